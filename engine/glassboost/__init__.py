@@ -1,0 +1,50 @@
+"""Gradient boosting that you can see through."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from glassboost.errors import DataError, FileError, GlassboostError, SettingError
+
+# Each name loads on first use, so that a window or `--help` need not wait for pandas and numba.
+_HOMES = {
+    "Dataset": "data.dataset",
+    "GlassboostClassifier": "interop.estimators",
+    "GlassboostRegressor": "interop.estimators",
+    "Model": "model.model",
+    "Roles": "data.dataset",
+    "Run": "training.run",
+    "Split": "data.splits",
+    "choose_settings": "training.defaults",
+    "load": "model.model",
+    "prepare": "data.prepare",
+    "read_table": "data.reading",
+    "train": "training.train",
+    "warm_up": "training.warm_up",
+}
+
+__all__ = ["DataError", "FileError", "GlassboostError", "SettingError", *_HOMES]
+
+if TYPE_CHECKING:
+    from glassboost.data.dataset import Dataset as Dataset
+    from glassboost.data.dataset import Roles as Roles
+    from glassboost.data.prepare import prepare as prepare
+    from glassboost.data.reading import read_table as read_table
+    from glassboost.data.splits import Split as Split
+    from glassboost.interop.estimators import GlassboostClassifier as GlassboostClassifier
+    from glassboost.interop.estimators import GlassboostRegressor as GlassboostRegressor
+    from glassboost.model.model import Model as Model
+    from glassboost.model.model import load as load
+    from glassboost.training.defaults import choose_settings as choose_settings
+    from glassboost.training.run import Run as Run
+    from glassboost.training.train import train as train
+    from glassboost.training.warm_up import warm_up as warm_up
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'glassboost' has no attribute {name!r}")
+        globals()[name] = getattr(import_module(f"glassboost.{_HOMES[name]}"), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,1 @@
+"""Tables: reading files, column kinds, roles, splits, checks and binning."""

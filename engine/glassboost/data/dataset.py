@@ -1,0 +1,55 @@
+"""The rows that a run learns from and is judged on, and the job of each column."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Columns with a job other than being a feature, by name."""
+
+    target: str
+    weight: str | None = None
+    group: str | None = None
+    time: str | None = None
+    exposure: str | None = None
+    event: str | None = None
+    ignored: tuple[str, ...] = ()
+    positive_class: Any = None
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some rows: their features as the user gave them, and one array for each role."""
+
+    features: Any  # a DataFrame, a 2-D array or a scipy sparse matrix
+    target: np.ndarray
+    rows: np.ndarray  # positions in the table that the rows came from
+    weight: np.ndarray | None = None
+    group: np.ndarray | None = None
+    time: np.ndarray | None = None
+    exposure: np.ndarray | None = None
+    event: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, positions: np.ndarray) -> "Part":
+        def pick(values: Any) -> Any:
+            if isinstance(values, pd.DataFrame):
+                return values.iloc[positions]
+            return None if values is None else values[positions]
+
+        return Part(**{each.name: pick(getattr(self, each.name)) for each in fields(self)})
+
+
+@dataclass(frozen=True)
+class Dataset:
+    roles: Roles
+    train: Part
+    validation: Part | None = None
+    test: Part | None = None
+    recipe: dict[str, Any] = field(default_factory=dict)  # how the parts were made, as JSON; models keep it

@@ -1,0 +1,17 @@
+"""What goes wrong with a user's data, settings or files. Each message names its cause."""
+
+
+class GlassboostError(ValueError):
+    """The base of every error about the user's input."""
+
+
+class DataError(GlassboostError):
+    """The table cannot be used as asked."""
+
+
+class SettingError(GlassboostError):
+    """A setting is unknown, out of range or at odds with another."""
+
+
+class FileError(GlassboostError):
+    """A file cannot be read or written."""

@@ -1,0 +1,1 @@
+"""Tree growth, sampling and the Run."""
