@@ -1,0 +1,103 @@
+"""The one way to run work off the GUI thread."""
+
+import logging
+import threading
+from collections.abc import Callable, Generator
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+from glassboost import GlassboostError
+
+Callback = Callable[[Any], object]
+
+
+@dataclass(eq=False)
+class Job:
+    """Work is a function, or a generator whose every yield reports and is a chance to cancel."""
+
+    work: Callable[[], Any]
+    done: Callback | None = None
+    progress: Callback | None = None
+    failed: Callable[[str], object] | None = None
+    activity: str = ""  # what the window says meanwhile
+    cancelled: bool = False  # once set, no callback is called, so a late result is dropped
+
+
+class Jobs(QObject):
+    """Runs each job on a thread of its own, and its callbacks on the GUI thread."""
+
+    failed = Signal(str)  # from jobs that do not handle their own failure
+    changed = Signal()
+    _progressed = Signal(object, object)
+    _ended = Signal(object, object, object)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._threads: dict[Job, threading.Thread] = {}
+        self._closed = False
+        self._progressed.connect(self._report, Qt.ConnectionType.QueuedConnection)
+        self._ended.connect(self._finish, Qt.ConnectionType.QueuedConnection)
+
+    @property
+    def idle(self) -> bool:
+        return not self._threads
+
+    @property
+    def activity(self) -> str:
+        """What the newest job that has something to say is doing."""
+        return next((job.activity for job in reversed(self._threads) if job.activity), "")
+
+    def start(self, job: Job) -> Job:
+        if not self._closed:
+            self._threads[job] = threading.Thread(target=self._run, args=(job,), name="glassboost-job")
+            self._threads[job].start()
+            self.changed.emit()
+        return job
+
+    def close(self) -> None:
+        """Cancel everything and wait. A function cannot be cut short, so a save still completes."""
+        self._closed = True
+        for job in self._threads:
+            job.cancelled = True
+        for thread in self._threads.values():
+            thread.join()
+
+    def _run(self, job: Job) -> None:
+        result, problem = None, None
+        try:
+            result = job.work()
+            if isinstance(result, Generator):
+                result = self._exhaust(job, result)
+        except GlassboostError as error:
+            problem = str(error)
+        except Exception as error:
+            logging.getLogger(__name__).exception("A job failed")
+            problem = f"Something unexpected went wrong ({type(error).__name__}: {error})."
+        self._ended.emit(job, result, problem)
+
+    def _exhaust(self, job: Job, steps: Generator[Any, None, Any]) -> Any:
+        with closing(steps):
+            while not job.cancelled:
+                try:
+                    report = next(steps)
+                except StopIteration as end:
+                    return end.value
+                if report is not None:
+                    self._progressed.emit(job, report)
+
+    def _report(self, job: Job, report: Any) -> None:
+        if job.progress and not job.cancelled:
+            job.progress(report)
+
+    def _finish(self, job: Job, result: Any, problem: str | None) -> None:
+        self._threads.pop(job).join()
+        self.changed.emit()
+        if job.cancelled:
+            return
+        if problem is not None:
+            (job.failed or self.failed.emit)(problem)
+        elif job.done:
+            job.done(result)

@@ -1,0 +1,93 @@
+"""Colours, fonts and icons, light or dark as the system is."""
+
+import tomllib
+from pathlib import Path
+from string import Template
+
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPalette, QPixmap
+from PySide6.QtWidgets import QApplication
+
+import glassboost_resources
+
+ICONS = Path(glassboost_resources.__file__).parent / "icons"
+THEMES = ICONS.with_name("themes")
+_PALETTE = {
+    "surface": ("Window", "Base", "Button", "ToolTipBase"),
+    "raised": ("AlternateBase",),
+    "text": ("WindowText", "Text", "ButtonText", "ToolTipText"),
+    "faint": ("PlaceholderText",),
+    "accent": ("Highlight", "Link"),
+}
+
+
+class Theme(QObject):
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.choice = "system"
+        self._colors: dict[str, str] = {}
+
+    def install(self, app: QApplication) -> None:
+        self._app = app
+        app.setStyle("Fusion")
+        typeface = QFont("Inter") if QFontDatabase.hasFamily("Inter") else app.font()
+        typeface.setPixelSize(13)
+        typeface.setFeature(QFont.Tag("calt"), 0)  # Inter would draw "->" in a name as an arrow
+        app.setFont(typeface)
+        app.setWindowIcon(QIcon(str(ICONS / "logo.svg")))
+        app.styleHints().colorSchemeChanged.connect(self._apply)
+        self._apply()
+
+    def choose(self, choice: str) -> None:
+        """Take "system", "light" or "dark"."""
+        self.choice = choice
+        self._apply()
+
+    def color(self, name: str, opacity: float = 1.0) -> QColor:
+        color = QColor(self._colors[name])
+        color.setAlphaF(opacity)
+        return color
+
+    def blend(self, start: str, end: str, share: float) -> QColor:
+        first, second = self.color(start).rgb(), self.color(end).rgb()
+        channels = [(first >> shift & 255, second >> shift & 255) for shift in (16, 8, 0)]
+        red, green, blue = (round(low + (high - low) * share) for low, high in channels)
+        return QColor(red, green, blue)
+
+    def font(self, pixels: int, bold: bool = False) -> QFont:
+        font = self._app.font()
+        font.setPixelSize(pixels)
+        font.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
+        return font
+
+    def icon(self, name: str, color: str = "muted") -> QIcon:
+        """The colour is one of the theme's, or one of SVG's such as "white"."""
+        drawing = (ICONS / f"{name}.svg").read_text(encoding="utf-8")
+        icon = QIcon()
+        for mode, ink in ((QIcon.Mode.Normal, color), (QIcon.Mode.Disabled, "outline")):
+            inked = drawing.replace("currentColor", self._colors.get(ink, ink))
+            pixmap = QPixmap()
+            pixmap.loadFromData(inked.replace("<svg", '<svg width="64" height="64"').encode())
+            icon.addPixmap(pixmap, mode)
+        return icon
+
+    def _apply(self) -> None:
+        system = "dark" if self._app.styleHints().colorScheme() == Qt.ColorScheme.Dark else "light"
+        name = self.choice if self.choice in ("light", "dark") else system
+        colors = tomllib.loads((THEMES / f"{name}.toml").read_text(encoding="utf-8"))
+        if colors == self._colors:
+            return
+        self._colors = colors
+        palette = QPalette(self.color("surface"))
+        for color, roles in _PALETTE.items():
+            for role in roles:
+                palette.setColor(QPalette.ColorRole[role], self.color(color))
+        self._app.setPalette(palette)
+        style = Template((THEMES / "style.qss").read_text(encoding="utf-8"))
+        self._app.setStyleSheet(style.substitute(colors, icons=ICONS.as_posix()))
+        self.changed.emit()
+
+
+theme = Theme()
