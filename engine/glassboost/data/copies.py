@@ -1,0 +1,98 @@
+"""Rows that are copies of each other. A split that parted them would score the model on rows it has seen."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glassboost.data.values import category_codes, floats, is_sparse, native
+
+# Equal rows are copies where columns drawn independently would repeat that row less often than this.
+_BY_CHANCE = 0.05
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+def find_copies(features: Any, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The positions of the rows that have a copy, and for each the position of its first copy."""
+    count = len(target)
+    rows, keys = np.arange(count), np.zeros(count, np.uint64)
+    for done, values in enumerate(chain(_columns(features), _columns(pd.DataFrame({"": target}))), 1):
+        keys = _mixed(keys, values if len(rows) == count else values[rows])
+        if done in (2, 4, 16, 64):  # most tables have no equal rows left after a few columns
+            rows, keys = _repeated(rows, keys)
+            if not len(rows):
+                return rows, rows
+    rows, keys = _repeated(rows, keys)
+    _, first, which, sizes = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
+    originals = rows[first]
+    # A row that fills a hundredth of the table is a common combination, however its columns are related.
+    possible = (sizes > 1) & (sizes <= max(count / 100, 10))
+    chance = np.full(possible.sum(), np.log(count))
+    for share in _log_shares(features, target, originals[possible]):
+        chance += share
+        if chance.max(initial=-np.inf) < np.log(_BY_CHANCE):
+            break
+    possible[possible] = chance < np.log(_BY_CHANCE)
+    return rows[possible[which]], originals[which][possible[which]]
+
+
+def _columns(features: Any) -> Iterator[np.ndarray]:
+    """Each column as numbers, the cheapest and most telling first. IDs do not make rows differ."""
+    if is_sparse(features):
+        product = features @ np.random.default_rng(0).random((features.shape[1], 2))
+        yield from product.T
+    elif isinstance(features, np.ndarray) and features.dtype.kind in "fiub":
+        yield from features.T
+    else:
+        series = [values for _, values in pd.DataFrame(features, copy=False).items()]
+        for values in map(native, sorted(series, key=lambda each: "fiu".find(each.dtype.kind) % 4)):
+            if values.dtype.kind != "O":
+                yield floats(values)
+                continue
+            codes, labels = category_codes(values)
+            if len(labels) < len(codes):
+                yield codes
+
+
+def _mixed(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
+    keys = keys + np.add(values, 0.0, dtype=np.float64).view(np.uint64)  # adding zero makes −0 equal 0
+    keys ^= keys >> np.uint64(32)
+    keys *= _MIX
+    return keys
+
+
+def _repeated(rows: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    ordered = np.sort(keys)
+    repeats = ordered[1:][ordered[1:] == ordered[:-1]]
+    if len(repeats) > len(keys) * 0.9:  # few distinct rows so far: pruning would cost more than it saves
+        return rows, keys
+    kept = pd.Series(keys, copy=False).isin(repeats).to_numpy()
+    return rows[kept], keys[kept]
+
+
+def _log_shares(features: Any, target: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
+    """Column by column: the log of the share of the table that has the same value as each of these rows."""
+    if not len(rows):
+        return
+    dense = [pd.DataFrame({"": target})]
+    if is_sparse(features):
+        cells = features.tocsr().astype(np.float64)
+        zeros = np.log(
+            np.maximum(1 - np.bincount(cells.indices, minlength=cells.shape[1]) / len(target), 1e-9)
+        )
+        cells.data = _log_share(
+            _mixed(cells.indices.astype(np.uint64) * _MIX, cells.data), slice(None), len(target)
+        )
+        cells.data -= zeros[cells.indices]
+        yield np.ravel(cells[rows].sum(axis=1)) + zeros.sum()
+    else:
+        dense.append(features)
+    for values in chain.from_iterable(map(_columns, dense)):
+        yield _log_share(values, rows, len(target))
+
+
+def _log_share(values: np.ndarray, rows: np.ndarray | slice, count: int) -> np.ndarray:
+    codes = pd.factorize(values, use_na_sentinel=False)[0]
+    return np.log(np.bincount(codes)[codes[rows]] / count)

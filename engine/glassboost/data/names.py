@@ -1,0 +1,92 @@
+"""One spelling for each column name and each category."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+
+from glassboost.errors import DataError
+
+_WHOLE = re.compile(r"(-?\d+)\.0+")
+_BOOLEANS = {"true": "True", "false": "False", "TRUE": "True", "FALSE": "False"}
+
+
+def label(value: Any) -> str:
+    """A value as a category's name: `1`, `1.0`, `"1"` and `" 1.0"` are all "1"."""
+    text = str(value).strip()
+    if text.endswith("0") and (whole := _WHOLE.fullmatch(text)):
+        return whole[1]
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))  # large floats print with an exponent
+    return _BOOLEANS.get(text, text)
+
+
+def loose(name: str) -> str:
+    """What is left of a name when letter case and spacing do not count."""
+    return " ".join(name.split()).casefold()
+
+
+def distinct_names(names: Iterable[Any]) -> list[str]:
+    """Names as text; a repeated one gets a number, as in "price (2)"."""
+    texts = [str(name) for name in names]
+    taken = set(texts)
+    if len(taken) == len(texts):
+        return texts
+    seen: Counter[str] = Counter()
+    for index, text in enumerate(texts):
+        seen[text] += 1
+        if seen[text] > 1:
+            while f"{text} ({seen[text]})" in taken:
+                seen[text] += 1
+            texts[index] = f"{text} ({seen[text]})"
+            taken.add(texts[index])
+    return texts
+
+
+def match(wanted: Sequence[str], available: Sequence[str]) -> list[int]:
+    """Where each wanted name is, or −1. Case and spacing are overlooked where only one name then fits."""
+    exact = {name: index for index, name in enumerate(available)}
+    found = [exact.get(name, -1) for name in wanted]
+    if -1 not in found:
+        return found
+    near: dict[str, int] = {}
+    for index, name in enumerate(available):
+        key = loose(name)
+        near[key] = -1 if key in near else index
+    return [
+        index if index >= 0 else near.get(loose(name), -1) for name, index in zip(wanted, found, strict=True)
+    ]
+
+
+def find_columns(wanted: Sequence[str], available: Sequence[str]) -> list[int]:
+    """As `match`, but a column that is absent is an error."""
+    found = match(wanted, available)
+    exact = {
+        index for name, index in zip(wanted, found, strict=True) if index >= 0 and available[index] == name
+    }
+    absent = [
+        name
+        for name, index in zip(wanted, found, strict=True)
+        if index < 0 or (index in exact and available[index] != name)  # "Age" must not stand in for "age" too
+    ]
+    if absent:
+        spare = [name for index, name in enumerate(available) if index not in exact]
+        near = get_close_matches(absent[0], spare, n=1)
+        hint = f"Did you mean {near[0]!r}?" if near else f"Its columns are {listed(available, 12)}."
+        raise DataError(f"The table has no column{'s' * (len(absent) > 1)} named {listed(absent)}. {hint}")
+    return found
+
+
+def listed(values: Sequence[Any], most: int = 5) -> str:
+    """A few values for a message: 'a', 'b' and 3 more."""
+    shown = [repr(text if len(text) <= 60 else text[:59] + "…") for text in map(str, values[:most])]
+    if len(values) > most:
+        shown.append(f"{len(values) - most:,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,165 @@
+"""From a table and the roles of its columns to the parts that a run trains on and is judged on."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glassboost.data.dataset import Dataset, Part, Roles
+from glassboost.data.names import counted, distinct_names, find_columns, label, listed, match
+from glassboost.data.schema import as_table, learn_column
+from glassboost.data.splits import Split, hold_out
+from glassboost.data.target import choose_loss, target_values
+from glassboost.data.values import category_codes, floats, native, spread
+from glassboost.errors import DataError
+from glassboost.losses import LOSSES
+
+ROLES = ("target", "weight", "group", "time", "exposure", "event")
+_EVENTS = {"1": 1, "true": 1, "yes": 1, "y": 1, "0": 0, "false": 0, "no": 0, "n": 0}
+
+
+def prepare(
+    frame: pd.DataFrame,
+    roles: Roles,
+    split: Split | None = None,
+    *,
+    validation: pd.DataFrame | None = None,
+    test: pd.DataFrame | None = None,
+    loss: str | None = None,
+    drop_missing_target: bool = False,
+) -> Dataset:
+    """Give each column its role and split the rows. A table given for a part takes the place of its share.
+
+    A row with no target is an error, unless `drop_missing_target`; the recipe then counts such rows.
+    """
+    frame = named(frame)
+    roles = resolve(roles, list(frame.columns))
+    train = _part(frame, roles, drop_missing_target)
+    recipe: dict[str, Any] = {"rows": len(frame), "no_target": len(frame) - len(train)}
+    parts: dict[str, Part] = {}
+    for name, table in (("test", test), ("validation", validation)):
+        if table is not None:
+            try:
+                parts[name] = _part(_like(named(table), train, roles), roles, drop_missing_target)
+            except DataError as error:
+                raise DataError(f"In the {name} table: {error}") from error
+            recipe[name] = {"rows": len(table), "no_target": len(table) - len(parts[name])}
+    if split is not None:
+        loss = loss if loss in LOSSES else choose_loss(train.target)
+        stratify = LOSSES[loss].task in ("binary", "multiclass")
+        method = "time" if roles.time else "group" if roles.group else "stratified" if stratify else "random"
+        recipe |= {"method": method, "split": asdict(split)}
+        remaining = 1.0
+        for name, share in (("test", split.test), ("validation", split.validation)):
+            if share and name not in parts:
+                kept, held = hold_out(train, share / remaining, stratify, split.seed)
+                train, parts[name] = train.take(kept), train.take(held)
+                remaining -= share
+    return Dataset(roles, train, parts.get("validation"), parts.get("test"), recipe)
+
+
+def named(table: Any) -> pd.DataFrame:
+    """The table with distinct text for column names."""
+    frame = as_table(table)
+    if not isinstance(frame, pd.DataFrame):
+        raise DataError("Roles name columns, so the table must be a DataFrame, not an array.")
+    names = distinct_names(frame.columns)
+    return frame if names == list(frame.columns) else frame.set_axis(names, axis=1)
+
+
+def resolve(roles: Roles, names: list[str]) -> Roles:
+    """The roles with each name spelled as the table spells it."""
+
+    def spelled(name: Any) -> str:
+        return names[find_columns([str(name)], names)[0]]
+
+    given = {role: spelled(getattr(roles, role)) for role in ROLES if getattr(roles, role) is not None}
+    for role, name in given.items():
+        first = next(other for other in given if given[other] == name)
+        if first != role and first != "group" and (first, role) != ("weight", "exposure"):
+            raise DataError(f"The column {name!r} cannot be both the {first} and the {role}.")
+    ignored = [roles.ignored] if isinstance(roles.ignored, str) else [str(name) for name in roles.ignored]
+    return replace(roles, **given, ignored=tuple(names[i] for i in find_columns(ignored, names)))
+
+
+def feature_names(names: list[str], roles: Roles) -> list[str]:
+    """Every column without another job. The time is a feature too: its hour and weekday often matter."""
+    others = {getattr(roles, role) for role in ROLES if role != "time"} | set(roles.ignored)
+    return [name for name in names if name not in others]
+
+
+def _like(frame: pd.DataFrame, train: Part, roles: Roles) -> pd.DataFrame:
+    """A second table's columns under the first one's names. Only its target is a must for every model."""
+    names = list(frame.columns)
+    needed = [name for role in ROLES if (name := getattr(roles, role)) is not None]
+    wanted = list(dict.fromkeys([*train.features.columns, *needed]))
+    absent = {name for name, index in zip(wanted, match(wanted, names), strict=True) if index < 0}
+    # An ID or a constant may be left out, since no model reads it.
+    spare = {n for n in absent.difference(needed) if learn_column(n, train.features[n])[0].kind == "unused"}
+    present = [name for name in wanted if name not in spare]
+    return frame.iloc[:, find_columns(present, names)].set_axis(present, axis=1).reindex(columns=wanted)
+
+
+def _part(frame: pd.DataFrame, roles: Roles, drop_missing_target: bool) -> Part:
+    if not len(frame):
+        raise DataError("The table has no rows.")
+    if frame[roles.target].dtype.kind == "M":
+        raise DataError(f"The target {roles.target!r} holds dates. Choose a column of numbers or classes.")
+    rows = np.arange(len(frame))
+    absent = frame[roles.target].isna().to_numpy()
+    target = target_values(frame[roles.target][~absent] if absent.any() else frame[roles.target])
+    rows = rows[~absent]
+    if target.dtype.kind in "Of" and (blank := target != target).any():
+        target, rows = target[~blank], rows[~blank]
+    if not len(rows):
+        raise DataError(f"The target {roles.target!r} is missing in every row.")
+    if len(rows) < len(frame):
+        if not drop_missing_target:
+            lacking = np.setdiff1d(np.arange(len(frame)), rows)
+            raise DataError(
+                f"The target {roles.target!r} is missing in {counted(len(lacking), 'row')}, first in "
+                f"row {lacking[0] + 1:,} (counting from 1). Leave such rows out."
+            )
+        frame = frame.iloc[rows]
+    names = feature_names(list(frame.columns), roles)
+    if not names:
+        raise DataError("No column is left to learn from: every one is ignored or has another role.")
+    arrays = {
+        role: _role_values(role, frame[name], rows)
+        for role in ROLES[1:]
+        if (name := getattr(roles, role)) is not None
+    }
+    return Part(frame.drop(columns=frame.columns.difference(names)), target, rows, **arrays)
+
+
+def _role_values(role: str, column: pd.Series, rows: np.ndarray) -> np.ndarray:
+    """Groups as integer codes; times (dates in seconds), weights, exposures and events as float64."""
+    if role == "group":
+        values, _ = category_codes(column)
+        bad, rule = values < 0, "present"
+    elif role == "event":
+        codes, labels = category_codes(column)
+        values = spread([_EVENTS.get(each.lower(), np.nan) for each in labels], codes, np.nan)
+        bad, rule = np.isnan(values), "1 or 0, yes or no, or true or false"
+    elif role == "time":
+        if isinstance(column.dtype, pd.DatetimeTZDtype):
+            column = column.dt.tz_convert("UTC")
+        elif isinstance(column.dtype, pd.CategoricalDtype):
+            column = column.cat.codes.where(column.notna()) if column.cat.ordered else column.astype(object)
+        described, values = learn_column("", column)
+        is_text = described.kind in ("category", "unused") and native(column).dtype.kind == "O"
+        bad, rule = ~np.isnan(values) & is_text, "a date or a number"  # rows with no time count as earliest
+    else:
+        values = floats(
+            pd.to_numeric(native(column), errors="coerce") if column.dtype.kind == "O" else column
+        )
+        bad = ~np.isfinite(values) | (values < 0 if role == "weight" else values <= 0)
+        rule = "a number of at least 0" if role == "weight" else "a number above 0"
+    if bad.any():
+        value = column.iloc[bad.argmax()]
+        raise DataError(
+            f"The {role} {column.name!r} must be {rule} in every row, but row {rows[bad.argmax()] + 1:,} "
+            f"(counting from 1) has {'no value' if pd.isna(value) else listed([label(value)])}."
+        )
+    return values.astype(np.int64 if role == "group" else np.float64)

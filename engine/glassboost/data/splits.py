@@ -1,0 +1,115 @@
+"""Which rows are held out: at random, by group or by time."""
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+import numpy as np
+import pandas as pd
+
+from glassboost.data.copies import find_copies
+from glassboost.data.dataset import Part
+from glassboost.errors import DataError, SettingError
+
+Sides = tuple[np.ndarray, np.ndarray]  # positions of the kept rows and of the held rows, each ascending
+
+
+@dataclass(frozen=True)
+class Split:
+    """The shares of the table that are held out. A time or group role decides which rows those are."""
+
+    validation: float = 0.2
+    test: float = 0.0
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name, share in (("validation", self.validation), ("test", self.test)):
+            if not (isinstance(share, Real) and 0 <= share < 1):
+                raise SettingError(f"The {name} share must be at least 0 and below 1, not {share!r}.")
+        if self.validation + self.test >= 1:
+            raise SettingError("The validation and test shares together leave no rows to train on.")
+        if not isinstance(self.seed, Integral) or self.seed < 0:
+            raise SettingError(f"The split's seed must be a whole number of at least 0, not {self.seed!r}.")
+
+
+def hold_out(part: Part, share: float, stratify: bool, seed: int) -> Sides:
+    """Hold out about `share` of the rows, and at least one. With a time role they are the latest."""
+    units = _Units(part, seed, least=2)
+    for by_class in (stratify and part.time is None, False):
+        places = units.places(by_class)
+        held = places > 1 - share
+        held[units.first_of_class] = False  # so that training sees every class
+        if held.any():
+            break
+    else:
+        held[places.argmax()] = True
+    return _sides(units.by_row(held))
+
+
+def folds(part: Part, count: int, stratify: bool, seed: int) -> list[Sides]:
+    """Each row is held once. With a time role, each fold is a period and only earlier rows are kept."""
+    forward = part.time is not None
+    blocks = count + forward
+    units = _Units(part, seed, least=blocks)
+    for by_class in (stratify and not forward, False):
+        places = units.places(by_class)
+        block = (places * blocks).astype(np.intp)
+        if np.bincount(block, minlength=blocks).all():
+            break
+    else:  # a few large units: deal them out by number rather than by rows
+        block = places.argsort().argsort() * blocks // len(places)
+    block = units.by_row(block)
+    if forward:
+        return [(np.flatnonzero(block < fold), np.flatnonzero(block == fold)) for fold in range(1, blocks)]
+    return [_sides(block == fold) for fold in range(count)]
+
+
+def _sides(held: np.ndarray) -> Sides:
+    return np.flatnonzero(~held), np.flatnonzero(held)
+
+
+class _Units:
+    """Sets of rows that stay together (a group, an instant, the copies of a row), in the order of drawing."""
+
+    def __init__(self, part: Part, seed: int, least: int) -> None:
+        self.part = part
+        self.unit: np.ndarray | None = None  # each row's unit; None where every row is its own
+        if part.group is not None:
+            self.unit, noun = pd.factorize(part.group, use_na_sentinel=False)[0], "groups"
+        elif part.time is not None:
+            self.unit, noun = pd.factorize(part.time, use_na_sentinel=False)[0], "times"
+        else:
+            copies, originals = find_copies(part.features, part.target)
+            noun = "rows"
+            if len(copies):
+                is_original = np.ones(len(part), bool)
+                is_original[copies] = copies == originals
+                self.unit = np.cumsum(is_original) - 1
+                self.unit[copies] = self.unit[originals]
+        self.sizes = np.ones(len(part), np.intp) if self.unit is None else np.bincount(self.unit)
+        if len(self.sizes) < least:
+            raise DataError(f"This split needs at least {least} different {noun}, but has {len(self.sizes)}.")
+        self.order = np.random.default_rng(seed).permutation(len(self.sizes))
+        if part.time is not None and self.unit is not None:
+            start = pd.Series(part.time).groupby(self.unit).min().rank(na_option="top").to_numpy()
+            self.order = self.order[start[self.order].argsort(kind="stable")]
+        self.first_of_class = self.order[:1]
+
+    def by_row(self, values: np.ndarray) -> np.ndarray:
+        return values if self.unit is None else values[self.unit]
+
+    def places(self, by_class: bool) -> np.ndarray:
+        """Where each unit's middle row falls, from 0 to 1, among the rows of its class in drawing order."""
+        strata = [self.order]
+        if by_class:
+            codes, classes = pd.factorize(self.part.target, use_na_sentinel=False)
+            stratum = np.empty(len(self.sizes), np.min_scalar_type(len(classes)))  # narrow, for a radix sort
+            stratum[slice(None) if self.unit is None else self.unit] = codes
+            ordered = self.order[stratum[self.order].argsort(kind="stable")]
+            strata = [each for each in np.split(ordered, np.bincount(stratum).cumsum()) if len(each)]
+        places = np.empty(len(self.sizes))
+        for members in strata:
+            sizes = 1 if self.unit is None else self.sizes[members]
+            ends = np.arange(1, len(members) + 1) if self.unit is None else np.cumsum(sizes)
+            places[members] = (ends - sizes / 2) / ends[-1]
+        self.first_of_class = np.array([members[0] for members in strata])
+        return places

@@ -1,0 +1,99 @@
+"""A column of any dtype as plain arrays: numbers, seconds or category codes."""
+
+import sys
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glassboost.data.names import label
+from glassboost.errors import DataError
+
+_NUMBER_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
+_DATE_OBJECTS = {"datetime", "datetime64", "date"}
+_ISO_DATE = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?"
+
+
+def is_sparse(features: Any) -> bool:
+    sparse = sys.modules.get("scipy.sparse")  # nobody holds a sparse matrix without having imported it
+    return sparse is not None and sparse.issparse(features)
+
+
+def native(values: pd.Series) -> pd.Series:
+    """Give Python objects and pandas' rarer types the plain dtype that they stand for."""
+    if isinstance(values.dtype, pd.PeriodDtype):
+        return values.dt.to_timestamp()
+    if isinstance(values.dtype, pd.SparseDtype):
+        return values.sparse.to_dense()
+    if isinstance(values.dtype, pd.ArrowDtype):
+        values = values.array.__arrow_array__().to_pandas().rename(values.name)
+    if values.dtype.kind == "c":
+        raise DataError(f"Complex data not supported: {values.name!r} holds complex numbers.")
+    if values.dtype != object:
+        return values
+    content = pd.api.types.infer_dtype(values.dropna())
+    if content in _NUMBER_OBJECTS:
+        return values.where(values.notna(), np.nan).astype(np.float64)
+    if content in _DATE_OBJECTS:
+        return to_dates(values)
+    return pd.to_timedelta(values) if content.startswith("timedelta") else values
+
+
+def to_dates(values: pd.Series, errors: str = "raise") -> pd.Series:
+    """Date objects or ISO text. Several offsets in one column, as daylight saving gives, become UTC."""
+    try:
+        return pd.to_datetime(values, format="ISO8601")
+    except ValueError:
+        zoned = values.astype(str).str.contains(r"\d:\d\d.*(?:Z|[+-]\d\d:?\d\d)$").any()
+        return pd.to_datetime(values, format="ISO8601", utc=bool(zoned), errors=errors)
+
+
+def is_iso_dates(labels: list[str]) -> bool:
+    if not labels or labels[0][4:5] != "-":
+        return False
+    text = pd.Series(labels, dtype="str")
+    return bool(text.str.fullmatch(_ISO_DATE).all() and to_dates(text, "coerce").notna().all())
+
+
+def floats(values: pd.Series) -> np.ndarray:
+    """A numeric, duration or date column as float32 or float64, uncopied where it is one already."""
+    dtype = values.dtype
+    if dtype.kind == "M":  # wall-clock time, so that "hour" and "weekday" mean what they do on the spot
+        return (values.dt.tz_localize(None).to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    if dtype.kind == "m":
+        return values.to_numpy() / np.timedelta64(1, "s")
+    if isinstance(dtype, np.dtype):
+        return as_floats(values.to_numpy())
+    return values.to_numpy(np.float32 if dtype == "Float32" else np.float64, na_value=np.nan)
+
+
+def as_floats(array: np.ndarray) -> np.ndarray:
+    if array.dtype == np.float32 or array.dtype == np.float64:
+        return array
+    return array.astype(np.float32 if array.dtype.itemsize <= 2 else np.float64)
+
+
+def category_codes(values: pd.Series) -> tuple[np.ndarray, list[str]]:
+    """Each row's code, −1 where it is missing or blank, and the codes' distinct labels."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        codes, uniques = values.array.codes, values.array.categories
+    else:
+        try:
+            codes, uniques = pd.factorize(values)
+        except (TypeError, NotImplementedError) as error:
+            raise DataError(
+                f"{values.name!r} holds lists or other objects. Each argument must be a string or a number."
+            ) from error
+    # Iterating over the numpy form keeps a float32's short spelling.
+    labels = [
+        label(each) for each in (uniques.to_numpy() if uniques.dtype == np.float32 else uniques.tolist())
+    ]
+    merged = {name: index for index, name in enumerate(dict.fromkeys(filter(None, labels)))}
+    if len(merged) < len(labels):
+        codes = spread([merged.get(name, -1) for name in labels], codes, -1)
+    return codes, list(merged)
+
+
+def spread(by_code: Any, codes: np.ndarray, missing: float, dtype: Any = None) -> np.ndarray:
+    """Give each row the value that its code has; code −1 takes the last entry, which is `missing`."""
+    return np.append(by_code, missing).astype(dtype or type(missing)).take(codes)
