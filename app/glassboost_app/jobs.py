@@ -14,6 +14,14 @@ from glassboost import GlassboostError
 Callback = Callable[[Any], object]
 
 
+class Cancelled(BaseException):
+    """Ends a job from inside a callback. No `except Exception` on the way can swallow it."""
+
+
+def unexpected(error: BaseException) -> str:
+    return f"Something unexpected went wrong ({type(error).__name__}: {error})."
+
+
 @dataclass(eq=False)
 class Job:
     """Work is a function, or a generator whose every yield reports and is a chance to cancel."""
@@ -23,6 +31,8 @@ class Job:
     progress: Callback | None = None
     failed: Callable[[str], object] | None = None
     activity: str = ""  # what the window says meanwhile
+    share: float | None = None  # how much is done, where that is known
+    optional: bool = False  # the window offers Cancel
     cancelled: bool = False  # once set, no callback is called, so a late result is dropped
 
 
@@ -32,6 +42,7 @@ class Jobs(QObject):
     failed = Signal(str)  # from jobs that do not handle their own failure
     changed = Signal()
     _progressed = Signal(object, object)
+    _moved = Signal()
     _ended = Signal(object, object, object)
 
     def __init__(self, parent: QObject) -> None:
@@ -39,6 +50,7 @@ class Jobs(QObject):
         self._threads: dict[Job, threading.Thread] = {}
         self._closed = False
         self._progressed.connect(self._report, Qt.ConnectionType.QueuedConnection)
+        self._moved.connect(self.changed, Qt.ConnectionType.QueuedConnection)
         self._ended.connect(self._finish, Qt.ConnectionType.QueuedConnection)
 
     @property
@@ -46,9 +58,9 @@ class Jobs(QObject):
         return not self._threads
 
     @property
-    def activity(self) -> str:
-        """What the newest job that has something to say is doing."""
-        return next((job.activity for job in reversed(self._threads) if job.activity), "")
+    def foremost(self) -> Job | None:
+        """The newest job that has something to say."""
+        return next((job for job in reversed(self._threads) if job.activity and not job.cancelled), None)
 
     def start(self, job: Job) -> Job:
         if not self._closed:
@@ -56,6 +68,18 @@ class Jobs(QObject):
             self._threads[job].start()
             self.changed.emit()
         return job
+
+    def cancel(self, job: Job | None) -> None:
+        if job:
+            job.cancelled = True
+            self.changed.emit()
+
+    def advance(self, job: Job, share: float) -> None:
+        """For work that reports through a callback instead of yielding. Call it on the job's own thread."""
+        if job.cancelled:
+            raise Cancelled
+        job.share = share
+        self._moved.emit()
 
     def close(self) -> None:
         """Cancel everything and wait. A function cannot be cut short, so a save still completes."""
@@ -71,11 +95,13 @@ class Jobs(QObject):
             result = job.work()
             if isinstance(result, Generator):
                 result = self._exhaust(job, result)
+        except Cancelled:
+            pass
         except GlassboostError as error:
             problem = str(error)
         except Exception as error:
             logging.getLogger(__name__).exception("A job failed")
-            problem = f"Something unexpected went wrong ({type(error).__name__}: {error})."
+            problem = unexpected(error)
         self._ended.emit(job, result, problem)
 
     def _exhaust(self, job: Job, steps: Generator[Any, None, Any]) -> Any:

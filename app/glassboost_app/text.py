@@ -3,6 +3,8 @@
 import html
 import math
 
+_UNITS = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
+
 
 def number(value: float, digits: int = 4, signed: bool = False) -> str:
     """Round to some significant digits, with an exponent only where it is shorter."""
@@ -12,8 +14,30 @@ def number(value: float, digits: int = 4, signed: bool = False) -> str:
     return text.replace("-", "−")
 
 
-def count(amount: int, noun: str) -> str:
-    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+def tick(value: float, step: float) -> str:
+    """A value on an axis, with just the digits that tell it from the next."""
+    value = round(value / step) * step
+    if step >= 1000 and abs(value) < 1e15:
+        size, letter = next(unit for unit in _UNITS if step * 10 >= unit[0])
+        return number(value / size, 6) + letter * bool(value)
+    if 1e-5 < step < 1000:
+        return f"{value + 0.0:,.{max(-math.floor(math.log10(step)), 0)}f}".replace("-", "−")
+    return number(value, 6)
+
+
+def percent(share: float) -> str:
+    """A little is never shown as none, nor most as all."""
+    if 0 < share < 0.001 or 0.999 < share < 1:
+        return "<0.1%" if share < 0.5 else ">99.9%"
+    return f"{share:.1%}".replace(".0%", "%")
+
+
+def count(amount: int, noun: str, plural: str = "") -> str:
+    return f"{amount:,} {noun if amount == 1 else plural or noun + 's'}"
+
+
+def top(shown: int, amount: int, noun: str) -> str:
+    return count(amount, noun) if shown == amount else f"top {shown:,} of {count(amount, noun)}"
 
 
 def tooltip(*lines: str) -> str:

@@ -1,0 +1,136 @@
+"""The SHAP summary: a dot for each row, in a swarm for each column."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QLineF, QPointF, Signal
+from PySide6.QtGui import QPainter
+
+from glassboost_app import text
+from glassboost_app.plots import ink
+from glassboost_app.plots.plot import RowPlot
+from glassboost_app.theme import theme
+
+if TYPE_CHECKING:
+    from glassboost.data.schema import Column
+
+RAMP = ("down", "middle", "up")
+SHADES = 7
+CATEGORY, MISSING = SHADES, SHADES + 1
+STACKS = 90  # across the chart
+LONGEST_NAME = 90  # pixels kept free beside a swarm
+REACH = 8  # pixels from a dot within which it is pointed at
+
+
+def _offsets(stacks: np.ndarray) -> np.ndarray:
+    """Pile the dots of each stack outwards from the middle, within ±0.38 of the row."""
+    order = np.argsort(stacks, kind="stable")
+    rank = np.empty(len(stacks))
+    rank[order] = np.arange(len(stacks)) - np.searchsorted(stacks[order], stacks[order])
+    side = np.where(rank % 2, 1, -1) * np.ceil(rank / 2)
+    return 0.38 * np.sign(side) * (np.abs(side) / max(np.abs(side).max(), 6)) ** 0.75
+
+
+def _shades(values: np.ndarray, is_category: bool) -> np.ndarray:
+    known = np.sort(values[~np.isnan(values)])
+    # By rank, so that an outlier does not give every other dot one colour.
+    rank = np.searchsorted(known, values) + np.searchsorted(known, values, "right")
+    low, high = np.min(rank), np.max(rank, where=~np.isnan(values), initial=0)
+    shades = CATEGORY if is_category else np.rint((rank - low) / max(high - low, 1) * (SHADES - 1))
+    return np.where(np.isnan(values), MISSING, shades)
+
+
+class BeeswarmChart(RowPlot):
+    row_picked = Signal(int)  # a position among the rows shown
+
+    def __init__(self) -> None:
+        super().__init__("SHAP summary")
+        self.values = np.zeros((0, 0))
+        # One item a colour: pyqtgraph is fast only where the dots share a brush.
+        self.swarms = [self.add(pg.ScatterPlotItem(pen=None)) for _ in range(MISSING + 1)]
+        self.swarms[MISSING].setZValue(-1)
+
+    def show_shap(
+        self, values: np.ndarray, data: np.ndarray, columns: Sequence["Column"], caption: str, title: str
+    ) -> None:
+        """Take SHAP values and the encoded values that they explain, both rows × columns."""
+        self.values, self._data, self._columns, self._caption = values, data, columns, caption
+        self._used = np.flatnonzero([each.kind != "unused" for each in columns])
+        self._sizes = np.abs(values).mean(axis=0)
+        kinds = {each.kind for each in columns}
+        numbers = ["low", RAMP, "high"] if kinds & {"number", "date"} else []
+        self.present(caption, numbers + ([("category",), "category"] if "category" in kinds else []), title)
+
+    def redraw(self) -> None:
+        self._order = self._used[np.argsort(-self._sizes[self._used], kind="stable")][: self.capacity]
+        self._x = x = self.values[:, self._order]
+        low, high = min(x.min(), 0), max(x.max(), 0)
+        span = high - low or 1
+        stacks = np.rint(x / span * STACKS)
+        self._y = np.column_stack([at + _offsets(each) for at, each in enumerate(stacks.T)])
+        is_category = [self._columns[index].kind == "category" for index in self._order]
+        shades = np.column_stack(list(map(_shades, self._data[:, self._order].T, is_category)))
+        self._ends = {at: self._extremes(self._order[at]) for at in np.flatnonzero(is_category).tolist()}
+        left, right, pixel = low - 0.03 * span, high + 0.03 * span, span / (0.5 * self.canvas.width())
+        for at, names in self._ends.items():
+            before, after = (min(ink.width_of(name, 10), LONGEST_NAME) * pixel for name in names)
+            left, right = min(left, x[:, at].min() - before), max(right, x[:, at].max() + after)
+        self.frame_rows([self._columns[index].name for index in self._order], (left, right), 12)
+
+        size = 3.5 if self.row_height < 30 else 4.5
+        # Dots that would land on one spot are drawn once.
+        spots = np.rint(x / span * self.area.width() / 2) * 4096 + np.rint(self._y * self.row_height / 1.5)
+        visible = np.unique(spots, return_index=True)[1]
+        ramp = pg.ColorMap(None, [theme.color(name) for name in RAMP]).getLookupTable(
+            nPts=SHADES, mode="qcolor"
+        )
+        colors = [*ramp, theme.color("category"), theme.color("outline")]
+        for shade, (swarm, color) in enumerate(zip(self.swarms, colors, strict=True)):
+            dots = visible[shades.flat[visible] == shade]
+            color.setAlphaF(0.8)
+            swarm.setData(x.flat[dots], self._y.flat[dots], size=size, brush=color)
+        self.caption.setText(f"{self._caption} · {text.top(len(self._order), len(self._used), 'column')}")
+
+    def _extremes(self, index: int) -> list[str]:
+        """Categories have no high and low to colour by, so those at the two ends are named."""
+        codes, values = self._data[:, index], self.values[:, index]
+        lowest, highest = codes[values.argmin()], codes[values.argmax()]
+        return (
+            ["", ""]
+            if lowest == highest
+            else [self._columns[index].format(code) for code in (lowest, highest)]
+        )
+
+    def annotate(self, painter: QPainter) -> None:
+        super().annotate(painter)
+        zero = self.to_pixels(0).x() // 1 + 0.5
+        painter.setPen(theme.color("faint", 0.5))
+        painter.drawLine(QLineF(zero, self.area.top(), zero, self.area.bottom()))
+        for at, names in self._ends.items():
+            first, last = (self.to_pixels(end).x() for end in (self._x[:, at].min(), self._x[:, at].max()))
+            if last - first > 6:
+                ink.write(
+                    painter, self.band(at, self.area.left(), first - 6), names[0], size=10, align=ink.RIGHT
+                )
+                ink.write(painter, self.band(at, last + 6, self.canvas.width()), names[1], size=10)
+
+    def _dot_at(self, position: QPointF, at: int) -> int | None:
+        point, (across, down) = self.to_data(position), self.box.viewPixelSize()
+        distances = np.hypot((self._x[:, at] - point.x()) / across, (self._y[:, at] - point.y()) / down)
+        return int(distances.argmin()) if distances.min() <= REACH else None
+
+    def pick(self, position: QPointF) -> None:
+        if (at := self.row_at(position)) is not None and (row := self._dot_at(position, at)) is not None:
+            self.row_picked.emit(row)
+
+    def tip(self, position: QPointF) -> Sequence[str]:
+        if (at := self.row_at(position)) is None:
+            return ()
+        index = self._order[at]
+        column = self._columns[index]
+        if (row := self._dot_at(position, at)) is None:
+            return [column.name, f"Mean |SHAP|: {text.number(self._sizes[index], 7)}"]
+        value = text.number(self.values[row, index], 7, signed=True)
+        return [f"{column.name} = {column.format(self._data[row, index])}", f"SHAP: {value}"]

@@ -1,0 +1,117 @@
+"""The card that every chart sits in."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import QEvent, QObject, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QHelpEvent, QLinearGradient, QPainter, QPaintEvent
+from PySide6.QtWidgets import QFrame, QSizePolicy, QStackedLayout, QToolTip, QWidget
+
+from glassboost_app import text
+from glassboost_app.plots import ink
+from glassboost_app.theme import theme
+from glassboost_app.widgets.basics import Button, Label, column, row
+
+# Words, or the theme's colours: one for a dot, several for a ramp.
+LegendItem = Sequence[str]
+
+
+class Legend(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._items: list[tuple[LegendItem, float]] = []
+
+    def set_items(self, *items: LegendItem) -> None:
+        self._items = [
+            (item, ink.width_of(item) + 6 if isinstance(item, str) else 16 if len(item) == 1 else 42)
+            for item in items
+        ]
+        self.setFixedSize(round(sum(width for _, width in self._items)), 18)
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            left = 0.0
+            for item, width in self._items:
+                if isinstance(item, str):
+                    ink.write(painter, QRectF(left, 0, width, 18), item)
+                elif len(item) == 1:
+                    ink.dot(painter, QPointF(left + 8, 9), 3.5, theme.color(item[0]))
+                else:
+                    ramp = QLinearGradient(left, 0, left + width - 6, 0)
+                    ramp.setStops([(at / (len(item) - 1), theme.color(name)) for at, name in enumerate(item)])
+                    painter.fillRect(QRectF(left, 6, width - 6, 6), ramp)
+                left += width
+
+
+class Chart(QFrame):
+    """A title, a caption that gives the unit and the rows, a legend, and a body or a message in its place.
+
+    A subclass keeps what it is given, calls `present`, and draws in `redraw`, which is also called when the
+    theme or the size changes.
+    """
+
+    expand_requested = Signal()
+
+    def __init__(self, title: str, body: QWidget) -> None:
+        super().__init__()
+        self.setProperty("role", "card")
+        self.setAccessibleName(title)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self.setMinimumSize(260, 170)
+        self.body = body
+        self.title, self.caption, self.legend = Label(title, "title"), Label(role="caption"), Legend()
+        self.message = Label(role="muted", wrap=True)
+        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.message.setContentsMargins(30, 0, 30, 24)
+        self.expand_button = Button("", "Fill the page with this chart", self.expand_requested.emit, "expand")
+        self.expand_button.hide()  # until a ChartGrid takes the chart
+        self.tools = row(self.legend, self.expand_button, spacing=4)
+        self._default_title = title
+        self._stack = QStackedLayout()
+        heading = row(self.title, self.tools, grow=self.title)
+        layout = column(heading, self.caption, 5, spacing=0, margins=(14, 9, 10, 8))
+        self.setLayout(layout)
+        layout.addLayout(self._stack, 1)
+        self._stack.addWidget(self.message)
+        self._stack.addWidget(body)
+        body.installEventFilter(self)
+        theme.changed.connect(self._redraw_if_shown)
+
+    @property
+    def has_picture(self) -> bool:
+        return self._stack.currentWidget() is self.body
+
+    def show_message(self, message: str) -> None:
+        """Say what to do next, in place of the picture."""
+        self.title.setText(self._default_title)
+        self.caption.clear()
+        self.legend.set_items()
+        self.message.setText(message)
+        self._stack.setCurrentWidget(self.message)
+
+    def present(self, caption: str, legend: Sequence[LegendItem] = (), title: str = "") -> None:
+        self.title.setText(title or self._default_title)
+        self.caption.setText(caption)
+        self.legend.set_items(*legend)
+        self._stack.setCurrentWidget(self.body)
+        self.redraw()
+
+    def redraw(self) -> None:
+        raise NotImplementedError
+
+    def tip(self, position: QPointF) -> Sequence[str]:
+        """The lines of the tooltip at a point of the body, as plain text."""
+        return ()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent):
+            QToolTip.showText(event.globalPos(), text.tooltip(*self.tip(QPointF(event.pos()))), self.body)
+            return True
+        if event.type() == QEvent.Type.Resize and watched is self.body:
+            self._redraw_if_shown()
+        return False
+
+    def _redraw_if_shown(self) -> None:
+        if self.has_picture:
+            self.redraw()

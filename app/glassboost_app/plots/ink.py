@@ -1,0 +1,46 @@
+"""Painting that charts and table cells share."""
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QFontMetricsF, QPainter
+
+from glassboost_app.theme import theme
+
+LEFT, CENTRE, RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignHCenter, Qt.AlignmentFlag.AlignRight
+
+
+def width_of(words: str, size: int = 11, bold: bool = False) -> float:
+    return QFontMetricsF(theme.font(size, bold)).horizontalAdvance(words) + 1
+
+
+def write(
+    painter: QPainter,
+    area: QRectF,
+    words: str,
+    color: str = "muted",
+    size: int = 11,
+    align: Qt.AlignmentFlag = LEFT,
+    bold: bool = False,
+    cut: Qt.TextElideMode = Qt.TextElideMode.ElideRight,
+) -> None:
+    """Draw one line of plain text, shortened to fit."""
+    font = theme.font(size, bold)
+    painter.setFont(font)
+    painter.setPen(theme.color(color))
+    flags = align | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine | Qt.TextFlag.TextDontClip
+    painter.drawText(area, flags, QFontMetricsF(font).elidedText(words, cut, area.width()))
+
+
+def box(painter: QPainter, area: QRectF, fill: QColor, radius: float = 2, edge: QColor | None = None) -> None:
+    painter.setPen(edge or Qt.PenStyle.NoPen)
+    painter.setBrush(fill)
+    painter.drawRoundedRect(area, radius, radius)
+
+
+def dot(painter: QPainter, centre: QPointF, radius: float, fill: QColor) -> None:
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(fill)
+    painter.drawEllipse(centre, radius, radius)
+
+
+def around(centre: QPointF, width: float, height: float) -> QRectF:
+    return QRectF(centre.x() - width / 2, centre.y() - height / 2, width, height)

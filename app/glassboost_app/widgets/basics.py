@@ -1,0 +1,199 @@
+"""Labels, buttons, drop-down lists and layouts. Their looks come from a role in style.qss."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QEvent, QSize, Qt, Signal
+from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QComboBox,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QScrollArea,
+    QStyle,
+    QStyleOptionComboBox,
+    QToolTip,
+    QVBoxLayout,
+    QWidget,
+)
+
+from glassboost_app import text
+from glassboost_app.theme import theme
+
+NAME_WIDTH = 122  # of the names in a form
+STRETCH = None
+Item = QWidget | QLayout | int | None  # a number is a gap in pixels
+Margins = int | tuple[int, int, int, int]
+Box = TypeVar("Box", bound=QBoxLayout)
+
+
+def _fill(box: Box, items: Iterable[Item], spacing: int, margins: Margins, grow: Item) -> Box:
+    box.setSpacing(spacing)
+    box.setContentsMargins(*((margins,) * 4 if isinstance(margins, int) else margins))
+    for item in items:
+        if item is STRETCH:
+            box.addStretch(1)
+        elif isinstance(item, int):
+            box.addSpacing(item)
+        elif isinstance(item, QLayout):
+            box.addLayout(item, item is grow)
+        else:
+            box.addWidget(item, item is grow)
+    return box
+
+
+def row(*items: Item, spacing: int = 8, margins: Margins = 0, grow: Item = None) -> QHBoxLayout:
+    return _fill(QHBoxLayout(), items, spacing, margins, grow)
+
+
+def column(*items: Item, spacing: int = 8, margins: Margins = 0, grow: Item = None) -> QVBoxLayout:
+    return _fill(QVBoxLayout(), items, spacing, margins, grow)
+
+
+def frame(layout: QLayout, role: str = "") -> QFrame:
+    widget = QFrame()
+    widget.setProperty("role", role)
+    widget.setLayout(layout)
+    return widget
+
+
+def scrolling(layout: QLayout, role: str, inner_role: str = "sheet") -> QScrollArea:
+    area = QScrollArea(widgetResizable=True)
+    area.setProperty("role", role)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    area.setWidget(frame(layout, inner_role))
+    return area
+
+
+def empty(layout: QLayout) -> None:
+    """Delete the widgets in a layout."""
+    while item := layout.takeAt(0):
+        if widget := item.widget():
+            widget.hide()
+            widget.deleteLater()
+
+
+def restyle(widget: QWidget, **properties: str) -> None:
+    """Qt does not look at the style sheet again when a property changes."""
+    if any(widget.property(name) != value for name, value in properties.items()):
+        for name, value in properties.items():
+            widget.setProperty(name, value)
+        widget.style().polish(widget)
+        widget.update()
+
+
+def describe(widget: QWidget, name: str, *tip: str) -> None:
+    widget.setAccessibleName(name)
+    widget.setToolTip(text.tooltip(*(tip or [name])))
+
+
+class Label(QLabel):
+    """Plain text. Unless it wraps, it shortens itself to fit and gives the whole as a tooltip."""
+
+    def __init__(self, words: str = "", role: str = "", wrap: bool = False) -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+        self.setProperty("role", role)
+        self.setText(words)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, super().minimumSizeHint().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self._fits():
+            return super().paintEvent(event)
+        area = self.contentsRect()
+        short = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, area.width())
+        with QPainter(self) as painter:
+            painter.drawText(area, self.alignment() | Qt.TextFlag.TextSingleLine, short)
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and not self.toolTip() and not self._fits():
+            QToolTip.showText(event.globalPos(), text.tooltip(self.text()), self)
+            return True
+        return super().event(event)
+
+    def _fits(self) -> bool:
+        return self.wordWrap() or self.sizeHint().width() <= self.width()
+
+
+class Button(QPushButton):
+    def __init__(
+        self, words: str, tip: str, action: Callable[[], object] | None = None, icon: str = "", role: str = ""
+    ) -> None:
+        super().__init__()
+        self.setProperty("role", role or ("" if words else "icon"))
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setAutoDefault(False)
+        self._icon = ""
+        self.relabel(words, tip, icon)
+        if action:
+            self.clicked.connect(lambda: action())
+        theme.changed.connect(self._draw_icon)
+
+    def relabel(self, words: str, tip: str, icon: str = "") -> None:
+        self.setText(" " * bool(words and icon) + text.without_mnemonic(words))
+        describe(self, words or tip, tip)
+        if icon != self._icon:
+            self._icon = icon
+            self._draw_icon()
+
+    def _draw_icon(self) -> None:
+        if self._icon:
+            ink = {"primary": "white", "link": "accent_text"}.get(self.property("role"), "muted")
+            self.setIcon(theme.icon(self._icon, ink))
+
+
+class Choice(QComboBox):
+    """A drop-down list of Python values. Only the user's own picks are signalled."""
+
+    chosen = Signal(object)
+
+    def __init__(self, name: str, tip: str, placeholder: str = "") -> None:
+        super().__init__(placeholderText=placeholder, maxVisibleItems=18, minimumContentsLength=4)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        describe(self, name, tip)
+        self._options: list[tuple[Any, str]] = []
+        self.activated.connect(lambda index: self.chosen.emit(self._options[index][0]))
+
+    def offer(self, options: Iterable[tuple[Any, str]], current: Any) -> None:
+        """Take (value, label) pairs. A current value that is not among them shows the placeholder."""
+        if (options := list(options)) != self._options:
+            self._options = options
+            self.clear()
+            self.addItems([label for _, label in options])
+        self.setCurrentIndex(next((at for at, (value, _) in enumerate(options) if value == current), -1))
+
+    def showPopup(self) -> None:
+        longest = max((label for _, label in self._options), key=len, default="")
+        self.view().setMinimumWidth(min(self.fontMetrics().horizontalAdvance(longest) + 40, 520))
+        super().showPopup()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # scrolling a form must not change it
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        option = QStyleOptionComboBox()
+        self.initStyleOption(option)
+        words = self.currentText() if self.currentIndex() >= 0 else self.placeholderText()
+        option.currentText = self.fontMetrics().elidedText(
+            words, Qt.TextElideMode.ElideRight, self.width() - 34
+        )
+        with QPainter(self) as painter:
+            self.style().drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option, painter, self)
+            self.style().drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option, painter, self)
+
+
+class Field(QWidget):
+    """A line of a form: a name, then its controls."""
+
+    def __init__(self, name: str, *controls: QWidget, name_width: int = NAME_WIDTH) -> None:
+        super().__init__()
+        self.label = Label(name, "muted")
+        self.label.setFixedWidth(name_width)
+        self.setLayout(row(self.label, *controls, spacing=6, grow=controls[0]))

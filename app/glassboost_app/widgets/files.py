@@ -1,0 +1,33 @@
+"""The system's file dialog, without a nested event loop."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+TABLE_FILES = [
+    "Tables (*.csv *.tsv *.txt *.gz *.zip *.xlsx *.xlsm *.xls *.ods *.parquet *.feather)",
+    "All files (*)",
+]
+
+
+def ask_for_file(
+    parent: QWidget,
+    title: str,
+    start: Path,
+    kinds: list[str],
+    then: Callable[[Path], object],
+    saving: bool = False,
+) -> None:
+    """`start` is a folder or, when saving, the suggested file."""
+    dialog = QFileDialog(parent, title, str(start))
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setNameFilters(kinds)
+    if saving:
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(start.suffix)
+    else:
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+    dialog.fileSelected.connect(lambda name: then(Path(name)))
+    dialog.open()

@@ -1,0 +1,112 @@
+"""An editor for each kind of setting. Until the user sets it, it shows the chosen value in grey."""
+
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from glassboost.settings import AUTO, Setting
+from glassboost_app import text
+from glassboost_app.widgets.basics import NAME_WIDTH, Button, Choice, Label, describe, frame, restyle, row
+from glassboost_app.widgets.slider import Slider
+
+STEPS = 100  # of a slider over fractions
+
+
+class SettingField(QWidget):
+    edited = Signal(object)  # AUTO where the user leaves it to the engine again
+
+    def __init__(self, setting: Setting, *controls: QWidget) -> None:
+        super().__init__()
+        self.setting = setting
+        self.label = Label(f"{setting.label}  {setting.symbol}".strip(), "muted")
+        self.reset = Button(
+            "", f"Leave {setting.label} to Glassboost", lambda: self.edited.emit(AUTO), "reset"
+        )
+        self.reset.setFixedSize(18, 22)
+        name = frame(row(self.label, self.reset, spacing=0, grow=self.label))
+        name.setFixedWidth(NAME_WIDTH)
+        for widget in (self.label, *controls):
+            describe(widget, setting.label, setting.help, f"In scripts: {setting.name}")
+        self.setLayout(row(name, *controls, spacing=6, grow=controls[0]))
+
+    def show_value(self, value: Any, state: str) -> None:
+        """The state is "given", "automatic" or "wrong". The value is AUTO while none has been chosen."""
+        self.reset.setVisible(state != "automatic")
+
+
+class ChoiceField(SettingField):
+    def __init__(self, setting: Setting) -> None:
+        self.choice = Choice(setting.label, "", "automatic")
+        super().__init__(setting, self.choice)
+        self.options: Mapping[Any, str] = {}
+        self.choice.chosen.connect(self.edited)
+
+    def show_value(self, value: Any, state: str) -> None:
+        super().show_value(value, state)
+        self.choice.offer(self.options.items(), value)
+        restyle(self.choice, state=state)
+
+
+class NumberField(SettingField):
+    finished = Signal()
+
+    def __init__(self, setting: Setting) -> None:
+        self.box, self.slider = QLineEdit(alignment=Qt.AlignmentFlag.AlignRight), Slider()
+        super().__init__(setting, *([self.slider] if setting.usual else []), self.box)
+        if setting.usual:
+            self.box.setFixedWidth(58)
+            self.slider.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        else:
+            self.slider.setParent(self)
+            self.slider.hide()
+        low, high = setting.usual or (0, 1)
+        if setting.log:
+            stops = [low * (high / low) ** (step / STEPS) for step in range(STEPS + 1)]
+        else:
+            stops = [low + (high - low) * step / STEPS for step in range(STEPS + 1)]
+        # A logarithmic slider would never reach a zero that the setting allows.
+        zero = [0] if setting.log and setting.low == 0 and not setting.above_low else []
+        rounded = (stop if stop == high else float(f"{stop:.2g}") for stop in zero + stops)
+        self._stops = sorted({round(stop) if setting.kind is int else stop for stop in rounded})
+        self.slider.valueChanged.connect(lambda step: self.edited.emit(self._stops[step]))
+        self.box.textEdited.connect(lambda typed: self.edited.emit(self._parse(typed)))
+        self.box.editingFinished.connect(self.finished)
+
+    def show_value(self, value: Any, state: str) -> None:
+        super().show_value(value, state)
+        given = AUTO if state == "automatic" else value
+        if self._parse(self.box.text()) != given:  # or typing "0." would turn into "0"
+            self.box.setText("" if state == "automatic" else _spell(value))
+        self.box.setPlaceholderText(_spell(value) if state == "automatic" else "")
+        restyle(self.box, state=state)
+        restyle(self.slider, state="given" if state == "given" else "automatic")
+        if state != "wrong":
+            at = 0 if value == AUTO else math.inf if value is None else value
+            nearest = min(range(len(self._stops)), key=lambda step: abs(self._stops[step] - min(at, 1e12)))
+            self.slider.place(nearest, 0, len(self._stops) - 1)
+
+    def _parse(self, typed: str) -> Any:
+        """What is no number is passed on as typed, for the engine's message to quote."""
+        typed = typed.strip()
+        if typed.lower() in ("", AUTO):
+            return AUTO
+        if self.setting.none and typed.lower() in ("none", self.setting.none):
+            return None
+        has_thousands = re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", typed)
+        if has_thousands and self.setting.kind is not int:
+            return typed  # 1,500 is one and a half in half the world
+        try:
+            number = float(typed.replace(",", "" if has_thousands else ".").replace("−", "-"))
+        except ValueError:
+            return typed
+        return typed if not math.isfinite(number) else int(number) if number.is_integer() else number
+
+
+def _spell(value: Any) -> str:
+    if isinstance(value, float):
+        return text.number(value, 3).replace(",", "") if value < 1e9 else f"{value:.3g}"
+    return "none" if value is None else str(value)

@@ -1,0 +1,31 @@
+"""A slider that jumps to a click and leaves the wheel to the form around it."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QMouseEvent, QWheelEvent
+from PySide6.QtWidgets import QSlider, QStyle
+
+HANDLE = 14  # pixels, as in style.qss
+
+
+class Slider(QSlider):
+    def __init__(self) -> None:
+        super().__init__(Qt.Orientation.Horizontal)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+
+    def place(self, value: int, low: int, high: int) -> None:
+        """Move without a signal, so that valueChanged always means the user."""
+        self.blockSignals(True)
+        self.setRange(low, high)
+        self.setPageStep(max((high - low) // 10, 1))
+        if not self.isSliderDown():
+            self.setValue(value)
+        self.blockSignals(False)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton:
+            along, length = round(event.position().x()) - HANDLE // 2, self.width() - HANDLE
+            self.setValue(QStyle.sliderValueFromPosition(self.minimum(), self.maximum(), along, length))
+        super().mousePressEvent(event)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
