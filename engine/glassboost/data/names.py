@@ -1,6 +1,7 @@
 """One spelling for each column name and each category."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
@@ -24,9 +25,13 @@ def label(value: Any) -> str:
     return _BOOLEANS.get(text, text)
 
 
+def tidy_name(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).replace("\ufeff", "").split())
+
+
 def loose(name: str) -> str:
     """What is left of a name when letter case and spacing do not count."""
-    return " ".join(name.split()).casefold()
+    return tidy_name(name).casefold()
 
 
 def distinct_names(names: Iterable[Any]) -> list[str]:

@@ -1,5 +1,6 @@
 """What a model knows about the user's columns, and how any table is turned into numbers for it."""
 
+import json
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -9,7 +10,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from glassboost.data.names import distinct_names, find_columns, match
+from glassboost.data.dates import parse_dates
+from glassboost.data.missing import means_no_number
+from glassboost.data.names import distinct_names, find_columns, label, match
+from glassboost.data.numbers import parse_numbers, without_codes
 from glassboost.data.values import (
     as_floats,
     category_codes,
@@ -29,6 +33,7 @@ CONSTANT = "Every row has the same value."
 EMPTY = "Every value is missing."
 
 _NUMERIC = "fiub"
+_SPELLING = "glassboost.spelling"
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,11 @@ class Column:
     categories: tuple[str, ...] = ()  # most frequent first
     reason: str = ""  # why the column is unused
     zone: str | None = None  # dates are wall-clock times in this zone
+    # How the training file wrote the values, so that a file to be scored is read alike.
+    decimal: str | None = None
+    date_order: str | None = None
+    unit: str = ""
+    missing: tuple[str, ...] = ()
 
     def format(self, value: float) -> str:
         """An encoded value in the user's terms."""
@@ -62,28 +72,45 @@ class Column:
             raise self._wrong_kind(values.dropna().iloc[0])
         if self.zone and isinstance(values.dtype, pd.DatetimeTZDtype):
             values = values.dt.tz_convert(self.zone)
-        return floats(values)
+        return without_codes(floats(values), self.missing)
 
-    def _indices(self, labels: list[str]) -> list[int]:
+    def _indices(self, labels: list[str]) -> np.ndarray:
         found = [self._index.get(name, UNSEEN) for name in labels]
-        return match(labels, self.categories) if UNSEEN in found and not self._is_flag else found
+        if UNSEEN in found:
+            near = match(labels, self.categories)
+            found = [other if index == UNSEEN else index for index, other in zip(found, near, strict=True)]
+        return np.array(found, np.float32)
 
     @cached_property
     def _is_flag(self) -> bool:
         return len(self.categories) <= 2 and set(self.categories) <= {"True", "False"}
 
     @cached_property
-    def _index(self) -> dict[str, int]:
-        index = {name: position for position, name in enumerate(self.categories)}
+    def _index(self) -> dict[str, float]:
+        index = dict.fromkeys(map(label, self.missing), np.nan)
+        index |= {name: position for position, name in enumerate(self.categories)}
         if self._is_flag:
             index |= {"1": index.get("True", UNSEEN), "0": index.get("False", UNSEEN)}
         return index
 
     def _parse(self, labels: list[str]) -> np.ndarray:
-        text = pd.Series(labels, dtype="str")
-        parsed = to_dates(text, "coerce") if self.kind == "date" else pd.to_numeric(text, errors="coerce")
-        if parsed.isna().any():
-            raise self._wrong_kind(text[parsed.isna()].iloc[0])
+        """Numbers or dates that came as text. A date's order is never guessed from the rows to be scored."""
+        text = pa.array(labels, pa.string())
+        if self.kind == "date":
+            dates = parse_dates(text, self.date_order or "day")
+            if dates.by_order and not self.date_order:
+                raise DataError(
+                    f"Write the dates in {self.name!r} with the year first, not as {labels[0]!r}."
+                )
+            parsed = dates.values
+        else:
+            numbers = parse_numbers(text, self.decimal or ".")
+            parsed = pd.Series(
+                numbers.values if numbers.unit in ("", self.unit) else np.full(len(text), np.nan)
+            )
+        for index in np.flatnonzero(parsed.isna()):
+            if labels[index] not in self.missing and not means_no_number(labels[index]):
+                raise self._wrong_kind(labels[index])
         return self.encode(parsed)
 
     def _wrong_kind(self, example: Any) -> DataError:
@@ -115,7 +142,9 @@ class Schema:
             for name, (_, values) in zip(names, pd.DataFrame(features, copy=False).items(), strict=True)
         ]
         encoded = [None if column.kind == "unused" else values for column, values in learned]
-        return cls(tuple(column for column, _ in learned), named), encoded
+        spelling = json.loads(getattr(features, "attrs", {}).get(_SPELLING, "{}"))
+        columns = (_with(column, spelling.get(column.name)) for column, _ in learned)
+        return cls(tuple(columns), named), encoded
 
     @property
     def names(self) -> list[str]:
@@ -141,7 +170,7 @@ class Schema:
             if column.kind == "category":
                 codes, labels = category_codes(values)
                 counts = _counts(codes, labels)
-                new = np.flatnonzero((np.array(column._indices(labels)) == UNSEEN) & (counts > 0))
+                new = np.flatnonzero((column._indices(labels) == UNSEEN) & (counts > 0))
                 if len(new):
                     new = new[np.argsort(-counts[new], kind="stable")]
                     found[column.name] = {labels[code]: int(counts[code]) for code in new}
@@ -164,7 +193,7 @@ class Schema:
 
     @cached_property
     def _all_numbers(self) -> bool:
-        return all(column.kind in ("number", "unused") for column in self.columns)
+        return all(c.kind == "unused" or (c.kind == "number" and not c.missing) for c in self.columns)
 
     def _check_width(self, features: Any) -> None:
         if features.shape[1] != len(self.columns):
@@ -182,6 +211,17 @@ class Schema:
             features, positions = pd.DataFrame(features, copy=False), used
         series = [values for _, values in features.items()]
         return {index: series[position] for index, position in zip(used, positions, strict=True)}
+
+
+def remember_spelling(frame: pd.DataFrame, spelling: dict[str, dict[str, Any]]) -> None:
+    """Leave fields of `Column` with the frame, by column name, for the schema that is learned from it."""
+    unusual = {name: fields for name, fields in spelling.items() if any(fields.values())}
+    if unusual:  # as text: pandas copies attrs at every step, and saves them as JSON
+        frame.attrs[_SPELLING] = json.dumps(unusual)
+
+
+def _with(column: Column, spelling: dict[str, Any] | None) -> Column:
+    return replace(replace(column, **spelling), missing=tuple(spelling["missing"])) if spelling else column
 
 
 def as_table(features: Any) -> Any:
@@ -264,7 +304,8 @@ def _unless_constant(column: Column, values: np.ndarray) -> Column:
 
 def _column_from_dict(saved: dict[str, Any]) -> Column:
     column = Column(**saved)
-    texts = [column.name, column.reason, column.zone or "", *column.categories]
-    if column.kind not in get_args(Kind) or not all(isinstance(text, str) for text in texts):
+    texts = [column.name, column.reason, column.zone or "", column.unit, *column.categories, *column.missing]
+    known = column.decimal in (None, ".", ",") and column.date_order in (None, "day", "month", "year")
+    if column.kind not in get_args(Kind) or not known or not all(isinstance(text, str) for text in texts):
         raise ValueError(f"{column.name!r} is not a valid column.")
-    return replace(column, categories=tuple(column.categories))
+    return replace(column, categories=tuple(column.categories), missing=tuple(column.missing))

@@ -1,11 +1,17 @@
-"""Reading a table from a file."""
+"""Reading the files that people really have. Libraries parse and decode; this decides what a table means."""
 
-from pathlib import Path
+from glassboost.data.read_options import OPTIONS, SUFFIXES, Pasted, ReadOptions
+from glassboost.data.reading.reader import Preview, Reading, ReadingWarning, peek, read, read_table
 
-import pandas as pd
-
-
-def read_table(path: str | Path) -> pd.DataFrame:
-    if Path(path).suffix == ".parquet":
-        return pd.read_parquet(path)
-    return pd.read_csv(path, na_values=[" "])
+__all__ = [
+    "OPTIONS",
+    "SUFFIXES",
+    "Pasted",
+    "Preview",
+    "ReadOptions",
+    "Reading",
+    "ReadingWarning",
+    "peek",
+    "read",
+    "read_table",
+]

@@ -1,0 +1,176 @@
+"""Giving all columns their kinds. What one column leaves open, the others or the model may settle."""
+
+import re
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from glassboost.data.finding import Finding
+from glassboost.data.names import find_columns, listed
+from glassboost.data.numbers import without_codes
+from glassboost.data.read_options import ReadOptions
+from glassboost.data.reading.columns import Hints, Typed, read_column
+from glassboost.data.reading.grid import TEXT, Body, Progress, sample
+from glassboost.data.schema import Column, Schema, remember_spelling
+from glassboost.data.values import is_iso_dates, native
+from glassboost.errors import DataError
+
+_DATE_NAME = re.compile(r"(?i)date|(^|[ _])(day|time|at|on)$")
+
+
+def type_text(
+    names: list[str],
+    body: Body,
+    options: ReadOptions,
+    schema: Schema | None,
+    notes: list[Finding],
+    progress: Progress,
+) -> tuple[pd.DataFrame, ReadOptions]:
+    hints, models = _hints(names, options, schema)
+    typed = _read_columns(
+        dict(zip(names, body.columns, strict=True)), body.rows, hints, models, options, progress
+    )
+    return _assemble({name: typed[name].values for name in names}, typed, hints, options, notes)
+
+
+def type_stored(
+    frame: pd.DataFrame, options: ReadOptions, schema: Schema | None, notes: list[Finding], progress: Progress
+) -> tuple[pd.DataFrame, ReadOptions]:
+    """Stored types stand, but for ISO dates kept as text and for what the user or the model asks."""
+    hints, models = _hints(list(frame.columns), options, schema)
+    values, cells = dict(frame.items()), {}
+    for name, column in values.items():
+        hint, dtype = hints[name], native(column).dtype
+        kind = "number" if dtype.kind in "fium" else "date" if dtype.kind == "M" else "category"
+        if hint.kind == "category" and kind != "category" and not hint.missing:
+            values[name] = column if hint.from_model else column.astype("category")
+        elif dtype.kind in "fiu" and hint.kind in (None, kind):
+            values[name] = without_codes(native(column).to_numpy(), hint.missing) if hint.missing else column
+        elif hint.kind not in (None, kind) or (kind == "category" and hint.missing):
+            cells[name] = pa.chunked_array([pa.array(column.astype("str"), TEXT)])
+            if not hint.kind:
+                hints[name] = replace(hint, kind="category")
+        elif dtype == "str" and not hint.kind:
+            text = pa.chunked_array(pa.table({"": column})[0], TEXT)
+            if is_iso_dates(sample(text)):
+                cells[name] = text
+        elif kind == "date":
+            values[name] = native(column)
+    typed = _read_columns(cells, np.arange(1, len(frame) + 1), hints, models, options, progress)
+    return _assemble(
+        values | {name: each.values for name, each in typed.items()}, typed, hints, options, notes
+    )
+
+
+def _hints(
+    names: list[str], options: ReadOptions, schema: Schema | None
+) -> tuple[dict[str, Hints], dict[str, Column] | None]:
+    def by_name(wanted: dict) -> dict:
+        return dict(zip((names[i] for i in find_columns(list(wanted), names)), wanted.values(), strict=True))
+
+    kinds, missing = by_name(dict(options.kinds)), by_name(dict(options.column_missing))
+    models = None
+    if schema is not None and schema.named:
+        models = by_name({column.name: column for column in schema.columns if column.kind != "unused"})
+    hints = {}
+    for name in names:
+        codes = (*options.missing, *missing.get(name, ()))
+        hint = Hints(kinds.get(name), decimal=options.decimal, date_order=options.date_order, missing=codes)
+        if column := (models or {}).get(name):
+            hint = replace(
+                hint,
+                kind=hint.kind or column.kind,
+                from_model=not hint.kind,
+                date_order=hint.date_order or column.date_order,
+                missing=(*codes, *column.missing),
+                categories=column.categories,
+                unit=column.unit,
+            )
+        hints[name] = hint
+    return hints, models
+
+
+def _read_columns(
+    cells: dict[str, pa.ChunkedArray],
+    rows: np.ndarray,
+    hints: dict[str, Hints],
+    models: dict[str, Column] | None,
+    options: ReadOptions,
+    progress: Progress,
+) -> dict[str, Typed]:
+    def read(name: str) -> Typed:
+        return read_column(name, cells[name], rows, hints[name])
+
+    typed: dict[str, Typed] = {}
+    pool = ThreadPoolExecutor(pa.cpu_count())  # pyarrow's kernels release the GIL
+    try:
+        for name, result in zip(cells, (pool.map if len(rows) > 50_000 else map)(read, cells), strict=True):
+            typed[name] = result
+            progress(len(typed) / len(cells))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+    decimal, date_order = _shared(typed, "decimal"), _shared(typed, "date_order")
+    for name in [name for name, each in typed.items() if each.doubt]:
+        trained = models[name].decimal if models and name in models else None
+        # A semicolon hints at decimal commas, but proves nothing.
+        usual = decimal or trained or (None if options.separator == ";" else ".")
+        hints[name] = replace(hints[name], usual_decimal=usual, usual_date_order=date_order)
+        typed[name] = read(name)
+        if typed[name].doubt and models is not None and name not in models:
+            typed[name] = Typed(pd.array(cells[name], dtype="str"))  # the model does not read it
+        elif typed[name].doubt:
+            raise DataError(typed[name].doubt)
+        elif typed[name].decimal and not (decimal or trained) and options.separator != ",":
+            text = "commas were taken to mark thousands, and points decimals. If not, set decimal to ','."
+            typed[name].notes.append(Finding(text))
+    progress(1)
+    return typed
+
+
+def _shared(typed: dict[str, Typed], what: str) -> str | None:
+    """The decimal mark or date order on which all the columns that prove one agree."""
+    proven = {getattr(each, what) for each in typed.values() if not each.doubt} - {None}
+    return proven.pop() if len(proven) == 1 else None
+
+
+def _assemble(
+    values: dict, typed: dict[str, Typed], hints: dict[str, Hints], options: ReadOptions, notes: list[Finding]
+) -> tuple[pd.DataFrame, ReadOptions]:
+    frame = pd.DataFrame(values, copy=False)
+    columns_by_note: dict[Finding, list[str]] = {}
+    spelling = {}
+    for name, hint in hints.items():
+        each = typed.get(name) or Typed()
+        if not hint.kind and _looks_like_serials(name, values[name]):
+            each.notes.append(
+                Finding("the numbers may be a spreadsheet's dates. If so, set the kind to date.")
+            )
+        for note in each.notes:
+            columns_by_note.setdefault(note, []).append(name)
+        spelling[name] = {
+            "decimal": "," if each.decimal == "," else None,
+            "date_order": each.date_order,
+            "unit": each.unit,
+            "missing": list(dict.fromkeys((*hint.missing, *each.missing))),
+        }
+    for note, names in columns_by_note.items():
+        column = names[0] if len(names) == 1 else None
+        notes.append(replace(note, text=f"In {listed(names, 3)}, {note.text}", column=column))
+    remember_spelling(frame, spelling)
+    return frame, replace(
+        options,
+        decimal=options.decimal or _shared(typed, "decimal"),
+        date_order=options.date_order or _shared(typed, "date_order"),
+    )
+
+
+def _looks_like_serials(name: str, values: Any) -> bool:
+    low, high = (25_000, 55_000) if _DATE_NAME.search(name) else (40_000, 48_000)  # 1968–2050, 2009–2031
+    if values.dtype.kind not in "fi" or not low < np.asarray(values[:1], float)[0] < high:
+        return False
+    return bool(low < pd.Series(values).min() < pd.Series(values).max() < high)

@@ -1,0 +1,210 @@
+"""Where a table starts: its header and its first row of data, below any titles."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+
+from glassboost.data.dates import looks_like_date
+from glassboost.data.missing import means_no_number
+from glassboost.data.names import loose
+from glassboost.data.numbers import unit_of
+from glassboost.data.reading.grid import Rows
+
+_JUDGED = 60  # columns; more would add time and no evidence
+_is_year = re.compile(r"(19|20)\d\d").fullmatch
+_is_remark = re.compile(r"#[^#]|```|//|sep=$|.*:$").match
+
+
+@lru_cache(maxsize=2**14)
+def kind_of(cell: str) -> str:
+    """ "" for an empty cell, else "missing", "date", "text", or "number" followed by its unit."""
+    if not cell.strip(" ,;"):
+        return ""
+    if means_no_number(cell):
+        return "missing"
+    if looks_like_date(cell):
+        return "date"
+    unit = unit_of(cell)
+    return "text" if unit is None else f"number{unit}"
+
+
+class Pattern:
+    """What a table's rows look like, learned from rows that are mostly data."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.rows = [row[:_JUDGED] for row in rows]
+        self.values: list[Counter[str]] = [Counter() for _ in range(_JUDGED)]
+        for row in self.rows:
+            for seen, cell in zip(self.values, row, strict=False):
+                seen[cell] += 1
+        self.typed: dict[int, str] = {}  # the columns that hold numbers or dates
+        for index, seen in enumerate(self.values):
+            kinds = Counter(kind_of(cell) for cell in seen.elements())
+            del kinds[""], kinds["missing"]
+            kind, count = kinds.most_common(1)[0] if kinds else ("text", 0)
+            if kind != "text" and count > kinds.total() / 2:
+                self.typed[index] = kind
+        sizes = sorted(map(filled, self.rows)) or [0]
+        self.usual = sizes[len(sizes) // 2]
+
+    def is_wide(self, row: list[str]) -> bool:
+        """Titles and notes fill a cell or two, where the table's rows fill most."""
+        return filled(row) >= min(max(self.usual / 2, 2), self.usual)
+
+    def misfits(self, row: list[str]) -> int:
+        """How many cells hold something else where their column holds numbers or dates."""
+        return sum(found not in ("", "missing", kind) for found, kind in self._kinds(row))
+
+    def fits(self, row: list[str]) -> int:
+        return sum(found == kind for found, kind in self._kinds(row))
+
+    def is_data(self, row: list[str]) -> bool:
+        return self.is_wide(row) and self.misfits(row) * 3 <= self.fits(row)
+
+    def familiar(self, row: list[str], times: int = 1) -> int:
+        """How many of the row's texts occur in their columns at least that often."""
+        return sum(
+            kind_of(c) == "text" and seen[c] >= times for seen, c in zip(self.values, row, strict=False)
+        )
+
+    def _kinds(self, row: list[str]) -> list[tuple[str, str]]:
+        return [(kind_of(row[index]), kind) for index, kind in self.typed.items() if index < len(row)]
+
+
+def filled(row: list[str]) -> int:
+    return sum(bool(cell.strip(" ,;")) for cell in row[:_JUDGED])
+
+
+@dataclass(frozen=True)
+class Layout:
+    header_row: int  # counts from 1; 0 for none
+    first_row: int
+
+
+def find_layout(rows: Rows, header_row: int | None, first_row: int | None, expected: list[str]) -> Layout:
+    """Guess what was not given. `expected` names the columns that a model looks for."""
+    rows = [[cell.strip() for cell in row] for row in rows]
+    used = [index for index, row in enumerate(rows) if any(row)]
+    start = first_row - 1 if first_row else header_row or 0
+    if header_row is None and (named := _row_naming(rows[: start or None], expected)) is not None:
+        header_row = start = named + 1
+    below = [index for index in used if index >= start]
+    if not first_row and not header_row:  # titles and the header are in the upper part
+        below = below[len(below) // 3 or min(len(below) - 1, 1) :]
+    pattern = Pattern([rows[index] for index in below[:100]])
+    if header_row is None and first_row:
+        above = [index for index in used if index < first_row - 1]
+        header_row = _best_header(rows, above, pattern) + 1
+    elif header_row is None:
+        header_row, first_row = _guess(rows, used, pattern)
+    if first_row:
+        return Layout(header_row, first_row)
+    after = [index for index in used if index >= header_row]
+    if header_row and len(after) > 1 and after[0] == header_row and _is_units(rows[after[0]], pattern):
+        return Layout(header_row, header_row + 2)
+    return Layout(header_row, header_row + 1)
+
+
+def _row_naming(rows: Rows, expected: list[str]) -> int | None:
+    wanted = set(map(loose, expected))
+    counts = [len(wanted.intersection(map(loose, row))) for row in rows[:100] if wanted]
+    return counts.index(max(counts)) if counts and max(counts) * 2 >= len(wanted) else None
+
+
+def _guess(rows: Rows, used: list[int], pattern: Pattern) -> tuple[int, int | None]:
+    """The header's row; or 0 and the first row of data."""
+    wide = [index for index in used if pattern.is_wide(rows[index]) and not _is_comment(rows[index])] or used
+    if not pattern.typed:  # all text: a first row whose values recur below is data
+        top = max(wide[:5], key=lambda index: min(len(set(filter(None, rows[index]))), pattern.usual))
+        repeats = Pattern([rows[index] for index in used if index > top]).familiar(rows[top], times=2)
+        return (0, top + 1) if repeats * 2 > filled(rows[top]) else (top + 1, None)
+    # The data starts with the first run of rows that look like data.
+    is_data = [pattern.is_data(rows[index]) and pattern.fits(rows[index]) > 0 for index in wide]
+    runs = (index for place, index in enumerate(wide) if all(is_data[place : place + 3]))
+    start = next(runs, wide[-1])
+    below = Pattern([rows[index] for index in wide if index > start][:100])
+    if _numbers_are_names(rows[start], below):
+        return start + 1, None
+    header = _best_header(rows, [index for index in used if index < start], pattern)
+    if header >= 0:
+        return header + 1, None
+    if start == wide[0] and _has_new_words(rows[start], below):
+        return start + 1, None
+    start = min(start, wide[0])
+    while start and any(rows[start - 1]) and pattern.fits(rows[start - 1]) > pattern.misfits(rows[start - 1]):
+        start -= 1  # rows with many gaps are data too
+    return 0, start + 1
+
+
+def _best_header(rows: Rows, above: list[int], pattern: Pattern) -> int:
+    """Among the block of rows nearest above the data, the one that names columns best; −1 if none does."""
+    names = [i for i in above if _could_name(rows[i], pattern)]
+    plain = [i for i in names if not _is_comment(rows[i])] or [
+        i for i in names if filled(rows[i]) >= pattern.usual
+    ]
+    if not plain:
+        return -1
+    top = plain[-1]
+    while top - 1 in above:
+        top -= 1
+
+    def merit(index: int) -> tuple[int, int]:
+        row = rows[index][:_JUDGED]
+        worded = sum(kind_of(cell) == "text" and not re.search(r"(^|\s)\d", cell) for cell in row)
+        return len(set(filter(None, row))) - pattern.familiar(row) - pattern.fits(row) * (worded == 0), worded
+
+    return max((index for index in plain if index >= top), key=merit)
+
+
+def _could_name(row: list[str], pattern: Pattern) -> bool:
+    if not pattern.is_wide(row):
+        return False
+    if not pattern.typed:
+        return pattern.familiar(row, times=2) * 2 <= filled(row)
+    if _numbers_are_names(row, pattern):
+        return True
+    return pattern.misfits(row) > pattern.fits(row) / 3 and pattern.familiar(row, times=2) * 2 <= filled(row)
+
+
+def _is_comment(row: list[str]) -> bool:
+    return bool(_is_remark(next(filter(None, row), "")))
+
+
+def _numbers_are_names(row: list[str], below: Pattern) -> bool:
+    """Years or evenly spaced numbers (0, 1, 2; wavelengths) above rows that are neither."""
+
+    def is_series(cells: list[str]) -> bool:
+        numbers = [cell for cell in cells[:_JUDGED] if kind_of(cell) == "number"]
+        if len(set(numbers)) < max(len(numbers), 1):
+            return False
+        if all(map(_is_year, numbers)):
+            return True
+        if len(numbers) < 4 - (numbers[0] == "0") or not all(map(str.isdecimal, numbers)):
+            return False
+        steps = {int(b) - int(a) for a, b in pairwise(numbers)}
+        return len(steps) == 1 and steps.pop() > 0
+
+    return bool(below.rows) and is_series(row) and not any(map(is_series, below.rows[:5]))
+
+
+def _has_new_words(row: list[str], below: Pattern) -> bool:
+    """Whether the row has a word of its own in every column that repeats a few values, of two or more."""
+    repetitive = [
+        seen[cell]
+        for seen, cell in zip(below.values, row, strict=False)
+        if kind_of(cell) == "text" and len(seen) * 10 <= seen.total()
+    ]
+    return len(repetitive) > 1 and not any(repetitive)
+
+
+def _is_units(row: list[str], pattern: Pattern) -> bool:
+    """A row under the header with no number in it, and words only above numbers: "kg", "%", "m2"."""
+    if pattern.fits(row) or pattern.familiar(row, times=2) or not pattern.misfits(row):
+        return False
+    words = [index for index, cell in enumerate(row[:_JUDGED]) if kind_of(cell) == "text"]
+    if any(re.search(r"(^|\s)\d+([.,]\d+)?$", row[index]) for index in words):  # "about 12"
+        return False
+    elsewhere = sum(index not in pattern.typed for index in words)
+    return pattern.misfits(row) > elsewhere or not elsewhere

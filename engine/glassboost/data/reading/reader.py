@@ -1,0 +1,237 @@
+"""The steps of reading, in order: open, find the header, trim, and give each column its kind."""
+
+import csv
+import warnings
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from glassboost.data.finding import Finding
+from glassboost.data.names import distinct_names, listed, tidy_name
+from glassboost.data.read_options import Pasted, ReadOptions
+from glassboost.data.reading.delimited import Delimited
+from glassboost.data.reading.grid import HEAD_ROWS, Body, Progress, Rows, check_size
+from glassboost.data.reading.kinds import type_stored, type_text
+from glassboost.data.reading.layout import find_layout
+from glassboost.data.reading.sources import Source, opened
+from glassboost.data.reading.stored import Stored
+from glassboost.data.reading.trimming import rows_named, trim
+from glassboost.data.reading.workbook import Workbook
+from glassboost.data.schema import Schema
+from glassboost.errors import FileError
+
+_PARSING = 0.6  # of the time that reading takes, roughly
+
+
+class ReadingWarning(UserWarning):
+    """The reader left out rows, or took a guess that its user should know of."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    frame: pd.DataFrame
+    options: ReadOptions  # those given and those guessed
+    notes: tuple[Finding, ...]
+    sheets: tuple[str, ...]  # the one that was read comes first
+    as_typed: pd.DataFrame | None = None  # the same rows and columns, as the file spells them
+
+
+@dataclass(frozen=True)
+class Preview:
+    rows: Rows
+    options: ReadOptions
+    sheets: tuple[str, ...]
+
+
+def read_table(source: Source, *, schema: Schema | None = None, **options: Any) -> pd.DataFrame:
+    """Read a table from a file. The options are the fields of `ReadOptions`; the rest is guessed.
+
+    Pass a model's `schema` for a file that it will score. A ReadingWarning tells what was left out.
+    """
+    reading = read(source, ReadOptions.of(options), schema=schema)
+    if reading.notes:
+        warnings.warn("\n".join(note.text for note in reading.notes), ReadingWarning, stacklevel=2)
+    return reading.frame
+
+
+def read(
+    source: Source,
+    options: ReadOptions | None = None,
+    *,
+    schema: Schema | None = None,
+    progress: Progress | None = None,
+    as_typed: bool = False,
+) -> Reading:
+    """As `read_table`, with the guesses and notes as data. To cancel, raise from `progress`."""
+    given = options or ReadOptions()
+    report = progress or (lambda _: None)
+
+    def parsing(done: float) -> None:
+        report(done * _PARSING)
+
+    def typing(done: float) -> None:
+        report(_PARSING + done * (1 - _PARSING))
+
+    with _explained(source), opened(source, given) as (table, sheets):
+        notes = []
+        if len(sheets) > 1 and given.sheet is None:
+            notes.append(
+                Finding(f"Read {listed(sheets[:1])}. Set sheet to read {listed(sheets[1:])} instead.")
+            )
+        if isinstance(table, Stored):
+            cells = table.frame(parsing)
+            cells.columns = _names(list(cells.columns), notes)
+            _check_rows(len(cells))
+            used = replace(given, sheet=next(iter(sheets), None))
+            frame, used = type_stored(cells, used, schema, notes, typing)
+        else:
+            head, used = _locate(table, sheets, given, schema)
+            names, body = _cut_out(table, head, used, given, notes, parsing)
+            used = replace(used, last_row=int(body.rows[-1]))
+            if isinstance(table, Delimited):
+                used = replace(used, encoding=table.encoding or "utf-8")
+            frame, used = type_text(names, body, used, schema, notes, typing)
+            columns = zip(names, body.columns, strict=True)
+            cells = pd.DataFrame({n: pd.array(c, dtype="str") for n, c in columns}) if as_typed else None
+    return Reading(frame, used, tuple(notes), tuple(sheets), cells if as_typed else None)
+
+
+def peek(source: Source, options: ReadOptions | None = None) -> Preview:
+    """The first rows as they stand in the file, and the guesses that need no more than those."""
+    given = options or ReadOptions()
+    with _explained(source), opened(source, given) as (table, sheets):
+        if isinstance(table, Stored):
+            return Preview(table.head(), given, tuple(sheets))
+        head, used = _locate(table, sheets, given, None)
+        return Preview(head[:HEAD_ROWS], used, tuple(sheets))
+
+
+def _locate(
+    table: Delimited | Workbook, sheets: list[str], given: ReadOptions, schema: Schema | None
+) -> tuple[Rows, ReadOptions]:
+    head = table.head(HEAD_ROWS + (given.first_row or given.header_row or 0))
+    check_size(columns=max(map(len, head), default=0))
+    if not any(cell.strip() for row in head for cell in row):
+        raise FileError(
+            "It is empty." if len(head) < HEAD_ROWS else "Its first rows are empty. Set header_row."
+        )
+    if max(given.header_row or 0, given.first_row or 0) > len(head):
+        raise FileError(f"It ends in row {len(head):,}, above the header_row or first_row that was given.")
+    expected = [column.name for column in schema.columns if column.kind != "unused"] if schema else []
+    layout = find_layout(head[: given.last_row], given.header_row, given.first_row, expected)
+    if given.last_row is not None and given.last_row < layout.first_row:
+        _check_rows(0)
+    used = replace(given, sheet=next(iter(sheets), None), **vars(layout))
+    if isinstance(table, Delimited):
+        used = replace(used, separator=table.separator, encoding=table.encoding or "utf-8")
+    return head, used
+
+
+def _cut_out(
+    table: Delimited | Workbook,
+    head: Rows,
+    used: ReadOptions,
+    given: ReadOptions,
+    notes: list[Finding],
+    progress: Progress,
+) -> tuple[list[str], Body]:
+    """The column names and the rows of data."""
+    header_row, first_row = used.header_row or 0, used.first_row or 1
+    header = (
+        [tidy_name(cell) if cell.strip(" ,;") else "" for cell in head[header_row - 1]] if header_row else []
+    )
+    data = [row for row in head[first_row - 1 : used.last_row] if any(row)]
+    lengths = Counter(map(len, data))
+    usual = max(sorted(lengths), key=lengths.__getitem__, default=0)
+    if header and usual == len(header) + 1 and len(lengths) == 1 and all(row[-1].strip() for row in data):
+        if (
+            used.separator == ","
+            and all(row[-1].isdigit() for row in data)
+            and len({r[0] for r in data}) < len(data)
+        ):
+            raise FileError(f"Row {first_row:,} has more values than the header has names. Set header_row.")
+        header = ["", *header]  # R names its rows, but not that column
+        notes.append(
+            Finding(
+                "The header is one name short, so the first column was taken to be unnamed.", level="warning"
+            )
+        )
+    width = max(len(header), usual if header else max(lengths, default=0), 1)
+    header += [""] * (width - len(header))
+
+    skipped = [
+        (number, row) for number, row in enumerate(head[: first_row - 1], 1) if any(map(str.strip, row))
+    ]
+    for place, part, unasked in (
+        (
+            "above the table",
+            [each for each in skipped if each[0] < (header_row or first_row)],
+            given.header_row is None,
+        ),
+        ("below the header", [each for each in skipped if each[0] > header_row > 0], True),
+    ):
+        if part and unasked and given.first_row is None:
+            rows = rows_named(np.arange(part[0][0], part[-1][0] + 1))
+            notes.append(
+                Finding(f"Left out {rows}, {place}: {listed([' '.join(' '.join(part[0][1]).split())])}.")
+            )
+    if not header_row and given.header_row is None:
+        notes.append(Finding("Found no header, so the columns are numbered. Set header_row if there is one."))
+
+    body = table.body(first_row, used.last_row, width, progress)
+    _check_rows(len(body.rows))
+    kept = trim(body, header, keep_end=given.last_row is not None)
+    _check_rows(len(body.rows))
+    notes += body.notes
+    return _names([header[index] for index in kept], notes), body
+
+
+def _names(header: list[Any], notes: list[Finding]) -> list[str]:
+    given = [tidy_name(str(name)) or f"Column {number}" for number, name in enumerate(header, 1)]
+    names = distinct_names(given)
+    if renamed := [new for old, new in zip(given, names, strict=True) if old != new]:
+        notes.append(Finding(f"Repeated column names got a number: {listed(renamed)}."))
+    return names
+
+
+def _check_rows(count: int) -> None:
+    if not count:
+        raise FileError("It has no rows of data.")
+
+
+@contextmanager
+def _explained(source: Source) -> Iterator[None]:
+    """Say which file is at fault, and put the libraries' complaints into words."""
+    subject = "Cannot read the pasted text" if isinstance(source, Pasted) else f"Cannot read {source}"
+    try:
+        yield
+    except FileError as error:
+        raise FileError(f"{subject}. {error}") from error
+    except FileNotFoundError as error:
+        raise FileError(f"{subject}. There is no such file.") from error
+    except UnicodeError as error:
+        encoding = getattr(error, "encoding", "that encoding")
+        raise FileError(
+            f"{subject}. Not all of it is text in {encoding}. Set encoding, such as cp1252."
+        ) from error
+    except MemoryError as error:
+        raise FileError(f"{subject}. It is too large for this computer's memory.") from error
+    except (
+        OSError,
+        EOFError,
+        csv.Error,
+        zlib.error,
+        zipfile.BadZipFile,
+        NotImplementedError,
+        pa.ArrowException,
+    ) as error:
+        reason = getattr(error, "strerror", None) or f"It is damaged or cut off ({str(error).rstrip('.')})"
+        raise FileError(f"{subject}. {reason}.") from error
