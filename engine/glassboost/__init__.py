@@ -15,6 +15,7 @@ _HOMES = {
     "Run": "training.run",
     "Split": "data.splits",
     "choose_settings": "training.defaults",
+    "describe": "analysis.describe",
     "load": "model.model",
     "prepare": "data.prepare",
     "read_table": "data.reading",
@@ -25,6 +26,7 @@ _HOMES = {
 __all__ = ["DataError", "FileError", "GlassboostError", "SettingError", *_HOMES]
 
 if TYPE_CHECKING:
+    from glassboost.analysis.describe import describe as describe
     from glassboost.data.dataset import Dataset as Dataset
     from glassboost.data.dataset import Roles as Roles
     from glassboost.data.prepare import prepare as prepare

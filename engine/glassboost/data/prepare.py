@@ -8,12 +8,11 @@ import pandas as pd
 
 from glassboost.data.dataset import Dataset, Part, Roles
 from glassboost.data.names import counted, distinct_names, find_columns, label, listed, match
-from glassboost.data.schema import as_table, learn_column
+from glassboost.data.schema import Schema, as_table, learn_column
 from glassboost.data.splits import Split, hold_out
-from glassboost.data.target import choose_loss, target_values
+from glassboost.data.target import has_classes, present_target
 from glassboost.data.values import category_codes, floats, native, spread
 from glassboost.errors import DataError
-from glassboost.losses import LOSSES
 
 ROLES = ("target", "weight", "group", "time", "exposure", "event")
 _EVENTS = {"1": 1, "true": 1, "yes": 1, "y": 1, "0": 0, "false": 0, "no": 0, "n": 0}
@@ -46,8 +45,7 @@ def prepare(
                 raise DataError(f"In the {name} table: {error}") from error
             recipe[name] = {"rows": len(table), "no_target": len(table) - len(parts[name])}
     if split is not None:
-        loss = loss if loss in LOSSES else choose_loss(train.target)
-        stratify = LOSSES[loss].task in ("binary", "multiclass")
+        stratify = has_classes(train.target, loss)
         method = "time" if roles.time else "group" if roles.group else "stratified" if stratify else "random"
         recipe |= {"method": method, "split": asdict(split)}
         remaining = 1.0
@@ -89,6 +87,13 @@ def feature_names(names: list[str], roles: Roles) -> list[str]:
     return [name for name in names if name not in others]
 
 
+def schema_for_second_table(frame: pd.DataFrame, roles: Roles) -> Schema:
+    """With this, the reader gives a validation or test file's columns the kinds that they have here."""
+    frame = named(frame)
+    roles = resolve(roles, list(frame.columns))
+    return Schema.learn(frame.drop(columns=[name for name in roles.ignored if name != roles.time]))
+
+
 def _like(frame: pd.DataFrame, train: Part, roles: Roles) -> pd.DataFrame:
     """A second table's columns under the first one's names. Only its target is a must for every model."""
     names = list(frame.columns)
@@ -102,18 +107,7 @@ def _like(frame: pd.DataFrame, train: Part, roles: Roles) -> pd.DataFrame:
 
 
 def _part(frame: pd.DataFrame, roles: Roles, drop_missing_target: bool) -> Part:
-    if not len(frame):
-        raise DataError("The table has no rows.")
-    if frame[roles.target].dtype.kind == "M":
-        raise DataError(f"The target {roles.target!r} holds dates. Choose a column of numbers or classes.")
-    rows = np.arange(len(frame))
-    absent = frame[roles.target].isna().to_numpy()
-    target = target_values(frame[roles.target][~absent] if absent.any() else frame[roles.target])
-    rows = rows[~absent]
-    if target.dtype.kind in "Of" and (blank := target != target).any():
-        target, rows = target[~blank], rows[~blank]
-    if not len(rows):
-        raise DataError(f"The target {roles.target!r} is missing in every row.")
+    target, rows = present_target(frame[roles.target])
     if len(rows) < len(frame):
         if not drop_missing_target:
             lacking = np.setdiff1d(np.arange(len(frame)), rows)

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from glassboost.data.names import label, listed, match
 from glassboost.data.values import floats, native
+from glassboost.errors import DataError
 
 
 def target_values(column: Any) -> np.ndarray:
@@ -21,6 +23,21 @@ def target_values(column: Any) -> np.ndarray:
         values = native(labels)
         return _plain(values).take(codes)
     return _plain(native(values))
+
+
+def present_target(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """The target's values where it has one, and the positions of those rows."""
+    if not len(column):
+        raise DataError("The table has no rows.")
+    if column.dtype.kind == "M":
+        raise DataError(f"The target {column.name!r} holds dates. Choose a column of numbers or classes.")
+    absent = column.isna().to_numpy()
+    target, rows = target_values(column[~absent] if absent.any() else column), np.flatnonzero(~absent)
+    if target.dtype.kind in "Of" and (blank := target != target).any():
+        target, rows = target[~blank], rows[~blank]
+    if not len(rows):
+        raise DataError(f"The target {column.name!r} is missing in every row.")
+    return target, rows
 
 
 def _plain(values: pd.Series) -> np.ndarray:
@@ -40,3 +57,22 @@ def choose_loss(target: Any) -> str:
         if len(distinct) > 2:
             return "softmax" if native(distinct).dtype.kind == "O" else "squared_error"
     return "log_loss" if len(distinct) == 2 or native(distinct).dtype.kind in "Ob" else "squared_error"
+
+
+def has_classes(target: np.ndarray, loss: Any = None) -> bool:
+    return (choose_loss(target) if loss in (None, "auto") else loss) in ("log_loss", "softmax")
+
+
+def class_codes(target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's class as an index, and the classes in sorted order."""
+    codes, classes = pd.factorize(target, sort=True)
+    return codes, np.asarray(classes)
+
+
+def positive_index(classes: np.ndarray, wanted: Any = None) -> int:
+    """Which class is the positive one: the last, unless another is named."""
+    labels = [label(each) for each in classes]
+    index = len(labels) - 1 if wanted is None else match([label(wanted)], labels)[0]
+    if index < 0:
+        raise DataError(f"The positive class {wanted!r} is not among the target's values: {listed(labels)}.")
+    return index

@@ -97,3 +97,8 @@ def category_codes(values: pd.Series) -> tuple[np.ndarray, list[str]]:
 def spread(by_code: Any, codes: np.ndarray, missing: float, dtype: Any = None) -> np.ndarray:
     """Give each row the value that its code has; code −1 takes the last entry, which is `missing`."""
     return np.append(by_code, missing).astype(dtype or type(missing)).take(codes)
+
+
+def is_whole(numbers: np.ndarray) -> bool:
+    """Whether every one is a whole number that a float64 holds exactly."""
+    return bool((np.abs(numbers) < 2**53).all() and (numbers == np.floor(numbers)).all())

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from glassboost.data.names import listed
 from glassboost.data.numbers import EITHER_WAY, flags, parse_numbers, without_codes
 from glassboost.data.reading.columns.cells import Cells, Typed, without
+from glassboost.data.values import is_whole
 from glassboost.errors import DataError
 
 _SCALE = 12  # whole numbers with no more distinct values may be a scale, such as 0, 1, 2, 3+
@@ -31,12 +32,12 @@ def as_plain_numbers(cells: Cells, seen: set[str], blanks: set[str]) -> Typed | 
         if pc.any(pc.match_substring(text, ".")).as_py():
             return None
         text = pc.replace_substring(text, ",", ".")
-    is_whole = all(cell.lstrip("-").isdigit() for cell in seen)
+    are_whole = all(cell.lstrip("-").isdigit() for cell in seen)
     try:
-        numbers = text.cast(pa.int64() if is_whole else pa.float64())
+        numbers = text.cast(pa.int64() if are_whole else pa.float64())
     except pa.ArrowInvalid:
         return None
-    if is_whole and (pc.max(numbers).as_py() >= 1e15 or _has_leading_zeros(text)):
+    if are_whole and (pc.max(numbers).as_py() >= 1e15 or _has_leading_zeros(text)):
         return None
     cells.note_missing(blanks)
     return cells.typed(without_codes(numbers.to_numpy(), hints.missing), decimal=mark if marked else None)
@@ -55,14 +56,13 @@ def as_numbers(cells: Cells) -> Typed | None:
         numbers = parse_numbers(cells.texts, decimal, cells.counts)
     readable = ~np.isnan(numbers.values)
     found = numbers.values[readable]
-    is_whole = bool((np.abs(found) < 2**53).all() and not (found % 1).any())
-    is_scale = is_whole and len(found) <= min(_SCALE, cells.counts.sum() * 0.6)
+    is_scale = is_whole(found) and len(found) <= min(_SCALE, cells.counts.sum() * 0.6)
     if not cells.accept(readable, "number", is_scale):
         return None
     if len(found):
         _check_unit(cells, numbers.unit)
     values = np.append(numbers.values, np.nan).take(cells.codes)
-    if is_whole and not np.isnan(values).any():
+    if is_whole(values):
         values = values.astype(np.int64)
     typed = cells.typed(without_codes(values, hints.missing), unit=numbers.unit)
     if numbers.marks or numbers.doubtful.any():

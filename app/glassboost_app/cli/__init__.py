@@ -1,0 +1,58 @@
+"""The command line. Each command is a module with `add_arguments(parser)` and `run(arguments)`.
+
+Those modules import the engine's heavy parts inside `run`, so that `--help` and mistakes answer at once.
+"""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from glassboost import GlassboostError
+from glassboost_app.cli import describe, predict, train
+from glassboost_app.cli.output import say
+
+COMMANDS = {"describe": describe, "train": train, "predict": predict}
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="glassboost", description="Gradient boosting that you can see through."
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, command in COMMANDS.items():
+        text = command.__doc__
+        command.add_arguments(commands.add_parser(name, help=text, description=text, allow_abbrev=False))
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):  # a console that cannot show a column's name must not end the job
+            stream.reconfigure(errors="backslashreplace")
+    arguments = build_parser().parse_args(argv)
+    try:
+        COMMANDS[arguments.command].run(arguments)
+        sys.stdout.flush()
+    except GlassboostError as error:
+        say(str(error), "error")
+        return 1
+    except MemoryError:
+        say("There is not enough memory for this table.", "error")
+        return 1
+    except KeyboardInterrupt:
+        say("Interrupted.")
+        return 130
+    except BrokenPipeError:  # as in `glassboost describe FILE | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    return 0
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version  # too slow to import for every command
+
+        print(f"glassboost {version('glassboost')}")
+        parser.exit()

@@ -1,0 +1,5 @@
+import sys
+
+from glassboost_app.cli import main
+
+sys.exit(main())

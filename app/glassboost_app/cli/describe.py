@@ -1,0 +1,69 @@
+"""Show how a table is read, what its columns hold, and what could mislead."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import glassboost as gb
+from glassboost.data.read_options import OPTIONS
+from glassboost_app.cli import tables
+from glassboost_app.cli.output import in_flags, plain
+
+if TYPE_CHECKING:
+    from glassboost.analysis.describe import ColumnSummary
+
+_WIDEST = 48  # characters in a cell
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE")
+    tables.add_roles(parser, target_required=False)
+    tables.add_reading(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    reading = tables.read_file(arguments.file, tables.read_options(arguments))
+    dataset, problem = None, None
+    roles = tables.roles_of(arguments, reading.frame) if arguments.target else None
+    try:
+        dataset = tables.dataset_of(arguments, reading.frame, None) if roles else None
+    except gb.DataError as error:  # the description shows why, so it comes first
+        problem = error
+    description = gb.describe(reading.frame, roles, dataset)
+
+    print(f"{description.rows:,} rows, {len(description.columns):,} columns")
+    guesses = [
+        f"{option.label}: {option.choices.get(value, value)}"
+        for name, option in OPTIONS.items()
+        if (value := getattr(reading.options, name))
+    ]
+    if guesses:
+        print(plain(" | ".join(guesses)))
+    if target := description.target:
+        positive = f", positive class {target.positive_class}" * (target.positive_class is not None)
+        print(plain(f"Loss: {target.loss}{positive}"))
+    rows = [
+        ["Column", "Kind", "Role", "Missing", "Distinct", "Relation", "Values"],
+        *map(_row, description.columns),
+    ]
+    if not target:
+        rows = [row[:5] + row[6:] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    print()
+    for row in rows:
+        cells = zip(row[:-1], widths, "<<<>>>", strict=False)
+        print(*(f"{cell:{side}{width}}" for cell, width, side in cells), row[-1], sep="  ")
+    if findings := (*reading.notes, *description.findings):
+        print()
+    for finding in findings:
+        print(f"{finding.level}: {in_flags(finding.text)}")
+    if problem:
+        raise problem
+
+
+def _row(column: "ColumnSummary") -> list[str]:
+    share = column.missing_share
+    missing = "" if not share else "<0.1%" if share < 0.001 else f"{share:.1%}"
+    relation = "" if column.strength is None else f"{column.strength:.2f}"
+    cells = [column.name, column.kind, column.role, missing, f"{column.distinct:,}", relation, column.summary]
+    return [cell if len(cell) <= _WIDEST else cell[: _WIDEST - 3] + "..." for cell in map(plain, cells)]

@@ -1,0 +1,75 @@
+"""What the commands print. Results go to standard output; notes, progress and errors to standard error."""
+
+import re
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from glassboost import FileError
+from glassboost.data.finding import Finding
+from glassboost.data.read_options import OPTIONS
+from glassboost.settings import SETTINGS
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
+_NAMES = [*OPTIONS, *SETTINGS]
+# Quoted text and paths are the user's, and stay. A one-word name is an option only after "set".
+_OPTION = re.compile(
+    r"""(?<!\w)'[^']*'|"[^"]*"|\S*[/\\]\S*|\S+\.\w+"""
+    rf"""|\b({"|".join(name for name in _NAMES if "_" in name)})\b"""
+    rf"""|(?:(?<=\b[Ss]et )|(?<=add it to ))({"|".join(_NAMES)})\b"""
+)
+_KIND = re.compile(r"(?<=[Ss]et )(?:the|its) kind to (\w+)")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def plain(text: str) -> str:
+    """A cell's line breaks and escape codes must not steer the terminal."""
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+def in_flags(text: str) -> str:
+    """The engine's message, with its options spelled as on the command line."""
+    text = _OPTION.sub(lambda found: flag(found[0]) if found.lastindex else found[0], text)
+    return plain(_KIND.sub(r"--kind COLUMN=\1", text).replace("mark it so", "use --missing"))
+
+
+def say(text: str, level: str = "") -> None:
+    print(f"{level}: {in_flags(text)}" if level else plain(text), file=sys.stderr)
+
+
+def report(findings: Iterable[Finding]) -> None:
+    for finding in findings:
+        say(finding.text, finding.level)
+
+
+def progress_bar(label: str, total: float, counter: str = "") -> "tqdm":
+    """A bar that shows once the wait is long enough to notice; in a log, it is redrawn rarely."""
+    from tqdm import tqdm
+
+    live = sys.stderr.isatty()
+    layout = "{desc} {percentage:3.0f}%|{bar}| " + counter + "[{elapsed}{postfix}]"
+    return tqdm(
+        desc=label,
+        total=total,
+        bar_format=layout,
+        delay=0 if counter else 0.5,
+        mininterval=0.1 if live else 10,
+        leave=bool(counter),
+    )
+
+
+def check_output(output: Path, *inputs: Path | None) -> None:
+    """Refuse before the work is done, not after."""
+    if not output.parent.is_dir():
+        raise FileError(f"Cannot write {output}: the folder {output.parent} does not exist.")
+    if output.is_dir():
+        raise FileError(f"Cannot write {output}: it is a folder.")
+    if output.exists() and any(each and each.exists() and output.samefile(each) for each in inputs):
+        raise FileError(f"Cannot write {output}: it is also an input. Choose another name.")

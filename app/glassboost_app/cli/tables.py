@@ -1,0 +1,123 @@
+"""The options that several commands share: how to read a table, its columns' roles, and its split."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import glassboost as gb
+from glassboost.data.read_options import KINDS, OPTIONS, ReadOptions
+from glassboost_app.cli.output import flag, progress_bar, report
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from glassboost.data.reading import Reading
+
+_ROLES = {
+    "weight": "how much each row counts",
+    "group": "rows with the same value stay on one side of the split; for ranking, the query",
+    "time": "the latest rows are held out",
+    "exposure": "how long or how much each row was at risk, for counts",
+    "event": "1 where the event happened and 0 where the time is censored, for survival",
+}
+_SHARE = "SHARE|FILE"
+
+
+def add_reading(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("reading the file", "Each is guessed unless it is given.")
+    for name, option in OPTIONS.items():
+        if option.kind is tuple:
+            text = f"{option.help} Write --missing=-200, or COLUMN=CODE for one column; repeat it for more."
+            group.add_argument(flag(name), action="append", default=[], metavar="CODE", help=text)
+        else:
+            shown = "|".join(option.choices) if 0 < len(option.choices) < 4 else name.split("_")[-1].upper()
+            group.add_argument(flag(name), type=option.kind, metavar=shown, help=option.help)
+    text = f"Read a column as {', '.join(KINDS[:-1])} or {KINDS[-1]}; repeat it for more."
+    group.add_argument("--kind", action="append", default=[], type=pair, metavar="COLUMN=KIND", help=text)
+
+
+def add_roles(parser: argparse.ArgumentParser, *, target_required: bool) -> None:
+    group = parser.add_argument_group("columns")
+    group.add_argument("--target", required=target_required, metavar="COLUMN", help="what to predict")
+    group.add_argument("--positive-class", metavar="VALUE", help="of two classes, the one to detect")
+    for role, text in _ROLES.items():
+        group.add_argument(flag(role), metavar="COLUMN", help=text)
+    many: dict[str, Any] = {"action": "extend", "nargs": "+", "default": [], "metavar": "COLUMN"}
+    group.add_argument("--ignore", help="columns to leave out", **many)
+    group.add_argument("--keep", help="columns to use although they look like IDs", **many)
+    group = parser.add_argument_group("held-out rows")
+    text = "the rows that pick the best round (default: 0.2); with 0, every row trains"
+    group.add_argument("--validation", type=_share_or_file, metavar=_SHARE, help=text)
+    text = "rows that training never sees, scored at the end (default: none)"
+    group.add_argument("--test", type=_share_or_file, metavar=_SHARE, help=text)
+    group.add_argument("--split-seed", type=int, default=0, metavar="N", help="fixes the draw (default: 0)")
+
+
+def pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.rpartition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
+    return name, value
+
+
+def read_options(arguments: argparse.Namespace) -> ReadOptions:
+    codes: dict[str, Any] = {}
+    for name, _, code in (each.rpartition("=") for each in arguments.missing):
+        codes[name] = (*codes.get(name, ()), code)
+    given = {name: getattr(arguments, name) for name in OPTIONS} | {"missing": codes.pop("", ())}
+    return ReadOptions(**given, column_missing=codes, kinds=dict(arguments.kind))
+
+
+def read_file(path: Path, options: ReadOptions, **more: Any) -> "Reading":
+    from glassboost.data.reading import read
+
+    with progress_bar("Reading", 1) as bar:
+        return read(path, options, progress=lambda done: bar.update(done - bar.n), **more)
+
+
+def roles_of(arguments: argparse.Namespace, frame: "pd.DataFrame") -> "gb.Roles":
+    from glassboost.data.identifiers import suggest_ignored
+    from glassboost.data.names import find_columns
+
+    names = list(frame.columns)
+    given = {role: getattr(arguments, role) for role in ("target", *_ROLES)}
+    spared = {
+        names[index]
+        for name in (*given.values(), *arguments.keep)
+        if name
+        for index in find_columns([name], names)
+    }
+    # A name may hold a comma; otherwise commas separate names.
+    ignored = [
+        part.strip() for name in arguments.ignore for part in ([name] if name in names else name.split(","))
+    ]
+    ignored += [name for name in suggest_ignored(frame, arguments.target) if name not in spared]
+    return gb.Roles(**given, ignored=tuple(dict.fromkeys(ignored)), positive_class=arguments.positive_class)
+
+
+def dataset_of(
+    arguments: argparse.Namespace, frame: "pd.DataFrame", loss: str | None, default_share: float = 0.2
+) -> "gb.Dataset":
+    from glassboost.data.prepare import schema_for_second_table
+
+    roles = roles_of(arguments, frame)
+    parts = {"validation": default_share if arguments.validation is None else arguments.validation}
+    parts["test"] = arguments.test or 0.0
+    tables = {}
+    for name, path in parts.items():
+        if isinstance(path, Path):
+            # Where the table stands in its file is guessed afresh; how its values are spelled is not.
+            options = replace(read_options(arguments), sheet=None, first_row=None, last_row=None)
+            reading = read_file(path, options, schema=schema_for_second_table(frame, roles))
+            report(replace(note, text=f"{path.name}: {note.text}") for note in reading.notes)
+            tables[name], parts[name] = reading.frame, 0.0
+    split = gb.Split(parts["validation"], parts["test"], arguments.split_seed)
+    return gb.prepare(frame, roles, split, **tables, loss=loss, drop_missing_target=True)
+
+
+def _share_or_file(text: str) -> float | Path:
+    try:
+        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        return Path(text)

@@ -1,0 +1,133 @@
+"""What could fool the user of a table, in plain words."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from glassboost.data.copies import find_copies
+from glassboost.data.dataset import Dataset
+from glassboost.data.finding import Finding
+from glassboost.data.identifiers import counts_rows
+from glassboost.data.names import counted, label, listed
+from glassboost.data.values import is_whole
+
+_RARE = 10  # rows
+_GIVES_AWAY = {True: 0.95, False: 0.985}  # for classes and for numbers, where honest columns come closer
+_CODE = re.compile(r"-?9{2,}8?(\.9+)?|-[19]|-[1-9]00+|-([78])\2+")
+_METHODS = {
+    "stratified": "at random, with each class in proportion",
+    "random": "at random",
+    "time": "by {time!r}, with the latest rows held out",
+    "group": "by {group!r}, with each group on one side",
+}
+
+
+def about_counter(name: str, values: np.ndarray) -> Iterator[Finding]:
+    if counts_rows(values):
+        yield Finding(
+            f"{name!r} goes up by one from row to row. If it only numbers the rows, ignore it.", name
+        )
+
+
+def about_missing_codes(codes: dict[str, str | None]) -> Iterator[Finding]:
+    """A code that many columns share is one finding, about the whole table."""
+    for code in dict.fromkeys(filter(None, codes.values())):
+        names = [name for name in codes if codes[name] == code]
+        for some in [names] if len(names) > 3 else [[name] for name in names]:
+            text = f"In {listed(some, 3)}, {code} is common and far from the other values."
+            column = some[0] if len(some) == 1 else None
+            yield Finding(f"{text} If it means missing, mark it so.", column, missing_code=code)
+
+
+def about_leak(name: str, strength: float | None, has_classes: bool) -> Iterator[Finding]:
+    if strength is not None and strength >= _GIVES_AWAY[has_classes]:
+        text = (
+            f"{name!r} alone gives the target away. If it is not known yet when the prediction is needed, "
+            "ignore it: the model would score well here and fail in use."
+        )
+        yield Finding(text, name, "warning")
+
+
+def about_target(
+    name: str, target: np.ndarray, missing: int, classes: tuple, counts: tuple
+) -> Iterator[Finding]:
+    if missing:
+        yield Finding(
+            f"Left out for having no value in {name!r}: {counted(missing, 'row')}.", name, "warning"
+        )
+    distinct = len(classes) or len(pd.unique(target))
+    rare = [label(each) for each, count in zip(classes, counts, strict=True) if count < _RARE]
+    if distinct < 2:
+        yield Finding(f"The target {name!r} never varies, so there is nothing to learn.", name, "warning")
+    elif len(classes) > max(len(target) / 2, 20):
+        text = f"The target {name!r} has {distinct:,} classes. Is it an ID, or free text?"
+        yield Finding(text, name, "warning")
+    elif rare:
+        text = f"Classes with fewer than {_RARE} rows are too rare to learn or to judge: {listed(rare)}."
+        yield Finding(text, name, "warning")
+    elif classes and min(counts) < len(target) / 100:
+        rarest = listed([label(classes[counts.index(min(counts))])])
+        text = f"Only {min(counts) / len(target):.2%} of the rows are {rarest}, so accuracy says little."
+        yield Finding(text, name)
+    elif not classes and distinct <= 10 < len(target) / 3 and is_whole(target):
+        text = f"{name!r} is taken as a quantity. If its {distinct} values are classes, set loss to softmax."
+        yield Finding(text, name)
+
+
+def about_split(dataset: Dataset, has_classes: bool) -> Iterator[Finding]:
+    train, roles = dataset.train, dataset.roles
+    held = {name: part for name in ("validation", "test") if (part := getattr(dataset, name)) is not None}
+    if not held:
+        return
+    sizes = ", ".join(f"{len(part):,} for {name}" for name, part in held.items())
+    was_split = any(name not in dataset.recipe for name in held)
+    how = _METHODS.get(dataset.recipe.get("method", ""), "").format(**vars(roles)) if was_split else ""
+    yield Finding(f"{counted(len(train), 'row')} are for training, {sizes}{how and '; split '}{how}.")
+    for name, part in held.items():
+        if lacking := dataset.recipe.get(name, {}).get("no_target"):
+            yield Finding(f"Left out of the {name} table for having no target: {counted(lacking, 'row')}.")
+        if has_classes:
+            known = {label(each) for each in pd.unique(train.target)}
+            if new := sorted({label(each) for each in pd.unique(part.target)} - known):
+                text = f"The {name} rows have classes that no training row has: {listed(new)}."
+                yield Finding(text, roles.target, "warning")
+        if name in dataset.recipe and (shared := _shared_rows(dataset, name)):
+            text = (
+                f"{counted(shared, 'row')} of the {name} table also train the model, so its score flatters."
+            )
+            yield Finding(text, level="warning")
+    if was_split and train.time is not None and (timeless := int(np.isnan(train.time).sum())):
+        text = (
+            f"Rows with no value in {roles.time!r} count as the earliest, and train the model: {timeless:,}."
+        )
+        yield Finding(text, roles.time, "warning")
+
+
+def about_copies(features: pd.DataFrame, target: np.ndarray) -> Iterator[Finding]:
+    rows, originals = find_copies(features, target)
+    if copies := int((rows != originals).sum()):
+        yield Finding(f"Copies of an earlier row: {copies:,}. A random split keeps each beside its original.")
+
+
+def _shared_rows(dataset: Dataset, name: str) -> int:
+    train, part = dataset.train, getattr(dataset, name)
+    if not isinstance(train.features, pd.DataFrame):
+        return 0
+    features = pd.concat([train.features, part.features], ignore_index=True)
+    rows, originals = find_copies(features, np.concatenate([train.target, part.target]))
+    return int(((rows >= len(train)) & (originals < len(train))).sum())
+
+
+def missing_code(sample: np.ndarray) -> str | None:
+    """A telltale number that is common, and lies far from the rest or is the only negative one."""
+    values, counts = np.unique(sample[np.isfinite(sample)], return_counts=True)
+    if len(values) < 8:
+        return None
+    for end, rest in ((0, values[1:]), (-1, values[:-1])):
+        gap = abs(values[end] - rest[end])
+        is_apart = gap > (rest[-1] - rest[0]) / 2 or values[end] < -1 < 0 <= rest[0]
+        if is_apart and counts[end] >= max(3, len(sample) / 500) and _CODE.fullmatch(label(values[end])):
+            return label(values[end])
+    return None

@@ -1,0 +1,53 @@
+"""Columns that name rows rather than describe them, and columns that say nothing."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from glassboost.data.names import match
+from glassboost.data.prepare import named
+from glassboost.data.schema import ID, Column, learn_column
+from glassboost.data.values import is_whole
+
+NEARLY_ID = "Nearly every value is different, as in an ID."
+ROW_NUMBER = "It numbers the rows."
+ID_REASONS = (ID, NEARLY_ID, ROW_NUMBER)
+
+_ENOUGH = 20  # rows; with fewer, distinct values prove nothing
+_ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uid|key|index|idx)$|^id[\W_]|^(#|no\.?|nr\.?|row|rownames|unnamed: 0)$)|[a-z](Id|ID)$"
+)
+_COUNTER_NAME = re.compile(r"(?i)^column 1$|(number|num|no\.?|nr\.?|serial|row|obs|order|pid|instant)$")
+
+
+def suggest_ignored(frame: pd.DataFrame, target: str | None = None) -> dict[str, str]:
+    """The columns that a model is better off without, each with the reason."""
+    frame = named(frame)
+    spared = match([target], list(frame.columns))[0] if target is not None else -1
+    reasons = {
+        name: reason_to_ignore(*learn_column(name, values))
+        for index, (name, values) in enumerate(frame.items())
+        if index != spared
+    }
+    return {name: reason for name, reason in reasons.items() if reason}
+
+
+def reason_to_ignore(column: Column, values: np.ndarray) -> str:
+    """Distinct whole numbers may be prices or years, so they need a telling name as well."""
+    if column.kind == "unused" or len(values) < _ENOUGH:
+        return column.reason
+    if column.kind == "category":
+        return NEARLY_ID if len(column.categories) > 0.95 * len(values) else ""
+    if column.kind == "number" and _COUNTER_NAME.search(column.name) and counts_rows(values):
+        return ROW_NUMBER
+    if column.kind == "number" and _ID_NAME.search(column.name) and is_whole(values):
+        distinct = len(pd.unique(values))
+        return ID if distinct == len(values) else NEARLY_ID if distinct > 0.95 * len(values) else ""
+    return ""
+
+
+def counts_rows(values: np.ndarray) -> bool:
+    if len(values) < _ENOUGH or values[-1] - values[0] != len(values) - 1:
+        return False
+    return bool((np.diff(values) == 1).all())
