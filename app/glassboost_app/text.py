@@ -36,8 +36,8 @@ def count(amount: int, noun: str, plural: str = "") -> str:
     return f"{amount:,} {noun if amount == 1 else plural or noun + 's'}"
 
 
-def top(shown: int, amount: int, noun: str) -> str:
-    return count(amount, noun) if shown == amount else f"top {shown:,} of {count(amount, noun)}"
+def top(shown: int, amount: int, noun: str, which: str = "top") -> str:
+    return count(amount, noun) if shown == amount else f"{which} {shown:,} of {count(amount, noun)}"
 
 
 def tooltip(*lines: str) -> str:

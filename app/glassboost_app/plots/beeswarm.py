@@ -9,9 +9,9 @@ from PySide6.QtCore import QLineF, QPointF, Signal
 from PySide6.QtGui import QPainter
 
 from glassboost_app import text
-from glassboost_app.plots import ink
 from glassboost_app.plots.plot import RowPlot
 from glassboost_app.theme import theme
+from glassboost_app.widgets import ink
 
 if TYPE_CHECKING:
     from glassboost.data.schema import Column

@@ -7,8 +7,8 @@ from PySide6.QtGui import QHelpEvent, QLinearGradient, QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QSizePolicy, QStackedLayout, QToolTip, QWidget
 
 from glassboost_app import text
-from glassboost_app.plots import ink
 from glassboost_app.theme import theme
+from glassboost_app.widgets import ink
 from glassboost_app.widgets.basics import Button, Label, column, row
 
 # Words, or the theme's colours: one for a dot, several for a ramp.
@@ -70,9 +70,9 @@ class Chart(QFrame):
         self._default_title = title
         self._stack = QStackedLayout()
         heading = row(self.title, self.tools, grow=self.title)
-        layout = column(heading, self.caption, 5, spacing=0, margins=(14, 9, 10, 8))
-        self.setLayout(layout)
-        layout.addLayout(self._stack, 1)
+        self._layout = column(heading, self.caption, 5, spacing=0, margins=(14, 9, 10, 8))
+        self.setLayout(self._layout)
+        self._layout.addLayout(self._stack, 1)
         self._stack.addWidget(self.message)
         self._stack.addWidget(body)
         body.installEventFilter(self)
@@ -81,6 +81,9 @@ class Chart(QFrame):
     @property
     def has_picture(self) -> bool:
         return self._stack.currentWidget() is self.body
+
+    def add_footer(self, widget: QWidget) -> None:
+        self._layout.addWidget(widget)
 
     def show_message(self, message: str) -> None:
         """Say what to do next, in place of the picture."""

@@ -8,9 +8,9 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter
 
 from glassboost_app import text
-from glassboost_app.plots import ink
 from glassboost_app.plots.plot import AXIS_HEIGHT, RoundPlot, RowPlot
 from glassboost_app.theme import theme
+from glassboost_app.widgets import ink
 
 MOST_STRIPES = 150
 CONTRAST = 0.33  # gains fall a thousandfold in a run; a root keeps the late ones visible

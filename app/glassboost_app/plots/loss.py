@@ -8,10 +8,10 @@ from PySide6.QtCore import QMarginsF, QPointF, Qt
 from PySide6.QtGui import QPainter
 
 from glassboost_app import text
-from glassboost_app.plots import ink
 from glassboost_app.plots.chart import LegendItem
 from glassboost_app.plots.plot import RoundPlot
 from glassboost_app.theme import theme
+from glassboost_app.widgets import ink
 
 MOST_POINTS = 400  # wide, smooth pens are slow
 

@@ -9,9 +9,9 @@ from PySide6.QtCore import QLineF, QMarginsF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QWheelEvent
 
 from glassboost_app import text
-from glassboost_app.plots import ink
 from glassboost_app.plots.chart import Chart
 from glassboost_app.theme import theme
+from glassboost_app.widgets import ink
 
 AXIS_HEIGHT = 20
 Span = tuple[float, float]

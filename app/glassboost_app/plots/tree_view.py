@@ -17,9 +17,9 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QApplication, QWidget
 
 from glassboost_app import text
-from glassboost_app.plots import ink
 from glassboost_app.plots.tree_layout import CARD_HEIGHT, NARROWEST_CARD, TreeLayout
 from glassboost_app.theme import theme
+from glassboost_app.widgets import ink
 
 MARGIN = 4
 PILL_HEIGHT = 16  # of a leaf that has room for its value but not for a card

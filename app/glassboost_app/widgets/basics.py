@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QEvent, QSize, Qt, Signal
-from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -16,7 +16,6 @@ from PySide6.QtWidgets import (
     QScrollArea,
     QStyle,
     QStyleOptionComboBox,
-    QToolTip,
     QVBoxLayout,
     QWidget,
 )
@@ -99,26 +98,22 @@ class Label(QLabel):
         super().__init__(textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
         self.setProperty("role", role)
         self.setText(words)
+        self._own_tip = ""
 
     def minimumSizeHint(self) -> QSize:
         return QSize(0, super().minimumSizeHint().height())
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        if self._fits():
+        fits = self.wordWrap() or self.sizeHint().width() <= self.width()
+        if self.toolTip() == self._own_tip:
+            self._own_tip = "" if fits else text.tooltip(self.text())
+            self.setToolTip(self._own_tip)
+        if fits:
             return super().paintEvent(event)
         area = self.contentsRect()
         short = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, area.width())
         with QPainter(self) as painter:
             painter.drawText(area, self.alignment() | Qt.TextFlag.TextSingleLine, short)
-
-    def event(self, event: QEvent) -> bool:
-        if isinstance(event, QHelpEvent) and not self.toolTip() and not self._fits():
-            QToolTip.showText(event.globalPos(), text.tooltip(self.text()), self)
-            return True
-        return super().event(event)
-
-    def _fits(self) -> bool:
-        return self.wordWrap() or self.sizeHint().width() <= self.width()
 
 
 class Button(QPushButton):

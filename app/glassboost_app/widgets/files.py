@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from glassboost.data.read_options import SUFFIXES
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 TABLE_FILES = [
-    "Tables (*.csv *.tsv *.txt *.gz *.zip *.xlsx *.xlsm *.xls *.ods *.parquet *.feather)",
+    f"Tables ({' '.join('*' + suffix for suffix in SUFFIXES)})",
     "All files (*)",
 ]
 

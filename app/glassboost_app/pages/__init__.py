@@ -1,0 +1,1 @@
+"""One page a file: each joins the state to plots and controls."""

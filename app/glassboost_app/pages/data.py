@@ -1,0 +1,125 @@
+"""Look at the table, give each column its job, and split the rows."""
+
+from PySide6.QtWidgets import QLineEdit, QStackedWidget, QTabBar
+
+from glassboost_app import text
+from glassboost_app.pages.page import SIDEBAR_WIDTH, Page
+from glassboost_app.panels.column_table import ColumnTable
+from glassboost_app.panels.findings import FindingsPanel
+from glassboost_app.panels.import_dialog import ImportDialog, parse_codes, summarise
+from glassboost_app.panels.rows import RowsView
+from glassboost_app.panels.split import DateQuestion, SplitPanel, TestScores
+from glassboost_app.panels.target import TargetPanel
+from glassboost_app.plots.distribution import DistributionChart
+from glassboost_app.state.opener import Request
+from glassboost_app.state.project import Project
+from glassboost_app.widgets.basics import Button, Field, Label, column, describe, frame, row, scrolling
+
+
+class DataPage(Page):
+    title = "Data"
+    shows_runs = False
+
+    def __init__(self, project: Project) -> None:
+        super().__init__(project)
+        self._column: str | None = None
+        self._shown_column = ""
+        self.guesses = Label(role="caption", wrap=True)
+        self.change = Button(
+            "Change…", "See the file as it is written, and how it is read", self._preview, role="link"
+        )
+        self.target, self.question = TargetPanel(project.setup), DateQuestion(project.setup)
+        self.split, self.test_scores = SplitPanel(project), TestScores(project)
+        reading = column(row(Label("READING", "section"), None, self.change), self.guesses, spacing=0)
+        predict = (6, Label("PREDICT", "section"), self.target)
+        split = (6, Label("SPLIT", "section"), self.question, self.split, self.test_scores)
+        self.sidebar = scrolling(column(reading, *predict, *split, None, margins=(14, 9, 14, 14)), "sidebar")
+        self.sidebar.setFixedWidth(SIDEBAR_WIDTH)
+
+        self.columns, self.rows = ColumnTable(project), RowsView(project)
+        self.tabs, self._views = QTabBar(drawBase=False, expanding=False), QStackedWidget()
+        for name, view in (("Columns", self.columns), ("Rows", self.rows)):
+            self.tabs.addTab(name)
+            self._views.addWidget(view)
+        self.hint = Label(role="caption")
+        table = frame(
+            column(row(self.tabs, None, self.hint, 10), self._views, spacing=0, margins=(5, 1, 4, 5)), "card"
+        )
+
+        self.findings, self.chart = FindingsPanel(project), DistributionChart()
+        self.codes = QLineEdit(placeholderText="such as -999; unknown")
+        describe(self.codes, "Missing codes", "Values of this column that mean missing, with ; between them")
+        self._codes_field = Field("Means missing", self.codes, name_width=96)
+        self.chart.add_footer(self._codes_field)
+        side = column(self.findings, self.chart, spacing=12)
+        side.setStretch(0, 2)
+        side.setStretch(1, 3)
+        main = row(table, side, spacing=12, margins=12)
+        main.setStretch(0, 13)
+        main.setStretch(1, 7)
+        self.setLayout(row(self.sidebar, main, spacing=0, grow=main))
+
+        self.tabs.currentChanged.connect(self._views.setCurrentIndex)
+        self.tabs.currentChanged.connect(self._show_table)
+        self.columns.column_picked.connect(self._pick)
+        self.rows.column_picked.connect(self._pick)
+        self.codes.editingFinished.connect(self._set_codes)
+        self.watch(self._refresh, project.setup.changed)
+        self.watch(self.test_scores.refresh, project.selection.changed)
+
+    def _refresh(self) -> None:
+        plan = self.project.setup.plan
+        self.sidebar.setEnabled(plan is not None)
+        for panel in (self.target, self.question, self.split, self.findings, self.columns):
+            panel.refresh()
+        self.guesses.setText(summarise(plan.table.reading.options) if plan else "")
+        self._show_table()
+        self._show_column()
+
+    def _show_table(self) -> None:
+        plan = self.project.setup.plan
+        if plan is None:
+            self.hint.setText("Open a table from the File menu, or drop one here")
+        elif self._views.currentWidget() is self.rows:
+            self.rows.show_frame(plan.table.frame)
+            self.hint.setText("Click a column's name to sort by it")
+        else:
+            self.hint.setText("Click a kind or a role to change it")
+
+    def _pick(self, name: str) -> None:
+        self._column = name
+        self._show_column()
+
+    def _show_column(self) -> None:
+        survey = self.project.setup.survey
+        name = survey and (
+            self._column
+            if self._column in survey.columns
+            else survey.plan.target or next(iter(survey.columns))
+        )
+        self._codes_field.setVisible(bool(name))
+        if not (survey and name):
+            return self.chart.show_message(
+                "Looking at the table…" if self.project.setup.plan else "No table is open."
+            )
+        self._shown_column, summary, target = name, survey.columns[name], survey.description.target
+        positive = target and target.positive_class
+        meaning = f"mean {survey.plan.target}" if positive is None else f"share of {positive}"
+        means = None if name == survey.plan.target else summary.target_means
+        rows = text.top(sum(summary.counts), survey.description.rows, "row", "bars for")
+        caption = f"{text.count(summary.distinct, 'different value')} · {rows}"
+        self.chart.show_column(
+            name, caption, summary.labels, summary.counts, means, meaning, positive is not None
+        )
+        if not self.codes.isModified():
+            self.codes.setText("; ".join(self.project.opener.source.options.column_missing.get(name, ())))
+
+    def _set_codes(self) -> None:
+        if self.codes.isModified():
+            self.codes.setModified(False)
+            opener, codes = self.project.opener, parse_codes(self.codes.text())
+            by_column = {**opener.source.options.column_missing, self._shown_column: codes}
+            opener.read_again(column_missing={name: each for name, each in by_column.items() if each})
+
+    def _preview(self) -> None:
+        ImportDialog(self.project, Request(self.project.opener.source, again=True), self).open()

@@ -1,0 +1,47 @@
+"""What every page shares."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QObject, SignalInstance
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from glassboost_app.state.project import Project
+
+SIDEBAR_WIDTH = 320
+
+
+class Page(QWidget):
+    """A tab of the window. It is built when first shown, and does no work while hidden."""
+
+    title = ""
+    shows_runs = True  # if not, starting a run leaves the page
+
+    def __init__(self, project: Project) -> None:
+        super().__init__()
+        self.project = project
+        self._watchers: list[Watcher] = []
+
+    def watch(self, refresh: Callable[[], None], *signals: SignalInstance) -> None:
+        """Call `refresh` after any of the signals, at once if the page is in view, else when it next is."""
+        watcher = Watcher(refresh, self)
+        for signal in signals:
+            signal.connect(watcher.notice)
+        self._watchers.append(watcher)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        for watcher in self._watchers:
+            if watcher.is_stale:
+                watcher.notice()
+
+
+class Watcher(QObject):
+    def __init__(self, refresh: Callable[[], None], page: Page) -> None:
+        super().__init__(page)
+        self._refresh, self._page = refresh, page
+        self.is_stale = True
+
+    def notice(self) -> None:
+        self.is_stale = not self._page.isVisible()
+        if not self.is_stale:
+            self._refresh()

@@ -1,0 +1,165 @@
+"""Set a run up, and watch its loss, trees, gains and SHAP values together."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+import glassboost as gb
+from glassboost_app import text
+from glassboost_app.pages.page import SIDEBAR_WIDTH, Page
+from glassboost_app.panels.columns import ColumnsPanel
+from glassboost_app.panels.findings import FindingsLink
+from glassboost_app.panels.settings_form import SettingsForm
+from glassboost_app.panels.split import DateQuestion
+from glassboost_app.panels.target import TargetPanel
+from glassboost_app.plots.beeswarm import BeeswarmChart
+from glassboost_app.plots.gains import GainChart
+from glassboost_app.plots.grid import ChartGrid
+from glassboost_app.plots.loss import LossChart
+from glassboost_app.plots.tree import TreeChart
+from glassboost_app.plots.tree_layout import TreeLayout
+from glassboost_app.state.follower import Follower
+from glassboost_app.state.project import Project
+from glassboost_app.state.sample import ShapSample
+from glassboost_app.widgets.basics import Label, column, row, scrolling
+
+
+@dataclass(frozen=True)
+class RoundView:
+    """All that the four charts show, made in one job so that they always agree."""
+
+    model: "gb.Model"
+    round: int
+    output: int
+    tree: TreeLayout
+    columns: list[str]  # those that the model reads
+    gains: np.ndarray
+    total_gains: np.ndarray
+    shap: np.ndarray | str  # or why there is none
+
+
+def _view(model: "gb.Model", round: int, output: int, sample: ShapSample | None) -> RoundView:
+    try:
+        shap = sample.values(model, round, output) if sample else "Open a table to see its SHAP values."
+    except gb.DataError as error:
+        shap = f"SHAP values need a table with this model's columns. {error}"
+    used = {index: each.name for index, each in enumerate(model.schema.columns) if each.kind != "unused"}
+    gains, tree = model.split_gains()[:, list(used)], TreeLayout(model.tree(round, output).nodes)
+    return RoundView(model, round, output, tree, list(used.values()), gains, gains[:round].sum(axis=0), shap)
+
+
+class TrainPage(Page):
+    title = "Train"
+
+    def __init__(self, project: Project) -> None:
+        super().__init__(project)
+        setup, selection = project.setup, project.selection
+        self.target, self.columns = TargetPanel(setup), ColumnsPanel(setup)
+        self.settings = SettingsForm(setup, project.problem.emit)
+        self.question, self.findings = DateQuestion(setup), FindingsLink(project)
+        sections = (
+            Label("PREDICT", "section"),
+            self.target,
+            self.question,
+            self.findings,
+            6,
+            Label("SETTINGS", "section"),
+            self.settings,
+        )
+        self.sidebar = scrolling(column(*sections, self.columns, margins=14, grow=self.columns), "sidebar")
+        self.sidebar.setFixedWidth(SIDEBAR_WIDTH)
+        self.loss, self.tree, self.gains, self.shap = LossChart(), TreeChart(), GainChart(), BeeswarmChart()
+        self.charts = ChartGrid([self.loss, self.tree], [self.gains, self.shap])
+        self.setLayout(row(self.sidebar, self.charts, spacing=0, grow=self.charts))
+
+        self.view = Follower(project.jobs, self)
+        self._sample: ShapSample | None = None
+        self._subject: object = None
+        self._asked: object = None
+        self.view.changed.connect(self._draw)
+        self.loss.round_picked.connect(selection.select_round)
+        self.gains.round_picked.connect(selection.select_round)
+        self.tree.view.node_picked.connect(selection.select_node)
+        self.shap.row_picked.connect(self._select_row)
+        self.watch(self._show_setup, setup.changed)
+        self.watch(self._ask, selection.changed, setup.changed)
+
+    def _show_setup(self) -> None:
+        self.sidebar.setEnabled(self.project.setup.plan is not None)
+        for panel in (self.target, self.question, self.findings, self.settings, self.columns):
+            panel.refresh()
+
+    def _ask(self) -> None:
+        selection, plan = self.project.selection, self.project.setup.plan
+        run = selection.run
+        # A model from a file has no rows of its own, so it is explained on the open table.
+        rows = (run and run.plan) or (plan and plan.table)
+        if (run, rows) != self._subject:
+            self._subject, self._asked = (run, rows), None
+            self._sample = ShapSample(rows) if rows else None
+            self.view.clear()
+            self._draw()
+        if not (run and run.model):
+            return self._draw()
+        question = (run.rounds, selection.round, selection.output, selection.is_live)
+        if question != self._asked:
+            self._asked = question
+            work = partial(_view, run.model, selection.round, selection.output, self._sample)
+            self.view.request(work, paced=selection.is_live)
+        elif self.view.result and self.tree.view.selected != selection.node:
+            self._draw_tree(self.view.result)
+
+    def _draw(self) -> None:
+        view: RoundView | None = self.view.result
+        run = self.project.selection.run
+        if view is None or run is None:
+            return self._say_what_is_next()
+        model, history = view.model, view.model.history
+        rows = f"{history.train_rows:,} training"
+        rows += f" and {history.validation_rows:,} validation" * (history.validation_loss is not None)
+        caption = f"{run.name} · {model.loss.label} by round, on {rows} rows"
+        self.loss.show_losses(
+            history.train_loss, history.validation_loss, view.round, history.best_round, caption
+        )
+        self._draw_tree(view)
+        self.gains.show_gains(view.gains, view.total_gains, view.columns, view.round)
+        if isinstance(view.shap, str):
+            self.shap.show_message(view.shap)
+        elif sample := self._sample:
+            caption = f"Effect in {_unit(view)} on {text.count(len(view.shap), sample.noun)}"
+            self.shap.show_shap(
+                view.shap, sample.data, model.schema.columns, caption, f"SHAP at round {view.round:,}"
+            )
+
+    def _draw_tree(self, view: RoundView) -> None:
+        selection = self.project.selection
+        node = selection.node if (view.round, view.output) == (selection.round, selection.output) else None
+        node = node if node is not None and node < len(view.tree.nodes) else None
+        self.tree.show_tree(view.tree, f"Tree {view.round:,}", _unit(view), node)
+
+    def _say_what_is_next(self) -> None:
+        plan = self.project.setup.plan
+        if self.view.problem or self.project.selection.run:
+            action = self.view.problem or "Getting ready…"
+            messages = [action] * 4
+        else:
+            action = "Press Train" if plan and plan.target else "Choose a target and press Train"
+            messages = [
+                f"{action} to watch the loss fall, round by round.",
+                "Each round's tree appears here. Step trains one round at a time.",
+                "The columns that the trees split on appear here.",
+                "How each column moves the predictions appears here.",
+            ]
+        for chart, message in zip(self.charts.charts, messages, strict=True):
+            chart.show_message(message)
+
+    def _select_row(self, position: int) -> None:
+        if self._sample and self._sample.rows is not None:
+            self.project.selection.select_row(int(self._sample.rows[position]))
+
+
+def _unit(view: RoundView) -> str:
+    model = view.model
+    towards = model.classes[view.output] if model.outputs > 1 else model.positive_class
+    return model.raw_unit + ("" if towards is None else f" of {towards}")

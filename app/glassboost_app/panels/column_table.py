@@ -1,0 +1,135 @@
+"""A line for each column of the table: its kind, role, gaps, shape and relation to the target."""
+
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QModelIndex, QObject, QRectF, Qt, Signal
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QHeaderView, QMenu
+
+from glassboost.data.read_options import KINDS
+from glassboost_app import text
+from glassboost_app.panels.columns import ColumnGrid
+from glassboost_app.plots.distribution import paint_bars
+from glassboost_app.state.plan import FEATURE, ID, IGNORED, TASK_ROLES
+from glassboost_app.state.project import Project
+from glassboost_app.state.survey import ColumnState
+from glassboost_app.theme import theme
+from glassboost_app.widgets import ink
+from glassboost_app.widgets.tables import GridView
+
+NAME, KIND, ROLE, MISSING, SHAPE, RELATION = range(6)
+WIDTHS = {KIND: 88, ROLE: 84, MISSING: 70, SHAPE: 100, RELATION: 104}
+ROLES = (FEATURE, "target", "weight", "group", "time", ID, IGNORED)
+
+
+class _Columns(ColumnGrid):
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.headings = ["Column", "Kind", "Role", "Missing", "Distribution", "Tie to target"]
+        self._arrow = theme.icon("down")
+
+    def show_lines(self, lines: tuple[ColumnState, ...]) -> None:
+        super().show_lines(lines)
+        self._strongest = max([0.1, *(line.summary.strength or 0 for line in lines if line.summary)])
+
+    def alignment(self, column: int) -> Qt.AlignmentFlag:
+        return ink.RIGHT if column == MISSING else ink.LEFT
+
+    def words(self, row: int, column: int) -> str:
+        name, role, _, summary = self.lines[row]
+        if column in (NAME, ROLE):
+            return name if column == NAME else role
+        if not summary:
+            return ""
+        strength = "" if summary.strength is None else f"{summary.strength:.2f}"
+        missing = text.percent(summary.missing_share) if summary.missing_share else "–"
+        return {KIND: summary.kind, MISSING: missing, SHAPE: summary.summary, RELATION: strength}[column]
+
+    def tip(self, row: int, column: int) -> list[str]:
+        if column == RELATION:
+            return ["The share of the target's variance that this column alone explains, from 0 to 1"]
+        if column in (KIND, ROLE):
+            return [self.lines[row].reason, "Click to change"]
+        return [self.lines[row].name, self.words(row, SHAPE)]
+
+    def paint_cell(self, painter: QPainter, area: QRectF, row: int, column: int) -> None:
+        (name, role, reason, summary), words = self.lines[row], self.words(row, column)
+        is_out, has_job = role in (ID, IGNORED), role not in (ID, IGNORED, FEATURE)
+        if column == NAME:
+            first, second = (
+                area.adjusted(0, 4, 0, -area.height() / 2 + 1),
+                area.adjusted(0, area.height() / 2, 0, -4),
+            )
+            ink.write(
+                painter, first, name, "faint" if is_out else "text", 13, cut=Qt.TextElideMode.ElideMiddle
+            )
+            ink.write(painter, second, reason or self.words(row, SHAPE), "faint")
+        elif column in (KIND, ROLE) and words:
+            is_marked = has_job and column == ROLE
+            pill = ink.around(area.center(), ink.width_of(words, 12, is_marked) + 30, 22)
+            pill.moveLeft(area.left() - 7)
+            if is_marked:
+                ink.box(painter, pill, theme.color("accent", 0.16), 11)
+            color = "accent_text" if is_marked else "faint" if is_out else "muted"
+            ink.write(painter, pill.adjusted(7, 0, 0, 0), words, color, 12, bold=is_marked)
+            self._arrow.paint(painter, QRectF(pill.right() - 19, pill.top() + 5, 12, 12).toRect())
+        elif column == MISSING and summary:
+            color = "warning" if summary.missing_share > 0.3 else "text" if summary.missing_share else "faint"
+            ink.write(painter, area, words, color, 12, ink.RIGHT)
+        elif column == SHAPE and summary:
+            color = "outline" if is_out else "category" if summary.kind == "category" else "train"
+            paint_bars(painter, area.adjusted(0, 9, 0, -8), summary.counts, color)
+        elif column == RELATION and summary and summary.strength is not None:
+            track = ink.around(area.adjusted(0, 0, -34, 0).center(), area.width() - 34, 6)
+            ink.box(painter, track, theme.color("border"), 3)
+            track.setWidth(max(track.width() * summary.strength / self._strongest, 2))
+            ink.box(painter, track, theme.color("outline" if is_out else "accent"), 3)
+            ink.write(painter, area, words, "muted", 12, ink.RIGHT)
+
+
+class ColumnTable(GridView):
+    column_picked = Signal(str)
+
+    def __init__(self, project: Project) -> None:
+        self.cells = _Columns(project)
+        super().__init__(self.cells, "Columns", row_height=42)
+        self._project = project
+        self.setSelectionBehavior(GridView.SelectionBehavior.SelectRows)
+        self.verticalHeader().hide()
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.horizontalHeader().setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
+        self.clicked.connect(self._offer_change)
+
+    def refresh(self) -> None:
+        self.cells.show_lines(self._project.setup.columns())
+        self.viewport().update()
+
+    def resizeEvent(self, event: Any) -> None:
+        for column, width in WIDTHS.items():
+            self.setColumnWidth(column, round(width * min(max(self.width() / 760, 1), 1.7)))
+        super().resizeEvent(event)
+
+    def currentChanged(self, current: Any, previous: Any) -> None:
+        super().currentChanged(current, previous)
+        if current.isValid():
+            self.column_picked.emit(self.cells.lines[current.row()].name)
+
+    def _offer_change(self, index: QModelIndex) -> None:
+        if index.column() not in (KIND, ROLE):
+            return
+        setup, name = self._project.setup, self.cells.lines[index.row()].name
+        with_loss = TASK_ROLES.get(setup.task or "", ())[:1]
+        options = KINDS if index.column() == KIND else tuple(dict.fromkeys((*ROLES, *with_loss)))
+        change = self._set_kind if index.column() == KIND else setup.set_role
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        for option in options:
+            action = menu.addAction(option, partial(change, option, name))
+            if option == index.data():
+                menu.setActiveAction(action)
+        menu.popup(self.viewport().mapToGlobal(self.visualRect(index).bottomLeft()))
+
+    def _set_kind(self, kind: str, name: str) -> None:
+        opener = self._project.opener
+        opener.read_again(kinds={**opener.source.options.kinds, name: kind})

@@ -1,0 +1,96 @@
+"""Tick the columns that a run may learn from."""
+
+from PySide6.QtCore import QModelIndex, QPointF, QRectF, Qt
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QHeaderView, QSizePolicy, QWidget
+
+from glassboost_app.state.plan import FEATURE, ID, IGNORED, LEARNED
+from glassboost_app.state.setup import Setup
+from glassboost_app.state.survey import ColumnState
+from glassboost_app.theme import theme
+from glassboost_app.widgets import ink
+from glassboost_app.widgets.basics import Button, Label, column, frame, row
+from glassboost_app.widgets.tables import Grid, GridView
+
+FREE = (FEATURE, IGNORED, ID)  # the roles that a tick can change
+
+
+class ColumnGrid(Grid):
+    """A line for each of the table's columns. It keeps its own copy, since a hidden page is not refreshed."""
+
+    lines: tuple[ColumnState, ...] = ()
+
+    def show_lines(self, lines: tuple[ColumnState, ...]) -> None:
+        if [line.name for line in lines] == [line.name for line in self.lines]:
+            self.lines = lines
+        else:
+            self.beginResetModel()
+            self.lines, self.rows = lines, len(lines)
+            self.endResetModel()
+
+
+class _Ticks(ColumnGrid):
+    ruled = False
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.headings = ["Column"]
+        self._tick = theme.icon("check")
+
+    def words(self, row: int, column: int) -> str:
+        return self.lines[row].name
+
+    def tip(self, row: int, column: int) -> list[str]:
+        return [self.lines[row].name, self.lines[row].reason]
+
+    def paint_cell(self, painter: QPainter, area: QRectF, row: int, column: int) -> None:
+        line = self.lines[row]
+        is_used, is_free = line.role in LEARNED, line.role in FREE
+        box = QRectF(ink.around(QPointF(area.left() + 5, area.center().y()), 15, 15).toRect())
+        if is_used:
+            ink.box(painter, box, theme.color("accent" if is_free else "outline"), 4)
+            self._tick.paint(painter, box.adjusted(1, 1, -1, -1).toRect())
+        else:
+            fill, edge = ("surface", "outline") if is_free else ("raised", "border")
+            ink.box(painter, box.adjusted(0.5, 0.5, -0.5, -0.5), theme.color(fill), 4, theme.color(edge))
+        kind = "set aside" if line.reason else line.summary.kind if line.summary else ""
+        note = kind if is_free else line.role
+        ink.write(painter, area, note, "faint" if is_free else "accent_text", align=ink.RIGHT)
+        name = area.adjusted(20, 0, -ink.width_of(note) - 8, 0)
+        ink.write(
+            painter, name, line.name, "text" if is_used else "faint", 13, cut=Qt.TextElideMode.ElideMiddle
+        )
+
+
+class ColumnsPanel(QWidget):
+    def __init__(self, setup: Setup) -> None:
+        super().__init__()
+        self._setup, self._ticks = setup, _Ticks(self)
+        self.list = GridView(self._ticks, "Columns to learn from", row_height=25)
+        self.list.setSelectionMode(GridView.SelectionMode.NoSelection)
+        self.list.setMinimumHeight(105)
+        self.list.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self.list.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.list.horizontalHeader().hide()
+        self.list.verticalHeader().hide()
+        self.list.clicked.connect(self._toggle)
+        self.heading = Label(role="section")
+        self.all = Button("All", "Learn from every column", lambda: self._set(IGNORED, FEATURE), role="link")
+        self.none = Button("None", "Untick every column", lambda: self._set(FEATURE, IGNORED), role="link")
+        card = frame(column(self.list, margins=3), "card")
+        self.setLayout(column(row(self.heading, None, self.all, self.none), card, spacing=2, grow=card))
+
+    def refresh(self) -> None:
+        self._ticks.show_lines(lines := self._setup.columns())
+        self.list.viewport().update()
+        used = sum(line.role in LEARNED for line in lines)
+        self.heading.setText(f"COLUMNS · {used:,} USED" if lines else "COLUMNS")
+
+    def _toggle(self, index: QModelIndex) -> None:
+        if (line := self._ticks.lines[index.row()]).role in FREE:
+            self._setup.set_role(IGNORED if line.role == FEATURE else FEATURE, line.name)
+
+    def _set(self, old: str, new: str) -> None:
+        self._setup.set_role(
+            new, *(line.name for line in self._ticks.lines if line.role == old and not line.reason)
+        )

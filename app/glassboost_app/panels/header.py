@@ -1,0 +1,56 @@
+"""The top of the window: menus, tabs, work in progress and the open table."""
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QFrame, QLabel, QMenuBar, QProgressBar, QSizePolicy, QTabBar
+
+from glassboost_app import text
+from glassboost_app.state.project import Project
+from glassboost_app.theme import ICONS
+from glassboost_app.widgets.basics import Button, Label, frame, row
+
+
+class Header(QFrame):
+    def __init__(self, project: Project, menus: QMenuBar) -> None:
+        super().__init__()
+        self.setProperty("role", "header")
+        self.setFixedHeight(44)
+        self._project = project
+        logo = QLabel()
+        logo.setPixmap(QIcon(str(ICONS / "logo.svg")).pixmap(QSize(22, 22)))
+        menus.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        self.tabs = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
+        self.tabs.setAccessibleName("Pages")
+        self.activity, self.progress = Label(), QProgressBar(textVisible=False, maximum=1000)
+        self.progress.setFixedSize(90, 4)
+        self.cancel = Button("Cancel", "Stop this and keep what is open", self._cancel, role="link")
+        self._pill = frame(row(self.activity, self.progress, self.cancel, margins=(12, 0, 12, 0)), "activity")
+        self._pill.setFixedHeight(26)
+        self.table, self.size_label = Label(role="title"), Label(role="caption")
+        self.table.setMaximumWidth(320)
+        divider = frame(row(), "divider")
+        divider.setFixedSize(1, 20)
+        items = (logo, menus, divider, self.tabs, None, self._pill, 10, self.table, self.size_label)
+        self.setLayout(layout := row(*items, margins=(14, 0, 16, 0)))
+        layout.setAlignment(self.tabs, Qt.AlignmentFlag.AlignBottom)
+        project.jobs.changed.connect(self._show_activity)
+        project.setup.changed.connect(self._show_table)
+        self._show_activity()
+
+    def _show_activity(self) -> None:
+        job = self._project.jobs.foremost
+        self._pill.setVisible(job is not None)
+        self.activity.setText(job.activity if job else "")
+        self.cancel.setVisible(bool(job and job.optional))
+        self.progress.setVisible(bool(job and job.share is not None))
+        self.progress.setValue(round(1000 * (job.share or 0)) if job else 0)
+
+    def _cancel(self) -> None:
+        self._project.jobs.cancel(self._project.jobs.foremost)
+
+    def _show_table(self) -> None:
+        if plan := self._project.setup.plan:
+            rows, columns = plan.table.frame.shape
+            self.table.setText(plan.table.name)
+            self.size_label.setText(f"{text.count(rows, 'row')} × {text.count(columns, 'column')}")
+            self.window().setWindowTitle(f"{plan.table.name} – Glassboost")

@@ -1,0 +1,150 @@
+"""The run controls and the round slider, in view under every page."""
+
+import math
+
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QFrame
+
+from glassboost.losses import METRICS
+from glassboost_app import text
+from glassboost_app.state.project import Project
+from glassboost_app.state.run import RunState, Status
+from glassboost_app.widgets.basics import Button, Choice, Label, column, describe, row
+from glassboost_app.widgets.slider import Slider
+
+SPEEDS = [(math.inf, "Full speed"), (20, "20 a second"), (5, "5 a second"), (1, "1 a second")]
+
+
+class RunBar(QFrame):
+    def __init__(self, project: Project, save: QAction) -> None:
+        super().__init__()
+        self.setProperty("role", "footer")
+        self._project, self._runs, self._selection = project, project.runs, project.selection
+        self.train = Button(
+            "Train", "Start a new run with these settings (Ctrl+R)", project.train, "play", "primary"
+        )
+        self.pause = Button("Pause", "", self._pause_or_resume, "pause")
+        self.step = Button("Step", "Train one round (Ctrl+T)", self._step, "step")
+        self.stop = Button("Stop", "End the run and keep its rounds (Ctrl+.)", self._runs.stop, "stop")
+        self.pause.setFixedWidth(98)
+        self.speed = Choice("Speed", "How many rounds to train in a second. Slow it down to watch.")
+        self.speed.offer(SPEEDS, math.inf)
+        self.speed.setFixedWidth(116)
+        self.speed.chosen.connect(self._runs.set_speed)
+
+        self.run = Choice("Run", "The run that every page shows", "No run yet")
+        self.run.setFixedWidth(108)
+        self.run.chosen.connect(self._selection.select_run)
+        self.output = Choice(
+            "Class", "Each round has a tree for each class. This is the class that is shown."
+        )
+        self.output.setFixedWidth(124)
+        self.output.chosen.connect(self._selection.select_output)
+        self.slider = Slider()
+        describe(self.slider, "Round", "The round that every view shows (← and →)")
+        self.slider.valueChanged.connect(self._selection.select_round)
+        self.position, self.status = Label(role="title"), Label(role="caption")
+        self.best = Button("", "", self._go_to_best, role="link")
+        self.best.setProperty("state", "small")
+        self.score, self.score_name = Label(role="heading"), Label(role="faint")
+        self.score.setFixedWidth(104)
+        self.score_name.setFixedWidth(104)
+        self.save = Button("Save", "Save this run's model (Ctrl+S)", save.trigger, "save")
+        self._save_action = save
+
+        rounds = column(row(self.position, self.status, None, self.best), self.slider, spacing=0)
+        controls = (self.train, self.pause, self.step, self.stop, self.speed)
+        score = column(self.score, self.score_name, spacing=0)
+        items = (*controls, 14, self.run, self.output, 8, rounds, 12, score, self.save)
+        self.setLayout(row(*items, spacing=6, margins=(14, 8, 14, 8), grow=rounds))
+        self.commands = {
+            self._command("&Train", "Ctrl+R", self.train): self.train,
+            self._command("&Pause or resume", "Ctrl+P", self.pause): self.pause,
+            self._command("Train &one round", "Ctrl+T", self.step): self.step,
+            self._command("&Stop", "Ctrl+.", self.stop): self.stop,
+            self._command("Go to the &best round", "Ctrl+B", self.best): self.best,
+        }
+        for signal in (self._runs.changed, self._selection.changed, project.setup.changed):
+            signal.connect(self._refresh)
+        self._refresh()
+
+    def _command(self, name: str, keys: str, button: Button) -> QAction:
+        action = QAction(name, self, shortcut=QKeySequence(keys))
+        action.triggered.connect(button.click)
+        return action
+
+    def _pause_or_resume(self) -> None:
+        if (run := self._runs.active) and run.status is Status.RUNNING:
+            run.pause()
+        elif run:
+            run.resume()
+            self._follow(run)
+
+    def _step(self) -> None:
+        if run := self._runs.active:
+            run.step()
+            self._follow(run)
+        else:
+            self._project.train(one_round=True)
+
+    def _follow(self, run: RunState) -> None:
+        self._selection.follow() if self._selection.run is run else self._selection.select_run(run)
+
+    def _go_to_best(self) -> None:
+        if (run := self._selection.run) and run.best_round:
+            self._selection.select_round(run.best_round)
+
+    def _refresh(self) -> None:
+        active, has_table = self._runs.active, self._project.setup.plan is not None
+        self.train.setEnabled(has_table and not (active and active.status is Status.RUNNING))
+        self.step.setEnabled(has_table)
+        self.pause.setEnabled(active is not None)
+        self.stop.setEnabled(active is not None)
+        if active and active.status is Status.PAUSED:
+            self.pause.relabel("Resume", "Go on training (Ctrl+P)", "play")
+        else:
+            self.pause.relabel("Pause", "Pause after this round (Ctrl+P)", "pause")
+        self.run.offer([(run, self._title(run)) for run in self._runs.all], self._selection.run)
+        self.run.setEnabled(bool(self._runs.all))
+        self._show_round(self._selection.run, self._selection.round)
+        self._save_action.setEnabled(self.save.isEnabled())
+        for action, button in self.commands.items():
+            action.setEnabled(button.isEnabled())
+
+    def _title(self, run: RunState) -> str:
+        plan = self._project.setup.plan
+        is_of_another_table = run.plan and plan and run.plan.table.name != plan.table.name
+        return f"{run.name} · {run.plan.table.name}" if run.plan and is_of_another_table else run.name
+
+    def _show_round(self, run: RunState | None, round: int) -> None:
+        model, rounds, best = (run.model, run.rounds, run.best_round) if run else (None, 0, None)
+        self.slider.setEnabled(rounds > 0)
+        self.slider.place(round, min(rounds, 1), rounds)
+        self.save.setEnabled(rounds > 0)
+        self.position.setText(f"Round {round:,} of {rounds:,}" if rounds else "Round")
+        self.status.setText(_status(run) if run else "")
+        self.best.setEnabled(best is not None)
+        self.best.relabel(f"Best: {best:,}" if best else "", "Go to the best round (Ctrl+B)")
+        self.output.setVisible(bool(model and model.outputs > 1))
+        if model and model.outputs > 1:
+            self.output.offer(enumerate(map(str, model.classes)), self._selection.output)
+        scores = model.history.validation_score if model else None
+        if model and scores is not None:
+            name = (
+                METRICS[model.history.metric].label if model.history.metric in METRICS else model.loss.label
+            )
+            self.score.setText(text.number(scores[round]))
+            self.score_name.setText(f"validation {name}")
+            self.score.setToolTip(text.tooltip(f"{name} at round {round:,}: {text.number(scores[round], 7)}"))
+        else:
+            self.score.setText("–")
+            self.score.setToolTip("")
+            self.score_name.setText("no validation rows" if model else "validation score")
+
+
+def _status(run: RunState) -> str:
+    if run.status is Status.RUNNING and not run.rounds:
+        return "getting ready"
+    if run.status is Status.FINISHED and run.run and run.rounds < run.run.planned_rounds:
+        return "stopped early"
+    return run.status.value

@@ -1,0 +1,60 @@
+"""Asks which round of a run to save, and where."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QButtonGroup, QDialog, QRadioButton, QWidget
+
+from glassboost_app import text
+from glassboost_app.state.project import MODEL_SUFFIX, Project
+from glassboost_app.widgets.basics import Button, Label, column, row
+from glassboost_app.widgets.files import ask_for_file
+
+MODEL_FILES = f"Glassboost models (*{MODEL_SUFFIX})"
+
+
+class SaveModelDialog(QDialog):
+    """It keeps the model as it was on opening, so that training may go on behind it."""
+
+    def __init__(self, project: Project, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setWindowTitle("Save the model")
+        run = project.selection.run
+        assert run and run.model
+        self._project, self._window, self._model = project, parent, run.model
+        self._stem = Path(run.plan.table.name if run.plan else run.name).stem
+        reasons: dict[int, list[str]] = {}
+        for round, reason in (
+            (run.best_round, "best"),
+            (run.rounds, "last"),
+            (project.selection.round, "one shown"),
+        ):
+            if round:
+                reasons.setdefault(round, []).append(f"the {reason}")
+        self.rounds = QButtonGroup(self)
+        losses = run.model.history.validation_loss
+        for round, why in reasons.items():
+            loss = "" if losses is None else f" (validation loss {text.number(losses[round])})"
+            self.rounds.addButton(QRadioButton(f"Round {round:,}: {' and '.join(why[:2])}{loss}"), round)
+        self.rounds.buttons()[0].setChecked(True)
+        self.save = Button("Save…", "Choose the file", self.accept, role="primary")
+        self.save.setDefault(True)
+        buttons = row(None, Button("Cancel", "Save nothing", self.reject), self.save)
+        about = Label(
+            "The file holds the trees up to the round that you choose, and none of your rows.", "muted"
+        )
+        heading = Label(f"Save {run.name}", "heading")
+        self.setLayout(column(heading, about, 6, *self.rounds.buttons(), 10, buttons, spacing=6, margins=20))
+        self.accepted.connect(self._ask_where)
+
+    def _ask_where(self) -> None:
+        project, model, round = self._project, self._model, self.rounds.checkedId()
+        ask_for_file(
+            self._window,
+            f"Save the model at round {round:,}",
+            project.preferences.folder / f"{self._stem}{MODEL_SUFFIX}",
+            [MODEL_FILES],
+            lambda path: project.save_model(model, round, path),
+            saving=True,
+        )

@@ -1,0 +1,163 @@
+"""Which rows are held out, and how the selected model does on the test rows."""
+
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QFrame, QWidget
+
+from glassboost.losses import METRICS
+from glassboost_app import text
+from glassboost_app.state.follower import Follower
+from glassboost_app.state.project import Project
+from glassboost_app.state.setup import Setup
+from glassboost_app.state.table import Table
+from glassboost_app.theme import theme
+from glassboost_app.widgets import ink
+from glassboost_app.widgets.basics import Button, Choice, Field, Label, column, row
+from glassboost_app.widgets.files import TABLE_FILES, ask_for_file
+
+SHARES = (0.0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4)
+FROM_A_FILE = "file"
+PARTS = {
+    "validation": "Rows that choose the best round. No tree learns from them.",
+    "test": "Rows that nothing looks at until you ask for their score.",
+}
+COLORS = {"train": "train", "validation": "validation", "test": "accent"}
+METHODS = {
+    "stratified": "At random, with each class in proportion.",
+    "random": "At random.",
+    "time": "By time: the latest rows are held out.",
+    "group": "By group: a group's rows stay together.",
+}
+
+
+class DateQuestion(QFrame):
+    """A random split flatters a model that will meet later dates. Only the user knows whether it will."""
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__()
+        self.setProperty("role", "question")
+        self._setup, self._column = setup, ""
+        self.label = Label(wrap=True)
+        self.yes = Button("Yes, split by time", "Hold out the latest rows", partial(self._answer, True))
+        self.no = Button("No", "Hold out rows at random", partial(self._answer, False))
+        self.setLayout(column(self.label, row(self.yes, self.no, None, spacing=6), spacing=7, margins=10))
+
+    def refresh(self) -> None:
+        plan, survey = self._setup.plan, self._setup.survey
+        dates = survey.description.date_columns if survey else ()
+        is_open = plan and not (plan.asked_about_dates or plan.column_with("time"))
+        self.setVisible(bool(dates and is_open))
+        if dates:
+            self._column = dates[0]
+            self.label.setText(f"Will the model predict later dates than those in {self._column}?")
+
+    def _answer(self, later: bool) -> None:
+        self._setup.revise(asked_about_dates=True)
+        if later:
+            self._setup.set_role("time", self._column)
+
+
+class _PartsBar(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFixedHeight(46)
+        self.rows: dict[str, int] = {}
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            left, usable = 0.0, self.width() - 6 * len(self.rows) + 2
+            for place, (part, rows) in enumerate(self.rows.items()):
+                width, color = 4 + usable * rows / sum(self.rows.values()), theme.color(COLORS[part])
+                ink.box(painter, QRectF(left, 2, width, 8), color, 3)
+                left += width + 2
+                key = QRectF(place * self.width() / 3 + 12, 15, self.width() / 3 - 12, 16)
+                ink.dot(painter, QPointF(key.left() - 8, key.center().y()), 3.5, color)
+                ink.write(painter, key, f"{rows:,}", "text", 12, bold=True)
+                ink.write(painter, key.translated(0, 14), part)
+
+
+class SplitPanel(QWidget):
+    def __init__(self, project: Project) -> None:
+        super().__init__()
+        self._project, self._setup = project, project.setup
+        self.parts = {part: Choice(f"{part.capitalize()} rows", tip) for part, tip in PARTS.items()}
+        self.roles = {
+            "time": Choice("Time column", "Hold out the latest rows by this column"),
+            "group": Choice("Group column", "Keep the rows that share a value of this column on one side"),
+        }
+        for part, choice in self.parts.items():
+            choice.chosen.connect(partial(self._choose_part, part))
+        for role, choice in self.roles.items():
+            choice.chosen.connect(partial(self._setup.assign, role))
+        self.bar, self.method = _PartsBar(), Label(role="caption", wrap=True)
+        fields = [Field(choice.accessibleName(), choice) for choice in (self.parts | self.roles).values()]
+        self.setLayout(column(*fields, self.method, self.bar, spacing=6))
+
+    def refresh(self) -> None:
+        plan, survey = self._setup.plan, self._setup.survey
+        if plan is None:
+            return
+        for part, choice in self.parts.items():
+            current = getattr(plan, part)
+            options: list[tuple[Any, str]] = [
+                (each, text.percent(each) if each else "None") for each in SHARES
+            ]
+            options += [(current, current.name)] if isinstance(current, Table) else []
+            choice.offer([*options, (FROM_A_FILE, "From a second file…")], current)
+        columns = [(name, name) for name in plan.table.columns if name != plan.target]
+        for role, choice in self.roles.items():
+            choice.offer([(None, "None"), *columns], plan.column_with(role))
+        dataset = survey and survey.dataset
+        parts = {part: getattr(dataset, part, None) for part in COLORS}
+        self.bar.rows = {part: len(rows) for part, rows in parts.items() if rows is not None}
+        self.bar.setVisible(bool(dataset))
+        self.bar.update()
+        waiting = "Choose a target to split the rows." if plan.target is None else ""
+        is_drawn = any(isinstance(share, float) and share for share in (plan.validation, plan.test))
+        self.method.setText(METHODS[dataset.recipe["method"]] if dataset and is_drawn else waiting)
+
+    def _choose_part(self, part: str, value: Any) -> None:
+        if value != FROM_A_FILE:
+            return self._setup.revise(**{part: value})
+        self.refresh()  # the list shows the old choice until the file has been read
+        folder, then = self._project.preferences.folder, partial(self._project.opener.open_second, part)
+        ask_for_file(self, f"Open the {part} rows", folder, TABLE_FILES, then)
+
+
+class TestScores(QWidget):
+    """On request only: a score that is always in view ends up steering the settings."""
+
+    def __init__(self, project: Project) -> None:
+        super().__init__()
+        self._selection = project.selection
+        self._subject: object = None
+        self._scores = Follower(project.jobs, self)
+        self._scores.changed.connect(self.refresh)
+        self.button = Button("Score the test rows", "Do this once, when the model is final", self._score)
+        self.label = Label(wrap=True)
+        self.setLayout(column(self.button, self.label, spacing=6))
+
+    def refresh(self) -> None:
+        run, round = self._selection.run, self._selection.round
+        if (run, round) != self._subject:
+            self._subject = (run, round)
+            self._scores.clear()
+        self.button.setEnabled(bool(run and run.model and run.run and run.run.dataset.test is not None))
+        lines = [self._scores.problem]
+        if run and self._scores.result:
+            lines = [f"{run.name} at round {round:,}, on the test rows:"]
+            lines += [
+                f"{METRICS[name].label if name in METRICS else name}  {text.number(score)}"
+                for name, score in self._scores.result.items()
+            ]
+        self.label.setText("\n".join(lines))
+
+    def _score(self) -> None:
+        run, round = self._selection.run, self._selection.round
+        assert run and run.model and run.run
+        model, rows = run.model, run.run.dataset.test
+        self._scores.request(lambda: model.up_to(round).score(rows))

@@ -1,0 +1,83 @@
+"""How a column's values are spread, and what the target does among them."""
+
+import math
+from collections.abc import Sequence
+
+from PySide6.QtCore import QLineF, QPointF, QRectF
+from PySide6.QtGui import QPainter
+
+from glassboost_app import text
+from glassboost_app.plots.plot import AXIS_HEIGHT, RowPlot
+from glassboost_app.theme import theme
+from glassboost_app.widgets import ink
+
+
+def paint_bars(painter: QPainter, area: QRectF, counts: Sequence[int], color: str) -> None:
+    """The same distribution, small enough for a cell."""
+    pitch, most = min(area.width() / max(len(counts), 1), area.width() / 6), max(counts, default=0)
+    for place, count in enumerate(counts):
+        height = max(area.height() * count / most, 1.5) if count else 0
+        bar = QRectF(area.left() + place * pitch, area.bottom() - height, pitch - 1.5, height)
+        ink.box(painter, bar, theme.color(color, 0.85), 1)
+
+
+class DistributionChart(RowPlot):
+    TALLEST_ROW = 34
+
+    def __init__(self) -> None:
+        super().__init__("Column")
+        self.x_axis.hide()
+
+    def show_column(
+        self,
+        name: str,
+        caption: str,
+        labels: Sequence[str],
+        counts: Sequence[int],
+        means: Sequence[float] | None,
+        meaning: str,
+        are_shares: bool,
+    ) -> None:
+        """`means` are the target's in each bar, and `meaning` says what they are."""
+        self._labels, self._counts, self._meaning = list(labels), list(counts), meaning
+        self._means = None if means is None else list(means)
+        self._spell = text.percent if are_shares else text.number
+        self.present(caption, title=name)
+
+    def redraw(self) -> None:
+        self.frame_rows(self._labels, (0, 1), 0 if self._means is None else self.canvas.width() * 0.33)
+
+    def annotate(self, painter: QPainter) -> None:
+        super().annotate(painter)
+        left, right, gap = self.area.left(), self.area.right(), max(self.row_height * 0.17, 2)
+        most = max(self._counts, default=0) or 1
+        longest = right - left - ink.width_of(f"{most:,}") - 12
+        for index, count in enumerate(self._counts):
+            bar = self.band(index, left, left + max(longest * count / most, 1)).adjusted(0, gap, 0, -gap)
+            ink.box(painter, bar, theme.color("train", 0.7))
+            ink.write(painter, self.band(index, bar.right() + 4, right), f"{count:,}")
+        foot = QRectF(left, self.area.bottom() + 3, 34, AXIS_HEIGHT - 3)
+        ink.write(painter, foot, "rows", "faint")
+        known = {index: mean for index, mean in enumerate(self._means or ()) if math.isfinite(mean)}
+        if not known:
+            return
+        foot = QRectF(foot.topRight(), QPointF(self.canvas.width() - 4, foot.bottom()))
+        ink.write(painter, foot, self._meaning, "accent_text", align=ink.RIGHT)
+        low, high = min(0, *known.values()), max(0, *known.values())
+        end = self.canvas.width() - max(ink.width_of(self._spell(mean)) for mean in known.values()) - 14
+        for index, mean in known.items():
+            band = self.band(index, right + 4, end)
+            zero, at = (band.left() + band.width() * (each - low) / (high - low or 1) for each in (0, mean))
+            painter.setPen(theme.color("accent", 0.45))
+            painter.drawLine(QLineF(zero, band.center().y(), at, band.center().y()))
+            ink.dot(painter, QPointF(at, band.center().y()), 3.5, theme.color("accent"))
+            ink.write(
+                painter, self.band(index, end, self.canvas.width() - 4), self._spell(mean), align=ink.RIGHT
+            )
+
+    def tip(self, position: QPointF) -> Sequence[str]:
+        if (index := self.row_at(position)) is None:
+            return ()
+        mean = math.nan if self._means is None else self._means[index]
+        target = f"{self._meaning}: {text.number(mean, 6)}" if math.isfinite(mean) else ""
+        return [self._labels[index], text.count(self._counts[index], "row"), target]

@@ -1,0 +1,1 @@
+"""The open project and the work done on it. No widgets."""

@@ -1,0 +1,76 @@
+"""Gets the engine ready while the user picks a file."""
+
+import gc
+import multiprocessing
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+import glassboost as gb
+from glassboost.kernels import cache
+from glassboost_app.jobs import Job, Jobs
+
+COMPILING = "First launch: compiling the engine for this computer. This happens once."
+
+
+class Engine(QObject):
+    """Jobs wait for what they need with `yield from`, so that they can be cancelled meanwhile."""
+
+    imported = Signal(object)
+
+    def __init__(self, jobs: Jobs, parent: QObject) -> None:
+        super().__init__(parent)
+        self._jobs = jobs
+        self._imported, self._compiled, self._ready = (threading.Event() for _ in range(3))
+
+    def start(self, imports: Callable[[], Any]) -> None:
+        """Run the slow imports on one thread, since packages with import cycles break on two."""
+        if cache.is_warm():
+            self._compiled.set()
+        else:
+            self._jobs.start(Job(self._compile_in_child, activity=COMPILING))
+        self._jobs.start(Job(imports, self._finish_imports))
+
+    def until_imported(self) -> Iterator[None]:
+        return _until(self._imported)
+
+    def until_ready(self) -> Iterator[None]:
+        return _until(self._ready)
+
+    def _finish_imports(self, result: Any) -> None:
+        self._imported.set()
+        self._jobs.start(Job(self._load_kernels))
+        self.imported.emit(result)
+
+    def _load_kernels(self) -> Iterator[None]:
+        yield from _until(self._compiled)
+        try:
+            gb.warm_up()
+            gc.freeze()  # a full collection over pandas' and numba's objects would stall the window
+        finally:
+            self._ready.set()  # a waiting run then reports its own failure rather than waits for ever
+
+    def _compile_in_child(self) -> Iterator[None]:
+        """Compiling holds the GIL, so another process fills the cache."""
+        child = multiprocessing.get_context("spawn").Process(target=_compile, daemon=True)
+        try:
+            child.start()
+            while child.is_alive():
+                child.join(0.05)
+                yield
+        finally:
+            self._compiled.set()
+            if child.is_alive():
+                child.kill()
+                child.join()
+
+
+def _compile() -> None:
+    gb.warm_up()
+
+
+def _until(event: threading.Event) -> Iterator[None]:
+    while not event.wait(0.05):
+        yield

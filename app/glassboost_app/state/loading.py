@@ -1,0 +1,50 @@
+"""From a file to a plan. All of it is slow, and so is importing it: use it from jobs."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from glassboost import DataError
+from glassboost.data.identifiers import ID_REASONS, suggest_ignored
+from glassboost.data.names import find_columns
+from glassboost.data.prepare import schema_for_second_table
+from glassboost.data.reading import read
+from glassboost_app.state.plan import FEATURE, ID, IGNORED, Plan
+from glassboost_app.state.table import Source, Table
+
+Progress = Callable[[float], None]
+
+
+def plan_for(source: Source, before: Plan | None, progress: Progress) -> Plan:
+    """Read a table. Where `before` is the plan for an earlier reading of it, what still applies is kept."""
+    reading = read(source.origin, source.options, progress=progress)
+    table = Table(source, reading, suggest_ignored(reading.frame))
+    roles = {name: ID if reason in ID_REASONS else IGNORED for name, reason in table.set_aside.items()}
+    if before is None:
+        return Plan(table, roles)
+    for name in set(table.columns).intersection(before.table.columns):
+        suggested = (ID, IGNORED) if name in before.table.set_aside else (FEATURE,)
+        if before.role_of(name) not in suggested:
+            roles[name] = before.role_of(name)
+    plan = replace(before, table=table, roles={name: role for name, role in roles.items() if role != FEATURE})
+    if plan.target is None:
+        plan = replace(plan, positive_class=None, loss=None)
+    seconds: dict[str, Any] = {
+        part: read_beside(plan, second.source, progress)
+        for part in ("validation", "test")
+        if isinstance(second := getattr(plan, part), Table)
+    }
+    return replace(plan, **seconds)
+
+
+def read_beside(plan: Plan, source: Source, progress: Progress) -> Table:
+    """Read a second table, whose columns mean what the first one's do."""
+    if plan.target is None:
+        raise DataError("Choose the target before a second file.")
+    schema = schema_for_second_table(plan.table.frame, plan.engine_roles())
+    return Table(source, read(source.origin, source.options, schema=schema, progress=progress))
+
+
+def spelled(name: str, table: Table) -> str:
+    """A name from the command line, as the table spells it."""
+    return table.columns[find_columns([name], table.columns)[0]]

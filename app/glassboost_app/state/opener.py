@@ -1,0 +1,101 @@
+"""Opens tables in the background. Until one has been read, the one before stays."""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+import glassboost as gb
+from glassboost_app.jobs import Job, Jobs
+from glassboost_app.state.engine import Engine
+from glassboost_app.state.plan import Plan
+from glassboost_app.state.setup import Setup
+from glassboost_app.state.table import Source
+
+
+@dataclass(frozen=True)
+class Request:
+    source: Source
+    target: str | None = None
+    train: bool = False
+    again: bool = False  # the open table, with other options
+
+
+class Opener(QObject):
+    began = Signal()
+    finished = Signal(object)  # the request
+    failed = Signal(str)
+    needs_options = Signal(object, str)  # the request and its problem, where other options might settle it
+
+    def __init__(self, jobs: Jobs, engine: Engine, setup: Setup, parent: QObject) -> None:
+        super().__init__(parent)
+        self._jobs, self._engine, self._setup = jobs, engine, setup
+        self._job: Job | None = None
+        self._latest: Request | None = None
+
+    def open(self, request: Request) -> None:
+        before = self._setup.plan if request.again else None
+
+        def work(progress: Callable[[float], None]) -> Plan:
+            from glassboost_app.state.loading import plan_for
+
+            return plan_for(request.source, before, progress)
+
+        self._start(request.source.name, work, partial(self._finish, request), partial(self._fail, request))
+        self._latest = request
+
+    def read_again(self, **changes: Any) -> None:
+        source = self.source
+        self.open(Request(replace(source, options=replace(source.options, **changes)), again=True))
+
+    @property
+    def source(self) -> Source:
+        """The open table's source, with any change of options that is still being read."""
+        assert self._setup.plan
+        is_reading_again = self._latest and self._latest.again and self._job and not self._job.cancelled
+        return self._latest.source if self._latest and is_reading_again else self._setup.plan.table.source
+
+    def open_second(self, part: str, path: Path) -> None:
+        """Take the validation or the test rows from a file of their own."""
+        from glassboost_app.state.loading import read_beside
+
+        assert self._setup.plan
+        work = partial(read_beside, self._setup.plan, Source(path))
+        self._start(path.name, work, lambda table: self._setup.revise(**{part: table}), self.failed.emit)
+
+    def _start(self, name: str, work: Callable[..., Any], done: Any, failed: Any) -> None:
+        def steps() -> Generator[None, None, Any]:
+            yield from self._engine.until_imported()
+            return work(partial(self._jobs.advance, job))
+
+        self._jobs.cancel(self._job)
+        self.began.emit()
+        self._latest = None
+        self._job = job = Job(steps, done, failed=failed, activity=f"Reading {name}", optional=True)
+        self._jobs.start(job)
+
+    def _finish(self, request: Request, plan: Plan) -> None:
+        from glassboost_app.state.loading import spelled
+
+        self._latest, problem = None, ""
+        try:
+            plan = plan.with_role("target", spelled(request.target, plan.table)) if request.target else plan
+        except gb.DataError as error:
+            request, problem = Request(request.source), str(error)
+        self._setup.use(plan)
+        self.finished.emit(request)
+        if problem:
+            self.failed.emit(problem)
+
+    def _fail(self, request: Request, problem: str) -> None:
+        from glassboost.data.reading import peek
+
+        self._latest = None
+        self.failed.emit(problem)
+        if not request.again:
+            work = partial(peek, request.source.origin, request.source.options)
+            offer = Job(work, lambda _: self.needs_options.emit(request, problem), failed=lambda _: None)
+            self._job = self._jobs.start(offer)

@@ -1,0 +1,101 @@
+"""Everything that is open, and what can be done with it."""
+
+from collections.abc import Generator
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+
+import glassboost as gb
+from glassboost.data.read_options import Pasted
+from glassboost.settings import check_settings
+from glassboost_app.jobs import Job, Jobs
+from glassboost_app.state.engine import Engine
+from glassboost_app.state.opener import Opener, Request
+from glassboost_app.state.preferences import Preferences
+from glassboost_app.state.runs import Runs
+from glassboost_app.state.selection import Selection
+from glassboost_app.state.setup import Setup
+from glassboost_app.state.table import Source
+from glassboost_resources.samples import SAMPLES
+
+MODEL_SUFFIX = ".gbm"
+SAMPLE_PATHS = {sample.path for sample in SAMPLES}
+
+
+class Project(QObject):
+    problem = Signal(str)
+    notice = Signal(str)
+    began = Signal()  # something new has started, so the last message is out of date
+    run_started = Signal()
+    page_wanted = Signal(str)  # by its title
+
+    def __init__(self, preferences: Preferences, parent: QObject) -> None:
+        super().__init__(parent)
+        self.preferences = preferences
+        self.jobs = Jobs(self)
+        self.engine = Engine(self.jobs, self)
+        self.setup = Setup(self.jobs, self)
+        self.selection = Selection(self)
+        self.runs = Runs(self.jobs, self.engine, self.selection, self)
+        self.opener = Opener(self.jobs, self.engine, self.setup, self)
+        for part in (self.jobs, self.runs, self.opener):
+            part.failed.connect(self.problem)
+        self.opener.began.connect(self.began)
+        self.opener.finished.connect(self._welcome)
+
+    def open(self, path: Path, target: str | None = None, train: bool = False) -> None:
+        if path.suffix.lower() == MODEL_SUFFIX:
+            return self.open_model(path)
+        self.opener.open(Request(Source(path), target, train))
+
+    def paste(self, text: str) -> None:
+        self.opener.open(Request(Source(Pasted(text))))
+
+    def open_model(self, path: Path) -> None:
+        def work() -> Generator[None, None, "gb.Model"]:
+            yield from self.engine.until_ready()
+            return gb.load(path)
+
+        def done(model: "gb.Model") -> None:
+            self.preferences.remember(path)
+            self.runs.adopt(model, path.name)
+            self.page_wanted.emit("Train")
+
+        self.began.emit()
+        self.jobs.start(Job(work, done, activity=f"Opening {path.name}"))
+
+    def save_model(self, model: "gb.Model", round: int, path: Path) -> None:
+        def done(_: None) -> None:
+            self.preferences.remember(path)
+            self.notice.emit(f"Saved the model at round {round:,} as {path}")
+
+        self.jobs.start(Job(lambda: model.up_to(round).save(path), done, activity=f"Saving {path.name}"))
+
+    def train(self, one_round: bool = False) -> None:
+        plan = self.setup.plan
+        if plan is None or plan.target is None:
+            return self.problem.emit("Choose the target first: the column to predict.")
+        try:
+            given = check_settings(self.setup.given)
+        except gb.SettingError as error:
+            return self.problem.emit(str(error))
+        self.began.emit()
+        self.runs.start(plan, given, one_round)
+        self.run_started.emit()
+
+    def close(self) -> None:
+        self.jobs.close()
+        for run in self.runs.all:
+            run.close()
+
+    def _welcome(self, request: Request) -> None:
+        if request.again:
+            return
+        if isinstance(request.source.origin, Path) and request.source.origin not in SAMPLE_PATHS:
+            self.preferences.remember(request.source.origin)
+        self.runs.stop()
+        if self.selection.run and self.selection.run.plan:
+            self.selection.select_run(None)  # it stays in the list, but is not about this table
+        self.page_wanted.emit("Train" if request.target or request.train or self.selection.run else "Data")
+        if request.train:
+            self.train()

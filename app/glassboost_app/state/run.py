@@ -1,0 +1,127 @@
+"""One run, trained on a worker thread, or one model that was opened from a file."""
+
+import math
+import time
+from collections.abc import Generator
+from enum import Enum
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+import glassboost as gb
+from glassboost_app.jobs import Job, Jobs
+from glassboost_app.state.engine import Engine
+from glassboost_app.state.plan import Plan
+
+SLICE = 0.05  # seconds of training between two reports
+
+
+class Status(Enum):
+    RUNNING = "training"
+    PAUSED = "paused"
+    STOPPED = "stopped"
+    FINISHED = "finished"
+    OPENED = "opened"
+
+
+class RunState(QObject):
+    """`model` is the newest snapshot, with every round so far. `run` is the worker's until it has settled."""
+
+    changed = Signal()
+    failed = Signal(str)
+
+    def __init__(self, name: str, jobs: Jobs, engine: Engine, parent: QObject) -> None:
+        super().__init__(parent)
+        self.name = name
+        self.status = Status.OPENED
+        self.model: gb.Model | None = None
+        self.run: gb.Run | None = None
+        self.plan: Plan | None = None
+        self.given: dict[str, Any] = {}
+        self.rounds_a_second = math.inf
+        self._jobs, self._engine = jobs, engine
+        self._job: Job | None = None
+        self._wanted: float = 0  # the worker trains until it has this many rounds
+
+    @property
+    def rounds(self) -> int:
+        return self.model.rounds if self.model else 0
+
+    @property
+    def best_round(self) -> int | None:
+        """None without validation rows."""
+        history = self.model and self.model.history
+        if not history or history.validation_loss is None:
+            return None
+        return min(max(history.best_round, 1), self.rounds)
+
+    @property
+    def is_open(self) -> bool:
+        """More rounds may come."""
+        return self.status in (Status.RUNNING, Status.PAUSED)
+
+    @property
+    def settled(self) -> bool:
+        return self._job is None
+
+    def resume(self) -> None:
+        self._go(Status.RUNNING, math.inf)
+
+    def pause(self) -> None:
+        self._go(Status.PAUSED, 0)
+
+    def step(self) -> None:
+        """Add one round, also to the steps that are still on their way."""
+        if self.status is Status.RUNNING:
+            self.pause()
+        else:
+            self._go(Status.PAUSED, max(self._wanted, self.rounds) + 1)
+
+    def stop(self) -> None:
+        if self.is_open:
+            self._go(Status.STOPPED, 0)
+
+    def close(self) -> None:
+        """Only once no job of this run is left."""
+        if self.run:
+            self.run.close()
+
+    def _go(self, status: Status, wanted: float) -> None:
+        self.status, self._wanted = status, wanted
+        if self._job is None:
+            if wanted > self.rounds:
+                self._job = self._jobs.start(Job(self._train, self._rest, self._advance, self._fail))
+            elif not self.is_open:
+                self.close()
+        self.changed.emit()
+
+    def _train(self) -> Generator["gb.Model | None", None, None]:
+        for _ in self._engine.until_ready():
+            if not self._wanted:
+                return
+            yield None
+        assert self.plan
+        run = self.run = self.run or gb.Run(self.plan.dataset(), **self.given)
+        while not run.finished and run.rounds < self._wanted:
+            started = time.monotonic()
+            run.advance(SLICE if self._wanted == self.rounds_a_second == math.inf else 0)
+            yield run.model(run.rounds)
+            while self._wanted == math.inf and time.monotonic() < started + 1 / self.rounds_a_second:
+                time.sleep(0.01)
+                yield None
+
+    def _advance(self, model: "gb.Model") -> None:
+        self.model = model
+        self.changed.emit()
+
+    def _rest(self, _: None) -> None:
+        self._job = None
+        if self.run and self.run.finished:
+            self._go(Status.FINISHED, 0)
+        else:
+            self._go(self.status, self._wanted)  # the user may have asked for more as the worker ended
+
+    def _fail(self, problem: str) -> None:
+        self._job = None
+        self._go(Status.STOPPED, 0)
+        self.failed.emit(problem)

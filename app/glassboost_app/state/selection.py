@@ -1,0 +1,66 @@
+"""The run, round, class, node and row that every page shows."""
+
+from PySide6.QtCore import QObject, Signal
+
+from glassboost_app.state.run import RunState, Status
+
+
+class Selection(QObject):
+    changed = Signal()  # also when the selected run gains rounds or changes status
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.run: RunState | None = None
+        self.round = 0  # counts from 1; 0 while the run has no tree
+        self.output = 0  # the class, where a round has a tree for each
+        self.node: int | None = None  # in the selected round's tree
+        self.row: int | None = None  # a position in the table
+        self._following = True
+
+    @property
+    def is_live(self) -> bool:
+        """Changes come from training rather than from the user, so views may take their time."""
+        return bool(self.run and self.run.status is Status.RUNNING and self._following)
+
+    def select_run(self, run: RunState | None) -> None:
+        if self.run:
+            self.run.changed.disconnect(self._track)
+        if run:
+            run.changed.connect(self._track)
+        plans = [each and each.plan for each in (self.run, run)]
+        if not (plans[0] and plans[1] and plans[0].table is plans[1].table):
+            self.row = None
+        self.run, self.round, self.output, self.node = run, 0, 0, None
+        self.follow()
+
+    def follow(self) -> None:
+        """Stay on the newest round while the run trains, and move to the best one when it ends."""
+        self._following = True
+        self._track()
+
+    def select_round(self, round: int) -> None:
+        if self.run and self.run.rounds:
+            self._move(min(max(round, 1), self.run.rounds))
+            self._following = self.round == self.run.rounds and self.run.is_open
+            self.changed.emit()
+
+    def select_output(self, output: int) -> None:
+        self.output, self.node = output, None
+        self.changed.emit()
+
+    def select_node(self, node: int | None) -> None:
+        self.node = node
+        self.changed.emit()
+
+    def select_row(self, row: int | None) -> None:
+        self.row = row
+        self.changed.emit()
+
+    def _move(self, round: int) -> None:
+        if round != self.round:
+            self.round, self.node = round, None
+
+    def _track(self) -> None:
+        if self.run and (self._following or not self.round):
+            self._move((not self.run.is_open and self.run.best_round) or self.run.rounds)
+        self.changed.emit()

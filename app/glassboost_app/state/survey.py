@@ -1,0 +1,54 @@
+"""What the engine finds in a table under a plan."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
+
+import glassboost as gb
+from glassboost_app.state.plan import FEATURE, ID, IGNORED, Plan
+from glassboost_app.state.table import Table
+
+if TYPE_CHECKING:
+    from glassboost.analysis.describe import ColumnSummary, Description
+    from glassboost.data.finding import Finding
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    plan: Plan
+    dataset: "gb.Dataset | None"
+    description: "Description"
+    columns: dict[str, "ColumnSummary"]
+    findings: list["Finding"]  # from reading too; warnings first
+
+    @classmethod
+    def of(cls, plan: Plan) -> "Survey":
+        """Slow: call it from a job."""
+        roles = None if plan.target is None else plan.engine_roles()
+        dataset = None
+        with suppress(gb.GlassboostError):  # the setup reports it, and the columns still want describing
+            dataset = plan.dataset() if roles else None
+        description = gb.describe(plan.table.frame, roles, dataset, loss=plan.loss)
+        findings = [*plan.table.reading.notes, *description.findings]
+        for second in (plan.validation, plan.test):
+            if isinstance(second, Table):
+                findings += [
+                    replace(note, text=f"{second.name}: {note.text}", missing_code=None)
+                    for note in second.reading.notes
+                ]
+        findings.sort(key=lambda finding: finding.level != "warning")
+        return cls(plan, dataset, description, {each.name: each for each in description.columns}, findings)
+
+
+class ColumnState(NamedTuple):
+    name: str
+    role: str  # the plan's, except for a feature that no run can use
+    reason: str  # why it is set aside, if it is
+    summary: "ColumnSummary | None"
+
+    @classmethod
+    def of(cls, name: str, plan: Plan, survey: Survey | None) -> "ColumnState":
+        role, summary = plan.role_of(name), survey.columns[name] if survey else None
+        if survey and summary and plan.target and role == survey.plan.role_of(name) == FEATURE:
+            return cls(name, summary.role, summary.reason, summary)
+        return cls(name, role, plan.table.set_aside.get(name, "") if role in (ID, IGNORED) else "", summary)

@@ -1,0 +1,168 @@
+"""A table view for any number of rows, and a model that shows a DataFrame in it."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PySide6.QtCore import QAbstractTableModel, QObject, QRectF, Qt
+from PySide6.QtGui import QKeyEvent, QKeySequence, QPainter
+from PySide6.QtWidgets import QApplication, QHeaderView, QStyle, QStyledItemDelegate, QTableView
+
+from glassboost_app import text
+from glassboost_app.theme import theme
+from glassboost_app.widgets import ink
+
+Role = Qt.ItemDataRole
+LONGEST_CELL = 300  # characters
+
+
+class Grid(QAbstractTableModel):
+    """A flat table whose cells paint themselves: one call a cell, where Qt's own delegate makes seven."""
+
+    ruled = True
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.headings: list[str] = []
+        self.rows = 0
+
+    def rowCount(self, parent: Any = None) -> int:
+        return self.rows
+
+    def columnCount(self, parent: Any = None) -> int:
+        return len(self.headings)
+
+    def words(self, row: int, column: int) -> str:
+        raise NotImplementedError
+
+    def tip(self, row: int, column: int) -> list[str]:
+        return [self.words(row, column)]
+
+    def alignment(self, column: int) -> Qt.AlignmentFlag:
+        return ink.LEFT
+
+    def row_heading(self, row: int) -> str:
+        return f"{row + 1:,}"
+
+    def paint_cell(self, painter: QPainter, area: QRectF, row: int, column: int) -> None:
+        ink.write(painter, area, self.words(row, column), "text", 12, self.alignment(column))
+
+    def data(self, index: Any, role: int = Role.DisplayRole) -> Any:
+        if role == Role.ToolTipRole:
+            return text.tooltip(*self.tip(index.row(), index.column()))
+        return self.words(index.row(), index.column()) if role == Role.DisplayRole else None
+
+    def headerData(self, section: int, side: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
+        is_top = side == Qt.Orientation.Horizontal
+        if role == Role.DisplayRole:
+            return self.headings[section] if is_top else self.row_heading(section)
+        if is_top and role == Role.TextAlignmentRole:
+            return self.alignment(section) | Qt.AlignmentFlag.AlignVCenter
+        return text.tooltip(self.headings[section]) if is_top and role == Role.ToolTipRole else None
+
+
+class _Cells(QStyledItemDelegate):
+    def paint(self, painter: QPainter, option: Any, index: Any) -> None:
+        area = QRectF(option.rect)
+        painter.save()
+        if option.state & QStyle.StateFlag.State_Selected:
+            painter.fillRect(area, theme.color("accent_wash"))
+        if index.model().ruled:
+            painter.fillRect(area.adjusted(0, area.height() - 1, 0, 0), theme.color("grid"))
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        if option.state & QStyle.StateFlag.State_HasFocus:
+            ink.box(
+                painter,
+                area.adjusted(1.5, 1.5, -1.5, -2.5),
+                theme.color("accent", 0),
+                5,
+                theme.color("accent", 0.5),
+            )
+        index.model().paint_cell(painter, area.adjusted(10, 0, -10, -1), index.row(), index.column())
+        painter.restore()
+
+
+class GridView(QTableView):
+    def __init__(self, grid: Grid, name: str, row_height: int = 26) -> None:
+        super().__init__(showGrid=False, wordWrap=False, cornerButtonEnabled=False)
+        self.setAccessibleName(name)
+        self.setTabKeyNavigation(False)
+        self.setModel(grid)
+        self.setItemDelegate(_Cells(self))
+        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.verticalHeader().setDefaultSectionSize(row_height)
+        self.verticalHeader().setDefaultAlignment(ink.RIGHT | Qt.AlignmentFlag.AlignVCenter)
+        self.horizontalHeader().setDefaultSectionSize(130)
+        self.horizontalHeader().setTextElideMode(Qt.TextElideMode.ElideRight)
+        for header in (self.verticalHeader(), self.horizontalHeader()):
+            header.setHighlightSections(False)
+            header.setSectionsClickable(False)  # selecting a column would visit millions of rows
+        self.grid = grid
+
+    def fit_columns(self) -> None:
+        """By the first rows of the first columns, so that it takes no time."""
+        grid = self.grid
+        for column, heading in enumerate(grid.headings[:30]):
+            longest = max((grid.words(row, column) for row in range(min(grid.rows, 12))), key=len, default="")
+            wanted = max(ink.width_of(heading, 12, bold=True) + 16, ink.width_of(longest, 12) + 6, 44)
+            self.setColumnWidth(column, round(min(wanted, 260)) + 22)
+        self.verticalHeader().setFixedWidth(round(ink.width_of(f"{max(grid.rows, 99):,}")) + 24)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.matches(QKeySequence.StandardKey.Copy):
+            return QApplication.clipboard().setText(self.currentIndex().data() or "")
+        if event.key() in (Qt.Key.Key_Space, Qt.Key.Key_Return) and self.currentIndex().isValid():
+            return self.clicked.emit(self.currentIndex())
+        super().keyPressEvent(event)
+
+
+class FrameGrid(Grid):
+    """Reads only the cells in sight."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.frame = pd.DataFrame()
+        self._order: np.ndarray | None = None
+        self._array = lru_cache(256)(lambda column: self.frame.iloc[:, column].array)
+        self._cell = lru_cache(4096)(lambda row, column: spell(self._array(column)[row]))
+
+    def show_frame(self, frame: pd.DataFrame) -> None:
+        self.beginResetModel()
+        self.frame, self._order = frame, None
+        self.rows, self.headings = len(frame), list(map(str, frame.columns))
+        self._array.cache_clear()
+        self._cell.cache_clear()
+        self.endResetModel()
+
+    def reorder(self, order: np.ndarray | None) -> None:
+        """The view must then be repainted: Qt's own signals for this would visit every row."""
+        self._order = order
+
+    def position(self, row: int) -> int:
+        return row if self._order is None else int(self._order[row])
+
+    def row_heading(self, row: int) -> str:
+        return super().row_heading(self.position(row))
+
+    def words(self, row: int, column: int) -> str:
+        return self._cell(self.position(row), column)
+
+    def alignment(self, column: int) -> Qt.AlignmentFlag:
+        return ink.RIGHT if self._array(column).dtype.kind in "fiu" else ink.LEFT
+
+    def paint_cell(self, painter: QPainter, area: QRectF, row: int, column: int) -> None:
+        words = self.words(row, column)
+        ink.write(painter, area, words or "·", "text" if words else "faint", 12, self.alignment(column))
+
+
+def spell(value: Any) -> str:
+    if pd.isna(value) is True:
+        return ""
+    if isinstance(value, pd.Timestamp):
+        return str(value).removesuffix(" 00:00:00")
+    return (
+        str(value).removesuffix(".0") if isinstance(value, float | np.floating) else str(value)[:LONGEST_CELL]
+    )
