@@ -28,6 +28,7 @@ class Theme(QObject):
         super().__init__()
         self.choice = "system"
         self._colors: dict[str, str] = {}
+        self._icons: dict[tuple[str, str], QIcon] = {}
 
     def install(self, app: QApplication) -> None:
         self._app = app
@@ -64,8 +65,10 @@ class Theme(QObject):
 
     def icon(self, name: str, color: str = "muted") -> QIcon:
         """The colour is one of the theme's, or one of SVG's such as "white"."""
+        if (name, color) in self._icons:
+            return self._icons[name, color]
         drawing = (ICONS / f"{name}.svg").read_text(encoding="utf-8")
-        icon = QIcon()
+        icon = self._icons[name, color] = QIcon()
         for mode, ink in ((QIcon.Mode.Normal, color), (QIcon.Mode.Disabled, "outline")):
             inked = drawing.replace("currentColor", self._colors.get(ink, ink))
             pixmap = QPixmap()
@@ -79,7 +82,7 @@ class Theme(QObject):
         colors = tomllib.loads((THEMES / f"{name}.toml").read_text(encoding="utf-8"))
         if colors == self._colors:
             return
-        self._colors = colors
+        self._colors, self._icons = colors, {}
         palette = QPalette(self.color("surface"))
         for color, roles in _PALETTE.items():
             for role in roles:

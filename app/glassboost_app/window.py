@@ -1,9 +1,10 @@
 """The one window: a header, a message bar, the pages and the run controls."""
 
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QMimeData, QSize, Qt
+from PySide6.QtCore import QByteArray, QMimeData, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
@@ -46,8 +47,11 @@ class Window(QMainWindow):
         self.setCentralWidget(frame(column(*parts, spacing=0, grow=self._stack)))
         self.header.tabs.hide()
         self.run_bar.hide()
-        self._kinds: dict[str, type[Page]] = {}
-        self._pages: dict[str, Page] = {}
+        self.pages: dict[str, Page] = {}
+        self._unbuilt: dict[str, Iterator[None]] = {}
+        self._wanted = ""
+        self._builder = QTimer(self, interval=1)
+        self._builder.timeout.connect(self._build_a_little)
 
         project.problem.connect(self.messages.show_problem)
         project.notice.connect(self.messages.show_notice)
@@ -63,32 +67,45 @@ class Window(QMainWindow):
         """Begin the slow work. Call it once the window is on screen."""
         self.project.engine.start(_import_pages)
 
-    def page(self, title: str) -> Page:
-        if title not in self._pages:
-            self._pages[title] = self._kinds[title](self.project)
-            self._stack.addWidget(self._pages[title])
-        return self._pages[title]
-
     def show_page(self, title: str) -> None:
-        self.header.tabs.setCurrentIndex(list(self._kinds).index(title))
-        self.header.tabs.show()
-        self.run_bar.show()
-        self._stack.setCurrentWidget(self.page(title))
+        self._wanted = title
+        if title not in self._unbuilt:
+            self.header.tabs.setCurrentIndex(list(self.pages).index(title))
+            self.header.tabs.show()
+            self.run_bar.show()
+            self._stack.setCurrentWidget(self.pages[title])
 
-    def _add_tabs(self, pages: tuple[type[Page], ...]) -> None:
-        self._kinds = {page.title: page for page in pages}
+    @property
+    def is_built(self) -> bool:
+        return bool(self.pages) and not self._unbuilt
+
+    def _add_tabs(self, kinds: tuple[type[Page], ...]) -> None:
         self.menus.view.addSeparator()
-        for number, title in enumerate(self._kinds, 1):
-            self.header.tabs.addTab(title)
-            self.menus.add(self.menus.view, title, partial(self._switch, number - 1), f"Ctrl+{number}")
+        for index, kind in enumerate(kinds):
+            self.pages[kind.title] = page = kind(self.project)
+            self._unbuilt[kind.title] = page.build()
+            self._stack.addWidget(page)
+            self.header.tabs.addTab(kind.title)
+            self.menus.add(self.menus.view, kind.title, partial(self._switch, index), f"Ctrl+{index + 1}")
         self.header.tabs.currentChanged.connect(self._switch)
+        self._builder.start()
+
+    def _build_a_little(self) -> None:
+        title = self._wanted if self._wanted in self._unbuilt else next(iter(self._unbuilt))
+        steps = self._unbuilt.pop(title)
+        if next(steps, "done") != "done":
+            self._unbuilt[title] = steps
+        elif title == self._wanted:
+            self.show_page(title)
+        if not self._unbuilt:
+            self._builder.stop()
 
     def _switch(self, index: int) -> None:
         if not self.header.tabs.isHidden():
-            self.show_page(list(self._kinds)[index])
+            self.show_page(list(self.pages)[index])
 
     def _watch_run(self) -> None:
-        if isinstance(page := self._stack.currentWidget(), Page) and not page.shows_runs:
+        if not self.pages[self._wanted].shows_runs:
             self.show_page("Train")
 
     def _ask_for_options(self, request: Request, problem: str) -> None:

@@ -1,5 +1,7 @@
 """Look at the table, give each column its job, and split the rows."""
 
+from collections.abc import Iterator
+
 from PySide6.QtWidgets import QLineEdit, QStackedWidget, QTabBar
 
 from glassboost_app import text
@@ -12,52 +14,64 @@ from glassboost_app.panels.split import DateQuestion, SplitPanel, TestScores
 from glassboost_app.panels.target import TargetPanel
 from glassboost_app.plots.distribution import DistributionChart
 from glassboost_app.state.opener import Request
-from glassboost_app.state.project import Project
-from glassboost_app.widgets.basics import Button, Field, Label, column, describe, frame, row, scrolling
+from glassboost_app.widgets.basics import (
+    Button,
+    Field,
+    Label,
+    column,
+    describe,
+    extend,
+    frame,
+    row,
+    scrolling,
+)
 
 
 class DataPage(Page):
     title = "Data"
     shows_runs = False
 
-    def __init__(self, project: Project) -> None:
-        super().__init__(project)
+    def build(self) -> Iterator[None]:
         self._column: str | None = None
         self._shown_column = ""
+        side, main, right = column(margins=(14, 9, 14, 14)), row(spacing=12, margins=12), column(spacing=12)
+        self.sidebar = scrolling(side, "sidebar")
+        self.sidebar.setFixedWidth(SIDEBAR_WIDTH)
+        self.setLayout(row(self.sidebar, main, spacing=0, grow=main))
+        project = self.project
+
         self.guesses = Label(role="caption", wrap=True)
         self.change = Button(
             "Change…", "See the file as it is written, and how it is read", self._preview, role="link"
         )
-        self.target, self.question = TargetPanel(project.setup), DateQuestion(project.setup)
-        self.split, self.test_scores = SplitPanel(project), TestScores(project)
+        self.target = TargetPanel(project.setup)
         reading = column(row(Label("READING", "section"), None, self.change), self.guesses, spacing=0)
-        predict = (6, Label("PREDICT", "section"), self.target)
-        split = (6, Label("SPLIT", "section"), self.question, self.split, self.test_scores)
-        self.sidebar = scrolling(column(reading, *predict, *split, None, margins=(14, 9, 14, 14)), "sidebar")
-        self.sidebar.setFixedWidth(SIDEBAR_WIDTH)
-
+        extend(side, reading, 6, Label("PREDICT", "section"), self.target)
+        yield
+        self.question, self.split, self.test_scores = (
+            DateQuestion(project.setup),
+            SplitPanel(project),
+            TestScores(project),
+        )
+        extend(side, 6, Label("SPLIT", "section"), self.question, self.split, self.test_scores, None)
+        yield
         self.columns, self.rows = ColumnTable(project), RowsView(project)
         self.tabs, self._views = QTabBar(drawBase=False, expanding=False), QStackedWidget()
         for name, view in (("Columns", self.columns), ("Rows", self.rows)):
             self.tabs.addTab(name)
             self._views.addWidget(view)
         self.hint = Label(role="caption")
-        table = frame(
-            column(row(self.tabs, None, self.hint, 10), self._views, spacing=0, margins=(5, 1, 4, 5)), "card"
-        )
-
+        table = column(row(self.tabs, None, self.hint, 10), self._views, spacing=0, margins=(5, 1, 4, 5))
+        main.addWidget(frame(table, "card"), 13)
+        yield
         self.findings, self.chart = FindingsPanel(project), DistributionChart()
         self.codes = QLineEdit(placeholderText="such as -999; unknown")
         describe(self.codes, "Missing codes", "Values of this column that mean missing, with ; between them")
         self._codes_field = Field("Means missing", self.codes, name_width=96)
         self.chart.add_footer(self._codes_field)
-        side = column(self.findings, self.chart, spacing=12)
-        side.setStretch(0, 2)
-        side.setStretch(1, 3)
-        main = row(table, side, spacing=12, margins=12)
-        main.setStretch(0, 13)
-        main.setStretch(1, 7)
-        self.setLayout(row(self.sidebar, main, spacing=0, grow=main))
+        main.addLayout(right, 7)
+        right.addWidget(self.findings, 2)
+        right.addWidget(self.chart, 3)
 
         self.tabs.currentChanged.connect(self._views.setCurrentIndex)
         self.tabs.currentChanged.connect(self._show_table)
@@ -66,6 +80,7 @@ class DataPage(Page):
         self.codes.editingFinished.connect(self._set_codes)
         self.watch(self._refresh, project.setup.changed)
         self.watch(self.test_scores.refresh, project.selection.changed)
+        yield
 
     def _refresh(self) -> None:
         plan = self.project.setup.plan

@@ -1,6 +1,6 @@
 """What every page shares."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from PySide6.QtCore import QObject, SignalInstance
 from PySide6.QtGui import QShowEvent
@@ -12,7 +12,7 @@ SIDEBAR_WIDTH = 320
 
 
 class Page(QWidget):
-    """A tab of the window. It is built when first shown, and does no work while hidden."""
+    """A tab of the window. It does no work while hidden."""
 
     title = ""
     shows_runs = True  # if not, starting a run leaves the page
@@ -21,6 +21,10 @@ class Page(QWidget):
         super().__init__()
         self.project = project
         self._watchers: list[Watcher] = []
+
+    def build(self) -> Iterator[None]:
+        """Make the widgets. Styling them is slow, so yield after every few: the window paints in between."""
+        raise NotImplementedError
 
     def watch(self, refresh: Callable[[], None], *signals: SignalInstance) -> None:
         """Call `refresh` after any of the signals, at once if the page is in view, else when it next is."""

@@ -1,5 +1,6 @@
 """Set a run up, and watch its loss, trees, gains and SHAP values together."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -20,9 +21,8 @@ from glassboost_app.plots.loss import LossChart
 from glassboost_app.plots.tree import TreeChart
 from glassboost_app.plots.tree_layout import TreeLayout
 from glassboost_app.state.follower import Follower
-from glassboost_app.state.project import Project
 from glassboost_app.state.sample import ShapSample
-from glassboost_app.widgets.basics import Label, column, row, scrolling
+from glassboost_app.widgets.basics import Label, column, extend, row, scrolling
 
 
 @dataclass(frozen=True)
@@ -52,26 +52,32 @@ def _view(model: "gb.Model", round: int, output: int, sample: ShapSample | None)
 class TrainPage(Page):
     title = "Train"
 
-    def __init__(self, project: Project) -> None:
-        super().__init__(project)
-        setup, selection = project.setup, project.selection
-        self.target, self.columns = TargetPanel(setup), ColumnsPanel(setup)
-        self.settings = SettingsForm(setup, project.problem.emit)
-        self.question, self.findings = DateQuestion(setup), FindingsLink(project)
-        sections = (
-            Label("PREDICT", "section"),
-            self.target,
-            self.question,
-            self.findings,
-            6,
-            Label("SETTINGS", "section"),
-            self.settings,
-        )
-        self.sidebar = scrolling(column(*sections, self.columns, margins=14, grow=self.columns), "sidebar")
+    def build(self) -> Iterator[None]:
+        project, setup, selection = self.project, self.project.setup, self.project.selection
+        self.setLayout(layout := row(spacing=0))
+        side = column(margins=14)
+        self.sidebar = scrolling(side, "sidebar")
         self.sidebar.setFixedWidth(SIDEBAR_WIDTH)
-        self.loss, self.tree, self.gains, self.shap = LossChart(), TreeChart(), GainChart(), BeeswarmChart()
+        layout.addWidget(self.sidebar)
+        self.target, self.question, self.findings = (
+            TargetPanel(setup),
+            DateQuestion(setup),
+            FindingsLink(project),
+        )
+        extend(side, Label("PREDICT", "section"), self.target, self.question, self.findings, 6)
+        yield
+        self.settings = SettingsForm(setup, project.problem.emit)
+        extend(side, Label("SETTINGS", "section"), self.settings)
+        yield
+        self.columns = ColumnsPanel(setup)
+        side.addWidget(self.columns, 1)
+        yield
+        self.loss, self.tree = LossChart(), TreeChart()
+        yield
+        self.gains, self.shap = GainChart(), BeeswarmChart()
+        yield
         self.charts = ChartGrid([self.loss, self.tree], [self.gains, self.shap])
-        self.setLayout(row(self.sidebar, self.charts, spacing=0, grow=self.charts))
+        layout.addWidget(self.charts, 1)
 
         self.view = Follower(project.jobs, self)
         self._sample: ShapSample | None = None
@@ -84,6 +90,7 @@ class TrainPage(Page):
         self.shap.row_picked.connect(self._select_row)
         self.watch(self._show_setup, setup.changed)
         self.watch(self._ask, selection.changed, setup.changed)
+        yield
 
     def _show_setup(self) -> None:
         self.sidebar.setEnabled(self.project.setup.plan is not None)

@@ -1,7 +1,7 @@
 """Labels, buttons, drop-down lists and layouts. Their looks come from a role in style.qss."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent, QWheelEvent
@@ -24,17 +24,14 @@ from glassboost_app import text
 from glassboost_app.theme import theme
 
 NAME_WIDTH = 122  # of the names in a form
-STRETCH = None
-Item = QWidget | QLayout | int | None  # a number is a gap in pixels
+Item = QWidget | QLayout | int | None  # a number is a gap in pixels, and None one that stretches
 Margins = int | tuple[int, int, int, int]
-Box = TypeVar("Box", bound=QBoxLayout)
 
 
-def _fill(box: Box, items: Iterable[Item], spacing: int, margins: Margins, grow: Item) -> Box:
-    box.setSpacing(spacing)
-    box.setContentsMargins(*((margins,) * 4 if isinstance(margins, int) else margins))
+def extend(box: QBoxLayout, *items: Item, grow: Item = None) -> None:
+    """`grow` is the item that takes the spare room."""
     for item in items:
-        if item is STRETCH:
+        if item is None:
             box.addStretch(1)
         elif isinstance(item, int):
             box.addSpacing(item)
@@ -42,15 +39,23 @@ def _fill(box: Box, items: Iterable[Item], spacing: int, margins: Margins, grow:
             box.addLayout(item, item is grow)
         else:
             box.addWidget(item, item is grow)
+
+
+def _box(
+    box: QBoxLayout, *items: Item, spacing: int = 8, margins: Margins = 0, grow: Item = None
+) -> QBoxLayout:
+    box.setSpacing(spacing)
+    box.setContentsMargins(*((margins,) * 4 if isinstance(margins, int) else margins))
+    extend(box, *items, grow=grow)
     return box
 
 
-def row(*items: Item, spacing: int = 8, margins: Margins = 0, grow: Item = None) -> QHBoxLayout:
-    return _fill(QHBoxLayout(), items, spacing, margins, grow)
+def row(*items: Item, **options: Any) -> QBoxLayout:
+    return _box(QHBoxLayout(), *items, **options)
 
 
-def column(*items: Item, spacing: int = 8, margins: Margins = 0, grow: Item = None) -> QVBoxLayout:
-    return _fill(QVBoxLayout(), items, spacing, margins, grow)
+def column(*items: Item, **options: Any) -> QBoxLayout:
+    return _box(QVBoxLayout(), *items, **options)
 
 
 def frame(layout: QLayout, role: str = "") -> QFrame:

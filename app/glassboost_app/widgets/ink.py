@@ -1,15 +1,27 @@
 """Painting that charts and table cells share."""
 
+from functools import cache
+
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetricsF, QPainter
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter
 
 from glassboost_app.theme import theme
 
 LEFT, CENTRE, RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignHCenter, Qt.AlignmentFlag.AlignRight
 
 
+@cache
+def _font(size: int, bold: bool) -> tuple[QFont, QFontMetricsF]:
+    return (font := theme.font(size, bold)), QFontMetricsF(font)
+
+
+@cache
+def _flags(align: Qt.AlignmentFlag) -> int:
+    return align | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine | Qt.TextFlag.TextDontClip
+
+
 def width_of(words: str, size: int = 11, bold: bool = False) -> float:
-    return QFontMetricsF(theme.font(size, bold)).horizontalAdvance(words) + 1
+    return _font(size, bold)[1].horizontalAdvance(words) + 1
 
 
 def write(
@@ -23,11 +35,10 @@ def write(
     cut: Qt.TextElideMode = Qt.TextElideMode.ElideRight,
 ) -> None:
     """Draw one line of plain text, shortened to fit."""
-    font = theme.font(size, bold)
+    font, metrics = _font(size, bold)
     painter.setFont(font)
     painter.setPen(theme.color(color))
-    flags = align | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine | Qt.TextFlag.TextDontClip
-    painter.drawText(area, flags, QFontMetricsF(font).elidedText(words, cut, area.width()))
+    painter.drawText(area, _flags(align), metrics.elidedText(words, cut, area.width()))
 
 
 def box(painter: QPainter, area: QRectF, fill: QColor, radius: float = 2, edge: QColor | None = None) -> None:
