@@ -8,6 +8,8 @@ _UNITS = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 
 def number(value: float, digits: int = 4, signed: bool = False) -> str:
     """Round to some significant digits, with an exponent only where it is shorter."""
+    if math.isnan(value):
+        return "–"
     sign = "+" if signed and value else ""
     is_long_whole = math.isfinite(value) and 10 ** (digits - 1) <= abs(value) < 1e9
     text = f"{value:{sign},.0f}" if is_long_whole else f"{value + 0.0:{sign}.{digits}g}"

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from glassboost_app.state.project import Project
 
-SIDEBAR_WIDTH = 320
+SIDEBAR_WIDTH = 326
 
 
 class Page(QWidget):

@@ -68,7 +68,7 @@ class TrainPage(Page):
         yield
         self.settings = SettingsForm(setup, project.problem.emit)
         extend(side, Label("SETTINGS", "section"), self.settings)
-        yield
+        yield from self.settings.build()
         self.columns = ColumnsPanel(setup)
         side.addWidget(self.columns, 1)
         yield
@@ -168,5 +168,7 @@ class TrainPage(Page):
 
 def _unit(view: RoundView) -> str:
     model = view.model
-    towards = model.classes[view.output] if model.outputs > 1 else model.positive_class
+    towards = (
+        model.positive_class if model.classes is None or model.outputs == 1 else model.classes[view.output]
+    )
     return model.raw_unit + ("" if towards is None else f" of {towards}")

@@ -126,13 +126,11 @@ class RunBar(QFrame):
         self.best.setEnabled(best is not None)
         self.best.relabel(f"Best: {best:,}" if best else "", "Go to the best round (Ctrl+B)")
         self.output.setVisible(bool(model and model.outputs > 1))
-        if model and model.outputs > 1:
+        if model and model.outputs > 1 and model.classes is not None:
             self.output.offer(enumerate(map(str, model.classes)), self._selection.output)
         scores = model.history.validation_score if model else None
         if model and scores is not None:
-            name = (
-                METRICS[model.history.metric].label if model.history.metric in METRICS else model.loss.label
-            )
+            name = METRICS[model.history.metric].label
             self.score.setText(text.number(scores[round]))
             self.score_name.setText(f"validation {name}")
             self.score.setToolTip(text.tooltip(f"{name} at round {round:,}: {text.number(scores[round], 7)}"))

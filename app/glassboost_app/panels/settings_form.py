@@ -1,6 +1,6 @@
 """The form for the engine's settings, made from their declaration."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -8,9 +8,21 @@ from PySide6.QtWidgets import QWidget
 
 from glassboost.losses import LOSSES, METRICS
 from glassboost.settings import AUTO, SETTINGS, Setting
+from glassboost_app.state.plan import LEARNED
 from glassboost_app.state.setup import Setup
-from glassboost_app.widgets.basics import Button, column
-from glassboost_app.widgets.setting_fields import ChoiceField, NumberField, SettingField
+from glassboost_app.widgets.basics import Button, column, extend, frame
+from glassboost_app.widgets.setting_fields import ChoiceField, MappingField, NumberField, SettingField
+
+OF_ONE_LOSS = {loss.setting for loss in LOSSES.values() if loss.setting}
+SPELLINGS = {
+    "xgboost": "XGBoost",
+    "lightgbm": "LightGBM",
+    "catboost": "CatBoost",
+    "goss": "GOSS",
+    "depthwise": "Depth-wise",
+    "leafwise": "Leaf-wise",
+    "hist": "Histograms",
+}
 
 
 class SettingsForm(QWidget):
@@ -19,25 +31,35 @@ class SettingsForm(QWidget):
         self._setup, self._complain = setup, complain
         self.fields: dict[str, SettingField] = {}
         self.more = Button("", "", self._toggle, role="link")
-        self._rest = QWidget()
-        self._rest_layout = column(spacing=5)
-        self._rest.setLayout(self._rest_layout)
+        self._main, self._others = column(spacing=5), column(spacing=5)
+        self._rest = frame(self._others)
+        self.setLayout(column(self._main, self.more, self._rest, spacing=5))
         self._rest.hide()
-        basic = [self._field(setting) for setting in SETTINGS.values() if setting.basic]
-        self.setLayout(column(*basic, self.more, self._rest, spacing=5))
+
+    def build(self) -> Iterator[None]:
+        """A loss's own setting is among the main ones, though in sight only with that loss."""
+        for place, setting in enumerate(SETTINGS.values()):
+            extend(self._main if _is_main(setting) else self._others, self._field(setting))
+            if place % 4 == 3:
+                yield
 
     def refresh(self) -> None:
         setup, given = self._setup, self._setup.given
         for name, field in self.fields.items():
+            if self._rest.isHidden() and not _is_main(field.setting):
+                continue
+            field.setVisible(name in given or self._applies(field.setting))
             if isinstance(field, ChoiceField):
                 field.options = self._options(field.setting)
+            if isinstance(field, MappingField):
+                field.keys = self._keys(field.setting)
             if name in given:
                 field.show_value(given[name], "wrong" if setup.problem_with(name) else "given")
             else:
                 default = AUTO if field.setting.follows_data else field.setting.default
                 field.show_value(getattr(setup.chosen, name) if setup.chosen else default, "automatic")
-        hidden = sum(not SETTINGS[name].basic for name in given)
         if self._rest.isHidden():
+            hidden = sum(not _is_main(SETTINGS[name]) for name in given)
             self.more.relabel(
                 "More settings" + f" ({hidden} set)" * bool(hidden), "Show every setting", "right"
             )
@@ -46,7 +68,9 @@ class SettingsForm(QWidget):
 
     def _field(self, setting: Setting) -> SettingField:
         field: SettingField
-        if setting.choices or setting.kind is bool:
+        if setting.kind is dict:
+            field = MappingField(setting)
+        elif setting.choices or setting.kind is bool:
             field = ChoiceField(setting)
         else:
             field = NumberField(setting)
@@ -55,19 +79,32 @@ class SettingsForm(QWidget):
         self.fields[setting.name] = field
         return field
 
+    def _applies(self, setting: Setting) -> bool:
+        if setting.name in OF_ONE_LOSS:
+            return self._setup.loss is not None and LOSSES[self._setup.loss].setting == setting.name
+        return setting.keys != "classes" or self._setup.task in ("binary", "multiclass")
+
     def _options(self, setting: Setting) -> dict[Any, str]:
         task = self._setup.task
         if setting.kind is bool:
             return {True: "On", False: "Off"}
+        labels = {name: SPELLINGS.get(name, name.replace("_", " ")) for name in setting.choices}
         if setting.name == "loss":
-            return {name: _capital(loss.label) for name, loss in LOSSES.items() if loss.task == task}
-        labels = {name: each.label for name, each in METRICS.items()} if setting.name == "eval_metric" else {}
-        return {name: _capital(labels.get(name, name.replace("_", " "))) for name in setting.choices}
+            labels = {name: loss.label for name, loss in LOSSES.items() if loss.task == task}
+        elif setting.name == "eval_metric":
+            labels = {"loss": "loss"} | {
+                name: each.label for name, each in METRICS.items() if task in each.tasks
+            }
+        return {name: label[:1].upper() + label[1:] for name, label in labels.items()}
+
+    def _keys(self, setting: Setting) -> list[str]:
+        if setting.keys == "classes":
+            target = self._setup.survey and self._setup.survey.description.target
+            return list(map(str, target.classes)) if target else []
+        ordered = (each for each in self._setup.columns() if each.summary and each.summary.kind != "category")
+        return [each.name for each in ordered if each.role in LEARNED]
 
     def _toggle(self) -> None:
-        for setting in SETTINGS.values():
-            if setting.name not in self.fields:
-                self._rest_layout.addWidget(self._field(setting))
         self._rest.setVisible(self._rest.isHidden())
         self.refresh()
 
@@ -79,5 +116,5 @@ class SettingsForm(QWidget):
             self._complain(problem)
 
 
-def _capital(words: str) -> str:
-    return words[:1].upper() + words[1:]
+def _is_main(setting: Setting) -> bool:
+    return setting.basic or setting.name in OF_ONE_LOSS

@@ -151,13 +151,13 @@ class TestScores(QWidget):
         if run and self._scores.result:
             lines = [f"{run.name} at round {round:,}, on the test rows:"]
             lines += [
-                f"{METRICS[name].label if name in METRICS else name}  {text.number(score)}"
+                f"{METRICS[name].label if name in METRICS else name.capitalize()}  {text.number(score)}"
                 for name, score in self._scores.result.items()
             ]
         self.label.setText("\n".join(lines))
 
     def _score(self) -> None:
         run, round = self._selection.run, self._selection.round
-        assert run and run.model and run.run
+        assert run and run.model and run.run and run.run.dataset.test
         model, rows = run.model, run.run.dataset.test
         self._scores.request(lambda: model.up_to(round).score(rows))

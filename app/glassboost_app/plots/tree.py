@@ -40,7 +40,7 @@ class TreeChart(Chart):
         sums = f"{text.count(node.rows, 'row')}, G = {text.number(node.G, 6)}, H = {text.number(node.H, 6)}"
         if node.is_leaf:
             before, after = (text.number(value, 6, signed=True) for value in (node.weight, node.value))
-            return [f"Leaf: {after} after η, {before} before", sums, f"Not split: {node.stop_reason}"]
+            return [f"Leaf: {after} after η, {before} before", sums, node.stop_reason]
         missing = "left" if node.missing_left else "right"
         return [
             node.condition,

@@ -43,9 +43,15 @@ class Setup(QObject):
         return self.describing.result
 
     @property
+    def loss(self) -> str | None:
+        target = self.survey and self.survey.description.target
+        return self.given.get("loss") or (
+            self.chosen.loss if self.chosen else target.loss if target else None
+        )
+
+    @property
     def task(self) -> str | None:
-        loss = self.given.get("loss") or (self.chosen and self.chosen.loss)
-        return LOSSES[loss].task if loss else None
+        return LOSSES[self.loss].task if self.loss else None
 
     def columns(self) -> tuple[ColumnState, ...]:
         plan = self.plan
@@ -57,8 +63,8 @@ class Setup(QObject):
             self.choosing.clear()
             self.describing.clear()
         if before and (before.table.columns, before.target) != (plan.table.columns, plan.target):
-            # These name the old table's columns or the old target's classes.
-            self._typed = {name: each for name, each in self._typed.items() if not isinstance(each, dict)}
+            # These go with the old table's columns or the old target's task.
+            self._forget("monotone_constraints", "class_weight", "eval_metric")
         self._choose()
         self.describing.request(partial(Survey.of, plan))
 
@@ -77,7 +83,7 @@ class Setup(QObject):
     def set_task(self, task: str) -> None:
         assert self.plan
         if task != self.task:
-            self._typed.pop("eval_metric", None)
+            self._forget("class_weight", "eval_metric")
             for role in {"exposure", "event"}.difference(TASK_ROLES.get(task, ())):
                 self.plan = self.plan.with_role(role)
             self.revise(
@@ -94,7 +100,7 @@ class Setup(QObject):
         """Leave a setting to the engine again."""
         if name == "loss":
             return self.revise(loss=None)
-        self._typed.pop(name, None)
+        self._forget(name)
         self._choose()
 
     def problem_with(self, name: str) -> str:
@@ -104,6 +110,9 @@ class Setup(QObject):
         except gb.SettingError as error:
             return str(error)
         return ""
+
+    def _forget(self, *names: str) -> None:
+        self._typed = {name: value for name, value in self._typed.items() if name not in names}
 
     def _choose(self) -> None:
         if self.plan and self.plan.target is not None:

@@ -23,7 +23,7 @@ from PySide6.QtWidgets import (
 from glassboost_app import text
 from glassboost_app.theme import theme
 
-NAME_WIDTH = 122  # of the names in a form
+NAME_WIDTH = 128  # of the names in a form
 Item = QWidget | QLayout | int | None  # a number is a gap in pixels, and None one that stretches
 Margins = int | tuple[int, int, int, int]
 
@@ -194,6 +194,6 @@ class Field(QWidget):
 
     def __init__(self, name: str, *controls: QWidget, name_width: int = NAME_WIDTH) -> None:
         super().__init__()
-        self.label = Label(name, "muted")
+        self.label = Label(name, "caption")
         self.label.setFixedWidth(name_width)
         self.setLayout(row(self.label, *controls, spacing=6, grow=controls[0]))

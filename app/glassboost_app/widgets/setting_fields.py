@@ -5,14 +5,24 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtWidgets import QDoubleSpinBox, QLineEdit, QWidget
 
 from glassboost.settings import AUTO, Setting
-from glassboost_app import text
-from glassboost_app.widgets.basics import NAME_WIDTH, Button, Choice, Label, describe, frame, restyle, row
+from glassboost_app.widgets.basics import (
+    NAME_WIDTH,
+    Button,
+    Choice,
+    Label,
+    column,
+    describe,
+    frame,
+    restyle,
+    row,
+)
 from glassboost_app.widgets.slider import Slider
 
+DIRECTIONS: dict[float, str] = {0: "free", 1: "only rises", -1: "only falls"}
 STEPS = 100  # of a slider over fractions
 
 
@@ -22,7 +32,7 @@ class SettingField(QWidget):
     def __init__(self, setting: Setting, *controls: QWidget) -> None:
         super().__init__()
         self.setting = setting
-        self.label = Label(f"{setting.label}  {setting.symbol}".strip(), "muted")
+        self.label = Label(f"{setting.label}  {setting.symbol}".strip(), "caption")
         self.reset = Button(
             "", f"Leave {setting.label} to Glassboost", lambda: self.edited.emit(AUTO), "reset"
         )
@@ -31,7 +41,8 @@ class SettingField(QWidget):
         name.setFixedWidth(NAME_WIDTH)
         for widget in (self.label, *controls):
             describe(widget, setting.label, setting.help, f"In scripts: {setting.name}")
-        self.setLayout(row(name, *controls, spacing=6, grow=controls[0]))
+        self.lines = column(row(name, *controls, spacing=6, grow=controls[0]), spacing=5)
+        self.setLayout(self.lines)
 
     def show_value(self, value: Any, state: str) -> None:
         """The state is "given", "automatic" or "wrong". The value is AUTO while none has been chosen."""
@@ -49,6 +60,59 @@ class ChoiceField(SettingField):
         super().show_value(value, state)
         self.choice.offer(self.options.items(), value)
         restyle(self.choice, state=state)
+
+
+class MappingField(ChoiceField):
+    """A number for some columns or classes: pick one, then set it. Those that are set are listed below."""
+
+    def __init__(self, setting: Setting) -> None:
+        super().__init__(setting)
+        self.keys: list[str] = []
+        self._entries: dict[str, float] = {}
+        self.key = Choice(f"{setting.label}: which", f"Choose one of the {setting.keys}, then its value")
+        self.key.setFixedWidth(NAME_WIDTH - 12)
+        self.value = Choice(f"{setting.label}: direction", setting.help)
+        self.weight = QDoubleSpinBox(minimum=0.001, maximum=1e6, decimals=3)
+        self.weight.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
+        describe(self.weight, f"{setting.label}: weight", setting.help)
+        self.entries = Label(role="caption", wrap=True)
+        entry = row(self.key, self.value, self.weight, spacing=6)
+        self._details = frame(column(entry, self.entries, spacing=4, margins=(12, 0, 0, 4)))
+        self.lines.addWidget(self._details)
+        (self.weight if setting.keys == "columns" else self.value).hide()
+        self.key.chosen.connect(lambda _: self._show_entry())
+        self.value.chosen.connect(self._enter)
+        self.weight.valueChanged.connect(self._enter)
+
+    def show_value(self, value: Any, state: str) -> None:
+        is_listed = isinstance(value, dict)
+        self._entries = value if is_listed else {}
+        SettingField.show_value(self, value, state)
+        listed = (self._entries, "By column" if self.setting.keys == "columns" else "By class")
+        self.choice.offer([(None, "None"), *self.options.items(), listed], value)
+        restyle(self.choice, state=state)
+        self._details.setVisible(is_listed)
+        if is_listed:
+            picked = self.key.currentText()
+            self.key.offer(
+                [(key, key) for key in self.keys],
+                picked if picked in self.keys else next(iter(self.keys), None),
+            )
+            spell = DIRECTIONS.get if self.setting.keys == "columns" else _spell
+            self.entries.setText(", ".join(f"{key}: {spell(number)}" for key, number in value.items()))
+            self.entries.setVisible(bool(value))
+            self._show_entry()
+
+    def _show_entry(self) -> None:
+        key = self.key.currentText()
+        self.value.offer(DIRECTIONS.items(), self._entries.get(key, 0))
+        if self.weight.value() != self._entries.get(key, 1):  # or it would be reformatted as it is typed
+            with QSignalBlocker(self.weight):
+                self.weight.setValue(self._entries.get(key, 1))
+
+    def _enter(self, number: float) -> None:
+        entries = self._entries | {self.key.currentText(): number}
+        self.edited.emit({key: each for key, each in entries.items() if key and each})
 
 
 class NumberField(SettingField):
@@ -108,5 +172,5 @@ class NumberField(SettingField):
 
 def _spell(value: Any) -> str:
     if isinstance(value, float):
-        return text.number(value, 3).replace(",", "") if value < 1e9 else f"{value:.3g}"
+        return f"{value:.6g}"
     return "none" if value is None else str(value)

@@ -1,6 +1,6 @@
 """A slider that jumps to a click and leaves the wheel to the form around it."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QMouseEvent, QWheelEvent
 from PySide6.QtWidgets import QSlider, QStyle
 
@@ -14,12 +14,11 @@ class Slider(QSlider):
 
     def place(self, value: int, low: int, high: int) -> None:
         """Move without a signal, so that valueChanged always means the user."""
-        self.blockSignals(True)
-        self.setRange(low, high)
-        self.setPageStep(max((high - low) // 10, 1))
-        if not self.isSliderDown():
-            self.setValue(value)
-        self.blockSignals(False)
+        with QSignalBlocker(self):
+            self.setRange(low, high)
+            self.setPageStep(max((high - low) // 10, 1))
+            if not self.isSliderDown():
+                self.setValue(value)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton:
