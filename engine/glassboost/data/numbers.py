@@ -1,6 +1,7 @@
 """Numbers as people write them: decimal commas, thousands marks, currencies, units and accountants' minus."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -21,6 +22,7 @@ _STYLES = {
     for mark, other in (".,", ",.")
 }
 EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # a fraction to some, thousands to others
+is_plain = re.compile(r"-?(0|[1-9]\d*)([.,]\d+)?([eE][-+]?\d+)?", re.ASCII).fullmatch
 _match_number = re.compile(_NUMBER).match
 _is_currency = re.compile(_CURRENCY).fullmatch
 
@@ -37,6 +39,13 @@ def unit_of(text: str) -> str | None:
     """None for text that is no number; else its unit, or "" for none or a currency."""
     found = _match_number(text)
     return found and ("" if _is_currency(found["unit"] or "$") else found["unit"])
+
+
+def proven_mark(plain: Collection[str]) -> str | None:
+    """The decimal mark of these plain numbers, where they use one and some value leaves no doubt."""
+    marks = [mark for mark in ".," if any(mark in text for text in plain)]
+    is_proven = len(marks) == 1 and any(marks[0] in text and not EITHER_WAY.fullmatch(text) for text in plain)
+    return marks[0] if is_proven else None
 
 
 def parse_numbers(text: pa.Array, decimal: str, counts: np.ndarray | None = None) -> Numbers:

@@ -13,9 +13,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from glassboost.data.numbers import unit_of
+from glassboost.data.numbers import is_plain, proven_mark, unit_of
 from glassboost.data.read_options import NO_SEPARATOR
-from glassboost.data.reading.grid import HEAD_ROWS, TEXT, Body, Progress, Rows, check_size
+from glassboost.data.reading.grid import HEAD_ROWS, TEXT, Body, Progress, Rows, check_size, sample
 from glassboost.errors import FileError
 
 FIRST_BLOCK = 2**20  # small, so that a preview is quick
@@ -55,41 +55,44 @@ class Delimited:
                 return rows
             self._read.append(block)
 
-    def body(self, first: int, last: int | None, width: int, progress: Progress) -> Body:
-        start = b"".join(self._read)
-        lines = io.StringIO(start.decode(), newline="")
+    def body(self, first: int, last: int | None, width: int, progress: Progress, only_text: bool) -> Body:
+        """Unless `only_text`, a long file's columns of plain decimals come as floats, which saves memory."""
+        lines = io.StringIO(b"".join(self._read).decode(), newline="")
         for _ in islice(_reader(iter(lines.readline, ""), self.separator), first - 1):
             pass
-        body, chunks, row = Body([], np.empty(0)), [], first
-        for block in chain([lines.read().encode()], self._blocks):
+        body, row = Body([], np.empty(0)), first
+        tables: list[pa.Table] = []
+        types = text_types = [TEXT] * width
+        for block in filter(None, chain([lines.read().encode()], self._blocks)):
             wanted = None if last is None else last + 1 - row
-            if block and wanted != 0:
-                table = self._regular(block, width) or self._ragged(block, width, row, wanted, body.fields)
-                chunks.append(table.slice(0, wanted))
-                row += len(chunks[-1])
-                body.open_ended = block[-1] not in b"\r\n" and last is None
-                check_size(rows=row)
-                progress(min(self._done(), 1))
             if wanted == 0:
                 break
-        body.columns = pa.concat_tables(chunks).columns if chunks else []
+            if len(tables) == 1 and not only_text:
+                types = [pa.float64() if _has_decimals(column) else TEXT for column in tables[0].columns]
+            table = self._regular(block, types) or (types != text_types and self._regular(block, text_types))
+            tables.append((table or self._ragged(block, width, row, wanted, body.fields)).slice(0, wanted))
+            row += len(tables[-1])
+            body.open_ended = block[-1] not in b"\r\n" and last is None
+            check_size(rows=row)
+            progress(min(self._done(), 1))
+        body.columns = [_joined([table[index] for table in tables], kind) for index, kind in enumerate(types)]
         body.rows = np.arange(first, row)
         return body
 
-    def _regular(self, block: bytes, width: int) -> pa.Table | None:
+    def _regular(self, block: bytes, types: list[pa.DataType]) -> pa.Table | None:
         quoted = b'"' in block
         mark = _mark(self.separator)
         if mark == " " or (quoted and (f'{mark} "'.encode() in block or _quotes(block) % 2)):
             return None
-        names = list(map(str, range(width)))
+        by_name = {str(index): kind for index, kind in enumerate(types)}
         try:
             return pyarrow.csv.read_csv(
                 pa.BufferReader(block),
-                pyarrow.csv.ReadOptions(column_names=names, block_size=max(2**20, width * 2**12)),
-                pyarrow.csv.ParseOptions(delimiter=mark, newlines_in_values=quoted, ignore_empty_lines=False),
-                pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, TEXT), null_values=[""], strings_can_be_null=True
+                pyarrow.csv.ReadOptions(
+                    column_names=list(by_name), block_size=max(2**20, len(types) * 2**12)
                 ),
+                pyarrow.csv.ParseOptions(delimiter=mark, newlines_in_values=quoted, ignore_empty_lines=False),
+                pyarrow.csv.ConvertOptions(column_types=by_name, null_values=[""], strings_can_be_null=True),
             )
         except pa.ArrowInvalid:
             return None
@@ -135,14 +138,11 @@ class Delimited:
             if self.encoding not in (None, "utf-8"):
                 decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
                 data = decoder.decode(data).encode()
-            data = rest + data
-            end = _last_row_end(data)
-            if len(rest := data[end:]) > LONGEST_ROW:
+            if stream.peek(1) and (end := _last_row_end(data, _quotes(rest))):  # type: ignore[attr-defined]
+                yield b"".join((rest, memoryview(data)[:end]))
+                rest = data[end:]
+            elif len(rest := rest + data) > LONGEST_ROW:
                 raise FileError(f"It has a row of more than {LONGEST_ROW // 2**20} MB, so it is not a table.")
-            if end and stream.peek(1):  # type: ignore[attr-defined]
-                yield data[:end]
-            else:
-                rest = data
         if decoder:
             decoder.decode(b"", final=True)
         if rest:
@@ -182,6 +182,18 @@ class Delimited:
         return best
 
 
+def _has_decimals(column: pa.ChunkedArray) -> bool:
+    seen = sample(column)
+    return all(map(is_plain, seen)) and proven_mark(seen) == "."
+
+
+def _joined(pieces: list[pa.ChunkedArray], kind: pa.DataType) -> pa.ChunkedArray:
+    try:
+        return pa.chunked_array([chunk for piece in pieces for chunk in piece.cast(kind).chunks], kind)
+    except pa.ArrowInvalid:  # something further down is no number after all
+        return _joined(pieces, TEXT)
+
+
 def _fit(text: bytes, separator: str) -> float:
     """The share of cells that lie in rows of the usual length and hold no rival separator."""
     rows = [row for row in islice(_records(text, separator), 150) if any(row)]
@@ -213,14 +225,14 @@ def _records(text: bytes, separator: str, strict: bool = False) -> Iterator[list
 
 
 def _quotes(block: bytes, end: int | None = None) -> int:
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8)[:end] == ord('"')))
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8)[:end] == ord('"'))) if b'"' in block else 0
 
 
-def _last_row_end(data: bytes) -> int:
+def _last_row_end(data: bytes, quotes_before: int) -> int:
     """Just past the last line break that is outside quotes, as far as counting them can tell."""
     breaker = b"\n" if b"\n" in data else b"\r"
     last = end = data.rfind(breaker, 0, len(data) - (breaker == b"\r")) + 1
-    quotes = _quotes(data, end) if b'"' in data else 0
+    quotes = quotes_before + _quotes(data, end)
     for _ in range(10_000):
         if quotes % 2 == 0 or not end:
             break

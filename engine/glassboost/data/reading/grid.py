@@ -21,7 +21,7 @@ Rows = list[list[str]]
 
 @dataclass
 class Body:
-    """The rows below the header, column by column. An empty cell is null."""
+    """The rows below the header, column by column. Cells are text or floats; an empty one is null."""
 
     columns: list[pa.ChunkedArray]
     rows: np.ndarray  # each row's number in the file

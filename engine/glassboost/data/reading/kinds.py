@@ -14,7 +14,7 @@ from glassboost.data.names import find_columns, listed
 from glassboost.data.numbers import without_codes
 from glassboost.data.read_options import ReadOptions
 from glassboost.data.reading.columns import Hints, Typed, read_column
-from glassboost.data.reading.grid import TEXT, Body, Progress, sample
+from glassboost.data.reading.grid import TEXT, Body, Progress
 from glassboost.data.schema import Column, Schema, remember_spelling
 from glassboost.data.values import is_iso_dates, native
 from glassboost.errors import DataError
@@ -31,9 +31,9 @@ def type_text(
     progress: Progress,
 ) -> tuple[pd.DataFrame, ReadOptions]:
     hints, models = _hints(names, options, schema)
-    typed = _read_columns(
-        dict(zip(names, body.columns, strict=True)), body.rows, hints, models, options, progress
-    )
+    cells = dict(zip(names, body.columns, strict=True))
+    body.columns.clear()  # so that each column's text is freed once it is read
+    typed = _read_columns(cells, body.rows, hints, models, options, progress)
     return _assemble({name: typed[name].values for name in names}, typed, hints, options, notes)
 
 
@@ -44,22 +44,18 @@ def type_stored(
     hints, models = _hints(list(frame.columns), options, schema)
     values, cells = dict(frame.items()), {}
     for name, column in values.items():
-        hint, dtype = hints[name], native(column).dtype
-        kind = "number" if dtype.kind in "fium" else "date" if dtype.kind == "M" else "category"
-        if hint.kind == "category" and kind != "category" and not hint.missing:
-            values[name] = column if hint.from_model else column.astype("category")
-        elif dtype.kind in "fiu" and hint.kind in (None, kind):
-            values[name] = without_codes(native(column).to_numpy(), hint.missing) if hint.missing else column
-        elif hint.kind not in (None, kind) or (kind == "category" and hint.missing):
+        hint, plain = hints[name], native(column)
+        kind = "number" if plain.dtype.kind in "fium" else "date" if plain.dtype.kind == "M" else "category"
+        is_iso = isinstance(plain.dtype, pd.StringDtype) and is_iso_dates(plain[:1000].dropna()[:50].tolist())
+        wanted = hint.kind or ("date" if is_iso else kind)
+        if wanted == kind != "category":
+            has_codes = hint.missing and plain.dtype.kind in "fiu"
+            values[name] = without_codes(plain.to_numpy(), hint.missing) if has_codes else plain
+        elif wanted == "category" and not hint.missing:
+            values[name] = column.astype("category") if hint.kind and not hint.from_model else column
+        else:
             cells[name] = pa.chunked_array([pa.array(column.astype("str"), TEXT)])
-            if not hint.kind:
-                hints[name] = replace(hint, kind="category")
-        elif dtype == "str" and not hint.kind:
-            text = pa.chunked_array(pa.table({"": column})[0], TEXT)
-            if is_iso_dates(sample(text)):
-                cells[name] = text
-        elif kind == "date":
-            values[name] = native(column)
+            hints[name] = hint if is_iso else replace(hint, kind=wanted)
     typed = _read_columns(cells, np.arange(1, len(frame) + 1), hints, models, options, progress)
     return _assemble(
         values | {name: each.values for name, each in typed.items()}, typed, hints, options, notes
@@ -103,14 +99,18 @@ def _read_columns(
     progress: Progress,
 ) -> dict[str, Typed]:
     def read(name: str) -> Typed:
-        return read_column(name, cells[name], rows, hints[name])
+        result = read_column(name, cells[name], rows, hints[name])
+        if not result.doubt:
+            del cells[name]
+        return result
 
+    names = list(cells)
     typed: dict[str, Typed] = {}
     pool = ThreadPoolExecutor(pa.cpu_count())  # pyarrow's kernels release the GIL
     try:
-        for name, result in zip(cells, (pool.map if len(rows) > 50_000 else map)(read, cells), strict=True):
+        for name, result in zip(names, (pool.map if len(rows) > 50_000 else map)(read, names), strict=True):
             typed[name] = result
-            progress(len(typed) / len(cells))
+            progress(len(typed) / len(names))
     finally:
         pool.shutdown(cancel_futures=True)
 

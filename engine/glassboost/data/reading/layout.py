@@ -2,24 +2,26 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 
 from glassboost.data.dates import looks_like_date
-from glassboost.data.missing import means_no_number
+from glassboost.data.missing import ANYWHERE, means_no_number
 from glassboost.data.names import loose
 from glassboost.data.numbers import unit_of
 from glassboost.data.reading.grid import Rows
 
 _JUDGED = 60  # columns; more would add time and no evidence
 _is_year = re.compile(r"(19|20)\d\d").fullmatch
+_is_unit_label = re.compile(r"(?i)\W*(units?|text|string|name|code|id)\W*").fullmatch
 _is_remark = re.compile(r"#[^#]|```|//|sep=$|.*:$").match
 
 
 @lru_cache(maxsize=2**14)
 def kind_of(cell: str) -> str:
-    """ "" for an empty cell, else "missing", "date", "text", or "number" followed by its unit."""
+    """Empty for an empty cell; else "missing", "date", "text", or "number" followed by its unit."""
     if not cell.strip(" ,;"):
         return ""
     if means_no_number(cell):
@@ -64,13 +66,18 @@ class Pattern:
         return self.is_wide(row) and self.misfits(row) * 3 <= self.fits(row)
 
     def familiar(self, row: list[str], times: int = 1) -> int:
-        """How many of the row's texts occur in their columns at least that often."""
+        """How many of the row's words occur in their columns at least that often."""
+        cells = zip(self.values, row, strict=False)
         return sum(
-            kind_of(c) == "text" and seen[c] >= times for seen, c in zip(self.values, row, strict=False)
+            seen[cell] >= times and (kind_of(cell) == "text" or cell.isalpha()) for seen, cell in cells
         )
 
-    def _kinds(self, row: list[str]) -> list[tuple[str, str]]:
-        return [(kind_of(row[index]), kind) for index, kind in self.typed.items() if index < len(row)]
+    def _kinds(self, row: list[str]) -> Iterator[tuple[str, str]]:
+        """Each cell's kind and its column's. "x" or "none" means missing only where it recurs."""
+        for index, kind in self.typed.items():
+            cell = row[index] if index < len(row) else ""
+            is_word = cell.isalpha() and self.values[index][cell] < 2 and cell not in (*ANYWHERE, "NA")
+            yield "text" if is_word else kind_of(cell), kind
 
 
 def filled(row: list[str]) -> int:
@@ -118,7 +125,8 @@ def _guess(rows: Rows, used: list[int], pattern: Pattern) -> tuple[int, int | No
     wide = [index for index in used if pattern.is_wide(rows[index]) and not _is_comment(rows[index])] or used
     if not pattern.typed:  # all text: a first row whose values recur below is data
         top = max(wide[:5], key=lambda index: min(len(set(filter(None, rows[index]))), pattern.usual))
-        repeats = Pattern([rows[index] for index in used if index > top]).familiar(rows[top], times=2)
+        others = [rows[index] for index in used if index > top and rows[index] != rows[top]]
+        repeats = Pattern(others).familiar(rows[top])
         return (0, top + 1) if repeats * 2 > filled(rows[top]) else (top + 1, None)
     # The data starts with the first run of rows that look like data.
     is_data = [pattern.is_data(rows[index]) and pattern.fits(rows[index]) > 0 for index in wide]
@@ -127,7 +135,7 @@ def _guess(rows: Rows, used: list[int], pattern: Pattern) -> tuple[int, int | No
     below = Pattern([rows[index] for index in wide if index > start][:100])
     if _numbers_are_names(rows[start], below):
         return start + 1, None
-    header = _best_header(rows, [index for index in used if index < start], pattern)
+    header = _best_header(rows, [index for index in used if index < start], below if below.typed else pattern)
     if header >= 0:
         return header + 1, None
     if start == wide[0] and _has_new_words(rows[start], below):
@@ -181,7 +189,8 @@ def _numbers_are_names(row: list[str], below: Pattern) -> bool:
             return False
         if all(map(_is_year, numbers)):
             return True
-        if len(numbers) < 4 - (numbers[0] == "0") or not all(map(str.isdecimal, numbers)):
+        least = 4 if numbers[0] != "0" else 3 if cells[0] else 2  # pandas numbers columns from 0
+        if len(numbers) < least or not all(map(str.isdecimal, numbers)):
             return False
         steps = {int(b) - int(a) for a, b in pairwise(numbers)}
         return len(steps) == 1 and steps.pop() > 0
@@ -206,5 +215,4 @@ def _is_units(row: list[str], pattern: Pattern) -> bool:
     words = [index for index, cell in enumerate(row[:_JUDGED]) if kind_of(cell) == "text"]
     if any(re.search(r"(^|\s)\d+([.,]\d+)?$", row[index]) for index in words):  # "about 12"
         return False
-    elsewhere = sum(index not in pattern.typed for index in words)
-    return pattern.misfits(row) > elsewhere or not elsewhere
+    return all(index in pattern.typed or _is_unit_label(row[index]) for index in words)

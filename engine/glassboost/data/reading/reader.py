@@ -15,10 +15,10 @@ import pandas as pd
 import pyarrow as pa
 
 from glassboost.data.finding import Finding
-from glassboost.data.names import distinct_names, listed, tidy_name
+from glassboost.data.names import counted, distinct_names, listed, tidy_name
 from glassboost.data.read_options import Pasted, ReadOptions
 from glassboost.data.reading.delimited import Delimited
-from glassboost.data.reading.grid import HEAD_ROWS, Body, Progress, Rows, check_size
+from glassboost.data.reading.grid import HEAD_ROWS, Progress, Rows, check_size
 from glassboost.data.reading.kinds import type_stored, type_text
 from glassboost.data.reading.layout import find_layout
 from glassboost.data.reading.sources import Source, opened
@@ -94,13 +94,20 @@ def read(
             frame, used = type_stored(cells, used, schema, notes, typing)
         else:
             head, used = _locate(table, sheets, given, schema)
-            names, body = _cut_out(table, head, used, given, notes, parsing)
+            only_text = bool(as_typed or schema or given.kinds or given.decimal == ",")
+            header = _header(head, used, notes)
+            notes += _skipped(head, used, given)
+            body = table.body(used.first_row or 1, used.last_row, len(header), parsing, only_text)
+            _check_rows(len(body.rows))
+            kept = trim(body, header, keep_end=given.last_row is not None)
+            _check_rows(len(body.rows))
+            notes += body.notes
+            names = _names([header[index] for index in kept], notes)
             used = replace(used, last_row=int(body.rows[-1]))
             if isinstance(table, Delimited):
                 used = replace(used, encoding=table.encoding or "utf-8")
+            cells = pa.table(body.columns, names).to_pandas() if as_typed else None
             frame, used = type_text(names, body, used, schema, notes, typing)
-            columns = zip(names, body.columns, strict=True)
-            cells = pd.DataFrame({n: pd.array(c, dtype="str") for n, c in columns}) if as_typed else None
     return Reading(frame, used, tuple(notes), tuple(sheets), cells if as_typed else None)
 
 
@@ -135,63 +142,36 @@ def _locate(
     return head, used
 
 
-def _cut_out(
-    table: Delimited | Workbook,
-    head: Rows,
-    used: ReadOptions,
-    given: ReadOptions,
-    notes: list[Finding],
-    progress: Progress,
-) -> tuple[list[str], Body]:
-    """The column names and the rows of data."""
-    header_row, first_row = used.header_row or 0, used.first_row or 1
-    header = (
-        [tidy_name(cell) if cell.strip(" ,;") else "" for cell in head[header_row - 1]] if header_row else []
-    )
-    data = [row for row in head[first_row - 1 : used.last_row] if any(row)]
+def _header(head: Rows, used: ReadOptions, notes: list[Finding]) -> list[str]:
+    """A name for each column of the data, or an empty one."""
+    cells = head[used.header_row - 1] if used.header_row else []
+    header = [tidy_name(cell) if cell.strip(" ,;") else "" for cell in cells]
+    data = [row for row in head[(used.first_row or 1) - 1 : used.last_row] if any(row)]
     lengths = Counter(map(len, data))
-    usual = max(sorted(lengths), key=lengths.__getitem__, default=0)
-    if header and usual == len(header) + 1 and len(lengths) == 1 and all(row[-1].strip() for row in data):
-        if (
-            used.separator == ","
-            and all(row[-1].isdigit() for row in data)
-            and len({r[0] for r in data}) < len(data)
-        ):
-            raise FileError(f"Row {first_row:,} has more values than the header has names. Set header_row.")
-        header = ["", *header]  # R names its rows, but not that column
-        notes.append(
-            Finding(
-                "The header is one name short, so the first column was taken to be unnamed.", level="warning"
-            )
+    if header and list(lengths) == [len(header) + 1] and all(row[-1].strip() for row in data):
+        if len({row[0] for row in data}) == len(data):  # R names its rows, but not that column
+            text = "The header is one name short, so the first column was taken to be the unnamed one."
+            notes.append(Finding(text, level="warning"))
+            return ["", *header]
+        raise FileError(
+            f"Its rows have {len(header) + 1} values, but its header has {counted(len(header), 'name')}. "
+            "Add the missing name, or set separator or header_row."
         )
-    width = max(len(header), usual if header else max(lengths, default=0), 1)
-    header += [""] * (width - len(header))
+    width = max(sorted(lengths), key=lengths.__getitem__ if header else None, default=1)
+    return header + [""] * (width - len(header))
 
-    skipped = [
-        (number, row) for number, row in enumerate(head[: first_row - 1], 1) if any(map(str.strip, row))
-    ]
-    for place, part, unasked in (
-        (
-            "above the table",
-            [each for each in skipped if each[0] < (header_row or first_row)],
-            given.header_row is None,
-        ),
-        ("below the header", [each for each in skipped if each[0] > header_row > 0], True),
-    ):
-        if part and unasked and given.first_row is None:
-            rows = rows_named(np.arange(part[0][0], part[-1][0] + 1))
-            notes.append(
-                Finding(f"Left out {rows}, {place}: {listed([' '.join(' '.join(part[0][1]).split())])}.")
-            )
+
+def _skipped(head: Rows, used: ReadOptions, given: ReadOptions) -> Iterator[Finding]:
+    """Tell of the rows above the data that the user did not ask to skip."""
+    header_row, first_row = used.header_row or 0, used.first_row or 1
+    above = range(1, 1 if given.header_row is not None or given.first_row else header_row or first_row)
+    below = range(header_row + 1, first_row if header_row and not given.first_row else 0)
+    for place, numbers in (("above the table", above), ("below the header", below)):
+        if filled := [number for number in numbers if any(map(str.strip, head[number - 1]))]:
+            rows, text = np.arange(filled[0], filled[-1] + 1), tidy_name(" ".join(head[filled[0] - 1]))
+            yield Finding(f"Left out {rows_named(rows)}, {place}: {listed([text])}.")
     if not header_row and given.header_row is None:
-        notes.append(Finding("Found no header, so the columns are numbered. Set header_row if there is one."))
-
-    body = table.body(first_row, used.last_row, width, progress)
-    _check_rows(len(body.rows))
-    kept = trim(body, header, keep_end=given.last_row is not None)
-    _check_rows(len(body.rows))
-    notes += body.notes
-    return _names([header[index] for index in kept], notes), body
+        yield Finding("Found no header, so the columns are numbered. Set header_row if there is one.")
 
 
 def _names(header: list[Any], notes: list[Finding]) -> list[str]:

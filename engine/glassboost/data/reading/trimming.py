@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from glassboost.data.finding import Finding
 from glassboost.data.names import counted, listed
 from glassboost.data.numbers import parse_numbers
-from glassboost.data.reading.grid import Body, Rows, sample
+from glassboost.data.reading.grid import TEXT, Body, Rows, sample
 from glassboost.data.reading.layout import Pattern, filled, kind_of
 from glassboost.errors import FileError
 
@@ -54,7 +54,7 @@ def rows_named(rows: np.ndarray) -> str:
 
 
 def _is_void(cells: pa.ChunkedArray) -> bool:
-    if any(cell.strip(" ,;") for cell in sample(cells)):
+    if cells.type != TEXT or any(cell.strip(" ,;") for cell in sample(cells)):
         return False
     return not pc.any(pc.match_substring_regex(cells, r"[^\s,;]")).as_py()
 
@@ -65,9 +65,12 @@ def _rows_equal(body: Body, texts: list[str]) -> np.ndarray:
     for cells, text in zip(body.columns, texts, strict=True):
         if not equal.any():
             break
-        if not equal.all():
-            cells = cells.filter(equal)
-        equal[equal] = np.array(pc.equal(pc.utf8_trim_whitespace(cells), text).fill_null(not text))
+        places = slice(None) if equal.all() else np.flatnonzero(equal)
+        cells = cells if isinstance(places, slice) else cells.filter(equal)
+        if cells.type == TEXT:
+            equal[places] = np.array(pc.equal(pc.ascii_trim_whitespace(cells), text).fill_null(not text))
+        else:
+            equal[places] = np.array(cells.is_null()) & (not text)
     return equal
 
 
@@ -95,7 +98,7 @@ def _drop_footer(body: Body) -> None:
 
 
 def _is_solid(row: list[str], pattern: Pattern) -> bool:
-    if _is_footnote(row[0]) and not pattern.fits(row) and not pattern.familiar(row):
+    if _is_footnote(row[0]) and (": " in row[0] or not pattern.fits(row)) and not pattern.familiar(row):
         return False
     return pattern.is_wide(row) and (pattern.fits(row) > 0 or not pattern.misfits(row))
 
@@ -113,7 +116,7 @@ def _starts_footer(row: list[str], pattern: Pattern, after_gap: bool) -> bool:
         after_gap
         or is_prose
         or bool(_is_footnote(text))
-        or pattern.misfits(row) > pattern.fits(row) == 0 == index
+        or (index in pattern.typed and kind_of(text) == "text" and filled(row) == 1)
     )
 
 
@@ -129,7 +132,7 @@ def _is_totals(body: Body, tail: Rows, pattern: Pattern) -> bool:
         return True
     sums = []
     for index in [index for index in pattern.typed if kind_of(row[index]).startswith("number")][:12]:
-        cells = pc.utf8_trim_whitespace(body.columns[index]).fill_null("").combine_chunks()
+        cells = pc.utf8_trim_whitespace(body.columns[index].cast(TEXT)).fill_null("").combine_chunks()
         readings = [parse_numbers(cells, mark).values for mark in ".,"]
         sums.append(
             any(each[-1] and np.isclose(np.nansum(each[:-1]), each[-1], rtol=0.01) for each in readings)

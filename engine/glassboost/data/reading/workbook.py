@@ -42,7 +42,7 @@ class Workbook:
     def head(self, count: int) -> Rows:
         return [[_text(cell) or "" for cell in row] for row in islice(self._sheet.iter_rows(), count)]
 
-    def body(self, first: int, last: int | None, width: int, progress: Progress) -> Body:
+    def body(self, first: int, last: int | None, width: int, progress: Progress, only_text: bool) -> Body:
         rows = islice(self._sheet.iter_rows(), first - 1, last)
         chunks: list[list[pa.Array]] = [[] for _ in range(width)]
         count = 0

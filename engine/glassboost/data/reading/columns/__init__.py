@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from glassboost.data.dates import looks_like_date
 from glassboost.data.missing import means_no_number
-from glassboost.data.numbers import unit_of
+from glassboost.data.numbers import unit_of, without_codes
 from glassboost.data.reading.columns.as_categories import as_categories, as_free_text
 from glassboost.data.reading.columns.as_dates import as_dates, as_iso_dates
 from glassboost.data.reading.columns.as_numbers import as_numbers, as_plain_numbers
@@ -17,6 +17,8 @@ __all__ = ["Hints", "Typed", "read_column"]
 
 def read_column(name: str, text: pa.ChunkedArray, rows: np.ndarray, hints: Hints) -> Typed:
     """A sample picks the readings worth trying. Each then looks at every value, and may still decline."""
+    if text.type == pa.float64():
+        return Typed(without_codes(text.to_numpy(), hints.missing), decimal=".")
     cells = Cells(name, text, rows, hints)
     if hints.kind == "category":
         return as_categories(cells)
@@ -33,5 +35,5 @@ def read_column(name: str, text: pa.ChunkedArray, rows: np.ndarray, hints: Hints
     elif hints.kind or numbers * 5 >= len(seen):
         typed = as_numbers(cells)
     else:
-        typed = as_free_text(cells) if len(seen) > 150 and len(text) > 10_000 else None
+        typed = as_free_text(cells) if len(seen) > 195 and len(text) > 10_000 else None
     return typed or as_categories(cells)

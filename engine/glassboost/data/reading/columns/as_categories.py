@@ -40,15 +40,15 @@ def as_categories(cells: Cells) -> Typed:
             return cells.typed(truth if truth.isna().any() else truth.to_numpy(bool))
         labels = _in_one_case(cells, labels)
     cleaned = pa.array([*labels, None], TEXT)
-    text = pd.array(
-        cells.text if cleaned[:-1] == cells.encoded.dictionary else cleaned.take(cells.codes), "str"
-    )
+    text = pd.array(cells.text if cleaned[:-1] == cells.distinct else cleaned.take(cells.codes), "str")
     # This dtype keeps a schema from taking "1.10" for a number, or "2024-01-31" for a date.
     return cells.typed(pd.Categorical(text) if hints.kind and not hints.from_model else text)
 
 
 def _in_one_case(cells: Cells, labels: list[str | None]) -> list[str | None]:
     """Yes, yes and YES are one answer. Short codes and mixed case, as in aB, are left alone."""
+    if len({text and text.lower() for text in labels}) == len(set(labels)):
+        return labels
     spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for text, count in zip(labels, cells.counts.tolist(), strict=True):
         is_word = text and (len(text) > 2 or text.lower() in ("no", "y", "n")) and not re.search(r"\d", text)

@@ -1,30 +1,26 @@
 """A column read as numbers."""
 
-import re
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from glassboost.data.names import listed
-from glassboost.data.numbers import EITHER_WAY, flags, parse_numbers, without_codes
+from glassboost.data.numbers import flags, is_plain, parse_numbers, proven_mark, without_codes
 from glassboost.data.reading.columns.cells import Cells, Typed, without
 from glassboost.data.values import is_whole
 from glassboost.errors import DataError
 
 _SCALE = 12  # whole numbers with no more distinct values may be a scale, such as 0, 1, 2, 3+
 _CODE = r"^(0\d+|\d{16,})$"  # a number would lose the leading zeros, or the last digits
-_is_plain = re.compile(r"-?(0|[1-9]\d*)([.,]\d+)?([eE][-+]?\d+)?", re.ASCII).fullmatch
 
 
 def as_plain_numbers(cells: Cells, seen: set[str], blanks: set[str]) -> Typed | None:
     """The quick way, for numbers as programs write them."""
     hints, text = cells.hints, cells.text
-    if hints.kind == "date" or hints.unit == "%" or not all(map(_is_plain, seen)):
+    if hints.kind == "date" or hints.unit == "%" or not all(map(is_plain, seen)):
         return None
-    mark = "," if "," in "".join(seen) else "."
-    marked = [cell for cell in seen if mark in cell]
-    if marked and (hints.decimal not in (None, mark) or all(map(EITHER_WAY.fullmatch, marked))):
+    mark = proven_mark(seen)
+    if any(char in "".join(seen) for char in ".,") and (not mark or hints.decimal not in (None, mark)):
         return None
     if blanks:
         text = without(text, {*blanks, " "})
@@ -40,7 +36,7 @@ def as_plain_numbers(cells: Cells, seen: set[str], blanks: set[str]) -> Typed | 
     if are_whole and (pc.max(numbers).as_py() >= 1e15 or _has_leading_zeros(text)):
         return None
     cells.note_missing(blanks)
-    return cells.typed(without_codes(numbers.to_numpy(), hints.missing), decimal=mark if marked else None)
+    return cells.typed(without_codes(numbers.to_numpy(), hints.missing), decimal=mark)
 
 
 def as_numbers(cells: Cells) -> Typed | None:

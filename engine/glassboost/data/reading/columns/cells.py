@@ -49,18 +49,18 @@ class Cells:
         self.missing_words: tuple[str, ...] = ()
 
     @cached_property
-    def encoded(self) -> pa.DictionaryArray:
-        return self.text.dictionary_encode().combine_chunks()
+    def distinct(self) -> pa.Array:
+        return self.text.unique().drop_null()
 
     @cached_property
     def texts(self) -> pa.Array:
         """The distinct values, tidied, in order of appearance."""
-        return tidy(self.encoded.dictionary)
+        return tidy(self.distinct)
 
     @cached_property
     def codes(self) -> np.ndarray:
         """Each row's place in `texts`; an empty cell has the place after the last."""
-        return self.encoded.indices.fill_null(len(self.texts)).to_numpy()
+        return pc.index_in(self.text, self.distinct).fill_null(len(self.texts)).to_numpy()
 
     @cached_property
     def counts(self) -> np.ndarray:

@@ -1,0 +1,108 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import r2_score
+
+import glassboost as gb
+
+ROWS = 2000
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def frame(rng):
+    x = rng.normal(size=ROWS)
+    y = np.where(x + rng.logistic(size=ROWS) > 1, "yes", "no")
+    return pd.DataFrame({"x": x, "colour": rng.choice(["red", "blue"], ROWS, p=[0.7, 0.3]), "y": y})
+
+
+def texts(description, level=None):
+    return " ".join(each.text for each in description.findings if level in (None, each.level))
+
+
+def test_summaries_agree_with_pandas(frame):
+    frame.loc[:99, "x"] = np.nan
+    description = gb.describe(frame, gb.Roles("y", positive_class="no"))
+    x, colour, y = description.columns
+    assert (x.kind, x.role, x.distinct, sum(x.counts)) == ("number", "feature", 1900, 1900)
+    assert x.missing_share == pytest.approx(0.05)
+    assert dict(zip(colour.labels, colour.counts, strict=True)) == frame.colour.value_counts().to_dict()
+    assert colour.target_means == pytest.approx(
+        (frame.y == "no").groupby(frame.colour).mean()[["red", "blue"]].tolist()
+    )
+    assert x.target_means[0] > x.target_means[-1] and x.strength > 0.1 > 0.01 > colour.strength
+    assert (y.role, description.target.classes, description.target.positive_class) == (
+        "target",
+        ("no", "yes"),
+        "no",
+    )
+    assert not description.findings
+
+
+def test_strength_is_the_adjusted_share_of_variance(rng):
+    frame = pd.DataFrame({"c": rng.choice(list("abcde"), 300)})
+    frame["y"] = (frame.c == "a") * 2 + rng.normal(size=300)
+    ranks = frame.y.rank()
+    expected = 1 - (1 - r2_score(ranks, ranks.groupby(frame.c).transform("mean"))) * 299 / 295
+    assert gb.describe(frame, gb.Roles("y")).columns[0].strength == pytest.approx(expected)
+
+
+def test_columns_that_give_the_target_away_are_flagged_and_no_others(frame, rng):
+    yes = frame.y == "yes"
+    frame["reason"] = pd.Series(rng.choice(["price", "moved"], ROWS)).where(yes)
+    frame["refund"] = yes * rng.random(ROWS)
+    frame["many"] = rng.integers(0, 1500, ROWS).astype(str)
+    assert {each.column for each in gb.describe(frame, gb.Roles("y")).findings} == {"reason", "refund"}
+    assert not gb.describe(frame, gb.Roles("y", ignored=("reason", "refund"))).findings
+    assert "'x' alone gives" in texts(gb.describe(frame.assign(y=frame.x > 2.4), gb.Roles("y")), "warning")
+    assert "'x' alone gives" in texts(
+        gb.describe(frame.assign(y=np.exp(3 * frame.x)), gb.Roles("y")), "warning"
+    )
+
+
+def test_ids_and_constants_are_shown_as_set_aside(frame):
+    frame = frame.assign(key=[f"k{n}" for n in range(ROWS)], user_id=np.arange(ROWS), one=1, none=np.nan)
+    description = gb.describe(frame)
+    assert [column.role for column in description.columns[3:]] == ["ID", "ID", "ignored", "ignored"]
+    assert "Set aside 'key' and 'user_id'" in texts(description)
+    assert gb.describe(frame, gb.Roles("y")).columns[4].role == "feature"  # only the user sets numbers aside
+
+
+def test_rare_classes_and_missing_targets(frame):
+    frame.loc[:2, "y"] = "maybe"
+    frame.loc[3:6, "y"] = None
+    description = gb.describe(frame, gb.Roles("y"))
+    assert "too rare to learn or to judge: 'maybe'" in texts(description, "warning")
+    assert "no value in 'y': 4 rows" in texts(description, "warning")
+    assert (description.target.loss, description.target.missing) == ("softmax", 4)
+
+
+def test_codes_for_missing_are_spotted(frame, rng):
+    frame.loc[:99, "x"] = -200
+    frame["change"] = rng.integers(-1, 20, ROWS)
+    assert [(each.column, each.missing_code) for each in gb.describe(frame).findings] == [("x", "-200")]
+
+
+def test_the_split_is_described_and_checked(frame):
+    frame["day"] = pd.date_range("2020-01-01", periods=ROWS)
+    frame.loc[ROWS - 20 :, "y"] = "new"
+    description = gb.describe(frame, dataset=gb.prepare(frame, gb.Roles("y", time="day"), gb.Split()))
+    assert description.date_columns == ("day",)
+    assert "1,600 rows are for training, 400 for validation; split by 'day'" in texts(description)
+    assert "classes that no training row has: 'new'" in texts(description, "warning")
+    overlapping = gb.prepare(frame[:1500], gb.Roles("y"), test=frame[1450:1600])
+    assert "50 rows of the test table also train" in texts(
+        gb.describe(frame[:1500], dataset=overlapping), "warning"
+    )
+
+
+@pytest.mark.parametrize(
+    "values", [[np.inf, -np.inf, *range(20)], [0] * 5000 + [*range(13)], [1e-300 * n for n in range(40)]]
+)
+def test_every_value_falls_in_a_bar(values):
+    (column,) = gb.describe(pd.DataFrame({"x": values})).columns
+    assert sum(column.counts) == len(values) and len(column.counts) == len(column.labels) <= 12

@@ -1,0 +1,49 @@
+import csv
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from glassboost import FileError
+from glassboost.data.writing import write_table
+
+
+def written(frame, path):
+    write_table(frame, path)
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.reader(file, delimiter="\t" if path.suffix == ".tsv" else ","))
+
+
+@settings(
+    max_examples=40,
+    deadline=None,
+    derandomize=True,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+@given(
+    st.lists(st.tuples(st.text('a é,;"\n\t'), st.floats(allow_nan=False)), min_size=1),
+    st.sampled_from(["csv", "tsv"]),
+)
+def test_text_and_numbers_come_back_exactly(tmp_path, rows, suffix):
+    rows = [("x" + text, number) for text, number in rows]
+    header, *back = written(pd.DataFrame(rows, columns=["a,b", "n"]), tmp_path / f"out.{suffix}")
+    assert header == ["a,b", "n"]
+    assert [(text, float(number)) for text, number in back] == rows
+
+
+def test_text_never_becomes_a_formula(tmp_path):
+    risky = ["=1+1", "@SUM(A1)", "+cmd|' /C calc'!A0", "-2+A1", " =A1"]
+    harmless = ["-5", "-1,5", "-1e-3", "+44 20 7946", "-", "-5%", "a=b"]
+    rows = written(pd.DataFrame({"=name": risky + harmless, "n": np.nan}), tmp_path / "out.csv")
+    assert [row[0] for row in rows] == ["'=name", *("'" + text for text in risky), *harmless]
+    assert rows[1][1] == ""
+
+
+def test_parquet_keeps_types_and_other_suffixes_are_refused(tmp_path):
+    frame = pd.DataFrame({"a": ["=1", None], "when": pd.date_range("2024", periods=2)})
+    write_table(frame, tmp_path / "out.parquet")
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "out.parquet"), frame)
+    with pytest.raises(FileError, match="must end in"):
+        write_table(frame, tmp_path / "out.pdf")
