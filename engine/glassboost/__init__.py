@@ -9,6 +9,7 @@ from glassboost.errors import DataError, FileError, GlassboostError, SettingErro
 _HOMES = {
     "Dataset": "data.dataset",
     "GlassboostClassifier": "interop.estimators",
+    "GlassboostRanker": "interop.estimators",
     "GlassboostRegressor": "interop.estimators",
     "Model": "model.model",
     "Roles": "data.dataset",
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from glassboost.data.reading import read_table as read_table
     from glassboost.data.splits import Split as Split
     from glassboost.interop.estimators import GlassboostClassifier as GlassboostClassifier
+    from glassboost.interop.estimators import GlassboostRanker as GlassboostRanker
     from glassboost.interop.estimators import GlassboostRegressor as GlassboostRegressor
     from glassboost.model.model import Model as Model
     from glassboost.model.model import load as load

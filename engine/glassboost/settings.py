@@ -1,16 +1,39 @@
 """Every setting, declared once. Validation, the form, the command line and the reference all read this."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from difflib import get_close_matches
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 from glassboost.errors import SettingError
 from glassboost.losses import LOSSES, METRICS
 
 AUTO = "auto"  # the same as not giving the setting
+MOST_LEAVES = 2**17
+
+_PLAIN = {"colsample_bynode": 1.0, "subsample": 1.0, "grow_policy": "depthwise", "categories": "sets"}
+# Each sets only what makes the method; rounds, early stopping and penalties left out still follow the data.
+PRESETS: dict[str, dict[str, Any]] = {
+    "glassboost": {},
+    "friedman": _PLAIN | {
+        "first_order": True, "learning_rate": 0.1, "max_depth": 3, "reg_lambda": 0.0, "min_child_weight": 0.0,
+    },
+    "xgboost": _PLAIN | {"learning_rate": 0.3, "max_depth": 6},
+    "lightgbm": _PLAIN | {
+        "grow_policy": "leafwise", "learning_rate": 0.1, "max_depth": None, "max_leaves": 31,
+        "reg_lambda": 0.0, "min_child_samples": 20, "min_child_weight": 0.001,
+    },
+    "catboost": _PLAIN | {
+        "grow_policy": "symmetric", "categories": "statistics", "ordered_boosting": True, "max_depth": 6,
+        "min_child_weight": 0.0,
+    },
+    "textbook": _PLAIN | {
+        "tree_method": "exact", "learning_rate": 0.3, "max_depth": 2, "reg_lambda": 0.0, "min_child_weight": 0.0,
+        "cat_smooth": 0.0, "max_delta_step": None, "n_estimators": 50, "early_stopping_rounds": None,
+    },
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -28,16 +51,25 @@ class Setting:
     none: str = ""  # what None means, where it is allowed
     basic: bool = False  # shown before "More"
     follows_data: bool = False  # the default is chosen for each table
+    keys: str = ""  # for a dict: what its keys name
     name: str = ""
     default: Any = None
 
     def check(self, value: Any) -> Any:
         """Return the value as a plain Python object, or say what is wrong with it."""
-        if self.none and (value is None or (isinstance(value, Integral) and value in (0, -1))):
+        if self.none and (value is None or (isinstance(value, Real) and value in (0, -1))):
             return None  # XGBoost and LightGBM spell "no limit" as 0 and -1
+        if isinstance(value, str) and value in self.choices:
+            return value
+        if self.name == "loss" and callable(value):
+            return value
+        if self.kind is dict:
+            return self._check_mapping(value)
+        if self.kind is bool and value in (True, False):
+            return bool(value)
+        if self.kind is bool:
+            raise SettingError(f"{self.name} must be True or False, not {value!r}.")
         if self.choices:
-            if isinstance(value, str) and value in self.choices:
-                return value
             raise SettingError(f"{self.name} must be one of {', '.join(self.choices)}, not {value!r}.")
         is_number = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
         fits = is_number and self.low <= value <= self.high and not (self.above_low and value == self.low)
@@ -45,8 +77,27 @@ class Setting:
             raise SettingError(f"{self.name} must be {self.allowed}, not {value!r}.")
         return self.kind(value)
 
+    def _check_mapping(self, value: Any) -> Any:
+        value = value.tolist() if hasattr(value, "tolist") else value
+        by_position = self.keys == "columns" and isinstance(value, Sequence) and not isinstance(value, str)
+        if by_position or isinstance(value, Mapping):
+            numbers = list(value if by_position else value.values())
+            if self.keys == "columns" and all(isinstance(n, Real) and n in (-1, 0, 1) for n in numbers):
+                return (
+                    [int(n) for n in numbers] if by_position else {str(k): int(n) for k, n in value.items()}
+                )
+            if self.keys == "classes" and all(isinstance(n, Real) and 0 < n < math.inf for n in numbers):
+                return {str(key): float(number) for key, number in value.items()}
+        raise SettingError(f"{self.name} must be {self.allowed}, not {value!r}.")
+
     @property
     def allowed(self) -> str:
+        if self.keys == "columns":
+            return "1 (rising), -1 (falling) or 0 for each column, as a dict by name or a list"
+        if self.keys == "classes":
+            return "balanced, or a dict of a weight above 0 for each class"
+        if self.kind is bool:
+            return "True or False"
         if self.choices:
             return ", ".join(self.choices)
         noun = "a whole number" if self.kind is int else "a number"
@@ -64,7 +115,10 @@ class Settings:
     """The values that a run uses, with every default already chosen."""
 
     # fmt: off
-    loss: str = _declare(
+    preset: str = _declare(
+        "glassboost", str, "Method", "A known method's settings; any that you give yourself still hold.",
+        choices=tuple(PRESETS), basic=True)
+    loss: Any = _declare(
         "squared_error", str, "Loss", "What training minimises.",
         choices=tuple(LOSSES), basic=True, follows_data=True)
     learning_rate: float = _declare(
@@ -103,9 +157,66 @@ class Settings:
     colsample_bytree: float = _declare(
         1.0, float, "Column share", "The share of columns drawn for each tree.",
         above_low=True, high=1, usual=(0.3, 1))
+    colsample_bylevel: float = _declare(
+        1.0, float, "Level share", "The share of a tree's columns drawn for each level.",
+        above_low=True, high=1, usual=(0.3, 1))
+    colsample_bynode: float = _declare(
+        1.0, float, "Node share", "The share of a level's columns drawn for each node.",
+        above_low=True, high=1, usual=(0.3, 1), follows_data=True)
+    subsample_freq: int = _declare(
+        1, int, "Rounds a draw", "How many rounds use the same draw of rows.", low=1, usual=(1, 10))
+    sampling: str = _declare(
+        "uniform", str, "Row sampling", "Draw rows evenly, or keep those with large gradients (GOSS).",
+        choices=("uniform", "goss"))
+    top_rate: float = _declare(
+        0.2, float, "GOSS top share", "The share of rows, largest |g| first, that GOSS always keeps.",
+        symbol="a", high=1, usual=(0.05, 0.5))
+    other_rate: float = _declare(
+        0.1, float, "GOSS drawn share", "The share of all rows that GOSS draws from the rest.",
+        symbol="b", above_low=True, high=1, usual=(0.05, 0.5))
+    grow_policy: str = _declare(
+        "depthwise", str, "Growth", "Level by level, best leaf first, or one split for each whole level.",
+        choices=("depthwise", "leafwise", "symmetric"), follows_data=True)
+    max_leaves: int | None = _declare(
+        None, int, "Leaves", "The most leaves in a tree.",
+        low=2, high=MOST_LEAVES, usual=(2, 256), log=True, none="no limit")
+    tree_method: str = _declare(
+        "hist", str, "Split search", "Try the edges between bins, or every midpoint between values.",
+        choices=("hist", "exact"))
     max_bin: int = _declare(
-        255, int, "Bins", "The most bins that a column's values are sorted into.",
-        low=2, high=256, usual=(16, 255), log=True)
+        255, int, "Bins", "The most bins that a column's values are sorted into; above 256 is slower.",
+        low=2, high=65536, usual=(16, 255), log=True)
+    first_order: bool = _declare(
+        False, bool, "First order", "Choose splits by squared error on the gradients, then set each leaf.")
+    ordered_boosting: bool = _declare(
+        False, bool, "Ordered boosting", "Choose splits by gradients from models that saw only earlier rows.")
+    categories: str = _declare(
+        "mixed", str, "Categories",
+        "Split categories into sets, by ordered target statistics, or each way where it suits.",
+        choices=("mixed", "sets", "statistics"))
+    cat_smooth: float = _declare(
+        1.0, float, "Category smoothing", "Added to each category's H when a node ranks them by G/H.",
+        usual=(0.1, 100), log=True, follows_data=True)
+    bundle_columns: bool = _declare(
+        True, bool, "Bundle columns", "Count sparse or few-valued columns together; no result changes.")
+    monotone_constraints: Any = _declare(
+        None, dict, "Monotone", "Columns in which the prediction may only rise (1) or only fall (-1).",
+        keys="columns", none="no constraint")
+    max_delta_step: float | None = _declare(
+        None, float, "Largest leaf", "The most that a leaf's weight may be, either way, before η.",
+        above_low=True, usual=(0.5, 10), log=True, none="no limit", follows_data=True)
+    class_weight: Any = _declare(
+        None, dict, "Class weights", "Multiplies each class's row weights, which distorts probabilities.",
+        keys="classes", choices=("balanced",), none="no class weights")
+    quantile: float = _declare(
+        0.5, float, "Quantile", "For quantile loss: the share of targets that should lie below the prediction.",
+        low=0.0001, high=0.9999, usual=(0.05, 0.95))
+    huber_delta: float = _declare(
+        1.0, float, "Huber width", "For Huber loss: the error beyond which the loss grows linearly.",
+        symbol="δ", above_low=True, usual=(0.1, 10), log=True, follows_data=True)
+    tweedie_power: float = _declare(
+        1.5, float, "Tweedie power", "For Tweedie loss: near 1 it is like Poisson, near 2 like gamma.",
+        symbol="p", low=1.001, high=1.999, usual=(1.1, 1.9))
     random_state: int = _declare(0, int, "Seed", "Fixes every random draw.", high=2**32 - 1)
     n_jobs: int | None = _declare(
         None, int, "Threads", "How many threads work; the model is the same for any number.",

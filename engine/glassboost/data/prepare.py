@@ -120,14 +120,14 @@ def _part(frame: pd.DataFrame, roles: Roles, drop_missing_target: bool) -> Part:
     if not names:
         raise DataError("No column is left to learn from: every one is ignored or has another role.")
     arrays = {
-        role: _role_values(role, frame[name], rows)
+        role: role_values(role, frame[name], rows)
         for role in ROLES[1:]
         if (name := getattr(roles, role)) is not None
     }
     return Part(frame.drop(columns=frame.columns.difference(names)), target, rows, **arrays)
 
 
-def _role_values(role: str, column: pd.Series, rows: np.ndarray) -> np.ndarray:
+def role_values(role: str, column: pd.Series, rows: np.ndarray) -> np.ndarray:
     """Groups as integer codes; times (dates in seconds), weights, exposures and events as float64."""
     if role == "group":
         values, _ = category_codes(column)

@@ -1,4 +1,18 @@
 """Losses and metrics. Importing this loads no compiled code."""
 
-LOSSES = {"squared_error": None, "log_loss": None, "softmax": None}
-METRICS = {"auc": None, "rmse": None, "accuracy": None}
+from glassboost.losses.base import Loss, Targets
+from glassboost.losses.classes import LogLoss, Softmax
+from glassboost.losses.counts import Gamma, Poisson, Tweedie
+from glassboost.losses.metrics import METRICS
+from glassboost.losses.ranking import LambdaMART
+from glassboost.losses.regression import AbsoluteError, Huber, Quantile, SquaredError
+from glassboost.losses.survival import Cox
+
+LOSSES: dict[str, type[Loss]] = {
+    loss.name: loss
+    for loss in (
+        SquaredError, LogLoss, Softmax, AbsoluteError, Huber, Quantile, Poisson, Gamma, Tweedie, LambdaMART, Cox,
+    )
+}  # fmt: skip
+
+__all__ = ["LOSSES", "METRICS", "Loss", "Targets"]

@@ -1,0 +1,181 @@
+"""The training rows, binned and laid out for the kernels (see `kernels.table`)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from glassboost.data.bundles import find_bundles, spell_out
+from glassboost.data.edges import learn_edges
+from glassboost.data.lanes import Edges, Numbers
+from glassboost.data.views import View
+from glassboost.errors import SettingError
+from glassboost.kernels.binning import Binning, bin_entries, bin_rows
+from glassboost.kernels.memory import aligned
+from glassboost.kernels.records import MOST_CODES
+from glassboost.kernels.routing import BLOCK
+from glassboost.kernels.table import BYTES, LISTS, NUMBERS, PANEL, STEP, VIEW, WORD, Packing, Table, pack_rows
+from glassboost.kernels.team import Team
+
+_BYTES_AN_ENTRY = 8  # a sparse matrix this full takes no more room as bytes
+_CACHED_ROWS = 60_000  # up to here rows stay in the cache, and threads do best with a panel each
+
+
+class BinnedRows:
+    """`bins` is None for exact search. `threads` is how many will share the work on one tree."""
+
+    def __init__(
+        self,
+        views: Sequence[View],
+        numbers: Numbers,
+        bins: int | None,
+        bundle: bool,
+        team: Team,
+        threads: int,
+    ) -> None:
+        self._team, count, matrix = team, len(views), numbers.matrix
+        if bins is None or bins > MOST_CODES:
+            if matrix is not None:
+                raise SettingError("A sparse matrix needs tree_method='hist' and max_bin of at most 256.")
+            self.layout = NUMBERS
+        else:
+            is_thin = matrix is not None and matrix.nnz * _BYTES_AN_ENTRY < numbers.rows * count
+            self.layout, bins = LISTS if is_thin else BYTES, min(bins, MOST_CODES - 1)
+        self.edges = (
+            learn_edges(views, numbers, bins, team) if bins else Edges(np.empty(0), np.zeros(count, np.int64))
+        )
+
+        self.views = info = np.zeros(count, VIEW)
+        self.columns, info["column"] = np.unique(numbers.columns, return_inverse=True)
+        info["is_set"], info["implied"] = [view.kind == "set" for view in views], -1
+        info["edges"], info["edge_count"] = self.edges.starts, self.edges.counts
+        bins_of = [view.levels for view in views] if self.layout == NUMBERS else self.edges.counts + 1
+        info["cells"] = (np.array(bins_of, np.int64) + STEP) // STEP * STEP
+
+        if self.layout == LISTS:
+            stored = np.cumsum(
+                np.bincount(matrix.indices)[numbers.columns] + 8 * info["cells"].astype(np.int64)
+            )
+            info["panel"] = np.unique((stored - 1) * threads // stored[-1], return_inverse=True)[1]
+            below = np.append(0, np.cumsum(self.edges.values < 0))
+            info["implied"] = 1 + below[self.edges.starts + self.edges.counts] - below[self.edges.starts]
+        elif self.layout == NUMBERS:
+            info["panel"] = np.arange(count) * min(count, 4 * threads) // max(count, 1)
+        if self.layout != BYTES:
+            self._place_cells(np.zeros(0, np.int64), np.zeros(0, np.int64))
+        self.table = table = self.routing_table(numbers)
+        if self.layout == BYTES:
+            self._pack(table, bundle, threads)
+        elif self.layout == NUMBERS:
+            orders = team.map(lambda values: np.argsort(values).astype(np.int32), table.numbers)
+            table.sorted_rows = np.array(orders, np.int32)
+        table.set(
+            columns=len(self.columns), edges=self.edges.values, panel_count=len(self.panels), panels=self.panels,
+            members=self._members, cells=self.panels["cells_with_bundles"].sum(),
+        )  # fmt: skip
+
+    def routing_table(self, numbers: Numbers) -> Table:
+        """Any rows, with just enough to send them through trees."""
+        rows, count, blocks = numbers.rows, len(self.views), -(-numbers.rows // BLOCK)
+        table = Table(layout=self.layout, rows=rows, stride=rows, view_count=count, views=self.views)
+        if self.layout == NUMBERS:
+            table.numbers = np.array([numbers.column(index) for index in range(count)], np.float64)
+        elif self.layout == BYTES:
+            table.stride = (
+                blocks * BLOCK + 64
+            )  # off a power of two, so that lanes fall in different cache sets
+            table.codes = aligned((count, table.stride), np.uint8)
+            job = Binning(inputs=numbers.inputs(self.edges), codes=table.codes, stride=table.stride)
+            self._team.run(bin_rows, job, blocks)
+        else:
+            self._list_cells(table, numbers)
+        return table
+
+    def _list_cells(self, table: Table, numbers: Numbers) -> None:
+        from scipy.sparse import csr_array
+
+        source = numbers.matrix if numbers.matrix is not None else csr_array(numbers.array)
+        used = Numbers((), source[:, numbers.columns], numbers.rows, np.arange(len(self.views)))
+        matrix = used.matrix
+        job = Binning(inputs=used.inputs(self.edges), codes=np.empty(matrix.nnz, np.uint8))
+        self._team.run(bin_entries, job, -(-numbers.rows // BLOCK))
+        cells = csr_array(
+            (self.views["cell"][matrix.indices] + job.codes, matrix.indices, matrix.indptr), matrix.shape
+        )
+        pieces = [cells[:, panel["first_member"] : panel["end_member"]] for panel in self.panels]
+        firsts = np.cumsum([0, *(piece.nnz for piece in pieces)])
+        table.row_starts = np.array(
+            [piece.indptr + first for piece, first in zip(pieces, firsts, strict=False)], np.int64
+        )
+        table.entries = np.concatenate([*(piece.data for piece in pieces), np.zeros(16, np.int32)])
+
+    def _place_cells(self, bundle_panels: np.ndarray, bundle_cells: np.ndarray) -> np.ndarray:
+        """Give each view its place in its panel's histogram, and return each bundle's."""
+        info = self.views
+        self._members = members = np.argsort(info["panel"], kind="stable").astype(np.int32)
+        self.panels = panels = np.zeros(info["panel"].max(initial=0) + 1, PANEL)
+        sizes = np.bincount(info["panel"], minlength=1)
+        panels["end_member"], panels["first_member"] = np.cumsum(sizes), np.cumsum(sizes) - sizes
+        panels["cells"] = np.bincount(info["panel"], info["cells"], 1)
+        before = np.cumsum(panels["cells"]) - panels["cells"]
+        info["cell"][members] = (
+            np.cumsum(info["cells"][members]) - info["cells"][members] - np.repeat(before, sizes)
+        )
+        ends, places = panels["cells"].copy(), np.zeros(len(bundle_panels), np.int64)
+        for bundle, panel in enumerate(bundle_panels):
+            places[bundle] = ends[panel]
+            ends[panel] += -(-bundle_cells[bundle] // STEP) * STEP
+        panels["cells_with_bundles"], panels["cell"] = ends, np.cumsum(ends) - ends
+        return places
+
+    def _pack(self, table: Table, bundle: bool, threads: int) -> None:
+        info, rows, count = self.views, table.rows, len(self.views)
+        bundles = (
+            [spell_out(byte) for byte in find_bundles(table.codes[:, :rows], self.edges.counts)]
+            if bundle
+            else []
+        )
+        leaders, shares = np.arange(count), np.tile(np.arange(MOST_CODES, dtype=np.uint8), (count, 1))
+        for _, spelled in bundles:
+            for member, adds, _ in spelled:
+                leaders[member.view], shares[member.view], info["implied"][member.view] = (
+                    spelled[0][0].view,
+                    adds,
+                    member.usual,
+                )
+        distinct, byte_of = np.unique(leaders, return_inverse=True)
+
+        total = max(len(distinct), 1)
+        panel_count = -(-total // (8 * WORD))
+        if rows <= _CACHED_ROWS:
+            panel_count = min(-(-total // (4 * WORD * threads)) * threads, total)
+        words = 1 << (-(-total // (panel_count * WORD)) - 1).bit_length()
+        firsts = -(-np.arange(panel_count) * total // panel_count)
+        info["panel"] = byte_of * panel_count // total
+        byte_of = info["panel"] * words * WORD + byte_of - firsts[info["panel"]]
+
+        heads = np.array([spelled[0][0].view for _, spelled in bundles], np.intp)
+        places = self._place_cells(info["panel"][heads], np.array([size for size, _ in bundles]))
+        byte_cells, panels = np.zeros(panel_count * words * WORD, np.int32), self.panels
+        byte_cells[byte_of], byte_cells[byte_of[heads]] = info["cell"], places
+        moves = [np.zeros((0, 3), np.int32)]
+        for place, (_, spelled) in zip(places, bundles, strict=True):
+            for member, _, codes in spelled:
+                values, view = np.flatnonzero(codes != member.usual), info[member.view]
+                moves.append(
+                    np.stack([values * 0 + view["panel"], place + values, view["cell"] + codes[values]], 1)
+                )
+        moved = np.concatenate(moves).astype(np.int32)
+        moved = moved[np.argsort(moved[:, 0], kind="stable")]
+        index = np.arange(panel_count)
+        panels["first_move"], panels["end_move"] = np.searchsorted(moved[:, 0], [index, index + 1])
+        panels["words"], panels["first_byte"], panels["packed"] = (
+            words,
+            index * words * WORD,
+            index * words * rows,
+        )
+
+        table.set(
+            packed=aligned(panel_count * words * rows, np.int64), byte_of=byte_of.astype(np.int32), panels=panels,
+            byte_cells=byte_cells, shares=shares, moves=np.ascontiguousarray(moved[:, 1:]),
+        )  # fmt: skip
+        self._team.run(pack_rows, Packing(table=table, packed=table.packed.view(np.uint8)), -(-rows // BLOCK))

@@ -1,0 +1,81 @@
+"""Several views in one byte, so that a histogram counts them with one addition a row. Nothing is lost.
+
+A byte is a number with a few digits. A digit holds one view with few bins, or several views of which no two
+leave their usual bin in the same row (exclusive feature bundling).
+"""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+
+import numpy as np
+
+from glassboost.kernels.records import MOST_CODES
+
+_LEAST_ROWS = 1000  # with fewer, unpacking a bundle costs more than it saves
+_TRIES = 8  # of the latest digits, for a view that might share one
+
+
+@dataclass(frozen=True)
+class Member:
+    view: int
+    usual: int  # the code that leaves the digit at 0
+    codes: np.ndarray  # the others
+
+
+@dataclass
+class Digit:
+    members: list[Member]
+    taken: np.ndarray | None  # a bit for each row in which the digit is not 0
+    radix: int
+
+
+def find_bundles(codes: np.ndarray, edge_counts: np.ndarray) -> list[list[Digit]]:
+    """The bytes that hold more than one view. `codes` is (views, rows)."""
+    rows = codes.shape[1]
+    if rows < _LEAST_ROWS:
+        return []
+    digits: list[Digit] = []
+    for view in np.flatnonzero(edge_counts < MOST_CODES // 2).tolist():
+        counts = np.bincount(codes[view, :: rows // _LEAST_ROWS])
+        usual, present = int(counts.argmax()), np.arange(min(codes[view].min(), 1), edge_counts[view] + 2)
+        member = Member(view, usual, present[present != usual])
+        taken = np.packbits(codes[view] != usual) if counts[usual] * 2 >= counts.sum() else None
+        for digit in digits[: -_TRIES - 1 : -1] if taken is not None else ():
+            fits = digit.radix + len(member.codes) <= MOST_CODES
+            if fits and digit.taken is not None and not (digit.taken & taken).any():
+                digit.members.append(member)
+                digit.taken, digit.radix = digit.taken | taken, digit.radix + len(member.codes)
+                break
+        else:
+            digits.append(Digit([member], taken, len(member.codes) + 1))
+    return [
+        byte for byte in _pack(digits, min(rows // 64, MOST_CODES)) if len(byte) + len(byte[0].members) > 2
+    ]
+
+
+def _pack(digits: list[Digit], most: int) -> list[list[Digit]]:
+    """Fill each byte with the largest digits that still fit."""
+    digits, packed = sorted(digits, key=lambda digit: digit.radix), []
+    while digits:
+        byte = [digits.pop()]
+        room = most // byte[0].radix
+        while fitting := bisect_right(digits, room, key=lambda digit: digit.radix):
+            byte.append(digits.pop(fitting - 1))
+            room //= byte[-1].radix
+        packed.append(byte)
+    return packed
+
+
+def spell_out(byte: list[Digit]) -> tuple[int, list[tuple[Member, np.ndarray, np.ndarray]]]:
+    """How many values the byte has and, for each member, what its codes add and its code for each value."""
+    values, place, spelled = np.arange(np.prod([digit.radix for digit in byte])), 1, []
+    for digit in byte:
+        first = 1
+        for member in digit.members:
+            own = np.arange(first, first + len(member.codes))
+            shares, codes = np.zeros(MOST_CODES, np.uint8), np.full(digit.radix, member.usual)
+            shares[member.codes], codes[own] = own * place, member.codes
+            spelled.append((member, shares, codes[values // place % digit.radix]))
+            first += len(member.codes)
+        place *= digit.radix
+    return len(values), spelled

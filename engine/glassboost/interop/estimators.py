@@ -1,0 +1,228 @@
+"""scikit-learn estimators. Their parameters are the settings, each "auto" unless given."""
+
+import inspect
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+
+from glassboost.data.arrays import make_part
+from glassboost.data.dataset import Dataset, Part, Roles
+from glassboost.errors import DataError, SettingError
+from glassboost.losses import LOSSES
+from glassboost.losses.custom import CustomLoss
+from glassboost.model.model import Model
+from glassboost.settings import AUTO, SETTINGS, check_settings
+from glassboost.training.train import train
+
+
+class _Estimator(BaseEstimator):
+    _tasks: tuple[str, ...]
+    model_: Model
+
+    def __init__(self, **settings: Any) -> None:
+        if unknown := settings.keys() - SETTINGS.keys():
+            check_settings(dict.fromkeys(unknown))
+        for name in SETTINGS:
+            setattr(self, name, settings.get(name, AUTO))
+
+    __init__.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+        [
+            inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD),
+            *(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=AUTO) for name in SETTINGS),
+        ]
+    )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.target_tags.required = True
+        return tags
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the total gain."""
+        check_is_fitted(self)
+        gains = self.model_.split_gains().sum(axis=0)
+        return gains / (gains.sum() or 1)
+
+    def _fit(self, X: Any, y: Any, eval_set: Any, start: Any, **roles: Any) -> Self:
+        part = self._part(X, y, roles, reset=True)
+        settings = {name: getattr(self, name) for name in SETTINGS}
+        if isinstance(settings["random_state"], np.random.RandomState):
+            settings["random_state"] = check_random_state(settings["random_state"]).randint(2**31)
+        start = getattr(start, "model_", start)
+        settings["loss"] = self._loss(settings["loss"], part, start)
+        named = {
+            role: str(getattr(values, "name", None) or role)
+            for role, values in roles.items()
+            if values is not None
+        }
+        dataset = Dataset(
+            Roles(str(getattr(y, "name", None) or "y"), **named), part, self._validation(eval_set, roles)
+        )
+        self.model_ = train(dataset, start=start, **settings)
+        return self
+
+    def _loss(self, loss: Any, part: Part, start: Model | None) -> Any:
+        usual = start.loss.name if start else self._usual_loss(part)
+        if callable(loss):
+            return CustomLoss(loss, usual)
+        loss = usual if loss is None or loss == AUTO else SETTINGS["loss"].check(loss)
+        if LOSSES[loss].task not in self._tasks:
+            suited = ", ".join(name for name, kind in LOSSES.items() if kind.task in self._tasks)
+            raise SettingError(f"For {type(self).__name__}, loss must be one of {suited}, not {loss!r}.")
+        return loss
+
+    def _usual_loss(self, part: Part) -> str:
+        raise NotImplementedError
+
+    def _validation(self, eval_set: Any, roles: dict[str, Any]) -> Part | None:
+        """The last of `eval_set`, as in XGBoost: (X, y), or (X, y, the keyword arrays of `fit` as a dict)."""
+        if not eval_set:
+            return None
+        X, y, *more = (
+            eval_set[-1] if isinstance(eval_set[-1], tuple) or isinstance(eval_set, list) else eval_set
+        )
+        given = (
+            dict(more[0])
+            if more and isinstance(more[0], dict)
+            else {"sample_weight": more[0]}
+            if more
+            else {}
+        )
+        given["weight"] = given.pop("sample_weight", None)
+        return self._part(X, y, {role: given.get(role) for role in roles}, reset=False)
+
+    def _part(self, X: Any, y: Any, roles: dict[str, Any], reset: bool) -> Part:
+        if y is None:
+            raise DataError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        X = self._features(X, reset)
+        if getattr(y, "ndim", None) != 1:
+            y = _as_ours(column_or_1d, y, warn=True)
+        return make_part(X, y, **roles)
+
+    def _features(self, X: Any, reset: bool = False) -> Any:
+        """Frames keep their dtypes and are matched by name; anything else is checked as scikit-learn does."""
+        is_plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and len(X)
+        if is_plain and not reset and X.shape[1] == self.n_features_in_:
+            return X  # the checks below take longer than predicting a row
+        if not isinstance(X, pd.DataFrame) and not hasattr(X, "to_pandas"):
+            X = _as_ours(check_array, X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
+        _as_ours(validate_data, self, X, reset=reset, skip_check_array=True)
+        return X
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def _fitted(self) -> Model:
+        if not hasattr(self, "model_"):
+            check_is_fitted(self)
+        return self.model_
+
+
+def _as_ours(check: Any, *args: Any, **named: Any) -> Any:
+    try:
+        return check(*args, **named)
+    except ValueError as error:
+        raise DataError(str(error)) from error
+
+
+class GlassboostRegressor(RegressorMixin, _Estimator):
+    _tasks = ("regression", "count", "survival")
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, eval_set: Any = None, group: Any = None,
+        time: Any = None, exposure: Any = None, event: Any = None, start: Any = None,
+    ) -> Self:  # fmt: skip
+        return self._fit(
+            X,
+            y,
+            eval_set,
+            start,
+            weight=sample_weight,
+            group=group,
+            time=time,
+            exposure=exposure,
+            event=event,
+        )
+
+    def predict(self, X: Any, *, exposure: Any = None) -> np.ndarray:
+        return self._fitted().predict(self._features(X), exposure=exposure)
+
+    def _usual_loss(self, part: Part) -> str:
+        return (
+            "cox" if part.event is not None else "poisson" if part.exposure is not None else "squared_error"
+        )
+
+
+class GlassboostClassifier(ClassifierMixin, _Estimator):
+    _tasks = ("binary", "multiclass")
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, eval_set: Any = None, group: Any = None,
+        time: Any = None, start: Any = None,
+    ) -> Self:  # fmt: skip
+        self._fit(X, y, eval_set, start, weight=sample_weight, group=group, time=time)
+        self.classes_ = self.model_.classes
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._fitted().predict(self._features(X))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self._fitted().predict_proba(self._features(X))
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        return self._fitted().predict_raw(self._features(X))
+
+    def _usual_loss(self, part: Part) -> str:
+        labels = pd.unique(part.target)
+        if (
+            labels.dtype.kind == "f"
+            and (np.isinf(labels) | (np.round(labels) != labels) & ~np.isnan(labels)).any()
+        ):
+            raise DataError(
+                "Unknown label type: the target is continuous. Use GlassboostRegressor for numbers."
+            )
+        return "softmax" if len(labels) > 2 else "log_loss"
+
+
+class GlassboostRanker(_Estimator):
+    _tasks = ("ranking",)
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        group: Any = None,
+        eval_set: Any = None,
+        start: Any = None,
+    ) -> Self:
+        """`group` names each row's query, or gives the queries' sizes in the order of the rows."""
+        return self._fit(X, y, eval_set, start, weight=sample_weight, group=group)
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._fitted().predict(self._features(X))
+
+    def score(self, X: Any, y: Any, *, group: Any) -> float:
+        """NDCG@10."""
+        return self._fitted().score(self._part(X, y, {"group": group}, reset=False))["ndcg"]
+
+    def _part(self, X: Any, y: Any, roles: dict[str, Any], reset: bool) -> Part:
+        group = np.asarray(roles["group"])
+        if (
+            group.ndim == 1
+            and group.dtype.kind in "iu"
+            and len(group) < len(y) == group.sum()
+            and group.min() >= 0
+        ):
+            roles = roles | {"group": np.repeat(np.arange(len(group)), group)}
+        return super()._part(X, y, roles, reset)
+
+    def _usual_loss(self, part: Part) -> str:
+        return "lambdamart"

@@ -1,0 +1,126 @@
+"""Each row's loss, g and h, in one pass, for the losses that look at one row at a time."""
+
+from typing import Any
+
+import numpy as np
+
+from glassboost.kernels.compiler import Kernel, helper
+from glassboost.kernels.elementary import exp, log
+from glassboost.kernels.memory import Floats, Ints, Struct, clear
+from glassboost.kernels.records import Formula
+from glassboost.kernels.vectors import interleave, lane_numbers, load, splat, store, total, where
+
+LANES = 16
+
+
+class Scoring(Struct):
+    """Arrays are padded to a multiple of LANES rows, and shards start on one."""
+
+    formula: int
+    parameter: float
+    outputs: int
+    stride: int  # rows from one output to the next
+    shard_count: int
+    shard_starts: Ints
+    raw: Floats
+    target: Floats
+    weight: Floats
+    derivatives: Floats  # (outputs, stride, 2), or unset where only the loss is wanted
+    losses: Floats  # the sum for each shard
+    sizes: Floats  # (outputs, shards, 2): the sums of |g| and of h
+    class_sums: Floats  # working room for those: (shards, outputs, 2, LANES)
+    evaluate: Kernel
+
+
+@helper
+def _pointwise(formula: int, parameter: float, raw: Any, y: Any) -> tuple[Any, Any, Any]:
+    error, one = raw - y, splat(1.0, np.float64, LANES)
+    if formula == Formula.SQUARED_ERROR.value:
+        return 0.5 * error * error, error, one
+    if formula == Formula.LOG_LOSS.value:
+        odds = exp(-abs(raw))
+        likelier = 1.0 / (1.0 + odds)
+        chance = where(raw >= 0.0, likelier, odds * likelier)
+        return max(raw, 0.0) - raw * y + log(1.0 + odds), chance - y, odds * likelier * likelier
+    if formula == Formula.QUANTILE.value:
+        slope = where(error > 0.0, 1 - parameter, where(error < 0.0, -parameter, 0.0))
+        return slope * error, slope, one
+    if formula == Formula.ABSOLUTE_ERROR.value:
+        return abs(error), where(error > 0.0, 1.0, where(error < 0.0, -1.0, 0.0)), one
+    if formula == Formula.HUBER.value:
+        slope = min(max(error, -parameter), parameter)
+        return slope * (error - 0.5 * slope), slope, one
+    # The rest are half a deviance, less a part that depends on the target alone.
+    if formula == Formula.POISSON.value:
+        mean = exp(raw)
+        return mean - y * raw, mean - y, mean
+    low, high = 1 - parameter, 2 - parameter
+    ratio = y * exp(low * raw)
+    if formula == Formula.GAMMA.value:
+        return ratio + raw, 1.0 - ratio, ratio
+    mean = exp(high * raw)
+    return mean / high - ratio / low, mean - ratio, high * mean - low * ratio
+
+
+@helper
+def _weights(job: Scoring, at: int, stop: int) -> Any:
+    weight = load(job.weight + at, LANES) if job.weight else splat(1.0, np.float64, LANES)
+    return weight if at + LANES <= stop else where(lane_numbers(np.int64, LANES) < stop - at, weight, 0.0)
+
+
+@Kernel
+def evaluate_pointwise(job: Scoring, shard: int, _: int) -> None:
+    formula, parameter, raw, target, out = job.formula, job.parameter, job.raw, job.target, job.derivatives
+    losses = g_sizes = h_sizes = splat(0.0, np.float64, LANES)
+    stop = job.shard_starts[shard + 1]
+    for at in range(job.shard_starts[shard], stop, LANES):
+        weight = _weights(job, at, stop)
+        loss, g, h = _pointwise(formula, parameter, load(raw + at, LANES), load(target + at, LANES))
+        losses += loss * weight
+        if out:
+            g, h = g * weight, h * weight
+            store(out + 2 * at, interleave(g, h))
+            g_sizes, h_sizes = g_sizes + abs(g), h_sizes + h
+    job.losses[shard], job.sizes[2 * shard], job.sizes[2 * shard + 1] = (
+        total(losses),
+        total(g_sizes),
+        total(h_sizes),
+    )
+
+
+@Kernel
+def evaluate_softmax(job: Scoring, shard: int, _: int) -> None:
+    """h is p(1 − p)·K/(K − 1), as in Friedman's paper: K trees move at once, and two then step like one."""
+    classes, stride, raw, out = job.outputs, job.stride, job.raw, job.derivatives
+    start, stop, factor = job.shard_starts[shard], job.shard_starts[shard + 1], classes / (classes - 1)
+    losses = zero = splat(0.0, np.float64, LANES)
+    sums = job.class_sums + shard * classes * 2 * LANES
+    clear(sums, classes * 2 * LANES)
+    for at in range(start, stop, LANES):
+        weight, target, top = _weights(job, at, stop), load(job.target + at, LANES), load(raw + at, LANES)
+        for output in range(1, classes):
+            top = max(top, load(raw + (output * stride + at), LANES))
+        summed = own = zero
+        for output in range(classes):
+            score = load(raw + (output * stride + at), LANES) - top
+            own, odds = where(target == output, score, own), exp(score)
+            summed += odds
+            if out:
+                store(out + 2 * (output * stride + at), odds)
+        losses += (log(summed) - own) * weight
+        share = 1.0 / summed
+        for output in range(classes if out else 0):
+            place, size = out + 2 * (output * stride + at), sums + output * 2 * LANES
+            chance = load(place, LANES) * share
+            g, h = (
+                (chance - where(target == output, 1.0, 0.0)) * weight,
+                chance * (1.0 - chance) * (weight * factor),
+            )
+            store(place, interleave(g, h))
+            store(size, load(size, LANES) + abs(g))
+            store(size + LANES, load(size + LANES, LANES) + h)
+    job.losses[shard] = total(losses)
+    for half in range(2 * classes):
+        job.sizes[2 * (half // 2 * job.shard_count + shard) + half % 2] = total(
+            load(sums + half * LANES, LANES)
+        )

@@ -1,0 +1,91 @@
+"""The arithmetic of a split. A side's score is G²/(H + λ), and a split's is twice its gain before γ."""
+
+from typing import Any
+
+import numpy as np
+
+from glassboost.kernels.compiler import helper
+from glassboost.kernels.growth import Limits
+from glassboost.kernels.memory import Floats, Ints
+from glassboost.kernels.table import STEP
+from glassboost.kernels.vectors import (
+    convert,
+    largest,
+    load,
+    repeat_last,
+    running_sum,
+    splat,
+    store,
+    unzip,
+    where,
+)
+
+ROUNDING = 1e-13  # of a parent's score: a smaller gain is the noise of float64
+
+
+@helper
+def leaf_weight(limits: Limits, bud: Any, G: Any, H: Any) -> Any:
+    """For numbers or vectors."""
+    shrunk = G - min(max(G, -limits.reg_alpha), limits.reg_alpha)
+    return min(max(-shrunk / (H + limits.reg_lambda), bud.low), bud.high)
+
+
+@helper
+def side_score(limits: Limits, G: Any, H: Any, weight: Any) -> Any:
+    """Twice the fall in the penalised loss, for any weight."""
+    return -(2.0 * (G * weight + limits.reg_alpha * abs(weight)) + (H + limits.reg_lambda) * weight * weight)
+
+
+@helper
+def weight_and_score(limits: Limits, bud: Any) -> tuple[float, float]:
+    G, H = float(bud.G), float(bud.H & ~limits.count_mask)
+    weight = leaf_weight(limits, bud, G, H) if H else 0.0
+    return weight, side_score(limits, G, H, weight)
+
+
+@helper
+def is_heavy_enough(limits: Limits, H: Any) -> Any:
+    """For numbers or vectors."""
+    return (H & ~limits.count_mask >= limits.least_H) & (H & limits.count_mask >= limits.least_rows)
+
+
+@helper
+def score_cuts(
+    limits: Limits, bud: Any, monotone: int, cells: Ints, count: int, missing_left: int, scores: Floats
+) -> float:
+    """Score the cut after each cell, or give -inf where it is not allowed, and return the best score.
+
+    Cell 0 holds the missing values. The cells past `count`, up to a multiple of STEP, are empty.
+    """
+    left_G = splat(0 if missing_left else -cells[0], np.int64, STEP)
+    left_H = splat(0 if missing_left else -cells[1], np.int64, STEP)
+    all_G, all_H, parent = bud.G, bud.H, weight_and_score(limits, bud)[1] * (1 + ROUNDING)
+    least_H, reg_lambda, mask, is_plain = (
+        limits.least_H,
+        limits.reg_lambda,
+        limits.count_mask,
+        limits.is_plain,
+    )
+    best = splat(-np.inf, np.float64, STEP)
+    for at in range(0, count, STEP):
+        g, h = unzip(load(cells + 2 * at, 16))
+        left_G, left_H = repeat_last(left_G) + running_sum(g), repeat_last(left_H) + running_sum(h)
+        HL, HR = left_H, all_H - left_H
+        if mask:
+            allowed = is_heavy_enough(limits, HL) & is_heavy_enough(limits, HR)
+            HL, HR = HL & ~mask, HR & ~mask
+        else:
+            allowed = min(HL, HR) >= least_H
+        gl, gr = convert(left_G, np.float64), convert(all_G - left_G, np.float64)
+        hl, hr = convert(HL, np.float64), convert(HR, np.float64)
+        if is_plain:  # the same sum, with one division
+            hl, hr = hl + reg_lambda, hr + reg_lambda
+            score = (gl * gl * hr + gr * gr * hl) / (hl * hr)
+        else:
+            left, right = leaf_weight(limits, bud, gl, hl), leaf_weight(limits, bud, gr, hr)
+            score = side_score(limits, gl, hl, left) + side_score(limits, gr, hr, right)
+            allowed &= (right - left) * monotone >= 0.0
+        score = where(allowed, score - parent, -np.inf)
+        store(scores + at, score)
+        best = max(best, score)
+    return largest(best)

@@ -1,0 +1,151 @@
+"""What the kernels that grow one tree share.
+
+Sums are integers: g and h times a power of two chosen for each tree. A "cell" is such a pair. Where rows must
+be counted, the count rides in the lowest bits of H. Weights, gains and penalties are in the same units until
+the tree is finished.
+"""
+
+from typing import Annotated, Any
+
+from glassboost.kernels.compiler import Kernel
+from glassboost.kernels.memory import Bytes, Floats, Indices, Ints, Struct
+from glassboost.kernels.records import NODE, record
+from glassboost.kernels.table import Table
+from glassboost.kernels.team import Team
+
+DEPTHWISE, LEAFWISE, SYMMETRIC = range(3)
+
+# What is known of a node only while its tree grows.
+BUD = record(
+    G="i8",
+    H="i8",
+    rows="i8",  # drawn for this tree
+    start="i8",  # in the sorted lists
+    depth="i4",
+    slot="i4",  # of its kept histogram, or -1
+    best="i8",  # its best candidate
+    key="i8",
+    low="f8",  # the bounds on its weight
+    high="f8",
+    level_bar="f8",  # a column is offered to it where the column's draws are below these
+    node_bar="f8",
+)
+
+# A node's best split within one panel. `score` is twice the gain before γ; G and H are the left side's.
+CANDIDATE = record(score="f8", threshold="f8", G="i8", H="i8", lane="i4", cut="i4", missing_left="u1")
+
+# Two children to search. The small one's histogram is built; with a parent's slot, the large one's is the rest.
+JOB = record(parent="i4", small="i4", large="i4", parent_slot="i4", first_part="i4", end_part="i4")
+
+# A stretch of a big node's rows, so that several threads can build its histogram.
+PART = record(node="i8", first="i8", stop="i8", slot="i8")
+
+
+class Limits(Struct):
+    """The settings that bear on a gain, in this tree's units."""
+
+    reg_lambda: float
+    reg_alpha: float
+    bar: float  # twice γ
+    least_H: int
+    least_rows: int
+    count_mask: int
+    is_plain: bool  # no L1 penalty and no bounds on weights
+
+
+class Bench(Struct):
+    """One thread's working room, and its request for a histogram."""
+
+    node: int
+    first: int
+    stop: int
+    cells: Ints
+    tile_rows: Indices
+    tile_cells: Ints
+    tile_words: Ints
+    small: Ints  # two histograms of a panel, for nodes that keep none
+    large: Ints
+    ordered: Ints  # one view's cells, in the order of the scan
+    ranks: Indices  # the code of each of those
+    keys: Floats
+    scores: Floats  # for each cut: with missing values on the right, then on the left
+
+
+class Grower(Struct):
+    table: Table
+    team: Team
+    benches: list[Bench]
+    limits: Limits
+
+    policy: int
+    max_depth: int
+    max_leaves: int
+    reg_lambda: float
+    reg_alpha: float
+    gamma: float
+    min_child_weight: float
+    max_weight: float
+    category_smoothing: float
+    subsample: float
+    tree_columns: int  # how many columns each draw keeps
+    level_columns: int
+    node_columns: int
+
+    # The tree in hand
+    row_key: int
+    column_key: int
+    derivatives: Floats  # (rows, 2); turned into cells in place
+    sizes: Floats  # (shards, 2): the sums of |g| and of h
+    chosen_rows: Bytes  # if set, overrides `subsample`
+    g_scale: float
+    h_scale: float
+    count_bits: int
+    nodes: Annotated[Any, NODE]
+    size: int
+    sets: Bytes
+    set_count: int
+    buds: Annotated[Any, BUD]
+    drawn_columns: Bytes
+    column_draws: Floats
+    live_bytes: Bytes
+
+    # Rows are kept in shards, fixed by their number alone, so that no result depends on the thread count.
+    shard_count: int
+    shard_starts: Ints
+    shard_totals: Ints
+    row_tasks: int
+    order: Indices  # (2, rows): a node's rows are in the half that its depth's parity names
+    capacity: int  # of nodes
+    spans: Indices  # (shards, capacity, 2)
+    lists: Indices  # (2, views, rows): `order` for exact search, sorted within each node
+    sides: Bytes
+
+    # The plan: which nodes wait to be split, which are being split, and which histograms come next
+    waiting: Indices
+    waiting_count: int
+    splits: Indices
+    split_count: int
+    jobs: Annotated[Any, JOB]
+    job_count: int
+    parts: Annotated[Any, PART]
+    part_count: int
+    part_rows: int  # the fewest rows worth a part of their own
+    pool: Ints  # (slots, cells, 2); the last slots serve the parts
+    slot_count: int
+    free_slots: Indices
+    free_count: int
+    keep_rows: int  # smaller nodes' children are quicker to build than to subtract
+    level_start: int
+    candidates: Annotated[Any, CANDIDATE]  # (capacity, panels)
+    candidate_sets: Bytes
+
+    open_tree: Kernel
+    open_rows: Kernel
+    partition: Kernel
+    fill: Kernel
+    fill_part: Kernel
+    search: Kernel
+    search_level: Kernel
+    plan_search: Kernel
+    plan_splits: Kernel
+    close_tree: Kernel

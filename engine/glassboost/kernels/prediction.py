@@ -1,0 +1,61 @@
+"""Raw scores: bin a stretch of rows by the model's own thresholds, then pass it through every tree."""
+
+from typing import Annotated, Any
+
+import numpy as np
+
+from glassboost.kernels.binning import Inputs, bin_block
+from glassboost.kernels.compiler import Kernel, helper
+from glassboost.kernels.memory import Bytes, Floats, Ints, Struct, scratch
+from glassboost.kernels.records import RULE
+from glassboost.kernels.routing import BLOCK, find_leaves
+
+
+class Trees(Struct):
+    """Here a rule's `lane` is one of the inputs' lanes."""
+
+    rules: Annotated[Any, RULE]
+    values: Floats
+    covers: Floats
+    columns: Ints  # of each lane
+    starts: Ints
+    sets: Bytes
+    outputs: int
+
+
+class Pass(Struct):
+    trees: Trees
+    first_tree: int
+    end_tree: int
+    inputs: Inputs
+    stretch: int  # rows in a task
+    codes: Bytes  # (workers, lanes, stride)
+    stride: int
+    out: Floats
+    out_stride: int
+
+
+@helper
+def bin_stretch(job: Pass, task: int, worker: int) -> tuple[Bytes, int, int]:
+    first, codes = task * job.stretch, job.codes + worker * job.inputs.lane_count * job.stride
+    rows = min(job.stretch, job.inputs.rows - first)
+    for at in range(0, rows, BLOCK):
+        bin_block(job.inputs, first + at, min(BLOCK, rows - at), codes + at, job.stride)
+    return codes, first, rows
+
+
+@Kernel
+def predict(job: Pass, task: int, worker: int) -> None:
+    """Adds to `out`, which is (outputs, out_stride)."""
+    trees, leaves = job.trees, scratch(np.int32, BLOCK)
+    codes, first, rows = bin_stretch(job, task, worker)
+    output = 0
+    for tree in range(job.first_tree, job.end_tree):
+        start = trees.starts[tree]
+        rules, values, size = trees.rules + start, trees.values + start, trees.starts[tree + 1] - start
+        for at in range(0, rows, BLOCK):
+            count, out = min(BLOCK, rows - at), job.out + (output * job.out_stride + first + at)
+            find_leaves(rules, size, trees.sets, codes + at, job.stride, count, leaves)
+            for row in range(count):
+                out[row] += values[leaves[row]]
+        output = 0 if output + 1 == trees.outputs else output + 1

@@ -1,0 +1,66 @@
+"""LambdaMART: each pair of a query's rows pulls apart by how much swapping them would change NDCG."""
+
+import math
+
+from glassboost.kernels.compiler import Kernel
+from glassboost.kernels.memory import Floats, Ints, Struct
+
+QUERIES_A_TASK = 16
+
+
+class Ranking(Struct):
+    """Arrays with a value for each row are in the rows' own order, unless noted."""
+
+    query_count: int
+    starts: Ints
+    order: Ints  # rows query by query, best score first; kept between rounds, when it is nearly sorted
+    raw: Floats
+    gains: Floats  # divided by the query's ideal DCG
+    discounts: Floats  # by rank
+    top: int  # pairs count if one row is ranked above this
+    weights: Floats  # by query
+    odds: Floats  # working room, by place in `order`
+    derivatives: Floats
+
+
+@Kernel
+def pull_pairs(job: Ranking, task: int, _: int) -> None:
+    raw, gains, out, discounts = job.raw, job.gains, job.derivatives, job.discounts
+    for query in range(task * QUERIES_A_TASK, min((task + 1) * QUERIES_A_TASK, job.query_count)):
+        start = job.starts[query]
+        order, odds, count = job.order + start, job.odds + start, job.starts[query + 1] - start
+        gap = 1
+        while gap * 9 < count:
+            gap = gap * 3 + 1
+        while gap:  # Shell's sort
+            for place in range(gap, count):
+                row = order[place]
+                while place >= gap and (raw[row], order[place - gap]) > (raw[order[place - gap]], row):
+                    order[place], place = order[place - gap], place - gap
+                order[place] = row
+            gap //= 3
+        for place in range(count):
+            odds[place] = math.exp(max(raw[order[place]] - raw[order[0]], -700.0))
+            out[2 * order[place]] = out[2 * order[place] + 1] = 0.0
+        pulled, is_level = 0.0, raw[order[0]] == raw[order[count - 1]]
+        for upper in range(min(count, job.top)):
+            first = order[upper]
+            for lower in range(upper + 1, count):
+                second = order[lower]
+                ahead = gains[first] - gains[second]
+                change = abs(ahead) * (discounts[upper] - discounts[lower])
+                if not is_level:  # pairs that are already far apart matter less
+                    change /= 0.01 + raw[first] - raw[second]
+                wrong = (odds[lower] if ahead > 0 else odds[upper]) / (odds[upper] + odds[lower])
+                pull, curve = math.copysign(wrong * change, ahead), wrong * (1 - wrong) * change
+                out[2 * first], out[2 * second] = out[2 * first] - pull, out[2 * second] + pull
+                out[2 * first + 1], out[2 * second + 1] = (
+                    out[2 * first + 1] + curve,
+                    out[2 * second + 1] + curve,
+                )
+                pulled += 2 * abs(pull)
+        # Without this, the queries with the most pairs would drown the others.
+        scale = job.weights[query] * (math.log2(1 + pulled) / pulled if pulled > 0 else 0.0)
+        for place in range(count):
+            out[2 * order[place]] *= scale
+            out[2 * order[place] + 1] *= scale

@@ -1,0 +1,79 @@
+"""Rows through a tree, on byte codes laid out one view after another."""
+
+from typing import Any
+
+import numpy as np
+
+from glassboost.kernels.compiler import helper
+from glassboost.kernels.memory import Bytes, Indices, scratch
+from glassboost.kernels.records import SET_BYTES
+from glassboost.kernels.vectors import convert, load, splat, store, where
+
+BLOCK = 256  # rows that pass a node together
+_FEW = 12  # with fewer rows than this, walking them one by one is quicker
+
+
+@helper
+def goes_right(rule: Any, sets: Bytes, code: int) -> int:
+    if rule.set_bytes:
+        return (sets[rule.cut * SET_BYTES + (code >> 3)] >> (code & 7) & 1) ^ 1
+    shift = 1 - rule.missing_left  # taking one wraps code 0 round to the top
+    return np.int64((code - shift) & 255 > rule.cut - shift)
+
+
+@helper
+def go_right(rule: Any, sets: Bytes, codes: Any) -> Any:
+    """`goes_right` for a vector of codes."""
+    if rule.set_bytes:
+        members, eighths = sets + rule.cut * SET_BYTES, codes >> 3
+        found = (codes & 0) | (255 * rule.missing_left)
+        for byte in range(rule.set_bytes):
+            found = where(eighths == byte, members[byte], found)
+        return (found >> (codes & 7)) & 1 == 0
+    shift = 1 - rule.missing_left
+    return codes - shift > rule.cut - shift
+
+
+@helper
+def find_leaves(
+    rules: Any, size: int, sets: Bytes, codes: Bytes, stride: int, rows: int, leaves: Indices
+) -> None:
+    """The leaf of each of up to BLOCK rows."""
+    if rows < _FEW:
+        for row in range(rows):
+            node = 0
+            while rules[node].left:
+                node = rules[node].left + goes_right(
+                    rules[node], sets, codes[rules[node].lane * stride + row]
+                )
+            leaves[row] = node
+        return
+    # While node numbers fit in a byte, every row meets every node: no branch and no gather.
+    at = splat(0, np.uint8, BLOCK)
+    for node in range(min(size, 255)):
+        rule = rules[node]
+        if 0 < rule.left < 255:
+            right = go_right(rule, sets, load(codes + rule.lane * stride, BLOCK))
+            here = at == node
+            at = where(here & right, rule.left + 1, where(here, rule.left, at))
+    store(leaves, convert(at, np.int32))
+    if size > 255:
+        _descend(rules, sets, codes, stride, rows, leaves)
+
+
+@helper
+def _descend(rules: Any, sets: Bytes, codes: Bytes, stride: int, rows: int, leaves: Indices) -> None:
+    """One step for each unfinished row in turn, so that the CPU overlaps their loads."""
+    unfinished, count = scratch(np.uint8, BLOCK), 0
+    for row in range(rows):
+        unfinished[count] = row
+        count += rules[leaves[row]].left != 0
+    while count:
+        waiting, count = count, 0
+        for position in range(waiting):
+            row = unfinished[position]
+            rule = rules[leaves[row]]
+            child = rule.left + goes_right(rule, sets, codes[rule.lane * stride + row])
+            leaves[row] = child
+            unfinished[count] = row
+            count += rules[child].left != 0

@@ -1,0 +1,109 @@
+"""Which rows are in which node."""
+
+from collections import namedtuple
+
+import numpy as np
+
+from glassboost.kernels.chance import uniform
+from glassboost.kernels.compiler import Kernel, helper
+from glassboost.kernels.growth import Grower
+from glassboost.kernels.memory import Bytes, Indices, Struct, pointer_to
+from glassboost.kernels.routing import goes_right
+from glassboost.kernels.table import BYTES, row_goes_right
+from glassboost.kernels.vectors import convert, lane_numbers, load, store, total, unzip, where
+
+_Rule = namedtuple("_Rule", "cut missing_left set_bytes")  # a copy that can stay in registers
+
+
+@helper
+def span_of(grower: Grower, shard: int, node: int) -> Indices:
+    return grower.spans + 2 * (shard * grower.capacity + node)
+
+
+@helper
+def order_at(grower: Grower, depth: int) -> Indices:
+    return grower.order + (depth & 1) * grower.table.rows
+
+
+@helper
+def _is_drawn(key: int, row: int, share: float) -> bool:
+    return uniform(key, row) < share
+
+
+class Draw(Struct):
+    key: int
+    share: float
+    rows: int
+    drawn: Bytes
+
+
+@Kernel
+def draw_rows(job: Draw, _: int, __: int) -> None:
+    """The rows that a tree draws, for the steps that run in Python."""
+    key, share, drawn = job.key, job.share, job.drawn
+    for row in range(job.rows):
+        drawn[row] = _is_drawn(key, row, share)
+
+
+@Kernel
+def open_rows(grower: Grower, shard: int, _: int) -> None:
+    """Put a shard's drawn rows in the root, and turn their derivatives into cells."""
+    start, stop = grower.shard_starts[shard], grower.shard_starts[shard + 1]
+    derivatives, order = grower.derivatives, grower.order
+    cells, lane = pointer_to(derivatives, np.int64), lane_numbers(np.int64, 8)
+    is_h = lane & 1 == 1
+    scales = where(is_h, grower.h_scale / (1 << grower.count_bits), grower.g_scale)
+    floors, shifts = where(is_h, 1, -(2**62)), where(is_h, grower.count_bits, 0)
+    counts, sums = where(is_h, np.int64(grower.count_bits > 0), 0), lane & 0
+    for at in range(2 * start, 2 * stop, 8):
+        four = max(convert(load(derivatives + at, 8) * scales, np.int64), floors) << shifts | counts
+        four = where(lane < 2 * stop - at, four, 0)
+        store(cells + at, four)
+        sums += four
+    g, h = unzip(sums)
+    G, H, end = total(g), total(h), stop
+    if grower.chosen_rows or grower.subsample < 1:
+        drawn = grower.chosen_rows
+        if not drawn:
+            key, share, drawn = grower.row_key, grower.subsample, grower.sides
+            for row in range(start, stop):
+                drawn[row] = _is_drawn(key, row, share)
+        G, H, end = 0, 0, start
+        for row in range(start, stop):
+            order[end], kept = row, np.int64(drawn[row])
+            G, H, end = G + (cells[2 * row] & -kept), H + (cells[2 * row + 1] & -kept), end + kept
+    else:
+        for row in range(start, stop):
+            order[row] = row
+    span = span_of(grower, shard, 0)
+    span[0], span[1] = start, end
+    grower.shard_totals[2 * shard], grower.shard_totals[2 * shard + 1] = G, H
+
+
+@Kernel
+def partition(grower: Grower, task: int, _: int) -> None:
+    """Apply the planned splits to some shards. Left rows fill a span from its start, right rows from its end."""
+    table, sets, shards, tasks = grower.table, grower.sets, grower.shard_count, grower.row_tasks
+    for shard in range(shards * task // tasks, shards * (task + 1) // tasks):
+        for split in range(grower.split_count):
+            index = grower.splits[split]
+            node, depth, span = grower.nodes[index], grower.buds[index].depth, span_of(grower, shard, index)
+            source, target = order_at(grower, depth), order_at(grower, depth + 1)
+            start, stop = np.int64(span[0]), np.int64(span[1])
+            left, last = start, stop - 1
+            codes = table.codes + node.lane * table.stride
+            if table.layout != BYTES:
+                for at in range(start, stop):
+                    row = source[at]
+                    right = grower.sides[row] = row_goes_right(table, node, sets, row)
+                    target[left] = target[last] = row
+                    left, last = left + 1 - right, last - right
+            else:
+                rule = _Rule(node.cut, node.missing_left, node.set_bytes)
+                for at in range(start, stop):
+                    row = source[at]
+                    right = goes_right(rule, sets, codes[row])
+                    target[left] = target[last] = row
+                    left, last = left + 1 - right, last - right
+            children = span_of(grower, shard, node.left)
+            children[0], children[1], children[2], children[3] = start, left, left, stop

@@ -1,0 +1,173 @@
+"""Exact path-dependent TreeSHAP, with rows in vector lanes.
+
+A leaf's share of a Shapley value is an integral over u in (0, 1) of a product with one factor for each column
+on its path, u·s + (1 − u)·r: s says whether the row passes that column's tests, and r is the share of cover
+that does. The product is a polynomial, so Gauss-Legendre quadrature with half as many points as the path has
+columns is exact. One tour of the tree multiplies the factors on the way down and sums leaves on the way up.
+"""
+
+from typing import Annotated, Any
+
+import numpy as np
+
+from glassboost.kernels.compiler import Kernel, helper
+from glassboost.kernels.memory import Bytes, Floats, Struct
+from glassboost.kernels.prediction import Pass, bin_stretch
+from glassboost.kernels.records import record
+from glassboost.kernels.routing import go_right
+from glassboost.kernels.vectors import from_bits, load, splat, store, to_bits, where
+
+ROWS = 64
+_HALF = 32
+TERMS = 5  # constants for each edge and point: three ratios of factors going down, two slopes going up
+
+# A move along the edge from `parent` to `node`. `earlier` is the depth of the last edge on the same column.
+MOVE = record(
+    node="i4", parent="i4", depth="i4", earlier="i4", column="i4", is_right="u1", down="u1", up="u1"
+)
+LEVEL = record(node="i8", column="i8", earlier="i8", share="f8", columns="i8", passed="i8", right="i8")
+
+
+class Desk(Struct):
+    """One thread's working room."""
+
+    moves: Annotated[Any, MOVE]
+    levels: Annotated[Any, LEVEL]
+    shares: Floats  # for each node: r for its edge's column, before and after that edge
+    terms: Floats  # (nodes, points, TERMS)
+    products: Floats  # (depth + 1, points, ROWS)
+    sums: Floats
+
+
+class Explanation(Struct):
+    rows: Pass  # its `out` is (outputs, columns, out_stride)
+    column_count: int
+    points: Floats  # the rule with n points starts at n(n − 1)/2
+    point_weights: Floats
+    desks: list[Desk]
+
+
+@helper
+def _plan_tour(job: Explanation, desk: Desk, start: int) -> tuple[int, int]:
+    """List a tree's moves; return how many, and the most columns on a path. A leaf's move goes down and up."""
+    trees, levels = job.rows.trees, desk.levels
+    rules, covers = trees.rules + start, trees.covers + start
+    levels[0].node, levels[0].share, levels[0].columns, levels[0].passed = 0, 1.0, 0, -1
+    count, most, depth, node, down = 0, 0, 1, np.int64(rules[0].left), True
+    while depth and rules[0].left:
+        level, parent = levels[depth], levels[depth - 1].node
+        if down:
+            level.node, level.column, level.earlier = node, trees.columns[rules[parent].lane], depth - 1
+            while level.earlier and levels[level.earlier].column != level.column:
+                level.earlier -= 1
+            before = levels[level.earlier].share
+            level.share = before * (covers[node] / covers[parent]) if covers[parent] else 0.0
+            level.columns = levels[depth - 1].columns + (level.earlier == 0)
+            desk.shares[2 * node], desk.shares[2 * node + 1], most = (
+                before,
+                level.share,
+                max(most, level.columns),
+            )
+        node, move = level.node, desk.moves[count]
+        move.node, move.parent, move.depth, move.earlier, move.column = (
+            node,
+            parent,
+            depth,
+            level.earlier,
+            level.column,
+        )
+        move.is_right, move.down, move.up = node - rules[parent].left, down, not down or not rules[node].left
+        count += 1
+        if not move.up:
+            depth, node = depth + 1, np.int64(rules[node].left)
+        elif move.is_right:
+            depth, down = depth - 1, False
+        else:
+            node, down = node + 1, True
+    return count, most
+
+
+@helper
+def _find_terms(job: Explanation, desk: Desk, size: int, points: int) -> None:
+    first = points * (points - 1) // 2
+    for node in range(1, size):
+        before, after = desk.shares[2 * node], desk.shares[2 * node + 1]
+        for point in range(points):
+            u, weight, terms = (
+                job.points[first + point],
+                job.point_weights[first + point],
+                desk.terms + (node * points + point) * TERMS,
+            )
+            per_old, new = 1 / (u + (1 - u) * before), u + (1 - u) * after
+            terms[0], terms[1], terms[2] = (
+                new * per_old,
+                (new - u) * per_old,
+                after / before if before else 0.0,
+            )
+            old_slope = (1 - before) * per_old
+            terms[3], terms[4] = weight * ((1 - after) / new - old_slope), weight * (-1 / (1 - u) - old_slope)
+
+
+@helper
+def _tour(
+    job: Explanation, desk: Desk, start: int, count: int, points: int, codes: Bytes, out: Floats
+) -> None:
+    trees, levels, stride = job.rows.trees, desk.levels, points * ROWS
+    for index in range(count):
+        move = desk.moves[index]
+        level, down, up, is_right = levels[move.depth], move.down, move.up, move.is_right
+        passed_before = levels[move.earlier].passed
+        if down:
+            if not is_right:
+                rule = trees.rules[start + move.parent]
+                level.right = to_bits(
+                    go_right(rule, trees.sets, load(codes + rule.lane * job.rows.stride, ROWS))
+                )
+            level.passed = passed_before & (level.right if is_right else ~level.right)
+        passed, value, column = (
+            level.passed,
+            trees.values[start + move.node],
+            out + move.column * job.rows.out_stride,
+        )
+        for half in range(0, ROWS, _HALF):
+            now, before = from_bits(passed >> half, _HALF), from_bits(passed_before >> half, _HALF)
+            products, sums = (
+                desk.products + (move.depth * stride + half),
+                desk.sums + (move.depth * stride + half),
+            )
+            terms, shapley = desk.terms + move.node * points * TERMS, splat(0.0, np.float64, _HALF)
+            for at in range(0, stride, ROWS):
+                if down:
+                    here = load(products + (at - stride), _HALF) * where(
+                        now, terms[0], where(before, terms[1], terms[2])
+                    )
+                    if up:
+                        here *= value
+                    else:
+                        store(products + at, here)
+                else:
+                    here = load(sums + at, _HALF)
+                if up:
+                    shapley += here * where(now, terms[3], where(before, terms[4], 0.0))
+                    store(
+                        sums + (at - stride), here + load(sums + (at - stride), _HALF) if is_right else here
+                    )
+                terms = terms + TERMS
+            if up:
+                store(column + half, load(column + half, _HALF) + shapley)
+
+
+@Kernel
+def explain(job: Explanation, task: int, worker: int) -> None:
+    trees, desk = job.rows.trees, job.desks[worker]
+    codes, first, rows = bin_stretch(job.rows, task, worker)
+    for tree in range(job.rows.first_tree, job.rows.end_tree):
+        start = trees.starts[tree]
+        count, columns = _plan_tour(job, desk, start)
+        points = (columns + 1) // 2
+        _find_terms(job, desk, trees.starts[tree + 1] - start, points)
+        for at in range(points * ROWS):
+            desk.products[at] = 1.0
+        out = job.rows.out + (tree % trees.outputs * job.column_count * job.rows.out_stride + first)
+        for at in range(0, rows, ROWS):
+            _tour(job, desk, start, count, points, codes + at, out + at)

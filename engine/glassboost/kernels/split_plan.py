@@ -1,0 +1,170 @@
+"""Plan the next splits from the candidates, by the growth policy."""
+
+from typing import Any
+
+import numpy as np
+
+from glassboost.kernels.candidates import beats
+from glassboost.kernels.chance import subkey
+from glassboost.kernels.compiler import Kernel, helper
+from glassboost.kernels.gains import is_heavy_enough, weight_and_score
+from glassboost.kernels.growth import LEAFWISE, SYMMETRIC, Grower
+from glassboost.kernels.histograms import slot_cells
+from glassboost.kernels.memory import copy
+from glassboost.kernels.records import SET_BYTES, Stop
+from glassboost.kernels.routing import goes_right
+from glassboost.kernels.search_plan import release
+
+
+@helper
+def reason_not_to_search(grower: Grower, bud: Any) -> int:
+    limits = grower.limits
+    if bud.H == 0:
+        return Stop.NO_ROWS.value
+    if bud.depth >= grower.max_depth:
+        return Stop.DEPTH.value
+    if grower.policy == SYMMETRIC:
+        return Stop.NONE.value
+    if (bud.H & ~limits.count_mask) // 2 < limits.least_H:
+        return Stop.MIN_CHILD_WEIGHT.value
+    return (
+        Stop.MIN_CHILD_SAMPLES.value
+        if (bud.H & limits.count_mask) // 2 < limits.least_rows
+        else Stop.NONE.value
+    )
+
+
+@helper
+def sprout(grower: Grower, G: int, H: int, depth: int, key: int, low: float, high: float) -> None:
+    node, bud = grower.nodes[grower.size], grower.buds[grower.size]
+    bud.G, bud.H, bud.depth, bud.key, bud.low, bud.high, bud.slot = G, H, depth, key, low, high, -1
+    node.left = node.lane = node.cut = node.missing_left = node.set_bytes = 0
+    node.threshold = node.gain = 0.0
+    node.weight, node.stop = weight_and_score(grower.limits, bud)[0], reason_not_to_search(grower, bud)
+    grower.size += 1
+
+
+@helper
+def _judge(grower: Grower, node: int) -> int:
+    """Pick a node's best candidate, and return the reason against it, if any."""
+    bud, panels = grower.buds[node], grower.table.panel_count
+    bud.best = node * panels
+    for place in range(node * panels + 1, (node + 1) * panels):
+        if beats(grower.candidates[bud.best], grower.candidates[place].score, grower.candidates[place].lane):
+            bud.best = place
+    score = grower.candidates[bud.best].score
+    if score > grower.limits.bar:
+        return Stop.NONE.value
+    return (
+        Stop.GAMMA.value
+        if score > 0
+        else Stop.NO_GAIN.value
+        if score > -np.inf
+        else Stop.NO_ALLOWED_SPLIT.value
+    )
+
+
+@helper
+def _stop(grower: Grower, node: int, reason: int) -> None:
+    grower.nodes[node].stop = reason
+    release(grower, grower.buds[node].slot)
+    grower.buds[node].slot = -1
+
+
+@helper
+def _write_rule(grower: Grower, node: Any, place: int) -> None:
+    candidate = grower.candidates[place]
+    node.lane, node.missing_left = candidate.lane, candidate.missing_left
+    view = grower.table.views[candidate.lane]
+    if view.is_set:
+        node.cut, node.set_bytes = grower.set_count, view.cells // 8
+        copy(grower.sets + node.cut * SET_BYTES, grower.candidate_sets + place * SET_BYTES, SET_BYTES)
+        grower.set_count += 1
+    else:
+        node.cut, node.threshold = candidate.cut, candidate.threshold
+
+
+@helper
+def _left_sums(grower: Grower, node: Any, slot: int) -> tuple[int, int]:
+    view, G, H = grower.table.views[node.lane], 0, 0
+    cells = slot_cells(grower, slot, view.panel) + 2 * view.cell
+    for code in range(view.cells):
+        is_left = goes_right(node, grower.sets, code) - 1  # all ones or all zeros
+        G, H = G + (cells[2 * code] & is_left), H + (cells[2 * code + 1] & is_left)
+    return G, H
+
+
+@helper
+def _split(grower: Grower, index: int) -> None:
+    limits, node, bud, first = grower.limits, grower.nodes[index], grower.buds[index], grower.size
+    _write_rule(grower, node, bud.best)
+    G, H = grower.candidates[bud.best].G, grower.candidates[bud.best].H
+    if grower.policy == SYMMETRIC:
+        G, H = _left_sums(grower, node, bud.slot)
+    node.left, score, is_allowed = first, -weight_and_score(limits, bud)[1], True
+    for side in range(2):
+        sprout(grower, G, H, bud.depth + 1, subkey(bud.key, -2 - side), bud.low, bud.high)
+        score += weight_and_score(limits, grower.buds[first + side])[1]
+        if not is_heavy_enough(limits, H):  # only a symmetric tree makes such a child
+            grower.nodes[first + side].weight, is_allowed = node.weight, False
+        G, H = bud.G - G, bud.H - H
+    direction = grower.table.views[node.lane].monotone
+    if direction:  # everything below one child stays on its side of the middle
+        lower, upper = first + (direction < 0), first + (direction > 0)
+        middle = (grower.nodes[lower].weight + grower.nodes[upper].weight) / 2
+        if grower.nodes[lower].weight > grower.nodes[upper].weight:
+            middle = grower.nodes[lower].weight = grower.nodes[upper].weight = node.weight
+            is_allowed = False
+        grower.buds[lower].high = grower.buds[upper].low = middle
+    node.gain = score if is_allowed else 0.0
+
+
+@helper
+def _bring_best_forward(grower: Grower, first: int) -> None:
+    waiting, best, top = grower.waiting, first, -np.inf
+    for at in range(first, grower.waiting_count):
+        score = grower.candidates[grower.buds[waiting[at]].best].score
+        if score > top:
+            best, top = at, score
+    waiting[first], waiting[best] = waiting[best], waiting[first]
+
+
+@Kernel
+def plan_splits(grower: Grower, _: int, __: int) -> None:
+    """Judge the nodes just searched, split the chosen ones, and list those whose rows must follow."""
+    nodes, buds, waiting, first = grower.nodes, grower.buds, grower.waiting, grower.level_start
+    for index in range(grower.job_count):
+        job = grower.jobs[index]
+        if job.parent_slot >= 0 and buds[job.large].slot != job.parent_slot:
+            release(grower, job.parent_slot)
+    for node in range(first, grower.size if grower.job_count else first):
+        if not nodes[node].stop:
+            judged = first if grower.policy == SYMMETRIC else node
+            reason = _judge(grower, judged)
+            if reason:
+                _stop(grower, node, reason)
+            else:
+                buds[node].best, waiting[grower.waiting_count] = buds[judged].best, node
+                grower.waiting_count += 1
+    budget = grower.max_leaves - (grower.size + 1) // 2
+    chosen = min(grower.waiting_count, budget, 1 if grower.policy == LEAFWISE else budget)
+    if grower.policy == SYMMETRIC and chosen < grower.waiting_count:
+        chosen = budget = 0
+    grower.level_start, grower.split_count, grower.job_count = grower.size, 0, 0
+    for at in range(chosen):
+        if chosen < grower.waiting_count:
+            _bring_best_forward(grower, at)
+        _split(grower, waiting[at])
+        if budget > chosen and not (nodes[grower.size - 2].stop and nodes[grower.size - 1].stop):
+            grower.splits[grower.split_count] = waiting[at]
+            grower.split_count += 1
+        else:
+            _stop(grower, waiting[at], Stop.NONE.value)
+    grower.waiting_count -= chosen
+    for at in range(grower.waiting_count if budget > chosen else 0):
+        waiting[at] = waiting[at + chosen]
+    if budget == chosen:
+        grower.waiting_count = 0
+        for node in range(grower.size):
+            if not nodes[node].left and not nodes[node].stop:
+                nodes[node].stop = Stop.LEAF_BUDGET.value

@@ -1,0 +1,172 @@
+"""The engine's threads.
+
+The calling thread posts a kernel's tasks and works on them itself; any helper that is awake takes some. No
+task waits for a helper, so a busy machine, a forked child or two runs at once only change who does the work.
+"""
+
+import ctypes
+import os
+import sys
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from typing import Any
+
+import numba
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from glassboost.kernels.compiler import Kernel, helper
+from glassboost.kernels.memory import Ints, Struct, address_of, aligned, call
+
+_APART = 16  # words between two counters, so that each has its own cache lines
+_SPINS = 4000  # checks for work before a waiting thread starts to offer its core to others
+_PATIENCE = _SPINS + 1000  # checks after which a helper sleeps, unless a call is under way
+
+if sys.platform == "win32":
+    _give_way = ctypes.windll.kernel32.SwitchToThread
+else:
+    _give_way = ctypes.CDLL(None).sched_yield
+
+
+@cache
+def _threads(process: int) -> ThreadPoolExecutor:
+    """One pool for each process, since a pool's threads do not survive a fork."""
+    return ThreadPoolExecutor(1024, thread_name_prefix="glassboost")
+
+
+def thread_count(wanted: int | None) -> int:
+    return min(wanted or numba.config.NUMBA_NUM_THREADS, 64)
+
+
+class Team(Struct):
+    size: int
+    counters: (
+        Ints  # tasks finished, whether a call is under way, then the tasks waiting in each worker's share
+    )
+    give_way: int
+    post: Kernel
+    kernel: int
+    state: int
+    tasks: int
+
+    def __init__(self, size: int) -> None:
+        give_way = ctypes.cast(_give_way, ctypes.c_void_p).value
+        super().__init__(size=size, counters=aligned((size + 2) * _APART, np.int64), give_way=give_way)
+        self.post = _post
+        self._helpers: dict[int, Future[None]] = {}
+
+    def lead(self, kernel: Kernel, state: Struct, task: int = 0) -> None:
+        """Call a kernel that spreads work over this team."""
+        if self.size == 1:
+            return kernel(state, task)
+        _ = kernel.address, _serve.address  # nobody spins while these compile
+        try:
+            self.counters[_APART] = 1
+            for worker in range(1, self.size):
+                if worker not in self._helpers or self._helpers[worker].done():
+                    self._helpers[worker] = _threads(os.getpid()).submit(_serve, self, 0, worker)
+            kernel(state, task)
+        finally:
+            self.counters[_APART] = 0
+
+    def run(self, kernel: Kernel, state: Struct, tasks: int) -> None:
+        if tasks == 1:
+            return kernel(state)
+        self.kernel, self.state, self.tasks = kernel.address, state.address, tasks
+        self.lead(_post, self)
+
+    def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+        """For numpy work that releases the GIL."""
+        items = list(items)
+        shares = [
+            items[len(items) * w // self.size : len(items) * (w + 1) // self.size] for w in range(self.size)
+        ]
+        others = [_threads(os.getpid()).submit(list, map(function, share)) for share in shares[1:] if share]
+        return [*map(function, shares[0]), *(result for other in others for result in other.result())]
+
+
+def _word(builder: Any, pointer: Any, like: Any) -> Any:
+    return builder.bitcast(pointer, like.as_pointer())
+
+
+@intrinsic
+def _peek(_: Any, counter: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load_atomic(_word(builder, args[0], context.get_value_type(types.int64)), "acquire", 8)
+
+    return types.int64(counter), build
+
+
+@intrinsic
+def _add(_: Any, counter: Any, amount: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.atomic_rmw("add", _word(builder, args[0], args[1].type), args[1], "acq_rel")
+
+    return types.void(counter, types.int64), build
+
+
+@intrinsic
+def _swap(_: Any, counter: Any, old: Any, new: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        place = _word(builder, args[0], args[1].type)
+        return builder.extract_value(builder.cmpxchg(place, args[1], args[2], "acq_rel", "acquire"), 1)
+
+    return types.boolean(counter, types.int64, types.int64), build
+
+
+@helper
+def _take_tasks(team: Team, worker: int) -> int:
+    """Take tasks until none waits: first from the worker's own share, whose data its cache is likely to hold."""
+    finished = 0
+    for step in range(team.size):
+        owner = (worker + step) % team.size
+        counter = team.counters + (owner + 2) * _APART
+        waiting = _peek(counter)
+        while waiting > 0:
+            # The job is read only after a task is won: until that task is done, it cannot be replaced.
+            if _swap(counter, waiting, waiting - 1):
+                call(team.kernel, team.state, team.tasks * (owner + 1) // team.size - waiting, worker)
+                finished += 1
+            waiting = _peek(counter)
+    if finished:
+        _add(team.counters, finished)
+    return finished
+
+
+@Kernel
+def _post(team: Team, _: int, __: int) -> None:
+    tasks = team.tasks
+    if tasks == 1 or team.size == 1:
+        for task in range(tasks):
+            call(team.kernel, team.state, task, 0)
+        return
+    team.counters[0] = 0
+    for owner in range(team.size):
+        _add(
+            team.counters + (owner + 2) * _APART,
+            tasks * (owner + 1) // team.size - tasks * owner // team.size,
+        )
+    _take_tasks(team, 0)
+    checks = 0
+    while _peek(team.counters) < tasks:
+        checks += 1
+        if checks > _SPINS:
+            call(team.give_way, 0, 0, 0)
+
+
+@helper
+def spread(team: Team, kernel: Any, state: Any, tasks: int) -> None:
+    """Run `kernel(state, task, worker)` for each task, and return when all are done."""
+    team.kernel, team.state, team.tasks = kernel, address_of(state), tasks
+    call(team.post, team, 0, 0)
+
+
+@Kernel
+def _serve(team: Team, _: int, worker: int) -> None:
+    checks = 0
+    while checks < _PATIENCE or _peek(team.counters + _APART):
+        checks = 0 if _take_tasks(team, worker) else checks + 1
+        if checks > _SPINS:
+            call(team.give_way, 0, 0, 0)

@@ -1,0 +1,71 @@
+"""A loss that the user gives as a function."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from glassboost.errors import SettingError
+from glassboost.losses.base import Evaluator, Loss, Targets
+
+
+class CustomLoss(Loss):
+    """`function(y, raw)` returns g and h, shaped like `raw`. The engine applies the row weights."""
+
+    name, label = "custom", "Custom loss"
+
+    def __init__(self, function: Callable[..., Any], like: str) -> None:
+        super().__init__()
+        self.function = function
+        self.like = like  # the built-in loss whose link and metric it borrows
+
+    def __call__(self, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
+        """g and h, as (outputs, rows, 2), for raw scores of (outputs, rows)."""
+        theirs = raw[0] if len(raw) == 1 else raw.T
+        result = self.function(y.copy(), theirs.copy())
+        try:
+            g, h = result
+            pair = np.stack(
+                [np.reshape(g, theirs.shape), np.broadcast_to(h, theirs.shape)], -1, dtype=np.float64
+            )
+        except (TypeError, ValueError) as error:
+            raise SettingError(
+                f"The loss function must return g and h, each of shape {theirs.shape}."
+            ) from error
+        pair = pair[None] if len(raw) == 1 else pair.transpose(1, 0, 2)
+        usable = (np.isfinite(pair).all(axis=2) & (pair[..., 1] >= 0)).all(axis=0)
+        if not usable.all() or not pair[..., 1].any():
+            raise SettingError(
+                "The loss function must return finite g and h, with h at least 0 and not all 0, "
+                f"but for row {usable.argmin() + 1:,} (counting from 1) it gave {pair[0, usable.argmin()].tolist()}."
+            )
+        return pair
+
+    def start(self, targets: Targets) -> np.ndarray:
+        """Newton's method, with a step that halves when it overshoots and doubles while it makes no headway."""
+        start, pace, last = np.zeros(targets.outputs), np.ones(targets.outputs), np.zeros(targets.outputs)
+        for _ in range(100):
+            raw = np.repeat(start[:, None], len(targets), axis=1)
+            G, H = (self(targets.values, raw) * targets.weights[:, None]).sum(axis=1).T
+            pace *= np.where(G * last < 0, 0.5, np.where(np.abs(G) > 0.9 * np.abs(last), 1 + (last != 0), 1))
+            step = pace * G / np.maximum(H, 1e-6 * targets.weights.sum())
+            start, last = start - step, G
+            if (np.abs(step) <= 1e-10 * np.abs(start)).all():
+                break
+        return start
+
+    def evaluator(self, targets: Targets, team: Any) -> Evaluator:
+        """The loss is measured from 0 at the start, by integrating g along the way."""
+        loss, last = 0.0, None
+
+        def evaluate(raw: np.ndarray, derivatives: np.ndarray | None) -> float:
+            nonlocal loss, last
+            pair = self(targets.values, raw)
+            if last is not None:
+                loss += targets.mean(((pair[..., 0] + last[1]) / 2 * (raw - last[0])).sum(axis=0))
+            last = raw.copy(), pair[..., 0]
+            if derivatives is not None:
+                derivatives[:] = pair * targets.weights[:, None]
+            return loss
+
+        return evaluate

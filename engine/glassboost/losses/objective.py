@@ -1,0 +1,65 @@
+"""A loss bound to some rows: their raw scores, and the derivatives there."""
+
+import numpy as np
+
+from glassboost.kernels.derivatives import LANES, Scoring, evaluate_pointwise, evaluate_softmax
+from glassboost.kernels.memory import aligned
+from glassboost.kernels.records import Formula
+from glassboost.kernels.routing import BLOCK
+from glassboost.kernels.team import Team
+from glassboost.losses.base import Loss, Targets
+
+
+def shard_starts(rows: int) -> np.ndarray:
+    count = min(1 << max(rows // 1500, 1).bit_length() - 1, 32)
+    return np.append(np.arange(count) * rows // count // BLOCK * BLOCK, rows).astype(np.int64)
+
+
+class Objective:
+    def __init__(self, loss: Loss, targets: Targets, team: Team, *, derivatives: bool = True) -> None:
+        self.loss, self.targets, self._team = loss, targets, team
+        rows, outputs, starts = len(targets), targets.outputs, shard_starts(len(targets))
+        stride, shards = -(-rows // LANES) * LANES, len(starts) - 1
+
+        def padded(values: np.ndarray | None) -> np.ndarray | None:
+            return values if values is None or rows == stride else np.append(values, np.zeros(stride - rows))
+
+        self.scoring = job = Scoring(
+            parameter=loss.parameter, outputs=outputs, stride=stride, shard_count=shards, shard_starts=starts,
+            raw=aligned((outputs, stride), np.float64), target=padded(targets.values), weight=padded(targets.weight),
+            derivatives=aligned((outputs, stride, 2), np.float64) if derivatives else None,
+            losses=np.zeros(shards), sizes=np.zeros((outputs, shards, 2)),
+        )  # fmt: skip
+        self.raw = job.raw[:, :rows]
+        self.derivatives = job.derivatives[:, :rows] if derivatives else None
+        self._floor = loss.floor(targets)
+        self._total = rows if targets.weight is None else targets.weight.sum()
+        if loss.formula is None:
+            self._evaluate = loss.evaluator(targets, team)
+        elif loss.formula == Formula.SOFTMAX:
+            job.set(evaluate=evaluate_softmax, class_sums=np.zeros((shards, outputs, 2, LANES)))
+        else:
+            job.set(evaluate=evaluate_pointwise, formula=loss.formula)
+
+    def begin(self, base: np.ndarray) -> None:
+        self.raw[:] = base[:, None]
+        if self.targets.offset is not None:
+            self.raw += self.targets.offset
+
+    def evaluate(self) -> float:
+        """The mean loss at `raw`. Also brings `derivatives` up to date."""
+        if self.loss.formula is None:
+            return self._evaluate(self.raw, self.derivatives)
+        self._team.run(self.scoring.evaluate, self.scoring, self.scoring.shard_count)
+        return float(
+            self.mean(np.cumsum(self.scoring.losses)[-1])
+        )  # added in the same order as the kernels do
+
+    def mean(self, summed: np.ndarray) -> np.ndarray:
+        return summed / self._total - self._floor
+
+
+def mean_loss(loss: Loss, targets: Targets, raw: np.ndarray) -> float:
+    objective = Objective(loss, targets, Team(1), derivatives=False)
+    objective.raw[:] = raw
+    return objective.evaluate()

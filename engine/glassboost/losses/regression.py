@@ -1,0 +1,52 @@
+"""Losses on the difference between a prediction and a number."""
+
+from typing import Any
+
+import numpy as np
+
+from glassboost.kernels.records import Formula
+from glassboost.losses.base import Loss, Targets
+
+
+class SquaredError(Loss):
+    name, label, formula = "squared_error", "Squared error", Formula.SQUARED_ERROR
+
+    def start(self, targets: Targets) -> np.ndarray:
+        first = targets.values[0]  # so that a constant target is met exactly
+        return np.array([first + targets.mean(targets.values - first)])
+
+
+class Quantile(Loss):
+    """h is 1 by convention: splits fit the gradients by squared error, and each leaf is then solved."""
+
+    name, label, formula = "quantile", "Quantile", Formula.QUANTILE
+    metric, setting, solves_leaves = "mae", "quantile", True
+
+    def start(self, targets: Targets) -> np.ndarray:
+        from glassboost.kernels.team import Team
+
+        return self.best_steps(targets, np.zeros(len(targets)), np.zeros(len(targets), np.int32), 1, Team(1))
+
+    def best_steps(
+        self, targets: Targets, raw: np.ndarray, groups: np.ndarray, count: int, team: Any
+    ) -> np.ndarray:
+        from glassboost.kernels import leaves
+
+        job = leaves.Groups(
+            rows=len(raw), count=count, groups=groups, raw=raw, target=targets.values, weight=targets.weight,
+            parameter=self.parameter if self.setting else 0.5, starts=np.empty(count + 2, np.int64),
+            pairs=np.empty(6 * len(raw)), steps=np.zeros(count),
+        )  # fmt: skip
+        leaves.sort_into_groups(job)
+        team.run(
+            leaves.find_huber_step if self.formula == Formula.HUBER else leaves.find_quantile, job, count
+        )
+        return job.steps
+
+
+class AbsoluteError(Quantile):
+    name, label, formula, setting = "absolute_error", "Absolute error", Formula.ABSOLUTE_ERROR, ""
+
+
+class Huber(Quantile):
+    name, label, formula, setting = "huber", "Huber", Formula.HUBER, "huber_delta"

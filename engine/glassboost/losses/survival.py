@@ -1,0 +1,60 @@
+"""Time to an event that some rows have not yet had."""
+
+from typing import Any
+
+import numpy as np
+
+from glassboost.losses.base import Evaluator, Loss, Targets
+
+
+class Cox(Loss):
+    """The negative log partial likelihood, with Breslow's rule for tied times. Predictions are hazard ratios."""
+
+    name, label, task, metric, raw_unit = "cox", "Cox survival", "survival", "concordance", "log hazard ratio"
+    needs, allowed = "event", "a time of at least 0"
+
+    def accepts(self, values: np.ndarray) -> np.ndarray:
+        return super().accepts(values) & (values >= 0)
+
+    def respond(self, raw: np.ndarray) -> np.ndarray:
+        return np.exp(np.minimum(raw, 700))
+
+    def evaluator(self, targets: Targets, team: Any) -> Evaluator:
+        assert targets.event is not None
+        events, weights, total = targets.event * targets.weights, targets.weights, targets.weights.sum()
+        times = np.unique(targets.values[events > 0])
+        reached = np.searchsorted(
+            times, targets.values, side="right"
+        )  # event times at which a row is at risk
+        deaths = np.bincount(reached, events, len(times) + 1)[1:]
+
+        def evaluate(raw: np.ndarray, derivatives: np.ndarray | None) -> float:
+            score = np.maximum(raw[0] - raw[0].max(), -300)
+            risk = weights * np.exp(score)
+            at_risk = np.cumsum(np.bincount(reached, risk, len(times) + 1)[:0:-1])[::-1]
+            if derivatives is not None:
+                hazard = deaths / at_risk
+                expected = risk * np.append(0, np.cumsum(hazard))[reached]
+                derivatives[0, :, 0] = expected - events
+                derivatives[0, :, 1] = (
+                    expected - risk * risk * np.append(0, np.cumsum(hazard / at_risk))[reached]
+                )
+            return float(
+                ((deaths * np.log(at_risk * (len(risk) / total))).sum() - (events * score).sum()) / total
+            )
+
+        return evaluate
+
+
+def concordance(targets: Targets, risk: np.ndarray) -> float:
+    """Of the pairs whose order of events is known, the share in which the earlier has the higher risk."""
+    from glassboost.kernels.concordance import Pairs, count_pairs
+
+    assert targets.event is not None
+    order = np.lexsort((targets.event, -targets.values))
+    job = Pairs(
+        rows=len(risk), times=targets.values[order], events=targets.event[order], weights=targets.weights[order],
+        ranks=np.unique(risk[order], return_inverse=True)[1].astype(np.int64) + 1, sums=np.zeros(len(risk) + 1),
+    )  # fmt: skip
+    count_pairs(job)
+    return job.agreeing / job.comparable if job.comparable else np.nan

@@ -1,0 +1,206 @@
+"""The model file: a signature, the format's version, a SHA-256 of the rest, and a NumPy .npz with no pickle."""
+
+import hashlib
+import io
+import json
+import os
+import zipfile
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+
+from glassboost.data.dataset import Roles
+from glassboost.data.names import label
+from glassboost.data.schema import Schema
+from glassboost.data.views import CALENDAR, MOST_IN_SET, View, ViewKind
+from glassboost.errors import FileError
+from glassboost.files import atomic_write
+from glassboost.kernels.records import NODE, SET_BYTES, Stop
+from glassboost.losses import METRICS
+from glassboost.model.forest import RECIPE, Forest
+from glassboost.model.history import CURVES, History
+from glassboost.model.task import Task, make_loss
+from glassboost.settings import Settings, check_settings
+
+SIGNATURE = b"Glassboost model\n"
+VERSION = 1
+_HEAD = len(SIGNATURE) + 4 + 32
+
+
+def write_model(parts: dict[str, Any], path: str | os.PathLike[str]) -> None:
+    task, forest, history, settings = (
+        parts["task"],
+        parts["forest"].compact(),
+        parts["history"],
+        parts["settings"],
+    )
+    chosen = {each.name: getattr(settings, each.name) for each in fields(settings)}
+    classes = None if task.classes is None else [_plain(each) for each in task.classes]
+    header = {
+        "loss": task.loss.name,
+        "roles": asdict(task.roles) | {"positive_class": _plain(task.roles.positive_class)},
+        "classes": classes,
+        "class_type": None
+        if classes is None
+        else task.classes.dtype.str
+        if task.classes.dtype.kind in "fiub"
+        else "O",
+        "positive": task.positive,
+        "schema": parts["schema"].to_dict(),
+        "views": [[view.column, view.kind, view.levels] for view in parts["views"]],
+        "settings": chosen | {"loss": getattr(settings.loss, "name", settings.loss)},
+        "history": {name: value for name, value in vars(history).items() if name not in CURVES},
+        "recipe": parts["recipe"],
+        "cutoff": parts["cutoff"],
+    }
+    arrays = {
+        "header": np.frombuffer(json.dumps(header, default=_plain).encode(), np.uint8),
+        "base": parts["base"],
+        "starts": forest.starts,
+        "sets": forest.sets,
+        "tables": np.concatenate(
+            [np.zeros(0), *(view.table for view in parts["views"] if view.table is not None)]
+        ),
+        **{f"node_{name}": forest.nodes[name] for name in NODE.names or ()},
+        **{f"round_{name}": forest.recipes[name] for name in RECIPE.names or ()},
+        **{name: curve for name in CURVES if (curve := getattr(history, name)) is not None},
+    }
+    body = io.BytesIO()
+    np.savez(body, **arrays)
+    with atomic_write(path) as temporary, temporary.open("wb") as file:
+        file.write(SIGNATURE + VERSION.to_bytes(4, "little") + hashlib.sha256(body.getbuffer()).digest())
+        file.write(body.getbuffer())
+
+
+def _plain(value: Any) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
+    return value if value is None or isinstance(value, str | int | float) else label(value)
+
+
+def read_model(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """The fields of a Model."""
+    try:
+        with Path(path).open("rb") as file:
+            head = file.read(_HEAD)
+            if not head.startswith(SIGNATURE):
+                raise FileError(f"{path} is not a Glassboost model.")
+            body = file.read()
+    except OSError as error:
+        raise FileError(f"Cannot read {path}: {error.strerror or error}.") from error
+    version = int.from_bytes(head[len(SIGNATURE) : -32], "little")
+    if version > VERSION and len(head) == _HEAD:
+        raise FileError(
+            f"{path} has format {version}, from a newer Glassboost. Upgrade Glassboost to open it."
+        )
+    if version != VERSION or hashlib.sha256(body).digest() != head[-32:]:
+        raise FileError(f"{path} is damaged or incomplete: its checksum does not match.")
+    try:
+        with np.load(io.BytesIO(body), allow_pickle=False) as arrays:
+            _require(sum(each.file_size for each in arrays.zip.infolist()) <= len(body), "it is compressed")
+            return _rebuild(dict(arrays))
+    except (ArithmeticError, AttributeError, EOFError, LookupError, MemoryError, OSError, RuntimeError, TypeError, ValueError, zipfile.BadZipFile) as error:  # fmt: skip
+        raise FileError(f"{path} is not a valid model: {error}") from error
+
+
+def _require(holds: Any, fault: str) -> None:
+    if not np.all(holds):
+        raise ValueError(fault + ".")
+
+
+def _records(arrays: dict[str, np.ndarray], prefix: str, dtype: np.dtype) -> np.ndarray:
+    columns = {name: arrays[prefix + name] for name in dtype.names or ()}
+    records = np.zeros(len(next(iter(columns.values()))), dtype)
+    for name, values in columns.items():
+        _require(values.shape == records.shape, f"{prefix}{name} has the wrong length")
+        records[name] = values.astype(dtype[name], casting="equiv")
+    return records
+
+
+def _rebuild(arrays: dict[str, np.ndarray]) -> dict[str, Any]:
+    header = json.loads(arrays["header"].tobytes())
+    saved = header["settings"]
+    is_custom = saved["loss"] == "custom"
+    settings = Settings(
+        **check_settings(saved | {"loss": header["loss"]}) | ({"loss": "custom"} if is_custom else {})
+    )
+    loss, schema = make_loss(header["loss"], settings), Schema.from_dict(header["schema"])
+    classes = np.array(header["classes"], header["class_type"]) if loss.has_classes else None
+    roles = Roles(**header["roles"] | {"ignored": tuple(header["roles"]["ignored"])})
+    task = Task(loss, roles, classes, header["positive"])
+    if classes is not None:
+        fits = classes.ndim == 1 and (len(classes) == 2 if loss.task == "binary" else len(classes) > 1)
+        _require(fits and task.positive in (0, 1), "its classes do not suit its loss")
+    base = arrays["base"].astype(np.float64)
+    _require(base.shape == (task.outputs,) and np.isfinite(base).all(), "its starting scores are wrong")
+    views = _views(header["views"], arrays["tables"].astype(np.float64), schema)
+    forest = Forest(
+        _records(arrays, "node_", NODE), arrays["starts"].astype(np.int64, casting="equiv"),
+        np.ascontiguousarray(arrays["sets"].astype(np.uint8, casting="equiv")), _records(arrays, "round_", RECIPE), task.outputs,
+    )  # fmt: skip
+    _check_forest(forest, views)
+    curves = {name: arrays[name].astype(np.float64) if name in arrays else None for name in CURVES}
+    history = History(**header["history"], **curves)
+    _require(history.metric in METRICS and len(history.train_loss) > forest.rounds, "its history is wrong")
+    _require(0 <= header["cutoff"] <= 1, "its cut-off is not a probability")
+    return {
+        "task": task, "schema": schema, "views": views, "base": base, "forest": forest, "settings": settings,
+        "history": history, "recipe": dict(header["recipe"]), "cutoff": header["cutoff"],
+    }  # fmt: skip
+
+
+def _views(saved: list[Any], tables: np.ndarray, schema: Schema) -> tuple[View, ...]:
+    views = []
+    for index, kind, levels in saved:
+        _require(
+            type(index) is type(levels) is int and index >= 0 and kind in get_args(ViewKind),
+            "a view is unknown",
+        )
+        column, table = schema.columns[index], None
+        reads = ("date",) if kind in CALENDAR else ("number", "date") if kind == "value" else ("category",)
+        _require(column.kind in reads, f"a view does not suit the column {column.name!r}")
+        _require(
+            0 < levels <= min(MOST_IN_SET, len(column.categories)) if kind == "set" else levels == 0,
+            "a set is wrong",
+        )
+        if kind == "table":
+            table, tables = np.split(tables, [len(column.categories) + 2])
+            _require(table.shape == (len(column.categories) + 2,), "a category table is cut short")
+        views.append(View(index, kind, levels, table))
+    return tuple(views)
+
+
+def _check_forest(forest: Forest, views: tuple[View, ...]) -> None:
+    """Kernels check no bounds, so nothing impossible may get past this."""
+    nodes, starts = forest.nodes, forest.starts
+    _require(starts.shape == (forest.rounds * forest.outputs + 1,), "the number of trees is wrong")
+    _require((starts >= 0) & (starts <= len(nodes)), "a tree lies outside the nodes")
+    _require(starts[0] == 0 and starts[-1] == len(nodes) and (np.diff(starts) > 0).all(), "the trees overlap")
+    _require(
+        forest.sets.ndim == 2 and forest.sets.shape[1] == SET_BYTES, "the category sets have the wrong size"
+    )
+    at = np.flatnonzero(nodes["left"])
+    splits, trees = nodes[at], forest.tree_of[at]
+    lefts = starts[trees] + splits["left"]
+    _require((lefts > at) & (lefts + 1 < starts[trees + 1]), "a node's children lie outside its tree")
+    parents = np.bincount(np.concatenate([starts[:-1], lefts, lefts + 1]), minlength=len(nodes))
+    _require(parents == 1, "a node does not have exactly one parent")
+    _require((splits["lane"] >= 0) & (splits["lane"] < len(views)), "a split reads an unknown column")
+    is_set = np.array([view.kind == "set" for view in views], bool)[splits["lane"]]
+    _require(
+        ((splits["set_bytes"] > 0) == is_set) & (splits["set_bytes"] <= SET_BYTES),
+        "a split does not suit its column",
+    )
+    _require(
+        (splits["cut"][is_set] >= 0) & (splits["cut"][is_set] < len(forest.sets)), "a category set is missing"
+    )
+    _require(
+        (nodes["missing_left"] <= 1) & (nodes["stop"] <= max(Stop)) & ~np.isnan(nodes["threshold"]),
+        "a node is wrong",
+    )
+    _require(
+        np.isfinite(forest.values) & np.isfinite(nodes["cover"]) & (nodes["cover"] >= 0),
+        "a node's numbers are wrong",
+    )
+    _require(nodes["cover"][starts[:-1]] > 0, "a tree covers no rows")

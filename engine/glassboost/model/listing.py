@@ -1,0 +1,69 @@
+"""A forest's trees as objects, or as a table."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from glassboost.data.schema import Column
+from glassboost.data.views import View
+from glassboost.kernels.records import Stop
+from glassboost.model.forest import Forest
+from glassboost.model.tree import Node, Tree, make_rule
+
+
+def list_tree(
+    forest: Forest, round: int, output: int, columns: Sequence[Column], views: Sequence[View]
+) -> Tree:
+    start, stop = forest.starts[(round - 1) * forest.outputs + output :][:2]
+    records, (rate, reg_lambda, reg_alpha, gamma) = (
+        forest.nodes[start:stop],
+        forest.recipes[round - 1].tolist(),
+    )
+    depths, nodes = [0] * len(records), []
+    plain = records[["left", "G", "H", "rows", "cover", "gain", "weight", "stop"]].tolist()
+    for index, (left, G, H, rows, cover, gain, weight, why) in enumerate(plain):
+        rule = None
+        if left:
+            record = records[index]
+            rule = make_rule(
+                record, forest.sets[record["cut"]] if record["set_bytes"] else None, columns, views
+            )
+            depths[left] = depths[left + 1] = depths[index] + 1
+        children = (left, left + 1) if left else (None, None)
+        nodes.append(
+            Node(
+                index,
+                depths[index],
+                *children,
+                rule,
+                G,
+                H,
+                rows,
+                cover,
+                gain,
+                weight,
+                weight * rate,
+                Stop(why),
+            )
+        )
+    leaves = records[records["left"] == 0]
+    filled = leaves[leaves["H"] > 0]
+    fit = np.maximum(np.abs(filled["G"]) - reg_alpha, 0) ** 2 / (filled["H"] + reg_lambda)
+    return Tree(round, output, tuple(nodes), rate, float(-fit.sum() / 2 + gamma * len(leaves)))
+
+
+_SHOWN = (
+    "depth", "left", "right", "is_leaf", "column", "condition", "threshold", "missing_left",
+    "G", "H", "rows", "cover", "gain", "weight", "value", "stop_reason",
+)  # fmt: skip
+
+
+def to_dataframe(trees: Sequence[Tree]) -> pd.DataFrame:
+    rows = [
+        (tree.round, tree.output, node.index, *(getattr(node, name) for name in _SHOWN))
+        for tree in trees
+        for node in tree.nodes
+    ]
+    frame = pd.DataFrame(rows, columns=["round", "output", "node", *_SHOWN])
+    return frame.astype({"left": "Int64", "right": "Int64", "threshold": float, "missing_left": "boolean"})

@@ -1,0 +1,217 @@
+"""A trained model. It holds no rows, never changes, and is safe to use from several threads."""
+
+import os
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glassboost.data.arrays import role_array
+from glassboost.data.dataset import Part
+from glassboost.data.names import distinct_names, find_columns, match
+from glassboost.data.schema import Schema, as_table
+from glassboost.data.views import View
+from glassboost.errors import DataError, SettingError
+from glassboost.losses import METRICS, Loss
+from glassboost.losses.objective import mean_loss
+from glassboost.model.file import read_model, write_model
+from glassboost.model.forest import Forest
+from glassboost.model.history import History
+from glassboost.model.listing import list_tree, to_dataframe
+from glassboost.model.predictor import Predictor
+from glassboost.model.shap_values import ShapValues
+from glassboost.model.task import Task
+from glassboost.model.tree import Tree
+from glassboost.settings import Settings
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    task: Task
+    schema: Schema
+    views: tuple[View, ...]
+    base: np.ndarray  # F_0, for each output
+    forest: Forest
+    settings: Settings
+    history: History
+    recipe: dict[str, Any] = field(default_factory=dict)  # how the rows were split
+    cutoff: float = 0.5  # the positive class is predicted where its probability is above this
+
+    def __repr__(self) -> str:
+        return f"<Model of {self.target!r}: {self.loss.name}, {self.rounds} rounds, {len(self.schema.columns)} columns>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            each.name: getattr(self, each.name) for each in fields(self)
+        }  # without the kernels' addresses
+
+    @property
+    def rounds(self) -> int:
+        return self.forest.rounds
+
+    @property
+    def outputs(self) -> int:
+        return self.forest.outputs
+
+    @property
+    def loss(self) -> Loss:
+        return self.task.loss
+
+    @property
+    def target(self) -> str:
+        return self.task.roles.target
+
+    @property
+    def classes(self) -> np.ndarray | None:
+        return self.task.classes
+
+    @property
+    def positive_class(self) -> Any:
+        return (
+            self.classes.tolist()[self.task.positive]
+            if self.classes is not None and self.outputs == 1
+            else None
+        )
+
+    @property
+    def raw_unit(self) -> str:
+        return self.loss.raw_unit or self.target
+
+    @property
+    def probability_note(self) -> str:
+        """What to show beside the probabilities, if anything."""
+        weighted = self.settings.class_weight is not None
+        return (
+            "Class weights distort these probabilities: they do not match how often a class occurs."
+            * weighted
+        )
+
+    def up_to(self, rounds: int) -> "Model":
+        return replace(self, forest=self.forest.between(0, self._checked(rounds)))
+
+    def predict_raw(self, X: Any, rounds: int | None = None, *, exposure: Any = None) -> np.ndarray:
+        """Scores before the link function, after `rounds` rounds: (rows,), or (rows, classes)."""
+        raw = self._raw(X, rounds, exposure)
+        return raw[0] if len(raw) == 1 else raw.T
+
+    def predict(self, X: Any, rounds: int | None = None, *, exposure: Any = None) -> np.ndarray:
+        raw, classes = self._raw(X, rounds, exposure), self.task.classes
+        if classes is None:
+            return self.loss.respond(raw)[0]
+        if len(raw) > 1:
+            return classes[raw.argmax(axis=0)]
+        return classes[((self.loss.respond(raw[0]) > self.cutoff) == self.task.positive).astype(np.intp)]
+
+    def predict_proba(self, X: Any, rounds: int | None = None) -> np.ndarray:
+        """(rows, classes), with the classes in sorted order."""
+        if self.classes is None:
+            raise SettingError(f"A model with the loss {self.loss.name} has no classes, so no probabilities.")
+        raw = self._raw(X, rounds, None)
+        return self.loss.respond(raw if len(raw) > 1 else raw * _SIGNS[self.task.positive]).T
+
+    def score(self, part: Part) -> dict[str, float]:
+        """The loss and every metric that suits the task."""
+        part = self.task.knowable(part)
+        targets, raw = self.task.targets(part), self._raw(part, None, None)
+        suited = {name: metric for name, metric in METRICS.items() if self.loss.task in metric.tasks}
+        scores = {name: metric.compute(self.loss, targets, raw) for name, metric in suited.items()}
+        return (
+            scores
+            if self.settings.loss != self.loss.name
+            else {"loss": mean_loss(self.loss, targets, raw), **scores}
+        )
+
+    def shap(self, X: Any, rounds: int | None = None, start: int = 0, *, exposure: Any = None) -> ShapValues:
+        """Exact TreeSHAP of the rounds after `start`, up to `rounds`. With no exposure, for an exposure of 1."""
+        stop = self._checked(rounds)
+        start, (table, offset) = (
+            min(self._checked(start), stop),
+            self._rows(X, exposure, needs_exposure=False),
+        )
+        encoded, rows = self.schema.encode(table), table.shape[0]
+        predictor, first = self._predictor_for(start, stop)
+        values = predictor.shap(encoded, rows, len(self.schema.columns), first, first + stop - start).T
+        base = np.tile(self.forest.between(start, stop).expected_values(), (rows, 1))
+        if start == 0:
+            base += self.base if offset is None else self.base + offset[:, None]
+        if self.outputs == 1:
+            values, base = values[..., 0], base[:, 0]
+        return ShapValues(values, base, self.schema.names, encoded, self.classes)
+
+    def tree(self, round: int, output: int = 0) -> Tree:
+        """Rounds count from 1. With many classes, `output` is a class's place in `classes`."""
+        if not (1 <= round <= self.rounds and 0 <= output < self.outputs):
+            raise SettingError(
+                f"The model has rounds 1 to {self.rounds} and outputs 0 to {self.outputs - 1}."
+            )
+        return list_tree(self.forest, round, output, self.schema.columns, self.views)
+
+    def trees_to_dataframe(self) -> pd.DataFrame:
+        """One row for each node."""
+        return to_dataframe(
+            [self.tree(r + 1, output) for r in range(self.rounds) for output in range(self.outputs)]
+        )
+
+    def split_gains(self) -> np.ndarray:
+        """The summed gain of the splits on each column in each round: (rounds, columns)."""
+        forest, width = self.forest, len(self.schema.columns)
+        splits = np.flatnonzero(forest.nodes["left"])
+        columns = np.array([view.column for view in self.views], np.intp)[forest.nodes["lane"][splits]]
+        places = forest.tree_of[splits] // self.outputs * width + columns
+        return (
+            np.bincount(places, forest.nodes["gain"][splits], self.rounds * width)
+            .reshape(-1, width)
+            .astype(float)
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_model(vars(self), path)
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        return Predictor(self.forest, self.views, self.settings.n_jobs)
+
+    def _predictor_for(self, start: int, stop: int) -> tuple[Predictor, int]:
+        """A predictor, and the round in it that is our `start`. A few rounds do not pay for preparing all."""
+        if "_predictor" in vars(self) or (stop - start) * 4 >= self.rounds:
+            return self._predictor, start
+        return Predictor(self.forest.between(start, stop), self.views, self.settings.n_jobs), 0
+
+    def _checked(self, rounds: int | None) -> int:
+        if rounds is not None and not (isinstance(rounds, Integral) and 0 <= rounds <= self.rounds):
+            raise SettingError(f"rounds must be a whole number from 0 to {self.rounds}, not {rounds!r}.")
+        return self.rounds if rounds is None else int(rounds)
+
+    def _raw(self, X: Any, rounds: int | None, exposure: Any) -> np.ndarray:
+        rounds, (table, offset) = self._checked(rounds), self._rows(X, exposure, needs_exposure=True)
+        raw = self._predictor_for(0, rounds)[0].predict(
+            self.schema.encode(table), table.shape[0], self.base, rounds
+        )
+        return raw if offset is None else raw + offset
+
+    def _rows(self, X: Any, exposure: Any, needs_exposure: bool) -> tuple[Any, np.ndarray | None]:
+        """The features, and the log of the exposure."""
+        if isinstance(X, Part):
+            X, exposure = X.features, X.exposure if exposure is None else exposure
+        table, name = X if type(X) is np.ndarray and X.ndim == 2 else as_table(X), self.task.roles.exposure
+        if name is None:
+            if exposure is not None:
+                raise DataError("This model was trained without an exposure.")
+            return table, None
+        if exposure is None and isinstance(table, pd.DataFrame):
+            names = distinct_names(table.columns)
+            if needs_exposure or match([name], names)[0] >= 0:
+                exposure = table.iloc[:, find_columns([name], names)[0]]
+        if exposure is None and needs_exposure:
+            raise DataError("This model was trained with an exposure, so pass one for these rows.")
+        return table, None if exposure is None else np.log(role_array("exposure", exposure, table.shape[0]))
+
+
+_SIGNS = (np.array([[1.0], [-1.0]]), np.array([[-1.0], [1.0]]))  # by the place of the positive class
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    return Model(**read_model(path))

@@ -1,0 +1,118 @@
+"""A forest made ready for the prediction and SHAP kernels."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from glassboost.data.lanes import Edges, Numbers, ranges
+from glassboost.data.views import MOST_IN_SET, View
+from glassboost.kernels import shapley
+from glassboost.kernels.memory import aligned
+from glassboost.kernels.prediction import Pass, Trees, predict
+from glassboost.kernels.records import RULE
+from glassboost.kernels.routing import BLOCK
+from glassboost.kernels.team import Team, thread_count
+from glassboost.model.forest import Forest
+
+_EDGES_A_LANE = MOST_IN_SET - 1
+_CODES_A_TASK = 2**15  # they should stay in the first cache while every tree reads them
+_VISITS_A_THREAD = 100_000  # of a row to a tree; fewer are done before a thread would wake
+
+
+class Predictor:
+    """A view with more thresholds than a byte can tell apart takes several lanes."""
+
+    def __init__(self, forest: Forest, views: Sequence[View], n_jobs: int | None) -> None:
+        self.forest, self._threads, nodes = forest, thread_count(n_jobs), forest.nodes
+        rules = np.zeros(len(nodes), RULE)
+        for name in RULE.names or ():
+            rules[name] = nodes[name]
+        splits = np.flatnonzero(nodes["left"])
+        by_column = np.argsort([view.column for view in views], kind="stable")
+        place = np.argsort(by_column)[nodes["lane"][splits]]
+        thresholds, is_set = nodes["threshold"][splits], nodes["set_bytes"][splits] > 0
+
+        order = np.argsort(thresholds)
+        order = order[np.argsort(place[order].astype(np.min_scalar_type(len(views))), kind="stable")]
+        splits, place, thresholds, is_set = splits[order], place[order], thresholds[order], is_set[order]
+        opens_view = np.diff(place, prepend=-1) > 0
+        is_new = opens_view | ((thresholds != np.roll(thresholds, 1)) & ~is_set)
+        number = np.cumsum(is_new) - 1
+        rank = (number - np.maximum.accumulate(np.where(opens_view, number, 0))) % _EDGES_A_LANE
+        opens_lane = is_new & (rank == 0)
+        rules["lane"][splits] = lanes = np.cumsum(opens_lane) - 1
+        rules["cut"][splits[~is_set]] = rank[~is_set] + 1
+
+        self._views = [views[index] for index in by_column[place[opens_lane]]]
+        self._columns = np.array([view.column for view in self._views], np.int64)
+        levels = np.array([view.levels for view in self._views], np.int64)
+        counts = np.where(levels, levels - 1, np.bincount(lanes[is_new], minlength=len(levels)))
+        values = ranges(counts * 0, counts) + 0.5
+        values[np.repeat(levels == 0, counts)] = thresholds[is_new & ~is_set]
+        self._edges = Edges(values, counts)
+        self._trees = Trees(
+            rules=rules, values=forest.values, columns=self._columns, starts=forest.starts, sets=forest.sets,
+            outputs=forest.outputs,
+        )  # fmt: skip
+
+    def _pass(
+        self, numbers: Numbers, first: int, stop: int, out: np.ndarray, stretch: int, workers: int
+    ) -> Pass:
+        stride = -(-stretch // BLOCK) * BLOCK + 64
+        return Pass(
+            trees=self._trees, first_tree=first * self.forest.outputs, end_tree=stop * self.forest.outputs,
+            inputs=numbers.inputs(self._edges), stretch=stretch, stride=stride, out=out, out_stride=out.shape[-1],
+            codes=aligned(workers * len(self._views) * stride, np.uint8),
+        )  # fmt: skip
+
+    def _workers(self, visits: int) -> int:
+        return max(min(self._threads, visits * self.forest.outputs // _VISITS_A_THREAD), 1)
+
+    def predict(self, encoded: Any, rows: int, base: np.ndarray, rounds: int) -> np.ndarray:
+        """Raw scores, as (outputs, rows)."""
+        raw = np.repeat(base[:, None], rows, axis=1)
+        numbers, workers = (
+            Numbers(self._views, encoded, rows, self._columns),
+            self._workers(rows * (rounds + 8)),
+        )
+        blocks = min(_CODES_A_TASK // (len(self._views) + 8), rows // workers) // BLOCK
+        stretch = min(max(blocks, 1), 8) * BLOCK
+        Team(workers).run(predict, self._pass(numbers, 0, rounds, raw, stretch, workers), -(-rows // stretch))
+        return raw
+
+    def shap(self, encoded: Any, rows: int, columns: int, first: int, stop: int) -> np.ndarray:
+        """As (outputs, columns, rows)."""
+        forest, step = self.forest, shapley.ROWS
+        if self._trees.covers is None:
+            self._trees.covers = np.ascontiguousarray(forest.nodes["cover"])
+        depth, size = int(forest.depths.max(initial=0)), int(np.diff(forest.starts).max(initial=1))
+        points, workers = (min(depth, columns) + 1) // 2, self._workers(20 * rows * (stop - first))
+        out = aligned((forest.outputs, columns, -(-rows // step) * step + 8), np.float64)
+        tasks = -(-rows // (8 * step * workers)) * workers
+        stretch = max(-(-rows // (max(tasks, 1) * step)), 1) * step
+        desks = [
+            shapley.Desk(
+                moves=np.zeros(2 * size, shapley.MOVE), levels=np.zeros(depth + 2, shapley.LEVEL),
+                shares=np.zeros(2 * size), terms=np.zeros(size * points * shapley.TERMS),
+                products=aligned((depth + 1, points, step), np.float64), sums=aligned((depth + 1, points, step), np.float64),
+            )
+            for _ in range(workers)
+        ]  # fmt: skip
+        numbers, (places, weights) = Numbers(self._views, encoded, rows, self._columns), _quadrature(points)
+        job = shapley.Explanation(
+            rows=self._pass(numbers, first, stop, out, stretch, workers), column_count=columns, points=places,
+            point_weights=weights, desks=desks,
+        )  # fmt: skip
+        Team(workers).run(shapley.explain, job, -(-rows // stretch))
+        return out[..., :rows]
+
+
+@cache
+def _quadrature(most: int) -> tuple[np.ndarray, np.ndarray]:
+    """The Gauss-Legendre rules on (0, 1) with 1 to `most` points, joined."""
+    places, weights = np.concatenate(
+        [np.polynomial.legendre.leggauss(n + 1) for n in range(max(most, 1))], axis=1
+    )
+    return (places + 1) / 2, weights / 2

@@ -1,0 +1,143 @@
+"""What a model predicts: its loss, its classes, and how rows' targets are put to the loss."""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glassboost.data.dataset import Part, Roles
+from glassboost.data.names import counted, label, listed, match
+from glassboost.errors import DataError, SettingError
+from glassboost.losses import LOSSES, Loss, Targets
+from glassboost.settings import Settings
+
+MOST_CLASSES = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    loss: Loss
+    roles: Roles
+    classes: np.ndarray | None = None  # sorted
+    positive: int = 1  # which of two classes the raw score points to
+
+    @classmethod
+    def learn(cls, part: Part, roles: Roles, settings: Settings) -> "Task":
+        loss = make_loss(getattr(settings.loss, "like", settings.loss), settings)
+        if loss.needs and getattr(part, loss.needs) is None:
+            raise DataError(f"The loss {loss.name} needs a column with the role {loss.needs}.")
+        if part.exposure is not None and loss.task != "count":
+            raise SettingError(f"An exposure needs the loss poisson, gamma or tweedie, not {loss.name}.")
+        if part.event is not None and loss.task != "survival":
+            raise SettingError(f"An event column needs the loss cox, not {loss.name}.")
+        if not loss.has_classes:
+            return cls(loss, roles)
+        classes = find_classes(part.target, roles.target)
+        positive = 1
+        if roles.positive_class is not None and loss.task == "binary":
+            positive = match([label(roles.positive_class)], [label(each) for each in classes])[0]
+            if positive < 0:
+                raise DataError(
+                    f"The positive class {roles.positive_class!r} is not one of {listed(classes)}."
+                )
+        return cls(loss, roles, classes, positive)
+
+    @property
+    def outputs(self) -> int:
+        return len(self.classes) if self.classes is not None and self.loss.task == "multiclass" else 1
+
+    def class_numbers(self, target: np.ndarray) -> np.ndarray:
+        """Each row's place among the sorted classes, or −1."""
+        assert self.classes is not None
+        codes, found = pd.factorize(target)
+        exact = {each: index for index, each in enumerate(self.classes.tolist())}
+        near = match([label(each) for each in found], [label(each) for each in self.classes])
+        return np.array(
+            [*(exact.get(each, index) for each, index in zip(found.tolist(), near, strict=True)), -1]
+        )[codes]
+
+    def knowable(self, part: Part) -> Part:
+        """Without the rows of classes that training never saw, which no model could be scored on."""
+        if self.classes is None or (known := self.class_numbers(part.target) >= 0).all():
+            return part
+        unknown = f"{listed(pd.unique(part.target[~known]))}, which the training rows lack"
+        if known.sum() < len(known) / 2 or pd.isna(part.target).any():
+            raise DataError(f"The held-out rows have the class {unknown}. Those have {listed(self.classes)}.")
+        warnings.warn(
+            f"Scores leave out {counted((~known).sum(), 'row')} of the class {unknown}.", stacklevel=2
+        )
+        return part.take(np.flatnonzero(known))
+
+    def targets(self, part: Part) -> Targets:
+        for role in filter(None, (self.loss.needs, self.roles.exposure and "exposure")):
+            if getattr(part, role) is None:
+                raise DataError(f"These rows have no {role}, which the loss {self.loss.name} needs.")
+        if self.classes is None:
+            values = _numbers(part, self.roles.target, self.loss)
+        else:
+            numbers = self.class_numbers(part.target)
+            if (numbers < 0).any():
+                value, row = part.target[numbers.argmin()], part.rows[numbers.argmin()] + 1
+                raise DataError(
+                    f"The target {self.roles.target!r} must be one of {listed(self.classes)}, but row {row:,} "
+                    f"(counting from 1) has {'no value' if pd.isna(value) else listed([value])}."
+                )
+            values = (numbers == self.positive if self.outputs == 1 else numbers).astype(np.float64)
+        offset = None if part.exposure is None else np.log(part.exposure)
+        weight = None if part.weight is None else np.ascontiguousarray(part.weight, np.float64)
+        return Targets(values, weight, offset, part.group, part.event, self.outputs)
+
+    def weigh_classes(self, targets: Targets, class_weight: Any, train: Targets) -> Targets:
+        """Balanced weights are those that balance the training rows."""
+        if class_weight is None:
+            return targets
+        if self.classes is None:
+            raise SettingError(f"class_weight needs classes, but the loss {self.loss.name} has none.")
+        if class_weight == "balanced":
+            totals = np.bincount(train.values.astype(np.intp), train.weight, len(self.classes))
+            factors = totals.mean() / np.where(totals > 0, totals, totals.mean())
+        else:
+            places = match([label(name) for name in class_weight], [label(each) for each in self.classes])
+            if -1 in places:
+                unknown = list(class_weight)[places.index(-1)]
+                raise SettingError(
+                    f"class_weight names {unknown!r}, but the classes are {listed(self.classes)}."
+                )
+            factors = np.ones(len(self.classes))
+            factors[places] = list(class_weight.values())
+            factors = factors[::-1] if self.outputs == 1 and self.positive == 0 else factors
+        return replace(targets, weight=targets.weights * factors[targets.values.astype(np.intp)])
+
+
+def make_loss(name: str, settings: Settings) -> Loss:
+    kind = LOSSES[name]
+    return kind(getattr(settings, kind.setting)) if kind.setting else kind()
+
+
+def find_classes(target: np.ndarray, name: str) -> np.ndarray:
+    classes = pd.unique(target)
+    classes = classes[~pd.isna(classes)]
+    if len(classes) < 2:
+        raise DataError(f"The target {name!r} has only one class, {listed(classes)}, in the training rows.")
+    if len(classes) > MOST_CLASSES:
+        raise DataError(f"The target {name!r} has {len(classes):,} classes; the limit is {MOST_CLASSES:,}.")
+    try:
+        return np.sort(classes)
+    except TypeError:  # numbers among text
+        return np.array(sorted(classes, key=str), object)
+
+
+def _numbers(part: Part, name: str, loss: Loss) -> np.ndarray:
+    values = part.target
+    if values.dtype.kind not in "fiub":
+        values = pd.to_numeric(pd.Series(values), errors="coerce").to_numpy(np.float64, na_value=np.nan)
+        if (is_text := np.isnan(values) & ~pd.isna(part.target)).any():
+            raise DataError(
+                f"For the loss {loss.name}, the target {name!r} must be a number, but row "
+                f"{part.rows[is_text.argmax()] + 1:,} (counting from 1) has {listed([part.target[is_text.argmax()]])}."
+            )
+    values = np.ascontiguousarray(values, np.float64)
+    loss.check(values, part.rows, name)
+    return values

@@ -1,0 +1,156 @@
+"""One tree in the user's terms."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from glassboost.data.schema import Column
+from glassboost.data.views import CALENDAR, View
+from glassboost.kernels.records import Stop
+
+STOP_REASONS = {
+    Stop.NONE: "",
+    Stop.DEPTH: "It is at the greatest depth allowed.",
+    Stop.LEAF_BUDGET: "The tree has as many leaves as allowed.",
+    Stop.GAMMA: "Its best split gains no more than γ.",
+    Stop.NO_GAIN: "No split of it lowers the loss.",
+    Stop.MIN_CHILD_WEIGHT: "Its H is too small to give both sides min_child_weight.",
+    Stop.MIN_CHILD_SAMPLES: "It has too few rows to give both sides min_child_samples.",
+    Stop.ONE_ROW: "It has only one row.",
+    Stop.NO_ALLOWED_SPLIT: "Its rows cannot be parted within the limits and constraints.",
+    Stop.NO_ROWS: "No drawn row reached it.",
+}
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+_NAMED = 3  # categories in a condition before "and more"
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """Rows that pass the test go left."""
+
+    source: Column
+    view: View
+    threshold: float
+    members: np.ndarray | None  # a set's bytes
+    missing_left: bool
+
+    @property
+    def subject(self) -> str:
+        return f"{self.source.name}: {self.view.kind}" if self.view.kind in CALENDAR else self.source.name
+
+    @cached_property
+    def _goes_left(self) -> np.ndarray | None:
+        """For each category."""
+        if self.view.table is not None:
+            return self.view.table[:-2] <= self.threshold
+        if self.members is None:
+            return None
+        goes_left, levels = np.full(len(self.source.categories), self.missing_left), self.view.levels
+        goes_left[:levels] = np.unpackbits(self.members, bitorder="little")[1 : levels + 1]
+        return goes_left
+
+    @property
+    def categories(self) -> tuple[str, ...] | None:
+        """Those that go left, most frequent first."""
+        if self._goes_left is None:
+            return None
+        return tuple(self.source.categories[index] for index in np.flatnonzero(self._goes_left))
+
+    @property
+    def test(self) -> str:
+        if self._goes_left is not None:
+            if self._goes_left.all() or not self._goes_left.any():
+                return "is not missing" if self._goes_left.any() else "is missing or new"
+            negated = self._goes_left.sum() > max(len(self._goes_left) / 2, _NAMED)
+            chosen = np.flatnonzero(self._goes_left != negated)
+            names = [self.source.categories[index] for index in chosen[:_NAMED]]
+            if len(chosen) == 1:
+                return f"{'≠' if negated else '='} {names[0]}"
+            more = f", {len(chosen) - _NAMED:,} more" * (len(chosen) > _NAMED)
+            return f"{'not in' if negated else 'in'} {{{', '.join(names)}{more}}}"
+        if self.threshold == math.inf:
+            return "is not missing"
+        if self.view.kind not in CALENDAR:
+            return f"≤ {self.source.format(self.threshold)}"
+        last = math.floor(self.threshold)
+        if self.view.kind == "hour":
+            return f"≤ {last}:59"
+        return f"≤ {_MONTHS[(last - 1) % 12] if self.view.kind == 'month' else _WEEKDAYS[last % 7]}"
+
+    def __str__(self) -> str:
+        return f"{self.subject} {self.test}"
+
+
+def make_rule(
+    record: np.void, members: np.ndarray | None, columns: Sequence[Column], views: Sequence[View]
+) -> Rule:
+    view, threshold, missing_left = (
+        views[record["lane"]],
+        float(record["threshold"]),
+        bool(record["missing_left"]),
+    )
+    if view.table is not None:
+        missing_left = bool(view.table[-2] <= threshold)
+    return Rule(columns[view.column], view, threshold, members, missing_left)
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    index: int
+    depth: int
+    left: int | None
+    right: int | None
+    rule: Rule | None
+    G: float  # G and H are over the rows drawn for this tree
+    H: float
+    rows: int  # rows and cover are over all training rows
+    cover: float
+    gain: float
+    weight: float  # before the learning rate
+    value: float  # after it
+    stop: Stop
+
+    @property
+    def is_leaf(self) -> bool:
+        return self.rule is None
+
+    @property
+    def column(self) -> str | None:
+        return self.rule.source.name if self.rule else None
+
+    @property
+    def threshold(self) -> float | None:
+        return self.rule.threshold if self.rule and self.rule.members is None else None
+
+    @property
+    def missing_left(self) -> bool | None:
+        return self.rule.missing_left if self.rule else None
+
+    @property
+    def subject(self) -> str:
+        return self.rule.subject if self.rule else ""
+
+    @property
+    def test(self) -> str:
+        return self.rule.test if self.rule else ""
+
+    @property
+    def condition(self) -> str:
+        return str(self.rule or "")
+
+    @property
+    def stop_reason(self) -> str:
+        return STOP_REASONS[self.stop]
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    round: int
+    output: int
+    nodes: tuple[Node, ...]  # the root first, and each node before its children
+    learning_rate: float
+    structure_score: float  # −½·Σ G²/(H + λ) + γ·leaves

@@ -1,0 +1,159 @@
+"""The settings that a run uses: the user's, then the preset's, then those that follow the data."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from glassboost.data.dataset import Dataset, Part
+from glassboost.data.target import choose_loss
+from glassboost.errors import DataError, SettingError
+from glassboost.losses import LOSSES, METRICS
+from glassboost.losses.custom import CustomLoss
+from glassboost.model.model import Model
+from glassboost.model.task import Task
+from glassboost.settings import PRESETS, Settings, check_settings
+
+MOST_SYMMETRIC_DEPTH = 16
+
+
+def weighted_rows(part: Part) -> Part:
+    """A row of weight 0 is absent."""
+    if part.weight is None or part.weight.all():
+        return part
+    if not part.weight.any():
+        raise DataError("Every row's weight is zero.")
+    return part.take(np.flatnonzero(part.weight))
+
+
+def choose_settings(dataset: Dataset, **given: Any) -> Settings:
+    given, part = check_settings(given), weighted_rows(dataset.train)
+    preset = PRESETS[given.get("preset", "glassboost")]
+    given["loss"] = _choose_loss(part, given.get("loss"))
+    chosen = _implied(given, _without_conflicts(preset, given) | given)
+    settings = Settings(
+        **_follow_data(part, Task.learn(part, dataset.roles, Settings(**chosen)), chosen) | chosen
+    )
+    _check_together(settings)
+    return settings
+
+
+def continuing(start: Model | None, given: dict[str, Any]) -> dict[str, Any]:
+    """A model's settings carry on, apart from how long to train, unless a preset or the user says otherwise."""
+    if start is None:
+        return given
+    given = check_settings(given)
+    kept = {
+        name: value
+        for name, value in vars(start.settings).items()
+        if name not in ("n_estimators", "early_stopping_rounds")
+    }
+    fixed = {name: kept[name] for name in ("loss", start.loss.setting) if name}
+    if fixed["loss"] != start.loss.name:
+        if not callable(given.get("loss", fixed["loss"])):
+            raise SettingError(
+                "This model was trained with a loss function of yours. Give it again as `loss`."
+            )
+        fixed["loss"] = given.get("loss", fixed["loss"])
+    for name, value in fixed.items():
+        if given.get(name, value) != value:
+            raise SettingError(f"To continue a model, {name} must stay {value!r}.")
+    return ({} if "preset" in given else kept) | given | fixed
+
+
+def _choose_loss(part: Part, loss: Any) -> Any:
+    if isinstance(loss, CustomLoss) or (loss not in (None, "log_loss") and not callable(loss)):
+        return loss
+    if loss is None and part.event is not None:
+        return "cox"
+    if loss is None and part.exposure is not None:
+        return "poisson"
+    suggested = choose_loss(part.target)
+    if callable(loss):
+        return CustomLoss(loss, "squared_error" if part.target.dtype.kind in "fiu" else suggested)
+    if loss == "log_loss" and suggested != "log_loss" and (part.target != part.target[0]).any():
+        return "softmax"  # the same loss, for more classes
+    return loss or suggested
+
+
+def _is_exact(chosen: dict[str, Any]) -> bool:
+    return chosen.get("tree_method") == "exact" or chosen.get("max_bin", 0) > 256
+
+
+def _without_conflicts(preset: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    """A preset gives way where it cannot go with what the user chose."""
+    loss = LOSSES[getattr(given["loss"], "like", given["loss"])]
+    preset = dict(preset)
+    if loss.needs or given.get("first_order"):
+        preset.pop("ordered_boosting", None)
+    if "max_bin" in given or given.get("grow_policy") == "symmetric":
+        preset.pop("tree_method", None)
+    return preset
+
+
+def _implied(given: dict[str, Any], chosen: dict[str, Any]) -> dict[str, Any]:
+    implied: dict[str, Any] = {}
+    if "n_estimators" in given:
+        implied["early_stopping_rounds"] = None
+    if chosen.get("grow_policy") == "leafwise" and chosen.get("max_depth") is None:
+        implied["max_leaves"] = 31
+    if chosen.get("max_leaves", implied.get("max_leaves")) and chosen.get("grow_policy") != "symmetric":
+        implied |= {"max_depth": None, "grow_policy": "leafwise"}
+    if (
+        chosen.get("grow_policy") == "symmetric"
+        and "max_depth" not in given
+        and chosen.get("max_depth", 6) is None
+    ):
+        chosen = chosen | {"max_depth": 6}
+    return implied | chosen
+
+
+def _follow_data(part: Part, task: Task, chosen: dict[str, Any]) -> dict[str, Any]:
+    rows, loss = len(part), task.loss
+    row_h = 1.0 if part.weight is None else float(np.median(part.weight))
+    found: dict[str, Any] = {}
+    if loss.task in ("count", "ranking") or loss.name == "huber":
+        targets = task.targets(part)
+        row_h *= 1.0 if chosen.get("first_order") else loss.row_h(targets)
+        spread = np.abs(targets.values - np.median(targets.values))
+        found["huber_delta"] = (
+            _rounded(np.median(spread) or spread.mean() or 1) if loss.name == "huber" else 1.0
+        )
+    found["learning_rate"] = 0.1
+    found["reg_lambda"] = _rounded(row_h)
+    found["min_child_weight"] = _rounded(row_h * (0.1 if loss.has_classes else 1))
+    found["cat_smooth"] = _rounded(row_h)
+    if loss.task in ("count", "survival"):  # with a log link, Newton's step can overshoot without limit
+        found["max_delta_step"] = _rounded(max(1 / chosen.get("learning_rate", found["learning_rate"]), 3))
+    if rows < 50:
+        found |= {"n_estimators": 100, "early_stopping_rounds": None}
+    return found
+
+
+def _rounded(value: float) -> float:
+    """Two digits, as a person would set it."""
+    return float(f"{value:.2g}")
+
+
+def _check_together(settings: Settings) -> None:
+    loss = LOSSES[getattr(settings.loss, "like", settings.loss)]
+    is_symmetric, is_goss = settings.grow_policy == "symmetric", settings.sampling == "goss"
+    metric = METRICS.get(settings.eval_metric)
+    conflicts = {
+        "Symmetric trees need tree_method='hist' and max_bin of at most 256.": is_symmetric
+        and _is_exact(vars(settings)),
+        f"Symmetric trees need a max_depth of at most {MOST_SYMMETRIC_DEPTH}.": is_symmetric
+        and (settings.max_depth or math.inf) > MOST_SYMMETRIC_DEPTH,
+        "GOSS draws its own rows, so subsample must be 1.": is_goss and settings.subsample < 1,
+        "GOSS draws anew in each round, so subsample_freq must be 1.": is_goss
+        and settings.subsample_freq > 1,
+        "top_rate and other_rate together must be at most 1.": is_goss
+        and settings.top_rate + settings.other_rate > 1 + 1e-12,
+        f"ordered_boosting needs a loss for each row by itself, which {loss.name} has not.": settings.ordered_boosting
+        and bool(loss.needs),
+        f"The eval_metric {settings.eval_metric} does not suit the loss {loss.name}.": metric is not None
+        and loss.task not in metric.tasks,
+    }
+    for message, holds in conflicts.items():
+        if holds:
+            raise SettingError(message)

@@ -1,0 +1,138 @@
+"""A dataset made ready for training: learned from its training rows alone, and binned once."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from glassboost.data.binning import BinnedRows
+from glassboost.data.dataset import Dataset
+from glassboost.data.lanes import Numbers
+from glassboost.data.names import listed, match
+from glassboost.data.schema import Schema
+from glassboost.data.values import is_sparse
+from glassboost.data.views import CALENDAR, MOST_IN_SET, View
+from glassboost.errors import SettingError
+from glassboost.kernels.team import Team, thread_count
+from glassboost.losses import Loss
+from glassboost.losses.objective import Objective
+from glassboost.model.model import Model
+from glassboost.model.task import Task
+from glassboost.settings import Settings
+from glassboost.training.defaults import weighted_rows
+from glassboost.training.statistics import ordered_statistics
+
+FEW_LEVELS = 16  # "mixed" splits up to this many categories as sets alone
+_RARE = 5  # rows; among many categories, rarer ones are not told apart in sets
+_CELLS_A_THREAD = 2000  # of the table; a smaller share does not pay for the thread
+_CREW_ROWS = 200_000  # up to here, each thread grows whole trees of its own classes
+
+
+class TrainingRows:
+    """With `start`, the task, the schema and the first scores are that model's."""
+
+    def __init__(self, dataset: Dataset, settings: Settings, start: Model | None = None) -> None:
+        self.part = part = weighted_rows(dataset.train)
+        self.task = task = start.task if start else Task.learn(part, dataset.roles, settings)
+        self.loss: Loss = settings.loss if callable(settings.loss) else task.loss
+        self.held = None if dataset.validation is None else task.knowable(weighted_rows(dataset.validation))
+        self._seed, plain = settings.random_state, task.targets(part)
+        self.targets = task.weigh_classes(plain, settings.class_weight, plain)
+        self.held_targets = (
+            None
+            if self.held is None
+            else task.weigh_classes(task.targets(self.held), settings.class_weight, plain)
+        )
+        self.base = start.base if start else self.loss.start(self.targets)
+
+        work = len(part) * (part.features.shape[1] + 2) * task.outputs
+        self.team = Team(max(min(thread_count(settings.n_jobs), work // _CELLS_A_THREAD), 1))
+        self.crews = self.team.size if task.outputs >= self.team.size and len(part) <= _CREW_ROWS else 1
+        self.schema, encoded = (
+            (start.schema, start.schema.encode(part.features))
+            if start
+            else Schema.learn_and_encode(part.features)
+        )
+        chosen = list(self._choose_views(encoded, settings.categories))
+        self.views = tuple(view for view, _ in chosen)
+        numbers = Numbers(
+            self.views,
+            encoded,
+            len(part),
+            own={view: values for view, values in chosen if values is not None},
+        )
+        bins = None if settings.tree_method == "exact" else settings.max_bin
+        self.binned = BinnedRows(
+            self.views, numbers, bins, settings.bundle_columns, self.team, self.team.size // self.crews
+        )
+        self.held_table = None
+        if self.held is not None:
+            self.held_table = self.binned.routing_table(
+                Numbers(self.views, self.schema.encode(self.held.features), len(self.held))
+            )
+
+    @cached_property
+    def order(self) -> np.ndarray:
+        """The order in which the ordered methods meet the rows: by time if they have one, else at random."""
+        order = np.random.default_rng([self._seed, 1]).permutation(len(self.part))
+        return order if self.part.time is None else order[np.argsort(self.part.time[order], kind="stable")]
+
+    @cached_property
+    def _first_derivatives(self) -> np.ndarray:
+        objective = Objective(self.loss, self.targets, self.team)
+        objective.begin(self.base)
+        objective.evaluate()
+        assert objective.derivatives is not None
+        return objective.derivatives
+
+    def _choose_views(self, encoded: Any, categories: str) -> Iterator[tuple[View, np.ndarray | None]]:
+        """Each view, with its values for the training rows where they are already known or differ from it."""
+        stored = (
+            np.bincount(encoded.tocsr().indices, minlength=encoded.shape[1]) if is_sparse(encoded) else None
+        )
+        for index, column in enumerate(self.schema.columns):
+            if column.kind in ("number", "date") and (stored is None or stored[index]):
+                yield View(index), None
+            for view in (View(index, part) for part in CALENDAR if column.kind == "date"):
+                values = view.read(encoded[index])
+                if np.fmin.reduce(values) < np.fmax.reduce(values):
+                    yield view, values
+            if column.kind == "category":
+                yield from self._category_views(index, encoded[index], len(column.categories), categories)
+
+    def _category_views(
+        self, index: int, codes: np.ndarray, levels: int, method: str
+    ) -> Iterator[tuple[View, np.ndarray | None]]:
+        in_set = min(levels, MOST_IN_SET)
+        if levels > 2 * FEW_LEVELS:
+            in_set = min(in_set, int((np.bincount(codes[codes >= 0].astype(np.intp)) >= _RARE).sum()))
+        most_alone = {"sets": in_set, "mixed": FEW_LEVELS, "statistics": 2}[method]
+        if in_set and (method == "sets" or levels <= most_alone):
+            yield View(index, "set", in_set), None
+        if levels > most_alone:
+            for values, table in ordered_statistics(codes, levels, self._first_derivatives, self.order):
+                yield View(index, "table", table=table), values
+
+    def directions(self, constraints: Any) -> np.ndarray:
+        """The monotone constraint on each view."""
+        columns, by_column = self.schema.columns, np.zeros(len(self.schema.columns), np.int8)
+        if isinstance(constraints, list):
+            if len(constraints) != len(columns):
+                raise SettingError(
+                    f"monotone_constraints lists {len(constraints)} columns, but there are {len(columns)}."
+                )
+            by_column[:] = constraints
+        for name, direction in constraints.items() if isinstance(constraints, dict) else ():
+            place = match([name], self.schema.names)[0]
+            place = int(name) if place < 0 and name.isdecimal() and int(name) < len(columns) else place
+            if place < 0:
+                raise SettingError(
+                    f"monotone_constraints names {name!r}, but the features are {listed(self.schema.names)}."
+                )
+            by_column[place] = direction
+        for place in np.flatnonzero(by_column):
+            if columns[place].kind in ("category", "date"):
+                name, kind = columns[place].name, columns[place].kind
+                raise SettingError(f"Only numbers can have a monotone constraint, but {name!r} is a {kind}.")
+        return by_column[[view.column for view in self.views]]

@@ -1,0 +1,30 @@
+"""Ordered target statistics: a category as a number, with no row seeing its own target.
+
+The number is the category's Newton step from F_0, −G/(H + prior), which every loss has. For squared error and
+log loss that is the smoothed mean target, shifted and scaled.
+"""
+
+import numpy as np
+
+PRIOR_ROWS = 1.0  # of average rows, mixed into every category
+
+
+def ordered_statistics(
+    codes: np.ndarray, levels: int, derivatives: np.ndarray, order: np.ndarray
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each output: each row's number from the rows before it in `order`, and the table from all rows."""
+    codes = np.where(np.isnan(codes), levels, np.where(codes < 0, levels + 1, codes)).astype(
+        np.min_scalar_type(levels + 1)
+    )
+    order = order[np.argsort(codes[order], kind="stable")]
+    counts = np.bincount(codes, minlength=levels + 2)
+    ends, found = np.cumsum(counts), []
+    for pairs in derivatives:
+        g, h = (np.append(0, np.cumsum(pairs[:, side][order])) for side in (0, 1))
+        prior, firsts = PRIOR_ROWS * h[-1] / len(order), ends - counts
+        values = np.empty(len(order))
+        values[order] = (np.repeat(g[firsts], counts) - g[:-1]) / (
+            h[:-1] - np.repeat(h[firsts], counts) + prior
+        )
+        found.append((values, (g[firsts] - g[ends]) / (h[ends] - h[firsts] + prior)))
+    return found

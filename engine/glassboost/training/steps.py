@@ -1,0 +1,128 @@
+"""A round with steps in Python, for the methods and losses that the compiled loop does not cover.
+
+These choose a tree's splits by something other than the true g and h, or set its leaves by another rule.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from glassboost.kernels import boosting
+from glassboost.kernels.boosting import Booster, Walk
+from glassboost.kernels.memory import aligned
+from glassboost.kernels.rows import Draw, draw_rows
+from glassboost.losses.objective import Objective
+from glassboost.settings import Settings
+from glassboost.training.leaves import enforce_monotone, newton_steps
+from glassboost.training.ordered import SupportingModels
+from glassboost.training.rows import TrainingRows
+
+
+def needs_python(data: TrainingRows, settings: Settings) -> bool:
+    steers = settings.first_order or settings.ordered_boosting or settings.sampling == "goss"
+    return steers or data.loss.formula is None or data.loss.solves_leaves
+
+
+def one_side_sample(sizes: np.ndarray, settings: Settings, round: int) -> np.ndarray:
+    """GOSS: each row's factor, which is 1 for the largest gradients, (1 − a)/b if drawn, and else 0."""
+    count, factors = len(sizes), np.zeros(len(sizes))
+    top = int(settings.top_rate * count + 0.5)
+    others = min(max(int(settings.other_rate * count + 0.5), 1), count - top)
+    chances = np.random.default_rng([settings.random_state, 2, round]).random(count)
+    # Ties in size are broken at random, not by the order of the table.
+    kept = np.argpartition(sizes * (-1 - 1e-9 * chances[::-1]), max(top - 1, 0))[:top]
+    chances[kept] = 2
+    factors[np.argpartition(chances, max(others - 1, 0))[:others]] = (
+        1 - settings.top_rate
+    ) / settings.other_rate
+    factors[kept] = 1
+    return factors
+
+
+class PythonSteps:
+    def __init__(self, data: TrainingRows, settings: Settings, train: Objective, booster: Booster) -> None:
+        self._data, self._settings, self._train, self._booster = data, settings, train, booster
+        scoring, count = train.scoring, len(data.targets)
+        self._sets_leaves = settings.first_order or settings.ordered_boosting or data.loss.solves_leaves
+        self._supports = SupportingModels(data, train.raw) if settings.ordered_boosting else None
+        self._factors: np.ndarray | None = None  # by row, where not all count once
+        self._drawn = np.ones(count, np.uint8)
+        self._directions = booster.crews[0].grower.table.views["monotone"]
+        self._walk = Walk(
+            table=data.binned.table, shard_count=scoring.shard_count, shard_starts=scoring.shard_starts,
+            leaves=np.empty(count, np.int32),
+        )  # fmt: skip
+        booster.set(steering=aligned(scoring.derivatives.shape, np.float64), sizes=scoring.sizes.copy())
+        booster.applies_at_once = not self._sets_leaves
+        for crew in booster.crews if settings.sampling == "goss" else ():
+            crew.grower.chosen_rows = self._drawn
+
+    def steer(self) -> None:
+        """Write the derivatives that will choose this round's splits."""
+        booster, settings, train = self._booster, self._settings, self._train
+        steering = booster.steering[:, : len(self._drawn)]
+        steering[:] = self._supports.derivatives() if self._supports else train.derivatives
+        if settings.first_order:
+            steering[..., 1] = train.targets.weights
+        if settings.sampling == "goss":
+            self._factors = one_side_sample(np.abs(steering[..., 0]).sum(axis=0), settings, booster.round)
+            self._drawn[:] = self._factors > 0
+            steering *= self._factors[:, None]
+        elif settings.subsample < 1 and self._sets_leaves:
+            boosting.aim_grower(booster)
+            key = booster.crews[0].grower.row_key
+            draw_rows(Draw(key=key, share=settings.subsample, rows=len(self._drawn), drawn=self._drawn))
+            self._factors = self._drawn.astype(np.float64)
+        boosting.measure_steering(booster)
+
+    def run_round(self) -> None:
+        booster, team = self._booster, self._data.team
+        self.steer()
+        team.lead(boosting.for_each_output, booster, boosting.grow_output.address)
+        if self._sets_leaves:
+            for output, (size, _) in enumerate(booster.nursery_sizes):
+                self.follow(
+                    booster.nursery[output, :size], booster.nursery_sets[output], output, sets_leaves=True
+                )
+            team.lead(boosting.for_each_output, booster, boosting.apply_output.address)
+        boosting.finish_round(booster)
+
+    def follow(self, nodes: np.ndarray, sets: np.ndarray, output: int, sets_leaves: bool) -> None:
+        """Set a new tree's leaves, and let the supporting models take their own step with its splits."""
+        self._walk.set(nodes=nodes, size=len(nodes), sets=sets)
+        self._data.team.run(boosting.walk_shard, self._walk, self._walk.shard_count)
+        leaves, factors, supports = self._walk.leaves, self._factors, self._supports
+        if sets_leaves:
+            steps, H = self._steps(self._train, output, leaves, len(nodes), factors)
+            is_filled = (nodes["left"] == 0) & (H > 0)
+            if self._settings.grow_policy == "symmetric":  # its light leaves keep the grower's weight
+                is_filled &= nodes["H"] >= self._settings.min_child_weight
+            nodes["weight"] = np.where(
+                is_filled, steps, nodes["weight"] * (not self._data.loss.solves_leaves)
+            )
+            if self._directions.any():
+                enforce_monotone(nodes, self._directions)
+        if supports:
+            groups = supports.models * np.int32(len(nodes)) + leaves[supports.rows]
+            factors = supports.learns if factors is None else supports.learns * factors[supports.rows]
+            steps = self._steps(supports.objective, output, groups, supports.count * len(nodes), factors)[0]
+            supports.objective.raw[output] += (steps * self._settings.learning_rate)[groups]
+
+    def _steps(
+        self, objective: Objective, output: int, groups: np.ndarray, count: int, factors: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        assert objective.derivatives is not None
+        g, h = objective.derivatives[output].T
+        H = np.bincount(groups, h if factors is None else h * factors, count)
+        if self._data.loss.solves_leaves:
+            targets = objective.targets
+            if factors is not None:
+                targets = replace(targets, weight=targets.weights * factors)
+                groups = np.where(factors > 0, groups, np.int32(-1))
+            steps = self._data.loss.best_steps(targets, objective.raw[output], groups, count, self._data.team)
+        else:
+            steps = newton_steps(
+                np.bincount(groups, g if factors is None else g * factors, count), H, self._settings
+            )
+        bound = self._settings.max_delta_step or np.inf
+        return np.clip(steps, -bound, bound), H

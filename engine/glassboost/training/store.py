@@ -1,0 +1,65 @@
+"""Room for a run's trees that grows as they arrive. What is written stays, so snapshots need no copy."""
+
+import numpy as np
+
+from glassboost.kernels.boosting import Booster
+from glassboost.model.forest import RECIPE, Forest
+from glassboost.settings import Settings
+
+_NODES_A_CALL = 2**16
+
+
+class TreeStore:
+    def __init__(self, earlier: Forest, settings: Settings) -> None:
+        self._outputs, self._recipe = (
+            earlier.outputs,
+            tuple(getattr(settings, name) for name in RECIPE.names or ()),
+        )
+        self._nodes, self._sets, self._starts, self._recipes = (
+            earlier.nodes,
+            earlier.sets,
+            earlier.starts,
+            earlier.recipes,
+        )
+        self.rounds, self._set_count = earlier.rounds, len(earlier.sets)
+
+    def offer(self, booster: Booster, rounds: int) -> None:
+        """Let the booster write up to `rounds` rounds after the last, and at least one."""
+        trees, a_round = self.rounds * self._outputs, self._outputs * booster.capacity
+        used, room = self._starts[trees], max(min(rounds * a_round, _NODES_A_CALL), a_round)
+        self._nodes = _with_room(self._nodes, used, room)
+        self._sets = _with_room(self._sets, self._set_count, room // 2 if booster.nursery_sets.size else 0)
+        self._starts = _with_room(self._starts, trees + 1, rounds * self._outputs)
+        self._recipes = _with_room(self._recipes, self.rounds, rounds)
+        booster.set(
+            nodes=self._nodes[used:], node_room=room, sets=self._sets, set_count=self._set_count,
+            tree_ends=self._starts[trees + 1 :], rounds_done=0,
+        )  # fmt: skip
+
+    def take(self, booster: Booster, first_view: int) -> None:
+        """Accept what it wrote. Its views are the model's from `first_view` on."""
+        trees, rounds = self.rounds * self._outputs, booster.rounds_done
+        ends = self._starts[trees + 1 :][: rounds * self._outputs]
+        ends += self._starts[trees]
+        if first_view:
+            self._nodes["lane"][self._starts[trees] : ends[-1]] += first_view
+        self._recipes[self.rounds : self.rounds + rounds] = self._recipe
+        self._set_count, self.rounds = booster.set_count, self.rounds + rounds
+
+    def forest(self, rounds: int) -> Forest:
+        starts = self._starts[: rounds * self._outputs + 1]
+        return Forest(
+            self._nodes[: starts[-1]],
+            starts,
+            self._sets[: self._set_count],
+            self._recipes[:rounds],
+            self._outputs,
+        )
+
+
+def _with_room(array: np.ndarray, used: int, more: int) -> np.ndarray:
+    if used + more <= len(array):
+        return array
+    larger = np.empty((2 * used + more, *array.shape[1:]), array.dtype)
+    larger[:used].view(np.uint8)[:] = array[:used].view(np.uint8)  # as bytes: numpy copies records slowly
+    return larger

@@ -1,0 +1,79 @@
+"""Training in one call."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from glassboost.data.dataset import Dataset, Roles
+from glassboost.data.prepare import prepare
+from glassboost.data.splits import hold_out
+from glassboost.errors import DataError
+from glassboost.losses import LOSSES
+from glassboost.model.model import Model
+from glassboost.training.defaults import choose_settings, continuing, weighted_rows
+from glassboost.training.run import Run
+
+Progress = Callable[[Run], Any]
+_STEP_SECONDS = 0.1  # between reports, and chances for Ctrl-C
+
+
+def train(
+    data: Any,
+    target: str | None = None,
+    *,
+    weight: str | None = None,
+    group: str | None = None,
+    time: str | None = None,
+    exposure: str | None = None,
+    event: str | None = None,
+    ignored: tuple[str, ...] = (),
+    positive_class: Any = None,
+    validation: Any = None,
+    start: Model | None = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> Model:
+    """Train on a DataFrame, with columns named for their roles, or on a Dataset from `prepare`.
+
+    With validation rows, early stopping watches them. Without, it chooses the rounds on an inner split, and the
+    model is then trained on all the rows. `start` is a model to add rounds to.
+    """
+    roles = Roles(target, weight, group, time, exposure, event, ignored, positive_class)  # type: ignore[arg-type]
+    if isinstance(data, Dataset):
+        if validation is not None or roles not in (Roles(None), Roles(data.roles.target)):  # type: ignore[arg-type]
+            raise DataError(
+                "A Dataset already has its roles and its validation rows: give them to `prepare`."
+            )
+    elif target is None and start is None:
+        raise DataError("Name the column to predict: train(table, target=...).")
+    else:
+        data = prepare(data, start.task.roles if start and target is None else roles, validation=validation)
+    if data.validation is None:
+        settings = _with_rounds_chosen(data, start, progress, settings)
+    model = _finish(Run(data, start=start, headline=progress is not None, **settings), progress).model()
+    return replace(model, forest=model.forest.compact())
+
+
+def _finish(run: Run, progress: Progress | None) -> Run:
+    while not run.finished:
+        run.advance(_STEP_SECONDS)
+        if progress:
+            progress(run)
+    run.close()
+    return run
+
+
+def _with_rounds_chosen(
+    data: Dataset, start: Model | None, progress: Progress | None, given: dict[str, Any]
+) -> dict[str, Any]:
+    settings = choose_settings(data, **continuing(start, given))
+    if settings.early_stopping_rounds is None:
+        return vars(settings)
+    part, loss = weighted_rows(data.train), LOSSES[getattr(settings.loss, "like", settings.loss)]
+    kept, held = hold_out(part, 0.2, loss.task in ("binary", "multiclass"), settings.random_state)
+    inner = replace(data, train=part.take(kept), validation=part.take(held))
+    best = _finish(Run(inner, start=start, headline=False, **vars(settings)), progress).best_round
+    return vars(settings) | {
+        "n_estimators": max(round((best - (start.rounds if start else 0)) * 1.1), 1),
+        "early_stopping_rounds": None,
+    }

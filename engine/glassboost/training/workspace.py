@@ -1,0 +1,161 @@
+"""The memory in which kernels grow trees, sized from the table and the settings."""
+
+import math
+
+import numpy as np
+
+from glassboost.errors import SettingError
+from glassboost.kernels import (
+    boosting,
+    growth,
+    histograms,
+    rows,
+    search,
+    search_plan,
+    sorted_search,
+    split_plan,
+    tree,
+)
+from glassboost.kernels.boosting import Booster, Crew, Walk
+from glassboost.kernels.derivatives import Scoring
+from glassboost.kernels.growth import Bench, Grower, Limits
+from glassboost.kernels.memory import aligned
+from glassboost.kernels.records import MOST_CODES, NODE, SET_BYTES
+from glassboost.kernels.table import BYTES, LISTS, NUMBERS, STEP, Table
+from glassboost.kernels.team import Team
+from glassboost.settings import MOST_LEAVES, Settings
+from glassboost.training.rows import TrainingRows
+
+_POOL_BYTES = 2**28  # for histograms kept to subtract from; past it, both children are built from their rows
+_SYMMETRIC_POOL_BYTES = 2**32  # a symmetric tree must keep a whole level's
+_PART_ADDITIONS = 60_000  # the least work worth a histogram of its own
+
+
+def most_leaves(settings: Settings, row_count: int) -> int:
+    by_depth = 2 ** min(settings.max_depth or 64, 64)
+    by_rows = (
+        row_count * (settings.max_depth or 1) + 1 if settings.grow_policy == "symmetric" else row_count + 1
+    )
+    return min(settings.max_leaves or MOST_LEAVES, by_depth + 1, by_rows)
+
+
+def make_booster(
+    data: TrainingRows, settings: Settings, train: Scoring, validation: Scoring | None
+) -> Booster:
+    table, outputs = data.binned.table, train.outputs
+    leaves = most_leaves(settings, table.rows)
+    capacity, has_sets = 2 * leaves, bool(data.binned.views["is_set"].any())
+    crews = []
+    for _ in range(data.crews):
+        values, tallies = np.empty(capacity), (train.shard_count, capacity + 16)
+        walk = _walk(table, train, values)
+        walk.set(counts=np.empty(tallies, np.int64), covers=np.empty(tallies), weight=data.targets.weight)
+        grower = make_grower(data, settings, train, data.team if data.crews == 1 else Team(1), leaves)
+        crews.append(
+            Crew(
+                grower=grower,
+                train=walk,
+                validation=validation and _walk(data.held_table, validation, values),
+            )
+        )
+    return Booster(
+        team=data.team, crews=crews, crew_count=len(crews), train=train, validation=validation,
+        learning_rate=settings.learning_rate, seed=settings.random_state, subsample_freq=settings.subsample_freq,
+        steering=train.derivatives, sizes=train.sizes, applies_at_once=True, capacity=capacity,
+        nursery=np.zeros((outputs, capacity), NODE), nursery_sizes=np.zeros((outputs, 2), np.int64),
+        nursery_sets=np.empty((outputs, leaves * has_sets, SET_BYTES), np.uint8),
+        grow_tree=tree.grow_tree, walk_shard=boosting.walk_shard, aim_grower=boosting.aim_grower,
+        for_each_output=boosting.for_each_output, grow_output=boosting.grow_output,
+        apply_output=boosting.apply_output, finish_round=boosting.finish_round,
+    )  # fmt: skip
+
+
+def _walk(table: Table | None, scoring: Scoring, values: np.ndarray) -> Walk:
+    return Walk(
+        table=table, shard_count=scoring.shard_count, shard_starts=scoring.shard_starts, values=values
+    )
+
+
+def make_grower(data: TrainingRows, settings: Settings, scoring: Scoring, team: Team, leaves: int) -> Grower:
+    table = _constrained(data, settings)
+    count, shards, capacity = table.rows, scoring.shard_count, 2 * leaves
+    is_symmetric, is_sorted = settings.grow_policy == "symmetric", table.layout == NUMBERS
+    is_leafwise = settings.grow_policy == "leafwise" and leaves < 2 ** min(settings.max_depth or 64, 64)
+    tree_columns = _share(settings.colsample_bytree, table.columns)
+    level_columns = _share(settings.colsample_bylevel, tree_columns)
+    count_bits = count.bit_length() if settings.min_child_samples > 1 else 0
+    limits = Limits(
+        least_rows=min(settings.min_child_samples, count + 1) if count_bits else 0, count_mask=2**count_bits - 1,
+        is_plain=not (settings.reg_alpha or settings.max_delta_step or table.views["monotone"].any()),
+    )  # fmt: skip
+
+    slot_bytes = 16 * max(table.cells, 1)
+    slots = leaves if is_leafwise or is_symmetric else leaves // 2 + 1
+    if is_symmetric and slots * slot_bytes > 2 * _SYMMETRIC_POOL_BYTES:
+        raise SettingError(
+            "Symmetric trees of this depth need too much memory on this table. Lower max_depth."
+        )
+    slots = (
+        0
+        if is_sorted
+        else slots
+        if is_symmetric
+        else max(min(slots, _POOL_BYTES // data.crews // slot_bytes), 2)
+    )
+    parts = 0 if is_sorted or team.size == 1 else 4 * team.size + 2
+    additions = len(table.entries) / count if table.layout == LISTS else table.view_count
+    candidates = capacity * table.panel_count
+
+    return Grower(
+        table=table, team=team, benches=[_make_bench(table) for _ in range(team.size)], limits=limits,
+        policy=growth.SYMMETRIC if is_symmetric else growth.LEAFWISE if is_leafwise else growth.DEPTHWISE,
+        max_depth=min(settings.max_depth or leaves, leaves), max_leaves=leaves, reg_lambda=settings.reg_lambda,
+        reg_alpha=settings.reg_alpha, gamma=settings.gamma, min_child_weight=settings.min_child_weight,
+        max_weight=settings.max_delta_step or math.inf, category_smoothing=settings.cat_smooth,
+        subsample=settings.subsample, tree_columns=tree_columns, level_columns=level_columns,
+        node_columns=_share(settings.colsample_bynode, level_columns), count_bits=count_bits,
+        buds=np.empty(capacity, growth.BUD), drawn_columns=np.zeros(table.columns, np.uint8),
+        column_draws=np.zeros(table.columns),
+        live_bytes=np.zeros(len(table.byte_cells), np.uint8) if table.layout == BYTES else None,
+        shard_count=shards, shard_starts=scoring.shard_starts, shard_totals=np.zeros((shards, 2), np.int64),
+        row_tasks=min(shards, team.size * (1 if count < 200_000 else 4)), order=np.empty((2, count), np.int32),
+        capacity=capacity + 8, spans=np.empty((shards, capacity + 8, 2), np.int32), sides=np.empty(count, np.uint8),
+        lists=np.empty((2, table.view_count, count + 1), np.int32) if is_sorted else None,
+        waiting=np.empty(capacity, np.int32), splits=np.empty(capacity, np.int32), jobs=np.empty(leaves, growth.JOB),
+        parts=np.empty(parts, growth.PART),
+        part_rows=count if is_sorted else (_PART_ADDITIONS + 2 * table.cells) // max(additions, 1) + 1,
+        pool=aligned((slots + parts, table.cells, 2), np.int64), slot_count=slots, free_slots=np.empty(slots, np.int32),
+        keep_rows=table.cells / 2 / max(additions, 1), candidates=np.empty(candidates, growth.CANDIDATE),
+        candidate_sets=np.empty((candidates * table.views["is_set"].any(), SET_BYTES), np.uint8),
+        open_tree=tree.open_tree, open_rows=rows.open_rows, partition=rows.partition,
+        fill=None if is_sorted else histograms.fill_lists if table.layout == LISTS else histograms.fill_bytes,
+        fill_part=histograms.fill_part, search=sorted_search.search_sorted if is_sorted else search.search,
+        search_level=search.search_level if is_symmetric else None, plan_search=search_plan.plan_search,
+        plan_splits=split_plan.plan_splits, close_tree=tree.close_tree,
+    )  # fmt: skip
+
+
+def _constrained(data: TrainingRows, settings: Settings) -> Table:
+    """The table with this run's constraints; runs that share the rows may differ in them."""
+    table = data.binned.table
+    if not settings.monotone_constraints:
+        return table
+    views = table.views.copy()
+    views["monotone"] = data.directions(settings.monotone_constraints)
+    return Table(**{name: getattr(table, name) for name in Table.fields} | {"views": views})
+
+
+def _share(share: float, count: int) -> int:
+    return min(max(round(share * count), 1), count)
+
+
+def _make_bench(table: Table) -> Bench:
+    longest = MOST_CODES + 2 * STEP + (table.rows if table.layout == NUMBERS else 0)
+    panel = max(table.panels["cells_with_bundles"].max(), longest)
+    return Bench(
+        tile_rows=np.zeros(histograms.TILE + 2 * histograms.AHEAD, np.int32),
+        tile_cells=aligned(2 * histograms.TILE, np.int64), tile_words=aligned(8 * histograms.TILE_STRIDE, np.int64),
+        small=aligned(2 * int(panel), np.int64), large=aligned(2 * int(panel), np.int64),
+        ordered=aligned(2 * (MOST_CODES + STEP), np.int64), ranks=np.zeros(MOST_CODES + STEP, np.int32),
+        keys=aligned(longest, np.float64), scores=aligned(2 * longest + 2 * MOST_CODES, np.float64),
+    )  # fmt: skip
