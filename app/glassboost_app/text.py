@@ -7,11 +7,14 @@ _UNITS = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 
 
 def number(value: float, digits: int = 4, signed: bool = False) -> str:
-    """Round to some significant digits, with an exponent only where it is shorter."""
+    """Round to some significant digits, with a letter for millions and up."""
     if math.isnan(value):
         return "–"
     sign = "+" if signed and value else ""
-    is_long_whole = math.isfinite(value) and 10 ** (digits - 1) <= abs(value) < 1e9
+    if 1e6 <= abs(value) < 1e15:
+        size, letter = next(unit for unit in _UNITS if abs(value) >= unit[0])
+        return number(value / size, digits, signed) + letter
+    is_long_whole = 10 ** (digits - 1) <= abs(value) < 1e6
     text = f"{value:{sign},.0f}" if is_long_whole else f"{value + 0.0:{sign}.{digits}g}"
     return text.replace("-", "−")
 

@@ -1,6 +1,7 @@
 """The run controls and the round slider, in view under every page."""
 
 import math
+import re
 
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QFrame
@@ -9,6 +10,7 @@ from glassboost.losses import METRICS
 from glassboost_app import text
 from glassboost_app.state.project import Project
 from glassboost_app.state.run import RunState, Status
+from glassboost_app.widgets import ink
 from glassboost_app.widgets.basics import Button, Choice, Label, column, describe, row
 from glassboost_app.widgets.slider import Slider
 
@@ -47,8 +49,8 @@ class RunBar(QFrame):
         self.best = Button("", "", self._go_to_best, role="link")
         self.best.setProperty("state", "small")
         self.score, self.score_name = Label(role="heading"), Label(role="faint")
-        self.score.setFixedWidth(104)
-        self.score_name.setFixedWidth(104)
+        self.score.setFixedWidth(128)
+        self.score_name.setFixedWidth(128)
         self.save = Button("Save", "Save this run's model (Ctrl+S)", save.trigger, "save")
         self._save_action = save
 
@@ -122,6 +124,10 @@ class RunBar(QFrame):
         self.slider.place(round, min(rounds, 1), rounds)
         self.save.setEnabled(rounds > 0)
         self.position.setText(f"Round {round:,} of {rounds:,}" if rounds else "Round")
+        # Room for the widest digits, or what is beside it would shake as the rounds count up.
+        self.position.setFixedWidth(
+            round(ink.width_of(re.sub(r"\d", "0", self.position.text()), 13, True)) + 4
+        )
         self.status.setText(_status(run) if run else "")
         self.best.setEnabled(best is not None)
         self.best.relabel(f"Best: {best:,}" if best else "", "Go to the best round (Ctrl+B)")
@@ -132,7 +138,7 @@ class RunBar(QFrame):
         if model and scores is not None:
             name = METRICS[model.history.metric].label
             self.score.setText(text.number(scores[round]))
-            self.score_name.setText(f"validation {name}")
+            self.score_name.setText(f"{name}, validation")
             self.score.setToolTip(text.tooltip(f"{name} at round {round:,}: {text.number(scores[round], 7)}"))
         else:
             self.score.setText("–")

@@ -75,7 +75,7 @@ class BeeswarmChart(RowPlot):
         self._ends = {at: self._extremes(self._order[at]) for at in np.flatnonzero(is_category).tolist()}
         left, right, pixel = low - 0.03 * span, high + 0.03 * span, span / (0.5 * self.canvas.width())
         for at, names in self._ends.items():
-            before, after = (min(ink.width_of(name, 10), LONGEST_NAME) * pixel for name in names)
+            before, after = (min(ink.width_of(name, 10) + 12, LONGEST_NAME) * pixel for name in names)
             left, right = min(left, x[:, at].min() - before), max(right, x[:, at].max() + after)
         self.frame_rows([self._columns[index].name for index in self._order], (left, right), 12)
 

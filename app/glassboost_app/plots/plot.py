@@ -33,8 +33,11 @@ class Axis(pg.AxisItem):
         self.setTextPen(theme.color("faint"))
         self.setTickFont(theme.font(11))
 
+    def boundingRect(self) -> QRectF:
+        return super().boundingRect().adjusted(-20, -8, 20, 8)  # or the first and last labels are dropped
+
     def tickSpacing(self, low: float, high: float, pixels: float) -> list[tuple[float, float]]:
-        apart = 64 if self.orientation == "bottom" else 34
+        apart = 52 if self.orientation == "bottom" else 34
         least = max(abs(high - low) * apart / max(pixels, apart), self.smallest_step, 1e-300)
         power = 10.0 ** math.floor(math.log10(least))
         return [(next(step * power for step in (1, 2, 5, 10) if step * power >= least), 0)]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-CARD_HEIGHT, DOT_HEIGHT = 36, 8
+CARD_HEIGHT, LOWEST_LEVEL = 36, 13
 NARROWEST_CARD = 62
 TIGHTEST_GAP, WIDEST_GAP = 19, 84
 EVENNESS = 0.8  # below 1, a small branch gets more than its leaves' share of the width
@@ -19,10 +19,12 @@ class TreeLayout:
     def __init__(self, nodes: Sequence[Any]) -> None:
         self.nodes = nodes
         self.leaves = [1] * len(nodes)
+        self.deepest = [node.depth for node in nodes]  # of the leaves under each node
         self.parent: list[int | None] = [None] * len(nodes)
         splits = sorted((node for node in nodes if not node.is_leaf), key=lambda node: node.depth)
         for node in reversed(splits):
             self.leaves[node.index] = self.leaves[node.left] + self.leaves[node.right]
+            self.deepest[node.index] = max(self.deepest[node.left], self.deepest[node.right])
             self.parent[node.left] = self.parent[node.right] = node.index
 
         self.centre, self.span = [0.5] * len(nodes), [1.0] * len(nodes)
@@ -57,13 +59,13 @@ class TreeLayout:
     def levels(self, width: float, height: float) -> tuple[np.ndarray, int]:
         """Return the middle of each level, and how many levels from the top have room for cards."""
         depths = np.arange(len(self._widest))
+        lowest = min(LOWEST_LEVEL, 0.5 * height / len(depths))
         for cards in range(sum(span * width >= NARROWEST_CARD for span in self._widest), -1, -1):
-            heights = np.where(depths < cards, CARD_HEIGHT, min(DOT_HEIGHT, height / len(depths)))
-            weights = np.where(depths < cards, 1.0, 0.55)[:-1]
-            gap = (height - heights.sum()) / max(weights.sum(), 1)
-            if gap >= TIGHTEST_GAP or cards <= 1:
+            heights = np.where(depths < cards, CARD_HEIGHT, lowest)
+            gaps = np.where(depths < cards, TIGHTEST_GAP, 0.0)[:-1]
+            if (spare := height - heights.sum() - gaps.sum()) >= 0 or cards <= 1:
                 break
-        gaps = weights * min(gap, WIDEST_GAP)
+        gaps += min(spare / max(len(gaps), 1), WIDEST_GAP - TIGHTEST_GAP)
         top = (height - heights.sum() - gaps.sum()) / 2
         return top + np.cumsum(heights) - heights / 2 + np.append(0, np.cumsum(gaps)), cards
 

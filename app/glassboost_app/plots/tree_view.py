@@ -12,6 +12,7 @@ from PySide6.QtGui import (
     QPainter,
     QPainterPath,
     QPaintEvent,
+    QPolygonF,
     QWheelEvent,
 )
 from PySide6.QtWidgets import QApplication, QWidget
@@ -24,7 +25,9 @@ from glassboost_app.widgets import ink
 MARGIN = 4
 PILL_HEIGHT = 16  # of a leaf that has room for its value but not for a card
 WIDEST_CARD, WIDEST_BRANCH = 210, 26
-SMALLEST_FORK = 9  # pixels; a narrower subtree is one mark, so that a huge tree paints as fast as a small one
+SMALLEST_FORK = (
+    9  # pixels; a narrower subtree is one wedge, so that a huge tree paints as fast as a small one
+)
 ZOOM_STEP = 1.5
 
 
@@ -41,6 +44,7 @@ class TreeView(QWidget):
         self.zoom = 1.0
         self.marks: dict[int, QRectF] = {}  # where each node in sight is
         self._cards: set[int] = set()
+        self._stubs: dict[int, QPolygonF] = {}  # wedges that stand for subtrees too narrow to draw
         self._origin = QPointF()  # the canvas's top left corner, in the widget
         self._pressed_at = self._dragged_from = QPointF()
 
@@ -88,7 +92,8 @@ class TreeView(QWidget):
         self._origin.setX(min(max(self._origin.x(), self.width() - MARGIN - width), MARGIN))
         self._origin.setY(min(max(self._origin.y(), self.height() - MARGIN - height), MARGIN))
         middles, card_levels = self._levels()
-        self.marks, self._cards = {}, set()
+        self.marks, self._cards, self._stubs = {}, set(), {}
+        has_pills = bool((np.diff(middles) > PILL_HEIGHT).all())
         waiting = [0]
         for index in waiting:
             node, span, room = tree.nodes[index], tree.span[index] * width, tree.room[index] * width - 5
@@ -100,7 +105,9 @@ class TreeView(QWidget):
                     ink.around(centre, min(wanted, room, WIDEST_CARD), CARD_HEIGHT).toRect()
                 )
                 self._cards.add(index)
-            elif node.is_leaf and room >= (wanted := ink.width_of(self._words(node)[0], 10) + 8):
+            elif (
+                node.is_leaf and has_pills and room >= (wanted := ink.width_of(self._words(node)[0], 10) + 8)
+            ):
                 self.marks[index] = ink.around(centre, wanted, PILL_HEIGHT)
             else:
                 size = min(max(room + 3, 3), 10) if node.is_leaf else 0
@@ -108,6 +115,10 @@ class TreeView(QWidget):
             in_sight = abs(centre.x() - self.width() / 2) < (span + self.width()) / 2 + WIDEST_CARD
             if not node.is_leaf and span >= SMALLEST_FORK and in_sight:
                 waiting += [node.left, node.right]
+            elif not node.is_leaf and in_sight:
+                drop = middles[tree.deepest[index]] - middles[node.depth]
+                corners = (QPointF(), QPointF(-0.4 * span, drop), QPointF(0.4 * span, drop))
+                self._stubs[index] = QPolygonF([centre + corner for corner in corners])
         self.setCursor(Qt.CursorShape.OpenHandCursor if self.zoom > 1 else Qt.CursorShape.ArrowCursor)
         self.update()
 
@@ -130,6 +141,10 @@ class TreeView(QWidget):
             for index in self.marks:
                 if index:
                     self._paint_branch(painter, self.tree, index, index in lit)
+            painter.setPen(Qt.PenStyle.NoPen)
+            for index, wedge in self._stubs.items():
+                painter.setBrush(self._tint(self.tree.nodes[index], "branch", 0, 0.7))
+                painter.drawConvexPolygon(wedge)
             for index, mark in self.marks.items():
                 self._paint_node(painter, self.tree.nodes[index], mark, index in lit)
 
@@ -197,8 +212,7 @@ class TreeView(QWidget):
         factor = {"+": ZOOM_STEP, "=": ZOOM_STEP, "-": 1 / ZOOM_STEP, "0": 0}.get(event.text())
         if factor is None:
             return super().keyPressEvent(event)
-        in_sight = self.selected is not None and self.marks.get(self.selected)
-        self.zoom_by(factor, (in_sight or QRectF(self.rect())).center())
+        self.zoom_by(factor, self.marks.get(self.selected or 0, QRectF(self.rect())).center())
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._pressed_at = self._dragged_from = event.position()

@@ -44,6 +44,8 @@ class Setup(QObject):
 
     @property
     def loss(self) -> str | None:
+        if self.chosen and self.choosing.settled:
+            return self.chosen.loss
         target = self.survey and self.survey.description.target
         return self.given.get("loss") or (
             self.chosen.loss if self.chosen else target.loss if target else None

@@ -182,7 +182,7 @@ class Choice(QComboBox):
         self.initStyleOption(option)
         words = self.currentText() if self.currentIndex() >= 0 else self.placeholderText()
         option.currentText = self.fontMetrics().elidedText(
-            words, Qt.TextElideMode.ElideRight, self.width() - 34
+            words, Qt.TextElideMode.ElideRight, self.width() - 38
         )
         with QPainter(self) as painter:
             self.style().drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option, painter, self)

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from glassboost.data.read_options import SUFFIXES
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QWidget
+
+from glassboost.data.read_options import SUFFIXES
 
 TABLE_FILES = [
     f"Tables ({' '.join('*' + suffix for suffix in SUFFIXES)})",

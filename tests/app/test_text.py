@@ -1,0 +1,30 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from glassboost_app import text
+
+
+@pytest.mark.parametrize(
+    ("value", "shown"),
+    [(0.41087, "0.4109"), (-12345.6, "−12,346"), (-0.0, "0"), (2.5e-9, "2.5e−09"), (3e12, "3T")],
+)
+def test_numbers_have_four_digits(value, shown):
+    assert text.number(value) == shown
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.integers(-500, 500), st.sampled_from([1, 2, 5]), st.integers(-9, 16))
+def test_neighbouring_ticks_never_read_the_same(place, unit, power):
+    step = unit * 10.0**power
+    assert text.tick(place * step, step) != text.tick((place + 1) * step, step)
+
+
+def test_a_little_is_not_shown_as_none_nor_most_as_all():
+    assert [text.percent(share) for share in (0, 1e-6, 0.25, 0.99999, 1)] == [
+        "0%",
+        "<0.1%",
+        "25%",
+        ">99.9%",
+        "100%",
+    ]

@@ -1,0 +1,111 @@
+import subprocess
+import sys
+
+import pytest
+from PySide6.QtWidgets import QApplication
+
+from glassboost.kernels import cache
+from glassboost_app.state.engine import COMPILING
+from glassboost_app.theme import theme
+
+LAUNCH = """
+import sys
+from PySide6.QtCore import QSettings
+from glassboost_app import main, window
+
+QSettings.setPath(QSettings.Format.NativeFormat, QSettings.Scope.UserScope, sys.argv[1])
+start = window.Window.start
+
+def start_and_close_in_mid_run(self):
+    assert self.isVisible()
+    print("loaded", [name for name in ("pandas", "numba", "pyqtgraph") if name in sys.modules])
+    self.project.setup.give("n_estimators", 1_000_000)
+    self.project.setup.give("early_stopping_rounds", None)
+    self.project.problem.connect(lambda message: (print(message), self.close()))
+
+    def close_once_training():
+        if self.project.selection.round > 1 and self.isVisible():
+            print(self.project.selection.run.status.value)
+            self.close()
+
+    self.project.selection.changed.connect(close_once_training)
+    start(self)
+
+window.Window.start = start_and_close_in_mid_run
+sys.exit(main.main(sys.argv[2:]))
+"""
+
+
+def test_it_shows_before_the_slow_imports_and_closes_cleanly_in_mid_run(themed_app, table, tmp_path):
+    command = [sys.executable, "-c", LAUNCH, tmp_path, table, "--target", "LEFT", "--train"]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert result.stdout.splitlines() == ["loaded []", "training"]
+    assert result.returncode == 0 and "Traceback" not in result.stderr
+
+
+def test_the_first_launch_says_that_it_compiles_and_then_trains(launch, table, monkeypatch):
+    monkeypatch.setattr(cache, "is_warm", lambda: False)
+    user = launch()
+    assert user.window.header.activity.text() == COMPILING
+    user.project.open(table, "left", train=True)
+    user.settle()
+    assert user.run.rounds and not user.window.header.activity.isVisible()
+
+
+@pytest.mark.parametrize("name", ["empty.csv", "noise.parquet", "noise.gbm", "absent.csv"])
+def test_a_bad_file_gets_a_message_and_the_work_stays(user, table, tmp_path, name):
+    page = user.open(table, "left")
+    run = user.train()
+    if name != "absent.csv":
+        (tmp_path / name).write_bytes(bytes(range(256)) * name.startswith("noise"))
+    user.drop(tmp_path / name)
+    assert name in user.message and "unexpected" not in user.message
+    assert user.run is run and user.project.setup.plan.table.name == table.name and page.loss.has_picture
+
+
+def test_a_wrong_target_on_the_command_line_still_opens_the_table(user, table):
+    user.project.open(table, "lefft", train=True)
+    user.settle()
+    assert "lefft" in user.message and user.window.pages["Data"].isVisible() and not user.project.runs.all
+
+
+def test_another_table_stops_the_run_and_keeps_it_in_the_list(user, table, write, customers):
+    page = user.open(table, "left")
+    user.set(n_estimators=1_000_000, early_stopping_rounds="none")
+    user.click(user.bar.train)
+    user.wait(lambda: user.run.rounds)
+    user.open(write(customers.drop(columns="age"), "other.csv"), "spend")
+    assert not page.loss.has_picture
+    user.choose(user.bar.run, "Run 1 · customers.csv")
+    user.settle()
+    assert "age" in page.shap.names
+
+
+def test_the_next_launch_offers_the_recent_file(launch, table):
+    first = launch()
+    first.press("Ctrl+O")
+    first.give_file(table)
+    first.window.close()
+    second = launch()
+    second.click(second.window.start_page.recent[0])
+    second.settle()
+    assert second.window.header.table.text() == table.name
+
+
+def test_cells_pasted_from_a_spreadsheet_become_the_table(user):
+    QApplication.clipboard().setText("x\ty\n1\t2,5\n2\t3,8\n3\t6,2\n")
+    user.press("Ctrl+V")
+    user.settle()
+    assert user.project.setup.plan.table.frame["y"].tolist() == [2.5, 3.8, 6.2]
+
+
+def test_the_charts_follow_the_theme(user, table):
+    page = user.open(table, "left")
+    user.train()
+    lightness = {}
+    for name in ("dark", "light"):
+        theme.choose(name)
+        lightness[name] = [
+            chart.body.grab().toImage().pixelColor(1, 1).lightness() for chart in page.charts.charts
+        ]
+    assert max(lightness["dark"]) < 60 and min(lightness["light"]) > 200
