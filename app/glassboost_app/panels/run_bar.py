@@ -125,9 +125,7 @@ class RunBar(QFrame):
         self.save.setEnabled(rounds > 0)
         self.position.setText(f"Round {round:,} of {rounds:,}" if rounds else "Round")
         # Room for the widest digits, or what is beside it would shake as the rounds count up.
-        self.position.setFixedWidth(
-            round(ink.width_of(re.sub(r"\d", "0", self.position.text()), 13, True)) + 4
-        )
+        self.position.setFixedWidth(int(ink.width_of(re.sub(r"\d", "0", self.position.text()), 13, True)) + 4)
         self.status.setText(_status(run) if run else "")
         self.best.setEnabled(best is not None)
         self.best.relabel(f"Best: {best:,}" if best else "", "Go to the best round (Ctrl+B)")
