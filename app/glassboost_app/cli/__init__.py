@@ -6,6 +6,7 @@ Those modules import the engine's heavy parts inside `run`, so that `--help` and
 import argparse
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 
 from glassboost import GlassboostError
@@ -33,7 +34,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     arguments = build_parser().parse_args(argv)
     try:
-        COMMANDS[arguments.command].run(arguments)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: say(str(message), "warning")
+            COMMANDS[arguments.command].run(arguments)
         sys.stdout.flush()
     except GlassboostError as error:
         say(str(error), "error")

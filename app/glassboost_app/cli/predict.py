@@ -5,7 +5,7 @@ from pathlib import Path
 
 import glassboost as gb
 from glassboost_app.cli import tables
-from glassboost_app.cli.output import check_output, plain, report
+from glassboost_app.cli.output import check_output, plain, report, say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,5 +28,7 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.file, tables.read_options(arguments), schema=model.schema, as_typed=as_text
     )
     report((*reading.notes, *unseen_findings(model, reading.frame)))
+    if model.probability_note:
+        say(model.probability_note, "warning")
     write_table(with_predictions(model, reading.frame, reading.as_typed), arguments.output)
     print(plain(f"Saved {arguments.output}: {len(reading.frame):,} rows"))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import glassboost as gb
-from glassboost.settings import AUTO, SETTINGS, Setting, check_settings
+from glassboost.settings import PRESETS, SETTINGS, Setting, check_settings
 from glassboost_app.cli import tables
 from glassboost_app.cli.output import check_output, flag, plain, progress_bar, report, say
 
@@ -23,13 +23,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     given = {name: value for name, value in vars(arguments).items() if name in SETTINGS}
-    given = check_settings({name: dict(v) if SETTINGS[name].kind is dict else v for name, v in given.items()})
+    given |= {name: _mapping(name, value) for name, value in given.items() if SETTINGS[name].kind is dict}
+    given = check_settings(given)
     others = [each for each in (arguments.validation, arguments.test) if isinstance(each, Path)]
     check_output(arguments.output, arguments.file, *others)
     reading = tables.read_file(arguments.file, tables.read_options(arguments))
     report(reading.notes)
     # A fixed number of rounds needs no validation rows, so all rows train unless a split is asked for.
-    stops_early = given.get("early_stopping_rounds", "n_estimators" not in given)
+    asked = PRESETS.get(given.get("preset", ""), {}) | given
+    stops_early = asked.get("early_stopping_rounds", "n_estimators" not in asked)
     share = 0.2 if stops_early or arguments.time or arguments.group else 0.0
     dataset = tables.dataset_of(arguments, reading.frame, given.get("loss"), share)
     description = gb.describe(reading.frame, dataset=dataset, loss=given.get("loss"))
@@ -44,9 +46,12 @@ def run(arguments: argparse.Namespace) -> None:
     print("Settings:", *(f"{flag(name)} {_shown(value)}" for name, value in chosen.items()))
     if model.positive_class is not None:
         print(plain(f"Positive class: {model.positive_class}"))
+    if model.probability_note:
+        say(model.probability_note, "warning")
     for name in ("validation", "test"):
         if (part := getattr(dataset, name)) is not None:
-            print(f"{name.capitalize()} ({len(part):,} rows): {_scores(model, part)}")
+            scores = ", ".join(f"{metric} {value:.4g}" for metric, value in model.score(part).items())
+            print(f"{name.capitalize()} ({len(part):,} rows): {scores}")
     print(plain(f"Saved {arguments.output}: {model.rounds:,} rounds"))
 
 
@@ -70,22 +75,20 @@ def _train(dataset: "gb.Dataset", given: dict[str, Any]) -> "gb.Model":
         return gb.train(dataset, progress=show, **given)
 
 
-def _scores(model: "gb.Model", part: Any) -> str:
-    return str(model.score(part))
-
-
 def _form(setting: Setting) -> dict[str, Any]:
     if setting.kind is bool:
         return {"action": argparse.BooleanOptionalAction}
     if setting.kind is dict:
-        return {"action": "extend", "nargs": "+", "type": _entry, "metavar": "NAME=VALUE"}
+        return {"action": "extend", "nargs": "+", "metavar": "NAME=VALUE"}
     if setting.choices:
         return {"metavar": "NAME"}
     return {"type": _value, "metavar": "N" if setting.kind is int else "X"}
 
 
 def _help(setting: Setting) -> str:
-    allowed = f" One of {', '.join(setting.choices)}." if setting.choices else ""
+    allowed = f" {'Or' if setting.kind is dict else 'One of'} {', '.join(setting.choices)}." * bool(
+        setting.choices
+    )
     none = f" 'none' means {setting.none}." if setting.none else ""
     default = "chosen for the table" if setting.follows_data else _shown(setting.default)
     return f"{setting.help}{allowed}{none} Default: {default}.".replace("%", "%%")
@@ -98,12 +101,16 @@ def _value(text: str) -> Any:
             return read(text)
         except ValueError:
             pass
-    return {"none": None, AUTO: AUTO}.get(text.lower(), text)
+    return None if text.lower() == "none" else text
 
 
-def _entry(text: str) -> tuple[str, Any]:
-    name, value = tables.pair(text)
-    return name, _value(value)
+def _mapping(name: str, entries: list[str]) -> Any:
+    if len(entries) == 1 and "=" not in entries[0]:
+        return _value(entries[0])  # "balanced" or "none"
+    pairs = [entry.rpartition("=") for entry in entries]
+    if not all(equals for _, equals, _ in pairs):
+        raise gb.SettingError(f"{name} takes NAME=VALUE pairs, not {' '.join(entries)!r}.")
+    return {key: _value(value) for key, _, value in pairs}
 
 
 def _shown(value: Any) -> str:

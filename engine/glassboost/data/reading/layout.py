@@ -16,7 +16,7 @@ from glassboost.data.reading.grid import Rows
 _JUDGED = 60  # columns; more would add time and no evidence
 _is_year = re.compile(r"(19|20)\d\d").fullmatch
 _is_unit_label = re.compile(r"(?i)\W*(units?|text|string|name|code|id)\W*").fullmatch
-_is_remark = re.compile(r"#[^#]|```|//|sep=$|.*:$").match
+_is_remark = re.compile(r"#[^#]|[;%]( |$)|```|//|sep=$|.*:$").match
 
 
 @lru_cache(maxsize=2**14)
@@ -48,6 +48,7 @@ class Pattern:
             kind, count = kinds.most_common(1)[0] if kinds else ("text", 0)
             if kind != "text" and count > kinds.total() / 2:
                 self.typed[index] = kind
+        self.used = [index for index, seen in enumerate(self.values) if any(seen)]
         sizes = sorted(map(filled, self.rows)) or [0]
         self.usual = sizes[len(sizes) // 2]
 
@@ -124,20 +125,21 @@ def _guess(rows: Rows, used: list[int], pattern: Pattern) -> tuple[int, int | No
     """The header's row; or 0 and the first row of data."""
     wide = [index for index in used if pattern.is_wide(rows[index]) and not _is_comment(rows[index])] or used
     if not pattern.typed:  # all text: a first row whose values recur below is data
-        top = max(wide[:5], key=lambda index: min(len(set(filter(None, rows[index]))), pattern.usual))
+        gaps = [index for before, index in pairwise(used[:20]) if index > before + 1 and index in wide]
+        is_titled = gaps and used[0] != wide[0] and not pattern.familiar(rows[gaps[0]], times=2)
+        tops = gaps[:1] if is_titled else wide[:5]
+        top = max(tops, key=lambda index: min(len(set(filter(None, rows[index]))), pattern.usual))
         others = [rows[index] for index in used if index > top and rows[index] != rows[top]]
-        repeats = Pattern(others).familiar(rows[top])
-        return (0, top + 1) if repeats * 2 > filled(rows[top]) else (top + 1, None)
+        is_familiar = Pattern(others).familiar(rows[top]) * 2 > filled(rows[top])
+        return (0, top + 1) if is_familiar else (top + 1, None)
     # The data starts with the first run of rows that look like data.
     is_data = [pattern.is_data(rows[index]) and pattern.fits(rows[index]) > 0 for index in wide]
-    runs = (index for place, index in enumerate(wide) if all(is_data[place : place + 3]))
-    start = next(runs, wide[-1])
+    start = next((index for place, index in enumerate(wide) if all(is_data[place : place + 3])), wide[-1])
     below = Pattern([rows[index] for index in wide if index > start][:100])
-    if _numbers_are_names(rows[start], below):
-        return start + 1, None
-    header = _best_header(rows, [index for index in used if index < start], below if below.typed else pattern)
-    if header >= 0:
-        return header + 1, None
+    end = start + _numbers_are_names(rows[start], below)
+    header = _best_header(rows, [index for index in used if index < end], below if below.typed else pattern)
+    if header >= 0 or end > start:
+        return (header if header >= 0 else start) + 1, None
     if start == wide[0] and _has_new_words(rows[start], below):
         return start + 1, None
     start = min(start, wide[0])
@@ -148,10 +150,10 @@ def _guess(rows: Rows, used: list[int], pattern: Pattern) -> tuple[int, int | No
 
 def _best_header(rows: Rows, above: list[int], pattern: Pattern) -> int:
     """Among the block of rows nearest above the data, the one that names columns best; −1 if none does."""
-    names = [i for i in above if _could_name(rows[i], pattern)]
-    plain = [i for i in names if not _is_comment(rows[i])] or [
-        i for i in names if filled(rows[i]) >= pattern.usual
-    ]
+    names = [index for index in above if _could_name(rows[index], pattern)]
+    plain = [index for index in names if not _is_comment(rows[index])] or [
+        index for index in names[-1:] if index == above[-1] and filled(rows[index]) >= pattern.usual
+    ]  # numpy, for one, writes its header as a comment
     if not plain:
         return -1
     top = plain[-1]
@@ -161,12 +163,16 @@ def _best_header(rows: Rows, above: list[int], pattern: Pattern) -> int:
     def merit(index: int) -> tuple[int, int]:
         row = rows[index][:_JUDGED]
         worded = sum(kind_of(cell) == "text" and not re.search(r"(^|\s)\d", cell) for cell in row)
-        return len(set(filter(None, row))) - pattern.familiar(row) - pattern.fits(row) * (worded == 0), worded
+        values = pattern.familiar(row) + (0 if _numbers_are_names(row, pattern) else pattern.fits(row))
+        return min(len(set(filter(None, row))), len(pattern.used)) - values, worded
 
     return max((index for index in plain if index >= top), key=merit)
 
 
 def _could_name(row: list[str], pattern: Pattern) -> bool:
+    first, *others = (kind_of(row[index]) if index < len(row) else "" for index in pattern.used or [0])
+    if not first and set(others) == {"text"} and not pattern.familiar(row):
+        return True  # pandas gives its index no name
     if not pattern.is_wide(row):
         return False
     if not pattern.typed:

@@ -88,7 +88,7 @@ def read(
             )
         if isinstance(table, Stored):
             cells = table.frame(parsing)
-            cells.columns = _names(list(cells.columns), notes)
+            cells.columns = _names(dict(enumerate(cells.columns)), notes)
             _check_rows(len(cells))
             used = replace(given, sheet=next(iter(sheets), None))
             frame, used = type_stored(cells, used, schema, notes, typing)
@@ -102,7 +102,7 @@ def read(
             kept = trim(body, header, keep_end=given.last_row is not None)
             _check_rows(len(body.rows))
             notes += body.notes
-            names = _names([header[index] for index in kept], notes)
+            names = _names({index: header[index] for index in kept}, notes)
             used = replace(used, last_row=int(body.rows[-1]))
             if isinstance(table, Delimited):
                 used = replace(used, encoding=table.encoding or "utf-8")
@@ -174,8 +174,8 @@ def _skipped(head: Rows, used: ReadOptions, given: ReadOptions) -> Iterator[Find
         yield Finding("Found no header, so the columns are numbered. Set header_row if there is one.")
 
 
-def _names(header: list[Any], notes: list[Finding]) -> list[str]:
-    given = [tidy_name(str(name)) or f"Column {number}" for number, name in enumerate(header, 1)]
+def _names(header: dict[int, Any], notes: list[Finding]) -> list[str]:
+    given = [tidy_name(str(name)) or f"Column {index + 1}" for index, name in header.items()]
     names = distinct_names(given)
     if renamed := [new for old, new in zip(given, names, strict=True) if old != new]:
         notes.append(Finding(f"Repeated column names got a number: {listed(renamed)}."))

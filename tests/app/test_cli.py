@@ -1,0 +1,190 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import glassboost as gb
+from glassboost.data.read_options import OPTIONS
+from glassboost.settings import SETTINGS
+from glassboost_app.cli import main
+from glassboost_app.cli.output import flag, in_flags
+
+QUICK = ("--n-estimators", "15")
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        code = main(arguments)
+        printed = capsys.readouterr()
+        assert code == status, printed.err
+        return printed
+
+    return run
+
+
+@pytest.fixture
+def frame(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "row_id": np.arange(400),
+            "price": rng.lognormal(7, 1, 400).round(2),
+            "zip": rng.choice(["01234", "75001", "00501"], 400),
+            "day": pd.date_range("2023-01-01", periods=400),
+        }
+    )
+    odds = 2 * (np.log(frame.price) - 7) + 2 * (frame.zip == "01234") + rng.logistic(size=400)
+    frame["sold"] = np.where(odds > 0.5, "yes", "no")
+    frame.to_csv(tmp_path / "sales.csv", index=False)
+    return frame
+
+
+@pytest.fixture
+def train(run, frame):
+    return lambda *more, **kw: run("train", "sales.csv", "--target", "sold", "-o", "m.gbm", *more, **kw)
+
+
+def test_train_reports_a_held_out_score_and_leaves_ids_out(train):
+    printed = train("--max-depth", "3", "--test", "10%")
+    model = gb.load("m.gbm")
+    assert model.schema.names == ["price", "zip", "day"]
+    assert model.settings.max_depth == 3
+    assert "Validation (80 rows)" in printed.out and "Test (40 rows)" in printed.out
+    assert float(printed.out.split("auc ")[1][:4]) > 0.75
+    assert "Set aside 'row_id'" in printed.err and "--time 'day'" in printed.err and "100%" in printed.err
+
+
+def test_with_fixed_rounds_the_model_is_the_librarys(train, frame):
+    train(*QUICK, "--learning-rate", "0.2", "--max-depth", "none", "--ignore", "day,zip")
+    ours = gb.train(frame[["price", "sold"]], "sold", n_estimators=15, learning_rate=0.2, max_depth=None)
+    assert_array_equal(gb.load("m.gbm").predict_proba(frame), ours.predict_proba(frame))
+
+
+def test_the_worked_example(run, tmp_path):
+    (tmp_path / "five.csv").write_text("x,y\n1,2.5\n2,3.8\n3,6.2\n4,7.1\n5,9.0\n")
+    settings = "--preset textbook --n-estimators 2 --max-depth 1 --learning-rate 0.5"
+    run("train", "five.csv", "--target", "y", "-o", "m.gbm", *settings.split())
+    run("predict", "m.gbm", "five.csv", "-o", "out.csv")
+    scored = pd.read_csv("out.csv")
+    assert ((scored.y - scored.prediction) ** 2).mean() == pytest.approx(0.9860, abs=1e-4)
+
+
+def test_roles_and_every_kind_of_setting(train):
+    printed = train(
+        *(*QUICK, "--time", "day", "--weight", "price", "--positive-class", "no", "--keep", "row_id"),
+        *("--monotone-constraints", "row_id=-1", "--class-weight", "balanced", "--no-bundle-columns"),
+    )
+    model = gb.load("m.gbm")
+    assert (model.positive_class, model.schema.names) == ("no", ["row_id", "zip", "day"])
+    assert (model.settings.monotone_constraints, model.settings.bundle_columns) == ({"row_id": -1}, False)
+    assert "split by 'day'" in printed.err and "distort" in printed.err
+
+
+def test_a_second_file_and_rows_with_no_target(train, frame):
+    frame.assign(sold=frame.sold.where(frame.index > 4))[:300].to_csv("sales.csv", index=False)
+    frame[300:].query("zip == '75001'").to_csv("later.csv", sep=";", decimal=",", index=False)
+    printed = train("--validation", "later.csv")
+    assert f"Validation ({(frame.zip[300:] == '75001').sum()} rows)" in printed.out
+    assert "no value in 'sold': 5 rows" in printed.err
+
+
+def test_predict_keeps_the_rows_as_typed(train, run, frame, tmp_path):
+    train(*QUICK)
+    (tmp_path / "new.csv").write_text(
+        "Offers\n\nNote;DAY;zip;price\n=1+1;31.01.2023;01234;1.250,50\nb;01.02.2023;99999;n/a\n"
+    )
+    printed = run("predict", "m.gbm", "new.csv", "-o", "out.csv")
+    scored = pd.read_csv("out.csv", dtype=str, keep_default_na=False)
+    assert list(scored) == ["Note", "DAY", "zip", "price", "prediction", "probability_no", "probability_yes"]
+    assert scored.iloc[:, :4].to_numpy().tolist() == [
+        ["'=1+1", "31.01.2023", "01234", "1.250,50"],
+        ["b", "01.02.2023", "99999", "n/a"],
+    ]
+    same = pd.DataFrame(
+        {"price": [1250.5, np.nan], "zip": ["01234", "99999"], "day": ["2023-01-31", "2023-02-01"]}
+    )
+    assert_allclose(scored.iloc[:, 5:].astype(float), gb.load("m.gbm").predict_proba(same), rtol=1e-15)
+    assert "'zip' has categories that training never saw, in 1 row: '99999'" in printed.err
+
+
+def test_a_scored_file_can_be_scored_again(train, run):
+    train(*QUICK)
+    run("predict", "m.gbm", "sales.csv", "-o", "once.parquet")
+    run("predict", "m.gbm", "once.parquet", "-o", "twice.csv")
+    scored = pd.read_csv("twice.csv")
+    assert_array_equal(scored["prediction"], scored["prediction (2)"])
+
+
+def test_inputs_are_never_overwritten_and_failures_keep_the_old_output(train, run, frame, tmp_path):
+    train(*QUICK)
+    before = (tmp_path / "sales.csv").read_bytes()
+    assert "also an input" in run("predict", "m.gbm", "sales.csv", "-o", "./sales.csv", status=1).err
+    assert "also an input" in train("-o", "sales.csv", status=1).err
+    frame.drop(columns="price").to_csv("short.csv")
+    assert "no column named 'price'" in run("predict", "m.gbm", "short.csv", "-o", "sales.csv", status=1).err
+    assert (tmp_path / "sales.csv").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        (["--target", "sould"], "Did you mean 'sold'?"),
+        (["--max-depth", "deep"], "--max-depth must be a whole number"),
+        (["--loss", "hinge"], "must be one of"),
+        (["--class-weight", "a=1", "b"], "NAME=VALUE"),
+        (["--validation", "1.5"], "validation share"),
+        (["--positive-class", "maybe"], "'maybe'"),
+        (["--kind", "zip=word"], "'number' or 'category' or 'date'"),
+        (["-o", "no/such/m.gbm"], "does not exist"),
+    ],
+)
+def test_mistakes_get_one_clear_line(train, tmp_path, more, message):
+    last = train(*more, status=1).err.splitlines()[-1]
+    assert last.startswith("error: ") and message in last
+    assert not (tmp_path / "m.gbm").exists()
+
+
+def test_describe_prints_the_engines_findings(run, frame):
+    frame = frame.assign(
+        refund=(frame.sold == "no") * frame.price, price=frame.price.where(frame.index > 19, -999)
+    )
+    frame.rename(columns={"zip": "\x1b[31mzip"}).to_csv("sales.csv", index=False)
+    printed = run("describe", "sales.csv", "--target", "sold").out
+    assert printed.startswith("400 rows, 6 columns") and "\x1b" not in printed
+    assert "warning: 'refund' alone gives the target away" in printed and "-999 is common" in printed
+    assert "5.0%" in run("describe", "sales.csv", "--missing", "price=-999").out
+
+
+def test_messages_name_the_commands_options():
+    said = in_flags(
+        "Cannot read a/last_row.csv. In 'max_depth', set decimal, or the header_row. Set date_order."
+    )
+    assert (
+        said
+        == "Cannot read a/last_row.csv. In 'max_depth', set --decimal, or the --header-row. Set --date-order."
+    )
+
+
+def imported_by(*arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "glassboost_app.cli", *arguments]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace", check=True)
+    return done.stdout, {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
+def test_help_lists_every_option_and_loads_nothing_heavy():
+    printed, modules = imported_by("train", "--help")
+    assert all(flag(name) in printed for name in (*SETTINGS, *OPTIONS))
+    assert "argparse" in modules and not modules & {"pandas", "numba"}
+
+
+def test_training_loads_no_qt_and_no_scikit_learn(frame, tmp_path):
+    _, modules = imported_by(
+        "train", tmp_path / "sales.csv", "--target", "sold", "-o", tmp_path / "m.gbm", *QUICK
+    )
+    assert "numba" in modules and not modules & {"PySide6", "sklearn"}
