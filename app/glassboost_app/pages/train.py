@@ -1,10 +1,11 @@
 """Set a run up, and watch its loss, trees, gains and SHAP values together."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from PySide6.QtCore import QTimer
 
 import glassboost as gb
 from glassboost_app import text
@@ -21,6 +22,7 @@ from glassboost_app.plots.loss import LossChart
 from glassboost_app.plots.tree import TreeChart
 from glassboost_app.plots.tree_layout import TreeLayout
 from glassboost_app.state.follower import Follower
+from glassboost_app.state.run import Status
 from glassboost_app.state.sample import ShapSample
 from glassboost_app.widgets.basics import Label, column, extend, row, scrolling
 
@@ -29,6 +31,7 @@ from glassboost_app.widgets.basics import Label, column, extend, row, scrolling
 class RoundView:
     """All that the four charts show, made in one job so that they always agree."""
 
+    name: str
     model: "gb.Model"
     round: int
     output: int
@@ -39,14 +42,16 @@ class RoundView:
     shap: np.ndarray | str  # or why there is none
 
 
-def _view(model: "gb.Model", round: int, output: int, sample: ShapSample | None) -> RoundView:
+def _view(name: str, model: "gb.Model", round: int, output: int, sample: ShapSample | None) -> RoundView:
     try:
         shap = sample.values(model, round, output) if sample else "Open a table to see its SHAP values."
     except gb.DataError as error:
         shap = f"SHAP values need a table with this model's columns. {error}"
     used = {index: each.name for index, each in enumerate(model.schema.columns) if each.kind != "unused"}
     gains, tree = model.split_gains()[:, list(used)], TreeLayout(model.tree(round, output).nodes)
-    return RoundView(model, round, output, tree, list(used.values()), gains, gains[:round].sum(axis=0), shap)
+    return RoundView(
+        name, model, round, output, tree, list(used.values()), gains, gains[:round].sum(axis=0), shap
+    )
 
 
 class TrainPage(Page):
@@ -83,6 +88,9 @@ class TrainPage(Page):
         self._sample: ShapSample | None = None
         self._subject: object = None
         self._asked: object = None
+        self._turns: list[Callable[[], None]] = []
+        self._turn_timer = QTimer(self, singleShot=True, interval=4)
+        self._turn_timer.timeout.connect(self._take_turn)
         self.view.changed.connect(self._draw)
         self.loss.round_picked.connect(selection.select_round)
         self.gains.round_picked.connect(selection.select_round)
@@ -112,32 +120,50 @@ class TrainPage(Page):
         question = (run.rounds, selection.round, selection.output, selection.is_live)
         if question != self._asked:
             self._asked = question
-            work = partial(_view, run.model, selection.round, selection.output, self._sample)
+            work = partial(_view, run.name, run.model, selection.round, selection.output, self._sample)
             self.view.request(work, paced=selection.is_live)
         elif self.view.result and self.tree.view.selected != selection.node:
             self._draw_tree(self.view.result)
 
     def _draw(self) -> None:
+        """While training has the cores, the charts take turns, so that the window answers in between."""
         view: RoundView | None = self.view.result
-        run = self.project.selection.run
-        if view is None or run is None:
+        self._turns = []
+        if view is None:
             return self._say_what_is_next()
-        model, history = view.model, view.model.history
+        self._turns = [
+            partial(draw, view)
+            for draw in (self._draw_loss, self._draw_gains, self._draw_tree, self._draw_shap)
+        ]
+        active = self.project.runs.active
+        while self._turns and not (active and active.status is Status.RUNNING):
+            self._turns.pop(0)()
+        self._take_turn()
+
+    def _take_turn(self) -> None:
+        if self._turns:
+            self._turns.pop(0)()
+            self._turn_timer.start()
+
+    def _draw_loss(self, view: RoundView) -> None:
+        history = view.model.history
         rows = f"{history.train_rows:,} training"
         rows += f" and {history.validation_rows:,} validation" * (history.validation_loss is not None)
-        caption = f"{run.name} · {model.loss.label} by round, on {rows} rows"
+        caption = f"{view.name} · {view.model.loss.label} by round, on {rows} rows"
         self.loss.show_losses(
             history.train_loss, history.validation_loss, view.round, history.best_round, caption
         )
-        self._draw_tree(view)
+
+    def _draw_gains(self, view: RoundView) -> None:
         self.gains.show_gains(view.gains, view.total_gains, view.columns, view.round)
+
+    def _draw_shap(self, view: RoundView) -> None:
         if isinstance(view.shap, str):
             self.shap.show_message(view.shap)
         elif sample := self._sample:
             caption = f"Effect in {_unit(view)} on {text.count(len(view.shap), sample.noun)}"
-            self.shap.show_shap(
-                view.shap, sample.data, model.schema.columns, caption, f"SHAP at round {view.round:,}"
-            )
+            title = f"SHAP at round {view.round:,}"
+            self.shap.show_shap(view.shap, sample.data, view.model.schema.columns, caption, title)
 
     def _draw_tree(self, view: RoundView) -> None:
         selection = self.project.selection

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pyqtgraph as pg
 from PySide6.QtCore import QLineF, QPointF, Signal
 from PySide6.QtGui import QPainter
 
 from glassboost_app import text
+from glassboost_app.plots.dots import paint_dots
 from glassboost_app.plots.plot import RowPlot
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
@@ -48,9 +48,6 @@ class BeeswarmChart(RowPlot):
     def __init__(self) -> None:
         super().__init__("SHAP summary")
         self.values = np.zeros((0, 0))
-        # One item a colour: pyqtgraph is fast only where the dots share a brush.
-        self.swarms = [self.add(pg.ScatterPlotItem(pen=None)) for _ in range(MISSING + 1)]
-        self.swarms[MISSING].setZValue(-1)
 
     def show_shap(
         self, values: np.ndarray, data: np.ndarray, columns: Sequence["Column"], caption: str, title: str
@@ -71,7 +68,7 @@ class BeeswarmChart(RowPlot):
         stacks = np.rint(x / span * STACKS)
         self._y = np.column_stack([at + _offsets(each) for at, each in enumerate(stacks.T)])
         is_category = [self._columns[index].kind == "category" for index in self._order]
-        shades = np.column_stack(list(map(_shades, self._data[:, self._order].T, is_category)))
+        self._shades = np.column_stack(list(map(_shades, self._data[:, self._order].T, is_category)))
         self._ends = {at: self._extremes(self._order[at]) for at in np.flatnonzero(is_category).tolist()}
         left, right, pixel = low - 0.03 * span, high + 0.03 * span, span / (0.5 * self.canvas.width())
         for at, names in self._ends.items():
@@ -79,18 +76,6 @@ class BeeswarmChart(RowPlot):
             left, right = min(left, x[:, at].min() - before), max(right, x[:, at].max() + after)
         self.frame_rows([self._columns[index].name for index in self._order], (left, right), 12)
 
-        size = 3.5 if self.row_height < 30 else 4.5
-        # Dots that would land on one spot are drawn once.
-        spots = np.rint(x / span * self.area.width() / 2) * 4096 + np.rint(self._y * self.row_height / 1.5)
-        visible = np.unique(spots, return_index=True)[1]
-        ramp = pg.ColorMap(None, [theme.color(name) for name in RAMP]).getLookupTable(
-            nPts=SHADES, mode="qcolor"
-        )
-        colors = [*ramp, theme.color("category"), theme.color("outline")]
-        for shade, (swarm, color) in enumerate(zip(self.swarms, colors, strict=True)):
-            dots = visible[shades.flat[visible] == shade]
-            color.setAlphaF(0.8)
-            swarm.setData(x.flat[dots], self._y.flat[dots], size=size, brush=color)
         self.caption.setText(f"{self._caption} · {text.top(len(self._order), len(self._used), 'column')}")
 
     def _extremes(self, index: int) -> list[str]:
@@ -105,7 +90,22 @@ class BeeswarmChart(RowPlot):
 
     def annotate(self, painter: QPainter) -> None:
         super().annotate(painter)
-        zero = self.to_pixels(0).x() // 1 + 0.5
+        origin = self.to_pixels(0, 0)
+        across, down = self.box.viewPixelSize()
+        x, y = origin.x() + self._x.ravel() / across, origin.y() + self._y.ravel() / down
+        # Dots that would land on one spot are drawn once, and in the rows' order, so no colour lies on top.
+        seen = np.sort(np.unique(x // 2 * 8192 + y // 1.5, return_index=True)[1])
+        ramp = [
+            theme.blend("middle", "up" if share > 0 else "down", abs(share))
+            for share in np.linspace(-1, 1, SHADES)
+        ]
+        colors = [*ramp, theme.color("category"), theme.color("outline")]
+        for color in colors:
+            color.setAlphaF(0.8)
+        paint_dots(
+            painter, x[seen], y[seen], self._shades.flat[seen], colors, 3.5 if self.row_height < 30 else 4.5
+        )
+        zero = origin.x() // 1 + 0.5
         painter.setPen(theme.color("faint", 0.5))
         painter.drawLine(QLineF(zero, self.area.top(), zero, self.area.bottom()))
         for at, names in self._ends.items():

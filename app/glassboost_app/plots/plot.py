@@ -72,7 +72,8 @@ class Plot(Chart):
         self.canvas = _Canvas(background=None)
         super().__init__(title, self.canvas)
         self.canvas.plot = self
-        self.canvas.setViewportUpdateMode(pg.GraphicsView.ViewportUpdateMode.FullViewportUpdate)
+        # pyqtgraph's items ask for updates as they paint, which would paint everything twice.
+        self.canvas.setViewportUpdateMode(pg.GraphicsView.ViewportUpdateMode.NoViewportUpdate)
         self.canvas.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.canvas.viewport().installEventFilter(self)
         self.box = pg.ViewBox(enableMouse=False, enableMenu=False)
@@ -80,6 +81,13 @@ class Plot(Chart):
         for item in (self.box, self.x_axis, self.y_axis):
             self.canvas.addItem(item)
         self.area = QRectF()
+        self._recolor()
+        theme.changed.connect(self._recolor)
+
+    def _recolor(self) -> None:
+        self.canvas.setBackground(theme.color("surface"))
+        self.x_axis.recolor()
+        self.y_axis.recolor()
 
     def add(self, item: Any) -> Any:
         self.box.addItem(item, ignoreBounds=True)
@@ -88,15 +96,12 @@ class Plot(Chart):
     def frame_data(self, x: Span, y: Span, margins: QMarginsF) -> None:
         """Show these spans in the body, less the margins and the bottom axis."""
         self.area = area = QRectF(self.canvas.rect()).marginsRemoved(margins).adjusted(0, 0, 0, -AXIS_HEIGHT)
-        self.canvas.setBackground(theme.color("surface"))
         self.box.setGeometry(area)
         self.x_axis.setHeight(AXIS_HEIGHT)
         self.x_axis.setGeometry(QRectF(area.left(), area.bottom(), area.width(), AXIS_HEIGHT))
         self.y_axis.setWidth(area.left())
         self.y_axis.setGeometry(QRectF(0, area.top(), area.left(), area.height()))
         self.box.setRange(xRange=list(map(float, x)), yRange=list(map(float, y)), padding=0)
-        self.x_axis.recolor()
-        self.y_axis.recolor()
         self.canvas.viewport().update()
 
     def to_pixels(self, x: float, y: float = 0) -> QPointF:

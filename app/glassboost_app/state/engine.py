@@ -27,6 +27,7 @@ class Engine(QObject):
 
     def start(self, imports: Callable[[], Any]) -> None:
         """Run the slow imports on one thread, since packages with import cycles break on two."""
+        gc.disable()  # a full collection over what pandas and numba import would stall the window
         if cache.is_warm():
             self._compiled.set()
         else:
@@ -45,11 +46,12 @@ class Engine(QObject):
         self.imported.emit(result)
 
     def _load_kernels(self) -> Iterator[None]:
-        yield from _until(self._compiled)
         try:
+            yield from _until(self._compiled)
             gb.warm_up()
-            gc.freeze()  # a full collection over pandas' and numba's objects would stall the window
         finally:
+            gc.freeze()
+            gc.enable()
             self._ready.set()  # a waiting run then reports its own failure rather than waits for ever
 
     def _compile_in_child(self) -> Iterator[None]:
