@@ -11,6 +11,7 @@ from glassboost.data.dataset import Dataset
 from glassboost.data.finding import Finding
 from glassboost.data.identifiers import counts_rows
 from glassboost.data.names import counted, label, listed
+from glassboost.data.target import distinct_codes
 from glassboost.data.values import is_whole
 
 _RARE = 10  # rows
@@ -89,8 +90,8 @@ def about_split(dataset: Dataset, has_classes: bool) -> Iterator[Finding]:
         if lacking := dataset.recipe.get(name, {}).get("no_target"):
             yield Finding(f"Left out of the {name} table for having no target: {counted(lacking, 'row')}.")
         if has_classes:
-            known = {label(each) for each in pd.unique(train.target)}
-            if new := sorted({label(each) for each in pd.unique(part.target)} - known):
+            known = {label(each) for each in distinct_codes(train.target)[1]}
+            if new := sorted({label(each) for each in distinct_codes(part.target)[1]} - known):
                 text = f"The {name} rows have classes that no training row has: {listed(new)}."
                 yield Finding(text, roles.target, "warning")
         if name in dataset.recipe and (shared := _shared_rows(dataset, name)):

@@ -1,13 +1,13 @@
 """Rows that are copies of each other. A split that parted them would score the model on rows it has seen."""
 
 from collections.abc import Iterator
-from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from glassboost.data.values import category_codes, floats, is_sparse, native
+from glassboost.data.target import distinct_codes
+from glassboost.data.values import category_codes, floats, is_plainly_an_id, is_sparse, native
 
 # Equal rows are copies where columns drawn independently would repeat that row less often than this.
 _BY_CHANCE = 0.05
@@ -18,7 +18,7 @@ def find_copies(features: Any, target: np.ndarray) -> tuple[np.ndarray, np.ndarr
     """The positions of the rows that have a copy, and for each the position of its first copy."""
     count = len(target)
     rows, keys = np.arange(count), np.zeros(count, np.uint64)
-    for done, values in enumerate(chain(_columns(features), _columns(pd.DataFrame({"": target}))), 1):
+    for done, values in enumerate(_with_target(features, target), 1):
         keys = _mixed(keys, values if len(rows) == count else values[rows])
         if done in (2, 4, 16, 64):  # most tables have no equal rows left after a few columns
             rows, keys = _repeated(rows, keys)
@@ -38,6 +38,11 @@ def find_copies(features: Any, target: np.ndarray) -> tuple[np.ndarray, np.ndarr
     return rows[possible[which]], originals[which][possible[which]]
 
 
+def _with_target(features: Any, target: np.ndarray) -> Iterator[np.ndarray]:
+    yield from _columns(features)
+    yield distinct_codes(target)[0]
+
+
 def _columns(features: Any) -> Iterator[np.ndarray]:
     """Each column as numbers, the cheapest and most telling first. IDs do not make rows differ."""
     if is_sparse(features):
@@ -50,10 +55,10 @@ def _columns(features: Any) -> Iterator[np.ndarray]:
         for values in map(native, sorted(series, key=lambda each: "fiu".find(each.dtype.kind) % 4)):
             if values.dtype.kind != "O":
                 yield floats(values)
-                continue
-            codes, labels = category_codes(values)
-            if len(labels) < len(codes):
-                yield codes
+            elif not is_plainly_an_id(values):
+                codes, labels = category_codes(values)
+                if len(labels) < len(codes):
+                    yield codes
 
 
 def _mixed(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -76,7 +81,6 @@ def _log_shares(features: Any, target: np.ndarray, rows: np.ndarray) -> Iterator
     """Column by column: the log of the share of the table that has the same value as each of these rows."""
     if not len(rows):
         return
-    dense = [pd.DataFrame({"": target})]
     if is_sparse(features):
         cells = features.tocsr().astype(np.float64)
         zeros = np.log(
@@ -87,9 +91,8 @@ def _log_shares(features: Any, target: np.ndarray, rows: np.ndarray) -> Iterator
         )
         cells.data -= zeros[cells.indices]
         yield np.ravel(cells[rows].sum(axis=1)) + zeros.sum()
-    else:
-        dense.append(features)
-    for values in chain.from_iterable(map(_columns, dense)):
+        features = np.empty((len(target), 0))
+    for values in _with_target(features, target):
         yield _log_share(values, rows, len(target))
 
 

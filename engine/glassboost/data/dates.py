@@ -17,7 +17,7 @@ _DAY_AND_TIME = (
     r"(?:[.,](?P<fraction>\d+))?(?P<half> ?[AP]M)? ?(?P<zone>Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?$"
 )
 _split_time = re.compile(_DAY_AND_TIME).match
-_YEAR_FIRST = re.compile(r"([12]\d{3})([-/.])(\d\d?)\2(\d\d?)|(9999)(-)(12)-(31)")
+_YEAR_FIRST = re.compile(r"([12]\d{3})([-/.])(\d\d?)\2(\d\d?)|(9999|0001)(-)(12|01)-(31|01)")
 _YEAR_MONTH = re.compile(r"((?:19|20)\d\d)[-/](\d\d)")
 _MONTH_YEAR = re.compile(r"(\d\d?)/((?:19|20)\d\d)")
 _THREE_NUMBERS = re.compile(r"(\d\d?)([-/]|\.(?=\d\d?\. ?\d{4}|\d\d\.)|\. )(\d\d?)\2(\d{4}|\d\d)")
@@ -58,7 +58,7 @@ def parse_dates(text: pa.Array, order: str) -> Dates:
     ticks = np.where(known, seconds - np.nan_to_num(offsets), 0).astype(np.int64) * _MICROSECONDS + micro
     values = pd.Series(ticks.view("datetime64[us]")).where(known)
     if len(zones := np.unique(offsets[known & ~np.isnan(offsets)])):
-        shared = timezone(timedelta(seconds=zones[0] if len(zones) == 1 else 0))
+        shared = timezone(timedelta(seconds=int(zones[0]) if len(zones) == 1 else 0))
         values = values.dt.tz_localize("UTC").dt.tz_convert(shared)
     if not any(map(_THREE_NUMBERS.fullmatch, day_texts)):
         return Dates(values, {}, day_texts)
@@ -70,7 +70,7 @@ def parse_dates(text: pa.Array, order: str) -> Dates:
 def from_numbers(numbers: np.ndarray) -> pd.Series:
     """Dates that were saved as 20240131 or as a spreadsheet's count of days; NaT for other numbers."""
     serial = np.where((numbers >= 10_000) & (numbers < 100_000), numbers + _SERIAL_ZERO, np.nan)
-    compact = np.where((numbers > 1e7) & (numbers < 3e7) & (numbers % 1 == 0), numbers, np.nan)
+    compact = np.where((numbers > 1e7) & (numbers < 3e7) & (numbers == np.floor(numbers)), numbers, np.nan)
     dates = pd.to_datetime(pd.Series(compact).astype("Int64").astype("str"), format="%Y%m%d", errors="coerce")
     from_serial = pd.Series(pd.to_datetime((serial * 86400).round(), unit="s"))
     return dates.dt.as_unit("us").fillna(from_serial.dt.as_unit("us"))

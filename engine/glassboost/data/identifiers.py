@@ -48,6 +48,6 @@ def reason_to_ignore(column: Column, values: np.ndarray) -> str:
 
 
 def counts_rows(values: np.ndarray) -> bool:
-    if len(values) < _ENOUGH or values[-1] - values[0] != len(values) - 1:
+    if len(values) < _ENOUGH or values[-1] != values[0] + (len(values) - 1) or np.isinf(values[0]):
         return False
     return bool((np.diff(values) == 1).all())

@@ -50,7 +50,8 @@ def proven_mark(plain: Collection[str]) -> str | None:
 
 def parse_numbers(text: pa.Array, decimal: str, counts: np.ndarray | None = None) -> Numbers:
     """Read each value the one way that it can be read; `decimal` decides where there are two."""
-    text = pc.utf8_normalize(text, "NFKC")
+    # Full-width digits become plain ones; a footnote mark, as in 12², must not.
+    text = pc.utf8_normalize(pc.replace_substring_regex(text, r"(^|\PL)\p{No}", r"\1*"), "NFKC")
     parts = pc.extract_regex(text, _NUMBER)
     before, currency, digits, exponent, minus, suffix = (part.fill_null("") for part in parts.flatten())
     found = flags(parts.is_valid())
@@ -95,7 +96,7 @@ def without_codes(values: np.ndarray, missing: tuple[str, ...]) -> np.ndarray:
 
 @lru_cache
 def _as_numbers(codes: tuple[str, ...]) -> np.ndarray:
-    return parse_numbers(pa.array(codes, pa.string()), ".").values
+    return parse_numbers(pa.array(list(filter(is_plain, codes)), pa.string()), ".").values
 
 
 def flags(array: pa.Array | pa.ChunkedArray) -> np.ndarray:

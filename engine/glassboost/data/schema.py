@@ -19,6 +19,7 @@ from glassboost.data.values import (
     category_codes,
     floats,
     is_iso_dates,
+    is_plainly_an_id,
     is_sparse,
     native,
     spread,
@@ -108,6 +109,7 @@ class Column:
             parsed = pd.Series(
                 numbers.values if numbers.unit in ("", self.unit) else np.full(len(text), np.nan)
             )
+        parsed = parsed.where(~np.isin(labels, self.missing))
         for index in np.flatnonzero(parsed.isna()):
             if labels[index] not in self.missing and not means_no_number(labels[index]):
                 raise self._wrong_kind(labels[index])
@@ -260,6 +262,8 @@ def learn_column(name: str, values: pd.Series) -> tuple[Column, np.ndarray]:
 
 
 def _learn_text(name: str, values: pd.Series) -> tuple[Column, np.ndarray]:
+    if is_plainly_an_id(values):
+        return Column(name, "unused", reason=ID), np.arange(len(values), dtype=np.float64)
     codes, labels = category_codes(values)
     if not isinstance(values.dtype, pd.CategoricalDtype):  # that dtype is the user's word on the matter
         typed = to_dates(pd.Series(labels)) if is_iso_dates(labels) else _decimals(labels)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from glassboost.data.copies import find_copies
 from glassboost.data.dataset import Part
+from glassboost.data.target import distinct_codes
 from glassboost.errors import DataError, SettingError
 
 Sides = tuple[np.ndarray, np.ndarray]  # positions of the kept rows and of the held rows, each ascending
@@ -101,7 +102,7 @@ class _Units:
         """Where each unit's middle row falls, from 0 to 1, among the rows of its class in drawing order."""
         strata = [self.order]
         if by_class:
-            codes, classes = pd.factorize(self.part.target, use_na_sentinel=False)
+            codes, classes = distinct_codes(self.part.target)
             stratum = np.empty(len(self.sizes), np.min_scalar_type(len(classes)))  # narrow, for a radix sort
             stratum[slice(None) if self.unit is None else self.unit] = codes
             ordered = self.order[stratum[self.order].argsort(kind="stable")]

@@ -9,6 +9,8 @@ from glassboost.data.names import label, listed, match
 from glassboost.data.values import floats, native
 from glassboost.errors import DataError
 
+_SLICE = 2**18
+
 
 def target_values(column: Any) -> np.ndarray:
     """The labels or numbers as one plain array. Missing values, blank text included, are NaN."""
@@ -33,7 +35,8 @@ def present_target(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
         raise DataError(f"The target {column.name!r} holds dates. Choose a column of numbers or classes.")
     absent = column.isna().to_numpy()
     target, rows = target_values(column[~absent] if absent.any() else column), np.flatnonzero(~absent)
-    if target.dtype.kind in "Of" and (blank := target != target).any():
+    slices = np.array_split(target, len(target) // _SLICE + 1) if target.dtype.kind in "Of" else [np.zeros(0)]
+    if (blank := np.concatenate([each != each for each in slices])).any():
         target, rows = target[~blank], rows[~blank]
     if not len(rows):
         raise DataError(f"The target {column.name!r} is missing in every row.")
@@ -53,7 +56,7 @@ def choose_loss(target: Any) -> str:
     if getattr(target, "dtype", None) != np.dtype(object):
         target = target_values(target)
     for rows in (target[:1000], target):  # a regression target shows itself at once
-        distinct = pd.Series(pd.unique(rows)).dropna()
+        distinct = pd.Series(distinct_codes(rows)[1]).dropna()
         if len(distinct) > 2:
             return "softmax" if native(distinct).dtype.kind == "O" else "squared_error"
     return "log_loss" if len(distinct) == 2 or native(distinct).dtype.kind in "Ob" else "squared_error"
@@ -63,10 +66,21 @@ def has_classes(target: np.ndarray, loss: Any = None) -> bool:
     return (choose_loss(target) if loss in (None, "auto") else loss) in ("log_loss", "softmax")
 
 
+def distinct_codes(target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `pd.factorize`. Python objects go in slices, since they hold the GIL, and a window with it."""
+    if target.dtype != object or len(target) <= _SLICE:
+        return pd.factorize(target, use_na_sentinel=False)
+    slices = [distinct_codes(target[start : start + _SLICE]) for start in range(0, len(target), _SLICE)]
+    merged, distinct = pd.factorize(np.concatenate([found for _, found in slices]), use_na_sentinel=False)
+    tables = np.split(merged, np.cumsum([len(found) for _, found in slices]))
+    return np.concatenate([table[codes] for table, (codes, _) in zip(tables, slices, strict=False)]), distinct
+
+
 def class_codes(target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each row's class as an index, and the classes in sorted order."""
-    codes, classes = pd.factorize(target, sort=True)
-    return codes, np.asarray(classes)
+    codes, distinct = distinct_codes(target)
+    ranks, classes = pd.factorize(distinct, sort=True)
+    return ranks[codes], np.asarray(classes)
 
 
 def positive_index(classes: np.ndarray, wanted: Any = None) -> int:

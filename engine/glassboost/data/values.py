@@ -1,16 +1,23 @@
 """A column of any dtype as plain arrays: numbers, seconds or category codes."""
 
+import re
 import sys
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from glassboost.data.names import label
 from glassboost.errors import DataError
 
 _NUMBER_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 _DATE_OBJECTS = {"datetime", "datetime64", "date"}
+_ID_SAMPLE = 200_000
+_MANY = 500  # values; with fewer, a loop in Python is quicker than a call to pyarrow
+_NOT_A_LABEL = r"^$|^[^!-~\pL]|[^!-~\pL]$|\.0+$|^(?i:true|false)$"  # all text that `label` might change
+_is_decimal = re.compile(r"[-+\d.eE]{0,24}").fullmatch
 _ISO_DATE = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?"
 
 
@@ -84,6 +91,9 @@ def category_codes(values: pd.Series) -> tuple[np.ndarray, list[str]]:
             raise DataError(
                 f"{values.name!r} holds lists or other objects. Each argument must be a string or a number."
             ) from error
+    is_text = len(uniques) > _MANY and isinstance(uniques.dtype, pd.StringDtype)
+    if is_text and not pc.any(pc.match_substring_regex(pa.array(uniques), _NOT_A_LABEL)).as_py():
+        return codes, uniques.tolist()
     # Iterating over the numpy form keeps a float32's short spelling.
     labels = [
         label(each) for each in (uniques.to_numpy() if uniques.dtype == np.float32 else uniques.tolist())
@@ -92,6 +102,18 @@ def category_codes(values: pd.Series) -> tuple[np.ndarray, list[str]]:
     if len(merged) < len(labels):
         codes = spread([merged.get(name, -1) for name in labels], codes, -1)
     return codes, list(merged)
+
+
+def is_plainly_an_id(values: pd.Series) -> bool:
+    """Whether a long text column has a different word in every row. It spares making millions of labels."""
+    if len(values) < _MANY or not isinstance(values.dtype, pd.StringDtype) or values.hasnans:
+        return False
+    first = values.iloc[0].strip()
+    if is_iso_dates([first]) or _is_decimal(first) or not values.iloc[:_MANY].is_unique:
+        return False
+    if len(values) > _ID_SAMPLE:  # if one row in a hundred had a twin, some pairs would be among these
+        values = values.iloc[np.sort(np.random.default_rng(0).choice(len(values), _ID_SAMPLE, replace=False))]
+    return pc.count_distinct(pa.array(values)).as_py() == len(values)
 
 
 def spread(by_code: Any, codes: np.ndarray, missing: float, dtype: Any = None) -> np.ndarray:

@@ -5,7 +5,7 @@ from numpy.testing import assert_array_equal
 
 from glassboost import DataError, Roles, Split, prepare
 from glassboost.data.identifiers import suggest_ignored
-from glassboost.data.target import choose_loss
+from glassboost.data.target import choose_loss, class_codes
 
 
 @pytest.fixture
@@ -100,6 +100,14 @@ def test_bad_roles_are_named(frame, roles, message):
 )
 def test_the_target_suggests_the_loss(target, loss):
     assert choose_loss(target) == choose_loss(pd.Series(target)) == loss
+
+
+def test_long_targets_are_coded_as_short_ones(monkeypatch):
+    monkeypatch.setattr("glassboost.data.target._SLICE", 4)
+    labels = np.array(list("bbbbcbbbaacdb"), object)
+    codes, classes = class_codes(labels)
+    assert classes.tolist() == list("abcd")
+    assert_array_equal(classes[codes], labels)
 
 
 def test_ids_need_more_than_distinct_numbers(frame):

@@ -61,6 +61,20 @@ def test_ids_and_constants_are_unused_and_need_not_be_present():
     assert_array_equal(encoded[4], range(4))
 
 
+@pytest.mark.parametrize(
+    ("spell", "kind"),
+    [("K{}".format, "unused"), ("{}.5".format, "number"), (lambda n: f"{1000 + n}-01-01", "date")],
+)
+def test_long_columns_of_distinct_text(spell, kind):
+    assert Schema.learn(table(x=[spell(n) for n in range(900)])).columns[0].kind == kind
+
+
+@pytest.mark.parametrize("odd", ["7.0", " 7", "7\u00a0", ""])
+def test_many_categories_are_spelled_as_few_are(odd):
+    names = [*map(str, range(600))] * 2
+    assert sorted(Schema.learn(table(x=[*names, odd])).columns[0].categories) == sorted(set(names))
+
+
 def test_a_column_that_varies_only_late_is_used():
     array = np.zeros((1000, 2))
     array[-1, 1] = 1

@@ -15,7 +15,7 @@ import pyarrow.csv
 
 from glassboost.data.numbers import is_plain, proven_mark, unit_of
 from glassboost.data.read_options import NO_SEPARATOR
-from glassboost.data.reading.grid import HEAD_ROWS, TEXT, Body, Progress, Rows, check_size, sample
+from glassboost.data.reading.grid import HEAD_ROWS, TEXT, Body, Progress, Rows, check_size
 from glassboost.errors import FileError
 
 FIRST_BLOCK = 2**20  # small, so that a preview is quick
@@ -183,7 +183,7 @@ class Delimited:
 
 
 def _has_decimals(column: pa.ChunkedArray) -> bool:
-    seen = sample(column)
+    seen = column[:12].drop_null().to_pylist()
     return all(map(is_plain, seen)) and proven_mark(seen) == "."
 
 

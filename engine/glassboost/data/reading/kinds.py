@@ -153,7 +153,7 @@ def _assemble(
         for note in each.notes:
             columns_by_note.setdefault(note, []).append(name)
         spelling[name] = {
-            "decimal": "," if each.decimal == "," else None,
+            "decimal": each.decimal if each.decimal == "," or options.separator == ";" else None,
             "date_order": each.date_order,
             "unit": each.unit,
             "missing": list(dict.fromkeys((*hint.missing, *each.missing))),

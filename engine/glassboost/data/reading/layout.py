@@ -93,11 +93,13 @@ class Layout:
 
 def find_layout(rows: Rows, header_row: int | None, first_row: int | None, expected: list[str]) -> Layout:
     """Guess what was not given. `expected` names the columns that a model looks for."""
-    rows = [[cell.strip() for cell in row] for row in rows]
-    used = [index for index, row in enumerate(rows) if any(row)]
+    named_in = _row_naming(rows[: first_row - 1 if first_row else None], expected)
+    used = [index for index, row in enumerate(rows) if any(map(str.strip, row))]
+    rows = [[cell.strip() for cell in row[:_JUDGED]] for row in rows]
     start = first_row - 1 if first_row else header_row or 0
-    if header_row is None and (named := _row_naming(rows[: start or None], expected)) is not None:
-        header_row = start = named + 1
+    if header_row is None and named_in is not None:
+        header_row = named_in + 1
+        start = max(start, header_row)
     below = [index for index in used if index >= start]
     if not first_row and not header_row:  # titles and the header are in the upper part
         below = below[len(below) // 3 or min(len(below) - 1, 1) :]

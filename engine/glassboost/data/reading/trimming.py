@@ -133,10 +133,8 @@ def _is_totals(body: Body, tail: Rows, pattern: Pattern) -> bool:
     sums = []
     for index in [index for index in pattern.typed if kind_of(row[index]).startswith("number")][:12]:
         cells = pc.utf8_trim_whitespace(body.columns[index].cast(TEXT)).fill_null("").combine_chunks()
-        readings = [parse_numbers(cells, mark).values for mark in ".,"]
-        sums.append(
-            any(each[-1] and np.isclose(np.nansum(each[:-1]), each[-1], rtol=0.01) for each in readings)
-        )
+        readings = [np.nan_to_num(parse_numbers(cells, mark).values, posinf=0, neginf=0) for mark in ".,"]
+        sums.append(any(each[-1] and np.isclose(each[:-1].sum(), each[-1], rtol=0.01) for each in readings))
         if says_so and sums[-1]:
             return True
     return bool(sums) and all(sums) and len(body.rows) > 3

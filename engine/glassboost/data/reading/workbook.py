@@ -46,7 +46,7 @@ class Workbook:
         rows = islice(self._sheet.iter_rows(), first - 1, last)
         chunks: list[list[pa.Array]] = [[] for _ in range(width)]
         count = 0
-        while block := list(islice(rows, max(20_000 // width, 50))):
+        while block := list(islice(rows, max(8000 // width, 50))):
             for chunk, cells in zip(chunks, zip(*block, strict=True), strict=True):
                 chunk.append(pa.array([_text(cell) for cell in cells], TEXT))
             count += len(block)

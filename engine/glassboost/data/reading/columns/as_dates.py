@@ -4,12 +4,10 @@ import re
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from glassboost.data.dates import Dates, from_numbers, parse_dates
-from glassboost.data.numbers import flags, parse_numbers
+from glassboost.data.numbers import parse_numbers
 from glassboost.data.reading.columns.cells import Cells, Typed
-from glassboost.data.reading.grid import TEXT
 from glassboost.errors import DataError
 
 _is_iso = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?Z?)?").fullmatch
@@ -54,7 +52,7 @@ def as_dates(cells: Cells) -> Typed | None:
         cells.note(f"{fault}. It and others like it count as missing.", "warning")
     if order and not hints.date_order:
         cells.note(f"dates were read with the {order} first.")
-    values = values.where(~flags(pc.is_in(cells.texts, pa.array(hints.missing, TEXT))))
+    values = values.where(~cells.is_missing_code)
     by_row = values.reindex(range(len(values) + 1)).array.take(cells.codes)
     return cells.typed(by_row, date_order=order, doubt=doubt)
 

@@ -46,10 +46,12 @@ def as_numbers(cells: Cells) -> Typed | None:
         cells.note(f"values such as {cells.first(codes)} are codes, so they stay text.")
         return None
     decimal = hints.decimal or hints.usual_decimal or "."
-    numbers = parse_numbers(cells.texts, decimal, cells.counts)
+    votes = cells.counts * ~cells.is_missing_code
+    numbers = parse_numbers(cells.texts, decimal, votes)
     if not hints.decimal and len(numbers.marks) == 1 and decimal not in numbers.marks:
         (decimal,) = numbers.marks
-        numbers = parse_numbers(cells.texts, decimal, cells.counts)
+        numbers = parse_numbers(cells.texts, decimal, votes)
+    numbers.values[cells.is_missing_code] = np.nan
     readable = ~np.isnan(numbers.values)
     found = numbers.values[readable]
     is_scale = is_whole(found) and len(found) <= min(_SCALE, cells.counts.sum() * 0.6)

@@ -66,6 +66,10 @@ class Cells:
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes, minlength=len(self.texts) + 1)[:-1]
 
+    @cached_property
+    def is_missing_code(self) -> np.ndarray:
+        return np.array(pc.is_in(self.texts, pa.array(self.hints.missing, TEXT)))
+
     def typed(self, values: Any, **more: Any) -> Typed:
         return Typed(values, self.notes, missing=self.missing_words, **more)
 
