@@ -17,17 +17,37 @@ _HOMES = {
     "Split": "data.splits",
     "choose_settings": "training.defaults",
     "describe": "analysis.describe",
+    "find_row": "analysis.row",
+    "importances": "analysis.importance",
+    "largest_errors": "analysis.misses",
     "load": "model.model",
+    "partial_dependence": "analysis.dependence",
+    "permutation_importance": "analysis.importance",
+    "prediction_by_round": "analysis.row",
     "prepare": "data.prepare",
     "read_table": "data.reading",
+    "shap_importance": "analysis.importance",
+    "strongest_interaction": "analysis.dependence",
     "train": "training.train",
     "warm_up": "training.warm_up",
+    "waterfall": "analysis.row",
+    "what_if": "analysis.row",
 }
 
 __all__ = ["DataError", "FileError", "GlassboostError", "SettingError", *_HOMES]
 
 if TYPE_CHECKING:
+    from glassboost.analysis.dependence import partial_dependence as partial_dependence
+    from glassboost.analysis.dependence import strongest_interaction as strongest_interaction
     from glassboost.analysis.describe import describe as describe
+    from glassboost.analysis.importance import importances as importances
+    from glassboost.analysis.importance import permutation_importance as permutation_importance
+    from glassboost.analysis.importance import shap_importance as shap_importance
+    from glassboost.analysis.misses import largest_errors as largest_errors
+    from glassboost.analysis.row import find_row as find_row
+    from glassboost.analysis.row import prediction_by_round as prediction_by_round
+    from glassboost.analysis.row import waterfall as waterfall
+    from glassboost.analysis.row import what_if as what_if
     from glassboost.data.dataset import Dataset as Dataset
     from glassboost.data.dataset import Roles as Roles
     from glassboost.data.prepare import prepare as prepare

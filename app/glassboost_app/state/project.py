@@ -12,6 +12,7 @@ from glassboost_app.jobs import Job, Jobs
 from glassboost_app.state.engine import Engine
 from glassboost_app.state.opener import Opener, Request
 from glassboost_app.state.preferences import Preferences
+from glassboost_app.state.row import PickedRow
 from glassboost_app.state.runs import Runs
 from glassboost_app.state.selection import Selection
 from glassboost_app.state.setup import Setup
@@ -42,6 +43,17 @@ class Project(QObject):
             part.failed.connect(self.problem)
         self.opener.began.connect(self.began)
         self.opener.finished.connect(self._welcome)
+
+    @property
+    def picked(self) -> PickedRow | None:
+        """A model from a file has no rows of its own, so its row is one of the open table."""
+        selection = self.selection
+        plan = (selection.run and selection.run.plan) or self.setup.plan
+        if plan is None or selection.row is None:
+            return None
+        table = selection.row_table or plan.table
+        is_there = table in (plan.table, plan.validation) and selection.row < len(table.frame)
+        return PickedRow(table, selection.row, selection.edits) if is_there else None
 
     def open(self, path: Path, target: str | None = None, train: bool = False) -> None:
         if path.suffix.lower() == MODEL_SUFFIX:

@@ -1,8 +1,11 @@
 """The run, round, class, node and row that every page shows."""
 
+from typing import Any
+
 from PySide6.QtCore import QObject, Signal
 
 from glassboost_app.state.run import RunState, Status
+from glassboost_app.state.table import Table
 
 
 class Selection(QObject):
@@ -15,6 +18,8 @@ class Selection(QObject):
         self.output = 0  # the class, where a round has a tree for each
         self.node: int | None = None  # in the selected round's tree
         self.row: int | None = None  # a position in the table
+        self.row_table: Table | None = None  # None for the run's own table
+        self.edits: dict[str, Any] = {}  # the row's what-if values, by column; replaced, never changed
         self._following = True
 
     @property
@@ -29,7 +34,7 @@ class Selection(QObject):
             run.changed.connect(self._track)
         plans = [each and each.plan for each in (self.run, run)]
         if not (plans[0] and plans[1] and plans[0].table is plans[1].table):
-            self.row = None
+            self.row, self.row_table, self.edits = None, None, {}
         self.run, self.round, self.output, self.node = run, 0, 0, None
         self.follow()
 
@@ -52,8 +57,16 @@ class Selection(QObject):
         self.node = node
         self.changed.emit()
 
-    def select_row(self, row: int | None) -> None:
-        self.row = row
+    def select_row(self, row: int | None, table: Table | None = None) -> None:
+        self.row, self.row_table, self.edits = row, table, {}
+        self.changed.emit()
+
+    def edit(self, column: str, value: Any) -> None:
+        self.edits = self.edits | {column: value}
+        self.changed.emit()
+
+    def undo_edits(self, *columns: str) -> None:
+        self.edits = {name: value for name, value in self.edits.items() if name not in columns}
         self.changed.emit()
 
     def _move(self, round: int) -> None:

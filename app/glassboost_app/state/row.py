@@ -1,0 +1,35 @@
+"""The row that the user has picked, with their what-if edits."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import glassboost as gb
+from glassboost_app.state.table import Table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class PickedRow:
+    table: Table
+    position: int
+    edits: Mapping[str, Any]
+
+    @property
+    def name(self) -> str:
+        return f"Row {self.position + 1:,}"
+
+    @property
+    def original(self) -> "pd.DataFrame":
+        return self.table.frame.iloc[[self.position]]
+
+    def frame(self, model: "gb.Model") -> "pd.DataFrame":
+        """One row, edited. Edits that were made under another run count where this model reads the column."""
+        read = {each.name for each in model.schema.columns if each.kind != "unused"} | {
+            model.task.roles.exposure
+        }
+        return gb.what_if(
+            model, self.original, {name: new for name, new in self.edits.items() if name in read}
+        )

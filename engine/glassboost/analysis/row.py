@@ -1,0 +1,126 @@
+"""One row: finding it, changing its values, and why it gets its prediction."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glassboost.analysis.encoded import Encoded, column_index, values_of
+from glassboost.analysis.scale import Scale
+from glassboost.data.arrays import role_array
+from glassboost.data.names import find_columns, label, listed
+from glassboost.data.prepare import named
+from glassboost.data.schema import UNSEEN, Column
+from glassboost.errors import DataError
+from glassboost.model.model import Model
+
+_ROW_NUMBER = re.compile(r"(#|row)?\s*(\d[\d,]{0,15})", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Step:
+    column: Column
+    value: float  # encoded
+    shown: str  # the value in the user's terms
+    effect: float  # in the raw unit
+
+    @property
+    def label(self) -> str:
+        return f"{self.column.name} = {self.shown}"
+
+
+@dataclass(frozen=True, eq=False)
+class Waterfall:
+    """`base` and the steps' effects add up to `raw`."""
+
+    steps: tuple[Step, ...]  # the largest effect first
+    base: float  # the mean raw score of the training rows
+    raw: float
+    base_prediction: float  # the two ends as a probability, or in the target's unit
+    prediction: float
+    scale: Scale
+
+
+def waterfall(model: Model, row: Any, *, rounds: int | None = None, output: int = 0) -> Waterfall:
+    """A step for each column that the model reads, and one for the row's exposure if it has one."""
+    scale, encoded = Scale(model, output), _one(model, row)
+    shap = model.shap(row, rounds)
+    effects, base = shap.values.reshape(-1, model.outputs), shap.base_values.reshape(-1)
+    raw, steps = base + effects.sum(axis=0), []
+    for index, column in enumerate(model.schema.columns):
+        if column.kind != "unused":
+            value = float(encoded.columns[index][0])
+            shown = column.format(value)
+            if column.kind == "category" and value == UNSEEN and isinstance(row, pd.DataFrame):
+                shown = f"{label(values_of(row, column.name).iloc[0])} (unseen)"
+            steps.append(Step(column, value, shown, float(effects[index, output])))
+    if encoded.offset is not None:
+        column, offset = Column(str(model.task.roles.exposure)), float(encoded.offset[0])
+        steps.append(Step(column, np.exp(offset), column.format(np.exp(offset)), offset))
+        base = base - offset
+    steps.sort(key=lambda step: -abs(step.effect))
+    start, end = scale.respond(np.column_stack([base, raw])).tolist()
+    return Waterfall(tuple(steps), float(base[output]), float(raw[output]), start, end, scale)
+
+
+def prediction_by_round(model: Model, row: Any, *, output: int = 0) -> np.ndarray:
+    """As a probability or in the target's unit. Index 0 is before the first tree."""
+    _one(model, row)
+    return Scale(model, output).respond(model.staged_raw(row).reshape(model.rounds + 1, -1).T)
+
+
+def what_if(model: Model, rows: Any, edits: Mapping[str, Any]) -> pd.DataFrame:
+    """A copy of the rows with some columns set. Text is read as a number or date; None or "" is missing."""
+    frame = named(rows).copy(deep=False)
+    for name, value in edits.items():
+        if name == model.task.roles.exposure:
+            column = Column(name)
+            value = role_array("exposure", [_typed(column, value)], 1)[0]
+        else:
+            column = model.schema.columns[column_index(model, name)]
+            value = _typed(column, value)
+        frame[frame.columns[find_columns([column.name], list(frame.columns))[0]]] = value
+    return frame
+
+
+def _typed(column: Column, value: Any) -> Any:
+    if column.kind == "number" and isinstance(value, str):
+        with suppress(ValueError):  # values are shown with a point, whatever the file had
+            value = float(value)
+    code = float(column.encode(pd.Series([value], dtype=object))[0])
+    if column.kind == "category" and code == UNSEEN:
+        raise DataError(f"The column {column.name!r} has {listed(column.categories)}, but not {value!r}.")
+    if code != code or column.kind == "number":
+        return code
+    return column.format(code) if column.kind == "category" else pd.Timestamp(np.datetime64(round(code), "s"))
+
+
+def find_row(frame: pd.DataFrame, wanted: str, ids: Sequence[str] = ()) -> int:
+    """The position of the row with this value in one of the `ids` columns, or else with this number.
+
+    Rows count from 1. "#12" and "row 12" always mean the number.
+    """
+    wanted = wanted.strip()
+    for name in ids:
+        values = values_of(frame, name)
+        if values.dtype.kind in "fiu":
+            found = values == pd.to_numeric(wanted, errors="coerce")
+        else:
+            found = values.astype("str").str.strip() == wanted
+            found = found if found.any() else values.astype("str").str.strip().str.lower() == wanted.lower()
+        if found.any():
+            return int(found.fillna(False).argmax())
+    if (number := _ROW_NUMBER.fullmatch(wanted)) and 1 <= int(number[2].replace(",", "")) <= len(frame):
+        return int(number[2].replace(",", "")) - 1
+    by_id = f"a value of {listed(ids)}, or " * bool(ids)
+    raise DataError(f"There is no row {wanted!r}. Give {by_id}a row number from 1 to {len(frame):,}.")
+
+
+def _one(model: Model, row: Any) -> Encoded:
+    if (encoded := Encoded.of(model, row)).rows != 1:
+        raise DataError(f"Expected one row, but got {encoded.rows:,}.")
+    return encoded
