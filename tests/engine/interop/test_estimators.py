@@ -1,0 +1,63 @@
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import glassboost as gb
+
+WHY = "Bins, defaults and the inner split count rows, not weight."
+EXCUSED = {f"check_sample_weight_equivalence_on_{kind}_data": WHY for kind in ("dense", "sparse")}
+
+
+@parametrize_with_checks(
+    [gb.GlassboostClassifier(), gb.GlassboostRegressor()], expected_failed_checks=lambda _: EXCUSED
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+def test_a_grid_search_over_a_pipeline_pickles():
+    X = np.random.default_rng(0).normal(size=(400, 3))
+    y = X[:, 0] * X[:, 1] > 0
+    pipeline = make_pipeline(StandardScaler(), gb.GlassboostClassifier(n_estimators=40))
+    search = GridSearchCV(pipeline, {"glassboostclassifier__max_depth": [1, 4]}, cv=3).fit(X, y)
+    assert search.best_params_ == {"glassboostclassifier__max_depth": 4}
+    assert_array_equal(pickle.loads(pickle.dumps(search)).predict_proba(X), search.predict_proba(X))
+
+
+def test_an_eval_set_is_watched(mixed_table):
+    train, held = mixed_table(), mixed_table(200, seed=1)
+    X, Xv = train.drop(columns="y"), held.drop(columns="y")
+    model = gb.GlassboostRegressor(learning_rate=0.5, early_stopping_rounds=5).fit(X, train.y, eval_set=[(Xv, held.y)]).model_
+    assert (model.history.train_rows, model.history.validation_rows, model.target) == (600, 200, "y")
+    assert model.history.validation_loss.min() == pytest.approx(((model.predict(Xv) - held.y) ** 2).mean() / 2)
+
+
+def test_the_ranker_takes_query_names_or_sizes(table_for):
+    frame = table_for("lambdamart", 900)[0].sort_values("query")
+    X, y, names = frame.drop(columns=["y", "query"]), frame.y, frame["query"]
+    by_name = gb.GlassboostRanker(n_estimators=20).fit(X, y, group=names.map("q{}".format))
+    by_size = gb.GlassboostRanker(n_estimators=20).fit(X, y, group=names.value_counts(sort=False).to_numpy())
+    assert_array_equal(by_name.predict(X), by_size.predict(X))
+    assert by_name.score(X, y, group=names) > 0.9
+    with pytest.raises(gb.DataError, match="group"):
+        gb.GlassboostRanker().fit(X, y)
+
+
+def test_mistakes_get_our_errors():
+    X, y = np.arange(12.0).reshape(6, 2), np.arange(6) % 2
+    with pytest.raises(gb.SettingError, match="max_leaves"):
+        gb.GlassboostRegressor(num_leaves=3)
+    with pytest.raises(gb.SettingError, match="loss must be one of log_loss"):
+        gb.GlassboostClassifier(loss="poisson").fit(X, y)
+    with pytest.raises(gb.DataError, match="each of the 6 rows"):
+        gb.GlassboostClassifier().fit(X, y[:5])
+    with pytest.raises(gb.DataError, match="row 3"):
+        gb.GlassboostClassifier().fit(X, np.where(np.arange(6) == 2, np.nan, y))
+    with pytest.raises(gb.DataError, match="row 2"):
+        gb.GlassboostRegressor().fit(X, y, sample_weight=[1, -1, 1, 1, 1, 1])
