@@ -9,6 +9,10 @@ class DataError(GlassboostError):
     """The table cannot be used as asked."""
 
 
+class ValueKindError(DataError, TypeError):
+    """A cell holds something that is neither text, a number nor a date."""
+
+
 class SettingError(GlassboostError):
     """A setting is unknown, out of range or at odds with another."""
 

@@ -13,6 +13,12 @@ from glassboost.losses import LOSSES, METRICS
 AUTO = "auto"  # the same as not giving the setting
 MOST_LEAVES = 2**17
 
+# What shaped the binned rows, the loss or the threads, all of which a fork shares with its run.
+FIXED_IN_FORK = (
+    "loss", "quantile", "huber_delta", "tweedie_power", "class_weight", "tree_method", "max_bin",
+    "categories", "bundle_columns", "n_jobs",
+)  # fmt: skip
+
 _PLAIN = {"colsample_bynode": 1.0, "subsample": 1.0, "grow_policy": "depthwise", "categories": "sets"}
 # Each sets only what makes the method; rounds, early stopping and penalties left out still follow the data.
 PRESETS: dict[str, dict[str, Any]] = {
@@ -30,8 +36,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "min_child_weight": 0.0,
     },
     "textbook": _PLAIN | {
-        "tree_method": "exact", "learning_rate": 0.3, "max_depth": 2, "reg_lambda": 0.0, "min_child_weight": 0.0,
-        "cat_smooth": 0.0, "max_delta_step": None, "n_estimators": 50, "early_stopping_rounds": None,
+        "tree_method": "exact", "learning_rate": 0.3, "max_depth": 2, "reg_lambda": 0.0,
+        "min_child_weight": 0.0, "cat_smooth": 0.0, "n_estimators": 50, "early_stopping_rounds": None,
     },
 }  # fmt: skip
 
@@ -86,7 +92,9 @@ class Setting:
                 return (
                     [int(n) for n in numbers] if by_position else {str(k): int(n) for k, n in value.items()}
                 )
-            if self.keys == "classes" and all(isinstance(n, Real) and 0 < n < math.inf for n in numbers):
+            if self.keys == "classes" and all(
+                isinstance(n, Real) and 0 < float(n) < math.inf for n in numbers
+            ):
                 return {str(key): float(number) for key, number in value.items()}
         raise SettingError(f"{self.name} must be {self.allowed}, not {value!r}.")
 
@@ -209,7 +217,7 @@ class Settings:
         None, dict, "Class weights", "Multiplies each class's row weights, which distorts probabilities.",
         keys="classes", choices=("balanced",), none="no class weights")
     quantile: float = _declare(
-        0.5, float, "Quantile", "For quantile loss: the share of targets that should lie below the prediction.",
+        0.5, float, "Quantile", "For quantile loss: the share of targets to lie below the prediction.",
         low=0.0001, high=0.9999, usual=(0.05, 0.95))
     huber_delta: float = _declare(
         1.0, float, "Huber width", "For Huber loss: the error beyond which the loss grows linearly.",

@@ -4,7 +4,12 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
-    "quick", max_examples=30, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
+    "quick",
+    max_examples=30,
+    deadline=None,
+    derandomize=True,
+    database=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
 
@@ -26,14 +31,14 @@ def _mixed_table(rows=600, seed=0):
         + frame.gappy.fillna(2)
         + frame.plan.map({"basic": -1, "plus": 1, "max": 0, "trial": 2}).fillna(-2)
         + frame.town.str[-1].astype(int) / 5
-        + (frame.when.dt.weekday > 4)
+        + (frame.when.dt.day_of_week > 4)
     )
     return frame.assign(y=signal + rng.normal(size=rows) / 3)
 
 
 @pytest.fixture(scope="session")
 def mixed_table():
-    """Makes a table with numbers, gaps, few and many categories, dates, and a target `y` that uses them all."""
+    """Makes a table of numbers, gaps, few and many categories and dates, all of which bear on `y`."""
     return _mixed_table
 
 
@@ -53,7 +58,11 @@ def table_for():
             mean = np.exp(y) * frame.years
             y = rng.gamma(5, mean / 5) if loss == "gamma" else rng.poisson(mean)
         elif loss == "lambdamart":
-            frame["query"], roles, y = rng.integers(0, rows // 12, rows), {"group": "query"}, np.digitize(y, [0, 0.7, 1.4])
+            frame["query"], roles, y = (
+                rng.integers(0, rows // 12, rows),
+                {"group": "query"},
+                np.digitize(y, [0, 0.7, 1.4]),
+            )
         elif loss == "cox":
             frame["died"], roles = rng.random(rows) < 0.7, {"event": "died"}
             y = np.ceil(rng.exponential(30 * np.exp(-1.5 * y)))
@@ -76,7 +85,9 @@ def _goes_left(node, row):
     if rule.categories is not None:
         return value in rule.categories
     if isinstance(value, pd.Timestamp):
-        value = {"month": value.month, "weekday": value.weekday(), "hour": value.hour}.get(rule.view.kind, value.timestamp())
+        value = {"month": value.month, "weekday": value.weekday(), "hour": value.hour}.get(
+            rule.view.kind, value.timestamp()
+        )
     return value <= node.threshold
 
 

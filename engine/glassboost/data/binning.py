@@ -69,9 +69,13 @@ class BinnedRows:
             orders = team.map(lambda values: np.argsort(values).astype(np.int32), table.numbers)
             table.sorted_rows = np.array(orders, np.int32)
         table.set(
-            columns=len(self.columns), edges=self.edges.values, panel_count=len(self.panels), panels=self.panels,
-            members=self._members, cells=self.panels["cells_with_bundles"].sum(),
-        )  # fmt: skip
+            columns=len(self.columns),
+            edges=self.edges.values,
+            panel_count=len(self.panels),
+            panels=self.panels,
+            members=self._members,
+            cells=self.panels["cells_with_bundles"].sum(),
+        )
 
     def routing_table(self, numbers: Numbers) -> Table:
         """Any rows, with just enough to send them through trees."""
@@ -175,7 +179,11 @@ class BinnedRows:
         )
 
         table.set(
-            packed=aligned(panel_count * words * rows, np.int64), byte_of=byte_of.astype(np.int32), panels=panels,
-            byte_cells=byte_cells, shares=shares, moves=np.ascontiguousarray(moved[:, 1:]),
-        )  # fmt: skip
+            packed=aligned(panel_count * words * rows, np.int64),
+            byte_of=byte_of.astype(np.int32),
+            panels=panels,
+            byte_cells=byte_cells,
+            shares=shares,
+            moves=np.ascontiguousarray(moved[:, 1:]),
+        )
         self._team.run(pack_rows, Packing(table=table, packed=table.packed.view(np.uint8)), -(-rows // BLOCK))

@@ -23,7 +23,8 @@ def learn_edges(views: Sequence[View], numbers: Numbers, bins: int, team: Team) 
         return _search_sparse(numbers, bins, team)
     wanted = np.array([index for index in range(len(views)) if index not in found], np.intp)
     size, sources = min(numbers.rows, max(bins, 255) * ROWS_A_BIN), numbers.sources()
-    batch, rare = max(_SAMPLE_VALUES // size, 16), []
+    batch = max(_SAMPLE_VALUES // size, 16)
+    rare: list[int] = []
     for chosen in np.split(wanted, range(batch, len(wanted), batch)):
         job = Sampling(
             sources=sources[chosen],
@@ -51,7 +52,6 @@ def learn_edges(views: Sequence[View], numbers: Numbers, bins: int, team: Team) 
 
 
 def _search_sparse(numbers: Numbers, bins: int, team: Team) -> Edges:
-    assert numbers.matrix is not None
     by_column = numbers.matrix.tocsc()[:, numbers.columns]
     stored = np.diff(by_column.indptr).astype(np.int64)
     has_zeros = stored < numbers.rows  # one of them is listed, and the rest are counted
@@ -65,8 +65,14 @@ def _search(
 ) -> tuple[Edges, np.ndarray]:
     room, blank = np.minimum(lengths, bins), np.zeros(len(lengths), np.int64)
     job = EdgeSearch(
-        values=values, starts=np.append(0, np.cumsum(lengths)), zeros=blank + zeros, bins=bins,
-        edges=np.empty(room.sum()), edge_starts=np.cumsum(room) - room, edge_counts=blank.copy(), distinct=blank,
-    )  # fmt: skip
+        values=values,
+        starts=np.append(0, np.cumsum(lengths)),
+        zeros=blank + zeros,
+        bins=bins,
+        edges=np.empty(room.sum()),
+        edge_starts=np.cumsum(room) - room,
+        edge_counts=blank.copy(),
+        distinct=blank,
+    )
     team.run(find_edges, job, len(lengths))
     return Edges(job.edges[ranges(job.edge_starts, job.edge_counts)], job.edge_counts), job.distinct

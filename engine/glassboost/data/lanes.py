@@ -56,7 +56,7 @@ class Numbers:
     ) -> None:
         self.rows = rows
         self.columns = np.array([view.column for view in views], np.int64) if columns is None else columns
-        self.matrix = _canonical(encoded) if is_sparse(encoded) else None
+        self.matrix: Any = _canonical(encoded) if is_sparse(encoded) else None
         self.array = encoded if isinstance(encoded, np.ndarray) else None
         self.arrays: list[np.ndarray] = []
         if isinstance(encoded, list):

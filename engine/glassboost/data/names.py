@@ -85,7 +85,7 @@ def find_columns(wanted: Sequence[str], available: Sequence[str]) -> list[int]:
     return found
 
 
-def listed(values: Sequence[Any], most: int = 5) -> str:
+def listed(values: Sequence[Any] | np.ndarray, most: int = 5) -> str:
     """A few values for a message: 'a', 'b' and 3 more."""
     shown = [repr(text if len(text) <= 60 else text[:59] + "…") for text in map(str, values[:most])]
     if len(values) > most:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from glassboost.data.names import label
-from glassboost.errors import DataError
+from glassboost.errors import DataError, ValueKindError
 
 _NUMBER_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 _DATE_OBJECTS = {"datetime", "datetime64", "date"}
@@ -88,7 +88,7 @@ def category_codes(values: pd.Series) -> tuple[np.ndarray, list[str]]:
         try:
             codes, uniques = pd.factorize(values)
         except (TypeError, NotImplementedError) as error:
-            raise DataError(
+            raise ValueKindError(
                 f"{values.name!r} holds lists or other objects. Each argument must be a string or a number."
             ) from error
     is_text = len(uniques) > _MANY and isinstance(uniques.dtype, pd.StringDtype)

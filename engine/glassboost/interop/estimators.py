@@ -55,7 +55,7 @@ class _Estimator(BaseEstimator):
             settings["random_state"] = check_random_state(settings["random_state"]).randint(2**31)
         start = getattr(start, "model_", start)
         settings["loss"] = self._loss(settings["loss"], part, start)
-        named = {
+        named: dict[str, Any] = {
             role: str(getattr(values, "name", None) or role)
             for role, values in roles.items()
             if values is not None
@@ -134,9 +134,18 @@ class GlassboostRegressor(RegressorMixin, _Estimator):
     _tasks = ("regression", "count", "survival")
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, eval_set: Any = None, group: Any = None,
-        time: Any = None, exposure: Any = None, event: Any = None, start: Any = None,
-    ) -> Self:  # fmt: skip
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        eval_set: Any = None,
+        group: Any = None,
+        time: Any = None,
+        exposure: Any = None,
+        event: Any = None,
+        start: Any = None,
+    ) -> Self:
         return self._fit(
             X,
             y,
@@ -162,9 +171,16 @@ class GlassboostClassifier(ClassifierMixin, _Estimator):
     _tasks = ("binary", "multiclass")
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, eval_set: Any = None, group: Any = None,
-        time: Any = None, start: Any = None,
-    ) -> Self:  # fmt: skip
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        eval_set: Any = None,
+        group: Any = None,
+        time: Any = None,
+        start: Any = None,
+    ) -> Self:
         self._fit(X, y, eval_set, start, weight=sample_weight, group=group, time=time)
         self.classes_ = self.model_.classes
         return self

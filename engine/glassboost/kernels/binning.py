@@ -130,7 +130,7 @@ class EdgeSearch(Struct):
 
 @Kernel
 def find_edges(job: EdgeSearch, column: int, _: int) -> None:
-    """Bins of about equal size. A value too common to share a bin has its own, and the rest share the others."""
+    """Bins of about equal size. A very common value has its own, and the rest share the others."""
     values, edges = job.values + job.starts[column], job.edges + job.edge_starts[column]
     count, zeros = job.starts[column + 1] - job.starts[column], job.zeros[column]
     while count and np.isnan(values[count - 1]):

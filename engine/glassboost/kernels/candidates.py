@@ -49,7 +49,7 @@ def sum_cells(cells: Ints, count: int) -> tuple[int, int]:
 
 @helper
 def rank_categories(grower: Grower, bench: Bench, cells: Ints, count: int) -> int:
-    """List in `bench.ranks` the missing values, then the categories present, by smoothed G/H; return how many."""
+    """List the missing values, then the categories present by smoothed G/H; return how many codes."""
     keys, ranks, present = bench.keys, bench.ranks, 0
     bits, smoothing = pointer_to(keys, np.int64), grower.category_smoothing * grower.h_scale
     for code in range(1, count):
@@ -144,6 +144,7 @@ def record_split(
     candidate.score, candidate.lane = score, index
     if score <= 0:
         return 0
+    bench.scanned, bench.sides = count, 1 + (cells[1] != 0)
     lower, upper = locate(candidate, cells, count, bench.scores)
     if view.is_set:
         _write_set(bench, grower.candidate_sets + place * SET_BYTES, candidate.missing_left, lower, count)

@@ -34,7 +34,7 @@ BUD = record(
 # A node's best split within one panel. `score` is twice the gain before γ; G and H are the left side's.
 CANDIDATE = record(score="f8", threshold="f8", G="i8", H="i8", lane="i4", cut="i4", missing_left="u1")
 
-# Two children to search. The small one's histogram is built; with a parent's slot, the large one's is the rest.
+# Two children to search. The small one's histogram is built, and the large one's is the parent's less that.
 JOB = record(parent="i4", small="i4", large="i4", parent_slot="i4", first_part="i4", end_part="i4")
 
 # A stretch of a big node's rows, so that several threads can build its histogram.
@@ -69,6 +69,8 @@ class Bench(Struct):
     ranks: Indices  # the code of each of those
     keys: Floats
     scores: Floats  # for each cut: with missing values on the right, then on the left
+    scanned: int  # how many cells and sides those cover, for the inspector
+    sides: int
 
 
 class Grower(Struct):

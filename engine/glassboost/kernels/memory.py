@@ -7,7 +7,7 @@ In Python a Struct's array field is a numpy array. In a kernel it is a bare poin
 import inspect
 import math
 import operator
-from typing import Annotated, Any, ClassVar, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Self, get_args, get_origin
 
 import numpy as np
 from llvmlite import ir
@@ -110,6 +110,13 @@ class Struct:
         self._floats: Any = memory.view(np.float64).data
         self._held: dict[str, Any] = {}
         self.set(**values)
+
+    def copy(self, **changes: Any) -> Self:
+        """Another Struct with the same numbers and the same arrays."""
+        other = type(self)()
+        other._words[:], other._held = self._words, dict(self._held)
+        other.set(**changes)
+        return other
 
     def set(self, **values: Any) -> None:
         for name, value in values.items():

@@ -35,8 +35,8 @@ class Stop(IntEnum):
 
 
 # What a row needs to pass a node. `left` counts from the tree's root and is 0 in a leaf; the right child
-# follows the left. `lane` is the view that it reads. `cut` is the highest byte code that goes left. Where `set_bytes` is not 0, `cut` numbers a
-# set instead, and past that many bytes all its bits equal `missing_left`.
+# follows the left. `lane` is the view that it reads, and `cut` the highest byte code that goes left. Where
+# `set_bytes` is not 0, `cut` numbers a set instead, whose bits past that many bytes equal `missing_left`.
 _RULE = {"left": "i4", "lane": "i4", "cut": "i4", "missing_left": "u1", "set_bytes": "u1"}
 RULE = record(**_RULE)
 

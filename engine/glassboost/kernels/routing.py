@@ -14,7 +14,7 @@ _FEW = 12  # with fewer rows than this, walking them one by one is quicker
 
 
 @helper
-def goes_right(rule: Any, sets: Bytes, code: int) -> int:
+def goes_right(rule: Any, sets: Bytes, code: int) -> Any:
     if rule.set_bytes:
         return (sets[rule.cut * SET_BYTES + (code >> 3)] >> (code & 7) & 1) ^ 1
     shift = 1 - rule.missing_left  # taking one wraps code 0 round to the top

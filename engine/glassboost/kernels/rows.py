@@ -82,7 +82,7 @@ def open_rows(grower: Grower, shard: int, _: int) -> None:
 
 @Kernel
 def partition(grower: Grower, task: int, _: int) -> None:
-    """Apply the planned splits to some shards. Left rows fill a span from its start, right rows from its end."""
+    """Apply the planned splits. Left rows fill a span from its start, and right rows from its end."""
     table, sets, shards, tasks = grower.table, grower.sets, grower.shard_count, grower.row_tasks
     for shard in range(shards * task // tasks, shards * (task + 1) // tasks):
         for split in range(grower.split_count):

@@ -92,8 +92,8 @@ def _pool_level(grower: Grower, bench: Bench, panel: int, view: Any) -> Ints:
 
 
 @helper
-def score_level(grower: Grower, bench: Bench, panel: int, view: Any) -> tuple[float, int]:
-    """Sum each cut's scores over a level into `bench.scores`; a node where a cut is not allowed adds nothing."""
+def score_level(grower: Grower, bench: Bench, panel: int, view: Any) -> tuple[float, Any]:
+    """Sum each cut's scores over a level into `bench.scores`; a cut that is not allowed adds 0."""
     count = np.int64(view.cells)
     if view.is_set:
         count = rank_categories(grower, bench, _pool_level(grower, bench, panel, view), count)

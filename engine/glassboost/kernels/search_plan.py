@@ -1,4 +1,4 @@
-"""Plan the next histograms: which nodes are searched, among which columns, in which memory, on how many threads."""
+"""Plan the next histograms: for which nodes and columns, in which memory, on how many threads."""
 
 import numpy as np
 
@@ -40,6 +40,14 @@ def _draw_columns(grower: Grower, node: int) -> None:
         for column in range(columns):
             draws[column] = uniform(bud.key, column) if is_offered(grower, bud, column) else 2.0
         bud.node_bar = bar_that_keeps(draws, columns, grower.node_columns)
+
+
+@Kernel
+def mark_offered(grower: Grower, node: int, _: int) -> None:
+    """For the inspector: 1 or 0 for each column, in `column_draws`."""
+    _draw_columns(grower, node)
+    for column in range(grower.table.columns):
+        grower.column_draws[column] = is_offered(grower, grower.buds[node], column)
 
 
 @helper

@@ -49,7 +49,7 @@ class Explanation(Struct):
 
 @helper
 def _plan_tour(job: Explanation, desk: Desk, start: int) -> tuple[int, int]:
-    """List a tree's moves; return how many, and the most columns on a path. A leaf's move goes down and up."""
+    """Return the number of moves, and the most columns on a path. A leaf's one move goes down and up."""
     trees, levels = job.rows.trees, desk.levels
     rules, covers = trees.rules + start, trees.covers + start
     levels[0].node, levels[0].share, levels[0].columns, levels[0].passed = 0, 1.0, 0, -1

@@ -44,7 +44,7 @@ def _hand_down(grower: Grower, parent: int, view: int) -> None:
     source, target = rows_of(grower, parent, view), rows_of(grower, child, view)
     left, right = 0, grower.buds[child].rows
     for at in range(grower.buds[parent].rows):
-        side = np.int64(sides[source[at]])
+        side = sides[source[at]]
         target[left + (right - left) * side] = source[at]
         left, right = left + 1 - side, right + side
 
@@ -53,7 +53,7 @@ def _hand_down(grower: Grower, parent: int, view: int) -> None:
 def collect(grower: Grower, bench: Bench, node: int, which: int) -> tuple[Ints, int]:
     """A node's cells for one view, in the order of the scan.
 
-    For numbers, `bench.keys` holds the threshold before each cell. A view with edges is cut only where one lies.
+    For numbers, `bench.keys` holds the threshold before each cell. Edges, if any, limit the cuts.
     """
     table, rows, view = grower.table, rows_of(grower, node, which), grower.table.views[which]
     numbers, derivatives = table.numbers + which * table.stride, pointer_to(grower.derivatives, np.int64)

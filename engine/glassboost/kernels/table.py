@@ -82,7 +82,7 @@ def _listed_code(table: Table, view: Any, row: int) -> int:
 
 
 @helper
-def row_goes_right(table: Table, node: Any, sets: Bytes, row: int) -> int:
+def row_goes_right(table: Table, node: Any, sets: Bytes, row: int) -> Any:
     """For LISTS and NUMBERS, whose rows go one at a time."""
     if table.layout == LISTS:
         return goes_right(node, sets, _listed_code(table, table.views[node.lane], row))

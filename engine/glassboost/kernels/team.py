@@ -79,12 +79,16 @@ class Team(Struct):
 
     def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
         """For numpy work that releases the GIL."""
+
+        def work_through(share: list[Any]) -> list[Any]:
+            return [function(item) for item in share]
+
         items = list(items)
         shares = [
             items[len(items) * w // self.size : len(items) * (w + 1) // self.size] for w in range(self.size)
         ]
-        others = [_threads(os.getpid()).submit(list, map(function, share)) for share in shares[1:] if share]
-        return [*map(function, shares[0]), *(result for other in others for result in other.result())]
+        others = [_threads(os.getpid()).submit(work_through, share) for share in shares[1:] if share]
+        return [*work_through(shares[0]), *(result for other in others for result in other.result())]
 
 
 def _word(builder: Any, pointer: Any, like: Any) -> Any:
@@ -118,7 +122,7 @@ def _swap(_: Any, counter: Any, old: Any, new: Any) -> Any:
 
 @helper
 def _take_tasks(team: Team, worker: int) -> int:
-    """Take tasks until none waits: first from the worker's own share, whose data its cache is likely to hold."""
+    """Take tasks until none waits: first from the worker's own share, which its cache may hold."""
     finished = 0
     for step in range(team.size):
         owner = (worker + step) % team.size

@@ -11,8 +11,18 @@ from glassboost.losses.survival import Cox
 LOSSES: dict[str, type[Loss]] = {
     loss.name: loss
     for loss in (
-        SquaredError, LogLoss, Softmax, AbsoluteError, Huber, Quantile, Poisson, Gamma, Tweedie, LambdaMART, Cox,
+        SquaredError,
+        LogLoss,
+        Softmax,
+        AbsoluteError,
+        Huber,
+        Quantile,
+        Poisson,
+        Gamma,
+        Tweedie,
+        LambdaMART,
+        Cox,
     )
-}  # fmt: skip
+}
 
 __all__ = ["LOSSES", "METRICS", "Loss", "Targets"]

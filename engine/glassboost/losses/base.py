@@ -10,7 +10,7 @@ import numpy as np
 from glassboost.errors import DataError
 from glassboost.kernels.records import Formula
 
-# Takes raw scores (outputs, rows), fills in g and h (outputs, rows, 2) unless None, and returns the mean loss.
+# Takes raw scores (outputs, rows), fills in g and h (outputs, rows, 2) if asked, and gives the mean loss.
 Evaluator = Callable[[np.ndarray, np.ndarray | None], float]
 
 LARGEST_TARGET = 1e100  # squares and sums of larger ones overflow

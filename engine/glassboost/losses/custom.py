@@ -35,14 +35,15 @@ class CustomLoss(Loss):
         pair = pair[None] if len(raw) == 1 else pair.transpose(1, 0, 2)
         usable = (np.isfinite(pair).all(axis=2) & (pair[..., 1] >= 0)).all(axis=0)
         if not usable.all() or not pair[..., 1].any():
+            row = usable.argmin()
             raise SettingError(
                 "The loss function must return finite g and h, with h at least 0 and not all 0, "
-                f"but for row {usable.argmin() + 1:,} (counting from 1) it gave {pair[0, usable.argmin()].tolist()}."
+                f"but for row {row + 1:,} (counting from 1) it gave {pair[0, row].tolist()}."
             )
         return pair
 
     def start(self, targets: Targets) -> np.ndarray:
-        """Newton's method, with a step that halves when it overshoots and doubles while it makes no headway."""
+        """Newton's method, with a step that halves on an overshoot and doubles without headway."""
         start, pace, last = np.zeros(targets.outputs), np.ones(targets.outputs), np.zeros(targets.outputs)
         for _ in range(100):
             raw = np.repeat(start[:, None], len(targets), axis=1)

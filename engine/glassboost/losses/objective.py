@@ -25,11 +25,18 @@ class Objective:
             return values if values is None or rows == stride else np.append(values, np.zeros(stride - rows))
 
         self.scoring = job = Scoring(
-            parameter=loss.parameter, outputs=outputs, stride=stride, shard_count=shards, shard_starts=starts,
-            raw=aligned((outputs, stride), np.float64), target=padded(targets.values), weight=padded(targets.weight),
+            parameter=loss.parameter,
+            outputs=outputs,
+            stride=stride,
+            shard_count=shards,
+            shard_starts=starts,
+            raw=aligned((outputs, stride), np.float64),
+            target=padded(targets.values),
+            weight=padded(targets.weight),
             derivatives=aligned((outputs, stride, 2), np.float64) if derivatives else None,
-            losses=np.zeros(shards), sizes=np.zeros((outputs, shards, 2)),
-        )  # fmt: skip
+            losses=np.zeros(shards),
+            sizes=np.zeros((outputs, shards, 2)),
+        )
         self.raw = job.raw[:, :rows]
         self.derivatives = job.derivatives[:, :rows] if derivatives else None
         self._floor = loss.floor(targets)

@@ -62,10 +62,15 @@ class LambdaMART(Loss):
         queries = Queries(targets)
         ideal = queries.dcg(queries.gains, PAIRED_RANKS)
         job = Ranking(
-            query_count=len(ideal), starts=queries.starts, order=np.argsort(queries.of_row, kind="stable"),
-            gains=queries.gains / np.where(ideal > 0, ideal, 1)[queries.of_row], discounts=queries.discounts,
-            top=PAIRED_RANKS, weights=queries.weights, odds=np.empty(len(targets)),
-        )  # fmt: skip
+            query_count=len(ideal),
+            starts=queries.starts,
+            order=np.argsort(queries.of_row, kind="stable"),
+            gains=queries.gains / np.where(ideal > 0, ideal, 1)[queries.of_row],
+            discounts=queries.discounts,
+            top=PAIRED_RANKS,
+            weights=queries.weights,
+            odds=np.empty(len(targets)),
+        )
 
         def evaluate(raw: np.ndarray, derivatives: np.ndarray | None) -> float:
             if derivatives is not None:

@@ -33,10 +33,17 @@ class Quantile(Loss):
         from glassboost.kernels import leaves
 
         job = leaves.Groups(
-            rows=len(raw), count=count, groups=groups, raw=raw, target=targets.values, weight=targets.weight,
-            parameter=self.parameter if self.setting else 0.5, starts=np.empty(count + 2, np.int64),
-            pairs=np.empty(6 * len(raw)), steps=np.zeros(count),
-        )  # fmt: skip
+            rows=len(raw),
+            count=count,
+            groups=groups,
+            raw=raw,
+            target=targets.values,
+            weight=targets.weight,
+            parameter=self.parameter if self.setting else 0.5,
+            starts=np.empty(count + 2, np.int64),
+            pairs=np.empty(6 * len(raw)),
+            steps=np.zeros(count),
+        )
         leaves.sort_into_groups(job)
         team.run(
             leaves.find_huber_step if self.formula == Formula.HUBER else leaves.find_quantile, job, count

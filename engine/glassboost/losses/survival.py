@@ -8,7 +8,7 @@ from glassboost.losses.base import Evaluator, Loss, Targets
 
 
 class Cox(Loss):
-    """The negative log partial likelihood, with Breslow's rule for tied times. Predictions are hazard ratios."""
+    """The negative log partial likelihood, with Breslow's rule for ties. It predicts hazard ratios."""
 
     name, label, task, metric, raw_unit = "cox", "Cox survival", "survival", "concordance", "log hazard ratio"
     needs, allowed = "event", "a time of at least 0"
@@ -53,8 +53,12 @@ def concordance(targets: Targets, risk: np.ndarray) -> float:
     assert targets.event is not None
     order = np.lexsort((targets.event, -targets.values))
     job = Pairs(
-        rows=len(risk), times=targets.values[order], events=targets.event[order], weights=targets.weights[order],
-        ranks=np.unique(risk[order], return_inverse=True)[1].astype(np.int64) + 1, sums=np.zeros(len(risk) + 1),
-    )  # fmt: skip
+        rows=len(risk),
+        times=targets.values[order],
+        events=targets.event[order],
+        weights=targets.weights[order],
+        ranks=np.unique(risk[order], return_inverse=True)[1].astype(np.int64) + 1,
+        sums=np.zeros(len(risk) + 1),
+    )
     count_pairs(job)
     return job.agreeing / job.comparable if job.comparable else np.nan

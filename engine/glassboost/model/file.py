@@ -1,11 +1,11 @@
-"""The model file: a signature, the format's version, a SHA-256 of the rest, and a NumPy .npz with no pickle."""
+"""The model file: a signature, a version, a SHA-256 of the rest, and a NumPy .npz with no pickle."""
 
 import hashlib
 import io
 import json
 import os
 import zipfile
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -19,6 +19,7 @@ from glassboost.errors import FileError
 from glassboost.files import atomic_write
 from glassboost.kernels.records import NODE, SET_BYTES, Stop
 from glassboost.losses import METRICS
+from glassboost.losses.custom import CustomLoss
 from glassboost.model.forest import RECIPE, Forest
 from glassboost.model.history import CURVES, History
 from glassboost.model.task import Task, make_loss
@@ -100,7 +101,18 @@ def read_model(path: str | os.PathLike[str]) -> dict[str, Any]:
         with np.load(io.BytesIO(body), allow_pickle=False) as arrays:
             _require(sum(each.file_size for each in arrays.zip.infolist()) <= len(body), "it is compressed")
             return _rebuild(dict(arrays))
-    except (ArithmeticError, AttributeError, EOFError, LookupError, MemoryError, OSError, RuntimeError, TypeError, ValueError, zipfile.BadZipFile) as error:  # fmt: skip
+    except (
+        ArithmeticError,
+        AttributeError,
+        EOFError,
+        LookupError,
+        MemoryError,
+        OSError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+        zipfile.BadZipFile,
+    ) as error:
         raise FileError(f"{path} is not a valid model: {error}") from error
 
 
@@ -120,11 +132,9 @@ def _records(arrays: dict[str, np.ndarray], prefix: str, dtype: np.dtype) -> np.
 
 def _rebuild(arrays: dict[str, np.ndarray]) -> dict[str, Any]:
     header = json.loads(arrays["header"].tobytes())
-    saved = header["settings"]
-    is_custom = saved["loss"] == "custom"
-    settings = Settings(
-        **check_settings(saved | {"loss": header["loss"]}) | ({"loss": "custom"} if is_custom else {})
-    )
+    settings = Settings(**check_settings(header["settings"] | {"loss": header["loss"]}))
+    if header["settings"]["loss"] == CustomLoss.name:  # the function itself is not saved
+        settings = replace(settings, loss=CustomLoss.name)
     loss, schema = make_loss(header["loss"], settings), Schema.from_dict(header["schema"])
     classes = np.array(header["classes"], header["class_type"]) if loss.has_classes else None
     roles = Roles(**header["roles"] | {"ignored": tuple(header["roles"]["ignored"])})
@@ -136,18 +146,30 @@ def _rebuild(arrays: dict[str, np.ndarray]) -> dict[str, Any]:
     _require(base.shape == (task.outputs,) and np.isfinite(base).all(), "its starting scores are wrong")
     views = _views(header["views"], arrays["tables"].astype(np.float64), schema)
     forest = Forest(
-        _records(arrays, "node_", NODE), arrays["starts"].astype(np.int64, casting="equiv"),
-        np.ascontiguousarray(arrays["sets"].astype(np.uint8, casting="equiv")), _records(arrays, "round_", RECIPE), task.outputs,
-    )  # fmt: skip
+        _records(arrays, "node_", NODE),
+        arrays["starts"].astype(np.int64, casting="equiv"),
+        np.ascontiguousarray(arrays["sets"].astype(np.uint8, casting="equiv")),
+        _records(arrays, "round_", RECIPE),
+        task.outputs,
+    )
     _check_forest(forest, views)
-    curves = {name: arrays[name].astype(np.float64) if name in arrays else None for name in CURVES}
+    curves: dict[str, Any] = {
+        name: arrays[name].astype(np.float64) if name in arrays else None for name in CURVES
+    }
     history = History(**header["history"], **curves)
     _require(history.metric in METRICS and len(history.train_loss) > forest.rounds, "its history is wrong")
     _require(0 <= header["cutoff"] <= 1, "its cut-off is not a probability")
     return {
-        "task": task, "schema": schema, "views": views, "base": base, "forest": forest, "settings": settings,
-        "history": history, "recipe": dict(header["recipe"]), "cutoff": header["cutoff"],
-    }  # fmt: skip
+        "task": task,
+        "schema": schema,
+        "views": views,
+        "base": base,
+        "forest": forest,
+        "settings": settings,
+        "history": history,
+        "recipe": dict(header["recipe"]),
+        "cutoff": header["cutoff"],
+    }
 
 
 def _views(saved: list[Any], tables: np.ndarray, schema: Schema) -> tuple[View, ...]:

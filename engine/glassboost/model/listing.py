@@ -30,33 +30,45 @@ def list_tree(
                 record, forest.sets[record["cut"]] if record["set_bytes"] else None, columns, views
             )
             depths[left] = depths[left + 1] = depths[index] + 1
-        children = (left, left + 1) if left else (None, None)
+        sides = (left or None, left + 1 if left else None)
         nodes.append(
             Node(
-                index,
-                depths[index],
-                *children,
-                rule,
-                G,
-                H,
-                rows,
-                cover,
-                gain,
-                weight,
-                weight * rate,
-                Stop(why),
+                index, depths[index], *sides, rule, G, H, rows, cover, gain, weight, weight * rate, Stop(why)
             )
         )
     leaves = records[records["left"] == 0]
     filled = leaves[leaves["H"] > 0]
     fit = np.maximum(np.abs(filled["G"]) - reg_alpha, 0) ** 2 / (filled["H"] + reg_lambda)
-    return Tree(round, output, tuple(nodes), rate, float(-fit.sum() / 2 + gamma * len(leaves)))
+    return Tree(
+        round,
+        output,
+        tuple(nodes),
+        rate,
+        reg_lambda,
+        reg_alpha,
+        gamma,
+        float(-fit.sum() / 2 + gamma * len(leaves)),
+    )
 
 
 _SHOWN = (
-    "depth", "left", "right", "is_leaf", "column", "condition", "threshold", "missing_left",
-    "G", "H", "rows", "cover", "gain", "weight", "value", "stop_reason",
-)  # fmt: skip
+    "depth",
+    "left",
+    "right",
+    "is_leaf",
+    "column",
+    "condition",
+    "threshold",
+    "missing_left",
+    "G",
+    "H",
+    "rows",
+    "cover",
+    "gain",
+    "weight",
+    "value",
+    "stop_reason",
+)
 
 
 def to_dataframe(trees: Sequence[Tree]) -> pd.DataFrame:

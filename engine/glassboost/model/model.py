@@ -41,7 +41,7 @@ class Model:
     cutoff: float = 0.5  # the positive class is predicted where its probability is above this
 
     def __repr__(self) -> str:
-        return f"<Model of {self.target!r}: {self.loss.name}, {self.rounds} rounds, {len(self.schema.columns)} columns>"
+        return f"<Model of {self.target!r}: {self.loss.name}, {self.rounds} rounds>"
 
     def __getstate__(self) -> dict[str, Any]:
         return {
@@ -97,6 +97,13 @@ class Model:
         raw = self._raw(X, rounds, exposure)
         return raw[0] if len(raw) == 1 else raw.T
 
+    def staged_raw(self, X: Any, *, exposure: Any = None) -> np.ndarray:
+        """Raw scores at F_0 and after each round: (rounds + 1, rows), or (rounds + 1, rows, classes)."""
+        table, offset = self._rows(X, exposure, needs_exposure=True)
+        steps = self._predictor.steps(self.schema.encode(table), table.shape[0], self.base)
+        raw = steps.cumsum(axis=0) + (0 if offset is None else offset)
+        return raw[:, 0] if self.outputs == 1 else raw.transpose(0, 2, 1)
+
     def predict(self, X: Any, rounds: int | None = None, *, exposure: Any = None) -> np.ndarray:
         raw, classes = self._raw(X, rounds, exposure), self.task.classes
         if classes is None:
@@ -125,7 +132,7 @@ class Model:
         )
 
     def shap(self, X: Any, rounds: int | None = None, start: int = 0, *, exposure: Any = None) -> ShapValues:
-        """Exact TreeSHAP of the rounds after `start`, up to `rounds`. With no exposure, for an exposure of 1."""
+        """Exact TreeSHAP of the rounds after `start`, up to `rounds`. An exposure left out is 1."""
         stop = self._checked(rounds)
         start, (table, offset) = (
             min(self._checked(start), stop),
@@ -148,6 +155,26 @@ class Model:
                 f"The model has rounds 1 to {self.rounds} and outputs 0 to {self.outputs - 1}."
             )
         return list_tree(self.forest, round, output, self.schema.columns, self.views)
+
+    def paths(self, X: Any, round: int, output: int = 0) -> list[list[int]]:
+        """For each row, the nodes that it passes in one tree, from the root to its leaf."""
+        routes = {0: [0]}
+        for node in self.tree(round, output).nodes:
+            routes |= {child: [*routes[node.index], child] for child in (node.left, node.right) if child}
+        one = self.forest.between(round - 1, round).compact()
+        one.nodes["weight"] = (
+            np.arange(len(one.nodes)) - one.starts[one.tree_of]
+        )  # so that a score names a leaf
+        recipes = one.recipes.copy()
+        recipes["learning_rate"] = 1
+        table, predictor = (
+            self._rows(X, None, False)[0],
+            Predictor(replace(one, recipes=recipes), self.views, 1),
+        )
+        leaves = predictor.predict(self.schema.encode(table), table.shape[0], np.zeros(self.outputs), 1)[
+            output
+        ]
+        return [routes[int(leaf)] for leaf in leaves]
 
     def trees_to_dataframe(self) -> pd.DataFrame:
         """One row for each node."""

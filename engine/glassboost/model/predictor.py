@@ -53,19 +53,29 @@ class Predictor:
         values[np.repeat(levels == 0, counts)] = thresholds[is_new & ~is_set]
         self._edges = Edges(values, counts)
         self._trees = Trees(
-            rules=rules, values=forest.values, columns=self._columns, starts=forest.starts, sets=forest.sets,
+            rules=rules,
+            values=forest.values,
+            columns=self._columns,
+            starts=forest.starts,
+            sets=forest.sets,
             outputs=forest.outputs,
-        )  # fmt: skip
+        )
 
     def _pass(
         self, numbers: Numbers, first: int, stop: int, out: np.ndarray, stretch: int, workers: int
     ) -> Pass:
         stride = -(-stretch // BLOCK) * BLOCK + 64
         return Pass(
-            trees=self._trees, first_tree=first * self.forest.outputs, end_tree=stop * self.forest.outputs,
-            inputs=numbers.inputs(self._edges), stretch=stretch, stride=stride, out=out, out_stride=out.shape[-1],
+            trees=self._trees,
+            first_tree=first * self.forest.outputs,
+            end_tree=stop * self.forest.outputs,
+            inputs=numbers.inputs(self._edges),
+            stretch=stretch,
+            stride=stride,
+            out=out,
+            out_stride=out.shape[-1],
             codes=aligned(workers * len(self._views) * stride, np.uint8),
-        )  # fmt: skip
+        )
 
     def _workers(self, visits: int) -> int:
         return max(min(self._threads, visits * self.forest.outputs // _VISITS_A_THREAD), 1)
@@ -73,14 +83,27 @@ class Predictor:
     def predict(self, encoded: Any, rows: int, base: np.ndarray, rounds: int) -> np.ndarray:
         """Raw scores, as (outputs, rows)."""
         raw = np.repeat(base[:, None], rows, axis=1)
+        self._add(self._trees, encoded, rounds, raw)
+        return raw
+
+    def steps(self, encoded: Any, rows: int, base: np.ndarray) -> np.ndarray:
+        """F_0 and what each round adds, as (rounds + 1, outputs, rows)."""
+        steps = np.zeros((self.forest.rounds + 1, self.forest.outputs, rows))
+        steps[0] = base[:, None]
+        self._add(self._trees.copy(outputs=len(self.forest.starts)), encoded, self.forest.rounds, steps[1:])
+        return steps
+
+    def _add(self, trees: Trees, encoded: Any, rounds: int, out: np.ndarray) -> None:
+        rows = out.shape[-1]
         numbers, workers = (
             Numbers(self._views, encoded, rows, self._columns),
             self._workers(rows * (rounds + 8)),
         )
         blocks = min(_CODES_A_TASK // (len(self._views) + 8), rows // workers) // BLOCK
         stretch = min(max(blocks, 1), 8) * BLOCK
-        Team(workers).run(predict, self._pass(numbers, 0, rounds, raw, stretch, workers), -(-rows // stretch))
-        return raw
+        job = self._pass(numbers, 0, rounds, out, stretch, workers)
+        job.trees = trees
+        Team(workers).run(predict, job, -(-rows // stretch))
 
     def shap(self, encoded: Any, rows: int, columns: int, first: int, stop: int) -> np.ndarray:
         """As (outputs, columns, rows)."""
@@ -94,17 +117,23 @@ class Predictor:
         stretch = max(-(-rows // (max(tasks, 1) * step)), 1) * step
         desks = [
             shapley.Desk(
-                moves=np.zeros(2 * size, shapley.MOVE), levels=np.zeros(depth + 2, shapley.LEVEL),
-                shares=np.zeros(2 * size), terms=np.zeros(size * points * shapley.TERMS),
-                products=aligned((depth + 1, points, step), np.float64), sums=aligned((depth + 1, points, step), np.float64),
+                moves=np.zeros(2 * size, shapley.MOVE),
+                levels=np.zeros(depth + 2, shapley.LEVEL),
+                shares=np.zeros(2 * size),
+                terms=np.zeros(size * points * shapley.TERMS),
+                products=aligned((depth + 1, points, step), np.float64),
+                sums=aligned((depth + 1, points, step), np.float64),
             )
             for _ in range(workers)
-        ]  # fmt: skip
+        ]
         numbers, (places, weights) = Numbers(self._views, encoded, rows, self._columns), _quadrature(points)
         job = shapley.Explanation(
-            rows=self._pass(numbers, first, stop, out, stretch, workers), column_count=columns, points=places,
-            point_weights=weights, desks=desks,
-        )  # fmt: skip
+            rows=self._pass(numbers, first, stop, out, stretch, workers),
+            column_count=columns,
+            points=places,
+            point_weights=weights,
+            desks=desks,
+        )
         Team(workers).run(shapley.explain, job, -(-rows // stretch))
         return out[..., :rows]
 

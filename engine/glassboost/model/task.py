@@ -66,7 +66,7 @@ class Task:
         if known.sum() < len(known) / 2 or pd.isna(part.target).any():
             raise DataError(f"The held-out rows have the class {unknown}. Those have {listed(self.classes)}.")
         warnings.warn(
-            f"Scores leave out {counted((~known).sum(), 'row')} of the class {unknown}.", stacklevel=2
+            f"Scores leave out {counted(int((~known).sum()), 'row')} of the class {unknown}.", stacklevel=2
         )
         return part.take(np.flatnonzero(known))
 
@@ -79,10 +79,9 @@ class Task:
         else:
             numbers = self.class_numbers(part.target)
             if (numbers < 0).any():
-                value, row = part.target[numbers.argmin()], part.rows[numbers.argmin()] + 1
                 raise DataError(
-                    f"The target {self.roles.target!r} must be one of {listed(self.classes)}, but row {row:,} "
-                    f"(counting from 1) has {'no value' if pd.isna(value) else listed([value])}."
+                    f"The target {self.roles.target!r} must be one of {listed(self.classes)}, "
+                    f"but {_row_has(part, numbers < 0)}."
                 )
             values = (numbers == self.positive if self.outputs == 1 else numbers).astype(np.float64)
         offset = None if part.exposure is None else np.log(part.exposure)
@@ -129,14 +128,19 @@ def find_classes(target: np.ndarray, name: str) -> np.ndarray:
         return np.array(sorted(classes, key=str), object)
 
 
+def _row_has(part: Part, is_bad: np.ndarray) -> str:
+    value, row = part.target[is_bad.argmax()], part.rows[is_bad.argmax()] + 1
+    return f"row {row:,} (counting from 1) has {'no value' if pd.isna(value) else listed([value])}"
+
+
 def _numbers(part: Part, name: str, loss: Loss) -> np.ndarray:
     values = part.target
     if values.dtype.kind not in "fiub":
         values = pd.to_numeric(pd.Series(values), errors="coerce").to_numpy(np.float64, na_value=np.nan)
         if (is_text := np.isnan(values) & ~pd.isna(part.target)).any():
             raise DataError(
-                f"For the loss {loss.name}, the target {name!r} must be a number, but row "
-                f"{part.rows[is_text.argmax()] + 1:,} (counting from 1) has {listed([part.target[is_text.argmax()]])}."
+                f"For the loss {loss.name}, the target {name!r} must be a number, "
+                f"but {_row_has(part, is_text)}."
             )
     values = np.ascontiguousarray(values, np.float64)
     loss.check(values, part.rows, name)

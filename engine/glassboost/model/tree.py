@@ -153,4 +153,7 @@ class Tree:
     output: int
     nodes: tuple[Node, ...]  # the root first, and each node before its children
     learning_rate: float
+    reg_lambda: float
+    reg_alpha: float
+    gamma: float
     structure_score: float  # −½·Σ G²/(H + λ) + γ·leaves

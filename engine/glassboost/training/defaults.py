@@ -1,6 +1,7 @@
 """The settings that a run uses: the user's, then the preset's, then those that follow the data."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from glassboost.losses import LOSSES, METRICS
 from glassboost.losses.custom import CustomLoss
 from glassboost.model.model import Model
 from glassboost.model.task import Task
-from glassboost.settings import PRESETS, Settings, check_settings
+from glassboost.settings import FIXED_IN_FORK, PRESETS, Settings, check_settings
 
 MOST_SYMMETRIC_DEPTH = 16
 
@@ -38,8 +39,22 @@ def choose_settings(dataset: Dataset, **given: Any) -> Settings:
     return settings
 
 
+def changed_settings(settings: Settings, changes: dict[str, Any]) -> Settings:
+    """For a fork. A new preset brings those of its settings that a fork may change."""
+    changes = check_settings(changes)
+    for name in FIXED_IN_FORK:
+        if changes.get(name, getattr(settings, name)) != getattr(settings, name):
+            raise SettingError(f"A fork keeps its run's rows, loss and bins, so {name} cannot change.")
+    if changes.get("preset", settings.preset) != settings.preset:
+        preset = _without_conflicts(PRESETS[changes["preset"]], changes | {"loss": settings.loss})
+        changes = {name: value for name, value in preset.items() if name not in FIXED_IN_FORK} | changes
+    settings = replace(settings, **changes)
+    _check_together(settings)
+    return settings
+
+
 def continuing(start: Model | None, given: dict[str, Any]) -> dict[str, Any]:
-    """A model's settings carry on, apart from how long to train, unless a preset or the user says otherwise."""
+    """A model's settings carry on, apart from how long to train, unless others are given."""
     if start is None:
         return given
     given = check_settings(given)
@@ -149,8 +164,9 @@ def _check_together(settings: Settings) -> None:
         and settings.subsample_freq > 1,
         "top_rate and other_rate together must be at most 1.": is_goss
         and settings.top_rate + settings.other_rate > 1 + 1e-12,
-        f"ordered_boosting needs a loss for each row by itself, which {loss.name} has not.": settings.ordered_boosting
-        and bool(loss.needs),
+        f"ordered_boosting cannot go with {loss.name}, which compares rows with each other.": (
+            settings.ordered_boosting and bool(loss.needs)
+        ),
         f"The eval_metric {settings.eval_metric} does not suit the loss {loss.name}.": metric is not None
         and loss.task not in metric.tasks,
     }

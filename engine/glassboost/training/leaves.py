@@ -11,7 +11,7 @@ def newton_steps(G: np.ndarray, H: np.ndarray, settings: Settings) -> np.ndarray
 
 
 def enforce_monotone(nodes: np.ndarray, directions: np.ndarray) -> None:
-    """At each constrained split, keep all leaves of one side below all of the other's, moving as few as needed."""
+    """At each constrained split, keep all leaves of one side below all of the other's."""
     left, weights, H = nodes["left"].tolist(), nodes["weight"].tolist(), (nodes["H"] + 1e-300).tolist()
     for index in reversed(range(len(left))):
         if first := left[index]:

@@ -1,10 +1,12 @@
 """The moving parts of a run: the scores of its rows, and the kernels' state."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from glassboost.kernels.boosting import boost
+from glassboost.kernels.boosting import Walk, boost, walk_shard
 from glassboost.losses.objective import Objective
-from glassboost.model.model import Model
+from glassboost.model.forest import Forest
 from glassboost.settings import Settings
 from glassboost.training.rows import TrainingRows
 from glassboost.training.steps import PythonSteps, needs_python
@@ -12,25 +14,38 @@ from glassboost.training.store import TreeStore
 from glassboost.training.workspace import make_booster
 
 
+@dataclass(frozen=True)
+class Checkpoint:
+    """All that a machine needs to carry on after some round."""
+
+    round: int
+    raw: tuple[np.ndarray, ...]  # of the training rows, then any validation rows
+    supports: np.ndarray | None
+
+
 class Machine:
-    def __init__(self, data: TrainingRows, settings: Settings, start: Model | None) -> None:
-        self._data, self._first_view = data, len(start.views) if start else 0
+    def __init__(self, data: TrainingRows, settings: Settings, since: Checkpoint | None = None) -> None:
+        self.data, self.settings, start = data, settings, data.start
         self.training = Objective(data.loss, data.targets, data.team)
         self.validation = None
         if data.held_targets is not None:
             self.validation = Objective(data.loss, data.held_targets, data.team, derivatives=False)
-        for objective, part in ((self.training, data.part), (self.validation, data.held)):
-            if objective and start:
-                objective.raw[:] = start.predict_raw(part).T
-            elif objective:
+        self.objectives = [each for each in (self.training, self.validation) if each]
+        for index, objective in enumerate(self.objectives):
+            if since:
+                objective.raw[:] = since.raw[index]
+            elif start:
+                objective.raw[:] = start.predict_raw(data.held if index else data.part).T
+            else:
                 objective.begin(data.base)
-        self.booster = make_booster(
-            data, settings, self.training.scoring, self.validation and self.validation.scoring
-        )
+        self.booster = make_booster(data, settings, *(each.scoring for each in self.objectives))
         self.booster.round = start.rounds if start else 0
         self.steps = (
             PythonSteps(data, settings, self.training, self.booster) if needs_python(data, settings) else None
         )
+        self.supports = self.steps.supports if self.steps else None
+        if since:
+            self.restore(since)
 
     def evaluate(self) -> tuple[float, float]:
         return self.training.evaluate(), self.validation.evaluate() if self.validation else np.nan
@@ -44,8 +59,54 @@ class Machine:
             losses = np.array([self.evaluate()])
         else:
             booster.losses = losses = np.full((rounds, 2), np.nan)
-            self._data.team.lead(boost, booster, rounds)
-            for side, objective in enumerate(filter(None, (self.training, self.validation))):
+            self.data.team.lead(boost, booster, rounds)
+            for side, objective in enumerate(self.objectives):
                 losses[:, side] = objective.mean(losses[:, side])
-        store.take(booster, self._first_view)
+        store.take(booster, self.data.first_view)
         return losses[: booster.rounds_done]
+
+    def checkpoint(self) -> Checkpoint:
+        supports = self.supports.objective.raw.copy() if self.supports else None
+        return Checkpoint(self.booster.round, tuple(each.raw.copy() for each in self.objectives), supports)
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        self.booster.round = checkpoint.round
+        for objective, raw in zip(self.objectives, checkpoint.raw, strict=True):
+            objective.raw[:] = raw
+        if self.supports:  # a fork that turns ordered boosting on starts them from the model so far
+            saved = checkpoint.supports
+            self.supports.objective.raw[:] = (
+                self.training.raw[:, self.supports.rows] if saved is None else saved
+            )
+
+    def replay(self, forest: Forest, stop: int) -> None:
+        """Apply rounds that were trained before, up to `stop`."""
+        for round in range(self.booster.round, stop):
+            if self.steps and self.supports:
+                self.steps.steer()
+            for output in range(forest.outputs):
+                nodes = self.own_nodes(forest, round, output)
+                values = nodes["weight"] * forest.recipes[round]["learning_rate"]
+                for index, objective in enumerate(self.objectives):
+                    self.walk(nodes, forest.sets, index, values=values, raw=objective.raw[output])
+                if self.steps and self.supports:
+                    self.steps.follow(nodes, forest.sets, output, sets_leaves=False)
+            self.booster.round = round + 1
+
+    def own_nodes(self, forest: Forest, round: int, output: int) -> np.ndarray:
+        """A tree, counted from 0, as it reads this run's views."""
+        start, stop = forest.starts[round * forest.outputs + output :][:2]
+        nodes = forest.nodes[start:stop].copy()
+        nodes["lane"] -= self.data.first_view
+        return nodes
+
+    def walk(self, nodes: np.ndarray, sets: np.ndarray, part: int, **results: np.ndarray) -> None:
+        """Send the training rows (part 0) or the validation rows (1) through a tree."""
+        scoring, table = (
+            self.objectives[part].scoring,
+            self.data.held_table if part else self.data.binned.table,
+        )
+        job = Walk(
+            table=table, shard_starts=scoring.shard_starts, nodes=nodes, size=len(nodes), sets=sets, **results
+        )
+        self.data.team.run(walk_shard, job, scoring.shard_count)

@@ -1,5 +1,6 @@
 """A dataset made ready for training: learned from its training rows alone, and binned once."""
 
+import copy
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -33,6 +34,7 @@ class TrainingRows:
     """With `start`, the task, the schema and the first scores are that model's."""
 
     def __init__(self, dataset: Dataset, settings: Settings, start: Model | None = None) -> None:
+        self.start, self.first_view = start, len(start.views) if start else 0
         self.part = part = weighted_rows(dataset.train)
         self.task = task = start.task if start else Task.learn(part, dataset.roles, settings)
         self.loss: Loss = settings.loss if callable(settings.loss) else task.loss
@@ -71,6 +73,12 @@ class TrainingRows:
             self.held_table = self.binned.routing_table(
                 Numbers(self.views, self.schema.encode(self.held.features), len(self.held))
             )
+
+    def with_own_team(self) -> "TrainingRows":
+        """The same rows, for work that may overlap with this run's."""
+        other = copy.copy(self)
+        other.team = Team(self.team.size)
+        return other
 
     @cached_property
     def order(self) -> np.ndarray:
@@ -131,7 +139,7 @@ class TrainingRows:
                     f"monotone_constraints names {name!r}, but the features are {listed(self.schema.names)}."
                 )
             by_column[place] = direction
-        for place in np.flatnonzero(by_column):
+        for place in np.flatnonzero(by_column).tolist():
             if columns[place].kind in ("category", "date"):
                 name, kind = columns[place].name, columns[place].kind
                 raise SettingError(f"Only numbers can have a monotone constraint, but {name!r} is a {kind}.")

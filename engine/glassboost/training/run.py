@@ -1,5 +1,6 @@
 """A run: the rounds of one training, to be taken one at a time or many at once."""
 
+import copy
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -10,40 +11,52 @@ from glassboost.data.dataset import Dataset
 from glassboost.errors import SettingError
 from glassboost.losses import METRICS
 from glassboost.model.forest import Forest
-from glassboost.model.history import History
+from glassboost.model.history import CURVES, History
 from glassboost.model.model import Model
-from glassboost.training.defaults import choose_settings, continuing
+from glassboost.settings import Settings
+from glassboost.training.defaults import changed_settings, choose_settings, continuing
+from glassboost.training.inspection import Inspection, Inspector
 from glassboost.training.machine import Machine
 from glassboost.training.rows import TrainingRows
 from glassboost.training.store import TreeStore
+from glassboost.training.survey import Survey
+from glassboost.training.timeline import Timeline
 
 
 class Run(Iterator["Run"]):
     """Each `next` trains one round. With `start`, rounds are added to that model's.
 
-    With `headline`, the task's usual metric is recorded for each round beside the validation loss.
+    An `interactive` run also records the task's usual metric in each round, and keeps checkpoints that make
+    `inspect` and `fork` quick.
     """
 
     def __init__(
-        self, dataset: Dataset, *, start: Model | None = None, headline: bool = True, **given: Any
+        self, dataset: Dataset, *, start: Model | None = None, interactive: bool = True, **given: Any
     ) -> None:
-        self.dataset, self.settings = dataset, choose_settings(dataset, **continuing(start, given))
-        self.data, self._start = TrainingRows(dataset, self.settings, start), start
-        self._machine: Machine | None = Machine(self.data, self.settings, start)
-        self._store = TreeStore(
-            start.forest if start else Forest.empty(self.data.task.outputs), self.settings
+        settings = choose_settings(dataset, **continuing(start, given))
+        self.dataset, self.data, self._interactive = (
+            dataset,
+            TrainingRows(dataset, settings, start),
+            interactive,
         )
-        self.best_round = self.rounds
-        self.planned_rounds = self.rounds + self.settings.n_estimators
-
-        watches_metric = self.settings.eval_metric != "loss"
-        self.metric = self.settings.eval_metric if watches_metric else self.data.task.loss.metric
-        self._keeps_scores = self.data.held is not None and (headline or watches_metric)
-        self._patience = self.settings.early_stopping_rounds if self.data.held is not None else None
-        self._seconds_a_round, self._best = np.inf, np.inf
+        self.forked_at: int | None = None
+        self._timeline = Timeline(self.data, settings)
+        forest = start.forest if start else Forest.empty(self.data.task.outputs)
         # An earlier model's curves were measured on other rows, so only its last round has a place in ours.
-        self._curves: list[list[float]] = [[np.nan] * self.rounds for _ in range(3)]
-        self._record(np.array([self._machine.evaluate()]))
+        self._begin(Machine(self.data, settings), forest, [[np.nan] * forest.rounds for _ in CURVES])
+
+    def _begin(self, machine: Machine, forest: Forest, curves: list[list[float]]) -> None:
+        self.settings = settings = machine.settings
+        self._machine: Machine | None = machine
+        self._store, self._curves = TreeStore(forest, settings), curves
+        self.planned_rounds = (self.data.start.rounds if self.data.start else 0) + settings.n_estimators
+        self._watches_metric, is_held = settings.eval_metric != "loss", self.data.held is not None
+        self.metric = settings.eval_metric if self._watches_metric else self.data.task.loss.metric
+        self._keeps_scores = is_held and (self._interactive or self._watches_metric)
+        self._patience = settings.early_stopping_rounds if is_held else None
+        self._seconds_a_round, self._best, self.best_round = np.inf, np.inf, forest.rounds
+        self._watch(0)
+        self._record(np.array([machine.evaluate()]))
 
     @property
     def rounds(self) -> int:
@@ -77,21 +90,58 @@ class Run(Iterator["Run"]):
         self._machine = None
 
     def model(self, rounds: int | None = None) -> Model:
-        """The model after `rounds` rounds; by default the best round's under early stopping, else the last's."""
+        """The model after `rounds` rounds; by default the best under early stopping, else the last."""
         done, data = len(self._curves[0]) - 1, self.data
         train, validation, scores = (np.array(curve[: done + 1]) for curve in self._curves)
         history = History(
-            train, None if data.held is None else validation, scores if self._keeps_scores else None, self.metric,
-            min(self.best_round, done), len(data.part), 0 if data.held is None else len(data.held),
-        )  # fmt: skip
+            train,
+            None if data.held is None else validation,
+            scores if self._keeps_scores else None,
+            self.metric,
+            min(self.best_round, done),
+            len(data.part),
+            0 if data.held is None else len(data.held),
+        )
         views, cutoff = (
-            (self._start.views + data.views, self._start.cutoff) if self._start else (data.views, 0.5)
+            (data.start.views + data.views, data.start.cutoff) if data.start else (data.views, 0.5)
         )
         whole = Model(
-            data.task, data.schema, views, data.base, self._store.forest(done), self.settings, history,
-            self.dataset.recipe, cutoff,
-        )  # fmt: skip
+            data.task,
+            data.schema,
+            views,
+            data.base,
+            self._store.forest(done),
+            self.settings,
+            history,
+            self.dataset.recipe,
+            cutoff,
+        )
         return whole.up_to(rounds if rounds is not None else history.best_round if self._patience else done)
+
+    def settings_at(self, round: int) -> Settings:
+        """Those that trained this round: a fork's earlier rounds had its parent's."""
+        return self._timeline.settings_at(max(round, 1))
+
+    def fork(self, round: int, **changes: Any) -> "Run":
+        """A run that goes on from this one's `round` with changed settings, to `n_estimators` in all."""
+        earlier = self.model(round)
+        settings = changed_settings(self.settings, changes)
+        other = copy.copy(self)
+        other.forked_at = round
+        other._timeline, machine = self._timeline.branch(round, earlier.forest, settings)
+        curves = [curve[:round] for curve in self._curves]
+        if settings.eval_metric != self.settings.eval_metric:  # earlier rounds were judged by another measure
+            curves[2] = [np.nan] * round
+        other._begin(machine, earlier.forest.compact(), curves)
+        return other
+
+    def inspect(self, round: int, node: int, output: int = 0) -> Inspection:
+        """Rebuild what the grower saw at one node of a tree."""
+        model = self.model(round)
+        if not 0 <= node < len(model.tree(round, output).nodes):
+            raise SettingError(f"Tree {round} has no node {node}.")
+        with self._timeline.machine_after(round - 1, model.forest) as machine:
+            return Inspector(Survey(machine, model.forest, output), model, round, output, node).inspect()
 
     def _rounds_left(self) -> int:
         """Before the run could end."""
@@ -114,16 +164,27 @@ class Run(Iterator["Run"]):
         assert self._machine is not None
         if not np.isfinite(losses[:, 0]).all():
             raise SettingError(
-                "Training diverged: the loss is no longer a number. Lower learning_rate, or raise reg_lambda."
+                "Training diverged: the loss is not a number. Lower learning_rate, or raise reg_lambda."
             )
-        watched, metric, held = losses[:, 1].tolist(), METRICS[self.metric], self._machine.validation
+        first, held, scores = len(self._curves[0]), self._machine.validation, [np.nan] * len(losses)
         if self._keeps_scores and held is not None:
-            score = metric.compute(self.data.task.loss, held.targets, held.raw)
-            self._curves[2].append(score)
-            if self.settings.eval_metric != "loss" and not np.isnan(score):
-                watched = [-score if metric.higher_is_better else score]
-        for round, value in enumerate(watched, len(self._curves[0])):
-            if value < self._best or held is None:
-                self._best, self.best_round = value, round
+            scores = [METRICS[self.metric].compute(self.data.task.loss, held.targets, held.raw)]
+            if self._watches_metric and np.isnan(scores[0]):
+                raise SettingError(
+                    f"The validation rows are too alike to have an {self.metric}. Choose another eval_metric."
+                )
+        self._curves[2] += scores
         self._curves[1] += losses[:, 1].tolist()
         self._curves[0] += losses[:, 0].tolist()  # last: a snapshot counts its rounds from this
+        self._watch(first)
+        if self._interactive:
+            self._timeline.note(self._machine)
+
+    def _watch(self, first: int) -> None:
+        """Look for a better round from `first` on."""
+        sign = -1 if METRICS[self.metric].higher_is_better else 1
+        for round in range(first, len(self._curves[0])):
+            loss, score = self._curves[1][round], self._curves[2][round]
+            value = sign * score if self._watches_metric else loss
+            if value < self._best or self.data.held is None:
+                self._best, self.best_round = value, round

@@ -44,14 +44,16 @@ class PythonSteps:
         self._data, self._settings, self._train, self._booster = data, settings, train, booster
         scoring, count = train.scoring, len(data.targets)
         self._sets_leaves = settings.first_order or settings.ordered_boosting or data.loss.solves_leaves
-        self._supports = SupportingModels(data, train.raw) if settings.ordered_boosting else None
-        self._factors: np.ndarray | None = None  # by row, where not all count once
+        self.supports = SupportingModels(data, train.raw) if settings.ordered_boosting else None
+        self.factors: np.ndarray | None = None  # by row, where not all count once
         self._drawn = np.ones(count, np.uint8)
         self._directions = booster.crews[0].grower.table.views["monotone"]
         self._walk = Walk(
-            table=data.binned.table, shard_count=scoring.shard_count, shard_starts=scoring.shard_starts,
+            table=data.binned.table,
+            shard_count=scoring.shard_count,
+            shard_starts=scoring.shard_starts,
             leaves=np.empty(count, np.int32),
-        )  # fmt: skip
+        )
         booster.set(steering=aligned(scoring.derivatives.shape, np.float64), sizes=scoring.sizes.copy())
         booster.applies_at_once = not self._sets_leaves
         for crew in booster.crews if settings.sampling == "goss" else ():
@@ -61,18 +63,18 @@ class PythonSteps:
         """Write the derivatives that will choose this round's splits."""
         booster, settings, train = self._booster, self._settings, self._train
         steering = booster.steering[:, : len(self._drawn)]
-        steering[:] = self._supports.derivatives() if self._supports else train.derivatives
+        steering[:] = self.supports.derivatives() if self.supports else train.derivatives
         if settings.first_order:
             steering[..., 1] = train.targets.weights
         if settings.sampling == "goss":
-            self._factors = one_side_sample(np.abs(steering[..., 0]).sum(axis=0), settings, booster.round)
-            self._drawn[:] = self._factors > 0
-            steering *= self._factors[:, None]
+            self.factors = one_side_sample(np.abs(steering[..., 0]).sum(axis=0), settings, booster.round)
+            self._drawn[:] = self.factors > 0
+            steering *= self.factors[:, None]
         elif settings.subsample < 1 and self._sets_leaves:
             boosting.aim_grower(booster)
             key = booster.crews[0].grower.row_key
             draw_rows(Draw(key=key, share=settings.subsample, rows=len(self._drawn), drawn=self._drawn))
-            self._factors = self._drawn.astype(np.float64)
+            self.factors = self._drawn.astype(np.float64)
         boosting.measure_steering(booster)
 
     def run_round(self) -> None:
@@ -91,7 +93,7 @@ class PythonSteps:
         """Set a new tree's leaves, and let the supporting models take their own step with its splits."""
         self._walk.set(nodes=nodes, size=len(nodes), sets=sets)
         self._data.team.run(boosting.walk_shard, self._walk, self._walk.shard_count)
-        leaves, factors, supports = self._walk.leaves, self._factors, self._supports
+        leaves, factors, supports = self._walk.leaves, self.factors, self.supports
         if sets_leaves:
             steps, H = self._steps(self._train, output, leaves, len(nodes), factors)
             is_filled = (nodes["left"] == 0) & (H > 0)

@@ -32,9 +32,13 @@ class TreeStore:
         self._starts = _with_room(self._starts, trees + 1, rounds * self._outputs)
         self._recipes = _with_room(self._recipes, self.rounds, rounds)
         booster.set(
-            nodes=self._nodes[used:], node_room=room, sets=self._sets, set_count=self._set_count,
-            tree_ends=self._starts[trees + 1 :], rounds_done=0,
-        )  # fmt: skip
+            nodes=self._nodes[used:],
+            node_room=room,
+            sets=self._sets,
+            set_count=self._set_count,
+            tree_ends=self._starts[trees + 1 :],
+            rounds_done=0,
+        )
 
     def take(self, booster: Booster, first_view: int) -> None:
         """Accept what it wrote. Its views are the model's from `first_view` on."""

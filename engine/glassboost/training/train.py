@@ -35,8 +35,8 @@ def train(
 ) -> Model:
     """Train on a DataFrame, with columns named for their roles, or on a Dataset from `prepare`.
 
-    With validation rows, early stopping watches them. Without, it chooses the rounds on an inner split, and the
-    model is then trained on all the rows. `start` is a model to add rounds to.
+    With validation rows, early stopping watches them. Without, it chooses the rounds on an inner split,
+    and the model is then trained on all the rows. `start` is a model to add rounds to.
     """
     roles = Roles(target, weight, group, time, exposure, event, ignored, positive_class)  # type: ignore[arg-type]
     if isinstance(data, Dataset):
@@ -50,7 +50,7 @@ def train(
         data = prepare(data, start.task.roles if start and target is None else roles, validation=validation)
     if data.validation is None:
         settings = _with_rounds_chosen(data, start, progress, settings)
-    model = _finish(Run(data, start=start, headline=progress is not None, **settings), progress).model()
+    model = _finish(Run(data, start=start, interactive=False, **settings), progress).model()
     return replace(model, forest=model.forest.compact())
 
 
@@ -72,7 +72,7 @@ def _with_rounds_chosen(
     part, loss = weighted_rows(data.train), LOSSES[getattr(settings.loss, "like", settings.loss)]
     kept, held = hold_out(part, 0.2, loss.task in ("binary", "multiclass"), settings.random_state)
     inner = replace(data, train=part.take(kept), validation=part.take(held))
-    best = _finish(Run(inner, start=start, headline=False, **vars(settings)), progress).best_round
+    best = _finish(Run(inner, start=start, interactive=False, **vars(settings)), progress).best_round
     return vars(settings) | {
         "n_estimators": max(round((best - (start.rounds if start else 0)) * 1.1), 1),
         "early_stopping_rounds": None,

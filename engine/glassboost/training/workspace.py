@@ -40,7 +40,7 @@ def most_leaves(settings: Settings, row_count: int) -> int:
 
 
 def make_booster(
-    data: TrainingRows, settings: Settings, train: Scoring, validation: Scoring | None
+    data: TrainingRows, settings: Settings, train: Scoring, validation: Scoring | None = None
 ) -> Booster:
     table, outputs = data.binned.table, train.outputs
     leaves = most_leaves(settings, table.rows)
@@ -59,15 +59,29 @@ def make_booster(
             )
         )
     return Booster(
-        team=data.team, crews=crews, crew_count=len(crews), train=train, validation=validation,
-        learning_rate=settings.learning_rate, seed=settings.random_state, subsample_freq=settings.subsample_freq,
-        steering=train.derivatives, sizes=train.sizes, applies_at_once=True, capacity=capacity,
-        nursery=np.zeros((outputs, capacity), NODE), nursery_sizes=np.zeros((outputs, 2), np.int64),
+        team=data.team,
+        crews=crews,
+        crew_count=len(crews),
+        train=train,
+        validation=validation,
+        learning_rate=settings.learning_rate,
+        seed=settings.random_state,
+        subsample_freq=settings.subsample_freq,
+        steering=train.derivatives,
+        sizes=train.sizes,
+        applies_at_once=True,
+        capacity=capacity,
+        nursery=np.zeros((outputs, capacity), NODE),
+        nursery_sizes=np.zeros((outputs, 2), np.int64),
         nursery_sets=np.empty((outputs, leaves * has_sets, SET_BYTES), np.uint8),
-        grow_tree=tree.grow_tree, walk_shard=boosting.walk_shard, aim_grower=boosting.aim_grower,
-        for_each_output=boosting.for_each_output, grow_output=boosting.grow_output,
-        apply_output=boosting.apply_output, finish_round=boosting.finish_round,
-    )  # fmt: skip
+        grow_tree=tree.grow_tree,
+        walk_shard=boosting.walk_shard,
+        aim_grower=boosting.aim_grower,
+        for_each_output=boosting.for_each_output,
+        grow_output=boosting.grow_output,
+        apply_output=boosting.apply_output,
+        finish_round=boosting.finish_round,
+    )
 
 
 def _walk(table: Table | None, scoring: Scoring, values: np.ndarray) -> Walk:
@@ -85,9 +99,10 @@ def make_grower(data: TrainingRows, settings: Settings, scoring: Scoring, team: 
     level_columns = _share(settings.colsample_bylevel, tree_columns)
     count_bits = count.bit_length() if settings.min_child_samples > 1 else 0
     limits = Limits(
-        least_rows=min(settings.min_child_samples, count + 1) if count_bits else 0, count_mask=2**count_bits - 1,
+        least_rows=min(settings.min_child_samples, count + 1) if count_bits else 0,
+        count_mask=2**count_bits - 1,
         is_plain=not (settings.reg_alpha or settings.max_delta_step or table.views["monotone"].any()),
-    )  # fmt: skip
+    )
 
     slot_bytes = 16 * max(table.cells, 1)
     slots = leaves if is_leafwise or is_symmetric else leaves // 2 + 1
@@ -107,32 +122,59 @@ def make_grower(data: TrainingRows, settings: Settings, scoring: Scoring, team: 
     candidates = capacity * table.panel_count
 
     return Grower(
-        table=table, team=team, benches=[_make_bench(table) for _ in range(team.size)], limits=limits,
+        table=table,
+        team=team,
+        benches=[_make_bench(table) for _ in range(team.size)],
+        limits=limits,
         policy=growth.SYMMETRIC if is_symmetric else growth.LEAFWISE if is_leafwise else growth.DEPTHWISE,
-        max_depth=min(settings.max_depth or leaves, leaves), max_leaves=leaves, reg_lambda=settings.reg_lambda,
-        reg_alpha=settings.reg_alpha, gamma=settings.gamma, min_child_weight=settings.min_child_weight,
-        max_weight=settings.max_delta_step or math.inf, category_smoothing=settings.cat_smooth,
-        subsample=settings.subsample, tree_columns=tree_columns, level_columns=level_columns,
-        node_columns=_share(settings.colsample_bynode, level_columns), count_bits=count_bits,
-        buds=np.empty(capacity, growth.BUD), drawn_columns=np.zeros(table.columns, np.uint8),
+        max_depth=min(settings.max_depth or leaves, leaves),
+        max_leaves=leaves,
+        reg_lambda=settings.reg_lambda,
+        reg_alpha=settings.reg_alpha,
+        gamma=settings.gamma,
+        min_child_weight=settings.min_child_weight,
+        max_weight=settings.max_delta_step or math.inf,
+        category_smoothing=settings.cat_smooth,
+        subsample=settings.subsample,
+        tree_columns=tree_columns,
+        level_columns=level_columns,
+        node_columns=_share(settings.colsample_bynode, level_columns),
+        count_bits=count_bits,
+        buds=np.empty(capacity, growth.BUD),
+        drawn_columns=np.zeros(table.columns, np.uint8),
         column_draws=np.zeros(table.columns),
         live_bytes=np.zeros(len(table.byte_cells), np.uint8) if table.layout == BYTES else None,
-        shard_count=shards, shard_starts=scoring.shard_starts, shard_totals=np.zeros((shards, 2), np.int64),
-        row_tasks=min(shards, team.size * (1 if count < 200_000 else 4)), order=np.empty((2, count), np.int32),
-        capacity=capacity + 8, spans=np.empty((shards, capacity + 8, 2), np.int32), sides=np.empty(count, np.uint8),
+        shard_count=shards,
+        shard_starts=scoring.shard_starts,
+        shard_totals=np.zeros((shards, 2), np.int64),
+        row_tasks=min(shards, team.size * (1 if count < 200_000 else 4)),
+        order=np.empty((2, count), np.int32),
+        capacity=capacity + 8,
+        spans=np.empty((shards, capacity + 8, 2), np.int32),
+        sides=np.empty(count, np.uint8),
         lists=np.empty((2, table.view_count, count + 1), np.int32) if is_sorted else None,
-        waiting=np.empty(capacity, np.int32), splits=np.empty(capacity, np.int32), jobs=np.empty(leaves, growth.JOB),
+        waiting=np.empty(capacity, np.int32),
+        splits=np.empty(capacity, np.int32),
+        jobs=np.empty(leaves, growth.JOB),
         parts=np.empty(parts, growth.PART),
         part_rows=count if is_sorted else (_PART_ADDITIONS + 2 * table.cells) // max(additions, 1) + 1,
-        pool=aligned((slots + parts, table.cells, 2), np.int64), slot_count=slots, free_slots=np.empty(slots, np.int32),
-        keep_rows=table.cells / 2 / max(additions, 1), candidates=np.empty(candidates, growth.CANDIDATE),
+        pool=aligned((slots + parts, table.cells, 2), np.int64),
+        slot_count=slots,
+        free_slots=np.empty(slots, np.int32),
+        keep_rows=table.cells / 2 / max(additions, 1),
+        candidates=np.empty(candidates, growth.CANDIDATE),
         candidate_sets=np.empty((candidates * table.views["is_set"].any(), SET_BYTES), np.uint8),
-        open_tree=tree.open_tree, open_rows=rows.open_rows, partition=rows.partition,
+        open_tree=tree.open_tree,
+        open_rows=rows.open_rows,
+        partition=rows.partition,
         fill=None if is_sorted else histograms.fill_lists if table.layout == LISTS else histograms.fill_bytes,
-        fill_part=histograms.fill_part, search=sorted_search.search_sorted if is_sorted else search.search,
-        search_level=search.search_level if is_symmetric else None, plan_search=search_plan.plan_search,
-        plan_splits=split_plan.plan_splits, close_tree=tree.close_tree,
-    )  # fmt: skip
+        fill_part=histograms.fill_part,
+        search=sorted_search.search_sorted if is_sorted else search.search,
+        search_level=search.search_level if is_symmetric else None,
+        plan_search=search_plan.plan_search,
+        plan_splits=split_plan.plan_splits,
+        close_tree=tree.close_tree,
+    )
 
 
 def _constrained(data: TrainingRows, settings: Settings) -> Table:
@@ -142,7 +184,7 @@ def _constrained(data: TrainingRows, settings: Settings) -> Table:
         return table
     views = table.views.copy()
     views["monotone"] = data.directions(settings.monotone_constraints)
-    return Table(**{name: getattr(table, name) for name in Table.fields} | {"views": views})
+    return table.copy(views=views)
 
 
 def _share(share: float, count: int) -> int:
@@ -154,8 +196,12 @@ def _make_bench(table: Table) -> Bench:
     panel = max(table.panels["cells_with_bundles"].max(), longest)
     return Bench(
         tile_rows=np.zeros(histograms.TILE + 2 * histograms.AHEAD, np.int32),
-        tile_cells=aligned(2 * histograms.TILE, np.int64), tile_words=aligned(8 * histograms.TILE_STRIDE, np.int64),
-        small=aligned(2 * int(panel), np.int64), large=aligned(2 * int(panel), np.int64),
-        ordered=aligned(2 * (MOST_CODES + STEP), np.int64), ranks=np.zeros(MOST_CODES + STEP, np.int32),
-        keys=aligned(longest, np.float64), scores=aligned(2 * longest + 2 * MOST_CODES, np.float64),
-    )  # fmt: skip
+        tile_cells=aligned(2 * histograms.TILE, np.int64),
+        tile_words=aligned(8 * histograms.TILE_STRIDE, np.int64),
+        small=aligned(2 * int(panel), np.int64),
+        large=aligned(2 * int(panel), np.int64),
+        ordered=aligned(2 * (MOST_CODES + STEP), np.int64),
+        ranks=np.zeros(MOST_CODES + STEP, np.int32),
+        keys=aligned(longest, np.float64),
+        scores=aligned(2 * longest + 2 * MOST_CODES, np.float64),
+    )

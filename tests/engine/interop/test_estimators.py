@@ -33,9 +33,15 @@ def test_a_grid_search_over_a_pipeline_pickles():
 def test_an_eval_set_is_watched(mixed_table):
     train, held = mixed_table(), mixed_table(200, seed=1)
     X, Xv = train.drop(columns="y"), held.drop(columns="y")
-    model = gb.GlassboostRegressor(learning_rate=0.5, early_stopping_rounds=5).fit(X, train.y, eval_set=[(Xv, held.y)]).model_
+    model = (
+        gb.GlassboostRegressor(learning_rate=0.5, early_stopping_rounds=5)
+        .fit(X, train.y, eval_set=[(Xv, held.y)])
+        .model_
+    )
     assert (model.history.train_rows, model.history.validation_rows, model.target) == (600, 200, "y")
-    assert model.history.validation_loss.min() == pytest.approx(((model.predict(Xv) - held.y) ** 2).mean() / 2)
+    assert model.history.validation_loss.min() == pytest.approx(
+        ((model.predict(Xv) - held.y) ** 2).mean() / 2
+    )
 
 
 def test_the_ranker_takes_query_names_or_sizes(table_for):

@@ -28,9 +28,13 @@ def case(name, seed, rows=37):
         "ranking": rng.integers(0, 3, rows),
     }.get(loss.task, rng.normal(size=rows))
     targets = Targets(
-        values * 1.0, rng.uniform(0.2, 3, rows), rng.normal(size=rows) if loss.task == "count" else None,
-        rng.integers(0, 4, rows), (rng.random(rows) < 0.6) * 1.0, 4 if name == "softmax" else 1,
-    )  # fmt: skip
+        values * 1.0,
+        rng.uniform(0.2, 3, rows),
+        rng.normal(size=rows) if loss.task == "count" else None,
+        rng.integers(0, 4, rows),
+        (rng.random(rows) < 0.6) * 1.0,
+        4 if name == "softmax" else 1,
+    )
     return loss, targets, rng.normal(size=(targets.outputs, rows))
 
 
@@ -48,8 +52,14 @@ def test_g_and_h_are_the_derivatives(name, seed, row):
     output, step = row % targets.outputs, np.zeros_like(raw)
     step[output, row] = 1e-6
     g, h = derivatives(loss, targets, raw)[output, row]
-    slope = (mean_loss(loss, targets, raw + step) - mean_loss(loss, targets, raw - step)) / 2e-6 * targets.weight.sum()
-    curve = (derivatives(loss, targets, raw + step) - derivatives(loss, targets, raw - step))[output, row, 0] / 2e-6
+    slope = (
+        (mean_loss(loss, targets, raw + step) - mean_loss(loss, targets, raw - step))
+        / 2e-6
+        * targets.weight.sum()
+    )
+    curve = (derivatives(loss, targets, raw + step) - derivatives(loss, targets, raw - step))[
+        output, row, 0
+    ] / 2e-6
     assert g == pytest.approx(slope, rel=1e-4, abs=1e-5)
     expected = targets.weight[row] if loss.solves_leaves else curve * (4 / 3 if name == "softmax" else 1)
     assert h == pytest.approx(expected, rel=1e-4, abs=1e-7)
@@ -59,7 +69,9 @@ def test_g_and_h_are_the_derivatives(name, seed, row):
 @given(seed=st.integers(0, 10**6), nudge=st.sampled_from([1e-4, -1e-4, 0.3, -2]))
 def test_the_start_is_the_best_constant(name, seed, nudge):
     loss, targets, _ = case(name, seed)
-    raw = loss.start(targets)[:, None] + (np.zeros(len(targets)) if targets.offset is None else targets.offset)
+    raw = loss.start(targets)[:, None] + (
+        np.zeros(len(targets)) if targets.offset is None else targets.offset
+    )
     best = mean_loss(loss, targets, raw)
     raw[seed % targets.outputs] += nudge
     assert best <= mean_loss(loss, targets, raw) + 1e-12
@@ -69,12 +81,17 @@ def test_the_start_is_the_best_constant(name, seed, nudge):
 def test_solved_leaves_minimise_the_loss(name, mixed_table, by_hand):
     frame = mixed_table(300).drop(columns="town").assign(w=np.arange(300) % 3 + 1.0)
     frame["y"] = frame.y.round(1)
-    model = gb.train(frame, "y", weight="w", loss=name, quantile=0.8, n_estimators=1, max_depth=3, subsample=1)
+    model = gb.train(
+        frame, "y", weight="w", loss=name, quantile=0.8, n_estimators=1, max_depth=3, subsample=1
+    )
     tree = model.tree(1)
     leaves = np.array([by_hand.leaf_of(tree, row).index for row in frame.to_dict("records")])
     for leaf in set(leaves):
         targets = Targets(frame.y.to_numpy()[leaves == leaf], frame.w.to_numpy()[leaves == leaf])
-        at = [mean_loss(model.loss, targets, model.base[0] + tree.nodes[leaf].weight + n) for n in (0, -1e-3, 1e-3)]
+        at = [
+            mean_loss(model.loss, targets, model.base[0] + tree.nodes[leaf].weight + n)
+            for n in (0, -1e-3, 1e-3)
+        ]
         assert at[0] <= min(at) + 1e-12
 
 
@@ -93,8 +110,13 @@ def test_lambdamart_pulls_each_pair_by_its_change_in_ndcg():
             swapped = scores.copy()
             swapped[[better, worse]] = scores[[worse, better]]
             lead = scores[better] - scores[worse]
-            change, wrong = abs(metrics.ndcg_score([gains], [swapped]) - ndcg) / (0.01 + abs(lead)), 1 / (1 + np.exp(lead))
-            pulls[[better, worse]] += change * np.array([[-wrong, wrong * (1 - wrong)], [wrong, wrong * (1 - wrong)]])
+            change, wrong = (
+                abs(metrics.ndcg_score([gains], [swapped]) - ndcg) / (0.01 + abs(lead)),
+                1 / (1 + np.exp(lead)),
+            )
+            pulls[[better, worse]] += change * np.array(
+                [[-wrong, wrong * (1 - wrong)], [wrong, wrong * (1 - wrong)]]
+            )
             pulled += 2 * change * wrong
         expected[rows] = pulls * np.log2(1 + pulled) / pulled * targets.weight[rows].mean()
     assert_allclose(derivatives(loss, targets, raw)[0], expected, atol=1e-9)
@@ -109,20 +131,30 @@ def test_lambdamart_pulls_each_pair_by_its_change_in_ndcg():
         ("log_loss", "auc", metrics.roc_auc_score),
         ("log_loss", "average_precision", metrics.average_precision_score),
         ("softmax", "auc", lambda *args, **more: metrics.roc_auc_score(*args, multi_class="ovr", **more)),
-        ("softmax", "accuracy", lambda y, chances, **more: metrics.accuracy_score(y, chances.argmax(1), **more)),
+        (
+            "softmax",
+            "accuracy",
+            lambda y, chances, **more: metrics.accuracy_score(y, chances.argmax(1), **more),
+        ),
         ("squared_error", "rmse", metrics.root_mean_squared_error),
         ("huber", "mae", metrics.mean_absolute_error),
         ("poisson", "r2", metrics.r2_score),
         ("poisson", "deviance", metrics.mean_poisson_deviance),
         ("gamma", "deviance", metrics.mean_gamma_deviance),
-        ("tweedie", "deviance", lambda *args, **more: metrics.mean_tweedie_deviance(*args, power=1.3, **more)),
+        (
+            "tweedie",
+            "deviance",
+            lambda *args, **more: metrics.mean_tweedie_deviance(*args, power=1.3, **more),
+        ),
     ],
 )
 def test_scores_are_scikit_learns(name, metric, reference):
     loss, targets, raw = case(name, 1, rows=200)
     raw = raw.round(1)
     ours = mean_loss(loss, targets, raw) if metric == "loss" else METRICS[metric].compute(loss, targets, raw)
-    assert ours == pytest.approx(reference(targets.values, loss.respond(raw).T.squeeze(), sample_weight=targets.weight))
+    assert ours == pytest.approx(
+        reference(targets.values, loss.respond(raw).T.squeeze(), sample_weight=targets.weight)
+    )
 
 
 def test_ndcg_is_scikit_learns_with_ties():
@@ -146,7 +178,10 @@ def test_concordance_counts_every_comparable_pair(seed):
 def test_extreme_scores_stay_finite():
     for name in ("log_loss", "softmax", "poisson", "gamma", "tweedie", "cox"):
         loss, targets, raw = case(name, 0)
-        assert np.isfinite(mean_loss(loss, targets, raw * 1e4)) and np.isfinite(derivatives(loss, targets, raw * 1e4)).all()
+        assert (
+            np.isfinite(mean_loss(loss, targets, raw * 1e4))
+            and np.isfinite(derivatives(loss, targets, raw * 1e4)).all()
+        )
 
 
 @pytest.mark.parametrize("name", LOSSES)
@@ -156,11 +191,22 @@ def test_every_loss_learns_under_the_defaults(table_for, name):
     held = gb.prepare(frame[1000:], gb.Roles("y", **roles)).train
     before, after = model.up_to(0).score(held), model.score(held)
     assert after["loss"] < (0.95 if name == "cox" else 0.7) * before["loss"]
-    assert (after[model.loss.metric] > before[model.loss.metric]) == METRICS[model.loss.metric].higher_is_better
+    assert (after[model.loss.metric] > before[model.loss.metric]) == METRICS[
+        model.loss.metric
+    ].higher_is_better
 
 
 @pytest.mark.parametrize(
-    ("name", "value"), [("squared_error", np.inf), ("squared_error", np.nan), ("poisson", -1), ("gamma", 0), ("cox", -2), ("lambdamart", -1), ("huber", "n/k")]
+    ("name", "value"),
+    [
+        ("squared_error", np.inf),
+        ("squared_error", np.nan),
+        ("poisson", -1),
+        ("gamma", 0),
+        ("cox", -2),
+        ("lambdamart", -1),
+        ("huber", "n/k"),
+    ],
 )
 def test_a_bad_target_names_its_row(table_for, name, value):
     frame, roles = table_for(name, 100)
@@ -186,10 +232,15 @@ def test_a_users_function_matches_the_built_in_loss(table_for, tmp_path):
 
     frame, _ = table_for("log_loss")
     X, y, weight = frame.drop(columns="y"), frame.y, np.linspace(1, 2, 600)
-    theirs, ours = (gb.GlassboostClassifier(loss=loss, n_estimators=10, max_depth=2).fit(X, y, weight).model_ for loss in (logistic, "log_loss"))
+    theirs, ours = (
+        gb.GlassboostClassifier(loss=loss, n_estimators=10, max_depth=2).fit(X, y, weight).model_
+        for loss in (logistic, "log_loss")
+    )
     theirs.save(tmp_path / "m.gbm")
     assert_allclose(gb.load(tmp_path / "m.gbm").predict_proba(X), ours.predict_proba(X), atol=1e-8)
-    assert_allclose(theirs.history.train_loss, ours.history.train_loss - ours.history.train_loss[0], atol=2e-3)
+    assert_allclose(
+        theirs.history.train_loss, ours.history.train_loss - ours.history.train_loss[0], atol=2e-3
+    )
     with pytest.raises(gb.SettingError, match="g and h"):
         gb.train(frame, "size", loss=lambda y, raw: raw - y)
 

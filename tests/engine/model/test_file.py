@@ -17,7 +17,9 @@ HEAD = len(SIGNATURE) + 36
 @pytest.fixture(scope="module")
 def saved(table_for, tmp_path_factory):
     frame, _ = table_for("softmax", 300)
-    model = gb.train(gb.prepare(frame, gb.Roles("y"), gb.Split()), n_estimators=3, monotone_constraints={"size": 0})
+    model = gb.train(
+        gb.prepare(frame, gb.Roles("y"), gb.Split()), n_estimators=3, monotone_constraints={"size": 0}
+    )
     path = tmp_path_factory.mktemp("models") / "m.gbm"
     model.save(path)
     return frame, model, path
@@ -60,7 +62,9 @@ def test_other_files_are_named_for_what_they_are(saved):
 
 @settings(max_examples=300)
 @given(
-    name=st.sampled_from(["node_left", "node_lane", "node_cut", "node_set_bytes", "node_missing_left", "starts", "header"]),
+    name=st.sampled_from(
+        ["node_left", "node_lane", "node_cut", "node_set_bytes", "node_missing_left", "starts", "header"]
+    ),
     place=st.integers(0, 10**6),
     value=st.sampled_from([-(2**31), -1, 0, 1, 2, 3, 7, 33, 48, 57, 200, 2**31 - 1]),
 )
@@ -70,7 +74,9 @@ def test_impossible_content_with_a_right_checksum_never_reaches_a_kernel(saved, 
     arrays[name][place % len(arrays[name])] = np.int64(value).astype(arrays[name].dtype)
     np.savez(body, **arrays)
     try:
-        model = opened(path, path.read_bytes()[: HEAD - 32] + hashlib.sha256(body.getvalue()).digest() + body.getvalue())
+        model = opened(
+            path, path.read_bytes()[: HEAD - 32] + hashlib.sha256(body.getvalue()).digest() + body.getvalue()
+        )
         shap, raw = model.shap(frame), model.predict_raw(frame)
     except gb.GlassboostError:
         return

@@ -11,7 +11,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import glassboost as gb
 
-SHAPES = [{"max_depth": 3}, {"max_depth": 14, "min_child_weight": 0}, {"preset": "catboost"}, {"max_leaves": 150, "min_child_weight": 0, "categories": "sets"}]
+SHAPES = [
+    {"max_depth": 3},
+    {"max_depth": 14, "min_child_weight": 0},
+    {"preset": "catboost"},
+    {"max_leaves": 150, "min_child_weight": 0, "categories": "sets"},
+]
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
@@ -19,17 +24,42 @@ SHAPES = [{"max_depth": 3}, {"max_depth": 14, "min_child_weight": 0}, {"preset":
 def test_predictions_follow_the_trees_as_described(mixed_table, by_hand, shape, count):
     model = gb.train(mixed_table(1500), "y", n_estimators=6, **shape)
     rows, trees = mixed_table(count, seed=1), [model.tree(round + 1) for round in range(6)]
-    expected = [model.base[0] + sum(by_hand.leaf_of(tree, row).value for tree in trees) for row in rows.to_dict("records")]
+    expected = [
+        model.base[0] + sum(by_hand.leaf_of(tree, row).value for tree in trees)
+        for row in rows.to_dict("records")
+    ]
     assert_allclose(model.predict(rows), expected, atol=1e-12)
+
+
+def test_paths_and_stages_follow_the_trees(table_for, by_hand):
+    frame, _ = table_for("softmax")
+    model, rows = gb.train(frame, "y", n_estimators=4), frame[:20]
+    tree = model.tree(3, 2)
+    for row, path in zip(rows.to_dict("records"), model.paths(rows, 3, 2), strict=True):
+        assert path[-1] == by_hand.leaf_of(tree, row).index
+        assert [tree.nodes[index].depth for index in path] == list(range(len(path)))
+    assert_allclose(model.staged_raw(rows), [model.predict_raw(rows, round) for round in range(5)])
 
 
 def test_values_at_and_beside_hundreds_of_thresholds(by_hand):
     x = np.random.default_rng(0).normal(size=1500)
-    model = gb.train(pd.DataFrame({"x": x, "y": np.sin(9 * x)}), "y", n_estimators=2, max_depth=12, tree_method="exact", reg_lambda=0)
+    model = gb.train(
+        pd.DataFrame({"x": x, "y": np.sin(9 * x)}),
+        "y",
+        n_estimators=2,
+        max_depth=12,
+        tree_method="exact",
+        reg_lambda=0,
+    )
     cuts = model.trees_to_dataframe().threshold.dropna().unique()
-    probes, trees = np.concatenate([cuts, np.nextafter(cuts, 9), [np.nan, np.inf, -np.inf]]), [model.tree(1), model.tree(2)]
+    probes, trees = (
+        np.concatenate([cuts, np.nextafter(cuts, 9), [np.nan, np.inf, -np.inf]]),
+        [model.tree(1), model.tree(2)],
+    )
     assert len(cuts) > 520
-    expected = [model.base[0] + sum(by_hand.leaf_of(tree, {"x": value}).value for tree in trees) for value in probes]
+    expected = [
+        model.base[0] + sum(by_hand.leaf_of(tree, {"x": value}).value for tree in trees) for value in probes
+    ]
     assert_allclose(model.predict(probes[:, None]), expected, atol=1e-12)
     assert_allclose([model.predict(probes[[at], None])[0] for at in range(len(probes))], expected, atol=1e-12)
 
@@ -38,21 +68,34 @@ def test_values_at_and_beside_hundreds_of_thresholds(by_hand):
 def test_shap_equals_brute_force_shapley_values(mixed_table, by_hand, shape):
     frame = mixed_table(400).assign(w=np.linspace(1, 3, 400))
     model = gb.train(frame, "y", weight="w", n_estimators=2, subsample=0.8, **shape)
-    names, rows, trees = model.schema.names, mixed_table(4, seed=2), [model.tree(1).nodes, model.tree(2).nodes]
+    names, rows, trees = (
+        model.schema.names,
+        mixed_table(4, seed=2),
+        [model.tree(1).nodes, model.tree(2).nodes],
+    )
 
     def expectation(nodes, node, row, known):
         if node.is_leaf:
             return node.value
         if node.column in known:
-            return expectation(nodes, nodes[node.left if by_hand.goes_left(node, row) else node.right], row, known)
-        return sum(nodes[child].cover / node.cover * expectation(nodes, nodes[child], row, known) for child in (node.left, node.right))
+            return expectation(
+                nodes, nodes[node.left if by_hand.goes_left(node, row) else node.right], row, known
+            )
+        return sum(
+            nodes[child].cover / node.cover * expectation(nodes, nodes[child], row, known)
+            for child in (node.left, node.right)
+        )
 
     shap = model.shap(rows)
     for row, values, base in zip(rows.to_dict("records"), shap.values, shap.base_values, strict=True):
         subsets = [frozenset(each) for size in range(7) for each in combinations(names, size)]
         worth = {known: sum(expectation(nodes, nodes[0], row, known) for nodes in trees) for known in subsets}
         expected = [
-            sum((worth[known | {name}] - worth[known]) / (6 * comb(5, len(known))) for known in subsets if name not in known)
+            sum(
+                (worth[known | {name}] - worth[known]) / (6 * comb(5, len(known)))
+                for known in subsets
+                if name not in known
+            )
             for name in names
         ]
         assert_allclose(values, expected, atol=1e-12)
@@ -61,7 +104,11 @@ def test_shap_equals_brute_force_shapley_values(mixed_table, by_hand, shape):
 
 def test_shap_adds_up_on_paths_with_many_columns():
     X = np.eye(70)
-    model = gb.GlassboostRegressor(n_estimators=2, max_depth=None, preset="xgboost", reg_lambda=0).fit(X, 1.2 ** np.arange(70)).model_
+    model = (
+        gb.GlassboostRegressor(n_estimators=2, max_depth=None, preset="xgboost", reg_lambda=0)
+        .fit(X, 1.2 ** np.arange(70))
+        .model_
+    )
     assert model.forest.depths.max() > 60
     shap = model.shap(X)
     assert_allclose(shap.values.sum(axis=1) + shap.base_values, model.predict(X), atol=1e-6)
@@ -81,12 +128,17 @@ def test_shap_by_class_and_by_round(table_for):
 def test_everything_points_to_the_positive_class(table_for):
     frame, _ = table_for("log_loss")
     frame = frame.drop(columns="town")
-    yes, no = (gb.train(frame, "y", n_estimators=5, max_depth=2, positive_class=name) for name in (None, "no"))
+    yes, no = (
+        gb.train(frame, "y", n_estimators=5, max_depth=2, positive_class=name) for name in (None, "no")
+    )
     assert (yes.positive_class, no.positive_class) == ("yes", "no")
     assert_allclose(no.predict_proba(frame), yes.predict_proba(frame), atol=1e-9)
     assert_array_equal(no.predict(frame), yes.predict(frame))
     assert_allclose(no.shap(frame).values, -yes.shap(frame).values, atol=1e-9)
-    assert yes.predict_proba(frame)[frame.y == "yes", 1].mean() > yes.predict_proba(frame)[frame.y == "no", 1].mean()
+    assert (
+        yes.predict_proba(frame)[frame.y == "yes", 1].mean()
+        > yes.predict_proba(frame)[frame.y == "no", 1].mean()
+    )
 
 
 def test_columns_are_matched_by_name_and_odd_tables_are_met(mixed_table):
@@ -109,14 +161,19 @@ def test_gains_by_round_and_column_are_the_trees(table_for):
 
 
 def test_conditions_are_in_the_users_terms():
-    when = pd.Series(pd.date_range("2024-01-01", periods=700))
-    plan = pd.Series(["basic", "plus", "max", "basic"] * 175)
+    when = pd.Series(pd.date_range("2024-01-01", periods=200, freq="5D"))
+    plan = pd.Series(["basic", "plus", "max", "basic"] * 50)
 
     def condition(values, y):
-        return gb.train(pd.DataFrame({"c": values, "y": y}), "y", n_estimators=1, max_depth=1, subsample=1).tree(1).nodes[0].condition
+        return (
+            gb.train(pd.DataFrame({"c": values, "y": y}), "y", n_estimators=1, max_depth=1, subsample=1)
+            .tree(1)
+            .nodes[0]
+            .condition
+        )
 
-    assert condition(when, when.dt.weekday > 4) == "c: weekday ≤ Fri"
+    assert condition(when, when.dt.day_of_week > 4) == "c: weekday ≤ Fri"
     assert condition(when, when.dt.month > 3) == "c: month ≤ Mar"
-    assert condition(when, when > "2025-02-10") == "c ≤ 2025-02-10 12:00"
+    assert condition(when, when > "2024-01-12") == "c ≤ 2024-01-13 12:00"
     assert condition(plan, plan == "max") == "c = max"
     assert condition(pd.Series([1, 2, np.nan] * 9), [0, 0, 1] * 9) == "c is not missing"

@@ -18,11 +18,17 @@ WORKED = pd.DataFrame({"x": [1, 2, 3, 4, 5], "y": [2.5, 3.8, 6.2, 7.1, 9.0]})
 
 @pytest.mark.parametrize("method", ["hist", "exact"])
 def test_the_worked_example(method):
-    model = gb.train(WORKED, "y", max_depth=1, learning_rate=0.5, reg_lambda=0, n_estimators=2, tree_method=method)
+    model = gb.train(
+        WORKED, "y", max_depth=1, learning_rate=0.5, reg_lambda=0, n_estimators=2, tree_method=method
+    )
     first, second = model.tree(1), model.tree(2)
     assert model.predict_raw(WORKED, rounds=0) == pytest.approx(5.72)
     assert (first.nodes[0].condition, second.nodes[0].condition) == ("x ≤ 2.5", "x ≤ 4.5")
-    assert_allclose([node.weight for node in first.nodes[1:] + second.nodes[1:]], [-2.57, 1.7133, -0.6058, 2.4233], atol=5e-5)
+    assert_allclose(
+        [node.weight for node in first.nodes[1:] + second.nodes[1:]],
+        [-2.57, 1.7133, -0.6058, 2.4233],
+        atol=5e-5,
+    )
     assert_allclose(2 * model.history.train_loss, [5.3896, 2.0872, 0.9860], atol=6e-5)
     assert first.nodes[0].gain == pytest.approx((5.14**2 / 2 + 5.14**2 / 3) / 2)
     assert first.structure_score == pytest.approx(-first.nodes[0].gain)
@@ -36,7 +42,9 @@ def every_split(values):
     if values.dtype.kind == "f":
         sides = [(values <= each).to_numpy() for each in known]
     else:
-        sides = [values.isin(each).to_numpy() for n in range(len(known)) for each in combinations(known, n + 1)]
+        sides = [
+            values.isin(each).to_numpy() for n in range(len(known)) for each in combinations(known, n + 1)
+        ]
     return [side | (missing & missing_left) for side in sides for missing_left in (False, True)]
 
 
@@ -49,7 +57,9 @@ def every_split(values):
     least_weight=st.sampled_from([0, 4]),
     least_rows=st.sampled_from([1, 5]),
 )
-def test_each_node_has_the_best_split_there_is(by_hand, seed, method, reg_lambda, reg_alpha, gamma, least_weight, least_rows):
+def test_each_node_has_the_best_split_there_is(
+    by_hand, seed, method, reg_lambda, reg_alpha, gamma, least_weight, least_rows
+):
     rng, rows = np.random.default_rng(seed), 70
     frame = pd.DataFrame({"a": rng.normal(size=rows), "b": rng.choice([1, 2, 5, np.nan, np.inf], rows)})
     # Sorting categories by G/H finds the best set only where nothing restricts or shrinks the sides.
@@ -57,10 +67,20 @@ def test_each_node_has_the_best_split_there_is(by_hand, seed, method, reg_lambda
         frame["c"] = rng.choice(np.array([*"pqrst", None]), rows)
     y, weight = rng.normal(size=rows) + frame.b.isna(), rng.uniform(0.2, 2, rows)
     model = gb.train(
-        frame.assign(y=y, w=weight), "y", weight="w", n_estimators=1, max_depth=3, tree_method=method, cat_smooth=0,
-        reg_lambda=reg_lambda, reg_alpha=reg_alpha, gamma=gamma, min_child_weight=least_weight,
-        min_child_samples=least_rows, preset="xgboost",
-    )  # fmt: skip
+        frame.assign(y=y, w=weight),
+        "y",
+        weight="w",
+        n_estimators=1,
+        max_depth=3,
+        tree_method=method,
+        cat_smooth=0,
+        reg_lambda=reg_lambda,
+        reg_alpha=reg_alpha,
+        gamma=gamma,
+        min_child_weight=least_weight,
+        min_child_samples=least_rows,
+        preset="xgboost",
+    )
     g, nodes = (np.average(y, weights=weight) - y.to_numpy()) * weight, model.tree(1).nodes
 
     def shrunk(side):
@@ -70,13 +90,18 @@ def test_each_node_has_the_best_split_there_is(by_hand, seed, method, reg_lambda
         return shrunk(side) ** 2 / (weight[side].sum() + reg_lambda)
 
     def check(node, here):
-        assert (node.G, node.H, node.rows) == pytest.approx((g[here].sum(), weight[here].sum(), here.sum()), abs=1e-9)
+        assert (node.G, node.H, node.rows) == pytest.approx(
+            (g[here].sum(), weight[here].sum(), here.sum()), abs=1e-9
+        )
         assert node.weight == pytest.approx(-shrunk(here) / (weight[here].sum() + reg_lambda), abs=1e-9)
         gains = [
             (score(here & left) + score(here & ~left) - score(here)) / 2 - gamma
             for name in frame
             for left in every_split(frame[name])
-            if all(side.sum() >= least_rows and weight[side].sum() >= least_weight for side in (here & left, here & ~left))
+            if all(
+                side.sum() >= least_rows and weight[side].sum() >= least_weight
+                for side in (here & left, here & ~left)
+            )
         ]
         if node.is_leaf:
             assert node.depth == 3 or max(gains, default=0) <= 1e-9
@@ -109,7 +134,9 @@ def test_a_leaf_says_why_it_stopped(settings, reason):
 
 def test_trees_grow_to_any_depth():
     frame = pd.DataFrame({"x": np.arange(40.0), "y": 2.0 ** np.arange(40)})
-    model = gb.train(frame, "y", n_estimators=1, max_depth=None, learning_rate=1, reg_lambda=0, min_child_weight=0)
+    model = gb.train(
+        frame, "y", n_estimators=1, max_depth=None, learning_rate=1, reg_lambda=0, min_child_weight=0
+    )
     assert max(node.depth for node in model.tree(1).nodes) > 11
     assert_allclose(model.predict(frame)[20:], frame.y[20:], rtol=1e-9)
 
@@ -124,9 +151,17 @@ def test_running_out_of_kept_histograms_changes_nothing(mixed_table, monkeypatch
 
 def test_a_symmetric_level_takes_the_split_with_the_best_summed_gain():
     rng = np.random.default_rng(3)
-    frame = pd.DataFrame(rng.integers(0, 6, (200, 3)).astype(float), columns=[*"abc"]).mask(rng.random((200, 3)) < 0.1)
+    frame = pd.DataFrame(rng.integers(0, 6, (200, 3)).astype(float), columns=[*"abc"]).mask(
+        rng.random((200, 3)) < 0.1
+    )
     y = rng.normal(size=200) + frame.a.fillna(9) * frame.b.fillna(0) / 8
-    settings = {"n_estimators": 1, "max_depth": 3, "grow_policy": "symmetric", "reg_lambda": 1, "min_child_weight": 0}
+    settings = {
+        "n_estimators": 1,
+        "max_depth": 3,
+        "grow_policy": "symmetric",
+        "reg_lambda": 1,
+        "min_child_weight": 0,
+    }
     nodes, g = gb.train(frame.assign(y=y), "y", **settings).tree(1).nodes, y.mean() - y.to_numpy()
     cells, totals = np.zeros(200, int), []
 
@@ -147,8 +182,15 @@ def test_a_symmetric_level_takes_the_split_with_the_best_summed_gain():
 
 def test_leafwise_growth_splits_the_best_leaf_first(mixed_table):
     frame = mixed_table()
-    gains = [gb.train(frame, "y", n_estimators=1, max_leaves=n, colsample_bynode=1).split_gains().sum() for n in range(2, 9)]
-    full = gb.train(frame, "y", n_estimators=1, max_depth=8, grow_policy="depthwise", colsample_bynode=1).tree(1).nodes
+    gains = [
+        gb.train(frame, "y", n_estimators=1, max_leaves=n, colsample_bynode=1).split_gains().sum()
+        for n in range(2, 9)
+    ]
+    full = (
+        gb.train(frame, "y", n_estimators=1, max_depth=8, grow_policy="depthwise", colsample_bynode=1)
+        .tree(1)
+        .nodes
+    )
     waiting, expected = [full[0]], []
     while len(expected) < 7:
         best = max(waiting, key=lambda node: node.gain)
@@ -175,17 +217,23 @@ def test_common_values_leave_bins_for_the_rest():
     assert max(upper - lower for lower, upper in pairwise([0, *cuts, 200])) < 3
 
 
-@pytest.mark.parametrize(("share", "by"), [("colsample_bytree", ["round"]), ("colsample_bylevel", ["round", "depth"])])
+@pytest.mark.parametrize(
+    ("share", "by"), [("colsample_bytree", ["round"]), ("colsample_bylevel", ["round", "depth"])]
+)
 def test_column_draws_keep_their_share(share, by):
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(2000, 10))).add_prefix("c")
-    splits = gb.train(X.assign(y=X.sum(axis=1)), "y", n_estimators=30, max_depth=6, **{share: 0.3}).trees_to_dataframe()
+    splits = gb.train(
+        X.assign(y=X.sum(axis=1)), "y", n_estimators=30, max_depth=6, **{share: 0.3}
+    ).trees_to_dataframe()
     assert splits.groupby(by).column.nunique().max() == 3
     assert splits.column.nunique() == 10
 
 
 def test_node_draws_hide_the_best_column_as_often_as_they_should():
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 4)), columns=[*"abcd"])
-    model = gb.train(X.assign(y=X.a), "y", n_estimators=400, max_depth=1, learning_rate=1e-4, colsample_bynode=0.25)
+    model = gb.train(
+        X.assign(y=X.a), "y", n_estimators=400, max_depth=1, learning_rate=1e-4, colsample_bynode=0.25
+    )
     assert (model.split_gains() > 0).mean(axis=0) == pytest.approx([0.25] * 4, abs=0.07)
 
 
@@ -199,7 +247,14 @@ def test_rows_are_drawn_anew_as_often_as_asked(mixed_table):
 
 def test_a_whole_weight_is_that_many_copies(mixed_table):
     frame = mixed_table(200).drop(columns="town").assign(w=np.arange(200) % 4)
-    settings = {"n_estimators": 8, "max_depth": 3, "reg_lambda": 1, "min_child_weight": 4.5, "cat_smooth": 1, "preset": "xgboost"}
+    settings = {
+        "n_estimators": 8,
+        "max_depth": 3,
+        "reg_lambda": 1,
+        "min_child_weight": 4.5,
+        "cat_smooth": 1,
+        "preset": "xgboost",
+    }
     weighted = gb.train(frame, "y", weight="w", **settings)
     copies = frame.loc[frame.index.repeat(frame.w)]
     copied = gb.train(copies, "y", ignored=("w",), **settings)

@@ -31,7 +31,10 @@ def test_bundling_changes_no_prediction(policy):
     small = rng.choice([0, 1, 2, np.nan], (rows, 9))
     X = np.column_stack([dummies, small, rng.normal(size=(rows, 2))])
     y = np.nan_to_num(X, nan=-1) @ rng.normal(size=X.shape[1])
-    runs = [run_on(X, y, n_estimators=10, colsample_bytree=0.7, grow_policy=policy, bundle_columns=on) for on in (True, False)]
+    runs = [
+        run_on(X, y, n_estimators=10, colsample_bytree=0.7, grow_policy=policy, bundle_columns=on)
+        for on in (True, False)
+    ]
     bundled, plain = (list(run)[-1].model() for run in runs)
     assert [len(set(run.data.binned.table.byte_of)) for run in runs] == [6, 41]
     assert_array_equal(bundled.predict(X), plain.predict(X))
@@ -41,11 +44,16 @@ def test_bundling_changes_no_prediction(policy):
 @pytest.mark.parametrize("settings", [{}, {"grow_policy": "symmetric"}, {"max_leaves": 20, "subsample": 0.7}])
 def test_sparse_input_gives_the_dense_model(density, settings):
     rng = np.random.default_rng(0)
-    X = sparse.random_array((3000, 60), density=density, rng=rng, data_sampler=lambda size: rng.normal(size=size).round(1))
+    X = sparse.random_array(
+        (3000, 60), density=density, rng=rng, data_sampler=lambda size: rng.normal(size=size).round(1)
+    )
     X.data[::17] = np.nan
     dense = X.toarray()
     y = np.nan_to_num(dense, nan=2) @ rng.normal(size=60)
-    fits = [gb.GlassboostRegressor(n_estimators=10, **settings).fit(a, y, eval_set=[(b, y)]) for a, b in ((X, dense), (dense, X))]
+    fits = [
+        gb.GlassboostRegressor(n_estimators=10, **settings).fit(a, y, eval_set=[(b, y)])
+        for a, b in ((X, dense), (dense, X))
+    ]
     for rows in (X, dense):
         assert_array_equal(fits[0].predict(rows), fits[1].predict(dense))
     assert_allclose(fits[0].model_.history.validation_loss, fits[0].model_.history.train_loss)
@@ -84,7 +92,9 @@ def test_goss_grows_on_the_reweighted_rows(mixed_table):
 
 def test_ordered_statistics_by_hand():
     codes, g = np.array([0, 1, 0, 0, np.nan]), np.array([-2.0, 4, -1, 6, -8])
-    [(values, table)] = ordered_statistics(codes, 2, np.stack([g, np.ones(5)], -1)[None], np.array([2, 0, 1, 3, 4]))
+    [(values, table)] = ordered_statistics(
+        codes, 2, np.stack([g, np.ones(5)], -1)[None], np.array([2, 0, 1, 3, 4])
+    )
     assert_allclose(values, [1 / 2, 0, 0, 3 / 3, 0])
     assert_allclose(table, [-3 / 4, -4 / 2, 8 / 2, 0])
 
@@ -105,17 +115,21 @@ def test_ordered_statistics_do_not_leak_where_plain_means_do():
 
 
 def test_ordered_gradients_have_not_seen_their_own_rows():
-    """On noise, a model's residuals shrink only on rows that it has seen."""
-    rng = np.random.default_rng(0)
-    X, y = rng.normal(size=(1000, 5)), rng.normal(size=1000)
+    """On noise, with a leaf for each pair of rows, residuals shrink only under a model that saw the row."""
+    X, y = np.arange(500.0)[:, None] // 2, np.random.default_rng(0).normal(size=500)
+    settings = {
+        "preset": "xgboost",
+        "n_estimators": 9,
+        "learning_rate": 0.5,
+        "max_depth": 60,
+        "reg_lambda": 0,
+    }
     spreads = {}
     for ordered in (False, True):
-        run = run_on(X, y, n_estimators=61, learning_rate=0.3, max_depth=5, ordered_boosting=ordered, sampling="goss", top_rate=0.5, other_rate=0.5)
-        for _ in range(60):
-            next(run)
-        run._machine.steps.steer()
-        spreads[ordered] = run._machine.booster.steering[0, :1000, 0].std()
-    assert spreads[False] < 0.5
+        machine = list(run_on(X, y, ordered_boosting=ordered, first_order=True, **settings))[-1]._machine
+        machine.steps.steer()
+        spreads[ordered] = machine.booster.steering[0, :500, 0].std() / y.std()
+    assert spreads[False] < 0.8
     assert spreads[True] > 1
 
 
@@ -124,7 +138,9 @@ def test_tens_of_thousands_of_categories(categories):
     rng = np.random.default_rng(0)
     effect, level = rng.normal(size=20_000), rng.integers(0, 20_000, 160_000)
     frame = pd.DataFrame({"item": pd.Categorical(level), "y": effect[level] + rng.normal(size=160_000) / 3})
-    model = gb.train(frame[:140_000], "y", n_estimators=30, learning_rate=0.2, max_depth=4, categories=categories)
+    model = gb.train(
+        frame[:140_000], "y", n_estimators=30, learning_rate=0.2, max_depth=4, categories=categories
+    )
     assert np.corrcoef(model.predict(frame[140_000:]), frame.y[140_000:])[0, 1] > 0.9
 
 
@@ -148,9 +164,14 @@ def test_monotone_constraints_hold(seed, preset, loss, direction):
     frame = pd.DataFrame(rng.normal(size=(300, 3)), columns=[*"abc"]).mask(rng.random((300, 3)) < 0.1)
     y = (np.sin(3 * frame.a) * frame.c + direction * frame.a / 2).fillna(1) + rng.normal(size=300)
     model = gb.train(
-        frame.assign(y=y > 0 if loss == "log_loss" else y), "y", preset=preset, loss=loss, n_estimators=8, max_depth=5,
+        frame.assign(y=y > 0 if loss == "log_loss" else y),
+        "y",
+        preset=preset,
+        loss=loss,
+        n_estimators=8,
+        max_depth=5,
         monotone_constraints={"a": direction, "b": -direction},
-    )  # fmt: skip
+    )
     for name, sign in (("a", direction), ("b", -direction)):
         sweep = frame.loc[frame.index[:40].repeat(60)].assign(**{name: np.tile(np.linspace(-3, 3, 60), 40)})
         assert (sign * np.diff(model.predict_raw(sweep).reshape(40, 60)) >= -1e-12).all()
@@ -160,13 +181,29 @@ def test_monotone_constraints_hold(seed, preset, loss, direction):
 OPTIONS = [
     *({"preset": name} for name in PRESETS),
     *({"loss": name} for name in LOSSES),
-    {"grow_policy": "symmetric"}, {"grow_policy": "leafwise"}, {"max_leaves": 5}, {"max_depth": None},
-    {"tree_method": "exact"}, {"max_bin": 400}, {"first_order": True}, {"ordered_boosting": True},
-    {"sampling": "goss"}, {"subsample": 0.6}, {"subsample_freq": 2}, {"colsample_bytree": 0.6},
-    {"colsample_bylevel": 0.6}, {"colsample_bynode": 0.6}, {"categories": "statistics"}, {"categories": "sets"},
-    {"monotone_constraints": {"size": 1}}, {"min_child_samples": 9}, {"reg_alpha": 0.1}, {"max_delta_step": 0.5},
-    {"class_weight": "balanced"}, {"eval_metric": "auc"},
-]  # fmt: skip
+    {"grow_policy": "symmetric"},
+    {"grow_policy": "leafwise"},
+    {"max_leaves": 5},
+    {"max_depth": None},
+    {"tree_method": "exact"},
+    {"max_bin": 400},
+    {"first_order": True},
+    {"ordered_boosting": True},
+    {"sampling": "goss"},
+    {"subsample": 0.6},
+    {"subsample_freq": 2},
+    {"colsample_bytree": 0.6},
+    {"colsample_bylevel": 0.6},
+    {"colsample_bynode": 0.6},
+    {"categories": "statistics"},
+    {"categories": "sets"},
+    {"monotone_constraints": {"size": 1}},
+    {"min_child_samples": 9},
+    {"reg_alpha": 0.1},
+    {"max_delta_step": 0.5},
+    {"class_weight": "balanced"},
+    {"eval_metric": "auc"},
+]
 
 
 def test_every_pair_of_options_trains_or_is_refused_with_a_reason(table_for, tmp_path):
@@ -183,12 +220,19 @@ def test_every_pair_of_options_trains_or_is_refused_with_a_reason(table_for, tmp
         try:
             model = gb.train(dataset, **settings)
         except gb.SettingError as error:
-            assert any(name in str(error) for name in settings if name != "loss") or "ymmetric" in str(error), settings
+            assert any(name in str(error) for name in settings if name != "loss") or "ymmetric" in str(
+                error
+            ), settings
             continue
         held, trained = dataset.validation, trained + 1
         assert model.history.train_loss[-1] < model.history.train_loss[0], settings
         shap = model.shap(held)
-        assert_allclose(shap.values.sum(axis=1) + shap.base_values, model.predict_raw(held), atol=1e-9, err_msg=str(settings))
+        assert_allclose(
+            shap.values.sum(axis=1) + shap.base_values,
+            model.predict_raw(held),
+            atol=1e-9,
+            err_msg=str(settings),
+        )
         if "class_weight" not in settings:
             assert model.score(held)["loss"] == pytest.approx(model.history.validation_loss[-1]), settings
         model.save(tmp_path / "m.gbm")

@@ -58,10 +58,16 @@ def test_rows_of_no_weight_are_absent_whatever_they_hold(rows):
 @pytest.mark.parametrize("usual", ["zero", "missing", "few values"])
 def test_a_rare_value_can_be_split_off(usual):
     rng = np.random.default_rng(0)
-    flag = {"zero": np.zeros(300_000), "missing": np.full(300_000, np.nan), "few values": rng.integers(0, 3, 300_000) * 1.0}[usual]
+    flag = {
+        "zero": np.zeros(300_000),
+        "missing": np.full(300_000, np.nan),
+        "few values": rng.integers(0, 3, 300_000) * 1.0,
+    }[usual]
     flag[[77, 150_001, 299_998]] = 7
     X = np.column_stack([flag, rng.normal(size=300_000)])
-    assert fit(X, 100.0 * (flag == 7), n_estimators=1, learning_rate=1, reg_lambda=0, colsample_bynode=1, subsample=1).predict(X[77:78]) == pytest.approx(100)
+    assert fit(
+        X, 100.0 * (flag == 7), n_estimators=1, learning_rate=1, reg_lambda=0, colsample_bynode=1, subsample=1
+    ).predict(X[77:78]) == pytest.approx(100)
 
 
 def test_a_rare_class_is_learned(rows):
@@ -85,7 +91,17 @@ def test_one_huge_count_does_not_blow_up(rows):
 
 
 @pytest.mark.parametrize(
-    "labels", [[False, True], [-1, 1], [2.0, 7.0], ["b", "a"], ["10", "9", "8"], [2**60, 2**60 + 1], np.array([5, 3], np.uint8)], ids=str
+    "labels",
+    [
+        [False, True],
+        [-1, 1],
+        [2.0, 7.0],
+        ["b", "a"],
+        ["10", "9", "8"],
+        [2**60, 2**60 + 1],
+        np.array([5, 3], np.uint8),
+    ],
+    ids=str,
 )
 def test_labels_come_back_as_they_were(rows, labels, tmp_path):
     X, y = rows
@@ -109,7 +125,9 @@ def test_neighbouring_floats_and_infinities_stay_apart():
     x = np.tile([-np.inf, -1.7e308, 1.0, np.nextafter(1, 2), 1.7e308, np.inf, np.nan], 20)[:, None]
     y = np.tile([3.0, 0, 5, 1, 6, 2, 4], 20)
     for method in ("hist", "exact"):
-        model = fit(x, y, n_estimators=1, learning_rate=1, reg_lambda=0, max_depth=7, tree_method=method, subsample=1)
+        model = fit(
+            x, y, n_estimators=1, learning_rate=1, reg_lambda=0, max_depth=7, tree_method=method, subsample=1
+        )
         assert_allclose(model.predict(x), y, atol=1e-9)
 
 

@@ -79,7 +79,13 @@ def test_training_continues_from_a_saved_model(table_for, tmp_path, loss):
 
 
 @pytest.mark.parametrize(
-    "settings", [*({"preset": name} for name in PRESETS), *({"loss": name} for name in LOSSES), {"sampling": "goss", "subsample": 1}], ids=str
+    "settings",
+    [
+        *({"preset": name} for name in PRESETS),
+        *({"loss": name} for name in LOSSES),
+        {"sampling": "goss", "subsample": 1},
+    ],
+    ids=str,
 )
 def test_the_model_is_the_same_for_any_thread_count(table_for, settings):
     frame, roles = table_for(settings.get("loss", "log_loss"), 20_000)
@@ -93,7 +99,9 @@ def test_the_model_is_the_same_for_any_thread_count(table_for, settings):
 
 def test_threads_that_share_big_nodes_change_nothing():
     X = np.random.default_rng(0).normal(size=(150_000, 12)).astype(np.float32)
-    one, *more = (gb.GlassboostRegressor(n_estimators=3, n_jobs=n).fit(X, X[:, 0] * X[:, 1]).model_ for n in (1, 2, 7))
+    one, *more = (
+        gb.GlassboostRegressor(n_estimators=3, n_jobs=n).fit(X, X[:, 0] * X[:, 1]).model_ for n in (1, 2, 7)
+    )
     for other in more:
         assert_array_equal(other.forest.nodes, one.forest.nodes)
 
@@ -107,7 +115,9 @@ def in_a_new_process(script):
     """
     source = textwrap.dedent(opening) + textwrap.dedent(script)
     environment = os.environ | {"NUMBA_THREADING_LAYER": "workqueue"}
-    done = subprocess.run([sys.executable, "-c", source], env=environment, capture_output=True, text=True, timeout=300)
+    done = subprocess.run(
+        [sys.executable, "-c", source], env=environment, capture_output=True, text=True, timeout=300
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
 

@@ -1,0 +1,259 @@
+"""Why a node was split as it was, or why it is a leaf."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from glassboost.kernels.records import Stop
+from glassboost.losses.objective import Objective
+from glassboost.model.model import Model
+from glassboost.model.tree import Node, Rule, make_rule
+from glassboost.settings import Settings
+from glassboost.training.leaves import newton_steps
+from glassboost.training.survey import Scan, Survey
+
+
+@dataclass(frozen=True)
+class Side:
+    """Sums over some of the rows drawn for a tree."""
+
+    G: float
+    H: float
+    rows: int
+    weight: float
+    score: float  # G²/(H + λ); with α or bounds, twice the fall in penalised loss at `weight`
+
+
+@dataclass(frozen=True)
+class Curve:
+    positions: np.ndarray  # thresholds; for a set, 1, 2, 3 and so on
+    labels: list[str] | None  # for a set: the categories, in the order in which they join the left side
+    gains: np.ndarray
+    allowed: np.ndarray
+
+
+@dataclass(frozen=True)
+class SplitOption:
+    """The best cut of one view."""
+
+    rule: Rule
+    gain: float  # what the grower compares: after γ and, for symmetric trees, summed over the level
+    node_gain: float  # as the tree would store it
+    left: Side
+    right: Side
+    offered: bool  # by column sampling
+    allowed: bool  # by the limits and constraints
+    curve: Curve
+
+    @property
+    def column(self) -> str:
+        return self.rule.source.name
+
+
+@dataclass(frozen=True)
+class Inspection:
+    node: Node
+    settings: Settings
+    criterion: str
+    is_symmetric: bool
+    is_plain: bool  # no α, bounds or constraints enter the gain
+    bounds: tuple[float, float]
+    whole: Side
+    options: list[SplitOption]  # best first
+    chosen: SplitOption | None = None
+    validation_gain: float | None = None
+    validation_rows: int = 0
+    ghost: SplitOption | None = None
+    rejected_by: str = ""
+    verdict: str = ""
+    leaf_rule: str = ""
+    leaf: Side | None = None
+    leaf_is_newton: bool = False
+
+
+VERDICTS = {
+    "": "Its rows cannot be parted in any way that lowers the loss.",
+    "no gain": "No split of its rows lowers the loss.",
+    "gamma": "Its best split gains no more than γ.",
+    "max_depth": "Its best split would go past the greatest depth.",
+    "max_leaves": "Other leaves had better splits, and used up the leaf budget.",
+    "min_child_weight": "Its best split would leave one side with less H than min_child_weight.",
+    "min_child_samples": "Its best split would leave one side with fewer rows than min_child_samples.",
+    "monotone_constraints": "Its best split would go against a monotone constraint.",
+    "column sampling": "Its best split is on a column that was not drawn for it.",
+}
+
+
+class Inspector:
+    def __init__(self, survey: Survey, model: Model, round: int, output: int, index: int) -> None:
+        self._survey, self._model, self._output, self._index = survey, model, output, index
+        self._settings, self._node = survey.machine.settings, model.tree(round, output).nodes[index]
+        self._is_symmetric = self._settings.grow_policy == "symmetric"
+        low, high = (survey.buds[end][index] * survey.weight_unit for end in ("low", "high"))
+        self._bounds, self._rows = (float(low), float(high)), survey.rows_in(index)
+        self._pairs = survey.derivatives.take(self._rows, axis=0)
+        self._whole = self._summed(self._pairs)
+
+    def inspect(self) -> Inspection:
+        survey, node, settings = self._survey, self._node, self._settings
+        offered, scans = survey.offered(self._index), survey.scan(self._index) if len(self._rows) else []
+        free = [(lifted, view) for view, (_, lifted) in enumerate(scans) if lifted]
+        options = {view: self._option(scans[view][0], lifted, bool(offered[view])) for lifted, view in free}
+        found = Inspection(
+            node,
+            settings,
+            _criterion(settings, survey.machine.data.loss.solves_leaves),
+            self._is_symmetric,
+            bool(survey.grower.limits.is_plain),
+            self._bounds,
+            self._whole,
+            sorted(options.values(), key=lambda option: (not option.allowed, -option.gain)),
+        )
+        if node.is_leaf:
+            return self._with_leaf(self._with_verdict(found))
+        chosen = options[int(survey.nodes["lane"][self._index])]
+        return self._with_validation(replace(found, chosen=chosen), chosen)
+
+    def _summed(self, pairs: np.ndarray) -> Side:
+        return self._side(pairs[:, 0].sum(), pairs[:, 1].sum(), len(pairs))
+
+    def _side(self, G: float, H: float, rows: int) -> Side:
+        settings = self._settings
+        weight = float(np.clip(newton_steps(np.array([G]), np.array([H]), settings)[0], *self._bounds))
+        score = -(2 * (G * weight + settings.reg_alpha * abs(weight)) + (H + settings.reg_lambda) * weight**2)
+        return Side(float(G), float(H), int(rows), weight, float(score))
+
+    def _option(self, within: Scan | None, lifted: Scan, offered: bool) -> SplitOption:
+        scan, settings, survey = within or lifted, self._settings, self._survey
+        record, views = scan.stump[0], survey.machine.data.views
+        rule = make_rule(
+            record, scan.sets[0] if record["set_bytes"] else None, self._model.schema.columns, views
+        )
+        sides = survey.leaves_of(scan.stump, scan.sets, 0).take(self._rows)
+        sums = [np.bincount(sides, weights, 3)[1:] for weights in (*self._pairs.T, None)]
+        left, right = (self._side(*each) for each in zip(*sums, strict=True))
+        own = (left.score + right.score - self._whole.score) / 2
+        if self._is_symmetric:
+            own *= not self._fault(left, right, int(record["lane"]))
+        labels = [rule.source.categories[code] for code in lifted.cuts] if record["set_bytes"] else None
+        positions = np.arange(len(lifted.cuts)) + 1.0 if labels else lifted.cuts
+        shown = (
+            np.isfinite(lifted.gains) & np.isfinite(positions) if not labels else np.ones(len(labels), bool)
+        )
+        allowed = np.isfinite(within.gains) if within else np.zeros(len(shown), bool)
+        gains = (
+            np.where(allowed, scan.gains, np.where(np.isfinite(lifted.gains), lifted.gains, 0))
+            - settings.gamma
+        )
+        curve = Curve(positions[shown], labels, gains[shown], allowed[shown])
+        node_gain = own - (0 if self._is_symmetric else settings.gamma)
+        return SplitOption(
+            rule, scan.gain - settings.gamma, node_gain, left, right, offered, within is not None, curve
+        )
+
+    def _fault(self, left: Side, right: Side, view: int | None = None) -> str:
+        """The limit that these sides break, if any."""
+        if min(left.H, right.H) < self._settings.min_child_weight or not (left.rows and right.rows):
+            return "min_child_weight"
+        if min(left.rows, right.rows) < self._settings.min_child_samples:
+            return "min_child_samples"
+        is_against = (
+            view is None
+            or (right.weight - left.weight) * self._survey.grower.table.views["monotone"][view] < 0
+        )
+        return "monotone_constraints" * bool(is_against)
+
+    def _with_verdict(self, found: Inspection) -> Inspection:
+        usable = [option for option in found.options if option.allowed and option.offered]
+        ghost = (
+            usable[0]
+            if usable
+            else max(found.options, key=lambda option: (option.offered, option.gain), default=None)
+        )
+        if self._node.stop in (Stop.DEPTH, Stop.LEAF_BUDGET):
+            reason = "max_depth" if self._node.stop == Stop.DEPTH else "max_leaves"
+        elif ghost is None:
+            reason = "no gain" if len(self._rows) > 1 else ""
+        elif usable:
+            reason = "gamma"
+        else:
+            reason = self._fault(ghost.left, ghost.right) if ghost.offered else "column sampling"
+        return replace(
+            found,
+            ghost=ghost,
+            rejected_by=reason,
+            verdict=VERDICTS[reason] if ghost else self._node.stop_reason,
+        )
+
+    def _with_leaf(self, found: Inspection) -> Inspection:
+        settings, survey, weight = self._settings, self._survey, self._node.weight
+        pairs, steps = survey.true_derivatives[self._rows], survey.machine.steps
+        if steps and steps.factors is not None:
+            pairs *= steps.factors[self._rows, None]
+        leaf = self._summed(pairs)
+        plain = -leaf.G / (leaf.H + settings.reg_lambda or 1)
+        is_newton = bool(
+            np.isclose(weight, plain, rtol=1e-5, atol=1e-9 * np.abs(pairs[:, 0]).sum() / (leaf.H or 1))
+        )
+        loss = survey.machine.data.loss
+        if self._is_symmetric and self._fault(self._whole, self._whole, 0):
+            rule, is_newton = "It is too light for a weight of its own, so it takes its parent's.", False
+        elif loss.solves_leaves:
+            kind = {"absolute_error": "the median", "quantile": f"the {settings.quantile:g} quantile"}.get(
+                loss.name
+            )
+            rule, is_newton = (
+                f"It minimises the loss of its rows: {kind or 'the Huber centre'} of their residuals.",
+                False,
+            )
+            rule += " A monotone constraint may then move it." * bool(settings.monotone_constraints)
+        elif is_newton:
+            differs = settings.first_order or settings.ordered_boosting
+            rule = (
+                "One Newton step, −G/(H + λ)"
+                + ", with the true G and H, not those that chose the splits" * differs
+                + "."
+            )
+        elif np.isclose(weight, newton_steps(np.array([leaf.G]), np.array([leaf.H]), settings)[0]):
+            rule = "One Newton step, −G/(H + λ), after α has moved G towards zero."
+        else:
+            rule = "One Newton step, −G/(H + λ), held back by max_delta_step or a monotone constraint."
+        return replace(found, leaf=replace(leaf, weight=weight), leaf_rule=rule, leaf_is_newton=is_newton)
+
+    def _with_validation(self, found: Inspection, chosen: SplitOption) -> Inspection:
+        """The fall in validation loss, to second order, from the sides' weights in place of the node's."""
+        machine, node = self._survey.machine, self._node
+        if machine.validation is None or node.left is None:
+            return found
+        held = Objective(machine.data.loss, machine.validation.targets, machine.data.team)
+        held.raw[:] = machine.validation.raw
+        held.evaluate()
+        assert held.derivatives is not None
+        g, h = held.derivatives[self._output].T
+        h, gain, count, parent = (
+            held.targets.weights if self._settings.first_order else h,
+            0.0,
+            0,
+            self._whole.weight,
+        )
+        for child, side in ((node.left, chosen.left), (node.left + 1, chosen.right)):
+            rows = self._survey.rows_in(child, 1)
+            gain -= g[rows].sum() * (side.weight - parent) + h[rows].sum() * (side.weight**2 - parent**2) / 2
+            count += len(rows)
+        scale = machine.data.targets.weights.sum() * self._settings.subsample / held.targets.weights.sum()
+        return replace(found, validation_gain=float(gain * scale), validation_rows=count)
+
+
+def _criterion(settings: Settings, solves_leaves: bool) -> str:
+    is_first_order = settings.first_order or solves_leaves
+    text = (
+        "Squared error on the gradients: the gain with h = 1" if is_first_order else "The second-order gain"
+    )
+    text += ", with gradients from supporting models that have not seen the row" * settings.ordered_boosting
+    text += ", on the rows that GOSS kept and reweighted" * (settings.sampling == "goss")
+    text += ", on the rows drawn for this tree" * (settings.subsample < 1)
+    return (
+        text
+        + ", summed over the whole level, which shares one split" * (settings.grow_policy == "symmetric")
+        + "."
+    )

@@ -1,0 +1,156 @@
+"""One node's histograms and every cut's score, rebuilt with the grower's own kernels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glassboost.kernels import boosting
+from glassboost.kernels.growth import SYMMETRIC, Grower
+from glassboost.kernels.records import NODE
+from glassboost.kernels.rows import Draw, draw_rows
+from glassboost.kernels.search_plan import mark_offered
+from glassboost.kernels.table import NUMBERS, STEP, Table
+from glassboost.model.forest import Forest
+from glassboost.training.machine import Machine
+
+
+@dataclass(frozen=True)
+class Scan:
+    """One view's cuts. Gains are before γ."""
+
+    gain: float
+    stump: np.ndarray  # its best cut, as a tree of three nodes
+    sets: np.ndarray
+    gains: np.ndarray  # of the cut after each cell but the missing values'; -inf where not allowed
+    cuts: np.ndarray  # the threshold after each cell, or each cell's category
+
+
+class Survey:
+    """Regrows a tree, which restores its draws, units and bounds, and then looks at any of its nodes."""
+
+    def __init__(self, machine: Machine, forest: Forest, output: int) -> None:
+        booster, data = machine.booster, machine.data
+        self.machine, self.nodes, self.sets = (
+            machine,
+            machine.own_nodes(forest, booster.round, output),
+            forest.sets,
+        )
+        machine.training.evaluate()
+        assert machine.training.derivatives is not None
+        self.true_derivatives = machine.training.derivatives[output].copy()
+        if machine.steps:
+            machine.steps.steer()
+        self.derivatives = booster.steering[output, : len(data.targets)].copy()  # what chose the splits
+        booster.applies_at_once = False
+        data.team.lead(boosting.grow_output, booster, output)
+
+        self.grower = grower = booster.crews[0].grower
+        self.buds, self.weight_unit = grower.buds[: len(self.nodes)].copy(), grower.h_scale / grower.g_scale
+        drawn = grower.chosen_rows
+        if drawn is None:
+            drawn = np.empty(len(data.targets), np.uint8)
+            draw_rows(Draw(key=grower.row_key, share=grower.subsample, rows=len(drawn), drawn=drawn))
+        self.drawn = drawn > 0
+        self._leaves = [
+            self.leaves_of(self.nodes, self.sets, part) for part in range(len(machine.objectives))
+        ]
+
+    def leaves_of(self, nodes: np.ndarray, sets: np.ndarray, part: int) -> np.ndarray:
+        leaves = np.empty(len(self.machine.objectives[part].targets), np.int32)
+        self.machine.walk(nodes, sets, part, leaves=leaves)
+        return leaves
+
+    def rows_in(self, node: int, part: int = 0) -> np.ndarray:
+        """The drawn training rows, or the validation rows, that reach a node."""
+        below, level = np.zeros(len(self.nodes), bool), np.array([node])
+        while len(level):
+            below[level], lefts = True, self.nodes["left"][level]
+            level = np.concatenate([lefts[lefts > 0], lefts[lefts > 0] + 1])
+        reached = below.take(self._leaves[part])
+        return np.flatnonzero(reached if part else reached & self.drawn)
+
+    def offered(self, node: int) -> np.ndarray:
+        """For each view, whether column sampling let the node see it."""
+        grower = self.grower
+        grower.buds[0] = self.buds[self.group_of(node)[0]]
+        mark_offered(grower)
+        return grower.column_draws[grower.table.views["column"]] > 0
+
+    def group_of(self, node: int) -> np.ndarray:
+        """The nodes that share its split."""
+        if self.grower.policy != SYMMETRIC:
+            return np.array([node])
+        return np.flatnonzero((self.buds["depth"] == self.buds["depth"][node]) & (self.buds["H"] > 0))
+
+    def scan(self, node: int) -> list[tuple[Scan | None, Scan | None]]:
+        """For each view: its cuts within the limits and constraints, and with those lifted."""
+        real, limits, table = self.grower, self.grower.limits, self.grower.table
+        group, mask = self.group_of(node), np.zeros(table.rows, np.uint8)
+        # A grower of our own: its first nodes are the group's, and its panels can be narrowed to one view.
+        grower, narrow = real.copy(), table.copy(views=table.views.copy(), panels=table.panels.copy())
+        grower.set(
+            table=narrow,
+            nodes=np.zeros(len(group), NODE),
+            size=len(group),
+            level_start=0,
+            job_count=1,
+            part_count=1,
+            parts=np.zeros(1, real.parts.dtype),
+            drawn_columns=np.ones(table.columns, np.uint8),
+            chosen_rows=mask,
+            live_bytes=None if real.live_bytes is None else self._all_bytes(table),
+            shard_count=1,
+            limits=limits.copy(),
+        )
+        if len(grower.pool) < len(group):
+            grower.pool = np.zeros((len(group), *grower.pool.shape[1:]), np.int64)
+        for index, member in enumerate(group):
+            rows, bud = self.rows_in(member), grower.buds[index : index + 1]
+            bud[:] = self.buds[member]
+            bud["rows"], bud["start"], bud["depth"], bud["slot"], bud["level_bar"], bud["node_bar"] = (
+                len(rows),
+                0,
+                0,
+                index,
+                1,
+                1,
+            )
+            mask[rows], grower.order[0, : len(rows)], grower.spans[0, index] = 1, rows, (0, len(rows))
+            grower.parts[0] = (index, 0, len(rows), index)
+            for panel in range(table.panel_count if table.layout != NUMBERS else 0):
+                grower.fill_part(grower, panel)
+        grower.jobs[0] = (-1, 0, -1, -1, 0, 1)
+        within = [self._scan_view(grower, view) for view in range(table.view_count)]
+        if grower.policy == SYMMETRIC:
+            return list(zip(within, within, strict=True))
+        narrow.views["monotone"] = 0
+        grower.limits.set(least_H=1, least_rows=0)
+        return [(scan, self._scan_view(grower, view)) for view, scan in enumerate(within)]
+
+    @staticmethod
+    def _all_bytes(table: Table) -> np.ndarray:
+        return np.isin(np.arange(len(table.byte_cells)), table.byte_of).astype(np.uint8)
+
+    def _scan_view(self, grower: Grower, index: int) -> Scan | None:
+        table, bench = grower.table, grower.benches[0]
+        view, member = table.views[index], int((table.members == index).argmax())
+        panel = int(view["panel"])
+        table.panels["first_member"][panel], table.panels["end_member"][panel] = member, member + 1
+        (grower.search_level or grower.search)(grower, panel)
+        best, count = grower.candidates[panel], bench.scanned
+        if best["score"] <= 0:
+            return None
+        stump = np.zeros(3, NODE)
+        stump["left"][0], stump["lane"], stump["missing_left"] = 1, index, best["missing_left"]
+        width, unit = -(-count // STEP) * STEP, self.weight_unit / grower.g_scale / 2
+        gains = bench.scores[: 2 * width].reshape(2, width)[: bench.sides, 1:count].max(axis=0) * unit
+        if view["is_set"]:
+            stump["set_bytes"], cuts = view["cells"] // 8, bench.ranks[1:count] - 1
+            return Scan(best["score"] * unit, stump, grower.candidate_sets[[panel]], gains, cuts)
+        stump["cut"], stump["threshold"] = best["cut"], best["threshold"]
+        edges = (
+            bench.keys[2:count]
+            if table.layout == NUMBERS
+            else table.edges[view["edges"] :][: view["edge_count"]]
+        )
+        return Scan(best["score"] * unit, stump, self.sets, gains[: len(edges) + 1], np.append(edges, np.inf))

@@ -1,0 +1,78 @@
+"""What a run keeps in order to return to any round: its settings over time, and some checkpoints."""
+
+import copy
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from glassboost.errors import SettingError
+from glassboost.model.forest import Forest
+from glassboost.settings import Settings
+from glassboost.training.machine import Checkpoint, Machine
+from glassboost.training.rows import TrainingRows
+
+_CHECKPOINT_BYTES = 2**26
+_LEAST_GAP = 8  # rounds between checkpoints; it doubles each time that they outgrow their room
+
+
+class Timeline:
+    def __init__(self, data: TrainingRows, settings: Settings) -> None:
+        self._data, self._gap = data, _LEAST_GAP
+        self._eras: list[tuple[int, Settings]] = [(data.start.rounds if data.start else 0, settings)]
+        self._checkpoints: list[Checkpoint] = []
+        self._lock = threading.Lock()
+        self._machine: Machine | None = None
+
+    def settings_at(self, round: int) -> Settings:
+        """Those that trained this round, counted from 1."""
+        return self._era(round - 1)[1]
+
+    def note(self, machine: Machine) -> None:
+        kept = self._checkpoints
+        if machine.booster.round - (kept[-1].round if kept else 0) < self._gap:
+            return
+        kept = [*kept, latest := machine.checkpoint()]
+        size = sum(each.nbytes for each in (*latest.raw, latest.supports) if each is not None)
+        if len(kept) > min(max(_CHECKPOINT_BYTES // size, 2), 32):
+            openings = {first for first, _ in self._eras}
+            kept = [each for index, each in enumerate(kept) if index % 2 or each.round in openings]
+            self._gap *= 2
+        self._checkpoints = kept
+
+    @contextmanager
+    def machine_after(self, round: int, forest: Forest) -> Iterator[Machine]:
+        """A machine of the timeline's own, about to train the next round, for one thread at a time."""
+        first, settings = self._era(round)
+        with self._lock:
+            machine, earlier = (
+                self._machine,
+                [each for each in self._checkpoints if first <= each.round <= round],
+            )
+            self._machine = None  # if replaying fails, its state is unknown
+            if (
+                machine is None
+                or machine.settings is not settings
+                or (not earlier and machine.booster.round > round)
+            ):
+                machine = Machine(self._data.with_own_team(), settings, earlier[-1] if earlier else None)
+            elif earlier and not earlier[-1].round <= machine.booster.round <= round:
+                machine.restore(earlier[-1])
+            machine.replay(forest, round)
+            yield machine
+            self._machine = machine
+
+    def branch(self, round: int, forest: Forest, settings: Settings) -> tuple["Timeline", Machine]:
+        with self.machine_after(round, forest) as machine:
+            opening = machine.checkpoint()
+        other = copy.copy(self)
+        other._lock, other._machine = threading.Lock(), None
+        other._eras = [*(era for era in self._eras if era[0] < round), (round, settings)]
+        other._checkpoints = [*(each for each in self._checkpoints if each.round < round), opening]
+        return other, Machine(self._data.with_own_team(), settings, opening)
+
+    def _era(self, done: int) -> tuple[int, Settings]:
+        if done < self._eras[0][0]:
+            raise SettingError(
+                f"Rounds up to {self._eras[0][0]} came from an earlier model, whose rows are not here."
+            )
+        return next(era for era in reversed(self._eras) if era[0] <= done)

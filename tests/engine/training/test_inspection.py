@@ -1,0 +1,114 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+import glassboost as gb
+from glassboost.losses import LOSSES
+from glassboost.settings import PRESETS
+
+SAMPLED = {"subsample": 0.7, "colsample_bytree": 0.8, "colsample_bylevel": 0.8, "colsample_bynode": 0.7}
+CASES = [
+    *({"preset": name, **more} for name in PRESETS for more in ({}, SAMPLED)),
+    *({"loss": name} for name in LOSSES),
+    {"sampling": "goss", "subsample": 1},
+    {"reg_alpha": 0.5, "gamma": 0.2, "monotone_constraints": {"size": -1}, "min_child_samples": 12},
+    {
+        "grow_policy": "symmetric",
+        "min_child_weight": 5,
+        "monotone_constraints": {"size": 1},
+        "categories": "sets",
+    },
+]
+
+
+@pytest.fixture
+def finished(table_for):
+    def run(rounds=12, **settings):
+        loss = settings.get("loss", "log_loss")
+        frame, roles = table_for(loss, 1500)
+        dataset = gb.prepare(frame, gb.Roles("y", **roles), gb.Split(), loss=loss)
+        return list(gb.Run(dataset, **{"n_estimators": rounds, "max_depth": 3} | settings))[-1]
+
+    return run
+
+
+def check_tree(run, round):
+    output = run.model().outputs - 1
+    tree = run.model().tree(round, output)
+    assert len(tree.nodes) > 1
+    for node in tree.nodes:
+        seen = run.inspect(round, node.index, output)
+        assert pytest.approx((node.G, node.H), abs=1e-6) == (seen.whole.G, seen.whole.H)
+        if node.is_leaf:
+            assert seen.verdict and seen.leaf_rule and seen.leaf.weight == node.weight
+            continue
+        assert seen.chosen.node_gain == pytest.approx(node.gain, abs=1e-6)
+        assert (str(seen.chosen.rule), seen.chosen.offered) == (node.condition, True)
+        assert seen.chosen.gain == max(each.gain for each in seen.options if each.offered and each.allowed)
+        level = [each.gain for each in tree.nodes if each.depth == node.depth]
+        assert seen.chosen.gain == pytest.approx(sum(level) - tree.gamma if seen.is_symmetric else node.gain)
+        if node.threshold != np.inf:
+            assert seen.chosen.curve.gains[seen.chosen.curve.allowed].max() == pytest.approx(seen.chosen.gain)
+
+
+@pytest.mark.parametrize("settings", CASES, ids=str)
+def test_the_inspectors_gain_is_the_trained_gain(finished, settings):
+    run = finished(**settings)
+    run.close()
+    fork = list(run.fork(5, learning_rate=0.25, reg_lambda=3, colsample_bynode=0.9))[-1]
+    for each, round in ((run, 11), (run, 1), (fork, 4), (fork, 6), (fork, 12)):
+        check_tree(each, round)
+    assert (fork.settings_at(5), fork.settings_at(6).reg_lambda) == (run.settings, 3)
+
+
+@pytest.mark.parametrize("settings", CASES, ids=str)
+def test_a_fork_with_unchanged_settings_reproduces_the_run(finished, settings):
+    run = finished(20, **settings)
+    for round in (0, 11):
+        fork = list(run.fork(round))[-1]
+        assert_array_equal(
+            fork.model().predict_raw(run.dataset.train), run.model().predict_raw(run.dataset.train)
+        )
+        assert_array_equal(fork.model().history.validation_loss, run.model().history.validation_loss)
+        assert fork.best_round == run.best_round
+
+
+def test_a_run_continues_and_keeps_its_loss(finished):
+    longer = list(finished(6).fork(6, n_estimators=10))[-1]
+    assert_array_equal(longer.model().history.train_loss, finished(10).model().history.train_loss)
+    with pytest.raises(gb.SettingError, match="max_bin cannot change"):
+        longer.fork(3, max_bin=8)
+
+
+def test_a_fork_may_change_the_method(finished):
+    check_tree(list(finished().fork(4, preset="catboost", max_depth=3))[-1], 7)
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [
+        ({"gamma": 50}, "gamma"),
+        ({"min_child_weight": 3}, "min_child_weight"),
+        ({"min_child_samples": 3}, "min_child_samples"),
+        ({"monotone_constraints": {"x": -1}}, "monotone_constraints"),
+    ],
+)
+def test_a_leaf_shows_the_split_that_was_rejected(settings, reason):
+    frame = pd.DataFrame({"x": [1, 2, 3, 4, 5], "y": [2.5, 3.8, 6.2, 7.1, 9.0]})
+    seen = next(gb.Run(gb.prepare(frame, gb.Roles("y")), preset="textbook", **settings)).inspect(1, 0)
+    assert (seen.rejected_by, str(seen.ghost.rule)) == (reason, "x ≤ 2.5")
+    assert seen.ghost.gain == pytest.approx(11.0082 - settings.get("gamma", 0), abs=1e-4)
+    assert seen.ghost.curve.positions.tolist() == [1.5, 2.5, 3.5, 4.5]
+    assert (seen.ghost.left.G, seen.ghost.left.rows) == (pytest.approx(5.14), 2)
+
+
+def test_splits_that_fit_noise_gain_nothing_on_validation_rows():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(4000, 6)), columns=[*"abcdey"])
+    frame["y"] += 2 * (frame.a > 0)
+    run = next(gb.Run(gb.prepare(frame, gb.Roles("y"), gb.Split(0.5)), preset="xgboost", max_depth=4))
+    root, *rest = (run.inspect(1, node.index) for node in run.model(1).tree(1).nodes if not node.is_leaf)
+    assert root.validation_gain == pytest.approx(root.chosen.gain, rel=0.15)
+    assert root.validation_rows == 2000
+    assert sum(each.validation_gain for each in rest) < 0 < min(each.chosen.gain for each in rest)
