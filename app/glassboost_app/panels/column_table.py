@@ -61,9 +61,7 @@ class _Columns(ColumnGrid):
                 area.adjusted(0, 4, 0, -area.height() / 2 + 1),
                 area.adjusted(0, area.height() / 2, 0, -4),
             )
-            ink.write(
-                painter, first, name, "faint" if is_out else "text", 13, cut=Qt.TextElideMode.ElideMiddle
-            )
+            ink.write(painter, first, name, "faint" if is_out else "text", 13, cut=ink.MIDDLE)
             ink.write(painter, second, reason or self.words(row, SHAPE), "faint")
         elif column in (KIND, ROLE) and words:
             is_marked = has_job and column == ROLE

@@ -1,6 +1,6 @@
 """Tick the columns that a run may learn from."""
 
-from PySide6.QtCore import QModelIndex, QPointF, QRectF, Qt
+from PySide6.QtCore import QModelIndex, QPointF, QRectF
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QHeaderView, QSizePolicy, QWidget
 
@@ -57,9 +57,7 @@ class _Ticks(ColumnGrid):
         note = kind if is_free else line.role
         ink.write(painter, area, note, "faint" if is_free else "accent_text", align=ink.RIGHT)
         name = area.adjusted(20, 0, -ink.width_of(note) - 8, 0)
-        ink.write(
-            painter, name, line.name, "text" if is_used else "faint", 13, cut=Qt.TextElideMode.ElideMiddle
-        )
+        ink.write(painter, name, line.name, "text" if is_used else "faint", 13, cut=ink.MIDDLE)
 
 
 class ColumnsPanel(QWidget):

@@ -3,7 +3,7 @@
 import math
 import re
 
-from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtGui import QAction, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QFrame
 
 from glassboost.losses import METRICS
@@ -28,7 +28,7 @@ class RunBar(QFrame):
         self.pause = Button("Pause", "", self._pause_or_resume, "pause")
         self.step = Button("Step", "Train one round (Ctrl+T)", self._step, "step")
         self.stop = Button("Stop", "End the run and keep its rounds (Ctrl+.)", self._runs.stop, "stop")
-        self.pause.setFixedWidth(98)
+        self.setMinimumWidth(920)
         self.speed = Choice("Speed", "How many rounds to train in a second. Slow it down to watch.")
         self.speed.offer(SPEEDS, math.inf)
         self.speed.setFixedWidth(116)
@@ -69,6 +69,13 @@ class RunBar(QFrame):
         for signal in (self._runs.changed, self._selection.changed, project.setup.changed):
             signal.connect(self._refresh)
         self._refresh()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        is_narrow = self.width() < 1240
+        for button in (self.pause, self.step, self.stop, self.save):
+            button.compact(is_narrow)
+        self.pause.setFixedWidth(44 if is_narrow else 98)  # as wide for Pause as for Resume
+        self.speed.setVisible(self.width() >= 1080)
 
     def _command(self, name: str, keys: str, button: Button) -> QAction:
         action = QAction(name, self, shortcut=QKeySequence(keys))

@@ -103,7 +103,12 @@ class BeeswarmChart(RowPlot):
         for color in colors:
             color.setAlphaF(0.8)
         paint_dots(
-            painter, x[seen], y[seen], self._shades.flat[seen], colors, 3.5 if self.row_height < 30 else 4.5
+            painter,
+            x[seen],
+            y[seen],
+            self._shades.flat[seen],
+            colors,
+            3.5 + (self.row_height > 30) + (len(self.values) < 100),
         )
         zero = origin.x() // 1 + 0.5
         painter.setPen(theme.color("faint", 0.5))

@@ -27,4 +27,5 @@ def paint_dots(
     fields = fragments.ndarray()
     fields[:, 0], fields[:, 1], fields[:, 2] = x, y, shades * side
     fields[:, 3:] = 0, side, side, 1 / scale, 1 / scale, 0, 1  # top, width, height, scales, rotation, opacity
-    painter.drawPixmapFragments(*fragments.drawargs(), stamps)
+    arguments = (*fragments.drawargs(), stamps)
+    painter.drawPixmapFragments(*arguments)

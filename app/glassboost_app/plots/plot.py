@@ -165,7 +165,7 @@ class RowPlot(Plot):
     def frame_rows(self, names: Sequence[str], x: Span, right: float) -> None:
         self.names = names
         widest = max((ink.width_of(name, 12) for name in names), default=0)
-        left = min(widest + 12, self.canvas.width() * 0.34)
+        left = min(max(widest, 36) + 12, self.canvas.width() * 0.34)
         spare = max(self.canvas.height() - AXIS_HEIGHT - self.TALLEST_ROW * len(names), 0)
         self.frame_data(x, (-0.5, len(names) - 0.5), QMarginsF(left, spare / 2, right, spare / 2))
 
@@ -179,5 +179,4 @@ class RowPlot(Plot):
     def annotate(self, painter: QPainter) -> None:
         for index, name in enumerate(self.names):
             area = self.band(index, 0, self.area.left() - 10)
-            # Long names often share a beginning, so both ends are kept.
-            ink.write(painter, area, name, "text", 12, ink.RIGHT, cut=Qt.TextElideMode.ElideMiddle)
+            ink.write(painter, area, name, "text", 12, ink.RIGHT, cut=ink.MIDDLE)

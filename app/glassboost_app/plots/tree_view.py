@@ -98,20 +98,18 @@ class TreeView(QWidget):
         for index in waiting:
             node, span, room = tree.nodes[index], tree.span[index] * width, tree.room[index] * width - 5
             centre = self._origin + QPointF(tree.centre[index] * width, middles[node.depth])
-            if node.depth < card_levels and room >= NARROWEST_CARD - 5:
-                first, second = self._words(node)
-                wanted = max(ink.width_of(first, bold=True), ink.width_of(second), 40) + 16
-                self.marks[index] = QRectF(
-                    ink.around(centre, min(wanted, room, WIDEST_CARD), CARD_HEIGHT).toRect()
-                )
+            has_height = node.depth < card_levels
+            if has_height and (card_width := self._card_width(node, room)):
+                self.marks[index] = QRectF(ink.around(centre, card_width, CARD_HEIGHT).toRect())
                 self._cards.add(index)
             elif (
                 node.is_leaf and has_pills and room >= (wanted := ink.width_of(self._words(node)[0], 10) + 8)
             ):
                 self.marks[index] = ink.around(centre, wanted, PILL_HEIGHT)
             else:
-                size = min(max(room + 3, 3), 10) if node.is_leaf else 0
-                self.marks[index] = ink.around(centre, size, 10 if node.is_leaf else 0)
+                self.marks[index] = ink.around(
+                    centre, *((min(max(room + 3, 3), 10), 10) if node.is_leaf else (0, 0))
+                )
             in_sight = abs(centre.x() - self.width() / 2) < (span + self.width()) / 2 + WIDEST_CARD
             if not node.is_leaf and span >= SMALLEST_FORK and in_sight:
                 waiting += [node.left, node.right]
@@ -121,6 +119,14 @@ class TreeView(QWidget):
                 self._stubs[index] = QPolygonF([centre + corner for corner in corners])
         self.setCursor(Qt.CursorShape.OpenHandCursor if self.zoom > 1 else Qt.CursorShape.ArrowCursor)
         self.update()
+
+    def _card_width(self, node: Any, room: float) -> float:
+        """0 for no card. A name may be shortened to fit, but a leaf's number may not."""
+        if room < NARROWEST_CARD - 5:
+            return 0
+        first, second = self._words(node)
+        words = max(ink.width_of(first, bold=True), ink.width_of(second), 40)
+        return 0 if node.is_leaf and room < words + 10 else min(words + 16, room, WIDEST_CARD)
 
     def _words(self, node: Any) -> tuple[str, str]:
         if node.is_leaf:
@@ -179,7 +185,15 @@ class TreeView(QWidget):
                 painter, mark.adjusted(0.5, 0.5, -0.5, -0.5), fill, 10 if node.is_leaf else 5, accent or edge
             )
             first, second = self._words(node)
-            ink.write(painter, mark.adjusted(4, 3, -4, -18), first, "text", align=ink.CENTRE, bold=True)
+            ink.write(
+                painter,
+                mark.adjusted(4, 3, -4, -18),
+                first,
+                "text",
+                align=ink.CENTRE,
+                bold=True,
+                cut=ink.MIDDLE,
+            )
             ink.write(
                 painter,
                 mark.adjusted(4, 17, -4, -4),

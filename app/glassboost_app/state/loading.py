@@ -13,6 +13,7 @@ from glassboost_app.state.plan import FEATURE, ID, IGNORED, Plan
 from glassboost_app.state.table import Source, Table
 
 Progress = Callable[[float], None]
+FEWEST_TO_SPLIT = 20  # rows; a smaller table is an example to work through, and a score on it means nothing
 
 
 def plan_for(source: Source, before: Plan | None, progress: Progress) -> Plan:
@@ -21,7 +22,11 @@ def plan_for(source: Source, before: Plan | None, progress: Progress) -> Plan:
     table = Table(source, reading, suggest_ignored(reading.frame))
     roles = {name: ID if reason in ID_REASONS else IGNORED for name, reason in table.set_aside.items()}
     if before is None:
-        return Plan(table, roles)
+        return (
+            Plan(table, roles)
+            if len(table.frame) >= FEWEST_TO_SPLIT
+            else Plan(table, roles, validation=0.0, test=0.0)
+        )
     for name in set(table.columns).intersection(before.table.columns):
         suggested = (ID, IGNORED) if name in before.table.set_aside else (FEATURE,)
         if before.role_of(name) not in suggested:

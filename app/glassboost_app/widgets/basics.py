@@ -129,18 +129,24 @@ class Button(QPushButton):
         self.setProperty("role", role or ("" if words else "icon"))
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setAutoDefault(False)
-        self._icon = ""
+        self._icon, self._words, self._is_compact = "", "", False
         self.relabel(words, tip, icon)
         if action:
             self.clicked.connect(lambda: action())
         theme.changed.connect(self._draw_icon)
 
     def relabel(self, words: str, tip: str, icon: str = "") -> None:
-        self.setText(" " * bool(words and icon) + text.without_mnemonic(words))
+        self._words = " " * bool(words and icon) + text.without_mnemonic(words)
+        self.compact(self._is_compact)
         describe(self, words or tip, tip)
         if icon != self._icon:
             self._icon = icon
             self._draw_icon()
+
+    def compact(self, is_compact: bool) -> None:
+        """Show only the icon, where room is short."""
+        self._is_compact = is_compact
+        self.setText("" if is_compact else self._words)
 
     def _draw_icon(self) -> None:
         if self._icon:
@@ -182,7 +188,7 @@ class Choice(QComboBox):
         self.initStyleOption(option)
         words = self.currentText() if self.currentIndex() >= 0 else self.placeholderText()
         option.currentText = self.fontMetrics().elidedText(
-            words, Qt.TextElideMode.ElideRight, self.width() - 38
+            words, Qt.TextElideMode.ElideMiddle, self.width() - 38
         )
         with QPainter(self) as painter:
             self.style().drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option, painter, self)

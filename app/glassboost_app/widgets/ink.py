@@ -8,6 +8,7 @@ from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter
 from glassboost_app.theme import theme
 
 LEFT, CENTRE, RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignHCenter, Qt.AlignmentFlag.AlignRight
+MIDDLE = Qt.TextElideMode.ElideMiddle  # for names: long ones often share a beginning
 
 
 @cache

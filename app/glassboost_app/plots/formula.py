@@ -1,0 +1,165 @@
+"""Worked arithmetic, typeset: equations whose terms line up, with notes and bars between them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Protocol
+
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QFont, QFontMetricsF, QPainter, QPen
+
+from glassboost_app import text
+from glassboost_app.theme import theme
+from glassboost_app.widgets import ink
+
+SIZE, LINE, GAP = 13, 17, 4
+_PIECES = re.compile(r"(_\w|\b[GHSTwληγα](?=[_²]|\b))")  # subscripts, and the symbols that are set in italics
+_WRAPPED = Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignLeft
+
+
+class Block(Protocol):
+    def height(self, width: float) -> float: ...
+
+    def paint(self, painter: QPainter, area: QRectF) -> None: ...
+
+
+@cache
+def _face(size: int, bold: bool = False, italic: bool = False) -> tuple[QFont, QFontMetricsF]:
+    font = theme.font(size, bold)
+    font.setItalic(italic)
+    return font, QFontMetricsF(font)
+
+
+@dataclass(frozen=True)
+class Term:
+    """A line of symbols and numbers, or a fraction. `_L` is a subscript; a lone `[` or `]` is drawn tall."""
+
+    top: str
+    bottom: str = ""
+    color: str = "text"
+    bold: bool = False
+    size: int = SIZE
+
+    @property
+    def width(self) -> float:
+        return max(self._width(self.top), self._width(self.bottom)) + 4 * bool(self.bottom)
+
+    def paint(self, painter: QPainter, cell: QRectF) -> None:
+        painter.setPen(QPen(theme.color(self.color), 1))
+        x, y = cell.center().x(), cell.center().y()
+        if self.top in ("[", "]"):
+            turn, reach = (2 if self.top == "[" else -2), cell.height() / 2 - 1
+            corners = ((turn, -reach), (-turn, -reach), (-turn, reach), (turn, reach))
+            painter.drawPolyline([QPointF(x + across, y + down) for across, down in corners])
+        elif self.bottom:
+            painter.drawLine(QLineF(x - self.width / 2, y, x + self.width / 2, y))
+            self._write(painter, self.top, x, y - LINE / 2 - 1)
+            self._write(painter, self.bottom, x, y + LINE / 2 + 1)
+        else:
+            self._write(painter, self.top, x, y)
+
+    def _pieces(self, words: str) -> list[tuple[str, QFont, float, float]]:
+        """Each with its font, its width, and how far it is lowered."""
+        pieces = []
+        for place, piece in enumerate(_PIECES.split(words)):
+            is_low = piece.startswith("_")
+            font, metrics = _face(self.size - 4 * is_low, self.bold, bool(place % 2))
+            pieces.append((piece := piece.removeprefix("_"), font, metrics.horizontalAdvance(piece), 3.0 * is_low))
+        return pieces
+
+    def _width(self, words: str) -> float:
+        return sum(width for _, _, width, _ in self._pieces(words))
+
+    def _write(self, painter: QPainter, words: str, x: float, y: float) -> None:
+        x -= self._width(words) / 2
+        for piece, font, width, drop in self._pieces(words):
+            painter.setFont(font)
+            painter.drawText(QPointF(x, y + self.size * 0.36 + drop), piece)
+            x += width
+
+
+class Equations:
+    """Lines of terms, centred in shared columns, so that each number stands under its symbol."""
+
+    def __init__(self, *lines: Sequence[Term | str], washed: Sequence[int] = ()) -> None:
+        self.lines = [[Term(each) if isinstance(each, str) else each for each in line] for line in lines]
+        self._washed = washed
+        self._widths = [
+            max(line[place].width for line in self.lines if place < len(line)) + GAP * (1 + (place in washed))
+            for place in range(max(map(len, lines)))
+        ]
+        self._heights = [(LINE + 2) * (1 + any(term.bottom for term in line)) + 3 for line in self.lines]
+
+    def __str__(self) -> str:
+        return "\n".join(
+            " ".join(f"{term.top} / ({term.bottom})" if term.bottom else term.top for term in line if term.top)
+            for line in self.lines
+        )
+
+    def height(self, width: float) -> float:
+        return sum(self._heights) * self._scale(width)
+
+    def paint(self, painter: QPainter, area: QRectF) -> None:
+        painter.save()
+        painter.translate(area.topLeft())
+        painter.scale(self._scale(area.width()), self._scale(area.width()))
+        left = 0.0
+        for place, width in enumerate(self._widths):
+            if place in self._washed:
+                ink.box(painter, QRectF(left, 0, width, sum(self._heights)), theme.color("raised", 0.7), 6)
+            top = 0.0
+            for line, height in zip(self.lines, self._heights, strict=True):
+                if place < len(line):
+                    line[place].paint(painter, QRectF(left, top + 2, width, height - 4))
+                top += height
+            left += width
+        painter.restore()
+
+    def _scale(self, width: float) -> float:
+        return min(width / sum(self._widths), 1)
+
+
+@dataclass(frozen=True)
+class Note:
+    words: str
+    color: str = "muted"
+    bold: bool = False
+
+    def __str__(self) -> str:
+        return self.words
+
+    def height(self, width: float) -> float:
+        return _face(12, self.bold)[1].boundingRect(QRectF(0, 0, width, 1e4), _WRAPPED, self.words).height()
+
+    def paint(self, painter: QPainter, area: QRectF) -> None:
+        painter.setFont(_face(12, self.bold)[0])
+        painter.setPen(theme.color(self.color))
+        painter.drawText(area, _WRAPPED | Qt.TextFlag.TextDontClip, self.words)
+
+
+class Bars:
+    """A few named numbers on one scale, each with its colour."""
+
+    def __init__(self, *bars: tuple[str, float, str]) -> None:
+        self.bars = bars
+
+    def __str__(self) -> str:
+        return "\n".join(f"{name}: {text.number(value, 7)}" for name, value, _ in self.bars)
+
+    def height(self, width: float) -> float:
+        return LINE * len(self.bars)
+
+    def paint(self, painter: QPainter, area: QRectF) -> None:
+        values = [value for _, value, _ in self.bars]
+        left = area.left() + max(ink.width_of(name, 12) for name, _, _ in self.bars) + 8
+        low, high = min(0, *values), max(0, *values)
+        scale = (area.right() - 62 - left) / (high - low or 1)
+        zero = left - low * scale
+        for place, (name, value, color) in enumerate(self.bars):
+            line = QRectF(area.left(), area.top() + place * LINE, area.width(), LINE)
+            ink.write(painter, line, name, "muted", 12)
+            bar = QRectF(zero + min(value, 0) * scale, line.top() + 4, max(abs(value) * scale, 1), LINE - 8)
+            ink.box(painter, bar, theme.color(color))
+            line.setLeft(bar.right() + 6)
+            ink.write(painter, line, text.number(value), "text", 12)

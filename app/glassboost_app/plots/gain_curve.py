@@ -1,0 +1,107 @@
+"""The gain of every cut of one column, at one node."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QLineF, QMarginsF, QPointF, QRectF, Qt
+from PySide6.QtGui import QPainter
+
+from glassboost_app import text
+from glassboost_app.plots.chart import LegendItem
+from glassboost_app.plots.plot import AXIS_HEIGHT, Plot
+from glassboost_app.theme import theme
+from glassboost_app.widgets import ink
+
+if TYPE_CHECKING:
+    from glassboost.training.inspection import SplitOption
+
+MOST_BARS, MOST_APART = 256, 40  # beyond the second, bars touch
+WIDEST_LABEL = 110
+
+
+class GainCurveChart(Plot):
+    """The cuts are evenly spaced, so that a skewed column is as easy to read as any other."""
+
+    def __init__(self) -> None:
+        super().__init__("Gain against threshold")
+        self.x_axis.hide()
+        self.bars = {
+            allowed: self.add(pg.BarGraphItem(x=[], height=[], width=1, pen=pg.mkPen(None)))
+            for allowed in (True, False)
+        }
+
+    def show_option(self, option: "SplitOption", is_level: bool) -> None:
+        self.option, self.curve = option, option.curve
+        self._gains = np.where(np.isfinite(self.curve.gains), self.curve.gains, 0)
+        allowed = self.curve.allowed
+        self.best = int(np.where(allowed | (not allowed.any()), self._gains, -np.inf).argmax())
+        order = "cuts in order" if self.curve.labels is None else "categories join the yes side in this order"
+        legend: list[LegendItem] = [] if allowed.all() else [("outline",), "not allowed"]
+        title = "The level's gain against threshold" if is_level else ""
+        self.present(f"{option.rule.subject} · {len(allowed):,} {order}", legend, title)
+
+    def redraw(self) -> None:
+        cuts = len(self._gains)
+        starts = np.unique(np.linspace(0, cuts, MOST_BARS, endpoint=False).astype(int))
+        widths = np.diff(starts, append=cuts)
+        allowed = np.logical_or.reduceat(self.curve.allowed, starts)
+        highest = np.maximum.reduceat(self._gains, starts)
+        heights = np.where(allowed, np.maximum.reduceat(np.where(self.curve.allowed, self._gains, -np.inf), starts), highest)
+        for kind, bars in self.bars.items():
+            which = allowed == kind
+            bars.setVisible(bool(which.any()))
+            if which.any():
+                bars.setOpts(
+                    x=(starts + widths / 2 - 0.5)[which],
+                    width=widths[which] * (1 if cuts > MOST_APART else min(0.8, cuts / 8)),
+                    height=heights[which],
+                    brush=theme.blend("surface", "accent", 0.5) if kind else theme.color("outline"),
+                )
+        low, high = min(heights.min(), 0), max(heights.max(), 0)
+        span = high - low or 1
+        left = max(ink.width_of(text.tick(value, span / 10)) for value in (low, high)) + 12
+        self.frame_data((-0.5, cuts - 0.5), (low, high + 0.06 * span), QMarginsF(left, 16, 6, 0))
+
+    def spell(self, cut: int) -> str:
+        rule, curve = self.option.rule, self.curve
+        if curve.labels is not None:
+            return str(curve.labels[cut])
+        if rule.view.kind == "table":
+            return f"mean target ≤ {text.number(curve.positions[cut], 3)}"
+        return replace(rule, threshold=float(curve.positions[cut])).test
+
+    def annotate(self, painter: QPainter) -> None:
+        area, cuts = self.area, len(self._gains)
+        zero = round(self.to_pixels(0, 0).y()) - 0.5
+        painter.setPen(theme.color("outline"))
+        painter.drawLine(QLineF(area.left(), zero, area.right(), zero))
+        reached = -8.0
+        for cut in np.unique(np.linspace(0, cuts - 1, min(cuts, 24)).round().astype(int)).tolist():
+            words = self.spell(cut).removeprefix("mean target ").removeprefix("≤ ")
+            slot = max(area.width() / cuts - 10, 0)
+            width = min(ink.width_of(words), slot if slot > 36 else WIDEST_LABEL)
+            label = QRectF(self.to_pixels(cut).x() - width / 2, area.bottom() + 2, width, AXIS_HEIGHT - 2)
+            if label.left() >= reached + (8 if cuts <= 24 else 22) and label.right() <= self.canvas.width():
+                ink.write(painter, label, words, "faint", align=ink.CENTRE)
+                reached = label.right()
+        peak = self.to_pixels(self.best, self._gains[self.best])
+        painter.setPen(theme.color("accent_text"))
+        painter.drawLine(QLineF(peak, QPointF(peak.x(), zero)))
+        ink.dot(painter, peak, 3.5, theme.color("accent_text"))
+        words = self.option.rule.test
+        tag = ink.around(peak - QPointF(0, 13), min(ink.width_of(words, bold=True), area.width() * 0.8), 14)
+        tag.moveLeft(min(max(tag.left(), area.left()), area.right() - tag.width()))
+        tag.moveTop(max(min(tag.top(), zero - 16), 0))
+        ink.write(painter, tag, words, "accent_text", bold=True, cut=Qt.TextElideMode.ElideMiddle)
+
+    def tip(self, position: QPointF) -> Sequence[str]:
+        cut = min(max(round(self.to_data(position).x()), 0), len(self._gains) - 1)
+        joint = " " if self.curve.labels is None else ": up to "
+        return [
+            f"{self.option.rule.subject}{joint}{self.spell(cut)}",
+            f"Gain: {text.number(self.curve.gains[cut], 7)}",
+            "" if self.curve.allowed[cut] else "It breaks a limit or a constraint.",
+        ]

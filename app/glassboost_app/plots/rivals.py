@@ -1,0 +1,99 @@
+"""The best split that each column offered a node."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QPainter, QWheelEvent
+
+from glassboost_app import text
+from glassboost_app.plots.painted import PaintedChart
+from glassboost_app.theme import theme
+from glassboost_app.widgets import ink
+
+if TYPE_CHECKING:
+    from glassboost.training.inspection import SplitOption
+
+ROW = 21
+
+
+class RivalsChart(PaintedChart):
+    option_picked = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__("Runners-up")
+        self.options: Sequence[SplitOption] = ()
+        self._first = 0
+        self.body.setCursor(Qt.CursorShape.PointingHandCursor)
+
+    def show_options(
+        self, options: Sequence["SplitOption"], chosen: "SplitOption | None", picked: "SplitOption"
+    ) -> None:
+        self._first *= options is self.options
+        self.options, self._chosen, self._picked = options, chosen, picked
+        self.present("", title="" if chosen else "Rejected splits")
+
+    def redraw(self) -> None:
+        capacity = max(self.body.height() // ROW, 1)
+        self._first = max(min(self._first, len(self.options) - capacity), 0)
+        self.shown = self.options[self._first : self._first + capacity]
+        which = f"{self._first + 1:,}–{self._first + len(self.shown):,} of {len(self.options):,}, scroll for more"
+        which = which if len(self.shown) < len(self.options) else "click one for its curve"
+        self.caption.setText(f"Each column's best gain · {which}")
+        super().redraw()
+
+    def band(self, place: int) -> QRectF:
+        return QRectF(0, place * ROW, self.body.width(), ROW)
+
+    def draw(self, painter: QPainter) -> None:
+        left, right = self.body.width() * 0.56, self.body.width() - 56
+        largest = max(max(option.gain for option in self.options), 1e-300)
+        for place, option in enumerate(self.shown):
+            band, is_chosen, barred = self.band(place), option is self._chosen, _barred(option)
+            if option is self._picked:
+                ink.box(painter, band, theme.color("accent_wash"), 5)
+            name = QRectF(6, band.top(), left - 14, ROW)
+            subject, test = option.rule.subject, option.rule.test
+            wanted = ink.width_of(subject, 12, is_chosen)
+            name.setWidth(min(wanted, max(name.width() - ink.width_of(test, 12) - 4, name.width() * 0.6)))
+            color = "faint" if barred else "text"
+            ink.write(painter, name, subject, color, 12, bold=is_chosen, cut=Qt.TextElideMode.ElideMiddle)
+            rest = QRectF(name.right() + 4, band.top(), left - name.right() - 10, ROW)
+            ink.write(painter, rest, test, "faint" if barred else "muted", 12)
+            bar = QRectF(left, band.top() + 6, max((right - left) * option.gain / largest, 1), ROW - 12)
+            fill = theme.blend("surface", "accent", 1 if is_chosen else 0.5)
+            if barred:
+                lane = QRectF(left, band.top(), right - left, ROW)
+                ink.box(painter, bar.adjusted(0, 10, 0, 3), theme.color("outline"), 1)
+                ink.write(painter, lane.adjusted(0, -3, 0, -3), barred, "faint", 10)
+            else:
+                ink.box(painter, bar, fill)
+            ink.write(painter, band.adjusted(0, 0, -5, 0), text.number(option.gain, 3), color, 12, ink.RIGHT)
+
+    def option_at(self, position: QPointF) -> "SplitOption | None":
+        place = int(position.y() // ROW)
+        return self.shown[place] if 0 <= place < len(self.shown) else None
+
+    def pick(self, position: QPointF) -> None:
+        if option := self.option_at(position):
+            self.option_picked.emit(option)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        if self.has_picture:
+            self._first -= round(event.angleDelta().y() / 60)
+            self.redraw()
+
+    def tip(self, position: QPointF) -> Sequence[str]:
+        if not (option := self.option_at(position)):
+            return ()
+        return [
+            str(option.rule),
+            f"Gain: {text.number(option.gain, 7)}",
+            f"Yes: {text.count(option.left.rows, 'row')}; no: {text.count(option.right.rows, 'row')}",
+            "" if option.offered else "Column sampling did not draw this column for this node.",
+            "" if option.allowed else "No cut of it meets the limits; this is its best without them.",
+        ]
+
+
+def _barred(option: "SplitOption") -> str:
+    return "not drawn" if not option.offered else "" if option.allowed else "not allowed"

@@ -1,0 +1,146 @@
+"""The model as a sum: the constant, plus a thumbnail for each tree. Only those in sight are drawn."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QPainter, QPen, QWheelEvent
+
+from glassboost_app import text
+from glassboost_app.plots.painted import PaintedChart
+from glassboost_app.theme import theme
+from glassboost_app.widgets import ink
+
+if TYPE_CHECKING:
+    import glassboost as gb
+
+CELL, PLUS, START = 68, 18, 62  # widths
+LEVELS = 4  # of splits in a thumbnail
+
+
+class TreeStrip(PaintedChart):
+    round_picked = Signal(int)
+
+    def __init__(self) -> None:
+        super().__init__("The sum of trees")
+        self.setMinimumHeight(0)
+        self.tools.insertWidget(0, self.caption)
+        self.cells: dict[int, QRectF] = {}  # by round
+        self.round = 0
+        self._first = 1
+        self._scrolled = 0.0
+
+    def show_trees(self, model: "gb.Model", round: int, output: int, sums: np.ndarray | None, caption: str) -> None:
+        """`sums` is one row's raw score after each round, from round 0."""
+        has_moved = round != self.round
+        self._model, self.round, self._output, self._sums = model, round, output, sums
+        self._scale = float(np.abs(self._nodes(1)["weight"][:31]).max()) or 1.0
+        if has_moved and not self._first <= round < self._first + self._capacity:
+            is_next = round in (self._first - 1, self._first + self._capacity)
+            offset = (0 if round < self._first else self._capacity - 1) if is_next else self._capacity // 2
+            self._first = round - offset
+        self.present(caption)
+
+    @property
+    def _capacity(self) -> int:
+        return max(int((self.body.width() - START - 4 * PLUS) // (CELL + PLUS)), 1)
+
+    def _nodes(self, round: int) -> np.ndarray:
+        forest = self._model.forest
+        place = (round - 1) * forest.outputs + self._output
+        return forest.nodes[forest.starts[place] : forest.starts[place + 1]]
+
+    def redraw(self) -> None:
+        rounds, capacity = self._model.rounds, self._capacity
+        self._first = max(min(self._first, rounds - capacity + 1), 1)
+        left = START + PLUS + 2 * PLUS * (self._first > 1)
+        pitch = (self.body.width() - START - 4 * PLUS) / capacity
+        self.cells = {
+            round: QRectF(int(left + place * pitch) + 0.5, 0.5, int(pitch) - PLUS, self.body.height() - 1)
+            for place, round in enumerate(range(self._first, min(self._first + capacity, rounds + 1)))
+        }
+        super().redraw()
+
+    def draw(self, painter: QPainter) -> None:
+        height = self.body.height()
+        start = QRectF(0.5, 0.5, START, height - 1)
+        ink.box(painter, start, theme.color("raised"), 7)
+        ink.write(painter, start.adjusted(0, 0, 0, -16), "F₀", "text", 15, ink.CENTRE, bold=True)
+        ink.write(painter, start.adjusted(0, height - 18, 0, -2), text.number(self._start), align=ink.CENTRE)
+        if self._first > 1:
+            ink.write(painter, QRectF(START, 0, 2 * PLUS + 2, height), "+ ⋯", "muted", 14, ink.RIGHT)
+        for round, cell in self.cells.items():
+            painter.setOpacity(1 if round <= self.round else 0.45)
+            ink.write(painter, QRectF(cell.left() - PLUS, 0, PLUS, height), "+", "muted", 14, ink.CENTRE)
+            fill, edge = ("accent_wash", "accent") if round == self.round else ("surface", "border")
+            ink.box(painter, cell, theme.color(fill), 7, theme.color(edge))
+            self._sketch(painter, self._nodes(round), cell.adjusted(4, 7, -4, -21))
+            label = cell.adjusted(5, height - 18, -5, -2)
+            color = "accent_text" if round == self.round else "muted"
+            if (added := self._added(round)) is None:
+                ink.write(painter, label, f"{round:,}", color, align=ink.CENTRE, bold=round == self.round)
+            else:
+                ink.write(painter, QRectF(cell.left() + 4, 2, 40, 12), f"{round:,}", color, 9)
+                ink.write(painter, label, text.number(added, 3, signed=True), "text", align=ink.CENTRE)
+        if self._first + len(self.cells) <= self._model.rounds:
+            painter.setOpacity(0.45)
+            ink.write(painter, QRectF(cell.right() + 4, 0, 2 * PLUS, height), "+ ⋯", "muted", 14)
+
+    def _sketch(self, painter: QPainter, nodes: np.ndarray, area: QRectF) -> None:
+        """Colour is on the first tree's scale, so that later trees pale as they have less to correct."""
+        lefts, rows, weights = nodes["left"], nodes["rows"], nodes["weight"]
+        waiting, strokes = [(0, 0, area.center().x(), area.center().x())], []
+        for index, depth, x, above in waiting:
+            is_end = not lefts[index] or depth == LEVELS
+            strokes.append((index, depth, x, above, is_end))
+            if not is_end:
+                reach = area.width() / 2 ** (depth + 2)
+                waiting += [(lefts[index], depth + 1, x - reach, x), (lefts[index] + 1, depth + 1, x + reach, x)]
+        step = area.height() / max(strokes[-1][1], 1)
+        for index, depth, x, above, is_end in strokes:
+            strength = min(abs(weights[index]) / self._scale, 1) ** 0.45
+            color = theme.blend("outline", "up" if weights[index] > 0 else "down", strength)
+            end = QPointF(x, area.top() + depth * step)
+            if index:
+                painter.setPen(QPen(color, 0.8 + 3 * rows[index] / max(rows[0], 1), c=Qt.PenCapStyle.RoundCap))
+                painter.drawLine(QPointF(above, end.y() - step), end)
+            if is_end and (depth < LEVELS or not lefts[index]):
+                ink.dot(painter, end, 3.2 - 0.4 * depth, color)
+
+    @property
+    def _start(self) -> float:
+        return self._model.base[self._output] if self._sums is None else self._sums[0]
+
+    def _added(self, round: int) -> float | None:
+        return None if self._sums is None or round >= len(self._sums) else self._sums[round] - self._sums[round - 1]
+
+    def round_at(self, position: QPointF) -> int | None:
+        return next((round for round, cell in self.cells.items() if cell.contains(position)), None)
+
+    def pick(self, position: QPointF) -> None:
+        """A click on the dots at either end turns the page."""
+        if round := self.round_at(position):
+            self.round_picked.emit(round)
+        elif position.x() < self.cells[self._first].left() - PLUS:
+            self._scroll_to(1 if position.x() < START else self._first - self._capacity)
+        elif position.x() > self.cells[max(self.cells)].right():
+            self._scroll_to(self._first + self._capacity)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        steps, self._scrolled = divmod(self._scrolled - (event.angleDelta().x() + event.angleDelta().y()) / 60, 1)
+        if self.has_picture:
+            self._scroll_to(self._first + int(steps))
+
+    def _scroll_to(self, first: int) -> None:
+        self._first = first
+        self.redraw()
+
+    def tip(self, position: QPointF) -> Sequence[str]:
+        if round := self.round_at(position):
+            leaves, added = (len(self._nodes(round)) + 1) // 2, self._added(round)
+            share = "" if added is None else f"It adds {text.number(added, 7, signed=True)} for the selected row."
+            return [f"Tree {round:,}: {text.count(leaves, 'leaf', 'leaves')}", share]
+        if position.x() < START:
+            return [f"F₀ = {text.number(self._start, 7)}: the score before any tree"]
+        return ["Scroll, or click the dots, for other trees"]

@@ -1,0 +1,186 @@
+"""One node's arithmetic, with its own numbers put in."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import QPainter
+
+from glassboost_app import text
+from glassboost_app.plots.formula import Bars, Block, Equations, Note, Term
+from glassboost_app.plots.painted import PaintedChart
+
+if TYPE_CHECKING:
+    from glassboost.model.tree import Node, Tree
+    from glassboost.training.inspection import Inspection, SplitOption
+
+WIDTH, GAP = 400, 6  # the sheet is laid out at this width, then scaled to the card
+SIDES = ("_L", "_R", "")
+TERM_COLUMNS = (3, 5, 7)
+
+
+class WorkingChart(PaintedChart):
+    def __init__(self) -> None:
+        super().__init__("Node")
+        self.blocks: list[Block] = []
+        self._sums: list[str] = []
+
+    @property
+    def words(self) -> str:
+        return "\n".join(map(str, self.blocks))
+
+    def show_node(self, tree: "Tree", node: "Node", found: "Inspection | None", unit: str) -> None:
+        """Without an inspection, it shows what the nodes store."""
+        parts = [node] if node.left is None or node.right is None else [tree.nodes[node.left], tree.nodes[node.right], node]
+        if found and found.chosen:
+            parts = [found.chosen.left, found.chosen.right, found.whole]
+        elif found:
+            parts = [found.leaf]
+        self._sums = [
+            f"{name}: G = {text.number(part.G, 8)}, H = {text.number(part.H, 8)}"
+            for name, part in zip(["Leaf"] if node.is_leaf else ["Yes", "No", "Both"], parts, strict=True)
+        ]
+        where = f"Tree {tree.round:,}, depth {node.depth} · {text.count(node.rows, 'row')}"
+        if node.is_leaf:
+            self.blocks = _leaf(tree, node, found, unit)
+            self.present(where, title=f"Leaf: {text.number(node.value, signed=True)}")
+        else:
+            self.blocks = _split(found) if found else _stored_split(tree, node, parts)
+            missing = f"missing goes to {'yes' if node.missing_left else 'no'}"
+            self.present(f"{where} · {missing}", title=f"Split: {node.condition}")
+
+    def draw(self, painter: QPainter) -> None:
+        scale = self.body.width() / WIDTH
+        while True:
+            width = self.body.width() / scale
+            heights = [block.height(width) for block in self.blocks]
+            spare = self.body.height() / scale - sum(heights) - GAP * (len(heights) - 1)
+            if spare >= 0 or scale < 0.5:
+                break
+            scale *= 0.97
+        painter.scale(scale, scale)
+        top = 0.0
+        for block, height in zip(self.blocks, heights, strict=True):
+            block.paint(painter, QRectF(0, top, width, height))
+            top += height + GAP + min(max(spare, 0) / len(heights), GAP)
+
+    def tip(self, position: QPointF) -> Sequence[str]:
+        return ["G and H are the sums of the loss's first and second derivatives.", *self._sums]
+
+
+def _number(value: float) -> str:
+    return text.number(value, 4)
+
+
+def _factor(value: float) -> str:
+    """As it must be written before a square, or after a sign."""
+    words = _number(value)
+    return f"({words})" if value < 0 or "e" in words or words[-1].isalpha() else words
+
+
+def _gain_line(start: str, terms: Sequence[Term], cost: str, color: str = "text") -> list[Term]:
+    half, opening, plus, minus, closing, end = (Term(each, color=color) for each in ("½", "[", "+", "−", "]", f"− {cost}"))
+    return [Term(start, color=color), half, opening, terms[0], plus, terms[1], minus, terms[2], closing, end]
+
+
+def _result(value: float) -> Term:
+    return Term(f"= {_number(value)}", color="accent_text", bold=True, size=14)
+
+
+def _gain(sides: Sequence[Any], penalties: Any, gain: float, is_plain: bool, has_scores: bool) -> Equations:
+    """The sides are yes, no and both. `penalties` has λ and γ."""
+    names = [
+        Term(f"{name} · {side.rows:,}", color="faint", size=10)
+        for name, side in zip(("yes", "no", "both"), sides, strict=True)
+    ]
+    gamma, reg_lambda = _number(penalties.gamma), _number(penalties.reg_lambda)
+    lines: list[Sequence[Term | str]] = [["", "", "", names[0], "", names[1], "", names[2]]]
+    if is_plain:
+        symbols = [Term(f"G{side}²", f"H{side} + λ", "muted") for side in SIDES]
+        lines.append(_gain_line("Gain =", symbols, "γ", "muted"))
+        lines.append(
+            _gain_line("=", [Term(f"{_factor(s.G)}²", f"{_number(s.H)} + {reg_lambda}") for s in sides], gamma)
+        )
+    else:
+        for symbol, name in (("G", "G"), ("H", "H"), ("w", "weight")):
+            yes, no, both = (Term(_number(getattr(side, name)), size=12) for side in sides)
+            lines.append([Term(symbol, color="muted"), "", "", yes, "", no, "", both])
+        if has_scores:
+            lines.append(_gain_line("Gain =", [Term(f"S{side}", color="muted") for side in SIDES], "γ", "muted"))
+    if has_scores:
+        lines.append(_gain_line("=", [Term(_factor(side.score)) for side in sides], gamma))
+    elif not is_plain:
+        lines.append(["Gain", *[""] * 7])
+    lines[-1] = [*lines[-1], _result(gain)]
+    return Equations(*lines, washed=TERM_COLUMNS)
+
+
+def _limits(found: "Inspection") -> str:
+    low, high = found.bounds
+    limits = [f"α = {_number(found.settings.reg_alpha)}"] if found.settings.reg_alpha else []
+    limits += [f"w ≥ {_number(low)}"] if math.isfinite(low) else []
+    limits += [f"w ≤ {_number(high)}"] if math.isfinite(high) else []
+    return ", ".join([f"λ = {_number(found.settings.reg_lambda)}", *limits])
+
+
+def _split(found: "Inspection") -> list[Block]:
+    chosen, settings = found.chosen, found.settings
+    assert chosen
+    sides = (chosen.left, chosen.right, found.whole)
+    blocks: list[Block] = [_gain(sides, settings, chosen.node_gain, found.is_plain, has_scores=True)]
+    criterion = found.criterion
+    if not found.is_plain:
+        criterion += f" S = −2(Gw + α|w|) − (H + λ)w², with {_limits(found)}."
+    if found.is_symmetric:
+        criterion += f" The level gains {_number(chosen.gain)}."
+    blocks.append(Note(criterion))
+    if (held := found.validation_gain) is not None:
+        before = " before γ" * bool(settings.gamma)
+        blocks.append(
+            Bars(
+                (f"Training gain{before}", chosen.node_gain + settings.gamma, "train"),
+                (f"On {text.count(found.validation_rows, 'validation row')}", held, "validation" if held >= 0 else "danger"),
+            )
+        )
+        if held < 0:
+            blocks.append(Note("It makes the validation rows worse: a sign that it fits noise.", "danger"))
+    return blocks
+
+
+def _stored_split(tree: "Tree", node: "Node", sides: Sequence["Node"]) -> list[Block]:
+    # A file does not say which method grew a tree, so the formula is shown only where it holds.
+    yes, no, both = (side.G**2 / (side.H + tree.reg_lambda or math.inf) for side in sides)
+    holds = math.isclose((yes + no - both) / 2, node.gain + tree.gamma, rel_tol=1e-6)
+    note = "These are the sums that the nodes store."
+    note += " A penalty, a bound or the method's own criterion entered this gain." * (not holds)
+    return [_gain(sides, tree, node.gain, holds, has_scores=False), Note(note)]
+
+
+def _leaf(tree: "Tree", node: "Node", found: "Inspection | None", unit: str) -> list[Block]:
+    sums = found.leaf if found else node
+    is_newton = found.leaf_is_newton if found else math.isclose(node.weight * (node.H + tree.reg_lambda), -node.G, rel_tol=1e-6)
+    weight: list[Term | str] = ["weight", "=", Term(_number(node.weight), bold=True)]
+    if is_newton:
+        numbers = Term(f"−{_factor(sums.G)}", f"{_number(sums.H)} + {_number(tree.reg_lambda)}")
+        weight = ["weight", "=", Term("−G", "H + λ", "muted"), "=", numbers, f"= {_number(node.weight)}"]
+    product = f"{_number(tree.learning_rate)} × {_factor(node.weight)}"
+    value: list[Term | str] = ["value", "=", Term("η × weight", color="muted"), "=", product, _result(node.value)]
+    verb = "raises" if node.value > 0 else "lowers"
+    meaning = f"For each row here, it {verb} the {unit} by {_number(abs(node.value))}."
+    if found and not is_newton:
+        meaning += f" {found.leaf_rule}"
+    elif not is_newton:
+        meaning += f" The node stores G = {_number(node.G)} and H = {_number(node.H)}; its weight is not −G/(H + λ)."
+    blocks: list[Block] = [Equations(weight, value), Note(meaning), Note("Why did it stop?", "text", bold=True)]
+    blocks.append(Note(found.verdict if found else node.stop_reason, "text"))
+    if found and found.ghost:
+        blocks += _ghost(found, found.ghost)
+    return blocks
+
+
+def _ghost(found: "Inspection", ghost: "SplitOption") -> list[Block]:
+    scores = [Term(_factor(side.score)) for side in (ghost.left, ghost.right, found.whole)]
+    line = [*_gain_line("Gain =", scores, _number(found.settings.gamma)), _result(ghost.node_gain)]
+    yes, no = (f"{text.count(side.rows, 'row')} (H = {_number(side.H)})" for side in (ghost.left, ghost.right))
+    return [Note(f"The ghost, {ghost.rule}, would part it into {yes} and {no}."), Equations(line)]
