@@ -1,6 +1,6 @@
 """The form for the engine's settings, made from their declaration."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import partial
 from typing import Any
 
@@ -26,9 +26,9 @@ SPELLINGS = {
 
 
 class SettingsForm(QWidget):
-    def __init__(self, setup: Setup, complain: Callable[[str], None]) -> None:
+    def __init__(self, setup: Setup, complain: Callable[[str], None], without: Container[str] = ()) -> None:
         super().__init__()
-        self._setup, self._complain = setup, complain
+        self._setup, self._complain, self._without = setup, complain, without
         self.fields: dict[str, SettingField] = {}
         self.more = Button("", "", self._toggle, role="link")
         self._main, self._others = column(spacing=5), column(spacing=5)
@@ -38,7 +38,7 @@ class SettingsForm(QWidget):
 
     def build(self) -> Iterator[None]:
         """A loss's own setting is among the main ones, though in sight only with that loss."""
-        for place, setting in enumerate(SETTINGS.values()):
+        for place, setting in enumerate(each for each in SETTINGS.values() if each.name not in self._without):
             extend(self._main if _is_main(setting) else self._others, self._field(setting))
             if place % 4 == 3:
                 yield

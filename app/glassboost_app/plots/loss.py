@@ -16,6 +16,12 @@ from glassboost_app.widgets import ink
 MOST_POINTS = 400  # wide, smooth pens are slow
 
 
+def thinned_rounds(last: int, *kept: int) -> np.ndarray:
+    """Squares crowd the points towards the start, where the curves bend most."""
+    thinned = np.append(np.linspace(0, 1, MOST_POINTS) ** 2 * last, kept)
+    return np.arange(last + 1) if last < MOST_POINTS else np.unique(thinned.astype(int))
+
+
 class LossChart(RoundPlot):
     def __init__(self) -> None:
         super().__init__("Loss")
@@ -38,9 +44,7 @@ class LossChart(RoundPlot):
         self.present(caption, legend)
 
     def redraw(self) -> None:
-        # Squares crowd the points towards the start, where the curves bend most.
-        thinned = np.append(np.linspace(0, 1, MOST_POINTS) ** 2 * self.rounds, self.best_round or 0)
-        rounds = np.arange(self.rounds + 1) if self.rounds < MOST_POINTS else np.unique(thinned.astype(int))
+        rounds = thinned_rounds(self.rounds, self.best_round or 0)
         for part, curve in self.curves.items():
             curve.setVisible(part in self.losses)
             if part in self.losses:

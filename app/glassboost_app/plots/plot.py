@@ -134,10 +134,10 @@ class RoundPlot(Plot):
         if self.area.adjusted(-8, 0, 8, AXIS_HEIGHT).contains(position):
             self.round_picked.emit(self.round_at(position))
 
-    def mark_round(self, painter: QPainter, x: float) -> None:
+    def mark_round(self, painter: QPainter, x: float, veil: float = 0.55) -> None:
         across = self.to_pixels(x).x()
         later = QRectF(QPointF(across, self.area.top()), self.area.bottomRight())
-        painter.fillRect(later, theme.color("surface", 0.55))
+        painter.fillRect(later, theme.color("surface", veil))
         painter.setPen(theme.color("accent_text"))
         painter.drawLine(QLineF(across // 1 + 0.5, self.area.top(), across // 1 + 0.5, self.area.bottom()))
 

@@ -2,9 +2,8 @@
 
 import math
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from enum import Enum
-from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
@@ -33,11 +32,16 @@ class RunState(QObject):
     def __init__(self, name: str, jobs: Jobs, engine: Engine, parent: QObject) -> None:
         super().__init__(parent)
         self.name = name
+        self.number = 0  # among all runs and opened models, from 1
+        self.origin: tuple[str, int] | None = None  # the run and the round that it was forked from
+        self.make: Callable[[], gb.Run] | None = (
+            None  # the worker first replaces `run` with what this returns
+        )
+        self.is_discarded = False  # it leaves the list once it has settled
         self.status = Status.OPENED
         self.model: gb.Model | None = None
         self.run: gb.Run | None = None
         self.plan: Plan | None = None
-        self.given: dict[str, Any] = {}
         self.rounds_a_second = math.inf
         self._jobs, self._engine = jobs, engine
         self._job: Job | None = None
@@ -100,8 +104,12 @@ class RunState(QObject):
             if not self._wanted:
                 return
             yield None
-        assert self.plan
-        run = self.run = self.run or gb.Run(self.plan.dataset(), **self.given)
+        if make := self.make:
+            self.make, self.run = None, make()
+            if self.run.rounds:
+                yield self.run.model(self.run.rounds)
+        run = self.run
+        assert run
         while not run.finished and run.rounds < self._wanted:
             started = time.monotonic()
             run.advance(SLICE if self._wanted == self.rounds_a_second == math.inf else 0)

@@ -1,6 +1,8 @@
 """Every run of the project, and the one that is training."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -23,7 +25,7 @@ class Runs(QObject):
         self.all: list[RunState] = []
         self.rounds_a_second = math.inf
         self._jobs, self._engine, self._selection = jobs, engine, selection
-        self._numbers = count(1)
+        self._names, self._numbers = (f"Run {number}" for number in count(1)), count(1)
 
     @property
     def active(self) -> RunState | None:
@@ -31,11 +33,29 @@ class Runs(QObject):
         return next((run for run in self.all if run.is_open), None)
 
     def start(self, plan: Plan, given: dict[str, Any], one_round: bool = False) -> None:
-        self.stop()
-        run = self._new(f"Run {next(self._numbers)}")
-        run.plan, run.given, run.rounds_a_second = plan, given, self.rounds_a_second
-        run.step() if one_round else run.resume()
+        run = self._new(next(self._names), plan)
+        self._launch(run, lambda: gb.Run(plan.dataset(), **given), one_round)
         self._add(run)
+
+    def fork(self, parent: RunState, round: int, changes: dict[str, Any]) -> None:
+        """A new run that starts with the parent's first rounds."""
+        assert parent.run
+        run = self._new(next(self._names), parent.plan)
+        run.origin = (parent.name, round)
+        self._launch(run, partial(parent.run.fork, round, **changes))
+        self._add(run)
+
+    def extend(self, run: RunState, more: int) -> None:
+        """Add rounds to a run that has ended."""
+        assert run.run and run.settled
+        total = run.rounds + more
+        self._launch(run, partial(run.run.fork, run.rounds, n_estimators=total, early_stopping_rounds=None))
+        self._selection.select_run(run)
+
+    def discard(self, run: RunState) -> None:
+        run.is_discarded = True
+        run.stop()
+        self._review()
 
     def adopt(self, model: "gb.Model", name: str) -> None:
         run = self._new(name)
@@ -60,8 +80,14 @@ class Runs(QObject):
         run.deleteLater()
         self.changed.emit()
 
-    def _new(self, name: str) -> RunState:
+    def _launch(self, run: RunState, make: Callable[[], "gb.Run"], one_round: bool = False) -> None:
+        self.stop()
+        run.make, run.rounds_a_second = make, self.rounds_a_second
+        run.step() if one_round else run.resume()
+
+    def _new(self, name: str, plan: Plan | None = None) -> RunState:
         run = RunState(name, self._jobs, self._engine, self)
+        run.number, run.plan = next(self._numbers), plan
         run.changed.connect(self._review)
         run.failed.connect(self.failed)
         return run
@@ -73,6 +99,7 @@ class Runs(QObject):
 
     def _review(self) -> None:
         """A run that ended before its first tree leaves nothing to show, so the one before comes back."""
-        for run in [each for each in self.all if each.settled and not each.is_open and not each.model]:
-            self.remove(run)
+        for run in [each for each in self.all if each.settled and not each.is_open]:
+            if run.is_discarded or not run.model:
+                self.remove(run)
         self.changed.emit()

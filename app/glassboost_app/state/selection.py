@@ -54,7 +54,10 @@ class Selection(QObject):
         self.changed.emit()
 
     def select_node(self, node: int | None) -> None:
+        """Training then goes on without moving the round, or the node would be gone at once."""
         self.node = node
+        if node is not None and self.is_live:
+            self._following = False
         self.changed.emit()
 
     def select_row(self, row: int | None, table: Table | None = None) -> None:
