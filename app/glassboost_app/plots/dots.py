@@ -1,6 +1,7 @@
 """Thousands of coloured dots in one call, several times as fast as a ScatterPlotItem."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
@@ -27,5 +28,5 @@ def paint_dots(
     fields = fragments.ndarray()
     fields[:, 0], fields[:, 1], fields[:, 2] = x, y, shades * side
     fields[:, 3:] = 0, side, side, 1 / scale, 1 / scale, 0, 1  # top, width, height, scales, rotation, opacity
-    arguments = (*fragments.drawargs(), stamps)
+    arguments: Any = (*fragments.drawargs(), stamps)
     painter.drawPixmapFragments(*arguments)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 CARD_HEIGHT, LOWEST_LEVEL = 36, 13
-NARROWEST_CARD = 62
+NARROWEST_CARD = 70
 TIGHTEST_GAP, WIDEST_GAP = 19, 84
 EVENNESS = 0.8  # below 1, a small branch gets more than its leaves' share of the width
 

@@ -192,7 +192,7 @@ class TreeView(QWidget):
                 "text",
                 align=ink.CENTRE,
                 bold=True,
-                cut=ink.MIDDLE,
+                cut=ink.MIDDLE if len(first) > 24 else Qt.TextElideMode.ElideRight,
             )
             ink.write(
                 painter,

@@ -4,6 +4,7 @@ import gc
 import multiprocessing
 import threading
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
@@ -32,7 +33,7 @@ class Engine(QObject):
             self._compiled.set()
         else:
             self._jobs.start(Job(self._compile_in_child, activity=COMPILING))
-        self._jobs.start(Job(imports, self._finish_imports))
+        self._jobs.start(Job(partial(_import, imports), self._finish_imports))
 
     def until_imported(self) -> Iterator[None]:
         return _until(self._imported)
@@ -67,6 +68,11 @@ class Engine(QObject):
             if child.is_alive():
                 child.kill()
                 child.join()
+
+
+def _import(more: Callable[[], Any]) -> Any:
+    _ = gb.Run  # and with it numba
+    return more()
 
 
 def _compile() -> None:
