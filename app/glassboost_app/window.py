@@ -80,6 +80,9 @@ class Window(QMainWindow):
         return bool(self.pages) and not self._unbuilt
 
     def _add_tabs(self, kinds: tuple[type[Page], ...]) -> None:
+        from glassboost_app.plots.export import Exporter
+
+        Exporter(self.project, self)
         self.menus.view.addSeparator()
         for index, kind in enumerate(kinds):
             self.pages[kind.title] = page = kind(self.project)

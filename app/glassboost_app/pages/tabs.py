@@ -1,7 +1,10 @@
 """The pages that have a tab, in order. Importing this is slow, so the window does it in a job."""
 
 from glassboost_app.pages.data import DataPage
+from glassboost_app.pages.explain import ExplainPage
 from glassboost_app.pages.page import Page
+from glassboost_app.pages.runs import RunsPage
 from glassboost_app.pages.train import TrainPage
+from glassboost_app.pages.trees import TreesPage
 
-PAGES: tuple[type[Page], ...] = (DataPage, TrainPage)
+PAGES: tuple[type[Page], ...] = (DataPage, TrainPage, TreesPage, ExplainPage, RunsPage)

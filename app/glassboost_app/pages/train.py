@@ -188,8 +188,8 @@ class TrainPage(Page):
             chart.show_message(message)
 
     def _select_row(self, position: int) -> None:
-        if self._sample and self._sample.rows is not None:
-            self.project.selection.select_row(int(self._sample.rows[position]))
+        if self._sample:
+            self.project.selection.select_row(int(self._sample.rows[position]), self._sample.table)
 
 
 def _unit(view: RoundView) -> str:

@@ -4,24 +4,23 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 from PySide6.QtCore import QLineF, QPointF, Signal
 from PySide6.QtGui import QPainter
 
 from glassboost_app import text
+from glassboost_app.plots.column_plot import in_users_terms
 from glassboost_app.plots.dots import paint_dots
 from glassboost_app.plots.plot import RowPlot
+from glassboost_app.plots.shades import RAMP, REACH, palette, shades_of
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
 
 if TYPE_CHECKING:
     from glassboost.data.schema import Column
 
-RAMP = ("down", "middle", "up")
-SHADES = 7
-CATEGORY, MISSING = SHADES, SHADES + 1
 STACKS = 90  # across the chart
 LONGEST_NAME = 90  # pixels kept free beside a swarm
-REACH = 8  # pixels from a dot within which it is pointed at
 
 
 def _offsets(stacks: np.ndarray) -> np.ndarray:
@@ -31,15 +30,6 @@ def _offsets(stacks: np.ndarray) -> np.ndarray:
     rank[order] = np.arange(len(stacks)) - np.searchsorted(stacks[order], stacks[order])
     side = np.where(rank % 2, 1, -1) * np.ceil(rank / 2)
     return 0.38 * np.sign(side) * (np.abs(side) / max(np.abs(side).max(), 6)) ** 0.75
-
-
-def _shades(values: np.ndarray, is_category: bool) -> np.ndarray:
-    known = np.sort(values[~np.isnan(values)])
-    # By rank, so that an outlier does not give every other dot one colour.
-    rank = np.searchsorted(known, values) + np.searchsorted(known, values, "right")
-    low, high = np.min(rank), np.max(rank, where=~np.isnan(values), initial=0)
-    shades = CATEGORY if is_category else np.rint((rank - low) / max(high - low, 1) * (SHADES - 1))
-    return np.where(np.isnan(values), MISSING, shades)
 
 
 class BeeswarmChart(RowPlot):
@@ -55,28 +45,28 @@ class BeeswarmChart(RowPlot):
         """Take SHAP values and the encoded values that they explain, both rows × columns."""
         self.values, self._data, self._columns, self._caption = values, data, columns, caption
         self._used = np.flatnonzero([each.kind != "unused" for each in columns])
-        self._sizes = np.abs(values).mean(axis=0)
+        self.sizes = np.abs(values).mean(axis=0)
         kinds = {each.kind for each in columns}
         numbers = ["low", RAMP, "high"] if kinds & {"number", "date"} else []
         self.present(caption, numbers + ([("category",), "category"] if "category" in kinds else []), title)
 
     def redraw(self) -> None:
-        self._order = self._used[np.argsort(-self._sizes[self._used], kind="stable")][: self.capacity]
-        self._x = x = self.values[:, self._order]
+        self.order = self._used[np.argsort(-self.sizes[self._used], kind="stable")][: self.capacity]
+        self._x = x = self.values[:, self.order]
         low, high = min(x.min(), 0), max(x.max(), 0)
         span = high - low or 1
         stacks = np.rint(x / span * STACKS)
         self._y = np.column_stack([at + _offsets(each) for at, each in enumerate(stacks.T)])
-        is_category = [self._columns[index].kind == "category" for index in self._order]
-        self._shades = np.column_stack(list(map(_shades, self._data[:, self._order].T, is_category)))
-        self._ends = {at: self._extremes(self._order[at]) for at in np.flatnonzero(is_category).tolist()}
+        is_category = [self._columns[index].kind == "category" for index in self.order]
+        self._shades = np.column_stack(list(map(shades_of, self._data[:, self.order].T, is_category)))
+        self._ends = {at: self._extremes(self.order[at]) for at in np.flatnonzero(is_category).tolist()}
         left, right, pixel = low - 0.03 * span, high + 0.03 * span, span / (0.5 * self.canvas.width())
         for at, names in self._ends.items():
             before, after = (min(ink.width_of(name, 10) + 12, LONGEST_NAME) * pixel for name in names)
             left, right = min(left, x[:, at].min() - before), max(right, x[:, at].max() + after)
-        self.frame_rows([self._columns[index].name for index in self._order], (left, right), 12)
+        self.frame_rows([self._columns[index].name for index in self.order], (left, right), 12)
 
-        self.caption.setText(f"{self._caption} · {text.top(len(self._order), len(self._used), 'column')}")
+        self.caption.setText(f"{self._caption} · {text.top(len(self.order), len(self._used), 'column')}")
 
     def _extremes(self, index: int) -> list[str]:
         """Categories have no high and low to colour by, so those at the two ends are named."""
@@ -95,19 +85,12 @@ class BeeswarmChart(RowPlot):
         x, y = origin.x() + self._x.ravel() / across, origin.y() + self._y.ravel() / down
         # Dots that would land on one spot are drawn once, and in the rows' order, so no colour lies on top.
         seen = np.sort(np.unique(x // 2 * 8192 + y // 1.5, return_index=True)[1])
-        ramp = [
-            theme.blend("middle", "up" if share > 0 else "down", abs(share))
-            for share in np.linspace(-1, 1, SHADES)
-        ]
-        colors = [*ramp, theme.color("category"), theme.color("outline")]
-        for color in colors:
-            color.setAlphaF(0.8)
         paint_dots(
             painter,
             x[seen],
             y[seen],
             self._shades.flat[seen],
-            colors,
+            palette(),
             3.5 + (self.row_height > 30) + (len(self.values) < 100),
         )
         zero = origin.x() // 1 + 0.5
@@ -121,21 +104,34 @@ class BeeswarmChart(RowPlot):
                 )
                 ink.write(painter, self.band(at, last + 6, self.canvas.width()), names[1], size=10)
 
-    def _dot_at(self, position: QPointF, at: int) -> int | None:
+    def dot_at(self, position: QPointF, at: int) -> int | None:
         point, (across, down) = self.to_data(position), self.box.viewPixelSize()
         distances = np.hypot((self._x[:, at] - point.x()) / across, (self._y[:, at] - point.y()) / down)
         return int(distances.argmin()) if distances.min() <= REACH else None
 
     def pick(self, position: QPointF) -> None:
-        if (at := self.row_at(position)) is not None and (row := self._dot_at(position, at)) is not None:
+        if (at := self.row_at(position)) is not None and (row := self.dot_at(position, at)) is not None:
             self.row_picked.emit(row)
 
     def tip(self, position: QPointF) -> Sequence[str]:
         if (at := self.row_at(position)) is None:
             return ()
-        index = self._order[at]
+        index = self.order[at]
         column = self._columns[index]
-        if (row := self._dot_at(position, at)) is None:
-            return [column.name, f"Mean |SHAP|: {text.number(self._sizes[index], 7)}"]
+        if (row := self.dot_at(position, at)) is None:
+            return [column.name, f"Mean |SHAP|: {text.number(self.sizes[index], 7)}"]
         value = text.number(self.values[row, index], 7, signed=True)
-        return [f"{column.name} = {column.format(self._data[row, index])}", f"SHAP: {value}"]
+        return [
+            f"{column.name} = {column.format(self._data[row, index])}",
+            f"SHAP: {value}",
+            "Click to pick this row.",
+        ]
+
+    def table(self) -> pd.DataFrame:
+        """Each row's values and SHAP values in the columns that are shown."""
+        parts = []
+        for index in self.order:
+            column = self._columns[index]
+            parts.append(in_users_terms(column, self._data[:, index]).rename(column.name))
+            parts.append(pd.Series(self.values[:, index], name=f"shap_{column.name}"))
+        return pd.concat(parts, axis=1)

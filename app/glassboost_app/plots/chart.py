@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QEvent, QObject, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QHelpEvent, QLinearGradient, QPainter, QPaintEvent
-from PySide6.QtWidgets import QFrame, QSizePolicy, QStackedLayout, QToolTip, QWidget
+import pandas as pd
+from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QContextMenuEvent, QHelpEvent, QLinearGradient, QPainter, QPaintEvent
+from PySide6.QtWidgets import QFrame, QMenu, QSizePolicy, QStackedLayout, QToolTip, QWidget
 
 from glassboost_app import text
+from glassboost_app.plots.export import Exporter
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
 from glassboost_app.widgets.basics import Button, Label, column, row
@@ -48,7 +50,7 @@ class Chart(QFrame):
     """A title, a caption that gives the unit and the rows, a legend, and a body or a message in its place.
 
     A subclass keeps what it is given, calls `present`, and draws in `redraw`, which is also called when the
-    theme or the size changes.
+    theme or the size changes. Its `table` is what is saved as CSV.
     """
 
     expand_requested = Signal()
@@ -66,7 +68,9 @@ class Chart(QFrame):
         self.message.setContentsMargins(30, 0, 30, 24)
         self.expand_button = Button("", "Fill the page with this chart", self.expand_requested.emit, "expand")
         self.expand_button.hide()  # until a ChartGrid takes the chart
-        self.tools = row(self.legend, self.expand_button, spacing=4)
+        self.export_button = Button("", "Copy or save this chart, or its data", self._drop_menu, "save")
+        self.export_button.setEnabled(False)
+        self.tools = row(self.legend, self.export_button, self.expand_button, spacing=4)
         self._default_title = title
         self._stack = QStackedLayout()
         heading = row(self.title, self.tools, grow=self.title)
@@ -92,12 +96,14 @@ class Chart(QFrame):
         self.legend.set_items()
         self.message.setText(message)
         self._stack.setCurrentWidget(self.message)
+        self.export_button.setEnabled(False)
 
     def present(self, caption: str, legend: Sequence[LegendItem] = (), title: str = "") -> None:
         self.title.setText(title or self._default_title)
         self.caption.setText(caption)
         self.legend.set_items(*legend)
         self._stack.setCurrentWidget(self.body)
+        self.export_button.setEnabled(True)
         self.redraw()
 
     def redraw(self) -> None:
@@ -107,9 +113,29 @@ class Chart(QFrame):
         """The lines of the tooltip at a point of the body, as plain text."""
         return ()
 
+    def table(self) -> pd.DataFrame:
+        """The numbers behind the picture."""
+        raise NotImplementedError
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        self._open_menu(event.globalPos())
+
+    def _drop_menu(self) -> None:
+        self._open_menu(self.export_button.mapToGlobal(self.export_button.rect().bottomLeft()))
+
+    def _open_menu(self, position: QPoint) -> None:
+        if self.has_picture and (exporter := self.window().findChild(Exporter)):
+            menu = QMenu(self)
+            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            exporter.fill(menu, self)
+            menu.popup(position)
+
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent):
             QToolTip.showText(event.globalPos(), text.tooltip(*self.tip(QPointF(event.pos()))), self.body)
+            return True
+        if isinstance(event, QContextMenuEvent):  # a graphics view would keep it to itself
+            self.contextMenuEvent(event)
             return True
         if event.type() == QEvent.Type.Resize and watched is self.body:
             self._redraw_if_shown()

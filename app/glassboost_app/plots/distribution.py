@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+import pandas as pd
 from PySide6.QtCore import QLineF, QPointF, QRectF
 from PySide6.QtGui import QPainter
 
@@ -81,3 +82,7 @@ class DistributionChart(RowPlot):
         mean = math.nan if self._means is None else self._means[index]
         target = f"{self._meaning}: {text.number(mean, 6)}" if math.isfinite(mean) else ""
         return [self._labels[index], text.count(self._counts[index], "row"), target]
+
+    def table(self) -> pd.DataFrame:
+        means = {} if self._means is None else {self._meaning: self._means}
+        return pd.DataFrame({"values": self._labels, "rows": self._counts, **means})

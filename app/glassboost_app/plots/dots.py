@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, Qt
-from PySide6.QtGui import QColor, QPainter, QPixmap
+from PySide6.QtGui import QColor, QPaintEngine, QPainter, QPixmap
 
 from glassboost_app.widgets import ink
 
@@ -15,6 +15,10 @@ def paint_dots(
     painter: QPainter, x: np.ndarray, y: np.ndarray, shades: np.ndarray, colors: Sequence[QColor], size: float
 ) -> None:
     """Stamp a dot at each pixel position; `shades` index `colors`."""
+    if painter.paintEngine().type() != QPaintEngine.Type.Raster:  # a drawing must stay sharp at any size
+        for across, down, shade in zip(x, y, shades, strict=True):
+            ink.dot(painter, QPointF(across, down), size / 2, colors[int(shade)])
+        return
     scale = painter.device().devicePixelRatio()
     side = int(size * scale) + 2
     stamps = QPixmap(side * len(colors), side)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter
@@ -72,3 +73,8 @@ class GainChart(RoundPlot, RowPlot):
         if self.area.contains(position):
             lines.append(f"In round {round:,}: {text.number(self.gains[round - 1, column], 7)}")
         return lines
+
+    def table(self) -> pd.DataFrame:
+        table = pd.DataFrame(self.gains, columns=list(self._columns))
+        table.insert(0, "round", np.arange(self.rounds) + 1, allow_duplicates=True)
+        return table

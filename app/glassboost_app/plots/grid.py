@@ -9,22 +9,31 @@ from glassboost_app.plots.chart import Chart
 
 
 class ChartGrid(QWidget):
-    def __init__(self, *rows: list[Chart]) -> None:
+    def __init__(self, *rows: list[Chart], shares: tuple[int, ...] = ()) -> None:
+        """A chart that is named in several rows spans them. `shares` are the columns' relative widths."""
         super().__init__()
-        self.charts = [chart for charts in rows for chart in charts]
+        every = [chart for charts in rows for chart in charts]
+        self.charts, self._shares = list(dict.fromkeys(every)), shares
         self._expanded: Chart | None = None
-        grid = QGridLayout(self)
+        self._grid = grid = QGridLayout(self)
         grid.setContentsMargins(12, 12, 12, 12)
         grid.setSpacing(12)
         for down, charts in enumerate(rows):
             for across, chart in enumerate(charts):
-                grid.addWidget(chart, down, across)
-                chart.expand_button.show()
-                chart.expand_requested.connect(partial(self._toggle, chart))
+                if grid.indexOf(chart) < 0:
+                    grid.addWidget(chart, down, across, every.count(chart), 1)
+                    chart.expand_button.show()
+                    chart.expand_requested.connect(partial(self._toggle, chart))
+        self._share_width()
         QShortcut(QKeySequence("Esc"), self, partial(self._toggle, None))
+
+    def _share_width(self) -> None:
+        for across, share in enumerate(self._shares):
+            self._grid.setColumnStretch(across, 0 if self._expanded else share)
 
     def _toggle(self, chart: Chart | None) -> None:
         self._expanded = None if chart is self._expanded else chart
+        self._share_width()
         for each in self.charts:
             each.setVisible(self._expanded in (None, each))
             if each is self._expanded:

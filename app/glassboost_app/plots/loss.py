@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 import pyqtgraph as pg
 from PySide6.QtCore import QMarginsF, QPointF, Qt
 from PySide6.QtGui import QPainter
@@ -79,3 +80,6 @@ class LossChart(RoundPlot):
         round = self.round_at(position)
         lines = [f"{part.capitalize()}: {text.number(each[round], 7)}" for part, each in self.losses.items()]
         return [f"Round {round:,}" if round else "Before the first tree", *lines]
+
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame({"round": np.arange(self.rounds + 1), **self.losses})

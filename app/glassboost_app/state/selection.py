@@ -68,8 +68,8 @@ class Selection(QObject):
         self.edits = self.edits | {column: value}
         self.changed.emit()
 
-    def undo_edits(self, *columns: str) -> None:
-        self.edits = {name: value for name, value in self.edits.items() if name not in columns}
+    def undo_edits(self) -> None:
+        self.edits = {}
         self.changed.emit()
 
     def _move(self, round: int) -> None:

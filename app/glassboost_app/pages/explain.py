@@ -1,0 +1,131 @@
+"""Why the model predicts what it does: over many rows, by importance, and for one row."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from PySide6.QtWidgets import QLineEdit, QStackedLayout, QTabBar
+
+import glassboost as gb
+from glassboost.analysis.row import Waterfall
+from glassboost_app.jobs import Job
+from glassboost_app.pages.page import SIDEBAR_WIDTH, Page
+from glassboost_app.panels.explain.effects import EffectsView
+from glassboost_app.panels.explain.importance import ImportanceView
+from glassboost_app.panels.explain.row import RowView
+from glassboost_app.plots.waterfall import spell_prediction
+from glassboost_app.state.explanations import Question, Rows, id_columns
+from glassboost_app.state.plan import Plan
+from glassboost_app.widgets.basics import Button, Choice, Label, column, describe, frame, row
+
+
+class ExplainPage(Page):
+    title = "Explain"
+
+    def build(self) -> Iterator[None]:
+        project = self.project
+        self.tabs = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False, accessibleName="Views")
+        self.column = Choice("Column", "The column that is shown in detail")
+        self.column.setFixedWidth(210)
+        self.finder = QLineEdit()
+        self.finder.setFixedWidth(190)
+        self.picked = Button("", "", self._show_row, role="link")
+        self.unpick = Button("", "Pick no row", partial(project.selection.select_row, None), "close")
+        self._controls = frame(
+            row(
+                self.picked,
+                self.unpick,
+                8,
+                self.finder,
+                8,
+                Label("Column", "caption"),
+                self.column,
+                spacing=6,
+            )
+        )
+        bar = frame(row(self.tabs, None, self._controls, margins=(6, 0, 14, 0)), "header")
+        self._stack = QStackedLayout()
+        self.setLayout(column(bar, self._stack, spacing=0, grow=self._stack))
+        yield
+        self.effects = EffectsView(project)
+        self._stack.addWidget(self.effects)
+        yield
+        self.importance = ImportanceView(project)
+        self._stack.addWidget(self.importance)
+        yield
+        self.row = RowView(project, SIDEBAR_WIDTH)
+        self._stack.addWidget(self.row)
+        yield
+        self._views = (self.effects, self.importance, self.row)
+        self._subject: object = None
+        self._column = ""
+        self._search: Job | None = None
+        for view in self._views:
+            self.tabs.addTab(view.title)
+            view.column_picked.connect(self._select_column)
+        self.effects.shown.connect(self._show_choices)
+        self.row.shown.connect(self._show_choices)
+        self.column.chosen.connect(self._select_column)
+        self.finder.returnPressed.connect(self._find)
+        self.tabs.currentChanged.connect(self._ask)
+        self.watch(self._ask, project.selection.changed, project.setup.changed)
+        yield
+
+    @property
+    def _plan(self) -> Plan | None:
+        run = self.project.selection.run
+        return (run and run.plan) or self.project.setup.plan
+
+    def _ask(self) -> None:
+        selection, plan, picked = self.project.selection, self._plan, self.project.picked
+        run, view = selection.run, self._views[self.tabs.currentIndex()]
+        self._stack.setCurrentWidget(view)
+        # A model from a file has no rows of its own, so it is explained on the open table.
+        source = (run and run.plan) or (plan and plan.table)
+        if (run, source) != self._subject:
+            self._subject = run, source
+            for each in self._views:
+                each.begin(Rows(source))
+            self.column.offer((), None)
+            ids = id_columns(plan) if plan else []
+            self.finder.setPlaceholderText(f"Find a row by {ids[0] if ids else 'number'}")
+            describe(self.finder, "Find a row", "Type a row's ID, or its number as in #12, and press Enter.")
+        self._controls.setVisible(bool(run and run.model and plan) and view is not self.importance)
+        for button in (self.picked, self.unpick):
+            button.setVisible(picked is not None and view is self.effects)
+        if run and run.model:
+            question = Question(run.name, run.model, selection.round, selection.output, self._column, picked)
+            view.ask(question, selection.is_live)
+
+    def _show_choices(self, name: str, fall: Waterfall | None) -> None:
+        run, picked = self.project.selection.run, self.project.picked
+        assert run and run.model
+        names = [each.name for each in run.model.schema.columns if each.kind != "unused"]
+        self.column.offer(zip(names, names, strict=True), name)
+        if self._column not in names and not self.project.selection.is_live:
+            self._column = name  # it stays while the slider moves, though another may come to matter more
+        if picked and fall:
+            self.picked.relabel(f"{picked.name}: {spell_prediction(fall)} · see why", "Explain this row")
+
+    def _select_column(self, name: str) -> None:
+        if name == self._column and self._stack.currentWidget() is not self.importance:
+            return
+        self._column = name
+        if self._stack.currentWidget() is self.importance:
+            self.tabs.setCurrentIndex(self._views.index(self.effects))
+        self._ask()
+
+    def _show_row(self) -> None:
+        self.tabs.setCurrentIndex(self._views.index(self.row))
+
+    def _find(self) -> None:
+        if not (plan := self._plan) or not self.finder.text().strip():
+            return
+
+        def show(position: int) -> None:
+            self.project.selection.select_row(position, plan.table)
+            self._show_row()
+
+        self.project.began.emit()
+        self.project.jobs.cancel(self._search)
+        work = partial(gb.find_row, plan.table.frame, self.finder.text(), id_columns(plan))
+        self._search = self.project.jobs.start(Job(work, show))

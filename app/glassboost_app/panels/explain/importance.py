@@ -1,0 +1,61 @@
+"""The measures of importance side by side. Permutation is slow, so it follows the others."""
+
+from dataclasses import replace
+
+from glassboost.analysis.importance import GAIN_BIAS
+from glassboost_app import text
+from glassboost_app.panels.explain.view import Answer, View
+from glassboost_app.plots.grid import ChartGrid
+from glassboost_app.plots.importance import ImportanceChart, Measure
+from glassboost_app.state import explanations
+from glassboost_app.state.explanations import Question
+from glassboost_app.state.project import Project
+from glassboost_app.widgets.basics import row
+
+
+class ImportanceView(View):
+    title = "Importance"
+
+    def __init__(self, project: Project) -> None:
+        super().__init__(project)
+        self.chart = ImportanceChart(GAIN_BIAS)
+        self.setLayout(row(ChartGrid([self.chart])))
+        self.chart.expand_button.hide()
+        self.purposes = {self.chart: "Press Train to see which columns matter, by five measures."}
+        self.answer = Answer(project, explanations.importances, self)
+        self.shuffled = Answer(project, explanations.permutation, self, slow=True)
+        self.answer.changed.connect(self._draw)
+        self.shuffled.changed.connect(self._draw)
+        self.chart.column_picked.connect(self.column_picked)
+
+    def ask(self, question: Question, is_live: bool) -> None:
+        question = replace(question, column="", picked=None)
+        self.answer.ask(self.rows, question, is_live)
+        self.shuffled.ask(self.rows, replace(question, output=0), is_live)
+
+    def _draw(self) -> None:
+        if self.answer.result is None:
+            return self.say(self.answer.problem) if self.answer.problem else None
+        question, table, no_shap = self.answer.result
+        model, scale = question.model, question.scale
+        noun = "row" if no_shap else self.rows.sample.noun
+        color = "validation" if noun == "validation row" else "accent"
+        permutation = Measure("Permutation", self.shuffled.problem or "shuffling…", color)
+        if self.shuffled.result:
+            asked, rises = self.shuffled.result
+            table, is_stale = table.assign(permutation=rises["mean"]), asked.round != question.round
+            unit = f"rise in loss, {text.count(rises.attrs['rows'], noun)}"
+            unit = f"still that of round {asked.round:,}…" if is_stale else unit
+            permutation = Measure(
+                "Permutation" + " (all classes)" * (model.outputs > 1), unit, color, is_stale
+            )
+        shap = no_shap or f"mean size, {text.count(len(self.rows.sample.data), noun)}"
+        measures = {
+            "gain": Measure("Gain", "training loss removed by its splits", "train"),
+            "splits": Measure("Splits", "times that it is split on", "train"),
+            "cover": Measure("Cover", "training rows through its splits", "train"),
+            "permutation": permutation,
+            "shap": Measure("SHAP", shap, color),
+        }
+        title = f"{question.name} · Importance at round {question.round:,}"
+        self.chart.show_importances(table, measures, title, f"SHAP in {scale.raw_unit}")

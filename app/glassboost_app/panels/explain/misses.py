@@ -1,0 +1,62 @@
+"""The rows that the model gets most wrong."""
+
+from typing import Any
+
+import pandas as pd
+from PySide6.QtCore import QObject, Qt
+from PySide6.QtWidgets import QHeaderView
+
+from glassboost.data.names import label
+from glassboost_app import text
+from glassboost_app.widgets import ink
+from glassboost_app.widgets.tables import Grid, GridView
+
+
+def spell_target(value: Any, is_class: bool) -> str:
+    return label(value) if is_class or isinstance(value, str) else text.number(float(value))
+
+
+class _Misses(Grid):
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.headings = ["Row", "Actual", "Model", "Error"]
+        self.cells: list[list[str]] = []
+
+    def words(self, row: int, column: int) -> str:
+        return self.cells[row][column]
+
+    def tip(self, row: int, column: int) -> list[str]:
+        return [f"{heading}: {words}" for heading, words in zip(self.headings, self.cells[row], strict=True)]
+
+    def alignment(self, column: int) -> Qt.AlignmentFlag:
+        return ink.RIGHT if column else ink.LEFT
+
+
+class MissesTable(GridView):
+    def __init__(self, parent: QObject) -> None:
+        self.misses = _Misses(parent)
+        super().__init__(self.misses, "Largest errors", 24)
+        self.positions: list[int] = []
+        self.setSelectionBehavior(GridView.SelectionBehavior.SelectRows)
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.verticalHeader().hide()
+
+    def show_misses(self, table: pd.DataFrame, has_classes: bool) -> None:
+        spell_error = text.percent if has_classes else text.number
+        self.misses.beginResetModel()
+        self.misses.cells = [
+            [
+                f"{row + 1:,}",
+                *(spell_target(each, has_classes) for each in (actual, predicted)),
+                spell_error(error),
+            ]
+            for row, actual, predicted, error in table.itertuples(index=False)
+        ]
+        self.misses.rows, self.positions = len(table), table["row"].tolist() if len(table) else []
+        self.misses.endResetModel()
+
+    def mark(self, position: int | None) -> None:
+        if position not in self.positions:
+            self.clearSelection()
+        elif not self.selectionModel().isRowSelected(place := self.positions.index(position)):
+            self.selectRow(place)

@@ -1,0 +1,129 @@
+"""Charts with one column's values along the bottom: numbers, dates or categories, and a place for missing."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from PySide6.QtCore import QLineF, QMarginsF, QPointF, QRectF
+from PySide6.QtGui import QPainter
+
+from glassboost_app import text
+from glassboost_app.plots.plot import AXIS_HEIGHT, Plot
+from glassboost_app.theme import theme
+from glassboost_app.widgets import ink
+
+if TYPE_CHECKING:
+    from glassboost.data.schema import Column
+
+NARROWEST_SLOT, MISSING_WIDTH, LINE = 34, 54, 14  # pixels
+MOST_CATEGORIES = 30
+_DATE_STEPS = {"h": 3600, "D": 86_400, "M": 2_629_800, "Y": 31_557_600}  # seconds
+
+
+def in_users_terms(column: "Column", values: np.ndarray) -> pd.Series:
+    """For a chart's table, where numbers keep all their digits."""
+    if column.kind == "number":
+        return pd.Series(values)
+    return pd.Series([None if value != value else column.format(value) for value in values], dtype="str")
+
+
+def _date_ticks(low: float, high: float, most: int) -> list[tuple[float, str]]:
+    low, high = np.clip([low, high], -6e10, 2.5e11)
+    unit = next((unit for unit in "YMD" if high - low >= 2.5 * _DATE_STEPS[unit]), "h")
+    first, last = (np.datetime64(int(end), "s").astype(f"M8[{unit}]") for end in (low, high))
+    moments = np.arange(first, last + 1, int((last - first).astype(int) // max(most, 1)) + 1)
+    words = [str(each).replace("T", " ")[5:] + ":00" if unit == "h" else str(each) for each in moments]
+    return [each for each in zip(moments.astype("M8[s]").astype(float), words, strict=True) if each[0] >= low]
+
+
+class ColumnPlot(Plot):
+    """A subclass calls `frame_column` from `redraw`, and then paints at `across` and `down`."""
+
+    column: "Column"
+
+    def __init__(self, title: str) -> None:
+        super().__init__(title)
+        self.x_axis.hide()
+        self.slot = 0.0  # the width of a category
+        self.codes = np.zeros(0)  # the categories that have a place of their own
+
+    def frame_column(self, values: np.ndarray, low: float, high: float, as_percent: bool = False) -> None:
+        """Make room for these encoded values, and for heights from `low` to `high`."""
+        span = high - low or abs(high) or 1
+        self._heights = low - 0.07 * span, high + 0.07 * span
+        self._zoom = 100 if as_percent else 1
+        left = (
+            max(ink.width_of(text.tick(end * self._zoom, span * self._zoom / 10)) for end in (low, high)) + 14
+        )
+        self._has_missing = bool(np.isnan(values).any())
+        room = self.canvas.width() - left - 10 - MISSING_WIDTH * self._has_missing
+        self._start, self._room, self._lines = left, room, 1
+        if self.column.kind == "category":
+            present = np.unique(values[~np.isnan(values)])
+            fits = min(max(int(room // NARROWEST_SLOT), 2), MOST_CATEGORIES)
+            self.codes = present[present >= 0][: fits - (len(present) > fits)]
+            self._names = [
+                *map(self.column.format, self.codes),
+                *["others"] * (len(self.codes) < len(present)),
+            ]
+            self.slot = room / max(len(self._names), 1)
+            self._lines += max(map(ink.width_of, self._names), default=0) > self.slot - 6
+        else:
+            known = values[np.isfinite(values)]
+            first, last = (float(known.min()), float(known.max())) if len(known) else (0.0, 1.0)
+            margin = 0.03 * (last - first) or 0.5 + 1e-9 * abs(last)
+            self._ends, self._is_whole = (first - margin, last + margin), bool((known % 1 == 0).all())
+        heights = (self._heights[0] * self._zoom, self._heights[1] * self._zoom)
+        self.frame_data((0, 1), heights, QMarginsF(left, 6, 10, LINE * (self._lines - 1)))
+
+    def across(self, values: np.ndarray) -> np.ndarray:
+        if self.column.kind == "category":
+            places = np.where(
+                np.isin(values, self.codes), np.searchsorted(self.codes, values), len(self.codes)
+            )
+            pixels = self._start + (places + 0.5) * self.slot
+        else:
+            pixels = np.interp(values, self._ends, (self._start, self._start + self._room))
+        return np.where(np.isnan(values), self.area.right() - MISSING_WIDTH / 2 + 4, pixels)
+
+    def down(self, heights: np.ndarray) -> np.ndarray:
+        return np.interp(heights, self._heights, (self.area.bottom(), self.area.top()))
+
+    def point(self, value: float, height: float) -> QPointF:
+        return QPointF(self.across(np.array([value]))[0], self.down(np.array([height]))[0])
+
+    def annotate(self, painter: QPainter) -> None:
+        top, bottom = self.area.top(), self.area.bottom()
+        if self._has_missing:
+            strip = QRectF(self.area.right() - MISSING_WIDTH + 8, top, MISSING_WIDTH - 8, bottom - top)
+            ink.box(painter, strip, theme.color("raised", 0.7), 5)
+            self._label(painter, strip.center().x(), "missing", MISSING_WIDTH)
+        if self.column.kind == "category":
+            for place, name in enumerate(self._names):
+                x = self._start + (place + 0.5) * self.slot
+                self._label(painter, x, name, self.slot * self._lines - 6, place % self._lines, "muted")
+            return
+        for value, words in self._ticks():
+            x = self.point(value, 0).x() // 1 + 0.5
+            painter.setPen(theme.color("grid"))
+            painter.drawLine(QLineF(x, top, x, bottom))
+            if not (self._has_missing and x + ink.width_of(words) / 2 > self._start + self._room + 6):
+                self._label(painter, x, words, 120)
+
+    def _ticks(self) -> list[tuple[float, str]]:
+        low, high = self._ends
+        if self.column.kind == "date":
+            return _date_ticks(low, high, int(self._room // 84))
+        self.x_axis.smallest_step = float(self._is_whole)
+        step = self.x_axis.tickSpacing(low, high, self._room * 0.85)[0][0]
+        values = np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step
+        is_year = self._is_whole and low > 1500 and high < 2200
+        return [(value, f"{value:.0f}" if is_year else text.tick(value, step)) for value in values]
+
+    def _label(
+        self, painter: QPainter, x: float, words: str, room: float, line: int = 0, color: str = "faint"
+    ) -> None:
+        width = min(ink.width_of(words), room)
+        left = min(max(x - width / 2, 0), self.canvas.width() - width)
+        area = QRectF(left, self.area.bottom() + 4 + LINE * line, width, AXIS_HEIGHT - 4)
+        ink.write(painter, area, words, color, align=ink.CENTRE, cut=ink.MIDDLE)

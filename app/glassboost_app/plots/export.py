@@ -1,0 +1,117 @@
+"""A chart as a picture or a table, on the clipboard or in a file."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QBuffer, QMarginsF, QObject, QRect, QSizeF
+from PySide6.QtGui import QImage, QPageSize, QPaintDevice, QPainter, QPdfWriter, QRegion
+from PySide6.QtSvg import QSvgGenerator
+from PySide6.QtWidgets import QAbstractButton, QApplication, QMenu, QWidget
+
+from glassboost import FileError
+from glassboost.files import atomic_write
+from glassboost_app.jobs import Job
+from glassboost_app.state.project import Project
+from glassboost_app.theme import theme
+from glassboost_app.widgets.files import ask_for_file
+
+if TYPE_CHECKING:
+    from glassboost_app.plots.chart import Chart
+
+SHARPNESS = 2  # pixels of a PNG for each one on screen
+KINDS = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF document", ".csv": "CSV table"}
+
+
+def _paint(chart: QWidget, device: QPaintDevice) -> None:
+    """The card as it is on screen, without its border and buttons."""
+    with QPainter(device) as painter:
+        painter.fillRect(chart.rect(), theme.color("surface"))
+        for part in chart.children():
+            if isinstance(part, QWidget) and not (
+                part.isHidden() or isinstance(part, QAbstractButton | QMenu)
+            ):
+                part.render(painter, part.pos(), QRegion(), QWidget.RenderFlag.DrawChildren)
+
+
+def to_image(chart: QWidget) -> QImage:
+    image = QImage(chart.size() * SHARPNESS, QImage.Format.Format_RGB32)
+    image.setDevicePixelRatio(SHARPNESS)
+    _paint(chart, image)
+    return image
+
+
+def to_drawing(chart: QWidget, suffix: str) -> bytes:
+    """SVG or PDF, whose lines and words stay sharp at any size."""
+    buffer = QBuffer()
+    buffer.open(QBuffer.OpenModeFlag.WriteOnly)
+    device: QSvgGenerator | QPdfWriter
+    if suffix == ".svg":
+        device = QSvgGenerator()
+        device.setOutputDevice(buffer)
+        device.setSize(chart.size())
+        device.setViewBox(QRect(chart.rect()))
+    else:
+        device = QPdfWriter(buffer)
+        inches = QSizeF(chart.size()) / chart.logicalDpiX()
+        device.setPageSize(QPageSize(inches, QPageSize.Unit.Inch, "", QPageSize.SizeMatchPolicy.ExactMatch))
+        device.setPageMargins(QMarginsF())
+    device.setResolution(chart.logicalDpiX())
+    device.setTitle(chart.accessibleName())
+    _paint(chart, device)
+    return bytes(buffer.data().data())
+
+
+def _write(picture: QImage | bytes, path: Path) -> None:
+    with atomic_write(path) as temporary:
+        if isinstance(picture, bytes):
+            temporary.write_bytes(picture)
+        elif not picture.save(str(temporary), "PNG"):  # type: ignore[call-overload]
+            raise FileError(f"Cannot write {path}.")
+
+
+class Exporter(QObject):
+    """One for each window. Its charts find it there."""
+
+    def __init__(self, project: Project, window: QWidget) -> None:
+        super().__init__(window)
+        self._project, self._window = project, window
+        self._folder: Path | None = None
+
+    def fill(self, menu: QMenu, chart: "Chart") -> None:
+        menu.addAction("Copy picture", partial(self._copy, chart))
+        menu.addSeparator()
+        for suffix in (".png", ".svg", ".pdf"):
+            menu.addAction(f"Save as {suffix[1:].upper()}…", partial(self._ask, chart, suffix))
+        menu.addSeparator()
+        menu.addAction("Save data as CSV…", partial(self._ask, chart, ".csv"))
+
+    def _copy(self, chart: "Chart") -> None:
+        QApplication.clipboard().setImage(to_image(chart))
+        self._project.notice.emit(f"Copied “{chart.title.text()}” as a picture.")
+
+    def _ask(self, chart: "Chart", suffix: str) -> None:
+        """The chart is taken now: training may move it on while the dialog is open."""
+        from glassboost.data.writing import write_table
+
+        write: Callable[[Path], None]
+        if suffix == ".csv":
+            write = partial(write_table, chart.table())
+        else:
+            write = partial(_write, to_image(chart) if suffix == ".png" else to_drawing(chart, suffix))
+        name = re.sub(r"\W+", "-", chart.title.text().replace(",", "")).strip("-").lower()[:60] or "chart"
+        start = (self._folder or self._project.preferences.folder) / (name + suffix)
+        kinds = [f"{KINDS[suffix]} (*{suffix})"]
+        ask_for_file(self._window, "Save the chart", start, kinds, partial(self._save, write), saving=True)
+
+    def _save(self, write: Callable[[Path], None], path: Path) -> None:
+        self._folder = path.parent
+        self._project.jobs.start(
+            Job(
+                partial(write, path),
+                lambda _: self._project.notice.emit(f"Saved {path}"),
+                activity=f"Saving {path.name}",
+            )
+        )

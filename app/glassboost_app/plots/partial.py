@@ -1,0 +1,152 @@
+"""The prediction as one column's value is changed: for many rows and their average, or for the picked row."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import pyqtgraph as pg
+from PySide6.QtCore import QPointF, Qt, Signal
+from PySide6.QtGui import QColor, QPainter, QPen
+
+from glassboost_app import text
+from glassboost_app.plots.chart import LegendItem
+from glassboost_app.plots.column_plot import ColumnPlot, in_users_terms
+from glassboost_app.plots.shades import paint_ring
+from glassboost_app.theme import theme
+from glassboost_app.widgets import ink
+
+if TYPE_CHECKING:
+    from glassboost.analysis.dependence import PartialDependence
+
+MOST_LINES = 40
+
+
+class PartialChart(ColumnPlot):
+    """Partial dependence, over the rows' own lines."""
+
+    def __init__(self, title: str = "Partial dependence") -> None:
+        super().__init__(title)
+        self.picked: np.ndarray | None = None
+
+    def show_partial(
+        self, curves: "PartialDependence", picked: np.ndarray | None, as_percent: bool, caption: str
+    ) -> None:
+        """`picked` is the picked row's line on the same grid."""
+        self.curves, self.column, self.picked, self._as_percent = curves, curves.column, picked, as_percent
+        legend: list[LegendItem] = [("accent",), "average", ("outline",), "one row"]
+        self.present(caption, legend + [("text",), "picked"] * (picked is not None))
+
+    def redraw(self) -> None:
+        every = self.curves.individual
+        self._each = every[:: -(-len(every) // MOST_LINES)]
+        heights = np.vstack([self._each, self.curves.average, *[self.picked] * (self.picked is not None)])
+        self._frame(self.curves.grid, heights)
+
+    def _frame(self, values: np.ndarray, heights: np.ndarray) -> None:
+        self.frame_column(values, heights.min(), heights.max(), self._as_percent)
+        grid = self.curves.grid
+        has_place = np.isin(grid, self.codes) | np.isnan(grid) | (self.column.kind != "category")
+        self._places = np.flatnonzero(has_place)
+
+    def annotate(self, painter: QPainter) -> None:
+        super().annotate(painter)
+        grid = self.curves.grid[self._places]
+        self._paint_lines(painter, grid, self._each[:, self._places], theme.color("train", 0.3), 1)
+        if self.picked is not None:
+            self._paint_lines(painter, grid, self.picked[None, self._places], theme.color("text"), 1.5)
+        self._paint_lines(painter, grid, self.curves.average[None, self._places], theme.color("accent"), 3)
+
+    def _paint_lines(
+        self, painter: QPainter, grid: np.ndarray, heights: np.ndarray, color: QColor, width: float
+    ) -> None:
+        """Categories and "missing" have no order to run a line along, so each gets a dash."""
+        is_dash = np.isnan(grid) | (self.column.kind == "category")
+        x, y = self.across(grid), self.down(heights)
+        reach = np.where(np.isnan(grid), 14, min(self.slot * 0.3, 36))[is_dash]
+        dashes = np.stack(
+            np.broadcast_arrays(x[is_dash] - reach, y[:, is_dash], x[is_dash] + reach, y[:, is_dash])
+        )
+        x, y = x[~is_dash], y[:, ~is_dash]
+        joins = np.stack(np.broadcast_arrays(x[:-1], y[:, :-1], x[1:], y[:, 1:]))
+        ends = np.hstack([dashes.reshape(4, -1), joins.reshape(4, -1)]).T
+        lines = pg.Qt.internals.PrimitiveArray(pg.QtCore.QLineF, 4)
+        lines.resize(len(ends))
+        lines.ndarray()[:] = ends
+        painter.setPen(QPen(color, width, c=Qt.PenCapStyle.RoundCap if width > 1 else Qt.PenCapStyle.FlatCap))
+        painter.drawLines(*lines.drawargs())
+
+    def _place_at(self, position: QPointF) -> int:
+        return int(self._places[np.abs(self.across(self.curves.grid[self._places]) - position.x()).argmin()])
+
+    def _spell(self, height: float) -> str:
+        return text.number(height * 100, 5) + "%" if self._as_percent else text.number(height, 7)
+
+    def tip(self, position: QPointF) -> Sequence[str]:
+        place = self._place_at(position)
+        every = self.curves.individual[:, place]
+        return [
+            f"{self.column.name} = {self.column.format(self.curves.grid[place])}",
+            f"Average: {self._spell(self.curves.average[place])}",
+            f"Rows: from {self._spell(every.min())} to {self._spell(every.max())}",
+            "" if self.picked is None else f"Picked row: {self._spell(self.picked[place])}",
+        ]
+
+    def table(self) -> pd.DataFrame:
+        curves = self.curves
+        lines = pd.DataFrame(curves.individual.T).rename(columns=lambda at: f"line_{at + 1}")
+        lines.insert(0, "average", curves.average)
+        return pd.concat([in_users_terms(self.column, curves.grid).rename(self.column.name), lines], axis=1)
+
+
+class WhatIfChart(PartialChart):
+    """One row's line, along which its value can be dragged."""
+
+    value_picked = Signal(object)  # in the user's terms
+
+    def __init__(self) -> None:
+        super().__init__("What if")
+        self.canvas.viewport().setCursor(Qt.CursorShape.SizeHorCursor)
+
+    def show_what_if(
+        self, curve: "PartialDependence", value: float, prediction: float, as_percent: bool, caption: str
+    ) -> None:
+        self.curves, self.column, self._as_percent = curve, curve.column, as_percent
+        self._value, self._prediction = value, prediction
+        self.present(caption, title=f"What if {self.column.name} were…")
+
+    def redraw(self) -> None:
+        self._frame(
+            np.append(self.curves.grid, self._value), np.append(self.curves.average, self._prediction)
+        )
+
+    def annotate(self, painter: QPainter) -> None:
+        ColumnPlot.annotate(self, painter)
+        grid = np.append(self.curves.grid[self._places], self._value)
+        heights, order = np.append(self.curves.average[self._places], self._prediction), np.argsort(grid)
+        self._paint_lines(painter, grid[order], heights[None, order], theme.color("accent"), 2.5)
+        point = self.point(self._value, self._prediction)
+        paint_ring(painter, point)
+        words = self.column.format(self._value)
+        above = -20 if point.y() - self.area.top() > 30 else 20
+        tag = ink.around(point + QPointF(0, above), min(ink.width_of(words, bold=True), 150) + 16, 20)
+        tag.moveLeft(min(max(tag.left(), self.area.left()), self.area.right() - tag.width()))
+        ink.box(painter, tag, theme.color("accent_wash"), 10)
+        ink.write(painter, tag.adjusted(7, 0, -7, 0), words, "accent_text", align=ink.CENTRE, bold=True)
+
+    def pick(self, position: QPointF) -> None:
+        value = float(self.curves.grid[self._place_at(position)])
+        if not np.array_equal(value, self._value, equal_nan=True):
+            is_number = self.column.kind == "number" or value != value
+            self.value_picked.emit(value if is_number else self.column.format(value))
+
+    def tip(self, position: QPointF) -> Sequence[str]:
+        place = self._place_at(position)
+        return [
+            f"{self.column.name} = {self.column.format(self.curves.grid[place])}",
+            f"Prediction: {self._spell(self.curves.average[place])}",
+            "Click or drag to set this value.",
+        ]
+
+    def table(self) -> pd.DataFrame:
+        return super().table().iloc[:, :2].set_axis([self.column.name, self.curves.unit], axis=1)

@@ -1,0 +1,84 @@
+"""One row's prediction, round by round."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import pyqtgraph as pg
+from PySide6.QtCore import QLineF, QMarginsF, QPointF, QRectF, Qt
+from PySide6.QtGui import QPainter, QPen
+
+from glassboost_app import text
+from glassboost_app.plots.chart import LegendItem
+from glassboost_app.plots.plot import RoundPlot
+from glassboost_app.plots.shades import paint_ring
+from glassboost_app.theme import theme
+from glassboost_app.widgets import ink
+
+MOST_POINTS = 300
+COLORS = {"unedited": "train", "prediction": "accent"}
+
+
+class ProgressChart(RoundPlot):
+    def __init__(self) -> None:
+        super().__init__("Round by round")
+        self.curves = {name: self.add(pg.PlotCurveItem(antialias=True)) for name in COLORS}
+        for curve in self.curves.values():
+            curve.setSegmentedLineMode("on")
+
+    def show_progress(
+        self,
+        now: np.ndarray,
+        before: np.ndarray | None,
+        actual: float | None,
+        round: int,
+        as_percent: bool,
+        caption: str,
+    ) -> None:
+        """Index 0 of a line is before the first tree. `before` is the row without its edits."""
+        self.lines = {"prediction": now} | ({} if before is None else {"unedited": before})
+        self._actual, self._zoom = actual, 100 if as_percent else 1
+        self.round, self.rounds = round, len(now) - 1
+        legend: list[LegendItem] = [("train",), "unedited", ("accent",), "edited"]
+        self.present(caption, legend * (before is not None))
+
+    def redraw(self) -> None:
+        thinned = np.append(np.linspace(0, 1, MOST_POINTS) ** 2 * self.rounds, self.round).astype(int)
+        rounds = np.arange(self.rounds + 1) if self.rounds < MOST_POINTS else np.unique(thinned)
+        for name, curve in self.curves.items():
+            curve.setVisible(name in self.lines)
+            if name in self.lines:
+                pen = pg.mkPen(theme.color(COLORS[name]), width=2)
+                pen.setCapStyle(Qt.PenCapStyle.RoundCap)
+                curve.setData(rounds, self.lines[name][rounds] * self._zoom, pen=pen)
+        every = (
+            np.concatenate([*self.lines.values(), [self._actual] * (self._actual is not None)]) * self._zoom
+        )
+        low, high, last = every.min(), every.max(), max(self.rounds, 5)
+        span = high - low or abs(high) or 1
+        left = max(ink.width_of(text.tick(value, span / 10)) for value in (low, high)) + 14
+        self.frame_data(
+            (-0.02 * last, 1.02 * last), (low - 0.08 * span, high + 0.08 * span), QMarginsF(left, 6, 10, 0)
+        )
+
+    def annotate(self, painter: QPainter) -> None:
+        self.mark_round(painter, self.round)
+        if self._actual is not None:
+            y = self.to_pixels(0, self._actual * self._zoom).y() // 1 + 0.5
+            painter.setPen(QPen(theme.color("validation"), 1, Qt.PenStyle.DashLine))
+            painter.drawLine(QLineF(self.area.left(), y, self.area.right(), y))
+            top = y + 2 if y < self.area.center().y() else y - 16
+            area = QRectF(self.area.right() - 62, top, 60, 14)
+            ink.write(painter, area, "actual", "validation_text", align=ink.RIGHT)
+        paint_ring(painter, self.to_pixels(self.round, self.lines["prediction"][self.round] * self._zoom))
+
+    def tip(self, position: QPointF) -> Sequence[str]:
+        round, sign = self.round_at(position), "%" * (self._zoom > 1)
+        lines = [
+            f"{name.capitalize()}: {text.number(line[round] * self._zoom, 7)}{sign}"
+            for name, line in self.lines.items()
+        ]
+        return [f"Round {round:,}" if round else "Before the first tree", *lines]
+
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame({"round": np.arange(self.rounds + 1), **self.lines})

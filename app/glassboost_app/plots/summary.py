@@ -1,0 +1,79 @@
+"""The SHAP summary as the Explain page shows it: dots or bars, with the picked column and row marked."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+from PySide6.QtCore import QPointF, Signal
+from PySide6.QtGui import QPainter
+
+from glassboost_app import text
+from glassboost_app.plots.beeswarm import BeeswarmChart
+from glassboost_app.plots.plot import RowPlot
+from glassboost_app.plots.shades import paint_ring
+from glassboost_app.theme import theme
+from glassboost_app.widgets import ink
+from glassboost_app.widgets.basics import Button
+
+
+class SummaryChart(BeeswarmChart):
+    column_picked = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.column = ""
+        self.marks: Mapping[str, float] = {}  # the picked row's effects
+        self.as_bars = False
+        self.switch = Button("Bars", "Show the mean size of each column's effect", self._switch, role="link")
+        self.switch.setFixedWidth(38)
+        self.tools.insertWidget(1, self.switch)
+
+    def _switch(self) -> None:
+        self.as_bars = not self.as_bars
+        if self.as_bars:
+            self.switch.relabel("Dots", "Show a dot for each row")
+        else:
+            self.switch.relabel("Bars", "Show the mean size of each column's effect")
+        self.legend.setVisible(not self.as_bars)
+        self._redraw_if_shown()
+
+    def redraw(self) -> None:
+        super().redraw()
+        if self.as_bars:
+            self.frame_rows(self.names, (0, self.sizes.max() * 1.14 or 1), 12)
+            self.caption.setText(self.caption.text().replace("Effect", "Mean size of effect", 1))
+
+    def annotate(self, painter: QPainter) -> None:
+        if self.column in self.names:
+            band = self.band(self.names.index(self.column), 0, self.canvas.width() - 4)
+            ink.box(painter, band, theme.color("accent", 0.09), 6)
+        if self.as_bars:
+            return self._paint_bars(painter)
+        super().annotate(painter)
+        for at, name in enumerate(self.names):
+            if name in self.marks:
+                centre = self.to_pixels(self.marks[name], at)
+                paint_ring(
+                    painter, QPointF(min(max(centre.x(), self.area.left()), self.area.right()), centre.y())
+                )
+
+    def _paint_bars(self, painter: QPainter) -> None:
+        RowPlot.annotate(self, painter)
+        gap = self.row_height * 0.22
+        for at, size in enumerate(self.sizes[self.order]):
+            bar = self.band(at, self.area.left(), max(self.to_pixels(size).x(), self.area.left() + 1))
+            ink.box(painter, bar.adjusted(0, gap, 0, -gap), theme.color("accent"))
+            ink.write(painter, self.band(at, bar.right() + 6, self.canvas.width()), text.number(size, 3))
+
+    def dot_at(self, position: QPointF, at: int) -> int | None:
+        return None if self.as_bars else super().dot_at(position, at)
+
+    def table(self) -> pd.DataFrame:
+        if self.as_bars:
+            return pd.DataFrame({"column": self.names, "mean_abs_shap": self.sizes[self.order]})
+        return super().table()
+
+    def pick(self, position: QPointF) -> None:
+        if (at := self.row_at(position)) is not None:
+            name = self.names[at]
+            super().pick(position)
+            self.column_picked.emit(name)

@@ -1,0 +1,199 @@
+"""What the Explain page asks of the engine. Each answer is made in one job, so that its parts agree."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+import glassboost as gb
+from glassboost.analysis.dependence import PartialDependence
+from glassboost.analysis.encoded import values_of
+from glassboost.analysis.row import Waterfall
+from glassboost.analysis.scale import Scale
+from glassboost.data.dataset import Part
+from glassboost.data.identifiers import ID_REASONS
+from glassboost.data.names import label, match
+from glassboost.model.shap_values import ShapValues
+from glassboost_app.state.plan import ID, Plan
+from glassboost_app.state.row import PickedRow
+from glassboost_app.state.sample import ShapSample
+from glassboost_app.state.table import Table
+
+PARTIAL_ROWS, PARTIAL_POINTS, WHAT_IF_POINTS = 200, 24, 120
+SHUFFLED_ROWS, SHUFFLED_COLUMNS, SHUFFLES = 5000, 40, 3
+WORST_ROWS = 50
+NO_TABLE = "Open a table with this model's columns to see its predictions explained."
+T = TypeVar("T")
+
+
+def id_columns(plan: Plan) -> list[str]:
+    set_aside = plan.table.set_aside
+    return [
+        name for name in plan.table.columns if plan.role_of(name) == ID or set_aside.get(name) in ID_REASONS
+    ]
+
+
+@dataclass(eq=False)
+class Rows:
+    """The rows that a run is explained on: its own, or for a model from a file, the open table's."""
+
+    source: Plan | Table | None
+    _kept: dict[str, tuple[Any, Any]] = field(default_factory=dict)
+
+    @cached_property
+    def sample(self) -> ShapSample:
+        if self.source is None:
+            raise gb.DataError(NO_TABLE)
+        return ShapSample(self.source)
+
+    @property
+    def labelled(self) -> Part | pd.DataFrame:
+        """All the rows that the sample is drawn from."""
+        if not isinstance(self.source, Plan):
+            return self.sample.table.frame
+        dataset = self.source.dataset()
+        return dataset.train if dataset.validation is None else dataset.validation
+
+    def keep(self, name: str, key: Any, make: Callable[[], T]) -> T:
+        """The last result under this name, where the key has not changed."""
+        if name not in self._kept or self._kept[name][0] != key:
+            self._kept[name] = key, make()
+        return self._kept[name][1]
+
+
+@dataclass(frozen=True)
+class Question:
+    name: str  # the run's
+    model: "gb.Model"
+    round: int
+    output: int
+    column: str = ""  # empty for the one that matters most
+    picked: PickedRow | None = None
+
+    @property
+    def scale(self) -> Scale:
+        return Scale(self.model, self.output)
+
+    @property
+    def at(self) -> dict[str, Any]:
+        return {"rounds": self.round, "output": self.output}
+
+    @property
+    def read(self) -> list[str]:
+        return [column.name for column in self.model.schema.columns if column.kind != "unused"]
+
+
+@dataclass(frozen=True)
+class Effects:
+    question: Question
+    sample: ShapSample
+    shap: ShapValues
+    column: int
+    partner: int | None
+    partial: PartialDependence
+    fall: Waterfall | None  # the picked row's
+    picked_line: np.ndarray | None
+
+
+def effects(rows: Rows, question: Question) -> Effects:
+    model, names, shap = question.model, question.model.schema.names, _shap(rows, question)
+    column = question.column
+    if column not in question.read:
+        column = gb.shap_importance(shap)[question.read].idxmax()
+    partner = gb.strongest_interaction(model, shap, column)
+    features = rows.sample.features
+    grid = {"values": values_of(features, column), "points": PARTIAL_POINTS, **question.at}
+    some = features.iloc[np.linspace(0, len(features) - 1, min(len(features), PARTIAL_ROWS)).astype(int)]
+    fall = line = None
+    if question.picked:
+        row = question.picked.frame(model)
+        fall = gb.waterfall(model, row, **question.at)
+        # The other lines are for an exposure of 1, where the sample has none.
+        line = gb.partial_dependence(model, row.reindex(columns=features.columns), column, **grid).average
+    return Effects(
+        question, rows.sample, shap, names.index(column), None if partner is None else names.index(partner),
+        gb.partial_dependence(model, some, column, **grid), fall, line,
+    )  # fmt: skip
+
+
+def importances(rows: Rows, question: Question) -> tuple[Question, pd.DataFrame, str]:
+    """With what the SHAP values were measured on, or why there are none."""
+    table = gb.importances(question.model, **question.at).assign(permutation=np.nan, shap=np.nan)
+    try:
+        shap = _shap(rows, question)
+    except gb.DataError as error:
+        return question, table.loc[question.read], str(error)
+    return question, table.assign(shap=gb.shap_importance(shap)).loc[question.read], ""
+
+
+def permutation(rows: Rows, question: Question) -> tuple[Question, pd.DataFrame]:
+    gains = gb.importances(question.model, rounds=question.round)["gain"][question.read]
+    table = gb.permutation_importance(
+        question.model, rows.labelled, rounds=question.round, columns=gains.nlargest(SHUFFLED_COLUMNS).index,
+        repeats=SHUFFLES, most_rows=SHUFFLED_ROWS,
+    )  # fmt: skip
+    return question, table
+
+
+def largest_errors(rows: Rows, question: Question) -> tuple[Question, pd.DataFrame]:
+    return question, gb.largest_errors(question.model, rows.labelled, WORST_ROWS, rounds=question.round)
+
+
+@dataclass(frozen=True)
+class Story:
+    """Of the picked row. Each `unedited` part is None where there are no edits."""
+
+    question: Question
+    fall: Waterfall
+    unedited_fall: Waterfall | None
+    by_round: np.ndarray
+    unedited_by_round: np.ndarray | None
+    what_if: PartialDependence
+    actual: Any  # None where the table has no target
+
+    @property
+    def actual_prediction(self) -> float | None:
+        """What a perfect model would predict, where that is on the scale of predictions."""
+        scale = self.fall.scale
+        if self.actual is None or scale.model.loss.task in ("ranking", "survival"):
+            return None
+        if scale.towards is not None:
+            return float(label(self.actual) == scale.towards)
+        number = float(pd.to_numeric(self.actual, errors="coerce"))
+        return number if np.isfinite(number) else None
+
+
+def story(rows: Rows, question: Question) -> Story:
+    model, picked, output = question.model, question.picked, question.output
+    assert picked
+    row, original = picked.frame(model), picked.original
+    fall = gb.waterfall(model, row, **question.at)
+    column = question.column
+    if column not in question.read:
+        column = next(step.column.name for step in fall.steps if step.column.name in question.read)
+    by_round = rows.keep(
+        "now", (model, picked, output), lambda: gb.prediction_by_round(model, row, output=output)
+    )
+    before = before_by_round = None
+    if picked.edits:
+        key = (model, picked.table, picked.position, output)
+        before = rows.keep(
+            "fall", (*key, question.round), lambda: gb.waterfall(model, original, **question.at)
+        )
+        before_by_round = rows.keep(
+            "before", key, lambda: gb.prediction_by_round(model, original, output=output)
+        )
+    values = pd.concat([values_of(each, column) for each in (rows.sample.features, original)])
+    curve = gb.partial_dependence(model, row, column, values=values, points=WHAT_IF_POINTS, **question.at)
+    target = match([model.target], picked.table.columns)[0]
+    actual = None if target < 0 or pd.isna(original.iat[0, target]) else original.iat[0, target]
+    return Story(question, fall, before, by_round, before_by_round, curve, actual)
+
+
+def _shap(rows: Rows, question: Question) -> ShapValues:
+    """The selected class's values, without their base."""
+    values = rows.sample.values(question.model, question.round, question.output)
+    return ShapValues(values, np.zeros(len(values)), question.model.schema.names, rows.sample.data)
