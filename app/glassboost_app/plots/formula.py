@@ -65,7 +65,9 @@ class Term:
         for place, piece in enumerate(_PIECES.split(words)):
             is_low = piece.startswith("_")
             font, metrics = _face(self.size - 4 * is_low, self.bold, bool(place % 2))
-            pieces.append((piece := piece.removeprefix("_"), font, metrics.horizontalAdvance(piece), 3.0 * is_low))
+            pieces.append(
+                (piece := piece.removeprefix("_"), font, metrics.horizontalAdvance(piece), 3.0 * is_low)
+            )
         return pieces
 
     def _width(self, words: str) -> float:
@@ -89,11 +91,13 @@ class Equations:
             max(line[place].width for line in self.lines if place < len(line)) + GAP * (1 + (place in washed))
             for place in range(max(map(len, lines)))
         ]
-        self._heights = [(LINE + 2) * (1 + any(term.bottom for term in line)) + 3 for line in self.lines]
+        self._heights = [(LINE + 2) * (1 + any(term.bottom for term in line)) + 4 for line in self.lines]
 
     def __str__(self) -> str:
         return "\n".join(
-            " ".join(f"{term.top} / ({term.bottom})" if term.bottom else term.top for term in line if term.top)
+            " ".join(
+                f"{term.top} / ({term.bottom})" if term.bottom else term.top for term in line if term.top
+            )
             for line in self.lines
         )
 
@@ -111,7 +115,8 @@ class Equations:
             top = 0.0
             for line, height in zip(self.lines, self._heights, strict=True):
                 if place < len(line):
-                    line[place].paint(painter, QRectF(left, top + 2, width, height - 4))
+                    indent = 0 if place else width - line[0].width - GAP  # what is defined stands flush right
+                    line[place].paint(painter, QRectF(left + indent, top + 2, width - indent, height - 4))
                 top += height
             left += width
         painter.restore()

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 import pyqtgraph as pg
 from PySide6.QtCore import QLineF, QMarginsF, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter
@@ -39,7 +40,7 @@ class GainCurveChart(Plot):
         allowed = self.curve.allowed
         self.best = int(np.where(allowed | (not allowed.any()), self._gains, -np.inf).argmax())
         order = "cuts in order" if self.curve.labels is None else "categories join the yes side in this order"
-        legend: list[LegendItem] = [] if allowed.all() else [("outline",), "not allowed"]
+        legend: list[LegendItem] = [("outline",), "not allowed"] if (self._gains[~allowed] > 0).any() else []
         title = "The level's gain against threshold" if is_level else ""
         self.present(f"{option.rule.subject} · {len(allowed):,} {order}", legend, title)
 
@@ -49,7 +50,9 @@ class GainCurveChart(Plot):
         widths = np.diff(starts, append=cuts)
         allowed = np.logical_or.reduceat(self.curve.allowed, starts)
         highest = np.maximum.reduceat(self._gains, starts)
-        heights = np.where(allowed, np.maximum.reduceat(np.where(self.curve.allowed, self._gains, -np.inf), starts), highest)
+        heights = np.where(
+            allowed, np.maximum.reduceat(np.where(self.curve.allowed, self._gains, -np.inf), starts), highest
+        )
         for kind, bars in self.bars.items():
             which = allowed == kind
             bars.setVisible(bool(which.any()))
@@ -91,11 +94,16 @@ class GainCurveChart(Plot):
         painter.setPen(theme.color("accent_text"))
         painter.drawLine(QLineF(peak, QPointF(peak.x(), zero)))
         ink.dot(painter, peak, 3.5, theme.color("accent_text"))
-        words = self.option.rule.test
+        words = f"{self.option.rule.test}: {text.number(self.option.gain, 3)}"
         tag = ink.around(peak - QPointF(0, 13), min(ink.width_of(words, bold=True), area.width() * 0.8), 14)
         tag.moveLeft(min(max(tag.left(), area.left()), area.right() - tag.width()))
         tag.moveTop(max(min(tag.top(), zero - 16), 0))
         ink.write(painter, tag, words, "accent_text", bold=True, cut=Qt.TextElideMode.ElideMiddle)
+
+    def table(self) -> pd.DataFrame:
+        curve = self.curve
+        cuts = {"threshold": curve.positions} if curve.labels is None else {"category": curve.labels}
+        return pd.DataFrame(cuts | {"gain": curve.gains, "allowed": curve.allowed})
 
     def tip(self, position: QPointF) -> Sequence[str]:
         cut = min(max(round(self.to_data(position).x()), 0), len(self._gains) - 1)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import pandas as pd
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QPainter, QWheelEvent
 
@@ -37,7 +38,9 @@ class RivalsChart(PaintedChart):
         capacity = max(self.body.height() // ROW, 1)
         self._first = max(min(self._first, len(self.options) - capacity), 0)
         self.shown = self.options[self._first : self._first + capacity]
-        which = f"{self._first + 1:,}–{self._first + len(self.shown):,} of {len(self.options):,}, scroll for more"
+        which = (
+            f"{self._first + 1:,}–{self._first + len(self.shown):,} of {len(self.options):,}, scroll for more"
+        )
         which = which if len(self.shown) < len(self.options) else "click one for its curve"
         self.caption.setText(f"Each column's best gain · {which}")
         super().redraw()
@@ -82,6 +85,10 @@ class RivalsChart(PaintedChart):
         if self.has_picture:
             self._first -= round(event.angleDelta().y() / 60)
             self.redraw()
+
+    def table(self) -> pd.DataFrame:
+        rows = [(str(each.rule), each.gain, each.offered, each.allowed) for each in self.options]
+        return pd.DataFrame(rows, columns=["split", "gain", "drawn", "allowed"])
 
     def tip(self, position: QPointF) -> Sequence[str]:
         if not (option := self.option_at(position)):

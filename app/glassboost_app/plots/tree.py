@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import pandas as pd
 from PySide6.QtCore import QPointF
 
 from glassboost_app import text
@@ -10,10 +11,25 @@ from glassboost_app.plots.tree_layout import TreeLayout
 from glassboost_app.plots.tree_view import TreeView
 from glassboost_app.widgets.basics import Button
 
+FACTS = [
+    "index",
+    "depth",
+    "left",
+    "right",
+    "condition",
+    "missing_left",
+    "rows",
+    "G",
+    "H",
+    "gain",
+    "weight",
+    "value",
+]
+
 
 class TreeChart(Chart):
-    def __init__(self) -> None:
-        self.view = TreeView()
+    def __init__(self, view: TreeView | None = None) -> None:
+        self.view = view or TreeView()
         super().__init__("Tree", self.view)
         self.fit_button = Button("Fit", "Show the whole tree (0)", self.view.fit, role="link")
         self.tools.insertWidget(1, self.fit_button)
@@ -48,6 +64,12 @@ class TreeChart(Chart):
             f"Gain: {text.number(node.gain, 6)}",
             sums,
         ]
+
+    def table(self) -> pd.DataFrame:
+        assert self.view.tree
+        return pd.DataFrame(
+            [[getattr(node, name) for name in FACTS] for node in self.view.tree.nodes], columns=FACTS
+        ).astype({"left": "Int64", "right": "Int64"})
 
     def _offer_fit(self) -> None:
         self.fit_button.setVisible(self.view.zoom > 1)

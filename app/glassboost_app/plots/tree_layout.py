@@ -14,22 +14,34 @@ EVENNESS = 0.8  # below 1, a small branch gets more than its leaves' share of th
 
 
 class TreeLayout:
-    """Each node owns a span of the width, 0 to 1, which its children divide between them."""
+    """Each node owns a span of the width, 0 to 1, which its children divide between them.
 
-    def __init__(self, nodes: Sequence[Any]) -> None:
-        self.nodes = nodes
+    A folded node takes the room of a leaf.
+    """
+
+    def __init__(self, nodes: Sequence[Any], folded: frozenset[int] = frozenset()) -> None:
+        self.nodes, self.folded = nodes, folded
         self.leaves = [1] * len(nodes)
-        self.deepest = [node.depth for node in nodes]  # of the leaves under each node
         self.parent: list[int | None] = [None] * len(nodes)
-        splits = sorted((node for node in nodes if not node.is_leaf), key=lambda node: node.depth)
+        for node in reversed(nodes):
+            if node.left:
+                self.leaves[node.index] = self.leaves[node.left] + self.leaves[node.right]
+                self.parent[node.left] = self.parent[node.right] = node.index
+
+        shown, splits = [nodes[0]], []
+        for node in shown:
+            if node.left and node.index not in folded:
+                splits.append(node)
+                shown += [nodes[node.left], nodes[node.right]]
+        ends = [1] * len(nodes)
+        self.deepest = [node.depth for node in nodes]  # of the ends under each node
         for node in reversed(splits):
-            self.leaves[node.index] = self.leaves[node.left] + self.leaves[node.right]
+            ends[node.index] = ends[node.left] + ends[node.right]
             self.deepest[node.index] = max(self.deepest[node.left], self.deepest[node.right])
-            self.parent[node.left] = self.parent[node.right] = node.index
 
         self.centre, self.span = [0.5] * len(nodes), [1.0] * len(nodes)
         for node in splits:
-            left, right = self.leaves[node.left] ** EVENNESS, self.leaves[node.right] ** EVENNESS
+            left, right = ends[node.left] ** EVENNESS, ends[node.right] ** EVENNESS
             centre, span = self.centre[node.index], self.span[node.index]
             self.span[node.left] = span * left / (left + right)
             self.span[node.right] = span * right / (left + right)
@@ -37,7 +49,7 @@ class TreeLayout:
             self.centre[node.right] = centre + self.span[node.left] / 2
 
         levels = defaultdict(list)
-        for node in nodes:
+        for node in shown:
             levels[node.depth].append(node.index)
         self._widest = [max(self.span[index] for index in levels[depth]) for depth in range(len(levels))]
         # A card may reach half way to its neighbours on the same level.

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QPainter, QPen, QWheelEvent
+from PySide6.QtWidgets import QSizePolicy
 
 from glassboost_app import text
 from glassboost_app.plots.painted import PaintedChart
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     import glassboost as gb
 
 CELL, PLUS, START = 68, 18, 62  # widths
+HEIGHT = 108
 LEVELS = 4  # of splits in a thumbnail
 
 
@@ -24,14 +27,17 @@ class TreeStrip(PaintedChart):
 
     def __init__(self) -> None:
         super().__init__("The sum of trees")
-        self.setMinimumHeight(0)
+        self.setFixedHeight(HEIGHT)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.tools.insertWidget(0, self.caption)
         self.cells: dict[int, QRectF] = {}  # by round
         self.round = 0
         self._first = 1
         self._scrolled = 0.0
 
-    def show_trees(self, model: "gb.Model", round: int, output: int, sums: np.ndarray | None, caption: str) -> None:
+    def show_trees(
+        self, model: "gb.Model", round: int, output: int, sums: np.ndarray | None, caption: str
+    ) -> None:
         """`sums` is one row's raw score after each round, from round 0."""
         has_moved = round != self.round
         self._model, self.round, self._output, self._sums = model, round, output, sums
@@ -96,14 +102,19 @@ class TreeStrip(PaintedChart):
             strokes.append((index, depth, x, above, is_end))
             if not is_end:
                 reach = area.width() / 2 ** (depth + 2)
-                waiting += [(lefts[index], depth + 1, x - reach, x), (lefts[index] + 1, depth + 1, x + reach, x)]
+                waiting += [
+                    (lefts[index], depth + 1, x - reach, x),
+                    (lefts[index] + 1, depth + 1, x + reach, x),
+                ]
         step = area.height() / max(strokes[-1][1], 1)
         for index, depth, x, above, is_end in strokes:
             strength = min(abs(weights[index]) / self._scale, 1) ** 0.45
             color = theme.blend("outline", "up" if weights[index] > 0 else "down", strength)
             end = QPointF(x, area.top() + depth * step)
             if index:
-                painter.setPen(QPen(color, 0.8 + 3 * rows[index] / max(rows[0], 1), c=Qt.PenCapStyle.RoundCap))
+                painter.setPen(
+                    QPen(color, 0.8 + 3 * rows[index] / max(rows[0], 1), c=Qt.PenCapStyle.RoundCap)
+                )
                 painter.drawLine(QPointF(above, end.y() - step), end)
             if is_end and (depth < LEVELS or not lefts[index]):
                 ink.dot(painter, end, 3.2 - 0.4 * depth, color)
@@ -113,7 +124,11 @@ class TreeStrip(PaintedChart):
         return self._model.base[self._output] if self._sums is None else self._sums[0]
 
     def _added(self, round: int) -> float | None:
-        return None if self._sums is None or round >= len(self._sums) else self._sums[round] - self._sums[round - 1]
+        return (
+            None
+            if self._sums is None or round >= len(self._sums)
+            else self._sums[round] - self._sums[round - 1]
+        )
 
     def round_at(self, position: QPointF) -> int | None:
         return next((round for round, cell in self.cells.items() if cell.contains(position)), None)
@@ -128,7 +143,9 @@ class TreeStrip(PaintedChart):
             self._scroll_to(self._first + self._capacity)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        steps, self._scrolled = divmod(self._scrolled - (event.angleDelta().x() + event.angleDelta().y()) / 60, 1)
+        steps, self._scrolled = divmod(
+            self._scrolled - (event.angleDelta().x() + event.angleDelta().y()) / 60, 1
+        )
         if self.has_picture:
             self._scroll_to(self._first + int(steps))
 
@@ -136,10 +153,20 @@ class TreeStrip(PaintedChart):
         self._first = first
         self.redraw()
 
+    def table(self) -> pd.DataFrame:
+        rounds = range(1, self._model.rounds + 1)
+        frame = pd.DataFrame({"round": rounds, "leaves": [self._leaves(round) for round in rounds]})
+        return frame if self._sums is None else frame.assign(adds=[self._added(round) for round in rounds])
+
+    def _leaves(self, round: int) -> int:
+        return (len(self._nodes(round)) + 1) // 2
+
     def tip(self, position: QPointF) -> Sequence[str]:
         if round := self.round_at(position):
-            leaves, added = (len(self._nodes(round)) + 1) // 2, self._added(round)
-            share = "" if added is None else f"It adds {text.number(added, 7, signed=True)} for the selected row."
+            leaves, added = self._leaves(round), self._added(round)
+            share = (
+                "" if added is None else f"It adds {text.number(added, 7, signed=True)} for the selected row."
+            )
             return [f"Tree {round:,}: {text.count(leaves, 'leaf', 'leaves')}", share]
         if position.x() < START:
             return [f"F₀ = {text.number(self._start, 7)}: the score before any tree"]

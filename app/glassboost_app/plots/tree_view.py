@@ -34,6 +34,7 @@ ZOOM_STEP = 1.5
 class TreeView(QWidget):
     node_picked = Signal(object)  # an index, or None for the background
     zoomed = Signal()
+    foot = 0  # pixels kept free under the lowest level
 
     def __init__(self) -> None:
         super().__init__()
@@ -64,7 +65,8 @@ class TreeView(QWidget):
         before, along = self._levels()[0], (anchor.x() - self._origin.x()) / self._canvas()[0]
         closest = min(WIDEST_CARD * 0.7 / min(self.tree.span) / max(self.width(), 1), 1e7)
         self.zoom = max(
-            min(self.zoom * factor, max(closest, self.tree.full_height / max(self.height(), 1))), 1
+            min(self.zoom * factor, max(closest, self.tree.full_height / max(self.height() - self.foot, 1))),
+            1,
         )
         down = np.interp(anchor.y() - self._origin.y(), before, self._levels()[0])
         self._origin = anchor - QPointF(along * self._canvas()[0], down)
@@ -77,7 +79,7 @@ class TreeView(QWidget):
 
     def _canvas(self) -> tuple[float, float]:
         assert self.tree
-        width, height = max(self.width() - 2 * MARGIN, 1), max(self.height() - 2 * MARGIN, 1)
+        width, height = max(self.width() - 2 * MARGIN, 1), max(self.height() - 2 * MARGIN - self.foot, 1)
         return width * self.zoom, max(height, min(height * self.zoom, self.tree.full_height))
 
     def _levels(self) -> tuple[np.ndarray, int]:
@@ -90,11 +92,11 @@ class TreeView(QWidget):
         assert tree
         width, height = self._canvas()
         self._origin.setX(min(max(self._origin.x(), self.width() - MARGIN - width), MARGIN))
-        self._origin.setY(min(max(self._origin.y(), self.height() - MARGIN - height), MARGIN))
+        self._origin.setY(min(max(self._origin.y(), self.height() - MARGIN - self.foot - height), MARGIN))
         middles, card_levels = self._levels()
         self.marks, self._cards, self._stubs = {}, set(), {}
         has_pills = bool((np.diff(middles) > PILL_HEIGHT).all())
-        waiting = [0]
+        waiting, lit = [0], self._lit()
         for index in waiting:
             node, span, room = tree.nodes[index], tree.span[index] * width, tree.room[index] * width - 5
             centre = self._origin + QPointF(tree.centre[index] * width, middles[node.depth])
@@ -111,14 +113,20 @@ class TreeView(QWidget):
                     centre, *((min(max(room + 3, 3), 10), 10) if node.is_leaf else (0, 0))
                 )
             in_sight = abs(centre.x() - self.width() / 2) < (span + self.width()) / 2 + WIDEST_CARD
-            if not node.is_leaf and span >= SMALLEST_FORK and in_sight:
+            if node.is_leaf or index in tree.folded or not in_sight:
+                continue
+            if span >= SMALLEST_FORK or index in lit:
                 waiting += [node.left, node.right]
-            elif not node.is_leaf and in_sight:
+            else:
                 drop = middles[tree.deepest[index]] - middles[node.depth]
                 corners = (QPointF(), QPointF(-0.4 * span, drop), QPointF(0.4 * span, drop))
                 self._stubs[index] = QPolygonF([centre + corner for corner in corners])
         self.setCursor(Qt.CursorShape.OpenHandCursor if self.zoom > 1 else Qt.CursorShape.ArrowCursor)
         self.update()
+
+    def _lit(self) -> set[int]:
+        assert self.tree
+        return self.tree.path(self.selected)
 
     def _card_width(self, node: Any, room: float) -> float:
         """0 for no card. A name may be shortened to fit, but a leaf's number may not."""
@@ -141,23 +149,26 @@ class TreeView(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.tree is None:
             return
-        lit = self.tree.path(self.selected)
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            for index in self.marks:
-                if index:
-                    self._paint_branch(painter, self.tree, index, index in lit)
-            painter.setPen(Qt.PenStyle.NoPen)
-            for index, wedge in self._stubs.items():
-                painter.setBrush(self._tint(self.tree.nodes[index], "branch", 0, 0.7))
-                painter.drawConvexPolygon(wedge)
-            for index, mark in self.marks.items():
-                self._paint_node(painter, self.tree.nodes[index], mark, index in lit)
+            self._paint(painter, self.tree)
+
+    def _paint(self, painter: QPainter, tree: TreeLayout) -> None:
+        lit = self._lit()
+        for index in self.marks:
+            if index:
+                self._paint_branch(painter, tree, index, index in lit)
+        painter.setPen(Qt.PenStyle.NoPen)
+        for index, wedge in self._stubs.items():
+            painter.setBrush(self._tint(tree.nodes[index], "branch", 0, 0.7))
+            painter.drawConvexPolygon(wedge)
+        for index, mark in self.marks.items():
+            self._paint_node(painter, tree.nodes[index], mark, index in lit)
 
     def _paint_branch(self, painter: QPainter, tree: TreeLayout, index: int, lit: bool) -> None:
         node, parent = tree.nodes[index], tree.nodes[tree.parent[index] or 0]
         scale = min(WIDEST_BRANCH * self.zoom**0.5, 44) / max(tree.nodes[0].rows, 1)
-        half = max(node.rows * scale, 1.2) / 2
+        half = max(node.rows * scale, 2.4 if lit else 1.2) / 2
         side = -1 if index == parent.left else 1
         above, below = self.marks[parent.index], self.marks[index]
         x0, y0 = above.center().x() + side * (parent.rows - node.rows) * scale / 2, above.bottom()
@@ -239,7 +250,10 @@ class TreeView(QWidget):
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         moved = (event.position() - self._pressed_at).manhattanLength()
         if event.button() == Qt.MouseButton.LeftButton and moved < QApplication.startDragDistance():
-            self.node_picked.emit(self.node_at(event.position()))
+            self._click(event.position())
+
+    def _click(self, position: QPointF) -> None:
+        self.node_picked.emit(self.node_at(position))
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         self.zoom_by(ZOOM_STEP**2, event.position())

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter
 
@@ -24,7 +25,7 @@ class WorkingChart(PaintedChart):
     def __init__(self) -> None:
         super().__init__("Node")
         self.blocks: list[Block] = []
-        self._sums: list[str] = []
+        self._parts: dict[str, Any] = {}
 
     @property
     def words(self) -> str:
@@ -32,15 +33,16 @@ class WorkingChart(PaintedChart):
 
     def show_node(self, tree: "Tree", node: "Node", found: "Inspection | None", unit: str) -> None:
         """Without an inspection, it shows what the nodes store."""
-        parts = [node] if node.left is None or node.right is None else [tree.nodes[node.left], tree.nodes[node.right], node]
+        parts: list[Any] = (
+            [node]
+            if node.left is None or node.right is None
+            else [tree.nodes[node.left], tree.nodes[node.right], node]
+        )
         if found and found.chosen:
             parts = [found.chosen.left, found.chosen.right, found.whole]
         elif found:
             parts = [found.leaf]
-        self._sums = [
-            f"{name}: G = {text.number(part.G, 8)}, H = {text.number(part.H, 8)}"
-            for name, part in zip(["Leaf"] if node.is_leaf else ["Yes", "No", "Both"], parts, strict=True)
-        ]
+        self._parts = dict(zip(["Leaf"] if node.is_leaf else ["Yes", "No", "Both"], parts, strict=True))
         where = f"Tree {tree.round:,}, depth {node.depth} · {text.count(node.rows, 'row')}"
         if node.is_leaf:
             self.blocks = _leaf(tree, node, found, unit)
@@ -55,18 +57,26 @@ class WorkingChart(PaintedChart):
         while True:
             width = self.body.width() / scale
             heights = [block.height(width) for block in self.blocks]
-            spare = self.body.height() / scale - sum(heights) - GAP * (len(heights) - 1)
+            spare = self.body.height() / scale - 2 - sum(heights) - GAP * (len(heights) - 1)
             if spare >= 0 or scale < 0.5:
                 break
             scale *= 0.97
         painter.scale(scale, scale)
-        top = 0.0
+        top = 2.0
         for block, height in zip(self.blocks, heights, strict=True):
             block.paint(painter, QRectF(0, top, width, height))
             top += height + GAP + min(max(spare, 0) / len(heights), GAP)
 
     def tip(self, position: QPointF) -> Sequence[str]:
-        return ["G and H are the sums of the loss's first and second derivatives.", *self._sums]
+        sums = (
+            f"{name}: G = {text.number(part.G, 8)}, H = {text.number(part.H, 8)}"
+            for name, part in self._parts.items()
+        )
+        return ["G and H sum the loss's first and second derivatives.", *sums]
+
+    def table(self) -> pd.DataFrame:
+        rows = [(name, part.rows, part.G, part.H, part.weight) for name, part in self._parts.items()]
+        return pd.DataFrame(rows, columns=["side", "rows", "G", "H", "weight"])
 
 
 def _number(value: float) -> str:
@@ -80,7 +90,9 @@ def _factor(value: float) -> str:
 
 
 def _gain_line(start: str, terms: Sequence[Term], cost: str, color: str = "text") -> list[Term]:
-    half, opening, plus, minus, closing, end = (Term(each, color=color) for each in ("½", "[", "+", "−", "]", f"− {cost}"))
+    half, opening, plus, minus, closing, end = (
+        Term(each, color=color) for each in ("½", "[", "+", "−", "]", cost and f"− {cost}")
+    )
     return [Term(start, color=color), half, opening, terms[0], plus, terms[1], minus, terms[2], closing, end]
 
 
@@ -88,26 +100,32 @@ def _result(value: float) -> Term:
     return Term(f"= {_number(value)}", color="accent_text", bold=True, size=14)
 
 
-def _gain(sides: Sequence[Any], penalties: Any, gain: float, is_plain: bool, has_scores: bool) -> Equations:
-    """The sides are yes, no and both. `penalties` has λ and γ."""
+def _gain(sides: Sequence[Any], penalty: float, cost: float | None, gain: float, is_plain: bool) -> Equations:
+    """The sides are yes, no and both. The cost is None where γ is taken from a whole level instead."""
+    has_scores = hasattr(sides[0], "score")  # nodes store none
     names = [
         Term(f"{name} · {side.rows:,}", color="faint", size=10)
         for name, side in zip(("yes", "no", "both"), sides, strict=True)
     ]
-    gamma, reg_lambda = _number(penalties.gamma), _number(penalties.reg_lambda)
+    symbol, gamma = ("", "") if cost is None else ("γ", _number(cost))
+    reg_lambda = _number(penalty)
     lines: list[Sequence[Term | str]] = [["", "", "", names[0], "", names[1], "", names[2]]]
     if is_plain:
         symbols = [Term(f"G{side}²", f"H{side} + λ", "muted") for side in SIDES]
-        lines.append(_gain_line("Gain =", symbols, "γ", "muted"))
+        lines.append(_gain_line("Gain =", symbols, symbol, "muted"))
         lines.append(
-            _gain_line("=", [Term(f"{_factor(s.G)}²", f"{_number(s.H)} + {reg_lambda}") for s in sides], gamma)
+            _gain_line(
+                "=", [Term(f"{_factor(s.G)}²", f"{_number(s.H)} + {reg_lambda}") for s in sides], gamma
+            )
         )
     else:
-        for symbol, name in (("G", "G"), ("H", "H"), ("w", "weight")):
+        for letter, name in (("G", "G"), ("H", "H"), ("w", "weight")):
             yes, no, both = (Term(_number(getattr(side, name)), size=12) for side in sides)
-            lines.append([Term(symbol, color="muted"), "", "", yes, "", no, "", both])
+            lines.append([Term(letter, color="muted"), "", "", yes, "", no, "", both])
         if has_scores:
-            lines.append(_gain_line("Gain =", [Term(f"S{side}", color="muted") for side in SIDES], "γ", "muted"))
+            lines.append(
+                _gain_line("Gain =", [Term(f"S{side}", color="muted") for side in SIDES], symbol, "muted")
+            )
     if has_scores:
         lines.append(_gain_line("=", [Term(_factor(side.score)) for side in sides], gamma))
     elif not is_plain:
@@ -128,19 +146,25 @@ def _split(found: "Inspection") -> list[Block]:
     chosen, settings = found.chosen, found.settings
     assert chosen
     sides = (chosen.left, chosen.right, found.whole)
-    blocks: list[Block] = [_gain(sides, settings, chosen.node_gain, found.is_plain, has_scores=True)]
-    criterion = found.criterion
+    cost = None if found.is_symmetric else settings.gamma
+    blocks: list[Block] = [_gain(sides, settings.reg_lambda, cost, chosen.node_gain, found.is_plain)]
+    criterion = f"Chosen by {found.criterion[0].lower()}{found.criterion[1:]}"
     if not found.is_plain:
         criterion += f" S = −2(Gw + α|w|) − (H + λ)w², with {_limits(found)}."
     if found.is_symmetric:
-        criterion += f" The level gains {_number(chosen.gain)}."
+        criterion += f" The level gains {_number(chosen.gain)}{' after γ' * bool(settings.gamma)}."
+        criterion += " Here it breaks a limit or gains nothing, so it counts as 0." * (not chosen.node_gain)
     blocks.append(Note(criterion))
     if (held := found.validation_gain) is not None:
-        before = " before γ" * bool(settings.gamma)
+        before = " before γ" * bool(cost)
         blocks.append(
             Bars(
-                (f"Training gain{before}", chosen.node_gain + settings.gamma, "train"),
-                (f"On {text.count(found.validation_rows, 'validation row')}", held, "validation" if held >= 0 else "danger"),
+                (f"Training gain{before}", chosen.node_gain + (cost or 0), "train"),
+                (
+                    f"On {text.count(found.validation_rows, 'validation row')}",
+                    held,
+                    "validation" if held >= 0 else "danger",
+                ),
             )
         )
         if held < 0:
@@ -154,26 +178,46 @@ def _stored_split(tree: "Tree", node: "Node", sides: Sequence["Node"]) -> list[B
     holds = math.isclose((yes + no - both) / 2, node.gain + tree.gamma, rel_tol=1e-6)
     note = "These are the sums that the nodes store."
     note += " A penalty, a bound or the method's own criterion entered this gain." * (not holds)
-    return [_gain(sides, tree, node.gain, holds, has_scores=False), Note(note)]
+    return [_gain(sides, tree.reg_lambda, tree.gamma, node.gain, holds), Note(note)]
 
 
 def _leaf(tree: "Tree", node: "Node", found: "Inspection | None", unit: str) -> list[Block]:
     sums = found.leaf if found else node
-    is_newton = found.leaf_is_newton if found else math.isclose(node.weight * (node.H + tree.reg_lambda), -node.G, rel_tol=1e-6)
+    is_newton = (
+        found.leaf_is_newton
+        if found
+        else math.isclose(node.weight * (node.H + tree.reg_lambda), -node.G, rel_tol=1e-6)
+    )
     weight: list[Term | str] = ["weight", "=", Term(_number(node.weight), bold=True)]
     if is_newton:
         numbers = Term(f"−{_factor(sums.G)}", f"{_number(sums.H)} + {_number(tree.reg_lambda)}")
         weight = ["weight", "=", Term("−G", "H + λ", "muted"), "=", numbers, f"= {_number(node.weight)}"]
     product = f"{_number(tree.learning_rate)} × {_factor(node.weight)}"
-    value: list[Term | str] = ["value", "=", Term("η × weight", color="muted"), "=", product, _result(node.value)]
+    value: list[Term | str] = [
+        "value",
+        "=",
+        Term("η × weight", color="muted"),
+        "=",
+        product,
+        _result(node.value),
+    ]
     verb = "raises" if node.value > 0 else "lowers"
     meaning = f"For each row here, it {verb} the {unit} by {_number(abs(node.value))}."
     if found and not is_newton:
         meaning += f" {found.leaf_rule}"
     elif not is_newton:
-        meaning += f" The node stores G = {_number(node.G)} and H = {_number(node.H)}; its weight is not −G/(H + λ)."
-    blocks: list[Block] = [Equations(weight, value), Note(meaning), Note("Why did it stop?", "text", bold=True)]
-    blocks.append(Note(found.verdict if found else node.stop_reason, "text"))
+        meaning += (
+            f" The node stores G = {_number(node.G)} and H = {_number(node.H)}; its weight is not −G/(H + λ)."
+        )
+    blocks: list[Block] = [
+        Equations(weight, value),
+        Note(meaning),
+        Note("Why did it stop?", "text", bold=True),
+    ]
+    verdict = found.verdict if found else node.stop_reason
+    if found and isinstance(limit := getattr(found.settings, found.rejected_by, None), int | float):
+        verdict += f" Here {found.rejected_by} = {_number(limit)}."
+    blocks.append(Note(verdict, "text"))
     if found and found.ghost:
         blocks += _ghost(found, found.ghost)
     return blocks
@@ -182,5 +226,10 @@ def _leaf(tree: "Tree", node: "Node", found: "Inspection | None", unit: str) -> 
 def _ghost(found: "Inspection", ghost: "SplitOption") -> list[Block]:
     scores = [Term(_factor(side.score)) for side in (ghost.left, ghost.right, found.whole)]
     line = [*_gain_line("Gain =", scores, _number(found.settings.gamma)), _result(ghost.node_gain)]
-    yes, no = (f"{text.count(side.rows, 'row')} (H = {_number(side.H)})" for side in (ghost.left, ghost.right))
-    return [Note(f"The ghost, {ghost.rule}, would part it into {yes} and {no}."), Equations(line)]
+    yes, no = (
+        f"{text.count(side.rows, 'row')} (H = {_number(side.H)})" for side in (ghost.left, ghost.right)
+    )
+    words = f"The ghost, {ghost.rule}, would part it into {yes} and {no}."
+    if found.is_symmetric:
+        return [Note(f"{words} Over the whole level it would gain {_number(ghost.gain)}.")]
+    return [Note(words), Equations(line)]

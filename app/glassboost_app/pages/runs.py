@@ -1,0 +1,162 @@
+"""Every run side by side: curves, scores and settings. Continue one, fork it or delete it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QMessageBox
+
+from glassboost.losses import METRICS
+from glassboost_app import text
+from glassboost_app.pages.page import SIDEBAR_WIDTH, Page
+from glassboost_app.panels.branching import BranchPanel
+from glassboost_app.panels.run_table import RunTable, color_of
+from glassboost_app.plots.run_curves import RunCurve, RunCurvesChart
+from glassboost_app.state.follower import Follower
+from glassboost_app.state.run import RunState
+from glassboost_app.widgets.basics import Button, Label, column, frame, row, scrolling
+
+
+class RunsPage(Page):
+    title = "Runs"
+
+    def build(self) -> Iterator[None]:
+        project, selection = self.project, self.project.selection
+        self.branching = BranchPanel(project)
+        sidebar = scrolling(column(self.branching, None, margins=14), "sidebar")
+        sidebar.setFixedWidth(SIDEBAR_WIDTH)
+        self.setLayout(layout := row(sidebar, spacing=0))
+        yield from self.branching.build()
+        self.curves = RunCurvesChart()
+        yield
+        self.table, self.differences = RunTable(self), Label(role="caption")
+        self.delete = Button("Delete", "Delete the selected run (Del)", self._ask_to_delete, role="link")
+        heading = row(
+            Label("Runs", "title"),
+            self.differences,
+            self.delete,
+            spacing=12,
+            margins=(10, 0, 10, 0),
+            grow=self.differences,
+        )
+        card = frame(column(heading, self.table, spacing=0, margins=(4, 8, 4, 6)), "card")
+        layout.addLayout(main := column(self.curves, card, spacing=12, margins=12), 1)
+        main.setStretch(0, 5)
+        main.setStretch(1, 3)
+
+        self._measure = "validation_loss"
+        self._pace = Follower(project.jobs, self)
+        self._pace.changed.connect(self._draw)
+        self.curves.round_picked.connect(selection.select_round)
+        self.curves.measure.chosen.connect(self._choose_measure)
+        self.table.run_picked.connect(selection.select_run)
+        self.table.toggled.connect(self._draw)
+        QShortcut(
+            QKeySequence.StandardKey.Delete,
+            self.table,
+            self.delete.click,
+            context=Qt.ShortcutContext.WidgetShortcut,
+        )
+        self.watch(self._notice, selection.changed, project.runs.changed)
+        yield
+
+    def _notice(self) -> None:
+        """Training reports more often than is worth drawing."""
+        if self.project.selection.is_live and self.table.grid.selected is self.project.selection.run:
+            self._pace.request(lambda: None, paced=True)
+        else:
+            self._draw()
+
+    def _choose_measure(self, measure: str) -> None:
+        self._measure = measure
+        self._draw()
+
+    def _draw(self) -> None:
+        selection, runs, grid = self.project.selection, self.project.runs.all, self.table.grid
+        self.branching.branch.start_from(selection.run, selection.round)
+        self.table.show_runs(runs, selection.run)
+        self.delete.setEnabled(selection.run is not None)
+        if len(runs) < 2:
+            self.differences.setText(
+                "Each run that you train or fork is listed here, with its scores and settings."
+            )
+        elif grid.differing:
+            marked = f" Values unlike those of {selection.run.name} are marked." if selection.run else ""
+            self.differences.setText(f"They differ in {text.count(len(grid.differing), 'setting')}.{marked}")
+        else:
+            self.differences.setText("Their settings are the same.")
+        self._draw_curves()
+
+    def _draw_curves(self) -> None:
+        selected = self.project.selection.run
+        self.curves.measure.setEnabled(bool(selected and selected.model))
+        if not (selected and selected.model):
+            message = (
+                "Select a run below."
+                if self.project.runs.all
+                else "Press Train. Each run's curve appears here."
+            )
+            return self.curves.show_message("Getting ready…" if selected else message)
+        history, loss = selected.model.history, selected.model.loss.label
+        labels = {
+            "validation_loss": "Validation loss",
+            "validation_score": f"Validation {METRICS[history.metric].label}",
+            "train_loss": "Training loss",
+        }
+        labels = {name: label for name, label in labels.items() if getattr(history, name) is not None}
+        measure = self._measure if self._measure in labels else "train_loss"
+        self.curves.measure.offer(labels.items(), measure)
+        ticked = [run for run in self.project.runs.all if run.model and run not in self.table.grid.hidden]
+        curves = [
+            RunCurve(
+                run.name,
+                color_of(run),
+                getattr(run.model.history, measure),
+                run.best_round,
+                run.origin and run.origin[1],
+                run is selected,
+            )
+            for run in ticked
+            if run.model and _are_comparable(run, selected, measure)
+        ]
+        if not curves:
+            return self.curves.show_message("Tick a run below to see its curve.")
+        rows = (
+            (history.train_rows, "training row")
+            if measure == "train_loss"
+            else (history.validation_rows, "validation row")
+        )
+        what = METRICS[history.metric].label if measure == "validation_score" else loss
+        caption = f"{what} by round, on {text.count(*rows)}"
+        caption += " · a ring marks the best round" * bool(selected.best_round)
+        if others := len(ticked) - len(curves):
+            caption += f" · not shown: {text.count(others, 'run')} with other rows or another measure"
+        self.curves.show_curves(curves, self.project.selection.round, caption)
+
+    def _ask_to_delete(self) -> None:
+        run = self.project.selection.run
+        assert run
+        box = QMessageBox(self)
+        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        box.setTextFormat(Qt.TextFormat.PlainText)
+        box.setWindowTitle("Delete the run")
+        box.setText(f"Delete {run.name}? Its forks, and any file that it was saved to, stay.")
+        box.addButton("Delete", QMessageBox.ButtonRole.AcceptRole)
+        box.setDefaultButton(box.addButton("Keep", QMessageBox.ButtonRole.RejectRole))
+        box.accepted.connect(partial(self.project.runs.discard, run))
+        box.open()
+
+
+def _are_comparable(first: RunState, second: RunState, measure: str) -> bool:
+    """Curves belong on one axis only if they measure the same thing on the same rows."""
+
+    def traits(run: RunState) -> object:
+        assert run.model
+        model, history = run.model, run.model.history
+        what = history.metric if measure == "validation_score" else (model.loss.name, model.loss.parameter)
+        return what, getattr(history, measure) is None, model.recipe, replace(model.task.roles, ignored=())
+
+    names = {run.plan.table.name for run in (first, second) if run.plan}
+    return len(names) < 2 and traits(first) == traits(second)

@@ -1,0 +1,77 @@
+"""Continue the selected run, or fork it from the selected round."""
+
+from collections.abc import Iterator
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDoubleSpinBox, QFrame
+
+import glassboost as gb
+from glassboost.settings import FIXED_IN_FORK, SETTINGS, check_settings
+from glassboost_app.panels.settings_form import SettingsForm
+from glassboost_app.state.branch import MORE_ROUNDS, Branch
+from glassboost_app.state.project import Project
+from glassboost_app.widgets.basics import Button, Field, Label, column, describe, extend, row
+
+
+class BranchPanel(QFrame):
+    def __init__(self, project: Project) -> None:
+        super().__init__()
+        self._project = project
+        self.branch = Branch(project.jobs, self)
+        self.more = QDoubleSpinBox(minimum=1, maximum=SETTINGS["n_estimators"].high, decimals=0)
+        self.more.setMinimumWidth(50)
+        self.more.setValue(MORE_ROUNDS)
+        self.more.setAlignment(Qt.AlignmentFlag.AlignRight)
+        self.more.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
+        describe(self.more, "More rounds", "How many rounds to add, with no early stopping")
+        self.extend = Button("Continue", "Add these rounds to the run", self._continue)
+        self.fork = Button("Fork", "", self._fork, role="primary")
+        self._continuing, self._forking = Label(role="section"), Label(role="section")
+        self.about = Label(role="caption", wrap=True)
+        self.settings = SettingsForm(self.branch, project.problem.emit, without={*FIXED_IN_FORK, "preset"})
+        self.branch.changed.connect(self._show)
+
+    def build(self) -> Iterator[None]:
+        self.setLayout(layout := column())
+        extend(layout, self._continuing, Field("More rounds", self.more, self.extend), 10)
+        extend(layout, self._forking, self.about, row(self.fork), 4, self.settings)
+        yield from self.settings.build()
+
+    def _show(self) -> None:
+        run, round, chosen = self.branch.run, self.branch.round, self.branch.chosen
+        name = run.name.upper() if run and chosen else "A RUN"
+        self._continuing.setText(f"CONTINUE {name}")
+        self._forking.setText(f"FORK {name}")
+        self.setEnabled(chosen is not None)
+        self.extend.setEnabled(bool(run and run.settled and not run.is_open))
+        self.fork.relabel(
+            f"Fork from round {round:,}" if chosen else "Fork", "Start a new run from this round"
+        )
+        if chosen:
+            about = "A new run keeps the trees up to the slider's round, then trains on with these settings."
+        elif run and not run.plan:
+            about = "A model from a file has no rows to train on, so it cannot be continued or forked here."
+        else:
+            about = "Train a run first. A fork keeps its first trees, then trains on with other settings."
+        self.about.setText(about)
+        self.settings.refresh()
+
+    def _continue(self) -> None:
+        assert self.branch.run
+        self.more.interpretText()
+        self._project.began.emit()
+        self._project.runs.extend(self.branch.run, int(self.more.value()))
+
+    def _fork(self) -> None:
+        run, round, chosen = self.branch.run, self.branch.round, self.branch.chosen
+        assert run and chosen
+        try:
+            changes = {"n_estimators": chosen.n_estimators} | check_settings(self.branch.given)
+        except gb.SettingError as error:
+            return self._project.problem.emit(str(error))
+        if changes["n_estimators"] <= round:
+            return self._project.problem.emit(
+                f"Rounds counts the {round:,} that the fork keeps, so it must be more than that."
+            )
+        self._project.began.emit()
+        self._project.runs.fork(run, round, changes)

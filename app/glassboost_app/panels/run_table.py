@@ -1,0 +1,191 @@
+"""Every run with its scores and settings. The settings that differ come first."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from PySide6.QtCore import QModelIndex, QObject, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
+from PySide6.QtWidgets import QTableView
+
+from glassboost.losses import METRICS
+from glassboost.settings import SETTINGS
+from glassboost_app import text
+from glassboost_app.panels.settings_form import SPELLINGS
+from glassboost_app.state.run import RunState
+from glassboost_app.theme import theme
+from glassboost_app.widgets import ink
+from glassboost_app.widgets.tables import Grid, GridView
+
+COLORS = 6  # run1 to run6 in the themes
+TICK = 28  # the width of the box before a run's name
+
+
+def color_of(run: RunState) -> str:
+    return f"run{(run.number - 1) % COLORS + 1}"
+
+
+class RunGrid(Grid):
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.runs: Sequence[RunState] = ()
+        self.selected: RunState | None = None
+        self.hidden: set[RunState] = set()  # left out of the chart
+        self.differing: list[str] = []  # the names of settings
+        self._cells: list[list[str]] = []
+        self._settings: dict[int, str] = {}  # by column
+
+    def show_runs(self, runs: Sequence[RunState], selected: RunState | None) -> bool:
+        """Returns whether the table has a new shape."""
+        self.hidden.intersection_update(runs)
+        facts = [_facts(run) for run in runs]
+        known = [vars(run.model.settings) for run in runs if run.model]
+        self.differing = [name for name in SETTINGS if any(each[name] != known[0][name] for each in known)]
+        same = sorted(
+            (name for name in SETTINGS if name not in self.differing),
+            key=lambda name: not SETTINGS[name].basic,
+        )
+        leading = list(facts[0]) if facts else []
+        if len({each["Data"] for each in facts}) == 1:
+            leading.remove("Data")
+        names = self.differing + same
+        headings = leading + [f"{SETTINGS[name].label} {SETTINGS[name].symbol}".strip() for name in names]
+        is_new = (headings, list(runs)) != (self.headings, self.runs)
+        if is_new:
+            self.beginResetModel()
+        self.runs, self.selected, self.headings, self.rows = list(runs), selected, headings, len(runs)
+        self._settings = dict(enumerate(names, len(leading)))
+        self._cells = [
+            [each[name] for name in leading] + [_spell(run, name) for name in names]
+            for run, each in zip(runs, facts, strict=True)
+        ]
+        if is_new:
+            self.endResetModel()
+        return is_new
+
+    def words(self, row: int, column: int) -> str:
+        return self._cells[row][column]
+
+    def stands_out(self, row: int, column: int) -> bool:
+        """A setting that is not as in the selected run."""
+        if column not in self._settings or self.selected not in self.runs:
+            return False
+        return self.words(row, column) != self.words(self.runs.index(self.selected), column)
+
+    def tip(self, row: int, column: int) -> list[str]:
+        if column == 0:
+            return [self.words(row, 0), "Its box shows or hides its curve."]
+        help = SETTINGS[self._settings[column]].help if column in self._settings else ""
+        return [f"{self.headings[column]}: {self.words(row, column)}", help]
+
+    def paint_cell(self, painter: QPainter, area: QRectF, row: int, column: int) -> None:
+        run, words = self.runs[row], self.words(row, column)
+        if column == 0:
+            box, color = (
+                ink.around(QPointF(area.left() + 7, area.center().y()), 13, 13),
+                theme.color(color_of(run)),
+            )
+            ink.box(painter, box, theme.color("surface") if run in self.hidden else color, 3.5, color)
+            if run not in self.hidden:
+                theme.icon("check", "white").paint(painter, box.toRect())
+            return ink.write(painter, area.adjusted(TICK - 6, 0, 0, 0), words, "text", 12, bold=True)
+        if self.stands_out(row, column):
+            pill = QRectF(
+                area.left() - 6,
+                area.center().y() - 10,
+                min(ink.width_of(words, 12, True), area.width()) + 12,
+                20,
+            )
+            ink.box(painter, pill, theme.blend("surface", "warning", 0.16), 6)
+            return ink.write(painter, area, words, "warning", 12, bold=True)
+        is_shared = column in self._settings and self._settings[column] not in self.differing
+        ink.write(painter, area, words, "faint" if is_shared else "text", 12)
+
+
+class RunTable(GridView):
+    grid: RunGrid
+    run_picked = Signal(object)
+    toggled = Signal()
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(RunGrid(parent), "Runs", 30)
+        self.verticalHeader().hide()
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setAutoScroll(False)
+        self._is_filling = False
+        self.selectionModel().currentRowChanged.connect(self._pick)
+
+    def show_runs(self, runs: Sequence[RunState], selected: RunState | None) -> None:
+        self._is_filling = True
+        is_new = self.grid.show_runs(runs, selected)
+        if selected in runs and (is_new or self.currentIndex().row() != runs.index(selected)):
+            self.setCurrentIndex(place := self.grid.index(runs.index(selected), 0))
+            across = self.horizontalScrollBar().value()
+            self.scrollTo(place)
+            self.horizontalScrollBar().setValue(across)
+        self._is_filling = False
+        for column, heading in enumerate(self.grid.headings):
+            longest = max((self.grid.words(row, column) for row in range(len(runs))), key=len, default="")
+            wanted = max(
+                ink.width_of(heading, 12, True), ink.width_of(longest, 12, True) + TICK * (not column)
+            )
+            if (wanted := round(min(wanted, 220)) + 24) > self.columnWidth(column) or is_new:
+                self.setColumnWidth(column, wanted)
+        self.viewport().update()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        index = self.indexAt(event.position().toPoint())
+        cell = self.visualRect(index)
+        if index.column() == 0 and event.position().x() < cell.left() + TICK:
+            return self._toggle(index)
+        super().mousePressEvent(event)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.mousePressEvent(event)
+
+    def _pick(self, index: QModelIndex) -> None:
+        if index.isValid() and not self._is_filling:
+            self.run_picked.emit(self.grid.runs[index.row()])
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Space and self.currentIndex().isValid():
+            return self._toggle(self.currentIndex())
+        super().keyPressEvent(event)
+
+    def _toggle(self, index: QModelIndex) -> None:
+        self.grid.hidden ^= {self.grid.runs[index.row()]}
+        self.toggled.emit()
+
+
+def _facts(run: RunState) -> dict[str, str]:
+    """Scores are of the best round or, without validation rows, of the last."""
+    model, round = run.model, run.best_round or run.rounds
+    facts = dict.fromkeys(
+        ("Run", "Data", "Status", "Rounds", "Best", "Training loss", "Validation loss", "Score"), "–"
+    )
+    origin = f" · from {run.origin[0]} at {run.origin[1]:,}" if run.origin else ""
+    facts |= {"Run": run.name, "Status": run.status.value + origin}
+    if run.plan:
+        facts["Data"] = f"{run.plan.target} in {run.plan.table.name}"
+    if model:
+        history = model.history
+        facts |= {"Rounds": f"{run.rounds:,}", "Training loss": text.number(history.train_loss[round])}
+        if not run.plan:
+            facts["Data"] = model.target
+        if history.validation_loss is not None:
+            facts |= {"Best": f"{round:,}", "Validation loss": text.number(history.validation_loss[round])}
+        if history.validation_score is not None:
+            facts["Score"] = f"{METRICS[history.metric].label} {text.number(history.validation_score[round])}"
+    return facts
+
+
+def _spell(run: RunState, name: str) -> str:
+    if not run.model:
+        return ""
+    value: Any = run.model.loss.label if name == "loss" else getattr(run.model.settings, name)
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if isinstance(value, dict):
+        return ", ".join(f"{key}: {each:g}" for key, each in value.items()) or "none"
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    return "none" if value is None else SPELLINGS.get(str(value), str(value))

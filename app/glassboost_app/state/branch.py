@@ -1,0 +1,43 @@
+"""The settings for a fork of a run."""
+
+from dataclasses import replace
+
+from PySide6.QtCore import QObject
+
+from glassboost.settings import Settings
+from glassboost_app.jobs import Jobs
+from glassboost_app.state.run import RunState
+from glassboost_app.state.setup import Setup
+
+MORE_ROUNDS = 100  # for a fork from a run's very end
+
+
+class Branch(Setup):
+    """Like the setup of a new run, but what the user leaves alone stays as it is in the parent."""
+
+    def __init__(self, jobs: Jobs, parent: QObject) -> None:
+        super().__init__(jobs, parent)
+        self.run: RunState | None = None
+        self.round = 0
+
+    @property
+    def given(self) -> dict[str, object]:
+        return self._typed
+
+    @property
+    def chosen(self) -> Settings | None:
+        if not (self.run and self.run.run and self.round):
+            return None
+        settings, total = self.run.run.settings, self.run.run.planned_rounds
+        return replace(settings, n_estimators=total if total > self.round else self.round + MORE_ROUNDS)
+
+    def start_from(self, run: RunState | None, round: int) -> None:
+        if run is not self.run:
+            self._typed = {}
+        self.run, self.round = run, round
+        if run and run.plan and run.plan is not self.plan:
+            self.use(run.plan)
+        self.changed.emit()
+
+    def _choose(self) -> None:
+        self.changed.emit()
