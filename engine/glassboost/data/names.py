@@ -12,6 +12,7 @@ import numpy as np
 from glassboost.errors import DataError
 
 _WHOLE = re.compile(r"(-?\d+)\.0+")
+_JOINTS = re.compile(r"(?<!\d) | (?!\d)|(?<=[^\W\d])\.$")  # a space between digits does count
 _BOOLEANS = {"true": "True", "false": "False", "TRUE": "True", "FALSE": "False"}
 
 
@@ -30,8 +31,8 @@ def tidy_name(name: str) -> str:
 
 
 def loose(name: str) -> str:
-    """What is left of a name when letter case and spacing do not count."""
-    return tidy_name(name).casefold()
+    """What is left of a name when case, spacing, underscores and a closing full stop do not count."""
+    return _JOINTS.sub("", tidy_name(unicodedata.normalize("NFKC", name).replace("_", " "))).casefold()
 
 
 def distinct_names(names: Iterable[Any]) -> list[str]:

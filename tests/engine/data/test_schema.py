@@ -138,6 +138,12 @@ def test_faults_are_named(features, message):
         schema.encode(features)
 
 
+def test_names_and_categories_match_loosely_but_signs_count():
+    schema = Schema.learn(table(home_town=["Old Town", "Old Town", "A"]))
+    other = table(**{"Home Town": ["old town.", "ＯldTown", "A-"]})
+    assert_array_equal(schema.encode(other)[0], [0, 0, -1])
+
+
 def test_one_column_does_not_stand_in_for_two():
     with pytest.raises(DataError, match="named 'a'"):
         Schema.learn(table(A=[1, 2], a=[3, 4])).encode(table(A=[1]))

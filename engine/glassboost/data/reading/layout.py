@@ -218,7 +218,9 @@ def _has_new_words(row: list[str], below: Pattern) -> bool:
 
 def _is_units(row: list[str], pattern: Pattern) -> bool:
     """A row under the header with no number in it, and words only above numbers: "kg", "%", "m2"."""
-    if pattern.fits(row) or pattern.familiar(row, times=2) or not pattern.misfits(row):
+    if pattern.fits(row) or pattern.familiar(row, times=2):
+        return False
+    if not pattern.misfits(row) and (set(row) != {"", "-"} or len(pattern.typed) == len(pattern.used)):
         return False
     words = [index for index, cell in enumerate(row[:_JUDGED]) if kind_of(cell) == "text"]
     if any(re.search(r"(^|\s)\d+([.,]\d+)?$", row[index]) for index in words):  # "about 12"

@@ -57,6 +57,7 @@ def test_spelling_changes_nothing(text):
         ("sep=;\n" + CLEAN.replace(",", ";"), "row 1, above"),
         ("Tree,Measures,Measures\n" + CLEAN, "row 1, above"),
         (HEADER + ",m,EUR\n" + ROWS, "row 2, below the header"),
+        (HEADER + ",-,-\n" + ROWS, "row 2, below the header"),
         (CLEAN.replace("fir", "\n,,\nfir"), "rows 4 to 5: empty"),
         (CLEAN.replace("fir", HEADER + "fir"), "row 4: the header again"),
         (CLEAN + "Total,74,25.5\n", "row 7: it holds totals"),
