@@ -9,6 +9,7 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QMessageBox
 
 from glassboost.losses import METRICS
+from glassboost.settings import SETTINGS
 from glassboost_app import text
 from glassboost_app.pages.page import SIDEBAR_WIDTH, Page
 from glassboost_app.panels.branching import BranchPanel
@@ -83,8 +84,9 @@ class RunsPage(Page):
                 "Each run that you train or fork is listed here, with its scores and settings."
             )
         elif grid.differing:
+            names = ", ".join(SETTINGS[name].label for name in grid.differing)
             marked = f" Values unlike those of {selection.run.name} are marked." if selection.run else ""
-            self.differences.setText(f"They differ in {text.count(len(grid.differing), 'setting')}.{marked}")
+            self.differences.setText(f"They differ in {names}.{marked}")
         else:
             self.differences.setText("Their settings are the same.")
         self._draw_curves()

@@ -188,8 +188,8 @@ class TreesPage(Page):
 
     def _draw_option(self, option: "SplitOption") -> None:
         found: Inspection = self.inspecting.result.found
-        self.rivals.show_options(found.options, found.chosen, option)
-        self.curve.show_option(option, found.is_symmetric)
+        self.rivals.show_options(found, option)
+        self.curve.show_option(option, found.is_symmetric, found.settings.gamma)
 
     def _draw_stored(self, shown: TreeShown) -> None:
         tree, run = shown.tree, self.project.selection.run

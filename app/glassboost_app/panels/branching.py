@@ -54,6 +54,7 @@ class BranchPanel(QFrame):
         else:
             about = "Train a run first. A fork keeps its first trees, then trains on with other settings."
         self.about.setText(about)
+        self.settings.setVisible(chosen is not None)
         self.settings.refresh()
 
     def _continue(self) -> None:

@@ -65,6 +65,9 @@ class RunGrid(Grid):
     def words(self, row: int, column: int) -> str:
         return self._cells[row][column]
 
+    def row_heading(self, row: int) -> str:
+        return self.words(row, 0)
+
     def stands_out(self, row: int, column: int) -> bool:
         """A setting that is not as in the selected run."""
         if column not in self._settings or self.selected not in self.runs:
@@ -108,7 +111,10 @@ class RunTable(GridView):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(RunGrid(parent), "Runs", 30)
-        self.verticalHeader().hide()
+        self.verticalHeader().hide()  # it names the runs once their first column has scrolled away
+        self.horizontalScrollBar().valueChanged.connect(
+            lambda across: self.verticalHeader().setVisible(across > 60)
+        )
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setAutoScroll(False)
         self._is_filling = False

@@ -1,5 +1,6 @@
 """The gain of every cut of one column, at one node."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -12,7 +13,7 @@ from PySide6.QtGui import QPainter
 
 from glassboost_app import text
 from glassboost_app.plots.chart import LegendItem
-from glassboost_app.plots.plot import AXIS_HEIGHT, Plot
+from glassboost_app.plots.plot import Plot
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
 
@@ -34,13 +35,17 @@ class GainCurveChart(Plot):
             for allowed in (True, False)
         }
 
-    def show_option(self, option: "SplitOption", is_level: bool) -> None:
+    def show_option(self, option: "SplitOption", is_level: bool, gamma: float) -> None:
+        """Bars rise from −γ, so that those which pay for their split cross zero."""
+        self._gamma = gamma
         self.option, self.curve = option, option.curve
         self._gains = np.where(np.isfinite(self.curve.gains), self.curve.gains, 0)
         allowed = self.curve.allowed
         self.best = int(np.where(allowed | (not allowed.any()), self._gains, -np.inf).argmax())
         order = "cuts in order" if self.curve.labels is None else "categories join the yes side in this order"
-        legend: list[LegendItem] = [("outline",), "not allowed"] if (self._gains[~allowed] > 0).any() else []
+        legend: list[LegendItem] = (
+            [("outline",), "not allowed"] if (self._gains[~allowed] > -gamma).any() else []
+        )
         title = "The level's gain against threshold" if is_level else ""
         self.present(f"{option.rule.subject} · {len(allowed):,} {order}", legend, title)
 
@@ -60,12 +65,13 @@ class GainCurveChart(Plot):
                 bars.setOpts(
                     x=(starts + widths / 2 - 0.5)[which],
                     width=widths[which] * (1 if cuts > MOST_APART else min(0.8, cuts / 8)),
-                    height=heights[which],
+                    y0=-self._gamma,
+                    height=heights[which] + self._gamma,
                     brush=theme.blend("surface", "accent", 0.5) if kind else theme.color("outline"),
                 )
-        low, high = min(heights.min(), 0), max(heights.max(), 0)
+        low, high = min(heights.min(), -self._gamma), max(heights.max(), 0)
         span = high - low or 1
-        left = max(ink.width_of(text.tick(value, span / 10)) for value in (low, high)) + 12
+        left = max(ink.width_of(text.number(value, 2)) for value in (low, high)) + 16
         self.frame_data((-0.5, cuts - 0.5), (low, high + 0.06 * span), QMarginsF(left, 16, 6, 0))
 
     def spell(self, cut: int) -> str:
@@ -81,24 +87,39 @@ class GainCurveChart(Plot):
         zero = round(self.to_pixels(0, 0).y()) - 0.5
         painter.setPen(theme.color("outline"))
         painter.drawLine(QLineF(area.left(), zero, area.right(), zero))
-        reached = -8.0
-        for cut in np.unique(np.linspace(0, cuts - 1, min(cuts, 24)).round().astype(int)).tolist():
-            words = self.spell(cut).removeprefix("mean target ").removeprefix("≤ ")
-            slot = max(area.width() / cuts - 10, 0)
-            width = min(ink.width_of(words), slot if slot > 36 else WIDEST_LABEL)
-            label = QRectF(self.to_pixels(cut).x() - width / 2, area.bottom() + 2, width, AXIS_HEIGHT - 2)
-            if label.left() >= reached + (8 if cuts <= 24 else 22) and label.right() <= self.canvas.width():
-                ink.write(painter, label, words, "faint", align=ink.CENTRE)
-                reached = label.right()
+        if self._gamma:
+            ink.write(
+                painter,
+                QRectF(area.left(), zero - 14, area.width(), 14),
+                f"γ = {text.number(self._gamma)} is paid",
+                "faint",
+                10,
+                ink.RIGHT if self.best < cuts / 2 else ink.LEFT,
+            )
+        self._label_cuts(painter)
         peak = self.to_pixels(self.best, self._gains[self.best])
         painter.setPen(theme.color("accent_text"))
-        painter.drawLine(QLineF(peak, QPointF(peak.x(), zero)))
+        painter.drawLine(QLineF(peak, self.to_pixels(self.best, -self._gamma)))
         ink.dot(painter, peak, 3.5, theme.color("accent_text"))
         words = f"{self.option.rule.test}: {text.number(self.option.gain, 3)}"
         tag = ink.around(peak - QPointF(0, 13), min(ink.width_of(words, bold=True), area.width() * 0.8), 14)
         tag.moveLeft(min(max(tag.left(), area.left()), area.right() - tag.width()))
         tag.moveTop(max(min(tag.top(), zero - 16), 0))
         ink.write(painter, tag, words, "accent_text", bold=True, cut=Qt.TextElideMode.ElideMiddle)
+
+    def _label_cuts(self, painter: QPainter) -> None:
+        area, cuts = self.area, len(self._gains)
+
+        def short(cut: int) -> str:
+            return self.spell(cut).removeprefix("mean target ").removeprefix("≤ ")
+
+        wanted = max(ink.width_of(short(cut)) for cut in range(0, cuts, max(cuts // 12, 1)))
+        pitch = area.width() / cuts
+        stride = 1 if pitch > 44 else math.ceil((min(wanted, WIDEST_LABEL) + 14) / pitch)
+        for cut in range(stride // 2, cuts, stride):
+            label = ink.around(QPointF(self.to_pixels(cut).x(), area.bottom() + 11), stride * pitch - 6, 16)
+            if label.center().x() + min(ink.width_of(short(cut)), label.width()) / 2 <= self.canvas.width():
+                ink.write(painter, label, short(cut), "faint", align=ink.CENTRE)
 
     def table(self) -> pd.DataFrame:
         curve = self.curve

@@ -8,12 +8,13 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QPainter, QWheelEvent
 
 from glassboost_app import text
+from glassboost_app.plots.chart import LegendItem
 from glassboost_app.plots.painted import PaintedChart
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
 
 if TYPE_CHECKING:
-    from glassboost.training.inspection import SplitOption
+    from glassboost.training.inspection import Inspection, SplitOption
 
 ROW = 21
 
@@ -27,12 +28,12 @@ class RivalsChart(PaintedChart):
         self._first = 0
         self.body.setCursor(Qt.CursorShape.PointingHandCursor)
 
-    def show_options(
-        self, options: Sequence["SplitOption"], chosen: "SplitOption | None", picked: "SplitOption"
-    ) -> None:
-        self._first *= options is self.options
-        self.options, self._chosen, self._picked = options, chosen, picked
-        self.present("", title="" if chosen else "Rejected splits")
+    def show_options(self, found: "Inspection", picked: "SplitOption") -> None:
+        self._first *= found.options is self.options
+        self.options, self._chosen, self._picked = found.options, found.chosen, picked
+        self._gamma = found.settings.gamma
+        legend: list[LegendItem] = ["a bar must pass the line to pay γ"] if self._gamma else []
+        self.present("", legend, "" if found.chosen else "Rejected splits")
 
     def redraw(self) -> None:
         capacity = max(self.body.height() // ROW, 1)
@@ -50,7 +51,7 @@ class RivalsChart(PaintedChart):
 
     def draw(self, painter: QPainter) -> None:
         left, right = self.body.width() * 0.56, self.body.width() - 56
-        largest = max(max(option.gain for option in self.options), 1e-300)
+        scale = (right - left) / (max(max(option.gain for option in self.options), 0) + self._gamma or 1)
         for place, option in enumerate(self.shown):
             band, is_chosen, barred = self.band(place), option is self._chosen, _barred(option)
             if option is self._picked:
@@ -63,7 +64,7 @@ class RivalsChart(PaintedChart):
             ink.write(painter, name, subject, color, 12, bold=is_chosen, cut=Qt.TextElideMode.ElideMiddle)
             rest = QRectF(name.right() + 4, band.top(), left - name.right() - 10, ROW)
             ink.write(painter, rest, test, "faint" if barred else "muted", 12)
-            bar = QRectF(left, band.top() + 6, max((right - left) * option.gain / largest, 1), ROW - 12)
+            bar = QRectF(left, band.top() + 6, max(scale * (option.gain + self._gamma), 1), ROW - 12)
             fill = theme.blend("surface", "accent", 1 if is_chosen else 0.5)
             if barred:
                 lane = QRectF(left, band.top(), right - left, ROW)
@@ -72,6 +73,9 @@ class RivalsChart(PaintedChart):
             else:
                 ink.box(painter, bar, fill)
             ink.write(painter, band.adjusted(0, 0, -5, 0), text.number(option.gain, 3), color, 12, ink.RIGHT)
+        if self._gamma:
+            line = QRectF(left + scale * self._gamma, 2, 1, ROW * len(self.shown) - 4)
+            painter.fillRect(line, theme.color("muted"))
 
     def option_at(self, position: QPointF) -> "SplitOption | None":
         place = int(position.y() // ROW)

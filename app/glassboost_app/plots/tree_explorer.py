@@ -9,8 +9,8 @@ from PySide6.QtCore import QPointF, Qt
 from glassboost_app import text
 from glassboost_app.plots.chart import LegendItem
 from glassboost_app.plots.tree import TreeChart
-from glassboost_app.plots.tree_folding import FoldingTreeView
 from glassboost_app.plots.tree_layout import TreeLayout
+from glassboost_app.plots.tree_path import PathTreeView
 from glassboost_app.widgets import ink
 from glassboost_app.widgets.basics import Button, Choice, Label
 
@@ -29,18 +29,17 @@ def folded_below(tree: "Tree", levels: int | None) -> frozenset[int]:
 
 
 class TreeExplorer(TreeChart):
-    view: FoldingTreeView
+    view: PathTreeView
 
     def __init__(self) -> None:
-        super().__init__(FoldingTreeView())
+        super().__init__(PathTreeView())
         self.levels: int | None = None  # how many levels of splits a new tree opens with
-        self.depth = Choice("Levels", "Fold the tree below a level", "Folded")
-        self.depth.setFixedWidth(100)
-        self.depth.chosen.connect(self._choose_levels)
-        self.isolate = Button(
-            "Only this path", "Fold everything off the lit path", self._isolate, role="link"
-        )
-        for place, item in enumerate((self.isolate, self.depth), 2):
+        self.level_choice = Choice("Levels", "Fold the tree below a level", "Folded")
+        self.level_choice.setFixedWidth(100)
+        self.level_choice.chosen.connect(self._choose_levels)
+        self.isolate = Button("", "", self._toggle_path, role="link")
+        self._wants_path = False
+        for place, item in enumerate((self.isolate, self.level_choice), 2):
             self.tools.insertWidget(place, item)
         self.tools.setSpacing(10)
         self.trail = Label(role="caption", wrap=True)
@@ -51,24 +50,27 @@ class TreeExplorer(TreeChart):
 
     def explore(self, tree: "Tree", layout: TreeLayout, title: str, unit: str, selected: int | None) -> None:
         view, self._tree = self.view, tree
-        view.set_tree(view.tree if view.tree and view.tree.nodes is tree.nodes else layout, selected)
+        if view.tree and view.tree.nodes is tree.nodes:
+            layout = view.tree  # as the user has folded it
+        else:
+            view.steps = []
+        view.set_tree(layout, selected)
+        self._show_path()
         size = (
             f"{text.count(layout.leaves[0], 'leaf', 'leaves')} from {text.count(tree.nodes[0].rows, 'row')}"
         )
-        legend: list[LegendItem] = [("down",), "lowers", ("up",), "raises", ("faint",), "missing's side"]
+        legend: list[LegendItem] = [("down",), "lowers", ("up",), "raises", ("faint",), "side for missing"]
         legend += [("danger",), "worse on validation"] if view.noisy else []
         self.present(
             f"{size}, in {unit} · structure score {text.number(tree.structure_score)}", legend, title
         )
-        self.isolate.setVisible(bool(self._end))
-        self.depth.show()
         self._show_levels()
         self._show_trail()
 
     def show_message(self, message: str) -> None:
         super().show_message(message)
         self.isolate.hide()
-        self.depth.hide()
+        self.level_choice.hide()
         self.trail.clear()
 
     @property
@@ -85,9 +87,10 @@ class TreeExplorer(TreeChart):
         ]
         start = "" if self.view.row_leaf is None else f"{self.view.row_name} →  "
         self.trail.setToolTip(text.tooltip(*steps))
-        room = 1.8 * self.trail.width()
+        unbroken = [step.replace(" ", "\N{NO-BREAK SPACE}") if len(step) < 40 else step for step in steps]
+        room = 1.7 * self.trail.width()
         for dropped in range(len(steps) + 1):
-            words = start + "  ›  ".join(["…"] * bool(dropped) + steps[dropped:])
+            words = start + "  ›  ".join(["…"] * bool(dropped) + unbroken[dropped:])
             if ink.width_of(words, 12) < room:
                 break
         self.trail.setText(words if steps else HINT)
@@ -95,15 +98,30 @@ class TreeExplorer(TreeChart):
     def _show_levels(self) -> None:
         assert self.view.tree
         is_as_chosen = self.view.tree.folded == folded_below(self._tree, self.levels)
-        self.depth.offer(LEVELS, self.levels if is_as_chosen else -1)
+        self.level_choice.offer(LEVELS, self.levels if is_as_chosen else -1)
 
     def _choose_levels(self, levels: int | None) -> None:
         self.levels = levels
         self.view.fold(folded_below(self._tree, levels))
         self.view.fit()
 
-    def _isolate(self) -> None:
-        self.view.fold_around(self._end or 0)
+    def _toggle_path(self) -> None:
+        self._wants_path = not self.view.steps
+        self._show_path()
+        self.view.fit()
+
+    def _show_path(self) -> None:
+        """A click on one of the path's own steps does not cut it short."""
+        view, end = self.view, self._end
+        assert view.tree
+        if not self._wants_path or end not in [*view.steps, None] or view.row_leaf is not None:
+            view.steps = sorted(view.tree.path(end)) if self._wants_path else []
+        if view.steps:
+            self.isolate.relabel("Whole tree", "Show the whole tree again")
+        else:
+            self.isolate.relabel("Only this path", "List the questions on the lit path")
+        self.isolate.setVisible(bool(view.steps or end))
+        self.level_choice.setVisible(not view.steps)
 
     def tip(self, position: QPointF) -> Sequence[str]:
         if self.view.tree and (index := self.view.handle_at(position)) is not None:

@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPen
 
-from glassboost_app import text
+from glassboost_app.plots import tree_ghost
 from glassboost_app.plots.tree_layout import CARD_HEIGHT, TreeLayout
-from glassboost_app.plots.tree_view import WIDEST_CARD, TreeView
+from glassboost_app.plots.tree_view import TreeView
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
 
@@ -16,12 +16,11 @@ if TYPE_CHECKING:
 
 HANDLE = 13
 READABLE = 120  # pixels of room for a card that is brought into view
-GHOST_DROP, GHOST_LEAF = 14, 58
 
 
 class FoldingTreeView(TreeView):
     refolded = Signal()
-    foot = GHOST_DROP + CARD_HEIGHT + 10
+    foot = tree_ghost.HEIGHT
 
     def __init__(self) -> None:
         super().__init__()
@@ -40,28 +39,8 @@ class FoldingTreeView(TreeView):
         self.refolded.emit()
 
     def toggle(self, index: int) -> None:
-        """Unfolding shows two more levels, and keeps the node in view."""
         assert self.tree
-        nodes, folded = self.tree.nodes, self.tree.folded ^ {index}
-        if index not in folded:
-            children = (nodes[nodes[index].left], nodes[nodes[index].right])
-            folded -= {child.index for child in children}
-            folded |= {
-                below
-                for child in children
-                if child.left
-                for below in (child.left, child.right)
-                if nodes[below].left
-            }
-        self.fold(folded)
-        self.bring_into_view(index)
-
-    def fold_around(self, index: int) -> None:
-        """Leave only the way to this node open."""
-        assert self.tree
-        path = self.tree.path(index)
-        self.fold(frozenset(node.index for node in self.tree.nodes if node.left and node.index not in path))
-        self.fit()
+        self.fold(self.tree.folded ^ {index})
         self.bring_into_view(index)
 
     def bring_into_view(self, index: int) -> None:
@@ -75,10 +54,8 @@ class FoldingTreeView(TreeView):
             self.zoom_by(1.2, self._place_of(index))
             if self.zoom == before:
                 break
-        place, inner = (
-            self._place_of(index),
-            QRectF(self.rect()).adjusted(READABLE, CARD_HEIGHT, -READABLE, -CARD_HEIGHT - self.foot),
-        )
+        place = self._place_of(index)
+        inner = QRectF(self.rect()).adjusted(READABLE, CARD_HEIGHT, -READABLE, -CARD_HEIGHT - self.foot)
         if not inner.contains(place):
             self._origin += inner.center() - place
         self.arrange()
@@ -122,16 +99,10 @@ class FoldingTreeView(TreeView):
             None,
         )
 
-    def _paint(self, painter: QPainter, tree: TreeLayout) -> None:
-        super()._paint(painter, tree)
+    def _paint_over(self, painter: QPainter, tree: TreeLayout) -> None:
         for index in self.noisy.intersection(self.marks):
             mark = self.marks[index]
-            ink.dot(
-                painter,
-                mark.topRight() + QPointF(-1, 1) * (index in self._cards),
-                4 if index in self._cards else 2,
-                theme.color("danger"),
-            )
+            ink.dot(painter, mark.topRight(), 4 if mark.height() else 2, theme.color("danger"))
         if self.selected in self.marks:
             ring = self.marks[self.selected].adjusted(-2, -2, 2, 2)
             painter.setPen(QPen(theme.color("accent_text"), 2))
@@ -145,23 +116,23 @@ class FoldingTreeView(TreeView):
                 painter, handle, f"+{tree.leaves[index]:,}" if is_folded else "−", "text", 10, ink.CENTRE
             )
         if self.ghost and self.selected in self.marks:
-            self._paint_ghost(painter, self.ghost, self.marks[self.selected])
-        if self.row_leaf in self.marks and not (self.ghost and self.row_leaf == self.selected):
-            mark = self.marks[self.row_leaf]
-            tag = self._kept_inside(
-                ink.around(
-                    QPointF(mark.center().x(), mark.bottom() + 14),
-                    ink.width_of(self.row_name, bold=True) + 14,
-                    18,
-                ),
-                mark,
+            tree_ghost.paint_ghost(
+                painter, self.ghost, self.rejected_by, self.marks[self.selected], self.width()
             )
+        end = max(tree.path(self.row_leaf).intersection(self.marks), default=None)
+        if (
+            end is not None
+            and (end == self.row_leaf or end in tree.folded)
+            and not (self.ghost and end == self.selected)
+        ):
+            width, drop = ink.width_of(self.row_name, bold=True) + 14, 14 if end in tree.folded else 6
+            tag = tree_ghost.hang(width, 18, self.marks[end], drop, self.width())
             ink.box(painter, tag, theme.color("accent_wash"), 9, theme.color("accent"))
             ink.write(painter, tag, self.row_name, "accent_text", align=ink.CENTRE, bold=True)
 
     def _paint_branch(self, painter: QPainter, tree: TreeLayout, index: int, lit: bool) -> None:
         """Off a row's path, branches recede."""
-        painter.setOpacity(1 if lit or self.row_leaf is None else 0.55)
+        painter.setOpacity(1 if lit or self.row_leaf is None else 0.7)
         super()._paint_branch(painter, tree, index, lit)
         painter.setOpacity(1)
 
@@ -174,61 +145,11 @@ class FoldingTreeView(TreeView):
             corner = mark.bottomLeft() if node.missing_left else mark.bottomRight()
             ink.dot(painter, corner + QPointF(5 if node.missing_left else -5, -5), 2, theme.color("faint"))
 
-    def _kept_inside(self, area: QRectF, mark: QRectF) -> QRectF:
-        """For what hangs from a mark: it stays whole for as long as the mark is in sight."""
-        if mark.right() > 0 and mark.left() < self.width():
-            area.moveLeft(min(max(area.left(), 1), self.width() - area.width() - 1))
-        return area
-
-    def _paint_ghost(self, painter: QPainter, ghost: "SplitOption", leaf: QRectF) -> None:
-        subject, test = ghost.rule.subject, ghost.rule.test
-        width = min(max(ink.width_of(subject, bold=True), ink.width_of(test), 40) + 18, WIDEST_CARD)
-        centre = QPointF(leaf.center().x(), leaf.bottom() + GHOST_DROP + CARD_HEIGHT / 2 - 1)
-        whole = self._kept_inside(ink.around(centre, width + 2 * (GHOST_LEAF + 14), CARD_HEIGHT), leaf)
-        card, dashes = (
-            ink.around(whole.center(), width, CARD_HEIGHT),
-            QPen(theme.color("accent_text"), 1, Qt.PenStyle.DashLine),
-        )
-        ink.box(painter, whole.adjusted(-4, -4, 4, 4), theme.color("surface", 0.88), 12)
-        painter.setPen(dashes)
-        painter.drawLine(QLineF(leaf.center().x(), leaf.bottom() + 2, card.center().x(), card.top()))
-        painter.setBrush(theme.color("surface"))
-        painter.drawRoundedRect(card, 5, 5)
-        ink.write(
-            painter,
-            card.adjusted(4, 3, -4, -18),
-            subject,
-            "muted",
-            align=ink.CENTRE,
-            bold=True,
-            cut=ink.MIDDLE,
-        )
-        ink.write(painter, card.adjusted(4, 17, -4, -4), test, "muted", align=ink.CENTRE)
-        reason = f"rejected by {'γ' if self.rejected_by == 'gamma' else self.rejected_by}"
-        label = self._kept_inside(
-            ink.around(QPointF(card.center().x(), card.bottom() + 9), ink.width_of(reason, 10) + 8, 14), leaf
-        )
-        ink.box(painter, label, theme.color("surface", 0.88))
-        ink.write(painter, label, reason, "accent_text", 10, ink.CENTRE)
-        for side, sums, edge in ((-1, ghost.left, card.left()), (1, ghost.right, card.right())):
-            pill = ink.around(QPointF(edge + side * (GHOST_LEAF / 2 + 14), card.bottom() - 9), GHOST_LEAF, 18)
-            painter.setPen(dashes)
-            painter.drawLine(QLineF(edge, card.top() + 8, pill.center().x(), pill.top()))
-            painter.setBrush(theme.blend("surface", "up" if sums.weight > 0 else "down", 0.1))
-            painter.drawRoundedRect(pill, 9, 9)
-            ink.write(
-                painter,
-                pill,
-                text.count(sums.rows, "row").removesuffix(" rows" * (sums.rows > 999)),
-                "muted",
-                10,
-                ink.CENTRE,
-            )
-
     def keyPressEvent(self, event: QKeyEvent) -> None:
         assert self.tree
-        node = self.tree.nodes[self.selected or 0]
-        larger = node.left and max(node.left, node.right, key=lambda child: self.tree.nodes[child].rows)
+        nodes = self.tree.nodes
+        node = nodes[self.selected or 0]
+        larger = node.left and (node.left if nodes[node.left].rows >= nodes[node.right].rows else node.right)
         moves: dict[int, int | None] = {
             Qt.Key.Key_Up: self.tree.parent[node.index],
             Qt.Key.Key_Down: larger,

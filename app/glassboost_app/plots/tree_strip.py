@@ -110,7 +110,7 @@ class TreeStrip(PaintedChart):
         for index, depth, x, above, is_end in strokes:
             strength = min(abs(weights[index]) / self._scale, 1) ** 0.45
             color = theme.blend("outline", "up" if weights[index] > 0 else "down", strength)
-            end = QPointF(x, area.top() + depth * step)
+            end = QPointF(x, area.top() + depth * step if len(strokes) > 1 else area.center().y())
             if index:
                 painter.setPen(
                     QPen(color, 0.8 + 3 * rows[index] / max(rows[0], 1), c=Qt.PenCapStyle.RoundCap)

@@ -151,9 +151,13 @@ class TreeView(QWidget):
             return
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            self._paint(painter, self.tree)
+            self._paint_tree(painter, self.tree)
+            self._paint_over(painter, self.tree)
 
-    def _paint(self, painter: QPainter, tree: TreeLayout) -> None:
+    def _paint_over(self, painter: QPainter, tree: TreeLayout) -> None:
+        """For marks that lie on top of the tree."""
+
+    def _paint_tree(self, painter: QPainter, tree: TreeLayout) -> None:
         lit = self._lit()
         for index in self.marks:
             if index:

@@ -8,6 +8,7 @@ import pandas as pd
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter
 
+from glassboost.settings import SETTINGS
 from glassboost_app import text
 from glassboost_app.plots.formula import Bars, Block, Equations, Note, Term
 from glassboost_app.plots.painted import PaintedChart
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from glassboost.training.inspection import Inspection, SplitOption
 
 WIDTH, GAP = 400, 6  # the sheet is laid out at this width, then scaled to the card
+LARGEST = 1.25
 SIDES = ("_L", "_R", "")
 TERM_COLUMNS = (3, 5, 7)
 
@@ -53,7 +55,7 @@ class WorkingChart(PaintedChart):
             self.present(f"{where} · {missing}", title=f"Split: {node.condition}")
 
     def draw(self, painter: QPainter) -> None:
-        scale = self.body.width() / WIDTH
+        scale = min(self.body.width() / WIDTH, LARGEST)
         while True:
             width = self.body.width() / scale
             heights = [block.height(width) for block in self.blocks]
@@ -83,8 +85,13 @@ def _number(value: float) -> str:
     return text.number(value, 4)
 
 
+def _operand(value: float) -> str:
+    """As it must be written after a sign."""
+    return f"({_number(value)})" if value < 0 else _number(value)
+
+
 def _factor(value: float) -> str:
-    """As it must be written before a square, or after a sign."""
+    """As it must be written before a square."""
     words = _number(value)
     return f"({words})" if value < 0 or "e" in words or words[-1].isalpha() else words
 
@@ -127,7 +134,7 @@ def _gain(sides: Sequence[Any], penalty: float, cost: float | None, gain: float,
                 _gain_line("Gain =", [Term(f"S{side}", color="muted") for side in SIDES], symbol, "muted")
             )
     if has_scores:
-        lines.append(_gain_line("=", [Term(_factor(side.score)) for side in sides], gamma))
+        lines.append(_gain_line("=", [Term(_operand(side.score)) for side in sides], gamma))
     elif not is_plain:
         lines.append(["Gain", *[""] * 7])
     lines[-1] = [*lines[-1], _result(gain)]
@@ -182,7 +189,7 @@ def _stored_split(tree: "Tree", node: "Node", sides: Sequence["Node"]) -> list[B
 
 
 def _leaf(tree: "Tree", node: "Node", found: "Inspection | None", unit: str) -> list[Block]:
-    sums = found.leaf if found else node
+    sums = (found and found.leaf) or node
     is_newton = (
         found.leaf_is_newton
         if found
@@ -190,9 +197,9 @@ def _leaf(tree: "Tree", node: "Node", found: "Inspection | None", unit: str) -> 
     )
     weight: list[Term | str] = ["weight", "=", Term(_number(node.weight), bold=True)]
     if is_newton:
-        numbers = Term(f"−{_factor(sums.G)}", f"{_number(sums.H)} + {_number(tree.reg_lambda)}")
+        numbers = Term(f"−{_operand(sums.G)}", f"{_number(sums.H)} + {_number(tree.reg_lambda)}")
         weight = ["weight", "=", Term("−G", "H + λ", "muted"), "=", numbers, f"= {_number(node.weight)}"]
-    product = f"{_number(tree.learning_rate)} × {_factor(node.weight)}"
+    product = f"{_number(tree.learning_rate)} × {_operand(node.weight)}"
     value: list[Term | str] = [
         "value",
         "=",
@@ -203,7 +210,7 @@ def _leaf(tree: "Tree", node: "Node", found: "Inspection | None", unit: str) -> 
     ]
     verb = "raises" if node.value > 0 else "lowers"
     meaning = f"For each row here, it {verb} the {unit} by {_number(abs(node.value))}."
-    if found and not is_newton:
+    if found and (not is_newton or found.settings.first_order or found.settings.ordered_boosting):
         meaning += f" {found.leaf_rule}"
     elif not is_newton:
         meaning += (
@@ -216,7 +223,7 @@ def _leaf(tree: "Tree", node: "Node", found: "Inspection | None", unit: str) -> 
     ]
     verdict = found.verdict if found else node.stop_reason
     if found and isinstance(limit := getattr(found.settings, found.rejected_by, None), int | float):
-        verdict += f" Here {found.rejected_by} = {_number(limit)}."
+        verdict += f" Here {SETTINGS[found.rejected_by].symbol or found.rejected_by} = {_number(limit)}."
     blocks.append(Note(verdict, "text"))
     if found and found.ghost:
         blocks += _ghost(found, found.ghost)
@@ -224,10 +231,11 @@ def _leaf(tree: "Tree", node: "Node", found: "Inspection | None", unit: str) -> 
 
 
 def _ghost(found: "Inspection", ghost: "SplitOption") -> list[Block]:
-    scores = [Term(_factor(side.score)) for side in (ghost.left, ghost.right, found.whole)]
+    scores = [Term(_operand(side.score)) for side in (ghost.left, ghost.right, found.whole)]
     line = [*_gain_line("Gain =", scores, _number(found.settings.gamma)), _result(ghost.node_gain)]
     yes, no = (
-        f"{text.count(side.rows, 'row')} (H = {_number(side.H)})" for side in (ghost.left, ghost.right)
+        f"{text.count(side.rows, 'row')} (H\u00a0=\u00a0{_number(side.H)})"
+        for side in (ghost.left, ghost.right)
     )
     words = f"The ghost, {ghost.rule}, would part it into {yes} and {no}."
     if found.is_symmetric:

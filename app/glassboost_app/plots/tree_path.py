@@ -1,0 +1,106 @@
+"""One path of a tree as a list of its questions, which fits in the view where the tree would not."""
+
+from PySide6.QtCore import QLineF, QRectF
+from PySide6.QtGui import QPainter, QPen, QWheelEvent
+
+from glassboost_app import text
+from glassboost_app.plots.tree_folding import FoldingTreeView
+from glassboost_app.plots.tree_layout import TreeLayout
+from glassboost_app.theme import theme
+from glassboost_app.widgets import ink
+
+HEAD, LOWEST_STEP, TALLEST_STEP = 18, 21, 46
+DEPTH, ANSWER, MEASURE = 48, 46, 0.2  # widths; the last is a share of the view's
+
+
+class PathTreeView(FoldingTreeView):
+    """It shows the whole tree for as long as `steps` is empty."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.steps: list[int] = []  # from the root down
+        self._scrolled = 0.0
+
+    def arrange(self) -> None:
+        if not self.steps:
+            return super().arrange()
+        room = self.height() - HEAD - self.foot
+        pitch = min(max(room // len(self.steps), LOWEST_STEP), TALLEST_STEP)
+        self._scrolled = min(max(self._scrolled, 0), max(pitch * len(self.steps) - room, 0))
+        width = self.width() * (1 - 2 * MEASURE) - DEPTH - ANSWER
+        height = min(pitch - 3, 28)
+        self.marks = {
+            index: QRectF(
+                DEPTH + 0.5,
+                HEAD + 0.5 + pitch * (place + 1) - height - int(self._scrolled),
+                int(width),
+                height,
+            )
+            for place, index in enumerate(self.steps)
+        }
+        self._cards, self._stubs = set(), {}
+        self.unsetCursor()
+        self.update()
+
+    def bring_into_view(self, index: int) -> None:
+        if index not in self.steps:
+            return super().bring_into_view(index)
+        mark = self.marks[index]
+        self._scrolled += min(mark.top() - HEAD - 4, 0) + max(mark.bottom() + self.foot - self.height(), 0)
+        self.arrange()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        if not self.steps:
+            return super().wheelEvent(event)
+        self._scrolled -= event.angleDelta().y() / 2
+        self.arrange()
+
+    def _with_handles(self) -> list[int]:
+        return [] if self.steps else super()._with_handles()
+
+    def _paint_tree(self, painter: QPainter, tree: TreeLayout) -> None:
+        if not self.steps:
+            return super()._paint_tree(painter, tree)
+        first, last = self.marks[0], self.marks[self.steps[-1]]
+        painter.setPen(QPen(theme.color("accent"), 2))
+        painter.drawLine(QLineF(first.center(), last.center()))
+        largest = max(tree.nodes[index].gain for index in self.steps) or 1
+        for index, below in zip(self.steps, [*self.steps[1:], None], strict=True):
+            node, mark = tree.nodes[index], self.marks[index]
+            depth, answer, rows, gain = self._cells(mark)
+            fill = self._tint(node, "surface", 0.12, 0.4) if node.is_leaf else theme.color("surface")
+            ink.box(painter, mark, fill, 9 if node.is_leaf else 5, theme.color("outline"))
+            words = f"Leaf: {text.number(node.value, signed=True)}" if node.is_leaf else node.condition
+            ink.write(
+                painter, mark.adjusted(8, 0, -8, 0), words, "text", 12, ink.CENTRE, node.is_leaf, ink.MIDDLE
+            )
+            ink.write(painter, depth, str(node.depth), "faint", align=ink.CENTRE)
+            if below:
+                ink.write(
+                    painter,
+                    answer,
+                    "yes" if below == node.left else "no",
+                    "accent_text",
+                    12,
+                    ink.CENTRE,
+                    True,
+                )
+                _measure(painter, gain, node.gain / largest, text.number(node.gain, 3), "accent")
+            _measure(painter, rows, node.rows / max(tree.nodes[0].rows, 1), f"{node.rows:,}", "train")
+        painter.fillRect(QRectF(0, 0, self.width(), HEAD), theme.color("surface"))
+        cells = self._cells(QRectF(first.left(), 0, first.width(), HEAD))
+        for cell, name in zip(cells, ("depth", "", "rows", "gain"), strict=True):
+            ink.write(painter, cell.adjusted(10, 0, 0, 0), name, "faint")
+
+    def _cells(self, mark: QRectF) -> list[QRectF]:
+        cells, left = [QRectF(0, mark.top(), DEPTH - 6, mark.height())], mark.right()
+        for width in (ANSWER, self.width() * MEASURE, self.width() * MEASURE):
+            cells.append(QRectF(left, mark.top(), width, mark.height()))
+            left += width
+        return cells
+
+
+def _measure(painter: QPainter, cell: QRectF, share: float, words: str, color: str) -> None:
+    bar = QRectF(cell.left() + 10, cell.center().y() - 4, max((cell.width() - 76) * share, 1), 8)
+    ink.box(painter, bar, theme.blend("surface", color, 0.6))
+    ink.write(painter, QRectF(bar.right() + 6, cell.top(), 66, cell.height()), words, "muted", 12)
