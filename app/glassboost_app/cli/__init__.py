@@ -10,10 +10,10 @@ import warnings
 from collections.abc import Sequence
 
 from glassboost import GlassboostError
-from glassboost_app.cli import describe, predict, train
+from glassboost_app.cli import describe, explain, predict, train
 from glassboost_app.cli.output import say
 
-COMMANDS = {"describe": describe, "train": train, "predict": predict}
+COMMANDS = {"describe": describe, "train": train, "predict": predict, "explain": explain}
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -1,7 +1,9 @@
 """Score a table with a saved model."""
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import glassboost as gb
 from glassboost_app.cli import tables
@@ -17,7 +19,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from glassboost.analysis.scoring import unseen_findings, with_predictions
+    from glassboost.analysis.scoring import with_predictions
+
+    write_answers(arguments, with_predictions)
+
+
+def write_answers(arguments: argparse.Namespace, answer: Callable[..., Any]) -> None:
+    """`answer` takes the model, the table as read and the table as typed, and gives the table to write."""
+    from glassboost.analysis.scoring import unseen_findings
     from glassboost.data.writing import check_writable, write_table
 
     check_output(arguments.output, arguments.model, arguments.file)
@@ -30,5 +39,5 @@ def run(arguments: argparse.Namespace) -> None:
     report((*reading.notes, *unseen_findings(model, reading.frame)))
     if model.probability_note:
         say(model.probability_note, "warning")
-    write_table(with_predictions(model, reading.frame, reading.as_typed), arguments.output)
+    write_table(answer(model, reading.frame, reading.as_typed), arguments.output)
     print(plain(f"Saved {arguments.output}: {len(reading.frame):,} rows"))

@@ -12,6 +12,7 @@ from glassboost_app.pages.page import SIDEBAR_WIDTH, Page
 from glassboost_app.panels.explain.effects import EffectsView
 from glassboost_app.panels.explain.importance import ImportanceView
 from glassboost_app.panels.explain.row import RowView
+from glassboost_app.panels.explain.view import View
 from glassboost_app.plots.waterfall import spell_prediction
 from glassboost_app.state.explanations import Question, Rows, id_columns
 from glassboost_app.state.plan import Plan
@@ -24,11 +25,12 @@ class ExplainPage(Page):
     def build(self) -> Iterator[None]:
         project = self.project
         self.tabs = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False, accessibleName="Views")
+        self.tabs.setProperty("role", "views")
         self.column = Choice("Column", "The column that is shown in detail")
         self.column.setFixedWidth(210)
         self.finder = QLineEdit()
         self.finder.setFixedWidth(190)
-        self.picked = Button("", "", self._show_row, role="link")
+        self.picked = Button("", "", lambda: self.show_view(self.row), role="link")
         self.unpick = Button("", "Pick no row", partial(project.selection.select_row, None), "close")
         self._controls = frame(
             row(
@@ -42,7 +44,7 @@ class ExplainPage(Page):
                 spacing=6,
             )
         )
-        bar = frame(row(self.tabs, None, self._controls, margins=(6, 0, 14, 0)), "header")
+        bar = frame(row(self.tabs, None, self._controls, margins=(12, 6, 14, 7)), "header")
         self._stack = QStackedLayout()
         self.setLayout(column(bar, self._stack, spacing=0, grow=self._stack))
         yield
@@ -111,11 +113,11 @@ class ExplainPage(Page):
             return
         self._column = name
         if self._stack.currentWidget() is self.importance:
-            self.tabs.setCurrentIndex(self._views.index(self.effects))
+            self.show_view(self.effects)
         self._ask()
 
-    def _show_row(self) -> None:
-        self.tabs.setCurrentIndex(self._views.index(self.row))
+    def show_view(self, view: View) -> None:
+        self.tabs.setCurrentIndex(self._views.index(view))
 
     def _find(self) -> None:
         if not (plan := self._plan) or not self.finder.text().strip():
@@ -123,7 +125,7 @@ class ExplainPage(Page):
 
         def show(position: int) -> None:
             self.project.selection.select_row(position, plan.table)
-            self._show_row()
+            self.show_view(self.row)
 
         self.project.began.emit()
         self.project.jobs.cancel(self._search)

@@ -68,8 +68,8 @@ class ProgressChart(RoundPlot):
             painter.setPen(QPen(theme.color("validation"), 1, Qt.PenStyle.DashLine))
             painter.drawLine(QLineF(self.area.left(), y, self.area.right(), y))
             top = y + 2 if y < self.area.center().y() else y - 16
-            area = QRectF(self.area.right() - 62, top, 60, 14)
-            ink.write(painter, area, "actual", "validation_text", align=ink.RIGHT)
+            area = QRectF(self.area.left() + 14, top, 60, 14)
+            ink.write(painter, area, "actual", "validation_text")
         paint_ring(painter, self.to_pixels(self.round, self.lines["prediction"][self.round] * self._zoom))
 
     def tip(self, position: QPointF) -> Sequence[str]:

@@ -9,7 +9,6 @@ from PySide6.QtGui import QPainter
 from glassboost_app import text
 from glassboost_app.plots.beeswarm import BeeswarmChart
 from glassboost_app.plots.plot import RowPlot
-from glassboost_app.plots.shades import paint_ring
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
 from glassboost_app.widgets.basics import Button
@@ -51,9 +50,13 @@ class SummaryChart(BeeswarmChart):
         super().annotate(painter)
         for at, name in enumerate(self.names):
             if name in self.marks:
-                centre = self.to_pixels(self.marks[name], at)
-                paint_ring(
-                    painter, QPointF(min(max(centre.x(), self.area.left()), self.area.right()), centre.y())
+                x = min(max(self.to_pixels(self.marks[name]).x(), self.area.left()), self.area.right())
+                gap = self.row_height * 0.18
+                ink.box(
+                    painter,
+                    self.band(at, x - 1.25, x + 1.25).adjusted(0, gap, 0, -gap),
+                    theme.color("text"),
+                    1.2,
                 )
 
     def _paint_bars(self, painter: QPainter) -> None:

@@ -58,7 +58,7 @@ class WaterfallChart(RowPlot):
             ]
             steps = sorted(kept, key=lambda step: -abs(step.effect))
         reached = fall.base + np.cumsum([0, *(step.effect for step in steps)])
-        self.lines = [Line("Average row", "", fall.base, fall.base)]
+        self.lines = [Line("Average score", "", fall.base, fall.base)]
         self.lines += [
             Line(step.column.name, step.shown, *reached[at : at + 2]) for at, step in enumerate(steps)
         ]

@@ -1,8 +1,8 @@
 """What the Explain page asks of the engine. Each answer is made in one job, so that its parts agree."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 
 import glassboost as gb
 from glassboost.analysis.dependence import PartialDependence
-from glassboost.analysis.encoded import values_of
+from glassboost.analysis.encoded import Encoded
 from glassboost.analysis.row import Waterfall
 from glassboost.analysis.scale import Scale
 from glassboost.data.dataset import Part
@@ -63,6 +63,9 @@ class Rows:
             self._kept[name] = key, make()
         return self._kept[name][1]
 
+    def encoded(self, name: str, model: "gb.Model", picked: PickedRow) -> Encoded:
+        return self.keep(name, picked, lambda: Encoded.of(model, picked.frame(model)))
+
 
 @dataclass(frozen=True)
 class Question:
@@ -93,7 +96,7 @@ class Effects:
     shap: ShapValues
     column: int
     partner: int | None
-    partial: PartialDependence
+    curves: PartialDependence
     fall: Waterfall | None  # the picked row's
     picked_line: np.ndarray | None
 
@@ -104,18 +107,17 @@ def effects(rows: Rows, question: Question) -> Effects:
     if column not in question.read:
         column = gb.shap_importance(shap)[question.read].idxmax()
     partner = gb.strongest_interaction(model, shap, column)
-    features = rows.sample.features
-    grid = {"values": values_of(features, column), "points": PARTIAL_POINTS, **question.at}
-    some = features.iloc[np.linspace(0, len(features) - 1, min(len(features), PARTIAL_ROWS)).astype(int)]
+    sample = rows.sample.encoded(model)
+    grid = {"values": sample, "points": PARTIAL_POINTS, **question.at}
+    some = sample.take(np.linspace(0, sample.rows - 1, min(sample.rows, PARTIAL_ROWS)).astype(int))
     fall = line = None
     if question.picked:
-        row = question.picked.frame(model)
+        row = rows.encoded("row", model, question.picked)
         fall = gb.waterfall(model, row, **question.at)
-        # The other lines are for an exposure of 1, where the sample has none.
-        line = gb.partial_dependence(model, row.reindex(columns=features.columns), column, **grid).average
+        line = gb.partial_dependence(model, replace(row, offset=None), column, **grid).average
     return Effects(
         question, rows.sample, shap, names.index(column), None if partner is None else names.index(partner),
-        gb.partial_dependence(model, some, column, **grid), fall, line,
+        gb.partial_dependence(model, replace(some, offset=None), column, **grid), fall, line,
     )  # fmt: skip
 
 
@@ -169,28 +171,27 @@ class Story:
 def story(rows: Rows, question: Question) -> Story:
     model, picked, output = question.model, question.picked, question.output
     assert picked
-    row, original = picked.frame(model), picked.original
-    fall = gb.waterfall(model, row, **question.at)
+
+    def explain(name: str, picked: PickedRow) -> tuple[Encoded, Waterfall, np.ndarray]:
+        row = rows.encoded(name, model, picked)
+        fall = rows.keep(f"{name} fall", (row, question.at), lambda: gb.waterfall(model, row, **question.at))
+        line = partial(gb.prediction_by_round, model, row, output=output)
+        return row, fall, rows.keep(f"{name} line", (model, row, output), line)
+
+    row, fall, by_round = explain("row", picked)
+    unedited = explain("unedited", replace(picked, edits={})) if picked.edits else (row, None, None)
     column = question.column
     if column not in question.read:
         column = next(step.column.name for step in fall.steps if step.column.name in question.read)
-    by_round = rows.keep(
-        "now", (model, picked, output), lambda: gb.prediction_by_round(model, row, output=output)
-    )
-    before = before_by_round = None
-    if picked.edits:
-        key = (model, picked.table, picked.position, output)
-        before = rows.keep(
-            "fall", (*key, question.round), lambda: gb.waterfall(model, original, **question.at)
-        )
-        before_by_round = rows.keep(
-            "before", key, lambda: gb.prediction_by_round(model, original, output=output)
-        )
-    values = pd.concat([values_of(each, column) for each in (rows.sample.features, original)])
+    index, sample = model.schema.names.index(column), rows.sample.encoded(model)
+    # The grid takes in the row's own value, which may lie beyond the sample's.
+    values = sample.with_column(index, np.append(sample.columns[index][1:], unedited[0].columns[index]))
     curve = gb.partial_dependence(model, row, column, values=values, points=WHAT_IF_POINTS, **question.at)
     target = match([model.target], picked.table.columns)[0]
-    actual = None if target < 0 or pd.isna(original.iat[0, target]) else original.iat[0, target]
-    return Story(question, fall, before, by_round, before_by_round, curve, actual)
+    actual = None if target < 0 else picked.table.frame.iat[picked.position, target]
+    return Story(
+        question, fall, unedited[1], by_round, unedited[2], curve, None if pd.isna(actual) else actual
+    )
 
 
 def _shap(rows: Rows, question: Question) -> ShapValues:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 import glassboost as gb
+from glassboost.analysis.encoded import Encoded
 from glassboost_app.state.plan import Plan
 from glassboost_app.state.table import Table
 
@@ -13,10 +14,7 @@ MOST_ROWS = 500
 
 
 class ShapSample:
-    """SHAP values add up over trees, so a move to a nearby round costs only the trees between.
-
-    One sample serves one run. Call `values` from one job at a time; it fills in the attributes.
-    """
+    """One sample serves one run. Call `values` from one job at a time; it fills in the attributes."""
 
     def __init__(self, source: Plan | Table) -> None:
         self._source = source
@@ -27,22 +25,20 @@ class ShapSample:
             self.noun = "validation row" if source.validation else "training row"
         self.rows = np.zeros(0, np.intp)  # positions in that table
         self.data = np.zeros((0, 0))  # the encoded features
-        self._round, self._values = 0, np.zeros((0, 0))
+        self._encoded: Encoded | None = None
+
+    def encoded(self, model: "gb.Model") -> Encoded:
+        self._encoded = self._encoded or Encoded.of(model, self._features)
+        return self._encoded
 
     def values(self, model: "gb.Model", round: int, output: int) -> np.ndarray:
         """Rows × columns."""
-        if abs(round - self._round) >= round:
-            shap = model.shap(self.features, rounds=round)
-            self._values, self.data = shap.values, shap.data
-        elif round > self._round:
-            self._values = self._values + model.shap(self.features, rounds=round, start=self._round).values
-        elif round < self._round:
-            self._values = self._values - model.shap(self.features, rounds=self._round, start=round).values
-        self._round = round
-        return self._values[..., output] if self._values.ndim == 3 else self._values
+        shap = self.encoded(model).shap(model, round)
+        self.data = self.data if len(self.data) else shap.data
+        return shap.values[..., output] if shap.values.ndim == 3 else shap.values
 
     @cached_property
-    def features(self) -> pd.DataFrame:
+    def _features(self) -> pd.DataFrame:
         source = self._source
         if isinstance(source, Table):
             self.rows = _draw(len(source.frame))

@@ -45,17 +45,19 @@ def partial_dependence(
     """Every row's prediction with the column set to each value in turn, and their average.
 
     The grid is at most `points` of `values`, by default the column's own, and then "missing" if they have it.
+    `values` may also be `Encoded` rows.
     """
     if points < 2:
         raise SettingError(f"points must be at least 2, not {points!r}.")
     index, scale, rows = column_index(model, column), Scale(model, output), Encoded.of(model, X)
     described = model.schema.columns[index]
-    grid = _grid(
-        described, rows.columns[index] if values is None else described.encode(pd.Series(values)), points
-    )
+    source = rows if values is None else values
+    codes = source.columns[index] if isinstance(source, Encoded) else described.encode(pd.Series(source))
+    grid = _grid(described, codes, points)
     step, lines = max(_CELLS_AT_ONCE // (rows.rows * (len(rows.columns) + model.outputs)), 1), []
     for some in np.split(grid, range(step, len(grid), step)):
-        scores = rows.repeated(len(some)).with_column(index, np.repeat(some, rows.rows)).raw(rounds)
+        copies = rows.take(np.tile(np.arange(rows.rows), len(some)))
+        scores = copies.with_column(index, np.repeat(some, rows.rows)).raw(model, rounds)
         lines.append((scores[output] if raw else scale.respond(scores)).reshape(len(some), -1))
     individual = np.concatenate(lines).T
     average = np.average(individual, axis=0, weights=getattr(X, "weight", None))

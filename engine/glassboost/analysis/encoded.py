@@ -1,6 +1,6 @@
-"""Rows that are encoded once and then predicted many times, with one column's values replaced."""
+"""Rows that are encoded once, and then predicted or explained many times."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,42 +9,82 @@ import pandas as pd
 from glassboost.data.dataset import Part
 from glassboost.data.names import distinct_names, find_columns, match
 from glassboost.data.prepare import named, prepare
+from glassboost.data.schema import Schema
 from glassboost.data.values import is_sparse
 from glassboost.errors import DataError
 from glassboost.model.model import Model
+from glassboost.model.shap_values import ShapValues
+
+_VISITS_A_STRIDE = 2**14  # of a row to a tree: a few milliseconds of SHAP
+_MOST_KEPT = 2**26  # bytes
 
 
 @dataclass(frozen=True, eq=False)
 class Encoded:
-    model: Model
+    """The waterfall and partial dependence take it in place of a table. Use it on one thread at a time."""
+
+    schema: Schema
     columns: list[Any]  # an array for each of the schema's columns, or None
     rows: int
     offset: np.ndarray | None  # the log of the exposure, where the rows have one
+    table: Any = None
+    _sums: dict[tuple[int, bytes], ShapValues] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(cls, model: Model, X: Any) -> "Encoded":
+        if isinstance(X, Encoded):
+            if X.schema != model.schema:
+                raise DataError("These rows were encoded for a model with other columns.")
+            return X
         table, offset = model._rows(X, None, needs_exposure=False)
         if not table.shape[0]:
             raise DataError("There are no rows to explain.")
         encoded = model.schema.encode(table)
         if not isinstance(encoded, list):
             encoded = list(encoded.T.toarray().astype(float) if is_sparse(encoded) else encoded.T)
-        return cls(model, encoded, table.shape[0], offset)
+        return cls(model.schema, encoded, table.shape[0], offset, table)
 
-    def repeated(self, times: int) -> "Encoded":
-        def tile(values: np.ndarray | None) -> np.ndarray | None:
-            return None if values is None else np.tile(values, times)
-
-        return Encoded(self.model, list(map(tile, self.columns)), self.rows * times, tile(self.offset))
+    def take(self, positions: np.ndarray) -> "Encoded":
+        *columns, offset = (
+            None if each is None else each[positions] for each in (*self.columns, self.offset)
+        )
+        return Encoded(self.schema, columns, len(positions), offset)
 
     def with_column(self, index: int, values: np.ndarray) -> "Encoded":
-        return replace(self, columns=[*self.columns[:index], values, *self.columns[index + 1 :]])
+        return replace(self, columns=[*self.columns[:index], values, *self.columns[index + 1 :]], table=None)
 
-    def raw(self, rounds: int | None) -> np.ndarray:
+    def raw(self, model: Model, rounds: int | None) -> np.ndarray:
         """(outputs, rows)."""
-        model, stop = self.model, self.model._checked(rounds)
+        stop = model._checked(rounds)
         raw = model._predictor_for(0, stop)[0].predict(self.columns, self.rows, model.base, stop)
         return raw if self.offset is None else raw + self.offset
+
+    def shap(self, model: Model, rounds: int | None = None) -> ShapValues:
+        """As `Model.shap`. Sums up to some rounds are kept, so another round costs only a few trees."""
+        stop, size = model._checked(rounds), 8 * self.rows * len(self.columns) * model.outputs
+        least = max(_VISITS_A_STRIDE // (max(self.rows, 64) * model.outputs), size * stop // _MOST_KEPT, 1)
+        stride = 1 << least.bit_length() - 1
+        kept = sorted((key for key in self._sums if key[0] <= stop), reverse=True)
+        start = next((at for at, trees in kept if trees == _fingerprint(model, at)), 0)
+        total = self._sums.get((start, _fingerprint(model, start)))
+        while total is None or start < stop:
+            end = min((start // stride + 1) * stride, stop)
+            more = model._shap(self.columns, self.rows, self.offset, start, end)
+            if total is not None:
+                more = replace(
+                    more, values=total.values + more.values, base_values=total.base_values + more.base_values
+                )
+            start, total = end, more
+            for key in [key for key in self._sums if key[0] % stride]:
+                del self._sums[key]
+            if end:
+                self._sums[end, _fingerprint(model, end)] = total
+        return total
+
+
+def _fingerprint(model: Model, round: int) -> bytes:
+    """What a round's trees add tells a later snapshot of a run from a fork of it."""
+    return model.forest.between(round - 1, round).values.tobytes() if round else b""
 
 
 def column_index(model: Model, name: str) -> int:

@@ -77,10 +77,10 @@ def permutation_importance(
     is_split_on = importances(model, rounds=rounds)["splits"].to_numpy() > 0
     random = np.random.default_rng(seed)
     shuffles = [random.permutation(rows.rows) for _ in range(repeats)]
-    before, rises = mean_loss(model.loss, targets, rows.raw(rounds)), np.zeros((len(wanted), repeats))
+    before, rises = mean_loss(model.loss, targets, rows.raw(model, rounds)), np.zeros((len(wanted), repeats))
     for place, index in enumerate(wanted):
         for repeat, order in enumerate(shuffles if is_split_on[index] else ()):
-            raw = rows.with_column(index, rows.columns[index][order]).raw(rounds)
+            raw = rows.with_column(index, rows.columns[index][order]).raw(model, rounds)
             rises[place, repeat] = mean_loss(model.loss, targets, raw) - before
     index = pd.Index([names[each] for each in wanted], name="column")
     table = pd.DataFrame({"mean": rises.mean(axis=1), "std": rises.std(axis=1)}, index)

@@ -18,7 +18,7 @@ def largest_errors(model: Model, X: Any, count: int = 20, *, rounds: int | None 
     `X` is a `Part`, or a table with the target. `attrs["error"]` says what the error measures for this loss.
     """
     part = labelled(model, X)
-    targets, raw = model.task.targets(part), Encoded.of(model, part).raw(rounds)
+    targets, raw = model.task.targets(part), Encoded.of(model, part).raw(model, rounds)
     predicted = model.loss.respond(raw)
     if model.classes is not None:
         shares = predicted if model.outputs > 1 else np.vstack([1 - predicted[0], predicted[0]])

@@ -48,15 +48,15 @@ class Waterfall:
 def waterfall(model: Model, row: Any, *, rounds: int | None = None, output: int = 0) -> Waterfall:
     """A step for each column that the model reads, and one for the row's exposure if it has one."""
     scale, encoded = Scale(model, output), _one(model, row)
-    shap = model.shap(row, rounds)
+    shap = encoded.shap(model, rounds)
     effects, base = shap.values.reshape(-1, model.outputs), shap.base_values.reshape(-1)
     raw, steps = base + effects.sum(axis=0), []
     for index, column in enumerate(model.schema.columns):
         if column.kind != "unused":
             value = float(encoded.columns[index][0])
             shown = column.format(value)
-            if column.kind == "category" and value == UNSEEN and isinstance(row, pd.DataFrame):
-                shown = f"{label(values_of(row, column.name).iloc[0])} (unseen)"
+            if column.kind == "category" and value == UNSEEN and isinstance(encoded.table, pd.DataFrame):
+                shown = f"{label(values_of(encoded.table, column.name).iloc[0])} (unseen)"
             steps.append(Step(column, value, shown, float(effects[index, output])))
     if encoded.offset is not None:
         column, offset = Column(str(model.task.roles.exposure)), float(encoded.offset[0])
@@ -69,8 +69,9 @@ def waterfall(model: Model, row: Any, *, rounds: int | None = None, output: int 
 
 def prediction_by_round(model: Model, row: Any, *, output: int = 0) -> np.ndarray:
     """As a probability or in the target's unit. Index 0 is before the first tree."""
-    _one(model, row)
-    return Scale(model, output).respond(model.staged_raw(row).reshape(model.rounds + 1, -1).T)
+    encoded = _one(model, row)
+    raw = model.staged_raw(encoded.table, exposure=None if encoded.offset is None else np.exp(encoded.offset))
+    return Scale(model, output).respond(raw.reshape(model.rounds + 1, -1).T)
 
 
 def what_if(model: Model, rows: Any, edits: Mapping[str, Any]) -> pd.DataFrame:

@@ -1,11 +1,13 @@
 """A table with a model's answers beside it."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
 
 from glassboost.data.finding import Finding
-from glassboost.data.names import counted, distinct_names, label, listed
+from glassboost.data.names import counted, distinct_names, label, listed, match
+from glassboost.errors import SettingError
 from glassboost.model.model import Model
 
 
@@ -15,8 +17,40 @@ def with_predictions(model: Model, frame: pd.DataFrame, shown: pd.DataFrame | No
     if model.classes is not None:
         names = [f"probability_{label(each)}" for each in model.classes]
         answers |= dict(zip(names, model.predict_proba(frame).T, strict=True))
-    shown = frame if shown is None else shown
-    joined = pd.concat([shown, pd.DataFrame(answers, index=shown.index)], axis=1)
+    return _beside(frame if shown is None else shown, answers)
+
+
+def with_shap(
+    model: Model, frame: pd.DataFrame, shown: pd.DataFrame | None = None, only_class: Any = None
+) -> pd.DataFrame:
+    """As `with_predictions`, then `base_value` and a SHAP value for each column that the model reads.
+
+    With many classes each has its own, as in `shap_age_CLASS`, unless `only_class` picks one.
+    """
+    names = [label(each) for each in model.classes] if model.classes is not None and model.outputs > 1 else []
+    endings = {output: f"_{name}" for output, name in enumerate(names)} or {0: ""}
+    if only_class is not None:
+        if not names:
+            raise SettingError("Only a model of three or more classes has SHAP values for each class.")
+        if (output := match([label(only_class)], names)[0]) < 0:
+            raise SettingError(f"The model has no class {only_class!r}. Its classes are {listed(names)}.")
+        endings = {output: ""}
+    table, shap = with_predictions(model, frame, shown), model.shap(frame)
+    values = shap.values.reshape(len(frame), len(shap.columns), model.outputs)
+    answers = []
+    for output, ending in endings.items():
+        answers.append(
+            (f"base_value{ending}", shap.base_values.reshape(len(frame), model.outputs)[:, output])
+        )
+        for index, column in enumerate(model.schema.columns):
+            if column.kind != "unused":
+                answers.append((f"shap_{column.name}{ending}", values[:, index, output]))
+    headings, arrays = zip(*answers, strict=True)
+    return _beside(table, dict(zip(distinct_names(headings), arrays, strict=True)))
+
+
+def _beside(shown: pd.DataFrame, answers: dict[str, Any]) -> pd.DataFrame:
+    joined = pd.concat([shown, pd.DataFrame(answers, index=shown.index, copy=False)], axis=1)
     return joined.set_axis(distinct_names(joined.columns), axis=1)
 
 

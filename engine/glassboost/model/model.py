@@ -138,7 +138,9 @@ class Model:
             min(self._checked(start), stop),
             self._rows(X, exposure, needs_exposure=False),
         )
-        encoded, rows = self.schema.encode(table), table.shape[0]
+        return self._shap(self.schema.encode(table), table.shape[0], offset, start, stop)
+
+    def _shap(self, encoded: Any, rows: int, offset: np.ndarray | None, start: int, stop: int) -> ShapValues:
         predictor, first = self._predictor_for(start, stop)
         values = predictor.shap(encoded, rows, len(self.schema.columns), first, first + stop - start).T
         base = np.tile(self.forest.between(start, stop).expected_values(), (rows, 1))

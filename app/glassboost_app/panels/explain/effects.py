@@ -54,11 +54,12 @@ class EffectsView(View):
         own = column, shap.data[:, found.column]
         self.dependence.show_dependence(own, shap.values[:, found.column], partner, mark, caption)
 
-        rows = text.count(len(found.partial.individual), found.sample.noun)
+        rows = text.count(len(found.curves.individual), found.sample.noun)
         caption = (
             f"Predicted {scale.unit}{' in %' * scale.is_probability} if {rows} all had this {column.name}"
         )
-        self.partial.show_partial(found.partial, found.picked_line, scale.is_probability, caption)
+        caption += f", per unit of {exposure}" if (exposure := question.model.task.roles.exposure) else ""
+        self.partial.show_partial(found.curves, found.picked_line, scale.is_probability, caption)
         self.shown.emit(column.name, found.fall)
 
     def _select_row(self, place: int) -> None:

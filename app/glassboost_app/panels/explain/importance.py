@@ -51,7 +51,7 @@ class ImportanceView(View):
             )
         shap = no_shap or f"mean size, {text.count(len(self.rows.sample.data), noun)}"
         measures = {
-            "gain": Measure("Gain", "training loss removed by its splits", "train"),
+            "gain": Measure("Gain", "summed over its splits", "train"),
             "splits": Measure("Splits", "times that it is split on", "train"),
             "cover": Measure("Cover", "training rows through its splits", "train"),
             "permutation": permutation,
