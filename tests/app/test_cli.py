@@ -188,3 +188,15 @@ def test_training_loads_no_qt_and_no_scikit_learn(frame, tmp_path):
         "train", tmp_path / "sales.csv", "--target", "sold", "-o", tmp_path / "m.gbm", *QUICK
     )
     assert "numba" in modules and not modules & {"PySide6", "sklearn"}
+
+
+def test_explain_writes_shap_values_that_add_up_to_the_prediction(run, train, frame, tmp_path):
+    train(*QUICK)
+    run("explain", "m.gbm", "sales.csv", "-o", "why.csv")
+    found = pd.read_csv(tmp_path / "why.csv", dtype={"zip": str})
+    assert list(found.columns[-4:]) == ["base_value", "shap_price", "shap_zip", "shap_day"]
+    assert_array_equal(found.zip, frame.zip)
+    assert_allclose(1 / (1 + np.exp(-found.iloc[:, -4:].sum(axis=1))), found.probability_yes)
+    assert "three or more" in run("explain", "m.gbm", "sales.csv", "-o", "no.csv", "--class", "yes", status=1).err
+    assert "also an input" in run("explain", "m.gbm", "sales.csv", "-o", "sales.csv", status=1).err
+    assert not (tmp_path / "no.csv").exists()

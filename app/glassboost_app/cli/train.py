@@ -86,9 +86,8 @@ def _form(setting: Setting) -> dict[str, Any]:
 
 
 def _help(setting: Setting) -> str:
-    allowed = f" {'Or' if setting.kind is dict else 'One of'} {', '.join(setting.choices)}." * bool(
-        setting.choices
-    )
+    lead = "Or" if setting.kind is dict else "One of"
+    allowed = f" {lead} {', '.join(setting.choices)}." if setting.choices else ""
     none = f" 'none' means {setting.none}." if setting.none else ""
     default = "chosen for the table" if setting.follows_data else _shown(setting.default)
     return f"{setting.help}{allowed}{none} Default: {default}.".replace("%", "%%")

@@ -125,7 +125,8 @@ def _row_naming(rows: Rows, expected: list[str]) -> int | None:
 
 def _guess(rows: Rows, used: list[int], pattern: Pattern) -> tuple[int, int | None]:
     """The header's row; or 0 and the first row of data."""
-    wide = [index for index in used if pattern.is_wide(rows[index]) and not _is_comment(rows[index])] or used
+    plain = [i for i in used if not _is_comment(rows[i]) or (pattern.fits(rows[i]) and rows[i][0][:1] == "#")]
+    wide = [index for index in plain if pattern.is_wide(rows[index])] or used
     if not pattern.typed:  # all text: a first row whose values recur below is data
         gaps = [index for before, index in pairwise(used[:20]) if index > before + 1 and index in wide]
         is_titled = gaps and used[0] != wide[0] and not pattern.familiar(rows[gaps[0]], times=2)
@@ -163,7 +164,7 @@ def _best_header(rows: Rows, above: list[int], pattern: Pattern) -> int:
         top -= 1
 
     def merit(index: int) -> tuple[int, int]:
-        row = rows[index][:_JUDGED]
+        row = rows[index]
         worded = sum(kind_of(cell) == "text" and not re.search(r"(^|\s)\d", cell) for cell in row)
         values = pattern.familiar(row) + (0 if _numbers_are_names(row, pattern) else pattern.fits(row))
         return min(len(set(filter(None, row))), len(pattern.used)) - values, worded
@@ -192,7 +193,7 @@ def _numbers_are_names(row: list[str], below: Pattern) -> bool:
     """Years or evenly spaced numbers (0, 1, 2; wavelengths) above rows that are neither."""
 
     def is_series(cells: list[str]) -> bool:
-        numbers = [cell for cell in cells[:_JUDGED] if kind_of(cell) == "number"]
+        numbers = [cell for cell in cells if kind_of(cell) == "number"]
         if len(set(numbers)) < max(len(numbers), 1):
             return False
         if all(map(_is_year, numbers)):
@@ -222,7 +223,7 @@ def _is_units(row: list[str], pattern: Pattern) -> bool:
         return False
     if not pattern.misfits(row) and (set(row) != {"", "-"} or len(pattern.typed) == len(pattern.used)):
         return False
-    words = [index for index, cell in enumerate(row[:_JUDGED]) if kind_of(cell) == "text"]
+    words = [index for index, cell in enumerate(row) if kind_of(cell) == "text"]
     if any(re.search(r"(^|\s)\d+([.,]\d+)?$", row[index]) for index in words):  # "about 12"
         return False
     return all(index in pattern.typed or _is_unit_label(row[index]) for index in words)

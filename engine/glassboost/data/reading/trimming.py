@@ -98,7 +98,12 @@ def _drop_footer(body: Body) -> None:
 
 
 def _is_solid(row: list[str], pattern: Pattern) -> bool:
-    if _is_footnote(row[0]) and (": " in row[0] or not pattern.fits(row)) and not pattern.familiar(row):
+    if (
+        _is_footnote(row[0])
+        and not any(map(_is_footnote, pattern.values[0]))
+        and (": " in row[0] or not pattern.fits(row))
+        and not pattern.familiar(row)
+    ):
         return False
     return pattern.is_wide(row) and (pattern.fits(row) > 0 or not pattern.misfits(row))
 
