@@ -161,3 +161,13 @@ def test_cancel_keeps_the_open_table(user, table, write, customers):
     user.click(user.window.header.cancel)
     user.settle()
     assert user.window.header.table.text() == "customers.csv" and not user.message
+
+
+def test_a_choice_made_while_the_table_is_read_again_is_kept(user, table):
+    page = user.open(table, "left", "Data")
+    user.type(page.codes, "maybe")
+    assert user.window.header.activity.isVisible()
+    user.choose(page.split.roles["group"], "age")
+    user.settle()
+    plan = user.project.setup.plan
+    assert plan.table.source.options.column_missing == {"left": ("maybe",)} and plan.role_of("age") == "group"

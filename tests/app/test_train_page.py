@@ -23,7 +23,7 @@ def start_slowly(user, table):
     user.set(**ENDLESS)
     user.choose(user.bar.speed, "20 a second")
     user.click(user.bar.train)
-    user.wait(lambda: page.view.result)
+    user.wait(lambda: all(chart.has_picture for chart in page.charts.charts))
     return page
 
 
@@ -40,10 +40,9 @@ def test_a_sample_trains_from_the_start_page(user):
 
 def test_all_four_plots_change_during_training(user, table):
     page = start_slowly(user, table)
-    first, before = page.view.result.round, pictures(page)
-    user.wait(lambda: page.view.result.round > first + 2)
-    assert user.run.status is Status.RUNNING
-    assert all(old != new for old, new in zip(before, pictures(page), strict=True))
+    first, before = page.loss.round, pictures(page)
+    user.wait(lambda: all(old != new for old, new in zip(before, pictures(page), strict=True)))
+    assert user.run.status is Status.RUNNING and page.loss.round > first
 
 
 def test_the_slider_moves_the_tree_and_shap_together(user, table):

@@ -88,7 +88,7 @@ class TrainPage(Page):
         self._sample: ShapSample | None = None
         self._subject: object = None
         self._asked: object = None
-        self._turns: list[Callable[[], None]] = []
+        self._turns: list[Callable[[RoundView], None]] = []
         self._turn_timer = QTimer(self, singleShot=True, interval=4)
         self._turn_timer.timeout.connect(self._take_turn)
         self.view.changed.connect(self._draw)
@@ -127,22 +127,20 @@ class TrainPage(Page):
 
     def _draw(self) -> None:
         """While training has the cores, the charts take turns, so that the window answers in between."""
-        view: RoundView | None = self.view.result
-        self._turns = []
-        if view is None:
+        if self.view.result is None:
+            self._turns = []
             return self._say_what_is_next()
-        self._turns = [
-            partial(draw, view)
-            for draw in (self._draw_loss, self._draw_gains, self._draw_tree, self._draw_shap)
-        ]
+        # Those that missed their last turn go first.
+        every = (self._draw_loss, self._draw_gains, self._draw_tree, self._draw_shap)
+        self._turns = list(dict.fromkeys([*self._turns, *every]))
         active = self.project.runs.active
         while self._turns and not (active and active.status is Status.RUNNING):
-            self._turns.pop(0)()
+            self._turns.pop(0)(self.view.result)
         self._take_turn()
 
     def _take_turn(self) -> None:
         if self._turns:
-            self._turns.pop(0)()
+            self._turns.pop(0)(self.view.result)
             self._turn_timer.start()
 
     def _draw_loss(self, view: RoundView) -> None:

@@ -183,4 +183,4 @@ class ImportDialog(QDialog):
 
     def _read(self) -> None:
         source = replace(self._request.source, options=self._given)
-        self._project.opener.open(replace(self._request, source=source))
+        self._project.opener.open(replace(self._request, source=source, previewed=True))

@@ -17,29 +17,32 @@ FEWEST_TO_SPLIT = 20  # rows; a smaller table is an example to work through, and
 
 
 def plan_for(source: Source, before: Plan | None, progress: Progress) -> Plan:
-    """Read a table. Where `before` is the plan for an earlier reading of it, what still applies is kept."""
+    """Read a table. `before` is the plan for an earlier reading of it, whose second tables are read anew."""
     reading = read(source.origin, source.options, progress=progress)
     table = Table(source, reading, suggest_ignored(reading.frame))
-    roles = {name: ID if reason in ID_REASONS else IGNORED for name, reason in table.set_aside.items()}
+    plan = Plan(table, {name: ID if why in ID_REASONS else IGNORED for name, why in table.set_aside.items()})
     if before is None:
-        return (
-            Plan(table, roles)
-            if len(table.frame) >= FEWEST_TO_SPLIT
-            else Plan(table, roles, validation=0.0, test=0.0)
-        )
-    for name in set(table.columns).intersection(before.table.columns):
+        return plan if len(table.frame) >= FEWEST_TO_SPLIT else replace(plan, validation=0.0, test=0.0)
+    seconds: dict[str, Any] = {
+        part: read_beside(carried_over(before, plan), second.source, progress)
+        for part, second in before.second_tables.items()
+    }
+    return replace(plan, **seconds)
+
+
+def carried_over(before: Plan, fresh: Plan) -> Plan:
+    """The user's choices, as far as they apply to a new reading of the table. This one is quick."""
+    roles = dict(fresh.roles)
+    for name in set(fresh.table.columns).intersection(before.table.columns):
         suggested = (ID, IGNORED) if name in before.table.set_aside else (FEATURE,)
         if before.role_of(name) not in suggested:
             roles[name] = before.role_of(name)
-    plan = replace(before, table=table, roles={name: role for name, role in roles.items() if role != FEATURE})
-    if plan.target is None:
-        plan = replace(plan, positive_class=None, loss=None)
     seconds: dict[str, Any] = {
-        part: read_beside(plan, second.source, progress)
-        for part in ("validation", "test")
-        if isinstance(second := getattr(plan, part), Table)
+        part: each for part, each in fresh.second_tables.items() if part in before.second_tables
     }
-    return replace(plan, **seconds)
+    roles = {name: role for name, role in roles.items() if role != FEATURE}
+    plan = replace(before, table=fresh.table, roles=roles, **seconds)
+    return plan if plan.target else replace(plan, positive_class=None, loss=None)
 
 
 def read_beside(plan: Plan, source: Source, progress: Progress) -> Table:

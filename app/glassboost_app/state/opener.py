@@ -22,6 +22,7 @@ class Request:
     target: str | None = None
     train: bool = False
     again: bool = False  # the open table, with other options
+    previewed: bool = False  # its options were set in the preview
 
 
 class Opener(QObject):
@@ -78,9 +79,11 @@ class Opener(QObject):
         self._jobs.start(job)
 
     def _finish(self, request: Request, plan: Plan) -> None:
-        from glassboost_app.state.loading import spelled
+        from glassboost_app.state.loading import carried_over, spelled
 
         self._latest, problem = None, ""
+        if request.again and self._setup.plan:
+            plan = carried_over(self._setup.plan, plan)  # with what the user changed meanwhile
         try:
             plan = plan.with_role("target", spelled(request.target, plan.table)) if request.target else plan
         except gb.DataError as error:
@@ -95,7 +98,7 @@ class Opener(QObject):
 
         self._latest = None
         self.failed.emit(problem)
-        if not request.again:
+        if request.previewed or not request.again:
             work = partial(peek, request.source.origin, request.source.options)
             offer = Job(work, lambda _: self.needs_options.emit(request, problem), failed=lambda _: None)
             self._job = self._jobs.start(offer)

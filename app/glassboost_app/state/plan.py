@@ -33,6 +33,11 @@ class Plan:
     def target(self) -> str | None:
         return self.column_with("target")
 
+    @property
+    def second_tables(self) -> dict[str, Table]:
+        parts = {"validation": self.validation, "test": self.test}
+        return {name: part for name, part in parts.items() if isinstance(part, Table)}
+
     def role_of(self, column: str) -> str:
         return self.roles.get(column, FEATURE)
 
@@ -60,7 +65,7 @@ class Plan:
             if not self._made:
                 parts = {"validation": self.validation, "test": self.test}
                 shares = {name: part if isinstance(part, float) else 0.0 for name, part in parts.items()}
-                frames = {name: part.frame for name, part in parts.items() if not isinstance(part, float)}
+                frames = {name: table.frame for name, table in self.second_tables.items()}
                 split = gb.Split(**shares, seed=self.seed)
                 roles = self.engine_roles()
                 self._made.append(

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import glassboost as gb
 from glassboost_app.state.plan import FEATURE, ID, IGNORED, Plan
-from glassboost_app.state.table import Table
 
 if TYPE_CHECKING:
     from glassboost.analysis.describe import ColumnSummary, Description
@@ -30,12 +29,11 @@ class Survey:
             dataset = plan.dataset() if roles else None
         description = gb.describe(plan.table.frame, roles, dataset, loss=plan.loss)
         findings = [*plan.table.reading.notes, *description.findings]
-        for second in (plan.validation, plan.test):
-            if isinstance(second, Table):
-                findings += [
-                    replace(note, text=f"{second.name}: {note.text}", missing_code=None)
-                    for note in second.reading.notes
-                ]
+        for second in plan.second_tables.values():
+            notes = second.reading.notes
+            findings += [
+                replace(note, text=f"{second.name}: {note.text}", missing_code=None) for note in notes
+            ]
         findings.sort(key=lambda finding: finding.level != "warning")
         return cls(plan, dataset, description, {each.name: each for each in description.columns}, findings)
 
