@@ -52,16 +52,21 @@ def distinct_names(names: Iterable[Any]) -> list[str]:
     return texts
 
 
+def loose_index(names: Sequence[str]) -> dict[str, int]:
+    """Each name's position by its loose form; −1 where several names share that form."""
+    index: dict[str, int] = {}
+    for position, key in enumerate(map(loose, names)):
+        index[key] = -1 if key in index else position
+    return index
+
+
 def match(wanted: Sequence[str], available: Sequence[str]) -> list[int]:
     """Where each wanted name is, or −1. Case and spacing are overlooked where only one name then fits."""
     exact = {name: index for index, name in enumerate(available)}
     found = [exact.get(name, -1) for name in wanted]
     if -1 not in found:
         return found
-    near: dict[str, int] = {}
-    for index, name in enumerate(available):
-        key = loose(name)
-        near[key] = -1 if key in near else index
+    near = loose_index(available)
     return [
         index if index >= 0 else near.get(loose(name), -1) for name, index in zip(wanted, found, strict=True)
     ]

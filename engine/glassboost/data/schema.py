@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from glassboost.data.dates import parse_dates
 from glassboost.data.missing import means_no_number
-from glassboost.data.names import distinct_names, find_columns, label, match
+from glassboost.data.names import distinct_names, find_columns, label, loose, loose_index
 from glassboost.data.numbers import parse_numbers, without_codes
 from glassboost.data.values import (
     as_floats,
@@ -76,11 +76,13 @@ class Column:
         return without_codes(floats(values), self.missing)
 
     def _indices(self, labels: list[str]) -> np.ndarray:
-        found = [self._index.get(name, UNSEEN) for name in labels]
-        if UNSEEN in found:
-            near = match(labels, self.categories)
-            found = [other if index == UNSEEN else index for index, other in zip(found, near, strict=True)]
+        exact = self._index
+        found = [exact[n] if n in exact else self._loose_index.get(loose(n), UNSEEN) for n in labels]
         return np.array(found, np.float32)
+
+    @cached_property
+    def _loose_index(self) -> dict[str, int]:
+        return loose_index(self.categories)
 
     @cached_property
     def _is_flag(self) -> bool:
