@@ -197,6 +197,9 @@ def test_explain_writes_shap_values_that_add_up_to_the_prediction(run, train, fr
     assert list(found.columns[-4:]) == ["base_value", "shap_price", "shap_zip", "shap_day"]
     assert_array_equal(found.zip, frame.zip)
     assert_allclose(1 / (1 + np.exp(-found.iloc[:, -4:].sum(axis=1))), found.probability_yes)
-    assert "three or more" in run("explain", "m.gbm", "sales.csv", "-o", "no.csv", "--class", "yes", status=1).err
+    assert (
+        "three or more"
+        in run("explain", "m.gbm", "sales.csv", "-o", "no.csv", "--class", "yes", status=1).err
+    )
     assert "also an input" in run("explain", "m.gbm", "sales.csv", "-o", "sales.csv", status=1).err
     assert not (tmp_path / "no.csv").exists()

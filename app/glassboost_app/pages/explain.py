@@ -24,7 +24,8 @@ class ExplainPage(Page):
 
     def build(self) -> Iterator[None]:
         project = self.project
-        self.tabs = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False, accessibleName="Views")
+        self.tabs = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
+        self.tabs.setAccessibleName("Views")
         self.tabs.setProperty("role", "views")
         self.column = Choice("Column", "The column that is shown in detail")
         self.column.setFixedWidth(210)

@@ -17,7 +17,14 @@ if TYPE_CHECKING:
 
 NARROWEST_SLOT, MISSING_WIDTH, LINE = 34, 54, 14  # pixels
 MOST_CATEGORIES = 30
-_DATE_STEPS = {"h": 3600, "D": 86_400, "M": 2_629_800, "Y": 31_557_600}  # seconds
+_SECONDS = {"m": 60, "h": 3600, "D": 86_400, "M": 2_629_800, "Y": 31_557_600}
+_STEPS = {
+    "m": (1, 5, 15),
+    "h": (1, 3, 6, 12),
+    "D": (1, 2, 7, 14),
+    "M": (1, 2, 3, 6),
+    "Y": (1, 2, 5, 10, 50, 500, 5000),
+}
 
 
 def in_users_terms(column: "Column", values: np.ndarray) -> pd.Series:
@@ -29,11 +36,16 @@ def in_users_terms(column: "Column", values: np.ndarray) -> pd.Series:
 
 def _date_ticks(low: float, high: float, most: int) -> list[tuple[float, str]]:
     low, high = np.clip([low, high], -6e10, 2.5e11)
-    unit = next((unit for unit in "YMD" if high - low >= 2.5 * _DATE_STEPS[unit]), "h")
-    first, last = (np.datetime64(int(end), "s").astype(f"M8[{unit}]") for end in (low, high))
-    moments = np.arange(first, last + 1, int((last - first).astype(int) // max(most, 1)) + 1)
-    words = [str(each).replace("T", " ")[5:] + ":00" if unit == "h" else str(each) for each in moments]
-    return [each for each in zip(moments.astype("M8[s]").astype(float), words, strict=True) if each[0] >= low]
+    choices = ((unit, step) for unit, steps in _STEPS.items() for step in steps)
+    unit, step = next(each for each in choices if _SECONDS[each[0]] * each[1] * max(most, 3) >= high - low)
+    first, last = (int(np.datetime64(int(end), "s").astype(f"M8[{unit}]").view(int)) for end in (low, high))
+    moments = np.arange(first // step * step, last + 1, step).astype(f"M8[{unit}]")
+    seconds = moments.astype("M8[s]").astype(float)
+    if unit in "mh":
+        words = [str(each)[5:].replace("T", " ") for each in moments.astype("M8[m]")]
+    else:
+        words = list(map(str, moments))
+    return [each for each in zip(seconds, words, strict=True) if each[0] >= low]
 
 
 class ColumnPlot(Plot):
@@ -113,7 +125,7 @@ class ColumnPlot(Plot):
     def _ticks(self) -> list[tuple[float, str]]:
         low, high = self._ends
         if self.column.kind == "date":
-            return _date_ticks(low, high, int(self._room // 84))
+            return _date_ticks(low, high, int(self._room // 74))
         self.x_axis.smallest_step = float(self._is_whole)
         step = self.x_axis.tickSpacing(low, high, self._room * 0.85)[0][0]
         values = np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step

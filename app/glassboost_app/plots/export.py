@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QBuffer, QMarginsF, QObject, QRect, QSizeF
+from PySide6.QtCore import QBuffer, QMarginsF, QObject, QSizeF
 from PySide6.QtGui import QImage, QPageSize, QPaintDevice, QPainter, QPdfWriter, QRegion
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QAbstractButton, QApplication, QMenu, QWidget
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from glassboost_app.plots.chart import Chart
 
 SHARPNESS = 2  # pixels of a PNG for each one on screen
+DPI = 96  # of drawings
 KINDS = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF document", ".csv": "CSV table"}
 
 
@@ -33,7 +34,7 @@ def _paint(chart: QWidget, device: QPaintDevice) -> None:
             if isinstance(part, QWidget) and not (
                 part.isHidden() or isinstance(part, QAbstractButton | QMenu)
             ):
-                part.render(painter, part.pos(), QRegion(), QWidget.RenderFlag.DrawChildren)
+                QWidget.render(part, painter, part.pos(), QRegion(), QWidget.RenderFlag.DrawChildren)
 
 
 def to_image(chart: QWidget) -> QImage:
@@ -52,13 +53,13 @@ def to_drawing(chart: QWidget, suffix: str) -> bytes:
         device = QSvgGenerator()
         device.setOutputDevice(buffer)
         device.setSize(chart.size())
-        device.setViewBox(QRect(chart.rect()))
+        device.setViewBox(chart.rect())
     else:
         device = QPdfWriter(buffer)
-        inches = QSizeF(chart.size()) / chart.logicalDpiX()
+        inches = QSizeF(chart.size()) / DPI
         device.setPageSize(QPageSize(inches, QPageSize.Unit.Inch, "", QPageSize.SizeMatchPolicy.ExactMatch))
         device.setPageMargins(QMarginsF())
-    device.setResolution(chart.logicalDpiX())
+    device.setResolution(DPI)
     device.setTitle(chart.accessibleName())
     _paint(chart, device)
     return bytes(buffer.data().data())

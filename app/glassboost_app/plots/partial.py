@@ -40,7 +40,9 @@ class PartialChart(ColumnPlot):
     def redraw(self) -> None:
         every = self.curves.individual
         self._each = every[:: -(-len(every) // MOST_LINES)]
-        heights = np.vstack([self._each, self.curves.average, *[self.picked] * (self.picked is not None)])
+        heights = np.vstack(
+            [self._each, self.curves.average, *([] if self.picked is None else [self.picked])]
+        )
         self._frame(self.curves.grid, heights)
 
     def _frame(self, values: np.ndarray, heights: np.ndarray) -> None:

@@ -15,6 +15,7 @@ from glassboost_app.widgets.basics import Button
 
 
 class SummaryChart(BeeswarmChart):
+    TALLEST_ROW = 66
     column_picked = Signal(str)
 
     def __init__(self) -> None:

@@ -30,7 +30,7 @@ class Line(NamedTuple):
 
 
 class WaterfallChart(RowPlot):
-    TALLEST_ROW = 42
+    TALLEST_ROW = 48
     column_picked = Signal(str)
 
     def __init__(self) -> None:
@@ -71,7 +71,10 @@ class WaterfallChart(RowPlot):
         )
         ends = [line.end for line in self.lines] + ([self._before.raw] if self._before else [])
         low, high = min(ends), max(ends)
-        margin = (high - low or abs(high) or 1) * 50 / max(self.canvas.width() - left - 110, 50)
+        label = (
+            max(ink.width_of(text.number(line.end - line.start, 3, signed=True)) for line in self.lines) + 10
+        )
+        margin = (high - low or abs(high) or 1) * label / max(self.canvas.width() - left - 10 - 2 * label, 50)
         spare = max(self.canvas.height() - AXIS_HEIGHT - self.TALLEST_ROW * len(self.lines), 0) / 2
         rows = (-0.5, len(self.lines) - 0.5)
         self.frame_data((low - margin, high + margin), rows, QMarginsF(left, spare, 10, spare))

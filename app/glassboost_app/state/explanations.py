@@ -155,6 +155,7 @@ class Story:
     unedited_by_round: np.ndarray | None
     what_if: PartialDependence
     actual: Any  # None where the table has no target
+    verdict: Any  # of many classes, the one that is predicted
 
     @property
     def actual_prediction(self) -> float | None:
@@ -188,9 +189,17 @@ def story(rows: Rows, question: Question) -> Story:
     values = sample.with_column(index, np.append(sample.columns[index][1:], unedited[0].columns[index]))
     curve = gb.partial_dependence(model, row, column, values=values, points=WHAT_IF_POINTS, **question.at)
     target = match([model.target], picked.table.columns)[0]
+    verdict = model.predict(row.table, question.round)[0] if model.outputs > 1 else None
     actual = None if target < 0 else picked.table.frame.iat[picked.position, target]
     return Story(
-        question, fall, unedited[1], by_round, unedited[2], curve, None if pd.isna(actual) else actual
+        question,
+        fall,
+        unedited[1],
+        by_round,
+        unedited[2],
+        curve,
+        None if pd.isna(actual) else actual,
+        verdict,
     )
 
 

@@ -88,7 +88,10 @@ def strongest_interaction(model: Model, shap: ShapValues, column: str, output: i
     """
     index, columns = column_index(model, column), model.schema.columns
     effects = shap.values[..., Scale(model, output).output] if shap.values.ndim == 3 else shap.values
-    groups = _bins(columns[index], shap.data[:, index], int(np.clip(len(effects) // 40, 2, 20)))
+    if columns[index].kind == "category":
+        groups = np.unique(shap.data[:, index], return_inverse=True)[1]
+    else:
+        groups = _bins(columns[index], shap.data[:, index], int(np.clip(len(effects) // 40, 2, 20)))
     spread = _less_trend(effects[:, index], shap.data[:, index], groups)
     noise, best, partner = np.mean(spread**2), 0.0, None
     if noise <= 1e-12 * np.mean(effects[:, index] ** 2):

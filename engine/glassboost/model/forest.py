@@ -72,4 +72,4 @@ class Forest:
         """For each output, what its trees add on average over the training rows."""
         tree_of, cover = self.tree_of, self.nodes["cover"]
         shares = np.where(self.nodes["left"] == 0, cover, 0) / cover[self.starts[:-1]][tree_of]
-        return np.bincount(tree_of % self.outputs, shares * self.values, self.outputs)
+        return np.bincount(tree_of % self.outputs, shares * self.values, self.outputs).astype(float)

@@ -63,7 +63,6 @@ class RowView(View):
         self.answer.changed.connect(self._draw)
         self.worst.changed.connect(self._list_misses)
         self.misses.clicked.connect(self._select_miss)
-        self.misses.activated.connect(self._select_miss)
         self.values.edited.connect(self._edit)
         self.values.column_picked.connect(self.column_picked)
         self.waterfall.column_picked.connect(self.column_picked)
@@ -105,10 +104,10 @@ class RowView(View):
         assert picked
         self.prediction.setText(spell_prediction(fall))
         self.unit.setText(scale.unit)
-        actual = (
-            [] if story.actual is None else [f"actual: {spell_target(story.actual, scale.is_probability)}"]
-        )
-        self.actual.setText(" · ".join(([f"was {spell_prediction(before)}"] if before else []) + actual))
+        facts = [f"was {spell_prediction(before)}"] if before else []
+        for words, value in (("model", story.verdict), ("actual", story.actual)):
+            facts += [] if value is None else [f"{words}: {spell_target(value, scale.is_probability)}"]
+        self.actual.setText(" · ".join(facts))
         self.note.setText(model.probability_note)
         self.note.setVisible(bool(model.probability_note))
         steps = {step.column.name: step for step in fall.steps}
@@ -116,7 +115,7 @@ class RowView(View):
         self.values.show_steps(in_order, picked.edits, name)
 
         title = f"{picked.name}{', edited,' * bool(picked.edits)} at round {question.round:,}"
-        caption = f"{question.name} · {scale.raw_unit}" + f" → {scale.unit}" * scale.is_linked
+        caption = f"{question.name} · effects in {scale.raw_unit}" + f" → {scale.unit}" * scale.is_linked
         self.waterfall.show_waterfall(fall, before, picked.edits, name, title, caption)
         unit = f"Predicted {scale.unit}{' in %' * scale.is_probability}"
         caption = f"{unit} · drag to edit"
@@ -142,7 +141,7 @@ class RowView(View):
         self.about_misses.setText(f"Of {rows} at round {question.round:,}, by {table.attrs['error']}")
         self.misses.show_misses(table, question.model.classes is not None)
         if self.project.picked is None and self.isVisible():
-            self._select_miss(self.misses.model().index(0, 0))
+            self.project.selection.select_row(self.misses.positions[0], self.rows.sample.table)
         self._mark_miss()
 
     def _mark_miss(self) -> None:
@@ -151,7 +150,10 @@ class RowView(View):
         self.misses.mark(picked.position if picked and is_listed else None)
 
     def _select_miss(self, index: QModelIndex) -> None:
-        self.project.selection.select_row(self.misses.positions[index.row()], self.rows.sample.table)
+        selection, (question, table) = self.project.selection, self.worst.result
+        selection.select_row(self.misses.positions[index.row()], self.rows.sample.table)
+        if question.model.outputs > 1:  # what needs explaining is the class that the model chose
+            selection.select_output(question.model.classes.tolist().index(table["predicted"][index.row()]))
 
     def _drag(self, value: Any) -> None:
         self.project.selection.edit(self.what_if.column.name, value)

@@ -115,7 +115,8 @@ class ValuesTable(GridView):
             editor.offer([*((name, name) for name in sorted(column.categories)), ("", "missing")], shown)
             editor.chosen.connect(finish)
         else:
-            editor = box = QLineEdit(shown, placeholderText="missing", accessibleName=column.name)
+            editor = box = QLineEdit(shown, placeholderText="missing")
+            box.setAccessibleName(column.name)
             if column.categories:
                 box.setCompleter(completer := QCompleter(list(column.categories[:5000]), box))
                 completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
