@@ -1,6 +1,7 @@
 """Colours, fonts and icons, light or dark as the system is."""
 
 import tomllib
+from functools import cache
 from pathlib import Path
 from string import Template
 
@@ -19,6 +20,15 @@ _PALETTE = {
     "faint": ("PlaceholderText",),
     "accent": ("Highlight", "Link"),
 }
+
+
+@cache
+def _mix(start: str, end: str, step: int) -> tuple[int, int, int]:
+    """Cached, since a tree's picture blends a colour for every branch."""
+    first, second = QColor(start).rgb(), QColor(end).rgb()
+    channels = [(first >> shift & 255, second >> shift & 255) for shift in (16, 8, 0)]
+    red, green, blue = (round(low + (high - low) * step / 256) for low, high in channels)
+    return red, green, blue
 
 
 class Theme(QObject):
@@ -52,10 +62,7 @@ class Theme(QObject):
         return color
 
     def blend(self, start: str, end: str, share: float) -> QColor:
-        first, second = self.color(start).rgb(), self.color(end).rgb()
-        channels = [(first >> shift & 255, second >> shift & 255) for shift in (16, 8, 0)]
-        red, green, blue = (round(low + (high - low) * share) for low, high in channels)
-        return QColor(red, green, blue)
+        return QColor(*_mix(self._colors[start], self._colors[end], int(share * 256)))
 
     def font(self, pixels: int, bold: bool = False) -> QFont:
         font = self._app.font()

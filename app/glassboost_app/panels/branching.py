@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDoubleSpinBox, QFrame
 
 import glassboost as gb
-from glassboost.settings import FIXED_IN_FORK, SETTINGS, check_settings
+from glassboost.settings import FIXED_IN_FORK, SETTINGS
 from glassboost_app.panels.settings_form import SettingsForm
 from glassboost_app.state.branch import MORE_ROUNDS, Branch
 from glassboost_app.state.project import Project
@@ -64,15 +64,10 @@ class BranchPanel(QFrame):
         self._project.runs.extend(self.branch.run, int(self.more.value()))
 
     def _fork(self) -> None:
-        run, round, chosen = self.branch.run, self.branch.round, self.branch.chosen
-        assert run and chosen
+        assert self.branch.run
         try:
-            changes = {"n_estimators": chosen.n_estimators} | check_settings(self.branch.given)
+            changes = self.branch.changes()
         except gb.SettingError as error:
             return self._project.problem.emit(str(error))
-        if changes["n_estimators"] <= round:
-            return self._project.problem.emit(
-                f"Rounds counts the {round:,} that the fork keeps, so it must be more than that."
-            )
         self._project.began.emit()
-        self._project.runs.fork(run, round, changes)
+        self._project.runs.fork(self.branch.run, self.branch.round, changes)

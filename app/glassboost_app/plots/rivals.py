@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QPainter, QWheelEvent
+from PySide6.QtGui import QPainter
 
 from glassboost_app import text
 from glassboost_app.plots.chart import LegendItem
@@ -85,10 +85,9 @@ class RivalsChart(PaintedChart):
         if option := self.option_at(position):
             self.option_picked.emit(option)
 
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        if self.has_picture:
-            self._first -= round(event.angleDelta().y() / 60)
-            self.redraw()
+    def turn(self, steps: int) -> None:
+        self._first += steps
+        self.redraw()
 
     def table(self) -> pd.DataFrame:
         rows = [(str(each.rule), each.gain, each.offered, each.allowed) for each in self.options]

@@ -48,7 +48,7 @@ class TreeExplorer(TreeChart):
         self.add_footer(self.trail)
         self.view.refolded.connect(self._show_levels)
 
-    def explore(self, tree: "Tree", layout: TreeLayout, title: str, unit: str, selected: int | None) -> None:
+    def explore(self, tree: "Tree", layout: TreeLayout, unit: str, selected: int | None) -> None:
         view, self._tree = self.view, tree
         if view.tree and view.tree.nodes is tree.nodes:
             layout = view.tree  # as the user has folded it
@@ -62,7 +62,9 @@ class TreeExplorer(TreeChart):
         legend: list[LegendItem] = [("down",), "lowers", ("up",), "raises", ("faint",), "side for missing"]
         legend += [("danger",), "worse on validation"] if view.noisy else []
         self.present(
-            f"{size}, in {unit} · structure score {text.number(tree.structure_score)}", legend, title
+            f"{size}, in {unit} · structure score {text.number(tree.structure_score)}",
+            legend,
+            f"Tree {tree.round:,}",
         )
         self._show_levels()
         self._show_trail()

@@ -12,7 +12,7 @@ from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
 
 if TYPE_CHECKING:
-    from glassboost.training.inspection import SplitOption
+    from glassboost.training.inspection import Inspection, SplitOption
 
 HANDLE = 13
 READABLE = 120  # pixels of room for a card that is brought into view
@@ -31,6 +31,12 @@ class FoldingTreeView(TreeView):
         self.ghost: SplitOption | None = None  # of the selected leaf
         self.rejected_by = ""
         self._hovered: int | None = None
+
+    def show_ghost(self, found: "Inspection | None") -> None:
+        ghost = found and found.ghost
+        if ghost is not self.ghost:
+            self.ghost, self.rejected_by = ghost, found.rejected_by if found else ""
+            self.update()
 
     def fold(self, folded: frozenset[int]) -> None:
         assert self.tree

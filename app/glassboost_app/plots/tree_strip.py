@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QPainter, QPen, QWheelEvent
+from PySide6.QtCore import QLineF, QPointF, QRectF, Signal
+from PySide6.QtGui import QPainter, QPen
 from PySide6.QtWidgets import QSizePolicy
 
 from glassboost_app import text
@@ -33,7 +33,6 @@ class TreeStrip(PaintedChart):
         self.cells: dict[int, QRectF] = {}  # by round
         self.round = 0
         self._first = 1
-        self._scrolled = 0.0
 
     def show_trees(
         self, model: "gb.Model", round: int, output: int, sums: np.ndarray | None, caption: str
@@ -95,29 +94,28 @@ class TreeStrip(PaintedChart):
 
     def _sketch(self, painter: QPainter, nodes: np.ndarray, area: QRectF) -> None:
         """Colour is on the first tree's scale, so that later trees pale as they have less to correct."""
-        lefts, rows, weights = nodes["left"], nodes["rows"], nodes["weight"]
-        waiting, strokes = [(0, 0, area.center().x(), area.center().x())], []
+        fields, strokes = nodes[["left", "rows", "weight"]], []
+        waiting = [(0, 0, area.center().x(), area.center().x())]
         for index, depth, x, above in waiting:
-            is_end = not lefts[index] or depth == LEVELS
-            strokes.append((index, depth, x, above, is_end))
-            if not is_end:
+            left, rows, weight = fields[index].item()
+            strokes.append((depth, x, above, left, rows, weight))
+            if left and depth < LEVELS:
                 reach = area.width() / 2 ** (depth + 2)
-                waiting += [
-                    (lefts[index], depth + 1, x - reach, x),
-                    (lefts[index] + 1, depth + 1, x + reach, x),
-                ]
-        step = area.height() / max(strokes[-1][1], 1)
-        for index, depth, x, above, is_end in strokes:
-            strength = min(abs(weights[index]) / self._scale, 1) ** 0.45
-            color = theme.blend("outline", "up" if weights[index] > 0 else "down", strength)
-            end = QPointF(x, area.top() + depth * step if len(strokes) > 1 else area.center().y())
-            if index:
+                waiting += [(left, depth + 1, x - reach, x), (left + 1, depth + 1, x + reach, x)]
+        top = area.top() if len(strokes) > 1 else area.center().y()
+        step, all_rows = area.height() / max(depth, 1), max(strokes[0][4], 1)
+        for depth, x, above, left, rows, weight in strokes:
+            color = theme.blend(
+                "outline", "up" if weight > 0 else "down", min(abs(weight) / self._scale, 1) ** 0.45
+            )
+            y = top + depth * step
+            if depth:
                 painter.setPen(
-                    QPen(color, 0.8 + 3 * rows[index] / max(rows[0], 1), c=Qt.PenCapStyle.RoundCap)
-                )
-                painter.drawLine(QPointF(above, end.y() - step), end)
-            if is_end and (depth < LEVELS or not lefts[index]):
-                ink.dot(painter, end, 3.2 - 0.4 * depth, color)
+                    QPen(color, max(0.7 + 3 * rows / all_rows, 1) // 0.5 / 2)
+                )  # a width of 1 is quickest
+                painter.drawLine(QLineF(above, y - step, x, y))
+            if not left:
+                ink.dot(painter, QPointF(x, y), 3.2 - 0.4 * depth, color)
 
     @property
     def _start(self) -> float:
@@ -142,12 +140,8 @@ class TreeStrip(PaintedChart):
         elif position.x() > self.cells[max(self.cells)].right():
             self._scroll_to(self._first + self._capacity)
 
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        steps, self._scrolled = divmod(
-            self._scrolled - (event.angleDelta().x() + event.angleDelta().y()) / 60, 1
-        )
-        if self.has_picture:
-            self._scroll_to(self._first + int(steps))
+    def turn(self, steps: int) -> None:
+        self._scroll_to(self._first + steps)
 
     def _scroll_to(self, first: int) -> None:
         self._first = first

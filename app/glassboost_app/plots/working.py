@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 WIDTH, GAP = 400, 6  # the sheet is laid out at this width, then scaled to the card
 LARGEST = 1.25
 SIDES = ("_L", "_R", "")
+STORED = "From the sums that the nodes store."
 TERM_COLUMNS = (3, 5, 7)
 
 
@@ -107,9 +108,15 @@ def _result(value: float) -> Term:
     return Term(f"= {_number(value)}", color="accent_text", bold=True, size=14)
 
 
-def _gain(sides: Sequence[Any], penalty: float, cost: float | None, gain: float, is_plain: bool) -> Equations:
+def _gain(
+    sides: Sequence[Any],
+    scores: Sequence[float],
+    penalty: float,
+    cost: float | None,
+    gain: float,
+    is_plain: bool,
+) -> Equations:
     """The sides are yes, no and both. The cost is None where γ is taken from a whole level instead."""
-    has_scores = hasattr(sides[0], "score")  # nodes store none
     names = [
         Term(f"{name} · {side.rows:,}", color="faint", size=10)
         for name, side in zip(("yes", "no", "both"), sides, strict=True)
@@ -129,13 +136,13 @@ def _gain(sides: Sequence[Any], penalty: float, cost: float | None, gain: float,
         for letter, name in (("G", "G"), ("H", "H"), ("w", "weight")):
             yes, no, both = (Term(_number(getattr(side, name)), size=12) for side in sides)
             lines.append([Term(letter, color="muted"), "", "", yes, "", no, "", both])
-        if has_scores:
+        if scores:
             lines.append(
                 _gain_line("Gain =", [Term(f"S{side}", color="muted") for side in SIDES], symbol, "muted")
             )
-    if has_scores:
-        lines.append(_gain_line("=", [Term(_operand(side.score)) for side in sides], gamma))
-    elif not is_plain:
+    if scores:
+        lines.append(_gain_line("=", [Term(_operand(score)) for score in scores], gamma))
+    else:
         lines.append(["Gain", *[""] * 7])
     lines[-1] = [*lines[-1], _result(gain)]
     return Equations(*lines, washed=TERM_COLUMNS)
@@ -154,7 +161,11 @@ def _split(found: "Inspection") -> list[Block]:
     assert chosen
     sides = (chosen.left, chosen.right, found.whole)
     cost = None if found.is_symmetric else settings.gamma
-    blocks: list[Block] = [_gain(sides, settings.reg_lambda, cost, chosen.node_gain, found.is_plain)]
+    blocks: list[Block] = [
+        _gain(
+            sides, [side.score for side in sides], settings.reg_lambda, cost, chosen.node_gain, found.is_plain
+        )
+    ]
     criterion = f"Chosen by {found.criterion[0].lower()}{found.criterion[1:]}"
     if not found.is_plain:
         criterion += f" S = −2(Gw + α|w|) − (H + λ)w², with {_limits(found)}."
@@ -181,11 +192,12 @@ def _split(found: "Inspection") -> list[Block]:
 
 def _stored_split(tree: "Tree", node: "Node", sides: Sequence["Node"]) -> list[Block]:
     # A file does not say which method grew a tree, so the formula is shown only where it holds.
-    yes, no, both = (side.G**2 / (side.H + tree.reg_lambda or math.inf) for side in sides)
-    holds = math.isclose((yes + no - both) / 2, node.gain + tree.gamma, rel_tol=1e-6)
-    note = "These are the sums that the nodes store."
-    note += " A penalty, a bound or the method's own criterion entered this gain." * (not holds)
-    return [_gain(sides, tree.reg_lambda, tree.gamma, node.gain, holds), Note(note)]
+    scores = [side.G**2 / (side.H + tree.reg_lambda or math.inf) for side in sides]
+    for cost in (tree.gamma, None):
+        if math.isclose((scores[0] + scores[1] - scores[2]) / 2, node.gain + (cost or 0), rel_tol=1e-6):
+            return [_gain(sides, scores, tree.reg_lambda, cost, node.gain, True), Note(STORED)]
+    note = f"{STORED} α, a bound or a constraint entered this gain."
+    return [_gain(sides, [], tree.reg_lambda, tree.gamma, node.gain, False), Note(note)]
 
 
 def _leaf(tree: "Tree", node: "Node", found: "Inspection | None", unit: str) -> list[Block]:

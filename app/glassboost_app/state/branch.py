@@ -1,10 +1,13 @@
 """The settings for a fork of a run."""
 
 from dataclasses import replace
+from typing import Any
 
 from PySide6.QtCore import QObject
 
-from glassboost.settings import Settings
+from glassboost import SettingError
+from glassboost.settings import Settings, check_settings
+from glassboost.training.defaults import changed_settings
 from glassboost_app.jobs import Jobs
 from glassboost_app.state.run import RunState
 from glassboost_app.state.setup import Setup
@@ -21,7 +24,7 @@ class Branch(Setup):
         self.round = 0
 
     @property
-    def given(self) -> dict[str, object]:
+    def given(self) -> dict[str, Any]:
         return self._typed
 
     @property
@@ -30,6 +33,16 @@ class Branch(Setup):
             return None
         settings, total = self.run.run.settings, self.run.run.planned_rounds
         return replace(settings, n_estimators=total if total > self.round else self.round + MORE_ROUNDS)
+
+    def changes(self) -> dict[str, Any]:
+        """What to fork with. Raises SettingError before any run is made, so that nothing typed is lost."""
+        assert self.chosen
+        changes = {"n_estimators": self.chosen.n_estimators} | check_settings(self.given)
+        if changed_settings(self.chosen, changes).n_estimators <= self.round:
+            raise SettingError(
+                f"Rounds counts the {self.round:,} that the fork keeps, so it must be more than that."
+            )
+        return changes
 
     def start_from(self, run: RunState | None, round: int) -> None:
         if run is not self.run:

@@ -33,10 +33,15 @@ class Follower(QObject):
     def settled(self) -> bool:
         return self._job is None and self._waiting is None
 
-    def request(self, work: Callable[[], Any], paced: bool = False) -> None:
-        """Paced requests rest in proportion to what they cost, which leaves training its time."""
+    def request(self, work: Callable[[], Any], paced: bool = False, after_ms: int = 0) -> None:
+        """Paced requests rest in proportion to what they cost, which leaves training its time.
+
+        With `after_ms`, the work starts only once no request has come for that long.
+        """
         self._waiting, self._paced = work, paced
-        if not paced:
+        if after_ms:
+            self._rest.start(after_ms)
+        elif not paced:
             self._rest.stop()
         self._start_next()
 
@@ -66,6 +71,6 @@ class Follower(QObject):
         rest = 0.0  # even so, the timer lets this result be painted before the next one arrives
         if self._paced:
             rest = min(max((work_seconds + drawing_seconds) / DUTY, SHORTEST_REST), LONGEST_REST)
-        self._rest.start(round(1000 * rest))
+        self._rest.start(max(round(1000 * rest), self._rest.remainingTime()))
         self._job, self.result, self.problem = None, result, problem
         self.changed.emit()

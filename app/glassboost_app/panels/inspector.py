@@ -1,0 +1,120 @@
+"""The three cards that explain one node: its arithmetic, its gain curve and the runners-up."""
+
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QWidget
+
+import glassboost as gb
+from glassboost_app.jobs import Jobs
+from glassboost_app.plots.gain_curve import GainCurveChart
+from glassboost_app.plots.rivals import RivalsChart
+from glassboost_app.plots.working import WorkingChart
+from glassboost_app.state.follower import Follower
+from glassboost_app.widgets.basics import column
+
+if TYPE_CHECKING:
+    from glassboost.model.tree import Tree
+    from glassboost.training.inspection import Inspection, SplitOption
+
+REST_MS = 40  # before a new tree is inspected: longer than a held arrow key takes to repeat
+PATIENCE_MS = 150  # for which the last node stays in view, so that a quick answer does not flicker
+
+
+class Subject(NamedTuple):
+    tree: "Tree"
+    node: int
+    unit: str
+    run: "gb.Run | None"  # None for a model from a file
+    is_live: bool  # training is moving on from it, so it is not worth the cores
+
+
+class InspectorPanel(QWidget):
+    inspected = Signal(object)  # an Inspection, or None once that is out of date
+
+    def __init__(self, jobs: Jobs) -> None:
+        super().__init__()
+        self.working, self.curve, self.rivals = WorkingChart(), GainCurveChart(), RivalsChart()
+        self.setLayout(layout := column(spacing=12))
+        for chart, share in ((self.working, 16), (self.curve, 10), (self.rivals, 10)):
+            chart.setMinimumHeight(120)
+            layout.addWidget(chart, share)
+        self.answer = Follower(jobs, self)
+        self.found: Inspection | None = None  # what the cards show
+        self._subject: Subject | None = None
+        self._patience = QTimer(self, singleShot=True, interval=PATIENCE_MS)
+        self._patience.timeout.connect(self._draw_stored)
+        self.answer.changed.connect(self._draw_answer)
+        self.rivals.option_picked.connect(self._draw_option)
+
+    def clear(self) -> None:
+        self._subject = self.found = None
+        self._patience.stop()
+        self.answer.clear()
+        self.working.show_message("Each split's gain and each leaf's value are worked out here.")
+        self._say(
+            "The gain of every cut that a node tried appears here.",
+            "The columns that nearly won appear here.",
+        )
+
+    def show_node(self, subject: Subject) -> None:
+        if subject == self._subject:
+            return
+        before, self._subject = self._subject, subject
+        self.inspected.emit(None)
+        if subject.run is None or subject.is_live:
+            self.answer.clear()
+            return self._draw_stored()
+        is_scrubbed = before is not None and before.tree is not subject.tree
+        self.answer.request(partial(_inspect, subject), after_ms=REST_MS * is_scrubbed)
+        if self.found is None:
+            self._draw_stored()
+        elif not self._patience.isActive():
+            self._patience.start()
+
+    def _draw_answer(self) -> None:
+        if not self.answer.settled or self._subject is None:
+            return  # a newer one is on its way
+        if self.answer.result is None:
+            return self._draw_stored()
+        self._patience.stop()
+        self.found = found = self.answer.result
+        self.working.show_node(self._subject.tree, found.node, found, self._subject.unit)
+        self.inspected.emit(found)
+        if option := found.chosen or found.ghost:
+            return self._draw_option(option)
+        self._say("No cut of this leaf's rows lowers the loss.", "No column has a split to offer.")
+
+    def _draw_option(self, option: "SplitOption") -> None:
+        assert self.found
+        self.rivals.show_options(self.found, option)
+        self.curve.show_option(option, self.found.is_symmetric, self.found.settings.gamma)
+
+    def _draw_stored(self) -> None:
+        assert self._subject
+        tree, node, unit, run, is_live = self._subject
+        self.found = None
+        self._patience.stop()
+        self.working.show_node(tree, tree.nodes[node], None, unit)
+        if run is None:
+            self._say(
+                "A model's file holds no rows, so the other cuts cannot be worked out.",
+                "Train on the table to see the runner-up columns and the validation gain.",
+            )
+        elif is_live:
+            self._say(
+                "Click a node, or pause, to see the gain of every cut.",
+                "The other columns' best splits then appear here.",
+            )
+        else:
+            self._say(*[self.answer.problem if self.answer.settled else "Working it out…"] * 2)
+
+    def _say(self, of_curve: str, of_rivals: str) -> None:
+        self.curve.show_message(of_curve)
+        self.rivals.show_message(of_rivals)
+
+
+def _inspect(subject: Subject) -> "Inspection":
+    assert subject.run
+    return subject.run.inspect(subject.tree.round, subject.node, subject.tree.output)

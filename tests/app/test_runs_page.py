@@ -1,0 +1,144 @@
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QMessageBox
+
+
+@pytest.fixture
+def page(user, table):
+    user.open(table, "left")
+    user.set(n_estimators=20, subsample=0.8)
+    user.train()
+    return user.go_to("Runs")
+
+
+def pick_round(user, page, round_):
+    at = page.curves.to_pixels(round_).toPoint()
+    at.setY(round(page.curves.area.center().y()))
+    user.click(page.curves.canvas.viewport(), at)
+    user.settle()
+
+
+def fork(user, page, **settings):
+    form = page.branching.settings
+    if not all(form.fields[name].isVisible() for name in settings):
+        user.click(form.more)
+    for name, value in settings.items():
+        user.type(form.fields[name].box, str(value))
+    user.click(page.branching.fork)
+    user.settle()
+
+
+def cells(page, heading):
+    grid = page.table.grid
+    return [grid.words(row, grid.headings.index(heading)) for row in range(grid.rows)]
+
+
+def answer(user, label):
+    user.click(next(button for button in user.dialog(QMessageBox).buttons() if button.text() == label))
+    user.settle()
+
+
+def test_a_fork_with_nothing_changed_repeats_the_run(user, page):
+    pick_round(user, page, 7)
+    assert page.branching.fork.text() == "Fork from round 7"
+    fork(user, page)
+    curves = page.curves.table()
+    assert len(curves) == 21 and curves["Run 1"].tolist() == curves["Run 2"].tolist()
+    assert page.differences.text() == "Their settings are the same."
+
+
+def test_a_fork_keeps_the_first_trees_and_the_list_marks_what_changed(user, page):
+    pick_round(user, page, 7)
+    fork(user, page, learning_rate=0.5)
+    curves, grid = page.curves.table(), page.table.grid
+    assert (curves["Run 1"] == curves["Run 2"]).tolist() == [True] * 8 + [False] * 13
+    assert cells(page, "Status") == ["finished", "finished · from Run 1 at 7"]
+    assert cells(page, "Learning rate η") == ["0.1", "0.5"] and grid.differing == ["learning_rate"]
+    assert cells(page, "Best") == [str(curves[name].argmin()) for name in ("Run 1", "Run 2")]
+    assert [float(cell) for cell in cells(page, "Validation loss")] == pytest.approx(
+        [curves["Run 1"].min(), curves["Run 2"].min()], abs=1e-4
+    )
+    marked = [(row, at) for row in (0, 1) for at in range(len(grid.headings)) if grid.stands_out(row, at)]
+    assert marked == [(0, grid.headings.index("Learning rate η"))]
+    assert "loss" not in page.branching.settings.fields and "max_bin" not in page.branching.settings.fields
+
+
+def test_a_fork_from_the_last_round_trains_on(user, page):
+    pick_round(user, page, 20)
+    fork(user, page, max_depth=2)
+    assert user.run.rounds == 120
+
+
+def test_a_wrong_fork_is_refused_and_nothing_is_lost(user, page):
+    pick_round(user, page, 7)
+    fork(user, page, n_estimators=5)
+    assert "7 that the fork keeps" in user.message
+    fork(user, page, n_estimators=30, learning_rate="fast")
+    assert "learning_rate must be" in user.message
+    user.choose(page.branching.settings.fields["sampling"].choice, "GOSS")
+    fork(user, page, learning_rate=0.2)
+    assert "subsample must be 1" in user.message and cells(page, "Run") == ["Run 1"]
+    assert user.project.selection.round == 7 and page.branching.branch.given["learning_rate"] == 0.2
+
+
+def test_continuing_gives_the_run_that_more_rounds_would_have(user, page):
+    user.type(page.branching.more.lineEdit(), "10")
+    user.click(page.branching.extend)
+    user.settle()
+    assert cells(page, "Rounds") == ["30"]
+    user.go_to("Train")
+    user.set(n_estimators=30)
+    user.train()
+    user.go_to("Runs")
+    curves = page.curves.table()
+    assert np.array_equal(curves["Run 1"], curves["Run 2"]) and not page.table.grid.differing
+
+
+def test_the_list_selects_a_run_and_its_box_hides_the_curve(user, page):
+    fork(user, page, gamma=1)
+    user.click_cell(page.table, 0, 1)
+    assert user.run.name == "Run 1"
+    user.click_cell(page.table, 1, 0)
+    assert user.run.name == "Run 1" and list(page.curves.table()) == ["round", "Run 1"]
+    QTest.keyClick(page.table, Qt.Key.Key_Down)
+    QTest.keyClick(page.table, Qt.Key.Key_Space)
+    assert user.run.name == "Run 2" and list(page.curves.table()) == ["round", "Run 1", "Run 2"]
+    user.choose(page.curves.measure, "Validation AUC")
+    assert page.curves.table()["Run 2"].tolist() == user.run.model.history.validation_score.tolist()
+
+
+def test_runs_of_another_target_are_listed_but_not_overlaid(user, page):
+    user.choose(user.go_to("Train").target.target, "spend")
+    user.settle()
+    user.train()
+    user.go_to("Runs")
+    assert cells(page, "Data") == ["left in customers.csv", "spend in customers.csv"]
+    assert (
+        list(page.curves.table()) == ["round", "Run 2"] and "not shown: 1 run" in page.curves.caption.text()
+    )
+
+
+def test_deleting_asks_first_and_leaves_a_fork_whole(user, page):
+    pick_round(user, page, 7)
+    fork(user, page, gamma=1)
+    user.click_cell(page.table, 0, 1)
+    user.click(page.delete)
+    answer(user, "Keep")
+    assert cells(page, "Run") == ["Run 1", "Run 2"]
+    user.click(page.delete)
+    answer(user, "Delete")
+    assert cells(page, "Run") == ["Run 2"]
+    pick_round(user, page, 3)
+    trees = user.go_to("Trees")
+    assert trees.inspector.found.settings.gamma == 0 and trees.inspector.curve.has_picture
+
+
+def test_a_run_can_be_deleted_while_it_trains(user, page):
+    user.choose(user.bar.speed, "1 a second")
+    user.click(user.bar.train)
+    user.wait(lambda: user.run.rounds)
+    user.click(page.delete)
+    answer(user, "Delete")
+    assert cells(page, "Run") == ["Run 1"] and user.run.name == "Run 1"
