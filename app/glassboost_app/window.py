@@ -102,6 +102,7 @@ class Window(QMainWindow):
             self.show_page(title)
         if not self._unbuilt:
             self._builder.stop()
+            self.project.engine.load()
 
     def _switch(self, index: int) -> None:
         if not self.header.tabs.isHidden():

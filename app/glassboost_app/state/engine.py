@@ -35,6 +35,10 @@ class Engine(QObject):
             self._jobs.start(Job(self._compile_in_child, activity=COMPILING))
         self._jobs.start(Job(partial(_import, imports), self._finish_imports))
 
+    def load(self) -> None:
+        """Call it once the pages are built: both need the GIL, and together they stall the window."""
+        self._jobs.start(Job(self._load_kernels))
+
     def until_imported(self) -> Iterator[None]:
         return _until(self._imported)
 
@@ -43,7 +47,6 @@ class Engine(QObject):
 
     def _finish_imports(self, result: Any) -> None:
         self._imported.set()
-        self._jobs.start(Job(self._load_kernels))
         self.imported.emit(result)
 
     def _load_kernels(self) -> Iterator[None]:
