@@ -1,15 +1,15 @@
 """Set a run up, and watch its loss, trees, gains and SHAP values together."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QTimer
 
 import glassboost as gb
 from glassboost_app import text
 from glassboost_app.pages.page import SIDEBAR_WIDTH, Page
+from glassboost_app.pages.turns import Turns
 from glassboost_app.panels.columns import ColumnsPanel
 from glassboost_app.panels.findings import FindingsLink
 from glassboost_app.panels.settings_form import SettingsForm
@@ -22,7 +22,6 @@ from glassboost_app.plots.loss import LossChart
 from glassboost_app.plots.tree import TreeChart
 from glassboost_app.plots.tree_layout import TreeLayout
 from glassboost_app.state.follower import Follower
-from glassboost_app.state.run import Status
 from glassboost_app.state.sample import ShapSample
 from glassboost_app.widgets.basics import Label, column, extend, row, scrolling
 
@@ -88,9 +87,8 @@ class TrainPage(Page):
         self._sample: ShapSample | None = None
         self._subject: object = None
         self._asked: object = None
-        self._turns: list[Callable[[RoundView], None]] = []
-        self._turn_timer = QTimer(self, singleShot=True, interval=4)
-        self._turn_timer.timeout.connect(self._take_turn)
+        drawings = (self._draw_loss, self._draw_gains, self._draw_tree, self._draw_shap)
+        self._turns = Turns(project.runs, self.view, *drawings)
         self.view.changed.connect(self._draw)
         self.loss.round_picked.connect(selection.select_round)
         self.gains.round_picked.connect(selection.select_round)
@@ -126,22 +124,7 @@ class TrainPage(Page):
             self._draw_tree(self.view.result)
 
     def _draw(self) -> None:
-        """While training has the cores, the charts take turns, so that the window answers in between."""
-        if self.view.result is None:
-            self._turns = []
-            return self._say_what_is_next()
-        # Those that missed their last turn go first.
-        every = (self._draw_loss, self._draw_gains, self._draw_tree, self._draw_shap)
-        self._turns = list(dict.fromkeys([*self._turns, *every]))
-        active = self.project.runs.active
-        while self._turns and not (active and active.status is Status.RUNNING):
-            self._turns.pop(0)(self.view.result)
-        self._take_turn()
-
-    def _take_turn(self) -> None:
-        if self._turns:
-            self._turns.pop(0)(self.view.result)
-            self._turn_timer.start()
+        self._say_what_is_next() if self.view.result is None else self._turns.start()
 
     def _draw_loss(self, view: RoundView) -> None:
         history = view.model.history

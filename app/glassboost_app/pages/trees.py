@@ -12,6 +12,7 @@ import glassboost as gb
 from glassboost.analysis.scale import Scale
 from glassboost_app import text
 from glassboost_app.pages.page import Page
+from glassboost_app.pages.turns import Turns
 from glassboost_app.panels.inspector import InspectorPanel, Subject
 from glassboost_app.plots.tree_explorer import TreeExplorer, folded_below
 from glassboost_app.plots.tree_layout import TreeLayout
@@ -45,6 +46,10 @@ class TreeShown:
     trace: Trace | None = None
     row_leaf: int | None = None
     row_problem: str = ""
+
+    @property
+    def unit(self) -> str:
+        return Scale(self.model, self.tree.output).raw_unit
 
 
 def _list(
@@ -91,6 +96,7 @@ class TreesPage(Page):
         self.listing = Follower(project.jobs, self)
         self._run: object = None
         self._asked: tuple[object, int] | None = None
+        self._turns = Turns(project.runs, self.listing, self._draw_tree, self._inspect, self._draw_strip)
         self.listing.changed.connect(self._draw)
         self.strip.round_picked.connect(selection.select_round)
         self.tree.view.node_picked.connect(self._pick_node)
@@ -104,9 +110,13 @@ class TreesPage(Page):
         selection, tree = self.project.selection, self.listing.result.tree
         return (tree.round, tree.output) == (selection.round, selection.output)
 
+    @property
+    def _node(self) -> int | None:
+        return self.project.selection.node if self._is_current else None
+
     def _pick_node(self, node: int | None) -> None:
-        if node is not None and not self._is_current:
-            self.project.selection.select_round(self.listing.result.tree.round)
+        if node is not None and self.tree.tree.round != self.project.selection.round:
+            self.project.selection.select_round(self.tree.tree.round)
         self.project.selection.select_node(node)
 
     def _ask(self) -> None:
@@ -125,26 +135,34 @@ class TreesPage(Page):
             work = partial(_list, run.model, round, output, self.tree.levels, picked, self.listing.result)
             self.listing.request(work, paced=selection.is_live or has_only_grown)
         if self.listing.result and self._is_current and selection.node != self.tree.view.selected:
-            self._draw()
+            self._draw_tree(self.listing.result)
+            self._inspect(self.listing.result)
 
     def _draw(self) -> None:
-        shown: TreeShown | None = self.listing.result
-        selection, view = self.project.selection, self.tree.view
-        self.forget_row.setVisible(bool(shown and (shown.trace or shown.row_problem)))
-        if shown is None or (run := selection.run) is None:
-            return self._say_what_is_next()
-        tree, trace, node = shown.tree, shown.trace, selection.node if self._is_current else None
-        unit = Scale(shown.model, tree.output).raw_unit
-        caption, sums = shown.row_problem or f"The {unit} is F₀ plus one leaf of each tree", None
+        self._say_what_is_next() if self.listing.result is None else self._turns.start()
+
+    def _draw_strip(self, shown: TreeShown) -> None:
+        run, tree, trace = self.project.selection.run, shown.tree, shown.trace
+        assert run
+        caption, sums = shown.row_problem or f"The {shown.unit} is F₀ plus one leaf of each tree", None
         if trace:
             sums = trace.sums[:, tree.output]
-            caption = (
-                f"{trace.name}: {unit} {text.number(sums[tree.round])} after {text.count(tree.round, 'tree')}"
-            )
+            total = f"{shown.unit} {text.number(sums[tree.round])}"
+            caption = f"{trace.name}: {total} after {text.count(tree.round, 'tree')}"
+        self.forget_row.setVisible(bool(trace or shown.row_problem))
         self.strip.show_trees(shown.model, tree.round, tree.output, sums, f"{run.name} · {caption}")
-        view.row_leaf, view.row_name = shown.row_leaf, trace.name if trace else ""
-        self.tree.explore(tree, shown.layout, unit, node)
-        self.inspector.show_node(Subject(tree, node or 0, unit, run.run, selection.is_live))
+
+    def _draw_tree(self, shown: TreeShown) -> None:
+        view = self.tree.view
+        view.row_leaf, view.row_name = shown.row_leaf, shown.trace.name if shown.trace else ""
+        self.tree.explore(shown.tree, shown.layout, shown.unit, self._node)
+
+    def _inspect(self, shown: TreeShown) -> None:
+        selection = self.project.selection
+        assert selection.run
+        self.inspector.show_node(
+            Subject(shown.tree, self._node or 0, shown.unit, selection.run.run, selection.is_live)
+        )
 
     def _say_what_is_next(self) -> None:
         waiting = self.listing.problem or "Getting ready…"
@@ -152,4 +170,5 @@ class TreesPage(Page):
         self.tree.show_message(
             waiting if self.project.selection.run else "Press Train, or Step for one tree at a time."
         )
+        self.forget_row.hide()
         self.inspector.clear()

@@ -49,7 +49,7 @@ class TreeExplorer(TreeChart):
         self.view.refolded.connect(self._show_levels)
 
     def explore(self, tree: "Tree", layout: TreeLayout, unit: str, selected: int | None) -> None:
-        view, self._tree = self.view, tree
+        view, self.tree = self.view, tree
         if view.tree and view.tree.nodes is tree.nodes:
             layout = view.tree  # as the user has folded it
         else:
@@ -82,7 +82,7 @@ class TreeExplorer(TreeChart):
 
     def _show_trail(self) -> None:
         assert self.view.tree
-        nodes, path = self._tree.nodes, sorted(self.view.tree.path(self._end))
+        nodes, path = self.tree.nodes, sorted(self.view.tree.path(self._end))
         steps = [
             f"{nodes[above].condition}: {'yes' if below == nodes[above].left else 'no'}"
             for above, below in pairwise(path)
@@ -99,12 +99,12 @@ class TreeExplorer(TreeChart):
 
     def _show_levels(self) -> None:
         assert self.view.tree
-        is_as_chosen = self.view.tree.folded == folded_below(self._tree, self.levels)
+        is_as_chosen = self.view.tree.folded == folded_below(self.tree, self.levels)
         self.level_choice.offer(LEVELS, self.levels if is_as_chosen else -1)
 
     def _choose_levels(self, levels: int | None) -> None:
         self.levels = levels
-        self.view.fold(folded_below(self._tree, levels))
+        self.view.fold(folded_below(self.tree, levels))
         self.view.fit()
 
     def _toggle_path(self) -> None:

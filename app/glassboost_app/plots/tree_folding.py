@@ -33,7 +33,7 @@ class FoldingTreeView(TreeView):
         self._hovered: int | None = None
 
     def show_ghost(self, found: "Inspection | None") -> None:
-        ghost = found and found.ghost
+        ghost = found.ghost if found else None
         if ghost is not self.ghost:
             self.ghost, self.rejected_by = ghost, found.rejected_by if found else ""
             self.update()
