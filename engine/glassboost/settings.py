@@ -161,7 +161,7 @@ class Settings:
         usual=(1, 200), log=True)
     subsample: float = _declare(
         1.0, float, "Row share", "The share of rows drawn for each round.",
-        above_low=True, high=1, usual=(0.3, 1))
+        above_low=True, high=1, usual=(0.3, 1), follows_data=True)
     colsample_bytree: float = _declare(
         1.0, float, "Column share", "The share of columns drawn for each tree.",
         above_low=True, high=1, usual=(0.3, 1))

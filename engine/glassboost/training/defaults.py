@@ -8,6 +8,7 @@ import numpy as np
 
 from glassboost.data.dataset import Dataset, Part
 from glassboost.data.target import choose_loss
+from glassboost.data.values import is_sparse
 from glassboost.errors import DataError, SettingError
 from glassboost.losses import LOSSES, METRICS
 from glassboost.losses.custom import CustomLoss
@@ -16,6 +17,10 @@ from glassboost.model.task import Task
 from glassboost.settings import FIXED_IN_FORK, PRESETS, Settings, check_settings
 
 MOST_SYMMETRIC_DEPTH = 16
+FIXED_ROUNDS = 100  # where rows are too few to hold some out
+_LEAST_TO_SPLIT, _SMALL, _LARGE = 50, 5000, 100_000  # rows
+_WIDE = 200  # columns
+_SHAPING = {"grow_policy", "max_depth", "max_leaves", "gamma", "min_child_weight", "min_child_samples"}
 
 
 def weighted_rows(part: Part) -> Part:
@@ -124,24 +129,37 @@ def _implied(given: dict[str, Any], chosen: dict[str, Any]) -> dict[str, Any]:
 
 
 def _follow_data(part: Part, task: Task, chosen: dict[str, Any]) -> dict[str, Any]:
+    """Penalties are in the unit of one row's h, so that the units of weights and targets do not matter."""
     rows, loss = len(part), task.loss
     row_h = 1.0 if part.weight is None else float(np.median(part.weight))
-    found: dict[str, Any] = {}
-    if loss.task in ("count", "ranking") or loss.name == "huber":
-        targets = task.targets(part)
-        row_h *= 1.0 if chosen.get("first_order") else loss.row_h(targets)
-        spread = np.abs(targets.values - np.median(targets.values))
-        found["huber_delta"] = (
-            _rounded(np.median(spread) or spread.mean() or 1) if loss.name == "huber" else 1.0
-        )
-    found["learning_rate"] = 0.1
-    found["reg_lambda"] = _rounded(row_h)
-    found["min_child_weight"] = _rounded(row_h * (0.1 if loss.has_classes else 1))
-    found["cat_smooth"] = _rounded(row_h)
+    found: dict[str, Any] = {"learning_rate": 0.1, "early_stopping_rounds": 30}
+    if loss.task in ("count", "ranking") and not chosen.get("first_order"):
+        row_h *= loss.row_h(task.targets(part))
+    if loss.name == "huber":
+        spread = np.abs((values := task.targets(part).values) - np.median(values))
+        found["huber_delta"] = _rounded(np.median(spread) or spread.mean() or 1)
+    found["reg_lambda"] = found["cat_smooth"] = _rounded(row_h)
+    found["min_child_weight"] = _rounded(row_h * (1 if loss.task == "regression" else 0.01))
+    if rows < _LEAST_TO_SPLIT:
+        found |= {"n_estimators": FIXED_ROUNDS, "early_stopping_rounds": None}
+    elif "n_estimators" not in chosen and chosen.get("preset", "glassboost") == "glassboost":
+        found |= _for_accuracy(part, chosen)
     if loss.task in ("count", "survival"):  # with a log link, Newton's step can overshoot without limit
         found["max_delta_step"] = _rounded(max(1 / chosen.get("learning_rate", found["learning_rate"]), 3))
-    if rows < 50:
-        found |= {"n_estimators": 100, "early_stopping_rounds": None}
+    return found
+
+
+def _for_accuracy(part: Part, chosen: dict[str, Any]) -> dict[str, Any]:
+    """Where the rounds are ours to choose. Whoever shapes the trees gets plain depth-wise ones."""
+    rows, columns = part.features.shape
+    found: dict[str, Any] = {"max_depth": int(np.interp(math.log10(rows), [2.5, 4.3], [4, 8]) + 0.5)}
+    found["learning_rate"] = round(float(np.interp(math.log10(rows), [3.5, 4.5, 5, 6], [0.08, 0.1, 0.15, 0.25])), 2)
+    found["colsample_bynode"] = 0.5 if columns > 3 else 1.0
+    if rows < _SMALL and chosen.get("sampling") != "goss":
+        found["subsample"] = 0.8
+    is_free = not (_SHAPING & chosen.keys() or _is_exact(chosen) or is_sparse(part.features))
+    if is_free and rows < _LARGE and columns <= _WIDE:
+        found |= {"grow_policy": "symmetric", "min_child_weight": 0.0}
     return found
 
 

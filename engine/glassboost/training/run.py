@@ -54,7 +54,8 @@ class Run(Iterator["Run"]):
         self.metric = settings.eval_metric if self._watches_metric else self.data.task.loss.metric
         self._keeps_scores = is_held and (self._interactive or self._watches_metric)
         self._patience = settings.early_stopping_rounds if is_held else None
-        self._seconds_a_round, self._best, self.best_round = np.inf, np.inf, forest.rounds
+        self._seconds_a_round, self._best, self.best_round = 0.0, np.inf, forest.rounds
+        self.watched: list[float] = []  # for each round, what early stopping wants to lower
         self._watch(0)
         self._record(np.array([machine.evaluate()]))
 
@@ -72,16 +73,12 @@ class Run(Iterator["Run"]):
         self._train(1)
         return self
 
-    def advance(self, seconds: float) -> None:
-        """Train for about this long, and for at least one round unless finished."""
-        deadline = time.perf_counter() + seconds
-        while not self.finished:
-            fitting = (
-                (deadline - time.perf_counter()) / self._seconds_a_round
-                if self._seconds_a_round < np.inf
-                else 1
-            )
-            self._train(int(max(min(fitting, self._rounds_left(), 1024), 1)))
+    def advance(self, seconds: float, until: int | None = None) -> None:
+        """Train for about this long and at least one round, but not past round `until` or the end."""
+        deadline, until = time.perf_counter() + seconds, self.planned_rounds if until is None else until
+        while not self.finished and self.rounds < until:
+            fitting = (deadline - time.perf_counter()) / self._seconds_a_round if self._seconds_a_round else 1
+            self._train(int(max(min(fitting, self._rounds_left(), until - self.rounds, 1024), 1)))
             if time.perf_counter() + self._seconds_a_round > deadline:
                 return
 
@@ -182,9 +179,8 @@ class Run(Iterator["Run"]):
 
     def _watch(self, first: int) -> None:
         """Look for a better round from `first` on."""
-        sign = -1 if METRICS[self.metric].higher_is_better else 1
-        for round in range(first, len(self._curves[0])):
-            loss, score = self._curves[1][round], self._curves[2][round]
-            value = sign * score if self._watches_metric else loss
-            if value < self._best or self.data.held is None:
-                self._best, self.best_round = value, round
+        sign = -1 if self._watches_metric and METRICS[self.metric].higher_is_better else 1
+        self.watched += [sign * value for value in self._curves[1 + self._watches_metric][first:]]
+        for round in range(first, len(self.watched)):
+            if self.watched[round] < self._best or self.data.held is None:
+                self._best, self.best_round = self.watched[round], round

@@ -11,10 +11,10 @@ from glassboost.errors import DataError
 from glassboost.losses import LOSSES
 from glassboost.model.model import Model
 from glassboost.training.defaults import choose_settings, continuing, weighted_rows
+from glassboost.training.rounds import STEP_SECONDS, choose_rounds
 from glassboost.training.run import Run
 
 Progress = Callable[[Run], Any]
-_STEP_SECONDS = 0.1  # between reports, and chances for Ctrl-C
 
 
 def train(
@@ -48,32 +48,14 @@ def train(
         raise DataError("Name the column to predict: train(table, target=...).")
     else:
         data = prepare(data, start.task.roles if start and target is None else roles, validation=validation)
-    if data.validation is None:
-        settings = _with_rounds_chosen(data, start, progress, settings)
-    model = _finish(Run(data, start=start, interactive=False, **settings), progress).model()
-    return replace(model, forest=model.forest.compact())
-
-
-def _finish(run: Run, progress: Progress | None) -> Run:
+    chosen = choose_settings(data, **continuing(start, settings))
+    if data.validation is None and chosen.early_stopping_rounds:
+        chosen = replace(chosen, n_estimators=choose_rounds(data, chosen, start, progress), early_stopping_rounds=None)
+    run = Run(data, start=start, interactive=False, **vars(chosen))
     while not run.finished:
-        run.advance(_STEP_SECONDS)
+        run.advance(STEP_SECONDS)
         if progress:
             progress(run)
     run.close()
-    return run
-
-
-def _with_rounds_chosen(
-    data: Dataset, start: Model | None, progress: Progress | None, given: dict[str, Any]
-) -> dict[str, Any]:
-    settings = choose_settings(data, **continuing(start, given))
-    if settings.early_stopping_rounds is None:
-        return vars(settings)
-    part, loss = weighted_rows(data.train), LOSSES[getattr(settings.loss, "like", settings.loss)]
-    kept, held = hold_out(part, 0.2, loss.task in ("binary", "multiclass"), settings.random_state)
-    inner = replace(data, train=part.take(kept), validation=part.take(held))
-    best = _finish(Run(inner, start=start, interactive=False, **vars(settings)), progress).best_round
-    return vars(settings) | {
-        "n_estimators": max(round((best - (start.rounds if start else 0)) * 1.1), 1),
-        "early_stopping_rounds": None,
-    }
+    model = run.model()
+    return replace(model, forest=model.forest.compact())
