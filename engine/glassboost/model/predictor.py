@@ -1,5 +1,6 @@
 """A forest made ready for the prediction and SHAP kernels."""
 
+import threading
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -26,6 +27,7 @@ class Predictor:
 
     def __init__(self, forest: Forest, views: Sequence[View], n_jobs: int | None) -> None:
         self.forest, self._threads, nodes = forest, thread_count(n_jobs), forest.nodes
+        self._local = threading.local()
         rules = np.zeros(len(nodes), RULE)
         for name in RULE.names or ():
             rules[name] = nodes[name]
@@ -82,9 +84,23 @@ class Predictor:
 
     def predict(self, encoded: Any, rows: int, base: np.ndarray, rounds: int) -> np.ndarray:
         """Raw scores, as (outputs, rows)."""
+        if rows == 1 and type(encoded) is np.ndarray:
+            return self._predict_row(encoded, base, rounds)
         raw = np.repeat(base[:, None], rows, axis=1)
         self._add(self._trees, encoded, rounds, raw)
         return raw
+
+    def _predict_row(self, row: np.ndarray, base: np.ndarray, rounds: int) -> np.ndarray:
+        """Setting up a pass takes far longer than one row does, so each thread keeps one ready."""
+        ready = getattr(self._local, "ready", None)
+        if ready is None or ready[0] != rounds:
+            inputs, raw = np.empty(row.shape), np.empty(len(base))
+            job = self._pass(Numbers(self._views, inputs, 1), 0, rounds, raw[:, None], 1, 1)
+            ready = self._local.ready = rounds, inputs, raw, job, raw[:, None]
+        _, inputs, raw, job, result = ready
+        inputs[...], raw[...] = row, base
+        predict(job)
+        return result.copy()
 
     def steps(self, encoded: Any, rows: int, base: np.ndarray) -> np.ndarray:
         """F_0 and what each round adds, as (rounds + 1, outputs, rows)."""

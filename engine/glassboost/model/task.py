@@ -9,6 +9,7 @@ import pandas as pd
 
 from glassboost.data.dataset import Part, Roles
 from glassboost.data.names import counted, label, listed, match
+from glassboost.data.target import class_codes, distinct_codes, positive_index
 from glassboost.errors import DataError, SettingError
 from glassboost.losses import LOSSES, Loss, Targets
 from glassboost.settings import Settings
@@ -35,13 +36,7 @@ class Task:
         if not loss.has_classes:
             return cls(loss, roles)
         classes = find_classes(part.target, roles.target)
-        positive = 1
-        if roles.positive_class is not None and loss.task == "binary":
-            positive = match([label(roles.positive_class)], [label(each) for each in classes])[0]
-            if positive < 0:
-                raise DataError(
-                    f"The positive class {roles.positive_class!r} is not one of {listed(classes)}."
-                )
+        positive = positive_index(classes, roles.positive_class) if loss.task == "binary" else 1
         return cls(loss, roles, classes, positive)
 
     @property
@@ -51,11 +46,11 @@ class Task:
     def class_numbers(self, target: np.ndarray) -> np.ndarray:
         """Each row's place among the sorted classes, or −1."""
         assert self.classes is not None
-        codes, found = pd.factorize(target)
+        codes, found = distinct_codes(target)
         exact = {each: index for index, each in enumerate(self.classes.tolist())}
         near = match([label(each) for each in found], [label(each) for each in self.classes])
         return np.array(
-            [*(exact.get(each, index) for each, index in zip(found.tolist(), near, strict=True)), -1]
+            [exact.get(each, index) for each, index in zip(found.tolist(), near, strict=True)], np.intp
         )[codes]
 
     def knowable(self, part: Part) -> Part:
@@ -116,16 +111,12 @@ def make_loss(name: str, settings: Settings) -> Loss:
 
 
 def find_classes(target: np.ndarray, name: str) -> np.ndarray:
-    classes = pd.unique(target)
-    classes = classes[~pd.isna(classes)]
+    classes = class_codes(distinct_codes(target)[1])[1]
     if len(classes) < 2:
         raise DataError(f"The target {name!r} has only one class, {listed(classes)}, in the training rows.")
     if len(classes) > MOST_CLASSES:
         raise DataError(f"The target {name!r} has {len(classes):,} classes; the limit is {MOST_CLASSES:,}.")
-    try:
-        return np.sort(classes)
-    except TypeError:  # numbers among text
-        return np.array(sorted(classes, key=str), object)
+    return classes
 
 
 def _row_has(part: Part, is_bad: np.ndarray) -> str:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from glassboost.kernels.records import Stop
-from glassboost.losses.objective import Objective
 from glassboost.model.model import Model
 from glassboost.model.tree import Node, Rule, make_rule
 from glassboost.settings import Settings
+from glassboost.training.held_out import validation_gains
 from glassboost.training.leaves import newton_steps
 from glassboost.training.survey import Scan, Survey
 
@@ -112,7 +112,9 @@ class Inspector:
         if node.is_leaf:
             return self._with_leaf(self._with_verdict(found))
         chosen = options[int(survey.nodes["lane"][self._index])]
-        return self._with_validation(replace(found, chosen=chosen), chosen)
+        held = validation_gains(survey.machine, self._model.forest, self._output)
+        gain, rows = (float(held[0][self._index]), int(held[1][self._index])) if held else (None, 0)
+        return replace(found, chosen=chosen, validation_gain=gain, validation_rows=rows)
 
     def _summed(self, pairs: np.ndarray) -> Side:
         return self._side(pairs[:, 0].sum(), pairs[:, 1].sum(), len(pairs))
@@ -129,7 +131,7 @@ class Inspector:
         rule = make_rule(
             record, scan.sets[0] if record["set_bytes"] else None, self._model.schema.columns, views
         )
-        sides = survey.leaves_of(scan.stump, scan.sets, 0).take(self._rows)
+        sides = survey.leaves_of(scan.stump, scan.sets).take(self._rows)
         sums = [np.bincount(sides, weights, 3)[1:] for weights in (*self._pairs.T, None)]
         left, right = (self._side(*each) for each in zip(*sums, strict=True))
         own = (left.score + right.score - self._whole.score) / 2
@@ -219,29 +221,6 @@ class Inspector:
         else:
             rule = "One Newton step, −G/(H + λ), held back by max_delta_step or a monotone constraint."
         return replace(found, leaf=replace(leaf, weight=weight), leaf_rule=rule, leaf_is_newton=is_newton)
-
-    def _with_validation(self, found: Inspection, chosen: SplitOption) -> Inspection:
-        """The fall in validation loss, to second order, from the sides' weights in place of the node's."""
-        machine, node = self._survey.machine, self._node
-        if machine.validation is None or node.left is None:
-            return found
-        held = Objective(machine.data.loss, machine.validation.targets, machine.data.team)
-        held.raw[:] = machine.validation.raw
-        held.evaluate()
-        assert held.derivatives is not None
-        g, h = held.derivatives[self._output].T
-        h, gain, count, parent = (
-            held.targets.weights if self._settings.first_order else h,
-            0.0,
-            0,
-            self._whole.weight,
-        )
-        for child, side in ((node.left, chosen.left), (node.left + 1, chosen.right)):
-            rows = self._survey.rows_in(child, 1)
-            gain -= g[rows].sum() * (side.weight - parent) + h[rows].sum() * (side.weight**2 - parent**2) / 2
-            count += len(rows)
-        scale = machine.data.targets.weights.sum() * self._settings.subsample / held.targets.weights.sum()
-        return replace(found, validation_gain=float(gain * scale), validation_rows=count)
 
 
 def _criterion(settings: Settings, solves_leaves: bool) -> str:

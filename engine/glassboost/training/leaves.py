@@ -10,19 +10,30 @@ def newton_steps(G: np.ndarray, H: np.ndarray, settings: Settings) -> np.ndarray
     return np.divide(-shrunk, curve, out=np.zeros(len(G)), where=curve > 1e-150)
 
 
-def enforce_monotone(nodes: np.ndarray, directions: np.ndarray) -> None:
-    """At each constrained split, keep all leaves of one side below all of the other's."""
-    left, weights, H = nodes["left"].tolist(), nodes["weight"].tolist(), (nodes["H"] + 1e-300).tolist()
+def set_leaves(nodes: np.ndarray, steps: np.ndarray, directions: np.ndarray, settings: Settings) -> None:
+    """Leaves take their steps, and each split its leaves' mean. Light leaves and constraints are respected."""
+    left, weights, H = nodes["left"].tolist(), steps.tolist(), (nodes["H"] + 1e-300).tolist()
     for index in reversed(range(len(left))):
         if first := left[index]:
             share = H[first] / (H[first] + H[first + 1])
             weights[index] = share * weights[first] + (1 - share) * weights[first + 1]
+    for index, first in enumerate(left if settings.grow_policy == "symmetric" else ()):
+        for child in (first, first + 1) if first else ():
+            if H[child] < max(settings.min_child_weight, 2e-300):
+                weights[child] = weights[index]
+    nodes["weight"] = (
+        _in_order(left, weights, directions[nodes["lane"]].tolist()) if directions.any() else weights
+    )
+
+
+def _in_order(left: list[int], weights: list[float], directions: list[int]) -> list[float]:
+    """Keep all leaves on one side of a constrained split below all those on the other."""
     bounds = [(-np.inf, np.inf)] * len(left)
-    for index, (first, direction) in enumerate(zip(left, directions[nodes["lane"]].tolist(), strict=True)):
+    for index, (first, direction) in enumerate(zip(left, directions, strict=True)):
         low, high = bounds[index]
         weights[index] = min(max(weights[index], low), high)
         if first:
             middle = min(max((weights[first] + weights[first + 1]) / 2, low), high)
             sides = [(low, middle), (middle, high)] if direction else [(low, high)] * 2
             bounds[first : first + 2] = sides[::-1] if direction < 0 else sides
-    nodes["weight"] = weights
+    return weights

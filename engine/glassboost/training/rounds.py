@@ -1,6 +1,5 @@
 """Choosing the number of rounds where no validation rows were given."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 
 from glassboost.data.dataset import Dataset, Part
 from glassboost.data.splits import Sides, folds, hold_out
+from glassboost.data.target import distinct_codes
 from glassboost.errors import DataError, SettingError
 from glassboost.kernels.team import Team, thread_count
 from glassboost.losses import LOSSES
@@ -24,18 +24,19 @@ _FOLDS_BY_ROWS = ((1500, 4), (8000, 2))  # below so many rows, so many of five f
 _MORE_ROWS_NEED = 1.1  # times the rounds, once the held-out rows join in
 
 
-def choose_rounds(data: Dataset, settings: Settings, start: Model | None, progress: Callable[[Run], Any] | None) -> int:
+def choose_rounds(
+    data: Dataset, settings: Settings, start: Model | None, progress: Callable[[Run], Any] | None
+) -> int:
     """Early stopping on the mean curve of one or several inner splits, which are trained side by side."""
     part, first = weighted_rows(data.train), start.rounds if start else 0
     splits, threads = _inner_splits(part, settings), thread_count(settings.n_jobs)
-    team, patience = Team(min(threads, len(splits))), settings.early_stopping_rounds or 1
+    team, patience = Team(min(threads, len(splits) or 1)), settings.early_stopping_rounds or 1
     inner = vars(settings) | {"early_stopping_rounds": None, "n_jobs": threads // team.size}
     runs = []
     for kept, held in splits:
         dataset = replace(data, train=part.take(kept), validation=part.take(held))
         try:
-            with warnings.catch_warnings(action="ignore"):  # of a class that only this split's held rows have
-                runs.append(Run(dataset, start=start, interactive=False, **inner))
+            runs.append(Run(dataset, start=start, interactive=False, **inner))
         except (DataError, SettingError):
             continue  # a split can lack the second class, or any event
     if not runs:
@@ -46,7 +47,9 @@ def choose_rounds(data: Dataset, settings: Settings, start: Model | None, progre
             team.map(lambda run, stop=first + goal: run.advance(STEP_SECONDS, stop), behind)
             if progress:
                 progress(runs[0])
-        curve = np.average([run.watched[first:] for run in runs], axis=0, weights=[len(run.data.held or ()) for run in runs])
+        curve = np.average(
+            [run.watched[first:] for run in runs], axis=0, weights=[len(run.data.held or ()) for run in runs]
+        )
         best, done = int(curve.argmin()), goal
     return min(max(round(best * _MORE_ROWS_NEED), 1), settings.n_estimators)
 
@@ -56,7 +59,12 @@ def _inner_splits(part: Part, settings: Settings) -> list[Sides]:
     count = next((count for rows, count in _FOLDS_BY_ROWS if len(part) < rows), 1)
     try:
         if count > 1 and part.time is None:
-            return folds(part, round(1 / _SHARE), stratify, settings.random_state)[:count]
-        return [hold_out(part, min(_SHARE, _MOST_HELD / len(part)), stratify, settings.random_state)]
+            splits = folds(part, round(1 / _SHARE), stratify, settings.random_state)[:count]
+        else:
+            splits = [hold_out(part, min(_SHARE, _MOST_HELD / len(part)), stratify, settings.random_state)]
     except DataError:  # too few groups, times or distinct rows
         return []
+    if stratify:  # a class that a split never trains on says nothing about the rounds
+        codes = distinct_codes(part.target)[0]
+        splits = [(kept, held[np.isin(codes[held], codes[kept], kind="table")]) for kept, held in splits]
+    return [(kept, held) for kept, held in splits if len(held)]

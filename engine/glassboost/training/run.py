@@ -15,6 +15,7 @@ from glassboost.model.history import CURVES, History
 from glassboost.model.model import Model
 from glassboost.settings import Settings
 from glassboost.training.defaults import changed_settings, choose_settings, continuing
+from glassboost.training.held_out import validation_gains
 from glassboost.training.inspection import Inspection, Inspector
 from glassboost.training.machine import Machine
 from glassboost.training.rows import TrainingRows
@@ -139,6 +140,14 @@ class Run(Iterator["Run"]):
             raise SettingError(f"Tree {round} has no node {node}.")
         with self._timeline.machine_after(round - 1, model.forest) as machine:
             return Inspector(Survey(machine, model.forest, output), model, round, output, node).inspect()
+
+    def validation_gains(self, round: int, output: int = 0) -> np.ndarray | None:
+        """For each node of a tree, what its split gains on the validation rows; None without such rows."""
+        model = self.model(round)
+        model.tree(round, output)  # refuses a tree that is not there
+        with self._timeline.machine_after(round - 1, model.forest) as machine:
+            found = validation_gains(machine, model.forest, output)
+        return found[0] if found else None
 
     def _rounds_left(self) -> int:
         """Before the run could end."""

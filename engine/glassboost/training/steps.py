@@ -13,7 +13,7 @@ from glassboost.kernels.memory import aligned
 from glassboost.kernels.rows import Draw, draw_rows
 from glassboost.losses.objective import Objective
 from glassboost.settings import Settings
-from glassboost.training.leaves import enforce_monotone, newton_steps
+from glassboost.training.leaves import newton_steps, set_leaves
 from glassboost.training.ordered import SupportingModels
 from glassboost.training.rows import TrainingRows
 
@@ -95,27 +95,17 @@ class PythonSteps:
         self._data.team.run(boosting.walk_shard, self._walk, self._walk.shard_count)
         leaves, factors, supports = self._walk.leaves, self.factors, self.supports
         if sets_leaves:
-            steps, H = self._steps(self._train, output, leaves, len(nodes), factors)
-            is_filled = (nodes["left"] == 0) & (H > 0)
-            if self._settings.grow_policy == "symmetric":  # its light leaves keep the grower's weight
-                is_filled &= nodes["H"] >= self._settings.min_child_weight
-            nodes["weight"] = np.where(
-                is_filled, steps, nodes["weight"] * (not self._data.loss.solves_leaves)
-            )
-            if self._directions.any():
-                enforce_monotone(nodes, self._directions)
+            steps = self._steps(self._train, output, leaves, len(nodes), factors)
+            set_leaves(nodes, steps, self._directions, self._settings)
         if supports:
             groups = supports.models * np.int32(len(nodes)) + leaves[supports.rows]
             factors = supports.learns if factors is None else supports.learns * factors[supports.rows]
-            steps = self._steps(supports.objective, output, groups, supports.count * len(nodes), factors)[0]
+            steps = self._steps(supports.objective, output, groups, supports.count * len(nodes), factors)
             supports.objective.raw[output] += (steps * self._settings.learning_rate)[groups]
 
     def _steps(
         self, objective: Objective, output: int, groups: np.ndarray, count: int, factors: np.ndarray | None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        assert objective.derivatives is not None
-        g, h = objective.derivatives[output].T
-        H = np.bincount(groups, h if factors is None else h * factors, count)
+    ) -> np.ndarray:
         if self._data.loss.solves_leaves:
             targets = objective.targets
             if factors is not None:
@@ -123,8 +113,11 @@ class PythonSteps:
                 groups = np.where(factors > 0, groups, np.int32(-1))
             steps = self._data.loss.best_steps(targets, objective.raw[output], groups, count, self._data.team)
         else:
-            steps = newton_steps(
-                np.bincount(groups, g if factors is None else g * factors, count), H, self._settings
+            assert objective.derivatives is not None
+            G, H = (
+                np.bincount(groups, each if factors is None else each * factors, count)
+                for each in objective.derivatives[output].T
             )
+            steps = newton_steps(G, H, self._settings)
         bound = self._settings.max_delta_step or np.inf
-        return np.clip(steps, -bound, bound), H
+        return np.clip(steps, -bound, bound)

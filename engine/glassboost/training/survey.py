@@ -51,23 +51,20 @@ class Survey:
             drawn = np.empty(len(data.targets), np.uint8)
             draw_rows(Draw(key=grower.row_key, share=grower.subsample, rows=len(drawn), drawn=drawn))
         self.drawn = drawn > 0
-        self._leaves = [
-            self.leaves_of(self.nodes, self.sets, part) for part in range(len(machine.objectives))
-        ]
+        self._leaves = self.leaves_of(self.nodes, self.sets)
 
-    def leaves_of(self, nodes: np.ndarray, sets: np.ndarray, part: int) -> np.ndarray:
-        leaves = np.empty(len(self.machine.objectives[part].targets), np.int32)
-        self.machine.walk(nodes, sets, part, leaves=leaves)
+    def leaves_of(self, nodes: np.ndarray, sets: np.ndarray) -> np.ndarray:
+        leaves = np.empty(len(self.drawn), np.int32)
+        self.machine.walk(nodes, sets, 0, leaves=leaves)
         return leaves
 
-    def rows_in(self, node: int, part: int = 0) -> np.ndarray:
-        """The drawn training rows, or the validation rows, that reach a node."""
+    def rows_in(self, node: int) -> np.ndarray:
+        """The drawn rows that reach a node."""
         below, level = np.zeros(len(self.nodes), bool), np.array([node])
         while len(level):
             below[level], lefts = True, self.nodes["left"][level]
             level = np.concatenate([lefts[lefts > 0], lefts[lefts > 0] + 1])
-        reached = below.take(self._leaves[part])
-        return np.flatnonzero(reached if part else reached & self.drawn)
+        return np.flatnonzero(below.take(self._leaves) & self.drawn)
 
     def offered(self, node: int) -> np.ndarray:
         """For each view, whether column sampling let the node see it."""

@@ -111,4 +111,5 @@ def test_splits_that_fit_noise_gain_nothing_on_validation_rows():
     root, *rest = (run.inspect(1, node.index) for node in run.model(1).tree(1).nodes if not node.is_leaf)
     assert root.validation_gain == pytest.approx(root.chosen.gain, rel=0.15)
     assert root.validation_rows == 2000
+    assert run.validation_gains(1)[0] == root.validation_gain
     assert sum(each.validation_gain for each in rest) < 0 < min(each.chosen.gain for each in rest)

@@ -1,0 +1,48 @@
+"""What a tree's splits are worth on the validation rows."""
+
+import numpy as np
+
+from glassboost.losses.objective import Objective
+from glassboost.model.forest import Forest
+from glassboost.training.leaves import newton_steps
+from glassboost.training.machine import Machine
+
+
+def validation_gains(machine: Machine, forest: Forest, output: int) -> tuple[np.ndarray, np.ndarray] | None:
+    """For each node of the machine's next tree: the gain before γ (NaN in a leaf), and the validation rows.
+
+    The gain is the fall in validation loss, to second order, when the children's training weights replace the
+    node's own, scaled to the size of the training rows. Splits that fit noise tend to fall below zero.
+    """
+    if machine.validation is None:
+        return None
+    data, settings, nodes = (
+        machine.data,
+        machine.settings,
+        machine.own_nodes(forest, machine.booster.round, output),
+    )
+    held, leaves = (
+        Objective(data.loss, machine.validation.targets, data.team),
+        np.empty(len(machine.validation.targets), np.int32),
+    )
+    held.raw[:] = machine.validation.raw
+    held.evaluate()
+    machine.walk(nodes, forest.sets, 1, leaves=leaves)
+    assert held.derivatives is not None
+    g, h = held.derivatives[output].T
+    sums = np.stack(
+        [
+            np.bincount(leaves, each, len(nodes))
+            for each in (g, held.targets.weights if settings.first_order else h, None)
+        ],
+        1,
+    )
+    splits = np.flatnonzero(nodes["left"])
+    lefts = nodes["left"][splits]
+    for split, left in zip(splits[::-1], lefts[::-1], strict=True):
+        sums[split] = sums[left] + sums[left + 1]
+    (G, H, rows), bound = sums.T, settings.max_delta_step or np.inf
+    weights = np.clip(newton_steps(nodes["G"], nodes["H"], settings), -bound, bound)
+    losses, gains = G * weights + H * weights**2 / 2, np.full(len(nodes), np.nan)
+    gains[splits] = losses[splits] - losses[lefts] - losses[lefts + 1]
+    return gains * (data.targets.weights.sum() * settings.subsample / held.targets.weights.sum()), rows
