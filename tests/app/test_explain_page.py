@@ -11,8 +11,10 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 import glassboost as gb
+from glassboost.data.reading import read
 from glassboost_app.plots.chart import Chart
 from glassboost_app.plots.export import to_drawing
+from glassboost_app.state.table import Source, Table
 
 
 def explain(user, path, target, rounds=20):
@@ -121,6 +123,26 @@ def test_bars_show_the_mean_size_of_the_dots(user, page):
     user.click(summary.switch)
     bars = summary.table().set_index("column").mean_abs_shap
     assert_allclose(bars, [dots[f"shap_{name}"].abs().mean() for name in bars.index])
+
+
+def test_centred_lines_start_at_zero(user, page):
+    chart = page.effects.partial
+    levels = chart.table()
+    user.click(chart.switch)
+    assert_allclose(chart.table().iloc[:, 1:], levels.iloc[:, 1:] - levels.iloc[0, 1:].astype(float))
+
+
+def test_a_row_of_a_separate_validation_table_is_explained_from_that_table(user, table, write, customers):
+    other = customers.sample(200, random_state=1).assign(age=lambda rows: rows.age + 1)
+    user.open(table, "left")
+    second = write(other, "later.csv")
+    user.project.setup.revise(validation=Table(Source(second), read(second)))
+    user.train()
+    page = user.go_to("Explain")
+    switch(user, page, "One row")
+    row = other.iloc[[user.project.selection.row]]
+    assert page.row.waterfall.fall.prediction == pytest.approx(probability(user, row))
+    assert f"age = {row.age.item()}" in page.row.waterfall.names
 
 
 def test_importances_sort_by_a_heading_and_lead_to_a_column(user, page):

@@ -101,13 +101,17 @@ class ExplainPage(Page):
 
     def _show_choices(self, name: str, fall: Waterfall | None) -> None:
         run, picked = self.project.selection.run, self.project.picked
-        assert run and run.model
+        if not (run and run.model):
+            return  # the run went while the page was out of sight
         names = [each.name for each in run.model.schema.columns if each.kind != "unused"]
         self.column.offer(zip(names, names, strict=True), name)
         if self._column not in names and not self.project.selection.is_live:
             self._column = name  # it stays while the slider moves, though another may come to matter more
         if picked and fall:
-            self.picked.relabel(f"{picked.name}: {spell_prediction(fall)} · see why", "Explain this row")
+            self.picked.relabel(
+                f"{picked.name}{', edited' * bool(picked.edits)}: {spell_prediction(fall)} · see why",
+                "Explain this row",
+            )
 
     def _select_column(self, name: str) -> None:
         if name == self._column and self._stack.currentWidget() is not self.importance:

@@ -61,7 +61,7 @@ class ColumnPlot(Plot):
 
     def frame_column(self, values: np.ndarray, low: float, high: float, as_percent: bool = False) -> None:
         """Make room for these encoded values, and for heights from `low` to `high`."""
-        span = high - low or abs(high) or 1
+        span = high - low if high - low > 1e-9 * abs(high) else abs(high) or 1  # rounding is not a change
         self._heights = low - 0.07 * span, high + 0.07 * span
         self._zoom = 100 if as_percent else 1
         left = (

@@ -84,7 +84,14 @@ class DependenceChart(ColumnPlot):
         painter.drawLine(QLineF(self.area.left(), zero, self.area.right(), zero))
         by_category = self.partner and self.partner[0].kind == "category"
         colors = [theme.color(name, 0.75) for name in CATEGORY_COLORS] if by_category else shades.palette()
-        paint_dots(painter, self._x, self._y, self._shades, colors, 4.5 + (self.area.height() > 260))
+        paint_dots(
+            painter,
+            self._x,
+            self._y,
+            self._shades,
+            colors,
+            4.5 + (self.area.height() > 260) + 2 * (len(self.values) < 100),
+        )
         if self._mark:
             shades.paint_ring(painter, self.point(*self._mark))
 

@@ -1,17 +1,20 @@
 """A chart as a picture or a table, on the clipboard or in a file."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import pyqtgraph as pg
 from PySide6.QtCore import QBuffer, QMarginsF, QObject, QSizeF
-from PySide6.QtGui import QImage, QPageSize, QPaintDevice, QPainter, QPdfWriter, QRegion
+from PySide6.QtGui import QImage, QPageSize, QPaintDevice, QPainter, QPdfWriter, QPen, QRegion
 from PySide6.QtSvg import QSvgGenerator
-from PySide6.QtWidgets import QAbstractButton, QApplication, QMenu, QWidget
+from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QGraphicsView, QMenu, QWidget
 
 from glassboost import FileError
+from glassboost.data.writing import write_table
 from glassboost.files import atomic_write
 from glassboost_app.jobs import Job
 from glassboost_app.state.project import Project
@@ -32,7 +35,7 @@ def _paint(chart: QWidget, device: QPaintDevice) -> None:
         painter.fillRect(chart.rect(), theme.color("surface"))
         for part in chart.children():
             if isinstance(part, QWidget) and not (
-                part.isHidden() or isinstance(part, QAbstractButton | QMenu)
+                part.isHidden() or isinstance(part, QAbstractButton | QComboBox | QMenu)
             ):
                 QWidget.render(part, painter, part.pos(), QRegion(), QWidget.RenderFlag.DrawChildren)
 
@@ -61,8 +64,27 @@ def to_drawing(chart: QWidget, suffix: str) -> bytes:
         device.setPageMargins(QMarginsF())
     device.setResolution(DPI)
     device.setTitle(chart.accessibleName())
-    _paint(chart, device)
-    return bytes(buffer.data().data())
+    with _curves_in_pixels(chart):
+        _paint(chart, device)
+    drawing = bytes(buffer.data().data())
+    if suffix == ".svg":  # whoever opens it may not have our typeface
+        return re.sub(rb'(<[^<>]*\sfont-family="[^"]*)"', rb'\1, Helvetica, Arial, sans-serif"', drawing)
+    return drawing
+
+
+@contextmanager
+def _curves_in_pixels(chart: QWidget) -> Iterator[None]:
+    """pyqtgraph stretches a curve's path but not its pen, which not every viewer of SVG can do."""
+    with ExitStack() as undo:
+        for scene in (view.scene() for view in chart.findChildren(QGraphicsView)):
+            for curve in scene.items():
+                if isinstance(curve, pg.PlotCurveItem) and curve.isVisible():
+                    pen = QPen(curve.opts["pen"])
+                    pen.setCosmetic(False)
+                    undo.callback(scene.removeItem, scene.addPath(curve.mapToScene(curve.getPath()), pen))
+                    undo.callback(curve.show)
+                    curve.hide()
+        yield
 
 
 def _write(picture: QImage | bytes, path: Path) -> None:
@@ -95,8 +117,6 @@ class Exporter(QObject):
 
     def _ask(self, chart: "Chart", suffix: str) -> None:
         """The chart is taken now: training may move it on while the dialog is open."""
-        from glassboost.data.writing import write_table
-
         write: Callable[[Path], None]
         if suffix == ".csv":
             write = partial(write_table, chart.table())

@@ -25,7 +25,7 @@ class Measure(NamedTuple):
 
 
 class ImportanceChart(RowPlot):
-    TALLEST_ROW = 38
+    TALLEST_ROW = 62
     column_picked = Signal(str)
 
     def __init__(self, note: str) -> None:
@@ -72,7 +72,7 @@ class ImportanceChart(RowPlot):
             painter.setOpacity(1)
 
     def _paint_bars(self, painter: QPainter, name: str, left: float, right: float, color: str) -> None:
-        values, gap = self._shown[name].to_numpy(float), self.row_height * 0.24
+        values, gap = self._shown[name].to_numpy(float), max(self.row_height * 0.24, self.row_height / 2 - 12)
         most = np.nanmax([*values, 0]) or 1
         painter.setPen(theme.color("outline"))
         painter.drawLine(QLineF(left // 1 - 0.5, self.area.top(), left // 1 - 0.5, self.area.bottom()))

@@ -15,6 +15,7 @@ from glassboost_app.plots.column_plot import ColumnPlot, in_users_terms
 from glassboost_app.plots.shades import paint_ring
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
+from glassboost_app.widgets.basics import Button
 
 if TYPE_CHECKING:
     from glassboost.analysis.dependence import PartialDependence
@@ -22,42 +23,19 @@ if TYPE_CHECKING:
 MOST_LINES = 40
 
 
-class PartialChart(ColumnPlot):
-    """Partial dependence, over the rows' own lines."""
+class _CurveChart(ColumnPlot):
+    curves: "PartialDependence"
+    _as_percent: bool
 
-    def __init__(self, title: str = "Partial dependence") -> None:
-        super().__init__(title)
-        self.picked: np.ndarray | None = None
-
-    def show_partial(
-        self, curves: "PartialDependence", picked: np.ndarray | None, as_percent: bool, caption: str
-    ) -> None:
-        """`picked` is the picked row's line on the same grid."""
-        self.curves, self.column, self.picked, self._as_percent = curves, curves.column, picked, as_percent
-        legend: list[LegendItem] = [("accent",), "average", ("outline",), "one row"]
-        self.present(caption, legend + [("text",), "picked"] * (picked is not None))
-
-    def redraw(self) -> None:
-        every = self.curves.individual
-        self._each = every[:: -(-len(every) // MOST_LINES)]
-        heights = np.vstack(
-            [self._each, self.curves.average, *([] if self.picked is None else [self.picked])]
+    def _frame(self, heights: np.ndarray, *own: float) -> None:
+        """Categories that get no place are left out, but for the row's `own`."""
+        grid, span = self.curves.grid, (heights.min(), heights.max(), self._as_percent)
+        self.frame_column(np.append(grid, own), *span)
+        self._places = np.flatnonzero(
+            np.isin(grid, self.codes) | np.isnan(grid) | (self.column.kind != "category")
         )
-        self._frame(self.curves.grid, heights)
-
-    def _frame(self, values: np.ndarray, heights: np.ndarray) -> None:
-        self.frame_column(values, heights.min(), heights.max(), self._as_percent)
-        grid = self.curves.grid
-        has_place = np.isin(grid, self.codes) | np.isnan(grid) | (self.column.kind != "category")
-        self._places = np.flatnonzero(has_place)
-
-    def annotate(self, painter: QPainter) -> None:
-        super().annotate(painter)
-        grid = self.curves.grid[self._places]
-        self._paint_lines(painter, grid, self._each[:, self._places], theme.color("train", 0.3), 1)
-        if self.picked is not None:
-            self._paint_lines(painter, grid, self.picked[None, self._places], theme.color("text"), 1.5)
-        self._paint_lines(painter, grid, self.curves.average[None, self._places], theme.color("accent"), 3)
+        if len(self._places) < len(grid):
+            self.frame_column(np.append(grid[self._places], own), *span)
 
     def _paint_lines(
         self, painter: QPainter, grid: np.ndarray, heights: np.ndarray, color: QColor, width: float
@@ -84,6 +62,56 @@ class PartialChart(ColumnPlot):
     def _spell(self, height: float) -> str:
         return text.number(height * 100, 5) + "%" if self._as_percent else text.number(height, 7)
 
+
+class PartialChart(_CurveChart):
+    """Partial dependence, over the rows' own lines."""
+
+    def __init__(self) -> None:
+        super().__init__("Partial dependence")
+        self.is_centred = False
+        self.switch = Button(
+            "Centre", "Start every line at 0, to compare their shapes", self._switch, role="link"
+        )
+        self.switch.setFixedWidth(50)
+        self.tools.insertWidget(1, self.switch)
+
+    def show_partial(
+        self, curves: "PartialDependence", picked: "PartialDependence | None", as_percent: bool, caption: str
+    ) -> None:
+        """`picked` is the picked row's line on the same grid."""
+        self._given = curves, picked, as_percent, caption
+        if self.is_centred:
+            curves, picked = curves.centred(), picked and picked.centred()
+            caption = f"Change from {curves.labels[0]} in the {caption[0].lower()}{caption[1:]}"
+        self.curves, self.column, self._as_percent = curves, curves.column, as_percent
+        self.picked = None if picked is None else picked.average
+        legend: list[LegendItem] = [("accent",), "average", ("outline",), "one row"]
+        self.present(caption, legend + [("text",), "picked"] * (picked is not None))
+
+    def _switch(self) -> None:
+        self.is_centred = not self.is_centred
+        if self.is_centred:
+            self.switch.relabel("Levels", "Show the predictions themselves")
+        else:
+            self.switch.relabel("Centre", "Start every line at 0, to compare their shapes")
+        if self.has_picture:
+            self.show_partial(*self._given)
+
+    def redraw(self) -> None:
+        every = self.curves.individual
+        self._each = every[:: -(-len(every) // MOST_LINES)]
+        self._frame(
+            np.vstack([self._each, self.curves.average, *([] if self.picked is None else [self.picked])])
+        )
+
+    def annotate(self, painter: QPainter) -> None:
+        super().annotate(painter)
+        grid = self.curves.grid[self._places]
+        self._paint_lines(painter, grid, self._each[:, self._places], theme.color("train", 0.3), 1)
+        if self.picked is not None:
+            self._paint_lines(painter, grid, self.picked[None, self._places], theme.color("text"), 1.5)
+        self._paint_lines(painter, grid, self.curves.average[None, self._places], theme.color("accent"), 3)
+
     def tip(self, position: QPointF) -> Sequence[str]:
         place = self._place_at(position)
         every = self.curves.individual[:, place]
@@ -101,7 +129,7 @@ class PartialChart(ColumnPlot):
         return pd.concat([in_users_terms(self.column, curves.grid).rename(self.column.name), lines], axis=1)
 
 
-class WhatIfChart(PartialChart):
+class WhatIfChart(_CurveChart):
     """One row's line, along which its value can be dragged."""
 
     value_picked = Signal(object)  # in the user's terms
@@ -118,12 +146,10 @@ class WhatIfChart(PartialChart):
         self.present(caption, title=f"What if {self.column.name} were…")
 
     def redraw(self) -> None:
-        self._frame(
-            np.append(self.curves.grid, self._value), np.append(self.curves.average, self._prediction)
-        )
+        self._frame(np.append(self.curves.average, self._prediction), self._value)
 
     def annotate(self, painter: QPainter) -> None:
-        ColumnPlot.annotate(self, painter)
+        super().annotate(painter)
         grid = np.append(self.curves.grid[self._places], self._value)
         heights, order = np.append(self.curves.average[self._places], self._prediction), np.argsort(grid)
         self._paint_lines(painter, grid[order], heights[None, order], theme.color("accent"), 2.5)
@@ -151,4 +177,5 @@ class WhatIfChart(PartialChart):
         ]
 
     def table(self) -> pd.DataFrame:
-        return super().table().iloc[:, :2].set_axis([self.column.name, self.curves.unit], axis=1)
+        values = in_users_terms(self.column, self.curves.grid).rename(self.column.name)
+        return pd.concat([values, pd.Series(self.curves.average, name=self.curves.unit)], axis=1)

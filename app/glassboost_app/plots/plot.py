@@ -74,6 +74,9 @@ class Plot(Chart):
         self.canvas.plot = self
         # pyqtgraph's items ask for updates as they paint, which would paint everything twice.
         self.canvas.setViewportUpdateMode(pg.GraphicsView.ViewportUpdateMode.NoViewportUpdate)
+        self.canvas.setCacheMode(
+            pg.GraphicsView.CacheModeFlag.CacheNone
+        )  # or drawings get a bitmap behind them
         self.canvas.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.canvas.viewport().installEventFilter(self)
         self.box = pg.ViewBox(enableMouse=False, enableMenu=False)

@@ -51,8 +51,11 @@ class ProgressChart(RoundPlot):
                 pen = pg.mkPen(theme.color(COLORS[name]), width=2)
                 pen.setCapStyle(Qt.PenCapStyle.RoundCap)
                 curve.setData(rounds, self.lines[name][rounds] * self._zoom, pen=pen)
+        every = np.concatenate(list(self.lines.values()))
+        # An actual value far away would press the line flat.
+        self._is_near = self._actual is not None and np.abs(every - self._actual).min() <= 4 * np.ptp(every)
         every = (
-            np.concatenate([*self.lines.values(), [self._actual] * (self._actual is not None)]) * self._zoom
+            np.append(every, self._actual if self._is_near and self._actual is not None else []) * self._zoom
         )
         low, high, last = every.min(), every.max(), max(self.rounds, 5)
         span = high - low or abs(high) or 1
@@ -63,7 +66,13 @@ class ProgressChart(RoundPlot):
 
     def annotate(self, painter: QPainter) -> None:
         self.mark_round(painter, self.round)
-        if self._actual is not None:
+        if self._actual is not None and not self._is_near:
+            is_above = self._actual > self.lines["prediction"][0]
+            top = self.area.top() if is_above else self.area.bottom() - 14
+            words = f"{'↑' if is_above else '↓'} actual: {text.number(self._actual * self._zoom)}"
+            area = QRectF(self.area.left(), top, self.area.width(), 14)
+            ink.write(painter, area, words, "validation_text", align=ink.CENTRE)
+        elif self._actual is not None:
             y = self.to_pixels(0, self._actual * self._zoom).y() // 1 + 0.5
             painter.setPen(QPen(theme.color("validation"), 1, Qt.PenStyle.DashLine))
             painter.drawLine(QLineF(self.area.left(), y, self.area.right(), y))

@@ -30,10 +30,11 @@ T = TypeVar("T")
 
 
 def id_columns(plan: Plan) -> list[str]:
-    set_aside = plan.table.set_aside
-    return [
-        name for name in plan.table.columns if plan.role_of(name) == ID or set_aside.get(name) in ID_REASONS
-    ]
+    return [name for name in plan.table.columns if plan.role_of(name) == ID or is_id(plan.table, name)]
+
+
+def is_id(table: Table, name: str) -> bool:
+    return table.set_aside.get(name) in ID_REASONS
 
 
 @dataclass(eq=False)
@@ -52,8 +53,10 @@ class Rows:
     @property
     def labelled(self) -> Part | pd.DataFrame:
         """All the rows that the sample is drawn from."""
-        if not isinstance(self.source, Plan):
-            return self.sample.table.frame
+        if self.source is None:
+            raise gb.DataError(NO_TABLE)
+        if isinstance(self.source, Table):
+            return self.source.frame
         dataset = self.source.dataset()
         return dataset.train if dataset.validation is None else dataset.validation
 
@@ -98,7 +101,7 @@ class Effects:
     partner: int | None
     curves: PartialDependence
     fall: Waterfall | None  # the picked row's
-    picked_line: np.ndarray | None
+    picked_line: PartialDependence | None
 
 
 def effects(rows: Rows, question: Question) -> Effects:
@@ -114,7 +117,7 @@ def effects(rows: Rows, question: Question) -> Effects:
     if question.picked:
         row = rows.encoded("row", model, question.picked)
         fall = gb.waterfall(model, row, **question.at)
-        line = gb.partial_dependence(model, replace(row, offset=None), column, **grid).average
+        line = gb.partial_dependence(model, replace(row, offset=None), column, **grid)
     return Effects(
         question, rows.sample, shap, names.index(column), None if partner is None else names.index(partner),
         gb.partial_dependence(model, replace(some, offset=None), column, **grid), fall, line,

@@ -1,6 +1,6 @@
 """How predictions depend on one column, and which other column changes that most."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,11 @@ class PartialDependence:
     @property
     def labels(self) -> list[str]:
         return [self.column.format(value) for value in self.grid]
+
+    def centred(self) -> "PartialDependence":
+        """Each line less its first point, so that the lines' shapes can be compared."""
+        individual = self.individual - self.individual[:, :1]
+        return replace(self, individual=individual, average=self.average - self.average[0])
 
 
 def partial_dependence(

@@ -19,6 +19,7 @@ from glassboost_app.state import explanations
 from glassboost_app.state.explanations import Question, Story
 from glassboost_app.state.project import Project
 from glassboost_app.widgets.basics import Button, Label, column, frame, row
+from glassboost_app.widgets.tables import spell
 
 NO_ROW = "Pick a row: from the largest errors on the left, by its ID above, or by its dot under Effects."
 
@@ -76,6 +77,8 @@ class RowView(View):
     def ask(self, question: Question, is_live: bool) -> None:
         self.worst.ask(self.rows, replace(question, output=0, column="", picked=None), is_live)
         self._mark_miss()
+        if self.answer.question and self.answer.question.picked != question.picked:
+            self.values.close_editor()
         edits = len(question.picked.edits) if question.picked else 0
         self.undo.setEnabled(bool(edits))
         words = f"Undo {text.count(edits, 'edit')}" if edits else "Click a value to change it"
@@ -105,7 +108,8 @@ class RowView(View):
         self.prediction.setText(spell_prediction(fall))
         self.unit.setText(scale.unit)
         facts = [f"was {spell_prediction(before)}"] if before else []
-        for words, value in (("model", story.verdict), ("actual", story.actual)):
+        truth = model.target if story.actual_prediction is None else "actual"
+        for words, value in (("model", story.verdict), (truth, story.actual)):
             facts += [] if value is None else [f"{words}: {spell_target(value, scale.is_probability)}"]
         self.actual.setText(" · ".join(facts))
         self.note.setText(model.probability_note)
@@ -114,7 +118,9 @@ class RowView(View):
         in_order = [steps[each] for each in dict.fromkeys([*question.read, *steps])]
         self.values.show_steps(in_order, picked.edits, name)
 
-        title = f"{picked.name}{', edited,' * bool(picked.edits)} at round {question.round:,}"
+        ids = [each for each in picked.table.set_aside if explanations.is_id(picked.table, each)]
+        own_id = f" ({spell(picked.table.frame[ids[0]].iat[picked.position])})" if ids else ""
+        title = f"{picked.name}{own_id}{', edited,' * bool(picked.edits)} at round {question.round:,}"
         caption = f"{question.name} · effects in {scale.raw_unit}" + f" → {scale.unit}" * scale.is_linked
         self.waterfall.show_waterfall(fall, before, picked.edits, name, title, caption)
         unit = f"Predicted {scale.unit}{' in %' * scale.is_probability}"
