@@ -87,7 +87,7 @@ def test_continuing_gives_the_run_that_more_rounds_would_have(user, page):
     user.type(page.branching.more.lineEdit(), "10")
     user.click(page.branching.extend)
     user.settle()
-    assert cells(page, "Rounds") == ["30"]
+    assert cells(page, "Trained") == ["30"]
     user.go_to("Train")
     user.set(n_estimators=30)
     user.train()

@@ -93,7 +93,8 @@ class RunsPage(Page):
 
     def _draw_curves(self) -> None:
         selected = self.project.selection.run
-        self.curves.measure.setEnabled(bool(selected and selected.model))
+        for tool in (self.curves.measure, self.curves.closeness):
+            tool.setVisible(bool(selected and selected.model))
         if not (selected and selected.model):
             message = (
                 "Select a run below."

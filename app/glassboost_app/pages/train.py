@@ -92,7 +92,7 @@ class TrainPage(Page):
         self.view.changed.connect(self._draw)
         self.loss.round_picked.connect(selection.select_round)
         self.gains.round_picked.connect(selection.select_round)
-        self.tree.view.node_picked.connect(selection.select_node)
+        self.tree.view.node_picked.connect(self._select_node)
         self.shap.row_picked.connect(self._select_row)
         self.watch(self._show_setup, setup.changed)
         self.watch(self._ask, selection.changed, setup.changed)
@@ -150,6 +150,7 @@ class TrainPage(Page):
         selection = self.project.selection
         node = selection.node if (view.round, view.output) == (selection.round, selection.output) else None
         node = node if node is not None and node < len(view.tree.nodes) else None
+        self._tree_round = view.round
         self.tree.show_tree(view.tree, f"Tree {view.round:,}", _unit(view), node)
 
     def _say_what_is_next(self) -> None:
@@ -167,6 +168,9 @@ class TrainPage(Page):
             ]
         for chart, message in zip(self.charts.charts, messages, strict=True):
             chart.show_message(message)
+
+    def _select_node(self, node: int | None) -> None:
+        self.project.selection.select_node(node, self._tree_round)
 
     def _select_row(self, position: int) -> None:
         if self._sample:

@@ -115,9 +115,7 @@ class TreesPage(Page):
         return self.project.selection.node if self._is_current else None
 
     def _pick_node(self, node: int | None) -> None:
-        if node is not None and self.tree.tree.round != self.project.selection.round:
-            self.project.selection.select_round(self.tree.tree.round)
-        self.project.selection.select_node(node)
+        self.project.selection.select_node(node, self.tree.tree.round)
 
     def _ask(self) -> None:
         selection, picked = self.project.selection, self.project.picked
@@ -144,7 +142,7 @@ class TreesPage(Page):
     def _draw_strip(self, shown: TreeShown) -> None:
         run, tree, trace = self.project.selection.run, shown.tree, shown.trace
         assert run
-        caption, sums = shown.row_problem or f"The {shown.unit} is F₀ plus one leaf of each tree", None
+        caption, sums = shown.row_problem or f"the {shown.unit} is F₀ plus one leaf of each tree", None
         if trace:
             sums = trace.sums[:, tree.output]
             total = f"{shown.unit} {text.number(sums[tree.round])}"

@@ -47,7 +47,7 @@ class RunGrid(Grid):
         leading = list(facts[0]) if facts else []
         if len({each["Data"] for each in facts}) == 1:
             leading.remove("Data")
-        names = self.differing + same
+        names = self.differing + same if runs else []
         headings = leading + [f"{SETTINGS[name].label} {SETTINGS[name].symbol}".strip() for name in names]
         is_new = (headings, list(runs)) != (self.headings, self.runs)
         if is_new:
@@ -166,7 +166,7 @@ def _facts(run: RunState) -> dict[str, str]:
     """Scores are of the best round or, without validation rows, of the last."""
     model, round = run.model, run.best_round or run.rounds
     facts = dict.fromkeys(
-        ("Run", "Data", "Status", "Rounds", "Best", "Training loss", "Validation loss", "Score"), "–"
+        ("Run", "Data", "Status", "Trained", "Best", "Training loss", "Validation loss", "Score"), "–"
     )
     origin = f" · from {run.origin[0]} at {run.origin[1]:,}" if run.origin else ""
     facts |= {"Run": run.name, "Status": run.status.value + origin}
@@ -174,7 +174,7 @@ def _facts(run: RunState) -> dict[str, str]:
         facts["Data"] = f"{run.plan.target} in {run.plan.table.name}"
     if model:
         history = model.history
-        facts |= {"Rounds": f"{run.rounds:,}", "Training loss": text.number(history.train_loss[round])}
+        facts |= {"Trained": f"{run.rounds:,}", "Training loss": text.number(history.train_loss[round])}
         if not run.plan:
             facts["Data"] = model.target
         if history.validation_loss is not None:

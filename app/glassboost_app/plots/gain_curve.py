@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 import pyqtgraph as pg
-from PySide6.QtCore import QLineF, QMarginsF, QPointF, QRectF, Qt
+from PySide6.QtCore import QLineF, QMarginsF, QPointF, Qt
 from PySide6.QtGui import QPainter
 
 from glassboost_app import text
@@ -47,7 +47,8 @@ class GainCurveChart(Plot):
             [("outline",), "not allowed"] if (self._gains[~allowed] > -gamma).any() else []
         )
         title = "The level's gain against threshold" if is_level else ""
-        self.present(f"{option.rule.subject} · {len(allowed):,} {order}", legend, title)
+        paid = " · after γ" * bool(gamma)
+        self.present(f"{option.rule.subject} · {len(allowed):,} {order}{paid}", legend, title)
 
     def redraw(self) -> None:
         cuts = len(self._gains)
@@ -67,7 +68,7 @@ class GainCurveChart(Plot):
                     width=widths[which] * (1 if cuts > MOST_APART else min(0.8, cuts / 8)),
                     y0=-self._gamma,
                     height=heights[which] + self._gamma,
-                    brush=theme.blend("surface", "accent", 0.5) if kind else theme.color("outline"),
+                    brush=theme.blend("surface", "accent", 0.6) if kind else theme.color("outline"),
                 )
         low, high = min(heights.min(), -self._gamma), max(heights.max(), 0)
         span = high - low or 1
@@ -83,19 +84,10 @@ class GainCurveChart(Plot):
         return replace(rule, threshold=float(curve.positions[cut])).test
 
     def annotate(self, painter: QPainter) -> None:
-        area, cuts = self.area, len(self._gains)
+        area = self.area
         zero = round(self.to_pixels(0, 0).y()) - 0.5
-        painter.setPen(theme.color("outline"))
+        painter.setPen(theme.color("muted" if self._gamma else "outline"))
         painter.drawLine(QLineF(area.left(), zero, area.right(), zero))
-        if self._gamma:
-            ink.write(
-                painter,
-                QRectF(area.left(), zero - 14, area.width(), 14),
-                f"γ = {text.number(self._gamma)} is paid",
-                "faint",
-                10,
-                ink.RIGHT if self.best < cuts / 2 else ink.LEFT,
-            )
         self._label_cuts(painter)
         peak = self.to_pixels(self.best, self._gains[self.best])
         painter.setPen(theme.color("accent_text"))

@@ -29,7 +29,9 @@ class RivalsChart(PaintedChart):
         self.body.setCursor(Qt.CursorShape.PointingHandCursor)
 
     def show_options(self, found: "Inspection", picked: "SplitOption") -> None:
-        self._first *= found.options is self.options
+        if found.options is not self.options:
+            place = next(place for place, option in enumerate(found.options) if option is picked)
+            self._first = max(place + 1 - self.body.height() // ROW, 0)
         self.options, self._chosen, self._picked = found.options, found.chosen, picked
         self._gamma = found.settings.gamma
         legend: list[LegendItem] = ["a bar must pass the line to pay γ"] if self._gamma else []
@@ -65,7 +67,7 @@ class RivalsChart(PaintedChart):
             rest = QRectF(name.right() + 4, band.top(), left - name.right() - 10, ROW)
             ink.write(painter, rest, test, "faint" if barred else "muted", 12)
             bar = QRectF(left, band.top() + 6, max(scale * (option.gain + self._gamma), 1), ROW - 12)
-            fill = theme.blend("surface", "accent", 1 if is_chosen else 0.5)
+            fill = theme.blend("surface", "accent", 1 if is_chosen else 0.6)
             if barred:
                 lane = QRectF(left, band.top(), right - left, ROW)
                 ink.box(painter, bar.adjusted(0, 10, 0, 3), theme.color("outline"), 1)

@@ -148,8 +148,8 @@ class FoldingTreeView(TreeView):
             ink.dot(painter, mark.center(), 2.5, self._tint(node, "branch", 0.25, 1))
         super()._paint_node(painter, node, mark, lit)
         if node.left and node.index in self._cards:
-            corner = mark.bottomLeft() if node.missing_left else mark.bottomRight()
-            ink.dot(painter, corner + QPointF(5 if node.missing_left else -5, -5), 2, theme.color("faint"))
+            edge = mark.left() + 0.5 if node.missing_left else mark.right() - 0.5
+            ink.dot(painter, QPointF(edge, mark.center().y()), 2.5, theme.color("faint"))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         assert self.tree

@@ -15,14 +15,14 @@ if TYPE_CHECKING:
     from glassboost.training.inspection import SplitOption
 
 DROP, APART = 14, 14  # from the leaf down to the card, and from the card out to its sides
-HEIGHT = DROP + CARD_HEIGHT + 14
+HEIGHT = DROP + CARD_HEIGHT + 16
 
 
 def hang(width: float, height: float, mark: QRectF, drop: float, room: float) -> QRectF:
     """An area under a mark. It stays whole in the view for as long as the mark is in sight."""
     area = ink.around(QPointF(mark.center().x(), mark.bottom() + drop + height / 2), width, height)
     if mark.right() > 0 and mark.left() < room:
-        area.moveLeft(min(max(area.left(), 1), room - width - 1))
+        area.moveLeft(min(max(area.left(), 7), room - width - 7))
     return area
 
 
@@ -33,7 +33,7 @@ def paint_ghost(painter: QPainter, ghost: "SplitOption", rejected_by: str, leaf:
     side_width = max(ink.width_of(count, 10) for count in counts) + 14
     whole = hang(width + 2 * (side_width + APART), CARD_HEIGHT, leaf, DROP - 1, room)
     card = ink.around(whole.center(), width, CARD_HEIGHT)
-    ink.box(painter, whole.adjusted(-4, -4, 4, 16), theme.color("surface", 0.9), 12)
+    ink.box(painter, whole.adjusted(-6, -5, 6, 17), theme.color("surface"), 10, theme.color("border"))
 
     painter.setPen(QPen(theme.color("accent_text"), 1, Qt.PenStyle.DashLine))
     painter.drawLine(QLineF(leaf.center().x(), leaf.bottom() + 2, card.center().x(), card.top()))

@@ -53,11 +53,12 @@ class Selection(QObject):
         self.output, self.node = output, None
         self.changed.emit()
 
-    def select_node(self, node: int | None) -> None:
-        """Training then goes on without moving the round, or the node would be gone at once."""
+    def select_node(self, node: int | None, round: int | None = None) -> None:
+        """`round` is that of the tree in view, which lags during training and is then held."""
+        if node is not None:
+            self._move(round or self.round)
+            self._following &= not self.is_live and self.run is not None and self.round == self.run.rounds
         self.node = node
-        if node is not None and self.is_live:
-            self._following = False
         self.changed.emit()
 
     def select_row(self, row: int | None, table: Table | None = None) -> None:
