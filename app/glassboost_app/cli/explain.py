@@ -1,9 +1,10 @@
 """Score a table, and write how much each column moved each row's score (its SHAP values)."""
 
 import argparse
-from functools import partial
+from typing import Any
 
 from glassboost_app.cli import predict
+from glassboost_app.cli.output import progress_bar
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,4 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from glassboost.analysis.scoring import with_shap
 
-    predict.write_answers(arguments, partial(with_shap, only_class=arguments.only_class))
+    def answer(model: Any, frame: Any, shown: Any) -> Any:
+        with progress_bar("Explaining", 1) as bar:
+            return with_shap(model, frame, shown, arguments.only_class, lambda done: bar.update(done - bar.n))
+
+    predict.write_answers(arguments, answer)

@@ -1,14 +1,17 @@
 """A table with a model's answers beside it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from glassboost.data.finding import Finding
 from glassboost.data.names import counted, distinct_names, label, listed, match
 from glassboost.errors import SettingError
 from glassboost.model.model import Model
+
+_CELLS_AT_ONCE = 2**18
 
 
 def with_predictions(model: Model, frame: pd.DataFrame, shown: pd.DataFrame | None = None) -> pd.DataFrame:
@@ -21,7 +24,11 @@ def with_predictions(model: Model, frame: pd.DataFrame, shown: pd.DataFrame | No
 
 
 def with_shap(
-    model: Model, frame: pd.DataFrame, shown: pd.DataFrame | None = None, only_class: Any = None
+    model: Model,
+    frame: pd.DataFrame,
+    shown: pd.DataFrame | None = None,
+    only_class: Any = None,
+    progress: Callable[[float], object] = lambda share: None,
 ) -> pd.DataFrame:
     """As `with_predictions`, then `base_value` and a SHAP value for each column that the model reads.
 
@@ -35,18 +42,18 @@ def with_shap(
         if (output := match([label(only_class)], names)[0]) < 0:
             raise SettingError(f"The model has no class {only_class!r}. Its classes are {listed(names)}.")
         endings = {output: ""}
-    table, shap = with_predictions(model, frame, shown), model.shap(frame)
-    values = shap.values.reshape(len(frame), len(shap.columns), model.outputs)
-    answers = []
-    for output, ending in endings.items():
-        answers.append(
-            (f"base_value{ending}", shap.base_values.reshape(len(frame), model.outputs)[:, output])
-        )
-        for index, column in enumerate(model.schema.columns):
-            if column.kind != "unused":
-                answers.append((f"shap_{column.name}{ending}", values[:, index, output]))
-    headings, arrays = zip(*answers, strict=True)
-    return _beside(table, dict(zip(distinct_names(headings), arrays, strict=True)))
+    table, outputs = with_predictions(model, frame, shown), list(endings)
+    read = [index for index, column in enumerate(model.schema.columns) if column.kind != "unused"]
+    found = np.empty((len(outputs), 1 + len(read), len(frame)))
+    step = max(_CELLS_AT_ONCE // (len(model.schema.columns) * model.outputs), 4096)
+    for start in range(0, len(frame), step):
+        shap = model.shap(frame.iloc[start : start + step])
+        found[:, 0, start : start + step] = np.atleast_2d(shap.base_values.T)[outputs]
+        found[:, 1:, start : start + step] = np.atleast_3d(shap.values).T[np.ix_(outputs, read)]
+        progress(min((start + step) / len(frame), 1))
+    stems = ["base_value", *(f"shap_{model.schema.columns[index].name}" for index in read)]
+    headings = distinct_names(stem + ending for ending in endings.values() for stem in stems)
+    return _beside(table, dict(zip(headings, found.reshape(len(headings), len(frame)), strict=True)))
 
 
 def _beside(shown: pd.DataFrame, answers: dict[str, Any]) -> pd.DataFrame:

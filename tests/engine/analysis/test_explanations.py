@@ -339,6 +339,7 @@ def test_rows_are_found_by_id_before_number():
 
 def test_a_table_of_shap_values_adds_up_for_each_class(table):
     model, frame = fit(table, "softmax")
+    frame = pd.concat([frame] * 20)  # more than is explained at once
     every, one = with_shap(model, frame), with_shap(model, frame, only_class="B")
     for found in (every.filter(regex="^(shap|base).*_b$"), one.filter(regex="^(shap|base)")):
         assert_allclose(found.sum(axis=1), model.predict_raw(frame)[:, 1], atol=1e-9)
