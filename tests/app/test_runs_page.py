@@ -71,6 +71,14 @@ def test_a_fork_from_the_last_round_trains_on(user, page):
     assert user.run.rounds == 120
 
 
+def test_a_fork_from_where_patience_ran_out_trains_on(user, page):
+    fork(user, page, n_estimators=500, early_stopping_rounds=3, learning_rate=1)
+    last = user.run.rounds
+    pick_round(user, page, last)
+    fork(user, page, learning_rate=0.01)
+    assert last < 500 and user.run.rounds == last + 100
+
+
 def test_a_wrong_fork_is_refused_and_nothing_is_lost(user, page):
     pick_round(user, page, 7)
     fork(user, page, n_estimators=5)

@@ -140,6 +140,19 @@ def test_a_runner_up_shows_its_own_curve(user, write, customers):
     assert page.inspector.curve.table()["gain"].max() == pytest.approx(rivals["gain"][place])
 
 
+def test_splits_that_fit_noise_are_marked(user, table):
+    page = train(user, table, "left", n_estimators=1, max_depth=6)
+    view = page.tree.view
+    gains = {
+        node.index: user.run.run.inspect(1, node.index).validation_gain
+        for node in view.tree.nodes
+        if node.left
+    }
+    assert view.noisy == {index for index, gain in gains.items() if gain < 0} and 0 not in view.noisy
+    click_node(user, page, min(view.noisy))
+    assert "fits noise" in page.inspector.working.words
+
+
 def test_folding_hides_a_subtree_and_levels_outlast_the_round(user, table):
     page = train(user, table, "spend", n_estimators=2, max_depth=4)
     view = page.tree.view

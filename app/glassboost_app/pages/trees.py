@@ -78,6 +78,11 @@ def _list(
         return TreeShown(model, tree, layout, row_problem=f"{picked.name} cannot be followed. {error}")
 
 
+def _find_noise(run: "gb.Run", tree: "Tree") -> tuple["Tree", frozenset[int]]:
+    gains = run.validation_gains(tree.round, tree.output)
+    return tree, frozenset(() if gains is None else np.flatnonzero(gains < 0).tolist())
+
+
 class TreesPage(Page):
     title = "Trees"
 
@@ -93,7 +98,7 @@ class TreesPage(Page):
         layout.addLayout(column(self.strip, self.tree, spacing=12, grow=self.tree), 2)
         layout.addWidget(self.inspector, 1)
 
-        self.listing = Follower(project.jobs, self)
+        self.listing, self.noise = Follower(project.jobs, self), Follower(project.jobs, self)
         self._run: object = None
         self._asked: tuple[object, int] | None = None
         self._turns = Turns(project.runs, self.listing, self._draw_tree, self._inspect, self._draw_strip)
@@ -101,6 +106,8 @@ class TreesPage(Page):
         self.strip.round_picked.connect(selection.select_round)
         self.tree.view.node_picked.connect(self._pick_node)
         self.inspector.inspected.connect(self.tree.view.show_ghost)
+        self.inspector.inspected.connect(self._ask_for_noise)
+        self.noise.changed.connect(self._draw_noise)
         self.watch(self._ask, selection.changed, project.setup.changed)
         yield
 
@@ -123,6 +130,7 @@ class TreesPage(Page):
         if run is not self._run or not (run and run.model):
             self._run, self._asked = run, None
             self.listing.clear()
+            self.noise.clear()
             self._draw()
         if not (run and run.model):
             return
@@ -135,6 +143,15 @@ class TreesPage(Page):
         if self.listing.result and self._is_current and selection.node != self.tree.view.selected:
             self._draw_tree(self.listing.result)
             self._inspect(self.listing.result)
+
+    def _ask_for_noise(self, found: object) -> None:
+        """Only after the inspector has answered, so that the two do not queue for the run."""
+        run, tree = self.project.selection.run, self.listing.result.tree
+        if found and run and run.run and not (self.noise.result and self.noise.result[0] is tree):
+            self.noise.request(partial(_find_noise, run.run, tree))
+
+    def _draw_noise(self) -> None:
+        self._draw_tree(self.listing.result)
 
     def _draw(self) -> None:
         self._say_what_is_next() if self.listing.result is None else self._turns.start()
@@ -153,6 +170,8 @@ class TreesPage(Page):
     def _draw_tree(self, shown: TreeShown) -> None:
         view = self.tree.view
         view.row_leaf, view.row_name = shown.row_leaf, shown.trace.name if shown.trace else ""
+        judged, noisy = self.noise.result or (None, None)
+        view.noisy = noisy if noisy and judged is shown.tree else frozenset()
         self.tree.explore(shown.tree, shown.layout, shown.unit, self._node)
 
     def _inspect(self, shown: TreeShown) -> None:

@@ -37,7 +37,7 @@ class InspectorPanel(QWidget):
         super().__init__()
         self.working, self.curve, self.rivals = WorkingChart(), GainCurveChart(), RivalsChart()
         self.setLayout(layout := column(spacing=12))
-        for chart, share in ((self.working, 16), (self.curve, 10), (self.rivals, 10)):
+        for chart, share in ((self.working, 27), (self.curve, 15), (self.rivals, 16)):
             chart.setMinimumHeight(120)
             layout.addWidget(chart, share)
         self.answer = Follower(jobs, self)

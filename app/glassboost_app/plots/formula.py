@@ -1,5 +1,6 @@
 """Worked arithmetic, typeset: equations whose terms line up, with notes and bars between them."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -144,13 +145,13 @@ class Note:
 
 
 class Bars:
-    """A few named numbers on one scale, each with its colour."""
+    """A few named numbers on one scale, each with its colour. The remark follows the last."""
 
-    def __init__(self, *bars: tuple[str, float, str]) -> None:
-        self.bars = bars
+    def __init__(self, *bars: tuple[str, float, str], remark: str = "") -> None:
+        self.bars, self._remark = bars, remark
 
     def __str__(self) -> str:
-        return "\n".join(f"{name}: {text.number(value, 7)}" for name, value, _ in self.bars)
+        return "\n".join(f"{name}: {text.number(value, 7)}" for name, value, _ in self.bars) + self._remark
 
     def height(self, width: float) -> float:
         return LINE * len(self.bars)
@@ -160,6 +161,9 @@ class Bars:
         left = area.left() + max(ink.width_of(name, 12) for name, _, _ in self.bars) + 8
         low, high = min(0, *values), max(0, *values)
         scale = (area.right() - 62 - left) / (high - low or 1)
+        if self._remark:
+            after = area.right() - left - ink.width_of(text.number(values[-1]) + self._remark, 12) - 8
+            scale = min(scale, max(after, 20) / (max(values[-1], 0) - low or math.inf) or scale)
         zero = left - low * scale
         for place, (name, value, color) in enumerate(self.bars):
             line = QRectF(area.left(), area.top() + place * LINE, area.width(), LINE)
@@ -167,4 +171,5 @@ class Bars:
             bar = QRectF(zero + min(value, 0) * scale, line.top() + 4, max(abs(value) * scale, 1), LINE - 8)
             ink.box(painter, bar, theme.color(color))
             line.setLeft(bar.right() + 6)
-            ink.write(painter, line, text.number(value), "text", 12)
+            remark = self._remark * (place == len(self.bars) - 1)
+            ink.write(painter, line, text.number(value) + remark, color if remark else "text", 12)

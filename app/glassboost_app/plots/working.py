@@ -183,10 +183,9 @@ def _split(found: "Inspection") -> list[Block]:
                     held,
                     "validation" if held >= 0 else "danger",
                 ),
+                remark=": a sign that it fits noise" * (held < 0),
             )
         )
-        if held < 0:
-            blocks.append(Note("It makes the validation rows worse: a sign that it fits noise.", "danger"))
     return blocks
 
 

@@ -9,7 +9,7 @@ from glassboost import SettingError
 from glassboost.settings import Settings, check_settings
 from glassboost.training.defaults import changed_settings
 from glassboost_app.jobs import Jobs
-from glassboost_app.state.run import RunState
+from glassboost_app.state.run import RunState, Status
 from glassboost_app.state.setup import Setup
 
 MORE_ROUNDS = 100  # for a fork from a run's very end
@@ -31,13 +31,17 @@ class Branch(Setup):
     def chosen(self) -> Settings | None:
         if not (self.run and self.run.run and self.round):
             return None
-        settings, total = self.run.run.settings, self.run.run.planned_rounds
-        return replace(settings, n_estimators=total if total > self.round else self.round + MORE_ROUNDS)
+        settings = self.run.run.settings
+        if self.run.status is Status.FINISHED and self.round == self.run.rounds:
+            # The parent's rounds or patience are used up, so with them the fork would add nothing.
+            return replace(settings, n_estimators=self.round + MORE_ROUNDS, early_stopping_rounds=None)
+        return settings
 
     def changes(self) -> dict[str, Any]:
         """What to fork with. Raises SettingError before any run is made, so that nothing typed is lost."""
         assert self.chosen
-        changes = {"n_estimators": self.chosen.n_estimators} | check_settings(self.given)
+        length = {name: getattr(self.chosen, name) for name in ("n_estimators", "early_stopping_rounds")}
+        changes = length | check_settings(self.given)
         if changed_settings(self.chosen, changes).n_estimators <= self.round:
             raise SettingError(
                 f"Rounds counts the {self.round:,} that the fork keeps, so it must be more than that."
