@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from glassboost.training.inspection import Inspection, SplitOption
 
 REST_MS = 40  # before a new tree is inspected: longer than a held arrow key takes to repeat
-PATIENCE_MS = 150  # for which the last node stays in view, so that a quick answer does not flicker
+PATIENCE_MS = 250  # for which the last node stays in view, so that a quick answer does not flicker
 
 
 class Subject(NamedTuple):

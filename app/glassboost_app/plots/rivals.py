@@ -16,7 +16,7 @@ from glassboost_app.widgets import ink
 if TYPE_CHECKING:
     from glassboost.training.inspection import Inspection, SplitOption
 
-ROW = 21
+ROW = 20
 
 
 class RivalsChart(PaintedChart):
