@@ -7,7 +7,7 @@ import numpy as np
 from glassboost.kernels.chance import uniform
 from glassboost.kernels.compiler import Kernel, helper
 from glassboost.kernels.growth import Grower
-from glassboost.kernels.memory import Bytes, Indices, Struct, pointer_to
+from glassboost.kernels.memory import Bytes, Indices, Struct, pointer_to, prefetch
 from glassboost.kernels.routing import goes_right
 from glassboost.kernels.table import BYTES, row_goes_right
 from glassboost.kernels.vectors import convert, lane_numbers, load, store, total, unzip, where
@@ -102,6 +102,7 @@ def partition(grower: Grower, task: int, _: int) -> None:
                 rule = _Rule(node.cut, node.missing_left, node.set_bytes)
                 for at in range(start, stop):
                     row = source[at]
+                    prefetch(codes + source[at + 48])
                     right = goes_right(rule, sets, codes[row])
                     target[left] = target[last] = row
                     left, last = left + 1 - right, last - right

@@ -21,8 +21,10 @@ from glassboost.kernels.compiler import Kernel, helper
 from glassboost.kernels.memory import Ints, Struct, address_of, aligned, call
 
 _APART = 16  # words between two counters, so that each has its own cache lines
-_SPINS = 4000  # checks for work before a waiting thread starts to offer its core to others
-_PATIENCE = _SPINS + 1000  # checks after which a helper sleeps, unless a call is under way
+# Checks for work, about 100 µs of them, before a waiting thread offers its core to others. On a busy machine
+# that offer costs a whole time slice, so it must not come at every small wait.
+_SPINS = 100_000
+_PATIENCE = _SPINS + 100  # checks after which a helper sleeps, unless a call is under way
 
 if sys.platform == "win32":
     _give_way = ctypes.windll.kernel32.SwitchToThread
@@ -156,7 +158,7 @@ def _post(team: Team, _: int, __: int) -> None:
     checks = 0
     while _peek(team.counters) < tasks:
         checks += 1
-        if checks > _SPINS:
+        if checks > 8 * _SPINS:  # these checks are quicker, and the wait is for a task under way
             call(team.give_way, 0, 0, 0)
 
 

@@ -148,7 +148,7 @@ def make_grower(data: TrainingRows, settings: Settings, scoring: Scoring, team: 
         shard_starts=scoring.shard_starts,
         shard_totals=np.zeros((shards, 2), np.int64),
         row_tasks=min(shards, team.size * (1 if count < 200_000 else 4)),
-        order=np.empty((2, count), np.int32),
+        order=aligned((2, count), np.int32),
         capacity=capacity + 8,
         spans=np.empty((shards, capacity + 8, 2), np.int32),
         sides=np.empty(count, np.uint8),
@@ -195,8 +195,8 @@ def _make_bench(table: Table) -> Bench:
     longest = MOST_CODES + 2 * STEP + (table.rows if table.layout == NUMBERS else 0)
     panel = max(table.panels["cells_with_bundles"].max(), longest)
     return Bench(
-        tile_rows=np.zeros(histograms.TILE + 2 * histograms.AHEAD, np.int32),
-        tile_cells=aligned(2 * histograms.TILE, np.int64),
+        tile_rows=np.zeros(2 * (histograms.TILE + histograms.AHEAD), np.int32),
+        tile_cells=aligned(2 * histograms.TILE_STRIDE, np.int64),
         tile_words=aligned(8 * histograms.TILE_STRIDE, np.int64),
         small=aligned(2 * int(panel), np.int64),
         large=aligned(2 * int(panel), np.int64),
