@@ -1,0 +1,53 @@
+"""The docs agree with the product. Run as a script, this rewrites the tables of settings."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from glassboost.settings import PRESETS, SETTINGS
+
+ROOT = Path(__file__).parents[2]
+REFERENCE = ROOT / "docs" / "settings.md"
+
+
+def with_current_tables(text):
+    settings = ["| Setting | Default | Allowed | Meaning |", "|---|---|---|---|"]
+    for name, each in SETTINGS.items():
+        default = "by the table" if each.follows_data else f"`{each.default}`"
+        settings.append(f"| {f'`{name}` {each.symbol}'.strip()} | {default} | {each.allowed} | {each.help} |")
+    presets = ["| `preset` | Sets |", "|---|---|"]
+    for name, values in PRESETS.items():
+        unusual = [f"`{key}={value!r}`" for key, value in values.items() if key not in ("subsample", "colsample_bynode")]
+        presets.append(f"| `{name}` | {', '.join(unusual) or 'Nothing: the defaults above'} |")
+    for mark, lines in (("settings", settings), ("presets", presets)):
+        text = re.sub(f"(?s)(?<=<!-- {mark} -->\n).*?(?=<!-- end -->)", "\n" + "\n".join(lines) + "\n\n", text)
+    return text
+
+
+def test_the_reference_lists_the_settings_as_they_are_declared():
+    text = REFERENCE.read_text("utf-8")
+    assert text == with_current_tables(text)
+
+
+def test_the_library_guide_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for example in re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs" / "library.md").read_text("utf-8")):
+        exec(example, names)
+    assert names["run"].model().score(names["data"].test)["auc"] > 0.7
+    assert names["model"].rounds == 20
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+
+if __name__ == "__main__":
+    REFERENCE.write_text(with_current_tables(REFERENCE.read_text("utf-8")), "utf-8")
