@@ -150,9 +150,11 @@ class BinnedRows:
 
         total = max(len(distinct), 1)
         panel_count = -(-total // (8 * WORD))
-        if rows <= _CACHED_ROWS:
+        if rows <= (_CACHED_ROWS if total > WORD * threads else _CACHED_ROWS // 8):
             panel_count = min(-(-total // (4 * WORD * threads)) * threads, total)
-        words = 1 << (-(-total // (panel_count * WORD)) - 1).bit_length()
+        words = -(-total // (panel_count * WORD))
+        if rows > _CACHED_ROWS:  # so that no row straddles two cache lines
+            words = 1 << (words - 1).bit_length()
         firsts = -(-np.arange(panel_count) * total // panel_count)
         info["panel"] = byte_of * panel_count // total
         byte_of = info["panel"] * words * WORD + byte_of - firsts[info["panel"]]

@@ -14,7 +14,9 @@ from typing import Any
 
 import numba
 from numba import types
+from numba.core import cgutils
 from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import intrinsic
 
 from glassboost.kernels.cache import cache_folder, can_cache
 
@@ -64,3 +66,21 @@ def helper(function: Callable[..., Any]) -> Any:
     # Left alone, numba compiles a copy for each constant that a caller passes.
     compiled.get_call_template = lambda args, named: resolve(tuple(map(types.unliteral, args)), named)
     return compiled
+
+
+@intrinsic(prefer_literal=True)
+def unrolled(typing: Any, function: Any, width: Any, most: Any, rest: Any) -> Any:
+    """`function(width, *rest)` for a width of 1 to `most`, through a copy in which that width is a constant."""
+    callee = function.get_call_type(typing, (types.int64, *rest), {})
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        call, after = context.get_function(function, callee), builder.append_basic_block()
+        switch = builder.switch(args[1], after)
+        for constant in map(args[1].type, range(1, most.literal_value + 1)):
+            builder.position_at_end(builder.append_basic_block())
+            switch.add_case(constant, builder.block)
+            call(builder, [constant, *cgutils.unpack_tuple(builder, args[3])])
+            builder.branch(after)
+        builder.position_at_end(after)
+
+    return types.void(function, types.int64, most, rest), build

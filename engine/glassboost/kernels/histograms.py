@@ -1,8 +1,8 @@
-"""Rows into histograms: gather a tile of rows once, then sweep it a few columns at a time to stay in L1."""
+"""Rows into histograms: gather a tile of rows once, then sweep it a word of columns at a time to stay in L1."""
 
 import numpy as np
 
-from glassboost.kernels.compiler import Kernel, helper
+from glassboost.kernels.compiler import Kernel, helper, unrolled
 from glassboost.kernels.growth import Bench, Grower
 from glassboost.kernels.memory import Bytes, Indices, Ints, call, clear, pointer_to, prefetch, scratch
 from glassboost.kernels.rows import order_at, span_of
@@ -12,7 +12,6 @@ from glassboost.kernels.vectors import load, splat, store
 TILE = 1024
 TILE_STRIDE = TILE + 8  # keeps a row's words out of one cache set
 AHEAD = 32  # rows prefetched
-_RUN = 4  # rows swept between prefetches
 
 
 @helper
@@ -57,7 +56,7 @@ def _add(cells: Ints, code: int, cell: Ints) -> None:
 
 
 @helper
-def _gather(bench: Bench, rows: Indices, derivatives: Ints, packed: Ints, words: int, count: int) -> None:
+def _gather(words: int, bench: Bench, rows: Indices, derivatives: Ints, packed: Ints, count: int) -> None:
     cells, tile = bench.tile_cells, bench.tile_words
     for at in range(count):
         row, later = np.int64(rows[at]), np.int64(rows[at + AHEAD])
@@ -69,59 +68,45 @@ def _gather(bench: Bench, rows: Indices, derivatives: Ints, packed: Ints, words:
 
 
 @helper
-def _column(bench: Bench, starts: Indices, byte: int) -> tuple[Bytes, Ints]:
-    """A byte column's codes in the tile, and its cells."""
-    codes = pointer_to(bench.tile_words + byte // WORD * TILE_STRIDE, np.uint8) + byte % WORD
-    return codes, bench.cells + 2 * starts[byte]
+def _close_ranks(grower: Grower, codes: Ints, count: int, first_byte: int, starts: Ints) -> int:
+    """Move a word's drawn columns to its low bytes, list where their cells start, and return how many."""
+    width = 0
+    for byte in range(WORD):
+        if grower.live_bytes[first_byte + byte]:
+            starts[width] = 2 * grower.table.byte_cells[first_byte + byte]
+            for at in range(0, count if byte > width else 0, 8):
+                words = load(codes + at, 8)
+                store(codes + at, words & ~(255 << 8 * width) | (words >> 8 * byte & 255) << 8 * width)
+            width += 1
+    return width
+
+
+@helper
+def _sweep(width: int, bench: Bench, codes: Ints, count: int, starts: Ints, coming: Indices, far: Ints, step: int) -> None:
+    """Memory is idle meanwhile, so the next tile's rows of `far` are sent for."""
+    cells, tile_cells = bench.cells, bench.tile_cells
+    for at in range(count):
+        prefetch(far + coming[at] * step)
+        word, cell = codes[at], load(tile_cells + 2 * at, 2)
+        for byte in range(width):
+            _add(cells + starts[byte], word >> 8 * byte & 255, cell)
 
 
 @Kernel
 def fill_bytes(grower: Grower, index: int, worker: int) -> None:
-    table, bench = grower.table, grower.benches[worker]
-    panel, cells, tile_cells = table.panels[index], bench.cells, bench.tile_cells
+    table, bench, starts = grower.table, grower.benches[worker], scratch(np.int64, WORD)
+    panel, cells = table.panels[index], bench.cells
     derivatives, packed, words = pointer_to(grower.derivatives, np.int64), table.packed + panel.packed, panel.words
-    live, live_count, starts = scratch(np.int64, 65), 0, table.byte_cells + panel.first_byte
-    for byte in range(words * WORD):
-        live[live_count] = byte
-        live_count += grower.live_bytes[panel.first_byte + byte]
     clear(cells, 2 * panel.cells_with_bundles)
     rows, coming = bench.tile_rows, bench.tile_rows + TILE + AHEAD
-    count = _list_rows(grower, bench, rows) if live_count else 0
+    count = _list_rows(grower, bench, rows)
     while count:
-        # Spelled out, so that each copy of the loop is unrolled for its width.
-        if words == 1:
-            _gather(bench, rows, derivatives, packed, 1, count)
-        elif words == 2:
-            _gather(bench, rows, derivatives, packed, 2, count)
-        elif words == 4:
-            _gather(bench, rows, derivatives, packed, 4, count)
-        else:
-            _gather(bench, rows, derivatives, packed, 8, count)
-        # Empty rows round the tile up. They repeat the first row's codes, which are sure to be in range.
-        store(tile_cells + 2 * count, splat(0, np.int64, 8))
+        unrolled(_gather, words, WORD, (bench, rows, derivatives, packed, count))
+        coming_count = _list_rows(grower, bench, coming)
         for word in range(words):
-            codes = bench.tile_words + word * TILE_STRIDE
-            store(codes + count, splat(codes[0], np.int64, _RUN))
-        coming_count, fetched = _list_rows(grower, bench, coming), 0
-        for first in range(0, live_count - 3, 4):
-            (from_a, to_a), (from_b, to_b) = _column(bench, starts, live[first]), _column(bench, starts, live[first + 1])
-            (from_c, to_c), (from_d, to_d) = _column(bench, starts, live[first + 2]), _column(bench, starts, live[first + 3])
-            for start in range(0, count, _RUN):
-                if fetched < coming_count:  # memory is idle during the sweep, so the next tile can be on its way
-                    prefetch(packed + coming[fetched] * words)
-                    prefetch(derivatives + 2 * coming[fetched])
-                    fetched += 1
-                for at in range(start, start + _RUN):
-                    a, b, c, d = from_a[at * WORD], from_b[at * WORD], from_c[at * WORD], from_d[at * WORD]
-                    cell = load(tile_cells + 2 * at, 2)
-                    _add(to_a, a, cell)
-                    _add(to_b, b, cell)
-                    _add(to_c, c, cell)
-                    _add(to_d, d, cell)
-        for rest in range(live_count & -4, live_count):
-            from_a, to_a = _column(bench, starts, live[rest])
-            for at in range(count):
-                _add(to_a, from_a[at * WORD], load(tile_cells + 2 * at, 2))
+            codes, far, step = bench.tile_words + word * TILE_STRIDE, derivatives if word & 1 else packed, 2 if word & 1 else words
+            width = _close_ranks(grower, codes, count, panel.first_byte + word * WORD, starts)
+            unrolled(_sweep, width, WORD, (bench, codes, count, starts, coming, far, step * (coming_count > 0)))
         rows, coming, count = coming, rows, coming_count
     moves = table.moves
     for move in range(panel.first_move, panel.end_move):
