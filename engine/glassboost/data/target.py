@@ -55,6 +55,9 @@ def choose_loss(target: Any) -> str:
     """Text has classes; numbers with more than two values mean regression."""
     if getattr(target, "dtype", None) != np.dtype(object):
         target = target_values(target)
+    if target.dtype.kind in "iu" and len(target):  # the common case, without pandas' overhead
+        low, high = target.min(), target.max()
+        return "log_loss" if low < high and ((target == low) | (target == high)).all() else "squared_error"
     for rows in (target[:1000], target):  # a regression target shows itself at once
         distinct = pd.Series(distinct_codes(rows)[1]).dropna()
         if len(distinct) > 2:

@@ -107,7 +107,10 @@ class _Estimator(BaseEstimator):
     def _features(self, X: Any, reset: bool = False) -> Any:
         """Frames keep their dtypes and are matched by name; anything else is checked as scikit-learn does."""
         is_plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and len(X)
-        if is_plain and not reset and X.shape[1] == self.n_features_in_:
+        if is_plain and reset and X.shape[1]:
+            self.n_features_in_ = X.shape[1]
+            vars(self).pop("feature_names_in_", None)
+        if is_plain and X.shape[1] and X.shape[1] == self.n_features_in_:
             return X  # the checks below take longer than predicting a row
         if not isinstance(X, pd.DataFrame) and not hasattr(X, "to_pandas"):
             X = _as_ours(check_array, X, accept_sparse="csr", dtype=None, ensure_all_finite=False)

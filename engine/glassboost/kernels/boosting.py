@@ -10,7 +10,7 @@ from glassboost.kernels.derivatives import Scoring
 from glassboost.kernels.growth import Grower
 from glassboost.kernels.memory import LINE, Bytes, Floats, Indices, Ints, Struct, call, clear, copy, prefetch, scratch
 from glassboost.kernels.records import NODE, SET_BYTES
-from glassboost.kernels.routing import BLOCK, find_leaves
+from glassboost.kernels.routing import BLOCK, add_values, find_leaves
 from glassboost.kernels.table import BYTES, Table, row_goes_right
 from glassboost.kernels.team import Team, spread
 from glassboost.kernels.vectors import load, splat, store
@@ -76,9 +76,7 @@ def walk_shard(walk: Walk, shard: int, _: int) -> None:
         if walk.leaves:
             copy(walk.leaves + first, leaves, rows)
         if walk.raw:
-            raw = walk.raw + first
-            for row in range(rows):
-                raw[row] += values[leaves[row]]
+            add_values(walk.raw + first, values, leaves, rows)
         if walk.counts:
             for row in range(rows):
                 counts[leaves[row]] += 1

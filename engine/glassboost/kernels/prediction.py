@@ -8,7 +8,7 @@ from glassboost.kernels.binning import Inputs, bin_block
 from glassboost.kernels.compiler import Kernel, helper
 from glassboost.kernels.memory import Bytes, Floats, Ints, Struct, scratch
 from glassboost.kernels.records import RULE
-from glassboost.kernels.routing import BLOCK, find_leaves
+from glassboost.kernels.routing import BLOCK, add_values, find_leaves
 
 
 class Trees(Struct):
@@ -56,6 +56,5 @@ def predict(job: Pass, task: int, worker: int) -> None:
         for at in range(0, rows, BLOCK):
             count, out = min(BLOCK, rows - at), job.out + (output * job.out_stride + first + at)
             find_leaves(rules, size, trees.sets, codes + at, job.stride, count, leaves)
-            for row in range(count):
-                out[row] += values[leaves[row]]
+            add_values(out, values, leaves, count)
         output = 0 if output + 1 == trees.outputs else output + 1

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from glassboost.kernels.compiler import helper
-from glassboost.kernels.memory import Bytes, Indices, scratch
+from glassboost.kernels.memory import Bytes, Floats, Indices, scratch
 from glassboost.kernels.records import SET_BYTES
-from glassboost.kernels.vectors import convert, load, splat, store, where
+from glassboost.kernels.vectors import convert, load, pick, splat, store, where
 
 BLOCK = 256  # rows that pass a node together
 _FEW = 12  # with fewer rows than this, walking them one by one is quicker
@@ -59,6 +59,14 @@ def find_leaves(
     store(leaves, convert(at, np.int32))
     if size > 255:
         _descend(rules, sets, codes, stride, rows, leaves)
+
+
+@helper
+def add_values(raw: Floats, values: Floats, leaves: Indices, rows: int) -> None:
+    for row in range(0, rows & -4, 4):
+        store(raw + row, load(raw + row, 4) + pick(values, leaves + row, 4))
+    for row in range(rows & -4, rows):
+        raw[row] += values[leaves[row]]
 
 
 @helper

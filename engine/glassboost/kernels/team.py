@@ -54,7 +54,7 @@ class Team(Struct):
     tasks: int
 
     def __init__(self, size: int) -> None:
-        give_way = ctypes.cast(_give_way, ctypes.c_void_p).value
+        give_way = ctypes.c_void_p.from_buffer(_give_way).value
         super().__init__(size=size, counters=aligned((size + 2) * _APART, np.int64), give_way=give_way)
         self.post = _post
         self._helpers: dict[int, Future[None]] = {}

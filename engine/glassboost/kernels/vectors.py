@@ -8,11 +8,13 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.core.imputils import lower_builtin
 from numba.extending import intrinsic, models, register_model, type_callable
 
+CAN_COMPRESS = "+avx512f" in (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES)
 _BIT, _INT32, _WORD = ir.IntType(1), ir.IntType(32), ir.IntType(64)
 
 
@@ -113,6 +115,7 @@ def _define_operators() -> None:
     for function, emit in (
         (abs, lambda builder, value: _llvm(builder, "fabs", [value])),
         (operator.neg, lambda builder, value: builder.fneg(value)),
+        (operator.invert, lambda builder, value: builder.not_(value)),
     ):
         type_callable(function)(lambda _: lambda value: _shared(value))
         lower_builtin(function, Vector)(lambda _, builder, __, args, emit=emit: emit(builder, args[0]))
@@ -137,6 +140,20 @@ def _read(builder: Any, kind: Any, pointer: Any, *_: Any) -> Any:
 @intrinsic(prefer_literal=True)
 def load(_: Any, pointer: Any, lanes: Any) -> Any:
     return _operation(Vector(pointer.item, lanes.literal_value)(pointer, lanes), _read)
+
+
+@intrinsic(prefer_literal=True)
+def pick(_: Any, pointer: Any, indices: Any, lanes: Any) -> Any:
+    """The items at the next few int32 `indices`. Separate loads are as quick as a gather, on more CPUs."""
+
+    def emit(builder: Any, kind: Any, base: Any, places: Any, _: Any) -> Any:
+        base, places, picked = builder.bitcast(base, kind.element.as_pointer()), builder.bitcast(places, _INT32.as_pointer()), kind(None)
+        for lane in map(_INT32, range(kind.count)):
+            item = builder.load(builder.gep(base, [builder.load(builder.gep(places, [lane]))]))
+            picked = builder.insert_element(picked, item, lane)
+        return picked
+
+    return _operation(Vector(pointer.item, lanes.literal_value)(pointer, indices, lanes), emit)
 
 
 @intrinsic
@@ -259,6 +276,22 @@ def interleave(_: Any, evens: Any, odds: Any) -> Any:
     picks = [lane // 2 + lane % 2 * evens.lanes for lane in range(2 * evens.lanes)]
     signature = Vector(evens.item, 2 * evens.lanes)(evens, evens)
     return _operation(signature, lambda builder, kind, a, b: _shuffle(builder, a, b, picks))
+
+
+@intrinsic
+def compress(_: Any, vector: Any, mask: Any) -> Any:
+    """The lanes where the mask is true, moved to the front. It is quick only with CAN_COMPRESS."""
+
+    def emit(builder: Any, kind: Any, value: Any, kept: Any) -> Any:
+        return _llvm(builder, "experimental.vector.compress", [value, kept, kind(ir.Undefined)])
+
+    return _operation(vector(vector, mask), emit)
+
+
+@intrinsic
+def reverse(_: Any, vector: Any) -> Any:
+    picks = range(vector.lanes)[::-1]
+    return _operation(vector(vector), lambda builder, kind, value: _shuffle(builder, value, value, picks))
 
 
 @intrinsic

@@ -11,7 +11,8 @@ from glassboost.losses.base import Loss, Targets
 
 
 def shard_starts(rows: int) -> np.ndarray:
-    count = min(1 << max(rows // 1500, 1).bit_length() - 1, 32)
+    """More shards let more threads work, but cut a small node's rows into more pieces."""
+    count = min(1 << (max(rows // 750, 1).bit_length() - 1) // 2, 32)
     return np.append(np.arange(count) * rows // count // BLOCK * BLOCK, rows).astype(np.int64)
 
 

@@ -46,6 +46,9 @@ class Task:
     def class_numbers(self, target: np.ndarray) -> np.ndarray:
         """Each row's place among the sorted classes, or −1."""
         assert self.classes is not None
+        if target.dtype == self.classes.dtype and target.dtype.kind in "iub":
+            places = np.searchsorted(self.classes[:-1], target)
+            return np.where(self.classes[places] == target, places, -1)
         codes, found = distinct_codes(target)
         exact = {each: index for index, each in enumerate(self.classes.tolist())}
         near = match([label(each) for each in found], [label(each) for each in self.classes])
@@ -111,7 +114,7 @@ def make_loss(name: str, settings: Settings) -> Loss:
 
 
 def find_classes(target: np.ndarray, name: str) -> np.ndarray:
-    classes = class_codes(distinct_codes(target)[1])[1]
+    classes = np.unique(target) if target.dtype.kind in "iub" else class_codes(distinct_codes(target)[1])[1]
     if len(classes) < 2:
         raise DataError(f"The target {name!r} has only one class, {listed(classes)}, in the training rows.")
     if len(classes) > MOST_CLASSES:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -31,12 +32,12 @@ def choose_rounds(
     part, first = weighted_rows(data.train), start.rounds if start else 0
     splits, threads = _inner_splits(part, settings), thread_count(settings.n_jobs)
     team, patience = Team(min(threads, len(splits) or 1)), settings.early_stopping_rounds or 1
-    inner = vars(settings) | {"early_stopping_rounds": None, "n_jobs": threads // team.size}
+    inner = replace(settings, early_stopping_rounds=None, n_jobs=threads // team.size)
     runs = []
     for kept, held in splits:
         dataset = replace(data, train=part.take(kept), validation=part.take(held))
         try:
-            runs.append(Run(dataset, start=start, interactive=False, **inner))
+            runs.append(Run(dataset, inner, start=start, interactive=False))
         except (DataError, SettingError):
             continue  # a split can lack the second class, or any event
     if not runs:
@@ -44,7 +45,7 @@ def choose_rounds(
     best = done = 0
     while done < (goal := min(best + patience, settings.n_estimators)):
         while behind := [run for run in runs if run.rounds < first + goal]:
-            team.map(lambda run, stop=first + goal: run.advance(STEP_SECONDS, stop), behind)
+            team.map(partial(Run.advance, seconds=STEP_SECONDS, until=first + goal), behind)
             if progress:
                 progress(runs[0])
         curve = np.average(

@@ -27,6 +27,7 @@ from glassboost.training.statistics import ordered_statistics
 FEW_LEVELS = 16  # "mixed" splits up to this many categories as sets alone
 _RARE = 5  # rows; among many categories, rarer ones are not told apart in sets
 _CELLS_A_THREAD = 2000  # of the table; a smaller share does not pay for the thread
+_WORTH_WAKING = 200_000  # cells; fewer are binned before another thread would be at work
 _CREW_ROWS = 200_000  # up to here, each thread grows whole trees of its own classes
 
 
@@ -65,9 +66,9 @@ class TrainingRows:
             own={view: values for view, values in chosen if values is not None},
         )
         bins = None if settings.tree_method == "exact" else settings.max_bin
+        binners = self.team if work > _WORTH_WAKING * task.outputs else Team(1)
         self.binned = BinnedRows(
-            self.views, numbers, bins, settings.bundle_columns, self.team, self.team.size // self.crews
-        )
+            self.views, numbers, bins, settings.bundle_columns, binners, self.team.size // self.crews)
         self.held_table = None
         if self.held is not None:
             self.held_table = self.binned.routing_table(

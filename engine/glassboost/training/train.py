@@ -51,7 +51,7 @@ def train(
     chosen = choose_settings(data, **continuing(start, settings))
     if data.validation is None and chosen.early_stopping_rounds:
         chosen = replace(chosen, n_estimators=choose_rounds(data, chosen, start, progress), early_stopping_rounds=None)
-    run = Run(data, start=start, interactive=False, **vars(chosen))
+    run = Run(data, chosen, start=start, interactive=False)
     while not run.finished:
         run.advance(STEP_SECONDS)
         if progress:
