@@ -138,7 +138,7 @@ class Grower(Struct):
     free_count: int
     keep_rows: int  # smaller nodes' children are quicker to build than to subtract
     level_start: int
-    candidates: Annotated[Any, CANDIDATE]  # (capacity, panels)
+    candidates: Annotated[Any, CANDIDATE]  # (panels, capacity), so that threads write far apart
     candidate_sets: Bytes
 
     open_tree: Kernel

@@ -38,7 +38,7 @@ def complete(view: Any, bud: Any, cells: Ints) -> None:
 @helper
 def _scan(grower: Grower, bench: Bench, node: int, index: int, histogram: Ints) -> None:
     table, bud = grower.table, grower.buds[node]
-    panel, place = table.panels[index], node * table.panel_count + index
+    panel, place = table.panels[index], index * grower.capacity + node
     grower.candidates[place].score = -np.inf
     for member in range(panel.first_member, panel.end_member):
         which = table.members[member]
@@ -125,7 +125,7 @@ def score_level(grower: Grower, bench: Bench, panel: int, view: Any) -> tuple[fl
 def search_level(grower: Grower, index: int, worker: int) -> None:
     """The one split for all of a level's nodes, kept as its first node's candidate."""
     table, bench = grower.table, grower.benches[worker]
-    panel, place = table.panels[index], grower.level_start * table.panel_count + index
+    panel, place = table.panels[index], index * grower.capacity + grower.level_start
     grower.candidates[place].score = -np.inf
     for member in range(panel.first_member, panel.end_member):
         which = table.members[member]

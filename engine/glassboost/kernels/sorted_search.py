@@ -102,7 +102,7 @@ def search_sorted(grower: Grower, task: int, worker: int) -> None:
     table, job, index = grower.table, grower.jobs[task % grower.job_count], task // grower.job_count
     panel, children = table.panels[index], 1 + (job.large >= 0)
     for is_large in range(children):
-        grower.candidates[(job.large if is_large else job.small) * table.panel_count + index].score = -np.inf
+        grower.candidates[index * grower.capacity + (job.large if is_large else job.small)].score = -np.inf
     for member in range(panel.first_member, panel.end_member):
         which = table.members[member]
         view = table.views[which]
@@ -112,4 +112,4 @@ def search_sorted(grower: Grower, task: int, worker: int) -> None:
         for is_large in range(children):
             node = job.large if is_large else job.small
             if not grower.nodes[node].stop and is_offered(grower, grower.buds[node], view.column):
-                _scan(grower, grower.benches[worker], node, node * table.panel_count + index, which, view)
+                _scan(grower, grower.benches[worker], node, index * grower.capacity + node, which, view)

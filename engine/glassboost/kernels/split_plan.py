@@ -48,8 +48,9 @@ def sprout(grower: Grower, G: int, H: int, depth: int, key: int, low: float, hig
 def _judge(grower: Grower, node: int) -> int:
     """Pick a node's best candidate, and return the reason against it, if any."""
     bud, panels = grower.buds[node], grower.table.panel_count
-    bud.best = node * panels
-    for place in range(node * panels + 1, (node + 1) * panels):
+    bud.best = node
+    for panel in range(1, panels):
+        place = panel * grower.capacity + node
         if beats(grower.candidates[bud.best], grower.candidates[place].score, grower.candidates[place].lane):
             bud.best = place
     score = grower.candidates[bud.best].score

@@ -134,7 +134,7 @@ class Survey:
         panel = int(view["panel"])
         table.panels["first_member"][panel], table.panels["end_member"][panel] = member, member + 1
         (grower.search_level or grower.search)(grower, panel)
-        best, count = grower.candidates[panel], bench.scanned
+        best, count = grower.candidates[panel * grower.capacity], bench.scanned
         if best["score"] <= 0:
             return None
         stump = np.zeros(3, NODE)
@@ -143,7 +143,7 @@ class Survey:
         gains = bench.scores[: 2 * width].reshape(2, width)[: bench.sides, 1:count].max(axis=0) * unit
         if view["is_set"]:
             stump["set_bytes"], cuts = view["cells"] // 8, bench.ranks[1:count] - 1
-            return Scan(best["score"] * unit, stump, grower.candidate_sets[[panel]], gains, cuts)
+            return Scan(best["score"] * unit, stump, grower.candidate_sets[[panel * grower.capacity]], gains, cuts)
         stump["cut"], stump["threshold"] = best["cut"], best["threshold"]
         edges = (
             bench.keys[2:count]

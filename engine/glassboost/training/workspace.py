@@ -119,7 +119,7 @@ def make_grower(data: TrainingRows, settings: Settings, scoring: Scoring, team: 
     )
     parts = 0 if is_sorted or team.size == 1 else 4 * team.size + 2
     additions = len(table.entries) / count if table.layout == LISTS else table.view_count
-    candidates = capacity * table.panel_count
+    candidates = (capacity + 8) * table.panel_count
 
     return Grower(
         table=table,
