@@ -91,6 +91,8 @@ def category_codes(values: pd.Series) -> tuple[np.ndarray, list[str]]:
             raise ValueKindError(
                 f"{values.name!r} holds lists or other objects. Each argument must be a string or a number."
             ) from error
+    if uniques.dtype.kind in "iu":
+        return codes, list(map(str, uniques.tolist()))
     is_text = len(uniques) > _MANY and isinstance(uniques.dtype, pd.StringDtype)
     if is_text and not pc.any(pc.match_substring_regex(pa.array(uniques), _NOT_A_LABEL)).as_py():
         return codes, uniques.tolist()

@@ -4,7 +4,7 @@ import numpy as np
 
 from glassboost.kernels.compiler import Kernel, helper, unrolled
 from glassboost.kernels.growth import Bench, Grower
-from glassboost.kernels.memory import Bytes, Indices, Ints, call, clear, pointer_to, prefetch, scratch
+from glassboost.kernels.memory import Bytes, Indices, Ints, address_of, call, clear, pointer_to, prefetch, scratch
 from glassboost.kernels.rows import order_at, span_of
 from glassboost.kernels.table import WORD
 from glassboost.kernels.vectors import load, splat, store
@@ -68,12 +68,12 @@ def _gather(words: int, bench: Bench, rows: Indices, derivatives: Ints, packed: 
 
 
 @helper
-def _close_ranks(grower: Grower, codes: Ints, count: int, first_byte: int, starts: Ints) -> int:
+def _close_ranks(grower: Grower, cells: Ints, codes: Ints, count: int, first_byte: int, starts: Ints) -> int:
     """Move a word's drawn columns to its low bytes, list where their cells start, and return how many."""
     width = 0
     for byte in range(WORD):
         if grower.live_bytes[first_byte + byte]:
-            starts[width] = 2 * grower.table.byte_cells[first_byte + byte]
+            starts[width] = address_of(cells + 2 * grower.table.byte_cells[first_byte + byte])
             for at in range(0, count if byte > width else 0, 8):
                 words = load(codes + at, 8)
                 store(codes + at, words & ~(255 << 8 * width) | (words >> 8 * byte & 255) << 8 * width)
@@ -84,12 +84,12 @@ def _close_ranks(grower: Grower, codes: Ints, count: int, first_byte: int, start
 @helper
 def _sweep(width: int, bench: Bench, codes: Ints, count: int, starts: Ints, coming: Indices, far: Ints, step: int) -> None:
     """Memory is idle meanwhile, so the next tile's rows of `far` are sent for."""
-    cells, tile_cells = bench.cells, bench.tile_cells
+    tile_cells = bench.tile_cells
     for at in range(count):
         prefetch(far + coming[at] * step)
-        word, cell = codes[at], load(tile_cells + 2 * at, 2)
+        word, cell = pointer_to(codes + at, np.uint8), load(tile_cells + 2 * at, 2)
         for byte in range(width):
-            _add(cells + starts[byte], word >> 8 * byte & 255, cell)
+            _add(pointer_to(starts[byte], np.int64), word[byte], cell)
 
 
 @Kernel
@@ -105,7 +105,7 @@ def fill_bytes(grower: Grower, index: int, worker: int) -> None:
         coming_count = _list_rows(grower, bench, coming)
         for word in range(words):
             codes, far, step = bench.tile_words + word * TILE_STRIDE, derivatives if word & 1 else packed, 2 if word & 1 else words
-            width = _close_ranks(grower, codes, count, panel.first_byte + word * WORD, starts)
+            width = _close_ranks(grower, cells, codes, count, panel.first_byte + word * WORD, starts)
             unrolled(_sweep, width, WORD, (bench, codes, count, starts, coming, far, step * (coming_count > 0)))
         rows, coming, count = coming, rows, coming_count
     moves = table.moves
