@@ -38,7 +38,11 @@ def cases(folder, only=""):
 def main(folder, only=""):
     """The matched peer grows the same kind of tree: CatBoost for symmetric trees, otherwise XGBoost."""
     libraries, ratios = {"Glassboost": glassboost, **PEERS}, {}
-    for task in ("binary", "regression", "multiclass"):  # so that nobody is timed while importing or compiling
+    for task in (
+        "binary",
+        "regression",
+        "multiclass",
+    ):  # so that nobody is timed while importing or compiling
         for library in libraries.values():
             library(generate(3000, 5, task, "categories"), Recipe(rounds=2))()
     heading("Table", *libraries, "Lead", "Loss ratio")
@@ -50,9 +54,14 @@ def main(folder, only=""):
         excess = losses["Glassboost"] / losses["CatBoost" if recipe.policy == "symmetric" else "XGBoost"]
         if excess <= 1.01:
             ratios[name] = lead
-        cells = (f"{duration(times[each])} ({losses[each]:.4g})" if each in fits else "–" for each in libraries)
+        cells = (
+            f"{duration(times[each])} ({losses[each]:.4g})" if each in fits else "–" for each in libraries
+        )
         row(name, *cells, f"{lead:.1f}×" if name in ratios else f"({lead:.1f}×)", f"{excess:.3f}")
     if ratios:
         worst = min(ratios, key=ratios.get)
-        print(f"\nOver the {len(ratios)} rows with a loss ratio of at most 1.01, the geometric mean lead is ", end="")
+        print(
+            f"\nOver the {len(ratios)} rows with a loss ratio of at most 1.01, the geometric mean lead is ",
+            end="",
+        )
         print(f"{geometric_mean(list(ratios.values())):.1f}×, and the least {ratios[worst]:.1f}× ({worst}).")

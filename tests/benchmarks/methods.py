@@ -45,9 +45,17 @@ def presets(problem):
     yield "xgboost", ours(problem, "xgboost", reg_lambda=1, min_child_weight=1), theirs, None
     yield "lightgbm", ours(problem, "lightgbm"), getattr(lightgbm, "LGBM" + kind)(**LIGHTGBM), None
     theirs = getattr(catboost, "CatBoost" + kind)(
-        iterations=100, learning_rate=0.1, boosting_type="Ordered", l2_leaf_reg=1, leaf_estimation_iterations=1,
-        max_ctr_complexity=1, cat_features=categorical(problem.X), thread_count=THREADS, verbose=0, allow_writing_files=False,
-    )  # fmt: skip
+        iterations=100,
+        learning_rate=0.1,
+        boosting_type="Ordered",
+        l2_leaf_reg=1,
+        leaf_estimation_iterations=1,
+        max_ctr_complexity=1,
+        cat_features=categorical(problem.X),
+        thread_count=THREADS,
+        verbose=0,
+        allow_writing_files=False,
+    )
     yield "catboost", ours(problem, "catboost", reg_lambda=1), theirs, None
 
 

@@ -41,10 +41,17 @@ def glassboost(problem, recipe):
 
     kind = gb.GlassboostRegressor if problem.task == "regression" else gb.GlassboostClassifier
     model = kind(
-        preset="xgboost", n_estimators=recipe.rounds, learning_rate=recipe.rate, max_depth=recipe.depth,
-        max_leaves=recipe.leaves, grow_policy=recipe.policy, subsample=recipe.subsample, reg_lambda=1,
-        min_child_weight=0 if recipe.policy == "symmetric" else 1, n_jobs=THREADS,
-    )  # fmt: skip
+        preset="xgboost",
+        n_estimators=recipe.rounds,
+        learning_rate=recipe.rate,
+        max_depth=recipe.depth,
+        max_leaves=recipe.leaves,
+        grow_policy=recipe.policy,
+        subsample=recipe.subsample,
+        reg_lambda=1,
+        min_child_weight=0 if recipe.policy == "symmetric" else 1,
+        n_jobs=THREADS,
+    )
 
     def fit():
         model.fit(problem.X, problem.y, eval_set=[(problem.X_test, problem.y_test)] * recipe.validation)
@@ -59,10 +66,14 @@ def xgboost(problem, recipe):
     if recipe.policy == "symmetric":
         return None
     settings = {
-        "eta": recipe.rate, "max_depth": recipe.depth or 0, "max_leaves": recipe.leaves or 0, "nthread": THREADS,
-        "grow_policy": "lossguide" if recipe.policy == "leafwise" else "depthwise", "subsample": recipe.subsample,
+        "eta": recipe.rate,
+        "max_depth": recipe.depth or 0,
+        "max_leaves": recipe.leaves or 0,
+        "nthread": THREADS,
+        "grow_policy": "lossguide" if recipe.policy == "leafwise" else "depthwise",
+        "subsample": recipe.subsample,
         "objective": {"regression": "reg:squarederror", "binary": "binary:logistic"}.get(problem.task),
-    }  # fmt: skip
+    }
     if problem.task == "multiclass":  # its h is 2p(1 − p); these three make its trees the same as the others'
         ratio = 2 * (1 - 1 / classes(problem))
         settings |= {"objective": "multi:softprob", "num_class": classes(problem), "eta": recipe.rate * ratio}
@@ -71,7 +82,9 @@ def xgboost(problem, recipe):
 
     def fit():
         rows = xgb.QuantileDMatrix(problem.X, problem.y, **options)
-        held = [(xgb.DMatrix(problem.X_test, problem.y_test, **options), "v") for _ in range(recipe.validation)]
+        held = [
+            (xgb.DMatrix(problem.X_test, problem.y_test, **options), "v") for _ in range(recipe.validation)
+        ]
         return xgb.train(settings, rows, recipe.rounds, evals=held, verbose_eval=False).inplace_predict
 
     return fit
@@ -83,16 +96,27 @@ def lightgbm(problem, recipe, **more):
     if recipe.policy == "symmetric":
         return None
     settings = {
-        "objective": problem.task, "num_class": classes(problem) if problem.task == "multiclass" else 1,
-        "learning_rate": recipe.rate, "max_depth": recipe.depth or -1, "num_leaves": recipe.most_leaves,
-        "lambda_l2": 1, "min_sum_hessian_in_leaf": 1, "min_data_in_leaf": 1, "num_threads": THREADS,
-        "bagging_fraction": recipe.subsample, "bagging_freq": 1, "verbose": -1, **more,
-    }  # fmt: skip
+        "objective": problem.task,
+        "num_class": classes(problem) if problem.task == "multiclass" else 1,
+        "learning_rate": recipe.rate,
+        "max_depth": recipe.depth or -1,
+        "num_leaves": recipe.most_leaves,
+        "lambda_l2": 1,
+        "min_sum_hessian_in_leaf": 1,
+        "min_data_in_leaf": 1,
+        "num_threads": THREADS,
+        "bagging_fraction": recipe.subsample,
+        "bagging_freq": 1,
+        "verbose": -1,
+        **more,
+    }
 
     def fit():
         rows = lgb.Dataset(problem.X, problem.y)
         held = [rows.create_valid(problem.X_test, problem.y_test) for _ in range(recipe.validation)]
-        return lgb.train(settings, rows, recipe.rounds, valid_sets=held, callbacks=[lgb.record_evaluation({})]).predict
+        return lgb.train(
+            settings, rows, recipe.rounds, valid_sets=held, callbacks=[lgb.record_evaluation({})]
+        ).predict
 
     return fit
 
@@ -105,13 +129,30 @@ def catboost(problem, recipe):
     """Symmetric trees are its fastest, so it also uses them where the others grow depth-wise."""
     import catboost as cb
 
-    settings = {"grow_policy": "Lossguide", "max_leaves": recipe.leaves} if recipe.policy == "leafwise" else {}
-    settings |= {"bootstrap_type": "Bernoulli", "subsample": recipe.subsample} if recipe.subsample < 1 else {"bootstrap_type": "No"}
+    settings = (
+        {"grow_policy": "Lossguide", "max_leaves": recipe.leaves} if recipe.policy == "leafwise" else {}
+    )
+    settings |= (
+        {"bootstrap_type": "Bernoulli", "subsample": recipe.subsample}
+        if recipe.subsample < 1
+        else {"bootstrap_type": "No"}
+    )
     model = (cb.CatBoostRegressor if problem.task == "regression" else cb.CatBoostClassifier)(
-        iterations=recipe.rounds, learning_rate=recipe.rate, depth=recipe.depth or 16, l2_leaf_reg=1, border_count=254,
-        random_strength=0, leaf_estimation_iterations=1, boosting_type="Plain", max_ctr_complexity=1,
-        boost_from_average=problem.task != "multiclass", thread_count=THREADS, verbose=0, allow_writing_files=False, **settings,
-    )  # fmt: skip
+        iterations=recipe.rounds,
+        learning_rate=recipe.rate,
+        depth=recipe.depth or 16,
+        l2_leaf_reg=1,
+        border_count=254,
+        random_strength=0,
+        leaf_estimation_iterations=1,
+        boosting_type="Plain",
+        max_ctr_complexity=1,
+        boost_from_average=problem.task != "multiclass",
+        thread_count=THREADS,
+        verbose=0,
+        allow_writing_files=False,
+        **settings,
+    )
     X = np.asfortranarray(problem.X) if isinstance(problem.X, np.ndarray) else problem.X
 
     def fit():
@@ -129,13 +170,25 @@ def scikit_learn(problem, recipe):
     if recipe.policy == "symmetric" or recipe.subsample < 1 or sparse.issparse(problem.X) or too_many:
         return None
     is_regression = problem.task == "regression"
-    model = (ensemble.HistGradientBoostingRegressor if is_regression else ensemble.HistGradientBoostingClassifier)(
-        max_iter=recipe.rounds, learning_rate=recipe.rate, max_depth=recipe.depth, max_leaf_nodes=recipe.leaves,
-        l2_regularization=1, min_samples_leaf=1, early_stopping=recipe.validation, n_iter_no_change=recipe.rounds,
-    )  # fmt: skip
+    model = (
+        ensemble.HistGradientBoostingRegressor if is_regression else ensemble.HistGradientBoostingClassifier
+    )(
+        max_iter=recipe.rounds,
+        learning_rate=recipe.rate,
+        max_depth=recipe.depth,
+        max_leaf_nodes=recipe.leaves,
+        l2_regularization=1,
+        min_samples_leaf=1,
+        early_stopping=recipe.validation,
+        n_iter_no_change=recipe.rounds,
+    )
 
     def fit():
-        model.fit(problem.X, problem.y, **{"X_val": problem.X_test, "y_val": problem.y_test} if recipe.validation else {})
+        model.fit(
+            problem.X,
+            problem.y,
+            **{"X_val": problem.X_test, "y_val": problem.y_test} if recipe.validation else {},
+        )
         return model.predict if is_regression else model.predict_proba
 
     return fit
@@ -149,10 +202,19 @@ def chimeraboost(problem, recipe):
         return None
     kind = ch.ChimeraBoostRegressor if problem.task == "regression" else ch.ChimeraBoostClassifier
     model = kind(
-        n_estimators=recipe.rounds, learning_rate=recipe.rate, depth=recipe.depth, l2_leaf_reg=1, max_bins=255,
-        subsample=recipe.subsample, thread_count=THREADS, early_stopping=False, linear_leaves=False, cross_features=False,
-        leaf_estimation_iterations=1, cat_combinations=False,
-    )  # fmt: skip
+        n_estimators=recipe.rounds,
+        learning_rate=recipe.rate,
+        depth=recipe.depth,
+        l2_leaf_reg=1,
+        max_bins=255,
+        subsample=recipe.subsample,
+        thread_count=THREADS,
+        early_stopping=False,
+        linear_leaves=False,
+        cross_features=False,
+        leaf_estimation_iterations=1,
+        cat_combinations=False,
+    )
     places = [problem.X.columns.get_loc(name) for name in categorical(problem.X)]
 
     def fit():

@@ -24,5 +24,6 @@ if __name__ == "__main__":
         *(f"{name} {import_module(name).__version__}" for name in peers),
         sep=", ",
     )
+    import_module("glassboost").warm_up()
     for section in arguments.sections or SECTIONS:
         import_module(section).main(arguments.tables, arguments.only)

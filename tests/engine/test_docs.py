@@ -18,10 +18,16 @@ def with_current_tables(text):
         settings.append(f"| {f'`{name}` {each.symbol}'.strip()} | {default} | {each.allowed} | {each.help} |")
     presets = ["| `preset` | Sets |", "|---|---|"]
     for name, values in PRESETS.items():
-        unusual = [f"`{key}={value!r}`" for key, value in values.items() if key not in ("subsample", "colsample_bynode")]
+        unusual = [
+            f"`{key}={value!r}`"
+            for key, value in values.items()
+            if key not in ("subsample", "colsample_bynode")
+        ]
         presets.append(f"| `{name}` | {', '.join(unusual) or 'Nothing: the defaults above'} |")
     for mark, lines in (("settings", settings), ("presets", presets)):
-        text = re.sub(f"(?s)(?<=<!-- {mark} -->\n).*?(?=<!-- end -->)", "\n" + "\n".join(lines) + "\n\n", text)
+        text = re.sub(
+            f"(?s)(?<=<!-- {mark} -->\n).*?(?=<!-- end -->)", "\n" + "\n".join(lines) + "\n\n", text
+        )
     return text
 
 
@@ -39,7 +45,9 @@ def test_the_library_guide_runs(tmp_path, monkeypatch):
     assert names["model"].rounds == 20
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
+)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / path if path else page

@@ -8,9 +8,21 @@ from glassboost.kernels.chance import subkey
 from glassboost.kernels.compiler import Kernel, helper
 from glassboost.kernels.derivatives import Scoring
 from glassboost.kernels.growth import Grower
-from glassboost.kernels.memory import LINE, Bytes, Floats, Indices, Ints, Struct, call, clear, copy, prefetch, scratch
+from glassboost.kernels.memory import (
+    LINE,
+    Bytes,
+    Floats,
+    Indices,
+    Ints,
+    Struct,
+    call,
+    clear,
+    copy,
+    prefetch,
+    scratch,
+)
 from glassboost.kernels.records import NODE, SET_BYTES
-from glassboost.kernels.routing import BLOCK, add_values, find_leaves
+from glassboost.kernels.routing import BLOCK, add_values, find_leaves, plan_crown
 from glassboost.kernels.table import BYTES, Table, row_goes_right
 from glassboost.kernels.team import Team, spread
 from glassboost.kernels.vectors import load, splat, store
@@ -49,18 +61,25 @@ def walk_shard(walk: Walk, shard: int, _: int) -> None:
     if walk.counts:
         clear(counts, walk.size)
         clear(covers, walk.size)
-    lanes, lane_count, listed = scratch(np.int64, 64), 0, 0
-    for index in range(min(walk.size, 255) if table.layout == BYTES else 0):
-        bit = 1 << (nodes[index].lane & 63)
-        if nodes[index].left and not listed & bit:
-            lanes[lane_count], lane_count, listed = nodes[index].lane * table.stride, lane_count + 1, listed | bit
+    crown, lanes, lane_count, listed = scratch(np.uint8, 256), scratch(np.int64, 64), 0, 0
+    length = plan_crown(nodes, walk.size, BLOCK, crown)
+    for entry in range(0, length, 2):
+        lane = nodes[crown[entry]].lane
+        if not listed >> (lane & 63) & 1:
+            lanes[lane_count], lane_count, listed = (
+                lane * table.stride,
+                lane_count + 1,
+                listed | 1 << (lane & 63),
+            )
     for first in range(walk.shard_starts[shard], stop, BLOCK):
         rows = min(BLOCK, stop - first)
         if table.layout == BYTES:
             for index in range(lane_count):  # too many streams for the CPU to follow by itself
                 for line in range(2 * BLOCK, 3 * BLOCK, LINE):
                     prefetch(table.codes + (lanes[index] + first + line))
-            find_leaves(nodes, walk.size, walk.sets, table.codes + first, table.stride, rows, leaves)
+            find_leaves(
+                nodes, walk.size, walk.sets, crown, length, table.codes + first, table.stride, rows, leaves
+            )
         else:
             clear(leaves, rows)
             moved = True

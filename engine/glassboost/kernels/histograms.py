@@ -4,7 +4,16 @@ import numpy as np
 
 from glassboost.kernels.compiler import Kernel, helper, unrolled
 from glassboost.kernels.growth import Bench, Grower
-from glassboost.kernels.memory import Bytes, Indices, Ints, address_of, call, clear, pointer_to, prefetch, scratch
+from glassboost.kernels.memory import (
+    Indices,
+    Ints,
+    address_of,
+    call,
+    clear,
+    pointer_to,
+    prefetch,
+    scratch,
+)
 from glassboost.kernels.rows import order_at, span_of
 from glassboost.kernels.table import WORD
 from glassboost.kernels.vectors import load, splat, store
@@ -82,7 +91,9 @@ def _close_ranks(grower: Grower, cells: Ints, codes: Ints, count: int, first_byt
 
 
 @helper
-def _sweep(width: int, bench: Bench, codes: Ints, count: int, starts: Ints, coming: Indices, far: Ints, step: int) -> None:
+def _sweep(
+    width: int, bench: Bench, codes: Ints, count: int, starts: Ints, coming: Indices, far: Ints, step: int
+) -> None:
     """Memory is idle meanwhile, so the next tile's rows of `far` are sent for."""
     tile_cells = bench.tile_cells
     for at in range(count):
@@ -96,7 +107,11 @@ def _sweep(width: int, bench: Bench, codes: Ints, count: int, starts: Ints, comi
 def fill_bytes(grower: Grower, index: int, worker: int) -> None:
     table, bench, starts = grower.table, grower.benches[worker], scratch(np.int64, WORD)
     panel, cells = table.panels[index], bench.cells
-    derivatives, packed, words = pointer_to(grower.derivatives, np.int64), table.packed + panel.packed, panel.words
+    derivatives, packed, words = (
+        pointer_to(grower.derivatives, np.int64),
+        table.packed + panel.packed,
+        panel.words,
+    )
     clear(cells, 2 * panel.cells_with_bundles)
     rows, coming = bench.tile_rows, bench.tile_rows + TILE + AHEAD
     count = _list_rows(grower, bench, rows)
@@ -104,9 +119,15 @@ def fill_bytes(grower: Grower, index: int, worker: int) -> None:
         unrolled(_gather, words, WORD, (bench, rows, derivatives, packed, count))
         coming_count = _list_rows(grower, bench, coming)
         for word in range(words):
-            codes, far, step = bench.tile_words + word * TILE_STRIDE, derivatives if word & 1 else packed, 2 if word & 1 else words
+            codes, far, step = (
+                bench.tile_words + word * TILE_STRIDE,
+                derivatives if word & 1 else packed,
+                2 if word & 1 else words,
+            )
             width = _close_ranks(grower, cells, codes, count, panel.first_byte + word * WORD, starts)
-            unrolled(_sweep, width, WORD, (bench, codes, count, starts, coming, far, step * (coming_count > 0)))
+            unrolled(
+                _sweep, width, WORD, (bench, codes, count, starts, coming, far, step * (coming_count > 0))
+            )
         rows, coming, count = coming, rows, coming_count
     moves = table.moves
     for move in range(panel.first_move, panel.end_move):

@@ -8,7 +8,7 @@ from glassboost.kernels.binning import Inputs, bin_block
 from glassboost.kernels.compiler import Kernel, helper
 from glassboost.kernels.memory import Bytes, Floats, Ints, Struct, scratch
 from glassboost.kernels.records import RULE
-from glassboost.kernels.routing import BLOCK, add_values, find_leaves
+from glassboost.kernels.routing import BLOCK, add_values, find_leaves, plan_crown
 
 
 class Trees(Struct):
@@ -47,14 +47,15 @@ def bin_stretch(job: Pass, task: int, worker: int) -> tuple[Bytes, int, int]:
 @Kernel
 def predict(job: Pass, task: int, worker: int) -> None:
     """Adds to `out`, which is (outputs, out_stride)."""
-    trees, leaves = job.trees, scratch(np.int32, BLOCK)
+    trees, leaves, crown = job.trees, scratch(np.int32, BLOCK), scratch(np.uint8, 256)
     codes, first, rows = bin_stretch(job, task, worker)
     output = 0
     for tree in range(job.first_tree, job.end_tree):
         start = trees.starts[tree]
         rules, values, size = trees.rules + start, trees.values + start, trees.starts[tree + 1] - start
+        length = plan_crown(rules, size, rows, crown)
         for at in range(0, rows, BLOCK):
             count, out = min(BLOCK, rows - at), job.out + (output * job.out_stride + first + at)
-            find_leaves(rules, size, trees.sets, codes + at, job.stride, count, leaves)
+            find_leaves(rules, size, trees.sets, crown, length, codes + at, job.stride, count, leaves)
             add_values(out, values, leaves, count)
         output = 0 if output + 1 == trees.outputs else output + 1

@@ -35,8 +35,41 @@ def go_right(rule: Any, sets: Bytes, codes: Any) -> Any:
 
 
 @helper
+def plan_crown(rules: Any, size: int, rows: int, crown: Bytes) -> int:
+    """List the splits whose children's numbers fit in a byte, in `crown`, and return the list's length.
+
+    An entry is a pair: a node, and how many nodes from it on share its rule, as a symmetric level's do.
+    """
+    length, node = 0, 0
+    while node < min(size, 255) and rows >= _FEW:
+        rule, run = rules[node], 1
+        if 0 < rule.left < 255:
+            while rule.left + 2 * run < 255:
+                other = rules[node + run]
+                same = (
+                    other.lane == rule.lane
+                    and other.cut == rule.cut
+                    and other.missing_left == rule.missing_left
+                )
+                if not (same and other.left == rule.left + 2 * run):
+                    break
+                run += 1
+            crown[length], crown[length + 1], length = node, run, length + 2
+        node += run
+    return length
+
+
+@helper
 def find_leaves(
-    rules: Any, size: int, sets: Bytes, codes: Bytes, stride: int, rows: int, leaves: Indices
+    rules: Any,
+    size: int,
+    sets: Bytes,
+    crown: Bytes,
+    length: int,
+    codes: Bytes,
+    stride: int,
+    rows: int,
+    leaves: Indices,
 ) -> None:
     """The leaf of each of up to BLOCK rows."""
     if rows < _FEW:
@@ -48,14 +81,18 @@ def find_leaves(
                 )
             leaves[row] = node
         return
-    # While node numbers fit in a byte, every row meets every node: no branch and no gather.
+    # In the crown every row meets every rule: no branch and no gather.
     at = splat(0, np.uint8, BLOCK)
-    for node in range(min(size, 255)):
+    for entry in range(0, length, 2):
+        node, run = crown[entry], crown[entry + 1]
         rule = rules[node]
-        if 0 < rule.left < 255:
-            right = go_right(rule, sets, load(codes + rule.lane * stride, BLOCK))
-            here = at == node
-            at = where(here & right, rule.left + 1, where(here, rule.left, at))
+        right = go_right(rule, sets, load(codes + rule.lane * stride, BLOCK))
+        if run == 1:
+            at = where(at == node, where(right, splat(rule.left + 1, np.uint8, BLOCK), rule.left), at)
+        else:
+            place = at - node
+            left = place + place + rule.left
+            at = where(place < run, where(right, left + 1, left), at)
     store(leaves, convert(at, np.int32))
     if size > 255:
         _descend(rules, sets, codes, stride, rows, leaves)

@@ -10,7 +10,20 @@ from glassboost.kernels.growth import Grower
 from glassboost.kernels.memory import Bytes, Indices, Struct, pointer_to, prefetch
 from glassboost.kernels.routing import go_right, goes_right
 from glassboost.kernels.table import BYTES, row_goes_right
-from glassboost.kernels.vectors import CAN_COMPRESS, compress, count_true, pick, reverse, convert, lane_numbers, load, store, total, unzip, where
+from glassboost.kernels.vectors import (
+    CAN_COMPRESS,
+    compress,
+    convert,
+    count_true,
+    lane_numbers,
+    load,
+    pick,
+    reverse,
+    store,
+    total,
+    unzip,
+    where,
+)
 
 _Rule = namedtuple("_Rule", "cut missing_left set_bytes")  # a copy that can stay in registers
 
@@ -103,7 +116,10 @@ def partition(grower: Grower, task: int, _: int) -> None:
                 done = start
                 while CAN_COMPRESS and last - left >= 32:  # the two ends' spare lanes stay in the gap
                     prefetch(codes + source[done + 64])
-                    rows, rights = load(source + done, 16), go_right(rule, sets, pick(codes, source + done, 16))
+                    rows, rights = (
+                        load(source + done, 16),
+                        go_right(rule, sets, pick(codes, source + done, 16)),
+                    )
                     store(target + left, compress(rows, ~rights))
                     store(target + (last - 15), reverse(compress(rows, rights)))
                     left, last, done = left + 16 - count_true(rights), last - count_true(rights), done + 16

@@ -73,14 +73,19 @@ def _stop(grower: Grower, node: int, reason: int) -> None:
 
 
 @helper
-def _write_rule(grower: Grower, node: Any, place: int) -> None:
+def _write_rule(grower: Grower, node: Any, place: int, is_repeat: bool) -> None:
     candidate = grower.candidates[place]
     node.lane, node.missing_left = candidate.lane, candidate.missing_left
     view = grower.table.views[candidate.lane]
     if view.is_set:
-        node.cut, node.set_bytes = grower.set_count, view.cells // 8
-        copy(grower.sets + node.cut * SET_BYTES, grower.candidate_sets + place * SET_BYTES, SET_BYTES)
-        grower.set_count += 1
+        if not is_repeat:
+            copy(
+                grower.sets + grower.set_count * SET_BYTES,
+                grower.candidate_sets + place * SET_BYTES,
+                SET_BYTES,
+            )
+            grower.set_count += 1
+        node.cut, node.set_bytes = grower.set_count - 1, view.cells // 8
     else:
         node.cut, node.threshold = candidate.cut, candidate.threshold
 
@@ -98,7 +103,7 @@ def _left_sums(grower: Grower, node: Any, slot: int) -> tuple[int, int]:
 @helper
 def _split(grower: Grower, index: int) -> None:
     limits, node, bud, first = grower.limits, grower.nodes[index], grower.buds[index], grower.size
-    _write_rule(grower, node, bud.best)
+    _write_rule(grower, node, bud.best, grower.policy == SYMMETRIC and first > grower.level_start)
     G, H = grower.candidates[bud.best].G, grower.candidates[bud.best].H
     if grower.policy == SYMMETRIC:
         G, H = _left_sums(grower, node, bud.slot)

@@ -147,7 +147,11 @@ def pick(_: Any, pointer: Any, indices: Any, lanes: Any) -> Any:
     """The items at the next few int32 `indices`. Separate loads are as quick as a gather, on more CPUs."""
 
     def emit(builder: Any, kind: Any, base: Any, places: Any, _: Any) -> Any:
-        base, places, picked = builder.bitcast(base, kind.element.as_pointer()), builder.bitcast(places, _INT32.as_pointer()), kind(None)
+        base, places, picked = (
+            builder.bitcast(base, kind.element.as_pointer()),
+            builder.bitcast(places, _INT32.as_pointer()),
+            kind(None),
+        )
         for lane in map(_INT32, range(kind.count)):
             item = builder.load(builder.gep(base, [builder.load(builder.gep(places, [lane]))]))
             picked = builder.insert_element(picked, item, lane)

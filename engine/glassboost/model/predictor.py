@@ -18,7 +18,7 @@ from glassboost.kernels.team import Team, thread_count
 from glassboost.model.forest import Forest
 
 _EDGES_A_LANE = MOST_IN_SET - 1
-_CODES_A_TASK = 2**15  # they should stay in the first cache while every tree reads them
+_CODES_A_TASK = 2**16  # they should stay in the cache while every tree reads them
 _VISITS_A_THREAD = 100_000  # of a row to a tree; fewer are done before a thread would wake
 
 

@@ -143,17 +143,18 @@ def _follow_data(part: Part, task: Task, chosen: dict[str, Any]) -> dict[str, An
     if rows < _LEAST_TO_SPLIT:
         found |= {"n_estimators": FIXED_ROUNDS, "early_stopping_rounds": None}
     elif "n_estimators" not in chosen and chosen.get("preset", "glassboost") == "glassboost":
-        found |= _for_accuracy(part, chosen)
+        found |= _for_accuracy(part, task.outputs, chosen)
     if loss.task in ("count", "survival"):  # with a log link, Newton's step can overshoot without limit
         found["max_delta_step"] = _rounded(max(1 / chosen.get("learning_rate", found["learning_rate"]), 3))
     return found
 
 
-def _for_accuracy(part: Part, chosen: dict[str, Any]) -> dict[str, Any]:
+def _for_accuracy(part: Part, outputs: int, chosen: dict[str, Any]) -> dict[str, Any]:
     """Where the rounds are ours to choose. Whoever shapes the trees gets plain depth-wise ones."""
     rows, columns = part.features.shape
     found: dict[str, Any] = {"max_depth": int(np.interp(math.log10(rows), [2.5, 4.3], [4, 8]) + 0.5)}
-    found["learning_rate"] = round(float(np.interp(math.log10(rows), [3.5, 4.5, 5, 6], [0.08, 0.1, 0.15, 0.25])), 2)
+    rate = np.interp(math.log10(rows), [3.5, 4.5, 5, 6], [0.08, 0.1, 0.15, 0.25])
+    found["learning_rate"] = round(float(rate * np.clip(math.sqrt(outputs / 4), 1, 2)), 2)  # rounds cost more
     found["colsample_bynode"] = 0.5 if columns > 3 else 1.0
     if rows < _SMALL and chosen.get("sampling") != "goss":
         found["subsample"] = 0.8

@@ -91,8 +91,8 @@ class Inspector:
         self._is_symmetric = self._settings.grow_policy == "symmetric"
         low, high = (survey.buds[end][index] * survey.weight_unit for end in ("low", "high"))
         self._bounds, self._rows = (float(low), float(high)), survey.rows_in(index)
-        self._pairs = survey.derivatives.take(self._rows, axis=0)
-        self._whole = self._summed(self._pairs)
+        pairs = survey.derivatives.take(self._rows, axis=0)
+        self._whole, self._columns = self._summed(pairs), pairs.T.copy()
 
     def inspect(self) -> Inspection:
         survey, node, settings = self._survey, self._node, self._settings
@@ -131,9 +131,15 @@ class Inspector:
         rule = make_rule(
             record, scan.sets[0] if record["set_bytes"] else None, self._model.schema.columns, views
         )
-        sides = survey.leaves_of(scan.stump, scan.sets).take(self._rows)
-        sums = [np.bincount(sides, weights, 3)[1:] for weights in (*self._pairs.T, None)]
-        left, right = (self._side(*each) for each in zip(*sums, strict=True))
+        is_left = (survey.leaves_of(scan.stump, scan.sets) == 1).take(self._rows)
+        G, H = np.einsum("i,ji->j", is_left.astype(np.float64), self._columns)
+        whole, count = self._whole, int(np.count_nonzero(is_left))
+        left = self._side(G, H, count)
+        right = (
+            self._side(whole.G - G, whole.H - H, whole.rows - count)
+            if count < whole.rows
+            else self._side(0, 0, 0)
+        )
         own = (left.score + right.score - self._whole.score) / 2
         if self._is_symmetric:
             own *= not self._fault(left, right, int(record["lane"]))

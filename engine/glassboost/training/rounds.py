@@ -22,6 +22,7 @@ STEP_SECONDS = 0.1  # between reports of progress, and chances for Ctrl-C
 _SHARE = 0.2
 _MOST_HELD = 30_000  # rows; more would not place the best round any better
 _FOLDS_BY_ROWS = ((1500, 4), (8000, 2))  # below so many rows, so many of five folds are trained
+_NEGLIGIBLE = 2e-4  # of the best score: the first round that comes this close is good enough
 _MORE_ROWS_NEED = 1.1  # times the rounds, once the held-out rows join in
 
 
@@ -51,7 +52,7 @@ def choose_rounds(
         curve = np.average(
             [run.watched[first:] for run in runs], axis=0, weights=[len(run.data.held or ()) for run in runs]
         )
-        best, done = int(curve.argmin()), goal
+        best, done = int((curve <= curve.min() + abs(curve.min()) * _NEGLIGIBLE).argmax()), goal
     return min(max(round(best * _MORE_ROWS_NEED), 1), settings.n_estimators)
 
 

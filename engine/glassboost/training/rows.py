@@ -68,7 +68,8 @@ class TrainingRows:
         bins = None if settings.tree_method == "exact" else settings.max_bin
         binners = self.team if work > _WORTH_WAKING * task.outputs else Team(1)
         self.binned = BinnedRows(
-            self.views, numbers, bins, settings.bundle_columns, binners, self.team.size // self.crews)
+            self.views, numbers, bins, settings.bundle_columns, binners, self.team.size // self.crews
+        )
         self.held_table = None
         if self.held is not None:
             self.held_table = self.binned.routing_table(

@@ -32,11 +32,22 @@ class Run(Iterator["Run"]):
     """
 
     def __init__(
-        self, dataset: Dataset, chosen: Settings | None = None, /, *, start: Model | None = None, interactive: bool = True, **given: Any
+        self,
+        dataset: Dataset,
+        chosen: Settings | None = None,
+        /,
+        *,
+        start: Model | None = None,
+        interactive: bool = True,
+        **given: Any,
     ) -> None:
         """`chosen` is the result of `choose_settings`, for a caller that has it already."""
         settings = chosen or choose_settings(dataset, **continuing(start, given))
-        self.dataset, self.data, self._interactive = dataset, TrainingRows(dataset, settings, start), interactive
+        self.dataset, self.data, self._interactive = (
+            dataset,
+            TrainingRows(dataset, settings, start),
+            interactive,
+        )
         self.forked_at: int | None = None
         self._timeline = Timeline(self.data, settings)
         forest = start.forest if start else Forest.empty(self.data.task.outputs)

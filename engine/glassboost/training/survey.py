@@ -143,7 +143,9 @@ class Survey:
         gains = bench.scores[: 2 * width].reshape(2, width)[: bench.sides, 1:count].max(axis=0) * unit
         if view["is_set"]:
             stump["set_bytes"], cuts = view["cells"] // 8, bench.ranks[1:count] - 1
-            return Scan(best["score"] * unit, stump, grower.candidate_sets[[panel * grower.capacity]], gains, cuts)
+            return Scan(
+                best["score"] * unit, stump, grower.candidate_sets[[panel * grower.capacity]], gains, cuts
+            )
         stump["cut"], stump["threshold"] = best["cut"], best["threshold"]
         edges = (
             bench.keys[2:count]

@@ -6,11 +6,9 @@ from typing import Any
 
 from glassboost.data.dataset import Dataset, Roles
 from glassboost.data.prepare import prepare
-from glassboost.data.splits import hold_out
 from glassboost.errors import DataError
-from glassboost.losses import LOSSES
 from glassboost.model.model import Model
-from glassboost.training.defaults import choose_settings, continuing, weighted_rows
+from glassboost.training.defaults import choose_settings, continuing
 from glassboost.training.rounds import STEP_SECONDS, choose_rounds
 from glassboost.training.run import Run
 
@@ -50,7 +48,9 @@ def train(
         data = prepare(data, start.task.roles if start and target is None else roles, validation=validation)
     chosen = choose_settings(data, **continuing(start, settings))
     if data.validation is None and chosen.early_stopping_rounds:
-        chosen = replace(chosen, n_estimators=choose_rounds(data, chosen, start, progress), early_stopping_rounds=None)
+        chosen = replace(
+            chosen, n_estimators=choose_rounds(data, chosen, start, progress), early_stopping_rounds=None
+        )
     run = Run(data, chosen, start=start, interactive=False)
     while not run.finished:
         run.advance(STEP_SECONDS)
