@@ -4,7 +4,7 @@ import numpy as np
 
 
 def in_turn(contenders, seconds=1.0, most=7):
-    """Each function's best time and last result. They take turns, and each repeats until it has had `seconds`."""
+    """Each function's best time and last result. They take turns until each has had `seconds`."""
     times, results = {name: [] for name in contenders}, {}
     for _ in range(most):
         for name, function in contenders.items():

@@ -1,4 +1,4 @@
-"""Each preset and each loss beside the library that is known for it, with matched settings, on real tables."""
+"""Each preset and each loss beside the library known for it, with matched settings, on real tables."""
 
 from collections import defaultdict
 

@@ -26,7 +26,7 @@ def with_current_tables(text):
         presets.append(f"| `{name}` | {', '.join(unusual) or 'Nothing: the defaults above'} |")
     for mark, lines in (("settings", settings), ("presets", presets)):
         text = re.sub(
-            f"(?s)(?<=<!-- {mark} -->\n).*?(?=<!-- end -->)", "\n" + "\n".join(lines) + "\n\n", text
+            f"(?s)(?<=<!-- {mark} -->\n).*?(?=<!-- end -->)", "\n" + "\n".join(lines) + "\n\n", text, count=1
         )
     return text
 

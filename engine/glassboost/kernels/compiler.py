@@ -6,6 +6,7 @@ into the kernels that call it. Neither allocates memory or checks bounds.
 """
 
 import ctypes
+import gc
 import inspect
 import os
 from collections.abc import Callable
@@ -20,7 +21,7 @@ from numba.extending import intrinsic
 
 from glassboost.kernels.cache import cache_folder, can_cache
 
-_FLAGS = {"error_model": "numpy", "_nrt": False}
+_FLAGS = {"error_model": "numpy", "_nrt": False, "no_rewrites": True}
 _PROTOTYPE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
 
 if hasattr(os, "register_at_fork"):  # a child must not inherit a compiler that another thread holds
@@ -41,10 +42,14 @@ class Kernel:
         signature = types.void(state.numba_type, types.int64, types.int64)
         with global_compiler_lock:
             theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder())
+            collects = gc.isenabled()
+            gc.disable()  # compiling makes so many objects that collecting them would slow it down
             try:
                 return numba.cfunc(signature, cache=can_cache(), **_FLAGS)(self.function)
             finally:
                 numba.config.CACHE_DIR = theirs
+                if collects:
+                    gc.enable()
 
     @cached_property
     def address(self) -> int:
@@ -70,7 +75,7 @@ def helper(function: Callable[..., Any]) -> Any:
 
 @intrinsic(prefer_literal=True)
 def unrolled(typing: Any, function: Any, width: Any, most: Any, rest: Any) -> Any:
-    """`function(width, *rest)` for a width of 1 to `most`, through a copy in which that width is a constant."""
+    """`function(width, *rest)` for a width of 1 to `most`, through a copy in which it is a constant."""
     callee = function.get_call_type(typing, (types.int64, *rest), {})
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:

@@ -1,4 +1,4 @@
-"""Rows into histograms: gather a tile of rows once, then sweep it a word of columns at a time to stay in L1."""
+"""Rows into histograms: gather a tile of rows once, then sweep it eight columns at a time, in L1."""
 
 import numpy as np
 

@@ -11,7 +11,7 @@ def newton_steps(G: np.ndarray, H: np.ndarray, settings: Settings) -> np.ndarray
 
 
 def set_leaves(nodes: np.ndarray, steps: np.ndarray, directions: np.ndarray, settings: Settings) -> None:
-    """Leaves take their steps, and each split its leaves' mean. Light leaves and constraints are respected."""
+    """Leaves take their steps, and each split its leaves' mean. Limits and constraints still hold."""
     left, weights, H = nodes["left"].tolist(), steps.tolist(), (nodes["H"] + 1e-300).tolist()
     for index in reversed(range(len(left))):
         if first := left[index]:
