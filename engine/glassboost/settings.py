@@ -231,6 +231,11 @@ class Settings:
         low=1, high=1024, none="every core")
     # fmt: on
 
+    @property
+    def loss_name(self) -> str:
+        """For a user's function, the built-in loss whose link and metric it borrows."""
+        return getattr(self.loss, "like", self.loss)
+
 
 SETTINGS: dict[str, Setting] = {
     each.name: replace(each.metadata["setting"], name=each.name, default=each.default)

@@ -14,8 +14,9 @@ REFERENCE = ROOT / "docs" / "settings.md"
 def with_current_tables(text):
     settings = ["| Setting | Default | Allowed | Meaning |", "|---|---|---|---|"]
     for name, each in SETTINGS.items():
+        meaning = each.help.replace("|", "&#124;")
         default = "by the table" if each.follows_data else f"`{each.default}`"
-        settings.append(f"| {f'`{name}` {each.symbol}'.strip()} | {default} | {each.allowed} | {each.help} |")
+        settings.append(f"| {f'`{name}` {each.symbol}'.strip()} | {default} | {each.allowed} | {meaning} |")
     presets = ["| `preset` | Sets |", "|---|---|"]
     for name, values in PRESETS.items():
         unusual = [

@@ -8,6 +8,7 @@ from typing import Any
 import glassboost as gb
 from glassboost.settings import PRESETS, SETTINGS, Setting, check_settings
 from glassboost_app.cli import tables
+from glassboost_app.cli.first_run import help_to_compile
 from glassboost_app.cli.output import check_output, flag, plain, progress_bar, report, say
 
 
@@ -56,11 +57,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _train(dataset: "gb.Dataset", given: dict[str, Any]) -> "gb.Model":
-    from glassboost.kernels.cache import is_warm
-
-    if not is_warm():
-        say("The first run compiles the engine; later runs start at once.")
-    with ExitStack() as stack:
+    with help_to_compile(), ExitStack() as stack:
         current, bar = None, None
 
         def show(run: "gb.Run") -> None:

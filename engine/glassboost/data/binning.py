@@ -97,8 +97,11 @@ class BinnedRows:
     def _list_cells(self, table: Table, numbers: Numbers) -> None:
         from scipy.sparse import csr_array
 
-        source = numbers.matrix if numbers.matrix is not None else csr_array(numbers.array)
-        used = Numbers((), source[:, numbers.columns], numbers.rows, np.arange(len(self.views)))
+        if numbers.matrix is None:  # dense validation rows beside sparse training rows
+            source = csr_array(np.column_stack([numbers.column(index) for index in range(len(self.views))]))
+        else:
+            source = numbers.matrix[:, numbers.columns]
+        used = Numbers((), source, numbers.rows, np.arange(len(self.views)))
         matrix = used.matrix
         job = Binning(inputs=used.inputs(self.edges), codes=np.empty(matrix.nnz, np.uint8))
         self._team.run(bin_entries, job, -(-numbers.rows // BLOCK))

@@ -19,7 +19,10 @@ def target_values(column: Any) -> np.ndarray:
     values = pd.Series(column, copy=False)
     if values.dtype.kind == "O":
         codes, uniques = pd.factorize(values)
-        labels = pd.Series([(each.strip() or None) if isinstance(each, str) else each for each in uniques])
+        # Stray spaces make no new class, but a class keeps a spelling that the user has: the shortest.
+        texts = sorted((each for each in uniques if isinstance(each, str)), key=len, reverse=True)
+        spelling = {each.strip(): each for each in texts} | {"": None}
+        labels = pd.Series([spelling[each.strip()] if isinstance(each, str) else each for each in uniques])
         if (codes < 0).any():
             labels = labels.reindex(range(len(labels) + 1))  # code −1 takes the added NaN
         values = native(labels)

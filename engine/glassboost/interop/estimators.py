@@ -16,6 +16,7 @@ from glassboost.losses import LOSSES
 from glassboost.losses.custom import CustomLoss
 from glassboost.model.model import Model
 from glassboost.settings import AUTO, SETTINGS, check_settings
+from glassboost.training.defaults import loss_for_roles
 from glassboost.training.train import train
 
 
@@ -67,7 +68,7 @@ class _Estimator(BaseEstimator):
         return self
 
     def _loss(self, loss: Any, part: Part, start: Model | None) -> Any:
-        usual = start.loss.name if start else self._usual_loss(part)
+        usual = start.loss.name if isinstance(start, Model) else self._usual_loss(part)
         if callable(loss):
             return CustomLoss(loss, usual)
         loss = usual if loss is None or loss == AUTO else SETTINGS["loss"].check(loss)
@@ -81,11 +82,16 @@ class _Estimator(BaseEstimator):
 
     def _validation(self, eval_set: Any, roles: dict[str, Any]) -> Part | None:
         """The last of `eval_set`, as in XGBoost: (X, y), or (X, y, the keyword arrays of `fit` as a dict)."""
-        if not eval_set:
+        is_sequence = isinstance(eval_set, list | tuple)
+        if eval_set is None or (is_sequence and not eval_set):
             return None
-        X, y, *more = (
-            eval_set[-1] if isinstance(eval_set[-1], tuple) or isinstance(eval_set, list) else eval_set
+        is_list_of_sets = is_sequence and all(
+            isinstance(each, list | tuple) and len(each) in (2, 3) for each in eval_set
         )
+        last = eval_set[-1] if is_list_of_sets else eval_set
+        if not is_sequence or len(last) not in (2, 3):
+            raise DataError("eval_set must be a list such as [(X, y)].")
+        X, y, *more = last
         given = (
             dict(more[0])
             if more and isinstance(more[0], dict)
@@ -93,6 +99,8 @@ class _Estimator(BaseEstimator):
             if more
             else {}
         )
+        if unknown := given.keys() - {"sample_weight", *roles.keys() - {"weight"}}:
+            raise DataError(f"eval_set has {min(unknown)!r}, which is not a keyword of fit.")
         given["weight"] = given.pop("sample_weight", None)
         return self._part(X, y, {role: given.get(role) for role in roles}, reset=False)
 
@@ -114,6 +122,8 @@ class _Estimator(BaseEstimator):
             return X  # the checks below take longer than predicting a row
         if not isinstance(X, pd.DataFrame) and not hasattr(X, "to_pandas"):
             X = _as_ours(check_array, X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
+        elif isinstance(X, pd.DataFrame) and X.columns.inferred_type.startswith("mixed"):
+            X = X.rename(columns=str)
         _as_ours(validate_data, self, X, reset=reset, skip_check_array=True)
         return X
 
@@ -165,9 +175,7 @@ class GlassboostRegressor(RegressorMixin, _Estimator):
         return self._fitted().predict(self._features(X), exposure=exposure)
 
     def _usual_loss(self, part: Part) -> str:
-        return (
-            "cox" if part.event is not None else "poisson" if part.exposure is not None else "squared_error"
-        )
+        return loss_for_roles(part) or "squared_error"
 
 
 class GlassboostClassifier(ClassifierMixin, _Estimator):

@@ -30,6 +30,11 @@ def can_cache() -> bool:
     return os.access(cache_folder(), os.W_OK)
 
 
+def holds(kernel: str) -> bool:
+    """Whether the kernel of this name, as in "search.search", has been compiled."""
+    return any(cache_folder().glob(f"*/{kernel}-*.nbc"))
+
+
 def is_warm() -> bool:
     """Whether every kernel can be loaded without compiling."""
     return (cache_folder() / "warm").exists()

@@ -91,6 +91,8 @@ def _divide(grower: Grower) -> None:
     most = max(grower.part_rows, -(-work // -(-threads // panels)))
     if grower.job_count > 1 and panels % threads:
         most = max(grower.part_rows, most // 2)
+    # With plenty of rows, finer parts let a quicker thread take more of them.
+    most = min(most, max(8 * grower.part_rows, -(-work // -(-8 * threads // panels))))
     grower.part_count = 0
     for index in range(grower.job_count):
         job = grower.jobs[index]

@@ -38,6 +38,13 @@ def _threads(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(1024, thread_name_prefix="glassboost")
 
 
+def _start(function: Callable[..., Any], *args: Any) -> Future[Any] | None:
+    try:
+        return _threads(os.getpid()).submit(function, *args)
+    except RuntimeError:  # pools take no work once the main thread has ended
+        return None
+
+
 def thread_count(wanted: int | None) -> int:
     return min(wanted or numba.config.NUMBA_NUM_THREADS, 64)
 
@@ -57,7 +64,7 @@ class Team(Struct):
         give_way = ctypes.c_void_p.from_buffer(_give_way).value
         super().__init__(size=size, counters=aligned((size + 2) * _APART, np.int64), give_way=give_way)
         self.post = _post
-        self._helpers: dict[int, Future[None]] = {}
+        self._helpers: dict[int, Future[None] | None] = {}
 
     def lead(self, kernel: Kernel, state: Struct, task: int = 0) -> None:
         """Call a kernel that spreads work over this team."""
@@ -67,8 +74,8 @@ class Team(Struct):
         try:
             self.counters[_APART] = 1
             for worker in range(1, self.size):
-                if worker not in self._helpers or self._helpers[worker].done():
-                    self._helpers[worker] = _threads(os.getpid()).submit(_serve, self, 0, worker)
+                if not (serving := self._helpers.get(worker)) or serving.done():
+                    self._helpers[worker] = _start(_serve, self, 0, worker)
             kernel(state, task)
         finally:
             self.counters[_APART] = 0
@@ -89,8 +96,15 @@ class Team(Struct):
         shares = [
             items[len(items) * w // self.size : len(items) * (w + 1) // self.size] for w in range(self.size)
         ]
-        others = [_threads(os.getpid()).submit(work_through, share) for share in shares[1:] if share]
-        return [*work_through(shares[0]), *(result for other in others for result in other.result())]
+        others = [(share, _start(work_through, share)) for share in shares[1:] if share]
+        return [
+            *work_through(shares[0]),
+            *(
+                result
+                for share, other in others
+                for result in (other.result() if other else work_through(share))
+            ),
+        ]
 
 
 def _word(builder: Any, pointer: Any, like: Any) -> Any:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from glassboost.errors import DataError
 from glassboost.losses.base import Evaluator, Loss, Targets
 
 
@@ -15,6 +16,11 @@ class Cox(Loss):
 
     def accepts(self, values: np.ndarray) -> np.ndarray:
         return super().accepts(values) & (values >= 0)
+
+    def start(self, targets: Targets) -> np.ndarray:
+        if targets.event is None or not targets.event.any():
+            raise DataError("The loss cox needs an event in some training row, but every row is censored.")
+        return super().start(targets)
 
     def respond(self, raw: np.ndarray) -> np.ndarray:
         return np.exp(np.minimum(raw, 700))

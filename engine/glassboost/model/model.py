@@ -12,6 +12,7 @@ import pandas as pd
 from glassboost.data.arrays import role_array
 from glassboost.data.dataset import Part
 from glassboost.data.names import distinct_names, find_columns, match
+from glassboost.data.prepare import prepare
 from glassboost.data.schema import Schema, as_table
 from glassboost.data.views import View
 from glassboost.errors import DataError, SettingError
@@ -119,8 +120,9 @@ class Model:
         raw = self._raw(X, rounds, None)
         return self.loss.respond(raw if len(raw) > 1 else raw * _SIGNS[self.task.positive]).T
 
-    def score(self, part: Part) -> dict[str, float]:
-        """The loss and every metric that suits the task."""
+    def score(self, rows: Any) -> dict[str, float]:
+        """The loss and every metric that suits the task, on a Part or on a table that has the target."""
+        part = rows if isinstance(rows, Part) else prepare(rows, replace(self.task.roles, ignored=())).train
         part = self.task.knowable(part)
         targets, raw = self.task.targets(part), self._raw(part, None, None)
         suited = {name: metric for name, metric in METRICS.items() if self.loss.task in metric.tasks}

@@ -57,6 +57,7 @@ class Predictor:
         self._trees = Trees(
             rules=rules,
             values=forest.values,
+            covers=np.ascontiguousarray(nodes["cover"]),
             columns=self._columns,
             starts=forest.starts,
             sets=forest.sets,
@@ -82,12 +83,12 @@ class Predictor:
     def _workers(self, visits: int) -> int:
         return max(min(self._threads, visits * self.forest.outputs // _VISITS_A_THREAD), 1)
 
-    def predict(self, encoded: Any, rows: int, base: np.ndarray, rounds: int) -> np.ndarray:
-        """Raw scores, as (outputs, rows)."""
+    def predict(self, encoded: Any, rows: int, base: np.ndarray, rounds: int, own: Any = None) -> np.ndarray:
+        """Raw scores, as (outputs, rows). `own` gives some views' values outright."""
         if rows == 1 and type(encoded) is np.ndarray:
             return self._predict_row(encoded, base, rounds)
         raw = np.repeat(base[:, None], rows, axis=1)
-        self._add(self._trees, encoded, rounds, raw)
+        self._add(self._trees, encoded, rounds, raw, own)
         return raw
 
     def _predict_row(self, row: np.ndarray, base: np.ndarray, rounds: int) -> np.ndarray:
@@ -109,10 +110,10 @@ class Predictor:
         self._add(self._trees.copy(outputs=len(self.forest.starts)), encoded, self.forest.rounds, steps[1:])
         return steps
 
-    def _add(self, trees: Trees, encoded: Any, rounds: int, out: np.ndarray) -> None:
+    def _add(self, trees: Trees, encoded: Any, rounds: int, out: np.ndarray, own: Any = None) -> None:
         rows = out.shape[-1]
         numbers, workers = (
-            Numbers(self._views, encoded, rows, self._columns),
+            Numbers(self._views, encoded, rows, self._columns, own),
             self._workers(rows * (rounds + 8)),
         )
         blocks = min(_CODES_A_TASK // (len(self._views) + 8), rows // workers) // BLOCK
@@ -124,8 +125,6 @@ class Predictor:
     def shap(self, encoded: Any, rows: int, columns: int, first: int, stop: int) -> np.ndarray:
         """As (outputs, columns, rows)."""
         forest, step = self.forest, shapley.ROWS
-        if self._trees.covers is None:
-            self._trees.covers = np.ascontiguousarray(forest.nodes["cover"])
         depth, size = int(forest.depths.max(initial=0)), int(np.diff(forest.starts).max(initial=1))
         points, workers = (min(depth, columns) + 1) // 2, self._workers(20 * rows * (stop - first))
         out = aligned((forest.outputs, columns, -(-rows // step) * step + 8), np.float64)

@@ -26,7 +26,7 @@ class Task:
 
     @classmethod
     def learn(cls, part: Part, roles: Roles, settings: Settings) -> "Task":
-        loss = make_loss(getattr(settings.loss, "like", settings.loss), settings)
+        loss = make_loss(settings.loss_name, settings)
         if loss.needs and getattr(part, loss.needs) is None:
             raise DataError(f"The loss {loss.name} needs a column with the role {loss.needs}.")
         if part.exposure is not None and loss.task != "count":

@@ -78,16 +78,22 @@ def continuing(start: Model | None, given: dict[str, Any]) -> dict[str, Any]:
     for name, value in fixed.items():
         if given.get(name, value) != value:
             raise SettingError(f"To continue a model, {name} must stay {value!r}.")
-    return ({} if "preset" in given else kept) | given | fixed
+    if "preset" in given:
+        kept = {
+            name: value for name, value in kept.items() if not any(name in each for each in PRESETS.values())
+        }
+    return kept | given | fixed
+
+
+def loss_for_roles(part: Part) -> str | None:
+    return "cox" if part.event is not None else "poisson" if part.exposure is not None else None
 
 
 def _choose_loss(part: Part, loss: Any) -> Any:
     if isinstance(loss, CustomLoss) or (loss not in (None, "log_loss") and not callable(loss)):
         return loss
-    if loss is None and part.event is not None:
-        return "cox"
-    if loss is None and part.exposure is not None:
-        return "poisson"
+    if loss is None and loss_for_roles(part):
+        return loss_for_roles(part)
     suggested = choose_loss(part.target)
     if callable(loss):
         return CustomLoss(loss, "squared_error" if part.target.dtype.kind in "fiu" else suggested)
@@ -159,7 +165,8 @@ def _for_accuracy(part: Part, outputs: int, chosen: dict[str, Any]) -> dict[str,
     if rows < _SMALL and chosen.get("sampling") != "goss":
         found["subsample"] = 0.8
     is_free = not (_SHAPING & chosen.keys() or _is_exact(chosen) or is_sparse(part.features))
-    if is_free and rows < _LARGE and columns <= _WIDE:
+    texts = sum(kind.kind == "O" for kind in getattr(part.features, "dtypes", ()))
+    if is_free and rows < _LARGE and columns + texts * (outputs - 1) <= _WIDE:  # a statistic for each class
         found |= {"grow_policy": "symmetric", "min_child_weight": 0.0}
     return found
 
@@ -170,7 +177,7 @@ def _rounded(value: float) -> float:
 
 
 def _check_together(settings: Settings) -> None:
-    loss = LOSSES[getattr(settings.loss, "like", settings.loss)]
+    loss = LOSSES[settings.loss_name]
     is_symmetric, is_goss = settings.grow_policy == "symmetric", settings.sampling == "goss"
     metric = METRICS.get(settings.eval_metric)
     conflicts = {

@@ -35,7 +35,7 @@ class Machine:
             if since:
                 objective.raw[:] = since.raw[index]
             elif start:
-                objective.raw[:] = start.predict_raw(data.held if index else data.part).T
+                objective.raw[:] = start.predict_raw(data.held).T if index else data.start_raw
             else:
                 objective.begin(data.base)
         self.booster = make_booster(data, settings, *(each.scoring for each in self.objectives))

@@ -22,7 +22,8 @@ STEP_SECONDS = 0.1  # between reports of progress, and chances for Ctrl-C
 _SHARE = 0.2
 _MOST_HELD = 30_000  # rows; more would not place the best round any better
 _FOLDS_BY_ROWS = ((1500, 4), (8000, 2))  # below so many rows, so many of five folds are trained
-_NEGLIGIBLE = 2e-4  # of the best score: the first round that comes this close is good enough
+# The first round this close to the best score is good enough; closer, where the score barely moves.
+_NEGLIGIBLE = 2e-4
 _MORE_ROWS_NEED = 1.1  # times the rounds, once the held-out rows join in
 
 
@@ -30,34 +31,47 @@ def choose_rounds(
     data: Dataset, settings: Settings, start: Model | None, progress: Callable[[Run], Any] | None
 ) -> int:
     """Early stopping on the mean curve of one or several inner splits, which are trained side by side."""
-    part, first = weighted_rows(data.train), start.rounds if start else 0
+    if start:  # it may have seen any row that could be held out
+        return min(settings.n_estimators, FIXED_ROUNDS)
+    part = weighted_rows(data.train)
     splits, threads = _inner_splits(part, settings), thread_count(settings.n_jobs)
     team, patience = Team(min(threads, len(splits) or 1)), settings.early_stopping_rounds or 1
     inner = replace(settings, early_stopping_rounds=None, n_jobs=threads // team.size)
     runs = []
     for kept, held in splits:
-        dataset = replace(data, train=part.take(kept), validation=part.take(held))
+        train, validation = part.take(kept), part.take(held)
+        dataset = replace(data, train=train, validation=_tamed(validation, train, settings))
         try:
-            runs.append(Run(dataset, inner, start=start, interactive=False))
+            runs.append(Run(dataset, inner, interactive=False))
         except (DataError, SettingError):
             continue  # a split can lack the second class, or any event
     if not runs:
         return min(settings.n_estimators, FIXED_ROUNDS)
     best = done = 0
     while done < (goal := min(best + patience, settings.n_estimators)):
-        while behind := [run for run in runs if run.rounds < first + goal]:
-            team.map(partial(Run.advance, seconds=STEP_SECONDS, until=first + goal), behind)
+        while behind := [run for run in runs if run.rounds < goal]:
+            team.map(partial(Run.advance, seconds=STEP_SECONDS, until=goal), behind)
             if progress:
                 progress(runs[0])
         curve = np.average(
-            [run.watched[first:] for run in runs], axis=0, weights=[len(run.data.held or ()) for run in runs]
+            [run.watched for run in runs], axis=0, weights=[len(run.data.held or ()) for run in runs]
         )
-        best, done = int((curve <= curve.min() + abs(curve.min()) * _NEGLIGIBLE).argmax()), goal
+        slack = _NEGLIGIBLE * min(abs(curve.min()), 5 * (curve[0] - curve.min()))
+        best, done = int((curve <= curve.min() + slack).argmax()), goal
     return min(max(round(best * _MORE_ROWS_NEED), 1), settings.n_estimators)
 
 
+def _tamed(held: Part, kept: Part, settings: Settings) -> Part:
+    """One wild target would decide the rounds alone, so held targets are pulled in to a wide fence."""
+    if LOSSES[settings.loss_name].task not in ("regression", "count") or held.target.dtype.kind not in "fiu":
+        return held
+    with np.errstate(invalid="ignore"):  # a target that is not finite gets its own error later
+        low, high = np.quantile(kept.target, [0.002, 0.998])
+    return replace(held, target=np.clip(held.target, 2 * low - high, 2 * high - low)) if low < high else held
+
+
 def _inner_splits(part: Part, settings: Settings) -> list[Sides]:
-    stratify = LOSSES[getattr(settings.loss, "like", settings.loss)].task in ("binary", "multiclass")
+    stratify = LOSSES[settings.loss_name].task in ("binary", "multiclass")
     count = next((count for rows, count in _FOLDS_BY_ROWS if len(part) < rows), 1)
     try:
         if count > 1 and part.time is None:

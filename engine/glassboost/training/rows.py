@@ -16,9 +16,10 @@ from glassboost.data.values import is_sparse
 from glassboost.data.views import CALENDAR, MOST_IN_SET, View
 from glassboost.errors import SettingError
 from glassboost.kernels.team import Team, thread_count
-from glassboost.losses import Loss
+from glassboost.losses import Loss, Targets
 from glassboost.losses.objective import Objective
 from glassboost.model.model import Model
+from glassboost.model.predictor import Predictor
 from glassboost.model.task import Task
 from glassboost.settings import Settings
 from glassboost.training.defaults import weighted_rows
@@ -65,6 +66,7 @@ class TrainingRows:
             len(part),
             own={view: values for view, values in chosen if values is not None},
         )
+        self.start_raw = _start_raw(start, encoded, chosen, self.targets) if start else None
         bins = None if settings.tree_method == "exact" else settings.max_bin
         binners = self.team if work > _WORTH_WAKING * task.outputs else Team(1)
         self.binned = BinnedRows(
@@ -146,3 +148,17 @@ class TrainingRows:
                 name, kind = columns[place].name, columns[place].kind
                 raise SettingError(f"Only numbers can have a monotone constraint, but {name!r} is a {kind}.")
         return by_column[[view.column for view in self.views]]
+
+
+def _start_raw(
+    start: Model, encoded: Any, chosen: list[tuple[View, np.ndarray | None]], targets: Targets
+) -> np.ndarray:
+    """A model's scores here. Rows that made its category tables keep their ordered values."""
+    ordered = {
+        (view.column, view.table.tobytes()): values for view, values in chosen if view.table is not None
+    }
+    keys = {view: (view.column, view.table.tobytes()) for view in start.views if view.table is not None}
+    own = {view: ordered[key] for view, key in keys.items() if key in ordered}
+    predictor = Predictor(start.forest, start.views, start.settings.n_jobs)
+    raw = predictor.predict(encoded, len(targets), start.base, start.rounds, own)
+    return raw if targets.offset is None else raw + targets.offset

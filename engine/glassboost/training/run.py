@@ -49,12 +49,13 @@ class Run(Iterator["Run"]):
             interactive,
         )
         self.forked_at: int | None = None
+        self._patient_from = 0
         self._timeline = Timeline(self.data, settings)
         forest = start.forest if start else Forest.empty(self.data.task.outputs)
         # An earlier model's curves were measured on other rows, so only its last round has a place in ours.
         self._begin(Machine(self.data, settings), forest, [[np.nan] * forest.rounds for _ in CURVES])
 
-    def _begin(self, machine: Machine, forest: Forest, curves: list[list[float]]) -> None:
+    def _begin(self, machine: Machine, forest: Forest, curves: list[list[float]], before: Any = None) -> None:
         self.settings = settings = machine.settings
         self._machine: Machine | None = machine
         self._store, self._curves = TreeStore(forest, settings), curves
@@ -66,7 +67,10 @@ class Run(Iterator["Run"]):
         self._seconds_a_round, self._best, self.best_round = 0.0, np.inf, forest.rounds
         self.watched: list[float] = []  # for each round, what early stopping wants to lower
         self._watch(0)
-        self._record(np.array([machine.evaluate()]))
+        # A user's loss is measured from where its machine starts, so a fork adds what came before.
+        losses = np.array([machine.evaluate()])
+        self._shift = np.array(before) - losses[0] if before and callable(settings.loss) else 0
+        self._record(losses)
 
     @property
     def rounds(self) -> int:
@@ -134,11 +138,13 @@ class Run(Iterator["Run"]):
         settings = changed_settings(self.settings, changes)
         other = copy.copy(self)
         other.forked_at = round
+        if settings != self.settings:  # new settings get their full patience
+            other._patient_from = round
         other._timeline, machine = self._timeline.branch(round, earlier.forest, settings)
         curves = [curve[:round] for curve in self._curves]
         if settings.eval_metric != self.settings.eval_metric:  # earlier rounds were judged by another measure
             curves[2] = [np.nan] * round
-        other._begin(machine, earlier.forest.compact(), curves)
+        other._begin(machine, earlier.forest.compact(), curves, [curve[round] for curve in self._curves[:2]])
         return other
 
     def inspect(self, round: int, node: int, output: int = 0) -> Inspection:
@@ -159,7 +165,11 @@ class Run(Iterator["Run"]):
 
     def _rounds_left(self) -> int:
         """Before the run could end."""
-        stop = self.best_round + self._patience if self._patience else self.planned_rounds
+        stop = (
+            max(self.best_round, self._patient_from) + self._patience
+            if self._patience
+            else self.planned_rounds
+        )
         return min(stop, self.planned_rounds) - self.rounds
 
     def _train(self, rounds: int) -> None:
@@ -180,6 +190,7 @@ class Run(Iterator["Run"]):
             raise SettingError(
                 "Training diverged: the loss is not a number. Lower learning_rate, or raise reg_lambda."
             )
+        losses = losses + self._shift
         first, held, scores = len(self._curves[0]), self._machine.validation, [np.nan] * len(losses)
         if self._keeps_scores and held is not None:
             scores = [METRICS[self.metric].compute(self.data.task.loss, held.targets, held.raw)]

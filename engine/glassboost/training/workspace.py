@@ -106,7 +106,7 @@ def make_grower(data: TrainingRows, settings: Settings, scoring: Scoring, team: 
 
     slot_bytes = 16 * max(table.cells, 1)
     slots = leaves if is_leafwise or is_symmetric else leaves // 2 + 1
-    if is_symmetric and slots * slot_bytes > 2 * _SYMMETRIC_POOL_BYTES:
+    if is_symmetric and slots * slot_bytes * data.crews > 2 * _SYMMETRIC_POOL_BYTES:
         raise SettingError(
             "Symmetric trees of this depth need too much memory on this table. Lower max_depth."
         )
@@ -117,7 +117,7 @@ def make_grower(data: TrainingRows, settings: Settings, scoring: Scoring, team: 
         if is_symmetric
         else max(min(slots, _POOL_BYTES // data.crews // slot_bytes), 2)
     )
-    parts = 0 if is_sorted or team.size == 1 else 4 * team.size + 2
+    parts = 0 if is_sorted or team.size == 1 else 2 * max(-(-8 * team.size // table.panel_count), 2 * team.size) + 2
     additions = len(table.entries) / count if table.layout == LISTS else table.view_count
     candidates = (capacity + 8) * table.panel_count
 

@@ -63,6 +63,14 @@ def test_mistakes_get_our_errors():
         gb.GlassboostClassifier(loss="poisson").fit(X, y)
     with pytest.raises(gb.DataError, match="each of the 6 rows"):
         gb.GlassboostClassifier().fit(X, y[:5])
+    with pytest.raises(gb.DataError, match="'weight', which is not a keyword"):
+        gb.GlassboostClassifier().fit(X, y, eval_set=[(X, y, {"weight": y})])
+    with pytest.raises(gb.DataError, match="eval_set must be"):
+        gb.GlassboostClassifier().fit(X, y, eval_set=X)
+    with pytest.raises(gb.DataError, match="censored"):
+        gb.GlassboostRegressor().fit(X, y, event=y * 0)
+    with pytest.raises(gb.SettingError, match="start must be a Model"):
+        gb.GlassboostRegressor().fit(X, y, start="m.gbm")
     with pytest.raises(gb.DataError, match="row 3"):
         gb.GlassboostClassifier().fit(X, np.where(np.arange(6) == 2, np.nan, y))
     with pytest.raises(gb.DataError, match="row 2"):

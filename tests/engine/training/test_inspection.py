@@ -81,6 +81,13 @@ def test_a_run_continues_and_keeps_its_loss(finished):
         longer.fork(3, max_bin=8)
 
 
+def test_a_fork_of_a_stopped_run_gets_its_patience_and_keeps_a_users_curve(mixed_table):
+    data = gb.prepare(mixed_table(), gb.Roles("y"), gb.Split())
+    run = list(gb.Run(data, loss=lambda y, raw: (raw - y, 1), learning_rate=0.5, early_stopping_rounds=5))[-1]
+    assert list(run.fork(4))[-1].watched == pytest.approx(run.watched)
+    assert len(list(run.fork(run.rounds, learning_rate=0.01))) >= 5
+
+
 def test_a_fork_may_change_the_method(finished):
     check_tree(list(finished().fork(4, preset="catboost", max_depth=3))[-1], 7)
 

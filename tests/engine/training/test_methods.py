@@ -52,7 +52,7 @@ def test_sparse_input_gives_the_dense_model(density, settings):
     y = np.nan_to_num(dense, nan=2) @ rng.normal(size=60)
     fits = [
         gb.GlassboostRegressor(n_estimators=10, **settings).fit(a, y, eval_set=[(b, y)])
-        for a, b in ((X, dense), (dense, X))
+        for a, b in ((X, pd.DataFrame(dense)), (dense, X))
     ]
     for rows in (X, dense):
         assert_array_equal(fits[0].predict(rows), fits[1].predict(dense))

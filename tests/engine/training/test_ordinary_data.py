@@ -7,6 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import r2_score
 
 import glassboost as gb
+from glassboost.data.arrays import make_part
+from glassboost.data.splits import hold_out
 
 
 @pytest.fixture
@@ -46,6 +48,13 @@ def test_one_huge_weight_or_target_leaves_the_signal(rows):
     first = np.arange(1200) == 0
     assert r2_score(y, fit(X, y, np.where(first, 1e9, 1)).predict(X)) > 0.9
     assert r2_score(y[1:], fit(X, np.where(first, 1e12, y), loss="huber").predict(X)[1:]) > 0.9
+
+
+def test_one_wild_held_out_target_does_not_end_training(rows):
+    X, y = pd.concat([rows[0] + n / 1e6 for n in range(8)]), np.tile(rows[1], 8)
+    held = hold_out(make_part(X, y), 0.2, False, 0)[1]
+    y[held[y[held].argmin()]] = 9999
+    assert fit(X, y).model_.rounds > 30
 
 
 def test_rows_of_no_weight_are_absent_whatever_they_hold(rows):
@@ -97,6 +106,7 @@ def test_one_huge_count_does_not_blow_up(rows):
         [-1, 1],
         [2.0, 7.0],
         ["b", "a"],
+        [" >50K", " <=50K"],
         ["10", "9", "8"],
         [2**60, 2**60 + 1],
         np.array([5, 3], np.uint8),
@@ -106,7 +116,7 @@ def test_one_huge_count_does_not_blow_up(rows):
 def test_labels_come_back_as_they_were(rows, labels, tmp_path):
     X, y = rows
     target = np.asarray(labels)[pd.qcut(y, len(labels), labels=False)]
-    model = gb.GlassboostClassifier().fit(X, target).model_
+    model = gb.GlassboostClassifier().fit(X, pd.Series(target)).model_
     model.save(tmp_path / "m.gbm")
     for each in (model, gb.load(tmp_path / "m.gbm")):
         assert each.classes.tolist() == sorted(np.asarray(labels).tolist())

@@ -69,11 +69,15 @@ def test_nothing_is_learned_from_validation_rows(mixed_table):
 @pytest.mark.parametrize("loss", ["squared_error", "softmax", "poisson"])
 def test_training_continues_from_a_saved_model(table_for, tmp_path, loss):
     frame, roles = table_for(loss)
-    frame, settings = frame.drop(columns="town"), {"subsample": 0.7, "loss": loss, **roles}
+    frame, settings = (
+        frame.assign(w=np.arange(600) % 3 + 1),
+        {"subsample": 0.7, "loss": loss, "weight": "w", **roles},
+    )
     gb.train(frame, "y", n_estimators=5, **settings).save(tmp_path / "first.gbm")
-    gb.train(frame, start=gb.load(tmp_path / "first.gbm"), n_estimators=7).save(tmp_path / "second.gbm")
+    gb.train(frame, "y", start=gb.load(tmp_path / "first.gbm"), n_estimators=7).save(tmp_path / "second.gbm")
     whole = gb.train(frame, "y", n_estimators=12, **settings)
     assert_allclose(gb.load(tmp_path / "second.gbm").predict_raw(frame), whole.predict_raw(frame), atol=1e-9)
+    assert gb.train(frame, start=whole).rounds == 112
     with pytest.raises(gb.SettingError, match="loss must stay"):
         gb.train(frame, start=whole, loss="huber")
 
@@ -130,6 +134,22 @@ def test_two_threads_train_and_explain_at_once():
         print(all((each == results[0]).all() for each in results), "PySide6" in sys.modules)
     """
     assert in_a_new_process(script) == "True False"
+
+
+def test_a_thread_trains_after_the_main_one_has_ended():
+    script = """
+        import threading
+        work()
+        threading.Thread(target=lambda: (threading.main_thread().join(), print(work().shape))).start()
+    """
+    assert in_a_new_process(script) == "(2000, 7)"
+
+
+def test_constraints_outlast_a_change_of_method(mixed_table):
+    frame = mixed_table()
+    first = gb.train(frame, "y", n_estimators=2, monotone_constraints={"size": -1})
+    settings = gb.train(frame, start=first, preset="lightgbm", n_estimators=2).settings
+    assert (settings.monotone_constraints, settings.grow_policy) == ({"size": -1}, "leafwise")
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

@@ -1,0 +1,37 @@
+"""The first training on a machine compiles the engine. A second process takes on half of that."""
+
+import multiprocessing
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from glassboost.kernels import cache
+from glassboost_app.cli.output import say
+
+
+@contextmanager
+def help_to_compile() -> Iterator[None]:
+    if cache.holds("split_plan.plan_splits") or not cache.can_cache():
+        yield
+        return
+    say("The first run compiles the engine; later runs start at once.")
+    child = multiprocessing.get_context("spawn").Process(target=_compile_later_kernels, daemon=True)
+    child.start()
+    try:
+        yield
+    finally:
+        child.kill()
+        child.join()
+
+
+def _compile_later_kernels() -> None:
+    """The largest of those that a run asks for last, so that it finds them in the cache."""
+    from glassboost.kernels import boosting, prediction, search, search_plan, split_plan
+
+    for kernel in (
+        search.search,
+        search_plan.plan_search,
+        split_plan.plan_splits,
+        boosting.walk_shard,
+        prediction.predict,
+    ):
+        _ = kernel.address
