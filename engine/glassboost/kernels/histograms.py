@@ -72,8 +72,9 @@ def _gather(words: int, bench: Bench, rows: Indices, derivatives: Ints, packed: 
         prefetch(packed + later * words)
         prefetch(derivatives + 2 * later)
         store(cells + 2 * at, load(derivatives + 2 * row, 2))
-        for word in range(words):
-            tile[word * TILE_STRIDE + at] = packed[row * words + word]
+        for word in range(WORD):
+            if word < words:
+                tile[word * TILE_STRIDE + at] = packed[row * words + word]
 
 
 @helper
@@ -91,44 +92,27 @@ def _close_ranks(grower: Grower, cells: Ints, codes: Ints, count: int, first_byt
 
 
 @helper
-def _sweep(
-    width: int, bench: Bench, codes: Ints, count: int, starts: Ints, coming: Indices, far: Ints, step: int
-) -> None:
-    """Memory is idle meanwhile, so the next tile's rows of `far` are sent for."""
-    tile_cells = bench.tile_cells
+def _sweep(width: int, codes: Ints, tile_cells: Ints, count: int, starts: Ints) -> None:
     for at in range(count):
-        prefetch(far + coming[at] * step)
-        word, cell = pointer_to(codes + at, np.uint8), load(tile_cells + 2 * at, 2)
-        for byte in range(width):
-            _add(pointer_to(starts[byte], np.int64), word[byte], cell)
+        word, cell = codes[at], load(tile_cells + 2 * at, 2)
+        for byte in range(WORD):  # a fixed length, or the compiler unrolls the rows instead
+            if byte < width:
+                _add(pointer_to(starts[byte], np.int64), word >> 8 * byte & 255, cell)
 
 
 @Kernel
 def fill_bytes(grower: Grower, index: int, worker: int) -> None:
     table, bench, starts = grower.table, grower.benches[worker], scratch(np.int64, WORD)
-    panel, cells = table.panels[index], bench.cells
-    derivatives, packed, words = (
-        pointer_to(grower.derivatives, np.int64),
-        table.packed + panel.packed,
-        panel.words,
-    )
+    panel, cells, rows = table.panels[index], bench.cells, bench.tile_rows
+    derivatives, packed = pointer_to(grower.derivatives, np.int64), table.packed + panel.packed
     clear(cells, 2 * panel.cells_with_bundles)
-    rows, coming = bench.tile_rows, bench.tile_rows + TILE + AHEAD
-    count = _list_rows(grower, bench, rows)
-    while count:
-        unrolled(_gather, words, WORD, (bench, rows, derivatives, packed, count))
-        coming_count = _list_rows(grower, bench, coming)
-        for word in range(words):
-            codes, far, step = (
-                bench.tile_words + word * TILE_STRIDE,
-                derivatives if word & 1 else packed,
-                2 if word & 1 else words,
-            )
+    while bench.first < bench.stop:
+        count = _list_rows(grower, bench, rows)
+        unrolled(_gather, panel.words, WORD, (bench, rows, derivatives, packed, count))
+        for word in range(panel.words):
+            codes = bench.tile_words + word * TILE_STRIDE
             width = _close_ranks(grower, cells, codes, count, panel.first_byte + word * WORD, starts)
-            unrolled(
-                _sweep, width, WORD, (bench, codes, count, starts, coming, far, step * (coming_count > 0))
-            )
-        rows, coming, count = coming, rows, coming_count
+            unrolled(_sweep, width, WORD, (codes, bench.tile_cells, count, starts))
     moves = table.moves
     for move in range(panel.first_move, panel.end_move):
         _add(cells, moves[2 * move + 1], load(cells + 2 * moves[2 * move], 2))

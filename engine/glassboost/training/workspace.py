@@ -117,7 +117,11 @@ def make_grower(data: TrainingRows, settings: Settings, scoring: Scoring, team: 
         if is_symmetric
         else max(min(slots, _POOL_BYTES // data.crews // slot_bytes), 2)
     )
-    parts = 0 if is_sorted or team.size == 1 else 2 * max(-(-8 * team.size // table.panel_count), 2 * team.size) + 2
+    parts = (
+        0
+        if is_sorted or team.size == 1
+        else 2 * max(-(-8 * team.size // table.panel_count), 2 * team.size) + 2
+    )
     additions = len(table.entries) / count if table.layout == LISTS else table.view_count
     candidates = (capacity + 8) * table.panel_count
 
@@ -195,7 +199,7 @@ def _make_bench(table: Table) -> Bench:
     longest = MOST_CODES + 2 * STEP + (table.rows if table.layout == NUMBERS else 0)
     panel = max(table.panels["cells_with_bundles"].max(), longest)
     return Bench(
-        tile_rows=np.zeros(2 * (histograms.TILE + histograms.AHEAD), np.int32),
+        tile_rows=np.zeros(histograms.TILE + histograms.AHEAD, np.int32),
         tile_cells=aligned(2 * histograms.TILE_STRIDE, np.int64),
         tile_words=aligned(8 * histograms.TILE_STRIDE, np.int64),
         small=aligned(2 * int(panel), np.int64),
