@@ -117,7 +117,8 @@ class _Estimator(BaseEstimator):
         is_plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and len(X)
         if is_plain and reset and X.shape[1]:
             self.n_features_in_ = X.shape[1]
-            vars(self).pop("feature_names_in_", None)
+            if hasattr(self, "feature_names_in_"):
+                del self.feature_names_in_
         if is_plain and X.shape[1] and X.shape[1] == self.n_features_in_:
             return X  # the checks below take longer than predicting a row
         if not isinstance(X, pd.DataFrame) and not hasattr(X, "to_pandas"):

@@ -117,11 +117,7 @@ def make_grower(data: TrainingRows, settings: Settings, scoring: Scoring, team: 
         if is_symmetric
         else max(min(slots, _POOL_BYTES // data.crews // slot_bytes), 2)
     )
-    parts = (
-        0
-        if is_sorted or team.size == 1
-        else 2 * max(-(-8 * team.size // table.panel_count), 2 * team.size) + 2
-    )
+    parts = 0 if is_sorted or team.size == 1 else 16 * team.size + 2  # twice the most that a plan aims for
     additions = len(table.entries) / count if table.layout == LISTS else table.view_count
     candidates = (capacity + 8) * table.panel_count
 
