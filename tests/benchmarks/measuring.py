@@ -3,12 +3,15 @@ import time
 import numpy as np
 
 
+LEAST_TURNS = 1
+
+
 def in_turn(contenders, seconds=1.0, most=7):
     """Each function's best time and last result. They take turns until each has had `seconds`."""
     times, results = {name: [] for name in contenders}, {}
-    for _ in range(most):
+    for turn in range(max(most, LEAST_TURNS)):
         for name, function in contenders.items():
-            if sum(times[name]) < seconds:
+            if turn < LEAST_TURNS or sum(times[name]) < seconds:
                 time.sleep(0.02)  # lets the last library's threads stop spinning
                 start = time.perf_counter()
                 results[name] = function()
