@@ -2,7 +2,6 @@ import time
 
 import numpy as np
 
-
 LEAST_TURNS = 1
 
 
