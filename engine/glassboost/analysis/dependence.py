@@ -8,7 +8,7 @@ import pandas as pd
 
 from glassboost.analysis.encoded import Encoded, column_index
 from glassboost.analysis.scale import Scale
-from glassboost.data.schema import Column
+from glassboost.data.column import Column
 from glassboost.errors import DataError, SettingError
 from glassboost.model.model import Model
 from glassboost.model.shap_values import ShapValues

@@ -10,12 +10,13 @@ import pandas as pd
 from glassboost import memory
 from glassboost.analysis import findings
 from glassboost.analysis.relation import strength
+from glassboost.data.column import Column
 from glassboost.data.dataset import SMALLER, Dataset, Roles
 from glassboost.data.finding import Finding
 from glassboost.data.identifiers import ID_REASONS, reason_to_ignore
+from glassboost.data.learning import ID, learn_column
 from glassboost.data.names import label, listed
 from glassboost.data.prepare import ROLES, feature_names, named, resolve
-from glassboost.data.schema import ID, Column, learn_column
 from glassboost.data.target import choose_loss, class_codes, has_classes, positive_index, present_target
 from glassboost.data.values import is_whole, native
 

@@ -12,9 +12,9 @@ import pandas as pd
 from glassboost.analysis.encoded import Encoded, column_index, values_of
 from glassboost.analysis.scale import Scale
 from glassboost.data.arrays import role_array
+from glassboost.data.column import UNSEEN, Column
 from glassboost.data.names import find_columns, label, listed
 from glassboost.data.prepare import named
-from glassboost.data.schema import UNSEEN, Column
 from glassboost.errors import DataError
 from glassboost.model.model import Model
 

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from glassboost import memory
+from glassboost.data.column import Column
 from glassboost.data.dataset import SMALLER
+from glassboost.data.learning import ID, learn_column
 from glassboost.data.names import match
 from glassboost.data.prepare import named
-from glassboost.data.schema import ID, Column, learn_column
 from glassboost.data.values import is_whole
 
 NEARLY_ID = "Nearly every value is different, as in an ID."

@@ -10,9 +10,10 @@ import pandas as pd
 from glassboost import memory
 from glassboost.data.copies import find_copies
 from glassboost.data.dataset import SMALLER, Dataset, Part, Roles
+from glassboost.data.learning import learn_column
 from glassboost.data.names import counted, distinct_names, find_columns, label, listed, match
 from glassboost.data.provenance import source_of, table_hash
-from glassboost.data.schema import Schema, as_table, learn_column
+from glassboost.data.schema import Schema, as_table
 from glassboost.data.splits import Split, hold_out
 from glassboost.data.target import has_classes, present_target
 from glassboost.data.values import category_codes, floats, native, spread

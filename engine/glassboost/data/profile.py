@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from glassboost.data.schema import Column, Schema
+from glassboost.data.column import Column
+from glassboost.data.schema import Schema
 from glassboost.data.values import is_sparse
 
 BINS = 10

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from glassboost.data.column import UNSEEN, Column
 from glassboost.data.names import find_columns, label, listed, match
 from glassboost.data.numbers import missing_numbers
-from glassboost.data.schema import UNSEEN, Column
 from glassboost.errors import DataError
 
 _is_iso = re.compile(

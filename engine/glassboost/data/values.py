@@ -111,6 +111,10 @@ def category_codes(values: pd.Series) -> tuple[np.ndarray, list[str]]:
     return codes, list(merged)
 
 
+def code_counts(codes: np.ndarray, distinct: int) -> np.ndarray:
+    return np.bincount(np.add(codes, 1, dtype=np.intp), minlength=distinct + 1)[1:]
+
+
 def is_plainly_an_id(values: pd.Series) -> bool:
     """Whether a long text column has a different word in every row. It spares making millions of labels."""
     if len(values) < _MANY or not isinstance(values.dtype, pd.StringDtype) or values.hasnans:

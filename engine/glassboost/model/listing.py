@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from glassboost.data.schema import Column
+from glassboost.data.column import Column
 from glassboost.data.views import View
 from glassboost.kernels.records import Stop
 from glassboost.model.forest import Forest

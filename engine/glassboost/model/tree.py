@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from glassboost.data.schema import Column
+from glassboost.data.column import Column
 from glassboost.data.views import CALENDAR, View
 from glassboost.kernels.records import Stop
 

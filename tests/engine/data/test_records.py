@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import glassboost as gb
+from glassboost.data.column import Column
 from glassboost.data.records import RecordEncoder
-from glassboost.data.schema import Column
 
 COLUMNS = [
     Column("x"),

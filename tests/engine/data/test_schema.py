@@ -11,7 +11,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from glassboost import DataError
-from glassboost.data.schema import CONSTANT, EMPTY, ID, Column, Schema
+from glassboost.data.column import Column
+from glassboost.data.learning import CONSTANT, EMPTY, ID
+from glassboost.data.schema import Schema
 
 nan = np.nan
 DAY = 86400.0

@@ -5,7 +5,7 @@ import pandas as pd
 
 from glassboost.analysis.evaluation.curves import equal_bins
 from glassboost.analysis.importance import importances
-from glassboost.data.schema import learn_column
+from glassboost.data.learning import learn_column
 from glassboost.errors import DataError, SettingError
 from glassboost.model.model import Model
 

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from glassboost.data.column import UNSEEN, Column
 from glassboost.data.finding import Finding
 from glassboost.data.names import counted, listed
 from glassboost.data.profile import ColumnProfile
-from glassboost.data.schema import UNSEEN, Column, as_table
+from glassboost.data.schema import as_table
 from glassboost.data.values import category_codes, is_sparse
 from glassboost.errors import DataError
 from glassboost.model.model import Model

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from glassboost.analysis.predicting import answers
 from glassboost.analysis.predicting.drift import Drift, DriftCounter
+from glassboost.data.column import Column
 from glassboost.data.finding import Finding
 from glassboost.data.names import distinct_names, label, listed
 from glassboost.data.prepare import role_values
@@ -20,7 +21,7 @@ from glassboost.data.read_options import ReadOptions
 from glassboost.data.reading.chunks import Chunk, ChunkedFile
 from glassboost.data.reading.grid import Progress
 from glassboost.data.reading.sources import Source
-from glassboost.data.schema import Column, Encoded, Schema
+from glassboost.data.schema import Encoded, Schema
 from glassboost.data.writing import as_text, check_writable, keeps_types, table_writer
 from glassboost.errors import DataError, SettingError
 from glassboost.files import check_output

@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from glassboost.data.column import Column
 from glassboost.data.finding import Finding
 from glassboost.data.names import find_columns, listed
 from glassboost.data.numbers import without_codes
 from glassboost.data.read_options import ReadOptions
 from glassboost.data.reading.columns import Hints, Spelled, Typed, read_column
 from glassboost.data.reading.grid import TEXT, Body, Progress
-from glassboost.data.schema import Column, Schema, remember_spelling
+from glassboost.data.schema import Schema, remember_spelling
 from glassboost.data.values import is_iso_dates, native
 from glassboost.errors import DataError
 

@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import glassboost as gb
+from glassboost.data.column import Column
 from glassboost.data.reading import ReadOptions, delimited, read, witnesses
 from glassboost.data.reading.chunks import ChunkedFile
-from glassboost.data.schema import Column, Schema
+from glassboost.data.schema import Schema
 
 SCHEMA = Schema((Column("n"), Column("day", "date"), Column("kind", "category", ("a", "b"))))
 

@@ -1,0 +1,140 @@
+"""What a model knows about one of the user's columns, and how its values become numbers."""
+
+from dataclasses import dataclass, fields, replace
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any, Literal, get_args
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from glassboost.data.dates import parse_dates
+from glassboost.data.missing import ANYWHERE, means_no_number
+from glassboost.data.names import label, loose, loose_index
+from glassboost.data.numbers import parse_numbers, without_codes
+from glassboost.data.values import (
+    category_codes,
+    code_counts,
+    floats,
+    native,
+    spread,
+)
+from glassboost.errors import DataError
+
+Kind = Literal["number", "category", "date", "unused"]
+UNSEEN = -1
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind = "number"
+    categories: tuple[str, ...] = ()  # most frequent first
+    reason: str = ""  # why the column is unused
+    zone: str | None = None  # dates are wall-clock times in this zone
+    # How the training file wrote the values, so that a file to be scored is read alike.
+    decimal: str | None = None
+    date_order: str | None = None
+    unit: str = ""
+    missing: tuple[str, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {f.name: value for f in fields(self) if (value := getattr(self, f.name)) != f.default}
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> "Column":
+        column = cls(**saved)
+        texts = [
+            column.name,
+            column.reason,
+            column.zone or "",
+            column.unit,
+            *column.categories,
+            *column.missing,
+        ]
+        known = column.decimal in (None, ".", ",") and column.date_order in (None, "day", "month", "year")
+        if column.kind not in get_args(Kind) or not known or not all(isinstance(text, str) for text in texts):
+            raise ValueError(f"{column.name!r} is not a valid column.")
+        return replace(column, categories=tuple(column.categories), missing=tuple(column.missing))
+
+    def format(self, value: float) -> str:
+        """An encoded value in the user's terms."""
+        if value != value:
+            return "missing"
+        if self.kind == "category":
+            return self.categories[int(value)] if 0 <= value < len(self.categories) else "unseen"
+        if self.kind == "date" and -6e10 < value < 2.5e11:  # the years 100 to 9800
+            moment = datetime(1970, 1, 1) + timedelta(seconds=round(value))
+            return moment.isoformat(" ").removesuffix(":00").removesuffix(" 00:00")
+        return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.6g}"
+
+    def encode(self, values: pd.Series) -> np.ndarray:
+        if self.kind == "category":
+            codes, labels = category_codes(values)
+            return spread(self._indices(labels), codes, np.nan, np.float32)
+        values = native(values)
+        if values.dtype.kind == "O":
+            codes, labels = category_codes(values)
+            return spread(self._parse(labels), codes, np.nan)
+        if (values.dtype.kind == "M") != (self.kind == "date") and values.notna().any():
+            raise self._wrong_kind(values.dropna().iloc[0])
+        if self.zone and isinstance(values.dtype, pd.DatetimeTZDtype):
+            values = values.dt.tz_convert(self.zone)
+        return without_codes(floats(values), self.missing)
+
+    def unseen(self, values: pd.Series) -> dict[str, int]:
+        """The categories that training never saw, with their row counts, the commonest first."""
+        codes, labels = category_codes(values)
+        counts = code_counts(codes, len(labels))
+        new = np.flatnonzero((self._indices(labels) == UNSEEN) & (counts > 0))
+        return {labels[code]: int(counts[code]) for code in new[np.argsort(-counts[new], kind="stable")]}
+
+    def _indices(self, labels: list[str]) -> np.ndarray:
+        exact = self.codes
+        return np.array([exact[n] if n in exact else self.code_of(n) for n in labels], np.float32)
+
+    def code_of(self, name: str) -> float:
+        """`name` is a label. Case and spacing are overlooked where only one category then fits."""
+        return self.codes[name] if name in self.codes else self._loose_index.get(loose(name), UNSEEN)
+
+    @cached_property
+    def _loose_index(self) -> dict[str, int]:
+        return loose_index(self.categories)
+
+    @cached_property
+    def is_flag(self) -> bool:
+        return len(self.categories) <= 2 and set(self.categories) <= {"True", "False"}
+
+    @cached_property
+    def codes(self) -> dict[str, float]:
+        """The code of each exact spelling: NaN where it stands for missing."""
+        index = dict.fromkeys([*ANYWHERE, "NA", *map(label, self.missing)], np.nan)  # as a file is read
+        index |= {name: position for position, name in enumerate(self.categories)}
+        if self.is_flag:
+            index |= {"1": index.get("True", UNSEEN), "0": index.get("False", UNSEEN)}
+        return index
+
+    def _parse(self, labels: list[str]) -> np.ndarray:
+        """Numbers or dates that came as text. A date's order is never guessed from the rows to be scored."""
+        text = pa.array(labels, pa.string())
+        if self.kind == "date":
+            dates = parse_dates(text, self.date_order or "day")
+            if dates.by_order and not self.date_order:
+                raise DataError(
+                    f"Write the dates in {self.name!r} with the year first, not as {labels[0]!r}."
+                )
+            parsed = dates.values
+        else:
+            numbers = parse_numbers(text, self.decimal or ".")
+            parsed = pd.Series(
+                numbers.values if numbers.unit in ("", self.unit) else np.full(len(text), np.nan)
+            )
+        parsed = parsed.where(~np.isin(labels, self.missing))
+        for index in np.flatnonzero(parsed.isna()):
+            if labels[index] not in self.missing and not means_no_number(labels[index]):
+                raise self._wrong_kind(labels[index])
+        return self.encode(parsed)
+
+    def _wrong_kind(self, example: Any) -> DataError:
+        return DataError(f"The column {self.name!r} must hold {self.kind}s, but it has {str(example)!r}.")

@@ -1,0 +1,74 @@
+"""What kind of column some values make: a number, a date, a category, or one that is of no use."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from glassboost.data.column import Column, Kind
+from glassboost.data.values import (
+    category_codes,
+    code_counts,
+    floats,
+    is_iso_dates,
+    is_plainly_an_id,
+    native,
+    spread,
+    to_dates,
+)
+
+ID = "Every value is different, as in an ID."
+CONSTANT = "Every row has the same value."
+EMPTY = "Every value is missing."
+
+
+def learn_column(name: str, values: pd.Series) -> tuple[Column, np.ndarray]:
+    """A column's description, and its values as numbers."""
+    values = native(values)
+    if values.dtype.kind in "Ob":
+        column, encoded = _learn_text(name, values)
+    else:
+        zone = getattr(values.dtype, "tz", None)
+        kind: Kind = "date" if values.dtype.kind == "M" else "number"
+        column, encoded = Column(name, kind, zone=zone and pa.lib.tzinfo_to_string(zone)), floats(values)
+    return unless_constant(column, encoded), encoded
+
+
+def _learn_text(name: str, values: pd.Series) -> tuple[Column, np.ndarray]:
+    if is_plainly_an_id(values):
+        return Column(name, "unused", reason=ID), np.arange(len(values), dtype=np.float64)
+    codes, labels = category_codes(values)
+    if not isinstance(values.dtype, pd.CategoricalDtype):  # that dtype is the user's word on the matter
+        typed = to_dates(pd.Series(labels)) if is_iso_dates(labels) else _decimals(labels)
+        if typed is not None:
+            column, by_code = learn_column(name, typed)
+            if column.kind != "unused":
+                return column, spread(by_code, codes, np.nan)
+    counts = code_counts(codes, len(labels))
+    if counts.max(initial=0) == 1 and counts.sum() > max(len(codes) / 2, 1):
+        return Column(name, "unused", reason=ID), spread(np.arange(len(labels)), codes, np.nan)
+    # Ties go by name, so that the order of the rows does not matter.
+    order = sorted(np.flatnonzero(counts).tolist(), key=labels.__getitem__)
+    order.sort(key=counts.tolist().__getitem__, reverse=True)
+    rank = np.zeros(len(labels))
+    rank[order] = np.arange(len(order))
+    column = Column(name, "category", tuple(labels[code] for code in order))
+    return column, spread(rank, codes, np.nan, np.float32)
+
+
+def _decimals(labels: list[str]) -> pd.Series | None:
+    """Text that is all numbers, some with fractions, is a measurement. Whole numbers as text may be codes."""
+    try:
+        numbers = np.array([float(each) for each in labels])
+    except ValueError:
+        return None
+    return pd.Series(numbers) if (numbers != np.floor(numbers))[np.isfinite(numbers)].any() else None
+
+
+def unless_constant(column: Column, values: np.ndarray) -> Column:
+    if column.kind == "unused" or not len(values):
+        return column
+    first = values[0]
+    for rows in (values[:64], values):  # nearly every column shows two values at once
+        if not (np.isnan(rows) if first != first else rows == first).all():
+            return column
+    return Column(column.name, "unused", reason=EMPTY if first != first else CONSTANT)
