@@ -79,6 +79,19 @@ class Place:
     row_is_in_second_table: bool = False  # that of the validation rows
     edits: dict[str, Any] = field(default_factory=dict)
 
+    def fits(self, runs: Sequence[SavedRun]) -> bool:
+        """Whether these runs have what is selected."""
+        if min(self.run or 0, self.round, self.output, self.node or 0, self.row or 0) < 0:
+            return False
+        if self.run is None or self.run >= len(runs):
+            return self.run is None
+        model = runs[self.run].model
+        if self.round > model.rounds or self.output >= model.outputs:
+            return False
+        return self.node is None or (
+            self.round > 0 and self.node < len(model.tree(self.round, self.output).nodes)
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Project:
@@ -91,7 +104,8 @@ class Project:
     place: Place = field(default_factory=Place)
 
     def __post_init__(self) -> None:
-        check_settings(self.settings)
+        if callable(check_settings(self.settings).get("loss")):
+            raise SettingError("A project holds no code, so its settings cannot have a loss function.")
         if sum(run.status == "paused" for run in self.runs) > 1:
             raise SettingError("Only one run can be paused.")
 

@@ -12,17 +12,15 @@ import numpy as np
 
 from glassboost.data.dataset import PARTS
 from glassboost.data.finding import Finding
-from glassboost.data.prepare import ROLES
 from glassboost.data.provenance import source_of
 from glassboost.data.read_options import OPTIONS, Pasted, ReadOptions
 from glassboost.data.reading import Reading
 from glassboost.data.schema import spelling_of
-from glassboost.losses import LOSSES
 from glassboost.model.file import parse_model
 from glassboost.model.model import Model
 from glassboost.project.archive import opened_archive, read_frame, require
 from glassboost.project.contents import Note, Place, Project, SavedRun
-from glassboost.project.plan import ID, IGNORED, TIME_ONLY, Plan
+from glassboost.project.plan import Plan
 from glassboost.project.table import Source, Table
 from glassboost.settings import Settings, check_settings
 from glassboost.training.defaults import changed_settings
@@ -75,19 +73,12 @@ def _options(saved: dict[str, Any]) -> ReadOptions:
 
 def _plan(archive: ZipFile, index: int, saved: dict[str, Any], tables: list[Table]) -> Plan:
     def part(entry: dict[str, Any]) -> float | Table:
-        if "table" in entry:
-            return _one_of(tables, entry["table"])
-        require(0 <= entry["share"] < 1, "a share is out of range")
-        return float(entry["share"])
+        return _one_of(tables, entry["table"]) if "table" in entry else float(_a(int | float, entry["share"]))
 
-    table, roles = _one_of(tables, saved["table"]), _a(dict, saved["roles"])
-    require(roles.keys() <= set(table.columns), "a role is given to a column that is not there")
-    require(set(roles.values()) <= {*ROLES, IGNORED, ID, TIME_ONLY}, "a role is unknown")
-    require(saved["loss"] in (None, *LOSSES), "a loss is unknown")
-    require(0 <= _a(int, saved["seed"]) < 2**63, "a seed is out of range")
+    table = _one_of(tables, saved["table"])
     plan = Plan(
         table,
-        roles,
+        _a(dict, saved["roles"]),
         _a(str | int | float | None, saved["positive_class"]),
         saved["loss"],
         part(saved["validation"]),
@@ -138,10 +129,5 @@ def _place(saved: dict[str, Any], runs: tuple[SavedRun, ...]) -> Place:
     place = Place(**saved)
     for each in fields(place):
         _a(dict if each.name == "edits" else each.type, getattr(place, each.name))
-    require(min(place.round, place.output, place.node or 0, place.row or 0) >= 0, "the selection is negative")
-    if place.run is not None:
-        model = _one_of(runs, place.run).model
-        require(place.round <= model.rounds and place.output < model.outputs, "the selected tree is missing")
-        if place.node is not None:
-            _one_of(model.tree(place.round, place.output).nodes, place.node)
+    require(place.fits(runs), "what is selected is not there")
     return place

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from glassboost.errors import DataError
+from glassboost.errors import DataError, SettingError
 from glassboost.project.table import Progress, Source, Table
 
 if TYPE_CHECKING:  # a window holds plans before it has imported pandas
@@ -16,12 +16,29 @@ if TYPE_CHECKING:  # a window holds plans before it has imported pandas
 FEATURE, IGNORED, ID = "feature", "ignored", "ID"
 TIME_ONLY = "time only"  # it orders the split, and no tree learns from it
 LEARNED = (FEATURE, "time")
+_SHARED = (FEATURE, IGNORED, ID)  # any number of columns may have these
 # The role that comes with a task's losses, and whether they can do without it.
 TASK_ROLES = {"count": ("exposure", True), "ranking": ("group", False), "survival": ("event", False)}
 
 
 def _job(role: str) -> str:
     return "time" if role == TIME_ONLY else role
+
+
+def _checked_roles(roles: Mapping[str, str], columns: list[str]) -> dict[str, str]:
+    """By each column's name as the table spells it."""
+    from glassboost.data.names import find_columns, listed
+    from glassboost.data.prepare import ROLES
+
+    known = (*ROLES, *_SHARED, TIME_ONLY)
+    if unknown := [role for role in roles.values() if role not in known]:
+        raise SettingError(f"There is no role named {listed(unknown[:1])}. Choose from: {', '.join(known)}.")
+    names = [columns[index] for index in find_columns([*map(str, roles)], columns)]
+    spelled = {name: role for name, role in zip(names, roles.values(), strict=True) if role != FEATURE}
+    for job in ROLES:
+        if len(rivals := [name for name, role in spelled.items() if _job(role) == job]) > 1:
+            raise SettingError(f"Only one column can be the {job}, not {listed(rivals)}.")
+    return spelled
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +56,22 @@ class Plan:
     _made: list["Dataset"] = field(default_factory=list, init=False)
     _kept_sides: list["np.ndarray"] = field(default_factory=list, init=False)
     _making: threading.Lock = field(default_factory=threading.Lock, init=False)
+
+    def __post_init__(self) -> None:
+        """A plan may be unfinished, but must hold nothing that a project file cannot."""
+        from glassboost.data.splits import Split
+        from glassboost.losses import LOSSES
+
+        if not isinstance(self.table, Table):
+            raise DataError(f"A plan needs a Table, as from Table.read, not {type(self.table).__name__}.")
+        if self.loss not in (None, *LOSSES):
+            raise SettingError(f"A plan's loss must be one of {', '.join(LOSSES)}, not {self.loss!r:.40}.")
+        # Each share by itself: while the user changes them, the two may leave no rows.
+        Split(self.shares["validation"], 0.0, self.seed)
+        Split(0.0, self.shares["test"])
+        if self.seed >= 2**63:
+            raise SettingError("The split's seed must be below 2⁶³.")
+        object.__setattr__(self, "roles", _checked_roles(self.roles, self.table.columns))
 
     @property
     def target(self) -> str | None:
@@ -62,10 +95,8 @@ class Plan:
 
     def with_role(self, role: str, *columns: str) -> "Plan":
         """Only one column can be the target, the weight and so on: the one before becomes a feature."""
-        shared = role in (FEATURE, IGNORED, ID)
-        roles = {name: its for name, its in self.roles.items() if shared or _job(its) != _job(role)}
-        roles |= dict.fromkeys(columns, role)
-        plan = replace(self, roles={name: its for name, its in roles.items() if its != FEATURE})
+        roles = {name: its for name, its in self.roles.items() if role in _SHARED or _job(its) != _job(role)}
+        plan = replace(self, roles=roles | dict.fromkeys(columns, role))
         return plan if plan.target == self.target else replace(plan, positive_class=None, loss=None)
 
     def without(self, *columns: str) -> "Plan":

@@ -1,7 +1,7 @@
 """A Python script that trains a run again. Whatever came from the user goes into it through `repr`."""
 
 import os
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -81,11 +81,7 @@ def _preparing(plan: Plan) -> list[str]:
 def _reading(variable: str, table: Table, *more: str) -> str:
     origin, options, usual = table.source.origin, vars(table.source.options), vars(ReadOptions())
     source = repr(str(origin.absolute())) if isinstance(origin, Path) else f"Pasted({origin.text!r})"
-    given = {
-        each.name: options[each.name]
-        for each in fields(ReadOptions)
-        if options[each.name] != usual[each.name]
-    }
+    given = {name: value for name, value in options.items() if value != usual[name]}
     return _call(f"{variable} = gb.read_table", source, *more, **given)
 
 

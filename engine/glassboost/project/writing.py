@@ -17,12 +17,14 @@ from glassboost.data.names import label
 from glassboost.errors import DataError, GlassboostError
 from glassboost.model.file import model_bytes
 from glassboost.project.archive import new_archive, write_frame
-from glassboost.project.contents import Note, Project, SavedRun
+from glassboost.project.contents import Note, Place, Project, SavedRun
 from glassboost.project.plan import Plan
 from glassboost.project.table import Table
 
 
 def write_project(project: Project, path: str | os.PathLike[str]) -> None:
+    # A script may have taken away the run that the window had selected.
+    place = project.place if project.place.fits(project.runs) else Place(project.place.page)
     with new_archive(path) as archive:
         writer = _Writer(archive)
         contents = {
@@ -30,7 +32,7 @@ def write_project(project: Project, path: str | os.PathLike[str]) -> None:
             "settings": dict(project.settings),
             "runs": [writer.run(run, index) for index, run in enumerate(project.runs)],
             "notes": writer.notes(project.notes),
-            "place": asdict(project.place),
+            "place": asdict(place),
             "plans": list(writer.plans.values()),
             "tables": list(writer.tables.values()),
         }

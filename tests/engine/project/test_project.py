@@ -181,6 +181,42 @@ def test_a_run_that_could_not_be_reopened_is_refused_at_once(plan, project):
         gb.SavedRun.of(gb.Run(plan.dataset()), project.plan, "run")
 
 
+def test_names_typed_loosely_are_saved_as_the_table_spells_them(plan, tmp_path):
+    plan = gb.Plan(plan.table, {"LEFT": "target", "Code": "ID", "spend": "feature"})
+    saved = gb.SavedRun.of(finish(gb.Run(plan.dataset(), n_estimators=2)), plan, "run")
+    back = through_a_file(gb.Project(plan, [saved]), tmp_path)
+    assert back.plan.roles == {"left": "target", "code": "ID"}
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"roles": {"lef": "target"}}, "Did you mean 'left'"),
+        ({"roles": {"code": "ignore"}}, "no role named 'ignore'"),
+        ({"roles": {"left": "target", "member": "target"}}, "Only one column can be the target"),
+        ({"roles": {"joined": "time", "spend": "time only"}}, "Only one column can be the time"),
+        ({"loss": "logloss"}, "loss must be one of"),
+        ({"test": 10}, "test share"),
+        ({"seed": -1}, "seed"),
+        ({"table": pd.DataFrame()}, "Table.read"),
+    ],
+)
+def test_a_plan_that_could_not_be_opened_again_is_refused_at_once(plan, change, message):
+    with pytest.raises(gb.GlassboostError, match=message):
+        replace(plan, **change)
+
+
+def test_a_loss_function_is_no_setting_of_a_project(plan):
+    with pytest.raises(gb.SettingError, match="no code"):
+        gb.Project(plan, settings={"loss": lambda y, raw: (raw - y, 1.0)})
+
+
+@pytest.mark.parametrize("kept", [[0], [0, 2]], ids=["the run", "the round"])
+def test_a_project_opens_after_a_script_took_away_what_was_selected(project, tmp_path, kept):
+    back = through_a_file(replace(project, runs=[project.runs[index] for index in kept]), tmp_path)
+    assert len(back.runs) == len(kept) and (back.place.page, back.place.run) == ("Trees", None)
+
+
 def test_the_guide_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     guide = (Path(__file__).parents[3] / "docs" / "projects.md").read_text("utf-8")
