@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glassboost.analysis.encoded import Encoded, column_index
+from glassboost.analysis.encoded import Encoded, column_index, weights_of
 from glassboost.analysis.scale import Scale
 from glassboost.data.column import Column
 from glassboost.errors import DataError, SettingError
@@ -65,7 +65,7 @@ def partial_dependence(
         scores = copies.with_column(index, np.repeat(some, rows.rows)).raw(model, rounds)
         lines.append((scores[output] if raw else scale.respond(scores)).reshape(len(some), -1))
     individual = np.concatenate(lines).T
-    average = np.average(individual, axis=0, weights=getattr(X, "weight", None))
+    average = np.average(individual, axis=0, weights=weights_of(model, X))
     return PartialDependence(described, grid, individual, average, scale.raw_unit if raw else scale.unit)
 
 

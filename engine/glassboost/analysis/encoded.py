@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from glassboost.data.arrays import role_array
 from glassboost.data.dataset import Part
 from glassboost.data.names import distinct_names, find_columns, match
 from glassboost.data.prepare import as_part, named
@@ -97,6 +98,16 @@ def column_index(model: Model, name: str) -> int:
 
 def values_of(frame: pd.DataFrame, name: str) -> pd.Series:
     return frame.iloc[:, find_columns([name], distinct_names(frame.columns))[0]]
+
+
+def weights_of(model: Model, X: Any) -> np.ndarray | None:
+    """A part's row weights, or those of a table that has the model's weight column."""
+    if isinstance(X, Part):
+        return X.weight
+    name = model.task.roles.weight
+    if name and isinstance(X, pd.DataFrame) and match([name], distinct_names(X.columns))[0] >= 0:
+        return role_array("weight", values_of(X, name), len(X))
+    return None
 
 
 def labelled(model: Model, X: Any) -> Part:

@@ -148,6 +148,21 @@ def test_each_line_is_the_prediction_with_that_value_put_in(table, column):
         )
 
 
+def test_partial_dependence_is_averaged_by_the_weight_role_and_by_no_other_column(table):
+    frame = table.rename(columns={"tenure": "weight"}).assign(share=np.arange(len(table)) % 7 + 1)
+    plain = gb.partial_dependence(gb.train(frame, "y", **FIXED), frame, "fee")
+    assert_allclose(plain.average, plain.individual.mean(axis=0))
+    data = gb.prepare(frame, gb.Roles("y", weight="share"))
+    model = gb.train(data, **FIXED)
+    for rows, weights in (
+        (data.train, frame.share),
+        (frame, frame.share),
+        (frame.drop(columns="share"), None),
+    ):
+        curves = gb.partial_dependence(model, rows, "fee")
+        assert_allclose(curves.average, np.average(curves.individual, axis=0, weights=weights))
+
+
 def test_the_strongest_interaction_is_the_planted_one(model, table):
     shap = model.shap(table)
     assert gb.strongest_interaction(model, shap, "tenure") == "plan"
