@@ -90,13 +90,13 @@ def describe(
         summary, bars = _summarise(column, series, values, sample, role, reason)
         if target and role != "target" and column.kind != "unused":
             summary = target.related(summary, values[sample], bars)
+        if column.kind == "number" and role in ("feature", "time", "target"):
+            codes[name] = findings.missing_code(values[sample])
         if role in ("feature", "time"):
-            if column.kind == "number":
-                found += findings.about_counter(name, values)
-                codes[name] = findings.missing_code(values[sample])
+            found += findings.about_counter(name, values) if column.kind == "number" else ()
             found += findings.about_leak(name, summary.strength, bool(target and target.summary.classes))
         summaries.append(summary)
-    found += [*findings.about_missing_codes(codes), *_set_aside(summaries)]
+    found += [*findings.about_missing_codes(codes, roles.target if roles else None), *_set_aside(summaries)]
     if roles and target:
         features = frame[feature_names(list(frame.columns), roles)]
         found += findings.about_copies(

@@ -27,14 +27,15 @@ def about_counter(name: str, values: np.ndarray) -> Iterator[Finding]:
         )
 
 
-def about_missing_codes(codes: dict[str, str | None]) -> Iterator[Finding]:
-    """A code that many columns share is one finding, about the whole table."""
+def about_missing_codes(codes: dict[str, str | None], target: str | None) -> Iterator[Finding]:
+    """A code that many columns share is one finding, about the whole table. In the target it is a warning."""
     for code in dict.fromkeys(filter(None, codes.values())):
-        names = [name for name in codes if codes[name] == code]
+        names = sorted((name for name in codes if codes[name] == code), key=lambda name: name != target)
         for some in [names] if len(names) > 3 else [[name] for name in names]:
             text = f"In {listed(some, 3)}, {code} is common and far from the other values."
             column = some[0] if len(some) == 1 else None
-            yield Finding(f"{text} If it means missing, mark it so.", column, missing_code=code)
+            advice = "If it means missing, mark it so."
+            yield Finding(f"{text} {advice}", column, "warning" if target in some else "note", code)
 
 
 def about_leak(name: str, strength: float | None, has_classes: bool) -> Iterator[Finding]:

@@ -85,6 +85,8 @@ def test_codes_for_missing_are_spotted(frame, rng):
     frame.loc[:99, "x"] = -200
     frame["change"] = rng.integers(-1, 20, ROWS)
     assert [(each.column, each.missing_code) for each in gb.describe(frame).findings] == [("x", "-200")]
+    (first, *_) = gb.describe(frame, gb.Roles("x")).findings
+    assert (first.column, first.missing_code, first.level) == ("x", "-200", "warning")
 
 
 def test_the_split_is_described_and_checked(frame):
