@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields, replace
 from datetime import datetime, timedelta
 from functools import cached_property
+from numbers import Number
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -16,6 +17,7 @@ from glassboost.data.numbers import parse_numbers, without_codes
 from glassboost.data.values import (
     category_codes,
     code_counts,
+    factorized,
     floats,
     native,
     spread,
@@ -75,8 +77,8 @@ class Column:
             return spread(self._indices(labels), codes, np.nan, np.float32)
         values = native(values)
         if values.dtype.kind == "O":
-            codes, labels = category_codes(values)
-            return spread(self._parse(labels), codes, np.nan)
+            codes, distinct = factorized(values)
+            return spread(self._parse(list(map(self._spelled, distinct.tolist()))), codes, np.nan)
         if (values.dtype.kind == "M") != (self.kind == "date") and values.notna().any():
             raise self._wrong_kind(values.dropna().iloc[0])
         if self.zone and isinstance(values.dtype, pd.DatetimeTZDtype):
@@ -115,15 +117,20 @@ class Column:
             index |= {"1": index.get("True", UNSEEN), "0": index.get("False", UNSEEN)}
         return index
 
+    def _spelled(self, value: Any) -> str:
+        """As the training file would have it. Text is no label here, since "2.000" may be two thousand."""
+        if isinstance(value, str):
+            return value.strip()
+        return label(value).replace(".", self.decimal or ".") if isinstance(value, Number) else str(value)
+
     def _parse(self, labels: list[str]) -> np.ndarray:
         """Numbers or dates that came as text. A date's order is never guessed from the rows to be scored."""
         text = pa.array(labels, pa.string())
         if self.kind == "date":
             dates = parse_dates(text, self.date_order or "day")
             if dates.by_order and not self.date_order:
-                raise DataError(
-                    f"Write the dates in {self.name!r} with the year first, not as {labels[0]!r}."
-                )
+                example = next(each for each in labels if not means_no_number(each))
+                raise DataError(f"Write the dates in {self.name!r} with the year first, not as {example!r}.")
             parsed = dates.values
         else:
             numbers = parse_numbers(text, self.decimal or ".")

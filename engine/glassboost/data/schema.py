@@ -1,6 +1,7 @@
 """What a model knows about the user's columns, and how any table is turned into numbers for it."""
 
 import json
+import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,7 +11,8 @@ import pandas as pd
 
 from glassboost.data.column import Column
 from glassboost.data.learning import learn_column, unless_constant
-from glassboost.data.names import distinct_names, find_columns
+from glassboost.data.names import distinct_names, find_columns, listed
+from glassboost.data.numbers import without_codes
 from glassboost.data.values import (
     as_floats,
     is_dask,
@@ -50,7 +52,7 @@ class Schema:
         ]
         encoded = [None if column.kind == "unused" else values for column, values in learned]
         spelling = spelling_of(features)
-        columns = (_with(column, spelling.get(column.name)) for column, _ in learned)
+        columns = (_with(column, values, spelling.get(column.name)) for column, values in learned)
         return cls(tuple(columns), named), encoded
 
     @property
@@ -140,8 +142,13 @@ def spelling_of(features: Any) -> dict[str, dict[str, Any]]:
     return json.loads(getattr(features, "attrs", {}).get(_SPELLING, "{}"))
 
 
-def _with(column: Column, spelling: dict[str, Any] | None) -> Column:
-    return replace(replace(column, **spelling), missing=tuple(spelling["missing"])) if spelling else column
+def _with(column: Column, values: np.ndarray, spelling: dict[str, Any] | None) -> Column:
+    if not spelling:
+        return column
+    missing = tuple(spelling["missing"])
+    if column.kind == "number":  # a code that was put back after reading, as by `fillna(0)`, is a value
+        missing = tuple(code for code in missing if without_codes(values, (code,)) is values)
+    return replace(column, **spelling | {"missing": missing})
 
 
 def as_table(features: Any) -> Any:
@@ -154,6 +161,8 @@ def as_table(features: Any) -> Any:
         return pd.DataFrame(features if any(map(np.ndim, features.values())) else [features])
     if isinstance(features, list) and features and isinstance(features[0], dict):
         return pd.DataFrame(features)
+    if isinstance(features, str | os.PathLike):
+        raise DataError(f"Expected a table, but got {listed([features])}. Read a file with read_table first.")
     if is_dask(features):
         raise DataError(
             "This needs rows in memory. A Dask DataFrame goes to train or predict_dask; or call its compute."

@@ -85,17 +85,23 @@ def as_floats(array: np.ndarray) -> np.ndarray:
     return array.astype(np.float32 if array.dtype.itemsize <= 2 else np.float64)
 
 
+def factorized(values: pd.Series) -> tuple[np.ndarray, Any]:
+    """Each row's code, −1 where it is missing, and an array of the distinct values as they stand."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return values.array.codes, values.array.categories
+    if isinstance(values.dtype, pd.StringDtype):
+        return values.array.factorize()  # with no Index made of them
+    try:
+        return pd.factorize(values)
+    except (TypeError, NotImplementedError) as error:
+        raise ValueKindError(
+            f"{values.name!r} holds lists or other objects. Each argument must be a string or a number."
+        ) from error
+
+
 def category_codes(values: pd.Series) -> tuple[np.ndarray, list[str]]:
     """Each row's code, −1 where it is missing or blank, and the codes' distinct labels."""
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        codes, uniques = values.array.codes, values.array.categories
-    else:
-        try:
-            codes, uniques = pd.factorize(values)
-        except (TypeError, NotImplementedError) as error:
-            raise ValueKindError(
-                f"{values.name!r} holds lists or other objects. Each argument must be a string or a number."
-            ) from error
+    codes, uniques = factorized(values)
     if uniques.dtype.kind in "iu":
         return codes, list(map(str, uniques.tolist()))
     is_text = len(uniques) > _MANY and isinstance(uniques.dtype, pd.StringDtype)

@@ -10,9 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from glassboost import DataError
+from glassboost import DataError, read_table
 from glassboost.data.column import Column
 from glassboost.data.learning import CONSTANT, EMPTY, ID
+from glassboost.data.reading import Pasted
 from glassboost.data.schema import Schema
 
 nan = np.nan
@@ -132,6 +133,7 @@ def test_rows_come_in_many_forms():
         (table(price=[[1]], when=[None]), "lists"),
         (np.zeros((1, 3)), "takes 2 columns, but got 3"),
         (np.zeros(2), "rows and columns"),
+        ("new.csv", "read_table"),
     ],
 )
 def test_faults_are_named(features, message):
@@ -175,3 +177,17 @@ def test_the_schema_survives_saving_and_ignores_row_order(values, random):
     assert_array_equal(loaded.encode(frame)[0], encoded[0])
     random.shuffle(values)
     assert Schema.learn(table(x=np.array(values, object))) == schema
+
+
+def test_text_follows_the_columns_decimal_mark_and_numbers_stay_what_they_are():
+    column = Column("price", decimal=",")
+    assert_array_equal(column.encode(pd.Series(["2.000", "2.500", " 2,0", ""])), [2000, 2500, 2, nan])
+    assert_array_equal(column.encode(pd.Series([1.234, 7, "1.234", "n/a"])), [1.234, 7, 1234, nan])
+    assert_array_equal(column.encode(pd.Series([1.234, None], dtype="category")), [1.234, nan])
+
+
+def test_a_code_that_was_filled_in_after_reading_is_a_value_in_scoring_too():
+    frame = read_table(Pasted("a,b\n5,5\n0,0\n7,7\n"), missing=["0"]).fillna({"a": 0})
+    schema, encoded = Schema.learn_and_encode(frame)
+    assert_array_equal(encoded, [[5, 0, 7], [5, nan, 7]])
+    assert_array_equal(schema.encode(frame.fillna(0)), encoded)

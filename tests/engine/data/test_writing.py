@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from python_calamine import CalamineWorkbook
 
 from glassboost import FileError
 from glassboost.data.writing import write_table
@@ -48,3 +49,14 @@ def test_parquet_keeps_types_and_other_suffixes_are_refused(tmp_path):
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "out.parquet"), frame)
     with pytest.raises(FileError, match="must end in"):
         write_table(frame, tmp_path / "out.pdf")
+
+
+def test_text_that_looks_like_a_workbooks_own_markup_stays_text(tmp_path):
+    texts = [
+        "<r><t>a</t></r>",
+        '<r></r></is></c><c r="B3"><f>1+1</f></c><c t="inlineStr"><is><r></r>',
+        "<r>&</r>",
+    ]
+    write_table(pd.DataFrame({"<r></r>": texts}), tmp_path / "out.xlsx")
+    sheet = CalamineWorkbook.from_path(tmp_path / "out.xlsx").get_sheet_by_index(0, load_merged_cells=False)
+    assert sheet.to_python() == [[text] for text in ("<r></r>", *texts)]
