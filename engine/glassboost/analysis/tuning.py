@@ -5,6 +5,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral, Real
@@ -18,10 +19,10 @@ from glassboost.analysis.trials import STATES, Trial, run_trial
 from glassboost.analysis.workers import wait, worker_count, working
 from glassboost.data.dataset import Dataset
 from glassboost.data.splits import Split
-from glassboost.errors import FileError, SettingError
+from glassboost.errors import FileError, OutOfMemoryError, SettingError
 from glassboost.kernels.team import thread_count
 from glassboost.settings import SETTINGS, Settings, check_settings
-from glassboost.training.defaults import PATIENCE, choose_settings
+from glassboost.training.defaults import PATIENCE, changed_settings, choose_settings
 from glassboost.training.rounds import STEP_SECONDS
 
 USUAL_SECONDS = 60
@@ -135,7 +136,7 @@ def tune(
     `search` names others, as a list or as a dict of spans. It ends after `seconds` or `trials`, whichever is
     first, or once `stop` is set. The first trial has the settings as they stand, and always gets its time.
     """
-    began, (seconds, most) = time.perf_counter(), _budget(seconds, trials)
+    seconds, most = _budget(seconds, trials)
     split = Split() if folds is None else None
     dataset, given = dataset_and_settings(
         data, given | {"target": target}, split=split, validation=validation
@@ -160,6 +161,9 @@ def tune(
     rows, sign = splits.binned(0)[1], sign_of(settings)
     result = Tuning(dataset, folds, given, settings, search_space(asked, settings, rows))
     deepest = math.inf if asked.get("max_depth") or "max_depth" not in asked else deepest_symmetric(rows)
+    if seconds < math.inf and not client:
+        _compile(splits, result)
+    began = time.perf_counter()
 
     def is_over() -> bool:
         return bool(stop and stop.is_set()) or bool(result.trials and time.perf_counter() - began >= seconds)
@@ -199,6 +203,14 @@ def _budget(seconds: Any, trials: Any) -> tuple[float, float]:
     return float(seconds or (math.inf if trials else USUAL_SECONDS)), float(trials or math.inf)
 
 
+def _compile(splits: Splits, tuning: Tuning) -> None:
+    """A round at the start and at each end of the space: a machine's first use would spend the budget so."""
+    ends = [{name: span[end] for name, span in tuning.space.items()} for end in (0, -1)]
+    for values in ({}, *ends):
+        with suppress(SettingError, OutOfMemoryError):  # a trial will report it
+            splits.start(0, changed_settings(tuning.settings, _tidied(values, tuning, 2))).advance(0)
+
+
 def _tidied(values: dict[str, Any], tuning: Tuning, deepest: float) -> dict[str, Any]:
     """Three digits, as a person would type them, and no symmetric tree too deep for the table."""
     for name, value in values.items():
@@ -212,7 +224,7 @@ def _tidied(values: dict[str, Any], tuning: Tuning, deepest: float) -> dict[str,
 def _outcome(number: int, values: dict[str, Any], future: Any) -> Trial | None:
     try:
         return future.result()
-    except SettingError:  # it diverged, or would not fit in memory
+    except (SettingError, OutOfMemoryError):  # it diverged, or would not fit in memory
         if number == 1:
             raise
         return Trial(number, values, "failed", math.nan, 0, 0, 0.0)

@@ -10,7 +10,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import glassboost as gb
-from glassboost.analysis.trials import is_hopeless
+from glassboost.analysis.trials import is_hopeless, run_trial
 from glassboost.analysis.tuning import Tuning
 from glassboost.data.binning import BinnedRows
 from glassboost.settings import SETTINGS
@@ -173,3 +173,14 @@ def test_the_guide_runs_and_gives_the_declared_spans():
     for name, setting in SETTINGS.items():
         if setting.search and not setting.choices:
             assert "| `{}` | {} to {}".format(name, *setting.search) in guide
+
+
+def test_a_trial_that_runs_out_of_memory_fails_alone(mixed_table, monkeypatch):
+    def run(splits, number, *arguments):
+        if number == 2:
+            raise gb.OutOfMemoryError("Training needs more memory than is free.")
+        return run_trial(splits, number, *arguments)
+
+    monkeypatch.setattr("glassboost.analysis.tuning.run_trial", run)
+    tuning = gb.tune(mixed_table(200), "y", trials=3, prune=False)
+    assert [trial.state for trial in tuning.trials] == ["complete", "failed", "complete"]
