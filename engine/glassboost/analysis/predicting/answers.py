@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from glassboost.data.names import distinct_names, label, listed, match
-from glassboost.data.schema import Encoded
 from glassboost.data.writing import as_text
 from glassboost.errors import SettingError
 from glassboost.model.model import Model
+from glassboost.model.shap_values import ShapValues
 
 
 def predictions(model: Model, rows: Any, *, exposure: Any = None) -> dict[str, np.ndarray]:
@@ -29,13 +29,12 @@ def probability_names(model: Model) -> list[str]:
 
 
 def top_reasons(
-    model: Model, rows: Encoded, count: int, cells: Callable[[str], pa.ChunkedArray]
+    model: Model, shap: ShapValues, predicted: np.ndarray, count: int, cells: Callable[[str], pa.ChunkedArray]
 ) -> dict[str, Any]:
-    """Each row's largest SHAP values, named with its own `cells`. Of many classes, the predicted one's."""
-    read = _read(model)
-    effects = model.shap(rows).values
+    """Each row's largest SHAP values, named with its own `cells`. Of many classes, the `predicted` one's."""
+    read, effects, rows = _read(model), shap.values, np.arange(len(predicted))
     if model.outputs > 1:
-        effects = effects[np.arange(rows.rows), :, model.predict_raw(rows).argmax(axis=1)]
+        effects = effects[rows, :, model.task.class_numbers(predicted)]
     effects = effects[:, read]
     order = np.argsort(-np.abs(effects), axis=1, kind="stable")[:, :count]
     names = [model.schema.columns[index].name for index in read]
@@ -45,8 +44,8 @@ def top_reasons(
     ).combine_chunks()
     found: dict[str, Any] = {}
     for rank, (columns, place) in enumerate(zip(order.T, places.reshape(order.shape).T, strict=True), 1):
-        effect = effects[np.arange(rows.rows), columns]
-        value = pc.utf8_trim_whitespace(values.take(place * rows.rows + np.arange(rows.rows))).fill_null("")
+        effect = effects[rows, columns]
+        value = pc.utf8_trim_whitespace(values.take(place * len(rows) + rows)).fill_null("")
         name = pa.array(names, value.type).take(pa.array(columns, mask=effect == 0))
         value = pc.if_else(pc.equal(value, ""), "missing", value)
         found[f"reason_{rank}"] = pc.binary_join_element_wise(name, value, pa.scalar(" = ", value.type))
@@ -66,9 +65,9 @@ def explained_outputs(model: Model, only_class: Any = None) -> dict[int, str]:
     return {output: ""}
 
 
-def shap_columns(model: Model, rows: Any, outputs: dict[int, str], *, exposure: Any = None) -> dict[str, Any]:
+def shap_columns(model: Model, shap: ShapValues, outputs: dict[int, str]) -> dict[str, Any]:
     """For each of the outputs, `base_value` and a SHAP value for each column that the model reads."""
-    shap, read = model.shap(rows, exposure=exposure), _read(model)
+    read = _read(model)
     bases, values = np.atleast_2d(shap.base_values.T), np.atleast_3d(shap.values).T
     stems = ["base_value", *(f"shap_{model.schema.columns[index].name}" for index in read)]
     headings = distinct_names(stem + ending for ending in outputs.values() for stem in stems)

@@ -133,23 +133,25 @@ class _Scorer:
         wanted, self.rows = FIRST_ROWS - self.rows, self.rows + len(frame)
         if not is_saved and wanted <= 0:
             return None
-        if model.classes is not None and model.classes.dtype == object:  # of any mix of types
-            found["prediction"] = pa.array(found["prediction"].astype(str), pa.large_string())
         count = len(frame) if is_saved else min(wanted, len(frame))
-        rows, exposure = rows[np.arange(count)], exposure if exposure is None else exposure[:count]
+        predicted = found["prediction"][:count]
+        if predicted.dtype == object:  # of any mix of types
+            found["prediction"] = pa.array(predicted.astype(str), pa.large_string())
+        if self._reasons or self._outputs:
+            shap = model.shap(rows[np.arange(count)], exposure=None if exposure is None else exposure[:count])
         if self._reasons:
-            found |= answers.top_reasons(model, rows, self._reasons, lambda name: chunk.cells[name][:count])
+            found |= answers.top_reasons(
+                model, shap, predicted, self._reasons, lambda name: chunk.cells[name][:count]
+            )
         if self._outputs:
-            found |= answers.shap_columns(model, rows, self._outputs, exposure=exposure)
+            found |= answers.shap_columns(model, shap, self._outputs)
         own = chunk.shown.column_names
         self._usual, self._added = list(found), distinct_names([*dict.fromkeys(own), *found])[-len(found) :]
         table = pa.table(
             [each[:count] for each in (*chunk.shown.columns, *found.values())], own + self._added
         )
-        if wanted > 0:
-            self._first.append(
-                table.take(np.arange(min(wanted, count)))
-            )  # a slice would keep the chunk alive
+        if wanted > 0:  # a slice would keep the chunk alive
+            self._first.append(table.take(np.arange(min(wanted, count))))
         return table
 
     def _sum_up(self, found: dict[str, np.ndarray]) -> None:
