@@ -14,7 +14,7 @@ from glassboost import memory
 from glassboost.analysis.encoded import values_of
 from glassboost.analysis.evaluation import classes, quantities, ranking, survival
 from glassboost.analysis.evaluation.draws import Draws, interval
-from glassboost.analysis.evaluation.origin import NOUNS, Rows, is_test_part, known_as, split_rows, whole
+from glassboost.analysis.evaluation.origin import NOUNS, Rows, drawn_as, known_as, split_rows, whole
 from glassboost.analysis.evaluation.scored import Scored
 from glassboost.analysis.evaluation.scores import SCORES, Scoring, scorings
 from glassboost.analysis.evaluation.segments import segment
@@ -69,7 +69,7 @@ def choose_cutoff(model: Model, rows: Any, costs: tuple[float, float] = EVEN_COS
     if not isinstance(rows, Rows | Part):
         found = split_rows(model, rows)
         rows = found.get("validation") or next(iter(found.values()))
-    name = rows.name if isinstance(rows, Rows) else "test" if is_test_part(model, rows) else ""
+    name = rows.name if isinstance(rows, Rows) else drawn_as(model, rows)
     if name in ("test", "train"):
         raise DataError(f"Choose the cut-off on validation rows, not on the {NOUNS[name]}s.")
     return model.with_cutoff(evaluate(model, rows).cheapest_cutoff(costs), costs)

@@ -123,16 +123,20 @@ def known_as(model: Model, table: pd.DataFrame) -> list[str]:
     return [name for name, record in alike.items() if record["sha256"] == digest]
 
 
-def is_test_part(model: Model, part: Part) -> bool:
-    """Of those that the split drew: a second table's positions would prove nothing."""
-    found = records(model)
-    return bool(found) and "test" not in found and part.checksum == model.recipe["parts"].get("test")
+def drawn_as(model: Model, part: Part) -> str | None:
+    """Which part of the model's split this is, if any. A whole table's positions would prove nothing."""
+    drawn = _drawn(model) if records(model) else {}
+    return next((name for name in drawn if len(drawn) > 1 and drawn[name] == part.checksum), None)
+
+
+def _drawn(model: Model) -> dict[str, Any]:
+    """The checksums of the parts that came from the training table."""
+    return {name: checksum for name, checksum in model.recipe["parts"].items() if name not in model.recipe}
 
 
 def _rebuilt(model: Model, table: pd.DataFrame, dataset: Dataset | None) -> dict[str, Part]:
     """The parts that were drawn from the training table, if their checksums prove them to be the same."""
-    recipe, roles = model.recipe, model.task.roles
-    drawn = [name for name in recipe["parts"] if name not in recipe]
+    recipe, roles, drawn = model.recipe, model.task.roles, _drawn(model)
     if dataset is None or dataset.recipe != recipe:
         split = None
         if "split" in recipe:
@@ -141,7 +145,7 @@ def _rebuilt(model: Model, table: pd.DataFrame, dataset: Dataset | None) -> dict
         roles = replace(roles, ignored=tuple(name for name in roles.ignored if name in table.columns))
         loss = "softmax" if recipe.get("stratify") else "squared_error"
         dataset = prepare(table, roles, split, loss=loss, drop_missing_target=True)
-    is_same = all(dataset.recipe["parts"].get(name) == recipe["parts"][name] for name in drawn)
+    is_same = all(dataset.recipe["parts"].get(name) == drawn[name] for name in drawn)
     return {name: dataset.parts[name] for name in drawn} if is_same else {}
 
 

@@ -115,7 +115,7 @@ def test_the_cheapest_cutoff_beats_every_other_and_is_saved(judged, costs, tmp_p
 
 def test_a_cutoff_is_refused_on_the_wrong_rows_or_values(judged):
     frame, data, model, _ = judged("log_loss")
-    for rows in (data.test, *map(gb.split_rows(model, frame).get, ("test", "train"))):
+    for rows in (data.test, data.train, *map(gb.split_rows(model, frame).get, ("test", "train"))):
         with pytest.raises(gb.DataError, match="on validation rows"):
             gb.choose_cutoff(model, rows)
     for wrong in ((1.5,), (np.nan,), ("0.5",), (0.5, (0, 1)), (0.5, (1, np.inf)), (0.5, 3)):
