@@ -78,6 +78,7 @@ class Place:
     row: int | None = None
     row_is_in_second_table: bool = False  # that of the validation rows
     edits: dict[str, Any] = field(default_factory=dict)
+    views: dict[str, str] = field(default_factory=dict)  # by page, the title of its open tab
 
     def fits(self, runs: Sequence[SavedRun]) -> bool:
         """Whether these runs have what is selected."""

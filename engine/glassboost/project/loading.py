@@ -128,6 +128,8 @@ def _notes(saved: dict[str, Any], plans: list[Plan]) -> dict[str, Note]:
 def _place(saved: dict[str, Any], runs: tuple[SavedRun, ...]) -> Place:
     place = Place(**saved)
     for each in fields(place):
-        _a(dict if each.name == "edits" else each.type, getattr(place, each.name))
+        _a(dict if each.name in ("edits", "views") else each.type, getattr(place, each.name))
+    for title in place.views.values():
+        _a(str, title)
     require(place.fits(runs), "what is selected is not there")
     return place

@@ -49,5 +49,5 @@ def project(plan):
         [first, second, gb.SavedRun("old.gbm", first.model.up_to(2))],
         {"max_depth": 3, "monotone_constraints": {"spend": 1}},
         {"cv": Note({"scores": np.array([0.5, np.inf])}, plan)},
-        Place("Trees", 1, 4, 0, 1, 17, False, {"spend": "12"}),
+        Place("Trees", 1, 4, 0, 1, 17, False, {"spend": "12"}, {"Explain": "One row"}),
     )
