@@ -150,6 +150,40 @@ def test_mistakes_get_one_clear_line(train, tmp_path, more, message):
     assert not (tmp_path / "m.gbm").exists()
 
 
+def test_a_model_or_an_export_does_not_take_the_place_of_another_kind_of_file(train, run, tmp_path):
+    train(*QUICK)
+    for name in ("other.CSV", "work.gbp", "old.gbm"):
+        (tmp_path / name).write_text("kept")
+    assert "a table's name" in train("-o", "other.CSV", status=1).err
+    assert "a project's name" in train("-o", "work.gbp", status=1).err
+    assert "a model's name" in run("export", "m.gbm", "--format", "sql", "-o", "old.gbm", status=1).err
+    assert "a table's name" in run("report", "m.gbm", "sales.csv", "-o", "other.CSV", status=1).err
+    assert {(tmp_path / name).read_text() for name in ("other.CSV", "work.gbp", "old.gbm")} == {"kept"}
+    train(*QUICK, "-o", "model.txt")
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"), [("--max_depth", "--max-depth"), ("--num-leaves", "--max-leaves")]
+)
+def test_a_misspelt_option_gets_a_hint(train, capsys, typed, meant):
+    with pytest.raises(SystemExit, match="2"):
+        train(typed, "3")
+    printed = capsys.readouterr().err
+    assert f"Did you mean {meant}?" in printed and len(printed.splitlines()) == 2
+
+
+def test_train_names_a_column_that_does_not_carry_over_to_later_rows(run):
+    random = np.random.default_rng(0)
+    week, price, offer = np.arange(2000) // 50, *random.normal(size=(2, 2000))
+    sales = 1000 * (np.where(week < 28, 2, -2) * offer - price + random.normal(size=2000) / 3)
+    pd.DataFrame({"week": week, "price": price, "on offer": offer, "sales": sales}).to_parquet("shop.parquet")
+    command = ("train", "shop.parquet", "--target", "sales", "--time", "week", "-o", "m.gbm")
+    printed = run(*command)
+    assert "does not carry over" in printed.err and "Try --ignore 'on offer'" in printed.err
+    assert "e+0" not in printed.out
+    assert "carry over" not in run(*command, "--ignore", "on offer").err
+
+
 def test_describe_prints_the_engines_findings(run, frame):
     frame = frame.assign(
         refund=(frame.sold == "no") * frame.price, price=frame.price.where(frame.index > 19, -999)

@@ -69,6 +69,13 @@ def test_a_folder_trains_and_is_scored(run, frame, tmp_path):
     assert not list(tmp_path.glob(".*"))
 
 
+def test_what_is_constant_or_distinct_in_one_file_alone_is_kept(run, frame):
+    sorted_rows = frame.assign(year=np.arange(900) // 600, shop_id=np.arange(900) % 300)
+    dd.from_pandas(sorted_rows, npartitions=3).to_parquet("sales", write_index=False, overwrite=True)
+    run(*TRAIN, "--n-estimators", "1")
+    assert gb.load("m.gbm").schema.names == ["price", "shop", "year", "shop_id"]
+
+
 def test_a_cluster_that_loses_every_worker_leaves_a_model_to_resume(
     run, cluster, frame, monkeypatch, tmp_path
 ):

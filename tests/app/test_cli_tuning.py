@@ -64,7 +64,7 @@ def test_cross_validate_prints_the_librarys_scores(run, customers):
         (["tune", "--search", "gamma=1"], "lowest and its highest"),
         (["tune", "--seconds", "0"], "above 0"),
         (["tune", "--log", "customers.csv"], "also an input"),
-        (["tune", "--log", "a.csv", "-o", "a.csv"], "different files"),
+        (["tune", "--log", "a.csv", "-o", "a.csv"], "a table's name"),
         (["cross-validate", "--folds", "1"], "from 2 to 100"),
         (["cross-validate", "--validation", "customers.csv"], "leave out --validation"),
     ],

@@ -5,9 +5,12 @@ Those modules import the engine's heavy parts inside `run`, so that `--help` and
 
 import argparse
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
+from difflib import get_close_matches
+from typing import Any, NoReturn
 
 from glassboost import GlassboostError
 from glassboost_app.cli import (
@@ -22,7 +25,7 @@ from glassboost_app.cli import (
     train,
     tune,
 )
-from glassboost_app.cli.output import say
+from glassboost_app.cli.output import plain, say
 
 COMMANDS = {
     "describe": describe,
@@ -43,7 +46,7 @@ def build_parser() -> argparse.ArgumentParser:
         prog="glassboost", description="Gradient boosting that you can see through."
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True, parser_class=_Command)
     for name, command in COMMANDS.items():
         text = command.__doc__
         command.add_arguments(commands.add_parser(name, help=text, description=text, allow_abbrev=False))
@@ -73,6 +76,22 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     return 0
+
+
+class _Command(argparse.ArgumentParser):
+    """Its usage runs to thirty lines, so a mistake gets one line and a hint."""
+
+    def parse_known_args(self, *args: Any, **named: Any) -> Any:
+        arguments, unknown = super().parse_known_args(*args, **named)
+        if unknown:
+            typed = unknown[0].partition("=")[0].replace("_", "-")
+            near = get_close_matches(typed, re.findall(r"--[\w-]+", self.format_usage()), n=1)
+            hint = f" Did you mean {near[0]}?" if near and typed.startswith("-") else ""
+            self.error(f"unrecognized arguments: {' '.join(unknown)}.{hint}")
+        return arguments, unknown
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {plain(message)}\n`{self.prog} --help` lists the options.\n")
 
 
 class _Version(argparse.Action):

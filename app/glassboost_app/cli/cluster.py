@@ -1,10 +1,11 @@
-"""`train` and `predict` with --scheduler: a folder of Parquet files that Dask's workers read themselves."""
+"""The commands with --scheduler. `train` and `predict` take Parquet files, which the workers read."""
 
 import argparse
 import shutil
-from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from secrets import token_hex
+from typing import Any
 
 import glassboost as gb
 from glassboost.data.read_options import ReadOptions
@@ -18,8 +19,12 @@ def add_scheduler(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--scheduler", metavar="ADDRESS", help=text)
 
 
-def train(arguments: argparse.Namespace, share: float, fit: Callable[..., "gb.Model"]) -> "gb.Model":
-    """`share` is the default for validation, and `fit` is `gb.train` with the settings."""
+def client_of(arguments: argparse.Namespace) -> AbstractContextManager[Any]:
+    return connect(arguments.scheduler) if arguments.scheduler else nullcontext()
+
+
+def train(arguments: argparse.Namespace, share: float, **options: Any) -> "gb.Model":
+    """`share` is the default for validation, and `options` go to `gb.train`."""
     _refuse_reading(arguments)
     if arguments.test:
         raise gb.SettingError(
@@ -33,19 +38,19 @@ def train(arguments: argparse.Namespace, share: float, fit: Callable[..., "gb.Mo
         from glassboost.interop.cluster.waiting import computed
 
         frame = read_folder(arguments.file)
-        # A worker looks for IDs in the first partition, so that no row comes here.
-        first = frame.partitions[0].to_delayed()[0]
-        roles = computed(client, delayed(tables.roles_of)(arguments, first))
+        # A worker looks for IDs, so that no row comes here. In one day's file alone, a shop would seem one.
+        [first] = frame.partitions[:2].repartition(npartitions=1).to_delayed()
+        roles = computed(client, delayed(tables.roles_of)(arguments, first, is_whole=False))
         asked = {part.strip() for name in arguments.ignore for part in (name, *name.split(","))}
         if ids := [name for name in roles.ignored if name not in asked]:
-            say(f"Left out as IDs or constants: {', '.join(map(repr, ids))}. --keep brings one back.", "note")
+            say(f"Left out as IDs: {', '.join(map(repr, ids))}. --keep brings one back.", "note")
         if isinstance(validation, Path):
             validation = read_folder(validation)
         else:
             validation = gb.Split(validation, 0.0, arguments.split_seed)
         try:
-            options = {"validation": validation, "resume": resume, "drop_missing_target": True}
-            model = fit(frame, client=client, **vars(roles), **options)
+            options |= {"validation": validation, "resume": resume, "drop_missing_target": True}
+            model = gb.train(frame, client=client, **vars(roles), **options)
         except gb.ClusterError as error:
             if error.model is None:
                 raise

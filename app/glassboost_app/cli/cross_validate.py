@@ -1,13 +1,11 @@
 """Score one set of settings on every row in turn."""
 
 import argparse
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import glassboost as gb
-from glassboost.files import check_output
-from glassboost_app.cli import settings, tables, train
+from glassboost_app.cli import cluster, destinations, settings, tables
 from glassboost_app.cli.first_run import help_to_compile
 from glassboost_app.cli.output import plain, progress_bar
 
@@ -29,20 +27,6 @@ def add_shared(parser: argparse.ArgumentParser) -> None:
     tables.add_reading(parser)
 
 
-def client_of(arguments: argparse.Namespace) -> AbstractContextManager[Any]:
-    from glassboost.interop.cluster.connection import connect
-
-    return connect(arguments.scheduler) if arguments.scheduler else nullcontext()
-
-
-def check_table_output(path: Path | None, *inputs: Path) -> None:
-    from glassboost.data.writing import check_writable
-
-    if path:
-        check_output(path, *inputs)
-        check_writable(path)
-
-
 def run(arguments: argparse.Namespace) -> None:
     import pandas as pd
 
@@ -51,9 +35,10 @@ def run(arguments: argparse.Namespace) -> None:
     given = settings.given(arguments)
     if isinstance(arguments.validation, Path):
         raise gb.SettingError("The folds are the validation rows here, so leave out --validation.")
-    check_table_output(arguments.curves, *train.input_files(arguments))
-    with client_of(arguments) as client:
-        dataset = train.read_dataset(arguments, given, 0.0, is_scored=True)
+    if arguments.curves:
+        destinations.check("table", arguments.curves, *tables.input_files(arguments))
+    with cluster.client_of(arguments) as client:
+        dataset = tables.read_dataset(arguments, given.get("loss"), 0.0, is_scored=True)
         with help_to_compile(), progress_bar("Training the folds", 1, "round {n} ") as bar:
 
             def show(so_far: Any) -> None:
@@ -66,7 +51,7 @@ def run(arguments: argparse.Namespace) -> None:
     how = {"time": "by time", "group": "by group", "random": "at random"}.get(result.method, result.method)
     print(f"{len(result.sizes)} folds, {how}, after {result.rounds:,} rounds")
     rows = pd.DataFrame(result.sizes, result.scores.index, ["trained on", "held"]).map("{:,}".format)
-    scores = pd.concat([result.scores, result.summary().T]).map("{:.4g}".format)
+    scores = pd.concat([result.scores, result.summary().T]).map(settings.shown)
     print(rows.reindex(scores.index, fill_value="").join(scores).to_string())
     if arguments.curves:
         bands = [result.band(name).add_prefix(f"{name}_") for name in result.curves]

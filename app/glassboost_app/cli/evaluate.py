@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import glassboost as gb
-from glassboost.files import check_output
 from glassboost_app import text
-from glassboost_app.cli import tables
+from glassboost_app.cli import destinations, tables
 from glassboost_app.cli.output import plain, report, say
 
 if TYPE_CHECKING:
@@ -63,7 +62,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.output:
         if not has_new_cutoff:
             raise gb.SettingError("-o saves a new cut-off, so it needs --costs or --cutoff.")
-        check_output(arguments.output, *arguments.files)
+        destinations.check("model", arguments.output, *arguments.files)
     model, readings = read_inputs(arguments)
     found = gb.split_rows(model, *(reading.frame for reading in readings.values()))
     if arguments.cutoff is not None:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 import glassboost as gb
-from glassboost.files import check_output
+from glassboost_app.cli import destinations
 from glassboost_app.cli.output import plain, say
 
 
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    check_output(arguments.output, arguments.model)
+    destinations.check("export", arguments.output, arguments.model)
     table = [arguments.schema, arguments.table or "data"] if arguments.schema else arguments.table
     exported = gb.export(
         gb.load(arguments.model),

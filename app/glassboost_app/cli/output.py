@@ -2,7 +2,8 @@
 
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from glassboost.data.finding import Finding
@@ -61,3 +62,10 @@ def progress_bar(label: str, total: float, counter: str = "") -> "tqdm":
         mininterval=0.1 if live else 10,
         leave=bool(counter),
     )
+
+
+@contextmanager
+def progress(label: str) -> Iterator[Callable[[float], None]]:
+    """A bar, as the function of the share done that the engine's calls take."""
+    with progress_bar(label, 1) as bar:
+        yield lambda done: bar.update(done - bar.n)

@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import glassboost as gb
-from glassboost.files import check_output
-from glassboost_app.cli import cluster, tables
-from glassboost_app.cli.output import plain, progress_bar, report
+from glassboost_app.cli import cluster, destinations, tables
+from glassboost_app.cli.output import plain, progress, report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,12 +32,10 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def score(arguments: argparse.Namespace, **wanted: Any) -> None:
-    check_output(arguments.output, arguments.model)
+    destinations.check("table", arguments.output, arguments.model)
     wanted |= vars(tables.read_options(arguments))
     model = gb.load(arguments.model)
-    with progress_bar("Scoring", 1) as bar:
-        scored = gb.predict_file(
-            model, arguments.file, arguments.output, progress=lambda done: bar.update(done - bar.n), **wanted
-        )
+    with progress("Scoring") as show:
+        scored = gb.predict_file(model, arguments.file, arguments.output, progress=show, **wanted)
     report(scored.findings())
     print(plain(f"Saved {arguments.output}: {scored.rows:,} rows"))

@@ -3,10 +3,9 @@
 import argparse
 from pathlib import Path
 
-from glassboost.files import check_output
 from glassboost_app import text
-from glassboost_app.cli import evaluate
-from glassboost_app.cli.output import plain, progress_bar, say
+from glassboost_app.cli import destinations, evaluate
+from glassboost_app.cli.output import plain, progress, say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,12 +18,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from glassboost_app.report import write_report
 
-    check_output(arguments.output, arguments.model, *arguments.files)
+    destinations.check("report", arguments.output, arguments.model, *arguments.files)
     model, readings = evaluate.read_inputs(arguments)
-    with progress_bar("Writing", 1) as bar:
-        found = write_report(
-            model, readings, arguments.output, progress=lambda done: bar.update(done - bar.n)
-        )
+    with progress("Writing") as show:
+        found = write_report(model, readings, arguments.output, progress=show)
     for doubt in dict.fromkeys(rows.doubt for rows in found.values() if rows.doubt):
         say(doubt, "warning")
     scored = ", ".join(text.count(len(rows.part), rows.noun) for rows in found.values())

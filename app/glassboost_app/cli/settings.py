@@ -72,4 +72,6 @@ def _mapping(name: str, entries: list[str]) -> Any:
 
 
 def shown(value: Any) -> str:
-    return f"{value:.4g}" if isinstance(value, float) else str(value).lower()
+    if not isinstance(value, float):
+        return str(value).lower()
+    return f"{value:.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.4g}"

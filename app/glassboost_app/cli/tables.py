@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import glassboost as gb
 from glassboost.data.read_options import KINDS, OPTIONS, ReadOptions
-from glassboost_app.cli.output import flag, progress_bar, report
+from glassboost_app.cli.output import flag, progress, report, say
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -73,12 +73,17 @@ def read_options(arguments: argparse.Namespace) -> ReadOptions:
 def read_file(path: Path, options: ReadOptions, **more: Any) -> "Reading":
     from glassboost.data.reading import read
 
-    with progress_bar("Reading", 1) as bar:
-        return read(path, options, progress=lambda done: bar.update(done - bar.n), **more)
+    with progress("Reading") as show:
+        return read(path, options, progress=show, **more)
 
 
-def roles_of(arguments: argparse.Namespace, frame: "pd.DataFrame") -> "gb.Roles":
-    from glassboost.data.identifiers import suggest_ignored
+def input_files(arguments: argparse.Namespace) -> list[Path]:
+    return [each for each in (arguments.file, arguments.validation, arguments.test) if isinstance(each, Path)]
+
+
+def roles_of(arguments: argparse.Namespace, frame: "pd.DataFrame", is_whole: bool = True) -> "gb.Roles":
+    """A column that is constant or empty in a part of the table may not be so in the rest."""
+    from glassboost.data.identifiers import ID_REASONS, suggest_ignored
     from glassboost.data.names import find_columns
 
     names = list(frame.columns)
@@ -93,7 +98,9 @@ def roles_of(arguments: argparse.Namespace, frame: "pd.DataFrame") -> "gb.Roles"
     ignored = [
         part.strip() for name in arguments.ignore for part in ([name] if name in names else name.split(","))
     ]
-    ignored += [name for name in suggest_ignored(frame, arguments.target) if name not in spared]
+    for name, reason in suggest_ignored(frame, arguments.target).items():
+        if name not in spared and (is_whole or reason in ID_REASONS):
+            ignored.append(name)
     return gb.Roles(**given, ignored=tuple(dict.fromkeys(ignored)), positive_class=arguments.positive_class)
 
 
@@ -109,13 +116,28 @@ def dataset_of(
     tables = {}
     for name, path in parts.items():
         if isinstance(path, Path):
-            # Where the table stands in its file is guessed afresh; how its values are spelled is not.
+            # Its sheet and its length are its own; its header's row and its spelling are the first file's.
             options = replace(read_options(arguments), sheet=None, first_row=None, last_row=None)
             reading = read_file(path, options, schema=schema_for_second_table(frame, roles))
             report(replace(note, text=f"{path.name}: {note.text}") for note in reading.notes)
             tables[name], parts[name] = reading.frame, 0.0
     split = gb.Split(parts["validation"], parts["test"], arguments.split_seed)
     return gb.prepare(frame, roles, split, **tables, loss=loss, drop_missing_target=True)
+
+
+def read_dataset(
+    arguments: argparse.Namespace, loss: str | None, share: float, is_scored: bool = False
+) -> "gb.Dataset":
+    """Read the table, split it and report the findings. `share` is the default for validation."""
+    reading = read_file(arguments.file, read_options(arguments))
+    report(reading.notes)
+    dataset = dataset_of(arguments, reading.frame, loss, share)
+    description = gb.describe(reading.frame, dataset=dataset, loss=loss)
+    report(description.findings)
+    if description.date_columns and not arguments.time and (is_scored or dataset.validation is not None):
+        date = description.date_columns[0]
+        say(f"If the model will predict later dates, use --time {date!r} for an honest score.", "note")
+    return dataset
 
 
 def _share_or_file(text: str) -> float | Path:

@@ -1,18 +1,17 @@
 """Train a model on a table and save it."""
 
 import argparse
+import shlex
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
-from functools import partial
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import glassboost as gb
-from glassboost.files import check_output
 from glassboost.settings import PRESETS, SETTINGS
-from glassboost_app.cli import cluster, settings, tables
+from glassboost_app.cli import cluster, destinations, settings, tables
 from glassboost_app.cli.first_run import help_to_compile
-from glassboost_app.cli.output import flag, plain, progress_bar, report, say
+from glassboost_app.cli.output import flag, in_flags, plain, progress, progress_bar, say
 
 Scores = tuple[str, int, dict[str, float]]  # a part's name, its rows and its metrics
 
@@ -30,44 +29,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     given = settings.given(arguments)
-    check_output(arguments.output, *input_files(arguments))
+    destinations.check("model", arguments.output, *tables.input_files(arguments))
     # A fixed number of rounds needs no validation rows, so all rows train unless a split is asked for.
     asked = PRESETS.get(given.get("preset", ""), {}) | given
     stops_early = asked.get("early_stopping_rounds", "n_estimators" not in asked)
     share = 0.2 if stops_early or arguments.time or arguments.group else 0.0
     if arguments.scheduler:
-        model = cluster.train(arguments, share, partial(_train, **given))
+        with closing(_Bars()) as bars:
+            model = cluster.train(arguments, share, progress=bars.show, **given)
         _save(model, arguments.output, _last_scores(model))
     elif arguments.resume:
         raise gb.SettingError("--resume needs --scheduler.")
     else:
-        train_and_save(read_dataset(arguments, given, share), given, arguments.output)
-
-
-def input_files(arguments: argparse.Namespace) -> list[Path]:
-    return [each for each in (arguments.file, arguments.validation, arguments.test) if isinstance(each, Path)]
-
-
-def read_dataset(
-    arguments: argparse.Namespace, given: dict[str, Any], share: float, is_scored: bool = False
-) -> "gb.Dataset":
-    """Read the table, split it and report the findings. `share` is the default for validation."""
-    reading = tables.read_file(arguments.file, tables.read_options(arguments))
-    report(reading.notes)
-    dataset = tables.dataset_of(arguments, reading.frame, given.get("loss"), share)
-    description = gb.describe(reading.frame, dataset=dataset, loss=given.get("loss"))
-    report(description.findings)
-    if description.date_columns and not arguments.time and (is_scored or dataset.validation is not None):
-        date = description.date_columns[0]
-        say(f"If the model will predict later dates, use --time {date!r} for an honest score.", "note")
-    return dataset
+        train_and_save(tables.read_dataset(arguments, given.get("loss"), share), given, arguments.output)
 
 
 def train_and_save(dataset: "gb.Dataset", given: dict[str, Any], output: Path) -> None:
-    with help_to_compile():
-        model = _train(dataset, **given)
+    with help_to_compile(), closing(_Bars()) as bars:
+        model = gb.train(dataset, progress=bars.show, **given)
     held = {name: part for name, part in dataset.parts.items() if name != "train"}
     _save(model, output, ((name, len(part), model.score(part)) for name, part in held.items()))
+    if bars.latest:
+        _tell_of_stall(bars.latest)
+
+
+def _tell_of_stall(run: "gb.Run") -> None:
+    with progress("Looking for columns that mislead") as show:
+        stall = gb.find_stall(run, show)
+    if stall:
+        remedy = f" Try --ignore {shlex.join(stall.columns)}" * bool(stall.columns)
+        say(f"warning: {in_flags(stall.text)}{remedy}")  # the names in the remedy must stay as they are
 
 
 def _last_scores(model: "gb.Model") -> Iterator[Scores]:
@@ -87,22 +78,26 @@ def _save(model: "gb.Model", output: Path, scores: Iterable[Scores]) -> None:
     if model.probability_note:
         say(model.probability_note, "warning")
     for name, rows, found in scores:
-        shown = ", ".join(f"{metric} {value:.4g}" for metric, value in found.items())
+        shown = ", ".join(f"{metric} {settings.shown(value)}" for metric, value in found.items())
         print(f"{name.capitalize()} ({rows:,} rows): {shown}")
     print(plain(f"Saved {output}: {model.rounds:,} rounds"))
 
 
-def _train(data: Any, **options: Any) -> "gb.Model":
-    with ExitStack() as stack:
-        current, bar = None, None
+class _Bars:
+    """One for each run, since a refit on all rows is a run of its own."""
 
-        def show(run: "gb.Run") -> None:
-            nonlocal current, bar
-            if bar is None or run is not current:  # a refit on all rows is a run of its own
-                stack.close()
-                label = "Training" if current is None else "Refitting"
-                current, bar = run, stack.enter_context(progress_bar(label, run.planned_rounds, "round {n} "))
-            bar.total = run.rounds if run.finished else run.planned_rounds
-            bar.update(run.rounds - bar.n)
+    def __init__(self) -> None:
+        self.latest: gb.Run | None = None
+        self._bar: Any = None
 
-        return gb.train(data, progress=show, **options)
+    def show(self, run: "gb.Run") -> None:
+        if run is not self.latest:
+            self.close()
+            label = "Training" if self.latest is None else "Refitting"
+            self.latest, self._bar = run, progress_bar(label, run.planned_rounds, "round {n} ")
+        self._bar.total = run.rounds if run.finished else run.planned_rounds
+        self._bar.update(run.rounds - self._bar.n)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()

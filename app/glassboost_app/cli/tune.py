@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import glassboost as gb
-from glassboost.files import check_output
-from glassboost_app.cli import settings, train
-from glassboost_app.cli.cross_validate import add_shared, check_table_output, client_of
+from glassboost_app.cli import cluster, destinations, settings, tables, train
+from glassboost_app.cli.cross_validate import add_shared
 from glassboost_app.cli.first_run import help_to_compile
 from glassboost_app.cli.output import plain, progress_bar
 
@@ -35,14 +34,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from glassboost.data.writing import write_table
 
-    given, inputs = settings.given(arguments), train.input_files(arguments)
+    given, inputs = settings.given(arguments), tables.input_files(arguments)
     if arguments.output:
-        check_output(arguments.output, *inputs)
-    check_table_output(arguments.log, *inputs)
-    if arguments.output and arguments.log and arguments.output.resolve() == arguments.log.resolve():
-        raise gb.FileError("The model and the log need different files.")
-    with client_of(arguments) as client:
-        dataset = train.read_dataset(arguments, given, 0.2, is_scored=True)
+        destinations.check("model", arguments.output, *inputs)
+    if arguments.log:
+        destinations.check("table", arguments.log, *inputs)
+    with cluster.client_of(arguments) as client:
+        dataset = tables.read_dataset(arguments, given.get("loss"), 0.2, is_scored=True)
         tuning = _tune(arguments, dataset, client, given)
     if arguments.log:
         write_table(tuning.table().reset_index(), arguments.log)
