@@ -204,7 +204,10 @@ class GlassboostClassifier(ClassifierMixin, _Estimator):
         return self._fitted().predict_proba(self._features(X))
 
     def decision_function(self, X: Any) -> np.ndarray:
-        return self._fitted().predict_raw(self._features(X))
+        """Of two classes it points to the second, as scikit-learn expects, whichever is the model's."""
+        model = self._fitted()
+        raw = model.predict_raw(self._features(X))
+        return raw if model.outputs > 1 or model.task.positive else -raw
 
     def _usual_loss(self, part: Part) -> str:
         labels = pd.unique(part.target)

@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.model_selection import GridSearchCV
@@ -82,3 +83,10 @@ def test_a_pickled_estimator_holds_no_training_rows():
     saved = pickle.dumps(gb.GlassboostRegressor(n_estimators=2).fit(X, X[:, 0]))
     assert not any(value.tobytes() in saved for value in X.ravel())
     assert sum(pickle.loads(saved).model_.profile.columns["x0"].counts) == 500
+
+
+def test_the_decision_points_to_the_second_class_after_a_model_that_detects_the_first():
+    frame = pd.DataFrame({"x": np.arange(40.0), "y": ["no"] * 20 + ["yes"] * 20})
+    start = gb.train(frame, "y", positive_class="no", n_estimators=2)
+    classifier = gb.GlassboostClassifier(n_estimators=2).fit(frame[["x"]], frame.y, start=start)
+    assert ((classifier.decision_function(frame[["x"]]) > 0) == (frame.y == classifier.classes_[1])).all()

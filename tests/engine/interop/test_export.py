@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import glassboost as gb
-from glassboost.data.schema import Column
+from glassboost.data.column import Column
 from glassboost.data.views import View
 from glassboost.interop.export import sql, sql_inputs, sql_text
 
@@ -390,3 +390,16 @@ def test_another_script_of_the_same_name_is_left_alone(mixed_table, tmp_path):
     for options in ({}, {"format": "xgboost", "table": "t"}, {"format": "sql", "prepared": True}):
         with pytest.raises(gb.SettingError):
             gb.export(model, "m.txt", **options)
+
+
+def test_of_classes_with_equal_scores_sql_takes_the_first_as_the_model_does():
+    frame = pd.DataFrame({"x": np.arange(30.0), "y": [*"abc"] * 10})
+    check_sql(gb.train(frame, "y", n_estimators=1).up_to(0), frame)
+
+
+def test_a_repeated_heading_or_an_estimator_is_refused_by_name():
+    estimator = gb.GlassboostRegressor(n_estimators=1).fit(np.eye(4), np.arange(4))
+    with pytest.raises(gb.ExportError, match="'prediction' twice"):
+        gb.to_sql(estimator.model_, keep="prediction")
+    with pytest.raises(gb.SettingError, match="model_"):
+        gb.export(estimator, "m.sql")

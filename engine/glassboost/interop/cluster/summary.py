@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from glassboost.data.column import Column
 from glassboost.data.dataset import Part
-from glassboost.data.schema import Column, Schema, learn_column
+from glassboost.data.learning import learn_column
+from glassboost.data.schema import Schema
 from glassboost.data.target import target_values
 from glassboost.data.values import category_codes, is_plainly_an_id, native
 from glassboost.data.views import MOST_IN_SET

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glassboost.data.schema import Column
+from glassboost.data.column import Column
 from glassboost.data.views import View
 from glassboost.model.model import Model
 

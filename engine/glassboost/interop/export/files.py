@@ -38,6 +38,10 @@ def export(
     `table` and `keep` are those of `to_sql`. With `prepared`, XGBoost takes all input through the script.
     An ExportError gives the reason where the format cannot hold the model.
     """
+    if not isinstance(model, Model):
+        raise SettingError(
+            f"export needs a Model, such as an estimator's model_, not {type(model).__name__}."
+        )
     path = Path(path)
     format = format or {suffix: name for name, suffix in SUFFIXES.items()}.get(path.suffix.lower())
     if format not in SUFFIXES:

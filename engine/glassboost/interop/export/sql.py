@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from glassboost.analysis.predicting.answers import probability_names
+from glassboost.data.column import Column
 from glassboost.data.names import listed
-from glassboost.data.schema import Column
 from glassboost.errors import ExportError
 from glassboost.interop.export import sql_inputs as inputs
 from glassboost.interop.export.features import Feature, against_missing, features_of
@@ -36,7 +36,10 @@ def to_sql(model: Model, table: str | Sequence[str] = "data", keep: str | Sequen
         )
     features, exposure = features_of(model), model.task.roles.exposure
     _check_names({*(each.column.name for each in features), *filter(None, [exposure])})
-    _check_names([*kept, "prediction", *probability_names(model)])
+    headings = [*kept, "prediction", *probability_names(model)]
+    if twice := [each for each, count in Counter(headings).items() if count > 1]:
+        raise ExportError(f"The result would have {listed(twice)} twice. Keep other columns.")
+    _check_names(headings)
     query = _Query()
     results = {each: query.add(_source(each)) for each in kept}
     read = [_read(query, feature) for feature in features]
@@ -215,7 +218,8 @@ def _answers(model: Model, query: _Query, raw: list[str]) -> dict[str, str]:
     else:
         top = _greatest(query, raw)
         odds = [query.add(f"exp({each} - {top})", each, top) for each in raw]
-        chosen = query.add(case(top, dict(zip(raw, classes, strict=True)), "NULL"), top, *raw)
+        firsts = {each: classes[raw.index(each)] for each in raw}  # equal scores share one name
+        chosen = query.add(case(top, firsts, "NULL"), top, *raw)
         total = query.add(_sum(odds), *odds)
         shares = [query.add(f"{each} / {total}", each, total) for each in odds]
     return {"prediction": chosen, **dict(zip(probability_names(model), shares, strict=True))}

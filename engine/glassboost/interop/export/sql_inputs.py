@@ -7,10 +7,10 @@ from string import ascii_lowercase, ascii_uppercase
 import numpy as np
 import pandas as pd
 
+from glassboost.data.column import Column
 from glassboost.data.missing import ANYWHERE
 from glassboost.data.names import loose, loose_index
 from glassboost.data.numbers import missing_numbers
-from glassboost.data.schema import Column
 from glassboost.interop.export.features import Feature
 from glassboost.interop.export.sql_text import case, fault, number, text
 

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from glassboost.data.column import Column
 from glassboost.data.records import RecordEncoder, RowError
-from glassboost.data.schema import Column, Encoded
+from glassboost.data.schema import Encoded
 from glassboost.errors import DataError
 from glassboost.model.model import Model
 

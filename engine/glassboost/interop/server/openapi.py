@@ -3,7 +3,7 @@
 from importlib.metadata import version
 from typing import Any
 
-from glassboost.data.schema import Column
+from glassboost.data.column import Column
 from glassboost.interop.server.answering import Answerer
 
 Json = dict[str, Any]

@@ -94,10 +94,8 @@ def app_around(answerer: Answerer, most_bytes: int) -> FastAPI:
 
 
 def run_app(app: FastAPI, host: str, port: int, allow_hosts: Sequence[str], ready: Any) -> None:
-    endpoints, allow_hosts = (
-        app.state.endpoints,
-        [allow_hosts] if isinstance(allow_hosts, str) else allow_hosts,
-    )
+    endpoints = app.state.endpoints
+    allow_hosts = [allow_hosts] if isinstance(allow_hosts, str) else list(allow_hosts)
     if wrong := [name for name in allow_hosts if not _is_host_pattern(name)]:
         raise SettingError(
             f"An allowed host is a name such as example.org or *.example.org, not {wrong[0]!r}."
