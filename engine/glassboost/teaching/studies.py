@@ -51,8 +51,9 @@ def parabola(trial: Trial, round: int, node: int) -> Parabola:
         raise SettingError("No row reaches this node.")
     y, raw = trial.toy.y[inside], trial.scores[round][inside]
     G, H = derivatives(trial.loss, y, raw).sum(axis=1) + np.array([0, trial.settings.reg_lambda])
+    G = G if abs(G) > 1e-9 else 0.0  # at the first tree's root, it is only rounding
     steps = {"gradient": -G / len(y), "newton": -G / max(H, 1e-12)}
-    reach = steps["newton"] if abs(G) > 1e-9 else 1.0
+    reach = steps["newton"] or 1.0
     weights = np.sort(reach * np.linspace(-0.4, 2, 121))
     losses = len(y) * mean_losses(trial.loss, y, raw + np.array([0, *steps.values(), *weights])[:, None])
     change = losses[1:] - losses[0]

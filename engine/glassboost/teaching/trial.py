@@ -30,8 +30,6 @@ from glassboost.training.defaults import changed_settings
 from glassboost.training.inspection import Inspection
 from glassboost.training.run import Run
 
-_LONGER_THAN_ANY = 1e9  # seconds
-
 
 def losses_for(traits: frozenset[str]) -> tuple[str, ...]:
     return CLASS_LOSSES if "classes" in traits else NUMBER_LOSSES
@@ -78,7 +76,7 @@ class Trial:
         held = self.parts[1] if len(self.parts) > 1 and "loss" not in changes else None
         dataset = Dataset(Roles("y"), self.parts[0], held)
         self.run = run = Run(dataset, interactive=False, **vars(settings) | changes)
-        run.advance(_LONGER_THAN_ANY)
+        run.advance(np.inf)
         self.rounds = min(run.rounds, settings.n_estimators)
         if run.rounds == self.rounds:  # it stopped early
             self.run = run = run.fork(run.rounds, n_estimators=run.rounds + 1, early_stopping_rounds=None)

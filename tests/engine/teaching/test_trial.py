@@ -5,7 +5,7 @@ from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 import glassboost as gb
-from glassboost.teaching import Toy, Trial, make_toy
+from glassboost.teaching import Toy, Trial, make_toy, studies
 from glassboost.teaching.shapes import SHAPES
 
 
@@ -76,3 +76,8 @@ def test_edits_leave_the_old_toy_alone_and_refuse_what_cannot_be_trained():
     ):
         with pytest.raises(gb.DataError, match=message):
             edit()
+
+
+def test_at_the_first_root_there_is_no_step_to_take():
+    found = studies.parabola(Trial(n_estimators=1), 0, 0)
+    assert found.steps["newton"][0] == found.steps["gradient"][0] == 0 < np.ptp(found.weights)
