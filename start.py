@@ -95,7 +95,9 @@ def create_venv() -> None:
 
 def set_up_python(extra: str) -> None:
     """Install the project, unless this pyproject.toml has been installed here already."""
-    if not (PYTHON.exists() and shutil.which("pip", path=PROGRAMS)):
+    has_pip = PYTHON.exists() and shutil.which("pip", path=PROGRAMS)
+    # An environment that uv made has no pip, and may hold the user's own packages.
+    if not (has_pip or (PYTHON.exists() and run(PYTHON, "-m", "ensurepip", "--default-pip") == 0)):
         create_venv()
     stamp = VENV / f"installed-{extra}"
     wanted = hashlib.sha256(bytes(ROOT) + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
@@ -108,6 +110,9 @@ def set_up_python(extra: str) -> None:
 def main(arguments: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036 (this script meets whichever Python the user has)
         sys.exit("Glassboost needs Python 3.11 or later.")
+    if arguments in (["-h"], ["--help"]):
+        print(__doc__)
+        return 0
     task = arguments.pop(0) if arguments[:1] in (["test"], ["lint"]) else "app"
     if sys.platform == "linux" and task != "lint":
         set_up_linux(needs_window=task == "app")

@@ -143,3 +143,14 @@ main.main([])
     command = [sys.executable, "-c", script, tmp_path]
     result = subprocess.run(command, capture_output=True, text=True, timeout=60, env=environment)
     assert result.stdout.split() == ["started", "churn.gbm"], result.stderr
+
+
+def test_start_adds_pip_to_an_environment_without_it_and_clears_nothing(tmp_path):
+    start = runpy.run_path(str(shutil.copy(Path(__file__).parents[2] / "start.py", tmp_path)))
+    start["PROGRAMS"].mkdir(parents=True)
+    start["PYTHON"].touch()
+    (tmp_path / "pyproject.toml").touch()
+    commands = []
+    start["set_up_python"].__globals__["run"] = lambda *words: commands.append(words[2]) or 0
+    start["set_up_python"]("app")
+    assert commands == ["ensurepip", "pip"]
