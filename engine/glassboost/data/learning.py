@@ -1,5 +1,7 @@
 """What kind of column some values make: a number, a date, a category, or one that is of no use."""
 
+from itertools import compress
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -43,12 +45,12 @@ def _learn_text(name: str, values: pd.Series) -> tuple[Column, np.ndarray]:
             column, by_code = learn_column(name, typed)
             if column.kind != "unused":
                 return column, spread(by_code, codes, np.nan)
-    counts = code_counts(codes, len(labels))
-    if counts.max(initial=0) == 1 and counts.sum() > max(len(codes) / 2, 1):
+    counts = code_counts(codes, len(labels)).tolist()
+    if max(counts, default=0) == 1 and sum(counts) > max(len(codes) / 2, 1):
         return Column(name, "unused", reason=ID), spread(np.arange(len(labels)), codes, np.nan)
     # Ties go by name, so that the order of the rows does not matter.
-    order = sorted(np.flatnonzero(counts).tolist(), key=labels.__getitem__)
-    order.sort(key=counts.tolist().__getitem__, reverse=True)
+    order = sorted(compress(range(len(counts)), counts), key=labels.__getitem__)
+    order.sort(key=counts.__getitem__, reverse=True)
     rank = np.zeros(len(labels))
     rank[order] = np.arange(len(order))
     column = Column(name, "category", tuple(labels[code] for code in order))

@@ -13,6 +13,7 @@ from glassboost.errors import DataError
 
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 _JOINTS = re.compile(r"(?<!\d) | (?!\d)|(?<=[^\W\d])\.$")  # a space between digits does count
+_FLOATS = (float, np.floating)
 _BOOLEANS = {"true": "True", "false": "False", "TRUE": "True", "FALSE": "False"}
 
 
@@ -21,7 +22,7 @@ def label(value: Any) -> str:
     text = str(value).strip()
     if text.endswith("0") and (whole := _WHOLE.fullmatch(text)):
         return whole[1]
-    if isinstance(value, float | np.floating) and value.is_integer():
+    if isinstance(value, _FLOATS) and value.is_integer():
         return str(int(value))  # large floats print with an exponent
     return _BOOLEANS.get(text, text)
 

@@ -14,8 +14,10 @@ from glassboost.errors import DataError, ValueKindError
 
 _NUMBER_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 _DATE_OBJECTS = {"datetime", "datetime64", "date"}
+_PLAIN = (pd.CategoricalDtype, pd.StringDtype, np.dtypes.Float64DType, np.dtypes.Int64DType)
 _ID_SAMPLE = 200_000
-_MANY = 500  # values; with fewer, a loop in Python is quicker than a call to pyarrow
+_LONG = 500  # rows
+_MANY = 5000  # labels; with fewer, a loop in Python is done before pyarrow has compiled the pattern
 _NOT_A_LABEL = r"^$|^[^!-~\pL]|[^!-~\pL]$|\.0+$|^(?i:true|false)$"  # all text that `label` might change
 _is_decimal = re.compile(r"[-+\d.eE]{0,24}").fullmatch
 _ISO_DATE = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?"
@@ -33,6 +35,8 @@ def is_dask(table: Any) -> bool:
 
 def native(values: pd.Series) -> pd.Series:
     """Give Python objects and pandas' rarer types the plain dtype that they stand for."""
+    if isinstance(values.dtype, _PLAIN):
+        return values
     if isinstance(values.dtype, pd.PeriodDtype):
         return values.dt.to_timestamp()
     if isinstance(values.dtype, pd.SparseDtype):
@@ -123,19 +127,23 @@ def code_counts(codes: np.ndarray, distinct: int) -> np.ndarray:
 
 def is_plainly_an_id(values: pd.Series) -> bool:
     """Whether a long text column has a different word in every row. It spares making millions of labels."""
-    if len(values) < _MANY or not isinstance(values.dtype, pd.StringDtype) or values.hasnans:
+    if len(values) < _LONG or not isinstance(values.dtype, pd.StringDtype):
         return False
-    first = values.iloc[0].strip()
-    if is_iso_dates([first]) or _is_decimal(first) or not values.iloc[:_MANY].is_unique:
+    text = values.array.__arrow_array__()
+    if text.null_count or len(text.slice(0, _LONG).unique()) < _LONG:
         return False
-    if len(values) > _ID_SAMPLE:  # if one row in a hundred had a twin, some pairs would be among these
-        values = values.iloc[np.sort(np.random.default_rng(0).choice(len(values), _ID_SAMPLE, replace=False))]
-    return pc.count_distinct(pa.array(values)).as_py() == len(values)
+    if is_iso_dates([first := text[0].as_py().strip()]) or _is_decimal(first):
+        return False
+    if len(text) > _ID_SAMPLE:  # if one row in a hundred had a twin, some pairs would be among these
+        text = text.take(np.sort(np.random.default_rng(0).choice(len(text), _ID_SAMPLE, replace=False)))
+    return pc.count_distinct(text).as_py() == len(text)
 
 
 def spread(by_code: Any, codes: np.ndarray, missing: float, dtype: Any = None) -> np.ndarray:
     """Give each row the value that its code has; code −1 takes the last entry, which is `missing`."""
-    return np.append(by_code, missing).astype(dtype or type(missing)).take(codes)
+    table = np.empty(len(by_code) + 1, dtype or type(missing))
+    table[:-1], table[-1] = by_code, missing
+    return table.take(codes)
 
 
 def is_whole(numbers: np.ndarray) -> bool:
