@@ -1,6 +1,7 @@
 """How our files begin: a signature, a format version, and a SHA-256 of the rest."""
 
 import hashlib
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,7 +32,9 @@ class Envelope:
         """`file` is at its start. `name` is for messages."""
         head = file.read(self.size)
         if not head.startswith(self.signature):
-            raise FileError(f"{name} is not a Glassboost {self.kind}.")
+            other = re.match(rb"Glassboost (model|project)\n", head)
+            instead = f", but a {other[1].decode()}" if other else ""
+            raise FileError(f"{name} is not a Glassboost {self.kind}{instead}.")
         version = int.from_bytes(head[len(self.signature) : -32], "little")
         if version > self.version and len(head) == self.size:
             raise FileError(

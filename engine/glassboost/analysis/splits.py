@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from glassboost.data.dataset import Dataset, Part, Roles
-from glassboost.data.splits import Sides, folds
+from glassboost.data.splits import Sides, folds, method_for
 from glassboost.errors import DataError, SettingError
 from glassboost.losses import LOSSES, METRICS
 from glassboost.settings import Settings
@@ -57,8 +57,7 @@ class Splits:
 
     @property
     def method(self) -> str:
-        roles, has_classes = self._data.roles, LOSSES[self._settings.loss_name]().has_classes
-        return "time" if roles.time else "group" if roles.group else "stratified" if has_classes else "random"
+        return method_for(self._data.roles, LOSSES[self._settings.loss_name]().has_classes)
 
     def held(self, index: int) -> Part:
         assert self.sides

@@ -14,7 +14,7 @@ from glassboost.data.learning import learn_column
 from glassboost.data.names import counted, distinct_names, find_columns, label, listed, match
 from glassboost.data.provenance import source_of, table_hash
 from glassboost.data.schema import Schema, as_table
-from glassboost.data.splits import Split, hold_out
+from glassboost.data.splits import Split, hold_out, method_for
 from glassboost.data.target import has_classes, present_target
 from glassboost.data.values import category_codes, floats, native, spread
 from glassboost.errors import DataError
@@ -55,8 +55,7 @@ def prepare(
             recipe[name] = _record(named(table), parts[name], roles)
     if split is not None:
         stratify = has_classes(train.target, loss)
-        method = "time" if roles.time else "group" if roles.group else "stratified" if stratify else "random"
-        recipe |= {"method": method, "stratify": stratify, "split": asdict(split)}
+        recipe |= {"method": method_for(roles, stratify), "stratify": stratify, "split": asdict(split)}
         remaining = 1.0
         for name, share in (("test", split.test), ("validation", split.validation)):
             if share and name not in parts:
@@ -102,10 +101,15 @@ def named(table: Any) -> pd.DataFrame:
 def resolve(roles: Roles, names: list[str]) -> Roles:
     """The roles with each name spelled as the table spells it."""
 
-    def spelled(name: Any) -> str:
+    def spelled(role: str) -> str:
+        if isinstance(name := getattr(roles, role), pd.Series | pd.DataFrame | np.ndarray | list):
+            raise DataError(
+                f"The {role} must be one column's name, not a {type(name).__name__}. "
+                "For values apart from the table, use GlassboostClassifier or GlassboostRegressor."
+            )
         return names[find_columns([str(name)], names)[0]]
 
-    given = {role: spelled(getattr(roles, role)) for role in ROLES if getattr(roles, role) is not None}
+    given = {role: spelled(role) for role in ROLES if getattr(roles, role) is not None}
     for role, name in given.items():
         first = next(other for other in given if given[other] == name)
         if first != role and first != "group" and (first, role) != ("weight", "exposure"):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from glassboost.data.copies import find_copies
-from glassboost.data.dataset import Part
+from glassboost.data.dataset import Part, Roles
 from glassboost.data.target import distinct_codes
 from glassboost.errors import DataError, SettingError
 
@@ -19,6 +19,10 @@ METHODS = {
     "time": "by {time!r}, with the latest rows held out",
     "group": "by {group!r}, with each group on one side",
 }
+
+
+def method_for(roles: Roles, stratify: bool) -> str:
+    return "time" if roles.time else "group" if roles.group else "stratified" if stratify else "random"
 
 
 @dataclass(frozen=True)

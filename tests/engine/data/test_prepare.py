@@ -117,3 +117,9 @@ def test_ids_need_more_than_distinct_numbers(frame):
     )
     frame.loc[1, "id"] = "r0"
     assert set(suggest_ignored(frame, "y")) == {"id", "PassengerId", "row_number", "one"}
+
+
+def test_values_given_for_a_role_are_not_taken_for_a_name():
+    frame = pd.DataFrame({"x": [1, 2], "y": [3, 4]})
+    with pytest.raises(DataError, match="target must be one column's name, not a Series"):
+        prepare(frame, Roles(frame.y))
