@@ -65,10 +65,8 @@ class CrossValidation:
                 name: np.array(each, float).reshape(len(sizes), -1) for name, each in saved["curves"].items()
             }
             rounds = range(curves["validation_loss"].shape[1])[saved["rounds"]]
-            settings, scores = (
-                Settings(**check_settings(saved["settings"])),
-                _by_fold(saved["scores"], len(sizes)),
-            )
+            settings = Settings(**check_settings(saved["settings"]))
+            scores = _by_fold(saved["scores"], len(sizes))
             return cls(settings, str(saved["method"]), [], sizes, curves, rounds, [], scores)
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             raise FileError(f"The saved cross-validation is damaged: {error}") from error

@@ -29,8 +29,8 @@ def importances(
     """
     forest, width = (model if rounds is None else model.up_to(rounds)).forest, len(model.schema.columns)
     splits = np.flatnonzero(forest.nodes["left"])
-    if output is not None and Scale(model, output).model.outputs > 1:
-        splits = splits[forest.tree_of[splits] % model.outputs == output]
+    if output is not None:
+        splits = splits[forest.tree_of[splits] % model.outputs == Scale(model, output).output]
     columns = np.array([view.column for view in model.views], np.intp)[forest.nodes["lane"][splits]]
     table = pd.DataFrame(
         {

@@ -67,7 +67,7 @@ def _misleading(
 ) -> tuple[str, ...]:
     """One misleading column drags down the gains of sound ones, so each suspect is put to the test."""
     assert history.validation_loss is not None and run.dataset.validation
-    train, names = run.dataset.train, [column.name for column in run.data.schema.columns]
+    train, names = run.dataset.train, run.data.schema.names
     train = train.take(np.arange(0, len(train), -(-len(train) // _TRIAL_ROWS)))
     settings = replace(run.settings, n_estimators=_TRIAL_ROUNDS, monotone_constraints=None)
     margin = _WORTH_A_COLUMN * (history.train_loss[0] - history.train_loss[-1])

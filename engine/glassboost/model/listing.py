@@ -16,10 +16,8 @@ def list_tree(
     forest: Forest, round: int, output: int, columns: Sequence[Column], views: Sequence[View]
 ) -> Tree:
     start, stop = forest.starts[(round - 1) * forest.outputs + output :][:2]
-    records, (rate, reg_lambda, reg_alpha, gamma) = (
-        forest.nodes[start:stop],
-        forest.recipes[round - 1].tolist(),
-    )
+    records = forest.nodes[start:stop]
+    rate, reg_lambda, reg_alpha, gamma = forest.recipes[round - 1].tolist()
     depths, nodes = [0] * len(records), []
     plain = records[["left", "G", "H", "rows", "cover", "gain", "weight", "stop"]].tolist()
     for index, (left, G, H, rows, cover, gain, weight, why) in enumerate(plain):
@@ -39,16 +37,8 @@ def list_tree(
     leaves = records[records["left"] == 0]
     filled = leaves[leaves["H"] > 0]
     fit = np.maximum(np.abs(filled["G"]) - reg_alpha, 0) ** 2 / (filled["H"] + reg_lambda)
-    return Tree(
-        round,
-        output,
-        tuple(nodes),
-        rate,
-        reg_lambda,
-        reg_alpha,
-        gamma,
-        float(-fit.sum() / 2 + gamma * len(leaves)),
-    )
+    score = float(-fit.sum() / 2 + gamma * len(leaves))
+    return Tree(round, output, tuple(nodes), rate, reg_lambda, reg_alpha, gamma, score)
 
 
 _SHOWN = (

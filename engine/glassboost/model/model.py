@@ -40,9 +40,7 @@ class Model:
     forest: Forest
     settings: Settings
     history: History
-    recipe: dict[str, Any] = field(
-        default_factory=dict
-    )  # which table it learned from, and how that was split
+    recipe: dict[str, Any] = field(default_factory=dict)  # the table that it learned from, and its split
     cutoff: float = 0.5  # the positive class is predicted where its probability is above this
     costs: tuple[float, float] | None = None  # of a false alarm and of a miss, if the cut-off weighed them
     profile: Profile | None = None  # how the training rows were distributed
@@ -51,9 +49,8 @@ class Model:
         return f"<Model of {self.target!r}: {self.loss.name}, {self.rounds} rounds>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            each.name: getattr(self, each.name) for each in fields(self)
-        }  # without the kernels' addresses
+        """Without the predictor, which holds addresses."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @property
     def rounds(self) -> int:
@@ -77,11 +74,7 @@ class Model:
 
     @property
     def positive_class(self) -> Any:
-        return (
-            self.classes.tolist()[self.task.positive]
-            if self.classes is not None and self.outputs == 1
-            else None
-        )
+        return None if self.classes is None or self.outputs > 1 else self.classes.tolist()[self.task.positive]
 
     @property
     def raw_unit(self) -> str:
@@ -90,11 +83,9 @@ class Model:
     @property
     def probability_note(self) -> str:
         """What to show beside the probabilities, if anything."""
-        weighted = self.settings.class_weight is not None
-        return (
-            "Class weights distort these probabilities: they do not match how often a class occurs."
-            * weighted
-        )
+        if self.settings.class_weight is None:
+            return ""
+        return "Class weights distort these probabilities: they do not match how often a class occurs."
 
     def up_to(self, rounds: int) -> "Model":
         return replace(self, forest=self.forest.between(0, self._checked(rounds)))
@@ -149,19 +140,15 @@ class Model:
         targets, raw = self.task.targets(part), self._raw(part, None, None)
         suited = {name: metric for name, metric in METRICS.items() if self.loss.task in metric.tasks}
         scores = {name: metric.at(self.cutoff)(self.loss, targets, raw) for name, metric in suited.items()}
-        return (
-            scores
-            if self.settings.loss != self.loss.name
-            else {"loss": mean_loss(self.loss, targets, raw), **scores}
-        )
+        if self.settings.loss != self.loss.name:  # the user's own loss has only derivatives
+            return scores
+        return {"loss": mean_loss(self.loss, targets, raw), **scores}
 
     def shap(self, X: Any, rounds: int | None = None, start: int = 0, *, exposure: Any = None) -> ShapValues:
         """Exact TreeSHAP of the rounds after `start`, up to `rounds`. An exposure left out is 1."""
         stop = self._checked(rounds)
-        start, (table, offset) = (
-            min(self._checked(start), stop),
-            self._rows(X, exposure, needs_exposure=False),
-        )
+        start = min(self._checked(start), stop)
+        table, offset = self._rows(X, exposure, needs_exposure=False)
         return self._shap(self.schema.encode(table), table.shape[0], offset, start, stop)
 
     def _shap(self, encoded: Any, rows: int, offset: np.ndarray | None, start: int, stop: int) -> ShapValues:
@@ -188,19 +175,13 @@ class Model:
         for node in self.tree(round, output).nodes:
             routes |= {child: [*routes[node.index], child] for child in (node.left, node.right) if child}
         one = self.forest.between(round - 1, round).compact()
-        one.nodes["weight"] = (
-            np.arange(len(one.nodes)) - one.starts[one.tree_of]
-        )  # so that a score names a leaf
+        one.nodes["weight"] = np.arange(len(one.nodes)) - one.starts[one.tree_of]  # so a score names a leaf
         recipes = one.recipes.copy()
         recipes["learning_rate"] = 1
-        table, predictor = (
-            self._rows(X, None, False)[0],
-            Predictor(replace(one, recipes=recipes), self.views, 1),
-        )
-        leaves = predictor.predict(self.schema.encode(table), table.shape[0], np.zeros(self.outputs), 1)[
-            output
-        ]
-        return [routes[int(leaf)] for leaf in leaves]
+        table, _ = self._rows(X, None, needs_exposure=False)
+        predictor = Predictor(replace(one, recipes=recipes), self.views, 1)
+        leaves = predictor.predict(self.schema.encode(table), table.shape[0], np.zeros(self.outputs), 1)
+        return [routes[int(leaf)] for leaf in leaves[output]]
 
     def trees_to_dataframe(self) -> pd.DataFrame:
         """One row for each node."""

@@ -88,13 +88,8 @@ class Rule:
 def make_rule(
     record: np.void, members: np.ndarray | None, columns: Sequence[Column], views: Sequence[View]
 ) -> Rule:
-    view, threshold, missing_left = (
-        views[record["lane"]],
-        float(record["threshold"]),
-        bool(record["missing_left"]),
-    )
-    if view.table is not None:
-        missing_left = bool(view.table[-2] <= threshold)
+    view, threshold = views[record["lane"]], float(record["threshold"])
+    missing_left = bool(record["missing_left"] if view.table is None else view.table[-2] <= threshold)
     return Rule(columns[view.column], view, threshold, members, missing_left)
 
 

@@ -60,6 +60,8 @@ def test_other_files_are_named_for_what_they_are(saved):
         opened(path, SIGNATURE + (2).to_bytes(4, "little") + path.read_bytes()[HEAD - 32 :])
     with pytest.raises(gb.FileError, match="not a Glassboost model"):
         opened(path, b"a,b\n1,2\n")
+    with pytest.raises(gb.FileError, match="not a Glassboost model, but a project"):
+        opened(path, b"Glassboost project\n" + bytes(99))
     with pytest.raises(gb.FileError, match="No such file"):
         gb.load(path.with_name("absent.gbm"))
 

@@ -94,9 +94,8 @@ class ColumnDrift:
             text = (
                 f"{name!r} has shifted: {now:.0%} of the rows are {values}, against {before:.0%} in training."
             )
-            found.append(
-                Finding(text, name, "note" if self.column.kind == "date" else "warning")
-            )  # time goes on
+            is_expected = self.column.kind == "date"  # time goes on
+            found.append(Finding(text, name, "note" if is_expected else "warning"))
         return found
 
     @property

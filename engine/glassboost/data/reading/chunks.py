@@ -23,10 +23,7 @@ from glassboost.data.values import native
 from glassboost.data.writing import as_text
 from glassboost.errors import DataError
 
-_SAMPLED_CELLS, _SAMPLED_ROWS = (
-    2**19,
-    10_000,
-)  # of other columns, which may prove a decimal mark or date order
+_SAMPLED_CELLS, _SAMPLED_ROWS = 2**19, 10_000  # of other columns, which may prove a mark or a date order
 
 
 @dataclass(frozen=True)

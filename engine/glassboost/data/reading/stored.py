@@ -37,9 +37,8 @@ class Stored:
         if self._is_parquet:
             from pyarrow.parquet import ParquetFile
 
-            file = ParquetFile(
-                self._source, buffer_size=2**16, pre_buffer=False
-            )  # or a row group is read whole
+            # With the usual buffering, a row group is read whole.
+            file = ParquetFile(self._source, buffer_size=2**16, pre_buffer=False)
             schema = file.schema_arrow
             check_size(rows=file.metadata.num_rows)
             size = rows or max(cells // max(len(schema), 1), 1024)

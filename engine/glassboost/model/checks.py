@@ -1,0 +1,105 @@
+"""What a model from a file must satisfy. A fault is a plain ValueError, for the reader to explain."""
+
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from glassboost.data.dataset import PARTS
+from glassboost.data.prepare import ROLES
+from glassboost.data.read_options import ReadOptions
+from glassboost.data.splits import METHODS, Split
+from glassboost.data.views import View
+from glassboost.kernels.records import SET_BYTES, Stop
+from glassboost.losses import METRICS
+from glassboost.model.forest import Forest
+from glassboost.model.history import CURVES, History
+from glassboost.model.task import MOST_CLASSES, Task
+
+
+def require(holds: Any, fault: str) -> None:
+    if not np.all(holds):
+        raise ValueError(fault + ".")
+
+
+def check_task(task: Task, saved_classes: Any) -> None:
+    roles, classes = task.roles, task.classes
+    named = (name for role in ROLES if (name := getattr(roles, role)) is not None)
+    names = [roles.target, *roles.ignored, *named]
+    require([type(name) is str for name in names], "a role is not a column's name")
+    require(not isinstance(roles.positive_class, list | dict), "its positive class is wrong")
+    if classes is None:
+        return
+    fits = classes.ndim == 1 and (len(classes) == 2 if task.loss.task == "binary" else len(classes) > 1)
+    has_positive = type(task.positive) is int and task.positive in (0, 1)
+    require(fits and has_positive, "its classes do not suit its loss")
+    require([isinstance(each, str | int | float) for each in saved_classes], "a class has no name")
+    require(len(set(saved_classes)) == len(classes) <= MOST_CLASSES, "its classes are wrong")
+
+
+def _are_counts(*values: Any) -> bool:
+    return all(type(each) is int and 0 <= each < 2**63 for each in values)
+
+
+def check_history(history: History, rounds: int) -> None:
+    length, curves = len(history.train_loss), (getattr(history, name) for name in CURVES)
+    require([curve is None or curve.shape == (length,) for curve in curves], "its curves differ in length")
+    require(_are_counts(history.best_round, history.train_rows, history.validation_rows), "a count is wrong")
+    require(history.metric in METRICS and max(rounds, history.best_round) < length, "its history is wrong")
+
+
+def check_recipe(recipe: dict[str, Any]) -> None:
+    """As far as it is one that `prepare` made, which a report would follow."""
+    require(isinstance(recipe, dict), "its recipe is wrong")
+    if "sha256" not in recipe:
+        return
+    for table in (recipe, *(recipe[name] for name in PARTS if name in recipe)):
+        is_named = type(table["sha256"]) is type(table.get("file", "")) is str
+        require(
+            is_named and _are_counts(table["rows"], table["no_target"], table.get("shared", 0)),
+            "a table's record is wrong",
+        )
+        ReadOptions.of(table.get("options", {}))
+    parts = recipe["parts"]
+    require("train" in parts and "train" not in recipe and parts.keys() <= set(PARTS), "its parts are wrong")
+    require([_are_counts(part["rows"], part["crc32"]) for part in parts.values()], "a part's record is wrong")
+    if "split" in recipe or parts.keys() - recipe.keys() - {"train"}:
+        Split(**recipe["split"])
+        require(
+            len(recipe["split"]) == len(fields(Split)) and recipe["method"] in METHODS, "its split is wrong"
+        )
+
+
+def check_forest(forest: Forest, views: tuple[View, ...]) -> None:
+    """Kernels check no bounds, so nothing impossible may get past this."""
+    nodes, starts = forest.nodes, forest.starts
+    require(starts.shape == (forest.rounds * forest.outputs + 1,), "the number of trees is wrong")
+    require((starts >= 0) & (starts <= len(nodes)), "a tree lies outside the nodes")
+    require(starts[0] == 0 and starts[-1] == len(nodes) and (np.diff(starts) > 0).all(), "the trees overlap")
+    require(
+        forest.sets.ndim == 2 and forest.sets.shape[1] == SET_BYTES, "the category sets have the wrong size"
+    )
+    at = np.flatnonzero(nodes["left"])
+    splits, trees = nodes[at], forest.tree_of[at]
+    lefts = starts[trees] + splits["left"]
+    require((lefts > at) & (lefts + 1 < starts[trees + 1]), "a node's children lie outside its tree")
+    parents = np.bincount(np.concatenate([starts[:-1], lefts, lefts + 1]), minlength=len(nodes))
+    require(parents == 1, "a node does not have exactly one parent")
+    require((splits["lane"] >= 0) & (splits["lane"] < len(views)), "a split reads an unknown column")
+    is_set = np.array([view.kind == "set" for view in views], bool)[splits["lane"]]
+    require(
+        ((splits["set_bytes"] > 0) == is_set) & (splits["set_bytes"] <= SET_BYTES),
+        "a split does not suit its column",
+    )
+    require(
+        (splits["cut"][is_set] >= 0) & (splits["cut"][is_set] < len(forest.sets)), "a category set is missing"
+    )
+    require(
+        (nodes["missing_left"] <= 1) & (nodes["stop"] <= max(Stop)) & ~np.isnan(nodes["threshold"]),
+        "a node is wrong",
+    )
+    require(
+        np.isfinite(forest.values) & np.isfinite(nodes["cover"]) & (nodes["cover"] >= 0),
+        "a node's numbers are wrong",
+    )
+    require(nodes["cover"][starts[:-1]] > 0, "a tree covers no rows")
