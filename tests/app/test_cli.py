@@ -184,6 +184,12 @@ def test_train_names_a_column_that_does_not_carry_over_to_later_rows(run):
     assert "carry over" not in run(*command, "--ignore", "on offer").err
 
 
+def test_lists_of_columns_may_have_commas_and_need_a_target(train, run):
+    train(*QUICK, "--ignore", "zip,", "Day", "--keep", "row_id,price")
+    assert gb.load("m.gbm").schema.names == ["row_id", "price"]
+    assert "--time needs --target" in run("describe", "sales.csv", "--time", "day", status=1).err
+
+
 def test_describe_prints_the_engines_findings(run, frame):
     frame = frame.assign(
         refund=(frame.sold == "no") * frame.price, price=frame.price.where(frame.index > 19, -999)

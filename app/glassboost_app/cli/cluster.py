@@ -41,7 +41,7 @@ def train(arguments: argparse.Namespace, share: float, **options: Any) -> "gb.Mo
         # A worker looks for IDs, so that no row comes here. In one day's file alone, a shop would seem one.
         [first] = frame.partitions[:2].repartition(npartitions=1).to_delayed()
         roles = computed(client, delayed(tables.roles_of)(arguments, first, is_whole=False))
-        asked = {part.strip() for name in arguments.ignore for part in (name, *name.split(","))}
+        asked = tables.split_names(arguments.ignore, list(frame.columns))
         if ids := [name for name in roles.ignored if name not in asked]:
             say(f"Left out as IDs: {', '.join(map(repr, ids))}. --keep brings one back.", "note")
         if isinstance(validation, Path):

@@ -22,6 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if not arguments.target and (idle := tables.needs_target(arguments)):
+        raise gb.SettingError(f"{idle[0]} needs --target.")
     reading = tables.read_file(arguments.file, tables.read_options(arguments))
     dataset, problem = None, None
     roles = tables.roles_of(arguments, reading.frame) if arguments.target else None

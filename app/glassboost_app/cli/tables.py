@@ -81,6 +81,18 @@ def input_files(arguments: argparse.Namespace) -> list[Path]:
     return [each for each in (arguments.file, arguments.validation, arguments.test) if isinstance(each, Path)]
 
 
+def split_names(typed: list[str], columns: list[str]) -> list[str]:
+    """A name may hold a comma; otherwise commas separate names."""
+    parts = (part.strip() for name in typed for part in ([name] if name in columns else name.split(",")))
+    return [part for part in parts if part]
+
+
+def needs_target(arguments: argparse.Namespace) -> list[str]:
+    """The options that were given and mean nothing without one."""
+    names = ("positive_class", *_ROLES, "ignore", "keep", "validation", "test")
+    return [flag(name) for name in names if getattr(arguments, name)]
+
+
 def roles_of(arguments: argparse.Namespace, frame: "pd.DataFrame", is_whole: bool = True) -> "gb.Roles":
     """A column that is constant or empty in a part of the table may not be so in the rest."""
     from glassboost.data.identifiers import ID_REASONS, suggest_ignored
@@ -88,16 +100,9 @@ def roles_of(arguments: argparse.Namespace, frame: "pd.DataFrame", is_whole: boo
 
     names = list(frame.columns)
     given = {role: getattr(arguments, role) for role in ("target", *_ROLES)}
-    spared = {
-        names[index]
-        for name in (*given.values(), *arguments.keep)
-        if name
-        for index in find_columns([name], names)
-    }
-    # A name may hold a comma; otherwise commas separate names.
-    ignored = [
-        part.strip() for name in arguments.ignore for part in ([name] if name in names else name.split(","))
-    ]
+    wanted = (*filter(None, given.values()), *split_names(arguments.keep, names))
+    spared = {names[find_columns([name], names)[0]] for name in wanted}
+    ignored = split_names(arguments.ignore, names)
     for name, reason in suggest_ignored(frame, arguments.target).items():
         if name not in spared and (is_whole or reason in ID_REASONS):
             ignored.append(name)
