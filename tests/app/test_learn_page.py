@@ -161,6 +161,8 @@ def test_the_five_rows_can_be_typed_over(user, page):
 
     type_y("20,5")
     assert "x ≤ 4.5" in words(room) and sheet.table()["F"][0] == pytest.approx(8.02)
+    type_y("1,000")
+    assert "as 1000 or as 1.000" in room.messages.label.text() and sheet.table()["y"][4] == 20.5
     type_y("many")
     assert "y must be a number" in room.messages.label.text() and sheet.table()["y"][4] == 20.5
 

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-import pyqtgraph as pg
-from PySide6.QtCore import QMarginsF, QPointF
-from PySide6.QtGui import QPainter, QPolygonF
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QPainter
 
 from glassboost_app import text
-from glassboost_app.plots.loss import LossChart, thinned_rounds
-from glassboost_app.plots.plot import Span
+from glassboost_app.plots.loss import LossChart
+from glassboost_app.plots.plot import padded, thinned_rounds
 from glassboost_app.theme import theme
 
 
@@ -21,22 +20,17 @@ class BandChart(LossChart):
         train, validation = (bands[part]["mean"].to_numpy() for part in ("train", "validation"))
         self.show_losses(train, validation, best, best, caption)
 
-    def frame_data(self, x: Span, y: Span, margins: QMarginsF) -> None:
-        """Widened to hold the bands."""
-        every = np.concatenate([y, *(band.to_numpy().ravel() for band in self.bands.values())])
-        every = every[np.isfinite(every)]
-        super().frame_data(x, (every.min(), every.max()), margins)
+    def redraw(self) -> None:
+        self.frame_rounds(padded(list(self.bands.values())))
 
     def annotate(self, painter: QPainter) -> None:
         rounds = thinned_rounds(self.rounds)
-        painter.setPen(pg.mkPen(None))
+        painter.setPen(Qt.PenStyle.NoPen)
         for part, band in self.bands.items():
             low, high = (band[side].to_numpy()[rounds] for side in ("low", "high"))
-            outline: QPolygonF = pg.functions.arrayToQPolygonF(
-                np.append(rounds, rounds[::-1]), np.append(low, high[::-1])
-            )
+            x, y = self.pixels(np.append(rounds, rounds[::-1]), np.append(low, high[::-1]))
             painter.setBrush(theme.color(part, 0.18))
-            painter.drawPolygon(self.box.mapViewToScene(outline))
+            painter.drawPolygon(list(map(QPointF, x[np.isfinite(y)], y[np.isfinite(y)])))
         super().annotate(painter)
 
     def tip(self, position: QPointF) -> Sequence[str]:

@@ -10,14 +10,14 @@ from PySide6.QtGui import QPainter
 
 from glassboost_app import text
 from glassboost_app.plots.column_plot import in_users_terms
-from glassboost_app.plots.dots import paint_dots
+from glassboost_app.plots.marks import nearest, paint_dots
 from glassboost_app.plots.plot import RowPlot
-from glassboost_app.plots.shades import RAMP, REACH, palette, shades_of
+from glassboost_app.plots.shades import RAMP, palette, shades_of
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
 
 if TYPE_CHECKING:
-    from glassboost.data.schema import Column
+    from glassboost.data.column import Column
 
 STACKS = 90  # across the chart
 LONGEST_NAME = 90  # pixels kept free beside a swarm
@@ -80,20 +80,12 @@ class BeeswarmChart(RowPlot):
 
     def annotate(self, painter: QPainter) -> None:
         super().annotate(painter)
-        origin = self.to_pixels(0, 0)
-        across, down = self.box.viewPixelSize()
-        x, y = origin.x() + self._x.ravel() / across, origin.y() + self._y.ravel() / down
+        x, y = self.pixels(self._x.ravel(), self._y.ravel())
         # Dots that would land on one spot are drawn once, and in the rows' order, so no colour lies on top.
         seen = np.sort(np.unique(x // 2 * 8192 + y // 1.5, return_index=True)[1])
-        paint_dots(
-            painter,
-            x[seen],
-            y[seen],
-            self._shades.flat[seen],
-            palette(),
-            3.5 + (self.row_height > 30) + (len(self.values) < 100),
-        )
-        zero = origin.x() // 1 + 0.5
+        size = 3.5 + (self.row_height > 30) + (len(self.values) < 100)
+        paint_dots(painter, x[seen], y[seen], self._shades.flat[seen], palette(), size)
+        zero = self.to_pixels(0).x() // 1 + 0.5
         painter.setPen(theme.color("faint", 0.5))
         painter.drawLine(QLineF(zero, self.area.top(), zero, self.area.bottom()))
         for at, names in self._ends.items():
@@ -105,9 +97,7 @@ class BeeswarmChart(RowPlot):
                 ink.write(painter, self.band(at, last + 6, self.canvas.width()), names[1], size=10)
 
     def dot_at(self, position: QPointF, at: int) -> int | None:
-        point, (across, down) = self.to_data(position), self.box.viewPixelSize()
-        distances = np.hypot((self._x[:, at] - point.x()) / across, (self._y[:, at] - point.y()) / down)
-        return int(distances.argmin()) if distances.min() <= REACH else None
+        return nearest(*self.pixels(self._x[:, at], self._y[:, at]), position)
 
     def pick(self, position: QPointF) -> None:
         if (at := self.row_at(position)) is not None and (row := self.dot_at(position, at)) is not None:

@@ -1,6 +1,6 @@
 """The card that every chart sits in."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import pandas as pd
 from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, QRectF, Qt, Signal
@@ -44,6 +44,19 @@ class Legend(QWidget):
                     ramp.setStops([(at / (len(item) - 1), theme.color(name)) for at, name in enumerate(item)])
                     painter.fillRect(QRectF(left, 6, width - 6, 6), ramp)
                 left += width
+
+
+class Switch(Button):
+    """A link between two ways to show a chart. Each is given as the words and the tooltip that lead to it."""
+
+    def __init__(self, on: tuple[str, str], off: tuple[str, str], changed: Callable[[], object]) -> None:
+        super().__init__(*on, self._flip, role="link")
+        self.is_on, self._labels, self._changed = False, (on, off), changed
+
+    def _flip(self) -> None:
+        self.is_on = not self.is_on
+        self.relabel(*self._labels[self.is_on])
+        self._changed()
 
 
 class Chart(QFrame):
@@ -101,6 +114,7 @@ class Chart(QFrame):
 
     def present(self, caption: str, legend: Sequence[LegendItem] = (), title: str = "") -> None:
         self.title.setText(title or self._default_title)
+        self.setAccessibleName(self.title.text())
         self.caption.setText(caption)
         self.legend.set_items(*legend)
         self._stack.setCurrentWidget(self.body)

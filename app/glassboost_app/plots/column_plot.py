@@ -7,13 +7,12 @@ import pandas as pd
 from PySide6.QtCore import QLineF, QMarginsF, QPointF, QRectF
 from PySide6.QtGui import QPainter
 
-from glassboost_app import text
-from glassboost_app.plots.plot import AXIS_HEIGHT, Plot
+from glassboost_app.plots.plot import AXIS_HEIGHT, Plot, padded
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
 
 if TYPE_CHECKING:
-    from glassboost.data.schema import Column
+    from glassboost.data.column import Column
 
 NARROWEST_SLOT, MISSING_WIDTH, LINE = 34, 54, 14  # pixels
 MOST_CATEGORIES = 30
@@ -61,14 +60,10 @@ class ColumnPlot(Plot):
 
     def frame_column(self, values: np.ndarray, low: float, high: float, as_percent: bool = False) -> None:
         """Make room for these encoded values, and for heights from `low` to `high`."""
-        span = high - low if high - low > 1e-9 * abs(high) else abs(high) or 1  # rounding is not a change
-        self._heights = low - 0.07 * span, high + 0.07 * span
-        self._zoom = 100 if as_percent else 1
-        left = (
-            max(ink.width_of(text.tick(end * self._zoom, span * self._zoom / 10)) for end in (low, high)) + 14
-        )
-        self._has_missing = bool(np.isnan(values).any())
-        room = self.canvas.width() - left - 10 - MISSING_WIDTH * self._has_missing
+        self._zoom, self._has_missing = 100 if as_percent else 1, bool(np.isnan(values).any())
+        heights = padded([low * self._zoom, high * self._zoom])
+        self.frame_axes((0, 1), heights, right=10)
+        left, room = self.area.left(), self.area.width() - MISSING_WIDTH * self._has_missing
         self._start, self._room, self._lines = left, room, 1
         if self.column.kind == "category":
             present = np.unique(values[~np.isnan(values)])
@@ -82,11 +77,11 @@ class ColumnPlot(Plot):
             self._lines += max(map(ink.width_of, self._names), default=0) > self.slot - 6
         else:
             known = values[np.isfinite(values)]
-            first, last = (float(known.min()), float(known.max())) if len(known) else (0.0, 1.0)
-            margin = 0.03 * (last - first) or 0.5 + 1e-9 * abs(last)
-            self._ends, self._is_whole = (first - margin, last + margin), bool((known % 1 == 0).all())
-        heights = (self._heights[0] * self._zoom, self._heights[1] * self._zoom)
-        self.frame_data((0, 1), heights, QMarginsF(left, 6, 10, LINE * (self._lines - 1)))
+            self._ends, self._is_whole = padded(known, 0.03), bool((known % 1 == 0).all())
+            if len(known) and known.min() == known.max() and abs(known[0]) < 1e15:
+                self._ends = known[0] - 0.5, known[0] + 0.5
+        if self._lines > 1:
+            self.frame_data((0, 1), heights, QMarginsF(left, 6, 10, LINE))
 
     def across(self, values: np.ndarray) -> np.ndarray:
         if self.column.kind == "category":
@@ -99,7 +94,7 @@ class ColumnPlot(Plot):
         return np.where(np.isnan(values), self.area.right() - MISSING_WIDTH / 2 + 4, pixels)
 
     def down(self, heights: np.ndarray) -> np.ndarray:
-        return np.interp(heights, self._heights, (self.area.bottom(), self.area.top()))
+        return self.pixels(0, heights * self._zoom)[1]
 
     def point(self, value: float, height: float) -> QPointF:
         return QPointF(self.across(np.array([value]))[0], self.down(np.array([height]))[0])
@@ -127,10 +122,9 @@ class ColumnPlot(Plot):
         if self.column.kind == "date":
             return _date_ticks(low, high, int(self._room // 74))
         self.x_axis.smallest_step = float(self._is_whole)
-        step = self.x_axis.tickSpacing(low, high, self._room * 0.85)[0][0]
-        values = np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step
+        ticks = self.x_axis.ticks(self._ends, self._room * 0.85)
         is_year = self._is_whole and low > 1500 and high < 2200
-        return [(value, f"{value:.0f}" if is_year else text.tick(value, step)) for value in values]
+        return [(value, f"{value:.0f}" if is_year else words) for value, words in ticks]
 
     def _label(
         self, painter: QPainter, x: float, words: str, room: float, line: int = 0, color: str = "faint"

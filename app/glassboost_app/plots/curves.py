@@ -5,28 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from PySide6.QtCore import QLineF, QMarginsF, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QPaintEngine, QPainter, QPen
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QPainter, QPen
 
 from glassboost_app import text
 from glassboost_app.plots.chart import LegendItem
-from glassboost_app.plots.dots import paint_dots
-from glassboost_app.plots.figures import Figure, Series, Span
-from glassboost_app.plots.plot import AXIS_HEIGHT, Plot
-from glassboost_app.plots.shades import paint_ring
+from glassboost_app.plots.figures import Figure, Series
+from glassboost_app.plots.marks import paint_dots, paint_line, paint_ring, paint_tag
+from glassboost_app.plots.plot import AXIS_HEIGHT, Plot, padded
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
 
 NAME_HEIGHT = 18  # of an axis's name
 LONGEST_KEY = 16  # characters of a series' name in the legend
 UNDEFINED = "These rows are too few or too alike for this view."
-
-
-def padded(values: np.ndarray, given: Span | None = None, share: float = 0.03) -> Span:
-    finite = values[np.isfinite(values)]
-    low, high = given or ((finite.min(), finite.max()) if len(finite) else (0, 1))
-    span = high - low if high - low > 1e-9 * abs(high) else abs(high) or 1
-    return low - share * span, high + share * span
 
 
 class CurveChart(Plot):
@@ -42,7 +34,6 @@ class CurveChart(Plot):
         for each in figure.series:
             name = each.name if len(each.name) <= LONGEST_KEY else each.name[: LONGEST_KEY - 1] + "…"
             legend += [(each.color,), name] * bool(name)
-        self.setAccessibleName(figure.title)
         self.present(figure.caption, legend, figure.title)
 
     def move_rule(self, place: float) -> None:
@@ -54,16 +45,9 @@ class CurveChart(Plot):
         figure, (x, y) = self.figure, map(np.concatenate, zip(*self._points, strict=True))
         if any(each.style == "bars" for each in figure.series):
             y = np.append(y, 0)
-        self._x_span, self._y_span = padded(x, figure.x_span, 0.02), padded(y, figure.y_span)
         self.x_axis.smallest_step = float((x % 1 == 0).all() and np.ptp(x) > 1)
-        step = self.y_axis.tickSpacing(*self._y_span, self.canvas.height() - 60)[0][0]
-        left = max(ink.width_of(text.tick(end, step)) for end in self._y_span) + 14
-        self.frame_data(self._x_span, self._y_span, QMarginsF(left, NAME_HEIGHT + 6, 14, NAME_HEIGHT))
-
-    def _pixels(self, x: np.ndarray | float, y: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
-        area, (left, right), (low, high) = self.area, self._x_span, self._y_span
-        across = area.left() + np.subtract(x, left) / (right - left) * area.width()
-        return across, area.bottom() - np.subtract(y, low) / (high - low) * area.height()
+        spans = padded(figure.x_span or x, 0.02), padded(figure.y_span or y, 0.03)
+        self.frame_axes(*spans, NAME_HEIGHT + 6, 14, NAME_HEIGHT)
 
     def annotate(self, painter: QPainter) -> None:
         figure, area = self.figure, self.area
@@ -71,19 +55,18 @@ class CurveChart(Plot):
         below = QRectF(area.left(), area.bottom() + AXIS_HEIGHT, area.width(), NAME_HEIGHT)
         ink.write(painter, below, figure.x_label, align=ink.CENTRE, cut=ink.MIDDLE)
         for series, points in zip(figure.series, self._points, strict=True):
-            self._paint(painter, series, *self._pixels(*points))
+            self._paint(painter, series, *self.pixels(*points))
         if figure.rule is not None:
-            across = min(float(self._pixels(figure.rule, 0)[0]), area.right()) // 1 + 0.5
+            across = min(self.to_pixels(figure.rule).x(), area.right()) // 1 + 0.5
             painter.setPen(theme.color("text", 0.7))
             painter.drawLine(QLineF(across, area.top(), across, area.bottom()))
         if figure.mark and np.isfinite(figure.mark[:2]).all():
-            x, y = self._pixels(*figure.mark[:2])
-            self._paint_mark(painter, QPointF(float(x), float(y)), figure.mark[2])
+            self._paint_mark(painter, self.to_pixels(*figure.mark[:2]), figure.mark[2])
 
     def _paint(self, painter: QPainter, series: Series, x: np.ndarray, y: np.ndarray) -> None:
         color = theme.color(series.color)
         if series.style == "bars":
-            floor = float(self._pixels(0, 0)[1])
+            floor = self.to_pixels(0, 0).y()
             for left, right, top in zip(x, x[1:], y, strict=False):
                 bar = QRectF(left + 0.5, top, right - left - 1, floor - top)
                 painter.fillRect(bar, theme.color(series.color, 0.55))
@@ -92,16 +75,10 @@ class CurveChart(Plot):
         x, y = x[shown], y[shown]
         if series.style == "dots":
             faded = [theme.color(series.color, 0.3 if len(x) > 300 else 0.6)]
-            return paint_dots(painter, x, y, np.zeros(len(x)), faded, 4.5)
-        points = list(map(QPointF, x.tolist(), y.tolist()))
-        is_dashed = series.style == "dashed"
-        solid = QPen(color, 2, c=Qt.PenCapStyle.RoundCap, j=Qt.PenJoinStyle.RoundJoin)
-        painter.setPen(QPen(color, 1.3, Qt.PenStyle.DashLine) if is_dashed else solid)
-        if is_dashed or painter.paintEngine().type() != QPaintEngine.Type.Raster:
-            painter.drawPolyline(points)
-        else:  # one by one, since joining the segments of a wide pen is slow
-            painter.drawLines(list(map(QLineF, points, points[1:])))
-        for point in points if series.style == "marked" else ():
+            return paint_dots(painter, x, y, 0, faded, 4.5)
+        dashed = QPen(color, 1.3, Qt.PenStyle.DashLine)
+        paint_line(painter, x, y, dashed if series.style == "dashed" else self.pen(series.color, 2))
+        for point in map(QPointF, x, y) if series.style == "marked" else ():
             ink.dot(painter, point, 3.5, color)
 
     def _paint_mark(self, painter: QPainter, point: QPointF, words: str) -> None:
@@ -113,8 +90,7 @@ class CurveChart(Plot):
         tag.moveTopLeft(point + QPointF(8, -28 if is_above else 8))
         if tag.right() > area.right():
             tag.moveRight(point.x() - 8)
-        ink.box(painter, tag, theme.color("accent_wash"), 10)
-        ink.write(painter, tag, words, "accent_text", align=ink.CENTRE, bold=True)
+        paint_tag(painter, tag, words, "accent_text", theme.color("accent_wash"))
 
     def pick(self, position: QPointF) -> None:
         self.picked.emit(self.to_data(position).x())
@@ -124,7 +100,7 @@ class CurveChart(Plot):
         found = []
         for series, (x, y) in zip(self.figure.series, self._points, strict=True):
             x = (x[:-1] + x[1:]) / 2 if series.style == "bars" else x
-            across, down = self._pixels(x, y)
+            across, down = self.pixels(x, y)
             distances = np.nan_to_num(np.hypot(across - position.x(), down - position.y()), nan=np.inf)
             found.append((distances.min(), series.name, x[distances.argmin()], y[distances.argmin()]))
         _, name, *place = min(found)

@@ -12,11 +12,11 @@ from glassboost_app import text
 from glassboost_app.plots import shades
 from glassboost_app.plots.chart import Legend, LegendItem
 from glassboost_app.plots.column_plot import ColumnPlot, in_users_terms
-from glassboost_app.plots.dots import paint_dots
+from glassboost_app.plots.marks import nearest, paint_dots, paint_ring
 from glassboost_app.theme import theme
 
 if TYPE_CHECKING:
-    from glassboost.data.schema import Column
+    from glassboost.data.column import Column
 
 CATEGORY_COLORS = ("accent", "validation", "up", "middle")  # the most frequent three, then all others
 Values = tuple["Column", np.ndarray]
@@ -45,7 +45,7 @@ class DependenceChart(ColumnPlot):
         """`mark` is the picked row's value and effect."""
         (self.column, self.values), self.effects, self.partner, self._mark = own, effects, partner, mark
         self._shades = np.full(len(effects), shades.CATEGORY)
-        key: list[LegendItem] = ["No other column changes this effect much."]
+        key: list[LegendItem] = ["No interaction with another column stands out."]
         if partner:
             column, values = partner
             key = [f"Interacts most with {_short(column.name, 22)}:"]
@@ -84,30 +84,20 @@ class DependenceChart(ColumnPlot):
         painter.drawLine(QLineF(self.area.left(), zero, self.area.right(), zero))
         by_category = self.partner and self.partner[0].kind == "category"
         colors = [theme.color(name, 0.75) for name in CATEGORY_COLORS] if by_category else shades.palette()
-        paint_dots(
-            painter,
-            self._x,
-            self._y,
-            self._shades,
-            colors,
-            4.5 + (self.area.height() > 260) + 2 * (len(self.values) < 100),
-        )
+        size = 4.5 + (self.area.height() > 260) + 2 * (len(self.values) < 100)
+        paint_dots(painter, self._x, self._y, self._shades, colors, size)
         if self._mark:
-            shades.paint_ring(painter, self.point(*self._mark))
-
-    def _dot_at(self, position: QPointF) -> int | None:
-        distances = np.hypot(self._x - position.x(), self._y - position.y())
-        return int(distances.argmin()) if distances.min() <= shades.REACH else None
+            paint_ring(painter, self.point(*self._mark))
 
     def pick(self, position: QPointF) -> None:
-        if (row := self._dot_at(position)) is not None:
+        if (row := nearest(self._x, self._y, position)) is not None:
             self.row_picked.emit(row)
 
     def _shown(self) -> list[Values]:
         return [(self.column, self.values), *([self.partner] if self.partner else [])]
 
     def tip(self, position: QPointF) -> Sequence[str]:
-        if (row := self._dot_at(position)) is None:
+        if (row := nearest(self._x, self._y, position)) is None:
             return ()
         lines = [f"{column.name} = {column.format(values[row])}" for column, values in self._shown()]
         return [*lines, f"SHAP: {text.number(self.effects[row], 7, signed=True)}", "Click to pick this row."]

@@ -24,6 +24,7 @@ def paint_bars(painter: QPainter, area: QRectF, counts: Sequence[int], color: st
 
 class DistributionChart(RowPlot):
     TALLEST_ROW = 34
+    WIDEST_NAMES = 0.46  # a range of dates fits
 
     def __init__(self) -> None:
         super().__init__("Column")

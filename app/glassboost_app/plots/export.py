@@ -1,17 +1,15 @@
 """A chart as a picture or a table, on the clipboard or in a file."""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import pyqtgraph as pg
 from PySide6.QtCore import QBuffer, QMarginsF, QObject, QSizeF
-from PySide6.QtGui import QImage, QPageSize, QPaintDevice, QPainter, QPdfWriter, QPen, QRegion
+from PySide6.QtGui import QImage, QPageSize, QPaintDevice, QPainter, QPdfWriter, QRegion
 from PySide6.QtSvg import QSvgGenerator
-from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QGraphicsView, QMenu, QWidget
+from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QMenu, QWidget
 
 from glassboost import FileError
 from glassboost.data.writing import write_table
@@ -64,29 +62,13 @@ def to_drawing(chart: QWidget, suffix: str) -> bytes:
         device.setPageMargins(QMarginsF())
     device.setResolution(DPI)
     device.setTitle(chart.accessibleName())
-    with _curves_in_pixels(chart):
-        _paint(chart, device)
+    _paint(chart, device)
     drawing = bytes(buffer.data().data())
     if suffix == ".svg":
         drawing = re.sub(rb"[\0-\x08\x0b\x0c\x0e-\x1f]", b" ", drawing)  # a cell may hold what XML cannot
         # Whoever opens it may not have our typeface.
         return re.sub(rb'(<[^<>]*\sfont-family="[^"]*)"', rb'\1, Helvetica, Arial, sans-serif"', drawing)
     return drawing
-
-
-@contextmanager
-def _curves_in_pixels(chart: QWidget) -> Iterator[None]:
-    """pyqtgraph stretches a curve's path but not its pen, which not every viewer of SVG can do."""
-    with ExitStack() as undo:
-        for scene in (view.scene() for view in chart.findChildren(QGraphicsView)):
-            for curve in scene.items():
-                if isinstance(curve, pg.PlotCurveItem) and curve.isVisible():
-                    pen = QPen(curve.opts["pen"])
-                    pen.setCosmetic(False)
-                    undo.callback(scene.removeItem, scene.addPath(curve.mapToScene(curve.getPath()), pen))
-                    undo.callback(curve.show)
-                    curve.hide()
-        yield
 
 
 def _write(picture: QImage | bytes, path: Path) -> None:

@@ -16,7 +16,7 @@ from glassboost_app.widgets import ink
 
 SIZE, LINE, GAP = 13, 17, 4
 # Subscripts, and the symbols that are set in italics.
-SUBSCRIPT, SYMBOL = r"_\([^()]*\)|_[^\W²]", r"\b[FGHLSTabfghmnprwxyληγαδ](?=[_²]|\b)"
+SUBSCRIPT, SYMBOL = r"_\([^()]*\)|_[^\W²]", r"(?:\b|(?<=²))[FGHLSTabfghmnprwxyληγαδ](?=[_²]|\b)"
 _PIECES = re.compile(f"({SUBSCRIPT}|{SYMBOL})")
 _WRAPPED = Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignLeft
 
@@ -162,7 +162,9 @@ class Bars:
 
     def paint(self, painter: QPainter, area: QRectF) -> None:
         values = [value for _, value, _ in self.bars]
-        left = area.left() + max(ink.width_of(name, 12) for name, _, _ in self.bars) + 8
+        left = area.left() + min(
+            max(ink.width_of(name, 12) for name, _, _ in self.bars) + 8, 0.55 * area.width()
+        )
         low, high = min(0, *values), max(0, *values)
         scale = (area.right() - 62 - left) / (high - low or 1)
         if self._remark:
@@ -171,7 +173,7 @@ class Bars:
         zero = left - low * scale
         for place, (name, value, color) in enumerate(self.bars):
             line = QRectF(area.left(), area.top() + place * LINE, area.width(), LINE)
-            ink.write(painter, line, name, "muted", 12)
+            ink.write(painter, QRectF(line.topLeft(), QPointF(left - 6, line.bottom())), name, "muted", 12)
             bar = QRectF(zero + min(value, 0) * scale, line.top() + 4, max(abs(value) * scale, 1), LINE - 8)
             ink.box(painter, bar, theme.color(color))
             line.setLeft(bar.right() + 6)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 import pyqtgraph as pg
-from PySide6.QtCore import QLineF, QMarginsF, QPointF, Qt
+from PySide6.QtCore import QLineF, QPointF
 from PySide6.QtGui import QPainter
 
 from glassboost_app import text
@@ -72,8 +72,7 @@ class GainCurveChart(Plot):
                 )
         low, high = min(heights.min(), -self._gamma), max(heights.max(), 0)
         span = high - low or 1
-        left = max(ink.width_of(text.number(value, 2)) for value in (low, high)) + 16
-        self.frame_data((-0.5, cuts - 0.5), (low, high + 0.06 * span), QMarginsF(left, 16, 6, 0))
+        self.frame_axes((-0.5, cuts - 0.5), (low, high + 0.06 * span), 16, 6)
 
     def spell(self, cut: int) -> str:
         rule, curve = self.option.rule, self.curve
@@ -97,7 +96,7 @@ class GainCurveChart(Plot):
         tag = ink.around(peak - QPointF(0, 13), min(ink.width_of(words, bold=True), area.width() * 0.8), 14)
         tag.moveLeft(min(max(tag.left(), area.left()), area.right() - tag.width()))
         tag.moveTop(max(min(tag.top(), zero - 16), 0))
-        ink.write(painter, tag, words, "accent_text", bold=True, cut=Qt.TextElideMode.ElideMiddle)
+        ink.write(painter, tag, words, "accent_text", bold=True, cut=ink.MIDDLE)
 
     def _label_cuts(self, painter: QPainter) -> None:
         area, cuts = self.area, len(self._gains)

@@ -60,7 +60,7 @@ class GainChart(RoundPlot, RowPlot):
             bar = self.band(index, left, left + max(length, 1)).adjusted(0, gap, 0, -gap)
             ink.box(painter, bar, theme.color("accent"))
             ink.write(painter, self.band(index, bar.right() + 5, right), total)
-        ink.write(painter, QRectF(left, self.area.bottom() + 4, 60, AXIS_HEIGHT - 4), "total", "faint")
+        ink.write(painter, QRectF(left + 14, self.area.bottom() + 4, 60, AXIS_HEIGHT - 4), "total", "faint")
         names = QRectF(0, self.area.bottom() + 4, self.area.left() - 10, AXIS_HEIGHT - 4)
         ink.write(painter, names, "round", "faint", align=ink.RIGHT)
         self.mark_round(painter, self.round + 0.5)

@@ -26,15 +26,17 @@ class Measure(NamedTuple):
 
 class ImportanceChart(RowPlot):
     TALLEST_ROW = 62
+    hint = " · click a heading to sort, or a column to see its effect"
     column_picked = Signal(str)
 
-    def __init__(self, note: str) -> None:
+    def __init__(self, note: str = "") -> None:
         super().__init__("Importance")
         self.x_axis.hide()
         self.sorted_by = "shap"
         self.note = Label(note, "caption", wrap=True)
         self.note.setContentsMargins(0, 0, 0, 4)
         self.add_footer(self.note)
+        self.note.setVisible(bool(note))
 
     def show_importances(
         self, values: pd.DataFrame, measures: Mapping[str, Measure], title: str, caption: str
@@ -52,9 +54,7 @@ class ImportanceChart(RowPlot):
         spare = max(height - self.TALLEST_ROW * len(self.names), 0) + 6 - AXIS_HEIGHT
         self.frame_data((0, 1), (-0.5, len(self.names) - 0.5), QMarginsF(left, HEADING, 0, spare))
         columns = text.top(len(self.names), len(self.values), "column")
-        self.caption.setText(
-            f"{self._caption} · {columns} · click a heading to sort, or a column to see its effect"
-        )
+        self.caption.setText(f"{self._caption} · {columns}{self.hint}")
 
     def annotate(self, painter: QPainter) -> None:
         for at in range(1, len(self.names), 2):

@@ -19,8 +19,8 @@ from glassboost_app.theme import theme
 
 
 def _importance(values: Any, measures: dict[str, tuple[str, str, str]], caption: str) -> ImportanceChart:
-    chart = ImportanceChart("")
-    chart.note.hide()
+    chart = ImportanceChart()
+    chart.hint = ""
     chart.show_importances(values, {name: Measure(*each) for name, each in measures.items()}, "", caption)
     return chart
 
@@ -62,7 +62,6 @@ def draw(kind: str, size: tuple[int, int], arguments: tuple[Any, ...]) -> tuple[
     chart.resize(*size)
     chart.show()
     app.processEvents()
-    chart.caption.setText(chart.caption.text().partition(" · click a heading")[0])
     words = f"{chart.title.text()}. {chart.caption.text() or chart.message.text()}"
     is_dotted = kind == "figure" and any(each.style == "dots" for each in arguments[0].series)
     if not (is_dotted or kind in ("dependence", "shap")):

@@ -5,17 +5,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-import pyqtgraph as pg
 from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from glassboost_app import text
-from glassboost_app.plots.chart import LegendItem
+from glassboost_app.plots.chart import LegendItem, Switch
 from glassboost_app.plots.column_plot import ColumnPlot, in_users_terms
-from glassboost_app.plots.shades import paint_ring
+from glassboost_app.plots.marks import paint_ring, paint_strokes
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
-from glassboost_app.widgets.basics import Button
 
 if TYPE_CHECKING:
     from glassboost.analysis.dependence import PartialDependence
@@ -50,11 +47,8 @@ class _CurveChart(ColumnPlot):
         x, y = x[~is_dash], y[:, ~is_dash]
         joins = np.stack(np.broadcast_arrays(x[:-1], y[:, :-1], x[1:], y[:, 1:]))
         ends = np.hstack([dashes.reshape(4, -1), joins.reshape(4, -1)]).T
-        lines = pg.Qt.internals.PrimitiveArray(pg.QtCore.QLineF, 4)
-        lines.resize(len(ends))
-        lines.ndarray()[:] = ends
-        painter.setPen(QPen(color, width, c=Qt.PenCapStyle.RoundCap if width > 1 else Qt.PenCapStyle.FlatCap))
-        painter.drawLines(*lines.drawargs())
+        cap = Qt.PenCapStyle.RoundCap if width > 1 else Qt.PenCapStyle.FlatCap
+        paint_strokes(painter, ends, QPen(color, width, c=cap))
 
     def _place_at(self, position: QPointF) -> int:
         return int(self._places[np.abs(self.across(self.curves.grid[self._places]) - position.x()).argmin()])
@@ -68,9 +62,10 @@ class PartialChart(_CurveChart):
 
     def __init__(self) -> None:
         super().__init__("Partial dependence")
-        self.is_centred = False
-        self.switch = Button(
-            "Centre", "Start every line at 0, to compare their shapes", self._switch, role="link"
+        self.switch = Switch(
+            ("Centre", "Start every line at 0, to compare their shapes"),
+            ("Levels", "Show the predictions themselves"),
+            self._switch,
         )
         self.switch.setFixedWidth(50)
         self.tools.insertWidget(1, self.switch)
@@ -80,7 +75,7 @@ class PartialChart(_CurveChart):
     ) -> None:
         """`picked` is the picked row's line on the same grid."""
         self._given = curves, picked, as_percent, caption
-        if self.is_centred:
+        if self.switch.is_on:
             curves, picked = curves.centred(), picked and picked.centred()
             caption = f"Change from {curves.labels[0]} in the {caption[0].lower()}{caption[1:]}"
         self.curves, self.column, self._as_percent = curves, curves.column, as_percent
@@ -89,11 +84,6 @@ class PartialChart(_CurveChart):
         self.present(caption, legend + [("text",), "picked"] * (picked is not None))
 
     def _switch(self) -> None:
-        self.is_centred = not self.is_centred
-        if self.is_centred:
-            self.switch.relabel("Levels", "Show the predictions themselves")
-        else:
-            self.switch.relabel("Centre", "Start every line at 0, to compare their shapes")
         if self.has_picture:
             self.show_partial(*self._given)
 
@@ -156,11 +146,7 @@ class WhatIfChart(_CurveChart):
         point = self.point(self._value, self._prediction)
         paint_ring(painter, point)
         words = self.column.format(self._value)
-        above = -20 if point.y() - self.area.top() > 30 else 20
-        tag = ink.around(point + QPointF(0, above), min(ink.width_of(words, bold=True), 150) + 16, 20)
-        tag.moveLeft(min(max(tag.left(), self.area.left()), self.area.right() - tag.width()))
-        ink.box(painter, tag, theme.color("accent_wash"), 10)
-        ink.write(painter, tag.adjusted(7, 0, -7, 0), words, "accent_text", align=ink.CENTRE, bold=True)
+        self.tag_point(painter, point, words, "accent_text", theme.color("accent_wash"))
 
     def pick(self, position: QPointF) -> None:
         value = float(self.curves.grid[self._place_at(position)])

@@ -4,27 +4,22 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-import pyqtgraph as pg
-from PySide6.QtCore import QLineF, QMarginsF, QPointF, QRectF, Qt
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPen
 
 from glassboost_app import text
 from glassboost_app.plots.chart import LegendItem
-from glassboost_app.plots.plot import RoundPlot
-from glassboost_app.plots.shades import paint_ring
+from glassboost_app.plots.marks import paint_ring
+from glassboost_app.plots.plot import RoundPlot, padded, thinned_rounds
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
 
-MOST_POINTS = 300
 COLORS = {"unedited": "train", "prediction": "accent"}
 
 
 class ProgressChart(RoundPlot):
     def __init__(self) -> None:
         super().__init__("Round by round")
-        self.curves = {name: self.add(pg.PlotCurveItem(antialias=True)) for name in COLORS}
-        for curve in self.curves.values():
-            curve.setSegmentedLineMode("on")
 
     def show_progress(
         self,
@@ -43,28 +38,15 @@ class ProgressChart(RoundPlot):
         self.present(caption, legend * (before is not None))
 
     def redraw(self) -> None:
-        thinned = np.append(np.linspace(0, 1, MOST_POINTS) ** 2 * self.rounds, self.round).astype(int)
-        rounds = np.arange(self.rounds + 1) if self.rounds < MOST_POINTS else np.unique(thinned)
-        for name, curve in self.curves.items():
-            curve.setVisible(name in self.lines)
-            if name in self.lines:
-                pen = pg.mkPen(theme.color(COLORS[name]), width=2)
-                pen.setCapStyle(Qt.PenCapStyle.RoundCap)
-                curve.setData(rounds, self.lines[name][rounds] * self._zoom, pen=pen)
-        every = np.concatenate(list(self.lines.values()))
+        every, actual = np.concatenate(list(self.lines.values())), self._actual
         # An actual value far away would press the line flat.
-        self._is_near = self._actual is not None and np.abs(every - self._actual).min() <= 4 * np.ptp(every)
-        every = (
-            np.append(every, self._actual if self._is_near and self._actual is not None else []) * self._zoom
-        )
-        low, high, last = every.min(), every.max(), max(self.rounds, 5)
-        span = high - low or abs(high) or 1
-        left = max(ink.width_of(text.tick(value, span / 10)) for value in (low, high)) + 14
-        self.frame_data(
-            (-0.02 * last, 1.02 * last), (low - 0.08 * span, high + 0.08 * span), QMarginsF(left, 6, 10, 0)
-        )
+        self._is_near = actual is not None and np.abs(every - actual).min() <= 4 * np.ptp(every)
+        self.frame_rounds(padded(np.append(every, [actual] if self._is_near else []) * self._zoom))
 
     def annotate(self, painter: QPainter) -> None:
+        rounds = thinned_rounds(self.rounds, self.round)
+        for name, line in reversed(self.lines.items()):
+            self.paint_curve(painter, rounds, line * self._zoom, self.pen(COLORS[name], 2))
         self.mark_round(painter, self.round)
         if self._actual is not None and not self._is_near:
             is_above = self._actual > self.lines["prediction"][0]
@@ -87,7 +69,7 @@ class ProgressChart(RoundPlot):
             f"{name.capitalize()}: {text.number(line[round] * self._zoom, 7)}{sign}"
             for name, line in self.lines.items()
         ]
-        return [f"Round {round:,}" if round else "Before the first tree", *lines]
+        return [self.round_tip(round), *lines]
 
     def table(self) -> pd.DataFrame:
         return pd.DataFrame({"round": np.arange(self.rounds + 1), **self.lines})

@@ -63,7 +63,7 @@ class RivalsChart(PaintedChart):
             wanted = ink.width_of(subject, 12, is_chosen)
             name.setWidth(min(wanted, max(name.width() - ink.width_of(test, 12) - 4, name.width() * 0.6)))
             color = "faint" if barred else "text"
-            ink.write(painter, name, subject, color, 12, bold=is_chosen, cut=Qt.TextElideMode.ElideMiddle)
+            ink.write(painter, name, subject, color, 12, bold=is_chosen, cut=ink.MIDDLE)
             rest = QRectF(name.right() + 4, band.top(), left - name.right() - 10, ROW)
             ink.write(painter, rest, test, "faint" if barred else "muted", 12)
             bar = QRectF(left, band.top() + 6, max(scale * (option.gain + self._gamma), 1), ROW - 12)

@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyqtgraph as pg
-from PySide6.QtCore import QMarginsF, QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter
 
 from glassboost_app import text
-from glassboost_app.plots.loss import thinned_rounds
-from glassboost_app.plots.plot import RoundPlot
+from glassboost_app.plots.chart import Switch
+from glassboost_app.plots.marks import placed
+from glassboost_app.plots.plot import RoundPlot, padded, thinned_rounds
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
-from glassboost_app.widgets.basics import Button, Choice
+from glassboost_app.widgets.basics import Choice
 
 NAME_HEIGHT, WIDEST_NAME = 14, 110
 
@@ -32,12 +32,12 @@ class RunCurvesChart(RoundPlot):
     def __init__(self) -> None:
         super().__init__("Runs compared")
         self.curves: Sequence[RunCurve] = ()
-        self.is_close = False
-        self._lines: list[pg.PlotCurveItem] = []
         self.measure = Choice("Curve", "Which curve of each run to show")
         self.measure.setFixedWidth(170)
-        self.closeness = Button(
-            "Close-up", "Fit the axis to the later rounds", self._toggle_closeness, role="link"
+        self.closeness = Switch(
+            ("Close-up", "Fit the axis to the later rounds"),
+            ("Whole curves", "Fit the axis to every round"),
+            self._redraw_if_shown,
         )
         self.tools.insertWidget(0, self.closeness)
         self.tools.insertSpacing(1, 8)
@@ -49,61 +49,36 @@ class RunCurvesChart(RoundPlot):
         self.present(caption)
 
     def redraw(self) -> None:
-        while len(self._lines) < len(self.curves):
-            self._lines.append(self.add(pg.PlotCurveItem(antialias=True)))
-            self._lines[-1].setSegmentedLineMode("on")
-        for place, line in enumerate(self._lines):
-            line.setVisible(place < len(self.curves))
-        for line, curve in zip(self._lines, self.curves, strict=False):
+        shown = [curve.values[len(curve.values) // 4 * self.closeness.is_on :] for curve in self.curves]
+        self.frame_rounds(padded(np.concatenate(shown)), max(map(_name_width, self.curves)) + 12)
+
+    def annotate(self, painter: QPainter) -> None:
+        for curve in self.curves:
             rounds = thinned_rounds(len(curve.values) - 1, curve.best or 0, curve.forked_at or 0)
             # Up to its fork, a run is its parent, whose colour that stretch keeps.
             if curve.forked_at and any(
-                not other.forked_at and other.values[1] == curve.values[1] for other in self.curves
+                not other.forked_at and np.array_equal(other.values[:2], curve.values[:2])
+                for other in self.curves
             ):
                 rounds = rounds[rounds >= curve.forked_at]
-            pen = pg.mkPen(theme.color(curve.color), width=(2.4 if curve.is_selected else 1.5) * self.stroke)
-            pen.setCapStyle(Qt.PenCapStyle.RoundCap)
-            line.setData(rounds, curve.values[rounds], pen=pen, connect="finite")
-        every = np.concatenate(
-            [curve.values[len(curve.values) // 4 * self.is_close :] for curve in self.curves]
-        )
-        finite = every[np.isfinite(every)]
-        low, high = (finite.min(), finite.max()) if len(finite) else (0, 1)
-        span, last = high - low or abs(high) or 1, max(self.rounds, 5)
-        left = max(ink.width_of(text.tick(value, span / 10)) for value in (low, high)) + 12
-        right = min(max(ink.width_of(curve.name, bold=True) for curve in self.curves), WIDEST_NAME) + 12
-        self.frame_data(
-            (-0.012 * last, 1.012 * last),
-            (low - 0.08 * span, high + 0.08 * span),
-            QMarginsF(left, 6, right, 0),
-        )
-
-    def mark(self, painter: QPainter, curve: RunCurve, round: int | None, radius: float) -> QPointF | None:
-        if round is None or round >= len(curve.values):
-            return None
-        if not self.area.contains(point := self.to_pixels(round, curve.values[round])):
-            return None
-        ink.dot(painter, point, radius, theme.color(curve.color))
-        return point
-
-    def annotate(self, painter: QPainter) -> None:
+            self.paint_curve(
+                painter, rounds, curve.values, self.pen(curve.color, 2.4 if curve.is_selected else 1.5)
+            )
         self.mark_round(painter, self.round, veil=0)
         for curve in self.curves:
-            self.mark(painter, curve, self.round, 3)
-            if point := self.mark(painter, curve, curve.best, 5):
-                ink.dot(painter, point, 2.8, theme.color("surface"))
-        ends = [(self.to_pixels(len(curve.values) - 1, curve.values[-1]), curve) for curve in self.curves]
-        taken: list[QRectF] = []
-        for end, curve in sorted(ends, key=lambda pair: -pair[0].y()):
-            width = min(ink.width_of(curve.name, bold=True), WIDEST_NAME)
-            label = QRectF(
-                end.x() + 8,
-                end.y() - NAME_HEIGHT * (0.5 if len(curve.values) > self.rounds else 1.2),
-                width,
-                NAME_HEIGHT,
-            )
-            while any(label.intersects(other) for other in taken):
-                label.translate(0, -2)
+            for round, is_best in ((self.round, False), (curve.best, True)):
+                if round is not None and round < len(curve.values):
+                    self.mark_value(painter, round, curve.values[round], curve.color, is_best)
+        self._name_curves(painter)
+
+    def _name_curves(self, painter: QPainter) -> None:
+        """Each at its last finite value, from the lowest up."""
+        known = ((np.flatnonzero(np.isfinite(curve.values)), curve) for curve in self.curves)
+        ends = [(curve.values[rounds[-1]], rounds[-1], curve) for rounds, curve in known if len(rounds)]
+        room, taken = QRectF(0, 0, self.canvas.width(), self.area.bottom() + NAME_HEIGHT / 2), list[QRectF]()
+        for value, round, curve in sorted(ends, key=lambda end: end[0]):
+            end, rise = self.to_pixels(round, value), NAME_HEIGHT * (0.5 if round == self.rounds else 1.2)
+            label = placed(QRectF(end.x() + 8, end.y() - rise, _name_width(curve), NAME_HEIGHT), room, taken)
             taken.append(label)
             ink.box(painter, label.adjusted(-2, 0, 2, 0), theme.color("surface", 0.8), 4)
             ink.write(painter, label, curve.name, curve.color, bold=True)
@@ -116,14 +91,10 @@ class RunCurvesChart(RoundPlot):
         round = self.round_at(position)
         reached = (curve for curve in self.curves if round < len(curve.values))
         return [
-            f"Round {round:,}",
+            self.round_tip(round),
             *sorted(f"{each.name}: {text.number(each.values[round], 7)}" for each in reached),
         ]
 
-    def _toggle_closeness(self) -> None:
-        self.is_close = not self.is_close
-        if self.is_close:
-            self.closeness.relabel("Whole curves", "Fit the axis to every round")
-        else:
-            self.closeness.relabel("Close-up", "Fit the axis to the later rounds")
-        self._redraw_if_shown()
+
+def _name_width(curve: RunCurve) -> float:
+    return min(ink.width_of(curve.name, bold=True), WIDEST_NAME)

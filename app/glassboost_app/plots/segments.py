@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from PySide6.QtCore import QLineF, QMarginsF, QPointF, QRectF, Qt
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPen
 
 from glassboost_app import text
-from glassboost_app.plots.curves import padded
-from glassboost_app.plots.plot import AXIS_HEIGHT, RowPlot
+from glassboost_app.plots.plot import AXIS_HEIGHT, RowPlot, padded
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
 
@@ -39,8 +38,7 @@ class SegmentChart(RowPlot):
         self.box.invertY(not self._is_across)
         if self._is_across:
             self.names = ()
-            left = max(ink.width_of(text.tick(end, (span[1] - span[0]) / 20)) for end in span) + 14
-            self.frame_data((-0.5, len(names) - 0.5), span, QMarginsF(left, 8, 24, 0))
+            self.frame_axes((-0.5, len(names) - 0.5), span, 8, 24)
         else:
             self.frame_rows(names, span, FIGURES)
 

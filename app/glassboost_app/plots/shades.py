@@ -1,16 +1,13 @@
-"""The colours that stand for a column's values, and the ring that marks the picked row."""
+"""The colours that stand for a column's values."""
 
 import numpy as np
-from PySide6.QtCore import QPointF
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QColor
 
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
 
 RAMP = ("down", "middle", "up")
 SHADES = 7
 CATEGORY, MISSING = SHADES, SHADES + 1
-REACH = 8  # pixels from a dot within which it is pointed at
 
 
 def shades_of(values: np.ndarray, is_category: bool) -> np.ndarray:
@@ -29,8 +26,3 @@ def palette() -> list[QColor]:
     for color in colors:
         color.setAlphaF(0.8)
     return colors
-
-
-def paint_ring(painter: QPainter, centre: QPointF) -> None:
-    for radius, color in ((6.5, "surface"), (5, "text"), (2.8, "surface")):
-        ink.dot(painter, centre, radius, theme.color(color))

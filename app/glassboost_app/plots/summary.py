@@ -8,10 +8,10 @@ from PySide6.QtGui import QPainter
 
 from glassboost_app import text
 from glassboost_app.plots.beeswarm import BeeswarmChart
+from glassboost_app.plots.chart import Switch
 from glassboost_app.plots.plot import RowPlot
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
-from glassboost_app.widgets.basics import Button
 
 
 class SummaryChart(BeeswarmChart):
@@ -22,17 +22,19 @@ class SummaryChart(BeeswarmChart):
         super().__init__()
         self.column = ""
         self.marks: Mapping[str, float] = {}  # the picked row's effects
-        self.as_bars = False
-        self.switch = Button("Bars", "Show the mean size of each column's effect", self._switch, role="link")
+        self.switch = Switch(
+            ("Bars", "Show the mean size of each column's effect"),
+            ("Dots", "Show a dot for each row"),
+            self._switch,
+        )
         self.switch.setFixedWidth(38)
         self.tools.insertWidget(1, self.switch)
 
+    @property
+    def as_bars(self) -> bool:
+        return self.switch.is_on
+
     def _switch(self) -> None:
-        self.as_bars = not self.as_bars
-        if self.as_bars:
-            self.switch.relabel("Dots", "Show a dot for each row")
-        else:
-            self.switch.relabel("Bars", "Show the mean size of each column's effect")
         self.legend.setVisible(not self.as_bars)
         self._redraw_if_shown()
 
@@ -53,12 +55,8 @@ class SummaryChart(BeeswarmChart):
             if name in self.marks:
                 x = min(max(self.to_pixels(self.marks[name]).x(), self.area.left()), self.area.right())
                 gap = self.row_height * 0.18
-                ink.box(
-                    painter,
-                    self.band(at, x - 1.25, x + 1.25).adjusted(0, gap, 0, -gap),
-                    theme.color("text"),
-                    1.2,
-                )
+                mark = self.band(at, x - 1.25, x + 1.25).adjusted(0, gap, 0, -gap)
+                ink.box(painter, mark, theme.color("text"), 1.2)
 
     def _paint_bars(self, painter: QPainter) -> None:
         RowPlot.annotate(self, painter)

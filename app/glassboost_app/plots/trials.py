@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from PySide6.QtCore import QLineF, QMarginsF, QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QPainter, QPen
 
 from glassboost.analysis.trials import Trial
 from glassboost.analysis.tuning import Tuning
 from glassboost.settings import SETTINGS
 from glassboost_app import text
-from glassboost_app.plots.dots import paint_dots
+from glassboost_app.plots.marks import nearest, paint_dots, paint_tag
 from glassboost_app.plots.plot import Plot
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
@@ -39,14 +39,11 @@ class TrialsChart(Plot):
         fitted = [*self._scores[self._is_complete > 0], *np.quantile(self._scores, [0.4, 0.6])]
         low, high, last = min(fitted), max(fitted), max(self._numbers[-1], 10)
         span = high - low or abs(high) / 50 or 1
-        self._x, self._y = (1 - 0.02 * last, 1.02 * last), (low - 0.16 * span, high + 0.16 * span)
-        left = max(ink.width_of(text.tick(value, span / 10)) for value in (low, high)) + 14
-        self.frame_data(self._x, self._y, QMarginsF(left, 8, 12, 0))
+        self._y = low - 0.16 * span, high + 0.16 * span
+        self.frame_axes((1 - 0.02 * last, 1.02 * last), self._y, 8)
 
-    def _places(self) -> np.ndarray:
-        area = self.area
-        across = np.interp(self._numbers, self._x, (area.left(), area.right()))
-        return np.array([across, np.interp(self._scores, self._y, (area.bottom(), area.top()))])
+    def _places(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.pixels(self._numbers, self._scores.clip(*self._y))
 
     def annotate(self, painter: QPainter) -> None:
         area, records = self.area, self.tuning.records
@@ -78,13 +75,11 @@ class TrialsChart(Plot):
         words = f"{name} {text.number(trial.score, 5)}"
         width = ink.width_of(words, bold=True) + 12
         tag = QRectF(self.area.right() - width, middle - 9, width, 18)
-        ink.box(painter, tag, theme.color("surface", 0.85), 9)
-        ink.write(painter, tag, words, color, align=ink.CENTRE, bold=True)
+        paint_tag(painter, tag, words, color, theme.color("surface", 0.85))
 
     def _near(self, position: QPointF) -> Trial | None:
-        across, down = self._places()
-        distances = np.hypot(across - position.x(), down - position.y())
-        return self._trials[distances.argmin()] if distances.min() <= REACH else None
+        place = nearest(*self._places(), position, REACH)
+        return None if place is None else self._trials[place]
 
     def pick(self, position: QPointF) -> None:
         if trial := self._near(position):

@@ -9,6 +9,7 @@ from PySide6.QtCore import QLineF, QMarginsF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QPainter, QPen
 
 from glassboost_app import text
+from glassboost_app.plots.marks import paint_tag
 from glassboost_app.plots.plot import AXIS_HEIGHT, RowPlot
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
@@ -110,15 +111,8 @@ class WaterfallChart(RowPlot):
             ink.write(painter, self.band(at, right - width, right), line.value, color, 12, ink.RIGHT, True)
             ink.write(painter, self.band(at, 2, right - width), name, "muted", 12, ink.RIGHT, cut=ink.MIDDLE)
         else:
-            ink.write(
-                painter,
-                self.band(at, 0, right),
-                line.name,
-                "text" if is_end else "muted",
-                12,
-                ink.RIGHT,
-                is_end,
-            )
+            color = "text" if is_end else "muted"
+            ink.write(painter, self.band(at, 0, right), line.name, color, 12, ink.RIGHT, is_end)
 
     def _paint_arrow(self, painter: QPainter, at: int, line: Line) -> None:
         tail, head = self.to_pixels(line.start, at), self.to_pixels(line.end, at)
@@ -144,8 +138,7 @@ class WaterfallChart(RowPlot):
         words = f"{text.number(raw, 3)}  →  {words}" if self.fall.scale.is_linked else words
         tag: QRectF = ink.around(self.to_pixels(raw, at), ink.width_of(words, 12, True) + 20, 22)
         tag.moveLeft(min(max(tag.left(), self.area.left()), self.canvas.width() - tag.width()))
-        ink.box(painter, tag, theme.color(fill), 11)
-        ink.write(painter, tag, words, color, 12, ink.CENTRE, True)
+        paint_tag(painter, tag, words, color, theme.color(fill), 12)
 
     def pick(self, position: QPointF) -> None:
         if (at := self.row_at(position)) is not None and self.lines[at].value:

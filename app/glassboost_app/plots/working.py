@@ -224,8 +224,8 @@ def _leaf(tree: "Tree", node: "Node", found: "Inspection | None", unit: str) -> 
         product,
         _result(node.value),
     ]
-    verb = "raises" if node.value > 0 else "lowers"
-    meaning = f"For each row here, it {verb} the {unit} by {_number(abs(node.value))}."
+    change = f"{'raises' if node.value > 0 else 'lowers'} the {unit} by {_number(abs(node.value))}"
+    meaning = f"For each row here, it {change if node.value else f'leaves the {unit} as it is'}."
     if found and (not is_newton or found.settings.first_order or found.settings.ordered_boosting):
         meaning += f" {found.leaf_rule}"
     elif not is_newton:

@@ -61,6 +61,12 @@ class Lab(QObject):
     def is_changed(self) -> bool:
         return bool(self.wish.changes or self.wish.edits)
 
+    @property
+    def steps_ahead(self) -> list[Step]:
+        """Of the open lesson, and of the course if it is part of that."""
+        lessons = [self.lesson, *(self.course if self.lesson in self.course else ())]
+        return [step for lesson in lessons if lesson for step in lesson.steps]
+
     def open(self, lesson: Lesson, place: int = 0) -> None:
         if lesson is not self.lesson:
             self.lesson, self._wishes = lesson, {}
@@ -82,9 +88,8 @@ class Lab(QObject):
             return self.lesson, self.place, ahead[0]
         if 0 <= self.place + way < len(self.lesson.steps):
             return self.lesson, self.place + way, None
-        if self.lesson in self.course and 0 <= (at := self.course.index(self.lesson) + way) < len(
-            self.course
-        ):
+        at = self.course.index(self.lesson) + way if self.lesson in self.course else -1
+        if 0 <= at < len(self.course):
             return self.course[at], 0 if way > 0 else len(self.course[at].steps) - 1, None
         return None
 

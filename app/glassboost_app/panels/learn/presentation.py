@@ -62,10 +62,10 @@ class Presentation(QGraphicsView):
         self.showFullScreen()
         self.activateWindow()
         self.room.refresh()
+        self.room.stage.make_ahead(self.room.lab.steps_ahead)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         zoom = min(self.width() / WIDTH, self.height() / HEIGHT)
-        self.room.stage.set_zoom(zoom * self.devicePixelRatio())
         self.slide.resize(self.width() / zoom + 1, self.height() / zoom + 1)
         self.setSceneRect(0, 0, self.width() / zoom, self.height() / zoom)
         self.setTransform(QTransform.fromScale(zoom, zoom))

@@ -14,7 +14,6 @@ from glassboost_app.plots.chart import Chart
 from glassboost_app.plots.learn.points import PointsChart
 from glassboost_app.plots.learn.sheet import SheetChart
 from glassboost_app.plots.learn.thumbnails import Thumbnails
-from glassboost_app.plots.plot import RoundPlot
 from glassboost_app.state.lab import Lab
 from glassboost_app.state.scene import Scene
 
@@ -40,7 +39,7 @@ class Stage(QWidget):
     def __init__(self, lab: Lab, is_projected: bool) -> None:
         super().__init__()
         self.charts: dict[View, Chart] = {}
-        self._lab, self._is_projected, self._zoom = lab, is_projected, 1.0
+        self._lab, self._is_projected = lab, is_projected
         self._step: Step | None = None
         self._made: dict[Key, Chart] = {}
         self._grid = QGridLayout(self)
@@ -66,17 +65,6 @@ class Stage(QWidget):
             chart.setParent(self)
             chart.hide()
         return self._made[key]
-
-    def set_zoom(self, zoom: float) -> None:
-        """How many of the screen's pixels one of ours takes."""
-        self._zoom = zoom
-        for chart in self._made.values():
-            self._set_stroke(chart)
-
-    def _set_stroke(self, chart: Chart) -> None:
-        """pyqtgraph's pens are not magnified with the rest."""
-        if self._is_projected:
-            chart.stroke = PROJECTED_STROKE * (self._zoom if isinstance(chart, RoundPlot) else 1)
 
     def show_scene(self, scene: Scene) -> None:
         """Where training has failed, the step's last pictures stay, so that an edit can be taken back."""
@@ -130,7 +118,7 @@ class Stage(QWidget):
             for source in (chart, chart.body):
                 if hasattr(source, name):
                     getattr(source, name).connect(answer)
-        self._set_stroke(chart)
+        chart.stroke = PROJECTED_STROKE if self._is_projected else 1
         chart.setMinimumWidth(120)
         if not isinstance(chart, Thumbnails):
             chart.setMinimumHeight(100)

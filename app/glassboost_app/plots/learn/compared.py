@@ -52,8 +52,7 @@ class MeasuresChart(ImportanceChart):
     TALLEST_ROW = 110
 
     def __init__(self) -> None:
-        super().__init__("")
-        self.note.hide()
+        super().__init__()
         self.sorted_by = "gain"
 
     def redraw(self) -> None:

@@ -13,6 +13,7 @@ from glassboost import DataError
 from glassboost.teaching import Toy
 from glassboost_app import text
 from glassboost_app.plots.learn.sketch import Dots, Drawing, Sketch
+from glassboost_app.plots.marks import nearest
 
 REACH = 9  # pixels from a point within which it is pointed at
 CLASS_COLORS = ("down", "up")
@@ -56,8 +57,7 @@ class PointsChart(Sketch):
 
     def row_at(self, position: QPointF) -> int | None:
         x, y = self.pixels(*(self.toy.train[name].to_numpy() for name in self.toy.axes))
-        distances = np.hypot(x - position.x(), y - position.y())
-        return int(distances.argmin()) if distances.min() <= REACH else None
+        return nearest(x, y, position, REACH)
 
     def tip(self, position: QPointF) -> Sequence[str]:
         flip = "Click to flip its class. " * ("classes" in self.toy.traits)

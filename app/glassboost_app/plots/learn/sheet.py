@@ -1,6 +1,7 @@
 """A small table in large type, some of whose columns can be typed over."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import pandas as pd
 from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QAbstractItemView, QHeaderView
+from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QLineEdit
 
 from glassboost import DataError
 from glassboost.teaching import Toy
@@ -134,15 +135,23 @@ class SheetChart(Chart):
         return self.cells.sheet.frame
 
     def _open_editor(self, index: Any) -> None:
-        if index.flags() & Qt.ItemFlag.ItemIsEditable:
+        """The Return that ends an edit arrives here too."""
+        if index.flags() & Qt.ItemFlag.ItemIsEditable and not self.view.indexWidget(index):
             self.view.edit(index)
+            if isinstance(box := self.view.indexWidget(index), QLineEdit):
+                box.setFont(theme.font(self.cells.size))
+                box.setAlignment(Qt.AlignmentFlag.AlignCenter)
 
     def _take(self, row: int, column: str, typed: str) -> None:
         """An empty cell is a missing value."""
         if self._toy is None:
             return
+        if re.fullmatch(r"[-−]?[1-9]\d{0,2},\d{3}", typed := typed.strip()):
+            return self.refused.emit(
+                f"Write “{typed}” as {typed.replace(',', '')} or as {typed.replace(',', '.')}."
+            )
         try:
-            value = float(typed.strip().replace(",", ".").replace("−", "-") or "nan")
+            value = float(typed.replace(",", ".").replace("−", "-") or "nan")
             self._toy = self._toy.changed(row, **{column: value})
         except DataError as error:
             return self.refused.emit(str(error))

@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from PySide6.QtCore import QLineF, QMarginsF, QPointF, QRectF, Qt
-from PySide6.QtGui import QImage, QPainter, QPen
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QImage, QPainter
 
-from glassboost_app import text
 from glassboost_app.plots.chart import LegendItem
-from glassboost_app.plots.dots import paint_dots
+from glassboost_app.plots.marks import paint_dots, paint_line, paint_strokes, paint_tag, placed
 from glassboost_app.plots.plot import AXIS_HEIGHT, Plot, Span
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
@@ -108,23 +107,16 @@ class Sketch(Plot):
 
     def redraw(self) -> None:
         drawing = self.drawing
-        low, high = drawing.y
-        left = max(ink.width_of(text.tick(value, (high - low) / 5)) for value in (low, high)) + 12
         needed = ink.width_of(drawing.title, 13, bold=True) + self.legend.width()
         self.legend.setVisible(needed + 30 * self.export_button.isVisible() < self.canvas.width())
         self._tint = None if drawing.tint is None else tinted(drawing.tint)
-        self.frame_data(drawing.x, drawing.y, QMarginsF(left, 4, GUTTER if drawing.has_gutter else 8, 0))
+        self.frame_axes(drawing.x, drawing.y, 4, GUTTER if drawing.has_gutter else 8)
 
     def pixels(self, x: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
         """Rows with no x lie in the gutter, side by side."""
-        area, (left, right), (bottom, top) = self.area, self.drawing.x, self.drawing.y
-        x, y = np.atleast_1d(x, y)
-        across = area.left() + (x - left) / (right - left) * area.width()
-        aside = area.right() + 18 + np.arange(len(x)) * 0.618 % 1 * (GUTTER - 28)
-        down = area.bottom() - (y - bottom) / (top - bottom) * area.height()
-        across = np.where(np.isnan(x), aside, across)
-        across, down = (np.nan_to_num(each).clip(-1e4, 1e4) for each in (across, down))  # NaN would crash Qt
-        return across, down
+        across, down = super().pixels(x, y)
+        aside = self.area.right() + 18 + np.arange(len(across)) * 0.618 % 1 * (GUTTER - 28)
+        return np.where(np.isnan(across), aside, across), down
 
     def annotate(self, painter: QPainter) -> None:
         area, drawing = self.area, self.drawing
@@ -135,7 +127,7 @@ class Sketch(Plot):
             ink.box(painter, gutter, theme.color("raised"), 5)
             label = QRectF(gutter.left(), area.bottom(), gutter.width(), AXIS_HEIGHT + 4)
             ink.write(painter, label, "missing", "faint", align=ink.CENTRE)
-        painter.setPen(self._pen("outline", 1))
+        painter.setPen(self.pen("outline", 1))
         for across in self.pixels(np.array(drawing.rules, float), 0)[0].tolist():
             painter.drawLine(QLineF(across, area.top(), across, area.bottom()))
         painter.save()
@@ -148,58 +140,48 @@ class Sketch(Plot):
         painter.restore()
         self._paint_tags(painter)
 
-    def _pen(self, color: str, width: float, opacity: float = 1.0) -> QPen:
-        return QPen(theme.color(color, opacity), width * self.stroke, c=Qt.PenCapStyle.RoundCap)
-
     def _paint_line(self, painter: QPainter, line: Line, gutter: QRectF) -> None:
-        """As separate strokes, since a long, wide polyline is slow."""
-        x, y = corners(line.x, line.y) if line.steps else (line.x, line.y)
-        points = [
-            QPointF(*point) for point in zip(*(each.tolist() for each in self.pixels(x, y)), strict=True)
-        ]
-        pen = self._pen(line.color, line.width, line.opacity)
+        x, y = self.pixels(*(corners(line.x, line.y) if line.steps else (line.x, line.y)))
+        pen = self.pen(line.color, line.width, line.opacity)
         if line.dashed:
             pen.setDashPattern([3, 3])
-        painter.setPen(pen)
-        if line.dashed:
-            painter.drawPolyline(points)
+        if line.pairs:
+            paint_strokes(painter, np.column_stack([x, y]).reshape(-1, 4), pen)
         else:
-            every = 1 + line.pairs
-            painter.drawLines(
-                [QLineF(*ends) for ends in zip(points[::every], points[1::every], strict=False)]
-            )
+            paint_line(painter, x, y, pen)
         if line.missing is not None:
-            level = self.pixels(0, line.missing)[1][0]
-            painter.drawLine(QLineF(gutter.left() + 3, level, gutter.right() - 3, level))
+            paint_line(
+                painter,
+                np.array([gutter.left() + 3, gutter.right() - 3]),
+                self.pixels(0, [line.missing] * 2)[1],
+                pen,
+            )
 
     def _paint_dots(self, painter: QPainter) -> None:
         room = self.area.width() * self.area.height() / max(sum(len(each.x) for each in self.dots), 1)
         usual = float(np.clip(0.75 * max(room, 0) ** 0.3, 4.5 if self._tint is None else 3, 13))
         for dots in (each for each in self.dots if len(each.x)):
             x, y = self.pixels(dots.x, dots.y)
-            size, shades = usual * dots.size, np.zeros(len(x))
+            size = usual * dots.size
             if self._tint is not None and dots.opacity == 1:
-                paint_dots(painter, x, y, shades, [theme.color("surface")], size * 1.35)
-            paint_dots(painter, x, y, shades, [theme.color(dots.color, dots.opacity)], size)
+                paint_dots(painter, x, y, 0, [theme.color("surface")], size * 1.35)
+            paint_dots(painter, x, y, 0, [theme.color(dots.color, dots.opacity)], size)
 
     def _paint_tags(self, painter: QPainter) -> None:
         taken: list[QRectF] = []
         for tag in self.drawing.tags:
             centre = QPointF(*(each[0] for each in self.pixels(tag.x, tag.y)))
-            painter.setPen(self._pen(tag.color, 1.4))
+            if np.isnan(centre.y()):
+                continue
+            painter.setPen(self.pen(tag.color, 1.4))
             painter.setBrush(Qt.BrushStyle.NoBrush)
             painter.drawEllipse(centre, 7, 7)
             label = QRectF(centre.x() + 8, centre.y() - 26, ink.width_of(tag.words, bold=True) + 8, 17)
             if label.right() > self.area.right():
                 label.moveRight(centre.x() - 8)
-            label.moveLeft(max(label.left(), self.area.left()))
-            label.moveTop(max(label.top(), self.area.top()))
-            while any(label.intersects(other) for other in taken):
-                label.translate(0, -4 if label.top() > self.area.top() + 40 else 24)
             if tag.words:
-                taken.append(label)
-                ink.box(painter, label, theme.color("surface", 0.85), 4)
-                ink.write(painter, label, tag.words, tag.color, align=ink.CENTRE, bold=True)
+                taken.append(placed(label, self.area, taken))
+                paint_tag(painter, taken[-1], tag.words, tag.color, theme.color("surface", 0.85))
 
     def table(self) -> pd.DataFrame:
         parts: list[Any] = [*self.dots, *(line for line in self.drawing.lines if not line.pairs)]
