@@ -38,10 +38,10 @@ def tick(value: float, step: float) -> str:
     value = round(value / step) * step
     if step >= 1000 and abs(value) < 1e15:
         size, letter = next(unit for unit in _UNITS if step * 10 >= unit[0])
-        return number(value / size, 6) + letter * bool(value)
+        return f"{value / size + 0.0:,.12g}".replace("-", "−") + letter * bool(value)
     if 1e-5 < step < 1000:
         return f"{value + 0.0:,.{max(-math.floor(math.log10(step)), 0)}f}".replace("-", "−")
-    return number(value, 6)
+    return f"{value + 0.0:.12g}".replace("-", "−")
 
 
 def percent(share: float) -> str:

@@ -14,10 +14,16 @@ def test_numbers_have_four_digits(value, shown):
 
 
 @settings(derandomize=True, deadline=None)
-@given(st.integers(-500, 500), st.sampled_from([1, 2, 5]), st.integers(-9, 16))
+@given(
+    st.integers(-500, 500) | st.integers(-(10**10), 10**10), st.sampled_from([1, 2, 5]), st.integers(-9, 16)
+)
 def test_neighbouring_ticks_never_read_the_same(place, unit, power):
     step = unit * 10.0**power
     assert text.tick(place * step, step) != text.tick((place + 1) * step, step)
+
+
+def test_a_tick_has_one_letter_at_most():
+    assert [text.tick(1.7e9 + 2000, 2000), text.tick(-2.5e6, 5e5)] == ["1,700,002k", "−2.5M"]
 
 
 def test_a_little_is_not_shown_as_none_nor_most_as_all():
