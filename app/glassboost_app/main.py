@@ -1,6 +1,7 @@
 """glassboost-app [FILE] [--target COLUMN] [--train]"""
 
 import argparse
+import ctypes
 import multiprocessing
 import signal
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 # Painting calls Python many times, and each call can wait this long for a worker to give up the GIL.
 SWITCH_INTERVAL = 0.0005
 FIRST_PAINT_MS = 30
+M_ARENA_MAX = -8  # glibc's
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -25,6 +27,12 @@ def main(arguments: list[str] | None = None) -> int:
     return _open_window(options.file, options.target, options.train)
 
 
+def _share_heaps() -> None:
+    """glibc gives threads heaps of their own. With a thread for each job, freed memory piles up in all."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(M_ARENA_MAX, 2)
+
+
 def _open_window(file: Path | None, target: str | None, train: bool) -> int:
     # Imported here, since the child process that compiles the engine imports this module again.
     from platformdirs import user_log_path, user_state_path
@@ -37,6 +45,7 @@ def _open_window(file: Path | None, target: str | None, train: bool) -> int:
     from glassboost_app.window import Window
 
     sys.setswitchinterval(SWITCH_INTERVAL)
+    _share_heaps()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     app = Application(sys.argv)  # so that macOS does not send the arguments again as files to open
     app.setApplicationName("Glassboost")
