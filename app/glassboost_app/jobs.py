@@ -34,6 +34,7 @@ class Job:
     activity: str = ""  # what the window says meanwhile
     share: float | None = None  # how much is done, where that is known
     optional: bool = False  # the window offers Cancel
+    precious: bool = False  # quitting would cut it short and lose its work, so the window asks first
     cancelled: bool = False  # once set, no callback is called, so a late result is dropped
 
 
@@ -62,6 +63,10 @@ class Jobs(QObject):
     def foremost(self) -> Job | None:
         """The newest job that has something to say."""
         return next((job for job in reversed(self._threads) if job.activity and not job.cancelled), None)
+
+    @property
+    def precious(self) -> Job | None:
+        return next((job for job in self._threads if job.precious and not job.cancelled), None)
 
     def start(self, job: Job) -> Job:
         if not self._closed:
@@ -124,9 +129,12 @@ class Jobs(QObject):
     def _finish(self, job: Job, result: Any, problem: str | None) -> None:
         self._threads.pop(job).join()
         self.changed.emit()
+        done, failed = job.done, job.failed
+        # Work often refers to its job, and that cycle would keep a deleted run until a full collection.
+        vars(job).update(work=None, done=None, progress=None, failed=None)
         if job.cancelled:
             return
         if problem is not None:
-            (job.failed or self.failed.emit)(problem)
-        elif job.done:
-            job.done(result)
+            (failed or self.failed.emit)(problem)
+        elif done:
+            done(result)

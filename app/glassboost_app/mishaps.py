@@ -11,9 +11,10 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QFontDatabase
-from PySide6.QtWidgets import QApplication, QDialog, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QApplication, QPlainTextEdit, QWidget
 
 from glassboost_app.widgets.basics import Button, Label, column, describe, row
+from glassboost_app.widgets.dialog import Dialog
 from glassboost_app.window import Window
 
 LOG = logging.getLogger("glassboost_app")
@@ -76,12 +77,12 @@ class _Forwarder(logging.Handler):
         self._mishaps.happened.emit(self.format(record))
 
 
-class MishapDialog(QDialog):
+class MishapDialog(Dialog):
     def __init__(self, log_file: Path | None, parent: QWidget) -> None:
         from importlib.metadata import version  # slow to import
 
         super().__init__(parent)
-        self.setWindowTitle("Glassboost")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose, False)  # later errors are added to it
         self.resize(720, 440)
         system = (
             f"Glassboost {version('glassboost')}, Python {platform.python_version()}, {platform.platform()}"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
+from PySide6.QtCore import QByteArray, QSize, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
@@ -17,8 +17,8 @@ from glassboost_app.state.opener import Request
 from glassboost_app.state.preferences import Preferences
 from glassboost_app.state.project import Project
 from glassboost_app.state.recovery import Recovery
-from glassboost_app.widgets.basics import column, frame
-from glassboost_app.widgets.files import dropped_file
+from glassboost_app.widgets.basics import column, finish_typing, frame
+from glassboost_app.widgets.files import dropped_file, take_drop
 from glassboost_app.widgets.focus import order_tab_stops
 from glassboost_app.widgets.messages import MessageBar
 
@@ -38,11 +38,8 @@ class Window(QMainWindow):
         self.setAcceptDrops(True)
         self.project = project = Project(preferences, self)
         self.menus = menus = Menus(project, self)
-        self.header, self.messages, self.run_bar = (
-            Header(project, menus),
-            MessageBar(),
-            RunBar(project, menus.save),
-        )
+        self.header, self.messages = Header(project, menus), MessageBar()
+        self.run_bar = RunBar(project, menus.save)
         menus.run.addActions(list(self.run_bar.commands))
         self.start_page = StartPage(project, menus.open_table, menus.paste, menus.open_model)
         self._stack = QStackedWidget()
@@ -161,9 +158,7 @@ class Window(QMainWindow):
 
     def dropEvent(self, event: QDropEvent) -> None:
         self.start_page.invite(False)
-        if path := dropped_file(event.mimeData()):
-            event.setDropAction(Qt.DropAction.CopyAction)  # after a move, the file manager would delete it
-            event.accept()
+        if path := take_drop(event):
             self.project.open(path)
 
     def close_without_asking(self) -> None:
@@ -171,9 +166,12 @@ class Window(QMainWindow):
         self.close()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if self.project.document.is_unsaved and not self._may_close:
+        finish_typing()
+        document, job = self.project.document, self.project.jobs.precious
+        if (job or document.is_unsaved) and not self._may_close:
             event.ignore()
-            return self.project.document.unless_work_is_lost(self.close_without_asking)
+            leave = partial(document.unless_work_is_lost, self.close_without_asking)
+            return self.menus.saving.ask_to_interrupt(job, leave) if job else leave()
         self.project.preferences.set("geometry", self.saveGeometry())
         self.hide()  # at once, though a job may take a moment to end
         self.project.close()

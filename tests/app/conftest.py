@@ -69,12 +69,16 @@ class User:
         action = next(action for action in menu.actions() if action.text() == label)
         self.click(menu, menu.actionGeometry(action).center())
 
-    def type(self, box, words):
+    def type(self, box, words, enter=True):
+        if not enter:  # only the active window has a focus to leave in the box
+            self.window.activateWindow()
+            self.wait(self.window.isActiveWindow)
         box.setFocus()
         box.selectAll()
         QTest.keyClick(box, Qt.Key.Key_Delete)
         QTest.keyClicks(box, words)
-        QTest.keyClick(box, Qt.Key.Key_Return)
+        if enter:
+            QTest.keyClick(box, Qt.Key.Key_Return)
 
     def press(self, keys):
         self.window.activateWindow()
@@ -103,11 +107,13 @@ class User:
         QApplication.sendEvent(self.window, QDropEvent(QPointF(9, 9), copy, data, LEFT, PLAIN))
         self.settle()
 
-    def go_to(self, title):
-        tabs = self.window.header.tabs
+    def open_tab(self, tabs, title):
         place = [tabs.tabText(each) for each in range(tabs.count())].index(title)
         self.click(tabs, tabs.tabRect(place).center())
         self.settle()
+
+    def go_to(self, title):
+        self.open_tab(self.window.header.tabs, title)
         return self.window.pages[title]
 
     def open(self, path, target, page="Train"):

@@ -8,14 +8,19 @@ from PySide6.QtWidgets import (
     QAbstractItemView,
     QAbstractSpinBox,
     QComboBox,
+    QDialog,
     QHeaderView,
     QLineEdit,
+    QPlainTextEdit,
     QSlider,
     QTabBar,
     QWidget,
 )
 
-INPUTS = QAbstractButton | QComboBox | QLineEdit | QSlider | QAbstractSpinBox
+from glassboost_app.mishaps import MishapDialog
+from glassboost_app.widgets.dialog import Dialog
+
+INPUTS = QAbstractButton | QComboBox | QLineEdit | QSlider | QAbstractSpinBox | QPlainTextEdit
 
 
 def controls_in(window):
@@ -33,7 +38,10 @@ def controls_in(window):
 
 def tab_stops(window):
     stops = []
-    (window.header.tabs if window.header.tabs.isVisible() else controls_in(window)[0]).setFocus()
+    has_tabs = not isinstance(window, QDialog) and window.header.tabs.isVisible()
+    controls = [each for each in controls_in(window) if each.isEnabled()]
+    first = min(controls, key=lambda each: each.mapTo(window, QPoint()).toTuple()[::-1])
+    (window.header.tabs if has_tabs else first).setFocus()
     while (stop := window.focusWidget()) not in stops:
         stops.append(stop)
         window.focusNextChild()
@@ -114,3 +122,26 @@ def test_every_control_has_a_name_a_tooltip_and_its_place_in_the_tab_order(user,
         page.open_lesson(lesson)
         look(lesson.title)
     assert not found, "\n".join(f"{place}: {fault}" for fault, place in found.items())
+
+
+def test_so_has_every_control_of_every_dialog(user, table):
+    data = user.open(table, "left", "Data")
+    user.train()
+    runs = user.go_to("Runs")
+    openers = (
+        data.change.click,
+        runs.delete.click,
+        user.window.close,
+        user.window.menus.save.trigger,
+        user.window.menus.export.trigger,
+        lambda: MishapDialog(None, user.window).open(),
+    )
+    found, seen = [], set()
+    for open_it in openers:
+        open_it()
+        user.settle()
+        seen.add(type(dialog := user.dialog()))
+        found += [f"{dialog.windowTitle()}: {fault}" for fault in faults(dialog)]
+        dialog.reject()
+    assert not found, "\n".join(found)
+    assert seen == set(Dialog.__subclasses__())

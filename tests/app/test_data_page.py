@@ -169,3 +169,22 @@ def test_a_choice_made_while_the_table_is_read_again_is_kept(user, table):
     user.settle()
     plan = user.project.setup.plan
     assert plan.table.source.options.column_missing == {"left": ("maybe",)} and plan.role_of("age") == "group"
+
+
+def test_a_run_waits_for_the_missing_codes_that_were_just_typed(user, table, customers):
+    page = user.open(table, "left", "Data")
+    user.click_cell(page.columns, 1, 0)
+    user.type(page.codes, "30", enter=False)
+    run = user.train()
+    assert run.plan.table.frame["age"].isna().sum() == (customers.age == 30).sum() > 0
+
+
+def test_a_row_of_the_open_table_is_not_taken_for_one_of_an_earlier_runs(user, table, write, customers):
+    user.open(table, "left")
+    run = user.train()
+    page = user.open(write(customers[::-1], "other.csv"), "left", "Data")
+    user.choose(user.bar.run, "Run 1 · customers.csv")
+    user.open_tab(page.tabs, "Rows")
+    user.click_cell(page.rows, 3, 0)
+    assert user.run is run and user.project.picked is None
+    assert user.project.document.contents().place.row is None

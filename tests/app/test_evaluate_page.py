@@ -11,12 +11,6 @@ from glassboost_app import text
 from glassboost_app.plots.chart import Chart
 
 
-def open_tab(user, tabs, title):
-    place = [tabs.tabText(each) for each in range(tabs.count())].index(title)
-    user.click(tabs, tabs.tabRect(place).center())
-    user.settle()
-
-
 def shown_scores(page):
     return {score.Index: score for score in page.scores.grid.scores}
 
@@ -48,23 +42,23 @@ def test_validation_rows_come_first_and_test_rows_only_on_request(user, page):
         text.score(score.value),
         "0.500",
     ]
-    open_tab(user, page.parts, "Test")
+    user.open_tab(page.parts, "Test")
     assert shown_scores(page)["auc"].value == auc(model, data.test)
     assert all("100 test rows" in chart.caption.text() for chart in charts_in_view(page))
     user.press("Left")
     user.settle()
     assert shown_scores(page)["auc"].value == auc(model.up_to(model.rounds - 1), data.test)
-    open_tab(user, page.parts, "Training")
+    user.open_tab(page.parts, "Training")
     assert "flatter" in page.note.text()
-    open_tab(user, page.parts, "Test")
+    user.open_tab(page.parts, "Test")
     user.train()
     assert page.heading.text().startswith("Run 2") and page.heading.text().endswith("200 validation rows")
     assert page.parts.currentIndex() == 0
 
 
 def test_the_cutoff_is_chosen_on_validation_rows_and_saved_with_the_model(user, page, tmp_path):
-    open_tab(user, page.parts, "Test")
-    open_tab(user, page.tabs, "Cut-off")
+    user.open_tab(page.parts, "Test")
+    user.open_tab(page.tabs, "Cut-off")
     view, held = page.cutoff, user.run.plan.dataset().validation
     assert "validation rows" in view.cost.caption.text() and page.parts.currentIndex() == 0
     user.click(view.cost.canvas.viewport(), view.cost.to_pixels(0.8, 0.3).toPoint())
@@ -101,7 +95,7 @@ def test_a_score_is_cut_by_month_or_by_any_column(user, write, customers):
     user.set(n_estimators=5)
     user.train()
     page = user.go_to("Evaluate")
-    open_tab(user, page.tabs, "Segments")
+    user.open_tab(page.tabs, "Segments")
     view = page.segments
     assert list(view.chart.segments.index) == [f"2024-0{month}" for month in range(1, 6)]
     assert charts_in_view(page)[0].tip(view.chart.to_pixels(1, 0.7))[0].startswith("2024-02: ")
@@ -126,11 +120,11 @@ def test_a_page_with_nothing_to_score_says_what_to_do(user, table):
     user.project.setup.give("n_estimators", 3)
     user.train()
     assert "flatter" in page.note.text()
-    open_tab(user, page.tabs, "Cut-off")
+    user.open_tab(page.tabs, "Cut-off")
     assert (
         "chosen on validation rows" in page.cutoff.cost.message.text() and not page.cutoff.slider.isEnabled()
     )
-    open_tab(user, page.parts, "Test")
+    user.open_tab(page.parts, "Test")
     assert "no test rows" in page.message.text() and not shown_scores(page)
     user.click(page.to_data)
     assert data.isVisible()
@@ -177,13 +171,29 @@ def test_the_report_is_exported_from_the_button_and_offered_in_the_menu(user, pa
 
 def test_a_reopened_project_has_its_held_out_rows_cutoff_and_segments(user, page, launch, tmp_path):
     user.run.set_cutoff(0.3, (1, 4))
-    open_tab(user, page.tabs, "Segments")
+    user.open_tab(page.tabs, "Segments")
     user.choose(page.segments.column, "age")
     user.project.document.save(tmp_path / "work.gbp")
     user.settle()
     later = launch()
     later.drop(tmp_path / "work.gbp")
     again = later.go_to("Evaluate")
-    open_tab(later, again.tabs, "Segments")
+    later.open_tab(again.tabs, "Segments")
     assert shown_scores(again) == shown_scores(page) and "cost" in shown_scores(again)
     assert (again.note.text(), again.segments.chart.title.text()) == (page.note.text(), "AUC by age")
+
+
+def test_what_is_typed_counts_without_enter(user, page, tmp_path):
+    user.open_tab(page.tabs, "Cut-off")
+    view, held = page.cutoff, user.run.plan.dataset().validation
+    user.type(view.miss, "5", enter=False)
+    user.click(view.cheapest)
+    user.settle()
+    best = gb.choose_cutoff(user.run.model.up_to(user.project.selection.round), held, (1, 5))
+    assert (user.run.model.cutoff, user.run.model.costs) == (best.cutoff, (1, 5))
+
+    user.type(view.box, "0.125", enter=False)
+    user.press("Ctrl+M")
+    user.click(user.dialog().save)
+    user.give_file(tmp_path / "churn.gbm")
+    assert gb.load(tmp_path / "churn.gbm").cutoff == 0.125

@@ -54,12 +54,15 @@ def test_a_model_without_its_data_scores_a_file_and_shows_the_drift(user, page, 
     score(user, page, write(new, "new.csv"))
     predicted = model.predict(new)
     assert (
-        f"“yes” for {(predicted == 'yes').sum()} rows" in page.summary.text() and "0.3" in page.model.text()
+        f"“yes” for {(predicted == 'yes').sum()} rows" in page.results.summary.text()
+        and "0.3" in page.model.text()
     )
-    assert [page.rows.grid.words(row, 0) for row in range(200)] == list(predicted[:200])
-    assert page.verdict.text() == "2 of 3 columns differ" and page.shares.title.text() == "age"
-    user.click_cell(page.drift, 1, 0)
-    assert page.shares.table().iloc[-1].tolist() == ["unseen", 0, 10 / 400]
+    assert [page.results.rows.grid.words(row, 0) for row in range(200)] == list(predicted[:200])
+    assert (
+        page.results.verdict.text() == "2 of 3 columns differ" and page.results.shares.title.text() == "age"
+    )
+    user.click_cell(page.results.drift, 1, 0)
+    assert page.results.shares.table().iloc[-1].tolist() == ["unseen", 0, 10 / 400]
     said = next(each for each in page.findChildren(QLabel) if "<b>gold</b>" in each.text())
     assert said.textFormat() == Qt.TextFormat.PlainText
     assert not page.grab().isNull()
@@ -68,8 +71,8 @@ def test_a_model_without_its_data_scores_a_file_and_shows_the_drift(user, page, 
     user.choose(page.reasons, "2 for each row")
     user.choose(page.format, "Excel workbook")
     until_scored(user, page)
-    assert "round 5" in page.first.text() and "reason_2" in page.rows.grid.headings
-    assert page.shares.title.text() == "plan"
+    assert "round 5" in page.results.first.text() and "reason_2" in page.results.rows.grid.headings
+    assert page.results.shares.title.text() == "plan"
     user.click(page.save)
     user.give_file(tmp_path / "scored")
     saved = pd.read_excel(tmp_path / "scored.xlsx", engine="openpyxl")
@@ -121,7 +124,7 @@ def test_a_project_remembers_the_file(launch, table, new, write, tmp_path):
     again = launch()
     again.drop(next(tmp_path.glob("work.*")))
     until_scored(again, reopened := again.go_to("Predict"))
-    assert reopened.summary.text() == page.summary.text() != ""
+    assert reopened.results.summary.text() == page.results.summary.text() != ""
 
 
 def in_sqlite(path, frame, table):

@@ -1,6 +1,7 @@
 import shutil
 import sys
 import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from PySide6.QtWidgets import QApplication
 import glassboost as gb
 from glassboost_app.jobs import Job
 from glassboost_app.mishaps import MishapDialog, Mishaps
+from glassboost_app.panels import export_report
 from glassboost_app.state import recovery
 from glassboost_app.state.tuning import CrossValidating, Searching
 from glassboost_app.widgets.question import Question
@@ -215,3 +217,46 @@ def test_a_project_saved_by_a_script_opens_on_its_last_run(launch, table, tmp_pa
     user.settle()
     assert (user.run.name, user.project.selection.round) == ("Long", runs[1].best_round)
     assert not user.window.isWindowModified()
+
+
+def test_a_run_that_cannot_be_reopened_says_so_once(worked, tmp_path, monkeypatch):
+    path, tries = save_as(worked, tmp_path / "work.gbp"), []
+
+    def refuse(saved):
+        tries.append(saved.name)
+        raise gb.FileError("The rows are binned differently.")
+
+    monkeypatch.setattr(gb.SavedRun, "reopen", refuse)
+    worked.project.open(path)
+    worked.wait(lambda: tries[1:] or (tries and worked.project.jobs.idle))
+    assert tries == ["Run 1"] and "binned" in worked.message and worked.bar.status.text() == "finished"
+
+
+def test_quitting_asks_while_a_report_is_being_written(worked, tmp_path, monkeypatch):
+    def endless(*given):
+        while True:
+            given[-1](0.5)
+            time.sleep(0.01)
+
+    monkeypatch.setattr("glassboost_app.report.write_report", endless)
+    save_as(worked, tmp_path / "work.gbp")
+    export_report.write(worked.project, worked.run.model, 20, worked.run.plan, True, tmp_path / "report.html")
+    worked.press("Ctrl+Q")
+    assert worked.window.isVisible() and "report.html" in worked.dialog(Question).heading.text()
+    answer(worked, "Stay")
+    assert worked.window.header.activity.text() == "Writing report.html"
+    worked.press("Ctrl+Q")
+    answer(worked, "Quit")
+    assert worked.window.isHidden()
+
+
+def test_each_page_comes_back_on_its_view(worked, launch, tmp_path):
+    views = {"Data": "Rows", "Tune": "Cross-validation", "Evaluate": "Cut-off", "Explain": "Importance"}
+    for title, view in views.items():
+        worked.open_tab(worked.go_to(title).tabs, view)
+    user = launch()
+    user.drop(save_as(worked, tmp_path / "work.gbp"))
+    for title, view in reversed(views.items()):
+        tabs = user.go_to(title).tabs
+        assert tabs.tabText(tabs.currentIndex()) == view
+    assert user.window.pages["Data"].rows.isVisible() and not user.window.isWindowModified()

@@ -142,7 +142,7 @@ def test_a_random_walk_leaves_no_error_or_stale_chart(user, write, customers, tm
     assert not caplog.text  # a job's unexpected error is logged
 
 
-def test_deleted_runs_leave_nothing_behind(user, table):
+def test_deleted_runs_leave_nothing_behind(user, table, request):
     user.open(table, "left")
     user.set(n_estimators=5)
     user.train()
@@ -160,9 +160,10 @@ def test_deleted_runs_leave_nothing_behind(user, table):
         return remains, len(user.window.findChildren(QObject))
 
     train_look_and_delete()  # pages make some of their parts on first use
+    gc.disable()  # a run may be gigabytes, and a full collection is rare
+    request.addfinalizer(gc.enable)
     first, objects = train_look_and_delete()
     _, objects_later = train_look_and_delete()
-    gc.collect()
     assert [each() for each in first] == [None] * 3
     assert objects_later == objects
 

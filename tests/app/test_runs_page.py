@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QMessageBox
 
 
 @pytest.fixture
@@ -36,7 +35,7 @@ def cells(page, heading):
 
 
 def answer(user, label):
-    user.click(next(button for button in user.dialog(QMessageBox).buttons() if button.text() == label))
+    user.click(user.dialog().buttons[label])
     user.settle()
 
 

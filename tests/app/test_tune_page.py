@@ -20,7 +20,7 @@ def tune(user, view, trials):
 
 
 def cross_validate(user, page):
-    user.click(page.tabs, page.tabs.tabRect(1).center())
+    user.open_tab(page.tabs, "Cross-validation")
     user.type(page.folds.folds, "3")
     user.click(page.folds.go)
     user.settle()
@@ -92,6 +92,7 @@ def test_results_come_back_with_the_project(user, page, launch, tmp_path):
     again = other.go_to("Tune")
     assert again.search.state.result.trials == tuning.trials and again.search.outdated.isHidden()
     assert again.folds.state.result.scores.equals(folds.scores)
+    other.open_tab(again.tabs, "Tuning")
     other.click(again.search.adopt)
     other.settle()
     assert other.run.model.history.validation_loss.min() == tuning.best.score

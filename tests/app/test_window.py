@@ -6,20 +6,30 @@ import pytest
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication
 
+import glassboost as gb
 from glassboost.kernels import cache
 from glassboost_app.state.engine import COMPILING
 from glassboost_app.theme import theme
 
 LAUNCH = """
 import sys
+from PySide6 import QtCore, QtGui, QtWidgets
 from PySide6.QtCore import QSettings
 from glassboost_app import main, window
 
 QSettings.setPath(QSettings.Format.NativeFormat, QSettings.Scope.UserScope, sys.argv[1])
-start = window.Window.start
+start, import_pages = window.Window.start, window._import_pages
+
+def look_and_import_pages():
+    # This thread goes on to use every Qt class, and one that two threads make at once crashes PySide.
+    print("unmade", unmade())
+    return import_pages()
+
+def unmade():
+    return any(name not in vars(each) for each in (QtCore, QtGui, QtWidgets) for name in dir(each))
 
 def start_and_close_in_mid_run(self):
-    assert self.isVisible()
+    assert self.isVisible() and unmade()
     print("loaded", [name for name in ("pandas", "numba", "pyqtgraph") if name in sys.modules])
     self.project.setup.give("n_estimators", 1_000_000)
     self.project.setup.give("early_stopping_rounds", None)
@@ -33,7 +43,7 @@ def start_and_close_in_mid_run(self):
     self.project.selection.changed.connect(close_once_training)
     start(self)
 
-window.Window.start = start_and_close_in_mid_run
+window.Window.start, window._import_pages = start_and_close_in_mid_run, look_and_import_pages
 sys.exit(main.main(sys.argv[2:]))
 """
 
@@ -42,7 +52,7 @@ def test_it_shows_before_the_slow_imports_and_closes_cleanly_in_mid_run(themed_a
     command = [sys.executable, "-c", LAUNCH, tmp_path, table, "--target", "LEFT", "--train"]
     environment = os.environ | {"XDG_STATE_HOME": str(tmp_path)}
     result = subprocess.run(command, capture_output=True, text=True, timeout=120, env=environment)
-    assert result.stdout.splitlines() == ["loaded []", "training"]
+    assert result.stdout.splitlines() == ["loaded []", "unmade False", "training"]
     assert result.returncode == 0 and "Traceback" not in result.stderr
 
 
@@ -136,3 +146,25 @@ def test_the_charts_follow_the_theme(user, table):
             chart.body.grab().toImage().pixelColor(1, 1).lightness() for chart in page.charts.charts
         ]
     assert max(lightness["dark"]) < 60 and min(lightness["light"]) > 200
+
+
+def test_a_refusal_goes_once_its_cause_is_mended(user, table):
+    user.drop(table)
+    user.click(user.bar.train)
+    assert "Choose the target" in user.message
+    user.choose(user.go_to("Train").target.target, "left")
+    assert not user.message
+    user.set(learning_rate=-1)
+    user.settle()
+    assert "-1" in user.message
+    user.set(learning_rate=0.2)
+    assert not user.message
+
+
+def test_a_saved_model_opens_at_the_round_that_it_was_saved_with(user, customers, tmp_path):
+    model = gb.train(customers[:200], "left", validation=customers[200:], n_estimators=60, learning_rate=0.5)
+    model.save(tmp_path / "late.gbm")
+    user.drop(tmp_path / "late.gbm")
+    assert user.run.best_round < user.project.selection.round == model.rounds == 60
+    user.press("Ctrl+M")
+    assert user.dialog().rounds.checkedId() == 60

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from PySide6.QtWidgets import QLineEdit, QStackedWidget
 
 from glassboost_app import text
-from glassboost_app.pages.page import SIDEBAR_WIDTH, Page
+from glassboost_app.pages.page import Page
 from glassboost_app.panels.column_table import ColumnTable
 from glassboost_app.panels.findings import FindingsPanel
 from glassboost_app.panels.import_dialog import ImportDialog, parse_codes, summarise
@@ -24,7 +24,7 @@ from glassboost_app.widgets.basics import (
     extend,
     frame,
     row,
-    scrolling,
+    sidebar,
 )
 
 
@@ -37,8 +37,7 @@ class DataPage(Page):
         self._column: str | None = None
         self._shown_column = ""
         side, main, right = column(margins=(14, 9, 14, 14)), row(spacing=12, margins=12), column(spacing=12)
-        self.sidebar = scrolling(side, "sidebar")
-        self.sidebar.setFixedWidth(SIDEBAR_WIDTH)
+        self.sidebar = sidebar(side)
         self.setLayout(row(self.sidebar, main, spacing=0, grow=main))
         project = self.project
 
@@ -76,6 +75,7 @@ class DataPage(Page):
         self.columns.column_picked.connect(self._pick)
         self.rows.column_picked.connect(self._pick)
         self.codes.editingFinished.connect(self._set_codes)
+        self.keep_view(self.tabs)
         self.watch(self._refresh, project.setup.changed)
         yield
 

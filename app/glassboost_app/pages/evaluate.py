@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QStackedLayout
 import glassboost as gb
 from glassboost.analysis.evaluation.evaluation import RESAMPLES
 from glassboost_app import text
-from glassboost_app.pages.page import SIDEBAR_WIDTH, Page
+from glassboost_app.pages.page import Page
 from glassboost_app.panels.evaluate.cutoff import CutoffView
 from glassboost_app.panels.evaluate.scores import ScoresTable
 from glassboost_app.panels.evaluate.segments import SegmentsView
@@ -20,7 +20,7 @@ from glassboost_app.panels.evaluate.view import ClassesView, CurvesView, Subject
 from glassboost_app.panels.export_report import ask_for_report
 from glassboost_app.state.evaluations import Bench
 from glassboost_app.state.follower import Follower
-from glassboost_app.widgets.basics import Button, Label, Tabs, column, frame, restyle, row
+from glassboost_app.widgets.basics import Button, Label, Tabs, column, frame, restyle, row, sidebar
 
 PARTS = {"validation": "Validation", "test": "Test", "train": "Training"}
 NO_RUN = "Press Train, and this page scores the model on rows that it did not learn from."
@@ -88,8 +88,6 @@ class EvaluatePage(Page):
         words = column(self.heading, self.note, spacing=3, margins=(10, 4, 10, 0))
         foot = row(self.rows_note, margins=(10, 0, 10, 0))
         side = column(row(6, self.parts, None), words, self.scores, foot, spacing=4, margins=(4, 6, 5, 10))
-        sidebar = frame(side, "sidebar")
-        sidebar.setFixedWidth(SIDEBAR_WIDTH)
         self.tabs = Tabs("Views", "What to show of these rows")
         tip = "Write one HTML file with the data, settings, scores and explanations, for a reviewer"
         self.report = Button(
@@ -105,7 +103,7 @@ class EvaluatePage(Page):
         self._stack.addWidget(self._empty)
         bar = frame(row(self.tabs, None, self.report, margins=(12, 6, 16, 7)), "header")
         main = column(bar, self._stack, spacing=0, grow=self._stack)
-        self.setLayout(row(sidebar, main, spacing=0, grow=main))
+        self.setLayout(row(sidebar(side, scrolls=False), main, spacing=0, grow=main))
         yield
         self._stack.addWidget(classes := ClassesView())
         yield
@@ -124,6 +122,7 @@ class EvaluatePage(Page):
         self.tabs.currentChanged.connect(self._ask)
         self.parts.currentChanged.connect(self._choose_part)
         self.segments.changed.connect(self._ask)
+        self.keep_view(self.tabs)
         self.watch(self._ask, project.selection.changed, project.setup.changed, project.notes.replaced)
         yield
 
@@ -136,7 +135,7 @@ class EvaluatePage(Page):
     def _ask(self) -> None:
         selection = self.project.selection
         run = selection.run
-        model, plan = run and run.model, (run and run.plan) or self.project.setup.plan
+        model, plan = run and run.model, self.project.plan
         if (run, plan) != self._subject:
             # Test scores are never shown unasked: always in view, they would end up steering the settings.
             self._subject, self._question, self._part = (run, plan), None, ""
@@ -172,6 +171,7 @@ class EvaluatePage(Page):
                     self.tabs.removeTab(0)
                 for title in views:
                     self.tabs.addTab(title)
+                self.tabs.show_tab(self.project.views.get(self.title, ""))
         return list(views.values())[self.tabs.currentIndex()]
 
     def _say(self, message: str, offers_data: bool = False) -> None:

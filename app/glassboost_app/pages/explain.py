@@ -7,10 +7,9 @@ from PySide6.QtWidgets import QLineEdit, QStackedLayout
 
 import glassboost as gb
 from glassboost.analysis.row import Waterfall
-from glassboost.project.plan import Plan
 from glassboost_app import text
 from glassboost_app.jobs import Job
-from glassboost_app.pages.page import SIDEBAR_WIDTH, Page
+from glassboost_app.pages.page import Page
 from glassboost_app.panels.explain.effects import EffectsView
 from glassboost_app.panels.explain.importance import ImportanceView
 from glassboost_app.panels.explain.row import RowView
@@ -31,20 +30,11 @@ class ExplainPage(Page):
         self.column.setFixedWidth(210)
         self.finder = QLineEdit()
         self.finder.setFixedWidth(190)
+        describe(self.finder, "Find a row", "Type a row's ID, or its number as in #12, and press Enter.")
         self.picked = Button("", "", lambda: self.show_view(self.row), role="link")
         self.unpick = Button("", "Pick no row", partial(project.selection.select_row, None), "close")
-        self._controls = frame(
-            row(
-                self.picked,
-                self.unpick,
-                8,
-                self.finder,
-                8,
-                Label("Column", "caption"),
-                self.column,
-                spacing=6,
-            )
-        )
+        choices = (self.picked, self.unpick, 8, self.finder, 8, Label("Column", "caption"), self.column)
+        self._controls = frame(row(*choices, spacing=6))
         bar = frame(row(self.tabs, None, self._controls, margins=(12, 6, 14, 7)), "header")
         self._stack = QStackedLayout()
         self.setLayout(column(bar, self._stack, spacing=0, grow=self._stack))
@@ -55,7 +45,7 @@ class ExplainPage(Page):
         self.importance = ImportanceView(project)
         self._stack.addWidget(self.importance)
         yield
-        self.row = RowView(project, SIDEBAR_WIDTH)
+        self.row = RowView(project)
         self._stack.addWidget(self.row)
         yield
         self._views = (self.effects, self.importance, self.row)
@@ -70,20 +60,15 @@ class ExplainPage(Page):
         self.column.chosen.connect(self._select_column)
         self.finder.returnPressed.connect(self._find)
         self.tabs.currentChanged.connect(self._ask)
+        self.keep_view(self.tabs)
         self.watch(self._ask, project.selection.changed, project.setup.changed)
         yield
 
-    @property
-    def _plan(self) -> Plan | None:
-        run = self.project.selection.run
-        return (run and run.plan) or self.project.setup.plan
-
     def _ask(self) -> None:
-        selection, plan, picked = self.project.selection, self._plan, self.project.picked
+        selection, plan, picked = self.project.selection, self.project.plan, self.project.picked
         run, view = selection.run, self._views[self.tabs.currentIndex()]
         self._stack.setCurrentWidget(view)
-        # A model from a file has no rows of its own, so it is explained on the open table.
-        source = (run and run.plan) or (plan and plan.table)
+        source = self.project.rows
         if (run, source) != self._subject:
             self._subject = run, source
             for each in self._views:
@@ -91,7 +76,6 @@ class ExplainPage(Page):
             self.column.offer((), None)
             ids = id_columns(plan) if plan else []
             self.finder.setPlaceholderText(f"Find a row by {ids[0] if ids else 'number'}")
-            describe(self.finder, "Find a row", "Type a row's ID, or its number as in #12, and press Enter.")
         self._controls.setVisible(bool(run and run.model and plan) and view is not self.importance)
         for button in (self.picked, self.unpick):
             button.setVisible(picked is not None and view is self.effects)
@@ -127,7 +111,7 @@ class ExplainPage(Page):
         self.tabs.setCurrentIndex(self._views.index(view))
 
     def _find(self) -> None:
-        if not (plan := self._plan) or not self.finder.text().strip():
+        if not (plan := self.project.plan) or not self.finder.text().strip():
             return
 
         def show(position: int) -> None:

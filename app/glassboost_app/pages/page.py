@@ -7,8 +7,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from glassboost_app.state.project import Project
-
-SIDEBAR_WIDTH = 326
+from glassboost_app.widgets.basics import Tabs
 
 
 class Page(QWidget):
@@ -33,6 +32,15 @@ class Page(QWidget):
         for signal in signals:
             signal.connect(watcher.notice)
         self._watchers.append(watcher)
+
+    def keep_view(self, tabs: Tabs) -> None:
+        """Have the project keep which of these tabs is open. Call it once they are all there."""
+
+        def note() -> None:
+            self.project.views[self.title] = tabs.tabText(tabs.currentIndex())
+
+        tabs.currentChanged.connect(note)
+        self.watch(lambda: tabs.show_tab(self.project.views.get(self.title, "")), self.project.notes.replaced)
 
     def showEvent(self, event: QShowEvent) -> None:
         for watcher in self._watchers:

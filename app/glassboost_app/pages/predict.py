@@ -6,22 +6,20 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QHeaderView, QSizePolicy, QStackedLayout, QWidget
+from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from glassboost.analysis.predicting.files import Scored
-from glassboost.data.finding import Finding
 from glassboost.data.names import label
 from glassboost.data.read_options import SUFFIXES
 from glassboost.project.table import Source
 from glassboost_app import text
-from glassboost_app.pages.page import SIDEBAR_WIDTH, Page
+from glassboost_app.pages.page import Page
 from glassboost_app.panels.export_model import ExportDialog
 from glassboost_app.panels.findings import AT_A_TIME, finding_line
 from glassboost_app.panels.import_dialog import ImportDialog, summarise
-from glassboost_app.panels.scored import MISSING, NAME, SHIFT, UNSEEN, AnswerGrid, DriftGrid
-from glassboost_app.plots.shares import SharesChart
+from glassboost_app.panels.predict.results import Results
 from glassboost_app.state.opener import Request
-from glassboost_app.state.scoring import Scoring, Task
+from glassboost_app.state.scoring import Scoring
 from glassboost_app.widgets.basics import (
     Button,
     Choice,
@@ -32,11 +30,10 @@ from glassboost_app.widgets.basics import (
     frame,
     restyle,
     row,
-    scrolling,
+    sidebar,
 )
-from glassboost_app.widgets.files import TABLE_FILES, ask_for_file, dropped_file
+from glassboost_app.widgets.files import TABLE_FILES, ask_for_file, dropped_file, take_drop
 from glassboost_app.widgets.messages import LONGEST
-from glassboost_app.widgets.tables import GridView
 
 FORMATS = {".csv": "CSV", ".xlsx": "Excel workbook", ".parquet": "Parquet"}
 REASONS = (0, 1, 2, 3, 5, 10)
@@ -49,8 +46,7 @@ class PredictPage(Page):
 
     def build(self) -> Iterator[None]:
         self.scoring, self._suffix = Scoring(self.project, self), ".csv"
-        self._drawn: object = None
-        self._column = ""
+        self._listed: Scored | None = None  # the result whose findings are in the sidebar
         self.setLayout(layout := row(self._sidebar(), spacing=0))
         yield
         self.heading, self.detail = Label(role="heading", wrap=True), Label(role="muted", wrap=True)
@@ -62,42 +58,9 @@ class PredictPage(Page):
         self._stack.addWidget(frame(column(frame(invitation, "drop"), margins=12)))
         layout.addLayout(self._stack, 1)
         yield
-        self._answers = AnswerGrid(self)
-        self.rows = GridView(self._answers, "The first rows, scored")
-        self.summary, self.first = Label(role="caption"), Label(role="caption")
-        top = row(
-            Label("Predictions", "title"),
-            self.summary,
-            self.first,
-            spacing=12,
-            margins=(10, 0, 10, 0),
-            grow=self.summary,
-        )
-        answers = frame(column(top, self.rows, spacing=4, margins=(4, 9, 4, 6)), "card")
-        yield
-        self.drift, self.verdict = self._drift_table(), Label(role="caption")
-        top = row(
-            Label("Beside the training rows", "title"),
-            self.verdict,
-            spacing=12,
-            margins=(10, 0, 10, 0),
-            grow=self.verdict,
-        )
-        drift = frame(column(top, self.drift, spacing=4, margins=(4, 9, 4, 6)), "card")
-        yield
-        self.shares = SharesChart()
-        for card in (answers, drift):
-            card.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        self._stack.addWidget(
-            frame(
-                results := column(
-                    answers, lower := row(drift, self.shares, spacing=12), spacing=12, margins=12
-                )
-            )
-        )
-        for box in (results, lower):
-            box.setStretch(0, 1)
-            box.setStretch(1, 1)
+        self.results = Results()
+        self._stack.addWidget(self.results)
+        yield from self.results.build()
         self.setAcceptDrops(True)
         self.watch(self._refresh, self.project.selection.changed, self.scoring.changed)
         yield
@@ -146,20 +109,7 @@ class PredictPage(Page):
             None,
             margins=14,
         )
-        sidebar = scrolling(parts, "sidebar")
-        sidebar.setFixedWidth(SIDEBAR_WIDTH)
-        return sidebar
-
-    def _drift_table(self) -> GridView:
-        self._drift_grid = DriftGrid(self)
-        table = GridView(self._drift_grid, "Each column beside the training rows")
-        table.setSelectionBehavior(GridView.SelectionBehavior.SelectRows)
-        table.verticalHeader().hide()
-        table.horizontalHeader().setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
-        for place, width in ((SHIFT, 112), (MISSING, 124), (UNSEEN, 104)):
-            table.setColumnWidth(place, width)
-        table.selectionModel().currentRowChanged.connect(self._show_column)
-        return table
+        return sidebar(parts)
 
     def _refresh(self) -> None:
         scoring, selection = self.scoring, self.project.selection
@@ -177,9 +127,11 @@ class PredictPage(Page):
         self.export.setEnabled(has_model)
         self.model.setText(self._about_the_model())
         if result and scoring.shown:
-            self._show_result(scoring.shown, result)
+            self.results.show_result(scoring.shown, result)
         else:
             self._invite(has_model)
+        self._stack.setCurrentIndex(int(result is not None))
+        self._list_findings(result)
 
     def _about_the_model(self) -> str:
         run, round = self.project.selection.run, self.project.selection.round
@@ -209,41 +161,12 @@ class PredictPage(Page):
         self.detail.setText(words[1])
         restyle(self.detail, state="problem" if scoring.problem else "")
         self.start.setVisible(has_model and (not scoring.source or bool(scoring.problem)))
-        self._stack.setCurrentIndex(0)
-        self._list_findings([])
-        self._drawn = None
 
-    def _show_result(self, task: Task, result: Scored) -> None:
-        rows = text.top(len(result.first_rows), result.rows, "row", "first")
-        self.first.setText(f"{task.run}, round {task.round:,} · {rows}")
-        if result is self._drawn:
+    def _list_findings(self, result: Scored | None) -> None:
+        if result and result is self._listed:
             return
-        self._drawn, columns = result, result.drift.columns
-        self.summary.setText(_summary(task, result))
-        self._answers.show_scored(result)
-        self.rows.fit_columns()
-        flagged = sum(bool(each.findings()) for each in columns)
-        verdict = (
-            f"{flagged:,} of {text.count(len(columns), 'column')} differ{'s' * (flagged == 1)}"
-            if flagged
-            else "no column stands out"
-        )
-        self.verdict.setText(verdict if task.model.profile else "this model kept no summary of them")
-        self._drift_grid.show_columns(columns)
-        self.shares.show_message("The model reads no column.")
-        self.drift.selectRow(
-            next((at for at, each in enumerate(columns) if each.column.name == self._column), 0)
-        )
-        self._list_findings(result.findings())
-        self._stack.setCurrentIndex(1)
-
-    def _show_column(self) -> None:
-        if (at := self.drift.currentIndex().row()) >= 0:
-            drift = self._drift_grid.columns[at]
-            self._column = drift.column.name
-            self.shares.show_shares(self._column, drift.shares(), drift.rows)
-
-    def _list_findings(self, findings: list[Finding]) -> None:
+        self._listed = result
+        findings = sorted(result.findings() if result else [], key=lambda each: each.level != "warning")
         empty(self._findings)
         self._findings_title.setVisible(bool(findings))
         for finding in findings[:AT_A_TIME]:
@@ -252,7 +175,7 @@ class PredictPage(Page):
             self._findings.addWidget(Label(f"And {rest:,} more, marked in the table of columns.", "muted"))
 
     def _take(self, path: Path) -> None:
-        self._column = ""
+        self.results.column = ""
         self.scoring.choose(Source(path))
 
     def _ask_for_source(self) -> None:
@@ -285,18 +208,5 @@ class PredictPage(Page):
         event.setAccepted(bool(path and path.suffix.lower() in SUFFIXES and self.project.selection.round))
 
     def dropEvent(self, event: QDropEvent) -> None:
-        if path := dropped_file(event.mimeData()):
-            event.setDropAction(Qt.DropAction.CopyAction)  # after a move, the file manager would delete it
-            event.accept()
+        if path := take_drop(event):
             self._take(path)
-
-
-def _summary(task: Task, result: Scored) -> str:
-    if not result.predicted:
-        return f"mean {text.number(result.mean)}"
-    if (positive := task.model.positive_class) is not None:
-        count = result.predicted[label(positive)]
-        rows = f"{text.count(count, 'row')} ({text.percent(count / result.rows)})"
-        return f"“{label(positive)}” for {rows} · mean probability {text.score(result.mean)}"
-    ranked = sorted(result.predicted.items(), key=lambda item: -item[1])[:20]
-    return " · ".join(f"{name} {text.percent(count / result.rows)}" for name, count in ranked if count)

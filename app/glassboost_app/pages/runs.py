@@ -6,18 +6,18 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QMessageBox
 
 from glassboost.losses import METRICS
 from glassboost.settings import SETTINGS
 from glassboost_app import text
-from glassboost_app.pages.page import SIDEBAR_WIDTH, Page
+from glassboost_app.pages.page import Page
 from glassboost_app.panels.branching import BranchPanel
 from glassboost_app.panels.run_table import RunTable, color_of
 from glassboost_app.plots.run_curves import RunCurve, RunCurvesChart
 from glassboost_app.state.follower import Follower
 from glassboost_app.state.run import RunState
-from glassboost_app.widgets.basics import Button, Label, column, frame, row, scrolling
+from glassboost_app.widgets.basics import Button, Label, column, row, sidebar, table_card
+from glassboost_app.widgets.question import Answer, Question
 
 
 class RunsPage(Page):
@@ -27,23 +27,13 @@ class RunsPage(Page):
     def build(self) -> Iterator[None]:
         project, selection = self.project, self.project.selection
         self.branching = BranchPanel(project)
-        sidebar = scrolling(column(self.branching, None, margins=14), "sidebar")
-        sidebar.setFixedWidth(SIDEBAR_WIDTH)
-        self.setLayout(layout := row(sidebar, spacing=0))
+        self.setLayout(layout := row(sidebar(column(self.branching, None, margins=14)), spacing=0))
         yield from self.branching.build()
         self.curves = RunCurvesChart()
         yield
         self.table, self.differences = RunTable(self), Label(role="caption")
         self.delete = Button("Delete", "Delete the selected run (Del)", self._ask_to_delete, role="link")
-        heading = row(
-            Label("Runs", "title"),
-            self.differences,
-            self.delete,
-            spacing=12,
-            margins=(10, 0, 10, 0),
-            grow=self.differences,
-        )
-        card = frame(column(heading, self.table, spacing=0, margins=(4, 8, 4, 6)), "card")
+        card = table_card("Runs", self.differences, self.table, self.delete)
         layout.addLayout(main := column(self.curves, card, spacing=12, margins=12), 1)
         main.setStretch(0, 5)
         main.setStretch(1, 3)
@@ -142,15 +132,13 @@ class RunsPage(Page):
     def _ask_to_delete(self) -> None:
         run = self.project.selection.run
         assert run
-        box = QMessageBox(self)
-        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        box.setTextFormat(Qt.TextFormat.PlainText)
-        box.setWindowTitle("Delete the run")
-        box.setText(f"Delete {run.name}? Its forks, and any file that it was saved to, stay.")
-        box.addButton("Delete", QMessageBox.ButtonRole.AcceptRole)
-        box.setDefaultButton(box.addButton("Keep", QMessageBox.ButtonRole.RejectRole))
-        box.accepted.connect(partial(self.project.runs.discard, run))
-        box.open()
+        Question(
+            self,
+            f"Delete {run.name}?",
+            "Its forks, and any file that it was saved to, stay.",
+            Answer("Delete", "Remove it from the project", partial(self.project.runs.discard, run)),
+            Answer("Keep", "Change nothing"),
+        ).open()
 
 
 def _are_comparable(first: RunState, second: RunState, measure: str) -> bool:

@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 
 import glassboost as gb
+from glassboost.analysis.scale import Scale
 from glassboost_app import text
-from glassboost_app.pages.page import SIDEBAR_WIDTH, Page
+from glassboost_app.pages.page import Page
 from glassboost_app.pages.turns import Turns
 from glassboost_app.panels.columns import ColumnsPanel
 from glassboost_app.panels.findings import FindingsLink
@@ -24,7 +25,7 @@ from glassboost_app.plots.tree import TreeChart
 from glassboost_app.plots.tree_layout import TreeLayout
 from glassboost_app.state.follower import Follower
 from glassboost_app.state.sample import ShapSample
-from glassboost_app.widgets.basics import Label, column, extend, row, scrolling
+from glassboost_app.widgets.basics import Label, column, extend, row, sidebar
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,10 @@ class RoundView:
     gains: np.ndarray
     total_gains: np.ndarray
     shap: np.ndarray | str  # or why there is none
+
+    @property
+    def unit(self) -> str:
+        return Scale(self.model, self.output).raw_unit
 
 
 def _view(name: str, model: "gb.Model", round: int, output: int, sample: ShapSample | None) -> RoundView:
@@ -62,14 +67,10 @@ class TrainPage(Page):
         project, setup, selection = self.project, self.project.setup, self.project.selection
         self.setLayout(layout := row(spacing=0))
         side = column(margins=14)
-        self.sidebar = scrolling(side, "sidebar")
-        self.sidebar.setFixedWidth(SIDEBAR_WIDTH)
+        self.sidebar = sidebar(side)
         layout.addWidget(self.sidebar)
-        self.target, self.question, self.findings = (
-            TargetPanel(setup),
-            DateQuestion(setup),
-            FindingsLink(project),
-        )
+        self.target, self.question = TargetPanel(setup), DateQuestion(setup)
+        self.findings = FindingsLink(project)
         extend(side, Label("PREDICT", "section"), self.target, self.question, self.findings, 6)
         yield
         self.settings = SettingsForm(setup, project.problem.emit)
@@ -115,10 +116,8 @@ class TrainPage(Page):
             panel.refresh()
 
     def _ask(self) -> None:
-        selection, plan = self.project.selection, self.project.setup.plan
+        selection, rows = self.project.selection, self.project.rows
         run = selection.run
-        # A model from a file has no rows of its own, so it is explained on the open table.
-        rows = (run and run.plan) or (plan and plan.table)
         if (run, rows) != self._subject:
             self._subject, self._asked = (run, rows), None
             self._sample = ShapSample(rows) if rows else None
@@ -157,7 +156,7 @@ class TrainPage(Page):
         elif isinstance(view.shap, str):
             self.shap.show_message(view.shap)
         elif sample := self._sample:
-            caption = f"Effect in {_unit(view)} on {text.count(len(view.shap), sample.noun)}"
+            caption = f"Effect in {view.unit} on {text.count(len(view.shap), sample.noun)}"
             title = f"SHAP at round {view.round:,}"
             self.shap.show_shap(view.shap, sample.data, view.model.schema.columns, caption, title)
 
@@ -166,7 +165,7 @@ class TrainPage(Page):
         node = selection.node if (view.round, view.output) == (selection.round, selection.output) else None
         node = node if node is not None and node < len(view.tree.nodes) else None
         self._tree_round = view.round
-        self.tree.show_tree(view.tree, f"Tree {view.round:,}", _unit(view), node)
+        self.tree.show_tree(view.tree, f"Tree {view.round:,}", view.unit, node)
 
     def _say_what_is_next(self) -> None:
         plan = self.project.setup.plan
@@ -190,11 +189,3 @@ class TrainPage(Page):
     def _select_row(self, position: int) -> None:
         if self._sample:
             self.project.selection.select_row(int(self._sample.rows[position]), self._sample.table)
-
-
-def _unit(view: RoundView) -> str:
-    model = view.model
-    towards = (
-        model.positive_class if model.classes is None or model.outputs == 1 else model.classes[view.output]
-    )
-    return model.raw_unit + ("" if towards is None else f" of {towards}")

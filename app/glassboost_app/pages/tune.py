@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from PySide6.QtWidgets import QStackedLayout
 
-from glassboost_app.pages.page import SIDEBAR_WIDTH, Page
+from glassboost_app.pages.page import Page
 from glassboost_app.panels.tune.folds import FoldsView
 from glassboost_app.panels.tune.search import SearchView
 from glassboost_app.widgets.basics import Tabs, column, frame, row
@@ -24,8 +24,9 @@ class TunePage(Page):
         self.tabs.currentChanged.connect(stack.setCurrentIndex)
         self.search, self.folds = SearchView(self.project), FoldsView(self.project)
         for view in (self.search, self.folds):
-            yield from view.build(SIDEBAR_WIDTH)
+            yield from view.build()
             stack.addWidget(view)
             self.tabs.addTab(view.title)
             self.watch(view.refresh, view.state.changed, self.project.setup.changed)
             yield
+        self.keep_view(self.tabs)

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDoubleSpinBox, QFrame
+from PySide6.QtWidgets import QFrame
 
 import glassboost as gb
 from glassboost.settings import FIXED_IN_FORK, SETTINGS
 from glassboost_app.panels.settings_form import SettingsForm
 from glassboost_app.state.branch import MORE_ROUNDS, Branch
 from glassboost_app.state.project import Project
-from glassboost_app.widgets.basics import Button, Field, Label, column, describe, extend, row
+from glassboost_app.widgets.basics import Button, CountBox, Field, Label, column, extend, row
 
 
 class BranchPanel(QFrame):
@@ -18,12 +17,8 @@ class BranchPanel(QFrame):
         super().__init__()
         self._project = project
         self.branch = Branch(project.jobs, project.setup, self)
-        self.more = QDoubleSpinBox(minimum=1, maximum=SETTINGS["n_estimators"].high, decimals=0)
-        self.more.setMinimumWidth(50)
-        self.more.setValue(MORE_ROUNDS)
-        self.more.setAlignment(Qt.AlignmentFlag.AlignRight)
-        self.more.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
-        describe(self.more, "More rounds", "How many rounds to add, with no early stopping")
+        tip = "How many rounds to add, with no early stopping"
+        self.more = CountBox("More rounds", tip, 1, SETTINGS["n_estimators"].high, MORE_ROUNDS)
         self.extend = Button("Continue", "Add these rounds to the run", self._continue)
         self.fork = Button("Fork", "", self._fork, role="primary")
         self._continuing, self._forking = Label(role="section"), Label(role="section")
@@ -59,9 +54,8 @@ class BranchPanel(QFrame):
 
     def _continue(self) -> None:
         assert self.branch.run
-        self.more.interpretText()
         self._project.began.emit()
-        self._project.runs.extend(self.branch.run, int(self.more.value()))
+        self._project.runs.extend(self.branch.run, self.more.count())
 
     def _fork(self) -> None:
         assert self.branch.run

@@ -5,41 +5,39 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QDialog, QLineEdit, QRadioButton, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QRadioButton, QWidget
 
 import glassboost as gb
 from glassboost.interop.export import SUFFIXES
 from glassboost_app.jobs import Job
 from glassboost_app.state.project import Project
 from glassboost_app.widgets.basics import Button, Choice, Field, Label, column, describe, frame, restyle, row
+from glassboost_app.widgets.dialog import Dialog
 from glassboost_app.widgets.files import ask_for_file
 
 KINDS = {"xgboost": "XGBoost models", "sql": "SQL queries"}
 INDENT = (24, 0, 0, 6)
 
 
-class ExportDialog(QDialog):
+class ExportDialog(Dialog):
     """It keeps the model as it was on opening, and stays open to give its notes or a refusal's reason."""
 
     def __init__(self, project: Project, parent: QWidget) -> None:
-        super().__init__(parent)
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.setWindowTitle("Export the model")
+        super().__init__(parent, "Export the model")
         run = project.selection.run
         assert run and run.model
         self._project, self._model, self._round = project, run.model, project.selection.round
-        self._stem = Path(run.plan.table.name if run.plan else run.name).stem
+        self._stem = run.stem
         self._job: Job | None = None
         self.sql = QRadioButton("One SQL query, for SQLite or DuckDB")
         self.sql.setChecked(True)
         self.xgboost = QRadioButton("XGBoost JSON, with a script that prepares its input")
-        self.table, self.keep = (
-            QLineEdit(self._stem),
-            Choice("Keep a column", "It is passed on to the result"),
-        )
+        describe(self.sql, "SQL", "Score rows inside a database")
+        describe(self.xgboost, "XGBoost JSON", "Score rows wherever XGBoost runs")
+        self.table = QLineEdit(self._stem)
         describe(self.table, "Table", "The table or view that the query scores")
-        plan = run.plan or project.setup.plan
-        names = plan.table.columns if plan else run.model.schema.names
+        self.keep = Choice("Keep a column", "It is passed on to the result")
+        names = project.plan.table.columns if project.plan else run.model.schema.names
         self.keep.offer([(None, "none"), *zip(names, names, strict=True)], None)
         self.prepared = QCheckBox("Prepared input only")
         describe(

@@ -14,8 +14,7 @@ from glassboost_app.widgets.files import ask_for_file
 
 def ask_for_report(project: Project, parent: QWidget) -> None:
     """It is of the model as it is now, at the round that is shown, so that training may go on."""
-    run = project.selection.run
-    plan = (run and run.plan) or project.setup.plan
+    run, plan = project.selection.run, project.plan
     if not (run and run.model and plan):
         return project.problem.emit("A report needs a model and a table. Train a model, or open one.")
     then = partial(write, project, run.model, project.selection.round, plan, run.plan is not None)
@@ -37,6 +36,7 @@ def write(project: Project, model: "gb.Model", round: int, plan: Plan, is_own: b
         lambda _: project.notice.emit(f"Saved the report of round {round:,} as {path}"),
         activity=f"Writing {path.name}",
         optional=True,
+        precious=True,
     )
     project.began.emit()
     project.jobs.start(job)

@@ -6,9 +6,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QObject, QRectF, Qt
+from PySide6.QtCore import QObject, QRectF
 from PySide6.QtGui import QIntValidator, QPainter
-from PySide6.QtWidgets import QDialog, QLineEdit, QWidget
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from glassboost import SettingError
 from glassboost.data.read_options import OPTIONS, ReadOptions
@@ -19,6 +19,7 @@ from glassboost_app.state.project import Project
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
 from glassboost_app.widgets.basics import Button, Choice, Field, Label, column, describe, frame, restyle, row
+from glassboost_app.widgets.dialog import Dialog
 from glassboost_app.widgets.tables import LONGEST_CELL, Grid, GridView
 
 KEY = "The header is in bold. Grey rows are left out. Grey options are guesses."
@@ -77,7 +78,7 @@ class _RawRows(Grid):
         ink.write(painter, area, self.words(row, column), color, 12, bold=is_header)
 
 
-class ImportDialog(QDialog):
+class ImportDialog(Dialog):
     """It opens the table, unless `then` is to take the request instead."""
 
     def __init__(
@@ -88,9 +89,7 @@ class ImportDialog(QDialog):
         problem: str = "",
         then: Callable[[Request], object] | None = None,
     ) -> None:
-        super().__init__(parent)
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.setWindowTitle(f"How to read {request.source.name}")
+        super().__init__(parent, f"How to read {request.source.name}")
         self.resize(min(parent.window().width() - 80, 1060), 560)
         self._then, self._request, self._problem = then or project.opener.open, request, problem
         self._given = request.source.options

@@ -16,6 +16,7 @@ from glassboost_app.panels.saving import PROJECT_FILES, Saving
 from glassboost_app.state.document import PROJECT_SUFFIX
 from glassboost_app.state.project import MODEL_SUFFIX, Project
 from glassboost_app.theme import theme
+from glassboost_app.widgets.basics import as_command
 from glassboost_app.widgets.files import TABLE_FILES, ask_for_file
 from glassboost_resources.samples import SAMPLES
 
@@ -74,7 +75,7 @@ class Menus(QMenuBar):
 
     def add(self, menu: QMenu, label: str, work: Callable[[], object], keys: str | Keys = "") -> QAction:
         action = QAction(label, menu, shortcut=QKeySequence(keys))
-        action.triggered.connect(lambda: work())
+        action.triggered.connect(as_command(work))
         menu.addAction(action)
         return action
 

@@ -40,8 +40,8 @@ class RowsView(GridView):
 
     def currentChanged(self, current: Any, previous: Any) -> None:
         super().currentChanged(current, previous)
-        if current.isValid():
-            self._project.selection.select_row(self.cells.position(current.row()))
+        if current.isValid() and (plan := self._project.setup.plan):
+            self._project.selection.select_row(self.cells.position(current.row()), plan.table)
             self.column_picked.emit(self.cells.headings[current.column()])
 
     def _sort(self, column: int, direction: Qt.SortOrder) -> None:

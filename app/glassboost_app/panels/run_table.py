@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QTableView
 from glassboost.losses import METRICS
 from glassboost.settings import SETTINGS
 from glassboost_app import text
-from glassboost_app.panels.settings_form import SPELLINGS
+from glassboost_app.panels.settings_form import SPELLINGS, title_of
 from glassboost_app.state.run import RunState
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
@@ -49,7 +49,7 @@ class RunGrid(Grid):
             if len({each[name] for each in facts} - {"–"}) < 2 and facts:
                 leading.remove(name)
         names = self.differing + same if runs else []
-        headings = leading + [f"{SETTINGS[name].label} {SETTINGS[name].symbol}".strip() for name in names]
+        headings = leading + list(map(title_of, names))
         is_new = (headings, list(runs)) != (self.headings, self.runs)
         if is_new:
             self.beginResetModel()

@@ -1,29 +1,24 @@
 """Asks which round of a run to save, and where."""
 
-from pathlib import Path
-
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QButtonGroup, QDialog, QRadioButton, QWidget
+from PySide6.QtWidgets import QButtonGroup, QRadioButton, QWidget
 
 from glassboost_app import text
 from glassboost_app.state.project import MODEL_SUFFIX, Project
-from glassboost_app.widgets.basics import Button, Label, column, row
+from glassboost_app.widgets.basics import Button, Label, column, describe, row
+from glassboost_app.widgets.dialog import Dialog
 from glassboost_app.widgets.files import ask_for_file
 
 MODEL_FILES = f"Glassboost models (*{MODEL_SUFFIX})"
 
 
-class SaveModelDialog(QDialog):
+class SaveModelDialog(Dialog):
     """It keeps the model as it was on opening, so that training may go on behind it."""
 
     def __init__(self, project: Project, parent: QWidget) -> None:
-        super().__init__(parent)
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.setWindowTitle("Save the model")
+        super().__init__(parent, "Save the model")
         run = project.selection.run
         assert run and run.model
-        self._project, self._window, self._model = project, parent, run.model
-        self._stem = Path(run.plan.table.name if run.plan else run.name).stem
+        self._project, self._window, self._model, self._stem = project, parent, run.model, run.stem
         reasons: dict[int, list[str]] = {}
         for round, reason in (
             (run.best_round, "best"),
@@ -36,8 +31,10 @@ class SaveModelDialog(QDialog):
         losses = run.model.history.validation_loss
         for round, why in reasons.items():
             loss = "" if losses is None else f" (validation loss {text.number(losses[round])})"
-            self.rounds.addButton(QRadioButton(f"Round {round:,}: {' and '.join(why[:2])}{loss}"), round)
-        self.rounds.buttons()[0].setChecked(True)
+            choice = QRadioButton(f"Round {round:,}: {' and '.join(why[:2])}{loss}")
+            describe(choice, choice.text(), f"Keep the trees of {text.count(round, 'round')}")
+            self.rounds.addButton(choice, round)
+        self.rounds.button(run.usual_round).setChecked(True)
         self.save = Button("Save…", "Choose the file", self.accept, role="primary")
         self.save.setDefault(True)
         buttons = row(None, Button("Cancel", "Save nothing", self.reject), self.save)

@@ -6,6 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QApplication, QWidget
 
+from glassboost_app.jobs import Job
 from glassboost_app.state.document import PROJECT_SUFFIX, Action
 from glassboost_app.state.project import Project
 from glassboost_app.state.recovery import Recovery, Shelf
@@ -50,6 +51,15 @@ class Saving(QObject):
         )
         question.rejected.connect(lambda: shelf.release())
         question.open()
+
+    def ask_to_interrupt(self, job: Job, action: Action) -> None:
+        Question(
+            self._window,
+            f"{job.activity} has not finished. Quit anyway?",
+            "Quitting ends it, and what it has done so far is lost.",
+            Answer("Quit", "End it, and quit", action),
+            Answer("Stay", "Let it finish"),
+        ).open()
 
     def _save_to(self, path: Path, then: Action | None) -> None:
         """Files are opened by their suffix, and a click on a table's name must not replace the table."""

@@ -26,6 +26,10 @@ SPELLINGS = {
 }
 
 
+def title_of(name: str) -> str:
+    return f"{SETTINGS[name].label} {SETTINGS[name].symbol}".strip()
+
+
 class SettingsForm(QWidget):
     def __init__(self, setup: Setup, complain: Callable[[str], None], without: Container[str] = ()) -> None:
         super().__init__()

@@ -101,10 +101,12 @@ class SplitPanel(QWidget):
             return
         for part, choice in self.parts.items():
             current = getattr(plan, part)
+            is_table = isinstance(current, Table)
+            shares = SHARES if is_table else sorted({*SHARES, current})  # a script may have saved any share
             options: list[tuple[Any, str]] = [
-                (each, text.percent(each) if each else "None") for each in SHARES
+                (each, text.percent(each) if each else "None") for each in shares
             ]
-            options += [(current, current.name)] if isinstance(current, Table) else []
+            options += [(current, current.name)] if is_table else []
             choice.offer([*options, (FROM_A_FILE, "From a second file…")], current)
         columns = [(name, name) for name in plan.table.columns if name != plan.target]
         for role, choice in self.roles.items():

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -66,7 +67,8 @@ class Document(QObject):
         project, setup = self._project, self._project.setup
         assert setup.plan
         runs = [run for run in project.runs.all if run.model and not run.is_discarded]
-        place = project.selection.place(runs, project.page)
+        place = project.selection.place(runs, project.picked)
+        place = replace(place, page=project.page, views=dict(project.views))
         return Contents(setup.plan, [run.at_rest() for run in runs], setup.valid, project.notes.all, place)
 
     def unless_work_is_lost(self, action: Action) -> None:
@@ -124,6 +126,7 @@ class Document(QObject):
         project.runs.replace(contents.runs)
         project.setup.restore(contents.plan, contents.settings)
         project.selection.restore(contents.place, project.runs.all)
+        project.views = dict(contents.place.views)
         project.notes.replace(contents.notes)
         self._shown += 1
         self._settle(path, self.state if is_saved else None)

@@ -20,7 +20,7 @@ from glassboost.model.shap_values import ShapValues
 from glassboost.project.plan import ID, Plan
 from glassboost.project.table import Table
 from glassboost_app.state.row import PickedRow
-from glassboost_app.state.sample import ShapSample
+from glassboost_app.state.sample import ShapSample, explained_part
 
 PARTIAL_ROWS, PARTIAL_POINTS, WHAT_IF_POINTS = 200, 24, 120
 SHUFFLED_ROWS, SHUFFLED_COLUMNS, SHUFFLES = 5000, 40, 3
@@ -55,10 +55,7 @@ class Rows:
         """All the rows that the sample is drawn from."""
         if self.source is None:
             raise gb.DataError(NO_TABLE)
-        if isinstance(self.source, Table):
-            return self.source.frame
-        dataset = self.source.dataset()
-        return dataset.train if dataset.validation is None else dataset.validation
+        return self.source.frame if isinstance(self.source, Table) else explained_part(self.source)
 
     def keep(self, name: str, key: Any, make: Callable[[], T]) -> T:
         """The last result under this name, where the key has not changed."""

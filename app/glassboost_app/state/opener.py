@@ -36,7 +36,8 @@ class Opener(QObject):
         super().__init__(parent)
         self._jobs, self._engine, self._setup = jobs, engine, setup
         self._job: Job | None = None
-        self._latest: Request | None = None
+        self._coming: Source | None = None  # the open table's, while a reading revises its plan
+        self._then: Callable[[], object] | None = None
 
     def open(self, request: Request) -> None:
         before = self._setup.plan if request.again else None
@@ -47,7 +48,7 @@ class Opener(QObject):
             return plan_for(request.source, before, progress)
 
         self._start(request.source.name, work, partial(self._finish, request), partial(self._fail, request))
-        self._latest = request
+        self._coming = request.source if request.again else None
 
     def read_again(self, **changes: Any) -> None:
         source = self.source
@@ -57,33 +58,54 @@ class Opener(QObject):
     def source(self) -> Source:
         """The open table's source, with any change of options that is still being read."""
         assert self._setup.plan
-        is_reading_again = self._latest and self._latest.again and self._job and not self._job.cancelled
-        return self._latest.source if self._latest and is_reading_again else self._setup.plan.table.source
+        return self._coming if self._coming and self._is_revising else self._setup.plan.table.source
 
     def open_second(self, part: str, path: Path) -> None:
         """Take the validation or the test rows from a file of their own."""
         assert self._setup.plan
         work = partial(self._setup.plan.read_beside, Source(path))
         self._start(path.name, work, lambda table: self._setup.revise(**{part: table}), self.failed.emit)
+        self._coming = self._setup.plan.table.source
+
+    def once_read(self, action: Callable[[], object]) -> None:
+        """At once, unless a reading is about to revise the plan: then only if that succeeds."""
+        if self._is_revising:
+            self._then = action
+        else:
+            action()
 
     def cancel(self) -> None:
         self._jobs.cancel(self._job)
+
+    @property
+    def _is_revising(self) -> bool:
+        return bool(self._coming and self._job and not self._job.cancelled)
 
     def _start(self, name: str, work: Callable[..., Any], done: Any, failed: Any) -> None:
         def steps() -> Generator[None, None, Any]:
             yield from self._engine.until_imported()
             return work(partial(self._jobs.advance, job))
 
+        def finish(result: Any) -> None:
+            self._coming = None
+            done(result)
+            if self._then:
+                self._then()
+
+        def fail(problem: str) -> None:
+            self._coming = None
+            failed(problem)
+
         self.cancel()
         self.began.emit()
-        self._latest = None
-        self._job = job = Job(steps, done, failed=failed, activity=f"Reading {name}", optional=True)
+        self._then = None
+        self._job = job = Job(steps, finish, failed=fail, activity=f"Reading {name}", optional=True)
         self._jobs.start(job)
 
     def _finish(self, request: Request, plan: Plan) -> None:
         from glassboost_app.state.loading import carried_over, spelled
 
-        self._latest, problem = None, ""
+        problem = ""
         if request.again and self._setup.plan:
             plan = carried_over(self._setup.plan, plan)  # with what the user changed meanwhile
         try:
@@ -97,7 +119,6 @@ class Opener(QObject):
     def _fail(self, request: Request, problem: str) -> None:
         from glassboost.data.reading import peek
 
-        self._latest = None
         self.failed.emit(problem)
         if request.previewed or not request.again:
             work = partial(peek, request.source.origin, request.source.options)

@@ -11,7 +11,7 @@ from glassboost.data.read_options import Pasted
 from glassboost.project.contents import Place
 from glassboost.project.contents import Project as Contents
 from glassboost.project.plan import Plan
-from glassboost.project.table import Source
+from glassboost.project.table import Source, Table
 from glassboost.settings import check_settings
 from glassboost_app.jobs import Job, Jobs
 from glassboost_app.state.document import PROJECT_SUFFIX, Document
@@ -48,17 +48,30 @@ class Project(QObject):
         self.runs = Runs(self.jobs, self.engine, self.selection, self)
         self.opener = Opener(self.jobs, self.engine, self.setup, self)
         self.page = ""  # the title of the one in view
+        self.views: dict[str, str] = {}  # by page, the title of its open tab
+        self._refusal = ""  # the last message, if it said why no run can start
         self.document = Document(self)
         for part in (self.jobs, self.runs, self.opener):
             part.failed.connect(self.problem)
         self.opener.began.connect(self.began)
         self.opener.finished.connect(self._welcome)
+        self.problem.connect(self._note_refusal)
+        self.notice.connect(self._note_refusal)
+        self.setup.changed.connect(self._take_back_refusal)
+
+    @property
+    def plan(self) -> Plan | None:
+        """The selected run's. A model from a file has none, so it gets the open table's."""
+        return (self.selection.run and self.selection.run.plan) or self.setup.plan
+
+    @property
+    def rows(self) -> Plan | Table | None:
+        """What the selected run is explained on: its own split or, for a model from a file, a whole table."""
+        return (self.selection.run and self.selection.run.plan) or (self.setup.plan and self.setup.plan.table)
 
     @property
     def picked(self) -> PickedRow | None:
-        """A model from a file has no rows of its own, so its row is one of the open table."""
-        selection = self.selection
-        plan = (selection.run and selection.run.plan) or self.setup.plan
+        selection, plan = self.selection, self.plan
         if plan is None or selection.row is None:
             return None
         table = selection.row_table or plan.table
@@ -103,26 +116,42 @@ class Project(QObject):
 
     def begin(self) -> tuple[Plan, dict[str, Any]] | None:
         """The plan and the settings to train with, or None after saying what stands in the way."""
-        plan = self.setup.plan
-        try:
-            if plan is None or plan.target is None:
-                raise gb.DataError("Choose the target first: the column to predict.")
-            given = check_settings(self.setup.given)
-        except gb.GlassboostError as error:
-            self.problem.emit(str(error))
+        if obstacle := self._obstacle():
+            self.problem.emit(obstacle)
             return None
+        assert self.setup.plan
         self.began.emit()
-        return plan, given
+        return self.setup.plan, check_settings(self.setup.given)
 
     def train(self, one_round: bool = False) -> None:
-        if ready := self.begin():
-            self.runs.start(*ready, one_round)
-            self.run_started.emit()
+        def start() -> None:
+            if ready := self.begin():
+                self.runs.start(*ready, one_round)
+                self.run_started.emit()
+
+        self.opener.once_read(start)
 
     def close(self) -> None:
         self.jobs.close()
         for run in self.runs.all:
             run.close()
+
+    def _obstacle(self) -> str:
+        if self.setup.plan is None or self.setup.plan.target is None:
+            return "Choose the target first: the column to predict."
+        try:
+            check_settings(self.setup.given)
+        except gb.SettingError as error:
+            return str(error)
+        return ""
+
+    def _note_refusal(self, message: str) -> None:
+        self._refusal = message if message == self._obstacle() else ""
+
+    def _take_back_refusal(self) -> None:
+        if self._refusal and self._refusal != self._obstacle():
+            self._refusal = ""
+            self.began.emit()
 
     def _open_lesson(self, path: Path) -> None:
         """The engine is loaded last, so the page that takes the lesson is there by then."""

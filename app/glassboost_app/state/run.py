@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Generator
 from enum import Enum
+from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
@@ -37,9 +38,7 @@ class RunState(QObject):
         self.name = name
         self.number = 0  # among all runs and opened models, from 1
         self.origin: tuple[str, int] | None = None  # the run and the round that it was forked from
-        self.make: Callable[[], gb.Run] | None = (
-            None  # the worker first replaces `run` with what this returns
-        )
+        self.make: Callable[[], gb.Run] | None = None  # the worker first replaces `run` with its result
         self.is_discarded = False  # it leaves the list once it has settled
         self.status = Status.OPENED
         self.model: gb.Model | None = None
@@ -63,6 +62,16 @@ class RunState(QObject):
         if not history or history.validation_loss is None:
             return None
         return min(max(history.best_round, 1), self.rounds)
+
+    @property
+    def usual_round(self) -> int:
+        """The best. A model from a file is taken whole, as the command line and the server take it."""
+        return (self.best_round if self.plan else None) or self.rounds
+
+    @property
+    def stem(self) -> str:
+        """For the names of the files that it is saved to."""
+        return Path(self.plan.table.name if self.plan else self.name).stem
 
     @property
     def is_open(self) -> bool:
@@ -147,7 +156,8 @@ class RunState(QObject):
                 return
             yield None
         if make := self.make:
-            self.make, self.run = None, make()
+            self.make = None  # also if it fails, or a run that is in view would be woken again and again
+            self.run = make()
             if self.run.rounds:
                 yield self.run.model(self.run.rounds)
         run = self.run
@@ -182,5 +192,5 @@ class RunState(QObject):
 
     def _fail(self, problem: str) -> None:
         self._job = None
-        self._go(Status.STOPPED, 0)
+        self._go(Status.STOPPED if self.is_open else self.status, 0)
         self.failed.emit(problem)

@@ -7,6 +7,7 @@ import pandas as pd
 
 import glassboost as gb
 from glassboost.analysis.encoded import Encoded
+from glassboost.data.dataset import Part
 from glassboost.project.plan import Plan
 from glassboost.project.table import Table
 
@@ -43,11 +44,15 @@ class ShapSample:
         if isinstance(source, Table):
             self.rows = _draw(len(source.frame))
             return source.frame.iloc[self.rows]
-        dataset = source.dataset()
-        part = dataset.train if dataset.validation is None else dataset.validation
+        part = explained_part(source)
         drawn = _draw(len(part))
         self.rows = part.rows[drawn]
         return part.features.iloc[drawn]
+
+
+def explained_part(plan: Plan) -> Part:
+    dataset = plan.dataset()
+    return dataset.train if dataset.validation is None else dataset.validation
 
 
 def _draw(rows: int) -> np.ndarray:

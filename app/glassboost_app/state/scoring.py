@@ -106,7 +106,7 @@ class Scoring(QObject):
         def work() -> Scored:
             return task.score(output, partial(jobs.advance, job))
 
-        job = Job(work, done, failed=failed, activity=activity, optional=True)
+        job = Job(work, done, failed=failed, activity=activity, optional=True, precious=bool(output))
         return jobs.start(job)
 
     def _show(self, task: Task, problem: str, result: Scored | None) -> None:

@@ -1,12 +1,14 @@
 """The run, round, class, node and row that every page shows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
 from glassboost.project.contents import Place
 from glassboost.project.table import Table
+from glassboost_app.state.row import PickedRow
 from glassboost_app.state.run import RunState, Status
 
 
@@ -75,14 +77,14 @@ class Selection(QObject):
         self.edits = {}
         self.changed.emit()
 
-    def place(self, runs: Sequence[RunState], page: str) -> Place:
+    def place(self, runs: Sequence[RunState], picked: PickedRow | None) -> Place:
         if self.run is None or self.run not in runs:
-            return Place(page)
-        plan = self.run.plan
-        is_second = bool(plan and self.row_table is plan.validation)
-        return Place(
-            page, runs.index(self.run), self.round, self.output, self.node, self.row, is_second, self.edits
-        )
+            return Place()
+        place = Place(run=runs.index(self.run), round=self.round, output=self.output, node=self.node)
+        if picked is None:
+            return place
+        is_second = bool(self.run.plan and picked.table is self.run.plan.validation)
+        return replace(place, row=picked.position, row_is_in_second_table=is_second, edits=self.edits)
 
     def restore(self, place: Place, runs: Sequence[RunState]) -> None:
         """A project that a script saved names no run, so it opens on its last."""
@@ -100,5 +102,5 @@ class Selection(QObject):
 
     def _track(self) -> None:
         if self.run and (self._following or not self.round):
-            self._move((not self.run.is_open and self.run.best_round) or self.run.rounds)
+            self._move(self.run.rounds if self.run.is_open else self.run.usual_round)
         self.changed.emit()

@@ -108,6 +108,11 @@ class Setup(QObject):
         self._typed = self._typed | {name: value for name, value in settings.items() if name != "loss"}
         self.revise(loss=settings["loss"]) if "loss" in settings else self._choose()
 
+    def give_only(self, settings: Mapping[str, Any]) -> None:
+        """In place of all that was typed. The loss belongs to the plan, and stays."""
+        self._typed = {name: value for name, value in settings.items() if name != "loss"}
+        self._choose()
+
     def withdraw(self, name: str) -> None:
         """Leave a setting to the engine again."""
         if name == "loss":

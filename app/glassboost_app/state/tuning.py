@@ -72,7 +72,7 @@ class Experiment(QObject):
             yield from self._project.engine.until_ready()
             return call(plan.dataset(), progress=progress, **given)
 
-        job = Job(work, self._finish, failed=self._fail, activity=self.activity)
+        job = Job(work, self._finish, failed=self._fail, activity=self.activity, precious=True)
         self._show(None, plan, job, is_working=True)
 
     def _show(self, result: Any, plan: Plan | None, job: Job | None = None, is_working: bool = False) -> None:
@@ -138,10 +138,7 @@ class Searching(Experiment):
         """Make a trial's settings the only ones given, and train with them."""
 
         def use(settings: dict[str, Any]) -> None:
-            setup = self._project.setup
-            for name in setup.given.keys() - settings.keys():
-                setup.withdraw(name)
-            setup.give_all({name: value for name, value in settings.items() if name != "loss"})
+            self._project.setup.give_only(settings)
             self._project.train()
 
         self.stop()

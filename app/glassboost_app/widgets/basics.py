@@ -6,12 +6,15 @@ from typing import Any
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
+    QApplication,
     QBoxLayout,
     QComboBox,
+    QDoubleSpinBox,
     QFrame,
     QHBoxLayout,
     QLabel,
     QLayout,
+    QLineEdit,
     QPushButton,
     QScrollArea,
     QStyle,
@@ -25,6 +28,7 @@ from glassboost_app import text
 from glassboost_app.theme import theme
 
 NAME_WIDTH = 128  # of the names in a form
+SIDEBAR_WIDTH = 326
 Item = QWidget | QLayout | int | None  # a number is a gap in pixels, and None one that stretches
 Margins = int | tuple[int, int, int, int]
 
@@ -75,6 +79,17 @@ def scrolling(layout: QLayout, role: str, inner_role: str = "sheet") -> QScrollA
     return area
 
 
+def sidebar(layout: QLayout, scrolls: bool = True) -> QWidget:
+    side = scrolling(layout, "sidebar") if scrolls else frame(layout, "sidebar")
+    side.setFixedWidth(SIDEBAR_WIDTH)
+    return side
+
+
+def table_card(title: str, note: QWidget, table: QWidget, *tools: QWidget) -> QFrame:
+    heading = row(Label(title, "title"), note, *tools, spacing=12, margins=(10, 0, 10, 0), grow=note)
+    return frame(column(heading, table, spacing=2, margins=(4, 8, 4, 6)), "card")
+
+
 def empty(layout: QLayout) -> None:
     """Delete the widgets in a layout."""
     while item := layout.takeAt(0):
@@ -95,6 +110,23 @@ def restyle(widget: QWidget, **properties: str) -> None:
 def describe(widget: QWidget, name: str, *tip: str) -> None:
     widget.setAccessibleName(name)
     widget.setToolTip(text.tooltip(*(tip or [name])))
+
+
+def finish_typing() -> None:
+    """Buttons and shortcuts leave the focus in a box, so it would not know that the user is done."""
+    box = QApplication.focusWidget()
+    if isinstance(box, QLineEdit) and box.isModified():
+        box.editingFinished.emit()
+
+
+def as_command(action: Callable[[], object]) -> Callable[[], None]:
+    """A slot for a click or a shortcut. It acts on what the user sees, also on what they have just typed."""
+
+    def command() -> None:
+        finish_typing()
+        action()
+
+    return command
 
 
 class Label(QLabel):
@@ -133,7 +165,7 @@ class Button(QPushButton):
         self._icon, self._words, self._is_compact = "", "", False
         self.relabel(words, tip, icon)
         if action:
-            self.clicked.connect(lambda: action())
+            self.clicked.connect(as_command(action))
         theme.changed.connect(self._draw_icon)
 
     def relabel(self, words: str, tip: str, icon: str = "") -> None:
@@ -196,11 +228,29 @@ class Choice(QComboBox):
             self.style().drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option, painter, self)
 
 
+class CountBox(QDoubleSpinBox):
+    def __init__(self, name: str, tip: str, low: float, high: float, value: int) -> None:
+        super().__init__(minimum=low, maximum=high, decimals=0)
+        self.setAlignment(Qt.AlignmentFlag.AlignRight)
+        self.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
+        self.setMinimumWidth(50)
+        self.setValue(value)
+        describe(self, name, tip)
+
+    def count(self) -> int:
+        self.interpretText()
+        return int(self.value())
+
+
 class Tabs(QTabBar):
     def __init__(self, name: str, tip: str, role: str = "views") -> None:
         super().__init__(drawBase=False, expanding=False, usesScrollButtons=False)
         self.setProperty("role", role)
         describe(self, name, tip)
+
+    def show_tab(self, title: str) -> None:
+        """The first, if none has that title."""
+        self.setCurrentIndex(next((at for at in range(self.count()) if self.tabText(at) == title), 0))
 
 
 class Field(QWidget):

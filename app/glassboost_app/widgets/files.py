@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData, Qt
+from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from glassboost.data.read_options import SUFFIXES
@@ -37,3 +38,10 @@ def ask_for_file(
 
 def dropped_file(data: QMimeData) -> Path | None:
     return next((Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()), None)
+
+
+def take_drop(event: QDropEvent) -> Path | None:
+    if path := dropped_file(event.mimeData()):
+        event.setDropAction(Qt.DropAction.CopyAction)  # after a move, the file manager would delete it
+        event.accept()
+    return path

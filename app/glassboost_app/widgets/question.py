@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QWidget
+from PySide6.QtWidgets import QWidget
 
 from glassboost_app.widgets.basics import Button, Label, column, row
+from glassboost_app.widgets.dialog import Dialog
 
 
 class Answer(NamedTuple):
@@ -16,13 +16,11 @@ class Answer(NamedTuple):
     action: Callable[[], object] = lambda: None
 
 
-class Question(QDialog):
+class Question(Dialog):
     """Enter gives the last answer, and Escape none. The first stands apart: it is the one to think about."""
 
     def __init__(self, parent: QWidget, heading: str, about: str, *answers: Answer) -> None:
         super().__init__(parent)
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.setWindowTitle("Glassboost")
         self.setFixedWidth(480)
         self.heading = Label(heading, "heading", wrap=True)
         self.buttons = {

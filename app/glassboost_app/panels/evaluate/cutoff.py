@@ -37,12 +37,14 @@ class CutoffView(View):
     def __init__(self, project: Project) -> None:
         super().__init__()
         self._project, self._top, self._cheapest = project, 1.0, 0.5
+        self._priced: object = None  # the costs that the cheapest is for
+        self._awaited: object = None  # the run and the costs whose cheapest is wanted, but not yet known
         self.alarm = _box("Cost of a false alarm", "What it costs to flag a row that is not positive")
         self.miss = _box("Cost of a miss", "What it costs to pass a row that is positive")
         self.box = _box("Cut-off", "A row is flagged where its probability is above this")
         self.slider = Slider()
         describe(self.slider, "Cut-off slider", "The model keeps this cut-off, for every prediction it makes")
-        self.cheapest = Button("Use the cheapest", "", lambda: self._set(self._cheapest), role="primary")
+        self.cheapest = Button("Use the cheapest", "", self._use_cheapest, role="primary")
         self.cheapest.setMinimumWidth(196)
         costs = (Label("A false alarm costs", "caption"), self.alarm, 8, Label("A miss costs", "caption"))
         choice = (Label("Cut-off", "title"), self.slider, self.box, self.cheapest)
@@ -59,11 +61,11 @@ class CutoffView(View):
 
     @staticmethod
     def work(subject: Subject, *_: Any) -> Any:
-        cheapest = subject.evaluation.cheapest_cutoff()
-        return cheapest, subject.figures.by_cutoff(cheapest), subject.figures.confusion()
+        cheapest, costs = subject.evaluation.cheapest_cutoff(), subject.evaluation.model.costs
+        return cheapest, costs, subject.figures.by_cutoff(cheapest), subject.figures.confusion()
 
     def draw(self, found: Any) -> None:
-        self._cheapest, figures, confusion = found
+        self._cheapest, self._priced, figures, confusion = found
         self._top, run = figures[0].table.cutoff.max(), self._project.selection.run
         assert run and run.model
         for chart, figure in zip((self.cost, self.rates), figures, strict=True):
@@ -71,9 +73,12 @@ class CutoffView(View):
         self.confusion.show_confusion(*confusion)
         self._offer(True)
         self.show_model(run.model)
+        if self._awaited == (run.number, self._priced):
+            self._use_cheapest()
 
     def say(self, message: str) -> None:
         super().say(message)
+        self._awaited = None
         self._offer(False)
 
     def show_model(self, model: "gb.Model") -> None:
@@ -93,7 +98,16 @@ class CutoffView(View):
         words = "Use the cheapest" + f": {text.number(self._cheapest)}" * has_rows
         self.cheapest.relabel(words, "Take the cut-off at which the validation rows cost least")
 
+    def _use_cheapest(self) -> None:
+        run = self._project.selection.run
+        assert run and run.model
+        if run.model.costs == self._priced:
+            self._set(self._cheapest)
+        else:
+            self._awaited = run.number, run.model.costs
+
     def _set(self, cutoff: float) -> None:
+        self._awaited = None
         if (run := self._project.selection.run) and run.model:
             self.box.setModified(False)
             run.set_cutoff(cutoff, run.model.costs)

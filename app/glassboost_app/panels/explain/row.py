@@ -18,7 +18,7 @@ from glassboost_app.plots.waterfall import WaterfallChart, spell_prediction
 from glassboost_app.state import explanations
 from glassboost_app.state.explanations import Question, Story
 from glassboost_app.state.project import Project
-from glassboost_app.widgets.basics import Button, Label, column, frame, row
+from glassboost_app.widgets.basics import Button, Label, column, row, sidebar
 from glassboost_app.widgets.tables import spell
 
 NO_ROW = "Pick a row: from the largest errors on the left, by its ID above, or by its dot under Effects."
@@ -28,7 +28,7 @@ class RowView(View):
     title = "One row"
     shown = Signal(str, object)  # the column, and the row's waterfall
 
-    def __init__(self, project: Project, sidebar_width: int) -> None:
+    def __init__(self, project: Project) -> None:
         super().__init__(project)
         self.waterfall, self.progress, self.what_if = WaterfallChart(), ProgressChart(), WhatIfChart()
         self.purposes = {
@@ -36,11 +36,8 @@ class RowView(View):
             self.progress: "The row's prediction after each round appears here.",
             self.what_if: "Drag one of the row's values here, and its prediction follows.",
         }
-        self.prediction, self.unit, self.actual = (
-            Label(role="hero"),
-            Label(role="caption"),
-            Label(role="caption"),
-        )
+        self.prediction = Label(role="hero")
+        self.unit, self.actual = Label(role="caption"), Label(role="caption")
         self.note = Label(role="faint", wrap=True)
         self.undo = Button("", "", self._undo, role="link")
         self.undo.setProperty("state", "small")
@@ -54,8 +51,7 @@ class RowView(View):
         )  # fmt: skip
         side.setStretchFactor(self.values, 3)
         side.setStretchFactor(self.misses, 2)
-        self.sidebar = frame(side, "sidebar")
-        self.sidebar.setFixedWidth(sidebar_width)
+        self.sidebar = sidebar(side, scrolls=False)
         charts = ChartGrid([self.waterfall, self.what_if], [self.waterfall, self.progress], shares=(5, 4))
         self.setLayout(row(self.sidebar, charts, spacing=0, grow=charts))
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from glassboost.analysis.cross_validation import CrossValidation
 from glassboost.analysis.splits import MOST_FOLDS, USUAL_FOLDS, score_label
 from glassboost_app import text
-from glassboost_app.panels.tune.view import ExperimentView, count_box
+from glassboost_app.panels.tune.view import ExperimentView
 from glassboost_app.plots.band import BandChart
 from glassboost_app.state.project import Project
 from glassboost_app.state.tuning import CrossValidating
-from glassboost_app.widgets.basics import Field, Label, column, row
+from glassboost_app.widgets.basics import CountBox, Field, Label, column
 
 
 class FoldsView(ExperimentView):
@@ -19,18 +19,16 @@ class FoldsView(ExperimentView):
         self.state = CrossValidating(project, project)
         super().__init__(project, self.state)
 
-    def build(self, sidebar_width: int) -> Iterator[None]:
-        self.folds = count_box("Folds", "How many parts the rows are held out in", 2, MOST_FOLDS, USUAL_FOLDS)
+    def build(self) -> Iterator[None]:
+        self.folds = CountBox("Folds", "How many parts the rows are held out in", 2, MOST_FOLDS, USUAL_FOLDS)
         self.controls.setLayout(column(Label("FOLDS", "section"), Field("How many", self.folds)))
         self.about, self.chart = Label(role="caption", wrap=True), BandChart()
         yield
-        heading = row(Label("Scores", "title"), self.note, spacing=12, grow=self.note)
-        self._lay_out(sidebar_width, self.about, self.chart, heading)
+        self._lay_out(self.about, self.chart, "Scores")
         yield
 
     def start(self) -> None:
-        self.folds.interpretText()
-        self.state.start(int(self.folds.value()))
+        self.state.start(self.folds.count())
 
     def refresh(self) -> None:
         super().refresh()

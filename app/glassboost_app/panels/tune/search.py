@@ -13,12 +13,12 @@ from glassboost.analysis.trials import Trial
 from glassboost.analysis.tuning import USUAL_SECONDS, Tuning
 from glassboost.settings import SETTINGS, Settings
 from glassboost_app import text
-from glassboost_app.panels.settings_form import SPELLINGS
-from glassboost_app.panels.tune.view import ExperimentView, count_box
+from glassboost_app.panels.settings_form import SPELLINGS, title_of
+from glassboost_app.panels.tune.view import ExperimentView
 from glassboost_app.plots.trials import TrialsChart
 from glassboost_app.state.project import Project
 from glassboost_app.state.tuning import Searching
-from glassboost_app.widgets.basics import Button, Choice, Field, Label, column, describe, row
+from glassboost_app.widgets.basics import Button, Choice, CountBox, Field, Label, column, describe
 
 NAME_WIDTH = 84
 UNITS = {"seconds": ("seconds", 1), "minutes": ("seconds", 60), "trials": ("trials", 1)}
@@ -35,8 +35,8 @@ class SearchView(ExperimentView):
         self._folds: int | None = None
         self._picked: Trial | None = None  # None follows the best
 
-    def build(self, sidebar_width: int) -> Iterator[None]:
-        self.amount = count_box("Budget", "When the search ends", 1, 100_000, USUAL_SECONDS)
+    def build(self) -> Iterator[None]:
+        self.amount = CountBox("Budget", "When the search ends", 1, 100_000, USUAL_SECONDS)
         self.unit = Choice("Budget's unit", "Whether the budget is of time or of trials")
         self.unit.offer(((name, name) for name in UNITS), "seconds")
         self.unit.setFixedWidth(104)
@@ -48,7 +48,7 @@ class SearchView(ExperimentView):
             self.prune, "Prune", "Prune a trial once its curve can no longer be expected to beat the best"
         )
         yield
-        self.boxes = {name: QCheckBox(_title(name)) for name, each in SETTINGS.items() if each.search}
+        self.boxes = {name: QCheckBox(title_of(name)) for name, each in SETTINGS.items() if each.search}
         for name, box in self.boxes.items():
             describe(box, box.text(), SETTINGS[name].help)
             box.clicked.connect(partial(self._tick, name))
@@ -68,8 +68,7 @@ class SearchView(ExperimentView):
         self.chart.trial_picked.connect(self._pick_in_chart)
         yield
         self.adopt = Button("Adopt the best", ADOPTING, self._adopt, role="primary")
-        heading = row(Label("Ranking", "title"), self.note, self.adopt, spacing=12, grow=self.note)
-        self._lay_out(sidebar_width, self.about, self.chart, heading)
+        self._lay_out(self.about, self.chart, "Ranking", self.adopt)
         self.table.selectionModel().currentRowChanged.connect(self._pick_in_table)
         yield
 
@@ -77,9 +76,8 @@ class SearchView(ExperimentView):
         search = [name for name, box in self.boxes.items() if box.isChecked() and not box.isHidden()]
         if not search:
             return self.project.problem.emit("Tick at least one setting to search.")
-        self.amount.interpretText()
         kind, factor = UNITS[self.unit.currentText()]
-        self._picked, budget = None, {kind: int(self.amount.value()) * factor}
+        self._picked, budget = None, {kind: self.amount.count() * factor}
         self.state.start(search, self._folds, self.prune.isChecked(), **budget)
 
     def refresh(self) -> None:
@@ -125,7 +123,7 @@ class SearchView(ExperimentView):
             f"{text.count(len(ranking), 'trial')} in {tuning.seconds:,.0f} s, {pruned:,} pruned"
         )
         self.grid.show_rows(
-            ["Trial", tuning.measure, "Rounds", *map(_title, tuning.space)],
+            ["Trial", tuning.measure, "Rounds", *map(title_of, tuning.space)],
             len(ranking),
             lambda at: _cells(ranking[at]),
             lambda at: "faint" if ranking[at].state != "complete" else "" if at else "strong",
@@ -162,10 +160,6 @@ class SearchView(ExperimentView):
 
     def _adopt(self) -> None:
         self.state.adopt(self._selected)
-
-
-def _title(name: str) -> str:
-    return f"{SETTINGS[name].label} {SETTINGS[name].symbol}".strip()
 
 
 def _cells(trial: Trial) -> list[str]:

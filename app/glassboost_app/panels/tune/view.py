@@ -3,28 +3,18 @@
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from PySide6.QtCore import QModelIndex, QObject, QRectF, Qt, Signal
+from PySide6.QtCore import QModelIndex, QObject, QRectF, Signal
 from PySide6.QtGui import QPainter, QResizeEvent
-from PySide6.QtWidgets import QBoxLayout, QDoubleSpinBox, QTableView, QWidget
+from PySide6.QtWidgets import QTableView, QWidget
 
 from glassboost_app.plots.chart import Chart
 from glassboost_app.state.project import Project
 from glassboost_app.state.tuning import Experiment
 from glassboost_app.widgets import ink
-from glassboost_app.widgets.basics import Button, Label, column, describe, frame, restyle, row, scrolling
+from glassboost_app.widgets.basics import Button, Label, column, restyle, row, sidebar, table_card
 from glassboost_app.widgets.tables import Grid, GridView
 
 _TOP = 30  # rows
-
-
-def count_box(name: str, tip: str, low: int, high: int, value: int) -> QDoubleSpinBox:
-    box = QDoubleSpinBox(minimum=low, maximum=high, decimals=0)
-    box.setAlignment(Qt.AlignmentFlag.AlignRight)
-    box.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
-    box.setMinimumWidth(50)
-    box.setValue(value)
-    describe(box, name, tip)
-    return box
 
 
 class Cells(Grid):
@@ -112,7 +102,7 @@ class ExperimentView(QWidget):
         restyle(self.outdated, state="warning")
         self.grid = Cells(self)
 
-    def build(self, sidebar_width: int) -> Iterator[None]:
+    def build(self) -> Iterator[None]:
         raise NotImplementedError
 
     def start(self) -> None:
@@ -139,18 +129,14 @@ class ExperimentView(QWidget):
             return "Getting ready…"
         return f"{'Press' if plan and plan.target else 'Choose a target, then press'} {self.verb} to {aim}."
 
-    def _lay_out(self, sidebar_width: int, about: Label, chart: Chart, heading: QBoxLayout) -> None:
-        sidebar = scrolling(
-            column(self.controls, 4, self.go, self.outdated, 4, about, None, margins=14), "sidebar"
-        )
-        sidebar.setFixedWidth(sidebar_width)
+    def _lay_out(self, about: Label, chart: Chart, heading: str, *tools: QWidget) -> None:
+        side = sidebar(column(self.controls, 4, self.go, self.outdated, 4, about, None, margins=14))
         self.table = CellTable(self.grid, f"{self.title} results")
-        heading.setContentsMargins(10, 0, 6, 0)
-        card = frame(column(heading, self.table, spacing=0, margins=(4, 8, 4, 6)), "card")
+        card = table_card(heading, self.note, self.table, *tools)
         main = column(chart, card, spacing=12, margins=12)
         main.setStretch(0, 6)
         main.setStretch(1, 5)
-        self.setLayout(row(sidebar, main, spacing=0, grow=main))
+        self.setLayout(row(side, main, spacing=0, grow=main))
 
     def _start_or_stop(self) -> None:
         self._experiment.stop() if self._experiment.is_working else self.start()

@@ -1,0 +1,86 @@
+"""A scored file: its first rows, and each column beside the training rows."""
+
+from collections.abc import Iterator
+
+from PySide6.QtWidgets import QHeaderView, QSizePolicy, QWidget
+
+from glassboost.analysis.predicting.files import Scored
+from glassboost.data.names import label
+from glassboost_app import text
+from glassboost_app.panels.predict.grids import MISSING, NAME, SHIFT, UNSEEN, AnswerGrid, DriftGrid
+from glassboost_app.plots.shares import SharesChart
+from glassboost_app.state.scoring import Task
+from glassboost_app.widgets.basics import Label, column, row, table_card
+from glassboost_app.widgets.tables import GridView
+
+
+class Results(QWidget):
+    def build(self) -> Iterator[None]:
+        self.column = ""  # the one in the chart, which stays when the file is scored again
+        self._drawn: Scored | None = None
+        self._answers = AnswerGrid(self)
+        self.rows = GridView(self._answers, "The first rows, scored")
+        self.summary, self.first = Label(role="caption"), Label(role="caption")
+        answers = table_card("Predictions", self.summary, self.rows, self.first)
+        yield
+        self.drift, self.verdict = self._drift_table(), Label(role="caption")
+        drift = table_card("Beside the training rows", self.verdict, self.drift)
+        yield
+        self.shares = SharesChart()
+        for card in (answers, drift):
+            card.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        lower = row(drift, self.shares, spacing=12)
+        self.setLayout(whole := column(answers, lower, spacing=12, margins=12))
+        for box in (whole, lower):
+            box.setStretch(0, 1)
+            box.setStretch(1, 1)
+
+    def show_result(self, task: Task, result: Scored) -> None:
+        rows = text.top(len(result.first_rows), result.rows, "row", "first")
+        self.first.setText(f"{task.run}, round {task.round:,} · {rows}")
+        if result is self._drawn:
+            return
+        self._drawn, columns = result, result.drift.columns
+        self.summary.setText(_summary(task, result))
+        self._answers.show_scored(result)
+        self.rows.fit_columns()
+        flagged = sum(bool(each.findings()) for each in columns)
+        verdict = (
+            f"{flagged:,} of {text.count(len(columns), 'column')} differ{'s' * (flagged == 1)}"
+            if flagged
+            else "no column stands out"
+        )
+        self.verdict.setText(verdict if task.model.profile else "this model kept no summary of them")
+        self._drift_grid.show_columns(columns)
+        self.shares.show_message("The model reads no column.")
+        self.drift.selectRow(
+            next((at for at, each in enumerate(columns) if each.column.name == self.column), 0)
+        )
+
+    def _show_column(self) -> None:
+        if (at := self.drift.currentIndex().row()) >= 0:
+            drift = self._drift_grid.columns[at]
+            self.column = drift.column.name
+            self.shares.show_shares(self.column, drift.shares(), drift.rows)
+
+    def _drift_table(self) -> GridView:
+        self._drift_grid = DriftGrid(self)
+        table = GridView(self._drift_grid, "Each column beside the training rows")
+        table.setSelectionBehavior(GridView.SelectionBehavior.SelectRows)
+        table.verticalHeader().hide()
+        table.horizontalHeader().setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
+        for place, width in ((SHIFT, 112), (MISSING, 124), (UNSEEN, 104)):
+            table.setColumnWidth(place, width)
+        table.selectionModel().currentRowChanged.connect(self._show_column)
+        return table
+
+
+def _summary(task: Task, result: Scored) -> str:
+    if not result.predicted:
+        return f"mean {text.number(result.mean)}"
+    if (positive := task.model.positive_class) is not None:
+        count = result.predicted[label(positive)]
+        rows = f"{text.count(count, 'row')} ({text.percent(count / result.rows)})"
+        return f"“{label(positive)}” for {rows} · mean probability {text.score(result.mean)}"
+    ranked = sorted(result.predicted.items(), key=lambda item: -item[1])[:20]
+    return " · ".join(f"{name} {text.percent(count / result.rows)}" for name, count in ranked if count)
