@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -11,9 +12,9 @@ from glassboost.data.provenance import remember_source
 from glassboost.data.read_options import ReadOptions
 from glassboost.data.reading import steps
 from glassboost.data.reading.delimited import Delimited
-from glassboost.data.reading.grid import HEAD_ROWS, Body, Forecast, Progress, Rows
+from glassboost.data.reading.grid import HEAD_ROWS, TEXT, Body, Forecast, Progress, Rows
 from glassboost.data.reading.kinds import type_stored, type_text
-from glassboost.data.reading.sources import Source, opened
+from glassboost.data.reading.sources import Source, can_reopen, opened
 from glassboost.data.reading.stored import Stored
 from glassboost.data.reading.trimming import Trimmer
 from glassboost.data.reading.workbook import Workbook
@@ -61,8 +62,22 @@ def read(
 ) -> Reading:
     """As `read_table`, with the guesses and notes as data. To cancel, raise from `progress`."""
     given = options or ReadOptions()
-    report = progress or (lambda _: None)
+    only_text = bool(schema or given.kinds or given.decimal == ",")
+    read_as = partial(_read, source, given, schema, progress or (lambda _: None))
+    try:
+        return read_as(only_text)
+    except _SpellingLost:
+        pass  # leaving the handler frees the first attempt
+    return read_as(only_text=True)
 
+
+class _SpellingLost(Exception):
+    """A stretch of a column was parsed as floats, but the whole is text, where 250.10 is not 250.1."""
+
+
+def _read(
+    source: Source, given: ReadOptions, schema: Schema | None, report: Progress, only_text: bool
+) -> Reading:
     def parsing(done: float) -> None:
         report(done * _PARSING)
 
@@ -79,20 +94,19 @@ def read(
             frame, used = type_stored(cells, used, schema, notes, typing)
         else:
             head, used = steps.locate(table, sheets, given, schema)
-            only_text = bool(schema or given.kinds or given.decimal == ",")
             header = steps.header_of(head, used, notes)
             notes += steps.skipped(head, used, given)
-            body, kept = _trimmed(
-                _pieces(table, used, len(header), parsing, only_text),
-                header,
-                given.last_row is not None,
-                notes,
-            )
+            pieces = _pieces(table, used, len(header), parsing, only_text or not can_reopen(source))
+            parsed = {i for piece in pieces for i, cells in enumerate(piece.columns) if cells.type != TEXT}
+            body, kept = _trimmed(pieces, header, given.last_row is not None, notes)
+            del pieces  # so that each column's text is freed once it is read
             names = steps.column_names({index: header[index] for index in kept}, notes)
             used = replace(used, last_row=int(body.rows[-1]))
             if isinstance(table, Delimited):
                 used = replace(used, encoding=table.encoding or "utf-8")
             frame, used = type_text(names, body, used, schema, notes, typing)
+            if any(kind.kind == "O" and i in parsed for i, kind in zip(kept, frame.dtypes, strict=True)):
+                raise _SpellingLost
     remember_source(frame, source, given)
     return Reading(frame, used, tuple(notes), tuple(sheets))
 

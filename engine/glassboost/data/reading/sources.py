@@ -68,6 +68,11 @@ def opened(source: Source, options: ReadOptions) -> Iterator[tuple[Delimited | W
             yield Delimited(stream, done, options.encoding, options.separator), members
 
 
+def can_reopen(source: Source) -> bool:
+    """A pipe gives its bytes only once."""
+    return not isinstance(source, str | os.PathLike) or Path(source).expanduser().is_file()
+
+
 def _tables_in(archive: zipfile.ZipFile, chosen: str | None) -> list[str]:
     files = [
         member

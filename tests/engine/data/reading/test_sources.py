@@ -280,3 +280,9 @@ def test_any_text_gives_a_table_or_an_error_of_ours(parse, rows, separator):
     else:
         assert 0 < len(frame) <= len(rows) and frame.columns.is_unique
         assert len(gb.describe(frame).columns) == frame.shape[1]
+
+
+def test_codes_that_begin_like_decimals_keep_their_spelling_in_a_long_file(parse, small_blocks):
+    codes = [*["250.10", "250.1", "0.50"] * 900, *(f"V{number % 50}.80" for number in range(2000))]
+    text = "code,n\n" + "".join(f"{code},{number}\n" for number, code in enumerate(codes))
+    assert parse(text.encode()).frame["code"].tolist() == codes
