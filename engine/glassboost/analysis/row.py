@@ -51,13 +51,12 @@ def waterfall(model: Model, row: Any, *, rounds: int | None = None, output: int 
     shap = encoded.shap(model, rounds)
     effects, base = shap.values.reshape(-1, model.outputs), shap.base_values.reshape(-1)
     raw, steps = base + effects.sum(axis=0), []
-    for index, column in enumerate(model.schema.columns):
-        if column.kind != "unused":
-            value = float(encoded.columns[index][0])
-            shown = column.format(value)
-            if column.kind == "category" and value == UNSEEN and isinstance(encoded.table, pd.DataFrame):
-                shown = f"{label(values_of(encoded.table, column.name).iloc[0])} (unseen)"
-            steps.append(Step(column, value, shown, float(effects[index, output])))
+    for index, column in model.schema.inputs.items():
+        value = float(encoded.columns[index][0])
+        shown = column.format(value)
+        if column.kind == "category" and value == UNSEEN and isinstance(encoded.table, pd.DataFrame):
+            shown = f"{label(values_of(encoded.table, column.name).iloc[0])} (unseen)"
+        steps.append(Step(column, value, shown, float(effects[index, output])))
     if encoded.offset is not None:
         column, offset = Column(str(model.task.roles.exposure)), float(encoded.offset[0])
         steps.append(Step(column, np.exp(offset), column.format(np.exp(offset)), offset))

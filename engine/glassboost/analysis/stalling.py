@@ -72,8 +72,7 @@ def _misleading(
     settings = replace(run.settings, n_estimators=_TRIAL_ROUNDS, monotone_constraints=None)
     margin = _WORTH_A_COLUMN * (history.train_loss[0] - history.train_loss[-1])
     best, found = history.validation_loss.min(), 0
-    usable = sum(column.kind != "unused" for column in run.data.schema.columns)
-    for count in range(1, min(len(suspects), usable - 1, _SUSPECTS) + 1):
+    for count in range(1, min(len(suspects), len(run.data.schema.inputs) - 1, _SUSPECTS) + 1):
         progress((count - 1) / _SUSPECTS)
         kept = [place for place, name in enumerate(names) if name not in suspects[:count]]
         data = Dataset(run.dataset.roles, _narrowed(train, kept), _narrowed(run.dataset.validation, kept))

@@ -52,7 +52,7 @@ class Profile:
         """None for sparse matrices and float32 arrays, which have neither names nor twins."""
         if is_sparse(encoded) or (not schema.named and getattr(encoded, "dtype", None) == np.float32):
             return None
-        used = [index for index, column in enumerate(schema.columns) if column.kind != "unused"]
+        used = list(schema.inputs)
         is_list = isinstance(encoded, list)
         rows = len(encoded[used[0]] if is_list else encoded) if used else 0
         size = min(max(_CELLS // max(len(used), 1), _FEWEST_ROWS), _MOST_ROWS, rows)

@@ -59,6 +59,11 @@ class Schema:
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
+    @cached_property
+    def inputs(self) -> dict[int, Column]:
+        """The columns that a model reads, by their index."""
+        return {index: column for index, column in enumerate(self.columns) if column.kind != "unused"}
+
     def encode(self, features: Any) -> Any:
         """Numbers for the kernels: a float array or sparse matrix as it is, else one array a column."""
         if isinstance(features, Encoded) and features.schema is self:
@@ -91,7 +96,7 @@ class Schema:
 
     @cached_property
     def _all_numbers(self) -> bool:
-        return all(c.kind == "unused" or (c.kind == "number" and not c.missing) for c in self.columns)
+        return all(column.kind == "number" and not column.missing for column in self.inputs.values())
 
     def _check_width(self, features: Any) -> None:
         if features.shape[1] != len(self.columns):
@@ -101,7 +106,7 @@ class Schema:
         """The table's values for each column that the model reads, by the column's index."""
         if is_sparse(features):
             raise DataError("This model reads categories or dates, which a sparse matrix cannot hold.")
-        used = [index for index, column in enumerate(self.columns) if column.kind != "unused"]
+        used = list(self.inputs)
         if self.named and isinstance(features, pd.DataFrame):
             positions = find_columns([self.columns[i].name for i in used], distinct_names(features.columns))
         else:

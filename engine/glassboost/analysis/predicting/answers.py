@@ -32,7 +32,7 @@ def top_reasons(
     model: Model, shap: ShapValues, predicted: np.ndarray, count: int, cells: Callable[[str], pa.ChunkedArray]
 ) -> dict[str, Any]:
     """Each row's largest SHAP values, named with its own `cells`. Of many classes, the `predicted` one's."""
-    read, effects, rows = _read(model), shap.values, np.arange(len(predicted))
+    read, effects, rows = list(model.schema.inputs), shap.values, np.arange(len(predicted))
     if model.outputs > 1:
         effects = effects[rows, :, model.task.class_numbers(predicted)]
     effects = effects[:, read]
@@ -67,7 +67,7 @@ def explained_outputs(model: Model, only_class: Any = None) -> dict[int, str]:
 
 def shap_columns(model: Model, shap: ShapValues, outputs: dict[int, str]) -> dict[str, Any]:
     """For each of the outputs, `base_value` and a SHAP value for each column that the model reads."""
-    read = _read(model)
+    read = list(model.schema.inputs)
     bases, values = np.atleast_2d(shap.base_values.T), np.atleast_3d(shap.values).T
     stems = ["base_value", *(f"shap_{model.schema.columns[index].name}" for index in read)]
     headings = distinct_names(stem + ending for ending in outputs.values() for stem in stems)
@@ -79,7 +79,3 @@ def with_predictions(model: Model, frame: pd.DataFrame) -> pd.DataFrame:
     """The frame's columns, then those of `predictions`."""
     joined = pd.concat([frame, pd.DataFrame(predictions(model, frame), frame.index, copy=False)], axis=1)
     return joined.set_axis(distinct_names(joined.columns), axis=1)
-
-
-def _read(model: Model) -> list[int]:
-    return [index for index, column in enumerate(model.schema.columns) if column.kind != "unused"]

@@ -144,7 +144,7 @@ class DriftCounter:
 
     def __init__(self, model: Model) -> None:
         trained = model.profile.columns if model.profile else {}
-        self._columns = {i: each for i, each in enumerate(model.schema.columns) if each.kind != "unused"}
+        self._columns = model.schema.inputs
         self._trained = {index: trained.get(each.name) for index, each in self._columns.items()}
         self._bins = {index: each or ColumnProfile((), (0, 0)) for index, each in self._trained.items()}
         self._counts = {index: np.zeros(len(each.counts), np.int64) for index, each in self._bins.items()}

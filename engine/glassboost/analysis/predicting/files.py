@@ -97,7 +97,7 @@ def predict_file(
 
 def _with_exposure(model: Model) -> Schema:
     schema, name = model.schema, model.task.roles.exposure
-    if name is None or any(each.name == name and each.kind != "unused" for each in schema.columns):
+    if name is None or any(each.name == name for each in schema.inputs.values()):
         return schema
     if not schema.named:
         raise DataError("This model learned from arrays, so a file has no column for its exposure.")
@@ -122,7 +122,7 @@ class _Scorer:
     def score(self, chunk: Chunk, is_saved: bool) -> pa.Table | None:
         """The chunk with its answers, unless nobody will see it."""
         model, frame, exposure = self._model, chunk.frame, None
-        given = {i: frame[c.name] for i, c in enumerate(model.schema.columns) if c.kind != "unused"}
+        given = {index: frame[column.name] for index, column in model.schema.inputs.items()}
         values = [c.encode(given[i]) if i in given else None for i, c in enumerate(model.schema.columns)]
         rows = Encoded(model.schema, values, len(frame))
         if name := model.task.roles.exposure:

@@ -72,7 +72,7 @@ def hints_for(
     kinds, missing = by_name(dict(options.kinds)), by_name(dict(options.column_missing))
     models = None
     if schema is not None and schema.named:
-        models = by_name({column.name: column for column in schema.columns if column.kind != "unused"})
+        models = by_name({column.name: column for column in schema.inputs.values()})
     hints = {}
     for name in names:
         codes = (*options.missing, *missing.get(name, ()))
