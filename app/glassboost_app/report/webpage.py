@@ -1,18 +1,12 @@
 """A self-contained web page. All text is escaped unless it is `Html`, which only this module makes."""
 
-import multiprocessing
-import os
-import signal
-import threading
 from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from html import escape
 from pathlib import Path
 from typing import Any
 
 import glassboost_resources
-from glassboost import GlassboostError
 
 STYLE = Path(glassboost_resources.__file__).parent / "themes" / "report.css"
 HALF, FULL = (460, 330), (932, 330)  # pixels
@@ -47,6 +41,20 @@ def facts(pairs: Mapping[str, Any], kind: str = "") -> Html:
     return tag("dl", *(tag("div", tag("dt", name), tag("dd", it)) for name, it in pairs.items()), kind=kind)
 
 
+def note(words: str, is_warning: bool = False) -> Html:
+    return tag("p", words, kind="warning" if is_warning else "note")
+
+
+def charts(*pictures: Html) -> Html:
+    return tag("div", *pictures, kind="charts")
+
+
+def figure(media: str, content: bytes, words: str, size: tuple[int, int]) -> Html:
+    source = f"data:{media};base64,{b64encode(content).decode()}"
+    image = tag("img", src=source, alt=words, width=size[0], height=size[1])
+    return tag("figure", image, kind="wide" * (size[0] > HALF[0]))
+
+
 def page(title: str, *body: Html) -> str:
     head = tag(
         "head",
@@ -57,43 +65,3 @@ def page(title: str, *body: Html) -> str:
         tag("style", Html(STYLE.read_text(encoding="utf-8"))),
     )
     return f"<!DOCTYPE html>\n{tag('html', head, tag('body', tag('main', *body)), lang='en')}\n"
-
-
-class Studio(ProcessPoolExecutor):
-    """Draws charts in a process of its own: the window keeps its theme and its pace, and needs no display."""
-
-    def __init__(self) -> None:
-        super().__init__(1, multiprocessing.get_context("spawn"), _follow_parent)
-        self.submit(_start)  # while the caller works out what to draw
-
-    def picture(self, kind: str, *arguments: Any, size: tuple[int, int] = HALF) -> Html:
-        try:
-            media, content, words = self.submit(_draw, kind, size, arguments).result()
-        except (BrokenExecutor, ImportError) as error:
-            raise GlassboostError(f"Qt could not start, so the charts cannot be drawn: {error}") from error
-        source = f"data:{media};base64,{b64encode(content).decode()}"
-        image = tag("img", src=source, alt=words, width=size[0], height=size[1])
-        return tag("figure", image, kind="wide" * (size[0] > HALF[0]))
-
-
-def _follow_parent() -> None:
-    """Ctrl-C is for the parent to answer. If that is killed, this process must not wait for ever."""
-
-    def end_with(parent: Any) -> None:
-        parent.join()
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=end_with, args=(multiprocessing.parent_process(),), daemon=True).start()
-
-
-def _start() -> None:
-    from glassboost_app.plots.offscreen import start
-
-    start()
-
-
-def _draw(*request: Any) -> tuple[str, bytes, str]:
-    from glassboost_app.plots.offscreen import draw
-
-    return draw(*request)

@@ -1,0 +1,130 @@
+"""The sections on how the model was made. Each yields its parts, or nothing where it does not apply."""
+
+from collections.abc import Iterator
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from glassboost.analysis.evaluation.origin import records
+from glassboost.data.prepare import ROLES
+from glassboost.data.splits import METHODS
+from glassboost.losses import METRICS
+from glassboost.settings import SETTINGS
+from glassboost_app import text
+from glassboost_app.plots.figures import Figure, Series
+from glassboost_app.report.subject import PARTS, Subject
+from glassboost_app.report.webpage import FULL, HALF, Html, charts, facts, joined, note, table, tag
+
+MOST_COLUMNS = 200
+
+
+def data(subject: Subject) -> Iterator[Html]:
+    for name, record in records(subject.model).items():
+        about = {
+            f"{PARTS[name]} table": record.get("file", "A table in memory"),
+            "Rows": f"{record['rows']:,}",
+        }
+        about |= {"Read with": _spelled(record["options"])} if record.get("options") else {}
+        yield facts(about | {"SHA-256 of the columns in use": tag("code", record["sha256"])})
+    known = [rows for rows in subject.rows.values() if rows.name != "other"]
+    if names := list(dict.fromkeys(map(subject.file, known))):
+        yield note(f"Checked against that hash, and found to match: {', '.join(names)}.")
+    if other := subject.rows.get("other"):
+        yield note(f"{subject.file(other)}: {other.note}", True)
+    shown = subject.description.columns[:MOST_COLUMNS]
+    yield tag("h3", f"Columns of {subject.file(subject.described)}")
+    lines = (
+        (
+            each.name,
+            each.role,
+            each.kind,
+            text.percent(each.missing_share),
+            f"{each.distinct:,}",
+            each.summary,
+        )
+        for each in shown
+    )
+    yield table(["Column", "Role", "Kind", "Missing", "Distinct", "Values"], lines, (3, 4))
+    if more := len(subject.description.columns) - len(shown):
+        yield note(f"And {text.count(more, 'more column')}.")
+    for finding in subject.description.findings:
+        if finding.level == "warning":
+            yield note(finding.text, True)
+
+
+def exclusions(subject: Subject) -> Iterator[Html]:
+    model = subject.model
+    reasons = {each.name: each.reason for each in subject.description.columns}
+    unused = {each.name: each.reason for each in model.schema.columns if each.kind == "unused"}
+    columns = {name: reasons.get(name) or "By choice." for name in model.task.roles.ignored} | unused
+    lines = [(f"The column {name}", why) for name, why in list(columns.items())[:MOST_COLUMNS]]
+    if len(columns) > MOST_COLUMNS:
+        lines.append((text.count(len(columns) - MOST_COLUMNS, "more column"), ""))
+    for name, record in records(model).items():
+        if lacking := record["no_target"]:
+            some = f"{text.count(lacking, 'row')} of the {PARTS[name].lower()} table"
+            lines.append((some, f"No value in {model.target}."))
+    for name, rows in subject.rows.items():
+        if unscored := len(rows.part) - len(subject.judged[name].part):
+            lines.append((text.count(unscored, rows.noun), "A weight of 0, or a class that training lacks."))
+    yield table(["Left out", "Why"], lines) if lines else note("No column or row was left out.")
+    notes = [f"{name}: {each.text}" for name, reading in subject.readings.items() for each in reading.notes]
+    if notes:
+        yield joined([tag("h3", "What the reader noted"), tag("ul", *(tag("li", each) for each in notes))])
+
+
+def split(subject: Subject) -> Iterator[Html]:
+    recipe, roles, lines = subject.model.recipe, subject.model.task.roles, []
+    if not records(subject.model):
+        yield note("The model keeps no record of how its rows were split.")
+        return
+    for name, part in recipe["parts"].items():
+        source = recipe.get(name, recipe).get("file", "A table in memory")
+        state = "Yes" if name in subject.rows else "No"
+        lines.append((PARTS[name], f"{part['rows']:,}", source, state))
+    if any(name not in recipe for name in recipe["parts"] if name != "train"):
+        how = METHODS[recipe["method"]].format(**vars(roles))
+        yield tag("p", f"The rows were split {how}. The seed was {recipe['split']['seed']}.")
+    yield table(["Part", "Rows", "From", "Scored here"], lines, (1,))
+    if "test" not in recipe["parts"]:
+        yield note("No test rows were set aside, so no score here is from an untouched test.", True)
+
+
+def settings(subject: Subject) -> Iterator[Html]:
+    model, roles = subject.model, subject.model.task.roles
+    jobs = {role.capitalize(): name for role in ROLES if (name := getattr(roles, role)) is not None}
+    jobs |= {} if model.positive_class is None else {"Positive class": model.positive_class}
+    yield facts(jobs, "columns")
+    names = [each.name for each in fields(model.settings) if each.name in SETTINGS]
+    yield facts({name: _spelled(getattr(model.settings, name)) for name in names}, "columns")
+    if len(np.unique(model.forest.recipes)) > 1:
+        yield note("The settings changed during training. These are the last ones.", True)
+
+
+def training(subject: Subject) -> Iterator[Html]:
+    model, history = subject.model, subject.model.history
+    rows = f"{history.train_rows:,} training"
+    rows += f" and {history.validation_rows:,} validation" * (history.validation_loss is not None)
+    losses = history.train_loss, history.validation_loss, model.rounds, history.best_round
+    caption, scores = f"{model.loss.label} by round, on {rows} rows", history.validation_score
+    pictures = [subject.draw("loss", *losses, caption, size=FULL if scores is None else HALF)]
+    if scores is not None:
+        name, rounds = METRICS[history.metric].label, np.arange(len(scores))[:: len(scores) // 500 + 1]
+        line = Series("validation", rounds, scores[rounds], color="validation")
+        caption = text.count(history.validation_rows, "validation row")
+        pictures.append(
+            subject.draw("figure", Figure(name, caption, "Round", name, (line,), rule=model.rounds))
+        )
+    yield charts(*pictures)
+    yield note(f"Training ran for {len(history.train_loss) - 1:,} rounds. The model has {model.rounds:,}.")
+
+
+def _spelled(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name}: {_spelled(each)}" for name, each in value.items()) or "none"
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_spelled, value)) or "none"
+    if value is None or isinstance(value, bool):
+        return {None: "none", True: "yes", False: "no"}[value]
+    return f"{value:.6g}" if isinstance(value, float) else str(getattr(value, "name", value))

@@ -1,0 +1,58 @@
+"""The section on what the model goes by."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+import glassboost as gb
+from glassboost.analysis.importance import GAIN_BIAS
+from glassboost.analysis.scale import Scale
+from glassboost.model.shap_values import ShapValues
+from glassboost_app import text
+from glassboost_app.report.subject import ROW_HEIGHT, Subject
+from glassboost_app.report.webpage import FULL, Html, charts, note
+
+SHAP_ROWS, SHUFFLED_ROWS, SHUFFLES = 500, 5000, 3
+RANKED_COLUMNS, PLOTTED_COLUMNS = 15, 4
+
+
+def explanations(subject: Subject) -> Iterator[Html]:
+    model, part, columns = subject.model, subject.evaluation.part, subject.model.schema.columns
+    drawn = np.random.default_rng(0).choice(len(part), min(len(part), SHAP_ROWS), replace=False)
+    shap, rows = model.shap(part.take(np.sort(drawn))), text.count(len(drawn), subject.focus.noun)
+    found = gb.importances(model).assign(shap=gb.shap_importance(shap))
+    found = found[found["splits"] > 0].sort_values("shap", ascending=False)
+    if found.empty:
+        yield note("No tree splits on any column, so there is nothing to explain.")
+        return
+    top = found.index[:RANKED_COLUMNS]
+    rises = gb.permutation_importance(model, part, columns=top, repeats=SHUFFLES, most_rows=SHUFFLED_ROWS)
+    measures = {
+        "shap": ("SHAP", f"mean size, {rows}", "accent"),
+        "permutation": ("Permutation", f"rise in loss, {rises.attrs['rows']:,} rows", "accent"),
+        "gain": ("Gain", "summed over its splits", "train"),
+    }
+    size = FULL[0], 125 + 23 * len(top)
+    shown = found.assign(permutation=rises["mean"]), measures, f"SHAP in {model.raw_unit}"
+    yield charts(subject.draw("importance", *shown, size=size))
+    yield note(GAIN_BIAS)
+    for output in subject.outputs:
+        values = shap.values[..., output] if model.outputs > 1 else shap.values
+        caption = f"Effect in {Scale(model, output).raw_unit} on {rows}"
+        size = FULL[0], 110 + ROW_HEIGHT * len(top)
+        yield charts(subject.draw("shap", values, shap.data, columns, caption, "", size=size))
+        if output == subject.outputs[0]:
+            yield charts(
+                *(_dependence(subject, shap, name, output, caption) for name in top[:PLOTTED_COLUMNS])
+            )
+
+
+def _dependence(subject: Subject, shap: ShapValues, name: str, output: int, caption: str) -> Html:
+    schema, partner = subject.model.schema, gb.strongest_interaction(subject.model, shap, name, output)
+
+    def values_of(name: str) -> tuple[Any, np.ndarray]:
+        return schema.columns[index := schema.names.index(name)], shap.data[:, index]
+
+    effects = np.atleast_3d(shap.values)[:, schema.names.index(name), output]
+    return subject.draw("dependence", values_of(name), effects, partner and values_of(partner), None, caption)

@@ -1,0 +1,99 @@
+"""The sections on how well the model does."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date
+from importlib.metadata import version
+from typing import Any
+
+import glassboost as gb
+from glassboost.analysis.evaluation.evaluation import RESAMPLES
+from glassboost.analysis.evaluation.scores import SCORES
+from glassboost.analysis.evaluation.segments import telling_columns
+from glassboost_app import text
+from glassboost_app.plots.figures import Figures
+from glassboost_app.report.subject import PARTS, ROW_HEIGHT, Subject
+from glassboost_app.report.webpage import FULL, Html, charts, joined, note, table, tag
+
+SEGMENTS = 2
+
+
+def opening(subject: Subject) -> Iterator[Html]:
+    model, focus = subject.model, subject.focus
+    about = [model.loss.label, text.count(model.rounds, "round"), f"Glassboost {version('glassboost')}"]
+    yield tag("p", " · ".join([*about, date.today().isoformat()]), kind="lead")
+    tiles = []
+    for score in list(subject.evaluation.scores().itertuples())[:4]:
+        lines = text.interval(score.low, score.high), f"baseline {text.score(score.baseline)}"
+        small = (tag("small", line) for line in lines)
+        tiles.append(tag("div", tag("span", score.label), tag("strong", text.score(score.value)), *small))
+    yield tag("div", *tiles, kind="tiles")
+    yield note(f"On {subject.figures.rows} of {subject.file(focus)}. {focus.note}", not focus.is_held_out)
+    if model.probability_note:
+        yield note(model.probability_note, True)
+
+
+def scores(subject: Subject) -> Iterator[Html]:
+    judged, model = subject.judged, subject.model
+    found = {name: each.scores(0 if name == "train" else RESAMPLES) for name, each in judged.items()}
+    headings, lines = ["Score"], []
+    for name in judged:
+        headings += [f"{PARTS[name]} rows", "Baseline"]
+    for score in subject.evaluation.score_names:
+        cells: list[Any] = [joined([SCORES[score].label, tag("small", SCORES[score].help)])]
+        for _, value, low, high, baseline in (each.loc[score] for each in found.values()):
+            cells.append(joined([tag("b", text.score(value)), tag("small", text.interval(low, high))]))
+            cells.append(tag("span", text.score(baseline), kind="muted"))
+        lines.append(cells)
+    yield table(headings, lines, range(1, len(headings)))
+    units = f"whole groups of {model.task.roles.group}" if subject.evaluation.groups else "the rows"
+    words = [f"Ranges are 95% intervals, from resampling {units}.", subject.evaluation.baseline]
+    if model.loss.task == "binary":
+        words.append(
+            f"A row is flagged where its probability of {model.positive_class} is above {model.cutoff:g}."
+        )
+    if subject.evaluation.part.weight is not None:
+        words.append(f"Rows are weighted by {model.task.roles.weight}.")
+    yield note(" ".join(words))
+    for rows in subject.rows.values():
+        if rows.doubt and rows is not subject.focus:
+            yield note(f"{PARTS[rows.name]} rows: {rows.doubt}", True)
+
+
+def performance(subject: Subject) -> Iterator[Html]:
+    evaluation = subject.evaluation
+    if subject.model.outputs == 1:
+        pictures = [subject.draw("figure", subject.figures.of(view)) for view in evaluation.view_names]
+        pictures += (
+            [] if subject.model.classes is None else [subject.draw("confusion", *subject.figures.confusion())]
+        )
+        yield charts(*pictures)
+        return
+    size = FULL[0], min(140 + 44 * subject.model.outputs, 720)
+    yield charts(subject.draw("confusion", *subject.figures.confusion(), size=size))
+    lines = (
+        (name, f"{rows:,}", *map(text.score, scores))
+        for name, rows, *scores in evaluation.by_class().itertuples()
+    )
+    yield table(["Class", "Rows", "Precision", "Recall", "F1", "AUC"], lines, range(1, 6))
+    each_class = [Figures(evaluation, subject.focus.noun, output) for output in subject.outputs]
+    views = ("roc", "calibration")
+    yield charts(*(subject.draw("figure", figures.of(view)) for figures in each_class for view in views))
+
+
+def cutoff(subject: Subject) -> Iterator[Html]:
+    if subject.model.loss.task == "binary" and (judged := subject.judged.get("validation")):
+        with suppress(gb.DataError):  # they are all of one class
+            figures = Figures(judged, subject.rows["validation"].noun).by_cutoff(judged.cheapest_cutoff())
+            yield charts(*(subject.draw("figure", each) for each in figures))
+            yield note(f"The upright line is the model's cut-off, {subject.model.cutoff:g}.")
+
+
+def segments(subject: Subject) -> Iterator[Html]:
+    evaluation, score = subject.evaluation, subject.evaluation.score_names[0]
+    for column in telling_columns(subject.model)[:SEGMENTS]:
+        with suppress(gb.DataError):  # these rows lack the column, or have another value in each
+            found = evaluation.by(column)
+            size = FULL if found.attrs["period"] else (FULL[0], 100 + (ROW_HEIGHT + 8) * max(len(found), 3))
+            shown = found, SCORES[score].label, evaluation.scores()["value"][score], subject.figures.rows
+            yield charts(subject.draw("segments", *shown, size=size))

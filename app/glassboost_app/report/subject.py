@@ -1,0 +1,65 @@
+"""What a report is about: a model, the rows that judge it, and a way to draw them."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+import glassboost as gb
+from glassboost.analysis.describe import Description
+from glassboost.analysis.evaluation.evaluation import Evaluation
+from glassboost.analysis.evaluation.origin import Rows
+from glassboost.data.names import match
+from glassboost.data.prepare import ROLES, in_use
+from glassboost.data.reading import Reading
+from glassboost_app.plots.figures import Figures
+from glassboost_app.plots.studio import Studio
+from glassboost_app.report.webpage import HALF, Html, figure
+
+PARTS = {"test": "Test", "validation": "Validation", "train": "Training", "other": "Other"}
+MOST_CLASSES = 3
+ROW_HEIGHT = 26  # pixels, in a chart with a row for each column or segment
+
+
+class Subject:
+    def __init__(
+        self, model: "gb.Model", readings: Mapping[str, Reading], dataset: "gb.Dataset | None", studio: Studio
+    ) -> None:
+        self.model, self.readings, self._studio = model, readings, studio
+        self.rows = gb.split_rows(model, *(each.frame for each in readings.values()), dataset=dataset)
+        self.judged = {name: gb.evaluate(model, rows) for name, rows in self.rows.items()}
+        # The charts are of the rows that say most about new data.
+        name = next(name for name in ("test", "validation", "other", "train") if name in self.rows)
+        self.focus = self.rows[name]
+        self.evaluation: Evaluation = self.judged[name]
+        self.figures = Figures(self.evaluation, self.focus.noun)
+
+    def draw(self, kind: str, *arguments: Any, size: tuple[int, int] = HALF) -> Html:
+        return figure(*self._studio.picture(kind, size, arguments), size)
+
+    @cached_property
+    def outputs(self) -> list[int]:
+        """Of many classes, the commonest."""
+        if self.model.outputs == 1:
+            return [0]
+        return np.argsort(-self.evaluation.confusion().sum(axis=1).to_numpy())[:MOST_CLASSES].tolist()
+
+    def file(self, rows: Rows) -> str:
+        names = [name for name, reading in self.readings.items() if reading.frame is rows.table]
+        return names[0] if names else "the other tables"
+
+    @property
+    def described(self) -> Rows:
+        return self.rows.get("train", self.focus)
+
+    @cached_property
+    def description(self) -> Description:
+        frame, roles = self.described.table, self.model.task.roles
+        used = in_use(frame, self.model.schema.names, roles).columns
+        absent: dict[str, Any] = {role: None for role in ROLES[1:] if getattr(roles, role) not in used}
+        places = match(list(frame.columns), list(used))
+        ignored = tuple(name for name, at in zip(frame.columns, places, strict=True) if at < 0)
+        roles = replace(roles, **absent, ignored=ignored)
+        return gb.describe(frame, roles, loss=self.model.loss.name)
