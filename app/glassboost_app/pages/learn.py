@@ -62,10 +62,8 @@ class LearnPage(Page):
         yield
         self._stack.addWidget(room)
 
-        self._files, self._saving = (
-            QFileSystemWatcher(self),
-            QTimer(self, singleShot=True, interval=SAVING_MS),
-        )
+        self._files = QFileSystemWatcher(self)
+        self._saving = QTimer(self, singleShot=True, interval=SAVING_MS)
         self._files.fileChanged.connect(lambda: self._saving.start())
         self._saving.timeout.connect(self._reload)
         project.lesson_wanted.connect(self.open_file)

@@ -103,9 +103,13 @@ class Chart(QFrame):
     def add_footer(self, widget: QWidget) -> None:
         self._layout.addWidget(widget)
 
+    def retitle(self, title: str) -> None:
+        self.title.setText(title)
+        self.setAccessibleName(title)
+
     def show_message(self, message: str) -> None:
         """Say what to do next, in place of the picture."""
-        self.title.setText(self._default_title)
+        self.retitle(self._default_title)
         self.caption.clear()
         self.legend.set_items()
         self.message.setText(message)
@@ -113,8 +117,7 @@ class Chart(QFrame):
         self.export_button.setEnabled(False)
 
     def present(self, caption: str, legend: Sequence[LegendItem] = (), title: str = "") -> None:
-        self.title.setText(title or self._default_title)
-        self.setAccessibleName(self.title.text())
+        self.retitle(title or self._default_title)
         self.caption.setText(caption)
         self.legend.set_items(*legend)
         self._stack.setCurrentWidget(self.body)

@@ -29,7 +29,7 @@ class CurveChart(Plot):
         self._points = [(np.asarray(each.x, float), np.asarray(each.y, float)) for each in figure.series]
         if not all(np.isfinite(each).any() for points in self._points for each in points):
             self.show_message(UNDEFINED)
-            return self.title.setText(figure.title)
+            return self.retitle(figure.title)
         legend: list[LegendItem] = []
         for each in figure.series:
             name = each.name if len(each.name) <= LONGEST_KEY else each.name[: LONGEST_KEY - 1] + "…"

@@ -11,20 +11,14 @@ from glassboost_app.plots.tree_layout import TreeLayout
 from glassboost_app.plots.tree_view import TreeView
 from glassboost_app.widgets.basics import Button
 
-FACTS = [
-    "index",
-    "depth",
-    "left",
-    "right",
-    "condition",
-    "missing_left",
-    "rows",
-    "G",
-    "H",
-    "gain",
-    "weight",
-    "value",
-]
+PLACE = ("index", "depth", "left", "right", "condition", "missing_left")
+FACTS = (*PLACE, "rows", "G", "H", "gain", "weight", "value")
+LEGEND = (("down",), "lowers", ("up",), "raises")
+
+
+def spell_size(tree: TreeLayout, unit: str) -> str:
+    leaves = text.count(tree.leaves[0], "leaf", "leaves")
+    return f"{leaves} from {text.count(tree.nodes[0].rows, 'row')}, in {unit}"
 
 
 class TreeChart(Chart):
@@ -38,9 +32,7 @@ class TreeChart(Chart):
 
     def show_tree(self, tree: TreeLayout, title: str, unit: str, selected: int | None = None) -> None:
         self.view.set_tree(tree, selected)
-        size = f"{text.count(tree.leaves[0], 'leaf', 'leaves')} from {text.count(tree.nodes[0].rows, 'row')}"
-        legend = [("down",), "lowers", ("up",), "raises"]
-        self.present(f"{size}, in {unit} · scroll to zoom", legend, title)
+        self.present(f"{spell_size(tree, unit)} · scroll to zoom", LEGEND, title)
 
     def show_message(self, message: str) -> None:
         super().show_message(message)

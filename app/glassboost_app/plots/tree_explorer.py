@@ -8,7 +8,7 @@ from PySide6.QtCore import QPointF, Qt
 
 from glassboost_app import text
 from glassboost_app.plots.chart import LegendItem
-from glassboost_app.plots.tree import TreeChart
+from glassboost_app.plots.tree import LEGEND, TreeChart, spell_size
 from glassboost_app.plots.tree_layout import TreeLayout
 from glassboost_app.plots.tree_path import PathTreeView
 from glassboost_app.widgets import ink
@@ -56,16 +56,10 @@ class TreeExplorer(TreeChart):
             view.steps = []
         view.set_tree(layout, selected)
         self._show_path()
-        size = (
-            f"{text.count(layout.leaves[0], 'leaf', 'leaves')} from {text.count(tree.nodes[0].rows, 'row')}"
-        )
-        legend: list[LegendItem] = [("down",), "lowers", ("up",), "raises", ("faint",), "side for missing"]
+        legend: list[LegendItem] = [*LEGEND, ("faint",), "side for missing"]
         legend += [("danger",), "worse on validation"] if view.noisy else []
-        self.present(
-            f"{size}, in {unit} · structure score {text.number(tree.structure_score)}",
-            legend,
-            f"Tree {tree.round:,}",
-        )
+        caption = f"{spell_size(layout, unit)} · structure score {text.number(tree.structure_score)}"
+        self.present(caption, legend, f"Tree {tree.round:,}")
         self._show_levels()
         self._show_trail()
 

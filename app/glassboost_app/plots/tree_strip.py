@@ -110,9 +110,8 @@ class TreeStrip(PaintedChart):
             )
             y = top + depth * step
             if depth:
-                painter.setPen(
-                    QPen(color, max(0.7 + 3 * rows / all_rows, 1) // 0.5 / 2)
-                )  # a width of 1 is quickest
+                width = max(0.7 + 3 * rows / all_rows, 1) // 0.5 / 2  # a width of 1 is quickest
+                painter.setPen(QPen(color, width))
                 painter.drawLine(QLineF(above, y - step, x, y))
             if not left:
                 ink.dot(painter, QPointF(x, y), 3.2 - 0.4 * depth, color)

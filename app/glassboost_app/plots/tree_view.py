@@ -25,9 +25,7 @@ from glassboost_app.widgets import ink
 MARGIN = 4
 PILL_HEIGHT = 16  # of a leaf that has room for its value but not for a card
 WIDEST_CARD, WIDEST_BRANCH = 210, 26
-SMALLEST_FORK = (
-    9  # pixels; a narrower subtree is one wedge, so that a huge tree paints as fast as a small one
-)
+SMALLEST_FORK = 9  # pixels; a narrower subtree is one wedge, so that a huge tree paints quickly
 ZOOM_STEP = 1.5
 
 

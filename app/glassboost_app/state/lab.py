@@ -67,10 +67,10 @@ class Lab(QObject):
         lessons = [self.lesson, *(self.course if self.lesson in self.course else ())]
         return [step for lesson in lessons if lesson for step in lesson.steps]
 
-    def open(self, lesson: Lesson, place: int = 0) -> None:
+    def open(self, lesson: Lesson, place: int = 0, stop: int = 0) -> None:
         if lesson is not self.lesson:
             self.lesson, self._wishes = lesson, {}
-        self.go_to(min(place, len(lesson.steps) - 1))
+        self.go_to(min(place, len(lesson.steps) - 1), stop)
 
     def go_to(self, place: int, stop: int = 0) -> None:
         assert self.lesson
@@ -98,9 +98,7 @@ class Lab(QObject):
             lesson, place, round = found
             if round is not None:
                 return self.select_round(round)
-            if lesson is not self.lesson:
-                self.lesson, self._wishes = lesson, {}
-            self.go_to(place, 0 if way > 0 else -1)
+            self.open(lesson, place, 0 if way > 0 else -1)
 
     def select_round(self, round: int) -> None:
         self._player.stop()

@@ -97,10 +97,8 @@ def stage(wish: Wish, prepare: Callable[[View, Look], Any], last: Scene | None) 
             scene.quoted[quote] = facts.find(name, trials[model or next(iter(trials))], scene.round)
     except GlassboostError as error:
         return Scene(wish.step, wish.round, problem=str(error))
-    colors, inspections = (
-        {name: f"run{place}" for place, name in enumerate(trials, 1)},
-        dict[Trial, Inspection](),
-    )
+    colors = {name: f"run{place}" for place, name in enumerate(trials, 1)}
+    inspections: dict[Trial, Inspection] = {}
     for view in wish.step.views:
         is_one = view.kind != "bars" and view.subject
         shown = {view.subject: trials[view.subject]} if is_one else trials

@@ -91,20 +91,9 @@ class RoundBar(QWidget):
         self.loss = Label(role="caption")
         self.loss.setMaximumWidth(LOSS_WIDTH)
         describe(self.loss, "Loss", "The mean loss on the training rows, and on fresh rows")
-        parts = (
-            self.play,
-            self.earlier,
-            self.later,
-            6,
-            self.position,
-            self.slider,
-            10,
-            self.loss,
-            self.reset,
-        )
-        self.loss.setSizePolicy(
-            QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred
-        )  # or the slider jumps
+        policy = QSizePolicy.Policy
+        self.loss.setSizePolicy(policy.Ignored, policy.Preferred)  # or the slider jumps
+        parts = self.play, self.earlier, self.later, 6, self.position, self.slider, 10, self.loss, self.reset
         self.setLayout(line := row(*parts, spacing=2, grow=self.slider))
         line.setStretchFactor(self.loss, 2)
 

@@ -68,24 +68,21 @@ class Contents(QWidget):
     def build(self, playground: Lesson, course: Sequence[Lesson]) -> Iterator[None]:
         games, lessons, self._own = _grid(2), _grid(ACROSS), _grid(ACROSS)
         for place, step in enumerate(playground.steps):
-            detail, action = (
-                step.text.split("\n\n")[0].replace("\n", " "),
+            detail = step.text.split("\n\n")[0].replace("\n", " ")
+            action, picture = (
                 partial(self._open_lesson, playground, place),
+                f"{playground.path.stem}-{place + 1}",
             )
-            self.cards[step.title] = _card(
-                step.title, detail, action, 80, f"{playground.path.stem}-{place + 1}"
-            )
+            self.cards[step.title] = _card(step.title, detail, action, 80, picture)
             games.addWidget(self.cards[step.title], 0, place)
         for place, lesson in enumerate(course):
-            note, action = (
-                f"Lesson {place + 1} · {text.count(len(lesson.steps), 'step')}",
-                partial(self._open_lesson, lesson),
-            )
+            note = f"Lesson {place + 1} · {text.count(len(lesson.steps), 'step')}"
+            action = partial(self._open_lesson, lesson)
             self.cards[lesson.title] = _card(
                 lesson.title, lesson.summary, action, 132, lesson.path.stem, note
             )
             lessons.addWidget(self.cards[lesson.title], *divmod(place, ACROSS))
-            if place % 4 == 0:
+            if place % ACROSS == 0:
                 yield
         lead = "Every picture and number here comes from the real engine, trained as you watch."
         parts = (

@@ -48,7 +48,7 @@ def _named(look: Look, fill: Fill) -> Fill:
 
     def fill_and_name(chart: Chart) -> None:
         fill(chart)
-        chart.title.setText(look.titled(chart.title.text()))
+        chart.retitle(look.titled(chart.title.text()))
 
     return fill_and_name
 

@@ -24,7 +24,7 @@ class CurvesChart(RunCurvesChart):
 
     def show_named(self, title: str, caption: str, curves: Sequence[RunCurve], round: int) -> None:
         self.show_curves(curves, round, caption)
-        self.title.setText(title)
+        self.retitle(title)
 
 
 class CloseCurvesChart(CurvesChart):
