@@ -117,10 +117,12 @@ def test_two_tags_on_one_point_part_at_any_height(shown, written):
     assert chart.accessibleName() == "Tags"
 
 
-def test_a_range_of_dates_is_not_cut_short(shown, written):
-    chart, dates = shown(DistributionChart(), 400, 300), "2004-03-10 to 2004-04-14"
-    chart.show_column("day", "", [dates] * 10, [900] * 10, [1.5] * 10, "mean y", False)
-    assert written(chart)[dates].width() >= ink.width_of(dates, 12)
+@pytest.mark.parametrize(("width", "words"), [(348, "from 2004-03-10"), (700, "2004-03-10 to 2004-04-14")])
+def test_a_range_of_dates_is_not_cut_short(shown, written, width, words):
+    labels = ["2004-03-10 to 2004-04-14", "2004-04-14 to 2004-05-17", "missing"]
+    chart = shown(DistributionChart(), width)
+    chart.show_column("day", "", labels, [900] * 3, [1.5] * 3, "mean y", False)
+    assert written(chart)[words].width() >= ink.width_of(words, 12) and "missing" in written(chart)
 
 
 def test_a_drawing_keeps_every_dot_as_a_circle(shown):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 
 import pandas as pd
 from PySide6.QtCore import QLineF, QPointF, QRectF
@@ -22,9 +23,17 @@ def paint_bars(painter: QPainter, area: QRectF, counts: Sequence[int], color: st
         ink.box(painter, bar, theme.color(color, 0.85), 1)
 
 
+def _by_starts(labels: Sequence[str]) -> Sequence[str]:
+    """Where each range ends at the next one's start, the starts say it all."""
+    ranges = {label: ends for label in labels if len(ends := label.split(" to ")) == 2}
+    if len(ranges) < 2 or any(one[1] != other[0] for one, other in pairwise(ranges.values())):
+        return labels
+    return [f"from {ranges[label][0]}" if label in ranges else label for label in labels]
+
+
 class DistributionChart(RowPlot):
     TALLEST_ROW = 34
-    WIDEST_NAMES = 0.46  # a range of dates fits
+    WIDEST_NAMES = 0.38  # a date fits
 
     def __init__(self) -> None:
         super().__init__("Column")
@@ -47,7 +56,11 @@ class DistributionChart(RowPlot):
         self.present(caption, title=name)
 
     def redraw(self) -> None:
-        self.frame_rows(self._labels, (0, 1), 0 if self._means is None else self.canvas.width() * 0.33)
+        width, labels = self.canvas.width(), self._labels
+        fit = all(ink.width_of(label, 12) + 12 <= width * self.WIDEST_NAMES for label in labels)
+        self.frame_rows(
+            labels if fit else _by_starts(labels), (0, 1), 0 if self._means is None else width * 0.33
+        )
 
     def annotate(self, painter: QPainter) -> None:
         super().annotate(painter)
