@@ -79,7 +79,7 @@ class ExplainPage(Page):
         self._controls.setVisible(bool(run and run.model and plan) and view is not self.importance)
         for button in (self.picked, self.unpick):
             button.setVisible(picked is not None and view is self.effects)
-        if run and run.model and all(each.kind == "unused" for each in run.model.schema.columns):
+        if run and run.model and not run.model.schema.inputs:
             view.say(text.NO_COLUMNS)
         elif run and run.model:
             question = Question(run.name, run.model, selection.round, selection.output, self._column, picked)
@@ -89,7 +89,7 @@ class ExplainPage(Page):
         run, picked = self.project.selection.run, self.project.picked
         if not (run and run.model):
             return  # the run went while the page was out of sight
-        names = [each.name for each in run.model.schema.columns if each.kind != "unused"]
+        names = [each.name for each in run.model.schema.inputs.values()]
         self.column.offer(zip(names, names, strict=True), name)
         if self._column not in names and not self.project.selection.is_live:
             self._column = name  # it stays while the slider moves, though another may come to matter more

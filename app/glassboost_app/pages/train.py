@@ -52,7 +52,7 @@ def _view(name: str, model: "gb.Model", round: int, output: int, sample: ShapSam
         shap = sample.values(model, round, output) if sample else "Open a table to see its SHAP values."
     except gb.DataError as error:
         shap = f"SHAP values need a table with this model's columns. {error}"
-    used = {index: each.name for index, each in enumerate(model.schema.columns) if each.kind != "unused"}
+    used = {index: each.name for index, each in model.schema.inputs.items()}
     gains, tree = model.split_gains()[:, list(used)], TreeLayout(model.tree(round, output).nodes)
     return RoundView(
         name, model, round, output, tree, list(used.values()), gains, gains[:round].sum(axis=0), shap

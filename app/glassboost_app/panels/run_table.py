@@ -177,7 +177,7 @@ def _facts(run: RunState) -> dict[str, str]:
     if model:
         history = model.history
         facts |= {"Trained": f"{run.rounds:,}", "Training loss": text.number(history.train_loss[round])}
-        facts["Columns"] = f"{sum(each.kind != 'unused' for each in model.schema.columns):,}"
+        facts["Columns"] = f"{len(model.schema.inputs):,}"
         if not run.plan:
             facts["Data"] = model.target
         if history.validation_loss is not None:

@@ -86,7 +86,7 @@ class Question:
 
     @property
     def read(self) -> list[str]:
-        return [column.name for column in self.model.schema.columns if column.kind != "unused"]
+        return [column.name for column in self.model.schema.inputs.values()]
 
 
 @dataclass(frozen=True)

@@ -27,9 +27,6 @@ class PickedRow:
 
     def frame(self, model: "gb.Model") -> "pd.DataFrame":
         """One row, edited. Edits that were made under another run count where this model reads the column."""
-        read = {each.name for each in model.schema.columns if each.kind != "unused"} | {
-            model.task.roles.exposure
-        }
-        return gb.what_if(
-            model, self.original, {name: new for name, new in self.edits.items() if name in read}
-        )
+        read = {model.task.roles.exposure, *(each.name for each in model.schema.inputs.values())}
+        edits = {name: new for name, new in self.edits.items() if name in read}
+        return gb.what_if(model, self.original, edits)
