@@ -1,4 +1,4 @@
-"""The one window: a header, a message bar, the pages and the run controls."""
+"""The one window: a header, the pages, the run controls and the latest message."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -20,9 +20,10 @@ from glassboost_app.state.recovery import Recovery
 from glassboost_app.widgets.basics import column, finish_typing, frame
 from glassboost_app.widgets.files import dropped_file, take_drop
 from glassboost_app.widgets.focus import order_tab_stops
-from glassboost_app.widgets.messages import MessageBar
+from glassboost_app.widgets.messages import FloatingMessage
 
 SMALLEST_PAGE = QSize(780, 400)  # so that the run bar stays on a 1920 × 1080 screen at 200%
+OPENING_PAGES = ("Data", "Train")  # where a table opens
 
 
 def _import_pages() -> tuple[type[Page], ...]:
@@ -38,15 +39,15 @@ class Window(QMainWindow):
         self.setAcceptDrops(True)
         self.project = project = Project(preferences, self)
         self.menus = menus = Menus(project, self)
-        self.header, self.messages = Header(project, menus), MessageBar()
-        self.run_bar = RunBar(project, menus.save)
+        self.header, self.run_bar = Header(project, menus), RunBar(project, menus.save)
         menus.run.addActions(list(self.run_bar.commands))
         self.start_page = StartPage(project, menus.open_table, menus.paste, menus.open_model)
         self._stack = QStackedWidget()
         self._stack.setMinimumSize(SMALLEST_PAGE)
         self._stack.addWidget(self.start_page)
-        parts = (self.header, self.messages, self._stack, self.run_bar)
-        self.setCentralWidget(frame(column(*parts, spacing=0, grow=self._stack)))
+        parts = (self.header, self._stack, self.run_bar)
+        self.setCentralWidget(whole := frame(column(*parts, spacing=0, grow=self._stack)))
+        self.messages = FloatingMessage(whole)
         self.header.tabs.hide()
         self.run_bar.hide()
         self.start_page.setFocus()  # not on Cancel, where a stray Space would drop the file
@@ -100,7 +101,7 @@ class Window(QMainWindow):
         self.menus.view.addSeparator()
         for index, kind in enumerate(kinds):
             self.pages[kind.title] = page = kind(self.project)
-            self._unbuilt[kind.title] = page.build()
+            self._unbuilt[kind.title] = self._build(page)
             self._stack.addWidget(page)
             self.header.tabs.addTab(kind.title)
             self.header.tabs.setTabToolTip(index, f"{kind.about} (Ctrl+{index + 1})")
@@ -109,6 +110,13 @@ class Window(QMainWindow):
         self.menus.add(self.menus.view, "Previous page", partial(self._turn, -1), "Ctrl+Shift+Tab")
         self.header.tabs.currentChanged.connect(self._switch)
         self._builder.start()
+
+    def _build(self, page: Page) -> Iterator[None]:
+        yield from page.build()
+        if page.title in OPENING_PAGES and page.title != self.project.page:
+            page.resize(self._stack.size())
+            page.grab()  # a first painting takes twice as long, and would compete with a new table's jobs
+            yield
 
     def _build_a_little(self) -> None:
         wanted = self.project.page

@@ -4,6 +4,7 @@ from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QLabel, QPushButton
 from sklearn.metrics import roc_auc_score
 
+import glassboost as gb
 from glassboost_app import text
 from glassboost_app.panels.column_table import KIND, MISSING, RELATION, ROLE
 from glassboost_app.panels.import_dialog import ImportDialog
@@ -188,3 +189,9 @@ def test_a_row_of_the_open_table_is_not_taken_for_one_of_an_earlier_runs(user, t
     user.click_cell(page.rows, 3, 0)
     assert user.run is run and user.project.picked is None
     assert user.project.document.contents().place.row is None
+
+
+def test_a_share_from_a_script_shows_in_the_list(user, table, tmp_path):
+    gb.Project(gb.Plan(gb.Table.read(table), {"left": "target"}, validation=0.33)).save(tmp_path / "a.gbp")
+    user.drop(tmp_path / "a.gbp")
+    assert user.go_to("Data").split.parts["validation"].currentText() == "33%"

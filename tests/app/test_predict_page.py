@@ -172,3 +172,15 @@ def test_the_commands_export_and_give_reasons(model, customers, table, tmp_path,
     assert main(["predict", "churn.gbm", str(table), "-o", "out.parquet", "--reasons", "1"]) == 0
     effects = np.abs(model.shap(customers).values).max(axis=1)
     assert_array_equal(pd.read_parquet("out.parquet").effect_1.abs(), effects)
+
+
+def test_warnings_come_before_notes(user, customers, write):
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(1000) % 150, "D")
+    user.open(write(customers.assign(day=days)), "left")
+    user.set(n_estimators=3)
+    user.train()
+    later = customers.assign(
+        day=days + pd.Timedelta(days=200), spend=customers.spend.where(customers.age > 30)
+    )
+    score(user, page := user.go_to("Predict"), write(later, "later.csv"))
+    assert [each.text() for each in page.findChildren(QLabel) if each.text() in ("▲", "●")] == ["▲", "●"]

@@ -13,6 +13,7 @@ from glassboost_app.theme import theme
 
 LAUNCH = """
 import sys
+import glassboost
 from PySide6 import QtCore, QtGui, QtWidgets
 from PySide6.QtCore import QSettings
 from glassboost_app import main, window
@@ -41,6 +42,7 @@ def start_and_close_in_mid_run(self):
             self.close_without_asking()
 
     self.project.selection.changed.connect(close_once_training)
+    glassboost.Run  # or importing numba would give the classes a head start
     start(self)
 
 window.Window.start, window._import_pages = start_and_close_in_mid_run, look_and_import_pages
@@ -150,8 +152,10 @@ def test_the_charts_follow_the_theme(user, table):
 
 def test_a_refusal_goes_once_its_cause_is_mended(user, table):
     user.drop(table)
+    area = user.window.pages["Data"].size()
     user.click(user.bar.train)
-    assert "Choose the target" in user.message
+    user.settle()
+    assert "Choose the target" in user.message and user.window.pages["Data"].size() == area
     user.choose(user.go_to("Train").target.target, "left")
     assert not user.message
     user.set(learning_rate=-1)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QApplication,
@@ -136,10 +136,8 @@ class Label(QLabel):
         super().__init__(textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
         self.setProperty("role", role)
         self.setText(words)
+        self.setMinimumWidth(1)  # so that a layout may shorten it
         self._own_tip = ""
-
-    def minimumSizeHint(self) -> QSize:
-        return QSize(0, super().minimumSizeHint().height())
 
     def paintEvent(self, event: QPaintEvent) -> None:
         fits = self.wordWrap() or self.sizeHint().width() <= self.width()
