@@ -1,10 +1,11 @@
 """The training rows, binned and laid out for the kernels (see `kernels.table`)."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 
 import numpy as np
 
-from glassboost.data.bundles import find_bundles, spell_out
+from glassboost.data.bundles import Digit, find_bundles, spell_out, values_of
 from glassboost.data.edges import learn_edges
 from glassboost.data.lanes import Edges, Numbers
 from glassboost.data.views import View
@@ -13,7 +14,7 @@ from glassboost.kernels.binning import Binning, bin_entries, bin_rows
 from glassboost.kernels.memory import aligned
 from glassboost.kernels.records import MOST_CODES
 from glassboost.kernels.routing import BLOCK
-from glassboost.kernels.table import BYTES, LISTS, NUMBERS, PANEL, STEP, VIEW, WORD, Packing, Table, pack_rows
+from glassboost.kernels.table import BYTES, LISTS, MOVE, NUMBERS, PANEL, STEP, VIEW, WORD, Table, pack_rows
 from glassboost.kernels.team import Team
 
 _BYTES_AN_ENTRY = 8  # a sparse matrix this full takes no more room as bytes
@@ -140,19 +141,10 @@ class BinnedRows:
 
     def _pack(self, table: Table, bundle: bool, threads: int) -> None:
         info, rows, count = self.views, table.rows, len(self.views)
-        bundles = (
-            [spell_out(byte) for byte in find_bundles(table.codes[:, :rows], self.edges.counts)]
-            if bundle
-            else []
-        )
-        leaders, shares = np.arange(count), np.tile(np.arange(MOST_CODES, dtype=np.uint8), (count, 1))
-        for _, spelled in bundles:
-            for member, adds, _ in spelled:
-                leaders[member.view], shares[member.view], info["implied"][member.view] = (
-                    spelled[0][0].view,
-                    adds,
-                    member.usual,
-                )
+        bundles = find_bundles(table.codes[:, :rows], self.edges.counts) if bundle else []
+        heads, leaders = np.array([byte[0].members[0].view for byte in bundles], np.intp), np.arange(count)
+        for head, byte in zip(heads, bundles, strict=True):
+            leaders[[member.view for digit in byte for member in digit.members]] = head
         distinct, byte_of = np.unique(leaders, return_inverse=True)
 
         total = max(len(distinct), 1)
@@ -162,37 +154,49 @@ class BinnedRows:
         words = -(-total // (panel_count * WORD))
         if rows > _CACHED_ROWS:  # so that no row straddles two cache lines
             words = 1 << (words - 1).bit_length()
-        firsts = -(-np.arange(panel_count) * total // panel_count)
-        info["panel"] = byte_of * panel_count // total
-        byte_of = info["panel"] * words * WORD + byte_of - firsts[info["panel"]]
+        panel_of = np.arange(len(distinct)) * panel_count // total
+        info["panel"] = panel_of[byte_of]
+        ranks = np.lexsort((-_repeats(table.codes[:, :rows], byte_of), panel_of)).argsort()
+        byte_of = (panel_of * words * WORD + ranks - np.searchsorted(panel_of, panel_of))[byte_of]
 
-        heads = np.array([spelled[0][0].view for _, spelled in bundles], np.intp)
-        places = self._place_cells(info["panel"][heads], np.array([size for size, _ in bundles]))
+        places = self._place_cells(info["panel"][heads], np.array([values_of(byte) for byte in bundles]))
         byte_cells, panels = np.zeros(panel_count * words * WORD, np.int32), self.panels
         byte_cells[byte_of], byte_cells[byte_of[heads]] = info["cell"], places
-        moves = [np.zeros((0, 3), np.int32)]
-        for place, (_, spelled) in zip(places, bundles, strict=True):
-            for member, _, codes in spelled:
-                values, view = np.flatnonzero(codes != member.usual), info[member.view]
-                moves.append(
-                    np.stack([values * 0 + view["panel"], place + values, view["cell"] + codes[values]], 1)
-                )
-        moved = np.concatenate(moves).astype(np.int32)
-        moved = moved[np.argsort(moved[:, 0], kind="stable")]
-        index = np.arange(panel_count)
-        panels["first_move"], panels["end_move"] = np.searchsorted(moved[:, 0], [index, index + 1])
-        panels["words"], panels["first_byte"], panels["packed"] = (
-            words,
-            index * words * WORD,
-            index * words * rows,
-        )
-
+        firsts = np.arange(panel_count) * words
+        panels["words"], panels["first_byte"], panels["packed"] = words, firsts * WORD, firsts * rows
+        self._spell_out(table, bundles, places)
         table.set(
             packed=aligned(panel_count * words * rows, np.int64),
             byte_of=byte_of.astype(np.int32),
             panels=panels,
             byte_cells=byte_cells,
-            shares=shares,
-            moves=np.ascontiguousarray(moved[:, 1:]),
         )
-        self._team.run(pack_rows, Packing(table=table, packed=table.packed.view(np.uint8)), -(-rows // BLOCK))
+        self._team.run(pack_rows, table, -(-rows // BLOCK))
+
+    def _spell_out(self, table: Table, bundles: list[list[Digit]], places: np.ndarray) -> None:
+        """How codes go into the bundles' bytes, and how those bytes' cells come apart again."""
+        info, moves = self.views, []
+        table.shares = np.tile(np.arange(MOST_CODES, dtype=np.uint8), (len(info), 1))
+        cells, implied, panel_of = info["cell"].tolist(), info["implied"], info["panel"].tolist()
+        for byte, base in zip(bundles, places.tolist(), strict=True):
+            for (view, usual, codes), place, adds in spell_out(byte):
+                implied[view], table.shares[view] = usual, 0
+                table.shares[view, codes] = adds
+                moves += [
+                    (panel_of[view], (base + add, place, base, cells[view] + code))
+                    for code, add in zip(codes.tolist(), adds.tolist(), strict=True)
+                ]
+        moves.sort(key=itemgetter(0))
+        table.moves = np.array([move for _, move in moves], MOVE)
+        ends = np.searchsorted([panel for panel, _ in moves], np.arange(len(self.panels) + 1))
+        self.panels["first_move"], self.panels["end_move"] = ends[:-1], ends[1:]
+
+
+def _repeats(codes: np.ndarray, byte_of: np.ndarray) -> np.ndarray:
+    """For each byte, about the logarithm of how often a row repeats the one before.
+
+    Adding to the same cell again takes as long as a whole word of other additions. So the bytes that repeat
+    most go first in a panel, where the words are full and hide that wait.
+    """
+    sample = codes[:, codes.shape[1] // 2 :][:, :BLOCK]
+    return np.bincount(byte_of, np.log(((sample[:, 1:] == sample[:, :-1]).sum(axis=1) + 1) / BLOCK))

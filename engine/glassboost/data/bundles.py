@@ -4,19 +4,22 @@ A byte is a number with a few digits. A digit holds one view with few bins, or s
 leave their usual bin in the same row (exclusive feature bundling).
 """
 
+import math
 from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from glassboost.kernels.records import MOST_CODES
 
 _LEAST_ROWS = 1000  # with fewer, unpacking a bundle costs more than it saves
+_ROWS_A_VALUE = 48  # of a byte, for the same reason
 _TRIES = 8  # of the latest digits, for a view that might share one
 
 
-@dataclass(frozen=True)
-class Member:
+class Member(NamedTuple):
     view: int
     usual: int  # the code that leaves the digit at 0
     codes: np.ndarray  # the others
@@ -49,7 +52,9 @@ def find_bundles(codes: np.ndarray, edge_counts: np.ndarray) -> list[list[Digit]
         else:
             digits.append(Digit([member], taken, len(member.codes) + 1))
     return [
-        byte for byte in _pack(digits, min(rows // 64, MOST_CODES)) if len(byte) + len(byte[0].members) > 2
+        byte
+        for byte in _pack(digits, min(rows // _ROWS_A_VALUE, MOST_CODES))
+        if len(byte) + len(byte[0].members) > 2
     ]
 
 
@@ -66,16 +71,15 @@ def _pack(digits: list[Digit], most: int) -> list[list[Digit]]:
     return packed
 
 
-def spell_out(byte: list[Digit]) -> tuple[int, list[tuple[Member, np.ndarray, np.ndarray]]]:
-    """How many values the byte has and, for each member, what its codes add and its code for each value."""
-    values, place, spelled = np.arange(np.prod([digit.radix for digit in byte])), 1, []
-    for digit in byte:
-        first = 1
+def spell_out(byte: list[Digit]) -> Iterator[tuple[Member, int, np.ndarray]]:
+    """Each member, highest digit first, with that digit's place value and what each of its codes adds."""
+    place = values_of(byte)
+    for digit in reversed(byte):
+        place, first = place // digit.radix, 1
         for member in digit.members:
-            own = np.arange(first, first + len(member.codes))
-            shares, codes = np.zeros(MOST_CODES, np.uint8), np.full(digit.radix, member.usual)
-            shares[member.codes], codes[own] = own * place, member.codes
-            spelled.append((member, shares, codes[values // place % digit.radix]))
+            yield member, place, np.arange(first, first + len(member.codes)) * place
             first += len(member.codes)
-        place *= digit.radix
-    return len(values), spelled
+
+
+def values_of(byte: list[Digit]) -> int:
+    return math.prod(digit.radix for digit in byte)

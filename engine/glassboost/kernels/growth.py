@@ -12,6 +12,7 @@ from glassboost.kernels.memory import Bytes, Floats, Indices, Ints, Struct
 from glassboost.kernels.records import NODE, record
 from glassboost.kernels.table import Table
 from glassboost.kernels.team import Team
+from glassboost.kernels.tile import Tile
 
 DEPTHWISE, LEAFWISE, SYMMETRIC = range(3)
 
@@ -61,9 +62,7 @@ class Bench(Struct):
     stop: int
     cells: Ints
     aside: Indices  # room for a shard's rows
-    tile_rows: Indices
-    tile_cells: Ints
-    tile_words: Ints
+    tile: Tile
     small: Ints  # two histograms of a panel, for nodes that keep none
     large: Ints
     ordered: Ints  # one view's cells, in the order of the scan
@@ -149,6 +148,8 @@ class Grower(Struct):
     partition: Kernel
     fill: Kernel
     fill_part: Kernel
+    gather_tile: Kernel
+    sweep_tile: Kernel
     search: Kernel
     scan: Kernel
     search_level: Kernel

@@ -1,26 +1,18 @@
-"""Rows into histograms: gather a tile of rows once, then sweep it eight columns at a time, in L1."""
+"""Rows into histograms."""
+
+from typing import Any
 
 import numpy as np
 
-from glassboost.kernels.compiler import Kernel, helper, unrolled
+from glassboost.kernels.compiler import Kernel, helper
 from glassboost.kernels.growth import Bench, Grower
-from glassboost.kernels.memory import (
-    Indices,
-    Ints,
-    address_of,
-    call,
-    clear,
-    pointer_to,
-    prefetch,
-    scratch,
-)
+from glassboost.kernels.memory import Ints, address_of, call, clear, pointer_to, prefetch
 from glassboost.kernels.rows import span_of
 from glassboost.kernels.table import WORD
-from glassboost.kernels.vectors import load, splat, store
+from glassboost.kernels.tile import AHEAD, TILE, TILE_STRIDE, Tile, add_cell
+from glassboost.kernels.vectors import convert, load, splat, store
 
-TILE = 1024
-TILE_STRIDE = TILE + 8  # keeps a row's words out of one cache set
-AHEAD = 32  # rows prefetched
+_NEAR_BYTES, _FAR_BYTES = 2**20, 2**23  # of a panel with its g and h: about what L2 holds, and L3
 
 
 @helper
@@ -43,9 +35,9 @@ def fill_part(grower: Grower, task: int, worker: int) -> None:
 
 
 @helper
-def _list_rows(grower: Grower, bench: Bench, rows: Indices) -> int:
+def _list_rows(grower: Grower, bench: Bench) -> int:
     """List up to a tile of the request's rows, and take them off it."""
-    order, skip, count = grower.order, bench.first, 0
+    order, rows, skip, count = grower.order, bench.tile.rows, bench.first, 0
     wanted = min(TILE, bench.stop - bench.first)
     for shard in range(grower.shard_count if wanted else 0):
         span = span_of(grower, shard, bench.node)
@@ -60,30 +52,13 @@ def _list_rows(grower: Grower, bench: Bench, rows: Indices) -> int:
 
 
 @helper
-def _add(cells: Ints, code: int, cell: Ints) -> None:
-    store(cells + 2 * code, load(cells + 2 * code, 2) + cell)
-
-
-@helper
-def _gather(words: int, bench: Bench, rows: Indices, derivatives: Ints, packed: Ints, count: int) -> None:
-    cells, tile = bench.tile_cells, bench.tile_words
-    for at in range(count):
-        row, later = np.int64(rows[at]), np.int64(rows[at + AHEAD])
-        prefetch(packed + later * words)
-        prefetch(derivatives + 2 * later)
-        store(cells + 2 * at, load(derivatives + 2 * row, 2))
-        for word in range(WORD):
-            if word < words:
-                tile[word * TILE_STRIDE + at] = packed[row * words + word]
-
-
-@helper
-def _close_ranks(grower: Grower, cells: Ints, codes: Ints, count: int, first_byte: int, starts: Ints) -> int:
+def _close_ranks(grower: Grower, bench: Bench, panel: Any, word: int) -> int:
     """Move a word's drawn columns to its low bytes, list where their cells start, and return how many."""
-    width = 0
+    tile, first, width = bench.tile, panel.first_byte + word * WORD, 0
+    codes, count = tile.words + word * TILE_STRIDE, tile.count
     for byte in range(WORD):
-        if grower.live_bytes[first_byte + byte]:
-            starts[width] = address_of(cells + 2 * grower.table.byte_cells[first_byte + byte])
+        if grower.live_bytes[first + byte]:
+            tile.starts[width] = address_of(bench.cells + 2 * grower.table.byte_cells[first + byte])
             for at in range(0, count if byte > width else 0, 8):
                 words = load(codes + at, 8)
                 store(codes + at, words & ~(255 << 8 * width) | (words >> 8 * byte & 255) << 8 * width)
@@ -92,44 +67,58 @@ def _close_ranks(grower: Grower, cells: Ints, codes: Ints, count: int, first_byt
 
 
 @helper
-def _sweep(width: int, codes: Ints, tile_cells: Ints, count: int, starts: Ints) -> None:
+def _aim(tile: Tile, source: Ints, words: int) -> None:
+    """Have the sweep fetch the next tile's rows from `source`: a gather alone would wait for them."""
+    rows, addresses = tile.rows, tile.addresses
+    for at in range(0, tile.count, 8):
+        store(addresses + at, convert(load(rows + at, 8), np.int64) * (WORD * words) + address_of(source))
+
+
+@helper
+def _unbundle(cells: Ints, move: Any) -> None:
+    source, base, count = cells + 2 * move.source, cells + 2 * move.base, np.int64(move.count)
+    summed = splat(0, np.int64, 2)
     for at in range(count):
-        word, cell = codes[at], load(tile_cells + 2 * at, 2)
-        for byte in range(WORD):  # a fixed length, or the compiler unrolls the rows instead
-            if byte < width:
-                _add(pointer_to(starts[byte], np.int64), word >> 8 * byte & 255, cell)
+        cell = load(source + 2 * at, 2)
+        summed += cell
+        add_cell(base, at, cell)
+    store(cells + 2 * move.target, summed)
 
 
 @Kernel
 def fill_bytes(grower: Grower, index: int, worker: int) -> None:
-    table, bench, starts = grower.table, grower.benches[worker], scratch(np.int64, WORD)
-    panel, cells, rows = table.panels[index], bench.cells, bench.tile_rows
-    derivatives, packed = pointer_to(grower.derivatives, np.int64), table.packed + panel.packed
+    table, bench = grower.table, grower.benches[worker]
+    panel, cells, tile = table.panels[index], bench.cells, bench.tile
+    tile.all_cells, tile.all_words = pointer_to(grower.derivatives, np.int64), table.packed + panel.packed
+    size = table.rows * (panel.words + 2) * WORD
+    tile.is_near = size < _NEAR_BYTES
     clear(cells, 2 * panel.cells_with_bundles)
-    while bench.first < bench.stop:
-        count = _list_rows(grower, bench, rows)
-        unrolled(_gather, panel.words, WORD, (bench, rows, derivatives, packed, count))
+    later = _list_rows(grower, bench)
+    while later:
+        tile.count = later
+        call(grower.gather_tile, tile, panel.words, 0)
+        later = _list_rows(grower, bench)
         for word in range(panel.words):
-            codes = bench.tile_words + word * TILE_STRIDE
-            width = _close_ranks(grower, cells, codes, count, panel.first_byte + word * WORD, starts)
-            unrolled(_sweep, width, WORD, (codes, bench.tile_cells, count, starts))
-    moves = table.moves
+            tile.fetches = size > _FAR_BYTES and later > 0 and word < 2
+            if tile.fetches:
+                _aim(tile, tile.all_words if word else tile.all_cells, panel.words if word else 2)
+            call(grower.sweep_tile, tile, word, _close_ranks(grower, bench, panel, word))
     for move in range(panel.first_move, panel.end_move):
-        _add(cells, moves[2 * move + 1], load(cells + 2 * moves[2 * move], 2))
+        _unbundle(cells, table.moves[move])
 
 
 @Kernel
 def fill_lists(grower: Grower, index: int, worker: int) -> None:
     table, bench = grower.table, grower.benches[worker]
-    derivatives, cells, rows = pointer_to(grower.derivatives, np.int64), bench.cells, bench.tile_rows
+    derivatives, cells, rows = pointer_to(grower.derivatives, np.int64), bench.cells, bench.tile.rows
     starts, entries = table.row_starts + index * (table.rows + 1), table.entries
     clear(cells, 2 * table.panels[index].cells)
     while bench.first < bench.stop:
-        for at in range(_list_rows(grower, bench, rows)):
+        for at in range(_list_rows(grower, bench)):
             row = rows[at]
             prefetch(starts + rows[at + AHEAD])
             prefetch(derivatives + 2 * rows[at + AHEAD])
             prefetch(entries + starts[rows[at + AHEAD // 2]])
             cell = load(derivatives + 2 * row, 2)
             for entry in range(starts[row], starts[row + 1]):
-                _add(cells, entries[entry], cell)
+                add_cell(cells, entries[entry], cell)

@@ -249,14 +249,16 @@ def copy(_: Any, target: Any, source: Any, count: Any) -> Any:
     return types.void(target, target, types.int64), build
 
 
-@intrinsic
-def prefetch(_: Any, pointer: Any) -> Any:
+def _prefetcher(locality: int) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         shape = ir.FunctionType(ir.VoidType(), [args[0].type, _INT32, _INT32, _INT32])
         function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-        builder.call(function, [args[0], _INT32(0), _INT32(3), _INT32(1)])
+        builder.call(function, [args[0], _INT32(0), _INT32(locality), _INT32(1)])
 
-    return types.void(pointer), build
+    return intrinsic(lambda _, pointer: (types.void(pointer), build))
+
+
+prefetch, prefetch_to_l2 = _prefetcher(3), _prefetcher(2)
 
 
 @intrinsic

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from glassboost.kernels.compiler import Kernel, helper
-from glassboost.kernels.memory import Bytes, Floats, Indices, Ints, Struct
+from glassboost.kernels.memory import Bytes, Floats, Indices, Ints, Struct, pointer_to
 from glassboost.kernels.records import MOST_CODES, record
 from glassboost.kernels.routing import BLOCK, goes_right
 from glassboost.kernels.vectors import first_true, load
@@ -45,6 +45,10 @@ PANEL = record(
     end_move="i8",
 )
 
+# In a bundle's histogram, the `count` cells from `source` are those in which the highest digit left has one
+# value. Their sum is a view's cell, `target`. Adding them to the cells from `base` takes that digit away.
+MOVE = record(source="i4", count="i4", base="i4", target="i4")
+
 
 class Table(Struct):
     layout: int
@@ -63,7 +67,7 @@ class Table(Struct):
     byte_of: Indices  # for each view, the byte column that holds it
     byte_cells: Indices  # for each byte column, where its cells start within the panel's
     shares: Bytes  # (views, MOST_CODES): what each code adds to its byte
-    moves: Indices  # pairs: a bundle's cell, and a view's cell to add it to
+    moves: Annotated[Any, MOVE]
     row_starts: Ints  # (panels, rows + 1)
     entries: Indices
     numbers: Floats
@@ -92,19 +96,16 @@ def row_goes_right(table: Table, node: Any, sets: Bytes, row: int) -> Any:
     return goes_right(node, sets, int(value) + 1) if node.set_bytes else np.int64(value > node.threshold)
 
 
-class Packing(Struct):
-    table: Table
-    packed: Bytes
-
-
 @Kernel
-def pack_rows(job: Packing, block: int, _: int) -> None:
-    table, first = job.table, block * BLOCK
+def pack_rows(table: Table, block: int, _: int) -> None:
+    first = block * BLOCK
     rows = min(BLOCK, table.rows - first)
     for index in range(table.view_count):
         panel = table.panels[table.views[index].panel]
         width = panel.words * WORD
-        out = job.packed + (panel.packed * WORD + first * width + table.byte_of[index] - panel.first_byte)
+        out = pointer_to(table.packed + panel.packed, np.uint8) + (
+            first * width + table.byte_of[index] - panel.first_byte
+        )
         codes, shares = table.codes + (index * table.stride + first), table.shares + index * MOST_CODES
         for row in range(rows):
             out[row * width] += shares[codes[row]]

@@ -15,6 +15,7 @@ from glassboost.kernels import (
     search_plan,
     sorted_search,
     split_plan,
+    tile,
     tree,
 )
 from glassboost.kernels.boosting import Booster, Crew, Walk
@@ -22,7 +23,7 @@ from glassboost.kernels.derivatives import Scoring
 from glassboost.kernels.growth import Bench, Grower, Limits
 from glassboost.kernels.memory import aligned
 from glassboost.kernels.records import MOST_CODES, NODE, SET_BYTES
-from glassboost.kernels.table import BYTES, LISTS, NUMBERS, STEP, Table
+from glassboost.kernels.table import BYTES, LISTS, NUMBERS, STEP, WORD, Table
 from glassboost.kernels.team import Team
 from glassboost.settings import MOST_LEAVES, Settings
 from glassboost.training.rows import TrainingRows
@@ -177,6 +178,8 @@ def make_grower(data: TrainingRows, settings: Settings, scoring: Scoring, team: 
         partition=rows.partition,
         fill=None if is_sorted else histograms.fill_lists if table.layout == LISTS else histograms.fill_bytes,
         fill_part=histograms.fill_part,
+        gather_tile=tile.gather_tile if table.layout == BYTES else None,
+        sweep_tile=tile.sweep_tile if table.layout == BYTES else None,
         search=sorted_search.search_sorted if is_sorted else search.search,
         scan=None if is_sorted or is_symmetric else search.scan,
         search_level=search.search_level if is_symmetric else None,
@@ -210,9 +213,13 @@ def _make_bench(table: Table, scoring: Scoring) -> Bench:
     panel = max(table.panels["cells_with_bundles"].max(), longest)
     return Bench(
         aside=np.empty(np.diff(scoring.shard_starts).max() + 16, np.int32),
-        tile_rows=np.zeros(histograms.TILE + histograms.AHEAD, np.int32),
-        tile_cells=aligned(2 * histograms.TILE_STRIDE, np.int64),
-        tile_words=aligned(8 * histograms.TILE_STRIDE, np.int64),
+        tile=tile.Tile(
+            rows=np.zeros(tile.TILE + tile.AHEAD, np.int32),
+            cells=aligned(2 * tile.TILE_STRIDE, np.int64),
+            words=aligned((WORD, tile.TILE_STRIDE), np.int64),
+            starts=aligned(WORD, np.int64),
+            addresses=aligned(tile.TILE, np.int64),
+        ),
         small=aligned(2 * int(panel), np.int64, np.empty),
         large=aligned(2 * int(panel), np.int64, np.empty),
         ordered=aligned(2 * (MOST_CODES + STEP), np.int64),
