@@ -9,105 +9,18 @@ from glassboost.kernels.compiler import Kernel, helper
 from glassboost.kernels.derivatives import Scoring
 from glassboost.kernels.growth import Grower
 from glassboost.kernels.memory import (
-    LINE,
     Bytes,
     Floats,
-    Indices,
     Ints,
     Struct,
     call,
     clear,
     copy,
-    prefetch,
-    scratch,
 )
 from glassboost.kernels.records import NODE, SET_BYTES
-from glassboost.kernels.routing import BLOCK, add_values, find_leaves, plan_crown
-from glassboost.kernels.table import BYTES, Table, row_goes_right
 from glassboost.kernels.team import Team, spread
-from glassboost.kernels.vectors import load, splat, store, total
-
-TALLIES = 4  # counters for each leaf, so that neighbouring rows do not wait for one another
-
-
-class Walk(Struct):
-    """A table's rows through one tree. Each array that is set gets its result."""
-
-    table: Table
-    shard_count: int
-    shard_starts: Ints
-    nodes: Annotated[Any, NODE]
-    size: int
-    sets: Bytes
-    values: Floats  # of each node, after the learning rate
-    raw: Floats
-    leaves: Indices
-    counts: Ints  # (shards, size and some slack, TALLIES)
-    weight: Floats
-    covers: Floats
-
-
-@helper
-def _tally_stride(walk: Walk) -> int:
-    return walk.size + 16
-
-
-@Kernel
-def walk_shard(walk: Walk, shard: int, _: int) -> None:
-    table, nodes, values, leaves = walk.table, walk.nodes, walk.values, scratch(np.int32, BLOCK)
-    stop, counts, covers = (
-        walk.shard_starts[shard + 1],
-        walk.counts + shard * _tally_stride(walk) * TALLIES,
-        walk.covers + shard * _tally_stride(walk),
-    )
-    if walk.counts:
-        clear(counts, walk.size * TALLIES)
-        clear(covers, walk.size)
-    crown, lanes, lane_count, listed = scratch(np.uint8, 256), scratch(np.int64, 64), 0, 0
-    length = plan_crown(nodes, walk.size, BLOCK, crown)
-    for entry in range(0, length, 2):
-        lane = nodes[crown[entry]].lane
-        if not listed >> (lane & 63) & 1:
-            lanes[lane_count], lane_count, listed = (
-                lane * table.stride,
-                lane_count + 1,
-                listed | 1 << (lane & 63),
-            )
-    for first in range(walk.shard_starts[shard], stop, BLOCK):
-        rows = min(BLOCK, stop - first)
-        if table.layout == BYTES:
-            for index in range(lane_count):  # too many streams for the CPU to follow by itself
-                for line in range(2 * BLOCK, 3 * BLOCK, LINE):
-                    prefetch(table.codes + (lanes[index] + first + line))
-            find_leaves(
-                nodes, walk.size, walk.sets, crown, length, table.codes + first, table.stride, rows, leaves
-            )
-        else:
-            clear(leaves, rows)
-            moved = True
-            while moved:  # a step for every row in turn, so that the CPU overlaps their loads
-                moved = False
-                for row in range(rows):
-                    node = nodes[leaves[row]]
-                    if node.left:
-                        leaves[row], moved = (
-                            node.left + row_goes_right(table, node, walk.sets, first + row),
-                            True,
-                        )
-        if walk.leaves:
-            copy(walk.leaves + first, leaves, rows)
-        if walk.raw:
-            add_values(walk.raw + first, values, leaves, rows)
-        if walk.counts:
-            for row in range(0, rows & -TALLIES, TALLIES):
-                for tally in range(TALLIES):
-                    counts[leaves[row + tally] * TALLIES + tally] += 1
-            for row in range(rows & -TALLIES, rows):
-                counts[leaves[row] * TALLIES] += 1
-            if walk.weight:
-                weight = walk.weight + first
-                for row in range(rows):
-                    covers[leaves[row]] += weight[row]
+from glassboost.kernels.vectors import load, splat, store
+from glassboost.kernels.walks import Walk, count_rows
 
 
 class Crew(Struct):
@@ -190,7 +103,9 @@ def grow_output(booster: Booster, output: int, worker: int) -> None:
     call(booster.grow_tree, grower, 0, 0)
     booster.nursery_sizes[2 * output], booster.nursery_sizes[2 * output + 1] = grower.size, grower.set_count
     if booster.applies_at_once:
+        booster.crews[worker].train.is_fresh = True
         call(booster.apply_output, booster, output, worker)
+        booster.crews[worker].train.is_fresh = False
 
 
 @Kernel
@@ -209,16 +124,7 @@ def apply_output(booster: Booster, output: int, worker: int) -> None:
         walk.nodes, walk.size, walk.sets = nodes, size, _sets_of(booster, output)
         walk.raw = scoring.raw + output * scoring.stride
         spread(crew.grower.team, booster.walk_shard, walk, walk.shard_count)
-    walk = crew.train
-    for index in range(size - 1, -1, -1):
-        node, rows, cover = nodes[index], 0, 0.0
-        if node.left:
-            rows = nodes[node.left].rows + nodes[node.left + 1].rows
-            cover = nodes[node.left].cover + nodes[node.left + 1].cover
-        for shard in range(0 if node.left else walk.shard_count):
-            rows += total(load(walk.counts + (shard * _tally_stride(walk) + index) * TALLIES, TALLIES))
-            cover += walk.covers[shard * _tally_stride(walk) + index]
-        node.rows, node.cover = rows, cover if walk.weight else rows
+    count_rows(crew.train)
 
 
 @Kernel

@@ -6,7 +6,7 @@ import numpy as np
 
 from glassboost.kernels.compiler import Kernel, helper
 from glassboost.kernels.elementary import exp, log
-from glassboost.kernels.memory import Floats, Ints, Struct, clear
+from glassboost.kernels.memory import Floats, Ints, Struct, clear, prefetch
 from glassboost.kernels.records import Formula
 from glassboost.kernels.vectors import interleave, lane_numbers, load, splat, store, total, where
 
@@ -99,6 +99,8 @@ def evaluate_softmax(job: Scoring, shard: int, _: int) -> None:
     for at in range(start, stop, LANES):
         weight, target, top = _weights(job, at, stop), load(job.target + at, LANES), load(raw + at, LANES)
         for output in range(1, classes):
+            for line in range(0, LANES, 8):
+                prefetch(raw + (output * stride + at + 2 * LANES + line))
             top = max(top, load(raw + (output * stride + at), LANES))
         summed = own = zero
         for output in range(classes):
@@ -106,6 +108,8 @@ def evaluate_softmax(job: Scoring, shard: int, _: int) -> None:
             own, odds = where(target == output, score, own), exp(score)
             summed += odds
             if out:
+                for line in range(0, 2 * LANES, 8):
+                    prefetch(out + (2 * (output * stride + at + LANES) + line))
                 store(out + 2 * (output * stride + at), odds)
         losses += (log(summed) - own) * weight
         share = 1.0 / summed

@@ -95,7 +95,7 @@ def find_leaves(
             at = where(place < run, where(right, left + 1, left), at)
     store(leaves, convert(at, np.int32))
     if size > 255:
-        _descend(rules, sets, codes, stride, rows, leaves)
+        descend(rules, sets, codes, stride, rows, leaves)
 
 
 @helper
@@ -107,7 +107,7 @@ def add_values(raw: Floats, values: Floats, leaves: Indices, rows: int) -> None:
 
 
 @helper
-def _descend(rules: Any, sets: Bytes, codes: Bytes, stride: int, rows: int, leaves: Indices) -> None:
+def descend(rules: Any, sets: Bytes, codes: Bytes, stride: int, rows: int, leaves: Indices) -> None:
     """One step for each unfinished row in turn, so that the CPU overlaps their loads."""
     unfinished, count = scratch(np.uint8, BLOCK), 0
     for row in range(rows):

@@ -12,7 +12,7 @@ import numpy as np
 from glassboost.kernels.compiler import helper
 from glassboost.kernels.gains import weight_and_score
 from glassboost.kernels.growth import Limits
-from glassboost.kernels.memory import Ints, pointer_to
+from glassboost.kernels.memory import Ints, pointer_to, prefetch
 from glassboost.kernels.records import MOST_CODES
 from glassboost.kernels.vectors import (
     convert,
@@ -22,6 +22,7 @@ from glassboost.kernels.vectors import (
     multiply_add,
     running_pairs,
     splat,
+    total,
     unzip,
     where,
 )
@@ -29,7 +30,7 @@ from glassboost.kernels.vectors import (
 _UNIT = 2.0**32
 _SINGLE = 2.0**-20  # more than the relative error of a few steps in float32
 
-Screen = namedtuple("Screen", "works reg_lambda slope doubt span least_product factor offset")
+Screen = namedtuple("Screen", "works reg_lambda slope doubt span least_product factor offset parent")
 
 
 @helper
@@ -37,6 +38,7 @@ def make_screen(limits: Limits, bud: Any) -> Screen:
     G, reg_lambda = bud.G / _UNIT, limits.reg_lambda / _UNIT
     c = bud.H / _UNIT + 2 * reg_lambda
     lost = MOST_CODES + 1 + c * _SINGLE  # the most by which a sum can fall short
+    parent = weight_and_score(limits, bud)[1]
     least, span = limits.least_H / _UNIT + reg_lambda - 2 * lost, c - lost
     return Screen(
         limits.is_plain and not limits.count_mask and least > 1 and c < 1e12,
@@ -46,7 +48,8 @@ def make_screen(limits: Limits, bud: Any) -> Screen:
         span,
         least * (span - least) * (1 - _SINGLE),
         c * _UNIT * (1 + 4 * _SINGLE),
-        G * G / c * _UNIT * (1 + 1e-12) - weight_and_score(limits, bud)[1],
+        G * G / c * _UNIT * (1 + 1e-12) - parent,
+        parent,
     )
 
 
@@ -57,6 +60,8 @@ def ceiling(screen: Screen, cells: Ints, count: int) -> float:
     for missing_left in range(1 + (cells[1] != 0)):
         sums = interleave(splat(halves[1], np.int32, 16), splat(halves[3], np.int32, 16)) * (missing_left - 1)
         for at in range(0, count, 16):
+            for line in range(0, 64, 16):  # the next view's, since a wide histogram is not in the cache
+                prefetch(halves + 4 * (at + MOST_CODES) + line)
             sums = running_pairs(sums, unzip(load(halves + 4 * at, 64))[1])
             left_G, left_H = unzip(sums)
             a = convert(left_H, np.float32) + screen.reg_lambda
@@ -64,3 +69,13 @@ def ceiling(screen: Screen, cells: Ints, count: int) -> float:
             product = a * (screen.span - a)
             best = max(where(product >= screen.least_product, excess * excess / product, 0.0), best)
     return largest(best) * screen.factor + screen.offset
+
+
+@helper
+def set_ceiling(screen: Screen, view: Any, cells: Ints) -> float:
+    """No grouping of categories beats giving each its own leaf, and an equal share of one side's λ."""
+    share, scores = screen.reg_lambda * _UNIT / (view.edge_count + 1) + 1e-300, splat(0.0, np.float64, 8)
+    for at in range(0, view.cells, 8):
+        G, H = unzip(convert(load(cells + 2 * at, 16), np.float64))
+        scores += G * G / (H + share)
+    return total(scores) * (1 + 1e-12) - screen.parent

@@ -18,7 +18,7 @@ from glassboost.kernels.compiler import Kernel, helper
 from glassboost.kernels.growth import SYMMETRIC, Bench, Grower
 from glassboost.kernels.histograms import build, slot_cells
 from glassboost.kernels.memory import Ints, call, clear
-from glassboost.kernels.screen import ceiling, make_screen
+from glassboost.kernels.screen import ceiling, make_screen, set_ceiling
 from glassboost.kernels.vectors import largest, load, splat, store, where
 
 
@@ -46,8 +46,8 @@ def _screen_views(grower: Grower, bench: Bench, bud: Any, panel: Any, histogram:
             cells = histogram + 2 * view.cell
             complete(view, bud, cells)
             most = np.inf
-            if screen.works and not view.is_set:
-                most = ceiling(screen, cells, view.cells)
+            if screen.works:
+                most = set_ceiling(screen, view, cells) if view.is_set else ceiling(screen, cells, view.cells)
                 first, top = (member, most) if most > top else (first, top)
         bench.ceilings[member] = most
     return first

@@ -38,7 +38,7 @@ def reason_not_to_search(grower: Grower, bud: Any) -> int:
 def sprout(grower: Grower, G: int, H: int, depth: int, key: int, low: float, high: float) -> None:
     node, bud = grower.nodes[grower.size], grower.buds[grower.size]
     bud.G, bud.H, bud.depth, bud.key, bud.low, bud.high, bud.slot = G, H, depth, key, low, high, -1
-    node.left = node.lane = node.cut = node.missing_left = node.set_bytes = 0
+    bud.rows = node.left = node.lane = node.cut = node.missing_left = node.set_bytes = 0
     node.threshold = node.gain = 0.0
     node.weight, node.stop = weight_and_score(grower.limits, bud)[0], reason_not_to_search(grower, bud)
     grower.size += 1

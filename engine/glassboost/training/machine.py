@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassboost import memory
-from glassboost.kernels.boosting import Walk, boost, walk_shard
+from glassboost.kernels.boosting import boost
+from glassboost.kernels.walks import Walk, walk_shard
 from glassboost.losses import METRICS
 from glassboost.losses.objective import Objective
 from glassboost.model.forest import Forest

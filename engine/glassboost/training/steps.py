@@ -8,9 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from glassboost.kernels import boosting
-from glassboost.kernels.boosting import Booster, Walk
+from glassboost.kernels.boosting import Booster
 from glassboost.kernels.memory import aligned
 from glassboost.kernels.rows import Draw, draw_rows
+from glassboost.kernels.walks import Walk, walk_shard
 from glassboost.losses.objective import Objective
 from glassboost.settings import Settings
 from glassboost.training.leaves import newton_steps, set_leaves
@@ -92,7 +93,7 @@ class PythonSteps:
     def follow(self, nodes: np.ndarray, sets: np.ndarray, output: int, sets_leaves: bool) -> None:
         """Set a new tree's leaves, and let the supporting models take their own step with its splits."""
         self._walk.set(nodes=nodes, size=len(nodes), sets=sets)
-        self._data.team.run(boosting.walk_shard, self._walk, self._walk.shard_count)
+        self._data.team.run(walk_shard, self._walk, self._walk.shard_count)
         leaves, factors, supports = self._walk.leaves, self.factors, self.supports
         if sets_leaves:
             steps = self._steps(self._train, output, leaves, len(nodes), factors)

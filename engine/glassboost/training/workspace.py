@@ -17,14 +17,16 @@ from glassboost.kernels import (
     split_plan,
     tile,
     tree,
+    walks,
 )
-from glassboost.kernels.boosting import Booster, Crew, Walk
+from glassboost.kernels.boosting import Booster, Crew
 from glassboost.kernels.derivatives import Scoring
 from glassboost.kernels.growth import Bench, Grower, Limits
 from glassboost.kernels.memory import aligned
 from glassboost.kernels.records import MOST_CODES, NODE, SET_BYTES
 from glassboost.kernels.table import BYTES, LISTS, NUMBERS, STEP, WORD, Table
 from glassboost.kernels.team import Team
+from glassboost.kernels.walks import Walk
 from glassboost.settings import MOST_LEAVES, Settings
 from glassboost.training.rows import TrainingRows
 
@@ -52,11 +54,12 @@ def make_booster(
         values, tallies = np.empty(capacity), (train.shard_count, capacity + 16)
         walk = _walk(table, train, values)
         walk.set(
-            counts=np.empty((*tallies, boosting.TALLIES), np.int64),
+            counts=np.empty((*tallies, walks.TALLIES), np.int64),
             covers=np.empty(tallies),
             weight=data.targets.weight,
         )
         grower = make_grower(data, settings, train, data.team if data.crews == 1 else Team(1), leaves)
+        walk.grower = grower
         crews.append(
             Crew(
                 grower=grower,
@@ -81,7 +84,7 @@ def make_booster(
         nursery_sizes=np.zeros((outputs, 2), np.int64),
         nursery_sets=np.empty((outputs, leaves * has_sets, SET_BYTES), np.uint8),
         grow_tree=tree.grow_tree,
-        walk_shard=boosting.walk_shard,
+        walk_shard=walks.walk_shard,
         aim_grower=boosting.aim_grower,
         for_each_output=boosting.for_each_output,
         grow_output=boosting.grow_output,

@@ -28,6 +28,8 @@ def test_no_view_gains_more_than_its_ceiling_and_the_best_wins(
     y = rng.normal(size=rows)  # beside small gains, the dropped halves count most
     y[0] *= outlier
     frame = pd.DataFrame(X).add_prefix("x").assign(y=y, w=np.exp(rng.normal(size=rows) * weight_spread))
+    for column, levels in ((6, 2), (7, 9)):
+        frame[f"x{column}"] = pd.qcut(frame[f"x{column}"], levels, labels=list("abcdefghi"[:levels]))
     dataset = gb.prepare(frame, gb.Roles("y", weight="w"))
     chosen = {"n_estimators": 1, "reg_lambda": reg_lambda, "min_child_weight": min_child_weight, "n_jobs": 1}
 
