@@ -135,7 +135,8 @@ def find_edges(job: EdgeSearch, column: int, _: int) -> None:
     count, zeros = job.starts[column + 1] - job.starts[column], job.zeros[column]
     while count and np.isnan(values[count - 1]):
         count -= 1
-    fair = (count + zeros) / job.bins
+    bins = job.bins
+    fair = -(-(count + zeros) // bins)
     distinct = common = common_rows = start = 0
     for stop in range(1, count + 1):
         if stop == count or values[stop] != values[start]:
@@ -144,15 +145,15 @@ def find_edges(job: EdgeSearch, column: int, _: int) -> None:
             common += run >= fair
             common_rows += run * (run >= fair)
             start = stop
-    rows_left, bins_left = count + zeros - common_rows, job.bins - common
+    rows_left, bins_left = count + zeros - common_rows, bins - common
     found = held = start = 0  # `held` counts the open bin's rows, and is -1 after a common value
     values_left = distinct
     for stop in range(1, count + 1):
         if stop < count and values[stop] == values[start]:
             continue
         run = stop - start + zeros * (values[start] == 0)
-        full = held < 0 or (bins_left > 1 and (held + run / 2) * bins_left > rows_left)
-        if start and found < job.bins - 1 and (full or values_left < job.bins - found):
+        full = held < 0 or (bins_left > 1 and (2 * held + run) * bins_left > 2 * rows_left)
+        if start and found < bins - 1 and (full or values_left < bins - found):
             edges[found] = midpoint(values[start - 1], values[start])
             found += 1
             if held > 0:
