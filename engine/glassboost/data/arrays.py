@@ -37,9 +37,5 @@ def make_part(features: Any, target: Any, **roles: Any) -> Part:
     arrays = {role: role_array(role, values, rows) for role, values in roles.items() if values is not None}
     target = _one_for_each_row("target", target, rows)
     target = target if target.dtype.kind == "U" else target_values(target)
-    return Part(
-        features.tocsr() if is_sparse(features) else features,
-        target,
-        np.arange(rows, dtype=np.int32),
-        **arrays,
-    )
+    positions = pd.RangeIndex(rows)  # reads like an array, and takes no room
+    return Part(features.tocsr() if is_sparse(features) else features, target, positions, **arrays)

@@ -91,7 +91,7 @@ def aim_grower(booster: Booster, output: int, worker: int) -> None:
     grower, scoring = booster.crews[worker].grower, booster.train
     grower.row_key = subkey(subkey(booster.seed, 0), booster.round // booster.subsample_freq)
     grower.column_key = subkey(subkey(booster.seed, 1), booster.round * scoring.outputs + output)
-    grower.derivatives = booster.steering + 2 * output * scoring.stride
+    grower.derivatives = booster.steering + grower.width * output * scoring.stride
     grower.sizes = booster.sizes + 2 * output * scoring.shard_count
     grower.nodes, grower.sets = booster.nursery + output * booster.capacity, _sets_of(booster, output)
 

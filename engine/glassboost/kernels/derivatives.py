@@ -6,9 +6,19 @@ import numpy as np
 
 from glassboost.kernels.compiler import Kernel, helper
 from glassboost.kernels.elementary import exp, log
-from glassboost.kernels.memory import Floats, Ints, Struct, clear, prefetch
+from glassboost.kernels.memory import Bytes, Floats, Ints, Struct, clear, prefetch
 from glassboost.kernels.records import Formula
-from glassboost.kernels.vectors import interleave, lane_numbers, load, splat, store, total, where
+from glassboost.kernels.vectors import (
+    convert,
+    interleave,
+    lane_numbers,
+    load,
+    multiply_add,
+    splat,
+    store,
+    total,
+    where,
+)
 
 LANES = 16
 
@@ -24,12 +34,21 @@ class Scoring(Struct):
     shard_starts: Ints
     raw: Floats
     target: Floats
+    labels: Bytes  # if set, in place of `target`
     weight: Floats
-    derivatives: Floats  # (outputs, stride, 2), or unset where only the loss is wanted
+    derivatives: Floats  # (outputs, stride, width), or unset where only the loss is wanted
+    width: int  # 2 for g and h; 1 where h follows from g, by `curvature`
+    steepness: float
     losses: Floats  # the sum for each shard
     sizes: Floats  # (outputs, shards, 2): the sums of |g| and of h
     class_sums: Floats  # working room for those: (shards, outputs, 2, LANES)
     evaluate: Kernel
+
+
+@helper
+def curvature(steepness: float, g: Any) -> Any:
+    """An unweighted row's h: 1 for squared error; for a class, |g| is its probability p or else 1 − p."""
+    return multiply_add(abs(g) * (1.0 - abs(g)), steepness, 1.0 * (steepness == 0))
 
 
 @helper
@@ -40,8 +59,8 @@ def _pointwise(formula: int, parameter: float, raw: Any, y: Any) -> tuple[Any, A
     if formula == Formula.LOG_LOSS.value:
         odds = exp(-abs(raw))
         likelier = 1.0 / (1.0 + odds)
-        chance = where(raw >= 0.0, likelier, odds * likelier)
-        return max(raw, 0.0) - raw * y + log(1.0 + odds), chance - y, odds * likelier * likelier
+        g = where(raw >= 0.0, 1.0 - y - odds * likelier, odds * likelier - y)
+        return max(raw, 0.0) - raw * y + log(1.0 + odds), g, curvature(1.0, g)
     if formula == Formula.QUANTILE.value:
         slope = where(error > 0.0, 1 - parameter, where(error < 0.0, -parameter, 0.0))
         return slope * error, slope, one
@@ -68,18 +87,33 @@ def _weights(job: Scoring, at: int, stop: int) -> Any:
     return weight if at + LANES <= stop else where(lane_numbers(np.int64, LANES) < stop - at, weight, 0.0)
 
 
+@helper
+def _targets(job: Scoring, at: int) -> Any:
+    if job.labels:
+        return convert(convert(load(job.labels + at, LANES), np.int32), np.float64)
+    return load(job.target + at, LANES)
+
+
+@helper
+def _keep(place: Floats, width: int, g: Any, h: Any) -> None:
+    if width == 1:
+        store(place, g)
+    else:
+        store(place, interleave(g, h))
+
+
 @Kernel
 def evaluate_pointwise(job: Scoring, shard: int, _: int) -> None:
-    formula, parameter, raw, target, out = job.formula, job.parameter, job.raw, job.target, job.derivatives
+    formula, parameter, raw, out, width = job.formula, job.parameter, job.raw, job.derivatives, job.width
     losses = g_sizes = h_sizes = splat(0.0, np.float64, LANES)
     stop = job.shard_starts[shard + 1]
     for at in range(job.shard_starts[shard], stop, LANES):
         weight = _weights(job, at, stop)
-        loss, g, h = _pointwise(formula, parameter, load(raw + at, LANES), load(target + at, LANES))
+        loss, g, h = _pointwise(formula, parameter, load(raw + at, LANES), _targets(job, at))
         losses += loss * weight
         if out:
             g, h = g * weight, h * weight
-            store(out + 2 * at, interleave(g, h))
+            _keep(out + width * at, width, g, h)
             g_sizes, h_sizes = g_sizes + abs(g), h_sizes + h
     job.losses[shard], job.sizes[2 * shard], job.sizes[2 * shard + 1] = (
         total(losses),
@@ -92,12 +126,12 @@ def evaluate_pointwise(job: Scoring, shard: int, _: int) -> None:
 def evaluate_softmax(job: Scoring, shard: int, _: int) -> None:
     """h is p(1 − p)·K/(K − 1), as in Friedman's paper: K trees move at once, and two then step like one."""
     classes, stride, raw, out = job.outputs, job.stride, job.raw, job.derivatives
-    start, stop, factor = job.shard_starts[shard], job.shard_starts[shard + 1], classes / (classes - 1)
+    start, stop, width = job.shard_starts[shard], job.shard_starts[shard + 1], job.width
     losses = zero = splat(0.0, np.float64, LANES)
     sums = job.class_sums + shard * classes * 2 * LANES
     clear(sums, classes * 2 * LANES)
     for at in range(start, stop, LANES):
-        weight, target, top = _weights(job, at, stop), load(job.target + at, LANES), load(raw + at, LANES)
+        weight, target, top = _weights(job, at, stop), _targets(job, at), load(raw + at, LANES)
         for output in range(1, classes):
             for line in range(0, LANES, 8):
                 prefetch(raw + (output * stride + at + 2 * LANES + line))
@@ -108,19 +142,16 @@ def evaluate_softmax(job: Scoring, shard: int, _: int) -> None:
             own, odds = where(target == output, score, own), exp(score)
             summed += odds
             if out:
-                for line in range(0, 2 * LANES, 8):
-                    prefetch(out + (2 * (output * stride + at + LANES) + line))
-                store(out + 2 * (output * stride + at), odds)
+                for line in range(0, width * LANES, 8):
+                    prefetch(out + (width * (output * stride + at + LANES) + line))
+                store(out + width * (output * stride + at), odds)
         losses += (log(summed) - own) * weight
         share = 1.0 / summed
         for output in range(classes if out else 0):
-            place, size = out + 2 * (output * stride + at), sums + output * 2 * LANES
-            chance = load(place, LANES) * share
-            g, h = (
-                (chance - where(target == output, 1.0, 0.0)) * weight,
-                chance * (1.0 - chance) * (weight * factor),
-            )
-            store(place, interleave(g, h))
+            place, size = out + width * (output * stride + at), sums + output * 2 * LANES
+            g = load(place, LANES) * share - where(target == output, 1.0, 0.0)
+            g, h = g * weight, curvature(job.steepness, g) * weight
+            _keep(place, width, g, h)
             store(size, load(size, LANES) + abs(g))
             store(size + LANES, load(size + LANES, LANES) + h)
     job.losses[shard] = total(losses)

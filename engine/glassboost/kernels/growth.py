@@ -97,7 +97,9 @@ class Grower(Struct):
     # The tree in hand
     row_key: int
     column_key: int
-    derivatives: Floats  # (rows, 2); turned into cells in place
+    derivatives: Floats  # (rows, width): g and h, made cells in place; or g, made one whenever it is read
+    width: int
+    steepness: float
     sizes: Floats  # (shards, 2): the sums of |g| and of h
     chosen_rows: Bytes  # if set, overrides `subsample`
     g_scale: float

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from glassboost.kernels.compiler import Kernel, helper
+from glassboost.kernels.derivatives import curvature
 from glassboost.kernels.growth import Bench, Grower
 from glassboost.kernels.memory import Ints, address_of, call, clear, pointer_to, prefetch
-from glassboost.kernels.rows import span_of
+from glassboost.kernels.rows import span_of, to_whole, units_of
 from glassboost.kernels.table import WORD
 from glassboost.kernels.tile import AHEAD, TILE, TILE_STRIDE, Tile, add_cell
-from glassboost.kernels.vectors import convert, load, splat, store
+from glassboost.kernels.vectors import convert, interleave, load, pick, splat, store
 
 _NEAR_BYTES, _FAR_BYTES = 2**20, 2**23  # of a panel with its g and h: about what L2 holds, and L3
 
@@ -67,6 +68,16 @@ def _close_ranks(grower: Grower, bench: Bench, panel: Any, word: int) -> int:
 
 
 @helper
+def _make_cells(grower: Grower, tile: Tile) -> None:
+    """For rows that keep g alone."""
+    cells, rows, derivatives, units = tile.cells, tile.rows, grower.derivatives, units_of(grower)
+    for at in range(0, tile.count, 8):
+        g = pick(derivatives, rows + at, 8)
+        g, h = to_whole(units, g, curvature(units.steepness, g))
+        store(cells + 2 * at, interleave(g, h))
+
+
+@helper
 def _aim(tile: Tile, source: Ints, words: int) -> None:
     """Have the sweep fetch the next tile's rows from `source`: a gather alone would wait for them."""
     rows, addresses = tile.rows, tile.addresses
@@ -89,19 +100,23 @@ def _unbundle(cells: Ints, move: Any) -> None:
 def fill_bytes(grower: Grower, index: int, worker: int) -> None:
     table, bench = grower.table, grower.benches[worker]
     panel, cells, tile = table.panels[index], bench.cells, bench.tile
-    tile.all_cells, tile.all_words = pointer_to(grower.derivatives, np.int64), table.packed + panel.packed
-    size = table.rows * (panel.words + 2) * WORD
+    derivatives = pointer_to(grower.derivatives, np.int64)
+    tile.all_cells = derivatives if grower.width == 2 else pointer_to(0, np.int64)
+    tile.all_words = table.packed + panel.packed
+    size = table.rows * (panel.words + grower.width) * WORD
     tile.is_near = size < _NEAR_BYTES
     clear(cells, 2 * panel.cells_with_bundles)
     later = _list_rows(grower, bench)
     while later:
         tile.count = later
         call(grower.gather_tile, tile, panel.words, 0)
+        if grower.width == 1:
+            _make_cells(grower, tile)
         later = _list_rows(grower, bench)
         for word in range(panel.words):
             tile.fetches = size > _FAR_BYTES and later > 0 and word < 2
             if tile.fetches:
-                _aim(tile, tile.all_words if word else tile.all_cells, panel.words if word else 2)
+                _aim(tile, tile.all_words if word else derivatives, panel.words if word else grower.width)
             call(grower.sweep_tile, tile, word, _close_ranks(grower, bench, panel, word))
     for move in range(panel.first_move, panel.end_move):
         _unbundle(cells, table.moves[move])

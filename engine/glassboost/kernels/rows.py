@@ -7,6 +7,7 @@ import numpy as np
 
 from glassboost.kernels.chance import uniform
 from glassboost.kernels.compiler import Kernel, helper
+from glassboost.kernels.derivatives import curvature
 from glassboost.kernels.growth import Grower
 from glassboost.kernels.memory import Bytes, Indices, Struct, copy, pointer_to, prefetch
 from glassboost.kernels.routing import go_right, goes_right
@@ -17,10 +18,12 @@ from glassboost.kernels.vectors import (
     convert,
     count_true,
     from_bits,
+    interleave,
     lane_numbers,
     load,
     look_up,
     pick,
+    splat,
     store,
     to_bits,
     total,
@@ -30,6 +33,7 @@ from glassboost.kernels.vectors import (
 
 # For each byte: the places of its zero bits, then of its one bits.
 PICKS = (np.arange(256)[:, None] >> np.arange(8) & 1).argsort(kind="stable").astype(np.uint8)
+Units = namedtuple("Units", "g_scale h_scale count_bits count steepness")
 _Rule = namedtuple("_Rule", "cut missing_left set_bytes")  # a copy that can stay in registers
 
 
@@ -41,6 +45,19 @@ def span_of(grower: Grower, shard: int, node: int) -> Indices:
 @helper
 def _is_drawn(key: int, row: int, share: float) -> bool:
     return uniform(key, row) < share
+
+
+@helper
+def units_of(grower: Grower) -> Units:
+    bits = grower.count_bits
+    return Units(grower.g_scale, grower.h_scale / (1 << bits), bits, np.int64(bits > 0), grower.steepness)
+
+
+@helper
+def to_whole(units: Units, g: Any, h: Any) -> tuple[Any, Any]:
+    """Rows' g and h as they are summed: h is at least one unit, and may carry the count."""
+    h = max(convert(h * units.h_scale, np.int64), 1) << units.count_bits | units.count
+    return convert(g * units.g_scale, np.int64), h
 
 
 class Draw(Struct):
@@ -67,37 +84,36 @@ def rows_are_elsewhere(grower: Grower, _: int, __: int) -> None:
 
 @Kernel
 def open_rows(grower: Grower, shard: int, _: int) -> None:
-    """Put a shard's drawn rows in the root, and turn their derivatives into cells."""
+    """Put a shard's drawn rows in the root, and sum their cells."""
     start, stop = grower.shard_starts[shard], grower.shard_starts[shard + 1]
-    derivatives, order = grower.derivatives, grower.order
-    cells, lane = pointer_to(derivatives, np.int64), lane_numbers(np.int64, 8)
-    is_h = lane & 1 == 1
-    scales = where(is_h, grower.h_scale / (1 << grower.count_bits), grower.g_scale)
-    floors, shifts = where(is_h, 1, -(2**62)), where(is_h, grower.count_bits, 0)
-    counts, sums = where(is_h, np.int64(grower.count_bits > 0), 0), lane & 0
-    for at in range(2 * start, 2 * stop, 8):
-        four = max(convert(load(derivatives + at, 8) * scales, np.int64), floors) << shifts | counts
-        four = where(lane < 2 * stop - at, four, 0)
-        store(cells + at, four)
-        sums += four
-    g, h = unzip(sums)
-    G, H, end = total(g), total(h), stop
-    if grower.chosen_rows or grower.subsample < 1:
-        drawn = grower.chosen_rows
-        if not drawn:
-            key, share, drawn = grower.row_key, grower.subsample, grower.sides
-            for row in range(start, stop):
-                drawn[row] = _is_drawn(key, row, share)
-        G, H, end = 0, 0, start
+    order, drawn, end = grower.order, grower.chosen_rows, stop
+    if not drawn and grower.subsample < 1:
+        key, share, drawn = grower.row_key, grower.subsample, grower.sides
         for row in range(start, stop):
-            order[end], kept = row, np.int64(drawn[row])
-            G, H, end = G + (cells[2 * row] & -kept), H + (cells[2 * row + 1] & -kept), end + kept
+            drawn[row] = _is_drawn(key, row, share)
+    if drawn:
+        end = start
+        for row in range(start, stop):
+            order[end], end = row, end + drawn[row]
     else:
         for row in range(start, stop):
             order[row] = row
+    derivatives, width, units = grower.derivatives, grower.width, units_of(grower)
+    G = H = splat(0, np.int64, 8)
+    for row in range(start, stop, 8):
+        if width == 1:
+            g = load(derivatives + row, 8)
+            g, h = to_whole(units, g, curvature(units.steepness, g))
+        else:
+            g, h = unzip(load(derivatives + 2 * row, 16))
+            g, h = to_whole(units, g, h)
+            store(pointer_to(derivatives, np.int64) + 2 * row, interleave(g, h))
+        kept = convert(load(drawn + row, 8), np.int64) if drawn else splat(1, np.int64, 8)
+        counts = (kept > 0) & (lane_numbers(np.int64, 8) < stop - row)
+        G, H = G + where(counts, g, 0), H + where(counts, h, 0)
     span = span_of(grower, shard, 0)
     span[0], span[1] = start, end
-    grower.shard_totals[2 * shard], grower.shard_totals[2 * shard + 1] = G, H
+    grower.shard_totals[2 * shard], grower.shard_totals[2 * shard + 1] = total(G), total(H)
 
 
 @helper

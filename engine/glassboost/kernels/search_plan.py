@@ -11,6 +11,7 @@ from glassboost.kernels.records import Stop
 from glassboost.kernels.rows import span_of
 
 _ONE_ROW = int(Stop.ONE_ROW)
+_PARTS_A_THREAD = 8
 
 
 @helper
@@ -82,6 +83,11 @@ def _give_slot(grower: Grower, node: int, inherited: int) -> None:
         bud.slot = grower.free_slots[grower.free_count]
 
 
+def most_parts(threads: int, panels: int) -> int:
+    """Room for twice the parts that `_divide` aims for, since it rounds each node's up."""
+    return 2 * max(3 * -(-threads // panels), -(-_PARTS_A_THREAD * threads // panels)) + 2
+
+
 @helper
 def _divide(grower: Grower) -> None:
     """Cut big nodes into parts, where whole nodes would leave some threads idle."""
@@ -92,7 +98,7 @@ def _divide(grower: Grower) -> None:
     if grower.job_count > 1 and panels % threads:
         most = max(grower.part_rows, most // 2)
     # With plenty of rows, finer parts let a quicker thread take more of them.
-    most = min(most, max(8 * grower.part_rows, -(-work // -(-8 * threads // panels))))
+    most = min(most, max(8 * grower.part_rows, -(-work // -(-_PARTS_A_THREAD * threads // panels))))
     grower.part_count = 0
     for index in range(grower.job_count):
         job = grower.jobs[index]

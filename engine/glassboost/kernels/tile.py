@@ -22,8 +22,8 @@ class Tile(Struct):
     rows: Indices  # then AHEAD more that are safe to prefetch
     cells: Ints  # each row's g and h
     words: Ints  # (WORD, TILE_STRIDE)
-    all_cells: Ints  # the table's, to gather from
-    all_words: Ints
+    all_words: Ints  # the table's, to gather from
+    all_cells: Ints  # unset where the table has none
     starts: Ints  # for a sweep: the address of each byte's histogram
     addresses: Ints  # one for each row, which a sweep fetches meanwhile
     fetches: bool
@@ -49,8 +49,10 @@ def _gather(width: int, tile: Tile) -> None:
         row, later = np.int64(rows[at]), np.int64(rows[at + AHEAD])
         if not is_near:
             prefetch(all_words + later * width)
-            prefetch(all_cells + 2 * later)
-        store(cells + 2 * at, load(all_cells + 2 * row, 2))
+        if all_cells:
+            if not is_near:
+                prefetch(all_cells + 2 * later)
+            store(cells + 2 * at, load(all_cells + 2 * row, 2))
         for word in range(WORD):
             if word < width:
                 words[word * TILE_STRIDE + at] = all_words[row * width + word]

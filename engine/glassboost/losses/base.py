@@ -20,7 +20,7 @@ LARGEST_TARGET = 1e100  # squares and sums of larger ones overflow
 class Targets:
     """What a loss needs to know of some rows."""
 
-    values: np.ndarray  # float64; for a class, its number
+    values: np.ndarray  # float64; for a class, its number, which training may keep in a byte
     weight: np.ndarray | None = None
     offset: np.ndarray | None = None  # log exposure
     group: np.ndarray | None = None

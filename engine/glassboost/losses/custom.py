@@ -22,7 +22,7 @@ class CustomLoss(Loss):
     def __call__(self, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
         """g and h, as (outputs, rows, 2), for raw scores of (outputs, rows)."""
         theirs = raw[0] if len(raw) == 1 else raw.T
-        result = self.function(y.copy(), theirs.copy())
+        result = self.function(y.astype(np.float64), theirs.copy())
         try:
             g, h = result
             pair = np.stack(

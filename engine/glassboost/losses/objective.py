@@ -17,13 +17,19 @@ def shard_starts(rows: int) -> np.ndarray:
 
 
 class Objective:
-    def __init__(self, loss: Loss, targets: Targets, team: Team, *, derivatives: bool = True) -> None:
+    """`derivatives` is how many of g and h each row keeps. Python can read them only if that is both."""
+
+    def __init__(self, loss: Loss, targets: Targets, team: Team, *, derivatives: int = 2) -> None:
         self.loss, self.targets, self._team = loss, targets, team
         rows, outputs, starts = len(targets), targets.outputs, shard_starts(len(targets))
         stride, shards = -(-rows // LANES) * LANES, len(starts) - 1
 
         def padded(values: np.ndarray | None) -> np.ndarray | None:
-            return values if values is None or rows == stride else np.append(values, np.zeros(stride - rows))
+            return (
+                values
+                if values is None or rows == stride
+                else np.append(values, np.zeros(stride - rows, values.dtype))
+            )
 
         self.scoring = job = Scoring(
             parameter=loss.parameter,
@@ -32,14 +38,16 @@ class Objective:
             shard_count=shards,
             shard_starts=starts,
             raw=aligned((outputs, stride), np.float64),
-            target=padded(targets.values),
+            **{"labels" if targets.values.dtype == np.uint8 else "target": padded(targets.values)},
             weight=padded(targets.weight),
-            derivatives=aligned((outputs, stride, 2), np.float64) if derivatives else None,
+            derivatives=aligned((outputs, stride, derivatives), np.float64) if derivatives else None,
+            width=derivatives,
+            steepness=outputs / (outputs - 1) if outputs > 1 else loss.formula == Formula.LOG_LOSS,
             losses=np.zeros(shards),
             sizes=np.zeros((outputs, shards, 2)),
         )
         self.raw = job.raw[:, :rows]
-        self.derivatives = job.derivatives[:, :rows] if derivatives else None
+        self.derivatives = job.derivatives[:, :rows] if derivatives == 2 else None
         self._floor = loss.floor(targets) if rows else 0.0  # a cluster's worker may have none
         self.total = rows if targets.weight is None else targets.weight.sum()
         if loss.formula is None:
@@ -63,11 +71,19 @@ class Objective:
             self.mean(np.cumsum(self.scoring.losses)[-1])
         )  # added in the same order as the kernels do
 
+    def pairs(self, output: int) -> np.ndarray:
+        """One output's g and h at `raw`, in a new array, whichever this objective keeps."""
+        whole = Objective(self.loss, self.targets, self._team)
+        whole.raw[:] = self.raw
+        whole.evaluate()
+        assert whole.derivatives is not None
+        return whole.derivatives[output].copy()
+
     def mean(self, summed: np.ndarray) -> np.ndarray:
         return summed / self.total - self._floor
 
 
 def mean_loss(loss: Loss, targets: Targets, raw: np.ndarray) -> float:
-    objective = Objective(loss, targets, Team(1), derivatives=False)
+    objective = Objective(loss, targets, Team(1), derivatives=0)
     objective.raw[:] = raw
     return objective.evaluate()

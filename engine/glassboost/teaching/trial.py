@@ -185,7 +185,7 @@ def derivatives(loss: Loss, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
 
 def mean_losses(loss: Loss, y: np.ndarray, raws: np.ndarray) -> np.ndarray:
     """The mean loss of the same rows under each row of `raws`."""
-    objective, losses = Objective(loss, Targets(y), Team(1), derivatives=False), np.empty(len(raws))
+    objective, losses = Objective(loss, Targets(y), Team(1), derivatives=0), np.empty(len(raws))
     for place, raw in enumerate(raws):
         objective.raw[:] = raw
         losses[place] = objective.evaluate()

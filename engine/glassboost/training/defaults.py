@@ -17,7 +17,7 @@ from glassboost.model.task import Task
 from glassboost.settings import FIXED_IN_FORK, PRESETS, Settings, check_settings
 
 MOST_SYMMETRIC_DEPTH = 16
-FIXED_ROUNDS = 100  # where rows are too few to hold some out
+FIXED_ROUNDS = 100  # where early stopping is off, or rows are too few to hold some out
 PATIENCE = 30  # rounds
 _LEAST_TO_SPLIT, _SMALL, _LARGE = 50, 5000, 100_000  # rows
 _WIDE = 200  # columns
@@ -147,7 +147,7 @@ def _follow_data(part: Part, task: Task, chosen: dict[str, Any]) -> dict[str, An
         found["huber_delta"] = _rounded(np.median(spread) or spread.mean() or 1)
     found["reg_lambda"] = found["cat_smooth"] = _rounded(row_h)
     found["min_child_weight"] = _rounded(row_h * (1 if loss.task == "regression" else 0.01))
-    if rows < _LEAST_TO_SPLIT:
+    if rows < _LEAST_TO_SPLIT or chosen.get("early_stopping_rounds", PATIENCE) is None:
         found |= {"n_estimators": FIXED_ROUNDS, "early_stopping_rounds": None}
     elif "n_estimators" not in chosen and chosen.get("preset", "glassboost") == "glassboost":
         found |= _for_accuracy(part, task.outputs, chosen)

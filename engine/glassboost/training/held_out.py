@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from glassboost.losses.objective import Objective
 from glassboost.model.forest import Forest
 from glassboost.training.leaves import newton_steps
 from glassboost.training.machine import Machine
@@ -21,15 +20,9 @@ def validation_gains(machine: Machine, forest: Forest, output: int) -> tuple[np.
         machine.settings,
         machine.own_nodes(forest, machine.booster.round, output),
     )
-    held, leaves = (
-        Objective(data.loss, machine.validation.targets, data.team),
-        np.empty(len(machine.validation.targets), np.int32),
-    )
-    held.raw[:] = machine.validation.raw
-    held.evaluate()
+    held, leaves = machine.validation, np.empty(len(machine.validation.targets), np.int32)
     machine.walk(nodes, forest.sets, 1, leaves=leaves)
-    assert held.derivatives is not None
-    g, h = held.derivatives[output].T
+    g, h = held.pairs(output).T
     sums = np.stack(
         [
             np.bincount(leaves, each, len(nodes))

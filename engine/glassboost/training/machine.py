@@ -6,6 +6,8 @@ import numpy as np
 
 from glassboost import memory
 from glassboost.kernels.boosting import boost
+from glassboost.kernels.records import Formula
+from glassboost.kernels.table import BYTES
 from glassboost.kernels.walks import Walk, walk_shard
 from glassboost.losses import METRICS
 from glassboost.losses.objective import Objective
@@ -17,6 +19,8 @@ from glassboost.training.steps import PythonSteps, needs_python
 from glassboost.training.store import TreeStore
 from glassboost.training.workspace import make_booster
 
+_MANY_SCORES = 2_000_000  # rows times outputs
+
 
 @dataclass(frozen=True)
 class Checkpoint:
@@ -27,17 +31,29 @@ class Checkpoint:
     supports: np.ndarray | None
 
 
+def _keeps_g_alone(data: TrainingRows, settings: Settings) -> bool:
+    """Where h follows from g, and the rows are so many that its memory counts."""
+    return (
+        data.loss.formula in (Formula.SQUARED_ERROR, Formula.LOG_LOSS, Formula.SOFTMAX)
+        and data.targets.weight is None
+        and data.binned.layout == BYTES
+        and len(data.targets) * data.task.outputs > _MANY_SCORES
+        and not needs_python(data, settings)
+    )
+
+
 class Machine:
     @memory.guarded("Training", ADVICE)
     def __init__(self, data: TrainingRows, settings: Settings, since: Checkpoint | None = None) -> None:
         self.data, self.settings, start = data, settings, data.start
-        scores = score_bytes(len(data.targets), len(data.held_targets or ()), data.task.outputs)
+        derivatives = 1 if _keeps_g_alone(data, settings) else 2
+        scores = score_bytes(len(data.targets), len(data.held_targets or ()), data.task.outputs, derivatives)
         # The supporting models hold at least twice as many scores again.
         memory.require(scores * (3 if settings.ordered_boosting else 1), "Training", ADVICE)
-        self.training = Objective(data.loss, data.targets, data.team)
+        self.training = Objective(data.loss, data.targets, data.team, derivatives=derivatives)
         self.validation = None
         if data.held_targets is not None:
-            self.validation = Objective(data.loss, data.held_targets, data.team, derivatives=False)
+            self.validation = Objective(data.loss, data.held_targets, data.team, derivatives=0)
         self.objectives = [each for each in (self.training, self.validation) if each]
         for index, objective in enumerate(self.objectives):
             if since:

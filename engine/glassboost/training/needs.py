@@ -7,9 +7,9 @@ from glassboost.settings import Settings
 ADVICE = "Train on fewer rows, columns or classes, or lower max_depth."
 
 
-def score_bytes(rows: int, held: int, outputs: int) -> int:
-    """A raw score for each row and output, and a training row's g and h."""
-    return 8 * outputs * (3 * rows + held)
+def score_bytes(rows: int, held: int, outputs: int, derivatives: int) -> int:
+    """A raw score for each row and output, and a training row's g and perhaps h."""
+    return 8 * outputs * ((1 + derivatives) * rows + held)
 
 
 def require_for_rows(
@@ -20,8 +20,8 @@ def require_for_rows(
     views = dense_columns + with_statistics * (outputs - 1)
     # A number and three lists of rows, or one byte: the packed copy of the bytes may be bundled away.
     binned = views * (20 * rows + 8 * held if is_exact else rows + held)
-    scores, statistics = score_bytes(rows, held, outputs), 8 * with_statistics * outputs * (rows + held)
-    first_scores = score_bytes(rows, 0, outputs) if with_statistics else 0
+    scores, statistics = score_bytes(rows, held, outputs, 1), 8 * with_statistics * outputs * (rows + held)
+    first_scores = score_bytes(rows, 0, outputs, 2) if with_statistics else 0
     shares: dict[str, float] = {
         "Use tree_method='hist' with max_bin of at most 256, or fewer rows or columns.": 2
         * binned

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -47,6 +48,8 @@ class TrainingRows:
         self.loss: Loss = settings.loss if callable(settings.loss) else task.loss
         self.held = None if dataset.validation is None else task.knowable(weighted_rows(dataset.validation))
         self._seed, plain = settings.random_state, task.targets(part)
+        if task.classes is not None and len(task.classes) <= 256:
+            plain = replace(plain, values=plain.values.astype(np.uint8))
         self.targets = task.weigh_classes(plain, settings.class_weight, plain)
         self.held_targets = (
             None

@@ -47,7 +47,7 @@ class PythonSteps:
         self._sets_leaves = settings.first_order or settings.ordered_boosting or data.loss.solves_leaves
         self.supports = SupportingModels(data, train.raw) if settings.ordered_boosting else None
         self.factors: np.ndarray | None = None  # by row, where not all count once
-        self._drawn = np.ones(count, np.uint8)
+        self._drawn = aligned(count, np.uint8, np.ones)
         self._directions = booster.crews[0].grower.table.views["monotone"]
         self._walk = Walk(
             table=data.binned.table,

@@ -6,6 +6,7 @@ import numpy as np
 
 from glassboost.kernels import boosting
 from glassboost.kernels.growth import SYMMETRIC, Grower
+from glassboost.kernels.memory import aligned
 from glassboost.kernels.records import NODE
 from glassboost.kernels.rows import Draw, draw_rows
 from glassboost.kernels.search_plan import mark_offered
@@ -36,11 +37,10 @@ class Survey:
             forest.sets,
         )
         machine.training.evaluate()
-        assert machine.training.derivatives is not None
-        self.true_derivatives = machine.training.derivatives[output].copy()
+        self.true_derivatives = self.derivatives = machine.training.pairs(output)
         if machine.steps:
             machine.steps.steer()
-        self.derivatives = booster.steering[output, : len(data.targets)].copy()  # what chose the splits
+            self.derivatives = booster.steering[output, : len(data.targets)].copy()  # what chose the splits
         booster.applies_at_once = False
         data.team.lead(boosting.grow_output, booster, output)
 
@@ -82,7 +82,7 @@ class Survey:
     def scan(self, node: int) -> list[tuple[Scan | None, Scan | None]]:
         """For each view: its cuts within the limits and constraints, and with those lifted."""
         real, limits, table = self.grower, self.grower.limits, self.grower.table
-        group, mask = self.group_of(node), np.zeros(table.rows, np.uint8)
+        group, mask = self.group_of(node), aligned(table.rows, np.uint8)
         # A grower of our own: its first nodes are the group's, and its panels can be narrowed to one view.
         grower, narrow = real.copy(), table.copy(views=table.views.copy(), panels=table.panels.copy())
         grower.set(

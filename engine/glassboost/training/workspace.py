@@ -128,7 +128,7 @@ def make_grower(data: TrainingRows, settings: Settings, scoring: Scoring, team: 
         if is_symmetric
         else max(min(slots, _POOL_BYTES // data.crews // slot_bytes), 2)
     )
-    parts = 0 if is_sorted or team.size == 1 else _most_parts(team.size, table.panel_count)
+    parts = 0 if is_sorted or team.size == 1 else search_plan.most_parts(team.size, table.panel_count)
     additions = len(table.entries) / count if table.layout == LISTS else table.view_count
     candidates = (capacity + 8) * table.panel_count
 
@@ -150,6 +150,8 @@ def make_grower(data: TrainingRows, settings: Settings, scoring: Scoring, team: 
         tree_columns=tree_columns,
         level_columns=level_columns,
         node_columns=_share(settings.colsample_bynode, level_columns),
+        width=scoring.width,
+        steepness=scoring.steepness,
         count_bits=count_bits,
         buds=np.empty(capacity, growth.BUD),
         drawn_columns=np.zeros(table.columns, np.uint8),
@@ -163,7 +165,7 @@ def make_grower(data: TrainingRows, settings: Settings, scoring: Scoring, team: 
         capacity=capacity + 8,
         spans=np.empty((shards, capacity + 8, 2), np.int32),
         picks=rows.PICKS,
-        sides=np.empty(count, np.uint8),
+        sides=aligned(count, np.uint8, np.empty),
         lists=np.empty((2, table.view_count, count + 1), np.int32) if is_sorted else None,
         waiting=np.empty(capacity, np.int32),
         splits=np.empty(capacity, np.int32),
@@ -190,11 +192,6 @@ def make_grower(data: TrainingRows, settings: Settings, scoring: Scoring, team: 
         plan_splits=split_plan.plan_splits,
         close_tree=tree.close_tree,
     )
-
-
-def _most_parts(threads: int, panels: int) -> int:
-    """Twice the most that a plan aims for. A wide table's panels keep the threads busy with few parts."""
-    return 2 * max(3 * -(-threads // panels), -(-8 * threads // panels)) + 2
 
 
 def _constrained(data: TrainingRows, settings: Settings) -> Table:

@@ -238,3 +238,36 @@ def test_every_pair_of_options_trains_or_is_refused_with_a_reason(table_for, tmp
         model.save(tmp_path / "m.gbm")
         assert_array_equal(gb.load(tmp_path / "m.gbm").predict(held), model.predict(held))
     assert trained > 600
+
+
+@pytest.mark.parametrize("classes", [0, 2, 5])
+@pytest.mark.parametrize("settings", [{}, {"subsample": 0.6, "min_child_samples": 9}])
+def test_keeping_g_alone_changes_nothing(monkeypatch, classes, settings):
+    rng = np.random.default_rng(classes)
+    X = rng.normal(size=(5003, 11))
+    y = X[:, 0] * X[:, 1] + rng.normal(size=len(X))
+    y = pd.qcut(y, classes, labels=list("abcde"[:classes])) if classes else y
+    both = list(run_on(X, y, n_estimators=6, **settings))[-1]
+    seen = both.inspect(6, 1)
+    monkeypatch.setattr("glassboost.training.machine._MANY_SCORES", 0)
+    alone = list(run_on(X, y, n_estimators=6, **settings))[-1]
+    assert [run._machine.training.scoring.width for run in (both, alone)] == [2, 1]
+    pd.testing.assert_frame_equal(
+        alone.model().trees_to_dataframe(), both.model().trees_to_dataframe(), check_exact=True
+    )
+    assert [each.gain for each in alone.inspect(6, 1).options] == [each.gain for each in seen.options]
+
+
+@pytest.mark.parametrize("density", [0.02, 1])
+@pytest.mark.parametrize(
+    "settings",
+    [{"max_depth": 11}, {"max_depth": 9, "grow_policy": "symmetric"}, {"max_leaves": 200, "subsample": 0.5}],
+)
+def test_deep_trees_count_and_score_every_row_as_prediction_does(density, settings):
+    X = sparse.random_array((7000, 60), density=density, rng=0, format="csr")
+    y = X @ np.random.default_rng(0).normal(size=60)
+    model = list(run_on(X, y, n_estimators=3, min_child_weight=0, **settings))[-1].model()
+    assert model.history.train_loss[-1] == pytest.approx(np.mean((model.predict(X) - y) ** 2) / 2, rel=1e-12)
+    leaves = model.trees_to_dataframe().query("round == 1 and is_leaf")
+    assert density < 1 or len(leaves) > 128
+    assert leaves["rows"] @ leaves["value"] == pytest.approx((model.predict_raw(X, rounds=1) - y.mean()).sum())

@@ -109,7 +109,7 @@ class Holder:
         self._room = aligned(self._head + slots * self._width, np.int64)
         grower.set(pool=self._room[self._head :].reshape(slots, self._width), parts=np.zeros(slots, PART))
         if layout.settings.subsample < 1:
-            grower.chosen_rows = np.zeros(len(part), np.uint8)
+            grower.chosen_rows = aligned(len(part), np.uint8)
         self._drawn_by: int | None = None
 
     def open(self, output: int, sizes: np.ndarray) -> np.ndarray:
