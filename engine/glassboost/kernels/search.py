@@ -82,6 +82,8 @@ def search(grower: Grower, task: int, worker: int) -> None:
     count, small = grower.table.panels[panel].cells, bench.small
     for is_large in range(1 + (job.large >= 0)):
         node = job.large if is_large else job.small
+        if grower.nodes[node].stop and (is_large or job.parent_slot < 0 or grower.nodes[job.large].stop):
+            continue  # nothing reads its histogram
         bud = grower.buds[node]
         cells = slot_cells(grower, bud.slot, panel) if bud.slot >= 0 else bench.large if is_large else small
         if is_large and job.parent_slot >= 0:

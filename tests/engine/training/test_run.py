@@ -40,6 +40,10 @@ def test_given_rounds_are_all_trained_on_all_rows(mixed_table):
     assert (model.rounds, model.tree(100).nodes[0].rows) == (100, 500)
 
 
+def test_without_early_stopping_the_default_is_a_hundred_rounds(mixed_table):
+    assert gb.train(mixed_table(300), "y", early_stopping_rounds=None).rounds == 100
+
+
 def test_defaults_choose_the_rounds_and_then_use_every_row(mixed_table):
     frame = mixed_table(800)
     model = gb.train(frame, "y")
