@@ -25,13 +25,13 @@ def help_to_compile() -> Iterator[None]:
 
 def _compile_later_kernels() -> None:
     """The largest of those that a run asks for last, so that it finds them in the cache."""
-    from glassboost.kernels import boosting, prediction, search, search_plan, split_plan
+    from glassboost.kernels import prediction, search, search_plan, split_plan, walks
 
     for kernel in (
         search.search,
         search_plan.plan_search,
         split_plan.plan_splits,
-        boosting.walk_shard,
+        walks.walk_shard,
         prediction.predict,
         search.scan,  # last, since symmetric trees do without it
     ):

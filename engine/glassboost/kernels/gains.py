@@ -24,10 +24,10 @@ ROUNDING = 1e-13  # of a parent's score: a smaller gain is the noise of float64
 
 
 @helper
-def leaf_weight(limits: Limits, bud: Any, G: Any, H: Any) -> Any:
-    """For numbers or vectors."""
-    shrunk = G - min(max(G, -limits.reg_alpha), limits.reg_alpha)
-    return min(max(-shrunk / (H + limits.reg_lambda), bud.low), bud.high)
+def leaf_weight(limits: Limits, bounds: Any, G: Any, H: Any) -> Any:
+    """For numbers or vectors. Python calls this and `side_score` too, on arrays, with settings for limits."""
+    shrunk = G - np.minimum(np.maximum(G, -limits.reg_alpha), limits.reg_alpha)
+    return np.minimum(np.maximum(-shrunk / (H + limits.reg_lambda), bounds.low), bounds.high)
 
 
 @helper

@@ -13,7 +13,7 @@ from glassboost.kernels.table import WORD
 from glassboost.kernels.tile import AHEAD, TILE, TILE_STRIDE, Tile, add_cell
 from glassboost.kernels.vectors import convert, interleave, load, pick, splat, store
 
-_NEAR_BYTES, _FAR_BYTES = 2**20, 2**23  # of a panel with its g and h: about what L2 holds, and L3
+_NEAR_BYTES, _FAR_BYTES = 2**20, 2**22  # of a panel with its g and h: what L2 holds, and a fair share of L3
 
 
 @helper

@@ -7,6 +7,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils
@@ -110,8 +111,8 @@ def _define_operators() -> None:
             _define(getattr(operator, spelling), instruction(instructions.split()))
     for name, symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}.items():
         _define(getattr(operator, name), comparison(symbol), gives_mask=True)
-    _define(min, extreme("<"))
-    _define(max, extreme(">"))
+    for chooser, symbol in ((min, "<"), (max, ">"), (np.minimum, "<"), (np.maximum, ">")):
+        _define(chooser, extreme(symbol))
     for function, emit in (
         (abs, lambda builder, value: _llvm(builder, "fabs", [value])),
         (operator.neg, lambda builder, value: builder.fneg(value)),

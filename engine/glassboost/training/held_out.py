@@ -34,8 +34,7 @@ def validation_gains(machine: Machine, forest: Forest, output: int) -> tuple[np.
     lefts = nodes["left"][splits]
     for split, left in zip(splits[::-1], lefts[::-1], strict=True):
         sums[split] = sums[left] + sums[left + 1]
-    (G, H, rows), bound = sums.T, settings.max_delta_step or np.inf
-    weights = np.clip(newton_steps(nodes["G"], nodes["H"], settings), -bound, bound)
+    (G, H, rows), weights = sums.T, newton_steps(nodes["G"], nodes["H"], settings)
     losses, gains = G * weights + H * weights**2 / 2, np.full(len(nodes), np.nan)
     gains[splits] = losses[splits] - losses[lefts] - losses[lefts + 1]
     return gains * (data.targets.weights.sum() * settings.subsample / held.targets.weights.sum()), rows

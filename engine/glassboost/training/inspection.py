@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from glassboost.kernels.gains import side_score
 from glassboost.kernels.records import Stop
 from glassboost.model.model import Model
 from glassboost.model.tree import Node, Rule, make_rule
@@ -120,9 +121,8 @@ class Inspector:
         return self._side(pairs[:, 0].sum(), pairs[:, 1].sum(), len(pairs))
 
     def _side(self, G: float, H: float, rows: int) -> Side:
-        settings = self._settings
-        weight = float(np.clip(newton_steps(np.array([G]), np.array([H]), settings)[0], *self._bounds))
-        score = -(2 * (G * weight + settings.reg_alpha * abs(weight)) + (H + settings.reg_lambda) * weight**2)
+        weight = float(newton_steps(G, H, self._settings, self._bounds))
+        score = side_score.py_func(self._settings, G, H, weight)
         return Side(float(G), float(H), int(rows), weight, float(score))
 
     def _option(self, within: Scan | None, lifted: Scan, offered: bool) -> SplitOption:
@@ -222,7 +222,7 @@ class Inspector:
                 + ", with the true G and H, not those that chose the splits" * differs
                 + "."
             )
-        elif np.isclose(weight, newton_steps(np.array([leaf.G]), np.array([leaf.H]), settings)[0]):
+        elif np.isclose(weight, newton_steps(leaf.G, leaf.H, settings, (-np.inf, np.inf))):
             rule = "One Newton step, −G/(H + λ), after α has moved G towards zero."
         else:
             rule = "One Newton step, −G/(H + λ), held back by max_delta_step or a monotone constraint."

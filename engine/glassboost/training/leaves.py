@@ -1,13 +1,20 @@
 """Setting a grown tree's leaves anew."""
 
+from types import SimpleNamespace
+from typing import Any
+
 import numpy as np
 
+from glassboost.kernels.gains import leaf_weight
 from glassboost.settings import Settings
 
 
-def newton_steps(G: np.ndarray, H: np.ndarray, settings: Settings) -> np.ndarray:
-    shrunk, curve = G - np.clip(G, -settings.reg_alpha, settings.reg_alpha), H + settings.reg_lambda
-    return np.divide(-shrunk, curve, out=np.zeros(len(G)), where=curve > 1e-150)
+def newton_steps(G: Any, H: Any, settings: Settings, bounds: tuple[float, float] | None = None) -> np.ndarray:
+    """The grower's own rule, in the loss's units. The bounds are max_delta_step's, unless given."""
+    most = settings.max_delta_step or np.inf
+    low, high = bounds or (-most, most)
+    H = np.where(H + settings.reg_lambda > 1e-150, H, np.inf)  # with no curvature, no step
+    return leaf_weight.py_func(settings, SimpleNamespace(low=low, high=high), G, H)
 
 
 def set_leaves(nodes: np.ndarray, steps: np.ndarray, directions: np.ndarray, settings: Settings) -> None:

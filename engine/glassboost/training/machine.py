@@ -13,13 +13,11 @@ from glassboost.losses import METRICS
 from glassboost.losses.objective import Objective
 from glassboost.model.forest import Forest
 from glassboost.settings import Settings
-from glassboost.training.needs import ADVICE, score_bytes
+from glassboost.training.needs import ADVICE, MANY_SCORES, score_bytes
 from glassboost.training.rows import TrainingRows
 from glassboost.training.steps import PythonSteps, needs_python
 from glassboost.training.store import TreeStore
 from glassboost.training.workspace import make_booster
-
-_MANY_SCORES = 2_000_000  # rows times outputs
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ def _keeps_g_alone(data: TrainingRows, settings: Settings) -> bool:
         data.loss.formula in (Formula.SQUARED_ERROR, Formula.LOG_LOSS, Formula.SOFTMAX)
         and data.targets.weight is None
         and data.binned.layout == BYTES
-        and len(data.targets) * data.task.outputs > _MANY_SCORES
+        and len(data.targets) * data.task.outputs > MANY_SCORES
         and not needs_python(data, settings)
     )
 

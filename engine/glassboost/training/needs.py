@@ -5,6 +5,7 @@ from glassboost.kernels.records import MOST_CODES
 from glassboost.settings import Settings
 
 ADVICE = "Train on fewer rows, columns or classes, or lower max_depth."
+MANY_SCORES = 2_000_000  # rows times outputs; past it, rows keep g alone where h follows from it
 
 
 def score_bytes(rows: int, held: int, outputs: int, derivatives: int) -> int:
@@ -20,7 +21,8 @@ def require_for_rows(
     views = dense_columns + with_statistics * (outputs - 1)
     # A number and three lists of rows, or one byte: the packed copy of the bytes may be bundled away.
     binned = views * (20 * rows + 8 * held if is_exact else rows + held)
-    scores, statistics = score_bytes(rows, held, outputs, 1), 8 * with_statistics * outputs * (rows + held)
+    scores = score_bytes(rows, held, outputs, 1 if rows * outputs > MANY_SCORES else 2)
+    statistics = 8 * with_statistics * outputs * (rows + held)
     first_scores = score_bytes(rows, 0, outputs, 2) if with_statistics else 0
     shares: dict[str, float] = {
         "Use tree_method='hist' with max_bin of at most 256, or fewer rows or columns.": 2

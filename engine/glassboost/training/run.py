@@ -156,6 +156,20 @@ class Run(Iterator["Run"]):
         other._begin(machine, earlier.forest.compact(), curves, [curve[round] for curve in self._curves[:2]])
         return other
 
+    @property
+    def eras(self) -> list[tuple[int, Settings]]:
+        """Each round after which a fork began, and its settings."""
+        return list(self._timeline.eras)
+
+    def retrace(self, model: Model, round: int, settings: Settings) -> "Run":
+        """Take a saved model's rounds for this run's own, and fork at `round`. This run is used up."""
+        unknown = np.full(model.rounds + 1, np.nan)
+        curves = (unknown if (curve := getattr(model.history, name)) is None else curve for name in CURVES)
+        self._store = TreeStore(model.forest, self.settings)
+        self._curves = [curve[: model.rounds + 1].tolist() for curve in curves]
+        self._timeline.retrace(model.forest, round)
+        return self.fork(round, **vars(settings))
+
     def inspect(self, round: int, node: int, output: int = 0) -> Inspection:
         """Rebuild what the grower saw at one node of a tree."""
         model = self.model(round)

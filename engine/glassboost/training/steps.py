@@ -107,18 +107,16 @@ class PythonSteps:
     def _steps(
         self, objective: Objective, output: int, groups: np.ndarray, count: int, factors: np.ndarray | None
     ) -> np.ndarray:
-        if self._data.loss.solves_leaves:
-            targets = objective.targets
-            if factors is not None:
-                targets = replace(targets, weight=targets.weights * factors)
-                groups = np.where(factors > 0, groups, np.int32(-1))
-            steps = self._data.loss.best_steps(targets, objective.raw[output], groups, count, self._data.team)
-        else:
+        if not self._data.loss.solves_leaves:
             assert objective.derivatives is not None
             G, H = (
                 np.bincount(groups, each if factors is None else each * factors, count)
                 for each in objective.derivatives[output].T
             )
-            steps = newton_steps(G, H, self._settings)
-        bound = self._settings.max_delta_step or np.inf
+            return newton_steps(G, H, self._settings)
+        targets, bound = objective.targets, self._settings.max_delta_step or np.inf
+        if factors is not None:
+            targets = replace(targets, weight=targets.weights * factors)
+            groups = np.where(factors > 0, groups, np.int32(-1))
+        steps = self._data.loss.best_steps(targets, objective.raw[output], groups, count, self._data.team)
         return np.clip(steps, -bound, bound)

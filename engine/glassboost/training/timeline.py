@@ -19,7 +19,7 @@ _LEAST_GAP = 8  # rounds between checkpoints; it doubles each time that they out
 class Timeline:
     def __init__(self, data: TrainingRows, settings: Settings) -> None:
         self._data, self._gap = data, _LEAST_GAP
-        self._eras: list[tuple[int, Settings]] = [(data.start.rounds if data.start else 0, settings)]
+        self.eras: list[tuple[int, Settings]] = [(data.start.rounds if data.start else 0, settings)]
         self._checkpoints: list[Checkpoint] = []
         self._lock = threading.Lock()
         self._machine: Machine | None = None
@@ -37,7 +37,7 @@ class Timeline:
         kept = [*kept, latest := machine.checkpoint()]
         size = sum(each.nbytes for each in (*latest.raw, latest.supports) if each is not None)
         if len(kept) > min(max(_CHECKPOINT_BYTES // size, 2), 32):
-            openings = {first for first, _ in self._eras}
+            openings = {first for first, _ in self.eras}
             kept = [each for index, each in enumerate(kept) if index % 2 or each.round in openings]
             self._gap *= 2
         self._checkpoints = kept
@@ -64,18 +64,24 @@ class Timeline:
             yield machine
             self._machine = machine
 
+    def retrace(self, forest: Forest, stop: int) -> None:
+        """Take checkpoints of the last era's rounds, which were trained elsewhere."""
+        for round in range(self.eras[-1][0], stop):
+            with self.machine_after(round, forest) as machine:
+                self.note(machine)
+
     def branch(self, round: int, forest: Forest, settings: Settings) -> tuple["Timeline", Machine]:
         with self.machine_after(round, forest) as machine:
             opening = machine.checkpoint()
         other = copy.copy(self)
         other._lock, other._machine = threading.Lock(), None
-        other._eras = [*(era for era in self._eras if era[0] < round), (round, settings)]
+        other.eras = [*(era for era in self.eras if era[0] < round), (round, settings)]
         other._checkpoints = [*(each for each in self._checkpoints if each.round < round), opening]
         return other, Machine(self._data.with_own_team(), settings, opening)
 
     def _era(self, done: int) -> tuple[int, Settings]:
-        if done < self._eras[0][0]:
+        if done < self.eras[0][0]:
             raise SettingError(
-                f"Rounds up to {self._eras[0][0]} came from an earlier model, whose rows are not here."
+                f"Rounds up to {self.eras[0][0]} came from an earlier model, whose rows are not here."
             )
-        return next(era for era in reversed(self._eras) if era[0] <= done)
+        return next(era for era in reversed(self.eras) if era[0] <= done)

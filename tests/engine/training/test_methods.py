@@ -249,7 +249,7 @@ def test_keeping_g_alone_changes_nothing(monkeypatch, classes, settings):
     y = pd.qcut(y, classes, labels=list("abcde"[:classes])) if classes else y
     both = list(run_on(X, y, n_estimators=6, **settings))[-1]
     seen = both.inspect(6, 1)
-    monkeypatch.setattr("glassboost.training.machine._MANY_SCORES", 0)
+    monkeypatch.setattr("glassboost.training.machine.MANY_SCORES", 0)
     alone = list(run_on(X, y, n_estimators=6, **settings))[-1]
     assert [run._machine.training.scoring.width for run in (both, alone)] == [2, 1]
     pd.testing.assert_frame_equal(
@@ -270,4 +270,6 @@ def test_deep_trees_count_and_score_every_row_as_prediction_does(density, settin
     assert model.history.train_loss[-1] == pytest.approx(np.mean((model.predict(X) - y) ** 2) / 2, rel=1e-12)
     leaves = model.trees_to_dataframe().query("round == 1 and is_leaf")
     assert density < 1 or len(leaves) > 128
-    assert leaves["rows"] @ leaves["value"] == pytest.approx((model.predict_raw(X, rounds=1) - y.mean()).sum())
+    assert leaves["rows"] @ leaves["value"] == pytest.approx(
+        (model.predict_raw(X, rounds=1) - y.mean()).sum()
+    )
