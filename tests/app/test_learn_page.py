@@ -71,11 +71,14 @@ def test_a_clicker_presents_the_whole_course(user, page):
     show, lab, seen = page.presentation, page.lab, []
     show.showNormal()
     show.resize(1280, 720)
+    ranges = []  # not even for a moment
+    show.room.sidebar.notes.verticalScrollBar().rangeChanged.connect(lambda _, end: ranges.append(end))
     while True:
         room, scene = show.room, lab.scene
         seen.append((scene.step, scene.round))
         assert not scene.problem and room.sidebar.notes.title.text() == scene.step.title
         assert "…" not in words(room) and "{" not in words(room)
+        assert not any(ranges), scene.step.title
         if scene.round == min(scene.step.rounds[0], scene.rounds):
             show.grab()
             assert not room.sidebar.notes.verticalScrollBar().maximum(), scene.step.title

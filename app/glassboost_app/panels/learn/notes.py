@@ -58,7 +58,8 @@ class Notes(QScrollArea):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.title, self.text, self.challenge = Label(role="step", wrap=True), _rich(), _rich()
         self.formulas = Formulas()
-        self._box = frame(column(self.challenge, margins=(3 * PADDING // 2, PADDING) * 2), "question")
+        self._inset = column(self.challenge, margins=(3 * PADDING // 2, PADDING) * 2)
+        self._box = frame(self._inset, "question")
         parts = (self.title, self.text, self.formulas, self._box, None)
         self._sheet = frame(column(*parts, spacing=GAP, margins=(MARGIN, 2, MARGIN, 0)), "sheet")
         self.setWidget(self._sheet)
@@ -93,6 +94,7 @@ class Notes(QScrollArea):
             needed = sum(height + GAP for part, height in heights.items() if not part.isHidden()) + spare_line
             if needed <= most:
                 break
+        self._inset.activate()  # or the scroll range would, for a moment, allow for the box's old height
         self.setFixedHeight(min(needed, most))
         return self.height()
 
