@@ -2,6 +2,7 @@
 
 import html
 import math
+import re
 
 _UNITS = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 NO_COLUMNS = "This model reads no column: each was left out, constant or empty in the training rows."
@@ -18,6 +19,17 @@ def number(value: float, digits: int = 4, signed: bool = False) -> str:
     is_long_whole = 10 ** (digits - 1) <= abs(value) < 1e6
     text = f"{value:{sign},.0f}" if is_long_whole else f"{value + 0.0:{sign}.{digits}g}"
     return text.replace("-", "−")
+
+
+def read_number(typed: str, name: str, is_whole: bool = False) -> float:
+    """With a decimal point or a decimal comma. The ValueError is for the user to read."""
+    has_thousands = re.fullmatch(r"[-−]?[1-9]\d{0,2}(,\d{3})+", typed)
+    if has_thousands and not is_whole and typed.count(",") == 1:  # 1,500 is one and a half in half the world
+        raise ValueError(f"Write “{typed}” as {typed.replace(',', '')} or as {typed.replace(',', '.')}.")
+    try:
+        return float(typed.replace(",", "" if has_thousands else ".").replace("−", "-"))
+    except ValueError:
+        raise ValueError(f"{name} must be a number, not “{typed}”.") from None
 
 
 def score(value: float) -> str:

@@ -34,3 +34,10 @@ def test_a_little_is_not_shown_as_none_nor_most_as_all():
         ">99.9%",
         "100%",
     ]
+
+
+def test_a_typed_comma_is_read_only_where_it_has_one_meaning():
+    assert [text.read_number(typed, "y") for typed in ("−2,5", "0,125", "1,000,000")] == [-2.5, 0.125, 1e6]
+    assert text.read_number("1,500", "Rounds", is_whole=True) == 1500
+    with pytest.raises(ValueError, match=r"as 1500 or as 1\.500"):
+        text.read_number("1,500", "y")

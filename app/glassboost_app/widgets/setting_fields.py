@@ -1,7 +1,6 @@
 """An editor for each kind of setting. Until the user sets it, it shows the chosen value in grey."""
 
 import math
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,6 +8,7 @@ from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QDoubleSpinBox, QLineEdit, QWidget
 
 from glassboost.settings import AUTO, Setting
+from glassboost_app import text
 from glassboost_app.widgets.basics import (
     NAME_WIDTH,
     Button,
@@ -160,11 +160,8 @@ class NumberField(SettingField):
             return AUTO
         if self.setting.none and typed.lower() in ("none", self.setting.none):
             return None
-        has_thousands = re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", typed)
-        if has_thousands and self.setting.kind is not int:
-            return typed  # 1,500 is one and a half in half the world
         try:
-            number = float(typed.replace(",", "" if has_thousands else ".").replace("−", "-"))
+            number = text.read_number(typed, self.setting.label, self.setting.kind is int)
         except ValueError:
             return typed
         return typed if not math.isfinite(number) else int(number) if number.is_integer() else number

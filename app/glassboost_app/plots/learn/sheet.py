@@ -1,7 +1,6 @@
 """A small table in large type, some of whose columns can be typed over."""
 
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -146,15 +145,9 @@ class SheetChart(Chart):
         """An empty cell is a missing value."""
         if self._toy is None:
             return
-        if re.fullmatch(r"[-−]?[1-9]\d{0,2},\d{3}", typed := typed.strip()):
-            return self.refused.emit(
-                f"Write “{typed}” as {typed.replace(',', '')} or as {typed.replace(',', '.')}."
-            )
         try:
-            value = float(typed.replace(",", ".").replace("−", "-") or "nan")
+            value = text.read_number(typed.strip() or "nan", column)
             self._toy = self._toy.changed(row, **{column: value})
-        except DataError as error:
+        except (DataError, ValueError) as error:
             return self.refused.emit(str(error))
-        except ValueError:
-            return self.refused.emit(f"{column} must be a number, not “{typed}”.")
         self.edited.emit(self._toy)
