@@ -27,8 +27,9 @@ def main(arguments: list[str] | None = None) -> int:
     return _open_window(options.file, options.target, options.train)
 
 
-def _share_heaps() -> None:
-    """glibc gives threads heaps of their own. With a thread for each job, freed memory piles up in all."""
+def set_up_process() -> None:
+    sys.setswitchinterval(SWITCH_INTERVAL)
+    # glibc gives threads heaps of their own. With a thread for each job, freed memory piles up in all.
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(M_ARENA_MAX, 2)
 
@@ -44,8 +45,7 @@ def _open_window(file: Path | None, target: str | None, train: bool) -> int:
     from glassboost_app.widgets.application import Application
     from glassboost_app.window import Window
 
-    sys.setswitchinterval(SWITCH_INTERVAL)
-    _share_heaps()
+    set_up_process()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     app = Application(sys.argv)  # so that macOS does not send the arguments again as files to open
     app.setApplicationName("Glassboost")

@@ -13,7 +13,7 @@ from pathlib import Path
 from PySide6.QtCore import QEventLoop, QSettings, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
-from glassboost_app.main import SWITCH_INTERVAL
+from glassboost_app.main import set_up_process
 from glassboost_app.state.follower import Follower
 from glassboost_app.state.preferences import Preferences
 from glassboost_app.theme import theme
@@ -51,7 +51,7 @@ def ready_window(options):
         if not options.table:
             # In a process of its own, so that the window is measured while it imports pandas.
             subprocess.run([sys.executable, "-c", GENERATE, str(options.rows), table], check=True)
-        sys.setswitchinterval(SWITCH_INTERVAL)
+        set_up_process()
         theme.install(QApplication([]))
         window = Window(Preferences(QSettings(f"{folder}/window.ini", QSettings.Format.IniFormat)))
         window.project.problem.connect(print)
