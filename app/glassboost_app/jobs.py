@@ -34,7 +34,7 @@ class Job:
     activity: str = ""  # what the window says meanwhile
     share: float | None = None  # how much is done, where that is known
     optional: bool = False  # the window offers Cancel
-    precious: bool = False  # quitting would cut it short and lose its work, so the window asks first
+    precious: bool = False  # leaving the project could lose its work, so the window asks first
     cancelled: bool = False  # once set, no callback is called, so a late result is dropped
 
 

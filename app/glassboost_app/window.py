@@ -175,11 +175,10 @@ class Window(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         finish_typing()
-        document, job = self.project.document, self.project.jobs.precious
-        if (job or document.is_unsaved) and not self._may_close:
+        document = self.project.document
+        if (self.project.jobs.precious or document.is_unsaved) and not self._may_close:
             event.ignore()
-            leave = partial(document.unless_work_is_lost, self.close_without_asking)
-            return self.menus.saving.ask_to_interrupt(job, leave) if job else leave()
+            return document.unless_work_is_lost(self.close_without_asking)
         self.project.preferences.set("geometry", self.saveGeometry())
         self.hide()  # at once, though a job may take a moment to end
         self.project.close()

@@ -77,7 +77,7 @@ def test_any_values_are_drawn_pointed_at_and_saved(shown):
         values, rounds = np.array(values, float), np.arange(len(values))
         loss.show_losses(values, values[::-1], rounds[-1], 0, "")
         spread = pd.DataFrame(dict.fromkeys(("mean", "low", "high"), values))
-        band.show_bands({"train": spread, "validation": spread}, 0, "")
+        band.show_bands({"train": spread, "validation": spread}, 0, 0, "")
         runs.show_curves([curve("a", values), curve("b", values, 1), curve("c", values[:1])], 0, "")
         lines = tuple(Series(style, rounds, values, style) for style in ("marked", "dashed", "dots"))
         figure.show_figure(Figure("", "", "x", "y", lines, table=spread))

@@ -246,7 +246,7 @@ def test_quitting_asks_while_a_report_is_being_written(worked, tmp_path, monkeyp
     answer(worked, "Stay")
     assert worked.window.header.activity.text() == "Writing report.html"
     worked.press("Ctrl+Q")
-    answer(worked, "Quit")
+    answer(worked, "Leave")
     assert worked.window.isHidden()
 
 

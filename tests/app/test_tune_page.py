@@ -3,6 +3,7 @@ from PySide6.QtCore import QPoint
 
 import glassboost as gb
 from glassboost_app import text
+from glassboost_app.widgets.question import Question
 
 
 @pytest.fixture
@@ -80,7 +81,23 @@ def test_cross_validation_shows_the_engines_numbers(user, page):
     assert view.grid.words(0, auc) == text.number(expected.scores["auc"].mean())
     assert view.grid.words(4, auc) == text.number(expected.scores["auc"][3])
     assert view.chart.table()["validation_high"].tolist() == expected.band()["high"].tolist()
-    assert not view.chart.grab().isNull()
+    assert not view.chart.grab().isNull() and view.chart.best_round == expected.rounds
+
+
+def test_the_last_of_fixed_rounds_is_not_called_the_best(user, page):
+    user.project.setup.give_all({"n_estimators": 30, "learning_rate": 1, "early_stopping_rounds": None})
+    assert cross_validate(user, page).rounds == page.folds.chart.round == 30
+    assert page.folds.chart.best_round is None
+
+
+def test_opening_a_project_asks_before_it_ends_a_tuning(user, page, tmp_path):
+    user.press("Ctrl+S")
+    user.give_file(path := tmp_path / "churn.gbp")
+    user.click(page.search.go)
+    for answer in ("Stay", "Leave"):
+        user.project.open(path)
+        user.click(user.dialog(Question).buttons[answer])
+        assert page.search.state.is_working == (answer == "Stay")
 
 
 def test_results_come_back_with_the_project(user, page, launch, tmp_path):

@@ -21,6 +21,7 @@ class Saving(QObject):
         super().__init__(window)
         self._project, self._document, self._window = project, project.document, window
         self._document.at_risk.connect(self._ask_to_save)
+        self._document.in_the_way.connect(self._ask_to_interrupt)
         self._document.scripted.connect(self._copy_script)
 
     def save(self, then: Action | None = None) -> None:
@@ -52,12 +53,12 @@ class Saving(QObject):
         question.rejected.connect(lambda: shelf.release())
         question.open()
 
-    def ask_to_interrupt(self, job: Job, action: Action) -> None:
+    def _ask_to_interrupt(self, job: Job, action: Action) -> None:
         Question(
             self._window,
-            f"{job.activity} has not finished. Quit anyway?",
-            "Quitting ends it, and what it has done so far is lost.",
-            Answer("Quit", "End it, and quit", action),
+            f"{job.activity} has not finished. Leave anyway?",
+            "If you leave this project now, what it has done so far may be lost.",
+            Answer("Leave", "Go on without waiting for it", action),
             Answer("Stay", "Let it finish"),
         ).open()
 

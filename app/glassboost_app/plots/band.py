@@ -14,11 +14,11 @@ from glassboost_app.theme import theme
 
 
 class BandChart(LossChart):
-    def show_bands(self, bands: dict[str, pd.DataFrame], best: int, caption: str) -> None:
+    def show_bands(self, bands: dict[str, pd.DataFrame], round: int, best: int | None, caption: str) -> None:
         """`bands` are for "train" and "validation", as `CrossValidation.band` gives them."""
         self.bands = bands
         train, validation = (bands[part]["mean"].to_numpy() for part in ("train", "validation"))
-        self.show_losses(train, validation, best, best, caption)
+        self.show_losses(train, validation, round, best, caption)
 
     def redraw(self) -> None:
         self.frame_rounds(padded(list(self.bands.values())))

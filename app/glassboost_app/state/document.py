@@ -24,6 +24,7 @@ Action = Callable[[], object]
 class Document(QObject):
     changed = Signal()  # its file, or whether it is saved
     at_risk = Signal(object)  # an action that would lose work, to be called if the user agrees
+    in_the_way = Signal(object, object)  # a job under way, and such an action that would cut it short
     scripted = Signal(str, str)  # a run's name and its script
 
     def __init__(self, project: "Project") -> None:
@@ -72,7 +73,11 @@ class Document(QObject):
         return Contents(setup.plan, [run.at_rest() for run in runs], setup.valid, project.notes.all, place)
 
     def unless_work_is_lost(self, action: Action) -> None:
-        self.at_risk.emit(action) if self.is_unsaved else action()
+        def go_on() -> None:
+            self.at_risk.emit(action) if self.is_unsaved else action()
+
+        job = self._project.jobs.precious
+        self.in_the_way.emit(job, go_on) if job else go_on()
 
     def save(self, path: Path, then: Action | None = None) -> None:
         contents, state, shown, before = self.contents(), self.state, self._shown, self._last_save

@@ -44,7 +44,8 @@ class FoldsView(ExperimentView):
             caption = f"{score_label('loss', result.settings)} by round: the mean of {folds}"
             caption += ", in a band of one standard deviation"
             bands = {part: result.band(f"{part}_loss") for part in ("train", "validation")}
-            self.chart.show_bands(bands, result.rounds, caption)
+            best = result.rounds if result.settings.early_stopping_rounds else None
+            self.chart.show_bands(bands, result.rounds, best, caption)
         else:
             self.chart.show_message(self._invitation("see how much the score depends on the rows"))
         self._show_scores(result)
