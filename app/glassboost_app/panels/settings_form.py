@@ -15,6 +15,7 @@ from glassboost_app.widgets.setting_fields import ChoiceField, MappingField, Num
 
 OF_ONE_LOSS = {loss.setting for loss in LOSSES.values() if loss.setting}
 SPELLINGS = {
+    "glassboost": "Glassboost",
     "xgboost": "XGBoost",
     "lightgbm": "LightGBM",
     "catboost": "CatBoost",
