@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from glassboost.data.finding import Finding
 from glassboost.data.names import listed
-from glassboost.data.numbers import parse_numbers
+from glassboost.data.numbers import parse_numbers, proven_mark
 from glassboost.data.reading.grid import TEXT, Body, Rows, rows_named
 from glassboost.data.reading.layout import Pattern, filled, kind_of
 
@@ -16,6 +19,7 @@ TOP_ROWS, TAIL_ROWS = 50, 200
 _is_total = re.compile(
     r"(?i)((grand|overall) )?(totals?|totale|sum|summe|gesamt|totaal)\b.{0,20}|all"
 ).fullmatch
+_is_mean = re.compile(r"(?i)(averages?|avg\.?|mean|mittelwert|durchschnitt):?").fullmatch
 _is_footnote = re.compile(
     r"(?i)(sources?|notes?|footnotes?)\b|[*#©†`]|\(?\d+ (rows|records)|end of|\x1a"
 ).match
@@ -33,11 +37,18 @@ def drop_footer(top: Rows, end: Body, count: int, again: Callable[[], Iterable[B
     if stop < len(tail):
         text = " ".join(filter(None, tail[stop]))
         notes.append(Finding(f"Left out {rows_named(numbers[stop:])}, below the table: {listed([text])}."))
-    if stop > 2 and _is_totals(
-        tail[:stop], pattern, lambda places: _add_up(again(), places, numbers[stop - 1])
-    ):
-        stop -= 1
-        notes.append(Finding(f"Left out row {numbers[stop]:,}: it holds totals."))
+
+    def sums_up(row: list[str], start: int) -> bool:
+        return _is_summary(row, tail[:start], pattern, partial(_add_up, again, numbers[start - 1]))
+
+    has_two = stop > 3 and any(_is_mean(cell) for row in tail[stop - 2 : stop] for cell in row)
+    for start in (stop - 2, stop - 1) if has_two else (stop - 1,):
+        if start > 1 and all(sums_up(row, start) for row in tail[start:stop]):
+            for row, number in zip(tail[start:stop], numbers[start:stop], strict=True):
+                what = "averages" if any(map(_is_mean, row)) else "totals"
+                notes.append(Finding(f"Left out row {number:,}: it holds {what}."))
+            stop = start
+            break
     end.keep(np.arange(len(tail)) < stop)
     return notes
 
@@ -70,30 +81,48 @@ def _starts_footer(row: list[str], pattern: Pattern, after_gap: bool) -> bool:
     )
 
 
-def _is_totals(tail: Rows, pattern: Pattern, add_up: Callable[[list[int]], list[bool]]) -> bool:
-    """A last row that says so and adds up or has no other words; or one that adds up without a word."""
-    row, above = tail[-1], Pattern(tail[:-1])
+def _is_summary(
+    row: list[str], data: Rows, pattern: Pattern, add_up: Callable[[list[int]], tuple[np.ndarray, np.ndarray]]
+) -> bool:
+    """Totals or averages that say so, and are right or have no other words; or totals without a word."""
+    above = Pattern(data)
     words = [index for index, cell in enumerate(row) if kind_of(cell) == "text"]
-    says_so = any(_is_total(row[index]) and not above.values[index][row[index]] for index in words)
-    has_labels = any(kind_of(cell) in ("text", "date") for cell in tail[-2])
+    new = [row[index] for index in words if not above.values[index][row[index]]]
+    is_mean = any(map(_is_mean, new))
+    says_so = is_mean or any(map(_is_total, new))
+    has_labels = any(kind_of(cell) in ("text", "date") for cell in data[-1])
     if not says_so and (words or not has_labels or any(kind_of(cell) == "date" for cell in row)):
         return False
-    if says_so and len(words) == 1 and sum(kind_of(cell) == "text" for cell in tail[-2]) != 1:
+    if says_so and len(words) == 1 and sum(kind_of(cell) == "text" for cell in data[-1]) != 1:
         return True
-    places = [index for index in pattern.typed if kind_of(row[index]).startswith("number")][:12]
-    sums = add_up(places) if places else [False]
-    return any(sums) if says_so else all(sums) and len(tail) > 3
+    if not (places := [index for index in pattern.typed if kind_of(row[index]).startswith("number")][:12]):
+        return False
+    sums, counts = add_up(places)
+    stated = _either_way(pa.chunked_array([[row[index] for index in places]], TEXT))
+    found = sums / np.maximum(counts, 1) if is_mean else sums
+    agrees = ((stated != 0) & np.isclose(found, stated, rtol=0.01)).any(axis=0)
+    return bool(agrees.any() if says_so else agrees.all() and len(data) > 2)
 
 
-def _add_up(bodies: Iterable[Body], places: list[int], last_row: int) -> list[bool]:
-    """For each of these columns, whether that row holds the sum of those above, with either decimal mark."""
-    sums, lasts = np.zeros((2, len(places), 2))
-    for body in bodies:
+def _add_up(
+    again: Callable[[], Iterable[Body]], last_row: int, places: list[int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The sum and the count of these columns' numbers down to that row, by decimal mark and column."""
+    sums, counts = np.zeros((2, 2, len(places)))
+    for body in again():
         if count := int(np.searchsorted(body.rows, last_row, "right")):
             for place, index in enumerate(places):
-                cells = pc.utf8_trim_whitespace(body.columns[index][:count].cast(TEXT)).fill_null("")
-                readings = [parse_numbers(cells.combine_chunks(), mark).values for mark in ".,"]
-                values = np.nan_to_num(readings, posinf=0, neginf=0)
-                sums[place] += values.sum(axis=1)
-                lasts[place] = values[:, -1]
-    return ((lasts != 0) & np.isclose(sums - lasts, lasts, rtol=0.01)).any(axis=1).tolist()
+                values = _either_way(body.columns[index][:count])
+                sums[:, place] += values.sum(axis=1, where=np.isfinite(values))
+                counts[:, place] += np.isfinite(values).sum(axis=1)
+    return sums, counts
+
+
+def _either_way(cells: pa.ChunkedArray) -> np.ndarray:
+    text = pc.utf8_trim_whitespace(cells.cast(TEXT)).combine_chunks()
+    with suppress(pa.ArrowInvalid):  # plain numbers need none of the slow parsing
+        plain = text.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        with_point = text.filter(pc.match_substring(text, "."))[:100].to_pylist()
+        if not with_point or proven_mark(with_point):
+            return np.array([plain, plain])
+    return np.array([parse_numbers(text.fill_null(""), mark).values for mark in ".,"])

@@ -62,6 +62,9 @@ def test_spelling_changes_nothing(text):
         (CLEAN.replace("fir", HEADER + "fir"), "row 4: the header again"),
         (CLEAN + "Total,74,25.5\n", "row 7: it holds totals"),
         (CLEAN + ",74,25.5\n", "row 7: it holds totals"),
+        (CLEAN + "Mean,14.8,5.1\n", "row 7: it holds averages"),
+        (CLEAN + "Total,74,25.5\nAverage,14.8,5.1\n", "row 7: it holds totals"),
+        (CLEAN + "Average,14.8,5.1\nTotal,74,25.5\n", "row 8: it holds totals"),
         (CLEAN + "\nForestry Office", "row 8, below the table"),
         (CLEAN + "Source: Forestry Office, Ely, 2024, page 3\n", "row 7, below the table"),
         (CLEAN + "TOTAL,,25.5\n\n* estimated\nSizes were taken in spring\n", "rows 9 to 10, below"),
@@ -77,6 +80,7 @@ def test_what_is_not_data_is_left_out_and_told(text, note):
     "text",
     [
         CLEAN + "Total,7,1.5\n",
+        CLEAN + "Average,7,1.5\n",
         CLEAN + "pine,,\n",
         CLEAN + ",,2.5\n",
         HEADER + "pine,,\n" + ROWS,
