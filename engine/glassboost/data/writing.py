@@ -87,11 +87,17 @@ def _text_writer(path: Path, names: list[str], suffix: str) -> Iterator[Write]:
         yield write
 
 
+def is_period(kind: pa.DataType) -> bool:
+    return getattr(kind, "extension_name", "") == "pandas.period"
+
+
 def as_text(values: pa.ChunkedArray) -> pa.ChunkedArray:
     """A column of any type as text. How a value is spelled does not depend on the others."""
     kind, text = values.type, pa.large_string()
     if pa.types.is_dictionary(kind):
         return as_text(values.cast(kind.value_type))
+    if is_period(kind):  # stored as a count since 1970
+        return pa.chunked_array([pa.array(values.to_pandas().astype("str"), text)])
     if pa.types.is_boolean(kind):
         return pc.ascii_capitalize(values.cast(text))
     if pa.types.is_timestamp(kind) or pa.types.is_time(kind):

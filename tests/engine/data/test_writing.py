@@ -60,3 +60,10 @@ def test_text_that_looks_like_a_workbooks_own_markup_stays_text(tmp_path):
     write_table(pd.DataFrame({"<r></r>": texts}), tmp_path / "out.xlsx")
     sheet = CalamineWorkbook.from_path(tmp_path / "out.xlsx").get_sheet_by_index(0, load_merged_cells=False)
     assert sheet.to_python() == [[text] for text in ("<r></r>", *texts)]
+
+
+def test_periods_are_written_as_they_print(tmp_path):
+    write_table(
+        pd.DataFrame({"month": pd.PeriodIndex(["2024-03", None], freq="M"), "n": 1}), tmp_path / "a.csv"
+    )
+    assert (tmp_path / "a.csv").read_text() == "month,n\n2024-03,1\n,1\n"

@@ -20,7 +20,7 @@ from glassboost.data.reading.sources import Source
 from glassboost.data.reading.witnesses import Witnesses, read_chunk
 from glassboost.data.schema import Schema
 from glassboost.data.values import native
-from glassboost.data.writing import as_text
+from glassboost.data.writing import as_text, is_period
 from glassboost.errors import DataError
 
 _SAMPLED_CELLS, _SAMPLED_ROWS = 2**19, 10_000  # of other columns, which may prove a mark or a date order
@@ -155,6 +155,6 @@ def _is_ready(stored: pa.DataType, hints: Hints) -> bool:
     if hints.kind == "category":
         return not hints.missing
     if hints.kind == "date":
-        return pa.types.is_timestamp(stored) or pa.types.is_date(stored)
+        return pa.types.is_timestamp(stored) or pa.types.is_date(stored) or is_period(stored)
     checks = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_duration)
     return any(check(stored) for check in checks)

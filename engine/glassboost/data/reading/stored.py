@@ -13,6 +13,7 @@ from glassboost.data.reading.grid import HEAD_ROWS, Forecast, Progress, Rows, ch
 class Stored:
     def __init__(self, source: Any, is_parquet: bool) -> None:
         self._source, self._is_parquet = source, is_parquet
+        pa.array(pd.array([], "period[D]"))  # only now does pyarrow know periods from whole numbers
 
     def head(self) -> Rows:
         frame = self.frame(lambda _: None, HEAD_ROWS)

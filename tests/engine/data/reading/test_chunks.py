@@ -110,6 +110,12 @@ def test_titles_gaps_repeated_headers_and_totals_are_left_out_as_in_a_whole_file
     assert len(notes) == 5 and notes == read(path, schema=SCHEMA).notes
 
 
+def test_periods_in_parquet_are_dates(tmp_path):
+    months = pd.period_range("2024-01", periods=3, freq="M")
+    pd.DataFrame({"n": 1, "day": months, "kind": "a"}).to_parquet(tmp_path / "new.parquet")
+    assert in_chunks(tmp_path / "new.parquet")[0].day.tolist() == months.to_timestamp().tolist()
+
+
 def test_a_column_of_prose_is_refused_before_it_fills_the_memory(file, monkeypatch):
     monkeypatch.setattr(witnesses, "MOST_SPELLINGS", 20)
     with pytest.raises(gb.DataError, match="must hold numbers"):
