@@ -1,5 +1,7 @@
 """What a model knows about one of the user's columns, and how its values become numbers."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -26,6 +28,8 @@ from glassboost.errors import DataError
 
 Kind = Literal["number", "category", "date", "unused"]
 UNSEEN = -1
+SECONDS = "s"  # the unit of a column of durations
+_MOMENT, _MIDNIGHT = re.compile(r"(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d:\d\d))?"), "00:00:00"
 
 
 @dataclass(frozen=True)
@@ -79,7 +83,9 @@ class Column:
         if values.dtype.kind == "O":
             codes, distinct = factorized(values)
             return spread(self._parse(list(map(self._spelled, distinct.tolist()))), codes, np.nan)
-        if (values.dtype.kind == "M") != (self.kind == "date") and values.notna().any():
+        is_date, is_duration = values.dtype.kind == "M", values.dtype.kind == "m"
+        is_wrong = is_date != (self.kind == "date") or (is_duration and self.unit != SECONDS)
+        if is_wrong and values.notna().any():
             raise self._wrong_kind(values.dropna().iloc[0])
         if self.zone and isinstance(values.dtype, pd.DatetimeTZDtype):
             values = values.dt.tz_convert(self.zone)
@@ -112,6 +118,7 @@ class Column:
     def codes(self) -> dict[str, float]:
         """The code of each exact spelling: NaN where it stands for missing."""
         index = dict.fromkeys([*ANYWHERE, "NA", *map(label, self.missing)], np.nan)  # as a file is read
+        index = dict(_retyped(self.categories)) | index
         index |= {name: position for position, name in enumerate(self.categories)}
         if self.is_flag:
             index |= {"1": index.get("True", UNSEEN), "0": index.get("False", UNSEEN)}
@@ -145,3 +152,17 @@ class Column:
 
     def _wrong_kind(self, example: Any) -> DataError:
         return DataError(f"The column {self.name!r} must hold {self.kind}s, but it has {str(example)!r}.")
+
+
+def _retyped(categories: tuple[str, ...]) -> Iterator[tuple[str, int]]:
+    """What a spreadsheet, a file or pandas makes of categories that look like numbers or dates."""
+    has_one_width = len({len(name) for name in categories if name.isdecimal()}) == 1
+    for position, name in enumerate(categories):
+        if has_one_width and name.startswith("0") and name.isdecimal():
+            yield name.lstrip("0") or "0", position
+        elif name[4:5] == "-" and (found := _MOMENT.fullmatch(name)):
+            day, time = found[1], found[2] or _MIDNIGHT
+            yield f"{day} {time}", position
+            yield f"{day}T{time}", position
+            if time == _MIDNIGHT:
+                yield day, position

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from glassboost.data.column import Column, Kind
+from glassboost.data.column import SECONDS, Column, Kind
 from glassboost.data.values import (
     category_codes,
     code_counts,
@@ -31,7 +31,9 @@ def learn_column(name: str, values: pd.Series) -> tuple[Column, np.ndarray]:
     else:
         zone = getattr(values.dtype, "tz", None)
         kind: Kind = "date" if values.dtype.kind == "M" else "number"
-        column, encoded = Column(name, kind, zone=zone and pa.lib.tzinfo_to_string(zone)), floats(values)
+        unit = SECONDS if values.dtype.kind == "m" else ""
+        column = Column(name, kind, zone=zone and pa.lib.tzinfo_to_string(zone), unit=unit)
+        encoded = floats(values)
     return unless_constant(column, encoded), encoded
 
 

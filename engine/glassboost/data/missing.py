@@ -24,7 +24,7 @@ ANYWHERE = (
     *("#N/A", "#NA", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NV", "#WERT!"),
 )
 _AMONG_NUMBERS = re.compile(
-    r"[-–—−.…?*_:x/]+|##+|[$€£] ?-|-?1\.#(ind|qnan)"
+    r"[-–—−.…?*_:x/]+|##+|-?1\.#(ind|qnan)"
     r"|\[[a-z]{1,4}\]|\([sxdz]\)"  # statistical offices' marks for suppressed values
     r"|\(?(n[./ ]?[acdr]\.?|k\.a\.|nan|nat|null|none|nil|missing|unknown|blank|empty|no data|tbd|tbc"
     r"|not (available|applicable|known|reported|recorded))\)?",

@@ -17,6 +17,7 @@ _NUMBER = (
     r"(?P<digits>[.,]?\d(?:[\d.,'’ ]*[\d.,])?)(?P<exponent>[eE][-+]?\d+)?"
     rf"(?:(?P<minus>[-−])| ?\)? ?(?P<unit>{_UNIT})?\)?)$"
 )
+_ACCOUNTING_ZERO = r"^([$€£] *-|- *[$€£])$"  # as a spreadsheet's Accounting format saves it
 _STYLES = {
     mark: rf"^(\d*|[1-9]\d{{0,2}}(([{other}]\d\d)*([{other}]\d{{3}})+|([ '’]\d{{3}})+))([{mark}]\d*)?$"
     for mark, other in (".,", ",.")
@@ -37,7 +38,7 @@ class Numbers:
 
 def unit_of(text: str) -> str | None:
     """None for text that is no number; else its unit, or "" for none or a currency."""
-    found = _match_number(text)
+    found = _match_number(re.sub(_ACCOUNTING_ZERO, "0", text))
     return found and ("" if _is_currency(found["unit"] or "$") else found["unit"])
 
 
@@ -52,6 +53,7 @@ def parse_numbers(text: pa.Array, decimal: str, counts: np.ndarray | None = None
     """Read each value the one way that it can be read; `decimal` decides where there are two."""
     # Full-width digits become plain ones; a footnote mark, as in 12², must not.
     text = pc.utf8_normalize(pc.replace_substring_regex(text, r"(^|\PL)\p{No}", r"\1*"), "NFKC")
+    text = pc.replace_substring_regex(text, _ACCOUNTING_ZERO, "0")
     parts = pc.extract_regex(text, _NUMBER)
     before, currency, digits, exponent, minus, suffix = (part.fill_null("") for part in parts.flatten())
     found = flags(parts.is_valid())

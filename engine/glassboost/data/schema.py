@@ -153,7 +153,7 @@ def _with(column: Column, values: np.ndarray, spelling: dict[str, Any] | None) -
     missing = tuple(spelling["missing"])
     if column.kind == "number":  # a code that was put back after reading, as by `fillna(0)`, is a value
         missing = tuple(code for code in missing if without_codes(values, (code,)) is values)
-    return replace(replace(column, **spelling), missing=missing)
+    return replace(replace(column, **spelling), missing=missing, unit=column.unit or spelling["unit"])
 
 
 def as_table(features: Any) -> Any:

@@ -13,7 +13,7 @@ from numpy.testing import assert_array_equal
 from glassboost import DataError, read_table
 from glassboost.data.column import Column
 from glassboost.data.learning import CONSTANT, EMPTY, ID
-from glassboost.data.reading import Pasted
+from glassboost.data.reading import Pasted, read
 from glassboost.data.schema import Schema
 
 nan = np.nan
@@ -191,3 +191,22 @@ def test_a_code_that_was_filled_in_after_reading_is_a_value_in_scoring_too():
     schema, encoded = Schema.learn_and_encode(frame)
     assert_array_equal(encoded, [[5, 0, 7], [5, nan, 7]])
     assert_array_equal(schema.encode(frame.fillna(0)), encoded)
+
+
+def test_codes_of_several_widths_keep_their_zeros():
+    assert Column("code", "category", ("007", "12")).code_of("7") == -1
+
+
+def test_durations_are_never_taken_for_a_count_of_days():
+    waits = table(wait=pd.to_timedelta([1, 2, 5], "D"))
+    with pytest.raises(DataError, match="in 'days', but the model learned them in 's'"):
+        read_table(Pasted(waits.to_csv()), schema=Schema.learn(waits))
+    with pytest.raises(DataError, match="must hold numbers, but it has '1 days"):
+        Schema.learn(table(wait=[1, 2, 5])).encode(waits)
+
+
+@pytest.mark.parametrize("cells", [[" $-   ", "$ 5.50", "$ -"], ["-   €", "5,50 €", "- €"]])
+def test_an_accountants_dash_is_zero(cells):
+    text = "shop;paid\n" + "".join(f"north;{cell}\n" for cell in cells)
+    assert read(Pasted(text)).frame.paid.tolist() == [0, 5.5, 0]
+    assert Column("paid", unit="$").encode(pd.Series(["$ -"])).tolist() == [0]

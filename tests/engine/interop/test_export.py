@@ -403,3 +403,22 @@ def test_a_repeated_heading_or_an_estimator_is_refused_by_name():
         gb.to_sql(estimator.model_, keep="prediction")
     with pytest.raises(gb.SettingError, match="model_"):
         gb.export(estimator, "m.sql")
+
+
+def test_codes_that_lost_their_zeros_and_retyped_dates_keep_their_categories():
+    pick = np.arange(90) % 3
+    months = pd.Series(pd.to_datetime(["2024-01-01", "2024-02-01", "2024-03-01"])[np.arange(90) // 30])
+    frame = pd.DataFrame({"zip": np.array(["02134", "00501", "94110"])[pick], "month": months})
+    frame["y"] = pick + months.dt.month * 10.0
+    model = gb.train(frame.astype({"month": "category"}), "y", n_estimators=4, **FINE)
+    retyped = frame.astype({"zip": int, "month": str})
+    assert_array_equal(model.predict(retyped), model.predict(frame))
+    assert model.schema.unseen(retyped) == {}
+    check(model, retyped)
+    check_xgboost(model, frame)
+
+
+def test_the_script_takes_arrow_dates():
+    days = pd.Series(pd.date_range("2024-01-01", periods=90).date, dtype=pd.ArrowDtype(pa.date32()))
+    frame = pd.DataFrame({"day": days, "y": np.arange(90.0)})
+    check_xgboost(gb.train(frame, "y", n_estimators=2), frame)

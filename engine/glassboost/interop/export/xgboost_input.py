@@ -70,6 +70,8 @@ def _categories(values: pd.Series, feature: dict[str, Any]) -> np.ndarray:
 
 
 def _label(value: Any) -> str:
+    if isinstance(value, np.datetime64):
+        return str(pd.Timestamp(value))
     if isinstance(value, float | np.floating) and value.is_integer():
         return str(int(value))
     return re.sub(r"^(-?\d+)\.0+$", r"\1", str(value).strip())
@@ -82,7 +84,7 @@ def _loose(name: str) -> str:
 
 def _dates(values: pd.Series, feature: dict[str, Any]) -> np.ndarray:
     """Wall-clock time in the training data's zone. Text must have the year first."""
-    if values.dtype.kind != "M":
+    if values.dtype.kind != "M" or isinstance(values.dtype, pd.ArrowDtype):
         text = values.astype("string")
         has_offsets = text.str.extract(r"(?:\d:\d\d.*)(Z|[+-]\d\d:?\d\d)$")[0].nunique() > 1
         values = pd.to_datetime(text, format="ISO8601", utc=has_offsets)
