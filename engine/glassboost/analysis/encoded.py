@@ -119,5 +119,5 @@ def labelled(model: Model, X: Any) -> Part:
         roles = replace(
             roles, weight=roles.weight if has_weight else None, group=group, time=None, ignored=()
         )
-        X = as_part(frame, roles, drop_missing_target=True)
+        X = as_part(frame, roles, drop_missing_target=True, features=model.schema.names)
     return model.task.knowable(X)

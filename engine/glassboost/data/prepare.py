@@ -1,6 +1,6 @@
 """From a table and the roles of its columns to the parts that a run trains on and is judged on."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -143,13 +143,15 @@ def _like(frame: pd.DataFrame, train: Part, roles: Roles) -> pd.DataFrame:
     return frame.iloc[:, find_columns(present, names)].set_axis(present, axis=1).reindex(columns=wanted)
 
 
-def as_part(frame: pd.DataFrame, roles: Roles, drop_missing_target: bool = False) -> Part:
-    """All of a table's rows, unsplit."""
+def as_part(
+    frame: pd.DataFrame, roles: Roles, drop_missing_target: bool = False, features: Sequence[str] = ()
+) -> Part:
+    """All of a table's rows, unsplit. `features` stay although they have a role, as an estimator's may."""
     frame = named(frame)
-    return _part(frame, resolve(roles, list(frame.columns)), drop_missing_target)
+    return _part(frame, resolve(roles, list(frame.columns)), drop_missing_target, features)
 
 
-def _part(frame: pd.DataFrame, roles: Roles, drop_missing_target: bool) -> Part:
+def _part(frame: pd.DataFrame, roles: Roles, drop_missing_target: bool, features: Sequence[str] = ()) -> Part:
     target, rows = present_target(frame[roles.target])
     if len(rows) < len(frame):
         if not drop_missing_target:
@@ -159,7 +161,7 @@ def _part(frame: pd.DataFrame, roles: Roles, drop_missing_target: bool) -> Part:
                 f"row {lacking[0] + 1:,} (counting from 1). Leave such rows out."
             )
         frame = frame.iloc[rows]
-    names = feature_names(list(frame.columns), roles)
+    names = [*feature_names(list(frame.columns), roles), *features]
     if not names:
         raise DataError("No column is left to learn from: every one is ignored or has another role.")
     arrays = {

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from glassboost.data.arrays import make_part
 from glassboost.data.dataset import Dataset, Part, Roles
+from glassboost.data.names import distinct_names, match
 from glassboost.errors import DataError, SettingError
 from glassboost.losses import LOSSES
 from glassboost.losses.custom import CustomLoss
@@ -56,14 +57,7 @@ class _Estimator(BaseEstimator):
             settings["random_state"] = check_random_state(settings["random_state"]).randint(2**31)
         start = getattr(start, "model_", start)
         settings["loss"] = self._loss(settings["loss"], part, start)
-        named: dict[str, Any] = {
-            role: str(getattr(values, "name", None) or role)
-            for role, values in roles.items()
-            if values is not None
-        }
-        dataset = Dataset(
-            Roles(str(getattr(y, "name", None) or "y"), **named), part, self._validation(eval_set, roles)
-        )
+        dataset = Dataset(_named_roles(X, y, roles), part, self._validation(eval_set, roles))
         self.model_ = train(dataset, start=start, **settings)
         return self
 
@@ -135,6 +129,19 @@ class _Estimator(BaseEstimator):
         if not hasattr(self, "model_"):
             check_is_fitted(self)
         return self.model_
+
+
+def _named_roles(X: Any, y: Any, roles: dict[str, Any]) -> Roles:
+    """`X["days"] / 365` is still named "days", but a model must not take that column for it."""
+    columns = distinct_names(X.columns) if isinstance(X, pd.DataFrame) else []
+    names: dict[str, Any] = {}
+    for role, values in ({"target": y} | roles).items():
+        if values is not None:
+            name = str(getattr(values, "name", None) or ("y" if role == "target" else role))
+            [at] = match([name], columns)
+            is_another = at >= 0 and not pd.Index(X.iloc[:, at]).equals(pd.Index(np.ravel(values)))
+            names[role] = f"{name} (as {role})" if is_another or name == names.get("target") else name
+    return Roles(**names)
 
 
 def _as_ours(check: Any, *args: Any, **named: Any) -> Any:

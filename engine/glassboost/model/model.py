@@ -135,8 +135,9 @@ class Model:
 
     def score(self, rows: Any) -> dict[str, float]:
         """The loss and every metric that suits the task, on a Part or on a table that has the target."""
-        part = rows if isinstance(rows, Part) else as_part(rows, replace(self.task.roles, ignored=()))
-        part = self.task.knowable(part)
+        if not isinstance(rows, Part):
+            rows = as_part(rows, replace(self.task.roles, ignored=()), features=self.schema.names)
+        part = self.task.knowable(rows)
         targets, raw = self.task.targets(part), self._raw(part, None, None)
         suited = {name: metric for name, metric in METRICS.items() if self.loss.task in metric.tasks}
         scores = {name: metric.at(self.cutoff)(self.loss, targets, raw) for name, metric in suited.items()}

@@ -90,3 +90,17 @@ def test_the_decision_points_to_the_second_class_after_a_model_that_detects_the_
     start = gb.train(frame, "y", positive_class="no", n_estimators=2)
     classifier = gb.GlassboostClassifier(n_estimators=2).fit(frame[["x"]], frame.y, start=start)
     assert ((classifier.decision_function(frame[["x"]]) > 0) == (frame.y == classifier.classes_[1])).all()
+
+
+def test_a_column_stands_for_a_role_only_where_it_has_the_same_values():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"age": random.normal(size=200), "days": random.integers(30, 365, 200)})
+    y = pd.Series(random.poisson(X.days / 100), name="claims")
+    yearly = gb.GlassboostRegressor(n_estimators=2).fit(X, y, y + 1, exposure=X.days / 365)
+    assert yearly.model_.task.roles.weight == "claims (as weight)"
+    with pytest.raises(gb.DataError, match="as exposure"):
+        yearly.predict(X)
+    daily = gb.GlassboostRegressor(n_estimators=2).fit(X, y, exposure=X.days)
+    predicted = daily.predict(X, exposure=X.days)
+    assert_array_equal(daily.predict(X), predicted)
+    assert daily.model_.score(X.join(y))["mae"] == pytest.approx((y - predicted).abs().mean())
