@@ -187,6 +187,8 @@ def test_train_names_a_column_that_does_not_carry_over_to_later_rows(run):
 def test_lists_of_columns_may_have_commas_and_need_a_target(train, run):
     train(*QUICK, "--ignore", "zip,", "Day", "--keep", "row_id,price")
     assert gb.load("m.gbm").schema.names == ["row_id", "price"]
+    train(*QUICK, "--ignore", "ROW_ID", "zip", "day")
+    assert gb.load("m.gbm").schema.names == ["price"]
     assert "--time needs --target" in run("describe", "sales.csv", "--time", "day", status=1).err
 
 

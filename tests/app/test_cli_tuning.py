@@ -65,6 +65,7 @@ def test_cross_validate_prints_the_librarys_scores(run, customers):
         (["tune", "--seconds", "0"], "above 0"),
         (["tune", "--log", "customers.csv"], "also an input"),
         (["tune", "--log", "a.csv", "-o", "a.csv"], "a table's name"),
+        (["tune", "--log", "a.txt", "-o", "a.txt"], "different files"),
         (["cross-validate", "--folds", "1"], "from 2 to 100"),
         (["cross-validate", "--validation", "customers.csv"], "leave out --validation"),
     ],

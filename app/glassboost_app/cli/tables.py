@@ -82,9 +82,11 @@ def input_files(arguments: argparse.Namespace) -> list[Path]:
 
 
 def split_names(typed: list[str], columns: list[str]) -> list[str]:
-    """A name may hold a comma; otherwise commas separate names."""
+    """As the table spells them. A name may hold a comma; otherwise commas separate names."""
+    from glassboost.data.names import find_columns
+
     parts = (part.strip() for name in typed for part in ([name] if name in columns else name.split(",")))
-    return [part for part in parts if part]
+    return [columns[find_columns([part], columns)[0]] for part in parts if part]
 
 
 def needs_target(arguments: argparse.Namespace) -> list[str]:
@@ -100,8 +102,8 @@ def roles_of(arguments: argparse.Namespace, frame: "pd.DataFrame", is_whole: boo
 
     names = list(frame.columns)
     given = {role: getattr(arguments, role) for role in ("target", *_ROLES)}
-    wanted = (*filter(None, given.values()), *split_names(arguments.keep, names))
-    spared = {names[find_columns([name], names)[0]] for name in wanted}
+    spared = {names[find_columns([name], names)[0]] for name in given.values() if name}
+    spared.update(split_names(arguments.keep, names))
     ignored = split_names(arguments.ignore, names)
     for name, reason in suggest_ignored(frame, arguments.target).items():
         if name not in spared and (is_whole or reason in ID_REASONS):

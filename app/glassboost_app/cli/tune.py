@@ -39,6 +39,8 @@ def run(arguments: argparse.Namespace) -> None:
         destinations.check("model", arguments.output, *inputs)
     if arguments.log:
         destinations.check("table", arguments.log, *inputs)
+        if arguments.output and arguments.output.resolve() == arguments.log.resolve():
+            raise gb.FileError("The model and the log need different files.")
     with cluster.client_of(arguments) as client:
         dataset = tables.read_dataset(arguments, given.get("loss"), 0.2, is_scored=True)
         tuning = _tune(arguments, dataset, client, given)
