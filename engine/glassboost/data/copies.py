@@ -10,7 +10,7 @@ from glassboost.data.target import distinct_codes
 from glassboost.data.values import category_codes, floats, is_plainly_an_id, is_sparse, native
 
 # Equal rows are copies where columns drawn independently would repeat that row less often than this.
-_BY_CHANCE = 0.05
+BY_CHANCE = 0.05
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -32,9 +32,9 @@ def find_copies(features: Any, target: np.ndarray) -> tuple[np.ndarray, np.ndarr
     chance = np.full(possible.sum(), np.log(count))
     for share in _log_shares(features, target, originals[possible]):
         chance += share
-        if chance.max(initial=-np.inf) < np.log(_BY_CHANCE):
+        if chance.max(initial=-np.inf) < np.log(BY_CHANCE):
             break
-    possible[possible] = chance < np.log(_BY_CHANCE)
+    possible[possible] = chance < np.log(BY_CHANCE)
     return rows[possible[which]], originals[which][possible[which]]
 
 

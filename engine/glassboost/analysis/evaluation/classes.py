@@ -5,7 +5,7 @@ import pandas as pd
 
 from glassboost.analysis.evaluation.curves import bin_means, equal_bins, histograms, thinned
 from glassboost.analysis.evaluation.ordering import Ordering, area
-from glassboost.analysis.evaluation.scored import Scored
+from glassboost.analysis.evaluation.scored import RawScores
 from glassboost.losses.metrics import decide
 
 CUTOFF_STEPS = 1000
@@ -28,26 +28,26 @@ def _flagged(ordering: Ordering, levels: np.ndarray) -> pd.DataFrame:
     )
 
 
-def _curve(rows: Scored, output: int) -> pd.DataFrame:
+def _curve(rows: RawScores, output: int) -> pd.DataFrame:
     ordering = rows.ordering(output)
     hits, alarms = ordering.running
     widest = np.abs(hits * alarms[-1] - alarms * hits[-1]).argmax()
     return _flagged(ordering, np.union1d(thinned(hits, alarms), [widest]))
 
 
-def roc(rows: Scored, output: int) -> pd.DataFrame:
+def roc(rows: RawScores, output: int) -> pd.DataFrame:
     return _curve(rows, output)[["cutoff", "false_positive_rate", "recall"]]
 
 
-def precision_recall(rows: Scored, output: int) -> pd.DataFrame:
+def precision_recall(rows: RawScores, output: int) -> pd.DataFrame:
     return _curve(rows, output)[["cutoff", "recall", "precision", "base_rate"]][1:].reset_index(drop=True)
 
 
-def gains(rows: Scored, output: int) -> pd.DataFrame:
+def gains(rows: RawScores, output: int) -> pd.DataFrame:
     return _curve(rows, output)[["cutoff", "flagged", "recall", "base_rate"]]
 
 
-def lift(rows: Scored, output: int) -> pd.DataFrame:
+def lift(rows: RawScores, output: int) -> pd.DataFrame:
     """For the top 1%, 2%... of the rows. Of tied rows, a fair share is counted."""
     hits, alarms = rows.ordering(output).running
     flagged = np.arange(1, 101) / 100
@@ -55,7 +55,7 @@ def lift(rows: Scored, output: int) -> pd.DataFrame:
     return pd.DataFrame({"flagged": flagged, "lift": recall / flagged})
 
 
-def ks(rows: Scored, output: int) -> pd.DataFrame:
+def ks(rows: RawScores, output: int) -> pd.DataFrame:
     """The share of each side whose probability is at most this."""
     curve = _curve(rows, output)[::-1].reset_index(drop=True)
     sides = {"positive": 1 - curve.recall, "negative": 1 - curve.false_positive_rate}
@@ -63,7 +63,7 @@ def ks(rows: Scored, output: int) -> pd.DataFrame:
     return pd.DataFrame({"probability": curve.cutoff, **sides, "gap": gap})
 
 
-def calibration(rows: Scored, output: int) -> pd.DataFrame:
+def calibration(rows: RawScores, output: int) -> pd.DataFrame:
     """Bins share out the rows and the predicted probability alike, or a rare class would lie in just one."""
     ordering = rows.ordering(output)
     sizes = ordering.goods + ordering.bads
@@ -73,20 +73,20 @@ def calibration(rows: Scored, output: int) -> pd.DataFrame:
     return bin_means(bins, rows.targets.weights, rows.exposure, **sums)
 
 
-def probabilities(rows: Scored, output: int) -> pd.DataFrame:
+def probabilities(rows: RawScores, output: int) -> pd.DataFrame:
     ordering = rows.ordering(output)
     sides = {"positive": (ordering.scores, ordering.goods), "negative": (ordering.scores, ordering.bads)}
     return histograms(np.linspace(0, _top(ordering), _BARS + 1), **sides)
 
 
-def confusion(rows: Scored, cutoff: float) -> np.ndarray:
+def confusion(rows: RawScores, cutoff: float) -> np.ndarray:
     """The weight of each actual class, down, and predicted class, across."""
     count = max(len(rows.raw), 2)
     cells = rows.targets.values.astype(np.intp) * count + decide(rows.loss, rows.raw, cutoff)
     return np.bincount(cells, rows.targets.weights, count**2).reshape(count, count)
 
 
-def by_class(rows: Scored, cells: np.ndarray) -> pd.DataFrame:
+def by_class(rows: RawScores, cells: np.ndarray) -> pd.DataFrame:
     """`cells` are those of the confusion matrix."""
     right, actual, called = cells.diagonal(), cells.sum(axis=1), cells.sum(axis=0)
     areas = [area(each.goods, each.bads) for each in map(rows.ordering, range(len(rows.raw)))]
@@ -101,7 +101,7 @@ def by_class(rows: Scored, cells: np.ndarray) -> pd.DataFrame:
     )
 
 
-def cutoffs(rows: Scored, costs: tuple[float, float], at: np.ndarray | None) -> pd.DataFrame:
+def cutoffs(rows: RawScores, costs: tuple[float, float], at: np.ndarray | None) -> pd.DataFrame:
     ordering = rows.ordering()
     if at is None:
         at = (np.arange(CUTOFF_STEPS + 1) * _top(ordering) / CUTOFF_STEPS).round(15)
@@ -109,7 +109,7 @@ def cutoffs(rows: Scored, costs: tuple[float, float], at: np.ndarray | None) -> 
     return table.drop(columns="base_rate").assign(cost=_costs(ordering, costs)[ordering.above(at)])
 
 
-def cheapest_cutoff(rows: Scored, costs: tuple[float, float]) -> float:
+def cheapest_cutoff(rows: RawScores, costs: tuple[float, float]) -> float:
     """Of equally cheap ones, the nearest to what true probabilities would call for, with few digits."""
     ordering, ideal = rows.ordering(), costs[0] / sum(costs)
     bounds, by_levels = np.concatenate([[1], ordering.scores, [0]]), _costs(ordering, costs)

@@ -15,7 +15,7 @@ from glassboost.analysis.encoded import values_of
 from glassboost.analysis.evaluation import classes, quantities, ranking, survival
 from glassboost.analysis.evaluation.draws import Draws, interval
 from glassboost.analysis.evaluation.origin import NOUNS, Rows, drawn_as, known_as, split_rows, whole
-from glassboost.analysis.evaluation.scored import Scored
+from glassboost.analysis.evaluation.scored import RawScores
 from glassboost.analysis.evaluation.scores import SCORES, Scoring, scorings
 from glassboost.analysis.evaluation.segments import segment
 from glassboost.analysis.scale import Scale
@@ -29,7 +29,7 @@ from glassboost.training.defaults import weighted_rows
 RESAMPLES, SEGMENT_RESAMPLES, MOST_RESAMPLES = 1000, 300, 10_000
 EVEN_COSTS = (1.0, 1.0)
 
-View = Callable[[Scored, int], pd.DataFrame]
+View = Callable[[RawScores, int], pd.DataFrame]
 _CLASS_VIEWS = (
     *(classes.roc, classes.precision_recall, classes.calibration),
     *(classes.gains, classes.lift, classes.ks, classes.probabilities),
@@ -87,7 +87,7 @@ class Evaluation:
         targets = model.task.targets(self.part)
         # Class weights move F_0 away from the classes' true shares, which would make the baseline too easy.
         base = model.base if model.settings.class_weight is None else model.loss.start(targets)
-        self._rows = Scored(model.loss, targets, model._raw(self.part, None, None), base)
+        self._rows = RawScores(model.loss, targets, model._raw(self.part, None, None), base)
         self._kept: dict[Any, tuple[Any, list[tuple[Any, ...]]]] = {}
         self._draws = lru_cache(2)(partial(Draws, targets))
 
@@ -226,7 +226,7 @@ class Evaluation:
 _MEASURES = ["value", "low", "high", "baseline"]
 
 
-def _measured(scoring: Scoring, rows: Scored, draws: Draws) -> list[tuple[Any, ...]]:
+def _measured(scoring: Scoring, rows: RawScores, draws: Draws) -> list[tuple[Any, ...]]:
     values, baselines = scoring.compute(rows, draws), scoring.baselines(rows)
     return [(values[name][0], *interval(values[name]), baselines[name]) for name in scoring.names]
 

@@ -4,35 +4,35 @@ import numpy as np
 import pandas as pd
 
 from glassboost.analysis.evaluation.curves import bin_means, equal_bins, histograms, thinned
-from glassboost.analysis.evaluation.scored import Scored
+from glassboost.analysis.evaluation.scored import RawScores
 
 MOST_DOTS = 2000
 _BARS = 40
 
 
-def _residuals(rows: Scored) -> np.ndarray:
+def _residuals(rows: RawScores) -> np.ndarray:
     """A count's is Pearson's: in units of the spread that its loss expects."""
     errors = rows.targets.values - rows.predicted[0]
     return errors / rows.predicted[0] ** (rows.loss.parameter / 2) if rows.loss.task == "count" else errors
 
 
-def _sample(rows: Scored) -> Scored:
+def _sample(rows: RawScores) -> RawScores:
     count = len(rows.targets)
     return rows.take(np.sort(np.random.default_rng(0).choice(count, min(count, MOST_DOTS), replace=False)))
 
 
-def predictions(rows: Scored, output: int) -> pd.DataFrame:
+def predictions(rows: RawScores, output: int) -> pd.DataFrame:
     some = _sample(rows)
     both = {"predicted": some.predicted[0], "baseline": some.baseline.predicted[0]}
     return pd.DataFrame({"actual": some.targets.values, **both})
 
 
-def residuals(rows: Scored, output: int) -> pd.DataFrame:
+def residuals(rows: RawScores, output: int) -> pd.DataFrame:
     some = _sample(rows)
     return pd.DataFrame({"predicted": some.predicted[0], "residual": _residuals(some)})
 
 
-def calibration(rows: Scored, output: int) -> pd.DataFrame:
+def calibration(rows: RawScores, output: int) -> pd.DataFrame:
     """Means in ten bins of the prediction; with an exposure, rates."""
     ordering = rows.ordering()
     sums = {"predicted": rows.predicted[0], "actual": rows.targets.values}
@@ -40,7 +40,7 @@ def calibration(rows: Scored, output: int) -> pd.DataFrame:
     return bin_means(equal_bins(ordering.bads)[ordering.level], rows.targets.weights, rows.exposure, **sums)
 
 
-def spread(rows: Scored, output: int) -> pd.DataFrame:
+def spread(rows: RawScores, output: int) -> pd.DataFrame:
     """The bins leave out the furthest half percent at each end, so that an outlier does not squash them."""
     both = {"model": _residuals(rows), "baseline": _residuals(rows.baseline)}
     ends = [np.quantile(both["model"], [0.005, 0.995]), np.quantile(both["baseline"], [0.05, 0.95])]
@@ -50,7 +50,7 @@ def spread(rows: Scored, output: int) -> pd.DataFrame:
     return histograms(np.linspace(low - margin, high + margin, _BARS + 1), **series)
 
 
-def lorenz(rows: Scored, output: int) -> pd.DataFrame:
+def lorenz(rows: RawScores, output: int) -> pd.DataFrame:
     """From the highest predicted rate down: the share of the exposure, and of the outcome that is in it."""
     outcome, exposure = rows.ordering().running
     kept = thinned(outcome, exposure)

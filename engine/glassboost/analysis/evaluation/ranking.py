@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from glassboost.analysis.evaluation.curves import histograms
-from glassboost.analysis.evaluation.scored import Scored
+from glassboost.analysis.evaluation.scored import RawScores
 from glassboost.losses.ranking import NDCG_AT, Queries
 
 NDCG_PLACES = {"ndcg": NDCG_AT, "ndcg_5": 5, "ndcg_1": 1}
@@ -20,7 +20,7 @@ def _by_place(queries: Queries, scores: np.ndarray, values: np.ndarray, top: int
     return np.where(places < queries.starts[1:, None], ordered.take(places, mode="clip"), np.nan)
 
 
-def ndcg_by_place(rows: Scored, top: int) -> np.ndarray:
+def ndcg_by_place(rows: RawScores, top: int) -> np.ndarray:
     """(queries, top): NDCG@1, NDCG@2... It is NaN for a query with no relevant row."""
     queries, discounts = rows.queries, np.log2(np.arange(top) + 2)
     found, ideal = (
@@ -30,21 +30,21 @@ def ndcg_by_place(rows: Scored, top: int) -> np.ndarray:
     return found / ideal
 
 
-def _over_queries(rows: Scored, values: np.ndarray) -> np.ndarray:
+def _over_queries(rows: RawScores, values: np.ndarray) -> np.ndarray:
     return rows.queries.weights @ np.nan_to_num(values) / (rows.queries.weights @ np.isfinite(values))
 
 
-def _places(rows: Scored) -> np.ndarray:
+def _places(rows: RawScores) -> np.ndarray:
     return np.arange(min(np.diff(rows.queries.starts).max(), _PLACES)) + 1
 
 
-def ndcg(rows: Scored, output: int) -> pd.DataFrame:
+def ndcg(rows: RawScores, output: int) -> pd.DataFrame:
     places, both = _places(rows), {"model": rows, "baseline": rows.baseline}
     means = {name: _over_queries(rows, ndcg_by_place(each, len(places))) for name, each in both.items()}
     return pd.DataFrame({"place": places, **means})
 
 
-def relevance(rows: Scored, output: int) -> pd.DataFrame:
+def relevance(rows: RawScores, output: int) -> pd.DataFrame:
     """The mean relevance in each place."""
     places, y = _places(rows), rows.targets.values
     means = {
@@ -54,7 +54,7 @@ def relevance(rows: Scored, output: int) -> pd.DataFrame:
     return pd.DataFrame({"place": places, **means})
 
 
-def queries(rows: Scored, output: int) -> pd.DataFrame:
+def queries(rows: RawScores, output: int) -> pd.DataFrame:
     """How the queries' NDCG is distributed."""
     series = {}
     for name, each in (("model", rows), ("baseline", rows.baseline)):
@@ -63,7 +63,7 @@ def queries(rows: Scored, output: int) -> pd.DataFrame:
     return histograms(np.linspace(0, 1, 21), **series)
 
 
-def grades(rows: Scored, output: int) -> pd.DataFrame:
+def grades(rows: RawScores, output: int) -> pd.DataFrame:
     """For each relevance, the quartiles of its rows' scores, measured from their own query's mean."""
     of_row, y, weights = rows.queries.of_row, rows.targets.values, rows.targets.weights
     scores = rows.raw[0] - (np.bincount(of_row, rows.raw[0]) / np.bincount(of_row))[of_row]

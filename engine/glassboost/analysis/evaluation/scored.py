@@ -13,18 +13,18 @@ _MOST_KEPT = 4  # orderings; with hundreds of classes, all of them would take ma
 
 
 @dataclass(frozen=True, eq=False)
-class Scored:
+class RawScores:
     loss: Loss
     targets: Targets
     raw: np.ndarray  # (outputs, rows)
     base: np.ndarray  # the baseline's raw score, for each output
     _orderings: dict[int, Ordering] = field(default_factory=dict, init=False)
 
-    def take(self, positions: np.ndarray) -> "Scored":
+    def take(self, positions: np.ndarray) -> "RawScores":
         return replace(self, targets=self.targets.take(positions), raw=self.raw[:, positions])
 
     @cached_property
-    def baseline(self) -> "Scored":
+    def baseline(self) -> "RawScores":
         """The same rows, with one answer for all of them."""
         offset = 0 if self.targets.offset is None else self.targets.offset
         return replace(self, raw=np.broadcast_to(self.base[:, None] + offset, self.raw.shape))

@@ -9,13 +9,13 @@ import numpy as np
 
 from glassboost.analysis.evaluation.draws import Draws
 from glassboost.analysis.evaluation.ranking import NDCG_PLACES, ndcg_by_place
-from glassboost.analysis.evaluation.scored import Scored
+from glassboost.analysis.evaluation.scored import RawScores
 from glassboost.losses import METRICS, Loss
 from glassboost.losses.metrics import decide
 from glassboost.losses.survival import concordance
 
 Values = dict[str, np.ndarray]
-Family = Callable[[Scored, Draws], Values]
+Family = Callable[[RawScores, Draws], Values]
 
 _BINS, _FEWEST_BINS = 512, 64  # on which the spread of an area is measured, shared among the classes
 _PAIRED_ROWS, _PAIRED_EVENTS, _PAIRED_UNITS, _PAIRED_RESAMPLES = 4000, 1000, 200, 300
@@ -65,11 +65,11 @@ SCORES = {
 }
 
 
-def _binary_order(rows: Scored, draws: Draws) -> Values:
+def _binary_order(rows: RawScores, draws: Draws) -> Values:
     return rows.ordering().summaries(draws, _BINS)
 
 
-def _binary_probabilities(rows: Scored, draws: Draws) -> Values:
+def _binary_probabilities(rows: RawScores, draws: Draws) -> Values:
     y = rows.targets.values
     return {
         "log_loss": draws.mean(np.logaddexp(0, rows.raw[0] * (1 - 2 * y))),
@@ -77,7 +77,7 @@ def _binary_probabilities(rows: Scored, draws: Draws) -> Values:
     }
 
 
-def _class_order(rows: Scored, draws: Draws) -> Values:
+def _class_order(rows: RawScores, draws: Draws) -> Values:
     """Each class against the rest. A resample that lacks a rare class keeps that class's own value."""
     present = np.unique(rows.targets.values).astype(int).tolist()
     bins = max(2 * _BINS // len(present), _FEWEST_BINS)
@@ -85,12 +85,12 @@ def _class_order(rows: Scored, draws: Draws) -> Values:
     return {"auc": np.where(np.isnan(areas), areas[:, :1], areas).mean(axis=0)}
 
 
-def _class_probabilities(rows: Scored, draws: Draws) -> Values:
+def _class_probabilities(rows: RawScores, draws: Draws) -> Values:
     given = np.take_along_axis(rows.predicted, rows.targets.values.astype(np.intp)[None], 0)[0]
     return {"log_loss": draws.mean(-np.log(np.maximum(given, np.finfo(float).tiny)))}
 
 
-def _decisions(cutoff: float, costs: tuple[float, float] | None, rows: Scored, draws: Draws) -> Values:
+def _decisions(cutoff: float, costs: tuple[float, float] | None, rows: RawScores, draws: Draws) -> Values:
     truth, said = rows.targets.values.astype(np.intp), decide(rows.loss, rows.raw, cutoff)
     right, actual, called = (
         draws.totals(values, bins, max(len(rows.raw), 2))
@@ -108,7 +108,7 @@ def _mean_of_known(by_class: np.ndarray) -> np.ndarray:
     return np.nansum(by_class, 1) / np.isfinite(by_class).sum(1)
 
 
-def _errors(rows: Scored, draws: Draws) -> Values:
+def _errors(rows: RawScores, draws: Draws) -> Values:
     errors, y = rows.predicted[0] - rows.targets.values, rows.targets.values
     squared = draws.mean(errors**2)
     found = {"rmse": squared**0.5, "mae": draws.mean(np.abs(errors))}
@@ -119,13 +119,13 @@ def _errors(rows: Scored, draws: Draws) -> Values:
     return found | {"r2": 1 - squared / np.where(variance > 0, variance, np.nan), "bias": draws.mean(errors)}
 
 
-def _quantiles(rows: Scored, draws: Draws) -> Values:
+def _quantiles(rows: RawScores, draws: Draws) -> Values:
     errors = rows.predicted[0] - rows.targets.values
     pinball = errors * ((errors > 0) - rows.loss.parameter)
     return {"pinball": draws.mean(pinball), "coverage": draws.mean(errors >= 0)}
 
 
-def _counts(rows: Scored, draws: Draws) -> Values:
+def _counts(rows: RawScores, draws: Draws) -> Values:
     y, mean, power = rows.targets.values, rows.predicted[0], rows.loss.parameter
     if power == 1:
         halves = y * np.log(np.where(y > 0, y, 1) / mean) - y + mean
@@ -137,11 +137,11 @@ def _counts(rows: Scored, draws: Draws) -> Values:
     return {"deviance": 2 * draws.mean(halves), "balance": draws.total(y) / draws.total(mean)}
 
 
-def _gini(rows: Scored, draws: Draws) -> Values:
+def _gini(rows: RawScores, draws: Draws) -> Values:
     return {"gini": 2 * rows.ordering().summaries(draws, _BINS)["auc"] - 1}
 
 
-def _ndcg(rows: Scored, draws: Draws) -> Values:
+def _ndcg(rows: RawScores, draws: Draws) -> Values:
     """A query's weight is the mean of its rows', so each row stands for its share of the query."""
     queries, by_place = rows.queries, ndcg_by_place(rows, max(NDCG_PLACES.values()))
     shares = (np.isfinite(by_place[:, 0]) / np.diff(queries.starts))[queries.of_row]
@@ -151,7 +151,7 @@ def _ndcg(rows: Scored, draws: Draws) -> Values:
     }
 
 
-def _concordance(rows: Scored, draws: Draws) -> Values:
+def _concordance(rows: RawScores, draws: Draws) -> Values:
     """Pairs cannot be summed by block, so each resample is counted anew: of many rows, on a share of them."""
     targets, blocks = rows.targets, draws.counts.shape[1]
     assert targets.event is not None
@@ -178,7 +178,7 @@ class Scoring:
     trivial: tuple[Family, ...] = ()  # the baseline is the best of these, if not `compute` itself
     key: object = None  # what the values depend on, beside the rows
 
-    def baselines(self, rows: Scored) -> dict[str, float]:
+    def baselines(self, rows: RawScores) -> dict[str, float]:
         draws = Draws(rows.targets)
         found = [compute(rows.baseline, draws) for compute in self.trivial or (self.compute,)]
         best = {name: np.fmin if SCORES[name].better < 0 else np.fmax for name in self.names}

@@ -5,14 +5,14 @@ import pandas as pd
 
 from glassboost.analysis.evaluation.curves import bin_means, equal_bins, thinned
 from glassboost.analysis.evaluation.ordering import area
-from glassboost.analysis.evaluation.scored import Scored
+from glassboost.analysis.evaluation.scored import RawScores
 
 RISK_GROUPS = ("highest", "high", "low", "lowest")
 _TIMES = 15
 
 
 class _Timeline:
-    def __init__(self, rows: Scored) -> None:
+    def __init__(self, rows: RawScores) -> None:
         assert rows.targets.event is not None
         self.times, self.of_row = np.unique(rows.targets.values, return_inverse=True)
         self.event, self.weights = rows.targets.event, rows.targets.weights
@@ -28,7 +28,7 @@ class _Timeline:
         return np.cumprod(1 - self.at(members * self.event) / self.from_then_on(members))
 
 
-def survival(rows: Scored, output: int) -> pd.DataFrame:
+def survival(rows: RawScores, output: int) -> pd.DataFrame:
     """The share with no event yet, in each quarter of the rows by predicted risk."""
     timeline, ordering = _Timeline(rows), rows.ordering()
     group = equal_bins(ordering.bads, len(RISK_GROUPS))[ordering.level]
@@ -39,7 +39,7 @@ def survival(rows: Scored, output: int) -> pd.DataFrame:
     return pd.DataFrame({"time": np.append(0, timeline.times[kept]), **curves})
 
 
-def auc_by_time(rows: Scored, output: int) -> pd.DataFrame:
+def auc_by_time(rows: RawScores, output: int) -> pd.DataFrame:
     """Rows with an event by then against rows still without, weighted for censoring as Uno does."""
     timeline, level = _Timeline(rows), rows.ordering().level
     event, weights, at = timeline.event, timeline.weights, timeline.of_row
@@ -54,7 +54,7 @@ def auc_by_time(rows: Scored, output: int) -> pd.DataFrame:
     return pd.DataFrame({"time": timeline.times[places], "auc": areas})
 
 
-def calibration(rows: Scored, output: int) -> pd.DataFrame:
+def calibration(rows: RawScores, output: int) -> pd.DataFrame:
     """Hazard ratios in ten bins of risk, against Breslow's baseline hazard on these same rows."""
     timeline, ordering, risk = _Timeline(rows), rows.ordering(), rows.predicted[0]
     hazard = (timeline.at(timeline.event) / timeline.from_then_on(risk)).cumsum()[timeline.of_row]

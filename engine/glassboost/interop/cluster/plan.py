@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from glassboost.data.copies import BY_CHANCE
 from glassboost.data.dataset import Part
 from glassboost.data.edges import learn_edges
 from glassboost.data.lanes import Edges, Numbers
@@ -25,8 +26,6 @@ from glassboost.model.model import Model
 from glassboost.model.task import Task
 from glassboost.settings import Settings
 from glassboost.training.rows import TrainingRows
-
-_BY_CHANCE = 0.05  # equal rows are copies where a row would have a twin by chance less often than this
 
 
 class ClusterRows(TrainingRows):
@@ -72,7 +71,7 @@ class ClusterRows(TrainingRows):
         twins = np.log(self.count)
         for values in filter(lambda each: each is not None, self._sample):
             twins += np.log(((np.unique(values, return_counts=True)[1] / len(values)) ** 2).sum())
-        return replace(rule, schema=self.schema) if twins < np.log(_BY_CHANCE) else rule
+        return replace(rule, schema=self.schema) if twins < np.log(BY_CHANCE) else rule
 
     def select(self, rule: HoldOut | None) -> Self | None:
         """Have the workers part their rows. None where that leaves nothing to train on, or nothing held."""

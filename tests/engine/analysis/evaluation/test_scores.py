@@ -11,7 +11,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 import glassboost as gb
 from glassboost.analysis.evaluation.draws import Draws, interval
 from glassboost.analysis.evaluation.ordering import Ordering
-from glassboost.analysis.evaluation.scored import Scored
+from glassboost.analysis.evaluation.scored import RawScores
 from glassboost.analysis.evaluation.scores import scorings
 from glassboost.losses import LOSSES, Targets
 from glassboost.losses.survival import concordance
@@ -163,7 +163,10 @@ def test_each_resample_scores_as_its_rows_would(judged):
     _, data, model, _ = judged("log_loss")
     held = data.validation
     targets, chances = model.task.targets(held), model.predict_proba(held)[:, 1]
-    rows, draws = Scored(model.loss, targets, model.predict_raw(held)[None], model.base), Draws(targets, 100)
+    rows, draws = (
+        RawScores(model.loss, targets, model.predict_raw(held)[None], model.base),
+        Draws(targets, 100),
+    )
     found = {
         name: v for each in scorings(model.loss, 0.5, None) for name, v in each.compute(rows, draws).items()
     }
@@ -201,7 +204,7 @@ def test_the_interval_of_concordance_holds_where_only_some_rows_are_resampled():
 
     truth, (targets, risk) = np.std([concordance(*draw()) for _ in range(100)]), draw()
     found = scorings(cox, 0.5, None)[0].compute(
-        Scored(cox, targets, risk[None], np.zeros(1)), Draws(targets, 200)
+        RawScores(cox, targets, risk[None], np.zeros(1)), Draws(targets, 200)
     )
     assert found["concordance"].std() == approx(truth, rel=0.2)
 
