@@ -93,7 +93,8 @@ def _is_summary(
     has_labels = any(kind_of(cell) in ("text", "date") for cell in data[-1])
     if not says_so and (words or not has_labels or any(kind_of(cell) == "date" for cell in row)):
         return False
-    if says_so and len(words) == 1 and sum(kind_of(cell) == "text" for cell in data[-1]) != 1:
+    stands_alone = len(words) == 1 and sum(kind_of(cell) == "text" for cell in data[-1]) != 1
+    if says_so and stands_alone and not is_mean:  # "Average" may be a rating, so its numbers must prove it
         return True
     if not (places := [index for index in pattern.typed if kind_of(row[index]).startswith("number")][:12]):
         return False

@@ -81,6 +81,7 @@ def test_what_is_not_data_is_left_out_and_told(text, note):
     [
         CLEAN + "Total,7,1.5\n",
         CLEAN + "Average,7,1.5\n",
+        CLEAN.replace("yew", "") + "Average,7,1.5\n",
         CLEAN + "pine,,\n",
         CLEAN + ",,2.5\n",
         HEADER + "pine,,\n" + ROWS,
