@@ -39,9 +39,10 @@ class Targets:
             values.mean() if self.weight is None else (values * self.weight).sum() / self.weight.sum()
         )
 
-    def take(self, positions: np.ndarray) -> "Targets":
+    def take(self, positions: np.ndarray | slice) -> "Targets":
         arrays = {each.name: getattr(self, each.name) for each in fields(self)}
-        return replace(self, **{k: v[positions] for k, v in arrays.items() if isinstance(v, np.ndarray)})
+        taken: dict[str, Any] = {k: v[positions] for k, v in arrays.items() if isinstance(v, np.ndarray)}
+        return replace(self, **taken)
 
 
 class Loss:

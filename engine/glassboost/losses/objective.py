@@ -9,6 +9,8 @@ from glassboost.kernels.routing import BLOCK
 from glassboost.kernels.team import Team
 from glassboost.losses.base import Loss, Targets
 
+_SCORES_A_PIECE = 2**18  # for one class's g and h; all rows and classes at once would outgrow training itself
+
 
 def shard_starts(rows: int) -> np.ndarray:
     """More shards let more threads work, but cut a small node's rows into more pieces."""
@@ -73,11 +75,16 @@ class Objective:
 
     def pairs(self, output: int) -> np.ndarray:
         """One output's g and h at `raw`, in a new array, whichever this objective keeps."""
-        whole = Objective(self.loss, self.targets, self._team)
-        whole.raw[:] = self.raw
-        whole.evaluate()
-        assert whole.derivatives is not None
-        return whole.derivatives[output].copy()
+        pairs = np.empty((rows := len(self.targets), 2))
+        step = rows if self.loss.formula is None else _SCORES_A_PIECE // self.targets.outputs
+        for first in range(0, rows, step):
+            place = slice(first, first + step)
+            piece = Objective(self.loss, self.targets.take(place), self._team)
+            piece.raw[:] = self.raw[:, place]
+            piece.evaluate()
+            assert piece.derivatives is not None
+            pairs[place] = piece.derivatives[output]
+        return pairs
 
     def mean(self, summed: np.ndarray) -> np.ndarray:
         return summed / self.total - self._floor
