@@ -68,8 +68,10 @@ class Survey:
 
     def offered(self, node: int) -> np.ndarray:
         """For each view, whether column sampling let the node see it."""
-        grower = self.grower
-        grower.buds[0] = self.buds[self.group_of(node)[0]]
+        grower, depths = self.grower, self.buds["depth"]
+        if grower.policy == SYMMETRIC:  # a level has its first node's draw, even where no row reaches that
+            node = int((depths == depths[node]).argmax())
+        grower.buds[0] = self.buds[node]
         mark_offered(grower)
         return grower.column_draws[grower.table.views["column"]] > 0
 

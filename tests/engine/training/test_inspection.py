@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -120,3 +122,40 @@ def test_splits_that_fit_noise_gain_nothing_on_validation_rows():
     assert root.validation_rows == 2000
     assert run.validation_gains(1)[0] == root.validation_gain
     assert sum(each.validation_gain for each in rest) < 0 < min(each.chosen.gain for each in rest)
+
+
+def test_a_symmetric_level_whose_first_node_is_empty_shows_the_columns_that_it_drew():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(60, 6))).add_prefix("x").eval("y = x0 + x1 * x2")
+    settings = {"grow_policy": "symmetric", "min_child_weight": 0, "colsample_bynode": 0.3, "max_depth": 6}
+    run = list(gb.Run(gb.prepare(frame, gb.Roles("y")), n_estimators=60, **settings))[-1]
+    checked = 0
+    for round in range(1, 61):
+        nodes = run.model().tree(round).nodes
+        for depth in range(6):
+            level = [index for index, node in enumerate(nodes) if node.depth == depth]
+            if level and not nodes[level[0]].rows and not nodes[level[1]].is_leaf:
+                assert run.inspect(round, level[1]).chosen.offered
+                checked += 1
+    assert checked > 3
+
+
+@pytest.mark.parametrize("policy", ["depthwise", "symmetric"])
+def test_a_tree_that_drew_no_rows_can_be_inspected(finished, policy):
+    seen = finished(1, subsample=1e-9, grow_policy=policy).inspect(1, 0)
+    assert seen.whole.rows == 0 and not seen.options and seen.verdict == seen.node.stop_reason
+
+
+def test_inspecting_one_of_many_classes_needs_no_room_for_the_others(monkeypatch):
+    rng, rows, classes = np.random.default_rng(0), 10_001, 100
+    frame = pd.DataFrame({"x": rng.normal(size=rows), "y": rng.integers(classes, size=rows)})
+    dataset = gb.prepare(frame, gb.Roles("y"), gb.Split(validation=0.3), loss="softmax")
+    run = next(gb.Run(dataset, loss="softmax", n_estimators=1, max_depth=1))
+    at_once = run.inspect(1, 0, 7)
+    monkeypatch.setattr("glassboost.losses.objective._SCORES_A_PIECE", 300 * classes)
+    tracemalloc.start()
+    in_pieces = run.inspect(1, 0, 7)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * rows * classes / 2
+    assert (in_pieces.whole, in_pieces.validation_gain) == (at_once.whole, at_once.validation_gain)
