@@ -98,6 +98,19 @@ def test_a_clicker_presents_the_whole_course(user, page):
     assert show.isHidden() and page.room.sidebar.notes.title.text() == lab.scene.step.title
 
 
+def test_a_slide_of_six_charts_stays_legible(user, page, tmp_path):
+    six = '[["fit", "tree", "working"], ["loss", "gains", "rivals"]]'
+    (path := tmp_path / "six.toml").write_text(MINE.replace('"fit"', six))
+    page.open_lesson(read_lesson(path))
+    press(user, "F5")
+    page.presentation.grab()
+    card = page.presentation.room.stage.chart("working")
+    blocks, width = card.sheet()
+    assert card.body.width() / width > 0.7 and str(blocks[-1]) in card.words
+    loss = page.presentation.room.stage.chart("loss")
+    assert loss.title.width() >= loss.title.sizeHint().width()
+
+
 def test_a_presentation_works_from_the_keyboard(user, page):
     enter(user, page, "Gradient descent in function space")
     user.click(page.present)

@@ -68,6 +68,8 @@ class Chart(QFrame):
 
     expand_requested = Signal()
     stroke = 1.0  # multiplies the width of its curves, for a projector
+    has_legend = True
+    TITLE_ROOM = 90  # pixels; the legend goes rather than leave a long title less
 
     def __init__(self, title: str, body: QWidget) -> None:
         super().__init__()
@@ -122,7 +124,7 @@ class Chart(QFrame):
         self.legend.set_items(*legend)
         self._stack.setCurrentWidget(self.body)
         self.export_button.setEnabled(True)
-        self.redraw()
+        self._redraw_if_shown()
 
     def redraw(self) -> None:
         raise NotImplementedError
@@ -161,4 +163,8 @@ class Chart(QFrame):
 
     def _redraw_if_shown(self) -> None:
         if self.has_picture:
+            title = min(ink.width_of(self.title.text(), 13, bold=True), self.TITLE_ROOM)
+            buttons = sum(30 for each in (self.export_button, self.expand_button) if not each.isHidden())
+            fits = title + 8 + self.legend.width() + buttons < self.body.width()
+            self.legend.setVisible(self.has_legend and fits)
             self.redraw()

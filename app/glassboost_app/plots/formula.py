@@ -96,6 +96,7 @@ class Equations:
             max(line[place].width for line in self.lines if place < len(line)) + GAP * (1 + (place in washed))
             for place in range(max(map(len, lines)))
         ]
+        self.width = sum(self._widths)
         self._heights = [(LINE + 2) * (1 + any(term.bottom for term in line)) + 4 for line in self.lines]
 
     def __str__(self) -> str:
@@ -127,7 +128,7 @@ class Equations:
         painter.restore()
 
     def _scale(self, width: float) -> float:
-        return min(width / sum(self._widths), 1)
+        return min(width / self.width, 1)
 
 
 @dataclass(frozen=True)

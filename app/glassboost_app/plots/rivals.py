@@ -54,6 +54,7 @@ class RivalsChart(PaintedChart):
     def draw(self, painter: QPainter) -> None:
         left, right = self.body.width() * 0.56, self.body.width() - 56
         scale = (right - left) / (max(max(option.gain for option in self.options), 0) + self._gamma or 1)
+        line = QRectF(left + scale * self._gamma, 2, 1, ROW * len(self.shown) - 4)
         for place, option in enumerate(self.shown):
             band, is_chosen, barred = self.band(place), option is self._chosen, _barred(option)
             if option is self._picked:
@@ -69,14 +70,15 @@ class RivalsChart(PaintedChart):
             bar = QRectF(left, band.top() + 6, max(scale * (option.gain + self._gamma), 1), ROW - 12)
             fill = theme.blend("surface", "accent", 1 if is_chosen else 0.6)
             if barred:
-                lane = QRectF(left, band.top(), right - left, ROW)
+                is_crossed = self._gamma and line.left() < left + ink.width_of(barred, 10) + 2
+                lane = QRectF(line.right() + 4 if is_crossed else left, band.top(), right - left, ROW)
+                lane.setRight(right)
                 ink.box(painter, bar.adjusted(0, 10, 0, 3), theme.color("outline"), 1)
                 ink.write(painter, lane.adjusted(0, -3, 0, -3), barred, "faint", 10)
             else:
                 ink.box(painter, bar, fill)
             ink.write(painter, band.adjusted(0, 0, -5, 0), text.number(option.gain, 3), color, 12, ink.RIGHT)
         if self._gamma:
-            line = QRectF(left + scale * self._gamma, 2, 1, ROW * len(self.shown) - 4)
             painter.fillRect(line, theme.color("muted"))
 
     def option_at(self, position: QPointF) -> "SplitOption | None":

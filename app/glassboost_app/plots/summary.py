@@ -35,7 +35,7 @@ class SummaryChart(BeeswarmChart):
         return self.switch.is_on
 
     def _switch(self) -> None:
-        self.legend.setVisible(not self.as_bars)
+        self.has_legend = not self.as_bars
         self._redraw_if_shown()
 
     def redraw(self) -> None:

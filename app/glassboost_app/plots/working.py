@@ -57,18 +57,23 @@ class WorkingChart(PaintedChart):
             missing = f"missing goes to {'yes' if node.missing_left else 'no'}"
             self.present(f"{where} · {missing}", title=f"Split: {node.condition}")
 
+    def sheet(self) -> tuple[Sequence[Block], float]:
+        """What to draw, and the width to lay it out at."""
+        return self.blocks, WIDTH
+
     def draw(self, painter: QPainter) -> None:
-        scale = min(self.body.width() / WIDTH, self.LARGEST)
+        blocks, width = self.sheet()
+        scale = min(self.body.width() / width, self.LARGEST)
         while True:
             width = self.body.width() / scale
-            heights = [block.height(width) for block in self.blocks]
+            heights = [block.height(width) for block in blocks]
             spare = self.body.height() / scale - 2 - sum(heights) - GAP * (len(heights) - 1)
             if spare >= 0 or scale < 0.5:
                 break
             scale *= 0.97
         painter.scale(scale, scale)
         top = 2.0
-        for block, height in zip(self.blocks, heights, strict=True):
+        for block, height in zip(blocks, heights, strict=True):
             block.paint(painter, QRectF(0, top, width, height))
             top += height + GAP + min(max(spare, 0) / len(heights), GAP)
 
@@ -158,13 +163,29 @@ def _limits(found: "Inspection") -> str:
     return ", ".join([f"λ = {_number(found.settings.reg_lambda)}", *limits])
 
 
-def _split(found: "Inspection") -> list[Block]:
-    chosen, settings = found.chosen, found.settings
+def _sides(found: "Inspection") -> Sequence[Any]:
+    chosen, whole = found.chosen, found.whole
     assert chosen
-    whole = found.whole
     if abs(whole.G) < 1e-9 * abs(chosen.left.G):  # gradients that cancel leave only their rounding
         whole = replace(whole, G=0.0, weight=0.0, score=0.0)
-    sides = (chosen.left, chosen.right, whole)
+    return chosen.left, chosen.right, whole
+
+
+def upright_gain(found: "Inspection") -> list[Equations]:
+    """A plain split's arithmetic with a line for each side, which takes half the width."""
+    assert found.chosen
+    penalty, has_cost = _number(found.settings.reg_lambda), not found.is_symmetric
+    scores = (
+        (f"S{side} =", Term(f"{_factor(s.G)}²", f"{_number(s.H)} + {penalty}"), f"= {_number(s.score)}")
+        for side, s in zip(SIDES, _sides(found), strict=True)
+    )
+    gain = _gain_line("Gain =", [Term(f"S{side}") for side in SIDES], "γ" * has_cost)
+    return [Equations(*scores), Equations(gain), Equations([_result(found.chosen.node_gain)])]
+
+
+def _split(found: "Inspection") -> list[Block]:
+    chosen, settings, sides = found.chosen, found.settings, _sides(found)
+    assert chosen
     cost = None if found.is_symmetric else settings.gamma
     blocks: list[Block] = [
         _gain(

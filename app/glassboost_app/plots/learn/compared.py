@@ -8,11 +8,11 @@ from PySide6.QtGui import QPainter
 
 from glassboost.model.tree import Node, Tree
 from glassboost.training.inspection import Inspection
-from glassboost_app.plots.formula import Bars
+from glassboost_app.plots.formula import Bars, Block, Equations
 from glassboost_app.plots.importance import ImportanceChart
 from glassboost_app.plots.painted import PaintedChart
 from glassboost_app.plots.run_curves import RunCurve, RunCurvesChart
-from glassboost_app.plots.working import WorkingChart
+from glassboost_app.plots.working import WorkingChart, upright_gain
 
 NARROWEST_BARS, LARGEST_BARS = 260, 1.3
 
@@ -39,13 +39,19 @@ class BriefWorking(WorkingChart):
     """Without the words that go without saying, the arithmetic is larger."""
 
     LARGEST = 1.8
+    NARROW = 260  # pixels
 
     def show_node(self, tree: Tree, node: Node, found: Inspection | None, unit: str) -> None:
         super().show_node(tree, node, found, unit)
+        self._upright = upright_gain(found) if found and found.chosen and found.is_plain else []
         if found and found.rejected_by == "max_depth":
             del self.blocks[2:]
         elif found and found.chosen and found.is_plain and found.criterion == "The second-order gain.":
             del self.blocks[1]
+
+    def sheet(self) -> tuple[Sequence[Block], float]:
+        blocks = self._upright if self._upright and self.body.width() < self.NARROW else self.blocks
+        return blocks, max(each.width for each in blocks if isinstance(each, Equations))
 
 
 class MeasuresChart(ImportanceChart):

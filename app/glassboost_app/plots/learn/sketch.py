@@ -95,6 +95,8 @@ def corners(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Sketch(Plot):
+    TITLE_ROOM = 300
+
     def __init__(self) -> None:
         super().__init__("Chart")
         self.drawing = Drawing("", "", (0, 1), (0, 1))
@@ -107,8 +109,6 @@ class Sketch(Plot):
 
     def redraw(self) -> None:
         drawing = self.drawing
-        needed = ink.width_of(drawing.title, 13, bold=True) + self.legend.width()
-        self.legend.setVisible(needed + 30 * self.export_button.isVisible() < self.canvas.width())
         self._tint = None if drawing.tint is None else tinted(drawing.tint)
         self.frame_axes(drawing.x, drawing.y, 4, GUTTER if drawing.has_gutter else 8)
 
