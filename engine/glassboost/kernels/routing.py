@@ -10,7 +10,6 @@ from glassboost.kernels.records import SET_BYTES
 from glassboost.kernels.vectors import convert, load, look_up, pick, splat, store, where
 
 BLOCK = 256  # rows that pass a node together
-_FEW = 12  # with fewer rows than this, walking them one by one is quicker
 
 
 @helper
@@ -35,13 +34,13 @@ def go_right(rule: Any, sets: Bytes, codes: Any) -> Any:
 
 
 @helper
-def plan_crown(rules: Any, size: int, rows: int, crown: Bytes) -> int:
+def plan_crown(rules: Any, size: int, crown: Bytes) -> int:
     """List the splits whose children's numbers fit in a byte, in `crown`, and return the list's length.
 
     An entry is a pair: a node, and how many nodes from it on share its rule, as a symmetric level's do.
     """
     length, node = 0, 0
-    while node < min(size, 255) and rows >= _FEW:
+    while node < min(size, 255):
         rule, run = rules[node], 1
         if 0 < rule.left < 255:
             while rule.left + 2 * run < 255:
@@ -72,15 +71,6 @@ def find_leaves(
     leaves: Indices,
 ) -> None:
     """The leaf of each of up to BLOCK rows."""
-    if rows < _FEW:
-        for row in range(rows):
-            node = 0
-            while rules[node].left:
-                node = rules[node].left + goes_right(
-                    rules[node], sets, codes[rules[node].lane * stride + row]
-                )
-            leaves[row] = node
-        return
     # In the crown every row meets every rule: no branch and no gather.
     at = splat(0, np.uint8, BLOCK)
     for entry in range(0, length, 2):

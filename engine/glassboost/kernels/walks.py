@@ -105,7 +105,7 @@ def walk_shard(walk: Walk, shard: int, worker: int) -> None:
         clear(counts, walk.size * TALLIES)
         clear(covers, walk.size)
     crown, lanes = scratch(np.uint8, 256), scratch(np.int64, 64)
-    length = plan_crown(nodes, walk.size, BLOCK, crown)
+    length = plan_crown(nodes, walk.size, crown)
     lane_count = _list_lanes(walk, crown, length, lanes) if table.layout == BYTES else 0
     resumes = walk.is_fresh and (table.layout != BYTES or walk.size > 255)  # a crown alone is quicker still
     if resumes:

@@ -30,10 +30,10 @@ class Predictor:
     def __init__(self, forest: Forest, views: Sequence[View], n_jobs: int | None) -> None:
         self.forest, self._threads, nodes = forest, thread_count(n_jobs), forest.nodes
         self._local = threading.local()
-        rules = np.zeros(len(nodes), RULE)
+        rules, is_split = np.zeros(len(nodes), RULE), nodes["left"] > 0
         for name in RULE.names or ():
-            rules[name] = nodes[name]
-        splits = np.flatnonzero(nodes["left"])
+            rules[name] = nodes[name] * is_split  # a kernel may read a leaf's rule, which no file vouches for
+        splits = np.flatnonzero(is_split)
         by_column = np.argsort([view.column for view in views], kind="stable")
         place = np.argsort(by_column)[nodes["lane"][splits]]
         thresholds, is_set = nodes["threshold"][splits], nodes["set_bytes"][splits] > 0

@@ -80,9 +80,10 @@ def test_impossible_content_with_a_right_checksum_never_reaches_a_kernel(saved, 
     arrays[name][place % len(arrays[name])] = np.int64(value).astype(arrays[name].dtype)
     try:
         model = opened(path, resealed(path, arrays))
-        shap, raw = model.shap(frame), model.predict_raw(frame)
+        shap, raw, few = model.shap(frame), model.predict_raw(frame), model.predict_raw(frame[:3])
     except gb.GlassboostError:
         return
+    assert_array_equal(few, raw[:3])
     assert np.abs(shap.values.sum(axis=1) + shap.base_values - raw).max() < 1e-9
 
 

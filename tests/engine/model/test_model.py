@@ -31,6 +31,15 @@ def test_predictions_follow_the_trees_as_described(mixed_table, by_hand, shape, 
     assert_allclose(model.predict(rows), expected, atol=1e-12)
 
 
+@pytest.mark.parametrize("loss", ["log_loss", "softmax"])
+def test_a_few_rows_get_what_they_get_among_many(table_for, loss):
+    frame, _ = table_for(loss, 600)
+    model = gb.train(frame, "y", n_estimators=45)
+    for count in (1, 11):
+        assert_array_equal(model.predict_raw(frame[:count]), model.predict_raw(frame)[:count])
+        assert_array_equal(model.staged_raw(frame[:count]), model.staged_raw(frame)[:, :count])
+
+
 def test_paths_and_stages_follow_the_trees(table_for, by_hand):
     frame, _ = table_for("softmax")
     model, rows = gb.train(frame, "y", n_estimators=4), frame[:20]
