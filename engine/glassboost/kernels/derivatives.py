@@ -52,33 +52,34 @@ def curvature(steepness: float, g: Any) -> Any:
 
 
 @helper
-def _pointwise(formula: int, parameter: float, raw: Any, y: Any) -> tuple[Any, Any, Any]:
+def _pointwise(formula: int, parameter: float, raw: Any, y: Any) -> tuple[Any, Any, Any, Any]:
+    """The loss, g and h; and a number from 1 to 2, whose logarithm is yet to be added to the loss."""
     error, one = raw - y, splat(1.0, np.float64, LANES)
     if formula == Formula.SQUARED_ERROR.value:
-        return 0.5 * error * error, error, one
+        return 0.5 * error * error, error, one, one
     if formula == Formula.LOG_LOSS.value:
         odds = exp(-abs(raw))
         likelier = 1.0 / (1.0 + odds)
         g = where(raw >= 0.0, 1.0 - y - odds * likelier, odds * likelier - y)
-        return max(raw, 0.0) - raw * y + log(1.0 + odds), g, curvature(1.0, g)
+        return max(raw, 0.0) - raw * y, g, curvature(1.0, g), 1.0 + odds
     if formula == Formula.QUANTILE.value:
         slope = where(error > 0.0, 1 - parameter, where(error < 0.0, -parameter, 0.0))
-        return slope * error, slope, one
+        return slope * error, slope, one, one
     if formula == Formula.ABSOLUTE_ERROR.value:
-        return abs(error), where(error > 0.0, 1.0, where(error < 0.0, -1.0, 0.0)), one
+        return abs(error), where(error > 0.0, 1.0, where(error < 0.0, -1.0, 0.0)), one, one
     if formula == Formula.HUBER.value:
         slope = min(max(error, -parameter), parameter)
-        return slope * (error - 0.5 * slope), slope, one
+        return slope * (error - 0.5 * slope), slope, one, one
     # The rest are half a deviance, less a part that depends on the target alone.
     if formula == Formula.POISSON.value:
         mean = exp(raw)
-        return mean - y * raw, mean - y, mean
+        return mean - y * raw, mean - y, mean, one
     low, high = 1 - parameter, 2 - parameter
     ratio = y * exp(low * raw)
     if formula == Formula.GAMMA.value:
-        return ratio + raw, 1.0 - ratio, ratio
+        return ratio + raw, 1.0 - ratio, ratio, one
     mean = exp(high * raw)
-    return mean / high - ratio / low, mean - ratio, high * mean - low * ratio
+    return mean / high - ratio / low, mean - ratio, high * mean - low * ratio, one
 
 
 @helper
@@ -106,11 +107,17 @@ def _keep(place: Floats, width: int, g: Any, h: Any) -> None:
 def evaluate_pointwise(job: Scoring, shard: int, _: int) -> None:
     formula, parameter, raw, out, width = job.formula, job.parameter, job.raw, job.derivatives, job.width
     losses = g_sizes = h_sizes = splat(0.0, np.float64, LANES)
-    stop = job.shard_starts[shard + 1]
+    product, stop = splat(1.0, np.float64, LANES), job.shard_starts[shard + 1]
     for at in range(job.shard_starts[shard], stop, LANES):
         weight = _weights(job, at, stop)
-        loss, g, h = _pointwise(formula, parameter, load(raw + at, LANES), _targets(job, at))
+        loss, g, h, factor = _pointwise(formula, parameter, load(raw + at, LANES), _targets(job, at))
+        if job.weight and formula == Formula.LOG_LOSS.value:
+            loss += log(factor)
+        else:
+            product *= where(weight > 0.0, factor, 1.0)
         losses += loss * weight
+        if at % (256 * LANES) == 0 or at + LANES >= stop:  # one logarithm serves many rows
+            losses, product = losses + log(product), splat(1.0, np.float64, LANES)
         if out:
             g, h = g * weight, h * weight
             _keep(out + width * at, width, g, h)
