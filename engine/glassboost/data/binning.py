@@ -19,6 +19,7 @@ from glassboost.kernels.team import Team
 
 _BYTES_AN_ENTRY = 8  # a sparse matrix this full takes no more room as bytes
 _CACHED_ROWS = 60_000  # up to here rows stay in the cache, and threads do best with a panel each
+_BYTES_A_THREAD = 12  # if each gets more than this; otherwise they share out the nodes
 
 
 class BinnedRows:
@@ -149,8 +150,8 @@ class BinnedRows:
 
         total = max(len(distinct), 1)
         panel_count = -(-total // (8 * WORD))
-        if rows <= (_CACHED_ROWS if total > WORD * threads else _CACHED_ROWS // 8):
-            panel_count = min(-(-total // (4 * WORD * threads)) * threads, total)
+        if rows <= _CACHED_ROWS and total > _BYTES_A_THREAD * threads:
+            panel_count = -(-total // (4 * WORD * threads)) * threads
         words = -(-total // (panel_count * WORD))
         if rows > _CACHED_ROWS:  # so that no row straddles two cache lines
             words = 1 << (words - 1).bit_length()

@@ -137,11 +137,12 @@ def find_edges(job: EdgeSearch, column: int, _: int) -> None:
         count -= 1
     bins = job.bins
     fair = -(-(count + zeros) // bins)
-    distinct = common = common_rows = start = 0
-    for stop in range(1, count + 1):
+    distinct, common, common_rows, start = min(count, 1), 0, 0, 0
+    for at in range(1, count):
+        distinct += values[at] != values[at - 1]
+    for stop in range(1, count + 1 if count + zeros - distinct + 1 >= fair else 0):
         if stop == count or values[stop] != values[start]:
             run = stop - start + zeros * (values[start] == 0)
-            distinct += 1
             common += run >= fair
             common_rows += run * (run >= fair)
             start = stop
