@@ -75,10 +75,16 @@ class Team(Struct):
             self.counters[_APART] = 1
             for worker in range(1, self.size):
                 if not (serving := self._helpers.get(worker)) or serving.done():
-                    self._helpers[worker] = _start(_serve, self, 0, worker)
+                    self._helpers[worker] = _start(self._help, worker)
             kernel(state, task)
         finally:
             self.counters[_APART] = 0
+
+    def _help(self, worker: int) -> None:
+        _serve(self, 0, worker)
+        # A call that began while this thread waited for the GIL took it to be still at work.
+        while self.counters[_APART]:
+            _serve(self, 0, worker)
 
     def run(self, kernel: Kernel, state: Struct, tasks: int) -> None:
         if tasks == 1:

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 import textwrap
+import threading
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import log_loss, roc_auc_score
 
 import glassboost as gb
+from glassboost.kernels import team
 from glassboost.losses import LOSSES
 from glassboost.settings import PRESETS
 
@@ -128,6 +130,21 @@ def in_a_new_process(script):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
+
+
+def test_a_helper_on_its_way_out_serves_the_call_that_has_just_begun(monkeypatch):
+    began, served = threading.Event(), threading.Semaphore(0)
+
+    def kernel(work):
+        work.address = 0
+        return work
+
+    monkeypatch.setattr(team, "_serve", kernel(lambda *_: (served.release(), began.wait(30))))
+    crew, found = team.Team(2), []
+    crew.lead(kernel(lambda *_: found.append(served.acquire(timeout=30))), None)
+    crew.lead(kernel(lambda *_: (began.set(), found.append(served.acquire(timeout=5)))), None)
+    crew._helpers[1].result()
+    assert found == [True, True]
 
 
 def test_two_threads_train_and_explain_at_once():
