@@ -197,3 +197,18 @@ def test_what_is_typed_counts_without_enter(user, page, tmp_path):
     user.click(user.dialog().save)
     user.give_file(tmp_path / "churn.gbm")
     assert gb.load(tmp_path / "churn.gbm").cutoff == 0.125
+
+
+def test_scores_that_arrive_while_another_run_is_selected_are_asked_for_again(user, write, customers):
+    user.open(write(customers), "left")
+    user.set(n_estimators=5)
+    first, selection = user.train(), user.project.selection
+    second, page = user.train(), user.go_to("Evaluate")
+    selection.select_run(first)
+    page.hide()  # as another page does, but before the scores can arrive
+    selection.select_run(second)
+    user.settle()
+    selection.select_run(first)
+    page.show()
+    user.settle()
+    assert page.heading.text().startswith(first.name)

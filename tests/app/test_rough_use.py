@@ -115,7 +115,10 @@ class Walker:
             assert loss.round == selection.round and loss.caption.text().startswith(f"{user.run.name} ·")
             np.testing.assert_array_equal(loss.losses["train"], user.run.model.history.train_loss)
             page = user.go_to("Evaluate")
-            assert not page.scores.isVisible() or page.heading.text().startswith(user.run.name)
+            if page.scores.scores.rows:
+                assert page.heading.text().startswith(user.run.name)
+            else:  # random settings may hold out no rows, and the page must say so
+                assert "rows" in page.message.text()
 
     def start_afresh(self):
         """Random settings and roles soon allow no run at all."""

@@ -277,3 +277,12 @@ def test_every_loss_and_method_is_drawn_and_inspected(user, write, customers):
             assert not page.grab().isNull()
         for name in settings:
             setup.withdraw(name)
+
+
+def test_a_tree_that_arrives_after_its_run_is_deleted_is_dropped(user, write, customers):
+    page = train(user, write(customers), "left", n_estimators=5)
+    user.project.selection.select_round(2)
+    page.hide()  # as another page does, but before the tree can arrive
+    user.project.runs.discard(user.run)
+    user.settle()
+    assert page.listing.result is None

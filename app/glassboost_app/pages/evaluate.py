@@ -185,7 +185,10 @@ class EvaluatePage(Page):
     def _draw(self) -> None:
         answer: Answer | None = self.answer.result
         run = self.project.selection.run
-        if answer is None or run is None or run not in self._subject:
+        if run is None or run not in self._subject:  # it arrived while the page was hidden
+            self._question = None  # so that it is asked again, if that run is selected again
+            return None
+        if answer is None:
             return self._say(self.answer.problem)
         view, subject = answer.question.view, answer.subject
         if self.answer.settled and answer.part in PARTS:

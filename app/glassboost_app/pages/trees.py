@@ -109,6 +109,7 @@ class TreesPage(Page):
         self.inspector.inspected.connect(self.tree.view.show_ghost)
         self.inspector.inspected.connect(self._ask_for_noise)
         self.noise.changed.connect(self._draw_noise)
+        selection.changed.connect(self._drop_other_run)  # also while hidden, when work may still arrive
         self.watch(self._ask, selection.changed, project.setup.changed)
         yield
 
@@ -124,6 +125,13 @@ class TreesPage(Page):
 
     def _pick_node(self, node: int | None) -> None:
         self.project.selection.select_node(node, self.tree.tree.round)
+
+    def _drop_other_run(self) -> None:
+        if self.project.selection.run is not self._run:
+            self._run = self._asked = None
+            self.listing.clear()
+            self.noise.clear()
+            self._draw()
 
     def _ask(self) -> None:
         selection, picked = self.project.selection, self.project.picked
