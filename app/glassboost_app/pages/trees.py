@@ -127,20 +127,17 @@ class TreesPage(Page):
         self.project.selection.select_node(node, self.tree.tree.round)
 
     def _drop_other_run(self) -> None:
-        if self.project.selection.run is not self._run:
-            self._run = self._asked = None
-            self.listing.clear()
-            self.noise.clear()
-            self._draw()
-
-    def _ask(self) -> None:
-        selection, picked = self.project.selection, self.project.picked
-        run, round, output = selection.run, selection.round, selection.output
+        run = self.project.selection.run
         if run is not self._run or not (run and run.model):
             self._run, self._asked = run, None
             self.listing.clear()
             self.noise.clear()
             self._draw()
+
+    def _ask(self) -> None:
+        self._drop_other_run()
+        selection, picked = self.project.selection, self.project.picked
+        run, round, output = selection.run, selection.round, selection.output
         if not (run and run.model):
             return
         question = (round, output, picked, selection.is_live, run.run is None)
