@@ -166,6 +166,9 @@ def _validation_curve(model: "gb.Model") -> tuple[str, "np.ndarray | None"]:
 
 
 def _status(run: RunState) -> str:
+    if run.rounds_tried and run.is_open:
+        doing = "choosing the rounds" if run.status is Status.RUNNING else run.status.value
+        return f"{doing}: {run.rounds_tried:,} tried"
     if run.status is Status.RUNNING and not run.rounds:
         return "getting ready"
     if run.status is Status.FINISHED and run.model and run.rounds < run.model.settings.n_estimators:

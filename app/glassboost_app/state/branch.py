@@ -33,7 +33,7 @@ class Branch(Setup):
     def chosen(self) -> Settings | None:
         if not (self.run and self.run.run and self.round):
             return None
-        settings = self.run.run.settings
+        settings = self.run.run.requested_settings
         if self.run.status is Status.FINISHED and self.round == self.run.rounds:
             # The parent's rounds or patience are used up, so with them the fork would add nothing.
             return replace(settings, n_estimators=self.round + MORE_ROUNDS, early_stopping_rounds=None)

@@ -11,12 +11,15 @@ from PySide6.QtCore import QObject, Signal
 import glassboost as gb
 from glassboost.project.contents import SavedRun
 from glassboost.project.plan import Plan
-from glassboost_app.jobs import Job, Jobs
+from glassboost_app.jobs import Cancelled, Job, Jobs
 from glassboost_app.state.engine import Engine
 from glassboost_app.state.notes import Notes
 
 SLICE = 0.05  # seconds of training between two chances to pause
 REPORT_EVERY = 0.2  # seconds at full speed: while the window draws, all the workers wait for that core
+CHOOSING = "Choosing the number of rounds"
+
+MakeRun = Callable[..., "gb.Run"]  # it takes the keyword `progress`, as `gb.Run` and `Run.fork` do
 
 
 class Status(Enum):
@@ -32,13 +35,14 @@ class RunState(QObject):
 
     changed = Signal()
     failed = Signal(str)
+    _tried = Signal(int)  # from the worker
 
     def __init__(self, name: str, jobs: Jobs, engine: Engine, parent: QObject) -> None:
         super().__init__(parent)
         self.name = name
         self.number = 0  # among all runs and opened models, from 1
         self.origin: tuple[str, int] | None = None  # the run and the round that it was forked from
-        self.make: Callable[[], gb.Run] | None = None  # the worker first replaces `run` with its result
+        self.make: MakeRun | None = None  # the worker first replaces `run` with its result
         self.is_discarded = False  # it leaves the list once it has settled
         self.status = Status.OPENED
         self.model: gb.Model | None = None
@@ -46,10 +50,12 @@ class RunState(QObject):
         self.plan: Plan | None = None
         self.notes = Notes(self)
         self.rounds_a_second = math.inf
+        self.rounds_tried = 0  # on inner splits; above 0 only while the number of rounds is being chosen
         self._jobs, self._engine = jobs, engine
         self._job: Job | None = None
         self._saved: SavedRun | None = None
         self._wanted: float = 0  # the worker trains until it has this many rounds
+        self._tried.connect(self._show_rounds_tried)
 
     @property
     def rounds(self) -> int:
@@ -96,7 +102,7 @@ class RunState(QObject):
     def restore(self, saved: SavedRun) -> None:
         self._saved, self.status, self.number = saved, Status(saved.status), saved.number or self.number
         self.model, self.plan, self.origin = saved.model, saved.plan, saved.origin
-        self.make = saved.reopen if saved.plan else None
+        self.make = (lambda progress: saved.reopen()) if saved.plan else None
         self.notes.replace(saved.notes)
 
     def wake(self) -> None:
@@ -148,7 +154,8 @@ class RunState(QObject):
         self.changed.emit()
 
     def _work(self, activity: str = "") -> None:
-        self._job = self._jobs.start(Job(self._train, self._rest, self._advance, self._fail, activity))
+        self._job = Job(self._train, self._rest, self._advance, self._fail, activity)
+        self._jobs.start(self._job)
 
     def _train(self) -> Generator["gb.Model | None", None, None]:
         for _ in self._engine.until_ready():
@@ -157,7 +164,11 @@ class RunState(QObject):
             yield None
         if make := self.make:
             self.make = None  # also if it fails, or a run that is in view would be woken again and again
-            self.run = make()
+            try:
+                self.run = make(progress=self._while_choosing_rounds)
+            finally:
+                if self._job and not self._job.cancelled:
+                    self._tried.emit(0)
             if self.run.rounds:
                 yield self.run.model(self.run.rounds)
         run = self.run
@@ -174,6 +185,22 @@ class RunState(QObject):
                 yield None
         if run.rounds:
             yield run.model(run.rounds)
+
+    def _while_choosing_rounds(self, inner: "gb.Run") -> None:
+        """Report from the worker thread, wait here during a pause, and end the job after a stop."""
+        job = self._job
+        assert job
+        while self.status is Status.PAUSED and not self._wanted and not job.cancelled:
+            time.sleep(SLICE)
+        if job.cancelled or not self.is_open:
+            raise Cancelled
+        self._tried.emit(inner.rounds)
+
+    def _show_rounds_tried(self, rounds: int) -> None:
+        if self._job and rounds != self.rounds_tried:
+            self.rounds_tried, self._job.activity = rounds, CHOOSING if rounds else ""
+            self._jobs.changed.emit()
+            self.changed.emit()
 
     def _advance(self, model: "gb.Model") -> None:
         before = self.model

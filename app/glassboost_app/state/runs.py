@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import count
 from typing import Any
@@ -14,7 +14,7 @@ from glassboost.project.contents import SavedRun
 from glassboost.project.plan import Plan
 from glassboost_app.jobs import Jobs
 from glassboost_app.state.engine import Engine
-from glassboost_app.state.run import RunState
+from glassboost_app.state.run import MakeRun, RunState
 from glassboost_app.state.selection import Selection
 
 
@@ -37,7 +37,7 @@ class Runs(QObject):
 
     def start(self, plan: Plan, given: dict[str, Any], one_round: bool = False) -> None:
         run = self._new(next(self._names), plan)
-        self._launch(run, lambda: gb.Run(plan.dataset(), **given), one_round)
+        self._launch(run, lambda progress: gb.Run(plan.dataset(), progress=progress, **given), one_round)
         self._add(run)
 
     def fork(self, parent: RunState, round: int, changes: dict[str, Any]) -> None:
@@ -105,7 +105,7 @@ class Runs(QObject):
         if self._selection.run:
             self._selection.run.wake()
 
-    def _launch(self, run: RunState, make: Callable[[], "gb.Run"], one_round: bool = False) -> None:
+    def _launch(self, run: RunState, make: MakeRun, one_round: bool = False) -> None:
         self.stop()
         run.make, run.rounds_a_second = make, self.rounds_a_second
         run.step() if one_round else run.resume()

@@ -1,5 +1,6 @@
 """A run brought back from its saved trees, so that it can be inspected, continued and forked."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -25,19 +26,15 @@ class Stage(NamedTuple):
 
 
 def stages_of(run: Run) -> tuple[Stage, ...]:
-    stages: list[Stage] = []
-    for after, settings in run.eras:
-        if not stages or settings != stages[-1].settings:
-            stages.append(Stage(after, settings))
-    return tuple(stages)
+    return tuple(Stage(*era) for era in run.eras)
 
 
 def reopen(dataset: Dataset, model: Model, stages: tuple[Stage, ...]) -> Run:
     """Bin the rows again and pass them through the trees. No tree is grown."""
-    run = Run(dataset, stages[0].settings)
+    run = Run(dataset, replace(stages[0].settings, early_stopping_rounds=None))  # so no rounds are chosen
     if _layout(run.model()) != _layout(model):  # kernels trust that a split's view is there
         raise DataError(_OTHER_ROWS)
-    for stage in (*stages[1:], Stage(model.rounds, stages[-1].settings)):
+    for stage in (*stages, Stage(model.rounds, stages[-1].settings)):
         run = run.retrace(model, *stage)
     losses = run.model(run.rounds).history.train_loss
     if not np.isclose(

@@ -1,9 +1,11 @@
 """Choosing the number of rounds where no validation rows were given."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from operator import methodcaller
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,7 +19,9 @@ from glassboost.losses import LOSSES
 from glassboost.model.model import Model
 from glassboost.settings import Settings
 from glassboost.training.defaults import FIXED_ROUNDS, weighted_rows
-from glassboost.training.run import Run
+
+if TYPE_CHECKING:  # a run calls this module to choose its rounds
+    from glassboost.training.run import Run
 
 STEP_SECONDS = 0.1  # between reports of progress, and chances for Ctrl-C
 _SHARE = 0.2
@@ -29,23 +33,32 @@ _MORE_ROWS_NEED = 1.1  # times the rounds, once the held-out rows join in
 
 
 def choose_rounds(
-    data: Dataset, settings: Settings, start: Model | None, progress: Callable[[Run], Any] | None
+    data: Dataset,
+    settings: Settings,
+    start: Model | None,
+    progress: Callable[[Run], Any] | None,
+    make_run: Callable[[Dataset, Settings], Run],
 ) -> tuple[int, Dataset]:
     """The rounds, and the rows to train them on, encoded once for the inner splits and the final run.
 
     The schema knows nothing of the target. Category statistics do, so each split works out its own.
+    `make_run` starts the run on each inner split. For a fork, that run already has the earlier rounds.
     """
     if start:  # it may have seen any row that could be held out
         return min(settings.n_estimators, FIXED_ROUNDS), data
     part = weighted_rows(data.train)
     encoded = Encoded(*Schema.learn_and_encode(part.features), len(part))
     shared = replace(data, train=replace(part, features=encoded))
-    rounds = _best_rounds(shared, _inner_splits(part, settings), settings, progress)
+    rounds = _best_rounds(shared, _inner_splits(part, settings), settings, progress, make_run)
     return rounds, shared if part is data.train else data  # the recipe counts rows of weight 0 too
 
 
 def _best_rounds(
-    data: Dataset, splits: list[Sides], settings: Settings, progress: Callable[[Run], Any] | None
+    data: Dataset,
+    splits: list[Sides],
+    settings: Settings,
+    progress: Callable[[Run], Any] | None,
+    make_run: Callable[[Dataset, Settings], Run],
 ) -> int:
     """Early stopping on the mean curve of one or several inner splits, which are trained side by side."""
     part, threads = data.train, thread_count(settings.n_jobs)
@@ -56,7 +69,7 @@ def _best_rounds(
         train, validation = part.take(kept), part.take(held)
         dataset = replace(data, train=train, validation=tamed(validation, train, settings))
         try:
-            runs.append(Run(dataset, inner, interactive=False))
+            runs.append(make_run(dataset, inner))
         except (DataError, SettingError):
             continue  # a split can lack the second class, or any event
     return best_rounds(runs, settings, team, progress)
@@ -69,9 +82,10 @@ def best_rounds(
     if not runs:
         return min(settings.n_estimators, FIXED_ROUNDS)
     best, done, patience = 0, 0, settings.early_stopping_rounds or 1
-    while done < (goal := min(best + patience, settings.n_estimators)):
+    forked_at = runs[0].forked_at or 0  # a fork's settings get their full patience
+    while done < (goal := min(max(best, forked_at) + patience, settings.n_estimators)):
         while behind := [run for run in runs if run.rounds < goal]:
-            team.map(partial(Run.advance, seconds=STEP_SECONDS, until=goal), behind)
+            team.map(methodcaller("advance", STEP_SECONDS, goal), behind)
             if progress:
                 progress(runs[0])
         curve = np.average(

@@ -2,7 +2,10 @@
 
 import copy
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import groupby, pairwise
 from typing import Any
 
 import numpy as np
@@ -20,14 +23,21 @@ from glassboost.training.held_out import validation_gains
 from glassboost.training.inspection import Inspection, Inspector
 from glassboost.training.machine import Machine
 from glassboost.training.needs import ADVICE
+from glassboost.training.rounds import STEP_SECONDS, choose_rounds
 from glassboost.training.rows import TrainingRows
 from glassboost.training.store import TreeStore
 from glassboost.training.survey import Survey
 from glassboost.training.timeline import Timeline
 
+Progress = Callable[["Run"], Any]
+
 
 class Run(Iterator["Run"]):
     """Each `next` trains one round. With `start`, rounds are added to that model's.
+
+    Early stopping watches the validation rows. Where there are none, the run first chooses its number of
+    rounds on inner splits of the training rows, and then trains that many on all of them. While it chooses,
+    it calls `progress` with the run on an inner split about ten times a second; raise there to cancel.
 
     An `interactive` run also records the task's usual metric in each round, and keeps checkpoints that make
     `inspect` and `fork` quick.
@@ -44,27 +54,29 @@ class Run(Iterator["Run"]):
         start: Model | None = None,
         interactive: bool = True,
         rows: TrainingRows | None = None,
+        progress: Progress | None = None,
         **given: Any,
     ) -> None:
         """`chosen` is the result of `choose_settings`, and `rows` is the dataset as binned for the same loss
         and bins, for a caller that has them already.
         """
-        settings = chosen or choose_settings(dataset, **continuing(start, given))
+        requested = chosen or choose_settings(dataset, **continuing(start, given))
+        self.settings, encoded = _with_chosen_rounds(dataset, [(0, requested)], start, progress)
         self.dataset, self.data, self._interactive = (
             dataset,
-            rows.with_own_team() if rows else TrainingRows(dataset, settings, start),
+            rows.with_own_team() if rows else TrainingRows(encoded, requested, start),
             interactive,
         )
         self.forked_at: int | None = None
         self._patient_from = 0
-        self._timeline = Timeline(self.data, settings)
+        self._timeline = Timeline(self.data, requested)
         forest = start.forest if start else Forest.empty(self.data.task.outputs)
         # An earlier model's curves were measured on other rows, so only its last round has a place in ours.
-        machine = self.machine_type(self.data, settings)
+        machine = self.machine_type(self.data, self.settings)
         self._begin(machine, forest, [[np.nan] * forest.rounds for _ in CURVES])
 
     def _begin(self, machine: Machine, forest: Forest, curves: list[list[float]], before: Any = None) -> None:
-        self.settings = settings = machine.settings
+        settings = self.settings
         self._machine: Machine | None = machine
         self._store, self._curves = TreeStore(forest, settings), curves
         self.planned_rounds = (self.data.start.rounds if self.data.start else 0) + settings.n_estimators
@@ -83,6 +95,11 @@ class Run(Iterator["Run"]):
     @property
     def rounds(self) -> int:
         return self._store.rounds
+
+    @property
+    def requested_settings(self) -> Settings:
+        """The settings before the rounds were chosen on inner splits; otherwise the same as `settings`."""
+        return self._timeline.eras[-1][1]
 
     @property
     def finished(self) -> bool:
@@ -141,15 +158,30 @@ class Run(Iterator["Run"]):
         """Those that trained this round: a fork's earlier rounds had its parent's."""
         return self._timeline.settings_at(max(round, 1))
 
-    def fork(self, round: int, **changes: Any) -> "Run":
-        """A run that goes on from this one's `round` with changed settings, to `n_estimators` in all."""
-        earlier = self.model(round)
-        settings = changed_settings(self.settings, changes)
+    def fork(self, round: int, *, progress: Progress | None = None, **changes: Any) -> "Run":
+        """A run that goes on from this one's `round` with changed settings, to `n_estimators` in all.
+
+        With early stopping and no validation rows, changed settings get their number of rounds chosen anew,
+        and `progress` is called meanwhile.
+        """
+        requested = changed_settings(self.requested_settings, changes)
+        is_unchanged = requested == self.requested_settings
+        return self._fork(round, requested, self.settings if is_unchanged else None, progress)
+
+    def _fork(
+        self, round: int, requested: Settings, settings: Settings | None, progress: Progress | None = None
+    ) -> "Run":
+        """Fork with `settings`, which are `requested` with the rounds chosen, or None to choose them here."""
+        earlier, start = self.model(round), self.data.start
         other = copy.copy(self)
         other.forked_at = round
-        if settings != self.settings:  # new settings get their full patience
+        if requested != self.requested_settings:  # new settings get their full patience
             other._patient_from = round
-        other._timeline, machine = self._timeline.branch(round, earlier.forest, settings)
+        other._timeline, machine = self._timeline.branch(round, earlier.forest, requested)
+        if settings is None:
+            kept = round - (start.rounds if start else 0)
+            settings, _ = _with_chosen_rounds(self.dataset, other.eras, start, progress, kept)
+        other.settings = settings
         curves = [curve[:round] for curve in self._curves]
         if settings.eval_metric != self.settings.eval_metric:  # earlier rounds were judged by another measure
             curves[2] = [np.nan] * round
@@ -158,17 +190,21 @@ class Run(Iterator["Run"]):
 
     @property
     def eras(self) -> list[tuple[int, Settings]]:
-        """Each round after which a fork began, and its settings."""
-        return list(self._timeline.eras)
+        """Each round after which the requested settings changed, and those settings."""
+        return [next(same) for _, same in groupby(self._timeline.eras, key=lambda era: era[1])]
 
-    def retrace(self, model: Model, round: int, settings: Settings) -> "Run":
+    def retrace(self, model: Model, round: int, requested: Settings) -> "Run":
         """Take a saved model's rounds for this run's own, and fork at `round`. This run is used up."""
         unknown = np.full(model.rounds + 1, np.nan)
         curves = (unknown if (curve := getattr(model.history, name)) is None else curve for name in CURVES)
         self._store = TreeStore(model.forest, self.settings)
         self._curves = [curve[: model.rounds + 1].tolist() for curve in curves]
         self._timeline.retrace(model.forest, round)
-        return self.fork(round, **vars(settings))
+        if round < model.rounds or not _chooses_rounds(self.dataset, requested):
+            return self._fork(round, requested, requested)
+        # The model says how many rounds were chosen, unless a version that did not choose them saved it.
+        has_rounds = model.settings.early_stopping_rounds is None
+        return self._fork(round, requested, model.settings if has_rounds else None)
 
     def inspect(self, round: int, node: int, output: int = 0) -> Inspection:
         """Rebuild what the grower saw at one node of a tree."""
@@ -245,3 +281,50 @@ class Run(Iterator["Run"]):
         for round in range(first, len(self.watched)):
             if self.watched[round] < self._best or self.data.held is None:
                 self._best, self.best_round = self.watched[round], round
+
+
+def _chooses_rounds(dataset: Dataset, settings: Settings) -> bool:
+    return dataset.validation is None and bool(settings.early_stopping_rounds)
+
+
+def _with_chosen_rounds(
+    dataset: Dataset,
+    eras: list[tuple[int, Settings]],
+    start: Model | None,
+    progress: Progress | None,
+    kept: int = 0,
+) -> tuple[Settings, Dataset]:
+    """Return the last era's settings, and the dataset to train on.
+
+    Where early stopping has no validation rows, a number of rounds that was chosen on inner splits takes its
+    place. That is at least one more than the `kept` rounds of a fork.
+    """
+    settings = eras[-1][1]
+    if not _chooses_rounds(dataset, settings):
+        return settings, dataset
+    rounds = settings.n_estimators
+    if kept < rounds:
+        rounds, dataset = choose_rounds(
+            dataset, settings, start, progress, partial(_inner_run, eras, progress)
+        )
+        rounds = max(rounds, kept + 1)
+    return replace(settings, n_estimators=rounds, early_stopping_rounds=None), dataset
+
+
+def _inner_run(
+    eras: list[tuple[int, Settings]], progress: Progress | None, split: Dataset, settings: Settings
+) -> Run:
+    """Return a run on an inner split that has repeated all eras but the last, and goes on with `settings`."""
+    shared: dict[str, Any] = {
+        name: getattr(settings, name) for name in ("early_stopping_rounds", "eval_metric", "n_jobs")
+    }
+    earlier = [replace(era, n_estimators=end, **shared) for (_, era), (end, _) in pairwise(eras)]
+    first, *later = *earlier, settings
+    run = Run(split, first, interactive=False)
+    for following in later:
+        while not run.finished:
+            run.advance(STEP_SECONDS)
+            if progress:
+                progress(run)
+        run = run.fork(run.rounds, **vars(following))
+    return run

@@ -1,6 +1,5 @@
 """Training in one call."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -11,10 +10,8 @@ from glassboost.errors import DataError, SettingError
 from glassboost.model.model import Model
 from glassboost.training.defaults import choose_settings, continuing
 from glassboost.training.needs import ADVICE
-from glassboost.training.rounds import STEP_SECONDS, choose_rounds
-from glassboost.training.run import Run
-
-Progress = Callable[[Run], Any]
+from glassboost.training.rounds import STEP_SECONDS
+from glassboost.training.run import Progress, Run
 
 
 @memory.guarded("Training", ADVICE)
@@ -53,10 +50,7 @@ def train(
     }
     data = as_dataset(data, roles, start.task.roles if start else None, validation=validation)
     chosen = choose_settings(data, **continuing(start, settings))
-    if data.validation is None and chosen.early_stopping_rounds:
-        rounds, data = choose_rounds(data, chosen, start, progress)
-        chosen = replace(chosen, n_estimators=rounds, early_stopping_rounds=None)
-    return finish(Run(data, chosen, start=start, interactive=False), progress)
+    return finish(Run(data, chosen, start=start, interactive=False, progress=progress), progress)
 
 
 def finish(run: Run, progress: Progress | None) -> Model:

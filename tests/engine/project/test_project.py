@@ -89,6 +89,23 @@ def test_a_reopened_fork_goes_on_as_if_it_had_never_been_closed(plan, tmp_path, 
     assert_same_model(executed(gb.as_python(saved, 21))["model"], saved.model)
 
 
+def test_a_run_without_validation_rows_is_reopened_with_the_rounds_that_it_chose(plan, tmp_path, monkeypatch):
+    plan = replace(plan, validation=0.0)
+    run = gb.Run(plan.dataset())
+    run.advance(600, until=2)
+    saved = through_a_file(gb.Project(plan, [gb.SavedRun.of(run, plan, "run")]), tmp_path).runs[0]
+    with monkeypatch.context() as patch:
+        patch.setattr("glassboost.training.run.choose_rounds", None)  # reopening must not choose again
+        back = saved.reopen()
+    assert_same_model(*(finish(each.fork(2, learning_rate=0.3)).model() for each in (back, run)))
+    assert_same_model(finish(back).model(), gb.train(plan.dataset()))
+    assert_same_model(executed(gb.as_python(gb.SavedRun.of(back, saved.plan, "run")))["model"], back.model())
+
+    # The first release saved such a run with its patience, and with no rounds chosen.
+    older = replace(saved, model=replace(saved.model, settings=run.requested_settings))
+    assert_same_model(finish(older.reopen()).model(), back.model())
+
+
 def test_the_saved_split_overrules_another_versions_draw(project, tmp_path, monkeypatch):
     before = project.runs[0].plan.dataset()
     project.save(tmp_path / "saved.gbp")

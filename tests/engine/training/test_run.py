@@ -55,6 +55,53 @@ def test_defaults_choose_the_rounds_and_then_use_every_row(mixed_table):
     assert gb.train(noise, "y").predict(noise).std() < 0.2
 
 
+@pytest.fixture
+def noisy(table_for):
+    """A dataset with no validation rows, and fresh rows. A third of the labels are wrong in both."""
+    frame = table_for("log_loss", 1400)[0]
+    is_wrong = np.random.default_rng(3).random(len(frame)) < 1 / 3
+    frame["y"] = (frame.y == "yes") != is_wrong
+    return gb.prepare(frame[:400], gb.Roles("y")), frame[400:]
+
+
+def test_a_run_without_validation_rows_chooses_the_rounds_as_train_does(noisy):
+    dataset, fresh = noisy
+    run = list(gb.Run(dataset))[-1]
+    model = gb.train(dataset)
+    assert run.rounds == model.rounds < 200
+    assert run.model().settings == model.settings
+    assert_array_equal(run.model().predict_raw(fresh), model.predict_raw(fresh))
+    assert list(run.fork(1))[-1].rounds == run.rounds
+
+
+def test_a_run_that_adds_to_a_model_gains_the_rounds_that_train_gives(noisy):
+    start = gb.train(noisy[0], n_estimators=3)
+    assert gb.Run(noisy[0], start=start).planned_rounds == gb.train(noisy[0], start=start).rounds
+
+
+def test_a_fork_without_validation_rows_chooses_the_rounds_for_its_own_settings(noisy):
+    dataset, fresh = noisy
+    slow = gb.Run(dataset, learning_rate=0.02)
+    slow.advance(60, until=3)
+    fast = list(slow.fork(3, learning_rate=0.5))[-1]
+    assert 3 < fast.rounds < slow.planned_rounds / 3
+    assert log_loss(fresh.y, fast.model().predict_proba(fresh)) < 0.7
+    # From round 0 nothing is kept, so the fork is a run of its own.
+    alone = gb.Run(dataset, **vars(slow.requested_settings) | {"learning_rate": 0.1})
+    assert slow.fork(0, learning_rate=0.1).planned_rounds == alone.planned_rounds
+    assert slow.fork(3, n_estimators=9, early_stopping_rounds=None).planned_rounds == 9
+    assert 3 < slow.fork(3, eval_metric="auc").planned_rounds < 2000
+
+
+def test_a_fork_past_the_best_round_gets_its_full_patience(noisy):
+    run = list(gb.Run(noisy[0], n_estimators=40, learning_rate=0.5))[-1]
+    tried = []
+    fork = run.fork(
+        40, n_estimators=500, early_stopping_rounds=5, progress=lambda inner: tried.append(inner.rounds)
+    )
+    assert (max(tried), fork.planned_rounds) == (45, 41)
+
+
 def test_a_snapshot_does_not_change_as_the_run_goes_on(dataset):
     run = gb.Run(dataset, n_estimators=1500)
     early = next(next(run)).model()
