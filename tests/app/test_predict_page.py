@@ -78,7 +78,9 @@ def test_a_model_without_its_data_scores_a_file_and_shows_the_drift(user, page, 
     saved = pd.read_excel(tmp_path / "scored.xlsx", engine="openpyxl")
     assert_array_equal(saved.customer, new.customer)
     assert_allclose(saved.probability_yes, model.predict_proba(new, 5)[:, 1])
-    assert "Saved 400 rows" in user.message and saved.reason_2.notna().all()
+    assert "Saved 400 rows" in user.message
+    supporting = model.shap(new, 5).values * np.where(saved.prediction == "yes", 1, -1)[:, None] > 0
+    assert_array_equal(saved.reason_2.notna(), supporting.sum(axis=1) >= 2)
 
 
 def test_an_ambiguous_file_names_the_cause_and_can_be_settled(user, page, model, tmp_path):
@@ -170,8 +172,9 @@ def test_the_commands_export_and_give_reasons(model, customers, table, tmp_path,
     assert main(["export", "churn.gbm", "--format", "sql", "-o", "churn.gbm"]) == 1
     assert "also an input" in capsys.readouterr().err
     assert main(["predict", "churn.gbm", str(table), "-o", "out.parquet", "--reasons", "1"]) == 0
-    effects = np.abs(model.shap(customers).values).max(axis=1)
-    assert_array_equal(pd.read_parquet("out.parquet").effect_1.abs(), effects)
+    values, is_flagged = model.shap(customers).values, model.predict(customers) == "yes"
+    effects = np.where(is_flagged, values.max(axis=1).clip(min=0), values.min(axis=1).clip(max=0))
+    assert_array_equal(pd.read_parquet("out.parquet").effect_1.fillna(0), effects)
 
 
 def test_warnings_come_before_notes(user, customers, write):

@@ -11,7 +11,7 @@ from glassboost_app.cli.output import plain, progress, report
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_files(parser)
-    text = "add the N columns that moved each row's prediction most"
+    text = "add the N columns that push each row most towards its prediction"
     parser.add_argument("--reasons", type=int, default=0, metavar="N", help=text)
     cluster.add_scheduler(parser)
 

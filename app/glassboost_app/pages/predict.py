@@ -75,7 +75,7 @@ class PredictPage(Page):
             role="link",
         )
         self.reasons = Choice(
-            "Reasons", "How many of the columns that moved each row's prediction most to add"
+            "Reasons", "How many of the columns that push each row towards its prediction to add"
         )
         self.reasons.chosen.connect(self.scoring.set_reasons)
         self.format = Choice("Format", "The kind of file to write")

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import softmax
 
 import glassboost as gb
 from glassboost.data import sheets
@@ -91,16 +92,47 @@ def test_a_file_typed_another_way_scores_the_same(churn, style):
     assert_array_equal(scored.first_rows.probability_no, model.predict_proba(new)[:, 0])
 
 
-def test_reasons_are_the_largest_shap_values_of_the_predicted_class(fit):
-    model, new = fit("softmax")
+def assert_reasons(model, new, supporting):
+    """`supporting` has a row's SHAP values, with NaN for those that are no reason for its prediction."""
     new.to_csv("new.csv", index=False)
-    found, typed = gb.predict_file(model, "new.csv", reasons=2).first_rows, pd.read_csv("new.csv", dtype=str)
+    found, typed = gb.predict_file(model, "new.csv", reasons=6).first_rows, pd.read_csv("new.csv", dtype=str)
+    assert supporting.isna().any(axis=None) and supporting.notna().any(axis=None)
+    for row, effects in supporting.iterrows():
+        names = effects.dropna().abs().sort_values(ascending=False, kind="stable").index
+        cells = [f"{name} = {typed[name].fillna('missing')[row]}" for name in names]
+        assert found.filter(like="reason_").iloc[row].dropna().tolist() == cells
+        assert found.filter(like="effect_").iloc[row].dropna().tolist() == effects[names].tolist()
+
+
+@pytest.mark.parametrize("positive", ["yes", "no"])
+def test_reasons_push_towards_the_class_that_the_cutoff_gives(fit, positive):
+    model, new = fit("log_loss", positive_class=positive)
+    model, shap = model.with_cutoff(0.3), model.shap(new)
+    chances = model.predict_proba(new)[:, int(positive == "yes")]
+    assert ((chances > 0.3) & (chances < 0.5)).any()
+    effects = pd.DataFrame(shap.values, columns=shap.columns)
+    assert_reasons(model, new, effects.where(effects.mul(np.where(chances > 0.3, 1, -1), axis=0) > 0))
+
+
+def test_reasons_raise_the_score_and_the_probability_of_the_predicted_class(fit):
+    model, new = fit("softmax")
+    shap, raw = model.shap(new), model.predict_raw(new)
+    effects, helps = [], []
+    for values, scores in zip(shap.values, raw, strict=True):
+        chosen = scores.argmax()
+        effects.append(values[:, chosen])
+        helps.append([softmax(scores - each)[chosen] < softmax(scores)[chosen] for each in values])
+    effects, helps = pd.DataFrame(effects, columns=shap.columns), np.array(helps)
+    assert ((effects > 0) & ~helps).any(axis=None)  # some columns do more for a rival class
+    assert_reasons(model, new, effects.where((effects > 0) & helps))
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "poisson"])
+def test_reasons_for_a_number_push_it_to_its_side_of_the_base_value(fit, loss):
+    model, new = fit(loss)
     shap = model.shap(new)
-    for row, predicted in enumerate(model.predict(new)):
-        effects = pd.Series(shap.values[row, :, list(model.classes).index(predicted)], shap.columns)
-        for rank, name in enumerate(effects.abs().nlargest(2).index, 1):
-            assert found[f"reason_{rank}"][row] == f"{name} = {typed[name].fillna('missing')[row]}"
-            assert found[f"effect_{rank}"][row] == effects[name]
+    effects, side = pd.DataFrame(shap.values, columns=shap.columns), model.predict_raw(new) - shap.base_values
+    assert_reasons(model, new, effects.where(effects.mul(side, axis=0) > 0))
 
 
 def test_shap_columns_add_up_for_each_class(fit):

@@ -31,11 +31,12 @@ def probability_names(model: Model) -> list[str]:
 def top_reasons(
     model: Model, shap: ShapValues, predicted: np.ndarray, count: int, cells: Callable[[str], pa.ChunkedArray]
 ) -> dict[str, Any]:
-    """Each row's largest SHAP values, named with its own `cells`. Of many classes, the `predicted` one's."""
-    read, effects, rows = list(model.schema.inputs), shap.values, np.arange(len(predicted))
-    if model.outputs > 1:
-        effects = effects[rows, :, model.task.class_numbers(predicted)]
-    effects = effects[:, read]
+    """Return the columns that push each row most towards its prediction, named with the row's own `cells`.
+
+    A row with fewer than `count` such columns has nulls in the remaining places.
+    """
+    read, rows = list(model.schema.inputs), np.arange(len(predicted))
+    effects = _supporting_effects(model, shap, predicted)[:, read]
     order = np.argsort(-np.abs(effects), axis=1, kind="stable")[:, :count]
     names = [model.schema.columns[index].name for index in read]
     used, places = np.unique(order, return_inverse=True)
@@ -51,6 +52,37 @@ def top_reasons(
         found[f"reason_{rank}"] = pc.binary_join_element_wise(name, value, pa.scalar(" = ", value.type))
         found[f"effect_{rank}"] = pa.array(effect, mask=effect == 0)
     return found
+
+
+def _supporting_effects(model: Model, shap: ShapValues, predicted: np.ndarray) -> np.ndarray:
+    """Return the SHAP values, (rows, columns), with 0 in place of those that go against the prediction."""
+    if model.outputs > 1:
+        return _supporting_class_effects(shap, model.task.class_numbers(predicted))
+    if model.classes is None:
+        # Every inverse link rises, so this is the side of the base value that the prediction lies on.
+        is_raised = shap.values.sum(axis=1) >= 0
+    else:
+        is_raised = model.task.class_numbers(predicted) == model.task.positive
+    return np.where((shap.values > 0) == is_raised[:, None], shap.values, 0.0)
+
+
+def _supporting_class_effects(shap: ShapValues, classes: np.ndarray) -> np.ndarray:
+    """Return the SHAP values of each row's class that raise both its score and its probability.
+
+    A column may raise the class's score and a rival's even more, and is then a reason against the class.
+    """
+    rows = np.arange(len(classes))
+    scores = shap.base_values + shap.values.sum(axis=1)  # (rows, classes)
+    without = scores[:, None] - shap.values  # (rows, columns, classes): with one column's effects taken out
+
+    def log_odds_against(scores: np.ndarray) -> np.ndarray:
+        margins = scores - scores[rows, :, classes][..., None]
+        margins[rows, :, classes] = -np.inf
+        return np.logaddexp.reduce(margins, axis=2)
+
+    effects = shap.values[rows, :, classes]
+    raises_probability = log_odds_against(without) > log_odds_against(scores[:, None])
+    return np.where((effects > 0) & raises_probability, effects, 0.0)
 
 
 def explained_outputs(model: Model, only_class: Any = None) -> dict[int, str]:

@@ -66,8 +66,9 @@ def predict_file(
 ) -> Scored:
     """Write the file's rows with the model's answers to a .csv, .tsv, .xlsx or .parquet `output`.
 
-    `reasons` adds that many of each row's largest SHAP values, and `shap` all of them. With no `output`,
-    the file is only summed up. The options are the reader's. To cancel, raise from `progress`.
+    `reasons` adds that many of the SHAP values that push each row towards its prediction, and `shap` adds
+    all SHAP values. With no `output`, the file is only summed up. The options are the reader's. To cancel,
+    raise from `progress`.
     """
     for name, count, least in (("reasons", reasons, 0), ("chunk_rows", chunk_rows or 1, 1)):
         if not isinstance(count, Integral) or count < least:
