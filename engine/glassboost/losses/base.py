@@ -48,6 +48,9 @@ class Targets:
 class Loss:
     name: ClassVar[str]
     label: ClassVar[str]
+    # People quote some losses in another form than training minimises, as the squared error without its ½.
+    reported_label: ClassVar[str] = ""  # empty where `label` names the number too
+    reported_factor: ClassVar[float] = 1.0  # times the mean loss
     task: ClassVar[str] = "regression"
     metric: ClassVar[str] = "rmse"  # the score that people quote for it
     raw_unit: ClassVar[str] = ""  # empty where raw scores are in the target's own unit

@@ -25,6 +25,7 @@ class LogLoss(Loss):
 class Softmax(Loss):
     name, label, formula = "softmax", "Softmax", Formula.SOFTMAX
     task, metric, raw_unit = "multiclass", "accuracy", "class score"
+    reported_label = "Log loss"
 
     def start(self, targets: Targets) -> np.ndarray:
         shares = _log_shares(targets, targets.outputs)

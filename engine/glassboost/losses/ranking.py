@@ -49,6 +49,7 @@ class LambdaMART(Loss):
 
     name, label, task, metric, raw_unit = "lambdamart", "LambdaMART", "ranking", "ndcg", "ranking score"
     needs, allowed = "group", "a relevance from 0 to 255"
+    reported_label = f"1 − NDCG@{NDCG_AT}"
 
     def accepts(self, values: np.ndarray) -> np.ndarray:
         return (values >= 0) & (values <= 255)

@@ -10,6 +10,7 @@ from glassboost.losses.base import Loss, Targets
 
 class SquaredError(Loss):
     name, label, formula = "squared_error", "Squared error", Formula.SQUARED_ERROR
+    reported_factor = 2.0
 
     def start(self, targets: Targets) -> np.ndarray:
         first = targets.values[0]  # so that a constant target is met exactly
@@ -21,6 +22,7 @@ class Quantile(Loss):
 
     name, label, formula = "quantile", "Quantile", Formula.QUANTILE
     metric, setting, solves_leaves = "mae", "quantile", True
+    reported_label = "Pinball loss"
 
     def start(self, targets: Targets) -> np.ndarray:
         from glassboost.kernels.team import Team
@@ -53,7 +55,9 @@ class Quantile(Loss):
 
 class AbsoluteError(Quantile):
     name, label, formula, setting = "absolute_error", "Absolute error", Formula.ABSOLUTE_ERROR, ""
+    reported_label = ""
 
 
 class Huber(Quantile):
     name, label, formula, setting = "huber", "Huber", Formula.HUBER, "huber_delta"
+    reported_label = "Huber loss"

@@ -13,6 +13,7 @@ class Cox(Loss):
 
     name, label, task, metric, raw_unit = "cox", "Cox survival", "survival", "concordance", "log hazard ratio"
     needs, allowed = "event", "a time of at least 0"
+    reported_label = "Cox loss"
 
     def accepts(self, values: np.ndarray) -> np.ndarray:
         return super().accepts(values) & (values >= 0)
