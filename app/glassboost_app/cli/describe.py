@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import glassboost as gb
 from glassboost.data.read_options import OPTIONS
+from glassboost_app import text
 from glassboost_app.cli import tables
 from glassboost_app.cli.output import in_flags, plain
 
@@ -65,7 +66,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _row(column: "ColumnSummary") -> list[str]:
     share = column.missing_share
-    missing = "" if not share else "<0.1%" if share < 0.001 else f"{share:.1%}"
+    missing = "" if not share else f"{share:.1%}" if 0.001 <= share <= 0.999 else text.percent(share)
     relation = "" if column.strength is None else f"{column.strength:.2f}"
     cells = [column.name, column.kind, column.role, missing, f"{column.distinct:,}", relation, column.summary]
     return [cell if len(cell) <= _WIDEST else cell[: _WIDEST - 3] + "..." for cell in map(plain, cells)]

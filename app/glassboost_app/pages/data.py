@@ -117,11 +117,11 @@ class DataPage(Page):
         self._shown_column, summary, target = name, survey.columns[name], survey.description.target
         positive = target and target.positive_class
         meaning = f"mean {survey.plan.target}" if positive is None else f"share of {positive}"
-        means = None if name == survey.plan.target else summary.target_means
-        rows = text.top(sum(summary.counts), survey.description.rows, "row", "bars for")
+        labels, counts, means = summary.bars()
+        rows = text.top(sum(counts), survey.description.rows, "row", "bars for")
         caption = f"{text.count(summary.distinct, 'different value')} · {rows}"
         self.chart.show_column(
-            name, caption, summary.labels, summary.counts, means, meaning, positive is not None
+            name, caption, labels, counts, means, meaning, positive is not None, summary.kind == "category"
         )
         if not self.codes.isModified():
             self.codes.setText("; ".join(self.project.opener.source.options.column_missing.get(name, ())))

@@ -48,7 +48,10 @@ class _Columns(ColumnGrid):
 
     def tip(self, row: int, column: int) -> list[str]:
         if column == RELATION:
-            return ["The share of the target's variance that this column alone explains, from 0 to 1"]
+            return [
+                "The share of the target's variance that this column alone explains, from 0 to 1.",
+                "A numeric target is ranked first, so that outliers do not decide it.",
+            ]
         if column in (KIND, ROLE):
             return [self.lines[row].reason, "Click to change"]
         return [self.lines[row].name, self.words(row, SHAPE)]

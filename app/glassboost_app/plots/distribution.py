@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
 
 import pandas as pd
 from PySide6.QtCore import QLineF, QPointF, QRectF
@@ -24,11 +23,8 @@ def paint_bars(painter: QPainter, area: QRectF, counts: Sequence[int], color: st
 
 
 def _by_starts(labels: Sequence[str]) -> Sequence[str]:
-    """Where each range ends at the next one's start, the starts say it all."""
-    ranges = {label: ends for label in labels if len(ends := label.split(" to ")) == 2}
-    if len(ranges) < 2 or any(one[1] != other[0] for one, other in pairwise(ranges.values())):
-        return labels
-    return [f"from {ranges[label][0]}" if label in ranges else label for label in labels]
+    """Shorten ranges to their starts, since each ends where the next begins."""
+    return [f"from {label.partition(' to ')[0]}" if " to " in label else label for label in labels]
 
 
 class DistributionChart(RowPlot):
@@ -48,10 +44,12 @@ class DistributionChart(RowPlot):
         means: Sequence[float] | None,
         meaning: str,
         are_shares: bool,
+        are_categories: bool = False,
     ) -> None:
         """`means` are the target's in each bar, and `meaning` says what they are."""
         self._labels, self._counts, self._meaning = list(labels), list(counts), meaning
         self._means = None if means is None else list(means)
+        self._are_categories = are_categories
         self._spell = text.percent if are_shares else text.number
         self.present(caption, title=name)
 
@@ -59,7 +57,9 @@ class DistributionChart(RowPlot):
         width, labels = self.canvas.width(), self._labels
         fit = all(ink.width_of(label, 12) + 12 <= width * self.WIDEST_NAMES for label in labels)
         self.frame_rows(
-            labels if fit else _by_starts(labels), (0, 1), 0 if self._means is None else width * 0.33
+            labels if fit or self._are_categories else _by_starts(labels),
+            (0, 1),
+            0 if self._means is None else width * 0.33,
         )
 
     def annotate(self, painter: QPainter) -> None:

@@ -1,7 +1,7 @@
 """A table at a glance: each column's kind, role, distribution and relation to the target."""
 
+import math
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ _SAMPLE_ROWS, _SAMPLE_CELLS = 50_000, 10_000_000
 
 @dataclass(frozen=True)
 class ColumnSummary:
-    """In a long table, the bars, the strength and the distinct numbers come from a sample of the rows."""
+    """One column at a glance. In a long table, the bars and the strength come from a sample of the rows."""
 
     name: str
     kind: str  # number, category or date
@@ -35,10 +35,19 @@ class ColumnSummary:
     missing_share: float
     distinct: int
     summary: str
-    labels: tuple[str, ...]
+    labels: tuple[str, ...]  # of the bars of the known values
     counts: tuple[int, ...]
+    missing_count: int = 0  # among the same rows as `counts`
     target_means: tuple[float, ...] | None = None  # for each bar: the mean target, or the positive share
     strength: float | None = None  # the share of the target's variance that this column alone explains
+    missing_target_mean: float = math.nan
+
+    def bars(self) -> tuple[tuple[str, ...], tuple[int, ...], tuple[float, ...] | None]:
+        """Return the labels, counts and target means, with a last bar for missing values if there are any."""
+        if not self.missing_count:
+            return self.labels, self.counts, self.target_means
+        means = None if self.target_means is None else (*self.target_means, self.missing_target_mean)
+        return (*self.labels, "(missing)"), (*self.counts, self.missing_count), means
 
 
 @dataclass(frozen=True)
@@ -138,11 +147,9 @@ class _Target:
         share = strength(values, summary.kind == "category", self._ranked, len(self.summary.classes))
         if self._averaged is None:
             return replace(summary, strength=share)
-        sums, sizes = (
-            np.bincount(bars, each, len(summary.counts) + 1)[1:] for each in (self._averaged, None)
-        )
-        means = np.divide(sums, sizes, out=np.full(len(sums), np.nan), where=sizes > 0)
-        return replace(summary, strength=share, target_means=tuple(means.tolist()))
+        sums, sizes = (np.bincount(bars, each, len(summary.counts) + 1) for each in (self._averaged, None))
+        of_missing, *means = np.divide(sums, sizes, out=np.full(len(sums), np.nan), where=sizes > 0).tolist()
+        return replace(summary, strength=share, target_means=tuple(means), missing_target_mean=of_missing)
 
 
 def _role(column: Column, values: np.ndarray, roles: Roles | None) -> tuple[str, str]:
@@ -189,22 +196,28 @@ def _summarise(
         bars = np.nan_to_num(np.minimum(sampled, BARS - 1), nan=-1).astype(np.intp)
         summary = ", ".join(labels[:3]) + (f" and {distinct - 3:,} more" if distinct > 3 else "")
     else:
-        distinct, labels, bars = _histogram(column, sampled)
+        distinct, (labels, bars) = _count_distinct(values, count), _histogram(column, sampled)
         summary = f"{column.format(np.nanmin(values))} to {column.format(np.nanmax(values))}"
     counts = tuple(np.bincount(bars + 1, minlength=len(labels) + 1)[1:].tolist())
-    missing = 1 - count / max(len(values), 1)
+    missing, missing_count = 1 - count / max(len(values), 1), int(np.isnan(sampled).sum())
     return ColumnSummary(
-        column.name, kind, role, reason, missing, distinct, summary, tuple(labels), counts
+        column.name, kind, role, reason, missing, distinct, summary, tuple(labels), counts, missing_count
     ), bars
 
 
-def _histogram(column: Column, values: np.ndarray) -> tuple[int, list[str], np.ndarray]:
+def _count_distinct(values: np.ndarray, known: int) -> int:
+    """Count the different values, of which `known` are not NaN. No sample can tell that."""
+    ordered = np.sort(values)[:known]
+    return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(known)
+
+
+def _histogram(column: Column, values: np.ndarray) -> tuple[list[str], np.ndarray]:
     """A bar for each value where they are few; else equal widths, with outliers in the outer bars."""
     missing = np.isnan(values)
     distinct = np.unique(values[~missing])
     if len(distinct) <= BARS:
         bars = np.searchsorted(distinct, values)
-        return len(distinct), list(map(column.format, distinct)), np.where(missing, -1, bars)
+        return list(map(column.format, distinct)), np.where(missing, -1, bars)
     finite = distinct[np.isfinite(distinct)]
     low, high = np.quantile(values[np.isfinite(values)], [0.005, 0.995])
     low, high = (low, high) if low < high else finite[[0, -1]]
@@ -215,6 +228,8 @@ def _histogram(column: Column, values: np.ndarray) -> tuple[int, list[str], np.n
         unit = max(10.0 ** np.floor(np.log10(step) - 1), is_whole(finite))
     inner = (np.round(low / unit) + np.arange(1, BARS) * np.ceil(step / unit)) * unit
     inner = inner[inner <= high]
-    ends = [column.format(edge) for edge in (distinct[0], *inner, distinct[-1])]
-    bars = np.where(missing, -1, np.searchsorted(inner, values, "right"))
-    return len(distinct), [f"{start} to {end}" for start, end in pairwise(ends)], bars
+    # An edge belongs to the bar above it, so among whole numbers the bar below ends one short of it.
+    ends = inner - 1 if column.kind == "number" and is_whole(finite) else inner
+    ranges = zip((distinct[0], *inner), (*ends, distinct[-1]), strict=True)
+    labels = [" to ".join(dict.fromkeys(map(column.format, each))) for each in ranges]
+    return labels, np.where(missing, -1, np.searchsorted(inner, values, "right"))

@@ -43,6 +43,29 @@ def test_summaries_agree_with_pandas(frame):
     assert not description.findings
 
 
+@pytest.mark.parametrize("name", ["x", "colour"])
+def test_missing_values_have_a_bar_of_their_own(frame, name):
+    frame.loc[:99, name] = np.nan
+    summaries = {each.name: each for each in gb.describe(frame, gb.Roles("y")).columns}
+    labels, counts, means = summaries[name].bars()
+    assert (labels[-1], counts[-1], sum(counts)) == ("(missing)", 100, ROWS)
+    assert means[-1] == pytest.approx((frame.y[:100] == "yes").mean())
+    assert summaries["y"].bars()[0] == summaries["y"].labels
+
+
+def test_a_range_of_whole_numbers_counts_both_of_its_ends(rng):
+    ages = pd.Series(rng.integers(18, 80, ROWS))
+    summary = gb.describe(ages.to_frame("age")).columns[0]
+    ranges = [label.split(" to ") for label in summary.labels]
+    assert summary.counts == tuple(ages.between(int(ends[0]), int(ends[-1])).sum() for ends in ranges)
+
+
+def test_different_values_are_counted_in_all_rows_of_a_long_table(rng):
+    values = pd.Series(rng.integers(0, 90_000, 70_000) / 4).where(rng.random(70_000) < 0.9)
+    summary = gb.describe(values.to_frame("x")).columns[0]
+    assert summary.distinct == values.nunique() and sum(summary.bars()[1]) == 50_000
+
+
 def test_strength_is_the_adjusted_share_of_variance(rng):
     frame = pd.DataFrame({"c": rng.choice(list("abcde"), 300)})
     frame["y"] = (frame.c == "a") * 2 + rng.normal(size=300)
