@@ -40,13 +40,15 @@ class Scale:
     def unit(self) -> str:
         if self.is_probability:
             return f"probability of {self.towards}"
+        if self.model.loss.name == "quantile":  # which is not meant to be near the row's own target
+            return f"{self.model.loss.statistic} of {self.model.target}"
         units = {"survival": "hazard ratio", "ranking": self.model.raw_unit}
         return units.get(self.model.loss.task, self.model.target)
 
     @property
     def is_linked(self) -> bool:
         """Whether a prediction differs from its raw score."""
-        return self.unit != self.raw_unit
+        return bool(self.model.loss.raw_unit) and self.unit != self.raw_unit
 
     def respond(self, raw: np.ndarray) -> np.ndarray:
         """Take raw scores with every output on the first axis."""

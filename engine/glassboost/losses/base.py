@@ -67,6 +67,11 @@ class Loss:
     def has_classes(self) -> bool:
         return self.task in ("binary", "multiclass")
 
+    @property
+    def statistic(self) -> str:
+        """What a prediction of a number estimates, of the targets of rows like its own."""
+        return "mean"
+
     def accepts(self, values: np.ndarray) -> np.ndarray:
         return np.abs(values) <= LARGEST_TARGET
 

@@ -24,6 +24,10 @@ class Quantile(Loss):
     metric, setting, solves_leaves = "mae", "quantile", True
     reported_label = "Pinball loss"
 
+    @property
+    def statistic(self) -> str:
+        return f"{self.parameter:g} quantile"
+
     def start(self, targets: Targets) -> np.ndarray:
         from glassboost.kernels.team import Team
 
@@ -57,7 +61,15 @@ class AbsoluteError(Quantile):
     name, label, formula, setting = "absolute_error", "Absolute error", Formula.ABSOLUTE_ERROR, ""
     reported_label = ""
 
+    @property
+    def statistic(self) -> str:
+        return "median"
+
 
 class Huber(Quantile):
     name, label, formula, setting = "huber", "Huber", Formula.HUBER, "huber_delta"
     reported_label = "Huber loss"
+
+    @property
+    def statistic(self) -> str:
+        return "Huber centre"
