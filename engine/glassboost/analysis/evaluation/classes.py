@@ -9,6 +9,7 @@ from glassboost.analysis.evaluation.scored import RawScores
 from glassboost.losses.metrics import decide
 
 CUTOFF_STEPS = 1000
+EVEN_COSTS = (1.0, 1.0)
 _BARS = 25
 
 
@@ -109,9 +110,14 @@ def cutoffs(rows: RawScores, costs: tuple[float, float], at: np.ndarray | None) 
     return table.drop(columns="base_rate").assign(cost=_costs(ordering, costs)[ordering.above(at)])
 
 
+def break_even(costs: tuple[float, float]) -> float:
+    """Return the true probability above which flagging a row costs less than passing it."""
+    return costs[0] / sum(costs)
+
+
 def cheapest_cutoff(rows: RawScores, costs: tuple[float, float]) -> float:
     """Of equally cheap ones, the nearest to what true probabilities would call for, with few digits."""
-    ordering, ideal = rows.ordering(), costs[0] / sum(costs)
+    ordering, ideal = rows.ordering(), break_even(costs)
     bounds, by_levels = np.concatenate([[1], ordering.scores, [0]]), _costs(ordering, costs)
     cheapest = np.flatnonzero(by_levels <= by_levels.min() * (1 + 1e-12))
     middles = (bounds[cheapest] + bounds[cheapest + 1]) / 2

@@ -13,6 +13,7 @@ import pandas as pd
 from glassboost import memory
 from glassboost.analysis.encoded import values_of
 from glassboost.analysis.evaluation import classes, quantities, ranking, survival
+from glassboost.analysis.evaluation.classes import EVEN_COSTS
 from glassboost.analysis.evaluation.draws import Draws, interval
 from glassboost.analysis.evaluation.origin import NOUNS, Rows, drawn_as, known_as, split_rows, whole
 from glassboost.analysis.evaluation.scored import RawScores
@@ -27,7 +28,6 @@ from glassboost.model.model import Model
 from glassboost.training.defaults import weighted_rows
 
 RESAMPLES, SEGMENT_RESAMPLES, MOST_RESAMPLES = 1000, 300, 10_000
-EVEN_COSTS = (1.0, 1.0)
 
 View = Callable[[RawScores, int], pd.DataFrame]
 _CLASS_VIEWS = (
@@ -105,6 +105,11 @@ class Evaluation:
         return [name for scoring in self._scorings for name in scoring.names]
 
     @property
+    def headline_names(self) -> list[str]:
+        """The few scores that sum the model up. Those of a quantile do not judge it as if it were a mean."""
+        return list(self._scorings[0].names) if self.model.loss.name == "quantile" else self.score_names[:4]
+
+    @property
     def view_names(self) -> list[str]:
         return [view.__name__ for view in _VIEWS[self.model.loss.task]]
 
@@ -117,18 +122,36 @@ class Evaluation:
     def baseline(self) -> str:
         """What the baseline answers, in words."""
         loss, exposure = self.model.loss, self.model.task.roles.exposure
-        if loss.task == "regression":
-            return f"The baseline predicts {self._rows.base[0]:,.6g} for every row."
-        if loss.task == "count":
+        if loss.task in ("regression", "count"):
             each = f"per unit of {exposure}" if exposure else "for every row"
-            return f"The baseline predicts {np.exp(self._rows.base[0]):.4g} {each}."
+            return f"The baseline predicts {self._baseline_prediction:,.6g} {each}."
+        if loss.task == "binary":
+            return self._binary_baseline()
         return {
-            "binary": "The baseline gives every row one probability, and flags all rows or none, "
-            "whichever scores better.",
             "multiclass": "The baseline gives every row the classes' shares, and so the commonest class.",
             "ranking": "The baseline puts each query's rows in random order.",
             "survival": "The baseline gives every row the same risk.",
         }[loss.task]
+
+    @property
+    def baseline_flags(self) -> bool:
+        """Whether the baseline of two classes flags every row. If not, it flags none."""
+        return self._baseline_prediction > classes.break_even(self._costs(self.model.costs))
+
+    @property
+    def _baseline_prediction(self) -> float:
+        return float(self.model.loss.respond(self._rows.base)[0])
+
+    def _binary_baseline(self) -> str:
+        positive = label(self.model.positive_class)
+        if self.model.settings.class_weight is not None:  # each set of rows then has a baseline of its own
+            return (
+                f"The baseline gives every row the share of {positive} among the scored rows, "
+                "and flags all rows or none, whichever costs less."
+            )
+        flags, why = "all" if self.baseline_flags else "none", " at these costs" * bool(self.model.costs)
+        probability = f"{100 * self._baseline_prediction:.3g}%"
+        return f"The baseline gives every row a {probability} chance of {positive}, so{why} it flags {flags}."
 
     @_quietly
     @memory.guarded("Evaluating", _FEWER)

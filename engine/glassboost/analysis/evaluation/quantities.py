@@ -5,6 +5,7 @@ import pandas as pd
 
 from glassboost.analysis.evaluation.curves import bin_means, equal_bins, histograms, thinned
 from glassboost.analysis.evaluation.scored import RawScores
+from glassboost.kernels.team import Team
 
 MOST_DOTS = 2000
 _BARS = 40
@@ -33,11 +34,21 @@ def residuals(rows: RawScores, output: int) -> pd.DataFrame:
 
 
 def calibration(rows: RawScores, output: int) -> pd.DataFrame:
-    """Means in ten bins of the prediction; with an exposure, rates."""
+    """Return the mean prediction in ten bins of it, beside what it should be; with an exposure, as rates.
+
+    That is the mean target, unless the loss aims at another statistic, such as a quantile.
+    """
     ordering = rows.ordering()
+    bins = equal_bins(ordering.bads)[ordering.level]
     sums = {"predicted": rows.predicted[0], "actual": rows.targets.values}
     sums |= {"baseline": rows.baseline.predicted[0]}
-    return bin_means(equal_bins(ordering.bads)[ordering.level], rows.targets.weights, rows.exposure, **sums)
+    if rows.loss.solves_leaves:
+        # The statistic is taken of the residuals. That of the targets would also count how far the
+        # predictions spread within a bin, and put even the true quantiles off the diagonal.
+        raw = np.ascontiguousarray(rows.raw[0])
+        steps = rows.loss.best_steps(rows.targets, raw, bins.astype(np.int32), int(bins.max()) + 1, Team(1))
+        sums["actual"] = rows.loss.respond(raw + steps[bins])
+    return bin_means(bins, rows.targets.weights, rows.exposure, **sums)
 
 
 def spread(rows: RawScores, output: int) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from glassboost.analysis.evaluation.classes import EVEN_COSTS, break_even
 from glassboost.analysis.evaluation.draws import Draws
 from glassboost.analysis.evaluation.ranking import NDCG_PLACES, ndcg_by_place
 from glassboost.analysis.evaluation.scored import RawScores
@@ -33,7 +34,11 @@ def _known(name: str, help: str) -> Score:
 
 
 SCORES = {
-    "auc": _known("auc", "The chance that a row of the class gets a higher probability than another row."),
+    "auc": _known(
+        "auc",
+        "The chance that a row of the class gets a higher probability than another row; "
+        "of many classes, the mean of theirs.",
+    ),
     "average_precision": _known("average_precision", "The precision at each positive row, on average."),
     "ks": Score("KS", "The widest gap between the two classes' distributions of probability.", 1),
     "log_loss": Score("Log loss", "Minus the log of the probability given to the true class.", -1),
@@ -47,10 +52,10 @@ SCORES = {
     "rmse": _known("rmse", "The root of the mean squared error."),
     "mae": _known("mae", "The mean size of the error."),
     "r2": _known("r2", "The share of the target's variance that is explained."),
-    "bias": Score("Bias", "The mean prediction less the mean target. It should be near 0.", 0),
+    "bias": Score("Mean residual", "The bias: actual less predicted. Above 0, predictions are too low.", 0),
     "pinball": Score("Pinball loss", "The loss that the true quantile minimises.", -1),
     "coverage": Score("Share below", "Rows at or below their prediction. It should be near the quantile.", 0),
-    "deviance": _known("deviance", "Twice the mean loss."),
+    "deviance": _known("deviance", "The mean Poisson, gamma or Tweedie deviance, as the loss has it."),
     "gini": Score("Gini", "How well the predicted rates order the rows: 0 is chance.", 1),
     "balance": Score("Actual ÷ predicted", "The ratio of the two totals. It should be near 1.", 0),
     "ndcg": _known("ndcg", "The discounted gain of a query's first rows, as a share of the best order's."),
@@ -109,14 +114,16 @@ def _mean_of_known(by_class: np.ndarray) -> np.ndarray:
 
 
 def _errors(rows: RawScores, draws: Draws) -> Values:
-    errors, y = rows.predicted[0] - rows.targets.values, rows.targets.values
-    squared = draws.mean(errors**2)
-    found = {"rmse": squared**0.5, "mae": draws.mean(np.abs(errors))}
+    y = rows.targets.values
+    residuals = y - rows.predicted[0]
+    squared = draws.mean(residuals**2)
+    found = {"rmse": squared**0.5, "mae": draws.mean(np.abs(residuals))}
     if rows.loss.task == "count":
         return found
     centred = y - np.median(y)  # so that no digits are lost, and a constant target has no variance at all
     variance = draws.mean(centred**2) - draws.mean(centred) ** 2
-    return found | {"r2": 1 - squared / np.where(variance > 0, variance, np.nan), "bias": draws.mean(errors)}
+    r2 = 1 - squared / np.where(variance > 0, variance, np.nan)
+    return found | {"r2": r2, "bias": draws.mean(residuals)}
 
 
 def _quantiles(rows: RawScores, draws: Draws) -> Values:
@@ -175,14 +182,12 @@ class Scoring:
 
     names: tuple[str, ...]
     compute: Family
-    trivial: tuple[Family, ...] = ()  # the baseline is the best of these, if not `compute` itself
+    compute_baseline: Family | None = None  # where the baseline is not scored by `compute` itself
     key: object = None  # what the values depend on, beside the rows
 
     def baselines(self, rows: RawScores) -> dict[str, float]:
-        draws = Draws(rows.targets)
-        found = [compute(rows.baseline, draws) for compute in self.trivial or (self.compute,)]
-        best = {name: np.fmin if SCORES[name].better < 0 else np.fmax for name in self.names}
-        return {name: float(best[name].reduce([each[name][0] for each in found])) for name in self.names}
+        found = (self.compute_baseline or self.compute)(rows.baseline, Draws(rows.targets))
+        return {name: float(found[name][0]) for name in self.names}
 
 
 def scorings(loss: Loss, cutoff: float, costs: tuple[float, float] | None) -> list[Scoring]:
@@ -190,11 +195,12 @@ def scorings(loss: Loss, cutoff: float, costs: tuple[float, float] | None) -> li
     decisions = partial(_decisions, cutoff, costs)
     if loss.task == "binary":
         names = ("accuracy", "balanced_accuracy", "precision", "recall", "f1", *["cost"] * bool(costs))
-        always = tuple(partial(_decisions, end, costs) for end in (0.0, 1.0))
+        # The model's cut-off suits its own probabilities, and could make the baseline needlessly bad.
+        of_baseline = partial(_decisions, break_even(costs or EVEN_COSTS), costs)
         return [
             Scoring(("auc", "average_precision", "ks"), _binary_order),
             Scoring(("log_loss", "brier"), _binary_probabilities),
-            Scoring(names, decisions, always, (cutoff, costs)),
+            Scoring(names, decisions, of_baseline, (cutoff, costs)),
         ]
     errors = Scoring(("rmse", "mae", *("r2", "bias") * (loss.task == "regression")), _errors)
     return {

@@ -48,13 +48,26 @@ def test_two_classes_score_as_in_scikit_learn_at_the_models_cutoff(judged, posit
     assert evaluation.confusion().to_numpy() == approx(metrics.confusion_matrix(y, said, sample_weight=w))
     assert evaluation.confusion().index[1] == positive
 
-    share, prior = (
-        np.average(y, weights=w),
-        np.average(data.train.target == positive, weights=data.train.weight),
+
+@pytest.mark.filterwarnings("ignore:Precision is ill-defined")
+@pytest.mark.parametrize(("costs", "flags"), [(None, False), ((2, 7), True), ((7, 2), False)])
+def test_the_baseline_of_two_classes_is_one_rule_in_every_score_and_segment(judged, costs, flags):
+    _, data, _, evaluation = judged("log_loss")
+    evaluation, held = evaluation.with_cutoff(0.1, costs), data.validation
+    y, w = held.target == "yes", held.weight
+    prior = np.average(data.train.target == "yes", weights=data.train.weight)
+    said = np.full(len(y), flags)
+    expected = binary_scores(y, np.full(len(y), prior), said, w) | ({} if flags else {"precision": np.nan})
+    if costs:
+        expected["cost"] = np.average(costs[0] * (said & ~y) + costs[1] * (y & ~said), weights=w)
+    assert evaluation.scores(0).baseline.to_dict() == approx(expected, nan_ok=True)
+    assert f"{prior:.1%}" in evaluation.baseline
+    assert evaluation.baseline.endswith("flags all." if flags else "flags none.")
+    rows = pd.DataFrame({"right": (y == flags) * w, "w": w})
+    sums = rows.groupby(held.features.plan.fillna("(missing)").to_numpy()).sum()
+    assert evaluation.by("plan", "accuracy", resamples=0).baseline.to_dict() == approx(
+        (sums.right / sums.w).to_dict()
     )
-    trivial = binary_scores(y, np.full(len(y), prior), np.ones(len(y), bool), w)
-    trivial |= {"accuracy": max(share, 1 - share), "cost": min(7 * share, 2 * (1 - share))}
-    assert scores.baseline.to_dict() == approx(trivial)
 
 
 def test_many_classes_score_as_in_scikit_learn(judged):
@@ -94,7 +107,7 @@ def test_numbers_score_as_in_scikit_learn(judged):
                 "rmse": metrics.root_mean_squared_error(y, said, **weighted),
                 "mae": metrics.mean_absolute_error(y, said, **weighted),
                 "r2": metrics.r2_score(y, said, **weighted),
-                "bias": np.average(said - y, weights=data.validation.weight),
+                "bias": np.average(y - said, weights=data.validation.weight),
             }
         )
 

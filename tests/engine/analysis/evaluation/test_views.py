@@ -48,6 +48,43 @@ def test_calibration_gives_the_means_of_rows_in_order_of_their_prediction(judged
         )
 
 
+def test_bias_has_the_sign_of_the_residual_charts(judged):
+    frame, _, model, _ = judged("squared_error")
+    rows = frame[:300].assign(y=frame.y + 5, w=1.0)  # so the model predicts too little
+    evaluation = gb.evaluate(model, rows)
+    bias, spread = evaluation.scores(0).value.bias, evaluation.view("spread")
+    assert bias == approx((rows.y - model.predict(rows)).mean()) and bias > 4
+    assert evaluation.view("residuals").residual.mean() == approx(bias)
+    assert spread["from"][spread.model.argmax()] > 0
+
+
+@pytest.mark.parametrize(
+    ("settings", "level"), [({"loss": "quantile", "quantile": 0.8}, 0.8), ({"loss": "absolute_error"}, 0.5)]
+)
+def test_a_quantile_is_calibrated_against_that_quantile(judged, settings, level):
+    _, data, model, evaluation = judged(**settings)
+    held, table = data.validation, evaluation.view("calibration")
+    said = model.predict(held)
+    for rows, found in zip(
+        np.split(np.argsort(said), table.rows.cumsum()[:-1]), table.itertuples(), strict=True
+    ):
+        weights = held.weight[rows]
+        shortfall = np.quantile((held.target - said)[rows], level, weights=weights, method="inverted_cdf")
+        assert found.actual == approx(np.average(said[rows], weights=weights) + shortfall)
+
+
+def test_a_true_quantile_lies_on_the_diagonal():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": random.integers(0, 30, 12_000)})
+    frame["y"] = 3 * frame.x + random.normal(size=len(frame))
+    model = gb.train(
+        frame[:6000], "y", loss="quantile", quantile=0.9, n_estimators=150, learning_rate=0.5, max_depth=5
+    )
+    table = gb.evaluate(model, frame[6000:]).view("calibration")
+    # The mean target is 1.28 lower, and the targets' own quantile within a bin is over 2 higher.
+    assert table.actual.to_numpy() == approx(table.predicted.to_numpy(), abs=0.3)
+
+
 def test_survival_views_match_scipy_and_sums_by_hand(judged):
     frame, _, model, _ = judged("cox")
     rows = frame[:500].assign(w=1.0)
