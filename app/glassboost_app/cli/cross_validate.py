@@ -30,6 +30,7 @@ def add_shared(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     import pandas as pd
 
+    from glassboost.analysis.reporting import reported_scores
     from glassboost.data.writing import write_table
 
     given = settings.given(arguments)
@@ -51,7 +52,8 @@ def run(arguments: argparse.Namespace) -> None:
     how = {"time": "by time", "group": "by group", "random": "at random"}.get(result.method, result.method)
     print(f"{len(result.sizes)} folds, {how}, after {result.rounds:,} rounds")
     rows = pd.DataFrame(result.sizes, result.scores.index, ["trained on", "held"]).map("{:,}".format)
-    scores = pd.concat([result.scores, result.summary().T]).map(settings.shown)
+    reported = reported_scores(pd.concat([result.scores, result.summary().T]), result.settings)
+    scores = pd.DataFrame({name: values for name, (_, values) in reported.items()}).map(settings.shown)
     print(rows.reindex(scores.index, fill_value="").join(scores).to_string())
     if arguments.curves:
         bands = [result.band(name).add_prefix(f"{name}_") for name in result.curves]

@@ -70,6 +70,8 @@ def _last_scores(model: "gb.Model") -> Iterator[Scores]:
 
 
 def _save(model: "gb.Model", output: Path, scores: Iterable[Scores]) -> None:
+    from glassboost.analysis.reporting import reported_scores
+
     model.save(output)
     chosen = {name: getattr(model.settings, name) for name, each in SETTINGS.items() if each.basic}
     print("Settings:", *(f"{flag(name)} {settings.shown(value)}" for name, value in chosen.items()))
@@ -78,7 +80,8 @@ def _save(model: "gb.Model", output: Path, scores: Iterable[Scores]) -> None:
     if model.probability_note:
         say(model.probability_note, "warning")
     for name, rows, found in scores:
-        shown = ", ".join(f"{metric} {settings.shown(value)}" for metric, value in found.items())
+        reported = reported_scores(found, model.settings)
+        shown = ", ".join(f"{metric} {settings.shown(value)}" for metric, (_, value) in reported.items())
         print(f"{name.capitalize()} ({rows:,} rows): {shown}")
     print(plain(f"Saved {output}: {model.rounds:,} rounds"))
 

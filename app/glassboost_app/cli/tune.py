@@ -61,7 +61,8 @@ def _tune(
         nonlocal latest
         if tuning.trials:
             latest = tuning
-            bar.set_postfix_str(f"trial {len(tuning.trials):,}, best {tuning.best.score:.5g}", refresh=False)
+            best = tuning.reported_score(tuning.best)
+            bar.set_postfix_str(f"trial {len(tuning.trials):,}, best {best:.5g}", refresh=False)
         bar.update(tuning.share_done(**budget) - bar.n)
 
     try:
@@ -77,7 +78,8 @@ def _report(tuning: "Tuning") -> None:
     held = tuning.dataset.validation
     rows = f"{tuning.folds} folds" if tuning.folds else f"{len(held or ()):,} validation rows"
     print(f"Trials: {len(tuning.trials):,} in {tuning.seconds:,.1f} s, {pruned:,} of them pruned")
-    print(f"{tuning.measure} on {rows}: {tuning.trials[0].score:.6g} at first, {best.score:.6g} at best")
+    first, last = map(tuning.reported_score, (tuning.trials[0], best))
+    print(f"{tuning.measure.replace('−', '-')} on {rows}: {first:.6g} at first, {last:.6g} at best")
     print(f"Best: trial {best.number:,}, after {best.rounds:,} rounds, with")
     print(plain(settings.as_options(tuning.best_settings)))
 

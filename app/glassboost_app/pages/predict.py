@@ -9,6 +9,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from glassboost.analysis.predicting.files import Scored
+from glassboost.analysis.scale import Scale
 from glassboost.data.names import label
 from glassboost.data.read_options import SUFFIXES
 from glassboost.project.table import Source
@@ -137,7 +138,9 @@ class PredictPage(Page):
         run, round = self.project.selection.run, self.project.selection.round
         if not (run and run.model and round):
             return "There is no model yet."
-        words = f"{run.name} at round {round:,} predicts {run.model.target}"
+        is_quantile = run.model.loss.name == "quantile"
+        what = f"the {Scale(run.model).unit}" if is_quantile else run.model.target
+        words = f"{run.name} at round {round:,} predicts {what}"
         if (positive := run.model.positive_class) is not None:
             words += f": “{label(positive)}” where its probability is above {text.number(run.model.cutoff)}"
         return words + "."

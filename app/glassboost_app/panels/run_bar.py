@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QAction, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QFrame
 
-import glassboost as gb
-from glassboost.losses import METRICS
 from glassboost_app import text
 from glassboost_app.state.project import Project
 from glassboost_app.state.run import RunState, Status
@@ -17,8 +15,9 @@ from glassboost_app.widgets.basics import Button, Choice, Label, column, describ
 from glassboost_app.widgets.slider import Slider
 
 if TYPE_CHECKING:
-    import numpy as np
+    from glassboost.analysis.reporting import LearningCurve
 
+NARROW = 1240  # pixels
 SPEEDS = [(math.inf, "Full speed"), (20, "20 a second"), (5, "5 a second"), (1, "1 a second")]
 
 
@@ -55,7 +54,6 @@ class RunBar(QFrame):
         self.best.setProperty("state", "small")
         self.score, self.score_name = Label(role="heading"), Label(role="faint")
         self.score.setFixedWidth(128)
-        self.score_name.setFixedWidth(128)
         self.save = Button(
             "Model", "Save this run's model as a file of its own (Ctrl+M)", save.trigger, "save"
         )
@@ -78,11 +76,12 @@ class RunBar(QFrame):
         self._refresh()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        is_narrow = self.width() < 1240
+        is_narrow = self.width() < NARROW
         for button in (self.pause, self.step, self.stop, self.save):
             button.compact(is_narrow)
         self.pause.setFixedWidth(44 if is_narrow else 98)  # as wide for Pause as for Resume
         self.speed.setVisible(self.width() >= 1080)
+        self._fit_score_name()
 
     def _command(self, name: str, keys: str, button: Button) -> QAction:
         action = QAction(name, self, shortcut=QKeySequence(keys))
@@ -146,23 +145,28 @@ class RunBar(QFrame):
         self.output.setVisible(bool(model and model.outputs > 1))
         if model and model.outputs > 1 and model.classes is not None:
             self.output.offer(enumerate(map(str, model.classes)), self._selection.output)
-        name, scores = _validation_curve(model) if model else ("", None)
-        if scores is not None:
-            self.score.setText(text.number(scores[round]))
+        if curve := _headline(run):
+            name, score = curve.metric.label, curve.values[round]
+            self.score.setText(text.number(score))
             self.score_name.setText(f"{name}, validation")
-            self.score.setToolTip(text.tooltip(f"{name} at round {round:,}: {text.number(scores[round], 7)}"))
+            self.score.setToolTip(text.tooltip(f"{name} at round {round:,}: {text.number(score, 7)}"))
         else:
             self.score.setText("–")
             self.score.setToolTip("")
             self.score_name.setText("no validation rows" if model else "validation score")
+        self._fit_score_name()
+
+    def _fit_score_name(self) -> None:
+        wanted = round(ink.width_of(self.score_name.text())) + 4
+        self.score_name.setFixedWidth(128 if self.width() < NARROW else min(max(wanted, 128), 220))
 
 
-def _validation_curve(model: "gb.Model") -> tuple[str, "np.ndarray | None"]:
-    """A model from a script or the command line has only its loss."""
-    history = model.history
-    if history.validation_score is None:
-        return model.loss.label, history.validation_loss
-    return METRICS[history.metric].label, history.validation_score
+def _headline(run: RunState | None) -> "LearningCurve | None":
+    if not (run and run.model):
+        return None
+    from glassboost.analysis.reporting import headline_score  # the bar is built before the engine is loaded
+
+    return headline_score(run.model)
 
 
 def _status(run: RunState) -> str:

@@ -15,6 +15,10 @@ class SaveModelDialog(Dialog):
     """It keeps the model as it was on opening, so that training may go on behind it."""
 
     def __init__(self, project: Project, parent: QWidget) -> None:
+        from glassboost.analysis.reporting import (
+            learning_curves,
+        )  # the menus are built before the engine loads
+
         super().__init__(parent, "Save the model")
         run = project.selection.run
         assert run and run.model
@@ -28,9 +32,11 @@ class SaveModelDialog(Dialog):
             if round:
                 reasons.setdefault(round, []).append(f"the {reason}")
         self.rounds = QButtonGroup(self)
-        losses = run.model.history.validation_loss
+        curve = learning_curves(run.model).get("validation_loss")
         for round, why in reasons.items():
-            loss = "" if losses is None else f" (validation loss {text.number(losses[round])})"
+            loss = (
+                f" (validation {curve.metric.loss_noun} {text.number(curve.values[round])})" if curve else ""
+            )
             choice = QRadioButton(f"Round {round:,}: {' and '.join(why[:2])}{loss}")
             describe(choice, choice.text(), f"Keep the trees of {text.count(round, 'round')}")
             self.rounds.addButton(choice, round)

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
+from glassboost.analysis.reporting import learning_curves
 from glassboost.analysis.scale import Scale
 from glassboost_app import text
 
 if TYPE_CHECKING:
+    import glassboost as gb
     from glassboost.analysis.evaluation.evaluation import Evaluation
 
 Span = tuple[float, float]
@@ -57,6 +59,17 @@ def _edges(table: pd.DataFrame) -> np.ndarray:
     return np.append(table["from"], table["to"].iloc[-1])
 
 
+def loss_chart(model: "gb.Model", round: int, name: str = "") -> tuple[Any, ...]:
+    """Return the arguments of `LossChart.show_losses` for a model's history. `name` is its run's."""
+    history, curves = model.history, learning_curves(model)
+    train, validation = curves["train_loss"], curves.get("validation_loss")
+    rows = f"{history.train_rows:,} training"
+    rows += f" and {history.validation_rows:,} validation" * bool(validation)
+    caption = f"{name} · " * bool(name) + f"{train.metric.label} by round, on {rows} rows"
+    caption += ", weighted" * bool(model.task.roles.weight)
+    return train.values, validation and validation.values, round, history.best_round, caption
+
+
 class Figures:
     """Each view's method takes the view's table. A caption is completed with the rows that it is about."""
 
@@ -86,7 +99,7 @@ class Figures:
         table = whole[::4]  # it is redrawn at every step of the slider
         x, across = table.cutoff, f"Cut-off: the probability of {self._class} above which a row is flagged"
         least = self._evaluation.cutoffs(cheapest).cost[0]
-        trivial = self._evaluation.cutoffs([0, 1]).cost.min()
+        trivial = self._evaluation.cutoffs(0 if self._evaluation.baseline_flags else 1).cost[0]
         cost = Figure(
             "Cost",
             f"A false alarm costs {text.number(costs[0])}, a miss {text.number(costs[1])} · {self.rows}",
@@ -127,6 +140,8 @@ class Figures:
         x, y = f"Predicted probability of {self._class}", f"Actual share of {self._class}"
         if self._task == "survival":
             x, y = "Predicted hazard ratio", "Observed hazard ratio"
+        elif model.loss.solves_leaves:
+            x, y = (f"{side} {model.loss.statistic} of {model.target}" for side in ("Predicted", "Actual"))
         elif self._class is None:
             unit = model.target + f" per unit of {exposure}" * bool(exposure)
             x, y = f"Mean predicted {unit}", f"Mean actual {unit}"
@@ -175,18 +190,25 @@ class Figures:
 
     def _predictions(self, table: pd.DataFrame) -> Figure:
         ends, target = _ends(table.predicted), self._model.target
-        lines = [Series("row", table.predicted, table.actual, "dots"), _ideal(ends, ends)]
+        lines = [Series("row", table.predicted, table.actual, "dots"), _ideal(ends, ends, self._exact)]
         if self._model.task.roles.exposure is None:
             lines.insert(1, _baseline(ends, [table.baseline[0]] * 2))
-        x, y = f"Predicted {target}", f"Actual {target}"
+        x, y = self._predicted, f"Actual {target}"
         return Figure("Predicted against actual", self._sampled(table), x, y, tuple(lines))
 
     def _residuals(self, table: pd.DataFrame) -> Figure:
         ends = _ends(table.predicted)
-        lines = Series("row", table.predicted, table.residual, "dots"), _ideal(ends, (0, 0))
-        return Figure(
-            "Residuals", self._sampled(table), f"Predicted {self._model.target}", self._residual, lines
-        )
+        lines = Series("row", table.predicted, table.residual, "dots"), _ideal(ends, (0, 0), self._exact)
+        return Figure("Residuals", self._sampled(table), self._predicted, self._residual, lines)
+
+    @property
+    def _predicted(self) -> str:
+        return f"Predicted {Scale(self._model).unit}"
+
+    @property
+    def _exact(self) -> str:
+        """The name of the line where target and prediction are equal, which is not a quantile's aim."""
+        return "equal" if self._model.loss.name == "quantile" else "perfect"
 
     def _sampled(self, table: pd.DataFrame) -> str:
         return f"A sample of {len(table):,}" if len(table) < len(self._evaluation.part) else ""

@@ -16,6 +16,9 @@ from glassboost_app.widgets import ink
 MOST_STRIPES = 150
 CONTRAST = 0.33  # gains fall a thousandfold in a run; a root keeps the late ones visible
 RAMP = ("raised", "heat", "heat_peak")
+GAIN_MEANING = (
+    "A gain is summed over the rows and taken before the learning rate, so it is not the fall in the loss."
+)
 
 
 class GainChart(RoundPlot, RowPlot):
@@ -27,10 +30,18 @@ class GainChart(RoundPlot, RowPlot):
         self.x_axis.setGrid(False)
         self.x_axis.setStyle(tickLength=0)
 
-    def show_gains(self, gains: np.ndarray, totals: np.ndarray, columns: Sequence[str], round: int) -> None:
+    def show_gains(
+        self,
+        gains: np.ndarray,
+        totals: np.ndarray,
+        columns: Sequence[str],
+        round: int,
+        has_many_classes: bool,
+    ) -> None:
         """Take the gains of every round (rounds × columns) and their totals up to the selected one."""
         self.gains, self.totals, self._columns = gains, totals, columns
         self.round, self.rounds = round, len(gains)
+        self._what = "Gain over all classes" if has_many_classes else "Gain"
         self.present("", ["less", RAMP, "more"])
 
     def redraw(self) -> None:
@@ -44,7 +55,7 @@ class GainChart(RoundPlot, RowPlot):
         names = [self._columns[index] for index in self._order]
         self.frame_rows(names, (0.5, self.rounds + 0.5), max(self.canvas.width() * 0.27, 110))
         columns = text.top(len(names), len(self._columns), "column")
-        self.caption.setText(f"Loss removed in each round, and in total by round {self.round:,} · {columns}")
+        self.caption.setText(f"{self._what} in each round, and in total by round {self.round:,} · {columns}")
 
     def annotate(self, painter: QPainter) -> None:
         super().annotate(painter)
@@ -72,7 +83,7 @@ class GainChart(RoundPlot, RowPlot):
         lines = [self.names[index], f"Total by round {self.round:,}: {text.number(self.totals[column], 7)}"]
         if self.area.contains(position):
             lines.append(f"In round {round:,}: {text.number(self.gains[round - 1, column], 7)}")
-        return lines
+        return [*lines, GAIN_MEANING]
 
     def table(self) -> pd.DataFrame:
         table = pd.DataFrame(self.gains, columns=list(self._columns))

@@ -30,7 +30,7 @@ class TrialsChart(Plot):
         self.tuning, self.selected = tuning, selected
         self._trials = [each for each in tuning.trials if each.state != "failed"]
         self._numbers, self._scores, self._is_complete = np.array(
-            [(each.number, each.score, each.state == "complete") for each in self._trials]
+            [(each.number, tuning.reported_score(each), each.state == "complete") for each in self._trials]
         ).T
         self.present(caption, [("validation",), "complete", ("train",), "pruned", ("accent",), "best so far"])
 
@@ -46,8 +46,8 @@ class TrialsChart(Plot):
         return self.pixels(self._numbers, self._scores.clip(*self._y))
 
     def annotate(self, painter: QPainter) -> None:
-        area, records = self.area, self.tuning.records
-        start = self.to_pixels(1, records[0].score)
+        area, records, score_of = self.area, self.tuning.records, self.tuning.reported_score
+        start = self.to_pixels(1, score_of(records[0]))
         painter.setPen(QPen(theme.color("faint"), 1, Qt.PenStyle.DashLine))
         painter.drawLine(QLineF(start.x(), start.y(), area.right(), start.y()))
         colors = [theme.color("train", 0.45), theme.color("validation", 0.85)]
@@ -55,7 +55,7 @@ class TrialsChart(Plot):
         across, down = (each[order] for each in self._places())
         paint_dots(painter, across, down, self._is_complete[order], colors, 7 if len(order) < 300 else 4.5)
 
-        corners = [self.to_pixels(each.number, each.score) for each in records]
+        corners = [self.to_pixels(each.number, score_of(each)) for each in records]
         ends = [*(each.x() for each in corners[1:]), area.right()]
         painter.setPen(QPen(theme.color("accent"), 1.8))
         painter.drawPolyline(
@@ -72,7 +72,7 @@ class TrialsChart(Plot):
             ink.dot(painter, point, 3.2, theme.color("surface"))
 
     def _tag(self, painter: QPainter, middle: float, name: str, trial: Trial, color: str) -> None:
-        words = f"{name} {text.number(trial.score, 5)}"
+        words = f"{name} {text.number(self.tuning.reported_score(trial), 5)}"
         width = ink.width_of(words, bold=True) + 12
         tag = QRectF(self.area.right() - width, middle - 9, width, 18)
         paint_tag(painter, tag, words, color, theme.color("surface", 0.85))
@@ -88,9 +88,16 @@ class TrialsChart(Plot):
     def tip(self, position: QPointF) -> Sequence[str]:
         if not (trial := self._near(position)):
             return ()
-        score = f"{self.tuning.measure}: {text.number(trial.score, 7)} at round {trial.rounds:,}"
+        value = text.number(self.tuning.reported_score(trial), 7)
+        score = f"{self.tuning.measure}: {value} at round {trial.rounds:,}"
         values = (f"{SETTINGS[name].label}: {value}" for name, value in trial.values.items())
         return [f"Trial {trial.number:,}, {trial.state}", score, *values]
 
     def table(self) -> pd.DataFrame:
-        return self.tuning.table().reset_index()
+        scores = list(map(self.tuning.reported_score, self.tuning.trials))
+        return (
+            self.tuning.table()
+            .assign(score=scores)
+            .rename(columns={"score": self.tuning.measure})
+            .reset_index()
+        )

@@ -154,8 +154,10 @@ class WaterfallChart(RowPlot):
                 f"{text.number(line.end - line.start, 7, signed=True)} in {scale.raw_unit}",
             ]
         prediction = fall.prediction if at else fall.base_prediction
+        roles, class_weight = scale.model.task.roles, scale.model.settings.class_weight
+        start = f"The {'weighted ' * bool(roles.weight or class_weight)}mean score of the training rows"
         return [
-            line.name if at else "The mean score of the training rows",
+            line.name if at else start + f", for one unit of {roles.exposure}" * bool(roles.exposure),
             f"{text.number(line.end, 7)} in {scale.raw_unit}",
             f"{text.number(prediction, 7)} as {scale.unit}" * scale.is_linked,
             f"Before the edits: {spell_prediction(self._before)}" if at and self._before else "",

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from glassboost.analysis.evaluation.origin import records
+from glassboost.analysis.reporting import headline_score, reported_in_training
 from glassboost.data.prepare import ROLES
 from glassboost.data.splits import METHODS
-from glassboost.losses import METRICS
 from glassboost.settings import SETTINGS
 from glassboost_app import text
-from glassboost_app.plots.figures import Figure, Series
+from glassboost_app.plots.figures import Figure, Series, loss_chart
 from glassboost_app.report.subject import PARTS, Subject
 from glassboost_app.report.webpage import FULL, HALF, Html, charts, facts, joined, note, table, tag
 
@@ -104,14 +104,13 @@ def settings(subject: Subject) -> Iterator[Html]:
 
 def training(subject: Subject) -> Iterator[Html]:
     model, history = subject.model, subject.model.history
-    rows = f"{history.train_rows:,} training"
-    rows += f" and {history.validation_rows:,} validation" * (history.validation_loss is not None)
-    losses = history.train_loss, history.validation_loss, model.rounds, history.best_round
-    caption, scores = f"{model.loss.label} by round, on {rows} rows", history.validation_score
-    pictures = [subject.draw("loss", *losses, caption, size=FULL if scores is None else HALF)]
-    if scores is not None:
-        name, rounds = METRICS[history.metric].label, np.arange(len(scores))[:: len(scores) // 500 + 1]
-        line = Series("validation", rounds, scores[rounds], color="validation")
+    score = headline_score(model)
+    if score and score.metric == reported_in_training("loss", model.settings):
+        score = None  # the chart of the loss shows it
+    pictures = [subject.draw("loss", *loss_chart(model, model.rounds), size=HALF if score else FULL)]
+    if score:
+        name, rounds = score.metric.label, np.arange(len(score.values))[:: len(score.values) // 500 + 1]
+        line = Series("validation", rounds, score.values[rounds], color="validation")
         caption = text.count(history.validation_rows, "validation row")
         pictures.append(
             subject.draw("figure", Figure(name, caption, "Round", name, (line,), rule=model.rounds))

@@ -7,6 +7,7 @@ import numpy as np
 
 import glassboost as gb
 from glassboost.analysis.importance import GAIN_BIAS
+from glassboost.analysis.reporting import reported_loss
 from glassboost.analysis.scale import Scale
 from glassboost.model.shap_values import ShapValues
 from glassboost_app import text
@@ -28,13 +29,15 @@ def explanations(subject: Subject) -> Iterator[Html]:
         return
     top = found.index[:RANKED_COLUMNS]
     rises = gb.permutation_importance(model, part, columns=top, repeats=SHUFFLES, most_rows=SHUFFLED_ROWS)
+    loss = reported_loss(model.loss)
     measures = {
         "shap": ("SHAP", f"mean size, {rows}", "accent"),
-        "permutation": ("Permutation", f"rise in loss, {rises.attrs['rows']:,} rows", "accent"),
+        "permutation": ("Permutation", f"rise in {loss.loss_noun}, {rises.attrs['rows']:,} rows", "accent"),
         "gain": ("Gain", "summed over its splits", "train"),
     }
     size = FULL[0], 125 + 23 * len(top)
-    shown = found.assign(permutation=rises["mean"]), measures, f"SHAP in {model.raw_unit}"
+    unit = f"SHAP in {model.raw_unit}" + " · SHAP and gain are summed over the classes" * (model.outputs > 1)
+    shown = found.assign(permutation=loss.value(rises["mean"])), measures, unit
     yield charts(subject.draw("importance", *shown, size=size))
     yield note(GAIN_BIAS)
     for output in subject.outputs:

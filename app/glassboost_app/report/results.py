@@ -10,6 +10,7 @@ import glassboost as gb
 from glassboost.analysis.evaluation.evaluation import RESAMPLES
 from glassboost.analysis.evaluation.scores import SCORES
 from glassboost.analysis.evaluation.segments import telling_columns
+from glassboost.analysis.reporting import loss_title
 from glassboost_app import text
 from glassboost_app.plots.figures import Figures
 from glassboost_app.report.subject import PARTS, ROW_HEIGHT, Subject
@@ -20,10 +21,10 @@ SEGMENTS = 2
 
 def opening(subject: Subject) -> Iterator[Html]:
     model, focus = subject.model, subject.focus
-    about = [model.loss.label, text.count(model.rounds, "round"), f"Glassboost {version('glassboost')}"]
+    about = [loss_title(model), text.count(model.rounds, "round"), f"Glassboost {version('glassboost')}"]
     yield tag("p", " · ".join([*about, date.today().isoformat()]), kind="lead")
     tiles = []
-    for score in list(subject.evaluation.scores().itertuples())[:4]:
+    for score in subject.evaluation.scores().loc[subject.evaluation.headline_names].itertuples():
         lines = text.interval(score.low, score.high), f"baseline {text.score(score.baseline)}"
         small = (tag("small", line) for line in lines)
         tiles.append(tag("div", tag("span", score.label), tag("strong", text.score(score.value)), *small))

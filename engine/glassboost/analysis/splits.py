@@ -89,13 +89,6 @@ class Splits:
             raise DataError(f"In fold {index + 1} of {len(self)}: {error}") from error
 
 
-def score_label(name: str, settings: Settings) -> str:
-    """`name` is a metric's, or "loss"."""
-    if name in METRICS:
-        return METRICS[name].label
-    return "Loss" if callable(settings.loss) else LOSSES[settings.loss].label
-
-
 def sign_of(settings: Settings) -> int:
     """What turns the score that early stopping watches into one to lower, and back."""
     metric = METRICS.get(settings.eval_metric)

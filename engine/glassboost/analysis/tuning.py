@@ -13,8 +13,9 @@ from typing import Any
 
 import pandas as pd
 
+from glassboost.analysis.reporting import reported_in_training
 from glassboost.analysis.search_space import Space, asked_spans, deepest_symmetric, search_space
-from glassboost.analysis.splits import USUAL_FOLDS, Splits, dataset_and_settings, score_label, sign_of
+from glassboost.analysis.splits import USUAL_FOLDS, Splits, dataset_and_settings, sign_of
 from glassboost.analysis.trials import STATES, Trial, run_trial
 from glassboost.analysis.workers import wait, worker_count, working
 from glassboost.data.dataset import Dataset
@@ -43,13 +44,17 @@ class Tuning:
     seconds: float = 0.0
 
     def __repr__(self) -> str:
-        best = f", best {self.measure} {self.best.score:.4g}" if self.trials else ""
+        best = f", best {self.measure} {self.reported_score(self.best):.4g}" if self.trials else ""
         return f"<Tuning: {len(self.trials)} trials{best}>"
 
     @property
     def measure(self) -> str:
-        """What the scores are of."""
-        return score_label(self.settings.eval_metric, self.settings)
+        """The label of `reported_score`."""
+        return reported_in_training(self.settings.eval_metric, self.settings).label
+
+    def reported_score(self, trial: Trial) -> float:
+        """Return a trial's score as it is quoted: the whole squared error, say, where the loss is half."""
+        return reported_in_training(self.settings.eval_metric, self.settings).value(trial.score)
 
     @property
     def higher_is_better(self) -> bool:

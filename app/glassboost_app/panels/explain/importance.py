@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from glassboost.analysis.importance import GAIN_BIAS
+from glassboost.analysis.reporting import reported_loss
 from glassboost_app import text
 from glassboost_app.panels.explain.view import Answer, View
 from glassboost_app.plots.grid import ChartGrid
@@ -43,17 +44,21 @@ class ImportanceView(View):
         permutation = Measure("Permutation", self.shuffled.problem or "shuffling…", color)
         if self.shuffled.result:
             asked, rises = self.shuffled.result
-            table, is_stale = table.assign(permutation=rises["mean"]), asked.round != question.round
-            unit = f"rise in loss, {text.count(rises.attrs['rows'], noun)}"
+            loss, is_stale = reported_loss(model.loss), asked.round != question.round
+            table = table.assign(permutation=loss.value(rises["mean"]))
+            unit = f"rise in {loss.loss_noun}, {text.count(rises.attrs['rows'], noun)}"
             unit = f"still that of round {asked.round:,}…" if is_stale else unit
             permutation = Measure(
                 "Permutation" + " (all classes)" * (model.outputs > 1), unit, color, is_stale
             )
         shap = no_shap or f"mean size, {text.count(len(self.rows.sample.data), noun)}"
+        is_weighted = bool(model.task.roles.weight or model.settings.class_weight)
         measures = {
             "gain": Measure("Gain", "summed over its splits", "train"),
             "splits": Measure("Splits", "times that it is split on", "train"),
-            "cover": Measure("Cover", "training rows through its splits", "train"),
+            "cover": Measure(
+                "Cover", f"{'weighted' if is_weighted else 'training'} rows through its splits", "train"
+            ),
             "permutation": permutation,
             "shap": Measure("SHAP", shap, color),
         }

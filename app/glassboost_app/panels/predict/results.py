@@ -77,7 +77,7 @@ class Results(QWidget):
 
 def _summary(task: Task, result: Scored) -> str:
     if not result.predicted:
-        return f"mean {text.number(result.mean)}"
+        return f"mean prediction {text.number(result.mean)}"
     if (positive := task.model.positive_class) is not None:
         count = result.predicted[label(positive)]
         rows = f"{text.count(count, 'row')} ({text.percent(count / result.rows)})"

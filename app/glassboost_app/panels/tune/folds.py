@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from glassboost.analysis.cross_validation import CrossValidation
-from glassboost.analysis.splits import MOST_FOLDS, USUAL_FOLDS, score_label
+from glassboost.analysis.reporting import reported_in_training, reported_scores
+from glassboost.analysis.splits import MOST_FOLDS, USUAL_FOLDS
 from glassboost_app import text
 from glassboost_app.panels.tune.view import ExperimentView
 from glassboost_app.plots.band import BandChart
@@ -40,10 +41,10 @@ class FoldsView(ExperimentView):
             how += f" Rows with the same {group} stay together."
         self.about.setText(f"{how} The settings are those of the Train page. The test rows take no part.")
         if result:
-            folds = text.count(len(result.sizes), "fold")
-            caption = f"{score_label('loss', result.settings)} by round: the mean of {folds}"
+            folds, loss = text.count(len(result.sizes), "fold"), reported_in_training("loss", result.settings)
+            caption = f"{loss.label} by round: the mean of {folds}"
             caption += ", in a band of one standard deviation"
-            bands = {part: result.band(f"{part}_loss") for part in ("train", "validation")}
+            bands = {part: loss.value(result.band(f"{part}_loss")) for part in ("train", "validation")}
             best = result.rounds if result.settings.early_stopping_rounds else None
             self.chart.show_bands(bands, result.rounds, best, caption)
         else:
@@ -55,17 +56,16 @@ class FoldsView(ExperimentView):
             self.note.setText("Each fold's scores appear here, with their mean and spread.")
             return self.grid.show_rows([], 0, lambda _: [], lambda _: "")
         self.note.setText(f"On the held-out rows, after {text.count(result.rounds, 'round')}")
-        summary = result.summary()
+        summaries, by_fold = (
+            dict(reported_scores(table, result.settings).values())
+            for table in (result.summary().T, result.scores)
+        )
         lines = [
-            ["Mean", "", "", *map(text.number, summary["mean"])],
-            ["Spread (SD)", "", "", *(f"± {text.number(each, 2)}" for each in summary["std"])],
+            ["Mean", "", "", *(text.number(each["mean"]) for each in summaries.values())],
+            ["Spread (SD)", "", "", *(f"± {text.number(each['std'], 2)}" for each in summaries.values())],
         ]
-        for (fold, scores), sizes in zip(result.scores.iterrows(), result.sizes, strict=True):
-            lines.append([f"Fold {fold}", *map("{:,}".format, sizes), *map(text.number, scores)])
-        headings = [
-            "",
-            "Trained on",
-            "Held out",
-            *(score_label(name, result.settings) for name in result.scores),
-        ]
+        for fold, sizes in zip(result.scores.index, result.sizes, strict=True):
+            scores = (text.number(each[fold]) for each in by_fold.values())
+            lines.append([f"Fold {fold}", *map("{:,}".format, sizes), *scores])
+        headings = ["", "Trained on", "Held out", *by_fold]
         self.grid.show_rows(headings, len(lines), lines.__getitem__, lambda at: "" if at else "strong")

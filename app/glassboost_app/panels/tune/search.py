@@ -125,7 +125,7 @@ class SearchView(ExperimentView):
         self.grid.show_rows(
             ["Trial", tuning.measure, "Rounds", *map(title_of, tuning.space)],
             len(ranking),
-            lambda at: _cells(ranking[at]),
+            lambda at: _cells(ranking[at], tuning.reported_score(ranking[at])),
             lambda at: "faint" if ranking[at].state != "complete" else "" if at else "strong",
         )
         self._show_selected()
@@ -162,7 +162,7 @@ class SearchView(ExperimentView):
         self.state.adopt(self._selected)
 
 
-def _cells(trial: Trial) -> list[str]:
+def _cells(trial: Trial, score: float) -> list[str]:
     def spell(value: Any) -> str:
         return (
             text.number(value)
@@ -171,4 +171,4 @@ def _cells(trial: Trial) -> list[str]:
         )
 
     rounds = f"{trial.rounds:,}" if trial.state == "complete" else trial.state
-    return [f"{trial.number:,}", text.number(trial.score, 5), rounds, *map(spell, trial.values.values())]
+    return [f"{trial.number:,}", text.number(score, 5), rounds, *map(spell, trial.values.values())]
