@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +8,8 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+import glassboost as gb
+from glassboost.kernels.records import NODE, Stop
 from glassboost.losses import LOSSES
 from glassboost.settings import PRESETS
 from glassboost_app import text
@@ -224,6 +228,72 @@ def test_a_model_without_its_data_shows_what_its_nodes_store(user, launch, worke
     assert "= −2.57" in page.inspector.working.words and "greatest depth" in page.inspector.working.words
 
 
+@pytest.fixture
+def tree_with_empty_leaves(user, write, tmp_path):
+    """Opens a tree that is written by hand. No row can reach its leaf 4, and only a new one its leaf 10."""
+    frame = pd.DataFrame({"x": [1, 2, 3, 4, 5, 6, 7, 8], "z": [0, 1] * 4, "y": np.arange(8.0)})
+    model = gb.train(frame, "y", n_estimators=1, learning_rate=1)
+    x, z, leaf = 0, 1, (0, 0, 0)
+    splits = [(x, 4.5, 1), (x, 6.5, 3), (z, 0.5, 5), (z, 0.5, 7), leaf, leaf, (x, 20, 9), *[leaf] * 4]
+    nodes = np.zeros(11, NODE)
+    nodes["lane"], nodes["threshold"], nodes["left"] = zip(*splits, strict=True)
+    nodes["rows"] = nodes["cover"] = nodes["H"] = [8, 4, 4, 4, 0, 2, 2, 2, 2, 2, 0]
+    nodes["weight"], nodes["stop"] = np.arange(11), np.where(nodes["left"], Stop.NONE, Stop.DEPTH)
+    forest = replace(model.forest, nodes=nodes, starts=np.array([0, 11]))
+    replace(model, forest=forest).save(tmp_path / "by hand.gbm")
+    user.drop(write(frame.assign(x=[30 if at == 7 else x for at, x in enumerate(frame.x)])))
+    user.drop(tmp_path / "by hand.gbm")
+    return user.go_to("Trees")
+
+
+def test_empty_leaves_are_folded_with_the_splits_that_part_nothing(user, tree_with_empty_leaves):
+    page = tree_with_empty_leaves
+    view = page.tree.view
+    assert set(view.marks) == {0, 3, 2, 7, 8, 5, 9} and "4 leaves (+2 empty)" in page.tree.caption.text()
+    assert view.marks[3].center().y() == view.marks[2].center().y()
+    assert page.strip.table()["leaves"].tolist() == [4]
+    assert "Folded above it: x ≤ 6.5, yes for all of its rows" in page.tree.tip(view.marks[3].center())
+    press(user, page, "Y", "N")
+    assert view.selected == 8
+    assert page.tree.trail.text().replace("\N{NO-BREAK SPACE}", " ") == "x ≤ 4.5: yes  ›  z ≤ 0.5: no"
+    press(user, page, "Up", "Up")
+    user.choose(page.tree.level_choice, "1 level")
+    assert set(view.marks) == {0, 3, 2}
+    train_page = user.go_to("Train")
+    assert train_page.tree.view.tree.leaves[0] == 4 and "(+2 empty)" in train_page.tree.caption.text()
+
+
+def test_an_empty_leaf_is_shown_while_the_picked_row_is_in_it(user, tree_with_empty_leaves):
+    user.type(user.go_to("Explain").finder, "#8")
+    user.settle()
+    page = user.go_to("Trees")
+    view = page.tree.view
+    assert view.row_leaf == 10 and view.tree.path(10) == {0, 2, 6, 10} and {6, 9, 10} <= set(view.marks)
+    assert "5 leaves (+1 empty)" in page.tree.caption.text()
+    user.click(page.tree.isolate)
+    assert list(view.marks) == [0, 2, 6, 10] and not page.grab().isNull()
+    user.click(page.tree.isolate)
+    user.click(page.forget_row)
+    user.settle()
+    assert not {6, 10} & set(view.marks)
+
+
+def test_captions_say_how_each_round_was_grown_and_on_which_rows(user, table):
+    user.open(table, "left")
+    given = {"n_estimators": 2, "max_depth": 2, "grow_policy": "symmetric", "subsample": 0.5}
+    user.project.setup.give_all(given)
+    drawn = int(user.train().run.row_factors(1).sum())
+    user.project.runs.fork(user.run, 1, {"grow_policy": "depthwise", "subsample": 1.0})
+    page = user.go_to("Trees")
+    click_round(user, page, 1)
+    assert page.tree.caption.text().startswith("Symmetric, on 50% of 700 rows · ")
+    working = page.inspector.working
+    assert f"{drawn} drawn of 700 rows" in working.caption.text() and f"both · {drawn}" in working.words
+    click_round(user, page, 2)
+    assert page.tree.caption.text().startswith("Depth-wise, on 700 rows · ")
+    assert "depth 0 · 700 rows" in working.caption.text()
+
+
 def test_a_click_during_training_holds_the_tree(user, table):
     user.open(table, "left")
     user.set(n_estimators=1000)
@@ -267,7 +337,7 @@ def test_every_loss_and_method_is_drawn_and_inspected(user, write, customers):
             setup.give(name, value)
         user.train()
         assert user.run.rounds == 2 and not user.message, settings
-        for node in page.tree.view.tree.nodes[::2]:
+        for node in [page.tree.view.tree.nodes[index] for index in page.tree.view.marks][::2]:
             click_node(user, page, node.index)
             result = f"= {text.number(node.value if node.is_leaf else node.gain)}"
             assert page.inspector.found and result in page.inspector.working.words, (

@@ -18,10 +18,11 @@ from glassboost_app.panels.split import DateQuestion
 from glassboost_app.panels.stall import StallNote
 from glassboost_app.panels.target import TargetPanel
 from glassboost_app.plots.beeswarm import BeeswarmChart
+from glassboost_app.plots.figures import loss_chart
 from glassboost_app.plots.gains import GainChart
 from glassboost_app.plots.grid import ChartGrid
 from glassboost_app.plots.loss import LossChart
-from glassboost_app.plots.tree import TreeChart
+from glassboost_app.plots.tree import TreeChart, spell_growth
 from glassboost_app.plots.tree_layout import TreeLayout
 from glassboost_app.state.follower import Follower
 from glassboost_app.state.sample import ShapSample
@@ -37,6 +38,7 @@ class RoundView:
     round: int
     output: int
     tree: TreeLayout
+    growth: str  # how that tree was grown
     columns: list[str]  # those that the model reads
     gains: np.ndarray
     total_gains: np.ndarray
@@ -47,16 +49,17 @@ class RoundView:
         return Scale(self.model, self.output).raw_unit
 
 
-def _view(name: str, model: "gb.Model", round: int, output: int, sample: ShapSample | None) -> RoundView:
+def _view(
+    name: str, model: "gb.Model", run: "gb.Run | None", round: int, output: int, sample: ShapSample | None
+) -> RoundView:
     try:
         shap = sample.values(model, round, output) if sample else "Open a table to see its SHAP values."
     except gb.DataError as error:
         shap = f"SHAP values need a table with this model's columns. {error}"
     used = {index: each.name for index, each in model.schema.inputs.items()}
-    gains, tree = model.split_gains()[:, list(used)], TreeLayout(model.tree(round, output).nodes)
-    return RoundView(
-        name, model, round, output, tree, list(used.values()), gains, gains[:round].sum(axis=0), shap
-    )
+    gains, tree = model.split_gains()[:, list(used)], model.tree(round, output)
+    layout, growth, totals = TreeLayout(tree.nodes), spell_growth(tree, model, run), gains[:round].sum(axis=0)
+    return RoundView(name, model, round, output, layout, growth, list(used.values()), gains, totals, shap)
 
 
 class TrainPage(Page):
@@ -125,10 +128,12 @@ class TrainPage(Page):
             self._draw()
         if not (run and run.model):
             return self._draw()
-        question = (run.rounds, selection.round, selection.output, selection.is_live)
+        question = (run.rounds, selection.round, selection.output, selection.is_live, run.run is None)
         if question != self._asked:
             self._asked = question
-            work = partial(_view, run.name, run.model, selection.round, selection.output, self._sample)
+            work = partial(
+                _view, run.name, run.model, run.run, selection.round, selection.output, self._sample
+            )
             self.view.request(work, paced=selection.is_live)
         elif self.view.result and self.tree.view.selected != selection.node:
             self._draw_tree(self.view.result)
@@ -137,18 +142,12 @@ class TrainPage(Page):
         self._say_what_is_next() if self.view.result is None else self._turns.start()
 
     def _draw_loss(self, view: RoundView) -> None:
-        history = view.model.history
-        rows = f"{history.train_rows:,} training"
-        rows += f" and {history.validation_rows:,} validation" * (history.validation_loss is not None)
-        caption = f"{view.name} · {view.model.loss.label} by round, on {rows} rows"
-        self.loss.show_losses(
-            history.train_loss, history.validation_loss, view.round, history.best_round, caption
-        )
+        self.loss.show_losses(*loss_chart(view.model, view.round, view.name))
 
     def _draw_gains(self, view: RoundView) -> None:
         if not view.columns:
             return self.gains.show_message(text.NO_COLUMNS)
-        self.gains.show_gains(view.gains, view.total_gains, view.columns, view.round)
+        self.gains.show_gains(view.gains, view.total_gains, view.columns, view.round, view.model.outputs > 1)
 
     def _draw_shap(self, view: RoundView) -> None:
         if not view.columns:
@@ -165,7 +164,7 @@ class TrainPage(Page):
         node = selection.node if (view.round, view.output) == (selection.round, selection.output) else None
         node = node if node is not None and node < len(view.tree.nodes) else None
         self._tree_round = view.round
-        self.tree.show_tree(view.tree, f"Tree {view.round:,}", view.unit, node)
+        self.tree.show_tree(view.tree, f"Tree {view.round:,}", view.unit, node, view.growth)
 
     def _say_what_is_next(self) -> None:
         plan = self.project.setup.plan

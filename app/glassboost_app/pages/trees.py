@@ -1,7 +1,7 @@
 """One tree of the sum, and the arithmetic of any node in it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,8 @@ from glassboost_app import text
 from glassboost_app.pages.page import Page
 from glassboost_app.pages.turns import Turns
 from glassboost_app.panels.inspector import InspectorPanel, Subject
-from glassboost_app.plots.tree_explorer import TreeExplorer, folded_below
+from glassboost_app.plots.tree import spell_growth
+from glassboost_app.plots.tree_explorer import TreeExplorer
 from glassboost_app.plots.tree_layout import TreeLayout
 from glassboost_app.plots.tree_strip import TreeStrip
 from glassboost_app.state.follower import Follower
@@ -43,6 +44,7 @@ class TreeShown:
     model: "gb.Model"
     tree: "Tree"
     layout: TreeLayout
+    growth: str  # how it was grown
     trace: Trace | None = None
     row_leaf: int | None = None
     row_problem: str = ""
@@ -54,6 +56,7 @@ class TreeShown:
 
 def _list(
     model: "gb.Model",
+    run: "gb.Run | None",
     round: int,
     output: int,
     levels: int | None,
@@ -65,17 +68,19 @@ def _list(
         tree, layout = before.tree, before.layout
     else:
         tree = model.tree(round, output)
-        layout = TreeLayout(tree.nodes, folded_below(tree, levels))
+        layout = TreeLayout(tree.nodes)
+        layout = layout.with_folded(layout.splits_at(levels))
+    shown = TreeShown(model, tree, layout, spell_growth(tree, model, run))
     if picked is None:
-        return TreeShown(model, tree, layout)
+        return shown
     trace = before.trace if before and before.model is model else None
     try:
         if trace is None or trace.picked != picked:
             frame = picked.frame(model)
             trace = Trace(picked, frame, model.staged_raw(frame).reshape(-1, model.outputs))
-        return TreeShown(model, tree, layout, trace, model.paths(trace.frame, round, output)[0][-1])
+        return replace(shown, trace=trace, row_leaf=model.paths(trace.frame, round, output)[0][-1])
     except gb.DataError as error:
-        return TreeShown(model, tree, layout, row_problem=f"{picked.name} cannot be followed. {error}")
+        return replace(shown, row_problem=f"{picked.name} cannot be followed. {error}")
 
 
 def _find_noise(run: "gb.Run", tree: "Tree") -> tuple["Tree", frozenset[int]]:
@@ -144,7 +149,9 @@ class TreesPage(Page):
         if (question, run.rounds) != self._asked:
             has_only_grown = bool(self._asked and self._asked[0] == question)
             self._asked = (question, run.rounds)
-            work = partial(_list, run.model, round, output, self.tree.levels, picked, self.listing.result)
+            work = partial(
+                _list, run.model, run.run, round, output, self.tree.levels, picked, self.listing.result
+            )
             self.listing.request(work, paced=selection.is_live or has_only_grown)
         if self.listing.result and self._is_current and selection.node != self.tree.view.selected:
             self._draw_tree(self.listing.result)
@@ -165,11 +172,17 @@ class TreesPage(Page):
     def _draw_strip(self, shown: TreeShown) -> None:
         run, tree, trace = self.project.selection.run, shown.tree, shown.trace
         assert run
-        caption, sums = shown.row_problem or f"the {shown.unit} is F₀ plus one leaf of each tree", None
+        exposure = shown.model.task.roles.exposure
+        start = f"F₀, plus the log of {exposure}," if exposure else "F₀"
+        caption, sums = shown.row_problem or f"the {shown.unit} is {start} plus one leaf of each tree", None
         if trace:
             sums = trace.sums[:, tree.output]
             total = f"{shown.unit} {text.number(sums[tree.round])}"
             caption = f"{trace.name}: {total} after {text.count(tree.round, 'tree')}"
+            if exposure:
+                caption += (
+                    f", with {text.number(sums[0] - shown.model.base[tree.output])} from log {exposure}"
+                )
         self.forget_row.setVisible(bool(trace or shown.row_problem))
         self.strip.show_trees(shown.model, tree.round, tree.output, sums, f"{run.name} · {caption}")
 
@@ -178,7 +191,7 @@ class TreesPage(Page):
         view.row_leaf, view.row_name = shown.row_leaf, shown.trace.name if shown.trace else ""
         judged, noisy = self.noise.result or (None, None)
         view.noisy = noisy if noisy and judged is shown.tree else frozenset()
-        self.tree.explore(shown.tree, shown.layout, shown.unit, self._node)
+        self.tree.explore(shown.tree, shown.layout, shown.growth, shown.unit, self._node)
 
     def _inspect(self, shown: TreeShown) -> None:
         selection = self.project.selection

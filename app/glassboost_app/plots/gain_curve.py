@@ -79,7 +79,7 @@ class GainCurveChart(Plot):
         if curve.labels is not None:
             return str(curve.labels[cut])
         if rule.view.kind == "table":
-            return f"mean target ≤ {text.number(curve.positions[cut], 3)}"
+            return f"target statistic ≤ {text.number(curve.positions[cut], 3)}"
         return replace(rule, threshold=float(curve.positions[cut])).test
 
     def annotate(self, painter: QPainter) -> None:
@@ -102,7 +102,7 @@ class GainCurveChart(Plot):
         area, cuts = self.area, len(self._gains)
 
         def short(cut: int) -> str:
-            return self.spell(cut).removeprefix("mean target ").removeprefix("≤ ")
+            return self.spell(cut).removeprefix("target statistic ").removeprefix("≤ ")
 
         wanted = max(ink.width_of(short(cut)) for cut in range(0, cuts, max(cuts // 12, 1)))
         pitch = area.width() / cuts

@@ -33,7 +33,7 @@ class RivalsChart(PaintedChart):
             place = next(place for place, option in enumerate(found.options) if option is picked)
             self._first = max(place + 1 - self.body.height() // ROW, 0)
         self.options, self._chosen, self._picked = found.options, found.chosen, picked
-        self._gamma = found.settings.gamma
+        self._gamma, self._over = found.settings.gamma, " over the level" * found.is_symmetric
         legend: list[LegendItem] = ["a bar must pass the line to pay γ"] if self._gamma else []
         self.present("", legend, "" if found.chosen else "Rejected splits")
 
@@ -45,7 +45,7 @@ class RivalsChart(PaintedChart):
             f"{self._first + 1:,}–{self._first + len(self.shown):,} of {len(self.options):,}, scroll for more"
         )
         which = which if len(self.shown) < len(self.options) else "click one for its curve"
-        self.caption.setText(f"Each column's best gain · {which}")
+        self.caption.setText(f"Each column's best gain{self._over} · {which}")
         super().redraw()
 
     def band(self, place: int) -> QRectF:
@@ -102,7 +102,7 @@ class RivalsChart(PaintedChart):
             return ()
         return [
             str(option.rule),
-            f"Gain: {text.number(option.gain, 7)}",
+            f"Gain{self._over}: {text.number(option.gain, 7)}",
             f"Yes: {text.count(option.left.rows, 'row')}; no: {text.count(option.right.rows, 'row')}",
             "" if option.offered else "Column sampling did not draw this column for this node.",
             "" if option.allowed else "No cut of it meets the limits; this is its best without them.",

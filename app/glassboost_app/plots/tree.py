@@ -1,6 +1,7 @@
 """One tree, with what each node holds."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import pandas as pd
 from PySide6.QtCore import QPointF
@@ -11,14 +12,34 @@ from glassboost_app.plots.tree_layout import TreeLayout
 from glassboost_app.plots.tree_view import TreeView
 from glassboost_app.widgets.basics import Button
 
+if TYPE_CHECKING:
+    import glassboost as gb
+    from glassboost.model.tree import Tree
+
 PLACE = ("index", "depth", "left", "right", "condition", "missing_left")
 FACTS = (*PLACE, "rows", "G", "H", "gain", "weight", "value")
 LEGEND = (("down",), "lowers", ("up",), "raises")
+POLICIES = {"depthwise": "Depth-wise", "leafwise": "Leaf-wise", "symmetric": "Symmetric"}
 
 
-def spell_size(tree: TreeLayout, unit: str) -> str:
+def spell_growth(tree: "Tree", model: "gb.Model", run: "gb.Run | None") -> str:
+    """Say by which policy a tree was grown, and on which rows."""
+    # A fork may have changed the settings, and only the run knows those of each round.
+    is_known = run is not None and tree.round > run.eras[0][0]
+    settings = run.settings_at(tree.round) if run and is_known else model.settings
+    policy, rows = POLICIES[settings.grow_policy], text.count(tree.nodes[0].rows, "row")
+    if settings.sampling == "goss":
+        rows = f"{text.percent(settings.top_rate + settings.other_rate)} of {rows} by GOSS"
+    elif settings.subsample < 1:
+        rows = f"{text.percent(settings.subsample)} of {rows}"
+    return f"{policy}, on {rows}" if is_known else f"Last settings: {policy.lower()}, on {rows}"
+
+
+def spell_tree(tree: TreeLayout, growth: str, unit: str) -> str:
+    """Return a tree's caption: how it was grown, if that is given, then its leaves and their unit."""
     leaves = text.count(tree.leaves[0], "leaf", "leaves")
-    return f"{leaves} from {text.count(tree.nodes[0].rows, 'row')}, in {unit}"
+    empty = f" (+{tree.empty_leaves:,} empty)" * bool(tree.empty_leaves)
+    return f"{growth} · " * bool(growth) + f"{leaves}{empty}, in {unit}"
 
 
 class TreeChart(Chart):
@@ -30,9 +51,12 @@ class TreeChart(Chart):
         self.fit_button.hide()
         self.view.zoomed.connect(self._offer_fit)
 
-    def show_tree(self, tree: TreeLayout, title: str, unit: str, selected: int | None = None) -> None:
+    def show_tree(
+        self, tree: TreeLayout, title: str, unit: str, selected: int | None = None, growth: str = ""
+    ) -> None:
         self.view.set_tree(tree, selected)
-        self.present(f"{spell_size(tree, unit)} · scroll to zoom", LEGEND, title)
+        assert self.view.tree
+        self.present(spell_tree(self.view.tree, growth, unit), LEGEND, title)
 
     def show_message(self, message: str) -> None:
         super().show_message(message)
@@ -42,19 +66,29 @@ class TreeChart(Chart):
         self.view.arrange()
 
     def tip(self, position: QPointF) -> Sequence[str]:
-        if self.view.tree is None or (index := self.view.node_at(position)) is None:
+        if self.view.tree is None:
             return ()
+        if (index := self.view.node_at(position)) is None:
+            folded = "Empty leaves, which no training row reaches, are folded away."
+            return ["Scroll to zoom, and drag to pan.", folded * bool(self.view.tree.empty_leaves)]
         node = self.view.tree.nodes[index]
-        sums = f"{text.count(node.rows, 'row')}, G = {text.number(node.G, 6)}, H = {text.number(node.H, 6)}"
+        facts = [
+            text.count(node.rows, "training row"),
+            f"G = {text.number(node.G, 6)}, H = {text.number(node.H, 6)}, over those drawn for this tree",
+            *(
+                f"Folded above it: {split.condition}, {'yes' if is_yes else 'no'} for all of its rows"
+                for split, is_yes in self.view.tree.skipped_above(index)
+            ),
+        ]
         if node.is_leaf:
             before, after = (text.number(value, 6, signed=True) for value in (node.weight, node.value))
-            return [f"Leaf: {after} after η, {before} before", sums, node.stop_reason]
+            return [f"Leaf: {after} after η, {before} before", *facts, node.stop_reason]
         missing = "left" if node.missing_left else "right"
         return [
             node.condition,
             f"Yes goes left; missing goes {missing}",
             f"Gain: {text.number(node.gain, 6)}",
-            sums,
+            *facts,
         ]
 
     def table(self) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from PySide6.QtCore import QPointF, Qt
 
 from glassboost_app import text
 from glassboost_app.plots.chart import LegendItem
-from glassboost_app.plots.tree import LEGEND, TreeChart, spell_size
+from glassboost_app.plots.tree import LEGEND, TreeChart, spell_tree
 from glassboost_app.plots.tree_layout import TreeLayout
 from glassboost_app.plots.tree_path import PathTreeView
 from glassboost_app.widgets import ink
@@ -22,10 +22,6 @@ HINT = (
     "Click a split to see its gain worked out, or a leaf to see why it stopped.\n"
     "Scroll to zoom and drag to pan. Y, N and ↑ walk the tree, Space folds, and ← → change the round."
 )
-
-
-def folded_below(tree: "Tree", levels: int | None) -> frozenset[int]:
-    return frozenset(node.index for node in tree.nodes if node.depth == levels and node.left)
 
 
 class TreeExplorer(TreeChart):
@@ -48,7 +44,7 @@ class TreeExplorer(TreeChart):
         self.add_footer(self.trail)
         self.view.refolded.connect(self._show_levels)
 
-    def explore(self, tree: "Tree", layout: TreeLayout, unit: str, selected: int | None) -> None:
+    def explore(self, tree: "Tree", layout: TreeLayout, growth: str, unit: str, selected: int | None) -> None:
         view, self.tree = self.view, tree
         if view.tree and view.tree.nodes is tree.nodes:
             layout = view.tree  # as the user has folded it
@@ -58,7 +54,9 @@ class TreeExplorer(TreeChart):
         self._show_path()
         legend: list[LegendItem] = [*LEGEND, ("faint",), "side for missing"]
         legend += [("danger",), "worse on validation"] if view.noisy else []
-        caption = f"{spell_size(layout, unit)} · structure score {text.number(tree.structure_score)}"
+        assert view.tree
+        score = f"structure score {text.number(tree.structure_score)}"
+        caption = f"{spell_tree(view.tree, growth, unit)} · {score}"
         self.present(caption, legend, f"Tree {tree.round:,}")
         self._show_levels()
         self._show_trail()
@@ -76,9 +74,10 @@ class TreeExplorer(TreeChart):
 
     def _show_trail(self) -> None:
         assert self.view.tree
-        nodes, path = self.tree.nodes, sorted(self.view.tree.path(self._end))
+        nodes, children = self.tree.nodes, self.view.tree.children
+        path = sorted(self.view.tree.path(self._end))
         steps = [
-            f"{nodes[above].condition}: {'yes' if below == nodes[above].left else 'no'}"
+            f"{nodes[above].condition}: {'yes' if below == children[above][0] else 'no'}"
             for above, below in pairwise(path)
         ]
         start = "" if self.view.row_leaf is None else f"{self.view.row_name} →  "
@@ -93,12 +92,13 @@ class TreeExplorer(TreeChart):
 
     def _show_levels(self) -> None:
         assert self.view.tree
-        is_as_chosen = self.view.tree.folded == folded_below(self.tree, self.levels)
+        is_as_chosen = self.view.tree.folded == self.view.tree.splits_at(self.levels)
         self.level_choice.offer(LEVELS, self.levels if is_as_chosen else -1)
 
     def _choose_levels(self, levels: int | None) -> None:
+        assert self.view.tree
         self.levels = levels
-        self.view.fold(folded_below(self.tree, levels))
+        self.view.fold(self.view.tree.splits_at(levels))
         self.view.fit()
 
     def _toggle_path(self) -> None:

@@ -40,7 +40,7 @@ class FoldingTreeView(TreeView):
 
     def fold(self, folded: frozenset[int]) -> None:
         assert self.tree
-        self.tree = TreeLayout(self.tree.nodes, folded)
+        self.tree = self.tree.with_folded(folded)
         self.zoom_by(1, QPointF(self.rect().center()))
         self.refolded.emit()
 
@@ -54,7 +54,7 @@ class FoldingTreeView(TreeView):
         assert self.tree
         if hiding := self.tree.folded & (self.tree.path(index) - {index}):
             self.fold(self.tree.folded - hiding)
-        tree, depth = self.tree, self.tree.nodes[index].depth
+        tree, depth = self.tree, self.tree.depth[index]
         while tree.room[index] * self._canvas()[0] < READABLE or depth >= self._levels()[1]:
             before = self.zoom
             self.zoom_by(1.2, self._place_of(index))
@@ -69,8 +69,11 @@ class FoldingTreeView(TreeView):
     def _place_of(self, index: int) -> QPointF:
         assert self.tree
         return self._origin + QPointF(
-            self.tree.centre[index] * self._canvas()[0], self._levels()[0][self.tree.nodes[index].depth]
+            self.tree.centre[index] * self._canvas()[0], self._levels()[0][self.tree.depth[index]]
         )
+
+    def _needed(self) -> tuple[int | None, ...]:
+        return self.selected, self.row_leaf
 
     def _lit(self) -> set[int]:
         assert self.tree
@@ -155,12 +158,13 @@ class FoldingTreeView(TreeView):
         assert self.tree
         nodes = self.tree.nodes
         node = nodes[self.selected or 0]
-        larger = node.left and (node.left if nodes[node.left].rows >= nodes[node.right].rows else node.right)
+        yes, no = self.tree.children.get(node.index, (None, None))
+        larger = yes and no and (yes if nodes[yes].rows >= nodes[no].rows else no)
         moves: dict[int, int | None] = {
             Qt.Key.Key_Up: self.tree.parent[node.index],
             Qt.Key.Key_Down: larger,
-            Qt.Key.Key_Y: node.left,
-            Qt.Key.Key_N: node.right,
+            Qt.Key.Key_Y: yes,
+            Qt.Key.Key_N: no,
         }
         if event.key() == Qt.Key.Key_Space and node.left:
             self.toggle(node.index)

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from glassboost.model.tree import past_empty_splits
+
 CARD_HEIGHT, LOWEST_LEVEL = 36, 13
 NARROWEST_CARD = 70
 TIGHTEST_GAP, WIDEST_GAP = 19, 84
@@ -16,41 +18,57 @@ EVENNESS = 0.8  # below 1, a small branch gets more than its leaves' share of th
 class TreeLayout:
     """Each node owns a span of the width, 0 to 1, which its children divide between them.
 
-    A folded node takes the room of a leaf.
+    A folded node takes the room of a leaf. A split that sends every training row the same way is left out
+    with its empty side, unless it is in `kept`. So `children`, `parent` and `depth` are of the tree as it is
+    drawn, and may differ from the nodes' own.
     """
 
-    def __init__(self, nodes: Sequence[Any], folded: frozenset[int] = frozenset()) -> None:
-        self.nodes, self.folded = nodes, folded
-        self.leaves = [1] * len(nodes)
+    def __init__(
+        self, nodes: Sequence[Any], folded: frozenset[int] = frozenset(), kept: frozenset[int] = frozenset()
+    ) -> None:
+        self.nodes, self.folded, self.kept = nodes, folded, kept
+        self._lefts, self._rows = [node.left or 0 for node in nodes], [node.rows for node in nodes]
+        self.children: dict[int, tuple[int, int]] = {}  # by split, each before those under it
         self.parent: list[int | None] = [None] * len(nodes)
-        for node in reversed(nodes):
-            if node.left:
-                self.leaves[node.index] = self.leaves[node.left] + self.leaves[node.right]
-                self.parent[node.left] = self.parent[node.right] = node.index
+        self.depth = [0] * len(nodes)
+        drawn = [0]
+        for index in drawn:
+            if first := self._lefts[index]:
+                yes, no = (
+                    past_empty_splits(side, self._lefts, self._rows, kept) for side in (first, first + 1)
+                )
+                self.children[index] = yes, no
+                self.parent[yes] = self.parent[no] = index
+                self.depth[yes] = self.depth[no] = self.depth[index] + 1
+                drawn += [yes, no]
+        self.leaves = [1] * len(nodes)
+        for index, (yes, no) in reversed(self.children.items()):
+            self.leaves[index] = self.leaves[yes] + self.leaves[no]
+        self.empty_leaves = (len(nodes) + 1) // 2 - self.leaves[0]  # those that are left out
 
-        shown, splits = [nodes[0]], []
-        for node in shown:
-            if node.left and node.index not in folded:
-                splits.append(node)
-                shown += [nodes[node.left], nodes[node.right]]
+        shown, splits = [0], []
+        for index in shown:
+            if index in self.children and index not in folded:
+                splits.append((index, *self.children[index]))
+                shown += self.children[index]
         ends = [1] * len(nodes)
-        self.deepest = [node.depth for node in nodes]  # of the ends under each node
-        for node in reversed(splits):
-            ends[node.index] = ends[node.left] + ends[node.right]
-            self.deepest[node.index] = max(self.deepest[node.left], self.deepest[node.right])
+        self.deepest = self.depth.copy()  # of the ends under each node
+        for index, yes, no in reversed(splits):
+            ends[index] = ends[yes] + ends[no]
+            self.deepest[index] = max(self.deepest[yes], self.deepest[no])
 
         self.centre, self.span = [0.5] * len(nodes), [1.0] * len(nodes)
-        for node in splits:
-            left, right = ends[node.left] ** EVENNESS, ends[node.right] ** EVENNESS
-            centre, span = self.centre[node.index], self.span[node.index]
-            self.span[node.left] = span * left / (left + right)
-            self.span[node.right] = span * right / (left + right)
-            self.centre[node.left] = centre - self.span[node.right] / 2
-            self.centre[node.right] = centre + self.span[node.left] / 2
+        for index, yes, no in splits:
+            left, right = ends[yes] ** EVENNESS, ends[no] ** EVENNESS
+            centre, span = self.centre[index], self.span[index]
+            self.span[yes] = span * left / (left + right)
+            self.span[no] = span * right / (left + right)
+            self.centre[yes] = centre - self.span[no] / 2
+            self.centre[no] = centre + self.span[yes] / 2
 
         levels = defaultdict(list)
-        for node in shown:
-            levels[node.depth].append(node.index)
+        for index in shown:
+            levels[self.depth[index]].append(index)
         self._widest = [max(self.span[index] for index in levels[depth]) for depth in range(len(levels))]
         # A card may reach half way to its neighbours on the same level.
         self.room = [2 * min(centre, 1 - centre) for centre in self.centre]
@@ -61,7 +79,9 @@ class TreeLayout:
                     min(self.room[first], apart),
                     min(self.room[second], apart),
                 )
-        self.largest_leaf = max(abs(node.value) for node in nodes if node.is_leaf) or 1.0
+        self.largest_leaf = (
+            max(abs(nodes[index].value) for index in drawn if index not in self.children) or 1.0
+        )
 
     @property
     def full_height(self) -> float:
@@ -88,3 +108,35 @@ class TreeLayout:
             path.add(index)
             index = self.parent[index]
         return path
+
+    def splits_at(self, depth: int | None) -> frozenset[int]:
+        """Return the splits on one level, which are those to fold in order to hide all below it."""
+        return frozenset(index for index in self.children if self.depth[index] == depth)
+
+    def with_folded(self, folded: frozenset[int]) -> "TreeLayout":
+        return self if folded == self.folded else TreeLayout(self.nodes, folded, self.kept)
+
+    def showing(self, *wanted: int | None) -> "TreeLayout":
+        """Return the layout that leaves out all empty leaves but those that these nodes need.
+
+        A new row can reach a leaf that no training row did.
+        """
+        kept = set()
+        for index in filter(None, wanted):
+            if past_empty_splits(index, self._lefts, self._rows) != index:
+                kept.add(index)
+            while index and not self._rows[index]:
+                index = self._lefts.index(index if index in self._lefts else index - 1)
+                kept.add(index)
+        return self if kept == self.kept else TreeLayout(self.nodes, self.folded, frozenset(kept))
+
+    def skipped_above(self, index: int) -> list[tuple[Any, bool]]:
+        """Return the splits that are left out just above a node, each with whether its rows answer yes."""
+        if (parent := self.parent[index]) is None:
+            return []
+        skipped, at = [], self._lefts[parent] + self.children[parent].index(index)
+        while at != index:
+            is_yes = bool(self._rows[self._lefts[at]])
+            skipped.append((self.nodes[at], is_yes))
+            at = self._lefts[at] + (not is_yes)
+        return skipped

@@ -21,6 +21,9 @@ class PathTreeView(FoldingTreeView):
         self.steps: list[int] = []  # from the root down
         self._scrolled = 0.0
 
+    def _needed(self) -> tuple[int | None, ...]:
+        return *super()._needed(), *self.steps
+
     def arrange(self) -> None:
         if not self.steps:
             return super().arrange()
@@ -79,7 +82,7 @@ class PathTreeView(FoldingTreeView):
                 ink.write(
                     painter,
                     answer,
-                    "yes" if below == node.left else "no",
+                    "yes" if below == tree.children[index][0] else "no",
                     "accent_text",
                     12,
                     ink.CENTRE,

@@ -9,6 +9,7 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Signal
 from PySide6.QtGui import QPainter, QPen
 from PySide6.QtWidgets import QSizePolicy
 
+from glassboost.model.tree import past_empty_splits
 from glassboost_app import text
 from glassboost_app.plots.painted import PaintedChart
 from glassboost_app.theme import theme
@@ -95,13 +96,15 @@ class TreeStrip(PaintedChart):
     def _sketch(self, painter: QPainter, round: int, area: QRectF) -> None:
         """Colour is on the first tree's scale, so that later trees pale as they have less to correct."""
         fields, strokes = self._nodes(round)[["left", "rows", "weight"]], []
+        lefts, sizes = fields["left"], fields["rows"]
         waiting = [(0, 0, area.center().x(), area.center().x())]
         for index, depth, x, above in waiting:
             left, rows, weight = fields[index].item()
             strokes.append((depth, x, above, left, rows, weight))
             if left and depth < LEVELS:
                 reach = area.width() / 2 ** (depth + 2)
-                waiting += [(left, depth + 1, x - reach, x), (left + 1, depth + 1, x + reach, x)]
+                yes, no = (past_empty_splits(side, lefts, sizes) for side in (left, left + 1))
+                waiting += [(yes, depth + 1, x - reach, x), (no, depth + 1, x + reach, x)]
         top = area.top() if len(strokes) > 1 else area.center().y()
         step, all_rows = area.height() / max(depth, 1), max(strokes[0][4], 1)
         for depth, x, above, left, rows, weight in strokes:
@@ -118,7 +121,7 @@ class TreeStrip(PaintedChart):
 
     @property
     def _start(self) -> float:
-        return self._model.base[self._output] if self._sums is None else self._sums[0]
+        return self._model.base[self._output]
 
     def _added(self, round: int) -> float | None:
         return (
@@ -152,7 +155,9 @@ class TreeStrip(PaintedChart):
         return frame if self._sums is None else frame.assign(adds=[self._added(round) for round in rounds])
 
     def _leaves(self, round: int) -> int:
-        return (len(self._nodes(round)) + 1) // 2
+        """Count those that training rows reach, as the tree's caption does."""
+        nodes = self._nodes(round)
+        return int(np.count_nonzero(nodes["rows"][nodes["left"] == 0]))
 
     def tip(self, position: QPointF) -> Sequence[str]:
         if round := self.round_at(position):

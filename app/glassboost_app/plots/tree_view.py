@@ -50,9 +50,14 @@ class TreeView(QWidget):
     def set_tree(self, tree: TreeLayout, selected: int | None = None) -> None:
         """A new tree is fitted to the view. The path to the selected node is lit."""
         is_new = self.tree is None or tree.nodes is not self.tree.nodes
-        self.tree, self.selected = tree, selected
+        self.selected = selected
+        self.tree = tree.showing(*self._needed())
         if is_new:
             self.fit()
+
+    def _needed(self) -> tuple[int | None, ...]:
+        """Return the nodes that must be drawn even where empty leaves are left out."""
+        return (self.selected,)
 
     def fit(self) -> None:
         self.zoom_by(0, QPointF())
@@ -97,8 +102,8 @@ class TreeView(QWidget):
         waiting, lit = [0], self._lit()
         for index in waiting:
             node, span, room = tree.nodes[index], tree.span[index] * width, tree.room[index] * width - 5
-            centre = self._origin + QPointF(tree.centre[index] * width, middles[node.depth])
-            has_height = node.depth < card_levels
+            centre = self._origin + QPointF(tree.centre[index] * width, middles[tree.depth[index]])
+            has_height = tree.depth[index] < card_levels
             if has_height and (card_width := self._card_width(node, room)):
                 self.marks[index] = QRectF(ink.around(centre, card_width, CARD_HEIGHT).toRect())
                 self._cards.add(index)
@@ -114,9 +119,9 @@ class TreeView(QWidget):
             if node.is_leaf or index in tree.folded or not in_sight:
                 continue
             if span >= SMALLEST_FORK or index in lit:
-                waiting += [node.left, node.right]
+                waiting += tree.children[index]
             else:
-                drop = middles[tree.deepest[index]] - middles[node.depth]
+                drop = middles[tree.deepest[index]] - middles[tree.depth[index]]
                 corners = (QPointF(), QPointF(-0.4 * span, drop), QPointF(0.4 * span, drop))
                 self._stubs[index] = QPolygonF([centre + corner for corner in corners])
         self.setCursor(Qt.CursorShape.OpenHandCursor if self.zoom > 1 else Qt.CursorShape.ArrowCursor)
@@ -171,7 +176,7 @@ class TreeView(QWidget):
         node, parent = tree.nodes[index], tree.nodes[tree.parent[index] or 0]
         scale = min(WIDEST_BRANCH * self.zoom**0.5, 44) / max(tree.nodes[0].rows, 1)
         half = max(node.rows * scale, 2.4 if lit else 1.2) / 2
-        side = -1 if index == parent.left else 1
+        side = -1 if index == tree.children[parent.index][0] else 1
         above, below = self.marks[parent.index], self.marks[index]
         x0, y0 = above.center().x() + side * (parent.rows - node.rows) * scale / 2, above.bottom()
         x1, y1 = below.center().x(), below.top()

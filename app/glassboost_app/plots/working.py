@@ -9,18 +9,18 @@ import pandas as pd
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter
 
+from glassboost.model.tree import Node, Tree
 from glassboost.settings import SETTINGS
 from glassboost_app import text
 from glassboost_app.plots.formula import Bars, Block, Equations, Note, Term
 from glassboost_app.plots.painted import PaintedChart
 
 if TYPE_CHECKING:
-    from glassboost.model.tree import Node, Tree
     from glassboost.training.inspection import Inspection, SplitOption
 
 WIDTH, GAP = 400, 6  # the sheet is laid out at this width, then scaled to the card
 SIDES = ("_L", "_R", "")
-STORED = "From the sums that the nodes store."
+STORED = "From the sums that the nodes store, over the rows drawn for this tree."
 TERM_COLUMNS = (3, 5, 7)
 
 
@@ -36,7 +36,7 @@ class WorkingChart(PaintedChart):
     def words(self) -> str:
         return "\n".join(map(str, self.blocks))
 
-    def show_node(self, tree: "Tree", node: "Node", found: "Inspection | None", unit: str) -> None:
+    def show_node(self, tree: Tree, node: Node, found: "Inspection | None", unit: str) -> None:
         """Without an inspection, it shows what the nodes store."""
         parts: list[Any] = (
             [node]
@@ -48,7 +48,10 @@ class WorkingChart(PaintedChart):
         elif found:
             parts = [found.leaf]
         self._parts = dict(zip(["Leaf"] if node.is_leaf else ["Yes", "No", "Both"], parts, strict=True))
-        where = f"Tree {tree.round:,}, depth {node.depth} · {text.count(node.rows, 'row')}"
+        rows = text.count(node.rows, "row")
+        if found and found.whole.rows != node.rows:
+            rows = f"{found.whole.rows:,} drawn of {rows}"
+        where = f"Tree {tree.round:,}, depth {node.depth} · {rows}"
         if node.is_leaf:
             self.blocks = _leaf(tree, node, found, unit)
             self.present(where, title=f"Leaf: {text.number(node.value, signed=True)}")
@@ -124,8 +127,9 @@ def _gain(
     is_plain: bool,
 ) -> Equations:
     """The sides are yes, no and both. The cost is None where γ is taken from a whole level instead."""
+    # A stored node counts all training rows, which need not be those that its G and H were summed over.
     names = [
-        Term(f"{name} · {side.rows:,}", color="faint", size=10)
+        Term(name if isinstance(side, Node) else f"{name} · {side.rows:,}", color="faint", size=10)
         for name, side in zip(("yes", "no", "both"), sides, strict=True)
     ]
     symbol, gamma = ("", "") if cost is None else ("γ", _number(cost))
@@ -205,7 +209,7 @@ def _split(found: "Inspection") -> list[Block]:
             Bars(
                 (f"Training gain{before}", chosen.node_gain + (cost or 0), "train"),
                 (
-                    f"On {text.count(found.validation_rows, 'validation row')}",
+                    f"On {text.count(found.validation_rows, 'validation row')}, scaled",
                     held,
                     "validation" if held >= 0 else "danger",
                 ),
@@ -215,7 +219,7 @@ def _split(found: "Inspection") -> list[Block]:
     return blocks
 
 
-def _stored_split(tree: "Tree", node: "Node", sides: Sequence["Node"]) -> list[Block]:
+def _stored_split(tree: Tree, node: Node, sides: Sequence[Node]) -> list[Block]:
     # A file does not say which method grew a tree, so the formula is shown only where it holds.
     scores = [side.G**2 / (side.H + tree.reg_lambda or math.inf) for side in sides]
     for cost in (tree.gamma, None):
@@ -225,7 +229,7 @@ def _stored_split(tree: "Tree", node: "Node", sides: Sequence["Node"]) -> list[B
     return [_gain(sides, [], tree.reg_lambda, tree.gamma, node.gain, False), Note(note)]
 
 
-def _leaf(tree: "Tree", node: "Node", found: "Inspection | None", unit: str) -> list[Block]:
+def _leaf(tree: Tree, node: Node, found: "Inspection | None", unit: str) -> list[Block]:
     sums = (found and found.leaf) or node
     is_newton = (
         found.leaf_is_newton

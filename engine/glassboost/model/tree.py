@@ -1,7 +1,7 @@
 """One tree in the user's terms."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -140,6 +140,19 @@ class Node:
     @property
     def stop_reason(self) -> str:
         return STOP_REASONS[self.stop]
+
+
+def past_empty_splits(
+    index: int, lefts: Sequence[int] | np.ndarray, rows: Sequence[int] | np.ndarray, kept: Container[int] = ()
+) -> int:
+    """Return the first node from `index` down that is a leaf, parts its training rows, or is in `kept`.
+
+    A symmetric tree asks one question of a whole level, also of nodes whose rows all answer it alike. `lefts`
+    has each node's left child, which the right one follows, or 0 for a leaf.
+    """
+    while (left := lefts[index]) and index not in kept and not (rows[left] and rows[left + 1]):
+        index = left if rows[left] else left + 1
+    return int(index)
 
 
 @dataclass(frozen=True, eq=False)
