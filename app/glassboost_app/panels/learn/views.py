@@ -34,7 +34,7 @@ from glassboost_app.plots.learn.thumbnails import Thumbnails
 from glassboost_app.plots.loss import LossChart
 from glassboost_app.plots.rivals import RivalsChart
 from glassboost_app.plots.run_curves import RunCurve
-from glassboost_app.plots.tree import TreeChart
+from glassboost_app.plots.tree import TreeChart, spell_tree
 from glassboost_app.plots.tree_layout import TreeLayout
 from glassboost_app.state.scene import Look
 
@@ -85,7 +85,7 @@ def _tree(look: Look) -> Fill:
 
     def fill(chart: TreeChart) -> None:
         chart.show_tree(tree, look.titled(f"Tree {look.round + 1}"), unit, look.node or None)
-        chart.caption.setText(f"{text.count(tree.leaves[0], 'leaf', 'leaves')}, in {unit}")
+        chart.caption.setText(spell_tree(tree, "", unit))
 
     return fill
 
