@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
@@ -125,6 +127,37 @@ def test_runs_of_another_target_are_listed_but_not_overlaid(user, page):
     assert (
         list(page.curves.table()) == ["round", "Run 2"] and "not shown: 1 run" in page.curves.caption.text()
     )
+
+
+def test_the_columns_and_roles_in_which_runs_differ_are_named(user, page):
+    setup = user.project.setup
+    setup.use(setup.plan.without("plan"))
+    user.train()
+    user.go_to("Runs")
+    assert page.differences.text().startswith("They differ in the column 'plan'")
+    assert cells(page, "Columns") == ["with plan", "without plan"]
+    assert page.table.grid.stands_out(0, page.table.grid.headings.index("Columns"))
+    setup.use(setup.plan.with_role("feature", "plan").with_role("ignored", "age"))  # as many columns as Run 2
+    user.train()
+    setup.use(replace(setup.plan.with_role("weight", "age"), seed=1))
+    user.train()
+    user.go_to("Runs")
+    assert cells(page, "Columns")[1:3] == ["without plan; with age", "without age; with plan"]
+    assert cells(page, "Weight") == ["none", "none", "none", "age"]
+    assert "the weight column, the split" in page.differences.text() and "seed 1" in cells(page, "Split")[3]
+
+
+def test_losses_with_other_class_weights_are_labelled_and_not_overlaid(user, page):
+    user.project.setup.give("class_weight", "balanced")
+    user.train()
+    user.go_to("Runs")
+    assert [cell.rpartition(" ")[0] for cell in cells(page, "Validation loss")] == [
+        "Log loss",
+        "Log loss with class weights",
+    ]
+    assert list(page.curves.table()) == ["round", "Run 2"]
+    user.choose(page.curves.measure, "Validation AUC")  # which class weights do not change
+    assert list(page.curves.table()) == ["round", "Run 1", "Run 2"]
 
 
 def test_deleting_asks_first_and_leaves_a_fork_whole(user, page):

@@ -7,7 +7,7 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 
-from glassboost.losses import METRICS
+from glassboost.analysis.reporting import learning_curves, loss_title
 from glassboost.settings import SETTINGS
 from glassboost_app import text
 from glassboost_app.pages.page import Page
@@ -74,8 +74,9 @@ class RunsPage(Page):
             self.differences.setText(
                 "Each run that you train or fork is listed here, with its scores and settings."
             )
-        elif grid.differing:
-            names = ", ".join(SETTINGS[name].label for name in grid.differing)
+        elif grid.differences or grid.differing:
+            settings = (SETTINGS[name].label for name in grid.differing)
+            names = ", ".join([*(each.phrase for each in grid.differences), *settings])
             marked = f" Values unlike those of {selection.run.name} are marked." if selection.run else ""
             self.differences.setText(f"They differ in {names}.{marked}")
         else:
@@ -93,13 +94,13 @@ class RunsPage(Page):
                 else "Press Train. Each run's curve appears here."
             )
             return self.curves.show_message("Getting ready…" if selected else message)
-        history, loss = selected.model.history, selected.model.loss.label
+        history = selected.model.history
+        metrics = {name: curve.metric for name, curve in learning_curves(selected.model).items()}
         labels = {
-            "validation_loss": "Validation loss",
-            "validation_score": f"Validation {METRICS[history.metric].label}",
-            "train_loss": "Training loss",
+            name: f"{'Training' if name == 'train_loss' else 'Validation'} "
+            + (metric.label if name == "validation_score" else metric.loss_noun)
+            for name, metric in metrics.items()
         }
-        labels = {name: label for name, label in labels.items() if getattr(history, name) is not None}
         measure = self._measure if self._measure in labels else "train_loss"
         self.curves.measure.offer(labels.items(), measure)
         ticked = [run for run in self.project.runs.all if run.model and run not in self.table.grid.hidden]
@@ -107,7 +108,7 @@ class RunsPage(Page):
             RunCurve(
                 run.name,
                 color_of(run),
-                getattr(run.model.history, measure),
+                learning_curves(run.model)[measure].values,
                 run.best_round,
                 run.origin and run.origin[1],
                 run is selected,
@@ -122,8 +123,8 @@ class RunsPage(Page):
             if measure == "train_loss"
             else (history.validation_rows, "validation row")
         )
-        what = METRICS[history.metric].label if measure == "validation_score" else loss
-        caption = f"{what} by round, on {text.count(*rows)}"
+        caption = f"{metrics[measure].label} by round, on {text.count(*rows)}"
+        caption += ", weighted" * bool(selected.model.task.roles.weight)
         caption += " · a ring marks the best round" * bool(selected.best_round)
         if others := len(ticked) - len(curves):
             caption += f" · not shown: {text.count(others, 'run')} with other rows or another measure"
@@ -147,9 +148,10 @@ def _are_comparable(first: RunState, second: RunState, measure: str) -> bool:
     def traits(run: RunState) -> object:
         assert run.model
         model, history = run.model, run.model.history
-        what = history.metric if measure == "validation_score" else (model.loss.name, model.loss.parameter)
-        roles = replace(model.task.roles, ignored=())
-        return what, getattr(history, measure) is None, model.recipe.get("parts"), roles
+        what = history.metric if measure == "validation_score" else (loss_title(model), model.loss.parameter)
+        curve, roles = learning_curves(model).get(measure), replace(model.task.roles, ignored=())
+        weights = model.settings.class_weight if curve and curve.metric.has_class_weights else None
+        return what, curve is None, weights, model.recipe.get("parts"), roles
 
     names = {run.plan.table.name for run in (first, second) if run.plan}
     return len(names) < 2 and traits(first) == traits(second)

@@ -1,4 +1,4 @@
-"""Every run with its scores and settings. The settings that differ come first."""
+"""Every run with its scores and settings. Whatever differs between the runs comes first."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,9 +7,16 @@ from PySide6.QtCore import QModelIndex, QObject, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QTableView
 
-from glassboost.losses import METRICS
+from glassboost.analysis.reporting import (
+    LearningCurve,
+    headline_score,
+    learning_curves,
+    loss_title,
+    reported_in_training,
+)
 from glassboost.settings import SETTINGS
 from glassboost_app import text
+from glassboost_app.panels.run_differences import UNKNOWN, Difference, differences
 from glassboost_app.panels.settings_form import SPELLINGS, title_of
 from glassboost_app.state.run import RunState
 from glassboost_app.theme import theme
@@ -31,33 +38,33 @@ class RunGrid(Grid):
         self.selected: RunState | None = None
         self.hidden: set[RunState] = set()  # left out of the chart
         self.differing: list[str] = []  # the names of settings
+        self.differences: list[Difference] = []  # in all else
         self._cells: list[list[str]] = []
+        self._compared: set[int] = set()  # the columns that show a difference
         self._settings: dict[int, str] = {}  # by column
 
     def show_runs(self, runs: Sequence[RunState], selected: RunState | None) -> bool:
         """Returns whether the table has a new shape."""
         self.hidden.intersection_update(runs)
-        facts = [_facts(run) for run in runs]
         known = [vars(run.model.settings) for run in runs if run.model]
         self.differing = [name for name in SETTINGS if any(each[name] != known[0][name] for each in known)]
         same = sorted(
             (name for name in SETTINGS if name not in self.differing),
             key=lambda name: not SETTINGS[name].basic,
         )
-        leading = list(facts[0]) if facts else []
-        for name in ("Data", "Columns"):
-            if len({each[name] for each in facts} - {"–"}) < 2 and facts:
-                leading.remove(name)
+        self.differences = differences(runs)
+        leading = _results(runs) | {each.heading: each.cells for each in self.differences} if runs else {}
         names = self.differing + same if runs else []
-        headings = leading + list(map(title_of, names))
+        headings = [*leading, *map(title_of, names)]
         is_new = (headings, list(runs)) != (self.headings, self.runs)
         if is_new:
             self.beginResetModel()
         self.runs, self.selected, self.headings, self.rows = list(runs), selected, headings, len(runs)
         self._settings = dict(enumerate(names, len(leading)))
+        self._compared = set(range(len(leading) - len(self.differences), len(leading) + len(self.differing)))
         self._cells = [
-            [each[name] for name in leading] + [_spell(run, name) for name in names]
-            for run, each in zip(runs, facts, strict=True)
+            [cells[row] for cells in leading.values()] + [_spell(run, name) for name in names]
+            for row, run in enumerate(runs)
         ]
         if is_new:
             self.endResetModel()
@@ -70,8 +77,8 @@ class RunGrid(Grid):
         return self.words(row, 0)
 
     def stands_out(self, row: int, column: int) -> bool:
-        """A setting that is not as in the selected run."""
-        if column not in self._settings or self.selected not in self.runs:
+        """Whether the cell shows a setting, or something of the data, that is not as in the selected run."""
+        if column not in self._compared or self.selected not in self.runs:
             return False
         return self.words(row, column) != self.words(self.runs.index(self.selected), column)
 
@@ -163,34 +170,40 @@ class RunTable(GridView):
         self.toggled.emit()
 
 
-def _facts(run: RunState) -> dict[str, str]:
-    """Scores are of the best round or, without validation rows, of the last."""
-    model, round = run.model, run.best_round or run.rounds
-    facts = dict.fromkeys(
-        ("Run", "Data", "Columns", "Status", "Trained", "Best", "Training loss", "Validation loss", "Score"),
-        "–",
-    )
-    origin = f" · from {run.origin[0]} at {run.origin[1]:,}" if run.origin else ""
-    facts |= {"Run": run.name, "Status": run.status.value + origin}
-    if run.plan:
-        facts["Data"] = f"{run.plan.target} in {run.plan.table.name}"
-    if model:
-        history = model.history
-        facts |= {"Trained": f"{run.rounds:,}", "Training loss": text.number(history.train_loss[round])}
-        facts["Columns"] = f"{len(model.schema.inputs):,}"
-        if not run.plan:
-            facts["Data"] = model.target
-        if history.validation_loss is not None:
-            facts |= {"Best": f"{round:,}", "Validation loss": text.number(history.validation_loss[round])}
-        if history.validation_score is not None:
-            facts["Score"] = f"{METRICS[history.metric].label} {text.number(history.validation_score[round])}"
-    return facts
+def _results(runs: Sequence[RunState]) -> dict[str, list[str]]:
+    """Return the first columns, by heading. Scores are of the best round or, without one, of the last."""
+    losses = {reported_in_training("loss", run.model.settings) for run in runs if run.model}
+    is_one_loss = len(losses) == 1
+    noun = next(iter(losses)).loss_noun if is_one_loss else "loss"
+    return {
+        "Run": [run.name for run in runs],
+        "Status": list(map(_status, runs)),
+        "Trained": [f"{run.rounds:,}" if run.model else UNKNOWN for run in runs],
+        "Best": [f"{run.best_round:,}" if run.best_round else UNKNOWN for run in runs],
+        f"Training {noun}": [_loss(run, "train_loss", not is_one_loss) for run in runs],
+        f"Validation {noun}": [_loss(run, "validation_loss", not is_one_loss) for run in runs],
+        "Score": [_point(run, headline_score(run.model), True) if run.model else UNKNOWN for run in runs],
+    }
+
+
+def _status(run: RunState) -> str:
+    return run.status.value + (f" · from {run.origin[0]} at {run.origin[1]:,}" if run.origin else "")
+
+
+def _loss(run: RunState, name: str, is_labelled: bool) -> str:
+    return _point(run, learning_curves(run.model).get(name), is_labelled) if run.model else UNKNOWN
+
+
+def _point(run: RunState, curve: LearningCurve | None, is_labelled: bool) -> str:
+    if curve is None:
+        return UNKNOWN
+    return f"{curve.metric.label} " * is_labelled + text.number(curve.values[run.best_round or run.rounds])
 
 
 def _spell(run: RunState, name: str) -> str:
     if not run.model:
         return ""
-    value: Any = run.model.loss.label if name == "loss" else getattr(run.model.settings, name)
+    value: Any = loss_title(run.model) if name == "loss" else getattr(run.model.settings, name)
     if isinstance(value, bool):
         return "on" if value else "off"
     if isinstance(value, dict):

@@ -33,7 +33,7 @@ class RunCurvesChart(RoundPlot):
         super().__init__("Runs compared")
         self.curves: Sequence[RunCurve] = ()
         self.measure = Choice("Curve", "Which curve of each run to show")
-        self.measure.setFixedWidth(170)
+        self.measure.setFixedWidth(200)
         self.closeness = Switch(
             ("Close-up", "Fit the axis to the later rounds"),
             ("Whole curves", "Fit the axis to every round"),

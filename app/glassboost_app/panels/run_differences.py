@@ -1,0 +1,99 @@
+"""How runs differ apart from their settings: in their table, columns, roles and split."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import glassboost as gb
+from glassboost.data.names import label, listed
+from glassboost.data.prepare import ROLES
+from glassboost_app.state.run import RunState
+
+UNKNOWN = "–"  # the cell of a run that has no model yet, or that the fact does not apply to
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One respect in which the runs are not all alike."""
+
+    heading: str
+    phrase: str  # completes "They differ in"
+    cells: list[str]  # for each run
+
+
+def differences(runs: Sequence[RunState]) -> list[Difference]:
+    """Return each respect in which some of the runs differ."""
+    models = [run.model for run in runs]
+    unshared = _unshared_columns([model for model in models if model])
+    found = [Difference("Data", "the data", list(map(_data, runs)))]
+    if names := list(dict.fromkeys(name for each in unshared.values() for name in each)):
+        columns = [_columns(model, unshared[model.target]) if model else UNKNOWN for model in models]
+        found.append(Difference("Columns", f"the column{'s' * (len(names) > 1)} {listed(names)}", columns))
+    for role in ROLES[1:]:
+        cells = [getattr(model.task.roles, role) or "none" if model else UNKNOWN for model in models]
+        found.append(Difference(role.capitalize(), f"the {role} column", cells))
+    found.append(Difference("Positive class", "the positive class", list(map(_positive_class, models))))
+    found.append(Difference("Split", "the split", _splits(models)))
+    return [each for each in found if len(set(each.cells) - {UNKNOWN}) > 1]
+
+
+def _data(run: RunState) -> str:
+    if run.plan:
+        return f"{run.plan.target} in {run.plan.table.name}"
+    return run.model.target if run.model else UNKNOWN
+
+
+def _kinds(model: "gb.Model") -> dict[str, str]:
+    return {column.name: column.kind for column in model.schema.inputs.values()}
+
+
+def _unshared_columns(models: Sequence["gb.Model"]) -> dict[str, dict[str, set[str | None]]]:
+    """Return, for each target, the columns that its models do not all read as one kind, with those kinds.
+
+    The kind is None for a model that does not read the column.
+    """
+    found = {}
+    for target in dict.fromkeys(model.target for model in models):
+        kinds = [_kinds(model) for model in models if model.target == target]
+        names = dict.fromkeys(name for each in kinds for name in each)
+        read_as = {name: {each.get(name) for each in kinds} for name in names}
+        found[target] = {name: each for name, each in read_as.items() if len(each) > 1}
+    return found
+
+
+def _columns(model: "gb.Model", unshared: dict[str, set[str | None]]) -> str:
+    """Say how the model reads the columns in question, as in "without age; with zip as a number"."""
+    kinds = _kinds(model)
+    left_out = ", ".join(name for name in unshared if name not in kinds)
+    read = ", ".join(
+        name + f" as a {kinds[name]}" * (len(read_as - {None}) > 1)
+        for name, read_as in unshared.items()
+        if name in kinds
+    )
+    return "; ".join(filter(None, [left_out and f"without {left_out}", read and f"with {read}"])) or UNKNOWN
+
+
+def _positive_class(model: "gb.Model | None") -> str:
+    return UNKNOWN if model is None or model.positive_class is None else label(model.positive_class)
+
+
+def _splits(models: Sequence["gb.Model | None"]) -> list[str]:
+    """Describe each model's split. Splits that read alike but hold other rows are numbered.
+
+    That happens where leaving out a column makes some rows copies, since copies stay on one side.
+    """
+    splits = [(_split(model), model and str(model.recipe.get("parts"))) for model in models]
+    cells = []
+    for words, rows in splits:
+        draws = list(dict.fromkeys(other_rows for other, other_rows in splits if other == words))
+        cells.append(f"draw {draws.index(rows) + 1}: " * (len(draws) > 1) + words)
+    return cells
+
+
+def _split(model: "gb.Model | None") -> str:
+    if model is None:
+        return UNKNOWN
+    history, recipe = model.history, model.recipe
+    words = f"{history.train_rows:,} training, {history.validation_rows:,} validation"
+    if "validation" in recipe:
+        words += f" from {recipe['validation'].get('file', 'a second table')}"
+    return words + (f", seed {recipe['split']['seed']}" if "split" in recipe else "")
