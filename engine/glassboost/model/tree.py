@@ -75,7 +75,9 @@ class Rule:
         if self.threshold == math.inf:
             return "is not missing"
         if self.view.kind not in CALENDAR:
-            return f"≤ {self.source.format(self.threshold)}"
+            # Large numbers are shown whole, and rounding up would name a value that goes right.
+            shown = math.floor(self.threshold) if 1e5 <= abs(self.threshold) < math.inf else self.threshold
+            return f"≤ {self.source.format(shown)}"
         last = math.floor(self.threshold)
         if self.view.kind == "hour":
             return f"≤ {last}:59"
