@@ -68,5 +68,5 @@ def _row(column: "ColumnSummary") -> list[str]:
     share = column.missing_share
     missing = "" if not share else f"{share:.1%}" if 0.001 <= share <= 0.999 else text.percent(share)
     relation = "" if column.strength is None else f"{column.strength:.2f}"
-    cells = [column.name, column.kind, column.role, missing, f"{column.distinct:,}", relation, column.summary]
+    cells = [column.name, column.kind, column.role, missing, column.distinct_text, relation, column.summary]
     return [cell if len(cell) <= _WIDEST else cell[: _WIDEST - 3] + "..." for cell in map(plain, cells)]

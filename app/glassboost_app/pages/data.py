@@ -119,7 +119,7 @@ class DataPage(Page):
         meaning = f"mean {survey.plan.target}" if positive is None else f"share of {positive}"
         labels, counts, means = summary.bars()
         rows = text.top(sum(counts), survey.description.rows, "row", "bars for")
-        caption = f"{text.count(summary.distinct, 'different value')} · {rows}"
+        caption = f"{summary.distinct_text} different value{'s' * (summary.distinct != 1)} · {rows}"
         self.chart.show_column(
             name, caption, labels, counts, means, meaning, positive is not None, summary.kind == "category"
         )

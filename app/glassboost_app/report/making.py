@@ -40,7 +40,7 @@ def data(subject: Subject) -> Iterator[Html]:
             each.role,
             each.kind,
             text.percent(each.missing_share),
-            f"{each.distinct:,}",
+            each.distinct_text,
             each.summary,
         )
         for each in shown

@@ -22,6 +22,7 @@ from glassboost.data.values import is_whole, native
 
 BARS = 12
 _SAMPLE_ROWS, _SAMPLE_CELLS = 50_000, 10_000_000
+_SORTED_CELLS = 20_000_000  # to count different numbers, which takes about half a second
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,11 @@ class ColumnSummary:
     target_means: tuple[float, ...] | None = None  # for each bar: the mean target, or the positive share
     strength: float | None = None  # the share of the target's variance that this column alone explains
     missing_target_mean: float = math.nan
+    distinct_is_exact: bool = True  # in a very large table, different numbers are counted in some rows only
+
+    @property
+    def distinct_text(self) -> str:
+        return f"{self.distinct:,}" if self.distinct_is_exact else f"at least {self.distinct:,}"
 
     def bars(self) -> tuple[tuple[str, ...], tuple[int, ...], tuple[float, ...] | None]:
         """Return the labels, counts and target means, with a last bar for missing values if there are any."""
@@ -91,12 +97,15 @@ def describe(
     sample = np.sort(np.random.default_rng(0).choice(len(frame), min(size, len(frame)), replace=False))
     target = _Target(frame, roles, sample, loss) if roles else None
     found = list(target.findings) if target else []
-    summaries = []
+    summaries, stride = [], math.ceil(frame.size / _SORTED_CELLS) or 1
     codes: dict[str, str | None] = {}
     for name, series in frame.items():
         column, values = learn_column(name, series)
         role, reason = _role(column, values, roles)
         summary, bars = _summarise(column, series, values, sample, role, reason)
+        if column.kind in ("number", "date") and len(sample) < len(frame):
+            distinct = max(_count_distinct(values[::stride]), summary.distinct)
+            summary = replace(summary, distinct=distinct, distinct_is_exact=stride == 1)
         if target and role != "target" and column.kind != "unused":
             summary = target.related(summary, values[sample], bars)
         if column.kind == "number" and role in ("feature", "time", "target"):
@@ -196,7 +205,7 @@ def _summarise(
         bars = np.nan_to_num(np.minimum(sampled, BARS - 1), nan=-1).astype(np.intp)
         summary = ", ".join(labels[:3]) + (f" and {distinct - 3:,} more" if distinct > 3 else "")
     else:
-        distinct, (labels, bars) = _count_distinct(values, count), _histogram(column, sampled)
+        distinct, labels, bars = _histogram(column, sampled)
         summary = f"{column.format(np.nanmin(values))} to {column.format(np.nanmax(values))}"
     counts = tuple(np.bincount(bars + 1, minlength=len(labels) + 1)[1:].tolist())
     missing, missing_count = 1 - count / max(len(values), 1), int(np.isnan(sampled).sum())
@@ -205,19 +214,17 @@ def _summarise(
     ), bars
 
 
-def _count_distinct(values: np.ndarray, known: int) -> int:
-    """Count the different values, of which `known` are not NaN. No sample can tell that."""
-    ordered = np.sort(values)[:known]
-    return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(known)
+def _count_distinct(values: np.ndarray) -> int:
+    return len(np.unique(values[~np.isnan(values)]))
 
 
-def _histogram(column: Column, values: np.ndarray) -> tuple[list[str], np.ndarray]:
+def _histogram(column: Column, values: np.ndarray) -> tuple[int, list[str], np.ndarray]:
     """A bar for each value where they are few; else equal widths, with outliers in the outer bars."""
     missing = np.isnan(values)
     distinct = np.unique(values[~missing])
     if len(distinct) <= BARS:
         bars = np.searchsorted(distinct, values)
-        return list(map(column.format, distinct)), np.where(missing, -1, bars)
+        return len(distinct), list(map(column.format, distinct)), np.where(missing, -1, bars)
     finite = distinct[np.isfinite(distinct)]
     low, high = np.quantile(values[np.isfinite(values)], [0.005, 0.995])
     low, high = (low, high) if low < high else finite[[0, -1]]
@@ -227,9 +234,10 @@ def _histogram(column: Column, values: np.ndarray) -> tuple[list[str], np.ndarra
     else:
         unit = max(10.0 ** np.floor(np.log10(step) - 1), is_whole(finite))
     inner = (np.round(low / unit) + np.arange(1, BARS) * np.ceil(step / unit)) * unit
-    inner = inner[inner <= high]
+    # The product is inexact, and a value that equals an edge as it is shown must not fall below it.
+    inner = np.array([float(f"{edge:.15g}") for edge in inner[inner <= high]], values.dtype)
     # An edge belongs to the bar above it, so among whole numbers the bar below ends one short of it.
     ends = inner - 1 if column.kind == "number" and is_whole(finite) else inner
     ranges = zip((distinct[0], *inner), (*ends, distinct[-1]), strict=True)
     labels = [" to ".join(dict.fromkeys(map(column.format, each))) for each in ranges]
-    return labels, np.where(missing, -1, np.searchsorted(inner, values, "right"))
+    return len(distinct), labels, np.where(missing, -1, np.searchsorted(inner, values, "right"))

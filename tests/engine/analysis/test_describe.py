@@ -60,10 +60,20 @@ def test_a_range_of_whole_numbers_counts_both_of_its_ends(rng):
     assert summary.counts == tuple(ages.between(int(ends[0]), int(ends[-1])).sum() for ends in ranges)
 
 
-def test_different_values_are_counted_in_all_rows_of_a_long_table(rng):
+def test_a_number_on_an_edge_is_counted_in_the_range_that_starts_there():
+    carats = pd.Series(np.arange(20, 237) / 100)
+    summary = gb.describe(carats.to_frame("carat")).columns[0]
+    ranges = [list(map(float, label.split(" to "))) for label in summary.labels[:-1]]
+    assert summary.counts[:-1] == tuple(carats.between(*ends, inclusive="left").sum() for ends in ranges)
+
+
+def test_different_values_are_counted_in_all_rows_or_said_to_be_at_least_so_many(rng, monkeypatch):
     values = pd.Series(rng.integers(0, 90_000, 70_000) / 4).where(rng.random(70_000) < 0.9)
     summary = gb.describe(values.to_frame("x")).columns[0]
-    assert summary.distinct == values.nunique() and sum(summary.bars()[1]) == 50_000
+    assert summary.distinct_text == f"{values.nunique():,}" and sum(summary.bars()[1]) == 50_000
+    monkeypatch.setattr("glassboost.analysis.describe._SORTED_CELLS", 60_000)
+    summary = gb.describe(values.to_frame("x")).columns[0]
+    assert summary.distinct < values.nunique() and summary.distinct_text == f"at least {summary.distinct:,}"
 
 
 def test_strength_is_the_adjusted_share_of_variance(rng):
