@@ -144,7 +144,10 @@ def test_the_columns_and_roles_in_which_runs_differ_are_named(user, page):
     user.go_to("Runs")
     assert cells(page, "Columns")[1:3] == ["without plan; with age", "without age; with plan"]
     assert cells(page, "Weight") == ["none", "none", "none", "age"]
-    assert "the weight column, the split" in page.differences.text() and "seed 1" in cells(page, "Split")[3]
+    assert (
+        all(each in page.differences.text() for each in ("the weight column", "the split"))
+        and "seed 1" in cells(page, "Split")[3]
+    )
 
 
 def test_losses_with_other_class_weights_are_labelled_and_not_overlaid(user, page):
@@ -153,7 +156,7 @@ def test_losses_with_other_class_weights_are_labelled_and_not_overlaid(user, pag
     user.go_to("Runs")
     assert [cell.rpartition(" ")[0] for cell in cells(page, "Validation loss")] == [
         "Log loss",
-        "Log loss with class weights",
+        "Log loss (class weights)",
     ]
     assert list(page.curves.table()) == ["round", "Run 2"]
     user.choose(page.curves.measure, "Validation AUC")  # which class weights do not change

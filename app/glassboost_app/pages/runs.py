@@ -76,7 +76,8 @@ class RunsPage(Page):
             )
         elif grid.differences or grid.differing:
             settings = (SETTINGS[name].label for name in grid.differing)
-            names = ", ".join([*(each.phrase for each in grid.differences), *settings])
+            *others, last = *(each.phrase for each in grid.differences), *settings
+            names = f"{', '.join(others)}, and in {last}" if others else last
             marked = f" Values unlike those of {selection.run.name} are marked." if selection.run else ""
             self.differences.setText(f"They differ in {names}.{marked}")
         else:

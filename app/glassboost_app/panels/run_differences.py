@@ -1,6 +1,6 @@
 """How runs differ apart from their settings: in their table, columns, roles and split."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import glassboost as gb
@@ -8,6 +8,7 @@ from glassboost.data.names import label, listed
 from glassboost.data.prepare import ROLES
 from glassboost_app.state.run import RunState
 
+MOST_NAMES = 30  # of columns in a cell and its tooltip
 UNKNOWN = "–"  # the cell of a run that has no model yet, or that the fact does not apply to
 
 
@@ -54,22 +55,30 @@ def _unshared_columns(models: Sequence["gb.Model"]) -> dict[str, dict[str, set[s
     found = {}
     for target in dict.fromkeys(model.target for model in models):
         kinds = [_kinds(model) for model in models if model.target == target]
-        names = dict.fromkeys(name for each in kinds for name in each)
-        read_as = {name: {each.get(name) for each in kinds} for name in names}
-        found[target] = {name: each for name, each in read_as.items() if len(each) > 1}
+        # Comparing with the first model finds them quickly, even among thousands of columns.
+        unlike = {name for each in kinds for name, _ in each.items() ^ kinds[0].items()}
+        names = dict.fromkeys(name for each in kinds if unlike for name in each if name in unlike)
+        found[target] = {name: {each.get(name) for each in kinds} for name in names}
     return found
 
 
 def _columns(model: "gb.Model", unshared: dict[str, set[str | None]]) -> str:
     """Say how the model reads the columns in question, as in "without age; with zip as a number"."""
     kinds = _kinds(model)
-    left_out = ", ".join(name for name in unshared if name not in kinds)
-    read = ", ".join(
+    left_out = _joined(name for name in unshared if name not in kinds)
+    read = _joined(
         name + f" as a {kinds[name]}" * (len(read_as - {None}) > 1)
         for name, read_as in unshared.items()
         if name in kinds
     )
     return "; ".join(filter(None, [left_out and f"without {left_out}", read and f"with {read}"])) or UNKNOWN
+
+
+def _joined(names: Iterable[str]) -> str:
+    every = list(names)
+    return ", ".join(every[:MOST_NAMES]) + f" and {len(every) - MOST_NAMES:,} more" * (
+        len(every) > MOST_NAMES
+    )
 
 
 def _positive_class(model: "gb.Model | None") -> str:

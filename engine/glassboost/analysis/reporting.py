@@ -80,7 +80,7 @@ def reported_in_training(name: str, settings: Settings) -> ReportedMetric:
     is_binary_auc = name == "auc" and settings.loss_name == "log_loss"  # no class weights can change it
     if settings.class_weight is None or is_binary_auc:
         return metric
-    return replace(metric, label=f"{metric.label} with class weights", has_class_weights=True)
+    return replace(metric, label=f"{metric.label} (class weights)", has_class_weights=True)
 
 
 def learning_curves(model: Model) -> dict[str, LearningCurve]:

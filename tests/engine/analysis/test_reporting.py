@@ -97,11 +97,11 @@ def test_curves_say_where_class_weights_or_the_cutoff_part_them_from_later_score
         for name in ("validation_loss", "validation_score")
     ] == [
         (
-            "Log loss with class weights",
+            "Log loss (class weights)",
             approx(metrics.log_loss(held.target, model.predict_proba(held), sample_weight=weights)),
         ),
         (
-            "Accuracy with class weights at 0.5",
+            "Accuracy (class weights) at 0.5",
             approx(metrics.accuracy_score(held.target, model.predict(held), sample_weight=weights)),
         ),
     ]
