@@ -19,6 +19,7 @@ class Survey:
     description: "Description"
     columns: dict[str, "ColumnSummary"]
     findings: list["Finding"]  # from reading too; warnings first
+    usual_loss: str | None  # the one that the engine chooses, where the plan names none
 
     @classmethod
     def of(cls, plan: Plan) -> "Survey":
@@ -35,7 +36,21 @@ class Survey:
                 replace(note, text=f"{second.name}: {note.text}", missing_code=None) for note in notes
             ]
         findings.sort(key=lambda finding: finding.level != "warning")
-        return cls(plan, dataset, description, {each.name: each for each in description.columns}, findings)
+        columns = {each.name: each for each in description.columns}
+        return cls(plan, dataset, description, columns, findings, _usual_loss(plan, dataset, description))
+
+
+def _usual_loss(plan: Plan, dataset: "gb.Dataset | None", description: "Description") -> str | None:
+    from glassboost.data.target import choose_loss, present_target
+    from glassboost.training.defaults import loss_for_roles
+
+    if description.target is None:
+        return None
+    if for_roles := dataset and loss_for_roles(dataset.train):
+        return for_roles
+    if plan.loss is None:
+        return description.target.loss
+    return choose_loss(present_target(plan.table.frame[plan.target])[0])
 
 
 class ColumnState(NamedTuple):
