@@ -58,7 +58,7 @@ class SettingsForm(QWidget):
             if isinstance(field, ChoiceField):
                 field.options = self._options(field.setting)
             if isinstance(field, MappingField):
-                field.keys = self._keys(field.setting)
+                field.keys, field.subject = self._keys(field.setting), self._what_rises()
             if name in given:
                 field.show_value(given[name], "wrong" if setup.problem_with(name) else "given")
             else:
@@ -109,6 +109,16 @@ class SettingsForm(QWidget):
             return list(map(str, target.classes)) if target else []
         ordered = (each for each in self._setup.columns() if each.summary and each.summary.kind != "category")
         return [each.name for each in ordered if each.role in LEARNED]
+
+    def _what_rises(self) -> str:
+        """Name what a monotone constraint holds to one direction."""
+        setup = self._setup
+        if setup.plan is None or setup.plan.target is None:
+            return "The prediction"
+        if setup.task == "binary" and setup.positive_class is not None:
+            return f"The chance that {setup.plan.target} is {setup.positive_class}"
+        subjects = {"multiclass": "Each class's raw score", "survival": "The risk", "ranking": "The score"}
+        return subjects.get(setup.task or "", f"The predicted {setup.plan.target}")
 
     def _toggle(self) -> None:
         self._rest.setVisible(self._rest.isHidden())

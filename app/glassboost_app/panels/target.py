@@ -57,9 +57,8 @@ class TargetPanel(QWidget):
         self.task.setEnabled(target is not None)
         about = setup.survey and setup.survey.description.target
         self._positive_field.setVisible(bool(about and setup.task == "binary" and len(about.classes) == 2))
-        if plan and about and not self._positive_field.isHidden():
-            current = about.positive_class if plan.positive_class is None else plan.positive_class
-            self.positive.offer([(each, str(each)) for each in about.classes], current)
+        if about and not self._positive_field.isHidden():
+            self.positive.offer([(each, str(each)) for each in about.classes], setup.positive_class)
 
         self._role, optional = TASK_ROLES.get(setup.task or "", ("", True))
         self._role_field.setVisible(bool(self._role))

@@ -12,6 +12,7 @@ from glassboost.training.defaults import changed_settings
 from glassboost_app.jobs import Jobs
 from glassboost_app.state.run import RunState, Status
 from glassboost_app.state.setup import Setup
+from glassboost_app.state.typed import TypedSettings
 
 MORE_ROUNDS = 100  # for a fork from a run's very end
 
@@ -27,7 +28,7 @@ class Branch(Setup):
 
     @property
     def given(self) -> dict[str, Any]:
-        return self._typed
+        return self.typed.values
 
     @property
     def chosen(self) -> Settings | None:
@@ -52,10 +53,10 @@ class Branch(Setup):
 
     def start_from(self, run: RunState | None, round: int) -> None:
         if run is not self.run:
-            self._typed = {}
+            self.typed = TypedSettings()
         self.run, self.round = run, round
         if run and run.plan and run.plan is not self.plan:
-            self.use(run.plan)
+            self.begin(run.plan, self.typed)
         self.changed.emit()
 
     def _describe(self, plan: Plan) -> None:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 
 import glassboost as gb
+from glassboost.project.contents import Note
 from glassboost.project.contents import Project as Contents
 from glassboost_app.jobs import Job
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from glassboost_app.state.project import Project
 
 PROJECT_SUFFIX = ".gbp"
+TUNED = "tuned"  # the note that names the settings which came from a tuning
 Action = Callable[[], object]
 
 
@@ -70,7 +72,8 @@ class Document(QObject):
         runs = [run for run in project.runs.all if run.model and not run.is_discarded]
         place = project.selection.place(runs, project.picked)
         place = replace(place, page=project.page, views=dict(project.views))
-        return Contents(setup.plan, [run.at_rest() for run in runs], setup.valid, project.notes.all, place)
+        notes = project.notes.all | ({TUNED: Note(sorted(setup.typed.tuned))} if setup.typed.tuned else {})
+        return Contents(setup.plan, [run.at_rest() for run in runs], setup.valid, notes, place)
 
     def unless_work_is_lost(self, action: Action) -> None:
         def go_on() -> None:
@@ -129,10 +132,14 @@ class Document(QObject):
         project = self._project
         project.opener.cancel()
         project.runs.replace(contents.runs)
-        project.setup.restore(contents.plan, contents.settings)
+        notes = dict(contents.notes)
+        tuned = notes.pop(TUNED, Note(None)).value
+        project.setup.restore(
+            contents.plan, contents.settings, map(str, tuned) if type(tuned) is list else ()
+        )
         project.selection.restore(contents.place, project.runs.all)
         project.views = dict(contents.place.views)
-        project.notes.replace(contents.notes)
+        project.notes.replace(notes)
         self._shown += 1
         self._settle(path, self.state if is_saved else None)
         project.page_wanted.emit(contents.place.page)

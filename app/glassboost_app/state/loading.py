@@ -1,44 +1,152 @@
 """From a file to a plan. All of it is slow, and so is importing it: use it from jobs."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from glassboost.data.identifiers import ID_REASONS
-from glassboost.data.names import find_columns
+from glassboost.data.names import find_columns, label
+from glassboost.data.read_options import ReadOptions
+from glassboost.data.target import class_codes, has_classes, present_target
+from glassboost.errors import GlassboostError
+from glassboost.project.carry_over import are_versions
 from glassboost.project.plan import FEATURE, ID, IGNORED, Plan
 from glassboost.project.table import Progress, Source, Table
 
 FEWEST_TO_SPLIT = 20  # rows; a smaller table is an example to work through, and a score on it means nothing
 
 
-def plan_for(source: Source, before: Plan | None, progress: Progress) -> Plan:
-    """Read a table. `before` is the plan for an earlier reading of it, whose second tables are read anew."""
-    table = Table.read(source, progress)
-    plan = Plan(table, {name: ID if why in ID_REASONS else IGNORED for name, why in table.set_aside.items()})
-    if before is None:
-        return plan if len(table.frame) >= FEWEST_TO_SPLIT else replace(plan, validation=0.0, test=0.0)
+class Loaded(NamedTuple):
+    plan: Plan
+    like: Plan | None  # the earlier plan whose choices it took over
+    has_same_target: bool  # as that plan, by name and by classes
+
+
+def read_again(source: Source, before: Plan, progress: Progress) -> Loaded:
+    """Read the table of `before` with other options, and its second tables to match.
+
+    The user may change the plan meanwhile, so the result is still to be passed through `carried_over`.
+    """
+    fresh = _suggested_plan(Table.read(source, progress))
+    plan = carried_over(before, fresh)
     seconds: dict[str, Any] = {
-        part: carried_over(before, plan).read_beside(second.source, progress)
-        for part, second in before.second_tables.items()
+        part: plan.read_beside(second.source, progress) for part, second in before.second_tables.items()
     }
-    return replace(plan, **seconds)
+    return Loaded(replace(fresh, **seconds), before, _has_same_target(before, plan))
+
+
+def read_new(source: Source, earlier: Sequence[Plan], progress: Progress) -> Loaded:
+    """Read a table. If it is a version of one of the `earlier` plans' tables, it takes that plan's choices.
+
+    Plans of the same file come first, and otherwise their order decides.
+    """
+    earlier = sorted(earlier, key=lambda plan: not _is_same_file(plan.table.source, source))
+    table = _read_as_before(source, earlier[0].table, progress) if earlier else None
+    table = table or Table.read(source, progress)
+    like = next((plan for plan in earlier if are_versions(plan.table, table)), None)
+    if like is None:
+        return Loaded(_suggested_plan(table), None, False)
+    options = _with_value_options(table, like.table.source.options)
+    if options != table.source.options:
+        with suppress(GlassboostError):  # a kind may not suit the new values
+            table = Table.read(replace(source, options=options), progress)
+    fresh = _suggested_plan(table)
+    plan = carried_over(like, fresh)
+    has_same_target = _has_same_target(like, plan)
+    plan = plan if has_same_target else without_task(plan)
+    return Loaded(replace(plan, **_held_out(like, plan, fresh, progress)), like, has_same_target)
 
 
 def carried_over(before: Plan, fresh: Plan) -> Plan:
     """The user's choices, as far as they apply to a new reading of the table. This one is quick."""
     roles = dict(fresh.roles)
     for name in set(fresh.table.columns).intersection(before.table.columns):
-        suggested = (ID, IGNORED) if name in before.table.set_aside else (FEATURE,)
-        if before.role_of(name) not in suggested:
+        if before.role_of(name) != suggested_role(before.table, name):
             roles[name] = before.role_of(name)
     seconds: dict[str, Any] = {
         part: each for part, each in fresh.second_tables.items() if part in before.second_tables
     }
     roles = {name: role for name, role in roles.items() if role != FEATURE}
     plan = replace(before, table=fresh.table, roles=roles, **seconds)
-    return plan if plan.target else replace(plan, positive_class=None, loss=None)
+    return plan if plan.target else without_task(plan)
+
+
+def without_task(plan: Plan) -> Plan:
+    return replace(plan, positive_class=None, loss=None)
+
+
+def suggested_role(table: Table, name: str) -> str:
+    if name not in table.set_aside:
+        return FEATURE
+    return ID if table.set_aside[name] in ID_REASONS else IGNORED
 
 
 def spelled(name: str, table: Table) -> str:
     """A name from the command line, as the table spells it."""
     return table.columns[find_columns([name], table.columns)[0]]
+
+
+def _suggested_plan(table: Table) -> Plan:
+    plan = Plan(table, {name: suggested_role(table, name) for name in table.set_aside})
+    return plan if len(table.frame) >= FEWEST_TO_SPLIT else replace(plan, validation=0.0, test=0.0)
+
+
+def _is_same_file(first: Source, second: Source) -> bool:
+    if isinstance(first.origin, Path) and isinstance(second.origin, Path):
+        return first.origin.resolve() == second.origin.resolve()
+    return first.origin == second.origin
+
+
+def _read_as_before(source: Source, before: Table, progress: Progress) -> Table | None:
+    """Read a file that is opened again with the options that it had, if they still give that table."""
+    if source.options == ReadOptions() and _is_same_file(source, before.source):
+        options = replace(before.source.options, last_row=None)  # it would cut off rows that were added
+        for each in (options, replace(options, kinds={}, column_missing={})):  # a column may be gone
+            with suppress(GlassboostError):
+                table = Table.read(replace(source, options=each), progress)
+                return table if each == source.options or are_versions(before, table) else None
+    return None
+
+
+def _with_value_options(table: Table, before: ReadOptions) -> ReadOptions:
+    """Return the table's options with the kinds and the missing codes that the user gave for its columns."""
+    options = table.source.options
+    by_column: dict[str, Any] = {
+        option: {name: each for name, each in getattr(before, option).items() if name in table.columns}
+        for option in ("kinds", "column_missing")
+    }
+    return replace(options, missing=options.missing or before.missing, **by_column)
+
+
+def _held_out(like: Plan, plan: Plan, fresh: Plan, progress: Progress) -> dict[str, Any]:
+    """Return the validation and test rows of a new version of a table.
+
+    A second file is kept for the same first file alone: another may already hold its rows.
+    """
+    parts: dict[str, Any] = {"validation": fresh.validation, "test": fresh.test}
+    if min(len(like.table.frame), len(fresh.table.frame)) >= FEWEST_TO_SPLIT:
+        parts |= {part: share for part, share in like.shares.items() if part not in like.second_tables}
+    if _is_same_file(like.table.source, fresh.table.source):
+        for part, second in like.second_tables.items():
+            with suppress(GlassboostError):  # it may lack a new column; the window says that it is left out
+                parts[part] = plan.read_beside(second.source, progress)
+    return parts
+
+
+def _has_same_target(before: Plan, plan: Plan) -> bool:
+    """A positive class or a constraint means nothing once "yes" and "no" have become "left" and "stayed"."""
+    if before.target != plan.target:
+        return False
+    old, new = _classes(before), _classes(plan)
+    return old == new or min(len(old), len(new)) > 2
+
+
+def _classes(plan: Plan) -> list[str]:
+    """Return the target's classes in sorted order; none for a quantity."""
+    with suppress(GlassboostError):
+        if plan.target is not None:
+            values, _ = present_target(plan.table.frame[plan.target])
+            return [label(each) for each in class_codes(values)[1]] if has_classes(values, plan.loss) else []
+    return []

@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Signal
 
@@ -13,7 +13,12 @@ from glassboost.project.plan import Plan
 from glassboost.project.table import Source
 from glassboost_app.jobs import Job, Jobs
 from glassboost_app.state.engine import Engine
+from glassboost_app.state.runs import Runs
 from glassboost_app.state.setup import Setup
+from glassboost_app.state.typed import TypedSettings, labels
+
+if TYPE_CHECKING:
+    from glassboost_app.state.loading import Loaded
 
 
 @dataclass(frozen=True)
@@ -28,26 +33,35 @@ class Request:
 
 class Opener(QObject):
     began = Signal()
-    finished = Signal(object, object)  # the request and its plan
+    finished = Signal(object, object, object)  # the request, its plan, and the settings that go with that
+    notice = Signal(str)  # about what was kept of the user's choices
     failed = Signal(str)
     needs_options = Signal(object, str)  # the request and its problem, where other options might settle it
 
-    def __init__(self, jobs: Jobs, engine: Engine, setup: Setup, parent: QObject) -> None:
+    def __init__(self, jobs: Jobs, engine: Engine, setup: Setup, runs: Runs, parent: QObject) -> None:
         super().__init__(parent)
-        self._jobs, self._engine, self._setup = jobs, engine, setup
+        self._jobs, self._engine, self._setup, self._runs = jobs, engine, setup, runs
         self._job: Job | None = None
         self._coming: Source | None = None  # the open table's, while a reading revises its plan
         self._then: Callable[[], object] | None = None
 
     def open(self, request: Request) -> None:
-        before = self._setup.plan if request.again else None
+        before, options = self._setup.plan, request.source.options
+        if before and request.again and options.sheet != before.table.source.options.sheet:
+            # Another sheet is another table, with columns of its own.
+            source = replace(request.source, options=replace(options, kinds={}, column_missing={}))
+            request = replace(request, source=source, again=False)
+        earlier = {} if request.afresh else self._earlier_setups()
 
-        def work(progress: Callable[[float], None]) -> Plan:
-            from glassboost_app.state.loading import plan_for
+        def work(progress: Callable[[float], None]) -> "Loaded":
+            from glassboost_app.state.loading import read_again, read_new
 
-            return plan_for(request.source, before, progress)
+            if before and request.again:
+                return read_again(request.source, before, progress)
+            return read_new(request.source, list(earlier), progress)
 
-        self._start(request.source.name, work, partial(self._finish, request), partial(self._fail, request))
+        done = partial(self._revise, request) if request.again else partial(self._finish, request, earlier)
+        self._start(request.source.name, work, done, partial(self._fail, request))
         self._coming = request.source if request.again else None
 
     def read_again(self, **changes: Any) -> None:
@@ -102,19 +116,47 @@ class Opener(QObject):
         self._job = job = Job(steps, finish, failed=fail, activity=f"Reading {name}", optional=True)
         self._jobs.start(job)
 
-    def _finish(self, request: Request, plan: Plan) -> None:
-        from glassboost_app.state.loading import carried_over, spelled
+    def _earlier_setups(self) -> dict[Plan, TypedSettings]:
+        """Return the open plan and then those of the runs, the newest first, each with its settings."""
+        setups = {self._setup.plan: self._setup.typed.copy()} if self._setup.plan else {}
+        for run in reversed(self._runs.all):
+            if run.plan:
+                setups.setdefault(run.plan, run.typed)
+        return setups
 
-        problem = ""
-        if request.again and self._setup.plan:
-            plan = carried_over(self._setup.plan, plan)  # with what the user changed meanwhile
+    def _revise(self, request: Request, loaded: "Loaded") -> None:
+        from glassboost_app.state.loading import carried_over, without_task
+
+        before = self._setup.plan
+        assert before and loaded.like
+        plan, dropped = carried_over(before, loaded.plan), []  # with what the user changed meanwhile
+        if not loaded.has_same_target and before.target == loaded.like.target:
+            plan, dropped = without_task(plan), self._setup.typed.drop_target()
+        self._setup.use(plan)
+        if changes := _changes_to_target(before, plan, dropped):
+            self.notice.emit(changes)
+
+    def _finish(self, request: Request, earlier: dict[Plan, TypedSettings], loaded: "Loaded") -> None:
+        from glassboost_app.state.loading import spelled
+
+        plan, like, problem = loaded.plan, loaded.like, ""
+        if like:
+            typed = earlier[like]
+            typed.drop_columns(set(like.table.columns).difference(plan.table.columns))
+            notice = _what_was_kept(like, plan, [] if loaded.has_same_target else typed.drop_target())
+        else:
+            typed, notice = TypedSettings(), ""
+            if (before := self._setup.plan) and self._setup.given and not request.afresh:
+                notice = f"This table is unlike {before.table.name}, so it starts with the default settings."
         try:
-            plan = plan.with_role("target", spelled(request.target, plan.table)) if request.target else plan
+            request = replace(request, target=request.target and spelled(request.target, plan.table))
         except gb.DataError as error:
             request, problem = Request(request.source), str(error)
-        self.finished.emit(request, plan)
+        self.finished.emit(request, plan, typed)
         if problem:
             self.failed.emit(problem)
+        elif notice:
+            self.notice.emit(notice)
 
     def _fail(self, request: Request, problem: str) -> None:
         from glassboost.data.reading import peek
@@ -124,3 +166,26 @@ class Opener(QObject):
             work = partial(peek, request.source.origin, request.source.options)
             offer = Job(work, lambda _: self.needs_options.emit(request, problem), failed=lambda _: None)
             self._job = self._jobs.start(offer)
+
+
+def _what_was_kept(like: Plan, plan: Plan, dropped: list[str]) -> str:
+    """Describe what a new version of a table took over. Until a target is chosen, there is little to say."""
+    if like.target is None:
+        return ""
+    sentences = [f"Kept the roles, the split and the settings that you chose for {like.table.name}."]
+    for part in like.second_tables.keys() - plan.second_tables.keys():
+        sentences.append(f"The {part} rows now come from this table, not {like.second_tables[part].name}.")
+    if like.table.source.options.last_row and not plan.table.source.options.last_row:
+        sentences.append("The file is read to its end.")
+    return " ".join([*sentences, _changes_to_target(like, plan, dropped)]).strip()
+
+
+def _changes_to_target(before: Plan, plan: Plan, dropped: list[str]) -> str:
+    lost = ["Task"] * (before.loss != plan.loss)
+    lost += ["Positive class"] * (before.positive_class != plan.positive_class)
+    lost += [labels(dropped)] * bool(dropped)
+    if before.target != plan.target:
+        return f"There is no column {before.target} now, so choose a target."
+    return (
+        f"The classes of {plan.target} have changed, so these are reset: {', '.join(lost)}." if lost else ""
+    )

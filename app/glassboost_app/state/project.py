@@ -23,6 +23,7 @@ from glassboost_app.state.row import PickedRow
 from glassboost_app.state.runs import Runs
 from glassboost_app.state.selection import Selection
 from glassboost_app.state.setup import Setup
+from glassboost_app.state.typed import TypedSettings
 from glassboost_resources.samples import SAMPLES
 
 MODEL_SUFFIX, LESSON_SUFFIX = ".gbm", ".toml"
@@ -46,13 +47,15 @@ class Project(QObject):
         self.selection = Selection(self)
         self.notes = Notes(self)
         self.runs = Runs(self.jobs, self.engine, self.selection, self)
-        self.opener = Opener(self.jobs, self.engine, self.setup, self)
+        self.opener = Opener(self.jobs, self.engine, self.setup, self.runs, self)
         self.page = ""  # the title of the one in view
         self.views: dict[str, str] = {}  # by page, the title of its open tab
         self._refusal = ""  # the last message, if it said why no run can start
         self.document = Document(self)
         for part in (self.jobs, self.runs, self.opener):
             part.failed.connect(self.problem)
+        for speaker in (self.setup, self.opener):
+            speaker.notice.connect(self.notice)
         self.opener.began.connect(self.began)
         self.opener.finished.connect(self._welcome)
         self.problem.connect(self._note_refusal)
@@ -126,7 +129,7 @@ class Project(QObject):
     def train(self, one_round: bool = False) -> None:
         def start() -> None:
             if ready := self.begin():
-                self.runs.start(*ready, one_round)
+                self.runs.start(*ready, self.setup.typed, one_round)
                 self.run_started.emit()
 
         self.opener.once_read(start)
@@ -158,14 +161,12 @@ class Project(QObject):
         self.began.emit()
         self.jobs.start(Job(self.engine.until_ready, lambda _: self.lesson_wanted.emit(path)))
 
-    def _welcome(self, request: Request, plan: Plan) -> None:
-        if request.again:
-            return self.setup.use(plan)
+    def _welcome(self, request: Request, plan: Plan, typed: TypedSettings) -> None:
         if request.afresh:
             self.document.show(Contents(plan, place=Place("Data")), None, is_saved=True)
         else:
             with self.document.no_work():
-                self.setup.use(plan)
+                self.setup.begin(plan, typed, request.target)
         if isinstance(request.source.origin, Path) and request.source.origin not in SAMPLE_PATHS:
             self.preferences.remember(request.source.origin)
         self.runs.stop()

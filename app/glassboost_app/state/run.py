@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Generator
 from enum import Enum
+from itertools import count
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
@@ -14,9 +15,12 @@ from glassboost.project.plan import Plan
 from glassboost_app.jobs import Cancelled, Job, Jobs
 from glassboost_app.state.engine import Engine
 from glassboost_app.state.notes import Notes
+from glassboost_app.state.typed import TypedSettings
 
 SLICE = 0.05  # seconds of training between two chances to pause
 REPORT_EVERY = 0.2  # seconds at full speed: while the window draws, all the workers wait for that core
+TYPED = "typed"  # the note with the settings as the user gave them
+_CUTOFFS_SET = count(1)
 CHOOSING = "Choosing the number of rounds"
 
 MakeRun = Callable[..., "gb.Run"]  # it takes the keyword `progress`, as `gb.Run` and `Run.fork` do
@@ -43,6 +47,8 @@ class RunState(QObject):
         self.number = 0  # among all runs and opened models, from 1
         self.origin: tuple[str, int] | None = None  # the run and the round that it was forked from
         self.make: MakeRun | None = None  # the worker first replaces `run` with its result
+        self.inherit: Callable[[gb.Model], gb.Model] | None = None  # gives the first model its cut-off
+        self.cutoff_set_at = 0  # among all runs, the higher the later; 0 if it was not set in this window
         self.is_discarded = False  # it leaves the list once it has settled
         self.status = Status.OPENED
         self.model: gb.Model | None = None
@@ -73,6 +79,11 @@ class RunState(QObject):
     def usual_round(self) -> int:
         """The best. A model from a file is taken whole, as the command line and the server take it."""
         return (self.best_round if self.plan else None) or self.rounds
+
+    @property
+    def typed(self) -> TypedSettings:
+        """The settings that the user gave for this run, or for the one that it was forked from."""
+        return TypedSettings.from_json(self.notes.get(TYPED))
 
     @property
     def stem(self) -> str:
@@ -117,9 +128,10 @@ class RunState(QObject):
         self.deleteLater()
 
     def set_cutoff(self, cutoff: float, costs: tuple[float, float] | None = None) -> None:
-        """Rounds that are trained later keep it."""
+        """Rounds that are trained later keep it, and later runs start with it."""
         assert self.model
         self.model = self.model.with_cutoff(cutoff, costs)
+        self.cutoff_set_at = next(_CUTOFFS_SET)
         self.changed.emit()
 
     def resume(self) -> None:
@@ -204,6 +216,8 @@ class RunState(QObject):
 
     def _advance(self, model: "gb.Model") -> None:
         before = self.model
+        if self.inherit:
+            model, self.inherit = self.inherit(model), None
         if before and (before.rounds, before.settings) == (model.rounds, model.settings):
             return self.changed.emit()  # what pages worked out from the one before still holds
         has_cutoff = before and (before.cutoff, before.costs) != (model.cutoff, model.costs)

@@ -10,12 +10,14 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 
 import glassboost as gb
+from glassboost.project.carry_over import are_versions, decide_alike, share_columns, with_cutoff_of
 from glassboost.project.contents import SavedRun
 from glassboost.project.plan import Plan
 from glassboost_app.jobs import Jobs
 from glassboost_app.state.engine import Engine
-from glassboost_app.state.run import MakeRun, RunState
+from glassboost_app.state.run import TYPED, MakeRun, RunState
 from glassboost_app.state.selection import Selection
+from glassboost_app.state.typed import TypedSettings
 
 
 class Runs(QObject):
@@ -35,16 +37,21 @@ class Runs(QObject):
         """The run that Pause, Step and Stop act on. There is at most one."""
         return next((run for run in self.all if run.is_open), None)
 
-    def start(self, plan: Plan, given: dict[str, Any], one_round: bool = False) -> None:
+    def start(self, plan: Plan, given: dict[str, Any], typed: TypedSettings, one_round: bool = False) -> None:
+        """`given` is what the engine gets. `typed` is kept for when the user comes back to this table."""
         run = self._new(next(self._names), plan)
+        run.notes.put(TYPED, typed.as_json())
+        run.inherit = partial(self._with_last_cutoff, plan)
         self._launch(run, lambda progress: gb.Run(plan.dataset(), progress=progress, **given), one_round)
         self._add(run)
 
     def fork(self, parent: RunState, round: int, changes: dict[str, Any]) -> None:
         """A new run that starts with the parent's first rounds."""
-        assert parent.run
+        assert parent.run and parent.model
         run = self._new(next(self._names), parent.plan)
         run.origin = (parent.name, round)
+        run.notes.put(TYPED, parent.typed.as_json())
+        run.inherit, run.cutoff_set_at = partial(with_cutoff_of, earlier=parent.model), parent.cutoff_set_at
         self._launch(run, partial(parent.run.fork, round, **changes))
         self._add(run)
 
@@ -95,6 +102,16 @@ class Runs(QObject):
         run.deleteLater()
         self.changed.emit()
 
+    def _with_last_cutoff(self, plan: Plan, model: "gb.Model") -> "gb.Model":
+        """Return a new run's model with the cut-off and costs that were last set for the same decision."""
+        found = []
+        for place, run in enumerate(self.all):
+            if (earlier := run.model) and decide_alike(model, earlier) and _is_about(run, plan):
+                # A project does not keep when each was set, so there the last run that has one counts.
+                has_cutoff = (earlier.cutoff, earlier.costs) != (model.cutoff, model.costs)
+                found.append((run.cutoff_set_at, has_cutoff, place, earlier))
+        return with_cutoff_of(model, max(found)[-1]) if found else model
+
     def _count_on(self) -> None:
         """New runs get names and numbers after those in the list."""
         named = [int(found[1]) for run in self.all if (found := re.fullmatch(r"Run (\d{1,9})", run.name))]
@@ -129,3 +146,10 @@ class Runs(QObject):
             if run.is_discarded or not run.model:
                 self.remove(run)
         self.changed.emit()
+
+
+def _is_about(run: RunState, plan: Plan) -> bool:
+    """Return whether a run was trained on a version of this plan's table."""
+    if run.plan:
+        return are_versions(run.plan.table, plan.table)
+    return bool(run.model and share_columns([*run.model.schema.names, run.model.target], plan.table.columns))

@@ -1,6 +1,7 @@
 """What the next run will be: the table, the plan for it and the settings."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,29 +10,45 @@ from PySide6.QtCore import QObject, Signal
 
 import glassboost as gb
 from glassboost.losses import LOSSES
-from glassboost.project.plan import TASK_ROLES, Plan
+from glassboost.project.plan import ID, IGNORED, LEARNED, TIME_ONLY, Plan
 from glassboost.settings import SETTINGS, Settings
 from glassboost_app.jobs import Jobs
 from glassboost_app.state.follower import Follower
+from glassboost_app.state.roles import RoleHistory
 from glassboost_app.state.survey import ColumnState, Survey
+from glassboost_app.state.typed import MONOTONE, Goal, TypedSettings, labels
+
+GOSS_SETTINGS = ("top_rate", "other_rate")
 
 
 class Setup(QObject):
     changed = Signal()
+    notice = Signal(str)  # about settings that a change has set aside
 
     def __init__(self, jobs: Jobs, parent: QObject) -> None:
         super().__init__(parent)
         self.plan: Plan | None = None
-        self._typed: dict[str, Any] = {}
+        self.typed, self._roles = TypedSettings(), RoleHistory()
+        # By target, from its last survey. The next one may still be on its way when the user acts.
+        self._usual_losses: dict[str | None, str | None] = {}
+        self._classes: dict[str | None, Any] = {}
         self.choosing = Follower(jobs, self)
         self.choosing.changed.connect(self.changed)
         self.describing = Follower(jobs, self)
-        self.describing.changed.connect(self.changed)
+        self.describing.changed.connect(self._learn_from_survey)
 
     @property
     def given(self) -> dict[str, Any]:
-        """The settings that the user gave, as typed: a wrong one stays in sight until it is mended."""
-        return self._typed | ({"loss": self.plan.loss} if self.plan and self.plan.loss else {})
+        """The settings that the user gave, as typed: a wrong one stays in sight until it is mended.
+
+        A constraint on a column that is left out rests until the column is used again.
+        """
+        given = dict(self.typed.values)
+        if self.typed.constraints:
+            given[MONOTONE] = {
+                name: way for name, way in self.typed.constraints.items() if self._is_learned(name)
+            }
+        return given | ({"loss": self.plan.loss} if self.plan and self.plan.loss else {})
 
     @property
     def valid(self) -> dict[str, Any]:
@@ -60,24 +77,53 @@ class Setup(QObject):
     def task(self) -> str | None:
         return LOSSES[self.loss].task if self.loss else None
 
+    @property
+    def positive_class(self) -> Any:
+        """The class that is positive in the next run; None unless the target is known to have two."""
+        place = self._positive_place
+        return self._classes[self.plan.target][place] if self.plan and place is not None else None
+
     def columns(self) -> tuple[ColumnState, ...]:
         plan = self.plan
         return tuple(ColumnState.of(name, plan, self.survey) for name in plan.table.columns) if plan else ()
 
     def use(self, plan: Plan) -> None:
-        before, self.plan = self.plan, plan
+        """Change the plan for the open table, or for a new reading of it."""
+        before, old_goal, old_positive = self.plan, self._goal, self._positive_place
+        self.plan = plan
+        if before and before.table is not plan.table:
+            self._forget_other_targets(before)
         if before is None or (before.table, before.target) != (plan.table, plan.target):
             self.choosing.clear()
             self.describing.clear()
-        if before and (before.table.columns, before.target) != (plan.table.columns, plan.target):
-            # These go with the old table's columns or the old target's task.
-            self._forget("monotone_constraints", "class_weight", "eval_metric")
+        if before and (before.target, before.loss) != (plan.target, plan.loss):
+            self._say_set_aside(self.typed.move(old_goal, self._goal))
+        elif {old_positive, self._positive_place} == {0, 1}:
+            # The user said which way one class's chance moves, and the other's moves the other way.
+            self.typed.reverse_constraints()
         self._choose()
         self._describe(plan)
 
-    def restore(self, plan: Plan, settings: Mapping[str, Any]) -> None:
-        self.plan, self._typed = None, {name: value for name, value in settings.items() if name != "loss"}
+    def begin(self, plan: Plan, typed: TypedSettings, target: str | None = None) -> None:
+        """Start on another table, with the settings that go with this plan, and then choose `target`."""
+        self.plan, self.typed, self._roles = None, typed, RoleHistory()
+        self._usual_losses, self._classes = {}, {}
+        if isinstance(ways := typed.values.get(MONOTONE), list):  # a script may give them by position
+            features = [name for name in plan.table.columns if plan.role_of(name) in LEARNED]
+            if len(ways) == len(features):
+                typed.give({MONOTONE: {name: way for name, way in zip(features, ways, strict=True) if way}})
+        if target not in (None, plan.target):
+            typed.move(Goal(plan.target, plan.loss), Goal(target, None))
+            plan = self._roles.with_target(plan, self._roles.with_role(plan, "target", target), None)
+        elif plan.loss:
+            typed.move(goal := Goal(plan.target, plan.loss), goal)  # it may come with another loss's setting
         self.use(plan)
+
+    def restore(self, plan: Plan, settings: Mapping[str, Any], tuned: Iterable[str] = ()) -> None:
+        """Take a project's plan and settings. A script may have given the loss among the settings."""
+        if (loss := settings.get("loss")) in LOSSES and loss != plan.loss:
+            plan = replace(plan, loss=loss)
+        self.begin(plan, TypedSettings(settings, tuned))
 
     def revise(self, **changes: Any) -> None:
         assert self.plan
@@ -85,51 +131,95 @@ class Setup(QObject):
 
     def set_role(self, role: str, *columns: str) -> None:
         assert self.plan
-        self.use(self.plan.with_role(role, *columns))
+        plan = self._roles.with_role(self.plan, role, *columns)
+        if plan.target != self.plan.target:
+            plan = self._roles.with_target(self.plan, plan, self._usual_losses.get(plan.target))
+        self.use(plan)
 
     def assign(self, role: str, column: str | None) -> None:
         """Give a role that only one column can have to this column, or to none."""
-        self.set_role(role, *([] if column is None else [column]))
+        assert self.plan
+        if column is None:
+            return self.set_role(role)
+        is_left_out = self.plan.role_of(column) in (IGNORED, ID, TIME_ONLY)  # and it must stay so
+        self.set_role(TIME_ONLY if role == "time" and is_left_out else role, column)
 
     def set_task(self, task: str) -> None:
         assert self.plan
         if task != self.task:
-            self._forget("class_weight", "eval_metric")
-            for role in {"exposure", "event"}.difference(TASK_ROLES.get(task, ())):
-                self.plan = self.plan.with_role(role)
-            self.revise(
-                loss=next(name for name, loss in LOSSES.items() if loss.task == task), positive_class=None
-            )
+            self.use(self._roles.with_task(self.plan, task))
 
     def give(self, name: str, value: Any) -> None:
         self.give_all({name: value})
 
     def give_all(self, settings: Mapping[str, Any]) -> None:
-        self._typed = self._typed | {name: value for name, value in settings.items() if name != "loss"}
-        self.revise(loss=settings["loss"]) if "loss" in settings else self._choose()
+        if "loss" in settings:
+            self.revise(loss=settings["loss"])
+        if settings.get("sampling", "goss") != "goss":
+            self.typed.forget(*GOSS_SETTINGS)
+        if isinstance(ways := settings.get(MONOTONE), dict):
+            resting = {
+                name: way for name, way in self.typed.constraints.items() if not self._is_learned(name)
+            }
+            settings = {**settings, MONOTONE: resting | ways}
+        self.typed.give(settings)
+        self._choose()
 
-    def give_only(self, settings: Mapping[str, Any]) -> None:
-        """In place of all that was typed. The loss belongs to the plan, and stays."""
-        self._typed = {name: value for name, value in settings.items() if name != "loss"}
+    def adopt(self, trial: Mapping[str, Any]) -> None:
+        """Take a tuning's settings. They hold for this table, target and loss alone."""
+        self.typed.adopt(trial)
         self._choose()
 
     def withdraw(self, name: str) -> None:
         """Leave a setting to the engine again."""
         if name == "loss":
             return self.revise(loss=None)
-        self._forget(name)
+        self.typed.forget(name, *(GOSS_SETTINGS if name == "sampling" else ()))
         self._choose()
 
     def problem_with(self, name: str) -> str:
         try:
-            if name in self._typed:
-                SETTINGS[name].check(self._typed[name])
+            if name in self.typed.values:
+                SETTINGS[name].check(self.typed.values[name])
         except gb.SettingError as error:
             return str(error)
         return ""
 
-    def _forget(self, *names: str) -> None:
-        self._typed = {name: value for name, value in self._typed.items() if name not in names}
+    @property
+    def _goal(self) -> Goal:
+        target, loss = (self.plan.target, self.plan.loss) if self.plan else (None, None)
+        return Goal(target, loss or self._usual_losses.get(target))
+
+    @property
+    def _positive_place(self) -> int | None:
+        """Return which of the target's two classes is the positive one, or None if it has not two."""
+        if self.plan is None or len(classes := self._classes.get(self.plan.target, ())) != 2:
+            return None
+        from glassboost.data.target import positive_index
+
+        with suppress(gb.DataError):  # the target's panel reports a class that is not there
+            return positive_index(classes, self.plan.positive_class)
+        return None
+
+    def _is_learned(self, column: str) -> bool:
+        return self.plan is None or self.plan.role_of(column) in LEARNED
+
+    def _forget_other_targets(self, before: Plan) -> None:
+        """A new reading may have changed any column, so what was set aside may no longer fit."""
+        assert self.plan
+        self.typed = self.typed.copy()
+        self.typed.drop_columns(set(before.table.columns).difference(self.plan.table.columns))
+        self._roles.forget_targets()
+
+    def _say_set_aside(self, names: list[str]) -> None:
+        if names:
+            self.notice.emit(f"Set aside until you go back to the former target and loss: {labels(names)}.")
+
+    def _learn_from_survey(self) -> None:
+        if (survey := self.survey) and (target := survey.description.target):
+            self._usual_losses[survey.plan.target] = survey.usual_loss
+            self._classes[survey.plan.target] = target.classes
+        self.changed.emit()
 
     def _describe(self, plan: Plan) -> None:
         self.describing.request(partial(Survey.of, plan))

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Generator
+from dataclasses import fields
 from functools import partial
 from typing import Any
 
@@ -42,7 +43,7 @@ class Experiment(QObject):
     def is_outdated(self) -> bool:
         """Whether the table, the roles or the split have changed since."""
         now = self._project.setup.plan
-        names = ("table", "roles", "positive_class", "loss", "validation", "test", "seed")
+        names = (each.name for each in fields(Plan) if each.init and each.name != "asked_about_dates")
         return bool(self.plan) and any(getattr(self.plan, name) != getattr(now, name, None) for name in names)
 
     def stop(self) -> None:
@@ -135,11 +136,12 @@ class Searching(Experiment):
         return (now.table, now.target, now.loss) == (then.table, then.target, then.loss)
 
     def adopt(self, trial: Trial) -> None:
-        """Make a trial's settings the only ones given, and train with them."""
+        """Put a trial's settings in place of the others, and train with them."""
 
         def use(settings: dict[str, Any]) -> None:
-            self._project.setup.give_only(settings)
-            self._project.train()
+            if self.can_adopt:  # the table or the target may have changed meanwhile
+                self._project.setup.adopt(settings)
+                self._project.train()
 
         self.stop()
         self._project.jobs.start(Job(partial(self.result.settings_of, trial), use))

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QDoubleSpinBox, QLineEdit, QWidget
 
 from glassboost.settings import AUTO, Setting
@@ -62,17 +63,23 @@ class ChoiceField(SettingField):
         restyle(self.choice, state=state)
 
 
+class _WeightBox(QDoubleSpinBox):
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # scrolling a form must not change it
+
+
 class MappingField(ChoiceField):
     """A number for some columns or classes: pick one, then set it. Those that are set are listed below."""
 
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)
         self.keys: list[str] = []
+        self.subject = "The prediction"  # what rises or falls under a monotone constraint
         self._entries: dict[str, float] = {}
         self.key = Choice(f"{setting.label}: which", f"Choose one of the {setting.keys}, then its value")
         self.key.setFixedWidth(NAME_WIDTH - 12)
         self.value = Choice(f"{setting.label}: direction", setting.help)
-        self.weight = QDoubleSpinBox(minimum=0.001, maximum=1e6, decimals=3)
+        self.weight = _WeightBox(minimum=0.001, maximum=1e6, decimals=3)
         self.weight.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
         describe(self.weight, f"{setting.label}: weight", setting.help)
         self.entries = Label(role="caption", wrap=True)
@@ -98,10 +105,16 @@ class MappingField(ChoiceField):
                 [(key, key) for key in self.keys],
                 picked if picked in self.keys else next(iter(self.keys), None),
             )
-            spell = DIRECTIONS.get if self.setting.keys == "columns" else _spell
-            self.entries.setText(", ".join(f"{key}: {spell(number)}" for key, number in value.items()))
-            self.entries.setVisible(bool(value))
+            self.entries.setText(self._in_words())
+            self.entries.setVisible(bool(self.entries.text()))
             self._show_entry()
+
+    def _in_words(self) -> str:
+        if self.setting.keys != "columns":
+            return ", ".join(f"{key}: {_spell(number)}" for key, number in self._entries.items())
+        columns = {way: [name for name, its in self._entries.items() if its == way] for way in (1, -1)}
+        rules = [f"{DIRECTIONS[way]} with {', '.join(names)}" for way, names in columns.items() if names]
+        return f"{self.subject} {' and '.join(rules) or 'is free to rise or fall with each column'}."
 
     def _show_entry(self) -> None:
         key = self.key.currentText()

@@ -28,7 +28,7 @@ def _box(name: str, tip: str) -> QLineEdit:
 def _number(box: QLineEdit) -> Any:
     """What cannot be read is passed on, so that the engine's own check names the fault."""
     try:
-        return float(box.text().replace("−", "-"))
+        return text.read_number(box.text().strip(), box.accessibleName())
     except ValueError:
         return box.text()
 
