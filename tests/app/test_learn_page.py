@@ -8,10 +8,10 @@ from PySide6.QtWidgets import QApplication, QLineEdit, QPushButton
 
 import glassboost as gb
 from glassboost.teaching import FACTS, KNOBS, read_lesson, studies
-from glassboost.teaching.lesson import VIEWS
+from glassboost.teaching.lesson import VIEWS, Wish
 from glassboost_app.panels.learn import typeset, views
 from glassboost_app.plots.export import to_drawing
-from glassboost_app.state.scene import Wish, stage
+from glassboost_app.state.scene import stage
 
 LEFT = Qt.MouseButton.LeftButton
 MINE = """format = 1
@@ -279,6 +279,40 @@ def test_a_click_on_a_node_shows_its_arithmetic(user, page):
     user.click(tree.view, tree.view.marks[1].center().toPoint())
     user.settle()
     assert working.title.text() == f"Split: {trial(page).next_tree(0).nodes[1].condition}"
+
+
+def test_a_copy_of_the_playground_opens_with_the_points_and_settings_in_view(user, page, launch, tmp_path):
+    room, path = enter(user, page, "Separate two classes"), tmp_path / "mine.toml"
+    chart, fields = room.stage.chart("fit"), room.sidebar.controls.fields
+    user.type(fields["rows"].box, "40")
+    user.type(fields["max_depth"].box, "5")
+    user.settle()
+    user.click(chart.canvas.viewport(), spot(chart, 2, 1))
+    room.setFocus()
+    press(user, "Right")
+    mine = trial(page)
+    assert len(mine.toy.y) == 41
+
+    user.click(page.home)
+    enter(user, page, "Five rows by hand")
+    user.click(page.home)
+    enter(user, page, "Separate two classes")
+    assert trial(page).toy is mine.toy  # a look at another lesson loses nothing either
+    press(user, "Right")
+    user.click(page.copy)
+    user.give_file(path)
+    later = launch()
+    later.drop(path)
+    press(later, "PgDown")
+    for each in (page, later.window.pages["Learn"]):
+        assert (each.lab.lesson.path, each.lab.place, each.lab.round) == (path, 1, 21)
+        assert trial(each).toy.train.equals(mine.toy.train) and trial(each).knobs == mine.knobs
+        assert trial(each).curves[1].tolist() == mine.curves[1].tolist()
+
+    user.type(fields["max_depth"].box, "2")
+    path.write_text(path.read_text("utf-8").replace("Separate two", "Two"), "utf-8")
+    user.wait(lambda: room.sidebar.notes.title.text() == "Two classes")
+    assert trial(page).settings.max_depth == 2
 
 
 def test_a_teacher_copies_edits_and_reopens_a_lesson(user, page, launch, tmp_path):

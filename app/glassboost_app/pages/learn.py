@@ -1,6 +1,5 @@
 """A playground and lessons, which need no table."""
 
-import shutil
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -9,7 +8,6 @@ from PySide6.QtCore import QEvent, QFileSystemWatcher, Qt, QTimer
 from PySide6.QtGui import QHideEvent, QKeyEvent, QShowEvent
 from PySide6.QtWidgets import QStackedLayout
 
-from glassboost.files import atomic_write
 from glassboost.teaching import Lesson, read_lesson
 from glassboost_app.jobs import Job
 from glassboost_app.pages.page import Page
@@ -50,7 +48,10 @@ class LearnPage(Page):
         yield from room.build()
         self.home = Button("All lessons", "Back to the contents", self.show_contents, "left", "link")
         self.copy = Button(
-            "Save a copy…", "Save this lesson as a file to edit", self._ask_for_copy, role="link"
+            "Save a copy…",
+            "Save this lesson, with your points and settings, as a file",
+            self._ask_for_copy,
+            role="link",
         )
         self.present = Button("Present", "", self._present, "expand")
         room.sidebar.top.insertLayout(0, row(self.home, None, self.copy))
@@ -73,14 +74,14 @@ class LearnPage(Page):
         self._stack.setCurrentWidget(self.room)
         self.room.setFocus()
 
-    def open_file(self, path: Path) -> None:
+    def open_file(self, path: Path, place: int = 0) -> None:
         def done(lesson: Lesson) -> None:
             paths = list(dict.fromkeys([lesson.path, *self._remembered]))[:MOST_REMEMBERED]
             self.project.preferences.set("lessons", "\n".join(map(str, paths)))
             self.contents.show_own(paths)
             self._watch(lesson.path)
             self.project.page_wanted.emit(self.title)
-            self.open_lesson(lesson)
+            self.open_lesson(lesson, place)
 
         self.project.began.emit()
         self.project.jobs.start(Job(partial(read_lesson, path.absolute()), done))
@@ -99,17 +100,20 @@ class LearnPage(Page):
 
     def _ask_for_copy(self) -> None:
         assert self.lab.lesson
-        source = self.lab.lesson.path
-        start = self.project.preferences.folder / f"my-{source.name}"
-        ask_for_file(self, "Save a copy", start, LESSON_FILES, partial(self._save_copy, source), saving=True)
+        start = self.project.preferences.folder / f"my-{self.lab.lesson.path.name}"
+        ask_for_file(self, "Save a copy", start, LESSON_FILES, self._save_copy, saving=True)
 
-    def _save_copy(self, source: Path, path: Path) -> None:
+    def _save_copy(self, path: Path) -> None:
+        lesson, place, wishes = self.lab.lesson, self.lab.place, self.lab.wishes
+        assert lesson
+
         def write() -> None:
-            with atomic_write(path) as temporary:
-                shutil.copyfile(source, temporary)
+            from glassboost.teaching.writing import save_lesson
+
+            save_lesson(lesson, path, wishes)
 
         def done(_: None) -> None:
-            self.open_file(path)
+            self.open_file(path, place)
             self.project.notice.emit(
                 f"Saved {path}. Edit it in any text editor: this page follows each save."
             )

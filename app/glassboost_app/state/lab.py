@@ -3,23 +3,25 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from glassboost.teaching import Lesson, Step, Toy
-from glassboost.teaching.lesson import View
+from glassboost.teaching.knobs import data_key
+from glassboost.teaching.lesson import View, Wish
 from glassboost_app.jobs import Job, Jobs
 from glassboost_app.state.engine import Engine
 from glassboost_app.state.follower import Follower
-from glassboost_app.state.scene import Look, Scene, Wish, data_key, stage
+from glassboost_app.state.scene import Look, Scene, stage
 
 PLAYING_SECONDS = 12  # from the first round to the last, roughly
 SLOWEST_BEAT, QUICKEST_BEAT = 700, 60  # milliseconds
 
 
 class Lab(QObject):
-    """Each step keeps what the user has done to it for as long as its lesson is open."""
+    """Each step keeps what the user has done to it for as long as the window is open."""
 
     moved = Signal()  # the wish has changed
     staged = Signal()  # and its scene has arrived
@@ -35,6 +37,7 @@ class Lab(QObject):
         self.scene: Scene | None = None
         self._jobs, self._engine, self._prepare = jobs, engine, prepare
         self._wishes: dict[Step, Wish] = {}
+        self._opened: dict[Path, Lesson] = {}  # the last reading of each file
         self._waiting: Job | None = None
         self._is_ready = False
         self.follower = Follower(jobs, self)
@@ -59,7 +62,12 @@ class Lab(QObject):
 
     @property
     def is_changed(self) -> bool:
-        return bool(self.wish.changes or self.wish.edits)
+        return self.wish.is_changed
+
+    @property
+    def wishes(self) -> dict[Step, Wish]:
+        """What the user has done to each step so far. It is a copy, so a job may read it."""
+        return dict(self._wishes)
 
     @property
     def steps_ahead(self) -> list[Step]:
@@ -68,8 +76,13 @@ class Lab(QObject):
         return [step for lesson in lessons if lesson for step in lesson.steps]
 
     def open(self, lesson: Lesson, place: int = 0, stop: int = 0) -> None:
-        if lesson is not self.lesson:
-            self.lesson, self._wishes = lesson, {}
+        before = self._opened.get(lesson.path, lesson)
+        self.lesson = self._opened[lesson.path] = lesson
+        if before is not lesson:  # the file was read again: a change to its words alone loses nothing
+            wishes = [self._wishes.pop(step, None) for step in before.steps]
+            for wish, step in zip(wishes, lesson.steps, strict=False):
+                if wish and step.trains_like(wish.step):
+                    self._wishes[step] = replace(wish, step=step, node=step.node)
         self.go_to(min(place, len(lesson.steps) - 1), stop)
 
     def go_to(self, place: int, stop: int = 0) -> None:

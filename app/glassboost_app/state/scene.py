@@ -1,22 +1,15 @@
 """All that one moment of a lesson shows, worked out in a job."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
 from glassboost import GlassboostError
 from glassboost.teaching import Step, Toy, Trial, facts, make_toy
-from glassboost.teaching.knobs import DATA_KNOBS
-from glassboost.teaching.lesson import View, split_subject
+from glassboost.teaching.knobs import DATA_KNOBS, DataKey, data_key
+from glassboost.teaching.lesson import View, Wish, split_subject
 from glassboost.training.inspection import Inspection
-
-DataKey = tuple[Any, ...]
-
-
-def data_key(knobs: Mapping[str, Any]) -> DataKey:
-    """Models with the same key learn from the same rows, and so share the edits to them."""
-    return tuple(knobs[name] for name in DATA_KNOBS)
 
 
 @dataclass(frozen=True)
@@ -72,18 +65,6 @@ class Scene:
         return max((trial.rounds for trial in self.trials.values()), default=self.round)
 
 
-@dataclass(frozen=True)
-class Wish:
-    """A step, and what the user has done to it."""
-
-    step: Step
-    round: int
-    node: int
-    column: str = ""
-    changes: Mapping[str, Any] = field(default_factory=dict)
-    edits: Mapping[DataKey, Toy] = field(default_factory=dict)
-
-
 def stage(wish: Wish, prepare: Callable[[View, Look], Any], last: Scene | None) -> Scene:
     """The last scene's models are used again where nothing about them has changed."""
     try:
@@ -111,7 +92,7 @@ def stage(wish: Wish, prepare: Callable[[View, Look], Any], last: Scene | None) 
 
 
 def _trial(wish: Wish, knobs: dict[str, Any], last: Scene | None) -> Trial:
-    toy = wish.edits.get(data_key(knobs)) or wish.step.points or _generated(data_key(knobs))
+    toy = wish.edits.get(data_key(knobs)) or wish.step.toy(knobs) or _generated(data_key(knobs))
     kept = (each for each in last.trials.values() if each.toy is toy and each.knobs == knobs) if last else ()
     return next(iter(kept), None) or Trial(toy, **knobs)
 

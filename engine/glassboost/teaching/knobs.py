@@ -72,6 +72,12 @@ ENGINE_KNOBS = {
     for name in (*_NARROWED, *_AS_THEY_ARE)
 }
 KNOBS = DATA_KNOBS | _METHODS | ENGINE_KNOBS
+DataKey = tuple[Any, ...]
+
+
+def data_key(knobs: Mapping[str, Any]) -> DataKey:
+    """Models with the same key learn from the same rows, and so share the edits to them."""
+    return tuple(knobs[name] for name in DATA_KNOBS)
 
 
 def suggest(name: str, known: Any) -> str:

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from glassboost.teaching.knobs import DataKey, data_key
 from glassboost.teaching.toys import Toy
 from glassboost.teaching.trial import Trial
 
@@ -81,6 +82,7 @@ class Step:
     models: Mapping[str, Mapping[str, Any]]  # the settings of each; a lone model's name is empty
     fixed: Mapping[str, frozenset[str]]  # for each, the settings that set it apart, which no control changes
     points: Toy | None  # in place of generated data
+    edits: Mapping[DataKey, Toy] = field(default_factory=dict)  # the data, with training rows moved or added
 
     def quotes(self) -> Iterator[str]:
         for words in (self.text, *self.formulas, self.challenge):
@@ -94,7 +96,36 @@ class Step:
         }
 
     def train(self, **changes: Any) -> dict[str, Trial]:
-        return {name: Trial(self.points, **knobs) for name, knobs in self.settings(changes).items()}
+        return {name: Trial(self.toy(knobs), **knobs) for name, knobs in self.settings(changes).items()}
+
+    def toy(self, knobs: Mapping[str, Any]) -> Toy | None:
+        """Return the rows that the file gives for a model with these settings, or None if it gives none."""
+        return self.edits.get(data_key(knobs)) or self.points
+
+    def trains_like(self, other: "Step") -> bool:
+        """Return whether both steps have the same models, controls and rows, whatever they say or show."""
+        if (self.models, self.fixed, self.controls) != (other.models, other.fixed, other.controls):
+            return False
+        pairs = ((self.toy(knobs), other.toy(knobs)) for knobs in self.models.values())
+        return all(
+            ours.train.equals(theirs.train) if ours and theirs else ours is theirs for ours, theirs in pairs
+        )
+
+
+@dataclass(frozen=True)
+class Wish:
+    """A step, and what the user has done to it."""
+
+    step: Step
+    round: int
+    node: int
+    column: str = ""
+    changes: Mapping[str, Any] = field(default_factory=dict)
+    edits: Mapping[DataKey, Toy] = field(default_factory=dict)
+
+    @property
+    def is_changed(self) -> bool:
+        return bool(self.changes or self.edits)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +134,7 @@ class Lesson:
     summary: str
     steps: tuple[Step, ...]
     path: Path
+    source: str = ""  # the file's text, as it was read
 
 
 def split_subject(words: str) -> tuple[str, str]:

@@ -6,16 +6,17 @@ import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from glassboost.errors import FileError, GlassboostError
 from glassboost.teaching.facts import FACTS
-from glassboost.teaching.knobs import DATA_KNOBS, KNOBS, check_knobs, suggest
+from glassboost.teaching.knobs import DATA_KNOBS, KNOBS, DataKey, check_knobs, data_key, suggest
 from glassboost.teaching.lesson import QUOTE, TRAITS, VIEWS, Lesson, Step, View, split_subject
 from glassboost.teaching.shapes import SHAPES
 from glassboost.teaching.studies import check_refits
-from glassboost.teaching.toys import LARGEST, Toy
+from glassboost.teaching.toys import LARGEST, Toy, make_toy
 from glassboost.teaching.trial import settle
 
 FORMAT = 1
@@ -27,7 +28,7 @@ _NOT_CONTROLS = ("method", "leaky")  # they decide which views make sense
 _LESSON_KEYS = ("format", "title", "summary", "settings", "points", "step")
 _STEP_KEYS = (
     "title", "text", "formulas", "try", "views", "controls", "rounds", "node", "settings", "compare",
-    "points",
+    "points", "edits",
 )  # fmt: skip
 _LONG_NAME = re.compile(r"(?:\. *[^\s.,]{1,40} *){30}")  # tomllib takes quadratic time over these
 _KINDS = {str: "text in quotes", int: "a whole number", list: "a list in [ ]", dict: "a table"}
@@ -51,9 +52,27 @@ def _at(place: str) -> Iterator[None]:
 
 def read_lesson(path: str | os.PathLike[str]) -> Lesson:
     path = Path(path)
-    try:
+    with _in_file(path):
         source = _source(path)
+    return parse_lesson(source, path)
+
+
+def parse_lesson(source: str, path: Path) -> Lesson:
+    """Return the lesson that a file at `path` with this text would hold."""
+    with _in_file(path):
+        _check_size(len(source.encode()))
         return _lesson(_parsed(source), source, path)
+
+
+def _check_size(size: int) -> None:
+    if size > MOST_BYTES:
+        raise _Fault(f"A lesson may be at most {MOST_BYTES // 1000} kB.")
+
+
+@contextmanager
+def _in_file(path: Path) -> Iterator[None]:
+    try:
+        yield
     except _Fault as fault:
         raise FileError(f"{', '.join((path.name, *fault.places))}: {str(fault)[:500]}") from None
 
@@ -62,8 +81,7 @@ def _source(path: Path) -> str:
     try:
         if not path.is_file():
             raise _Fault("There is no such file.")
-        if path.stat().st_size > MOST_BYTES:
-            raise _Fault(f"A lesson may be at most {MOST_BYTES // 1000} kB.")
+        _check_size(path.stat().st_size)
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise _Fault(f"It cannot be read: {error.strerror}.") from None
@@ -131,7 +149,7 @@ def _lesson(table: dict[str, Any], source: str, path: Path) -> Lesson:
     for index, step in enumerate(tables):
         with _at(f"step {index + 1}" + (f" (line {lines[index]})" if len(lines) == len(tables) else "")):
             steps.append(_step(_checked(step, dict), settings, points))
-    return Lesson(title, summary, tuple(steps), path)
+    return Lesson(title, summary, tuple(steps), path, source)
 
 
 def _settings(table: dict[str, Any]) -> dict[str, Any]:
@@ -143,11 +161,37 @@ def _settings(table: dict[str, Any]) -> dict[str, Any]:
 def _points(table: dict[str, Any]) -> Toy | None:
     columns = _take(table, "points", dict)
     with _at("points"):
-        for name in columns:
-            for number, value in enumerate(_take(columns, name[:50], list), 1):
-                if not isinstance(value, int | float) or abs(value) > LARGEST:
-                    raise _Fault(f"It must be a number up to {LARGEST:g} in size.", (name, f"entry {number}"))
-        return Toy.of(columns) if columns else None
+        return Toy.of(_columns(columns)) if columns else None
+
+
+def _columns(columns: dict[str, Any]) -> dict[str, list[float]]:
+    for name in columns:
+        for number, value in enumerate(_take(columns, name[:50], list), 1):
+            if not isinstance(value, int | float) or abs(value) > LARGEST:
+                raise _Fault(f"It must be a number up to {LARGEST:g} in size.", (name, f"entry {number}"))
+    return columns
+
+
+def _edits(value: Any, models: dict[str, dict[str, Any]], points: Toy | None) -> dict[DataKey, Toy]:
+    """Each entry replaces the training rows of one model's data. Its fresh rows and its true curve stay."""
+    edits = {}
+    for number, entry in enumerate(_listed(value, dict, MOST_MODELS), 1):
+        with _at(f"entry {number}"):
+            name = _take(entry, "model", str)
+            knobs = models[_known(name, list(filter(None, models)), "model") if name else next(iter(models))]
+            toy = points or make_toy(**knobs)
+            if "points" not in toy.traits:
+                raise _Fault(f"Edits need {TRAITS['points']}.")
+            columns = _columns({key: each for key, each in entry.items() if key not in ("model", "spoiled")})
+            rows = Toy.of(columns).train
+            if list(rows) != list(toy.train):
+                raise _Fault(f"The columns must be those of the data: {', '.join(toy.train)}.")
+            with _at("spoiled"):
+                spoiled = _listed(entry.get("spoiled", []), int, len(rows))
+                if not all(0 <= row < len(rows) for row in spoiled):
+                    raise _Fault(f"They must be rows from 0 to {len(rows) - 1}.")
+            edits[data_key(knobs)] = replace(toy.with_rows(rows), spoiled=tuple(spoiled))
+    return edits
 
 
 def _step(table: dict[str, Any], shared: dict[str, Any], points: Toy | None) -> Step:
@@ -182,6 +226,8 @@ def _step(table: dict[str, Any], shared: dict[str, Any], points: Toy | None) -> 
             raise _Fault(f"They must rise, from 0 at least to n_estimators ({last}) at most.")
     if (node := _take(table, "node", int)) < 0:
         raise _Fault("It must be 0, the root, or more.", ("node",))
+    with _at("edits"):
+        edits = _edits(table.get("edits", []), models, points)
     return Step(
         _take(table, "title", str, LONGEST_TITLE, True),
         words["text"],
@@ -194,6 +240,7 @@ def _step(table: dict[str, Any], shared: dict[str, Any], points: Toy | None) -> 
         models,
         fixed,
         points,
+        edits,
     )
 
 

@@ -1,0 +1,84 @@
+"""Writes a copy of a lesson with what the reader has changed in it. Its comments and layout stay."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from glassboost.errors import FileError
+from glassboost.files import atomic_write
+from glassboost.teaching.knobs import data_key
+from glassboost.teaching.lesson import Lesson, Step, Wish
+from glassboost.teaching.reading import parse_lesson
+from glassboost.teaching.toys import Toy
+
+_NUMBERS_A_LINE = 5
+
+
+def save_lesson(lesson: Lesson, path: str | os.PathLike[str], wishes: Mapping[Step, Wish]) -> None:
+    """Save the lesson so that each step opens with the settings and the points that its wish gives it."""
+    document = tomlkit.parse(lesson.source)
+    tables: Any = document["step"]
+    for step, table in zip(lesson.steps, tables, strict=True):
+        if (wish := wishes.get(step)) and wish.is_changed:
+            _write_settings(table, wish)
+            _write_points(table, wish)
+    source = tomlkit.dumps(document)
+    try:
+        parse_lesson(source, Path(path))
+    except FileError as error:
+        raise FileError(f"Not saved, since the copy would not open. {error}") from None
+    with atomic_write(path) as temporary:
+        temporary.write_text(source, "utf-8")
+
+
+def _write_settings(table: Any, wish: Wish) -> None:
+    step = wish.step
+    if wish.changes:
+        changes = {name: 0 if value is None else value for name, value in wish.changes.items()}
+        # TOML has no null, so a lesson spells "no limit" as 0.
+        table.setdefault("settings", tomlkit.inline_table()).update(changes)
+    last = max(knobs["n_estimators"] for knobs in step.settings(wish.changes).values())
+    stops = [wish.round] if len(step.rounds) == 1 else step.rounds
+    stops = sorted({min(stop, last) for stop in stops})
+    if stops != (list(step.rounds) if "rounds" in table else [last]):
+        table["rounds"] = stops if len(stops) > 1 else stops[0]
+    if wish.node != step.node:
+        table["node"] = wish.node
+
+
+def _write_points(table: Any, wish: Wish) -> None:
+    """Write the points that are in view. Edits to data that the controls have left are not written."""
+    step, edits = wish.step, {**wish.step.edits, **wish.edits}
+    entries = []
+    for name, knobs in step.settings(wish.changes).items():
+        if not (toy := edits.pop(data_key(knobs), None)):
+            continue
+        if _are_the_steps_points(toy, step):
+            table["points"] = _columns(toy)
+        else:
+            entry = ({"model": name} if name else {}) | _columns(toy)
+            entries.append(entry | ({"spoiled": list(toy.spoiled)} if toy.spoiled else {}))
+    table.pop("edits", None)
+    if entries:
+        table["edits"] = entries
+
+
+def _are_the_steps_points(toy: Toy, step: Step) -> bool:
+    """Return whether edited rows can replace the step's `points`, so that the file has them only once."""
+    is_shared = len({data_key(knobs) for knobs in step.models.values()}) == 1
+    # Numbers that were edited to 0 and 1 would be read back as classes.
+    return bool(step.points and is_shared and Toy.of(toy.train.to_dict("list")).traits == toy.traits)
+
+
+def _columns(toy: Toy) -> dict[str, Any]:
+    columns = {}
+    for name in toy.train.columns:
+        values = toy.train[name].tolist()
+        columns[name] = array = tomlkit.array()
+        for start in range(0, len(values), _NUMBERS_A_LINE):
+            array.add_line(*values[start : start + _NUMBERS_A_LINE])
+        array.add_line(indent="")
+    return columns
