@@ -112,11 +112,11 @@ def test_the_cutoff_goes_to_no_other_target_or_table(user, page, write, customer
 
 def test_a_constraint_keeps_its_meaning_for_either_positive_class(user, page, customers):
     field = constrain(user, page, "spend", "only rises")
-    assert field.entries.text() == "The chance that left is yes only rises with spend."
+    assert field.entries.text() == "The chance that left is “yes” only rises with spend."
     rows = customers.iloc[[0] * 40].assign(spend=np.linspace(0, 200, 40))
     for positive, words in [("yes", "only rises"), ("no", "only falls"), ("no", "only falls")]:
         pick(user, page.target.positive, positive)
-        assert field.entries.text() == f"The chance that left is {positive} {words} with spend."
+        assert field.entries.text() == f"The chance that left is “{positive}” {words} with spend."
         steps = np.diff(user.train().model.predict_proba(rows)[:, 1])  # of "yes"
         assert steps.min() >= 0 < steps.max()
 

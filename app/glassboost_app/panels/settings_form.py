@@ -116,7 +116,7 @@ class SettingsForm(QWidget):
         if setup.plan is None or setup.plan.target is None:
             return "The prediction"
         if setup.task == "binary" and setup.positive_class is not None:
-            return f"The chance that {setup.plan.target} is {setup.positive_class}"
+            return f"The chance that {setup.plan.target} is “{setup.positive_class}”"
         subjects = {"multiclass": "Each class's raw score", "survival": "The risk", "ranking": "The score"}
         return subjects.get(setup.task or "", f"The predicted {setup.plan.target}")
 
