@@ -165,8 +165,8 @@ class Run(Iterator["Run"]):
         and `progress` is called meanwhile.
         """
         requested = changed_settings(self.requested_settings, changes)
-        is_unchanged = requested == self.requested_settings
-        return self._fork(round, requested, self.settings if is_unchanged else None, progress)
+        is_a_repeat = requested == self.requested_settings and round >= self.eras[-1][0]
+        return self._fork(round, requested, self.settings if is_a_repeat else None, progress)
 
     def _fork(
         self, round: int, requested: Settings, settings: Settings | None, progress: Progress | None = None

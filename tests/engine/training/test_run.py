@@ -89,6 +89,9 @@ def test_a_fork_without_validation_rows_chooses_the_rounds_for_its_own_settings(
     # From round 0 nothing is kept, so the fork is a run of its own.
     alone = gb.Run(dataset, **vars(slow.requested_settings) | {"learning_rate": 0.1})
     assert slow.fork(0, learning_rate=0.1).planned_rounds == alone.planned_rounds
+    slow.advance(60, until=30)
+    late = slow.fork(30, learning_rate=0.5)
+    assert late.fork(3).planned_rounds == fast.rounds != late.planned_rounds
     assert slow.fork(3, n_estimators=9, early_stopping_rounds=None).planned_rounds == 9
     assert 3 < slow.fork(3, eval_metric="auc").planned_rounds < 2000
 
