@@ -37,7 +37,7 @@ class GainCurveChart(Plot):
 
     def show_option(self, option: "SplitOption", is_level: bool, gamma: float) -> None:
         """Bars rise from −γ, so that those which pay for their split cross zero."""
-        self._gamma = gamma
+        self._gamma = 0 if is_level else gamma  # a node that would lose by a level's split stays a leaf
         self.option, self.curve = option, option.curve
         self._gains = np.where(np.isfinite(self.curve.gains), self.curve.gains, 0)
         allowed = self.curve.allowed

@@ -33,7 +33,8 @@ class RivalsChart(PaintedChart):
             place = next(place for place, option in enumerate(found.options) if option is picked)
             self._first = max(place + 1 - self.body.height() // ROW, 0)
         self.options, self._chosen, self._picked = found.options, found.chosen, picked
-        self._gamma, self._over = found.settings.gamma, " over the level" * found.is_symmetric
+        self._gamma = 0 if found.is_symmetric else found.settings.gamma  # a level's nodes have each paid it
+        self._over = " over the level" * found.is_symmetric
         legend: list[LegendItem] = ["a bar must pass the line to pay γ"] if self._gamma else []
         self.present("", legend, "" if found.chosen else "Rejected splits")
 

@@ -178,7 +178,7 @@ def _sides(found: "Inspection") -> Sequence[Any]:
 def upright_gain(found: "Inspection") -> list[Equations]:
     """A plain split's arithmetic with a line for each side, which takes half the width."""
     assert found.chosen
-    penalty, has_cost = _number(found.settings.reg_lambda), not found.is_symmetric
+    penalty, has_cost = _number(found.settings.reg_lambda), found.split_cost == found.settings.gamma
     scores = (
         (f"S{side} =", Term(f"{_factor(s.G)}²", f"{_number(s.H)} + {penalty}"), f"= {_number(s.score)}")
         for side, s in zip(SIDES, _sides(found), strict=True)
@@ -190,7 +190,7 @@ def upright_gain(found: "Inspection") -> list[Equations]:
 def _split(found: "Inspection") -> list[Block]:
     chosen, settings, sides = found.chosen, found.settings, _sides(found)
     assert chosen
-    cost = None if found.is_symmetric else settings.gamma
+    cost = settings.gamma if found.split_cost == settings.gamma else None
     blocks: list[Block] = [
         _gain(
             sides, [side.score for side in sides], settings.reg_lambda, cost, chosen.node_gain, found.is_plain
@@ -279,6 +279,4 @@ def _ghost(found: "Inspection", ghost: "SplitOption") -> list[Block]:
         for side in (ghost.left, ghost.right)
     )
     words = f"The ghost, {ghost.rule}, would part it into {yes} and {no}."
-    if found.is_symmetric:
-        return [Note(f"{words} Over the whole level it would gain {_number(ghost.gain)}.")]
     return [Note(words), Equations(line)]

@@ -53,8 +53,9 @@ class BinnedRows:
         self.views = info = np.zeros(count, VIEW)
         self.columns, info["column"] = np.unique(numbers.columns, return_inverse=True)
         info["is_set"], info["implied"] = [view.kind == "set" for view in views], -1
+        info["levels"] = [view.levels for view in views]
         info["edges"], info["edge_count"] = self.edges.starts, self.edges.counts
-        bins_of = [view.levels for view in views] if self.layout == NUMBERS else self.edges.counts + 1
+        bins_of = info["levels"] if self.layout == NUMBERS else self.edges.counts + 1
         info["cells"] = (np.array(bins_of, np.int64) + STEP) // STEP * STEP
 
         if self.layout == LISTS:

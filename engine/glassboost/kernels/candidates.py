@@ -12,6 +12,7 @@ from glassboost.kernels.memory import Bytes, Floats, Ints, clear, pointer_to
 from glassboost.kernels.records import SET_BYTES
 from glassboost.kernels.table import STEP
 from glassboost.kernels.vectors import (
+    convert,
     count_true,
     first_true,
     lane_numbers,
@@ -22,6 +23,9 @@ from glassboost.kernels.vectors import (
     unzip,
     where,
 )
+
+# The chi-squared statistic must exceed this multiple of its degrees of freedom, and this margin.
+_BEYOND_CHANCE, _MARGIN = 1.5, 4.0
 
 
 @helper
@@ -48,12 +52,34 @@ def sum_cells(cells: Ints, count: int) -> tuple[int, int]:
 
 
 @helper
-def rank_categories(grower: Grower, bench: Bench, cells: Ints, count: int) -> int:
-    """List the missing values, then the categories present by smoothed G/H; return how many codes."""
-    keys, ranks, present = bench.keys, bench.ranks, 0
+def evidence(grower: Grower, view: Any, cells: Ints) -> float:
+    """Return by how much a node's categories differ beyond chance. A screened set needs this above 0.
+
+    With many categories, some grouping has a large gain even on noise. This is a chi-squared test of giving
+    each category a leaf of its own.
+    """
+    scores = G = H = present = splat(0.0, np.float64, 8)
+    for at in range(0, view.cells, 8):
+        g, h = unzip(convert(load(cells + 2 * at, 16), np.float64))
+        scores, G, H, present = scores + g * g / (h + 1e-300), G + g, H + h, present + min(h, 1.0)
+    between = total(scores) - total(G) ** 2 / (total(H) + 1e-300)
+    return between - grower.dispersion * (_BEYOND_CHANCE * (total(present) - 1) + _MARGIN)
+
+
+@helper
+def rank_categories(grower: Grower, bench: Bench, view: Any, cells: Ints, guide: Ints) -> int:
+    """List the missing values, then the categories present by the smoothed G/H of `guide`; return how many.
+
+    Under a monotone constraint, every category is listed, in the order of the codes.
+    """
+    keys, ranks, present, count = bench.keys, bench.ranks, 0, np.int64(view.cells)
+    if view.monotone:
+        for code in range(view.levels + 1):
+            ranks[code] = code
+        return view.levels + 1
     bits, smoothing = pointer_to(keys, np.int64), grower.category_smoothing * grower.h_scale
     for code in range(1, count):
-        keys[present] = cells[2 * code] / (cells[2 * code + 1] + smoothing + 1) + 1e-300
+        keys[present] = guide[2 * code] / (guide[2 * code + 1] + smoothing + 1) + 1e-300
         bits[present] = bits[present] & ~255 | code  # so that no two keys are equal
         present += cells[2 * code + 1] != 0
     store(keys + present, splat(np.inf, np.float64, 16))

@@ -52,16 +52,22 @@ def curvature(steepness: float, g: Any) -> Any:
 
 
 @helper
+def _is_logistic(formula: int) -> bool:
+    return formula == Formula.LOG_LOSS.value or formula == Formula.CROSS_ENTROPY.value
+
+
+@helper
 def _pointwise(formula: int, parameter: float, raw: Any, y: Any) -> tuple[Any, Any, Any, Any]:
     """The loss, g and h; and a number from 1 to 2, whose logarithm is yet to be added to the loss."""
     error, one = raw - y, splat(1.0, np.float64, LANES)
     if formula == Formula.SQUARED_ERROR.value:
         return 0.5 * error * error, error, one, one
-    if formula == Formula.LOG_LOSS.value:
+    if _is_logistic(formula):
         odds = exp(-abs(raw))
         likelier = 1.0 / (1.0 + odds)
         g = where(raw >= 0.0, 1.0 - y - odds * likelier, odds * likelier - y)
-        return max(raw, 0.0) - raw * y, g, curvature(1.0, g), 1.0 + odds
+        h = curvature(1.0, g) if formula == Formula.LOG_LOSS.value else odds * likelier * likelier
+        return max(raw, 0.0) - raw * y, g, h, 1.0 + odds
     if formula == Formula.QUANTILE.value:
         slope = where(error > 0.0, 1 - parameter, where(error < 0.0, -parameter, 0.0))
         return slope * error, slope, one, one
@@ -111,7 +117,7 @@ def evaluate_pointwise(job: Scoring, shard: int, _: int) -> None:
     for at in range(job.shard_starts[shard], stop, LANES):
         weight = _weights(job, at, stop)
         loss, g, h, factor = _pointwise(formula, parameter, load(raw + at, LANES), _targets(job, at))
-        if job.weight and formula == Formula.LOG_LOSS.value:
+        if job.weight and _is_logistic(formula):
             loss += log(factor)
         else:
             product *= where(weight > 0.0, factor, 1.0)

@@ -50,6 +50,20 @@ def is_heavy_enough(limits: Limits, H: Any) -> Any:
 
 
 @helper
+def score_cut(limits: Limits, bud: Any, monotone: int, left_G: int, left_H: int) -> float:
+    """Score the one cut that has these sums on its left side, or give -inf where it is not allowed."""
+    if not (is_heavy_enough(limits, left_H) and is_heavy_enough(limits, bud.H - left_H)):
+        return -np.inf
+    gl, hl = float(left_G), float(left_H & ~limits.count_mask)
+    gr, hr = float(bud.G - left_G), float((bud.H - left_H) & ~limits.count_mask)
+    left, right = leaf_weight(limits, bud, gl, hl), leaf_weight(limits, bud, gr, hr)
+    if (right - left) * monotone < 0:
+        return -np.inf
+    parent = weight_and_score(limits, bud)[1] * (1 + ROUNDING)
+    return side_score(limits, gl, hl, left) + side_score(limits, gr, hr, right) - parent
+
+
+@helper
 def score_cuts(
     limits: Limits, bud: Any, monotone: int, cells: Ints, count: int, missing_left: int, scores: Floats
 ) -> float:

@@ -15,6 +15,7 @@ from glassboost.kernels.team import Team
 from glassboost.kernels.tile import Tile
 
 DEPTHWISE, LEAFWISE, SYMMETRIC = range(3)
+SQUARES = 2.0**61  # the unit in which squared gradients are summed, so that the sum fits in 64 bits
 
 # What is known of a node only while its tree grows.
 BUD = record(
@@ -24,7 +25,10 @@ BUD = record(
     start="i8",  # in the sorted lists
     depth="i4",
     slot="i4",  # of its kept histogram, or -1
-    best="i8",  # its best candidate
+    best="i8",  # its best candidate; in a symmetric tree, its level's
+    score="f8",  # of that candidate on this node's rows, and the sums of the left side
+    left_G="i8",
+    left_H="i8",
     key="i8",
     low="f8",  # the bounds on its weight
     high="f8",
@@ -52,6 +56,9 @@ class Limits(Struct):
     least_rows: int
     count_mask: int
     is_plain: bool  # no L1 penalty and no bounds on weights
+    # Symmetric trees in models of format 1 split every node of a level, and paid γ once for the level.
+    # The inspector sets this to regrow such a tree.
+    splits_whole_levels: bool
 
 
 class Bench(Struct):
@@ -72,6 +79,9 @@ class Bench(Struct):
     scores: Floats  # for each cut: with missing values on the right, then on the left
     scanned: int  # how many cells and sides those cover, for the inspector
     sides: int
+    level_rows: Indices  # exact search in a symmetric tree: the level's rows, sorted by one view
+    left_sums: Ints  # (nodes, 2): G and H of each node's rows that the scan has passed
+    node_scores: Floats
 
 
 class Grower(Struct):
@@ -104,6 +114,7 @@ class Grower(Struct):
     chosen_rows: Bytes  # if set, overrides `subsample`
     g_scale: float
     h_scale: float
+    dispersion: float  # Σg²/Σh: by chance alone, a category's G²/H is about this
     count_bits: int
     nodes: Annotated[Any, NODE]
     size: int
@@ -117,12 +128,13 @@ class Grower(Struct):
     # Rows are kept in shards, fixed by their number alone, so that no result depends on the thread count.
     shard_count: int
     shard_starts: Ints
-    shard_totals: Ints
+    shard_totals: Ints  # (shards, 3): the sums of g, of h and, in units of SQUARES, of g²
     row_tasks: int
     order: Indices  # each node's rows, as one span in each shard
     capacity: int  # of nodes
     spans: Indices  # (shards, capacity, 2)
     lists: Indices  # (2, views, rows): for exact search, sorted within each node; depths alternate
+    node_of_row: Indices  # for exact search in a symmetric tree; -1 where the row was not drawn
     sides: Bytes
     picks: Bytes
 

@@ -17,6 +17,7 @@ class Formula(IntEnum):
     """The losses whose derivatives are compiled."""
 
     SQUARED_ERROR, LOG_LOSS, QUANTILE, ABSOLUTE_ERROR, HUBER, POISSON, GAMMA, TWEEDIE, SOFTMAX = range(9)
+    CROSS_ENTROPY = 9
 
 
 class Stop(IntEnum):
@@ -32,6 +33,7 @@ class Stop(IntEnum):
     ONE_ROW = 7
     NO_ALLOWED_SPLIT = 8
     NO_ROWS = 9
+    LEVEL_SPLIT = 10
 
 
 # What a row needs to pass a node. `left` counts from the tree's root and is 0 in a leaf; the right child

@@ -8,7 +8,7 @@ import numpy as np
 from glassboost.kernels.chance import uniform
 from glassboost.kernels.compiler import Kernel, helper
 from glassboost.kernels.derivatives import curvature
-from glassboost.kernels.growth import Grower
+from glassboost.kernels.growth import SQUARES, Grower
 from glassboost.kernels.memory import Bytes, Indices, Struct, copy, pointer_to, prefetch
 from glassboost.kernels.routing import go_right, goes_right
 from glassboost.kernels.table import BYTES, row_goes_right
@@ -99,7 +99,8 @@ def open_rows(grower: Grower, shard: int, _: int) -> None:
         for row in range(start, stop):
             order[row] = row
     derivatives, width, units = grower.derivatives, grower.width, units_of(grower)
-    G = H = splat(0, np.int64, 8)
+    G = H = squares = splat(0, np.int64, 8)
+    needs_squares = grower.table.has_screened_sets
     for row in range(start, stop, 8):
         if width == 1:
             g = load(derivatives + row, 8)
@@ -110,10 +111,15 @@ def open_rows(grower: Grower, shard: int, _: int) -> None:
             store(pointer_to(derivatives, np.int64) + 2 * row, interleave(g, h))
         kept = convert(load(drawn + row, 8), np.int64) if drawn else splat(1, np.int64, 8)
         counts = (kept > 0) & (lane_numbers(np.int64, 8) < stop - row)
-        G, H = G + where(counts, g, 0), H + where(counts, h, 0)
+        g = where(counts, g, 0)
+        G, H = G + g, H + where(counts, h, 0)
+        if needs_squares:
+            size = convert(g, np.float64)
+            squares += convert(size * size * (1 / SQUARES), np.int64)
     span = span_of(grower, shard, 0)
     span[0], span[1] = start, end
-    grower.shard_totals[2 * shard], grower.shard_totals[2 * shard + 1] = total(G), total(H)
+    totals = grower.shard_totals + 3 * shard
+    totals[0], totals[1], totals[2] = total(G), total(H), total(squares)
 
 
 @helper

@@ -7,6 +7,7 @@ import numpy as np
 from glassboost.kernels.candidates import (
     arrange,
     beats,
+    evidence,
     is_offered,
     padded,
     rank_categories,
@@ -68,8 +69,10 @@ def scan(grower: Grower, index: int, worker: int) -> None:
         which = table.members[member]
         view = table.views[which]
         cells, count = histogram + 2 * view.cell, np.int64(view.cells)
+        if view.is_screened and evidence(grower, view, cells) <= 0:
+            continue
         if view.is_set:
-            count = rank_categories(grower, bench, cells, count)
+            count = rank_categories(grower, bench, view, cells, cells)
             cells = arrange(bench, cells, count)
         score = score_view(grower, bud, view, cells, count, bench.scores)
         if beats(grower.candidates[place], score, which):
@@ -116,11 +119,29 @@ def _pool_level(grower: Grower, bench: Bench, panel: int, view: Any) -> Ints:
 
 
 @helper
+def _clearest_node(grower: Grower, panel: int, view: Any) -> int:
+    """Return the level's node whose categories differ most beyond chance, or -1 if they do so in none."""
+    clearest, most = -1, 0.0
+    for node in range(grower.level_start, grower.size):
+        if grower.buds[node].slot >= 0:
+            own = evidence(grower, view, slot_cells(grower, grower.buds[node].slot, panel) + 2 * view.cell)
+            clearest, most = (node, own) if own > most else (clearest, most)
+    return clearest
+
+
+@helper
 def score_level(grower: Grower, bench: Bench, panel: int, view: Any) -> tuple[float, Any]:
-    """Sum each cut's scores over a level into `bench.scores`; a cut that is not allowed adds 0."""
+    """Sum each cut's scores, less γ, into `bench.scores`, over the nodes of a level that would take it."""
+    least, cost = (-np.inf, 0.0) if grower.limits.splits_whole_levels else (0.0, grower.limits.bar)
     count = np.int64(view.cells)
     if view.is_set:
-        count = rank_categories(grower, bench, _pool_level(grower, bench, panel, view), count)
+        pooled = guide = _pool_level(grower, bench, panel, view)
+        if view.is_screened:  # an interaction may cancel out over the level, so the clearest node leads
+            clearest = _clearest_node(grower, panel, view)
+            if clearest < 0:
+                return -np.inf, count
+            guide = slot_cells(grower, grower.buds[clearest].slot, panel) + 2 * view.cell
+        count = rank_categories(grower, bench, view, pooled, guide)
     sums, width = bench.scores, padded(count)
     scores, any_missing = sums + 2 * width, False
     clear(sums, 2 * width)
@@ -137,8 +158,8 @@ def score_level(grower: Grower, bench: Bench, panel: int, view: Any) -> tuple[fl
         for side in range(2):
             source, target = scores + side * width * (cells[1] != 0), sums + side * width
             for at in range(0, width, 8):
-                score = load(source + at, 8)
-                store(target + at, load(target + at, 8) + where(score > -np.inf, score, 0.0))
+                score = load(source + at, 8) - cost
+                store(target + at, load(target + at, 8) + where(score > least, score, 0.0))
     best = splat(-np.inf, np.float64, 8)
     for at in range(0, width << any_missing, 8):
         best = max(best, load(sums + at, 8))

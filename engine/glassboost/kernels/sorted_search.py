@@ -8,6 +8,7 @@ from glassboost.kernels.binning import midpoint
 from glassboost.kernels.candidates import (
     arrange,
     beats,
+    evidence,
     is_offered,
     rank_categories,
     record_split,
@@ -50,14 +51,14 @@ def _hand_down(grower: Grower, parent: int, view: int) -> None:
 
 
 @helper
-def collect(grower: Grower, bench: Bench, node: int, which: int) -> tuple[Ints, int]:
-    """A node's cells for one view, in the order of the scan.
+def collect(grower: Grower, bench: Bench, rows: Indices, size: int, which: int) -> tuple[Ints, int]:
+    """Return the cells of `size` rows that are sorted by one view, in the order of the scan.
 
     For numbers, `bench.keys` holds the threshold before each cell. Edges, if any, limit the cuts.
     """
-    table, rows, view = grower.table, rows_of(grower, node, which), grower.table.views[which]
+    table, view = grower.table, grower.table.views[which]
     numbers, derivatives = table.numbers + which * table.stride, pointer_to(grower.derivatives, np.int64)
-    cells, thresholds, edges, size = bench.small, bench.keys, table.edges + view.edges, grower.buds[node].rows
+    cells, thresholds, edges = bench.small, bench.keys, table.edges + view.edges
     clear(cells, 2 * view.cells)
     count, previous, edge = 1, np.nan, 0
     for at in range(size):
@@ -81,20 +82,30 @@ def collect(grower: Grower, bench: Bench, node: int, which: int) -> tuple[Ints, 
         store(cells + (2 * count - 2), cell)
         previous = value
     if view.is_set:
-        count = rank_categories(grower, bench, cells, view.cells)
+        if view.is_screened and evidence(grower, view, cells) <= 0:
+            clear(cells, 2 * view.cells)  # as if no category were here
+        count = rank_categories(grower, bench, view, cells, cells)
         return arrange(bench, cells, count), count
     clear(cells + 2 * count, 2 * STEP)
     return cells, count
 
 
 @helper
-def _scan(grower: Grower, bench: Bench, node: int, place: int, which: int, view: Any) -> None:
-    cells, count = collect(grower, bench, node, which)
-    score = score_view(grower, grower.buds[node], view, cells, count, bench.scores)
+def offer_split(
+    grower: Grower, bench: Bench, place: int, which: int, score: float, cells: Ints, count: int
+) -> None:
+    """Make the best cut of the cells from `collect` the candidate at `place`, if it beats that one."""
     if beats(grower.candidates[place], score, which):
         upper = record_split(grower, bench, place, which, score, cells, count)
-        if upper < count and not view.is_set:
+        if upper < count and not grower.table.views[which].is_set:
             grower.candidates[place].threshold = bench.keys[upper]
+
+
+@helper
+def _scan(grower: Grower, bench: Bench, node: int, place: int, which: int, view: Any) -> None:
+    cells, count = collect(grower, bench, rows_of(grower, node, which), grower.buds[node].rows, which)
+    score = score_view(grower, grower.buds[node], view, cells, count, bench.scores)
+    offer_split(grower, bench, place, which, score, cells, count)
 
 
 @Kernel

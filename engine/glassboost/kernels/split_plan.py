@@ -1,5 +1,6 @@
 """Plan the next splits from the candidates, by the growth policy."""
 
+from collections import namedtuple
 from typing import Any
 
 import numpy as np
@@ -7,13 +8,18 @@ import numpy as np
 from glassboost.kernels.candidates import beats
 from glassboost.kernels.chance import subkey
 from glassboost.kernels.compiler import Kernel, helper
-from glassboost.kernels.gains import is_heavy_enough, weight_and_score
+from glassboost.kernels.gains import is_heavy_enough, score_cut, weight_and_score
 from glassboost.kernels.growth import LEAFWISE, SYMMETRIC, Grower
-from glassboost.kernels.histograms import slot_cells
-from glassboost.kernels.memory import copy
+from glassboost.kernels.histograms import build, slot_cells
+from glassboost.kernels.memory import copy, pointer_to
 from glassboost.kernels.records import SET_BYTES, Stop
 from glassboost.kernels.routing import goes_right
+from glassboost.kernels.rows import span_of
+from glassboost.kernels.search import complete
 from glassboost.kernels.search_plan import release
+from glassboost.kernels.table import NUMBERS, row_goes_right
+
+_Rule = namedtuple("_Rule", "lane cut threshold missing_left set_bytes")
 
 
 @helper
@@ -45,24 +51,68 @@ def sprout(grower: Grower, G: int, H: int, depth: int, key: int, low: float, hig
 
 
 @helper
-def _judge(grower: Grower, node: int) -> int:
-    """Pick a node's best candidate, and return the reason against it, if any."""
-    bud, panels = grower.buds[node], grower.table.panel_count
-    bud.best = node
-    for panel in range(1, panels):
+def _best_candidate(grower: Grower, node: int) -> int:
+    """Return the place of the best among a node's candidates, of which each panel has one."""
+    best = node
+    for panel in range(1, grower.table.panel_count):
         place = panel * grower.capacity + node
-        if beats(grower.candidates[bud.best], grower.candidates[place].score, grower.candidates[place].lane):
-            bud.best = place
-    score = grower.candidates[bud.best].score
-    if score > grower.limits.bar:
+        if beats(grower.candidates[best], grower.candidates[place].score, grower.candidates[place].lane):
+            best = place
+    return best
+
+
+@helper
+def _judge(grower: Grower, node: int) -> int:
+    """Give a node its own best candidate, and return the reason against that split, if any."""
+    bud = grower.buds[node]
+    bud.best = _best_candidate(grower, node)
+    candidate = grower.candidates[bud.best]
+    bud.score, bud.left_G, bud.left_H = candidate.score, candidate.G, candidate.H
+    if bud.score > grower.limits.bar:
         return Stop.NONE.value
-    return (
-        Stop.GAMMA.value
-        if score > 0
-        else Stop.NO_GAIN.value
-        if score > -np.inf
-        else Stop.NO_ALLOWED_SPLIT.value
-    )
+    if bud.score > 0:
+        return Stop.GAMMA.value
+    return Stop.NO_GAIN.value if bud.score > -np.inf else Stop.NO_ALLOWED_SPLIT.value
+
+
+@helper
+def _left_sums(grower: Grower, node: int) -> tuple[int, int]:
+    """Return G and H of the node's rows that its level's split would send left."""
+    table, bud, sets, G, H = grower.table, grower.buds[node], grower.candidate_sets, 0, 0
+    candidate = grower.candidates[bud.best]
+    view = table.views[candidate.lane]
+    cut = bud.best if view.is_set else candidate.cut
+    rule = _Rule(candidate.lane, cut, candidate.threshold, candidate.missing_left, view.is_set)
+    if table.layout == NUMBERS:
+        pairs = pointer_to(grower.derivatives, np.int64)
+        for shard in range(grower.shard_count):
+            span = span_of(grower, shard, node)
+            for at in range(span[0], span[1]):
+                row = grower.order[at]
+                is_left = row_goes_right(table, rule, sets, row) - 1  # all ones or all zeros
+                G, H = G + (pairs[2 * row] & is_left), H + (pairs[2 * row + 1] & is_left)
+        return G, H
+    cells = slot_cells(grower, bud.slot, view.panel) if bud.slot >= 0 else grower.benches[0].small
+    if bud.slot < 0:  # its level is too wide for every histogram to be kept
+        build(grower, 0, node, 0, bud.rows, view.panel, cells)
+    cells = cells + 2 * view.cell
+    complete(view, bud, cells)
+    for code in range(view.cells):
+        is_left = goes_right(rule, sets, code) - 1
+        G, H = G + (cells[2 * code] & is_left), H + (cells[2 * code + 1] & is_left)
+    return G, H
+
+
+@helper
+def _judge_in_level(grower: Grower, node: int, best: int) -> int:
+    """Give a node of a symmetric tree its level's candidate, and return the reason against it, if any."""
+    limits, bud, candidate = grower.limits, grower.buds[node], grower.candidates[best]
+    if candidate.score <= limits.bar * limits.splits_whole_levels:
+        return Stop.LEVEL_SPLIT.value
+    bud.best = best
+    bud.left_G, bud.left_H = _left_sums(grower, node)
+    bud.score = score_cut(limits, bud, grower.table.views[candidate.lane].monotone, bud.left_G, bud.left_H)
+    return Stop.NONE.value if bud.score > limits.bar or limits.splits_whole_levels else Stop.LEVEL_SPLIT.value
 
 
 @helper
@@ -91,27 +141,15 @@ def _write_rule(grower: Grower, node: Any, place: int, is_repeat: bool) -> None:
 
 
 @helper
-def _left_sums(grower: Grower, node: Any, slot: int) -> tuple[int, int]:
-    view, G, H = grower.table.views[node.lane], 0, 0
-    cells = slot_cells(grower, slot, view.panel) + 2 * view.cell
-    for code in range(view.cells):
-        is_left = goes_right(node, grower.sets, code) - 1  # all ones or all zeros
-        G, H = G + (cells[2 * code] & is_left), H + (cells[2 * code + 1] & is_left)
-    return G, H
-
-
-@helper
 def _split(grower: Grower, index: int) -> None:
     limits, node, bud, first = grower.limits, grower.nodes[index], grower.buds[index], grower.size
     _write_rule(grower, node, bud.best, grower.policy == SYMMETRIC and first > grower.level_start)
-    G, H = grower.candidates[bud.best].G, grower.candidates[bud.best].H
-    if grower.policy == SYMMETRIC:
-        G, H = _left_sums(grower, node, bud.slot)
+    G, H = bud.left_G, bud.left_H
     node.left, score, is_allowed = first, -weight_and_score(limits, bud)[1], True
     for side in range(2):
         sprout(grower, G, H, bud.depth + 1, subkey(bud.key, -2 - side), bud.low, bud.high)
         score += weight_and_score(limits, grower.buds[first + side])[1]
-        if not is_heavy_enough(limits, H):  # only a symmetric tree makes such a child
+        if not is_heavy_enough(limits, H):  # only with `splits_whole_levels`
             grower.nodes[first + side].weight, is_allowed = node.weight, False
         G, H = bud.G - G, bud.H - H
     direction = grower.table.views[node.lane].monotone
@@ -129,7 +167,7 @@ def _split(grower: Grower, index: int) -> None:
 def _bring_best_forward(grower: Grower, first: int) -> None:
     waiting, best, top = grower.waiting, first, -np.inf
     for at in range(first, grower.waiting_count):
-        score = grower.candidates[grower.buds[waiting[at]].best].score
+        score = grower.buds[waiting[at]].score
         if score > top:
             best, top = at, score
     waiting[first], waiting[best] = waiting[best], waiting[first]
@@ -143,18 +181,18 @@ def plan_splits(grower: Grower, _: int, __: int) -> None:
         job = grower.jobs[index]
         if job.parent_slot >= 0 and buds[job.large].slot != job.parent_slot:
             release(grower, job.parent_slot)
+    shared = _best_candidate(grower, first) if grower.policy == SYMMETRIC and grower.job_count else -1
     for node in range(first, grower.size if grower.job_count else first):
         if not nodes[node].stop:
-            judged = first if grower.policy == SYMMETRIC else node
-            reason = _judge(grower, judged)
+            reason = _judge(grower, node) if shared < 0 else _judge_in_level(grower, node, shared)
             if reason:
                 _stop(grower, node, reason)
             else:
-                buds[node].best, waiting[grower.waiting_count] = buds[judged].best, node
+                waiting[grower.waiting_count] = node
                 grower.waiting_count += 1
     budget = grower.max_leaves - (grower.size + 1) // 2
     chosen = min(grower.waiting_count, budget, 1 if grower.policy == LEAFWISE else budget)
-    if grower.policy == SYMMETRIC and chosen < grower.waiting_count:
+    if grower.limits.splits_whole_levels and chosen < grower.waiting_count:
         chosen = budget = 0
     grower.level_start, grower.split_count, grower.job_count = grower.size, 0, 0
     for at in range(chosen):

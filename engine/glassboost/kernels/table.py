@@ -27,7 +27,9 @@ VIEW = record(
     implied="i4",  # a code whose cell is not counted but is what the others leave of the total; or -1
     edge_count="i4",
     edges="i8",
+    levels="i4",  # of a set: how many categories it tells apart
     is_set="u1",
+    is_screened="u1",  # a set that is offered only where its categories differ by more than chance
     monotone="i1",
 )
 
@@ -56,6 +58,7 @@ class Table(Struct):
     stride: int  # from one view's codes or numbers to the next
     columns: int
     view_count: int
+    has_screened_sets: bool
     views: Annotated[Any, VIEW]
     edges: Floats
     panel_count: int

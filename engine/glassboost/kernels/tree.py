@@ -4,7 +4,7 @@ import math
 
 from glassboost.kernels.chance import subkey, uniform
 from glassboost.kernels.compiler import Kernel, helper
-from glassboost.kernels.growth import SYMMETRIC, Grower
+from glassboost.kernels.growth import SQUARES, SYMMETRIC, Grower
 from glassboost.kernels.memory import call, clear
 from glassboost.kernels.search_plan import bar_that_keeps
 from glassboost.kernels.split_plan import sprout
@@ -56,9 +56,11 @@ def open_tree(grower: Grower, _: int, __: int) -> None:
     _set_units(grower)
     _draw_tree_columns(grower)
     spread(grower.team, grower.open_rows, grower, grower.shard_count)
-    G = H = 0
+    G = H = squares = 0
     for shard in range(grower.shard_count):
-        G, H = G + grower.shard_totals[2 * shard], H + grower.shard_totals[2 * shard + 1]
+        totals = grower.shard_totals + 3 * shard
+        G, H, squares = G + totals[0], H + totals[1], squares + totals[2]
+    grower.dispersion = squares * SQUARES / max(H, 1)
     grower.size = grower.set_count = grower.waiting_count = grower.split_count = grower.level_start = 0
     grower.free_count = grower.slot_count
     for slot in range(grower.slot_count):
@@ -76,7 +78,7 @@ def close_tree(grower: Grower, _: int, __: int) -> None:
         node.G, node.H = bud.G * g_unit, (bud.H & ~grower.limits.count_mask) * h_unit
         node.weight *= g_unit / h_unit
         node.gain = node.gain / 2 * (g_unit / h_unit) * g_unit
-        if node.left and grower.policy != SYMMETRIC:
+        if node.left:
             node.gain -= grower.gamma
 
 

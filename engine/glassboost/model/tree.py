@@ -22,6 +22,7 @@ STOP_REASONS = {
     Stop.ONE_ROW: "It has only one row.",
     Stop.NO_ALLOWED_SPLIT: "Its rows cannot be parted within the limits and constraints.",
     Stop.NO_ROWS: "No drawn row reached it.",
+    Stop.LEVEL_SPLIT: "The split that its level shares would break a limit here, or gain no more than γ.",
 }
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")

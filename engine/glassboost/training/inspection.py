@@ -38,7 +38,7 @@ class SplitOption:
     """The best cut of one view."""
 
     rule: Rule
-    gain: float  # what the grower compares: after γ and, for symmetric trees, summed over the level
+    gain: float  # what the grower compares: after γ and, for a symmetric split, summed over the level
     node_gain: float  # as the tree would store it
     left: Side
     right: Side
@@ -56,11 +56,14 @@ class Inspection:
     node: Node
     settings: Settings
     criterion: str
-    is_symmetric: bool
+    is_symmetric: bool  # its split was chosen for its whole level; a leaf is always looked at by itself
     is_plain: bool  # no α, bounds or constraints enter the gain
     bounds: tuple[float, float]
     whole: Side
     options: list[SplitOption]  # best first
+    split_cost: float = (
+        0.0  # the γ that a `node_gain` has paid; in a model of format 1, a level paid it instead
+    )
     chosen: SplitOption | None = None
     validation_gain: float | None = None
     validation_rows: int = 0
@@ -81,6 +84,7 @@ VERDICTS = {
     "min_child_weight": "Its best split would leave one side with less H than min_child_weight.",
     "min_child_samples": "Its best split would leave one side with fewer rows than min_child_samples.",
     "monotone_constraints": "Its best split would go against a monotone constraint.",
+    "grow_policy": "Its level shares another split, which here would break a limit or gain no more than γ.",
     "column sampling": "Its best split is on a column that was not drawn for it.",
 }
 
@@ -89,7 +93,9 @@ class Inspector:
     def __init__(self, survey: Survey, model: Model, round: int, output: int, index: int) -> None:
         self._survey, self._model, self._output, self._index = survey, model, output, index
         self._settings, self._node = survey.machine.settings, model.tree(round, output).nodes[index]
-        self._is_symmetric = self._settings.grow_policy == "symmetric"
+        self._is_symmetric = survey.shares_split(index)
+        is_paid_by_level = self._is_symmetric and survey.grower.limits.splits_whole_levels
+        self._split_cost = 0.0 if is_paid_by_level else self._settings.gamma
         low, high = (survey.buds[end][index] * survey.weight_unit for end in ("low", "high"))
         self._bounds, self._rows = (float(low), float(high)), survey.rows_in(index)
         pairs = survey.derivatives.take(self._rows, axis=0)
@@ -103,12 +109,13 @@ class Inspector:
         found = Inspection(
             node,
             settings,
-            _criterion(settings, survey.machine.data.loss.solves_leaves),
+            _criterion(settings, survey.machine.data.loss.solves_leaves, self._is_symmetric),
             self._is_symmetric,
             bool(survey.grower.limits.is_plain),
             self._bounds,
             self._whole,
             sorted(options.values(), key=lambda option: (not option.allowed, -option.gain)),
+            self._split_cost,
         )
         if node.is_leaf:
             return self._with_leaf(self._with_verdict(found))
@@ -140,24 +147,19 @@ class Inspector:
             if count < whole.rows
             else self._side(0, 0, 0)
         )
-        own = (left.score + right.score - self._whole.score) / 2
-        if self._is_symmetric:
-            own *= not self._fault(left, right, int(record["lane"]))
+        node_gain = (left.score + right.score - whole.score) / 2 - self._split_cost
+        cost = 0 if self._is_symmetric else settings.gamma  # a level's scan has paid it already
+        if self._is_symmetric and self._fault(left, right, int(record["lane"])):
+            node_gain = 0.0
         labels = [rule.source.categories[code] for code in lifted.cuts] if record["set_bytes"] else None
         positions = np.arange(len(lifted.cuts)) + 1.0 if labels else lifted.cuts
         shown = (
             np.isfinite(lifted.gains) & np.isfinite(positions) if not labels else np.ones(len(labels), bool)
         )
         allowed = np.isfinite(within.gains) if within else np.zeros(len(shown), bool)
-        gains = (
-            np.where(allowed, scan.gains, np.where(np.isfinite(lifted.gains), lifted.gains, 0))
-            - settings.gamma
-        )
+        gains = np.where(allowed, scan.gains, np.where(np.isfinite(lifted.gains), lifted.gains, 0)) - cost
         curve = Curve(positions[shown], labels, gains[shown], allowed[shown])
-        node_gain = own - (0 if self._is_symmetric else settings.gamma)
-        return SplitOption(
-            rule, scan.gain - settings.gamma, node_gain, left, right, offered, within is not None, curve
-        )
+        return SplitOption(rule, scan.gain - cost, node_gain, left, right, offered, within is not None, curve)
 
     def _fault(self, left: Side, right: Side, view: int | None = None) -> str:
         """The limit that these sides break, if any."""
@@ -183,7 +185,7 @@ class Inspector:
         elif ghost is None:
             reason = "no gain" if len(self._rows) > 1 else ""
         elif usable:
-            reason = "gamma"
+            reason = "grow_policy" if self._node.stop == Stop.LEVEL_SPLIT and ghost.gain > 0 else "gamma"
         else:
             reason = self._fault(ghost.left, ghost.right) if ghost.offered else "column sampling"
         return replace(
@@ -204,14 +206,13 @@ class Inspector:
             np.isclose(weight, plain, rtol=1e-5, atol=1e-9 * np.abs(pairs[:, 0]).sum() / (leaf.H or 1))
         )
         loss = survey.machine.data.loss
-        if self._is_symmetric and self._model.views and self._fault(self._whole, self._whole, 0):
+        if survey.grower.limits.splits_whole_levels and self._fault(self._whole, self._whole, 0):
             rule, is_newton = "It is too light for a weight of its own, so it takes its parent's.", False
         elif loss.solves_leaves:
-            kind = {"absolute_error": "the median", "quantile": f"the {settings.quantile:g} quantile"}.get(
-                loss.name
-            )
+            centres = {"absolute_error": "the median", "huber": "the Huber centre"}
+            kind = centres.get(loss.name, f"the {loss.parameter:g} quantile")
             rule, is_newton = (
-                f"It minimises the loss of its rows: {kind or 'the Huber centre'} of their residuals.",
+                f"It minimises the loss of its rows: {kind} of their residuals.",
                 False,
             )
             rule += " A monotone constraint may then move it." * bool(settings.monotone_constraints)
@@ -229,7 +230,7 @@ class Inspector:
         return replace(found, leaf=replace(leaf, weight=weight), leaf_rule=rule, leaf_is_newton=is_newton)
 
 
-def _criterion(settings: Settings, solves_leaves: bool) -> str:
+def _criterion(settings: Settings, solves_leaves: bool, is_shared: bool) -> str:
     is_first_order = settings.first_order or solves_leaves
     text = (
         "Squared error on the gradients: the gain with h = 1" if is_first_order else "The second-order gain"
@@ -237,8 +238,4 @@ def _criterion(settings: Settings, solves_leaves: bool) -> str:
     text += ", with gradients from supporting models that have not seen the row" * settings.ordered_boosting
     text += ", on the rows that GOSS kept and reweighted" * (settings.sampling == "goss")
     text += ", on the rows drawn for this tree" * (settings.subsample < 1)
-    return (
-        text
-        + ", summed over the whole level, which shares one split" * (settings.grow_policy == "symmetric")
-        + "."
-    )
+    return text + ", summed over the nodes of the level, which share one split" * is_shared + "."

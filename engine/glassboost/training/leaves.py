@@ -17,17 +17,13 @@ def newton_steps(G: Any, H: Any, settings: Settings, bounds: tuple[float, float]
     return leaf_weight.py_func(settings, SimpleNamespace(low=low, high=high), G, H)
 
 
-def set_leaves(nodes: np.ndarray, steps: np.ndarray, directions: np.ndarray, settings: Settings) -> None:
-    """Leaves take their steps, and each split its leaves' mean. Limits and constraints still hold."""
+def set_leaves(nodes: np.ndarray, steps: np.ndarray, directions: np.ndarray) -> None:
+    """Leaves take their steps, and each split its leaves' mean. Monotone constraints still hold."""
     left, weights, H = nodes["left"].tolist(), steps.tolist(), (nodes["H"] + 1e-300).tolist()
     for index in reversed(range(len(left))):
         if first := left[index]:
             share = H[first] / (H[first] + H[first + 1])
             weights[index] = share * weights[first] + (1 - share) * weights[first + 1]
-    for index, first in enumerate(left if settings.grow_policy == "symmetric" else ()):
-        for child in (first, first + 1) if first else ():
-            if H[child] < max(settings.min_child_weight, 2e-300):
-                weights[child] = weights[index]
     nodes["weight"] = (
         _in_order(left, weights, directions[nodes["lane"]].tolist()) if directions.any() else weights
     )

@@ -97,7 +97,7 @@ class PythonSteps:
         leaves, factors, supports = self._walk.leaves, self.factors, self.supports
         if sets_leaves:
             steps = self._steps(self._train, output, leaves, len(nodes), factors)
-            set_leaves(nodes, steps, self._directions, self._settings)
+            set_leaves(nodes, steps, self._directions)
         if supports:
             groups = supports.models * np.int32(len(nodes)) + leaves[supports.rows]
             factors = supports.learns if factors is None else supports.learns * factors[supports.rows]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassboost.kernels import boosting
-from glassboost.kernels.growth import SYMMETRIC, Grower
+from glassboost.kernels.growth import DEPTHWISE, SYMMETRIC, Grower
 from glassboost.kernels.memory import aligned
 from glassboost.kernels.records import NODE
 from glassboost.kernels.rows import Draw, draw_rows
@@ -13,11 +13,12 @@ from glassboost.kernels.search_plan import mark_offered
 from glassboost.kernels.table import NUMBERS, STEP, Table
 from glassboost.model.forest import Forest
 from glassboost.training.machine import Machine
+from glassboost.training.workspace import search_kernels
 
 
 @dataclass(frozen=True)
 class Scan:
-    """One view's cuts. Gains are before γ."""
+    """One view's cuts. A node's gains are before γ, and a symmetric level's are after it."""
 
     gain: float
     stump: np.ndarray  # its best cut, as a tree of three nodes
@@ -36,15 +37,19 @@ class Survey:
             machine.own_nodes(forest, booster.round, output),
             forest.sets,
         )
-        machine.training.evaluate()
-        self.true_derivatives = self.derivatives = machine.training.pairs(output)
-        if machine.steps:
-            machine.steps.steer()
-            self.derivatives = booster.steering[output, : len(data.targets)].copy()  # what chose the splits
-        booster.applies_at_once = False
-        data.team.lead(boosting.grow_output, booster, output)
-
         self.grower = grower = booster.crews[0].grower
+        for splits_whole_levels in (False, True):  # the second is for a tree from a file of format 1
+            grower.limits.splits_whole_levels = splits_whole_levels
+            machine.training.evaluate()
+            self.true_derivatives = self.derivatives = machine.training.pairs(output)
+            if machine.steps:
+                machine.steps.steer()
+                self.derivatives = booster.steering[output, : len(data.targets)].copy()  # chose the splits
+            booster.applies_at_once = False
+            data.team.lead(boosting.grow_output, booster, output)
+            if grower.policy != SYMMETRIC or _is_alike(booster.nursery[output, : grower.size], self.nodes):
+                break
+
         self.buds, self.weight_unit = grower.buds[: len(self.nodes)].copy(), grower.h_scale / grower.g_scale
         drawn = grower.chosen_rows
         if drawn is None:
@@ -75,9 +80,13 @@ class Survey:
         mark_offered(grower)
         return grower.column_draws[grower.table.views["column"]] > 0
 
+    def shares_split(self, node: int) -> bool:
+        """Return whether the node was split by a rule that was chosen for its whole level."""
+        return self.grower.policy == SYMMETRIC and bool(self.nodes["left"][node])
+
     def group_of(self, node: int) -> np.ndarray:
-        """The nodes that share its split."""
-        if self.grower.policy != SYMMETRIC:
+        """Return the nodes whose rows are searched with this one's. A leaf is searched by itself."""
+        if not self.shares_split(node):
             return np.array([node])
         return np.flatnonzero((self.buds["depth"] == self.buds["depth"][node]) & (self.buds["H"] > 0))
 
@@ -100,9 +109,12 @@ class Survey:
             live_bytes=None if real.live_bytes is None else self._all_bytes(table),
             shard_count=1,
             limits=limits.copy(),
+            policy=SYMMETRIC if self.shares_split(node) else DEPTHWISE,
+            **search_kernels(table.layout == NUMBERS, self.shares_split(node)),
         )
         if len(grower.pool) < len(group):
             grower.pool = np.zeros((len(group), *grower.pool.shape[1:]), np.int64)
+        node_of_row = grower.node_of_row = np.full(table.rows, -1, np.int32)
         for index, member in enumerate(group):
             rows, bud = self.rows_in(member), grower.buds[index : index + 1]
             bud[:] = self.buds[member]
@@ -115,14 +127,14 @@ class Survey:
                 1,
             )
             mask[rows], grower.order[: len(rows)], grower.spans[0, index] = 1, rows, (0, len(rows))
-            grower.parts[0] = (index, 0, len(rows), index)
+            grower.parts[0], node_of_row[rows] = (index, 0, len(rows), index), index
             for panel in range(table.panel_count if table.layout != NUMBERS else 0):
                 grower.fill_part(grower, panel)
         grower.jobs[0] = (-1, 0, -1, -1, 0, 1)
         within = [self._scan_view(grower, view) for view in range(table.view_count)]
         if grower.policy == SYMMETRIC:
             return list(zip(within, within, strict=True))
-        narrow.views["monotone"] = 0
+        narrow.views["monotone"] *= narrow.views["is_set"]  # a set's constraint also orders its cuts
         grower.limits.set(least_H=1, least_rows=0)
         return [(scan, self._scan_view(grower, view)) for view, scan in enumerate(within)]
 
@@ -139,19 +151,28 @@ class Survey:
         best, count = grower.candidates[panel * grower.capacity], bench.scanned
         if best["score"] <= 0:
             return None
+        cost = self.machine.settings.gamma * (
+            grower.policy == SYMMETRIC and grower.limits.splits_whole_levels
+        )
         stump = np.zeros(3, NODE)
         stump["left"][0], stump["lane"], stump["missing_left"] = 1, index, best["missing_left"]
         width, unit = -(-count // STEP) * STEP, self.weight_unit / grower.g_scale / 2
         gains = bench.scores[: 2 * width].reshape(2, width)[: bench.sides, 1:count].max(axis=0) * unit
+        gain, gains = best["score"] * unit - cost, gains - cost
         if view["is_set"]:
             stump["set_bytes"], cuts = view["cells"] // 8, bench.ranks[1:count] - 1
-            return Scan(
-                best["score"] * unit, stump, grower.candidate_sets[[panel * grower.capacity]], gains, cuts
-            )
+            return Scan(gain, stump, grower.candidate_sets[[panel * grower.capacity]], gains, cuts)
         stump["cut"], stump["threshold"] = best["cut"], best["threshold"]
         edges = (
             bench.keys[2:count]
             if table.layout == NUMBERS
             else table.edges[view["edges"] :][: view["edge_count"]]
         )
-        return Scan(best["score"] * unit, stump, self.sets, gains[: len(edges) + 1], np.append(edges, np.inf))
+        return Scan(gain, stump, self.sets, gains[: len(edges) + 1], np.append(edges, np.inf))
+
+
+def _is_alike(regrown: np.ndarray, saved: np.ndarray) -> bool:
+    """Return whether two trees have the same shape and, to rounding, the same sums in every node."""
+    return np.array_equal(regrown["left"], saved["left"]) and all(
+        np.allclose(regrown[name], saved[name], atol=1e-6 * np.abs(saved[name]).max()) for name in "GH"
+    )

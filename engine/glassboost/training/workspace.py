@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from glassboost import memory
-from glassboost.errors import SettingError
 from glassboost.kernels import (
     boosting,
     growth,
@@ -13,6 +12,7 @@ from glassboost.kernels import (
     rows,
     search,
     search_plan,
+    sorted_level,
     sorted_search,
     split_plan,
     tile,
@@ -20,6 +20,7 @@ from glassboost.kernels import (
     walks,
 )
 from glassboost.kernels.boosting import Booster, Crew
+from glassboost.kernels.compiler import Kernel
 from glassboost.kernels.derivatives import Scoring
 from glassboost.kernels.growth import Bench, Grower, Limits
 from glassboost.kernels.memory import aligned
@@ -31,15 +32,17 @@ from glassboost.settings import MOST_LEAVES, Settings
 from glassboost.training.rows import TrainingRows
 
 _POOL_BYTES = 2**28  # for histograms kept to subtract from; past it, both children are built from their rows
-_SYMMETRIC_POOL_BYTES = 2**32  # a symmetric tree must keep a whole level's
+_LEVEL_BYTES = (
+    2**30
+)  # for the histograms of a symmetric level; past it, further nodes do not bear on its split
 _PART_ADDITIONS = 60_000  # the least work worth a histogram of its own
 
 
 def most_leaves(settings: Settings, row_count: int) -> int:
     by_depth = 2 ** min(settings.max_depth or 64, 64)
-    by_rows = (
-        row_count * (settings.max_depth or 1) + 1 if settings.grow_policy == "symmetric" else row_count + 1
-    )
+    by_rows = row_count + 1
+    if settings.grow_policy == "symmetric":  # with `splits_whole_levels`, some leaves have no rows
+        by_rows = row_count * min(settings.max_depth or 1, 16) + 1
     return min(settings.max_leaves or MOST_LEAVES, by_depth + 1, by_rows)
 
 
@@ -113,21 +116,8 @@ def make_grower(data: TrainingRows, settings: Settings, scoring: Scoring, team: 
         is_plain=not (settings.reg_alpha or settings.max_delta_step or table.views["monotone"].any()),
     )
 
-    slot_bytes = 16 * max(table.cells, 1)
-    slots = leaves if is_leafwise or is_symmetric else leaves // 2 + 1
-    if is_symmetric and slots * slot_bytes * data.crews > 2 * _SYMMETRIC_POOL_BYTES:
-        raise SettingError(
-            "Symmetric trees of this depth need too much memory on this table. Lower max_depth."
-        )
-    if is_symmetric:
-        memory.require(slots * slot_bytes / 2, "A level of a symmetric tree", "Lower max_depth.")
-    slots = (
-        0
-        if is_sorted
-        else slots
-        if is_symmetric
-        else max(min(slots, _POOL_BYTES // data.crews // slot_bytes), 2)
-    )
+    slots = 0 if is_sorted else _histogram_slots(data, leaves, is_symmetric, is_leafwise)
+    is_sorted_level = is_sorted and is_symmetric
     parts = 0 if is_sorted or team.size == 1 else search_plan.most_parts(team.size, table.panel_count)
     additions = len(table.entries) / count if table.layout == LISTS else table.view_count
     candidates = (capacity + 8) * table.panel_count
@@ -135,7 +125,7 @@ def make_grower(data: TrainingRows, settings: Settings, scoring: Scoring, team: 
     return Grower(
         table=table,
         team=team,
-        benches=[_make_bench(table, scoring) for _ in range(team.size)],
+        benches=[_make_bench(table, scoring, capacity * is_sorted_level) for _ in range(team.size)],
         limits=limits,
         policy=growth.SYMMETRIC if is_symmetric else growth.LEAFWISE if is_leafwise else growth.DEPTHWISE,
         max_depth=min(settings.max_depth or leaves, leaves),
@@ -159,7 +149,7 @@ def make_grower(data: TrainingRows, settings: Settings, scoring: Scoring, team: 
         live_bytes=np.zeros(len(table.byte_cells), np.uint8) if table.layout == BYTES else None,
         shard_count=shards,
         shard_starts=scoring.shard_starts,
-        shard_totals=np.zeros((shards, 2), np.int64),
+        shard_totals=np.zeros((shards, 3), np.int64),
         row_tasks=min(shards, team.size * (1 if count < 200_000 else 4)),
         order=aligned(count, np.int32, np.empty),
         capacity=capacity + 8,
@@ -167,6 +157,7 @@ def make_grower(data: TrainingRows, settings: Settings, scoring: Scoring, team: 
         picks=rows.PICKS,
         sides=aligned(count, np.uint8, np.empty),
         lists=np.empty((2, table.view_count, count + 1), np.int32) if is_sorted else None,
+        node_of_row=np.empty(count, np.int32) if is_sorted_level else None,
         waiting=np.empty(capacity, np.int32),
         splits=np.empty(capacity, np.int32),
         jobs=np.empty(leaves, growth.JOB),
@@ -185,30 +176,53 @@ def make_grower(data: TrainingRows, settings: Settings, scoring: Scoring, team: 
         fill_part=histograms.fill_part,
         gather_tile=tile.gather_tile if table.layout == BYTES else None,
         sweep_tile=tile.sweep_tile if table.layout == BYTES else None,
-        search=sorted_search.search_sorted if is_sorted else search.search,
-        scan=None if is_sorted or is_symmetric else search.scan,
-        search_level=search.search_level if is_symmetric else None,
+        **search_kernels(is_sorted, is_symmetric),
         plan_search=search_plan.plan_search,
         plan_splits=split_plan.plan_splits,
         close_tree=tree.close_tree,
     )
 
 
+def search_kernels(is_sorted: bool, is_symmetric: bool) -> dict[str, Kernel | None]:
+    """Return the grower's kernels for finding splits, by the tree method and the growth policy."""
+    if is_sorted and is_symmetric:
+        return {"search": sorted_level.note_nodes, "search_level": sorted_level.search_sorted_level}
+    if is_sorted:
+        return {"search": sorted_search.search_sorted, "search_level": None}
+    if is_symmetric:
+        return {"search": search.search, "search_level": search.search_level}
+    return {"search": search.search, "scan": search.scan, "search_level": None}
+
+
+def _histogram_slots(data: TrainingRows, leaves: int, is_symmetric: bool, is_leafwise: bool) -> int:
+    """Return how many nodes' histograms a grower keeps at once."""
+    if is_symmetric:  # this number can change a tree, so it must not depend on the threads
+        size = 16 * max(int(data.binned.views["cells"].sum()), 1)
+        slots = min(leaves, max(_LEVEL_BYTES // size, 64))
+        memory.require(slots * size / 2, "A level of a symmetric tree", "Lower max_depth.")
+        return slots
+    fitting = _POOL_BYTES // data.crews // (16 * max(data.binned.table.cells, 1))
+    return max(min(leaves if is_leafwise else leaves // 2 + 1, fitting), 2)
+
+
 def _constrained(data: TrainingRows, settings: Settings) -> Table:
-    """The table with this run's constraints; runs that share the rows may differ in them."""
+    """The table with this run's limits on its features; runs that share the rows may differ in them."""
     table = data.binned.table
-    if not settings.monotone_constraints:
-        return table
     views = table.views.copy()
-    views["monotone"] = data.directions(settings.monotone_constraints)
-    return table.copy(views=views)
+    if settings.monotone_constraints:
+        views["monotone"] = data.directions(settings.monotone_constraints)
+    if settings.categories == "mixed":  # a statistic carries the main effect, so sets must prove their worth
+        has_statistics = {view.column for view in data.views if view.kind == "table"}
+        views["is_screened"] = [view.kind == "set" and view.column in has_statistics for view in data.views]
+    return table.copy(views=views, has_screened_sets=views["is_screened"].any())
 
 
 def _share(share: float, count: int) -> int:
     return min(max(round(share * count), 1), count)
 
 
-def _make_bench(table: Table, scoring: Scoring) -> Bench:
+def _make_bench(table: Table, scoring: Scoring, nodes: int) -> Bench:
+    """Return one thread's scratch memory. `nodes` is 0 but for exact search in a symmetric tree."""
     longest = MOST_CODES + 2 * STEP + (table.rows if table.layout == NUMBERS else 0)
     panel = max(table.panels["cells_with_bundles"].max(), longest)
     return Bench(
@@ -227,4 +241,7 @@ def _make_bench(table: Table, scoring: Scoring) -> Bench:
         keys=aligned(longest, np.float64),
         ceilings=np.empty(table.view_count + 8),
         scores=aligned(2 * longest + 2 * MOST_CODES, np.float64),
+        level_rows=np.empty(table.rows + 1, np.int32) if nodes else None,
+        left_sums=np.empty((nodes, 2), np.int64),
+        node_scores=np.empty(nodes),
     )

@@ -14,12 +14,13 @@ from glassboost.kernels.records import Stop
 from glassboost.training import workspace
 
 WORKED = pd.DataFrame({"x": [1, 2, 3, 4, 5], "y": [2.5, 3.8, 6.2, 7.1, 9.0]})
+PLAIN = {"preset": "xgboost"}  # depth-wise trees that see every row and column
 
 
 @pytest.mark.parametrize("method", ["hist", "exact"])
 def test_the_worked_example(method):
     model = gb.train(
-        WORKED, "y", max_depth=1, learning_rate=0.5, reg_lambda=0, n_estimators=2, tree_method=method
+        WORKED, "y", max_depth=1, learning_rate=0.5, reg_lambda=0, n_estimators=2, tree_method=method, **PLAIN
     )
     first, second = model.tree(1), model.tree(2)
     assert model.predict_raw(WORKED, rounds=0) == pytest.approx(5.72)
@@ -128,69 +129,104 @@ def test_each_node_has_the_best_split_there_is(
     ],
 )
 def test_a_leaf_says_why_it_stopped(settings, reason):
-    tree = gb.train(WORKED, "y", n_estimators=1, reg_lambda=0, **settings).tree(1)
+    tree = gb.train(WORKED, "y", n_estimators=1, reg_lambda=0, **PLAIN, **settings).tree(1)
     assert {node.stop for node in tree.nodes if node.is_leaf} == {reason}
 
 
 def test_trees_grow_to_any_depth():
     frame = pd.DataFrame({"x": np.arange(40.0), "y": 2.0 ** np.arange(40)})
     model = gb.train(
-        frame, "y", n_estimators=1, max_depth=None, learning_rate=1, reg_lambda=0, min_child_weight=0
+        frame, "y", n_estimators=1, max_depth=None, learning_rate=1, reg_lambda=0, min_child_weight=0, **PLAIN
     )
     assert max(node.depth for node in model.tree(1).nodes) > 11
     assert_allclose(model.predict(frame)[20:], frame.y[20:], rtol=1e-9)
 
 
-@pytest.mark.parametrize("policy", [{"max_depth": 9}, {"max_leaves": 200}])
+@pytest.mark.parametrize("policy", [{"max_depth": 9}, {"preset": "lightgbm", "max_leaves": 200}])
 def test_running_out_of_kept_histograms_changes_nothing(mixed_table, monkeypatch, policy):
     frame = mixed_table(6000)
-    roomy = gb.train(frame, "y", n_estimators=3, **policy)
+    roomy = gb.train(frame, "y", n_estimators=3, **PLAIN | policy)
     monkeypatch.setattr(workspace, "_POOL_BYTES", 1)
-    assert_array_equal(gb.train(frame, "y", n_estimators=3, **policy).predict(frame), roomy.predict(frame))
+    assert_array_equal(
+        gb.train(frame, "y", n_estimators=3, **PLAIN | policy).predict(frame), roomy.predict(frame)
+    )
 
 
-def test_a_symmetric_level_takes_the_split_with_the_best_summed_gain():
-    rng = np.random.default_rng(3)
+@given(
+    seed=st.integers(0, 10**6),
+    method=st.sampled_from(["hist", "exact"]),
+    gamma=st.sampled_from([0, 0.6]),
+    least_rows=st.sampled_from([1, 12]),
+)
+def test_a_symmetric_level_takes_the_split_with_the_best_summed_gain(
+    by_hand, seed, method, gamma, least_rows
+):
+    rng = np.random.default_rng(seed)
     frame = pd.DataFrame(rng.integers(0, 6, (200, 3)).astype(float), columns=[*"abc"]).mask(
         rng.random((200, 3)) < 0.1
     )
     y = rng.normal(size=200) + frame.a.fillna(9) * frame.b.fillna(0) / 8
-    settings = {
-        "n_estimators": 1,
-        "max_depth": 3,
-        "grow_policy": "symmetric",
-        "reg_lambda": 1,
-        "min_child_weight": 0,
-    }
-    nodes, g = gb.train(frame.assign(y=y), "y", **settings).tree(1).nodes, y.mean() - y.to_numpy()
-    cells, totals = np.zeros(200, int), []
+    settings = {"gamma": gamma, "min_child_samples": least_rows, "tree_method": method, "max_depth": 4}
+    model = gb.train(frame.assign(y=y), "y", n_estimators=1, grow_policy="symmetric", **PLAIN, **settings)
+    nodes, g, records = model.tree(1).nodes, y.mean() - y.to_numpy(), frame.to_dict("records")
 
-    def score(cells):
-        return (np.bincount(cells, g) ** 2 / (np.bincount(cells) + 1)).sum() / 2
+    def gain(here, left):
+        sides = here & left, here & ~left
+        scores = [g[side].sum() ** 2 / (side.sum() + 1) for side in (*sides, here)]
+        is_allowed = min(side.sum() for side in sides) >= least_rows
+        return max((scores[0] + scores[1] - scores[2]) / 2 - gamma, 0) * is_allowed
 
-    for depth in range(3):
-        level = [node for node in nodes if node.depth == depth and not node.is_leaf]
-        assert len({(node.condition, node.missing_left) for node in level}) == 1
-        best = max((2 * cells + left for name in frame for left in every_split(frame[name])), key=score)
-        totals.append(score(best) - score(cells))
-        assert sum(node.gain for node in level) == pytest.approx(totals[-1])
-        cells = best
-    gamma = min(totals[:2]) * 0.99
-    pruned = gb.train(frame.assign(y=y), "y", gamma=gamma, **settings).tree(1)
-    assert max(node.depth for node in pruned.nodes) == 2 + (totals[2] > gamma)
+    level = {0: np.ones(200, bool)}
+    for _ in range(4):
+        best = max(
+            sum(gain(here, left) for here in level.values()) for c in frame for left in every_split(frame[c])
+        )
+        split = [nodes[index] for index in level if not nodes[index].is_leaf]
+        assert sum(node.gain for node in split) == pytest.approx(best)
+        if not split:
+            break
+        assert len({(node.condition, node.missing_left) for node in split}) == 1
+        left = np.array([by_hand.goes_left(split[0], row) for row in records])
+        assert [nodes[index].gain for index in level] == pytest.approx(
+            [gain(h, left) for h in level.values()]
+        )
+        level = {node.left + side: level[node.index] & (left != side) for node in split for side in (0, 1)}
+
+
+@pytest.mark.parametrize("policy", ["depthwise", "leafwise", "symmetric"])
+@pytest.mark.parametrize("method", ["hist", "exact"])
+def test_every_limit_holds_under_every_growth_policy(mixed_table, policy, method):
+    def nodes_with(**limit):
+        settings = {"grow_policy": policy, "tree_method": method, "max_depth": None, "subsample": 1}
+        return gb.train(mixed_table(1500), "y", n_estimators=4, **settings, **limit).trees_to_dataframe()
+
+    free = nodes_with()
+    assert free.rows.min() >= 1 and free.rows.min() < 40
+    assert nodes_with(min_child_samples=40).rows.min() >= 40
+    assert nodes_with(min_child_weight=40).H.min() >= 40
+    assert nodes_with(max_leaves=5).groupby("round").is_leaf.sum().tolist() == [5] * 4
+    costly = nodes_with(gamma=5).query("not is_leaf")
+    assert costly.gain.min() > 0 and 4 <= len(costly) < (~free.is_leaf).sum() / 2
+
+
+def test_a_symmetric_level_too_wide_for_its_histograms_still_splits_rightly(mixed_table, monkeypatch):
+    monkeypatch.setattr(workspace, "_histogram_slots", lambda *_: 2)
+    frame = mixed_table(3000).drop(columns="town")
+    model = gb.train(frame, "y", n_estimators=1, max_depth=7, subsample=1, reg_lambda=0, learning_rate=1)
+    predicted = model.predict(frame)
+    assert len(set(predicted)) > 20
+    assert_allclose(frame.y.groupby(predicted).transform("mean"), predicted, atol=1e-9)
 
 
 def test_leafwise_growth_splits_the_best_leaf_first(mixed_table):
     frame = mixed_table()
     gains = [
-        gb.train(frame, "y", n_estimators=1, max_leaves=n, colsample_bynode=1).split_gains().sum()
+        gb.train(frame, "y", n_estimators=1, max_leaves=n, max_depth=8, grow_policy="leafwise", **PLAIN)
+        .split_gains()
+        .sum()
         for n in range(2, 9)
     ]
-    full = (
-        gb.train(frame, "y", n_estimators=1, max_depth=8, grow_policy="depthwise", colsample_bynode=1)
-        .tree(1)
-        .nodes
-    )
+    full = gb.train(frame, "y", n_estimators=1, max_depth=8, **PLAIN).tree(1).nodes
     waiting, expected = [full[0]], []
     while len(expected) < 7:
         best = max(waiting, key=lambda node: node.gain)
@@ -203,7 +239,9 @@ def test_leafwise_growth_splits_the_best_leaf_first(mixed_table):
 def test_max_bin_limits_the_places_to_cut(max_bin):
     x = np.random.default_rng(0).exponential(size=3000)
     frame = pd.DataFrame({"x": x, "y": x})
-    model = gb.train(frame, "y", n_estimators=1, max_depth=14, max_bin=max_bin, reg_lambda=0, learning_rate=1)
+    model = gb.train(
+        frame, "y", n_estimators=1, max_depth=14, max_bin=max_bin, reg_lambda=0, learning_rate=1, **PLAIN
+    )
     sizes = np.unique(model.predict(frame), return_counts=True)[1]
     assert len(sizes) == max_bin
     assert sizes.max() <= 1.1 * 3000 / max_bin + 2
@@ -212,7 +250,7 @@ def test_max_bin_limits_the_places_to_cut(max_bin):
 def test_common_values_leave_bins_for_the_rest():
     rng = np.random.default_rng(0)
     x = np.where(rng.random(20_000) < 0.9, rng.integers(0, 200, 20_000), rng.uniform(0, 200, 20_000))
-    model = gb.train(pd.DataFrame({"x": x, "y": x}), "y", n_estimators=1, max_depth=14, reg_lambda=0)
+    model = gb.train(pd.DataFrame({"x": x, "y": x}), "y", n_estimators=1, max_depth=14, reg_lambda=0, **PLAIN)
     cuts = np.sort(model.trees_to_dataframe().threshold.dropna())
     assert max(upper - lower for lower, upper in pairwise([0, *cuts, 200])) < 3
 
@@ -223,7 +261,7 @@ def test_common_values_leave_bins_for_the_rest():
 def test_column_draws_keep_their_share(share, by):
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(2000, 10))).add_prefix("c")
     splits = gb.train(
-        X.assign(y=X.sum(axis=1)), "y", n_estimators=30, max_depth=6, **{share: 0.3}
+        X.assign(y=X.sum(axis=1)), "y", n_estimators=30, max_depth=6, **PLAIN, **{share: 0.3}
     ).trees_to_dataframe()
     assert splits.groupby(by).column.nunique().max() == 3
     assert splits.column.nunique() == 10

@@ -14,6 +14,10 @@ CASES = [
     *({"preset": name, **more} for name in PRESETS for more in ({}, SAMPLED)),
     *({"loss": name} for name in LOSSES),
     {"sampling": "goss", "subsample": 1},
+    {"tree_method": "exact", "gamma": 0.3},
+    {"max_bin": 400, "min_child_samples": 30},
+    {"grow_policy": "depthwise"},
+    {"ordered_boosting": True},
     {"reg_alpha": 0.5, "gamma": 0.2, "monotone_constraints": {"size": -1}, "min_child_samples": 12},
     {
         "grow_policy": "symmetric",
@@ -49,7 +53,7 @@ def check_tree(run, round):
         assert (str(seen.chosen.rule), seen.chosen.offered) == (node.condition, True)
         assert seen.chosen.gain == max(each.gain for each in seen.options if each.offered and each.allowed)
         level = [each.gain for each in tree.nodes if each.depth == node.depth]
-        assert seen.chosen.gain == pytest.approx(sum(level) - tree.gamma if seen.is_symmetric else node.gain)
+        assert seen.chosen.gain == pytest.approx(sum(level) if seen.is_symmetric else node.gain)
         if node.threshold != np.inf:
             assert seen.chosen.curve.gains[seen.chosen.curve.allowed].max() == pytest.approx(seen.chosen.gain)
 
@@ -112,6 +116,17 @@ def test_a_leaf_shows_the_split_that_was_rejected(settings, reason):
     assert (seen.ghost.left.G, seen.ghost.left.rows) == (pytest.approx(5.14), 2)
 
 
+def test_a_leaf_of_a_symmetric_tree_shows_the_split_that_it_would_have_chosen(finished):
+    run = finished(3, max_depth=6)
+    early = [
+        node for node in run.model(3).tree(3).nodes if node.is_leaf and node.depth < 6 and node.rows > 50
+    ]
+    seen = [run.inspect(3, node.index) for node in early]
+    assert not any(each.is_symmetric for each in seen)
+    ghosts = [each.ghost for each in seen if each.rejected_by == "grow_policy"]
+    assert ghosts and all(ghost.gain == pytest.approx(ghost.node_gain) and ghost.gain > 0 for ghost in ghosts)
+
+
 def test_splits_that_fit_noise_gain_nothing_on_validation_rows():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(4000, 6)), columns=[*"abcdey"])
@@ -124,7 +139,7 @@ def test_splits_that_fit_noise_gain_nothing_on_validation_rows():
     assert sum(each.validation_gain for each in rest) < 0 < min(each.chosen.gain for each in rest)
 
 
-def test_a_symmetric_level_whose_first_node_is_empty_shows_the_columns_that_it_drew():
+def test_a_symmetric_level_whose_first_node_is_a_leaf_shows_the_columns_that_it_drew():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(60, 6))).add_prefix("x").eval("y = x0 + x1 * x2")
     settings = {"grow_policy": "symmetric", "min_child_weight": 0, "colsample_bynode": 0.3, "max_depth": 6}
@@ -134,7 +149,7 @@ def test_a_symmetric_level_whose_first_node_is_empty_shows_the_columns_that_it_d
         nodes = run.model().tree(round).nodes
         for depth in range(6):
             level = [index for index, node in enumerate(nodes) if node.depth == depth]
-            if level and not nodes[level[0]].rows and not nodes[level[1]].is_leaf:
+            if level and nodes[level[0]].is_leaf and len(level) > 1 and not nodes[level[1]].is_leaf:
                 assert run.inspect(round, level[1]).chosen.offered
                 checked += 1
     assert checked > 3

@@ -32,6 +32,7 @@ def test_no_view_gains_more_than_its_ceiling_and_the_best_wins(
         frame[f"x{column}"] = pd.qcut(frame[f"x{column}"], levels, labels=list("abcdefghi"[:levels]))
     dataset = gb.prepare(frame, gb.Roles("y", weight="w"))
     chosen = {"n_estimators": 1, "reg_lambda": reg_lambda, "min_child_weight": min_child_weight, "n_jobs": 1}
+    chosen["preset"] = "xgboost"
 
     stump = next(gb.Run(dataset, max_depth=1, **chosen))  # only its root is scanned
     grower = stump._machine.booster.crews[0].grower

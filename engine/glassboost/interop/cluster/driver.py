@@ -75,11 +75,11 @@ class Driver:
         nodes, sets, built = booster.nursery[output], booster.nursery_sets[output], np.zeros(1, np.intp)
         boosting.aim_grower(booster, output)
         answer = ask("open", output, booster.sizes[output, 0])
-        grower.shard_totals[0] = answer[:2]
-        self._set_rows(built, answer[2:3])
+        grower.shard_totals[0] = answer[:3]
+        self._set_rows(built, answer[3:4])
         grower.open_tree(grower)
         if not nodes["stop"][0]:
-            self._search(built, answer[3:])
+            self._search(built, answer[4:])
             grower.plan_splits(grower)
         while grower.split_count or grower.waiting_count:
             if grower.split_count:

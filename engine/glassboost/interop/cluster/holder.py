@@ -105,7 +105,7 @@ class Holder:
                 "cluster. Lower max_depth, max_leaves or max_bin."
             )
         # An answer's few numbers lie just before its histograms, so that it travels as one array.
-        slots, self._head = leaves // 2 + 1 + _PARTS_A_THREAD * self._team.size, (leaves + 3) * LINE // 8
+        slots, self._head = leaves // 2 + 1 + _PARTS_A_THREAD * self._team.size, (leaves + 4) * LINE // 8
         self._room = aligned(self._head + slots * self._width, np.int64)
         grower.set(pool=self._room[self._head :].reshape(slots, self._width), parts=np.zeros(slots, PART))
         if layout.settings.subsample < 1:
@@ -113,7 +113,7 @@ class Holder:
         self._drawn_by: int | None = None
 
     def open(self, output: int, sizes: np.ndarray) -> np.ndarray:
-        """Begin a tree, given the sums of |g| and h over all workers: G, H, the rows and their histogram."""
+        """Begin a tree, given all workers' sums of |g| and h. Return its totals, rows and histogram."""
         booster, grower = self._booster, self._grower
         booster.sizes[output, 0], self._output = sizes, output
         boosting.aim_grower(booster, output)
