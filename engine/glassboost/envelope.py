@@ -40,5 +40,5 @@ class Envelope:
             raise FileError(
                 f"{name} has format {version}, from a newer Glassboost. Upgrade Glassboost to open it."
             )
-        if head != self.head(file):
+        if not version or head[-32:] != self.head(file)[-32:]:
             raise FileError(f"{name} is damaged or incomplete: its checksum does not match.")

@@ -13,7 +13,7 @@ from glassboost.settings import SETTINGS
 if TYPE_CHECKING:
     from tqdm import tqdm
 
-_NAMES = [*OPTIONS, *SETTINGS]
+_NAMES = [*OPTIONS, *SETTINGS, "same_entities", "positive_class"]
 # Quoted text and paths are the user's, and stay. A one-word name is an option only after "set".
 _OPTION = re.compile(
     r"""(?<!\w)'[^']*'|"[^"]*"|\S*[/\\]\S*|\S+\.\w+"""

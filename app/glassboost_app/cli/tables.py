@@ -52,6 +52,8 @@ def add_roles(parser: argparse.ArgumentParser, *, target_required: bool) -> None
     group.add_argument("--validation", type=_share_or_file, metavar=_SHARE, help=text)
     text = f"untouched rows (default: 0.1 beside the default validation rows, from {_FEWEST_TO_TEST:,} rows)"
     group.add_argument("--test", type=_share_or_file, metavar=_SHARE, help=text)
+    text = "the model will score the same customers, say, again; so a split may part each one's rows"
+    group.add_argument("--same-entities", action="store_true", help=text)
     group.add_argument("--split-seed", type=int, default=0, metavar="N", help="fixes the draw (default: 0)")
 
 
@@ -91,7 +93,7 @@ def split_names(typed: list[str], columns: list[str]) -> list[str]:
 
 def needs_target(arguments: argparse.Namespace) -> list[str]:
     """The options that were given and mean nothing without one."""
-    names = ("positive_class", *_ROLES, "ignore", "keep", "validation", "test")
+    names = ("positive_class", *_ROLES, "ignore", "keep", "validation", "test", "same_entities")
     return [flag(name) for name in names if getattr(arguments, name)]
 
 
@@ -108,7 +110,12 @@ def roles_of(arguments: argparse.Namespace, frame: "pd.DataFrame", is_whole: boo
     for name, reason in suggest_ignored(frame, arguments.target).items():
         if name not in spared and (is_whole or reason in ID_REASONS):
             ignored.append(name)
-    return gb.Roles(**given, ignored=tuple(dict.fromkeys(ignored)), positive_class=arguments.positive_class)
+    return gb.Roles(
+        **given,
+        ignored=tuple(dict.fromkeys(ignored)),
+        positive_class=arguments.positive_class,
+        same_entities=arguments.same_entities,
+    )
 
 
 def dataset_of(

@@ -105,4 +105,5 @@ def _split(model: "gb.Model | None") -> str:
     words = f"{history.train_rows:,} training, {history.validation_rows:,} validation"
     if "validation" in recipe:
         words += f" from {recipe['validation'].get('file', 'a second table')}"
+    words += ", by entity" * ("entities" in recipe)
     return words + (f", seed {recipe['split']['seed']}" if "split" in recipe else "")

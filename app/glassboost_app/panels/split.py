@@ -5,7 +5,7 @@ from typing import Any
 
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtWidgets import QCheckBox, QFrame, QWidget
 
 from glassboost.project.table import Table
 from glassboost_app import text
@@ -13,7 +13,7 @@ from glassboost_app.state.project import Project
 from glassboost_app.state.setup import Setup
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
-from glassboost_app.widgets.basics import Button, Choice, Field, Label, column, row
+from glassboost_app.widgets.basics import Button, Choice, Field, Label, column, describe, row
 from glassboost_app.widgets.files import TABLE_FILES, ask_for_file
 
 SHARES = (0.0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4)
@@ -55,7 +55,7 @@ class DateQuestion(QFrame):
     def _answer(self, later: bool) -> None:
         self._setup.revise(asked_about_dates=True)
         if later:
-            self._setup.set_role("time", self._column)
+            self._setup.assign("time", self._column)
 
 
 class _PartsBar(QWidget):
@@ -92,8 +92,12 @@ class SplitPanel(QWidget):
         for role, choice in self.roles.items():
             choice.chosen.connect(partial(self._setup.assign, role))
         self.bar, self.method = _PartsBar(), Label(role="caption", wrap=True)
+        self.same_entities = QCheckBox("Same entities will be scored")
+        tip = "The model will score these same customers, say, again, so a split may part their rows"
+        describe(self.same_entities, "Same entities will be scored", tip)
+        self.same_entities.clicked.connect(lambda is_on: self._setup.revise(same_entities=is_on))
         fields = [Field(choice.accessibleName(), choice) for choice in (self.parts | self.roles).values()]
-        self.setLayout(column(*fields, self.method, self.bar, spacing=6))
+        self.setLayout(column(*fields, self.method, self.same_entities, self.bar, spacing=6))
 
     def refresh(self) -> None:
         plan, survey = self._setup.plan, self._setup.survey
@@ -118,7 +122,12 @@ class SplitPanel(QWidget):
         self.bar.update()
         waiting = "Choose a target to split the rows." if plan.target is None else ""
         is_drawn = any(isinstance(share, float) and share for share in (plan.validation, plan.test))
-        self.method.setText(METHODS[dataset.recipe["method"]] if dataset and is_drawn else waiting)
+        method = METHODS[dataset.recipe["method"]] if dataset and is_drawn else waiting
+        if entities := survey and survey.entities:
+            method = f"At random, with the rows of each of {entities['count']:,} entities together."
+        self.method.setText(method)
+        self.same_entities.setChecked(plan.same_entities)
+        self.same_entities.setVisible(bool(entities) or plan.same_entities)
 
     def _choose_part(self, part: str, value: Any) -> None:
         if value != FROM_A_FILE:

@@ -8,6 +8,7 @@ import numpy as np
 
 from glassboost.analysis.evaluation.origin import records
 from glassboost.analysis.reporting import headline_score, reported_in_training
+from glassboost.data.names import listed
 from glassboost.data.prepare import ROLES
 from glassboost.data.splits import METHODS
 from glassboost.settings import SETTINGS
@@ -86,6 +87,9 @@ def split(subject: Subject) -> Iterator[Html]:
     if any(name not in recipe for name in recipe["parts"] if name != "train"):
         how = METHODS[recipe["method"]].format(**vars(roles))
         yield tag("p", f"The rows were split {how}. The seed was {recipe['split']['seed']}.")
+    if entities := recipe.get("entities"):
+        shown = f"{entities['count']:,} entities, known by {listed(entities['columns'], 3)}"
+        yield tag("p", f"The rows of each of {shown}, stayed on one side, so the scores hold for new ones.")
     yield table(["Part", "Rows", "From", "Scored here"], lines, (1,))
     if "test" not in recipe["parts"]:
         yield note("No test rows were set aside, so no score here is from an untouched test.", True)
@@ -97,6 +101,7 @@ def settings(subject: Subject) -> Iterator[Html]:
     jobs |= {} if model.positive_class is None else {"Positive class": model.positive_class}
     yield facts(jobs, "columns")
     names = [each.name for each in fields(model.settings) if each.name in SETTINGS]
+    names = [name for name in names if getattr(model.settings, name) is not None or SETTINGS[name].none]
     yield facts({name: _spelled(getattr(model.settings, name)) for name in names}, "columns")
     if len(np.unique(model.forest.recipes)) > 1:
         yield note("The settings changed during training. These are the last ones.", True)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from glassboost.data.identifiers import ID_REASONS
 from glassboost.data.names import find_columns, label
 from glassboost.data.read_options import ReadOptions
-from glassboost.data.target import class_codes, has_classes, present_target
+from glassboost.data.target import class_codes, has_classes, is_categorical, present_target
 from glassboost.errors import GlassboostError
 from glassboost.project.carry_over import are_versions
 from glassboost.project.plan import FEATURE, ID, IGNORED, Plan
@@ -147,6 +147,7 @@ def _classes(plan: Plan) -> list[str]:
     """Return the target's classes in sorted order; none for a quantity."""
     with suppress(GlassboostError):
         if plan.target is not None:
-            values, _ = present_target(plan.table.frame[plan.target])
-            return [label(each) for each in class_codes(values)[1]] if has_classes(values, plan.loss) else []
+            values, _ = present_target(column := plan.table.frame[plan.target])
+            if has_classes(values, plan.loss, is_categorical(column)):
+                return [label(each) for each in class_codes(values)[1]]
     return []

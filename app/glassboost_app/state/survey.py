@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import glassboost as gb
 from glassboost.project.plan import FEATURE, ID, IGNORED, Plan
@@ -20,6 +20,7 @@ class Survey:
     columns: dict[str, "ColumnSummary"]
     findings: list["Finding"]  # from reading too; warnings first
     usual_loss: str | None  # the one that the engine chooses, where the plan names none
+    entities: dict[str, Any] | None  # whose rows a split keeps together, as `Entities.to_dict` gives them
 
     @classmethod
     def of(cls, plan: Plan) -> "Survey":
@@ -35,22 +36,39 @@ class Survey:
             findings += [
                 replace(note, text=f"{second.name}: {note.text}", missing_code=None) for note in notes
             ]
+        entities = dataset.recipe.get("entities") if dataset else None
+        if dataset and not entities and dataset.validation is None:  # an inner split will choose the rounds
+            entities = _tell_of_entities(dataset, findings)
         findings.sort(key=lambda finding: finding.level != "warning")
         columns = {each.name: each for each in description.columns}
-        return cls(plan, dataset, description, columns, findings, _usual_loss(plan, dataset, description))
+        return cls(
+            plan, dataset, description, columns, findings, _usual_loss(plan, dataset, description), entities
+        )
+
+
+def _tell_of_entities(dataset: "gb.Dataset", findings: list["Finding"]) -> dict[str, Any] | None:
+    """Return the entities among the training rows, if there are any, and add a finding about them."""
+    from glassboost.data.entities import by_entity, describe_entities
+    from glassboost.data.finding import Finding
+
+    if (entities := by_entity(dataset.train, dataset.roles)[1]) is None:
+        return None
+    findings.append(Finding(describe_entities(entities.to_dict()), level="warning"))
+    return entities.to_dict()
 
 
 def _usual_loss(plan: Plan, dataset: "gb.Dataset | None", description: "Description") -> str | None:
-    from glassboost.data.target import choose_loss, present_target
-    from glassboost.training.defaults import loss_for_roles
+    from glassboost.data.target import choose_loss, is_categorical, present_target
+    from glassboost.training.defaults import implied_loss
 
     if description.target is None:
         return None
-    if for_roles := dataset and loss_for_roles(dataset.train):
+    if for_roles := dataset and implied_loss(dataset.train, {}):
         return for_roles
     if plan.loss is None:
         return description.target.loss
-    return choose_loss(present_target(plan.table.frame[plan.target])[0])
+    column = plan.table.frame[plan.target]
+    return choose_loss(present_target(column)[0], is_categorical(column))
 
 
 class ColumnState(NamedTuple):

@@ -8,6 +8,7 @@ import pandas as pd
 
 from glassboost.data.copies import find_copies
 from glassboost.data.dataset import Dataset
+from glassboost.data.entities import describe_entities
 from glassboost.data.finding import Finding
 from glassboost.data.identifiers import counts_rows
 from glassboost.data.names import counted, label, listed
@@ -82,6 +83,8 @@ def about_split(dataset: Dataset, has_classes: bool) -> Iterator[Finding]:
     was_split = any(name not in dataset.recipe for name in held)
     how = METHODS.get(dataset.recipe.get("method", ""), "").format(**vars(roles)) if was_split else ""
     yield Finding(f"{counted(len(train), 'row')} are for training, {sizes}{how and '; split '}{how}.")
+    if entities := dataset.recipe.get("entities"):
+        yield Finding(describe_entities(entities), level="warning")
     for name, part in held.items():
         if lacking := dataset.recipe.get(name, {}).get("no_target"):
             yield Finding(f"Left out of the {name} table for having no target: {counted(lacking, 'row')}.")

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from glassboost.data.dataset import Dataset, Part, Roles
+from glassboost.data.entities import kept_together
 from glassboost.data.splits import Sides, folds, method_for
 from glassboost.errors import DataError, SettingError
 from glassboost.losses import LOSSES, METRICS
@@ -46,7 +47,7 @@ class Splits:
             raise SettingError(f"folds must be a whole number from 2 to {MOST_FOLDS}, not {count!r}.")
         part = weighted_rows(_pooled(data))
         stratify = LOSSES[settings.loss_name]().has_classes
-        sides = folds(part, int(count), stratify, settings.random_state)
+        sides = folds(kept_together(part, data), int(count), stratify, settings.random_state)
         return cls(Dataset(data.roles, part), sides, settings)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -121,5 +122,6 @@ def _pooled(data: Dataset) -> Part:
     joined: dict[str, Any] = {}
     for name, first in vars(data.train).items():
         join = pd.concat if isinstance(first, pd.DataFrame) else np.concatenate
-        joined[name] = None if first is None else join([first, getattr(data.validation, name)])
+        is_by_row = not (first is None or isinstance(first, bool))
+        joined[name] = join([first, getattr(data.validation, name)]) if is_by_row else first
     return (part := Part(**joined)).take(np.argsort(part.rows))

@@ -14,8 +14,13 @@ BY_CHANCE = 0.05
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
-def find_copies(features: Any, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The positions of the rows that have a copy, and for each the position of its first copy."""
+def find_copies(
+    features: Any, target: np.ndarray, most: float | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The positions of the rows that have a copy, and for each the position of its first copy.
+
+    More than `most` equal rows are not copies. By default that is a hundredth of the table, and at least ten.
+    """
     count = len(target)
     rows, keys = np.arange(count), np.zeros(count, np.uint64)
     for done, values in enumerate(_with_target(features, target), 1):
@@ -28,7 +33,7 @@ def find_copies(features: Any, target: np.ndarray) -> tuple[np.ndarray, np.ndarr
     _, first, which, sizes = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
     originals = rows[first]
     # A row that fills a hundredth of the table is a common combination, however its columns are related.
-    possible = (sizes > 1) & (sizes <= max(count / 100, 10))
+    possible = (sizes > 1) & (sizes <= (most or max(count / 100, 10)))
     chance = np.full(possible.sum(), np.log(count))
     for share in _log_shares(features, target, originals[possible]):
         chance += share

@@ -25,6 +25,9 @@ class Roles:
     event: str | None = None
     ignored: tuple[str, ...] = ()
     positive_class: Any = None
+    same_entities: bool = (
+        False  # the model will score the same customers, say, so a split may part their rows
+    )
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,8 @@ class Part:
     time: np.ndarray | None = None
     exposure: np.ndarray | None = None
     event: np.ndarray | None = None
+    identifiers: pd.DataFrame | None = None  # columns, ignored ones too, that may name an entity
+    is_categorical: bool = False  # the target was a pandas Categorical, so its numbers are classes
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -58,7 +63,7 @@ class Part:
         def pick(values: Any) -> Any:
             if isinstance(values, pd.DataFrame):
                 return values.iloc[positions]
-            return None if values is None else values[positions]
+            return values if values is None or isinstance(values, bool) else values[positions]
 
         self.require_copy(len(positions))
         return Part(**{each.name: pick(getattr(self, each.name)) for each in fields(self)})

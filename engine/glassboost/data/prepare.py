@@ -10,17 +10,17 @@ import pandas as pd
 from glassboost import memory
 from glassboost.data.copies import find_copies
 from glassboost.data.dataset import SMALLER, Dataset, Part, Roles
+from glassboost.data.entities import by_entity, identifier_names
 from glassboost.data.learning import learn_column
 from glassboost.data.names import counted, distinct_names, find_columns, label, listed, match
 from glassboost.data.provenance import source_of, table_hash
 from glassboost.data.schema import Schema, as_table
 from glassboost.data.splits import Split, hold_out, method_for
-from glassboost.data.target import has_classes, present_target
-from glassboost.data.values import category_codes, floats, native, spread
+from glassboost.data.target import has_classes, is_categorical, present_target
+from glassboost.data.values import TRUTHS, category_codes, floats, native, spread
 from glassboost.errors import DataError
 
 ROLES = ("target", "weight", "group", "time", "exposure", "event")
-_EVENTS = {"1": 1, "true": 1, "yes": 1, "y": 1, "0": 0, "false": 0, "no": 0, "n": 0}
 
 
 @memory.guarded("Preparing the table", SMALLER)
@@ -54,14 +54,17 @@ def prepare(
                 raise DataError(f"In the {name} table: {error}") from error
             recipe[name] = _record(named(table), parts[name], roles)
     if split is not None:
-        stratify = has_classes(train.target, loss)
+        stratify = has_classes(train.target, loss, train.is_categorical)
         recipe |= {"method": method_for(roles, stratify), "stratify": stratify, "split": asdict(split)}
-        remaining = 1.0
-        for name, share in (("test", split.test), ("validation", split.validation)):
-            if share and name not in parts:
-                kept, held = hold_out(train, share / remaining, stratify, split.seed)
-                train, parts[name] = train.take(kept), train.take(held)
-                remaining -= share
+        shares = {"test": split.test, "validation": split.validation}
+        shares = {name: share for name, share in shares.items() if share and name not in parts}
+        grouped, entities = by_entity(train, roles) if shares else (train, None)
+        recipe |= {"entities": entities.to_dict()} if entities else {}
+        remaining, groups = 1.0, grouped.group
+        for name, share in shares.items():
+            kept, held = hold_out(replace(train, group=groups), share / remaining, stratify, split.seed)
+            train, parts[name] = train.take(kept), train.take(held)
+            remaining, groups = remaining - share, None if groups is None else groups[kept]
     for name in parts.keys() & recipe.keys():
         recipe[name]["shared"] = _shared_rows(train, parts[name])
     return Dataset(roles, train, parts.get("validation"), parts.get("test"), recipe)
@@ -115,7 +118,12 @@ def resolve(roles: Roles, names: list[str]) -> Roles:
         if first != role and first != "group" and (first, role) != ("weight", "exposure"):
             raise DataError(f"The column {name!r} cannot be both the {first} and the {role}.")
     ignored = [roles.ignored] if isinstance(roles.ignored, str) else [str(name) for name in roles.ignored]
-    return replace(roles, **given, ignored=tuple(names[i] for i in find_columns(ignored, names)))
+    return replace(
+        roles,
+        **given,
+        ignored=tuple(names[i] for i in find_columns(ignored, names)),
+        same_entities=bool(roles.same_entities),
+    )
 
 
 def feature_names(names: list[str], roles: Roles) -> list[str]:
@@ -169,7 +177,15 @@ def _part(frame: pd.DataFrame, roles: Roles, drop_missing_target: bool, features
         for role in ROLES[1:]
         if (name := getattr(roles, role)) is not None
     }
-    return Part(frame.drop(columns=frame.columns.difference(names)), target, rows, **arrays)
+    identifiers = identifier_names(frame.columns.intersection([*names, *roles.ignored]), roles.ignored)
+    return Part(
+        frame.drop(columns=frame.columns.difference(names)),
+        target,
+        rows,
+        **arrays,
+        identifiers=frame[identifiers] if identifiers else None,
+        is_categorical=is_categorical(frame[roles.target]),
+    )
 
 
 def role_values(role: str, column: pd.Series, rows: np.ndarray) -> np.ndarray:
@@ -179,7 +195,7 @@ def role_values(role: str, column: pd.Series, rows: np.ndarray) -> np.ndarray:
         bad, rule = values < 0, "present"
     elif role == "event":
         codes, labels = category_codes(column)
-        values = spread([_EVENTS.get(each.lower(), np.nan) for each in labels], codes, np.nan)
+        values = spread([TRUTHS.get(each.lower(), np.nan) for each in labels], codes, np.nan)
         bad, rule = np.isnan(values), "1 or 0, yes or no, or true or false"
     elif role == "time":
         if isinstance(column.dtype, pd.DatetimeTZDtype):

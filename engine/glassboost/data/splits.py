@@ -57,11 +57,14 @@ def hold_out(part: Part, share: float, stratify: bool, seed: int) -> Sides:
     return _sides(units.by_row(held))
 
 
-def folds(part: Part, count: int, stratify: bool, seed: int) -> list[Sides]:
-    """Each row is held once. With a time role, each fold is a period and only earlier rows are kept."""
+def folds(part: Part, count: int, stratify: bool, seed: int, or_fewer: bool = False) -> list[Sides]:
+    """Each row is held once. With a time role, each fold is a period and only earlier rows are kept.
+
+    With `or_fewer`, too few groups or rows for `count` folds give a fold each, where they would be an error.
+    """
     forward = part.time is not None
-    blocks = count + forward
-    units = _Units(part, seed, least=blocks)
+    units = _Units(part, seed, least=2 if or_fewer else count + forward)
+    blocks = min(count + forward, len(units.sizes))
     for by_class in (stratify and not forward, False):
         places = units.places(by_class)
         block = (places * blocks).astype(np.intp)
@@ -72,7 +75,7 @@ def folds(part: Part, count: int, stratify: bool, seed: int) -> list[Sides]:
     block = units.by_row(block)
     if forward:
         return [(np.flatnonzero(block < fold), np.flatnonzero(block == fold)) for fold in range(1, blocks)]
-    return [_sides(block == fold) for fold in range(count)]
+    return [_sides(block == fold) for fold in range(blocks)]
 
 
 def _sides(held: np.ndarray) -> Sides:

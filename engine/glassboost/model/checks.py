@@ -28,6 +28,7 @@ def check_task(task: Task, saved_classes: Any) -> None:
     names = [roles.target, *roles.ignored, *named]
     require([type(name) is str for name in names], "a role is not a column's name")
     require(not isinstance(roles.positive_class, list | dict), "its positive class is wrong")
+    require(type(roles.same_entities) is bool, "same_entities is neither true nor false")
     if classes is None:
         return
     fits = classes.ndim == 1 and (len(classes) == 2 if task.loss.task == "binary" else len(classes) > 1)
@@ -60,6 +61,9 @@ def check_recipe(recipe: dict[str, Any]) -> None:
             "a table's record is wrong",
         )
         ReadOptions.of(table.get("options", {}))
+    if entities := recipe.get("entities"):
+        are_names = all(type(name) is str for name in entities["columns"])
+        require(are_names and _are_counts(entities["count"]), "its entities are wrong")
     parts = recipe["parts"]
     require("train" in parts and "train" not in recipe and parts.keys() <= set(PARTS), "its parts are wrong")
     require([_are_counts(part["rows"], part["crc32"]) for part in parts.values()], "a part's record is wrong")

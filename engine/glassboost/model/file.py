@@ -25,7 +25,7 @@ from glassboost.model.history import CURVES, History
 from glassboost.model.task import Task, checked_cutoff, make_loss
 from glassboost.settings import Settings, check_settings
 
-ENVELOPE = Envelope("model", version=1)
+ENVELOPE = Envelope("model", version=2)
 
 
 def write_model(parts: dict[str, Any], path: str | os.PathLike[str]) -> None:

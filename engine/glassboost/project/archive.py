@@ -16,7 +16,7 @@ from glassboost.envelope import Envelope
 from glassboost.errors import FileError, OutOfMemoryError
 from glassboost.files import atomic_write
 
-ENVELOPE = Envelope("project", version=1)
+ENVELOPE = Envelope("project", version=2)
 _CELLS = 2**21  # in a batch, which is compressed in memory
 _MAKE_ROOM = "Close other programs, or open it on a computer with more memory."
 

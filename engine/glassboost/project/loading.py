@@ -22,7 +22,7 @@ from glassboost.project.archive import opened_archive, read_frame, require
 from glassboost.project.contents import Note, Place, Project, SavedRun
 from glassboost.project.plan import Plan
 from glassboost.project.table import Source, Table
-from glassboost.settings import Settings, check_settings
+from glassboost.settings import SETTINGS, Settings, check_settings
 from glassboost.training.defaults import changed_settings
 from glassboost.training.reopening import Stage
 
@@ -30,11 +30,29 @@ from glassboost.training.reopening import Stage
 def load_project(path: str | os.PathLike[str]) -> Project:
     with opened_archive(path) as archive:
         saved = json.loads(archive.read("project.json"))
+        if "same_entities" not in saved["plans"][0]:
+            _migrate_format_1(saved)
         tables = [_table(archive, index, each) for index, each in enumerate(saved["tables"])]
         plans = [_plan(archive, index, each, tables) for index, each in enumerate(saved["plans"])]
         runs = tuple(_run(archive, index, each, plans) for index, each in enumerate(saved["runs"]))
         plan, notes = _one_of(plans, saved["plan"]), _notes(saved["notes"], plans)
         return Project(plan, runs, saved["settings"], notes, _place(saved["place"], runs))
+
+
+def _migrate_format_1(saved: dict[str, Any]) -> None:
+    """Keep the meaning of a project in format 1, whose splits and settings were read otherwise.
+
+    Its splits did not look for entities. A setting without effect, such as `quantile` beside squared error,
+    was overlooked, where it would now select its loss.
+    """
+    for plan in saved["plans"]:
+        plan["same_entities"] = True
+    settings, loss = saved["settings"], _one_of(saved["plans"], saved["plan"])["loss"]
+    in_effect = {"loss": loss, "sampling": "uniform"} | settings
+    for name in ("quantile", "huber_delta", "tweedie_power", "top_rate", "other_rate"):
+        other, needed = SETTINGS[name].needs or ("", "")
+        if in_effect[other] != needed:
+            settings.pop(name, None)
 
 
 def _a(kind: Any, value: Any) -> Any:
@@ -85,6 +103,7 @@ def _plan(archive: ZipFile, index: int, saved: dict[str, Any], tables: list[Tabl
         part(saved["test"]),
         saved["seed"],
         _a(bool, saved["asked_about_dates"]),
+        _a(bool, saved["same_entities"]),
     )
     if (name := f"splits/{index}.arrow") in archive.namelist():
         sides = read_frame(archive, name)["side"].to_numpy()

@@ -53,6 +53,7 @@ class Plan:
     test: float | Table = 0.1
     seed: int = 0
     asked_about_dates: bool = False
+    same_entities: bool = False  # as in `Roles`
     _made: list["Dataset"] = field(default_factory=list, init=False)
     _kept_sides: list["np.ndarray"] = field(default_factory=list, init=False)
     _making: threading.Lock = field(default_factory=threading.Lock, init=False)
@@ -112,7 +113,9 @@ class Plan:
             _job(role): name for name, role in self.roles.items() if role not in (IGNORED, ID)
         }
         ignored = tuple(name for name, role in self.roles.items() if role in (IGNORED, ID, TIME_ONLY))
-        return Roles(**single, ignored=ignored, positive_class=self.positive_class)
+        return Roles(
+            **single, ignored=ignored, positive_class=self.positive_class, same_entities=self.same_entities
+        )
 
     def read_beside(self, source: Source, progress: Progress | None = None) -> Table:
         """Read a second table, whose columns mean what the first one's do."""

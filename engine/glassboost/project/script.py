@@ -66,6 +66,8 @@ def _can_be_read_again(plan: Plan) -> bool:
 
 def _preparing(plan: Plan) -> list[str]:
     roles = {name: value for name, value in vars(plan.engine_roles()).items() if value not in (None, ())}
+    if not plan.same_entities:
+        del roles["same_entities"]
     lines = [_reading("frame", plan.table), _call("roles = gb.Roles", **roles)]
     if plan.second_tables:
         lines.append("schema = schema_for_second_table(frame, roles)")

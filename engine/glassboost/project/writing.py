@@ -85,6 +85,7 @@ class _Writer:
                 **{name: {"table": self._table(table)} for name, table in plan.second_tables.items()},
                 "seed": plan.seed,
                 "asked_about_dates": plan.asked_about_dates,
+                "same_entities": bool(plan.same_entities),
             }
         return list(self.plans).index(plan)
 

@@ -141,8 +141,9 @@ def _rebuilt(model: Model, table: pd.DataFrame, dataset: Dataset | None) -> dict
         split = None
         if "split" in recipe:
             split = Split(**recipe["split"] | {name: 0 for name in HELD_OUT if name in recipe})
-        table = in_use(table, model.schema.names, roles)
-        roles = replace(roles, ignored=tuple(name for name in roles.ignored if name in table.columns))
+        table = in_use(table, [*model.schema.names, *recipe.get("entities", {}).get("columns", ())], roles)
+        ignored = tuple(name for name in roles.ignored if name in table.columns)
+        roles = replace(roles, ignored=ignored, same_entities="entities" not in recipe)
         loss = "softmax" if recipe.get("stratify") else "squared_error"
         dataset = prepare(table, roles, split, loss=loss, drop_missing_target=True)
     is_same = all(dataset.recipe["parts"].get(name) == drawn[name] for name in drawn)
