@@ -19,25 +19,31 @@ FIXED_IN_FORK = (
     "categories", "bundle_columns", "n_jobs",
 )  # fmt: skip
 
-_PLAIN = {"colsample_bynode": 1.0, "subsample": 1.0, "grow_policy": "depthwise", "categories": "sets"}
-# Each sets only what makes the method; rounds, early stopping and penalties left out still follow the data.
+_PLAIN = {
+    "grow_policy": "depthwise", "categories": "sets", "subsample": 1.0, "colsample_bynode": 1.0,
+    "n_estimators": 100, "early_stopping_rounds": None,
+}  # fmt: skip
+# The defaults of scikit-learn's GradientBoosting, XGBoost, LightGBM, and CatBoost on a CPU. CatBoost's
+# learning rate follows the table, so `training.defaults` works it out.
 PRESETS: dict[str, dict[str, Any]] = {
     "glassboost": {},
     "friedman": _PLAIN | {
         "first_order": True, "learning_rate": 0.1, "max_depth": 3, "reg_lambda": 0.0, "min_child_weight": 0.0,
     },
-    "xgboost": _PLAIN | {"learning_rate": 0.3, "max_depth": 6},
+    "xgboost": _PLAIN | {
+        "learning_rate": 0.3, "max_depth": 6, "reg_lambda": 1.0, "min_child_weight": 1.0, "cat_smooth": 0.0,
+    },
     "lightgbm": _PLAIN | {
         "grow_policy": "leafwise", "learning_rate": 0.1, "max_depth": None, "max_leaves": 31,
-        "reg_lambda": 0.0, "min_child_samples": 20, "min_child_weight": 0.001,
+        "reg_lambda": 0.0, "min_child_samples": 20, "min_child_weight": 0.001, "cat_smooth": 10.0,
     },
     "catboost": _PLAIN | {
-        "grow_policy": "symmetric", "categories": "statistics", "ordered_boosting": True, "max_depth": 6,
-        "min_child_weight": 0.0,
+        "grow_policy": "symmetric", "categories": "statistics", "subsample": 0.8, "n_estimators": 1000,
+        "max_depth": 6, "reg_lambda": 3.0, "min_child_weight": 0.0,
     },
     "textbook": _PLAIN | {
         "tree_method": "exact", "learning_rate": 0.3, "max_depth": 2, "reg_lambda": 0.0,
-        "min_child_weight": 0.0, "cat_smooth": 0.0, "n_estimators": 50, "early_stopping_rounds": None,
+        "min_child_weight": 0.0, "cat_smooth": 0.0, "n_estimators": 50,
     },
 }  # fmt: skip
 
@@ -60,6 +66,7 @@ class Setting:
     basic: bool = False  # shown before "More"
     follows_data: bool = False  # the default is chosen for each table
     keys: str = ""  # for a dict: what its keys name
+    needs: tuple[str, str] | None = None  # another setting, and the value without which this has no effect
     name: str = ""
     default: Any = None
 
@@ -116,13 +123,19 @@ class Setting:
         return f"{noun} {lower}{upper}" + (f", or None for {self.none}" if self.none else "")
 
 
+_UNIFORM, _GOSS = ("sampling", "uniform"), ("sampling", "goss")
+
+
 def _declare(default: Any, kind: type, label: str, help: str, **more: Any) -> Any:
     return field(default=default, metadata={"setting": Setting(kind, label, help, **more)})
 
 
 @dataclass(frozen=True)
 class Settings:
-    """The values that a run uses, with every default already chosen."""
+    """The values that a run uses, with every default already chosen.
+
+    A setting that has no effect holds its declared default, or None if it is the parameter of another loss.
+    """
 
     # fmt: off
     preset: str = _declare(
@@ -163,7 +176,7 @@ class Settings:
         usual=(1, 200), log=True)
     subsample: float = _declare(
         1.0, float, "Row share", "The share of rows drawn for each round.",
-        above_low=True, high=1, usual=(0.3, 1), search=(0.5, 1), follows_data=True)
+        above_low=True, high=1, usual=(0.3, 1), search=(0.5, 1), follows_data=True, needs=_UNIFORM)
     colsample_bytree: float = _declare(
         1.0, float, "Column share", "The share of columns drawn for each tree.",
         above_low=True, high=1, usual=(0.3, 1))
@@ -174,16 +187,17 @@ class Settings:
         1.0, float, "Node share", "The share of a level's columns drawn for each node.",
         above_low=True, high=1, usual=(0.3, 1), search=(0.1, 1), follows_data=True)
     subsample_freq: int = _declare(
-        1, int, "Rounds a draw", "How many rounds use the same draw of rows.", low=1, usual=(1, 10))
+        1, int, "Rounds a draw", "How many rounds use the same draw of rows.", low=1, usual=(1, 10),
+        needs=_UNIFORM)
     sampling: str = _declare(
         "uniform", str, "Row sampling", "Draw rows evenly, or keep those with large gradients (GOSS).",
         choices=("uniform", "goss"))
     top_rate: float = _declare(
         0.2, float, "GOSS top share", "The share of rows, largest |g| first, that GOSS always keeps.",
-        symbol="a", high=1, usual=(0.05, 0.5))
+        symbol="a", high=1, usual=(0.05, 0.5), needs=_GOSS)
     other_rate: float = _declare(
         0.1, float, "GOSS drawn share", "The share of all rows that GOSS draws from the rest.",
-        symbol="b", above_low=True, high=1, usual=(0.05, 0.5))
+        symbol="b", above_low=True, high=1, usual=(0.05, 0.5), needs=_GOSS)
     grow_policy: str = _declare(
         "depthwise", str, "Growth", "Level by level, best leaf first, or one split for each whole level.",
         choices=("depthwise", "leafwise", "symmetric"), search=("depthwise", "symmetric"), follows_data=True)
@@ -195,7 +209,7 @@ class Settings:
         choices=("hist", "exact"))
     max_bin: int = _declare(
         255, int, "Bins", "The most bins that a column's values are sorted into; above 256 is slower.",
-        low=2, high=65536, usual=(16, 255), log=True)
+        low=2, high=65536, usual=(16, 255), log=True, needs=("tree_method", "hist"))
     first_order: bool = _declare(
         False, bool, "First order", "Choose splits by squared error on the gradients, then set each leaf.")
     ordered_boosting: bool = _declare(
@@ -218,20 +232,29 @@ class Settings:
     class_weight: Any = _declare(
         None, dict, "Class weights", "Multiplies each class's row weights, which distorts probabilities.",
         keys="classes", choices=("balanced",), none="no class weights")
-    quantile: float = _declare(
+    quantile: float | None = _declare(
         0.5, float, "Quantile", "For quantile loss: the share of targets to lie below the prediction.",
-        low=0.0001, high=0.9999, usual=(0.05, 0.95))
-    huber_delta: float = _declare(
+        low=0.0001, high=0.9999, usual=(0.05, 0.95), needs=("loss", "quantile"))
+    huber_delta: float | None = _declare(
         1.0, float, "Huber width", "For Huber loss: the error beyond which the loss grows linearly.",
-        symbol="δ", above_low=True, usual=(0.1, 10), log=True, follows_data=True)
-    tweedie_power: float = _declare(
+        symbol="δ", above_low=True, usual=(0.1, 10), log=True, follows_data=True, needs=("loss", "huber"))
+    tweedie_power: float | None = _declare(
         1.5, float, "Tweedie power", "For Tweedie loss: near 1 it is like Poisson, near 2 like gamma.",
-        symbol="p", low=1.001, high=1.999, usual=(1.1, 1.9))
+        symbol="p", low=1.001, high=1.999, usual=(1.1, 1.9), needs=("loss", "tweedie"))
     random_state: int = _declare(0, int, "Seed", "Fixes every random draw.", high=2**32 - 1)
     n_jobs: int | None = _declare(
         None, int, "Threads", "How many threads work; the model is the same for any number.",
         low=1, high=1024, none="every core")
     # fmt: on
+
+    def __post_init__(self) -> None:
+        for setting in _CONDITIONAL:
+            assert setting.needs
+            other, needed = setting.needs
+            if getattr(self, other) != needed:
+                vars(self)[setting.name] = None if other == "loss" else setting.default
+            elif getattr(self, setting.name) is None:
+                vars(self)[setting.name] = setting.default
 
     @property
     def loss_name(self) -> str:
@@ -243,6 +266,7 @@ SETTINGS: dict[str, Setting] = {
     each.name: replace(each.metadata["setting"], name=each.name, default=each.default)
     for each in fields(Settings)
 }
+_CONDITIONAL = [setting for setting in SETTINGS.values() if setting.needs]
 
 
 def check_settings(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -256,3 +280,25 @@ def check_settings(given: Mapping[str, Any]) -> dict[str, Any]:
         if not left_open:
             checked[name] = SETTINGS[name].check(value)
     return checked
+
+
+def with_needed(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return checked settings together with those that they need, as `quantile` needs the quantile loss.
+
+    A setting that cannot have an effect beside the others is an error, unless it has its declared default.
+    """
+    complete = dict(given)
+    for setting in _CONDITIONAL:
+        if setting.name not in given:
+            continue
+        assert setting.needs
+        (other, needed), value = setting.needs, given[setting.name]
+        # Only a loss's parameter says something by its declared default: no other loss shows that value.
+        if value == setting.default and (other in given or other != "loss"):
+            continue
+        if complete.setdefault(other, needed) != needed:
+            chosen = "a loss function" if callable(complete[other]) else f"{other}={complete[other]!r}"
+            raise SettingError(
+                f"{setting.name}={value!r} needs {other}={needed!r}, and cannot go with {chosen}."
+            )
+    return complete

@@ -245,3 +245,14 @@ def test_explain_writes_shap_values_that_add_up_to_the_prediction(run, train, fr
     )
     assert "also an input" in run("explain", "m.gbm", "sales.csv", "-o", "sales.csv", status=1).err
     assert not (tmp_path / "no.csv").exists()
+
+
+def test_a_customers_rows_stay_together_unless_the_same_ones_will_be_scored(run, frame):
+    pd.concat([frame.assign(month=n) for n in range(4)]).rename(columns={"row_id": "client_id"}).to_csv(
+        "panel.csv", index=False
+    )
+    command = "train", "panel.csv", "--target", "sold", "-o", "m.gbm"
+    for more in ((), ("--validation", "0")):
+        said = run(*command, *more).err
+        assert said.count("400 entities") == 1 and "set --same-entities" in said
+    assert "entities" not in run(*command, "--same-entities", *QUICK).err

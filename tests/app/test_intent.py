@@ -308,3 +308,40 @@ def test_scrolling_over_a_class_weight_does_not_change_it(user, page, setup):
     wheel = QWheelEvent(at, at, QPoint(), QPoint(0, 120), *keys, Qt.ScrollPhase.NoScrollPhase, False)
     QApplication.sendEvent(field.weight, wheel)
     assert setup.given["class_weight"] == {}
+
+
+def test_typing_what_is_shown_in_grey_changes_nothing_and_gamma_changes_itself(user, table):
+    page = user.open(table, "left")
+    user.click(page.settings.more)
+    user.settle()
+    before, fields = user.project.setup.chosen, page.settings.fields
+    assert fields["n_estimators"].box.placeholderText() == "auto"
+    for name in ("max_depth", "learning_rate", "min_child_weight", "early_stopping_rounds", "n_estimators"):
+        user.type(fields[name].box, fields[name].box.placeholderText())
+    user.type(fields["gamma"].box, "0.001")
+    user.settle()
+    assert vars(user.project.setup.chosen) == vars(before) | {"gamma": 0.001}
+
+
+def test_a_column_of_true_and_false_takes_a_constraint(user, write, customers):
+    page = user.open(write(customers.assign(member=customers.age > 50)), "left")
+    user.set(n_estimators=8)
+    constrain(user, page, "member", "only falls")
+    model, rows = user.train().model, customers[:200]
+    assert (model.predict_raw(rows.assign(member=True)) <= model.predict_raw(rows.assign(member=False))).all()
+
+
+def test_a_customers_rows_stay_together_until_the_user_says_otherwise(user, write, customers, tmp_path):
+    monthly = pd.concat([customers[:200].assign(customer_id=range(200), month=month) for month in range(5)])
+    page = user.open(write(monthly), "left", "Data")
+
+    def parted():
+        dataset = user.project.setup.plan.dataset()
+        return set(dataset.train.rows % 200) & set(dataset.validation.rows % 200)
+
+    assert "200 entities" in page.split.method.text() and not parted()
+    user.click(page.split.same_entities, QPoint(8, 8))
+    user.settle()
+    assert parted() and page.split.same_entities.isVisible() and "entities" not in page.split.method.text()
+    gb.Project(user.project.setup.plan).save(tmp_path / "p.gbp")
+    assert gb.load_project(tmp_path / "p.gbp").plan.same_entities

@@ -56,7 +56,7 @@ def test_a_fork_keeps_the_first_trees_and_the_list_marks_what_changed(user, page
     curves, grid = page.curves.table(), page.table.grid
     assert (curves["Run 1"] == curves["Run 2"]).tolist() == [True] * 8 + [False] * 13
     assert cells(page, "Status") == ["finished", "finished · from Run 1 at 7"]
-    assert cells(page, "Learning rate η") == ["0.1", "0.5"] and grid.differing == ["learning_rate"]
+    assert cells(page, "Learning rate η") == ["0.08", "0.5"] and grid.differing == ["learning_rate"]
     assert cells(page, "Best") == [str(curves[name].argmin()) for name in ("Run 1", "Run 2")]
     assert [float(cell) for cell in cells(page, "Validation loss")] == pytest.approx(
         [curves["Run 1"].min(), curves["Run 2"].min()], abs=1e-4
@@ -87,8 +87,8 @@ def test_a_wrong_fork_is_refused_and_nothing_is_lost(user, page):
     fork(user, page, n_estimators=30, learning_rate="fast")
     assert "learning_rate must be" in user.message
     user.choose(page.branching.settings.fields["sampling"].choice, "GOSS")
-    fork(user, page, learning_rate=0.2)
-    assert "subsample must be 1" in user.message and cells(page, "Run") == ["Run 1"]
+    fork(user, page, learning_rate=0.2, subsample=0.5)
+    assert "cannot go with sampling='goss'" in user.message and cells(page, "Run") == ["Run 1"]
     assert user.project.selection.round == 7 and page.branching.branch.given["learning_rate"] == 0.2
 
 

@@ -210,10 +210,12 @@ def test_every_loss_trains_from_the_form(user, write, customers):
     customers["exposure"] = random.uniform(0.5, 2, len(customers))
     customers["group"] = random.integers(0, 80, len(customers))
     customers["event"] = random.integers(0, 2, len(customers))
+    customers["share"] = customers.amount / 10
     page = user.open(write(customers), "left")
     user.set(n_estimators=3)
     for name, loss in LOSSES.items():
-        user.choose(page.target.target, {"binary": "left", "multiclass": "plan"}.get(loss.task, "amount"))
+        targets = {"log_loss": "left", "softmax": "plan", "cross_entropy": "share"}
+        user.choose(page.target.target, targets.get(name, "amount"))
         user.settle()
         user.choose(page.target.task, TASKS[loss.task])
         if loss.task in TASK_ROLES:

@@ -320,6 +320,7 @@ def test_every_loss_and_method_is_drawn_and_inspected(user, write, customers):
     random = np.random.default_rng(1)
     frame = customers.assign(
         grade=customers["age"] // 20 + 1 + random.integers(0, 2, 1000),
+        share=random.random(1000),
         town=random.integers(0, 40, 1000),
         died=random.integers(0, 2, 1000),
         years=random.uniform(0.5, 2, 1000),
@@ -331,7 +332,8 @@ def test_every_loss_and_method_is_drawn_and_inspected(user, write, customers):
     plain = setup.plan
     for settings in [*({"loss": name} for name in LOSSES), *({"preset": name} for name in PRESETS), *OTHERS]:
         settings = {"loss": "squared_error", "n_estimators": 2, "max_depth": 2} | settings
-        plan = plain.with_role("target", "left") if settings["loss"] == "log_loss" else plain
+        target = {"log_loss": "left", "cross_entropy": "share"}.get(settings["loss"])
+        plan = plain.with_role("target", target) if target else plain
         setup.use(plan.with_role(*ROLES[settings["loss"]]) if settings["loss"] in ROLES else plan)
         for name, value in settings.items():
             setup.give(name, value)

@@ -48,7 +48,7 @@ def compare(client, rows, columns, seconds):
     tracker = xgboost.collective.Config(tracker_host_ip="127.0.0.1")
 
     def ours(rounds):
-        return gb.train(table, "y", client=client, n_estimators=rounds, min_child_weight=1)
+        return gb.train(table, "y", client=client, n_estimators=rounds, preset="xgboost", learning_rate=0.1)
 
     def theirs(rounds):
         matrix = xgboost.dask.DaskQuantileDMatrix(client, table.drop(columns="y"), table["y"])
@@ -56,7 +56,7 @@ def compare(client, rows, columns, seconds):
         return xgboost.dask.train(client, settings, matrix, rounds, coll_cfg=tracker)["booster"]
 
     def local():
-        return gb.train(frame, "y", n_estimators=ROUNDS, min_child_weight=1)
+        return gb.train(frame, "y", n_estimators=ROUNDS, preset="xgboost", learning_rate=0.1)
 
     times, results = in_turn({"ours": metered(ours), "theirs": metered(theirs), "local": local}, seconds)
     (model, our_bytes), (booster, their_bytes) = results["ours"], results["theirs"]

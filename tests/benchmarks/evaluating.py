@@ -33,7 +33,14 @@ def engine(rows):
     print(f"Seconds for {rows:,} rows   predict  scores with intervals   views  by month")
     for loss, (y, roles) in tasks.items():
         table = frame.assign(y=y, **roles)
-        model = gb.train(table[:20_000], "y", loss=loss, n_estimators=50, **{role: role for role in roles})
+        model = gb.train(
+            table[:20_000],
+            "y",
+            loss=loss,
+            preset="xgboost",
+            n_estimators=50,
+            **{role: role for role in roles},
+        )
         gb.evaluate(model, table[:500]).scores()
         evaluation, predicting = seconds(lambda: gb.evaluate(model, table))  # noqa: B023
         views = map(evaluation.view, evaluation.view_names)

@@ -42,7 +42,7 @@ def presets(problem):
     ratio = 2 * (1 - 1 / (problem.y.max() + 1)) if problem.task == "multiclass" else 1
     scaled = {"learning_rate": 0.1 * ratio, "reg_lambda": ratio, "min_child_weight": ratio}
     theirs = getattr(xgboost, "XGB" + kind)(**MATCHED | scaled, enable_categorical=True)
-    yield "xgboost", ours(problem, "xgboost", reg_lambda=1, min_child_weight=1), theirs, None
+    yield "xgboost", ours(problem, "xgboost"), theirs, None
     yield "lightgbm", ours(problem, "lightgbm"), getattr(lightgbm, "LGBM" + kind)(**LIGHTGBM), None
     theirs = getattr(catboost, "CatBoost" + kind)(
         iterations=100,
@@ -56,7 +56,12 @@ def presets(problem):
         verbose=0,
         allow_writing_files=False,
     )
-    yield "catboost", ours(problem, "catboost", reg_lambda=1), theirs, None
+    yield (
+        "catboost",
+        ours(problem, "catboost", reg_lambda=1, ordered_boosting=True, subsample=1),
+        theirs,
+        None,
+    )
 
 
 def preset_cases(problem):

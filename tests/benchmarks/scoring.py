@@ -16,7 +16,7 @@ for index, levels in enumerate((3, 8, 50, 2000)):
     frame[f"kind{index}"] = pd.Series(random.integers(0, levels, rows)).map("type {}".format)
 frame["day"] = pd.Timestamp("2022-01-01") + pd.to_timedelta(random.integers(0, 1000, rows), "D")
 frame["y"] = frame.x0 + frame.x1 * (frame.kind0 == "type 1") + random.normal(0, 20, rows) > 70
-gb.train(frame, "y", n_estimators=200, max_depth=6).save("model.gbm")
+gb.train(frame, "y", n_estimators=200, preset="xgboost", learning_rate=0.1).save("model.gbm")
 write_table(frame.drop(columns="y").assign(day=frame.day.dt.strftime("%Y-%m-%d")), "part.csv")
 header, body = open("part.csv", "rb").read().split(b"\\n", 1)
 for count in map(int, sys.argv[1:]):

@@ -85,7 +85,7 @@ def measure(problem, rounds, seconds):
     X, context = problem.X, multiprocessing.get_context("spawn")
     loss = "log_loss" if problem.task == "binary" else "squared_error"
     model = gb.train(
-        X.assign(y=problem.y), "y", loss=loss, n_estimators=rounds, max_depth=6, learning_rate=0.1
+        X.assign(y=problem.y), "y", loss=loss, preset="xgboost", n_estimators=rounds, learning_rate=0.1
     )
     settings = {"objective": OBJECTIVES[problem.task], "max_depth": 6, "eta": 0.1}
     booster = xgboost.train(settings, xgboost.DMatrix(X, problem.y, enable_categorical=True), rounds)

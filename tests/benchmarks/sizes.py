@@ -75,7 +75,9 @@ def in_the_library(step, path, trees):
     with step("default settings, to round 2"):
         gb.Run(data).advance(np.inf, until=2)
     with step("train"):
-        run = gb.Run(data, n_estimators=trees, max_depth=4, learning_rate=min(0.3, 20 / trees))
+        run = gb.Run(
+            data, n_estimators=trees, preset="xgboost", max_depth=4, learning_rate=min(0.3, 20 / trees)
+        )
         run.advance(np.inf)
     with step("save"):
         run.model().save(folder / "model.gbm")

@@ -51,6 +51,8 @@ def table_for():
         y, roles = (frame.y - frame.y.mean()) / frame.y.std(), {}
         if loss == "log_loss":
             y = np.where(y > 0.3, "yes", "no")
+        elif loss == "cross_entropy":
+            y = 1 / (1 + np.exp(-2 * y))
         elif loss == "softmax":
             y = np.array(["low", "mid", "high"])[np.digitize(y, [-0.5, 0.5])]
         elif loss in ("poisson", "gamma", "tweedie"):

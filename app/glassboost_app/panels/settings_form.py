@@ -63,7 +63,7 @@ class SettingsForm(QWidget):
                 field.show_value(given[name], "wrong" if setup.problem_with(name) else "given")
             else:
                 default = AUTO if field.setting.follows_data else field.setting.default
-                field.show_value(getattr(setup.chosen, name) if setup.chosen else default, "automatic")
+                field.show_value(self._default(name) if setup.chosen else default, "automatic")
         if self._rest.isHidden():
             hidden = sum(not _is_main(SETTINGS[name]) for name in given)
             self.more.relabel(
@@ -71,6 +71,14 @@ class SettingsForm(QWidget):
             )
         else:
             self.more.relabel("Fewer settings", "Show only the main settings", "up")
+
+    def _default(self, name: str) -> Any:
+        """Return the value to show in grey. Typing it must change nothing."""
+        chosen = self._setup.chosen
+        assert chosen
+        if name == "n_estimators" and chosen.early_stopping_rounds:  # any number here means exactly that many
+            return AUTO
+        return getattr(chosen, name)
 
     def _field(self, setting: Setting) -> SettingField:
         field: SettingField
@@ -107,7 +115,7 @@ class SettingsForm(QWidget):
         if setting.keys == "classes":
             target = self._setup.survey and self._setup.survey.description.target
             return list(map(str, target.classes)) if target else []
-        ordered = (each for each in self._setup.columns() if each.summary and each.summary.kind != "category")
+        ordered = (each for each in self._setup.columns() if each.summary and each.summary.has_order)
         return [each.name for each in ordered if each.role in LEARNED]
 
     def _what_rises(self) -> str:

@@ -17,7 +17,14 @@ from glassboost.data.identifiers import ID_REASONS, reason_to_ignore
 from glassboost.data.learning import ID, learn_column
 from glassboost.data.names import label, listed
 from glassboost.data.prepare import ROLES, feature_names, named, resolve
-from glassboost.data.target import choose_loss, class_codes, has_classes, positive_index, present_target
+from glassboost.data.target import (
+    choose_loss,
+    class_codes,
+    has_classes,
+    is_categorical,
+    positive_index,
+    present_target,
+)
 from glassboost.data.values import is_whole, native
 
 BARS = 12
@@ -42,6 +49,7 @@ class ColumnSummary:
     target_means: tuple[float, ...] | None = None  # for each bar: the mean target, or the positive share
     strength: float | None = None  # the share of the target's variance that this column alone explains
     missing_target_mean: float = math.nan
+    has_order: bool = False  # its values rise or fall, so it can take a monotone constraint
     distinct_is_exact: bool = True  # in a very large table, different numbers are counted in some rows only
 
     @property
@@ -103,6 +111,7 @@ def describe(
         column, values = learn_column(name, series)
         role, reason = _role(column, values, roles)
         summary, bars = _summarise(column, series, values, sample, role, reason)
+        summary = replace(summary, has_order=bool(column.direction))
         if column.kind in ("number", "date") and len(sample) < len(frame):
             distinct = max(_count_distinct(values[::stride]), summary.distinct)
             summary = replace(summary, distinct=distinct, distinct_is_exact=stride == 1)
@@ -129,9 +138,10 @@ def describe(
 class _Target:
     def __init__(self, frame: pd.DataFrame, roles: Roles, sample: np.ndarray, loss: str | None) -> None:
         self.values, self.rows = present_target(frame[roles.target])
-        loss = loss or choose_loss(self.values)
+        categorical = is_categorical(frame[roles.target])
+        loss = loss or choose_loss(self.values, categorical)
         numbers, classes, counts, positive = self.values, np.empty(0), np.empty(0, int), None
-        if has_classes(self.values, loss) or self.values.dtype == object:
+        if has_classes(self.values, loss, categorical) or self.values.dtype == object:
             numbers, classes = class_codes(self.values)
             counts = np.bincount(numbers)
             positive = positive_index(classes, roles.positive_class) if len(classes) == 2 else None

@@ -49,4 +49,5 @@ def _explained(bins: np.ndarray, target: np.ndarray, classes: int) -> float | No
         within = total - (np.bincount(bins, centred) ** 2 / sizes).sum()
     if total <= 0:
         return None
-    return float(np.clip(1 - (within / (rows - len(sizes))) / (total / (rows - 1)), 0, 1))
+    share = np.clip(1 - (within / (rows - len(sizes))) / (total / (rows - 1)), 0, 1)
+    return float(share * (1 - (sizes == 1).sum() / rows))  # a value that occurs once predicts no other row

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from glassboost.errors import SettingError
-from glassboost.kernels.records import MOST_CODES
 from glassboost.settings import FIXED_IN_FORK, SETTINGS, Settings, check_settings
 from glassboost.training.defaults import changed_settings
 from glassboost.training.rows import TrainingRows
@@ -21,20 +20,16 @@ _HELD = {
     "random_state": "the best seed is only the luckiest",
     "preset": "it stands for other settings",
 }
-_USUAL_SYMMETRIC_DEPTH = 8
-_SYMMETRIC_CELLS = 2**24  # of histograms, 256 MB: a symmetric tree keeps those of a whole level
 
 
 def usual_search(settings: Settings) -> list[str]:
     """Those declared with a span to search that bear on this method."""
     is_leafwise = settings.grow_policy == "leafwise"
-    is_exact = settings.tree_method == "exact" or settings.max_bin > MOST_CODES
-    is_deep = not settings.max_depth or settings.max_depth > _USUAL_SYMMETRIC_DEPTH
     left_out = {
         "max_depth": is_leafwise,
         "max_leaves": not is_leafwise,
         "subsample": settings.sampling == "goss",
-        "grow_policy": is_leafwise or is_exact or is_deep or settings.preset != "glassboost",
+        "grow_policy": is_leafwise or settings.preset != "glassboost",
     }
     return [name for name, each in SETTINGS.items() if each.search and not left_out.get(name)]
 
@@ -72,12 +67,6 @@ def search_space(asked: dict[str, Any], settings: Settings, rows: TrainingRows) 
         for value in space[name]:
             changed_settings(settings, {name: value})  # a conflict shows now, not in some later trial
     return space
-
-
-def deepest_symmetric(rows: TrainingRows) -> int:
-    """A symmetric tree costs as much for an empty leaf as for a full one."""
-    by_memory = _SYMMETRIC_CELLS // max(int(rows.binned.views["cells"].sum()), 1)
-    return max(min(by_memory, max(len(rows.part) // 16, 64)).bit_length() - 1, 2)
 
 
 def has_choices(name: str) -> bool:

@@ -14,7 +14,7 @@ from typing import Any
 import pandas as pd
 
 from glassboost.analysis.reporting import reported_in_training
-from glassboost.analysis.search_space import Space, asked_spans, deepest_symmetric, search_space
+from glassboost.analysis.search_space import Space, asked_spans, search_space
 from glassboost.analysis.splits import USUAL_FOLDS, Splits, dataset_and_settings, sign_of
 from glassboost.analysis.trials import STATES, Trial, run_trial
 from glassboost.analysis.workers import wait, worker_count, working
@@ -92,8 +92,8 @@ class Tuning:
 
     def settings_of(self, trial: Trial) -> dict[str, Any]:
         """Keywords with which `train`, or `cross_validate` after folds, repeats a trial on `dataset`."""
-        wanted, given = vars(replace(self.settings, **trial.values)), self.given | trial.values
-        while True:  # defaults depend on which settings are given, so any that would move are given too
+        wanted, given = vars(changed_settings(self.settings, trial.values)), self.given | trial.values
+        while True:  # a saved tuning may have begun from other defaults than this version has
             chosen = vars(choose_settings(self.dataset, **given))
             if not (moved := {name: value for name, value in wanted.items() if chosen[name] != value}):
                 return given
@@ -165,7 +165,6 @@ def tune(
     splits = Splits.of(dataset, folds, replace(settings, n_jobs=n_jobs))
     rows, sign = splits.binned(0)[1], sign_of(settings)
     result = Tuning(dataset, folds, given, settings, search_space(asked, settings, rows))
-    deepest = math.inf if asked.get("max_depth") or "max_depth" not in asked else deepest_symmetric(rows)
     if seconds < math.inf and not client:
         _compile(splits, result)
     began = time.perf_counter()
@@ -191,7 +190,7 @@ def tune(
                 pending.popleft()  # those behind it may have ended
             while result.trials and len(pending) < under_way and number < most and not is_over():
                 number += 1
-                values = _tidied(proposer.ask(number), result, deepest)
+                values = _tidied(proposer.ask(number), result)
                 left = seconds - (time.perf_counter() - began)
                 pending.append((number, values, submit(run_trial, number, values, settings, bar, left)))
             result = replace(result, seconds=time.perf_counter() - began)
@@ -211,18 +210,17 @@ def _budget(seconds: Any, trials: Any) -> tuple[float, float]:
 def _compile(splits: Splits, tuning: Tuning) -> None:
     """A round at the start and at each end of the space: a machine's first use would spend the budget so."""
     ends = [{name: span[end] for name, span in tuning.space.items()} for end in (0, -1)]
+    shallow = {"max_depth": 2}
     for values in ({}, *ends):
         with suppress(SettingError, OutOfMemoryError):  # a trial will report it
-            splits.start(0, changed_settings(tuning.settings, _tidied(values, tuning, 2))).advance(0)
+            splits.start(0, changed_settings(tuning.settings, _tidied(values, tuning) | shallow)).advance(0)
 
 
-def _tidied(values: dict[str, Any], tuning: Tuning, deepest: float) -> dict[str, Any]:
-    """Three digits, as a person would type them, and no symmetric tree too deep for the table."""
+def _tidied(values: dict[str, Any], tuning: Tuning) -> dict[str, Any]:
+    """Three digits, as a person would type them."""
     for name, value in values.items():
         if isinstance(value, float):
             values[name] = min(max(float(f"{value:.3g}"), tuning.space[name][0]), tuning.space[name][1])
-    if values.get("grow_policy", tuning.settings.grow_policy) == "symmetric" and "max_depth" in values:
-        values["max_depth"] = min(values["max_depth"], deepest)
     return values
 
 

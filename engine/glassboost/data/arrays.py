@@ -8,7 +8,7 @@ import pandas as pd
 from glassboost.data.dataset import Part
 from glassboost.data.prepare import role_values
 from glassboost.data.schema import as_table
-from glassboost.data.target import target_values
+from glassboost.data.target import is_categorical, target_values
 from glassboost.data.values import is_sparse
 from glassboost.errors import DataError
 
@@ -36,6 +36,10 @@ def make_part(features: Any, target: Any, **roles: Any) -> Part:
         raise DataError("The table has no rows.")
     arrays = {role: role_array(role, values, rows) for role, values in roles.items() if values is not None}
     target = _one_for_each_row("target", target, rows)
-    target = target if target.dtype.kind == "U" else target_values(target)
+    categorical, target = (
+        is_categorical(target),
+        target if target.dtype.kind == "U" else target_values(target),
+    )
     positions = pd.RangeIndex(rows)  # reads like an array, and takes no room
-    return Part(features.tocsr() if is_sparse(features) else features, target, positions, **arrays)
+    features = features.tocsr() if is_sparse(features) else features
+    return Part(features, target, positions, **arrays, is_categorical=categorical)

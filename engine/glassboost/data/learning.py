@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from glassboost.data.column import SECONDS, Column, Kind
+from glassboost.data.names import category_name
 from glassboost.data.values import (
     category_codes,
     code_counts,
@@ -17,6 +18,7 @@ from glassboost.data.values import (
     spread,
     to_dates,
 )
+from glassboost.data.views import MOST_IN_SET
 
 ID = "Every value is different, as in an ID."
 CONSTANT = "Every row has the same value."
@@ -40,7 +42,11 @@ def learn_column(name: str, values: pd.Series) -> tuple[Column, np.ndarray]:
 def _learn_text(name: str, values: pd.Series) -> tuple[Column, np.ndarray]:
     if is_plainly_an_id(values):
         return Column(name, "unused", reason=ID), np.arange(len(values), dtype=np.float64)
-    codes, labels = category_codes(values)
+    codes, labels = category_codes(values, category_name)
+    if getattr(values.dtype, "ordered", False) and len(labels) <= MOST_IN_SET:
+        # Levels that no row has are kept too, since their place in the order is known.
+        column = Column(name, "category", tuple(labels), ordered=True)
+        return column, spread(np.arange(len(labels)), codes, np.nan, np.float32)
     if not isinstance(values.dtype, pd.CategoricalDtype):  # that dtype is the user's word on the matter
         typed = to_dates(pd.Series(labels)) if is_iso_dates(labels) else _decimals(labels)
         if typed is not None:
@@ -60,12 +66,17 @@ def _learn_text(name: str, values: pd.Series) -> tuple[Column, np.ndarray]:
 
 
 def _decimals(labels: list[str]) -> pd.Series | None:
-    """Text that is all numbers, some with fractions, is a measurement. Whole numbers as text may be codes."""
+    """Return text as numbers where it is a measurement: all numbers, some with fractions.
+
+    Whole numbers may be codes. So are a few values of which some differ only as text, as 3.1 and 3.10 do.
+    """
     try:
         numbers = np.array([float(each) for each in labels])
     except ValueError:
         return None
-    return pd.Series(numbers) if (numbers != np.floor(numbers))[np.isfinite(numbers)].any() else None
+    finite = numbers[np.isfinite(numbers)]
+    are_codes = len(np.unique(finite)) < len(finite) <= MOST_IN_SET or (finite == np.floor(finite)).all()
+    return None if are_codes else pd.Series(numbers)
 
 
 def unless_constant(column: Column, values: np.ndarray) -> Column:

@@ -18,13 +18,20 @@ _BOOLEANS = {"true": "True", "false": "False", "TRUE": "True", "FALSE": "False"}
 
 
 def label(value: Any) -> str:
-    """A value as a category's name: `1`, `1.0`, `"1"` and `" 1.0"` are all "1"."""
+    """Return the one spelling that a value has in any type: `1`, `1.0`, `"1"` and `" 1.0"` are all "1"."""
     text = str(value).strip()
     if text.endswith("0") and (whole := _WHOLE.fullmatch(text)):
         return whole[1]
     if isinstance(value, _FLOATS) and value.is_integer():
         return str(int(value))  # large floats print with an exponent
     return _BOOLEANS.get(text, text)
+
+
+def category_name(value: Any) -> str:
+    """Return a value as the name of a feature's category. Unlike a label, text keeps its zeros: "1.0"."""
+    if not isinstance(value, str):
+        return label(value)
+    return _BOOLEANS.get(text := value.strip(), text)
 
 
 def tidy_name(name: str) -> str:

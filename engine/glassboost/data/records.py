@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from glassboost.data.column import UNSEEN, Column
-from glassboost.data.names import find_columns, label, listed, match
+from glassboost.data.names import category_name, find_columns, listed, match
 from glassboost.data.numbers import missing_numbers
 from glassboost.errors import DataError
 
@@ -22,7 +22,7 @@ _is_iso = re.compile(
 _is_plain = re.compile(r"-?\d{1,9}(\.\d{1,6})?", re.ASCII).fullmatch
 _EPOCH, _SECOND = datetime(1970, 1, 1), timedelta(seconds=1)
 
-# Gives a value's number, or None for text that takes the column's own, slower parser.
+# Gives a value's number, or None for a value that takes the column's own, slower parser.
 Reader = Callable[[Any], float | None]
 
 
@@ -58,7 +58,7 @@ class RecordEncoder:
                 if number is None:
                     left.setdefault(place, {})[position] = values[place]
                 elif number == UNSEEN and self.columns[place].kind == "category":
-                    unseen.setdefault(self._names[place], {})[label(values[place])] = None
+                    unseen.setdefault(self._names[place], {})[category_name(values[place])] = None
         for place, texts in left.items():
             numbers[place, list(texts)] = _parse(self.columns[place], list(texts.items()))
         return numbers, {name: list(labels) for name, labels in unseen.items()}
@@ -93,8 +93,9 @@ class RecordEncoder:
 
 def _parse(column: Column, texts: list[tuple[int, str]]) -> np.ndarray:
     """`texts` have their rows, and a fault is narrowed down to one."""
+    dtype = object if column.kind == "category" else "str"  # a number must not pass for a category's text
     try:
-        return column.encode(pd.Series([text for _, text in texts], dtype="str"))
+        return column.encode(pd.Series([text for _, text in texts], dtype=dtype))
     except DataError as error:
         if len(texts) == 1:
             raise RowError(f"{error}"[:500], texts[0][0], column.name) from None
@@ -129,11 +130,13 @@ def _reader(column: Column) -> Reader:
 
 
 def _category_reader(column: Column) -> Reader:
-    exact = {name: code for name, code in column.codes.items() if label(name) == name}
+    exact = column.codes
 
-    def read(value: Any) -> float:
+    def read(value: Any) -> float | None:
         if (code := exact.get(value)) is not None:
             return code
-        return np.nan if value is None or value != value else column.code_of(label(value))
+        if value is None or value != value:
+            return np.nan
+        return column.code_of(category_name(value)) if type(value) is str or column.takes_numbers else None
 
     return read

@@ -11,7 +11,7 @@ import pandas as pd
 
 from glassboost.data.column import Column
 from glassboost.data.learning import learn_column, unless_constant
-from glassboost.data.names import distinct_names, find_columns, listed
+from glassboost.data.names import distinct_names, find_columns, listed, match
 from glassboost.data.numbers import without_codes
 from glassboost.data.values import (
     as_floats,
@@ -54,6 +54,26 @@ class Schema:
         spelling = spelling_of(features)
         columns = (_with(column, values, spelling.get(column.name)) for column, values in learned)
         return cls(tuple(columns), named), encoded
+
+    def extended(self, features: Any) -> "Schema":
+        """Return the schema with what later rows add: new categories, and unused columns that now vary."""
+        features = as_table(features)
+        if is_sparse(features):
+            return self
+        columns = list(self.columns)
+        for index, values in ({} if self._all_numbers else self.used(features)).items():
+            columns[index] = columns[index].with_new_categories(values)
+        if unused := [index for index in range(len(columns)) if index not in self.inputs]:
+            if self.named and isinstance(features, pd.DataFrame):
+                places = match([columns[index].name for index in unused], distinct_names(features.columns))
+            else:
+                self._check_width(features)
+                places = unused
+            table = pd.DataFrame(features, copy=False)
+            for index, place in zip(unused, places, strict=True):
+                if place >= 0 and (learned := Schema.learn(table.iloc[:, [place]])).inputs:
+                    columns[index] = replace(learned.columns[0], name=columns[index].name)
+        return replace(self, columns=tuple(columns))
 
     @property
     def names(self) -> list[str]:

@@ -1,5 +1,6 @@
 """The target's values, and the task that they suggest."""
 
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from glassboost.data.values import floats, native
 from glassboost.errors import DataError
 
 _SLICE = 2**14
+_TRUTHS = {"False": False, "True": True, "0": False, "1": True}
 
 
 def target_values(column: Any) -> np.ndarray:
@@ -54,8 +56,18 @@ def _plain(values: pd.Series) -> np.ndarray:
     return values.to_numpy()
 
 
-def choose_loss(target: Any) -> str:
-    """Text has classes; numbers with more than two values mean regression."""
+def is_categorical(column: Any) -> bool:
+    """Return whether the user has declared the column's values to be categories, even if they are numbers."""
+    return isinstance(getattr(column, "dtype", None), pd.CategoricalDtype)
+
+
+def choose_loss(target: Any, categorical: bool = False) -> str:
+    """Return the loss that a target suggests.
+
+    Text and categories are classes; other numbers with more than two values mean regression.
+    """
+    if categorical or is_categorical(target):
+        return "softmax" if len(distinct_codes(target_values(target))[1]) > 2 else "log_loss"
     if getattr(target, "dtype", None) != np.dtype(object):
         target = target_values(target)
     if target.dtype.kind in "iu" and len(target):  # the common case, without pandas' overhead
@@ -68,8 +80,20 @@ def choose_loss(target: Any) -> str:
     return "log_loss" if len(distinct) == 2 or native(distinct).dtype.kind in "Ob" else "squared_error"
 
 
-def has_classes(target: np.ndarray, loss: Any = None) -> bool:
-    return (choose_loss(target) if loss in (None, "auto") else loss) in ("log_loss", "softmax")
+def loss_for_log_loss(target: np.ndarray, categorical: bool) -> str:
+    """Return the form of log loss that suits a target: for two classes, for more, or for shares."""
+    distinct = pd.Series(distinct_codes(target)[1]).dropna()
+    if len(distinct) <= 2:
+        return "log_loss"
+    has_fractions = target.dtype.kind == "f" and (distinct != distinct.round()).any()
+    return "cross_entropy" if has_fractions and not categorical else "softmax"
+
+
+def has_classes(target: np.ndarray, loss: Any = None, categorical: bool = False) -> bool:
+    """Return whether training with this loss, or else the suggested one, takes the target for classes."""
+    if loss == "log_loss" and target.dtype.kind == "f":
+        loss = loss_for_log_loss(target, categorical)
+    return (choose_loss(target, categorical) if loss in (None, "auto") else loss) in ("log_loss", "softmax")
 
 
 def distinct_codes(target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -89,10 +113,24 @@ def class_codes(target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return ranks[codes], np.asarray(classes)
 
 
+def class_places(names: Iterable[Any], classes: Collection[Any]) -> list[int]:
+    """Return the place among the classes of each name, or −1.
+
+    A name is a class that it equals in Python, as 1 equals True. Settings and options keep names as text, so
+    that text counts too, and then any other spelling that fits one class alone.
+    """
+    names, labels = list(names), [label(each) for each in classes]
+    exact = {each: place for place, each in enumerate(classes)}
+    truths = {text: exact[truth] for text, truth in _TRUTHS.items() if truth in exact}
+    exact = truths | exact
+    near = match([label(name) for name in names], labels)
+    return [exact.get(name, exact.get(label(name), place)) for name, place in zip(names, near, strict=True)]
+
+
 def positive_index(classes: np.ndarray, wanted: Any = None) -> int:
     """Which class is the positive one: the last, unless another is named."""
-    labels = [label(each) for each in classes]
-    index = len(labels) - 1 if wanted is None else match([label(wanted)], labels)[0]
+    index = len(classes) - 1 if wanted is None else class_places([wanted], classes)[0]
     if index < 0:
-        raise DataError(f"The positive class {wanted!r} is not among the target's values: {listed(labels)}.")
+        labels = listed([label(each) for each in classes])
+        raise DataError(f"The positive class {wanted!r} is not among the target's values: {labels}.")
     return index

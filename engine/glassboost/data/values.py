@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ _MANY = 5000  # labels; with fewer, a loop in Python is done before pyarrow has 
 _NOT_A_LABEL = r"^$|^[^!-~\pL]|[^!-~\pL]$|\.0+$|^(?i:true|false)$"  # all text that `label` might change
 _is_decimal = re.compile(r"[-+\d.eE]{0,24}").fullmatch
 _ISO_DATE = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?"
+TRUTHS = {"1": 1, "true": 1, "yes": 1, "y": 1, "0": 0, "false": 0, "no": 0, "n": 0}  # by lower-case label
 
 
 def is_sparse(features: Any) -> bool:
@@ -103,8 +105,8 @@ def factorized(values: pd.Series) -> tuple[np.ndarray, Any]:
         ) from error
 
 
-def category_codes(values: pd.Series) -> tuple[np.ndarray, list[str]]:
-    """Each row's code, −1 where it is missing or blank, and the codes' distinct labels."""
+def category_codes(values: pd.Series, spell: Callable[[Any], str] = label) -> tuple[np.ndarray, list[str]]:
+    """Each row's code, −1 where it is missing or blank, and the codes' distinct names by `spell`."""
     codes, uniques = factorized(values)
     if uniques.dtype.kind in "iu":
         return codes, list(map(str, uniques.tolist()))
@@ -113,7 +115,7 @@ def category_codes(values: pd.Series) -> tuple[np.ndarray, list[str]]:
         return codes, uniques.tolist()
     # Iterating over the numpy form keeps a float32's short spelling.
     labels = [
-        label(each) for each in (uniques.to_numpy() if uniques.dtype == np.float32 else uniques.tolist())
+        spell(each) for each in (uniques.to_numpy() if uniques.dtype == np.float32 else uniques.tolist())
     ]
     merged = {name: index for index, name in enumerate(dict.fromkeys(filter(None, labels)))}
     if len(merged) < len(labels):

@@ -1,23 +1,26 @@
 """scikit-learn estimators. Their parameters are the settings, each "auto" unless given."""
 
 import inspect
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from glassboost.data.arrays import make_part
 from glassboost.data.dataset import Dataset, Part, Roles
 from glassboost.data.names import distinct_names, match
+from glassboost.data.values import is_whole
 from glassboost.errors import DataError, SettingError
 from glassboost.losses import LOSSES
 from glassboost.losses.custom import CustomLoss
 from glassboost.model.model import Model
-from glassboost.settings import AUTO, SETTINGS, check_settings
-from glassboost.training.defaults import loss_for_roles
+from glassboost.settings import AUTO, SETTINGS, check_settings, with_needed
+from glassboost.training.defaults import implied_loss
 from glassboost.training.train import train
 
 
@@ -38,6 +41,18 @@ class _Estimator(BaseEstimator):
         ]
     )
 
+    @classmethod
+    def _get_param_names(cls) -> list[str]:
+        """Return the parameters of the constructor, and of those that it passes its other keywords on to."""
+        names: set[str] = set()
+        for base in cls.__mro__:
+            if "__init__" in vars(base):
+                parameters = list(inspect.signature(vars(base)["__init__"]).parameters.values())[1:]
+                names |= {p.name for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
+                if all(each.kind != each.VAR_KEYWORD for each in parameters):
+                    break
+        return sorted(names)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.target_tags.required = True
@@ -50,22 +65,27 @@ class _Estimator(BaseEstimator):
         gains = self.model_.split_gains().sum(axis=0)
         return gains / (gains.sum() or 1)
 
-    def _fit(self, X: Any, y: Any, eval_set: Any, start: Any, **roles: Any) -> Self:
+    def _fit(
+        self, X: Any, y: Any, eval_set: Any, start: Any, same_entities: bool = False, **roles: Any
+    ) -> Self:
         part = self._part(X, y, roles, reset=True)
         settings = {name: getattr(self, name) for name in SETTINGS}
         if isinstance(settings["random_state"], np.random.RandomState):
             settings["random_state"] = check_random_state(settings["random_state"]).randint(2**31)
         start = getattr(start, "model_", start)
-        settings["loss"] = self._loss(settings["loss"], part, start)
-        dataset = Dataset(_named_roles(X, y, roles), part, self._validation(eval_set, roles))
+        settings["loss"] = self._loss(check_settings(settings), part, start)
+        named = replace(_named_roles(X, y, roles), same_entities=bool(same_entities))
+        dataset = Dataset(named, part, self._validation(eval_set, roles))
         self.model_ = train(dataset, start=start, **settings)
         return self
 
-    def _loss(self, loss: Any, part: Part, start: Model | None) -> Any:
+    def _loss(self, given: dict[str, Any], part: Part, start: Model | None) -> Any:
         usual = start.loss.name if isinstance(start, Model) else self._usual_loss(part)
-        if callable(loss):
-            return CustomLoss(loss, usual)
-        loss = usual if loss is None or loss == AUTO else SETTINGS["loss"].check(loss)
+        if callable(given.get("loss")):
+            return CustomLoss(given["loss"], usual)
+        loss = with_needed(given).get("loss", usual)
+        if loss == "log_loss" and "regression" in self._tasks:
+            loss = "cross_entropy"  # the same loss, on shares
         if LOSSES[loss].task not in self._tasks:
             suited = ", ".join(name for name, kind in LOSSES.items() if kind.task in self._tasks)
             raise SettingError(f"For {type(self).__name__}, loss must be one of {suited}, not {loss!r}.")
@@ -166,12 +186,14 @@ class GlassboostRegressor(RegressorMixin, _Estimator):
         exposure: Any = None,
         event: Any = None,
         start: Any = None,
+        same_entities: bool = False,
     ) -> Self:
         return self._fit(
             X,
             y,
             eval_set,
             start,
+            same_entities,
             weight=sample_weight,
             group=group,
             time=time,
@@ -182,8 +204,17 @@ class GlassboostRegressor(RegressorMixin, _Estimator):
     def predict(self, X: Any, *, exposure: Any = None) -> np.ndarray:
         return self._fitted().predict(self._features(X), exposure=exposure)
 
+    def score(
+        self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None, event: Any = None
+    ) -> float:
+        """Return R² of the predictions or, for a survival model, the concordance index."""
+        if self._fitted().loss.task != "survival":
+            return float(r2_score(y, self.predict(X, exposure=exposure), sample_weight=sample_weight))
+        part = self._part(X, y, {"weight": sample_weight, "event": event}, reset=False)
+        return self.model_.score(part)["concordance"]
+
     def _usual_loss(self, part: Part) -> str:
-        return loss_for_roles(part) or "squared_error"
+        return implied_loss(part, {}) or "squared_error"
 
 
 class GlassboostClassifier(ClassifierMixin, _Estimator):
@@ -199,8 +230,9 @@ class GlassboostClassifier(ClassifierMixin, _Estimator):
         group: Any = None,
         time: Any = None,
         start: Any = None,
+        same_entities: bool = False,
     ) -> Self:
-        self._fit(X, y, eval_set, start, weight=sample_weight, group=group, time=time)
+        self._fit(X, y, eval_set, start, same_entities, weight=sample_weight, group=group, time=time)
         self.classes_ = self.model_.classes
         return self
 
@@ -253,13 +285,9 @@ class GlassboostRanker(_Estimator):
 
     def _part(self, X: Any, y: Any, roles: dict[str, Any], reset: bool) -> Part:
         group = np.asarray(roles["group"])
-        if (
-            group.ndim == 1
-            and group.dtype.kind in "iu"
-            and len(group) < len(y) == group.sum()
-            and group.min() >= 0
-        ):
-            roles = roles | {"group": np.repeat(np.arange(len(group)), group)}
+        is_numeric = group.ndim == 1 and group.dtype.kind in "fiu"
+        if is_numeric and len(group) < len(y) == group.sum() and group.min() >= 0 and is_whole(group):
+            roles = roles | {"group": np.repeat(np.arange(len(group)), group.astype(np.intp))}
         return super()._part(X, y, roles, reset)
 
     def _usual_loss(self, part: Part) -> str:

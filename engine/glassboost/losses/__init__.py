@@ -1,7 +1,7 @@
 """Losses and metrics. Importing this loads no compiled code."""
 
 from glassboost.losses.base import Loss, Targets
-from glassboost.losses.classes import LogLoss, Softmax
+from glassboost.losses.classes import CrossEntropy, LogLoss, Softmax
 from glassboost.losses.counts import Gamma, Poisson, Tweedie
 from glassboost.losses.metrics import METRICS
 from glassboost.losses.ranking import LambdaMART
@@ -17,6 +17,7 @@ LOSSES: dict[str, type[Loss]] = {
         AbsoluteError,
         Huber,
         Quantile,
+        CrossEntropy,
         Poisson,
         Gamma,
         Tweedie,

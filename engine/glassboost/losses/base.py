@@ -54,6 +54,7 @@ class Loss:
     task: ClassVar[str] = "regression"
     metric: ClassVar[str] = "rmse"  # the score that people quote for it
     raw_unit: ClassVar[str] = ""  # empty where raw scores are in the target's own unit
+    link: ClassVar[str] = "identity"  # or logit, softmax or log: `respond` is its inverse
     formula: ClassVar[Formula | None] = None  # None: `evaluator` does the work
     setting: ClassVar[str] = ""  # the one that gives `parameter`
     solves_leaves: ClassVar[bool] = False  # `best_steps` sets leaves, instead of −G/(H + λ)

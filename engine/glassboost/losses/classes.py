@@ -13,7 +13,7 @@ def _log_shares(targets: Targets, classes: int) -> np.ndarray:
 
 class LogLoss(Loss):
     name, label, formula = "log_loss", "Log loss", Formula.LOG_LOSS
-    task, metric, raw_unit = "binary", "auc", "log-odds"
+    task, metric, raw_unit, link = "binary", "auc", "log-odds", "logit"
 
     def start(self, targets: Targets) -> np.ndarray:
         return np.diff(_log_shares(targets, 2))
@@ -22,9 +22,23 @@ class LogLoss(Loss):
         return 1 / (1 + np.exp(np.minimum(-raw, 700)))
 
 
+class CrossEntropy(LogLoss):
+    """Log loss on soft labels: each target is a share from 0 to 1, and so is each prediction."""
+
+    name, label, formula = "cross_entropy", "Cross-entropy", Formula.CROSS_ENTROPY
+    task, metric, allowed = "regression", "rmse", "a share from 0 to 1"
+
+    def accepts(self, values: np.ndarray) -> np.ndarray:
+        return (values >= 0) & (values <= 1)
+
+    def start(self, targets: Targets) -> np.ndarray:
+        share = np.clip(targets.mean(targets.values), 1e-15, 1 - 1e-15)
+        return np.log([share / (1 - share)])
+
+
 class Softmax(Loss):
     name, label, formula = "softmax", "Softmax", Formula.SOFTMAX
-    task, metric, raw_unit = "multiclass", "accuracy", "class score"
+    task, metric, raw_unit, link = "multiclass", "accuracy", "class score", "softmax"
     reported_label = "Log loss"
 
     def start(self, targets: Targets) -> np.ndarray:

@@ -10,7 +10,7 @@ from glassboost.losses.base import Loss, Targets
 class Tweedie(Loss):
     name, label, formula, setting = "tweedie", "Tweedie", Formula.TWEEDIE, "tweedie_power"
     task, metric, raw_unit, allowed = "count", "deviance", "log of the mean", "a number of at least 0"
-    reported_label, reported_factor = "Deviance", 2.0
+    link, reported_label, reported_factor = "log", "Deviance", 2.0
 
     def accepts(self, values: np.ndarray) -> np.ndarray:
         return super().accepts(values) & (values >= 0)

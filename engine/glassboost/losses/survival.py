@@ -12,7 +12,7 @@ class Cox(Loss):
     """The negative log partial likelihood, with Breslow's rule for ties. It predicts hazard ratios."""
 
     name, label, task, metric, raw_unit = "cox", "Cox survival", "survival", "concordance", "log hazard ratio"
-    needs, allowed = "event", "a time of at least 0"
+    link, needs, allowed = "log", "event", "a time of at least 0"
     reported_label = "Cox loss"
 
     def accepts(self, values: np.ndarray) -> np.ndarray:

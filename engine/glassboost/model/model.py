@@ -115,8 +115,8 @@ class Model:
         return self._predictions(self._raw(X, rounds, exposure))
 
     def predict_proba(self, X: Any, rounds: int | None = None) -> np.ndarray:
-        """(rows, classes), with the classes in sorted order."""
-        if self.classes is None:
+        """(rows, classes), with the classes in sorted order. For a share p, 1 − p and p."""
+        if self.classes is None and self.loss.link != "logit":
             raise SettingError(f"A model with the loss {self.loss.name} has no classes, so no probabilities.")
         return self._probabilities(self._raw(X, rounds, None))
 

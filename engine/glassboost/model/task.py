@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from glassboost.data.dataset import Part, Roles
-from glassboost.data.names import counted, label, listed, match
-from glassboost.data.target import class_codes, distinct_codes, positive_index
+from glassboost.data.names import counted, listed
+from glassboost.data.target import class_codes, class_places, distinct_codes, positive_index
 from glassboost.errors import DataError, SettingError
 from glassboost.losses import LOSSES, Loss, Targets
 from glassboost.settings import Settings
@@ -58,11 +58,7 @@ class Task:
             places = np.searchsorted(self.classes[:-1], target)
             return np.where(self.classes[places] == target, places, -1)
         codes, found = distinct_codes(target)
-        exact = {each: index for index, each in enumerate(self.classes.tolist())}
-        near = match([label(each) for each in found], [label(each) for each in self.classes])
-        return np.array(
-            [exact.get(each, index) for each, index in zip(found.tolist(), near, strict=True)], np.intp
-        )[codes]
+        return np.array(class_places(found, self.classes), np.intp)[codes]
 
     def knowable(self, part: Part) -> Part:
         """Without the rows of classes that training never saw, which no model could be scored on."""
@@ -94,24 +90,28 @@ class Task:
         weight = None if part.weight is None else np.ascontiguousarray(part.weight, np.float64)
         return Targets(values, weight, offset, part.group, part.event, self.outputs)
 
-    def weigh_classes(self, targets: Targets, class_weight: Any, train: Targets) -> Targets:
-        """Balanced weights are those that balance the training rows."""
-        if class_weight is None:
-            return targets
+    def check_class_weight(self, class_weight: Any) -> None:
+        """Refuse class weights that look mistyped: some class has none, while some key names no class.
+
+        Otherwise a key may name a class that these rows lack, as those of one fold can.
+        """
         if self.classes is None:
             raise SettingError(f"class_weight needs classes, but the loss {self.loss.name} has none.")
+        places = [] if class_weight == "balanced" else class_places(class_weight, self.classes)
+        if -1 in places and len(set(places) - {-1}) < len(self.classes):
+            unknown = list(class_weight)[places.index(-1)]
+            raise SettingError(f"class_weight names {unknown!r}, but the classes are {listed(self.classes)}.")
+
+    def weigh_classes(self, targets: Targets, class_weight: Any, train: Targets) -> Targets:
+        """Balanced weights are those that balance the training rows."""
+        if class_weight is None or self.classes is None:
+            return targets
         if class_weight == "balanced":
             totals = np.bincount(train.values.astype(np.intp), train.weight, len(self.classes))
             factors = totals.mean() / np.where(totals > 0, totals, totals.mean())
         else:
-            places = match([label(name) for name in class_weight], [label(each) for each in self.classes])
-            if -1 in places:
-                unknown = list(class_weight)[places.index(-1)]
-                raise SettingError(
-                    f"class_weight names {unknown!r}, but the classes are {listed(self.classes)}."
-                )
-            factors = np.ones(len(self.classes))
-            factors[places] = list(class_weight.values())
+            by_place = dict(zip(class_places(class_weight, self.classes), class_weight.values(), strict=True))
+            factors = np.array([by_place.get(place, 1.0) for place in range(len(self.classes))])
             factors = factors[::-1] if self.outputs == 1 and self.positive == 0 else factors
         return replace(targets, weight=targets.weights * factors[targets.values.astype(np.intp)])
 

@@ -47,6 +47,8 @@ def settle(traits: frozenset[str], given: dict[str, Any]) -> tuple[dict[str, Any
         "Bagging needs the loss squared_error.": method == "bagging" and knobs["loss"] != "squared_error",
         "Early stopping needs generated data, and the method boosting.": knobs["early_stopping_rounds"]
         and (method != "boosting" or "generated" not in traits),
+        "GOSS draws its own rows, so subsample must be 1.": knobs["sampling"] == "goss"
+        and knobs["subsample"] < 1,
         "Leaky statistics need the data shops.": knobs["leaky"] and "category" not in traits,
     }
     for message, holds in conflicts.items():
@@ -75,7 +77,7 @@ class Trial:
             changes["loss"] = self._without_curvature
         held = self.parts[1] if len(self.parts) > 1 and "loss" not in changes else None
         dataset = Dataset(Roles("y"), self.parts[0], held)
-        self.run = run = Run(dataset, interactive=False, **vars(settings) | changes)
+        self.run = run = Run(dataset, interactive=False, **vars(replace(settings, **changes)))
         run.advance(np.inf)
         self.rounds = min(run.rounds, settings.n_estimators)
         if run.rounds == self.rounds:  # it stopped early

@@ -9,6 +9,7 @@ from glassboost.data.dataset import Dataset
 from glassboost.errors import DataError
 from glassboost.model.model import Model
 from glassboost.settings import Settings
+from glassboost.training.rows import TrainingRows
 from glassboost.training.run import Run
 
 _SAME_LOSS = 1e-7  # relative; processors round differently
@@ -31,7 +32,8 @@ def stages_of(run: Run) -> tuple[Stage, ...]:
 
 def reopen(dataset: Dataset, model: Model, stages: tuple[Stage, ...]) -> Run:
     """Bin the rows again and pass them through the trees. No tree is grown."""
-    run = Run(dataset, replace(stages[0].settings, early_stopping_rounds=None))  # so no rounds are chosen
+    settings = replace(stages[0].settings, early_stopping_rounds=None)  # so no rounds are chosen
+    run = Run(dataset, settings, rows=TrainingRows(dataset, settings, saved=model))
     if _layout(run.model()) != _layout(model):  # kernels trust that a split's view is there
         raise DataError(_OTHER_ROWS)
     for stage in (*stages, Stage(model.rounds, stages[-1].settings)):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from glassboost.data.dataset import Dataset, Part
+from glassboost.data.entities import kept_together
 from glassboost.data.schema import Encoded, Schema
 from glassboost.data.splits import Sides, folds, hold_out
 from glassboost.data.target import distinct_codes
@@ -24,9 +25,9 @@ if TYPE_CHECKING:  # a run calls this module to choose its rounds
     from glassboost.training.run import Run
 
 STEP_SECONDS = 0.1  # between reports of progress, and chances for Ctrl-C
-_SHARE = 0.2
+_FOLDS = 5
 _MOST_HELD = 30_000  # rows; more would not place the best round any better
-_FOLDS_BY_ROWS = ((1500, 4), (8000, 2))  # below so many rows, so many of five folds are trained
+_FOLDS_BY_ROWS = ((200, 5), (1500, 4), (8000, 2))  # below so many rows, so many of five folds are trained
 # The first round this close to the best score is good enough; closer, where the score barely moves.
 _NEGLIGIBLE = 2e-4
 _MORE_ROWS_NEED = 1.1  # times the rounds, once the held-out rows join in
@@ -49,7 +50,9 @@ def choose_rounds(
     part = weighted_rows(data.train)
     encoded = Encoded(*Schema.learn_and_encode(part.features), len(part))
     shared = replace(data, train=replace(part, features=encoded))
-    rounds = _best_rounds(shared, _inner_splits(part, settings), settings, progress, make_run)
+    rounds = _best_rounds(
+        shared, _inner_splits(kept_together(part, data), settings), settings, progress, make_run
+    )
     return rounds, shared if part is data.train else data  # the recipe counts rows of weight 0 too
 
 
@@ -67,7 +70,9 @@ def _best_rounds(
     runs = []
     for kept, held in splits:
         train, validation = part.take(kept), part.take(held)
-        dataset = replace(data, train=train, validation=tamed(validation, train, settings))
+        if has_quantities(train, settings):
+            validation = within_reach(validation, train.target.min(), train.target.max())
+        dataset = replace(data, train=train, validation=validation)
         try:
             runs.append(make_run(dataset, inner))
         except (DataError, SettingError):
@@ -96,17 +101,23 @@ def best_rounds(
     return min(max(round(best * _MORE_ROWS_NEED), 1), settings.n_estimators)
 
 
-def tamed(held: Part, kept: Part, settings: Settings) -> Part:
-    """One wild target would decide the rounds alone, so held targets are pulled in to a wide fence."""
-    if LOSSES[settings.loss_name].task not in ("regression", "count") or held.target.dtype.kind not in "fiu":
-        return held
-    with np.errstate(invalid="ignore"):  # a target that is not finite gets its own error later
-        low, high = np.quantile(kept.target, [0.002, 0.998])
+def has_quantities(part: Part, settings: Settings) -> bool:
+    """Return whether the targets are amounts, of which one may be far from all the others."""
+    return LOSSES[settings.loss_name].task in ("regression", "count") and part.target.dtype.kind in "fiu"
+
+
+def within_reach(held: Part, low: float, high: float) -> Part:
+    """Return held-out rows with their targets no further from the training rows' range than its own width.
+
+    No tree can predict a target that far out, and the error on it would decide the rounds alone. A large
+    value that any training row shares is left as it is, so a rare segment that can be learned still counts.
+    """
+    low, high = float(low), float(high)
     return replace(held, target=np.clip(held.target, 2 * low - high, 2 * high - low)) if low < high else held
 
 
 def held_share(rows: int) -> float:
-    return min(_SHARE, _MOST_HELD / rows)
+    return min(1 / _FOLDS, _MOST_HELD / rows)
 
 
 def _inner_splits(part: Part, settings: Settings) -> list[Sides]:
@@ -114,10 +125,10 @@ def _inner_splits(part: Part, settings: Settings) -> list[Sides]:
     count = next((count for rows, count in _FOLDS_BY_ROWS if len(part) < rows), 1)
     try:
         if count > 1 and part.time is None:
-            splits = folds(part, round(1 / _SHARE), stratify, settings.random_state)[:count]
+            splits = folds(part, _FOLDS, stratify, settings.random_state, or_fewer=True)[:count]
         else:
             splits = [hold_out(part, held_share(len(part)), stratify, settings.random_state)]
-    except DataError:  # too few groups, times or distinct rows
+    except DataError:  # there is only one group, time or distinct row
         return []
     if stratify:  # a class that a split never trains on says nothing about the rounds
         codes = distinct_codes(part.target)[0]

@@ -10,6 +10,7 @@ import numpy as np
 
 from glassboost import memory
 from glassboost.data.binning import BinnedRows
+from glassboost.data.column import Column
 from glassboost.data.dataset import Dataset
 from glassboost.data.lanes import Numbers
 from glassboost.data.names import listed, match
@@ -25,24 +26,33 @@ from glassboost.model.model import Model
 from glassboost.model.predictor import Predictor
 from glassboost.model.task import Task
 from glassboost.settings import Settings
+from glassboost.training.categories import needs_statistics, plan_categories
 from glassboost.training.defaults import weighted_rows
 from glassboost.training.needs import ADVICE, require_for_rows
 from glassboost.training.statistics import ordered_statistics
 
-FEW_LEVELS = 16  # "mixed" splits up to this many categories as sets alone
-_RARE = 5  # rows; among many categories, rarer ones are not told apart in sets
 _CELLS_A_THREAD = 2000  # of the table; a smaller share does not pay for the thread
 _WORTH_WAKING = 200_000  # cells; fewer are binned before another thread would be at work
 _CREW_ROWS = 200_000  # up to here, each thread grows whole trees of its own classes
 
 
 class TrainingRows:
-    """With `start`, the task, the schema and the first scores are that model's."""
+    """The training and validation rows of a run, encoded and binned.
+
+    With `start`, the task and the first scores are that model's, and so is the schema, with what the new rows
+    add to it. `saved` is a model that these very rows trained: they get its schema and its features again,
+    whichever this version would choose.
+    """
+
+    _saved: Model | None = None
 
     @memory.guarded("Training", ADVICE)
-    def __init__(self, dataset: Dataset, settings: Settings, start: Model | None = None) -> None:
-        self.start, self.first_view = start, len(start.views) if start else 0
+    def __init__(
+        self, dataset: Dataset, settings: Settings, start: Model | None = None, saved: Model | None = None
+    ) -> None:
         self.part = part = weighted_rows(dataset.train)
+        start = start and with_schema(start, start.schema.extended(part.features))
+        self.start, self.first_view, self._saved = start, len(start.views) if start else 0, saved
         self.count = len(part)  # on a cluster, of every worker's rows
         self.task = task = start.task if start else Task.learn(part, dataset.roles, settings)
         self.loss: Loss = settings.loss if callable(settings.loss) else task.loss
@@ -62,8 +72,8 @@ class TrainingRows:
         self.team = Team(max(min(thread_count(settings.n_jobs), work // _CELLS_A_THREAD), 1))
         self.crews = self.team.size if task.outputs >= self.team.size and len(part) <= _CREW_ROWS else 1
         self.schema, encoded = (
-            (start.schema, start.schema.encode(part.features))
-            if start
+            (model.schema, model.schema.encode(part.features))
+            if (model := start or saved)
             else Schema.learn_and_encode(part.features)
         )
         self._require_memory(is_sparse(encoded), settings)
@@ -110,8 +120,7 @@ class TrainingRows:
 
     def _require_memory(self, sparse: bool, settings: Settings) -> None:
         read = [] if sparse else [column for column in self.schema.columns if column.kind != "unused"]
-        most_alone = _most_alone(settings.categories, MOST_IN_SET)
-        many = sum(len(column.categories) > most_alone for column in read)
+        many = sum(needs_statistics(column, settings.categories, MOST_IN_SET) for column in read)
         require_for_rows(self.count, len(self.held or ()), self.task.outputs, len(read), many, settings)
 
     def _choose_views(self, encoded: Any, categories: str) -> Iterator[tuple[View, np.ndarray | None]]:
@@ -127,19 +136,20 @@ class TrainingRows:
                 if np.fmin.reduce(values) < np.fmax.reduce(values):
                     yield view, values
             if column.kind == "category":
-                yield from self._category_views(index, encoded[index], len(column.categories), categories)
+                yield from self._category_views(index, encoded[index], column, categories)
 
     def _category_views(
-        self, index: int, codes: np.ndarray, levels: int, method: str
+        self, index: int, codes: np.ndarray, column: Column, method: str
     ) -> Iterator[tuple[View, np.ndarray | None]]:
-        in_set = min(levels, MOST_IN_SET)
-        if levels > 2 * FEW_LEVELS:
-            in_set = min(in_set, int((np.bincount(codes[codes >= 0].astype(np.intp)) >= _RARE).sum()))
-        most_alone = _most_alone(method, in_set)
-        if in_set and (method == "sets" or levels <= most_alone):
+        if self._saved:
+            own = [view for view in self._saved.views if view.column == index]
+            in_set, has_statistics = sum(view.levels for view in own), any(v.kind == "table" for v in own)
+        else:
+            in_set, has_statistics = plan_categories(column, codes, method)
+        if in_set:
             yield View(index, "set", in_set), None
-        if levels > most_alone:
-            yield from self._statistics(index, codes, levels)
+        if has_statistics:
+            yield from self._statistics(index, codes, len(column.categories))
 
     def _statistics(self, index: int, codes: np.ndarray, levels: int) -> Iterator[tuple[View, np.ndarray]]:
         for values, table in ordered_statistics(codes, levels, self.first_derivatives, self.order):
@@ -163,15 +173,25 @@ class TrainingRows:
                 )
             by_column[place] = direction
         for place in np.flatnonzero(by_column).tolist():
-            if columns[place].kind in ("category", "date"):
-                name, kind = columns[place].name, columns[place].kind
-                raise SettingError(f"Only numbers can have a monotone constraint, but {name!r} is a {kind}.")
+            column = columns[place]
+            if column.kind != "unused" and not column.direction:
+                raise SettingError(
+                    "A monotone constraint needs numbers, booleans or an ordered Categorical, "
+                    f"but {column.name!r} is a {column.kind}{' with no order' * (column.kind == 'category')}."
+                )
+            by_column[place] *= column.direction
         return by_column[[view.column for view in self.views]]
 
 
-def _most_alone(method: str, in_set: int) -> int:
-    """A column of more categories than this gets statistics."""
-    return {"sets": in_set, "mixed": FEW_LEVELS, "statistics": 2}[method]
+def with_schema(model: Model, schema: Schema) -> Model:
+    """Return a model that predicts the same under a schema that has more categories or columns in use."""
+    views = []
+    for view in model.views:
+        if view.table is not None:  # a new category takes the number of an unseen one
+            added = len(schema.columns[view.column].categories) + 2 - len(view.table)
+            view = replace(view, table=np.insert(view.table, -2, np.full(added, view.table[-1])))
+        views.append(view)
+    return replace(model, schema=schema, views=tuple(views))
 
 
 def _is_alike(table: np.ndarray | None, other: Any) -> bool:

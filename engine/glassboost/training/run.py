@@ -18,7 +18,7 @@ from glassboost.model.forest import Forest
 from glassboost.model.history import CURVES, History
 from glassboost.model.model import Model
 from glassboost.settings import Settings
-from glassboost.training.defaults import changed_settings, choose_settings, continuing
+from glassboost.training.defaults import changed_settings, choose_settings
 from glassboost.training.held_out import validation_gains
 from glassboost.training.inspection import Inspection, Inspector
 from glassboost.training.machine import Machine
@@ -60,7 +60,7 @@ class Run(Iterator["Run"]):
         """`chosen` is the result of `choose_settings`, and `rows` is the dataset as binned for the same loss
         and bins, for a caller that has them already.
         """
-        requested = chosen or choose_settings(dataset, **continuing(start, given))
+        requested = chosen or choose_settings(dataset, start, **given)
         self.settings, encoded = _with_chosen_rounds(dataset, [(0, requested)], start, progress)
         self.dataset, self.data, self._interactive = (
             dataset,

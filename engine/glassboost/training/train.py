@@ -8,7 +8,7 @@ from glassboost.data.dataset import Dataset, Roles
 from glassboost.data.prepare import prepare
 from glassboost.errors import DataError, SettingError
 from glassboost.model.model import Model
-from glassboost.training.defaults import choose_settings, continuing
+from glassboost.training.defaults import choose_settings
 from glassboost.training.needs import ADVICE
 from glassboost.training.rounds import STEP_SECONDS
 from glassboost.training.run import Progress, Run
@@ -26,6 +26,7 @@ def train(
     event: str | None = None,
     ignored: Any = None,
     positive_class: Any = None,
+    same_entities: bool | None = None,
     validation: Any = None,
     start: Model | None = None,
     progress: Progress | None = None,
@@ -35,6 +36,9 @@ def train(
 
     With validation rows, early stopping watches them. Without, it chooses the rounds on an inner split,
     and the model is then trained on all the rows. `start` is a model to add rounds to.
+
+    Where a repeated ID or near-copies show that several rows describe one entity, such as a customer, a split
+    keeps them together. Give `same_entities=True` if the model will score those same entities again.
     """
     if start is not None and not isinstance(start, Model):
         raise SettingError(f"start must be a Model, as from `load`, not {type(start).__name__}.")
@@ -47,9 +51,10 @@ def train(
         "event": event,
         "ignored": ignored,
         "positive_class": positive_class,
+        "same_entities": same_entities,
     }
     data = as_dataset(data, roles, start.task.roles if start else None, validation=validation)
-    chosen = choose_settings(data, **continuing(start, settings))
+    chosen = choose_settings(data, start, **settings)
     return finish(Run(data, chosen, start=start, interactive=False, progress=progress), progress)
 
 

@@ -141,3 +141,11 @@ def test_the_split_is_described_and_checked(frame):
 def test_every_value_falls_in_a_bar(values):
     (column,) = gb.describe(pd.DataFrame({"x": values})).columns
     assert sum(column.counts) == len(values) and len(column.counts) == len(column.labels) <= 12
+
+
+def test_names_that_are_unique_but_for_a_few_repeats_do_not_give_the_target_away():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"name": [f"app {n}" for n in range(900)], "rating": rng.normal(size=900)})
+    found = gb.describe(pd.concat([frame, frame[:100]], ignore_index=True), gb.Roles("rating"))
+    assert found.columns[0].strength == pytest.approx(200 / 1000)
+    assert not [each for each in found.findings if "gives the target away" in each.text]

@@ -50,6 +50,8 @@ def fit(table, loss="squared_error", **more):
     elif task == "count":
         frame["years"], roles = random.uniform(0.5, 2, len(frame)), {"exposure": "years"}
         frame["y"] = np.exp(table.y / 3) * frame.years
+    elif loss == "cross_entropy":
+        frame["y"] = table.y.rank(pct=True)
     elif task == "ranking":
         frame["query"], frame["y"], roles = frame.index // 10, pd.qcut(table.y, 4, False), {"group": "query"}
     elif task == "survival":

@@ -158,7 +158,7 @@ def test_it_survives_json(mixed_table):
         ({"search": "monotone_constraints"}, "no span"),
         ({"search": {"max_depth": (5, 2)}}, "lowest and its highest"),
         ({"search": {"subsample": (0.5, 2)}}, "at most 1"),
-        ({"search": ["subsample"], "sampling": "goss"}, "GOSS"),
+        ({"search": ["subsample"], "sampling": "goss"}, "cannot go with sampling='goss'"),
     ],
 )
 def test_faults_are_named(mixed_table, options, message):

@@ -38,7 +38,7 @@ def table(**columns):
         ([True, False, True], "category", [0, 1, 0]),
         (pd.array([True, None, False, False], "boolean"), "category", [1, nan, 0, 0]),
         (["b", "a", " a", "", None], "category", [1, 0, 0, nan, nan]),
-        (np.array([1, "1", 1.0, "1.0", "x"], object), "category", [0, 0, 0, 0, 1]),
+        (np.array([1, "1", 1.0, "1.0", "x"], object), "category", [0, 0, 0, 1, 2]),
         (pd.Categorical([3, 3, 1], categories=[9, 1, 3]), "category", [0, 0, 1]),
         (pd.Categorical(["1.5", "1.5", "2"]), "category", [0, 0, 1]),
         (pd.to_datetime(["1970-01-02", None, "1969-12-31"]), "date", [DAY, nan, -DAY]),
@@ -72,7 +72,7 @@ def test_long_columns_of_distinct_text(spell, kind):
     assert Schema.learn(table(x=[spell(n) for n in range(900)])).columns[0].kind == kind
 
 
-@pytest.mark.parametrize("odd", ["7.0", " 7", "7\u00a0", ""])
+@pytest.mark.parametrize("odd", [" 7", "7\u00a0", ""])
 def test_many_categories_are_spelled_as_few_are(odd):
     names = [*map(str, range(600))] * 2
     assert sorted(Schema.learn(table(x=[*names, odd])).columns[0].categories) == sorted(set(names))

@@ -86,7 +86,9 @@ def check_against_local(client, frame, cuts=(0.1, 0.1, 0.45, 0.8), **options):
     return ours, local
 
 
-@pytest.mark.parametrize("loss", ["squared_error", "log_loss", "softmax", "poisson", "gamma", "tweedie"])
+@pytest.mark.parametrize(
+    "loss", ["squared_error", "log_loss", "softmax", "cross_entropy", "poisson", "gamma", "tweedie"]
+)
 def test_each_loss_grows_the_local_trees(client, table_for, loss):
     frame, roles = table_for(loss)
     frame["w"] = np.random.default_rng(0).choice([0, 0.3, 1, 7], len(frame))
@@ -154,7 +156,9 @@ def test_a_worker_may_have_no_row_of_any_weight(client, table_for, loss):
 
 def test_columns_that_say_nothing_give_the_mean(client):
     frame = pd.DataFrame({"same": 1.0, "y": np.arange(90.0)})
-    assert gb.train(frame, "y", client=client, n_estimators=2).predict(frame) == pytest.approx(44.5)
+    assert gb.train(frame, "y", client=client, n_estimators=2, subsample=1).predict(frame) == pytest.approx(
+        44.5
+    )
 
 
 def test_a_sample_misses_no_rare_value_or_class(client, monkeypatch):
@@ -285,7 +289,7 @@ def test_faults_name_their_cause(client, mixed_table):
     )
     long = pd.DataFrame(np.random.default_rng(0).random((30_000, 40), np.float32))
     for table, options, error, message in [
-        (frame, {"preset": "catboost"}, gb.SettingError, "cannot train on a cluster"),
+        (frame, {"ordered_boosting": True}, gb.SettingError, "cannot train on a cluster"),
         (frame, {"loss": lambda y, raw: (raw - y, 1)}, gb.SettingError, "A loss function cannot"),
         (frame, {"weight": "nothing"}, gb.DataError, "nothing"),
         (gap, {}, gb.DataError, "In partition 3 of the table: The target 'y' is missing in 1 row"),
@@ -429,3 +433,40 @@ def test_lost_rows_stop_training_and_it_resumes(client, round_by_round, mixed_ta
     with pytest.raises(gb.SettingError, match="the settings"):
         gb.train(placed(client, frame), client=client, resume=so_far, max_depth=9)
     assert_same_trees(gb.train(placed(client, frame), client=client, resume=so_far), whole)
+
+
+def test_a_categorical_target_and_an_ordered_feature(client, mixed_table):
+    frame = mixed_table()
+    frame = frame.assign(y=pd.Categorical(pd.qcut(frame.y, 3, labels=False)), age=pd.cut(frame.age, 4))
+    ours, _ = check_against_local(client, frame, monotone_constraints={"age": 1})
+    assert ours.classes.tolist() == [0, 1, 2]
+
+
+def test_continuing_learns_new_categories_and_columns(client, mixed_table):
+    first = gb.train(mixed_table().assign(web=0), "y", n_estimators=3, **SETS)
+    later = mixed_table(seed=1).replace({"plan": {"max": "gold"}}).assign(web=np.arange(600) % 2)
+    ours, local = (gb.train(later, start=first, n_estimators=3, client=each) for each in (client, None))
+    assert ours.schema == local.schema != first.schema
+    assert_allclose(ours.predict(later), local.predict(later))
+
+
+def test_a_repeated_id_stays_on_one_side(client):
+    rng = np.random.default_rng(0)
+    people = pd.DataFrame(rng.normal(size=(300, 5)), columns=[*"abcdy"]).assign(customer_id=range(300))
+    table = placed(client, pd.concat([people.assign(month=n) for n in range(6)], ignore_index=True))
+    with pytest.warns(UserWarning, match="'customer_id' look like entities"):
+        assert gb.train(table, "y", client=client, ignored=["customer_id"]).rounds < 30
+    assert (
+        gb.train(
+            table, "y", client=client, same_entities=True, n_estimators=60, early_stopping_rounds=9
+        ).rounds
+        == 60
+    )
+
+
+def test_a_rare_segment_is_learned(client):
+    frame = pd.DataFrame(
+        {"big": np.arange(9000) % 1000 == 0, "y": np.random.default_rng(0).normal(size=9000)}
+    )
+    model = gb.train(placed(client, frame.eval("y = y + 5000 * big")), "y", client=client)
+    assert model.predict(frame[:1]) == pytest.approx(5000, rel=0.05)

@@ -3,8 +3,10 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from numpy.testing import assert_array_equal
-from sklearn.model_selection import GridSearchCV
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -104,3 +106,39 @@ def test_a_column_stands_for_a_role_only_where_it_has_the_same_values():
     predicted = daily.predict(X, exposure=X.days)
     assert_array_equal(daily.predict(X), predicted)
     assert daily.model_.score(X.join(y))["mae"] == pytest.approx((y - predicted).abs().mean())
+
+
+def test_a_subclass_keeps_its_settings_through_clone_and_search():
+    class Tagged(gb.GlassboostRegressor):
+        def __init__(self, tag="x", **settings):
+            self.tag = tag
+            super().__init__(**settings)
+
+    class Fixed(gb.GlassboostRegressor):
+        def __init__(self, depth=2):
+            self.depth = depth
+            super().__init__(max_depth=depth)
+
+    copy = clone(Tagged("y", n_estimators=3).set_params(gamma=0.5))
+    assert (copy.tag, copy.n_estimators, copy.gamma) == ("y", 3, 0.5)
+    assert clone(Fixed(4)).max_depth == 4
+
+
+def test_an_exposure_or_an_event_reaches_scikit_learns_scoring(table_for):
+    for loss, role, name in (("poisson", "exposure", "years"), ("cox", "event", "died")):
+        frame = table_for(loss)[0]
+        X, values = frame.drop(columns=["y", name]), frame[name].to_numpy()
+        with sklearn.config_context(enable_metadata_routing=True):
+            model = gb.GlassboostRegressor().set_fit_request(**{role: True}).set_score_request(**{role: True})
+            found = cross_validate(model, X, frame.y, params={role: values}, cv=2, error_score="raise")
+        assert found["test_score"].min() > (0.6 if loss == "cox" else 0.3)
+
+
+def test_group_sizes_may_be_floats(table_for):
+    frame = table_for("lambdamart")[0].sort_values("query")
+    X, sizes = frame.drop(columns=["y", "query"]), frame.groupby("query").size().to_numpy()
+    by_name, by_size = (
+        gb.GlassboostRanker(n_estimators=3).fit(X, frame.y, group=each)
+        for each in (frame["query"], sizes * 1.0)
+    )
+    assert np.array_equal(by_name.predict(X), by_size.predict(X))

@@ -115,6 +115,7 @@ def with_oddities(frame):
         ("quantile", {"grow_policy": "leafwise"}),
         ("log_loss", {"positive_class": "no", "grow_policy": "symmetric"}),
         ("softmax", {}),
+        ("cross_entropy", {}),
         ("poisson", {}),
         ("gamma", {}),
         ("tweedie", {}),
@@ -132,7 +133,7 @@ def test_every_task_with_gaps_unseen_categories_and_dates(table_for, loss, more)
 
 def test_at_and_beside_every_threshold_of_a_continued_model(mixed_table):
     frame = mixed_table()
-    model = gb.train(frame, "y", n_estimators=5, max_depth=5, **FINE)
+    model = gb.train(frame, "y", n_estimators=5, max_depth=5, grow_policy="depthwise", **FINE)
     model = gb.train(mixed_table(seed=2), start=model, n_estimators=5)
     booster = check(
         model, pd.concat([beside_thresholds(model, frame, name) for name in ("size", "gappy", "when")])
@@ -422,3 +423,18 @@ def test_the_script_takes_arrow_dates():
     days = pd.Series(pd.date_range("2024-01-01", periods=90).date, dtype=pd.ArrowDtype(pa.date32()))
     frame = pd.DataFrame({"day": days, "y": np.arange(90.0)})
     check_xgboost(gb.train(frame, "y", n_estimators=2), frame)
+
+
+def test_codes_that_differ_only_in_their_zeros_and_ordered_categories():
+    rng = np.random.default_rng(0)
+    code, size = rng.integers(0, 4, 400), rng.integers(0, 3, 400)
+    frame = pd.DataFrame(
+        {
+            "code": np.array(["250", "250.0", "250.00", "7.0"])[code],
+            "size": pd.Categorical.from_codes(size, ["S", "M", "L", "XL"], ordered=True),
+            "y": 3.0 * code + size,
+        }
+    )
+    model = gb.train(frame, "y", n_estimators=20, monotone_constraints={"size": 1})
+    frame = frame.astype({"size": "str"})
+    check(model, pd.concat([frame, frame.assign(code="7", size="XL")], ignore_index=True))

@@ -14,19 +14,19 @@ from glassboost.losses.objective import Objective, mean_loss
 from glassboost.model.task import make_loss
 from glassboost.settings import Settings
 
-SETTINGS = Settings(quantile=0.8, huber_delta=0.7, tweedie_power=1.3)
+PARAMETERS = {"quantile": 0.8, "huber_delta": 0.7, "tweedie_power": 1.3}
 WITH_A_LOSS = [name for name in LOSSES if name != "lambdamart"]
 
 
 def case(name, seed, rows=37):
-    rng, loss = np.random.default_rng(seed), make_loss(name, SETTINGS)
+    rng, loss = np.random.default_rng(seed), make_loss(name, Settings(loss=name, **PARAMETERS))
     values = {
         "binary": np.arange(rows) % 2,
         "multiclass": np.arange(rows) % 4,
         "count": rng.poisson(2, rows) + (name == "gamma"),
         "survival": rng.integers(1, 12, rows),
         "ranking": rng.integers(0, 3, rows),
-    }.get(loss.task, rng.normal(size=rows))
+    }.get(loss.task, rng.random(rows) if name == "cross_entropy" else rng.normal(size=rows))
     targets = Targets(
         values * 1.0,
         rng.uniform(0.2, 3, rows),
@@ -81,8 +81,9 @@ def test_the_start_is_the_best_constant(name, seed, nudge):
 def test_solved_leaves_minimise_the_loss(name, mixed_table, by_hand):
     frame = mixed_table(300).drop(columns="town").assign(w=np.arange(300) % 3 + 1.0)
     frame["y"] = frame.y.round(1)
+    quantile = 0.8 if name == "quantile" else None
     model = gb.train(
-        frame, "y", weight="w", loss=name, quantile=0.8, n_estimators=1, max_depth=3, subsample=1
+        frame, "y", weight="w", loss=name, quantile=quantile, n_estimators=1, max_depth=3, subsample=1
     )
     tree = model.tree(1)
     leaves = np.array([by_hand.leaf_of(tree, row).index for row in frame.to_dict("records")])
@@ -96,7 +97,7 @@ def test_solved_leaves_minimise_the_loss(name, mixed_table, by_hand):
 
 
 def test_an_even_count_has_the_usual_median():
-    assert make_loss("absolute_error", SETTINGS).start(Targets(np.array([9.0, 1, 2, 4]))) == 3
+    assert make_loss("absolute_error", Settings()).start(Targets(np.array([9.0, 1, 2, 4]))) == 3
 
 
 def test_lambdamart_pulls_each_pair_by_its_change_in_ndcg():

@@ -57,7 +57,7 @@ def test_a_changed_or_cut_file_is_refused(saved, place, cut):
 def test_other_files_are_named_for_what_they_are(saved):
     path = saved[2]
     with pytest.raises(gb.FileError, match="newer"):
-        opened(path, SIGNATURE + (2).to_bytes(4, "little") + path.read_bytes()[HEAD - 32 :])
+        opened(path, SIGNATURE + (3).to_bytes(4, "little") + path.read_bytes()[HEAD - 32 :])
     with pytest.raises(gb.FileError, match="not a Glassboost model"):
         opened(path, b"a,b\n1,2\n")
     with pytest.raises(gb.FileError, match="not a Glassboost model, but a project"):

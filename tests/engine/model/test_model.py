@@ -58,6 +58,7 @@ def test_values_at_and_beside_hundreds_of_thresholds(by_hand):
         n_estimators=2,
         max_depth=12,
         tree_method="exact",
+        preset="xgboost",
         reg_lambda=0,
     )
     cuts = model.trees_to_dataframe().threshold.dropna().unique()

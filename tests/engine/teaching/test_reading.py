@@ -86,8 +86,8 @@ def test_a_file_from_notepad_reads_the_same(read):
         ("rows = 30", 'loss = "log_loss"', "step 1 (line 7), settings: For these data, loss must be one of"),
         (
             "rows = 30",
-            'grow_policy = "symmetric"',
-            "step 1 (line 7), settings: Symmetric trees need tree_method",
+            'sampling = "goss"\nsubsample = 0.5',
+            "settings: GOSS draws its own rows",
         ),
         ("rows = 30", 'data = "shops"', "step 1 (line 7), views, row 1: fit needs data with one or two"),
         ('title = "First"', "", "step 1 (line 7), title: It is missing or empty"),

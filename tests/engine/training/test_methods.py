@@ -41,7 +41,9 @@ def test_bundling_changes_no_prediction(policy):
 
 
 @pytest.mark.parametrize("density", [0.02, 0.4])
-@pytest.mark.parametrize("settings", [{}, {"grow_policy": "symmetric"}, {"max_leaves": 20, "subsample": 0.7}])
+@pytest.mark.parametrize(
+    "settings", [{}, {"grow_policy": "depthwise"}, {"preset": "lightgbm", "subsample": 0.7}]
+)
 def test_sparse_input_gives_the_dense_model(density, settings):
     rng = np.random.default_rng(0)
     X = sparse.random_array(
@@ -181,7 +183,7 @@ def test_monotone_constraints_hold(seed, preset, loss, direction):
 OPTIONS = [
     *({"preset": name} for name in PRESETS),
     *({"loss": name} for name in LOSSES),
-    {"grow_policy": "symmetric"},
+    {"grow_policy": "depthwise"},
     {"grow_policy": "leafwise"},
     {"max_leaves": 5},
     {"max_depth": None},
@@ -220,9 +222,7 @@ def test_every_pair_of_options_trains_or_is_refused_with_a_reason(table_for, tmp
         try:
             model = gb.train(dataset, **settings)
         except gb.SettingError as error:
-            assert any(name in str(error) for name in settings if name != "loss") or "ymmetric" in str(
-                error
-            ), settings
+            assert any(name in str(error) for name in settings if name != "loss"), settings
             continue
         held, trained = dataset.validation, trained + 1
         assert model.history.train_loss[-1] < model.history.train_loss[0], settings
@@ -261,12 +261,16 @@ def test_keeping_g_alone_changes_nothing(monkeypatch, classes, settings):
 @pytest.mark.parametrize("density", [0.02, 1])
 @pytest.mark.parametrize(
     "settings",
-    [{"max_depth": 11}, {"max_depth": 9, "grow_policy": "symmetric"}, {"max_leaves": 200, "subsample": 0.5}],
+    [
+        {"max_depth": 11},
+        {"max_depth": 9, "grow_policy": "symmetric"},
+        {"max_leaves": 200, "max_depth": None, "subsample": 0.5},
+    ],
 )
 def test_deep_trees_count_and_score_every_row_as_prediction_does(density, settings):
     X = sparse.random_array((7000, 60), density=density, rng=0, format="csr")
     y = X @ np.random.default_rng(0).normal(size=60)
-    model = list(run_on(X, y, n_estimators=3, min_child_weight=0, **settings))[-1].model()
+    model = list(run_on(X, y, n_estimators=3, min_child_weight=0, preset="xgboost", **settings))[-1].model()
     assert model.history.train_loss[-1] == pytest.approx(np.mean((model.predict(X) - y) ** 2) / 2, rel=1e-12)
     leaves = model.trees_to_dataframe().query("round == 1 and is_leaf")
     assert density < 1 or len(leaves) > 128

@@ -154,3 +154,34 @@ def test_a_sorted_table_is_split_fairly(rows):
     X, y = rows
     order = np.argsort(y)
     assert r2_score(y, fit(X.iloc[order], y[order]).predict(X)) > 0.95
+
+
+@pytest.mark.parametrize(("count", "large"), [(1000, 4), (10_000, 5), (30_000, 30)])
+@pytest.mark.parametrize("loss", ["squared_error", "poisson"])
+def test_a_rare_segment_with_a_large_target_is_learned(count, large, loss):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {"plan": np.where(np.arange(count) < large, "big", "basic"), "x": rng.normal(size=count)}
+    )
+    y = rng.poisson(50 + 3 * X.x + 5000 * (X.plan == "big"))
+    predicted = fit(X, y, loss=loss).predict(X)
+    assert predicted[:large] == pytest.approx(5050, rel=0.05)
+    assert np.std(predicted[large:] - y[large:]) < 7.5
+
+
+@pytest.mark.parametrize("count", [15, 40, 49, 50, 120])
+def test_a_few_rows_of_noise_seldom_give_confident_probabilities(count):
+    shares = []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        model = gb.GlassboostClassifier().fit(rng.normal(size=(count, 10)), np.arange(count) % 2)
+        shares.append((model.predict_proba(rng.normal(size=(300, 10))).max(axis=1) > 0.9).mean())
+    assert np.median(shares) == 0 and np.mean(shares) < 0.05
+
+
+def test_a_few_rows_or_groups_still_learn_a_clear_signal():
+    x = np.arange(20.0)[:, None]
+    assert fit(x, 2 * x[:, 0]).score(x, 2 * x[:, 0]) > 0.9
+    noise = np.random.default_rng(0).normal(size=(90, 5))
+    by_group = gb.GlassboostRegressor().fit(noise[:, 1:], noise[:, 0], group=np.arange(90) % 3)
+    assert by_group.model_.rounds < 30

@@ -74,7 +74,7 @@ def test_friedmans_regression_is_scikit_learns(rows, loss):
     ours = gb.GlassboostRegressor(
         preset="friedman",
         loss=loss,
-        quantile=quantile,
+        quantile=quantile if loss == "quantile" else None,
         n_estimators=rounds,
         min_child_samples=25,
         max_depth=2,

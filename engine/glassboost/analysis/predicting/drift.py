@@ -10,7 +10,7 @@ import pandas as pd
 
 from glassboost.data.column import UNSEEN, Column
 from glassboost.data.finding import Finding
-from glassboost.data.names import counted, listed
+from glassboost.data.names import category_name, counted, listed
 from glassboost.data.profile import ColumnProfile
 from glassboost.data.schema import as_table
 from glassboost.data.values import category_codes, is_sparse
@@ -158,7 +158,7 @@ class DriftCounter:
             if column.kind == "category" and (is_new := values == UNSEEN).any():
                 values, named = values[~is_new], self._unseen[index]
                 self._unseen_rows[index] += int(is_new.sum())
-                codes, labels = category_codes(given[index][is_new])
+                codes, labels = category_codes(given[index][is_new], category_name)
                 codes, met = pd.factorize(codes)
                 for code, count in zip(met.tolist(), np.bincount(codes).tolist(), strict=True):
                     if labels[code] in named or len(named) < _MOST_NAMED:

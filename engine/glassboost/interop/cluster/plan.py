@@ -1,6 +1,7 @@
 """What a run knows of rows that are on a cluster, all learned from their summary."""
 
 import copy
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Self
@@ -10,6 +11,7 @@ import numpy as np
 from glassboost.data.copies import BY_CHANCE
 from glassboost.data.dataset import Part
 from glassboost.data.edges import learn_edges
+from glassboost.data.entities import EntityWarning, describe_entities
 from glassboost.data.lanes import Edges, Numbers
 from glassboost.data.names import find_columns
 from glassboost.data.profile import Profile
@@ -25,7 +27,7 @@ from glassboost.losses import Targets
 from glassboost.model.model import Model
 from glassboost.model.task import Task
 from glassboost.settings import Settings
-from glassboost.training.rows import TrainingRows
+from glassboost.training.rows import TrainingRows, with_schema
 
 
 class ClusterRows(TrainingRows):
@@ -37,9 +39,11 @@ class ClusterRows(TrainingRows):
         self, workers: Workers, summary: Summary, task: Task, settings: Settings, start: Model | None
     ) -> None:
         self.workers, self.task, self._settings, self._whole = workers, task, settings, summary.part()
+        start = start and with_schema(start, start.schema.extended(summary.distinct_values()))
         self.start, self.first_view = start, len(start.views) if start else 0
         self.schema = schema = start.schema if start else summary.schema()
         self.count, self._sample = summary.rows, summary.sample(schema)
+        self._entity = None if task.roles.same_entities or task.roles.group else summary.entity_id()
         self.profile = Profile.learn(schema, self._sample)
         self._encoded = list(self._sample)
         for index, column in enumerate(schema.columns):
@@ -56,10 +60,10 @@ class ClusterRows(TrainingRows):
         other.start, other.first_view = start, len(start.views) if start else 0
         return other
 
-    def rule(self, share: float, seed: int, *, tames: bool = False) -> HoldOut:
-        """How to hold out this share: the latest rows, whole groups, or rows with their copies."""
+    def rule(self, share: float, seed: int, *, is_inner: bool = False) -> HoldOut:
+        """How to hold out this share: the latest rows, whole groups, whole entities, or with copies."""
         roles, times = self.task.roles, self._whole.time
-        rule = HoldOut(share, seed, fence=_of_length(0, self._whole.target) if tames else None)
+        rule = HoldOut(share, seed, is_inner=is_inner)
         if roles.time and roles.group:
             raise SettingError(
                 "A cluster holds rows out by time or by group, not by both. Give a validation table."
@@ -68,6 +72,9 @@ class ClusterRows(TrainingRows):
             values, counts = np.unique(np.nan_to_num(times, nan=-np.inf), return_counts=True)
             late = values[(np.cumsum(counts) - counts / 2) / len(times) > 1 - share]
             return replace(rule, since=late[0] if len(late) else values[-1])
+        if self._entity:
+            warnings.warn(describe_entities({"columns": [self._entity]}), EntityWarning, stacklevel=1)
+            return replace(rule, entity=self._entity)
         twins = np.log(self.count)
         for values in filter(lambda each: each is not None, self._sample):
             twins += np.log(((np.unique(values, return_counts=True)[1] / len(values)) ** 2).sum())
@@ -88,6 +95,9 @@ class ClusterRows(TrainingRows):
             lacking = np.flatnonzero(np.bincount(values.astype(np.intp), weights) == 0)
             if len(lacking):  # a class that a run never trains on says nothing about its rounds
                 return self.select(replace(rule, kept_classes=tuple(lacking.tolist())))
+        if rule and rule.is_inner and task.classes is None and not rule.target_range:
+            extremes = min(each.lowest for each in totals), max(each.highest for each in totals)
+            return self.select(replace(rule, target_range=extremes))
         plain, other = Targets(values, weights, outputs=task.outputs), copy.copy(self)
         weighed = task.weigh_classes(plain, settings.class_weight, plain)
         other.base = self.start.base if self.start else task.loss.start(weighed)
@@ -124,5 +134,5 @@ class ClusterRows(TrainingRows):
             yield view, sample
 
 
-def _of_length(rows: int, target: np.ndarray | None = None) -> Part:
-    return Part(None, np.empty(0) if target is None else target, np.broadcast_to(0, rows))
+def _of_length(rows: int) -> Part:
+    return Part(None, np.empty(0), np.broadcast_to(0, rows))

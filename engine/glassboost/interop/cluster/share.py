@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from glassboost.data.dataset import Part, Roles
+from glassboost.data.names import category_name
 from glassboost.data.prepare import as_part, named, resolve
 from glassboost.data.schema import Encoded, Schema
 from glassboost.data.values import category_codes, native
@@ -20,11 +21,12 @@ from glassboost.losses.objective import Objective
 from glassboost.model.model import Model
 from glassboost.model.task import Task
 from glassboost.settings import Settings
-from glassboost.training.rounds import tamed
+from glassboost.training.rounds import has_quantities, within_reach
 
 MOST_VALUES = 50_000  # distinct ones of a column that a worker reports; of text, the most frequent
 
-Key = str | tuple[str]  # a feature's name, or a role in a tuple
+IDENTIFIER = "identifier"
+Key = str | tuple[str, ...]  # a feature's name; in a tuple, a role, or IDENTIFIER and a column's name
 Partition = tuple[int, int, pd.DataFrame]  # its number, that of its first row, and its rows
 
 
@@ -36,14 +38,23 @@ class HoldOut:
     seed: int
     since: float | None = None  # the first time that is held out
     schema: Schema | None = None  # if given, rows that it encodes alike are copies
+    entity: str | None = None  # an ID column; rows that share its value stay together
     kept_classes: tuple[int, ...] = ()  # as numbered by the loss
-    fence: Part | None = None  # the targets by which wild held-out ones are pulled in
+    is_inner: bool = False  # it only chooses the rounds, so held-out targets are brought within reach
+    target_range: tuple[float, float] | None = None  # of every worker's training rows, once that is known
 
     def holds(self, part: Part, task: Task) -> np.ndarray:
         if part.time is not None and self.since is not None:
             held = part.time >= self.since
         elif part.group is not None:
             held = chances(part.group, self.seed, "held") < self.share
+        elif self.entity and part.identifiers is not None:
+            codes, labels = category_codes(part.identifiers[self.entity])
+            keys = np.append(pd.util.hash_array(np.array(labels, object)), np.uint64(0))[codes]
+            held = (
+                chances(np.where(codes < 0, part.rows.astype(np.uint64), keys), self.seed, "held")
+                < self.share
+            )
         elif self.schema:
             columns = [each for each in self.schema.encode(part.features) if each is not None]
             numbers = pd.DataFrame(
@@ -66,6 +77,8 @@ class Total:
     rows: int
     values: np.ndarray
     weights: np.ndarray
+    lowest: float  # of the rows' own targets
+    highest: float
 
 
 class Share:
@@ -121,8 +134,8 @@ class Share:
         if self._train is not None and rule is not None:
             held = rule.holds(self._train, task)
             self._train, self._held = (self._train.take(np.flatnonzero(side)) for side in (~held, held))
-            if rule.fence:
-                self._held = tamed(self._held, rule.fence, settings)
+            if rule.target_range and has_quantities(self._held, settings):
+                self._held = within_reach(self._held, *rule.target_range)
         elif self._held is not None:
             self._held = task.knowable(self._held)
             try:
@@ -138,7 +151,8 @@ class Share:
             for index, start, stop in zip(self._firsts, starts, [*starts[1:], len(targets)], strict=True):
                 if start < stop:
                     own = targets.take(np.arange(start, stop))
-                    self._totals.append(Total(index, len(own), *_condensed(own, task)))
+                    extremes = own.values.min(), own.values.max()
+                    self._totals.append(Total(index, len(own), *_condensed(own, task), *extremes))
         return [*self._totals, len(self._held or ())]
 
     def measure(self, layout: Layout) -> np.ndarray:
@@ -198,7 +212,7 @@ def _join(partitions: list[Partition], roles: Roles, drop: bool, name: str) -> t
         parts.append(part if part.weight is None else part.take(np.flatnonzero(part.weight)))
     if not any(parts):
         return None, no_target
-    arrays = {
+    arrays: dict[str, Any] = {
         each.name: np.concatenate([getattr(part, each.name) for part in parts])
         for each in fields(Part)
         if isinstance(getattr(parts[0], each.name), np.ndarray)
@@ -206,7 +220,9 @@ def _join(partitions: list[Partition], roles: Roles, drop: bool, name: str) -> t
     features = pd.concat([part.features for part in parts], ignore_index=True)
     # Partitions that know different categories join as plain values.
     categorical = parts[0].features.select_dtypes("category").columns
-    return Part(features.astype(dict.fromkeys(categorical, "category")), **arrays), no_target
+    features = features.astype(dict.fromkeys(categorical, "category"))
+    identifiers = None if parts[0].identifiers is None else pd.concat([part.identifiers for part in parts])
+    return Part(features, **arrays, identifiers=identifiers), no_target
 
 
 def _columns(part: Part, wanted: Any = None) -> dict[Key, pd.Series]:
@@ -214,11 +230,13 @@ def _columns(part: Part, wanted: Any = None) -> dict[Key, pd.Series]:
     for role in ("target", "weight", "time", "exposure"):
         if (values := getattr(part, role)) is not None:
             columns[role,] = pd.Series(values, dtype=values.dtype, copy=False)
+    for name, values in () if part.identifiers is None else part.identifiers.items():
+        columns[IDENTIFIER, name] = values
     return {key: native(columns[key]) for key in (columns if wanted is None else wanted)}
 
 
 def _label_counts(values: pd.Series) -> pd.Series:
-    codes, labels = category_codes(values)
+    codes, labels = category_codes(values, category_name)
     counts = np.bincount(np.add(codes, 1, dtype=np.intp), minlength=len(labels) + 1)
     found = pd.Series(counts, pd.Index([np.nan, *labels], dtype="str"))
     return found[counts > 0].nlargest(MOST_VALUES)

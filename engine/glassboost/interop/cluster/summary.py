@@ -8,6 +8,7 @@ import pandas as pd
 
 from glassboost.data.column import Column
 from glassboost.data.dataset import Part
+from glassboost.data.entities import by_identifier
 from glassboost.data.learning import learn_column
 from glassboost.data.schema import Schema
 from glassboost.data.target import target_values
@@ -15,7 +16,7 @@ from glassboost.data.values import category_codes, is_plainly_an_id, native
 from glassboost.data.views import MOST_IN_SET
 from glassboost.errors import DataError
 from glassboost.interop.cluster.draws import SAMPLE_ROWS
-from glassboost.interop.cluster.share import Key
+from glassboost.interop.cluster.share import IDENTIFIER, Key
 from glassboost.interop.cluster.workers import Workers
 from glassboost.model.task import MOST_CLASSES
 
@@ -56,13 +57,30 @@ class Summary:
 
     def part(self) -> Part:
         """Stands in for the training rows, where settings and the task are chosen."""
-        roles = {key[0]: values.to_numpy() for key, values in self._samples.items() if isinstance(key, tuple)}
+        roles = {key[0]: values.to_numpy() for key, values in self._samples.items() if _is_role(key)}
         roles["target"] = target_values(self._with_missed(_TARGET))
         features = Absent((self.rows, len(self.names)), [self._samples[name].dtype for name in self.names])
         return Part(features, rows=np.broadcast_to(0, self.rows), **roles)
 
+    def entity_id(self) -> str | None:
+        """Return the name of the repeated ID that has the fewest values in the sample, if there is one."""
+        ids = {key[1]: each for key, each in self._samples.items() if key[:1] == (IDENTIFIER,)}
+        entities = by_identifier(pd.DataFrame(ids), is_sample=len(self._samples[_TARGET]) < self.rows)
+        return entities.columns[0] if entities else None
+
     def schema(self) -> Schema:
         return Schema(tuple(map(self._column, self.names)))
+
+    def distinct_values(self) -> pd.DataFrame:
+        """Return a table whose columns have the values of the real ones, each twice so that none is an ID."""
+        columns = {
+            name: self._tallies[name].index.to_series() if name in self._texts else self._with_missed(name)
+            for name in self.names
+        }
+        rows = 2 * max(map(len, columns.values()))
+        return pd.DataFrame(
+            {name: each.array[np.arange(rows) % len(each)] for name, each in columns.items()}, copy=False
+        )
 
     def sample(self, schema: Schema) -> Any:
         """Encoded. A table that continues a model may spell its columns otherwise."""
@@ -90,6 +108,8 @@ class Summary:
     def _column(self, name: str) -> Column:
         if name not in self._texts:
             return learn_column(name, self._with_missed(name))[0]
+        if (declared := learn_column(name, self._samples[name])[0]).ordered:
+            return declared
         tally = self._tallies[name]
         labels, counts = tally.index.to_series(), tally.to_numpy()
         # Two of a label show that it is no ID; missing values show it by outnumbering the labels.
@@ -100,6 +120,10 @@ class Summary:
             return column
         totals = tally.groupby(level=0).sum().to_dict()
         return replace(column, categories=tuple(sorted(column.categories, key=lambda n: (-totals[n], n))))
+
+
+def _is_role(key: Key) -> bool:
+    return isinstance(key, tuple) and len(key) == 1
 
 
 def _is_no_id(sample: pd.Series) -> bool:

@@ -24,8 +24,8 @@ from glassboost.kernels.team import Team
 from glassboost.losses import LOSSES
 from glassboost.model.model import Model
 from glassboost.model.task import Task, make_loss
-from glassboost.settings import Settings, check_settings
-from glassboost.training.defaults import FIXED_ROUNDS, choose_settings, continuing, loss_for_roles
+from glassboost.settings import Settings, check_settings, with_needed
+from glassboost.training.defaults import FIXED_ROUNDS, choose_settings, implied_loss
 from glassboost.training.rounds import best_rounds, held_share
 from glassboost.training.train import Progress, chosen_roles, finish
 
@@ -47,19 +47,22 @@ def train_on_cluster(
     if earlier is not None and not isinstance(earlier, Model):
         raise SettingError(f"start and resume must be a Model, as from `load`, not {type(earlier).__name__}.")
     implied = {"loss": earlier.loss.name} if earlier else {"loss": "cox"} if named["event"] else {}
-    check_for_cluster(implied | given)
+    check_for_cluster(implied | with_needed(given))
     split = validation if isinstance(validation, Split) else None
     if split and split.test:
         raise SettingError("A cluster holds out no test rows. Keep them in a table of their own.")
     client = _checked(client)
     frames = [_spread(each, client) for each in (table, None if split else validation) if each is not None]
-    roles = resolve(
-        chosen_roles(named, earlier.task.roles if earlier else None), distinct_names(frames[0].columns)
-    )
+    dtypes = dict(zip(distinct_names(frames[0].columns), frames[0].dtypes, strict=True))
+    roles = resolve(chosen_roles(named, earlier.task.roles if earlier else None), list(dtypes))
     with closing(Workers(client, frames, roles, drop_missing_target)) as workers:
         training = _Training(workers, given, split if split and split.validation else None, progress)
         try:
-            return training.resume(resume) if resume else training.start(roles, start)
+            return (
+                training.resume(resume)
+                if resume
+                else training.start(roles, start, isinstance(dtypes[roles.target], pd.CategoricalDtype))
+            )
         except ClusterError as error:
             error.model = training.unfinished() or resume
             raise
@@ -73,13 +76,15 @@ class _Training:
         self._run: ClusterRun | None = None
         self._patience: int | None = None  # while the rounds are being chosen
 
-    def start(self, roles: Roles, start: Model | None) -> Model:
+    def start(self, roles: Roles, start: Model | None, is_categorical: bool) -> Model:
         summary = self._summarise()
-        part, given = summary.part(), continuing(start, self._given)
-        if (loss := given.get("loss") or loss_for_roles(part)) and LOSSES[loss].task == "count":
+        part = replace(summary.part(), is_categorical=is_categorical)
+        if (loss := start.loss.name if start else implied_loss(part, self._given)) and LOSSES[
+            loss
+        ].task == "count":
             # Defaults would find a bad target in the sample too, but could not name its row.
-            self._workers.ask("check", Task(make_loss(loss, Settings()), roles))
-        settings = choose_settings(Dataset(roles, part), **given)
+            self._workers.ask("check", Task(make_loss(loss, Settings(loss=loss)), roles))
+        settings = choose_settings(Dataset(roles, part), start, **self._given)
         check_for_cluster(vars(settings))
         task = start.task if start else Task.learn(part, roles, settings)
         rows = ClusterRows(self._workers, summary, task, settings, start)
@@ -128,7 +133,7 @@ class _Training:
     def _choose_and_train(self, rows: ClusterRows, settings: Settings) -> Model:
         """Early stopping on an inner split picks the rounds, and then every row trains."""
         runs = []
-        if inner := rows.select(rows.rule(held_share(rows.count), settings.random_state, tames=True)):
+        if inner := rows.select(rows.rule(held_share(rows.count), settings.random_state, is_inner=True)):
             endless, planned = (
                 replace(settings, early_stopping_rounds=None),
                 settings.n_estimators if rows.start else None,

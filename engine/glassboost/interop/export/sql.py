@@ -115,7 +115,7 @@ def _read(query: _Query, feature: Feature) -> str:
     if column.kind == "category":
         label = query.add(inputs.as_label(trimmed), trimmed)
         key = query.add(inputs.as_key(label), label)
-        return query.add(inputs.of_category(label, key, feature), label, key)
+        return query.add(inputs.of_category(trimmed, label, key, feature), trimmed, label, key)
     seconds, offset = (query.add(each, trimmed) for each in inputs.as_moment(trimmed, column))
     if column.zone:
         utc = query.add(inputs.as_utc(seconds, offset), seconds, offset)
@@ -206,8 +206,9 @@ def _answers(model: Model, query: _Query, raw: list[str]) -> dict[str, str]:
         return f"exp({case('', {f'{value} > 700': '700'}, value)})"
 
     if model.classes is None:
-        is_log = model.loss.task in ("count", "survival")
-        return {"prediction": query.add(exp(raw[0]), *raw) if is_log else raw[0]}
+        inverses = {"log": exp(raw[0]), "logit": f"1 / (1 + {exp('-' + raw[0])})"}
+        link = model.loss.link
+        return {"prediction": raw[0] if link == "identity" else query.add(inverses[link], *raw)}
     classes = list(map(literal, model.task.numbered.tolist()))
     if model.outputs == 1:
         shares = [query.add(f"1 / (1 + {exp(sign + raw[0])})", *raw) for sign in ("", "-")]

@@ -7,6 +7,7 @@ from string import ascii_lowercase, ascii_uppercase
 import numpy as np
 import pandas as pd
 
+from glassboost.data import names
 from glassboost.data.column import Column
 from glassboost.data.missing import ANYWHERE
 from glassboost.data.names import loose, loose_index
@@ -69,7 +70,7 @@ def _keys(label: str) -> set[str]:
     return spaced if re.search("[0-9][ _][0-9]", label) else {each.replace(" ", "") for each in spaced}
 
 
-def of_category(label: str, key: str, feature: Feature) -> str:
+def of_category(trimmed: str, label: str, key: str, feature: Feature) -> str:
     """For a set, 1 for the most frequent category and 0 for those that count as missing. For a table, how
     many thresholds lie below the category's number."""
     column, view = feature.column, feature.view
@@ -89,11 +90,14 @@ def of_category(label: str, key: str, feature: Feature) -> str:
         if not name.isascii() or any(by_key.get(each) != code for each in _keys(name))
     }
     found = {text(each): str(values[code]) for each, code in by_key.items() if values[code] != values[-1]}
-    return case(
+    by_label = case(
         label,
         {text(each): str(values[code]) for each, code in exact.items()},
         case(key, found, str(values[-1])),
     )
+    # `as_label` would make "250" of "250.0", which may be another category.
+    spelled = {name: code for code, name in enumerate(column.categories) if names.label(name) != name}
+    return case(trimmed, {text(name): str(values[code]) for name, code in spelled.items()}, by_label)
 
 
 def as_moment(trimmed: str, column: Column) -> tuple[str, str]:

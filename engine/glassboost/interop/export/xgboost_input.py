@@ -64,7 +64,9 @@ def _read(values: pd.Series, feature: dict[str, Any]) -> np.ndarray:
 def _categories(values: pd.Series, feature: dict[str, Any]) -> np.ndarray:
     """Letter case, spacing and underscores are overlooked where only one category then fits."""
     rows, distinct = pd.factorize(values)
-    names, exact, near = list(map(_label, np.asarray(distinct))), feature["codes"], feature["loose"]
+    exact, near = feature["codes"], feature["loose"]
+    texts = (each.strip() if isinstance(each, str) else each for each in np.asarray(distinct))
+    names = [each if each in exact else _label(each) for each in texts]
     codes = [exact[name] if name in exact else near.get(_loose(name), -1) for name in names]
     return np.array(feature["values"], float)[np.array([*codes, -2])][rows]  # −2 is missing, −1 unseen
 

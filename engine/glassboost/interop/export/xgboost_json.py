@@ -63,6 +63,8 @@ def _objective(model: Model) -> tuple[dict[str, Any], float]:
     match model.loss.task, model.loss.name:
         case "binary", _:
             return {"name": "binary:logistic", **plain}, 0.5
+        case _, "cross_entropy":
+            return {"name": "reg:logistic", **plain}, 0.5
         case "multiclass", _:
             return {
                 "name": "multi:softprob",
@@ -174,7 +176,7 @@ def _check_precision(model: Model) -> None:
     variation = np.sqrt(np.bincount(forest.tree_of, shares * leaves**2)).sum() / model.outputs
     start, largest = np.abs(model.base).max(), np.abs(leaves).max(initial=0)
     rounding = max(start * float(limits.eps), float(limits.tiny)) * np.sqrt(model.rounds) / 2
-    reach = np.log(float(limits.max)) if model.loss.task in ("count", "survival") else float(limits.max) / 2
+    reach = np.log(float(limits.max)) if model.loss.link == "log" else float(limits.max) / 2
     if start + max(variation, largest) > reach or 0 < variation * _TOLERANCE < rounding:
         raise ExportError(
             f"XGBoost adds trees up in float32, which cannot hold scores near {start:.6g} that vary by about "
