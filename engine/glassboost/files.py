@@ -1,25 +1,26 @@
-"""Writing a file so that a crash or a full disk leaves the old one whole."""
+"""Writing a file so that neither a crash, a full disk nor a mistyped name costs the user an existing one."""
 
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from secrets import token_hex
 
 from glassboost.errors import FileError
+from glassboost.file_kinds import FileKind, objection
+from glassboost.signals import temporary_path
 
 
 @contextmanager
-def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield an empty file to write to, with the same suffix; it takes the place of `path` on success."""
+def atomic_write(path: str | os.PathLike[str], kind: FileKind | None = None) -> Iterator[Path]:
+    """Yield an empty file to write to, with the same suffix; it takes the place of `path` on success.
+
+    Give the `kind` whenever the user chose the name, so that no other kind of file is replaced.
+    """
+    check_output(Path(path), kind=kind)
     target = Path(os.path.realpath(path))  # write through a link, not over it
-    temporary = target.parent / f".{token_hex(8)}{target.suffix}"
-    try:
-        if target.exists() and not target.is_file():
-            raise FileError(f"Cannot write {path}: it is a folder or a device, not a file.")
-        if not target.parent.is_dir():
-            raise FileError(f"Cannot write {path}: the folder {target.parent} does not exist.")
+    with _as_file_error(path), scratch_path(target.parent, target.suffix) as temporary:
         temporary.touch(exist_ok=False)
         if target.exists():
             shutil.copymode(target, temporary)
@@ -27,18 +28,33 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
         with temporary.open("rb+") as written:
             os.fsync(written.fileno())
         temporary.replace(target)
+
+
+def scratch_path(folder: Path, suffix: str = "") -> AbstractContextManager[Path]:
+    """Give an unused, hidden name in `folder`. Whatever is made under it goes when the block ends."""
+    return temporary_path(folder / f".glassboost-{token_hex(8)}{suffix}")
+
+
+def check_output(output: Path, *inputs: Path | None, kind: FileKind | None = None) -> None:
+    """Raise a FileError unless a file of this kind may be written to `output`.
+
+    `atomic_write` does so too, but only once the work is done, and it does not know the inputs.
+    """
+    with _as_file_error(output):
+        target = Path(os.path.realpath(output))
+        if not target.parent.is_dir():
+            raise FileError(f"Cannot write {output}: the folder {target.parent} does not exist.")
+        if target.exists() and not target.is_file():
+            raise FileError(f"Cannot write {output}: it is a folder or a device, not a file.")
+        if target.exists() and any(each and each.exists() and target.samefile(each) for each in inputs):
+            raise FileError(f"Cannot write {output}: it is also an input. Choose another name.")
+        if kind and (reason := objection(output, kind)):
+            raise FileError(f"Cannot write the {kind} to {output}: {reason}. Choose another name.")
+
+
+@contextmanager
+def _as_file_error(path: str | os.PathLike[str]) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise FileError(f"Cannot write {path}: {error.strerror or error}.") from error
-    finally:
-        with suppress(OSError):
-            temporary.unlink()
-
-
-def check_output(output: Path, *inputs: Path | None) -> None:
-    """Refuse before the work is done, not after."""
-    if not output.parent.is_dir():
-        raise FileError(f"Cannot write {output}: the folder {output.parent} does not exist.")
-    if output.is_dir():
-        raise FileError(f"Cannot write {output}: it is a folder.")
-    if output.exists() and any(each and each.exists() and output.samefile(each) for each in inputs):
-        raise FileError(f"Cannot write {output}: it is also an input. Choose another name.")

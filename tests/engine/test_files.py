@@ -2,7 +2,10 @@ import errno
 
 import pytest
 
+import glassboost as gb
 from glassboost import FileError
+from glassboost.data.read_options import SUFFIXES
+from glassboost.data.writing import write_table
 from glassboost.files import atomic_write
 
 
@@ -36,3 +39,62 @@ def test_a_failure_keeps_the_old_file(tmp_path, fault, raised):
 def test_a_bad_place_is_named(tmp_path, name, cause):
     with pytest.raises(FileError, match=cause), atomic_write(tmp_path / name):
         pass
+
+
+@pytest.fixture(scope="module")
+def writers(mixed_table, tmp_path_factory):
+    frame, source = mixed_table(100), tmp_path_factory.mktemp("source") / "rows.csv"
+    frame.to_csv(source, index=False)
+    model = gb.train(frame, "y", n_estimators=2)
+    return {
+        "model": model.save,
+        "project": gb.Project(gb.Plan(gb.Table.read(source))).save,
+        "sql": lambda path: gb.export(model, path, "sql"),
+        "xgboost": lambda path: gb.export(model, path, "xgboost"),
+        "table": lambda path: write_table(frame, path),
+        "scores": lambda path: gb.predict_file(model, source, path),
+    }
+
+
+@pytest.mark.parametrize("writer", ["model", "project", "sql", "xgboost"])
+def test_nothing_takes_the_place_of_a_table_whatever_its_name(writers, tmp_path, writer):
+    tables = {f"rows{suffix}": "x,y\n1,2\n" for suffix in (*SUFFIXES, ".CSV", ".2024", "")}
+    tables |= {"records.json": '[{"x": 1}]', "columns.json": '{"x": {"0": 1}}'}
+    for name, text in tables.items():
+        (tmp_path / name).write_text(text)
+        with pytest.raises(FileError, match="table"):
+            writers[writer](tmp_path / name)
+    with pytest.raises(FileError, match="a table's name"):
+        writers[writer](tmp_path / "new.csv")
+    assert {each.name: each.read_text() for each in tmp_path.iterdir()} == tables
+
+
+def test_a_link_to_a_table_is_a_table(writers, tmp_path):
+    (tmp_path / "rows.txt").write_text("x,y\n")
+    for target in ("rows.txt", "new.csv"):
+        (link := tmp_path / f"{target}.gbm").symlink_to(target)
+        with pytest.raises(FileError, match="table"):
+            writers["model"](link)
+
+
+@pytest.mark.parametrize("name", ["out", "out.txt"])
+def test_under_a_neutral_name_each_kind_replaces_only_its_own(writers, tmp_path, name):
+    path, kinds = tmp_path / name, {"sql": "export", "xgboost": "export", "scores": "table"}
+    for first, write_first in writers.items():
+        for second, write_second in writers.items():
+            path.write_bytes(b"")  # as tempfile hands it over
+            write_first(path)
+            if kinds.get(first, first) == kinds.get(second, second):
+                write_second(path)
+                continue
+            before = path.read_bytes()
+            with pytest.raises(FileError, match="would replace"):
+                write_second(path)
+            assert path.read_bytes() == before
+
+
+def test_a_damaged_or_edited_file_under_its_usual_name_is_replaced(writers, tmp_path):
+    for writer, name in {"model": "m.gbm", "project": "p.gbp", "sql": "q.sql", "xgboost": "x.json"}.items():
+        (tmp_path / name).write_bytes(b"-- changed")
+        writers[writer](tmp_path / name)
+        assert (tmp_path / name).read_bytes() != b"-- changed"

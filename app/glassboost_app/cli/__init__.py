@@ -13,6 +13,7 @@ from difflib import get_close_matches
 from typing import Any, NoReturn
 
 from glassboost import GlassboostError
+from glassboost.signals import graceful_termination
 from glassboost_app.cli import (
     cross_validate,
     describe,
@@ -59,7 +60,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     arguments = build_parser().parse_args(argv)
     try:
-        with warnings.catch_warnings():
+        with graceful_termination(_unwind), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say(str(message), "warning")
             COMMANDS[arguments.command].run(arguments)
         sys.stdout.flush()
@@ -76,6 +77,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     return 0
+
+
+def _unwind() -> NoReturn:
+    """Answer SIGTERM as Ctrl-C is answered, so that child processes end and `tune` prints what it found."""
+    raise KeyboardInterrupt
 
 
 class _Command(argparse.ArgumentParser):

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from glassboost.data.names import distinct_names
 from glassboost.errors import FileError
-from glassboost.files import atomic_write
+from glassboost.files import atomic_write, check_output
 
 Write = Callable[[pa.Table], None]
 _SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t"}
@@ -20,10 +20,12 @@ _NUMBER = r"(?i)^\s*[-+](inf|infinity|\p{Sc}?[\d.,' ]+(e[-+]?\d+| ?(\pL{1,3}|%|\
 _CELLS_AT_ONCE = 2**21
 
 
-def check_writable(path: str | os.PathLike[str]) -> None:
-    """Refuse before the work is done, not after."""
+def check_writable(path: str | os.PathLike[str], *inputs: Path | None) -> None:
+    """Raise a FileError unless a table that is made from `inputs` may be written to `path`."""
+    check_output(Path(path), *inputs)
     if Path(path).suffix.lower() not in (*_SEPARATORS, ".xlsx", ".parquet"):
         raise FileError(f"Cannot write {path}: the name must end in .csv, .tsv, .xlsx or .parquet.")
+    check_output(Path(path), kind="table")
 
 
 def keeps_types(path: str | os.PathLike[str]) -> bool:
@@ -47,7 +49,7 @@ def table_writer(path: str | os.PathLike[str], rows: int) -> Iterator[Write]:
     """Yields a function that takes the pieces of a table of `rows`. Until the end, `path` stays as it was."""
     check_writable(path)
     suffix = Path(path).suffix.lower()
-    with atomic_write(path) as temporary, ExitStack() as stack:
+    with atomic_write(path, "table") as temporary, ExitStack() as stack:
         append: Write | None = None
 
         def write(table: pa.Table) -> None:

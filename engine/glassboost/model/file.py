@@ -30,7 +30,7 @@ ENVELOPE = Envelope("model", version=2)
 
 def write_model(parts: dict[str, Any], path: str | os.PathLike[str]) -> None:
     content = model_bytes(parts)
-    with atomic_write(path) as temporary:
+    with atomic_write(path, "model") as temporary:
         temporary.write_bytes(content)
 
 

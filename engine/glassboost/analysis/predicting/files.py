@@ -24,7 +24,6 @@ from glassboost.data.reading.sources import Source
 from glassboost.data.schema import Encoded, Schema
 from glassboost.data.writing import as_text, check_writable, keeps_types, table_writer
 from glassboost.errors import DataError, SettingError
-from glassboost.files import check_output
 from glassboost.model.model import Model
 
 FIRST_ROWS = 200
@@ -76,10 +75,7 @@ def predict_file(
     outputs = answers.explained_outputs(model, only_class) if shap or only_class is not None else {}
     given, report = ReadOptions.of(options), progress or (lambda _: None)
     if output is not None:
-        check_output(
-            Path(output), Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
-        )
-        check_writable(output)
+        check_writable(output, Path(source).expanduser() if isinstance(source, str | os.PathLike) else None)
     typed = output is not None and keeps_types(output)
     file = ChunkedFile(source, given, _with_exposure(model), lambda done: report(done * _FIRST_PASS), typed)
     scorer = _Scorer(model, int(reasons), outputs)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from glassboost.data.names import label, listed
 from glassboost.errors import FileError, SettingError
-from glassboost.files import atomic_write
+from glassboost.files import atomic_write, check_output
 from glassboost.interop.export import SUFFIXES
 from glassboost.interop.export.sql import to_sql
 from glassboost.interop.export.xgboost_features import inputs_of
@@ -48,6 +48,7 @@ def export(
         raise SettingError("Set format to 'xgboost' or 'sql', or end the file's name in .json or .sql.")
     if prepared if format == "sql" else table is not None or keep:
         raise SettingError("A table and columns to keep are for SQL, and prepared input is for XGBoost.")
+    check_output(path, kind="export")
     if format == "sql":
         texts, notes = {path: to_sql(model, "data" if table is None else table, keep)}, list[str]()
     else:
