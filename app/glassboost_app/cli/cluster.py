@@ -1,14 +1,13 @@
 """The commands with --scheduler. `train` and `predict` take Parquet files, which the workers read."""
 
 import argparse
-import shutil
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from secrets import token_hex
 from typing import Any
 
 import glassboost as gb
 from glassboost.data.read_options import ReadOptions
+from glassboost.files import scratch_path
 from glassboost.interop.cluster.connection import connect, read_folder
 from glassboost_app.cli import tables
 from glassboost_app.cli.output import plain, say
@@ -73,8 +72,8 @@ def predict(arguments: argparse.Namespace) -> None:
         raise gb.FileError(
             f"Cannot write {output}: with --scheduler it must be a new folder in an existing one."
         )
-    model, unfinished = gb.load(arguments.model), output.with_name(f".{token_hex(8)}").resolve()
-    with connect(arguments.scheduler) as client:
+    model = gb.load(arguments.model)
+    with connect(arguments.scheduler) as client, scratch_path(output.parent.resolve()) as unfinished:
         from glassboost.interop.cluster.waiting import computed
 
         scored = gb.predict_dask(model, read_folder(arguments.file))
@@ -83,8 +82,6 @@ def predict(arguments: argparse.Namespace) -> None:
             unfinished.rename(output)
         except OSError as error:
             raise gb.FileError(f"Cannot write {output}: {error.strerror or error}.") from error
-        finally:
-            shutil.rmtree(unfinished, ignore_errors=True)
     print(plain(f"Saved {output}: {scored.npartitions:,} Parquet files"))
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import glassboost as gb
 from glassboost.analysis.evaluation.origin import Rows
 from glassboost.data.reading import Reading
-from glassboost.files import atomic_write
+from glassboost.files import atomic_write, check_output
 from glassboost_app.plots.studio import Studio
 from glassboost_app.report import making, reasons, results
 from glassboost_app.report.subject import Subject
@@ -34,6 +34,7 @@ def write_report(
     progress: Callable[[float], object] = lambda share: None,
 ) -> dict[str, Rows]:
     """Of tables by name. It returns what their rows proved to be. To cancel, raise from `progress`."""
+    check_output(path, kind="report")
     with Studio() as studio:
         subject = Subject(model, readings, dataset, studio)
         written = {}
@@ -44,7 +45,7 @@ def write_report(
     title = f"Model of {model.target}"
     contents = tag("nav", *(tag("a", name, href=f"#{name.lower()}") for name in written))
     header = tag("header", tag("h1", title), *results.opening(subject), contents)
-    with atomic_write(path) as temporary:
+    with atomic_write(path, "report") as temporary:
         temporary.write_text(
             page(title, header, *written.values()), encoding="utf-8", errors="backslashreplace"
         )

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
@@ -16,6 +15,7 @@ from xlsxwriter.exceptions import FileCreateError
 from glassboost.data.names import listed
 from glassboost.data.writing import Write, as_text
 from glassboost.errors import FileError
+from glassboost.files import scratch_path
 
 MOST_ROWS, MOST_COLUMNS, LONGEST_TEXT = 2**20 - 1, 2**14, 2**15 - 1  # Excel's; the header takes a row
 _ROWS_AT_ONCE = 1000  # as Python objects
@@ -34,7 +34,8 @@ def sheet_writer(
         if count > most:
             raise refuse(f"a sheet holds {most:,} {noun}, and there are {count:,}")
     # Beside the workbook: the system's own folder for such files may be in memory, or shared.
-    with TemporaryDirectory(dir=file.parent, prefix=".") as scratch:
+    with scratch_path(file.parent) as scratch:
+        scratch.mkdir(0o700)
         book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
         sheet = _Sheet(book, names, refuse)
         try:

@@ -23,7 +23,7 @@ _MAKE_ROOM = "Close other programs, or open it on a computer with more memory."
 
 @contextmanager
 def new_archive(path: str | os.PathLike[str]) -> Iterator[ZipFile]:
-    with atomic_write(path) as temporary, temporary.open("rb+") as file:
+    with atomic_write(path, "project") as temporary, temporary.open("rb+") as file:
         file.write(bytes(ENVELOPE.size))
         with ZipFile(file, "w") as archive:
             yield archive
