@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QMenu, Q
 
 from glassboost import FileError
 from glassboost.data.writing import write_table
-from glassboost.files import atomic_write
+from glassboost.files import atomic_write, check_output
 from glassboost_app.jobs import Job
 from glassboost_app.state.project import Project
 from glassboost_app.theme import theme
@@ -72,7 +72,7 @@ def to_drawing(chart: QWidget, suffix: str) -> bytes:
 
 
 def _write(picture: QImage | bytes, path: Path) -> None:
-    with atomic_write(path) as temporary:
+    with atomic_write(path, "chart") as temporary:
         if isinstance(picture, bytes):
             temporary.write_bytes(picture)
         elif not picture.save(str(temporary), "PNG"):  # type: ignore[call-overload]
@@ -112,10 +112,15 @@ class Exporter(QObject):
         ask_for_file(self._window, "Save the chart", start, kinds, partial(self._save, write), saving=True)
 
     def _save(self, write: Callable[[Path], None], path: Path) -> None:
-        self._folder = path.parent
+        self._folder, inputs = path.parent, self._project.table_files
+
+        def work() -> None:
+            check_output(path, *inputs)
+            write(path)
+
         self._project.jobs.start(
             Job(
-                partial(write, path),
+                work,
                 lambda _: self._project.notice.emit(f"Saved {path}"),
                 activity=f"Saving {path.name}",
             )

@@ -73,6 +73,13 @@ class Project(QObject):
         return (self.selection.run and self.selection.run.plan) or (self.setup.plan and self.setup.plan.table)
 
     @property
+    def table_files(self) -> list[Path]:
+        """The files of the open tables, which nothing that is made from them may replace."""
+        plan = self.setup.plan
+        tables = [plan.table, *plan.second_tables.values()] if plan else []
+        return [table.source.origin for table in tables if isinstance(table.source.origin, Path)]
+
+    @property
     def picked(self) -> PickedRow | None:
         selection, plan = self.selection, self.plan
         if plan is None or selection.row is None:

@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 import glassboost as gb
 from glassboost.analysis.predicting.files import Scored
 from glassboost.data.read_options import ReadOptions
+from glassboost.files import check_output
 from glassboost.project.table import Source
 from glassboost_app import text
 from glassboost_app.jobs import Job
@@ -101,9 +102,11 @@ class Scoring(QObject):
             self._job = self._start(task, None, f"Scoring {task.source.name}", done, failed)
 
     def _start(self, task: Task, output: Path | None, activity: str, done: Any, failed: Any) -> Job:
-        jobs = self._project.jobs
+        jobs, inputs = self._project.jobs, self._project.table_files
 
         def work() -> Scored:
+            if output:
+                check_output(output, *inputs)
             return task.score(output, partial(jobs.advance, job))
 
         job = Job(work, done, failed=failed, activity=activity, optional=True, precious=bool(output))
