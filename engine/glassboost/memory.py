@@ -50,16 +50,21 @@ def free_bytes() -> int:
     return min(machine.available + psutil.swap_memory().free, *left, sys.maxsize)
 
 
-def _container_caps() -> Iterator[int]:
-    """Of the process's control group and those around it, in either version of their layout."""
+def control_groups(controller: str) -> Iterator[tuple[Path, int]]:
+    """Yield the folders of the process's control group and those around it, with their layout's version."""
     with suppress(OSError):
         for line in _OWN_GROUP.read_text().splitlines():
             _, controllers, path = line.split(":", 2)
-            if name := {"": "memory.max", "memory": "memory.limit_in_bytes"}.get(controllers):
+            if not controllers or controller in controllers.split(","):
                 group = Path(path.lstrip("/"))
                 for folder in (group, *group.parents):
-                    with suppress(OSError, ValueError):  # no such file, or "max"
-                        yield int((_GROUPS / controllers / folder / name).read_text())
+                    yield _GROUPS / controllers / folder, 1 if controllers else 2
+
+
+def _container_caps() -> Iterator[int]:
+    for folder, version in control_groups("memory"):
+        with suppress(OSError, ValueError):  # no such file, or "max"
+            yield int((folder / ("memory.max" if version == 2 else "memory.limit_in_bytes")).read_text())
 
 
 def _spelled(size: float) -> str:
