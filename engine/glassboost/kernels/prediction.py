@@ -9,6 +9,7 @@ from glassboost.kernels.compiler import Kernel, helper
 from glassboost.kernels.memory import Bytes, Floats, Ints, Struct, copy, scratch
 from glassboost.kernels.records import RULE
 from glassboost.kernels.routing import BLOCK, add_values, find_leaves, goes_right, plan_crown
+from glassboost.kernels.team import is_stopped
 
 _FEW = 12  # with fewer rows than this, taking them one by one is quicker
 _ABREAST = 32  # trees
@@ -36,6 +37,7 @@ class Pass(Struct):
     stride: int
     out: Floats
     out_stride: int
+    stop: Ints  # see Team.run_interruptibly
 
 
 @helper
@@ -74,6 +76,8 @@ def _predict_row(job: Pass, codes: Bytes, out: Floats) -> None:
 @Kernel
 def predict(job: Pass, task: int, worker: int) -> None:
     """Adds to `out`, which is (outputs, out_stride)."""
+    if is_stopped(job.stop):
+        return
     trees, leaves, crown = job.trees, scratch(np.int32, BLOCK), scratch(np.uint8, 256)
     codes, first, rows = bin_stretch(job, task, worker)
     if rows < _FEW:
@@ -82,6 +86,8 @@ def predict(job: Pass, task: int, worker: int) -> None:
         return
     output = 0
     for tree in range(job.first_tree, job.end_tree):
+        if is_stopped(job.stop):
+            return
         start = trees.starts[tree]
         rules, values, size = trees.rules + start, trees.values + start, trees.starts[tree + 1] - start
         length = plan_crown(rules, size, crown)

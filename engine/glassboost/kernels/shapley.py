@@ -11,10 +11,11 @@ from typing import Annotated, Any
 import numpy as np
 
 from glassboost.kernels.compiler import Kernel, helper
-from glassboost.kernels.memory import Bytes, Floats, Struct
+from glassboost.kernels.memory import Bytes, Floats, Ints, Struct
 from glassboost.kernels.prediction import Pass, bin_stretch
 from glassboost.kernels.records import record
 from glassboost.kernels.routing import go_right
+from glassboost.kernels.team import is_stopped
 from glassboost.kernels.vectors import from_bits, load, splat, store, to_bits, where
 
 ROWS = 64
@@ -45,6 +46,7 @@ class Explanation(Struct):
     points: Floats  # the rule with n points starts at n(n − 1)/2
     point_weights: Floats
     desks: list[Desk]
+    stop: Ints  # see Team.run_interruptibly
 
 
 @helper
@@ -159,9 +161,13 @@ def _tour(
 
 @Kernel
 def explain(job: Explanation, task: int, worker: int) -> None:
+    if is_stopped(job.stop):
+        return
     trees, desk = job.rows.trees, job.desks[worker]
     codes, first, rows = bin_stretch(job.rows, task, worker)
     for tree in range(job.rows.first_tree, job.rows.end_tree):
+        if is_stopped(job.stop):
+            return
         start = trees.starts[tree]
         count, columns = _plan_tour(job, desk, start)
         points = (columns + 1) // 2

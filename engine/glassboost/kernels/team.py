@@ -7,24 +7,26 @@ task waits for a helper, so a busy machine, a forked child or two runs at once o
 import ctypes
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 from typing import Any
 
-import numba
 import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
 from glassboost.kernels.compiler import Kernel, helper
 from glassboost.kernels.memory import Ints, Struct, address_of, aligned, call
+from glassboost.threads import available_threads
 
 _APART = 16  # words between two counters, so that each has its own cache lines
 # Checks for work, about 100 µs of them, before a waiting thread offers its core to others. On a busy machine
 # that offer costs a whole time slice, so it must not come at every small wait. Between calls, a helper
 # sleeps instead.
 _SPINS = 100_000
+_WAIT_SECONDS = 0.1  # at a time, since on Windows no signal ends a wait
 
 if sys.platform == "win32":
     _give_way = ctypes.windll.kernel32.SwitchToThread
@@ -39,14 +41,25 @@ def _threads(process: int) -> ThreadPoolExecutor:
 
 
 def _start(function: Callable[..., Any], *args: Any) -> Future[Any] | None:
+    return _submit(_threads(os.getpid()), function, *args)
+
+
+def _submit(pool: ThreadPoolExecutor, function: Callable[..., Any], *args: Any) -> Future[Any] | None:
     try:
-        return _threads(os.getpid()).submit(function, *args)
+        return pool.submit(function, *args)
     except RuntimeError:  # pools take no work once the main thread has ended
         return None
 
 
+def _result(work: Future[Any]) -> Any:
+    while not work.done():
+        wait([work], _WAIT_SECONDS)
+    return work.result()
+
+
 def thread_count(wanted: int | None) -> int:
-    return min(wanted or numba.config.NUMBA_NUM_THREADS, 64)
+    """Return how many threads to use for this `n_jobs`."""
+    return min(wanted or available_threads(), 64)
 
 
 class Team(Struct):
@@ -92,25 +105,42 @@ class Team(Struct):
         self.kernel, self.state, self.tasks = kernel.address, state.address, tasks
         self.lead(_post, self)
 
+    def run_interruptibly(self, kernel: Kernel, state: Any, tasks: int) -> None:
+        """Do as `run` does, for long work whose kernel returns early once `is_stopped(state.stop)`.
+
+        Python handles Ctrl-C on the main thread alone, and not while that is in a kernel. So another thread
+        takes its place in the team, while it waits.
+        """
+        if threading.current_thread() is not threading.main_thread():
+            return self.run(kernel, state, tasks)
+        _ = kernel.address, _serve.address  # or exiting after Ctrl-C would wait for these to compile
+        state.stop = aligned(1, np.int64)
+        with ThreadPoolExecutor(1, thread_name_prefix="glassboost") as substitute:
+            try:
+                work = _submit(substitute, self.run, kernel, state, tasks)
+                _result(work) if work else self.run(kernel, state, tasks)
+            finally:
+                state.stop[0] = 1
+
     def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
-        """For numpy work that releases the GIL."""
+        """For numpy work that releases the GIL. After an error or Ctrl-C, no further item is begun."""
+        has_ended = False
 
         def work_through(share: list[Any]) -> list[Any]:
-            return [function(item) for item in share]
+            return [function(item) for item in share if not has_ended]
 
         items = list(items)
         shares = [
             items[len(items) * w // self.size : len(items) * (w + 1) // self.size] for w in range(self.size)
         ]
-        others = [(share, _start(work_through, share)) for share in shares[1:] if share]
-        return [
-            *work_through(shares[0]),
-            *(
-                result
-                for share, other in others
-                for result in (other.result() if other else work_through(share))
-            ),
-        ]
+        try:
+            others = [(share, _start(work_through, share)) for share in shares[1:] if share]
+            results = work_through(shares[0])
+            for share, other in others:
+                results += _result(other) if other else work_through(share)
+            return results
+        finally:
+            has_ended = True
 
 
 def _word(builder: Any, pointer: Any, like: Any) -> Any:
@@ -140,6 +170,12 @@ def _swap(_: Any, counter: Any, old: Any, new: Any) -> Any:
         return builder.extract_value(builder.cmpxchg(place, args[1], args[2], "acq_rel", "acquire"), 1)
 
     return types.boolean(counter, types.int64, types.int64), build
+
+
+@helper
+def is_stopped(stop: Ints) -> bool:
+    """Return whether the caller of `run_interruptibly` has given up. Under `run`, the flag is not set."""
+    return bool(stop) and _peek(stop) != 0
 
 
 @helper

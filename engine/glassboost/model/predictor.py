@@ -11,6 +11,7 @@ from glassboost import memory
 from glassboost.data.lanes import Edges, Numbers, ranges
 from glassboost.data.views import MOST_IN_SET, View
 from glassboost.kernels import shapley
+from glassboost.kernels.compiler import Kernel
 from glassboost.kernels.memory import aligned
 from glassboost.kernels.prediction import Pass, Trees, predict
 from glassboost.kernels.records import RULE
@@ -21,6 +22,9 @@ from glassboost.model.forest import Forest
 _EDGES_A_LANE = MOST_IN_SET - 1
 _CODES_A_TASK = 2**16  # they should stay in the cache while every tree reads them
 _VISITS_A_THREAD = 100_000  # of a row to a tree; fewer are done before a thread would wake
+# Work below these sizes ends too soon for Ctrl-C to matter, and is not worth handing to another thread.
+_LONG_PREDICTION = 2 * 10**7  # rows times trees and features
+_LONG_SHAP = 2 * 10**7  # rows times nodes and features
 _IN_PIECES = "Take fewer rows at a time, or score a file, which is read in pieces."
 
 
@@ -28,7 +32,7 @@ class Predictor:
     """A view with more thresholds than a byte can tell apart takes several lanes."""
 
     def __init__(self, forest: Forest, views: Sequence[View], n_jobs: int | None) -> None:
-        self.forest, self._threads, nodes = forest, thread_count(n_jobs), forest.nodes
+        self.forest, self._n_jobs, nodes = forest, n_jobs, forest.nodes
         self._local = threading.local()
         rules, is_split = np.zeros(len(nodes), RULE), nodes["left"] > 0
         for name in RULE.names or ():
@@ -83,7 +87,9 @@ class Predictor:
         )
 
     def _workers(self, visits: int) -> int:
-        return max(min(self._threads, visits * self.forest.outputs // _VISITS_A_THREAD), 1)
+        """Return how many threads to use. Each call asks anew, since a limit may hold for just that call."""
+        useful = visits * self.forest.outputs // _VISITS_A_THREAD
+        return min(thread_count(self._n_jobs), useful) if useful > 1 else 1
 
     def predict(self, encoded: Any, rows: int, base: np.ndarray, rounds: int, own: Any = None) -> np.ndarray:
         """Raw scores, as (outputs, rows). `own` gives some views' values outright."""
@@ -136,7 +142,8 @@ class Predictor:
         stretch = min(max(blocks, 1), 8) * BLOCK
         job = self._pass(numbers, 0, rounds, out, stretch, workers)
         job.trees = trees
-        Team(workers).run(predict, job, -(-rows // stretch))
+        is_long = rows * (job.end_tree + len(self._views)) > _LONG_PREDICTION
+        _run(predict, job, numbers, stretch, workers, is_long)
 
     @memory.guarded("SHAP", _IN_PIECES)
     def shap(self, encoded: Any, rows: int, columns: int, first: int, stop: int) -> np.ndarray:
@@ -167,8 +174,20 @@ class Predictor:
             point_weights=weights,
             desks=desks,
         )
-        Team(workers).run(shapley.explain, job, -(-rows // stretch))
+        nodes = int(forest.starts[stop * forest.outputs] - forest.starts[first * forest.outputs])
+        is_long = max(rows, step) * (nodes + len(self._views)) > _LONG_SHAP
+        _run(shapley.explain, job, numbers, stretch, workers, is_long)
         return out[..., :rows]
+
+
+def _run(kernel: Kernel, job: Any, numbers: Numbers, stretch: int, workers: int, is_long: bool) -> None:
+    """Run the kernel on each stretch of the rows."""
+    team, tasks = Team(workers), -(-numbers.rows // stretch)
+    if is_long:
+        job.numbers = numbers  # the job has only their addresses, and after Ctrl-C it may outlive this call
+        team.run_interruptibly(kernel, job, tasks)
+    else:
+        team.run(kernel, job, tasks)
 
 
 def _one_value_reader(view: View) -> Callable[[float], float]:
