@@ -25,14 +25,10 @@ KINDS = {"gbm": "model", "gbp": "project"}
 
 found = Analysis(
     [str(HERE / "launch.py")],
-    hiddenimports=[*own_modules(), "kernel_locator"],
+    hiddenimports=list(own_modules()),
     excludes=LEFT_OUT,
-    datas=[
-        *collect_data_files("glassboost_resources"),
-        *copy_metadata("glassboost"),
-        (find_spec("numba").origin, "numba"),  # the kernels' cache folder is named after it
-    ],
-    # numba caches only what has a source file, and an export copies the text of a module.
+    datas=[*collect_data_files("glassboost_resources"), *copy_metadata("glassboost")],
+    # The kernels' cache folder is named for their sources, and an export copies the text of a module.
     module_collection_mode={"glassboost.kernels": "py", "glassboost.interop.export": "pyz+py"},
 )
 files = [entry for entry in found.binaries + found.datas if is_wanted(entry[0])]

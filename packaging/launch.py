@@ -1,12 +1,10 @@
 """What both of the bundle's programs run. The program's name chooses the window or the command line."""
 
 import multiprocessing
-import os
 import sys
 from pathlib import Path
 
 if __name__ == "__main__":
-    os.environ["NUMBA_CACHE_LOCATOR_CLASSES"] = "kernel_locator.SharedLocator"
     multiprocessing.freeze_support()  # a child process is this same program, started again
     if Path(sys.executable).stem.lower() == "glassboost-app":
         from glassboost_app.main import main

@@ -52,21 +52,12 @@ def test_the_commands_need_nothing_that_is_left_out(tmp_path):
 
 
 def test_the_launcher_goes_by_the_programs_name(monkeypatch, capsys):
-    monkeypatch.setattr(os, "environ", os.environ.copy())
     monkeypatch.setattr(sys, "argv", ["launch", "--help"])
     for program, usage in {"glassboost": "glassboost [", "Glassboost-App.exe": "glassboost-app ["}.items():
         monkeypatch.setattr(sys, "executable", program)
         with pytest.raises(SystemExit):
             runpy.run_path(str(PACKAGING / "launch.py"), run_name="__main__")
         assert f"usage: {usage}" in capsys.readouterr().out
-
-
-def test_both_programs_stamp_kernels_alike(monkeypatch):
-    locator = load("kernel_locator")["SharedLocator"](load, __file__)
-    monkeypatch.setattr(sys, "frozen", True, raising=False)
-    stamp = locator.get_source_stamp()
-    monkeypatch.setattr(sys, "executable", __file__)
-    assert locator.get_source_stamp() == stamp
 
 
 def test_the_notices_cover_what_is_bundled_and_no_more():

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 
@@ -8,7 +9,8 @@ from PySide6.QtWidgets import QApplication
 
 import glassboost as gb
 from glassboost.kernels import cache
-from glassboost_app.state.engine import COMPILING
+from glassboost.kernels.boosting import boost
+from glassboost_app.state.engine import COMPILING, COMPILING_AGAIN
 from glassboost_app.theme import theme
 
 LAUNCH = """
@@ -65,6 +67,24 @@ def test_the_first_launch_says_that_it_compiles_and_then_trains(launch, table, m
     user.project.open(table, "left", train=True)
     user.settle()
     assert user.run.rounds and not user.window.header.activity.isVisible()
+
+
+@pytest.mark.parametrize("can_be_mended", [True, False])
+def test_a_damaged_kernel_is_compiled_by_a_child_and_not_by_the_window(
+    launch, tmp_path, monkeypatch, can_be_mended
+):
+    copy = tmp_path / "cache" / cache.cache_folder().name
+    shutil.copytree(cache.cache_folder(), copy, ignore=shutil.ignore_patterns(".*"))
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(copy.parent))
+    monkeypatch.setattr(cache, "unwritten", {})
+    for file in copy.glob("boosting.boost-*"):
+        file.unlink()
+        file.touch() if can_be_mended else file.mkdir()
+    assert cache.is_warm() and not boost.is_cached
+    user = launch()
+    user.wait(lambda: user.window.header.activity.text() == COMPILING_AGAIN)
+    user.settle()
+    assert boost.is_cached and len(cache.unwritten) == (not can_be_mended)
 
 
 @pytest.mark.parametrize("name", ["empty.csv", "noise.parquet", "noise.gbm", "absent.csv"])

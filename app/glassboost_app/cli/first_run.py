@@ -1,6 +1,7 @@
 """The first training on a machine compiles the engine. A second process takes on half of that."""
 
 import multiprocessing
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,7 +11,9 @@ from glassboost_app.cli.output import say
 
 @contextmanager
 def help_to_compile() -> Iterator[None]:
-    if cache.holds("split_plan.plan_splits") or not cache.can_cache():
+    from glassboost.kernels.split_plan import plan_splits
+
+    if plan_splits.is_cached or not cache.can_cache():
         yield
         return
     say("The first run compiles the engine; later runs start at once.")
@@ -25,6 +28,7 @@ def help_to_compile() -> Iterator[None]:
 
 def _compile_later_kernels() -> None:
     """The largest of those that a run asks for last, so that it finds them in the cache."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to answer
     from glassboost.kernels import prediction, search, search_plan, split_plan, walks
 
     for kernel in (

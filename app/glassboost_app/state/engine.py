@@ -2,8 +2,10 @@
 
 import gc
 import multiprocessing
+import signal
 import threading
 from collections.abc import Callable, Generator, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -15,6 +17,8 @@ from glassboost.kernels import cache
 from glassboost_app.jobs import Job, Jobs
 
 COMPILING = "First launch: compiling the engine for this computer. This happens once."
+COMPILING_AGAIN = "Compiling the engine, since its cache lacks some of it."
+CANNOT_CACHE = "Compiling the engine. Its cache folder cannot be written, so every launch does this."
 CLASSES_AT_A_TIME = 16
 
 
@@ -34,13 +38,13 @@ class Engine(QObject):
         if cache.is_warm():
             self._compiled.set()
         else:
-            self._jobs.start(Job(self._compile_in_child, activity=COMPILING))
+            self._compile(COMPILING)
         self._jobs.start(Job(partial(self._import, imports), self._finish_imports))
         self._make_classes([(module, name) for module in (QtCore, QtGui, QtWidgets) for name in dir(module)])
 
     def load(self) -> None:
         """Call it once the pages are built: both need the GIL, and together they stall the window."""
-        self._jobs.start(Job(self._load_kernels))
+        self._jobs.start(Job(self._check_cache, self._load, failed=lambda _: self._load(True)))
 
     def until_imported(self) -> Iterator[None]:
         return _until(self._imported)
@@ -69,6 +73,24 @@ class Engine(QObject):
         self._imported.set()
         self.imported.emit(result)
 
+    def _compile(self, activity: str) -> None:
+        self._compiled.clear()
+        self._jobs.start(
+            Job(self._compile_in_child, activity=activity if cache.can_cache() else CANNOT_CACHE)
+        )
+
+    def _check_cache(self) -> Generator[None, None, bool]:
+        """Return whether no kernel needs compiling. A warm cache may be damaged, or from another computer."""
+        from glassboost.training.warm_up import all_kernels
+
+        yield from _until(self._compiled)
+        return all(kernel.is_cached for kernel in all_kernels())
+
+    def _load(self, is_cached: bool) -> None:
+        if not is_cached:
+            self._compile(COMPILING_AGAIN)
+        self._jobs.start(Job(self._load_kernels))
+
     def _load_kernels(self) -> Iterator[None]:
         try:
             yield from _until(self._compiled)
@@ -80,12 +102,16 @@ class Engine(QObject):
 
     def _compile_in_child(self) -> Iterator[None]:
         """Compiling holds the GIL, so another process fills the cache."""
-        child = multiprocessing.get_context("spawn").Process(target=_compile, daemon=True)
+        context = multiprocessing.get_context("spawn")
+        receiver, sender = context.Pipe(duplex=False)
+        child = context.Process(target=_fill_cache, args=(sender,), daemon=True)
         try:
-            child.start()
-            while child.is_alive():
-                child.join(0.05)
-                yield
+            with sender:
+                child.start()
+            with receiver, suppress(EOFError, OSError):  # if the child dies, this process compiles
+                while not receiver.poll(0.05):
+                    yield
+                cache.unwritten.update(receiver.recv())
         finally:
             self._compiled.set()
             if child.is_alive():
@@ -93,8 +119,11 @@ class Engine(QObject):
                 child.join()
 
 
-def _compile() -> None:
+def _fill_cache(parent: Any) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to answer
     gb.warm_up()
+    with suppress(OSError):  # the parent was killed
+        parent.send(cache.unwritten)
 
 
 def _until(event: threading.Event) -> Iterator[None]:

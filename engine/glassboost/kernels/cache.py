@@ -1,28 +1,48 @@
-"""Where compiled kernels are kept between launches. Importing this loads no compiler."""
+"""The files in which compiled kernels are kept between launches. Importing this loads no compiler.
+
+Each kernel is one file with a checksum, so a damaged one reads as absent and is compiled again. Names depend
+on contents alone, never on paths or times, so a cache can be copied. numba's own cache has neither property,
+and it refuses a folder that it cannot write to.
+"""
 
 import hashlib
+import io
 import os
 import sys
+from contextlib import suppress
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from glassboost.envelope import Envelope
+from glassboost.errors import FileError
+from glassboost.files import atomic_write
+
+# What could not be written, by name. A child process that compiles hands this to its parent.
+unwritten: dict[str, bytes] = {}
+
+
+def cache_folder() -> Path:
+    """Return the folder for this Python and these kernel sources."""
+    try:
+        root = os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("glassboost")
+    except RuntimeError:  # a container may run as a user who has no home
+        root = os.devnull
+    return Path(root, f"kernels-{_source_hash()}")
+
 
 @cache
-def cache_folder() -> Path:
-    """A folder for this exact build, as numba misses a change to a helper in another file."""
-    numba = find_spec("numba")
-    assert numba is not None and numba.origin is not None
+def _source_hash() -> str:
+    """Hash all the sources, since a kernel includes helpers from other files."""
     digest = hashlib.sha256(sys.version.encode())
-    for source in (*sorted(Path(__file__).parent.glob("*.py")), Path(numba.origin)):
-        digest.update(f"{source} {source.stat().st_mtime_ns}".encode() + source.read_bytes())
-    root = os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("glassboost")
-    return Path(root, "kernels-" + digest.hexdigest()[:16])
+    for source in sorted(Path(__file__).parent.glob("*.py")):
+        digest.update(source.name.encode() + source.read_bytes())
+    return digest.hexdigest()[:16]
 
 
 def can_cache() -> bool:
+    """Return whether the cache folder can be written to, after making it if need be."""
     try:
         cache_folder().mkdir(parents=True, exist_ok=True)
     except OSError:
@@ -30,16 +50,40 @@ def can_cache() -> bool:
     return os.access(cache_folder(), os.W_OK)
 
 
-def holds(kernel: str) -> bool:
-    """Whether the kernel of this name, as in "search.search", has been compiled."""
-    return any(cache_folder().glob(f"*/{kernel}-*.nbc"))
+def read(name: str) -> bytes | None:
+    """Return what was written under this name, or None if it is absent, unreadable or damaged."""
+    if name in unwritten:
+        return unwritten[name]
+    envelope = _envelope(name)
+    try:
+        content = (cache_folder() / name).read_bytes()
+        envelope.check(io.BytesIO(content), name)
+    except (OSError, FileError):
+        return None
+    return content[envelope.size :]
+
+
+def write(name: str, content: bytes) -> None:
+    """Keep `content` for later launches or, where the disk will not take it, for this one."""
+    try:
+        cache_folder().mkdir(parents=True, exist_ok=True)
+        with atomic_write(cache_folder() / name) as temporary:
+            temporary.write_bytes(_envelope(name).head(io.BytesIO(content)) + content)
+    except (OSError, FileError):
+        unwritten[name] = content
+
+
+def _envelope(name: str) -> Envelope:
+    """The signature includes the name, so that one kernel's code cannot pass for another's."""
+    return Envelope(f"kernel {name}", version=1)
 
 
 def is_warm() -> bool:
-    """Whether every kernel can be loaded without compiling."""
-    return (cache_folder() / "warm").exists()
+    """Return whether every kernel was once compiled here. It is a quick hint: see `Kernel.is_cached`."""
+    return os.access(cache_folder() / "warm", os.F_OK)
 
 
 def mark_warm() -> None:
-    if can_cache():
-        (cache_folder() / "warm").touch()
+    if not (unwritten or is_warm()):
+        with suppress(OSError):
+            (cache_folder() / "warm").touch()

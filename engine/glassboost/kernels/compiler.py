@@ -7,19 +7,26 @@ into the kernels that call it. Neither allocates memory or checks bounds.
 
 import ctypes
 import gc
+import hashlib
 import inspect
 import os
+import pickle
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
+import llvmlite
 import numba
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, serialize
+from numba.core.ccallback import CFunc
+from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-from glassboost.kernels.cache import cache_folder, can_cache
+from glassboost.kernels import cache
+from glassboost.signals import interrupts_deferred
 
 _FLAGS = {"error_model": "numpy", "_nrt": False, "no_rewrites": True}
 _PROTOTYPE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
@@ -32,22 +39,55 @@ if hasattr(os, "register_at_fork"):  # a child must not inherit a compiler that 
     )
 
 
+class _CacheEntry:
+    """One kernel's place in our cache, with the two methods that numba calls on a cache of its own."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        with global_compiler_lock:
+            processor = cpu_target.target_context.codegen().magic_tuple()
+        build = hashlib.sha256(repr((numba.__version__, llvmlite.__version__, processor)).encode())
+        module = function.__module__.rpartition(".")[2]
+        self.name = f"{module}.{function.__name__}-{build.hexdigest()[:16]}.nbc"
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        if (content := cache.read(self.name)) is None:
+            return None
+        try:
+            return CompileResult._rebuild(context, *pickle.loads(content))
+        except Exception:  # whole, but pickled with other versions of the libraries: any error can come
+            return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if not result.library.has_dynamic_globals:  # addresses that hold only in this process
+            cache.write(self.name, serialize.dumps(result._reduce()))
+
+
 class Kernel:
     def __init__(self, function: Callable[[Any, int, int], None]) -> None:
         self.function = function
 
+    @property
+    def is_cached(self) -> bool:
+        """Whether the cache holds this kernel, undamaged and for this processor."""
+        return cache.read(_CacheEntry(self.function).name) is not None
+
     @cached_property
     def _compiled(self) -> Any:
         state = next(iter(inspect.get_annotations(self.function).values()))
-        signature = types.void(state.numba_type, types.int64, types.int64)
-        with global_compiler_lock:
-            theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder())
+        signature = (state.numba_type, types.int64, types.int64), types.void
+        # LLVM calls back into Python, where a KeyboardInterrupt would be lost and leave the kernel half made.
+        with global_compiler_lock, interrupts_deferred():
             collects = gc.isenabled()
             gc.disable()  # compiling makes so many objects that collecting them would slow it down
             try:
-                return numba.cfunc(signature, cache=can_cache(), **_FLAGS)(self.function)
+                compiled: Any = CFunc(self.function, signature, locals={}, options=_FLAGS)
+                # The cache knows a kernel by its name and by this package's sources, and by nothing else.
+                if self.function.__module__.startswith(__package__) and not self.function.__closure__:
+                    compiled._cache = _CacheEntry(self.function)
+                compiled.compile()
+                return compiled
             finally:
-                numba.config.CACHE_DIR = theirs
                 if collects:
                     gc.enable()
 
