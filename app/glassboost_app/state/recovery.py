@@ -1,6 +1,7 @@
 """Keeps a copy of unsaved work, for the next launch to offer if this one dies."""
 
 import shutil
+import threading
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -29,6 +30,7 @@ class Shelf:
         self.folder, self.copy = folder, folder / COPY
         self._lock = QLockFile(f"{folder}.lock")
         self._lock.setStaleLockTime(0)  # however old, the lock of a live window holds
+        self._filling = threading.Lock()  # or a slow, older copy could end last
 
     @property
     def name(self) -> str:
@@ -52,7 +54,8 @@ class Shelf:
             (self.folder / LABEL).write_text(name, "utf-8", "replace")
         except OSError as error:
             raise FileError(f"Cannot write to {self.folder.parent}: {error.strerror}.") from error
-        contents.save(self.copy)
+        with self._filling:
+            contents.save(self.copy)
 
     def clear(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
@@ -99,9 +102,8 @@ class Recovery(QObject):
         document = self._document
         if self._is_busy or not document.is_unsaved or document.state == self._copied:
             return
-        contents, state, shelf, started = document.contents(), document.state, self._shelf, time.monotonic()
-        note = Note(document.path and str(document.path.absolute()))
-        contents, name = replace(contents, notes={**contents.notes, NOTE: note}), document.name
+        contents, name = self._contents(), document.name
+        state, shelf, started = document.state, self._shelf, time.monotonic()
 
         def done(_: None) -> None:
             self._safe_at = now = time.monotonic()
@@ -112,10 +114,19 @@ class Recovery(QObject):
         self._is_busy = True
         self._project.jobs.start(Job(lambda: shelf.fill(contents, name), done, failed=self._fail))
 
+    def copy_and_wait(self) -> None:
+        """Copy unsaved work on this thread, for a process that is about to end without asking the user."""
+        if self._document.is_unsaved and self._document.state != self._copied:
+            self._shelf.fill(self._contents(), self._document.name)
+
     def end(self) -> None:
         """The user has saved the work or given it up. Call it once the jobs have ended."""
         self._timer.stop()
         self._shelf.clear()
+
+    def _contents(self) -> Contents:
+        contents, path = self._document.contents(), self._document.path
+        return replace(contents, notes={**contents.notes, NOTE: Note(path and str(path.absolute()))})
 
     def _check(self) -> None:
         project, now = self._project, time.monotonic()
