@@ -3,7 +3,6 @@
 import argparse
 import ctypes
 import multiprocessing
-import signal
 import sys
 from pathlib import Path
 
@@ -41,12 +40,12 @@ def _open_window(file: Path | None, target: str | None, train: bool) -> int:
 
     from glassboost_app.mishaps import Mishaps
     from glassboost_app.state.preferences import Preferences
+    from glassboost_app.termination import run_until_closed
     from glassboost_app.theme import theme
     from glassboost_app.widgets.application import Application
     from glassboost_app.window import Window
 
     set_up_process()
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
     app = Application(sys.argv)  # so that macOS does not send the arguments again as files to open
     app.setApplicationName("Glassboost")
     preferences = Preferences(QSettings("Glassboost", "Glassboost"))
@@ -67,7 +66,7 @@ def _open_window(file: Path | None, target: str | None, train: bool) -> int:
     app.aboutToQuit.connect(window.project.close)
     window.show()
     QTimer.singleShot(FIRST_PAINT_MS, window, begin)
-    return app.exec()
+    return run_until_closed(app, window)
 
 
 if __name__ == "__main__":
