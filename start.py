@@ -2,6 +2,7 @@
 
 python start.py [FILE] [--target COLUMN] [--train]
 python start.py test [pytest's arguments]
+python start.py lowest [pytest's arguments]
 python start.py lint
 """
 
@@ -13,6 +14,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -107,18 +109,45 @@ def set_up_python(extra: str) -> None:
         stamp.write_text(wanted)
 
 
+def test_lowest_versions(arguments: list[str]) -> int:
+    """Test an installed wheel, with each dependency at the lowest version that pyproject.toml allows.
+
+    By default this runs only the main job, which needs none of the libraries that other tests compare with.
+    """
+    uv = (PYTHON, "-m", "uv", "--quiet")
+    with tempfile.TemporaryDirectory() as folder:
+        venv, wheels, pins = (Path(folder, name) for name in ("venv", "wheels", "pins.txt"))
+        python = venv / PYTHON.relative_to(VENV)
+        options = ("--python", python, "--only-binary", ":all:")
+        lowest = ("--resolution", "lowest-direct", "--extra", "all")
+        tools = ("-r", "pyproject.toml", "--extra", "test") if arguments else ("pytest", "pytest-qt")
+        for command in (
+            ("venv", "--python", PYTHON, venv),
+            ("build", "--python", python, "--wheel", "--out-dir", wheels),
+            ("pip", "compile", *options, *lowest, "pyproject.toml", "--output-file", pins),
+            ("pip", "install", *options, "-r", pins, *tools),
+            ("pip", "install", *options, "--no-index", "--find-links", wheels, "glassboost"),
+        ):
+            if run(*uv, *command):
+                sys.exit("uv could not install the lowest versions; its message is above.")
+        # With -I, Python cannot find the sources in place of the wheel.
+        return run(python, "-I", "-m", "pytest", *(arguments or ["tests/app/test_main_job.py"]))
+
+
 def main(arguments: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036 (this script meets whichever Python the user has)
         sys.exit("Glassboost needs Python 3.11 or later.")
     if arguments in (["-h"], ["--help"]):
         print(__doc__)
         return 0
-    task = arguments.pop(0) if arguments[:1] in (["test"], ["lint"]) else "app"
+    task = arguments.pop(0) if arguments[:1] in (["test"], ["lowest"], ["lint"]) else "app"
     if sys.platform == "linux" and task != "lint":
         set_up_linux(needs_window=task == "app")
-    set_up_python(task)
+    set_up_python("test" if task == "lowest" else task)
     if task == "test":
         return run(PYTHON, "-m", "pytest", *arguments)
+    if task == "lowest":
+        return test_lowest_versions(arguments)
     if task == "lint":
         checks = [("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("lint-imports",)]
         return max(abs(run(PROGRAMS / program, *options)) for program, *options in checks)
