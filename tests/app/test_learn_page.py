@@ -108,7 +108,7 @@ def test_a_slide_of_six_charts_stays_legible(user, page, tmp_path):
     blocks, width = card.sheet()
     assert card.body.width() / width > 0.7 and str(blocks[-1]) in card.words
     loss = page.presentation.room.stage.chart("loss")
-    assert loss.title.width() >= loss.title.sizeHint().width()
+    user.wait(lambda: loss.title.width() >= loss.title.sizeHint().width())  # once Qt has laid it out
 
 
 def test_a_presentation_works_from_the_keyboard(user, page):

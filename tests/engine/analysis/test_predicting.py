@@ -15,7 +15,11 @@ import glassboost as gb
 from glassboost.data import sheets
 from glassboost.data.reading import delimited
 
-READERS = {"csv": pd.read_csv, "parquet": pd.read_parquet, "xlsx": partial(pd.read_excel, engine="openpyxl")}
+READERS = {
+    "csv": partial(pd.read_csv, engine="pyarrow"),
+    "parquet": pd.read_parquet,
+    "xlsx": partial(pd.read_excel, engine="openpyxl"),
+}
 
 
 @pytest.fixture(autouse=True)

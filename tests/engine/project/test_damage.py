@@ -85,7 +85,8 @@ def test_a_newer_format_a_model_and_a_missing_file_are_named(path, project):
     path.write_bytes(path.read_bytes().replace(b"Glassboost project\n\2", b"Glassboost project\n\3"))
     with pytest.raises(gb.FileError, match="format 3, from a newer Glassboost"):
         gb.load_project(path)
-    project.runs[0].model.save(path)
+    project.runs[0].model.save(path.with_suffix(".gbm"))
+    path.with_suffix(".gbm").replace(path)
     with pytest.raises(gb.FileError, match="not a Glassboost project"):
         gb.load_project(path)
     with pytest.raises(gb.FileError, match="Cannot read"):
