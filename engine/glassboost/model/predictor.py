@@ -23,8 +23,8 @@ _EDGES_A_LANE = MOST_IN_SET - 1
 _CODES_A_TASK = 2**16  # they should stay in the cache while every tree reads them
 _VISITS_A_THREAD = 100_000  # of a row to a tree; fewer are done before a thread would wake
 # Work below these sizes ends too soon for Ctrl-C to matter, and is not worth handing to another thread.
-_LONG_PREDICTION = 2 * 10**7  # rows times trees and features
-_LONG_SHAP = 2 * 10**7  # rows times nodes and features
+_LONG_PREDICTION = 10**8  # rows times trees and features
+_LONG_SHAP = 10**8  # rows times nodes and features
 _IN_PIECES = "Take fewer rows at a time, or score a file, which is read in pieces."
 
 
