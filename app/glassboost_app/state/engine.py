@@ -17,7 +17,7 @@ from glassboost.kernels import cache
 from glassboost_app.jobs import Job, Jobs
 
 COMPILING = "First launch: compiling the engine for this computer. This happens once."
-COMPILING_AGAIN = "Compiling the engine, since its cache lacks some of it."
+COMPILING_AGAIN = "Compiling the engine, since its cache is damaged or incomplete."
 CANNOT_CACHE = "Compiling the engine. Its cache folder cannot be written, so every launch does this."
 CLASSES_AT_A_TIME = 16
 
