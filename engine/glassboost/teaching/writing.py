@@ -30,7 +30,7 @@ def save_lesson(lesson: Lesson, path: str | os.PathLike[str], wishes: Mapping[St
         parse_lesson(source, Path(path))
     except FileError as error:
         raise FileError(f"Not saved, since the copy would not open. {error}") from None
-    with atomic_write(path) as temporary:
+    with atomic_write(path, "lesson") as temporary:
         temporary.write_text(source, "utf-8")
 
 
