@@ -55,12 +55,12 @@ def start_and_score_once_trained(self):
     def score():
         run = project.selection.run
         if run and run.model and not run.is_open and not jobs:
+            Path(settings, "rounds").write_text(str(run.rounds))
             def work():
                 gb.predict_file(run.model, table, output, progress=lambda _: project.jobs.advance(jobs[0], 0))
             jobs.append(Job(work, precious=True))
             project.jobs.start(jobs[0])
 
-    project.setup.give("n_estimators", 3)
     project.runs.changed.connect(score)
     start(self)
     self.recovery._timer.stop()  # so that only the signal can have made a copy
@@ -106,7 +106,9 @@ def test_the_window_ends_with_no_partial_file_and_keeps_unsaved_work(themed_app,
     status = signal_in_mid_write(WINDOW, [tmp_path, table], output, name, XDG_STATE_HOME=str(state))
     assert status == -getattr(signal, name)
     (copy,) = state.rglob("work.gbp")
-    assert [run.model.rounds for run in gb.load_project(copy).runs] == [3]
+    assert [run.model.rounds for run in gb.load_project(copy).runs] == [
+        int((tmp_path / "rounds").read_text())
+    ]
 
 
 def test_nothing_that_the_window_saves_replaces_the_open_table(user, table, write, customers, monkeypatch):
