@@ -1,4 +1,4 @@
-"""Files that version 1 wrote, from 300 rows of the churn sample and a generated table. Never write them anew."""
+"""Files that version 1 wrote, from the churn sample and a generated table. Never write them anew."""
 
 from pathlib import Path
 
