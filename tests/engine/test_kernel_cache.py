@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tarfile
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from numba.core.ccallback import CFunc
@@ -17,13 +18,14 @@ from glassboost.kernels.compiler import Kernel
 from glassboost.training.warm_up import all_kernels
 
 TRAIN = """
+from unittest.mock import patch
 import numpy as np, pandas as pd, glassboost as gb
-from glassboost.training.warm_up import all_kernels
+from glassboost.kernels.compiler import Kernel
 
 frame = pd.DataFrame({"x": np.arange(200.0), "y": np.arange(200) % 7 / 2})
-total = gb.train(frame, "y", loss="squared_error", n_estimators=3).predict(frame[:50]).sum()
-used = [each for each in all_kernels() if "_compiled" in vars(each)]
-compiled = sorted(each.function.__name__ for each in used if not each._compiled.cache_hits)
+with patch.object(Kernel, "_compile", autospec=True, side_effect=Kernel._compile) as compiling:
+    total = gb.train(frame, "y", loss="squared_error", n_estimators=3).predict(frame[:50]).sum()
+compiled = sorted(call.args[0].function.__name__ for call in compiling.call_args_list)
 """
 SMALL_KERNELS = ("aim_grower", "apply_output", "boost", "for_each_output", "grow_output")
 
@@ -110,8 +112,9 @@ def test_a_full_disk_does_not_stop_training(folder, total):
 def test_what_cannot_be_written_serves_this_process(folder):
     shutil.rmtree(folder)
     folder.write_text("a file in the folder's place")
-    first, second = Kernel(team._serve.function), Kernel(team._serve.function)
-    assert (first._compiled.cache_hits, second._compiled.cache_hits) == (0, 1)
+    with patch.object(Kernel, "_compile", autospec=True, side_effect=Kernel._compile) as compiling:
+        assert Kernel(team._serve.function).address and Kernel(team._serve.function).address
+    assert compiling.call_count == 1
     cache.mark_warm()
     assert not cache.is_warm()
 

@@ -10,7 +10,6 @@ import gc
 import hashlib
 import inspect
 import os
-import pickle
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -18,9 +17,7 @@ from typing import Any
 import llvmlite
 import numba
 from numba import types
-from numba.core import cgutils, serialize
-from numba.core.ccallback import CFunc
-from numba.core.compiler import CompileResult
+from numba.core import cgutils
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
@@ -39,30 +36,6 @@ if hasattr(os, "register_at_fork"):  # a child must not inherit a compiler that 
     )
 
 
-class _CacheEntry:
-    """One kernel's place in our cache, with the two methods that numba calls on a cache of its own."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        with global_compiler_lock:
-            processor = cpu_target.target_context.codegen().magic_tuple()
-        build = hashlib.sha256(repr((numba.__version__, llvmlite.__version__, processor)).encode())
-        module = function.__module__.rpartition(".")[2]
-        self.name = f"{module}.{function.__name__}-{build.hexdigest()[:16]}.nbc"
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
-        if (content := cache.read(self.name)) is None:
-            return None
-        try:
-            return CompileResult._rebuild(context, *pickle.loads(content))
-        except Exception:  # whole, but pickled with other versions of the libraries: any error can come
-            return None
-
-    def save_overload(self, signature: Any, result: Any) -> None:
-        if not result.library.has_dynamic_globals:  # addresses that hold only in this process
-            cache.write(self.name, serialize.dumps(result._reduce()))
-
-
 class Kernel:
     def __init__(self, function: Callable[[Any, int, int], None]) -> None:
         self.function = function
@@ -70,30 +43,42 @@ class Kernel:
     @property
     def is_cached(self) -> bool:
         """Whether the cache holds this kernel, undamaged and for this processor."""
-        return cache.read(_CacheEntry(self.function).name) is not None
+        return cache.read(self._file_name) is not None
 
     @cached_property
-    def _compiled(self) -> Any:
-        state = next(iter(inspect.get_annotations(self.function).values()))
-        signature = (state.numba_type, types.int64, types.int64), types.void
-        # LLVM calls back into Python, where a KeyboardInterrupt would be lost and leave the kernel half made.
-        with global_compiler_lock, interrupts_deferred():
-            collects = gc.isenabled()
-            gc.disable()  # compiling makes so many objects that collecting them would slow it down
-            try:
-                compiled: Any = CFunc(self.function, signature, locals={}, options=_FLAGS)
-                # The cache knows a kernel by its name and by this package's sources, and by nothing else.
-                if self.function.__module__.startswith(__package__) and not self.function.__closure__:
-                    compiled._cache = _CacheEntry(self.function)
-                compiled.compile()
-                return compiled
-            finally:
-                if collects:
-                    gc.enable()
+    def _file_name(self) -> str:
+        with global_compiler_lock:
+            processor = cpu_target.target_context.codegen().magic_tuple()
+        build = hashlib.sha256(repr((numba.__version__, llvmlite.__version__, processor)).encode())
+        module = self.function.__module__.rpartition(".")[2]
+        return f"{module}.{self.function.__name__}-{build.hexdigest()[:16]}.nbc"
 
     @cached_property
     def address(self) -> int:
-        return self._compiled.address
+        # The cache knows a kernel by its name and by this package's sources, and by nothing else.
+        is_ours = self.function.__module__.startswith(__package__) and not self.function.__closure__
+        # LLVM calls back into Python, where a KeyboardInterrupt would be lost and leave the kernel half made.
+        with global_compiler_lock, interrupts_deferred():
+            if is_ours and (content := cache.read(self._file_name)):
+                symbol, self._library = _unpacked(content)
+            else:
+                symbol, self._library = self._compile()
+                if is_ours and not self._library.has_dynamic_globals:  # addresses of this process alone
+                    cache.write(self._file_name, _packed(symbol, self._library))
+            return self._library.get_pointer_to_function(symbol)
+
+    def _compile(self) -> tuple[str, Any]:
+        """Return the name of the entry point, and numba's library that holds it."""
+        state = next(iter(inspect.get_annotations(self.function).values()))
+        signature = types.void(state.numba_type, types.int64, types.int64)
+        collects = gc.isenabled()
+        gc.disable()  # compiling makes so many objects that collecting them would slow it down
+        try:
+            compiled = numba.cfunc(signature, **_FLAGS)(self.function)
+        finally:
+            if collects:
+                gc.enable()
+        return compiled.native_name, compiled._library
 
     @cached_property
     def _entry(self) -> Any:
@@ -101,6 +86,19 @@ class Kernel:
 
     def __call__(self, state: Any, task: int = 0, worker: int = 0) -> None:
         self._entry(state.address, task, worker)
+
+
+def _packed(symbol: str, library: Any) -> bytes:
+    """Return a line with the entry point's name and the machine code's size, then that code and bitcode."""
+    _, _, (code, bitcode) = library.serialize_using_object_code()
+    return f"{symbol} {len(code)}\n".encode() + code + bitcode
+
+
+def _unpacked(content: bytes) -> tuple[str, Any]:
+    line, _, rest = content.partition(b"\n")
+    symbol, size = line.decode().rsplit(" ", 1)
+    state = symbol, "object", (rest[: int(size)], rest[int(size) :])
+    return symbol, cpu_target.target_context.codegen().unserialize_library(state)
 
 
 def helper(function: Callable[..., Any]) -> Any:
