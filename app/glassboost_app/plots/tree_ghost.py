@@ -48,5 +48,6 @@ def paint_ghost(painter: QPainter, ghost: "SplitOption", rejected_by: str, leaf:
         ink.write(painter, pill, count, "muted", 10, ink.CENTRE)
     ink.write(painter, card.adjusted(4, 3, -4, -18), subject, align=ink.CENTRE, bold=True, cut=ink.MIDDLE)
     ink.write(painter, card.adjusted(4, 17, -4, -4), test, align=ink.CENTRE)
-    reason = f"rejected by {'γ' if rejected_by == 'gamma' else rejected_by}"
+    reasons = {"gamma": "rejected by γ", "grow_policy": "not its level's split"}
+    reason = reasons.get(rejected_by, f"rejected by {rejected_by}")
     ink.write(painter, whole.adjusted(0, CARD_HEIGHT + 2, 0, 16), reason, "accent_text", 10, ink.CENTRE)

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from glassboost.analysis.describe import ColumnSummary, Description
     from glassboost.data.finding import Finding
 
+_IN_THE_WINDOW = ("set same_entities", "tick “Same entities will be scored”")
+
 
 @dataclass(frozen=True, eq=False)
 class Survey:
@@ -39,6 +41,7 @@ class Survey:
         entities = dataset.recipe.get("entities") if dataset else None
         if dataset and not entities and dataset.validation is None:  # an inner split will choose the rounds
             entities = _tell_of_entities(dataset, findings)
+        findings = [replace(each, text=each.text.replace(*_IN_THE_WINDOW)) for each in findings]
         findings.sort(key=lambda finding: finding.level != "warning")
         columns = {each.name: each for each in description.columns}
         return cls(
