@@ -70,10 +70,10 @@ def evidence(grower: Grower, view: Any, cells: Ints) -> float:
 def rank_categories(grower: Grower, bench: Bench, view: Any, cells: Ints, guide: Ints) -> int:
     """List the missing values, then the categories present by the smoothed G/H of `guide`; return how many.
 
-    Under a monotone constraint, every category is listed, in the order of the codes.
+    Of a view that is cut in order, every category is listed, in the order of the codes.
     """
     keys, ranks, present, count = bench.keys, bench.ranks, 0, np.int64(view.cells)
-    if view.monotone:
+    if view.is_cut_in_order:
         for code in range(view.levels + 1):
             ranks[code] = code
         return view.levels + 1
@@ -126,7 +126,7 @@ def beats(candidate: Any, score: float, view: int) -> bool:
 
 
 @helper
-def locate(candidate: Any, cells: Ints, count: int, scores: Floats) -> tuple[int, int]:
+def locate(candidate: Any, view: Any, cells: Ints, count: int, scores: Floats) -> tuple[int, int]:
     """Fill in the sides of the cut that has the candidate's score.
 
     Returns the filled cells next to the cut. The second is `count` where only missing values go right.
@@ -138,7 +138,8 @@ def locate(candidate: Any, cells: Ints, count: int, scores: Floats) -> tuple[int
     missing_left = at >= padded(count)
     lower = min(at + lane - missing_left * padded(count), count - 1)
     G, H = sum_cells(cells + 2, lower)
-    if H == 0:  # the mirror image of "missing values go right"
+    # No threshold sends only the missing values left, so they go right. A set can, and a constraint needs it.
+    if H == 0 and not (view.is_set and view.monotone):
         missing_left, lower = False, count - 1
         G, H = sum_cells(cells + 2, lower)
     upper = lower + 1
@@ -171,7 +172,7 @@ def record_split(
     if score <= 0:
         return 0
     bench.scanned, bench.sides = count, 1 + (cells[1] != 0)
-    lower, upper = locate(candidate, cells, count, bench.scores)
+    lower, upper = locate(candidate, view, cells, count, bench.scores)
     if view.is_set:
         _write_set(bench, grower.candidate_sets + place * SET_BYTES, candidate.missing_left, lower, count)
     elif upper == count:

@@ -111,7 +111,9 @@ def _judge_in_level(grower: Grower, node: int, best: int) -> int:
         return Stop.LEVEL_SPLIT.value
     bud.best = best
     bud.left_G, bud.left_H = _left_sums(grower, node)
-    bud.score = score_cut(limits, bud, grower.table.views[candidate.lane].monotone, bud.left_G, bud.left_H)
+    view = grower.table.views[candidate.lane]
+    direction = view.monotone * (view.is_set or candidate.threshold < np.inf)
+    bud.score = score_cut(limits, bud, direction, bud.left_G, bud.left_H)
     return Stop.NONE.value if bud.score > limits.bar or limits.splits_whole_levels else Stop.LEVEL_SPLIT.value
 
 
@@ -153,6 +155,10 @@ def _split(grower: Grower, index: int) -> None:
             grower.nodes[first + side].weight, is_allowed = node.weight, False
         G, H = bud.G - G, bud.H - H
     direction = grower.table.views[node.lane].monotone
+    if (
+        direction and node.threshold == np.inf
+    ):  # only missing values go right, and they may be higher or lower
+        direction = 1 if grower.nodes[first].weight <= grower.nodes[first + 1].weight else -1
     if direction:  # everything below one child stays on its side of the middle
         lower, upper = first + (direction < 0), first + (direction > 0)
         middle = (grower.nodes[lower].weight + grower.nodes[upper].weight) / 2

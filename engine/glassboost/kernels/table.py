@@ -30,6 +30,7 @@ VIEW = record(
     levels="i4",  # of a set: how many categories it tells apart
     is_set="u1",
     is_screened="u1",  # a set that is offered only where its categories differ by more than chance
+    is_cut_in_order="u1",  # a set whose cuts follow its codes, and not the categories' G/H
     monotone="i1",
 )
 

@@ -149,7 +149,8 @@ class Inspector:
         )
         node_gain = (left.score + right.score - whole.score) / 2 - self._split_cost
         cost = 0 if self._is_symmetric else settings.gamma  # a level's scan has paid it already
-        if self._is_symmetric and self._fault(left, right, int(record["lane"])):
+        direction = survey.grower.table.views["monotone"][record["lane"]] * (record["threshold"] < np.inf)
+        if self._is_symmetric and self._fault(left, right, int(direction)):
             node_gain = 0.0
         labels = [rule.source.categories[code] for code in lifted.cuts] if record["set_bytes"] else None
         positions = np.arange(len(lifted.cuts)) + 1.0 if labels else lifted.cuts
@@ -161,16 +162,13 @@ class Inspector:
         curve = Curve(positions[shown], labels, gains[shown], allowed[shown])
         return SplitOption(rule, scan.gain - cost, node_gain, left, right, offered, within is not None, curve)
 
-    def _fault(self, left: Side, right: Side, view: int | None = None) -> str:
-        """The limit that these sides break, if any."""
+    def _fault(self, left: Side, right: Side, direction: int | None = None) -> str:
+        """Return the limit that these sides break, if any. Without a direction, they do break one."""
         if min(left.H, right.H) < self._settings.min_child_weight or not (left.rows and right.rows):
             return "min_child_weight"
         if min(left.rows, right.rows) < self._settings.min_child_samples:
             return "min_child_samples"
-        is_against = (
-            view is None
-            or (right.weight - left.weight) * self._survey.grower.table.views["monotone"][view] < 0
-        )
+        is_against = direction is None or (right.weight - left.weight) * direction < 0
         return "monotone_constraints" * bool(is_against)
 
     def _with_verdict(self, found: Inspection) -> Inspection:

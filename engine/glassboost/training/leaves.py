@@ -24,9 +24,11 @@ def set_leaves(nodes: np.ndarray, steps: np.ndarray, directions: np.ndarray) -> 
         if first := left[index]:
             share = H[first] / (H[first] + H[first + 1])
             weights[index] = share * weights[first] + (1 - share) * weights[first + 1]
-    nodes["weight"] = (
-        _in_order(left, weights, directions[nodes["lane"]].tolist()) if directions.any() else weights
-    )
+    if directions.any():  # a split that sets only missing values apart is free
+        weights = _in_order(
+            left, weights, (directions[nodes["lane"]] * (nodes["threshold"] < np.inf)).tolist()
+        )
+    nodes["weight"] = weights
 
 
 def _in_order(left: list[int], weights: list[float], directions: list[int]) -> list[float]:

@@ -134,7 +134,7 @@ class Survey:
         within = [self._scan_view(grower, view) for view in range(table.view_count)]
         if grower.policy == SYMMETRIC:
             return list(zip(within, within, strict=True))
-        narrow.views["monotone"] *= narrow.views["is_set"]  # a set's constraint also orders its cuts
+        narrow.views["monotone"] = 0
         grower.limits.set(least_H=1, least_rows=0)
         return [(scan, self._scan_view(grower, view)) for view, scan in enumerate(within)]
 

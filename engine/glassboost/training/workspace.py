@@ -29,6 +29,7 @@ from glassboost.kernels.table import BYTES, LISTS, NUMBERS, STEP, WORD, Table
 from glassboost.kernels.team import Team
 from glassboost.kernels.walks import Walk
 from glassboost.settings import MOST_LEAVES, Settings
+from glassboost.training.categories import FEW_LEVELS
 from glassboost.training.rows import TrainingRows
 
 _POOL_BYTES = 2**28  # for histograms kept to subtract from; past it, both children are built from their rows
@@ -211,6 +212,9 @@ def _constrained(data: TrainingRows, settings: Settings) -> Table:
     views = table.views.copy()
     if settings.monotone_constraints:
         views["monotone"] = data.directions(settings.monotone_constraints)
+    # Among many levels, some grouping fits any noise, so a declared order is the better guide.
+    many = [view.levels > FEW_LEVELS and data.schema.columns[view.column].ordered for view in data.views]
+    views["is_cut_in_order"] = np.array(many, bool) | (views["monotone"] != 0)
     if settings.categories == "mixed":  # a statistic carries the main effect, so sets must prove their worth
         has_statistics = {view.column for view in data.views if view.kind == "table"}
         views["is_screened"] = [view.kind == "set" and view.column in has_statistics for view in data.views]

@@ -277,3 +277,27 @@ def test_deep_trees_count_and_score_every_row_as_prediction_does(density, settin
     assert leaves["rows"] @ leaves["value"] == pytest.approx(
         (model.predict_raw(X, rounds=1) - y.mean()).sum()
     )
+
+
+@pytest.mark.parametrize("is_ordered", [False, True])
+@pytest.mark.parametrize("direction", [1, -1])
+@pytest.mark.parametrize("shift", [5, -5])
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"grow_policy": "depthwise"}, {"tree_method": "exact"}, {"loss": "absolute_error"}],
+    ids=str,
+)
+def test_missing_values_may_go_against_a_constraint(is_ordered, direction, shift, settings):
+    rng = np.random.default_rng(0)
+    x, z = rng.integers(0, 8, 2000), rng.normal(size=2000)
+    is_missing = rng.random(2000) < 0.3
+    frame = pd.DataFrame({"x": np.where(is_missing, np.nan, x), "z": z})
+    frame["y"] = z + np.where(is_missing, shift, direction * x / 8)
+    grid = pd.DataFrame({"x": np.tile(np.arange(8.0), 50), "z": np.repeat(z[:50], 8)})
+    if is_ordered:
+        frame, grid = (
+            each.astype({"x": pd.CategoricalDtype(np.arange(8.0), ordered=True)}) for each in (frame, grid)
+        )
+    model = gb.train(frame, "y", monotone_constraints={"x": direction}, n_estimators=120, **settings)
+    assert np.abs(model.predict(frame) - frame.y).mean() < 0.1
+    assert (direction * np.diff(model.predict(grid).reshape(50, 8)) >= -1e-9).all()
