@@ -25,6 +25,7 @@ from glassboost.data.values import (
     native,
     spread,
 )
+from glassboost.data.views import MOST_IN_SET
 from glassboost.errors import DataError
 
 Kind = Literal["number", "category", "date", "unused"]
@@ -113,6 +114,10 @@ class Column:
         if self.kind != "category" or not (new := self.unseen(values)):
             return self
         self.encode(values)  # refuses label codes
+        if self.ordered and getattr(values.dtype, "ordered", False):
+            declared = tuple(category_codes(values, category_name)[1])
+            if declared[: len(self.categories)] == self.categories and len(declared) <= MOST_IN_SET:
+                return replace(self, categories=declared)  # higher levels keep the order
         return replace(self, categories=(*self.categories, *sorted(new)), ordered=False)
 
     def _indices(self, labels: list[str]) -> np.ndarray:

@@ -26,15 +26,15 @@ _NOUNS = (
     "loan|policy|policyholder|contract|device|entity"
 )
 _ID = "id|uid|uuid|guid|key|no|nr|num|nbr|number|ref"
-_ENTITY_ID = re.compile(rf"(?:{_NOUNS}) ?(?:{_ID})|id ?(?:{_NOUNS})|.* (?:{_NOUNS}) ?id|id|uid|uuid")
+_ENTITY_ID = re.compile(rf"(?:{_NOUNS}) ?(?:{_ID})|id ?(?:{_NOUNS})|.* (?:{_NOUNS}) ?id|id|uid|uuid|mrn")
 _ENTITY_NOUN = re.compile(rf"(?:{_NOUNS})(?: ?name)?")
 _ANY_ID = re.compile(r".* (?:id|uid|uuid|guid|key)")
-_FEWEST_ENTITIES = 20
+_FEWEST_NAMED, _FEWEST_ENTITIES = 10, 20  # that an ID must tell apart, and that near-copies must show
 _MOST_ROWS_EACH = 50  # larger groups of alike rows are categories, such as shops, which will be met again
 _MOST_COLUMNS = 64  # that the search for near-copies looks at
 _FEWEST_PAIRS = 40  # in the sample, which has about 200 pairs where every row has one near-copy
 _TRIES = 24
-_MOST, _NEARLY_ALL, _FEW_MORE = 0.5, 0.9, 1.25
+_SOME, _MOST, _NEARLY_ALL, _FEW_MORE = 0.2, 0.5, 0.9, 1.25
 
 
 class EntityWarning(UserWarning):
@@ -111,7 +111,7 @@ def by_identifier(candidates: pd.DataFrame, is_sample: bool = False) -> Entities
         codes, labels = category_codes(values)
         distinct, missing = len(pd.unique(codes[codes >= 0])), codes < 0
         is_amount = values.dtype.kind == "f" and not is_whole(floats(values.dropna()))
-        if not is_amount and _FEWEST_ENTITIES <= distinct < most_distinct * (~missing).sum():
+        if not is_amount and _FEWEST_NAMED <= distinct < most_distinct * (~missing).sum():
             found.append(
                 (distinct, Entities(np.where(missing, len(labels) + np.cumsum(missing), codes), (name,)))
             )
@@ -119,15 +119,17 @@ def by_identifier(candidates: pd.DataFrame, is_sample: bool = False) -> Entities
 
 
 def _by_near_copies(part: Part) -> Entities | None:
-    """Return entities where most rows agree with a few others in too many columns for coincidence."""
+    """Return entities where many rows agree with a few others in too many columns for coincidence."""
     table, count = pd.DataFrame(part.features, copy=False), len(part)
     places = _constant_columns(table, part.target) if count >= 2 * _FEWEST_PAIRS else None
     if places is None:
         return None
     constant = table.iloc[:, places].set_axis(range(len(places)), axis=1)
     rows, originals = find_copies(constant, np.zeros(count, np.int8), _MOST_ROWS_EACH)
-    if len(rows) < count / 2 or len(pd.unique(originals)) < _FEWEST_ENTITIES:
+    if len(rows) < count * _SOME or len(pd.unique(originals)) < _FEWEST_ENTITIES:
         return None
+    if len(rows) < count * _MOST and len(rows) - len(find_copies(table, part.target)[0]) < count * _SOME:
+        return None  # they are mostly whole copies, which a split keeps together anyway
     # Now that the table is known to have entities, rows with common values are taken for them too.
     codes = pd.factorize(pd.util.hash_pandas_object(constant, index=False))[0]
     codes = np.where(np.bincount(codes)[codes] > _MOST_ROWS_EACH, count + np.arange(count), codes)

@@ -23,6 +23,7 @@ from glassboost.data.views import MOST_IN_SET
 ID = "Every value is different, as in an ID."
 CONSTANT = "Every row has the same value."
 EMPTY = "Every value is missing."
+_FEW = 64  # distinct values; with more, two spellings of one number are likelier a slip than two codes
 
 
 def learn_column(name: str, values: pd.Series) -> tuple[Column, np.ndarray]:
@@ -75,7 +76,7 @@ def _decimals(labels: list[str]) -> pd.Series | None:
     except ValueError:
         return None
     finite = numbers[np.isfinite(numbers)]
-    are_codes = len(np.unique(finite)) < len(finite) <= MOST_IN_SET or (finite == np.floor(finite)).all()
+    are_codes = len(np.unique(finite)) < len(finite) <= _FEW or (finite == np.floor(finite)).all()
     return None if are_codes else pd.Series(numbers)
 
 

@@ -58,9 +58,12 @@ class Schema:
     def extended(self, features: Any) -> "Schema":
         """Return the schema with what later rows add: new categories, and unused columns that now vary."""
         features = as_table(features)
-        if is_sparse(features):
-            return self
         columns = list(self.columns)
+        if is_sparse(features):
+            self._check_width(features)
+            for index in set(np.unique(features.tocsr().indices).tolist()).difference(self.inputs):
+                columns[index] = Column(columns[index].name)
+            return replace(self, columns=tuple(columns))
         for index, values in ({} if self._all_numbers else self.used(features)).items():
             columns[index] = columns[index].with_new_categories(values)
         if unused := [index for index in range(len(columns)) if index not in self.inputs]:

@@ -58,7 +58,7 @@ def _plain(values: pd.Series) -> np.ndarray:
 
 def is_categorical(column: Any) -> bool:
     """Return whether the user has declared the column's values to be categories, even if they are numbers."""
-    return isinstance(getattr(column, "dtype", None), pd.CategoricalDtype)
+    return getattr(getattr(column, "dtype", None), "type", None) is pd.CategoricalDtype.type  # or Arrow's
 
 
 def choose_loss(target: Any, categorical: bool = False) -> str:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
@@ -52,6 +52,13 @@ class _Estimator(BaseEstimator):
                 if all(each.kind != each.VAR_KEYWORD for each in parameters):
                     break
         return sorted(names)
+
+    def __sklearn_clone__(self) -> Self:
+        """Return an unfitted copy. No constructor is called, since a subclass's may fix some settings."""
+        other = object.__new__(type(self))
+        unfitted = {name: value for name, value in vars(self).items() if not name.endswith("_")}
+        other.__dict__ = clone(unfitted, safe=False)
+        return other
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -252,6 +259,7 @@ class GlassboostClassifier(ClassifierMixin, _Estimator):
         labels = pd.unique(part.target)
         if (
             labels.dtype.kind == "f"
+            and not part.is_categorical
             and (np.isinf(labels) | (np.round(labels) != labels) & ~np.isnan(labels)).any()
         ):
             raise DataError(

@@ -67,10 +67,14 @@ def _best_rounds(
     part, threads = data.train, thread_count(settings.n_jobs)
     team = Team(min(threads, len(splits) or 1))
     inner = replace(settings, early_stopping_rounds=None, n_jobs=threads // team.size)
-    runs = []
+    runs, are_amounts = [], has_quantities(part, settings)
+    if (
+        are_amounts and splits
+    ):  # trees that chase a lone value would end the search before the rest is learned
+        part = within_reach(part, *np.partition(part.target, [1, -2])[[1, -2]])
     for kept, held in splits:
         train, validation = part.take(kept), part.take(held)
-        if has_quantities(train, settings):
+        if are_amounts:
             validation = within_reach(validation, train.target.min(), train.target.max())
         dataset = replace(data, train=train, validation=validation)
         try:
@@ -106,14 +110,14 @@ def has_quantities(part: Part, settings: Settings) -> bool:
     return LOSSES[settings.loss_name].task in ("regression", "count") and part.target.dtype.kind in "fiu"
 
 
-def within_reach(held: Part, low: float, high: float) -> Part:
-    """Return held-out rows with their targets no further from the training rows' range than its own width.
+def within_reach(part: Part, low: float, high: float) -> Part:
+    """Return rows with their targets no further from the other rows' range than its own width.
 
     No tree can predict a target that far out, and the error on it would decide the rounds alone. A large
     value that any training row shares is left as it is, so a rare segment that can be learned still counts.
     """
     low, high = float(low), float(high)
-    return replace(held, target=np.clip(held.target, 2 * low - high, 2 * high - low)) if low < high else held
+    return replace(part, target=np.clip(part.target, 2 * low - high, 2 * high - low)) if low < high else part
 
 
 def held_share(rows: int) -> float:

@@ -17,7 +17,7 @@ from glassboost.losses import METRICS
 from glassboost.model.forest import Forest
 from glassboost.model.history import CURVES, History
 from glassboost.model.model import Model
-from glassboost.settings import Settings
+from glassboost.settings import Settings, check_settings
 from glassboost.training.defaults import changed_settings, choose_settings
 from glassboost.training.held_out import validation_gains
 from glassboost.training.inspection import Inspection, Inspector
@@ -162,8 +162,10 @@ class Run(Iterator["Run"]):
         """A run that goes on from this one's `round` with changed settings, to `n_estimators` in all.
 
         With early stopping and no validation rows, changed settings get their number of rounds chosen anew,
-        and `progress` is called meanwhile.
+        and `progress` is called meanwhile, unless `n_estimators` is given without `early_stopping_rounds`.
         """
+        if self.dataset.validation is None and "n_estimators" in check_settings(changes):
+            changes = {"early_stopping_rounds": None} | changes
         requested = changed_settings(self.requested_settings, changes)
         is_a_repeat = requested == self.requested_settings and round >= self.eras[-1][0]
         return self._fork(round, requested, self.settings if is_a_repeat else None, progress)

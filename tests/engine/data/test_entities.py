@@ -110,3 +110,15 @@ def test_a_time_or_a_group_of_the_users_decides_instead():
     frame = customers(200, 5).rename(columns={"who": "customer_id"})
     by_time = gb.prepare(frame, gb.Roles("y", time="month"), gb.Split())
     assert set(by_time.validation.time) == {4} and "entities" not in by_time.recipe
+
+
+def test_entities_are_found_where_only_some_customers_return():
+    frame = customers(1700, 6).query("who < 200 or month == 0")
+    dataset = gb.prepare(frame.drop(columns="who"), gb.Roles("y"), gb.Split(0.2, 0.2))
+    assert parted(frame, dataset) == 0
+
+
+def test_a_study_of_few_patients_is_split_by_patient():
+    frame = customers(12, 60)
+    dataset = gb.prepare(frame.rename(columns={"who": "patient_id"}), gb.Roles("y"), gb.Split(0.2, 0.2))
+    assert parted(frame, dataset) == 0

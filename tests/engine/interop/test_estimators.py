@@ -142,3 +142,14 @@ def test_group_sizes_may_be_floats(table_for):
         for each in (frame["query"], sizes * 1.0)
     )
     assert np.array_equal(by_name.predict(X), by_size.predict(X))
+
+
+def test_a_subclass_that_fixes_a_setting_survives_clone():
+    class Robust(gb.GlassboostRegressor):
+        def __init__(self, **settings):
+            super().__init__(loss="huber", **settings)
+
+    fitted = Robust(n_estimators=3).fit(np.arange(40.0)[:, None], np.arange(40.0))
+    other = clone(fitted)
+    assert type(other) is Robust and other.get_params() == fitted.get_params()
+    assert not hasattr(other, "model_") and not hasattr(other, "n_features_in_")

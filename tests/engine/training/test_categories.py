@@ -107,3 +107,19 @@ def test_booleans_and_ordered_categories_take_monotone_constraints(levels, direc
     assert steps().min() < -0.1
     constrained = steps(monotone_constraints={"level": direction})
     assert constrained.min() >= -1e-12 and constrained.sum(axis=0).mean() > 0.5
+
+
+@pytest.mark.parametrize("settings", [{}, {"grow_policy": "depthwise"}, {"tree_method": "exact"}], ids=str)
+def test_many_ordered_levels_are_cut_in_their_order(settings):
+    rng = np.random.default_rng(0)
+    level, x = rng.integers(200, size=2000), rng.normal(size=2000)
+    frame = pd.DataFrame({"level": level, "x": x, "y": x + level / 100 + rng.normal(size=2000)})
+    ordered = frame.assign(level=pd.Categorical(level, ordered=True))
+    assert held_out_rmse(ordered, **settings) < 1.02 * held_out_rmse(frame, **settings)
+
+
+def test_one_odd_spelling_leaves_a_measurement_a_number():
+    dose = np.random.default_rng(0).integers(0, 200, 4000) / 10
+    frame = pd.DataFrame({"dose": ["5", "5.10", *map(str, dose[2:])], "y": [5, 5.1, *dose[2:]]})
+    predicted = gb.train(frame, "y").predict(pd.DataFrame({"dose": ["0.25", "19.85"]}))
+    assert_allclose(predicted, [0.25, 19.85], atol=0.4)

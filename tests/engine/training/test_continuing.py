@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
+from scipy import sparse
 from sklearn.metrics import r2_score
 
 import glassboost as gb
@@ -60,3 +61,21 @@ def test_label_codes_do_not_pass_for_new_categories():
     frame = shops(0, 3, 0)
     with pytest.raises(gb.DataError, match="not codes"):
         gb.train(frame.assign(shop=pd.factorize(frame.shop)[0]), start=gb.train(frame, "y", n_estimators=1))
+
+
+def test_a_sparse_batch_brings_a_constant_column_into_use():
+    earlier, later = np.random.default_rng(0).normal(size=(2, 1000, 3))
+    earlier[:, 0] = 0
+    first = gb.GlassboostRegressor(n_estimators=5).fit(earlier, earlier[:, 1])
+    second = gb.GlassboostRegressor().fit(sparse.csr_array(later), 5 * later[:, 0], start=first)
+    assert second.score(later, 5 * later[:, 0]) > 0.98
+
+
+def test_a_higher_level_keeps_the_order_and_its_constraint():
+    def grades(names):
+        grade = pd.Categorical(names * 100, names, ordered=True)
+        return pd.DataFrame({"grade": grade, "y": grade.codes * 1.5})
+
+    first = gb.train(grades(["low", "mid", "high"]), "y", monotone_constraints={"grade": 1})
+    later = grades(["low", "mid", "high", "top"])
+    assert r2_score(later.y, gb.train(later, "y", start=first).predict(later)) > 0.99

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from lightgbm import LGBMRegressor
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import r2_score
 
@@ -55,6 +56,17 @@ def test_one_wild_held_out_target_does_not_end_training(rows):
     held = hold_out(make_part(X, y), 0.2, False, 0)[1]
     y[held[y[held].argmin()]] = 9999
     assert fit(X, y).model_.rounds > 30
+
+
+@pytest.mark.parametrize("wild", [1e4, -1e4])
+def test_one_wild_training_target_does_not_end_training(rows, wild):
+    X, y = rows
+    spoiled = np.append(wild, y[1:1000])
+    ours, peers = (
+        np.median(np.abs(model.fit(X[:1000], spoiled).predict(X[1000:]) - y[1000:]))
+        for model in (gb.GlassboostRegressor(), LGBMRegressor(verbose=-1, n_jobs=1))
+    )
+    assert ours < min(peers, y.std() / 2)
 
 
 def test_rows_of_no_weight_are_absent_whatever_they_hold(rows):

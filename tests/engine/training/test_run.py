@@ -253,3 +253,11 @@ def test_a_forked_child_trains():
 def test_bad_settings_are_named(mixed_table, settings, message):
     with pytest.raises(gb.SettingError, match=message):
         gb.train(mixed_table(100), "y", **settings)
+
+
+def test_a_fork_without_validation_rows_trains_the_rounds_that_it_is_given(table_for):
+    run = gb.Run(gb.prepare(table_for("squared_error", 600)[0], gb.Roles("y")))
+    run.advance(60)
+    fork = run.fork(run.rounds, n_estimators=run.rounds + 100)
+    fork.advance(60)
+    assert fork.model().rounds == run.rounds + 100

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import cross_val_predict
@@ -72,3 +73,11 @@ def test_class_weights_survive_a_fold_that_lacks_a_class(X):
     assert len(gb.cross_validate(X.assign(y=y), "y", class_weight={"rare": 9}, n_estimators=2).models) == 5
     with pytest.raises(gb.SettingError, match="'rear'"):
         gb.train(X.assign(y=y), "y", class_weight={"rear": 9})
+
+
+def test_an_arrow_dictionary_and_fractional_categories_are_classes(X):
+    codes = np.arange(300) // 100
+    in_arrow = pd.arrays.ArrowExtensionArray(pa.array(codes).dictionary_encode())
+    assert gb.train(X.assign(y=in_arrow), "y", n_estimators=3).classes.tolist() == [0, 1, 2]
+    fitted = gb.GlassboostClassifier(n_estimators=3).fit(X, pd.Categorical(codes + 0.5))
+    assert fitted.classes_.tolist() == [0.5, 1.5, 2.5]
