@@ -97,8 +97,9 @@ def regression_cases(problem):
         ("gamma", "gamma", 0.5, metrics.mean_gamma_deviance),
         ("tweedie", "tweedie", 0.5, lambda *pair: metrics.mean_tweedie_deviance(*pair, power=1.5)),
     ):
+        parameter = {"quantile": {"quantile": alpha}, "huber": {"huber_delta": alpha}}.get(name, {})
         models = (
-            ours(problem, "lightgbm", loss=name, quantile=alpha, huber_delta=alpha),
+            ours(problem, "lightgbm", loss=name, **parameter),
             lightgbm.LGBMRegressor(**LIGHTGBM, objective=objective, alpha=alpha, poisson_max_delta_step=1e-9),
         )
         fits = [lambda model=model: model.fit(X, y) for model in models]
