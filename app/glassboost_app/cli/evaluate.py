@@ -130,9 +130,8 @@ def _print(model: "gb.Model", chosen: list["Rows"], results: list[dict[str, Any]
         print(plain(f"Cut-off: {model.positive_class} where its probability is above {model.cutoff:g}"))
     print(plain(results[0]["baseline"]))
     for rows, found in zip(chosen, results, strict=True):
-        about = ", weighted" * (rows.part.weight is not None) + ", not known to be held out" * bool(
-            rows.doubt
-        )
+        about = ", weighted" * (rows.part.weight is not None)
+        about += ", not known to be held out" * bool(rows.doubt)
         print(f"\n{text.count(found['rows'], rows.noun)}{about}")
         _print_measures("", found["scores"]["label"], found["scores"])
         if model.outputs > 1:

@@ -76,9 +76,8 @@ def _columns(model: "gb.Model", unshared: dict[str, set[str | None]]) -> str:
 
 def _joined(names: Iterable[str]) -> str:
     every = list(names)
-    return ", ".join(every[:MOST_NAMES]) + f" and {len(every) - MOST_NAMES:,} more" * (
-        len(every) > MOST_NAMES
-    )
+    shown, left_out = ", ".join(every[:MOST_NAMES]), len(every) - MOST_NAMES
+    return f"{shown} and {left_out:,} more" if left_out > 0 else shown
 
 
 def _positive_class(model: "gb.Model | None") -> str:

@@ -15,9 +15,8 @@ class SaveModelDialog(Dialog):
     """It keeps the model as it was on opening, so that training may go on behind it."""
 
     def __init__(self, project: Project, parent: QWidget) -> None:
-        from glassboost.analysis.reporting import (
-            learning_curves,
-        )  # the menus are built before the engine loads
+        # The menus are built before the engine loads, so this import waits until here.
+        from glassboost.analysis.reporting import learning_curves
 
         super().__init__(parent, "Save the model")
         run = project.selection.run

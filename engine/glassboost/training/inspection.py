@@ -207,12 +207,8 @@ class Inspector:
         if survey.grower.limits.splits_whole_levels and self._fault(self._whole, self._whole, 0):
             rule, is_newton = "It is too light for a weight of its own, so it takes its parent's.", False
         elif loss.solves_leaves:
-            centres = {"absolute_error": "the median", "huber": "the Huber centre"}
-            kind = centres.get(loss.name, f"the {loss.parameter:g} quantile")
-            rule, is_newton = (
-                f"It minimises the loss of its rows: {kind} of their residuals.",
-                False,
-            )
+            is_newton = False
+            rule = f"It minimises the loss of its rows: the {loss.statistic} of their residuals."
             rule += " A monotone constraint may then move it." * bool(settings.monotone_constraints)
         elif is_newton:
             differs = settings.first_order or settings.ordered_boosting

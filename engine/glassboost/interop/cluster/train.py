@@ -79,9 +79,8 @@ class _Training:
     def start(self, roles: Roles, start: Model | None, is_categorical: bool) -> Model:
         summary = self._summarise()
         part = replace(summary.part(), is_categorical=is_categorical)
-        if (loss := start.loss.name if start else implied_loss(part, self._given)) and LOSSES[
-            loss
-        ].task == "count":
+        loss = start.loss.name if start else implied_loss(part, self._given)
+        if loss and LOSSES[loss].task == "count":
             # Defaults would find a bad target in the sample too, but could not name its row.
             self._workers.ask("check", Task(make_loss(loss, Settings(loss=loss)), roles))
         settings = choose_settings(Dataset(roles, part), start, **self._given)
