@@ -185,3 +185,17 @@ def test_a_run_can_be_deleted_while_it_trains(user, page):
     user.click(page.delete)
     answer(user, "Delete")
     assert cells(page, "Run") == ["Run 1"] and user.run.name == "Run 1"
+
+
+def test_a_run_that_no_round_improved_names_no_tree_as_its_best(user, customers, write):
+    noise = customers.assign(left=np.random.default_rng(1).permutation(customers.left))
+    user.open(write(noise), "left")
+    user.set(learning_rate=1, max_depth=8)
+    losses = user.train().model.history.validation_loss
+    assert losses.argmin() == 0 and user.bar.best.text() == "Best: no trees"
+    assert user.project.selection.round == 1
+    page = user.go_to("Runs")
+    assert cells(page, "Best") == ["0"]
+    assert float(cells(page, "Validation loss")[0]) == pytest.approx(losses[0], abs=1e-4)
+    user.click(user.bar.save)
+    assert user.dialog().rounds.checkedButton().text().startswith("Round 1: the first")

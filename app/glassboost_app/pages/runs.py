@@ -126,7 +126,7 @@ class RunsPage(Page):
         )
         caption = f"{metrics[measure].label} by round, on {text.count(*rows)}"
         caption += ", weighted" * bool(selected.model.task.roles.weight)
-        caption += " · a ring marks the best round" * bool(selected.best_round)
+        caption += " · a ring marks the best round" * (selected.best_round is not None)
         if others := len(ticked) - len(curves):
             caption += f" · not shown: {text.count(others, 'run')} with other rows or another measure"
         self.curves.show_curves(curves, self.project.selection.round, caption)

@@ -140,8 +140,11 @@ class RunBar(QFrame):
         # Room for the widest digits, or what is beside it would shake as the rounds count up.
         self.position.setFixedWidth(int(ink.width_of(re.sub(r"\d", "0", self.position.text()), 13, True)) + 4)
         self.status.setText(_status(run) if run else "")
-        self.best.setEnabled(best is not None)
-        self.best.relabel(f"Best: {best:,}" if best else "", "Go to the best round (Ctrl+B)")
+        self.best.setEnabled(bool(best))
+        if best == 0 and rounds:
+            self.best.relabel("Best: no trees", "No round beat the starting score on the validation rows")
+        else:
+            self.best.relabel(f"Best: {best:,}" if best else "", "Go to the best round (Ctrl+B)")
         self.output.setVisible(bool(model and model.outputs > 1))
         if model and model.outputs > 1 and model.classes is not None:
             self.output.offer(enumerate(map(str, model.classes)), self._selection.output)

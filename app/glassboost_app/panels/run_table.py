@@ -179,7 +179,7 @@ def _results(runs: Sequence[RunState]) -> dict[str, list[str]]:
         "Run": [run.name for run in runs],
         "Status": list(map(_status, runs)),
         "Trained": [f"{run.rounds:,}" if run.model else UNKNOWN for run in runs],
-        "Best": [f"{run.best_round:,}" if run.best_round else UNKNOWN for run in runs],
+        "Best": [UNKNOWN if run.best_round is None else f"{run.best_round:,}" for run in runs],
         f"Training {noun}": [_loss(run, "train_loss", not is_one_loss) for run in runs],
         f"Validation {noun}": [_loss(run, "validation_loss", not is_one_loss) for run in runs],
         "Score": [_point(run, headline_score(run.model), True) if run.model else UNKNOWN for run in runs],
@@ -197,7 +197,8 @@ def _loss(run: RunState, name: str, is_labelled: bool) -> str:
 def _point(run: RunState, curve: LearningCurve | None, is_labelled: bool) -> str:
     if curve is None:
         return UNKNOWN
-    return f"{curve.metric.label} " * is_labelled + text.number(curve.values[run.best_round or run.rounds])
+    round = run.rounds if run.best_round is None else run.best_round
+    return f"{curve.metric.label} " * is_labelled + text.number(curve.values[round])
 
 
 def _spell(run: RunState, name: str) -> str:

@@ -24,7 +24,7 @@ class SaveModelDialog(Dialog):
         self._project, self._window, self._model, self._stem = project, parent, run.model, run.stem
         reasons: dict[int, list[str]] = {}
         for round, reason in (
-            (run.best_round, "best"),
+            (1, "first") if run.best_round == 0 else (run.best_round, "best"),
             (run.rounds, "last"),
             (project.selection.round, "one shown"),
         ):

@@ -69,16 +69,18 @@ class RunState(QObject):
 
     @property
     def best_round(self) -> int | None:
-        """None without validation rows."""
+        """None without validation rows, and 0 where no round beat the starting score."""
         history = self.model and self.model.history
         if not history or history.validation_loss is None:
             return None
-        return min(max(history.best_round, 1), self.rounds)
+        return min(history.best_round, self.rounds)
 
     @property
     def usual_round(self) -> int:
         """The best. A model from a file is taken whole, as the command line and the server take it."""
-        return (self.best_round if self.plan else None) or self.rounds
+        if self.plan is None or self.best_round is None:
+            return self.rounds
+        return min(max(self.best_round, 1), self.rounds)  # the pages need a tree to show
 
     @property
     def typed(self) -> TypedSettings:
