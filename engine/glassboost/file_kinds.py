@@ -12,6 +12,7 @@ _RESERVED_SUFFIXES: dict[FileKind, tuple[str, ...]] = {
     "table": (
         *(".csv", ".tsv", ".tab", ".parquet", ".feather", ".arrow"),
         *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
+        *(".jsonl", ".ndjson", ".arff", ".dta", ".sav", ".zsav", ".sas7bdat", ".xpt"),
     ),
     "model": (".gbm",),
     "project": (".gbp",),

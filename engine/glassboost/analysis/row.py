@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,10 @@ import pandas as pd
 from glassboost.analysis.encoded import Encoded, column_index, values_of
 from glassboost.analysis.scale import Scale
 from glassboost.data.arrays import role_array
-from glassboost.data.column import UNSEEN, Column
+from glassboost.data.categories import UNSEEN
+from glassboost.data.column import Column
 from glassboost.data.names import find_columns, label, listed
+from glassboost.data.parsing.spelling import DURATION
 from glassboost.data.prepare import named
 from glassboost.errors import DataError
 from glassboost.model.model import Model
@@ -88,15 +90,19 @@ def what_if(model: Model, rows: Any, edits: Mapping[str, Any]) -> pd.DataFrame:
 
 
 def _typed(column: Column, value: Any) -> Any:
-    if column.kind == "number" and isinstance(value, str):
+    """Return an edited value in the type that the column takes. It is typed as values are shown."""
+    if column.kind == "number" and column.unit != DURATION and isinstance(value, str):
         with suppress(ValueError):  # values are shown with a point, whatever the file had
             value = float(value)
-    code = float(column.encode(pd.Series([value], dtype=object))[0])
+    shown = replace(column, needs_offset=False) if column.needs_offset else column  # on the model's clock
+    code = float(shown.encode(pd.Series([value], dtype=object))[0])
     if column.kind == "category" and code == UNSEEN:
         raise DataError(f"The column {column.name!r} has {listed(column.categories)}, but not {value!r}.")
-    if code != code or column.kind == "number":
-        return code
-    return column.format(code) if column.kind == "category" else pd.Timestamp(np.datetime64(round(code), "s"))
+    if code != code or column.kind == "category":
+        return code if code != code else column.format(code)
+    if column.kind == "date":
+        return pd.Timestamp(np.datetime64(round(code), "s"), tz="UTC" if column.needs_offset else None)
+    return pd.Timedelta(seconds=code) if column.unit == DURATION else code
 
 
 def find_row(frame: pd.DataFrame, wanted: str, ids: Sequence[str] = ()) -> int:

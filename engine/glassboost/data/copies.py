@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from glassboost.data.learning import is_plainly_an_id
 from glassboost.data.target import distinct_codes
-from glassboost.data.values import category_codes, floats, is_plainly_an_id, is_sparse, native
+from glassboost.data.values import category_codes, floats, is_sparse, native
 
 # Equal rows are copies where columns drawn independently would repeat that row less often than this.
 BY_CHANCE = 0.05

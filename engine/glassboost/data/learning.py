@@ -1,43 +1,78 @@
 """What kind of column some values make: a number, a date, a category, or one that is of no use."""
 
+import re
+from dataclasses import fields, replace
 from itertools import compress
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from glassboost.data.column import SECONDS, Column, Kind
+from glassboost.data.column import Column
 from glassboost.data.names import category_name
-from glassboost.data.values import (
-    category_codes,
-    code_counts,
-    floats,
-    is_iso_dates,
-    is_plainly_an_id,
-    native,
-    spread,
-    to_dates,
-)
+from glassboost.data.parsing import choose_parser, kind_of
+from glassboost.data.parsing.cells import Cells, matches
+from glassboost.data.parsing.numbers import is_currency, without_codes
+from glassboost.data.parsing.parser import Hints
+from glassboost.data.parsing.spelling import DURATION, Spelling, spelling_of
+from glassboost.data.values import category_codes, code_counts, floats, is_whole, native_or_text, spread
 from glassboost.data.views import MOST_IN_SET
+from glassboost.errors import DataError
 
 ID = "Every value is different, as in an ID."
 CONSTANT = "Every row has the same value."
 EMPTY = "Every value is missing."
 _FEW = 64  # distinct values; with more, two spellings of one number are likelier a slip than two codes
+_LONG = 500  # rows
+_ID_SAMPLE = 200_000
+_is_decimal = re.compile(r"[-+\d.eE]{0,24}").fullmatch
 
 
 def learn_column(name: str, values: pd.Series) -> tuple[Column, np.ndarray]:
-    """A column's description, and its values as numbers."""
-    values = native(values)
-    if values.dtype.kind in "Ob":
-        column, encoded = _learn_text(name, values)
-    else:
-        zone = getattr(values.dtype, "tz", None)
-        kind: Kind = "date" if values.dtype.kind == "M" else "number"
-        unit = SECONDS if values.dtype.kind == "m" else ""
-        column = Column(name, kind, zone=zone and pa.lib.tzinfo_to_string(zone), unit=unit)
-        encoded = floats(values)
-    return unless_constant(column, encoded), encoded
+    """Return a column's description, and its values as numbers."""
+    spelling, values = spelling_of(values), native_or_text(values)
+    column, encoded = (_learn_text if values.dtype.kind in "Ob" else _learn_typed)(name, values)
+    return unless_constant(_with_spelling(column, encoded, spelling), encoded), encoded
+
+
+def is_plainly_an_id(values: pd.Series) -> bool:
+    """Return whether a long text column has another word in every row. That spares making its labels."""
+    if len(values) < _LONG or not isinstance(values.dtype, pd.StringDtype):
+        return False
+    text = values.array.__arrow_array__()
+    if text.null_count or len(text.slice(0, _LONG).unique()) < _LONG:
+        return False
+    first = text[0].as_py().strip()
+    if kind_of(first) in ("date", "duration", "number", "number%") or _is_decimal(first):
+        return False
+    if len(text) > _ID_SAMPLE:  # if one row in a hundred had a twin, some pairs would be among these
+        text = text.take(np.sort(np.random.default_rng(0).choice(len(text), _ID_SAMPLE, replace=False)))
+    return pc.count_distinct(text).as_py() == len(text)
+
+
+def _learn_typed(name: str, values: pd.Series) -> tuple[Column, np.ndarray]:
+    encoded = floats(values)
+    if values.dtype.kind not in "Mm":
+        return Column(name), encoded
+    span = (float(np.fmin.reduce(encoded)), float(np.fmax.reduce(encoded))) if values.count() else ()
+    if values.dtype.kind == "m":
+        return Column(name, unit=DURATION, span=span), encoded
+    zone = getattr(values.dtype, "tz", None)
+    return Column(name, "date", zone=zone and pa.lib.tzinfo_to_string(zone), span=span), encoded
+
+
+def _with_spelling(column: Column, encoded: np.ndarray, spelling: Spelling) -> Column:
+    """Return the column with the spelling that its text had. The user may have changed it since reading."""
+    if not (found := spelling.to_dict()):
+        return column
+    found = {each.name: found[each.name] for each in fields(Spelling) if each.name in found}
+    if column.kind == "number":  # a code that was put back after reading, as by `fillna(0)`, is a value
+        found["missing"] = [code for code in spelling.missing if without_codes(encoded, (code,)) is encoded]
+    if DURATION in (column.unit, spelling.unit):
+        found["unit"] = column.unit
+    found |= {"zone": column.zone, "needs_offset": spelling.needs_offset and column.zone == spelling.zone}
+    return replace(column, **found)
 
 
 def _learn_text(name: str, values: pd.Series) -> tuple[Column, np.ndarray]:
@@ -48,12 +83,9 @@ def _learn_text(name: str, values: pd.Series) -> tuple[Column, np.ndarray]:
         # Levels that no row has are kept too, since their place in the order is known.
         column = Column(name, "category", tuple(labels), ordered=True)
         return column, spread(np.arange(len(labels)), codes, np.nan, np.float32)
-    if not isinstance(values.dtype, pd.CategoricalDtype):  # that dtype is the user's word on the matter
-        typed = to_dates(pd.Series(labels)) if is_iso_dates(labels) else _decimals(labels)
-        if typed is not None:
-            column, by_code = learn_column(name, typed)
-            if column.kind != "unused":
-                return column, spread(by_code, codes, np.nan)
+    # A Categorical is the user's word that these are categories.
+    if not isinstance(values.dtype, pd.CategoricalDtype) and (parsed := _learn_parsed(name, labels)):
+        return parsed[0], spread(parsed[1], codes, np.nan)
     counts = code_counts(codes, len(labels)).tolist()
     if max(counts, default=0) == 1 and sum(counts) > max(len(codes) / 2, 1):
         return Column(name, "unused", reason=ID), spread(np.arange(len(labels)), codes, np.nan)
@@ -66,18 +98,29 @@ def _learn_text(name: str, values: pd.Series) -> tuple[Column, np.ndarray]:
     return column, spread(rank, codes, np.nan, np.float32)
 
 
-def _decimals(labels: list[str]) -> pd.Series | None:
-    """Return text as numbers where it is a measurement: all numbers, some with fractions.
-
-    Whole numbers may be codes. So are a few values of which some differ only as text, as 3.1 and 3.10 do.
-    """
-    try:
-        numbers = np.array([float(each) for each in labels])
-    except ValueError:
+def _learn_parsed(name: str, labels: list[str]) -> tuple[Column, np.ndarray] | None:
+    """Return a column and each label's number, if all labels are plainly dates, durations or amounts."""
+    if not labels or kind_of(labels[0]) == "text":
         return None
+    cells = Cells.of(labels)
+    parser = choose_parser(name, cells, Hints(in_frame=True))
+    try:
+        values = pd.Series(parser.read(cells))
+        if values.dtype.kind in "Ob" or parser.strays or not parser.finish():
+            return None
+    except DataError:
+        return None
+    if values.dtype.kind in "fi" and _may_be_codes(cells, values.to_numpy(float), parser.spelling.unit):
+        return None
+    column, numbers = _learn_typed(name, values)
+    return (_with_spelling(column, numbers, parser.spelling), numbers) if values.nunique() > 1 else None
+
+
+def _may_be_codes(cells: Cells, numbers: np.ndarray, unit: str) -> bool:
+    """Return whether numbers in text may be names: bare whole numbers, 5A and 6A, or 3.1 beside 3.10."""
     finite = numbers[np.isfinite(numbers)]
-    are_codes = len(np.unique(finite)) < len(finite) <= _FEW or (finite == np.floor(finite)).all()
-    return None if are_codes else pd.Series(numbers)
+    is_amount = is_currency(unit) if unit else matches(cells.texts, r"\d[ ,'’]\d{3}|\d ?[%kKMB]$").any()
+    return len(np.unique(finite)) < len(finite) <= _FEW or (is_whole(finite) and not is_amount)
 
 
 def unless_constant(column: Column, values: np.ndarray) -> Column:

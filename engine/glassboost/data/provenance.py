@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from glassboost.data.learning import is_plainly_an_id
 from glassboost.data.read_options import ReadOptions
-from glassboost.data.values import category_codes, floats, is_plainly_an_id, native
+from glassboost.data.values import category_codes, floats, native
 
 _SOURCE = "glassboost.source"
 _SLICE = 2**15  # numbers; they stay in the processor's cache

@@ -11,6 +11,7 @@ from glassboost.errors import SettingError
 SUFFIXES = (
     *(".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".gz", ".bz2", ".zip"),
     *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".feather", ".arrow"),
+    *(".json", ".jsonl", ".ndjson", ".arff", ".dta", ".sav", ".zsav", ".sas7bdat", ".xpt"),
 )
 KINDS = ("number", "category", "date")
 NO_SEPARATOR = "none"
@@ -64,6 +65,11 @@ class ReadOptions:
         tuple, "Missing codes", "More values that mean missing in every column, such as -200.")
     column_missing: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     kinds: Mapping[str, str] = field(default_factory=dict)  # column: one of KINDS
+    first_year: int | None = _declare(
+        int, "First year", "The earliest year that two digits can mean, such as 1925.")
+    totals: str | None = _declare(
+        str, "Totals", "Whether rows of totals and subtotals are left out, as usual, or kept as data.",
+        {"drop": "Leave out", "keep": "Keep"})
     # fmt: on
 
     def __post_init__(self) -> None:
@@ -77,10 +83,14 @@ class ReadOptions:
         one_character = isinstance(separator, str) and len(separator) == 1 and separator.isascii()
         if separator not in (None, NO_SEPARATOR) and not (one_character and separator not in '"\r\n\0'):
             raise SettingError(f"separator must be one character, 'tab' or 'none', not {separator!r}.")
-        for name in ("decimal", "date_order"):
+        for name in ("decimal", "date_order", "totals"):
             _check_choice(name, getattr(self, name), (None, *OPTIONS[name].choices))
         for name, kind in self.kinds.items():
             _check_choice(f"The kind of {name!r}", kind, KINDS)
+        if self.first_year is not None and not (
+            isinstance(self.first_year, int) and 100 <= self.first_year <= 9900
+        ):
+            raise SettingError(f"first_year must be a year from 100 to 9900, not {self.first_year!r}.")
         least = 0
         for name in ("header_row", "first_row", "last_row"):
             row = getattr(self, name)

@@ -5,15 +5,18 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import lru_cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from glassboost.data.column import UNSEEN, Column
+from glassboost.data.categories import UNSEEN
+from glassboost.data.column import Column
 from glassboost.data.names import category_name, find_columns, listed, match
-from glassboost.data.numbers import missing_numbers
+from glassboost.data.parsing.numbers import missing_numbers
+from glassboost.data.parsing.spelling import DURATION
 from glassboost.errors import DataError
 
 _is_iso = re.compile(
@@ -46,7 +49,7 @@ class RecordEncoder:
         """The numbers, as (columns, rows), and for each column the categories that training never saw."""
         numbers = np.empty((len(self.columns), len(rows)))
         left: dict[int, dict[int, str]] = {}  # text for the slower parser, by column and row
-        unseen: dict[str, dict[str, None]] = {}
+        unseen: dict[str, list[str]] = {}
         for position, row in enumerate(rows):
             values = self._values(row, position)
             try:
@@ -54,14 +57,15 @@ class RecordEncoder:
             except (TypeError, OverflowError):
                 raise self._refusal(values, position) from None
             numbers[:, position] = found
-            for place, number in enumerate(found) if None in found or UNSEEN in found else ():
+            for place, number in enumerate(found) if None in found else ():
                 if number is None:
                     left.setdefault(place, {})[position] = values[place]
-                elif number == UNSEEN and self.columns[place].kind == "category":
-                    unseen.setdefault(self._names[place], {})[category_name(values[place])] = None
         for place, texts in left.items():
-            numbers[place, list(texts)] = _parse(self.columns[place], list(texts.items()))
-        return numbers, {name: list(labels) for name, labels in unseen.items()}
+            numbers[place, list(texts)] = parsed = _parse(self.columns[place], list(texts.items()))
+            if self.columns[place].kind == "category" and UNSEEN in parsed:
+                new = compress(texts.values(), parsed == UNSEEN)
+                unseen[self._names[place]] = list(dict.fromkeys(map(category_name, new)))
+        return numbers, unseen
 
     def _values(self, row: Any, position: int) -> list[Any]:
         if type(row) is not dict:
@@ -86,21 +90,21 @@ class RecordEncoder:
                 read(value)
             except (TypeError, OverflowError):
                 wanted = "one text or number" if column.kind == "category" else f"a {column.kind}"
+                wanted = "a duration such as 1:30:00" if column.unit == DURATION else wanted
                 message = f"The column {column.name!r} must hold {wanted}, but it has {listed([value])}."
                 return RowError(message, position, column.name)
         raise AssertionError
 
 
-def _parse(column: Column, texts: list[tuple[int, str]]) -> np.ndarray:
-    """`texts` have their rows, and a fault is narrowed down to one."""
-    dtype = object if column.kind == "category" else "str"  # a number must not pass for a category's text
+def _parse(column: Column, values: list[tuple[int, Any]]) -> np.ndarray:
+    """Encode values that come with their rows. Each is read as if alone, and a fault names its row."""
     try:
-        return column.encode(pd.Series([text for _, text in texts], dtype=dtype))
+        return column.encode(pd.Series([value for _, value in values], dtype=object))
     except DataError as error:
-        if len(texts) == 1:
-            raise RowError(f"{error}"[:500], texts[0][0], column.name) from None
-    half = len(texts) // 2
-    return np.append(_parse(column, texts[:half]), _parse(column, texts[half:]))
+        if len(values) == 1:
+            raise RowError(f"{error}"[:500], values[0][0], column.name) from None
+    half = len(values) // 2
+    return np.append(_parse(column, values[:half]), _parse(column, values[half:]))
 
 
 def _reader(column: Column) -> Reader:
@@ -119,24 +123,30 @@ def _reader(column: Column) -> Reader:
     def read_date(value: Any) -> float | None:
         if value is None or value != value:
             return np.nan
-        if _is_iso(value) and value not in column.missing:
+        if _is_iso(value) and value not in column.missing and not column.is_abbreviated:
             with suppress(ValueError):
                 moment = datetime.fromisoformat(value)
-                moment = moment.astimezone(zone) if zone and moment.tzinfo else moment
-                return read_number((moment.replace(tzinfo=None) - _EPOCH) / _SECOND)
+                if moment.tzinfo or not column.needs_offset:
+                    moment = moment.astimezone(zone) if zone and moment.tzinfo else moment
+                    return (moment.replace(tzinfo=None) - _EPOCH) / _SECOND
         return None
 
-    return read_date if column.kind == "date" else read_number
+    def read_duration(value: Any) -> float | None:
+        if type(value) is not str and value is not None:
+            raise TypeError
+        return None
+
+    return read_date if column.kind == "date" else read_duration if column.unit == DURATION else read_number
 
 
 def _category_reader(column: Column) -> Reader:
-    exact = column.codes
+    index = column.index
 
     def read(value: Any) -> float | None:
-        if (code := exact.get(value)) is not None:
+        if (code := index.codes.get(value)) is not None:
             return code
         if value is None or value != value:
             return np.nan
-        return column.code_of(category_name(value)) if type(value) is str or column.takes_numbers else None
+        return index.codes.get(category_name(value)) if index.takes_numbers else None
 
     return read

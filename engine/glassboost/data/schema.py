@@ -1,6 +1,5 @@
 """What a model knows about the user's columns, and how any table is turned into numbers for it."""
 
-import json
 import os
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,7 +11,7 @@ import pandas as pd
 from glassboost.data.column import Column
 from glassboost.data.learning import learn_column, unless_constant
 from glassboost.data.names import distinct_names, find_columns, listed, match
-from glassboost.data.numbers import without_codes
+from glassboost.data.parsing.spelling import DURATION
 from glassboost.data.values import (
     as_floats,
     is_dask,
@@ -21,7 +20,6 @@ from glassboost.data.values import (
 from glassboost.errors import DataError
 
 _NUMERIC = "fiub"
-_SPELLING = "glassboost.spelling"
 
 
 @dataclass(frozen=True)
@@ -46,14 +44,10 @@ class Schema:
         if not named and features.dtype.kind in _NUMERIC:
             features = as_floats(features)
             return cls(tuple(map(unless_constant, map(Column, names), features.T)), named), features
-        learned = [
-            learn_column(name, values)
-            for name, (_, values) in zip(names, pd.DataFrame(features, copy=False).items(), strict=True)
-        ]
+        frame = features if named else pd.DataFrame(features, copy=False)
+        learned = [learn_column(name, values) for name, (_, values) in zip(names, frame.items(), strict=True)]
         encoded = [None if column.kind == "unused" else values for column, values in learned]
-        spelling = spelling_of(features)
-        columns = (_with(column, values, spelling.get(column.name)) for column, values in learned)
-        return cls(tuple(columns), named), encoded
+        return cls(tuple(column for column, _ in learned), named), encoded
 
     def extended(self, features: Any) -> "Schema":
         """Return the schema with what later rows add: new categories, and unused columns that now vary."""
@@ -72,7 +66,7 @@ class Schema:
             else:
                 self._check_width(features)
                 places = unused
-            table = pd.DataFrame(features, copy=False)
+            table = features if isinstance(features, pd.DataFrame) else pd.DataFrame(features, copy=False)
             for index, place in zip(unused, places, strict=True):
                 if place >= 0 and (learned := Schema.learn(table.iloc[:, [place]])).inputs:
                     columns[index] = replace(learned.columns[0], name=columns[index].name)
@@ -119,7 +113,7 @@ class Schema:
 
     @cached_property
     def _all_numbers(self) -> bool:
-        return all(column.kind == "number" and not column.missing for column in self.inputs.values())
+        return all(c.kind == "number" and c.unit != DURATION and not c.missing for c in self.inputs.values())
 
     def _check_width(self, features: Any) -> None:
         if features.shape[1] != len(self.columns):
@@ -134,7 +128,8 @@ class Schema:
             positions = find_columns([self.columns[i].name for i in used], distinct_names(features.columns))
         else:
             self._check_width(features)
-            features, positions = pd.DataFrame(features, copy=False), used
+            features = features if isinstance(features, pd.DataFrame) else pd.DataFrame(features, copy=False)
+            positions = used
         series = [values for _, values in features.items()]
         return {index: series[position] for index, position in zip(used, positions, strict=True)}
 
@@ -157,26 +152,6 @@ class Encoded:
         else:
             picked = self.values[positions]
         return Encoded(self.schema, picked, len(positions))
-
-
-def remember_spelling(frame: pd.DataFrame, spelling: dict[str, dict[str, Any]]) -> None:
-    """Leave fields of `Column` with the frame, by column name, for the schema that is learned from it."""
-    unusual = {name: fields for name, fields in spelling.items() if any(fields.values())}
-    if unusual:  # as text: pandas copies attrs at every step, and saves them as JSON
-        frame.attrs[_SPELLING] = json.dumps(unusual)
-
-
-def spelling_of(features: Any) -> dict[str, dict[str, Any]]:
-    return json.loads(getattr(features, "attrs", {}).get(_SPELLING, "{}"))
-
-
-def _with(column: Column, values: np.ndarray, spelling: dict[str, Any] | None) -> Column:
-    if not spelling:
-        return column
-    missing = tuple(spelling["missing"])
-    if column.kind == "number":  # a code that was put back after reading, as by `fillna(0)`, is a value
-        missing = tuple(code for code in missing if without_codes(values, (code,)) is values)
-    return replace(replace(column, **spelling), missing=missing, unit=column.unit or spelling["unit"])
 
 
 def as_table(features: Any) -> Any:

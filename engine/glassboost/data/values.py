@@ -1,6 +1,5 @@
 """A column of any dtype as plain arrays: numbers, seconds or category codes."""
 
-import re
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -16,13 +15,11 @@ from glassboost.errors import DataError, ValueKindError
 _NUMBER_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 _DATE_OBJECTS = {"datetime", "datetime64", "date"}
 _PLAIN = (pd.CategoricalDtype, pd.StringDtype, np.dtypes.Float64DType, np.dtypes.Int64DType)
-_ID_SAMPLE = 200_000
-_LONG = 500  # rows
 _MANY = 5000  # labels; with fewer, a loop in Python is done before pyarrow has compiled the pattern
 _NOT_A_LABEL = r"^$|^[^!-~\pL]|[^!-~\pL]$|\.0+$|^(?i:true|false)$"  # all text that `label` might change
-_is_decimal = re.compile(r"[-+\d.eE]{0,24}").fullmatch
-_ISO_DATE = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?"
-TRUTHS = {"1": 1, "true": 1, "yes": 1, "y": 1, "0": 0, "false": 0, "no": 0, "n": 0}  # by lower-case label
+_TRUE = "1 true t yes y wahr ja vrai oui verdadero sí si vero verdadeiro sim waar"
+_FALSE = "0 false f no n falsch nein faux non falso não nee onwaar"
+TRUTHS = dict.fromkeys(_TRUE.split(), 1) | dict.fromkeys(_FALSE.split(), 0)  # by lower-case label
 
 
 def is_sparse(features: Any) -> bool:
@@ -53,24 +50,23 @@ def native(values: pd.Series) -> pd.Series:
     if content in _NUMBER_OBJECTS:
         return values.where(values.notna(), np.nan).astype(np.float64)
     if content in _DATE_OBJECTS:
-        return to_dates(values)
+        return _to_dates(values)
     return pd.to_timedelta(values) if content.startswith("timedelta") else values
 
 
-def to_dates(values: pd.Series, errors: str = "raise") -> pd.Series:
-    """Date objects or ISO text. Several offsets in one column, as daylight saving gives, become UTC."""
+def native_or_text(values: pd.Series) -> pd.Series:
+    """Return `native(values)`, or text for date objects in several zones, so that each keeps its offset."""
+    plain = native(values)
+    is_moved = values.dtype == object and str(getattr(plain.dtype, "tz", "")) == "UTC"
+    return values.astype("str") if is_moved else plain
+
+
+def _to_dates(values: pd.Series) -> pd.Series:
+    """Return date objects as datetimes. Several offsets, as daylight saving gives, become UTC."""
     try:
-        return pd.to_datetime(values, format="ISO8601")
+        return pd.to_datetime(values)
     except ValueError:
-        zoned = values.astype(str).str.contains(r"\d:\d\d.*(?:Z|[+-]\d\d:?\d\d)$").any()
-        return pd.to_datetime(values, format="ISO8601", utc=bool(zoned), errors=errors)
-
-
-def is_iso_dates(labels: list[str]) -> bool:
-    if not labels or labels[0][4:5] != "-":
-        return False
-    text = pd.Series(labels, dtype="str")
-    return bool(text.str.fullmatch(_ISO_DATE).all() and to_dates(text, "coerce").notna().all())
+        return pd.to_datetime(values, utc=True)
 
 
 def floats(values: pd.Series) -> np.ndarray:
@@ -125,20 +121,6 @@ def category_codes(values: pd.Series, spell: Callable[[Any], str] = label) -> tu
 
 def code_counts(codes: np.ndarray, distinct: int) -> np.ndarray:
     return np.bincount(np.add(codes, 1, dtype=np.intp), minlength=distinct + 1)[1:]
-
-
-def is_plainly_an_id(values: pd.Series) -> bool:
-    """Whether a long text column has a different word in every row. It spares making millions of labels."""
-    if len(values) < _LONG or not isinstance(values.dtype, pd.StringDtype):
-        return False
-    text = values.array.__arrow_array__()
-    if text.null_count or len(text.slice(0, _LONG).unique()) < _LONG:
-        return False
-    if is_iso_dates([first := text[0].as_py().strip()]) or _is_decimal(first):
-        return False
-    if len(text) > _ID_SAMPLE:  # if one row in a hundred had a twin, some pairs would be among these
-        text = text.take(np.sort(np.random.default_rng(0).choice(len(text), _ID_SAMPLE, replace=False)))
-    return pc.count_distinct(text).as_py() == len(text)
 
 
 def spread(by_code: Any, codes: np.ndarray, missing: float, dtype: Any = None) -> np.ndarray:

@@ -1,10 +1,14 @@
 """Writing a table for people and their spreadsheets, whole or a piece at a time."""
 
+import codecs
+import mmap
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import IO
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -79,14 +83,32 @@ def _parquet_writer(path: Path, first: pa.Table) -> Iterator[Write]:
 
 @contextmanager
 def _text_writer(path: Path, names: list[str], suffix: str) -> Iterator[Write]:
-    separator = _SEPARATORS[suffix]
-    with path.open("wb") as file:
+    separator, is_ascii = _SEPARATORS[suffix], True
+    with path.open("w+b") as file:
 
         def write(table: pa.Table) -> None:
-            file.write(_lines([_fields(column, separator) for column in table.columns], separator))
+            nonlocal is_ascii
+            lines = _lines([_fields(column, separator) for column in table.columns], separator)
+            if is_ascii and np.frombuffer(lines, np.uint8).max(initial=0) > 127:
+                is_ascii = False
+                _mark_as_utf8(file)
+            file.write(lines)
 
         write(pa.table([[name] for name in names], names))
         yield write
+
+
+def _mark_as_utf8(file: IO[bytes]) -> None:
+    """Put a byte-order mark before what has been written. Without one, Excel garbles accents.
+
+    Plain ASCII gets none, since some programs take the mark for a part of the first name.
+    """
+    size, mark = file.tell(), codecs.BOM_UTF8
+    file.write(mark)
+    file.flush()
+    with mmap.mmap(file.fileno(), 0) as content:
+        content.move(len(mark), 0, size)
+        content[: len(mark)] = mark
 
 
 def is_period(kind: pa.DataType) -> bool:
@@ -96,6 +118,8 @@ def is_period(kind: pa.DataType) -> bool:
 def as_text(values: pa.ChunkedArray) -> pa.ChunkedArray:
     """A column of any type as text. How a value is spelled does not depend on the others."""
     kind, text = values.type, pa.large_string()
+    if kind == text:
+        return values
     if pa.types.is_dictionary(kind):
         return as_text(values.cast(kind.value_type))
     if is_period(kind):  # stored as a count since 1970

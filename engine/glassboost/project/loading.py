@@ -12,10 +12,10 @@ import numpy as np
 
 from glassboost.data.dataset import PARTS
 from glassboost.data.finding import Finding
+from glassboost.data.parsing.spelling import spellings_of
 from glassboost.data.provenance import source_of
 from glassboost.data.read_options import OPTIONS, Pasted, ReadOptions
 from glassboost.data.reading import Reading
-from glassboost.data.schema import spelling_of
 from glassboost.model.file import parse_model
 from glassboost.model.model import Model
 from glassboost.project.archive import opened_archive, read_frame, require
@@ -70,10 +70,8 @@ def _table(archive: ZipFile, index: int, saved: dict[str, Any]) -> Table:
     frame = read_frame(archive, f"{stem}.arrow")
     require(frame.size and frame.columns.is_unique, "a table is empty, or has a column twice")
     _a(dict, source_of(frame))
-    for spelling in spelling_of(frame).values():  # these become fields of the schema's columns
-        require(spelling.keys() == {"decimal", "date_order", "unit", "missing"}, "a spelling is unknown")
-        ReadOptions(decimal=spelling["decimal"], date_order=spelling["date_order"])
-        _a(str, "".join([spelling["unit"], *spelling["missing"]]))
+    for spelling in spellings_of(frame).values():  # these become fields of the schema's columns
+        spelling.check()
     findings = tuple(Finding(**each) for each in saved["findings"])
     set_aside = {name: _a(str, reason) for name, reason in saved["set_aside"].items()}
     for text in (*frame.columns, *saved["sheets"], *(each.text for each in findings)):

@@ -181,8 +181,11 @@ def test_the_schema_survives_saving_and_ignores_row_order(values, random):
 
 def test_text_follows_the_columns_decimal_mark_and_numbers_stay_what_they_are():
     column = Column("price", decimal=",")
-    assert_array_equal(column.encode(pd.Series(["2.000", "2.500", " 2,0", ""])), [2000, 2500, 2, nan])
-    assert_array_equal(column.encode(pd.Series([1.234, 7, "1.234", "n/a"])), [1.234, 7, 1234, nan])
+    assert_array_equal(column.encode(pd.Series(["2,500", "1.000,5", " 2,0", ""])), [2.5, 1000.5, 2, nan])
+    assert_array_equal(column.encode(pd.Series([1.234, 7, "1,5", "n/a"])), [1.234, 7, 1.5, nan])
+    for rows in (["12.345"], ["12.345", "2,5"], ["12.345", "2.5"]):  # any program may write a point
+        with pytest.raises(DataError, match=r"'12\.345' can be read with a decimal point or"):
+            column.encode(pd.Series(rows))
     assert_array_equal(column.encode(pd.Series([1.234, None], dtype="category")), [1.234, nan])
 
 
@@ -194,13 +197,18 @@ def test_a_code_that_was_filled_in_after_reading_is_a_value_in_scoring_too():
 
 
 def test_codes_of_several_widths_keep_their_zeros():
-    assert Column("code", "category", ("007", "12")).code_of("7") == -1
+    assert Column("code", "category", ("007", "12")).index.codes_of(["7"]) == -1
 
 
 def test_durations_are_never_taken_for_a_count_of_days():
     waits = table(wait=pd.to_timedelta([1, 2, 5], "D"))
-    with pytest.raises(DataError, match="in 'days', but the model learned them in 's'"):
-        read_table(Pasted(waits.to_csv()), schema=Schema.learn(waits))
+    schema = Schema.learn(waits)
+    assert_array_equal(
+        schema.encode(read_table(Pasted(waits.to_csv()), schema=schema)), [[DAY, 2 * DAY, 5 * DAY]]
+    )
+    for plain in (table(wait=[1, 2]), np.array([[1.0]])):
+        with pytest.raises(DataError, match="must hold durations, but it has '1"):
+            schema.encode(plain)
     with pytest.raises(DataError, match="must hold numbers, but it has '1 days"):
         Schema.learn(table(wait=[1, 2, 5])).encode(waits)
 

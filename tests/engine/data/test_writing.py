@@ -13,7 +13,7 @@ from glassboost.data.writing import write_table
 
 def written(frame, path):
     write_table(frame, path)
-    with path.open(encoding="utf-8", newline="") as file:
+    with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.reader(file, delimiter="\t" if path.suffix == ".tsv" else ","))
 
 

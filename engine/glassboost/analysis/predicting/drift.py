@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glassboost.data.column import UNSEEN, Column
+from glassboost.data.categories import UNSEEN
+from glassboost.data.column import Column
 from glassboost.data.finding import Finding
 from glassboost.data.names import category_name, counted, listed
 from glassboost.data.profile import ColumnProfile

@@ -1,29 +1,30 @@
-"""Reading a file for a model, a chunk at a time. A first pass settles how each column is to be read."""
+"""Reading a file for a model, a chunk at a time. A survey first settles how each column is read."""
 
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from glassboost.data.numbers import without_codes
+from glassboost.data.finding import Finding
+from glassboost.data.parsing.parser import ColumnParser, are_slips
 from glassboost.data.read_options import ReadOptions
-from glassboost.data.reading.columns import Hints, Spelled, read_column
-from glassboost.data.reading.faithful import PlainType, type_as_read
-from glassboost.data.reading.grid import TEXT, Body, Progress, join
-from glassboost.data.reading.kinds import hints_for, merged_notes, read_columns, with_proven
-from glassboost.data.reading.pieces import Pieces
-from glassboost.data.reading.sources import Source
-from glassboost.data.reading.witnesses import Witnesses, read_chunk
+from glassboost.data.reading.columns import Columns, as_frame, cells_for, merged_notes, proven, with_proven
+from glassboost.data.reading.grid import Body, Progress
+from glassboost.data.reading.sources import Source, explained
+from glassboost.data.reading.table import FileTable
 from glassboost.data.schema import Schema
-from glassboost.data.values import native
-from glassboost.data.writing import as_text, is_period
 from glassboost.errors import DataError
 
-_SAMPLED_CELLS, _SAMPLED_ROWS = 2**19, 10_000  # of other columns, which may prove a mark or a date order
+_SCANNING = 0.4  # of the time before the first chunk, roughly
+_WHOLE = r"-?(0|[1-9]\d{0,14})"
+_PLAIN = {  # how programs write each type
+    pa.int64(): rf"^{_WHOLE}$",
+    pa.float64(): rf"^{_WHOLE}(\.\d+)?([eE][-+]\d\d?)?$",
+    pa.timestamp("us"): r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?$",
+}
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Chunk:
 
 
 class ChunkedFile:
-    """Making one takes the first pass, so a fault anywhere in the file shows before any row is used.
+    """A file that gives the same values in chunks as `read` gives whole.
 
     With `typed`, a chunk shows numbers and dates as such where that loses nothing; otherwise as text.
     """
@@ -42,107 +43,98 @@ class ChunkedFile:
     def __init__(
         self, source: Source, options: ReadOptions, schema: Schema, progress: Progress, typed: bool = False
     ) -> None:
-        self._pieces = pieces = Pieces(source, options, schema)
-        self.rows = 0
-        self._plain: dict[str, PlainType] = {}
-        self._samples: dict[str, Spelled] = {}
-        with closing(pieces.first(progress)) as bodies:
-            for body in bodies:
-                if not self.rows:
-                    self._begin(schema, body, typed and not pieces.is_stored)
-                self._survey(dict(zip(pieces.names, body.columns, strict=True)), body.rows)
-                self.rows += len(body.rows)
-        self.headings = [pieces.headings[index] for index in pieces.kept]
-        self._settle(typed and not pieces.is_stored)
+        self._source = source
+        with explained(source):
+            self._table = table = FileTable(
+                source, options, schema, lambda done: progress(done * _SCANNING), False
+            )
+            self.rows, self.headings = table.rows, table.headings
+            self._columns = columns = Columns(table, _named(schema, table.names))
+            self._own_names = {
+                name: column.name if schema.named else schema.names[table.names.index(name)]
+                for name, column in columns.inputs.items()
+            }
+            self._parsers: dict[str, ColumnParser] = {}
+            unread = [name for name in table.names if name not in columns.inputs and name not in table.typed]
+            # For each column that nobody reads, the types in which all its cells so far are written.
+            self._plain: dict[str, list[pa.DataType]] = {}
+            self._survey(unread if typed else [], progress)
+            self.options = with_proven(table.options, self._settle(unread))
+        self._types = self._shown_types() if typed else {}
 
-    def _begin(self, schema: Schema, body: Body, typed: bool) -> None:
-        pieces = self._pieces
-        self._hints, models = hints_for(pieces.names, pieces.options, _named(schema, pieces.names))
-        self._models = models or {}
-        self._own_names = {
-            name: column.name if schema.named else schema.columns[pieces.names.index(name)].name
-            for name, column in self._models.items()
-        }
-        cells = dict(zip(pieces.names, body.columns, strict=True))
-        self._natives = {
-            name
-            for name in self._models
-            if pieces.is_stored and _is_ready(cells[name].type, self._hints[name])
-        }
-        self._witnesses = {
-            name: Witnesses(name, self._hints[name])
-            for name in self._models
-            if name not in self._natives and self._hints[name].kind != "category"
-        }
-        others = [] if pieces.is_stored else [name for name in pieces.names if name not in self._models]
-        self._samples = {name: Spelled(pa.chunked_array([], TEXT), np.zeros(0, int)) for name in others}
-        self._plain = {name: PlainType() for name in others if typed}
-
-    def _survey(self, cells: dict[str, pa.ChunkedArray], rows: np.ndarray) -> None:
-        for name, witnesses in self._witnesses.items():
-            witnesses.add(as_text(cells[name]), rows)
-        for name, plain in self._plain.items():
-            plain.add(cells[name])
-        wanted = min(_SAMPLED_CELLS // max(len(self._samples), 1), _SAMPLED_ROWS) - self.rows
-        for name, sample in self._samples.items() if wanted > 0 else ():
-            more = pa.chunked_array([cells[name].take(np.arange(min(wanted, len(rows)))).combine_chunks()])
-            self._samples[name] = Spelled(join([sample.text, more]), np.append(sample.rows, rows[:wanted]))
-
-    def _settle(self, typed: bool) -> None:
-        options = self._pieces.options
-        self._spelled = {name: each.spelled() for name, each in self._witnesses.items()}
-        found = read_columns(
-            self._spelled | self._samples, self._hints, self._models, options, lambda _: None
-        )
-        self.options = with_proven(options, found)
-        self.notes = (*self._pieces.notes, *merged_notes({name: found[name].notes for name in self._spelled}))
-        has_point = self.options.decimal == "." or (not self.options.decimal and options.separator != ";")
-        self._types = {name: plain.settled(has_point) for name, plain in self._plain.items()}
-        for name, spelled in self._spelled.items() if typed else ():
-            self._types[name] = type_as_read(spelled, found[name], self._hints[name])
+    @property
+    def notes(self) -> tuple[Finding, ...]:
+        """What the reader has to tell. It is complete after the last chunk."""
+        return (*self._table.notes, *merged_notes(self._parsers))
 
     def chunks(self, most_rows: int) -> Generator[Chunk, None, None]:
-        with closing(self._pieces.again()) as bodies:
-            for body in bodies:
+        """Yield the chunks. Only after the last is it certain that the file has no fault."""
+        with explained(self._source), closing(self._table.pieces()) as pieces:
+            for body in pieces:
                 count = -(-len(body.rows) // most_rows)
                 step = -(-len(body.rows) // count)
                 for start in range(0, len(body.rows), step):
-                    cells = [column[start : start + step] for column in body.columns]
-                    yield self._chunk(
-                        dict(zip(self._pieces.names, cells, strict=True)), body.rows[start : start + step]
-                    )
+                    yield self._chunk(body.slice(start, start + step))
+        for parser in self._parsers.values():
+            parser.finish()
 
-    def _chunk(self, cells: dict[str, pa.ChunkedArray], rows: np.ndarray) -> Chunk:
-        values = {name: self._values(name, cells[name], rows) for name in self._models}
-        shown = []
-        for name in (self._pieces.names[index] for index in self._pieces.kept):
-            if (kind := self._types.get(name)) is None:
-                shown.append(cells[name])
-            else:
-                shown.append(
-                    (pa.array(values[name], from_pandas=True) if name in values else cells[name]).cast(kind)
-                )
-        own = self._own_names
+    def _survey(self, unread: list[str], progress: Progress) -> None:
+        done = 0
+        for body in self._table.pieces():
+            columns = dict(zip(self._table.names, body.columns, strict=True))
+            for name in filter(self._own_names.__contains__, columns):
+                parser = self._parsers.get(name) or self._columns.parser(name, columns[name])
+                self._parsers[name] = parser
+                if parser.option:
+                    parser.survey(cells_for(parser, columns[name], body.rows))
+            for name in unread:
+                if columns[name].null_count < len(body.rows):
+                    self._plain[name] = _plain_types(columns[name], self._plain.get(name, list(_PLAIN)))
+            done += len(body.rows)
+            progress(_SCANNING + (1 - _SCANNING) * done / self.rows)
+
+    def _settle(self, unread: list[str]) -> dict[str, ColumnParser]:
+        """Settle the parsers, and return them with those of any other columns that were asked for proof."""
+        parsers = dict(self._parsers)
+        if unread and any(parser.needs_proof for parser in parsers.values()):
+            for number, body in enumerate(self._table.pieces()):
+                found = self._columns.proofs(body, unread)
+                parsers |= {f"{name} {number}": each for name, each in found.items() if each.proven}
+        for parser in self._parsers.values():
+            parser.settle(proven(parsers, parser.option) if parser.needs_proof else set())
+        return parsers
+
+    def _shown_types(self) -> dict[str, pa.DataType | None]:
+        decimal = self.options.decimal or ("," if self.options.separator == ";" else ".")
+        plain = {name: kinds[0] for name, kinds in self._plain.items() if kinds}
+        types = {name: kind for name, kind in plain.items() if decimal == "." or kind != pa.float64()}
+        return types | {
+            n: parser.exact_type for n, parser in self._parsers.items() if n not in self._table.typed
+        }
+
+    def _chunk(self, body: Body) -> Chunk:
+        columns, own = dict(zip(self._table.names, body.columns, strict=True)), self._own_names
+        values = {}
+        for name, parser in self._parsers.items():
+            values[name] = parser.convert(cells_for(parser, columns[name], body.rows))
+            if parser.hints.from_model and parser.strays and not are_slips(parser.strays, self.rows):
+                raise parser.refusal()
+        shown = [
+            (pa.array(values[name], from_pandas=True) if name in values else column).cast(kind)
+            if (kind := self._types.get(name))
+            else column
+            for name, column in columns.items()
+        ]
+        parsers = {own[name]: parser for name, parser in self._parsers.items()}
         return Chunk(
-            pd.DataFrame({own[name]: each for name, each in values.items()}, range(len(rows)), copy=False),
-            {own[name]: cells[name] for name in values},
+            as_frame({own[name]: each for name, each in values.items()}, parsers, len(body.rows)),
+            {own[name]: columns[name] for name in values},
             pa.table(shown, self.headings),
         )
 
-    def _values(self, name: str, cells: pa.ChunkedArray, rows: np.ndarray) -> Any:
-        hints = self._hints[name]
-        if name in self._spelled:
-            return read_chunk(name, as_text(cells), rows, self._spelled[name], hints)
-        if name not in self._natives:
-            return read_column(name, Spelled(as_text(cells), rows), hints).values
-        if hints.kind == "category":
-            return cells.to_pandas(integer_object_nulls=True)  # as floats, long codes would lose digits
-        values = native(cells.to_pandas())
-        return without_codes(values.to_numpy(), hints.missing) if values.dtype.kind in "fiu" else values
-
 
 def _named(schema: Schema, names: list[str]) -> Schema:
-    """A model that learned from an array takes the file's columns in their order."""
+    """Return the schema with names. A model that learned from an array takes the file's columns in order."""
     if schema.named:
         return schema
     if len(names) != len(schema.columns):
@@ -150,11 +142,13 @@ def _named(schema: Schema, names: list[str]) -> Schema:
     return Schema(tuple(replace(each, name=name) for each, name in zip(schema.columns, names, strict=True)))
 
 
-def _is_ready(stored: pa.DataType, hints: Hints) -> bool:
-    """Whether a stored column has the kind that is asked for, so that it need not be read as text."""
-    if hints.kind == "category":
-        return not hints.missing
-    if hints.kind == "date":
-        return pa.types.is_timestamp(stored) or pa.types.is_date(stored) or is_period(stored)
-    checks = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_duration)
-    return any(check(stored) for check in checks)
+def _plain_types(text: pa.ChunkedArray, possible: list[pa.DataType]) -> list[pa.DataType]:
+    """Return those of the types that hold all of this text with nothing lost: 007 is no number."""
+    for kind in possible:
+        try:
+            text.cast(kind)
+        except pa.ArrowInvalid:
+            continue
+        if pc.all(pc.match_substring_regex(text, _PLAIN[kind])).as_py():
+            return [kind, pa.float64()] if kind == pa.int64() else [kind]
+    return []

@@ -6,6 +6,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from itertools import chain, islice
 from typing import IO
 
@@ -13,9 +14,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from glassboost.data.numbers import is_plain, proven_mark, unit_of
-from glassboost.data.read_options import NO_SEPARATOR
-from glassboost.data.reading.grid import HEAD_ROWS, TEXT, Body, Progress, Rows, check_size
+from glassboost.data.parsing.cells import TEXT
+from glassboost.data.parsing.numbers import unit_of
+from glassboost.data.read_options import NO_SEPARATOR, ReadOptions
+from glassboost.data.reading.grid import HEAD_ROWS, Body, Progress, Rows, check_size
 from glassboost.errors import FileError
 
 FIRST_BLOCK = 2**20  # small, so that a preview is quick
@@ -23,29 +25,40 @@ BLOCK = 2**24
 LONGEST_ROW = 2**26
 _COLUMNS_A_BLOCK = 2000
 _CANDIDATES = "\t;|,"  # where two fit equally well, the rarer in ordinary text wins
-_OTHER_FORMATS = re.compile(
-    rb'\s*(<\?xml|<!doctype|<html|<table|%pdf-|\[?\s*\{\s*"[^"\n]*"\s*:)', re.IGNORECASE
-)
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+_VALUE = re.compile(rb'[^,;\t|"\r\n\x80-\xff]{0,20}[\x80-\xff][^,;\t"\r\n]{0,30}')  # one that is not ASCII
 _CONTROLS = bytes([*range(8), *range(14, 26), *range(28, 31)])
 
 
 class Delimited:
+    """A text file, as UTF-8 in blocks of whole rows. With `lenient`, undecodable bytes are replaced."""
+
+    is_in_memory = False
+
     def __init__(
-        self, stream: IO[bytes], done: Callable[[], float], encoding: str | None, separator: str | None
-    ):
-        self.encoding, self._done, self._block = encoding, done, BLOCK
-        self._blocks = self._decoded(stream)
+        self, stream: IO[bytes], done: Callable[[], float], given: ReadOptions, lenient: bool
+    ) -> None:
+        self.encoding, self._done, self._block = given.encoding, done, BLOCK
+        self.is_encoding_guessed = False
+        self.sample = b""  # a value that is not Unicode, as the file has it
+        self._blocks = self._decoded(stream, lenient)
         self._read = [next(self._blocks, b"").removeprefix(codecs.BOM_UTF8)]
         start = self._read[0][:4096]
         if not self._read[0].strip():
             raise FileError("It is empty.")
         if len(start.translate(None, _CONTROLS)) < len(start) * 0.95 - 4:
             raise self._not_text()
-        if _OTHER_FORMATS.match(start):
-            raise FileError("It holds HTML, XML, JSON or PDF, not a table. Save it as CSV or xlsx.")
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
-        hint = re.match(rb'"?sep=([ -~\t])"?\r?\n', start)  # Excel's way to name the separator
-        self.separator = separator or (hint[1].decode() if hint else self._guess_separator())
+        self.start, self._separator = self._read[0], given.separator
+
+    @cached_property
+    def separator(self) -> str:
+        hint = re.match(rb'"?sep=([ -~\t])"?\r?\n', self.start)  # Excel's way to name the separator
+        return self._separator or (hint[1].decode() if hint else self._guess_separator())
+
+    def text(self) -> str:
+        """Return the whole text, for the formats that are not rows of cells."""
+        return b"".join(chain(self._read, self._blocks)).decode()
 
     def head(self, count: int) -> Rows:
         """The first rows; fewer than asked for where they are very wide."""
@@ -56,43 +69,36 @@ class Delimited:
                 return rows
             self._read.append(block)
 
-    def pieces(
-        self, first: int, last: int | None, width: int, progress: Progress, only_text: bool
-    ) -> Iterator[Body]:
-        """Unless `only_text`, a long file's columns of plain decimals come as floats, which saves memory."""
+    def pieces(self, first: int, last: int | None, width: int, progress: Progress) -> Iterator[Body]:
+        """Yield the rows from `first` to `last`, as `width` columns of text."""
+        self.head(first)  # takes in the rows that are to be skipped
         lines = io.StringIO(b"".join(self._read).decode(), newline="")
         for _ in islice(_reader(iter(lines.readline, ""), self.separator), first - 1):
             pass
         row = first
         # Each piece costs a little for every column, so a wide file's must not shrink to a few rows.
         self._block = BLOCK * -(-width // _COLUMNS_A_BLOCK)
-        types = text_types = [TEXT] * width
         for block in filter(None, chain([lines.read().encode()], self._blocks)):
             wanted = None if last is None else last + 1 - row
             if wanted == 0:
                 break
-            fields: dict[int, int] = {}
-            table = self._regular(block, types) or (types != text_types and self._regular(block, text_types))
-            table = (table or self._ragged(block, width, row, wanted, fields)).slice(0, wanted)
-            if row == first and not only_text:
-                types = [pa.float64() if _has_decimals(column) else TEXT for column in table.columns]
+            lengths: dict[int, int] = {}
+            table = (self._regular(block, width) or self._ragged(block, width, row, wanted, lengths))[:wanted]
             rows, row = np.arange(row, row + len(table)), row + len(table)
             check_size(rows=row)
             progress(min(self._done(), 1))
-            yield Body(table.columns, rows, fields, block[-1] not in b"\r\n" and last is None)
+            yield Body(table.columns, rows, lengths, block[-1] not in b"\r\n" and last is None)
 
-    def _regular(self, block: bytes, types: list[pa.DataType]) -> pa.Table | None:
+    def _regular(self, block: bytes, width: int) -> pa.Table | None:
         quoted = b'"' in block
         mark = _mark(self.separator)
         if mark == " " or (quoted and (f'{mark} "'.encode() in block or _quotes(block) % 2)):
             return None
-        by_name = {str(index): kind for index, kind in enumerate(types)}
+        by_name = dict.fromkeys(map(str, range(width)), TEXT)
         try:
             return pyarrow.csv.read_csv(
                 pa.BufferReader(block),
-                pyarrow.csv.ReadOptions(
-                    column_names=list(by_name), block_size=max(2**20, len(types) * 2**12)
-                ),
+                pyarrow.csv.ReadOptions(column_names=list(by_name), block_size=max(2**20, width * 2**12)),
                 pyarrow.csv.ParseOptions(delimiter=mark, newlines_in_values=quoted, ignore_empty_lines=False),
                 pyarrow.csv.ConvertOptions(column_types=by_name, null_values=[""], strings_can_be_null=True),
             )
@@ -100,7 +106,7 @@ class Delimited:
             return None
 
     def _ragged(
-        self, block: bytes, width: int, first: int, most: int | None, fields: dict[int, int]
+        self, block: bytes, width: int, first: int, most: int | None, lengths: dict[int, int]
     ) -> pa.Table:
         # With an odd number of quotes, a lenient parser could swallow the rest of the file into one cell.
         records = islice(_records(block, self.separator, strict=_quotes(block) % 2 == 1), most)
@@ -117,7 +123,7 @@ class Delimited:
             for number, record in enumerate(records, first):
                 if len(record) != width:
                     if len(record) < width or any(cell.strip(" ,;") for cell in record[width:]):
-                        fields[number] = len(record)
+                        lengths[number] = len(record)
                     record = record[:width] + [""] * (width - len(record))
                 rows.append(record)
                 if len(rows) * width > 50_000:
@@ -130,15 +136,19 @@ class Delimited:
         flush()
         return pa.table({str(index): pa.chunked_array(column, TEXT) for index, column in enumerate(columns)})
 
-    def _decoded(self, stream: IO[bytes]) -> Iterator[bytes]:
-        """The text as UTF-8, in blocks of whole rows."""
+    def _decoded(self, stream: IO[bytes], lenient: bool) -> Iterator[bytes]:
+        """Yield the text as UTF-8, in blocks of whole rows."""
         decoder, rest, size = None, b"", 0
         while data := stream.read(self._block if size else FIRST_BLOCK):
+            data += stream.readline(2**12)  # so that detection never sees half a character
             check_size(size=(size := size + len(data)))
-            if self.encoding is None and not data.isascii():  # until then, every candidate reads the same
-                self.encoding = self._guess_encoding(data, at_start=size == len(data))
-            if self.encoding not in (None, "utf-8"):
-                decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
+            # Until the first byte that is not ASCII, every candidate reads the same.
+            if (self.encoding is None or (lenient and not decoder)) and not data.isascii():
+                self._detect_encoding(data, lenient)
+            if self.encoding not in (None, "utf-8") or (lenient and self.encoding):
+                decoder = decoder or codecs.getincrementaldecoder(self.encoding)(
+                    "replace" if lenient else "strict"
+                )
                 data = decoder.decode(data).encode()
             if stream.peek(1) and (end := _last_row_end(data, _quotes(rest))):  # type: ignore[attr-defined]
                 yield b"".join((rest, memoryview(data)[:end]))
@@ -150,23 +160,23 @@ class Delimited:
         if rest:
             yield rest
 
-    def _guess_encoding(self, data: bytes, at_start: bool) -> str:
-        import charset_normalizer
+    def _detect_encoding(self, data: bytes, lenient: bool) -> None:
+        import chardet
 
         first = int(np.argmax(np.frombuffer(data, np.uint8) > 127))
-        data = data[0 if at_start and first < 1000 else max(first - 1000, 0) :][: 2**16]
-        if len(data) == 2**16 and (end := data.rfind(b"\n")) > 1000:
-            data = data[: end + end % 2]  # at a whole character, in UTF-16 too
-        best = charset_normalizer.from_bytes(
-            data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
-        ).best()
-        if best is None:
-            raise self._not_text()
-        return codecs.lookup(best.encoding).name
+        data = data[data.rfind(b"\n", 0, first) + 1 : data.find(b"\n", first + 2**16) + 1 or None]
+        found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data))["encoding"]
+        found = found and codecs.lookup(found).name.removesuffix("-sig")
+        if not (found or "").startswith("utf"):
+            self.sample = _VALUE.findall(data)[0].strip()
+            if not (found or lenient):
+                raise self._not_text()
+        self.is_encoding_guessed = bool(self.sample) and not self.encoding
+        self.encoding = self.encoding or found or "cp1252"
 
     def _not_text(self) -> FileError:
         return FileError(
-            "It is neither a workbook, Parquet nor Feather, and not text in "
+            "It is no kind of table that Glassboost knows, and not text in "
             f"{self.encoding or 'UTF-8, UTF-16 or Windows-1252'}. If it is text, set encoding."
         )
 
@@ -177,16 +187,12 @@ class Delimited:
         present = [mark for mark in _CANDIDATES if mark.encode() in start]
         fits = {mark: _fit(start, mark) for mark in (*present, NO_SEPARATOR)}
         best = max(fits, key=fits.__getitem__)
-        if best == NO_SEPARATOR and _fit(start, " ") > 0.9:
+        is_aligned = best == NO_SEPARATOR or (best == "\t" and re.search(rb"\d  +[-.\d]", start))
+        if is_aligned and _fit(start, " ") > 0.9:
             rows = list(filter(None, islice(_records(start, " "), 20)))
             if len(rows[0]) == len(rows[-1]) and sum(unit_of(cell) == "" for cell in rows[-1]) > 1:
                 return " "
         return best
-
-
-def _has_decimals(column: pa.ChunkedArray) -> bool:
-    seen = column[:12].drop_null().to_pylist()
-    return all(map(is_plain, seen)) and proven_mark(seen) == "."
 
 
 def _fit(text: bytes, separator: str) -> float:
@@ -212,6 +218,8 @@ def _mark(separator: str) -> str:
 
 
 def _reader(lines: Iterator[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
+    if separator == " ":  # values that are lined up may have tabs between them too
+        lines = (line.replace("\t", " ").strip(" \r\n") + "\n" for line in lines)
     return csv.reader(lines, delimiter=_mark(separator), skipinitialspace=True, strict=strict)
 
 

@@ -4,40 +4,25 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
-from glassboost.data.dates import looks_like_date
-from glassboost.data.missing import ANYWHERE, means_no_number
 from glassboost.data.names import loose
-from glassboost.data.numbers import unit_of
+from glassboost.data.parsing import kind_of
+from glassboost.data.parsing.missing import ANYWHERE
 from glassboost.data.reading.grid import Rows
 
-_JUDGED = 60  # columns; more would add time and no evidence
+JUDGED = 60  # columns; more would add time and no evidence
 _is_year = re.compile(r"(19|20)\d\d").fullmatch
 _is_unit_label = re.compile(r"(?i)\W*(units?|text|string|name|code|id)\W*").fullmatch
 _is_remark = re.compile(r"#[^#]|[;%]( |$)|```|//|sep=$|.*:$").match
-
-
-@lru_cache(maxsize=2**14)
-def kind_of(cell: str) -> str:
-    """Empty for an empty cell; else "missing", "date", "text", or "number" followed by its unit."""
-    if not cell.strip(" ,;"):
-        return ""
-    if means_no_number(cell):
-        return "missing"
-    if looks_like_date(cell):
-        return "date"
-    unit = unit_of(cell)
-    return "text" if unit is None else f"number{unit}"
 
 
 class Pattern:
     """What a table's rows look like, learned from rows that are mostly data."""
 
     def __init__(self, rows: Rows) -> None:
-        self.rows = [row[:_JUDGED] for row in rows]
-        self.values: list[Counter[str]] = [Counter() for _ in range(_JUDGED)]
+        self.rows = [row[:JUDGED] for row in rows]
+        self.values: list[Counter[str]] = [Counter() for _ in range(JUDGED)]
         for row in self.rows:
             for seen, cell in zip(self.values, row, strict=False):
                 seen[cell] += 1
@@ -82,20 +67,21 @@ class Pattern:
 
 
 def filled(row: list[str]) -> int:
-    return sum(bool(cell.strip(" ,;")) for cell in row[:_JUDGED])
+    return sum(bool(cell.strip(" ,;")) for cell in row[:JUDGED])
 
 
 @dataclass(frozen=True)
 class Layout:
     header_row: int  # counts from 1; 0 for none
     first_row: int
+    has_two_rows: bool = False  # the header goes on in the next row
 
 
 def find_layout(rows: Rows, header_row: int | None, first_row: int | None, expected: list[str]) -> Layout:
     """Guess what was not given. `expected` names the columns that a model looks for."""
     named_in = _row_naming(rows[: first_row - 1 if first_row else None], expected)
     used = [index for index, row in enumerate(rows) if any(map(str.strip, row))]
-    rows = [[cell.strip() for cell in row[:_JUDGED]] for row in rows]
+    rows = [[cell.strip() for cell in row[:JUDGED]] for row in rows]
     start = first_row - 1 if first_row else header_row or 0
     if header_row is None and named_in is not None:
         header_row = named_in + 1
@@ -104,23 +90,56 @@ def find_layout(rows: Rows, header_row: int | None, first_row: int | None, expec
     if not first_row and not header_row:  # titles and the header are in the upper part
         below = below[len(below) // 3 or min(len(below) - 1, 1) :]
     pattern = Pattern([rows[index] for index in below[:100]])
-    if header_row is None and first_row:
-        above = [index for index in used if index < first_row - 1]
-        header_row = _best_header(rows, above, pattern) + 1
-    elif header_row is None:
-        header_row, first_row = _guess(rows, used, pattern)
-    if first_row:
-        return Layout(header_row, first_row)
-    after = [index for index in used if index >= header_row]
-    if header_row and len(after) > 1 and after[0] == header_row and _is_units(rows[after[0]], pattern):
-        return Layout(header_row, header_row + 2)
-    return Layout(header_row, header_row + 1)
+    if header_row is None:
+        if first_row:
+            header_row = _best_header(rows, [index for index in used if index < first_row - 1], pattern) + 1
+        else:
+            header_row, first_row = _guess(rows, used, pattern)
+        header_row -= header_row > 1 and _continues(rows[header_row - 2], rows[header_row - 1], pattern)
+    if not header_row:
+        return Layout(0, first_row or 1)
+    end = first_row - 1 if first_row else used[-1]  # the rows before it may belong to the header
+    has_two_rows = header_row < end and _continues(rows[header_row - 1], rows[header_row], pattern)
+    start = header_row + has_two_rows
+    while start < min(end, header_row + 3) and _describes_columns(rows[start], pattern):
+        start += 1
+    return Layout(header_row, first_row or start + 1, has_two_rows)
+
+
+def joined_header(upper: list[str], lower: list[str]) -> list[str]:
+    """Return the names from two rows. An upper cell that spans columns is joined to each lower one."""
+    pairs = [(above.strip(), below.strip()) for above, below in zip_longest(upper, lower, fillvalue="")]
+    names, group = [], ""
+    for (above, below), (next_above, next_below) in pairwise([*pairs, ("", "")]):
+        group = above or group
+        spans = not above or (not next_above and next_below)
+        names.append(" - ".join(filter(None, [group, below])) if spans and below else above)
+    return names
 
 
 def _row_naming(rows: Rows, expected: list[str]) -> int | None:
-    wanted = set(map(loose, expected))
-    counts = [len(wanted.intersection(map(loose, row))) for row in rows[:100] if wanted]
+    """Return the row that names most of the expected columns, alone or with the next, if it names half."""
+    if not (wanted := set(map(loose, expected))):
+        return None
+    counts: list[int] = []
+    for row, following in pairwise([*rows[:100], []]):
+        ways = [row, joined_header(row, following)] if "" in row and any(row) and not any(counts) else [row]
+        counts.append(max(len(wanted.intersection(map(loose, names))) for names in ways))
+        if counts[-1] == len(wanted):
+            break
     return counts.index(max(counts)) if counts and max(counts) * 2 >= len(wanted) else None
+
+
+def _continues(upper: list[str], lower: list[str], pattern: Pattern) -> bool:
+    """Return whether two rows are one header, since neither names every column, as in a survey's export."""
+    if not pattern.typed or pattern.fits(lower) or pattern.fits(upper) or filled(upper) < 2:
+        return False
+    pairs = list(zip_longest(upper, lower, fillvalue=""))
+    first = next(place for place, cell in enumerate(upper) if cell)
+    names = list(filter(None, lower))
+    is_partial = len(set(names)) < len(names) or any(above and below in ("", above) for above, below in pairs)
+    fills_gaps = any(not above and kind_of(below) == "text" for above, below in pairs[first:])
+    return is_partial and fills_gaps and not _is_comment(upper)
 
 
 def _guess(rows: Rows, used: list[int], pattern: Pattern) -> tuple[int, int | None]:
@@ -139,6 +158,8 @@ def _guess(rows: Rows, used: list[int], pattern: Pattern) -> tuple[int, int | No
     is_data = [pattern.is_data(rows[index]) and pattern.fits(rows[index]) > 0 for index in wide]
     start = next((index for place, index in enumerate(wide) if all(is_data[place : place + 3])), wide[-1])
     below = Pattern([rows[index] for index in wide if index > start][:100])
+    if start > 1 and _continues(rows[start - 2], rows[start - 1], pattern):
+        return start - 1, None
     end = start + _numbers_are_names(rows[start], below)
     header = _best_header(rows, [index for index in used if index < end], below if below.typed else pattern)
     if header >= 0 or end > start:
@@ -215,6 +236,13 @@ def _has_new_words(row: list[str], below: Pattern) -> bool:
         if kind_of(cell) == "text" and len(seen) * 10 <= seen.total()
     ]
     return len(repetitive) > 1 and not any(repetitive)
+
+
+def _describes_columns(row: list[str], pattern: Pattern) -> bool:
+    """Return whether a row under the header gives units, or describes each column as a questionnaire does."""
+    words = [row[index] for index in pattern.typed if index < len(row) and kind_of(row[index]) == "text"]
+    is_worded = len(set(words)) == len(pattern.typed) > 1 and filled(row) >= len(pattern.used)
+    return (is_worded and not pattern.familiar(row, times=2)) or _is_units(row, pattern)
 
 
 def _is_units(row: list[str], pattern: Pattern) -> bool:

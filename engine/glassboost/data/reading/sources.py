@@ -1,35 +1,59 @@
 """Opening a file by what it holds, whatever its name says."""
 
 import bz2
+import csv
 import gzip
 import io
 import os
+import re
 import zipfile
-from collections.abc import Iterator
+import zlib
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
+
+import pyarrow as pa
 
 from glassboost import memory
 from glassboost.data.names import listed, match
 from glassboost.data.read_options import SUFFIXES, Pasted, ReadOptions
+from glassboost.data.reading import formats
 from glassboost.data.reading.delimited import Delimited
 from glassboost.data.reading.grid import LESS, check_size
-from glassboost.data.reading.stored import Stored
+from glassboost.data.reading.stored import Stored, open_feather, open_parquet
 from glassboost.data.reading.workbook import Workbook
-from glassboost.errors import FileError, SettingError
+from glassboost.errors import FileError, OutOfMemoryError, SettingError
 
 Source = str | os.PathLike[str] | Pasted
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
+_NOT_TABLES = {  # how each begins
+    "a Glassboost model": rb"Glassboost model\n",
+    "a Glassboost project": rb"Glassboost project\n",
+    "an XGBoost model": rb'\{(\s*"|L\x00{7}\x07|[iU]\x07)learner["{]|binf\x00|booster\[0\]:',
+    "a LightGBM model": rb'tree\r?\nversion=|\{\s*"name"\s*:\s*"tree",\s*"version"',
+    "a CatBoost model": rb'CBM1|\{\s*"(ctr_data|features_info|model_info|oblivious_trees)"\s*:',
+    "a Python pickle, which is never opened because it can run code": rb"\x80[\x02-\x05][\x95c}\](]",
+    "HTML, XML or PDF": rb"(?i)\s*(<\?xml|<!doctype|<html|<table|%pdf-)",
+}
+_is_json = re.compile(rb'\s*\[?\s*\{\s*"[^"\n]*"\s*:').match
+_is_arff = re.compile(rb"(?i)(\s*%[^\n]*\n)*+\s*@relation\s").match
+_PARSED_BYTES = 12  # of memory for each byte of a file that is read whole, roughly
 
 
 @contextmanager
-def opened(source: Source, options: ReadOptions) -> Iterator[tuple[Delimited | Workbook | Stored, list[str]]]:
-    """The table in the file, and the names of all its sheets or packed files, the chosen one first."""
+def opened(
+    source: Source, options: ReadOptions, lenient: bool = False
+) -> Iterator[tuple[Delimited | Workbook | Stored, list[str]]]:
+    """Yield the table in the file, and the names of all its sheets or packed files, the chosen one first.
+
+    With `lenient`, text that cannot be decoded is shown all the same.
+    """
     if isinstance(source, Pasted):
-        data = source.text.encode(errors="replace")
-        yield Delimited(io.BufferedReader(io.BytesIO(data)), lambda: 0.0, "utf-8", options.separator), []
+        data = io.BufferedReader(io.BytesIO(source.text.encode(errors="replace")))
+        yield _text_table(data, lambda: 0.0, replace(options, encoding="utf-8"), lenient, 0), []
         return
     if not isinstance(source, str | os.PathLike):
         raise SettingError(f"Expected the path of a file, not a {type(source).__name__}.")
@@ -54,23 +78,71 @@ def opened(source: Source, options: ReadOptions) -> Iterator[tuple[Delimited | W
                 if options.sheet is None:  # calamine ends the process where an allocation fails
                     memory.require(max(member.file_size for member in archive.infolist()) / 2, "It", LESS)
                 file.seek(0)
-        start = stream.peek(8)
+        start = stream.peek(64)
+        statistics = [
+            name for name, signature in formats.STATISTICS_SIGNATURES.items() if re.match(signature, start)
+        ]
         if start.startswith((b"PK\x03\x04", _OLD_WORKBOOK)):
             workbook = Workbook(stream, None if members else options.sheet)
             yield workbook, members or workbook.sheets
         elif start.startswith((b"PAR1\x15", b"ARROW1")):
+            place = str(path) if stream is file else _unpacked(stream)
+            yield (open_parquet if start.startswith(b"PAR1") else open_feather)(place), members
+        elif statistics:
+            memory.require(size * _PARSED_BYTES, "It", LESS)
             yield (
-                Stored(str(path) if stream is file else _unpacked(stream), start.startswith(b"PAR1")),
+                formats.read_statistics(_unpacked(stream).getvalue(), statistics[0], options.encoding),
                 members,
             )
         else:
             done = (lambda: file.tell() / size) if size else (lambda: 0.0)
-            yield Delimited(stream, done, options.encoding, options.separator), members
+            yield _text_table(stream, done, options, lenient, size), members
 
 
-def can_reopen(source: Source) -> bool:
-    """A pipe gives its bytes only once."""
-    return not isinstance(source, str | os.PathLike) or Path(source).expanduser().is_file()
+def _text_table(
+    stream: Any, done: Callable[[], float], options: ReadOptions, lenient: bool, size: int
+) -> Delimited | Stored:
+    start = stream.peek(64).removeprefix(b"\xef\xbb\xbf")
+    if name := next((name for name, signature in _NOT_TABLES.items() if re.match(signature, start)), None):
+        raise FileError(f"It is not a table, but {name}.")
+    file = Delimited(stream, done, options, lenient)
+    read = formats.read_json if _is_json(file.start) else formats.read_arff if _is_arff(file.start) else None
+    if read is None:
+        return file
+    memory.require(size * _PARSED_BYTES, "It", LESS)
+    return read(file.text())
+
+
+@contextmanager
+def explained(source: Source) -> Iterator[None]:
+    """Say which file is at fault, and put the libraries' complaints into words."""
+    subject = "Cannot read the pasted text" if isinstance(source, Pasted) else f"Cannot read {source}"
+    try:
+        yield
+    except FileError as error:
+        raise FileError(f"{subject}. {error}") from error
+    except FileNotFoundError as error:
+        raise FileError(f"{subject}. There is no such file.") from error
+    except UnicodeError as error:
+        encoding = getattr(error, "encoding", "that encoding").replace("charmap", "that encoding")
+        raise FileError(
+            f"{subject}. Not all of it is text in {encoding}. Set encoding, such as cp1252."
+        ) from error
+    except OutOfMemoryError as error:
+        raise OutOfMemoryError(f"{subject}. {error}") from error
+    except MemoryError as error:
+        raise OutOfMemoryError(f"{subject}. It needs more memory than is free. {LESS}") from error
+    except (
+        OSError,
+        EOFError,
+        csv.Error,
+        zlib.error,
+        zipfile.BadZipFile,
+        NotImplementedError,
+        pa.ArrowException,
+    ) as error:
+        reason = getattr(error, "strerror", None) or f"It is damaged or cut off ({str(error).rstrip('.')})"
+        raise FileError(f"{subject}. {reason}.") from error
 
 
 def _tables_in(archive: zipfile.ZipFile, chosen: str | None) -> list[str]:

@@ -1,25 +1,35 @@
 """Excel and OpenDocument sheets, through calamine."""
 
+import re
+import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 from typing import IO, Any
+from xml.etree import ElementTree
 
 import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
 from glassboost.data.names import listed, match
-from glassboost.data.numbers import EITHER_WAY
-from glassboost.data.reading.grid import TEXT, Body, Progress, Rows
+from glassboost.data.parsing.cells import TEXT, cell_text
+from glassboost.data.reading.grid import Body, Progress, Rows
 from glassboost.errors import FileError
+
+_FORMULA = re.compile(rb'<c r="([A-Z]+)(\d+)"([^>]*)><f[^>]*?(?:/>|>[^<]*</f>)(?:<v>([^<]*))?')
 
 
 class Workbook:
     """With no sheet named: the first visible one that is not dwarfed by another, as notes and covers are."""
 
+    is_in_memory = True
+
     def __init__(self, stream: IO[bytes], chosen: str | int | None) -> None:
         try:
             book = CalamineWorkbook.from_filelike(stream)
+            archive = zipfile.ZipFile(stream) if zipfile.is_zipfile(stream) else None
+            parts = archive.namelist() if archive else []
             sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
             names = [each.name for each in sheets]
             if chosen is None:
@@ -29,7 +39,8 @@ class Workbook:
                 if not 0 <= index < len(names):
                     raise FileError(f"It has no sheet named {chosen!r}, only {listed(names, 12)}.")
                 wanted = [names[index]]
-            loaded = [book.get_sheet_by_name(name, load_merged_cells=False) for name in wanted]
+            has_merges = "content.xml" not in parts  # calamine cannot tell those of OpenDocument
+            loaded = [book.get_sheet_by_name(name, load_merged_cells=has_merges) for name in wanted]
         except PasswordError as error:
             raise FileError("It is protected by a password. Save a copy without one.") from error
         except CalamineError as error:
@@ -39,29 +50,66 @@ class Workbook:
             raise FileError("It is empty." if chosen is None else f"The sheet {wanted[0]!r} is empty.")
         self._sheet = next(sheet for sheet, size in zip(loaded, sizes, strict=True) if size * 5 > max(sizes))
         self.sheets = sorted(names, key=lambda name: name != self._sheet.name)
+        self._merged = self._sheet.merged_cell_ranges if has_merges else []
+        self._left = (self._sheet.start or (0, 0))[1]  # calamine leaves out the empty columns on the left
+        # For each column whose formulas have no stored values, the row of the first.
+        found = _uncomputed(archive, self._sheet.name) if archive and "xl/workbook.xml" in parts else {}
+        self.uncomputed = {column - self._left: row for column, row in found.items()}
 
     def head(self, count: int) -> Rows:
-        return [[_text(cell) or "" for cell in row] for row in islice(self._sheet.iter_rows(), count)]
+        return [list(map(cell_text, row)) for row in islice(self._rows(), count)]
 
-    def pieces(
-        self, first: int, last: int | None, width: int, progress: Progress, only_text: bool
-    ) -> Iterator[Body]:
-        """A sheet is in memory already, so it is one piece."""
-        rows = islice(self._sheet.iter_rows(), first - 1, last)
+    def pieces(self, first: int, last: int | None, width: int, progress: Progress) -> Iterator[Body]:
+        """Yield the rows from `first` to `last` as text. A sheet is in memory already, so it is one piece."""
+        rows = islice(self._rows(), first - 1, last)
         chunks: list[list[pa.Array]] = [[] for _ in range(width)]
         count = 0
         while block := list(islice(rows, max(8000 // width, 50))):
             for chunk, cells in zip(chunks, zip(*block, strict=True), strict=True):
-                chunk.append(pa.array([_text(cell) for cell in cells], TEXT))
+                chunk.append(pa.array([cell_text(cell) or None for cell in cells], TEXT))
             count += len(block)
             progress(min(count / self._sheet.height, 1))
         columns = [pa.chunked_array([pa.chunked_array(chunk, TEXT).combine_chunks()]) for chunk in chunks]
         yield Body(columns, np.arange(first, first + count))
 
+    def _rows(self) -> Iterator[list[Any]]:
+        """Yield the sheet's rows. A value that is merged down several rows holds for each of them."""
+        starting = defaultdict(list)
+        for (top, left), (bottom, _) in self._merged:
+            starting[top].append((left - self._left, bottom))
+        running: dict[int, tuple[Any, int]] = {}  # by column: the value and its last row
+        for number, row in enumerate(self._sheet.iter_rows()):
+            for column, bottom in starting.get(number, ()):
+                if 0 <= column < len(row):
+                    running[column] = row[column], bottom
+            for column, (value, bottom) in running.items():
+                row[column] = value if number <= bottom else row[column]
+            yield row
 
-def _text(cell: Any) -> str | None:
-    """A cell as text that reads back as the same value."""
-    if type(cell) is not float:
-        return str(cell) or None
-    text = repr(cell).removesuffix(".0")
-    return text + "0" if EITHER_WAY.fullmatch(text) else text
+
+def _uncomputed(archive: zipfile.ZipFile, sheet: str) -> dict[int, int]:
+    """Return the first row of each column whose formulas have no stored values, as when a script wrote it."""
+    book = archive.read("xl/workbook.xml")
+    # XlsxWriter stores 0, and asks the spreadsheet program to work out the values on opening.
+    unset = (b"", b"0") if b'fullCalcOnLoad="1"' in book else (b"",)
+    entry = next(
+        each for each in ElementTree.fromstring(book).iterfind(".//{*}sheet") if each.get("name") == sheet
+    )
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    wanted = next(value for key, value in entry.items() if key.endswith("}id"))
+    target = next(link.get("Target", "") for link in links if link.get("Id") == wanted)
+    first_rows: dict[bytes, int] = {}
+    computed = set()
+    with archive.open("xl/" + target.removeprefix("/").removeprefix("xl/")) as part:
+        while block := part.read(2**22):
+            for letters, row, kind, value in (
+                _FORMULA.findall(block[: block.rfind(b"</c>")]) if b"<f" in block else ()
+            ):
+                first_rows.setdefault(letters, int(row))
+                if value not in unset or b't="str"' in kind:
+                    computed.add(letters)
+    return {_column_number(letters): row for letters, row in first_rows.items() if letters not in computed}
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters))) - 1

@@ -9,10 +9,10 @@ import pandas as pd
 from glassboost.data.column import Column
 from glassboost.data.dataset import Part
 from glassboost.data.entities import by_identifier
-from glassboost.data.learning import learn_column
+from glassboost.data.learning import is_plainly_an_id, learn_column
 from glassboost.data.schema import Schema
 from glassboost.data.target import target_values
-from glassboost.data.values import category_codes, is_plainly_an_id, native
+from glassboost.data.values import category_codes, native
 from glassboost.data.views import MOST_IN_SET
 from glassboost.errors import DataError
 from glassboost.interop.cluster.draws import SAMPLE_ROWS

@@ -9,9 +9,9 @@ import pandas as pd
 
 from glassboost.data import names
 from glassboost.data.column import Column
-from glassboost.data.missing import ANYWHERE
 from glassboost.data.names import loose, loose_index
-from glassboost.data.numbers import missing_numbers
+from glassboost.data.parsing.missing import ANYWHERE
+from glassboost.data.parsing.numbers import missing_numbers
 from glassboost.interop.export.features import Feature
 from glassboost.interop.export.sql_text import case, fault, number, text
 
@@ -86,7 +86,7 @@ def of_category(trimmed: str, label: str, key: str, feature: Feature) -> str:
     by_key = {each: max(codes) if len(codes) == 1 else -1 for each, codes in owners.items()}
     exact = {"": -2} | {
         name: -2 if code != code else int(code)
-        for name, code in column.codes.items()
+        for name, code in column.index.codes.items()
         if not name.isascii() or any(by_key.get(each) != code for each in _keys(name))
     }
     found = {text(each): str(values[code]) for each, code in by_key.items() if values[code] != values[-1]}

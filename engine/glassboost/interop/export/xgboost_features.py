@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from glassboost.data.missing import ANYWHERE
 from glassboost.data.names import distinct_names, listed, loose_index
-from glassboost.data.numbers import missing_numbers
+from glassboost.data.parsing.missing import ANYWHERE
+from glassboost.data.parsing.numbers import missing_numbers
 from glassboost.data.views import View
 from glassboost.errors import ExportError
 from glassboost.interop.export.features import Feature, features_of
@@ -26,7 +26,7 @@ class Input:
 
     @property
     def is_categorical(self) -> bool:
-        return self.feature.view.kind == "set" and not self.feature.column.is_flag
+        return self.feature.view.kind == "set" and not self.feature.column.index.is_flag
 
     @property
     def is_plain(self) -> bool:
@@ -57,11 +57,11 @@ class Input:
             }
         own = (
             [name == "True" for name in column.categories]
-            if column.is_flag
+            if column.index.is_flag
             else range(len(column.categories))
         )
         values = [*map(float, own), np.nan, np.nan] if view.table is None else view.table.tolist()
-        codes = {name: -2 if code != code else int(code) for name, code in column.codes.items()}
+        codes = {name: -2 if code != code else int(code) for name, code in column.index.codes.items()}
         return recipe | {"codes": {"": -2} | codes, "loose": loose_index(column.categories), "values": values}
 
 

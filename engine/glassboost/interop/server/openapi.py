@@ -4,6 +4,7 @@ from importlib.metadata import version
 from typing import Any
 
 from glassboost.data.column import Column
+from glassboost.data.parsing.spelling import DURATION
 from glassboost.interop.server.answering import Answerer
 
 Json = dict[str, Any]
@@ -76,6 +77,12 @@ def describe_api(answerer: Answerer, most_bytes: int) -> Json:
 
 
 def _describe(column: Column) -> Json:
+    if column.unit == DURATION:
+        about = "A duration or a time of day, with hours, minutes and seconds."
+        return {"type": ["string", "null"], "description": about, "examples": [column.format(column.span[0])]}
+    if column.needs_offset:
+        about = "An ISO 8601 time, with its offset from UTC."
+        return {"type": ["string", "null"], "description": about, "examples": ["2024-01-31T18:30:00+01:00"]}
     if column.kind == "number":
         return {"type": ["number", "null"], "examples": [1]}
     if column.kind == "date":
@@ -84,7 +91,7 @@ def _describe(column: Column) -> Json:
             "description": "An ISO 8601 date or time.",
             "examples": ["2024-01-31"],
         }
-    if column.is_flag:
+    if column.index.is_flag:
         return {"type": ["boolean", "null"], "examples": [True]}
     about = f"One of {len(column.categories):,} categories; any other is reported as unseen."
     return {"type": ["string", "null"], "description": about, "examples": column.categories[:_MOST_EXAMPLES]}

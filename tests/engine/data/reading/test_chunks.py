@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 
 import glassboost as gb
 from glassboost.data.column import Column
-from glassboost.data.reading import ReadOptions, delimited, read, witnesses
+from glassboost.data.reading import ReadOptions, delimited, read
 from glassboost.data.reading.chunks import ChunkedFile
 from glassboost.data.schema import Schema
 
@@ -116,10 +116,12 @@ def test_periods_in_parquet_are_dates(tmp_path):
     assert in_chunks(tmp_path / "new.parquet")[0].day.tolist() == months.to_timestamp().tolist()
 
 
-def test_a_column_of_prose_is_refused_before_it_fills_the_memory(file, monkeypatch):
-    monkeypatch.setattr(witnesses, "MOST_SPELLINGS", 20)
+def test_a_column_of_prose_is_refused_at_its_first_chunk(file):
+    chunked = ChunkedFile(
+        file(["w" * length + "x" for length in range(1, 300)]), ReadOptions(), SCHEMA, float
+    )
     with pytest.raises(gb.DataError, match="must hold numbers"):
-        in_chunks(file(["w" * length + "x" for length in range(1, 300)]))
+        next(chunked.chunks(50))
 
 
 def test_a_file_that_changes_between_the_passes_is_refused(file):

@@ -41,7 +41,12 @@ def told(reading):
         (["1.234", "987"], [1.234, 987]),
         (["$1,200.50", "-$3", "$(4.5)", "7"], [1200.5, -3, -4.5, 7]),
         (["12,50 €", "3 €"], [12.5, 3]),
-        (["5.5%", "-1 %", "0"], [5.5, -1, 0]),
+        (["5.5%", "-1 %", "0"], [0.055, -0.01, 0]),
+        (["60.5K", "1.2M", "300"], [60_500, 1_200_000, 300]),
+        (["$5m", "$1.5bn"], [5e6, 1.5e9]),
+        (["5m", "12 m"], [5, 12]),
+        (["3\u00a0100", "3\u202f750"], [3100, 3750]),
+        (["00", *map(str, range(5, 105))], [0, *range(5, 105)]),
         (["12 kg", "3.5 kg"], [12, 3.5]),
         (["80 m²", "95m²"], [80, 95]),
         (["−2", "3-", "(4)", "+5", "１２"], [-2, -3, -4, 5, 12]),
@@ -62,7 +67,7 @@ def test_numbers(values, numbers):
         ["None", "Some", "-", "unknown"],
         ["Na", "Nan", "Null"],
         ["0", "1", "2", "3+"] * 30,
-        ["5k", "8k", "300", "200"],
+        ["NA", "EMEA", "APAC"],
         ["$5", "€5", "$7", "€9"],
         ["12A", "14B", "7C"],
         ["12²", "1½"],
@@ -141,7 +146,7 @@ def test_dates(values, moments):
 
 def test_a_doubtful_order_is_settled_by_another_column_or_an_option():
     values = ["01/02/2024", "03/04/2024"]
-    with pytest.raises(DataError, match=r"'01/02/2024' can be read.*Set date_order"):
+    with pytest.raises(DataError, match=r"'01/02/2024' in row 2 can be read.*Set date_order"):
         parse(values)
     assert column(values, other=["01/31/2024"] * 2).dt.month.tolist() == [1, 3]
     assert column(values, date_order="day").dt.month.tolist() == [2, 4]
@@ -188,7 +193,7 @@ def trained_on(values, **options):
     [
         (["31/01/1970", "30/01/1970"], {}, ["02/01/1970"], [86400]),
         (["01/31/1970", "01/30/1970"], {}, ["01/02/1970"], [86400]),
-        (["1.234,5", "2,5"], {}, ["1.234"], [1234]),
+        (["1.234,5", "2,5"], {}, ["1.234,0", "7"], [1234, 7]),
         (["1,5", "2,5"], {}, ["1.5"], [1.5]),
         (["007", "007", "12"], {}, ["12", "007", "7"], [1, 0, -1]),
         (["1", "1", "a"], {}, ["1.0", "1"], [0, 0]),
@@ -197,8 +202,8 @@ def trained_on(values, **options):
         (["1", "2", "-200"], {"missing": ["-200"]}, ["-200.0", "3"], [nan, 3]),
         (["a", "a", "b", "zz"], {"column_missing": {"x": "zz"}}, ["zz", "b"], [nan, 1]),
         (["1.5", "2.5", "3.5", "refused"], {}, ["refused"], [nan]),
-        (["5%", "7%"], {}, ["6%"], [6]),
-        (["1.5", "2.5", "3.5", "4.5", "5k"], {}, ["5", "5k"], [5, nan]),
+        (["5%", "7%"], {}, ["6%", "0.06"], [0.06, 0.06]),
+        (["1.5", "2.5", "3.5", "4.5", "5q"], {}, ["5", "5q"], [5, nan]),
     ],
 )
 def test_a_file_to_be_scored_is_read_as_the_training_file_was(training, options, scored, encoded):
@@ -212,8 +217,10 @@ def test_a_file_to_be_scored_is_read_as_the_training_file_was(training, options,
     [
         (["31/01/2024", "30/01/2024"], ["01/02/2024", "01/31/2024"], "day first, but '01/31/2024' in row 3"),
         (["1", "2"], ["low", "high"], "must hold numbers, but it has 'low' in row 2"),
-        (["1 kg", "2 kg"], ["1 lb"], "in 'lb', but the model learned them in 'kg'"),
-        (["0.1", "0.2"], ["10%"], "in '%', but the model learned them without"),
+        (["1 kg", "2 kg"], ["1 lb"], "'1 lb' in row 2, but the model learned the numbers in 'kg'"),
+        (["$1", "$2"], ["€1"], "'€1' in row 2, but the model learned the numbers in '\\$'"),
+        (["1,5", "2,5"], ["12.345"], "'12.345' in row 2 can be read with a decimal point or a decimal comma"),
+        (["1:30:00", "2:00:00"], ["90"], "must hold durations, but it has '90'"),
     ],
 )
 def test_a_file_at_odds_with_the_model_is_refused(training, scored, message):

@@ -196,7 +196,10 @@ def test_raising_from_progress_cancels(parse, small_blocks):
         (np.random.default_rng(0).bytes(5000), "not text"),
         (b"\x89PNG\r\n\x1a\n" + bytes(500), "not text"),
         (TEXT.encode("utf-16-le").replace(b"\xf6", b"o")[:60], "set encoding"),
-        (b'[{"a": 1}, {"a": 2}]', "JSON"),
+        (b'[{"a": 1}, {"a": 2', "not valid JSON"),
+        (b'{"a": {"b": {"c": 1}}, "d": 2}', "not a list of records"),
+        (b"Glassboost model\n\x02", "a Glassboost model"),
+        (b"\x80\x04\x95" + bytes(50), "pickle"),
         (b"<!DOCTYPE html><table></table>", "HTML"),
         (zipped(**{"folder/": ""}), "empty"),
         *(

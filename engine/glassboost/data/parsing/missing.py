@@ -30,14 +30,15 @@ _AMONG_NUMBERS = re.compile(
     r"|not (available|applicable|known|reported|recorded))\)?",
     re.IGNORECASE,
 )
+_REGIONS = {"EMEA", "APAC", "APJ", "LATAM", "MENA", "MEA", "ANZ", "EU"}
 
 
 def means_no_number(text: str) -> bool:
-    """Whether this stands for a missing number or date. Among words, "None" and "-" are values."""
+    """Return whether this stands for a missing number or date. Among words, "None" is a value."""
     return text in ANYWHERE or bool(_AMONG_NUMBERS.fullmatch(text))
 
 
 def na_is_a_value(others: list[str]) -> bool:
-    """Among two-letter codes, NA is Namibia or North America."""
+    """Return whether NA is Namibia or North America: among two-letter codes, or beside other regions."""
     codes = sum(len(text) == 2 and text.isalpha() and text.isupper() for text in others)
-    return codes * 2 > len(others)
+    return codes * 2 > len(others) or not _REGIONS.isdisjoint(map(str.upper, others))

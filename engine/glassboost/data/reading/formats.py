@@ -1,0 +1,116 @@
+"""JSON, ARFF and the files of Stata, SPSS and SAS. Each is read whole."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from glassboost.data.parsing.cells import TEXT, cell_text
+from glassboost.data.reading.stored import Stored
+from glassboost.errors import FileError
+
+# How the files of each program begin, by the pyreadstat function that reads them.
+STATISTICS_SIGNATURES = {
+    "read_dta": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01\x00",
+    "read_sav": rb"\$FL[23]@\(#\)",
+    "read_sas7bdat": rb"\x00{12}\xc2\xea\x81\x60",
+    "read_xport": rb"HEADER RECORD\*{7}LIB",
+}
+_ATTRIBUTE = re.compile(r"""(?im)^[ \t]*@attribute\s+(?:'((?:\\.|[^'])*)'|"([^"]*)"|([^\s{]+))\s*(\S)""")
+
+
+def read_statistics(data: bytes, function: str, encoding: str | None) -> Stored:
+    """Read a file of Stata, SPSS or SAS. Labelled values come as their labels, as in an export to CSV."""
+    import pyreadstat
+
+    try:
+        frame, about = getattr(pyreadstat, function)(io.BytesIO(data), encoding=encoding)
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, OverflowError, ValueError) as error:
+        raise FileError(f"It is damaged or cut off ({error}).") from error
+    columns, untyped = {}, []
+    for name, values in frame.items():
+        labels = about.variable_value_labels.get(name)
+        if labels or about.readstat_variable_types[name] == "string":
+            codes, distinct = pd.factorize(values)
+            texts = _as_text([*((labels or {}).get(value, value) for value in distinct), None])
+            columns[name] = texts.take(codes % len(texts))
+            untyped.append(name)
+        else:
+            columns[name] = pa.array(values, from_pandas=True)
+    return Stored.of(pa.table(columns), untyped)
+
+
+def read_json(text: str) -> Stored:
+    """Read JSON Lines, a list of records, an object around one such list, or an object of columns."""
+    lines, count = re.subn(r"\}\s*\n\s*\{", "},{", text)  # a line break never lies inside a JSON string
+    try:
+        content = json.loads(f"[{lines}]" if count else text)
+    except (ValueError, RecursionError) as error:
+        raise FileError(f"It is not valid JSON ({error}).") from error
+    frame = _json_frame(content)
+    is_text = {name: values.dtype.kind == "O" for name, values in frame.items()}
+    columns = [_as_text(values) if is_text[name] else pa.array(values) for name, values in frame.items()]
+    return Stored.of(pa.table(columns, list(map(str, frame))), (str(name) for name in frame if is_text[name]))
+
+
+def _json_frame(content: Any) -> pd.DataFrame:
+    if isinstance(content, dict):
+        lists = [each for each in content.values() if _are_records(each)]
+        if len(lists) == 1:
+            content = lists[0]
+        elif not any(isinstance(each, list | dict) for each in content.values()):
+            content = [content]
+        elif not lists and _are_columns(list(content.values())):
+            return pd.DataFrame(content).reset_index(drop=True)
+    if not _are_records(content):
+        raise FileError("It holds JSON, but not a list of records with one object for each row.")
+    frame = pd.DataFrame(content)
+    is_nested = any(values.dtype == object and dict in set(map(type, values)) for _, values in frame.items())
+    return pd.json_normalize(content) if is_nested else frame
+
+
+def _are_records(content: Any) -> bool:
+    return isinstance(content, list) and set(map(type, content)) == {dict}
+
+
+def _are_columns(parts: list[Any]) -> bool:
+    if set(map(type, parts)) not in ({list}, {dict}) or len(set(map(len, parts))) > 1:
+        return False
+    cells = (cell for part in parts for cell in (part.values() if isinstance(part, dict) else part))
+    return {list, dict}.isdisjoint(map(type, cells))
+
+
+def read_arff(text: str) -> Stored:
+    """Read Weka's format: a list of attributes above rows of comma-separated values."""
+    top, *rest = re.split(r"(?im)^[ \t]*@data[ \t]*\r?$", text, maxsplit=1)
+    attributes = [("".join(found[:3]), found[3] == "{") for found in _ATTRIBUTE.findall(top)]
+    lines = [line for line in map(str.strip, "".join(rest).split("\n")) if line and line[0] != "%"]
+    if lines and lines[0].startswith("{"):
+        raise FileError("It is a sparse ARFF file. Save it as a dense one, or as CSV.")
+    quote = found[1] if (found := re.search(r"""(?m)(?:^|,) *(['"])""", "".join(rest))) else "'"
+    rows = list(csv.reader(lines, quotechar=quote, escapechar="\\", skipinitialspace=True))
+    if odd := next((number for number, row in enumerate(rows, 1) if len(row) != len(attributes)), 0):
+        raise FileError(
+            f"Row {odd:,} of its data has {len(rows[odd - 1])} values for {len(attributes)} attributes."
+        )
+    columns = [
+        _as_text(None if (cell := row[i].strip()) == "?" else cell for row in rows)
+        for i in range(len(attributes))
+    ]
+    columns = [
+        each.dictionary_encode() if is_nominal else each
+        for each, (_, is_nominal) in zip(columns, attributes, strict=True)
+    ]
+    names = [name for name, _ in attributes]
+    return Stored.of(pa.table(columns, names), (name for name, is_nominal in attributes if not is_nominal))
+
+
+def _as_text(values: Iterable[Any]) -> pa.Array:
+    return pa.array(
+        [None if each is None or each != each else cell_text(each) or None for each in values], TEXT
+    )
