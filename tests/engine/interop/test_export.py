@@ -18,7 +18,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import glassboost as gb
 from glassboost.data.column import Column
 from glassboost.data.views import View
-from glassboost.interop.export import sql, sql_inputs, sql_text
+from glassboost.interop.export import sql, sql_text, sql_times
 
 FINE = {"min_child_weight": 0, "min_child_samples": 1, "learning_rate": 0.5, "reg_lambda": 0}
 
@@ -253,12 +253,6 @@ def test_times_with_an_offset_move_to_the_training_zone(mixed_table, zone):
     check(model, rows.assign(when=rows.when.dt.tz_localize(None)))
 
 
-def test_an_offset_stops_the_query_of_a_model_that_knows_no_zone(mixed_table):
-    query = gb.to_sql(gb.train(mixed_table()[["when", "y"]], "y", n_estimators=3))
-    with pytest.raises(sqlite3.Error, match="with no offset"):
-        in_sqlite(query, pd.DataFrame({"when": ["2024-01-31 10:00+02:00"]}))
-
-
 @settings(max_examples=5)
 @given(
     st.lists(
@@ -271,9 +265,9 @@ def test_calendar_arithmetic_in_sql(moments):
     )
     frame, column = pd.DataFrame({"x": [*days, *moments]}), Column("x", "date")
     seconds, kinds = column.encode(frame.x), ("month", "weekday", "hour")
-    parts = ", ".join(f"{sql_inputs.of_date('s', kind)} AS {kind}" for kind in kinds)
+    parts = ", ".join(f"{sql_times.of_date('s', kind)} AS {kind}" for kind in kinds)
     query = (
-        f"SELECT s, {parts} FROM (SELECT {sql_inputs.as_moment('CAST(x AS TEXT)', column)[0]} AS s FROM data)"
+        f"SELECT s, {parts} FROM (SELECT {sql_times.as_moment('CAST(x AS TEXT)', column)[0]} AS s FROM data)"
     )
     for run in DATABASES:
         assert_array_equal(run(query, frame).T, [seconds, *(View(0, kind).read(seconds) for kind in kinds)])
@@ -300,10 +294,10 @@ def test_duckdbs_nan_is_missing(mixed_table):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"size": "1,5"}, "size must hold numbers|1,5"),
-        ({"when": "31/01/2024"}, "when must hold dates|31/01/2024"),
-        ({"when": "2024-01-31 01:30 PM"}, "when must hold dates|01:30 PM"),
-        ({"when": "2023-02-29"}, "when must hold dates|2023-02-29"),
+        ({"size": "1,5"}, "size.* must hold numbers.*1,5"),
+        ({"when": "31/01/2024"}, "when.* must hold dates.*31/01/2024"),
+        ({"when": "2024-01-31 01:30 PM"}, "when.* must hold dates.*01:30 PM"),
+        ({"when": "2023-02-29"}, "when.* must hold dates.*2023-02-29"),
         ({"years": 0.0}, "years.* must be above 0"),
         ({"years": np.nan}, "years.* must be above 0"),
     ],

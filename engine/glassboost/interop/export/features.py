@@ -8,6 +8,8 @@ from glassboost.data.column import Column
 from glassboost.data.views import View
 from glassboost.model.model import Model
 
+_CENTURY = 3_155_695_200  # seconds
+
 
 @dataclass(frozen=True, eq=False)
 class Feature:
@@ -35,6 +37,17 @@ def features_of(model: Model) -> list[Feature]:
             Feature(model.schema.columns[view.column], view, own, np.unique(nodes["threshold"][own]))
         )
     return features
+
+
+def doubtful_ranges(column: Column) -> list[tuple[float, float]]:
+    """Return where the training values would lie if their two-digit years, or times such as 3:45, were
+    misread. A model refuses a value there, unless it is within the column's span too."""
+    if not (column.span and column.is_abbreviated):
+        return []
+    low, high = column.span
+    if column.kind == "date":
+        return [(low + shift, high + shift) for shift in (-_CENTURY, _CENTURY)]
+    return [(low / 60, high / 60)]
 
 
 def against_missing(model: Model, feature: Feature) -> np.ndarray:

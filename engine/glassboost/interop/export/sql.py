@@ -9,9 +9,12 @@ import numpy as np
 from glassboost.analysis.predicting.answers import probability_names
 from glassboost.data.column import Column
 from glassboost.data.names import listed
+from glassboost.data.parsing.spelling import DURATION, SECONDS
 from glassboost.errors import ExportError
+from glassboost.interop.export import sql_categories as categories
 from glassboost.interop.export import sql_inputs as inputs
-from glassboost.interop.export.features import Feature, against_missing, features_of
+from glassboost.interop.export import sql_times as times
+from glassboost.interop.export.features import Feature, against_missing, doubtful_ranges, features_of
 from glassboost.interop.export.sql_text import case, literal, name, number
 from glassboost.model.model import Model
 
@@ -66,6 +69,8 @@ class _Query:
         self._needed: dict[str, int] = {}  # until which step
 
     def add(self, expression: str, *needs: str) -> str:
+        if expression in self._born:  # already a name
+            return expression
         step = max((self._born[each] + 1 for each in needs), default=0)
         alias = self._names.setdefault(expression, f"v{len(self._names) + 1}")
         self._born[alias] = step
@@ -108,23 +113,43 @@ def _check_names(names: Iterable[str]) -> None:
 
 
 def _read(query: _Query, feature: Feature) -> str:
+    """Return the name of the value that the trees compare."""
     column, source = feature.column, _source(feature.column.name)
-    if column.kind == "number":
-        return query.add(inputs.as_number(source, column))
-    trimmed = query.add(inputs.as_text(source))
     if column.kind == "category":
-        label = query.add(inputs.as_label(trimmed), trimmed)
-        key = query.add(inputs.as_key(label), label)
-        return query.add(inputs.of_category(trimmed, label, key, feature), trimmed, label, key)
-    seconds, offset = (query.add(each, trimmed) for each in inputs.as_moment(trimmed, column))
-    if column.zone:
-        utc = query.add(inputs.as_utc(seconds, offset), seconds, offset)
-        seconds = query.add(inputs.as_wall_clock(seconds, utc, column), seconds, utc)
-    return (
-        seconds
-        if feature.view.kind == "value"
-        else query.add(inputs.of_date(seconds, feature.view.kind), seconds)
-    )
+        trimmed = query.add(categories.as_name(source, column))
+        label = query.add(categories.as_label(trimmed), trimmed)
+        words = query.add(categories.as_words(label), label)
+        key = query.add(categories.as_key(words), words)
+        return query.add(categories.of_category(trimmed, label, key, feature), trimmed, label, key)
+    if column.kind == "number" and column.unit not in (DURATION, SECONDS):
+        value = query.add(inputs.as_number(source, column))
+        return query.add(inputs.without_codes(value, column), value)
+    trimmed = query.add(inputs.as_text(source))
+    seconds = (_read_date if column.kind == "date" else _read_duration)(query, trimmed, column)
+    if doubtful_ranges(column):
+        seconds = query.add(times.unless_doubtful(seconds, trimmed, column), seconds, trimmed)
+    kind = feature.view.kind
+    return seconds if kind == "value" else query.add(times.of_date(seconds, kind), seconds)
+
+
+def _read_date(query: _Query, trimmed: str, column: Column) -> str:
+    own_clock, offset = times.as_moment(trimmed, column)
+    seconds = query.add(own_clock, trimmed)
+    if not column.zone:
+        return seconds
+    offset = query.add(offset, trimmed)
+    utc = query.add(times.as_utc(seconds, offset), seconds, offset)
+    return query.add(times.as_wall_clock(seconds, utc, column), seconds, utc)
+
+
+def _read_duration(query: _Query, trimmed: str, column: Column) -> str:
+    clock = query.add(times.without_days(trimmed), trimmed)
+    seconds = times.as_duration(trimmed, clock, column)
+    if column.unit == DURATION:
+        return query.add(seconds, trimmed, clock)
+    value = query.add(inputs.as_number(_source(column.name), column, otherwise="NULL"))
+    either = case("", {f"{value} IS NOT NULL": inputs.without_codes(value, column)}, seconds)
+    return query.add(either, value, trimmed, clock)
 
 
 def _conditions(model: Model, features: list[Feature], read: list[str]) -> dict[int, tuple[str, str]]:

@@ -50,7 +50,7 @@ def case(subject: str, results: dict[str, str], otherwise: str) -> str:
     return f"CASE {subject + ' ' * bool(subject)}{whens} ELSE {otherwise} END" if results else otherwise
 
 
-def fault(message: str, value: str) -> str:
+def fault(message: str, value: str, as_type: str = "DOUBLE") -> str:
     """Stops the query. SQLite has no function for that, but both databases quote a bad JSON path."""
     path = f"{text(f'$ {message}, not ')} || coalesce(CAST({value} AS TEXT), 'NULL')"
-    return f"CAST(json_extract('{{}}', {path}) AS DOUBLE)"
+    return f"CAST(json_extract('{{}}', {path}) AS {as_type})"

@@ -1,7 +1,7 @@
 """A model's features as XGBoost takes them: in float32, and with "below the cut" for "at most"."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,11 @@ import numpy as np
 from glassboost.data.names import distinct_names, listed, loose_index
 from glassboost.data.parsing.missing import ANYWHERE
 from glassboost.data.parsing.numbers import missing_numbers
+from glassboost.data.parsing.spelling import DURATION
 from glassboost.data.views import View
 from glassboost.errors import ExportError
-from glassboost.interop.export.features import Feature, features_of
+from glassboost.interop.export.features import Feature, doubtful_ranges, features_of
+from glassboost.interop.export.other_spellings import other_spellings
 from glassboost.model.model import Model
 
 _MOST = np.finfo(np.float32).max
@@ -53,7 +55,11 @@ class Input:
                 "blanks": blanks,
                 "missing": missing,
                 "decimal": column.decimal,
+                "unit": column.unit,
                 "zone": column.zone,
+                "needs_offset": column.needs_offset,
+                "span": column.span,
+                "doubtful": doubtful_ranges(column),
             }
         own = (
             [name == "True" for name in column.categories]
@@ -62,7 +68,12 @@ class Input:
         )
         values = [*map(float, own), np.nan, np.nan] if view.table is None else view.table.tolist()
         codes = {name: -2 if code != code else int(code) for name, code in column.index.codes.items()}
-        return recipe | {"codes": {"": -2} | codes, "loose": loose_index(column.categories), "values": values}
+        return recipe | {
+            "codes": {"": -2} | codes,
+            "loose": loose_index(column.categories),
+            "values": values,
+            **asdict(other_spellings(column)),
+        }
 
 
 def inputs_of(model: Model, prepared: bool) -> list[Input]:
@@ -99,8 +110,14 @@ def _difference(feature: Feature) -> str:
         return kind
     if column.kind == "date":
         return "rank"
+    if column.unit == DURATION:  # XGBoost would refuse durations, and take numbers in any unit
+        return "seconds"
     if not all(map(str.isascii, column.categories)):  # XGBoost 3.2 mistakes such names for one another
         return "prepared"
+    if kind == "set" and not column.index.is_flag:
+        others = other_spellings(column)
+        if others.truths or others.has_numbers:  # XGBoost would take True or 7 for a category's position
+            return "prepared"
     has_codes = column.missing if kind == "set" else len(missing_numbers(column.missing))
     return "prepared" if has_codes or not column.name or _NOT_IN_A_NAME.search(column.name) else ""
 

@@ -10,10 +10,21 @@ What each feature is made from is kept in the model itself, as the attribute "gl
 import json
 import re
 import unicodedata
+from datetime import timedelta
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+_UNSEEN, _MISSING = -1, -2  # codes; each category's own is 0 or more
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_CODE = re.compile(r"0\d*[1-9]\d*|\d{16,}")  # such as 007, which is not the category 7
+_DURATION = re.compile(r"(-?\d+ days?,? \+?|-)?\d+:[0-5]\d:[0-5]\d(\.\d+)?|-?\d+ days?", re.ASCII)
+_DATE = (
+    r"^(?P<clock>[0-9]{4}[-/][0-9]{2}(?:[-/][0-9]{2}(?:[ T][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?)?)?)"
+    r"(?:(?<![-/][0-9]{2}) ?(?P<offset>Z|(?P<hours>[-+][01][0-9])(?::?(?P<minutes>[0-5][0-9]))?))?$"
+)
 
 
 def prepare(booster: Any, frame: Any) -> Any:
@@ -29,7 +40,14 @@ def prepare(booster: Any, frame: Any) -> Any:
             matrix[:, index] = _rounded(values, feature) if "thresholds" in feature else values
     margin = None
     if recipe["exposure"] is not None:
-        exposure = frame[recipe["exposure"]].to_numpy(float)
+        plain: dict[str, Any] = {
+            "column": recipe["exposure"],
+            "unit": "",
+            "decimal": None,
+            "blanks": [],
+            "missing": [],
+        }
+        exposure = _numbers(frame[recipe["exposure"]], plain)
         if not (np.isfinite(exposure) & (exposure > 0)).all():
             raise ValueError(f"The exposure {recipe['exposure']!r} must be above 0 in every row.")
         margin = np.log(exposure)
@@ -47,33 +65,83 @@ def predict(booster: Any, frame: Any) -> np.ndarray:
 
 
 def _read(values: pd.Series, feature: dict[str, Any]) -> np.ndarray:
+    """Return a feature's numbers. Each row's number depends on that row's value alone."""
     if "codes" in feature:
-        return _categories(values, feature)
-    if is_text := not (values.dtype.kind in "fiubmM" or values.isna().all()):
-        values = values.astype(object).map(lambda each: each.strip() if isinstance(each, str) else each)
-        values = values.where(~values.isin(feature["blanks"]))
-    if feature["kind"] != "number":
-        return _dates(values, feature)
-    if values.dtype.kind == "M" or (is_text and feature["decimal"] == ","):
-        raise ValueError(f"The column {feature['column']!r} must hold numbers.")
-    values = values.dt.total_seconds() if values.dtype.kind == "m" else values
-    numbers = values.astype(object if is_text else values.dtype).to_numpy(float, na_value=np.nan)
-    return np.where(np.isin(numbers, feature["missing"]), np.nan, numbers)
+        codes = _by_distinct(values, _code, feature, _MISSING)
+        return np.array(feature["values"], float)[codes]
+    if feature["kind"] == "number":
+        return _unless_doubtful(_numbers(values, feature), values, feature)
+    dates = _dates(values, feature)
+    seconds = (dates.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    _unless_doubtful(seconds, values, feature)
+    part = "day_of_week" if feature["kind"] == "weekday" else feature["kind"]
+    return seconds if part == "date" else getattr(dates.dt, part).to_numpy(float, na_value=np.nan)
 
 
-def _categories(values: pd.Series, feature: dict[str, Any]) -> np.ndarray:
-    """Letter case, spacing and underscores are overlooked where only one category then fits."""
+def _by_distinct(values: pd.Series, read: Any, feature: dict[str, Any], missing: float) -> np.ndarray:
     rows, distinct = pd.factorize(values)
-    exact, near = feature["codes"], feature["loose"]
-    texts = (each.strip() if isinstance(each, str) else each for each in np.asarray(distinct))
-    names = [each if each in exact else _label(each) for each in texts]
-    codes = [exact[name] if name in exact else near.get(_loose(name), -1) for name in names]
-    return np.array(feature["values"], float)[np.array([*codes, -2])][rows]  # −2 is missing, −1 unseen
+    cells = distinct.to_numpy() if distinct.dtype == np.float32 else distinct.tolist()  # as they are spelled
+    return np.array([*(read(each, feature) for each in cells), missing])[rows]
+
+
+def _refusal(feature: dict[str, Any], wanted: str, value: Any) -> ValueError:
+    return ValueError(f"The column {feature['column']!r} must hold {wanted}, but it has {str(value)!r}.")
+
+
+def _numbers(values: pd.Series, feature: dict[str, Any]) -> np.ndarray:
+    if values.dtype.kind in "fiub" and feature["unit"] != "duration":
+        numbers = values.to_numpy(float, na_value=np.nan)
+        return np.where(np.isin(numbers, feature["missing"]), np.nan, numbers)
+    if values.dtype.kind == "m" and feature["unit"] in ("duration", "s"):
+        return values.to_numpy("timedelta64[ns]", na_value=np.timedelta64("NaT")) / np.timedelta64(1, "s")
+    return _by_distinct(values, _number, feature, np.nan)
+
+
+def _number(value: Any, feature: dict[str, Any]) -> float:
+    """Return a number, or a duration's seconds. A column in the unit "s" takes both."""
+    text, unit = str(pd.Timedelta(value) if isinstance(value, timedelta) else value).strip(), feature["unit"]
+    if text in feature["blanks"]:
+        return np.nan
+    if unit in ("duration", "s") and _DURATION.fullmatch(text):
+        return pd.Timedelta(text).to_timedelta64().astype("timedelta64[us]") / np.timedelta64(1, "s")
+    if unit == "duration":
+        raise _refusal(feature, "durations such as 1:30:00 or 2 days 03:00:00", value)
+    is_plain = _NUMBER.fullmatch(text) and not (isinstance(value, str) and feature["decimal"] == ",")
+    if not (is_plain or isinstance(value, Real)):
+        raise _refusal(feature, "numbers", value)
+    number = float(text if isinstance(value, str) else value)
+    return np.nan if number in feature["missing"] else number
+
+
+def _code(value: Any, feature: dict[str, Any]) -> int:
+    """Return a value's code: by its text, without case and spacing, as true or false, or as a number."""
+    is_text, label = isinstance(value, str), _label(value)
+    name = value.strip() if is_text else label
+    is_number = bool(_NUMBER.fullmatch(name))
+    if is_number and not is_text and feature["needs_text"]:
+        raise _refusal(feature, "text to tell its categories apart", value)
+    for spelling in (name, label):
+        if spelling in feature["codes"]:
+            return feature["codes"][spelling]
+    if (code := feature["loose"].get(key := _loose(label), _UNSEEN)) != _UNSEEN:
+        return code
+    if key in feature["truths"]:
+        return feature["truths"][key]
+    if feature["is_flag"]:
+        raise _refusal(feature, "true or false", value)
+    if (is_number or isinstance(value, Real)) and not feature["has_numbers"]:
+        raise _refusal(feature, "its categories in place of codes for them", value)
+    if is_number and not (feature["has_decimal_comma"] and re.search(r"\.\d{3}$", name)):
+        codes = (code for number, code in feature["numbers"] if number == float(name))
+        return _UNSEEN if _CODE.fullmatch(name) else next(codes, _UNSEEN)
+    # The model would look this up as an amount, a date or a duration, which this script cannot parse.
+    is_parsed = feature["marks"] is None or not (name.strip(feature["marks"]) and (is_text or is_number))
+    if is_parsed and re.search("[0-9]", name) and re.sub("[0-9]", "0", name) != feature["shape"]:
+        raise _refusal(feature, "its categories as they were written in training", value)
+    return _UNSEEN
 
 
 def _label(value: Any) -> str:
-    if isinstance(value, np.datetime64):
-        return str(pd.Timestamp(value))
     if isinstance(value, float | np.floating) and value.is_integer():
         return str(int(value))
     return re.sub(r"^(-?\d+)\.0+$", r"\1", str(value).strip())
@@ -84,18 +152,42 @@ def _loose(name: str) -> str:
     return re.sub(r"(?<!\d) | (?!\d)|(?<=[^\W\d])\.$", "", " ".join(words)).casefold()
 
 
-def _dates(values: pd.Series, feature: dict[str, Any]) -> np.ndarray:
-    """Wall-clock time in the training data's zone. Text must have the year first."""
-    if values.dtype.kind != "M" or isinstance(values.dtype, pd.ArrowDtype):
-        text = values.astype("string")
-        has_offsets = text.str.extract(r"(?:\d:\d\d.*)(Z|[+-]\d\d:?\d\d)$")[0].nunique() > 1
-        values = pd.to_datetime(text, format="ISO8601", utc=has_offsets)
-    if values.dt.tz is not None:
-        values = (values.dt.tz_convert(feature["zone"]) if feature["zone"] else values).dt.tz_localize(None)
-    if feature["kind"] == "date":
-        return (values.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s")
-    part = "day_of_week" if feature["kind"] == "weekday" else feature["kind"]
-    return getattr(values.dt, part).to_numpy(float, na_value=np.nan)
+def _dates(values: pd.Series, feature: dict[str, Any]) -> pd.Series:
+    """Return wall-clock times in the training data's zone. With no zone, each time keeps its own clock."""
+    if values.dtype.kind == "M" and not isinstance(values.dtype, pd.ArrowDtype):
+        clock = values.dt.tz_localize(None)
+        utc = values.dt.tz_convert(None) if values.dt.tz else clock.where(np.zeros(len(clock), bool))
+    else:
+        clock, utc = _parsed_dates(values, feature)
+    if feature["needs_offset"] and (lacks := clock.notna() & utc.isna()).any():
+        raise _refusal(feature, "times with an offset from UTC", values.iloc[lacks.argmax()])
+    if not feature["zone"]:
+        return clock
+    moved = utc.dt.tz_localize("UTC").dt.tz_convert(feature["zone"]).dt.tz_localize(None)
+    return moved.where(utc.notna().to_numpy(), clock.to_numpy())
+
+
+def _parsed_dates(values: pd.Series, feature: dict[str, Any]) -> tuple[pd.Series, pd.Series]:
+    """Return dates that have the year first on their own clocks, and in UTC where they have an offset."""
+    text = pd.Series([str(each).strip() for each in values], dtype=object)
+    text = text.where(values.notna().to_numpy() & ~text.isin(feature["blanks"]))
+    parts = text.str.extract(_DATE).astype("str")
+    clock = pd.to_datetime(parts["clock"].str[:26], format="ISO8601", errors="coerce")  # to microseconds
+    if (is_stray := text.notna() & clock.isna()).any():
+        raise _refusal(feature, "dates such as 2024-01-31 18:30", text[is_stray].iloc[0])
+    hours, minutes = (parts[each].astype(float).fillna(0) for each in ("hours", "minutes"))
+    offsets = pd.to_timedelta((hours * 60 + np.copysign(minutes, hours)).astype(int), unit="min")
+    return clock, (clock - offsets).where(parts["offset"].notna())
+
+
+def _unless_doubtful(seconds: np.ndarray, values: pd.Series, feature: dict[str, Any]) -> np.ndarray:
+    """Return the seconds, unless one suggests that training misread two-digit years or times such as 3:45."""
+    for low, high in feature["doubtful"]:
+        is_outside = (seconds < feature["span"][0]) | (seconds > feature["span"][1])
+        if (fits := is_outside & (seconds >= low) & (seconds <= high)).any():
+            wanted = "values in the training range, as training may have misread years or minutes"
+            raise _refusal(feature, wanted, values.iloc[fits.argmax()])
+    return seconds
 
 
 def _rounded(values: np.ndarray, feature: dict[str, Any]) -> np.ndarray:
