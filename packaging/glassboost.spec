@@ -11,7 +11,7 @@ from PyInstaller.building.api import COLLECT, EXE, PYZ
 from PyInstaller.building.build_main import Analysis
 from PyInstaller.building.osx import BUNDLE
 from PyInstaller.config import CONF
-from PyInstaller.utils.hooks import collect_data_files, copy_metadata
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
 
 HERE, WORK = Path(CONF["specpath"]), Path(CONF["workpath"])
 sys.path.insert(0, str(HERE))
@@ -25,9 +25,13 @@ KINDS = {"gbm": "model", "gbp": "project"}
 
 found = Analysis(
     [str(HERE / "launch.py")],
-    hiddenimports=list(own_modules()),
+    hiddenimports=[*own_modules(), *collect_submodules("pyreadstat"), *collect_submodules("chardet")],
     excludes=LEFT_OUT,
-    datas=[*collect_data_files("glassboost_resources"), *copy_metadata("glassboost")],
+    datas=[
+        *collect_data_files("glassboost_resources"),
+        *collect_data_files("chardet"),
+        *copy_metadata("glassboost"),
+    ],
     # The kernels' cache folder is named for their sources, and an export copies the text of a module.
     module_collection_mode={"glassboost.kernels": "py", "glassboost.interop.export": "pyz+py"},
 )

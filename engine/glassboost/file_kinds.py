@@ -20,7 +20,7 @@ _RESERVED_SUFFIXES: dict[FileKind, tuple[str, ...]] = {
 # An existing file of such a name is taken to be of that kind, unless it begins as another kind does.
 _USUAL_SUFFIXES: dict[FileKind, tuple[str, ...]] = {
     **_RESERVED_SUFFIXES,
-    "export": (".json", ".sql"),
+    "export": (".sql",),
     "report": (".html", ".htm"),
     "chart": (".png", ".svg", ".pdf"),
     "lesson": (".toml",),

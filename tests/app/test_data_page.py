@@ -153,6 +153,22 @@ def test_an_ambiguous_file_opens_the_preview_with_the_cause(user, tmp_path):
     assert user.project.setup.plan.table.frame["day"][0] == pd.Timestamp("2024-02-01")
 
 
+def test_the_preview_shows_a_value_in_each_encoding_and_takes_the_choice(user, tmp_path):
+    (tmp_path / "towns.csv").write_bytes("town,sold\nМосква,1\nLondon,2\nМосква,4\n".encode("cp1251"))
+    user.drop(tmp_path / "towns.csv")
+    assert "as in 'Ìîñêâà'" in user.project.setup.plan.table.reading.notes[0].text
+    user.click(user.window.pages["Data"].change)
+    dialog = user.dialog(ImportDialog)
+    user.settle()
+    assert dialog.encodings.buttons["cp1251"].text() == "Москва\nCyrillic"
+    user.click(dialog.encodings.buttons["cp1251"])
+    user.settle()
+    assert dialog.cells.words(1, 0) == "Москва"
+    user.click(dialog.read)
+    user.settle()
+    assert user.project.setup.plan.table.frame["town"][0] == "Москва"
+
+
 def test_cancel_keeps_the_open_table(user, table, write, customers):
     user.open(table, "left", "Data")
     user.project.open(write(customers, "other.csv"))

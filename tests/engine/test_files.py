@@ -94,7 +94,10 @@ def test_under_a_neutral_name_each_kind_replaces_only_its_own(writers, tmp_path,
 
 
 def test_a_damaged_or_edited_file_under_its_usual_name_is_replaced(writers, tmp_path):
-    for writer, name in {"model": "m.gbm", "project": "p.gbp", "sql": "q.sql", "xgboost": "x.json"}.items():
+    for writer, name in {"model": "m.gbm", "project": "p.gbp", "sql": "q.sql"}.items():
         (tmp_path / name).write_bytes(b"-- changed")
         writers[writer](tmp_path / name)
         assert (tmp_path / name).read_bytes() != b"-- changed"
+    (tmp_path / "x.json").write_bytes(b'{"learner": -- changed')  # any other .json may be a table
+    writers["xgboost"](tmp_path / "x.json")
+    assert b"changed" not in (tmp_path / "x.json").read_bytes()

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 from glassboost import SettingError
 from glassboost.data.read_options import OPTIONS, ReadOptions
 from glassboost.data.reading import Preview, peek
+from glassboost_app.panels.encoding_choices import EncodingChoices
 from glassboost_app.state.follower import Follower
 from glassboost_app.state.opener import Request
 from glassboost_app.state.project import Project
@@ -45,6 +46,8 @@ def summarise(used: ReadOptions) -> str:
         used.header_row is not None
         and (f"header in row {used.header_row:,}" if used.header_row else "no header"),
         used.first_row and used.last_row and f"rows {used.first_row:,} to {used.last_row:,}",
+        used.first_year and f"two-digit years from {used.first_year}",
+        used.totals == "keep" and "totals kept",
         used.missing and f"{', '.join(used.missing)} missing",
     ]
     unbroken = (part.replace(" ", "\N{NO-BREAK SPACE}") for part in parts if isinstance(part, str) and part)
@@ -106,7 +109,10 @@ class ImportDialog(Dialog):
         form = frame(column(*self._fields.values(), None, spacing=6))
         form.setFixedWidth(310)
         card = frame(column(self.preview, margins=5), "card")
-        body = row(form, card, spacing=16, grow=card)
+        self.encodings = EncodingChoices()
+        self.encodings.chosen.connect(lambda encoding: self._change(encoding=encoding))
+        shown = column(self.encodings, card, spacing=10, grow=card)
+        body = row(form, shown, spacing=16, grow=shown)
         reset = Button("Guess again", "Forget the options that you set", self._reset)
         buttons = row(
             reset, 8, Label(KEY, "caption"), None, Button("Cancel", "Change nothing", self.reject), self.read
@@ -187,6 +193,7 @@ class ImportDialog(Dialog):
             self._fields["sheet"].setVisible(bool(preview.sheets))
             for name in ("encoding", "separator"):
                 self._fields[name].setVisible(not preview.sheets)
+            self.encodings.offer(preview.decodings, preview.options.encoding)
             self.cells.show_preview(preview, replace(preview.options, last_row=self._given.last_row))
             self.preview.fit_columns()
 

@@ -67,3 +67,11 @@ def test_periods_are_written_as_they_print(tmp_path):
         pd.DataFrame({"month": pd.PeriodIndex(["2024-03", None], freq="M"), "n": 1}), tmp_path / "a.csv"
     )
     assert (tmp_path / "a.csv").read_text() == "month,n\n2024-03,1\n,1\n"
+
+
+def test_a_csv_with_accents_is_marked_as_utf8_for_excel(tmp_path, monkeypatch):
+    monkeypatch.setattr("glassboost.data.writing._CELLS_AT_ONCE", 2)
+    write_table(pd.DataFrame({"town": ["Bonn", "Metz", "Köln", "Nîmes"]}), path := tmp_path / "out.csv")
+    assert path.read_bytes() == "town\nBonn\nMetz\nKöln\nNîmes\n".encode("utf-8-sig")
+    write_table(pd.DataFrame({"town": ["Bonn"]}), path)
+    assert path.read_bytes() == b"town\nBonn\n"

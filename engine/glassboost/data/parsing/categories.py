@@ -4,7 +4,6 @@ import re
 from collections import Counter, defaultdict
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -39,7 +38,7 @@ class CategoryParser(ColumnParser):
                 truths = pd.array([text and text.lower() == "true" for text in [*labels, None]], "boolean")
                 truths = truths.take(cells.codes)
                 return truths if truths.isna().any() else truths.to_numpy(bool)
-            labels = self._in_one_case(labels, cells.counts)
+            labels = self._in_one_case(labels, cells)
         replaced = {text: label for text, label in zip(texts, labels, strict=True) if text != label}
         if replaced.keys() - {""} and not hints.trained:
             self.spell(replaced=tuple((replaced | ({"": None} if cells.text.null_count else {})).items()))
@@ -64,12 +63,12 @@ class CategoryParser(ColumnParser):
         )
         return absent if hints.kind or has_na else {*absent, "NA"}
 
-    def _in_one_case(self, labels: list[str | None], counts: np.ndarray) -> list[str | None]:
+    def _in_one_case(self, labels: list[str | None], cells: Cells) -> list[str | None]:
         """Make Yes, yes and YES one answer. Short codes and mixed case, as in aB, are left alone."""
         if len({text and text.lower() for text in labels}) == len(set(labels)):
             return labels
         spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        for text, count in zip(labels, counts.tolist(), strict=True):
+        for text, count in zip(labels, cells.counts.tolist(), strict=True):
             is_word = (
                 text and (len(text) > 2 or text.lower() in ("no", "y", "n")) and not re.search(r"\d", text)
             )

@@ -16,6 +16,8 @@ from glassboost.data.names import listed
 
 TEXT = pa.large_string()  # what pandas keeps text in, so that no column is copied
 EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # a fraction to some, thousands to others
+_PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\u200b\ufeff"
+_ASCII_PADDING = _PADDING.encode("ascii", "ignore").decode()
 Parsed = TypeVar("Parsed")
 
 
@@ -92,9 +94,9 @@ def sample(text: pa.ChunkedArray, size: int = 40) -> list[str]:
 def tidy(text: Any) -> Any:
     """Return text without stray spaces or padding, and with one form for each accent."""
     if pc.all(pc.string_is_ascii(text), min_count=0).as_py():
-        return pc.ascii_trim(text, " \t\r\n\0")
+        return pc.ascii_trim(text, _ASCII_PADDING)
     text = pc.replace_substring_regex(pc.utf8_normalize(text, "NFC"), "[\u00a0\u202f]", " ")
-    return pc.utf8_trim(text, " \t\r\n\0\u200b\ufeff\u3000")
+    return pc.utf8_trim(text, _PADDING)
 
 
 def without(text: pa.ChunkedArray, absent: Collection[str]) -> pa.ChunkedArray:

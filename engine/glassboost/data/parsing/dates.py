@@ -34,7 +34,7 @@ _MONTH_YEAR = re.compile(r"(\d\d?)/((?:19|20)\d\d)")
 _THREE_NUMBERS = re.compile(r"(\d\d?)([-/]|\.(?=\d\d?\. ?\d{4}|\d\d\.)|\. )(\d\d?)\2(\d{4}|\d\d)")
 _WITH_NAME = re.compile(
     r"(?i)(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]* |[\w.-]+, (?=.*\d.*\D\d))?"  # a weekday
-    r"(?:(\d\d?)(?:st|nd|rd|th|er|\.| de)?[-/ ]?)?([^\W\d_]{3,12})\.?(?: de)?[-/ ]?"
+    r"(?:(\d\d?)(?:st|nd|rd|th|er|\.| de(?= ))?[-/ ]?)?(?:d['’])?([^\W\d_]{3,12})\.?(?: de)?[-/ ]?"
     r"(?:(\d\d?)(?:st|nd|rd|th)?(?:, ?|[-/ ]))?(\d{4}|\d\d)"
 )
 _AS_NUMBER = re.compile(r"([1-9]\d{4}(?:[.,]\d+)?)|([12]\d{3})(\d\d)(\d\d)(?:\.0)?")  # 45322 or 20240131
@@ -205,6 +205,9 @@ class DateParser(ColumnParser):
         if numbered := list(filter(_THREE_NUMBERS.fullmatch, self._days)):
             self._order = hints.date_order or (trained and trained.date_order) or None
             self._order = self._order or self._guess_order(numbered, elsewhere)
+            if self.needs_proof and elsewhere and self._order not in elsewhere:
+                fault = f"dates are read with the {self._order} first, but not those of the other columns"
+                self.doubt(f"In {self.name!r}, {fault}. {_ADVICE}")
             self.spell(date_order=self._order)
         years = {fields[0] for text in self._days if (fields := _fields(text, self._order or "day"))}
         short = {int(year) for year in years if len(year) == 2}

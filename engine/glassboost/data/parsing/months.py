@@ -25,14 +25,15 @@ def _other_languages() -> dict[str, int]:
     from babel.dates import get_month_names
 
     months = defaultdict(set, {"mrz": {3}})  # Excel's German
+    shortened = defaultdict(set)
     for language in LANGUAGES:
         for width in ("wide", "abbreviated"):
             for context in ("format", "stand-alone"):
                 for number, name in get_month_names(width, context, language).items():
                     word = _simplified(name.split()[-1])  # Catalan has "de gener"
                     months[word].add(number)
-                    months[word[:3]].add(number)
-    return {name: min(numbers) for name, numbers in months.items() if len(numbers) == 1}
+                    shortened[word[:3]].add(number)
+    return {name: min(numbers) for name, numbers in (shortened | months).items() if len(numbers) == 1}
 
 
 def _simplified(name: str) -> str:

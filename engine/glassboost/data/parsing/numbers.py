@@ -32,6 +32,7 @@ _STYLES = {
 _POWERS = {"%": -2, "k": 3, "K": 3, "M": 6, "m": 6, "mn": 6, "B": 9, "bn": 9}
 _SCALED = re.compile(rf"({_CURRENCY})??( ?)({'|'.join(_POWERS)}) ?({_CURRENCY})?")
 CODE = r"^(0\d*[1-9]\d*|\d{16,})$"  # as a number it would lose its leading zeros, or its last digits
+_LEAST = pa.array([0, 0, *(10**power for power in range(1, 15))])  # whole number, by its count of digits
 _SHORT_SCALE = 12  # distinct whole numbers
 is_currency = re.compile(_CURRENCY).fullmatch
 _is_plain = re.compile(r"-?(0|[1-9]\d*)([.,]\d+)?([eE][-+]?\d+)?", re.ASCII).fullmatch
@@ -264,11 +265,16 @@ class NumberParser(ColumnParser):
             values = text.cast(pa.float64() if marks else pa.int64())
         except pa.ArrowInvalid:
             return None
-        if not marks:
-            is_padded = pc.and_(pc.starts_with(text, "0"), pc.greater(pc.binary_length(text), 1))
-            if (pc.max(values).as_py() or 0) >= 1e15 or pc.any(is_padded).as_py():
-                return None
-        return values, marks, blanks
+        return (values, marks, blanks) if marks or not _has_codes(text, values) else None
+
+
+def _has_codes(text: pa.ChunkedArray, values: pa.ChunkedArray) -> bool:
+    """Return whether some whole numbers have leading zeros, or more digits than a float64 keeps."""
+    lengths = pc.binary_length(text)
+    if (pc.max(lengths).as_py() or 0) >= len(_LEAST):
+        return True
+    is_padded = pc.and_(pc.less(values, _LEAST.take(lengths)), pc.greater_equal(values, 0))
+    return bool(pc.any(is_padded).as_py())
 
 
 def other_unit(name: str, example: str, unit: str, was_learned: bool = True) -> DataError:

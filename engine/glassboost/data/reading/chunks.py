@@ -58,6 +58,7 @@ class ChunkedFile:
             unread = [name for name in table.names if name not in columns.inputs and name not in table.typed]
             # For each column that nobody reads, the types in which all its cells so far are written.
             self._plain: dict[str, list[pa.DataType]] = {}
+            typed = typed and not table.is_stored
             self._survey(unread if typed else [], progress)
             self.options = with_proven(table.options, self._settle(unread))
         self._types = self._shown_types() if typed else {}
@@ -108,9 +109,7 @@ class ChunkedFile:
         decimal = self.options.decimal or ("," if self.options.separator == ";" else ".")
         plain = {name: kinds[0] for name, kinds in self._plain.items() if kinds}
         types = {name: kind for name, kind in plain.items() if decimal == "." or kind != pa.float64()}
-        return types | {
-            n: parser.exact_type for n, parser in self._parsers.items() if n not in self._table.typed
-        }
+        return types | {name: parser.exact_type for name, parser in self._parsers.items()}
 
     def _chunk(self, body: Body) -> Chunk:
         columns, own = dict(zip(self._table.names, body.columns, strict=True)), self._own_names

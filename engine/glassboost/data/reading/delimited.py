@@ -4,14 +4,16 @@ import codecs
 import csv
 import io
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property, partial
 from itertools import chain, islice
 from typing import IO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from glassboost.data.parsing.cells import TEXT
@@ -21,9 +23,9 @@ from glassboost.data.reading.grid import HEAD_ROWS, Body, Progress, Rows, check_
 from glassboost.errors import FileError
 
 FIRST_BLOCK = 2**20  # small, so that a preview is quick
-BLOCK = 2**24
+BLOCK = 2**23  # larger blocks are slower, as each then gets fresh pages of memory
 LONGEST_ROW = 2**26
-_COLUMNS_A_BLOCK = 2000
+_COLUMNS_A_BLOCK = 1000
 _CANDIDATES = "\t;|,"  # where two fit equally well, the rarer in ordinary text wins
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
 _VALUE = re.compile(rb'[^,;\t|"\r\n\x80-\xff]{0,20}[\x80-\xff][^,;\t"\r\n]{0,30}')  # one that is not ASCII
@@ -78,12 +80,13 @@ class Delimited:
         row = first
         # Each piece costs a little for every column, so a wide file's must not shrink to a few rows.
         self._block = BLOCK * -(-width // _COLUMNS_A_BLOCK)
-        for block in filter(None, chain([lines.read().encode()], self._blocks)):
+        blocks = filter(None, chain([lines.read().encode()], self._blocks))
+        for block, regular in _in_parallel(partial(self._regular, width=width), blocks):
             wanted = None if last is None else last + 1 - row
             if wanted == 0:
                 break
             lengths: dict[int, int] = {}
-            table = (self._regular(block, width) or self._ragged(block, width, row, wanted, lengths))[:wanted]
+            table = (regular or self._ragged(block, width, row, wanted, lengths))[:wanted]
             rows, row = np.arange(row, row + len(table)), row + len(table)
             check_size(rows=row)
             progress(min(self._done(), 1))
@@ -95,15 +98,17 @@ class Delimited:
         if mark == " " or (quoted and (f'{mark} "'.encode() in block or _quotes(block) % 2)):
             return None
         by_name = dict.fromkeys(map(str, range(width)), TEXT)
+        size = max(2**20, width * 2**12)
         try:
-            return pyarrow.csv.read_csv(
+            table = pyarrow.csv.read_csv(
                 pa.BufferReader(block),
-                pyarrow.csv.ReadOptions(column_names=list(by_name), block_size=max(2**20, width * 2**12)),
+                pyarrow.csv.ReadOptions(column_names=list(by_name), use_threads=False, block_size=size),
                 pyarrow.csv.ParseOptions(delimiter=mark, newlines_in_values=quoted, ignore_empty_lines=False),
-                pyarrow.csv.ConvertOptions(column_types=by_name, null_values=[""], strings_can_be_null=True),
+                pyarrow.csv.ConvertOptions(column_types=by_name, check_utf8=not block.isascii()),
             )
         except pa.ArrowInvalid:
             return None
+        return pa.table(list(map(_empty_as_null, table.columns)), table.column_names)
 
     def _ragged(
         self, block: bytes, width: int, first: int, most: int | None, lengths: dict[int, int]
@@ -140,7 +145,7 @@ class Delimited:
         """Yield the text as UTF-8, in blocks of whole rows."""
         decoder, rest, size = None, b"", 0
         while data := stream.read(self._block if size else FIRST_BLOCK):
-            data += stream.readline(2**12)  # so that detection never sees half a character
+            data += stream.readline(2**12)  # to end on a whole character, and usually on a whole row
             check_size(size=(size := size + len(data)))
             # Until the first byte that is not ASCII, every candidate reads the same.
             if (self.encoding is None or (lenient and not decoder)) and not data.isascii():
@@ -151,7 +156,7 @@ class Delimited:
                 )
                 data = decoder.decode(data).encode()
             if stream.peek(1) and (end := _last_row_end(data, _quotes(rest))):  # type: ignore[attr-defined]
-                yield b"".join((rest, memoryview(data)[:end]))
+                yield rest + data[:end]  # which copies nothing in the usual case
                 rest = data[end:]
             elif len(rest := rest + data) > LONGEST_ROW + self._block - BLOCK:
                 raise FileError(f"It has a row of more than {LONGEST_ROW // 2**20} MB, so it is not a table.")
@@ -193,6 +198,32 @@ class Delimited:
             if len(rows[0]) == len(rows[-1]) and sum(unit_of(cell) == "" for cell in rows[-1]) > 1:
                 return " "
         return best
+
+
+def _empty_as_null(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Mark the empty cells as null, without a copy. pyarrow's parser takes twice as long if it does so."""
+    lengths = pc.binary_length(text)
+    if pc.min(lengths).as_py() != 0:
+        return text
+    chunks = []
+    for chunk in text.chunks:
+        is_filled = pc.binary_length(chunk).cast(pa.bool_())
+        chunks.append(pa.Array.from_buffers(TEXT, len(chunk), [is_filled.buffers()[1], *chunk.buffers()[1:]]))
+    return pa.chunked_array(chunks, TEXT)
+
+
+def _in_parallel(
+    parse: Callable[[bytes], pa.Table | None], blocks: Iterator[bytes]
+) -> Iterator[tuple[bytes, pa.Table | None]]:
+    """Yield each block with its result, in order, while a thread pool works on the next few."""
+    started: deque[tuple[bytes, Future]] = deque()
+    with ThreadPoolExecutor(threads := min(pa.cpu_count(), 8)) as pool:
+        for block in blocks:
+            started.append((block, pool.submit(parse, block)))
+            if len(started) > threads:
+                block, result = started.popleft()
+                yield block, result.result()
+        yield from ((block, result.result()) for block, result in started)
 
 
 def _fit(text: bytes, separator: str) -> float:

@@ -85,7 +85,7 @@ class Forecast:
 
     def __init__(self, progress: Progress, reads_all: bool = True) -> None:
         self._progress, self._reads_all, self._done = progress, reads_all, 0.0
-        self._held = self._numbers = 0  # bytes
+        self._held = self._cells = 0  # bytes, and values
 
     def report(self, done: float) -> None:
         self._done = done
@@ -94,10 +94,10 @@ class Forecast:
     def add(self, body: Body) -> Body:
         """Count a piece that will be held, and return it."""
         for column in body.columns:
-            self._held += (size := column.get_total_buffer_size())
-            self._numbers += size * pa.types.is_primitive(column.type)
+            self._held += column.get_total_buffer_size()
+            self._cells += len(column)
         if self._held >= memory.WORTH_ASKING:
             done = self._done if self._reads_all and self._done else 1
-            # The frame copies the numbers while the pieces are still held.
-            memory.require((self._held + self._numbers) / done - self._held, "The rest of it", LESS)
+            # The frame's values are made while the pieces are still held.
+            memory.require((self._held + 8 * self._cells) / done - self._held, "The rest of it", LESS)
         return body

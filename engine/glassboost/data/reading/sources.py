@@ -13,6 +13,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
+from xml.etree.ElementTree import ParseError
 
 import pyarrow as pa
 
@@ -137,6 +138,7 @@ def explained(source: Source) -> Iterator[None]:
         EOFError,
         csv.Error,
         zlib.error,
+        ParseError,
         zipfile.BadZipFile,
         NotImplementedError,
         pa.ArrowException,

@@ -54,6 +54,7 @@ class FileTable:
         by_place = dict(zip(extent.columns, self.names, strict=True))
         # The columns whose stored type stands. The others are text that is yet to be parsed.
         self.typed = {by_place[index] for index in file.typed} if isinstance(file, Stored) else set()
+        self.is_stored = isinstance(file, Stored)
         self.is_encoding_guessed = isinstance(file, Delimited) and file.is_encoding_guessed
         if isinstance(file, Delimited):
             self._note_encoding(file)

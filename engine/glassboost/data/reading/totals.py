@@ -60,14 +60,18 @@ def find_subtotals(tail: Body, pattern: Pattern, data: Data) -> np.ndarray:
     stated = np.stack([_either_way(found.columns[index]) for index in places], axis=-1).swapaxes(0, 1)
     sums, _, sizes = _group_sums(data, found.rows, places)
     fits_group = np.asarray(_agrees(sums, stated).any(axis=(1, 2)))
-    is_total, carried = np.zeros(len(sizes), bool), np.zeros_like(sums[0])
-    for place, size in enumerate(sizes.tolist()):
-        carried = carried + sums[place]
-        # A total of totals has no group of its own. A row that proves no total joins the next group.
-        is_higher = not size and place > 0 and is_total[place - 1]
-        is_total[place] = fits_group[place] or is_higher or _agrees(carried, stated[place]).any()
-        carried = np.zeros_like(carried) if is_total[place] else carried + np.nan_to_num(stated[place])
-    return found.rows[is_total] if is_total[sizes > 1].sum() * 2 > (sizes > 1).sum() else none
+    if fits_group[sizes > 1].sum() * 2 <= (sizes > 1).sum():
+        return none
+    # The others are totals too if they name a group, as "Asia Total" does and "Total Wine" does not.
+    names = {"", "grand", "overall"}
+    for body in data():
+        for index in labels:
+            names.update(
+                name.strip().lower() for name in body.columns[index].unique().drop_null().to_pylist()
+            )
+    texts = (next(filter(has_label, (row[index] for index in labels)), "") for row in found.cells())
+    names_group = [re.sub(_SUBTOTAL, "", text).strip(" :-()").lower() in names for text in texts]
+    return found.rows[fits_group | names_group]
 
 
 def _sums_up(row: list[str], above: Rows, end: int, pattern: Pattern, data: Data) -> bool:

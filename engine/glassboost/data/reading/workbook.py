@@ -1,12 +1,10 @@
 """Excel and OpenDocument sheets, through calamine."""
 
-import re
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 from typing import IO, Any
-from xml.etree import ElementTree
 
 import numpy as np
 import pyarrow as pa
@@ -15,9 +13,8 @@ from python_calamine import CalamineError, CalamineWorkbook, PasswordError, Shee
 from glassboost.data.names import listed, match
 from glassboost.data.parsing.cells import TEXT, cell_text
 from glassboost.data.reading.grid import Body, Progress, Rows
+from glassboost.data.reading.sheet_xml import open_document_merges, uncomputed_columns
 from glassboost.errors import FileError
-
-_FORMULA = re.compile(rb'<c r="([A-Z]+)(\d+)"([^>]*)><f[^>]*?(?:/>|>[^<]*</f>)(?:<v>([^<]*))?')
 
 
 class Workbook:
@@ -39,8 +36,8 @@ class Workbook:
                 if not 0 <= index < len(names):
                     raise FileError(f"It has no sheet named {chosen!r}, only {listed(names, 12)}.")
                 wanted = [names[index]]
-            has_merges = "content.xml" not in parts  # calamine cannot tell those of OpenDocument
-            loaded = [book.get_sheet_by_name(name, load_merged_cells=has_merges) for name in wanted]
+            is_excel = "content.xml" not in parts
+            loaded = [book.get_sheet_by_name(name, load_merged_cells=is_excel) for name in wanted]
         except PasswordError as error:
             raise FileError("It is protected by a password. Save a copy without one.") from error
         except CalamineError as error:
@@ -50,10 +47,15 @@ class Workbook:
             raise FileError("It is empty." if chosen is None else f"The sheet {wanted[0]!r} is empty.")
         self._sheet = next(sheet for sheet, size in zip(loaded, sizes, strict=True) if size * 5 > max(sizes))
         self.sheets = sorted(names, key=lambda name: name != self._sheet.name)
-        self._merged = self._sheet.merged_cell_ranges if has_merges else []
+        if archive and not is_excel:
+            self._merged = list(open_document_merges(archive, self._sheet.name))
+        else:
+            self._merged = self._sheet.merged_cell_ranges
         self._left = (self._sheet.start or (0, 0))[1]  # calamine leaves out the empty columns on the left
         # For each column whose formulas have no stored values, the row of the first.
-        found = _uncomputed(archive, self._sheet.name) if archive and "xl/workbook.xml" in parts else {}
+        found = (
+            uncomputed_columns(archive, self._sheet.name) if archive and "xl/workbook.xml" in parts else {}
+        )
         self.uncomputed = {column - self._left: row for column, row in found.items()}
 
     def head(self, count: int) -> Rows:
@@ -85,31 +87,3 @@ class Workbook:
             for column, (value, bottom) in running.items():
                 row[column] = value if number <= bottom else row[column]
             yield row
-
-
-def _uncomputed(archive: zipfile.ZipFile, sheet: str) -> dict[int, int]:
-    """Return the first row of each column whose formulas have no stored values, as when a script wrote it."""
-    book = archive.read("xl/workbook.xml")
-    # XlsxWriter stores 0, and asks the spreadsheet program to work out the values on opening.
-    unset = (b"", b"0") if b'fullCalcOnLoad="1"' in book else (b"",)
-    entry = next(
-        each for each in ElementTree.fromstring(book).iterfind(".//{*}sheet") if each.get("name") == sheet
-    )
-    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    wanted = next(value for key, value in entry.items() if key.endswith("}id"))
-    target = next(link.get("Target", "") for link in links if link.get("Id") == wanted)
-    first_rows: dict[bytes, int] = {}
-    computed = set()
-    with archive.open("xl/" + target.removeprefix("/").removeprefix("xl/")) as part:
-        while block := part.read(2**22):
-            for letters, row, kind, value in (
-                _FORMULA.findall(block[: block.rfind(b"</c>")]) if b"<f" in block else ()
-            ):
-                first_rows.setdefault(letters, int(row))
-                if value not in unset or b't="str"' in kind:
-                    computed.add(letters)
-    return {_column_number(letters): row for letters, row in first_rows.items() if letters not in computed}
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters))) - 1

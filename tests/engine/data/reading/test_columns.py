@@ -2,6 +2,7 @@
 
 import json
 
+import babel.dates
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from glassboost import DataError, SettingError
+from glassboost.data.parsing.months import LANGUAGES
 from glassboost.data.reading import Pasted, ReadOptions, read
 from glassboost.data.schema import Schema
 
@@ -50,6 +52,7 @@ def told(reading):
         (["12 kg", "3.5 kg"], [12, 3.5]),
         (["80 m²", "95m²"], [80, 95]),
         (["−2", "3-", "(4)", "+5", "１２"], [-2, -3, -4, 5, 12]),
+        (["\u20035\u2003", "\u30006\x0b"], [5, 6]),
         (["1e3", ".5", "5.", "-inf"], [1000, 0.5, 5, -np.inf]),
         ([" 1 ", "", " ", "NA", "n/a", "?", "-", "..", "[c]", "None", "#DIV/0!"], [1] + [nan] * 10),
     ],
@@ -228,6 +231,11 @@ def test_a_file_at_odds_with_the_model_is_refused(training, scored, message):
         parse(scored, schema=trained_on(training))
 
 
+def test_another_column_can_show_that_the_models_date_order_is_not_the_files():
+    with pytest.raises(DataError, match="day first, but not those of the other columns"):
+        parse(["01/02/2024"], other=["01/31/2024"], schema=trained_on(["31/01/2024", "30/01/2024"]))
+
+
 def test_scoring_needs_only_the_models_columns():
     schema = trained_on(["1", "2"])
     assert parse(["1"], other=["01/02/2024"], schema=schema).frame.other[0] == "01/02/2024"
@@ -254,3 +262,33 @@ def test_any_locale_gives_the_values_back(rows, marks, spelling, separator):
     frame = parse(amounts, separator, other=[day.strftime(spelling) for day in days]).frame
     assert frame.x.tolist() == [each / 100 for each in cents]
     assert frame.other.dt.date.tolist() == list(days)
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_month_names_in_other_languages(language):
+    days = [pd.Timestamp(2023, month, 15) for month in range(1, 13)]
+    names = babel.dates.get_month_names("wide", locale=language)
+    assert column([f"15 {names[day.month]} 2023" for day in days]).tolist() == days
+
+
+def test_short_month_names_as_spreadsheets_save_them():
+    texts = ["15. Mär 2023", "15. Mrz 23", "1-févr.-23", "3 de dic. de 2023", "31-ott-23"]
+    assert column(texts).dt.month.tolist() == [3, 3, 2, 12, 10]
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [
+        ("8:30", 30_600),
+        ("12:05 AM", 300),
+        ("1:05:09 pm", 47_109),
+        ("100:00:01.5", 360_001.5),
+        ("-0:00:05", -5),
+        ("1 day, 2:00:00", 93_600),
+        ("-1 days +23:00:00", -3600),
+        ("PT1H30M", 5400),
+        ("1h 30m", 5400),
+    ],
+)
+def test_durations_and_times_of_day(text, seconds):
+    assert column([text])[0].total_seconds() == seconds

@@ -6,6 +6,7 @@ from pandas.testing import assert_frame_equal
 
 from glassboost import FileError
 from glassboost.data.reading import Pasted, ReadOptions, peek, read
+from glassboost.data.schema import Schema
 
 HEADER = "name,size,price\n"
 ROWS = "ash,1,2.5\nelm,20,3.25\nfir,3,10.5\noak,45,8.75\nyew,5,0.5\n"
@@ -177,3 +178,57 @@ def test_a_refused_file_can_still_be_previewed():
     preview = peek(Pasted("Title\n" + CLEAN.replace("fir", "fir, silver")))
     assert preview.rows[4] == ["fir", "silver", "3", "10.5"]
     assert (preview.options.separator, preview.options.header_row) == (",", 2)
+
+
+def with_subtotals(label="{} Total", grand="Grand Total"):
+    lines, sums = ["region,kind,units,price"], []
+    for region in ("North", "South", "East"):
+        units = [len(region) + n for n in range(4)]
+        lines += [f"{region},{'ab'[n % 2]},{count},{count * 1.5}" for n, count in enumerate(units)]
+        lines.append(f"{label.format(region)},,{sum(units)},{sum(units) * 1.5}")
+        sums.append(sum(units))
+    return "\n".join([*lines, *[f"{grand},,{sum(sums)},{sum(sums) * 1.5}"] * bool(grand), ""])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [with_subtotals(), with_subtotals("Subtotal", ""), with_subtotals("{} Ergebnis", "Gesamtergebnis")],
+)
+def test_subtotals_are_left_out_unless_they_are_kept(text):
+    reading = parse(text)
+    assert reading.frame.region.tolist() == ["North"] * 4 + ["South"] * 4 + ["East"] * 4
+    assert "subtotals" in told(reading)
+    assert len(parse(text, totals="keep").frame) == text.count("\n") - 1
+
+
+def test_a_subtotal_below_a_group_that_has_none_is_left_out_too():
+    frame = parse(with_subtotals().replace("East,a,4", "Isles,a,50,75\nEast,a,4")).frame
+    assert frame.region.tolist()[8:] == ["Isles"] + ["East"] * 4
+
+
+def test_a_name_with_the_word_total_is_no_subtotal():
+    assert len(parse(HEADER + (ROWS + "Total Wine,7,1.5\n") * 3).frame) == 18
+    frame = parse(with_subtotals().replace("South,b,6", "Total Wine,b,6")).frame
+    assert (len(frame), frame.region[5]) == (12, "Total Wine")
+
+
+@pytest.mark.parametrize("ids", ["", ",".join(f'"{{""ImportId"":""{key}""}}"' for key in "abc") + "\n"])
+def test_a_questionnaires_descriptions_are_not_answers(ids):
+    reading = parse(HEADER + "Which tree?,How tall is it?,What did it cost?\n" + ids + ROWS)
+    assert_frame_equal(reading.frame, EXPECTED)
+    assert "below the header: 'Which tree?" in told(reading)
+
+
+def test_a_question_that_spans_columns_is_joined_to_its_options():
+    text = "ID,Do you cycle?,Which do you own?,,Age\n,Response,Bike,Car,Response\n"
+    text += "".join(f"{n},Yes,{'Bike' * (n % 2)},{'Car' * (n % 3 > 0)},{20 + n % 7}\n" for n in range(30))
+    reading = parse(text)
+    names = ["ID", "Do you cycle?", "Which do you own? - Bike", "Which do you own? - Car", "Age"]
+    assert (list(reading.frame), len(reading.frame)) == (names, 30)
+    assert_frame_equal(read(Pasted(text), reading.options).frame, reading.frame)
+    assert list(read(Pasted(text), schema=Schema.learn(reading.frame)).frame) == names
+
+
+def test_values_lined_up_with_spaces_and_a_tab():
+    frame = parse("".join(f'{n}.0   {n % 3}   30{n}.5\t"make {n} model"\n' for n in range(9))).frame
+    assert frame.iloc[1].tolist() == [1, 1, 301.5, "make 1 model"]

@@ -90,7 +90,8 @@ def test_an_open_document_sheet(parse):
     spaces = " ".join(
         f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "table", "text")
     )
-    cells = ['"string"><text:p>x</text:p>', '"float" office:value="1.5">', '"float" office:value="2">']
+    merged = '"float" office:value="1.5" table:number-rows-spanned="2">'
+    cells = ['"string"><text:p>x</text:p>', merged, '"string">', '"float" office:value="2">']
     rows = "".join(
         f"<table:table-row><table:table-cell office:value-type={c}</table:table-cell></table:table-row>"
         for c in cells
@@ -104,7 +105,7 @@ def test_an_open_document_sheet(parse):
         "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
         "META-INF/manifest.xml": "<manifest/>",
     }
-    assert parse(zipped(**members, **{"content.xml": content})).frame.x.tolist() == [1.5, 2]
+    assert parse(zipped(**members, **{"content.xml": content})).frame.x.tolist() == [1.5, 1.5, 2]
 
 
 def test_other_encodings_are_an_option(parse):
