@@ -9,7 +9,7 @@ from glassboost.data.parsing.months import LANGUAGES
 
 LEFT_OUT = [
     # Estimators and sparse matrices are for scripts, which a bundle cannot run.
-    "glassboost.interop.estimators",
+    "glassboost.estimators",
     "scipy",
     "sklearn",
     # optuna's database storage, and what only builds, tests or prompts.

@@ -33,7 +33,7 @@ found = Analysis(
         *copy_metadata("glassboost"),
     ],
     # The kernels' cache folder is named for their sources, and an export copies the text of a module.
-    module_collection_mode={"glassboost.kernels": "py", "glassboost.interop.export": "pyz+py"},
+    module_collection_mode={"glassboost.kernels": "py", "glassboost.model.export": "pyz+py"},
 )
 files = [entry for entry in found.binaries + found.datas if is_wanted(entry[0])]
 

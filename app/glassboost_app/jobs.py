@@ -34,7 +34,7 @@ class Job:
     activity: str = ""  # what the window says meanwhile
     share: float | None = None  # how much is done, where that is known
     optional: bool = False  # the window offers Cancel
-    precious: bool = False  # leaving the project could lose its work, so the window asks first
+    is_worth_keeping: bool = False  # leaving the project could lose its work, so the window asks first
     cancelled: bool = False  # once set, no callback is called, so a late result is dropped
 
 
@@ -65,8 +65,8 @@ class Jobs(QObject):
         return next((job for job in reversed(self._threads) if job.activity and not job.cancelled), None)
 
     @property
-    def precious(self) -> Job | None:
-        return next((job for job in self._threads if job.precious and not job.cancelled), None)
+    def is_worth_keeping(self) -> Job | None:
+        return next((job for job in self._threads if job.is_worth_keeping and not job.cancelled), None)
 
     def start(self, job: Job) -> Job:
         if not self._closed:

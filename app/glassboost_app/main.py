@@ -38,10 +38,10 @@ def _open_window(file: Path | None, target: str | None, train: bool) -> int:
     from platformdirs import user_log_path, user_state_path
     from PySide6.QtCore import QSettings, QTimer
 
-    from glassboost_app.mishaps import Mishaps
     from glassboost_app.state.preferences import Preferences
     from glassboost_app.termination import run_until_closed
     from glassboost_app.theme import theme
+    from glassboost_app.unexpected_errors import ErrorReporter
     from glassboost_app.widgets.application import Application
     from glassboost_app.window import Window
 
@@ -52,7 +52,7 @@ def _open_window(file: Path | None, target: str | None, train: bool) -> int:
     theme.choice = preferences.get("theme", "system")
     theme.install(app)
     window = Window(preferences, user_state_path("glassboost") / "recovery")
-    Mishaps(user_log_path("glassboost"), window)
+    ErrorReporter(user_log_path("glassboost"), window)
 
     def begin() -> None:
         window.start()

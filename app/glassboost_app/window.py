@@ -10,12 +10,12 @@ from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
 from glassboost_app.pages.page import Page
 from glassboost_app.pages.start import StartPage
-from glassboost_app.panels.header import Header
+from glassboost_app.panels.header import HeaderBar
 from glassboost_app.panels.menus import Menus
 from glassboost_app.panels.run_bar import RunBar
 from glassboost_app.state.opener import Request
 from glassboost_app.state.preferences import Preferences
-from glassboost_app.state.project import Project
+from glassboost_app.state.project import OpenProject
 from glassboost_app.state.recovery import Recovery
 from glassboost_app.widgets.basics import column, finish_typing, frame
 from glassboost_app.widgets.files import dropped_file, take_drop
@@ -37,9 +37,9 @@ class Window(QMainWindow):
     def __init__(self, preferences: Preferences, recovery_folder: Path | None = None) -> None:
         super().__init__()
         self.setAcceptDrops(True)
-        self.project = project = Project(preferences, self)
+        self.project = project = OpenProject(preferences, self)
         self.menus = menus = Menus(project, self)
-        self.header, self.run_bar = Header(project, menus), RunBar(project, menus.save)
+        self.header, self.run_bar = HeaderBar(project, menus), RunBar(project, menus.save)
         menus.run.addActions(list(self.run_bar.commands))
         self.start_page = StartPage(project, menus.open_table, menus.paste, menus.open_model)
         self._stack = QStackedWidget()
@@ -176,7 +176,7 @@ class Window(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         finish_typing()
         document = self.project.document
-        if (self.project.jobs.precious or document.is_unsaved) and not self._may_close:
+        if (self.project.jobs.is_worth_keeping or document.is_unsaved) and not self._may_close:
             event.ignore()
             return document.unless_work_is_lost(self.close_without_asking)
         self.project.preferences.set("geometry", self.saveGeometry())

@@ -8,7 +8,8 @@ from numbers import Real
 from typing import Any
 
 from glassboost.errors import SettingError
-from glassboost.losses import LOSSES, METRICS
+from glassboost.losses import LOSSES
+from glassboost.metrics import METRICS
 
 AUTO = "auto"  # the same as not giving the setting
 MOST_LEAVES = 2**17
@@ -181,13 +182,13 @@ class Settings:
         1.0, float, "Column share", "The share of columns drawn for each tree.",
         above_low=True, high=1, usual=(0.3, 1))
     colsample_bylevel: float = _declare(
-        1.0, float, "Level share", "The share of a tree's columns drawn for each level.",
+        1.0, float, "Columns per level", "The share of a tree's columns drawn for each level.",
         above_low=True, high=1, usual=(0.3, 1))
     colsample_bynode: float = _declare(
-        1.0, float, "Node share", "The share of a level's columns drawn for each node.",
+        1.0, float, "Columns per node", "The share of a level's columns drawn for each node.",
         above_low=True, high=1, usual=(0.3, 1), search=(0.1, 1), follows_data=True)
     subsample_freq: int = _declare(
-        1, int, "Rounds a draw", "How many rounds use the same draw of rows.", low=1, usual=(1, 10),
+        1, int, "Resample every", "How many rounds use the same draw of rows.", low=1, usual=(1, 10),
         needs=_UNIFORM)
     sampling: str = _declare(
         "uniform", str, "Row sampling", "Draw rows evenly, or keep those with large gradients (GOSS).",
@@ -227,7 +228,7 @@ class Settings:
         None, dict, "Monotone", "Columns in which the prediction may only rise (1) or only fall (-1).",
         keys="columns", none="no constraint")
     max_delta_step: float | None = _declare(
-        None, float, "Largest leaf", "The most that a leaf's weight may be, either way, before η.",
+        None, float, "Max leaf weight", "The most that a leaf's weight may be, either way, before η.",
         above_low=True, usual=(0.5, 10), log=True, none="no limit", follows_data=True)
     class_weight: Any = _declare(
         None, dict, "Class weights", "Multiplies each class's row weights, which distorts probabilities.",

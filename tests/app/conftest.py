@@ -14,7 +14,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLineEdit
 
 import glassboost as gb
-from glassboost_app.state.follower import Follower
+from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.state.preferences import Preferences
 from glassboost_app.theme import theme
 from glassboost_app.window import Window
@@ -44,7 +44,7 @@ class User:
             lambda: (
                 self.window.is_built
                 and self.project.jobs.idle
-                and all(each.settled for each in self.window.findChildren(Follower))
+                and all(each.settled for each in self.window.findChildren(LatestResult))
             )
         )
 

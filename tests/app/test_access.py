@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from glassboost_app.mishaps import MishapDialog
+from glassboost_app.unexpected_errors import ErrorDialog
 from glassboost_app.widgets.dialog import Dialog
 
 INPUTS = QAbstractButton | QComboBox | QLineEdit | QSlider | QAbstractSpinBox | QPlainTextEdit
@@ -134,7 +134,7 @@ def test_so_has_every_control_of_every_dialog(user, table):
         user.window.close,
         user.window.menus.save.trigger,
         user.window.menus.export.trigger,
-        lambda: MishapDialog(None, user.window).open(),
+        lambda: ErrorDialog(None, user.window).open(),
     )
     found, seen = [], set()
     for open_it in openers:

@@ -9,7 +9,7 @@ from distributed import LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 
 import glassboost as gb
-from glassboost.interop.cluster.run import ClusterRun
+from glassboost.training.cluster.run import ClusterRun
 from glassboost_app.cli import main
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}

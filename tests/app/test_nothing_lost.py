@@ -58,7 +58,7 @@ def start_and_score_once_trained(self):
             Path(settings, "rounds").write_text(str(run.rounds))
             def work():
                 gb.predict_file(run.model, table, output, progress=lambda _: project.jobs.advance(jobs[0], 0))
-            jobs.append(Job(work, precious=True))
+            jobs.append(Job(work, is_worth_keeping=True))
             project.jobs.start(jobs[0])
 
     project.runs.changed.connect(score)

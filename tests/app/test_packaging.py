@@ -32,7 +32,7 @@ def test_what_is_imported_by_name_is_bundled():
     contents = load("contents")
     bundled = set(contents["own_modules"]())
     homes = {f"glassboost.{home}" for home in gb._HOMES.values()}
-    assert homes - bundled == {"glassboost.interop.estimators"}
+    assert homes - bundled == {"glassboost.estimators"}
     assert {compiler.__name__, "glassboost_app.plots.offscreen", "glassboost_resources.lessons"} <= bundled
     assert contents["is_wanted"]("PySide6/Qt/plugins/platforms/libqoffscreen.so")
     assert not contents["is_wanted"](
@@ -127,7 +127,7 @@ def show(self):
 QSettings.setPath(QSettings.Format.NativeFormat, QSettings.Scope.UserScope, sys.argv[1])
 window.Window.show = lambda self: QTimer.singleShot(0, lambda: show(self))
 window.Window.start = lambda self: print("started")
-window.Project.open = lambda self, path: (print(path.name), QCoreApplication.exit())
+window.OpenProject.open = lambda self, path: (print(path.name), QCoreApplication.exit())
 main.main([])
 """
     environment = os.environ | {"XDG_STATE_HOME": str(tmp_path), "QT_QPA_PLATFORM": "offscreen"}

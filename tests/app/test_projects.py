@@ -10,11 +10,11 @@ from PySide6.QtWidgets import QApplication
 
 import glassboost as gb
 from glassboost_app.jobs import Job
-from glassboost_app.mishaps import MishapDialog, Mishaps
 from glassboost_app.panels import export_report
 from glassboost_app.state import recovery
 from glassboost_app.state.tuning import CrossValidating, Searching
-from glassboost_app.widgets.question import Question
+from glassboost_app.unexpected_errors import ErrorDialog, ErrorReporter
+from glassboost_app.widgets.question import QuestionDialog
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def worked(launch, table, tmp_path, monkeypatch):
 
 
 def answer(user, words):
-    user.click(user.dialog(Question).buttons[words])
+    user.click(user.dialog(QuestionDialog).buttons[words])
 
 
 def save_as(user, path):
@@ -158,12 +158,12 @@ def test_the_next_launch_recovers_the_work_of_a_window_that_died(worked, launch,
     worked.train()
     worked.wait(lambda: copies(tmp_path) and len(gb.load_project(copies(tmp_path)[0]).runs) == 2)
     beside = launch(tmp_path / "recovery")
-    assert not beside.window.findChildren(Question)  # the first window is alive
+    assert not beside.window.findChildren(QuestionDialog)  # the first window is alive
     shutil.copytree(copies(tmp_path)[0].parent, tmp_path / "recovery" / "dead")
     worked.window.close_without_asking()
 
     user = launch(tmp_path / "recovery")
-    assert "work.gbp" in user.dialog(Question).heading.text()
+    assert "work.gbp" in user.dialog(QuestionDialog).heading.text()
     answer(user, "Recover")
     user.settle()
     assert user.run.name == "Run 2" and user.window.isWindowModified() and copies(tmp_path)
@@ -187,18 +187,18 @@ def test_the_copied_script_gives_the_model_in_view(worked, customers):
 
 @pytest.mark.qt_no_exception_capture
 def test_an_unexpected_error_is_shown_and_logged_and_loses_nothing(worked, tmp_path, request):
-    mishaps = Mishaps(tmp_path / "log", worked.window)
-    request.addfinalizer(mishaps.close)
+    error_reporter = ErrorReporter(tmp_path / "log", worked.window)
+    request.addfinalizer(error_reporter.close)
     worked.bar.best.clicked.connect(lambda: {}["<b>in a click</b>"])
     worked.click(worked.bar.best)
     worked.project.jobs.start(Job(lambda: 1 / 0))
     thread = threading.Thread(target=sys.getsizeof)
     thread.start()
     thread.join()
-    dialog = worked.dialog(MishapDialog)
+    dialog = worked.dialog(ErrorDialog)
     worked.settle()
     worked.click(dialog.copy)
-    for text in (QApplication.clipboard().text(), mishaps.log_file.read_text()):
+    for text in (QApplication.clipboard().text(), error_reporter.log_file.read_text()):
         assert "<b>in a click</b>" in text and "ZeroDivisionError" in text and "getsizeof" in text
     worked.click(dialog.go_on)
     worked.click(worked.bar.best)
@@ -242,7 +242,7 @@ def test_quitting_asks_while_a_report_is_being_written(worked, tmp_path, monkeyp
     save_as(worked, tmp_path / "work.gbp")
     export_report.write(worked.project, worked.run.model, 20, worked.run.plan, True, tmp_path / "report.html")
     worked.press("Ctrl+Q")
-    assert worked.window.isVisible() and "report.html" in worked.dialog(Question).heading.text()
+    assert worked.window.isVisible() and "report.html" in worked.dialog(QuestionDialog).heading.text()
     answer(worked, "Stay")
     assert worked.window.header.activity.text() == "Writing report.html"
     worked.press("Ctrl+Q")

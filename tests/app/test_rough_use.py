@@ -24,7 +24,7 @@ from PySide6.QtWidgets import (
 
 from glassboost.project.plan import FEATURE, IGNORED, TIME_ONLY
 from glassboost_app.plots.chart import Chart
-from glassboost_app.widgets.question import Question
+from glassboost_app.widgets.question import QuestionDialog
 
 STEPS, SEED = int(os.environ.get("WALK_STEPS", 300)), int(os.environ.get("WALK_SEED", 0))
 BETWEEN_CHECKS = 100
@@ -92,7 +92,7 @@ class Walker:
         for dialog in self.user.window.findChildren(QDialog):
             if not dialog.isVisible():
                 continue
-            if isinstance(dialog, Question):
+            if isinstance(dialog, QuestionDialog):
                 next(iter(dialog.buttons.values())).click()
             elif isinstance(dialog, QFileDialog) and dialog.acceptMode() == QFileDialog.AcceptMode.AcceptOpen:
                 box = dialog.findChild(QLineEdit, "fileNameEdit")

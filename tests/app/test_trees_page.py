@@ -236,7 +236,7 @@ def tree_with_empty_leaves(user, write, tmp_path):
     x, z, leaf = 0, 1, (0, 0, 0)
     splits = [(x, 4.5, 1), (x, 6.5, 3), (z, 0.5, 5), (z, 0.5, 7), leaf, leaf, (x, 20, 9), *[leaf] * 4]
     nodes = np.zeros(11, NODE)
-    nodes["lane"], nodes["threshold"], nodes["left"] = zip(*splits, strict=True)
+    nodes["feature"], nodes["threshold"], nodes["left"] = zip(*splits, strict=True)
     nodes["rows"] = nodes["cover"] = nodes["H"] = [8, 4, 4, 4, 0, 2, 2, 2, 2, 2, 0]
     nodes["weight"], nodes["stop"] = np.arange(11), np.where(nodes["left"], Stop.NONE, Stop.DEPTH)
     forest = replace(model.forest, nodes=nodes, starts=np.array([0, 11]))

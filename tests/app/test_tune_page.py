@@ -3,7 +3,7 @@ from PySide6.QtCore import QPoint
 
 import glassboost as gb
 from glassboost_app import text
-from glassboost_app.widgets.question import Question
+from glassboost_app.widgets.question import QuestionDialog
 
 
 @pytest.fixture
@@ -96,7 +96,7 @@ def test_opening_a_project_asks_before_it_ends_a_tuning(user, page, tmp_path):
     user.click(page.search.go)
     for answer in ("Stay", "Leave"):
         user.project.open(path)
-        user.click(user.dialog(Question).buttons[answer])
+        user.click(user.dialog(QuestionDialog).buttons[answer])
         assert page.search.state.is_working == (answer == "Stay")
 
 

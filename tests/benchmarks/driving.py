@@ -14,7 +14,7 @@ from PySide6.QtCore import QEventLoop, QSettings, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
 from glassboost_app.main import set_up_process
-from glassboost_app.state.follower import Follower
+from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.state.preferences import Preferences
 from glassboost_app.theme import theme
 from glassboost_app.window import Window
@@ -81,7 +81,7 @@ def wait_until(condition):
 
 
 def settle(window):
-    followers = window.findChildren(Follower)
+    followers = window.findChildren(LatestResult)
     wait_until(lambda: window.project.jobs.idle and all(each.settled for each in followers))
     QApplication.processEvents()
 

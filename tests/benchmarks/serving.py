@@ -16,8 +16,8 @@ from measuring import geometric_mean, heading, row
 from problems import generate, real_tables
 
 import glassboost as gb
-from glassboost.interop.server.answering import Answerer
-from glassboost.interop.server.web import app_around, run_app
+from glassboost.server.answering import Answerer
+from glassboost.server.web import app_around, run_app
 
 CONNECTIONS, TURNS = 4, 5
 OBJECTIVES = {"binary": "binary:logistic", "regression": "reg:squarederror"}

@@ -17,8 +17,8 @@ from measuring import geometric_mean, heading, row
 from problems import generate, real_tables
 
 import glassboost as gb
-from glassboost.analysis.trials import is_hopeless, rounds_between_checks
 from glassboost.settings import SETTINGS
+from glassboost.tuning.trials import is_hopeless, rounds_between_checks
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 RATE, PATIENCE, ROUNDS = 0.1, 30, 2000

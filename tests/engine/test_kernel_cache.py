@@ -13,7 +13,7 @@ import pytest
 from numba.core.ccallback import CFunc
 
 import glassboost as gb
-from glassboost.kernels import cache, team
+from glassboost.kernels import cache, thread_pool
 from glassboost.kernels.compiler import Kernel
 from glassboost.training.warm_up import all_kernels
 
@@ -113,7 +113,7 @@ def test_what_cannot_be_written_serves_this_process(folder):
     shutil.rmtree(folder)
     folder.write_text("a file in the folder's place")
     with patch.object(Kernel, "_compile", autospec=True, side_effect=Kernel._compile) as compiling:
-        assert Kernel(team._serve.function).address and Kernel(team._serve.function).address
+        assert Kernel(thread_pool._serve.function).address and Kernel(thread_pool._serve.function).address
     assert compiling.call_count == 1
     cache.mark_warm()
     assert not cache.is_warm()
@@ -128,7 +128,10 @@ def test_ctrl_c_while_compiling_is_kept_until_the_kernel_is_whole(folder, monkey
         return compile_uncached(self)
 
     monkeypatch.setattr(CFunc, "_compile_uncached", interrupted)
-    kernel, handler = Kernel(team._serve.function), signal.signal(signal.SIGINT, signal.default_int_handler)
+    kernel, handler = (
+        Kernel(thread_pool._serve.function),
+        signal.signal(signal.SIGINT, signal.default_int_handler),
+    )
     try:
         with pytest.raises(KeyboardInterrupt):
             _ = kernel.address

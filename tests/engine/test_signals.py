@@ -14,7 +14,7 @@ from numpy.testing import assert_array_equal
 
 import glassboost as gb
 from glassboost.files import atomic_write
-from glassboost.kernels.team import Team
+from glassboost.kernels.thread_pool import ThreadPool
 from glassboost.model import predictor
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="It cannot send these signals.")
@@ -41,21 +41,21 @@ def test_ctrl_c_stops_the_kernel_and_the_model_still_works(frame, ctrl_c, monkey
     def answer():
         return model.predict(frame) if call == "predict" else model.shap(frame).values
 
-    expected, run, changed = answer(), Team.run, []
+    expected, run, changed = answer(), ThreadPool.run, []
 
-    def run_after_ctrl_c(team, kernel, job, tasks):
+    def run_after_ctrl_c(pool, kernel, job, tasks):
         out = (job if call == "predict" else job.rows).out
         before = out.copy()
         ctrl_c()
         while not job.stop[0]:
             time.sleep(0.001)
-        run(team, kernel, job, tasks)
+        run(pool, kernel, job, tasks)
         changed.append((out != before).any())
 
     monkeypatch.setattr(predictor, "_LONG_PREDICTION", 0)
     monkeypatch.setattr(predictor, "_LONG_SHAP", 0)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Team, "run", run_after_ctrl_c)
+        patch.setattr(ThreadPool, "run", run_after_ctrl_c)
         answer()
     while not changed:
         time.sleep(0.001)
@@ -66,19 +66,19 @@ def test_ctrl_c_stops_the_kernel_and_the_model_still_works(frame, ctrl_c, monkey
 def test_ctrl_c_stops_shap_that_is_under_way(ctrl_c, monkeypatch):
     X = np.random.default_rng(0).normal(size=(300_000, 6))
     model = gb.GlassboostRegressor(n_estimators=200, max_depth=8, n_jobs=1).fit(X[:3000], X[:3000].prod(1))
-    run, results = Team.run, []
+    run, results = ThreadPool.run, []
 
     def interrupt_once_begun(out):
         while not out[..., :64].any():
             time.sleep(0.001)
         ctrl_c()
 
-    def watched(team, kernel, job, tasks):
+    def watched(pool, kernel, job, tasks):
         results.append(job.rows.out)
         threading.Thread(target=interrupt_once_begun, args=results).start()
-        run(team, kernel, job, tasks)
+        run(pool, kernel, job, tasks)
 
-    monkeypatch.setattr(Team, "run", watched)
+    monkeypatch.setattr(ThreadPool, "run", watched)
     with pytest.raises(KeyboardInterrupt):
         model.model_.shap(X)
     assert not results[0][..., len(X) - 1].any()
@@ -96,9 +96,9 @@ def test_after_ctrl_c_the_other_threads_begin_no_further_item():
         may_go_on.wait()
 
     with ThreadPoolExecutor(1) as pool, pytest.MonkeyPatch.context() as patch:
-        patch.setattr("glassboost.kernels.team._threads", lambda _: pool)
+        patch.setattr("glassboost.kernels.thread_pool._threads", lambda _: pool)
         with pytest.raises(KeyboardInterrupt):
-            Team(2).map(work, range(10))
+            ThreadPool(2).map(work, range(10))
         may_go_on.set()
     assert sorted(begun) == [0, 5]
 

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 import glassboost as gb
 from glassboost import memory, threads
-from glassboost.kernels.team import Team, thread_count
+from glassboost.kernels.thread_pool import ThreadPool, thread_count
 
 
 @pytest.fixture
@@ -67,8 +67,10 @@ def test_a_containers_quota_limits_the_default(sixteen_cores, tmp_path, line, fi
 
 
 def test_threadpoolctl_limits_training_and_a_model_that_is_already_in_use(sixteen_cores, monkeypatch):
-    sizes, make_team = [], Team.__init__
-    monkeypatch.setattr(Team, "__init__", lambda team, size: (sizes.append(size), make_team(team, size))[1])
+    sizes, make_team = [], ThreadPool.__init__
+    monkeypatch.setattr(
+        ThreadPool, "__init__", lambda pool, size: (sizes.append(size), make_team(pool, size))[1]
+    )
     X = np.random.default_rng(0).normal(size=(50_000, 10))
 
     def most_threads(work):

@@ -8,7 +8,7 @@ from typing import Any
 import glassboost as gb
 from glassboost.data.read_options import ReadOptions
 from glassboost.files import scratch_path
-from glassboost.interop.cluster.connection import connect, read_folder
+from glassboost.training.cluster.connection import connect, read_folder
 from glassboost_app.cli import tables
 from glassboost_app.cli.output import plain, say
 
@@ -34,7 +34,7 @@ def train(arguments: argparse.Namespace, share: float, **options: Any) -> "gb.Mo
     with connect(arguments.scheduler) as client:
         from dask import delayed
 
-        from glassboost.interop.cluster.waiting import computed
+        from glassboost.training.cluster.waiting import computed
 
         frame = read_folder(arguments.file)
         # A worker looks for IDs, so that no row comes here. In one day's file alone, a shop would seem one.
@@ -74,7 +74,7 @@ def predict(arguments: argparse.Namespace) -> None:
         )
     model = gb.load(arguments.model)
     with connect(arguments.scheduler) as client, scratch_path(output.parent.resolve()) as unfinished:
-        from glassboost.interop.cluster.waiting import computed
+        from glassboost.training.cluster.waiting import computed
 
         scored = gb.predict_dask(model, read_folder(arguments.file))
         try:

@@ -11,7 +11,7 @@ from glassboost_app.cli import tables
 from glassboost_app.cli.output import in_flags, plain
 
 if TYPE_CHECKING:
-    from glassboost.analysis.describe import ColumnSummary
+    from glassboost.data.summary.describe import ColumnSummary
 
 _WIDEST = 48  # characters in a cell
 

@@ -13,8 +13,8 @@ from glassboost_app.cli.output import plain, report, say
 if TYPE_CHECKING:
     import pandas as pd
 
-    from glassboost.analysis.evaluation.origin import Rows
     from glassboost.data.reading import Reading
+    from glassboost.evaluation.origin import KnownRows
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:
@@ -46,8 +46,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def read_inputs(arguments: argparse.Namespace) -> tuple["gb.Model", dict[str, "Reading"]]:
-    from glassboost.analysis.evaluation.origin import read_for
     from glassboost.data.names import distinct_names
+    from glassboost.evaluation.origin import read_for
 
     model, options = gb.load(arguments.model), tables.read_options(arguments)
     readings = [read_for(model, path, options, tables.read_file) for path in arguments.files]
@@ -86,7 +86,7 @@ def run(arguments: argparse.Namespace) -> None:
         say("The model's file is unchanged. Add -o to save it with this cut-off.", "note")
 
 
-def _pick(found: dict[str, "Rows"], name: str) -> "Rows":
+def _pick(found: dict[str, "KnownRows"], name: str) -> "KnownRows":
     if name not in found:
         hint = "Give the file that the model was trained on" if "train" not in found else ""
         hint = hint or f"Give that part's file too, or train again with --{name} 0.2"
@@ -94,7 +94,7 @@ def _pick(found: dict[str, "Rows"], name: str) -> "Rows":
     return found[name]
 
 
-def _judge(model: "gb.Model", rows: "Rows", arguments: argparse.Namespace) -> dict[str, Any]:
+def _judge(model: "gb.Model", rows: "KnownRows", arguments: argparse.Namespace) -> dict[str, Any]:
     evaluation = gb.evaluate(model, rows)
     given = {} if arguments.resamples is None else {"resamples": arguments.resamples}
     found = {
@@ -111,7 +111,7 @@ def _judge(model: "gb.Model", rows: "Rows", arguments: argparse.Namespace) -> di
     return found
 
 
-def _as_json(rows: "Rows", found: dict[str, Any]) -> dict[str, Any]:
+def _as_json(rows: "KnownRows", found: dict[str, Any]) -> dict[str, Any]:
     """What is undefined becomes null."""
 
     def plainly(value: Any) -> Any:
@@ -125,7 +125,7 @@ def _as_json(rows: "Rows", found: dict[str, Any]) -> dict[str, Any]:
     return {"held_out": rows.is_held_out, "note": rows.note} | plainly(found)
 
 
-def _print(model: "gb.Model", chosen: list["Rows"], results: list[dict[str, Any]]) -> None:
+def _print(model: "gb.Model", chosen: list["KnownRows"], results: list[dict[str, Any]]) -> None:
     if model.loss.task == "binary":
         print(plain(f"Cut-off: {model.positive_class} where its probability is above {model.cutoff:g}"))
     print(plain(results[0]["baseline"]))
@@ -139,7 +139,7 @@ def _print(model: "gb.Model", chosen: list["Rows"], results: list[dict[str, Any]
                 (name, f"{size:,}", *map(text.score, rest))
                 for name, size, *rest in found["classes"].itertuples()
             ]
-            _print_table([("Class", "Rows", "Precision", "Recall", "F1", "AUC"), *lines])
+            _print_table([("Class", "KnownRows", "Precision", "Recall", "F1", "AUC"), *lines])
         elif (cells := found.get("confusion")) is not None:
             lines = [
                 (f"Actual {name}", *(text.number(each, 6) for each in rest))

@@ -70,7 +70,7 @@ def _last_scores(model: "gb.Model") -> Iterator[Scores]:
 
 
 def _save(model: "gb.Model", output: Path, scores: Iterable[Scores]) -> None:
-    from glassboost.analysis.reporting import reported_scores
+    from glassboost.evaluation.reporting import reported_scores
 
     model.save(output)
     chosen = {name: getattr(model.settings, name) for name, each in SETTINGS.items() if each.basic}

@@ -11,7 +11,7 @@ from glassboost_app.cli.first_run import help_to_compile
 from glassboost_app.cli.output import plain, progress_bar
 
 if TYPE_CHECKING:
-    from glassboost.analysis.tuning import Tuning
+    from glassboost.tuning.search import Tuning
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

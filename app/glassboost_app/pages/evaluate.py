@@ -10,19 +10,19 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QStackedLayout
 
 import glassboost as gb
-from glassboost.analysis.evaluation.evaluation import RESAMPLES
+from glassboost.evaluation.evaluation import RESAMPLES
 from glassboost_app import text
 from glassboost_app.pages.page import Page
 from glassboost_app.panels.evaluate.cutoff import CutoffView
 from glassboost_app.panels.evaluate.scores import ScoresTable
 from glassboost_app.panels.evaluate.segments import SegmentsView
-from glassboost_app.panels.evaluate.view import ClassesView, CurvesView, Subject, View
+from glassboost_app.panels.evaluate.view import ClassesView, CurvesView, EvaluatedRun, EvaluationView
 from glassboost_app.panels.export_report import ask_for_report
-from glassboost_app.state.evaluations import Bench
-from glassboost_app.state.follower import Follower
+from glassboost_app.state.evaluations import EvaluationRows
+from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.widgets.basics import Button, Label, Tabs, column, frame, restyle, row, sidebar
 
-PARTS = {"validation": "Validation", "test": "Test", "train": "Training"}
+SUBSETS = {"validation": "Validation", "test": "Test", "train": "Training"}
 NO_RUN = "Press Train, and this page scores the model on rows that it did not learn from."
 NO_TABLE = (
     "Open the table that this model was trained on to score its held-out rows, or any table with its target."
@@ -34,34 +34,34 @@ NO_SAVED_ROWS = "The open table holds none of this model's {0} rows."
 
 
 @dataclass(frozen=True)
-class Question:
+class EvaluationRequest:
     model: "gb.Model"
     round: int
     output: int
     part: str  # empty for the most fitting one
-    view: View
+    view: EvaluationView
     choices: tuple[Any, ...]
     is_live: bool
 
 
 @dataclass(frozen=True)
-class Answer:
-    question: Question
+class EvaluationResult:
+    question: EvaluationRequest
     part: str
-    subject: Subject | None = None  # None where there are no such rows
+    subject: EvaluatedRun | None = None  # None where there are no such rows
     scores: pd.DataFrame | None = None
     found: Any = None  # what the view draws, or why it cannot
     about: str = ""
 
 
-def _answer(bench: Bench, question: Question) -> Answer:
+def _answer(bench: EvaluationRows, question: EvaluationRequest) -> EvaluationResult:
     rows, part = bench.rows(question.model), question.part
     if not part or (list(rows) == ["other"] and not isinstance(question.view, CutoffView)):
         part = next(name for name in ("validation", "train", "other", "test") if name in rows)
     if part not in rows:
-        return Answer(question, part)
+        return EvaluationResult(question, part)
     evaluation = bench.evaluation(question.model, question.round, part)
-    subject = Subject(evaluation, rows[part], question.output, question.is_live)
+    subject = EvaluatedRun(evaluation, rows[part], question.output, question.is_live)
     try:
         found = question.view.work(subject, *question.choices)
     except gb.DataError as error:
@@ -71,7 +71,7 @@ def _answer(bench: Bench, question: Question) -> Answer:
         units = text.count(groups, "group") if (groups := evaluation.groups) else "rows"
         about = f"Ranges are 95% intervals, from resampling the {units}. {about}"
     about += " The charts are of the class that is chosen in the bar below." * (question.model.outputs > 1)
-    return Answer(question, part, subject, scores, found, about)
+    return EvaluationResult(question, part, subject, scores, found, about)
 
 
 class EvaluatePage(Page):
@@ -81,7 +81,7 @@ class EvaluatePage(Page):
     def build(self) -> Iterator[None]:
         project = self.project
         self.parts = Tabs("Rows", "The rows to score. Look at the test rows once, when the model is final.")
-        for label in PARTS.values():
+        for label in SUBSETS.values():
             self.parts.addTab(label)
         self.heading, self.note = Label(role="title", wrap=True), Label(role="caption", wrap=True)
         self.scores, self.rows_note = ScoresTable(self), Label(role="faint", wrap=True)
@@ -113,11 +113,11 @@ class EvaluatePage(Page):
         yield
         self._stack.addWidget(segments := SegmentsView(project.notes))
         self.classes, self.curves, self.cutoff, self.segments = classes, curves, cutoff, segments
-        self._views: dict[str, View] = {}
+        self._views: dict[str, EvaluationView] = {}
         self._subject: tuple[object, object] | tuple[()] = ()
-        self._question: Question | None = None
+        self._question: EvaluationRequest | None = None
         self._part = ""
-        self.answer = Follower(project.jobs, self)
+        self.answer = LatestResult(project.jobs, self)
         self.answer.changed.connect(self._draw)
         self.tabs.currentChanged.connect(self._ask)
         self.parts.currentChanged.connect(self._choose_part)
@@ -127,7 +127,7 @@ class EvaluatePage(Page):
         yield
 
     def _choose_part(self, index: int) -> None:
-        self._part = list(PARTS)[index]
+        self._part = list(SUBSETS)[index]
         if self._stack.currentWidget() is self.cutoff:  # which is for validation rows alone
             self.tabs.setCurrentIndex(0)
         self._ask()
@@ -139,7 +139,7 @@ class EvaluatePage(Page):
         if (run, plan) != self._subject:
             # Test scores are never shown unasked: always in view, they would end up steering the settings.
             self._subject, self._question, self._part = (run, plan), None, ""
-            self._bench = plan and Bench(plan, bool(run and run.plan))
+            self._bench = plan and EvaluationRows(plan, bool(run and run.plan))
             self.answer.clear()
             self._say("Scoring…" if run and plan else NO_TABLE if run else NO_RUN)
         self.report.setEnabled(bool(model and plan))
@@ -151,15 +151,15 @@ class EvaluatePage(Page):
             self.cutoff.show_model(model)
             self._part = ""
         part = "validation" if view is self.cutoff else self._part
-        question = Question(
+        question = EvaluationRequest(
             model, selection.round, selection.output, part, view, view.choices, selection.is_live
         )
         if question != self._question:
             self._question = question
             self.answer.request(partial(_answer, self._bench, question), paced=selection.is_live)
 
-    def _offer_views(self, task: str) -> View:
-        views: dict[str, View] = {"Overview": self.curves}
+    def _offer_views(self, task: str) -> EvaluationView:
+        views: dict[str, EvaluationView] = {"Overview": self.curves}
         if task in ("binary", "multiclass"):
             views = {"Overview": self.classes, "Lift and KS": self.curves}
         views |= {"Cut-off": self.cutoff} if task == "binary" else {}
@@ -183,7 +183,7 @@ class EvaluatePage(Page):
             label.clear()
 
     def _draw(self) -> None:
-        answer: Answer | None = self.answer.result
+        answer: EvaluationResult | None = self.answer.result
         run = self.project.selection.run
         if run is None or run not in self._subject:  # it arrived while the page was hidden
             self._question = None  # so that it is asked again, if that run is selected again
@@ -191,12 +191,12 @@ class EvaluatePage(Page):
         if answer is None:
             return self._say(self.answer.problem)
         view, subject = answer.question.view, answer.subject
-        if self.answer.settled and answer.part in PARTS:
+        if self.answer.settled and answer.part in SUBSETS:
             with QSignalBlocker(self.parts):
-                self.parts.setCurrentIndex(list(PARTS).index(answer.part))
-        self.parts.setVisible(answer.part in PARTS)
+                self.parts.setCurrentIndex(list(SUBSETS).index(answer.part))
+        self.parts.setVisible(answer.part in SUBSETS)
         if subject is None:
-            message = (NO_ROWS if run.plan else NO_SAVED_ROWS).format(answer.part, PARTS[answer.part])
+            message = (NO_ROWS if run.plan else NO_SAVED_ROWS).format(answer.part, SUBSETS[answer.part])
             self._say(message, offers_data=bool(run.plan))
             if view is self.cutoff:
                 view.say(f"The cut-off is chosen on validation rows. {message}")

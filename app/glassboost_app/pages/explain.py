@@ -6,16 +6,16 @@ from functools import partial
 from PySide6.QtWidgets import QLineEdit, QStackedLayout
 
 import glassboost as gb
-from glassboost.analysis.row import Waterfall
+from glassboost.explain.row import Waterfall
 from glassboost_app import text
 from glassboost_app.jobs import Job
 from glassboost_app.pages.page import Page
 from glassboost_app.panels.explain.effects import EffectsView
 from glassboost_app.panels.explain.importance import ImportanceView
 from glassboost_app.panels.explain.row import RowView
-from glassboost_app.panels.explain.view import View
+from glassboost_app.panels.explain.view import ExplanationView
 from glassboost_app.plots.waterfall import spell_prediction
-from glassboost_app.state.explanations import Question, Rows, id_columns
+from glassboost_app.state.explanations import ExplainedRows, ExplanationRequest, id_columns
 from glassboost_app.widgets.basics import Button, Choice, Label, Tabs, column, describe, frame, row
 
 
@@ -72,7 +72,7 @@ class ExplainPage(Page):
         if (run, source) != self._subject:
             self._subject = run, source
             for each in self._views:
-                each.begin(Rows(source))
+                each.begin(ExplainedRows(source))
             self.column.offer((), None)
             ids = id_columns(plan) if plan else []
             self.finder.setPlaceholderText(f"Find a row by {ids[0] if ids else 'number'}")
@@ -82,7 +82,9 @@ class ExplainPage(Page):
         if run and run.model and not run.model.schema.inputs:
             view.say(text.NO_COLUMNS)
         elif run and run.model:
-            question = Question(run.name, run.model, selection.round, selection.output, self._column, picked)
+            question = ExplanationRequest(
+                run.name, run.model, selection.round, selection.output, self._column, picked
+            )
             view.ask(question, selection.is_live)
 
     def _show_choices(self, name: str, fall: Waterfall | None) -> None:
@@ -107,7 +109,7 @@ class ExplainPage(Page):
             self.show_view(self.effects)
         self._ask()
 
-    def show_view(self, view: View) -> None:
+    def show_view(self, view: ExplanationView) -> None:
         self.tabs.setCurrentIndex(self._views.index(view))
 
     def _find(self) -> None:

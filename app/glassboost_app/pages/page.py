@@ -6,7 +6,7 @@ from PySide6.QtCore import QObject, SignalInstance
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from glassboost_app.state.project import Project
+from glassboost_app.state.project import OpenProject
 from glassboost_app.widgets.basics import Tabs
 
 
@@ -17,7 +17,7 @@ class Page(QWidget):
     shows_runs = True  # if not, starting a run leaves the page
     stands_alone = False  # it has controls of its own, so the run bar is hidden
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: OpenProject) -> None:
         super().__init__()
         self.project = project
         self._watchers: list[Watcher] = []

@@ -8,11 +8,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
-from glassboost.analysis.predicting.files import Scored
-from glassboost.analysis.scale import Scale
 from glassboost.data.names import label
 from glassboost.data.read_options import SUFFIXES
+from glassboost.explain.scale import Scale
 from glassboost.project.table import Source
+from glassboost.scoring.files import Scored
 from glassboost_app import text
 from glassboost_app.pages.page import Page
 from glassboost_app.panels.export_model import ExportDialog
@@ -20,7 +20,7 @@ from glassboost_app.panels.findings import AT_A_TIME, finding_line
 from glassboost_app.panels.import_dialog import ImportDialog, summarise
 from glassboost_app.panels.predict.results import Results
 from glassboost_app.state.opener import Request
-from glassboost_app.state.scoring import Scoring
+from glassboost_app.state.scoring import FileScoring
 from glassboost_app.widgets.basics import (
     Button,
     Choice,
@@ -46,7 +46,7 @@ class PredictPage(Page):
     about = "Score a new file"
 
     def build(self) -> Iterator[None]:
-        self.scoring, self._suffix = Scoring(self.project, self), ".csv"
+        self.scoring, self._suffix = FileScoring(self.project, self), ".csv"
         self._listed: Scored | None = None  # the result whose findings are in the sidebar
         self.setLayout(layout := row(self._sidebar(), spacing=0))
         yield

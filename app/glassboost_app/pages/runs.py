@@ -7,17 +7,17 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 
-from glassboost.analysis.reporting import learning_curves, loss_title
+from glassboost.evaluation.reporting import learning_curves, loss_title
 from glassboost.settings import SETTINGS
 from glassboost_app import text
 from glassboost_app.pages.page import Page
 from glassboost_app.panels.branching import BranchPanel
 from glassboost_app.panels.run_table import RunTable, color_of
 from glassboost_app.plots.run_curves import RunCurve, RunCurvesChart
-from glassboost_app.state.follower import Follower
+from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.state.run import RunState
 from glassboost_app.widgets.basics import Button, Label, column, row, sidebar, table_card
-from glassboost_app.widgets.question import Answer, Question
+from glassboost_app.widgets.question import Answer, QuestionDialog
 
 
 class RunsPage(Page):
@@ -39,7 +39,7 @@ class RunsPage(Page):
         main.setStretch(1, 3)
 
         self._measure = "validation_loss"
-        self._pace = Follower(project.jobs, self)
+        self._pace = LatestResult(project.jobs, self)
         self._pace.changed.connect(self._draw)
         self.curves.round_picked.connect(selection.select_round)
         self.curves.measure.chosen.connect(self._choose_measure)
@@ -134,7 +134,7 @@ class RunsPage(Page):
     def _ask_to_delete(self) -> None:
         run = self.project.selection.run
         assert run
-        Question(
+        QuestionDialog(
             self,
             f"Delete {run.name}?",
             "Its forks, and any file that it was saved to, stay.",

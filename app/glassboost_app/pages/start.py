@@ -9,7 +9,7 @@ from PySide6.QtGui import QAction, QIcon
 from PySide6.QtWidgets import QGridLayout, QLabel, QSizePolicy, QWidget
 
 from glassboost_app import text
-from glassboost_app.state.project import Project
+from glassboost_app.state.project import OpenProject
 from glassboost_app.theme import ICONS
 from glassboost_app.widgets.basics import Button, Label, column, frame, restyle, row, scrolling
 from glassboost_resources.samples import SAMPLES
@@ -44,7 +44,9 @@ def _centred(label: Label) -> Label:
 
 
 class StartPage(QWidget):
-    def __init__(self, project: Project, open_table: QAction, paste: QAction, open_model: QAction) -> None:
+    def __init__(
+        self, project: OpenProject, open_table: QAction, paste: QAction, open_model: QAction
+    ) -> None:
         super().__init__()
         logo = QLabel()
         logo.setPixmap(QIcon(str(ICONS / "logo.svg")).pixmap(QSize(52, 52)))

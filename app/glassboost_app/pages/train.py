@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 import glassboost as gb
-from glassboost.analysis.scale import Scale
+from glassboost.explain.scale import Scale
 from glassboost_app import text
 from glassboost_app.pages.page import Page
 from glassboost_app.pages.turns import Turns
@@ -24,7 +24,7 @@ from glassboost_app.plots.grid import ChartGrid
 from glassboost_app.plots.loss import LossChart
 from glassboost_app.plots.tree import TreeChart, spell_growth
 from glassboost_app.plots.tree_layout import TreeLayout
-from glassboost_app.state.follower import Follower
+from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.state.sample import ShapSample
 from glassboost_app.widgets.basics import Label, column, extend, row, sidebar
 
@@ -93,7 +93,7 @@ class TrainPage(Page):
         self.stall = StallNote(project)
         layout.addLayout(column(self.stall, self.charts, spacing=0, grow=self.charts), 1)
 
-        self.view = Follower(project.jobs, self)
+        self.view = LatestResult(project.jobs, self)
         self._sample: ShapSample | None = None
         self._subject: object = None
         self._asked: object = None

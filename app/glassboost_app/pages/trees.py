@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 
 import glassboost as gb
-from glassboost.analysis.scale import Scale
+from glassboost.explain.scale import Scale
 from glassboost_app import text
 from glassboost_app.pages.page import Page
 from glassboost_app.pages.turns import Turns
-from glassboost_app.panels.inspector import InspectorPanel, Subject
+from glassboost_app.panels.inspector import InspectedNode, InspectorPanel
 from glassboost_app.plots.tree import spell_growth
 from glassboost_app.plots.tree_explorer import TreeExplorer
 from glassboost_app.plots.tree_layout import TreeLayout
 from glassboost_app.plots.tree_strip import TreeStrip
-from glassboost_app.state.follower import Follower
+from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.state.row import PickedRow
 from glassboost_app.widgets.basics import Button, column, row
 
@@ -104,7 +104,7 @@ class TreesPage(Page):
         layout.addLayout(column(self.strip, self.tree, spacing=12, grow=self.tree), 2)
         layout.addWidget(self.inspector, 1)
 
-        self.listing, self.noise = Follower(project.jobs, self), Follower(project.jobs, self)
+        self.listing, self.noise = LatestResult(project.jobs, self), LatestResult(project.jobs, self)
         self._run: object = None
         self._asked: tuple[object, int] | None = None
         self._turns = Turns(project.runs, self.listing, self._draw_tree, self._inspect, self._draw_strip)
@@ -197,7 +197,7 @@ class TreesPage(Page):
         selection = self.project.selection
         assert selection.run
         self.inspector.show_node(
-            Subject(shown.tree, self._node or 0, shown.unit, selection.run.run, selection.is_live)
+            InspectedNode(shown.tree, self._node or 0, shown.unit, selection.run.run, selection.is_live)
         )
 
     def _say_what_is_next(self) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QTimer
 
-from glassboost_app.state.follower import Follower
+from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.state.run import Status
 from glassboost_app.state.runs import Runs
 
@@ -15,9 +15,9 @@ Draw = Callable[[Any], None]
 class Turns(QObject):
     """Each drawing is given the follower's newest result."""
 
-    def __init__(self, runs: Runs, follower: Follower, *drawings: Draw) -> None:
-        super().__init__(follower)
-        self._runs, self._follower, self._drawings = runs, follower, drawings
+    def __init__(self, runs: Runs, latest: LatestResult, *drawings: Draw) -> None:
+        super().__init__(latest)
+        self._runs, self._latest, self._drawings = runs, latest, drawings
         self._waiting: list[Draw] = []
         self._timer = QTimer(self, singleShot=True, interval=4)
         self._timer.timeout.connect(self._take)
@@ -27,10 +27,10 @@ class Turns(QObject):
         self._waiting = list(dict.fromkeys([*self._waiting, *self._drawings]))
         active = self._runs.active
         while self._waiting and not (active and active.status is Status.RUNNING):
-            self._waiting.pop(0)(self._follower.result)
+            self._waiting.pop(0)(self._latest.result)
         self._take()
 
     def _take(self) -> None:
-        if self._waiting and self._follower.result is not None:
-            self._waiting.pop(0)(self._follower.result)
+        if self._waiting and self._latest.result is not None:
+            self._waiting.pop(0)(self._latest.result)
             self._timer.start()

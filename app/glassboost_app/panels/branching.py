@@ -8,12 +8,12 @@ import glassboost as gb
 from glassboost.settings import FIXED_IN_FORK, SETTINGS
 from glassboost_app.panels.settings_form import SettingsForm
 from glassboost_app.state.branch import MORE_ROUNDS, Branch
-from glassboost_app.state.project import Project
+from glassboost_app.state.project import OpenProject
 from glassboost_app.widgets.basics import Button, CountBox, Field, Label, column, extend, row
 
 
 class BranchPanel(QFrame):
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: OpenProject) -> None:
         super().__init__()
         self._project = project
         self.branch = Branch(project.jobs, project.setup, self)

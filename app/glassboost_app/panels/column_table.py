@@ -12,7 +12,7 @@ from glassboost.project.plan import FEATURE, ID, IGNORED, TASK_ROLES, TIME_ONLY
 from glassboost_app import text
 from glassboost_app.panels.columns import ColumnGrid
 from glassboost_app.plots.distribution import paint_bars
-from glassboost_app.state.project import Project
+from glassboost_app.state.project import OpenProject
 from glassboost_app.state.survey import ColumnState
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
@@ -26,7 +26,7 @@ ROLES = (FEATURE, "target", "weight", "group", "time", TIME_ONLY, ID, IGNORED)
 class _Columns(ColumnGrid):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.headings = ["Column", "Kind", "Role", "Missing", "Distribution", "Tie to target"]
+        self.headings = ["Column", "Kind", "Role", "Missing", "Distribution", "Association"]
         self._arrow = theme.icon("down")
 
     def show_lines(self, lines: tuple[ColumnState, ...]) -> None:
@@ -92,7 +92,7 @@ class _Columns(ColumnGrid):
 class ColumnTable(GridView):
     column_picked = Signal(str)
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: OpenProject) -> None:
         self.cells = _Columns(project)
         super().__init__(self.cells, "Columns", row_height=42)
         self._project = project

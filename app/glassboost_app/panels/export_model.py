@@ -8,9 +8,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QRadioButton, QWidget
 
 import glassboost as gb
-from glassboost.interop.export import SUFFIXES
+from glassboost.model.export import SUFFIXES
 from glassboost_app.jobs import Job
-from glassboost_app.state.project import Project
+from glassboost_app.state.project import OpenProject
 from glassboost_app.widgets.basics import Button, Choice, Field, Label, column, describe, frame, restyle, row
 from glassboost_app.widgets.dialog import Dialog
 from glassboost_app.widgets.files import ask_for_file
@@ -22,7 +22,7 @@ INDENT = (24, 0, 0, 6)
 class ExportDialog(Dialog):
     """It keeps the model as it was on opening, and stays open to give its notes or a refusal's reason."""
 
-    def __init__(self, project: Project, parent: QWidget) -> None:
+    def __init__(self, project: OpenProject, parent: QWidget) -> None:
         super().__init__(parent, "Export the model")
         run = project.selection.run
         assert run and run.model

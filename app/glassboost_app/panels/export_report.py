@@ -8,11 +8,11 @@ from PySide6.QtWidgets import QWidget
 import glassboost as gb
 from glassboost.project.plan import Plan
 from glassboost_app.jobs import Job
-from glassboost_app.state.project import Project
+from glassboost_app.state.project import OpenProject
 from glassboost_app.widgets.files import ask_for_file
 
 
-def ask_for_report(project: Project, parent: QWidget) -> None:
+def ask_for_report(project: OpenProject, parent: QWidget) -> None:
     """It is of the model as it is now, at the round that is shown, so that training may go on."""
     run, plan = project.selection.run, project.plan
     if not (run and run.model and plan):
@@ -22,7 +22,7 @@ def ask_for_report(project: Project, parent: QWidget) -> None:
     ask_for_file(parent.window(), "Export the report", start, ["Web page (*.html)"], then, saving=True)
 
 
-def write(project: Project, model: "gb.Model", round: int, plan: Plan, is_own: bool, path: Path) -> None:
+def write(project: OpenProject, model: "gb.Model", round: int, plan: Plan, is_own: bool, path: Path) -> None:
     def work() -> None:
         from glassboost_app.report import write_report
         from glassboost_app.state.evaluations import tables_of
@@ -36,7 +36,7 @@ def write(project: Project, model: "gb.Model", round: int, plan: Plan, is_own: b
         lambda _: project.notice.emit(f"Saved the report of round {round:,} as {path}"),
         activity=f"Writing {path.name}",
         optional=True,
-        precious=True,
+        is_worth_keeping=True,
     )
     project.began.emit()
     project.jobs.start(job)

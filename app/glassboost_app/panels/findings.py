@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
 from glassboost.data.finding import Finding
 from glassboost.project.plan import FEATURE, IGNORED
 from glassboost_app import text
-from glassboost_app.state.project import Project
+from glassboost_app.state.project import OpenProject
 from glassboost_app.widgets.basics import Button, Label, column, empty, frame, restyle, row, scrolling
 
 AT_A_TIME = 12
@@ -34,7 +34,7 @@ def finding_line(finding: Finding, *below: QWidget) -> QWidget:
 class FindingsLink(Button):
     """Keeps the findings in sight of someone who went straight to training."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: OpenProject) -> None:
         super().__init__("", "", partial(project.page_wanted.emit, "Data"), role="link")
         self._setup = project.setup
 
@@ -47,7 +47,7 @@ class FindingsLink(Button):
 
 
 class FindingsPanel(QFrame):
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: OpenProject) -> None:
         super().__init__()
         self.setProperty("role", "card")
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)

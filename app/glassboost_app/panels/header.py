@@ -5,15 +5,15 @@ from PySide6.QtGui import QIcon, QResizeEvent
 from PySide6.QtWidgets import QFrame, QLabel, QMenuBar, QProgressBar, QSizePolicy
 
 from glassboost_app import text
-from glassboost_app.state.project import Project
+from glassboost_app.state.project import OpenProject
 from glassboost_app.theme import ICONS
 from glassboost_app.widgets.basics import Button, Label, Tabs, frame, row
 
 NARROW, WIDE = 1150, 1600  # pixels
 
 
-class Header(QFrame):
-    def __init__(self, project: Project, menus: QMenuBar) -> None:
+class HeaderBar(QFrame):
+    def __init__(self, project: OpenProject, menus: QMenuBar) -> None:
         super().__init__()
         self.setProperty("role", "header")
         self.setFixedHeight(44)

@@ -14,9 +14,9 @@ from glassboost import SettingError
 from glassboost.data.read_options import OPTIONS, ReadOptions
 from glassboost.data.reading import Preview, peek
 from glassboost_app.panels.encoding_choices import EncodingChoices
-from glassboost_app.state.follower import Follower
+from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.state.opener import Request
-from glassboost_app.state.project import Project
+from glassboost_app.state.project import OpenProject
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
 from glassboost_app.widgets.basics import Button, Choice, Field, Label, column, describe, frame, restyle, row
@@ -86,7 +86,7 @@ class ImportDialog(Dialog):
 
     def __init__(
         self,
-        project: Project,
+        project: OpenProject,
         request: Request,
         parent: QWidget,
         problem: str = "",
@@ -128,7 +128,7 @@ class ImportDialog(Dialog):
                 grow=body,
             )
         )
-        self.peeking = Follower(project.jobs, self)
+        self.peeking = LatestResult(project.jobs, self)
         self.peeking.changed.connect(self._refresh)
         self.accepted.connect(self._read)
         self.finished.connect(self.peeking.clear)

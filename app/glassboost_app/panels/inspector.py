@@ -11,7 +11,7 @@ from glassboost_app.jobs import Jobs
 from glassboost_app.plots.gain_curve import GainCurveChart
 from glassboost_app.plots.rivals import RivalsChart
 from glassboost_app.plots.working import WorkingChart
-from glassboost_app.state.follower import Follower
+from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.widgets.basics import column
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ REST_MS = 40  # before a new tree is inspected: longer than a held arrow key tak
 PATIENCE_MS = 250  # for which the last node stays in view, so that a quick answer does not flicker
 
 
-class Subject(NamedTuple):
+class InspectedNode(NamedTuple):
     tree: "Tree"
     node: int
     unit: str
@@ -40,9 +40,9 @@ class InspectorPanel(QWidget):
         for chart, share in ((self.working, 27), (self.curve, 15), (self.rivals, 16)):
             chart.setMinimumHeight(120)
             layout.addWidget(chart, share)
-        self.answer = Follower(jobs, self)
+        self.answer = LatestResult(jobs, self)
         self.found: Inspection | None = None  # what the cards show
-        self._subject: Subject | None = None
+        self._subject: InspectedNode | None = None
         self._patience = QTimer(self, singleShot=True, interval=PATIENCE_MS)
         self._patience.timeout.connect(self._draw_stored)
         self.answer.changed.connect(self._draw_answer)
@@ -58,7 +58,7 @@ class InspectorPanel(QWidget):
             "The columns that nearly won appear here.",
         )
 
-    def show_node(self, subject: Subject) -> None:
+    def show_node(self, subject: InspectedNode) -> None:
         if subject == self._subject:
             return
         before, self._subject = self._subject, subject
@@ -115,6 +115,6 @@ class InspectorPanel(QWidget):
         self.rivals.show_message(of_rivals)
 
 
-def _inspect(subject: Subject) -> "Inspection":
+def _inspect(subject: InspectedNode) -> "Inspection":
     assert subject.run
     return subject.run.inspect(subject.tree.round, subject.node, subject.tree.output)

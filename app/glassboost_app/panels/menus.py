@@ -14,7 +14,7 @@ from glassboost_app.panels.export_report import ask_for_report
 from glassboost_app.panels.save_model import MODEL_FILES, SaveModelDialog
 from glassboost_app.panels.saving import PROJECT_FILES, Saving
 from glassboost_app.state.document import PROJECT_SUFFIX
-from glassboost_app.state.project import MODEL_SUFFIX, Project
+from glassboost_app.state.project import MODEL_SUFFIX, OpenProject
 from glassboost_app.theme import theme
 from glassboost_app.widgets.basics import as_command
 from glassboost_app.widgets.files import TABLE_FILES, ask_for_file
@@ -26,7 +26,7 @@ ANY_FILES = f"Tables, projects and models (*{' *'.join((PROJECT_SUFFIX, MODEL_SU
 
 
 class Menus(QMenuBar):
-    def __init__(self, project: Project, window: QWidget) -> None:
+    def __init__(self, project: OpenProject, window: QWidget) -> None:
         super().__init__(window)
         self._project, self._window = project, window
         self.file, self.run, self.view = map(self.addMenu, ("&File", "&Run", "&View"))

@@ -8,7 +8,7 @@ import pandas as pd
 from PySide6.QtCore import Qt, Signal
 
 from glassboost_app.jobs import Job
-from glassboost_app.state.project import Project
+from glassboost_app.state.project import OpenProject
 from glassboost_app.widgets.tables import FrameGrid, GridView
 
 
@@ -19,7 +19,7 @@ def _order(values: pd.Series, ascending: bool) -> np.ndarray:
 class RowsView(GridView):
     column_picked = Signal(str)
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: OpenProject) -> None:
         self.cells = FrameGrid(project)
         super().__init__(self.cells, "Rows")
         self._project = project

@@ -8,21 +8,21 @@ from PySide6.QtGui import QAction, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QFrame
 
 from glassboost_app import text
-from glassboost_app.state.project import Project
+from glassboost_app.state.project import OpenProject
 from glassboost_app.state.run import RunState, Status
 from glassboost_app.widgets import ink
 from glassboost_app.widgets.basics import Button, Choice, Label, column, describe, row
 from glassboost_app.widgets.slider import Slider
 
 if TYPE_CHECKING:
-    from glassboost.analysis.reporting import LearningCurve
+    from glassboost.evaluation.reporting import LearningCurve
 
 NARROW = 1240  # pixels
 SPEEDS = [(math.inf, "Full speed"), (20, "20 a second"), (5, "5 a second"), (1, "1 a second")]
 
 
 class RunBar(QFrame):
-    def __init__(self, project: Project, save: QAction) -> None:
+    def __init__(self, project: OpenProject, save: QAction) -> None:
         super().__init__()
         self.setProperty("role", "footer")
         self._project, self._runs, self._selection = project, project.runs, project.selection
@@ -167,7 +167,7 @@ class RunBar(QFrame):
 def _headline(run: RunState | None) -> "LearningCurve | None":
     if not (run and run.model):
         return None
-    from glassboost.analysis.reporting import headline_score  # the bar is built before the engine is loaded
+    from glassboost.evaluation.reporting import headline_score  # the bar is built before the engine is loaded
 
     return headline_score(run.model)
 

@@ -7,7 +7,7 @@ from PySide6.QtCore import QModelIndex, QObject, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QTableView
 
-from glassboost.analysis.reporting import (
+from glassboost.evaluation.reporting import (
     LearningCurve,
     headline_score,
     learning_curves,

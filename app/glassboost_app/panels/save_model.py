@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QButtonGroup, QRadioButton, QWidget
 
 from glassboost_app import text
-from glassboost_app.state.project import MODEL_SUFFIX, Project
+from glassboost_app.state.project import MODEL_SUFFIX, OpenProject
 from glassboost_app.widgets.basics import Button, Label, column, describe, row
 from glassboost_app.widgets.dialog import Dialog
 from glassboost_app.widgets.files import ask_for_file
@@ -14,9 +14,9 @@ MODEL_FILES = f"Glassboost models (*{MODEL_SUFFIX})"
 class SaveModelDialog(Dialog):
     """It keeps the model as it was on opening, so that training may go on behind it."""
 
-    def __init__(self, project: Project, parent: QWidget) -> None:
+    def __init__(self, project: OpenProject, parent: QWidget) -> None:
         # The menus are built before the engine loads, so this import waits until here.
-        from glassboost.analysis.reporting import learning_curves
+        from glassboost.evaluation.reporting import learning_curves
 
         super().__init__(parent, "Save the model")
         run = project.selection.run

@@ -8,16 +8,16 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from glassboost_app.jobs import Job
 from glassboost_app.state.document import PROJECT_SUFFIX, Action
-from glassboost_app.state.project import Project
+from glassboost_app.state.project import OpenProject
 from glassboost_app.state.recovery import Recovery, Shelf
 from glassboost_app.widgets.files import ask_for_file
-from glassboost_app.widgets.question import Answer, Question
+from glassboost_app.widgets.question import Answer, QuestionDialog
 
 PROJECT_FILES = f"Glassboost projects (*{PROJECT_SUFFIX})"
 
 
 class Saving(QObject):
-    def __init__(self, project: Project, window: QWidget) -> None:
+    def __init__(self, project: OpenProject, window: QWidget) -> None:
         super().__init__(window)
         self._project, self._document, self._window = project, project.document, window
         self._document.at_risk.connect(self._ask_to_save)
@@ -41,7 +41,7 @@ class Saving(QObject):
 
     def offer(self, recovery: Recovery, shelf: Shelf) -> None:
         copied = time.strftime("%Y-%m-%d at %H:%M", time.localtime(shelf.copy.stat().st_mtime))
-        question = Question(
+        question = QuestionDialog(
             self._window,
             f"Recover your work on {shelf.name}?",
             "Glassboost ended before it was saved. A copy with the table and every run "
@@ -54,7 +54,7 @@ class Saving(QObject):
         question.open()
 
     def _ask_to_interrupt(self, job: Job, action: Action) -> None:
-        Question(
+        QuestionDialog(
             self._window,
             f"{job.activity} has not finished. Leave anyway?",
             "If you leave this project now, what it has done so far may be lost.",
@@ -73,7 +73,7 @@ class Saving(QObject):
         self._document.save(path, then)
 
     def _ask_to_save(self, action: Action) -> None:
-        Question(
+        QuestionDialog(
             self._window,
             f"Save your work on {self._document.name}?",
             "A project file keeps the table, the roles, the split and every run. "

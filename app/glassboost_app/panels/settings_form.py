@@ -6,7 +6,8 @@ from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
-from glassboost.losses import LOSSES, METRICS
+from glassboost.losses import LOSSES
+from glassboost.metrics import METRICS
 from glassboost.project.plan import LEARNED
 from glassboost.settings import AUTO, SETTINGS, Setting
 from glassboost_app.state.setup import Setup

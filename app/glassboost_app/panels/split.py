@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QFrame, QWidget
 
 from glassboost.project.table import Table
 from glassboost_app import text
-from glassboost_app.state.project import Project
+from glassboost_app.state.project import OpenProject
 from glassboost_app.state.setup import Setup
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
@@ -18,7 +18,7 @@ from glassboost_app.widgets.files import TABLE_FILES, ask_for_file
 
 SHARES = (0.0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4)
 FROM_A_FILE = "file"
-PARTS = {
+SUBSETS = {
     "validation": "Rows that choose the best round. No tree learns from them.",
     "test": "Rows that nothing looks at until you ask for their score.",
 }
@@ -79,10 +79,10 @@ class _PartsBar(QWidget):
 
 
 class SplitPanel(QWidget):
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: OpenProject) -> None:
         super().__init__()
         self._project, self._setup = project, project.setup
-        self.parts = {part: Choice(f"{part.capitalize()} rows", tip) for part, tip in PARTS.items()}
+        self.parts = {part: Choice(f"{part.capitalize()} rows", tip) for part, tip in SUBSETS.items()}
         self.roles = {
             "time": Choice("Time column", "Hold out the latest rows by this column"),
             "group": Choice("Group column", "Keep the rows that share a value of this column on one side"),

@@ -5,15 +5,15 @@ from weakref import WeakKeyDictionary
 from PySide6.QtWidgets import QFrame
 
 import glassboost as gb
-from glassboost.analysis.stalling import Stall
+from glassboost.evaluation.stalling import Stall
 from glassboost_app.jobs import Job
-from glassboost_app.state.project import Project
+from glassboost_app.state.project import OpenProject
 from glassboost_app.state.run import RunState, Status
 from glassboost_app.widgets.basics import Button, Label, frame, row
 
 
 class StallNote(QFrame):
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: OpenProject) -> None:
         super().__init__()
         self._project = project
         self._found: WeakKeyDictionary[gb.Run, Stall | None] = WeakKeyDictionary()

@@ -15,7 +15,7 @@ from glassboost import FileError
 from glassboost.data.writing import write_table
 from glassboost.files import atomic_write, check_output
 from glassboost_app.jobs import Job
-from glassboost_app.state.project import Project
+from glassboost_app.state.project import OpenProject
 from glassboost_app.theme import theme
 from glassboost_app.widgets.files import ask_for_file
 
@@ -82,7 +82,7 @@ def _write(picture: QImage | bytes, path: Path) -> None:
 class Exporter(QObject):
     """One for each window. Its charts find it there."""
 
-    def __init__(self, project: Project, window: QWidget) -> None:
+    def __init__(self, project: OpenProject, window: QWidget) -> None:
         super().__init__(window)
         self._project, self._window = project, window
         self._folder: Path | None = None

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from glassboost.analysis.reporting import learning_curves
-from glassboost.analysis.scale import Scale
+from glassboost.evaluation.reporting import learning_curves
+from glassboost.explain.scale import Scale
 from glassboost_app import text
 
 if TYPE_CHECKING:
     import glassboost as gb
-    from glassboost.analysis.evaluation.evaluation import Evaluation
+    from glassboost.evaluation.evaluation import Evaluation
 
 Span = tuple[float, float]
 UNIT, PERCENT = (0.0, 1.0), (0.0, 100.0)

@@ -132,7 +132,7 @@ class Equations:
 
 
 @dataclass(frozen=True)
-class Note:
+class FormulaNote:
     words: str
     color: str = "muted"
     bold: bool = False

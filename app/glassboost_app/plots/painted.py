@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 from glassboost_app.plots.chart import Chart
 
 
-class _Sheet(QWidget):
+class _Canvas(QWidget):
     chart: "PaintedChart"
     _turned = 0.0  # a touchpad sends a step in many small parts
 
@@ -29,7 +29,7 @@ class _Sheet(QWidget):
 
 class PaintedChart(Chart):
     def __init__(self, title: str) -> None:
-        sheet = _Sheet()
+        sheet = _Canvas()
         super().__init__(title, sheet)
         sheet.chart = self
 

@@ -7,9 +7,9 @@ import pandas as pd
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QPainter, QPen
 
-from glassboost.analysis.trials import Trial
-from glassboost.analysis.tuning import Tuning
 from glassboost.settings import SETTINGS
+from glassboost.tuning.search import Tuning
+from glassboost.tuning.trials import TuningTrial
 from glassboost_app import text
 from glassboost_app.plots.marks import nearest, paint_dots, paint_tag
 from glassboost_app.plots.plot import Plot
@@ -26,7 +26,7 @@ class TrialsChart(Plot):
         super().__init__("Trials")
         self.x_axis.smallest_step = 1
 
-    def show_trials(self, tuning: Tuning, selected: Trial, caption: str) -> None:
+    def show_trials(self, tuning: Tuning, selected: TuningTrial, caption: str) -> None:
         self.tuning, self.selected = tuning, selected
         self._trials = [each for each in tuning.trials if each.state != "failed"]
         self._numbers, self._scores, self._is_complete = np.array(
@@ -71,13 +71,13 @@ class TrialsChart(Plot):
             ink.dot(painter, point, 6, theme.color("accent"))
             ink.dot(painter, point, 3.2, theme.color("surface"))
 
-    def _tag(self, painter: QPainter, middle: float, name: str, trial: Trial, color: str) -> None:
+    def _tag(self, painter: QPainter, middle: float, name: str, trial: TuningTrial, color: str) -> None:
         words = f"{name} {text.number(self.tuning.reported_score(trial), 5)}"
         width = ink.width_of(words, bold=True) + 12
         tag = QRectF(self.area.right() - width, middle - 9, width, 18)
         paint_tag(painter, tag, words, color, theme.color("surface", 0.85))
 
-    def _near(self, position: QPointF) -> Trial | None:
+    def _near(self, position: QPointF) -> TuningTrial | None:
         place = nearest(*self._places(), position, REACH)
         return None if place is None else self._trials[place]
 

@@ -15,7 +15,7 @@ from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
 
 if TYPE_CHECKING:
-    from glassboost.analysis.row import Waterfall
+    from glassboost.explain.row import Waterfall
 
 
 def spell_prediction(fall: "Waterfall", value: float | None = None) -> str:
@@ -23,7 +23,7 @@ def spell_prediction(fall: "Waterfall", value: float | None = None) -> str:
     return text.percent(value) if fall.scale.is_probability else text.number(value)
 
 
-class Line(NamedTuple):
+class WaterfallBar(NamedTuple):
     name: str
     value: str  # empty where the line is not one column's
     start: float
@@ -59,13 +59,13 @@ class WaterfallChart(RowPlot):
             ]
             steps = sorted(kept, key=lambda step: -abs(step.effect))
         reached = fall.base + np.cumsum([0, *(step.effect for step in steps)])
-        self.lines = [Line("Average score", "", fall.base, fall.base)]
+        self.lines = [WaterfallBar("Average score", "", fall.base, fall.base)]
         self.lines += [
-            Line(step.column.name, step.shown, *reached[at : at + 2]) for at, step in enumerate(steps)
+            WaterfallBar(step.column.name, step.shown, *reached[at : at + 2]) for at, step in enumerate(steps)
         ]
         if others := len(fall.steps) - len(steps):
-            self.lines.append(Line(f"{others:,} other columns", "", reached[-1], fall.raw))
-        self.lines.append(Line("This row", "", fall.raw, fall.raw))
+            self.lines.append(WaterfallBar(f"{others:,} other columns", "", reached[-1], fall.raw))
+        self.lines.append(WaterfallBar("This row", "", fall.raw, fall.raw))
         self.names = [f"{line.name} = {line.value}" if line.value else line.name for line in self.lines]
         left = min(
             max(ink.width_of(name, 12, bold=True) for name in self.names) + 16, self.canvas.width() * 0.44
@@ -100,7 +100,7 @@ class WaterfallChart(RowPlot):
         self._paint_end(painter, 0, fall.base, fall.base_prediction, "raised", "text")
         self._paint_end(painter, last, fall.raw, fall.prediction, "text", "surface")
 
-    def _paint_name(self, painter: QPainter, at: int, line: Line) -> None:
+    def _paint_name(self, painter: QPainter, at: int, line: WaterfallBar) -> None:
         right, is_end = self.area.left() - 10, at in (0, len(self.lines) - 1)
         if line.value:
             name = f"{line.name} = "
@@ -114,7 +114,7 @@ class WaterfallChart(RowPlot):
             color = "text" if is_end else "muted"
             ink.write(painter, self.band(at, 0, right), line.name, color, 12, ink.RIGHT, is_end)
 
-    def _paint_arrow(self, painter: QPainter, at: int, line: Line) -> None:
+    def _paint_arrow(self, painter: QPainter, at: int, line: WaterfallBar) -> None:
         tail, head = self.to_pixels(line.start, at), self.to_pixels(line.end, at)
         way, half = 1 if line.end >= line.start else -1, min(self.row_height * 0.33, 11)
         color = "faint" if line.end == line.start else "up" if way > 0 else "down"

@@ -12,7 +12,7 @@ from PySide6.QtGui import QPainter
 from glassboost.model.tree import Node, Tree
 from glassboost.settings import SETTINGS
 from glassboost_app import text
-from glassboost_app.plots.formula import Bars, Block, Equations, Note, Term
+from glassboost_app.plots.formula import Bars, Block, Equations, FormulaNote, Term
 from glassboost_app.plots.painted import PaintedChart
 
 if TYPE_CHECKING:
@@ -202,7 +202,7 @@ def _split(found: "Inspection") -> list[Block]:
     if found.is_symmetric:
         criterion += f" The level gains {_number(chosen.gain)}{' after γ' * bool(settings.gamma)}."
         criterion += " Here it breaks a limit or gains nothing, so it counts as 0." * (not chosen.node_gain)
-    blocks.append(Note(criterion))
+    blocks.append(FormulaNote(criterion))
     if (held := found.validation_gain) is not None:
         before = " before γ" * bool(cost)
         blocks.append(
@@ -224,9 +224,9 @@ def _stored_split(tree: Tree, node: Node, sides: Sequence[Node]) -> list[Block]:
     scores = [side.G**2 / (side.H + tree.reg_lambda or math.inf) for side in sides]
     for cost in (tree.gamma, None):
         if math.isclose((scores[0] + scores[1] - scores[2]) / 2, node.gain + (cost or 0), rel_tol=1e-6):
-            return [_gain(sides, scores, tree.reg_lambda, cost, node.gain, True), Note(STORED)]
+            return [_gain(sides, scores, tree.reg_lambda, cost, node.gain, True), FormulaNote(STORED)]
     note = f"{STORED} α, a bound or a constraint entered this gain."
-    return [_gain(sides, [], tree.reg_lambda, tree.gamma, node.gain, False), Note(note)]
+    return [_gain(sides, [], tree.reg_lambda, tree.gamma, node.gain, False), FormulaNote(note)]
 
 
 def _leaf(tree: Tree, node: Node, found: "Inspection | None", unit: str) -> list[Block]:
@@ -259,13 +259,13 @@ def _leaf(tree: Tree, node: Node, found: "Inspection | None", unit: str) -> list
         )
     blocks: list[Block] = [
         Equations(weight, value),
-        Note(meaning),
-        Note("Why did it stop?", "text", bold=True),
+        FormulaNote(meaning),
+        FormulaNote("Why did it stop?", "text", bold=True),
     ]
     verdict = found.verdict if found else node.stop_reason
     if found and isinstance(limit := getattr(found.settings, found.rejected_by, None), int | float):
         verdict += f" Here {SETTINGS[found.rejected_by].symbol or found.rejected_by} = {_number(limit)}."
-    blocks.append(Note(verdict, "text"))
+    blocks.append(FormulaNote(verdict, "text"))
     if found and found.ghost:
         blocks += _ghost(found, found.ghost)
     return blocks
@@ -279,4 +279,4 @@ def _ghost(found: "Inspection", ghost: "SplitOption") -> list[Block]:
         for side in (ghost.left, ghost.right)
     )
     words = f"The ghost, {ghost.rule}, would part it into {yes} and {no}."
-    return [Note(words), Equations(line)]
+    return [FormulaNote(words), Equations(line)]

@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import glassboost as gb
-from glassboost.analysis.evaluation.origin import Rows
 from glassboost.data.reading import Reading
+from glassboost.evaluation.origin import KnownRows
 from glassboost.files import atomic_write, check_output
-from glassboost_app.plots.studio import Studio
+from glassboost_app.plots.chart_process import ChartProcess
 from glassboost_app.report import making, reasons, results
-from glassboost_app.report.subject import Subject
+from glassboost_app.report.subject import ReportSubject
 from glassboost_app.report.webpage import joined, page, tag
 
 SECTIONS = {
@@ -32,11 +32,11 @@ def write_report(
     path: Path,
     dataset: "gb.Dataset | None" = None,
     progress: Callable[[float], object] = lambda share: None,
-) -> dict[str, Rows]:
+) -> dict[str, KnownRows]:
     """Of tables by name. It returns what their rows proved to be. To cancel, raise from `progress`."""
     check_output(path, kind="report")
-    with Studio() as studio:
-        subject = Subject(model, readings, dataset, studio)
+    with ChartProcess() as charts:
+        subject = ReportSubject(model, readings, dataset, charts)
         written = {}
         for done, (name, section) in enumerate(SECTIONS.items()):
             progress(done / len(SECTIONS))

@@ -6,24 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from glassboost.analysis.evaluation.origin import records
-from glassboost.analysis.reporting import headline_score, reported_in_training
 from glassboost.data.names import listed
 from glassboost.data.prepare import ROLES
 from glassboost.data.splits import METHODS
+from glassboost.evaluation.origin import records
+from glassboost.evaluation.reporting import headline_score, reported_in_training
 from glassboost.settings import SETTINGS
 from glassboost_app import text
 from glassboost_app.plots.figures import Figure, Series, loss_chart
-from glassboost_app.report.subject import PARTS, Subject
+from glassboost_app.report.subject import SUBSETS, ReportSubject
 from glassboost_app.report.webpage import FULL, HALF, Html, charts, facts, joined, note, table, tag
 
 MOST_COLUMNS = 200
 
 
-def data(subject: Subject) -> Iterator[Html]:
+def data(subject: ReportSubject) -> Iterator[Html]:
     for name, record in records(subject.model).items():
         about = {
-            f"{PARTS[name]} table": record.get("file", "A table in memory"),
+            f"{SUBSETS[name]} table": record.get("file", "A table in memory"),
             "Rows": f"{record['rows']:,}",
         }
         about |= {"Read with": _spelled(record["options"])} if record.get("options") else {}
@@ -54,7 +54,7 @@ def data(subject: Subject) -> Iterator[Html]:
             yield note(finding.text, True)
 
 
-def exclusions(subject: Subject) -> Iterator[Html]:
+def exclusions(subject: ReportSubject) -> Iterator[Html]:
     model = subject.model
     reasons = {each.name: each.reason for each in subject.description.columns}
     unused = {each.name: each.reason for each in model.schema.columns if each.kind == "unused"}
@@ -64,7 +64,7 @@ def exclusions(subject: Subject) -> Iterator[Html]:
         lines.append((text.count(len(columns) - MOST_COLUMNS, "more column"), ""))
     for name, record in records(model).items():
         if lacking := record["no_target"]:
-            some = f"{text.count(lacking, 'row')} of the {PARTS[name].lower()} table"
+            some = f"{text.count(lacking, 'row')} of the {SUBSETS[name].lower()} table"
             lines.append((some, f"No value in {model.target}."))
     for name, rows in subject.rows.items():
         if unscored := len(rows.part) - len(subject.judged[name].part):
@@ -75,7 +75,7 @@ def exclusions(subject: Subject) -> Iterator[Html]:
         yield joined([tag("h3", "What the reader noted"), tag("ul", *(tag("li", each) for each in notes))])
 
 
-def split(subject: Subject) -> Iterator[Html]:
+def split(subject: ReportSubject) -> Iterator[Html]:
     recipe, roles, lines = subject.model.recipe, subject.model.task.roles, []
     if not records(subject.model):
         yield note("The model keeps no record of how its rows were split.")
@@ -83,7 +83,7 @@ def split(subject: Subject) -> Iterator[Html]:
     for name, part in recipe["parts"].items():
         source = recipe.get(name, recipe).get("file", "A table in memory")
         state = "Yes" if name in subject.rows else "No"
-        lines.append((PARTS[name], f"{part['rows']:,}", source, state))
+        lines.append((SUBSETS[name], f"{part['rows']:,}", source, state))
     if any(name not in recipe for name in recipe["parts"] if name != "train"):
         how = METHODS[recipe["method"]].format(**vars(roles))
         yield tag("p", f"The rows were split {how}. The seed was {recipe['split']['seed']}.")
@@ -95,7 +95,7 @@ def split(subject: Subject) -> Iterator[Html]:
         yield note("No test rows were set aside, so no score here is from an untouched test.", True)
 
 
-def settings(subject: Subject) -> Iterator[Html]:
+def settings(subject: ReportSubject) -> Iterator[Html]:
     model, roles = subject.model, subject.model.task.roles
     jobs = {role.capitalize(): name for role in ROLES if (name := getattr(roles, role)) is not None}
     jobs |= {} if model.positive_class is None else {"Positive class": model.positive_class}
@@ -103,11 +103,11 @@ def settings(subject: Subject) -> Iterator[Html]:
     names = [each.name for each in fields(model.settings) if each.name in SETTINGS]
     names = [name for name in names if getattr(model.settings, name) is not None or SETTINGS[name].none]
     yield facts({name: _spelled(getattr(model.settings, name)) for name in names}, "columns")
-    if len(np.unique(model.forest.recipes)) > 1:
+    if len(np.unique(model.forest.round_parameters)) > 1:
         yield note("The settings changed during training. These are the last ones.", True)
 
 
-def training(subject: Subject) -> Iterator[Html]:
+def training(subject: ReportSubject) -> Iterator[Html]:
     model, history = subject.model, subject.model.history
     score = headline_score(model)
     if score and score.metric == reported_in_training("loss", model.settings):

@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 
 import glassboost as gb
-from glassboost.analysis.importance import GAIN_BIAS
-from glassboost.analysis.reporting import reported_loss
-from glassboost.analysis.scale import Scale
+from glassboost.evaluation.reporting import reported_loss
+from glassboost.explain.importance import GAIN_BIAS
+from glassboost.explain.scale import Scale
 from glassboost.model.shap_values import ShapValues
 from glassboost_app import text
-from glassboost_app.report.subject import ROW_HEIGHT, Subject
+from glassboost_app.report.subject import ROW_HEIGHT, ReportSubject
 from glassboost_app.report.webpage import FULL, Html, charts, note
 
 SHAP_ROWS, SHUFFLED_ROWS, SHUFFLES = 500, 5000, 3
 RANKED_COLUMNS, PLOTTED_COLUMNS = 15, 4
 
 
-def explanations(subject: Subject) -> Iterator[Html]:
+def explanations(subject: ReportSubject) -> Iterator[Html]:
     model, part, columns = subject.model, subject.evaluation.part, subject.model.schema.columns
     drawn = np.random.default_rng(0).choice(len(part), min(len(part), SHAP_ROWS), replace=False)
     shap, rows = model.shap(part.take(np.sort(drawn))), text.count(len(drawn), subject.focus.noun)
@@ -51,7 +51,7 @@ def explanations(subject: Subject) -> Iterator[Html]:
             )
 
 
-def _dependence(subject: Subject, shap: ShapValues, name: str, output: int, caption: str) -> Html:
+def _dependence(subject: ReportSubject, shap: ShapValues, name: str, output: int, caption: str) -> Html:
     schema, partner = subject.model.schema, gb.strongest_interaction(subject.model, shap, name, output)
 
     def values_of(name: str) -> tuple[Any, np.ndarray]:

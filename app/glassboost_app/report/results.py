@@ -7,19 +7,19 @@ from importlib.metadata import version
 from typing import Any
 
 import glassboost as gb
-from glassboost.analysis.evaluation.evaluation import RESAMPLES
-from glassboost.analysis.evaluation.scores import SCORES
-from glassboost.analysis.evaluation.segments import telling_columns
-from glassboost.analysis.reporting import loss_title
+from glassboost.evaluation.evaluation import RESAMPLES
+from glassboost.evaluation.reporting import loss_title
+from glassboost.evaluation.scores import SCORES
+from glassboost.evaluation.segments import telling_columns
 from glassboost_app import text
 from glassboost_app.plots.figures import Figures
-from glassboost_app.report.subject import PARTS, ROW_HEIGHT, Subject
+from glassboost_app.report.subject import ROW_HEIGHT, SUBSETS, ReportSubject
 from glassboost_app.report.webpage import FULL, Html, charts, joined, note, table, tag
 
 SEGMENTS = 2
 
 
-def opening(subject: Subject) -> Iterator[Html]:
+def opening(subject: ReportSubject) -> Iterator[Html]:
     model, focus = subject.model, subject.focus
     about = [loss_title(model), text.count(model.rounds, "round"), f"Glassboost {version('glassboost')}"]
     yield tag("p", " · ".join([*about, date.today().isoformat()]), kind="lead")
@@ -34,12 +34,12 @@ def opening(subject: Subject) -> Iterator[Html]:
         yield note(model.probability_note, True)
 
 
-def scores(subject: Subject) -> Iterator[Html]:
+def scores(subject: ReportSubject) -> Iterator[Html]:
     judged, model = subject.judged, subject.model
     found = {name: each.scores(0 if name == "train" else RESAMPLES) for name, each in judged.items()}
     headings, lines = ["Score"], []
     for name in judged:
-        headings += [f"{PARTS[name]} rows", "Baseline"]
+        headings += [f"{SUBSETS[name]} rows", "Baseline"]
     for score in subject.evaluation.score_names:
         cells: list[Any] = [joined([SCORES[score].label, tag("small", SCORES[score].help)])]
         for _, value, low, high, baseline in (each.loc[score] for each in found.values()):
@@ -58,10 +58,10 @@ def scores(subject: Subject) -> Iterator[Html]:
     yield note(" ".join(words))
     for rows in subject.rows.values():
         if rows.doubt and rows is not subject.focus:
-            yield note(f"{PARTS[rows.name]} rows: {rows.doubt}", True)
+            yield note(f"{SUBSETS[rows.name]} rows: {rows.doubt}", True)
 
 
-def performance(subject: Subject) -> Iterator[Html]:
+def performance(subject: ReportSubject) -> Iterator[Html]:
     evaluation = subject.evaluation
     if subject.model.outputs == 1:
         pictures = [subject.draw("figure", subject.figures.of(view)) for view in evaluation.view_names]
@@ -82,7 +82,7 @@ def performance(subject: Subject) -> Iterator[Html]:
     yield charts(*(subject.draw("figure", figures.of(view)) for figures in each_class for view in views))
 
 
-def cutoff(subject: Subject) -> Iterator[Html]:
+def cutoff(subject: ReportSubject) -> Iterator[Html]:
     if subject.model.loss.task == "binary" and (judged := subject.judged.get("validation")):
         with suppress(gb.DataError):  # they are all of one class
             figures = Figures(judged, subject.rows["validation"].noun).by_cutoff(judged.cheapest_cutoff())
@@ -90,7 +90,7 @@ def cutoff(subject: Subject) -> Iterator[Html]:
             yield note(f"The upright line is the model's cut-off, {subject.model.cutoff:g}.")
 
 
-def segments(subject: Subject) -> Iterator[Html]:
+def segments(subject: ReportSubject) -> Iterator[Html]:
     evaluation, score = subject.evaluation, subject.evaluation.score_names[0]
     for column in telling_columns(subject.model)[:SEGMENTS]:
         with suppress(gb.DataError):  # these rows lack the column, or have another value in each

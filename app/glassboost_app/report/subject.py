@@ -8,26 +8,30 @@ from typing import Any
 import numpy as np
 
 import glassboost as gb
-from glassboost.analysis.describe import Description
-from glassboost.analysis.evaluation.evaluation import Evaluation
-from glassboost.analysis.evaluation.origin import Rows
 from glassboost.data.names import match
 from glassboost.data.prepare import ROLES, in_use
 from glassboost.data.reading import Reading
+from glassboost.data.summary.describe import Description
+from glassboost.evaluation.evaluation import Evaluation
+from glassboost.evaluation.origin import KnownRows
+from glassboost_app.plots.chart_process import ChartProcess
 from glassboost_app.plots.figures import Figures
-from glassboost_app.plots.studio import Studio
 from glassboost_app.report.webpage import HALF, Html, figure
 
-PARTS = {"test": "Test", "validation": "Validation", "train": "Training", "other": "Other"}
+SUBSETS = {"test": "Test", "validation": "Validation", "train": "Training", "other": "Other"}
 MOST_CLASSES = 3
 ROW_HEIGHT = 26  # pixels, in a chart with a row for each column or segment
 
 
-class Subject:
+class ReportSubject:
     def __init__(
-        self, model: "gb.Model", readings: Mapping[str, Reading], dataset: "gb.Dataset | None", studio: Studio
+        self,
+        model: "gb.Model",
+        readings: Mapping[str, Reading],
+        dataset: "gb.Dataset | None",
+        charts: ChartProcess,
     ) -> None:
-        self.model, self.readings, self._studio = model, readings, studio
+        self.model, self.readings, self._charts = model, readings, charts
         self.rows = gb.split_rows(model, *(each.frame for each in readings.values()), dataset=dataset)
         self.judged = {name: gb.evaluate(model, rows) for name, rows in self.rows.items()}
         # The charts are of the rows that say most about new data.
@@ -37,7 +41,7 @@ class Subject:
         self.figures = Figures(self.evaluation, self.focus.noun)
 
     def draw(self, kind: str, *arguments: Any, size: tuple[int, int] = HALF) -> Html:
-        return figure(*self._studio.picture(kind, size, arguments), size)
+        return figure(*self._charts.picture(kind, size, arguments), size)
 
     @cached_property
     def outputs(self) -> list[int]:
@@ -46,12 +50,12 @@ class Subject:
             return [0]
         return np.argsort(-self.evaluation.confusion().sum(axis=1).to_numpy())[:MOST_CLASSES].tolist()
 
-    def file(self, rows: Rows) -> str:
+    def file(self, rows: KnownRows) -> str:
         names = [name for name, reading in self.readings.items() if reading.frame is rows.table]
         return names[0] if names else "the other tables"
 
     @property
-    def described(self) -> Rows:
+    def described(self) -> KnownRows:
         return self.rows.get("train", self.focus)
 
     @cached_property

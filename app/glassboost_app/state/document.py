@@ -16,7 +16,7 @@ from glassboost.project.contents import Project as Contents
 from glassboost_app.jobs import Job
 
 if TYPE_CHECKING:
-    from glassboost_app.state.project import Project
+    from glassboost_app.state.project import OpenProject
 
 PROJECT_SUFFIX = ".gbp"
 TUNED = "tuned"  # the note that names the settings which came from a tuning
@@ -29,7 +29,7 @@ class Document(QObject):
     in_the_way = Signal(object, object)  # a job under way, and such an action that would cut it short
     scripted = Signal(str, str)  # a run's name and its script
 
-    def __init__(self, project: "Project") -> None:
+    def __init__(self, project: "OpenProject") -> None:
         super().__init__(project)
         self._project = project
         self.path: Path | None = None
@@ -79,7 +79,7 @@ class Document(QObject):
         def go_on() -> None:
             self.at_risk.emit(action) if self.is_unsaved else action()
 
-        job = self._project.jobs.precious
+        job = self._project.jobs.is_worth_keeping
         self.in_the_way.emit(job, go_on) if job else go_on()
 
     def save(self, path: Path, then: Action | None = None) -> None:

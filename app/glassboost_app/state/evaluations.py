@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 import glassboost as gb
-from glassboost.analysis.evaluation.evaluation import Evaluation
-from glassboost.analysis.evaluation.origin import Rows
+from glassboost.evaluation.evaluation import Evaluation
+from glassboost.evaluation.origin import KnownRows
 from glassboost.project.plan import Plan
 from glassboost.project.table import Table
 
@@ -14,15 +14,15 @@ def tables_of(plan: Plan) -> list[Table]:
 
 
 @dataclass(eq=False)
-class Bench:
+class EvaluationRows:
     """Use it from one job at a time. A model from a file has no plan of its own, so it gets the open one."""
 
     plan: Plan
     is_own: bool
-    _rows: dict[str, Rows] = field(default_factory=dict, init=False)
+    _rows: dict[str, KnownRows] = field(default_factory=dict, init=False)
     _last: dict[str, Evaluation] = field(default_factory=dict, init=False)
 
-    def rows(self, model: "gb.Model") -> dict[str, Rows]:
+    def rows(self, model: "gb.Model") -> dict[str, KnownRows]:
         if not self._rows:
             frames = [table.frame for table in tables_of(self.plan)]
             self._rows = gb.split_rows(model, *frames, dataset=self.plan.dataset() if self.is_own else None)

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 import glassboost as gb
-from glassboost.analysis.dependence import PartialDependence
-from glassboost.analysis.encoded import Encoded
-from glassboost.analysis.row import Waterfall
-from glassboost.analysis.scale import Scale
-from glassboost.data.dataset import Part
+from glassboost.data.dataset import Subset
 from glassboost.data.identifiers import ID_REASONS
 from glassboost.data.names import label, match
+from glassboost.explain.dependence import PartialDependence
+from glassboost.explain.encoded import PreparedRows
+from glassboost.explain.row import Waterfall
+from glassboost.explain.scale import Scale
 from glassboost.model.shap_values import ShapValues
 from glassboost.project.plan import ID, Plan
 from glassboost.project.table import Table
@@ -38,7 +38,7 @@ def is_id(table: Table, name: str) -> bool:
 
 
 @dataclass(eq=False)
-class Rows:
+class ExplainedRows:
     """The rows that a run is explained on: its own, or for a model from a file, the open table's."""
 
     source: Plan | Table | None
@@ -51,7 +51,7 @@ class Rows:
         return ShapSample(self.source)
 
     @property
-    def labelled(self) -> Part | pd.DataFrame:
+    def labelled(self) -> Subset | pd.DataFrame:
         """All the rows that the sample is drawn from."""
         if self.source is None:
             raise gb.DataError(NO_TABLE)
@@ -63,12 +63,12 @@ class Rows:
             self._kept[name] = key, make()
         return self._kept[name][1]
 
-    def encoded(self, name: str, model: "gb.Model", picked: PickedRow) -> Encoded:
-        return self.keep(name, picked, lambda: Encoded.of(model, picked.frame(model)))
+    def encoded(self, name: str, model: "gb.Model", picked: PickedRow) -> PreparedRows:
+        return self.keep(name, picked, lambda: PreparedRows.of(model, picked.frame(model)))
 
 
 @dataclass(frozen=True)
-class Question:
+class ExplanationRequest:
     name: str  # the run's
     model: "gb.Model"
     round: int
@@ -91,7 +91,7 @@ class Question:
 
 @dataclass(frozen=True)
 class Effects:
-    question: Question
+    question: ExplanationRequest
     sample: ShapSample
     shap: ShapValues
     column: int
@@ -101,7 +101,7 @@ class Effects:
     picked_line: PartialDependence | None
 
 
-def effects(rows: Rows, question: Question) -> Effects:
+def effects(rows: ExplainedRows, question: ExplanationRequest) -> Effects:
     model, names, shap = question.model, question.model.schema.names, _shap(rows, question)
     column = question.column
     if column not in question.read:
@@ -121,7 +121,9 @@ def effects(rows: Rows, question: Question) -> Effects:
     )  # fmt: skip
 
 
-def importances(rows: Rows, question: Question) -> tuple[Question, pd.DataFrame, str]:
+def importances(
+    rows: ExplainedRows, question: ExplanationRequest
+) -> tuple[ExplanationRequest, pd.DataFrame, str]:
     """With what the SHAP values were measured on, or why there are none."""
     table = gb.importances(question.model, **question.at).assign(permutation=np.nan, shap=np.nan)
     try:
@@ -131,7 +133,7 @@ def importances(rows: Rows, question: Question) -> tuple[Question, pd.DataFrame,
     return question, table.assign(shap=gb.shap_importance(shap)).loc[question.read], ""
 
 
-def permutation(rows: Rows, question: Question) -> tuple[Question, pd.DataFrame]:
+def permutation(rows: ExplainedRows, question: ExplanationRequest) -> tuple[ExplanationRequest, pd.DataFrame]:
     gains = gb.importances(question.model, rounds=question.round)["gain"][question.read]
     table = gb.permutation_importance(
         question.model, rows.labelled, rounds=question.round, columns=gains.nlargest(SHUFFLED_COLUMNS).index,
@@ -140,7 +142,9 @@ def permutation(rows: Rows, question: Question) -> tuple[Question, pd.DataFrame]
     return question, table
 
 
-def largest_errors(rows: Rows, question: Question) -> tuple[Question, pd.DataFrame]:
+def largest_errors(
+    rows: ExplainedRows, question: ExplanationRequest
+) -> tuple[ExplanationRequest, pd.DataFrame]:
     return question, gb.largest_errors(question.model, rows.labelled, WORST_ROWS, rounds=question.round)
 
 
@@ -148,7 +152,7 @@ def largest_errors(rows: Rows, question: Question) -> tuple[Question, pd.DataFra
 class Story:
     """Of the picked row. Each `unedited` part is None where there are no edits."""
 
-    question: Question
+    question: ExplanationRequest
     fall: Waterfall
     unedited_fall: Waterfall | None
     by_round: np.ndarray
@@ -169,11 +173,11 @@ class Story:
         return number if np.isfinite(number) else None
 
 
-def story(rows: Rows, question: Question) -> Story:
+def story(rows: ExplainedRows, question: ExplanationRequest) -> Story:
     model, picked, output = question.model, question.picked, question.output
     assert picked
 
-    def explain(name: str, picked: PickedRow) -> tuple[Encoded, Waterfall, np.ndarray]:
+    def explain(name: str, picked: PickedRow) -> tuple[PreparedRows, Waterfall, np.ndarray]:
         row = rows.encoded(name, model, picked)
         fall = rows.keep(f"{name} fall", (row, question.at), lambda: gb.waterfall(model, row, **question.at))
         line = partial(gb.prediction_by_round, model, row, output=output)
@@ -203,7 +207,7 @@ def story(rows: Rows, question: Question) -> Story:
     )
 
 
-def _shap(rows: Rows, question: Question) -> ShapValues:
+def _shap(rows: ExplainedRows, question: ExplanationRequest) -> ShapValues:
     """The selected class's values, without their base."""
     values = rows.sample.values(question.model, question.round, question.output)
     return ShapValues(values, np.zeros(len(values)), question.model.schema.names, rows.sample.data)

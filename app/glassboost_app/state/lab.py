@@ -10,10 +10,10 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from glassboost.teaching import Lesson, Step, Toy
 from glassboost.teaching.knobs import data_key
-from glassboost.teaching.lesson import View, Wish
+from glassboost.teaching.lesson import LessonView, Wish
 from glassboost_app.jobs import Job, Jobs
 from glassboost_app.state.engine import Engine
-from glassboost_app.state.follower import Follower
+from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.state.scene import Look, Scene, stage
 
 PLAYING_SECONDS = 12  # from the first round to the last, roughly
@@ -28,7 +28,7 @@ class Lab(QObject):
     wish: Wish
 
     def __init__(
-        self, jobs: Jobs, engine: Engine, prepare: Callable[[View, Look], Any], parent: QObject
+        self, jobs: Jobs, engine: Engine, prepare: Callable[[LessonView, Look], Any], parent: QObject
     ) -> None:
         super().__init__(parent)
         self.course: Sequence[Lesson] = ()  # the lessons that Next leads through
@@ -40,8 +40,8 @@ class Lab(QObject):
         self._opened: dict[Path, Lesson] = {}  # the last reading of each file
         self._waiting: Job | None = None
         self._is_ready = False
-        self.follower = Follower(jobs, self)
-        self.follower.changed.connect(self._take_scene)
+        self.latest = LatestResult(jobs, self)
+        self.latest.changed.connect(self._take_scene)
         self._player = QTimer(self)
         self._player.timeout.connect(self._play_on)
 
@@ -157,7 +157,7 @@ class Lab(QObject):
         self.moved.emit()
 
     def _play_on(self) -> None:
-        if self.follower.settled:
+        if self.latest.settled:
             if self.round + 1 >= self.last_round:
                 self._player.stop()
             self._want(round=self.round + 1)
@@ -165,7 +165,7 @@ class Lab(QObject):
     def _want(self, **parts: Any) -> None:
         self.wish = self._wishes[self.wish.step] = replace(self.wish, **parts)
         if self._is_ready:
-            self.follower.request(partial(self._stage, self.wish))
+            self.latest.request(partial(self._stage, self.wish))
         elif self._waiting is None:
             self._waiting = self._jobs.start(Job(self._engine.until_ready, self._begin))
         self.moved.emit()
@@ -179,7 +179,7 @@ class Lab(QObject):
         self._want()
 
     def _take_scene(self) -> None:
-        scene = self.follower.result or Scene(self.wish.step, self.wish.round, problem=self.follower.problem)
+        scene = self.latest.result or Scene(self.wish.step, self.wish.round, problem=self.latest.problem)
         if scene.step is self.wish.step:
             self.scene = scene
             self.staged.emit()

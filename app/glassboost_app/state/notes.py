@@ -9,7 +9,7 @@ from glassboost.project.contents import Note
 from glassboost.project.plan import Plan
 
 
-class Notes(QObject):
+class PageNotes(QObject):
     changed = Signal()
     replaced = Signal()  # a project was opened, so pages drop what they hold and read their notes again
 

@@ -16,7 +16,7 @@ from glassboost.settings import check_settings
 from glassboost_app.jobs import Job, Jobs
 from glassboost_app.state.document import PROJECT_SUFFIX, Document
 from glassboost_app.state.engine import Engine
-from glassboost_app.state.notes import Notes
+from glassboost_app.state.notes import PageNotes
 from glassboost_app.state.opener import Opener, Request
 from glassboost_app.state.preferences import Preferences
 from glassboost_app.state.row import PickedRow
@@ -30,7 +30,7 @@ MODEL_SUFFIX, LESSON_SUFFIX = ".gbm", ".toml"
 SAMPLE_PATHS = {sample.path for sample in SAMPLES}
 
 
-class Project(QObject):
+class OpenProject(QObject):
     problem = Signal(str)
     notice = Signal(str)
     began = Signal()  # something new has started, so the last message is out of date
@@ -45,7 +45,7 @@ class Project(QObject):
         self.engine = Engine(self.jobs, self)
         self.setup = Setup(self.jobs, self)
         self.selection = Selection(self)
-        self.notes = Notes(self)
+        self.notes = PageNotes(self)
         self.runs = Runs(self.jobs, self.engine, self.selection, self)
         self.opener = Opener(self.jobs, self.engine, self.setup, self.runs, self)
         self.page = ""  # the title of the one in view

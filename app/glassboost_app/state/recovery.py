@@ -14,7 +14,7 @@ from glassboost.project.contents import Note
 from glassboost.project.contents import Project as Contents
 from glassboost_app.jobs import Job
 from glassboost_app.state.document import PROJECT_SUFFIX
-from glassboost_app.state.project import Project
+from glassboost_app.state.project import OpenProject
 from glassboost_app.state.run import Status
 
 CHECK_MS = 2000
@@ -65,7 +65,7 @@ class Shelf:
 class Recovery(QObject):
     found = Signal(object)  # the shelf of a window that died
 
-    def __init__(self, project: Project, folder: Path) -> None:
+    def __init__(self, project: OpenProject, folder: Path) -> None:
         super().__init__(project)
         self._project, self._document, self._folder = project, project.document, folder
         self._shelf = Shelf(folder / token_hex(8))

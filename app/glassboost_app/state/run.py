@@ -14,7 +14,7 @@ from glassboost.project.contents import SavedRun
 from glassboost.project.plan import Plan
 from glassboost_app.jobs import Cancelled, Job, Jobs
 from glassboost_app.state.engine import Engine
-from glassboost_app.state.notes import Notes
+from glassboost_app.state.notes import PageNotes
 from glassboost_app.state.typed import TypedSettings
 
 SLICE = 0.05  # seconds of training between two chances to pause
@@ -54,7 +54,7 @@ class RunState(QObject):
         self.model: gb.Model | None = None
         self.run: gb.Run | None = None
         self.plan: Plan | None = None
-        self.notes = Notes(self)
+        self.notes = PageNotes(self)
         self.rounds_a_second = math.inf
         self.rounds_tried = 0  # on inner splits; above 0 only while the number of rounds is being chosen
         self._jobs, self._engine = jobs, engine
@@ -103,10 +103,10 @@ class RunState(QObject):
 
     def at_rest(self) -> SavedRun:
         """For a project file. A run in training comes back paused."""
-        from glassboost.training.reopening import stages_of
+        from glassboost.training.reopening import schedule_of
 
         assert self.model
-        stages = stages_of(self.run) if self.run else self._saved.stages if self._saved else ()
+        stages = schedule_of(self.run) if self.run else self._saved.stages if self._saved else ()
         status = Status.PAUSED if self.is_open else self.status
         return SavedRun(
             self.name, self.model, self.plan, stages, status.value, self.origin, self.number, self.notes.all

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 import glassboost as gb
-from glassboost.analysis.encoded import Encoded
-from glassboost.data.dataset import Part
+from glassboost.data.dataset import Subset
+from glassboost.explain.encoded import PreparedRows
 from glassboost.project.plan import Plan
 from glassboost.project.table import Table
 
@@ -26,10 +26,10 @@ class ShapSample:
             self.noun = "validation row" if source.validation else "training row"
         self.rows = np.zeros(0, np.intp)  # positions in that table
         self.data = np.zeros((0, 0))  # the encoded features
-        self._encoded: Encoded | None = None
+        self._encoded: PreparedRows | None = None
 
-    def encoded(self, model: "gb.Model") -> Encoded:
-        self._encoded = self._encoded or Encoded.of(model, self._features)
+    def encoded(self, model: "gb.Model") -> PreparedRows:
+        self._encoded = self._encoded or PreparedRows.of(model, self._features)
         return self._encoded
 
     def values(self, model: "gb.Model", round: int, output: int) -> np.ndarray:
@@ -50,7 +50,7 @@ class ShapSample:
         return part.features.iloc[drawn]
 
 
-def explained_part(plan: Plan) -> Part:
+def explained_part(plan: Plan) -> Subset:
     dataset = plan.dataset()
     return dataset.train if dataset.validation is None else dataset.validation
 

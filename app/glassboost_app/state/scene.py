@@ -8,7 +8,7 @@ from typing import Any
 from glassboost import GlassboostError
 from glassboost.teaching import Step, Toy, Trial, facts, make_toy
 from glassboost.teaching.knobs import DATA_KNOBS, DataKey, data_key
-from glassboost.teaching.lesson import View, Wish, split_subject
+from glassboost.teaching.lesson import LessonView, Wish, split_subject
 from glassboost.training.inspection import Inspection
 
 
@@ -56,7 +56,7 @@ class Scene:
     step: Step
     round: int
     trials: dict[str, Trial] = field(default_factory=dict)
-    pictures: dict[View, Any] = field(default_factory=dict)  # a message, where one cannot be made
+    pictures: dict[LessonView, Any] = field(default_factory=dict)  # a message, where one cannot be made
     quoted: dict[str, Any] = field(default_factory=dict)
     problem: str = ""
 
@@ -65,7 +65,7 @@ class Scene:
         return max((trial.rounds for trial in self.trials.values()), default=self.round)
 
 
-def stage(wish: Wish, prepare: Callable[[View, Look], Any], last: Scene | None) -> Scene:
+def stage(wish: Wish, prepare: Callable[[LessonView, Look], Any], last: Scene | None) -> Scene:
     """The last scene's models are used again where nothing about them has changed."""
     try:
         trials = {name: _trial(wish, knobs, last) for name, knobs in wish.step.settings(wish.changes).items()}

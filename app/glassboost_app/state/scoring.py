@@ -9,20 +9,20 @@ from typing import Any
 from PySide6.QtCore import QObject, QTimer, Signal
 
 import glassboost as gb
-from glassboost.analysis.predicting.files import Scored
 from glassboost.data.read_options import ReadOptions
 from glassboost.files import check_output
 from glassboost.project.table import Source
+from glassboost.scoring.files import Scored
 from glassboost_app import text
 from glassboost_app.jobs import Job
-from glassboost_app.state.project import Project
+from glassboost_app.state.project import OpenProject
 
 _KEY = "predict"
 _REST_MS = 250  # so that dragging the round slider does not start a pass at every step
 
 
 @dataclass(frozen=True)
-class Task:
+class ScoringRequest:
     run: str
     model: gb.Model  # at its last round
     round: int
@@ -36,16 +36,16 @@ class Task:
         )
 
 
-class Scoring(QObject):
+class FileScoring(QObject):
     """A look at the file follows the selection and writes nothing; `save` writes."""
 
     changed = Signal()
     source: Source | None
-    shown: Task | None  # what `result` or `problem` is about
+    shown: ScoringRequest | None  # what `result` or `problem` is about
     result: Scored | None
-    _asked: Task | None
+    _asked: ScoringRequest | None
 
-    def __init__(self, project: Project, parent: QObject) -> None:
+    def __init__(self, project: OpenProject, parent: QObject) -> None:
         super().__init__(parent)
         self._project = project
         self._job: Job | None = None
@@ -56,11 +56,13 @@ class Scoring(QObject):
         self._restore()
 
     @property
-    def task(self) -> Task | None:
+    def task(self) -> ScoringRequest | None:
         selection = self._project.selection
         if not (self.source and selection.run and selection.run.model and selection.round):
             return None
-        return Task(selection.run.name, selection.run.model, selection.round, self.source, self.reasons)
+        return ScoringRequest(
+            selection.run.name, selection.run.model, selection.round, self.source, self.reasons
+        )
 
     @property
     def is_current(self) -> bool:
@@ -86,7 +88,7 @@ class Scoring(QObject):
             self._asked = task
             self._rest.start(_REST_MS if self.shown else 0)
 
-    def save(self, task: Task, path: Path) -> None:
+    def save(self, task: ScoringRequest, path: Path) -> None:
         def done(scored: Scored) -> None:
             rows = text.count(scored.rows, "row")
             self._project.notice.emit(
@@ -101,7 +103,7 @@ class Scoring(QObject):
             done, failed = partial(self._show, task, ""), lambda problem: self._show(task, problem, None)
             self._job = self._start(task, None, f"Scoring {task.source.name}", done, failed)
 
-    def _start(self, task: Task, output: Path | None, activity: str, done: Any, failed: Any) -> Job:
+    def _start(self, task: ScoringRequest, output: Path | None, activity: str, done: Any, failed: Any) -> Job:
         jobs, inputs = self._project.jobs, self._project.table_files
 
         def work() -> Scored:
@@ -109,10 +111,10 @@ class Scoring(QObject):
                 check_output(output, *inputs)
             return task.score(output, partial(jobs.advance, job))
 
-        job = Job(work, done, failed=failed, activity=activity, optional=True, precious=bool(output))
+        job = Job(work, done, failed=failed, activity=activity, optional=True, is_worth_keeping=bool(output))
         return jobs.start(job)
 
-    def _show(self, task: Task, problem: str, result: Scored | None) -> None:
+    def _show(self, task: ScoringRequest, problem: str, result: Scored | None) -> None:
         self.shown, self.problem, self.result = task, problem, result
         self.changed.emit()
 

@@ -13,9 +13,9 @@ from glassboost.losses import LOSSES
 from glassboost.project.plan import ID, IGNORED, LEARNED, TIME_ONLY, Plan
 from glassboost.settings import SETTINGS, Settings
 from glassboost_app.jobs import Jobs
-from glassboost_app.state.follower import Follower
+from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.state.roles import RoleHistory
-from glassboost_app.state.survey import ColumnState, Survey
+from glassboost_app.state.survey import ColumnState, TableSummary
 from glassboost_app.state.typed import MONOTONE, Goal, TypedSettings, labels
 
 GOSS_SETTINGS = ("top_rate", "other_rate")
@@ -32,9 +32,9 @@ class Setup(QObject):
         # By target, from its last survey. The next one may still be on its way when the user acts.
         self._usual_losses: dict[str | None, str | None] = {}
         self._classes: dict[str | None, Any] = {}
-        self.choosing = Follower(jobs, self)
+        self.choosing = LatestResult(jobs, self)
         self.choosing.changed.connect(self.changed)
-        self.describing = Follower(jobs, self)
+        self.describing = LatestResult(jobs, self)
         self.describing.changed.connect(self._learn_from_survey)
 
     @property
@@ -60,7 +60,7 @@ class Setup(QObject):
         return self.choosing.result
 
     @property
-    def survey(self) -> Survey | None:
+    def survey(self) -> TableSummary | None:
         """It lags a moment behind the plan, but is never of another table or target."""
         return self.describing.result
 
@@ -222,7 +222,7 @@ class Setup(QObject):
         self.changed.emit()
 
     def _describe(self, plan: Plan) -> None:
-        self.describing.request(partial(Survey.of, plan))
+        self.describing.request(partial(TableSummary.of, plan))
 
     def _choose(self) -> None:
         if self.plan and self.plan.target is not None:

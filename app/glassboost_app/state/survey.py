@@ -8,14 +8,14 @@ import glassboost as gb
 from glassboost.project.plan import FEATURE, ID, IGNORED, Plan
 
 if TYPE_CHECKING:
-    from glassboost.analysis.describe import ColumnSummary, Description
     from glassboost.data.finding import Finding
+    from glassboost.data.summary.describe import ColumnSummary, Description
 
 _IN_THE_WINDOW = ("set same_entities", "tick “Same entities will be scored”")
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class TableSummary:
     plan: Plan
     dataset: "gb.Dataset | None"
     description: "Description"
@@ -25,7 +25,7 @@ class Survey:
     entities: dict[str, Any] | None  # whose rows a split keeps together, as `Entities.to_dict` gives them
 
     @classmethod
-    def of(cls, plan: Plan) -> "Survey":
+    def of(cls, plan: Plan) -> "TableSummary":
         """Slow: call it from a job."""
         roles = None if plan.target is None else plan.engine_roles()
         dataset = None
@@ -81,7 +81,7 @@ class ColumnState(NamedTuple):
     summary: "ColumnSummary | None"
 
     @classmethod
-    def of(cls, name: str, plan: Plan, survey: Survey | None) -> "ColumnState":
+    def of(cls, name: str, plan: Plan, survey: TableSummary | None) -> "ColumnState":
         role, summary = plan.role_of(name), survey.columns[name] if survey else None
         if survey and summary and plan.target and role == survey.plan.role_of(name) == FEATURE:
             return cls(name, summary.role, summary.reason, summary)

@@ -10,12 +10,12 @@ from typing import Any
 from PySide6.QtCore import QObject, QTimer, Signal
 
 import glassboost as gb
-from glassboost.analysis.cross_validation import CrossValidation
-from glassboost.analysis.trials import Trial
-from glassboost.analysis.tuning import Tuning
 from glassboost.project.plan import Plan
+from glassboost.tuning.cross_validation import CrossValidation
+from glassboost.tuning.search import Tuning
+from glassboost.tuning.trials import TuningTrial
 from glassboost_app.jobs import Cancelled, Job
-from glassboost_app.state.project import Project
+from glassboost_app.state.project import OpenProject
 
 _BETWEEN_REPORTS, _LONGEST_DRAWING = 0.4, 0.1  # seconds
 
@@ -27,7 +27,7 @@ class Experiment(QObject):
     _reported = Signal(object, object)
     key = activity = ""
 
-    def __init__(self, project: Project, parent: QObject) -> None:
+    def __init__(self, project: OpenProject, parent: QObject) -> None:
         super().__init__(parent)
         self._project = project
         self.result: Any = None
@@ -73,7 +73,7 @@ class Experiment(QObject):
             yield from self._project.engine.until_ready()
             return call(plan.dataset(), progress=progress, **given)
 
-        job = Job(work, self._finish, failed=self._fail, activity=self.activity, precious=True)
+        job = Job(work, self._finish, failed=self._fail, activity=self.activity, is_worth_keeping=True)
         self._show(None, plan, job, is_working=True)
 
     def _show(self, result: Any, plan: Plan | None, job: Job | None = None, is_working: bool = False) -> None:
@@ -135,7 +135,7 @@ class Searching(Experiment):
             return False
         return (now.table, now.target, now.loss) == (then.table, then.target, then.loss)
 
-    def adopt(self, trial: Trial) -> None:
+    def adopt(self, trial: TuningTrial) -> None:
         """Put a trial's settings in place of the others, and train with them."""
 
         def use(settings: dict[str, Any]) -> None:

@@ -16,7 +16,7 @@ class Answer(NamedTuple):
     action: Callable[[], object] = lambda: None
 
 
-class Question(Dialog):
+class QuestionDialog(Dialog):
     """Enter gives the last answer, and Escape none. The first stands apart: it is the one to think about."""
 
     def __init__(self, parent: QWidget, heading: str, about: str, *answers: Answer) -> None:

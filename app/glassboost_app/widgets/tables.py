@@ -62,7 +62,7 @@ class Grid(QAbstractTableModel):
         return text.tooltip(self.headings[section]) if is_top and role == Role.ToolTipRole else None
 
 
-class _Cells(QStyledItemDelegate):
+class _CellDelegate(QStyledItemDelegate):
     def paint(self, painter: QPainter, option: Any, index: Any) -> None:
         area = QRectF(option.rect)
         painter.save()
@@ -89,7 +89,7 @@ class GridView(QTableView):
         self.setAccessibleName(name)
         self.setTabKeyNavigation(False)
         self.setModel(grid)
-        self.setItemDelegate(_Cells(self))
+        self.setItemDelegate(_CellDelegate(self))
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glassboost.data.dataset import Part
+from glassboost.data.dataset import Subset
 from glassboost.data.prepare import role_values
 from glassboost.data.schema import as_table
 from glassboost.data.target import is_categorical, target_values
@@ -28,7 +28,7 @@ def role_array(role: str, values: Any, rows: int) -> np.ndarray:
     return role_values(role, pd.Series(values, name=name, copy=False), np.arange(rows))
 
 
-def make_part(features: Any, target: Any, **roles: Any) -> Part:
+def make_subset(features: Any, target: Any, **roles: Any) -> Subset:
     """`roles` are weight, group, time, exposure and event; each is matched to the rows by position."""
     features = as_table(features)
     rows = features.shape[0]
@@ -42,4 +42,4 @@ def make_part(features: Any, target: Any, **roles: Any) -> Part:
     )
     positions = pd.RangeIndex(rows)  # reads like an array, and takes no room
     features = features.tocsr() if is_sparse(features) else features
-    return Part(features, target, positions, **arrays, is_categorical=categorical)
+    return Subset(features, target, positions, **arrays, is_categorical=categorical)

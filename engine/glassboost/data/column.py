@@ -26,8 +26,8 @@ from glassboost.data.values import (
     native_or_text,
     spread,
 )
-from glassboost.data.views import MOST_IN_SET
 from glassboost.errors import DataError
+from glassboost.kernels.records import MOST_IN_SET
 
 Kind = Literal["number", "category", "date", "unused"]
 _YEAR = 31_556_952  # seconds

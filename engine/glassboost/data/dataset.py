@@ -9,7 +9,7 @@ import pandas as pd
 
 from glassboost import memory
 
-PARTS = ("train", "validation", "test")
+SUBSETS = ("train", "validation", "test")
 SMALLER = "Use fewer rows, or ignore some columns."
 
 
@@ -31,7 +31,7 @@ class Roles:
 
 
 @dataclass(frozen=True)
-class Part:
+class Subset:
     """Some rows: their features as the user gave them, and one array for each role."""
 
     features: Any  # a DataFrame, a 2-D array or a scipy sparse matrix
@@ -59,14 +59,14 @@ class Part:
         if is_dense and 8 * rows * (self.features.shape[1] + 2) >= memory.WORTH_ASKING:
             memory.require(rows * (_row_bytes(self.features) + 16), "Splitting the rows", SMALLER)
 
-    def take(self, positions: np.ndarray) -> "Part":
+    def take(self, positions: np.ndarray) -> "Subset":
         def pick(values: Any) -> Any:
             if isinstance(values, pd.DataFrame):
                 return values.iloc[positions]
             return values if values is None or isinstance(values, bool) else values[positions]
 
         self.require_copy(len(positions))
-        return Part(**{each.name: pick(getattr(self, each.name)) for each in fields(self)})
+        return Subset(**{each.name: pick(getattr(self, each.name)) for each in fields(self)})
 
 
 def _row_bytes(features: pd.DataFrame | np.ndarray) -> int:
@@ -79,9 +79,9 @@ def _row_bytes(features: pd.DataFrame | np.ndarray) -> int:
 @dataclass(frozen=True)
 class Dataset:
     roles: Roles
-    train: Part
-    validation: Part | None = None
-    test: Part | None = None
+    train: Subset
+    validation: Subset | None = None
+    test: Subset | None = None
     recipe: dict[str, Any] = field(default_factory=dict)  # how the parts were made, as JSON; models keep it
 
     def __post_init__(self) -> None:
@@ -91,5 +91,5 @@ class Dataset:
             vars(self)["recipe"] = self.recipe | {"parts": parts}
 
     @property
-    def parts(self) -> dict[str, Part]:
-        return {name: part for name in PARTS if (part := getattr(self, name)) is not None}
+    def parts(self) -> dict[str, Subset]:
+        return {name: part for name in SUBSETS if (part := getattr(self, name)) is not None}

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from glassboost.data.copies import BY_CHANCE, find_copies
-from glassboost.data.dataset import Dataset, Part, Roles
+from glassboost.data.dataset import Dataset, Roles, Subset
 from glassboost.data.names import distinct_names, listed
 from glassboost.data.values import category_codes, floats, is_sparse, is_whole
 
@@ -80,7 +80,7 @@ def identifier_names(names: Iterable[str], ignored: Container[str] = ()) -> list
     return found
 
 
-def by_entity(part: Part, roles: Roles) -> tuple[Part, Entities | None]:
+def by_entity(part: Subset, roles: Roles) -> tuple[Subset, Entities | None]:
     """Return the rows as a split should see them, with any entities as their groups; and those entities."""
     if roles.same_entities or part.group is not None or part.time is not None or is_sparse(part.features):
         return part, None
@@ -88,7 +88,7 @@ def by_entity(part: Part, roles: Roles) -> tuple[Part, Entities | None]:
     return (replace(part, group=_with_copies(entities.codes, part)) if entities else part), entities
 
 
-def kept_together(part: Part, dataset: Dataset) -> Part:
+def kept_together(part: Subset, dataset: Dataset) -> Subset:
     """Return `by_entity`'s rows for a further split, and warn unless the dataset's own split said so."""
     grouped, entities = by_entity(part, dataset.roles)
     if entities and "entities" not in dataset.recipe:
@@ -96,7 +96,7 @@ def kept_together(part: Part, dataset: Dataset) -> Part:
     return grouped
 
 
-def _identifiers(part: Part) -> pd.DataFrame:
+def _identifiers(part: Subset) -> pd.DataFrame:
     """Return the columns that may be IDs. Rows that came as arrays have only their features."""
     if part.identifiers is not None or not isinstance(part.features, pd.DataFrame):
         return pd.DataFrame(part.identifiers)
@@ -118,7 +118,7 @@ def by_identifier(candidates: pd.DataFrame, is_sample: bool = False) -> Entities
     return min(found, key=lambda each: each[0])[1] if found else None
 
 
-def _by_near_copies(part: Part) -> Entities | None:
+def _by_near_copies(part: Subset) -> Entities | None:
     """Return entities where many rows agree with a few others in too many columns for coincidence."""
     table, count = pd.DataFrame(part.features, copy=False), len(part)
     places = _constant_columns(table, part.target) if count >= 2 * _FEWEST_PAIRS else None
@@ -186,7 +186,7 @@ def _are_set_apart(hashes: np.ndarray) -> bool:
     return len(hashes) > 1 and sum(pairs(whole - column) > most for column in hashes) <= 1
 
 
-def _with_copies(codes: np.ndarray, part: Part) -> np.ndarray:
+def _with_copies(codes: np.ndarray, part: Subset) -> np.ndarray:
     """Return the entities, joined where a row of one is a copy of a row of another."""
     rows, originals = find_copies(part.features, part.target)
     if (codes[rows] == codes[originals]).all():

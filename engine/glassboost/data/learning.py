@@ -17,8 +17,8 @@ from glassboost.data.parsing.numbers import is_currency, without_codes
 from glassboost.data.parsing.parser import Hints
 from glassboost.data.parsing.spelling import DURATION, Spelling, spelling_of
 from glassboost.data.values import category_codes, code_counts, floats, is_whole, native_or_text, spread
-from glassboost.data.views import MOST_IN_SET
 from glassboost.errors import DataError
+from glassboost.kernels.records import MOST_IN_SET
 
 ID = "Every value is different, as in an ID."
 CONSTANT = "Every row has the same value."

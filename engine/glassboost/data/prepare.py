@@ -9,7 +9,7 @@ import pandas as pd
 
 from glassboost import memory
 from glassboost.data.copies import find_copies
-from glassboost.data.dataset import SMALLER, Dataset, Part, Roles
+from glassboost.data.dataset import SMALLER, Dataset, Roles, Subset
 from glassboost.data.entities import by_entity, identifier_names
 from glassboost.data.learning import learn_column
 from glassboost.data.names import counted, distinct_names, find_columns, label, listed, match
@@ -45,7 +45,7 @@ def prepare(
         cuts = bool(split.test and test is None) + bool(split.validation and validation is None)
         train.require_copy(int(len(train) * (2 - split.test if cuts == 2 else cuts)))
     recipe = _record(frame, train, roles)
-    parts: dict[str, Part] = {}
+    parts: dict[str, Subset] = {}
     for name, table in (("test", test), ("validation", validation)):
         if table is not None:
             try:
@@ -80,12 +80,12 @@ def in_use(frame: pd.DataFrame, features: Iterable[str], roles: Roles) -> pd.Dat
     return frame.drop(columns=others).set_axis([found[at] for at in sorted(found)], axis=1)
 
 
-def _record(frame: pd.DataFrame, part: Part, roles: Roles) -> dict[str, Any]:
+def _record(frame: pd.DataFrame, part: Subset, roles: Roles) -> dict[str, Any]:
     counts = {"rows": len(frame), "no_target": len(frame) - len(part)}
     return source_of(frame) | counts | {"sha256": table_hash(in_use(frame, part.features.columns, roles))}
 
 
-def _shared_rows(train: Part, other: Part) -> int:
+def _shared_rows(train: Subset, other: Subset) -> int:
     """How many rows of a second table are copies of training rows."""
     features = pd.concat([train.features, other.features], ignore_index=True)
     rows, originals = find_copies(features, np.concatenate([train.target, other.target]))
@@ -139,7 +139,7 @@ def schema_for_second_table(frame: pd.DataFrame, roles: Roles) -> Schema:
     return Schema.learn(frame.drop(columns=[name for name in roles.ignored if name != roles.time]))
 
 
-def _like(frame: pd.DataFrame, train: Part, roles: Roles) -> pd.DataFrame:
+def _like(frame: pd.DataFrame, train: Subset, roles: Roles) -> pd.DataFrame:
     """A second table's columns under the first one's names. Only its target is a must for every model."""
     names = list(frame.columns)
     needed = [name for role in ROLES if (name := getattr(roles, role)) is not None]
@@ -151,15 +151,17 @@ def _like(frame: pd.DataFrame, train: Part, roles: Roles) -> pd.DataFrame:
     return frame.iloc[:, find_columns(present, names)].set_axis(present, axis=1).reindex(columns=wanted)
 
 
-def as_part(
+def as_subset(
     frame: pd.DataFrame, roles: Roles, drop_missing_target: bool = False, features: Sequence[str] = ()
-) -> Part:
+) -> Subset:
     """All of a table's rows, unsplit. `features` stay although they have a role, as an estimator's may."""
     frame = named(frame)
     return _part(frame, resolve(roles, list(frame.columns)), drop_missing_target, features)
 
 
-def _part(frame: pd.DataFrame, roles: Roles, drop_missing_target: bool, features: Sequence[str] = ()) -> Part:
+def _part(
+    frame: pd.DataFrame, roles: Roles, drop_missing_target: bool, features: Sequence[str] = ()
+) -> Subset:
     target, rows = present_target(frame[roles.target])
     if len(rows) < len(frame):
         if not drop_missing_target:
@@ -178,7 +180,7 @@ def _part(frame: pd.DataFrame, roles: Roles, drop_missing_target: bool, features
         if (name := getattr(roles, role)) is not None
     }
     identifiers = identifier_names(frame.columns.intersection([*names, *roles.ignored]), roles.ignored)
-    return Part(
+    return Subset(
         frame.drop(columns=frame.columns.difference(names)),
         target,
         rows,

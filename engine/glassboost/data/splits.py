@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from glassboost.data.copies import find_copies
-from glassboost.data.dataset import Part, Roles
+from glassboost.data.dataset import Roles, Subset
 from glassboost.data.target import distinct_codes
 from glassboost.errors import DataError, SettingError
 
-Sides = tuple[np.ndarray, np.ndarray]  # positions of the kept rows and of the held rows, each ascending
+SplitAssignment = tuple[
+    np.ndarray, np.ndarray
+]  # positions of the kept rows and of the held rows, each ascending
 # In words, to be filled in from the roles.
 METHODS = {
     "stratified": "at random, with each class in proportion",
@@ -43,7 +45,7 @@ class Split:
             raise SettingError(f"The split's seed must be a whole number of at least 0, not {self.seed!r}.")
 
 
-def hold_out(part: Part, share: float, stratify: bool, seed: int) -> Sides:
+def hold_out(part: Subset, share: float, stratify: bool, seed: int) -> SplitAssignment:
     """Hold out about `share` of the rows, and at least one. With a time role they are the latest."""
     units = _Units(part, seed, least=2)
     for by_class in (stratify and part.time is None, False):
@@ -57,7 +59,9 @@ def hold_out(part: Part, share: float, stratify: bool, seed: int) -> Sides:
     return _sides(units.by_row(held))
 
 
-def folds(part: Part, count: int, stratify: bool, seed: int, or_fewer: bool = False) -> list[Sides]:
+def folds(
+    part: Subset, count: int, stratify: bool, seed: int, or_fewer: bool = False
+) -> list[SplitAssignment]:
     """Each row is held once. With a time role, each fold is a period and only earlier rows are kept.
 
     With `or_fewer`, too few groups or rows for `count` folds give a fold each, where they would be an error.
@@ -78,14 +82,14 @@ def folds(part: Part, count: int, stratify: bool, seed: int, or_fewer: bool = Fa
     return [_sides(block == fold) for fold in range(blocks)]
 
 
-def _sides(held: np.ndarray) -> Sides:
+def _sides(held: np.ndarray) -> SplitAssignment:
     return np.flatnonzero(~held), np.flatnonzero(held)
 
 
 class _Units:
     """Sets of rows that stay together (a group, an instant, the copies of a row), in the order of drawing."""
 
-    def __init__(self, part: Part, seed: int, least: int) -> None:
+    def __init__(self, part: Subset, seed: int, least: int) -> None:
         self.part = part
         self.unit: np.ndarray | None = None  # each row's unit; None where every row is its own
         if part.group is not None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from glassboost.kernels.chance import subkey
 from glassboost.kernels.compiler import Kernel, helper
-from glassboost.kernels.derivatives import Scoring
+from glassboost.kernels.derivatives import LossState
 from glassboost.kernels.growth import Grower
 from glassboost.kernels.memory import (
     Bytes,
@@ -18,7 +18,7 @@ from glassboost.kernels.memory import (
     copy,
 )
 from glassboost.kernels.records import NODE, SET_BYTES
-from glassboost.kernels.team import Team, spread
+from glassboost.kernels.thread_pool import ThreadPool, spread
 from glassboost.kernels.vectors import load, splat, store
 from glassboost.kernels.walks import Walk, count_rows
 
@@ -32,11 +32,11 @@ class Crew(Struct):
 
 
 class Booster(Struct):
-    team: Team
+    pool: ThreadPool
     crews: list[Crew]
     crew_count: int
-    train: Scoring
-    validation: Scoring
+    train: LossState
+    validation: LossState
     learning_rate: float
     seed: int
     subsample_freq: int
@@ -123,14 +123,14 @@ def apply_output(booster: Booster, output: int, worker: int) -> None:
         )
         walk.nodes, walk.size, walk.sets = nodes, size, _sets_of(booster, output)
         walk.raw = scoring.raw + output * scoring.stride
-        spread(crew.grower.team, booster.walk_shard, walk, walk.shard_count)
+        spread(crew.grower.pool, booster.walk_shard, walk, walk.shard_count)
     count_rows(crew.train)
 
 
 @Kernel
 def for_each_output(booster: Booster, kernel: int, _: int) -> None:
     if booster.crew_count > 1:
-        spread(booster.team, kernel, booster, booster.train.outputs)
+        spread(booster.pool, kernel, booster, booster.train.outputs)
     else:
         for output in range(booster.train.outputs):
             call(kernel, booster, output, 0)
@@ -168,7 +168,7 @@ def boost(booster: Booster, rounds: int, _: int) -> None:
         call(booster.finish_round, booster, 0, 0)
         for is_validation in range(1 + bool(booster.validation)):
             scoring, loss = booster.validation if is_validation else booster.train, 0.0
-            spread(booster.team, scoring.evaluate, scoring, scoring.shard_count)
+            spread(booster.pool, scoring.evaluate, scoring, scoring.shard_count)
             for shard in range(scoring.shard_count):
                 loss += scoring.losses[shard]
             booster.losses[2 * done + is_validation] = loss

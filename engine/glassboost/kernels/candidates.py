@@ -7,7 +7,7 @@ import numpy as np
 from glassboost.kernels.chance import subkey, uniform
 from glassboost.kernels.compiler import helper
 from glassboost.kernels.gains import score_cuts
-from glassboost.kernels.growth import Bench, Grower
+from glassboost.kernels.growth import Grower, Scratch
 from glassboost.kernels.memory import Bytes, Floats, Ints, clear, pointer_to
 from glassboost.kernels.records import SET_BYTES
 from glassboost.kernels.table import STEP
@@ -67,7 +67,7 @@ def evidence(grower: Grower, view: Any, cells: Ints) -> float:
 
 
 @helper
-def rank_categories(grower: Grower, bench: Bench, view: Any, cells: Ints, guide: Ints) -> int:
+def rank_categories(grower: Grower, bench: Scratch, view: Any, cells: Ints, guide: Ints) -> int:
     """List the missing values, then the categories present by the smoothed G/H of `guide`; return how many.
 
     Of a view that is cut in order, every category is listed, in the order of the codes.
@@ -93,7 +93,7 @@ def rank_categories(grower: Grower, bench: Bench, view: Any, cells: Ints, guide:
 
 
 @helper
-def arrange(bench: Bench, cells: Ints, count: int) -> Ints:
+def arrange(bench: Scratch, cells: Ints, count: int) -> Ints:
     """The cells in the order of `bench.ranks`."""
     ordered, ranks = bench.ordered, bench.ranks
     for at in range(count):
@@ -122,7 +122,7 @@ def score_view(grower: Grower, bud: Any, view: Any, cells: Ints, count: int, sco
 @helper
 def beats(candidate: Any, score: float, view: int) -> bool:
     """Ties go to the first view, however views are grouped."""
-    return score > candidate.score or (score == candidate.score > -np.inf and view < candidate.lane)
+    return score > candidate.score or (score == candidate.score > -np.inf and view < candidate.feature)
 
 
 @helper
@@ -155,7 +155,7 @@ def locate(candidate: Any, view: Any, cells: Ints, count: int, scores: Floats) -
 
 
 @helper
-def _write_set(bench: Bench, members: Bytes, missing_left: int, last_left: int, count: int) -> None:
+def _write_set(bench: Scratch, members: Bytes, missing_left: int, last_left: int, count: int) -> None:
     """Categories that the node has not seen go with the missing values."""
     store(members, splat(255 * missing_left, np.uint8, SET_BYTES))
     for at in range(last_left + 1, count) if missing_left else range(1, last_left + 1):
@@ -164,11 +164,11 @@ def _write_set(bench: Bench, members: Bytes, missing_left: int, last_left: int, 
 
 @helper
 def record_split(
-    grower: Grower, bench: Bench, place: int, index: int, score: float, cells: Ints, count: int
+    grower: Grower, bench: Scratch, place: int, index: int, score: float, cells: Ints, count: int
 ) -> int:
     """Make a view's best cut the candidate at `place`. Returns the first filled cell on the right."""
     candidate, view = grower.candidates[place], grower.table.views[index]
-    candidate.score, candidate.lane = score, index
+    candidate.score, candidate.feature = score, index
     if score <= 0:
         return 0
     bench.scanned, bench.sides = count, 1 + (cells[1] != 0)

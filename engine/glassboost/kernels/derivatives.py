@@ -23,7 +23,7 @@ from glassboost.kernels.vectors import (
 LANES = 16
 
 
-class Scoring(Struct):
+class LossState(Struct):
     """Arrays are padded to a multiple of LANES rows, and shards start on one."""
 
     formula: int
@@ -89,13 +89,13 @@ def _pointwise(formula: int, parameter: float, raw: Any, y: Any) -> tuple[Any, A
 
 
 @helper
-def _weights(job: Scoring, at: int, stop: int) -> Any:
+def _weights(job: LossState, at: int, stop: int) -> Any:
     weight = load(job.weight + at, LANES) if job.weight else splat(1.0, np.float64, LANES)
     return weight if at + LANES <= stop else where(lane_numbers(np.int64, LANES) < stop - at, weight, 0.0)
 
 
 @helper
-def _targets(job: Scoring, at: int) -> Any:
+def _targets(job: LossState, at: int) -> Any:
     if job.labels:
         return convert(convert(load(job.labels + at, LANES), np.int32), np.float64)
     return load(job.target + at, LANES)
@@ -110,7 +110,7 @@ def _keep(place: Floats, width: int, g: Any, h: Any) -> None:
 
 
 @Kernel
-def evaluate_pointwise(job: Scoring, shard: int, _: int) -> None:
+def evaluate_pointwise(job: LossState, shard: int, _: int) -> None:
     formula, parameter, raw, out, width = job.formula, job.parameter, job.raw, job.derivatives, job.width
     losses = g_sizes = h_sizes = splat(0.0, np.float64, LANES)
     product, stop = splat(1.0, np.float64, LANES), job.shard_starts[shard + 1]
@@ -136,7 +136,7 @@ def evaluate_pointwise(job: Scoring, shard: int, _: int) -> None:
 
 
 @Kernel
-def evaluate_softmax(job: Scoring, shard: int, _: int) -> None:
+def evaluate_softmax(job: LossState, shard: int, _: int) -> None:
     """h is p(1 − p)·K/(K − 1), as in Friedman's paper: K trees move at once, and two then step like one."""
     classes, stride, raw, out = job.outputs, job.stride, job.raw, job.derivatives
     start, stop, width = job.shard_starts[shard], job.shard_starts[shard + 1], job.width

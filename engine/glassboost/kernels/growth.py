@@ -10,8 +10,8 @@ from typing import Annotated, Any
 from glassboost.kernels.compiler import Kernel
 from glassboost.kernels.memory import Bytes, Floats, Indices, Ints, Struct
 from glassboost.kernels.records import NODE, record
-from glassboost.kernels.table import Table
-from glassboost.kernels.team import Team
+from glassboost.kernels.table import BinnedTable
+from glassboost.kernels.thread_pool import ThreadPool
 from glassboost.kernels.tile import Tile
 
 DEPTHWISE, LEAFWISE, SYMMETRIC = range(3)
@@ -37,7 +37,7 @@ BUD = record(
 )
 
 # A node's best split within one panel. `score` is twice the gain before γ; G and H are the left side's.
-CANDIDATE = record(score="f8", threshold="f8", G="i8", H="i8", lane="i4", cut="i4", missing_left="u1")
+CANDIDATE = record(score="f8", threshold="f8", G="i8", H="i8", feature="i4", cut="i4", missing_left="u1")
 
 # Two children to search. The small one's histogram is built, and the large one's is the parent's less that.
 JOB = record(parent="i4", small="i4", large="i4", parent_slot="i4", first_part="i4", end_part="i4")
@@ -61,7 +61,7 @@ class Limits(Struct):
     splits_whole_levels: bool
 
 
-class Bench(Struct):
+class Scratch(Struct):
     """One thread's working room, and its request to build or scan a histogram."""
 
     node: int
@@ -85,9 +85,9 @@ class Bench(Struct):
 
 
 class Grower(Struct):
-    table: Table
-    team: Team
-    benches: list[Bench]
+    table: BinnedTable
+    pool: ThreadPool
+    benches: list[Scratch]
     limits: Limits
 
     policy: int
@@ -148,7 +148,7 @@ class Grower(Struct):
     parts: Annotated[Any, PART]
     part_count: int
     part_rows: int  # the fewest rows worth a part of their own
-    pool: Ints  # (slots, cells, 2); the last slots serve the parts
+    histograms: Ints  # (slots, cells, 2); the last slots serve the parts
     slot_count: int
     free_slots: Indices
     free_count: int

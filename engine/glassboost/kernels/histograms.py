@@ -6,7 +6,7 @@ import numpy as np
 
 from glassboost.kernels.compiler import Kernel, helper
 from glassboost.kernels.derivatives import curvature
-from glassboost.kernels.growth import Bench, Grower
+from glassboost.kernels.growth import Grower, Scratch
 from glassboost.kernels.memory import Ints, address_of, call, clear, pointer_to, prefetch
 from glassboost.kernels.rows import span_of, to_whole, units_of
 from glassboost.kernels.table import WORD
@@ -18,7 +18,7 @@ _NEAR_BYTES, _FAR_BYTES = 2**20, 2**22  # of a panel with its g and h: what L2 h
 
 @helper
 def slot_cells(grower: Grower, slot: int, panel: int) -> Ints:
-    return grower.pool + 2 * (slot * grower.table.cells + grower.table.panels[panel].cell)
+    return grower.histograms + 2 * (slot * grower.table.cells + grower.table.panels[panel].cell)
 
 
 @helper
@@ -36,7 +36,7 @@ def fill_part(grower: Grower, task: int, worker: int) -> None:
 
 
 @helper
-def _list_rows(grower: Grower, bench: Bench) -> int:
+def _list_rows(grower: Grower, bench: Scratch) -> int:
     """List up to a tile of the request's rows, and take them off it."""
     order, rows, skip, count = grower.order, bench.tile.rows, bench.first, 0
     wanted = min(TILE, bench.stop - bench.first)
@@ -53,7 +53,7 @@ def _list_rows(grower: Grower, bench: Bench) -> int:
 
 
 @helper
-def _close_ranks(grower: Grower, bench: Bench, panel: Any, word: int) -> int:
+def _close_ranks(grower: Grower, bench: Scratch, panel: Any, word: int) -> int:
     """Move a word's drawn columns to its low bytes, list where their cells start, and return how many."""
     tile, first, width = bench.tile, panel.first_byte + word * WORD, 0
     codes, count = tile.words + word * TILE_STRIDE, tile.count

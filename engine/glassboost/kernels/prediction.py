@@ -9,7 +9,7 @@ from glassboost.kernels.compiler import Kernel, helper
 from glassboost.kernels.memory import Bytes, Floats, Ints, Struct, copy, scratch
 from glassboost.kernels.records import RULE
 from glassboost.kernels.routing import BLOCK, add_values, find_leaves, goes_right, plan_crown
-from glassboost.kernels.team import is_stopped
+from glassboost.kernels.thread_pool import is_stopped
 
 _FEW = 12  # with fewer rows than this, taking them one by one is quicker
 _ABREAST = 32  # trees
@@ -66,7 +66,7 @@ def _predict_row(job: Pass, codes: Bytes, out: Floats) -> None:
             moved = 0
             for tree in range(count):
                 rule = rules[nodes[tree]]
-                child = roots[tree] + rule.left + goes_right(rule, sets, codes[rule.lane * stride])
+                child = roots[tree] + rule.left + goes_right(rule, sets, codes[rule.feature * stride])
                 nodes[tree], moved = child if rule.left else nodes[tree], moved | rule.left
         for tree in range(count):
             out[output * job.out_stride] += job.trees.values[nodes[tree]]

@@ -11,6 +11,7 @@ def record(**fields: str) -> np.dtype:
 
 SET_BYTES = 32  # a set of categories has one bit for each byte code; code 0 is a missing value
 MOST_CODES = 256
+MOST_IN_SET = MOST_CODES - 1
 
 
 class Formula(IntEnum):
@@ -37,9 +38,9 @@ class Stop(IntEnum):
 
 
 # What a row needs to pass a node. `left` counts from the tree's root and is 0 in a leaf; the right child
-# follows the left. `lane` is the view that it reads, and `cut` the highest byte code that goes left. Where
+# follows the left. `feature` is the view that it reads, and `cut` the highest byte code that goes left. Where
 # `set_bytes` is not 0, `cut` numbers a set instead, whose bits past that many bytes equal `missing_left`.
-_RULE = {"left": "i4", "lane": "i4", "cut": "i4", "missing_left": "u1", "set_bytes": "u1"}
+_RULE = {"left": "i4", "feature": "i4", "cut": "i4", "missing_left": "u1", "set_bytes": "u1"}
 RULE = record(**_RULE)
 
 # `weight` is before the learning rate. `rows` and `cover`, their summed weight, count all training rows.

@@ -46,7 +46,7 @@ def plan_crown(rules: Any, size: int, crown: Bytes) -> int:
             while rule.left + 2 * run < 255:
                 other = rules[node + run]
                 same = (
-                    other.lane == rule.lane
+                    other.feature == rule.feature
                     and other.cut == rule.cut
                     and other.missing_left == rule.missing_left
                 )
@@ -76,7 +76,7 @@ def find_leaves(
     for entry in range(0, length, 2):
         node, run = crown[entry], crown[entry + 1]
         rule = rules[node]
-        right = go_right(rule, sets, load(codes + rule.lane * stride, BLOCK))
+        right = go_right(rule, sets, load(codes + rule.feature * stride, BLOCK))
         if run == 1:
             at = where(at == node, where(right, splat(rule.left + 1, np.uint8, BLOCK), rule.left), at)
         else:
@@ -108,7 +108,7 @@ def descend(rules: Any, sets: Bytes, codes: Bytes, stride: int, rows: int, leave
         for position in range(waiting):
             row = unfinished[position]
             rule = rules[leaves[row]]
-            child = rule.left + goes_right(rule, sets, codes[rule.lane * stride + row])
+            child = rule.left + goes_right(rule, sets, codes[rule.feature * stride + row])
             leaves[row] = child
             unfinished[count] = row
             count += rules[child].left != 0

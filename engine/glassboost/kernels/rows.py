@@ -149,7 +149,7 @@ def partition(grower: Grower, task: int, worker: int) -> None:
             start, stop = np.int64(span[0]), np.int64(span[1])
             done = left = start
             codes, rule = (
-                table.codes + node.lane * table.stride,
+                table.codes + node.feature * table.stride,
                 _Rule(node.cut, node.missing_left, node.set_bytes),
             )
             while table.layout == BYTES and done + 16 <= stop:

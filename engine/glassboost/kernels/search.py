@@ -16,10 +16,10 @@ from glassboost.kernels.candidates import (
     sum_cells,
 )
 from glassboost.kernels.compiler import Kernel, helper
-from glassboost.kernels.growth import SYMMETRIC, Bench, Grower
+from glassboost.kernels.gain_bound import ceiling, make_screen, set_ceiling
+from glassboost.kernels.growth import SYMMETRIC, Grower, Scratch
 from glassboost.kernels.histograms import build, slot_cells
 from glassboost.kernels.memory import Ints, call, clear
-from glassboost.kernels.screen import ceiling, make_screen, set_ceiling
 from glassboost.kernels.vectors import largest, load, splat, store, where
 
 
@@ -38,7 +38,7 @@ def complete(view: Any, bud: Any, cells: Ints) -> None:
 
 
 @helper
-def _screen_views(grower: Grower, bench: Bench, bud: Any, panel: Any, histogram: Ints) -> int:
+def _screen_views(grower: Grower, bench: Scratch, bud: Any, panel: Any, histogram: Ints) -> int:
     """Write each member's ceiling, or NaN where it is not offered. Returns the most promising one."""
     table, screen, first, top = grower.table, make_screen(grower.limits, bud), panel.first_member, -np.inf
     for member in range(panel.first_member, panel.end_member):
@@ -107,7 +107,7 @@ def search(grower: Grower, task: int, worker: int) -> None:
 
 
 @helper
-def _pool_level(grower: Grower, bench: Bench, panel: int, view: Any) -> Ints:
+def _pool_level(grower: Grower, bench: Scratch, panel: int, view: Any) -> Ints:
     """One view's histogram of the whole level."""
     clear(bench.small, 2 * view.cells)
     for node in range(grower.level_start, grower.size):
@@ -130,7 +130,7 @@ def _clearest_node(grower: Grower, panel: int, view: Any) -> int:
 
 
 @helper
-def score_level(grower: Grower, bench: Bench, panel: int, view: Any) -> tuple[float, Any]:
+def score_level(grower: Grower, bench: Scratch, panel: int, view: Any) -> tuple[float, Any]:
     """Sum each cut's scores, less γ, into `bench.scores`, over the nodes of a level that would take it."""
     least, cost = (-np.inf, 0.0) if grower.limits.splits_whole_levels else (0.0, grower.limits.bar)
     count = np.int64(view.cells)

@@ -91,7 +91,7 @@ def most_parts(threads: int, panels: int) -> int:
 @helper
 def _divide(grower: Grower) -> None:
     """Cut big nodes into parts, where whole nodes would leave some threads idle."""
-    threads, panels, work = grower.team.size, grower.table.panel_count, 0
+    threads, panels, work = grower.pool.size, grower.table.panel_count, 0
     for index in range(grower.job_count):
         work += grower.buds[grower.jobs[index].small].rows
     most = max(grower.part_rows, -(-work // -(-threads // panels)))

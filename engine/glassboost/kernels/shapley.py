@@ -15,7 +15,7 @@ from glassboost.kernels.memory import Bytes, Floats, Ints, Struct
 from glassboost.kernels.prediction import Pass, bin_stretch
 from glassboost.kernels.records import record
 from glassboost.kernels.routing import go_right
-from glassboost.kernels.team import is_stopped
+from glassboost.kernels.thread_pool import is_stopped
 from glassboost.kernels.vectors import from_bits, load, splat, store, to_bits, where
 
 ROWS = 64
@@ -29,7 +29,7 @@ MOVE = record(
 LEVEL = record(node="i8", column="i8", earlier="i8", share="f8", columns="i8", passed="i8", right="i8")
 
 
-class Desk(Struct):
+class ShapScratch(Struct):
     """One thread's working room."""
 
     moves: Annotated[Any, MOVE]
@@ -45,12 +45,12 @@ class Explanation(Struct):
     column_count: int
     points: Floats  # the rule with n points starts at n(n − 1)/2
     point_weights: Floats
-    desks: list[Desk]
+    desks: list[ShapScratch]
     stop: Ints  # see Team.run_interruptibly
 
 
 @helper
-def _plan_tour(job: Explanation, desk: Desk, start: int) -> tuple[int, int]:
+def _plan_tour(job: Explanation, desk: ShapScratch, start: int) -> tuple[int, int]:
     """Return the number of moves, and the most columns on a path. A leaf's one move goes down and up."""
     trees, levels = job.rows.trees, desk.levels
     rules, covers = trees.rules + start, trees.covers + start
@@ -59,7 +59,7 @@ def _plan_tour(job: Explanation, desk: Desk, start: int) -> tuple[int, int]:
     while depth and rules[0].left:
         level, parent = levels[depth], levels[depth - 1].node
         if down:
-            level.node, level.column, level.earlier = node, trees.columns[rules[parent].lane], depth - 1
+            level.node, level.column, level.earlier = node, trees.columns[rules[parent].feature], depth - 1
             while level.earlier and levels[level.earlier].column != level.column:
                 level.earlier -= 1
             before = levels[level.earlier].share
@@ -90,7 +90,7 @@ def _plan_tour(job: Explanation, desk: Desk, start: int) -> tuple[int, int]:
 
 
 @helper
-def _find_terms(job: Explanation, desk: Desk, size: int, points: int) -> None:
+def _find_terms(job: Explanation, desk: ShapScratch, size: int, points: int) -> None:
     first = points * (points - 1) // 2
     for node in range(1, size):
         before, after = desk.shares[2 * node], desk.shares[2 * node + 1]
@@ -112,7 +112,7 @@ def _find_terms(job: Explanation, desk: Desk, size: int, points: int) -> None:
 
 @helper
 def _tour(
-    job: Explanation, desk: Desk, start: int, count: int, points: int, codes: Bytes, out: Floats
+    job: Explanation, desk: ShapScratch, start: int, count: int, points: int, codes: Bytes, out: Floats
 ) -> None:
     trees, levels, stride = job.rows.trees, desk.levels, points * ROWS
     for index in range(count):
@@ -123,7 +123,7 @@ def _tour(
             if not is_right:
                 rule = trees.rules[start + move.parent]
                 level.right = to_bits(
-                    go_right(rule, trees.sets, load(codes + rule.lane * job.rows.stride, ROWS))
+                    go_right(rule, trees.sets, load(codes + rule.feature * job.rows.stride, ROWS))
                 )
             level.passed = passed_before & (level.right if is_right else ~level.right)
         passed, value, column = (

@@ -9,7 +9,7 @@ import numpy as np
 from glassboost.kernels.candidates import is_offered, padded
 from glassboost.kernels.compiler import Kernel, helper
 from glassboost.kernels.gains import score_cut
-from glassboost.kernels.growth import Bench, Grower
+from glassboost.kernels.growth import Grower, Scratch
 from glassboost.kernels.memory import Ints, clear, pointer_to, scratch
 from glassboost.kernels.records import MOST_CODES
 from glassboost.kernels.rows import span_of
@@ -33,7 +33,7 @@ def note_nodes(grower: Grower, task: int, _: int) -> None:
 
 
 @helper
-def _list_rows(grower: Grower, bench: Bench, which: int, starts: Ints) -> int:
+def _list_rows(grower: Grower, bench: Scratch, which: int, starts: Ints) -> int:
     """List the level's rows in a feature's order, and return their number.
 
     `starts` gets the position of the first missing value, and then that of each category.
@@ -52,7 +52,7 @@ def _list_rows(grower: Grower, bench: Bench, which: int, starts: Ints) -> int:
 
 
 @helper
-def _score_cuts(grower: Grower, bench: Bench, which: int, cells: Ints, count: int, starts: Ints) -> float:
+def _score_cuts(grower: Grower, bench: Scratch, which: int, cells: Ints, count: int, starts: Ints) -> float:
     """Write the level's score for each cut, laid out as by `score_view`, and return the best."""
     limits, view, pairs = grower.limits, grower.table.views[which], pointer_to(grower.derivatives, np.int64)
     sums, scores, best = bench.left_sums, bench.node_scores, 0.0

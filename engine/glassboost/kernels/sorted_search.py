@@ -15,7 +15,7 @@ from glassboost.kernels.candidates import (
     score_view,
 )
 from glassboost.kernels.compiler import Kernel, helper
-from glassboost.kernels.growth import Bench, Grower
+from glassboost.kernels.growth import Grower, Scratch
 from glassboost.kernels.memory import Indices, Ints, clear, pointer_to, prefetch
 from glassboost.kernels.table import STEP
 from glassboost.kernels.vectors import load, store
@@ -51,7 +51,7 @@ def _hand_down(grower: Grower, parent: int, view: int) -> None:
 
 
 @helper
-def collect(grower: Grower, bench: Bench, rows: Indices, size: int, which: int) -> tuple[Ints, int]:
+def collect(grower: Grower, bench: Scratch, rows: Indices, size: int, which: int) -> tuple[Ints, int]:
     """Return the cells of `size` rows that are sorted by one view, in the order of the scan.
 
     For numbers, `bench.keys` holds the threshold before each cell. Edges, if any, limit the cuts.
@@ -92,7 +92,7 @@ def collect(grower: Grower, bench: Bench, rows: Indices, size: int, which: int) 
 
 @helper
 def offer_split(
-    grower: Grower, bench: Bench, place: int, which: int, score: float, cells: Ints, count: int
+    grower: Grower, bench: Scratch, place: int, which: int, score: float, cells: Ints, count: int
 ) -> None:
     """Make the best cut of the cells from `collect` the candidate at `place`, if it beats that one."""
     if beats(grower.candidates[place], score, which):
@@ -102,7 +102,7 @@ def offer_split(
 
 
 @helper
-def _scan(grower: Grower, bench: Bench, node: int, place: int, which: int, view: Any) -> None:
+def _scan(grower: Grower, bench: Scratch, node: int, place: int, which: int, view: Any) -> None:
     cells, count = collect(grower, bench, rows_of(grower, node, which), grower.buds[node].rows, which)
     score = score_view(grower, grower.buds[node], view, cells, count, bench.scores)
     offer_split(grower, bench, place, which, score, cells, count)

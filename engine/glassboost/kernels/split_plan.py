@@ -19,7 +19,7 @@ from glassboost.kernels.search import complete
 from glassboost.kernels.search_plan import release
 from glassboost.kernels.table import NUMBERS, row_goes_right
 
-_Rule = namedtuple("_Rule", "lane cut threshold missing_left set_bytes")
+_Rule = namedtuple("_Rule", "feature cut threshold missing_left set_bytes")
 
 
 @helper
@@ -44,7 +44,7 @@ def reason_not_to_search(grower: Grower, bud: Any) -> int:
 def sprout(grower: Grower, G: int, H: int, depth: int, key: int, low: float, high: float) -> None:
     node, bud = grower.nodes[grower.size], grower.buds[grower.size]
     bud.G, bud.H, bud.depth, bud.key, bud.low, bud.high, bud.slot = G, H, depth, key, low, high, -1
-    bud.rows = node.left = node.lane = node.cut = node.missing_left = node.set_bytes = 0
+    bud.rows = node.left = node.feature = node.cut = node.missing_left = node.set_bytes = 0
     node.threshold = node.gain = 0.0
     node.weight, node.stop = weight_and_score(grower.limits, bud)[0], reason_not_to_search(grower, bud)
     grower.size += 1
@@ -56,7 +56,7 @@ def _best_candidate(grower: Grower, node: int) -> int:
     best = node
     for panel in range(1, grower.table.panel_count):
         place = panel * grower.capacity + node
-        if beats(grower.candidates[best], grower.candidates[place].score, grower.candidates[place].lane):
+        if beats(grower.candidates[best], grower.candidates[place].score, grower.candidates[place].feature):
             best = place
     return best
 
@@ -80,9 +80,9 @@ def _left_sums(grower: Grower, node: int) -> tuple[int, int]:
     """Return G and H of the node's rows that its level's split would send left."""
     table, bud, sets, G, H = grower.table, grower.buds[node], grower.candidate_sets, 0, 0
     candidate = grower.candidates[bud.best]
-    view = table.views[candidate.lane]
+    view = table.views[candidate.feature]
     cut = bud.best if view.is_set else candidate.cut
-    rule = _Rule(candidate.lane, cut, candidate.threshold, candidate.missing_left, view.is_set)
+    rule = _Rule(candidate.feature, cut, candidate.threshold, candidate.missing_left, view.is_set)
     if table.layout == NUMBERS:
         pairs = pointer_to(grower.derivatives, np.int64)
         for shard in range(grower.shard_count):
@@ -111,7 +111,7 @@ def _judge_in_level(grower: Grower, node: int, best: int) -> int:
         return Stop.LEVEL_SPLIT.value
     bud.best = best
     bud.left_G, bud.left_H = _left_sums(grower, node)
-    view = grower.table.views[candidate.lane]
+    view = grower.table.views[candidate.feature]
     direction = view.monotone * (view.is_set or candidate.threshold < np.inf)
     bud.score = score_cut(limits, bud, direction, bud.left_G, bud.left_H)
     return Stop.NONE.value if bud.score > limits.bar or limits.splits_whole_levels else Stop.LEVEL_SPLIT.value
@@ -127,8 +127,8 @@ def _stop(grower: Grower, node: int, reason: int) -> None:
 @helper
 def _write_rule(grower: Grower, node: Any, place: int, is_repeat: bool) -> None:
     candidate = grower.candidates[place]
-    node.lane, node.missing_left = candidate.lane, candidate.missing_left
-    view = grower.table.views[candidate.lane]
+    node.feature, node.missing_left = candidate.feature, candidate.missing_left
+    view = grower.table.views[candidate.feature]
     if view.is_set:
         if not is_repeat:
             copy(
@@ -154,7 +154,7 @@ def _split(grower: Grower, index: int) -> None:
         if not is_heavy_enough(limits, H):  # only with `splits_whole_levels`
             grower.nodes[first + side].weight, is_allowed = node.weight, False
         G, H = bud.G - G, bud.H - H
-    direction = grower.table.views[node.lane].monotone
+    direction = grower.table.views[node.feature].monotone
     if (
         direction and node.threshold == np.inf
     ):  # only missing values go right, and they may be higher or lower

@@ -53,7 +53,7 @@ PANEL = record(
 MOVE = record(source="i4", count="i4", base="i4", target="i4")
 
 
-class Table(Struct):
+class BinnedTable(Struct):
     layout: int
     rows: int
     stride: int  # from one view's codes or numbers to the next
@@ -79,7 +79,7 @@ class Table(Struct):
 
 
 @helper
-def _listed_code(table: Table, view: Any, row: int) -> int:
+def _listed_code(table: BinnedTable, view: Any, row: int) -> int:
     starts = table.row_starts + (view.panel * (table.rows + 1) + row)
     for first in range(starts[0], starts[1], 16):
         lane = first_true(load(table.entries + first, 16) >= view.cell)
@@ -90,18 +90,18 @@ def _listed_code(table: Table, view: Any, row: int) -> int:
 
 
 @helper
-def row_goes_right(table: Table, node: Any, sets: Bytes, row: int) -> Any:
+def row_goes_right(table: BinnedTable, node: Any, sets: Bytes, row: int) -> Any:
     """For LISTS and NUMBERS, whose rows go one at a time."""
     if table.layout == LISTS:
-        return goes_right(node, sets, _listed_code(table, table.views[node.lane], row))
-    value = table.numbers[node.lane * table.stride + row]
+        return goes_right(node, sets, _listed_code(table, table.views[node.feature], row))
+    value = table.numbers[node.feature * table.stride + row]
     if np.isnan(value):
         return 1 - node.missing_left
     return goes_right(node, sets, int(value) + 1) if node.set_bytes else np.int64(value > node.threshold)
 
 
 @Kernel
-def pack_rows(table: Table, block: int, _: int) -> None:
+def pack_rows(table: BinnedTable, block: int, _: int) -> None:
     first = block * BLOCK
     rows = min(BLOCK, table.rows - first)
     for index in range(table.view_count):

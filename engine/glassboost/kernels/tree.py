@@ -9,7 +9,7 @@ from glassboost.kernels.memory import call, clear
 from glassboost.kernels.search_plan import bar_that_keeps
 from glassboost.kernels.split_plan import sprout
 from glassboost.kernels.table import BYTES, WORD
-from glassboost.kernels.team import spread
+from glassboost.kernels.thread_pool import spread
 
 
 @helper
@@ -55,7 +55,7 @@ def _draw_tree_columns(grower: Grower) -> None:
 def open_tree(grower: Grower, _: int, __: int) -> None:
     _set_units(grower)
     _draw_tree_columns(grower)
-    spread(grower.team, grower.open_rows, grower, grower.shard_count)
+    spread(grower.pool, grower.open_rows, grower, grower.shard_count)
     G = H = squares = 0
     for shard in range(grower.shard_count):
         totals = grower.shard_totals + 3 * shard
@@ -84,19 +84,19 @@ def close_tree(grower: Grower, _: int, __: int) -> None:
 
 @Kernel
 def grow_tree(grower: Grower, _: int, __: int) -> None:
-    team, panels = grower.team, grower.table.panel_count
+    pool, panels = grower.pool, grower.table.panel_count
     call(grower.open_tree, grower, 0, 0)
     is_root = not grower.nodes[0].stop
     while is_root or grower.split_count or grower.waiting_count:
         if grower.split_count:
-            spread(team, grower.partition, grower, grower.row_tasks)
+            spread(pool, grower.partition, grower, grower.row_tasks)
         if is_root or grower.split_count:
             call(grower.plan_search, grower, 0, 0)
             if grower.part_count:
-                spread(team, grower.fill_part, grower, grower.part_count * panels)
-            spread(team, grower.search, grower, grower.job_count * panels)
+                spread(pool, grower.fill_part, grower, grower.part_count * panels)
+            spread(pool, grower.search, grower, grower.job_count * panels)
             if grower.policy == SYMMETRIC:
-                spread(team, grower.search_level, grower, panels)
+                spread(pool, grower.search_level, grower, panels)
         call(grower.plan_splits, grower, 0, 0)
         is_root = False
     call(grower.close_tree, grower, 0, 0)

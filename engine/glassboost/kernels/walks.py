@@ -21,7 +21,7 @@ from glassboost.kernels.memory import (
 from glassboost.kernels.records import NODE
 from glassboost.kernels.routing import BLOCK, add_values, descend, find_leaves, plan_crown
 from glassboost.kernels.rows import span_of
-from glassboost.kernels.table import BYTES, Table, row_goes_right
+from glassboost.kernels.table import BYTES, BinnedTable, row_goes_right
 from glassboost.kernels.vectors import load, total
 
 TALLIES = 4  # counters for each leaf, so that neighbouring rows do not wait for one another
@@ -30,7 +30,7 @@ TALLIES = 4  # counters for each leaf, so that neighbouring rows do not wait for
 class Walk(Struct):
     """A table's rows through one tree. Each array that is set gets its result."""
 
-    table: Table
+    table: BinnedTable
     shard_count: int
     shard_starts: Ints
     nodes: Annotated[Any, NODE]
@@ -68,7 +68,7 @@ def _list_lanes(walk: Walk, crown: Bytes, length: int, lanes: Ints) -> int:
     """Where the codes of up to 64 of the crown's views start. Returns how many."""
     count = listed = 0
     for entry in range(0, length, 2):
-        lane = walk.nodes[crown[entry]].lane
+        lane = walk.nodes[crown[entry]].feature
         if not listed >> (lane & 63) & 1:
             lanes[count], count, listed = lane * walk.table.stride, count + 1, listed | 1 << (lane & 63)
     return count

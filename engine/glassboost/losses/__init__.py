@@ -1,9 +1,8 @@
-"""Losses and metrics. Importing this loads no compiled code."""
+"""The losses. Importing this loads no compiled code."""
 
 from glassboost.losses.base import Loss, Targets
 from glassboost.losses.classes import CrossEntropy, LogLoss, Softmax
 from glassboost.losses.counts import Gamma, Poisson, Tweedie
-from glassboost.losses.metrics import METRICS
 from glassboost.losses.ranking import LambdaMART
 from glassboost.losses.regression import AbsoluteError, Huber, Quantile, SquaredError
 from glassboost.losses.survival import Cox
@@ -26,4 +25,4 @@ LOSSES: dict[str, type[Loss]] = {
     )
 }
 
-__all__ = ["LOSSES", "METRICS", "Loss", "Targets"]
+__all__ = ["LOSSES", "Loss", "Targets"]

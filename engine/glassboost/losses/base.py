@@ -54,7 +54,7 @@ class Loss:
     task: ClassVar[str] = "regression"
     metric: ClassVar[str] = "rmse"  # the score that people quote for it
     raw_unit: ClassVar[str] = ""  # empty where raw scores are in the target's own unit
-    link: ClassVar[str] = "identity"  # or logit, softmax or log: `respond` is its inverse
+    link: ClassVar[str] = "identity"  # or logit, softmax or log: `inverse_link` is its inverse
     formula: ClassVar[Formula | None] = None  # None: `evaluator` does the work
     setting: ClassVar[str] = ""  # the one that gives `parameter`
     solves_leaves: ClassVar[bool] = False  # `best_steps` sets leaves, instead of −G/(H + λ)
@@ -89,15 +89,15 @@ class Loss:
                 f"(counting from 1) has {'no value' if np.isnan(value) else format(value, 'g')}."
             )
 
-    def start(self, targets: Targets) -> np.ndarray:
+    def initial_score(self, targets: Targets) -> np.ndarray:
         """F_0: for each output, the constant that minimises the loss."""
         return np.zeros(targets.outputs)
 
-    def respond(self, raw: np.ndarray) -> np.ndarray:
+    def inverse_link(self, raw: np.ndarray) -> np.ndarray:
         """Raw scores, with outputs on the first axis, as predictions or probabilities."""
         return raw
 
-    def floor(self, targets: Targets) -> float:
+    def constant_term(self, targets: Targets) -> float:
         """The mean of the compiled formula where every prediction is right."""
         return 0.0
 
@@ -105,11 +105,11 @@ class Loss:
         """The scale of h for a row of weight 1, where the target's unit affects it."""
         return 1.0
 
-    def evaluator(self, targets: Targets, team: Any) -> Evaluator:
+    def evaluator(self, targets: Targets, pool: Any) -> Evaluator:
         raise NotImplementedError
 
     def best_steps(
-        self, targets: Targets, raw: np.ndarray, groups: np.ndarray, count: int, team: Any
+        self, targets: Targets, raw: np.ndarray, groups: np.ndarray, count: int, pool: Any
     ) -> np.ndarray:
         """For each group of rows, what to add to their raw scores to minimise their loss."""
         raise NotImplementedError

@@ -15,10 +15,10 @@ class LogLoss(Loss):
     name, label, formula = "log_loss", "Log loss", Formula.LOG_LOSS
     task, metric, raw_unit, link = "binary", "auc", "log-odds", "logit"
 
-    def start(self, targets: Targets) -> np.ndarray:
+    def initial_score(self, targets: Targets) -> np.ndarray:
         return np.diff(_log_shares(targets, 2))
 
-    def respond(self, raw: np.ndarray) -> np.ndarray:
+    def inverse_link(self, raw: np.ndarray) -> np.ndarray:
         return 1 / (1 + np.exp(np.minimum(-raw, 700)))
 
 
@@ -31,7 +31,7 @@ class CrossEntropy(LogLoss):
     def accepts(self, values: np.ndarray) -> np.ndarray:
         return (values >= 0) & (values <= 1)
 
-    def start(self, targets: Targets) -> np.ndarray:
+    def initial_score(self, targets: Targets) -> np.ndarray:
         share = np.clip(targets.mean(targets.values), 1e-15, 1 - 1e-15)
         return np.log([share / (1 - share)])
 
@@ -41,11 +41,11 @@ class Softmax(Loss):
     task, metric, raw_unit, link = "multiclass", "accuracy", "class score", "softmax"
     reported_label = "Log loss"
 
-    def start(self, targets: Targets) -> np.ndarray:
+    def initial_score(self, targets: Targets) -> np.ndarray:
         shares = _log_shares(targets, targets.outputs)
         return shares - shares.mean()
 
-    def respond(self, raw: np.ndarray) -> np.ndarray:
+    def inverse_link(self, raw: np.ndarray) -> np.ndarray:
         odds = raw - raw.max(axis=0)
         np.exp(odds, out=odds)  # in place: with many classes, these are the largest arrays of all
         return np.divide(odds, odds.sum(axis=0), out=odds)

@@ -15,17 +15,17 @@ class Tweedie(Loss):
     def accepts(self, values: np.ndarray) -> np.ndarray:
         return super().accepts(values) & (values >= 0)
 
-    def start(self, targets: Targets) -> np.ndarray:
+    def initial_score(self, targets: Targets) -> np.ndarray:
         if not targets.values.any():
             raise DataError(f"For the loss {self.name}, the target must be above 0 in some training row.")
         power, offset = self.parameter, np.zeros(len(targets)) if targets.offset is None else targets.offset
         observed = targets.mean(targets.values * np.exp((1 - power) * offset))
         return np.log([observed / targets.mean(np.exp((2 - power) * offset))])
 
-    def respond(self, raw: np.ndarray) -> np.ndarray:
+    def inverse_link(self, raw: np.ndarray) -> np.ndarray:
         return np.exp(np.minimum(raw, 700))
 
-    def floor(self, targets: Targets) -> float:
+    def constant_term(self, targets: Targets) -> float:
         low, high = 1 - self.parameter, 2 - self.parameter
         return targets.mean(targets.values**high) * (1 / high - 1 / low)
 
@@ -40,7 +40,7 @@ class Poisson(Tweedie):
     def __init__(self) -> None:
         super().__init__(1.0)
 
-    def floor(self, targets: Targets) -> float:
+    def constant_term(self, targets: Targets) -> float:
         y = targets.values
         return targets.mean(y - y * np.log(np.where(y > 0, y, 1)))
 
@@ -54,5 +54,5 @@ class Gamma(Tweedie):
     def accepts(self, values: np.ndarray) -> np.ndarray:
         return super().accepts(values) & (values > 0)
 
-    def floor(self, targets: Targets) -> float:
+    def constant_term(self, targets: Targets) -> float:
         return 1 + targets.mean(np.log(targets.values))

@@ -42,7 +42,7 @@ class CustomLoss(Loss):
             )
         return pair
 
-    def start(self, targets: Targets) -> np.ndarray:
+    def initial_score(self, targets: Targets) -> np.ndarray:
         """Newton's method, with a step that halves on an overshoot and doubles without headway."""
         start, pace, last = np.zeros(targets.outputs), np.ones(targets.outputs), np.zeros(targets.outputs)
         for _ in range(100):
@@ -55,7 +55,7 @@ class CustomLoss(Loss):
                 break
         return start
 
-    def evaluator(self, targets: Targets, team: Any) -> Evaluator:
+    def evaluator(self, targets: Targets, pool: Any) -> Evaluator:
         """The loss is measured from 0 at the start, by integrating g along the way."""
         loss, last = 0.0, None
 

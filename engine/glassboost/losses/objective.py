@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from glassboost.kernels.derivatives import LANES, Scoring, evaluate_pointwise, evaluate_softmax
+from glassboost.kernels.derivatives import LANES, LossState, evaluate_pointwise, evaluate_softmax
 from glassboost.kernels.memory import aligned
 from glassboost.kernels.records import Formula
 from glassboost.kernels.routing import BLOCK
-from glassboost.kernels.team import Team
+from glassboost.kernels.thread_pool import ThreadPool
 from glassboost.losses.base import Loss, Targets
 
 _SCORES_A_PIECE = 2**18  # for one class's g and h; all rows and classes at once would outgrow training itself
@@ -21,8 +21,8 @@ def shard_starts(rows: int) -> np.ndarray:
 class Objective:
     """`derivatives` is how many of g and h each row keeps. Python can read them only if that is both."""
 
-    def __init__(self, loss: Loss, targets: Targets, team: Team, *, derivatives: int = 2) -> None:
-        self.loss, self.targets, self._team = loss, targets, team
+    def __init__(self, loss: Loss, targets: Targets, pool: ThreadPool, *, derivatives: int = 2) -> None:
+        self.loss, self.targets, self._pool = loss, targets, pool
         rows, outputs, starts = len(targets), targets.outputs, shard_starts(len(targets))
         stride, shards = -(-rows // LANES) * LANES, len(starts) - 1
 
@@ -33,7 +33,7 @@ class Objective:
                 else np.append(values, np.zeros(stride - rows, values.dtype))
             )
 
-        self.scoring = job = Scoring(
+        self.scoring = job = LossState(
             parameter=loss.parameter,
             outputs=outputs,
             stride=stride,
@@ -50,10 +50,10 @@ class Objective:
         )
         self.raw = job.raw[:, :rows]
         self.derivatives = job.derivatives[:, :rows] if derivatives == 2 else None
-        self._floor = loss.floor(targets) if rows else 0.0  # a cluster's worker may have none
+        self._floor = loss.constant_term(targets) if rows else 0.0  # a cluster's worker may have none
         self.total = rows if targets.weight is None else targets.weight.sum()
         if loss.formula is None:
-            self._evaluate = loss.evaluator(targets, team)
+            self._evaluate = loss.evaluator(targets, pool)
         elif loss.formula == Formula.SOFTMAX:
             job.set(evaluate=evaluate_softmax, class_sums=np.zeros((shards, outputs, 2, LANES)))
         else:
@@ -68,7 +68,7 @@ class Objective:
         """The mean loss at `raw`. Also brings `derivatives` up to date."""
         if self.loss.formula is None:
             return self._evaluate(self.raw, self.derivatives)
-        self._team.run(self.scoring.evaluate, self.scoring, self.scoring.shard_count)
+        self._pool.run(self.scoring.evaluate, self.scoring, self.scoring.shard_count)
         return float(
             self.mean(np.cumsum(self.scoring.losses)[-1])
         )  # added in the same order as the kernels do
@@ -79,7 +79,7 @@ class Objective:
         step = rows if self.loss.formula is None else _SCORES_A_PIECE // self.targets.outputs
         for first in range(0, rows, step):
             place = slice(first, first + step)
-            piece = Objective(self.loss, self.targets.take(place), self._team)
+            piece = Objective(self.loss, self.targets.take(place), self._pool)
             piece.raw[:] = self.raw[:, place]
             piece.evaluate()
             assert piece.derivatives is not None
@@ -91,6 +91,6 @@ class Objective:
 
 
 def mean_loss(loss: Loss, targets: Targets, raw: np.ndarray) -> float:
-    objective = Objective(loss, targets, Team(1), derivatives=0)
+    objective = Objective(loss, targets, ThreadPool(1), derivatives=0)
     objective.raw[:] = raw
     return objective.evaluate()

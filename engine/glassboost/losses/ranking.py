@@ -57,7 +57,7 @@ class LambdaMART(Loss):
     def row_h(self, targets: Targets) -> float:
         return 0.1
 
-    def evaluator(self, targets: Targets, team: Any) -> Evaluator:
+    def evaluator(self, targets: Targets, pool: Any) -> Evaluator:
         from glassboost.kernels.ranking import QUERIES_A_TASK, Ranking, pull_pairs
 
         queries = Queries(targets)
@@ -76,7 +76,7 @@ class LambdaMART(Loss):
         def evaluate(raw: np.ndarray, derivatives: np.ndarray | None) -> float:
             if derivatives is not None:
                 job.set(raw=raw[0], derivatives=derivatives[0])
-                team.run(pull_pairs, job, -(-len(ideal) // QUERIES_A_TASK))
+                pool.run(pull_pairs, job, -(-len(ideal) // QUERIES_A_TASK))
             return 1 - queries.ndcg(raw[0])
 
         return evaluate

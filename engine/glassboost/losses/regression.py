@@ -12,7 +12,7 @@ class SquaredError(Loss):
     name, label, formula = "squared_error", "Squared error", Formula.SQUARED_ERROR
     reported_factor = 2.0
 
-    def start(self, targets: Targets) -> np.ndarray:
+    def initial_score(self, targets: Targets) -> np.ndarray:
         first = targets.values[0]  # so that a constant target is met exactly
         return np.array([first + targets.mean(targets.values - first)])
 
@@ -28,13 +28,15 @@ class Quantile(Loss):
     def statistic(self) -> str:
         return f"{self.parameter:g} quantile"
 
-    def start(self, targets: Targets) -> np.ndarray:
-        from glassboost.kernels.team import Team
+    def initial_score(self, targets: Targets) -> np.ndarray:
+        from glassboost.kernels.thread_pool import ThreadPool
 
-        return self.best_steps(targets, np.zeros(len(targets)), np.zeros(len(targets), np.int32), 1, Team(1))
+        return self.best_steps(
+            targets, np.zeros(len(targets)), np.zeros(len(targets), np.int32), 1, ThreadPool(1)
+        )
 
     def best_steps(
-        self, targets: Targets, raw: np.ndarray, groups: np.ndarray, count: int, team: Any
+        self, targets: Targets, raw: np.ndarray, groups: np.ndarray, count: int, pool: Any
     ) -> np.ndarray:
         from glassboost.kernels import leaves
 
@@ -51,7 +53,7 @@ class Quantile(Loss):
             steps=np.zeros(count),
         )
         leaves.sort_into_groups(job)
-        team.run(
+        pool.run(
             leaves.find_huber_step if self.formula == Formula.HUBER else leaves.find_quantile, job, count
         )
         return job.steps

@@ -18,15 +18,15 @@ class Cox(Loss):
     def accepts(self, values: np.ndarray) -> np.ndarray:
         return super().accepts(values) & (values >= 0)
 
-    def start(self, targets: Targets) -> np.ndarray:
+    def initial_score(self, targets: Targets) -> np.ndarray:
         if targets.event is None or not targets.event.any():
             raise DataError("The loss cox needs an event in some training row, but every row is censored.")
-        return super().start(targets)
+        return super().initial_score(targets)
 
-    def respond(self, raw: np.ndarray) -> np.ndarray:
+    def inverse_link(self, raw: np.ndarray) -> np.ndarray:
         return np.exp(np.minimum(raw, 700))
 
-    def evaluator(self, targets: Targets, team: Any) -> Evaluator:
+    def evaluator(self, targets: Targets, pool: Any) -> Evaluator:
         assert targets.event is not None
         events, weights, total = targets.event * targets.weights, targets.weights, targets.weights.sum()
         times = np.unique(targets.values[events > 0])

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from glassboost.data.dataset import PARTS
+from glassboost.data.dataset import SUBSETS
 from glassboost.data.prepare import ROLES
 from glassboost.data.read_options import ReadOptions
 from glassboost.data.splits import METHODS, Split
-from glassboost.data.views import View
+from glassboost.features.views import View
 from glassboost.kernels.records import SET_BYTES, Stop
-from glassboost.losses import METRICS
+from glassboost.metrics import METRICS
 from glassboost.model.forest import Forest
 from glassboost.model.history import CURVES, History
 from glassboost.model.task import MOST_CLASSES, Task
@@ -54,7 +54,7 @@ def check_recipe(recipe: dict[str, Any]) -> None:
     require(isinstance(recipe, dict), "its recipe is wrong")
     if "sha256" not in recipe:
         return
-    for table in (recipe, *(recipe[name] for name in PARTS if name in recipe)):
+    for table in (recipe, *(recipe[name] for name in SUBSETS if name in recipe)):
         is_named = type(table["sha256"]) is type(table.get("file", "")) is str
         require(
             is_named and _are_counts(table["rows"], table["no_target"], table.get("shared", 0)),
@@ -65,7 +65,9 @@ def check_recipe(recipe: dict[str, Any]) -> None:
         are_names = all(type(name) is str for name in entities["columns"])
         require(are_names and _are_counts(entities["count"]), "its entities are wrong")
     parts = recipe["parts"]
-    require("train" in parts and "train" not in recipe and parts.keys() <= set(PARTS), "its parts are wrong")
+    require(
+        "train" in parts and "train" not in recipe and parts.keys() <= set(SUBSETS), "its parts are wrong"
+    )
     require([_are_counts(part["rows"], part["crc32"]) for part in parts.values()], "a part's record is wrong")
     if "split" in recipe or parts.keys() - recipe.keys() - {"train"}:
         Split(**recipe["split"])
@@ -89,8 +91,8 @@ def check_forest(forest: Forest, views: tuple[View, ...]) -> None:
     require((lefts > at) & (lefts + 1 < starts[trees + 1]), "a node's children lie outside its tree")
     parents = np.bincount(np.concatenate([starts[:-1], lefts, lefts + 1]), minlength=len(nodes))
     require(parents == 1, "a node does not have exactly one parent")
-    require((splits["lane"] >= 0) & (splits["lane"] < len(views)), "a split reads an unknown column")
-    is_set = np.array([view.kind == "set" for view in views], bool)[splits["lane"]]
+    require((splits["feature"] >= 0) & (splits["feature"] < len(views)), "a split reads an unknown column")
+    is_set = np.array([view.kind == "set" for view in views], bool)[splits["feature"]]
     require(
         ((splits["set_bytes"] > 0) == is_set) & (splits["set_bytes"] <= SET_BYTES),
         "a split does not suit its column",

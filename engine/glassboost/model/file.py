@@ -13,14 +13,14 @@ from glassboost.data.dataset import Roles
 from glassboost.data.names import label
 from glassboost.data.profile import Profile
 from glassboost.data.schema import Schema
-from glassboost.data.views import CALENDAR, MOST_IN_SET, View, ViewKind
 from glassboost.envelope import Envelope
 from glassboost.errors import FileError, OutOfMemoryError
+from glassboost.features.views import CALENDAR, View, ViewKind
 from glassboost.files import atomic_write
-from glassboost.kernels.records import NODE
+from glassboost.kernels.records import MOST_IN_SET, NODE
 from glassboost.losses.custom import CustomLoss
 from glassboost.model.checks import check_forest, check_history, check_recipe, check_task, require
-from glassboost.model.forest import RECIPE, Forest
+from glassboost.model.forest import ROUND_PARAMETERS, Forest
 from glassboost.model.history import CURVES, History
 from glassboost.model.task import Task, checked_cutoff, make_loss
 from glassboost.settings import Settings, check_settings
@@ -66,8 +66,8 @@ def model_bytes(parts: dict[str, Any]) -> bytes:
         "tables": np.concatenate(
             [np.zeros(0), *(view.table for view in parts["views"] if view.table is not None)]
         ),
-        **{f"node_{name}": forest.nodes[name] for name in NODE.names or ()},
-        **{f"round_{name}": forest.recipes[name] for name in RECIPE.names or ()},
+        **{_key("node_", name): forest.nodes[name] for name in NODE.names or ()},
+        **{f"round_{name}": forest.round_parameters[name] for name in ROUND_PARAMETERS.names or ()},
         **{name: curve for name in CURVES if (curve := getattr(history, name)) is not None},
     }
     body = io.BytesIO()
@@ -106,8 +106,13 @@ def parse_model(content: bytes, name: str) -> dict[str, Any]:
         raise FileError(f"{name} is not a valid model: {error}") from error
 
 
+def _key(prefix: str, field: str) -> str:
+    """Return the name of the array that holds a record's field. Format 1 called a node's feature its lane."""
+    return prefix + ("lane" if field == "feature" else field)
+
+
 def _records(arrays: dict[str, np.ndarray], prefix: str, dtype: np.dtype) -> np.ndarray:
-    columns = {name: arrays[prefix + name] for name in dtype.names or ()}
+    columns = {name: arrays[_key(prefix, name)] for name in dtype.names or ()}
     records = np.zeros(len(next(iter(columns.values()))), dtype)
     for name, values in columns.items():
         require(values.shape == records.shape, f"{prefix}{name} has the wrong length")
@@ -132,7 +137,7 @@ def _rebuild(arrays: dict[str, np.ndarray]) -> dict[str, Any]:
         _records(arrays, "node_", NODE),
         arrays["starts"].astype(np.int64, casting="equiv"),
         np.ascontiguousarray(arrays["sets"].astype(np.uint8, casting="equiv")),
-        _records(arrays, "round_", RECIPE),
+        _records(arrays, "round_", ROUND_PARAMETERS),
         task.outputs,
     )
     check_forest(forest, views)

@@ -7,7 +7,7 @@ import numpy as np
 
 from glassboost.kernels.records import NODE, SET_BYTES, record
 
-RECIPE = record(learning_rate="f8", reg_lambda="f8", reg_alpha="f8", gamma="f8")
+ROUND_PARAMETERS = record(learning_rate="f8", reg_lambda="f8", reg_alpha="f8", gamma="f8")
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,7 +15,7 @@ class Forest:
     nodes: np.ndarray  # of NODE; a node's `lane` is the view that it reads
     starts: np.ndarray  # of each tree, then the end of the last
     sets: np.ndarray  # (sets, SET_BYTES)
-    recipes: np.ndarray  # of RECIPE, one for each round: a fork or a continued run may change them
+    round_parameters: np.ndarray  # of RECIPE, one for each round: a fork or a continued run may change them
     outputs: int
 
     @classmethod
@@ -24,13 +24,13 @@ class Forest:
             np.zeros(0, NODE),
             np.zeros(1, np.int64),
             np.zeros((0, SET_BYTES), np.uint8),
-            np.zeros(0, RECIPE),
+            np.zeros(0, ROUND_PARAMETERS),
             outputs,
         )
 
     @property
     def rounds(self) -> int:
-        return len(self.recipes)
+        return len(self.round_parameters)
 
     def between(self, first: int, stop: int) -> "Forest":
         starts = self.starts[first * self.outputs : stop * self.outputs + 1]
@@ -38,7 +38,7 @@ class Forest:
             self,
             nodes=self.nodes[starts[0] : starts[-1]],
             starts=starts - starts[0],
-            recipes=self.recipes[first:stop],
+            round_parameters=self.round_parameters[first:stop],
         )
 
     def compact(self) -> "Forest":
@@ -54,7 +54,7 @@ class Forest:
     def values(self) -> np.ndarray:
         """Each node's weight times its round's learning rate."""
         return self.nodes["weight"] * np.repeat(
-            self.recipes["learning_rate"], np.diff(self.starts[:: self.outputs])
+            self.round_parameters["learning_rate"], np.diff(self.starts[:: self.outputs])
         )
 
     @cached_property

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from glassboost.data.column import Column
-from glassboost.data.views import View
+from glassboost.features.views import View
 from glassboost.kernels.records import Stop
 from glassboost.model.forest import Forest
 from glassboost.model.tree import Node, Tree, make_rule
@@ -17,7 +17,7 @@ def list_tree(
 ) -> Tree:
     start, stop = forest.starts[(round - 1) * forest.outputs + output :][:2]
     records = forest.nodes[start:stop]
-    rate, reg_lambda, reg_alpha, gamma = forest.recipes[round - 1].tolist()
+    rate, reg_lambda, reg_alpha, gamma = forest.round_parameters[round - 1].tolist()
     depths, nodes = [0] * len(records), []
     plain = records[["left", "G", "H", "rows", "cover", "gain", "weight", "stop"]].tolist()
     for index, (left, G, H, rows, cover, gain, weight, why) in enumerate(plain):

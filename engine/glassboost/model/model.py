@@ -10,16 +10,16 @@ import numpy as np
 import pandas as pd
 
 from glassboost.data.arrays import role_array
-from glassboost.data.dataset import Part
+from glassboost.data.dataset import Subset
 from glassboost.data.names import distinct_names, find_columns, match
-from glassboost.data.prepare import as_part
+from glassboost.data.prepare import as_subset
 from glassboost.data.profile import Profile
 from glassboost.data.schema import Schema, as_table
-from glassboost.data.views import View
 from glassboost.errors import DataError, SettingError
-from glassboost.losses import METRICS, Loss
-from glassboost.losses.metrics import decide
+from glassboost.features.views import View
+from glassboost.losses import Loss
 from glassboost.losses.objective import mean_loss
+from glassboost.metrics import METRICS, decide
 from glassboost.model.file import read_model, write_model
 from glassboost.model.forest import Forest
 from glassboost.model.history import History
@@ -127,16 +127,16 @@ class Model:
 
     def _predictions(self, raw: np.ndarray) -> np.ndarray:
         if self.classes is None:
-            return self.loss.respond(raw)[0]
+            return self.loss.inverse_link(raw)[0]
         return self.task.numbered[decide(self.loss, raw, self.cutoff)]
 
     def _probabilities(self, raw: np.ndarray) -> np.ndarray:
-        return self.loss.respond(raw if len(raw) > 1 else raw * _SIGNS[self.task.positive]).T
+        return self.loss.inverse_link(raw if len(raw) > 1 else raw * _SIGNS[self.task.positive]).T
 
     def score(self, rows: Any) -> dict[str, float]:
         """The loss and every metric that suits the task, on a Part or on a table that has the target."""
-        if not isinstance(rows, Part):
-            rows = as_part(rows, replace(self.task.roles, ignored=()), features=self.schema.names)
+        if not isinstance(rows, Subset):
+            rows = as_subset(rows, replace(self.task.roles, ignored=()), features=self.schema.names)
         part = self.task.knowable(rows)
         targets, raw = self.task.targets(part), self._raw(part, None, None)
         suited = {name: metric for name, metric in METRICS.items() if self.loss.task in metric.tasks}
@@ -177,10 +177,10 @@ class Model:
             routes |= {child: [*routes[node.index], child] for child in (node.left, node.right) if child}
         one = self.forest.between(round - 1, round).compact()
         one.nodes["weight"] = np.arange(len(one.nodes)) - one.starts[one.tree_of]  # so a score names a leaf
-        recipes = one.recipes.copy()
-        recipes["learning_rate"] = 1
+        round_parameters = one.round_parameters.copy()
+        round_parameters["learning_rate"] = 1
         table, _ = self._rows(X, None, needs_exposure=False)
-        predictor = Predictor(replace(one, recipes=recipes), self.views, 1)
+        predictor = Predictor(replace(one, round_parameters=round_parameters), self.views, 1)
         leaves = predictor.predict(self.schema.encode(table), table.shape[0], np.zeros(self.outputs), 1)
         return [routes[int(leaf)] for leaf in leaves[output]]
 
@@ -194,7 +194,7 @@ class Model:
         """The summed gain of the splits on each column in each round: (rounds, columns)."""
         forest, width = self.forest, len(self.schema.columns)
         splits = np.flatnonzero(forest.nodes["left"])
-        columns = np.array([view.column for view in self.views], np.intp)[forest.nodes["lane"][splits]]
+        columns = np.array([view.column for view in self.views], np.intp)[forest.nodes["feature"][splits]]
         places = forest.tree_of[splits] // self.outputs * width + columns
         gains = np.bincount(places, forest.nodes["gain"][splits], self.rounds * width)
         return gains.reshape(-1, width).astype(float, copy=False)
@@ -226,7 +226,7 @@ class Model:
 
     def _rows(self, X: Any, exposure: Any, needs_exposure: bool) -> tuple[Any, np.ndarray | None]:
         """The features, and the log of the exposure."""
-        if isinstance(X, Part):
+        if isinstance(X, Subset):
             X, exposure = X.features, X.exposure if exposure is None else exposure
         table, name = X if type(X) is np.ndarray and X.ndim == 2 else as_table(X), self.task.roles.exposure
         if name is None:

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from glassboost import memory
-from glassboost.data.lanes import Edges, Numbers, ranges
-from glassboost.data.views import MOST_IN_SET, View
+from glassboost.features.inputs import Edges, Numbers, ranges
+from glassboost.features.views import View
 from glassboost.kernels import shapley
 from glassboost.kernels.compiler import Kernel
 from glassboost.kernels.memory import aligned
 from glassboost.kernels.prediction import Pass, Trees, predict
-from glassboost.kernels.records import RULE
+from glassboost.kernels.records import MOST_IN_SET, RULE
 from glassboost.kernels.routing import BLOCK
-from glassboost.kernels.team import Team, thread_count
+from glassboost.kernels.thread_pool import ThreadPool, thread_count
 from glassboost.model.forest import Forest
 
 _EDGES_A_LANE = MOST_IN_SET - 1
@@ -39,7 +39,7 @@ class Predictor:
             rules[name] = nodes[name] * is_split  # a kernel may read a leaf's rule, which no file vouches for
         splits = np.flatnonzero(is_split)
         by_column = np.argsort([view.column for view in views], kind="stable")
-        place = np.argsort(by_column)[nodes["lane"][splits]]
+        place = np.argsort(by_column)[nodes["feature"][splits]]
         thresholds, is_set = nodes["threshold"][splits], nodes["set_bytes"][splits] > 0
 
         order = np.argsort(thresholds)
@@ -50,7 +50,7 @@ class Predictor:
         number = np.cumsum(is_new) - 1
         rank = (number - np.maximum.accumulate(np.where(opens_view, number, 0))) % _EDGES_A_LANE
         opens_lane = is_new & (rank == 0)
-        rules["lane"][splits] = lanes = np.cumsum(opens_lane) - 1
+        rules["feature"][splits] = lanes = np.cumsum(opens_lane) - 1
         rules["cut"][splits[~is_set]] = rank[~is_set] + 1
 
         self._views = [views[index] for index in by_column[place[opens_lane]]]
@@ -156,7 +156,7 @@ class Predictor:
         tasks = -(-rows // (8 * step * workers)) * workers
         stretch = max(-(-rows // (max(tasks, 1) * step)), 1) * step
         desks = [
-            shapley.Desk(
+            shapley.ShapScratch(
                 moves=np.zeros(2 * size, shapley.MOVE),
                 levels=np.zeros(depth + 2, shapley.LEVEL),
                 shares=np.zeros(2 * size),
@@ -182,12 +182,12 @@ class Predictor:
 
 def _run(kernel: Kernel, job: Any, numbers: Numbers, stretch: int, workers: int, is_long: bool) -> None:
     """Run the kernel on each stretch of the rows."""
-    team, tasks = Team(workers), -(-numbers.rows // stretch)
+    pool, tasks = ThreadPool(workers), -(-numbers.rows // stretch)
     if is_long:
         job.numbers = numbers  # the job has only their addresses, and after Ctrl-C it may outlive this call
-        team.run_interruptibly(kernel, job, tasks)
+        pool.run_interruptibly(kernel, job, tasks)
     else:
-        team.run(kernel, job, tasks)
+        pool.run(kernel, job, tasks)
 
 
 def _one_value_reader(view: View) -> Callable[[float], float]:

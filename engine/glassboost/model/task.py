@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glassboost.data.dataset import Part, Roles
-from glassboost.data.names import counted, listed
+from glassboost.data.dataset import Roles, Subset
+from glassboost.data.names import counted, distinct_names, label, listed
 from glassboost.data.target import class_codes, class_places, distinct_codes, positive_index
 from glassboost.errors import DataError, SettingError
 from glassboost.losses import LOSSES, Loss, Targets
@@ -27,7 +27,7 @@ class Task:
     positive: int = 1  # which of two classes the raw score points to
 
     @classmethod
-    def learn(cls, part: Part, roles: Roles, settings: Settings) -> "Task":
+    def learn(cls, part: Subset, roles: Roles, settings: Settings) -> "Task":
         loss = make_loss(settings.loss_name, settings)
         if loss.needs and getattr(part, loss.needs) is None:
             raise DataError(f"The loss {loss.name} needs a column with the role {loss.needs}.")
@@ -60,7 +60,7 @@ class Task:
         codes, found = distinct_codes(target)
         return np.array(class_places(found, self.classes), np.intp)[codes]
 
-    def knowable(self, part: Part) -> Part:
+    def knowable(self, part: Subset) -> Subset:
         """Without the rows of classes that training never saw, which no model could be scored on."""
         if self.classes is None or (known := self.class_numbers(part.target) >= 0).all():
             return part
@@ -72,7 +72,7 @@ class Task:
         )
         return part.take(np.flatnonzero(known))
 
-    def targets(self, part: Part) -> Targets:
+    def targets(self, part: Subset) -> Targets:
         for role in filter(None, (self.loss.needs, self.roles.exposure and "exposure")):
             if getattr(part, role) is None:
                 raise DataError(f"These rows have no {role}, which the loss {self.loss.name} needs.")
@@ -146,12 +146,12 @@ def find_classes(target: np.ndarray, name: str) -> np.ndarray:
     return classes
 
 
-def _row_has(part: Part, is_bad: np.ndarray) -> str:
+def _row_has(part: Subset, is_bad: np.ndarray) -> str:
     value, row = part.target[is_bad.argmax()], part.rows[is_bad.argmax()] + 1
     return f"row {row:,} (counting from 1) has {'no value' if pd.isna(value) else listed([value])}"
 
 
-def _numbers(part: Part, name: str, loss: Loss) -> np.ndarray:
+def _numbers(part: Subset, name: str, loss: Loss) -> np.ndarray:
     values = part.target
     if values.dtype.kind not in "fiub":
         values = pd.to_numeric(pd.Series(values), errors="coerce").to_numpy(np.float64, na_value=np.nan)
@@ -163,3 +163,8 @@ def _numbers(part: Part, name: str, loss: Loss) -> np.ndarray:
     values = np.ascontiguousarray(values, np.float64)
     loss.check(values, part.rows, name)
     return values
+
+
+def probability_names(classes: np.ndarray | None) -> list[str]:
+    """Return the names of the columns that hold each class's probability in a scored table."""
+    return distinct_names(f"probability_{label(each)}" for each in (() if classes is None else classes))

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from glassboost.data.column import Column
-from glassboost.data.views import CALENDAR, View
+from glassboost.features.views import CALENDAR, View
 from glassboost.kernels.records import Stop
 
 STOP_REASONS = {
@@ -91,7 +91,7 @@ class Rule:
 def make_rule(
     record: np.void, members: np.ndarray | None, columns: Sequence[Column], views: Sequence[View]
 ) -> Rule:
-    view, threshold = views[record["lane"]], float(record["threshold"])
+    view, threshold = views[record["feature"]], float(record["threshold"])
     missing_left = bool(record["missing_left"] if view.table is None else view.table[-2] <= threshold)
     return Rule(columns[view.column], view, threshold, members, missing_left)
 

@@ -11,7 +11,7 @@ from glassboost.settings import check_settings
 
 if TYPE_CHECKING:
     from glassboost.model.model import Model
-    from glassboost.training.reopening import Stage
+    from glassboost.training.reopening import ScheduleEntry
     from glassboost.training.run import Run
 
 STATUSES = ("finished", "stopped", "paused", "opened")
@@ -31,7 +31,7 @@ class SavedRun:
     name: str
     model: "Model"  # with every round, also those past the best
     plan: Plan | None = None
-    stages: tuple["Stage", ...] = ()
+    stages: tuple["ScheduleEntry", ...] = ()
     status: str = "opened"  # one of STATUSES
     origin: tuple[str, int] | None = None  # the run and the round that it was forked from
     number: int | None = None  # it picks the run's colour
@@ -45,7 +45,7 @@ class SavedRun:
     @classmethod
     def of(cls, run: "Run", plan: Plan, name: str) -> "SavedRun":
         """`run` was trained on `plan.dataset()`."""
-        from glassboost.training.reopening import stages_of
+        from glassboost.training.reopening import schedule_of
 
         if run.dataset is not plan.dataset():
             raise SettingError(f"{name} was not trained on this plan's dataset.")
@@ -55,7 +55,7 @@ class SavedRun:
                 "reopened. Keep its model alone, with SavedRun(name, model)."
             )
         status = "finished" if run.finished else "stopped"
-        return cls(name, run.model(run.rounds), plan, stages_of(run), status)
+        return cls(name, run.model(run.rounds), plan, schedule_of(run), status)
 
     def reopen(self) -> "Run":
         """The run after its last round, ready to inspect, continue or fork."""

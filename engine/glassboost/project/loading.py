@@ -10,7 +10,7 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from glassboost.data.dataset import PARTS
+from glassboost.data.dataset import SUBSETS
 from glassboost.data.finding import Finding
 from glassboost.data.parsing.spelling import spellings_of
 from glassboost.data.provenance import source_of
@@ -24,7 +24,7 @@ from glassboost.project.plan import Plan
 from glassboost.project.table import Source, Table
 from glassboost.settings import SETTINGS, Settings, check_settings
 from glassboost.training.defaults import changed_settings
-from glassboost.training.reopening import Stage
+from glassboost.training.reopening import ScheduleEntry
 
 
 def load_project(path: str | os.PathLike[str]) -> Project:
@@ -105,7 +105,7 @@ def _plan(archive: ZipFile, index: int, saved: dict[str, Any], tables: list[Tabl
     )
     if (name := f"splits/{index}.arrow") in archive.namelist():
         sides = read_frame(archive, name)["side"].to_numpy()
-        fits = sides.dtype == np.uint8 and len(sides) == len(table.frame) and sides.max() <= len(PARTS)
+        fits = sides.dtype == np.uint8 and len(sides) == len(table.frame) and sides.max() <= len(SUBSETS)
         require(fits, "a split does not suit its table")
         plan.keep_sides(sides)
     return plan
@@ -125,8 +125,10 @@ def _run(archive: ZipFile, index: int, saved: dict[str, Any], plans: list[Plan])
     return SavedRun(name, model, plan, stages, status, origin, saved["number"], _notes(saved["notes"], plans))
 
 
-def _stages(saved: list[Any], model: Model) -> tuple[Stage, ...]:
-    stages = [Stage(_a(int, each["after"]), Settings(**check_settings(each["settings"]))) for each in saved]
+def _stages(saved: list[Any], model: Model) -> tuple[ScheduleEntry, ...]:
+    stages = [
+        ScheduleEntry(_a(int, each["after"]), Settings(**check_settings(each["settings"]))) for each in saved
+    ]
     starts = [stage.after for stage in stages]
     is_in_order = all(earlier < later for earlier, later in pairwise([*starts, model.rounds + 1]))
     require(starts[:1] == [0] and is_in_order, "a run's stages are out of order")

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from glassboost.data.dataset import PARTS, Dataset
-from glassboost.data.prepare import as_part, prepare
+from glassboost.data.dataset import SUBSETS, Dataset
+from glassboost.data.prepare import as_subset, prepare
 from glassboost.data.splits import Split
 from glassboost.errors import DataError
 
@@ -23,7 +23,7 @@ def split_table(plan: "Plan", sides: np.ndarray | None = None) -> Dataset:
     dataset = prepare(frame, plan.engine_roles(), split, **seconds, loss=plan.loss, drop_missing_target=True)
     if sides is None or np.array_equal(sides, sides_of(plan, dataset)):
         return dataset
-    whole = as_part(frame, dataset.roles, drop_missing_target=True)
+    whole = as_subset(frame, dataset.roles, drop_missing_target=True)
     parts: dict[str, Any] = {
         name: whole.take(np.flatnonzero(sides[whole.rows] == side))
         for name, side in _own_parts(plan, dataset).items()
@@ -42,4 +42,4 @@ def sides_of(plan: "Plan", dataset: Dataset) -> np.ndarray:
 
 def _own_parts(plan: "Plan", dataset: Dataset) -> dict[str, int]:
     """Those that were cut from the plan's table, with their numbers."""
-    return {name: PARTS.index(name) + 1 for name in dataset.parts if name not in plan.second_tables}
+    return {name: SUBSETS.index(name) + 1 for name in dataset.parts if name not in plan.second_tables}

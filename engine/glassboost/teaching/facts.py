@@ -58,7 +58,7 @@ FACTS: dict[str, Fact] = {
     "start": Fact("F₀", lambda trial, _: trial.scores[0, 0]),
     "train_loss": Fact("Mean loss on the training rows", lambda trial, round: trial.curves[0][round]),
     "mse": Fact("Mean squared error on the training rows",
-        lambda trial, round: np.mean((trial.toy.y - trial.loss.respond(trial.scores[round])) ** 2)),
+        lambda trial, round: np.mean((trial.toy.y - trial.loss.inverse_link(trial.scores[round])) ** 2)),
     "fresh_loss": Fact("Mean loss on fresh rows", lambda trial, round: trial.curves[1][round], "generated"),
     "best_round": Fact("The round with the least loss on fresh rows",
         lambda trial, _: trial.best_round, "generated"),

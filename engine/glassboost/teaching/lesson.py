@@ -26,7 +26,7 @@ TRAITS = {
 }
 
 
-class ViewKind(NamedTuple):
+class LessonViewKind(NamedTuple):
     help: str
     needs: str = ""  # traits, with spaces between
     compares: bool = False  # unless it names one model, it shows them all
@@ -34,36 +34,36 @@ class ViewKind(NamedTuple):
 
 # fmt: off
 VIEWS = {
-    "fit": ViewKind("The points, which can be edited, with the fitted curve or the decision surface",
+    "fit": LessonViewKind("The points, which can be edited, with the fitted curve or the decision surface",
         "points", compares=True),
-    "residuals": ViewKind("The pseudo-residuals −g, the next tree and the rows drawn for it",
+    "residuals": LessonViewKind("The pseudo-residuals −g, the next tree and the rows drawn for it",
         "points boosted"),
-    "table": ViewKind("The next round by hand: y, F, g, h, leaf and new F. x and y can be edited",
+    "table": LessonViewKind("The next round by hand: y, F, g, h, leaf and new F. x and y can be edited",
         "points boosted"),
-    "sum": ViewKind("F₀ and the trees, as thumbnails that add up", "points boosted"),
-    "tree": ViewKind("The next tree. A click picks a node"),
-    "working": ViewKind("The arithmetic of the picked node"),
-    "gains": ViewKind("The gain of every cut at the picked node"),
-    "rivals": ViewKind("Each column's best gain at the picked node"),
-    "parabola": ViewKind("The picked node's loss against its weight, with the tangent and the parabola",
+    "sum": LessonViewKind("F₀ and the trees, as thumbnails that add up", "points boosted"),
+    "tree": LessonViewKind("The next tree. A click picks a node"),
+    "working": LessonViewKind("The arithmetic of the picked node"),
+    "gains": LessonViewKind("The gain of every cut at the picked node"),
+    "rivals": LessonViewKind("Each column's best gain at the picked node"),
+    "parabola": LessonViewKind("The picked node's loss against its weight, with the tangent and the parabola",
         "boosted"),
-    "pull": ViewKind("−g against the error, for each model's loss", compares=True),
-    "loss": ViewKind("Loss by round, on training and fresh rows"),
-    "train_loss": ViewKind("Loss by round on the training rows, for each model", compares=True),
-    "fresh_loss": ViewKind("Loss by round on fresh rows, for each model", "generated", compares=True),
-    "refits": ViewKind("The fit on other draws of the rows", "line numbers generated refits"),
-    "bias_variance": ViewKind("Squared bias and variance by round", "line numbers generated refits"),
-    "bars": ViewKind("One fact for each model, as in `bars: fresh_loss`", compares=True),
-    "bundles": ViewKind("The first rows, and the bytes that hold them", "sparse binned"),
-    "statistics": ViewKind("The rows of one shop, with their leaky and ordered statistics", "category"),
-    "leak": ViewKind("y against the statistic that the model sees", "category"),
-    "gain_importance": ViewKind("Importance by gain and by splits", "boosted"),
-    "importance": ViewKind("Importance by gain, splits, permutation and SHAP", "boosted generated"),
+    "pull": LessonViewKind("−g against the error, for each model's loss", compares=True),
+    "loss": LessonViewKind("Loss by round, on training and fresh rows"),
+    "train_loss": LessonViewKind("Loss by round on the training rows, for each model", compares=True),
+    "fresh_loss": LessonViewKind("Loss by round on fresh rows, for each model", "generated", compares=True),
+    "refits": LessonViewKind("The fit on other draws of the rows", "line numbers generated refits"),
+    "bias_variance": LessonViewKind("Squared bias and variance by round", "line numbers generated refits"),
+    "bars": LessonViewKind("One fact for each model, as in `bars: fresh_loss`", compares=True),
+    "bundles": LessonViewKind("The first rows, and the bytes that hold them", "sparse binned"),
+    "statistics": LessonViewKind("The rows of one shop, with their leaky and ordered statistics", "category"),
+    "leak": LessonViewKind("y against the statistic that the model sees", "category"),
+    "gain_importance": LessonViewKind("Importance by gain and by splits", "boosted"),
+    "importance": LessonViewKind("Importance by gain, splits, permutation and SHAP", "boosted generated"),
 }
 # fmt: on
 
 
-class View(NamedTuple):
+class LessonView(NamedTuple):
     kind: str
     subject: str  # a model's name, a fact for bars, or nothing
     cells: tuple[int, int, int, int]  # top, left, height and width, in a grid
@@ -75,7 +75,7 @@ class Step:
     text: str
     formulas: tuple[str, ...]
     challenge: str  # the thing to try
-    views: tuple[View, ...]
+    views: tuple[LessonView, ...]
     controls: tuple[str, ...]
     rounds: tuple[int, ...]  # where Next stops, before it goes on to the next step
     node: int

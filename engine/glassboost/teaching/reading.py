@@ -13,7 +13,7 @@ from typing import Any
 from glassboost.errors import FileError, GlassboostError
 from glassboost.teaching.facts import FACTS
 from glassboost.teaching.knobs import DATA_KNOBS, KNOBS, DataKey, check_knobs, data_key, suggest
-from glassboost.teaching.lesson import QUOTE, TRAITS, VIEWS, Lesson, Step, View, split_subject
+from glassboost.teaching.lesson import QUOTE, TRAITS, VIEWS, Lesson, LessonView, Step, split_subject
 from glassboost.teaching.shapes import SHAPES
 from glassboost.teaching.studies import check_refits
 from glassboost.teaching.toys import LARGEST, Toy, make_toy
@@ -290,7 +290,7 @@ class _Needs:
 _NUMBERS = [name for name in FACTS if name not in ("split", "missing_side")]
 
 
-def _views(value: Any, needs: _Needs) -> tuple[View, ...]:
+def _views(value: Any, needs: _Needs) -> tuple[LessonView, ...]:
     """Each entry is a row of the stage. A view that is named in neighbouring cells spans them."""
     rows = _checked(value if isinstance(value, list) else [value], list, MOST_VIEWS_EACH_WAY)
     if not rows or [] in rows:
@@ -308,7 +308,7 @@ def _views(value: Any, needs: _Needs) -> tuple[View, ...]:
         (top, left), (bottom, right) = taken[0], taken[-1]
         if taken != [(down, across) for down in range(top, bottom + 1) for across in range(left, right + 1)]:
             raise _Fault(f"The cells that name {kind} must make one rectangle.")
-        views.append(View(kind, subject, (top, left, bottom - top + 1, right - left + 1)))
+        views.append(LessonView(kind, subject, (top, left, bottom - top + 1, right - left + 1)))
     return tuple(views)
 
 

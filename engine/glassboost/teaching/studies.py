@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from glassboost.analysis.importance import importances
 from glassboost.errors import SettingError
+from glassboost.explain.importance import importances
 from glassboost.teaching import statistics
 from glassboost.teaching.shapes import WIDTH
 from glassboost.teaching.toys import Toy, make_toy
@@ -97,7 +97,7 @@ def drag(trial: Trial) -> np.ndarray:
         return np.full(trial.rounds + 1, np.nan)
     honest = {"outlier": 0, "wrong_labels": 0, "n_estimators": trial.rounds, "early_stopping_rounds": None}
     clean, rows = Trial(None, **trial.knobs | honest), trial.toy.train.iloc[list(trial.toy.spoiled)]
-    with_them, without = (each.loss.respond(each.staged(rows)[:-1]) for each in (trial, clean))
+    with_them, without = (each.loss.inverse_link(each.staged(rows)[:-1]) for each in (trial, clean))
     return np.abs(with_them - without).mean(axis=1)
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glassboost.data.dataset import Dataset, Part, Roles
+from glassboost.data.dataset import Dataset, Roles, Subset
 from glassboost.errors import SettingError
-from glassboost.kernels.team import Team
+from glassboost.kernels.thread_pool import ThreadPool
 from glassboost.losses import Loss, Targets
 from glassboost.losses.objective import Objective
 from glassboost.model.task import make_loss
@@ -88,9 +88,9 @@ class Trial:
             self.model = replace(self.model, base=np.array([toy.y.mean()]))
         self._kept: dict[Any, Any] = {}
 
-    def _part(self, rows: pd.DataFrame) -> Part:
+    def _part(self, rows: pd.DataFrame) -> Subset:
         rows = statistics.leaky(self.toy.train, rows) if self.knobs["leaky"] else rows
-        return Part(rows.drop(columns="y"), rows["y"].to_numpy(), np.arange(len(rows)))
+        return Subset(rows.drop(columns="y"), rows["y"].to_numpy(), np.arange(len(rows)))
 
     def _always_from_the_start(self, y: np.ndarray, raw: np.ndarray) -> tuple[np.ndarray, float]:
         """Bagging's trees do not see each other: each fits what the mean leaves of y."""
@@ -120,7 +120,7 @@ class Trial:
 
     def predict(self, X: Any, round: int) -> np.ndarray:
         """On the scale of y: with log loss, the probability of class 1."""
-        return self.loss.respond(self.raw(X, round))
+        return self.loss.inverse_link(self.raw(X, round))
 
     @cached_property
     def scores(self) -> np.ndarray:
@@ -178,7 +178,7 @@ class Trial:
 
 def derivatives(loss: Loss, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
     """g and h, as (2, rows)."""
-    objective = Objective(loss, Targets(y), Team(1))
+    objective = Objective(loss, Targets(y), ThreadPool(1))
     objective.raw[:] = raw
     objective.evaluate()
     assert objective.derivatives is not None
@@ -187,7 +187,7 @@ def derivatives(loss: Loss, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
 
 def mean_losses(loss: Loss, y: np.ndarray, raws: np.ndarray) -> np.ndarray:
     """The mean loss of the same rows under each row of `raws`."""
-    objective, losses = Objective(loss, Targets(y), Team(1), derivatives=0), np.empty(len(raws))
+    objective, losses = Objective(loss, Targets(y), ThreadPool(1), derivatives=0), np.empty(len(raws))
     for place, raw in enumerate(raws):
         objective.raw[:] = raw
         losses[place] = objective.evaluate()

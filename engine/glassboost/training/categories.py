@@ -3,7 +3,7 @@
 import numpy as np
 
 from glassboost.data.column import Column
-from glassboost.data.views import MOST_IN_SET
+from glassboost.kernels.records import MOST_IN_SET
 
 FEW_LEVELS = 16  # "mixed" splits up to this many categories as sets alone
 _RARE = 5  # rows; among many categories, rarer ones are not told apart in sets

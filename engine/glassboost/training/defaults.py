@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from glassboost.data.dataset import Dataset, Part
+from glassboost.data.dataset import Dataset, Subset
 from glassboost.data.target import choose_loss, distinct_codes, loss_for_log_loss
 from glassboost.errors import DataError, SettingError
-from glassboost.losses import LOSSES, METRICS
+from glassboost.losses import LOSSES
 from glassboost.losses.custom import CustomLoss
+from glassboost.metrics import METRICS
 from glassboost.model.model import Model
 from glassboost.model.task import Task
 from glassboost.settings import FIXED_IN_FORK, PRESETS, Settings, check_settings, with_needed
@@ -29,7 +30,7 @@ _MAX_LOG_STEP = 3.0  # with a log link, Newton's step can overshoot without limi
 _CATBOOST_RATES = {"regression": (0.041, 0.158), "binary": (0.0103, 0.427), "multiclass": (0.079, 0.051)}
 
 
-def weighted_rows(part: Part) -> Part:
+def weighted_rows(part: Subset) -> Subset:
     """A row of weight 0 is absent."""
     if part.weight is None or part.weight.all():
         return part
@@ -78,7 +79,7 @@ def changed_settings(settings: Settings, changes: dict[str, Any]) -> Settings:
     return changed
 
 
-def implied_loss(part: Part, given: dict[str, Any]) -> Any:
+def implied_loss(part: Subset, given: dict[str, Any]) -> Any:
     """Return the loss that checked settings or the rows' roles ask for, or None if they leave it open."""
     by_roles = "cox" if part.event is not None else "poisson" if part.exposure is not None else None
     return with_needed(given).get("loss", by_roles)
@@ -106,7 +107,7 @@ def _carried_from(start: Model, changes_preset: bool) -> dict[str, Any]:
     return {name: value for name, value in vars(start.settings).items() if name not in dropped}
 
 
-def _choose_loss(part: Part, loss: Any) -> Any:
+def _choose_loss(part: Subset, loss: Any) -> Any:
     if loss is None:
         return implied_loss(part, {}) or choose_loss(part.target, part.is_categorical)
     if callable(loss) and not isinstance(loss, CustomLoss):
@@ -122,7 +123,7 @@ def _length(chosen: dict[str, Any]) -> dict[str, Any]:
     return {"early_stopping_rounds": PATIENCE}
 
 
-def _table_defaults(part: Part, task: Task, preset: str | None) -> dict[str, Any]:
+def _table_defaults(part: Subset, task: Task, preset: str | None) -> dict[str, Any]:
     rows, columns = part.features.shape
     loss, size = task.loss, math.log10(rows)
     # Penalties are in the unit of one row's Hessian, so that the units of weights and targets do not matter.

@@ -3,25 +3,27 @@
 import numpy as np
 
 from glassboost.model.forest import Forest
+from glassboost.training.booster_state import BoosterState
 from glassboost.training.leaves import newton_steps
-from glassboost.training.machine import Machine
 
 
-def validation_gains(machine: Machine, forest: Forest, output: int) -> tuple[np.ndarray, np.ndarray] | None:
+def validation_gains(
+    state: BoosterState, forest: Forest, output: int
+) -> tuple[np.ndarray, np.ndarray] | None:
     """For each node of the machine's next tree: the gain before γ (NaN in a leaf), and the validation rows.
 
     The gain is the fall in validation loss, to second order, when the children's training weights replace the
     node's own, scaled to the size of the training rows. Splits that fit noise tend to fall below zero.
     """
-    if machine.validation is None:
+    if state.validation is None:
         return None
     data, settings, nodes = (
-        machine.data,
-        machine.settings,
-        machine.own_nodes(forest, machine.booster.round, output),
+        state.data,
+        state.settings,
+        state.own_nodes(forest, state.booster.round, output),
     )
-    held, leaves = machine.validation, np.empty(len(machine.validation.targets), np.int32)
-    machine.walk(nodes, forest.sets, 1, leaves=leaves)
+    held, leaves = state.validation, np.empty(len(state.validation.targets), np.int32)
+    state.walk(nodes, forest.sets, 1, leaves=leaves)
     g, h = held.pairs(output).T
     sums = np.stack(
         [

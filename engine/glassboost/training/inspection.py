@@ -11,7 +11,7 @@ from glassboost.model.tree import Node, Rule, make_rule
 from glassboost.settings import Settings
 from glassboost.training.held_out import validation_gains
 from glassboost.training.leaves import newton_steps
-from glassboost.training.survey import Scan, Survey
+from glassboost.training.survey import NodeHistograms, Scan
 
 
 @dataclass(frozen=True)
@@ -90,9 +90,9 @@ VERDICTS = {
 
 
 class Inspector:
-    def __init__(self, survey: Survey, model: Model, round: int, output: int, index: int) -> None:
+    def __init__(self, survey: NodeHistograms, model: Model, round: int, output: int, index: int) -> None:
         self._survey, self._model, self._output, self._index = survey, model, output, index
-        self._settings, self._node = survey.machine.settings, model.tree(round, output).nodes[index]
+        self._settings, self._node = survey.state.settings, model.tree(round, output).nodes[index]
         self._is_symmetric = survey.shares_split(index)
         is_paid_by_level = self._is_symmetric and survey.grower.limits.splits_whole_levels
         self._split_cost = 0.0 if is_paid_by_level else self._settings.gamma
@@ -109,7 +109,7 @@ class Inspector:
         found = Inspection(
             node,
             settings,
-            _criterion(settings, survey.machine.data.loss.solves_leaves, self._is_symmetric),
+            _criterion(settings, survey.state.data.loss.solves_leaves, self._is_symmetric),
             self._is_symmetric,
             bool(survey.grower.limits.is_plain),
             self._bounds,
@@ -119,8 +119,8 @@ class Inspector:
         )
         if node.is_leaf:
             return self._with_leaf(self._with_verdict(found))
-        chosen = options[int(survey.nodes["lane"][self._index])]
-        held = validation_gains(survey.machine, self._model.forest, self._output)
+        chosen = options[int(survey.nodes["feature"][self._index])]
+        held = validation_gains(survey.state, self._model.forest, self._output)
         gain, rows = (float(held[0][self._index]), int(held[1][self._index])) if held else (None, 0)
         return replace(found, chosen=chosen, validation_gain=gain, validation_rows=rows)
 
@@ -134,7 +134,7 @@ class Inspector:
 
     def _option(self, within: Scan | None, lifted: Scan, offered: bool) -> SplitOption:
         scan, settings, survey = within or lifted, self._settings, self._survey
-        record, views = scan.stump[0], survey.machine.data.views
+        record, views = scan.stump[0], survey.state.data.views
         rule = make_rule(
             record, scan.sets[0] if record["set_bytes"] else None, self._model.schema.columns, views
         )
@@ -149,7 +149,7 @@ class Inspector:
         )
         node_gain = (left.score + right.score - whole.score) / 2 - self._split_cost
         cost = 0 if self._is_symmetric else settings.gamma  # a level's scan has paid it already
-        direction = survey.grower.table.views["monotone"][record["lane"]] * (record["threshold"] < np.inf)
+        direction = survey.grower.table.views["monotone"][record["feature"]] * (record["threshold"] < np.inf)
         if self._is_symmetric and self._fault(left, right, int(direction)):
             node_gain = 0.0
         labels = [rule.source.categories[code] for code in lifted.cuts] if record["set_bytes"] else None
@@ -195,7 +195,7 @@ class Inspector:
 
     def _with_leaf(self, found: Inspection) -> Inspection:
         settings, survey, weight = self._settings, self._survey, self._node.weight
-        pairs, steps = survey.true_derivatives[self._rows], survey.machine.steps
+        pairs, steps = survey.true_derivatives[self._rows], survey.state.steps
         if steps and steps.factors is not None:
             pairs *= steps.factors[self._rows, None]
         leaf = self._summed(pairs)
@@ -203,7 +203,7 @@ class Inspector:
         is_newton = bool(
             np.isclose(weight, plain, rtol=1e-5, atol=1e-9 * np.abs(pairs[:, 0]).sum() / (leaf.H or 1))
         )
-        loss = survey.machine.data.loss
+        loss = survey.state.data.loss
         if survey.grower.limits.splits_whole_levels and self._fault(self._whole, self._whole, 0):
             rule, is_newton = "It is too light for a weight of its own, so it takes its parent's.", False
         elif loss.solves_leaves:

@@ -26,7 +26,7 @@ def set_leaves(nodes: np.ndarray, steps: np.ndarray, directions: np.ndarray) -> 
             weights[index] = share * weights[first] + (1 - share) * weights[first + 1]
     if directions.any():  # a split that sets only missing values apart is free
         weights = _in_order(
-            left, weights, (directions[nodes["lane"]] * (nodes["threshold"] < np.inf)).tolist()
+            left, weights, (directions[nodes["feature"]] * (nodes["threshold"] < np.inf)).tolist()
         )
     nodes["weight"] = weights
 

@@ -24,7 +24,7 @@ class SupportingModels:
         self.learns = places < np.array(seen)[self.models]
         self._serving = np.empty(count, np.intp)
         self._serving[self.rows[~self.learns]] = np.flatnonzero(~self.learns)
-        self.objective = Objective(data.loss, data.targets.take(self.rows), data.team)
+        self.objective = Objective(data.loss, data.targets.take(self.rows), data.pool)
         self.objective.raw[:] = raw[:, self.rows]
 
     def derivatives(self) -> np.ndarray:

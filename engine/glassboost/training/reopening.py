@@ -19,24 +19,24 @@ _OTHER_ROWS = (
 )
 
 
-class Stage(NamedTuple):
+class ScheduleEntry(NamedTuple):
     """Settings that hold from the round after `after`. A fork has its parent's stages, then its own."""
 
     after: int
     settings: Settings
 
 
-def stages_of(run: Run) -> tuple[Stage, ...]:
-    return tuple(Stage(*era) for era in run.eras)
+def schedule_of(run: Run) -> tuple[ScheduleEntry, ...]:
+    return tuple(ScheduleEntry(*era) for era in run.eras)
 
 
-def reopen(dataset: Dataset, model: Model, stages: tuple[Stage, ...]) -> Run:
+def reopen(dataset: Dataset, model: Model, stages: tuple[ScheduleEntry, ...]) -> Run:
     """Bin the rows again and pass them through the trees. No tree is grown."""
     settings = replace(stages[0].settings, early_stopping_rounds=None)  # so no rounds are chosen
     run = Run(dataset, settings, rows=TrainingRows(dataset, settings, saved=model))
     if _layout(run.model()) != _layout(model):  # kernels trust that a split's view is there
         raise DataError(_OTHER_ROWS)
-    for stage in (*stages, Stage(model.rounds, stages[-1].settings)):
+    for stage in (*stages, ScheduleEntry(model.rounds, stages[-1].settings)):
         run = run.retrace(model, *stage)
     losses = run.model(run.rounds).history.train_loss
     if not np.isclose(

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from glassboost.data.dataset import Dataset, Part
+from glassboost.data.dataset import Dataset, Subset
 from glassboost.data.entities import kept_together
 from glassboost.data.schema import Encoded, Schema
-from glassboost.data.splits import Sides, folds, hold_out
+from glassboost.data.splits import SplitAssignment, folds, hold_out
 from glassboost.data.target import distinct_codes
 from glassboost.errors import DataError, SettingError
-from glassboost.kernels.team import Team, thread_count
+from glassboost.kernels.thread_pool import ThreadPool, thread_count
 from glassboost.losses import LOSSES
 from glassboost.model.model import Model
 from glassboost.settings import Settings
@@ -58,15 +58,15 @@ def choose_rounds(
 
 def _best_rounds(
     data: Dataset,
-    splits: list[Sides],
+    splits: list[SplitAssignment],
     settings: Settings,
     progress: Callable[[Run], Any] | None,
     make_run: Callable[[Dataset, Settings], Run],
 ) -> int:
     """Early stopping on the mean curve of one or several inner splits, which are trained side by side."""
     part, threads = data.train, thread_count(settings.n_jobs)
-    team = Team(min(threads, len(splits) or 1))
-    inner = replace(settings, early_stopping_rounds=None, n_jobs=threads // team.size)
+    pool = ThreadPool(min(threads, len(splits) or 1))
+    inner = replace(settings, early_stopping_rounds=None, n_jobs=threads // pool.size)
     runs, are_amounts = [], has_quantities(part, settings)
     if (
         are_amounts and splits
@@ -81,11 +81,11 @@ def _best_rounds(
             runs.append(make_run(dataset, inner))
         except (DataError, SettingError):
             continue  # a split can lack the second class, or any event
-    return best_rounds(runs, settings, team, progress)
+    return best_rounds(runs, settings, pool, progress)
 
 
 def best_rounds(
-    runs: Sequence[Run], settings: Settings, team: Team, progress: Callable[[Run], Any] | None
+    runs: Sequence[Run], settings: Settings, pool: ThreadPool, progress: Callable[[Run], Any] | None
 ) -> int:
     """Train the runs on inner splits until their mean curve stops falling."""
     if not runs:
@@ -94,7 +94,7 @@ def best_rounds(
     forked_at = runs[0].forked_at or 0  # a fork's settings get their full patience
     while done < (goal := min(max(best, forked_at) + patience, settings.n_estimators)):
         while behind := [run for run in runs if run.rounds < goal]:
-            team.map(methodcaller("advance", STEP_SECONDS, goal), behind)
+            pool.map(methodcaller("advance", STEP_SECONDS, goal), behind)
             if progress:
                 progress(runs[0])
         curve = np.average(
@@ -105,12 +105,12 @@ def best_rounds(
     return min(max(round(best * _MORE_ROWS_NEED), 1), settings.n_estimators)
 
 
-def has_quantities(part: Part, settings: Settings) -> bool:
+def has_quantities(part: Subset, settings: Settings) -> bool:
     """Return whether the targets are amounts, of which one may be far from all the others."""
     return LOSSES[settings.loss_name].task in ("regression", "count") and part.target.dtype.kind in "fiu"
 
 
-def within_reach(part: Part, low: float, high: float) -> Part:
+def within_reach(part: Subset, low: float, high: float) -> Subset:
     """Return rows with their targets no further from the other rows' range than its own width.
 
     No tree can predict a target that far out, and the error on it would decide the rounds alone. A large
@@ -124,7 +124,7 @@ def held_share(rows: int) -> float:
     return min(1 / _FOLDS, _MOST_HELD / rows)
 
 
-def _inner_splits(part: Part, settings: Settings) -> list[Sides]:
+def _inner_splits(part: Subset, settings: Settings) -> list[SplitAssignment]:
     stratify = LOSSES[settings.loss_name].task in ("binary", "multiclass")
     count = next((count for rows, count in _FOLDS_BY_ROWS if len(part) < rows), 1)
     try:

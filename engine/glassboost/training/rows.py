@@ -9,17 +9,18 @@ from typing import Any
 import numpy as np
 
 from glassboost import memory
-from glassboost.data.binning import BinnedRows
 from glassboost.data.column import Column
 from glassboost.data.dataset import Dataset
-from glassboost.data.lanes import Numbers
 from glassboost.data.names import listed, match
 from glassboost.data.profile import Profile
 from glassboost.data.schema import Schema
 from glassboost.data.values import is_sparse
-from glassboost.data.views import CALENDAR, MOST_IN_SET, View
 from glassboost.errors import SettingError
-from glassboost.kernels.team import Team, thread_count
+from glassboost.features.binning import BinnedRows
+from glassboost.features.inputs import Numbers
+from glassboost.features.views import CALENDAR, View
+from glassboost.kernels.records import MOST_IN_SET
+from glassboost.kernels.thread_pool import ThreadPool, thread_count
 from glassboost.losses import Loss, Targets
 from glassboost.losses.objective import Objective
 from glassboost.model.model import Model
@@ -66,11 +67,11 @@ class TrainingRows:
             if self.held is None
             else task.weigh_classes(task.targets(self.held), settings.class_weight, plain)
         )
-        self.base = start.base if start else self.loss.start(self.targets)
+        self.base = start.base if start else self.loss.initial_score(self.targets)
 
         work = len(part) * (part.features.shape[1] + 2) * task.outputs
-        self.team = Team(max(min(thread_count(settings.n_jobs), work // _CELLS_A_THREAD), 1))
-        self.crews = self.team.size if task.outputs >= self.team.size and len(part) <= _CREW_ROWS else 1
+        self.pool = ThreadPool(max(min(thread_count(settings.n_jobs), work // _CELLS_A_THREAD), 1))
+        self.crews = self.pool.size if task.outputs >= self.pool.size and len(part) <= _CREW_ROWS else 1
         self.schema, encoded = (
             (model.schema, model.schema.encode(part.features))
             if (model := start or saved)
@@ -88,9 +89,9 @@ class TrainingRows:
         )
         self.start_raw = first_scores(start, encoded, chosen, self.targets) if start else None
         bins = None if settings.tree_method == "exact" else settings.max_bin
-        binners = self.team if work > _WORTH_WAKING * task.outputs else Team(1)
+        binners = self.pool if work > _WORTH_WAKING * task.outputs else ThreadPool(1)
         self.binned = BinnedRows(
-            self.views, numbers, bins, settings.bundle_columns, binners, self.team.size // self.crews
+            self.views, numbers, bins, settings.bundle_columns, binners, self.pool.size // self.crews
         )
         self.held_table = None
         if self.held is not None:
@@ -98,10 +99,10 @@ class TrainingRows:
                 Numbers(self.views, self.schema.encode(self.held.features), len(self.held))
             )
 
-    def with_own_team(self) -> "TrainingRows":
+    def with_own_pool(self) -> "TrainingRows":
         """The same rows, for work that may overlap with this run's."""
         other = copy.copy(self)
-        other.team = Team(self.team.size)
+        other.pool = ThreadPool(self.pool.size)
         return other
 
     @cached_property
@@ -112,7 +113,7 @@ class TrainingRows:
 
     @cached_property
     def first_derivatives(self) -> np.ndarray:
-        objective = Objective(self.loss, self.targets, self.team)
+        objective = Objective(self.loss, self.targets, self.pool)
         objective.begin(self.base)
         objective.evaluate()
         assert objective.derivatives is not None

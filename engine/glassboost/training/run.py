@@ -13,20 +13,20 @@ import numpy as np
 from glassboost import memory
 from glassboost.data.dataset import Dataset
 from glassboost.errors import SettingError
-from glassboost.losses import METRICS
+from glassboost.metrics import METRICS
 from glassboost.model.forest import Forest
 from glassboost.model.history import CURVES, History
 from glassboost.model.model import Model
 from glassboost.settings import Settings, check_settings
+from glassboost.training.booster_state import BoosterState
 from glassboost.training.defaults import changed_settings, choose_settings
 from glassboost.training.held_out import validation_gains
 from glassboost.training.inspection import Inspection, Inspector
-from glassboost.training.machine import Machine
 from glassboost.training.needs import ADVICE
 from glassboost.training.rounds import STEP_SECONDS, choose_rounds
 from glassboost.training.rows import TrainingRows
 from glassboost.training.store import TreeStore
-from glassboost.training.survey import Survey
+from glassboost.training.survey import NodeHistograms
 from glassboost.training.timeline import Timeline
 
 Progress = Callable[["Run"], Any]
@@ -43,7 +43,7 @@ class Run(Iterator["Run"]):
     `inspect` and `fork` quick.
     """
 
-    machine_type: Any = Machine  # a run on a cluster has another
+    state_type: Any = BoosterState  # a run on a cluster has another
 
     def __init__(
         self,
@@ -64,7 +64,7 @@ class Run(Iterator["Run"]):
         self.settings, encoded = _with_chosen_rounds(dataset, [(0, requested)], start, progress)
         self.dataset, self.data, self._interactive = (
             dataset,
-            rows.with_own_team() if rows else TrainingRows(encoded, requested, start),
+            rows.with_own_pool() if rows else TrainingRows(encoded, requested, start),
             interactive,
         )
         self.forked_at: int | None = None
@@ -72,12 +72,14 @@ class Run(Iterator["Run"]):
         self._timeline = Timeline(self.data, requested)
         forest = start.forest if start else Forest.empty(self.data.task.outputs)
         # An earlier model's curves were measured on other rows, so only its last round has a place in ours.
-        machine = self.machine_type(self.data, self.settings)
-        self._begin(machine, forest, [[np.nan] * forest.rounds for _ in CURVES])
+        state = self.state_type(self.data, self.settings)
+        self._begin(state, forest, [[np.nan] * forest.rounds for _ in CURVES])
 
-    def _begin(self, machine: Machine, forest: Forest, curves: list[list[float]], before: Any = None) -> None:
+    def _begin(
+        self, state: BoosterState, forest: Forest, curves: list[list[float]], before: Any = None
+    ) -> None:
         settings = self.settings
-        self._machine: Machine | None = machine
+        self._state: BoosterState | None = state
         self._store, self._curves = TreeStore(forest, settings), curves
         self.planned_rounds = (self.data.start.rounds if self.data.start else 0) + settings.n_estimators
         self._watches_metric, is_held = settings.eval_metric != "loss", self.data.held is not None
@@ -88,7 +90,7 @@ class Run(Iterator["Run"]):
         self.watched: list[float] = []  # for each round, what early stopping wants to lower
         self._watch(0)
         # A user's loss is measured from where its machine starts, so a fork adds what came before.
-        losses = np.array([machine.evaluate()])
+        losses = np.array([state.evaluate()])
         self._shift = np.array(before) - losses[0] if before and callable(settings.loss) else 0
         self._record(losses)
 
@@ -103,7 +105,7 @@ class Run(Iterator["Run"]):
 
     @property
     def finished(self) -> bool:
-        return self._machine is None or self._rounds_left() <= 0
+        return self._state is None or self._rounds_left() <= 0
 
     def __next__(self) -> "Run":
         if self.finished:
@@ -122,7 +124,7 @@ class Run(Iterator["Run"]):
 
     def close(self) -> None:
         """End the run and free its working memory. Its models and binned rows stay."""
-        self._machine = None
+        self._state = None
 
     def model(self, rounds: int | None = None) -> Model:
         """The model after `rounds` rounds; by default the best under early stopping, else the last."""
@@ -179,7 +181,7 @@ class Run(Iterator["Run"]):
         other.forked_at = round
         if requested != self.requested_settings:  # new settings get their full patience
             other._patient_from = round
-        other._timeline, machine = self._timeline.branch(round, earlier.forest, requested)
+        other._timeline, state = self._timeline.branch(round, earlier.forest, requested)
         if settings is None:
             kept = round - (start.rounds if start else 0)
             settings, _ = _with_chosen_rounds(self.dataset, other.eras, start, progress, kept)
@@ -187,7 +189,7 @@ class Run(Iterator["Run"]):
         curves = [curve[:round] for curve in self._curves]
         if settings.eval_metric != self.settings.eval_metric:  # earlier rounds were judged by another measure
             curves[2] = [np.nan] * round
-        other._begin(machine, earlier.forest.compact(), curves, [curve[round] for curve in self._curves[:2]])
+        other._begin(state, earlier.forest.compact(), curves, [curve[round] for curve in self._curves[:2]])
         return other
 
     @property
@@ -213,24 +215,26 @@ class Run(Iterator["Run"]):
         model = self.model(round)
         if not 0 <= node < len(model.tree(round, output).nodes):
             raise SettingError(f"Tree {round} has no node {node}.")
-        with self._timeline.machine_after(round - 1, model.forest) as machine:
-            return Inspector(Survey(machine, model.forest, output), model, round, output, node).inspect()
+        with self._timeline.state_after(round - 1, model.forest) as state:
+            return Inspector(
+                NodeHistograms(state, model.forest, output), model, round, output, node
+            ).inspect()
 
     def validation_gains(self, round: int, output: int = 0) -> np.ndarray | None:
         """For each node of a tree, what its split gains on the validation rows; None without such rows."""
         model = self.model(round)
         model.tree(round, output)  # refuses a tree that is not there
-        with self._timeline.machine_after(round - 1, model.forest) as machine:
-            found = validation_gains(machine, model.forest, output)
+        with self._timeline.state_after(round - 1, model.forest) as state:
+            found = validation_gains(state, model.forest, output)
         return found[0] if found else None
 
     def row_factors(self, round: int) -> np.ndarray:
         """How many times each training row counts in a round's trees: 0 where it was not drawn."""
         model = self.model(round)
         model.tree(round)  # refuses a tree that is not there
-        with self._timeline.machine_after(round - 1, model.forest) as machine:
-            drawn = Survey(machine, model.forest, 0).drawn
-            factors = machine.steps.factors if machine.steps else None
+        with self._timeline.state_after(round - 1, model.forest) as state:
+            drawn = NodeHistograms(state, model.forest, 0).drawn
+            factors = state.steps.factors if state.steps else None
             return drawn.astype(np.float64) if factors is None else factors.copy()
 
     def _rounds_left(self) -> int:
@@ -244,10 +248,10 @@ class Run(Iterator["Run"]):
 
     @memory.guarded("Training", ADVICE)
     def _train(self, rounds: int) -> None:
-        assert self._machine is not None
+        assert self._state is not None
         began = time.perf_counter()
         try:
-            losses = self._machine.train(self._store, 1 if self._keeps_scores else rounds)
+            losses = self._state.train(self._store, 1 if self._keeps_scores else rounds)
             self._record(losses)
         except BaseException:
             self.close()  # a round that was cut short leaves the scores out of step with the trees
@@ -256,7 +260,7 @@ class Run(Iterator["Run"]):
 
     def _record(self, losses: np.ndarray) -> None:
         """`losses` has a row for each new round: on the training rows, then on the validation rows."""
-        assert self._machine is not None
+        assert self._state is not None
         if not np.isfinite(losses[:, 0]).all():
             raise SettingError(
                 "Training diverged: the loss is not a number. Lower learning_rate, or raise reg_lambda."
@@ -264,7 +268,7 @@ class Run(Iterator["Run"]):
         losses = losses + self._shift
         first, scores = len(self._curves[0]), [np.nan] * len(losses)
         if self._keeps_scores:
-            scores = [self._machine.score(self.metric)]
+            scores = [self._state.score(self.metric)]
             if self._watches_metric and np.isnan(scores[0]):
                 raise SettingError(
                     f"The validation rows are too alike to have an {self.metric}. Choose another eval_metric."
@@ -274,7 +278,7 @@ class Run(Iterator["Run"]):
         self._curves[0] += losses[:, 0].tolist()  # last: a snapshot counts its rounds from this
         self._watch(first)
         if self._interactive:
-            self._timeline.note(self._machine)
+            self._timeline.note(self._state)
 
     def _watch(self, first: int) -> None:
         """Look for a better round from `first` on."""

@@ -79,21 +79,21 @@ class PythonSteps:
         boosting.measure_steering(booster)
 
     def run_round(self) -> None:
-        booster, team = self._booster, self._data.team
+        booster, pool = self._booster, self._data.pool
         self.steer()
-        team.lead(boosting.for_each_output, booster, boosting.grow_output.address)
+        pool.lead(boosting.for_each_output, booster, boosting.grow_output.address)
         if self._sets_leaves:
             for output, (size, _) in enumerate(booster.nursery_sizes):
                 self.follow(
                     booster.nursery[output, :size], booster.nursery_sets[output], output, sets_leaves=True
                 )
-            team.lead(boosting.for_each_output, booster, boosting.apply_output.address)
+            pool.lead(boosting.for_each_output, booster, boosting.apply_output.address)
         boosting.finish_round(booster)
 
     def follow(self, nodes: np.ndarray, sets: np.ndarray, output: int, sets_leaves: bool) -> None:
         """Set a new tree's leaves, and let the supporting models take their own step with its splits."""
         self._walk.set(nodes=nodes, size=len(nodes), sets=sets)
-        self._data.team.run(walk_shard, self._walk, self._walk.shard_count)
+        self._data.pool.run(walk_shard, self._walk, self._walk.shard_count)
         leaves, factors, supports = self._walk.leaves, self.factors, self.supports
         if sets_leaves:
             steps = self._steps(self._train, output, leaves, len(nodes), factors)
@@ -118,5 +118,5 @@ class PythonSteps:
         if factors is not None:
             targets = replace(targets, weight=targets.weights * factors)
             groups = np.where(factors > 0, groups, np.int32(-1))
-        steps = self._data.loss.best_steps(targets, objective.raw[output], groups, count, self._data.team)
+        steps = self._data.loss.best_steps(targets, objective.raw[output], groups, count, self._data.pool)
         return np.clip(steps, -bound, bound)

@@ -4,7 +4,7 @@ import numpy as np
 
 from glassboost import memory
 from glassboost.kernels.boosting import Booster
-from glassboost.model.forest import RECIPE, Forest
+from glassboost.model.forest import ROUND_PARAMETERS, Forest
 from glassboost.settings import Settings
 
 _NODES_A_CALL = 2**16
@@ -14,13 +14,13 @@ class TreeStore:
     def __init__(self, earlier: Forest, settings: Settings) -> None:
         self._outputs, self._recipe = (
             earlier.outputs,
-            tuple(getattr(settings, name) for name in RECIPE.names or ()),
+            tuple(getattr(settings, name) for name in ROUND_PARAMETERS.names or ()),
         )
-        self._nodes, self._sets, self._starts, self._recipes = (
+        self._nodes, self._sets, self._starts, self._round_parameters = (
             earlier.nodes,
             earlier.sets,
             earlier.starts,
-            earlier.recipes,
+            earlier.round_parameters,
         )
         self.rounds, self._set_count = earlier.rounds, len(earlier.sets)
 
@@ -31,7 +31,7 @@ class TreeStore:
         self._nodes = _with_room(self._nodes, used, room)
         self._sets = _with_room(self._sets, self._set_count, room // 2 if booster.nursery_sets.size else 0)
         self._starts = _with_room(self._starts, trees + 1, rounds * self._outputs)
-        self._recipes = _with_room(self._recipes, self.rounds, rounds)
+        self._round_parameters = _with_room(self._round_parameters, self.rounds, rounds)
         booster.set(
             nodes=self._nodes[used:],
             node_room=room,
@@ -47,20 +47,20 @@ class TreeStore:
         ends = self._starts[trees + 1 :][: rounds * self._outputs]
         ends += self._starts[trees]
         if first_view:
-            self._nodes["lane"][self._starts[trees] : ends[-1]] += first_view
-        self._recipes[self.rounds : self.rounds + rounds] = self._recipe
+            self._nodes["feature"][self._starts[trees] : ends[-1]] += first_view
+        self._round_parameters[self.rounds : self.rounds + rounds] = self._recipe
         self._set_count, self.rounds = booster.set_count, self.rounds + rounds
 
     def append(self, grown: Forest, first_view: int) -> None:
         """Accept rounds that another store took from its booster."""
         trees = self.rounds * self._outputs
         used, nodes = self._starts[trees], grown.nodes.copy()
-        nodes["lane"] += first_view
+        nodes["feature"] += first_view
         nodes["cut"][nodes["set_bytes"] > 0] += self._set_count
         self._nodes = _appended(self._nodes, used, nodes)
         self._sets = _appended(self._sets, self._set_count, grown.sets)
         self._starts = _appended(self._starts, trees + 1, grown.starts[1:] + used)
-        self._recipes = _appended(self._recipes, self.rounds, grown.recipes)
+        self._round_parameters = _appended(self._round_parameters, self.rounds, grown.round_parameters)
         self._set_count, self.rounds = self._set_count + len(grown.sets), self.rounds + grown.rounds
 
     def forest(self, rounds: int) -> Forest:
@@ -69,7 +69,7 @@ class TreeStore:
             self._nodes[: starts[-1]],
             starts,
             self._sets[: self._set_count],
-            self._recipes[:rounds],
+            self._round_parameters[:rounds],
             self._outputs,
         )
 

@@ -10,9 +10,9 @@ from glassboost.kernels.memory import aligned
 from glassboost.kernels.records import NODE
 from glassboost.kernels.rows import Draw, draw_rows
 from glassboost.kernels.search_plan import mark_offered
-from glassboost.kernels.table import NUMBERS, STEP, Table
+from glassboost.kernels.table import NUMBERS, STEP, BinnedTable
 from glassboost.model.forest import Forest
-from glassboost.training.machine import Machine
+from glassboost.training.booster_state import BoosterState
 from glassboost.training.workspace import search_kernels
 
 
@@ -27,26 +27,26 @@ class Scan:
     cuts: np.ndarray  # the threshold after each cell, or each cell's category
 
 
-class Survey:
+class NodeHistograms:
     """Regrows a tree, which restores its draws, units and bounds, and then looks at any of its nodes."""
 
-    def __init__(self, machine: Machine, forest: Forest, output: int) -> None:
-        booster, data = machine.booster, machine.data
-        self.machine, self.nodes, self.sets = (
-            machine,
-            machine.own_nodes(forest, booster.round, output),
+    def __init__(self, state: BoosterState, forest: Forest, output: int) -> None:
+        booster, data = state.booster, state.data
+        self.state, self.nodes, self.sets = (
+            state,
+            state.own_nodes(forest, booster.round, output),
             forest.sets,
         )
         self.grower = grower = booster.crews[0].grower
         for splits_whole_levels in (False, True):  # the second is for a tree from a file of format 1
             grower.limits.splits_whole_levels = splits_whole_levels
-            machine.training.evaluate()
-            self.true_derivatives = self.derivatives = machine.training.pairs(output)
-            if machine.steps:
-                machine.steps.steer()
+            state.training.evaluate()
+            self.true_derivatives = self.derivatives = state.training.pairs(output)
+            if state.steps:
+                state.steps.steer()
                 self.derivatives = booster.steering[output, : len(data.targets)].copy()  # chose the splits
             booster.applies_at_once = False
-            data.team.lead(boosting.grow_output, booster, output)
+            data.pool.lead(boosting.grow_output, booster, output)
             if grower.policy != SYMMETRIC or _is_alike(booster.nursery[output, : grower.size], self.nodes):
                 break
 
@@ -60,7 +60,7 @@ class Survey:
 
     def leaves_of(self, nodes: np.ndarray, sets: np.ndarray) -> np.ndarray:
         leaves = np.empty(len(self.drawn), np.int32)
-        self.machine.walk(nodes, sets, 0, leaves=leaves)
+        self.state.walk(nodes, sets, 0, leaves=leaves)
         return leaves
 
     def rows_in(self, node: int) -> np.ndarray:
@@ -112,8 +112,8 @@ class Survey:
             policy=SYMMETRIC if self.shares_split(node) else DEPTHWISE,
             **search_kernels(table.layout == NUMBERS, self.shares_split(node)),
         )
-        if len(grower.pool) < len(group):
-            grower.pool = np.zeros((len(group), *grower.pool.shape[1:]), np.int64)
+        if len(grower.histograms) < len(group):
+            grower.histograms = np.zeros((len(group), *grower.histograms.shape[1:]), np.int64)
         node_of_row = grower.node_of_row = np.full(table.rows, -1, np.int32)
         for index, member in enumerate(group):
             rows, bud = self.rows_in(member), grower.buds[index : index + 1]
@@ -139,7 +139,7 @@ class Survey:
         return [(scan, self._scan_view(grower, view)) for view, scan in enumerate(within)]
 
     @staticmethod
-    def _all_bytes(table: Table) -> np.ndarray:
+    def _all_bytes(table: BinnedTable) -> np.ndarray:
         return np.isin(np.arange(len(table.byte_cells)), table.byte_of).astype(np.uint8)
 
     def _scan_view(self, grower: Grower, index: int) -> Scan | None:
@@ -151,11 +151,9 @@ class Survey:
         best, count = grower.candidates[panel * grower.capacity], bench.scanned
         if best["score"] <= 0:
             return None
-        cost = self.machine.settings.gamma * (
-            grower.policy == SYMMETRIC and grower.limits.splits_whole_levels
-        )
+        cost = self.state.settings.gamma * (grower.policy == SYMMETRIC and grower.limits.splits_whole_levels)
         stump = np.zeros(3, NODE)
-        stump["left"][0], stump["lane"], stump["missing_left"] = 1, index, best["missing_left"]
+        stump["left"][0], stump["feature"], stump["missing_left"] = 1, index, best["missing_left"]
         width, unit = -(-count // STEP) * STEP, self.weight_unit / grower.g_scale / 2
         gains = bench.scores[: 2 * width].reshape(2, width)[: bench.sides, 1:count].max(axis=0) * unit
         gain, gains = best["score"] * unit - cost, gains - cost

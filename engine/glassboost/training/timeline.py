@@ -9,7 +9,7 @@ from glassboost import memory
 from glassboost.errors import SettingError
 from glassboost.model.forest import Forest
 from glassboost.settings import Settings
-from glassboost.training.machine import Checkpoint, Machine
+from glassboost.training.booster_state import BoosterState, Checkpoint
 from glassboost.training.rows import TrainingRows
 
 _CHECKPOINT_BYTES = 2**26
@@ -22,19 +22,19 @@ class Timeline:
         self.eras: list[tuple[int, Settings]] = [(data.start.rounds if data.start else 0, settings)]
         self._checkpoints: list[Checkpoint] = []
         self._lock = threading.Lock()
-        self._machine: Machine | None = None
+        self._state: BoosterState | None = None
 
     def settings_at(self, round: int) -> Settings:
         """Those that trained this round, counted from 1."""
         return self._era(round - 1)[1]
 
-    def note(self, machine: Machine) -> None:
+    def note(self, state: BoosterState) -> None:
         kept = self._checkpoints
-        if machine.booster.round - (kept[-1].round if kept else 0) < self._gap:
+        if state.booster.round - (kept[-1].round if kept else 0) < self._gap:
             return
-        if not memory.has_room(4 * machine.training.raw.nbytes):  # a checkpoint only saves time
+        if not memory.has_room(4 * state.training.raw.nbytes):  # a checkpoint only saves time
             return
-        kept = [*kept, latest := machine.checkpoint()]
+        kept = [*kept, latest := state.checkpoint()]
         size = sum(each.nbytes for each in (*latest.raw, latest.supports) if each is not None)
         if len(kept) > min(max(_CHECKPOINT_BYTES // size, 2), 32):
             openings = {first for first, _ in self.eras}
@@ -43,41 +43,41 @@ class Timeline:
         self._checkpoints = kept
 
     @contextmanager
-    def machine_after(self, round: int, forest: Forest) -> Iterator[Machine]:
+    def state_after(self, round: int, forest: Forest) -> Iterator[BoosterState]:
         """A machine of the timeline's own, about to train the next round, for one thread at a time."""
         first, settings = self._era(round)
         with self._lock:
-            machine, earlier = (
-                self._machine,
+            state, earlier = (
+                self._state,
                 [each for each in self._checkpoints if first <= each.round <= round],
             )
-            self._machine = None  # if replaying fails, its state is unknown
+            self._state = None  # if replaying fails, its state is unknown
             if (
-                machine is None
-                or machine.settings is not settings
-                or (not earlier and machine.booster.round > round)
+                state is None
+                or state.settings is not settings
+                or (not earlier and state.booster.round > round)
             ):
-                machine = Machine(self._data.with_own_team(), settings, earlier[-1] if earlier else None)
-            elif earlier and not earlier[-1].round <= machine.booster.round <= round:
-                machine.restore(earlier[-1])
-            machine.replay(forest, round)
-            yield machine
-            self._machine = machine
+                state = BoosterState(self._data.with_own_pool(), settings, earlier[-1] if earlier else None)
+            elif earlier and not earlier[-1].round <= state.booster.round <= round:
+                state.restore(earlier[-1])
+            state.replay(forest, round)
+            yield state
+            self._state = state
 
     def retrace(self, forest: Forest, stop: int) -> None:
         """Take checkpoints of the last era's rounds, which were trained elsewhere."""
         for round in range(self.eras[-1][0], stop):
-            with self.machine_after(round, forest) as machine:
-                self.note(machine)
+            with self.state_after(round, forest) as state:
+                self.note(state)
 
-    def branch(self, round: int, forest: Forest, settings: Settings) -> tuple["Timeline", Machine]:
-        with self.machine_after(round, forest) as machine:
-            opening = machine.checkpoint()
+    def branch(self, round: int, forest: Forest, settings: Settings) -> tuple["Timeline", BoosterState]:
+        with self.state_after(round, forest) as state:
+            opening = state.checkpoint()
         other = copy.copy(self)
-        other._lock, other._machine = threading.Lock(), None
+        other._lock, other._state = threading.Lock(), None
         other.eras = [*(era for era in self.eras if era[0] < round), (round, settings)]
         other._checkpoints = [*(each for each in self._checkpoints if each.round < round), opening]
-        return other, Machine(self._data.with_own_team(), settings, opening)
+        return other, BoosterState(self._data.with_own_pool(), settings, opening)
 
     def _era(self, done: int) -> tuple[int, Settings]:
         if done < self.eras[0][0]:

@@ -21,12 +21,12 @@ from glassboost.kernels import (
 )
 from glassboost.kernels.boosting import Booster, Crew
 from glassboost.kernels.compiler import Kernel
-from glassboost.kernels.derivatives import Scoring
-from glassboost.kernels.growth import Bench, Grower, Limits
+from glassboost.kernels.derivatives import LossState
+from glassboost.kernels.growth import Grower, Limits, Scratch
 from glassboost.kernels.memory import aligned
 from glassboost.kernels.records import MOST_CODES, NODE, SET_BYTES
-from glassboost.kernels.table import BYTES, LISTS, NUMBERS, STEP, WORD, Table
-from glassboost.kernels.team import Team
+from glassboost.kernels.table import BYTES, LISTS, NUMBERS, STEP, WORD, BinnedTable
+from glassboost.kernels.thread_pool import ThreadPool
 from glassboost.kernels.walks import Walk
 from glassboost.settings import MOST_LEAVES, Settings
 from glassboost.training.categories import FEW_LEVELS
@@ -48,7 +48,7 @@ def most_leaves(settings: Settings, row_count: int) -> int:
 
 
 def make_booster(
-    data: TrainingRows, settings: Settings, train: Scoring, validation: Scoring | None = None
+    data: TrainingRows, settings: Settings, train: LossState, validation: LossState | None = None
 ) -> Booster:
     table, outputs = data.binned.table, train.outputs
     leaves = most_leaves(settings, data.count)
@@ -62,7 +62,7 @@ def make_booster(
             covers=np.empty(tallies),
             weight=data.targets.weight,
         )
-        grower = make_grower(data, settings, train, data.team if data.crews == 1 else Team(1), leaves)
+        grower = make_grower(data, settings, train, data.pool if data.crews == 1 else ThreadPool(1), leaves)
         walk.grower = grower
         crews.append(
             Crew(
@@ -72,7 +72,7 @@ def make_booster(
             )
         )
     return Booster(
-        team=data.team,
+        pool=data.pool,
         crews=crews,
         crew_count=len(crews),
         train=train,
@@ -97,13 +97,15 @@ def make_booster(
     )
 
 
-def _walk(table: Table | None, scoring: Scoring, values: np.ndarray) -> Walk:
+def _walk(table: BinnedTable | None, scoring: LossState, values: np.ndarray) -> Walk:
     return Walk(
         table=table, shard_count=scoring.shard_count, shard_starts=scoring.shard_starts, values=values
     )
 
 
-def make_grower(data: TrainingRows, settings: Settings, scoring: Scoring, team: Team, leaves: int) -> Grower:
+def make_grower(
+    data: TrainingRows, settings: Settings, scoring: LossState, pool: ThreadPool, leaves: int
+) -> Grower:
     table = _constrained(data, settings)
     count, shards, capacity = table.rows, scoring.shard_count, 2 * leaves
     is_symmetric, is_sorted = settings.grow_policy == "symmetric", table.layout == NUMBERS
@@ -119,14 +121,14 @@ def make_grower(data: TrainingRows, settings: Settings, scoring: Scoring, team: 
 
     slots = 0 if is_sorted else _histogram_slots(data, leaves, is_symmetric, is_leafwise)
     is_sorted_level = is_sorted and is_symmetric
-    parts = 0 if is_sorted or team.size == 1 else search_plan.most_parts(team.size, table.panel_count)
+    parts = 0 if is_sorted or pool.size == 1 else search_plan.most_parts(pool.size, table.panel_count)
     additions = len(table.entries) / count if table.layout == LISTS else table.view_count
     candidates = (capacity + 8) * table.panel_count
 
     return Grower(
         table=table,
-        team=team,
-        benches=[_make_bench(table, scoring, capacity * is_sorted_level) for _ in range(team.size)],
+        pool=pool,
+        benches=[_make_bench(table, scoring, capacity * is_sorted_level) for _ in range(pool.size)],
         limits=limits,
         policy=growth.SYMMETRIC if is_symmetric else growth.LEAFWISE if is_leafwise else growth.DEPTHWISE,
         max_depth=min(settings.max_depth or leaves, leaves),
@@ -151,7 +153,7 @@ def make_grower(data: TrainingRows, settings: Settings, scoring: Scoring, team: 
         shard_count=shards,
         shard_starts=scoring.shard_starts,
         shard_totals=np.zeros((shards, 3), np.int64),
-        row_tasks=min(shards, team.size * (1 if count < 200_000 else 4)),
+        row_tasks=min(shards, pool.size * (1 if count < 200_000 else 4)),
         order=aligned(count, np.int32, np.empty),
         capacity=capacity + 8,
         spans=np.empty((shards, capacity + 8, 2), np.int32),
@@ -164,7 +166,7 @@ def make_grower(data: TrainingRows, settings: Settings, scoring: Scoring, team: 
         jobs=np.empty(leaves, growth.JOB),
         parts=np.empty(parts, growth.PART),
         part_rows=count if is_sorted else (_PART_ADDITIONS + 2 * table.cells) // max(additions, 1) + 1,
-        pool=aligned((slots + parts, table.cells, 2), np.int64, np.empty),
+        histograms=aligned((slots + parts, table.cells, 2), np.int64, np.empty),
         slot_count=slots,
         free_slots=np.empty(slots, np.int32),
         keep_rows=table.cells / 2 / max(additions, 1),
@@ -206,7 +208,7 @@ def _histogram_slots(data: TrainingRows, leaves: int, is_symmetric: bool, is_lea
     return max(min(leaves if is_leafwise else leaves // 2 + 1, fitting), 2)
 
 
-def _constrained(data: TrainingRows, settings: Settings) -> Table:
+def _constrained(data: TrainingRows, settings: Settings) -> BinnedTable:
     """The table with this run's limits on its features; runs that share the rows may differ in them."""
     table = data.binned.table
     views = table.views.copy()
@@ -225,11 +227,11 @@ def _share(share: float, count: int) -> int:
     return min(max(round(share * count), 1), count)
 
 
-def _make_bench(table: Table, scoring: Scoring, nodes: int) -> Bench:
+def _make_bench(table: BinnedTable, scoring: LossState, nodes: int) -> Scratch:
     """Return one thread's scratch memory. `nodes` is 0 but for exact search in a symmetric tree."""
     longest = MOST_CODES + 2 * STEP + (table.rows if table.layout == NUMBERS else 0)
     panel = max(table.panels["cells_with_bundles"].max(), longest)
-    return Bench(
+    return Scratch(
         aside=np.empty(np.diff(scoring.shard_starts).max() + 16, np.int32),
         tile=tile.Tile(
             rows=np.zeros(tile.TILE + tile.AHEAD, np.int32),

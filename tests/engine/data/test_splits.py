@@ -8,13 +8,13 @@ from numpy.testing import assert_array_equal
 
 from glassboost import DataError, SettingError, Split
 from glassboost.data.copies import find_copies
-from glassboost.data.dataset import Part
+from glassboost.data.dataset import Subset
 from glassboost.data.splits import folds, hold_out
 
 
 def part(target, features=None, **roles):
     rows = np.arange(len(target))
-    return Part(rows[:, None] * 1.0 if features is None else features, np.asarray(target), rows, **roles)
+    return Subset(rows[:, None] * 1.0 if features is None else features, np.asarray(target), rows, **roles)
 
 
 def test_each_class_is_held_out_in_proportion_and_a_lone_row_trains():

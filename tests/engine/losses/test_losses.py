@@ -8,9 +8,10 @@ from numpy.testing import assert_allclose
 from sklearn import metrics
 
 import glassboost as gb
-from glassboost.kernels.team import Team
-from glassboost.losses import LOSSES, METRICS, Targets
+from glassboost.kernels.thread_pool import ThreadPool
+from glassboost.losses import LOSSES, Targets
 from glassboost.losses.objective import Objective, mean_loss
+from glassboost.metrics import METRICS
 from glassboost.model.task import make_loss
 from glassboost.settings import Settings
 
@@ -39,7 +40,7 @@ def case(name, seed, rows=37):
 
 
 def derivatives(loss, targets, raw):
-    objective = Objective(loss, targets, Team(1))
+    objective = Objective(loss, targets, ThreadPool(1))
     objective.raw[:] = raw
     objective.evaluate()
     return objective.derivatives
@@ -69,7 +70,7 @@ def test_g_and_h_are_the_derivatives(name, seed, row):
 @given(seed=st.integers(0, 10**6), nudge=st.sampled_from([1e-4, -1e-4, 0.3, -2]))
 def test_the_start_is_the_best_constant(name, seed, nudge):
     loss, targets, _ = case(name, seed)
-    raw = loss.start(targets)[:, None] + (
+    raw = loss.initial_score(targets)[:, None] + (
         np.zeros(len(targets)) if targets.offset is None else targets.offset
     )
     best = mean_loss(loss, targets, raw)
@@ -154,7 +155,7 @@ def test_scores_are_scikit_learns(name, metric, reference):
     raw = raw.round(1)
     ours = mean_loss(loss, targets, raw) if metric == "loss" else METRICS[metric].compute(loss, targets, raw)
     assert ours == pytest.approx(
-        reference(targets.values, loss.respond(raw).T.squeeze(), sample_weight=targets.weight)
+        reference(targets.values, loss.inverse_link(raw).T.squeeze(), sample_weight=targets.weight)
     )
 
 

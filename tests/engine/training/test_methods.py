@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import glassboost as gb
-from glassboost.data.arrays import make_part
+from glassboost.data.arrays import make_subset
 from glassboost.kernels.table import LISTS
 from glassboost.losses import LOSSES
 from glassboost.settings import PRESETS, Settings
@@ -21,7 +21,7 @@ from glassboost.training.steps import one_side_sample
 
 
 def run_on(X, y, **settings):
-    return gb.Run(gb.Dataset(gb.Roles("y"), make_part(X, y)), **settings)
+    return gb.Run(gb.Dataset(gb.Roles("y"), make_subset(X, y)), **settings)
 
 
 @pytest.mark.parametrize("policy", ["depthwise", "symmetric"])
@@ -128,9 +128,9 @@ def test_ordered_gradients_have_not_seen_their_own_rows():
     }
     spreads = {}
     for ordered in (False, True):
-        machine = list(run_on(X, y, ordered_boosting=ordered, first_order=True, **settings))[-1]._machine
-        machine.steps.steer()
-        spreads[ordered] = machine.booster.steering[0, :500, 0].std() / y.std()
+        state = list(run_on(X, y, ordered_boosting=ordered, first_order=True, **settings))[-1]._state
+        state.steps.steer()
+        spreads[ordered] = state.booster.steering[0, :500, 0].std() / y.std()
     assert spreads[False] < 0.8
     assert spreads[True] > 1
 
@@ -249,9 +249,9 @@ def test_keeping_g_alone_changes_nothing(monkeypatch, classes, settings):
     y = pd.qcut(y, classes, labels=list("abcde"[:classes])) if classes else y
     both = list(run_on(X, y, n_estimators=6, **settings))[-1]
     seen = both.inspect(6, 1)
-    monkeypatch.setattr("glassboost.training.machine.MANY_SCORES", 0)
+    monkeypatch.setattr("glassboost.training.booster_state.MANY_SCORES", 0)
     alone = list(run_on(X, y, n_estimators=6, **settings))[-1]
-    assert [run._machine.training.scoring.width for run in (both, alone)] == [2, 1]
+    assert [run._state.training.scoring.width for run in (both, alone)] == [2, 1]
     pd.testing.assert_frame_equal(
         alone.model().trees_to_dataframe(), both.model().trees_to_dataframe(), check_exact=True
     )

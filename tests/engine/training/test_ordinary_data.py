@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import r2_score
 
 import glassboost as gb
-from glassboost.data.arrays import make_part
+from glassboost.data.arrays import make_subset
 from glassboost.data.splits import hold_out
 
 
@@ -53,7 +53,7 @@ def test_one_huge_weight_or_target_leaves_the_signal(rows):
 
 def test_one_wild_held_out_target_does_not_end_training(rows):
     X, y = pd.concat([rows[0] + n / 1e6 for n in range(8)]), np.tile(rows[1], 8)
-    held = hold_out(make_part(X, y), 0.2, False, 0)[1]
+    held = hold_out(make_subset(X, y), 0.2, False, 0)[1]
     y[held[y[held].argmin()]] = 9999
     assert fit(X, y).model_.rounds > 30
 

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import log_loss, roc_auc_score
 
 import glassboost as gb
-from glassboost.kernels import team
+from glassboost.kernels import thread_pool
 from glassboost.losses import LOSSES
 from glassboost.settings import PRESETS
 
@@ -189,8 +189,8 @@ def test_a_helper_on_its_way_out_serves_the_call_that_has_just_begun(monkeypatch
         work.address = 0
         return work
 
-    monkeypatch.setattr(team, "_serve", kernel(lambda *_: (served.release(), began.wait(30))))
-    crew, found = team.Team(2), []
+    monkeypatch.setattr(thread_pool, "_serve", kernel(lambda *_: (served.release(), began.wait(30))))
+    crew, found = thread_pool.ThreadPool(2), []
     crew.lead(kernel(lambda *_: found.append(served.acquire(timeout=30))), None)
     crew.lead(kernel(lambda *_: (began.set(), found.append(served.acquire(timeout=5)))), None)
     crew._helpers[1].result()

@@ -35,7 +35,7 @@ def test_no_view_gains_more_than_its_ceiling_and_the_best_wins(
     chosen["preset"] = "xgboost"
 
     stump = next(gb.Run(dataset, max_depth=1, **chosen))  # only its root is scanned
-    grower = stump._machine.booster.crews[0].grower
+    grower = stump._state.booster.crews[0].grower
     ceilings = grower.benches[0].ceilings * grower.h_scale / grower.g_scale**2 / 2
     for option in stump.inspect(1, 0).options:
         assert not option.allowed or option.gain <= ceilings[int(option.column[1:])]

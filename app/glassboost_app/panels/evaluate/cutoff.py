@@ -6,14 +6,14 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit
 
 import glassboost as gb
-from glassboost.analysis.evaluation.classes import CUTOFF_STEPS
-from glassboost.analysis.evaluation.evaluation import EVEN_COSTS
+from glassboost.evaluation.classes import CUTOFF_STEPS
+from glassboost.evaluation.evaluation import EVEN_COSTS
 from glassboost_app import text
-from glassboost_app.panels.evaluate.view import Subject, View
+from glassboost_app.panels.evaluate.view import EvaluatedRun, EvaluationView
 from glassboost_app.plots.confusion import ConfusionChart
 from glassboost_app.plots.curves import CurveChart
 from glassboost_app.plots.grid import ChartGrid
-from glassboost_app.state.project import Project
+from glassboost_app.state.project import OpenProject
 from glassboost_app.widgets.basics import Button, Label, column, describe, frame, row
 from glassboost_app.widgets.slider import Slider
 
@@ -33,8 +33,8 @@ def _number(box: QLineEdit) -> Any:
         return box.text()
 
 
-class CutoffView(View):
-    def __init__(self, project: Project) -> None:
+class CutoffView(EvaluationView):
+    def __init__(self, project: OpenProject) -> None:
         super().__init__()
         self._project, self._top, self._cheapest = project, 1.0, 0.5
         self._priced: object = None  # the costs that the cheapest is for
@@ -60,7 +60,7 @@ class CutoffView(View):
             box.editingFinished.connect(self._read_boxes)
 
     @staticmethod
-    def work(subject: Subject, *_: Any) -> Any:
+    def work(subject: EvaluatedRun, *_: Any) -> Any:
         cheapest, costs = subject.evaluation.cheapest_cutoff(), subject.evaluation.model.costs
         return cheapest, costs, subject.figures.by_cutoff(cheapest), subject.figures.confusion()
 

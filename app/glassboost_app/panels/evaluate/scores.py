@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, QRectF, Qt
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QHeaderView
 
-from glassboost.analysis.evaluation.scores import SCORES
+from glassboost.evaluation.scores import SCORES
 from glassboost_app import text
 from glassboost_app.widgets import ink
 from glassboost_app.widgets.tables import Grid, GridView

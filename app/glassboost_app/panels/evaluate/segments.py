@@ -6,22 +6,22 @@ from typing import Any
 from PySide6.QtCore import Signal
 
 import glassboost as gb
-from glassboost.analysis.evaluation.evaluation import SEGMENT_RESAMPLES
-from glassboost.analysis.evaluation.scores import SCORES
-from glassboost.analysis.evaluation.segments import PERIODS, telling_columns
-from glassboost_app.panels.evaluate.view import Subject, View
+from glassboost.evaluation.evaluation import SEGMENT_RESAMPLES
+from glassboost.evaluation.scores import SCORES
+from glassboost.evaluation.segments import PERIODS, telling_columns
+from glassboost_app.panels.evaluate.view import EvaluatedRun, EvaluationView
 from glassboost_app.plots.grid import ChartGrid
 from glassboost_app.plots.segments import SegmentChart
-from glassboost_app.state.notes import Notes
+from glassboost_app.state.notes import PageNotes
 from glassboost_app.widgets.basics import Choice, Label, column, row
 
 NOTE = "evaluate"
 
 
-class SegmentsView(View):
+class SegmentsView(EvaluationView):
     changed = Signal()
 
-    def __init__(self, notes: Notes) -> None:
+    def __init__(self, notes: PageNotes) -> None:
         super().__init__()
         self._notes = notes
         self.score = Choice("Score", "The score to show for each segment")
@@ -48,7 +48,7 @@ class SegmentsView(View):
         return note if isinstance(note, dict) else {}
 
     @staticmethod
-    def work(subject: Subject, *choices: Any) -> Any:
+    def work(subject: EvaluatedRun, *choices: Any) -> Any:
         """A choice that was made for another table or task gives way to the usual one."""
         (name, score, period), evaluation = choices, subject.evaluation
         columns, scores = list(subject.rows.table.columns), evaluation.score_names

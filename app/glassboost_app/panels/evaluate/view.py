@@ -5,8 +5,8 @@ from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
-from glassboost.analysis.evaluation.evaluation import Evaluation
-from glassboost.analysis.evaluation.origin import Rows
+from glassboost.evaluation.evaluation import Evaluation
+from glassboost.evaluation.origin import KnownRows
 from glassboost_app.plots.chart import Chart
 from glassboost_app.plots.confusion import ConfusionChart
 from glassboost_app.plots.curves import CurveChart
@@ -16,9 +16,9 @@ from glassboost_app.widgets.basics import row
 
 
 @dataclass(frozen=True)
-class Subject:
+class EvaluatedRun:
     evaluation: Evaluation
-    rows: Rows
+    rows: KnownRows
     output: int
     is_live: bool  # training moves it on, so intervals are not worth their time
 
@@ -27,13 +27,13 @@ class Subject:
         return Figures(self.evaluation, self.rows.noun, self.output)
 
 
-class View(QWidget):
+class EvaluationView(QWidget):
     """`work` runs in a job, on a copy of `choices`; `draw` then shows what it returned."""
 
     choices: tuple[Any, ...] = ()
 
     @staticmethod
-    def work(subject: Subject, *choices: Any) -> Any:
+    def work(subject: EvaluatedRun, *choices: Any) -> Any:
         raise NotImplementedError
 
     def draw(self, found: Any) -> None:
@@ -44,14 +44,14 @@ class View(QWidget):
             chart.show_message("" if place else message)
 
 
-class ClassesView(View):
+class ClassesView(EvaluationView):
     def __init__(self) -> None:
         super().__init__()
         self.curves, self.confusion = [CurveChart("") for _ in range(3)], ConfusionChart()
         self.setLayout(row(ChartGrid([*self.curves[:2]], [self.curves[2], self.confusion])))
 
     @staticmethod
-    def work(subject: Subject, *_: Any) -> Any:
+    def work(subject: EvaluatedRun, *_: Any) -> Any:
         return list(map(subject.figures.of, subject.evaluation.view_names[:3])), subject.figures.confusion()
 
     def draw(self, found: Any) -> None:
@@ -60,7 +60,7 @@ class ClassesView(View):
         self.confusion.show_confusion(*found[1])
 
 
-class CurvesView(View):
+class CurvesView(EvaluationView):
     """A task's last four views, which for any task but classes is all of them."""
 
     def __init__(self) -> None:
@@ -69,7 +69,7 @@ class CurvesView(View):
         self.setLayout(row(ChartGrid([*self.curves[:2]], [*self.curves[2:]])))
 
     @staticmethod
-    def work(subject: Subject, *_: Any) -> list[Figure]:
+    def work(subject: EvaluatedRun, *_: Any) -> list[Figure]:
         return list(map(subject.figures.of, subject.evaluation.view_names[-4:]))
 
     def draw(self, found: list[Figure]) -> None:

@@ -3,22 +3,22 @@
 from PySide6.QtCore import Signal
 
 from glassboost_app import text
-from glassboost_app.panels.explain.view import Answer, View
+from glassboost_app.panels.explain.view import ExplanationView, LatestExplanation
 from glassboost_app.plots.dependence import DependenceChart
 from glassboost_app.plots.grid import ChartGrid
 from glassboost_app.plots.partial import PartialChart
 from glassboost_app.plots.summary import SummaryChart
 from glassboost_app.state import explanations
-from glassboost_app.state.explanations import Effects, Question
-from glassboost_app.state.project import Project
+from glassboost_app.state.explanations import Effects, ExplanationRequest
+from glassboost_app.state.project import OpenProject
 from glassboost_app.widgets.basics import row
 
 
-class EffectsView(View):
+class EffectsView(ExplanationView):
     title = "Effects"
     shown = Signal(str, object)  # the column, and the picked row's waterfall
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: OpenProject) -> None:
         super().__init__(project)
         self.summary, self.dependence, self.partial = SummaryChart(), DependenceChart(), PartialChart()
         self.setLayout(row(ChartGrid([self.summary, self.dependence], [self.summary, self.partial])))
@@ -27,13 +27,13 @@ class EffectsView(View):
             self.dependence: "One column's effect, row by row, appears here.",
             self.partial: "What the model predicts as that column changes appears here.",
         }
-        self.answer = Answer(project, explanations.effects, self)
+        self.answer = LatestExplanation(project, explanations.effects, self)
         self.answer.changed.connect(self._draw)
         self.summary.column_picked.connect(self.column_picked)
         self.summary.row_picked.connect(self._select_row)
         self.dependence.row_picked.connect(self._select_row)
 
-    def ask(self, question: Question, is_live: bool) -> None:
+    def ask(self, question: ExplanationRequest, is_live: bool) -> None:
         self.answer.ask(self.rows, question, is_live)
 
     def _draw(self) -> None:

@@ -2,34 +2,34 @@
 
 from dataclasses import replace
 
-from glassboost.analysis.importance import GAIN_BIAS
-from glassboost.analysis.reporting import reported_loss
+from glassboost.evaluation.reporting import reported_loss
+from glassboost.explain.importance import GAIN_BIAS
 from glassboost_app import text
-from glassboost_app.panels.explain.view import Answer, View
+from glassboost_app.panels.explain.view import ExplanationView, LatestExplanation
 from glassboost_app.plots.grid import ChartGrid
 from glassboost_app.plots.importance import ImportanceChart, Measure
 from glassboost_app.state import explanations
-from glassboost_app.state.explanations import Question
-from glassboost_app.state.project import Project
+from glassboost_app.state.explanations import ExplanationRequest
+from glassboost_app.state.project import OpenProject
 from glassboost_app.widgets.basics import row
 
 
-class ImportanceView(View):
+class ImportanceView(ExplanationView):
     title = "Importance"
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: OpenProject) -> None:
         super().__init__(project)
         self.chart = ImportanceChart(GAIN_BIAS)
         self.setLayout(row(ChartGrid([self.chart])))
         self.chart.expand_button.hide()
         self.purposes = {self.chart: "Press Train to see which columns matter, by five measures."}
-        self.answer = Answer(project, explanations.importances, self)
-        self.shuffled = Answer(project, explanations.permutation, self, slow=True)
+        self.answer = LatestExplanation(project, explanations.importances, self)
+        self.shuffled = LatestExplanation(project, explanations.permutation, self, slow=True)
         self.answer.changed.connect(self._draw)
         self.shuffled.changed.connect(self._draw)
         self.chart.column_picked.connect(self.column_picked)
 
-    def ask(self, question: Question, is_live: bool) -> None:
+    def ask(self, question: ExplanationRequest, is_live: bool) -> None:
         question = replace(question, column="", picked=None)
         self.answer.ask(self.rows, question, is_live)
         self.shuffled.ask(self.rows, replace(question, output=0), is_live)

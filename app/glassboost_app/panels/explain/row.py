@@ -10,25 +10,25 @@ import glassboost as gb
 from glassboost_app import text
 from glassboost_app.panels.explain.misses import MissesTable, spell_target
 from glassboost_app.panels.explain.values import ValuesTable
-from glassboost_app.panels.explain.view import Answer, View
+from glassboost_app.panels.explain.view import ExplanationView, LatestExplanation
 from glassboost_app.plots.grid import ChartGrid
 from glassboost_app.plots.partial import WhatIfChart
 from glassboost_app.plots.progress import ProgressChart
 from glassboost_app.plots.waterfall import WaterfallChart, spell_prediction
 from glassboost_app.state import explanations
-from glassboost_app.state.explanations import Question, Story
-from glassboost_app.state.project import Project
+from glassboost_app.state.explanations import ExplanationRequest, Story
+from glassboost_app.state.project import OpenProject
 from glassboost_app.widgets.basics import Button, Label, column, row, sidebar
 from glassboost_app.widgets.tables import spell
 
 NO_ROW = "Pick a row: from the largest errors on the left, by its ID above, or by its dot under Effects."
 
 
-class RowView(View):
+class RowView(ExplanationView):
     title = "One row"
     shown = Signal(str, object)  # the column, and the row's waterfall
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: OpenProject) -> None:
         super().__init__(project)
         self.waterfall, self.progress, self.what_if = WaterfallChart(), ProgressChart(), WhatIfChart()
         self.purposes = {
@@ -55,8 +55,8 @@ class RowView(View):
         charts = ChartGrid([self.waterfall, self.what_if], [self.waterfall, self.progress], shares=(5, 4))
         self.setLayout(row(self.sidebar, charts, spacing=0, grow=charts))
 
-        self.answer = Answer(project, explanations.story, self)
-        self.worst = Answer(project, explanations.largest_errors, self, slow=True)
+        self.answer = LatestExplanation(project, explanations.story, self)
+        self.worst = LatestExplanation(project, explanations.largest_errors, self, slow=True)
         self.answer.changed.connect(self._draw)
         self.worst.changed.connect(self._list_misses)
         self.misses.clicked.connect(self._select_miss)
@@ -66,11 +66,11 @@ class RowView(View):
         self.what_if.value_picked.connect(self._drag)
         self.progress.round_picked.connect(project.selection.select_round)
 
-    def begin(self, rows: explanations.Rows) -> None:
+    def begin(self, rows: explanations.ExplainedRows) -> None:
         super().begin(rows)
         self._list_misses()
 
-    def ask(self, question: Question, is_live: bool) -> None:
+    def ask(self, question: ExplanationRequest, is_live: bool) -> None:
         self.worst.ask(self.rows, replace(question, output=0, column="", picked=None), is_live)
         self._mark_miss()
         if self.answer.question and self.answer.question.picked != question.picked:

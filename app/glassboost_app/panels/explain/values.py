@@ -7,7 +7,7 @@ from PySide6.QtCore import QModelIndex, QObject, QRectF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QPainter
 from PySide6.QtWidgets import QCompleter, QHeaderView, QLineEdit, QWidget
 
-from glassboost.analysis.row import Step
+from glassboost.explain.row import WaterfallStep
 from glassboost_app import text
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
@@ -24,7 +24,7 @@ class _Values(Grid):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.headings = ["Column", "Value"]
-        self.steps: Sequence[Step] = ()
+        self.steps: Sequence[WaterfallStep] = ()
         self.edited: Collection[str] = ()
 
     def words(self, row: int, column: int) -> str:
@@ -68,7 +68,7 @@ class ValuesTable(GridView):
         self._column = ""
         self.clicked.connect(self._open)
 
-    def show_steps(self, steps: Sequence[Step], edited: Collection[str], column: str) -> None:
+    def show_steps(self, steps: Sequence[WaterfallStep], edited: Collection[str], column: str) -> None:
         names = [step.column.name for step in steps]
         is_other_table = names != [step.column.name for step in self.values.steps]
         if is_other_table:

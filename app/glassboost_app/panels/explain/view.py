@@ -9,21 +9,25 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from glassboost_app.plots.chart import Chart
-from glassboost_app.state.explanations import Question, Rows
-from glassboost_app.state.follower import Follower
-from glassboost_app.state.project import Project
+from glassboost_app.state.explanations import ExplainedRows, ExplanationRequest
+from glassboost_app.state.latest_result import LatestResult
+from glassboost_app.state.project import OpenProject
 
 STILL_MS = 150  # slow answers wait until the slider has rested this long
 
 
-class Answer(Follower):
+class LatestExplanation(LatestResult):
     """Follows a question with one of the functions in `explanations`."""
 
     def __init__(
-        self, project: Project, work: Callable[[Rows, Question], Any], parent: QObject, slow: bool = False
+        self,
+        project: OpenProject,
+        work: Callable[[ExplainedRows, ExplanationRequest], Any],
+        parent: QObject,
+        slow: bool = False,
     ) -> None:
         super().__init__(project.jobs, parent)
-        self.question: Question | None = None
+        self.question: ExplanationRequest | None = None
         self._work, self._is_slow = work, slow
         self._still = QTimer(self, singleShot=True, interval=STILL_MS)
         self._still.timeout.connect(self._request)
@@ -32,7 +36,7 @@ class Answer(Follower):
     def settled(self) -> bool:
         return super().settled and not self._still.isActive()
 
-    def ask(self, rows: Rows, question: Question, is_live: bool) -> None:
+    def ask(self, rows: ExplainedRows, question: ExplanationRequest, is_live: bool) -> None:
         before, self._rows, self.question = self.question, rows, question
         if question == before:
             return
@@ -53,24 +57,24 @@ class Answer(Follower):
         self.request(partial(self._work, self._rows, self.question), paced)
 
 
-class View(QWidget):
+class ExplanationView(QWidget):
     title = ""
     column_picked = Signal(str)
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: OpenProject) -> None:
         super().__init__()
         self.project = project
-        self.rows = Rows(None)
+        self.rows = ExplainedRows(None)
         self.purposes: dict[Chart, str] = {}  # what each chart says while there is no run
 
-    def begin(self, rows: Rows) -> None:
+    def begin(self, rows: ExplainedRows) -> None:
         """Forget the run before."""
         self.rows = rows
-        for answer in self.findChildren(Answer):
+        for answer in self.findChildren(LatestExplanation):
             answer.clear()
         self.say("Getting ready…" if self.project.selection.run else "")
 
-    def ask(self, question: Question, is_live: bool) -> None:
+    def ask(self, question: ExplanationRequest, is_live: bool) -> None:
         raise NotImplementedError
 
     def say(self, message: str) -> None:

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 from glassboost_app.panels.learn.bars import RoundBar, StepBar
 from glassboost_app.panels.learn.notes import MARGIN
 from glassboost_app.panels.learn.sidebar import Sidebar
-from glassboost_app.panels.learn.stage import Stage
+from glassboost_app.panels.learn.stage import ChartGrid
 from glassboost_app.state.lab import Lab
 from glassboost_app.widgets.basics import column, frame, row
 from glassboost_app.widgets.messages import MessageBar
@@ -41,7 +41,7 @@ class Classroom(QWidget):
     def build(self) -> Iterator[None]:
         lab, is_projected = self.lab, self._is_projected
         self.sidebar = Sidebar(lab, is_projected)
-        self.stage, self.messages = Stage(lab, is_projected), MessageBar()
+        self.stage, self.messages = ChartGrid(lab, is_projected), MessageBar()
         yield
         self.steps, self.rounds = StepBar(lab), RoundBar(lab)
         width, gap = (330, 4) if is_projected else (400, 8)

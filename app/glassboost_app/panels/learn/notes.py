@@ -50,7 +50,7 @@ def _rich() -> QLabel:
     return label
 
 
-class Notes(QScrollArea):
+class LessonText(QScrollArea):
     def __init__(self) -> None:
         super().__init__(widgetResizable=True)
         self.setProperty("role", "plain")

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFrame
 
 from glassboost.teaching import Lesson, Step
 from glassboost_app.panels.learn.controls import Controls
-from glassboost_app.panels.learn.notes import MARGIN, Notes
+from glassboost_app.panels.learn.notes import MARGIN, LessonText
 from glassboost_app.state.lab import Lab
 from glassboost_app.theme import theme
 from glassboost_app.widgets.basics import Button, Label, column, frame, restyle
@@ -23,7 +23,11 @@ class Sidebar(QFrame):
         super().__init__()
         self.setProperty("role", "sidebar")
         self._lab, self._has_outline = lab, not is_projected
-        self.heading, self.notes, self.controls = Label(role="caption"), Notes(), Controls(lab, is_projected)
+        self.heading, self.notes, self.controls = (
+            Label(role="caption"),
+            LessonText(),
+            Controls(lab, is_projected),
+        )
         self.controls.setContentsMargins(MARGIN, 0, MARGIN, 8)
         self.top = column(self.heading, spacing=6, margins=(MARGIN, 10, MARGIN, 0))
         self.entries: list[Button] = []

@@ -8,7 +8,7 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from glassboost.teaching import Step, Toy
-from glassboost.teaching.lesson import View
+from glassboost.teaching.lesson import LessonView
 from glassboost_app.panels.learn.views import CHARTS
 from glassboost_app.plots.chart import Chart
 from glassboost_app.plots.learn.points import PointsChart
@@ -22,7 +22,7 @@ BETWEEN_CHARTS_MS = 10
 Key = tuple[Callable[[], Chart], int]  # a kind of chart, and which one of that kind
 
 
-def _keys(step: Step) -> dict[View, Key]:
+def _keys(step: Step) -> dict[LessonView, Key]:
     used, keys = Counter[object](), {}
     for view in step.views:
         kind = CHARTS[view.kind][0]
@@ -31,14 +31,14 @@ def _keys(step: Step) -> dict[View, Key]:
     return keys
 
 
-class Stage(QWidget):
+class ChartGrid(QWidget):
     """Charts are slow to make, so those that a step does not need wait, hidden, for one that does."""
 
     refused = Signal(str)
 
     def __init__(self, lab: Lab, is_projected: bool) -> None:
         super().__init__()
-        self.charts: dict[View, Chart] = {}
+        self.charts: dict[LessonView, Chart] = {}
         self._lab, self._is_projected = lab, is_projected
         self._step: Step | None = None
         self._made: dict[Key, Chart] = {}

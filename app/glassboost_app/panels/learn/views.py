@@ -12,7 +12,7 @@ import numpy as np
 
 from glassboost import SettingError
 from glassboost.teaching import FACTS, Trial, facts, studies
-from glassboost.teaching.lesson import View
+from glassboost.teaching.lesson import LessonView
 from glassboost.teaching.statistics import CATEGORY
 from glassboost.training.inspection import SplitOption
 from glassboost_app import text
@@ -227,5 +227,5 @@ CHARTS: dict[str, tuple[Callable[[], Chart], Callable[[Look], Fill]]] = {
 }
 
 
-def prepare(view: View, look: Look) -> Fill:
+def prepare(view: LessonView, look: Look) -> Fill:
     return CHARTS[view.kind][1](look)

@@ -3,8 +3,8 @@
 from PySide6.QtCore import QObject, QRectF, Qt
 from PySide6.QtGui import QPainter
 
-from glassboost.analysis.predicting.drift import SHIFTED, ColumnDrift
-from glassboost.analysis.predicting.files import Scored
+from glassboost.scoring.drift import SHIFTED, ColumnDrift
+from glassboost.scoring.files import Scored
 from glassboost_app import text
 from glassboost_app.plots.shares import spell_share
 from glassboost_app.theme import theme
@@ -49,7 +49,7 @@ class AnswerGrid(FrameGrid):
 class DriftGrid(Grid):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.headings = ["Column", "Shift", "Missing", "Unseen"]
+        self.headings = ["Column", "PSI", "Missing", "Unseen"]
         self.columns: tuple[ColumnDrift, ...] = ()
 
     def show_columns(self, columns: tuple[ColumnDrift, ...]) -> None:

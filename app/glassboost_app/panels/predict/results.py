@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from PySide6.QtWidgets import QHeaderView, QSizePolicy, QWidget
 
-from glassboost.analysis.predicting.files import Scored
 from glassboost.data.names import label
+from glassboost.scoring.files import Scored
 from glassboost_app import text
 from glassboost_app.panels.predict.grids import MISSING, NAME, SHIFT, UNSEEN, AnswerGrid, DriftGrid
 from glassboost_app.plots.shares import SharesChart
-from glassboost_app.state.scoring import Task
+from glassboost_app.state.scoring import ScoringRequest
 from glassboost_app.widgets.basics import Label, column, row, table_card
 from glassboost_app.widgets.tables import GridView
 
@@ -35,7 +35,7 @@ class Results(QWidget):
             box.setStretch(0, 1)
             box.setStretch(1, 1)
 
-    def show_result(self, task: Task, result: Scored) -> None:
+    def show_result(self, task: ScoringRequest, result: Scored) -> None:
         rows = text.top(len(result.first_rows), result.rows, "row", "first")
         self.first.setText(f"{task.run}, round {task.round:,} · {rows}")
         if result is self._drawn:
@@ -75,7 +75,7 @@ class Results(QWidget):
         return table
 
 
-def _summary(task: Task, result: Scored) -> str:
+def _summary(task: ScoringRequest, result: Scored) -> str:
     if not result.predicted:
         return f"mean prediction {text.number(result.mean)}"
     if (positive := task.model.positive_class) is not None:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from glassboost.analysis.cross_validation import CrossValidation
-from glassboost.analysis.reporting import reported_in_training, reported_scores
-from glassboost.analysis.splits import MOST_FOLDS, USUAL_FOLDS
+from glassboost.evaluation.reporting import reported_in_training, reported_scores
+from glassboost.tuning.cross_validation import CrossValidation
+from glassboost.tuning.splits import MOST_FOLDS, USUAL_FOLDS
 from glassboost_app import text
 from glassboost_app.panels.tune.view import ExperimentView
 from glassboost_app.plots.band import BandChart
-from glassboost_app.state.project import Project
+from glassboost_app.state.project import OpenProject
 from glassboost_app.state.tuning import CrossValidating
 from glassboost_app.widgets.basics import CountBox, Field, Label, column
 
@@ -16,7 +16,7 @@ from glassboost_app.widgets.basics import CountBox, Field, Label, column
 class FoldsView(ExperimentView):
     title, verb, purpose = "Cross-validation", "Cross-validate", "Train and score each fold"
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: OpenProject) -> None:
         self.state = CrossValidating(project, project)
         super().__init__(project, self.state)
 

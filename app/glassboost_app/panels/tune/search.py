@@ -7,16 +7,16 @@ from typing import Any
 from PySide6.QtCore import QModelIndex
 from PySide6.QtWidgets import QCheckBox
 
-from glassboost.analysis.search_space import usual_search
-from glassboost.analysis.splits import USUAL_FOLDS
-from glassboost.analysis.trials import Trial
-from glassboost.analysis.tuning import USUAL_SECONDS, Tuning
 from glassboost.settings import SETTINGS, Settings
+from glassboost.tuning.search import USUAL_SECONDS, Tuning
+from glassboost.tuning.search_space import usual_search
+from glassboost.tuning.splits import USUAL_FOLDS
+from glassboost.tuning.trials import TuningTrial
 from glassboost_app import text
 from glassboost_app.panels.settings_form import SPELLINGS, title_of
 from glassboost_app.panels.tune.view import ExperimentView
 from glassboost_app.plots.trials import TrialsChart
-from glassboost_app.state.project import Project
+from glassboost_app.state.project import OpenProject
 from glassboost_app.state.tuning import Searching
 from glassboost_app.widgets.basics import Button, Choice, CountBox, Field, Label, column, describe
 
@@ -28,12 +28,12 @@ ADOPTING = "Put the trial's settings on the Train page, and train with them"
 class SearchView(ExperimentView):
     title, verb, purpose = "Tuning", "Tune", "Search the ticked settings"
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: OpenProject) -> None:
         self.state = Searching(project, project)
         super().__init__(project, self.state)
         self._ticked: dict[str, bool] = {}  # the user's own word; else a setting is searched unless given
         self._folds: int | None = None
-        self._picked: Trial | None = None  # None follows the best
+        self._picked: TuningTrial | None = None  # None follows the best
 
     def build(self) -> Iterator[None]:
         self.amount = CountBox("Budget", "When the search ends", 1, 100_000, USUAL_SECONDS)
@@ -103,7 +103,7 @@ class SearchView(ExperimentView):
         self._show_trials()
 
     @property
-    def _selected(self) -> Trial:
+    def _selected(self) -> TuningTrial:
         tuning: Tuning = self.state.result
         return self._picked if self._picked and self._picked in tuning.trials else tuning.best
 
@@ -123,7 +123,7 @@ class SearchView(ExperimentView):
             f"{text.count(len(ranking), 'trial')} in {tuning.seconds:,.0f} s, {pruned:,} pruned"
         )
         self.grid.show_rows(
-            ["Trial", tuning.measure, "Rounds", *map(title_of, tuning.space)],
+            ["TuningTrial", tuning.measure, "Rounds", *map(title_of, tuning.space)],
             len(ranking),
             lambda at: _cells(ranking[at], tuning.reported_score(ranking[at])),
             lambda at: "faint" if ranking[at].state != "complete" else "" if at else "strong",
@@ -153,7 +153,7 @@ class SearchView(ExperimentView):
             self._picked = trial if index.row() else None
             self._show_selected()
 
-    def _pick_in_chart(self, trial: Trial) -> None:
+    def _pick_in_chart(self, trial: TuningTrial) -> None:
         self._picked = trial
         self._show_selected()
         self.table.scrollTo(self.table.currentIndex())
@@ -162,7 +162,7 @@ class SearchView(ExperimentView):
         self.state.adopt(self._selected)
 
 
-def _cells(trial: Trial, score: float) -> list[str]:
+def _cells(trial: TuningTrial, score: float) -> list[str]:
     def spell(value: Any) -> str:
         return (
             text.number(value)

@@ -8,7 +8,7 @@ from PySide6.QtGui import QPainter, QResizeEvent
 from PySide6.QtWidgets import QTableView, QWidget
 
 from glassboost_app.plots.chart import Chart
-from glassboost_app.state.project import Project
+from glassboost_app.state.project import OpenProject
 from glassboost_app.state.tuning import Experiment
 from glassboost_app.widgets import ink
 from glassboost_app.widgets.basics import Button, Label, column, restyle, row, sidebar, table_card
@@ -17,7 +17,7 @@ from glassboost_app.widgets.tables import Grid, GridView
 _TOP = 30  # rows
 
 
-class Cells(Grid):
+class ResultGrid(Grid):
     """Rows are worded only when they come into sight."""
 
     changed_from = Signal(int)  # this row, and maybe any below it
@@ -63,7 +63,7 @@ class Cells(Grid):
 class CellTable(GridView):
     """Its columns share any spare width."""
 
-    def __init__(self, grid: Cells, name: str) -> None:
+    def __init__(self, grid: ResultGrid, name: str) -> None:
         super().__init__(grid, name, 27)
         self.verticalHeader().hide()
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
@@ -93,14 +93,14 @@ class CellTable(GridView):
 class ExperimentView(QWidget):
     title = verb = purpose = ""
 
-    def __init__(self, project: Project, state: Experiment) -> None:
+    def __init__(self, project: OpenProject, state: Experiment) -> None:
         super().__init__()
         self.project, self._experiment = project, state
         self.go = Button(self.verb, self.purpose, self._start_or_stop, "play", "primary")
         self.controls = QWidget()
         self.note, self.outdated = Label(role="caption"), Label(role="caption", wrap=True)
         restyle(self.outdated, state="warning")
-        self.grid = Cells(self)
+        self.grid = ResultGrid(self)
 
     def build(self) -> Iterator[None]:
         raise NotImplementedError

@@ -30,7 +30,7 @@ class Sheet:
     toy: Toy | None = None  # whose columns can be edited
 
 
-class _Cells(Grid):
+class _SheetCanvas(Grid):
     typed = Signal(int, str, str)
 
     def __init__(self) -> None:
@@ -98,7 +98,7 @@ class SheetChart(Chart):
     refused = Signal(str)
 
     def __init__(self) -> None:
-        self.cells = _Cells()
+        self.cells = _SheetCanvas()
         self.view = view = GridView(self.cells, "Rows")
         super().__init__("Rows", view)
         self._toy: Toy | None = None

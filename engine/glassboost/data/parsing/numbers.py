@@ -40,7 +40,7 @@ _match_number = re.compile(_NUMBER).match
 
 
 @dataclass(frozen=True)
-class Numbers:
+class ParsedNumbers:
     """The readings of some texts as numbers."""
 
     by_mark: dict[str, np.ndarray]  # with each decimal mark; NaN where a text cannot be read so
@@ -59,7 +59,7 @@ class Numbers:
         )
 
 
-def parse_numbers(text: pa.Array, kept_unit: str = "") -> Numbers:
+def parse_numbers(text: pa.Array, kept_unit: str = "") -> ParsedNumbers:
     """Read texts as numbers. Those written with `kept_unit` are not scaled: see `power_of`."""
     # Full-width digits become plain ones; a footnote mark, as in 12², must not.
     text = pc.utf8_normalize(pc.replace_substring_regex(text, r"(^|\PL)\p{No}", r"\1*"), "NFKC")
@@ -84,7 +84,7 @@ def parse_numbers(text: pa.Array, kept_unit: str = "") -> Numbers:
         values = np.where(is_infinite, np.inf, np.nan)
         values[fits] = joined(plain, "e", powers).filter(fits).cast(pa.float64()).to_numpy()
         by_mark[mark] = np.where(is_negative | (is_infinite & matches(text, "^[-−]")), -values, values)
-    return Numbers(by_mark, by_distinct(written, lambda each: split(each)[1]).astype(str), scales != 0)
+    return ParsedNumbers(by_mark, by_distinct(written, lambda each: split(each)[1]).astype(str), scales != 0)
 
 
 def _power_and_unit(written: str) -> tuple[int, str]:
@@ -242,7 +242,7 @@ class NumberParser(ColumnParser):
             return False
         return super().finish()
 
-    def _numbers(self, cells: Cells) -> Numbers:
+    def _numbers(self, cells: Cells) -> ParsedNumbers:
         return parse_numbers(cells.texts, self.hints.trained.unit if self.hints.trained else "")
 
     def _plain(self, cells: Cells) -> tuple[pa.ChunkedArray, str, set[str]] | None:

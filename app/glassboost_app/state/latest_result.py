@@ -1,0 +1,76 @@
+"""Keeps a slow result up to date with a fast-changing question."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from glassboost_app.jobs import Job, Jobs
+
+DUTY = 0.06  # the share of the time that paced jobs, and the drawing that they cause, may take
+SHORTEST_REST, LONGEST_REST = 0.08, 0.7  # seconds
+
+
+class LatestResult(QObject):
+    """Runs one job at a time; requests that arrive meanwhile collapse into the newest."""
+
+    changed = Signal()
+
+    def __init__(self, jobs: Jobs, parent: QObject) -> None:
+        super().__init__(parent)
+        self.result: Any = None
+        self.problem = ""
+        self._jobs = jobs
+        self._job: Job | None = None
+        self._waiting: Callable[[], Any] | None = None
+        self._paced = False
+        self._gui_clock = time.thread_time()
+        self._rest = QTimer(self, singleShot=True)
+        self._rest.timeout.connect(self._start_next)
+
+    @property
+    def settled(self) -> bool:
+        return self._job is None and self._waiting is None
+
+    def request(self, work: Callable[[], Any], paced: bool = False, after_ms: int = 0) -> None:
+        """Paced requests rest in proportion to what they cost, which leaves training its time.
+
+        With `after_ms`, the work starts only once no request has come for that long.
+        """
+        self._waiting, self._paced = work, paced
+        if after_ms:
+            self._rest.start(after_ms)
+        elif not paced:
+            self._rest.stop()
+        self._start_next()
+
+    def clear(self) -> None:
+        """Forget the result, and drop the one on its way."""
+        if self._job:
+            self._job.cancelled = True
+        self._job = self._waiting = self.result = None
+        self.problem = ""
+        self._rest.stop()
+
+    def _start_next(self) -> None:
+        if self._job or self._waiting is None or self._rest.isActive():
+            return
+        work, self._waiting = self._waiting, None
+        self._job = self._jobs.start(
+            Job(
+                lambda: (work(), time.thread_time()),  # a job's thread is new, so its clock is its cost
+                done=lambda outcome: self._finish(*outcome),
+                failed=lambda problem: self._finish(None, 0.0, problem),
+            )
+        )
+
+    def _finish(self, result: Any, work_seconds: float, problem: str = "") -> None:
+        drawing_seconds = time.thread_time() - self._gui_clock
+        self._gui_clock += drawing_seconds
+        rest = 0.0  # even so, the timer lets this result be painted before the next one arrives
+        if self._paced:
+            rest = min(max((work_seconds + drawing_seconds) / DUTY, SHORTEST_REST), LONGEST_REST)
+        self._rest.start(max(round(1000 * rest), self._rest.remainingTime()))
+        self._job, self.result, self.problem = None, result, problem
+        self.changed.emit()

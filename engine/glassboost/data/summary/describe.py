@@ -1,0 +1,253 @@
+"""A table at a glance: each column's kind, role, distribution and relation to the target."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glassboost import memory
+from glassboost.data.column import Column
+from glassboost.data.dataset import SMALLER, Dataset, Roles
+from glassboost.data.finding import Finding
+from glassboost.data.identifiers import ID_REASONS, reason_to_ignore
+from glassboost.data.learning import ID, learn_column
+from glassboost.data.names import label, listed
+from glassboost.data.prepare import ROLES, feature_names, named, resolve
+from glassboost.data.summary import findings
+from glassboost.data.summary.relation import strength
+from glassboost.data.target import (
+    choose_loss,
+    class_codes,
+    has_classes,
+    is_categorical,
+    positive_index,
+    present_target,
+)
+from glassboost.data.values import is_whole, native
+
+BARS = 12
+_SAMPLE_ROWS, _SAMPLE_CELLS = 50_000, 10_000_000
+_SORTED_CELLS = 20_000_000  # to count different numbers, which takes about half a second
+
+
+@dataclass(frozen=True)
+class ColumnSummary:
+    """One column at a glance. In a long table, the bars and the strength come from a sample of the rows."""
+
+    name: str
+    kind: str  # number, category or date
+    role: str  # feature, ID, ignored, or a field of Roles
+    reason: str  # why it is set aside
+    missing_share: float
+    distinct: int
+    summary: str
+    labels: tuple[str, ...]  # of the bars of the known values
+    counts: tuple[int, ...]
+    missing_count: int = 0  # among the same rows as `counts`
+    target_means: tuple[float, ...] | None = None  # for each bar: the mean target, or the positive share
+    strength: float | None = None  # the share of the target's variance that this column alone explains
+    missing_target_mean: float = math.nan
+    has_order: bool = False  # its values rise or fall, so it can take a monotone constraint
+    distinct_is_exact: bool = True  # in a very large table, different numbers are counted in some rows only
+
+    @property
+    def distinct_text(self) -> str:
+        return f"{self.distinct:,}" if self.distinct_is_exact else f"at least {self.distinct:,}"
+
+    def bars(self) -> tuple[tuple[str, ...], tuple[int, ...], tuple[float, ...] | None]:
+        """Return the labels, counts and target means, with a last bar for missing values if there are any."""
+        if not self.missing_count:
+            return self.labels, self.counts, self.target_means
+        means = None if self.target_means is None else (*self.target_means, self.missing_target_mean)
+        return (*self.labels, "(missing)"), (*self.counts, self.missing_count), means
+
+
+@dataclass(frozen=True)
+class TargetSummary:
+    loss: str
+    classes: tuple[Any, ...]  # sorted; empty for a quantity
+    counts: tuple[int, ...]
+    positive_class: Any  # None unless there are two classes
+    missing: int
+
+
+@dataclass(frozen=True)
+class Description:
+    rows: int
+    columns: tuple[ColumnSummary, ...]
+    target: TargetSummary | None
+    findings: tuple[Finding, ...]  # warnings first
+
+    @property
+    def date_columns(self) -> tuple[str, ...]:
+        """The columns that could set a split by time."""
+        return tuple(
+            c.name for c in self.columns if c.kind == "date" and c.distinct > 1 and c.role != "target"
+        )
+
+
+@memory.guarded("Describing the table", SMALLER)
+def describe(
+    frame: pd.DataFrame,
+    roles: Roles | None = None,
+    dataset: Dataset | None = None,
+    *,
+    loss: str | None = None,
+) -> Description:
+    """Summarise every column and say what could mislead. With a dataset, its split is checked too."""
+    frame = named(frame)
+    roles = roles or (dataset.roles if dataset else None)
+    roles = roles and resolve(roles, list(frame.columns))
+    memory.require(len(frame) * (40 if roles else 16), "Describing the table", SMALLER)
+    size = max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // max(frame.shape[1], 1)), 1000)
+    sample = np.sort(np.random.default_rng(0).choice(len(frame), min(size, len(frame)), replace=False))
+    target = _Target(frame, roles, sample, loss) if roles else None
+    found = list(target.findings) if target else []
+    summaries, stride = [], math.ceil(frame.size / _SORTED_CELLS) or 1
+    codes: dict[str, str | None] = {}
+    for name, series in frame.items():
+        column, values = learn_column(name, series)
+        role, reason = _role(column, values, roles)
+        summary, bars = _summarise(column, series, values, sample, role, reason)
+        summary = replace(summary, has_order=bool(column.direction))
+        if column.kind in ("number", "date") and len(sample) < len(frame):
+            distinct = max(_count_distinct(values[::stride]), summary.distinct)
+            summary = replace(summary, distinct=distinct, distinct_is_exact=stride == 1)
+        if target and role != "target" and column.kind != "unused":
+            summary = target.related(summary, values[sample], bars)
+        if column.kind == "number" and role in ("feature", "time", "target"):
+            codes[name] = findings.missing_code(values[sample])
+        if role in ("feature", "time"):
+            found += findings.about_counter(name, values) if column.kind == "number" else ()
+            found += findings.about_leak(name, summary.strength, bool(target and target.summary.classes))
+        summaries.append(summary)
+    found += [*findings.about_missing_codes(codes, roles.target if roles else None), *_set_aside(summaries)]
+    if roles and target:
+        features = frame[feature_names(list(frame.columns), roles)]
+        found += findings.about_copies(
+            features.iloc[target.rows] if target.summary.missing else features, target.values
+        )
+        if dataset:
+            found += findings.about_split(dataset, bool(target.summary.classes))
+    found.sort(key=lambda finding: finding.level != "warning")
+    return Description(len(frame), tuple(summaries), target.summary if target else None, tuple(found))
+
+
+class _Target:
+    def __init__(self, frame: pd.DataFrame, roles: Roles, sample: np.ndarray, loss: str | None) -> None:
+        self.values, self.rows = present_target(frame[roles.target])
+        categorical = is_categorical(frame[roles.target])
+        loss = loss or choose_loss(self.values, categorical)
+        numbers, classes, counts, positive = self.values, np.empty(0), np.empty(0, int), None
+        if has_classes(self.values, loss, categorical) or self.values.dtype == object:
+            numbers, classes = class_codes(self.values)
+            counts = np.bincount(numbers)
+            positive = positive_index(classes, roles.positive_class) if len(classes) == 2 else None
+        self.summary = TargetSummary(
+            loss,
+            tuple(classes.tolist()),
+            tuple(counts.tolist()),
+            None if positive is None else classes.tolist()[positive],
+            len(frame) - len(self.rows),
+        )
+        self.findings = findings.about_target(
+            roles.target, self.values, self.summary.missing, self.summary.classes, self.summary.counts
+        )
+        places = np.searchsorted(self.rows, sample).clip(max=len(self.rows) - 1)
+        self._known = self.rows[places] == sample
+        sampled = numbers[places[self._known]]
+        self._ranked = sampled if len(classes) else pd.Series(sampled).rank().to_numpy()
+        self._averaged = sampled if not len(classes) else None if positive is None else sampled == positive
+
+    def related(self, summary: ColumnSummary, values: np.ndarray, bars: np.ndarray) -> ColumnSummary:
+        values, bars = values[self._known], bars[self._known] + 1
+        share = strength(values, summary.kind == "category", self._ranked, len(self.summary.classes))
+        if self._averaged is None:
+            return replace(summary, strength=share)
+        sums, sizes = (np.bincount(bars, each, len(summary.counts) + 1) for each in (self._averaged, None))
+        of_missing, *means = np.divide(sums, sizes, out=np.full(len(sums), np.nan), where=sizes > 0).tolist()
+        return replace(summary, strength=share, target_means=tuple(means), missing_target_mean=of_missing)
+
+
+def _role(column: Column, values: np.ndarray, roles: Roles | None) -> tuple[str, str]:
+    for role in ROLES:
+        if getattr(roles, role, None) == column.name:
+            return role, ""
+    if roles and column.name not in roles.ignored and column.kind != "unused":
+        return "feature", ""
+    reason = reason_to_ignore(column, values)
+    return "ID" if reason in ID_REASONS else "ignored" if reason or roles else "feature", reason
+
+
+def _set_aside(summaries: list[ColumnSummary]) -> list[Finding]:
+    by_reason: dict[str, list[str]] = {}
+    for summary in summaries:
+        by_reason.setdefault(summary.reason, []).append(summary.name)
+    return [
+        Finding(f"Set aside {listed(names)}. {reason}", names[0] if len(names) == 1 else None)
+        for reason, names in by_reason.items()
+        if reason
+    ]
+
+
+def _summarise(
+    column: Column, series: pd.Series, values: np.ndarray, sample: np.ndarray, role: str, reason: str
+) -> tuple[ColumnSummary, np.ndarray]:
+    """The summary, and the bar of each sampled row: −1 for none."""
+    present = ~np.isnan(values)
+    count, sampled = int(present.sum()), values[sample]
+    kind: str = column.kind
+    labels: list[str]
+    if kind == "unused":
+        dtype = native(series[:1000]).dtype.kind
+        kind = "category" if dtype in "Ob" else "date" if dtype == "M" else "number"
+        example = label(series.iloc[present.argmax()]) if count else ""
+        labels = [example] if count and column.reason != ID else []
+        distinct = len(labels) or count
+        bars = np.where(present[sample], len(labels) - 1, -1)
+        summary = f"always {example}" if labels else f"{example}, …" if count else "empty"
+    elif kind == "category":
+        distinct, labels = len(column.categories), list(column.categories[:BARS])
+        if distinct > BARS:
+            labels[-1] = f"{distinct - BARS + 1:,} others"
+        bars = np.nan_to_num(np.minimum(sampled, BARS - 1), nan=-1).astype(np.intp)
+        summary = ", ".join(labels[:3]) + (f" and {distinct - 3:,} more" if distinct > 3 else "")
+    else:
+        distinct, labels, bars = _histogram(column, sampled)
+        summary = f"{column.format(np.nanmin(values))} to {column.format(np.nanmax(values))}"
+    counts = tuple(np.bincount(bars + 1, minlength=len(labels) + 1)[1:].tolist())
+    missing, missing_count = 1 - count / max(len(values), 1), int(np.isnan(sampled).sum())
+    return ColumnSummary(
+        column.name, kind, role, reason, missing, distinct, summary, tuple(labels), counts, missing_count
+    ), bars
+
+
+def _count_distinct(values: np.ndarray) -> int:
+    return len(np.unique(values[~np.isnan(values)]))
+
+
+def _histogram(column: Column, values: np.ndarray) -> tuple[int, list[str], np.ndarray]:
+    """A bar for each value where they are few; else equal widths, with outliers in the outer bars."""
+    missing = np.isnan(values)
+    distinct = np.unique(values[~missing])
+    if len(distinct) <= BARS:
+        bars = np.searchsorted(distinct, values)
+        return len(distinct), list(map(column.format, distinct)), np.where(missing, -1, bars)
+    finite = distinct[np.isfinite(distinct)]
+    low, high = np.quantile(values[np.isfinite(values)], [0.005, 0.995])
+    low, high = (low, high) if low < high else finite[[0, -1]]
+    step = (high - low) / BARS
+    if column.kind == "date":
+        unit = 86400.0 if step >= 86400 else 60.0 if step >= 60 else 1.0
+    else:
+        unit = max(10.0 ** np.floor(np.log10(step) - 1), is_whole(finite))
+    inner = (np.round(low / unit) + np.arange(1, BARS) * np.ceil(step / unit)) * unit
+    # The product is inexact, and a value that equals an edge as it is shown must not fall below it.
+    inner = np.array([float(f"{edge:.15g}") for edge in inner[inner <= high]], values.dtype)
+    # An edge belongs to the bar above it, so among whole numbers the bar below ends one short of it.
+    ends = inner - 1 if column.kind == "number" and is_whole(finite) else inner
+    ranges = zip((distinct[0], *inner), (*ends, distinct[-1]), strict=True)
+    labels = [" to ".join(dict.fromkeys(map(column.format, each))) for each in ranges]
+    return len(distinct), labels, np.where(missing, -1, np.searchsorted(inner, values, "right"))

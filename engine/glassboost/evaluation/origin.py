@@ -1,0 +1,169 @@
+"""Which rows of a table a model learned from, and which it never saw."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glassboost.data.dataset import Dataset, Subset
+from glassboost.data.names import counted, match
+from glassboost.data.prepare import in_use, named, prepare
+from glassboost.data.provenance import table_hash
+from glassboost.data.read_options import ReadOptions
+from glassboost.data.reading import Reading, read
+from glassboost.data.schema import Schema
+from glassboost.data.splits import Split
+from glassboost.data.values import category_codes
+from glassboost.errors import GlassboostError
+from glassboost.explain.encoded import labelled, values_of
+from glassboost.model.model import Model
+
+HELD_OUT = ("test", "validation")
+NOUNS = {"test": "test row", "validation": "validation row", "train": "training row", "other": "row"}
+_NOTES = {
+    "test": "These rows took no part in training, in choosing the best round or in choosing the cut-off.",
+    "validation": "No tree learned from these rows. Whatever was chosen on them, such as the best round "
+    "or the cut-off, makes their scores a little hopeful.",
+    "train": "The model learned from these rows, so their scores flatter it.",
+}
+_UNKNOWN = "so it is not known whether the model has seen these rows."
+
+
+@dataclass(frozen=True, eq=False)
+class KnownRows:
+    name: str  # test, validation, train or other
+    part: Subset
+    table: pd.DataFrame  # `part.rows` are positions in it
+    doubt: str = ""  # why their scores cannot be taken at face value
+
+    @property
+    def noun(self) -> str:
+        return NOUNS[self.name]
+
+    @property
+    def is_held_out(self) -> bool:
+        return self.name in HELD_OUT and not self.doubt
+
+    @property
+    def note(self) -> str:
+        return self.doubt or _NOTES[self.name]
+
+
+def split_rows(model: Model, *tables: pd.DataFrame, dataset: Dataset | None = None) -> dict[str, KnownRows]:
+    """The tables' rows by what they were to the model, in the order test, validation, train, other.
+
+    The training table and a second table for validation or test are known by their hashes. Any other tables
+    are "other". The model's own `dataset` saves splitting the rows again.
+    """
+    found: dict[str, KnownRows] = {}
+    others, doubt = [], "The model keeps no record of its training table"
+    for table in map(named, tables):
+        if not (names := known_as(model, table)):
+            others.append(table)
+            doubt = "This is not the training table" if "sha256" in model.recipe else doubt
+        for name in names:
+            if name != "train":
+                is_own = dataset is not None and dataset.recipe == model.recipe
+                found[name] = KnownRows(
+                    name, getattr(dataset, name) if is_own else whole(model, table), table
+                )
+            elif parts := _rebuilt(model, table, dataset):
+                found |= {name: KnownRows(name, part, table) for name, part in parts.items()}
+            else:
+                others.append(table)
+                doubt = "This is the training table, but its split cannot be rebuilt"
+    found = {name: replace(found[name], doubt=_doubt(model, name)) for name in NOUNS if name in found}
+    if others:
+        table = others[0] if len(others) == 1 else pd.concat(others, ignore_index=True)
+        part, weight = whole(model, table), model.task.roles.weight
+        unweighted = f" It has no column {weight!r}, so its rows count alike." * bool(
+            weight and part.weight is None
+        )
+        found["other"] = KnownRows("other", part, table, f"{doubt}, {_UNKNOWN}{unweighted}")
+    return found
+
+
+def whole(model: Model, table: pd.DataFrame) -> Subset:
+    """Every row that has a target, with its group if the table has that column."""
+    part, group = labelled(model, table), model.task.roles.group
+    if part.group is None and group and match([group], list(table.columns))[0] >= 0:
+        return replace(part, group=category_codes(values_of(table, group))[0][part.rows].astype(np.int64))
+    return part
+
+
+def read_for(
+    model: Model, path: Path, options: ReadOptions, reader: Callable[..., Reading] = read
+) -> Reading:
+    """Read a file as it was read for training if it then proves to be that file, else as one to be scored."""
+    attempts: list[tuple[ReadOptions, Schema | None]] = []
+    for name, record in records(model).items():
+        given = ReadOptions.of(record.get("options", {})) if options == ReadOptions() else options
+        attempt = given, None if name == "train" else model.schema
+        attempts += [attempt] * (attempt not in [*attempts, (options, model.schema)])
+    for given, schema in attempts:
+        with suppress(GlassboostError):  # another file need not have that sheet, or those columns
+            if known_as(model, (reading := reader(path, given, schema=schema)).frame):
+                return reading
+    return reader(path, options, schema=model.schema)
+
+
+def records(model: Model) -> dict[str, dict[str, Any]]:
+    """What the recipe says of each table that it names."""
+    if "sha256" not in (recipe := model.recipe):
+        return {}
+    return {"train": recipe} | {name: recipe[name] for name in HELD_OUT if name in recipe}
+
+
+def known_as(model: Model, table: pd.DataFrame) -> list[str]:
+    """Whether it is the model's "train", "validation" or "test" table, by its hash."""
+    alike = {name: record for name, record in records(model).items() if record["rows"] == len(table)}
+    digest = alike and table_hash(in_use(table, model.schema.names, model.task.roles))
+    return [name for name, record in alike.items() if record["sha256"] == digest]
+
+
+def drawn_as(model: Model, part: Subset) -> str | None:
+    """Which part of the model's split this is, if any. A whole table's positions would prove nothing."""
+    drawn = _drawn(model) if records(model) else {}
+    return next((name for name in drawn if len(drawn) > 1 and drawn[name] == part.checksum), None)
+
+
+def _drawn(model: Model) -> dict[str, Any]:
+    """The checksums of the parts that came from the training table."""
+    return {name: checksum for name, checksum in model.recipe["parts"].items() if name not in model.recipe}
+
+
+def _rebuilt(model: Model, table: pd.DataFrame, dataset: Dataset | None) -> dict[str, Subset]:
+    """The parts that were drawn from the training table, if their checksums prove them to be the same."""
+    recipe, roles, drawn = model.recipe, model.task.roles, _drawn(model)
+    if dataset is None or dataset.recipe != recipe:
+        split = None
+        if "split" in recipe:
+            split = Split(**recipe["split"] | {name: 0 for name in HELD_OUT if name in recipe})
+        table = in_use(table, [*model.schema.names, *recipe.get("entities", {}).get("columns", ())], roles)
+        ignored = tuple(name for name in roles.ignored if name in table.columns)
+        roles = replace(roles, ignored=ignored, same_entities="entities" not in recipe)
+        loss = "softmax" if recipe.get("stratify") else "squared_error"
+        dataset = prepare(table, roles, split, loss=loss, drop_missing_target=True)
+    is_same = all(dataset.recipe["parts"].get(name) == drawn[name] for name in drawn)
+    return {name: dataset.parts[name] for name in drawn} if is_same else {}
+
+
+def _doubt(model: Model, name: str) -> str:
+    if name == "train":
+        return ""
+    hashes = {other: record["sha256"] for other, record in records(model).items()}
+    if name in hashes and hashes[name] == hashes.get("train"):
+        return f"The training table was also given as the {name} table, so its scores flatter the model."
+    if name == "test" and name in hashes and hashes[name] == hashes.get("validation"):
+        return "These are also the validation rows, so they are not an untouched test."
+    if shared := records(model)[name].get("shared") if name in hashes else 0:
+        return (
+            f"The model also learned from {counted(shared, 'row')} of this table, so its scores flatter it."
+        )
+    if np.isnan(model.history.train_loss[0]):  # the rounds of an earlier model have no curve
+        return f"Training went on from an earlier model, {_UNKNOWN}"
+    return ""

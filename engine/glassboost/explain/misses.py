@@ -1,0 +1,62 @@
+"""The rows that a model gets most wrong."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glassboost.explain.encoded import PreparedRows, labelled
+from glassboost.kernels.thread_pool import ThreadPool
+from glassboost.losses import Targets
+from glassboost.losses.objective import Objective
+from glassboost.model.model import Model
+
+
+def largest_errors(model: Model, X: Any, count: int = 20, *, rounds: int | None = None) -> pd.DataFrame:
+    """`row` (a position in the table), `actual`, `predicted` and `error`, the worst first.
+
+    `X` is a `Subset`, or a table with the target. `attrs["error"]` says what the error measures.
+    """
+    part = labelled(model, X)
+    targets, raw = model.task.targets(part), PreparedRows.of(model, part).raw(model, rounds)
+    predicted = model.loss.inverse_link(raw)
+    if model.classes is not None:
+        shares = predicted if model.outputs > 1 else np.vstack([1 - predicted[0], predicted[0]])
+        errors = 1 - shares[targets.values.astype(np.intp), np.arange(len(part))]
+        meaning = "the probability given to the wrong classes"
+    elif model.loss.task == "ranking":
+        errors, meaning = _misplacement(targets, raw[0]), "the places that a row is off in its group"
+    elif model.loss.task == "survival":
+        errors, meaning = _deviance(model, targets, raw), "the size of the deviance residual"
+    else:
+        errors, meaning = np.abs(targets.values - predicted[0]), "the distance from the actual value"
+    worst = np.argsort(-errors, kind="stable")[:count]
+    some = part.take(worst)
+    table = pd.DataFrame(
+        {
+            "row": some.rows,
+            "actual": some.target,
+            "predicted": model.predict(some, rounds),
+            "error": errors[worst],
+        }
+    )
+    table.attrs = {"error": meaning, "rows": len(part)}
+    return table
+
+
+def _misplacement(targets: Targets, scores: np.ndarray) -> np.ndarray:
+    """Rows of equal relevance may take any of the places that they share."""
+    place = pd.Series(scores).groupby(targets.group).rank()
+    relevance = pd.Series(targets.values).groupby(targets.group)
+    return (place - place.clip(relevance.rank("min"), relevance.rank("max"))).abs().to_numpy()
+
+
+def _deviance(model: Model, targets: Targets, raw: np.ndarray) -> np.ndarray:
+    objective = Objective(model.loss, targets, ThreadPool(1))
+    objective.raw[:] = raw
+    objective.evaluate()
+    assert objective.derivatives is not None and targets.event is not None
+    # The Cox gradient is a row's expected events less its actual ones.
+    surplus = objective.derivatives[0, :, 0] / np.where(targets.weights > 0, targets.weights, 1)
+    expected = np.maximum(surplus + targets.event, 1e-300)
+    return np.sqrt(np.maximum(2 * (surplus - targets.event * np.log(expected)), 0))

@@ -1,0 +1,1 @@
+"""The features that a split can read, and their bins."""

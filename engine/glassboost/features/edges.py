@@ -1,0 +1,78 @@
+"""Where each view's bins meet, learned from the training rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from glassboost.features.inputs import Edges, Numbers, ranges
+from glassboost.features.views import View
+from glassboost.kernels.binning import EdgeSearch, Sampling, find_edges, sample_rows
+from glassboost.kernels.routing import BLOCK
+from glassboost.kernels.thread_pool import ThreadPool
+
+ROWS_A_BIN = 128  # in the sample that places the edges
+_SAMPLE_VALUES = 2**21  # sorted at once, which bounds the memory for wide tables
+
+
+def learn_edges(views: Sequence[View], numbers: Numbers, bins: int, pool: ThreadPool) -> Edges:
+    """A set's edges part its categories. Other views get every midpoint if those fit, else even bins."""
+    found = {
+        index: np.arange(view.levels - 1) + 0.5 for index, view in enumerate(views) if view.kind == "set"
+    }
+    if numbers.matrix is not None:
+        return _search_sparse(numbers, bins, pool)
+    wanted = np.array([index for index in range(len(views)) if index not in found], np.intp)
+    size, sources = min(numbers.rows, max(bins, 255) * ROWS_A_BIN), numbers.sources()
+    batch = max(_SAMPLE_VALUES // size, 16)
+    rare: list[int] = []
+    for chosen in np.split(wanted, range(batch, len(wanted), batch)):
+        job = Sampling(
+            sources=sources[chosen],
+            count=len(chosen),
+            rows=numbers.rows,
+            size=size,
+            sample=np.empty((len(chosen), size)),
+        )
+        pool.run(sample_rows, job, -(-size // BLOCK))
+        pool.map(np.ndarray.sort, np.array_split(job.sample, pool.size if job.sample.size > 50_000 else 1))
+        edges, distinct = _search(job.sample.ravel(), np.full(len(chosen), size), 0, bins, pool)
+        found |= zip(chosen.tolist(), np.split(edges.values, edges.starts[1:]), strict=False)
+        rare += chosen[distinct < bins].tolist() if size < numbers.rows else []
+
+    def from_all_rows(index: int) -> np.ndarray:
+        """With bins to spare, a value that the sample missed deserves one."""
+        values = np.unique(numbers.column(index)).astype(np.float64)
+        if len(values) > bins:
+            values = np.sort(numbers.column(index)).astype(np.float64)
+        return _search(values, np.array([len(values)]), 0, bins, ThreadPool(1))[0].values
+
+    found |= zip(rare, pool.map(from_all_rows, rare), strict=True)
+    ordered = [found[index] for index in range(len(views))]
+    return Edges(np.concatenate([np.empty(0), *ordered]), np.array([len(each) for each in ordered], np.int64))
+
+
+def _search_sparse(numbers: Numbers, bins: int, pool: ThreadPool) -> Edges:
+    by_column = numbers.matrix.tocsc()[:, numbers.columns]
+    stored = np.diff(by_column.indptr).astype(np.int64)
+    has_zeros = stored < numbers.rows  # one of them is listed, and the rest are counted
+    values = np.insert(by_column.data.astype(np.float64), by_column.indptr[1:][has_zeros], 0)
+    pool.map(np.ndarray.sort, np.split(values, np.cumsum(stored + has_zeros)[:-1]))
+    return _search(values, stored + has_zeros, numbers.rows - stored - has_zeros, bins, pool)[0]
+
+
+def _search(
+    values: np.ndarray, lengths: np.ndarray, zeros: np.ndarray | int, bins: int, pool: ThreadPool
+) -> tuple[Edges, np.ndarray]:
+    room, blank = np.minimum(lengths, bins), np.zeros(len(lengths), np.int64)
+    job = EdgeSearch(
+        values=values,
+        starts=np.append(0, np.cumsum(lengths)),
+        zeros=blank + zeros,
+        bins=bins,
+        edges=np.empty(room.sum()),
+        edge_starts=np.cumsum(room) - room,
+        edge_counts=blank.copy(),
+        distinct=blank,
+    )
+    pool.run(find_edges, job, len(lengths))
+    return Edges(job.edges[ranges(job.edge_starts, job.edge_counts)], job.edge_counts), job.distinct

@@ -1,6 +1,0 @@
-"""Training and prediction on Dask, where rows stay on their workers.
-
-On the client, `train` gathers summaries (`summary`), makes a plan of them (`plan`) and follows a `run`.
-`workers` reaches the actors (`relay`), each of which has a `share` of the rows. For training a share is
-binned into a `holder`, and the first worker's `driver` grows trees from all the holders' histograms.
-"""

@@ -1,0 +1,234 @@
+"""The engine's threads.
+
+The calling thread posts a kernel's tasks and works on them itself; any helper that is awake takes some. No
+task waits for a helper, so a busy machine, a forked child or two runs at once only change who does the work.
+"""
+
+import ctypes
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from glassboost.kernels.compiler import Kernel, helper
+from glassboost.kernels.memory import Ints, Struct, address_of, aligned, call
+from glassboost.threads import available_threads
+
+_APART = 16  # words between two counters, so that each has its own cache lines
+# Checks for work, about 100 µs of them, before a waiting thread offers its core to others. On a busy machine
+# that offer costs a whole time slice, so it must not come at every small wait. Between calls, a helper
+# sleeps instead.
+_SPINS = 100_000
+_WAIT_SECONDS = 0.1  # at a time, since on Windows no signal ends a wait
+
+if sys.platform == "win32":
+    _give_way = ctypes.windll.kernel32.SwitchToThread
+else:
+    _give_way = ctypes.CDLL(None).sched_yield
+
+
+@cache
+def _threads(process: int) -> ThreadPoolExecutor:
+    """One pool for each process, since a pool's threads do not survive a fork."""
+    return ThreadPoolExecutor(1024, thread_name_prefix="glassboost")
+
+
+def _start(function: Callable[..., Any], *args: Any) -> Future[Any] | None:
+    return _submit(_threads(os.getpid()), function, *args)
+
+
+def _submit(pool: ThreadPoolExecutor, function: Callable[..., Any], *args: Any) -> Future[Any] | None:
+    try:
+        return pool.submit(function, *args)
+    except RuntimeError:  # pools take no work once the main thread has ended
+        return None
+
+
+def _result(work: Future[Any]) -> Any:
+    while not work.done():
+        wait([work], _WAIT_SECONDS)
+    return work.result()
+
+
+def thread_count(wanted: int | None) -> int:
+    """Return how many threads to use for this `n_jobs`."""
+    return min(wanted or available_threads(), 64)
+
+
+class ThreadPool(Struct):
+    size: int
+    counters: (
+        Ints  # tasks finished, whether a call is under way, then the tasks waiting in each worker's share
+    )
+    give_way: int
+    post: Kernel
+    kernel: int
+    state: int
+    tasks: int
+
+    def __init__(self, size: int) -> None:
+        give_way = ctypes.c_void_p.from_buffer(_give_way).value
+        super().__init__(size=size, counters=aligned((size + 2) * _APART, np.int64), give_way=give_way)
+        self.post = _post
+        self._helpers: dict[int, Future[None] | None] = {}
+
+    def lead(self, kernel: Kernel, state: Struct, task: int = 0) -> None:
+        """Call a kernel that spreads work over this team."""
+        if self.size == 1:
+            return kernel(state, task)
+        _ = kernel.address, _serve.address  # nobody spins while these compile
+        try:
+            self.counters[_APART] = 1
+            for worker in range(1, self.size):
+                if not (serving := self._helpers.get(worker)) or serving.done():
+                    self._helpers[worker] = _start(self._help, worker)
+            kernel(state, task)
+        finally:
+            self.counters[_APART] = 0
+
+    def _help(self, worker: int) -> None:
+        _serve(self, 0, worker)
+        # A call that began while this thread waited for the GIL took it to be still at work.
+        while self.counters[_APART]:
+            _serve(self, 0, worker)
+
+    def run(self, kernel: Kernel, state: Struct, tasks: int) -> None:
+        if tasks == 1:
+            return kernel(state)
+        self.kernel, self.state, self.tasks = kernel.address, state.address, tasks
+        self.lead(_post, self)
+
+    def run_interruptibly(self, kernel: Kernel, state: Any, tasks: int) -> None:
+        """Do as `run` does, for long work whose kernel returns early once `is_stopped(state.stop)`.
+
+        Python handles Ctrl-C on the main thread alone, and not while that is in a kernel. So another thread
+        takes its place in the team, while it waits.
+        """
+        if threading.current_thread() is not threading.main_thread():
+            return self.run(kernel, state, tasks)
+        _ = kernel.address, _serve.address  # or exiting after Ctrl-C would wait for these to compile
+        state.stop = aligned(1, np.int64)
+        with ThreadPoolExecutor(1, thread_name_prefix="glassboost") as substitute:
+            try:
+                work = _submit(substitute, self.run, kernel, state, tasks)
+                _result(work) if work else self.run(kernel, state, tasks)
+            finally:
+                state.stop[0] = 1
+
+    def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+        """For numpy work that releases the GIL. After an error or Ctrl-C, no further item is begun."""
+        has_ended = False
+
+        def work_through(share: list[Any]) -> list[Any]:
+            return [function(item) for item in share if not has_ended]
+
+        items = list(items)
+        shares = [
+            items[len(items) * w // self.size : len(items) * (w + 1) // self.size] for w in range(self.size)
+        ]
+        try:
+            others = [(share, _start(work_through, share)) for share in shares[1:] if share]
+            results = work_through(shares[0])
+            for share, other in others:
+                results += _result(other) if other else work_through(share)
+            return results
+        finally:
+            has_ended = True
+
+
+def _word(builder: Any, pointer: Any, like: Any) -> Any:
+    return builder.bitcast(pointer, like.as_pointer())
+
+
+@intrinsic
+def _peek(_: Any, counter: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load_atomic(_word(builder, args[0], context.get_value_type(types.int64)), "acquire", 8)
+
+    return types.int64(counter), build
+
+
+@intrinsic
+def _add(_: Any, counter: Any, amount: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.atomic_rmw("add", _word(builder, args[0], args[1].type), args[1], "acq_rel")
+
+    return types.void(counter, types.int64), build
+
+
+@intrinsic
+def _swap(_: Any, counter: Any, old: Any, new: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        place = _word(builder, args[0], args[1].type)
+        return builder.extract_value(builder.cmpxchg(place, args[1], args[2], "acq_rel", "acquire"), 1)
+
+    return types.boolean(counter, types.int64, types.int64), build
+
+
+@helper
+def is_stopped(stop: Ints) -> bool:
+    """Return whether the caller of `run_interruptibly` has given up. Under `run`, the flag is not set."""
+    return bool(stop) and _peek(stop) != 0
+
+
+@helper
+def _take_tasks(pool: ThreadPool, worker: int) -> int:
+    """Take tasks until none waits: first from the worker's own share, which its cache may hold."""
+    finished = 0
+    for step in range(pool.size):
+        owner = (worker + step) % pool.size
+        counter = pool.counters + (owner + 2) * _APART
+        waiting = _peek(counter)
+        while waiting > 0:
+            # The job is read only after a task is won: until that task is done, it cannot be replaced.
+            if _swap(counter, waiting, waiting - 1):
+                call(pool.kernel, pool.state, pool.tasks * (owner + 1) // pool.size - waiting, worker)
+                finished += 1
+            waiting = _peek(counter)
+    if finished:
+        _add(pool.counters, finished)
+    return finished
+
+
+@Kernel
+def _post(pool: ThreadPool, _: int, __: int) -> None:
+    tasks = pool.tasks
+    if tasks == 1 or pool.size == 1:
+        for task in range(tasks):
+            call(pool.kernel, pool.state, task, 0)
+        return
+    pool.counters[0] = 0
+    for owner in range(pool.size):
+        _add(
+            pool.counters + (owner + 2) * _APART,
+            tasks * (owner + 1) // pool.size - tasks * owner // pool.size,
+        )
+    _take_tasks(pool, 0)
+    checks = 0
+    while _peek(pool.counters) < tasks:
+        checks += 1
+        if checks > 8 * _SPINS:  # these checks are quicker, and the wait is for a task under way
+            call(pool.give_way, 0, 0, 0)
+
+
+@helper
+def spread(pool: ThreadPool, kernel: Any, state: Any, tasks: int) -> None:
+    """Run `kernel(state, task, worker)` for each task, and return when all are done."""
+    pool.kernel, pool.state, pool.tasks = kernel, address_of(state), tasks
+    call(pool.post, pool, 0, 0)
+
+
+@Kernel
+def _serve(pool: ThreadPool, _: int, worker: int) -> None:
+    checks = 0
+    while checks < _SPINS or _peek(pool.counters + _APART):
+        checks = 0 if _take_tasks(pool, worker) else checks + 1
+        if checks > _SPINS:
+            call(pool.give_way, 0, 0, 0)

@@ -1,0 +1,59 @@
+"""What the trees read, which each format must compute from the user's columns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glassboost.data.column import Column
+from glassboost.features.views import View
+from glassboost.model.model import Model
+
+_CENTURY = 3_155_695_200  # seconds
+
+
+@dataclass(frozen=True, eq=False)
+class Feature:
+    column: Column
+    view: View
+    nodes: np.ndarray  # the splits that read it
+    thresholds: np.ndarray  # theirs, distinct and rising
+
+
+def features_of(model: Model) -> list[Feature]:
+    """In the order of the columns. A continued model repeats its views, and those count once."""
+    nodes = model.forest.nodes
+    splits = np.flatnonzero(nodes["left"])
+    splits = splits[np.argsort(nodes["feature"][splits], kind="stable")]
+    lanes, starts = np.unique(nodes["feature"][splits], return_index=True)
+    same: dict[tuple, list[tuple[View, np.ndarray]]] = {}
+    for lane, own in zip(lanes.tolist(), np.split(splits, starts[1:]), strict=False):
+        view = model.views[lane]
+        same.setdefault((view.column, view.kind, lane if view.kind == "table" else 0), []).append((view, own))
+    features = []
+    for _, group in sorted(same.items(), key=lambda item: item[0][0]):
+        view = max((view for view, _ in group), key=lambda view: view.levels)
+        own = np.concatenate([own for _, own in group])
+        features.append(
+            Feature(model.schema.columns[view.column], view, own, np.unique(nodes["threshold"][own]))
+        )
+    return features
+
+
+def doubtful_ranges(column: Column) -> list[tuple[float, float]]:
+    """Return where the training values would lie if their two-digit years, or times such as 3:45, were
+    misread. A model refuses a value there, unless it is within the column's span too."""
+    if not (column.span and column.is_abbreviated):
+        return []
+    low, high = column.span
+    if column.kind == "date":
+        return [(low + shift, high + shift) for shift in (-_CENTURY, _CENTURY)]
+    return [(low / 60, high / 60)]
+
+
+def against_missing(model: Model, feature: Feature) -> np.ndarray:
+    """For each of a set's splits and each category, whether it goes the other way than a missing value."""
+    nodes, count = model.forest.nodes[feature.nodes], feature.view.levels
+    left = np.unpackbits(model.forest.sets[nodes["cut"]], axis=1, bitorder="little")[:, 1 : count + 1]
+    levels = np.array([view.levels for view in model.views])[nodes["feature"]]
+    is_told_apart = np.arange(count) < np.minimum(levels, nodes["set_bytes"].astype(int) * 8 - 1)[:, None]
+    return (left != nodes["missing_left"][:, None]) & is_told_apart

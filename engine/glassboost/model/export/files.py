@@ -1,0 +1,83 @@
+"""Saving an export."""
+
+import os
+import re
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+
+from glassboost.data.names import label, listed
+from glassboost.errors import FileError, SettingError
+from glassboost.files import atomic_write, check_output
+from glassboost.model.export import SUFFIXES
+from glassboost.model.export.sql import to_sql
+from glassboost.model.export.xgboost_features import inputs_of
+from glassboost.model.export.xgboost_json import xgboost_json
+from glassboost.model.model import Model
+
+
+@dataclass(frozen=True)
+class Exported:
+    files: tuple[Path, ...]  # the export; for XGBoost, also the script that prepares its input
+    notes: tuple[str, ...]  # what its user must know
+
+
+def export(
+    model: Model,
+    path: str | os.PathLike[str],
+    format: str | None = None,
+    *,
+    table: str | Sequence[str] | None = None,
+    keep: str | Sequence[str] = (),
+    prepared: bool = False,
+) -> Exported:
+    """Write the model as "xgboost" JSON or as an "sql" query; by default, as the name's suffix says.
+
+    `table` and `keep` are those of `to_sql`. With `prepared`, XGBoost takes all input through the script.
+    An ExportError gives the reason where the format cannot hold the model.
+    """
+    if not isinstance(model, Model):
+        raise SettingError(
+            f"export needs a Model, such as an estimator's model_, not {type(model).__name__}."
+        )
+    path = Path(path)
+    format = format or {suffix: name for name, suffix in SUFFIXES.items()}.get(path.suffix.lower())
+    if format not in SUFFIXES:
+        raise SettingError("Set format to 'xgboost' or 'sql', or end the file's name in .json or .sql.")
+    if prepared if format == "sql" else table is not None or keep:
+        raise SettingError("A table and columns to keep are for SQL, and prepared input is for XGBoost.")
+    check_output(path, kind="export")
+    if format == "sql":
+        texts, notes = {path: to_sql(model, "data" if table is None else table, keep)}, list[str]()
+    else:
+        texts, notes = _for_xgboost(model, path, prepared)
+    with ExitStack() as stack:  # all are whole before any takes its place
+        for file, text in texts.items():
+            stack.enter_context(atomic_write(file)).write_bytes(text.encode())
+    return Exported(tuple(texts), (*notes, *filter(None, [model.probability_note])))
+
+
+def _for_xgboost(model: Model, path: Path, prepared: bool) -> tuple[dict[Path, str], list[str]]:
+    inputs = inputs_of(model, prepared)
+    script = path.with_name(re.sub(r"\W|^(?=\d)", "_", path.stem) + "_input.py")
+    code = resources.files(__package__).joinpath("xgboost_input.py").read_text("utf-8")
+    if script.exists() and not (script.is_file() and script.read_bytes().startswith(code.encode()[:60])):
+        raise FileError(
+            f"Cannot write {script}: another file has that name. Move it, or choose another name."
+        )
+    if made := [each.name for each in inputs if not each.is_plain]:
+        notes = [f"XGBoost needs prepared input: prepare() in {script.name} makes {listed(made, 3)}."]
+    else:
+        categories = ", with text as pandas categories" * any(each.is_categorical for each in inputs)
+        notes = [
+            f"XGBoost takes the columns as they are{categories}. It rounds to 7 digits, which can carry a "
+            f"longer number across a threshold; prepare() in {script.name} prevents that."
+        ]
+    if model.positive_class is not None:
+        notes.append(
+            f"XGBoost gives the probability of {listed([label(model.positive_class)])}. "
+            f"predict() in {script.name} applies the cut-off, {model.cutoff:.4g}."
+        )
+    return {path: xgboost_json(model, inputs), script: code}, notes

@@ -1,0 +1,264 @@
+"""A model as one SQL query, in the SQL that SQLite and DuckDB share."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from glassboost.data.column import Column
+from glassboost.data.names import listed
+from glassboost.data.parsing.spelling import DURATION, SECONDS
+from glassboost.errors import ExportError
+from glassboost.model.export import sql_categories as categories
+from glassboost.model.export import sql_inputs as inputs
+from glassboost.model.export import sql_times as times
+from glassboost.model.export.features import Feature, against_missing, doubtful_ranges, features_of
+from glassboost.model.export.sql_text import case, literal, name, number
+from glassboost.model.model import Model
+from glassboost.model.task import probability_names
+
+MOST_COLUMNS = 2000  # in one step: SQLite's limit
+MOST_NODES = 2_000_000
+MOST_NESTED = 10  # CASEs in a tree; SQLite's parser has room for 100 tokens, and each takes six
+_TERMS = 32  # in one pair of brackets; both databases stop at expressions 1,000 deep
+_LISTED = 4  # categories after IN; DuckDB turns a longer list into a join
+_RIVALS = 8  # classes that are compared in one expression
+
+
+def to_sql(model: Model, table: str | Sequence[str] = "data", keep: str | Sequence[str] = ()) -> str:
+    """A query that gives `prediction`, and any probabilities, for each row of a table.
+
+    `table` is one name, or several as in ("sales", "leads"). The columns in `keep` come first in the result.
+    """
+    parts, kept = ([each] if isinstance(each, str) else list(each) for each in (table, keep))
+    if len(model.forest.nodes) > MOST_NODES:
+        raise ExportError(
+            f"The model has {len(model.forest.nodes):,} nodes, and a query can have {MOST_NODES:,}. "
+            "Export fewer rounds, or to XGBoost."
+        )
+    features, exposure = features_of(model), model.task.roles.exposure
+    _check_names({*(each.column.name for each in features), *filter(None, [exposure])})
+    headings = [*kept, "prediction", *probability_names(model.classes)]
+    if twice := [each for each, count in Counter(headings).items() if count > 1]:
+        raise ExportError(f"The result would have {listed(twice)} twice. Keep other columns.")
+    _check_names(headings)
+    query = _Query()
+    results = {each: query.add(_source(each)) for each in kept}
+    read = [_read(query, feature) for feature in features]
+    offset = []
+    if exposure is not None:
+        value = query.add(inputs.as_number(_source(exposure), Column(exposure)))
+        offset = [query.add(inputs.as_exposure(value, exposure), value)]
+    trees = _trees(model, _conditions(model, features, read))
+    raw = [
+        query.add(
+            _opaque(_sum([number(base), *trees[output :: model.outputs], *offset]), read), *read, *offset
+        )
+        for output, base in enumerate(model.base.tolist())
+    ]
+    return query.text(".".join(map(name, parts)), results | _answers(model, query, raw))
+
+
+class _Query:
+    """Named values, each computed once, in the first step that has all that it needs."""
+
+    def __init__(self) -> None:
+        self._names: dict[str, str] = {}  # by expression
+        self._born: dict[str, int] = {}
+        self._needed: dict[str, int] = {}  # until which step
+
+    def add(self, expression: str, *needs: str) -> str:
+        if expression in self._born:  # already a name
+            return expression
+        step = max((self._born[each] + 1 for each in needs), default=0)
+        alias = self._names.setdefault(expression, f"v{len(self._names) + 1}")
+        self._born[alias] = step
+        self._needed |= {each: max(self._needed.get(each, 0), step) for each in needs}
+        return alias
+
+    def text(self, table: str, results: dict[str, str]) -> str:
+        """Without an order, some versions of DuckDB shuffle the rows of a materialized step."""
+        last, order = max(self._born.values()), self.add("row_number() OVER ()")
+        self._needed |= dict.fromkeys([order, *results.values()], last + 1)
+        steps, source = [], f"{table} AS t"
+        for step in range(last + 1):
+            columns = [
+                f"{expression} AS {alias}" if self._born[alias] == step else alias
+                for expression, alias in self._names.items()
+                if self._born[alias] <= step < self._needed.get(alias, 0)
+            ]
+            if len(columns) > MOST_COLUMNS:
+                raise ExportError(
+                    f"The query would need {len(columns):,} columns at once, and SQLite allows "
+                    f"{MOST_COLUMNS:,}. Export a model of fewer columns or classes, or to XGBoost."
+                )
+            # Unless it is materialized, SQLite would compute a value again at each node that reads it.
+            body = ",\n  ".join(columns)
+            steps.append(f"glassboost_{step} AS MATERIALIZED (SELECT\n  {body}\nFROM {source})")
+            source = f"glassboost_{step}"
+        shown = ", ".join(f"{alias} AS {name(heading)}" for heading, alias in results.items())
+        return "WITH " + ",\n".join(steps) + f"\nSELECT {shown}\nFROM {source}\nORDER BY {order}\n"
+
+
+def _source(column: str) -> str:
+    return f"t.{name(column)}"  # SQLite would take a bare name that it cannot find for text
+
+
+def _check_names(names: Iterable[str]) -> None:
+    names = sorted(names)
+    counts = Counter(each.encode().lower() for each in names)
+    if twins := [each for each in names if counts[each.encode().lower()] > 1]:
+        raise ExportError(f"SQL overlooks letter case, so it cannot tell the columns {listed(twins)} apart.")
+
+
+def _read(query: _Query, feature: Feature) -> str:
+    """Return the name of the value that the trees compare."""
+    column, source = feature.column, _source(feature.column.name)
+    if column.kind == "category":
+        trimmed = query.add(categories.as_name(source, column))
+        label = query.add(categories.as_label(trimmed), trimmed)
+        words = query.add(categories.as_words(label), label)
+        key = query.add(categories.as_key(words), words)
+        return query.add(categories.of_category(trimmed, label, key, feature), trimmed, label, key)
+    if column.kind == "number" and column.unit not in (DURATION, SECONDS):
+        value = query.add(inputs.as_number(source, column))
+        return query.add(inputs.without_codes(value, column), value)
+    trimmed = query.add(inputs.as_text(source))
+    seconds = (_read_date if column.kind == "date" else _read_duration)(query, trimmed, column)
+    if doubtful_ranges(column):
+        seconds = query.add(times.unless_doubtful(seconds, trimmed, column), seconds, trimmed)
+    kind = feature.view.kind
+    return seconds if kind == "value" else query.add(times.of_date(seconds, kind), seconds)
+
+
+def _read_date(query: _Query, trimmed: str, column: Column) -> str:
+    own_clock, offset = times.as_moment(trimmed, column)
+    seconds = query.add(own_clock, trimmed)
+    if not column.zone:
+        return seconds
+    offset = query.add(offset, trimmed)
+    utc = query.add(times.as_utc(seconds, offset), seconds, offset)
+    return query.add(times.as_wall_clock(seconds, utc, column), seconds, utc)
+
+
+def _read_duration(query: _Query, trimmed: str, column: Column) -> str:
+    clock = query.add(times.without_days(trimmed), trimmed)
+    seconds = times.as_duration(trimmed, clock, column)
+    if column.unit == DURATION:
+        return query.add(seconds, trimmed, clock)
+    value = query.add(inputs.as_number(_source(column.name), column, otherwise="NULL"))
+    either = case("", {f"{value} IS NOT NULL": inputs.without_codes(value, column)}, seconds)
+    return query.add(either, value, trimmed, clock)
+
+
+def _conditions(model: Model, features: list[Feature], read: list[str]) -> dict[int, tuple[str, str]]:
+    """For each split: when a row goes left, and when right. Nodes that ask the same share their text."""
+    found: dict[int, tuple[str, str]] = {}
+    for feature, value in zip(features, read, strict=True):
+        nodes = model.forest.nodes[feature.nodes]
+        if feature.view.kind == "set":
+            sides = against_missing(model, feature)
+            sides = np.column_stack([np.zeros(len(sides), bool), sides]) != nodes["missing_left"][:, None]
+            distinct, places = np.unique(sides, axis=0, return_inverse=True)
+            pairs = [(_among(value, left), _among(value, ~left)) for left in distinct]
+        else:
+            places = feature.thresholds.searchsorted(nodes["threshold"]) * 2 + nodes["missing_left"]
+            is_table = feature.view.kind == "table"
+            marks = (
+                map(str, range(len(feature.thresholds)))
+                if is_table
+                else map(number, feature.thresholds.tolist())
+            )
+            or_missing = "" if is_table else f" OR {value} IS NULL"
+            pairs = [
+                (f"{value} <= {mark}{to_left}", f"{value} > {mark}{to_right}")
+                for mark in marks
+                for to_left, to_right in (("", or_missing), (or_missing, ""))
+            ]
+        found |= {
+            node: pairs[place] for node, place in zip(feature.nodes.tolist(), places.tolist(), strict=True)
+        }
+    return found
+
+
+def _among(value: str, members: np.ndarray) -> str:
+    for test, codes in (("IN", np.flatnonzero(members)), ("NOT IN", np.flatnonzero(~members))):
+        if 0 < len(codes) <= min(_LISTED, len(members) / 2):
+            return f"{value} {test} ({', '.join(map(str, codes))})"
+    return f"substr('{''.join(map(str, members.astype(int)))}', {value} + 1, 1) = '1'"
+
+
+def _trees(model: Model, conditions: dict[int, tuple[str, str]]) -> list[str]:
+    """Of a node's children, the simpler is nested and the other goes on in the same CASE. So a tree of any
+    depth nests only as deep as the largest full tree within it."""
+    forest, trees = model.forest, list[str]()
+    lefts, values, starts = forest.nodes["left"].tolist(), forest.values.tolist(), forest.starts.tolist()
+    for start, stop in pairwise(starts):
+        built: dict[int, tuple[int, str]] = {}  # how deep a node nests, and its WHENs or its value
+        for node in range(stop - 1, start - 1, -1):
+            if not lefts[node]:
+                built[node] = 0, number(values[node])
+                continue
+            children = [built.pop(start + lefts[node] + side) for side in (0, 1)]
+            side = int(children[1][0] < children[0][0])
+            (inner, nested), (outer, rest) = children[side], children[1 - side]
+            whens = f"WHEN {conditions[node][side]} THEN {f'CASE {nested} END' if inner else nested}"
+            built[node] = max(inner + 1, outer), f"{whens} {'' if outer else 'ELSE '}{rest}"
+        depth, whole = built[start]
+        if depth > MOST_NESTED:
+            raise ExportError(
+                f"Tree {len(trees) // model.outputs + 1:,} needs {depth} nested CASEs, and SQLite has room "
+                f"for {MOST_NESTED}. Train with a max_depth of {MOST_NESTED} at most, or export to XGBoost."
+            )
+        trees.append(f"CASE {whole} END" if depth else whole)
+    return trees
+
+
+def _sum(terms: list[str]) -> str:
+    while len(terms) > _TERMS:
+        terms = [f"({_sum(terms[start : start + _TERMS])})" for start in range(0, len(terms), _TERMS)]
+    return "\n  + ".join(terms)
+
+
+def _opaque(total: str, read: list[str]) -> str:
+    """The same sum in a CASE that always holds. Outside one, DuckDB searches it for repeats, very slowly."""
+    return f"CASE WHEN coalesce(abs({read[0]}), 0) >= 0 THEN\n  {total} END" if read else total
+
+
+def _answers(model: Model, query: _Query, raw: list[str]) -> dict[str, str]:
+    def exp(value: str) -> str:
+        return f"exp({case('', {f'{value} > 700': '700'}, value)})"
+
+    if model.classes is None:
+        inverses = {"log": exp(raw[0]), "logit": f"1 / (1 + {exp('-' + raw[0])})"}
+        link = model.loss.link
+        return {"prediction": raw[0] if link == "identity" else query.add(inverses[link], *raw)}
+    classes = list(map(literal, model.task.numbered.tolist()))
+    if model.outputs == 1:
+        shares = [query.add(f"1 / (1 + {exp(sign + raw[0])})", *raw) for sign in ("", "-")]
+        chosen = query.add(
+            case("", {f"{shares[1]} > {number(model.cutoff)}": classes[1]}, classes[0]), shares[1]
+        )
+        shares = shares if model.task.positive else shares[::-1]
+    else:
+        top = _greatest(query, raw)
+        odds = [query.add(f"exp({each} - {top})", each, top) for each in raw]
+        firsts = {each: classes[raw.index(each)] for each in raw}  # equal scores share one name
+        chosen = query.add(case(top, firsts, "NULL"), top, *raw)
+        total = query.add(_sum(odds), *odds)
+        shares = [query.add(f"{each} / {total}", each, total) for each in odds]
+    return {"prediction": chosen, **dict(zip(probability_names(model.classes), shares, strict=True))}
+
+
+def _greatest(query: _Query, values: list[str]) -> str:
+    """SQLite calls it max, and DuckDB greatest."""
+    while len(values) > 1:
+        groups, values = [values[start : start + _RIVALS] for start in range(0, len(values), _RIVALS)], []
+        for group in groups:
+            wins = {
+                " AND ".join(f"{each} >= {rival}" for rival in group[place + 1 :]): each
+                for place, each in enumerate(group[:-1])
+            }
+            values.append(query.add(case("", wins, group[-1]), *group))
+    return values[0]

@@ -1,0 +1,158 @@
+"""A model's features as XGBoost takes them: in float32, and with "below the cut" for "at most"."""
+
+import re
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from glassboost.data.names import distinct_names, listed, loose_index
+from glassboost.data.parsing.missing import ANYWHERE
+from glassboost.data.parsing.numbers import missing_numbers
+from glassboost.data.parsing.spelling import DURATION
+from glassboost.errors import ExportError
+from glassboost.features.views import View
+from glassboost.model.export.features import Feature, doubtful_ranges, features_of
+from glassboost.model.export.other_spellings import other_spellings
+from glassboost.model.model import Model
+
+_MOST = np.finfo(np.float32).max
+_NOT_IN_A_NAME = re.compile(r"[\[\]<\x00-\x1f]")
+
+
+@dataclass(frozen=True, eq=False)
+class Input:
+    feature: Feature
+    name: str
+    cuts: np.ndarray | None  # one for each threshold; None where the thresholds are counted instead
+
+    @property
+    def is_categorical(self) -> bool:
+        return self.feature.view.kind == "set" and not self.feature.column.index.is_flag
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether XGBoost takes the user's column as it is."""
+        return self.name == self.feature.column.name
+
+    def conditions(self, thresholds: np.ndarray) -> np.ndarray:
+        places = self.feature.thresholds.searchsorted(thresholds)
+        return places + 0.5 if self.cuts is None else self.cuts[places]
+
+    def recipe(self) -> dict[str, Any]:
+        """What xgboost_input.py needs to know."""
+        column, view = self.feature.column, self.feature.view
+        recipe: dict[str, Any] = {
+            "column": column.name,
+            "kind": column.kind if view.kind == "value" else view.kind,
+        }
+        if view.kind != "set":
+            cuts = None if self.cuts is None else self.cuts.tolist()
+            recipe |= {"thresholds": self.feature.thresholds.tolist(), "cuts": cuts}
+        if column.kind != "category":
+            blanks, missing = [*ANYWHERE, "NA", *column.missing], missing_numbers(column.missing).tolist()
+            return recipe | {
+                "blanks": blanks,
+                "missing": missing,
+                "decimal": column.decimal,
+                "unit": column.unit,
+                "zone": column.zone,
+                "needs_offset": column.needs_offset,
+                "span": column.span,
+                "doubtful": doubtful_ranges(column),
+            }
+        own = (
+            [name == "True" for name in column.categories]
+            if column.index.is_flag
+            else range(len(column.categories))
+        )
+        values = [*map(float, own), np.nan, np.nan] if view.table is None else view.table.tolist()
+        codes = {name: -2 if code != code else int(code) for name, code in column.index.codes.items()}
+        return recipe | {
+            "codes": {"": -2} | codes,
+            "loose": loose_index(column.categories),
+            "values": values,
+            **asdict(other_spellings(column)),
+        }
+
+
+def inputs_of(model: Model, prepared: bool) -> list[Input]:
+    """Every plain column, split on or not, so that the user's table fits; and what is made from the others.
+
+    A feature that needs preparing has a name that no column has, so XGBoost refuses the raw table.
+    """
+    columns, features = model.schema.columns, features_of(model)
+    read = {feature.view.column for feature in features}
+    sets = {view.column: view for view in model.views if view.kind == "set"}
+    for index, column in enumerate(columns):
+        is_kept = (
+            column.kind == "number" or index in sets or (column.kind == "unused" and not model.schema.named)
+        )
+        if index not in read and is_kept:
+            features.append(Feature(column, sets.get(index, View(index)), np.zeros(0, int), np.zeros(0)))
+    features = sorted(features, key=lambda feature: feature.view.column)
+    features = features or [
+        Feature(replace(columns[0], kind="unused"), View(0), np.zeros(0, int), np.zeros(0))
+    ]
+    prepared |= any(_difference(each) for each in features) or model.task.roles.exposure is not None
+    prepared |= not model.schema.named and bool(sets)
+    inputs = [_input(model, feature, prepared) for feature in features]
+    if prepared and all(each.is_plain for each in inputs):
+        inputs = [replace(each, name=f"{each.name} (prepared)") for each in inputs]
+    names = distinct_names(each.name for each in inputs)
+    return [replace(each, name=name) for each, name in zip(inputs, names, strict=True)]
+
+
+def _difference(feature: Feature) -> str:
+    """What sets a feature apart from the user's column, if anything does."""
+    column, kind = feature.column, feature.view.kind
+    if kind not in ("value", "set"):
+        return kind
+    if column.kind == "date":
+        return "rank"
+    if column.unit == DURATION:  # XGBoost would refuse durations, and take numbers in any unit
+        return "seconds"
+    if not all(map(str.isascii, column.categories)):  # XGBoost 3.2 mistakes such names for one another
+        return "prepared"
+    if kind == "set" and not column.index.is_flag:
+        others = other_spellings(column)
+        if others.truths or others.has_numbers:  # XGBoost would take True or 7 for a category's position
+            return "prepared"
+    has_codes = column.missing if kind == "set" else len(missing_numbers(column.missing))
+    return "prepared" if has_codes or not column.name or _NOT_IN_A_NAME.search(column.name) else ""
+
+
+def _input(model: Model, feature: Feature, prepared: bool) -> Input:
+    column, difference, cuts = feature.column, _difference(feature), None
+    if feature.view.kind != "set" and difference != "rank":
+        cuts = _cuts(feature.thresholds)
+        if len(merged := _merged(model, feature, cuts)):
+            if not prepared:
+                raise ExportError(
+                    f"XGBoost rounds to float32, which merges values of {listed([column.name])} that the "
+                    f"model tells apart, near {merged[0]:.9g}. Export with prepared input, or as SQL."
+                )
+            cuts, difference = None, "rank"
+    name = _NOT_IN_A_NAME.sub("_", column.name) + f" ({difference})" * bool(difference)
+    return Input(feature, name, cuts)
+
+
+def _cuts(thresholds: np.ndarray) -> np.ndarray:
+    """Values on both sides of a threshold round to one float32. It goes where the likeliest of them would:
+    2.55 as typed, if the threshold is as short as that, and else the float32 itself."""
+    nearest = np.clip(thresholds, -_MOST, np.nextafter(_MOST, -_MOST)).astype(np.float32)
+    typed = nearest.astype(str).astype(float)
+    likeliest = np.where(np.isclose(typed, thresholds, 1e-14, 0), typed, nearest)
+    return np.where((likeliest <= thresholds) | (nearest == -_MOST), np.nextafter(nearest, _MOST), nearest)
+
+
+def _merged(model: Model, feature: Feature, cuts: np.ndarray) -> np.ndarray:
+    """The thresholds that float32 cannot keep."""
+    thresholds = feature.thresholds
+    is_lost = np.isfinite(thresholds) & (np.abs(thresholds) >= _MOST)
+    nearest = np.clip(thresholds, -_MOST, _MOST).astype(np.float32)
+    is_lost[1:] |= cuts[1:] <= cuts[:-1]
+    profile = model.profile and model.profile.columns.get(feature.column.name)
+    for low, high in profile.twins if profile and feature.view.kind == "value" else ():
+        is_lost |= (nearest >= low) & (nearest <= high)
+    return thresholds[is_lost]

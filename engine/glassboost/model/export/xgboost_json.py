@@ -1,0 +1,206 @@
+"""A model as XGBoost's JSON."""
+
+import json
+from functools import partial
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from glassboost.errors import ExportError
+from glassboost.model.export.features import against_missing
+from glassboost.model.export.xgboost_features import Input
+from glassboost.model.model import Model
+
+_VERSION = [3, 1, 0]  # the first that keeps the names of categories
+_NO_PARENT = 2**31 - 1
+_TOLERANCE = 0.01  # of float32's rounding, as a share of how much the scores vary
+
+
+def xgboost_json(model: Model, inputs: list[Input]) -> str:
+    outputs, (objective, neutral) = model.outputs, _objective(model)
+    trees = _trees(model, inputs)
+    is_named = model.schema.named or not all(each.is_plain for each in inputs)
+    recipe = {
+        "features": [each.recipe() for each in inputs],
+        "named": model.schema.named,
+        "columns": model.schema.names,
+        "exposure": model.task.roles.exposure,
+        "classes": None if model.classes is None else model.task.numbered.tolist(),
+        "cutoff": model.cutoff,
+    }
+    booster = {
+        "cats": _category_names(inputs),
+        "gbtree_model_param": {"num_parallel_tree": "1", "num_trees": str(len(trees))},
+        "iteration_indptr": list(range(0, len(trees) + 1, outputs)),
+        "tree_info": [index % outputs for index in range(len(trees))],
+        "trees": [],
+    }
+    learner = {
+        "attributes": {"glassboost": json.dumps(recipe, default=str)},
+        "feature_names": [each.name for each in inputs] * is_named,
+        "feature_types": ["c" if each.is_categorical else "float" for each in inputs] * is_named,
+        "gradient_booster": {"name": "gbtree", "model": booster},
+        "learner_model_param": {
+            "base_score": str(neutral),
+            "boost_from_average": "0",
+            "num_class": str(outputs if outputs > 1 else 0),
+            "num_feature": str(len(inputs)),
+            "num_target": "1",
+        },
+        "objective": objective,
+    }
+    spell = partial(json.dumps, ensure_ascii=False, separators=(",", ":"))  # XGBoost reads no \u escapes
+    # Tree by tree, since one long call would hold the GIL and stall a window.
+    whole = spell({"learner": learner, "version": _VERSION})
+    return whole.replace('"trees":[]', f'"trees":[{",".join(map(spell, trees))}]', 1)
+
+
+def _objective(model: Model) -> tuple[dict[str, Any], float]:
+    """One with the same link function, and the prediction that stands for a raw score of 0 there."""
+    plain = {"reg_loss_param": {"scale_pos_weight": "1"}}
+    match model.loss.task, model.loss.name:
+        case "binary", _:
+            return {"name": "binary:logistic", **plain}, 0.5
+        case _, "cross_entropy":
+            return {"name": "reg:logistic", **plain}, 0.5
+        case "multiclass", _:
+            return {
+                "name": "multi:softprob",
+                "softmax_multiclass_param": {"num_class": str(model.outputs)},
+            }, 0
+        case "count", "poisson":
+            return {"name": "count:poisson", "poisson_regression_param": {"max_delta_step": "0.7"}}, 1
+        case "count", "gamma":
+            return {"name": "reg:gamma", **plain}, 1
+        case "count", _:
+            power = {"tweedie_variance_power": str(model.settings.tweedie_power)}
+            return {"name": "reg:tweedie", "tweedie_regression_param": power}, 1
+        case "survival", _:
+            return {"name": "survival:cox"}, 1
+        case "ranking", _:
+            return {"name": "rank:ndcg", "lambdarank_param": {}}, 0
+    return {"name": "reg:squarederror", **plain}, 0
+
+
+def _trees(model: Model, inputs: list[Input]) -> list[dict[str, Any]]:
+    """F_0 goes into the first round's leaves, since an exposure takes the place of XGBoost's base score."""
+    forest = model.forest
+    nodes, starts, values, tree_of = forest.nodes, forest.starts, forest.values, forest.tree_of
+    if not model.rounds:
+        nodes, starts = np.zeros(model.outputs, nodes.dtype), np.arange(model.outputs + 1)
+        values, tree_of = np.zeros(model.outputs), np.arange(model.outputs)
+    _check_precision(model)
+    values[: starts[model.outputs]] += model.base[tree_of[: starts[model.outputs]]]
+    conditions, missing_left = np.where(nodes["left"], 0.0, values), nodes["missing_left"].astype(int)
+    reads, is_swapped = np.zeros(len(nodes), int), np.zeros(len(nodes), bool)
+    listed: dict[int, list[int]] = {}  # by node, the categories that go right
+    for index, each in enumerate(inputs):
+        at, column = each.feature.nodes, each.feature.column
+        reads[at] = index
+        if each.feature.view.kind != "set":
+            conditions[at] = each.conditions(nodes["threshold"][at])
+            continue
+        apart = against_missing(model, each.feature)
+        if each.is_categorical:
+            is_swapped[at] = missing_left[at] == 0
+            absent = [len(column.categories)]  # a list cannot be empty
+            listed |= {
+                node: np.flatnonzero(row).tolist() or absent
+                for node, row in zip(at.tolist(), apart, strict=True)
+            }
+        else:  # False is 0 and True is 1
+            goes_left = dict(zip(column.categories, (apart != missing_left[at, None]).T, strict=False))
+            false, true = (goes_left.get(name, missing_left[at] == 1) for name in ("False", "True"))
+            is_swapped[at], conditions[at] = ~false, np.where(false == true, 2.0, 0.5)
+    order, swapped = np.arange(len(nodes)), (starts[tree_of] + nodes["left"])[is_swapped]
+    order[swapped], order[swapped + 1] = (
+        swapped + 1,
+        swapped,
+    )  # XGBoost too has the right child follow the left
+    left = nodes["left"][order]
+    splits, parents = np.flatnonzero(left), np.full(len(nodes), _NO_PARENT)
+    firsts = starts[tree_of[splits]]
+    parents[firsts + left[splits]] = parents[firsts + left[splits] + 1] = splits - firsts
+    columns = {
+        "base_weights": _floats(values[order]),
+        "default_left": (missing_left ^ is_swapped)[order].tolist(),
+        "left_children": np.where(left, left, -1).tolist(),
+        "right_children": np.where(left, left + 1, -1).tolist(),
+        "loss_changes": _floats(2 * nodes["gain"][order]),  # XGBoost leaves out the ½
+        "parents": parents.tolist(),
+        "split_conditions": _floats(conditions[order]),
+        "split_indices": reads[order].tolist(),
+        "split_type": np.isin(order, list(listed)).astype(int).tolist(),
+        "sum_hessian": _floats(np.maximum(nodes["cover"][order], 1e-30)),  # so that its SHAP values are ours
+    }
+    trees = []
+    for number, (start, stop) in enumerate(pairwise(starts.tolist())):
+        tree: dict[str, Any] = {name: column[start:stop] for name, column in columns.items()}
+        places = np.flatnonzero(tree["split_type"])
+        lists = [listed[node] for node in order[start + places].tolist()]
+        sizes = np.array(list(map(len, lists)), int)
+        shape = {
+            "num_deleted": 0,
+            "num_feature": len(inputs),
+            "num_nodes": stop - start,
+            "size_leaf_vector": 1,
+        }
+        trees.append(
+            tree
+            | {
+                "id": number,
+                "categories": [code for each in lists for code in each],
+                "categories_nodes": places.tolist(),
+                "categories_segments": (sizes.cumsum() - sizes).tolist(),
+                "categories_sizes": sizes.tolist(),
+                "tree_param": {name: str(value) for name, value in shape.items()},
+            }
+        )
+    return trees
+
+
+def _floats(values: np.ndarray) -> list[float]:
+    """With just the digits that a float32 needs."""
+    most = np.finfo(np.float32).max
+    text = pa.array(np.clip(np.nan_to_num(values), -most, most).astype(np.float32)).cast(pa.string())
+    return text.cast(pa.float64()).to_numpy().tolist()
+
+
+def _check_precision(model: Model) -> None:
+    """XGBoost adds the trees up in float32, where small steps vanish beside a large score."""
+    forest, limits = model.forest, np.finfo(np.float32)
+    leaves = np.where(forest.nodes["left"], 0, forest.values)
+    shares = forest.nodes["cover"] / forest.nodes["cover"][forest.starts[:-1]][forest.tree_of]
+    variation = np.sqrt(np.bincount(forest.tree_of, shares * leaves**2)).sum() / model.outputs
+    start, largest = np.abs(model.base).max(), np.abs(leaves).max(initial=0)
+    rounding = max(start * float(limits.eps), float(limits.tiny)) * np.sqrt(model.rounds) / 2
+    reach = np.log(float(limits.max)) if model.loss.link == "log" else float(limits.max) / 2
+    if start + max(variation, largest) > reach or 0 < variation * _TOLERANCE < rounding:
+        raise ExportError(
+            f"XGBoost adds trees up in float32, which cannot hold scores near {start:.6g} that vary by about "
+            f"{variation:.3g}. Shift or scale the target, or export as SQL."
+        )
+
+
+def _category_names(inputs: list[Input]) -> dict[str, Any]:
+    """With these, XGBoost matches a pandas Categorical by name."""
+    if not any(each.is_categorical for each in inputs):
+        return {"enc": [], "feature_segments": [], "sorted_idx": []}
+    found = [
+        [name.encode() for name in each.feature.column.categories * each.is_categorical] for each in inputs
+    ]
+    return {
+        "enc": [
+            {
+                "offsets": [0, *accumulate(map(len, names))] if names else [],
+                "values": np.frombuffer(b"".join(names), np.int8).tolist(),
+            }
+            for names in found
+        ],
+        "feature_segments": [0, *accumulate(map(len, found))],
+        "sorted_idx": [
+            index for names in found for index in sorted(range(len(names)), key=names.__getitem__)
+        ],
+    }

@@ -1,0 +1,108 @@
+"""The columns that a model adds to a table."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from glassboost.data.names import distinct_names, label, listed, match
+from glassboost.data.writing import as_text
+from glassboost.errors import SettingError
+from glassboost.model.model import Model
+from glassboost.model.shap_values import ShapValues
+from glassboost.model.task import probability_names
+
+
+def predictions(model: Model, rows: Any, *, exposure: Any = None) -> dict[str, np.ndarray]:
+    """`prediction` and, for classes, a `probability_CLASS` for each, from one pass through the trees."""
+    chosen, chances = model.answers(rows, exposure=exposure)
+    by_class = () if chances is None else chances.T
+    return {"prediction": chosen, **dict(zip(probability_names(model.classes), by_class, strict=True))}
+
+
+def top_reasons(
+    model: Model, shap: ShapValues, predicted: np.ndarray, count: int, cells: Callable[[str], pa.ChunkedArray]
+) -> dict[str, Any]:
+    """Return the columns that push each row most towards its prediction, named with the row's own `cells`.
+
+    A row with fewer than `count` such columns has nulls in the remaining places.
+    """
+    read, rows = list(model.schema.inputs), np.arange(len(predicted))
+    effects = _supporting_effects(model, shap, predicted)[:, read]
+    order = np.argsort(-np.abs(effects), axis=1, kind="stable")[:, :count]
+    names = [model.schema.columns[index].name for index in read]
+    used, places = np.unique(order, return_inverse=True)
+    values = pa.chunked_array(
+        [piece for index in used for piece in as_text(cells(names[index])).chunks], pa.large_string()
+    ).combine_chunks()
+    found: dict[str, Any] = {}
+    for rank, (columns, place) in enumerate(zip(order.T, places.reshape(order.shape).T, strict=True), 1):
+        effect = effects[rows, columns]
+        value = pc.utf8_trim_whitespace(values.take(place * len(rows) + rows)).fill_null("")
+        name = pa.array(names, value.type).take(pa.array(columns, mask=effect == 0))
+        value = pc.if_else(pc.equal(value, ""), "missing", value)
+        found[f"reason_{rank}"] = pc.binary_join_element_wise(name, value, pa.scalar(" = ", value.type))
+        found[f"effect_{rank}"] = pa.array(effect, mask=effect == 0)
+    return found
+
+
+def _supporting_effects(model: Model, shap: ShapValues, predicted: np.ndarray) -> np.ndarray:
+    """Return the SHAP values, (rows, columns), with 0 in place of those that go against the prediction."""
+    if model.outputs > 1:
+        return _supporting_class_effects(shap, model.task.class_numbers(predicted))
+    if model.classes is None:
+        # Every inverse link rises, so this is the side of the base value that the prediction lies on.
+        is_raised = shap.values.sum(axis=1) >= 0
+    else:
+        is_raised = model.task.class_numbers(predicted) == model.task.positive
+    return np.where((shap.values > 0) == is_raised[:, None], shap.values, 0.0)
+
+
+def _supporting_class_effects(shap: ShapValues, classes: np.ndarray) -> np.ndarray:
+    """Return the SHAP values of each row's class that raise both its score and its probability.
+
+    A column may raise the class's score and a rival's even more, and is then a reason against the class.
+    """
+    rows = np.arange(len(classes))
+    scores = shap.base_values + shap.values.sum(axis=1)  # (rows, classes)
+    without = scores[:, None] - shap.values  # (rows, columns, classes): with one column's effects taken out
+
+    def log_odds_against(scores: np.ndarray) -> np.ndarray:
+        margins = scores - scores[rows, :, classes][..., None]
+        margins[rows, :, classes] = -np.inf
+        return np.logaddexp.reduce(margins, axis=2)
+
+    effects = shap.values[rows, :, classes]
+    raises_probability = log_odds_against(without) > log_odds_against(scores[:, None])
+    return np.where((effects > 0) & raises_probability, effects, 0.0)
+
+
+def explained_outputs(model: Model, only_class: Any = None) -> dict[int, str]:
+    """The outputs that get SHAP columns, and how their names end."""
+    names = [label(each) for each in model.classes] if model.classes is not None and model.outputs > 1 else []
+    if only_class is None:
+        return {output: f"_{name}" for output, name in enumerate(names)} or {0: ""}
+    if not names:
+        raise SettingError("Only a model of three or more classes has SHAP values for each class.")
+    if (output := match([label(only_class)], names)[0]) < 0:
+        raise SettingError(f"The model has no class {only_class!r}. Its classes are {listed(names)}.")
+    return {output: ""}
+
+
+def shap_columns(model: Model, shap: ShapValues, outputs: dict[int, str]) -> dict[str, Any]:
+    """For each of the outputs, `base_value` and a SHAP value for each column that the model reads."""
+    read = list(model.schema.inputs)
+    bases, values = np.atleast_2d(shap.base_values.T), np.atleast_3d(shap.values).T
+    stems = ["base_value", *(f"shap_{model.schema.columns[index].name}" for index in read)]
+    headings = distinct_names(stem + ending for ending in outputs.values() for stem in stems)
+    columns = [each for output in outputs for each in (bases[output], *values[output][read])]
+    return dict(zip(headings, columns, strict=True))
+
+
+def with_predictions(model: Model, frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame's columns, then those of `predictions`."""
+    joined = pd.concat([frame, pd.DataFrame(predictions(model, frame), frame.index, copy=False)], axis=1)
+    return joined.set_axis(distinct_names(joined.columns), axis=1)

@@ -1,0 +1,113 @@
+"""The server's OpenAPI description, made from the model's own columns."""
+
+from importlib.metadata import version
+from typing import Any
+
+from glassboost.data.column import Column
+from glassboost.data.parsing.spelling import DURATION
+from glassboost.server.answering import Answerer
+
+Json = dict[str, Any]
+
+_MOST_EXAMPLES = 50  # of a column's categories
+_NUMBER, _TEXT = {"type": "number"}, {"type": "string"}
+
+
+def example_row(answerer: Answerer) -> Json:
+    return {column.name: _describe(column)["examples"][0] for column in answerer.inputs}
+
+
+def describe_api(answerer: Answerer, most_bytes: int) -> Json:
+    model = answerer.model
+    row = _object({column.name: _describe(column) for column in answerer.inputs})
+    if exposure := model.task.roles.exposure:
+        row["properties"][exposure] = _NUMBER | {"exclusiveMinimum": 0, "description": "The exposure."}
+
+    always = {"predictions": _list_of({"enum": answerer.classes} if answerer.classes else _NUMBER)}
+    if answerer.classes:
+        note = f"For each row, in the order of classes. {model.probability_note}".strip()
+        always["classes"] = {"const": answerer.classes}
+        always["probabilities"] = _list_of(_list_of(_NUMBER)) | {"description": note}
+    unseen = {"type": "object", "additionalProperties": _list_of(_TEXT)}
+    sometimes = {"unseen": unseen | {"description": "By column, categories that training never saw."}}
+    effect = _NUMBER if model.outputs == 1 else _list_of(_NUMBER)
+    explained = {
+        "shap": _list_of(_object({column.name: effect for column in answerer.features})),
+        "base_values": _list_of(effect),
+        "unit": {"const": model.raw_unit},
+    }
+    if model.positive_class is not None:
+        explained["positive_class"] = {"const": model.positive_class}
+
+    def post(name: str, summary: str, answer: str) -> Json:
+        responses = {
+            "200": _body(answer, "An answer for each row, in the order of the rows"),
+            "400": _body("Problem", "The body is not JSON"),
+            "413": _body(
+                "Problem", f"The body is over {most_bytes:,} bytes, or the answer would be too long"
+            ),
+            "422": _body("Problem", "A row lacks a column, or has a value of the wrong kind"),
+        }
+        request = _body("Rows", "The rows to score") | {"required": True}
+        return {
+            "post": {"operationId": name, "summary": summary, "requestBody": request, "responses": responses}
+        }
+
+    health = {"operationId": "health", "responses": {"200": _body("Health", "The model is ready")}}
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": f"Glassboost model of {model.target}", "version": version("glassboost")},
+        "paths": {
+            "/predict": post("predict", "Predict", "Predictions"),
+            "/explain": post("explain", "Predict, and give each column's SHAP value", "Explanations"),
+            "/health": {"get": health},
+        },
+        "components": {
+            "schemas": {
+                "Row": row,
+                "Rows": _object({"rows": _list_of(_named("Row"))})
+                | {"examples": [{"rows": [example_row(answerer)]}]},
+                "Predictions": _object(always, sometimes),
+                "Explanations": _object(always | explained, sometimes),
+                "Problem": _object({"detail": _TEXT}, {"row": {"type": "integer"}, "column": _TEXT}),
+                "Health": _object(dict.fromkeys(("status", "target", "loss"), _TEXT) | {"rounds": _NUMBER}),
+            }
+        },
+    }
+
+
+def _describe(column: Column) -> Json:
+    if column.unit == DURATION:
+        about = "A duration or a time of day, with hours, minutes and seconds."
+        return {"type": ["string", "null"], "description": about, "examples": [column.format(column.span[0])]}
+    if column.needs_offset:
+        about = "An ISO 8601 time, with its offset from UTC."
+        return {"type": ["string", "null"], "description": about, "examples": ["2024-01-31T18:30:00+01:00"]}
+    if column.kind == "number":
+        return {"type": ["number", "null"], "examples": [1]}
+    if column.kind == "date":
+        return {
+            "type": ["string", "null"],
+            "description": "An ISO 8601 date or time.",
+            "examples": ["2024-01-31"],
+        }
+    if column.index.is_flag:
+        return {"type": ["boolean", "null"], "examples": [True]}
+    about = f"One of {len(column.categories):,} categories; any other is reported as unseen."
+    return {"type": ["string", "null"], "description": about, "examples": column.categories[:_MOST_EXAMPLES]}
+
+
+def _object(required: Json, optional: Json | None = None) -> Json:
+    return {"type": "object", "properties": required | (optional or {}), "required": list(required)}
+
+
+def _list_of(items: Json) -> Json:
+    return {"type": "array", "items": items}
+
+
+def _named(name: str) -> Json:
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+def _body(name: str, description: str) -> Json:
+    return {"description": description, "content": {"application/json": {"schema": _named(name)}}}

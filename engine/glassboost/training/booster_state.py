@@ -1,0 +1,139 @@
+"""The moving parts of a run: the scores of its rows, and the kernels' state."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glassboost import memory
+from glassboost.kernels.boosting import boost
+from glassboost.kernels.records import Formula
+from glassboost.kernels.table import BYTES
+from glassboost.kernels.walks import Walk, walk_shard
+from glassboost.losses.objective import Objective
+from glassboost.metrics import METRICS
+from glassboost.model.forest import Forest
+from glassboost.settings import Settings
+from glassboost.training.needs import ADVICE, MANY_SCORES, score_bytes
+from glassboost.training.rows import TrainingRows
+from glassboost.training.steps import PythonSteps, needs_python
+from glassboost.training.store import TreeStore
+from glassboost.training.workspace import make_booster
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """All that a machine needs to carry on after some round."""
+
+    round: int
+    raw: tuple[np.ndarray, ...]  # of the training rows, then any validation rows
+    supports: np.ndarray | None
+
+
+def _keeps_g_alone(data: TrainingRows, settings: Settings) -> bool:
+    """Where h follows from g, and the rows are so many that its memory counts."""
+    return (
+        data.loss.formula in (Formula.SQUARED_ERROR, Formula.LOG_LOSS, Formula.SOFTMAX)
+        and data.targets.weight is None
+        and data.binned.layout == BYTES
+        and len(data.targets) * data.task.outputs > MANY_SCORES
+        and not needs_python(data, settings)
+    )
+
+
+class BoosterState:
+    @memory.guarded("Training", ADVICE)
+    def __init__(self, data: TrainingRows, settings: Settings, since: Checkpoint | None = None) -> None:
+        self.data, self.settings, start = data, settings, data.start
+        derivatives = 1 if _keeps_g_alone(data, settings) else 2
+        scores = score_bytes(len(data.targets), len(data.held_targets or ()), data.task.outputs, derivatives)
+        # The supporting models hold at least twice as many scores again.
+        memory.require(scores * (3 if settings.ordered_boosting else 1), "Training", ADVICE)
+        self.training = Objective(data.loss, data.targets, data.pool, derivatives=derivatives)
+        self.validation = None
+        if data.held_targets is not None:
+            self.validation = Objective(data.loss, data.held_targets, data.pool, derivatives=0)
+        self.objectives = [each for each in (self.training, self.validation) if each]
+        for index, objective in enumerate(self.objectives):
+            if since:
+                objective.raw[:] = since.raw[index]
+            elif start:
+                objective.raw[:] = start.predict_raw(data.held).T if index else data.start_raw
+            else:
+                objective.begin(data.base)
+        self.booster = make_booster(data, settings, *(each.scoring for each in self.objectives))
+        self.booster.round = start.rounds if start else 0
+        self.steps = (
+            PythonSteps(data, settings, self.training, self.booster) if needs_python(data, settings) else None
+        )
+        self.supports = self.steps.supports if self.steps else None
+        if since:
+            self.restore(since)
+
+    def evaluate(self) -> tuple[float, float]:
+        return self.training.evaluate(), self.validation.evaluate() if self.validation else np.nan
+
+    def score(self, metric: str) -> float:
+        """On the validation rows."""
+        assert self.validation is not None
+        return METRICS[metric].compute(self.data.task.loss, self.validation.targets, self.validation.raw)
+
+    def train(self, store: TreeStore, rounds: int) -> np.ndarray:
+        """Add from one to `rounds` rounds to the store, and return their training and validation losses."""
+        booster = self.booster
+        store.offer(booster, 1 if self.steps else rounds)
+        if self.steps:
+            self.steps.run_round()
+            losses = np.array([self.evaluate()])
+        else:
+            booster.losses = losses = np.full((rounds, 2), np.nan)
+            self.data.pool.lead(boost, booster, rounds)
+            for side, objective in enumerate(self.objectives):
+                losses[:, side] = objective.mean(losses[:, side])
+        store.take(booster, self.data.first_view)
+        return losses[: booster.rounds_done]
+
+    def checkpoint(self) -> Checkpoint:
+        supports = self.supports.objective.raw.copy() if self.supports else None
+        return Checkpoint(self.booster.round, tuple(each.raw.copy() for each in self.objectives), supports)
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        self.booster.round = checkpoint.round
+        for objective, raw in zip(self.objectives, checkpoint.raw, strict=True):
+            objective.raw[:] = raw
+        if self.supports:  # a fork that turns ordered boosting on starts them from the model so far
+            saved = checkpoint.supports
+            self.supports.objective.raw[:] = (
+                self.training.raw[:, self.supports.rows] if saved is None else saved
+            )
+
+    def replay(self, forest: Forest, stop: int) -> None:
+        """Apply rounds that were trained before, up to `stop`."""
+        for round in range(self.booster.round, stop):
+            if self.steps and self.supports:
+                self.steps.steer()
+            for output in range(forest.outputs):
+                nodes = self.own_nodes(forest, round, output)
+                values = nodes["weight"] * forest.round_parameters[round]["learning_rate"]
+                for index, objective in enumerate(self.objectives):
+                    self.walk(nodes, forest.sets, index, values=values, raw=objective.raw[output])
+                if self.steps and self.supports:
+                    self.steps.follow(nodes, forest.sets, output, sets_leaves=False)
+            self.booster.round = round + 1
+
+    def own_nodes(self, forest: Forest, round: int, output: int) -> np.ndarray:
+        """A tree, counted from 0, as it reads this run's views."""
+        start, stop = forest.starts[round * forest.outputs + output :][:2]
+        nodes = forest.nodes[start:stop].copy()
+        nodes["feature"] -= self.data.first_view
+        return nodes
+
+    def walk(self, nodes: np.ndarray, sets: np.ndarray, part: int, **results: np.ndarray) -> None:
+        """Send the training rows (part 0) or the validation rows (1) through a tree."""
+        scoring, table = (
+            self.objectives[part].scoring,
+            self.data.held_table if part else self.data.binned.table,
+        )
+        job = Walk(
+            table=table, shard_starts=scoring.shard_starts, nodes=nodes, size=len(nodes), sets=sets, **results
+        )
+        self.data.pool.run(walk_shard, job, scoring.shard_count)

@@ -1,0 +1,115 @@
+"""A cluster's grower: the loop of `kernels.tree.grow_tree`, with the rows' steps asked of the holders.
+
+To its kernels, all the workers' rows are one shard. Each level takes one exchange, and each round one more.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from glassboost.kernels import boosting
+from glassboost.kernels.growth import PART, SYMMETRIC
+from glassboost.kernels.memory import aligned
+from glassboost.kernels.rows import rows_are_elsewhere
+from glassboost.model.forest import Forest
+from glassboost.training.cluster.worker_state import WorkerState, children_of, means
+from glassboost.training.store import TreeStore
+from glassboost.training.workspace import make_booster
+
+Ask = Callable[..., np.ndarray]  # calls the named method of every holder, and sums the answers
+
+_MOST_ROWS = 2**31 - 1  # that a span can hold; beyond one row, their number changes no tree
+
+
+class Driver:
+    """It runs beside one of the holders, whose table of views it reads."""
+
+    def __init__(self, worker_state: WorkerState) -> None:
+        self.worker_state, state = worker_state, worker_state.state
+        self._settings, self._pool = state.settings, state.data.pool
+        self._booster = booster = make_booster(state.data, state.settings, state.training.scoring)
+        booster.set(round=state.booster.round, sizes=np.zeros_like(booster.sizes))
+        self._grower = grower = booster.crews[0].grower
+        # Every node keeps its histogram. After those come an empty one, and the ones just received. The
+        # search takes each of these and the empty one for the two parts of a node that threads have built.
+        slots, jobs = grower.max_leaves + 1, grower.max_leaves // 2 + 1
+        histograms, parts = (
+            aligned((slots + 1 + jobs, 2 * grower.table.cells), np.int64),
+            np.zeros(2 * jobs, PART),
+        )
+        parts["slot"], parts["slot"][1::2], self._received = (
+            slots,
+            slots + 1 + np.arange(jobs),
+            histograms[slots + 1 :],
+        )
+        grower.set(
+            open_rows=rows_are_elsewhere,
+            shard_count=1,
+            histograms=histograms,
+            slot_count=slots,
+            free_slots=np.empty(slots, np.int32),
+            keep_rows=0,
+            parts=parts,
+            part_rows=2**40,
+        )
+        self._evaluation: np.ndarray | None = None
+
+    def train(self, ask: Ask, rounds: int) -> tuple[Forest, np.ndarray]:
+        """The next rounds' trees, and for each round its losses and its metric."""
+        booster, outputs, curves = self._booster, self._booster.train.outputs, []
+        store = TreeStore(Forest.empty(outputs), self._settings)
+        evaluation = ask("evaluate") if self._evaluation is None else self._evaluation
+        for _ in range(rounds):
+            booster.sizes[:, 0] = evaluation[-2 * outputs :].reshape(outputs, 2)
+            trees = [self._grow(ask, output) for output in range(outputs)]
+            evaluation, tallies = np.split(ask("apply", trees), [len(evaluation)])
+            for name in ("rows", "cover"):
+                for nodes, _ in trees:
+                    nodes[name], tallies = tallies[: len(nodes)], tallies[len(nodes) :]
+            store.offer(booster, 1)
+            boosting.finish_round(booster)
+            store.take(booster, 0)
+            curves.append(means(evaluation, self._settings.eval_metric))
+        self._evaluation = evaluation
+        return store.forest(rounds), np.array(curves)
+
+    def _grow(self, ask: Ask, output: int) -> tuple[np.ndarray, np.ndarray]:
+        booster, grower = self._booster, self._grower
+        nodes, sets, built = booster.nursery[output], booster.nursery_sets[output], np.zeros(1, np.intp)
+        boosting.aim_grower(booster, output)
+        answer = ask("open", output, booster.sizes[output, 0])
+        grower.shard_totals[0] = answer[:3]
+        self._set_rows(built, answer[3:4])
+        grower.open_tree(grower)
+        if not nodes["stop"][0]:
+            self._search(built, answer[4:])
+            grower.plan_splits(grower)
+        while grower.split_count or grower.waiting_count:
+            if grower.split_count:
+                splits = grower.splits[: grower.split_count]
+                children = children_of(parents := nodes[splits])
+                # Asking which child has fewer rows would cost an exchange, so the lighter one is built.
+                buds = grower.buds[children]
+                built = parents["left"] + (buds["H"][1::2] < buds["H"][::2])
+                answer = ask("follow", splits, parents, sets[: grower.set_count], buds, built)
+                self._set_rows(children, answer[: len(children)])
+                self._search(built, answer[len(children) :])
+            grower.plan_splits(grower)
+        grower.close_tree(grower)
+        booster.nursery_sizes[output] = grower.size, grower.set_count
+        return nodes[: grower.size], sets[: grower.set_count]
+
+    def _set_rows(self, nodes: np.ndarray, rows: np.ndarray) -> None:
+        self._grower.spans[0, nodes, 0], self._grower.spans[0, nodes, 1] = 0, np.minimum(rows, _MOST_ROWS)
+
+    def _search(self, built: np.ndarray, histograms: np.ndarray) -> None:
+        grower, panels, received = self._grower, self._grower.table.panel_count, self._received[: len(built)]
+        grower.plan_search(grower)
+        jobs, received[:] = grower.jobs[: len(built)], histograms.reshape(received.shape)
+        for index in np.flatnonzero(jobs["small"] != built):  # the lighter child had more rows
+            np.subtract(grower.histograms[jobs["parent_slot"][index]], received[index], out=received[index])
+        jobs["first_part"] = 2 * np.arange(len(jobs))
+        jobs["end_part"] = jobs["first_part"] + 2
+        self._pool.run(grower.search, grower, len(jobs) * panels)
+        if grower.policy == SYMMETRIC:
+            self._pool.run(grower.search_level, grower, panels)

@@ -1,0 +1,183 @@
+"""`train`, for rows that stay on a cluster's workers."""
+
+import warnings
+from contextlib import closing
+from dataclasses import fields, replace
+from typing import Any
+
+import dask.dataframe as dd
+import pandas as pd
+from distributed import Client, get_client
+
+from glassboost.data.dataset import Dataset, Roles
+from glassboost.data.names import distinct_names, listed
+from glassboost.data.prepare import resolve
+from glassboost.data.splits import Split
+from glassboost.errors import ClusterError, DataError, SettingError
+from glassboost.kernels.thread_pool import ThreadPool
+from glassboost.losses import LOSSES
+from glassboost.model.model import Model
+from glassboost.model.task import Task, make_loss
+from glassboost.settings import Settings, check_settings, with_needed
+from glassboost.training.cluster.limits import check_for_cluster
+from glassboost.training.cluster.plan import ClusterRows
+from glassboost.training.cluster.run import ClusterRun
+from glassboost.training.cluster.statistics import MOST_BLOCKS
+from glassboost.training.cluster.summary import Summary
+from glassboost.training.cluster.workers import Workers
+from glassboost.training.defaults import FIXED_ROUNDS, choose_settings, implied_loss
+from glassboost.training.rounds import best_rounds, held_share
+from glassboost.training.train import Progress, chosen_roles, finish
+
+
+def train_on_cluster(
+    table: Any,
+    client: Any,
+    *,
+    validation: Any = None,
+    start: Model | None = None,
+    resume: Model | None = None,
+    progress: Progress | None = None,
+    drop_missing_target: bool = False,
+    **options: Any,
+) -> Model:
+    """`options` are roles and settings. `validation` is a second table, or a `Split` with its share."""
+    named = {each.name: options.pop(each.name, None) for each in fields(Roles)}
+    given, earlier = check_settings(options), resume or start
+    if earlier is not None and not isinstance(earlier, Model):
+        raise SettingError(f"start and resume must be a Model, as from `load`, not {type(earlier).__name__}.")
+    implied = {"loss": earlier.loss.name} if earlier else {"loss": "cox"} if named["event"] else {}
+    check_for_cluster(implied | with_needed(given))
+    split = validation if isinstance(validation, Split) else None
+    if split and split.test:
+        raise SettingError("A cluster holds out no test rows. Keep them in a table of their own.")
+    client = _checked(client)
+    frames = [_spread(each, client) for each in (table, None if split else validation) if each is not None]
+    dtypes = dict(zip(distinct_names(frames[0].columns), frames[0].dtypes, strict=True))
+    roles = resolve(chosen_roles(named, earlier.task.roles if earlier else None), list(dtypes))
+    with closing(Workers(client, frames, roles, drop_missing_target)) as workers:
+        training = _Training(workers, given, split if split and split.validation else None, progress)
+        try:
+            return (
+                training.resume(resume)
+                if resume
+                else training.start(roles, start, isinstance(dtypes[roles.target], pd.CategoricalDtype))
+            )
+        except ClusterError as error:
+            error.model = training.unfinished() or resume
+            raise
+
+
+class _Training:
+    def __init__(
+        self, workers: Workers, given: dict[str, Any], split: Split | None, progress: Progress | None
+    ) -> None:
+        self._workers, self._given, self._split, self._progress = workers, given, split, progress
+        self._run: ClusterRun | None = None
+        self._patience: int | None = None  # while the rounds are being chosen
+
+    def start(self, roles: Roles, start: Model | None, is_categorical: bool) -> Model:
+        summary = self._summarise()
+        part = replace(summary.part(), is_categorical=is_categorical)
+        loss = start.loss.name if start else implied_loss(part, self._given)
+        if loss and LOSSES[loss].task == "count":
+            # Defaults would find a bad target in the sample too, but could not name its row.
+            self._workers.ask("check", Task(make_loss(loss, Settings(loss=loss)), roles))
+        settings = choose_settings(Dataset(roles, part), start, **self._given)
+        check_for_cluster(vars(settings))
+        task = start.task if start else Task.learn(part, roles, settings)
+        rows = ClusterRows(self._workers, summary, task, settings, start)
+        if settings.early_stopping_rounds and not self._has_validation:
+            if not start:
+                return self._choose_and_train(rows, settings)
+            settings = _fixed(settings, min(settings.n_estimators, FIXED_ROUNDS))  # it has seen every row
+        return self._train(rows, settings)
+
+    def resume(self, model: Model) -> Model:
+        record = model.recipe.get("cluster", {})
+        if "unfinished" not in record:
+            raise SettingError(
+                "Only an unfinished model can be resumed. To add rounds to this one, use start."
+            )
+        if self._given not in ({}, record["given"]):
+            raise SettingError("To resume, give the settings that training began with, or none.")
+        summary, settings = self._summarise(), model.settings
+        if self._record["rows"] != record["rows"] or self._record["split"] != record["split"]:
+            raise DataError("To resume, give the rows and the validation rows that training began with.")
+        self._record["given"] = record["given"]
+        rows = ClusterRows(self._workers, summary, model.task, settings, model)
+        if patience := record["unfinished"]["patience"]:
+            return self._choose_and_train(rows, replace(settings, early_stopping_rounds=patience))
+        return self._train(rows, settings, record["unfinished"]["planned"])
+
+    def unfinished(self) -> Model | None:
+        """The rounds so far, with what it takes to go on from them."""
+        if self._run is None:
+            return None
+        model, state = self._run.model(self._run.rounds), {"planned": self._run.planned_rounds}
+        record = model.recipe["cluster"] | {"unfinished": state | {"patience": self._patience}}
+        return replace(model, forest=model.forest.compact(), recipe={"cluster": record})
+
+    def _summarise(self) -> Summary:
+        summary, split = Summary(self._workers), self._split
+        self._has_validation = bool(split) or len(self._workers.lengths) > 1
+        self._record: dict[str, Any] = {
+            "rows": [sum(lengths) for lengths in self._workers.lengths],
+            "no_target": summary.no_target,
+            "split": split and [split.validation, split.seed],
+            "given": self._given,
+        }
+        return summary
+
+    def _choose_and_train(self, rows: ClusterRows, settings: Settings) -> Model:
+        """Early stopping on an inner split picks the rounds, and then every row trains."""
+        runs = []
+        if inner := rows.select(rows.rule(held_share(rows.count), settings.random_state, is_inner=True)):
+            endless, planned = (
+                replace(settings, early_stopping_rounds=None),
+                settings.n_estimators if rows.start else None,
+            )
+            self._run = ClusterRun(inner, endless, self._record, planned)
+            self._patience, runs = settings.early_stopping_rounds, [self._run]
+        rounds = best_rounds(runs, settings, ThreadPool(1), self._progress)
+        return self._train(rows.after(None), _fixed(settings, rounds))
+
+    def _train(self, rows: ClusterRows, settings: Settings, planned: int | None = None) -> Model:
+        split = self._split
+        selected = rows.select(rows.rule(split.validation, split.seed) if split else None)
+        if selected is None or (self._has_validation and selected.held is None):
+            raise DataError("There are too few rows, groups or times for both training and validation.")
+        if names := [*{selected.schema.columns[view.column].name: None for view in selected.layout.ordered}]:
+            self._record["ordered_in_blocks"] = names
+            warnings.warn(
+                f"On a cluster, the ordered statistics of {listed(names)} meet the rows in up to "
+                f"{MOST_BLOCKS} blocks, not one by one, so the trees differ from local ones.",
+                stacklevel=1,
+            )
+        self._run, self._patience = ClusterRun(selected, settings, self._record, planned), None
+        return finish(self._run, self._progress)
+
+
+def _fixed(settings: Settings, rounds: int) -> Settings:
+    return replace(settings, n_estimators=rounds, early_stopping_rounds=None)
+
+
+def _checked(client: Any) -> Client:
+    if client is None:
+        try:
+            return get_client()
+        except ValueError:
+            raise SettingError("A Dask DataFrame needs a cluster: train(..., client=Client(...)).") from None
+    if not isinstance(client, Client) or client.asynchronous:
+        raise SettingError(f"client must be a distributed.Client that is not asynchronous, not {client!r}.")
+    return client
+
+
+def _spread(table: Any, client: Client) -> Any:
+    if isinstance(table, pd.DataFrame):
+        return dd.from_pandas(table.reset_index(drop=True), npartitions=max(len(client.nthreads()), 1))
+    if not isinstance(table, dd.DataFrame):
+        raise DataError(
+            f"On a cluster, a table must be a Dask or pandas DataFrame, not {type(table).__name__}."
+        )
+    return table

@@ -1,0 +1,1 @@
+"""Cross-validation, and the search for the settings that score best."""

@@ -1,0 +1,78 @@
+"""One trial of a tuning: train with some settings until early stopping, or until it is hopeless."""
+
+import math
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from glassboost.settings import SETTINGS, Settings
+from glassboost.training.defaults import changed_settings
+from glassboost.training.rounds import STEP_SECONDS
+from glassboost.tuning.splits import Splits, sign_of, stopping
+
+STATES = ("complete", "pruned", "failed")
+_LEAST_SHARE, _MOST_SHARE = 0.5, 0.8  # so a trial is granted from 1 to 4 times its last gain
+
+
+@dataclass(frozen=True)
+class TuningTrial:
+    number: int  # from 1; the first has the settings that tuning began with
+    values: dict[str, Any]  # of the searched settings
+    state: str  # one of STATES
+    score: float  # the best on its curve, which for a pruned trial had not ended
+    rounds: int  # that gave the score
+    trained: int  # rounds in all
+    seconds: float
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any], names: Iterable[str]) -> "TuningTrial":
+        values = {name: SETTINGS[name].check(saved["values"][name]) for name in names}
+        number, rounds, trained = (int(saved[name]) for name in ("number", "rounds", "trained"))
+        state = STATES[STATES.index(saved["state"])]
+        return cls(number, values, state, float(saved["score"]), rounds, trained, float(saved["seconds"]))
+
+
+def rounds_between_checks(learning_rate: float) -> int:
+    return max(math.ceil(1 / learning_rate), 5)
+
+
+def is_hopeless(curve: np.ndarray, bar: float) -> bool:
+    """Whether it would stay above the bar if each doubling of its rounds gained a fixed share of the last.
+
+    Comparing trials at the same round would instead favour those that start fast over those that end well.
+    """
+    quarter, half, now = (curve[: -(-len(curve) // parts)].min() for parts in (4, 2, 1))
+    gain, earlier = half - now, quarter - half
+    share = _MOST_SHARE if gain >= _MOST_SHARE * earlier else max(gain / earlier, _LEAST_SHARE)
+    return bool(now - gain * share / (1 - share) > bar)
+
+
+def run_trial(
+    splits: Splits, number: int, values: dict[str, Any], settings: Settings, bar: float, allowed: float
+) -> TuningTrial | None:
+    """None where it was called off, or took more than the `allowed` seconds."""
+    began, stride = time.perf_counter(), rounds_between_checks(settings.learning_rate)
+    settings = changed_settings(settings, values)
+    runs = [splits.start(index, settings) for index in range(len(splits))]
+    done, end = 0, settings.early_stopping_rounds or settings.n_estimators
+    check = 2 * stride if bar < math.inf else math.inf
+    while True:
+        # Each return to Python costs as much as several rounds on a small table, so no step is tiny.
+        done = int(min(max(end, done + stride), check, settings.n_estimators))
+        for run in runs:
+            while run.rounds < done:
+                if splits.closed.is_set() or time.perf_counter() - began > allowed:
+                    return None
+                run.advance(STEP_SECONDS, done)
+        curve, best, end = stopping([run.watched for run in runs], settings)
+        if done >= end or (done == check and is_hopeless(curve, bar)):
+            state = "complete" if done >= end else "pruned"
+            score = sign_of(settings) * float(curve[best])
+            return TuningTrial(
+                number, values, state, score, best, len(curve) - 1, time.perf_counter() - began
+            )
+        if done == check:
+            check += max(stride, done // 3)
