@@ -98,7 +98,7 @@ def test_solved_leaves_minimise_the_loss(name, mixed_table, by_hand):
 
 
 def test_an_even_count_has_the_usual_median():
-    assert make_loss("absolute_error", Settings()).start(Targets(np.array([9.0, 1, 2, 4]))) == 3
+    assert make_loss("absolute_error", Settings()).initial_score(Targets(np.array([9.0, 1, 2, 4]))) == 3
 
 
 def test_lambdamart_pulls_each_pair_by_its_change_in_ndcg():
