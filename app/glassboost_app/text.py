@@ -1,4 +1,4 @@
-"""Numbers and users' words, as they appear on screen."""
+"""Functions that format numbers and text for the screen, and read the numbers that a user types."""
 
 import html
 import math
@@ -9,7 +9,7 @@ NO_COLUMNS = "This model reads no column: each was left out, constant or empty i
 
 
 def number(value: float, digits: int = 4, signed: bool = False) -> str:
-    """Round to some significant digits, with a letter for millions and up."""
+    """Format a number to some significant digits, with M, B or T from a million up. NaN becomes a dash."""
     if math.isnan(value):
         return "–"
     sign = "+" if signed and value else ""
@@ -22,7 +22,10 @@ def number(value: float, digits: int = 4, signed: bool = False) -> str:
 
 
 def read_number(typed: str, name: str, is_whole: bool = False) -> float:
-    """With a decimal point or a decimal comma. The ValueError is for the user to read."""
+    """Parse a typed number, which may have a decimal point, a decimal comma or commas for thousands.
+
+    Raises a ValueError whose message is written for the user. `name` says there what the number is for.
+    """
     has_thousands = re.fullmatch(r"[-−]?[1-9]\d{0,2}(,\d{3})+", typed)
     if has_thousands and not is_whole and typed.count(",") == 1:  # 1,500 is one and a half in half the world
         raise ValueError(f"Write “{typed}” as {typed.replace(',', '')} or as {typed.replace(',', '.')}.")
@@ -33,7 +36,7 @@ def read_number(typed: str, name: str, is_whole: bool = False) -> float:
 
 
 def score(value: float) -> str:
-    """Scores near 1 keep their trailing zeros, so that a column of them lines up."""
+    """Format a metric's value. Values near 1 get three decimals, so that a column of them lines up."""
     return (
         f"{value + 0.0:.3f}".replace("-", "−")
         if value == 0 or 0.1 <= abs(value) < 10
@@ -42,11 +45,12 @@ def score(value: float) -> str:
 
 
 def interval(low: float, high: float) -> str:
+    """Format a confidence interval as "low to high", or as an empty string if there is none."""
     return "" if math.isnan(low) else f"{score(low)} to {score(high)}"
 
 
 def tick(value: float, step: float) -> str:
-    """A value on an axis, with just the digits that tell it from the next."""
+    """Format an axis tick with just the digits that tell it from the next one, `step` away."""
     value = round(value / step) * step
     if step >= 1000 and abs(value) < 1e15:
         size, letter = next(unit for unit in _UNITS if step * 10 >= unit[0])
@@ -57,27 +61,32 @@ def tick(value: float, step: float) -> str:
 
 
 def percent(share: float) -> str:
-    """A little is never shown as none, nor most as all."""
+    """Format a fraction as a percentage. Only 0 is shown as 0%, and only 1 as 100%."""
     if 0 < share < 0.001 or 0.999 < share < 1:
         return "<0.1%" if share < 0.5 else ">99.9%"
     return f"{share:.1%}".replace(".0%", "%")
 
 
 def count(amount: int, noun: str, plural: str = "") -> str:
+    """Format an amount with its noun, such as "1 row" or "1,200 rows"."""
     return f"{amount:,} {noun if amount == 1 else plural or noun + 's'}"
 
 
 def top(shown: int, amount: int, noun: str, which: str = "top") -> str:
+    """Say how many of the items are shown, such as "top 5 of 20 columns", or "20 columns" if all are."""
     return count(amount, noun) if shown == amount else f"{which} {shown:,} of {count(amount, noun)}"
 
 
 def tooltip(*lines: str) -> str:
-    """Qt reads a tooltip as HTML, so a column named <b>x</b> must be escaped."""
+    """Join lines of plain text into a tooltip, leaving out the empty ones.
+
+    Qt reads a tooltip as HTML, so the text is escaped: a column may be named <b>x</b>.
+    """
     text = "<br>".join(html.escape(line) for line in lines if line)
     wrapping = "normal" if any(len(line) > 70 for line in lines) else "pre"
     return text and f'<p style="white-space: {wrapping}">{text}</p>'
 
 
 def without_mnemonic(text: str) -> str:
-    """Buttons and menus read & as the mark of a shortcut."""
+    """Escape each &, which buttons and menus would read as the mark of a keyboard shortcut."""
     return text.replace("&", "&&")

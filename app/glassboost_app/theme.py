@@ -1,4 +1,4 @@
-"""Colours, fonts and icons, light or dark as the system is."""
+"""The window's colours, fonts and icons, in a light and a dark version."""
 
 import tomllib
 from functools import cache
@@ -24,7 +24,10 @@ _PALETTE = {
 
 @cache
 def _mix(start: str, end: str, step: int) -> tuple[int, int, int]:
-    """Cached, since a tree's picture blends a colour for every branch."""
+    """Return the red, green and blue of the colour `step` 256ths of the way from `start` to `end`.
+
+    It is cached because a tree's picture blends a colour for every branch.
+    """
     first, second = QColor(start).rgb(), QColor(end).rgb()
     channels = [(first >> shift & 255, second >> shift & 255) for shift in (16, 8, 0)]
     red, green, blue = (round(low + (high - low) * step / 256) for low, high in channels)
@@ -32,6 +35,11 @@ def _mix(start: str, end: str, step: int) -> tuple[int, int, int]:
 
 
 class Theme(QObject):
+    """The current colours, fonts and icons. Colours are asked for by their names in the theme files.
+
+    The one instance is `theme`. It emits `changed` when it switches between light and dark.
+    """
+
     changed = Signal()
 
     def __init__(self) -> None:
@@ -41,6 +49,7 @@ class Theme(QObject):
         self._icons: dict[tuple[str, str], QIcon] = {}
 
     def install(self, app: QApplication) -> None:
+        """Apply the theme to the application, and follow the system's light or dark setting from now on."""
         self._app = app
         app.setStyle("Fusion")
         typeface = QFont("Inter") if QFontDatabase.hasFamily("Inter") else app.font()
@@ -52,7 +61,7 @@ class Theme(QObject):
         self._apply()
 
     def choose(self, choice: str) -> None:
-        """Take "system", "light" or "dark"."""
+        """Switch to the "light" or the "dark" theme, or follow the "system"."""
         self.choice = choice
         self._apply()
 
@@ -62,6 +71,7 @@ class Theme(QObject):
         return color
 
     def blend(self, start: str, end: str, share: float) -> QColor:
+        """Return a mix of two named colours, from `start` at share 0 to `end` at share 1."""
         return QColor(*_mix(self._colors[start], self._colors[end], int(share * 256)))
 
     def font(self, pixels: int, bold: bool = False) -> QFont:
@@ -71,24 +81,24 @@ class Theme(QObject):
         return font
 
     def icon(self, name: str, color: str = "muted") -> QIcon:
-        """The colour is one of the theme's, or one of SVG's such as "white"."""
+        """Return an icon in one colour, which is a theme colour or an SVG colour such as "white"."""
         if (name, color) in self._icons:
             return self._icons[name, color]
         drawing = (ICONS / f"{name}.svg").read_text(encoding="utf-8")
         icon = self._icons[name, color] = QIcon()
-        for mode, ink in ((QIcon.Mode.Normal, color), (QIcon.Mode.Disabled, "outline")):
-            inked = drawing.replace("currentColor", self._colors.get(ink, ink))
+        for mode, stroke in ((QIcon.Mode.Normal, color), (QIcon.Mode.Disabled, "outline")):
+            colored = drawing.replace("currentColor", self._colors.get(stroke, stroke))
             pixmap = QPixmap()
-            pixmap.loadFromData(inked.replace("<svg", '<svg width="64" height="64"').encode())
+            pixmap.loadFromData(colored.replace("<svg", '<svg width="64" height="64"').encode())
             icon.addPixmap(pixmap, mode)
         return icon
 
-    def drawing(self, name: str, size: int, sharpness: float) -> QPixmap:
-        """A square picture in several colours, each of which its file names after a dollar sign."""
+    def drawing(self, name: str, size: int, pixel_ratio: float) -> QPixmap:
+        """Return a square SVG picture as a pixmap, with each `$name` in its file set to that theme colour."""
         source = Template((ICONS / f"{name}.svg").read_text(encoding="utf-8")).substitute(self._colors)
-        pixmap, side = QPixmap(), round(size * sharpness)
+        pixmap, side = QPixmap(), round(size * pixel_ratio)
         pixmap.loadFromData(source.replace("<svg", f'<svg width="{side}" height="{side}"').encode())
-        pixmap.setDevicePixelRatio(sharpness)
+        pixmap.setDevicePixelRatio(pixel_ratio)
         return pixmap
 
     def _apply(self) -> None:

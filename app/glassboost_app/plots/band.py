@@ -1,4 +1,4 @@
-"""The folds' curves: their mean, in a band of one standard deviation."""
+"""The loss chart of a cross-validation."""
 
 from collections.abc import Sequence
 
@@ -9,27 +9,29 @@ from PySide6.QtGui import QPainter
 
 from glassboost_app import text
 from glassboost_app.plots.loss import LossChart
-from glassboost_app.plots.plot import padded, thinned_rounds
+from glassboost_app.plots.plot import padded_span, thinned_rounds
 from glassboost_app.theme import theme
 
 
 class BandChart(LossChart):
+    """The mean loss over the folds by round, in a band of one standard deviation."""
+
     def show_bands(self, bands: dict[str, pd.DataFrame], round: int, best: int | None, caption: str) -> None:
-        """`bands` are for "train" and "validation", as `CrossValidation.band` gives them."""
+        """Show the bands for "train" and "validation", each as `CrossValidation.band` returns it."""
         self.bands = bands
-        train, validation = (bands[part]["mean"].to_numpy() for part in ("train", "validation"))
+        train, validation = (bands[subset]["mean"].to_numpy() for subset in ("train", "validation"))
         self.show_losses(train, validation, round, best, caption)
 
     def redraw(self) -> None:
-        self.frame_rounds(padded(list(self.bands.values())))
+        self.set_round_axes(padded_span(list(self.bands.values())))
 
     def annotate(self, painter: QPainter) -> None:
         rounds = thinned_rounds(self.rounds)
         painter.setPen(Qt.PenStyle.NoPen)
-        for part, band in self.bands.items():
+        for subset, band in self.bands.items():
             low, high = (band[side].to_numpy()[rounds] for side in ("low", "high"))
             x, y = self.pixels(np.append(rounds, rounds[::-1]), np.append(low, high[::-1]))
-            painter.setBrush(theme.color(part, 0.18))
+            painter.setBrush(theme.color(subset, 0.18))
             painter.drawPolygon(list(map(QPointF, x[np.isfinite(y)], y[np.isfinite(y)])))
         super().annotate(painter)
 
@@ -42,5 +44,5 @@ class BandChart(LossChart):
 
     def table(self) -> pd.DataFrame:
         return pd.concat(
-            [band.add_prefix(f"{part}_") for part, band in self.bands.items()], axis=1
+            [band.add_prefix(f"{subset}_") for subset, band in self.bands.items()], axis=1
         ).reset_index()

@@ -1,30 +1,30 @@
-"""The SHAP summary: a dot for each row, in a swarm for each column."""
+"""The SHAP summary chart, or beeswarm plot."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from PySide6.QtCore import QLineF, QPointF, Signal
+from PySide6.QtCore import QPointF, Signal
 from PySide6.QtGui import QPainter
 
 from glassboost_app import text
-from glassboost_app.plots.column_plot import in_users_terms
+from glassboost_app.plots.column_plot import decoded_values
 from glassboost_app.plots.marks import nearest, paint_dots
 from glassboost_app.plots.plot import RowPlot
-from glassboost_app.plots.shades import RAMP, palette, shades_of
+from glassboost_app.plots.value_colors import RAMP, color_indices, palette
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
 
 if TYPE_CHECKING:
     from glassboost.data.column import Column
 
-STACKS = 90  # across the chart
+STACKS = 90  # bins across the chart, in each of which the dots are stacked
 LONGEST_NAME = 90  # pixels kept free beside a swarm
 
 
 def _offsets(stacks: np.ndarray) -> np.ndarray:
-    """Pile the dots of each stack outwards from the middle, within ±0.38 of the row."""
+    """Return each dot's vertical offset, within ±0.38 of a row, so that dots in one stack spread apart."""
     order = np.argsort(stacks, kind="stable")
     rank = np.empty(len(stacks))
     rank[order] = np.arange(len(stacks)) - np.searchsorted(stacks[order], stacks[order])
@@ -33,6 +33,8 @@ def _offsets(stacks: np.ndarray) -> np.ndarray:
 
 
 class BeeswarmChart(RowPlot):
+    """A swarm of dots for each column: one dot per row, placed by SHAP value and coloured by value."""
+
     row_picked = Signal(int)  # a position among the rows shown
 
     def __init__(self) -> None:
@@ -42,7 +44,7 @@ class BeeswarmChart(RowPlot):
     def show_shap(
         self, values: np.ndarray, data: np.ndarray, columns: Sequence["Column"], caption: str, title: str
     ) -> None:
-        """Take SHAP values and the encoded values that they explain, both rows × columns."""
+        """Show SHAP values and the encoded `data` that they explain, both of shape (rows, columns)."""
         self.values, self._data, self._columns, self._caption = values, data, columns, caption
         self._used = np.flatnonzero([each.kind != "unused" for each in columns])
         self.sizes = np.abs(values).mean(axis=0)
@@ -58,25 +60,28 @@ class BeeswarmChart(RowPlot):
         stacks = np.rint(x / span * STACKS)
         self._y = np.column_stack([at + _offsets(each) for at, each in enumerate(stacks.T)])
         is_category = [self._columns[index].kind == "category" for index in self.order]
-        self._shades = np.column_stack(list(map(shades_of, self._data[:, self.order].T, is_category)))
+        self._color_indices = np.column_stack(
+            list(map(color_indices, self._data[:, self.order].T, is_category))
+        )
         self._ends = {at: self._extremes(self.order[at]) for at in np.flatnonzero(is_category).tolist()}
         left, right, pixel = low - 0.03 * span, high + 0.03 * span, span / (0.5 * self.canvas.width())
         for at, names in self._ends.items():
             before, after = (min(ink.width_of(name, 10) + 12, LONGEST_NAME) * pixel for name in names)
             left, right = min(left, x[:, at].min() - before), max(right, x[:, at].max() + after)
-        self.frame_rows([self._columns[index].name for index in self.order], (left, right), 12)
+        self.set_row_axes([self._columns[index].name for index in self.order], (left, right), 12)
 
         self.caption.setText(f"{self._caption} · {text.top(len(self.order), len(self._used), 'column')}")
 
     def _extremes(self, index: int) -> list[str]:
-        """Categories have no high and low to colour by, so those at the two ends are named."""
+        """Return the names of a column's categories with the lowest and the highest SHAP value.
+
+        Categories have no order to colour by, so these two label the ends of the swarm.
+        """
         codes, values = self._data[:, index], self.values[:, index]
         lowest, highest = codes[values.argmin()], codes[values.argmax()]
-        return (
-            ["", ""]
-            if lowest == highest
-            else [self._columns[index].format(code) for code in (lowest, highest)]
-        )
+        if lowest == highest:
+            return ["", ""]
+        return [self._columns[index].format(code) for code in (lowest, highest)]
 
     def annotate(self, painter: QPainter) -> None:
         super().annotate(painter)
@@ -84,10 +89,8 @@ class BeeswarmChart(RowPlot):
         # Dots that would land on one spot are drawn once, and in the rows' order, so no colour lies on top.
         seen = np.sort(np.unique(x // 2 * 8192 + y // 1.5, return_index=True)[1])
         size = 3.5 + (self.row_height > 30) + (len(self.values) < 100)
-        paint_dots(painter, x[seen], y[seen], self._shades.flat[seen], palette(), size)
-        zero = self.to_pixels(0).x() // 1 + 0.5
-        painter.setPen(theme.color("faint", 0.5))
-        painter.drawLine(QLineF(zero, self.area.top(), zero, self.area.bottom()))
+        paint_dots(painter, x[seen], y[seen], self._color_indices.flat[seen], palette(), size)
+        self.vertical_line(painter, self.to_pixels(0).x(), theme.color("faint", 0.5))
         for at, names in self._ends.items():
             first, last = (self.to_pixels(end).x() for end in (self._x[:, at].min(), self._x[:, at].max()))
             if last - first > 6:
@@ -97,6 +100,7 @@ class BeeswarmChart(RowPlot):
                 ink.write(painter, self.band(at, last + 6, self.canvas.width()), names[1], size=10)
 
     def dot_at(self, position: QPointF, at: int) -> int | None:
+        """Return the data row whose dot in swarm `at` is under the pointer, if there is one."""
         return nearest(*self.pixels(self._x[:, at], self._y[:, at]), position)
 
     def pick(self, position: QPointF) -> None:
@@ -118,10 +122,10 @@ class BeeswarmChart(RowPlot):
         ]
 
     def table(self) -> pd.DataFrame:
-        """Each row's values and SHAP values in the columns that are shown."""
+        """Return each row's values and SHAP values in the columns that are shown."""
         parts = []
         for index in self.order:
             column = self._columns[index]
-            parts.append(in_users_terms(column, self._data[:, index]).rename(column.name))
+            parts.append(decoded_values(column, self._data[:, index]).rename(column.name))
             parts.append(pd.Series(self.values[:, index], name=f"shap_{column.name}"))
         return pd.concat(parts, axis=1)

@@ -1,4 +1,4 @@
-"""The card that every chart sits in."""
+"""The base class of every chart: a card with a title, a caption, a legend and a menu."""
 
 from collections.abc import Callable, Sequence
 
@@ -8,7 +8,6 @@ from PySide6.QtGui import QContextMenuEvent, QHelpEvent, QLinearGradient, QPaint
 from PySide6.QtWidgets import QFrame, QMenu, QSizePolicy, QStackedLayout, QToolTip, QWidget
 
 from glassboost_app import text
-from glassboost_app.plots.export import Exporter
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
 from glassboost_app.widgets.basics import Button, Label, column, row
@@ -18,6 +17,8 @@ LegendItem = Sequence[str]
 
 
 class Legend(QWidget):
+    """A line of labels, coloured dots and colour ramps."""
+
     def __init__(self) -> None:
         super().__init__()
         self._items: list[tuple[LegendItem, float]] = []
@@ -47,7 +48,10 @@ class Legend(QWidget):
 
 
 class Switch(Button):
-    """A link between two ways to show a chart. Each is given as the words and the tooltip that lead to it."""
+    """A link-style button that toggles between two ways to show a chart.
+
+    `on` and `off` are the button's text and tooltip when a click would turn it on, and off.
+    """
 
     def __init__(self, on: tuple[str, str], off: tuple[str, str], changed: Callable[[], object]) -> None:
         super().__init__(*on, self._flip, role="link")
@@ -59,11 +63,19 @@ class Switch(Button):
         self._changed()
 
 
-class Chart(QFrame):
-    """A title, a caption that gives the unit and the rows, a legend, and a body or a message in its place.
+class ChartMenuProvider(QObject):
+    """The base class of what supplies the charts' menus. A chart finds it among its window's children."""
 
-    A subclass keeps what it is given, calls `present`, and draws in `redraw`, which is also called when the
-    theme or the size changes. Its `table` is what is saved as CSV.
+    def fill(self, menu: QMenu, chart: "Chart") -> None:
+        """Add the actions for a chart to its menu."""
+        raise NotImplementedError
+
+
+class Chart(QFrame):
+    """A card with a title, a caption that gives the unit and the rows, a legend, and a body or a message.
+
+    A subclass has a `show_...` method that stores its data and calls `present`. It implements `redraw` and
+    `table`, and may implement `tip`.
     """
 
     expand_requested = Signal()
@@ -84,7 +96,9 @@ class Chart(QFrame):
         self.message.setContentsMargins(30, 0, 30, 24)
         self.expand_button = Button("", "Fill the page with this chart", self.expand_requested.emit, "expand")
         self.expand_button.hide()  # until a ChartGrid takes the chart
-        self.export_button = Button("", "Copy or save this chart, or its data", self._drop_menu, "save")
+        self.export_button = Button(
+            "", "Copy or save this chart, or its data", self._open_button_menu, "save"
+        )
         self.export_button.setEnabled(False)
         self.tools = row(self.legend, self.export_button, self.expand_button, spacing=4)
         self._default_title = title
@@ -96,10 +110,11 @@ class Chart(QFrame):
         self._stack.addWidget(self.message)
         self._stack.addWidget(body)
         body.installEventFilter(self)
-        theme.changed.connect(self._redraw_if_shown)
+        theme.changed.connect(self.redraw_if_shown)
 
     @property
     def has_picture(self) -> bool:
+        """Whether the body is shown, rather than a message."""
         return self._stack.currentWidget() is self.body
 
     def add_footer(self, widget: QWidget) -> None:
@@ -110,7 +125,7 @@ class Chart(QFrame):
         self.setAccessibleName(title)
 
     def show_message(self, message: str) -> None:
-        """Say what to do next, in place of the picture."""
+        """Show a message in place of the body, such as what to do next."""
         self.retitle(self._default_title)
         self.caption.clear()
         self.legend.set_items()
@@ -119,35 +134,37 @@ class Chart(QFrame):
         self.export_button.setEnabled(False)
 
     def present(self, caption: str, legend: Sequence[LegendItem] = (), title: str = "") -> None:
+        """Show the body with this caption, legend and title, and redraw it."""
         self.retitle(title or self._default_title)
         self.caption.setText(caption)
         self.legend.set_items(*legend)
         self._stack.setCurrentWidget(self.body)
         self.export_button.setEnabled(True)
-        self._redraw_if_shown()
+        self.redraw_if_shown()
 
     def redraw(self) -> None:
+        """Lay out the body. It is called by `present`, and when the theme or the size changes."""
         raise NotImplementedError
 
     def tip(self, position: QPointF) -> Sequence[str]:
-        """The lines of the tooltip at a point of the body, as plain text."""
+        """Return the lines of the tooltip at a point of the body, as plain text."""
         return ()
 
     def table(self) -> pd.DataFrame:
-        """The numbers behind the picture."""
+        """Return the chart's numbers, which the user can save as CSV."""
         raise NotImplementedError
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         self._open_menu(event.globalPos())
 
-    def _drop_menu(self) -> None:
+    def _open_button_menu(self) -> None:
         self._open_menu(self.export_button.mapToGlobal(self.export_button.rect().bottomLeft()))
 
     def _open_menu(self, position: QPoint) -> None:
-        if self.has_picture and (exporter := self.window().findChild(Exporter)):
+        if self.has_picture and (provider := self.window().findChild(ChartMenuProvider)):
             menu = QMenu(self)
             menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-            exporter.fill(menu, self)
+            provider.fill(menu, self)
             menu.popup(position)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
@@ -158,10 +175,11 @@ class Chart(QFrame):
             self.contextMenuEvent(event)
             return True
         if event.type() == QEvent.Type.Resize and watched is self.body:
-            self._redraw_if_shown()
+            self.redraw_if_shown()
         return False
 
-    def _redraw_if_shown(self) -> None:
+    def redraw_if_shown(self) -> None:
+        """Redraw the body unless a message replaces it, and hide the legend if it does not fit."""
         if self.has_picture:
             title = min(ink.width_of(self.title.text(), 13, bold=True), self.TITLE_ROOM)
             buttons = sum(30 for each in (self.export_button, self.expand_button) if not each.isHidden())

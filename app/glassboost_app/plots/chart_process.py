@@ -1,4 +1,4 @@
-"""Draws charts in a process of its own: the window keeps its theme and its pace, and needs no display."""
+"""A separate process that draws charts for the report."""
 
 import multiprocessing
 import os
@@ -11,12 +11,17 @@ from glassboost import GlassboostError
 
 
 class ChartProcess(ProcessPoolExecutor):
+    """A worker process that draws charts as images.
+
+    It has a Qt application of its own, so it needs no display and does not restyle or slow down the window.
+    """
+
     def __init__(self) -> None:
         super().__init__(1, multiprocessing.get_context("spawn"), _follow_parent)
         self.submit(_start)  # while the caller works out what to draw
 
     def picture(self, *request: Any) -> tuple[str, bytes, str]:
-        """It takes and gives what `offscreen.draw` does."""
+        """Call `offscreen.draw` in the worker and return its result."""
         try:
             return self.submit(_draw, *request).result()
         except (BrokenExecutor, ImportError) as error:
@@ -24,7 +29,7 @@ class ChartProcess(ProcessPoolExecutor):
 
 
 def _follow_parent() -> None:
-    """Ctrl-C is for the parent to answer. If that is killed, this process must not wait for ever."""
+    """Make the worker ignore Ctrl-C, which its parent handles, and exit if its parent dies."""
 
     def end_with(parent: Any) -> None:
         parent.join()

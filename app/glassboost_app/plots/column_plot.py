@@ -1,13 +1,13 @@
-"""Charts with one column's values along the bottom: numbers, dates or categories, and a place for missing."""
+"""The base class of charts whose x axis shows the values of one column."""
 
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from PySide6.QtCore import QLineF, QMarginsF, QPointF, QRectF
+from PySide6.QtCore import QMarginsF, QPointF, QRectF
 from PySide6.QtGui import QPainter
 
-from glassboost_app.plots.plot import AXIS_HEIGHT, Plot, padded
+from glassboost_app.plots.plot import AXIS_HEIGHT, Plot, padded_span
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
 
@@ -26,14 +26,15 @@ _STEPS = {
 }
 
 
-def in_users_terms(column: "Column", values: np.ndarray) -> pd.Series:
-    """For a chart's table, where numbers keep all their digits."""
+def decoded_values(column: "Column", values: np.ndarray) -> pd.Series:
+    """Convert a column's encoded values for a table: numbers in full, dates and categories as text."""
     if column.kind == "number":
         return pd.Series(values)
     return pd.Series([None if value != value else column.format(value) for value in values], dtype="str")
 
 
 def _date_ticks(low: float, high: float, most: int) -> list[tuple[float, str]]:
+    """Return about `most` ticks at round dates or times, as (seconds since 1970, label) pairs."""
     low, high = np.clip([low, high], -6e10, 2.5e11)
     choices = ((unit, step) for unit, steps in _STEPS.items() for step in steps)
     unit, step = next(each for each in choices if _SECONDS[each[0]] * each[1] * max(most, 3) >= high - low)
@@ -48,7 +49,10 @@ def _date_ticks(low: float, high: float, most: int) -> list[tuple[float, str]]:
 
 
 class ColumnPlot(Plot):
-    """A subclass calls `frame_column` from `redraw`, and then paints at `across` and `down`."""
+    """A plot whose x axis shows a column's numbers, dates or categories, with a strip for missing values.
+
+    A subclass calls `set_column_axes` from `redraw`, and then paints at `x_pixels` and `y_pixels`.
+    """
 
     column: "Column"
 
@@ -58,11 +62,11 @@ class ColumnPlot(Plot):
         self.slot = 0.0  # the width of a category
         self.codes = np.zeros(0)  # the categories that have a place of their own
 
-    def frame_column(self, values: np.ndarray, low: float, high: float, as_percent: bool = False) -> None:
-        """Make room for these encoded values, and for heights from `low` to `high`."""
-        self._zoom, self._has_missing = 100 if as_percent else 1, bool(np.isnan(values).any())
-        heights = padded([low * self._zoom, high * self._zoom])
-        self.frame_axes((0, 1), heights, right=10)
+    def set_column_axes(self, values: np.ndarray, low: float, high: float, as_percent: bool = False) -> None:
+        """Fit the x axis to these encoded values, and the y axis to the range from `low` to `high`."""
+        self._factor, self._has_missing = 100 if as_percent else 1, bool(np.isnan(values).any())
+        heights = padded_span([low * self._factor, high * self._factor])
+        self.set_axes((0, 1), heights, right=10)
         left, room = self.area.left(), self.area.width() - MISSING_WIDTH * self._has_missing
         self._start, self._room, self._lines = left, room, 1
         if self.column.kind == "category":
@@ -77,13 +81,14 @@ class ColumnPlot(Plot):
             self._lines += max(map(ink.width_of, self._names), default=0) > self.slot - 6
         else:
             known = values[np.isfinite(values)]
-            self._ends, self._is_whole = padded(known, 0.03), bool((known % 1 == 0).all())
+            self._ends, self._is_whole = padded_span(known, 0.03), bool((known % 1 == 0).all())
             if len(known) and known.min() == known.max() and abs(known[0]) < 1e15:
                 self._ends = known[0] - 0.5, known[0] + 0.5
         if self._lines > 1:
-            self.frame_data((0, 1), heights, QMarginsF(left, 6, 10, LINE))
+            self.set_view((0, 1), heights, QMarginsF(left, 6, 10, LINE))
 
-    def across(self, values: np.ndarray) -> np.ndarray:
+    def x_pixels(self, values: np.ndarray) -> np.ndarray:
+        """Convert the column's encoded values to pixels. Categories that do not fit share one place."""
         if self.column.kind == "category":
             places = np.where(
                 np.isin(values, self.codes), np.searchsorted(self.codes, values), len(self.codes)
@@ -93,11 +98,13 @@ class ColumnPlot(Plot):
             pixels = np.interp(values, self._ends, (self._start, self._start + self._room))
         return np.where(np.isnan(values), self.area.right() - MISSING_WIDTH / 2 + 4, pixels)
 
-    def down(self, heights: np.ndarray) -> np.ndarray:
-        return self.pixels(0, heights * self._zoom)[1]
+    def y_pixels(self, heights: np.ndarray) -> np.ndarray:
+        """Convert y values to pixels."""
+        return self.pixels(0, heights * self._factor)[1]
 
     def point(self, value: float, height: float) -> QPointF:
-        return QPointF(self.across(np.array([value]))[0], self.down(np.array([height]))[0])
+        """Convert one encoded value and one y value to a point in pixels."""
+        return QPointF(self.x_pixels(np.array([value]))[0], self.y_pixels(np.array([height]))[0])
 
     def annotate(self, painter: QPainter) -> None:
         top, bottom = self.area.top(), self.area.bottom()
@@ -112,8 +119,7 @@ class ColumnPlot(Plot):
             return
         for value, words in self._ticks():
             x = self.point(value, 0).x() // 1 + 0.5
-            painter.setPen(theme.color("grid"))
-            painter.drawLine(QLineF(x, top, x, bottom))
+            self.vertical_line(painter, x, theme.color("grid"))
             if not (self._has_missing and x + ink.width_of(words) / 2 > self._start + self._room + 6):
                 self._label(painter, x, words, 120)
 

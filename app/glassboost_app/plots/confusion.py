@@ -1,4 +1,4 @@
-"""The confusion matrix. Each cell is shaded by its share of the actual class."""
+"""The confusion matrix chart."""
 
 from collections.abc import Sequence
 
@@ -19,10 +19,13 @@ OUTCOMES = (("rightly passed", "false alarms"), ("misses", "hits"))
 
 
 def _amount(weight: float) -> str:
+    """Format a cell's row count, or its sum of weights."""
     return f"{weight:,.0f}" if weight % 1 == 0 and weight < 1e9 else text.number(weight)
 
 
 class ConfusionChart(PaintedChart):
+    """A matrix of actual against predicted classes. Each cell is shaded by its share of the actual class."""
+
     def __init__(self) -> None:
         super().__init__("Confusion matrix")
 
@@ -33,6 +36,7 @@ class ConfusionChart(PaintedChart):
         self.present(caption)
 
     def _area(self) -> QRectF:
+        """Return the rectangle of the cells, without the labels."""
         width, height = self.body.width(), self.body.height()
         widest = max(ink.width_of(name, 12) for name in self._names[:MOST_CELLS])
         left = min(max(widest, 36) + 10, width * 0.28)
@@ -80,9 +84,10 @@ class ConfusionChart(PaintedChart):
                 ink.write(painter, cell, _amount(weight), "text", size, ink.CENTRE)
 
     def _image(self) -> QImage:
+        """Return the matrix as an image with one pixel per cell, for when there are many classes."""
         count = len(self._names)
-        shades = np.ceil(self._shares**0.4 * 255).astype(np.uint8).tobytes()
-        image = QImage(shades, count, count, count, QImage.Format.Format_Indexed8)
+        indices = np.ceil(self._shares**0.4 * 255).astype(np.uint8).tobytes()
+        image = QImage(indices, count, count, count, QImage.Format.Format_Indexed8)
         image.setColorTable([theme.blend("raised", "accent", at / 255).rgb() for at in range(256)])
         return image.convertToFormat(QImage.Format.Format_RGB32)
 

@@ -1,18 +1,18 @@
-"""Any `Figure`: lines, dots or bars on two named axes."""
+"""The general-purpose chart that draws any `Figure`."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QPainter, QPen
 
 from glassboost_app import text
 from glassboost_app.plots.chart import LegendItem
 from glassboost_app.plots.figures import Figure, Series
 from glassboost_app.plots.marks import paint_dots, paint_line, paint_ring, paint_tag
-from glassboost_app.plots.plot import AXIS_HEIGHT, Plot, padded
+from glassboost_app.plots.plot import AXIS_HEIGHT, Plot, padded_span
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
 
@@ -22,7 +22,9 @@ UNDEFINED = "These rows are too few or too alike for this view."
 
 
 class CurveChart(Plot):
-    picked = Signal(float)  # a place along the bottom axis
+    """Series of lines, dots or bars on two titled axes, as described by a `Figure`."""
+
+    picked = Signal(float)  # the x value that was clicked
 
     def show_figure(self, figure: Figure) -> None:
         self.figure = figure
@@ -37,6 +39,7 @@ class CurveChart(Plot):
         self.present(figure.caption, legend, figure.title)
 
     def move_rule(self, place: float) -> None:
+        """Move the vertical line to another x without laying out the chart again."""
         if self.has_picture and place != self.figure.rule:
             self.figure = replace(self.figure, rule=place)
             self.canvas.viewport().update()
@@ -46,8 +49,8 @@ class CurveChart(Plot):
         if any(each.style == "bars" for each in figure.series):
             y = np.append(y, 0)
         self.x_axis.smallest_step = float((x % 1 == 0).all() and np.ptp(x) > 1)
-        spans = padded(figure.x_span or x, 0.02), padded(figure.y_span or y, 0.03)
-        self.frame_axes(*spans, NAME_HEIGHT + 6, 14, NAME_HEIGHT)
+        spans = padded_span(figure.x_span or x, 0.02), padded_span(figure.y_span or y, 0.03)
+        self.set_axes(*spans, NAME_HEIGHT + 6, 14, NAME_HEIGHT)
 
     def annotate(self, painter: QPainter) -> None:
         figure, area = self.figure, self.area
@@ -57,9 +60,8 @@ class CurveChart(Plot):
         for series, points in zip(figure.series, self._points, strict=True):
             self._paint(painter, series, *self.pixels(*points))
         if figure.rule is not None:
-            across = min(self.to_pixels(figure.rule).x(), area.right()) // 1 + 0.5
-            painter.setPen(theme.color("text", 0.7))
-            painter.drawLine(QLineF(across, area.top(), across, area.bottom()))
+            across = min(self.to_pixels(figure.rule).x(), area.right())
+            self.vertical_line(painter, across, theme.color("text", 0.7))
         if figure.mark and np.isfinite(figure.mark[:2]).all():
             self._paint_mark(painter, self.to_pixels(*figure.mark[:2]), figure.mark[2])
 
@@ -82,6 +84,7 @@ class CurveChart(Plot):
             ink.dot(painter, point, 3.5, color)
 
     def _paint_mark(self, painter: QPainter, point: QPointF, words: str) -> None:
+        """Paint a ring at a point, with its label on a side that has room."""
         paint_ring(painter, point)
         tag, area = QRectF(0, 0, ink.width_of(words, bold=True) + 14, 20), self.area
         heights = self._points[0][1]
@@ -96,7 +99,7 @@ class CurveChart(Plot):
         self.picked.emit(self.to_data(position).x())
 
     def tip(self, position: QPointF) -> Sequence[str]:
-        """Of the nearest point or bar."""
+        """Describe the point or the bar that is nearest to the pointer."""
         found = []
         for series, (x, y) in zip(self.figure.series, self._points, strict=True):
             x = (x[:-1] + x[1:]) / 2 if series.style == "bars" else x

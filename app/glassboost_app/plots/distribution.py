@@ -1,4 +1,4 @@
-"""How a column's values are spread, and what the target does among them."""
+"""The chart of a column's distribution on the Data page."""
 
 import math
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from glassboost_app.widgets import ink
 
 
 def paint_bars(painter: QPainter, area: QRectF, counts: Sequence[int], color: str) -> None:
-    """The same distribution, small enough for a cell."""
+    """Paint a histogram that is small enough for a table cell."""
     pitch, most = min(area.width() / max(len(counts), 1), area.width() / 6), max(counts, default=0)
     for place, count in enumerate(counts):
         height = max(area.height() * count / most, 1.5) if count else 0
@@ -28,6 +28,8 @@ def _by_starts(labels: Sequence[str]) -> Sequence[str]:
 
 
 class DistributionChart(RowPlot):
+    """A column's histogram as horizontal bars, with the target's mean beside each bar."""
+
     TALLEST_ROW = 34
     WIDEST_NAMES = 0.38  # a date fits
 
@@ -46,17 +48,17 @@ class DistributionChart(RowPlot):
         are_shares: bool,
         are_categories: bool = False,
     ) -> None:
-        """`means` are the target's in each bar, and `meaning` says what they are."""
+        """Show a bar for each label. `means` holds the target's mean in each, and `meaning` names it."""
         self._labels, self._counts, self._meaning = list(labels), list(counts), meaning
         self._means = None if means is None else list(means)
         self._are_categories = are_categories
-        self._spell = text.percent if are_shares else text.number
+        self._format = text.percent if are_shares else text.number
         self.present(caption, title=name)
 
     def redraw(self) -> None:
         width, labels = self.canvas.width(), self._labels
         fit = all(ink.width_of(label, 12) + 12 <= width * self.WIDEST_NAMES for label in labels)
-        self.frame_rows(
+        self.set_row_axes(
             labels if fit or self._are_categories else _by_starts(labels),
             (0, 1),
             0 if self._means is None else width * 0.33,
@@ -79,7 +81,7 @@ class DistributionChart(RowPlot):
         foot = QRectF(foot.topRight(), QPointF(self.canvas.width() - 4, foot.bottom()))
         ink.write(painter, foot, self._meaning, "accent_text", align=ink.RIGHT)
         low, high = min(0, *known.values()), max(0, *known.values())
-        end = self.canvas.width() - max(ink.width_of(self._spell(mean)) for mean in known.values()) - 14
+        end = self.canvas.width() - max(ink.width_of(self._format(mean)) for mean in known.values()) - 14
         for index, mean in known.items():
             band = self.band(index, right + 4, end)
             zero, at = (band.left() + band.width() * (each - low) / (high - low or 1) for each in (0, mean))
@@ -87,7 +89,7 @@ class DistributionChart(RowPlot):
             painter.drawLine(QLineF(zero, band.center().y(), at, band.center().y()))
             ink.dot(painter, QPointF(at, band.center().y()), 3.5, theme.color("accent"))
             ink.write(
-                painter, self.band(index, end, self.canvas.width() - 4), self._spell(mean), align=ink.RIGHT
+                painter, self.band(index, end, self.canvas.width() - 4), self._format(mean), align=ink.RIGHT
             )
 
     def tip(self, position: QPointF) -> Sequence[str]:

@@ -1,12 +1,11 @@
-"""A chart as a picture or a table, on the clipboard or in a file."""
+"""Copying a chart as an image, and saving it as PNG, SVG, PDF or CSV."""
 
 import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QBuffer, QMarginsF, QObject, QSizeF
+from PySide6.QtCore import QBuffer, QMarginsF, QSizeF
 from PySide6.QtGui import QImage, QPageSize, QPaintDevice, QPainter, QPdfWriter, QRegion
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QMenu, QWidget
@@ -15,38 +14,37 @@ from glassboost import FileError
 from glassboost.data.writing import write_table
 from glassboost.files import atomic_write, check_output
 from glassboost_app.jobs import Job
+from glassboost_app.plots.chart import Chart, ChartMenuProvider
 from glassboost_app.state.project import OpenProject
 from glassboost_app.theme import theme
 from glassboost_app.widgets.files import ask_for_file
 
-if TYPE_CHECKING:
-    from glassboost_app.plots.chart import Chart
-
-SHARPNESS = 2  # pixels of a PNG for each one on screen
-DPI = 96  # of drawings
+PIXEL_RATIO = 2  # pixels of a PNG for each one on screen
+DPI = 96  # of SVG and PDF files
 KINDS = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF document", ".csv": "CSV table"}
 
 
 def _paint(chart: QWidget, device: QPaintDevice) -> None:
-    """The card as it is on screen, without its border and buttons."""
+    """Paint a chart on a device as it is on screen, but without its border and its controls."""
     with QPainter(device) as painter:
         painter.fillRect(chart.rect(), theme.color("surface"))
-        for part in chart.children():
-            if isinstance(part, QWidget) and not (
-                part.isHidden() or isinstance(part, QAbstractButton | QComboBox | QMenu)
+        for child in chart.children():
+            if isinstance(child, QWidget) and not (
+                child.isHidden() or isinstance(child, QAbstractButton | QComboBox | QMenu)
             ):
-                QWidget.render(part, painter, part.pos(), QRegion(), QWidget.RenderFlag.DrawChildren)
+                QWidget.render(child, painter, child.pos(), QRegion(), QWidget.RenderFlag.DrawChildren)
 
 
 def to_image(chart: QWidget) -> QImage:
-    image = QImage(chart.size() * SHARPNESS, QImage.Format.Format_RGB32)
-    image.setDevicePixelRatio(SHARPNESS)
+    """Return a chart as a bitmap, at twice its size on screen."""
+    image = QImage(chart.size() * PIXEL_RATIO, QImage.Format.Format_RGB32)
+    image.setDevicePixelRatio(PIXEL_RATIO)
     _paint(chart, image)
     return image
 
 
 def to_drawing(chart: QWidget, suffix: str) -> bytes:
-    """SVG or PDF, whose lines and words stay sharp at any size."""
+    """Return a chart as the content of a vector file. `suffix` is ".svg" or ".pdf"."""
     buffer = QBuffer()
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
     device: QSvgGenerator | QPdfWriter
@@ -63,12 +61,12 @@ def to_drawing(chart: QWidget, suffix: str) -> bytes:
     device.setResolution(DPI)
     device.setTitle(chart.accessibleName())
     _paint(chart, device)
-    drawing = bytes(buffer.data().data())
+    content = bytes(buffer.data().data())
     if suffix == ".svg":
-        drawing = re.sub(rb"[\0-\x08\x0b\x0c\x0e-\x1f]", b" ", drawing)  # a cell may hold what XML cannot
+        content = re.sub(rb"[\0-\x08\x0b\x0c\x0e-\x1f]", b" ", content)  # a cell may hold what XML cannot
         # Whoever opens it may not have our typeface.
-        return re.sub(rb'(<[^<>]*\sfont-family="[^"]*)"', rb'\1, Helvetica, Arial, sans-serif"', drawing)
-    return drawing
+        return re.sub(rb'(<[^<>]*\sfont-family="[^"]*)"', rb'\1, Helvetica, Arial, sans-serif"', content)
+    return content
 
 
 def _write(picture: QImage | bytes, path: Path) -> None:
@@ -79,15 +77,15 @@ def _write(picture: QImage | bytes, path: Path) -> None:
             raise FileError(f"Cannot write {path}.")
 
 
-class Exporter(QObject):
-    """One for each window. Its charts find it there."""
+class Exporter(ChartMenuProvider):
+    """The provider of the copy and save actions in the charts' menus. Each window has one."""
 
     def __init__(self, project: OpenProject, window: QWidget) -> None:
         super().__init__(window)
         self._project, self._window = project, window
         self._folder: Path | None = None
 
-    def fill(self, menu: QMenu, chart: "Chart") -> None:
+    def fill(self, menu: QMenu, chart: Chart) -> None:
         menu.addAction("Copy picture", partial(self._copy, chart))
         menu.addSeparator()
         for suffix in (".png", ".svg", ".pdf"):
@@ -95,12 +93,12 @@ class Exporter(QObject):
         menu.addSeparator()
         menu.addAction("Save data as CSV…", partial(self._ask, chart, ".csv"))
 
-    def _copy(self, chart: "Chart") -> None:
+    def _copy(self, chart: Chart) -> None:
         QApplication.clipboard().setImage(to_image(chart))
         self._project.notice.emit(f"Copied “{chart.title.text()}” as a picture.")
 
-    def _ask(self, chart: "Chart", suffix: str) -> None:
-        """The chart is taken now: training may move it on while the dialog is open."""
+    def _ask(self, chart: Chart, suffix: str) -> None:
+        """Ask where to save a chart. It is captured first, since training may change it meanwhile."""
         write: Callable[[Path], None]
         if suffix == ".csv":
             write = partial(write_table, chart.table())
@@ -112,16 +110,12 @@ class Exporter(QObject):
         ask_for_file(self._window, "Save the chart", start, kinds, partial(self._save, write), saving=True)
 
     def _save(self, write: Callable[[Path], None], path: Path) -> None:
+        """Write the file in the background, unless it would replace one of the project's tables."""
         self._folder, inputs = path.parent, self._project.table_files
 
         def work() -> None:
             check_output(path, *inputs)
             write(path)
 
-        self._project.jobs.start(
-            Job(
-                work,
-                lambda _: self._project.notice.emit(f"Saved {path}"),
-                activity=f"Saving {path.name}",
-            )
-        )
+        job = Job(work, lambda _: self._project.notice.emit(f"Saved {path}"), activity=f"Saving {path.name}")
+        self._project.jobs.start(job)

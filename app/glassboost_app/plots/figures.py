@@ -1,4 +1,7 @@
-"""What each view of an evaluation shows, and in which words. It loads no Qt; `CurveChart` draws it."""
+"""Descriptions of the evaluation charts: their data, titles and captions.
+
+This module loads no Qt, so the report can pass its results to another process. `CurveChart` draws them.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -22,6 +25,8 @@ _RISKS = {"highest": "up", "high": "warning", "low": "run5", "lowest": "down"}
 
 @dataclass(frozen=True)
 class Series:
+    """One line, set of dots or set of bars in a chart."""
+
     name: str  # empty for one that the legend leaves out
     x: Any  # for bars, their edges
     y: Any
@@ -31,6 +36,8 @@ class Series:
 
 @dataclass(frozen=True)
 class Figure:
+    """A description of a chart with two axes. `table` is what is saved as CSV."""
+
     title: str
     caption: str
     x_label: str
@@ -38,16 +45,18 @@ class Figure:
     series: tuple[Series, ...]
     x_span: Span | None = None  # by default, that of the data
     y_span: Span | None = None
-    mark: tuple[float, float, str] | None = None  # a point, and the words beside it
-    rule: float | None = None  # an upright line
+    mark: tuple[float, float, str] | None = None  # a highlighted point: x, y and its label
+    rule: float | None = None  # the x of a vertical line
     table: pd.DataFrame | None = None
 
 
 def _baseline(x: Any, y: Any, name: str = "baseline") -> Series:
+    """Return the dashed line of a model that ignores the columns."""
     return Series(name, x, y, "dashed", "train")
 
 
 def _ideal(x: Any, y: Any, name: str = "perfect") -> Series:
+    """Return the dashed line of a perfect model."""
     return Series(name, x, y, "dashed", "validation")
 
 
@@ -56,11 +65,12 @@ def _ends(values: Any) -> list[float]:
 
 
 def _edges(table: pd.DataFrame) -> np.ndarray:
+    """Return a histogram's bin edges."""
     return np.append(table["from"], table["to"].iloc[-1])
 
 
 def loss_chart(model: "gb.Model", round: int, name: str = "") -> tuple[Any, ...]:
-    """Return the arguments of `LossChart.show_losses` for a model's history. `name` is its run's."""
+    """Return the arguments of `LossChart.show_losses` for a model's history. `name` is its run's name."""
     history, curves = model.history, learning_curves(model)
     train, validation = curves["train_loss"], curves.get("validation_loss")
     rows = f"{history.train_rows:,} training"
@@ -71,7 +81,11 @@ def loss_chart(model: "gb.Model", round: int, name: str = "") -> tuple[Any, ...]
 
 
 class Figures:
-    """Each view's method takes the view's table. A caption is completed with the rows that it is about."""
+    """A builder of the `Figure` for each view of an evaluation.
+
+    The view "roc" is built by the method `_roc` from that view's table, and so on. `noun` is what captions
+    call one of the rows, such as "test row". `output` is the class shown, if there are many.
+    """
 
     def __init__(self, evaluation: "Evaluation", noun: str, output: int = 0) -> None:
         self._evaluation, self._output, self._model = evaluation, output, evaluation.model
@@ -81,6 +95,7 @@ class Figures:
         )
 
     def of(self, view: str) -> Figure:
+        """Return the chart of a view, with a caption that says which rows it is about."""
         table = self._evaluation.view(view, self._output)
         draw: Callable[[pd.DataFrame], Figure] = getattr(self, f"_{view}")
         figure = draw(table)
@@ -89,12 +104,12 @@ class Figures:
         return replace(figure, caption=caption, table=table)
 
     def confusion(self) -> tuple[pd.DataFrame, str]:
-        """The matrix and its caption."""
+        """Return the confusion matrix and its caption."""
         cutoff = f"At cut-off {text.number(self._model.cutoff)} · " * (self._task == "binary")
         return self._evaluation.confusion(), cutoff + self.rows
 
     def by_cutoff(self, cheapest: float) -> tuple[Figure, Figure]:
-        """The cost, and the rates, at every cut-off."""
+        """Return two charts against the cut-off: the cost, and the precision and recall."""
         whole, costs = self._evaluation.cutoffs(), self._model.costs or (1, 1)
         table = whole[::4]  # it is redrawn at every step of the slider
         x, across = table.cutoff, f"Cut-off: the probability of {self._class} above which a row is flagged"
@@ -116,6 +131,7 @@ class Figures:
         return replace(cost, **shared), replace(rates, **shared)
 
     def _at_cutoff(self, x: str, y: str, scale: float = 1) -> tuple[float, float, str] | None:
+        """Return the point to mark at a binary model's cut-off. `x` and `y` name two rates."""
         if self._task != "binary":
             return None
         point = self._evaluation.cutoffs(self._model.cutoff).iloc[0]
@@ -168,7 +184,8 @@ class Figures:
         mark = (10, table.lift[9], f"top 10%: {text.number(table.lift[9], 3)}×")
         return Figure("Lift", "", x, y, lines, PERCENT, (0, max(1.2, table.lift.max())), mark)
 
-    def _sides(self, x: Any, table: pd.DataFrame, style: Any) -> tuple[Series, ...]:
+    def _class_series(self, x: Any, table: pd.DataFrame, style: Any) -> tuple[Series, ...]:
+        """Return a series for the negative class and one for the positive, in percent."""
         other = "the rest" if self._task == "multiclass" else str(self._model.task.numbered[0])
         return (
             Series(other, x, 100 * table.negative, style, "down"),
@@ -179,46 +196,56 @@ class Figures:
         widest = table.iloc[table.gap.fillna(0).argmax()]
         gap = Series("", [widest.probability] * 2, 100 * widest[["positive", "negative"]], color="muted")
         mark = (widest.probability, gap.y.mean(), f"KS {text.score(widest.gap)}")
-        lines = (*self._sides(table.probability, table, "line"), gap)
+        lines = (*self._class_series(table.probability, table, "line"), gap)
         x, y = f"Predicted probability of {self._class}", "% of the class at or below"
         return Figure("KS", "The baseline leaves no gap", x, y, lines, None, PERCENT, mark)
 
     def _probabilities(self, table: pd.DataFrame) -> Figure:
-        x, bars = f"Predicted probability of {self._class}", self._sides(_edges(table), table, "bars")
+        x, bars = f"Predicted probability of {self._class}", self._class_series(_edges(table), table, "bars")
         rule = self._model.cutoff if self._task == "binary" else None
         return Figure("Probabilities by class", "", x, "% of the class", bars, rule=rule)
 
     def _predictions(self, table: pd.DataFrame) -> Figure:
         ends, target = _ends(table.predicted), self._model.target
-        lines = [Series("row", table.predicted, table.actual, "dots"), _ideal(ends, ends, self._exact)]
+        lines = [
+            Series("row", table.predicted, table.actual, "dots"),
+            _ideal(ends, ends, self._equality_name),
+        ]
         if self._model.task.roles.exposure is None:
             lines.insert(1, _baseline(ends, [table.baseline[0]] * 2))
-        x, y = self._predicted, f"Actual {target}"
-        return Figure("Predicted against actual", self._sampled(table), x, y, tuple(lines))
+        x, y = self._predicted_label, f"Actual {target}"
+        return Figure("Predicted against actual", self._sample_note(table), x, y, tuple(lines))
 
     def _residuals(self, table: pd.DataFrame) -> Figure:
         ends = _ends(table.predicted)
-        lines = Series("row", table.predicted, table.residual, "dots"), _ideal(ends, (0, 0), self._exact)
-        return Figure("Residuals", self._sampled(table), self._predicted, self._residual, lines)
+        lines = (
+            Series("row", table.predicted, table.residual, "dots"),
+            _ideal(ends, (0, 0), self._equality_name),
+        )
+        return Figure(
+            "Residuals", self._sample_note(table), self._predicted_label, self._residual_label, lines
+        )
 
     @property
-    def _predicted(self) -> str:
+    def _predicted_label(self) -> str:
         return f"Predicted {Scale(self._model).unit}"
 
     @property
-    def _exact(self) -> str:
-        """The name of the line where target and prediction are equal, which is not a quantile's aim."""
+    def _equality_name(self) -> str:
+        """The name of the line where target and prediction are equal. A quantile does not aim at it."""
         return "equal" if self._model.loss.name == "quantile" else "perfect"
 
-    def _sampled(self, table: pd.DataFrame) -> str:
+    def _sample_note(self, table: pd.DataFrame) -> str:
         return f"A sample of {len(table):,}" if len(table) < len(self._evaluation.part) else ""
 
     @property
-    def _residual(self) -> str:
+    def _residual_label(self) -> str:
         return "Pearson residual" if self._task == "count" else f"Actual less predicted {self._model.target}"
 
     def _spread(self, table: pd.DataFrame) -> Figure:
-        return Figure("Spread of the residuals", "", self._residual, "% of rows", self._both_bars(table))
+        return Figure(
+            "Spread of the residuals", "", self._residual_label, "% of rows", self._both_bars(table)
+        )
 
     def _both_bars(self, table: pd.DataFrame) -> tuple[Series, ...]:
         colors = {"baseline": "train", "model": "accent"}

@@ -1,14 +1,13 @@
-"""Worked arithmetic, typeset: equations whose terms line up, with notes and bars between them."""
+"""Blocks that typeset a worked calculation: aligned equations, paragraphs of text, and bars."""
 
 import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Protocol
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QFont, QFontMetricsF, QPainter, QPen
+from PySide6.QtGui import QFont, QPainter, QPen
 
 from glassboost_app import text
 from glassboost_app.theme import theme
@@ -22,23 +21,18 @@ _WRAPPED = Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignLeft
 
 
 class Block(Protocol):
+    """Something that can say how high it is at a given width, and paint itself in a rectangle."""
+
     def height(self, width: float) -> float: ...
 
     def paint(self, painter: QPainter, area: QRectF) -> None: ...
 
 
-@cache
-def _face(size: int, bold: bool = False, italic: bool = False) -> tuple[QFont, QFontMetricsF]:
-    font = theme.font(size, bold)
-    font.setItalic(italic)
-    return font, QFontMetricsF(font)
-
-
 @dataclass(frozen=True)
 class Term:
-    """A line of symbols and numbers, or a fraction. `_L` and `_(m+1)` are subscripts.
+    """One part of an equation: a line of symbols and numbers, or a fraction if it has a `bottom`.
 
-    A lone `[` or `]` is drawn tall.
+    `_L` and `_(m+1)` are subscripts. A lone `[` or `]` is drawn as tall as its line.
     """
 
     top: str
@@ -55,8 +49,8 @@ class Term:
         painter.setPen(QPen(theme.color(self.color), 1))
         x, y = cell.center().x(), cell.center().y()
         if self.top in ("[", "]"):
-            turn, reach = (2 if self.top == "[" else -2), cell.height() / 2 - 1
-            corners = ((turn, -reach), (-turn, -reach), (-turn, reach), (turn, reach))
+            hook, reach = (2 if self.top == "[" else -2), cell.height() / 2 - 1
+            corners = ((hook, -reach), (-hook, -reach), (-hook, reach), (hook, reach))
             painter.drawPolyline([QPointF(x + across, y + down) for across, down in corners])
         elif self.bottom:
             painter.drawLine(QLineF(x - self.width / 2, y, x + self.width / 2, y))
@@ -66,13 +60,14 @@ class Term:
             self._write(painter, self.top, x, y)
 
     def _pieces(self, words: str) -> list[tuple[str, QFont, float, float]]:
-        """Each with its font, its width, and how far it is lowered."""
+        """Split text into runs of one font, each as (text, font, width, pixels below the baseline)."""
         pieces = []
         for place, piece in enumerate(_PIECES.split(words)):
-            is_low = piece.startswith("_")
-            piece = piece.strip("_()") if is_low else piece
-            font, metrics = _face(self.size - 4 * is_low, self.bold, bool(place % 2) and not piece.isdigit())
-            pieces.append((piece, font, metrics.horizontalAdvance(piece), 3.0 * is_low))
+            is_subscript = piece.startswith("_")
+            piece = piece.strip("_()") if is_subscript else piece
+            is_italic = bool(place % 2) and not piece.isdigit()
+            font, metrics = ink.font_and_metrics(self.size - 4 * is_subscript, self.bold, is_italic)
+            pieces.append((piece, font, metrics.horizontalAdvance(piece), 3.0 * is_subscript))
         return pieces
 
     def _width(self, words: str) -> float:
@@ -87,13 +82,16 @@ class Term:
 
 
 class Equations:
-    """Lines of terms, centred in shared columns, so that each number stands under its symbol."""
+    """Lines of terms in shared columns, so that each number stands under its symbol.
 
-    def __init__(self, *lines: Sequence[Term | str], washed: Sequence[int] = ()) -> None:
+    The columns whose indices are in `shaded` get a background. The whole shrinks to fit a narrow area.
+    """
+
+    def __init__(self, *lines: Sequence[Term | str], shaded: Sequence[int] = ()) -> None:
         self.lines = [[Term(each) if isinstance(each, str) else each for each in line] for line in lines]
-        self._washed = washed
+        self._washed = shaded
         self._widths = [
-            max(line[place].width for line in self.lines if place < len(line)) + GAP * (1 + (place in washed))
+            max(line[place].width for line in self.lines if place < len(line)) + GAP * (1 + (place in shaded))
             for place in range(max(map(len, lines)))
         ]
         self.width = sum(self._widths)
@@ -121,7 +119,7 @@ class Equations:
             top = 0.0
             for line, height in zip(self.lines, self._heights, strict=True):
                 if place < len(line):
-                    indent = 0 if place else width - line[0].width - GAP  # what is defined stands flush right
+                    indent = 0 if place else width - line[0].width - GAP  # right-align the left-hand side
                     line[place].paint(painter, QRectF(left + indent, top + 2, width - indent, height - 4))
                 top += height
             left += width
@@ -132,7 +130,9 @@ class Equations:
 
 
 @dataclass(frozen=True)
-class FormulaNote:
+class TextBlock:
+    """A paragraph of wrapped text."""
+
     words: str
     color: str = "muted"
     bold: bool = False
@@ -141,16 +141,17 @@ class FormulaNote:
         return self.words
 
     def height(self, width: float) -> float:
-        return _face(12, self.bold)[1].boundingRect(QRectF(0, 0, width, 1e4), _WRAPPED, self.words).height()
+        _, metrics = ink.font_and_metrics(12, self.bold)
+        return metrics.boundingRect(QRectF(0, 0, width, 1e4), _WRAPPED, self.words).height()
 
     def paint(self, painter: QPainter, area: QRectF) -> None:
-        painter.setFont(_face(12, self.bold)[0])
+        painter.setFont(ink.font_and_metrics(12, self.bold)[0])
         painter.setPen(theme.color(self.color))
         painter.drawText(area, _WRAPPED | Qt.TextFlag.TextDontClip, self.words)
 
 
 class Bars:
-    """A few named numbers on one scale, each with its colour. The remark follows the last."""
+    """A few horizontal bars on one scale, each given as (name, value, colour). `remark` follows the last."""
 
     def __init__(self, *bars: tuple[str, float, str], remark: str = "") -> None:
         self.bars, self._remark = bars, remark

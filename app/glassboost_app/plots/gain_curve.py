@@ -1,4 +1,4 @@
-"""The gain of every cut of one column, at one node."""
+"""The chart of split gain against threshold, for one feature at one node."""
 
 import math
 from collections.abc import Sequence
@@ -20,12 +20,15 @@ from glassboost_app.widgets import ink
 if TYPE_CHECKING:
     from glassboost.training.inspection import SplitOption
 
-MOST_BARS, MOST_APART = 256, 40  # beyond the second, bars touch
+MOST_BARS, MOST_APART = 256, 40  # with more cuts than MOST_APART, the bars touch
 WIDEST_LABEL = 110
 
 
 class GainCurveChart(Plot):
-    """The cuts are evenly spaced, so that a skewed column is as easy to read as any other."""
+    """A bar for the gain of each threshold that a node could split one feature at.
+
+    The thresholds are evenly spaced, so that a skewed feature is as easy to read as any other.
+    """
 
     def __init__(self) -> None:
         super().__init__("Gain against threshold")
@@ -36,7 +39,10 @@ class GainCurveChart(Plot):
         }
 
     def show_option(self, option: "SplitOption", is_level: bool, gamma: float) -> None:
-        """Bars rise from −γ, so that those which pay for their split cross zero."""
+        """Show a feature's gains. `is_level` says that a whole level of a symmetric tree shares the split.
+
+        The bars rise from −γ, so that those which pay for their split cross zero.
+        """
         self._gamma = 0 if is_level else gamma  # a node that would lose by a level's split stays a leaf
         self.option, self.curve = option, option.curve
         self._gains = np.where(np.isfinite(self.curve.gains), self.curve.gains, 0)
@@ -72,9 +78,10 @@ class GainCurveChart(Plot):
                 )
         low, high = min(heights.min(), -self._gamma), max(heights.max(), 0)
         span = high - low or 1
-        self.frame_axes((-0.5, cuts - 0.5), (low, high + 0.06 * span), 16, 6)
+        self.set_axes((-0.5, cuts - 0.5), (low, high + 0.06 * span), 16, 6)
 
-    def spell(self, cut: int) -> str:
+    def format_cut(self, cut: int) -> str:
+        """Return the label of the threshold, or of the category, at this index."""
         rule, curve = self.option.rule, self.curve
         if curve.labels is not None:
             return str(curve.labels[cut])
@@ -102,7 +109,7 @@ class GainCurveChart(Plot):
         area, cuts = self.area, len(self._gains)
 
         def short(cut: int) -> str:
-            return self.spell(cut).removeprefix("target statistic ").removeprefix("≤ ")
+            return self.format_cut(cut).removeprefix("target statistic ").removeprefix("≤ ")
 
         wanted = max(ink.width_of(short(cut)) for cut in range(0, cuts, max(cuts // 12, 1)))
         pitch = area.width() / cuts
@@ -121,7 +128,7 @@ class GainCurveChart(Plot):
         cut = min(max(round(self.to_data(position).x()), 0), len(self._gains) - 1)
         joint = " " if self.curve.labels is None else ": up to "
         return [
-            f"{self.option.rule.subject}{joint}{self.spell(cut)}",
+            f"{self.option.rule.subject}{joint}{self.format_cut(cut)}",
             f"Gain: {text.number(self.curve.gains[cut], 7)}",
             "" if self.curve.allowed[cut] else "It breaks a limit or a constraint.",
         ]

@@ -1,4 +1,4 @@
-"""Which columns the splits used, round by round and in all."""
+"""The chart of which columns the splits used during training."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
 
 MOST_STRIPES = 150
-CONTRAST = 0.33  # gains fall a thousandfold in a run; a root keeps the late ones visible
+CONTRAST = 0.33  # gains fall a thousandfold in a run; this exponent keeps the late ones visible
 RAMP = ("raised", "heat", "heat_peak")
 GAIN_MEANING = (
     "A gain is summed over the rows and taken before the learning rate, so it is not the fall in the loss."
@@ -22,6 +22,8 @@ GAIN_MEANING = (
 
 
 class GainChart(RoundPlot, RowPlot):
+    """A heat map of each column's split gain by round, with a bar for its total beside it."""
+
     def __init__(self) -> None:
         super().__init__("Split gain")
         self.gains = np.zeros((0, 0))
@@ -38,7 +40,7 @@ class GainChart(RoundPlot, RowPlot):
         round: int,
         has_many_classes: bool,
     ) -> None:
-        """Take the gains of every round (rounds × columns) and their totals up to the selected one."""
+        """Show `gains`, of shape (rounds, columns), and their `totals` up to the selected round."""
         self.gains, self.totals, self._columns = gains, totals, columns
         self.round, self.rounds = round, len(gains)
         self._what = "Gain over all classes" if has_many_classes else "Gain"
@@ -53,7 +55,7 @@ class GainChart(RoundPlot, RowPlot):
         self.image.setImage(heat, levels=(0, 1), lut=colors)
         self.image.setRect(0.5, -0.5, self.rounds, len(self._order))
         names = [self._columns[index] for index in self._order]
-        self.frame_rows(names, (0.5, self.rounds + 0.5), max(self.canvas.width() * 0.27, 110))
+        self.set_row_axes(names, (0.5, self.rounds + 0.5), max(self.canvas.width() * 0.27, 110))
         columns = text.top(len(names), len(self._columns), "column")
         self.caption.setText(f"{self._what} in each round, and in total by round {self.round:,} · {columns}")
 

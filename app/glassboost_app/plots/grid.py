@@ -1,4 +1,4 @@
-"""Charts side by side, any one of which can fill the page."""
+"""The layout that holds a page's charts."""
 
 from functools import partial
 
@@ -9,8 +9,10 @@ from glassboost_app.plots.chart import Chart
 
 
 class ChartGrid(QWidget):
+    """A grid of charts, any one of which the user can expand to fill the page."""
+
     def __init__(self, *rows: list[Chart], shares: tuple[int, ...] = ()) -> None:
-        """A chart that is named in several rows spans them. `shares` are the columns' relative widths."""
+        """Lay out rows of charts. A chart in several rows spans them. `shares` are relative widths."""
         super().__init__()
         every = [chart for charts in rows for chart in charts]
         self.charts, self._shares = list(dict.fromkeys(every)), shares
@@ -32,6 +34,7 @@ class ChartGrid(QWidget):
             self._grid.setColumnStretch(across, 0 if self._expanded else share)
 
     def _toggle(self, chart: Chart | None) -> None:
+        """Expand a chart, or show them all again if it is None or already expanded."""
         self._expanded = None if chart is self._expanded else chart
         self._share_width()
         for each in self.charts:

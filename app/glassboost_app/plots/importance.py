@@ -1,11 +1,11 @@
-"""Five measures of how much each column matters, side by side."""
+"""The feature importance chart."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from PySide6.QtCore import QLineF, QMarginsF, QPointF, QRectF, Signal
+from PySide6.QtCore import QMarginsF, QPointF, QRectF, Signal
 from PySide6.QtGui import QPainter
 
 from glassboost_app import text
@@ -18,6 +18,8 @@ HEADING, GUTTER = 46, 22  # pixels
 
 
 class Measure(NamedTuple):
+    """How one importance measure is headed and coloured. A stale one is drawn faded."""
+
     title: str
     unit: str
     color: str
@@ -25,6 +27,8 @@ class Measure(NamedTuple):
 
 
 class ImportanceChart(RowPlot):
+    """Several importance measures side by side, with a row of bars for each of the top columns."""
+
     TALLEST_ROW = 62
     hint = " · click a heading to sort, or a column to see its effect"
     column_picked = Signal(str)
@@ -41,8 +45,8 @@ class ImportanceChart(RowPlot):
     def show_importances(
         self, values: pd.DataFrame, measures: Mapping[str, Measure], title: str, caption: str
     ) -> None:
-        """`values` has a row for each column, and NaN where a measure is not known."""
-        self.values, self._measures, self._caption = values, measures, caption
+        """Show `values`, which has a row per column and a column per measure, with NaN if unknown."""
+        self.values, self._measures, self.caption_start = values, measures, caption
         self.present(caption, title=title)
 
     def redraw(self) -> None:
@@ -52,9 +56,9 @@ class ImportanceChart(RowPlot):
         self.names = list(self._shown.index)
         left = min(max(ink.width_of(name, 12) for name in self.names) + 20, self.canvas.width() * 0.22)
         spare = max(height - self.TALLEST_ROW * len(self.names), 0) + 6 - AXIS_HEIGHT
-        self.frame_data((0, 1), (-0.5, len(self.names) - 0.5), QMarginsF(left, HEADING, 0, spare))
+        self.set_view((0, 1), (-0.5, len(self.names) - 0.5), QMarginsF(left, HEADING, 0, spare))
         columns = text.top(len(self.names), len(self.values), "column")
-        self.caption.setText(f"{self._caption} · {columns}{self.hint}")
+        self.caption.setText(f"{self.caption_start} · {columns}{self.hint}")
 
     def annotate(self, painter: QPainter) -> None:
         for at in range(1, len(self.names), 2):
@@ -74,8 +78,7 @@ class ImportanceChart(RowPlot):
     def _paint_bars(self, painter: QPainter, name: str, left: float, right: float, color: str) -> None:
         values, gap = self._shown[name].to_numpy(float), max(self.row_height * 0.24, self.row_height / 2 - 12)
         most = np.nanmax([*values, 0]) or 1
-        painter.setPen(theme.color("outline"))
-        painter.drawLine(QLineF(left // 1 - 0.5, self.area.top(), left // 1 - 0.5, self.area.bottom()))
+        self.vertical_line(painter, left - 1, theme.color("outline"))
         for at, value in enumerate(values):
             bar = self.band(at, left // 1, left + (right - left - 44) * (value / most if value > 0 else 0))
             if value > 0:

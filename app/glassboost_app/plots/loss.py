@@ -1,4 +1,4 @@
-"""Training and validation loss, round by round."""
+"""The learning curve chart."""
 
 from collections.abc import Sequence
 
@@ -9,11 +9,13 @@ from PySide6.QtGui import QPainter
 
 from glassboost_app import text
 from glassboost_app.plots.chart import LegendItem
-from glassboost_app.plots.plot import RoundPlot, padded, thinned_rounds
+from glassboost_app.plots.plot import RoundPlot, padded_span, thinned_rounds
 from glassboost_app.theme import theme
 
 
 class LossChart(RoundPlot):
+    """The training and validation loss by round, with the best round marked."""
+
     def __init__(self) -> None:
         super().__init__("Loss")
         self.losses: dict[str, np.ndarray] = {}
@@ -22,25 +24,25 @@ class LossChart(RoundPlot):
     def show_losses(
         self, train: np.ndarray, validation: np.ndarray | None, round: int, best: int | None, caption: str
     ) -> None:
-        """Index 0 of a loss is the constant that boosting starts from."""
+        """Show the losses, each of shape (rounds + 1,). Index 0 is the loss of the initial score."""
         self.losses = {"train": train} if validation is None else {"train": train, "validation": validation}
         self.round, self.rounds = round, len(train) - 1
         self.best_round = None if validation is None else best
         legend: list[LegendItem] = []
-        for part, losses in self.losses.items():
-            legend += [(part,), f"{part} {text.number(losses[round])}"]
+        for subset, losses in self.losses.items():
+            legend += [(subset,), f"{subset} {text.number(losses[round])}"]
         self.present(caption, legend)
 
     def redraw(self) -> None:
-        self.frame_rounds(padded(list(self.losses.values())))
+        self.set_round_axes(padded_span(list(self.losses.values())))
 
     def annotate(self, painter: QPainter) -> None:
         rounds = thinned_rounds(self.rounds, self.round, self.best_round or 0)
-        for part, losses in self.losses.items():
-            self.paint_curve(painter, rounds, losses, self.pen(part, 2))
+        for subset, losses in self.losses.items():
+            self.paint_curve(painter, rounds, losses, self.pen(subset, 2))
         self.mark_round(painter, self.round)
-        for part, losses in self.losses.items():
-            self.mark_value(painter, self.round, losses[self.round], part)
+        for subset, losses in self.losses.items():
+            self.mark_value(painter, self.round, losses[self.round], subset)
         if (best := self.best_round) is not None:
             least, fill = self.losses["validation"][best], theme.blend("surface", "validation", 0.14)
             if self.mark_value(painter, best, least, "validation", is_best=True):
@@ -50,7 +52,9 @@ class LossChart(RoundPlot):
 
     def tip(self, position: QPointF) -> Sequence[str]:
         round = self.round_at(position)
-        lines = [f"{part.capitalize()}: {text.number(each[round], 7)}" for part, each in self.losses.items()]
+        lines = [
+            f"{subset.capitalize()}: {text.number(each[round], 7)}" for subset, each in self.losses.items()
+        ]
         return [self.round_tip(round), *lines]
 
     def table(self) -> pd.DataFrame:

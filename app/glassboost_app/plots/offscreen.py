@@ -1,4 +1,4 @@
-"""The window's charts as pictures, drawn with no window. It is for a process that has none."""
+"""Drawing the window's charts as images, in a process that has no window."""
 
 import sys
 from functools import cache
@@ -25,7 +25,9 @@ def _importance(values: Any, measures: dict[str, tuple[str, str, str]], caption:
     return chart
 
 
-def _shown(kind: Any, method: str) -> Any:
+def _factory(kind: Any, method: str) -> Any:
+    """Return a function that makes a chart of this class and passes its arguments to the named method."""
+
     def make(*arguments: Any) -> Any:
         getattr(chart := kind(), method)(*arguments)
         return chart
@@ -34,19 +36,22 @@ def _shown(kind: Any, method: str) -> Any:
 
 
 _CHARTS = {
-    "confusion": _shown(ConfusionChart, "show_confusion"),
-    "dependence": _shown(DependenceChart, "show_dependence"),
-    "figure": lambda figure: _shown(lambda: CurveChart(figure.title), "show_figure")(figure),
+    "confusion": _factory(ConfusionChart, "show_confusion"),
+    "dependence": _factory(DependenceChart, "show_dependence"),
+    "figure": lambda figure: _factory(lambda: CurveChart(figure.title), "show_figure")(figure),
     "importance": _importance,
-    "loss": _shown(LossChart, "show_losses"),
-    "segments": _shown(SegmentChart, "show_segments"),
-    "shap": _shown(BeeswarmChart, "show_shap"),
+    "loss": _factory(LossChart, "show_losses"),
+    "segments": _factory(SegmentChart, "show_segments"),
+    "shap": _factory(BeeswarmChart, "show_shap"),
 }
 
 
 @cache
 def start() -> QApplication:
-    """Only on Linux can there be no display, and elsewhere Qt's offscreen platform finds no fonts."""
+    """Create this process's Qt application, with the light theme.
+
+    Only Linux uses Qt's offscreen platform: the others always have a display, and it finds no fonts there.
+    """
     app = QApplication(["glassboost", *["-platform", "offscreen"] * (sys.platform == "linux")])
     theme.choice = "light"
     theme.install(app)
@@ -54,7 +59,7 @@ def start() -> QApplication:
 
 
 def draw(kind: str, size: tuple[int, int], arguments: tuple[Any, ...]) -> tuple[str, bytes, str]:
-    """The picture's media type, its content, and its words."""
+    """Draw one of the `_CHARTS`, and return the image's media type, its content and its alt text."""
     app, chart = start(), _CHARTS[kind](*arguments)
     for button in chart.findChildren(QAbstractButton):
         button.hide()
@@ -66,6 +71,6 @@ def draw(kind: str, size: tuple[int, int], arguments: tuple[Any, ...]) -> tuple[
     is_dotted = kind == "figure" and any(each.style == "dots" for each in arguments[0].series)
     if not (is_dotted or kind in ("dependence", "shap")):
         return "image/svg+xml", to_drawing(chart, ".svg"), words
-    buffer = QBuffer()  # as a drawing, thousands of dots would take megabytes
+    buffer = QBuffer()  # as SVG, thousands of dots would take megabytes
     to_image(chart).save(buffer, "PNG")  # type: ignore[call-overload]
     return "image/png", bytes(buffer.data().data()), words

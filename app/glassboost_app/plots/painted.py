@@ -1,4 +1,4 @@
-"""Charts without axes, which paint themselves."""
+"""The base class of charts that have no axes."""
 
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QWheelEvent
@@ -7,9 +7,11 @@ from PySide6.QtWidgets import QWidget
 from glassboost_app.plots.chart import Chart
 
 
-class _Canvas(QWidget):
+class _PaintedCanvas(QWidget):
+    """The body of a `PaintedChart`, which passes painting, clicks and scrolling on to it."""
+
     chart: "PaintedChart"
-    _turned = 0.0  # a touchpad sends a step in many small parts
+    _pending_steps = 0.0  # a touchpad sends a step in many small parts
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
@@ -21,26 +23,29 @@ class _Canvas(QWidget):
             self.chart.pick(event.position())
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        self._turned -= (event.angleDelta().x() + event.angleDelta().y()) / 60
-        steps = int(self._turned)
-        self._turned -= steps
-        self.chart.turn(steps)
+        self._pending_steps -= (event.angleDelta().x() + event.angleDelta().y()) / 60
+        steps = int(self._pending_steps)
+        self._pending_steps -= steps
+        self.chart.scroll_by(steps)
 
 
 class PaintedChart(Chart):
+    """A chart that paints its whole body with a QPainter, in `draw`."""
+
     def __init__(self, title: str) -> None:
-        sheet = _Canvas()
-        super().__init__(title, sheet)
-        sheet.chart = self
+        canvas = _PaintedCanvas()
+        super().__init__(title, canvas)
+        canvas.chart = self
 
     def redraw(self) -> None:
         self.body.update()
 
     def draw(self, painter: QPainter) -> None:
+        """Paint the body."""
         raise NotImplementedError
 
     def pick(self, position: QPointF) -> None:
-        """The user has clicked here."""
+        """Handle a left click at this position."""
 
-    def turn(self, steps: int) -> None:
-        """The user has scrolled: two steps for each notch of a wheel."""
+    def scroll_by(self, steps: int) -> None:
+        """Handle scrolling. One notch of a mouse wheel is two steps."""

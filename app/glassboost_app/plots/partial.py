@@ -1,4 +1,4 @@
-"""The prediction as one column's value is changed: for many rows and their average, or for the picked row."""
+"""Charts of the prediction as one column's value changes: partial dependence, and what-if for one row."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor, QPainter, QPen
 
 from glassboost_app import text
 from glassboost_app.plots.chart import LegendItem, Switch
-from glassboost_app.plots.column_plot import ColumnPlot, in_users_terms
+from glassboost_app.plots.column_plot import ColumnPlot, decoded_values
 from glassboost_app.plots.marks import paint_ring, paint_strokes
 from glassboost_app.theme import theme
 
@@ -20,26 +20,28 @@ if TYPE_CHECKING:
 MOST_LINES = 40
 
 
-class _CurveChart(ColumnPlot):
+class _PredictionCurveChart(ColumnPlot):
+    """The base of the charts that draw a `PartialDependence`."""
+
     curves: "PartialDependence"
     _as_percent: bool
 
-    def _frame(self, heights: np.ndarray, *own: float) -> None:
-        """Categories that get no place are left out, but for the row's `own`."""
+    def _set_axes(self, heights: np.ndarray, *own: float) -> None:
+        """Fit the axes to the curves. Categories that do not fit are left out, except the row's `own`."""
         grid, span = self.curves.grid, (heights.min(), heights.max(), self._as_percent)
-        self.frame_column(np.append(grid, own), *span)
+        self.set_column_axes(np.append(grid, own), *span)
         self._places = np.flatnonzero(
             np.isin(grid, self.codes) | np.isnan(grid) | (self.column.kind != "category")
         )
         if len(self._places) < len(grid):
-            self.frame_column(np.append(grid[self._places], own), *span)
+            self.set_column_axes(np.append(grid[self._places], own), *span)
 
     def _paint_lines(
         self, painter: QPainter, grid: np.ndarray, heights: np.ndarray, color: QColor, width: float
     ) -> None:
-        """Categories and "missing" have no order to run a line along, so each gets a dash."""
+        """Paint a line per row of `heights`. Categories and "missing" have no order, so they get dashes."""
         is_dash = np.isnan(grid) | (self.column.kind == "category")
-        x, y = self.across(grid), self.down(heights)
+        x, y = self.x_pixels(grid), self.y_pixels(heights)
         reach = np.where(np.isnan(grid), 14, min(self.slot * 0.3, 36))[is_dash]
         dashes = np.stack(
             np.broadcast_arrays(x[is_dash] - reach, y[:, is_dash], x[is_dash] + reach, y[:, is_dash])
@@ -51,14 +53,17 @@ class _CurveChart(ColumnPlot):
         paint_strokes(painter, ends, QPen(color, width, c=cap))
 
     def _place_at(self, position: QPointF) -> int:
-        return int(self._places[np.abs(self.across(self.curves.grid[self._places]) - position.x()).argmin()])
+        """Return the index of the grid value that is nearest to the pointer."""
+        return int(
+            self._places[np.abs(self.x_pixels(self.curves.grid[self._places]) - position.x()).argmin()]
+        )
 
-    def _spell(self, height: float) -> str:
+    def _format(self, height: float) -> str:
         return text.number(height * 100, 5) + "%" if self._as_percent else text.number(height, 7)
 
 
-class PartialChart(_CurveChart):
-    """Partial dependence, over the rows' own lines."""
+class PartialChart(_PredictionCurveChart):
+    """The partial dependence curve, over the curves of individual rows (ICE curves)."""
 
     def __init__(self) -> None:
         super().__init__("Partial dependence")
@@ -73,7 +78,7 @@ class PartialChart(_CurveChart):
     def show_partial(
         self, curves: "PartialDependence", picked: "PartialDependence | None", as_percent: bool, caption: str
     ) -> None:
-        """`picked` is the picked row's line on the same grid."""
+        """Show the curves. `picked` is the picked row's curve on the same grid."""
         self._given = curves, picked, as_percent, caption
         if self.switch.is_on:
             curves, picked = curves.centred(), picked and picked.centred()
@@ -90,7 +95,7 @@ class PartialChart(_CurveChart):
     def redraw(self) -> None:
         every = self.curves.individual
         self._each = every[:: -(-len(every) // MOST_LINES)]
-        self._frame(
+        self._set_axes(
             np.vstack([self._each, self.curves.average, *([] if self.picked is None else [self.picked])])
         )
 
@@ -107,20 +112,20 @@ class PartialChart(_CurveChart):
         every = self.curves.individual[:, place]
         return [
             f"{self.column.name} = {self.column.format(self.curves.grid[place])}",
-            f"Average: {self._spell(self.curves.average[place])}",
-            f"Rows: from {self._spell(every.min())} to {self._spell(every.max())}",
-            "" if self.picked is None else f"Picked row: {self._spell(self.picked[place])}",
+            f"Average: {self._format(self.curves.average[place])}",
+            f"Rows: from {self._format(every.min())} to {self._format(every.max())}",
+            "" if self.picked is None else f"Picked row: {self._format(self.picked[place])}",
         ]
 
     def table(self) -> pd.DataFrame:
         curves = self.curves
         lines = pd.DataFrame(curves.individual.T).rename(columns=lambda at: f"line_{at + 1}")
         lines.insert(0, "average", curves.average)
-        return pd.concat([in_users_terms(self.column, curves.grid).rename(self.column.name), lines], axis=1)
+        return pd.concat([decoded_values(self.column, curves.grid).rename(self.column.name), lines], axis=1)
 
 
-class WhatIfChart(_CurveChart):
-    """One row's line, along which its value can be dragged."""
+class WhatIfChart(_PredictionCurveChart):
+    """One row's prediction at each value of one column. A click or a drag sets the value."""
 
     value_picked = Signal(object)  # in the user's terms
 
@@ -136,7 +141,7 @@ class WhatIfChart(_CurveChart):
         self.present(caption, title=f"What if {self.column.name} were…")
 
     def redraw(self) -> None:
-        self._frame(np.append(self.curves.average, self._prediction), self._value)
+        self._set_axes(np.append(self.curves.average, self._prediction), self._value)
 
     def annotate(self, painter: QPainter) -> None:
         super().annotate(painter)
@@ -158,10 +163,10 @@ class WhatIfChart(_CurveChart):
         place = self._place_at(position)
         return [
             f"{self.column.name} = {self.column.format(self.curves.grid[place])}",
-            f"Prediction: {self._spell(self.curves.average[place])}",
+            f"Prediction: {self._format(self.curves.average[place])}",
             "Click or drag to set this value.",
         ]
 
     def table(self) -> pd.DataFrame:
-        values = in_users_terms(self.column, self.curves.grid).rename(self.column.name)
+        values = decoded_values(self.column, self.curves.grid).rename(self.column.name)
         return pd.concat([values, pd.Series(self.curves.average, name=self.curves.unit)], axis=1)

@@ -1,4 +1,8 @@
-"""Charts with axes. pyqtgraph frames the data; words are painted over it, since its own text reads HTML."""
+"""The base classes of charts with axes.
+
+pyqtgraph draws the axes and maps data to pixels. Other text is painted with QPainter, because pyqtgraph would
+read a column's name as HTML.
+"""
 
 import math
 from collections.abc import Sequence
@@ -11,18 +15,18 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen, QWheelEvent
 
 from glassboost_app import text
 from glassboost_app.plots.chart import Chart
-from glassboost_app.plots.marks import paint_line, paint_tag, placed
+from glassboost_app.plots.marks import paint_line, paint_tag, place_label
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
 
 AXIS_HEIGHT = 20
 MOST_POINTS = 400  # of a curve by round
-FARTHEST = 1e4  # pixels; Qt takes long over what lies far outside the picture
+PIXEL_LIMIT = 1e4  # pixels; Qt takes long over what lies far outside the picture
 Span = tuple[float, float]
 
 
-def padded(values: Any, share: float = 0.07) -> Span:
-    """A span that holds the finite values, with a share of itself to spare at each end."""
+def padded_span(values: Any, share: float = 0.07) -> Span:
+    """Return the range of the finite values, widened at each end by a share of its length."""
     values = np.asarray(values, float)
     finite = values[np.isfinite(values)].clip(-1e300, 1e300)  # so that their distance is finite too
     low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0, 1)
@@ -31,13 +35,16 @@ def padded(values: Any, share: float = 0.07) -> Span:
 
 
 def thinned_rounds(last: int, *kept: int) -> np.ndarray:
-    """Squares crowd the points towards the start, where the curves bend most."""
+    """Return about MOST_POINTS of the rounds from 0 to `last` to draw a curve through, including `kept`.
+
+    They lie closer together at the start, where learning curves bend most.
+    """
     thinned = np.append(np.linspace(0, 1, MOST_POINTS) ** 2 * last, kept)
     return np.arange(last + 1) if last < MOST_POINTS else np.unique(thinned.astype(int))
 
 
 class Axis(pg.AxisItem):
-    """A few round numbers on faint grid lines."""
+    """An axis with a few round ticks and faint grid lines."""
 
     def __init__(self, side: str, box: pg.ViewBox) -> None:
         super().__init__(side, linkView=box)
@@ -65,14 +72,14 @@ class Axis(pg.AxisItem):
         return [text.tick(value, spacing) for value in values]
 
     def ticks(self, span: Span, pixels: float) -> list[tuple[float, str]]:
-        """Those that it would show, if it were so long."""
+        """Return the (value, label) pairs that the axis would show for this range and length."""
         step = self.tickSpacing(*span, pixels)[0][0]
         values = (at * step for at in range(math.ceil(span[0] / step), math.floor(span[1] / step) + 1))
         return [(value, text.tick(value, step)) for value in values]
 
 
-class _Canvas(pg.GraphicsView):
-    """Scene coordinates are the widget's pixels."""
+class _PlotCanvas(pg.GraphicsView):
+    """The body of a `Plot`, which passes painting and clicks on to it. Scene coordinates are pixels."""
 
     plot: "Plot"
 
@@ -91,15 +98,19 @@ class _Canvas(pg.GraphicsView):
 
 
 class Plot(Chart):
-    """A subclass frames its data in `redraw`. It adds pyqtgraph items to `box`, or paints in `annotate`."""
+    """A chart with two axes. `area` is the rectangle between them, in pixels.
+
+    A subclass sets the axes in `redraw`. It paints its data in `annotate`, or adds pyqtgraph items with
+    `add`.
+    """
 
     def __init__(self, title: str) -> None:
-        self.canvas = _Canvas(background=None)
+        self.canvas = _PlotCanvas(background=None)
         super().__init__(title, self.canvas)
         self.canvas.plot = self
         # pyqtgraph's items ask for updates as they paint, which would paint everything twice.
         self.canvas.setViewportUpdateMode(pg.GraphicsView.ViewportUpdateMode.NoViewportUpdate)
-        # With a cache, drawings would get a bitmap behind them.
+        # With a cache, SVG and PDF files would get a bitmap behind them.
         self.canvas.setCacheMode(pg.GraphicsView.CacheModeFlag.CacheNone)
         self.canvas.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.canvas.viewport().installEventFilter(self)
@@ -117,11 +128,12 @@ class Plot(Chart):
         self.y_axis.recolor()
 
     def add(self, item: Any) -> Any:
+        """Add a pyqtgraph item in data coordinates, and return it."""
         self.box.addItem(item, ignoreBounds=True)
         return item
 
-    def frame_data(self, x: Span, y: Span, margins: QMarginsF) -> None:
-        """Show these spans in the body, less the margins and the bottom axis."""
+    def set_view(self, x: Span, y: Span, margins: QMarginsF) -> None:
+        """Set the ranges of the axes. `area` becomes the body, less the margins and the x axis."""
         self.area = area = QRectF(self.canvas.rect()).marginsRemoved(margins).adjusted(0, 0, 0, -AXIS_HEIGHT)
         self.box.setGeometry(area)
         self.x_axis.setHeight(AXIS_HEIGHT)
@@ -131,48 +143,54 @@ class Plot(Chart):
         self.box.setRange(xRange=list(map(float, x)), yRange=list(map(float, y)), padding=0)
         self.canvas.viewport().update()
 
-    def frame_axes(self, x: Span, y: Span, top: float = 6, right: float = 12, bottom: float = 0) -> None:
-        """The same, with as much room at the left as the numbers there need."""
+    def set_axes(self, x: Span, y: Span, top: float = 6, right: float = 12, bottom: float = 0) -> None:
+        """Set the ranges of the axes, with a left margin that fits the y axis's labels."""
         ticks = self.y_axis.ticks(y, self.canvas.height() - AXIS_HEIGHT - top - bottom)
         left = max((ink.width_of(words) for _, words in ticks), default=0) + 14
-        self.frame_data(x, y, QMarginsF(left, top, right, bottom))
+        self.set_view(x, y, QMarginsF(left, top, right, bottom))
 
     @np.errstate(over="ignore")
     def pixels(self, x: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Of many points at once. What is not finite becomes NaN."""
+        """Convert arrays of data coordinates to pixels. Values that are not finite become NaN."""
         area, ((left, right), (low, high)) = self.area, self.box.viewRange()
         x, y = (np.where(np.isfinite(each), each, np.nan) for each in np.atleast_1d(x, y))
         down = (y - low if self.box.yInverted() else high - y) / (high - low)
-        across, down = (
-            area.left() + (x - left) / (right - left) * area.width(),
-            area.top() + down * area.height(),
-        )
-        return across.clip(-FARTHEST, FARTHEST), down.clip(-FARTHEST, FARTHEST)
+        across = area.left() + (x - left) / (right - left) * area.width()
+        down = area.top() + down * area.height()
+        return across.clip(-PIXEL_LIMIT, PIXEL_LIMIT), down.clip(-PIXEL_LIMIT, PIXEL_LIMIT)
 
     def to_pixels(self, x: float, y: float = 0) -> QPointF:
+        """Convert one point from data coordinates to pixels."""
         return self.box.mapViewToScene(QPointF(x, y))
 
     def to_data(self, position: QPointF) -> QPointF:
+        """Convert one point from pixels to data coordinates."""
         return self.box.mapSceneToView(position)
 
     def pen(self, color: str, width: float, opacity: float = 1.0) -> QPen:
         return QPen(theme.color(color, opacity), width * self.stroke, j=Qt.PenJoinStyle.RoundJoin)
 
+    def vertical_line(self, painter: QPainter, x: float, color: QColor) -> None:
+        """Paint a thin line from the top to the bottom of the area, at the pixel `x`."""
+        x = x // 1 + 0.5  # the middle of a pixel, or the line would be blurred
+        painter.setPen(color)
+        painter.drawLine(QLineF(x, self.area.top(), x, self.area.bottom()))
+
     def tag_point(self, painter: QPainter, point: QPointF, words: str, color: str, fill: QColor) -> None:
-        """Above it, where there is room."""
+        """Paint a label above a point, or below it if there is no room above."""
         centre = point + QPointF(0, -21 if point.y() - self.area.top() > 32 else 21)
         tag = ink.around(centre, min(ink.width_of(words, bold=True), 150) + 16, 20)
-        paint_tag(painter, placed(tag, self.area), words, color, fill)
+        paint_tag(painter, place_label(tag, self.area), words, color, fill)
 
     def annotate(self, painter: QPainter) -> None:
-        """Paint over the data, in pixels."""
+        """Paint over the axes and any pyqtgraph items, in pixel coordinates."""
 
     def pick(self, position: QPointF) -> None:
-        """The user has clicked or dragged here."""
+        """Handle a left click or a drag at this position."""
 
 
 class RoundPlot(Plot):
-    """Rounds run along the bottom. The selected one is marked, later ones are faded, a click picks one."""
+    """A plot with boosting rounds on its x axis. `round` is the selected one, and `rounds` the last."""
 
     round_picked = Signal(int)
 
@@ -181,12 +199,13 @@ class RoundPlot(Plot):
         self.round = self.rounds = 0
         self.x_axis.smallest_step = 1
 
-    def frame_rounds(self, y: Span, right: float = 12) -> None:
+    def set_round_axes(self, y: Span, right: float = 12) -> None:
+        """Fit the x axis to the rounds, and set the range of the y axis."""
         last = max(self.rounds, 5)
-        self.frame_axes((-0.015 * last, 1.015 * last), y, right=right)
+        self.set_axes((-0.015 * last, 1.015 * last), y, right=right)
 
     def paint_curve(self, painter: QPainter, rounds: np.ndarray, values: np.ndarray, pen: QPen) -> None:
-        """Through these rounds of the values."""
+        """Paint a curve through `values[rounds]`, clipped to the area."""
         painter.save()
         painter.setClipRect(self.area, Qt.ClipOperation.IntersectClip)
         paint_line(painter, *self.pixels(rounds, values[rounds]), pen)
@@ -195,7 +214,7 @@ class RoundPlot(Plot):
     def mark_value(
         self, painter: QPainter, round: int, value: float, color: str, is_best: bool = False
     ) -> bool:
-        """A dot, or a ring for the best round. It tells whether the point is in the picture."""
+        """Paint a dot at a round's value, or a ring for the best round. Return whether it is visible."""
         point = self.to_pixels(round, value)
         if not (math.isfinite(value) and self.area.contains(point)):
             return False
@@ -205,6 +224,7 @@ class RoundPlot(Plot):
         return True
 
     def round_tip(self, round: int) -> str:
+        """Return the heading of a round's tooltip."""
         return f"Round {round:,}" if round else "Before the first tree"
 
     def round_at(self, position: QPointF) -> int:
@@ -214,16 +234,16 @@ class RoundPlot(Plot):
         if self.area.adjusted(-8, 0, 8, AXIS_HEIGHT).contains(position):
             self.round_picked.emit(self.round_at(position))
 
-    def mark_round(self, painter: QPainter, x: float, veil: float = 0.55) -> None:
+    def mark_round(self, painter: QPainter, x: float, fade: float = 0.55) -> None:
+        """Paint a vertical line at the round `x`, and fade the rounds after it."""
         across = self.to_pixels(x).x()
         later = QRectF(QPointF(across, self.area.top()), self.area.bottomRight())
-        painter.fillRect(later, theme.color("surface", veil))
-        painter.setPen(theme.color("accent_text"))
-        painter.drawLine(QLineF(across // 1 + 0.5, self.area.top(), across // 1 + 0.5, self.area.bottom()))
+        painter.fillRect(later, theme.color("surface", fade))
+        self.vertical_line(painter, across, theme.color("accent_text"))
 
 
 class RowPlot(Plot):
-    """One named row for each of as many things as fit, from the top down. Row i is centred on y = i."""
+    """A plot with named horizontal rows, as in a horizontal bar chart. Row i from the top is at y = i."""
 
     LOWEST_ROW, TALLEST_ROW = 21, 46
     WIDEST_NAMES = 0.34  # as a share of the width
@@ -236,6 +256,7 @@ class RowPlot(Plot):
 
     @property
     def capacity(self) -> int:
+        """How many rows fit in the chart's height."""
         height = self.canvas.height() - AXIS_HEIGHT
         return max(int(height // (self.LOWEST_ROW + max(height - 240, 0) / 45)), 1)
 
@@ -243,15 +264,20 @@ class RowPlot(Plot):
     def row_height(self) -> float:
         return self.area.height() / max(len(self.names), 1)
 
-    def frame_rows(self, names: Sequence[str], x: Span, right: float) -> None:
+    def set_row_axes(self, names: Sequence[str], x: Span, right: float) -> None:
+        """Lay out a row for each name, and set the range of the x axis and the right margin."""
         self.names = names
         widest = max((ink.width_of(name, 12) for name in names), default=0)
         left = min(max(widest, 36) + 12, self.canvas.width() * self.WIDEST_NAMES)
         spare = max(self.canvas.height() - AXIS_HEIGHT - self.TALLEST_ROW * len(names), 0)
-        self.frame_data(x, (-0.5, len(names) - 0.5), QMarginsF(left, spare / 2, right, spare / 2))
+        self.set_view(x, (-0.5, len(names) - 0.5), QMarginsF(left, spare / 2, right, spare / 2))
 
     def band(self, index: int, left: float, right: float) -> QRectF:
+        """Return the rectangle of a row between two x positions, in pixels."""
         return QRectF(left, self.area.top() + index * self.row_height, right - left, self.row_height)
+
+    def highlight_row(self, painter: QPainter, index: int) -> None:
+        ink.box(painter, self.band(index, 0, self.canvas.width() - 4), theme.color("accent", 0.09), 6)
 
     def row_at(self, position: QPointF) -> int | None:
         index = round(self.to_data(position).y())

@@ -1,4 +1,4 @@
-"""The best split that each column offered a node."""
+"""The chart of a node's candidate splits."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -20,6 +20,8 @@ ROW = 20
 
 
 class RivalsChart(PaintedChart):
+    """A scrolling list of each column's best split at one node, with a bar for its gain."""
+
     option_picked = Signal(object)
 
     def __init__(self) -> None:
@@ -28,15 +30,18 @@ class RivalsChart(PaintedChart):
         self._first = 0
         self.body.setCursor(Qt.CursorShape.PointingHandCursor)
 
-    def show_options(self, found: "Inspection", picked: "SplitOption") -> None:
-        if found.options is not self.options:
-            place = next(place for place, option in enumerate(found.options) if option is picked)
+    def show_options(self, inspection: "Inspection", picked: "SplitOption") -> None:
+        """Show an inspected node's candidate splits, with `picked` highlighted."""
+        if inspection.options is not self.options:
+            place = next(place for place, option in enumerate(inspection.options) if option is picked)
             self._first = max(place + 1 - self.body.height() // ROW, 0)
-        self.options, self._chosen, self._picked = found.options, found.chosen, picked
-        self._gamma = 0 if found.is_symmetric else found.settings.gamma  # a level's nodes have each paid it
-        self._over = " over the level" * found.is_symmetric
+        self.options, self._chosen, self._picked = inspection.options, inspection.chosen, picked
+        self._gamma = (
+            0 if inspection.is_symmetric else inspection.settings.gamma
+        )  # a level's nodes have each paid it
+        self._over = " over the level" * inspection.is_symmetric
         legend: list[LegendItem] = ["a bar must pass the line to pay γ"] if self._gamma else []
-        self.present("", legend, "" if found.chosen else "Rejected splits")
+        self.present("", legend, "" if inspection.chosen else "Rejected splits")
 
     def redraw(self) -> None:
         capacity = max(self.body.height() // ROW, 1)
@@ -50,6 +55,7 @@ class RivalsChart(PaintedChart):
         super().redraw()
 
     def band(self, place: int) -> QRectF:
+        """Return the rectangle of one of the visible rows."""
         return QRectF(0, place * ROW, self.body.width(), ROW)
 
     def draw(self, painter: QPainter) -> None:
@@ -57,25 +63,25 @@ class RivalsChart(PaintedChart):
         scale = (right - left) / (max(max(option.gain for option in self.options), 0) + self._gamma or 1)
         line = QRectF(left + scale * self._gamma, 2, 1, ROW * len(self.shown) - 4)
         for place, option in enumerate(self.shown):
-            band, is_chosen, barred = self.band(place), option is self._chosen, _barred(option)
+            band, is_chosen, excluded = self.band(place), option is self._chosen, _why_excluded(option)
             if option is self._picked:
                 ink.box(painter, band, theme.color("accent_wash"), 5)
             name = QRectF(6, band.top(), left - 14, ROW)
             subject, test = option.rule.subject, option.rule.test
             wanted = ink.width_of(subject, 12, is_chosen)
             name.setWidth(min(wanted, max(name.width() - ink.width_of(test, 12) - 4, name.width() * 0.6)))
-            color = "faint" if barred else "text"
+            color = "faint" if excluded else "text"
             ink.write(painter, name, subject, color, 12, bold=is_chosen, cut=ink.MIDDLE)
             rest = QRectF(name.right() + 4, band.top(), left - name.right() - 10, ROW)
-            ink.write(painter, rest, test, "faint" if barred else "muted", 12)
+            ink.write(painter, rest, test, "faint" if excluded else "muted", 12)
             bar = QRectF(left, band.top() + 6, max(scale * (option.gain + self._gamma), 1), ROW - 12)
             fill = theme.blend("surface", "accent", 1 if is_chosen else 0.6)
-            if barred:
-                is_crossed = self._gamma and line.left() < left + ink.width_of(barred, 10) + 2
-                lane = QRectF(line.right() + 4 if is_crossed else left, band.top(), right - left, ROW)
-                lane.setRight(right)
+            if excluded:
+                is_crossed = self._gamma and line.left() < left + ink.width_of(excluded, 10) + 2
+                note = QRectF(line.right() + 4 if is_crossed else left, band.top(), right - left, ROW)
+                note.setRight(right)
                 ink.box(painter, bar.adjusted(0, 10, 0, 3), theme.color("outline"), 1)
-                ink.write(painter, lane.adjusted(0, -3, 0, -3), barred, "faint", 10)
+                ink.write(painter, note.adjusted(0, -3, 0, -3), excluded, "faint", 10)
             else:
                 ink.box(painter, bar, fill)
             ink.write(painter, band.adjusted(0, 0, -5, 0), text.number(option.gain, 3), color, 12, ink.RIGHT)
@@ -90,7 +96,7 @@ class RivalsChart(PaintedChart):
         if option := self.option_at(position):
             self.option_picked.emit(option)
 
-    def turn(self, steps: int) -> None:
+    def scroll_by(self, steps: int) -> None:
         self._first += steps
         self.redraw()
 
@@ -110,5 +116,6 @@ class RivalsChart(PaintedChart):
         ]
 
 
-def _barred(option: "SplitOption") -> str:
+def _why_excluded(option: "SplitOption") -> str:
+    """Return why a split could not be chosen, or an empty string if it could."""
     return "not drawn" if not option.offered else "" if option.allowed else "not allowed"

@@ -1,4 +1,4 @@
-"""One score in each segment, with its interval and its baseline. Periods run across, and the rest down."""
+"""The chart of one metric by segment."""
 
 from collections.abc import Sequence
 
@@ -8,21 +8,26 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPen
 
 from glassboost_app import text
-from glassboost_app.plots.plot import AXIS_HEIGHT, RowPlot, padded
+from glassboost_app.plots.plot import AXIS_HEIGHT, RowPlot, padded_span
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
 
-FIGURES = 150  # pixels for a row's score and size
+LABELS_WIDTH = 150  # pixels for a row's score and size
 
 
 class SegmentChart(RowPlot):
+    """A metric's value in each segment of the rows, with its interval and its baseline.
+
+    Periods of time run from left to right, and other segments from top to bottom.
+    """
+
     TALLEST_ROW = 72
 
     def __init__(self) -> None:
         super().__init__("Segments")
 
     def show_segments(self, table: pd.DataFrame, label: str, overall: float, rows: str) -> None:
-        """`table` is from `Evaluation.by`; `label` names its score, which is `overall` on all the rows."""
+        """Show a table from `Evaluation.by`. `label` names its metric, and `overall` is that on all rows."""
         self.segments, self._label, self._overall = table, label, overall
         period, column = table.attrs["period"], table.attrs["column"]
         self._is_across = bool(period) and len(table) > 2
@@ -32,17 +37,18 @@ class SegmentChart(RowPlot):
 
     def redraw(self) -> None:
         values = self.segments[["value", "low", "high", "baseline"]].to_numpy(float)
-        span, names = padded(np.append(values, self._overall), share=0.06), list(self.segments.index)
+        span, names = padded_span(np.append(values, self._overall), share=0.06), list(self.segments.index)
         self.x_axis.setVisible(not self._is_across)
         self.y_axis.setVisible(self._is_across)
         self.box.invertY(not self._is_across)
         if self._is_across:
             self.names = ()
-            self.frame_axes((-0.5, len(names) - 0.5), span, 8, 24)
+            self.set_axes((-0.5, len(names) - 0.5), span, 8, 24)
         else:
-            self.frame_rows(names, span, FIGURES)
+            self.set_row_axes(names, span, LABELS_WIDTH)
 
     def _point(self, place: float, value: float) -> QPointF:
+        """Convert a segment's index and a value to pixels, in either orientation."""
         return self.to_pixels(place, value) if self._is_across else self.to_pixels(value, place)
 
     def annotate(self, painter: QPainter) -> None:
@@ -63,7 +69,7 @@ class SegmentChart(RowPlot):
             if self._is_across:
                 self._name_period(painter, at, name)
             else:
-                band = self.band(at, self.area.right(), self.area.right() + FIGURES - 6)
+                band = self.band(at, self.area.right(), self.area.right() + LABELS_WIDTH - 6)
                 score = band.adjusted(0, 0, -90, 0)
                 ink.write(painter, score, text.score(value), "text", 12, ink.RIGHT, bold=True)
                 ink.write(painter, band, text.count(rows, "row"), align=ink.RIGHT)

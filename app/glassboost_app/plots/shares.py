@@ -1,4 +1,4 @@
-"""How one column's values are spread in the training rows and in a new file."""
+"""The chart of how one column has drifted between the training rows and a new file."""
 
 from collections.abc import Sequence
 
@@ -16,16 +16,18 @@ COLORS = {"training": "train", "new": "accent"}
 
 
 class SharesChart(PaintedChart):
+    """A pair of bars for each bin or category: its share of the training rows, and of the new file's rows."""
+
     def __init__(self) -> None:
         super().__init__("Values")
 
     def show_shares(self, name: str, shares: pd.DataFrame, rows: int) -> None:
-        """`shares` has the columns values, training and new."""
+        """Show a table with the columns "values", "training" and "new". `rows` is the file's length."""
         self._shares, self._caption = shares, f"Share of the training rows, and of the file's {rows:,}"
         self.present(self._caption, [("train",), "training", ("accent",), "this file"], name)
 
     def redraw(self) -> None:
-        """Where not all fit, those that differ most stay, in their order."""
+        """Choose the rows to show: if not all fit, those whose shares differ most, in their own order."""
         shares, room = self._shares, max(self.body.height() // LOWEST_ROW, 1)
         gaps = (shares["new"] - shares["training"].fillna(0)).abs()
         self._shown = shares.loc[gaps.nlargest(room).index.sort_values()]
@@ -43,16 +45,12 @@ class SharesChart(PaintedChart):
             ink.write(painter, QRectF(0, top, left - 10, height), name, "text", 12, ink.RIGHT, cut=ink.MIDDLE)
             for side, (share, color) in enumerate(zip(pair, COLORS.values(), strict=True)):
                 if share > 0:
-                    bar = QRectF(
-                        left,
-                        top + height / 2 + (0.5 if side else -thick - 0.5),
-                        max(share * scale, 1.5),
-                        thick,
-                    )
+                    bar_top = top + height / 2 + (0.5 if side else -thick - 0.5)
+                    bar = QRectF(left, bar_top, max(share * scale, 1.5), thick)
                     ink.box(painter, bar, theme.color(color))
-                figure = QRectF(width - 100 + 48 * side, top, 48, height)
+                label = QRectF(width - 100 + 48 * side, top, 48, height)
                 ink.write(
-                    painter, figure, spell_share(share), "accent_text" if side else "muted", 11, ink.RIGHT
+                    painter, label, spell_share(share), "accent_text" if side else "muted", 11, ink.RIGHT
                 )
 
     def tip(self, position: QPointF) -> Sequence[str]:
@@ -66,4 +64,5 @@ class SharesChart(PaintedChart):
 
 
 def spell_share(share: float) -> str:
+    """Format a fraction as a percentage, or as a dash if it is NaN."""
     return text.percent(share) if share == share else "–"

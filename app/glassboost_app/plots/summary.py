@@ -1,4 +1,4 @@
-"""The SHAP summary as the Explain page shows it: dots or bars, with the picked column and row marked."""
+"""The Explain page's version of the SHAP summary chart."""
 
 from collections.abc import Mapping
 
@@ -15,13 +15,15 @@ from glassboost_app.widgets import ink
 
 
 class SummaryChart(BeeswarmChart):
+    """A beeswarm plot that marks the picked column and row, and can switch to bars of mean |SHAP|."""
+
     TALLEST_ROW = 66
     column_picked = Signal(str)
 
     def __init__(self) -> None:
         super().__init__()
         self.column = ""
-        self.marks: Mapping[str, float] = {}  # the picked row's effects
+        self.marks: Mapping[str, float] = {}  # the picked row's SHAP values, by column
         self.switch = Switch(
             ("Bars", "Show the mean size of each column's effect"),
             ("Dots", "Show a dot for each row"),
@@ -36,18 +38,17 @@ class SummaryChart(BeeswarmChart):
 
     def _switch(self) -> None:
         self.has_legend = not self.as_bars
-        self._redraw_if_shown()
+        self.redraw_if_shown()
 
     def redraw(self) -> None:
         super().redraw()
         if self.as_bars:
-            self.frame_rows(self.names, (0, self.sizes.max() * 1.14 or 1), 12)
+            self.set_row_axes(self.names, (0, self.sizes.max() * 1.14 or 1), 12)
             self.caption.setText(self.caption.text().replace("Effect", "Mean size of effect", 1))
 
     def annotate(self, painter: QPainter) -> None:
         if self.column in self.names:
-            band = self.band(self.names.index(self.column), 0, self.canvas.width() - 4)
-            ink.box(painter, band, theme.color("accent", 0.09), 6)
+            self.highlight_row(painter, self.names.index(self.column))
         if self.as_bars:
             return self._paint_bars(painter)
         super().annotate(painter)

@@ -1,4 +1,4 @@
-"""One tree, with what each node holds."""
+"""The chart that shows one tree."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -23,7 +23,7 @@ POLICIES = {"depthwise": "Depth-wise", "leafwise": "Leaf-wise", "symmetric": "Sy
 
 
 def spell_growth(tree: "Tree", model: "gb.Model", run: "gb.Run | None") -> str:
-    """Say by which policy a tree was grown, and on which rows."""
+    """Describe by which policy a tree was grown, and on which rows."""
     # A fork may have changed the settings, and only the run knows those of each round.
     is_known = run is not None and tree.round > run.eras[0][0]
     settings = run.settings_at(tree.round) if run and is_known else model.settings
@@ -43,6 +43,8 @@ def spell_tree(tree: TreeLayout, growth: str, unit: str) -> str:
 
 
 class TreeChart(Chart):
+    """A card around a `TreeView`, with a tooltip for each node and the nodes as its table."""
+
     def __init__(self, view: TreeView | None = None) -> None:
         self.view = view or TreeView()
         super().__init__("Tree", self.view)

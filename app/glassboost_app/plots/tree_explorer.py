@@ -1,4 +1,4 @@
-"""The card around the large tree, with the way to the selected node spelled out under it."""
+"""The large tree chart of the Trees page."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -25,6 +25,8 @@ HINT = (
 
 
 class TreeExplorer(TreeChart):
+    """A tree chart with controls that fold the tree or show one path, and the selected path written below."""
+
     view: PathTreeView
 
     def __init__(self) -> None:
@@ -45,6 +47,7 @@ class TreeExplorer(TreeChart):
         self.view.refolded.connect(self._show_levels)
 
     def explore(self, tree: "Tree", layout: TreeLayout, growth: str, unit: str, selected: int | None) -> None:
+        """Show a tree. If it is the one already shown, it stays folded as the user left it."""
         view, self.tree = self.view, tree
         if view.tree and view.tree.nodes is tree.nodes:
             layout = view.tree  # as the user has folded it
@@ -67,15 +70,11 @@ class TreeExplorer(TreeChart):
         self.level_choice.hide()
         self.trail.clear()
 
-    @property
-    def _end(self) -> int | None:
-        """Of the lit path."""
-        return self.view.selected if self.view.row_leaf is None else self.view.row_leaf
-
     def _show_trail(self) -> None:
+        """Write the conditions on the highlighted path under the tree, dropping the first if need be."""
         assert self.view.tree
         nodes, children = self.tree.nodes, self.view.tree.children
-        path = sorted(self.view.tree.path(self._end))
+        path = sorted(self.view.tree.path(self.view.path_end))
         steps = [
             f"{nodes[above].condition}: {'yes' if below == children[above][0] else 'no'}"
             for above, below in pairwise(path)
@@ -91,6 +90,7 @@ class TreeExplorer(TreeChart):
         self.trail.setText(words if steps else HINT)
 
     def _show_levels(self) -> None:
+        """Show the chosen number of levels, or "Folded" if the user has since folded nodes by hand."""
         assert self.view.tree
         is_as_chosen = self.view.tree.folded == self.view.tree.splits_at(self.levels)
         self.level_choice.offer(LEVELS, self.levels if is_as_chosen else -1)
@@ -107,8 +107,8 @@ class TreeExplorer(TreeChart):
         self.view.fit()
 
     def _show_path(self) -> None:
-        """A click on one of the path's own steps does not cut it short."""
-        view, end = self.view, self._end
+        """Update the listed path and its controls. Selecting a node on that path does not shorten it."""
+        view, end = self.view, self.view.path_end
         assert view.tree
         if not self._wants_path or end not in [*view.steps, None] or view.row_leaf is not None:
             view.steps = sorted(view.tree.path(end)) if self._wants_path else []

@@ -1,12 +1,12 @@
-"""The large tree: it also folds, follows the keys, lights a row's path, and draws a leaf's rejected split."""
+"""A tree view whose subtrees can be folded away."""
 
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPen
 
-from glassboost_app.plots import tree_ghost
 from glassboost_app.plots.tree_layout import CARD_HEIGHT, TreeLayout
+from glassboost_app.plots.tree_rejected_split import REJECTED_SPLIT_HEIGHT, paint_rejected_split, rect_below
 from glassboost_app.plots.tree_view import TreeView
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
@@ -15,12 +15,18 @@ if TYPE_CHECKING:
     from glassboost.training.inspection import Inspection, SplitOption
 
 HANDLE = 13
-READABLE = 120  # pixels of room for a card that is brought into view
+READABLE_WIDTH = 120  # pixels of room for a card that is brought into view
 
 
 class FoldingTreeView(TreeView):
+    """A tree view with folding and keyboard navigation.
+
+    It also highlights the path to `row_leaf`, the leaf that the picked row reaches, and draws the selected
+    leaf's best rejected split.
+    """
+
     refolded = Signal()
-    foot = tree_ghost.HEIGHT
+    bottom_margin = REJECTED_SPLIT_HEIGHT
 
     def __init__(self) -> None:
         super().__init__()
@@ -28,59 +34,64 @@ class FoldingTreeView(TreeView):
         self.row_leaf: int | None = None
         self.row_name = ""
         self.noisy: frozenset[int] = frozenset()  # splits that make the validation rows worse
-        self.ghost: SplitOption | None = None  # of the selected leaf
+        self.ghost: SplitOption | None = None  # the best split that the selected leaf did not get
         self.rejected_by = ""
         self._hovered: int | None = None
 
-    def show_ghost(self, found: "Inspection | None") -> None:
-        ghost = found.ghost if found else None
-        if ghost is not self.ghost:
-            self.ghost, self.rejected_by = ghost, found.rejected_by if found else ""
+    def show_ghost(self, inspection: "Inspection | None") -> None:
+        """Draw the inspected leaf's best rejected split under it, or remove it if there is none."""
+        rejected = inspection.ghost if inspection else None
+        if rejected is not self.ghost:
+            self.ghost, self.rejected_by = rejected, inspection.rejected_by if inspection else ""
             self.update()
 
     def fold(self, folded: frozenset[int]) -> None:
+        """Fold exactly these nodes."""
         assert self.tree
         self.tree = self.tree.with_folded(folded)
         self.zoom_by(1, QPointF(self.rect().center()))
         self.refolded.emit()
 
     def toggle(self, index: int) -> None:
+        """Fold or unfold one node."""
         assert self.tree
         self.fold(self.tree.folded ^ {index})
         self.bring_into_view(index)
 
     def bring_into_view(self, index: int) -> None:
-        """Unfold, zoom and pan as little as shows this node as a card."""
+        """Unfold, zoom and pan just enough to show this node as a card."""
         assert self.tree
         if hiding := self.tree.folded & (self.tree.path(index) - {index}):
             self.fold(self.tree.folded - hiding)
         tree, depth = self.tree, self.tree.depth[index]
-        while tree.room[index] * self._canvas()[0] < READABLE or depth >= self._levels()[1]:
+        while tree.room[index] * self.canvas_size()[0] < READABLE_WIDTH or depth >= self.level_positions()[1]:
             before = self.zoom
-            self.zoom_by(1.2, self._place_of(index))
+            self.zoom_by(1.2, self._centre_of(index))
             if self.zoom == before:
                 break
-        place = self._place_of(index)
-        inner = QRectF(self.rect()).adjusted(READABLE, CARD_HEIGHT, -READABLE, -CARD_HEIGHT - self.foot)
+        place = self._centre_of(index)
+        inner = QRectF(self.rect()).adjusted(
+            READABLE_WIDTH, CARD_HEIGHT, -READABLE_WIDTH, -CARD_HEIGHT - self.bottom_margin
+        )
         if not inner.contains(place):
-            self._origin += inner.center() - place
+            self.origin += inner.center() - place
         self.arrange()
 
-    def _place_of(self, index: int) -> QPointF:
+    def _centre_of(self, index: int) -> QPointF:
         assert self.tree
-        return self._origin + QPointF(
-            self.tree.centre[index] * self._canvas()[0], self._levels()[0][self.tree.depth[index]]
+        return self.origin + QPointF(
+            self.tree.centre[index] * self.canvas_size()[0], self.level_positions()[0][self.tree.depth[index]]
         )
 
-    def _needed(self) -> tuple[int | None, ...]:
+    def required_nodes(self) -> tuple[int | None, ...]:
         return self.selected, self.row_leaf
 
-    def _lit(self) -> set[int]:
-        assert self.tree
-        return self.tree.path(self.selected if self.row_leaf is None else self.row_leaf)
+    @property
+    def path_end(self) -> int | None:
+        return self.selected if self.row_leaf is None else self.row_leaf
 
     def handle_of(self, index: int) -> QRectF:
-        """Where a click folds or unfolds a node."""
+        """Return the rectangle of the button that folds or unfolds a node."""
         assert self.tree
         mark = self.marks[index]
         wanted = (
@@ -88,27 +99,26 @@ class FoldingTreeView(TreeView):
         )
         return ink.around(QPointF(mark.center().x(), mark.bottom() + 4), wanted, HANDLE)
 
-    def _with_handles(self) -> list[int]:
+    def nodes_with_handles(self) -> list[int]:
+        """Return the nodes that show a fold button: folded ones, and the hovered or selected split."""
         assert self.tree
         folded = [
             index
             for index in self.tree.folded.intersection(self.marks)
-            if self.tree.room[index] * self._canvas()[0] > 28
+            if self.tree.room[index] * self.canvas_size()[0] > 28
         ]
         active = {self._hovered, self.selected} - self.tree.folded
-        return folded + [index for index in self._cards if index in active and self.tree.nodes[index].left]
+        return folded + [index for index in self.cards if index in active and self.tree.nodes[index].left]
 
     def handle_at(self, position: QPointF) -> int | None:
-        return next(
-            (
-                index
-                for index in self._with_handles()
-                if self.handle_of(index).adjusted(-3, -1, 3, 3).contains(position)
-            ),
-            None,
-        )
+        """Return the node whose fold button is at this position, if there is one."""
+        for index in self.nodes_with_handles():
+            if self.handle_of(index).adjusted(-3, -1, 3, 3).contains(position):
+                return index
+        return None
 
-    def _paint_over(self, painter: QPainter, tree: TreeLayout) -> None:
+    def paint_overlay(self, painter: QPainter, tree: TreeLayout) -> None:
+        """Paint the warning dots, the selection, the fold buttons, the rejected split and the row's name."""
         for index in self.noisy.intersection(self.marks):
             mark = self.marks[index]
             ink.dot(painter, mark.topRight(), 4 if mark.height() else 2, theme.color("danger"))
@@ -118,39 +128,36 @@ class FoldingTreeView(TreeView):
             painter.setBrush(Qt.BrushStyle.NoBrush)
             radius = 12 if tree.nodes[self.selected].is_leaf else 7
             painter.drawRoundedRect(ring, min(radius, ring.height() / 2), min(radius, ring.height() / 2))
-        for index in self._with_handles():
+        for index in self.nodes_with_handles():
             handle, is_folded = self.handle_of(index), index in tree.folded
             ink.box(painter, handle, theme.color("raised"), HANDLE / 2, theme.color("outline"))
             ink.write(
                 painter, handle, f"+{tree.leaves[index]:,}" if is_folded else "−", "text", 10, ink.CENTRE
             )
         if self.ghost and self.selected in self.marks:
-            tree_ghost.paint_ghost(
+            paint_rejected_split(
                 painter, self.ghost, self.rejected_by, self.marks[self.selected], self.width()
             )
         end = max(tree.path(self.row_leaf).intersection(self.marks), default=None)
-        if (
-            end is not None
-            and (end == self.row_leaf or end in tree.folded)
-            and not (self.ghost and end == self.selected)
-        ):
+        is_covered = self.ghost and end == self.selected
+        if end is not None and (end == self.row_leaf or end in tree.folded) and not is_covered:
             width, drop = ink.width_of(self.row_name, bold=True) + 14, 14 if end in tree.folded else 6
-            tag = tree_ghost.hang(width, 18, self.marks[end], drop, self.width())
+            tag = rect_below(width, 18, self.marks[end], drop, self.width())
             ink.box(painter, tag, theme.color("accent_wash"), 9, theme.color("accent"))
             ink.write(painter, tag, self.row_name, "accent_text", align=ink.CENTRE, bold=True)
 
-    def _paint_branch(self, painter: QPainter, tree: TreeLayout, index: int, lit: bool) -> None:
-        """Off a row's path, branches recede."""
-        painter.setOpacity(1 if lit or self.row_leaf is None else 0.7)
-        super()._paint_branch(painter, tree, index, lit)
+    def paint_branch(self, painter: QPainter, tree: TreeLayout, index: int, on_path: bool) -> None:
+        """Paint a branch, faded if a row's path is shown and the branch is not on it."""
+        painter.setOpacity(1 if on_path or self.row_leaf is None else 0.7)
+        super().paint_branch(painter, tree, index, on_path)
         painter.setOpacity(1)
 
-    def _paint_node(self, painter: QPainter, node: Any, mark: QRectF, lit: bool) -> None:
+    def paint_node(self, painter: QPainter, node: Any, mark: QRectF, on_path: bool) -> None:
         assert self.tree
-        if node.index in self.tree.folded and node.index not in self._cards:
-            ink.dot(painter, mark.center(), 2.5, self._tint(node, "branch", 0.25, 1))
-        super()._paint_node(painter, node, mark, lit)
-        if node.left and node.index in self._cards:
+        if node.index in self.tree.folded and node.index not in self.cards:
+            ink.dot(painter, mark.center(), 2.5, self.node_color(node, "branch", 0.25, 1))
+        super().paint_node(painter, node, mark, on_path)
+        if node.left and node.index in self.cards:
             edge = mark.left() + 0.5 if node.missing_left else mark.right() - 0.5
             ink.dot(painter, QPointF(edge, mark.center().y()), 2.5, theme.color("faint"))
 
@@ -192,6 +199,8 @@ class FoldingTreeView(TreeView):
         if self.handle_at(event.position()) is None:
             super().mouseDoubleClickEvent(event)
 
-    def _click(self, position: QPointF) -> None:
+    def click_at(self, position: QPointF) -> None:
         handle = self.handle_at(position)
-        super()._click(position) if handle is None else self.toggle(handle)
+        if handle is None:
+            return super().click_at(position)
+        self.toggle(handle)

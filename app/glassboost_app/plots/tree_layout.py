@@ -1,4 +1,4 @@
-"""Where a tree's nodes go on a canvas of any size."""
+"""The positions of a tree's nodes, for a canvas of any size."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -16,11 +16,14 @@ EVENNESS = 0.8  # below 1, a small branch gets more than its leaves' share of th
 
 
 class TreeLayout:
-    """Each node owns a span of the width, 0 to 1, which its children divide between them.
+    """Where each node of a tree goes. Its lists are indexed by node, and widths are fractions from 0 to 1.
 
-    A folded node takes the room of a leaf. A split that sends every training row the same way is left out
-    with its empty side, unless it is in `kept`. So `children`, `parent` and `depth` are of the tree as it is
-    drawn, and may differ from the nodes' own.
+    Each node has a `span` of the width around its `centre`, which its children divide between them. A folded
+    node takes the room of a leaf.
+
+    A split that sends every training row the same way is left out with its empty side, unless it is in
+    `kept`. So `children`, `parent` and `depth` describe the tree as it is drawn, and may differ from the
+    nodes' own.
     """
 
     def __init__(
@@ -52,7 +55,7 @@ class TreeLayout:
                 splits.append((index, *self.children[index]))
                 shown += self.children[index]
         ends = [1] * len(nodes)
-        self.deepest = self.depth.copy()  # of the ends under each node
+        self.deepest = self.depth.copy()  # the depth of the deepest shown node under each
         for index, yes, no in reversed(splits):
             ends[index] = ends[yes] + ends[no]
             self.deepest[index] = max(self.deepest[yes], self.deepest[no])
@@ -75,21 +78,19 @@ class TreeLayout:
         for level in levels.values():
             for first, second in pairwise(sorted(level, key=self.centre.__getitem__)):
                 apart = self.centre[second] - self.centre[first]
-                self.room[first], self.room[second] = (
-                    min(self.room[first], apart),
-                    min(self.room[second], apart),
-                )
+                self.room[first] = min(self.room[first], apart)
+                self.room[second] = min(self.room[second], apart)
         self.largest_leaf = (
             max(abs(nodes[index].value) for index in drawn if index not in self.children) or 1.0
         )
 
     @property
     def full_height(self) -> float:
-        """What the tree needs for cards on every level."""
+        """The height in pixels that gives every level room for cards."""
         return len(self._widest) * (CARD_HEIGHT + 40)
 
     def levels(self, width: float, height: float) -> tuple[np.ndarray, int]:
-        """Return the middle of each level, and how many levels from the top have room for cards."""
+        """Return the y of each level's middle, and how many levels from the top have room for cards."""
         depths = np.arange(len(self._widest))
         lowest = min(LOWEST_LEVEL, 0.5 * height / len(depths))
         for cards in range(sum(span * width >= NARROWEST_CARD for span in self._widest), -1, -1):
@@ -102,7 +103,7 @@ class TreeLayout:
         return top + np.cumsum(heights) - heights / 2 + np.append(0, np.cumsum(gaps)), cards
 
     def path(self, index: int | None) -> set[int]:
-        """The nodes from the root down to this one."""
+        """Return the nodes from the root down to this one, or an empty set for None."""
         path = set()
         while index is not None:
             path.add(index)
@@ -114,6 +115,7 @@ class TreeLayout:
         return frozenset(index for index in self.children if self.depth[index] == depth)
 
     def with_folded(self, folded: frozenset[int]) -> "TreeLayout":
+        """Return the layout of the same tree with exactly these nodes folded."""
         return self if folded == self.folded else TreeLayout(self.nodes, folded, self.kept)
 
     def showing(self, *wanted: int | None) -> "TreeLayout":

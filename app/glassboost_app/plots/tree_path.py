@@ -1,4 +1,4 @@
-"""One path of a tree as a list of its questions, which fits in the view where the tree would not."""
+"""A tree view that can show a single path as a list."""
 
 from PySide6.QtCore import QLineF, QRectF
 from PySide6.QtGui import QPainter, QPen, QWheelEvent
@@ -9,39 +9,38 @@ from glassboost_app.plots.tree_layout import TreeLayout
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
 
-HEAD, LOWEST_STEP, TALLEST_STEP = 18, 21, 46
-DEPTH, ANSWER, MEASURE = 48, 46, 0.2  # widths; the last is a share of the view's
+HEADER, LOWEST_STEP, TALLEST_STEP = 18, 21, 46
+DEPTH, ANSWER, BAR_SHARE = 48, 46, 0.2  # widths; the last is a share of the view's
 
 
 class PathTreeView(FoldingTreeView):
-    """It shows the whole tree for as long as `steps` is empty."""
+    """A tree view that lists the splits in `steps`, one per line, or shows the whole tree if it is empty.
+
+    A list fits in the view where a deep tree would not.
+    """
 
     def __init__(self) -> None:
         super().__init__()
         self.steps: list[int] = []  # from the root down
         self._scrolled = 0.0
 
-    def _needed(self) -> tuple[int | None, ...]:
-        return *super()._needed(), *self.steps
+    def required_nodes(self) -> tuple[int | None, ...]:
+        return *super().required_nodes(), *self.steps
 
     def arrange(self) -> None:
         if not self.steps:
             return super().arrange()
-        room = self.height() - HEAD - self.foot
+        room = self.height() - HEADER - self.bottom_margin
         pitch = min(max(room // len(self.steps), LOWEST_STEP), TALLEST_STEP)
         self._scrolled = min(max(self._scrolled, 0), max(pitch * len(self.steps) - room, 0))
-        width = self.width() * (1 - 2 * MEASURE) - DEPTH - ANSWER
+        width = self.width() * (1 - 2 * BAR_SHARE) - DEPTH - ANSWER
         height = min(pitch - 3, 28)
+        top = HEADER + 0.5 + pitch - height - int(self._scrolled)
         self.marks = {
-            index: QRectF(
-                DEPTH + 0.5,
-                HEAD + 0.5 + pitch * (place + 1) - height - int(self._scrolled),
-                int(width),
-                height,
-            )
+            index: QRectF(DEPTH + 0.5, top + pitch * place, int(width), height)
             for place, index in enumerate(self.steps)
         }
-        self._cards, self._stubs = set(), {}
+        self.cards, self.wedges = set(), {}
         self.unsetCursor()
         self.update()
 
@@ -49,7 +48,9 @@ class PathTreeView(FoldingTreeView):
         if index not in self.steps:
             return super().bring_into_view(index)
         mark = self.marks[index]
-        self._scrolled += min(mark.top() - HEAD - 4, 0) + max(mark.bottom() + self.foot - self.height(), 0)
+        self._scrolled += min(mark.top() - HEADER - 4, 0) + max(
+            mark.bottom() + self.bottom_margin - self.height(), 0
+        )
         self.arrange()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
@@ -58,12 +59,12 @@ class PathTreeView(FoldingTreeView):
         self._scrolled -= event.angleDelta().y() / 2
         self.arrange()
 
-    def _with_handles(self) -> list[int]:
-        return [] if self.steps else super()._with_handles()
+    def nodes_with_handles(self) -> list[int]:
+        return [] if self.steps else super().nodes_with_handles()
 
-    def _paint_tree(self, painter: QPainter, tree: TreeLayout) -> None:
+    def paint_tree(self, painter: QPainter, tree: TreeLayout) -> None:
         if not self.steps:
-            return super()._paint_tree(painter, tree)
+            return super().paint_tree(painter, tree)
         first, last = self.marks[0], self.marks[self.steps[-1]]
         painter.setPen(QPen(theme.color("accent"), 2))
         painter.drawLine(QLineF(first.center(), last.center()))
@@ -71,7 +72,7 @@ class PathTreeView(FoldingTreeView):
         for index, below in zip(self.steps, [*self.steps[1:], None], strict=True):
             node, mark = tree.nodes[index], self.marks[index]
             depth, answer, rows, gain = self._cells(mark)
-            fill = self._tint(node, "surface", 0.12, 0.4) if node.is_leaf else theme.color("surface")
+            fill = self.node_color(node, "surface", 0.12, 0.4) if node.is_leaf else theme.color("surface")
             ink.box(painter, mark, fill, 9 if node.is_leaf else 5, theme.color("outline"))
             words = f"Leaf: {text.number(node.value, signed=True)}" if node.is_leaf else node.condition
             ink.write(
@@ -79,31 +80,26 @@ class PathTreeView(FoldingTreeView):
             )
             ink.write(painter, depth, str(node.depth), "faint", align=ink.CENTRE)
             if below:
-                ink.write(
-                    painter,
-                    answer,
-                    "yes" if below == tree.children[index][0] else "no",
-                    "accent_text",
-                    12,
-                    ink.CENTRE,
-                    True,
-                )
-                _measure(painter, gain, node.gain / largest, text.number(node.gain, 3), "accent")
-            _measure(painter, rows, node.rows / max(tree.nodes[0].rows, 1), f"{node.rows:,}", "train")
-        painter.fillRect(QRectF(0, 0, self.width(), HEAD), theme.color("surface"))
-        cells = self._cells(QRectF(first.left(), 0, first.width(), HEAD))
+                side = "yes" if below == tree.children[index][0] else "no"
+                ink.write(painter, answer, side, "accent_text", 12, ink.CENTRE, bold=True)
+                _paint_bar(painter, gain, node.gain / largest, text.number(node.gain, 3), "accent")
+            _paint_bar(painter, rows, node.rows / max(tree.nodes[0].rows, 1), f"{node.rows:,}", "train")
+        painter.fillRect(QRectF(0, 0, self.width(), HEADER), theme.color("surface"))
+        cells = self._cells(QRectF(first.left(), 0, first.width(), HEADER))
         for cell, name in zip(cells, ("depth", "", "rows", "gain"), strict=True):
             ink.write(painter, cell.adjusted(10, 0, 0, 0), name, "faint")
 
     def _cells(self, mark: QRectF) -> list[QRectF]:
+        """Return the rectangles for a step's depth, answer, rows and gain."""
         cells, left = [QRectF(0, mark.top(), DEPTH - 6, mark.height())], mark.right()
-        for width in (ANSWER, self.width() * MEASURE, self.width() * MEASURE):
+        for width in (ANSWER, self.width() * BAR_SHARE, self.width() * BAR_SHARE):
             cells.append(QRectF(left, mark.top(), width, mark.height()))
             left += width
         return cells
 
 
-def _measure(painter: QPainter, cell: QRectF, share: float, words: str, color: str) -> None:
+def _paint_bar(painter: QPainter, cell: QRectF, share: float, words: str, color: str) -> None:
+    """Paint a bar that fills a share of a cell, with its label after it."""
     bar = QRectF(cell.left() + 10, cell.center().y() - 4, max((cell.width() - 76) * share, 1), 8)
     ink.box(painter, bar, theme.blend("surface", color, 0.6))
     ink.write(painter, QRectF(bar.right() + 6, cell.top(), 66, cell.height()), words, "muted", 12)

@@ -1,4 +1,4 @@
-"""The model as a sum: the constant, plus a thumbnail for each tree. Only those in sight are drawn."""
+"""The strip that shows a model as a sum of trees."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -24,6 +24,8 @@ LEVELS = 4  # of splits in a thumbnail
 
 
 class TreeStrip(PaintedChart):
+    """The initial score and then a thumbnail of each tree, in a row that scrolls."""
+
     round_picked = Signal(int)
 
     def __init__(self) -> None:
@@ -33,23 +35,24 @@ class TreeStrip(PaintedChart):
         self.tools.insertWidget(0, self.caption)
         self.cells: dict[int, QRectF] = {}  # by round
         self.round = 0
-        self._first = 1
+        self.first_round = 1
 
     def show_trees(
-        self, model: "gb.Model", round: int, output: int, sums: np.ndarray | None, caption: str
+        self, model: "gb.Model", round: int, output: int, raw_scores: np.ndarray | None, caption: str
     ) -> None:
-        """`sums` is one row's raw score after each round, from round 0."""
+        """Show the trees of one output. `raw_scores` is one row's score after each round, from round 0."""
         has_moved = round != self.round
-        self._model, self.round, self._output, self._sums = model, round, output, sums
+        self._model, self.round, self._output, self._raw_scores = model, round, output, raw_scores
         self._scale = float(np.abs(self._nodes(1)["weight"][:31]).max()) or 1.0
-        if has_moved and not self._first <= round < self._first + self._capacity:
-            is_next = round in (self._first - 1, self._first + self._capacity)
-            offset = (0 if round < self._first else self._capacity - 1) if is_next else self._capacity // 2
-            self._first = round - offset
+        if has_moved and not self.first_round <= round < self.first_round + self.capacity:
+            is_next = round in (self.first_round - 1, self.first_round + self.capacity)
+            offset = (0 if round < self.first_round else self.capacity - 1) if is_next else self.capacity // 2
+            self.first_round = round - offset
         self.present(caption)
 
     @property
-    def _capacity(self) -> int:
+    def capacity(self) -> int:
+        """How many thumbnails fit in the strip's width."""
         return max(int((self.body.width() - START - 4 * PLUS) // (CELL + PLUS)), 1)
 
     def _nodes(self, round: int) -> np.ndarray:
@@ -58,13 +61,15 @@ class TreeStrip(PaintedChart):
         return forest.nodes[forest.starts[place] : forest.starts[place + 1]]
 
     def redraw(self) -> None:
-        rounds, capacity = self._model.rounds, self._capacity
-        self._first = max(min(self._first, rounds - capacity + 1), 1)
-        left = START + PLUS + 2 * PLUS * (self._first > 1)
+        rounds, capacity = self._model.rounds, self.capacity
+        self.first_round = max(min(self.first_round, rounds - capacity + 1), 1)
+        left = START + PLUS + 2 * PLUS * (self.first_round > 1)
         pitch = (self.body.width() - START - 4 * PLUS) / capacity
         self.cells = {
             round: QRectF(int(left + place * pitch) + 0.5, 0.5, int(pitch) - PLUS, self.body.height() - 1)
-            for place, round in enumerate(range(self._first, min(self._first + capacity, rounds + 1)))
+            for place, round in enumerate(
+                range(self.first_round, min(self.first_round + capacity, rounds + 1))
+            )
         }
         super().redraw()
 
@@ -73,15 +78,17 @@ class TreeStrip(PaintedChart):
         start = QRectF(0.5, 0.5, START, height - 1)
         ink.box(painter, start, theme.color("raised"), 7)
         ink.write(painter, start.adjusted(0, 0, 0, -16), "F₀", "text", 15, ink.CENTRE, bold=True)
-        ink.write(painter, start.adjusted(0, height - 18, 0, -2), text.number(self._start), align=ink.CENTRE)
-        if self._first > 1:
+        ink.write(
+            painter, start.adjusted(0, height - 18, 0, -2), text.number(self._initial_score), align=ink.CENTRE
+        )
+        if self.first_round > 1:
             ink.write(painter, QRectF(START, 0, 2 * PLUS + 2, height), "+ ⋯", "muted", 14, ink.RIGHT)
         for round, cell in self.cells.items():
             painter.setOpacity(1 if round <= self.round else 0.45)
             ink.write(painter, QRectF(cell.left() - PLUS, 0, PLUS, height), "+", "muted", 14, ink.CENTRE)
             fill, edge = ("accent_wash", "accent") if round == self.round else ("surface", "border")
             ink.box(painter, cell, theme.color(fill), 7, theme.color(edge))
-            self._sketch(painter, round, cell.adjusted(4, 7, -4, -21))
+            self.paint_thumbnail(painter, round, cell.adjusted(4, 7, -4, -21))
             label = cell.adjusted(5, height - 18, -5, -2)
             color = "accent_text" if round == self.round else "muted"
             if (added := self._added(round)) is None:
@@ -89,12 +96,12 @@ class TreeStrip(PaintedChart):
             else:
                 ink.write(painter, QRectF(cell.left() + 4, 2, 40, 12), f"{round:,}", color, 9)
                 ink.write(painter, label, text.number(added, 3, signed=True), "text", align=ink.CENTRE)
-        if self._first + len(self.cells) <= self._model.rounds:
+        if self.first_round + len(self.cells) <= self._model.rounds:
             painter.setOpacity(0.45)
             ink.write(painter, QRectF(cell.right() + 4, 0, 2 * PLUS, height), "+ ⋯", "muted", 14)
 
-    def _sketch(self, painter: QPainter, round: int, area: QRectF) -> None:
-        """Colour is on the first tree's scale, so that later trees pale as they have less to correct."""
+    def paint_thumbnail(self, painter: QPainter, round: int, area: QRectF) -> None:
+        """Paint a tree's top levels, coloured on the first tree's scale so that smaller weights are paler."""
         fields, strokes = self._nodes(round)[["left", "rows", "weight"]], []
         lefts, sizes = fields["left"], fields["rows"]
         waiting = [(0, 0, area.center().x(), area.center().x())]
@@ -120,39 +127,40 @@ class TreeStrip(PaintedChart):
                 ink.dot(painter, QPointF(x, y), 3.2 - 0.4 * depth, color)
 
     @property
-    def _start(self) -> float:
+    def _initial_score(self) -> float:
         return self._model.base[self._output]
 
     def _added(self, round: int) -> float | None:
-        return (
-            None
-            if self._sums is None or round >= len(self._sums)
-            else self._sums[round] - self._sums[round - 1]
-        )
+        """Return what a round adds to the picked row's raw score, or None if that is not known."""
+        if self._raw_scores is None or round >= len(self._raw_scores):
+            return None
+        return self._raw_scores[round] - self._raw_scores[round - 1]
 
     def round_at(self, position: QPointF) -> int | None:
         return next((round for round, cell in self.cells.items() if cell.contains(position)), None)
 
     def pick(self, position: QPointF) -> None:
-        """A click on the dots at either end turns the page."""
+        """Select the clicked tree. A click on the dots at either end scrolls by a page."""
         if round := self.round_at(position):
             self.round_picked.emit(round)
-        elif position.x() < self.cells[self._first].left() - PLUS:
-            self._scroll_to(1 if position.x() < START else self._first - self._capacity)
+        elif position.x() < self.cells[self.first_round].left() - PLUS:
+            self._scroll_to(1 if position.x() < START else self.first_round - self.capacity)
         elif position.x() > self.cells[max(self.cells)].right():
-            self._scroll_to(self._first + self._capacity)
+            self._scroll_to(self.first_round + self.capacity)
 
-    def turn(self, steps: int) -> None:
-        self._scroll_to(self._first + steps)
+    def scroll_by(self, steps: int) -> None:
+        self._scroll_to(self.first_round + steps)
 
     def _scroll_to(self, first: int) -> None:
-        self._first = first
+        self.first_round = first
         self.redraw()
 
     def table(self) -> pd.DataFrame:
         rounds = range(1, self._model.rounds + 1)
         frame = pd.DataFrame({"round": rounds, "leaves": [self._leaves(round) for round in rounds]})
-        return frame if self._sums is None else frame.assign(adds=[self._added(round) for round in rounds])
+        return (
+            frame if self._raw_scores is None else frame.assign(adds=[self._added(round) for round in rounds])
+        )
 
     def _leaves(self, round: int) -> int:
         """Count those that training rows reach, as the tree's caption does."""
@@ -167,5 +175,5 @@ class TreeStrip(PaintedChart):
             )
             return [f"Tree {round:,}: {text.count(leaves, 'leaf', 'leaves')}", share]
         if position.x() < START:
-            return [f"F₀ = {text.number(self._start, 7)}: the score before any tree"]
+            return [f"F₀ = {text.number(self._initial_score, 7)}: the score before any tree"]
         return ["Scroll, or click the dots, for other trees"]

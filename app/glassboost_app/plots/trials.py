@@ -1,4 +1,4 @@
-"""A tuning's trials in the order in which they were made, under the best score so far."""
+"""The chart of a tuning's progress."""
 
 from collections.abc import Sequence
 
@@ -20,6 +20,8 @@ REACH = 14  # pixels from a dot within which the pointer means it
 
 
 class TrialsChart(Plot):
+    """The score of each trial in order, with a step line for the best score so far."""
+
     trial_picked = Signal(object)
 
     def __init__(self) -> None:
@@ -35,14 +37,15 @@ class TrialsChart(Plot):
         self.present(caption, [("validation",), "complete", ("train",), "pruned", ("accent",), "best so far"])
 
     def redraw(self) -> None:
-        """The axis fits the complete trials and the better of the rest; worse ones lie on its edge."""
+        """Fit the y axis to the complete trials and the middle scores. Scores beyond it lie on its edge."""
         fitted = [*self._scores[self._is_complete > 0], *np.quantile(self._scores, [0.4, 0.6])]
         low, high, last = min(fitted), max(fitted), max(self._numbers[-1], 10)
         span = high - low or abs(high) / 50 or 1
         self._y = low - 0.16 * span, high + 0.16 * span
-        self.frame_axes((1 - 0.02 * last, 1.02 * last), self._y, 8)
+        self.set_axes((1 - 0.02 * last, 1.02 * last), self._y, 8)
 
     def _places(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the trials' x and y in pixels."""
         return self.pixels(self._numbers, self._scores.clip(*self._y))
 
     def annotate(self, painter: QPainter) -> None:

@@ -1,4 +1,4 @@
-"""From the average prediction to one row's, a column at a time."""
+"""The SHAP waterfall chart of one row."""
 
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -19,11 +19,14 @@ if TYPE_CHECKING:
 
 
 def spell_prediction(fall: "Waterfall", value: float | None = None) -> str:
+    """Format the row's prediction, or another value on the same scale."""
     value = fall.prediction if value is None else value
     return text.percent(value) if fall.scale.is_probability else text.number(value)
 
 
 class WaterfallBar(NamedTuple):
+    """One line of a waterfall, which goes from the raw score `start` to `end`."""
+
     name: str
     value: str  # empty where the line is not one column's
     start: float
@@ -31,6 +34,8 @@ class WaterfallBar(NamedTuple):
 
 
 class WaterfallChart(RowPlot):
+    """Arrows that lead from the average raw score to one row's, one for each column's SHAP value."""
+
     TALLEST_ROW = 48
     column_picked = Signal(str)
 
@@ -46,17 +51,16 @@ class WaterfallChart(RowPlot):
         title: str,
         caption: str,
     ) -> None:
-        """`before` is the same row without its edits."""
+        """Show a row's waterfall, with `column` highlighted. `before` is the row without its edits."""
         self.fall, self._before, self._edited, self._column = fall, before, edited, column
         self.present(caption, [("down",), "lowers", ("up",), "raises"], title)
 
     def redraw(self) -> None:
         fall, room = self.fall, max(self.capacity - 2, 2)
         steps = list(fall.steps)
-        if len(steps) > room:  # what the user is working on stays in sight
-            kept = sorted(steps, key=lambda step: step.column.name not in (*self._edited, self._column))[
-                : room - 1
-            ]
+        if len(steps) > room:  # the edited and the selected columns stay visible
+            pinned = (*self._edited, self._column)
+            kept = sorted(steps, key=lambda step: step.column.name not in pinned)[: room - 1]
             steps = sorted(kept, key=lambda step: -abs(step.effect))
         reached = fall.base + np.cumsum([0, *(step.effect for step in steps)])
         self.lines = [WaterfallBar("Average score", "", fall.base, fall.base)]
@@ -78,13 +82,13 @@ class WaterfallChart(RowPlot):
         margin = (high - low or abs(high) or 1) * label / max(self.canvas.width() - left - 10 - 2 * label, 50)
         spare = max(self.canvas.height() - AXIS_HEIGHT - self.TALLEST_ROW * len(self.lines), 0) / 2
         rows = (-0.5, len(self.lines) - 0.5)
-        self.frame_data((low - margin, high + margin), rows, QMarginsF(left, spare, 10, spare))
+        self.set_view((low - margin, high + margin), rows, QMarginsF(left, spare, 10, spare))
 
     def annotate(self, painter: QPainter) -> None:
         fall, last = self.fall, len(self.lines) - 1
         for at, line in enumerate(self.lines):
             if line.value and line.name == self._column:
-                ink.box(painter, self.band(at, 0, self.canvas.width() - 4), theme.color("accent", 0.09), 6)
+                self.highlight_row(painter, at)
             self._paint_name(painter, at, line)
             if at < last:
                 top = self.to_pixels(line.end, at)
@@ -126,14 +130,13 @@ class WaterfallChart(RowPlot):
         painter.drawPolygon([tail + QPointF(way * x, y) for x, y in corners])
         words = text.number(line.end - line.start, 3, signed=True)
         edge = head.x() + 5 * way
-        width = ink.width_of(words)
-        ink.write(
-            painter, self.band(at, min(edge, edge + way * width), max(edge, edge + way * width) + 1), words
-        )
+        left, right = sorted((edge, edge + way * ink.width_of(words)))
+        ink.write(painter, self.band(at, left, right + 1), words)
 
     def _paint_end(
         self, painter: QPainter, at: int, raw: float, prediction: float, fill: str, color: str
     ) -> None:
+        """Paint the label of the first or last line: its raw score and the prediction that it gives."""
         words = spell_prediction(self.fall, prediction)
         words = f"{text.number(raw, 3)}  →  {words}" if self.fall.scale.is_linked else words
         tag: QRectF = ink.around(self.to_pixels(raw, at), ink.width_of(words, 12, True) + 20, 22)

@@ -1,4 +1,4 @@
-"""One node's arithmetic, with its own numbers put in."""
+"""The chart that works out a node's gain or leaf weight, with the node's own numbers."""
 
 import math
 from collections.abc import Sequence
@@ -12,56 +12,57 @@ from PySide6.QtGui import QPainter
 from glassboost.model.tree import Node, Tree
 from glassboost.settings import SETTINGS
 from glassboost_app import text
-from glassboost_app.plots.formula import Bars, Block, Equations, FormulaNote, Term
+from glassboost_app.plots.formula import Bars, Block, Equations, Term, TextBlock
 from glassboost_app.plots.painted import PaintedChart
 
 if TYPE_CHECKING:
     from glassboost.training.inspection import Inspection, SplitOption
 
-WIDTH, GAP = 400, 6  # the sheet is laid out at this width, then scaled to the card
+WIDTH, GAP = 400, 6  # the blocks are laid out at this width, then scaled to the card
 SIDES = ("_L", "_R", "")
 STORED = "From the sums that the nodes store, over the rows drawn for this tree."
 TERM_COLUMNS = (3, 5, 7)
 
 
 class WorkingChart(PaintedChart):
+    """The equations of one node: a split's gain, or a leaf's weight and the reason that it was not split."""
+
     LARGEST = 1.25
 
     def __init__(self) -> None:
         super().__init__("Node")
         self.blocks: list[Block] = []
-        self._parts: dict[str, Any] = {}
+        self._sides: dict[str, Any] = {}
 
     @property
     def words(self) -> str:
+        """The whole calculation as plain text."""
         return "\n".join(map(str, self.blocks))
 
-    def show_node(self, tree: Tree, node: Node, found: "Inspection | None", unit: str) -> None:
-        """Without an inspection, it shows what the nodes store."""
-        parts: list[Any] = (
-            [node]
-            if node.left is None or node.right is None
-            else [tree.nodes[node.left], tree.nodes[node.right], node]
-        )
-        if found and found.chosen:
-            parts = [found.chosen.left, found.chosen.right, found.whole]
-        elif found:
-            parts = [found.leaf]
-        self._parts = dict(zip(["Leaf"] if node.is_leaf else ["Yes", "No", "Both"], parts, strict=True))
+    def show_node(self, tree: Tree, node: Node, inspection: "Inspection | None", unit: str) -> None:
+        """Show a node's calculation. Without an inspection, it uses only the sums that the nodes store."""
+        sides: list[Any] = [node]
+        if node.left is not None and node.right is not None:
+            sides = [tree.nodes[node.left], tree.nodes[node.right], node]
+        if inspection and inspection.chosen:
+            sides = [inspection.chosen.left, inspection.chosen.right, inspection.whole]
+        elif inspection:
+            sides = [inspection.leaf]
+        self._sides = dict(zip(["Leaf"] if node.is_leaf else ["Yes", "No", "Both"], sides, strict=True))
         rows = text.count(node.rows, "row")
-        if found and found.whole.rows != node.rows:
-            rows = f"{found.whole.rows:,} drawn of {rows}"
+        if inspection and inspection.whole.rows != node.rows:
+            rows = f"{inspection.whole.rows:,} drawn of {rows}"
         where = f"Tree {tree.round:,}, depth {node.depth} · {rows}"
         if node.is_leaf:
-            self.blocks = _leaf(tree, node, found, unit)
+            self.blocks = _leaf_blocks(tree, node, inspection, unit)
             self.present(where, title=f"Leaf: {text.number(node.value, signed=True)}")
         else:
-            self.blocks = _split(found) if found else _stored_split(tree, node, parts)
+            self.blocks = _split_blocks(inspection) if inspection else _stored_split_blocks(tree, node, sides)
             missing = f"missing goes to {'yes' if node.missing_left else 'no'}"
             self.present(f"{where} · {missing}", title=f"Split: {node.condition}")
 
     def sheet(self) -> tuple[Sequence[Block], float]:
-        """What to draw, and the width to lay it out at."""
+        """Return the blocks to draw, and the width to lay them out at before scaling."""
         return self.blocks, WIDTH
 
     def draw(self, painter: QPainter) -> None:
@@ -82,13 +83,13 @@ class WorkingChart(PaintedChart):
 
     def tip(self, position: QPointF) -> Sequence[str]:
         sums = (
-            f"{name}: G = {text.number(part.G, 8)}, H = {text.number(part.H, 8)}"
-            for name, part in self._parts.items()
+            f"{name}: G = {text.number(side.G, 8)}, H = {text.number(side.H, 8)}"
+            for name, side in self._sides.items()
         )
         return ["G and H sum the loss's first and second derivatives.", *sums]
 
     def table(self) -> pd.DataFrame:
-        rows = [(name, part.rows, part.G, part.H, part.weight) for name, part in self._parts.items()]
+        rows = [(name, side.rows, side.G, side.H, side.weight) for name, side in self._sides.items()]
         return pd.DataFrame(rows, columns=["side", "rows", "G", "H", "weight"])
 
 
@@ -97,17 +98,18 @@ def _number(value: float) -> str:
 
 
 def _operand(value: float) -> str:
-    """As it must be written after a sign."""
+    """Format a number that follows an operator, in brackets if it is negative."""
     return f"({_number(value)})" if value < 0 else _number(value)
 
 
 def _factor(value: float) -> str:
-    """As it must be written before a square."""
+    """Format a number that is to be squared, in brackets if it has a sign, an exponent or a suffix."""
     words = _number(value)
     return f"({words})" if value < 0 or "e" in words or words[-1].isalpha() else words
 
 
 def _gain_line(start: str, terms: Sequence[Term], cost: str, color: str = "text") -> list[Term]:
+    """Return the terms of `start` ½ [a + b − c] − `cost`, where a, b and c are `terms`."""
     half, opening, plus, minus, closing, end = (
         Term(each, color=color) for each in ("½", "[", "+", "−", "]", cost and f"− {cost}")
     )
@@ -118,7 +120,7 @@ def _result(value: float) -> Term:
     return Term(f"= {_number(value)}", color="accent_text", bold=True, size=14)
 
 
-def _gain(
+def _gain_equations(
     sides: Sequence[Any],
     scores: Sequence[float],
     penalty: float,
@@ -126,7 +128,11 @@ def _gain(
     gain: float,
     is_plain: bool,
 ) -> Equations:
-    """The sides are yes, no and both. The cost is None where γ is taken from a whole level instead."""
+    """Return the equations of a split's gain, from the sums of its yes side, its no side and both.
+
+    `penalty` is λ. `cost` is γ, or None if γ is charged to a whole level. `is_plain` says that the usual
+    formula in G²/(H + λ) holds.
+    """
     # A stored node counts all training rows, which need not be those that its G and H were summed over.
     names = [
         Term(name if isinstance(side, Node) else f"{name} · {side.rows:,}", color="faint", size=10)
@@ -156,84 +162,92 @@ def _gain(
     else:
         lines.append(["Gain", *[""] * 7])
     lines[-1] = [*lines[-1], _result(gain)]
-    return Equations(*lines, washed=TERM_COLUMNS)
+    return Equations(*lines, shaded=TERM_COLUMNS)
 
 
-def _limits(found: "Inspection") -> str:
-    low, high = found.bounds
-    limits = [f"α = {_number(found.settings.reg_alpha)}"] if found.settings.reg_alpha else []
+def _limits(inspection: "Inspection") -> str:
+    """Describe the penalties and bounds that act on the node's weights."""
+    low, high = inspection.bounds
+    limits = [f"α = {_number(inspection.settings.reg_alpha)}"] if inspection.settings.reg_alpha else []
     limits += [f"w ≥ {_number(low)}"] if math.isfinite(low) else []
     limits += [f"w ≤ {_number(high)}"] if math.isfinite(high) else []
-    return ", ".join([f"λ = {_number(found.settings.reg_lambda)}", *limits])
+    return ", ".join([f"λ = {_number(inspection.settings.reg_lambda)}", *limits])
 
 
-def _sides(found: "Inspection") -> Sequence[Any]:
-    chosen, whole = found.chosen, found.whole
+def _sides(inspection: "Inspection") -> Sequence[Any]:
+    """Return the sums of the chosen split's yes side, of its no side, and of the whole node."""
+    chosen, whole = inspection.chosen, inspection.whole
     assert chosen
     if abs(whole.G) < 1e-9 * abs(chosen.left.G):  # gradients that cancel leave only their rounding
         whole = replace(whole, G=0.0, weight=0.0, score=0.0)
     return chosen.left, chosen.right, whole
 
 
-def upright_gain(found: "Inspection") -> list[Equations]:
-    """A plain split's arithmetic with a line for each side, which takes half the width."""
-    assert found.chosen
-    penalty, has_cost = _number(found.settings.reg_lambda), found.split_cost == found.settings.gamma
+def narrow_gain(inspection: "Inspection") -> list[Equations]:
+    """Return a plain split's equations with one line for each side, which takes half the width."""
+    assert inspection.chosen
+    penalty, has_cost = (
+        _number(inspection.settings.reg_lambda),
+        inspection.split_cost == inspection.settings.gamma,
+    )
     scores = (
         (f"S{side} =", Term(f"{_factor(s.G)}²", f"{_number(s.H)} + {penalty}"), f"= {_number(s.score)}")
-        for side, s in zip(SIDES, _sides(found), strict=True)
+        for side, s in zip(SIDES, _sides(inspection), strict=True)
     )
     gain = _gain_line("Gain =", [Term(f"S{side}") for side in SIDES], "γ" * has_cost)
-    return [Equations(*scores), Equations(gain), Equations([_result(found.chosen.node_gain)])]
+    return [Equations(*scores), Equations(gain), Equations([_result(inspection.chosen.node_gain)])]
 
 
-def _split(found: "Inspection") -> list[Block]:
-    chosen, settings, sides = found.chosen, found.settings, _sides(found)
+def _split_blocks(inspection: "Inspection") -> list[Block]:
+    """Return the blocks for an inspected split: its gain, its criterion, and its gain on validation rows."""
+    chosen, settings, sides = inspection.chosen, inspection.settings, _sides(inspection)
     assert chosen
-    cost = settings.gamma if found.split_cost == settings.gamma else None
+    cost = settings.gamma if inspection.split_cost == settings.gamma else None
     blocks: list[Block] = [
-        _gain(
-            sides, [side.score for side in sides], settings.reg_lambda, cost, chosen.node_gain, found.is_plain
+        _gain_equations(
+            sides,
+            [side.score for side in sides],
+            settings.reg_lambda,
+            cost,
+            chosen.node_gain,
+            inspection.is_plain,
         )
     ]
-    criterion = f"Chosen by {found.criterion[0].lower()}{found.criterion[1:]}"
-    if not found.is_plain:
-        criterion += f" S = −2(Gw + α|w|) − (H + λ)w², with {_limits(found)}."
-    if found.is_symmetric:
+    criterion = f"Chosen by {inspection.criterion[0].lower()}{inspection.criterion[1:]}"
+    if not inspection.is_plain:
+        criterion += f" S = −2(Gw + α|w|) − (H + λ)w², with {_limits(inspection)}."
+    if inspection.is_symmetric:
         criterion += f" The level gains {_number(chosen.gain)}{' after γ' * bool(settings.gamma)}."
         criterion += " Here it breaks a limit or gains nothing, so it counts as 0." * (not chosen.node_gain)
-    blocks.append(FormulaNote(criterion))
-    if (held := found.validation_gain) is not None:
+    blocks.append(TextBlock(criterion))
+    if (validation_gain := inspection.validation_gain) is not None:
         before = " before γ" * bool(cost)
+        rows = text.count(inspection.validation_rows, "validation row")
+        training = f"Training gain{before}", chosen.node_gain + (cost or 0), "train"
+        validation = f"On {rows}, scaled", validation_gain, "validation" if validation_gain >= 0 else "danger"
         blocks.append(
-            Bars(
-                (f"Training gain{before}", chosen.node_gain + (cost or 0), "train"),
-                (
-                    f"On {text.count(found.validation_rows, 'validation row')}, scaled",
-                    held,
-                    "validation" if held >= 0 else "danger",
-                ),
-                remark=": a sign that it fits noise" * (held < 0),
-            )
+            Bars(training, validation, remark=": a sign that it fits noise" * (validation_gain < 0))
         )
     return blocks
 
 
-def _stored_split(tree: Tree, node: Node, sides: Sequence[Node]) -> list[Block]:
+def _stored_split_blocks(tree: Tree, node: Node, sides: Sequence[Node]) -> list[Block]:
+    """Return the blocks for a split from the sums that its nodes store."""
     # A file does not say which method grew a tree, so the formula is shown only where it holds.
     scores = [side.G**2 / (side.H + tree.reg_lambda or math.inf) for side in sides]
     for cost in (tree.gamma, None):
         if math.isclose((scores[0] + scores[1] - scores[2]) / 2, node.gain + (cost or 0), rel_tol=1e-6):
-            return [_gain(sides, scores, tree.reg_lambda, cost, node.gain, True), FormulaNote(STORED)]
+            return [_gain_equations(sides, scores, tree.reg_lambda, cost, node.gain, True), TextBlock(STORED)]
     note = f"{STORED} α, a bound or a constraint entered this gain."
-    return [_gain(sides, [], tree.reg_lambda, tree.gamma, node.gain, False), FormulaNote(note)]
+    return [_gain_equations(sides, [], tree.reg_lambda, tree.gamma, node.gain, False), TextBlock(note)]
 
 
-def _leaf(tree: Tree, node: Node, found: "Inspection | None", unit: str) -> list[Block]:
-    sums = (found and found.leaf) or node
+def _leaf_blocks(tree: Tree, node: Node, inspection: "Inspection | None", unit: str) -> list[Block]:
+    """Return the blocks for a leaf: its weight, its value, and why it was not split."""
+    sums = (inspection and inspection.leaf) or node
     is_newton = (
-        found.leaf_is_newton
-        if found
+        inspection.leaf_is_newton
+        if inspection
         else math.isclose(node.weight * (node.H + tree.reg_lambda), -node.G, rel_tol=1e-6)
     )
     weight: list[Term | str] = ["weight", "=", Term(_number(node.weight), bold=True)]
@@ -251,32 +265,39 @@ def _leaf(tree: Tree, node: Node, found: "Inspection | None", unit: str) -> list
     ]
     change = f"{'raises' if node.value > 0 else 'lowers'} the {unit} by {_number(abs(node.value))}"
     meaning = f"For each row here, it {change if node.value else f'leaves the {unit} as it is'}."
-    if found and (not is_newton or found.settings.first_order or found.settings.ordered_boosting):
-        meaning += f" {found.leaf_rule}"
+    if inspection and (
+        not is_newton or inspection.settings.first_order or inspection.settings.ordered_boosting
+    ):
+        meaning += f" {inspection.leaf_rule}"
     elif not is_newton:
         meaning += (
             f" The node stores G = {_number(node.G)} and H = {_number(node.H)}; its weight is not −G/(H + λ)."
         )
     blocks: list[Block] = [
         Equations(weight, value),
-        FormulaNote(meaning),
-        FormulaNote("Why did it stop?", "text", bold=True),
+        TextBlock(meaning),
+        TextBlock("Why did it stop?", "text", bold=True),
     ]
-    verdict = found.verdict if found else node.stop_reason
-    if found and isinstance(limit := getattr(found.settings, found.rejected_by, None), int | float):
-        verdict += f" Here {SETTINGS[found.rejected_by].symbol or found.rejected_by} = {_number(limit)}."
-    blocks.append(FormulaNote(verdict, "text"))
-    if found and found.ghost:
-        blocks += _ghost(found, found.ghost)
+    verdict = inspection.verdict if inspection else node.stop_reason
+    if inspection and isinstance(
+        limit := getattr(inspection.settings, inspection.rejected_by, None), int | float
+    ):
+        verdict += (
+            f" Here {SETTINGS[inspection.rejected_by].symbol or inspection.rejected_by} = {_number(limit)}."
+        )
+    blocks.append(TextBlock(verdict, "text"))
+    if inspection and inspection.ghost:
+        blocks += _rejected_split_blocks(inspection, inspection.ghost)
     return blocks
 
 
-def _ghost(found: "Inspection", ghost: "SplitOption") -> list[Block]:
-    scores = [Term(_operand(side.score)) for side in (ghost.left, ghost.right, found.whole)]
-    line = [*_gain_line("Gain =", scores, _number(found.settings.gamma)), _result(ghost.node_gain)]
+def _rejected_split_blocks(inspection: "Inspection", rejected: "SplitOption") -> list[Block]:
+    """Return the blocks for the best split that a leaf did not get."""
+    scores = [Term(_operand(side.score)) for side in (rejected.left, rejected.right, inspection.whole)]
+    line = [*_gain_line("Gain =", scores, _number(inspection.settings.gamma)), _result(rejected.node_gain)]
     yes, no = (
         f"{text.count(side.rows, 'row')} (H\u00a0=\u00a0{_number(side.H)})"
-        for side in (ghost.left, ghost.right)
+        for side in (rejected.left, rejected.right)
     )
-    words = f"The ghost, {ghost.rule}, would part it into {yes} and {no}."
-    return [FormulaNote(words), Equations(line)]
+    words = f"The ghost, {rejected.rule}, would part it into {yes} and {no}."
+    return [TextBlock(words), Equations(line)]

@@ -1,4 +1,4 @@
-"""One offline HTML file that lets a reviewer judge a model: its data, split, settings, scores and reasons."""
+"""The model report: one offline HTML file with a model's data, split, settings, scores and explanations."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -8,21 +8,21 @@ from glassboost.data.reading import Reading
 from glassboost.evaluation.origin import KnownRows
 from glassboost.files import atomic_write, check_output
 from glassboost_app.plots.chart_process import ChartProcess
-from glassboost_app.report import making, reasons, results
+from glassboost_app.report import explanation_sections, score_sections, training_sections
 from glassboost_app.report.subject import ReportSubject
 from glassboost_app.report.webpage import joined, page, tag
 
 SECTIONS = {
-    "Scores": results.scores,
-    "Data": making.data,
-    "Exclusions": making.exclusions,
-    "Split": making.split,
-    "Settings": making.settings,
-    "Training": making.training,
-    "Performance": results.performance,
-    "Cut-off": results.cutoff,
-    "Segments": results.segments,
-    "Explanations": reasons.explanations,
+    "Scores": score_sections.scores,
+    "Data": training_sections.data,
+    "Exclusions": training_sections.exclusions,
+    "Split": training_sections.split,
+    "Settings": training_sections.settings,
+    "Training": training_sections.training,
+    "Performance": score_sections.performance,
+    "Cut-off": score_sections.cutoff,
+    "Segments": score_sections.segments,
+    "Explanations": explanation_sections.explanations,
 }
 
 
@@ -33,7 +33,11 @@ def write_report(
     dataset: "gb.Dataset | None" = None,
     progress: Callable[[float], object] = lambda share: None,
 ) -> dict[str, KnownRows]:
-    """Of tables by name. It returns what their rows proved to be. To cancel, raise from `progress`."""
+    """Write a report on a model, evaluated on the tables in `readings`, which are keyed by file name.
+
+    Return the rows found in those tables, by subset. `progress` is called with the fraction done before each
+    section, and may raise to cancel.
+    """
     check_output(path, kind="report")
     with ChartProcess() as charts:
         subject = ReportSubject(model, readings, dataset, charts)
@@ -44,7 +48,7 @@ def write_report(
                 written[name] = tag("section", tag("h2", name), content, id=name.lower())
     title = f"Model of {model.target}"
     contents = tag("nav", *(tag("a", name, href=f"#{name.lower()}") for name in written))
-    header = tag("header", tag("h1", title), *results.opening(subject), contents)
+    header = tag("header", tag("h1", title), *score_sections.opening(subject), contents)
     with atomic_write(path, "report") as temporary:
         temporary.write_text(
             page(title, header, *written.values()), encoding="utf-8", errors="backslashreplace"

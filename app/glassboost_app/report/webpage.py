@@ -1,4 +1,4 @@
-"""A self-contained web page. All text is escaped unless it is `Html`, which only this module makes."""
+"""Functions that build a self-contained web page. They escape all text that is not already `Html`."""
 
 from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,22 +14,25 @@ _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
 class Html(str):
+    """A string of markup that is safe to insert as it is. Only this module makes one."""
+
     pass
 
 
 def joined(parts: Iterable[Any]) -> Html:
+    """Concatenate the parts, escaping those that are not `Html`."""
     return Html("".join(part if isinstance(part, Html) else escape(str(part)) for part in parts))
 
 
 def tag(name: str, *content: Any, kind: str = "", **attributes: Any) -> Html:
-    """`kind` is its class."""
+    """Return an HTML element. `kind` is its CSS class."""
     given = attributes | ({"class": kind} if kind else {})
     opening = name + "".join(f' {key}="{escape(str(value))}"' for key, value in given.items())
     return Html(f"<{opening}>" if name in ("img", "meta") else f"<{opening}>{joined(content)}</{name}>")
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[Any]], numbers: Sequence[int] = ()) -> Html:
-    """The columns in `numbers` are set to the right."""
+    """Return an HTML table. The columns whose indices are in `numbers` are aligned to the right."""
 
     def line(name: str, cells: Sequence[Any]) -> Html:
         return tag("tr", *(tag(name, cell, kind="number" * (at in numbers)) for at, cell in enumerate(cells)))
@@ -38,24 +41,29 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[Any]], numbers: Seque
 
 
 def facts(pairs: Mapping[str, Any], kind: str = "") -> Html:
+    """Return a definition list of names and values."""
     return tag("dl", *(tag("div", tag("dt", name), tag("dd", it)) for name, it in pairs.items()), kind=kind)
 
 
 def note(words: str, is_warning: bool = False) -> Html:
+    """Return a paragraph styled as a note or as a warning."""
     return tag("p", words, kind="warning" if is_warning else "note")
 
 
 def charts(*pictures: Html) -> Html:
+    """Return a block that lays out chart images side by side."""
     return tag("div", *pictures, kind="charts")
 
 
 def figure(media: str, content: bytes, words: str, size: tuple[int, int]) -> Html:
+    """Return an image embedded as a data URL. `media` is its media type, and `words` its alt text."""
     source = f"data:{media};base64,{b64encode(content).decode()}"
     image = tag("img", src=source, alt=words, width=size[0], height=size[1])
     return tag("figure", image, kind="wide" * (size[0] > HALF[0]))
 
 
 def page(title: str, *body: Html) -> str:
+    """Return the whole document, with its style sheet and a policy that blocks scripts and downloads."""
     head = tag(
         "head",
         tag("meta", charset="utf-8"),

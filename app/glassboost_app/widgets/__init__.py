@@ -1,1 +1,1 @@
-"""The controls that pages are built from."""
+"""The general-purpose controls that pages are built from. They hold no project state."""

@@ -1,4 +1,4 @@
-"""The application object."""
+"""The Qt application object."""
 
 from pathlib import Path
 
@@ -8,7 +8,10 @@ from PySide6.QtWidgets import QApplication
 
 
 class Application(QApplication):
-    """macOS hands over a double-clicked file as an event, where other systems pass an argument."""
+    """A QApplication that emits `file_wanted` when the system asks it to open a file.
+
+    macOS passes a double-clicked file as an event, where other systems pass an argument.
+    """
 
     file_wanted = Signal(object)
 

@@ -1,4 +1,4 @@
-"""Labels, buttons, drop-down lists and layouts. Their looks come from a role in style.qss."""
+"""Labels, buttons, drop-down lists and layouts. A widget's `role` selects its look in style.qss."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -34,7 +34,7 @@ Margins = int | tuple[int, int, int, int]
 
 
 def extend(box: QBoxLayout, *items: Item, grow: Item = None) -> None:
-    """`grow` is the item that takes the spare room."""
+    """Add widgets, layouts and gaps to a box layout. The item given as `grow` takes the spare room."""
     for item in items:
         if item is None:
             box.addStretch(1)
@@ -56,14 +56,17 @@ def _box(
 
 
 def row(*items: Item, **options: Any) -> QBoxLayout:
+    """Return a horizontal layout of the items. The options are `spacing`, `margins` and `grow`."""
     return _box(QHBoxLayout(), *items, **options)
 
 
 def column(*items: Item, **options: Any) -> QBoxLayout:
+    """Return a vertical layout of the items. The options are `spacing`, `margins` and `grow`."""
     return _box(QVBoxLayout(), *items, **options)
 
 
 def frame(layout: QLayout, role: str = "") -> QFrame:
+    """Wrap a layout in a widget."""
     widget = QFrame()
     widget.setProperty("role", role)
     widget.setLayout(layout)
@@ -71,6 +74,7 @@ def frame(layout: QLayout, role: str = "") -> QFrame:
 
 
 def scrolling(layout: QLayout, role: str, inner_role: str = "sheet") -> QScrollArea:
+    """Wrap a layout in an area that scrolls vertically."""
     area = QScrollArea(widgetResizable=True)
     area.setProperty("role", role)
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -80,12 +84,14 @@ def scrolling(layout: QLayout, role: str, inner_role: str = "sheet") -> QScrollA
 
 
 def sidebar(layout: QLayout, scrolls: bool = True) -> QWidget:
+    """Wrap a layout in a page's side panel, which has a fixed width."""
     side = scrolling(layout, "sidebar") if scrolls else frame(layout, "sidebar")
     side.setFixedWidth(SIDEBAR_WIDTH)
     return side
 
 
 def table_card(title: str, note: QWidget, table: QWidget, *tools: QWidget) -> QFrame:
+    """Return a card with a table under a heading of a title, a note and some tools."""
     heading = row(Label(title, "title"), note, *tools, spacing=12, margins=(10, 0, 10, 0), grow=note)
     return frame(column(heading, table, spacing=2, margins=(4, 8, 4, 6)), "card")
 
@@ -99,7 +105,7 @@ def empty(layout: QLayout) -> None:
 
 
 def restyle(widget: QWidget, **properties: str) -> None:
-    """Qt does not look at the style sheet again when a property changes."""
+    """Set a widget's style properties and apply the style sheet again, which Qt does not do by itself."""
     if any(widget.property(name) != value for name, value in properties.items()):
         for name, value in properties.items():
             widget.setProperty(name, value)
@@ -108,19 +114,23 @@ def restyle(widget: QWidget, **properties: str) -> None:
 
 
 def describe(widget: QWidget, name: str, *tip: str) -> None:
+    """Give a widget its name for screen readers, and the lines of its tooltip (by default, the name)."""
     widget.setAccessibleName(name)
     widget.setToolTip(text.tooltip(*(tip or [name])))
 
 
 def finish_typing() -> None:
-    """Buttons and shortcuts leave the focus in a box, so it would not know that the user is done."""
+    """Commit the text in the focused line edit, as if the user had pressed Enter.
+
+    Buttons and shortcuts leave the focus where it is, so the line edit would not commit by itself.
+    """
     box = QApplication.focusWidget()
     if isinstance(box, QLineEdit) and box.isModified():
         box.editingFinished.emit()
 
 
 def as_command(action: Callable[[], object]) -> Callable[[], None]:
-    """A slot for a click or a shortcut. It acts on what the user sees, also on what they have just typed."""
+    """Wrap an action as a slot for a click or a shortcut, which first commits any text being typed."""
 
     def command() -> None:
         finish_typing()
@@ -130,7 +140,7 @@ def as_command(action: Callable[[], object]) -> Callable[[], None]:
 
 
 class Label(QLabel):
-    """Plain text. Unless it wraps, it shortens itself to fit and gives the whole as a tooltip."""
+    """A plain-text label. Unless it wraps, text that is too long is elided and shown whole as a tooltip."""
 
     def __init__(self, words: str = "", role: str = "", wrap: bool = False) -> None:
         super().__init__(textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
@@ -153,6 +163,8 @@ class Label(QLabel):
 
 
 class Button(QPushButton):
+    """A push button with a tooltip, and with text, an icon in the theme's colours, or both."""
+
     def __init__(
         self, words: str, tip: str, action: Callable[[], object] | None = None, icon: str = "", role: str = ""
     ) -> None:
@@ -167,6 +179,7 @@ class Button(QPushButton):
         theme.changed.connect(self._draw_icon)
 
     def relabel(self, words: str, tip: str, icon: str = "") -> None:
+        """Change the button's text, tooltip and icon."""
         self._words = " " * bool(words and icon) + text.without_mnemonic(words)
         self.compact(self._is_compact)
         describe(self, words or tip, tip)
@@ -175,18 +188,18 @@ class Button(QPushButton):
             self._draw_icon()
 
     def compact(self, is_compact: bool) -> None:
-        """Show only the icon, where room is short."""
+        """Show only the icon, or show the text again."""
         self._is_compact = is_compact
         self.setText("" if is_compact else self._words)
 
     def _draw_icon(self) -> None:
         if self._icon:
-            ink = {"primary": "white", "link": "accent_text"}.get(self.property("role"), "muted")
-            self.setIcon(theme.icon(self._icon, ink))
+            color = {"primary": "white", "link": "accent_text"}.get(self.property("role"), "muted")
+            self.setIcon(theme.icon(self._icon, color))
 
 
 class Choice(QComboBox):
-    """A drop-down list of Python values. Only the user's own picks are signalled."""
+    """A drop-down list of Python values. It emits `chosen` only when the user picks one."""
 
     chosen = Signal(object)
 
@@ -199,7 +212,7 @@ class Choice(QComboBox):
         self.activated.connect(lambda index: self.chosen.emit(self._options[index][0]))
 
     def offer(self, options: Iterable[tuple[Any, str]], current: Any) -> None:
-        """Take (value, label) pairs. A current value that is not among them shows the placeholder."""
+        """Set the (value, label) pairs and select `current`. If it is absent, show the placeholder."""
         if (options := list(options)) != self._options:
             self._options = options
             self.clear()
@@ -227,6 +240,8 @@ class Choice(QComboBox):
 
 
 class CountBox(QDoubleSpinBox):
+    """A box for a whole number between two bounds."""
+
     def __init__(self, name: str, tip: str, low: float, high: float, value: int) -> None:
         super().__init__(minimum=low, maximum=high, decimals=0)
         self.setAlignment(Qt.AlignmentFlag.AlignRight)
@@ -236,23 +251,26 @@ class CountBox(QDoubleSpinBox):
         describe(self, name, tip)
 
     def count(self) -> int:
+        """Return the number, including digits that have been typed but not yet committed."""
         self.interpretText()
         return int(self.value())
 
 
 class Tabs(QTabBar):
+    """A bar of tabs. Its owner switches the content."""
+
     def __init__(self, name: str, tip: str, role: str = "views") -> None:
         super().__init__(drawBase=False, expanding=False, usesScrollButtons=False)
         self.setProperty("role", role)
         describe(self, name, tip)
 
     def show_tab(self, title: str) -> None:
-        """The first, if none has that title."""
+        """Select the tab with this title, or the first tab if there is none."""
         self.setCurrentIndex(next((at for at in range(self.count()) if self.tabText(at) == title), 0))
 
 
 class Field(QWidget):
-    """A line of a form: a name, then its controls."""
+    """One line of a form: a label, then its controls."""
 
     def __init__(self, name: str, *controls: QWidget, name_width: int = NAME_WIDTH) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""What every dialog of ours shares."""
+"""The base class of the app's dialogs."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QWidget
@@ -7,7 +7,7 @@ from glassboost_app.widgets.focus import order_tab_stops
 
 
 class Dialog(QDialog):
-    """Show it with `open`. It deletes itself once it closes."""
+    """A dialog whose Tab key follows reading order. Show it with `open`; it deletes itself when it closes."""
 
     def __init__(self, parent: QWidget, title: str = "Glassboost") -> None:
         super().__init__(parent)

@@ -1,4 +1,4 @@
-"""The system's file dialog, without a nested event loop."""
+"""Functions that get a file from the user, through the system's file dialog or by drag and drop."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -23,7 +23,10 @@ def ask_for_file(
     then: Callable[[Path], object],
     saving: bool = False,
 ) -> None:
-    """`start` is a folder or, when saving, the suggested file."""
+    """Open a file dialog and return at once. If the user chooses a file, `then` is called with its path.
+
+    `start` is a folder or, when saving, the suggested file. `kinds` are Qt name filters.
+    """
     dialog = QFileDialog(parent, title, str(start))
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.setNameFilters(kinds)
@@ -37,10 +40,12 @@ def ask_for_file(
 
 
 def dropped_file(data: QMimeData) -> Path | None:
+    """Return the first local file among what is being dragged, if there is one."""
     return next((Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()), None)
 
 
 def take_drop(event: QDropEvent) -> Path | None:
+    """Accept a dropped file and return its path, or return None if no file was dropped."""
     if path := dropped_file(event.mimeData()):
         event.setDropAction(Qt.DropAction.CopyAction)  # after a move, the file manager would delete it
         event.accept()

@@ -1,4 +1,4 @@
-"""The Tab key goes in reading order. Qt's own order is that in which the widgets were made."""
+"""Tab order that follows reading order. Qt's own order is the one in which the widgets were made."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -8,11 +8,13 @@ from PySide6.QtWidgets import QWidget
 
 
 def order_tab_stops(window: QWidget) -> None:
+    """Make the Tab key visit a window's visible controls in reading order."""
     for earlier, later in pairwise(_stops(window)):
         QWidget.setTabOrder(earlier, later)
 
 
 def _stops(widget: QWidget) -> Iterator[QWidget]:
+    """Yield the controls in a widget that take the focus, in reading order."""
     if widget.focusPolicy() & Qt.FocusPolicy.TabFocus:
         yield widget
         if not widget.layout():  # its children are its own parts, such as a spin box's text
@@ -23,7 +25,7 @@ def _stops(widget: QWidget) -> Iterator[QWidget]:
 
 
 def _in_reading_order(widgets: list[QWidget]) -> list[QWidget]:
-    """Cut between rows where no widget is in the way, or else between columns."""
+    """Sort widgets by recursively splitting them into rows or, where no row divides them, into columns."""
     for start, end in ((QRect.top, QRect.bottom), (QRect.left, QRect.right)):
         widgets = sorted(widgets, key=lambda each: start(each.geometry()))
         for cut in range(1, len(widgets)):

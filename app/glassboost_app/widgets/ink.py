@@ -1,4 +1,4 @@
-"""Painting that charts and table cells share."""
+"""QPainter helpers for text, boxes and dots, shared by the charts and the table cells."""
 
 from functools import cache
 
@@ -8,12 +8,15 @@ from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter
 from glassboost_app.theme import theme
 
 LEFT, CENTRE, RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignHCenter, Qt.AlignmentFlag.AlignRight
-MIDDLE = Qt.TextElideMode.ElideMiddle  # for names: long ones often share a beginning
+MIDDLE = Qt.TextElideMode.ElideMiddle  # elide names in the middle: long ones often share a beginning
 
 
 @cache
-def _font(size: int, bold: bool) -> tuple[QFont, QFontMetricsF]:
-    return (font := theme.font(size, bold)), QFontMetricsF(font)
+def font_and_metrics(size: int, bold: bool, italic: bool = False) -> tuple[QFont, QFontMetricsF]:
+    """Return the theme's font at a size in pixels, and its metrics."""
+    font = theme.font(size, bold)
+    font.setItalic(italic)
+    return font, QFontMetricsF(font)
 
 
 @cache
@@ -22,7 +25,8 @@ def _flags(align: Qt.AlignmentFlag) -> int:
 
 
 def width_of(words: str, size: int = 11, bold: bool = False) -> float:
-    return _font(size, bold)[1].horizontalAdvance(words) + 1
+    """Return the width in pixels that `write` needs to draw a text in full."""
+    return font_and_metrics(size, bold)[1].horizontalAdvance(words) + 1
 
 
 def write(
@@ -35,24 +39,27 @@ def write(
     bold: bool = False,
     cut: Qt.TextElideMode = Qt.TextElideMode.ElideRight,
 ) -> None:
-    """Draw one line of plain text, shortened to fit."""
-    font, metrics = _font(size, bold)
+    """Draw one line of plain text in a theme colour, centred vertically and elided to fit the area."""
+    font, metrics = font_and_metrics(size, bold)
     painter.setFont(font)
     painter.setPen(theme.color(color))
     painter.drawText(area, _flags(align), metrics.elidedText(words, cut, area.width()))
 
 
 def box(painter: QPainter, area: QRectF, fill: QColor, radius: float = 2, edge: QColor | None = None) -> None:
+    """Draw a filled rectangle with rounded corners, and an outline if `edge` is given."""
     painter.setPen(edge or Qt.PenStyle.NoPen)
     painter.setBrush(fill)
     painter.drawRoundedRect(area, radius, radius)
 
 
 def dot(painter: QPainter, centre: QPointF, radius: float, fill: QColor) -> None:
+    """Draw a filled circle."""
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(fill)
     painter.drawEllipse(centre, radius, radius)
 
 
 def around(centre: QPointF, width: float, height: float) -> QRectF:
+    """Return the rectangle of this size that is centred on a point."""
     return QRectF(centre.x() - width / 2, centre.y() - height / 2, width, height)

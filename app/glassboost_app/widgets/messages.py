@@ -1,4 +1,4 @@
-"""The bar where the window says what went wrong, or what it has done."""
+"""The bars in which the window reports problems and finished actions."""
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import QFrame, QWidget
@@ -6,11 +6,13 @@ from PySide6.QtWidgets import QFrame, QWidget
 from glassboost_app.widgets.basics import Button, Label, restyle, row
 
 NOTICE_MS = 6000
-WIDTH, FOOT = 700, 68  # pixels of a floating message, and those below it for the page's controls
+WIDTH, BOTTOM_MARGIN = 700, 68  # pixels of a floating message, and those below it for the page's controls
 LONGEST = 700  # characters; a message can quote a cell of any length
 
 
 class MessageBar(QFrame):
+    """A bar with one message and a button that dismisses it. It is hidden while there is no message."""
+
     def __init__(self) -> None:
         super().__init__()
         self.label = Label(wrap=True)
@@ -22,10 +24,12 @@ class MessageBar(QFrame):
         self.hide()
 
     def show_problem(self, message: str) -> None:
+        """Show an error, which stays until it is dismissed or replaced."""
         self._show(message, "problem")
         self._timer.stop()
 
     def show_notice(self, message: str) -> None:
+        """Show a confirmation, which goes away after a few seconds."""
         self._show(message, "notice")
         self._timer.start()
 
@@ -37,7 +41,7 @@ class MessageBar(QFrame):
 
 
 class FloatingMessage(MessageBar):
-    """It lies over its parent, so that nothing moves under the mouse as it comes and goes."""
+    """A message bar that floats over its parent, so that nothing shifts when it appears."""
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__()
@@ -58,4 +62,4 @@ class FloatingMessage(MessageBar):
 
     def _place(self) -> None:
         area, height = self._parent.size(), self.heightForWidth(WIDTH)
-        self.setGeometry((area.width() - WIDTH) // 2, area.height() - FOOT - height, WIDTH, height)
+        self.setGeometry((area.width() - WIDTH) // 2, area.height() - BOTTOM_MARGIN - height, WIDTH, height)

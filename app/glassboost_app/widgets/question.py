@@ -1,4 +1,4 @@
-"""A question with a button for each answer."""
+"""A dialog that asks a question, with a button for each answer."""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,13 +11,18 @@ from glassboost_app.widgets.dialog import Dialog
 
 
 class Answer(NamedTuple):
+    """One button of a question: its text, its tooltip and what it does."""
+
     words: str
     tip: str
     action: Callable[[], object] = lambda: None
 
 
 class QuestionDialog(Dialog):
-    """Enter gives the last answer, and Escape none. The first stands apart: it is the one to think about."""
+    """A question with two or more answers. Enter gives the last answer, and Escape gives none.
+
+    The first button stands apart on the left, which suits an answer that cannot be undone.
+    """
 
     def __init__(self, parent: QWidget, heading: str, about: str, *answers: Answer) -> None:
         super().__init__(parent)

@@ -1,4 +1,4 @@
-"""An editor for each kind of setting. Until the user sets it, it shows the chosen value in grey."""
+"""An editor for each kind of setting. Until the user gives a value, it shows the default in grey."""
 
 import math
 from collections.abc import Mapping
@@ -28,6 +28,8 @@ STEPS = 100  # of a slider over fractions
 
 
 class SettingField(QWidget):
+    """The base of the editors: a setting's label, a button that resets it, and the subclass's controls."""
+
     edited = Signal(object)  # AUTO where the user leaves it to the engine again
 
     def __init__(self, setting: Setting, *controls: QWidget) -> None:
@@ -46,11 +48,13 @@ class SettingField(QWidget):
         self.setLayout(self.lines)
 
     def show_value(self, value: Any, state: str) -> None:
-        """The state is "given", "automatic" or "wrong". The value is AUTO while none has been chosen."""
+        """Show a value whose state is "given", "automatic" or "wrong". It is AUTO while not yet known."""
         self.reset.setVisible(state != "automatic")
 
 
 class ChoiceField(SettingField):
+    """The editor of a setting that takes one of several named values."""
+
     def __init__(self, setting: Setting) -> None:
         self.choice = Choice(setting.label, "", "automatic")
         super().__init__(setting, self.choice)
@@ -64,12 +68,17 @@ class ChoiceField(SettingField):
 
 
 class _WeightBox(QDoubleSpinBox):
+    """A spin box that ignores the mouse wheel."""
+
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()  # scrolling a form must not change it
 
 
 class MappingField(ChoiceField):
-    """A number for some columns or classes: pick one, then set it. Those that are set are listed below."""
+    """The editor of a setting with a number per column or class: monotone constraints or class weights.
+
+    The user picks a column or a class and then sets its value. A sentence below lists those that are set.
+    """
 
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)
@@ -110,13 +119,15 @@ class MappingField(ChoiceField):
             self._show_entry()
 
     def _in_words(self) -> str:
+        """Return the sentence that lists the entries."""
         if self.setting.keys != "columns":
-            return ", ".join(f"{key}: {_spell(number)}" for key, number in self._entries.items())
+            return ", ".join(f"{key}: {_format_value(number)}" for key, number in self._entries.items())
         columns = {way: [name for name, its in self._entries.items() if its == way] for way in (1, -1)}
         rules = [f"{DIRECTIONS[way]} with {', '.join(names)}" for way, names in columns.items() if names]
         return f"{self.subject} {' and '.join(rules) or 'is free to rise or fall with each column'}."
 
     def _show_entry(self) -> None:
+        """Show the value of the column or class that is picked."""
         key = self.key.currentText()
         self.value.offer(DIRECTIONS.items(), self._entries.get(key, 0))
         if self.weight.value() != self._entries.get(key, 1):  # or it would be reformatted as it is typed
@@ -124,11 +135,14 @@ class MappingField(ChoiceField):
                 self.weight.setValue(self._entries.get(key, 1))
 
     def _enter(self, number: float) -> None:
+        """Emit the mapping with a new value for the picked key. Zeros are left out."""
         entries = self._entries | {self.key.currentText(): number}
         self.edited.emit({key: each for key, each in entries.items() if key and each})
 
 
 class NumberField(SettingField):
+    """The editor of a numeric setting: a text box, and a slider if the setting has a usual range."""
+
     finished = Signal()
 
     def __init__(self, setting: Setting) -> None:
@@ -148,8 +162,8 @@ class NumberField(SettingField):
         # A logarithmic slider would never reach a zero that the setting allows.
         zero = [0] if setting.log and setting.low == 0 and not setting.above_low else []
         rounded = (stop if stop == high else float(f"{stop:.2g}") for stop in zero + stops)
-        self._stops = sorted({round(stop) if setting.kind is int else stop for stop in rounded})
-        self.slider.valueChanged.connect(lambda step: self.edited.emit(self._stops[step]))
+        self._slider_values = sorted({round(stop) if setting.kind is int else stop for stop in rounded})
+        self.slider.valueChanged.connect(lambda step: self.edited.emit(self._slider_values[step]))
         self.box.textEdited.connect(lambda typed: self.edited.emit(self._parse(typed)))
         self.box.editingFinished.connect(self.finished)
 
@@ -157,17 +171,20 @@ class NumberField(SettingField):
         super().show_value(value, state)
         given = AUTO if state == "automatic" else value
         if self._parse(self.box.text()) != given:  # or typing "0." would turn into "0"
-            self.box.setText("" if state == "automatic" else _spell(value))
-        self.box.setPlaceholderText(_spell(value) if state == "automatic" else "")
+            self.box.setText("" if state == "automatic" else _format_value(value))
+        self.box.setPlaceholderText(_format_value(value) if state == "automatic" else "")
         restyle(self.box, state=state)
         restyle(self.slider, state="given" if state == "given" else "automatic")
         if state != "wrong":
             at = 0 if value == AUTO else math.inf if value is None else value
-            nearest = min(range(len(self._stops)), key=lambda step: abs(self._stops[step] - min(at, 1e12)))
-            self.slider.place(nearest, 0, len(self._stops) - 1)
+            nearest = min(
+                range(len(self._slider_values)),
+                key=lambda step: abs(self._slider_values[step] - min(at, 1e12)),
+            )
+            self.slider.place(nearest, 0, len(self._slider_values) - 1)
 
     def _parse(self, typed: str) -> Any:
-        """What is no number is passed on as typed, for the engine's message to quote."""
+        """Convert typed text to a value. Text that is not a number stays as it is, for the error to quote."""
         typed = typed.strip()
         if typed.lower() in ("", AUTO):
             return AUTO
@@ -180,7 +197,7 @@ class NumberField(SettingField):
         return typed if not math.isfinite(number) else int(number) if number.is_integer() else number
 
 
-def _spell(value: Any) -> str:
+def _format_value(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.6g}"
     return "none" if value is None else str(value)

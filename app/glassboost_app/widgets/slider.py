@@ -1,4 +1,4 @@
-"""A slider that jumps to a click and leaves the wheel to the form around it."""
+"""The slider that all pages use."""
 
 from typing import cast
 
@@ -11,12 +11,14 @@ _ARROWS = (Qt.Key.Key_Left, Qt.Key.Key_Right)
 
 
 class Slider(QSlider):
+    """A horizontal slider that jumps to a click, and leaves the mouse wheel to the form around it."""
+
     def __init__(self) -> None:
         super().__init__(Qt.Orientation.Horizontal)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 
     def place(self, value: int, low: int, high: int) -> None:
-        """Move without a signal, so that valueChanged always means the user."""
+        """Set the range and the value without a signal, so that `valueChanged` always comes from the user."""
         with QSignalBlocker(self):
             self.setRange(low, high)
             self.setPageStep(max((high - low) // 10, 1))
@@ -24,7 +26,7 @@ class Slider(QSlider):
                 self.setValue(value)
 
     def event(self, event: QEvent) -> bool:
-        """While it has the focus, the arrows move it, rather than the round as elsewhere in the window."""
+        """Keep the arrow keys while the slider has the focus. Elsewhere they are shortcuts for the round."""
         if event.type() == QEvent.Type.ShortcutOverride and cast(QKeyEvent, event).key() in _ARROWS:
             event.accept()
             return True

@@ -1,4 +1,4 @@
-"""A table view for any number of rows, and a model that shows a DataFrame in it."""
+"""Table models and a table view that stay fast at any number of rows."""
 
 from functools import lru_cache
 from typing import Any
@@ -18,9 +18,12 @@ LONGEST_CELL = 300  # characters
 
 
 class Grid(QAbstractTableModel):
-    """A flat table whose cells paint themselves: one call a cell, where Qt's own delegate makes seven."""
+    """The base of the app's table models. A subclass sets `headings` and `rows`, and implements `words`.
 
-    ruled = True
+    The model paints its own cells. That takes one Python call per cell, where Qt's delegate makes seven.
+    """
+
+    ruled = True  # whether a line is drawn under each row
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -34,9 +37,11 @@ class Grid(QAbstractTableModel):
         return len(self.headings)
 
     def words(self, row: int, column: int) -> str:
+        """Return a cell's text."""
         raise NotImplementedError
 
     def tip(self, row: int, column: int) -> list[str]:
+        """Return the lines of a cell's tooltip."""
         return [self.words(row, column)]
 
     def alignment(self, column: int) -> Qt.AlignmentFlag:
@@ -63,6 +68,8 @@ class Grid(QAbstractTableModel):
 
 
 class _CellDelegate(QStyledItemDelegate):
+    """A delegate that paints a cell's selection, rule and focus ring, and lets the `Grid` paint the rest."""
+
     def paint(self, painter: QPainter, option: Any, index: Any) -> None:
         area = QRectF(option.rect)
         painter.save()
@@ -72,18 +79,15 @@ class _CellDelegate(QStyledItemDelegate):
             painter.fillRect(area.adjusted(0, area.height() - 1, 0, 0), theme.color("grid"))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if option.state & QStyle.StateFlag.State_HasFocus:
-            ink.box(
-                painter,
-                area.adjusted(1.5, 1.5, -1.5, -2.5),
-                theme.color("accent", 0),
-                5,
-                theme.color("accent", 0.5),
-            )
+            focus_ring = area.adjusted(1.5, 1.5, -1.5, -2.5)
+            ink.box(painter, focus_ring, theme.color("accent", 0), 5, theme.color("accent", 0.5))
         index.model().paint_cell(painter, area.adjusted(10, 0, -10, -1), index.row(), index.column())
         painter.restore()
 
 
 class GridView(QTableView):
+    """The view of a `Grid`. Its current cell can be copied, and Space or Return clicks it."""
+
     def __init__(self, grid: Grid, name: str, row_height: int = 26) -> None:
         super().__init__(showGrid=False, wordWrap=False, cornerButtonEnabled=False)
         self.setAccessibleName(name)
@@ -103,7 +107,7 @@ class GridView(QTableView):
         self.grid = grid
 
     def fit_columns(self) -> None:
-        """By the first rows of the first columns, so that it takes no time."""
+        """Size the columns to their text. For speed, only the first rows and columns are measured."""
         grid = self.grid
         for column, heading in enumerate(grid.headings[:30]):
             longest = max((grid.words(row, column) for row in range(min(grid.rows, 12))), key=len, default="")
@@ -120,7 +124,7 @@ class GridView(QTableView):
 
 
 class FrameGrid(Grid):
-    """Reads only the cells in sight."""
+    """A table model of a DataFrame, which reads and formats only the visible cells."""
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -138,10 +142,14 @@ class FrameGrid(Grid):
         self.endResetModel()
 
     def reorder(self, order: np.ndarray | None) -> None:
-        """The view must then be repainted: Qt's own signals for this would visit every row."""
+        """Show the frame's rows in this order, or in their own for None.
+
+        The caller must repaint the view, since Qt's signals for a new order would visit every row.
+        """
         self._order = order
 
     def position(self, row: int) -> int:
+        """Return the position in the frame of the row that is shown at `row`."""
         return row if self._order is None else int(self._order[row])
 
     def row_heading(self, row: int) -> str:
@@ -159,6 +167,7 @@ class FrameGrid(Grid):
 
 
 def spell(value: Any) -> str:
+    """Format a DataFrame's value for a table cell. A missing value becomes an empty string."""
     if pd.isna(value) is True:
         return ""
     if isinstance(value, pd.Timestamp):

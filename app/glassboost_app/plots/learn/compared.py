@@ -1,4 +1,4 @@
-"""Other pages' charts, put to a lesson's use."""
+"""Variants of the other pages' charts, simplified for lessons."""
 
 from collections.abc import Sequence
 
@@ -12,12 +12,14 @@ from glassboost_app.plots.formula import Bars, Block, Equations
 from glassboost_app.plots.importance import ImportanceChart
 from glassboost_app.plots.painted import PaintedChart
 from glassboost_app.plots.run_curves import RunCurve, RunCurvesChart
-from glassboost_app.plots.working import WorkingChart, upright_gain
+from glassboost_app.plots.working import WorkingChart, narrow_gain
 
 NARROWEST_BARS, LARGEST_BARS = 260, 1.3
 
 
 class CurvesChart(RunCurvesChart):
+    """Curves by round under a title of the lesson's choosing, with no choice of metric."""
+
     def __init__(self) -> None:
         super().__init__()
         self.measure.hide()
@@ -28,7 +30,7 @@ class CurvesChart(RunCurvesChart):
 
 
 class CloseCurvesChart(CurvesChart):
-    """For curves whose first rounds would dwarf the rest."""
+    """Curves that open fitted to the later rounds, for when the first rounds would dwarf the rest."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -36,25 +38,36 @@ class CloseCurvesChart(CurvesChart):
 
 
 class BriefWorking(WorkingChart):
-    """Without the words that go without saying, the arithmetic is larger."""
+    """A node's calculation without its routine notes, so that the equations can be larger."""
 
     LARGEST = 1.8
     NARROW = 260  # pixels
 
-    def show_node(self, tree: Tree, node: Node, found: Inspection | None, unit: str) -> None:
-        super().show_node(tree, node, found, unit)
-        self._upright = upright_gain(found) if found and found.chosen and found.is_plain else []
-        if found and found.rejected_by == "max_depth":
+    def show_node(self, tree: Tree, node: Node, inspection: Inspection | None, unit: str) -> None:
+        super().show_node(tree, node, inspection, unit)
+        self._narrow_blocks = (
+            narrow_gain(inspection) if inspection and inspection.chosen and inspection.is_plain else []
+        )
+        if inspection and inspection.rejected_by == "max_depth":
             del self.blocks[2:]
-        elif found and found.chosen and found.is_plain and found.criterion == "The second-order gain.":
+        elif (
+            inspection
+            and inspection.chosen
+            and inspection.is_plain
+            and inspection.criterion == "The second-order gain."
+        ):
             del self.blocks[1]
 
     def sheet(self) -> tuple[Sequence[Block], float]:
-        blocks = self._upright if self._upright and self.body.width() < self.NARROW else self.blocks
+        blocks = (
+            self._narrow_blocks if self._narrow_blocks and self.body.width() < self.NARROW else self.blocks
+        )
         return blocks, max(each.width for each in blocks if isinstance(each, Equations))
 
 
 class MeasuresChart(ImportanceChart):
+    """An importance chart with taller rows, sorted by gain at first."""
+
     TALLEST_ROW = 110
 
     def __init__(self) -> None:
@@ -64,14 +77,17 @@ class MeasuresChart(ImportanceChart):
     def redraw(self) -> None:
         self.sorted_by = self.sorted_by if self.sorted_by in self.values else "gain"
         super().redraw()
-        self.caption.setText(f"{self._caption} · click a heading to sort")
+        self.caption.setText(f"{self.caption_start} · click a heading to sort")
 
 
 class BarsChart(PaintedChart):
+    """One labelled bar for each of a few models."""
+
     def __init__(self) -> None:
         super().__init__("Models compared")
 
     def show_bars(self, title: str, caption: str, bars: Sequence[tuple[str, float, str]]) -> None:
+        """Show the bars, each given as (name, value, colour)."""
         self.bars = Bars(*bars)
         self.present(caption, title=title)
 

@@ -1,4 +1,4 @@
-"""The training rows as points that can be added, dragged, flipped and deleted."""
+"""The chart in which a lesson's training rows can be edited with the mouse."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -20,6 +20,7 @@ CLASS_COLORS = ("down", "up")
 
 
 def dots_of(toy: Toy) -> list[Dots]:
+    """Return a lesson's training rows as dots, with one colour for each class."""
     x, y = (toy.train[name].to_numpy() for name in toy.axes)
     if "classes" not in toy.traits:
         return [Dots("rows", x, y, "train")]
@@ -30,7 +31,10 @@ def dots_of(toy: Toy) -> list[Dots]:
 
 
 class PointsChart(Sketch):
-    """It shows an edit at once; the fit follows when it has been trained."""
+    """A scatter plot whose points can be added, dragged, moved to the other class and deleted.
+
+    It shows an edit at once and emits `edited`. The model's line follows when it has been trained again.
+    """
 
     edited = Signal(object)  # the new Toy
     refused = Signal(str)
@@ -38,22 +42,24 @@ class PointsChart(Sketch):
 
     def __init__(self) -> None:
         super().__init__()
-        self._held: int | None = None
+        self._dragged_row: int | None = None
         self._pressed_at: QPointF | None = None  # until the press has turned into a drag
         self._latest = self.drawing
         self.canvas.viewport().setMouseTracking(True)
 
     def show_points(self, toy: Toy, drawing: Drawing) -> None:
+        """Show the rows over a drawing. During a drag, the chart keeps its own rows and axes."""
         self._latest = drawing
-        if self._held is None:
+        if self._dragged_row is None:
             self.toy = toy
-        else:  # the axes hold still under the hand
+        else:  # keep the axes still during a drag
             drawing = replace(drawing, x=self.drawing.x, y=self.drawing.y, tags=[])
         drawing.dots = dots_of(self.toy)
         self.show_drawing(drawing)
 
     def let_go(self) -> None:
-        self._held = None
+        """End any drag that is in progress."""
+        self._dragged_row = None
 
     def row_at(self, position: QPointF) -> int | None:
         x, y = self.pixels(*(self.toy.train[name].to_numpy() for name in self.toy.axes))
@@ -83,6 +89,7 @@ class PointsChart(Sketch):
         return True
 
     def _values_at(self, position: QPointF) -> dict[str, float]:
+        """Return the column values of a row that would be drawn at this position."""
         point, (across, up) = self.to_data(position), self.toy.axes
         y = float(np.clip(point.y(), *self.drawing.y))
         is_label = up == "y" and "classes" in self.toy.traits
@@ -91,30 +98,33 @@ class PointsChart(Sketch):
         return {across: x, up: float(y > 0.5) if is_label else y}
 
     def _press(self, position: QPointF, is_class_0: bool) -> None:
-        self._held = self.row_at(position)
-        self._pressed_at = None if self._held is None else position
-        if self._held is None and self.area.contains(position):
+        """Start dragging the point under the pointer, or add a point there and start dragging that."""
+        self._dragged_row = self.row_at(position)
+        self._pressed_at = None if self._dragged_row is None else position
+        if self._dragged_row is None and self.area.contains(position):
             values = {"y": float(not is_class_0)} | self._values_at(position)
             if self._edit(partial(self.toy.added, **values)):
-                self._held = len(self.toy.y) - 1
+                self._dragged_row = len(self.toy.y) - 1
 
     def _move(self, position: QPointF) -> None:
-        if self._held is None:
+        if self._dragged_row is None:
             is_over = self.row_at(position) is not None
             shape = Qt.CursorShape.OpenHandCursor if is_over else Qt.CursorShape.CrossCursor
             return self.canvas.viewport().setCursor(shape)
         start = self._pressed_at
         if start is None or (position - start).manhattanLength() >= QApplication.startDragDistance() / 2:
             self._pressed_at = None
-            self._edit(partial(self.toy.changed, self._held, **self._values_at(position)))
+            self._edit(partial(self.toy.changed, self._dragged_row, **self._values_at(position)))
 
     def _release(self) -> None:
-        row, self._held = self._held, None
+        """End a drag. A click without a drag changes the point's class."""
+        row, self._dragged_row = self._dragged_row, None
         if row is not None and self._pressed_at is not None and "classes" in self.toy.traits:
             self._edit(partial(self.toy.changed, row, y=1 - self.toy.y[row]))
         self.show_points(self.toy, self._latest)
 
     def _edit(self, change: Callable[[], Toy]) -> bool:
+        """Apply a change to the rows, and return whether it was accepted."""
         try:
             self.toy = change()
         except DataError as error:

@@ -1,4 +1,4 @@
-"""A small table in large type, some of whose columns can be typed over."""
+"""The chart that shows a lesson's rows as a table."""
 
 import math
 from collections.abc import Mapping
@@ -23,28 +23,35 @@ LOWEST_ROW, TALLEST_ROW = 22, 64
 
 @dataclass(frozen=True)
 class Sheet:
+    """The content of a `SheetChart`.
+
+    `colors` styles some columns: "sign" shades each cell by its sign, and "zeros" fades the zeros.
+    """
+
     title: str
     caption: str
     frame: pd.DataFrame
-    colors: Mapping[str, str] = field(default_factory=dict)  # by column; "sign" goes by each number's
-    toy: Toy | None = None  # whose columns can be edited
+    colors: Mapping[str, str] = field(default_factory=dict)  # a theme colour, "sign" or "zeros"
+    toy: Toy | None = None  # the data set whose columns can be edited
 
 
-class _SheetCanvas(Grid):
+class _TableChartModel(Grid):
+    """The Qt table model of a `SheetChart`. It emits `typed` with the row, column and text of an edit."""
+
     typed = Signal(int, str, str)
 
     def __init__(self) -> None:
-        super().__init__(None)  # type: ignore[arg-type]  # its chart adopts it
+        super().__init__(None)  # type: ignore[arg-type]  # its chart becomes its parent
         self.sheet, self.size = Sheet("", "", pd.DataFrame()), 13
 
     def show_sheet(self, sheet: Sheet) -> None:
-        """While its shape stays, so do the current cell and an open editor."""
-        is_alike = (self.rows, self.headings) == (len(sheet.frame), list(sheet.frame.columns))
-        if not is_alike:
+        """Show new content. If the rows and headings are as before, an open editor stays open."""
+        has_same_shape = (self.rows, self.headings) == (len(sheet.frame), list(sheet.frame.columns))
+        if not has_same_shape:
             self.beginResetModel()
         self.sheet, self._values = sheet, sheet.frame.to_numpy(object)
         self.rows, self.headings = len(sheet.frame), list(sheet.frame.columns)
-        if not is_alike:
+        if not has_same_shape:
             self.endResetModel()
 
     def _is_editable(self, column: int) -> bool:
@@ -94,16 +101,18 @@ class _SheetCanvas(Grid):
 
 
 class SheetChart(Chart):
+    """A small table in large type, in which the user can edit the lesson's own data."""
+
     edited = Signal(object)  # the new Toy
     refused = Signal(str)
 
     def __init__(self) -> None:
-        self.cells = _SheetCanvas()
+        self.cells = _TableChartModel()
         self.view = view = GridView(self.cells, "Rows")
         super().__init__("Rows", view)
         self._toy: Toy | None = None
         self.cells.setParent(self)
-        self.cells.typed.connect(self._take)
+        self.cells.typed.connect(self._apply_edit)
         view.verticalHeader().hide()
         view.verticalHeader().setMinimumSectionSize(LOWEST_ROW)
         view.horizontalHeader().setMinimumSectionSize(20)
@@ -118,7 +127,7 @@ class SheetChart(Chart):
         self.present(sheet.caption, title=sheet.title)
 
     def let_go(self) -> None:
-        """Drop what is being typed."""
+        """Discard any edit that is being typed."""
         self._toy = None
         self.view.reset()
 
@@ -134,15 +143,15 @@ class SheetChart(Chart):
         return self.cells.sheet.frame
 
     def _open_editor(self, index: Any) -> None:
-        """The Return that ends an edit arrives here too."""
+        """Edit a clicked cell unless it has an editor already, as when Return ends an edit."""
         if index.flags() & Qt.ItemFlag.ItemIsEditable and not self.view.indexWidget(index):
             self.view.edit(index)
             if isinstance(box := self.view.indexWidget(index), QLineEdit):
                 box.setFont(theme.font(self.cells.size))
                 box.setAlignment(Qt.AlignmentFlag.AlignCenter)
 
-    def _take(self, row: int, column: str, typed: str) -> None:
-        """An empty cell is a missing value."""
+    def _apply_edit(self, row: int, column: str, typed: str) -> None:
+        """Put a typed number into the data, or emit `refused`. An empty cell is a missing value."""
         if self._toy is None:
             return
         try:

@@ -1,4 +1,4 @@
-"""Lines and dots on a pair of axes, over a field of colour if there is one."""
+"""The lessons' general-purpose chart: lines and dots on two axes, over an optional heat map."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,16 +11,16 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QImage, QPainter
 
 from glassboost_app.plots.chart import LegendItem
-from glassboost_app.plots.marks import paint_dots, paint_line, paint_strokes, paint_tag, placed
+from glassboost_app.plots.marks import paint_dots, paint_line, paint_strokes, paint_tag, place_label
 from glassboost_app.plots.plot import AXIS_HEIGHT, Plot, Span
 from glassboost_app.theme import theme
 from glassboost_app.widgets import ink
 
-GUTTER = 58  # pixels at the right, for rows with no x
+GUTTER = 58  # pixels at the right, for rows whose x is missing
 
 
 class Line(NamedTuple):
-    """With `pairs`, each two points are a stroke of their own. With `steps`, y holds until the next x."""
+    """A line through points: a step function with `steps`, or separate two-point segments with `pairs`."""
 
     name: str
     x: np.ndarray
@@ -31,21 +31,23 @@ class Line(NamedTuple):
     dashed: bool = False
     steps: bool = False
     pairs: bool = False
-    is_behind: bool = False  # the dots
+    is_behind: bool = False  # whether it is painted under the dots
     missing: float | None = None  # its y for rows with no x
 
 
 class Dots(NamedTuple):
+    """A set of dots of one colour."""
+
     name: str
     x: np.ndarray
     y: np.ndarray
     color: str
-    size: float = 1.0  # of the usual, which depends on how many there are
+    size: float = 1.0  # relative to the usual size, which depends on how many there are
     opacity: float = 1.0
 
 
 class Tag(NamedTuple):
-    """A ring round a point, with a few words beside it."""
+    """A ring around a point, with a short label beside it."""
 
     x: float
     y: float
@@ -55,6 +57,8 @@ class Tag(NamedTuple):
 
 @dataclass
 class Drawing:
+    """Everything that a `Sketch` shows. `x` and `y` are the ranges of its axes."""
+
     title: str
     caption: str
     x: Span
@@ -63,38 +67,41 @@ class Drawing:
     dots: list[Dots] = field(default_factory=list)
     tags: list[Tag] = field(default_factory=list)
     legend: list[LegendItem] = field(default_factory=list)
-    tint: np.ndarray | None = None  # from −1 to 1, with its first row at the bottom
-    rules: Sequence[float] = ()  # upright lines, at these x
+    tint: np.ndarray | None = None  # the background heat map, from −1 to 1, with its first row at the bottom
+    rules: Sequence[float] = ()  # vertical lines, at these x
     has_gutter: bool = False
 
     def name(self, color: str, words: str) -> None:
+        """Add an entry to the legend."""
         self.legend += [(color,), words]
 
 
 @lru_cache(8)
 def _ramp(strongest: float, surface: str) -> list[int]:
-    """The surface's colour is here only to tell the themes apart."""
+    """Return the heat map's 255 colours. `surface` only keeps the two themes apart in the cache."""
     sides = (("down", range(127, 0, -1)), ("up", range(128)))
     return [theme.blend("surface", side, strongest * at / 127).rgb() for side, steps in sides for at in steps]
 
 
-def tinted(values: np.ndarray, strongest: float = 0.4) -> QImage:
-    """Below zero is the colour for down, and above it the one for up."""
-    shades = np.rint(127 * (np.clip(values[::-1], -1, 1) + 1)).astype(np.uint8)
-    height, width = shades.shape
-    image = QImage(shades.tobytes(), width, height, width, QImage.Format.Format_Indexed8)
+def heat_map_image(values: np.ndarray, strongest: float = 0.4) -> QImage:
+    """Return a 2-D array of values from −1 to 1 as an image, in the theme's colours for down and up."""
+    indices = np.rint(127 * (np.clip(values[::-1], -1, 1) + 1)).astype(np.uint8)
+    height, width = indices.shape
+    image = QImage(indices.tobytes(), width, height, width, QImage.Format.Format_Indexed8)
     image.setColorTable(_ramp(strongest, theme.color("surface").name()))
     return image.convertToFormat(QImage.Format.Format_RGB32)
 
 
 def corners(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A sampled staircase by its corners alone. Each jump lies half way between two samples."""
+    """Reduce a sampled step function to its corners. Each jump is put half way between two samples."""
     jumps = np.flatnonzero(np.diff(y))
     edges = np.concatenate([x[:1], (x[jumps] + x[jumps + 1]) / 2, x[-1:]])
     return np.repeat(edges, 2)[1:-1], np.repeat(np.append(y[jumps], y[-1]), 2)
 
 
 class Sketch(Plot):
+    """A plot that shows a `Drawing`. Rows whose x is missing go in a gutter at the right."""
+
     TITLE_ROOM = 300
 
     def __init__(self) -> None:
@@ -109,11 +116,11 @@ class Sketch(Plot):
 
     def redraw(self) -> None:
         drawing = self.drawing
-        self._tint = None if drawing.tint is None else tinted(drawing.tint)
-        self.frame_axes(drawing.x, drawing.y, 4, GUTTER if drawing.has_gutter else 8)
+        self._tint = None if drawing.tint is None else heat_map_image(drawing.tint)
+        self.set_axes(drawing.x, drawing.y, 4, GUTTER if drawing.has_gutter else 8)
 
     def pixels(self, x: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Rows with no x lie in the gutter, side by side."""
+        """Convert data to pixels, spreading the rows whose x is missing across the gutter."""
         across, down = super().pixels(x, y)
         aside = self.area.right() + 18 + np.arange(len(across)) * 0.618 % 1 * (GUTTER - 28)
         return np.where(np.isnan(across), aside, across), down
@@ -150,12 +157,8 @@ class Sketch(Plot):
         else:
             paint_line(painter, x, y, pen)
         if line.missing is not None:
-            paint_line(
-                painter,
-                np.array([gutter.left() + 3, gutter.right() - 3]),
-                self.pixels(0, [line.missing] * 2)[1],
-                pen,
-            )
+            ends = np.array([gutter.left() + 3, gutter.right() - 3])
+            paint_line(painter, ends, self.pixels(0, [line.missing] * 2)[1], pen)
 
     def _paint_dots(self, painter: QPainter) -> None:
         room = self.area.width() * self.area.height() / max(sum(len(each.x) for each in self.dots), 1)
@@ -180,7 +183,7 @@ class Sketch(Plot):
             if label.right() > self.area.right():
                 label.moveRight(centre.x() - 8)
             if tag.words:
-                taken.append(placed(label, self.area, taken))
+                taken.append(place_label(label, self.area, taken))
                 paint_tag(painter, taken[-1], tag.words, tag.color, theme.color("surface", 0.85))
 
     def table(self) -> pd.DataFrame:

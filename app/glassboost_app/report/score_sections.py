@@ -1,4 +1,4 @@
-"""The sections on how well the model does."""
+"""The report's sections on how well the model does. Each yields HTML, or nothing if it does not apply."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -20,6 +20,7 @@ SEGMENTS = 2
 
 
 def opening(subject: ReportSubject) -> Iterator[Html]:
+    """Yield the report's header: what the model is, and its headline scores."""
     model, focus = subject.model, subject.focus
     about = [loss_title(model), text.count(model.rounds, "round"), f"Glassboost {version('glassboost')}"]
     yield tag("p", " · ".join([*about, date.today().isoformat()]), kind="lead")
@@ -35,6 +36,7 @@ def opening(subject: ReportSubject) -> Iterator[Html]:
 
 
 def scores(subject: ReportSubject) -> Iterator[Html]:
+    """Yield the table of every metric on every subset, with intervals and baselines."""
     judged, model = subject.judged, subject.model
     found = {name: each.scores(0 if name == "train" else RESAMPLES) for name, each in judged.items()}
     headings, lines = ["Score"], []
@@ -62,6 +64,7 @@ def scores(subject: ReportSubject) -> Iterator[Html]:
 
 
 def performance(subject: ReportSubject) -> Iterator[Html]:
+    """Yield the evaluation charts that suit the task, such as ROC, calibration or residuals."""
     evaluation = subject.evaluation
     if subject.model.outputs == 1:
         pictures = [subject.draw("figure", subject.figures.of(view)) for view in evaluation.view_names]
@@ -83,6 +86,7 @@ def performance(subject: ReportSubject) -> Iterator[Html]:
 
 
 def cutoff(subject: ReportSubject) -> Iterator[Html]:
+    """Yield a binary model's cost, precision and recall at every cut-off, on the validation rows."""
     if subject.model.loss.task == "binary" and (judged := subject.judged.get("validation")):
         with suppress(gb.DataError):  # they are all of one class
             figures = Figures(judged, subject.rows["validation"].noun).by_cutoff(judged.cheapest_cutoff())
@@ -91,6 +95,7 @@ def cutoff(subject: ReportSubject) -> Iterator[Html]:
 
 
 def segments(subject: ReportSubject) -> Iterator[Html]:
+    """Yield charts of the first metric within the segments of a few columns."""
     evaluation, score = subject.evaluation, subject.evaluation.score_names[0]
     for column in telling_columns(subject.model)[:SEGMENTS]:
         with suppress(gb.DataError):  # these rows lack the column, or have another value in each

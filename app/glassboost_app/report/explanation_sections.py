@@ -1,4 +1,4 @@
-"""The section on what the model goes by."""
+"""The report's section on which columns the model relies on, and how."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -19,16 +19,17 @@ RANKED_COLUMNS, PLOTTED_COLUMNS = 15, 4
 
 
 def explanations(subject: ReportSubject) -> Iterator[Html]:
-    model, part, columns = subject.model, subject.evaluation.part, subject.model.schema.columns
-    drawn = np.random.default_rng(0).choice(len(part), min(len(part), SHAP_ROWS), replace=False)
-    shap, rows = model.shap(part.take(np.sort(drawn))), text.count(len(drawn), subject.focus.noun)
-    found = gb.importances(model).assign(shap=gb.shap_importance(shap))
-    found = found[found["splits"] > 0].sort_values("shap", ascending=False)
-    if found.empty:
+    """Yield the importance chart, the SHAP summaries, and dependence charts for the top columns."""
+    model, subset, columns = subject.model, subject.evaluation.part, subject.model.schema.columns
+    drawn = np.random.default_rng(0).choice(len(subset), min(len(subset), SHAP_ROWS), replace=False)
+    shap, rows = model.shap(subset.take(np.sort(drawn))), text.count(len(drawn), subject.focus.noun)
+    importances = gb.importances(model).assign(shap=gb.shap_importance(shap))
+    importances = importances[importances["splits"] > 0].sort_values("shap", ascending=False)
+    if importances.empty:
         yield note("No tree splits on any column, so there is nothing to explain.")
         return
-    top = found.index[:RANKED_COLUMNS]
-    rises = gb.permutation_importance(model, part, columns=top, repeats=SHUFFLES, most_rows=SHUFFLED_ROWS)
+    top = importances.index[:RANKED_COLUMNS]
+    rises = gb.permutation_importance(model, subset, columns=top, repeats=SHUFFLES, most_rows=SHUFFLED_ROWS)
     loss = reported_loss(model.loss)
     measures = {
         "shap": ("SHAP", f"mean size, {rows}", "accent"),
@@ -37,7 +38,7 @@ def explanations(subject: ReportSubject) -> Iterator[Html]:
     }
     size = FULL[0], 125 + 23 * len(top)
     unit = f"SHAP in {model.raw_unit}" + " · SHAP and gain are summed over the classes" * (model.outputs > 1)
-    shown = found.assign(permutation=loss.value(rises["mean"])), measures, unit
+    shown = importances.assign(permutation=loss.value(rises["mean"])), measures, unit
     yield charts(subject.draw("importance", *shown, size=size))
     yield note(GAIN_BIAS)
     for output in subject.outputs:
@@ -52,6 +53,7 @@ def explanations(subject: ReportSubject) -> Iterator[Html]:
 
 
 def _dependence(subject: ReportSubject, shap: ShapValues, name: str, output: int, caption: str) -> Html:
+    """Draw one column's SHAP dependence chart, coloured by its strongest interaction."""
     schema, partner = subject.model.schema, gb.strongest_interaction(subject.model, shap, name, output)
 
     def values_of(name: str) -> tuple[Any, np.ndarray]:

@@ -1,4 +1,4 @@
-"""The sections on how the model was made. Each yields its parts, or nothing where it does not apply."""
+"""The report's sections on how the model was trained. Each yields HTML, or nothing if it does not apply."""
 
 from collections.abc import Iterator
 from dataclasses import fields
@@ -21,12 +21,13 @@ MOST_COLUMNS = 200
 
 
 def data(subject: ReportSubject) -> Iterator[Html]:
+    """Yield the training tables with their hashes, a summary of the columns, and warnings about the data."""
     for name, record in records(subject.model).items():
         about = {
             f"{SUBSETS[name]} table": record.get("file", "A table in memory"),
             "Rows": f"{record['rows']:,}",
         }
-        about |= {"Read with": _spelled(record["options"])} if record.get("options") else {}
+        about |= {"Read with": _format_value(record["options"])} if record.get("options") else {}
         yield facts(about | {"SHA-256 of the columns in use": tag("code", record["sha256"])})
     known = [rows for rows in subject.rows.values() if rows.name != "other"]
     if names := list(dict.fromkeys(map(subject.file, known))):
@@ -55,6 +56,7 @@ def data(subject: ReportSubject) -> Iterator[Html]:
 
 
 def exclusions(subject: ReportSubject) -> Iterator[Html]:
+    """Yield the columns and rows that were left out and why, and the notes from reading the files."""
     model = subject.model
     reasons = {each.name: each.reason for each in subject.description.columns}
     unused = {each.name: each.reason for each in model.schema.columns if each.kind == "unused"}
@@ -76,38 +78,41 @@ def exclusions(subject: ReportSubject) -> Iterator[Html]:
 
 
 def split(subject: ReportSubject) -> Iterator[Html]:
-    recipe, roles, lines = subject.model.recipe, subject.model.task.roles, []
+    """Yield how the rows were split into training, validation and test subsets."""
+    provenance, roles, lines = subject.model.recipe, subject.model.task.roles, []
     if not records(subject.model):
         yield note("The model keeps no record of how its rows were split.")
         return
-    for name, part in recipe["parts"].items():
-        source = recipe.get(name, recipe).get("file", "A table in memory")
+    for name, subset in provenance["parts"].items():
+        source = provenance.get(name, provenance).get("file", "A table in memory")
         state = "Yes" if name in subject.rows else "No"
-        lines.append((SUBSETS[name], f"{part['rows']:,}", source, state))
-    if any(name not in recipe for name in recipe["parts"] if name != "train"):
-        how = METHODS[recipe["method"]].format(**vars(roles))
-        yield tag("p", f"The rows were split {how}. The seed was {recipe['split']['seed']}.")
-    if entities := recipe.get("entities"):
+        lines.append((SUBSETS[name], f"{subset['rows']:,}", source, state))
+    if any(name not in provenance for name in provenance["parts"] if name != "train"):
+        how = METHODS[provenance["method"]].format(**vars(roles))
+        yield tag("p", f"The rows were split {how}. The seed was {provenance['split']['seed']}.")
+    if entities := provenance.get("entities"):
         shown = f"{entities['count']:,} entities, known by {listed(entities['columns'], 3)}"
         yield tag("p", f"The rows of each of {shown}, stayed on one side, so the scores hold for new ones.")
     yield table(["Part", "Rows", "From", "Scored here"], lines, (1,))
-    if "test" not in recipe["parts"]:
+    if "test" not in provenance["parts"]:
         yield note("No test rows were set aside, so no score here is from an untouched test.", True)
 
 
 def settings(subject: ReportSubject) -> Iterator[Html]:
+    """Yield the columns' roles and the training settings."""
     model, roles = subject.model, subject.model.task.roles
-    jobs = {role.capitalize(): name for role in ROLES if (name := getattr(roles, role)) is not None}
-    jobs |= {} if model.positive_class is None else {"Positive class": model.positive_class}
-    yield facts(jobs, "columns")
+    role_columns = {role.capitalize(): name for role in ROLES if (name := getattr(roles, role)) is not None}
+    role_columns |= {} if model.positive_class is None else {"Positive class": model.positive_class}
+    yield facts(role_columns, "columns")
     names = [each.name for each in fields(model.settings) if each.name in SETTINGS]
     names = [name for name in names if getattr(model.settings, name) is not None or SETTINGS[name].none]
-    yield facts({name: _spelled(getattr(model.settings, name)) for name in names}, "columns")
+    yield facts({name: _format_value(getattr(model.settings, name)) for name in names}, "columns")
     if len(np.unique(model.forest.round_parameters)) > 1:
         yield note("The settings changed during training. These are the last ones.", True)
 
 
 def training(subject: ReportSubject) -> Iterator[Html]:
+    """Yield the learning curves and the number of rounds."""
     model, history = subject.model, subject.model.history
     score = headline_score(model)
     if score and score.metric == reported_in_training("loss", model.settings):
@@ -124,11 +129,11 @@ def training(subject: ReportSubject) -> Iterator[Html]:
     yield note(f"Training ran for {len(history.train_loss) - 1:,} rounds. The model has {model.rounds:,}.")
 
 
-def _spelled(value: Any) -> str:
+def _format_value(value: Any) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{name}: {_spelled(each)}" for name, each in value.items()) or "none"
+        return ", ".join(f"{name}: {_format_value(each)}" for name, each in value.items()) or "none"
     if isinstance(value, list | tuple):
-        return ", ".join(map(_spelled, value)) or "none"
+        return ", ".join(map(_format_value, value)) or "none"
     if value is None or isinstance(value, bool):
         return {None: "none", True: "yes", False: "no"}[value]
     return f"{value:.6g}" if isinstance(value, float) else str(getattr(value, "name", value))
