@@ -60,9 +60,7 @@ class BeeswarmChart(RowPlot):
         stacks = np.rint(x / span * STACKS)
         self._y = np.column_stack([at + _offsets(each) for at, each in enumerate(stacks.T)])
         is_category = [self._columns[index].kind == "category" for index in self.order]
-        self._color_indices = np.column_stack(
-            list(map(color_indices, self._data[:, self.order].T, is_category))
-        )
+        self._colors = np.column_stack(list(map(color_indices, self._data[:, self.order].T, is_category)))
         self._ends = {at: self._extremes(self.order[at]) for at in np.flatnonzero(is_category).tolist()}
         left, right, pixel = low - 0.03 * span, high + 0.03 * span, span / (0.5 * self.canvas.width())
         for at, names in self._ends.items():
@@ -89,7 +87,7 @@ class BeeswarmChart(RowPlot):
         # Dots that would land on one spot are drawn once, and in the rows' order, so no colour lies on top.
         seen = np.sort(np.unique(x // 2 * 8192 + y // 1.5, return_index=True)[1])
         size = 3.5 + (self.row_height > 30) + (len(self.values) < 100)
-        paint_dots(painter, x[seen], y[seen], self._color_indices.flat[seen], palette(), size)
+        paint_dots(painter, x[seen], y[seen], self._colors.flat[seen], palette(), size)
         self.vertical_line(painter, self.to_pixels(0).x(), theme.color("faint", 0.5))
         for at, names in self._ends.items():
             first, last = (self.to_pixels(end).x() for end in (self._x[:, at].min(), self._x[:, at].max()))

@@ -96,9 +96,7 @@ class Chart(QFrame):
         self.message.setContentsMargins(30, 0, 30, 24)
         self.expand_button = Button("", "Fill the page with this chart", self.expand_requested.emit, "expand")
         self.expand_button.hide()  # until a ChartGrid takes the chart
-        self.export_button = Button(
-            "", "Copy or save this chart, or its data", self._open_button_menu, "save"
-        )
+        self.export_button = Button("", "Copy or save this chart, or its data", self._on_export_click, "save")
         self.export_button.setEnabled(False)
         self.tools = row(self.legend, self.export_button, self.expand_button, spacing=4)
         self._default_title = title
@@ -157,7 +155,7 @@ class Chart(QFrame):
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         self._open_menu(event.globalPos())
 
-    def _open_button_menu(self) -> None:
+    def _on_export_click(self) -> None:
         self._open_menu(self.export_button.mapToGlobal(self.export_button.rect().bottomLeft()))
 
     def _open_menu(self, position: QPoint) -> None:

@@ -51,24 +51,20 @@ class DependenceChart(ColumnPlot):
         """
         (self.column, self.values), self.effects, self.partner, self._mark = own, effects, partner, mark
         self._color_indices = np.full(len(effects), value_colors.CATEGORY)
-        color_legend: list[LegendItem] = ["No interaction with another column stands out."]
+        items: list[LegendItem] = ["No interaction with another column stands out."]
         if partner:
             column, values = partner
-            color_legend = [f"Interacts most with {_short(column.name, 22)}:"]
+            items = [f"Interacts most with {_short(column.name, 22)}:"]
             if column.kind == "category":
                 self._color_indices = np.where(np.isin(values, (0, 1, 2)), values, 3)
                 for index in np.unique(self._color_indices).astype(int):
                     name = _short(column.format(index), 16) if index < 3 else "others"
-                    color_legend += [(CATEGORY_COLORS[index],), name]
+                    items += [(CATEGORY_COLORS[index],), name]
             else:
                 self._color_indices = value_colors.color_indices(values, False)
-                color_legend += [
-                    "low",
-                    value_colors.RAMP,
-                    "high",
-                    *[("outline",), "missing"] * bool(np.isnan(values).any()),
-                ]
-        self.color_legend.set_items(*color_legend)
+                items += ["low", value_colors.RAMP, "high"]
+                items += [("outline",), "missing"] * bool(np.isnan(values).any())
+        self.color_legend.set_items(*items)
         self.present(caption, title=f"SHAP by {self.column.name}")
 
     def show_message(self, message: str) -> None:
@@ -91,10 +87,9 @@ class DependenceChart(ColumnPlot):
         zero = self.point(0, 0).y() // 1 + 0.5
         painter.setPen(theme.color("faint", 0.5))
         painter.drawLine(QLineF(self.area.left(), zero, self.area.right(), zero))
-        by_category = self.partner and self.partner[0].kind == "category"
-        colors = (
-            [theme.color(name, 0.75) for name in CATEGORY_COLORS] if by_category else value_colors.palette()
-        )
+        colors = value_colors.palette()
+        if self.partner and self.partner[0].kind == "category":
+            colors = [theme.color(name, 0.75) for name in CATEGORY_COLORS]
         size = 4.5 + (self.area.height() > 260) + 2 * (len(self.values) < 100)
         paint_dots(painter, self._x, self._y, self._color_indices, colors, size)
         if self._mark:

@@ -58,11 +58,8 @@ class DistributionChart(RowPlot):
     def redraw(self) -> None:
         width, labels = self.canvas.width(), self._labels
         fit = all(ink.width_of(label, 12) + 12 <= width * self.WIDEST_NAMES for label in labels)
-        self.set_row_axes(
-            labels if fit or self._are_categories else _by_starts(labels),
-            (0, 1),
-            0 if self._means is None else width * 0.33,
-        )
+        names = labels if fit or self._are_categories else _by_starts(labels)
+        self.set_row_axes(names, (0, 1), 0 if self._means is None else width * 0.33)
 
     def annotate(self, painter: QPainter) -> None:
         super().annotate(painter)

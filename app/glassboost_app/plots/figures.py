@@ -207,10 +207,7 @@ class Figures:
 
     def _predictions(self, table: pd.DataFrame) -> Figure:
         ends, target = _ends(table.predicted), self._model.target
-        lines = [
-            Series("row", table.predicted, table.actual, "dots"),
-            _ideal(ends, ends, self._equality_name),
-        ]
+        lines = [Series("row", table.predicted, table.actual, "dots"), self._equality(ends, ends)]
         if self._model.task.roles.exposure is None:
             lines.insert(1, _baseline(ends, [table.baseline[0]] * 2))
         x, y = self._predicted_label, f"Actual {target}"
@@ -218,22 +215,17 @@ class Figures:
 
     def _residuals(self, table: pd.DataFrame) -> Figure:
         ends = _ends(table.predicted)
-        lines = (
-            Series("row", table.predicted, table.residual, "dots"),
-            _ideal(ends, (0, 0), self._equality_name),
-        )
-        return Figure(
-            "Residuals", self._sample_note(table), self._predicted_label, self._residual_label, lines
-        )
+        lines = Series("row", table.predicted, table.residual, "dots"), self._equality(ends, (0, 0))
+        x, y = self._predicted_label, self._residual_label
+        return Figure("Residuals", self._sample_note(table), x, y, lines)
 
     @property
     def _predicted_label(self) -> str:
         return f"Predicted {Scale(self._model).unit}"
 
-    @property
-    def _equality_name(self) -> str:
-        """The name of the line where target and prediction are equal. A quantile does not aim at it."""
-        return "equal" if self._model.loss.name == "quantile" else "perfect"
+    def _equality(self, x: Any, y: Any) -> Series:
+        """Return the line where target and prediction are equal, which a quantile does not aim at."""
+        return _ideal(x, y, "equal" if self._model.loss.name == "quantile" else "perfect")
 
     def _sample_note(self, table: pd.DataFrame) -> str:
         return f"A sample of {len(table):,}" if len(table) < len(self._evaluation.part) else ""
@@ -243,9 +235,8 @@ class Figures:
         return "Pearson residual" if self._task == "count" else f"Actual less predicted {self._model.target}"
 
     def _spread(self, table: pd.DataFrame) -> Figure:
-        return Figure(
-            "Spread of the residuals", "", self._residual_label, "% of rows", self._both_bars(table)
-        )
+        bars = self._both_bars(table)
+        return Figure("Spread of the residuals", "", self._residual_label, "% of rows", bars)
 
     def _both_bars(self, table: pd.DataFrame) -> tuple[Series, ...]:
         colors = {"baseline": "train", "model": "accent"}

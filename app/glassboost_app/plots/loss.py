@@ -52,9 +52,7 @@ class LossChart(RoundPlot):
 
     def tip(self, position: QPointF) -> Sequence[str]:
         round = self.round_at(position)
-        lines = [
-            f"{subset.capitalize()}: {text.number(each[round], 7)}" for subset, each in self.losses.items()
-        ]
+        lines = [f"{name.capitalize()}: {text.number(loss[round], 7)}" for name, loss in self.losses.items()]
         return [self.round_tip(round), *lines]
 
     def table(self) -> pd.DataFrame:

@@ -54,9 +54,8 @@ class _PredictionCurveChart(ColumnPlot):
 
     def _place_at(self, position: QPointF) -> int:
         """Return the index of the grid value that is nearest to the pointer."""
-        return int(
-            self._places[np.abs(self.x_pixels(self.curves.grid[self._places]) - position.x()).argmin()]
-        )
+        distances = np.abs(self.x_pixels(self.curves.grid[self._places]) - position.x())
+        return int(self._places[distances.argmin()])
 
     def _format(self, height: float) -> str:
         return text.number(height * 100, 5) + "%" if self._as_percent else text.number(height, 7)

@@ -36,9 +36,8 @@ class RivalsChart(PaintedChart):
             place = next(place for place, option in enumerate(inspection.options) if option is picked)
             self._first = max(place + 1 - self.body.height() // ROW, 0)
         self.options, self._chosen, self._picked = inspection.options, inspection.chosen, picked
-        self._gamma = (
-            0 if inspection.is_symmetric else inspection.settings.gamma
-        )  # a level's nodes have each paid it
+        # In a symmetric tree, each node of the level has paid γ already.
+        self._gamma = 0 if inspection.is_symmetric else inspection.settings.gamma
         self._over = " over the level" * inspection.is_symmetric
         legend: list[LegendItem] = ["a bar must pass the line to pay γ"] if self._gamma else []
         self.present("", legend, "" if inspection.chosen else "Rejected splits")

@@ -82,9 +82,8 @@ class RunCurvesChart(RoundPlot):
         room, taken = QRectF(0, 0, self.canvas.width(), self.area.bottom() + NAME_HEIGHT / 2), list[QRectF]()
         for value, round, curve in sorted(ends, key=lambda end: end[0]):
             end, rise = self.to_pixels(round, value), NAME_HEIGHT * (0.5 if round == self.rounds else 1.2)
-            label = place_label(
-                QRectF(end.x() + 8, end.y() - rise, _name_width(curve), NAME_HEIGHT), room, taken
-            )
+            wanted = QRectF(end.x() + 8, end.y() - rise, _name_width(curve), NAME_HEIGHT)
+            label = place_label(wanted, room, taken)
             taken.append(label)
             ink.box(painter, label.adjusted(-2, 0, 2, 0), theme.color("surface", 0.8), 4)
             ink.write(painter, label, curve.name, curve.color, bold=True)

@@ -70,9 +70,8 @@ class FoldingTreeView(TreeView):
             if self.zoom == before:
                 break
         place = self._centre_of(index)
-        inner = QRectF(self.rect()).adjusted(
-            READABLE_WIDTH, CARD_HEIGHT, -READABLE_WIDTH, -CARD_HEIGHT - self.bottom_margin
-        )
+        bottom = CARD_HEIGHT + self.bottom_margin
+        inner = QRectF(self.rect()).adjusted(READABLE_WIDTH, CARD_HEIGHT, -READABLE_WIDTH, -bottom)
         if not inner.contains(place):
             self.origin += inner.center() - place
         self.arrange()

@@ -48,9 +48,8 @@ class PathTreeView(FoldingTreeView):
         if index not in self.steps:
             return super().bring_into_view(index)
         mark = self.marks[index]
-        self._scrolled += min(mark.top() - HEADER - 4, 0) + max(
-            mark.bottom() + self.bottom_margin - self.height(), 0
-        )
+        above, below = mark.top() - HEADER - 4, mark.bottom() + self.bottom_margin - self.height()
+        self._scrolled += min(above, 0) + max(below, 0)
         self.arrange()
 
     def wheelEvent(self, event: QWheelEvent) -> None:

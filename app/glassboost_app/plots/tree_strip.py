@@ -65,11 +65,10 @@ class TreeStrip(PaintedChart):
         self.first_round = max(min(self.first_round, rounds - capacity + 1), 1)
         left = START + PLUS + 2 * PLUS * (self.first_round > 1)
         pitch = (self.body.width() - START - 4 * PLUS) / capacity
+        visible = range(self.first_round, min(self.first_round + capacity, rounds + 1))
         self.cells = {
             round: QRectF(int(left + place * pitch) + 0.5, 0.5, int(pitch) - PLUS, self.body.height() - 1)
-            for place, round in enumerate(
-                range(self.first_round, min(self.first_round + capacity, rounds + 1))
-            )
+            for place, round in enumerate(visible)
         }
         super().redraw()
 
@@ -78,9 +77,8 @@ class TreeStrip(PaintedChart):
         start = QRectF(0.5, 0.5, START, height - 1)
         ink.box(painter, start, theme.color("raised"), 7)
         ink.write(painter, start.adjusted(0, 0, 0, -16), "F₀", "text", 15, ink.CENTRE, bold=True)
-        ink.write(
-            painter, start.adjusted(0, height - 18, 0, -2), text.number(self._initial_score), align=ink.CENTRE
-        )
+        label = start.adjusted(0, height - 18, 0, -2)
+        ink.write(painter, label, text.number(self._initial_score), align=ink.CENTRE)
         if self.first_round > 1:
             ink.write(painter, QRectF(START, 0, 2 * PLUS + 2, height), "+ ⋯", "muted", 14, ink.RIGHT)
         for round, cell in self.cells.items():
@@ -158,9 +156,7 @@ class TreeStrip(PaintedChart):
     def table(self) -> pd.DataFrame:
         rounds = range(1, self._model.rounds + 1)
         frame = pd.DataFrame({"round": rounds, "leaves": [self._leaves(round) for round in rounds]})
-        return (
-            frame if self._raw_scores is None else frame.assign(adds=[self._added(round) for round in rounds])
-        )
+        return frame if self._raw_scores is None else frame.assign(adds=list(map(self._added, rounds)))
 
     def _leaves(self, round: int) -> int:
         """Count those that training rows reach, as the tree's caption does."""

@@ -54,7 +54,7 @@ class TreeView(QWidget):
         self.zoom = 1.0
         self.marks: dict[int, QRectF] = {}  # the rectangle of each visible node
         self.cards: set[int] = set()  # the nodes with room for two lines of text
-        self.wedges: dict[int, QPolygonF] = {}  # wedges that stand for subtrees too narrow to draw
+        self.wedges: dict[int, QPolygonF] = {}  # these stand for subtrees too narrow to draw
         self.origin = QPointF()  # the canvas's top left corner, in the widget
         self._pressed_at = self._dragged_from = QPointF()
 
@@ -79,13 +79,8 @@ class TreeView(QWidget):
         assert self.tree
         before, along = self.level_positions()[0], (anchor.x() - self.origin.x()) / self.canvas_size()[0]
         closest = min(WIDEST_CARD * 0.7 / min(self.tree.span) / max(self.width(), 1), 1e7)
-        self.zoom = max(
-            min(
-                self.zoom * factor,
-                max(closest, self.tree.full_height / max(self.height() - self.bottom_margin, 1)),
-            ),
-            1,
-        )
+        most = max(closest, self.tree.full_height / max(self.height() - self.bottom_margin, 1))
+        self.zoom = max(min(self.zoom * factor, most), 1)
         down = np.interp(anchor.y() - self.origin.y(), before, self.level_positions()[0])
         self.origin = anchor - QPointF(along * self.canvas_size()[0], down)
         self.arrange()
@@ -98,10 +93,8 @@ class TreeView(QWidget):
     def canvas_size(self) -> tuple[float, float]:
         """Return the width and height of the whole tree at the current zoom, in pixels."""
         assert self.tree
-        width, height = (
-            max(self.width() - 2 * MARGIN, 1),
-            max(self.height() - 2 * MARGIN - self.bottom_margin, 1),
-        )
+        width = max(self.width() - 2 * MARGIN, 1)
+        height = max(self.height() - 2 * MARGIN - self.bottom_margin, 1)
         return width * self.zoom, max(height, min(height * self.zoom, self.tree.full_height))
 
     def level_positions(self) -> tuple[np.ndarray, int]:
@@ -115,9 +108,8 @@ class TreeView(QWidget):
         assert tree
         width, height = self.canvas_size()
         self.origin.setX(min(max(self.origin.x(), self.width() - MARGIN - width), MARGIN))
-        self.origin.setY(
-            min(max(self.origin.y(), self.height() - MARGIN - self.bottom_margin - height), MARGIN)
-        )
+        bottom = self.height() - MARGIN - self.bottom_margin
+        self.origin.setY(min(max(self.origin.y(), bottom - height), MARGIN))
         middles, card_levels = self.level_positions()
         self.marks, self.cards, self.wedges = {}, set(), {}
         has_pills = bool((np.diff(middles) > PILL_HEIGHT).all())
@@ -129,11 +121,7 @@ class TreeView(QWidget):
             if has_height and (card_width := self._card_width(node, room)):
                 self.marks[index] = QRectF(ink.around(centre, card_width, CARD_HEIGHT).toRect())
                 self.cards.add(index)
-            elif (
-                node.is_leaf
-                and has_pills
-                and room >= (wanted := ink.width_of(self._card_text(node)[0], 10) + 8)
-            ):
+            elif node.is_leaf and has_pills and room >= (wanted := self._pill_width(node)):
                 self.marks[index] = ink.around(centre, wanted, PILL_HEIGHT)
             else:
                 self.marks[index] = ink.around(
@@ -163,6 +151,9 @@ class TreeView(QWidget):
         first, second = self._card_text(node)
         words = max(ink.width_of(first, bold=True), ink.width_of(second), 40)
         return 0 if node.is_leaf and room < words + 10 else min(words + 16, room, WIDEST_CARD)
+
+    def _pill_width(self, leaf: Any) -> float:
+        return ink.width_of(self._card_text(leaf)[0], 10) + 8
 
     def _card_text(self, node: Any) -> tuple[str, str]:
         if node.is_leaf:
@@ -214,9 +205,8 @@ class TreeView(QWidget):
         ribbon.cubicTo(x0 - half, early, x1 - half, early, x1 - half, y1)
         ribbon.lineTo(x1 + half, y1)
         ribbon.cubicTo(x1 + half, late, x0 + half, late, x0 + half, y0)
-        painter.fillPath(
-            ribbon, theme.color("accent") if on_path else self.node_color(node, "branch", 0, 0.7)
-        )
+        color = theme.color("accent") if on_path else self.node_color(node, "branch", 0, 0.7)
+        painter.fillPath(ribbon, color)
         if parent.index == 0:
             word = ink.around(QPointF(above.center().x() + side * (above.width() / 2 + 16), y0 - 6), 24, 14)
             ink.write(painter, word, "yes" if side < 0 else "no", "faint", 10, ink.CENTRE)

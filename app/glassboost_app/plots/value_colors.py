@@ -22,9 +22,8 @@ def color_indices(values: np.ndarray, is_category: bool) -> np.ndarray:
 
 def palette() -> list[QColor]:
     """Return the ramp from low to high, then the colour for categories and the one for missing values."""
-    ramp = [
-        theme.blend("middle", RAMP[2 * (at > 0)], abs(at)) for at in np.linspace(-1, 1, RAMP_STEPS).tolist()
-    ]
+    steps = np.linspace(-1, 1, RAMP_STEPS).tolist()
+    ramp = [theme.blend("middle", "up" if step > 0 else "down", abs(step)) for step in steps]
     colors = [*ramp, theme.color("category"), theme.color("outline")]
     for color in colors:
         color.setAlphaF(0.8)

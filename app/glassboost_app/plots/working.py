@@ -186,10 +186,8 @@ def _sides(inspection: "Inspection") -> Sequence[Any]:
 def narrow_gain(inspection: "Inspection") -> list[Equations]:
     """Return a plain split's equations with one line for each side, which takes half the width."""
     assert inspection.chosen
-    penalty, has_cost = (
-        _number(inspection.settings.reg_lambda),
-        inspection.split_cost == inspection.settings.gamma,
-    )
+    penalty = _number(inspection.settings.reg_lambda)
+    has_cost = inspection.split_cost == inspection.settings.gamma
     scores = (
         (f"S{side} =", Term(f"{_factor(s.G)}²", f"{_number(s.H)} + {penalty}"), f"= {_number(s.score)}")
         for side, s in zip(SIDES, _sides(inspection), strict=True)
@@ -203,16 +201,9 @@ def _split_blocks(inspection: "Inspection") -> list[Block]:
     chosen, settings, sides = inspection.chosen, inspection.settings, _sides(inspection)
     assert chosen
     cost = settings.gamma if inspection.split_cost == settings.gamma else None
-    blocks: list[Block] = [
-        _gain_equations(
-            sides,
-            [side.score for side in sides],
-            settings.reg_lambda,
-            cost,
-            chosen.node_gain,
-            inspection.is_plain,
-        )
-    ]
+    scores = [side.score for side in sides]
+    gain = _gain_equations(sides, scores, settings.reg_lambda, cost, chosen.node_gain, inspection.is_plain)
+    blocks: list[Block] = [gain]
     criterion = f"Chosen by {inspection.criterion[0].lower()}{inspection.criterion[1:]}"
     if not inspection.is_plain:
         criterion += f" S = −2(Gw + α|w|) − (H + λ)w², with {_limits(inspection)}."
@@ -225,9 +216,8 @@ def _split_blocks(inspection: "Inspection") -> list[Block]:
         rows = text.count(inspection.validation_rows, "validation row")
         training = f"Training gain{before}", chosen.node_gain + (cost or 0), "train"
         validation = f"On {rows}, scaled", validation_gain, "validation" if validation_gain >= 0 else "danger"
-        blocks.append(
-            Bars(training, validation, remark=": a sign that it fits noise" * (validation_gain < 0))
-        )
+        remark = ": a sign that it fits noise" * (validation_gain < 0)
+        blocks.append(Bars(training, validation, remark=remark))
     return blocks
 
 
@@ -255,14 +245,8 @@ def _leaf_blocks(tree: Tree, node: Node, inspection: "Inspection | None", unit: 
         numbers = Term(f"−{_operand(sums.G)}", f"{_number(sums.H)} + {_number(tree.reg_lambda)}")
         weight = ["weight", "=", Term("−G", "H + λ", "muted"), "=", numbers, f"= {_number(node.weight)}"]
     product = f"{_number(tree.learning_rate)} × {_operand(node.weight)}"
-    value: list[Term | str] = [
-        "value",
-        "=",
-        Term("η × weight", color="muted"),
-        "=",
-        product,
-        _result(node.value),
-    ]
+    symbols = Term("η × weight", color="muted")
+    value: list[Term | str] = ["value", "=", symbols, "=", product, _result(node.value)]
     change = f"{'raises' if node.value > 0 else 'lowers'} the {unit} by {_number(abs(node.value))}"
     meaning = f"For each row here, it {change if node.value else f'leaves the {unit} as it is'}."
     if inspection and (
@@ -279,12 +263,9 @@ def _leaf_blocks(tree: Tree, node: Node, inspection: "Inspection | None", unit: 
         TextBlock("Why did it stop?", "text", bold=True),
     ]
     verdict = inspection.verdict if inspection else node.stop_reason
-    if inspection and isinstance(
-        limit := getattr(inspection.settings, inspection.rejected_by, None), int | float
-    ):
-        verdict += (
-            f" Here {SETTINGS[inspection.rejected_by].symbol or inspection.rejected_by} = {_number(limit)}."
-        )
+    rejected_by = inspection.rejected_by if inspection else ""
+    if inspection and isinstance(limit := getattr(inspection.settings, rejected_by, None), int | float):
+        verdict += f" Here {SETTINGS[rejected_by].symbol or rejected_by} = {_number(limit)}."
     blocks.append(TextBlock(verdict, "text"))
     if inspection and inspection.ghost:
         blocks += _rejected_split_blocks(inspection, inspection.ghost)

@@ -37,14 +37,7 @@ def data(subject: ReportSubject) -> Iterator[Html]:
     shown = subject.description.columns[:MOST_COLUMNS]
     yield tag("h3", f"Columns of {subject.file(subject.described)}")
     lines = (
-        (
-            each.name,
-            each.role,
-            each.kind,
-            text.percent(each.missing_share),
-            each.distinct_text,
-            each.summary,
-        )
+        (each.name, each.role, each.kind, text.percent(each.missing_share), each.distinct_text, each.summary)
         for each in shown
     )
     yield table(["Column", "Role", "Kind", "Missing", "Distinct", "Values"], lines, (3, 4))

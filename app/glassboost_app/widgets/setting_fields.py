@@ -162,8 +162,8 @@ class NumberField(SettingField):
         # A logarithmic slider would never reach a zero that the setting allows.
         zero = [0] if setting.log and setting.low == 0 and not setting.above_low else []
         rounded = (stop if stop == high else float(f"{stop:.2g}") for stop in zero + stops)
-        self._slider_values = sorted({round(stop) if setting.kind is int else stop for stop in rounded})
-        self.slider.valueChanged.connect(lambda step: self.edited.emit(self._slider_values[step]))
+        self._values = sorted({round(stop) if setting.kind is int else stop for stop in rounded})
+        self.slider.valueChanged.connect(lambda step: self.edited.emit(self._values[step]))
         self.box.textEdited.connect(lambda typed: self.edited.emit(self._parse(typed)))
         self.box.editingFinished.connect(self.finished)
 
@@ -178,10 +178,10 @@ class NumberField(SettingField):
         if state != "wrong":
             at = 0 if value == AUTO else math.inf if value is None else value
             nearest = min(
-                range(len(self._slider_values)),
-                key=lambda step: abs(self._slider_values[step] - min(at, 1e12)),
+                range(len(self._values)),
+                key=lambda step: abs(self._values[step] - min(at, 1e12)),
             )
-            self.slider.place(nearest, 0, len(self._slider_values) - 1)
+            self.slider.place(nearest, 0, len(self._values) - 1)
 
     def _parse(self, typed: str) -> Any:
         """Convert typed text to a value. Text that is not a number stays as it is, for the error to quote."""

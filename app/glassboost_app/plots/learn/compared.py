@@ -45,23 +45,17 @@ class BriefWorking(WorkingChart):
 
     def show_node(self, tree: Tree, node: Node, inspection: Inspection | None, unit: str) -> None:
         super().show_node(tree, node, inspection, unit)
-        self._narrow_blocks = (
-            narrow_gain(inspection) if inspection and inspection.chosen and inspection.is_plain else []
-        )
+        self._narrow_blocks: Sequence[Block] = ()
         if inspection and inspection.rejected_by == "max_depth":
             del self.blocks[2:]
-        elif (
-            inspection
-            and inspection.chosen
-            and inspection.is_plain
-            and inspection.criterion == "The second-order gain."
-        ):
-            del self.blocks[1]
+        elif inspection and inspection.chosen and inspection.is_plain:
+            self._narrow_blocks = narrow_gain(inspection)
+            if inspection.criterion == "The second-order gain.":
+                del self.blocks[1]
 
     def sheet(self) -> tuple[Sequence[Block], float]:
-        blocks = (
-            self._narrow_blocks if self._narrow_blocks and self.body.width() < self.NARROW else self.blocks
-        )
+        is_narrow = self._narrow_blocks and self.body.width() < self.NARROW
+        blocks = self._narrow_blocks if is_narrow else self.blocks
         return blocks, max(each.width for each in blocks if isinstance(each, Equations))
 
 
