@@ -9,7 +9,7 @@ from typing import Any
 
 from glassboost.errors import SettingError
 from glassboost.losses import LOSSES
-from glassboost.metrics import METRICS
+from glassboost.metrics import EVAL_METRICS
 
 AUTO = "auto"  # the same as not giving the setting
 MOST_LEAVES = 2**17
@@ -168,7 +168,8 @@ class Settings:
         "Stop after this many rounds with no better validation score; off by default once rounds are given.",
         low=1, usual=(5, 200), none="no early stopping", follows_data=True)
     eval_metric: str = _declare(
-        "loss", str, "Metric", "The validation score that picks the best round.", choices=("loss", *METRICS))
+        "loss", str, "Metric", "The validation score that picks the best round.",
+        choices=("loss", *EVAL_METRICS))
     reg_alpha: float = _declare(
         0.0, float, "L1 penalty", "Moves G towards zero by this much in every leaf and gain.",
         symbol="α", usual=(0.01, 100), unit="g", log=True)

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from glassboost.evaluation.curves import bin_means, equal_bins, histograms, thinned
-from glassboost.evaluation.ordering import Ordering, area
-from glassboost.evaluation.scored import RawScores
 from glassboost.metrics import decide
+from glassboost.metrics.ordering import Ordering
+from glassboost.metrics.raw_scores import RawScores
 
 CUTOFF_STEPS = 1000
 EVEN_COSTS = (1.0, 1.0)
@@ -67,16 +67,19 @@ def ks(rows: RawScores, output: int) -> pd.DataFrame:
 def calibration(rows: RawScores, output: int) -> pd.DataFrame:
     """Bins share out the rows and the predicted probability alike, or a rare class would lie in just one."""
     ordering = rows.ordering(output)
-    sizes = ordering.goods + ordering.bads
+    sizes = ordering.positives + ordering.negatives
     bins = equal_bins(sizes * (ordering.scores + np.average(ordering.scores, weights=sizes)))[ordering.level]
-    sums = {"predicted": rows.predicted[output], "actual": ordering.good}
+    sums = {"predicted": rows.predicted[output], "actual": ordering.positive}
     sums["baseline"] = rows.baseline.predicted[output]
     return bin_means(bins, rows.targets.weights, rows.exposure, **sums)
 
 
 def probabilities(rows: RawScores, output: int) -> pd.DataFrame:
     ordering = rows.ordering(output)
-    sides = {"positive": (ordering.scores, ordering.goods), "negative": (ordering.scores, ordering.bads)}
+    sides = {
+        "positive": (ordering.scores, ordering.positives),
+        "negative": (ordering.scores, ordering.negatives),
+    }
     return histograms(np.linspace(0, _top(ordering), _BARS + 1), **sides)
 
 
@@ -90,7 +93,7 @@ def confusion(rows: RawScores, cutoff: float) -> np.ndarray:
 def by_class(rows: RawScores, cells: np.ndarray) -> pd.DataFrame:
     """`cells` are those of the confusion matrix."""
     right, actual, called = cells.diagonal(), cells.sum(axis=1), cells.sum(axis=0)
-    areas = [area(each.goods, each.bads) for each in map(rows.ordering, range(len(rows.raw)))]
+    areas = [rows.ordering(output).counts().auc() for output in range(len(rows.raw))]
     return pd.DataFrame(
         {
             "rows": np.bincount(rows.targets.values.astype(np.intp), minlength=len(cells)),

@@ -17,13 +17,14 @@ from glassboost.data.prepare import named
 from glassboost.errors import DataError, SettingError
 from glassboost.evaluation import classes, quantities, ranking, survival
 from glassboost.evaluation.classes import EVEN_COSTS
-from glassboost.evaluation.draws import Draws, interval
 from glassboost.evaluation.origin import NOUNS, KnownRows, drawn_as, known_as, split_rows, whole
-from glassboost.evaluation.scored import RawScores
-from glassboost.evaluation.scores import SCORES, ScoreFamily, scorings
+from glassboost.evaluation.scores import Estimate, estimates, reported_metrics
 from glassboost.evaluation.segments import segment
 from glassboost.explain.encoded import values_of
 from glassboost.explain.scale import Scale
+from glassboost.metrics import METRICS
+from glassboost.metrics.raw_scores import RawScores
+from glassboost.metrics.resamples import Resamples
 from glassboost.model.model import Model
 from glassboost.training.defaults import weighted_rows
 
@@ -86,10 +87,14 @@ class Evaluation:
         self.model, self.part, self._table = model, model.task.knowable(weighted_rows(part)), table
         targets = model.task.targets(self.part)
         # Class weights move F_0 away from the classes' true shares, which would make the baseline too easy.
-        base = model.base if model.settings.class_weight is None else model.loss.initial_score(targets)
-        self._rows = RawScores(model.loss, targets, model._raw(self.part, None, None), base)
-        self._kept: dict[Any, tuple[Any, list[tuple[Any, ...]]]] = {}
-        self._draws = lru_cache(2)(partial(Draws, targets))
+        self._has_class_weights = bool(model.probability_note)
+        self._base = model.loss.initial_score(targets) if self._has_class_weights else model.base
+        raw = np.atleast_2d(model.predict_raw(self.part).T)
+        self._rows = RawScores(model.loss, targets, raw, self._base)
+        self._resamples = lru_cache(2)(partial(Resamples, targets))
+        # Estimates by metric, resamples and seed. Those that hold at any cut-off are shared with copies.
+        self._at_any_cutoff: dict[tuple[str, int, int], Estimate] = {}
+        self._at_this_cutoff: dict[tuple[str, int, int], Estimate] = {}
 
     def __repr__(self) -> str:
         return f"<Evaluation of {self.model!r} on {len(self.part):,} rows>"
@@ -97,17 +102,17 @@ class Evaluation:
     def with_cutoff(self, cutoff: float, costs: tuple[float, float] | None = None) -> "Evaluation":
         """As `Model.with_cutoff`, without predicting again."""
         other = copy.copy(self)
-        other.model = self.model.with_cutoff(cutoff, costs)
+        other.model, other._at_this_cutoff = self.model.with_cutoff(cutoff, costs), {}
         return other
 
     @property
     def score_names(self) -> list[str]:
-        return [name for scoring in self._scorings for name in scoring.names]
+        return reported_metrics(self.model)
 
     @property
     def headline_names(self) -> list[str]:
         """The few scores that sum the model up. Those of a quantile do not judge it as if it were a mean."""
-        return list(self._scorings[0].names) if self.model.loss.name == "quantile" else self.score_names[:4]
+        return ["pinball", "coverage"] if self.model.loss.quantile else self.score_names[:4]
 
     @property
     def view_names(self) -> list[str]:
@@ -140,11 +145,11 @@ class Evaluation:
 
     @property
     def _baseline_prediction(self) -> float:
-        return float(self.model.loss.inverse_link(self._rows.base)[0])
+        return float(self.model.loss.inverse_link(self._base)[0])
 
     def _binary_baseline(self) -> str:
         positive = label(self.model.positive_class)
-        if self.model.settings.class_weight is not None:  # each set of rows then has a baseline of its own
+        if self._has_class_weights:  # each set of rows then has a baseline of its own
             return (
                 f"The baseline gives every row the share of {positive} among the scored rows, "
                 "and flags all rows or none, whichever costs less."
@@ -158,16 +163,19 @@ class Evaluation:
     def scores(self, resamples: int = RESAMPLES, seed: int = 0) -> pd.DataFrame:
         """Each score's `label`, its `value`, the 95% interval's `low` and `high`, and the `baseline`."""
         _check(resamples, seed)
-        found = []
-        for scoring in self._scorings:
-            place = scoring.names, resamples, seed
-            kept = self._kept.get(place)
-            if kept is None or kept[0] != scoring.key:
-                draws = self._draws(resamples, seed)
-                kept = self._kept[place] = scoring.key, _measured(scoring, self._rows, draws)
-            found += kept[1]
-        table = pd.DataFrame(found, pd.Index(self.score_names, name="score"), _MEASURES)
-        table.insert(0, "label", [SCORES[name].label for name in table.index])
+        names = self.score_names
+
+        def cache(name: str) -> dict[tuple[str, int, int], Estimate]:
+            return self._at_this_cutoff if METRICS[name].uses_cutoff else self._at_any_cutoff
+
+        if missing := [name for name in names if (name, resamples, seed) not in cache(name)]:
+            found = estimates(missing, self.model, self._rows, self._resamples(resamples, seed))
+            for name, estimate in zip(missing, found, strict=True):
+                cache(name)[name, resamples, seed] = estimate
+        table = pd.DataFrame(
+            [cache(name)[name, resamples, seed] for name in names], pd.Index(names, name="score")
+        )
+        table.insert(0, "label", [METRICS[name].label for name in names])
         return table
 
     @_quietly
@@ -183,8 +191,7 @@ class Evaluation:
         """One score in each segment of a column. `attrs["period"]` says how dates were cut."""
         _check(resamples, seed)
         score = score or self.score_names[0]
-        scoring = next((each for each in self._scorings if score in each.names), None)
-        if scoring is None:
+        if score not in self.score_names:
             raise SettingError(f"The score must be one of {', '.join(self.score_names)}, not {score!r}.")
         if self._table is None:
             values = values_of(pd.DataFrame(self.part.features), column)
@@ -194,12 +201,12 @@ class Evaluation:
         if self.model.loss.needs == "group":  # a query is scored whole, in its first row's segment
             of_row = self._rows.queries.of_row
             codes = codes[np.unique(of_row, return_index=True)[1]][of_row]
-        found, place = [], scoring.names.index(score)
+        found = []
         for code, positions in sorted(pd.Series(codes).groupby(codes).indices.items()):
             rows = self._rows.take(positions)
-            measured = _measured(scoring, rows, Draws(rows.targets, resamples, seed))[place]
-            found.append((names[code], len(positions), *measured))
-        table = pd.DataFrame(found, columns=["segment", "rows", *_MEASURES]).set_index("segment")
+            (estimate,) = estimates([score], self.model, rows, Resamples(rows.targets, resamples, seed))
+            found.append((names[code], len(positions), *estimate))
+        table = pd.DataFrame(found, columns=["segment", "rows", *Estimate._fields]).set_index("segment")
         table.attrs = {"column": values.name, "score": score, "period": period}
         return table
 
@@ -240,18 +247,6 @@ class Evaluation:
 
     def _costs(self, costs: tuple[float, float] | None) -> tuple[float, float]:
         return self.model.with_cutoff(self.model.cutoff, costs).costs or EVEN_COSTS
-
-    @property
-    def _scorings(self) -> list[ScoreFamily]:
-        return scorings(self.model.loss, self.model.cutoff, self.model.costs)
-
-
-_MEASURES = ["value", "low", "high", "baseline"]
-
-
-def _measured(scoring: ScoreFamily, rows: RawScores, draws: Draws) -> list[tuple[Any, ...]]:
-    values, baselines = scoring.compute(rows, draws), scoring.baselines(rows)
-    return [(values[name][0], *interval(values[name]), baselines[name]) for name in scoring.names]
 
 
 def _check(resamples: int, seed: int) -> None:

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from glassboost.evaluation.curves import bin_means, equal_bins, histograms, thinned
-from glassboost.evaluation.scored import RawScores
 from glassboost.kernels.thread_pool import ThreadPool
+from glassboost.metrics.raw_scores import RawScores
 
 MOST_DOTS = 2000
 _BARS = 40
@@ -39,7 +39,7 @@ def calibration(rows: RawScores, output: int) -> pd.DataFrame:
     That is the mean target, unless the loss aims at another statistic, such as a quantile.
     """
     ordering = rows.ordering()
-    bins = equal_bins(ordering.bads)[ordering.level]
+    bins = equal_bins(ordering.negatives)[ordering.level]
     sums = {"predicted": rows.predicted[0], "actual": rows.targets.values}
     sums |= {"baseline": rows.baseline.predicted[0]}
     if rows.loss.solves_leaves:

@@ -4,10 +4,9 @@ import numpy as np
 import pandas as pd
 
 from glassboost.evaluation.curves import histograms
-from glassboost.evaluation.scored import RawScores
-from glassboost.losses.ranking import NDCG_AT, Queries
+from glassboost.losses.ranking import Queries
+from glassboost.metrics.raw_scores import RawScores
 
-NDCG_PLACES = {"ndcg": NDCG_AT, "ndcg_5": 5, "ndcg_1": 1}
 _PLACES = 20
 
 
@@ -20,7 +19,7 @@ def _by_place(queries: Queries, scores: np.ndarray, values: np.ndarray, top: int
     return np.where(places < queries.starts[1:, None], ordered.take(places, mode="clip"), np.nan)
 
 
-def ndcg_by_place(rows: RawScores, top: int) -> np.ndarray:
+def _ndcg_by_place(rows: RawScores, top: int) -> np.ndarray:
     """(queries, top): NDCG@1, NDCG@2... It is NaN for a query with no relevant row."""
     queries, discounts = rows.queries, np.log2(np.arange(top) + 2)
     found, ideal = (
@@ -40,7 +39,7 @@ def _places(rows: RawScores) -> np.ndarray:
 
 def ndcg(rows: RawScores, output: int) -> pd.DataFrame:
     places, both = _places(rows), {"model": rows, "baseline": rows.baseline}
-    means = {name: _over_queries(rows, ndcg_by_place(each, len(places))) for name, each in both.items()}
+    means = {name: _over_queries(rows, _ndcg_by_place(each, len(places))) for name, each in both.items()}
     return pd.DataFrame({"place": places, **means})
 
 
@@ -58,8 +57,8 @@ def queries(rows: RawScores, output: int) -> pd.DataFrame:
     """How the queries' NDCG is distributed."""
     series = {}
     for name, each in (("model", rows), ("baseline", rows.baseline)):
-        values = ndcg_by_place(each, NDCG_AT)[:, -1]
-        series[name] = np.minimum(values[np.isfinite(values)], 1), rows.queries.weights[np.isfinite(values)]
+        values, weights = rows.queries.ndcg_by_query(each.raw[0])
+        series[name] = np.minimum(values, 1), weights
     return histograms(np.linspace(0, 1, 21), **series)
 
 

@@ -78,8 +78,8 @@ def reported_scores(scores: Any, settings: Settings) -> dict[str, tuple[str, Any
 def reported_in_training(name: str, settings: Settings) -> ReportedMetric:
     """As `reported_score`, for a value that training recorded. Unlike a later score, it has class weights."""
     metric = reported_score(name, settings)
-    is_binary_auc = name == "auc" and settings.loss_name == "log_loss"  # no class weights can change it
-    if settings.class_weight is None or is_binary_auc:
+    ignores_class_weights = name in ("auc", "ks", "recall") and settings.loss_name == "log_loss"
+    if settings.class_weight is None or ignores_class_weights:
         return metric
     return replace(metric, label=f"{metric.label} (class weights)", has_class_weights=True)
 
@@ -88,7 +88,7 @@ def learning_curves(model: Model) -> dict[str, LearningCurve]:
     """Return the curves that the model's history has, by their names in it."""
     history, loss = model.history, reported_in_training("loss", model.settings)
     score = reported_in_training(history.metric, model.settings)
-    if history.metric == "accuracy" and model.cutoff != 0.5:  # training did not know the later cut-off
+    if METRICS[history.metric].uses_cutoff and model.cutoff != 0.5:  # training did not know the later cut-off
         score = replace(score, label=f"{score.label} at 0.5")
     metrics = {"validation_loss": loss, "validation_score": score, "train_loss": loss}
     return {
@@ -105,6 +105,6 @@ def headline_score(model: Model) -> LearningCurve | None:
     a metric, since every other one rewards the middle of the target.
     """
     curves = learning_curves(model)
-    if model.settings.loss == "quantile" and model.settings.eval_metric == "loss":
+    if model.loss.quantile and model.settings.eval_metric == "loss":
         return curves.get("validation_loss")
     return curves.get("validation_score") or curves.get("validation_loss")

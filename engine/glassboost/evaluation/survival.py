@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from glassboost.evaluation.curves import bin_means, equal_bins, thinned
-from glassboost.evaluation.ordering import area
-from glassboost.evaluation.scored import RawScores
+from glassboost.metrics.ordering import RankCounts
+from glassboost.metrics.raw_scores import RawScores
 
 RISK_GROUPS = ("highest", "high", "low", "lowest")
 _TIMES = 15
@@ -31,7 +31,7 @@ class _Timeline:
 def survival(rows: RawScores, output: int) -> pd.DataFrame:
     """The share with no event yet, in each quarter of the rows by predicted risk."""
     timeline, ordering = _Timeline(rows), rows.ordering()
-    group = equal_bins(ordering.bads, len(RISK_GROUPS))[ordering.level]
+    group = equal_bins(ordering.negatives, len(RISK_GROUPS))[ordering.level]
     names = [*RISK_GROUPS[: group.max()], RISK_GROUPS[-1]] if group.any() else []
     members = {name: group == place for place, name in enumerate(names)} | {"all": group >= 0}
     kept = thinned(timeline.times, timeline.at(timeline.event).cumsum())
@@ -49,7 +49,10 @@ def auc_by_time(rows: RawScores, output: int) -> pd.DataFrame:
     cases, events = event * weights / watched[at], timeline.at(event).cumsum()
     places = np.unique(events.searchsorted(np.linspace(0.05, 0.95, _TIMES) * events[-1]))
     areas = [
-        area(np.bincount(level, cases * (at <= p)), np.bincount(level, weights * (at > p))) for p in places
+        RankCounts.of_levels(
+            np.bincount(level, cases * (at <= p)), np.bincount(level, weights * (at > p))
+        ).auc()
+        for p in places
     ]
     return pd.DataFrame({"time": timeline.times[places], "auc": areas})
 
@@ -58,6 +61,6 @@ def calibration(rows: RawScores, output: int) -> pd.DataFrame:
     """Hazard ratios in ten bins of risk, against Breslow's baseline hazard on these same rows."""
     timeline, ordering, risk = _Timeline(rows), rows.ordering(), rows.predicted[0]
     hazard = (timeline.at(timeline.event) / timeline.from_then_on(risk)).cumsum()[timeline.of_row]
-    bins = equal_bins(ordering.bads)[ordering.level]
+    bins = equal_bins(ordering.negatives)[ordering.level]
     table = bin_means(bins, timeline.weights, hazard, predicted=risk * hazard, actual=timeline.event)
     return table.assign(baseline=np.divide(timeline.event @ timeline.weights, hazard @ timeline.weights))

@@ -6,6 +6,7 @@ import numpy as np
 
 from glassboost.data.names import label
 from glassboost.errors import SettingError
+from glassboost.losses.links import IDENTITY
 from glassboost.model.model import Model
 
 
@@ -40,7 +41,7 @@ class Scale:
     def unit(self) -> str:
         if self.is_probability:
             return f"probability of {self.towards}"
-        if self.model.loss.name == "quantile":  # which is not meant to be near the row's own target
+        if self.model.loss.quantile:  # which is not meant to be near the row's own target
             return f"{self.model.loss.statistic} of {self.model.target}"
         units = {"survival": "hazard ratio", "ranking": self.model.raw_unit}
         return units.get(self.model.loss.task, self.model.target)
@@ -48,7 +49,7 @@ class Scale:
     @property
     def is_linked(self) -> bool:
         """Whether a prediction differs from its raw score."""
-        return bool(self.model.loss.raw_unit) and self.unit != self.raw_unit
+        return self.model.loss.link is not IDENTITY
 
     def inverse_link(self, raw: np.ndarray) -> np.ndarray:
         """Take raw scores with every output on the first axis."""

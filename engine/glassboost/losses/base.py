@@ -9,6 +9,7 @@ import numpy as np
 
 from glassboost.errors import DataError
 from glassboost.kernels.records import Formula
+from glassboost.losses.links import IDENTITY, LinkFunction
 
 # Takes raw scores (outputs, rows), fills in g and h (outputs, rows, 2) if asked, and gives the mean loss.
 Evaluator = Callable[[np.ndarray, np.ndarray | None], float]
@@ -53,8 +54,7 @@ class Loss:
     reported_factor: ClassVar[float] = 1.0  # times the mean loss
     task: ClassVar[str] = "regression"
     metric: ClassVar[str] = "rmse"  # the score that people quote for it
-    raw_unit: ClassVar[str] = ""  # empty where raw scores are in the target's own unit
-    link: ClassVar[str] = "identity"  # or logit, softmax or log: `inverse_link` is its inverse
+    link: ClassVar[LinkFunction] = IDENTITY
     formula: ClassVar[Formula | None] = None  # None: `evaluator` does the work
     setting: ClassVar[str] = ""  # the one that gives `parameter`
     solves_leaves: ClassVar[bool] = False  # `best_steps` sets leaves, instead of −G/(H + λ)
@@ -63,6 +63,20 @@ class Loss:
 
     def __init__(self, parameter: float = 0.0) -> None:
         self.parameter = parameter
+
+    def __init_subclass__(cls) -> None:
+        if "inverse_link" in vars(cls):  # the exports would not follow it
+            raise TypeError(f"{cls.__name__} must set `link` instead of overriding `inverse_link`.")
+
+    @property
+    def raw_unit(self) -> str:
+        """The unit of raw scores; empty where that is the target's own."""
+        return self.link.raw_unit
+
+    @property
+    def quantile(self) -> float | None:
+        """The quantile that the user asked the model to predict, if any."""
+        return self.parameter if self.setting == "quantile" else None
 
     @property
     def has_classes(self) -> bool:
@@ -95,7 +109,7 @@ class Loss:
 
     def inverse_link(self, raw: np.ndarray) -> np.ndarray:
         """Raw scores, with outputs on the first axis, as predictions or probabilities."""
-        return raw
+        return self.link.inverse(raw)
 
     def constant_term(self, targets: Targets) -> float:
         """The mean of the compiled formula where every prediction is right."""

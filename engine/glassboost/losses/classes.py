@@ -4,6 +4,7 @@ import numpy as np
 
 from glassboost.kernels.records import Formula
 from glassboost.losses.base import Loss, Targets
+from glassboost.losses.links import LOGIT, SOFTMAX
 
 
 def _log_shares(targets: Targets, classes: int) -> np.ndarray:
@@ -13,13 +14,10 @@ def _log_shares(targets: Targets, classes: int) -> np.ndarray:
 
 class LogLoss(Loss):
     name, label, formula = "log_loss", "Log loss", Formula.LOG_LOSS
-    task, metric, raw_unit, link = "binary", "auc", "log-odds", "logit"
+    task, metric, link = "binary", "auc", LOGIT
 
     def initial_score(self, targets: Targets) -> np.ndarray:
         return np.diff(_log_shares(targets, 2))
-
-    def inverse_link(self, raw: np.ndarray) -> np.ndarray:
-        return 1 / (1 + np.exp(np.minimum(-raw, 700)))
 
 
 class CrossEntropy(LogLoss):
@@ -38,14 +36,9 @@ class CrossEntropy(LogLoss):
 
 class Softmax(Loss):
     name, label, formula = "softmax", "Softmax", Formula.SOFTMAX
-    task, metric, raw_unit, link = "multiclass", "accuracy", "class score", "softmax"
+    task, metric, link = "multiclass", "accuracy", SOFTMAX
     reported_label = "Log loss"
 
     def initial_score(self, targets: Targets) -> np.ndarray:
         shares = _log_shares(targets, targets.outputs)
         return shares - shares.mean()
-
-    def inverse_link(self, raw: np.ndarray) -> np.ndarray:
-        odds = raw - raw.max(axis=0)
-        np.exp(odds, out=odds)  # in place: with many classes, these are the largest arrays of all
-        return np.divide(odds, odds.sum(axis=0), out=odds)

@@ -5,12 +5,13 @@ import numpy as np
 from glassboost.errors import DataError
 from glassboost.kernels.records import Formula
 from glassboost.losses.base import Loss, Targets
+from glassboost.losses.links import LOG
 
 
 class Tweedie(Loss):
     name, label, formula, setting = "tweedie", "Tweedie", Formula.TWEEDIE, "tweedie_power"
-    task, metric, raw_unit, allowed = "count", "deviance", "log of the mean", "a number of at least 0"
-    link, reported_label, reported_factor = "log", "Deviance", 2.0
+    task, metric, link, allowed = "count", "deviance", LOG, "a number of at least 0"
+    reported_label, reported_factor = "Deviance", 2.0
 
     def accepts(self, values: np.ndarray) -> np.ndarray:
         return super().accepts(values) & (values >= 0)
@@ -21,9 +22,6 @@ class Tweedie(Loss):
         power, offset = self.parameter, np.zeros(len(targets)) if targets.offset is None else targets.offset
         observed = targets.mean(targets.values * np.exp((1 - power) * offset))
         return np.log([observed / targets.mean(np.exp((2 - power) * offset))])
-
-    def inverse_link(self, raw: np.ndarray) -> np.ndarray:
-        return np.exp(np.minimum(raw, 700))
 
     def constant_term(self, targets: Targets) -> float:
         low, high = 1 - self.parameter, 2 - self.parameter

@@ -32,16 +32,10 @@ class Queries:
         shared = (np.bincount(tie, self.gains[order]) / np.bincount(tie))[tie]
         return np.add.reduceat(shared * self.discounts[self._ranks] * (self._ranks < top), self.starts[:-1])
 
-    def ndcg(self, scores: np.ndarray) -> float:
-        """Over the queries that have a relevant row."""
-        counted = self._ideal > 0
-        if not counted.any():
-            return 1.0
-        return float(
-            np.average(
-                self.dcg(scores, NDCG_AT)[counted] / self._ideal[counted], weights=self.weights[counted]
-            )
-        )
+    def ndcg_by_query(self, scores: np.ndarray, top: int = NDCG_AT) -> tuple[np.ndarray, np.ndarray]:
+        """Return each query's NDCG and its weight in a mean. Both are 0 for a query with no relevant row."""
+        ideal = self._ideal if top == NDCG_AT else self.dcg(self.gains, top)
+        return self.dcg(scores, top) / np.where(ideal > 0, ideal, 1), self.weights * (ideal > 0)
 
 
 class LambdaMART(Loss):
@@ -77,6 +71,8 @@ class LambdaMART(Loss):
             if derivatives is not None:
                 job.set(raw=raw[0], derivatives=derivatives[0])
                 pool.run(pull_pairs, job, -(-len(ideal) // QUERIES_A_TASK))
-            return 1 - queries.ndcg(raw[0])
+            ndcg, weights = queries.ndcg_by_query(raw[0])
+            counted = weights > 0
+            return 1 - float(np.average(ndcg[counted], weights=weights[counted])) if counted.any() else 0.0
 
         return evaluate

@@ -6,13 +6,14 @@ import numpy as np
 
 from glassboost.errors import DataError
 from glassboost.losses.base import Evaluator, Loss, Targets
+from glassboost.losses.links import LOG
 
 
 class Cox(Loss):
     """The negative log partial likelihood, with Breslow's rule for ties. It predicts hazard ratios."""
 
     name, label, task, metric, raw_unit = "cox", "Cox survival", "survival", "concordance", "log hazard ratio"
-    link, needs, allowed = "log", "event", "a time of at least 0"
+    link, needs, allowed = LOG, "event", "a time of at least 0"
     reported_label = "Cox loss"
 
     def accepts(self, values: np.ndarray) -> np.ndarray:
@@ -22,9 +23,6 @@ class Cox(Loss):
         if targets.event is None or not targets.event.any():
             raise DataError("The loss cox needs an event in some training row, but every row is censored.")
         return super().initial_score(targets)
-
-    def inverse_link(self, raw: np.ndarray) -> np.ndarray:
-        return np.exp(np.minimum(raw, 700))
 
     def evaluator(self, targets: Targets, pool: Any) -> Evaluator:
         assert targets.event is not None

@@ -1,116 +1,151 @@
-"""Scores of a model on some rows. All of them use the rows' weights."""
+"""The one registry of metrics, for early stopping, `Model.score`, evaluation and tuning.
 
+To add a metric, write its formula in `formulas` and give it an entry in `METRICS`. `evaluate` then reports it
+with an interval and a baseline, and `eval_metric` accepts it. Every metric uses the rows' weights.
+"""
+
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from glassboost.losses.base import Loss, Targets
-from glassboost.losses.ranking import NDCG_AT, Queries
-from glassboost.losses.survival import concordance
+from glassboost.losses.ranking import NDCG_AT
+from glassboost.metrics import formulas
+from glassboost.metrics.formulas import MetricInputs
+from glassboost.metrics.raw_scores import RawScores, decide
+from glassboost.metrics.resamples import Resamples
+
+__all__ = ["EVAL_METRICS", "METRICS", "Metric", "decide", "usual_scores"]
+
+HIGHER, LOWER, NEITHER = 1, -1, 0
 
 
 @dataclass(frozen=True)
 class Metric:
+    """A metric: its formula, its description, and the models that it suits."""
+
     label: str
-    tasks: tuple[str, ...]
-    higher_is_better: bool
-    compute: Callable[[Loss, Targets, np.ndarray], float]  # from raw scores of (outputs, rows)
+    help: str
+    formula: Callable[[MetricInputs], np.ndarray]
+    tasks: tuple[str, ...]  # those for which it is defined
+    better: int  # which way is better: HIGHER, LOWER or NEITHER
+    uses_cutoff: bool = False  # it judges the predicted classes
+    needs_costs: bool = False
+    is_reported: Callable[[Loss], bool] = lambda loss: True  # whether `evaluate` shows it for such a model
+    if_undefined: float = math.nan  # what `compute` gives, where early rounds may leave the metric undefined
+
+    @property
+    def higher_is_better(self) -> bool:
+        return self.better == HIGHER
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def compute(self, loss: Loss, targets: Targets, raw: np.ndarray, cutoff: float = 0.5) -> float:
+        """Return the metric of raw scores of shape (outputs, rows)."""
+        value = float(
+            self.formula(MetricInputs(RawScores(loss, targets, raw), Resamples(targets), cutoff))[0]
+        )
+        return self.if_undefined if math.isnan(value) else value
 
     def at(self, cutoff: float) -> Callable[[Loss, Targets, np.ndarray], float]:
-        """`compute` for a model with this cut-off."""
-        return partial(_accuracy, cutoff=cutoff) if self.compute is _accuracy else self.compute
+        """Return `compute` for a model with this cut-off."""
+        return partial(self.compute, cutoff=cutoff)
 
 
-def _side(targets: Targets, scores: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The chosen rows' scores in rising order, and the weight up to each, starting from 0."""
-    scores = scores[chosen]
-    if targets.weight is None:
-        return np.sort(scores), np.arange(len(scores) + 1.0)
-    order = np.argsort(scores)
-    return scores[order], np.append(0, np.cumsum(targets.weight[chosen][order]))
+def _is_quantile(loss: Loss) -> bool:
+    return loss.quantile is not None
 
 
-def _sides(targets: Targets, scores: np.ndarray, label: int) -> tuple[np.ndarray, ...]:
-    return *_side(targets, scores, targets.values == label), *_side(targets, scores, targets.values != label)
+_BINARY, _CLASSES = ("binary",), ("binary", "multiclass")
+_REGRESSION, _COUNT, _NUMBERS = ("regression",), ("count",), ("regression", "count")
 
-
-def _area(targets: Targets, scores: np.ndarray, label: int) -> float:
-    positives, up_to_positive, negatives, up_to_negative = _sides(targets, scores, label)
-    if not (len(positives) and len(negatives)):
-        return np.nan
-    beaten = (
-        sum(up_to_negative[np.searchsorted(negatives, positives, side)] for side in ("left", "right")) / 2
-    )
-    return float((beaten * np.diff(up_to_positive)).sum() / up_to_positive[-1] / up_to_negative[-1])
-
-
-def _auc(loss: Loss, targets: Targets, raw: np.ndarray) -> float:
-    """With many classes, the mean of each one against the rest."""
-    if len(raw) == 1:
-        return _area(targets, raw[0], 1)
-    chances = loss.inverse_link(raw)
-    return float(
-        np.mean([_area(targets, chances[label], label) for label in np.unique(targets.values).astype(int)])
-    )
-
-
-def _average_precision(loss: Loss, targets: Targets, raw: np.ndarray) -> float:
-    positives, up_to_positive, negatives, up_to_negative = _sides(targets, raw[0], 1)
-    if not len(positives):
-        return np.nan
-    hits = up_to_positive[-1] - up_to_positive[np.searchsorted(positives, positives)]
-    misses = up_to_negative[-1] - up_to_negative[np.searchsorted(negatives, positives)]
-    return float((hits / (hits + misses) * np.diff(up_to_positive)).sum() / up_to_positive[-1])
-
-
-def decide(loss: Loss, raw: np.ndarray, cutoff: float) -> np.ndarray:
-    """Each row's predicted class, numbered as in `Targets.values`."""
-    return (loss.inverse_link(raw[0]) > cutoff).astype(np.intp) if len(raw) == 1 else raw.argmax(axis=0)
-
-
-def _accuracy(loss: Loss, targets: Targets, raw: np.ndarray, cutoff: float = 0.5) -> float:
-    return targets.mean(decide(loss, raw, cutoff) == targets.values)
-
-
-def _errors(loss: Loss, targets: Targets, raw: np.ndarray) -> np.ndarray:
-    return loss.inverse_link(raw)[0] - targets.values
-
-
-def _rmse(loss: Loss, targets: Targets, raw: np.ndarray) -> float:
-    return targets.mean(_errors(loss, targets, raw) ** 2) ** 0.5
-
-
-def _mae(loss: Loss, targets: Targets, raw: np.ndarray) -> float:
-    return targets.mean(np.abs(_errors(loss, targets, raw)))
-
-
-def _r2(loss: Loss, targets: Targets, raw: np.ndarray) -> float:
-    variance = targets.mean((targets.values - targets.mean(targets.values)) ** 2)
-    return 1 - _rmse(loss, targets, raw) ** 2 / variance if variance else np.nan
-
-
-def _deviance(loss: Loss, targets: Targets, raw: np.ndarray) -> float:
-    from glassboost.losses.objective import mean_loss
-
-    return 2 * mean_loss(loss, targets, raw)
-
-
-_CLASSES, _NUMBERS = ("binary", "multiclass"), ("regression", "count")
-
-METRICS = {
-    "auc": Metric("AUC", _CLASSES, True, _auc),
-    "average_precision": Metric("Average precision", ("binary",), True, _average_precision),
-    "accuracy": Metric("Accuracy", _CLASSES, True, _accuracy),
-    "rmse": Metric("RMSE", _NUMBERS, False, _rmse),
-    "mae": Metric("MAE", _NUMBERS, False, _mae),
-    "r2": Metric("R²", _NUMBERS, True, _r2),
-    "deviance": Metric("Deviance", ("count",), False, _deviance),
+# In the order in which `evaluate` reports them.
+# fmt: off
+METRICS: dict[str, Metric] = {
+    "auc": Metric(
+        "AUC", "The chance that a row of the class gets a higher probability than another row; "
+        "of many classes, the mean of theirs.", formulas.auc, _CLASSES, HIGHER),
+    "average_precision": Metric(
+        "Average precision", "The precision at each positive row, on average.",
+        formulas.average_precision, _BINARY, HIGHER),
+    "ks": Metric(
+        "KS", "The widest gap between the two classes' distributions of probability.",
+        formulas.ks, _BINARY, HIGHER),
+    "log_loss": Metric(
+        "Log loss", "Minus the log of the probability given to the true class.",
+        formulas.log_loss, _CLASSES, LOWER),
+    "brier": Metric(
+        "Brier score", "The squared error of the probability.", formulas.mean_squared_error, _BINARY, LOWER),
+    "accuracy": Metric(
+        "Accuracy", "The share of rows whose class is predicted.",
+        formulas.accuracy, _CLASSES, HIGHER, uses_cutoff=True),
+    "balanced_accuracy": Metric(
+        "Balanced accuracy", "The mean of the classes' recalls.",
+        formulas.balanced_accuracy, _CLASSES, HIGHER, uses_cutoff=True),
+    "precision": Metric(
+        "Precision", "Of the rows that are flagged, the share that are positive.",
+        formulas.precision, _BINARY, HIGHER, uses_cutoff=True, if_undefined=0.0),
+    "recall": Metric(
+        "Recall", "Of the positive rows, the share that are flagged.",
+        formulas.recall, _BINARY, HIGHER, uses_cutoff=True),
+    "f1": Metric(
+        "F1", "The harmonic mean of precision and recall; of many classes, the mean of theirs.",
+        formulas.f1, _CLASSES, HIGHER, uses_cutoff=True),
+    "cost": Metric(
+        "Cost per row", "What false alarms and misses cost, on average.",
+        formulas.cost, _BINARY, LOWER, uses_cutoff=True, needs_costs=True),
+    "pinball": Metric(
+        "Pinball loss", "The loss that the true quantile minimises.",
+        formulas.pinball, _REGRESSION, LOWER, is_reported=_is_quantile),
+    "coverage": Metric(
+        "Share below", "Rows at or below their prediction. It should be near the quantile.",
+        formulas.coverage, _REGRESSION, NEITHER, is_reported=_is_quantile),
+    "deviance": Metric(
+        "Deviance", "The mean Poisson, gamma or Tweedie deviance, as the loss has it.",
+        formulas.deviance, _COUNT, LOWER),
+    "balance": Metric(
+        "Actual ÷ predicted", "The ratio of the two totals. It should be near 1.",
+        formulas.balance, _COUNT, NEITHER),
+    "gini": Metric(
+        "Gini", "How well the predicted rates order the rows: 0 is chance.", formulas.gini, _COUNT, HIGHER),
+    "rmse": Metric("RMSE", "The root of the mean squared error.", formulas.rmse, _NUMBERS, LOWER),
+    "mae": Metric("MAE", "The mean size of the error.", formulas.mae, _NUMBERS, LOWER),
+    "r2": Metric(
+        "R²", "The share of the target's variance that is explained.",
+        formulas.r2, _NUMBERS, HIGHER, is_reported=lambda loss: loss.task != "count"),
+    "bias": Metric(
+        "Mean residual", "The bias: actual less predicted. Above 0, predictions are too low.",
+        formulas.bias, _REGRESSION, NEITHER),
     "ndcg": Metric(
-        f"NDCG@{NDCG_AT}", ("ranking",), True, lambda _, targets, raw: Queries(targets).ndcg(raw[0])
-    ),
+        f"NDCG@{NDCG_AT}", "The discounted gain of a query's first rows, as a share of the best order's.",
+        partial(formulas.ndcg, NDCG_AT), ("ranking",), HIGHER),
+    "ndcg_5": Metric("NDCG@5", "NDCG down to place 5.", partial(formulas.ndcg, 5), ("ranking",), HIGHER),
+    "ndcg_1": Metric("NDCG@1", "NDCG down to place 1.", partial(formulas.ndcg, 1), ("ranking",), HIGHER),
     "concordance": Metric(
-        "Concordance", ("survival",), True, lambda _, targets, raw: concordance(targets, raw[0])
-    ),
+        "Concordance", "The share of pairs in which the earlier event has the higher risk.",
+        formulas.concordance, ("survival",), HIGHER),
 }
+# fmt: on
+
+# Early stopping needs to know which way is better, and costs are given only after training.
+EVAL_METRICS = tuple(name for name, each in METRICS.items() if each.better and not each.needs_costs)
+_USUAL = ("auc", "average_precision", "accuracy", "rmse", "mae", "r2", "deviance", "ndcg", "concordance")
+
+
+def usual_scores(loss: Loss, targets: Targets, raw: np.ndarray, cutoff: float) -> dict[str, float]:
+    """Return the metrics of `Model.score`: the commonest ones that suit the loss's task."""
+    suited = [name for name in _USUAL if loss.task in METRICS[name].tasks]
+    return {name: METRICS[name].compute(loss, targets, raw, cutoff) for name in suited}
+
+
+class _ListsUsualMetrics(dict[str, Metric]):
+    """The registry for callers that take `items()` to be the metrics of `usual_scores`."""
+
+    def items(self) -> Any:
+        return [(name, self[name]) for name in _USUAL]
+
+
+METRICS = _ListsUsualMetrics(METRICS)

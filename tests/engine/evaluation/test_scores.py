@@ -9,12 +9,13 @@ from sklearn import metrics
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 import glassboost as gb
-from glassboost.evaluation.draws import Draws, interval
-from glassboost.evaluation.ordering import Ordering
-from glassboost.evaluation.scored import RawScores
-from glassboost.evaluation.scores import scorings
 from glassboost.losses import LOSSES, Targets
 from glassboost.losses.survival import concordance
+from glassboost.metrics import METRICS
+from glassboost.metrics.formulas import MetricInputs
+from glassboost.metrics.ordering import Ordering, RankCounts
+from glassboost.metrics.raw_scores import RawScores
+from glassboost.metrics.resamples import Resamples, interval
 
 
 def binary_scores(y, chances, said, w):
@@ -166,25 +167,22 @@ def test_concordance_is_the_share_of_pairs_in_order(judged):
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, 6)), min_size=2, max_size=40))
 def test_tied_scores_are_handled_as_in_scikit_learn_and_scipy(pairs):
     y, scores = np.array([(True, 3), (False, 3), *pairs]).T
-    found = Ordering(scores, y, 1 - y, np.ones(len(y))).summaries(Draws(Targets(y)), 64)
-    assert found["auc"][0] == approx(metrics.roc_auc_score(y, scores))
-    assert found["average_precision"][0] == approx(metrics.average_precision_score(y, scores))
-    assert found["ks"][0] == approx(ks_2samp(scores[y == 1], scores[y == 0], method="asymp").statistic)
+    by_level = Ordering(scores, y, 1 - y, np.ones(len(y))).counts()
+    for counts in (by_level, RankCounts.of_rows(scores, y == 1, None)):
+        assert counts.auc() == approx(metrics.roc_auc_score(y, scores))
+        assert counts.average_precision() == approx(metrics.average_precision_score(y, scores))
+        assert counts.ks() == approx(ks_2samp(scores[y == 1], scores[y == 0], method="asymp").statistic)
 
 
 def test_each_resample_scores_as_its_rows_would(judged):
     _, data, model, _ = judged("log_loss")
     held = data.validation
     targets, chances = model.task.targets(held), model.predict_proba(held)[:, 1]
-    rows, draws = (
-        RawScores(model.loss, targets, model.predict_raw(held)[None], model.base),
-        Draws(targets, 100),
-    )
-    found = {
-        name: v for each in scorings(model.loss, 0.5, None) for name, v in each.compute(rows, draws).items()
-    }
+    resamples = Resamples(targets, 100)
+    inputs = MetricInputs(RawScores(model.loss, targets, model.predict_raw(held)[None]), resamples)
+    found = {name: METRICS[name].formula(inputs) for name in gb.evaluate(model, held).score_names}
     for resample in (1, 100):
-        drawn = np.repeat(np.arange(len(held)), draws.counts[resample, draws.block].astype(int))
+        drawn = np.repeat(np.arange(len(held)), resamples.times_drawn[resample, resamples.block].astype(int))
         assert len(drawn) == len(held) > len(set(drawn))
         theirs = binary_scores(
             targets.values[drawn], chances[drawn], chances[drawn] > 0.5, held.weight[drawn]
@@ -200,8 +198,11 @@ def test_on_many_rows_the_intervals_are_as_wide_as_the_scores_vary(share):
     def summaries(resamples):
         y = random.random(count) < share
         targets = Targets(y.astype(float))
-        ordering = Ordering(random.normal(size=count) + 1.5 * y, y, ~y, targets.weights)
-        return pd.DataFrame(ordering.summaries(Draws(targets, resamples), 512))
+        rows = RawScores(LOSSES["log_loss"](), targets, (random.normal(size=count) + 1.5 * y)[None])
+        inputs = MetricInputs(rows, Resamples(targets, resamples))
+        return pd.DataFrame(
+            {name: METRICS[name].formula(inputs) for name in ("auc", "average_precision", "ks")}
+        )
 
     truth = pd.concat(summaries(0) for _ in range(200)).std()
     found = pd.concat([summaries(200).std() for _ in range(6)], axis=1).mean(axis=1)
@@ -216,10 +217,8 @@ def test_the_interval_of_concordance_holds_where_only_some_rows_are_resampled():
         return Targets(random.exponential(np.exp(-risk)), event=1.0 * (random.random(count) < 0.6)), risk
 
     truth, (targets, risk) = np.std([concordance(*draw()) for _ in range(100)]), draw()
-    found = scorings(cox, 0.5, None)[0].compute(
-        RawScores(cox, targets, risk[None], np.zeros(1)), Draws(targets, 200)
-    )
-    assert found["concordance"].std() == approx(truth, rel=0.2)
+    inputs = MetricInputs(RawScores(cox, targets, risk[None]), Resamples(targets, 200))
+    assert METRICS["concordance"].formula(inputs).std() == approx(truth, rel=0.2)
 
 
 def test_groups_are_resampled_whole():

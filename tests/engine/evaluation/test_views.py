@@ -9,9 +9,9 @@ from scipy import stats
 from sklearn import metrics
 
 import glassboost as gb
-from glassboost.evaluation.scores import SCORES
 from glassboost.evaluation.segments import segment
 from glassboost.losses import LOSSES
+from glassboost.metrics import METRICS
 
 
 def test_curves_are_scikit_learns(judged):
@@ -208,4 +208,4 @@ def test_the_guide_runs():
     guide, names = (Path(__file__).parents[3] / "docs" / "evaluating.md").read_text("utf-8"), {}
     exec(re.findall(r"(?s)```python\n(.*?)```", guide)[0], names)
     assert names["model"].cutoff < 0.3 and names["found"].scores().value.auc > 0.7
-    assert all(f"`{name}`" in guide for name in SCORES)
+    assert all(f"`{name}`" in guide for name in METRICS)

@@ -19,6 +19,8 @@ import glassboost as gb
 from glassboost.data.column import Column
 from glassboost.features.views import View
 from glassboost.model.export import sql, sql_text, sql_times
+from glassboost.model.export.xgboost_features import inputs_of
+from glassboost.model.export.xgboost_json import xgboost_json
 
 FINE = {"min_child_weight": 0, "min_child_samples": 1, "learning_rate": 0.5, "reg_lambda": 0}
 
@@ -432,3 +434,16 @@ def test_codes_that_differ_only_in_their_zeros_and_ordered_categories():
     model = gb.train(frame, "y", n_estimators=20, monotone_constraints={"size": 1})
     frame = frame.astype({"size": "str"})
     check(model, pd.concat([frame, frame.assign(code="7", size="XL")], ignore_index=True))
+
+
+@pytest.mark.parametrize("loss", ["tweedie", "log_loss", "softmax"])
+def test_no_export_reads_the_training_record(table_for, loss):
+    class WithoutRecord:
+        def __getattr__(self, name):
+            assert name not in ("settings", "history", "recipe")
+            return getattr(model, name)
+
+    frame, roles = table_for(loss, 300)
+    model, bare = gb.train(frame, "y", loss=loss, n_estimators=2, **roles), WithoutRecord()
+    assert gb.to_sql(bare) == gb.to_sql(model)
+    assert xgboost_json(bare, inputs_of(bare, True)) == xgboost_json(model, inputs_of(model, True))

@@ -10,6 +10,7 @@ from glassboost.data.column import Column
 from glassboost.data.names import listed
 from glassboost.data.parsing.spelling import DURATION, SECONDS
 from glassboost.errors import ExportError
+from glassboost.losses.links import IDENTITY, LARGEST_EXPONENT, LOG, LOGIT, SOFTMAX
 from glassboost.model.export import sql_categories as categories
 from glassboost.model.export import sql_inputs as inputs
 from glassboost.model.export import sql_times as times
@@ -227,28 +228,43 @@ def _opaque(total: str, read: list[str]) -> str:
 
 
 def _answers(model: Model, query: _Query, raw: list[str]) -> dict[str, str]:
-    def exp(value: str) -> str:
-        return f"exp({case('', {f'{value} > 700': '700'}, value)})"
-
+    """Add the prediction and any probabilities to the query, and return their names by heading."""
+    predicted = _inverse_link(model, query, raw)
     if model.classes is None:
-        inverses = {"log": exp(raw[0]), "logit": f"1 / (1 + {exp('-' + raw[0])})"}
-        link = model.loss.link
-        return {"prediction": raw[0] if link == "identity" else query.add(inverses[link], *raw)}
+        return {"prediction": predicted[0]}
     classes = list(map(literal, model.task.numbered.tolist()))
     if model.outputs == 1:
-        shares = [query.add(f"1 / (1 + {exp(sign + raw[0])})", *raw) for sign in ("", "-")]
+        (positive,), (negative,) = predicted, _inverse_link(model, query, [query.add(f"-{raw[0]}", *raw)])
         chosen = query.add(
-            case("", {f"{shares[1]} > {number(model.cutoff)}": classes[1]}, classes[0]), shares[1]
+            case("", {f"{positive} > {number(model.cutoff)}": classes[1]}, classes[0]), positive
         )
-        shares = shares if model.task.positive else shares[::-1]
+        predicted = [negative, positive] if model.task.positive else [positive, negative]
     else:
         top = _greatest(query, raw)
-        odds = [query.add(f"exp({each} - {top})", each, top) for each in raw]
         firsts = {each: classes[raw.index(each)] for each in raw}  # equal scores share one name
         chosen = query.add(case(top, firsts, "NULL"), top, *raw)
+    return {"prediction": chosen, **dict(zip(probability_names(model.classes), predicted, strict=True))}
+
+
+def _inverse_link(model: Model, query: _Query, raw: list[str]) -> list[str]:
+    """Add the inverse link of each output's raw score to the query, and return their names."""
+
+    def exp(value: str) -> str:
+        return f"exp({case('', {f'{value} > {LARGEST_EXPONENT}': str(LARGEST_EXPONENT)}, value)})"
+
+    link = model.loss.link
+    if link is IDENTITY:
+        return raw
+    if link is LOG:
+        return [query.add(exp(each), each) for each in raw]
+    if link is LOGIT:
+        return [query.add(f"1 / (1 + {exp('-' + each)})", each) for each in raw]
+    if link is SOFTMAX:
+        top = _greatest(query, raw)
+        odds = [query.add(f"exp({each} - {top})", each, top) for each in raw]
         total = query.add(_sum(odds), *odds)
-        shares = [query.add(f"{each} / {total}", each, total) for each in odds]
-    return {"prediction": chosen, **dict(zip(probability_names(model.classes), shares, strict=True))}
+        return [query.add(f"{each} / {total}", each, total) for each in odds]
+    raise ExportError(f"The SQL export cannot write the {link.name} link of the loss {model.loss.name}.")
 
 
 def _greatest(query: _Query, values: list[str]) -> str:

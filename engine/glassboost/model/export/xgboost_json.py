@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from glassboost.errors import ExportError
+from glassboost.losses.links import IDENTITY, LOG, LOGIT, SOFTMAX
 from glassboost.model.export.features import against_missing
 from glassboost.model.export.xgboost_features import Input
 from glassboost.model.model import Model
@@ -16,6 +17,21 @@ from glassboost.model.model import Model
 _VERSION = [3, 1, 0]  # the first that keeps the names of categories
 _NO_PARENT = 2**31 - 1
 _TOLERANCE = 0.01  # of float32's rounding, as a share of how much the scores vary
+# For each link: an objective that has it, and the prediction for a raw score of 0.
+_OBJECTIVE_OF_LINK = {
+    IDENTITY: ("reg:squarederror", 0),
+    LOG: ("count:poisson", 1),
+    LOGIT: ("reg:logistic", 0.5),
+    SOFTMAX: ("multi:softprob", 0),
+}
+# Objectives that predict just as those above do, and also match the loss, should XGBoost train further.
+_CLOSER_OBJECTIVES = {
+    (IDENTITY, "lambdamart"): "rank:ndcg",
+    (LOG, "gamma"): "reg:gamma",
+    (LOG, "tweedie"): "reg:tweedie",
+    (LOG, "cox"): "survival:cox",
+    (LOGIT, "log_loss"): "binary:logistic",
+}
 
 
 def xgboost_json(model: Model, inputs: list[Input]) -> str:
@@ -58,30 +74,20 @@ def xgboost_json(model: Model, inputs: list[Input]) -> str:
 
 
 def _objective(model: Model) -> tuple[dict[str, Any], float]:
-    """One with the same link function, and the prediction that stands for a raw score of 0 there."""
-    plain = {"reg_loss_param": {"scale_pos_weight": "1"}}
-    match model.loss.task, model.loss.name:
-        case "binary", _:
-            return {"name": "binary:logistic", **plain}, 0.5
-        case _, "cross_entropy":
-            return {"name": "reg:logistic", **plain}, 0.5
-        case "multiclass", _:
-            return {
-                "name": "multi:softprob",
-                "softmax_multiclass_param": {"num_class": str(model.outputs)},
-            }, 0
-        case "count", "poisson":
-            return {"name": "count:poisson", "poisson_regression_param": {"max_delta_step": "0.7"}}, 1
-        case "count", "gamma":
-            return {"name": "reg:gamma", **plain}, 1
-        case "count", _:
-            power = {"tweedie_variance_power": str(model.settings.tweedie_power)}
-            return {"name": "reg:tweedie", "tweedie_regression_param": power}, 1
-        case "survival", _:
-            return {"name": "survival:cox"}, 1
-        case "ranking", _:
-            return {"name": "rank:ndcg", "lambdarank_param": {}}, 0
-    return {"name": "reg:squarederror", **plain}, 0
+    """Return an XGBoost objective with the model's link, and the prediction for a raw score of 0."""
+    loss = model.loss
+    if loss.link not in _OBJECTIVE_OF_LINK:
+        raise ExportError(f"XGBoost has no objective with the {loss.link.name} link of the loss {loss.name}.")
+    name, neutral = _OBJECTIVE_OF_LINK[loss.link]
+    name = _CLOSER_OBJECTIVES.get((loss.link, loss.name), name)
+    parameters: dict[str, dict[str, Any]] = {
+        "multi:softprob": {"softmax_multiclass_param": {"num_class": str(model.outputs)}},
+        "count:poisson": {"poisson_regression_param": {"max_delta_step": "0.7"}},
+        "reg:tweedie": {"tweedie_regression_param": {"tweedie_variance_power": str(loss.parameter)}},
+        "rank:ndcg": {"lambdarank_param": {}},
+        "survival:cox": {},
+    }
+    return {"name": name, **parameters.get(name, {"reg_loss_param": {"scale_pos_weight": "1"}})}, neutral
 
 
 def _trees(model: Model, inputs: list[Input]) -> list[dict[str, Any]]:
@@ -176,7 +182,7 @@ def _check_precision(model: Model) -> None:
     variation = np.sqrt(np.bincount(forest.tree_of, shares * leaves**2)).sum() / model.outputs
     start, largest = np.abs(model.base).max(), np.abs(leaves).max(initial=0)
     rounding = max(start * float(limits.eps), float(limits.tiny)) * np.sqrt(model.rounds) / 2
-    reach = np.log(float(limits.max)) if model.loss.link == "log" else float(limits.max) / 2
+    reach = np.log(float(limits.max)) if model.loss.link is LOG else float(limits.max) / 2
     if start + max(variation, largest) > reach or 0 < variation * _TOLERANCE < rounding:
         raise ExportError(
             f"XGBoost adds trees up in float32, which cannot hold scores near {start:.6g} that vary by about "

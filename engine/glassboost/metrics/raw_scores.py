@@ -1,23 +1,33 @@
-"""Rows' targets beside what a model said of them."""
+"""Some rows' targets beside a model's raw scores for them: what metrics and views are computed from."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from glassboost.evaluation.ordering import Ordering
 from glassboost.losses import Loss, Targets
 from glassboost.losses.ranking import Queries
+from glassboost.metrics.ordering import Ordering
 
 _MOST_KEPT = 4  # orderings; with hundreds of classes, all of them would take many times the rows' memory
 
 
-@dataclass(frozen=True, eq=False)
+def decide(loss: Loss, raw: np.ndarray, cutoff: float) -> np.ndarray:
+    """Return each row's predicted class, numbered as in `Targets.values`."""
+    return (loss.inverse_link(raw[0]) > cutoff).astype(np.intp) if len(raw) == 1 else raw.argmax(axis=0)
+
+
+@dataclass(eq=False)
 class RawScores:
+    """The targets and raw scores of some rows, which keeps the predictions and orderings made from them."""
+
     loss: Loss
     targets: Targets
     raw: np.ndarray  # (outputs, rows)
-    base: np.ndarray  # the baseline's raw score, for each output
+    base: np.ndarray | None = None  # the baseline's raw score for each output, if there is a baseline
+    # Early stopping reads the next two from several threads, and `cached_property` locks in Python 3.11.
+    _predicted: np.ndarray | None = field(default=None, init=False)
+    _queries: Queries | None = field(default=None, init=False)
     _orderings: dict[int, Ordering] = field(default_factory=dict, init=False)
 
     def take(self, positions: np.ndarray) -> "RawScores":
@@ -26,21 +36,30 @@ class RawScores:
     @cached_property
     def baseline(self) -> "RawScores":
         """The same rows, with one answer for all of them."""
+        assert self.base is not None
         offset = 0 if self.targets.offset is None else self.targets.offset
         return replace(self, raw=np.broadcast_to(self.base[:, None] + offset, self.raw.shape))
 
-    @cached_property
+    @property
     def predicted(self) -> np.ndarray:
-        """(outputs, rows)."""
-        return self.loss.inverse_link(self.raw)
+        """The predictions or probabilities, as (outputs, rows)."""
+        if self._predicted is None:
+            self._predicted = self.loss.inverse_link(self.raw)
+        return self._predicted
 
     @cached_property
     def exposure(self) -> np.ndarray:
         return np.ones(len(self.targets)) if self.targets.offset is None else np.exp(self.targets.offset)
 
-    @cached_property
+    @property
     def queries(self) -> Queries:
-        return Queries(self.targets)
+        if self._queries is None:
+            self._queries = Queries(self.targets)
+        return self._queries
+
+    def is_of_class(self, output: int) -> np.ndarray:
+        """Return which rows have the class that this output scores."""
+        return self.targets.values == (output if len(self.raw) > 1 else 1)
 
     def ordering(self, output: int = 0) -> Ordering:
         """By a class's probability, against the other classes; by the rate of a count; or by the risk."""
@@ -53,8 +72,8 @@ class RawScores:
     def _sides(self, output: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         targets = self.targets
         if self.loss.has_classes:
-            is_it = targets.values == (output if len(self.raw) > 1 else 1)
-            return self.predicted[output], is_it, ~is_it
+            is_positive = self.is_of_class(output)
+            return self.predicted[output], is_positive, ~is_positive
         if targets.event is not None:
             return self.raw[0], targets.event, self.exposure
         # Taking the offset out again leaves rounding errors, which would part equal rates.
