@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QObject, Qt, Signal
@@ -43,7 +44,7 @@ class Jobs(QObject):
 
     failed = Signal(str)  # from jobs that do not handle their own failure
     changed = Signal()
-    _progressed = Signal(object, object)
+    _posted = Signal(object, object)
     _moved = Signal()
     _ended = Signal(object, object, object)
 
@@ -51,7 +52,7 @@ class Jobs(QObject):
         super().__init__(parent)
         self._threads: dict[Job, threading.Thread] = {}
         self._closed = False
-        self._progressed.connect(self._report, Qt.ConnectionType.QueuedConnection)
+        self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
         self._moved.connect(self.changed, Qt.ConnectionType.QueuedConnection)
         self._ended.connect(self._finish, Qt.ConnectionType.QueuedConnection)
 
@@ -65,8 +66,12 @@ class Jobs(QObject):
         return next((job for job in reversed(self._threads) if job.activity and not job.cancelled), None)
 
     @property
-    def is_worth_keeping(self) -> Job | None:
+    def job_worth_keeping(self) -> Job | None:
         return next((job for job in self._threads if job.is_worth_keeping and not job.cancelled), None)
+
+    def is_pending(self, job: Job | None) -> bool:
+        """Return whether the job has started, and has been neither cancelled nor finished."""
+        return job is not None and job in self._threads and not job.cancelled
 
     def start(self, job: Job) -> Job:
         if not self._closed:
@@ -86,6 +91,10 @@ class Jobs(QObject):
             raise Cancelled
         job.share = share
         self._moved.emit()
+
+    def post(self, job: Job, callback: Callable[[], object]) -> None:
+        """Call `callback` on the GUI thread, unless the job has been cancelled by then."""
+        self._posted.emit(job, callback)
 
     def close(self) -> None:
         """Cancel everything and wait. A function cannot be cut short, so a save still completes."""
@@ -119,12 +128,12 @@ class Jobs(QObject):
                     report = next(steps)
                 except StopIteration as end:
                     return end.value
-                if report is not None:
-                    self._progressed.emit(job, report)
+                if report is not None and job.progress:
+                    self.post(job, partial(job.progress, report))
 
-    def _report(self, job: Job, report: Any) -> None:
-        if job.progress and not job.cancelled:
-            job.progress(report)
+    def _call(self, job: Job, callback: Callable[[], object]) -> None:
+        if not job.cancelled:
+            callback()
 
     def _finish(self, job: Job, result: Any, problem: str | None) -> None:
         self._threads.pop(job).join()
@@ -138,3 +147,33 @@ class Jobs(QObject):
             (failed or self.failed.emit)(problem)
         elif done:
             done(result)
+
+
+class JobSlot:
+    """A place for one job at a time. Starting a job cancels the one before, whose result is then dropped.
+
+    This is the guard against late results: a callback of a job in a slot never needs to check that it is
+    still wanted.
+    """
+
+    def __init__(self, jobs: Jobs) -> None:
+        self._jobs = jobs
+        self._job: Job | None = None
+
+    @property
+    def is_busy(self) -> bool:
+        return self._jobs.is_pending(self._job)
+
+    @property
+    def was_interrupted(self) -> bool:
+        """Whether the job was cancelled from outside the slot, as by the window's Cancel button."""
+        return self._job is not None and self._job.cancelled
+
+    def start(self, job: Job) -> None:
+        self.cancel()
+        self._job = self._jobs.start(job)
+
+    def cancel(self) -> None:
+        job, self._job = self._job, None
+        if self._jobs.is_pending(job):
+            self._jobs.cancel(job)

@@ -176,7 +176,7 @@ class Window(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         finish_typing()
         document = self.project.document
-        if (self.project.jobs.is_worth_keeping or document.is_unsaved) and not self._may_close:
+        if (self.project.jobs.job_worth_keeping or document.is_unsaved) and not self._may_close:
             event.ignore()
             return document.unless_work_is_lost(self.close_without_asking)
         self.project.preferences.set("geometry", self.saveGeometry())

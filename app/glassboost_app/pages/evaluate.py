@@ -114,15 +114,13 @@ class EvaluatePage(Page):
         self._stack.addWidget(segments := SegmentsView(project.notes))
         self.classes, self.curves, self.cutoff, self.segments = classes, curves, cutoff, segments
         self._views: dict[str, EvaluationView] = {}
-        self._subject: tuple[object, object] | tuple[()] = ()
-        self._question: EvaluationRequest | None = None
-        self._part = ""
         self.answer = LatestResult(project.jobs, self)
         self.answer.changed.connect(self._draw)
         self.tabs.currentChanged.connect(self._ask)
         self.parts.currentChanged.connect(self._choose_part)
         self.segments.changed.connect(self._ask)
         self.keep_view(self.tabs)
+        self.reset_with_run(self._reset, lambda: project.plan)
         self.watch(self._ask, project.selection.changed, project.setup.changed, project.notes.replaced)
         yield
 
@@ -132,16 +130,15 @@ class EvaluatePage(Page):
             self.tabs.setCurrentIndex(0)
         self._ask()
 
+    def _reset(self) -> None:
+        run, plan = self.project.selection.run, self.project.plan
+        self._part = ""  # test scores that were always in view would end up steering the settings
+        self._bench = plan and EvaluationRows(plan, bool(run and run.plan))
+        self._say("Scoring…" if run and plan else NO_TABLE if run else NO_RUN)
+
     def _ask(self) -> None:
         selection = self.project.selection
-        run = selection.run
-        model, plan = run and run.model, self.project.plan
-        if (run, plan) != self._subject:
-            # Test scores are never shown unasked: always in view, they would end up steering the settings.
-            self._subject, self._question, self._part = (run, plan), None, ""
-            self._bench = plan and EvaluationRows(plan, bool(run and run.plan))
-            self.answer.clear()
-            self._say("Scoring…" if run and plan else NO_TABLE if run else NO_RUN)
+        model, plan = selection.run and selection.run.model, self.project.plan
         self.report.setEnabled(bool(model and plan))
         self.parts.setEnabled(bool(model and plan))
         if not (model and self._bench):
@@ -154,9 +151,7 @@ class EvaluatePage(Page):
         question = EvaluationRequest(
             model, selection.round, selection.output, part, view, view.choices, selection.is_live
         )
-        if question != self._question:
-            self._question = question
-            self.answer.request(partial(_answer, self._bench, question), paced=selection.is_live)
+        self.answer.request(partial(_answer, self._bench, question), paced=selection.is_live, key=question)
 
     def _offer_views(self, task: str) -> EvaluationView:
         views: dict[str, EvaluationView] = {"Overview": self.curves}
@@ -185,9 +180,7 @@ class EvaluatePage(Page):
     def _draw(self) -> None:
         answer: EvaluationResult | None = self.answer.result
         run = self.project.selection.run
-        if run is None or run not in self._subject:  # it arrived while the page was hidden
-            self._question = None  # so that it is asked again, if that run is selected again
-            return None
+        assert run
         if answer is None:
             return self._say(self.answer.problem)
         view, subject = answer.question.view, answer.subject

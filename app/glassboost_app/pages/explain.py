@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QLineEdit, QStackedLayout
 import glassboost as gb
 from glassboost.explain.row import Waterfall
 from glassboost_app import text
-from glassboost_app.jobs import Job
+from glassboost_app.jobs import Job, JobSlot
 from glassboost_app.pages.page import Page
 from glassboost_app.panels.explain.effects import EffectsView
 from glassboost_app.panels.explain.importance import ImportanceView
@@ -49,9 +49,8 @@ class ExplainPage(Page):
         self._stack.addWidget(self.row)
         yield
         self._views = (self.effects, self.importance, self.row)
-        self._subject: object = None
         self._column = ""
-        self._search: Job | None = None
+        self._search = JobSlot(project.jobs)
         for view in self._views:
             self.tabs.addTab(view.title)
             view.column_picked.connect(self._select_column)
@@ -61,21 +60,21 @@ class ExplainPage(Page):
         self.finder.returnPressed.connect(self._find)
         self.tabs.currentChanged.connect(self._ask)
         self.keep_view(self.tabs)
+        self.reset_with_run(self._reset, lambda: project.rows)
         self.watch(self._ask, project.selection.changed, project.setup.changed)
         yield
+
+    def _reset(self) -> None:
+        for view in self._views:
+            view.reset(ExplainedRows(self.project.rows))
+        self.column.offer((), None)
+        ids = id_columns(self.project.plan) if self.project.plan else []
+        self.finder.setPlaceholderText(f"Find a row by {ids[0] if ids else 'number'}")
 
     def _ask(self) -> None:
         selection, plan, picked = self.project.selection, self.project.plan, self.project.picked
         run, view = selection.run, self._views[self.tabs.currentIndex()]
         self._stack.setCurrentWidget(view)
-        source = self.project.rows
-        if (run, source) != self._subject:
-            self._subject = run, source
-            for each in self._views:
-                each.begin(ExplainedRows(source))
-            self.column.offer((), None)
-            ids = id_columns(plan) if plan else []
-            self.finder.setPlaceholderText(f"Find a row by {ids[0] if ids else 'number'}")
         self._controls.setVisible(bool(run and run.model and plan) and view is not self.importance)
         for button in (self.picked, self.unpick):
             button.setVisible(picked is not None and view is self.effects)
@@ -89,8 +88,7 @@ class ExplainPage(Page):
 
     def _show_choices(self, name: str, fall: Waterfall | None) -> None:
         run, picked = self.project.selection.run, self.project.picked
-        if not (run and run.model):
-            return  # the run went while the page was out of sight
+        assert run and run.model
         names = [each.name for each in run.model.schema.inputs.values()]
         self.column.offer(zip(names, names, strict=True), name)
         if self._column not in names and not self.project.selection.is_live:
@@ -121,6 +119,5 @@ class ExplainPage(Page):
             self.show_view(self.row)
 
         self.project.began.emit()
-        self.project.jobs.cancel(self._search)
         work = partial(gb.find_row, plan.table.frame, self.finder.text(), id_columns(plan))
-        self._search = self.project.jobs.start(Job(work, show))
+        self._search.start(Job(work, show))

@@ -9,7 +9,7 @@ from PySide6.QtGui import QHideEvent, QKeyEvent, QShowEvent
 from PySide6.QtWidgets import QStackedLayout
 
 from glassboost.teaching import Lesson, read_lesson
-from glassboost_app.jobs import Job
+from glassboost_app.jobs import Job, JobSlot
 from glassboost_app.pages.page import Page
 from glassboost_app.panels.learn import views
 from glassboost_app.panels.learn.classroom import Classroom, bind
@@ -63,6 +63,7 @@ class LearnPage(Page):
         yield
         self._stack.addWidget(room)
 
+        self._reloading = JobSlot(project.jobs)
         self._files = QFileSystemWatcher(self)
         self._saving = QTimer(self, singleShot=True, interval=SAVING_MS)
         self._files.fileChanged.connect(lambda: self._saving.start())
@@ -70,6 +71,7 @@ class LearnPage(Page):
         project.lesson_wanted.connect(self.open_file)
 
     def open_lesson(self, lesson: Lesson, place: int = 0) -> None:
+        self._reloading.cancel()
         self.lab.open(lesson, place)
         self._stack.setCurrentWidget(self.room)
         self.room.setFocus()
@@ -131,13 +133,12 @@ class LearnPage(Page):
         """A faulty save gets its message, and the last good version stays open."""
 
         def done(lesson: Lesson) -> None:
-            if self.lab.lesson and self.lab.lesson.path == lesson.path:
-                self.project.began.emit()
-                self.lab.open(lesson, self.lab.place)
+            self.project.began.emit()
+            self.lab.open(lesson, self.lab.place)
 
         self._watch(self._watched)
         if self.lab.lesson and self.lab.lesson.path == self._watched:
-            self.project.jobs.start(Job(partial(read_lesson, self._watched), done))
+            self._reloading.start(Job(partial(read_lesson, self._watched), done))
 
     def _present(self) -> None:
         if self.presentation is None:

@@ -6,6 +6,7 @@ from PySide6.QtCore import QObject, SignalInstance
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
+from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.state.project import OpenProject
 from glassboost_app.widgets.basics import Tabs
 
@@ -32,6 +33,26 @@ class Page(QWidget):
         for signal in signals:
             signal.connect(watcher.notice)
         self._watchers.append(watcher)
+
+    def reset_with_run(self, reset: Callable[[], None], data: Callable[[], object] = lambda: None) -> None:
+        """Start afresh now, and whenever another run is selected or `data()` changes, even while hidden.
+
+        Every `LatestResult` in the page is cleared before `reset` is called, so a result for an earlier
+        run never arrives. Call this before `watch`, so that the reset comes before the refresh.
+        """
+        subject: object = None
+
+        def check() -> None:
+            nonlocal subject
+            before, subject = subject, (self.project.selection.run, data())
+            if subject != before:
+                for latest in self.findChildren(LatestResult):
+                    latest.clear()
+                reset()
+
+        self.project.selection.changed.connect(check)
+        self.project.setup.changed.connect(check)
+        check()
 
     def keep_view(self, tabs: Tabs) -> None:
         """Have the project keep which of these tabs is open. Call it once they are all there."""

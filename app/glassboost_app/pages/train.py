@@ -95,8 +95,6 @@ class TrainPage(Page):
 
         self.view = LatestResult(project.jobs, self)
         self._sample: ShapSample | None = None
-        self._subject: object = None
-        self._asked: object = None
         drawings = (self._draw_loss, self._draw_gains, self._draw_tree, self._draw_shap)
         self._turns = Turns(project.runs, self.view, *drawings)
         self.view.changed.connect(self._draw)
@@ -104,6 +102,7 @@ class TrainPage(Page):
         self.gains.round_picked.connect(selection.select_round)
         self.tree.view.node_picked.connect(self._select_node)
         self.shap.row_picked.connect(self._select_row)
+        self.reset_with_run(self._reset, lambda: project.rows)
         self.watch(self._show_setup, setup.changed)
         self.watch(self.stall.refresh, project.runs.changed, selection.changed, setup.changed)
         self.watch(self._ask, selection.changed, setup.changed)
@@ -118,23 +117,21 @@ class TrainPage(Page):
         for panel in (self.target, self.question, self.findings, self.settings, self.columns):
             panel.refresh()
 
+    def _reset(self) -> None:
+        self._sample = ShapSample(self.project.rows) if self.project.rows else None
+        self._draw()
+
     def _ask(self) -> None:
-        selection, rows = self.project.selection, self.project.rows
+        selection = self.project.selection
         run = selection.run
-        if (run, rows) != self._subject:
-            self._subject, self._asked = (run, rows), None
-            self._sample = ShapSample(rows) if rows else None
-            self.view.clear()
-            self._draw()
         if not (run and run.model):
             return self._draw()
-        question = (run.rounds, selection.round, selection.output, selection.is_live, run.run is None)
-        if question != self._asked:
-            self._asked = question
+        key = (run.rounds, selection.round, selection.output, selection.is_live, run.run is None)
+        if key != self.view.key:
             work = partial(
                 _view, run.name, run.model, run.run, selection.round, selection.output, self._sample
             )
-            self.view.request(work, paced=selection.is_live)
+            self.view.request(work, paced=selection.is_live, key=key)
         elif self.view.result and self.tree.view.selected != selection.node:
             self._draw_tree(self.view.result)
 

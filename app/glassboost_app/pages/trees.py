@@ -105,8 +105,6 @@ class TreesPage(Page):
         layout.addWidget(self.inspector, 1)
 
         self.listing, self.noise = LatestResult(project.jobs, self), LatestResult(project.jobs, self)
-        self._run: object = None
-        self._asked: tuple[object, int] | None = None
         self._turns = Turns(project.runs, self.listing, self._draw_tree, self._inspect, self._draw_strip)
         self.listing.changed.connect(self._draw)
         self.strip.round_picked.connect(selection.select_round)
@@ -114,7 +112,7 @@ class TreesPage(Page):
         self.inspector.inspected.connect(self.tree.view.show_ghost)
         self.inspector.inspected.connect(self._ask_for_noise)
         self.noise.changed.connect(self._draw_noise)
-        selection.changed.connect(self._drop_other_run)  # also while hidden, when work may still arrive
+        self.reset_with_run(self._draw)
         self.watch(self._ask, selection.changed, project.setup.changed)
         yield
 
@@ -131,28 +129,17 @@ class TreesPage(Page):
     def _pick_node(self, node: int | None) -> None:
         self.project.selection.select_node(node, self.tree.tree.round)
 
-    def _drop_other_run(self) -> None:
-        run = self.project.selection.run
-        if run is not self._run or not (run and run.model):
-            self._run, self._asked = run, None
-            self.listing.clear()
-            self.noise.clear()
-            self._draw()
-
     def _ask(self) -> None:
-        self._drop_other_run()
         selection, picked = self.project.selection, self.project.picked
         run, round, output = selection.run, selection.round, selection.output
         if not (run and run.model):
             return
-        question = (round, output, picked, selection.is_live, run.run is None)
-        if (question, run.rounds) != self._asked:
-            has_only_grown = bool(self._asked and self._asked[0] == question)
-            self._asked = (question, run.rounds)
-            work = partial(
-                _list, run.model, run.run, round, output, self.tree.levels, picked, self.listing.result
-            )
-            self.listing.request(work, paced=selection.is_live or has_only_grown)
+        wanted = (round, output, picked, selection.is_live, run.run is None)
+        has_only_grown = bool(self.listing.key and self.listing.key[0] == wanted)
+        work = partial(
+            _list, run.model, run.run, round, output, self.tree.levels, picked, self.listing.result
+        )
+        self.listing.request(work, paced=selection.is_live or has_only_grown, key=(wanted, run.rounds))
         if self.listing.result and self._is_current and selection.node != self.tree.view.selected:
             self._draw_tree(self.listing.result)
             self._inspect(self.listing.result)

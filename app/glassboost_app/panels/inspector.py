@@ -74,8 +74,9 @@ class InspectorPanel(QWidget):
             self._patience.start()
 
     def _draw_answer(self) -> None:
-        if not self.answer.settled or self._subject is None:
+        if not self.answer.settled:
             return  # a newer one is on its way
+        assert self._subject
         if self.answer.result is None:
             return self._draw_stored()
         self._patience.stop()

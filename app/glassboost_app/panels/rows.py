@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from PySide6.QtCore import Qt, Signal
 
-from glassboost_app.jobs import Job
+from glassboost_app.jobs import Job, JobSlot
 from glassboost_app.state.project import OpenProject
 from glassboost_app.widgets.tables import FrameGrid, GridView
 
@@ -23,7 +23,7 @@ class RowsView(GridView):
         self.cells = FrameGrid(project)
         super().__init__(self.cells, "Rows")
         self._project = project
-        self._sorting: Job | None = None
+        self._sorting = JobSlot(project.jobs)
         header = self.horizontalHeader()
         header.setSectionsClickable(True)
         header.sectionPressed.disconnect()
@@ -45,14 +45,12 @@ class RowsView(GridView):
             self.column_picked.emit(self.cells.headings[current.column()])
 
     def _sort(self, column: int, direction: Qt.SortOrder) -> None:
-        self._project.jobs.cancel(self._sorting)
+        self._sorting.cancel()
         if column < 0:
             return self._reorder(None)
         values = self.cells.frame.iloc[:, column]
         work = partial(_order, values, direction == Qt.SortOrder.AscendingOrder)
-        self._sorting = self._project.jobs.start(
-            Job(work, self._reorder, activity=f"Sorting by {values.name}")
-        )
+        self._sorting.start(Job(work, self._reorder, activity=f"Sorting by {values.name}"))
 
     def _reorder(self, order: np.ndarray | None) -> None:
         self.cells.reorder(order)

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QFrame
 
 import glassboost as gb
 from glassboost.evaluation.stalling import Stall
-from glassboost_app.jobs import Job
+from glassboost_app.jobs import Job, JobSlot
 from glassboost_app.state.project import OpenProject
 from glassboost_app.state.run import RunState, Status
 from glassboost_app.widgets.basics import Button, Label, frame, row
@@ -17,7 +17,7 @@ class StallNote(QFrame):
         super().__init__()
         self._project = project
         self._found: WeakKeyDictionary[gb.Run, Stall | None] = WeakKeyDictionary()
-        self._job: Job | None = None
+        self._search = JobSlot(project.jobs)
         self._subject: gb.Run | None = None
         self.label = Label(wrap=True)
         self.remedy = Button("", "", self._leave_out, role="primary")
@@ -30,8 +30,8 @@ class StallNote(QFrame):
         state = self._project.selection.run
         run = state.run if state and state.settled and state.status is Status.FINISHED else None
         if run is not self._subject:
-            self._project.jobs.cancel(self._job)
-            self._subject, self._job = run, None
+            self._search.cancel()
+            self._subject = run
             if run and run not in self._found:
                 self._look(run)
         stall = self._found.get(run) if run else None
@@ -43,11 +43,11 @@ class StallNote(QFrame):
         jobs = self._project.jobs
         job = Job(lambda: gb.find_stall(run, lambda share: jobs.advance(job, share)), self._keep)
         job.failed = lambda _: self._keep(None)  # a trial that cannot run is no fault of the user's
-        self._job = jobs.start(job)
+        self._search.start(job)
 
     def _keep(self, stall: Stall | None) -> None:
         assert self._subject
-        self._found[self._subject], self._job = stall, None
+        self._found[self._subject] = stall
         self.refresh()
 
     def _show(self, state: RunState, stall: Stall) -> None:

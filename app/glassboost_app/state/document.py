@@ -3,24 +3,32 @@
 import threading
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
 import glassboost as gb
 from glassboost.project.contents import Note
 from glassboost.project.contents import Project as Contents
-from glassboost_app.jobs import Job
-
-if TYPE_CHECKING:
-    from glassboost_app.state.project import OpenProject
+from glassboost_app.jobs import Job, JobSlot
+from glassboost_app.state.project_state import ProjectState
 
 PROJECT_SUFFIX = ".gbp"
 TUNED = "tuned"  # the note that names the settings which came from a tuning
 Action = Callable[[], object]
+
+
+@dataclass
+class SavePoint:
+    """Where one project was last saved, and in what state.
+
+    Each project that is opened gets its own, so a slow save is never credited to the next project.
+    """
+
+    path: Path | None
+    state: object
 
 
 class Document(QObject):
@@ -29,13 +37,11 @@ class Document(QObject):
     in_the_way = Signal(object, object)  # a job under way, and such an action that would cut it short
     scripted = Signal(str, str)  # a run's name and its script
 
-    def __init__(self, project: "OpenProject") -> None:
+    def __init__(self, project: ProjectState) -> None:
         super().__init__(project)
         self._project = project
-        self.path: Path | None = None
-        self._saved: object = self.state
-        self._shown = 0  # counts projects, so that a slow save is not credited to the next
-        self._opening: Job | None = None
+        self._saved = SavePoint(None, self.state)
+        self._opening = JobSlot(project.jobs)
         self._last_save = threading.Event()  # set once the newest save has ended
         self._last_save.set()
         for part in (project.setup, project.runs, project.notes):
@@ -53,6 +59,10 @@ class Document(QObject):
         return project.setup.plan, project.setup.given, runs, project.notes.revision
 
     @property
+    def path(self) -> Path | None:
+        return self._saved.path
+
+    @property
     def name(self) -> str:
         plan = self._project.setup.plan
         return self.path.name if self.path else plan.table.name if plan else ""
@@ -63,7 +73,7 @@ class Document(QObject):
 
     @property
     def is_unsaved(self) -> bool:
-        return self.can_be_saved and self.state != self._saved
+        return self.can_be_saved and self.state != self._saved.state
 
     def contents(self) -> Contents:
         """Quick, and safe to write from a job while the work goes on."""
@@ -79,11 +89,11 @@ class Document(QObject):
         def go_on() -> None:
             self.at_risk.emit(action) if self.is_unsaved else action()
 
-        job = self._project.jobs.is_worth_keeping
+        job = self._project.jobs.job_worth_keeping
         self.in_the_way.emit(job, go_on) if job else go_on()
 
     def save(self, path: Path, then: Action | None = None) -> None:
-        contents, state, shown, before = self.contents(), self.state, self._shown, self._last_save
+        contents, state, saved, before = self.contents(), self.state, self._saved, self._last_save
         self._last_save = ended = threading.Event()
 
         def work() -> None:
@@ -94,8 +104,8 @@ class Document(QObject):
                 ended.set()
 
         def done(_: None) -> None:
-            if shown == self._shown:
-                self._settle(path, state)
+            saved.path, saved.state = path, state
+            self.changed.emit()
             self._project.preferences.remember(path)
             self._project.notice.emit(f"Saved the project as {path}")
             if then:
@@ -124,8 +134,7 @@ class Document(QObject):
             return gb.load_project(path)
 
         project.began.emit()
-        project.jobs.cancel(self._opening)
-        self._opening = project.jobs.start(Job(work, done, activity=f"Opening {path.name}", optional=True))
+        self._opening.start(Job(work, done, activity=f"Opening {path.name}", optional=True))
 
     def show(self, contents: Contents, path: Path | None, is_saved: bool) -> None:
         """Put these contents in the place of everything that is open."""
@@ -140,8 +149,8 @@ class Document(QObject):
         project.selection.restore(contents.place, project.runs.all)
         project.views = dict(contents.place.views)
         project.notes.replace(notes)
-        self._shown += 1
-        self._settle(path, self.state if is_saved else None)
+        self._saved = SavePoint(path, self.state if is_saved else None)
+        self.changed.emit()
         project.page_wanted.emit(contents.place.page)
 
     @contextmanager
@@ -150,7 +159,8 @@ class Document(QObject):
         is_blank = self.path is None and not self.is_unsaved
         yield
         if is_blank:
-            self._settle(None, self.state)
+            self._saved.state = self.state
+            self.changed.emit()
 
     def write_script(self) -> None:
         """For the selected run and round."""
@@ -160,7 +170,3 @@ class Document(QObject):
         work = partial(gb.as_python, run, selection.round, path)
         done = partial(self.scripted.emit, run.name)
         self._project.jobs.start(Job(work, done, activity="Writing the script", optional=True))
-
-    def _settle(self, path: Path | None, state: object) -> None:
-        self.path, self._saved = path, state
-        self.changed.emit()

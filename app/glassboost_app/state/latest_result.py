@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from glassboost_app.jobs import Job, Jobs
+from glassboost_app.jobs import Job, Jobs, JobSlot
 
 DUTY = 0.06  # the share of the time that paced jobs, and the drawing that they cause, may take
 SHORTEST_REST, LONGEST_REST = 0.08, 0.7  # seconds
@@ -21,8 +21,8 @@ class LatestResult(QObject):
         super().__init__(parent)
         self.result: Any = None
         self.problem = ""
-        self._jobs = jobs
-        self._job: Job | None = None
+        self.key: Any = None  # that of the newest request
+        self._slot = JobSlot(jobs)
         self._waiting: Callable[[], Any] | None = None
         self._paced = False
         self._gui_clock = time.thread_time()
@@ -31,14 +31,20 @@ class LatestResult(QObject):
 
     @property
     def settled(self) -> bool:
-        return self._job is None and self._waiting is None
+        return not self._slot.is_busy and self._waiting is None
 
-    def request(self, work: Callable[[], Any], paced: bool = False, after_ms: int = 0) -> None:
-        """Paced requests rest in proportion to what they cost, which leaves training its time.
+    def request(
+        self, work: Callable[[], Any], paced: bool = False, after_ms: int = 0, key: object = None
+    ) -> None:
+        """Ask for `result` to be recomputed by `work`.
 
-        With `after_ms`, the work starts only once no request has come for that long.
+        A `paced` request rests in proportion to its cost, which leaves the cores to training. With
+        `after_ms`, the work starts only once no request has come for that long. `key` holds the inputs of
+        the work: a request with the same key as the one before is ignored.
         """
-        self._waiting, self._paced = work, paced
+        if key is not None and key == self.key:
+            return
+        self.key, self._waiting, self._paced = key, work, paced
         if after_ms:
             self._rest.start(after_ms)
         elif not paced:
@@ -47,17 +53,16 @@ class LatestResult(QObject):
 
     def clear(self) -> None:
         """Forget the result, and drop the one on its way."""
-        if self._job:
-            self._job.cancelled = True
-        self._job = self._waiting = self.result = None
+        self._slot.cancel()
+        self.key = self._waiting = self.result = None
         self.problem = ""
         self._rest.stop()
 
     def _start_next(self) -> None:
-        if self._job or self._waiting is None or self._rest.isActive():
+        if self._slot.is_busy or self._waiting is None or self._rest.isActive():
             return
         work, self._waiting = self._waiting, None
-        self._job = self._jobs.start(
+        self._slot.start(
             Job(
                 lambda: (work(), time.thread_time()),  # a job's thread is new, so its clock is its cost
                 done=lambda outcome: self._finish(*outcome),
@@ -72,5 +77,5 @@ class LatestResult(QObject):
         if self._paced:
             rest = min(max((work_seconds + drawing_seconds) / DUTY, SHORTEST_REST), LONGEST_REST)
         self._rest.start(max(round(1000 * rest), self._rest.remainingTime()))
-        self._job, self.result, self.problem = None, result, problem
+        self.result, self.problem = result, problem
         self.changed.emit()

@@ -4,25 +4,20 @@ from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject
 
 import glassboost as gb
 from glassboost.data.read_options import Pasted
 from glassboost.project.contents import Place
 from glassboost.project.contents import Project as Contents
 from glassboost.project.plan import Plan
-from glassboost.project.table import Source, Table
+from glassboost.project.table import Source
 from glassboost.settings import check_settings
-from glassboost_app.jobs import Job, Jobs
+from glassboost_app.jobs import Job
 from glassboost_app.state.document import PROJECT_SUFFIX, Document
-from glassboost_app.state.engine import Engine
-from glassboost_app.state.notes import PageNotes
-from glassboost_app.state.opener import Opener, Request
+from glassboost_app.state.opener import Request
 from glassboost_app.state.preferences import Preferences
-from glassboost_app.state.row import PickedRow
-from glassboost_app.state.runs import Runs
-from glassboost_app.state.selection import Selection
-from glassboost_app.state.setup import Setup
+from glassboost_app.state.project_state import ProjectState
 from glassboost_app.state.typed import TypedSettings
 from glassboost_resources.samples import SAMPLES
 
@@ -30,63 +25,15 @@ MODEL_SUFFIX, LESSON_SUFFIX = ".gbm", ".toml"
 SAMPLE_PATHS = {sample.path for sample in SAMPLES}
 
 
-class OpenProject(QObject):
-    problem = Signal(str)
-    notice = Signal(str)
-    began = Signal()  # something new has started, so the last message is out of date
-    run_started = Signal()
-    page_wanted = Signal(str)  # by its title
-    lesson_wanted = Signal(object)  # its file
-
+class OpenProject(ProjectState):
     def __init__(self, preferences: Preferences, parent: QObject) -> None:
-        super().__init__(parent)
-        self.preferences = preferences
-        self.jobs = Jobs(self)
-        self.engine = Engine(self.jobs, self)
-        self.setup = Setup(self.jobs, self)
-        self.selection = Selection(self)
-        self.notes = PageNotes(self)
-        self.runs = Runs(self.jobs, self.engine, self.selection, self)
-        self.opener = Opener(self.jobs, self.engine, self.setup, self.runs, self)
-        self.page = ""  # the title of the one in view
-        self.views: dict[str, str] = {}  # by page, the title of its open tab
+        super().__init__(preferences, parent)
         self._refusal = ""  # the last message, if it said why no run can start
         self.document = Document(self)
-        for part in (self.jobs, self.runs, self.opener):
-            part.failed.connect(self.problem)
-        for speaker in (self.setup, self.opener):
-            speaker.notice.connect(self.notice)
-        self.opener.began.connect(self.began)
         self.opener.finished.connect(self._welcome)
         self.problem.connect(self._note_refusal)
         self.notice.connect(self._note_refusal)
         self.setup.changed.connect(self._take_back_refusal)
-
-    @property
-    def plan(self) -> Plan | None:
-        """The selected run's. A model from a file has none, so it gets the open table's."""
-        return (self.selection.run and self.selection.run.plan) or self.setup.plan
-
-    @property
-    def rows(self) -> Plan | Table | None:
-        """What the selected run is explained on: its own split or, for a model from a file, a whole table."""
-        return (self.selection.run and self.selection.run.plan) or (self.setup.plan and self.setup.plan.table)
-
-    @property
-    def table_files(self) -> list[Path]:
-        """The files of the open tables, which nothing that is made from them may replace."""
-        plan = self.setup.plan
-        tables = [plan.table, *plan.second_tables.values()] if plan else []
-        return [table.source.origin for table in tables if isinstance(table.source.origin, Path)]
-
-    @property
-    def picked(self) -> PickedRow | None:
-        selection, plan = self.selection, self.plan
-        if plan is None or selection.row is None:
-            return None
-        table = selection.row_table or plan.table
-        is_there = table in (plan.table, plan.validation) and selection.row < len(table.frame)
-        return PickedRow(table, selection.row, selection.edits) if is_there else None
 
     def open(self, path: Path, target: str | None = None, train: bool = False) -> None:
         if path.suffix.lower() == PROJECT_SUFFIX:

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Generator
 from enum import Enum
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -39,7 +40,6 @@ class RunState(QObject):
 
     changed = Signal()
     failed = Signal(str)
-    _tried = Signal(int)  # from the worker
 
     def __init__(self, name: str, jobs: Jobs, engine: Engine, parent: QObject) -> None:
         super().__init__(parent)
@@ -61,7 +61,6 @@ class RunState(QObject):
         self._job: Job | None = None
         self._saved: SavedRun | None = None
         self._wanted: float = 0  # the worker trains until it has this many rounds
-        self._tried.connect(self._show_rounds_tried)
 
     @property
     def rounds(self) -> int:
@@ -181,8 +180,8 @@ class RunState(QObject):
             try:
                 self.run = make(progress=self._while_choosing_rounds)
             finally:
-                if self._job and not self._job.cancelled:
-                    self._tried.emit(0)
+                assert self._job
+                self._jobs.post(self._job, partial(self._show_rounds_tried, 0))
             if self.run.rounds:
                 yield self.run.model(self.run.rounds)
         run = self.run
@@ -208,7 +207,7 @@ class RunState(QObject):
             time.sleep(SLICE)
         if job.cancelled or not self.is_open:
             raise Cancelled
-        self._tried.emit(inner.rounds)
+        self._jobs.post(job, partial(self._show_rounds_tried, inner.rounds))
 
     def _show_rounds_tried(self, rounds: int) -> None:
         if self._job and rounds != self.rounds_tried:

@@ -14,7 +14,7 @@ from glassboost.files import check_output
 from glassboost.project.table import Source
 from glassboost.scoring.files import Scored
 from glassboost_app import text
-from glassboost_app.jobs import Job
+from glassboost_app.jobs import Job, JobSlot
 from glassboost_app.state.project import OpenProject
 
 _KEY = "predict"
@@ -48,7 +48,7 @@ class FileScoring(QObject):
     def __init__(self, project: OpenProject, parent: QObject) -> None:
         super().__init__(parent)
         self._project = project
-        self._job: Job | None = None
+        self._preview = JobSlot(project.jobs)
         self._rest = QTimer(self, singleShot=True, interval=_REST_MS)
         self._rest.timeout.connect(self._look)
         project.jobs.changed.connect(self._notice_cancel)
@@ -84,7 +84,7 @@ class FileScoring(QObject):
         if task is None:
             self._forget()
         elif task != self._asked and not self._project.selection.is_live:
-            self._drop_job()
+            self._preview.cancel()
             self._asked = task
             self._rest.start(_REST_MS if self.shown else 0)
 
@@ -96,14 +96,14 @@ class FileScoring(QObject):
             )
 
         self._project.began.emit()
-        self._start(task, path, f"Writing {path.name}", done, None)
+        self._project.jobs.start(self._job(task, path, f"Writing {path.name}", done, None))
 
     def _look(self) -> None:
         if task := self._asked:
             done, failed = partial(self._show, task, ""), lambda problem: self._show(task, problem, None)
-            self._job = self._start(task, None, f"Scoring {task.source.name}", done, failed)
+            self._preview.start(self._job(task, None, f"Scoring {task.source.name}", done, failed))
 
-    def _start(self, task: ScoringRequest, output: Path | None, activity: str, done: Any, failed: Any) -> Job:
+    def _job(self, task: ScoringRequest, output: Path | None, activity: str, done: Any, failed: Any) -> Job:
         jobs, inputs = self._project.jobs, self._project.table_files
 
         def work() -> Scored:
@@ -112,23 +112,19 @@ class FileScoring(QObject):
             return task.score(output, partial(jobs.advance, job))
 
         job = Job(work, done, failed=failed, activity=activity, optional=True, is_worth_keeping=bool(output))
-        return jobs.start(job)
+        return job
 
     def _show(self, task: ScoringRequest, problem: str, result: Scored | None) -> None:
         self.shown, self.problem, self.result = task, problem, result
         self.changed.emit()
 
-    def _drop_job(self) -> None:
-        job, self._job = self._job, None
-        self._project.jobs.cancel(job)
-
     def _notice_cancel(self) -> None:
-        if self._job and self._job.cancelled and self._asked:
-            self._job = None
+        if self._preview.was_interrupted and self._asked:
+            self._preview.cancel()
             self._show(self._asked, "Scoring was cancelled. Choose the file again to start over.", None)
 
     def _forget(self) -> None:
-        self._drop_job()
+        self._preview.cancel()
         self._rest.stop()
         self._asked = None
         self.shown = None

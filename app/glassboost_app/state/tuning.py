@@ -14,7 +14,7 @@ from glassboost.project.plan import Plan
 from glassboost.tuning.cross_validation import CrossValidation
 from glassboost.tuning.search import Tuning
 from glassboost.tuning.trials import TuningTrial
-from glassboost_app.jobs import Cancelled, Job
+from glassboost_app.jobs import Cancelled, Job, JobSlot
 from glassboost_app.state.project import OpenProject
 
 _BETWEEN_REPORTS, _LONGEST_DRAWING = 0.4, 0.1  # seconds
@@ -24,7 +24,6 @@ class Experiment(QObject):
     """`result` is the newest report while it works. `plan` is what that was computed on."""
 
     changed = Signal()
-    _reported = Signal(object, object)
     key = activity = ""
 
     def __init__(self, project: OpenProject, parent: QObject) -> None:
@@ -33,9 +32,8 @@ class Experiment(QObject):
         self.result: Any = None
         self.plan: Plan | None = None
         self.is_working = False
-        self._job: Job | None = None
+        self._slot = JobSlot(project.jobs)
         self._drawn = threading.Event()
-        self._reported.connect(self._advance)
         project.notes.replaced.connect(self._reopen)
         self._reopen()
 
@@ -66,7 +64,7 @@ class Experiment(QObject):
             if time.monotonic() >= due:
                 due, job.share = time.monotonic() + _BETWEEN_REPORTS, share(result)
                 self._drawn.clear()
-                self._reported.emit(job, result)
+                self._project.jobs.post(job, partial(self._advance, result))
                 self._drawn.wait(_LONGEST_DRAWING)  # the search is Python too, and would fight for the GIL
 
         def work() -> Generator[None, None, Any]:
@@ -77,16 +75,16 @@ class Experiment(QObject):
         self._show(None, plan, job, is_working=True)
 
     def _show(self, result: Any, plan: Plan | None, job: Job | None = None, is_working: bool = False) -> None:
-        self._project.jobs.cancel(self._job)
+        self._slot.cancel()
         self.result, self.plan, self.is_working = result, plan, is_working
-        self._job = job and self._project.jobs.start(job)
+        if job:
+            self._slot.start(job)
         self.changed.emit()
 
-    def _advance(self, job: Job, result: Any) -> None:
-        if job is self._job:
-            self.result = result
-            self._project.jobs.changed.emit()
-            self.changed.emit()
+    def _advance(self, result: Any) -> None:
+        self.result = result
+        self._project.jobs.changed.emit()
+        self.changed.emit()
         QTimer.singleShot(2, self, self._drawn.set)
 
     def _finish(self, result: Any) -> None:

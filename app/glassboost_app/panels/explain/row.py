@@ -66,14 +66,14 @@ class RowView(ExplanationView):
         self.what_if.value_picked.connect(self._drag)
         self.progress.round_picked.connect(project.selection.select_round)
 
-    def begin(self, rows: explanations.ExplainedRows) -> None:
-        super().begin(rows)
+    def reset(self, rows: explanations.ExplainedRows) -> None:
+        super().reset(rows)
         self._list_misses()
 
     def ask(self, question: ExplanationRequest, is_live: bool) -> None:
         self.worst.ask(self.rows, replace(question, output=0, column="", picked=None), is_live)
         self._mark_miss()
-        if self.answer.question and self.answer.question.picked != question.picked:
+        if self.answer.key and self.answer.key.picked != question.picked:
             self.values.close_editor()
         edits = len(question.picked.edits) if question.picked else 0
         self.undo.setEnabled(bool(edits))

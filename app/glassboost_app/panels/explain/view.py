@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from glassboost_app.plots.chart import Chart
@@ -27,34 +27,13 @@ class LatestExplanation(LatestResult):
         slow: bool = False,
     ) -> None:
         super().__init__(project.jobs, parent)
-        self.question: ExplanationRequest | None = None
         self._work, self._is_slow = work, slow
-        self._still = QTimer(self, singleShot=True, interval=STILL_MS)
-        self._still.timeout.connect(self._request)
-
-    @property
-    def settled(self) -> bool:
-        return super().settled and not self._still.isActive()
 
     def ask(self, rows: ExplainedRows, question: ExplanationRequest, is_live: bool) -> None:
-        before, self._rows, self.question = self.question, rows, question
-        if question == before:
-            return
-        if is_live or (before and replace(before, model=question.model) == question):
-            self._request(paced=True)  # it is training that changes the question, not the user
-        elif self._is_slow and before:
-            self._still.start()
-        else:
-            self._request()
-
-    def clear(self) -> None:
-        super().clear()
-        self._still.stop()
-        self.question = None
-
-    def _request(self, paced: bool = False) -> None:
-        assert self.question
-        self.request(partial(self._work, self._rows, self.question), paced)
+        before: ExplanationRequest | None = self.key
+        is_due_to_training = is_live or bool(before and replace(before, model=question.model) == question)
+        delay = STILL_MS if self._is_slow and before and not is_due_to_training else 0
+        self.request(partial(self._work, rows, question), is_due_to_training, delay, key=question)
 
 
 class ExplanationView(QWidget):
@@ -67,11 +46,9 @@ class ExplanationView(QWidget):
         self.rows = ExplainedRows(None)
         self.purposes: dict[Chart, str] = {}  # what each chart says while there is no run
 
-    def begin(self, rows: ExplainedRows) -> None:
+    def reset(self, rows: ExplainedRows) -> None:
         """Forget the run before."""
         self.rows = rows
-        for answer in self.findChildren(LatestExplanation):
-            answer.clear()
         self.say("Getting ready…" if self.project.selection.run else "")
 
     def ask(self, question: ExplanationRequest, is_live: bool) -> None:

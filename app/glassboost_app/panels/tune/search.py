@@ -123,7 +123,7 @@ class SearchView(ExperimentView):
             f"{text.count(len(ranking), 'trial')} in {tuning.seconds:,.0f} s, {pruned:,} pruned"
         )
         self.grid.show_rows(
-            ["TuningTrial", tuning.measure, "Rounds", *map(title_of, tuning.space)],
+            ["Trial", tuning.measure, "Rounds", *map(title_of, tuning.space)],
             len(ranking),
             lambda at: _cells(ranking[at], tuning.reported_score(ranking[at])),
             lambda at: "faint" if ranking[at].state != "complete" else "" if at else "strong",
