@@ -61,7 +61,7 @@ class Jobs(QObject):
         return not self._threads
 
     @property
-    def foremost(self) -> Job | None:
+    def displayed_job(self) -> Job | None:
         """The newest job that has something to say."""
         return next((job for job in reversed(self._threads) if job.activity and not job.cancelled), None)
 

@@ -59,7 +59,7 @@ class Window(QMainWindow):
 
         project.problem.connect(self.messages.show_problem)
         project.notice.connect(self.messages.show_notice)
-        project.began.connect(self.messages.hide)
+        project.message_expired.connect(self.messages.hide)
         project.page_wanted.connect(self.show_page)
         project.opener.needs_options.connect(self._ask_for_options)
         project.run_started.connect(self._watch_run)
@@ -68,7 +68,7 @@ class Window(QMainWindow):
         self._show_title()
         self.recovery = Recovery(project, recovery_folder) if recovery_folder else None
         if self.recovery:
-            self.recovery.found.connect(partial(menus.saving.offer, self.recovery))
+            self.recovery.found.connect(partial(menus.save_dialogs.offer, self.recovery))
         if not self.restoreGeometry(preferences.get("geometry", QByteArray())):
             self.resize(QSize(1440, 900).boundedTo(self.screen().availableSize()))
 
@@ -106,8 +106,8 @@ class Window(QMainWindow):
             self.header.tabs.addTab(kind.title)
             self.header.tabs.setTabToolTip(index, f"{kind.about} (Ctrl+{index + 1})")
             self.menus.add(self.menus.view, kind.title, partial(self._switch, index), f"Ctrl+{index + 1}")
-        self.menus.add(self.menus.view, "Next page", partial(self._turn, 1), "Ctrl+Tab")
-        self.menus.add(self.menus.view, "Previous page", partial(self._turn, -1), "Ctrl+Shift+Tab")
+        self.menus.add(self.menus.view, "Next page", partial(self._switch_by, 1), "Ctrl+Tab")
+        self.menus.add(self.menus.view, "Previous page", partial(self._switch_by, -1), "Ctrl+Shift+Tab")
         self.header.tabs.currentChanged.connect(self._switch)
         self._builder.start()
 
@@ -134,7 +134,7 @@ class Window(QMainWindow):
         if not self.header.tabs.isHidden():
             self.show_page(list(self.pages)[index])
 
-    def _turn(self, by: int) -> None:
+    def _switch_by(self, by: int) -> None:
         self._switch((self.header.tabs.currentIndex() + by) % len(self.pages))
 
     def _watch_run(self) -> None:
@@ -159,13 +159,13 @@ class Window(QMainWindow):
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if dropped_file(event.mimeData()):
             event.acceptProposedAction()
-            self.start_page.invite(True)
+            self.start_page.highlight_drop_target(True)
 
     def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
-        self.start_page.invite(False)
+        self.start_page.highlight_drop_target(False)
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.start_page.invite(False)
+        self.start_page.highlight_drop_target(False)
         if path := take_drop(event):
             self.project.open(path)
 

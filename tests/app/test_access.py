@@ -102,25 +102,25 @@ def test_every_control_has_a_name_a_tooltip_and_its_place_in_the_tab_order(user,
     user.train()
     user.project.selection.select_row(3, user.run.plan.table)
 
-    def look(title):
+    def inputs(title):
         user.settle()
         found.update(dict.fromkeys(faults(window), title))
 
     for title in window.pages:
         page = user.go_to(title)
-        look(title)
+        inputs(title)
         for tabs in page.findChildren(QTabBar):
             for place in range(tabs.count()):
                 tabs.setCurrentIndex(place)
-                look(f"{title}, {tabs.tabText(place)}")
+                inputs(f"{title}, {tabs.tabText(place)}")
         if title == "Predict":
             user.click(page.choose)
             user.give_file(table)
             user.wait(lambda page=page: page.scoring.is_current)
-            look("Predict, with a file")
-    for lesson in (page.playground, page.lab.course[0]):
+            inputs("Predict, with a file")
+    for lesson in (page.playground, page.player.course[0]):
         page.open_lesson(lesson)
-        look(lesson.title)
+        inputs(lesson.title)
     assert not found, "\n".join(f"{place}: {fault}" for fault, place in found.items())
 
 

@@ -12,7 +12,7 @@ from glassboost_app.state.run import CHOOSING, Status
 @pytest.fixture
 def page(user, table):
     data = user.open(table, "left", "Data")
-    user.choose(data.split.parts["validation"], "None")
+    user.choose(data.split.subsets["validation"], "None")
     user.settle()
     return user.go_to("Train")
 
@@ -35,15 +35,15 @@ def test_the_window_its_script_the_library_and_the_command_line_give_one_model(
 def test_a_fork_chooses_its_own_rounds_and_continue_adds_what_was_asked(user, page):
     user.set(learning_rate=0.02)
     slow = user.train()
-    branching = user.go_to("Runs").branching
+    fork_panel = user.go_to("Runs").fork_panel
     user.project.selection.select_round(3)
-    user.type(branching.settings.fields["learning_rate"].box, "0.5")
-    user.click(branching.fork)
+    user.type(fork_panel.settings.fields["learning_rate"].box, "0.5")
+    user.click(fork_panel.fork)
     user.settle()
     chosen = user.run.rounds
     assert user.run is not slow and 3 < chosen < slow.rounds / 3
-    user.type(branching.more.lineEdit(), "10")
-    user.click(branching.extend)
+    user.type(fork_panel.more.lineEdit(), "10")
+    user.click(fork_panel.extend)
     user.settle()
     assert user.run.rounds == chosen + 10
 

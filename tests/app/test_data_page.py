@@ -112,13 +112,13 @@ def test_saying_yes_to_later_dates_splits_by_time(user, write, customers):
 
 def test_test_rows_come_from_a_second_file_and_are_scored_only_on_request(user, write, customers):
     page = user.open(write(customers[:700]), "left", "Data")
-    user.choose(page.split.parts["test"], "From a second file…")
+    user.choose(page.split.subsets["test"], "From a second file…")
     user.give_file(write(customers[700:], "later.csv"))
     assert page.split.bar.rows == {"train": 560, "validation": 140, "test": 300}
     run = user.train()
     page = user.go_to("Evaluate")
     assert page.heading.text().endswith("140 validation rows")
-    user.click(page.parts, page.parts.tabRect(1).center())
+    user.click(page.subsets, page.subsets.tabRect(1).center())
     user.settle()
     chances = run.model.up_to(run.best_round).predict_proba(customers[700:])[:, 1]
     assert page.scores.grid.words(0, 1) == text.score(roc_auc_score(customers.left[700:], chances))
@@ -210,4 +210,4 @@ def test_a_row_of_the_open_table_is_not_taken_for_one_of_an_earlier_runs(user, t
 def test_a_share_from_a_script_shows_in_the_list(user, table, tmp_path):
     gb.Project(gb.Plan(gb.Table.read(table), {"left": "target"}, validation=0.33)).save(tmp_path / "a.gbp")
     user.drop(tmp_path / "a.gbp")
-    assert user.go_to("Data").split.parts["validation"].currentText() == "33%"
+    assert user.go_to("Data").split.subsets["validation"].currentText() == "33%"

@@ -42,25 +42,25 @@ def test_validation_rows_come_first_and_test_rows_only_on_request(user, page):
         text.score(score.value),
         "0.500",
     ]
-    user.open_tab(page.parts, "Test")
+    user.open_tab(page.subsets, "Test")
     assert shown_scores(page)["auc"].value == auc(model, data.test)
     assert all("100 test rows" in chart.caption.text() for chart in charts_in_view(page))
     user.press("Left")
     user.settle()
     assert shown_scores(page)["auc"].value == auc(model.up_to(model.rounds - 1), data.test)
-    user.open_tab(page.parts, "Training")
+    user.open_tab(page.subsets, "Training")
     assert "flatter" in page.note.text()
-    user.open_tab(page.parts, "Test")
+    user.open_tab(page.subsets, "Test")
     user.train()
     assert page.heading.text().startswith("Run 2") and page.heading.text().endswith("200 validation rows")
-    assert page.parts.currentIndex() == 0
+    assert page.subsets.currentIndex() == 0
 
 
 def test_the_cutoff_is_chosen_on_validation_rows_and_saved_with_the_model(user, page, tmp_path):
-    user.open_tab(page.parts, "Test")
+    user.open_tab(page.subsets, "Test")
     user.open_tab(page.tabs, "Cut-off")
     view, held = page.cutoff, user.run.plan.dataset().validation
-    assert "validation rows" in view.cost.caption.text() and page.parts.currentIndex() == 0
+    assert "validation rows" in view.cost.caption.text() and page.subsets.currentIndex() == 0
     user.click(view.cost.canvas.viewport(), view.cost.to_pixels(0.8, 0.3).toPoint())
     assert user.run.model.cutoff == pytest.approx(0.8, abs=0.01)
     user.type(view.box, "0.25")
@@ -113,8 +113,8 @@ def test_a_score_is_cut_by_month_or_by_any_column(user, write, customers):
 
 def test_a_page_with_nothing_to_score_says_what_to_do(user, table):
     data = user.open(table, "left", "Data")
-    user.choose(data.split.parts["test"], "None")
-    user.choose(data.split.parts["validation"], "None")
+    user.choose(data.split.subsets["test"], "None")
+    user.choose(data.split.subsets["validation"], "None")
     page = user.go_to("Evaluate")
     assert "Press Train" in page.message.text() and not page.report.isEnabled()
     user.project.setup.give("n_estimators", 3)
@@ -124,7 +124,7 @@ def test_a_page_with_nothing_to_score_says_what_to_do(user, table):
     assert (
         "chosen on validation rows" in page.cutoff.cost.message.text() and not page.cutoff.slider.isEnabled()
     )
-    user.open_tab(page.parts, "Test")
+    user.open_tab(page.subsets, "Test")
     assert "no test rows" in page.message.text() and not shown_scores(page)
     user.click(page.to_data)
     assert data.isVisible()
@@ -153,7 +153,7 @@ def test_every_task_has_its_views_for_a_saved_model_on_its_training_table(user, 
             assert chart.tip(QPointF(chart.body.rect().center())) and len(chart.table())
     user.drop(write(frame[:500], "half.csv"))
     user.go_to("Evaluate")
-    assert "not the training table" in page.note.text() and not page.parts.isVisible()
+    assert "not the training table" in page.note.text() and not page.subsets.isVisible()
     user.drop(write(frame.drop(columns="spend"), "unlabelled.csv"))
     user.go_to("Evaluate")
     assert "no column named 'spend'" in page.message.text() and not shown_scores(page)

@@ -161,7 +161,7 @@ def test_a_row_is_found_by_its_id_or_among_the_largest_errors(user, page, custom
         user.run.model, user.run.plan.dataset().validation, rounds=user.project.selection.round
     )
     assert user.project.selection.row == worst.row[0]
-    user.click_cell(page.row.misses, 2, 0)
+    user.click_cell(page.row.errors, 2, 0)
     assert user.project.selection.row == worst.row[2]
     find(user, page, customers.customer[17].lower())
     assert user.project.selection.row == 17
@@ -202,9 +202,9 @@ def test_each_class_has_its_own_explanation(user, write, customers):
     wanted = user.run.model.predict_proba(customers[2:3], user.project.selection.round)[0, 2]
     assert page.row.unit.text() == "probability of plus"
     assert page.row.waterfall.fall.prediction == pytest.approx(wanted)
-    user.click_cell(page.row.misses, 1, 0)
+    user.click_cell(page.row.errors, 1, 0)
     user.settle()
-    assert page.row.unit.text() == f"probability of {page.row.misses.grid.words(1, 2)}"
+    assert page.row.unit.text() == f"probability of {page.row.errors.grid.words(1, 2)}"
 
 
 def test_a_saved_model_is_explained_on_the_open_table(user, write, customers, tmp_path):
@@ -218,7 +218,7 @@ def test_a_saved_model_is_explained_on_the_open_table(user, write, customers, tm
     user.drop(write(customers.drop(columns="left")))
     user.go_to("Explain")
     switch(user, page, "One row")
-    assert "'left'" in page.row.about_misses.text()
+    assert "'left'" in page.row.about_errors.text()
     find(user, page, "#2")
     assert page.row.waterfall.fall.prediction == pytest.approx(model.predict_proba(customers[1:2])[0, 1])
 

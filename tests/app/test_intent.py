@@ -245,7 +245,7 @@ def test_a_table_with_more_columns_keeps_every_choice(user, page, setup, write, 
 
 def test_a_file_that_is_opened_again_keeps_its_options_and_its_second_file(user, write, customers):
     page = user.open(path := write(customers[:500]), "left", "Data")
-    user.choose(page.split.parts["test"], "From a second file…")
+    user.choose(page.split.subsets["test"], "From a second file…")
     user.give_file(write(customers[800:], "later.csv"))
     user.project.opener.read_again(first_row=102, last_row=401)
     user.settle()

@@ -11,7 +11,7 @@ from glassboost.teaching import FACTS, KNOBS, read_lesson, studies
 from glassboost.teaching.lesson import VIEWS, Wish
 from glassboost_app.panels.learn import typeset, views
 from glassboost_app.plots.export import to_drawing
-from glassboost_app.state.scene import stage
+from glassboost_app.state.step_result import compute_step
 
 LEFT = Qt.MouseButton.LeftButton
 MINE = """format = 1
@@ -40,7 +40,7 @@ def page(user):
 def enter(user, page, title):
     page.contents.cards[title].click()
     user.settle()
-    return page.room
+    return page.step_view
 
 
 def press(user, keys, window=None):
@@ -51,14 +51,14 @@ def press(user, keys, window=None):
     user.settle()
 
 
-def words(room):
-    notes = room.sidebar.notes
+def words(step_view):
+    notes = step_view.sidebar.notes
     plain = QTextDocumentFragment.fromHtml(notes.text.text()).toPlainText()
     return "\n".join([plain, *map(str, notes.formulas.lines)]).replace("\xa0", " ")
 
 
 def trial(page):
-    return next(iter(page.lab.scene.trials.values()))
+    return next(iter(page.player.result.trials.values()))
 
 
 def spot(chart, x, y):
@@ -68,34 +68,36 @@ def spot(chart, x, y):
 def test_a_clicker_presents_the_whole_course(user, page):
     enter(user, page, "Five rows by hand")
     press(user, "F5")
-    show, lab, seen = page.presentation, page.lab, []
+    show, player, seen = page.presentation, page.player, []
     show.showNormal()
     show.resize(1280, 720)
     ranges = []  # not even for a moment
-    show.room.sidebar.notes.verticalScrollBar().rangeChanged.connect(lambda _, end: ranges.append(end))
+    show.step_view.sidebar.notes.verticalScrollBar().rangeChanged.connect(lambda _, end: ranges.append(end))
     while True:
-        room, scene = show.room, lab.scene
-        seen.append((scene.step, scene.round))
-        assert not scene.problem and room.sidebar.notes.title.text() == scene.step.title
-        assert "…" not in words(room) and "{" not in words(room)
-        assert not any(ranges), scene.step.title
-        if scene.round == min(scene.step.rounds[0], scene.rounds):
+        step_view, result = show.step_view, player.result
+        seen.append((result.step, result.round))
+        assert not result.problem and step_view.sidebar.notes.title.text() == result.step.title
+        assert "…" not in words(step_view) and "{" not in words(step_view)
+        assert not any(ranges), result.step.title
+        if result.round == min(result.step.rounds[0], result.rounds):
             show.grab()
-            assert not room.sidebar.notes.verticalScrollBar().maximum(), scene.step.title
-            assert [view[:2] for view in room.stage.charts] == [view[:2] for view in scene.step.views]
-            for chart in room.stage.charts.values():
+            assert not step_view.sidebar.notes.verticalScrollBar().maximum(), result.step.title
+            assert [view[:2] for view in step_view.chart_grid.charts] == [
+                view[:2] for view in result.step.views
+            ]
+            for chart in step_view.chart_grid.charts.values():
                 assert chart.isVisible() and chart.has_picture and len(chart.table()) and chart.stroke > 1
-        if not room.steps.next.isEnabled():
+        if not step_view.steps.next.isEnabled():
             break
         press(user, "PgDown", show)
-    stops = [step for lesson in lab.course for step in lesson.steps for _ in step.rounds]
+    stops = [step for lesson in player.course for step in lesson.steps for _ in step.rounds]
     assert [step for step, _ in seen] == stops and not user.message
 
     for expected in seen[-2:-8:-1]:
         press(user, "Left", show)
-        assert (lab.scene.step, lab.scene.round) == expected
+        assert (player.result.step, player.result.round) == expected
     press(user, "Esc", show)
-    assert show.isHidden() and page.room.sidebar.notes.title.text() == lab.scene.step.title
+    assert show.isHidden() and page.step_view.sidebar.notes.title.text() == player.result.step.title
 
 
 def test_a_slide_of_six_charts_stays_legible(user, page, tmp_path):
@@ -104,10 +106,10 @@ def test_a_slide_of_six_charts_stays_legible(user, page, tmp_path):
     page.open_lesson(read_lesson(path))
     press(user, "F5")
     page.presentation.grab()
-    card = page.presentation.room.stage.chart("working")
+    card = page.presentation.step_view.chart_grid.chart("working")
     blocks, width = card.sheet()
     assert card.body.width() / width > 0.7 and str(blocks[-1]) in card.words
-    loss = page.presentation.room.stage.chart("loss")
+    loss = page.presentation.step_view.chart_grid.chart("loss")
     user.wait(lambda: loss.title.width() >= loss.title.sizeHint().width())  # once Qt has laid it out
 
 
@@ -118,18 +120,18 @@ def test_a_presentation_works_from_the_keyboard(user, page):
     assert show.isFullScreen()
     press(user, "Shift+Right", show)
     press(user, "Up", show)
-    assert page.lab.scene.round == 1 and trial(page).settings.learning_rate > 0.3
+    assert page.player.result.round == 1 and trial(page).settings.learning_rate > 0.3
     press(user, "R", show)
-    assert page.lab.scene.round == 0 and trial(page).settings.learning_rate == 0.3
+    assert page.player.result.round == 0 and trial(page).settings.learning_rate == 0.3
     press(user, "T", show)
-    assert show.room.sidebar.isHidden()
+    assert show.step_view.sidebar.isHidden()
     press(user, "B", show)
     assert show.grab().toImage().pixelColor(200, 200).name() == "#000000"
     press(user, ".", show)
     press(user, "P", show)
-    user.wait(lambda: page.lab.round >= 2)
+    user.wait(lambda: page.player.round >= 2)
     press(user, "Space", show)
-    assert page.lab.scene.round == 5 and not page.lab.is_playing
+    assert page.player.result.round == 5 and not page.player.is_playing
     user.window.close()
     assert show.isHidden()
 
@@ -142,7 +144,7 @@ def test_points_and_cells_can_be_edited_in_a_presentation(user, page):
     def on_screen(widget, point):
         return show.mapFromScene(widget.mapTo(show.slide.widget(), point))
 
-    chart = show.room.stage.chart("fit")
+    chart = show.step_view.chart_grid.chart("fit")
     start, end = (on_screen(chart.canvas, spot(chart, 1, y)) for y in (2.5, 7.5))
     QTest.mousePress(show.viewport(), LEFT, pos=start)
     QTest.mouseMove(show.viewport(), end)
@@ -151,7 +153,7 @@ def test_points_and_cells_can_be_edited_in_a_presentation(user, page):
     assert trial(page).toy.y.tolist() == pytest.approx([7.5, 3.8, 6.2, 7.1, 9], abs=0.05)
 
     press(user, "PgDown", show)
-    view = show.room.stage.chart("table").view
+    view = show.step_view.chart_grid.chart("table").view
     user.click(
         show.viewport(), on_screen(view.viewport(), view.visualRect(view.model().index(0, 1)).center())
     )
@@ -162,12 +164,12 @@ def test_points_and_cells_can_be_edited_in_a_presentation(user, page):
 
 
 def test_the_five_rows_can_be_typed_over(user, page):
-    room = enter(user, page, "Five rows by hand")
-    assert "F_0 = mean of y = 5.72" in words(room)
-    user.click(room.sidebar.entries[2])
+    step_view = enter(user, page, "Five rows by hand")
+    assert "F_0 = mean of y = 5.72" in words(step_view)
+    user.click(step_view.sidebar.entries[2])
     user.settle()
-    sheet = room.stage.chart("table")
-    assert "x ≤ 2.5" in words(room) and "e−" not in room.stage.chart("working").words
+    sheet = step_view.chart_grid.chart("table")
+    assert "x ≤ 2.5" in words(step_view) and "e−" not in step_view.chart_grid.chart("working").words
 
     def type_y(typed):
         user.click_cell(sheet.view, 4, 1)
@@ -176,24 +178,24 @@ def test_the_five_rows_can_be_typed_over(user, page):
         user.settle()
 
     type_y("20,5")
-    assert "x ≤ 4.5" in words(room) and sheet.table()["F"][0] == pytest.approx(8.02)
+    assert "x ≤ 4.5" in words(step_view) and sheet.table()["F"][0] == pytest.approx(8.02)
     type_y("1,000")
-    assert "as 1000 or as 1.000" in room.messages.label.text() and sheet.table()["y"][4] == 20.5
+    assert "as 1000 or as 1.000" in step_view.messages.label.text() and sheet.table()["y"][4] == 20.5
     type_y("many")
-    assert "y must be a number" in room.messages.label.text() and sheet.table()["y"][4] == 20.5
+    assert "y must be a number" in step_view.messages.label.text() and sheet.table()["y"][4] == 20.5
 
     press(user, "PgDown")
-    assert room.stage.chart("table").table()["y"][4] == 9  # each step starts as the lesson has it
+    assert step_view.chart_grid.chart("table").table()["y"][4] == 9  # each step starts as the lesson has it
     press(user, "PgUp")
     assert sheet.table()["y"][4] == 20.5
-    user.click(room.rounds.reset)
+    user.click(step_view.rounds.reset)
     user.settle()
-    assert "x ≤ 2.5" in words(room)
+    assert "x ≤ 2.5" in words(step_view)
 
 
 def test_the_curve_playground_follows_points_controls_and_rounds(user, page):
-    room = enter(user, page, "Fit a curve")
-    chart, fields = room.stage.chart("fit"), room.sidebar.controls.fields
+    step_view = enter(user, page, "Fit a curve")
+    chart, fields = step_view.chart_grid.chart("fit"), step_view.sidebar.controls.fields
     canvas = chart.canvas.viewport()
     user.click(canvas, spot(chart, 5, 2))
     user.settle()
@@ -222,22 +224,22 @@ def test_the_curve_playground_follows_points_controls_and_rounds(user, page):
     assert len(trial(page).toy.y) == 80 and not QApplication.activePopupWidget()
 
     user.type(fields["max_depth"].box, "0")
-    assert "at most 12" in room.messages.label.text() and fields["max_depth"].box.text() == "4"
-    room.setFocus()
+    assert "at most 12" in step_view.messages.label.text() and fields["max_depth"].box.text() == "4"
+    step_view.setFocus()
     for keys, round in (("Right", 6), ("Left", 5), ("Left", 4)):
         press(user, keys)
-        assert page.lab.scene.round == round
-    strip = room.stage.chart("sum")
+        assert page.player.result.round == round
+    strip = step_view.chart_grid.chart("sum")
     user.click(strip.body, strip.cells[2].center().toPoint())
     user.settle()
-    assert room.stage.chart("residuals").title.text() == "Pseudo-residuals and tree 3"
+    assert step_view.chart_grid.chart("residuals").title.text() == "Pseudo-residuals and tree 3"
     assert b"<svg" in to_drawing(chart, ".svg")
 
 
 def test_the_class_playground_flips_labels_and_its_thumbnails_add_up(user, page):
-    room = enter(user, page, "Separate two classes")
-    chart = room.stage.chart("fit")
-    user.choose(room.sidebar.controls.fields["data"].choice, "Rings")
+    step_view = enter(user, page, "Separate two classes")
+    chart = step_view.chart_grid.chart("fit")
+    user.choose(step_view.sidebar.controls.fields["data"].choice, "Rings")
     user.settle()
     canvas, middle = chart.canvas.viewport(), spot(chart, -2.5, 2.5)
     QTest.mouseClick(canvas, LEFT, Qt.KeyboardModifier.ShiftModifier, middle)
@@ -252,13 +254,13 @@ def test_the_class_playground_flips_labels_and_its_thumbnails_add_up(user, page)
 
 
 def test_a_point_that_is_still_held_does_not_follow_into_the_next_step(user, page):
-    chart = enter(user, page, "Fit a curve").stage.chart("fit")
+    chart = enter(user, page, "Fit a curve").chart_grid.chart("fit")
     QTest.mousePress(chart.canvas.viewport(), LEFT, pos=spot(chart, 5, 2))
     press(user, "PgDown")
     QTest.mouseMove(chart.canvas.viewport(), spot(chart, 0, 0))
     QTest.mouseRelease(chart.canvas.viewport(), LEFT, pos=spot(chart, 0, 0))
     user.settle()
-    assert not page.lab.is_changed and chart.toy is trial(page).toy
+    assert not page.player.is_changed and chart.toy is trial(page).toy
 
 
 def test_the_textbook_method_does_the_first_lesson_on_the_train_page(user, page, write):
@@ -271,10 +273,10 @@ def test_the_textbook_method_does_the_first_lesson_on_the_train_page(user, page,
 
 
 def test_a_click_on_a_node_shows_its_arithmetic(user, page):
-    room = enter(user, page, "From first to second order")
-    user.click(room.steps.dots, room.steps.dots.centres()[2].toPoint())
+    step_view = enter(user, page, "From first to second order")
+    user.click(step_view.steps.dots, step_view.steps.dots.centres()[2].toPoint())
     user.settle()
-    tree, working = room.stage.chart("tree"), room.stage.chart("working")
+    tree, working = step_view.chart_grid.chart("tree"), step_view.chart_grid.chart("working")
     assert working.title.text().startswith("Leaf")
     user.click(tree.view, tree.view.marks[1].center().toPoint())
     user.settle()
@@ -282,13 +284,13 @@ def test_a_click_on_a_node_shows_its_arithmetic(user, page):
 
 
 def test_a_copy_of_the_playground_opens_with_the_points_and_settings_in_view(user, page, launch, tmp_path):
-    room, path = enter(user, page, "Separate two classes"), tmp_path / "mine.toml"
-    chart, fields = room.stage.chart("fit"), room.sidebar.controls.fields
+    step_view, path = enter(user, page, "Separate two classes"), tmp_path / "mine.toml"
+    chart, fields = step_view.chart_grid.chart("fit"), step_view.sidebar.controls.fields
     user.type(fields["rows"].box, "40")
     user.type(fields["max_depth"].box, "5")
     user.settle()
     user.click(chart.canvas.viewport(), spot(chart, 2, 1))
-    room.setFocus()
+    step_view.setFocus()
     press(user, "Right")
     mine = trial(page)
     assert len(mine.toy.y) == 41
@@ -305,41 +307,41 @@ def test_a_copy_of_the_playground_opens_with_the_points_and_settings_in_view(use
     later.drop(path)
     press(later, "PgDown")
     for each in (page, later.window.pages["Learn"]):
-        assert (each.lab.lesson.path, each.lab.place, each.lab.round) == (path, 1, 21)
+        assert (each.player.lesson.path, each.player.place, each.player.round) == (path, 1, 21)
         assert trial(each).toy.train.equals(mine.toy.train) and trial(each).knobs == mine.knobs
         assert trial(each).curves[1].tolist() == mine.curves[1].tolist()
 
     user.type(fields["max_depth"].box, "2")
     path.write_text(path.read_text("utf-8").replace("Separate two", "Two"), "utf-8")
-    user.wait(lambda: room.sidebar.notes.title.text() == "Two classes")
+    user.wait(lambda: step_view.sidebar.notes.title.text() == "Two classes")
     assert trial(page).settings.max_depth == 2
 
 
 def test_a_teacher_copies_edits_and_reopens_a_lesson(user, page, launch, tmp_path):
-    room, path = enter(user, page, "Target leakage"), tmp_path / "mine.toml"
+    step_view, path = enter(user, page, "Target leakage"), tmp_path / "mine.toml"
     user.click(page.copy)
     user.give_file(path)
-    assert page.lab.lesson.path == path and str(path) in user.message
+    assert page.player.lesson.path == path and str(path) in user.message
     press(user, "PgDown")
 
     path.write_text(MINE)
-    user.wait(lambda: room.sidebar.notes.title.text() == "Two")
+    user.wait(lambda: step_view.sidebar.notes.title.text() == "Two")
     user.settle()
-    assert words(room) == "<img src='x'> & 80 rows" and room.sidebar.heading.text() == "<b>Mine</b>"
+    assert words(step_view) == "<img src='x'> & 80 rows" and step_view.sidebar.heading.text() == "<b>Mine</b>"
 
     (tmp_path / "saving").write_text(MINE.replace('"loss"', '"los"'))
     (tmp_path / "saving").replace(path)
     user.wait(
         lambda: "mine.toml, step 2 (line 6), views, row 1: There is no view named 'los'" in user.message
     )
-    assert room.stage.chart("loss").has_picture
+    assert step_view.chart_grid.chart("loss").has_picture
     path.write_text(MINE.replace("Two", "Three"))
-    user.wait(lambda: room.sidebar.notes.title.text() == "Three" and not user.message)
+    user.wait(lambda: step_view.sidebar.notes.title.text() == "Three" and not user.message)
 
     again = launch()
     again.drop(path)
     page = again.window.pages["Learn"]
-    again.wait(lambda: page.isVisible() and page.lab.scene)
+    again.wait(lambda: page.isVisible() and page.player.result)
     assert [card.accessibleName() for card in page.contents.own] == ["mine.toml"]
 
 
@@ -348,13 +350,13 @@ def test_training_that_fails_says_why_and_can_be_undone(user, page, tmp_path):
     (tmp_path / "mine.toml").write_text(source)
     user.click(page.contents.opener)
     user.give_file(tmp_path / "mine.toml")
-    room = page.room
-    user.type(room.sidebar.controls.fields["top_rate"].box, "0.95")
+    step_view = page.step_view
+    user.type(step_view.sidebar.controls.fields["top_rate"].box, "0.95")
     user.settle()
-    assert "together must be at most 1" in room.messages.label.text()
-    user.click(room.sidebar.controls.fields["top_rate"].reset)
+    assert "together must be at most 1" in step_view.messages.label.text()
+    user.click(step_view.sidebar.controls.fields["top_rate"].reset)
     user.settle()
-    assert room.messages.isHidden() and room.stage.chart("fit").has_picture
+    assert step_view.messages.isHidden() and step_view.chart_grid.chart("fit").has_picture
 
 
 @pytest.mark.parametrize(
@@ -388,7 +390,7 @@ KNOB = st.sampled_from(list(KNOBS.values())).flatmap(
 
 
 def test_whatever_a_lesson_may_ask_for_is_drawn_or_explained(user, page, tmp_path):
-    room, path, drawn = enter(user, page, "Fit a curve"), tmp_path / "any.toml", set()
+    step_view, path, drawn = enter(user, page, "Fit a curve"), tmp_path / "any.toml", set()
 
     @settings(max_examples=20, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
     @given(values_of(KNOBS["data"]), st.lists(KNOB, max_size=5), st.sampled_from(list(FACTS)), st.randoms())
@@ -404,12 +406,14 @@ def test_whatever_a_lesson_may_ask_for_is_drawn_or_explained(user, page, tmp_pat
                 [step] = read_lesson(path).steps
             except gb.FileError:
                 continue
-            scene = stage(
+            result = compute_step(
                 Wish(step, random.choice([0, 3, 99]), random.choice([0, 2, 99])), views.prepare, None
             )
-            room.stage.show_scene(scene)
-            room.stage.grab()
-            drawn.update(view.kind for view, chart in room.stage.charts.items() if chart.has_picture)
+            step_view.chart_grid.show_result(result)
+            step_view.chart_grid.grab()
+            drawn.update(
+                view.kind for view, chart in step_view.chart_grid.charts.items() if chart.has_picture
+            )
 
     check()
     assert len(drawn) > len(VIEWS) / 2

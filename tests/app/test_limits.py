@@ -57,4 +57,6 @@ def test_every_page_shows_a_wide_long_or_many_class_model(user, write, columns, 
     for title in ("Data", "Trees", "Explain", "Evaluate", "Runs"):
         user.go_to(title)
         assert not user.message
-    assert user.window.pages["Runs"].branching.branch.survey is user.project.setup.survey  # not made twice
+    assert (
+        user.window.pages["Runs"].fork_panel.fork_setup.survey is user.project.setup.survey
+    )  # not made twice

@@ -125,7 +125,7 @@ def test_nothing_that_the_window_saves_replaces_the_open_table(user, table, writ
         lambda: project.save_model(model, 2, table),
         lambda: project.document.save(table),
         lambda: export_report.write(project, model, 2, project.plan, True, table),
-        lambda: scoring.save(scoring.task, table),
+        lambda: scoring.save(scoring.request, table),
         lambda: charts._ask(page.loss, ".png"),
         lambda: charts._ask(page.loss, ".csv"),
     ):

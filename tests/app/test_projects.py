@@ -12,7 +12,7 @@ import glassboost as gb
 from glassboost_app.jobs import Job
 from glassboost_app.panels import export_report
 from glassboost_app.state import recovery
-from glassboost_app.state.tuning import CrossValidating, Searching
+from glassboost_app.state.experiments import CrossValidationExperiment, TuningExperiment
 from glassboost_app.unexpected_errors import ErrorDialog, ErrorReporter
 from glassboost_app.widgets.question import QuestionDialog
 
@@ -79,8 +79,8 @@ def test_a_reopened_project_is_as_it_was_and_its_runs_go_on(worked, launch, tabl
         user.go_to(title)
     assert not user.window.isWindowModified()
 
-    branching = user.go_to("Runs").branching
-    user.click(branching.extend)
+    fork_panel = user.go_to("Runs").fork_panel
+    user.click(fork_panel.extend)
     user.settle()
     expected.advance(60)
     np.testing.assert_array_equal(
@@ -89,7 +89,7 @@ def test_a_reopened_project_is_as_it_was_and_its_runs_go_on(worked, launch, tabl
     assert (user.run.model.cutoff, user.run.model.costs) == (0.3, (1, 5))
     user.choose(user.bar.run, "Run 1")
     user.settle()
-    user.click(branching.fork)
+    user.click(fork_panel.fork)
     user.settle()
     assert (user.run.name, user.run.origin[0]) == ("Run 3", "Run 1") and user.window.isWindowModified()
 
@@ -99,8 +99,8 @@ def test_a_version_1_project_opens_with_its_place_and_results(user):
     user.settle()
     found = user.window.pages["Trees"].inspector.found
     assert found.chosen.node_gain == pytest.approx(user.run.model.tree(6).nodes[1].gain)
-    assert len(user.project.findChild(CrossValidating).result.sizes) == 2
-    assert len(user.project.findChild(Searching).result.trials) == 2
+    assert len(user.project.findChild(CrossValidationExperiment).result.sizes) == 2
+    assert len(user.project.findChild(TuningExperiment).result.trials) == 2
     assert not user.message and not user.window.isWindowModified()
 
 

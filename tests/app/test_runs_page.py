@@ -22,12 +22,12 @@ def pick_round(user, page, round_):
 
 
 def fork(user, page, **settings):
-    form = page.branching.settings
+    form = page.fork_panel.settings
     if not all(form.fields[name].isVisible() for name in settings):
         user.click(form.more)
     for name, value in settings.items():
         user.type(form.fields[name].box, str(value))
-    user.click(page.branching.fork)
+    user.click(page.fork_panel.fork)
     user.settle()
 
 
@@ -43,7 +43,7 @@ def answer(user, label):
 
 def test_a_fork_with_nothing_changed_repeats_the_run(user, page):
     pick_round(user, page, 7)
-    assert page.branching.fork.text() == "Fork from round 7"
+    assert page.fork_panel.fork.text() == "Fork from round 7"
     fork(user, page)
     curves = page.curves.table()
     assert len(curves) == 21 and curves["Run 1"].tolist() == curves["Run 2"].tolist()
@@ -63,7 +63,7 @@ def test_a_fork_keeps_the_first_trees_and_the_list_marks_what_changed(user, page
     )
     marked = [(row, at) for row in (0, 1) for at in range(len(grid.headings)) if grid.stands_out(row, at)]
     assert marked == [(0, grid.headings.index("Learning rate η"))]
-    assert "loss" not in page.branching.settings.fields and "max_bin" not in page.branching.settings.fields
+    assert "loss" not in page.fork_panel.settings.fields and "max_bin" not in page.fork_panel.settings.fields
 
 
 def test_a_fork_from_the_last_round_trains_on(user, page):
@@ -86,15 +86,15 @@ def test_a_wrong_fork_is_refused_and_nothing_is_lost(user, page):
     assert "7 that the fork keeps" in user.message
     fork(user, page, n_estimators=30, learning_rate="fast")
     assert "learning_rate must be" in user.message
-    user.choose(page.branching.settings.fields["sampling"].choice, "GOSS")
+    user.choose(page.fork_panel.settings.fields["sampling"].choice, "GOSS")
     fork(user, page, learning_rate=0.2, subsample=0.5)
     assert "cannot go with sampling='goss'" in user.message and cells(page, "Run") == ["Run 1"]
-    assert user.project.selection.round == 7 and page.branching.branch.given["learning_rate"] == 0.2
+    assert user.project.selection.round == 7 and page.fork_panel.fork_setup.given["learning_rate"] == 0.2
 
 
 def test_continuing_gives_the_run_that_more_rounds_would_have(user, page):
-    user.type(page.branching.more.lineEdit(), "10")
-    user.click(page.branching.extend)
+    user.type(page.fork_panel.more.lineEdit(), "10")
+    user.click(page.fork_panel.extend)
     user.settle()
     assert cells(page, "Trained") == ["30"]
     user.go_to("Train")

@@ -75,7 +75,7 @@ class DataPage(Page):
         self.columns.column_picked.connect(self._pick)
         self.rows.column_picked.connect(self._pick)
         self.codes.editingFinished.connect(self._set_codes)
-        self.keep_view(self.tabs)
+        self.remember_tab(self.tabs)
         self.watch(self._refresh, project.setup.changed)
         yield
 

@@ -18,7 +18,7 @@ from glassboost_app.panels.evaluate.scores import ScoresTable
 from glassboost_app.panels.evaluate.segments import SegmentsView
 from glassboost_app.panels.evaluate.view import ClassesView, CurvesView, EvaluatedRun, EvaluationView
 from glassboost_app.panels.export_report import ask_for_report
-from glassboost_app.state.evaluations import EvaluationRows
+from glassboost_app.state.evaluation_rows import EvaluationRows
 from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.widgets.basics import Button, Label, Tabs, column, frame, restyle, row, sidebar
 
@@ -38,7 +38,7 @@ class EvaluationRequest:
     model: "gb.Model"
     round: int
     output: int
-    part: str  # empty for the most fitting one
+    subset: str  # empty for the most fitting one
     view: EvaluationView
     choices: tuple[Any, ...]
     is_live: bool
@@ -46,32 +46,32 @@ class EvaluationRequest:
 
 @dataclass(frozen=True)
 class EvaluationResult:
-    question: EvaluationRequest
-    part: str
+    request: EvaluationRequest
+    subset: str
     subject: EvaluatedRun | None = None  # None where there are no such rows
     scores: pd.DataFrame | None = None
     found: Any = None  # what the view draws, or why it cannot
     about: str = ""
 
 
-def _answer(bench: EvaluationRows, question: EvaluationRequest) -> EvaluationResult:
-    rows, part = bench.rows(question.model), question.part
-    if not part or (list(rows) == ["other"] and not isinstance(question.view, CutoffView)):
-        part = next(name for name in ("validation", "train", "other", "test") if name in rows)
-    if part not in rows:
-        return EvaluationResult(question, part)
-    evaluation = bench.evaluation(question.model, question.round, part)
-    subject = EvaluatedRun(evaluation, rows[part], question.output, question.is_live)
+def _evaluate(evaluation_rows: EvaluationRows, request: EvaluationRequest) -> EvaluationResult:
+    rows, subset = evaluation_rows.rows(request.model), request.subset
+    if not subset or (list(rows) == ["other"] and not isinstance(request.view, CutoffView)):
+        subset = next(name for name in ("validation", "train", "other", "test") if name in rows)
+    if subset not in rows:
+        return EvaluationResult(request, subset)
+    evaluation = evaluation_rows.evaluation(request.model, request.round, subset)
+    subject = EvaluatedRun(evaluation, rows[subset], request.output, request.is_live)
     try:
-        found = question.view.work(subject, *question.choices)
+        found = request.view.work(subject, *request.choices)
     except gb.DataError as error:
         found = str(error)
-    scores, about = evaluation.scores(0 if question.is_live else RESAMPLES), evaluation.baseline
+    scores, about = evaluation.scores(0 if request.is_live else RESAMPLES), evaluation.baseline
     if scores["low"].notna().any():
         units = text.count(groups, "group") if (groups := evaluation.groups) else "rows"
         about = f"Ranges are 95% intervals, from resampling the {units}. {about}"
-    about += " The charts are of the class that is chosen in the bar below." * (question.model.outputs > 1)
-    return EvaluationResult(question, part, subject, scores, found, about)
+    about += " The charts are of the class that is chosen in the bar below." * (request.model.outputs > 1)
+    return EvaluationResult(request, subset, subject, scores, found, about)
 
 
 class EvaluatePage(Page):
@@ -80,14 +80,14 @@ class EvaluatePage(Page):
 
     def build(self) -> Iterator[None]:
         project = self.project
-        self.parts = Tabs("Rows", "The rows to score. Look at the test rows once, when the model is final.")
+        self.subsets = Tabs("Rows", "The rows to score. Look at the test rows once, when the model is final.")
         for label in SUBSETS.values():
-            self.parts.addTab(label)
+            self.subsets.addTab(label)
         self.heading, self.note = Label(role="title", wrap=True), Label(role="caption", wrap=True)
         self.scores, self.rows_note = ScoresTable(self), Label(role="faint", wrap=True)
         words = column(self.heading, self.note, spacing=3, margins=(10, 4, 10, 0))
         foot = row(self.rows_note, margins=(10, 0, 10, 0))
-        side = column(row(6, self.parts, None), words, self.scores, foot, spacing=4, margins=(4, 6, 5, 10))
+        side = column(row(6, self.subsets, None), words, self.scores, foot, spacing=4, margins=(4, 6, 5, 10))
         self.tabs = Tabs("Views", "What to show of these rows")
         tip = "Write one HTML file with the data, settings, scores and explanations, for a reviewer"
         self.report = Button(
@@ -117,41 +117,41 @@ class EvaluatePage(Page):
         self.answer = LatestResult(project.jobs, self)
         self.answer.changed.connect(self._draw)
         self.tabs.currentChanged.connect(self._ask)
-        self.parts.currentChanged.connect(self._choose_part)
+        self.subsets.currentChanged.connect(self._choose_subset)
         self.segments.changed.connect(self._ask)
-        self.keep_view(self.tabs)
+        self.remember_tab(self.tabs)
         self.reset_with_run(self._reset, lambda: project.plan)
         self.watch(self._ask, project.selection.changed, project.setup.changed, project.notes.replaced)
         yield
 
-    def _choose_part(self, index: int) -> None:
-        self._part = list(SUBSETS)[index]
+    def _choose_subset(self, index: int) -> None:
+        self._subset = list(SUBSETS)[index]
         if self._stack.currentWidget() is self.cutoff:  # which is for validation rows alone
             self.tabs.setCurrentIndex(0)
         self._ask()
 
     def _reset(self) -> None:
         run, plan = self.project.selection.run, self.project.plan
-        self._part = ""  # test scores that were always in view would end up steering the settings
-        self._bench = plan and EvaluationRows(plan, bool(run and run.plan))
-        self._say("Scoring…" if run and plan else NO_TABLE if run else NO_RUN)
+        self._subset = ""  # test scores that were always in view would end up steering the settings
+        self._rows = plan and EvaluationRows(plan, bool(run and run.plan))
+        self._show_message("Scoring…" if run and plan else NO_TABLE if run else NO_RUN)
 
     def _ask(self) -> None:
         selection = self.project.selection
         model, plan = selection.run and selection.run.model, self.project.plan
         self.report.setEnabled(bool(model and plan))
-        self.parts.setEnabled(bool(model and plan))
-        if not (model and self._bench):
+        self.subsets.setEnabled(bool(model and plan))
+        if not (model and self._rows):
             return
         view = self._offer_views(model.loss.task)
         if view is self.cutoff:
             self.cutoff.show_model(model)
-            self._part = ""
-        part = "validation" if view is self.cutoff else self._part
-        question = EvaluationRequest(
-            model, selection.round, selection.output, part, view, view.choices, selection.is_live
+            self._subset = ""
+        subset = "validation" if view is self.cutoff else self._subset
+        request = EvaluationRequest(
+            model, selection.round, selection.output, subset, view, view.choices, selection.is_live
         )
-        self.answer.request(partial(_answer, self._bench, question), paced=selection.is_live, key=question)
+        self.answer.request(partial(_evaluate, self._rows, request), paced=selection.is_live, key=request)
 
     def _offer_views(self, task: str) -> EvaluationView:
         views: dict[str, EvaluationView] = {"Overview": self.curves}
@@ -169,7 +169,7 @@ class EvaluatePage(Page):
                 self.tabs.show_tab(self.project.views.get(self.title, ""))
         return list(views.values())[self.tabs.currentIndex()]
 
-    def _say(self, message: str, offers_data: bool = False) -> None:
+    def _show_message(self, message: str, offers_data: bool = False) -> None:
         self.message.setText(message)
         self.to_data.setVisible(offers_data)
         self._stack.setCurrentWidget(self._empty)
@@ -182,23 +182,23 @@ class EvaluatePage(Page):
         run = self.project.selection.run
         assert run
         if answer is None:
-            return self._say(self.answer.problem)
-        view, subject = answer.question.view, answer.subject
-        if self.answer.settled and answer.part in SUBSETS:
-            with QSignalBlocker(self.parts):
-                self.parts.setCurrentIndex(list(SUBSETS).index(answer.part))
-        self.parts.setVisible(answer.part in SUBSETS)
+            return self._show_message(self.answer.problem)
+        view, subject = answer.request.view, answer.subject
+        if self.answer.settled and answer.subset in SUBSETS:
+            with QSignalBlocker(self.subsets):
+                self.subsets.setCurrentIndex(list(SUBSETS).index(answer.subset))
+        self.subsets.setVisible(answer.subset in SUBSETS)
         if subject is None:
-            message = (NO_ROWS if run.plan else NO_SAVED_ROWS).format(answer.part, SUBSETS[answer.part])
-            self._say(message, offers_data=bool(run.plan))
+            message = (NO_ROWS if run.plan else NO_SAVED_ROWS).format(answer.subset, SUBSETS[answer.subset])
+            self._show_message(message, offers_data=bool(run.plan))
             if view is self.cutoff:
-                view.say(f"The cut-off is chosen on validation rows. {message}")
+                view.show_message(f"The cut-off is chosen on validation rows. {message}")
                 self._stack.setCurrentWidget(view)
             return
-        self.heading.setText(f"{run.name} at round {answer.question.round:,}\n{subject.figures.rows}")
+        self.heading.setText(f"{run.name} at round {answer.request.round:,}\n{subject.figures.rows}")
         self.note.setText(f"{subject.rows.note} {subject.evaluation.model.probability_note}")
         restyle(self.note, state="" if subject.rows.is_held_out else "warning")
         self.scores.show_scores(answer.scores)
         self.rows_note.setText(answer.about)
-        view.say(answer.found) if isinstance(answer.found, str) else view.draw(answer.found)
+        view.show_message(answer.found) if isinstance(answer.found, str) else view.draw(answer.found)
         self._stack.setCurrentWidget(view)

@@ -59,7 +59,7 @@ class ExplainPage(Page):
         self.column.chosen.connect(self._select_column)
         self.finder.returnPressed.connect(self._find)
         self.tabs.currentChanged.connect(self._ask)
-        self.keep_view(self.tabs)
+        self.remember_tab(self.tabs)
         self.reset_with_run(self._reset, lambda: project.rows)
         self.watch(self._ask, project.selection.changed, project.setup.changed)
         yield
@@ -79,23 +79,23 @@ class ExplainPage(Page):
         for button in (self.picked, self.unpick):
             button.setVisible(picked is not None and view is self.effects)
         if run and run.model and not run.model.schema.inputs:
-            view.say(text.NO_COLUMNS)
+            view.show_message(text.NO_COLUMNS)
         elif run and run.model:
-            question = ExplanationRequest(
+            request = ExplanationRequest(
                 run.name, run.model, selection.round, selection.output, self._column, picked
             )
-            view.ask(question, selection.is_live)
+            view.ask(request, selection.is_live)
 
-    def _show_choices(self, name: str, fall: Waterfall | None) -> None:
+    def _show_choices(self, name: str, waterfall: Waterfall | None) -> None:
         run, picked = self.project.selection.run, self.project.picked
         assert run and run.model
         names = [each.name for each in run.model.schema.inputs.values()]
         self.column.offer(zip(names, names, strict=True), name)
         if self._column not in names and not self.project.selection.is_live:
             self._column = name  # it stays while the slider moves, though another may come to matter more
-        if picked and fall:
+        if picked and waterfall:
             self.picked.relabel(
-                f"{picked.name}{', edited' * bool(picked.edits)}: {spell_prediction(fall)} · see why",
+                f"{picked.name}{', edited' * bool(picked.edits)}: {spell_prediction(waterfall)} · see why",
                 "Explain this row",
             )
 
@@ -118,6 +118,6 @@ class ExplainPage(Page):
             self.project.selection.select_row(position, plan.table)
             self.show_view(self.row)
 
-        self.project.began.emit()
+        self.project.message_expired.emit()
         work = partial(gb.find_row, plan.table.frame, self.finder.text(), id_columns(plan))
         self._search.start(Job(work, show))

@@ -12,10 +12,10 @@ from glassboost.teaching import Lesson, read_lesson
 from glassboost_app.jobs import Job, JobSlot
 from glassboost_app.pages.page import Page
 from glassboost_app.panels.learn import views
-from glassboost_app.panels.learn.classroom import Classroom, bind
-from glassboost_app.panels.learn.contents import Contents
+from glassboost_app.panels.learn.contents import CourseContents
 from glassboost_app.panels.learn.presentation import HELP, Presentation
-from glassboost_app.state.lab import Lab
+from glassboost_app.panels.learn.step_view import StepView, bind
+from glassboost_app.state.lesson_player import LessonPlayer
 from glassboost_app.widgets.basics import Button, describe, row
 from glassboost_app.widgets.files import ask_for_file
 from glassboost_resources.lessons import COURSE, PLAYGROUND
@@ -34,18 +34,18 @@ class LearnPage(Page):
 
     def build(self) -> Iterator[None]:
         project = self.project
-        self.lab = lab = Lab(project.jobs, project.engine, views.prepare, self)
+        self.player = player = LessonPlayer(project.jobs, project.engine, views.prepare, self)
         self.presentation: Presentation | None = None
         self.playground, course = read_lesson(PLAYGROUND), []
         for path in COURSE:
             course.append(read_lesson(path))
             yield
-        lab.course = course
-        self.contents = Contents(self.open_lesson, self.open_file, self._ask_for_lesson)
+        player.course = course
+        self.contents = CourseContents(self.open_lesson, self.open_file, self._ask_for_lesson)
         yield from self.contents.build(self.playground, course)
         self.contents.show_own(self._remembered)
-        self.room = room = Classroom(lab)
-        yield from room.build()
+        self.step_view = step_view = StepView(player)
+        yield from step_view.build()
         self.home = Button("All lessons", "Back to the contents", self.show_contents, "left", "link")
         self.copy = Button(
             "Save a copy…",
@@ -54,14 +54,14 @@ class LearnPage(Page):
             role="link",
         )
         self.present = Button("Present", "", self._present, "expand")
-        room.sidebar.top.insertLayout(0, row(self.home, None, self.copy))
+        step_view.sidebar.top.insertLayout(0, row(self.home, None, self.copy))
         describe(self.present, "Present", "F5: fill the screen, in large type", *HELP)
-        room.tools.addWidget(self.present)
-        bind(room, {**room.keys, "F5 Shift+F5": self._present})
+        step_view.tools.addWidget(self.present)
+        bind(step_view, {**step_view.keys, "F5 Shift+F5": self._present})
         self._stack = QStackedLayout(self)
         self._stack.addWidget(self.contents)
         yield
-        self._stack.addWidget(room)
+        self._stack.addWidget(step_view)
 
         self._reloading = JobSlot(project.jobs)
         self._files = QFileSystemWatcher(self)
@@ -72,9 +72,9 @@ class LearnPage(Page):
 
     def open_lesson(self, lesson: Lesson, place: int = 0) -> None:
         self._reloading.cancel()
-        self.lab.open(lesson, place)
-        self._stack.setCurrentWidget(self.room)
-        self.room.setFocus()
+        self.player.open(lesson, place)
+        self._stack.setCurrentWidget(self.step_view)
+        self.step_view.setFocus()
 
     def open_file(self, path: Path, place: int = 0) -> None:
         def done(lesson: Lesson) -> None:
@@ -85,11 +85,11 @@ class LearnPage(Page):
             self.project.page_wanted.emit(self.title)
             self.open_lesson(lesson, place)
 
-        self.project.began.emit()
+        self.project.message_expired.emit()
         self.project.jobs.start(Job(partial(read_lesson, path.absolute()), done))
 
     def show_contents(self) -> None:
-        self.lab.play(False)
+        self.player.play(False)
         self._stack.setCurrentWidget(self.contents)
 
     @property
@@ -101,12 +101,12 @@ class LearnPage(Page):
         ask_for_file(self, "Open a lesson", folder, [*LESSON_FILES, "All files (*)"], self.open_file)
 
     def _ask_for_copy(self) -> None:
-        assert self.lab.lesson
-        start = self.project.preferences.folder / f"my-{self.lab.lesson.path.name}"
+        assert self.player.lesson
+        start = self.project.preferences.folder / f"my-{self.player.lesson.path.name}"
         ask_for_file(self, "Save a copy", start, LESSON_FILES, self._save_copy, saving=True)
 
     def _save_copy(self, path: Path) -> None:
-        lesson, place, wishes = self.lab.lesson, self.lab.place, self.lab.wishes
+        lesson, place, wishes = self.player.lesson, self.player.place, self.player.wishes
         assert lesson
 
         def write() -> None:
@@ -133,44 +133,44 @@ class LearnPage(Page):
         """A faulty save gets its message, and the last good version stays open."""
 
         def done(lesson: Lesson) -> None:
-            self.project.began.emit()
-            self.lab.open(lesson, self.lab.place)
+            self.project.message_expired.emit()
+            self.player.open(lesson, self.player.place)
 
         self._watch(self._watched)
-        if self.lab.lesson and self.lab.lesson.path == self._watched:
+        if self.player.lesson and self.player.lesson.path == self._watched:
             self._reloading.start(Job(partial(read_lesson, self._watched), done))
 
     def _present(self) -> None:
         if self.presentation is None:
-            self.presentation = Presentation(self.lab, self)
-            self.presentation.ended.connect(partial(self._pause_room, False))
-        self._pause_room(True)
+            self.presentation = Presentation(self.player, self)
+            self.presentation.ended.connect(partial(self._pause_step_view, False))
+        self._pause_step_view(True)
         self.presentation.start(self.screen())
 
-    def _pause_room(self, is_paused: bool) -> None:
-        self.room.is_paused = is_paused
-        self.room.refresh()
+    def _pause_step_view(self, is_paused: bool) -> None:
+        self.step_view.is_paused = is_paused
+        self.step_view.refresh()
         if not is_paused and self.isVisible():
             self.activateWindow()
 
     def showEvent(self, event: QShowEvent) -> None:
-        lessons = (self.playground, *self.lab.course)
-        self.room.stage.make_ahead(step for lesson in lessons for step in lesson.steps)
-        if self._stack.currentWidget() is self.room:
-            self.room.setFocus()
+        lessons = (self.playground, *self.player.course)
+        self.step_view.chart_grid.make_ahead(step for lesson in lessons for step in lesson.steps)
+        if self._stack.currentWidget() is self.step_view:
+            self.step_view.setFocus()
 
     def hideEvent(self, event: QHideEvent) -> None:
         """A presentation outlasts a window that is only minimised."""
         if not event.spontaneous():
-            self.lab.play(False)
+            self.player.play(False)
             if self.presentation:
                 self.presentation.close()
 
     def event(self, event: QEvent) -> bool:
         """Here the arrows step through the lesson's rounds, not those of the selected run."""
-        if isinstance(event, QKeyEvent) and event.key() in ARROWS and self.room.isVisible():
+        if isinstance(event, QKeyEvent) and event.key() in ARROWS and self.step_view.isVisible():
             if event.type() == QEvent.Type.KeyPress:
-                self.room.step_round(ARROWS[event.key()])
+                self.step_view.step_round(ARROWS[event.key()])
             event.accept()
             return True
         return super().event(event)

@@ -54,7 +54,7 @@ class Page(QWidget):
         self.project.setup.changed.connect(check)
         check()
 
-    def keep_view(self, tabs: Tabs) -> None:
+    def remember_tab(self, tabs: Tabs) -> None:
         """Have the project keep which of these tabs is open. Call it once they are all there."""
 
         def note() -> None:

@@ -54,9 +54,11 @@ class PredictPage(Page):
         for each in (self.heading, self.detail):
             each.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.start = Button("Choose a file…", "The file to score", self._ask_for_source, role="primary")
-        invitation = column(None, self.heading, self.detail, 8, row(None, self.start, None), None, margins=90)
+        placeholder = column(
+            None, self.heading, self.detail, 8, row(None, self.start, None), None, margins=90
+        )
         self._stack = QStackedLayout()
-        self._stack.addWidget(frame(column(frame(invitation, "drop"), margins=12)))
+        self._stack.addWidget(frame(column(frame(placeholder, "drop"), margins=12)))
         layout.addLayout(self._stack, 1)
         yield
         self.results = Results()
@@ -114,7 +116,7 @@ class PredictPage(Page):
 
     def _refresh(self) -> None:
         scoring, selection = self.scoring, self.project.selection
-        scoring.follow()
+        scoring.update_preview()
         source, result, has_model = scoring.source, scoring.result, bool(selection.run and selection.round)
         self.file.setText(source.name if source else "None yet")
         self.how.setText(summarise(result.options) if result else "")
@@ -124,13 +126,13 @@ class PredictPage(Page):
         self.reasons.offer(
             ((each, f"{each} for each row" if each else "none") for each in counts), scoring.reasons
         )
-        self.save.setEnabled(scoring.task is not None and not (scoring.is_current and scoring.problem))
+        self.save.setEnabled(scoring.request is not None and not (scoring.is_current and scoring.problem))
         self.export.setEnabled(has_model)
         self.model.setText(self._about_the_model())
         if result and scoring.shown:
             self.results.show_result(scoring.shown, result)
         else:
-            self._invite(has_model)
+            self._show_placeholder(has_model)
         self._stack.setCurrentIndex(int(result is not None))
         self._list_findings(result)
 
@@ -145,7 +147,7 @@ class PredictPage(Page):
             words += f": “{label(positive)}” where its probability is above {text.number(run.model.cutoff)}"
         return words + "."
 
-    def _invite(self, has_model: bool) -> None:
+    def _show_placeholder(self, has_model: bool) -> None:
         scoring = self.scoring
         if not has_model:
             words = "Train a model, or open one", "It can then score a new file here."
@@ -177,7 +179,7 @@ class PredictPage(Page):
         if (rest := len(findings) - AT_A_TIME) > 0:
             self._findings.addWidget(Label(f"And {rest:,} more, marked in the table of columns.", "muted"))
 
-    def _take(self, path: Path) -> None:
+    def _choose_source(self, path: Path) -> None:
         self.results.column = ""
         self.scoring.choose(Source(path))
 
@@ -187,7 +189,7 @@ class PredictPage(Page):
             "Choose the file to score",
             self.project.preferences.folder,
             TABLE_FILES,
-            self._take,
+            self._choose_source,
         )
 
     def _ask_how(self) -> None:
@@ -199,10 +201,10 @@ class PredictPage(Page):
         ).open()
 
     def _ask_where(self) -> None:
-        task, suffix = self.scoring.task, self._suffix
-        assert task and isinstance(task.source.origin, Path)
-        start = task.source.origin.with_name(f"{task.source.origin.stem}-scored{suffix}")
-        kinds, save = [f"{FORMATS[suffix]} (*{suffix})"], partial(self.scoring.save, task)
+        request, suffix = self.scoring.request, self._suffix
+        assert request and isinstance(request.source.origin, Path)
+        start = request.source.origin.with_name(f"{request.source.origin.stem}-scored{suffix}")
+        kinds, save = [f"{FORMATS[suffix]} (*{suffix})"], partial(self.scoring.save, request)
         ask_for_file(self.window(), "Save the predictions", start, kinds, save, saving=True)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -212,4 +214,4 @@ class PredictPage(Page):
 
     def dropEvent(self, event: QDropEvent) -> None:
         if path := take_drop(event):
-            self._take(path)
+            self._choose_source(path)

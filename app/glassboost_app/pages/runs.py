@@ -11,7 +11,7 @@ from glassboost.evaluation.reporting import learning_curves, loss_title
 from glassboost.settings import SETTINGS
 from glassboost_app import text
 from glassboost_app.pages.page import Page
-from glassboost_app.panels.branching import BranchPanel
+from glassboost_app.panels.fork import ForkPanel
 from glassboost_app.panels.run_table import RunTable, color_of
 from glassboost_app.plots.run_curves import RunCurve, RunCurvesChart
 from glassboost_app.state.latest_result import LatestResult
@@ -26,9 +26,9 @@ class RunsPage(Page):
 
     def build(self) -> Iterator[None]:
         project, selection = self.project, self.project.selection
-        self.branching = BranchPanel(project)
-        self.setLayout(layout := row(sidebar(column(self.branching, None, margins=14)), spacing=0))
-        yield from self.branching.build()
+        self.fork_panel = ForkPanel(project)
+        self.setLayout(layout := row(sidebar(column(self.fork_panel, None, margins=14)), spacing=0))
+        yield from self.fork_panel.build()
         self.curves = RunCurvesChart()
         yield
         self.table, self.differences = RunTable(self), Label(role="caption")
@@ -67,7 +67,7 @@ class RunsPage(Page):
 
     def _draw(self) -> None:
         selection, runs, grid = self.project.selection, self.project.runs.all, self.table.grid
-        self.branching.branch.start_from(selection.run, selection.round)
+        self.fork_panel.fork_setup.start_from(selection.run, selection.round)
         self.table.show_runs(runs, selection.run)
         self.delete.setEnabled(selection.run is not None)
         if len(runs) < 2:

@@ -91,7 +91,7 @@ class StartPage(QWidget):
         across.setStretch(1, 100)
         self.setLayout(column(scrolling(column(None, across, 30, None), "backdrop", "backdrop")))
 
-    def invite(self, is_over: bool) -> None:
+    def highlight_drop_target(self, is_over: bool) -> None:
         """Light the drop target while a file is dragged over the window."""
         restyle(self.drop, state="wanted" if is_over else "")
 

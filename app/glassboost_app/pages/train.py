@@ -10,7 +10,7 @@ import glassboost as gb
 from glassboost.explain.scale import Scale
 from glassboost_app import text
 from glassboost_app.pages.page import Page
-from glassboost_app.pages.turns import Turns
+from glassboost_app.pages.staggered_drawing import StaggeredDrawing
 from glassboost_app.panels.columns import ColumnsPanel
 from glassboost_app.panels.findings import FindingsLink
 from glassboost_app.panels.settings_form import SettingsForm
@@ -25,7 +25,7 @@ from glassboost_app.plots.loss import LossChart
 from glassboost_app.plots.tree import TreeChart, spell_growth
 from glassboost_app.plots.tree_layout import TreeLayout
 from glassboost_app.state.latest_result import LatestResult
-from glassboost_app.state.sample import ShapSample
+from glassboost_app.state.shap_sample import ShapSample
 from glassboost_app.widgets.basics import Label, column, extend, row, sidebar
 
 
@@ -96,7 +96,7 @@ class TrainPage(Page):
         self.view = LatestResult(project.jobs, self)
         self._sample: ShapSample | None = None
         drawings = (self._draw_loss, self._draw_gains, self._draw_tree, self._draw_shap)
-        self._turns = Turns(project.runs, self.view, *drawings)
+        self._drawing = StaggeredDrawing(project.runs, self.view, *drawings)
         self.view.changed.connect(self._draw)
         self.loss.round_picked.connect(selection.select_round)
         self.gains.round_picked.connect(selection.select_round)
@@ -136,7 +136,7 @@ class TrainPage(Page):
             self._draw_tree(self.view.result)
 
     def _draw(self) -> None:
-        self._say_what_is_next() if self.view.result is None else self._turns.start()
+        self._show_placeholders() if self.view.result is None else self._drawing.start()
 
     def _draw_loss(self, view: RoundView) -> None:
         self.loss.show_losses(*loss_chart(view.model, view.round, view.name))
@@ -163,7 +163,7 @@ class TrainPage(Page):
         self._tree_round = view.round
         self.tree.show_tree(view.tree, f"Tree {view.round:,}", view.unit, node, view.growth)
 
-    def _say_what_is_next(self) -> None:
+    def _show_placeholders(self) -> None:
         plan = self.project.setup.plan
         if self.view.problem or self.project.selection.run:
             action = self.view.problem or "Getting ready…"

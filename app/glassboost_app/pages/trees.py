@@ -12,14 +12,14 @@ import glassboost as gb
 from glassboost.explain.scale import Scale
 from glassboost_app import text
 from glassboost_app.pages.page import Page
-from glassboost_app.pages.turns import Turns
+from glassboost_app.pages.staggered_drawing import StaggeredDrawing
 from glassboost_app.panels.inspector import InspectedNode, InspectorPanel
 from glassboost_app.plots.tree import spell_growth
 from glassboost_app.plots.tree_explorer import TreeExplorer
 from glassboost_app.plots.tree_layout import TreeLayout
 from glassboost_app.plots.tree_strip import TreeStrip
 from glassboost_app.state.latest_result import LatestResult
-from glassboost_app.state.row import PickedRow
+from glassboost_app.state.picked_row import PickedRow
 from glassboost_app.widgets.basics import Button, column, row
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Trace:
+class RowTrace:
     """A picked row under one model."""
 
     picked: PickedRow
@@ -40,12 +40,12 @@ class Trace:
 
 
 @dataclass(frozen=True)
-class TreeShown:
+class ShownTree:
     model: "gb.Model"
     tree: "Tree"
     layout: TreeLayout
     growth: str  # how it was grown
-    trace: Trace | None = None
+    trace: RowTrace | None = None
     row_leaf: int | None = None
     row_problem: str = ""
 
@@ -54,15 +54,15 @@ class TreeShown:
         return Scale(self.model, self.tree.output).raw_unit
 
 
-def _list(
+def _load_tree(
     model: "gb.Model",
     run: "gb.Run | None",
     round: int,
     output: int,
     levels: int | None,
     picked: PickedRow | None,
-    before: TreeShown | None,
-) -> TreeShown:
+    before: ShownTree | None,
+) -> ShownTree:
     """The same tree stays the same object, so that its zoom and folds outlast training or a new row."""
     if before and (before.tree.round, before.tree.output) == (round, output):
         tree, layout = before.tree, before.layout
@@ -70,14 +70,14 @@ def _list(
         tree = model.tree(round, output)
         layout = TreeLayout(tree.nodes)
         layout = layout.with_folded(layout.splits_at(levels))
-    shown = TreeShown(model, tree, layout, spell_growth(tree, model, run))
+    shown = ShownTree(model, tree, layout, spell_growth(tree, model, run))
     if picked is None:
         return shown
     trace = before.trace if before and before.model is model else None
     try:
         if trace is None or trace.picked != picked:
             frame = picked.frame(model)
-            trace = Trace(picked, frame, model.staged_raw(frame).reshape(-1, model.outputs))
+            trace = RowTrace(picked, frame, model.staged_raw(frame).reshape(-1, model.outputs))
         return replace(shown, trace=trace, row_leaf=model.paths(trace.frame, round, output)[0][-1])
     except gb.DataError as error:
         return replace(shown, row_problem=f"{picked.name} cannot be followed. {error}")
@@ -105,7 +105,9 @@ class TreesPage(Page):
         layout.addWidget(self.inspector, 1)
 
         self.listing, self.noise = LatestResult(project.jobs, self), LatestResult(project.jobs, self)
-        self._turns = Turns(project.runs, self.listing, self._draw_tree, self._inspect, self._draw_strip)
+        self._drawing = StaggeredDrawing(
+            project.runs, self.listing, self._draw_tree, self._inspect, self._draw_strip
+        )
         self.listing.changed.connect(self._draw)
         self.strip.round_picked.connect(selection.select_round)
         self.tree.view.node_picked.connect(self._pick_node)
@@ -137,7 +139,7 @@ class TreesPage(Page):
         wanted = (round, output, picked, selection.is_live, run.run is None)
         has_only_grown = bool(self.listing.key and self.listing.key[0] == wanted)
         work = partial(
-            _list, run.model, run.run, round, output, self.tree.levels, picked, self.listing.result
+            _load_tree, run.model, run.run, round, output, self.tree.levels, picked, self.listing.result
         )
         self.listing.request(work, paced=selection.is_live or has_only_grown, key=(wanted, run.rounds))
         if self.listing.result and self._is_current and selection.node != self.tree.view.selected:
@@ -154,9 +156,9 @@ class TreesPage(Page):
         self._draw_tree(self.listing.result)
 
     def _draw(self) -> None:
-        self._say_what_is_next() if self.listing.result is None else self._turns.start()
+        self._show_placeholders() if self.listing.result is None else self._drawing.start()
 
-    def _draw_strip(self, shown: TreeShown) -> None:
+    def _draw_strip(self, shown: ShownTree) -> None:
         run, tree, trace = self.project.selection.run, shown.tree, shown.trace
         assert run
         exposure = shown.model.task.roles.exposure
@@ -173,21 +175,21 @@ class TreesPage(Page):
         self.forget_row.setVisible(bool(trace or shown.row_problem))
         self.strip.show_trees(shown.model, tree.round, tree.output, sums, f"{run.name} · {caption}")
 
-    def _draw_tree(self, shown: TreeShown) -> None:
+    def _draw_tree(self, shown: ShownTree) -> None:
         view = self.tree.view
         view.row_leaf, view.row_name = shown.row_leaf, shown.trace.name if shown.trace else ""
         judged, noisy = self.noise.result or (None, None)
         view.noisy = noisy if noisy and judged is shown.tree else frozenset()
         self.tree.explore(shown.tree, shown.layout, shown.growth, shown.unit, self._node)
 
-    def _inspect(self, shown: TreeShown) -> None:
+    def _inspect(self, shown: ShownTree) -> None:
         selection = self.project.selection
         assert selection.run
         self.inspector.show_node(
             InspectedNode(shown.tree, self._node or 0, shown.unit, selection.run.run, selection.is_live)
         )
 
-    def _say_what_is_next(self) -> None:
+    def _show_placeholders(self) -> None:
         waiting = self.listing.problem or "Getting ready…"
         self.strip.show_message("A model is a constant plus a sum of small trees.")
         self.tree.show_message(

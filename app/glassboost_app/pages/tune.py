@@ -29,4 +29,4 @@ class TunePage(Page):
             self.tabs.addTab(view.title)
             self.watch(view.refresh, view.state.changed, self.project.setup.changed)
             yield
-        self.keep_view(self.tabs)
+        self.remember_tab(self.tabs)

@@ -25,7 +25,7 @@ def ask_for_report(project: OpenProject, parent: QWidget) -> None:
 def write(project: OpenProject, model: "gb.Model", round: int, plan: Plan, is_own: bool, path: Path) -> None:
     def work() -> None:
         from glassboost_app.report import write_report
-        from glassboost_app.state.evaluations import tables_of
+        from glassboost_app.state.evaluation_rows import tables_of
 
         readings = {table.name: table.reading for table in tables_of(plan)}
         dataset = plan.dataset() if is_own else None
@@ -38,5 +38,5 @@ def write(project: OpenProject, model: "gb.Model", round: int, plan: Plan, is_ow
         optional=True,
         is_worth_keeping=True,
     )
-    project.began.emit()
+    project.message_expired.emit()
     project.jobs.start(job)

@@ -43,7 +43,7 @@ class HeaderBar(QFrame):
         self._show_activity()
 
     def _show_activity(self) -> None:
-        job = self._project.jobs.foremost
+        job = self._project.jobs.displayed_job
         self._pill.setVisible(job is not None)
         has_room = job is None or self.width() >= WIDE  # beside nine tabs, for the table or the activity
         self.table.setVisible(has_room)
@@ -54,7 +54,7 @@ class HeaderBar(QFrame):
         self.progress.setValue(round(1000 * (job.share or 0)) if job else 0)
 
     def _cancel(self) -> None:
-        self._project.jobs.cancel(self._project.jobs.foremost)
+        self._project.jobs.cancel(self._project.jobs.displayed_job)
 
     def _show_table(self) -> None:
         if plan := self._project.setup.plan:

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from glassboost.model.tree import Tree
     from glassboost.training.inspection import Inspection, SplitOption
 
-REST_MS = 40  # before a new tree is inspected: longer than a held arrow key takes to repeat
-PATIENCE_MS = 250  # for which the last node stays in view, so that a quick answer does not flicker
+DEBOUNCE_MS = 40  # before a new tree is inspected: longer than a held arrow key takes to repeat
+HOLD_MS = 250  # for which the last node stays in view, so that a quick answer does not flicker
 
 
 class InspectedNode(NamedTuple):
@@ -43,17 +43,17 @@ class InspectorPanel(QWidget):
         self.answer = LatestResult(jobs, self)
         self.found: Inspection | None = None  # what the cards show
         self._subject: InspectedNode | None = None
-        self._patience = QTimer(self, singleShot=True, interval=PATIENCE_MS)
-        self._patience.timeout.connect(self._draw_stored)
+        self._hold_timer = QTimer(self, singleShot=True, interval=HOLD_MS)
+        self._hold_timer.timeout.connect(self._draw_stored)
         self.answer.changed.connect(self._draw_answer)
         self.rivals.option_picked.connect(self._draw_option)
 
     def clear(self) -> None:
         self._subject = self.found = None
-        self._patience.stop()
+        self._hold_timer.stop()
         self.answer.clear()
         self.working.show_message("Each split's gain and each leaf's value are worked out here.")
-        self._say(
+        self._show_messages(
             "The gain of every cut that a node tried appears here.",
             "The columns that nearly won appear here.",
         )
@@ -67,11 +67,11 @@ class InspectorPanel(QWidget):
             self.answer.clear()
             return self._draw_stored()
         is_scrubbed = before is not None and before.tree is not subject.tree
-        self.answer.request(partial(_inspect, subject), after_ms=REST_MS * is_scrubbed)
+        self.answer.request(partial(_inspect, subject), after_ms=DEBOUNCE_MS * is_scrubbed)
         if self.found is None:
             self._draw_stored()
-        elif not self._patience.isActive():
-            self._patience.start()
+        elif not self._hold_timer.isActive():
+            self._hold_timer.start()
 
     def _draw_answer(self) -> None:
         if not self.answer.settled:
@@ -79,13 +79,13 @@ class InspectorPanel(QWidget):
         assert self._subject
         if self.answer.result is None:
             return self._draw_stored()
-        self._patience.stop()
+        self._hold_timer.stop()
         self.found = found = self.answer.result
         self.working.show_node(self._subject.tree, found.node, found, self._subject.unit)
         self.inspected.emit(found)
         if option := found.chosen or found.ghost:
             return self._draw_option(option)
-        self._say("No cut of this leaf's rows lowers the loss.", "No column has a split to offer.")
+        self._show_messages("No cut of this leaf's rows lowers the loss.", "No column has a split to offer.")
 
     def _draw_option(self, option: "SplitOption") -> None:
         assert self.found
@@ -96,22 +96,22 @@ class InspectorPanel(QWidget):
         assert self._subject
         tree, node, unit, run, is_live = self._subject
         self.found = None
-        self._patience.stop()
+        self._hold_timer.stop()
         self.working.show_node(tree, tree.nodes[node], None, unit)
         if run is None:
-            self._say(
+            self._show_messages(
                 "A model's file holds no rows, so the other cuts cannot be worked out.",
                 "Train on the table to see the runner-up columns and the validation gain.",
             )
         elif is_live:
-            self._say(
+            self._show_messages(
                 "Click a node, or pause, to see the gain of every cut.",
                 "The other columns' best splits then appear here.",
             )
         else:
-            self._say(*[self.answer.problem if self.answer.settled else "Working it out…"] * 2)
+            self._show_messages(*[self.answer.problem if self.answer.settled else "Working it out…"] * 2)
 
-    def _say(self, of_curve: str, of_rivals: str) -> None:
+    def _show_messages(self, of_curve: str, of_rivals: str) -> None:
         self.curve.show_message(of_curve)
         self.rivals.show_message(of_rivals)
 

@@ -11,8 +11,8 @@ from glassboost.data.read_options import SUFFIXES
 from glassboost_app import text
 from glassboost_app.panels.export_model import ExportDialog
 from glassboost_app.panels.export_report import ask_for_report
+from glassboost_app.panels.save_dialogs import PROJECT_FILES, SaveDialogs
 from glassboost_app.panels.save_model import MODEL_FILES, SaveModelDialog
-from glassboost_app.panels.saving import PROJECT_FILES, Saving
 from glassboost_app.state.document import PROJECT_SUFFIX
 from glassboost_app.state.project import MODEL_SUFFIX, OpenProject
 from glassboost_app.theme import theme
@@ -30,7 +30,7 @@ class Menus(QMenuBar):
         super().__init__(window)
         self._project, self._window = project, window
         self.file, self.run, self.view = map(self.addMenu, ("&File", "&Run", "&View"))
-        self.saving = saving = Saving(project, window)
+        self.save_dialogs = save_dialogs = SaveDialogs(project, window)
         self.add(
             self.file, "&New project…", partial(project.document.unless_work_is_lost, self._new), Keys.New
         )
@@ -42,8 +42,10 @@ class Menus(QMenuBar):
         for sample in SAMPLES:
             self.add(samples, sample.title, partial(project.open, sample.path, sample.target))
         self.file.addSeparator()
-        self.save_project = self.add(self.file, "&Save the project", saving.save, Keys.Save)
-        self.save_project_as = self.add(self.file, "Save the pro&ject as…", saving.save_as, "Ctrl+Shift+S")
+        self.save_project = self.add(self.file, "&Save the project", save_dialogs.save, Keys.Save)
+        self.save_project_as = self.add(
+            self.file, "Save the pro&ject as…", save_dialogs.save_as, "Ctrl+Shift+S"
+        )
         self.file.addSeparator()
         self.save = self.add(
             self.file, "Sa&ve the model…", lambda: SaveModelDialog(project, window).open(), "Ctrl+M"

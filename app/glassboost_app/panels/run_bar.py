@@ -93,17 +93,17 @@ class RunBar(QFrame):
             run.pause()
         elif run:
             run.resume()
-            self._follow(run)
+            self._track(run)
 
     def _step(self) -> None:
         if run := self._runs.active:
             run.step()
-            self._follow(run)
+            self._track(run)
         else:
             self._project.train(one_round=True)
 
-    def _follow(self, run: RunState) -> None:
-        self._selection.follow() if self._selection.run is run else self._selection.select_run(run)
+    def _track(self, run: RunState) -> None:
+        self._selection.track_latest() if self._selection.run is run else self._selection.select_run(run)
 
     def _go_to_best(self) -> None:
         if (run := self._selection.run) and run.best_round:

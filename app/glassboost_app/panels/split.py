@@ -58,7 +58,7 @@ class DateQuestion(QFrame):
             self._setup.assign("time", self._column)
 
 
-class _PartsBar(QWidget):
+class _SubsetsBar(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.setFixedHeight(46)
@@ -68,43 +68,43 @@ class _PartsBar(QWidget):
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             left, usable = 0.0, self.width() - 6 * len(self.rows) + 2
-            for place, (part, rows) in enumerate(self.rows.items()):
-                width, color = 4 + usable * rows / sum(self.rows.values()), theme.color(COLORS[part])
+            for place, (subset, rows) in enumerate(self.rows.items()):
+                width, color = 4 + usable * rows / sum(self.rows.values()), theme.color(COLORS[subset])
                 ink.box(painter, QRectF(left, 2, width, 8), color, 3)
                 left += width + 2
                 key = QRectF(place * self.width() / 3 + 12, 15, self.width() / 3 - 12, 16)
                 ink.dot(painter, QPointF(key.left() - 8, key.center().y()), 3.5, color)
                 ink.write(painter, key, f"{rows:,}", "text", 12, bold=True)
-                ink.write(painter, key.translated(0, 14), part)
+                ink.write(painter, key.translated(0, 14), subset)
 
 
 class SplitPanel(QWidget):
     def __init__(self, project: OpenProject) -> None:
         super().__init__()
         self._project, self._setup = project, project.setup
-        self.parts = {part: Choice(f"{part.capitalize()} rows", tip) for part, tip in SUBSETS.items()}
+        self.subsets = {subset: Choice(f"{subset.capitalize()} rows", tip) for subset, tip in SUBSETS.items()}
         self.roles = {
             "time": Choice("Time column", "Hold out the latest rows by this column"),
             "group": Choice("Group column", "Keep the rows that share a value of this column on one side"),
         }
-        for part, choice in self.parts.items():
-            choice.chosen.connect(partial(self._choose_part, part))
+        for subset, choice in self.subsets.items():
+            choice.chosen.connect(partial(self._choose_subset, subset))
         for role, choice in self.roles.items():
             choice.chosen.connect(partial(self._setup.assign, role))
-        self.bar, self.method = _PartsBar(), Label(role="caption", wrap=True)
+        self.bar, self.method = _SubsetsBar(), Label(role="caption", wrap=True)
         self.same_entities = QCheckBox("Same entities will be scored")
         tip = "The model will score these same customers, say, again, so a split may part their rows"
         describe(self.same_entities, "Same entities will be scored", tip)
         self.same_entities.clicked.connect(lambda is_on: self._setup.revise(same_entities=is_on))
-        fields = [Field(choice.accessibleName(), choice) for choice in (self.parts | self.roles).values()]
+        fields = [Field(choice.accessibleName(), choice) for choice in (self.subsets | self.roles).values()]
         self.setLayout(column(*fields, self.method, self.same_entities, self.bar, spacing=6))
 
     def refresh(self) -> None:
         plan, survey = self._setup.plan, self._setup.survey
         if plan is None:
             return
-        for part, choice in self.parts.items():
-            current = getattr(plan, part)
+        for subset, choice in self.subsets.items():
+            current = getattr(plan, subset)
             is_table = isinstance(current, Table)
             shares = SHARES if is_table else sorted({*SHARES, current})  # a script may have saved any share
             options: list[tuple[Any, str]] = [
@@ -116,8 +116,8 @@ class SplitPanel(QWidget):
         for role, choice in self.roles.items():
             choice.offer([(None, "None"), *columns], plan.column_with(role))
         dataset = survey and survey.dataset
-        parts = {part: getattr(dataset, part, None) for part in COLORS}
-        self.bar.rows = {part: len(rows) for part, rows in parts.items() if rows is not None}
+        subsets = {subset: getattr(dataset, subset, None) for subset in COLORS}
+        self.bar.rows = {subset: len(rows) for subset, rows in subsets.items() if rows is not None}
         self.bar.setVisible(bool(dataset))
         self.bar.update()
         waiting = "Choose a target to split the rows." if plan.target is None else ""
@@ -129,9 +129,9 @@ class SplitPanel(QWidget):
         self.same_entities.setChecked(plan.same_entities)
         self.same_entities.setVisible(bool(entities) or plan.same_entities)
 
-    def _choose_part(self, part: str, value: Any) -> None:
+    def _choose_subset(self, subset: str, value: Any) -> None:
         if value != FROM_A_FILE:
-            return self._setup.revise(**{part: value})
+            return self._setup.revise(**{subset: value})
         self.refresh()  # the list shows the old choice until the file has been read
-        folder, then = self._project.preferences.folder, partial(self._project.opener.open_second, part)
-        ask_for_file(self, f"Open the {part} rows", folder, TABLE_FILES, then)
+        folder, then = self._project.preferences.folder, partial(self._project.opener.open_second, subset)
+        ask_for_file(self, f"Open the {subset} rows", folder, TABLE_FILES, then)

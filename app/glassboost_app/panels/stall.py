@@ -33,13 +33,13 @@ class StallNote(QFrame):
             self._search.cancel()
             self._subject = run
             if run and run not in self._found:
-                self._look(run)
+                self._start_search(run)
         stall = self._found.get(run) if run else None
         self.setVisible(stall is not None)
         if state and stall:
             self._show(state, stall)
 
-    def _look(self, run: "gb.Run") -> None:
+    def _start_search(self, run: "gb.Run") -> None:
         jobs = self._project.jobs
         job = Job(lambda: gb.find_stall(run, lambda share: jobs.advance(job, share)), self._keep)
         job.failed = lambda _: self._keep(None)  # a trial that cannot run is no fault of the user's

@@ -10,8 +10,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 import glassboost as gb
-from glassboost.project.contents import Note
-from glassboost.project.contents import Project as Contents
+from glassboost.project.contents import Note, Project
 from glassboost_app.jobs import Job, JobSlot
 from glassboost_app.state.project_state import ProjectState
 
@@ -33,9 +32,9 @@ class SavePoint:
 
 class Document(QObject):
     changed = Signal()  # its file, or whether it is saved
-    at_risk = Signal(object)  # an action that would lose work, to be called if the user agrees
-    in_the_way = Signal(object, object)  # a job under way, and such an action that would cut it short
-    scripted = Signal(str, str)  # a run's name and its script
+    save_needed = Signal(object)  # an action that would lose work, to be called if the user agrees
+    job_in_progress = Signal(object, object)  # a job under way, and such an action that would cut it short
+    script_written = Signal(str, str)  # a run's name and its script
 
     def __init__(self, project: ProjectState) -> None:
         super().__init__(project)
@@ -75,7 +74,7 @@ class Document(QObject):
     def is_unsaved(self) -> bool:
         return self.can_be_saved and self.state != self._saved.state
 
-    def contents(self) -> Contents:
+    def contents(self) -> Project:
         """Quick, and safe to write from a job while the work goes on."""
         project, setup = self._project, self._project.setup
         assert setup.plan
@@ -83,14 +82,14 @@ class Document(QObject):
         place = project.selection.place(runs, project.picked)
         place = replace(place, page=project.page, views=dict(project.views))
         notes = project.notes.all | ({TUNED: Note(sorted(setup.typed.tuned))} if setup.typed.tuned else {})
-        return Contents(setup.plan, [run.at_rest() for run in runs], setup.valid, notes, place)
+        return Project(setup.plan, [run.to_saved() for run in runs], setup.valid, notes, place)
 
     def unless_work_is_lost(self, action: Action) -> None:
         def go_on() -> None:
-            self.at_risk.emit(action) if self.is_unsaved else action()
+            self.save_needed.emit(action) if self.is_unsaved else action()
 
         job = self._project.jobs.job_worth_keeping
-        self.in_the_way.emit(job, go_on) if job else go_on()
+        self.job_in_progress.emit(job, go_on) if job else go_on()
 
     def save(self, path: Path, then: Action | None = None) -> None:
         contents, state, saved, before = self.contents(), self.state, self._saved, self._last_save
@@ -117,7 +116,7 @@ class Document(QObject):
         """The file is read first, so that nobody is asked to give up work for one that will not open."""
         last_save = self._last_save
 
-        def take(contents: Contents) -> None:
+        def take(contents: Project) -> None:
             if last_save is not self._last_save and self.path and self.path.resolve() == path.resolve():
                 return  # it was saved over meanwhile, with what is in the window
             self._project.preferences.remember(path)
@@ -125,18 +124,18 @@ class Document(QObject):
 
         self.read(path, lambda contents: self.unless_work_is_lost(partial(take, contents)))
 
-    def read(self, path: Path, done: Callable[[Contents], object]) -> None:
+    def read(self, path: Path, done: Callable[[Project], object]) -> None:
         project, last_save = self._project, self._last_save
 
-        def work() -> Generator[None, None, Contents]:
+        def work() -> Generator[None, None, Project]:
             yield from project.engine.until_ready()
             last_save.wait()
             return gb.load_project(path)
 
-        project.began.emit()
+        project.message_expired.emit()
         self._opening.start(Job(work, done, activity=f"Opening {path.name}", optional=True))
 
-    def show(self, contents: Contents, path: Path | None, is_saved: bool) -> None:
+    def show(self, contents: Project, path: Path | None, is_saved: bool) -> None:
         """Put these contents in the place of everything that is open."""
         project = self._project
         project.opener.cancel()
@@ -154,7 +153,7 @@ class Document(QObject):
         project.page_wanted.emit(contents.place.page)
 
     @contextmanager
-    def no_work(self) -> Iterator[None]:
+    def not_counted_as_work(self) -> Iterator[None]:
         """For opening a table or a model. Outside a saved project, that leaves nothing to lose."""
         is_blank = self.path is None and not self.is_unsaved
         yield
@@ -166,7 +165,7 @@ class Document(QObject):
         """For the selected run and round."""
         selection = self._project.selection
         assert selection.run
-        run, path = selection.run.at_rest(), None if self.is_unsaved else self.path
+        run, path = selection.run.to_saved(), None if self.is_unsaved else self.path
         work = partial(gb.as_python, run, selection.round, path)
-        done = partial(self.scripted.emit, run.name)
+        done = partial(self.script_written.emit, run.name)
         self._project.jobs.start(Job(work, done, activity="Writing the script", optional=True))

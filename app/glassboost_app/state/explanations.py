@@ -19,12 +19,12 @@ from glassboost.explain.scale import Scale
 from glassboost.model.shap_values import ShapValues
 from glassboost.project.plan import ID, Plan
 from glassboost.project.table import Table
-from glassboost_app.state.row import PickedRow
-from glassboost_app.state.sample import ShapSample, explained_part
+from glassboost_app.state.picked_row import PickedRow
+from glassboost_app.state.shap_sample import ShapSample, explained_subset
 
 PARTIAL_ROWS, PARTIAL_POINTS, WHAT_IF_POINTS = 200, 24, 120
 SHUFFLED_ROWS, SHUFFLED_COLUMNS, SHUFFLES = 5000, 40, 3
-WORST_ROWS = 50
+LARGEST_ERRORS = 50
 NO_TABLE = "Open a table with this model's columns to see its predictions explained."
 T = TypeVar("T")
 
@@ -42,7 +42,7 @@ class ExplainedRows:
     """The rows that a run is explained on: its own, or for a model from a file, the open table's."""
 
     source: Plan | Table | None
-    _kept: dict[str, tuple[Any, Any]] = field(default_factory=dict)
+    _cache: dict[str, tuple[Any, Any]] = field(default_factory=dict)
 
     @cached_property
     def sample(self) -> ShapSample:
@@ -55,16 +55,16 @@ class ExplainedRows:
         """All the rows that the sample is drawn from."""
         if self.source is None:
             raise gb.DataError(NO_TABLE)
-        return self.source.frame if isinstance(self.source, Table) else explained_part(self.source)
+        return self.source.frame if isinstance(self.source, Table) else explained_subset(self.source)
 
-    def keep(self, name: str, key: Any, make: Callable[[], T]) -> T:
+    def cached(self, name: str, key: Any, make: Callable[[], T]) -> T:
         """The last result under this name, where the key has not changed."""
-        if name not in self._kept or self._kept[name][0] != key:
-            self._kept[name] = key, make()
-        return self._kept[name][1]
+        if name not in self._cache or self._cache[name][0] != key:
+            self._cache[name] = key, make()
+        return self._cache[name][1]
 
     def encoded(self, name: str, model: "gb.Model", picked: PickedRow) -> PreparedRows:
-        return self.keep(name, picked, lambda: PreparedRows.of(model, picked.frame(model)))
+        return self.cached(name, picked, lambda: PreparedRows.of(model, picked.frame(model)))
 
 
 @dataclass(frozen=True)
@@ -91,80 +91,80 @@ class ExplanationRequest:
 
 @dataclass(frozen=True)
 class Effects:
-    question: ExplanationRequest
+    request: ExplanationRequest
     sample: ShapSample
     shap: ShapValues
     column: int
     partner: int | None
     curves: PartialDependence
-    fall: Waterfall | None  # the picked row's
+    waterfall: Waterfall | None  # the picked row's
     picked_line: PartialDependence | None
 
 
-def effects(rows: ExplainedRows, question: ExplanationRequest) -> Effects:
-    model, names, shap = question.model, question.model.schema.names, _shap(rows, question)
-    column = question.column
-    if column not in question.read:
-        column = gb.shap_importance(shap)[question.read].idxmax()
+def effects(rows: ExplainedRows, request: ExplanationRequest) -> Effects:
+    model, names, shap = request.model, request.model.schema.names, _shap(rows, request)
+    column = request.column
+    if column not in request.read:
+        column = gb.shap_importance(shap)[request.read].idxmax()
     partner = gb.strongest_interaction(model, shap, column)
     sample = rows.sample.encoded(model)
-    grid = {"values": sample, "points": PARTIAL_POINTS, **question.at}
+    grid = {"values": sample, "points": PARTIAL_POINTS, **request.at}
     some = sample.take(np.linspace(0, sample.rows - 1, min(sample.rows, PARTIAL_ROWS)).astype(int))
-    fall = line = None
-    if question.picked:
-        row = rows.encoded("row", model, question.picked)
-        fall = gb.waterfall(model, row, **question.at)
+    waterfall = line = None
+    if request.picked:
+        row = rows.encoded("row", model, request.picked)
+        waterfall = gb.waterfall(model, row, **request.at)
         line = gb.partial_dependence(model, replace(row, offset=None), column, **grid)
     return Effects(
-        question, rows.sample, shap, names.index(column), None if partner is None else names.index(partner),
-        gb.partial_dependence(model, replace(some, offset=None), column, **grid), fall, line,
+        request, rows.sample, shap, names.index(column), None if partner is None else names.index(partner),
+        gb.partial_dependence(model, replace(some, offset=None), column, **grid), waterfall, line,
     )  # fmt: skip
 
 
 def importances(
-    rows: ExplainedRows, question: ExplanationRequest
+    rows: ExplainedRows, request: ExplanationRequest
 ) -> tuple[ExplanationRequest, pd.DataFrame, str]:
     """With what the SHAP values were measured on, or why there are none."""
-    table = gb.importances(question.model, **question.at).assign(permutation=np.nan, shap=np.nan)
+    table = gb.importances(request.model, **request.at).assign(permutation=np.nan, shap=np.nan)
     try:
-        shap = _shap(rows, question)
+        shap = _shap(rows, request)
     except gb.DataError as error:
-        return question, table.loc[question.read], str(error)
-    return question, table.assign(shap=gb.shap_importance(shap)).loc[question.read], ""
+        return request, table.loc[request.read], str(error)
+    return request, table.assign(shap=gb.shap_importance(shap)).loc[request.read], ""
 
 
-def permutation(rows: ExplainedRows, question: ExplanationRequest) -> tuple[ExplanationRequest, pd.DataFrame]:
-    gains = gb.importances(question.model, rounds=question.round)["gain"][question.read]
+def permutation(rows: ExplainedRows, request: ExplanationRequest) -> tuple[ExplanationRequest, pd.DataFrame]:
+    gains = gb.importances(request.model, rounds=request.round)["gain"][request.read]
     table = gb.permutation_importance(
-        question.model, rows.labelled, rounds=question.round, columns=gains.nlargest(SHUFFLED_COLUMNS).index,
+        request.model, rows.labelled, rounds=request.round, columns=gains.nlargest(SHUFFLED_COLUMNS).index,
         repeats=SHUFFLES, most_rows=SHUFFLED_ROWS,
     )  # fmt: skip
-    return question, table
+    return request, table
 
 
 def largest_errors(
-    rows: ExplainedRows, question: ExplanationRequest
+    rows: ExplainedRows, request: ExplanationRequest
 ) -> tuple[ExplanationRequest, pd.DataFrame]:
-    return question, gb.largest_errors(question.model, rows.labelled, WORST_ROWS, rounds=question.round)
+    return request, gb.largest_errors(request.model, rows.labelled, LARGEST_ERRORS, rounds=request.round)
 
 
 @dataclass(frozen=True)
-class Story:
+class RowExplanation:
     """Of the picked row. Each `unedited` part is None where there are no edits."""
 
-    question: ExplanationRequest
-    fall: Waterfall
-    unedited_fall: Waterfall | None
+    request: ExplanationRequest
+    waterfall: Waterfall
+    unedited_waterfall: Waterfall | None
     by_round: np.ndarray
     unedited_by_round: np.ndarray | None
     what_if: PartialDependence
     actual: Any  # None where the table has no target
-    verdict: Any  # of many classes, the one that is predicted
+    predicted_class: Any  # of many classes, the one that is predicted
 
     @property
     def actual_prediction(self) -> float | None:
         """What a perfect model would predict, where that is on the scale of predictions."""
-        scale = self.fall.scale
+        scale = self.waterfall.scale
         if self.actual is None or scale.model.loss.task in ("ranking", "survival"):
             return None
         if scale.towards is not None:
@@ -173,41 +173,43 @@ class Story:
         return number if np.isfinite(number) else None
 
 
-def story(rows: ExplainedRows, question: ExplanationRequest) -> Story:
-    model, picked, output = question.model, question.picked, question.output
+def explain_row(rows: ExplainedRows, request: ExplanationRequest) -> RowExplanation:
+    model, picked, output = request.model, request.picked, request.output
     assert picked
 
     def explain(name: str, picked: PickedRow) -> tuple[PreparedRows, Waterfall, np.ndarray]:
         row = rows.encoded(name, model, picked)
-        fall = rows.keep(f"{name} fall", (row, question.at), lambda: gb.waterfall(model, row, **question.at))
+        waterfall = rows.cached(
+            f"{name} waterfall", (row, request.at), lambda: gb.waterfall(model, row, **request.at)
+        )
         line = partial(gb.prediction_by_round, model, row, output=output)
-        return row, fall, rows.keep(f"{name} line", (model, row, output), line)
+        return row, waterfall, rows.cached(f"{name} line", (model, row, output), line)
 
-    row, fall, by_round = explain("row", picked)
+    row, waterfall, by_round = explain("row", picked)
     unedited = explain("unedited", replace(picked, edits={})) if picked.edits else (row, None, None)
-    column = question.column
-    if column not in question.read:
-        column = next(step.column.name for step in fall.steps if step.column.name in question.read)
+    column = request.column
+    if column not in request.read:
+        column = next(step.column.name for step in waterfall.steps if step.column.name in request.read)
     index, sample = model.schema.names.index(column), rows.sample.encoded(model)
     # The grid takes in the row's own value, which may lie beyond the sample's.
     values = sample.with_column(index, np.append(sample.columns[index][1:], unedited[0].columns[index]))
-    curve = gb.partial_dependence(model, row, column, values=values, points=WHAT_IF_POINTS, **question.at)
+    curve = gb.partial_dependence(model, row, column, values=values, points=WHAT_IF_POINTS, **request.at)
     target = match([model.target], picked.table.columns)[0]
-    verdict = model.predict(row.table, question.round)[0] if model.outputs > 1 else None
+    predicted_class = model.predict(row.table, request.round)[0] if model.outputs > 1 else None
     actual = None if target < 0 else picked.table.frame.iat[picked.position, target]
-    return Story(
-        question,
-        fall,
+    return RowExplanation(
+        request,
+        waterfall,
         unedited[1],
         by_round,
         unedited[2],
         curve,
         None if pd.isna(actual) else actual,
-        verdict,
+        predicted_class,
     )
 
 
-def _shap(rows: ExplainedRows, question: ExplanationRequest) -> ShapValues:
+def _shap(rows: ExplainedRows, request: ExplanationRequest) -> ShapValues:
     """The selected class's values, without their base."""
-    values = rows.sample.values(question.model, question.round, question.output)
-    return ShapValues(values, np.zeros(len(values)), question.model.schema.names, rows.sample.data)
+    values = rows.sample.values(request.model, request.round, request.output)
+    return ShapValues(values, np.zeros(len(values)), request.model.schema.names, rows.sample.data)

@@ -8,8 +8,7 @@ from PySide6.QtCore import QObject
 
 import glassboost as gb
 from glassboost.data.read_options import Pasted
-from glassboost.project.contents import Place
-from glassboost.project.contents import Project as Contents
+from glassboost.project.contents import Place, Project
 from glassboost.project.plan import Plan
 from glassboost.project.table import Source
 from glassboost.settings import check_settings
@@ -30,7 +29,7 @@ class OpenProject(ProjectState):
         super().__init__(preferences, parent)
         self._refusal = ""  # the last message, if it said why no run can start
         self.document = Document(self)
-        self.opener.finished.connect(self._welcome)
+        self.opener.finished.connect(self._use_opened_table)
         self.problem.connect(self._note_refusal)
         self.notice.connect(self._note_refusal)
         self.setup.changed.connect(self._take_back_refusal)
@@ -57,11 +56,11 @@ class OpenProject(ProjectState):
 
         def done(model: "gb.Model") -> None:
             self.preferences.remember(path)
-            with self.document.no_work():
+            with self.document.not_counted_as_work():
                 self.runs.adopt(model, path.name)
             self.page_wanted.emit("Train")
 
-        self.began.emit()
+        self.message_expired.emit()
         self.jobs.start(Job(work, done, activity=f"Opening {path.name}"))
 
     def save_model(self, model: "gb.Model", round: int, path: Path) -> None:
@@ -71,18 +70,18 @@ class OpenProject(ProjectState):
 
         self.jobs.start(Job(lambda: model.up_to(round).save(path), done, activity=f"Saving {path.name}"))
 
-    def begin(self) -> tuple[Plan, dict[str, Any]] | None:
+    def training_inputs(self) -> tuple[Plan, dict[str, Any]] | None:
         """The plan and the settings to train with, or None after saying what stands in the way."""
         if obstacle := self._obstacle():
             self.problem.emit(obstacle)
             return None
         assert self.setup.plan
-        self.began.emit()
+        self.message_expired.emit()
         return self.setup.plan, check_settings(self.setup.given)
 
     def train(self, one_round: bool = False) -> None:
         def start() -> None:
-            if ready := self.begin():
+            if ready := self.training_inputs():
                 self.runs.start(*ready, self.setup.typed, one_round)
                 self.run_started.emit()
 
@@ -108,18 +107,18 @@ class OpenProject(ProjectState):
     def _take_back_refusal(self) -> None:
         if self._refusal and self._refusal != self._obstacle():
             self._refusal = ""
-            self.began.emit()
+            self.message_expired.emit()
 
     def _open_lesson(self, path: Path) -> None:
         """The engine is loaded last, so the page that takes the lesson is there by then."""
-        self.began.emit()
+        self.message_expired.emit()
         self.jobs.start(Job(self.engine.until_ready, lambda _: self.lesson_wanted.emit(path)))
 
-    def _welcome(self, request: Request, plan: Plan, typed: TypedSettings) -> None:
+    def _use_opened_table(self, request: Request, plan: Plan, typed: TypedSettings) -> None:
         if request.afresh:
-            self.document.show(Contents(plan, place=Place("Data")), None, is_saved=True)
+            self.document.show(Project(plan, place=Place("Data")), None, is_saved=True)
         else:
-            with self.document.no_work():
+            with self.document.not_counted_as_work():
                 self.setup.begin(plan, typed, request.target)
         if isinstance(request.source.origin, Path) and request.source.origin not in SAMPLE_PATHS:
             self.preferences.remember(request.source.origin)

@@ -10,8 +10,8 @@ from glassboost_app.jobs import Jobs
 from glassboost_app.state.engine import Engine
 from glassboost_app.state.notes import PageNotes
 from glassboost_app.state.opener import Opener
+from glassboost_app.state.picked_row import PickedRow
 from glassboost_app.state.preferences import Preferences
-from glassboost_app.state.row import PickedRow
 from glassboost_app.state.runs import Runs
 from glassboost_app.state.selection import Selection
 from glassboost_app.state.setup import Setup
@@ -20,7 +20,7 @@ from glassboost_app.state.setup import Setup
 class ProjectState(QObject):
     problem = Signal(str)
     notice = Signal(str)
-    began = Signal()  # something new has started, so the last message is out of date
+    message_expired = Signal()  # something new has started, so the last message is out of date
     run_started = Signal()
     page_wanted = Signal(str)  # by its title
     lesson_wanted = Signal(object)  # its file
@@ -41,7 +41,7 @@ class ProjectState(QObject):
             part.failed.connect(self.problem)
         for speaker in (self.setup, self.opener):
             speaker.notice.connect(self.notice)
-        self.opener.began.connect(self.began)
+        self.opener.began.connect(self.message_expired)
 
     @property
     def plan(self) -> Plan | None:

@@ -10,8 +10,7 @@ from secrets import token_hex
 from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
 
 from glassboost import FileError
-from glassboost.project.contents import Note
-from glassboost.project.contents import Project as Contents
+from glassboost.project.contents import Note, Project
 from glassboost_app.jobs import Job
 from glassboost_app.state.document import PROJECT_SUFFIX
 from glassboost_app.state.project import OpenProject
@@ -23,43 +22,43 @@ LONG_REST = 60  # seconds between copies during training, and after a failure
 COPY, LABEL, NOTE = f"work{PROJECT_SUFFIX}", "name.txt", "recovery"
 
 
-class Shelf:
+class Backup:
     """One window's folder. Its lock outlives a crash, but then names a process that is gone."""
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.copy = folder, folder / COPY
         self._lock = QLockFile(f"{folder}.lock")
         self._lock.setStaleLockTime(0)  # however old, the lock of a live window holds
-        self._filling = threading.Lock()  # or a slow, older copy could end last
+        self._writing = threading.Lock()  # or a slow, older copy could end last
 
     @property
     def name(self) -> str:
         return (self.folder / LABEL).read_text("utf-8", "replace")
 
     @property
-    def is_filled(self) -> bool:
+    def is_complete(self) -> bool:
         return self.copy.is_file() and (self.folder / LABEL).is_file()
 
-    def take(self) -> bool:
+    def lock(self) -> bool:
         return self._lock.isLocked() or self._lock.tryLock(0)
 
-    def release(self) -> None:
+    def unlock(self) -> None:
         self._lock.unlock()
 
-    def fill(self, contents: Contents, name: str) -> None:
+    def write(self, contents: Project, name: str) -> None:
         try:
             self.folder.parent.mkdir(0o700, parents=True, exist_ok=True)  # it holds the user's rows
-            self.take()
+            self.lock()
             self.folder.mkdir(0o700, exist_ok=True)
             (self.folder / LABEL).write_text(name, "utf-8", "replace")
         except OSError as error:
             raise FileError(f"Cannot write to {self.folder.parent}: {error.strerror}.") from error
-        with self._filling:
+        with self._writing:
             contents.save(self.copy)
 
     def clear(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
-        self.release()
+        self.unlock()
 
 
 class Recovery(QObject):
@@ -68,7 +67,7 @@ class Recovery(QObject):
     def __init__(self, project: OpenProject, folder: Path) -> None:
         super().__init__(project)
         self._project, self._document, self._folder = project, project.document, folder
-        self._shelf = Shelf(folder / token_hex(8))
+        self._backup = Backup(folder / token_hex(8))
         self._copied: object = None  # the document's state, if there is a copy
         self._is_busy = self._has_failed = False
         self._rests_until = self._safe_at = time.monotonic()
@@ -77,54 +76,54 @@ class Recovery(QObject):
 
     def start(self) -> None:
         self._timer.start()
-        shelves = [Shelf(each) for each in self._folder.glob("*/")]
-        orphans = [shelf for shelf in shelves if shelf.take()]
-        for shelf in orphans:
-            shelf.release() if shelf.is_filled else shelf.clear()
-        filled = [shelf for shelf in orphans if shelf.is_filled]
-        if filled and (newest := max(filled, key=lambda shelf: shelf.copy.stat().st_mtime)).take():
+        backups = [Backup(each) for each in self._folder.glob("*/")]
+        orphans = [backup for backup in backups if backup.lock()]
+        for backup in orphans:
+            backup.unlock() if backup.is_complete else backup.clear()
+        complete = [backup for backup in orphans if backup.is_complete]
+        if complete and (newest := max(complete, key=lambda backup: backup.copy.stat().st_mtime)).lock():
             self.found.emit(newest)
 
-    def recover(self, shelf: Shelf) -> None:
+    def recover(self, backup: Backup) -> None:
         """The shelf becomes this window's own, so the work is never without a copy."""
 
-        def show(contents: Contents) -> None:
+        def show(contents: Project) -> None:
             notes = dict(contents.notes)
             path = notes.pop(NOTE, Note(None)).value
             self._document.show(replace(contents, notes=notes), Path(path) if path else None, is_saved=False)
-            before, self._shelf, self._copied = self._shelf, shelf, self._document.state
+            before, self._backup, self._copied = self._backup, backup, self._document.state
             before.clear()
 
         document = self._document
-        document.read(shelf.copy, lambda contents: document.unless_work_is_lost(lambda: show(contents)))
+        document.read(backup.copy, lambda contents: document.unless_work_is_lost(lambda: show(contents)))
 
     def copy_now(self) -> None:
         document = self._document
         if self._is_busy or not document.is_unsaved or document.state == self._copied:
             return
         contents, name = self._contents(), document.name
-        state, shelf, started = document.state, self._shelf, time.monotonic()
+        state, backup, started = document.state, self._backup, time.monotonic()
 
         def done(_: None) -> None:
             self._safe_at = now = time.monotonic()
             self._is_busy, self._copied, self._rests_until = False, state, now + (now - started) / DUTY
-            if shelf is not self._shelf:
-                shelf.clear()
+            if backup is not self._backup:
+                backup.clear()
 
         self._is_busy = True
-        self._project.jobs.start(Job(lambda: shelf.fill(contents, name), done, failed=self._fail))
+        self._project.jobs.start(Job(lambda: backup.write(contents, name), done, failed=self._fail))
 
     def copy_and_wait(self) -> None:
         """Copy unsaved work on this thread, for a process that is about to end without asking the user."""
         if self._document.is_unsaved and self._document.state != self._copied:
-            self._shelf.fill(self._contents(), self._document.name)
+            self._backup.write(self._contents(), self._document.name)
 
     def end(self) -> None:
         """The user has saved the work or given it up. Call it once the jobs have ended."""
         self._timer.stop()
-        self._shelf.clear()
+        self._backup.clear()
 
-    def _contents(self) -> Contents:
+    def _contents(self) -> Project:
         contents, path = self._document.contents(), self._document.path
         return replace(contents, notes={**contents.notes, NOTE: Note(path and str(path.absolute()))})
 
@@ -135,7 +134,7 @@ class Recovery(QObject):
             self._safe_at = now
             if self._copied is not None and not self._is_busy:
                 self._copied = None
-                self._shelf.clear()
+                self._backup.clear()
         elif not (project.runs.all or project.notes.all or self._document.path):
             self._safe_at = now  # a few clicks do not pay for copying the table
         elif now >= max(self._rests_until, self._safe_at + LONG_REST * bool(is_training)):

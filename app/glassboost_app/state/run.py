@@ -60,7 +60,7 @@ class RunState(QObject):
         self._jobs, self._engine = jobs, engine
         self._job: Job | None = None
         self._saved: SavedRun | None = None
-        self._wanted: float = 0  # the worker trains until it has this many rounds
+        self._wanted_rounds: float = 0  # the worker trains until it has this many rounds
 
     @property
     def rounds(self) -> int:
@@ -100,7 +100,7 @@ class RunState(QObject):
     def settled(self) -> bool:
         return self._job is None
 
-    def at_rest(self) -> SavedRun:
+    def to_saved(self) -> SavedRun:
         """For a project file. A run in training comes back paused."""
         from glassboost.training.reopening import schedule_of
 
@@ -117,10 +117,10 @@ class RunState(QObject):
         self.make = (lambda progress: saved.reopen()) if saved.plan else None
         self.notes.replace(saved.notes)
 
-    def wake(self) -> None:
+    def prepare(self) -> None:
         """A run from a project file gets its rows back only once somebody looks at it."""
         if self.make and self.model and not self.run and self.settled:
-            self._work(f"Preparing {self.name}")
+            self._start_job(f"Preparing {self.name}")
             self.changed.emit()
 
     def abandon(self) -> None:
@@ -136,43 +136,43 @@ class RunState(QObject):
         self.changed.emit()
 
     def resume(self) -> None:
-        self._go(Status.RUNNING, math.inf)
+        self._set_goal(Status.RUNNING, math.inf)
 
     def pause(self) -> None:
-        self._go(Status.PAUSED, 0)
+        self._set_goal(Status.PAUSED, 0)
 
     def step(self) -> None:
         """Add one round, also to the steps that are still on their way."""
         if self.status is Status.RUNNING:
             self.pause()
         else:
-            self._go(Status.PAUSED, max(self._wanted, self.rounds) + 1)
+            self._set_goal(Status.PAUSED, max(self._wanted_rounds, self.rounds) + 1)
 
     def stop(self) -> None:
         if self.is_open:
-            self._go(Status.STOPPED, 0)
+            self._set_goal(Status.STOPPED, 0)
 
     def close(self) -> None:
         """Only once no job of this run is left."""
         if self.run:
             self.run.close()
 
-    def _go(self, status: Status, wanted: float) -> None:
-        self.status, self._wanted = status, wanted
+    def _set_goal(self, status: Status, wanted: float) -> None:
+        self.status, self._wanted_rounds = status, wanted
         if self._job is None:
             if wanted > self.rounds:
-                self._work()
+                self._start_job()
             elif not self.is_open:
                 self.close()
         self.changed.emit()
 
-    def _work(self, activity: str = "") -> None:
-        self._job = Job(self._train, self._rest, self._advance, self._fail, activity)
+    def _start_job(self, activity: str = "") -> None:
+        self._job = Job(self._train, self._finish_job, self._advance, self._fail, activity)
         self._jobs.start(self._job)
 
     def _train(self) -> Generator["gb.Model | None", None, None]:
         for _ in self._engine.until_ready():
-            if not self._wanted:
+            if not self._wanted_rounds:
                 return
             yield None
         if make := self.make:
@@ -187,13 +187,16 @@ class RunState(QObject):
         run = self.run
         assert run
         reported = -math.inf
-        while not run.finished and run.rounds < self._wanted:
-            started, is_at_full_speed = time.monotonic(), self._wanted == self.rounds_a_second == math.inf
+        while not run.finished and run.rounds < self._wanted_rounds:
+            started, is_at_full_speed = (
+                time.monotonic(),
+                self._wanted_rounds == self.rounds_a_second == math.inf,
+            )
             run.advance(SLICE if is_at_full_speed else 0)
             if is_due := not is_at_full_speed or started > reported + REPORT_EVERY:
                 reported = started
             yield run.model(run.rounds) if is_due else None
-            while self._wanted == math.inf and time.monotonic() < started + 1 / self.rounds_a_second:
+            while self._wanted_rounds == math.inf and time.monotonic() < started + 1 / self.rounds_a_second:
                 time.sleep(0.01)
                 yield None
         if run.rounds:
@@ -203,7 +206,7 @@ class RunState(QObject):
         """Report from the worker thread, wait here during a pause, and end the job after a stop."""
         job = self._job
         assert job
-        while self.status is Status.PAUSED and not self._wanted and not job.cancelled:
+        while self.status is Status.PAUSED and not self._wanted_rounds and not job.cancelled:
             time.sleep(SLICE)
         if job.cancelled or not self.is_open:
             raise Cancelled
@@ -225,14 +228,16 @@ class RunState(QObject):
         self.model = model.with_cutoff(before.cutoff, before.costs) if before and has_cutoff else model
         self.changed.emit()
 
-    def _rest(self, _: None) -> None:
+    def _finish_job(self, _: None) -> None:
         self._job = None
         if self.run and self.run.finished:
-            self._go(Status.FINISHED, 0)
+            self._set_goal(Status.FINISHED, 0)
         else:
-            self._go(self.status, self._wanted)  # the user may have asked for more as the worker ended
+            self._set_goal(
+                self.status, self._wanted_rounds
+            )  # the user may have asked for more as the worker ended
 
     def _fail(self, problem: str) -> None:
         self._job = None
-        self._go(Status.STOPPED if self.is_open else self.status, 0)
+        self._set_goal(Status.STOPPED if self.is_open else self.status, 0)
         self.failed.emit(problem)

@@ -29,8 +29,8 @@ class Runs(QObject):
         self.all: list[RunState] = []
         self.rounds_a_second = math.inf
         self._jobs, self._engine, self._selection = jobs, engine, selection
-        self._count_on()
-        selection.changed.connect(self._wake)
+        self._restart_numbering()
+        selection.changed.connect(self._prepare_selected)
 
     @property
     def active(self) -> RunState | None:
@@ -65,7 +65,7 @@ class Runs(QObject):
     def discard(self, run: RunState) -> None:
         run.is_discarded = True
         run.stop()
-        self._review()
+        self._remove_ended()
 
     def adopt(self, model: "gb.Model", name: str) -> None:
         run = self._new(name)
@@ -81,7 +81,7 @@ class Runs(QObject):
             self.all.append(run := self._new(each.name))
             run.restore(each)
             run.rounds_a_second = self.rounds_a_second
-        self._count_on()
+        self._restart_numbering()
         self.changed.emit()
 
     def stop(self) -> None:
@@ -112,15 +112,15 @@ class Runs(QObject):
                 found.append((run.cutoff_set_at, has_cutoff, place, earlier))
         return with_cutoff_of(model, max(found)[-1]) if found else model
 
-    def _count_on(self) -> None:
+    def _restart_numbering(self) -> None:
         """New runs get names and numbers after those in the list."""
         named = [int(found[1]) for run in self.all if (found := re.fullmatch(r"Run (\d{1,9})", run.name))]
         self._names = (f"Run {number}" for number in count(max(named, default=0) + 1))
         self._numbers = count(max((run.number for run in self.all), default=0) + 1)
 
-    def _wake(self) -> None:
+    def _prepare_selected(self) -> None:
         if self._selection.run:
-            self._selection.run.wake()
+            self._selection.run.prepare()
 
     def _launch(self, run: RunState, make: MakeRun, one_round: bool = False) -> None:
         self.stop()
@@ -130,7 +130,7 @@ class Runs(QObject):
     def _new(self, name: str, plan: Plan | None = None) -> RunState:
         run = RunState(name, self._jobs, self._engine, self)
         run.number, run.plan = next(self._numbers), plan
-        run.changed.connect(self._review)
+        run.changed.connect(self._remove_ended)
         run.notes.changed.connect(self.changed)
         run.failed.connect(self.failed)
         return run
@@ -140,7 +140,7 @@ class Runs(QObject):
         self._selection.select_run(run)
         self.changed.emit()
 
-    def _review(self) -> None:
+    def _remove_ended(self) -> None:
         """A run that ended before its first tree leaves nothing to show, so the one before comes back."""
         for run in [each for each in self.all if each.settled and not each.is_open]:
             if run.is_discarded or not run.model:

@@ -18,7 +18,7 @@ from glassboost_app.jobs import Job, JobSlot
 from glassboost_app.state.project import OpenProject
 
 _KEY = "predict"
-_REST_MS = 250  # so that dragging the round slider does not start a pass at every step
+_DELAY_MS = 250  # so that dragging the round slider does not start a pass at every step
 
 
 @dataclass(frozen=True)
@@ -49,14 +49,14 @@ class FileScoring(QObject):
         super().__init__(parent)
         self._project = project
         self._preview = JobSlot(project.jobs)
-        self._rest = QTimer(self, singleShot=True, interval=_REST_MS)
-        self._rest.timeout.connect(self._look)
+        self._delay = QTimer(self, singleShot=True, interval=_DELAY_MS)
+        self._delay.timeout.connect(self._start_preview)
         project.jobs.changed.connect(self._notice_cancel)
         project.notes.replaced.connect(self._restore)
         self._restore()
 
     @property
-    def task(self) -> ScoringRequest | None:
+    def request(self) -> ScoringRequest | None:
         selection = self._project.selection
         if not (self.source and selection.run and selection.run.model and selection.round):
             return None
@@ -66,56 +66,61 @@ class FileScoring(QObject):
 
     @property
     def is_current(self) -> bool:
-        return self.shown is not None and self.shown == self.task
+        return self.shown is not None and self.shown == self.request
 
     def choose(self, source: Source) -> None:
         """The same file again is read again, since it may have been mended."""
         self._forget()
         self.source = source
-        self._note()
+        self._save_note()
 
     def set_reasons(self, count: int) -> None:
         self.reasons = count
-        self._note()
+        self._save_note()
 
-    def follow(self) -> None:
+    def update_preview(self) -> None:
         """While the run trains, what is shown stays."""
-        task = self.task
-        if task is None:
+        request = self.request
+        if request is None:
             self._forget()
-        elif task != self._asked and not self._project.selection.is_live:
+        elif request != self._asked and not self._project.selection.is_live:
             self._preview.cancel()
-            self._asked = task
-            self._rest.start(_REST_MS if self.shown else 0)
+            self._asked = request
+            self._delay.start(_DELAY_MS if self.shown else 0)
 
-    def save(self, task: ScoringRequest, path: Path) -> None:
+    def save(self, request: ScoringRequest, path: Path) -> None:
         def done(scored: Scored) -> None:
             rows = text.count(scored.rows, "row")
             self._project.notice.emit(
-                f"Saved {rows}, scored by {task.run} at round {task.round:,}, as {path}"
+                f"Saved {rows}, scored by {request.run} at round {request.round:,}, as {path}"
             )
 
-        self._project.began.emit()
-        self._project.jobs.start(self._job(task, path, f"Writing {path.name}", done, None))
+        self._project.message_expired.emit()
+        self._project.jobs.start(self._job(request, path, f"Writing {path.name}", done, None))
 
-    def _look(self) -> None:
-        if task := self._asked:
-            done, failed = partial(self._show, task, ""), lambda problem: self._show(task, problem, None)
-            self._preview.start(self._job(task, None, f"Scoring {task.source.name}", done, failed))
+    def _start_preview(self) -> None:
+        if request := self._asked:
+            done, failed = (
+                partial(self._show, request, ""),
+                lambda problem: self._show(request, problem, None),
+            )
+            self._preview.start(self._job(request, None, f"Scoring {request.source.name}", done, failed))
 
-    def _job(self, task: ScoringRequest, output: Path | None, activity: str, done: Any, failed: Any) -> Job:
+    def _job(
+        self, request: ScoringRequest, output: Path | None, activity: str, done: Any, failed: Any
+    ) -> Job:
         jobs, inputs = self._project.jobs, self._project.table_files
 
         def work() -> Scored:
             if output:
                 check_output(output, *inputs)
-            return task.score(output, partial(jobs.advance, job))
+            return request.score(output, partial(jobs.advance, job))
 
         job = Job(work, done, failed=failed, activity=activity, optional=True, is_worth_keeping=bool(output))
         return job
 
-    def _show(self, task: ScoringRequest, problem: str, result: Scored | None) -> None:
-        self.shown, self.problem, self.result = task, problem, result
+    def _show(self, request: ScoringRequest, problem: str, result: Scored | None) -> None:
+        self.shown, self.problem, self.result = request, problem, result
         self.changed.emit()
 
     def _notice_cancel(self) -> None:
@@ -125,13 +130,13 @@ class FileScoring(QObject):
 
     def _forget(self) -> None:
         self._preview.cancel()
-        self._rest.stop()
+        self._delay.stop()
         self._asked = None
         self.shown = None
         self.result = None
         self.problem = ""
 
-    def _note(self) -> None:
+    def _save_note(self) -> None:
         source = self.source and {"file": str(self.source.origin), "options": asdict(self.source.options)}
         self._project.notes.put(_KEY, {"source": source, "reasons": self.reasons})
         self.changed.emit()

@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 
 from glassboost.project.contents import Place
 from glassboost.project.table import Table
-from glassboost_app.state.row import PickedRow
+from glassboost_app.state.picked_row import PickedRow
 from glassboost_app.state.run import RunState, Status
 
 
@@ -24,12 +24,12 @@ class Selection(QObject):
         self.row: int | None = None  # a position in the table
         self.row_table: Table | None = None  # None for the run's own table
         self.edits: dict[str, Any] = {}  # the row's what-if values, by column; replaced, never changed
-        self._following = True
+        self._is_tracking = True
 
     @property
     def is_live(self) -> bool:
         """Changes come from training rather than from the user, so views may take their time."""
-        return bool(self.run and self.run.status is Status.RUNNING and self._following)
+        return bool(self.run and self.run.status is Status.RUNNING and self._is_tracking)
 
     def select_run(self, run: RunState | None) -> None:
         if self.run:
@@ -40,17 +40,17 @@ class Selection(QObject):
         if not (plans[0] and plans[1] and plans[0].table is plans[1].table):
             self.row, self.row_table, self.edits = None, None, {}
         self.run, self.round, self.output, self.node = run, 0, 0, None
-        self.follow()
+        self.track_latest()
 
-    def follow(self) -> None:
+    def track_latest(self) -> None:
         """Stay on the newest round while the run trains, and move to the best one when it ends."""
-        self._following = True
+        self._is_tracking = True
         self._track()
 
     def select_round(self, round: int) -> None:
         if self.run and self.run.rounds:
             self._move(min(max(round, 1), self.run.rounds))
-            self._following = self.round == self.run.rounds and self.run.is_open
+            self._is_tracking = self.round == self.run.rounds and self.run.is_open
             self.changed.emit()
 
     def select_output(self, output: int) -> None:
@@ -61,7 +61,7 @@ class Selection(QObject):
         """`round` is that of the tree in view, which lags during training and is then held."""
         if node is not None:
             self._move(round or self.round)
-            self._following &= not self.is_live and self.run is not None and self.round == self.run.rounds
+            self._is_tracking &= not self.is_live and self.run is not None and self.round == self.run.rounds
         self.node = node
         self.changed.emit()
 
@@ -101,6 +101,6 @@ class Selection(QObject):
             self.round, self.node = round, None
 
     def _track(self) -> None:
-        if self.run and (self._following or not self.round):
+        if self.run and (self._is_tracking or not self.round):
             self._move(self.run.rounds if self.run.is_open else self.run.usual_round)
         self.changed.emit()

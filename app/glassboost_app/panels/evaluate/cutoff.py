@@ -76,8 +76,8 @@ class CutoffView(EvaluationView):
         if self._awaited == (run.number, self._priced):
             self._use_cheapest()
 
-    def say(self, message: str) -> None:
-        super().say(message)
+    def show_message(self, message: str) -> None:
+        super().show_message(message)
         self._awaited = None
         self._offer(False)
 
@@ -120,7 +120,7 @@ class CutoffView(EvaluationView):
         cutoff, *costs = map(_number, boxes)
         for box in typed:
             box.setModified(False)
-        self._project.began.emit()
+        self._project.message_expired.emit()
         try:
             run.set_cutoff(cutoff, run.model.costs if typed == [self.box] else (costs[0], costs[1]))
         except gb.SettingError as error:

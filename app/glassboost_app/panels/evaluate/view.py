@@ -39,7 +39,7 @@ class EvaluationView(QWidget):
     def draw(self, found: Any) -> None:
         raise NotImplementedError
 
-    def say(self, message: str) -> None:
+    def show_message(self, message: str) -> None:
         for place, chart in enumerate(self.findChildren(Chart)):
             chart.show_message("" if place else message)
 

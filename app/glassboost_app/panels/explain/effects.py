@@ -22,7 +22,7 @@ class EffectsView(ExplanationView):
         super().__init__(project)
         self.summary, self.dependence, self.partial = SummaryChart(), DependenceChart(), PartialChart()
         self.setLayout(row(ChartGrid([self.summary, self.dependence], [self.summary, self.partial])))
-        self.purposes = {
+        self.placeholders = {
             self.summary: "Press Train to see how each column moves the predictions.",
             self.dependence: "One column's effect, row by row, appears here.",
             self.partial: "What the model predicts as that column changes appears here.",
@@ -33,20 +33,20 @@ class EffectsView(ExplanationView):
         self.summary.row_picked.connect(self._select_row)
         self.dependence.row_picked.connect(self._select_row)
 
-    def ask(self, question: ExplanationRequest, is_live: bool) -> None:
-        self.answer.ask(self.rows, question, is_live)
+    def ask(self, request: ExplanationRequest, is_live: bool) -> None:
+        self.answer.ask(self.rows, request, is_live)
 
     def _draw(self) -> None:
         found: Effects | None = self.answer.result
         if found is None:
-            return self.say(self.answer.problem)
-        question, shap, scale = found.question, found.shap, found.question.scale
-        columns = question.model.schema.columns
-        column, steps = columns[found.column], found.fall.steps if found.fall else ()
+            return self.show_message(self.answer.problem)
+        request, shap, scale = found.request, found.shap, found.request.scale
+        columns = request.model.schema.columns
+        column, steps = columns[found.column], found.waterfall.steps if found.waterfall else ()
         caption = f"Effect in {scale.raw_unit} on {text.count(len(shap.values), found.sample.noun)}"
         self.summary.column = column.name
         self.summary.marks = {step.column.name: step.effect for step in steps}
-        title = f"{question.name} · SHAP at round {question.round:,}"
+        title = f"{request.name} · SHAP at round {request.round:,}"
         self.summary.show_shap(shap.values, shap.data, columns, caption, title)
 
         partner = None if found.partner is None else (columns[found.partner], shap.data[:, found.partner])
@@ -58,9 +58,9 @@ class EffectsView(ExplanationView):
         caption = (
             f"Predicted {scale.unit}{' in %' * scale.is_probability} if {rows} all had this {column.name}"
         )
-        caption += f", per unit of {exposure}" if (exposure := question.model.task.roles.exposure) else ""
+        caption += f", per unit of {exposure}" if (exposure := request.model.task.roles.exposure) else ""
         self.partial.show_partial(found.curves, found.picked_line, scale.is_probability, caption)
-        self.shown.emit(column.name, found.fall)
+        self.shown.emit(column.name, found.waterfall)
 
     def _select_row(self, place: int) -> None:
         sample = self.answer.result.sample

@@ -22,32 +22,32 @@ class ImportanceView(ExplanationView):
         self.chart = ImportanceChart(GAIN_BIAS)
         self.setLayout(row(ChartGrid([self.chart])))
         self.chart.expand_button.hide()
-        self.purposes = {self.chart: "Press Train to see which columns matter, by five measures."}
+        self.placeholders = {self.chart: "Press Train to see which columns matter, by five measures."}
         self.answer = LatestExplanation(project, explanations.importances, self)
-        self.shuffled = LatestExplanation(project, explanations.permutation, self, slow=True)
+        self.permutation_result = LatestExplanation(project, explanations.permutation, self, slow=True)
         self.answer.changed.connect(self._draw)
-        self.shuffled.changed.connect(self._draw)
+        self.permutation_result.changed.connect(self._draw)
         self.chart.column_picked.connect(self.column_picked)
 
-    def ask(self, question: ExplanationRequest, is_live: bool) -> None:
-        question = replace(question, column="", picked=None)
-        self.answer.ask(self.rows, question, is_live)
-        self.shuffled.ask(self.rows, replace(question, output=0), is_live)
+    def ask(self, request: ExplanationRequest, is_live: bool) -> None:
+        request = replace(request, column="", picked=None)
+        self.answer.ask(self.rows, request, is_live)
+        self.permutation_result.ask(self.rows, replace(request, output=0), is_live)
 
     def _draw(self) -> None:
         if self.answer.result is None:
-            return self.say(self.answer.problem) if self.answer.problem else None
-        question, table, no_shap = self.answer.result
-        model, scale = question.model, question.scale
+            return self.show_message(self.answer.problem) if self.answer.problem else None
+        request, table, no_shap = self.answer.result
+        model, scale = request.model, request.scale
         noun = "row" if no_shap else self.rows.sample.noun
         color = "validation" if noun == "validation row" else "accent"
-        permutation = Measure("Permutation", self.shuffled.problem or "shuffling…", color)
-        if self.shuffled.result:
-            asked, rises = self.shuffled.result
-            loss, is_stale = reported_loss(model.loss), asked.round != question.round
+        permutation = Measure("Permutation", self.permutation_result.problem or "shuffling…", color)
+        if self.permutation_result.result:
+            earlier, rises = self.permutation_result.result
+            loss, is_stale = reported_loss(model.loss), earlier.round != request.round
             table = table.assign(permutation=loss.value(rises["mean"]))
             unit = f"rise in {loss.loss_noun}, {text.count(rises.attrs['rows'], noun)}"
-            unit = f"still that of round {asked.round:,}…" if is_stale else unit
+            unit = f"still that of round {earlier.round:,}…" if is_stale else unit
             permutation = Measure(
                 "Permutation" + " (all classes)" * (model.outputs > 1), unit, color, is_stale
             )
@@ -62,5 +62,5 @@ class ImportanceView(ExplanationView):
             "permutation": permutation,
             "shap": Measure("SHAP", shap, color),
         }
-        title = f"{question.name} · Importance at round {question.round:,}"
+        title = f"{request.name} · Importance at round {request.round:,}"
         self.chart.show_importances(table, measures, title, f"SHAP in {scale.raw_unit}")

@@ -8,7 +8,7 @@ from PySide6.QtCore import QModelIndex, Signal
 
 import glassboost as gb
 from glassboost_app import text
-from glassboost_app.panels.explain.misses import MissesTable, spell_target
+from glassboost_app.panels.explain.largest_errors import LargestErrorsTable, spell_target
 from glassboost_app.panels.explain.values import ValuesTable
 from glassboost_app.panels.explain.view import ExplanationView, LatestExplanation
 from glassboost_app.plots.grid import ChartGrid
@@ -16,7 +16,7 @@ from glassboost_app.plots.partial import WhatIfChart
 from glassboost_app.plots.progress import ProgressChart
 from glassboost_app.plots.waterfall import WaterfallChart, spell_prediction
 from glassboost_app.state import explanations
-from glassboost_app.state.explanations import ExplanationRequest, Story
+from glassboost_app.state.explanations import ExplanationRequest, RowExplanation
 from glassboost_app.state.project import OpenProject
 from glassboost_app.widgets.basics import Button, Label, column, row, sidebar
 from glassboost_app.widgets.tables import spell
@@ -31,7 +31,7 @@ class RowView(ExplanationView):
     def __init__(self, project: OpenProject) -> None:
         super().__init__(project)
         self.waterfall, self.progress, self.what_if = WaterfallChart(), ProgressChart(), WhatIfChart()
-        self.purposes = {
+        self.placeholders = {
             self.waterfall: "Press Train to see why a row gets its prediction.",
             self.progress: "The row's prediction after each round appears here.",
             self.what_if: "Drag one of the row's values here, and its prediction follows.",
@@ -41,25 +41,25 @@ class RowView(ExplanationView):
         self.note = Label(role="faint", wrap=True)
         self.undo = Button("", "", self._undo, role="link")
         self.undo.setProperty("state", "small")
-        self.values, self.misses = ValuesTable(self), MissesTable(self)
-        self.about_misses = Label(role="faint", wrap=True)
+        self.values, self.errors = ValuesTable(self), LargestErrorsTable(self)
+        self.about_errors = Label(role="faint", wrap=True)
         side = column(
             row(self.prediction, column(None, self.unit, self.actual, None, spacing=0), None, spacing=12),
             self.note, 4, row(Label("VALUES", "section"), None, self.undo), self.values, 8,
-            Label("LARGEST ERRORS", "section"), self.about_misses, self.misses,
+            Label("LARGEST ERRORS", "section"), self.about_errors, self.errors,
             spacing=4, margins=(14, 10, 10, 8),
         )  # fmt: skip
         side.setStretchFactor(self.values, 3)
-        side.setStretchFactor(self.misses, 2)
+        side.setStretchFactor(self.errors, 2)
         self.sidebar = sidebar(side, scrolls=False)
         charts = ChartGrid([self.waterfall, self.what_if], [self.waterfall, self.progress], shares=(5, 4))
         self.setLayout(row(self.sidebar, charts, spacing=0, grow=charts))
 
-        self.answer = LatestExplanation(project, explanations.story, self)
-        self.worst = LatestExplanation(project, explanations.largest_errors, self, slow=True)
+        self.answer = LatestExplanation(project, explanations.explain_row, self)
+        self.largest_errors = LatestExplanation(project, explanations.largest_errors, self, slow=True)
         self.answer.changed.connect(self._draw)
-        self.worst.changed.connect(self._list_misses)
-        self.misses.clicked.connect(self._select_miss)
+        self.largest_errors.changed.connect(self._list_errors)
+        self.errors.clicked.connect(self._select_error)
         self.values.edited.connect(self._edit)
         self.values.column_picked.connect(self.column_picked)
         self.waterfall.column_picked.connect(self.column_picked)
@@ -68,26 +68,26 @@ class RowView(ExplanationView):
 
     def reset(self, rows: explanations.ExplainedRows) -> None:
         super().reset(rows)
-        self._list_misses()
+        self._list_errors()
 
-    def ask(self, question: ExplanationRequest, is_live: bool) -> None:
-        self.worst.ask(self.rows, replace(question, output=0, column="", picked=None), is_live)
-        self._mark_miss()
-        if self.answer.key and self.answer.key.picked != question.picked:
+    def ask(self, request: ExplanationRequest, is_live: bool) -> None:
+        self.largest_errors.ask(self.rows, replace(request, output=0, column="", picked=None), is_live)
+        self._mark_error()
+        if self.answer.key and self.answer.key.picked != request.picked:
             self.values.close_editor()
-        edits = len(question.picked.edits) if question.picked else 0
+        edits = len(request.picked.edits) if request.picked else 0
         self.undo.setEnabled(bool(edits))
         words = f"Undo {text.count(edits, 'edit')}" if edits else "Click a value to change it"
         self.undo.relabel(words, "Edits never change your table.")
-        if question.picked:
-            self.answer.ask(self.rows, question, is_live)
+        if request.picked:
+            self.answer.ask(self.rows, request, is_live)
         else:
             self.answer.clear()
-            self.say("")
+            self.show_message("")
             self.waterfall.show_message(NO_ROW if self.rows.source else explanations.NO_TABLE)
 
-    def say(self, message: str) -> None:
-        super().say(message)
+    def show_message(self, message: str) -> None:
+        super().show_message(message)
         self.prediction.setText("–")
         self.unit.setText("No row is explained yet.")
         self.actual.clear()
@@ -95,67 +95,72 @@ class RowView(ExplanationView):
         self.values.show_steps((), (), "")
 
     def _draw(self) -> None:
-        story: Story | None = self.answer.result
-        if story is None:
-            return self.say(self.answer.problem)
-        question, fall, before, scale = story.question, story.fall, story.unedited_fall, story.fall.scale
-        model, picked, name = question.model, question.picked, story.what_if.column.name
+        explanation: RowExplanation | None = self.answer.result
+        if explanation is None:
+            return self.show_message(self.answer.problem)
+        request, waterfall, before, scale = (
+            explanation.request,
+            explanation.waterfall,
+            explanation.unedited_waterfall,
+            explanation.waterfall.scale,
+        )
+        model, picked, name = request.model, request.picked, explanation.what_if.column.name
         assert picked
-        self.prediction.setText(spell_prediction(fall))
+        self.prediction.setText(spell_prediction(waterfall))
         self.unit.setText(scale.unit)
         facts = [f"was {spell_prediction(before)}"] if before else []
-        truth = model.target if story.actual_prediction is None else "actual"
-        for words, value in (("model", story.verdict), (truth, story.actual)):
+        truth = model.target if explanation.actual_prediction is None else "actual"
+        for words, value in (("model", explanation.predicted_class), (truth, explanation.actual)):
             facts += [] if value is None else [f"{words}: {spell_target(value, scale.is_probability)}"]
         self.actual.setText(" · ".join(facts))
         self.note.setText(model.probability_note)
         self.note.setVisible(bool(model.probability_note))
-        steps = {step.column.name: step for step in fall.steps}
-        in_order = [steps[each] for each in dict.fromkeys([*question.read, *steps])]
+        steps = {step.column.name: step for step in waterfall.steps}
+        in_order = [steps[each] for each in dict.fromkeys([*request.read, *steps])]
         self.values.show_steps(in_order, picked.edits, name)
 
         ids = [each for each in picked.table.set_aside if explanations.is_id(picked.table, each)]
         own_id = f" ({spell(picked.table.frame[ids[0]].iat[picked.position])})" if ids else ""
-        title = f"{picked.name}{own_id}{', edited,' * bool(picked.edits)} at round {question.round:,}"
-        caption = f"{question.name} · effects in {scale.raw_unit}" + f" → {scale.unit}" * scale.is_linked
-        self.waterfall.show_waterfall(fall, before, picked.edits, name, title, caption)
+        title = f"{picked.name}{own_id}{', edited,' * bool(picked.edits)} at round {request.round:,}"
+        caption = f"{request.name} · effects in {scale.raw_unit}" + f" → {scale.unit}" * scale.is_linked
+        self.waterfall.show_waterfall(waterfall, before, picked.edits, name, title, caption)
         unit = f"Predicted {scale.unit}{' in %' * scale.is_probability}"
         caption = f"{unit} · drag to edit"
         self.what_if.show_what_if(
-            story.what_if, steps[name].value, fall.prediction, scale.is_probability, caption
+            explanation.what_if, steps[name].value, waterfall.prediction, scale.is_probability, caption
         )
         self.progress.show_progress(
-            story.by_round,
-            story.unedited_by_round,
-            story.actual_prediction,
-            question.round,
+            explanation.by_round,
+            explanation.unedited_by_round,
+            explanation.actual_prediction,
+            request.round,
             scale.is_probability,
             unit,
         )
-        self.shown.emit(name, fall)
+        self.shown.emit(name, waterfall)
 
-    def _list_misses(self) -> None:
-        if self.worst.result is None:
-            self.about_misses.setText(self.worst.problem)
-            return self.misses.show_misses(pd.DataFrame(), False)
-        question, table = self.worst.result
+    def _list_errors(self) -> None:
+        if self.largest_errors.result is None:
+            self.about_errors.setText(self.largest_errors.problem)
+            return self.errors.show_errors(pd.DataFrame(), False)
+        request, table = self.largest_errors.result
         rows = text.count(table.attrs["rows"], self.rows.sample.noun)
-        self.about_misses.setText(f"Of {rows} at round {question.round:,}, by {table.attrs['error']}")
-        self.misses.show_misses(table, question.model.classes is not None)
+        self.about_errors.setText(f"Of {rows} at round {request.round:,}, by {table.attrs['error']}")
+        self.errors.show_errors(table, request.model.classes is not None)
         if self.project.picked is None and self.isVisible():
-            self.project.selection.select_row(self.misses.positions[0], self.rows.sample.table)
-        self._mark_miss()
+            self.project.selection.select_row(self.errors.positions[0], self.rows.sample.table)
+        self._mark_error()
 
-    def _mark_miss(self) -> None:
+    def _mark_error(self) -> None:
         picked = self.project.picked
-        is_listed = picked and self.worst.result and picked.table is self.rows.sample.table
-        self.misses.mark(picked.position if picked and is_listed else None)
+        is_listed = picked and self.largest_errors.result and picked.table is self.rows.sample.table
+        self.errors.mark(picked.position if picked and is_listed else None)
 
-    def _select_miss(self, index: QModelIndex) -> None:
-        selection, (question, table) = self.project.selection, self.worst.result
-        selection.select_row(self.misses.positions[index.row()], self.rows.sample.table)
-        if question.model.outputs > 1:  # what needs explaining is the class that the model chose
-            selection.select_output(question.model.classes.tolist().index(table["predicted"][index.row()]))
+    def _select_error(self, index: QModelIndex) -> None:
+        selection, (request, table) = self.project.selection, self.largest_errors.result
+        selection.select_row(self.errors.positions[index.row()], self.rows.sample.table)
+        if request.model.outputs > 1:  # what needs explaining is the class that the model chose
+            selection.select_output(request.model.classes.tolist().index(table["predicted"][index.row()]))
 
     def _drag(self, value: Any) -> None:
         self.project.selection.edit(self.what_if.column.name, value)
@@ -167,7 +172,7 @@ class RowView(ExplanationView):
                 gb.what_if(run.model, picked.original, {name: value})
             except gb.DataError as error:
                 return self.project.problem.emit(str(error))
-            self.project.began.emit()
+            self.project.message_expired.emit()
             self.project.selection.edit(name, value)
 
     def _undo(self) -> None:

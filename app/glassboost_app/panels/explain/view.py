@@ -13,7 +13,7 @@ from glassboost_app.state.explanations import ExplainedRows, ExplanationRequest
 from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.state.project import OpenProject
 
-STILL_MS = 150  # slow answers wait until the slider has rested this long
+DEBOUNCE_MS = 150  # slow answers wait until the slider has rested this long
 
 
 class LatestExplanation(LatestResult):
@@ -29,11 +29,11 @@ class LatestExplanation(LatestResult):
         super().__init__(project.jobs, parent)
         self._work, self._is_slow = work, slow
 
-    def ask(self, rows: ExplainedRows, question: ExplanationRequest, is_live: bool) -> None:
+    def ask(self, rows: ExplainedRows, request: ExplanationRequest, is_live: bool) -> None:
         before: ExplanationRequest | None = self.key
-        is_due_to_training = is_live or bool(before and replace(before, model=question.model) == question)
-        delay = STILL_MS if self._is_slow and before and not is_due_to_training else 0
-        self.request(partial(self._work, rows, question), is_due_to_training, delay, key=question)
+        is_due_to_training = is_live or bool(before and replace(before, model=request.model) == request)
+        delay = DEBOUNCE_MS if self._is_slow and before and not is_due_to_training else 0
+        self.request(partial(self._work, rows, request), is_due_to_training, delay, key=request)
 
 
 class ExplanationView(QWidget):
@@ -44,16 +44,16 @@ class ExplanationView(QWidget):
         super().__init__()
         self.project = project
         self.rows = ExplainedRows(None)
-        self.purposes: dict[Chart, str] = {}  # what each chart says while there is no run
+        self.placeholders: dict[Chart, str] = {}  # what each chart says while there is no run
 
     def reset(self, rows: ExplainedRows) -> None:
         """Forget the run before."""
         self.rows = rows
-        self.say("Getting ready…" if self.project.selection.run else "")
+        self.show_message("Getting ready…" if self.project.selection.run else "")
 
-    def ask(self, question: ExplanationRequest, is_live: bool) -> None:
+    def ask(self, request: ExplanationRequest, is_live: bool) -> None:
         raise NotImplementedError
 
-    def say(self, message: str) -> None:
-        for chart, purpose in self.purposes.items():
-            chart.show_message(message or purpose)
+    def show_message(self, message: str) -> None:
+        for chart, placeholder in self.placeholders.items():
+            chart.show_message(message or placeholder)

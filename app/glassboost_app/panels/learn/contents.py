@@ -57,7 +57,7 @@ def _grid(columns: int) -> QGridLayout:
     return grid
 
 
-class Contents(QWidget):
+class CourseContents(QWidget):
     def __init__(
         self, open_lesson: Callable[..., None], open_file: Callable[[Path], None], ask: Callable[[], None]
     ) -> None:
@@ -66,7 +66,7 @@ class Contents(QWidget):
         self._open_lesson, self._open_file, self._ask = open_lesson, open_file, ask
 
     def build(self, playground: Lesson, course: Sequence[Lesson]) -> Iterator[None]:
-        games, lessons, self._own = _grid(2), _grid(ACROSS), _grid(ACROSS)
+        playgrounds, lessons, self._own = _grid(2), _grid(ACROSS), _grid(ACROSS)
         for place, step in enumerate(playground.steps):
             detail = step.text.split("\n\n")[0].replace("\n", " ")
             action, picture = (
@@ -74,7 +74,7 @@ class Contents(QWidget):
                 f"{playground.path.stem}-{place + 1}",
             )
             self.cards[step.title] = _card(step.title, detail, action, 80, picture)
-            games.addWidget(self.cards[step.title], 0, place)
+            playgrounds.addWidget(self.cards[step.title], 0, place)
         for place, lesson in enumerate(course):
             note = f"Lesson {place + 1} · {text.count(len(lesson.steps), 'step')}"
             action = partial(self._open_lesson, lesson)
@@ -87,7 +87,7 @@ class Contents(QWidget):
         lead = "Every picture and number here comes from the real engine, trained as you watch."
         parts = (
             column(Label("Learn gradient boosting", "hero"), Label(lead, "lead"), spacing=0),
-            *(8, Label("PLAYGROUND", "section"), games),
+            *(8, Label("PLAYGROUND", "section"), playgrounds),
             *(8, Label("LESSONS", "section"), lessons),
             *(8, Label("YOUR OWN LESSONS", "section"), self._own),
         )

@@ -14,7 +14,7 @@ from glassboost.teaching import KNOBS
 from glassboost.teaching.shapes import SHAPES
 from glassboost.teaching.trial import losses_for
 from glassboost_app.panels.settings_form import SPELLINGS
-from glassboost_app.state.lab import Lab
+from glassboost_app.state.lesson_player import LessonPlayer
 from glassboost_app.widgets.basics import column, restyle
 from glassboost_app.widgets.setting_fields import ChoiceField, NumberField
 
@@ -24,18 +24,18 @@ NUDGES = 25  # presses of a key from one end of a slider to the other
 class Controls(QWidget):
     refused = Signal(str)
 
-    def __init__(self, lab: Lab, is_projected: bool) -> None:
+    def __init__(self, player: LessonPlayer, is_projected: bool) -> None:
         super().__init__()
         self._is_projected = is_projected
         self.fields: dict[str, ChoiceField | NumberField] = {}
-        self._lab, self._shown, self._problem = lab, tuple[str, ...](), ""
+        self._player, self._shown, self._problem = player, tuple[str, ...](), ""
         self._seen: tuple[Any, ...] = ()
         self._typing: tuple[Any, ...] = ()  # a box is left alone while its value is what typing made it
         self._lines = column(spacing=3)
         self.setLayout(self._lines)
 
     def refresh(self) -> None:
-        wish = self._lab.wish
+        wish = self._player.wish
         if self._seen == (wish.step, wish.changes):
             return
         self._seen = (wish.step, wish.changes)
@@ -51,12 +51,12 @@ class Controls(QWidget):
             field = self.fields[name]
             if isinstance(field, ChoiceField):
                 field.options = self._options(name)
-            value = self._lab.value(name)
+            value = self._player.value(name)
             if self._typing != (wish.step, name, value):
                 field.show_value(value, "given")
             field.reset.setVisible(name in wish.changes)
 
-    def nudge(self, way: int) -> None:
+    def nudge(self, direction: int) -> None:
         """Move the control that has the keyboard, or else the first slider."""
         fields = [self.fields[name] for name in self._shown]
         fields.sort(
@@ -67,10 +67,12 @@ class Controls(QWidget):
         )
         for field in fields[:1]:
             if isinstance(field, NumberField):
-                field.slider.setValue(field.slider.value() + way * max(field.slider.maximum() // NUDGES, 1))
+                field.slider.setValue(
+                    field.slider.value() + direction * max(field.slider.maximum() // NUDGES, 1)
+                )
             else:
                 options = list(field.options)
-                field.edited.emit(options[(field.choice.currentIndex() - way) % len(options)])
+                field.edited.emit(options[(field.choice.currentIndex() - direction) % len(options)])
 
     def _input(self, name: str) -> QWidget:
         field = self.fields[name]
@@ -84,7 +86,7 @@ class Controls(QWidget):
             ChoiceField(knob) if knob.choices or knob.kind is bool else NumberField(knob)
         )
         field.reset.relabel("", "Back to the lesson's value", "reset")
-        field.reset.clicked.connect(partial(self._take_back, name))
+        field.reset.clicked.connect(partial(self._reset_control, name))
         field.edited.connect(partial(self._edit, name))
         if isinstance(field, NumberField):
             for signal in (field.finished, field.slider.valueChanged, field.reset.clicked):
@@ -97,7 +99,7 @@ class Controls(QWidget):
 
     def _options(self, name: str) -> dict[Any, str]:
         """Data of another kind might not suit the step's views."""
-        step = self._lab.wish.step
+        step = self._player.wish.step
         traits = (step.points or SHAPES[next(iter(step.models.values()))["data"]]).traits
         if name == "data":
             return {key: shape.label for key, shape in SHAPES.items() if shape.traits == traits}
@@ -107,21 +109,21 @@ class Controls(QWidget):
         return labels or {True: "On", False: "Off"}
 
     def _edit(self, name: str, value: Any) -> None:
-        lab, field, self._problem = self._lab, self.fields[name], ""
-        if name not in lab.wish.step.controls:
+        player, field, self._problem = self._player, self.fields[name], ""
+        if name not in player.wish.step.controls:
             return  # its step is on its way out
         try:
-            value = lab.value(name) if value == AUTO else KNOBS[name].check(value)  # AUTO is an empty box
+            value = player.value(name) if value == AUTO else KNOBS[name].check(value)  # AUTO is an empty box
         except SettingError as error:
-            value, self._problem = lab.value(name), str(error)
+            value, self._problem = player.value(name), str(error)
         if isinstance(field, NumberField):
-            self._typing = (lab.wish.step, name, value)
+            self._typing = (player.wish.step, name, value)
             restyle(field.box, state="wrong" if self._problem else "given")
-        lab.change(name, value)
+        player.change(name, value)
 
-    def _take_back(self, name: str) -> None:
-        if name in self._lab.wish.changes:
-            self._lab.change(name, self._lab.pinned(name))
+    def _reset_control(self, name: str) -> None:
+        if name in self._player.wish.changes:
+            self._player.change(name, self._player.lesson_value(name))
 
     def _finish(self) -> None:
         """Half-typed numbers are no fault, so the complaint waits until now."""

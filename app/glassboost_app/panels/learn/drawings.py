@@ -8,7 +8,7 @@ from glassboost_app import text
 from glassboost_app.plots.learn.points import CLASS_COLORS
 from glassboost_app.plots.learn.sketch import Dots, Drawing, Line, Tag
 from glassboost_app.plots.plot import Span
-from glassboost_app.state.scene import Look
+from glassboost_app.state.step_result import ViewInputs
 
 LINE_GRID, PLANE_GRID = 800, 150
 MOST_RULES = 64
@@ -50,33 +50,33 @@ def _tag_spoiled(drawing: Drawing, toy: Toy, x: np.ndarray, y: np.ndarray) -> Dr
     return drawing
 
 
-def fit(look: Look) -> Drawing:
-    toy = look.trial.toy
-    drawing = _surface(look) if "plane" in toy.traits else _curves(look)
+def fit(inputs: ViewInputs) -> Drawing:
+    toy = inputs.trial.toy
+    drawing = _surface(inputs) if "plane" in toy.traits else _curves(inputs)
     return _tag_spoiled(drawing, toy, *(toy.train[name].to_numpy() for name in toy.axes))
 
 
-def _surface(look: Look) -> Drawing:
-    toy = look.trial.toy
-    caption = f"x2 against x1, {after(look.round)}"
-    drawing = _over_rows(toy, look.titled("Decision surface"), caption)
-    chances = look.trial.predict(studies.grid(toy, PLANE_GRID), look.round).reshape(PLANE_GRID, -1)
+def _surface(inputs: ViewInputs) -> Drawing:
+    toy = inputs.trial.toy
+    caption = f"x2 against x1, {after(inputs.round)}"
+    drawing = _over_rows(toy, inputs.titled("Decision surface"), caption)
+    chances = inputs.trial.predict(studies.grid(toy, PLANE_GRID), inputs.round).reshape(PLANE_GRID, -1)
     drawing.tint = 2 * chances - 1
     drawing.lines.append(_outline(drawing, chances > 0.5, "text", 1.3))
-    if not look.name:
+    if not inputs.name:
         drawing.legend = ["class 0", ("down", "surface", "up"), "class 1"]
     return drawing
 
 
-def _curves(look: Look) -> Drawing:
-    trial, toy, is_alone = look.trial, look.trial.toy, len(look.trials) == 1
+def _curves(inputs: ViewInputs) -> Drawing:
+    trial, toy, is_alone = inputs.trial, inputs.trial.toy, len(inputs.trials) == 1
     what = "P(class 1)" if trial.loss.has_classes else "y"
-    caption = f"{what} against x, {after(look.wanted_round)}"
-    drawing = _over_rows(toy, look.titled("The fit") if is_alone else "The fits", caption)
+    caption = f"{what} against x, {after(inputs.wanted_round)}"
+    drawing = _over_rows(toy, inputs.titled("The fit") if is_alone else "The fits", caption)
     grid = studies.grid(toy, LINE_GRID)
     x = grid["x"].to_numpy()
-    for name, each in look.trials.items():
-        round, color = min(look.wanted_round, each.rounds), look.colors[name]
+    for name, each in inputs.trials.items():
+        round, color = min(inputs.wanted_round, each.rounds), inputs.colors[name]
         missing = each.predict(MISSING, round)[0] if drawing.has_gutter else None
         drawing.lines.append(
             Line(name or "fit", x, each.predict(grid, round), color, steps=True, missing=missing)
@@ -93,12 +93,12 @@ def _curves(look: Look) -> Drawing:
     return drawing
 
 
-def residuals(look: Look) -> Drawing:
-    trial, toy, round = look.trial, look.trial.toy, look.round
+def residuals(inputs: ViewInputs) -> Drawing:
+    trial, toy, round = inputs.trial, inputs.trial.toy, inputs.round
     pulls, factors = -trial.derivatives(round)[0], trial.factors(round)
     is_plain = trial.loss.name == "squared_error"
     pulled = "Residuals" if is_plain or "plane" in toy.traits else "Pseudo-residuals"
-    title = look.titled(f"Tree {round + 1}") if look.name else f"{pulled} and tree {round + 1}"
+    title = inputs.titled(f"Tree {round + 1}") if inputs.name else f"{pulled} and tree {round + 1}"
     x, y = (toy.train[name].to_numpy() for name in toy.axes)
     if "plane" in toy.traits:
         drawing = _over_rows(toy, title, "Dots: |g| · tint: leaf weight")
@@ -129,12 +129,12 @@ def residuals(look: Look) -> Drawing:
                 "next tree",
                 grid["x"].to_numpy(),
                 weights,
-                look.colors[look.name],
+                inputs.colors[inputs.name],
                 steps=True,
                 missing=missing,
             ),
         ]
-        drawing.name(look.colors[look.name], "leaf weights")
+        drawing.name(inputs.colors[inputs.name], "leaf weights")
         if len(edges := studies.bin_edges(trial)) <= MOST_RULES:
             drawing.rules = edges.tolist()
     if (left_out := factors == 0).any():
@@ -150,24 +150,24 @@ def residuals(look: Look) -> Drawing:
     return _tag_spoiled(drawing, toy, x, y)
 
 
-def pull(look: Look) -> Drawing:
-    has_classes = look.trial.loss.has_classes
-    reach = 6 if has_classes else max(2.5 * float(np.std(look.trial.toy.y)), 1e-6)
-    curves = {name: studies.pull(trial, reach) for name, trial in look.trials.items()}
+def pull(inputs: ViewInputs) -> Drawing:
+    has_classes = inputs.trial.loss.has_classes
+    reach = 6 if has_classes else max(2.5 * float(np.std(inputs.trial.toy.y)), 1e-6)
+    curves = {name: studies.pull(trial, reach) for name, trial in inputs.trials.items()}
     caption = "−g against " + ("−F, for a row of class 1" if has_classes else "the error y − F")
     span = _span(*(pulls for _, pulls in curves.values()))
     drawing = Drawing("How hard a row pulls", caption, (-reach, reach), span, rules=[0])
     for name, (margins, pulls) in curves.items():
-        drawing.lines.append(Line(name or "pull", margins, pulls, look.colors[name]))
-        drawing.name(look.colors[name], name or look.trial.loss.label)
+        drawing.lines.append(Line(name or "pull", margins, pulls, inputs.colors[name]))
+        drawing.name(inputs.colors[name], name or inputs.trial.loss.label)
     return drawing
 
 
-def parabola(look: Look) -> Drawing:
-    found = studies.parabola(look.trial, look.round, look.node)
+def parabola(inputs: ViewInputs) -> Drawing:
+    found = studies.parabola(inputs.trial, inputs.round, inputs.node)
     w, caption = found.weights, f"The change in its {found.rows:,} rows' loss, against w"
     drawing = Drawing(
-        look.titled("One leaf"), caption, (w[0], w[-1]), _span(found.true, found.parabola), rules=[0]
+        inputs.titled("One leaf"), caption, (w[0], w[-1]), _span(found.true, found.parabola), rules=[0]
     )
     drawing.lines += [
         Line("true loss", w, found.true, "text"),
@@ -183,10 +183,10 @@ def parabola(look: Look) -> Drawing:
     return drawing
 
 
-def refits(look: Look) -> Drawing:
-    found, toy, color = look.trial.keep(studies.refits), look.trial.toy, look.colors[look.name]
-    fits, caption = found.fits[:, look.round], f"The same settings on other rows, {after(look.round)}"
-    drawing = Drawing(look.titled(f"{len(fits)} fits"), caption, toy.span("x"), toy.span("y"))
+def refits(inputs: ViewInputs) -> Drawing:
+    found, toy, color = inputs.trial.keep(studies.refits), inputs.trial.toy, inputs.colors[inputs.name]
+    fits, caption = found.fits[:, inputs.round], f"The same settings on other rows, {after(inputs.round)}"
+    drawing = Drawing(inputs.titled(f"{len(fits)} fits"), caption, toy.span("x"), toy.span("y"))
     drawing.lines += [
         Line(f"draw {at}", found.x, each, color, 1, 0.45, steps=True) for at, each in enumerate(fits)
     ]
@@ -197,13 +197,15 @@ def refits(look: Look) -> Drawing:
     return drawing
 
 
-def leak(look: Look) -> Drawing:
-    trial = look.trial
+def leak(inputs: ViewInputs) -> Drawing:
+    trial = inputs.trial
     name, table = "leaky" if trial.knobs["leaky"] else "ordered", trial.keep(studies.category_statistics)
     caption = f"y against the shop's {name} statistic"
     title, spans = (
-        look.titled("What training sees"),
+        inputs.titled("What training sees"),
         (_span(table["leaky"], table["ordered"]), _span(table["y"])),
     )
-    dots = Dots("rows", table[name].to_numpy(), table["y"].to_numpy(), look.colors[look.name], opacity=0.6)
+    dots = Dots(
+        "rows", table[name].to_numpy(), table["y"].to_numpy(), inputs.colors[inputs.name], opacity=0.6
+    )
     return Drawing(title, caption, *spans, dots=[dots])

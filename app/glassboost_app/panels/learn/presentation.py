@@ -6,8 +6,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QCloseEvent, QPainter, QResizeEvent, QScreen, QTransform
 from PySide6.QtWidgets import QFrame, QGraphicsScene, QGraphicsView, QWidget
 
-from glassboost_app.panels.learn.classroom import Classroom, Keys, bind
-from glassboost_app.state.lab import Lab
+from glassboost_app.panels.learn.step_view import Keys, StepView, bind
+from glassboost_app.state.lesson_player import LessonPlayer
 from glassboost_app.widgets.basics import Button, column, describe, frame
 
 WIDTH, HEIGHT = 920, 520  # the least that the lesson is laid out in, before it is magnified to the screen
@@ -25,7 +25,7 @@ class Presentation(QGraphicsView):
 
     ended = Signal()
 
-    def __init__(self, lab: Lab, parent: QWidget) -> None:
+    def __init__(self, player: LessonPlayer, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowFlag(Qt.WindowType.Window)
         self.setWindowTitle("Glassboost: presentation")
@@ -35,34 +35,34 @@ class Presentation(QGraphicsView):
         self.setRenderHint(QPainter.RenderHint.TextAntialiasing)
         self.setBackgroundBrush(Qt.GlobalColor.black)
         self.setScene(QGraphicsScene(self))
-        self.room = room = Classroom(lab, is_projected=True)
-        for _ in room.build():
+        self.step_view = step_view = StepView(player, is_projected=True)
+        for _ in step_view.build():
             pass
         self.leave = Button("", "", self.close, "shrink")
         describe(self.leave, "End the presentation", *HELP)
-        room.tools.addWidget(self.leave)
-        self.slide = self.scene().addWidget(frame(column(room), "backdrop"))
+        step_view.tools.addWidget(self.leave)
+        self.slide = self.scene().addWidget(frame(column(step_view), "backdrop"))
         keys: Keys = {
-            "Right Space": partial(lab.advance, 1),
-            "Left Backspace": partial(lab.advance, -1),
-            "Shift+Right": partial(room.step_round, 1),
-            "Shift+Left": partial(room.step_round, -1),
-            "Up": partial(room.sidebar.controls.nudge, 1),
-            "Down": partial(room.sidebar.controls.nudge, -1),
-            "T": lambda: room.sidebar.setVisible(room.sidebar.isHidden()),
+            "Right Space": partial(player.advance, 1),
+            "Left Backspace": partial(player.advance, -1),
+            "Shift+Right": partial(step_view.step_round, 1),
+            "Shift+Left": partial(step_view.step_round, -1),
+            "Up": partial(step_view.sidebar.controls.nudge, 1),
+            "Down": partial(step_view.sidebar.controls.nudge, -1),
+            "T": lambda: step_view.sidebar.setVisible(step_view.sidebar.isHidden()),
             "B .": lambda: self.slide.setOpacity(not self.slide.opacity()),
             "Esc F5": self.close,
         }
-        bind(self, {**room.keys, **keys})
+        bind(self, {**step_view.keys, **keys})
 
     def start(self, screen: QScreen) -> None:
         self.slide.setOpacity(1)
-        self.room.is_paused = False
+        self.step_view.is_paused = False
         self.setGeometry(screen.geometry())
         self.showFullScreen()
         self.activateWindow()
-        self.room.refresh()
-        self.room.stage.make_ahead(self.room.lab.steps_ahead)
+        self.step_view.refresh()
+        self.step_view.chart_grid.make_ahead(self.step_view.player.steps_ahead)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         zoom = min(self.width() / WIDTH, self.height() / HEIGHT)
@@ -71,5 +71,5 @@ class Presentation(QGraphicsView):
         self.setTransform(QTransform.fromScale(zoom, zoom))
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        self.room.is_paused = True
+        self.step_view.is_paused = True
         self.ended.emit()

@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QFrame
 
 from glassboost.teaching import Lesson, Step
 from glassboost_app.panels.learn.controls import Controls
-from glassboost_app.panels.learn.notes import MARGIN, LessonText
-from glassboost_app.state.lab import Lab
+from glassboost_app.panels.learn.lesson_text import MARGIN, LessonText
+from glassboost_app.state.lesson_player import LessonPlayer
 from glassboost_app.theme import theme
 from glassboost_app.widgets.basics import Button, Label, column, frame, restyle
 
@@ -19,14 +19,14 @@ OUTLINE_ROW = 24
 
 
 class Sidebar(QFrame):
-    def __init__(self, lab: Lab, is_projected: bool) -> None:
+    def __init__(self, player: LessonPlayer, is_projected: bool) -> None:
         super().__init__()
         self.setProperty("role", "sidebar")
-        self._lab, self._has_outline = lab, not is_projected
+        self._player, self._has_outline = player, not is_projected
         self.heading, self.notes, self.controls = (
             Label(role="caption"),
             LessonText(),
-            Controls(lab, is_projected),
+            Controls(player, is_projected),
         )
         self.controls.setContentsMargins(MARGIN, 0, MARGIN, 8)
         self.top = column(self.heading, spacing=6, margins=(MARGIN, 10, MARGIN, 0))
@@ -48,7 +48,7 @@ class Sidebar(QFrame):
         self.notes.show_step(step, quoted)
         self.controls.refresh()
         if is_new:
-            course = self._lab.course
+            course = self._player.course
             number = f"Lesson {course.index(lesson) + 1} · " if lesson in course else ""
             self.heading.setText(number + lesson.title)
             self._steps = lesson.steps if self._has_outline else ()
@@ -78,5 +78,5 @@ class Sidebar(QFrame):
             restyle(entry, state="here" * (step is self._step))
 
     def _go_to(self, place: int) -> None:
-        if self._step in (self._lab.lesson.steps if self._lab.lesson else ()):
-            self._lab.go_to(place)
+        if self._step in (self._player.lesson.steps if self._player.lesson else ()):
+            self._player.go_to(place)

@@ -35,13 +35,13 @@ class Results(QWidget):
             box.setStretch(0, 1)
             box.setStretch(1, 1)
 
-    def show_result(self, task: ScoringRequest, result: Scored) -> None:
+    def show_result(self, request: ScoringRequest, result: Scored) -> None:
         rows = text.top(len(result.first_rows), result.rows, "row", "first")
-        self.first.setText(f"{task.run}, round {task.round:,} · {rows}")
+        self.first.setText(f"{request.run}, round {request.round:,} · {rows}")
         if result is self._drawn:
             return
         self._drawn, columns = result, result.drift.columns
-        self.summary.setText(_summary(task, result))
+        self.summary.setText(_summary(request, result))
         self._answers.show_scored(result)
         self.rows.fit_columns()
         flagged = sum(bool(each.findings()) for each in columns)
@@ -50,7 +50,7 @@ class Results(QWidget):
             if flagged
             else "no column stands out"
         )
-        self.verdict.setText(verdict if task.model.profile else "this model kept no summary of them")
+        self.verdict.setText(verdict if request.model.profile else "this model kept no summary of them")
         self._drift_grid.show_columns(columns)
         self.shares.show_message("The model reads no column.")
         self.drift.selectRow(
@@ -75,10 +75,10 @@ class Results(QWidget):
         return table
 
 
-def _summary(task: ScoringRequest, result: Scored) -> str:
+def _summary(request: ScoringRequest, result: Scored) -> str:
     if not result.predicted:
         return f"mean prediction {text.number(result.mean)}"
-    if (positive := task.model.positive_class) is not None:
+    if (positive := request.model.positive_class) is not None:
         count = result.predicted[label(positive)]
         rows = f"{text.count(count, 'row')} ({text.percent(count / result.rows)})"
         return f"“{label(positive)}” for {rows} · mean probability {text.score(result.mean)}"

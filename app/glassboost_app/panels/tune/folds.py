@@ -8,8 +8,8 @@ from glassboost.tuning.splits import MOST_FOLDS, USUAL_FOLDS
 from glassboost_app import text
 from glassboost_app.panels.tune.view import ExperimentView
 from glassboost_app.plots.band import BandChart
+from glassboost_app.state.experiments import CrossValidationExperiment
 from glassboost_app.state.project import OpenProject
-from glassboost_app.state.tuning import CrossValidating
 from glassboost_app.widgets.basics import CountBox, Field, Label, column
 
 
@@ -17,7 +17,7 @@ class FoldsView(ExperimentView):
     title, verb, purpose = "Cross-validation", "Cross-validate", "Train and score each fold"
 
     def __init__(self, project: OpenProject) -> None:
-        self.state = CrossValidating(project, project)
+        self.state = CrossValidationExperiment(project, project)
         super().__init__(project, self.state)
 
     def build(self) -> Iterator[None]:
@@ -48,7 +48,7 @@ class FoldsView(ExperimentView):
             best = result.rounds if result.settings.early_stopping_rounds else None
             self.chart.show_bands(bands, result.rounds, best, caption)
         else:
-            self.chart.show_message(self._invitation("see how much the score depends on the rows"))
+            self.chart.show_message(self._placeholder("see how much the score depends on the rows"))
         self._show_scores(result)
 
     def _show_scores(self, result: CrossValidation | None) -> None:

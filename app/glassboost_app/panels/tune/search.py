@@ -16,8 +16,8 @@ from glassboost_app import text
 from glassboost_app.panels.settings_form import SPELLINGS, title_of
 from glassboost_app.panels.tune.view import ExperimentView
 from glassboost_app.plots.trials import TrialsChart
+from glassboost_app.state.experiments import TuningExperiment
 from glassboost_app.state.project import OpenProject
-from glassboost_app.state.tuning import Searching
 from glassboost_app.widgets.basics import Button, Choice, CountBox, Field, Label, column, describe
 
 NAME_WIDTH = 84
@@ -29,7 +29,7 @@ class SearchView(ExperimentView):
     title, verb, purpose = "Tuning", "Tune", "Search the ticked settings"
 
     def __init__(self, project: OpenProject) -> None:
-        self.state = Searching(project, project)
+        self.state = TuningExperiment(project, project)
         super().__init__(project, self.state)
         self._ticked: dict[str, bool] = {}  # the user's own word; else a setting is searched unless given
         self._folds: int | None = None
@@ -114,7 +114,7 @@ class SearchView(ExperimentView):
             self.chart.show_message(
                 "Training the first trial…"
                 if tuning
-                else self._invitation("search for settings that score better")
+                else self._placeholder("search for settings that score better")
             )
             self.note.setText("The trials appear here, the best first.")
             return self.grid.show_rows([], 0, lambda _: [], lambda _: "")

@@ -8,8 +8,8 @@ from PySide6.QtGui import QPainter, QResizeEvent
 from PySide6.QtWidgets import QTableView, QWidget
 
 from glassboost_app.plots.chart import Chart
+from glassboost_app.state.experiments import Experiment
 from glassboost_app.state.project import OpenProject
-from glassboost_app.state.tuning import Experiment
 from glassboost_app.widgets import ink
 from glassboost_app.widgets.basics import Button, Label, column, restyle, row, sidebar, table_card
 from glassboost_app.widgets.tables import Grid, GridView
@@ -123,7 +123,7 @@ class ExperimentView(QWidget):
                 "The table, its roles or the split have changed since."
             )
 
-    def _invitation(self, aim: str) -> str:
+    def _placeholder(self, aim: str) -> str:
         plan = self.project.setup.plan
         if self._experiment.is_working:
             return "Getting ready…"

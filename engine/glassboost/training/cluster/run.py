@@ -28,7 +28,9 @@ class _RemoteBoosterState(BoosterState):
         data.workers.establish("begin", lambda: (data.layout, data.start, so_far[0]))
 
     def evaluate(self) -> tuple[float, float]:
-        *losses, self._score = means(self.data.workers.ask("worker_state.evaluate"), self.settings.eval_metric)
+        *losses, self._score = means(
+            self.data.workers.ask("worker_state.evaluate"), self.settings.eval_metric
+        )
         return losses[0], losses[1]
 
     def score(self, metric: str) -> float:

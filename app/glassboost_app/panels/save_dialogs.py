@@ -9,20 +9,20 @@ from PySide6.QtWidgets import QApplication, QWidget
 from glassboost_app.jobs import Job
 from glassboost_app.state.document import PROJECT_SUFFIX, Action
 from glassboost_app.state.project import OpenProject
-from glassboost_app.state.recovery import Recovery, Shelf
+from glassboost_app.state.recovery import Backup, Recovery
 from glassboost_app.widgets.files import ask_for_file
 from glassboost_app.widgets.question import Answer, QuestionDialog
 
 PROJECT_FILES = f"Glassboost projects (*{PROJECT_SUFFIX})"
 
 
-class Saving(QObject):
+class SaveDialogs(QObject):
     def __init__(self, project: OpenProject, window: QWidget) -> None:
         super().__init__(window)
         self._project, self._document, self._window = project, project.document, window
-        self._document.at_risk.connect(self._ask_to_save)
-        self._document.in_the_way.connect(self._ask_to_interrupt)
-        self._document.scripted.connect(self._copy_script)
+        self._document.save_needed.connect(self._ask_to_save)
+        self._document.job_in_progress.connect(self._ask_to_interrupt)
+        self._document.script_written.connect(self._copy_script)
 
     def save(self, then: Action | None = None) -> None:
         path = self._document.path
@@ -39,18 +39,18 @@ class Saving(QObject):
             saving=True,
         )
 
-    def offer(self, recovery: Recovery, shelf: Shelf) -> None:
-        copied = time.strftime("%Y-%m-%d at %H:%M", time.localtime(shelf.copy.stat().st_mtime))
+    def offer(self, recovery: Recovery, backup: Backup) -> None:
+        copied = time.strftime("%Y-%m-%d at %H:%M", time.localtime(backup.copy.stat().st_mtime))
         question = QuestionDialog(
             self._window,
-            f"Recover your work on {shelf.name}?",
+            f"Recover your work on {backup.name}?",
             "Glassboost ended before it was saved. A copy with the table and every run "
             f"was made on {copied}.",
-            Answer("Delete the copy", "Give this work up for good", shelf.clear),
-            Answer("Later", "Ask again at the next launch", shelf.release),
-            Answer("Recover", "Open the copy", lambda: recovery.recover(shelf)),
+            Answer("Delete the copy", "Give this work up for good", backup.clear),
+            Answer("Later", "Ask again at the next launch", backup.unlock),
+            Answer("Recover", "Open the copy", lambda: recovery.recover(backup)),
         )
-        question.rejected.connect(lambda: shelf.release())
+        question.rejected.connect(lambda: backup.unlock())
         question.open()
 
     def _ask_to_interrupt(self, job: Job, action: Action) -> None:

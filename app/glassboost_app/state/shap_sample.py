@@ -44,13 +44,13 @@ class ShapSample:
         if isinstance(source, Table):
             self.rows = _draw(len(source.frame))
             return source.frame.iloc[self.rows]
-        part = explained_part(source)
-        drawn = _draw(len(part))
-        self.rows = part.rows[drawn]
-        return part.features.iloc[drawn]
+        subset = explained_subset(source)
+        drawn = _draw(len(subset))
+        self.rows = subset.rows[drawn]
+        return subset.features.iloc[drawn]
 
 
-def explained_part(plan: Plan) -> Subset:
+def explained_subset(plan: Plan) -> Subset:
     dataset = plan.dataset()
     return dataset.train if dataset.validation is None else dataset.validation
 

@@ -53,7 +53,7 @@ class Experiment(QObject):
     def _launch(
         self, call: Callable[..., Any], share: Callable[[Any], float | None] = lambda _: None
     ) -> None:
-        if not (ready := self._project.begin()):
+        if not (ready := self._project.training_inputs()):
             return
         (plan, given), due = ready, 0.0
 
@@ -103,7 +103,7 @@ class Experiment(QObject):
         self._show(None, None, Job(partial(self._restore, saved, plan), partial(self._show, plan=plan)))
 
 
-class CrossValidating(Experiment):
+class CrossValidationExperiment(Experiment):
     key, activity = "cv", "Cross-validating"
 
     def start(self, folds: int) -> None:
@@ -113,7 +113,7 @@ class CrossValidating(Experiment):
         return CrossValidation.from_dict(saved)
 
 
-class Searching(Experiment):
+class TuningExperiment(Experiment):
     key, activity = "tune", "Tuning"
 
     def start(self, search: list[str], folds: int | None, prune: bool, **budget: Any) -> None:

@@ -14,42 +14,42 @@ from glassboost.teaching.lesson import LessonView, Wish
 from glassboost_app.jobs import Job, Jobs
 from glassboost_app.state.engine import Engine
 from glassboost_app.state.latest_result import LatestResult
-from glassboost_app.state.scene import Look, Scene, stage
+from glassboost_app.state.step_result import StepResult, ViewInputs, compute_step
 
 PLAYING_SECONDS = 12  # from the first round to the last, roughly
-SLOWEST_BEAT, QUICKEST_BEAT = 700, 60  # milliseconds
+LONGEST_INTERVAL, SHORTEST_INTERVAL = 700, 60  # milliseconds
 
 
-class Lab(QObject):
+class LessonPlayer(QObject):
     """Each step keeps what the user has done to it for as long as the window is open."""
 
     moved = Signal()  # the wish has changed
-    staged = Signal()  # and its scene has arrived
+    computed = Signal()  # and its scene has arrived
     wish: Wish
 
     def __init__(
-        self, jobs: Jobs, engine: Engine, prepare: Callable[[LessonView, Look], Any], parent: QObject
+        self, jobs: Jobs, engine: Engine, prepare: Callable[[LessonView, ViewInputs], Any], parent: QObject
     ) -> None:
         super().__init__(parent)
         self.course: Sequence[Lesson] = ()  # the lessons that Next leads through
         self.lesson: Lesson | None = None
         self.place = 0
-        self.scene: Scene | None = None
+        self.result: StepResult | None = None
         self._jobs, self._engine, self._prepare = jobs, engine, prepare
         self._wishes: dict[Step, Wish] = {}
         self._opened: dict[Path, Lesson] = {}  # the last reading of each file
         self._waiting: Job | None = None
         self._is_ready = False
         self.latest = LatestResult(jobs, self)
-        self.latest.changed.connect(self._take_scene)
-        self._player = QTimer(self)
-        self._player.timeout.connect(self._play_on)
+        self.latest.changed.connect(self._take_result)
+        self._timer = QTimer(self)
+        self._timer.timeout.connect(self._next_round)
 
     @property
     def last_round(self) -> int:
         """Early stopping decides it only once the models are there."""
-        if self.scene and self.scene.step is self.wish.step and self.scene.trials:
-            return self.scene.rounds
+        if self.result and self.result.step is self.wish.step and self.result.trials:
+            return self.result.rounds
         return max(knobs["n_estimators"] for knobs in self.wish.step.settings(self.wish.changes).values())
 
     @property
@@ -58,7 +58,7 @@ class Lab(QObject):
 
     @property
     def is_playing(self) -> bool:
-        return self._player.isActive()
+        return self._timer.isActive()
 
     @property
     def is_changed(self) -> bool:
@@ -87,54 +87,54 @@ class Lab(QObject):
 
     def go_to(self, place: int, stop: int = 0) -> None:
         assert self.lesson
-        self._player.stop()
+        self._timer.stop()
         self.place, step = place, self.lesson.steps[place]
         self.wish = self._wishes.get(step) or Wish(step, 0, step.node)
-        self._want(round=step.rounds[stop])
+        self._update(round=step.rounds[stop])
 
-    def following(self, way: int) -> tuple[Lesson, int, int | None] | None:
+    def destination(self, direction: int) -> tuple[Lesson, int, int | None] | None:
         """Where Next (1) or Back (−1) leads: a lesson, a step and, within this step, a round."""
         assert self.lesson
-        stops = [min(stop, self.last_round) for stop in self.wish.step.rounds[::way]]
-        ahead = [stop for stop in stops if (stop - self.round) * way > 0]
+        stops = [min(stop, self.last_round) for stop in self.wish.step.rounds[::direction]]
+        ahead = [stop for stop in stops if (stop - self.round) * direction > 0]
         if ahead and len(stops) > 1:
             return self.lesson, self.place, ahead[0]
-        if 0 <= self.place + way < len(self.lesson.steps):
-            return self.lesson, self.place + way, None
-        at = self.course.index(self.lesson) + way if self.lesson in self.course else -1
+        if 0 <= self.place + direction < len(self.lesson.steps):
+            return self.lesson, self.place + direction, None
+        at = self.course.index(self.lesson) + direction if self.lesson in self.course else -1
         if 0 <= at < len(self.course):
-            return self.course[at], 0 if way > 0 else len(self.course[at].steps) - 1, None
+            return self.course[at], 0 if direction > 0 else len(self.course[at].steps) - 1, None
         return None
 
-    def advance(self, way: int) -> None:
-        if found := self.following(way):
+    def advance(self, direction: int) -> None:
+        if found := self.destination(direction):
             lesson, place, round = found
             if round is not None:
                 return self.select_round(round)
-            self.open(lesson, place, 0 if way > 0 else -1)
+            self.open(lesson, place, 0 if direction > 0 else -1)
 
     def select_round(self, round: int) -> None:
-        self._player.stop()
-        self._want(round=min(max(round, 0), self.last_round))
+        self._timer.stop()
+        self._update(round=min(max(round, 0), self.last_round))
 
     def select_node(self, node: int | None) -> None:
-        self._want(node=node or 0, column="")
+        self._update(node=node or 0, column="")
 
     def select_column(self, column: str) -> None:
-        self._want(column=column)
+        self._update(column=column)
 
     def change(self, name: str, value: Any) -> None:
         """Whoever is at the last round stays at the last round."""
-        follows = name == "n_estimators" and self.round == self.last_round
+        is_at_end = name == "n_estimators" and self.round == self.last_round
         changes = {**self.wish.changes, name: value}
-        if value == self.pinned(name):
+        if value == self.lesson_value(name):
             del changes[name]
-        self._want(changes=changes, round=value if follows else self.wish.round)
+        self._update(changes=changes, round=value if is_at_end else self.wish.round)
 
     def value(self, name: str) -> Any:
-        return self.wish.changes.get(name, self.pinned(name))
+        return self.wish.changes.get(name, self.lesson_value(name))
 
-    def pinned(self, name: str) -> Any:
+    def lesson_value(self, name: str) -> Any:
         """The lesson's own value for a control."""
         step = self.wish.step
         return next(knobs[name] for model, knobs in step.models.items() if name not in step.fixed[model])
@@ -142,44 +142,46 @@ class Lab(QObject):
     def edit(self, model: str, toy: Toy) -> None:
         """An empty name is the first model's."""
         settings = self.wish.step.settings(self.wish.changes)
-        self._want(edits={**self.wish.edits, data_key(settings[model or next(iter(settings))]): toy})
+        self._update(edits={**self.wish.edits, data_key(settings[model or next(iter(settings))]): toy})
 
     def reset(self) -> None:
         self._wishes.pop(self.wish.step, None)
         self.go_to(self.place)
 
     def play(self, plays: bool) -> None:
-        self._player.stop()
+        self._timer.stop()
         if plays:
-            beat = 1000 * PLAYING_SECONDS // max(self.last_round, 1)
-            self._player.start(min(max(beat, QUICKEST_BEAT), SLOWEST_BEAT))
-            self._want(round=self.round * (self.round < self.last_round))
+            interval = 1000 * PLAYING_SECONDS // max(self.last_round, 1)
+            self._timer.start(min(max(interval, SHORTEST_INTERVAL), LONGEST_INTERVAL))
+            self._update(round=self.round * (self.round < self.last_round))
         self.moved.emit()
 
-    def _play_on(self) -> None:
+    def _next_round(self) -> None:
         if self.latest.settled:
             if self.round + 1 >= self.last_round:
-                self._player.stop()
-            self._want(round=self.round + 1)
+                self._timer.stop()
+            self._update(round=self.round + 1)
 
-    def _want(self, **parts: Any) -> None:
+    def _update(self, **parts: Any) -> None:
         self.wish = self._wishes[self.wish.step] = replace(self.wish, **parts)
         if self._is_ready:
-            self.latest.request(partial(self._stage, self.wish))
+            self.latest.request(partial(self._compute, self.wish))
         elif self._waiting is None:
-            self._waiting = self._jobs.start(Job(self._engine.until_ready, self._begin))
+            self._waiting = self._jobs.start(Job(self._engine.until_ready, self._note_engine_ready))
         self.moved.emit()
 
-    def _stage(self, wish: Wish) -> Scene:
+    def _compute(self, wish: Wish) -> StepResult:
         """In a job, which starts only once the scene before it has arrived."""
-        return stage(wish, self._prepare, self.scene)
+        return compute_step(wish, self._prepare, self.result)
 
-    def _begin(self, _: None) -> None:
+    def _note_engine_ready(self, _: None) -> None:
         self._is_ready = True
-        self._want()
+        self._update()
 
-    def _take_scene(self) -> None:
-        scene = self.latest.result or Scene(self.wish.step, self.wish.round, problem=self.latest.problem)
-        if scene.step is self.wish.step:
-            self.scene = scene
-            self.staged.emit()
+    def _take_result(self) -> None:
+        result = self.latest.result or StepResult(
+            self.wish.step, self.wish.round, problem=self.latest.problem
+        )
+        if result.step is self.wish.step:
+            self.result = result
+            self.computed.emit()

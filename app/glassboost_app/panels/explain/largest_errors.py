@@ -16,7 +16,7 @@ def spell_target(value: Any, is_class: bool) -> str:
     return label(value) if is_class or isinstance(value, str) else text.number(float(value))
 
 
-class _Misses(Grid):
+class _ErrorGrid(Grid):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.headings = ["Row", "Actual", "Model", "Error"]
@@ -32,19 +32,19 @@ class _Misses(Grid):
         return ink.RIGHT if column else ink.LEFT
 
 
-class MissesTable(GridView):
+class LargestErrorsTable(GridView):
     def __init__(self, parent: QObject) -> None:
-        self.misses = _Misses(parent)
-        super().__init__(self.misses, "Largest errors", 24)
+        self.errors = _ErrorGrid(parent)
+        super().__init__(self.errors, "Largest errors", 24)
         self.positions: list[int] = []
         self.setSelectionBehavior(GridView.SelectionBehavior.SelectRows)
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.verticalHeader().hide()
 
-    def show_misses(self, table: pd.DataFrame, has_classes: bool) -> None:
+    def show_errors(self, table: pd.DataFrame, has_classes: bool) -> None:
         spell_error = text.percent if has_classes else text.number
-        self.misses.beginResetModel()
-        self.misses.cells = [
+        self.errors.beginResetModel()
+        self.errors.cells = [
             [
                 f"{row + 1:,}",
                 *(spell_target(each, has_classes) for each in (actual, predicted)),
@@ -52,8 +52,8 @@ class MissesTable(GridView):
             ]
             for row, actual, predicted, error in table.itertuples(index=False)
         ]
-        self.misses.rows, self.positions = len(table), table["row"].tolist() if len(table) else []
-        self.misses.endResetModel()
+        self.errors.rows, self.positions = len(table), table["row"].tolist() if len(table) else []
+        self.errors.endResetModel()
 
     def mark(self, position: int | None) -> None:
         if position not in self.positions:

@@ -17,7 +17,7 @@ from glassboost_app.state.typed import TypedSettings
 MORE_ROUNDS = 100  # for a fork from a run's very end
 
 
-class Branch(Setup):
+class ForkSetup(Setup):
     """Like the setup of a new run, but what the user leaves alone stays as it is in the parent."""
 
     def __init__(self, jobs: Jobs, main: Setup, parent: QObject) -> None:

@@ -12,7 +12,7 @@ from glassboost_app.state.runs import Runs
 Draw = Callable[[Any], None]
 
 
-class Turns(QObject):
+class StaggeredDrawing(QObject):
     """Each drawing is given the follower's newest result."""
 
     def __init__(self, runs: Runs, latest: LatestResult, *drawings: Draw) -> None:
@@ -20,7 +20,7 @@ class Turns(QObject):
         self._runs, self._latest, self._drawings = runs, latest, drawings
         self._waiting: list[Draw] = []
         self._timer = QTimer(self, singleShot=True, interval=4)
-        self._timer.timeout.connect(self._take)
+        self._timer.timeout.connect(self._draw_next)
 
     def start(self) -> None:
         """Those that missed their last turn go first."""
@@ -28,9 +28,9 @@ class Turns(QObject):
         active = self._runs.active
         while self._waiting and not (active and active.status is Status.RUNNING):
             self._waiting.pop(0)(self._latest.result)
-        self._take()
+        self._draw_next()
 
-    def _take(self) -> None:
+    def _draw_next(self) -> None:
         if self._waiting and self._latest.result is not None:
             self._waiting.pop(0)(self._latest.result)
             self._timer.start()

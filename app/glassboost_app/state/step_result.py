@@ -13,7 +13,7 @@ from glassboost.training.inspection import Inspection
 
 
 @dataclass(frozen=True)
-class Look:
+class ViewInputs:
     """What one view is to show."""
 
     trials: dict[str, Trial]  # the one that it names, or all
@@ -52,7 +52,7 @@ class Look:
 
 
 @dataclass(frozen=True)
-class Scene:
+class StepResult:
     step: Step
     round: int
     trials: dict[str, Trial] = field(default_factory=dict)
@@ -65,33 +65,35 @@ class Scene:
         return max((trial.rounds for trial in self.trials.values()), default=self.round)
 
 
-def stage(wish: Wish, prepare: Callable[[LessonView, Look], Any], last: Scene | None) -> Scene:
+def compute_step(
+    wish: Wish, prepare: Callable[[LessonView, ViewInputs], Any], last: StepResult | None
+) -> StepResult:
     """The last scene's models are used again where nothing about them has changed."""
     try:
         trials = {name: _trial(wish, knobs, last) for name, knobs in wish.step.settings(wish.changes).items()}
-        scene = Scene(wish.step, 0, trials)
-        scene = replace(scene, round=min(wish.round, scene.rounds))
+        result = StepResult(wish.step, 0, trials)
+        result = replace(result, round=min(wish.round, result.rounds))
         for trial in trials.values():
             _ = trial.curves  # which the GUI thread reads
         for quote in wish.step.quotes():
             name, model = split_subject(quote)
-            scene.quoted[quote] = facts.find(name, trials[model or next(iter(trials))], scene.round)
+            result.quoted[quote] = facts.find(name, trials[model or next(iter(trials))], result.round)
     except GlassboostError as error:
-        return Scene(wish.step, wish.round, problem=str(error))
+        return StepResult(wish.step, wish.round, problem=str(error))
     colors = {name: f"run{place}" for place, name in enumerate(trials, 1)}
     inspections: dict[Trial, Inspection] = {}
     for view in wish.step.views:
         is_one = view.kind != "bars" and view.subject
         shown = {view.subject: trials[view.subject]} if is_one else trials
-        look = Look(shown, colors, view.subject, scene.round, wish.node, wish.column, inspections)
+        inputs = ViewInputs(shown, colors, view.subject, result.round, wish.node, wish.column, inspections)
         try:
-            scene.pictures[view] = prepare(view, look)
+            result.pictures[view] = prepare(view, inputs)
         except GlassboostError as error:
-            scene.pictures[view] = str(error)
-    return scene
+            result.pictures[view] = str(error)
+    return result
 
 
-def _trial(wish: Wish, knobs: dict[str, Any], last: Scene | None) -> Trial:
+def _trial(wish: Wish, knobs: dict[str, Any], last: StepResult | None) -> Trial:
     toy = wish.edits.get(data_key(knobs)) or wish.step.toy(knobs) or _generated(data_key(knobs))
     kept = (each for each in last.trials.values() if each.toy is toy and each.knobs == knobs) if last else ()
     return next(iter(kept), None) or Trial(toy, **knobs)

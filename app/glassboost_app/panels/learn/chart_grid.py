@@ -14,8 +14,8 @@ from glassboost_app.plots.chart import Chart
 from glassboost_app.plots.learn.points import PointsChart
 from glassboost_app.plots.learn.sheet import SheetChart
 from glassboost_app.plots.learn.thumbnails import Thumbnails
-from glassboost_app.state.lab import Lab
-from glassboost_app.state.scene import Scene
+from glassboost_app.state.lesson_player import LessonPlayer
+from glassboost_app.state.step_result import StepResult
 
 PROJECTED_STROKE = 1.35
 BETWEEN_CHARTS_MS = 10
@@ -31,15 +31,15 @@ def _keys(step: Step) -> dict[LessonView, Key]:
     return keys
 
 
-class ChartGrid(QWidget):
+class LessonChartGrid(QWidget):
     """Charts are slow to make, so those that a step does not need wait, hidden, for one that does."""
 
     refused = Signal(str)
 
-    def __init__(self, lab: Lab, is_projected: bool) -> None:
+    def __init__(self, player: LessonPlayer, is_projected: bool) -> None:
         super().__init__()
         self.charts: dict[LessonView, Chart] = {}
-        self._lab, self._is_projected = lab, is_projected
+        self._player, self._is_projected = player, is_projected
         self._step: Step | None = None
         self._made: dict[Key, Chart] = {}
         self._grid = QGridLayout(self)
@@ -66,13 +66,13 @@ class ChartGrid(QWidget):
             chart.hide()
         return self._made[key]
 
-    def show_scene(self, scene: Scene) -> None:
+    def show_result(self, result: StepResult) -> None:
         """Where training has failed, the step's last pictures stay, so that an edit can be taken back."""
-        is_new = scene.step is not self._step
+        is_new = result.step is not self._step
         if is_new:
-            self._arrange(scene.step)
+            self._arrange(result.step)
         for view, chart in self.charts.items():
-            picture = scene.pictures.get(view, "Nothing could be trained." if is_new else None)
+            picture = result.pictures.get(view, "Nothing could be trained." if is_new else None)
             if isinstance(picture, str):
                 chart.show_message(picture)
             elif picture:
@@ -106,11 +106,11 @@ class ChartGrid(QWidget):
         grid.activate()
 
     def _connected(self, chart: Chart) -> Chart:
-        lab = self._lab
+        player = self._player
         answers = {
-            "round_picked": lab.select_round,
-            "node_picked": lab.select_node,
-            "option_picked": lambda option: lab.select_column(option.column),
+            "round_picked": player.select_round,
+            "node_picked": player.select_node,
+            "option_picked": lambda option: player.select_column(option.column),
             "edited": partial(self._edit, chart),
             "refused": self.refused,
         }
@@ -127,5 +127,5 @@ class ChartGrid(QWidget):
 
     def _edit(self, chart: Chart, toy: Toy) -> None:
         """An edit to a step that is on its way out is dropped."""
-        if self._step is self._lab.wish.step:
-            self._lab.edit(next(view.subject for view, each in self.charts.items() if each is chart), toy)
+        if self._step is self._player.wish.step:
+            self._player.edit(next(view.subject for view, each in self.charts.items() if each is chart), toy)

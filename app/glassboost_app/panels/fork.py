@@ -7,24 +7,26 @@ from PySide6.QtWidgets import QFrame
 import glassboost as gb
 from glassboost.settings import FIXED_IN_FORK, SETTINGS
 from glassboost_app.panels.settings_form import SettingsForm
-from glassboost_app.state.branch import MORE_ROUNDS, Branch
+from glassboost_app.state.fork_setup import MORE_ROUNDS, ForkSetup
 from glassboost_app.state.project import OpenProject
 from glassboost_app.widgets.basics import Button, CountBox, Field, Label, column, extend, row
 
 
-class BranchPanel(QFrame):
+class ForkPanel(QFrame):
     def __init__(self, project: OpenProject) -> None:
         super().__init__()
         self._project = project
-        self.branch = Branch(project.jobs, project.setup, self)
+        self.fork_setup = ForkSetup(project.jobs, project.setup, self)
         tip = "How many rounds to add, with no early stopping"
         self.more = CountBox("More rounds", tip, 1, SETTINGS["n_estimators"].high, MORE_ROUNDS)
         self.extend = Button("Continue", "Add these rounds to the run", self._continue)
         self.fork = Button("Fork", "", self._fork, role="primary")
         self._continuing, self._forking = Label(role="section"), Label(role="section")
         self.about = Label(role="caption", wrap=True)
-        self.settings = SettingsForm(self.branch, project.problem.emit, without={*FIXED_IN_FORK, "preset"})
-        self.branch.changed.connect(self._show)
+        self.settings = SettingsForm(
+            self.fork_setup, project.problem.emit, without={*FIXED_IN_FORK, "preset"}
+        )
+        self.fork_setup.changed.connect(self._show)
 
     def build(self) -> Iterator[None]:
         self.setLayout(layout := column())
@@ -33,7 +35,7 @@ class BranchPanel(QFrame):
         yield from self.settings.build()
 
     def _show(self) -> None:
-        run, round, chosen = self.branch.run, self.branch.round, self.branch.chosen
+        run, round, chosen = self.fork_setup.run, self.fork_setup.round, self.fork_setup.chosen
         name = run.name.upper() if run and chosen else "A RUN"
         self._continuing.setText(f"CONTINUE {name}")
         self._forking.setText(f"FORK {name}")
@@ -53,15 +55,15 @@ class BranchPanel(QFrame):
         self.settings.refresh()
 
     def _continue(self) -> None:
-        assert self.branch.run
-        self._project.began.emit()
-        self._project.runs.extend(self.branch.run, self.more.count())
+        assert self.fork_setup.run
+        self._project.message_expired.emit()
+        self._project.runs.extend(self.fork_setup.run, self.more.count())
 
     def _fork(self) -> None:
-        assert self.branch.run
+        assert self.fork_setup.run
         try:
-            changes = self.branch.changes()
+            changes = self.fork_setup.changes()
         except gb.SettingError as error:
             return self._project.problem.emit(str(error))
-        self._project.began.emit()
-        self._project.runs.fork(self.branch.run, self.branch.round, changes)
+        self._project.message_expired.emit()
+        self._project.runs.fork(self.fork_setup.run, self.fork_setup.round, changes)

@@ -1,0 +1,96 @@
+"""One step of a lesson, with its notes beside its charts. The page has one, and so has a presentation."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from glassboost_app.panels.learn.bars import RoundBar, StepBar
+from glassboost_app.panels.learn.chart_grid import LessonChartGrid
+from glassboost_app.panels.learn.lesson_text import MARGIN
+from glassboost_app.panels.learn.sidebar import Sidebar
+from glassboost_app.state.lesson_player import LessonPlayer
+from glassboost_app.widgets.basics import column, frame, row
+from glassboost_app.widgets.messages import MessageBar
+
+Keys = Mapping[str, Callable[[], object]]  # several keys for one action have spaces between them
+
+
+def bind(widget: QWidget, keys: Keys) -> None:
+    for names, action in keys.items():
+        for name in names.split():
+            QShortcut(QKeySequence(name), widget, action)
+
+
+class StepView(QWidget):
+    def __init__(self, player: LessonPlayer, is_projected: bool = False) -> None:
+        super().__init__()
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.player, self._is_projected = player, is_projected
+        self.is_paused = False  # while another classroom shows the lesson
+        self._problem = ""
+        self.keys: Keys = {
+            "PgDown": partial(player.advance, 1),
+            "PgUp": partial(player.advance, -1),
+            "P": lambda: player.play(not player.is_playing),
+            "R": player.reset,
+        }
+
+    def build(self) -> Iterator[None]:
+        player, is_projected = self.player, self._is_projected
+        self.sidebar = Sidebar(player, is_projected)
+        self.chart_grid, self.messages = LessonChartGrid(player, is_projected), MessageBar()
+        yield
+        self.steps, self.rounds = StepBar(player), RoundBar(player)
+        width, gap = (330, 4) if is_projected else (400, 8)
+        self.sidebar.setFixedWidth(width)
+        self.steps.setFixedWidth(width - 2 * MARGIN)
+        self.tools = row(self.steps, MARGIN, self.rounds, margins=(MARGIN, gap, 14, gap), grow=self.rounds)
+        yield
+        middle = row(self.sidebar, self.chart_grid, spacing=0, grow=self.chart_grid)
+        self.setLayout(column(self.messages, middle, frame(self.tools, "footer"), spacing=0, grow=middle))
+        for source in (self.chart_grid, self.sidebar.controls):
+            source.refused.connect(self.messages.show_notice)
+        player.moved.connect(self._show_position)
+        player.computed.connect(self._show_result)
+
+    def step_round(self, direction: int) -> None:
+        self.player.select_round(self.player.round + direction)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.refresh()
+
+    def refresh(self) -> None:
+        self._show_position()
+        self._show_result()
+
+    @property
+    def _is_watched(self) -> bool:
+        return self.isVisible() and not self.is_paused and self.player.lesson is not None
+
+    def _show_position(self) -> None:
+        """Within a lesson, a step stays until the next one's scene is there to replace it whole."""
+        player = self.player
+        if self._is_watched and player.lesson:
+            self.steps.refresh()
+            self.rounds.refresh()
+            if player.result is None or player.result.step not in player.lesson.steps:
+                self.sidebar.show_step(player.lesson, player.wish.step, {})
+                self.chart_grid.clear()
+            elif player.result.step is player.wish.step:
+                self.sidebar.controls.refresh()
+
+    def _show_result(self) -> None:
+        player, result = self.player, self.player.result
+        if self._is_watched and player.lesson and result and result.step is player.wish.step:
+            self.sidebar.show_step(player.lesson, result.step, result.quoted)
+            self.chart_grid.show_result(result)
+            self.steps.refresh()
+            self.rounds.refresh()
+            if result.problem:
+                self.messages.show_problem(result.problem)
+            elif self._problem:
+                self.messages.hide()
+            self._problem = result.problem
