@@ -1,1 +1,1 @@
-"""The window and the command line."""
+"""Glassboost's window and command line, both built on the `glassboost` engine."""

@@ -1,4 +1,4 @@
-"""The one way to run work off the GUI thread."""
+"""Background jobs: the one way to run work off the GUI thread."""
 
 import logging
 import threading
@@ -17,22 +17,30 @@ NO_MEMORY = "There is not enough memory for that. Delete some runs, or use fewer
 
 
 class Cancelled(BaseException):
-    """Ends a job from inside a callback. No `except Exception` on the way can swallow it."""
+    """Raised on a job's thread to end a cancelled job.
+
+    It is not an `Exception`, so that no `except Exception` on the way can swallow it.
+    """
 
 
 def unexpected(error: BaseException) -> str:
+    """Return the message to show for an error that the app did not foresee."""
     return f"Something unexpected went wrong ({type(error).__name__}: {error})."
 
 
 @dataclass(eq=False)
 class Job:
-    """Work is a function, or a generator whose every yield reports and is a chance to cancel."""
+    """A piece of background work, with the callbacks that receive its result, progress or error message.
+
+    `work` is a function or a generator function. Each `yield` is a chance to cancel, and a yielded value
+    other than None goes to `progress`.
+    """
 
     work: Callable[[], Any]
     done: Callback | None = None
     progress: Callback | None = None
     failed: Callable[[str], object] | None = None
-    activity: str = ""  # what the window says meanwhile
+    activity: str = ""  # what the header shows while the job runs
     share: float | None = None  # how much is done, where that is known
     optional: bool = False  # the window offers Cancel
     is_worth_keeping: bool = False  # leaving the project could lose its work, so the window asks first
@@ -62,11 +70,12 @@ class Jobs(QObject):
 
     @property
     def displayed_job(self) -> Job | None:
-        """The newest job that has something to say."""
+        """The job that the window's header shows: the newest that describes its activity."""
         return next((job for job in reversed(self._threads) if job.activity and not job.cancelled), None)
 
     @property
     def job_worth_keeping(self) -> Job | None:
+        """A running job whose work would be lost by leaving the project, if there is one."""
         return next((job for job in self._threads if job.is_worth_keeping and not job.cancelled), None)
 
     def is_pending(self, job: Job | None) -> bool:
@@ -74,6 +83,7 @@ class Jobs(QObject):
         return job is not None and job in self._threads and not job.cancelled
 
     def start(self, job: Job) -> Job:
+        """Start the job on a new thread and return it. After `close`, nothing starts."""
         if not self._closed:
             self._threads[job] = threading.Thread(target=self._run, args=(job,), name="glassboost-job")
             self._threads[job].start()
@@ -81,12 +91,16 @@ class Jobs(QObject):
         return job
 
     def cancel(self, job: Job | None) -> None:
+        """Drop the job's callbacks at once. Its work stops at the next `yield` or `advance`."""
         if job:
             job.cancelled = True
             self.changed.emit()
 
     def advance(self, job: Job, share: float) -> None:
-        """For work that reports through a callback instead of yielding. Call it on the job's own thread."""
+        """Record the share of the job that is done, or raise `Cancelled` if it has been cancelled.
+
+        It is for work that reports through a callback instead of yielding. Call it on the job's own thread.
+        """
         if job.cancelled:
             raise Cancelled
         job.share = share
@@ -105,6 +119,7 @@ class Jobs(QObject):
             thread.join()
 
     def _run(self, job: Job) -> None:
+        """Do the work on the job's thread, and turn any error into a message for the user."""
         result, problem = None, None
         try:
             result = job.work()
@@ -122,6 +137,7 @@ class Jobs(QObject):
         self._ended.emit(job, result, problem)
 
     def _exhaust(self, job: Job, steps: Generator[Any, None, Any]) -> Any:
+        """Run a generator until it ends or the job is cancelled, and return its result."""
         with closing(steps):
             while not job.cancelled:
                 try:

@@ -1,4 +1,4 @@
-"""glassboost-app [FILE] [--target COLUMN] [--train]"""
+"""The window's entry point: `glassboost-app [FILE] [--target COLUMN] [--train]`."""
 
 import argparse
 import ctypes
@@ -13,6 +13,7 @@ M_ARENA_MAX = -8  # glibc's
 
 
 def main(arguments: list[str] | None = None) -> int:
+    """Parse the arguments, run the window until it closes, and return the exit status."""
     multiprocessing.freeze_support()
     parser = argparse.ArgumentParser(prog="glassboost-app", description="Open the Glassboost window.")
     parser.add_argument(
@@ -27,6 +28,7 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 def set_up_process() -> None:
+    """Tune the interpreter and the allocator for a responsive window with many short-lived threads."""
     sys.setswitchinterval(SWITCH_INTERVAL)
     # glibc gives threads heaps of their own. With a thread for each job, freed memory piles up in all.
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):

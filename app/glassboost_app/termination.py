@@ -1,4 +1,4 @@
-"""How the window answers SIGTERM, SIGHUP and Ctrl-C in its terminal."""
+"""Shuts the window down cleanly on SIGTERM, SIGHUP or Ctrl-C in its terminal."""
 
 import signal
 import socket
@@ -15,7 +15,10 @@ from glassboost_app.window import Window
 
 
 def run_until_closed(app: QApplication, window: Window) -> int:
-    """Run the event loop. A signal ends it with no question, and the next launch offers the unsaved work."""
+    """Run the event loop and return its exit status.
+
+    A signal ends it without asking, after copying any unsaved work for the next launch to offer.
+    """
 
     def shut_down() -> None:
         try:
@@ -35,7 +38,10 @@ def run_until_closed(app: QApplication, window: Window) -> int:
 
 @contextmanager
 def _woken_by_signals() -> Iterator[None]:
-    """Python runs a handler only between its own instructions, and an idle event loop runs none."""
+    """Make a signal wake Qt's event loop.
+
+    Python runs a handler only between its own instructions, and an idle event loop runs none.
+    """
     reader, writer = socket.socketpair()
     with reader, writer:
         writer.setblocking(False)

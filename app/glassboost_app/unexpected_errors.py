@@ -1,4 +1,4 @@
-"""Errors that nobody foresaw: each goes to the log, and the user is shown what to report."""
+"""Logs unexpected errors, and shows the user the details to report."""
 
 import logging
 import platform
@@ -22,7 +22,7 @@ _LOG_BYTES = 2**20
 
 
 class ErrorReporter(QObject):
-    """While it lasts, it takes every uncaught error, on any thread, and every error that the app logs."""
+    """Catches every uncaught error on any thread, and every error that the app logs, until closed."""
 
     happened = Signal(str)
 
@@ -46,13 +46,17 @@ class ErrorReporter(QObject):
         self.happened.connect(self._show, Qt.ConnectionType.QueuedConnection)
 
     def close(self) -> None:
+        """Restore the exception hooks, and close the log."""
         sys.excepthook, threading.excepthook = self._before
         for handler in self._handlers:
             LOG.removeHandler(handler)
             handler.close()
 
     def _show(self, details: str) -> None:
-        """An error in a paint or a timer comes again and again, and must not lock the user out."""
+        """Open the dialog for a new error, and show only a short message for a repeated one.
+
+        An error in a paint or a timer comes again and again, and must not lock the user out.
+        """
         place = details[details.find("Traceback") : details.rfind("\n")]
         if place in self._seen:
             return self._window.project.problem.emit(f"The same error came again: {details.splitlines()[-1]}")
@@ -69,6 +73,8 @@ def _log(kind: Any, error: Any, trace: Any) -> None:
 
 
 class _Forwarder(logging.Handler):
+    """A logging handler that passes each error to the reporter."""
+
     def __init__(self, error_reporter: ErrorReporter) -> None:
         super().__init__(logging.ERROR)
         self._error_reporter = error_reporter
@@ -78,6 +84,8 @@ class _Forwarder(logging.Handler):
 
 
 class ErrorDialog(Dialog):
+    """Shows the tracebacks of unexpected errors, ready to copy into a bug report."""
+
     def __init__(self, log_file: Path | None, parent: QWidget) -> None:
         from importlib.metadata import version  # slow to import
 

@@ -1,4 +1,4 @@
-"""The one window: a header, the pages, the run controls and the latest message."""
+"""The main window: a header, the pages, the run controls and the latest message."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -27,13 +27,19 @@ OPENING_PAGES = ("Data", "Train")  # where a table opens
 
 
 def _import_pages() -> tuple[type[Page], ...]:
-    """With them come pandas and pyqtgraph, for which the window does not wait."""
+    """Import the page classes. It is slow, since they import pandas and pyqtgraph, so a job does it."""
     from glassboost_app.pages.tabs import PAGES
 
     return PAGES
 
 
 class Window(QMainWindow):
+    """The application's only main window.
+
+    It appears at once with the start page. The other pages are imported in a job and built a few widgets at a
+    time, so that the window stays responsive.
+    """
+
     def __init__(self, preferences: Preferences, recovery_folder: Path | None = None) -> None:
         super().__init__()
         self.setAcceptDrops(True)
@@ -79,6 +85,7 @@ class Window(QMainWindow):
             self.recovery.start()
 
     def show_page(self, title: str) -> None:
+        """Switch to the page with this title, as soon as it has been built."""
         if self.pages and title not in self.pages:  # a project file can name any page
             title = "Train"
         self.project.page = title
@@ -119,6 +126,7 @@ class Window(QMainWindow):
             yield
 
     def _build_a_little(self) -> None:
+        """Take one step of building the pages, starting with the page that the user is waiting for."""
         wanted = self.project.page
         title = wanted if wanted in self._unbuilt else next(iter(self._unbuilt))
         steps = self._unbuilt.pop(title)
@@ -138,6 +146,7 @@ class Window(QMainWindow):
         self._switch((self.header.tabs.currentIndex() + by) % len(self.pages))
 
     def _watch_run(self) -> None:
+        """Switch to the Train page when a run starts, unless the current page shows runs too."""
         if not self.pages[self.project.page].shows_runs:
             self.show_page("Train")
 

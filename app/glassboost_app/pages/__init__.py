@@ -1,1 +1,1 @@
-"""One page a file: each joins the state to plots and controls."""
+"""The window's pages, one in each file. A page connects the state to plots and controls."""

@@ -1,4 +1,4 @@
-"""Look at the table, give each column its job, and split the rows."""
+"""The Data page."""
 
 from collections.abc import Iterator
 
@@ -29,6 +29,8 @@ from glassboost_app.widgets.basics import (
 
 
 class DataPage(Page):
+    """Shows the table and its findings, and lets the user give columns their roles and split the rows."""
+
     title = "Data"
     about = "Check the table, and choose the target and the split"
     shows_runs = False
@@ -103,6 +105,7 @@ class DataPage(Page):
         self._show_column()
 
     def _show_column(self) -> None:
+        """Chart the distribution of the picked column or, by default, of the target."""
         survey = self.project.setup.survey
         name = survey and (
             self._column
@@ -127,6 +130,7 @@ class DataPage(Page):
             self.codes.setText("; ".join(self.project.opener.source.options.column_missing.get(name, ())))
 
     def _set_codes(self) -> None:
+        """Read the table again with the missing-value codes that were typed for the charted column."""
         if self.codes.isModified():
             self.codes.setModified(False)
             opener, codes = self.project.opener, parse_codes(self.codes.text())

@@ -1,4 +1,4 @@
-"""How good the model is on rows that it did not learn from, and where to put its cut-off."""
+"""The Evaluate page."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -35,6 +35,8 @@ NO_SAVED_ROWS = "The open table holds none of this model's {0} rows."
 
 @dataclass(frozen=True)
 class EvaluationRequest:
+    """What to evaluate: a model at one round, on one subset, for one view."""
+
     model: "gb.Model"
     round: int
     output: int
@@ -46,6 +48,8 @@ class EvaluationRequest:
 
 @dataclass(frozen=True)
 class EvaluationResult:
+    """The scores and the view's contents for one request, and the subset that they are of."""
+
     request: EvaluationRequest
     subset: str
     subject: EvaluatedRun | None = None  # None where there are no such rows
@@ -55,6 +59,7 @@ class EvaluationResult:
 
 
 def _evaluate(evaluation_rows: EvaluationRows, request: EvaluationRequest) -> EvaluationResult:
+    """Compute the scores and the view's contents. This runs in a job."""
     rows, subset = evaluation_rows.rows(request.model), request.subset
     if not subset or (list(rows) == ["other"] and not isinstance(request.view, CutoffView)):
         subset = next(name for name in ("validation", "train", "other", "test") if name in rows)
@@ -75,6 +80,8 @@ def _evaluate(evaluation_rows: EvaluationRows, request: EvaluationRequest) -> Ev
 
 
 class EvaluatePage(Page):
+    """Scores the selected run on its validation, test or training rows, and sets its cut-off."""
+
     title = "Evaluate"
     about = "Score the model, choose a cut-off, and export the report"
 
@@ -154,6 +161,7 @@ class EvaluatePage(Page):
         self.answer.request(partial(_evaluate, self._rows, request), paced=selection.is_live, key=request)
 
     def _offer_views(self, task: str) -> EvaluationView:
+        """Show the tabs that suit the task, and return the open tab's view."""
         views: dict[str, EvaluationView] = {"Overview": self.curves}
         if task in ("binary", "multiclass"):
             views = {"Overview": self.classes, "Lift and KS": self.curves}

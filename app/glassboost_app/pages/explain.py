@@ -1,4 +1,4 @@
-"""Why the model predicts what it does: over many rows, by importance, and for one row."""
+"""The Explain page."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -20,6 +20,8 @@ from glassboost_app.widgets.basics import Button, Choice, Label, Tabs, column, d
 
 
 class ExplainPage(Page):
+    """Shows why the model predicts what it does: over many rows, by importance, and for one row."""
+
     title = "Explain"
     about = "See what drives the predictions, overall and for one row"
 
@@ -87,6 +89,7 @@ class ExplainPage(Page):
             view.ask(request, selection.is_live)
 
     def _show_choices(self, name: str, waterfall: Waterfall | None) -> None:
+        """Make the bar at the top name the column and the row that a view has just drawn."""
         run, picked = self.project.selection.run, self.project.picked
         assert run and run.model
         names = [each.name for each in run.model.schema.inputs.values()]
@@ -111,6 +114,7 @@ class ExplainPage(Page):
         self.tabs.setCurrentIndex(self._views.index(view))
 
     def _find(self) -> None:
+        """Find the row whose ID or number was typed, and explain it."""
         if not (plan := self.project.plan) or not self.finder.text().strip():
             return
 

@@ -1,4 +1,4 @@
-"""A playground and lessons, which need no table."""
+"""The Learn page."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -27,6 +27,8 @@ ARROWS: dict[int, int] = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}
 
 
 class LearnPage(Page):
+    """Offers a playground and lessons, which need no table, and presents them on the full screen."""
+
     title = "Learn"
     about = "Lessons and a playground, which need no table"
     shows_runs = False
@@ -77,6 +79,8 @@ class LearnPage(Page):
         self.step_view.setFocus()
 
     def open_file(self, path: Path, place: int = 0) -> None:
+        """Read a lesson file in a job, open it, and reload it whenever it is saved."""
+
         def done(lesson: Lesson) -> None:
             paths = list(dict.fromkeys([lesson.path, *self._remembered]))[:MOST_REMEMBERED]
             self.project.preferences.set("lessons", "\n".join(map(str, paths)))
@@ -123,14 +127,14 @@ class LearnPage(Page):
         self.project.jobs.start(Job(write, done))
 
     def _watch(self, path: Path) -> None:
-        """Anew each time, since a file that has been replaced is no longer watched."""
+        """Watch this file. Call it again after each change, since a replaced file is no longer watched."""
         for watched in self._files.files():
             self._files.removePath(watched)
         self._files.addPath(str(path))
         self._watched = path
 
     def _reload(self) -> None:
-        """A faulty save gets its message, and the last good version stays open."""
+        """Read the open lesson's file again. If it is faulty, the last good version stays open."""
 
         def done(lesson: Lesson) -> None:
             self.project.message_expired.emit()
@@ -160,14 +164,14 @@ class LearnPage(Page):
             self.step_view.setFocus()
 
     def hideEvent(self, event: QHideEvent) -> None:
-        """A presentation outlasts a window that is only minimised."""
+        """Stop playing and presenting when the page is left, but not when the window is only minimised."""
         if not event.spontaneous():
             self.player.play(False)
             if self.presentation:
                 self.presentation.close()
 
     def event(self, event: QEvent) -> bool:
-        """Here the arrows step through the lesson's rounds, not those of the selected run."""
+        """Make the arrow keys step through the lesson's rounds, rather than those of the selected run."""
         if isinstance(event, QKeyEvent) and event.key() in ARROWS and self.step_view.isVisible():
             if event.type() == QEvent.Type.KeyPress:
                 self.step_view.step_round(ARROWS[event.key()])

@@ -1,4 +1,4 @@
-"""What every page shares."""
+"""The base class of the window's pages."""
 
 from collections.abc import Callable, Iterator
 
@@ -12,7 +12,10 @@ from glassboost_app.widgets.basics import Tabs
 
 
 class Page(QWidget):
-    """A tab of the window. It does no work while hidden."""
+    """A tab of the window. It computes nothing while hidden.
+
+    A subclass sets `title` and `about`, makes its widgets in `build`, and refreshes them through `watch`.
+    """
 
     title = about = ""
     shows_runs = True  # if not, starting a run leaves the page
@@ -55,7 +58,7 @@ class Page(QWidget):
         check()
 
     def remember_tab(self, tabs: Tabs) -> None:
-        """Have the project keep which of these tabs is open. Call it once they are all there."""
+        """Have the project remember which of these tabs is open. Call it once they are all there."""
 
         def note() -> None:
             self.project.views[self.title] = tabs.tabText(tabs.currentIndex())
@@ -70,6 +73,8 @@ class Page(QWidget):
 
 
 class Watcher(QObject):
+    """Calls a page's refresh function, or marks it as due if the page is hidden."""
+
     def __init__(self, refresh: Callable[[], None], page: Page) -> None:
         super().__init__(page)
         self._refresh, self._page = refresh, page

@@ -1,4 +1,4 @@
-"""Score a new file, see how it differs from the training rows, and save the result."""
+"""The Predict page."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -42,6 +42,8 @@ NAME_WIDTH = 96
 
 
 class PredictPage(Page):
+    """Scores a new file, shows how it differs from the training rows, and saves the predictions."""
+
     title = "Predict"
     about = "Score a new file"
 
@@ -148,6 +150,7 @@ class PredictPage(Page):
         return words + "."
 
     def _show_placeholder(self, has_model: bool) -> None:
+        """Say why there are no predictions yet, and what to do next."""
         scoring = self.scoring
         if not has_model:
             words = "Train a model, or open one", "It can then score a new file here."
@@ -208,7 +211,7 @@ class PredictPage(Page):
         ask_for_file(self.window(), "Save the predictions", start, kinds, save, saving=True)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        """A table dropped here is scored. Models and projects go on to the window, which opens them."""
+        """Accept a table, to score it. Models and projects go on to the window, which opens them."""
         path = dropped_file(event.mimeData())
         event.setAccepted(bool(path and path.suffix.lower() in SUFFIXES and self.project.selection.round))
 

@@ -1,4 +1,4 @@
-"""Every run side by side: curves, scores and settings. Continue one, fork it or delete it."""
+"""The Runs page."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -21,6 +21,8 @@ from glassboost_app.widgets.question import Answer, QuestionDialog
 
 
 class RunsPage(Page):
+    """Compares the curves, scores and settings of all runs, and continues, forks or deletes one."""
+
     title = "Runs"
     about = "Compare, fork and continue runs"
 
@@ -55,7 +57,7 @@ class RunsPage(Page):
         yield
 
     def _notice(self) -> None:
-        """Training reports more often than is worth drawing."""
+        """Redraw after a change, but at a limited pace during training, which reports very often."""
         if self.project.selection.is_live and self.table.grid.selected is self.project.selection.run:
             self._pace.request(lambda: None, paced=True)
         else:
@@ -144,7 +146,7 @@ class RunsPage(Page):
 
 
 def _are_comparable(first: RunState, second: RunState, measure: str) -> bool:
-    """Curves belong on one axis only if they measure the same thing on the same rows."""
+    """Return whether two runs' curves measure the same thing on the same rows, so can share an axis."""
 
     def traits(run: RunState) -> object:
         assert run.model

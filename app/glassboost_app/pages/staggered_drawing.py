@@ -1,4 +1,4 @@
-"""While training has the cores, a page's charts take turns, so that the window answers in between."""
+"""Spreads the redrawing of a page's charts over time while a run trains."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +13,10 @@ Draw = Callable[[Any], None]
 
 
 class StaggeredDrawing(QObject):
-    """Each drawing is given the follower's newest result."""
+    """Calls each of several drawing functions with the newest value of a `LatestResult`.
+
+    While training occupies the cores, one is called at a time, so that the window responds in between.
+    """
 
     def __init__(self, runs: Runs, latest: LatestResult, *drawings: Draw) -> None:
         super().__init__(latest)
@@ -23,7 +26,7 @@ class StaggeredDrawing(QObject):
         self._timer.timeout.connect(self._draw_next)
 
     def start(self) -> None:
-        """Those that missed their last turn go first."""
+        """Draw all the charts, beginning with any that are still waiting from last time."""
         self._waiting = list(dict.fromkeys([*self._waiting, *self._drawings]))
         active = self._runs.active
         while self._waiting and not (active and active.status is Status.RUNNING):

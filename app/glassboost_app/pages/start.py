@@ -1,4 +1,4 @@
-"""What the window offers while nothing is open."""
+"""The start page, which the window shows while nothing is open."""
 
 from collections.abc import Callable
 from functools import partial
@@ -19,6 +19,7 @@ FORMATS = "CSV, Excel, OpenDocument, Parquet or Feather. Nothing leaves this com
 
 
 def _card(title: str, detail: Label, tip: str, action: Callable[[], None], height: int) -> Button:
+    """Return a large button with a title and a line of detail."""
     card = Button("", "", action, role="card")
     card.setAccessibleName(title)
     card.setToolTip(text.tooltip(tip))
@@ -30,6 +31,7 @@ def _card(title: str, detail: Label, tip: str, action: Callable[[], None], heigh
 
 
 def _in_fours(cards: list[Button]) -> QGridLayout:
+    """Lay the cards out in rows of four."""
     grid = QGridLayout()
     grid.setSpacing(12)
     for place, card in enumerate([*cards, *(QWidget() for _ in range(-len(cards) % 4))]):
@@ -44,6 +46,8 @@ def _centred(label: Label) -> Label:
 
 
 class StartPage(QWidget):
+    """Offers a place to drop a file, the sample tables and the recent files."""
+
     def __init__(
         self, project: OpenProject, open_table: QAction, paste: QAction, open_model: QAction
     ) -> None:
@@ -97,4 +101,5 @@ class StartPage(QWidget):
 
 
 def _short(folder: Path) -> str:
+    """Return the folder's path, with "~" for the home folder."""
     return str("~" / folder.relative_to(Path.home()) if folder.is_relative_to(Path.home()) else folder)

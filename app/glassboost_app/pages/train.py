@@ -1,4 +1,4 @@
-"""Set a run up, and watch its loss, trees, gains and SHAP values together."""
+"""The Train page."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ from glassboost_app.widgets.basics import Label, column, extend, row, sidebar
 
 @dataclass(frozen=True)
 class RoundView:
-    """All that the four charts show, made in one job so that they always agree."""
+    """What the four charts show of one round. It is computed in one job, so that they always agree."""
 
     name: str
     model: "gb.Model"
@@ -52,6 +52,7 @@ class RoundView:
 def _view(
     name: str, model: "gb.Model", run: "gb.Run | None", round: int, output: int, sample: ShapSample | None
 ) -> RoundView:
+    """Compute the charts' contents for one round. This runs in a job."""
     try:
         shap = sample.values(model, round, output) if sample else "Open a table to see its SHAP values."
     except gb.DataError as error:
@@ -63,6 +64,8 @@ def _view(
 
 
 class TrainPage(Page):
+    """Sets a run up, and shows its loss, trees, gains and SHAP values as it trains."""
+
     title = "Train"
     about = "Choose the settings, and watch a run form"
 
@@ -122,6 +125,7 @@ class TrainPage(Page):
         self._draw()
 
     def _ask(self) -> None:
+        """Request the charts for the selected round or, if only the node has changed, redraw the tree."""
         selection = self.project.selection
         run = selection.run
         if not (run and run.model):

@@ -1,4 +1,4 @@
-"""One tree of the sum, and the arithmetic of any node in it."""
+"""The Trees page."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class RowTrace:
-    """A picked row under one model."""
+    """The picked row, and its raw score after each round of one model."""
 
     picked: PickedRow
     frame: pd.DataFrame
@@ -41,6 +41,8 @@ class RowTrace:
 
 @dataclass(frozen=True)
 class ShownTree:
+    """The tree in view with its layout, and the leaf that the picked row reaches."""
+
     model: "gb.Model"
     tree: "Tree"
     layout: TreeLayout
@@ -63,7 +65,10 @@ def _load_tree(
     picked: PickedRow | None,
     before: ShownTree | None,
 ) -> ShownTree:
-    """The same tree stays the same object, so that its zoom and folds outlast training or a new row."""
+    """Lay a tree out, and find the picked row's path through it. This runs in a job.
+
+    The tree and layout of `before` are reused if they are the same tree, so that its zoom and folds stay.
+    """
     if before and (before.tree.round, before.tree.output) == (round, output):
         tree, layout = before.tree, before.layout
     else:
@@ -84,11 +89,14 @@ def _load_tree(
 
 
 def _find_noise(run: "gb.Run", tree: "Tree") -> tuple["Tree", frozenset[int]]:
+    """Return the tree, and the nodes whose splits have a negative gain on the validation rows."""
     gains = run.validation_gains(tree.round, tree.output)
     return tree, frozenset(() if gains is None else np.flatnonzero(gains < 0).tolist())
 
 
 class TreesPage(Page):
+    """Shows one tree of the model, and the arithmetic of any node in it."""
+
     title = "Trees"
     about = "Look into each tree, and why it split where it did"
 
@@ -120,7 +128,7 @@ class TreesPage(Page):
 
     @property
     def _is_current(self) -> bool:
-        """While a run trains or the slider moves, the tree in view is some rounds behind."""
+        """Whether the tree in view is the selected one. It lags while a run trains or the slider moves."""
         selection, tree = self.project.selection, self.listing.result.tree
         return (tree.round, tree.output) == (selection.round, selection.output)
 
@@ -147,7 +155,7 @@ class TreesPage(Page):
             self._inspect(self.listing.result)
 
     def _ask_for_noise(self, found: object) -> None:
-        """Only after the inspector has answered, so that the two do not queue for the run."""
+        """Request the tree's validation gains, after the inspector has finished using the run."""
         run, tree = self.project.selection.run, self.listing.result.tree
         if found and run and run.run and not (self.noise.result and self.noise.result[0] is tree):
             self.noise.request(partial(_find_noise, run.run, tree))

@@ -1,4 +1,4 @@
-"""Search for better settings, or cross-validate the current ones."""
+"""The Tune page."""
 
 from collections.abc import Iterator
 
@@ -11,6 +11,8 @@ from glassboost_app.widgets.basics import Tabs, column, frame, row
 
 
 class TunePage(Page):
+    """Searches for better settings, or cross-validates the current ones."""
+
     title = "Tune"
     about = "Search for better settings, or cross-validate"
     shows_runs = False

@@ -1,1 +1,1 @@
-"""Controls that are joined to the state and serve more than one page, or are a page's larger parts."""
+"""The larger parts of pages, and the dialogs. Unlike plain widgets, they are connected to the state."""

@@ -1,4 +1,4 @@
-"""A line for each column of the table: its kind, role, gaps, shape and relation to the target."""
+"""The Data page's table of columns."""
 
 from functools import partial
 from typing import Any
@@ -24,6 +24,8 @@ ROLES = (FEATURE, "target", "weight", "group", "time", TIME_ONLY, ID, IGNORED)
 
 
 class _Columns(ColumnGrid):
+    """The cells of a `ColumnTable`."""
+
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.headings = ["Column", "Kind", "Role", "Missing", "Distribution", "Association"]
@@ -90,6 +92,8 @@ class _Columns(ColumnGrid):
 
 
 class ColumnTable(GridView):
+    """Lists each column's kind, role, missing values, distribution and association with the target."""
+
     column_picked = Signal(str)
 
     def __init__(self, project: OpenProject) -> None:
@@ -117,6 +121,7 @@ class ColumnTable(GridView):
             self.column_picked.emit(self.cells.lines[current.row()].name)
 
     def _offer_change(self, index: QModelIndex) -> None:
+        """Open a menu of kinds or roles under the cell that was clicked."""
         if index.column() not in (KIND, ROLE):
             return
         setup, name = self._project.setup, self.cells.lines[index.row()].name

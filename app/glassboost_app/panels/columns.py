@@ -1,4 +1,4 @@
-"""Tick the columns that a run may learn from."""
+"""The Train page's checklist of columns."""
 
 from PySide6.QtCore import QModelIndex, QPointF, QRectF
 from PySide6.QtGui import QPainter
@@ -17,7 +17,10 @@ TICKED = {FEATURE: IGNORED, IGNORED: FEATURE, ID: FEATURE, "time": TIME_ONLY, TI
 
 
 class ColumnGrid(Grid):
-    """A line for each of the table's columns. It keeps its own copy, since a hidden page is not refreshed."""
+    """A table model with a row for each column of the data.
+
+    It keeps its own copy of the columns' states, since a hidden page is not refreshed.
+    """
 
     lines: tuple[ColumnState, ...] = ()
 
@@ -31,6 +34,8 @@ class ColumnGrid(Grid):
 
 
 class _Ticks(ColumnGrid):
+    """The cells of the checklist: a tick box, the column's name, and its kind or role."""
+
     ruled = False
 
     def __init__(self, parent: QWidget) -> None:
@@ -63,6 +68,8 @@ class _Ticks(ColumnGrid):
 
 
 class ColumnsPanel(QWidget):
+    """Lets the user tick the columns that a run may learn from."""
+
     def __init__(self, setup: Setup) -> None:
         super().__init__()
         self._setup, self._ticks = setup, _Ticks(self)
@@ -91,6 +98,7 @@ class ColumnsPanel(QWidget):
             self._setup.set_role(TICKED[line.role], line.name)
 
     def _set(self, old: str, new: str) -> None:
+        """Give the role `new` to every column that has the role `old` and was not set aside."""
         self._setup.set_role(
             new, *(line.name for line in self._ticks.lines if line.role == old and not line.reason)
         )

@@ -1,4 +1,4 @@
-"""One value of a file in each likely encoding, side by side, so that the user can pick the right one."""
+"""Shows one value of a file in each likely encoding, so that the user can pick the right one."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""Asks in which format to export the selected model, and where."""
+"""The dialog that exports the selected model."""
 
 from functools import partial
 from pathlib import Path
@@ -20,7 +20,10 @@ INDENT = (24, 0, 0, 6)
 
 
 class ExportDialog(Dialog):
-    """It keeps the model as it was on opening, and stays open to give its notes or a refusal's reason."""
+    """Exports the model, as it was when the dialog opened, as SQL or for XGBoost.
+
+    It stays open afterwards, to show the export's notes or why it was refused.
+    """
 
     def __init__(self, project: OpenProject, parent: QWidget) -> None:
         super().__init__(parent, "Export the model")
@@ -99,6 +102,6 @@ class ExportDialog(Dialog):
         self.resize(self.width(), self.heightForWidth(self.width()))
 
     def _hand_over(self) -> None:
-        """An export that outlasts the dialog reports to the window."""
+        """Make an export that outlasts the dialog report to the window instead."""
         if self._job:
             self._job.done, self._job.failed = self._project.notice.emit, None

@@ -13,7 +13,7 @@ from glassboost_app.widgets.files import ask_for_file
 
 
 def ask_for_report(project: OpenProject, parent: QWidget) -> None:
-    """It is of the model as it is now, at the round that is shown, so that training may go on."""
+    """Ask where to write the report of the selected run at the selected round, and write it."""
     run, plan = project.selection.run, project.plan
     if not (run and run.model and plan):
         return project.problem.emit("A report needs a model and a table. Train a model, or open one.")
@@ -23,6 +23,8 @@ def ask_for_report(project: OpenProject, parent: QWidget) -> None:
 
 
 def write(project: OpenProject, model: "gb.Model", round: int, plan: Plan, is_own: bool, path: Path) -> None:
+    """Write a report in a job. `is_own` says whether the model was trained on this plan."""
+
     def work() -> None:
         from glassboost_app.report import write_report
         from glassboost_app.state.evaluation_rows import tables_of

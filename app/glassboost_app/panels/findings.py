@@ -1,4 +1,4 @@
-"""What the reader did and what looks wrong with the table, in plain words."""
+"""Shows the findings about a table: what the reader did, and what looks wrong."""
 
 from functools import partial
 
@@ -15,12 +15,14 @@ AT_A_TIME = 12
 
 
 def _tally(findings: list[Finding]) -> str:
+    """Return a count such as "2 warnings and 1 note"."""
     warnings = sum(finding.level == "warning" for finding in findings)
     counts = ((warnings, "warning"), (len(findings) - warnings, "note"))
     return " and ".join(text.count(amount, noun) for amount, noun in counts if amount)
 
 
 def finding_line(finding: Finding, *below: QWidget) -> QWidget:
+    """Return a widget with a finding's mark and text, and any other widgets below the text."""
     is_warning = finding.level == "warning"
     mark = Label("▲" if is_warning else "●", "faint")
     mark.setProperty("state", finding.level)
@@ -32,7 +34,7 @@ def finding_line(finding: Finding, *below: QWidget) -> QWidget:
 
 
 class FindingsLink(Button):
-    """Keeps the findings in sight of someone who went straight to training."""
+    """A link from the Train page to the Data page, which counts the findings."""
 
     def __init__(self, project: OpenProject) -> None:
         super().__init__("", "", partial(project.page_wanted.emit, "Data"), role="link")
@@ -47,6 +49,8 @@ class FindingsLink(Button):
 
 
 class FindingsPanel(QFrame):
+    """Lists the findings, each with a button that fixes it where there is a fix."""
+
     def __init__(self, project: OpenProject) -> None:
         super().__init__()
         self.setProperty("role", "card")
@@ -91,6 +95,7 @@ class FindingsPanel(QFrame):
         return finding_line(finding, Button(words, words, remedy, role="link"))
 
     def _mean_missing(self, finding: Finding) -> None:
+        """Read the table again, treating the finding's code as a missing value."""
         opener = self._project.opener
         options, code = opener.source.options, finding.missing_code
         if finding.column is None:

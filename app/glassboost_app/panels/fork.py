@@ -1,4 +1,4 @@
-"""Continue the selected run, or fork it from the selected round."""
+"""The sidebar of the Runs page."""
 
 from collections.abc import Iterator
 
@@ -13,6 +13,8 @@ from glassboost_app.widgets.basics import Button, CountBox, Field, Label, column
 
 
 class ForkPanel(QFrame):
+    """Continues the selected run, or forks it from the selected round with other settings."""
+
     def __init__(self, project: OpenProject) -> None:
         super().__init__()
         self._project = project

@@ -1,4 +1,4 @@
-"""The top of the window: menus, tabs, work in progress and the open table."""
+"""The bar at the top of the window."""
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QIcon, QResizeEvent
@@ -13,6 +13,8 @@ NARROW, WIDE = 1150, 1600  # pixels
 
 
 class HeaderBar(QFrame):
+    """Holds the menus and the page tabs, and shows the job in progress and the open table."""
+
     def __init__(self, project: OpenProject, menus: QMenuBar) -> None:
         super().__init__()
         self.setProperty("role", "header")

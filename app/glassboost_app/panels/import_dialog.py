@@ -1,4 +1,4 @@
-"""The import preview: the top of the file as it is written, and each guess about how to read it."""
+"""The dialog that previews a file and sets how it is read."""
 
 import re
 from collections.abc import Callable
@@ -27,16 +27,20 @@ KEY = "The header is in bold. Grey rows are left out. Grey options are guesses."
 
 
 def parse_codes(typed: str) -> tuple[str, ...]:
-    """A comma parts two codes only before a space, so that -9,5 stays one."""
+    """Split typed text into missing-value codes, at each semicolon or comma followed by a space.
+
+    A comma alone does not split, so that -9,5 stays one code.
+    """
     return tuple(code.strip() for code in re.split(r";|,\s", typed.replace("−", "-")) if code.strip())
 
 
 def spell_option(name: str, value: Any) -> str:
+    """Return the value of a reading option as the user sees it."""
     return "; ".join(value) if isinstance(value, tuple) else OPTIONS[name].choices.get(value, str(value))
 
 
 def summarise(used: ReadOptions) -> str:
-    """How a file was read, in a line or two."""
+    """Describe in a line or two how a file was read."""
     parts = [
         used.sheet and f"sheet {used.sheet}",
         used.encoding and spell_option("encoding", used.encoding),
@@ -55,6 +59,8 @@ def summarise(used: ReadOptions) -> str:
 
 
 class _RawRows(Grid):
+    """The cells at the top of the file, as written, with the header and the skipped rows marked."""
+
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._cells: list[list[str]] = []
@@ -82,7 +88,10 @@ class _RawRows(Grid):
 
 
 class ImportDialog(Dialog):
-    """It opens the table, unless `then` is to take the request instead."""
+    """Shows the top of a file beside the reading options, each of which is guessed until it is set.
+
+    Accepting it opens the table or, if `then` is given, passes the request to that.
+    """
 
     def __init__(
         self,

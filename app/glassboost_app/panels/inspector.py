@@ -1,4 +1,4 @@
-"""The three cards that explain one node: its arithmetic, its gain curve and the runners-up."""
+"""The side of the Trees page that explains one node."""
 
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -23,14 +23,18 @@ HOLD_MS = 250  # for which the last node stays in view, so that a quick answer d
 
 
 class InspectedNode(NamedTuple):
+    """A node to inspect, with its tree and the run that can recompute its candidate splits."""
+
     tree: "Tree"
     node: int
     unit: str
     run: "gb.Run | None"  # None for a model from a file
-    is_live: bool  # training is moving on from it, so it is not worth the cores
+    is_live: bool  # the run is still training, so the node is not inspected
 
 
 class InspectorPanel(QWidget):
+    """Shows a node's arithmetic, the gain of each of its thresholds, and the runner-up columns."""
+
     inspected = Signal(object)  # an Inspection, or None once that is out of date
 
     def __init__(self, jobs: Jobs) -> None:
@@ -59,6 +63,7 @@ class InspectorPanel(QWidget):
         )
 
     def show_node(self, subject: InspectedNode) -> None:
+        """Inspect a node in a job. Until that ends, or if it cannot be done, show what the model stores."""
         if subject == self._subject:
             return
         before, self._subject = self._subject, subject
@@ -93,6 +98,7 @@ class InspectorPanel(QWidget):
         self.curve.show_option(option, self.found.is_symmetric, self.found.settings.gamma)
 
     def _draw_stored(self) -> None:
+        """Show only what the model stores about the node, and say why the rest is missing."""
         assert self._subject
         tree, node, unit, run, is_live = self._subject
         self.found = None

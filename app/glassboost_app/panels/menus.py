@@ -26,6 +26,8 @@ ANY_FILES = f"Tables, projects and models (*{' *'.join((PROJECT_SUFFIX, MODEL_SU
 
 
 class Menus(QMenuBar):
+    """The File, Run and View menus."""
+
     def __init__(self, project: OpenProject, window: QWidget) -> None:
         super().__init__(window)
         self._project, self._window = project, window
@@ -76,6 +78,7 @@ class Menus(QMenuBar):
         self._enable()
 
     def add(self, menu: QMenu, label: str, work: Callable[[], object], keys: str | Keys = "") -> QAction:
+        """Add an action that calls `work` to a menu, and return it."""
         action = QAction(label, menu, shortcut=QKeySequence(keys))
         action.triggered.connect(as_command(work))
         menu.addAction(action)

@@ -1,4 +1,4 @@
-"""The table's rows, sortable by any column."""
+"""The Data page's table of rows."""
 
 from functools import partial
 from typing import Any
@@ -13,10 +13,13 @@ from glassboost_app.widgets.tables import FrameGrid, GridView
 
 
 def _order(values: pd.Series, ascending: bool) -> np.ndarray:
+    """Return the row positions that sort the values."""
     return values.reset_index(drop=True).sort_values(ascending=ascending, kind="stable").index.to_numpy()
 
 
 class RowsView(GridView):
+    """Shows the table's rows, and sorts them by any column in a job."""
+
     column_picked = Signal(str)
 
     def __init__(self, project: OpenProject) -> None:

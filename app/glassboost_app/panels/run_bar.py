@@ -1,4 +1,4 @@
-"""The run controls and the round slider, in view under every page."""
+"""The bar at the foot of the window."""
 
 import math
 import re
@@ -22,6 +22,8 @@ SPEEDS = [(math.inf, "Full speed"), (20, "20 a second"), (5, "5 a second"), (1, 
 
 
 class RunBar(QFrame):
+    """Holds the training buttons, the choice of run and class, the round slider and the validation score."""
+
     def __init__(self, project: OpenProject, save: QAction) -> None:
         super().__init__()
         self.setProperty("role", "footer")
@@ -84,6 +86,7 @@ class RunBar(QFrame):
         self._fit_score_name()
 
     def _command(self, name: str, keys: str, button: Button) -> QAction:
+        """Return a menu action that clicks the button."""
         action = QAction(name, self, shortcut=QKeySequence(keys))
         action.triggered.connect(button.click)
         return action
@@ -103,6 +106,7 @@ class RunBar(QFrame):
             self._project.train(one_round=True)
 
     def _track(self, run: RunState) -> None:
+        """Select the run, and move with its newest round."""
         self._selection.track_latest() if self._selection.run is run else self._selection.select_run(run)
 
     def _go_to_best(self) -> None:
@@ -165,6 +169,7 @@ class RunBar(QFrame):
 
 
 def _headline(run: RunState | None) -> "LearningCurve | None":
+    """Return the run's main validation curve, if it has one."""
     if not (run and run.model):
         return None
     from glassboost.evaluation.reporting import headline_score  # the bar is built before the engine is loaded

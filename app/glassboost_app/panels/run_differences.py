@@ -38,6 +38,7 @@ def differences(runs: Sequence[RunState]) -> list[Difference]:
 
 
 def _data(run: RunState) -> str:
+    """Name the run's target and table."""
     if run.plan:
         return f"{run.plan.target} in {run.plan.table.name}"
     return run.model.target if run.model else UNKNOWN

@@ -1,4 +1,4 @@
-"""Every run with its scores and settings. Whatever differs between the runs comes first."""
+"""The Runs page's table of runs."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -28,10 +28,13 @@ TICK = 28  # the width of the box before a run's name
 
 
 def color_of(run: RunState) -> str:
+    """Return the name of the run's colour in the theme."""
     return f"run{(run.number - 1) % COLORS + 1}"
 
 
 class RunGrid(Grid):
+    """The cells of a `RunTable`."""
+
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.runs: Sequence[RunState] = ()
@@ -44,7 +47,7 @@ class RunGrid(Grid):
         self._settings: dict[int, str] = {}  # by column
 
     def show_runs(self, runs: Sequence[RunState], selected: RunState | None) -> bool:
-        """Returns whether the table has a new shape."""
+        """Fill the cells, and return whether the table's rows or headings have changed."""
         self.hidden.intersection_update(runs)
         known = [vars(run.model.settings) for run in runs if run.model]
         self.differing = [name for name in SETTINGS if any(each[name] != known[0][name] for each in known)]
@@ -113,6 +116,8 @@ class RunGrid(Grid):
 
 
 class RunTable(GridView):
+    """Lists every run with its scores and settings. Whatever differs between the runs comes first."""
+
     grid: RunGrid
     run_picked = Signal(object)
     toggled = Signal()
@@ -195,6 +200,7 @@ def _loss(run: RunState, name: str, is_labelled: bool) -> str:
 
 
 def _point(run: RunState, curve: LearningCurve | None, is_labelled: bool) -> str:
+    """Return the curve's value at the run's best round, or else its last, as text."""
     if curve is None:
         return UNKNOWN
     round = run.rounds if run.best_round is None else run.best_round
@@ -202,6 +208,7 @@ def _point(run: RunState, curve: LearningCurve | None, is_labelled: bool) -> str
 
 
 def _spell(run: RunState, name: str) -> str:
+    """Return the value of one of the run's settings as text."""
     if not run.model:
         return ""
     value: Any = loss_title(run.model) if name == "loss" else getattr(run.model.settings, name)

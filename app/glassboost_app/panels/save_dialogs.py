@@ -17,6 +17,8 @@ PROJECT_FILES = f"Glassboost projects (*{PROJECT_SUFFIX})"
 
 
 class SaveDialogs(QObject):
+    """Asks the user the questions that saving, leaving and recovering a project raise."""
+
     def __init__(self, project: OpenProject, window: QWidget) -> None:
         super().__init__(window)
         self._project, self._document, self._window = project, project.document, window
@@ -25,6 +27,7 @@ class SaveDialogs(QObject):
         self._document.script_written.connect(self._copy_script)
 
     def save(self, then: Action | None = None) -> None:
+        """Save to the project's file, asking for one if it has none, and then call `then`."""
         path = self._document.path
         self._document.save(path, then) if path else self.save_as(then)
 
@@ -40,6 +43,7 @@ class SaveDialogs(QObject):
         )
 
     def offer(self, recovery: Recovery, backup: Backup) -> None:
+        """Ask whether to recover a backup."""
         copied = time.strftime("%Y-%m-%d at %H:%M", time.localtime(backup.copy.stat().st_mtime))
         question = QuestionDialog(
             self._window,
@@ -63,7 +67,10 @@ class SaveDialogs(QObject):
         ).open()
 
     def _save_to(self, path: Path, then: Action | None) -> None:
-        """Files are opened by their suffix, and a click on a table's name must not replace the table."""
+        """Save under the project suffix, adding it if need be.
+
+        Files are opened by their suffix, and a click on a table's name must not replace the table.
+        """
         if path.suffix.lower() != PROJECT_SUFFIX:
             path = path.with_name(path.name + PROJECT_SUFFIX)
             if path.exists():

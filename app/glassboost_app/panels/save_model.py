@@ -1,4 +1,4 @@
-"""Asks which round of a run to save, and where."""
+"""The dialog that saves the selected model."""
 
 from PySide6.QtWidgets import QButtonGroup, QRadioButton, QWidget
 
@@ -12,7 +12,10 @@ MODEL_FILES = f"Glassboost models (*{MODEL_SUFFIX})"
 
 
 class SaveModelDialog(Dialog):
-    """It keeps the model as it was on opening, so that training may go on behind it."""
+    """Asks which round of the run to save, and where.
+
+    It keeps the model as it was on opening, so that training may go on behind it.
+    """
 
     def __init__(self, project: OpenProject, parent: QWidget) -> None:
         # The menus are built before the engine loads, so this import waits until here.

@@ -29,10 +29,13 @@ SPELLINGS = {
 
 
 def title_of(name: str) -> str:
+    """Return a setting's label, with its symbol if it has one."""
     return f"{SETTINGS[name].label} {SETTINGS[name].symbol}".strip()
 
 
 class SettingsForm(QWidget):
+    """A field for each setting except those in `without`. The less common ones are folded away."""
+
     def __init__(self, setup: Setup, complain: Callable[[str], None], without: Container[str] = ()) -> None:
         super().__init__()
         self._setup, self._complain, self._without = setup, complain, without
@@ -44,7 +47,7 @@ class SettingsForm(QWidget):
         self._rest.hide()
 
     def build(self) -> Iterator[None]:
-        """A loss's own setting is among the main ones, though in sight only with that loss."""
+        """Make the fields, a few at a time. A loss's own setting is a main one, shown only with that loss."""
         for place, setting in enumerate(each for each in SETTINGS.values() if each.name not in self._without):
             extend(self._main if _is_main(setting) else self._others, self._field(setting))
             if place % 4 == 3:
@@ -95,6 +98,7 @@ class SettingsForm(QWidget):
         return field
 
     def _applies(self, setting: Setting) -> bool:
+        """Return whether the setting has any effect with the current loss and task."""
         if setting.name in OF_ONE_LOSS:
             return self._setup.loss is not None and LOSSES[self._setup.loss].setting == setting.name
         return setting.keys != "classes" or self._setup.task in ("binary", "multiclass")
@@ -113,6 +117,7 @@ class SettingsForm(QWidget):
         return {name: label[:1].upper() + label[1:] for name, label in labels.items()}
 
     def _keys(self, setting: Setting) -> list[str]:
+        """Return the classes or the columns that a mapping setting can have entries for."""
         if setting.keys == "classes":
             target = self._setup.survey and self._setup.survey.description.target
             return list(map(str, target.classes)) if target else []

@@ -1,4 +1,4 @@
-"""Which rows are held out."""
+"""The controls that split the rows into training, validation and test subsets."""
 
 from functools import partial
 from typing import Any
@@ -32,7 +32,10 @@ METHODS = {
 
 
 class DateQuestion(QFrame):
-    """A random split flatters a model that will meet later dates. Only the user knows whether it will."""
+    """Asks whether to split by time, if the table has dates.
+
+    A random split flatters a model that will meet later dates. Only the user knows whether it will.
+    """
 
     def __init__(self, setup: Setup) -> None:
         super().__init__()
@@ -59,6 +62,8 @@ class DateQuestion(QFrame):
 
 
 class _SubsetsBar(QWidget):
+    """A stacked bar of the number of rows in each subset."""
+
     def __init__(self) -> None:
         super().__init__()
         self.setFixedHeight(46)
@@ -79,6 +84,8 @@ class _SubsetsBar(QWidget):
 
 
 class SplitPanel(QWidget):
+    """Sets the validation and test rows, and the time or group column that the split respects."""
+
     def __init__(self, project: OpenProject) -> None:
         super().__init__()
         self._project, self._setup = project, project.setup

@@ -1,4 +1,4 @@
-"""Says so when a run has learned nothing that holds on the validation rows, and offers the way out."""
+"""The Train page's note about a run that has stalled."""
 
 from weakref import WeakKeyDictionary
 
@@ -13,6 +13,8 @@ from glassboost_app.widgets.basics import Button, Label, frame, row
 
 
 class StallNote(QFrame):
+    """Says when a finished run did not improve on the validation rows, and which columns to leave out."""
+
     def __init__(self, project: OpenProject) -> None:
         super().__init__()
         self._project = project
@@ -46,6 +48,7 @@ class StallNote(QFrame):
         self._search.start(job)
 
     def _keep(self, stall: Stall | None) -> None:
+        """Record the diagnosis of the selected run. None means that there is nothing to show."""
         assert self._subject
         self._found[self._subject] = stall
         self.refresh()

@@ -1,4 +1,4 @@
-"""The column to predict, and the kind of prediction."""
+"""The controls that choose what to predict."""
 
 from PySide6.QtWidgets import QWidget
 
@@ -23,6 +23,8 @@ ROLE_HELP = {
 
 
 class TargetPanel(QWidget):
+    """Sets the target, the task, the positive class and any further column that the task needs."""
+
     def __init__(self, setup: Setup) -> None:
         super().__init__()
         self._setup = setup

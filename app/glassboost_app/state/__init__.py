@@ -1,1 +1,1 @@
-"""The open project and the work done on it. No widgets."""
+"""The state of the open project, and the background work done on it. Nothing here is a widget."""

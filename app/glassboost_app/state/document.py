@@ -1,4 +1,4 @@
-"""The project as a file: saving it, opening it, and knowing what is not saved."""
+"""Saves and opens project files, and tracks whether there is unsaved work."""
 
 import threading
 from collections.abc import Callable, Generator, Iterator
@@ -31,9 +31,11 @@ class SavePoint:
 
 
 class Document(QObject):
+    """The link between the open project and its file."""
+
     changed = Signal()  # its file, or whether it is saved
     save_needed = Signal(object)  # an action that would lose work, to be called if the user agrees
-    job_in_progress = Signal(object, object)  # a job under way, and such an action that would cut it short
+    job_in_progress = Signal(object, object)  # a job, and an action that would interrupt it
     script_written = Signal(str, str)  # a run's name and its script
 
     def __init__(self, project: ProjectState) -> None:
@@ -48,7 +50,7 @@ class Document(QObject):
 
     @property
     def state(self) -> object:
-        """Equal for two moments if no work was done in between. Looking around is not work."""
+        """A value that changes whenever the user does work worth saving. Selecting things is not work."""
         project = self._project
         runs = [
             (run.number, model.rounds, model.cutoff, model.costs, run.notes.revision)
@@ -75,7 +77,7 @@ class Document(QObject):
         return self.can_be_saved and self.state != self._saved.state
 
     def contents(self) -> Project:
-        """Quick, and safe to write from a job while the work goes on."""
+        """Return a quick snapshot of the project, which a job can write while the user works on."""
         project, setup = self._project, self._project.setup
         assert setup.plan
         runs = [run for run in project.runs.all if run.model and not run.is_discarded]
@@ -85,6 +87,8 @@ class Document(QObject):
         return Project(setup.plan, [run.to_saved() for run in runs], setup.valid, notes, place)
 
     def unless_work_is_lost(self, action: Action) -> None:
+        """Call `action`, first asking the user if it would lose unsaved work or interrupt a job."""
+
         def go_on() -> None:
             self.save_needed.emit(action) if self.is_unsaved else action()
 
@@ -92,6 +96,7 @@ class Document(QObject):
         self.job_in_progress.emit(job, go_on) if job else go_on()
 
     def save(self, path: Path, then: Action | None = None) -> None:
+        """Save the project in a job, and call `then` if that succeeds."""
         contents, state, saved, before = self.contents(), self.state, self._saved, self._last_save
         self._last_save = ended = threading.Event()
 
@@ -113,7 +118,10 @@ class Document(QObject):
         self._project.jobs.start(Job(work, done, activity=f"Saving {path.name}"))
 
     def open(self, path: Path) -> None:
-        """The file is read first, so that nobody is asked to give up work for one that will not open."""
+        """Replace the open project with the one in this file.
+
+        The file is read first, so that nobody is asked to give up work for one that will not open.
+        """
         last_save = self._last_save
 
         def take(contents: Project) -> None:
@@ -125,6 +133,7 @@ class Document(QObject):
         self.read(path, lambda contents: self.unless_work_is_lost(partial(take, contents)))
 
     def read(self, path: Path, done: Callable[[Project], object]) -> None:
+        """Load a project file in a job and pass its contents to `done`, without changing what is open."""
         project, last_save = self._project, self._last_save
 
         def work() -> Generator[None, None, Project]:
@@ -136,7 +145,7 @@ class Document(QObject):
         self._opening.start(Job(work, done, activity=f"Opening {path.name}", optional=True))
 
     def show(self, contents: Project, path: Path | None, is_saved: bool) -> None:
-        """Put these contents in the place of everything that is open."""
+        """Replace the open table, runs, selection and notes with these contents."""
         project = self._project
         project.opener.cancel()
         project.runs.replace(contents.runs)
@@ -154,7 +163,7 @@ class Document(QObject):
 
     @contextmanager
     def not_counted_as_work(self) -> Iterator[None]:
-        """For opening a table or a model. Outside a saved project, that leaves nothing to lose."""
+        """Keep a blank project free of unsaved work while the block opens a table or a model."""
         is_blank = self.path is None and not self.is_unsaved
         yield
         if is_blank:
@@ -162,7 +171,7 @@ class Document(QObject):
             self.changed.emit()
 
     def write_script(self) -> None:
-        """For the selected run and round."""
+        """Generate a Python script that trains the selected run up to the selected round."""
         selection = self._project.selection
         assert selection.run
         run, path = selection.run.to_saved(), None if self.is_unsaved else self.path

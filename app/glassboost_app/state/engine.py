@@ -1,4 +1,4 @@
-"""Gets the engine ready while the user picks a file."""
+"""Imports and compiles the engine in the background while the user picks a file."""
 
 import gc
 import multiprocessing
@@ -23,7 +23,10 @@ CLASSES_AT_A_TIME = 16
 
 
 class Engine(QObject):
-    """Jobs wait for what they need with `yield from`, so that they can be cancelled meanwhile."""
+    """Loads the `glassboost` engine in stages: its imports first, and then its compiled kernels.
+
+    A job waits for the stage that it needs with `yield from`, so that it can be cancelled meanwhile.
+    """
 
     imported = Signal(object)
 
@@ -33,7 +36,10 @@ class Engine(QObject):
         self._has_classes, self._imported, self._compiled, self._ready = (threading.Event() for _ in range(4))
 
     def start(self, imports: Callable[[], Any]) -> None:
-        """Run the slow imports on one thread, since packages with import cycles break on two."""
+        """Import the engine, call `imports`, and emit `imported` with its result.
+
+        All the slow imports run on one thread, since packages with import cycles break on two.
+        """
         gc.disable()  # a full collection over what pandas and numba import would stall the window
         if cache.is_warm():
             self._compiled.set()
@@ -43,19 +49,25 @@ class Engine(QObject):
         self._make_classes([(module, name) for module in (QtCore, QtGui, QtWidgets) for name in dir(module)])
 
     def load(self) -> None:
-        """Call it once the pages are built: both need the GIL, and together they stall the window."""
+        """Load the kernels, compiling any that are not cached.
+
+        Call it once the pages are built: both need the GIL, and together they stall the window.
+        """
         self._jobs.start(Job(self._check_cache, self._load, failed=lambda _: self._load(True)))
 
     def until_imported(self) -> Iterator[None]:
+        """Yield until the engine and the pages have been imported."""
         return _until(self._imported)
 
     def until_ready(self) -> Iterator[None]:
+        """Yield until the kernels have been loaded."""
         return _until(self._ready)
 
     def _make_classes(self, names: list[tuple[Any, str]]) -> None:
-        """PySide makes a class on first use, and crashes a second thread that meets it half made.
+        """Make PySide's classes on the GUI thread, a few at a time.
 
-        Importing pyqtgraph uses them all, so the GUI thread goes first, a few at a time.
+        PySide makes a class on first use, and crashes a second thread that meets it half made. Importing
+        pyqtgraph in a job uses them all.
         """
         for module, name in names[:CLASSES_AT_A_TIME]:
             getattr(module, name)
@@ -101,7 +113,7 @@ class Engine(QObject):
             self._ready.set()  # a waiting run then reports its own failure rather than waits for ever
 
     def _compile_in_child(self) -> Iterator[None]:
-        """Compiling holds the GIL, so another process fills the cache."""
+        """Fill the kernel cache in a child process, since compiling holds the GIL."""
         context = multiprocessing.get_context("spawn")
         receiver, sender = context.Pipe(duplex=False)
         child = context.Process(target=_fill_cache, args=(sender,), daemon=True)

@@ -1,4 +1,4 @@
-"""The rows that one run is judged on."""
+"""The rows that a run is evaluated on."""
 
 from dataclasses import dataclass, field
 
@@ -10,12 +10,17 @@ from glassboost.project.table import Table
 
 
 def tables_of(plan: Plan) -> list[Table]:
+    """Return the plan's main table, followed by any separate validation and test tables."""
     return [plan.table, *plan.second_tables.values()]
 
 
 @dataclass(eq=False)
 class EvaluationRows:
-    """Use it from one job at a time. A model from a file has no plan of its own, so it gets the open one."""
+    """Caches one run's training, validation and test rows, and the last evaluation of each.
+
+    A model from a file has no plan, so it gets the open table's, and `is_own` is false. Use an instance from
+    one job at a time.
+    """
 
     plan: Plan
     is_own: bool
@@ -23,13 +28,17 @@ class EvaluationRows:
     _last: dict[str, Evaluation] = field(default_factory=dict, init=False)
 
     def rows(self, model: "gb.Model") -> dict[str, KnownRows]:
+        """Return the subsets by name: "train", "validation", "test", or "other" for an unrelated table."""
         if not self._rows:
             frames = [table.frame for table in tables_of(self.plan)]
             self._rows = gb.split_rows(model, *frames, dataset=self.plan.dataset() if self.is_own else None)
         return self._rows
 
     def evaluation(self, model: "gb.Model", round: int, name: str) -> Evaluation:
-        """A run's earlier rounds never change, so only another round needs new predictions."""
+        """Return the evaluation of the named subset at this round, with the model's current cut-off.
+
+        A run's earlier rounds never change, so only another round needs new predictions.
+        """
         if name not in self._last or self._last[name].model.rounds != round:
             self._last[name] = gb.evaluate(model.up_to(round), self.rows(model)[name])
         last = self._last[name]

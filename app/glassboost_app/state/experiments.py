@@ -1,4 +1,4 @@
-"""A cross-validation or a tuning: at work in a job, or ended and kept with the project."""
+"""Cross-validation and tuning, which run in a job and keep their results in the project."""
 
 import threading
 import time
@@ -21,7 +21,10 @@ _BETWEEN_REPORTS, _LONGEST_DRAWING = 0.4, 0.1  # seconds
 
 
 class Experiment(QObject):
-    """`result` is the newest report while it works. `plan` is what that was computed on."""
+    """The base of cross-validation and tuning: long work whose result is saved under `key`.
+
+    While it runs, `result` is the newest partial result. `plan` is what the result was computed on.
+    """
 
     changed = Signal()
     key = activity = ""
@@ -45,14 +48,17 @@ class Experiment(QObject):
         return bool(self.plan) and any(getattr(self.plan, name) != getattr(now, name, None) for name in names)
 
     def stop(self) -> None:
+        """Cancel the work, and go back to the last saved result."""
         self._reopen()
 
     def _restore(self, saved: Any, plan: Plan) -> Any:
+        """Rebuild a result from its saved form."""
         raise NotImplementedError
 
     def _launch(
         self, call: Callable[..., Any], share: Callable[[Any], float | None] = lambda _: None
     ) -> None:
+        """Run `call` on the open dataset in a job. `share` says from a partial result how much is done."""
         if not (ready := self._project.training_inputs()):
             return
         (plan, given), due = ready, 0.0
@@ -75,6 +81,7 @@ class Experiment(QObject):
         self._show(None, plan, job, is_working=True)
 
     def _show(self, result: Any, plan: Plan | None, job: Job | None = None, is_working: bool = False) -> None:
+        """Publish a result, and replace the current job with `job`."""
         self._slot.cancel()
         self.result, self.plan, self.is_working = result, plan, is_working
         if job:
@@ -96,7 +103,7 @@ class Experiment(QObject):
         self._project.problem.emit(problem)
 
     def _reopen(self) -> None:
-        """Go back to what the project keeps."""
+        """Go back to the result that is saved in the project's notes, if any."""
         saved, plan = self._project.notes.get(self.key), self._project.notes.plan(self.key)
         if plan is None:
             return self._show(None, None)
@@ -104,6 +111,8 @@ class Experiment(QObject):
 
 
 class CrossValidationExperiment(Experiment):
+    """A cross-validation of the current settings."""
+
     key, activity = "cv", "Cross-validating"
 
     def start(self, folds: int) -> None:
@@ -114,6 +123,8 @@ class CrossValidationExperiment(Experiment):
 
 
 class TuningExperiment(Experiment):
+    """A search for better settings."""
+
     key, activity = "tune", "Tuning"
 
     def start(self, search: list[str], folds: int | None, prune: bool, **budget: Any) -> None:
@@ -122,12 +133,13 @@ class TuningExperiment(Experiment):
         self._launch(call, lambda tuning: tuning.share_done(**budget))
 
     def stop(self) -> None:
-        """The trials so far are kept."""
+        """End the search, and keep the trials so far."""
         if self.is_working:
             self._stop.set()
 
     @property
     def can_adopt(self) -> bool:
+        """Whether there are trials, and they are for the current table, target and loss."""
         now, then = self._project.setup.plan, self.plan
         if not (now and then and self.result and self.result.trials):
             return False

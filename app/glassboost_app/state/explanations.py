@@ -1,4 +1,7 @@
-"""What the Explain page asks of the engine. Each answer is made in one job, so that its parts agree."""
+"""The computations behind the Explain page.
+
+Each view's result is computed in one job, so that its charts agree with each other.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -30,16 +33,21 @@ T = TypeVar("T")
 
 
 def id_columns(plan: Plan) -> list[str]:
+    """Return the columns that identify rows, by their role or by how they were read."""
     return [name for name in plan.table.columns if plan.role_of(name) == ID or is_id(plan.table, name)]
 
 
 def is_id(table: Table, name: str) -> bool:
+    """Return whether the reader set this column aside as an identifier."""
     return table.set_aside.get(name) in ID_REASONS
 
 
 @dataclass(eq=False)
 class ExplainedRows:
-    """The rows that a run is explained on: its own, or for a model from a file, the open table's."""
+    """The rows that a run is explained on, with a cache of results computed from them.
+
+    They are the run's own rows or, for a model from a file, the open table's.
+    """
 
     source: Plan | Table | None
     _cache: dict[str, tuple[Any, Any]] = field(default_factory=dict)
@@ -52,23 +60,26 @@ class ExplainedRows:
 
     @property
     def labelled(self) -> Subset | pd.DataFrame:
-        """All the rows that the sample is drawn from."""
+        """All the rows that the sample is drawn from, with their targets."""
         if self.source is None:
             raise gb.DataError(NO_TABLE)
         return self.source.frame if isinstance(self.source, Table) else explained_subset(self.source)
 
     def cached(self, name: str, key: Any, make: Callable[[], T]) -> T:
-        """The last result under this name, where the key has not changed."""
+        """Return the result cached under `name`, calling `make` again only if `key` has changed."""
         if name not in self._cache or self._cache[name][0] != key:
             self._cache[name] = key, make()
         return self._cache[name][1]
 
     def encoded(self, name: str, model: "gb.Model", picked: PickedRow) -> PreparedRows:
+        """Return the picked row, with its edits, prepared for the model."""
         return self.cached(name, picked, lambda: PreparedRows.of(model, picked.frame(model)))
 
 
 @dataclass(frozen=True)
 class ExplanationRequest:
+    """What to explain: a model at one round and output, and optionally a column and a row."""
+
     name: str  # the run's
     model: "gb.Model"
     round: int
@@ -82,15 +93,22 @@ class ExplanationRequest:
 
     @property
     def at(self) -> dict[str, Any]:
+        """The round and the output, as keyword arguments for the engine."""
         return {"rounds": self.round, "output": self.output}
 
     @property
     def read(self) -> list[str]:
+        """The names of the columns that the model reads."""
         return [column.name for column in self.model.schema.inputs.values()]
 
 
 @dataclass(frozen=True)
 class Effects:
+    """What the Effects view shows: a sample's SHAP values, and one column's partial dependence.
+
+    `column` and `partner`, the column that it interacts with most, are indices into the model's schema.
+    """
+
     request: ExplanationRequest
     sample: ShapSample
     shap: ShapValues
@@ -102,6 +120,7 @@ class Effects:
 
 
 def effects(rows: ExplainedRows, request: ExplanationRequest) -> Effects:
+    """Compute the Effects view for the requested column or, by default, the most important one."""
     model, names, shap = request.model, request.model.schema.names, _shap(rows, request)
     column = request.column
     if column not in request.read:
@@ -124,7 +143,7 @@ def effects(rows: ExplainedRows, request: ExplanationRequest) -> Effects:
 def importances(
     rows: ExplainedRows, request: ExplanationRequest
 ) -> tuple[ExplanationRequest, pd.DataFrame, str]:
-    """With what the SHAP values were measured on, or why there are none."""
+    """Return the request, the table of importances, and why it has no SHAP values if it has none."""
     table = gb.importances(request.model, **request.at).assign(permutation=np.nan, shap=np.nan)
     try:
         shap = _shap(rows, request)
@@ -134,6 +153,7 @@ def importances(
 
 
 def permutation(rows: ExplainedRows, request: ExplanationRequest) -> tuple[ExplanationRequest, pd.DataFrame]:
+    """Return the request, and the permutation importance of the columns with the most gain."""
     gains = gb.importances(request.model, rounds=request.round)["gain"][request.read]
     table = gb.permutation_importance(
         request.model, rows.labelled, rounds=request.round, columns=gains.nlargest(SHUFFLED_COLUMNS).index,
@@ -145,12 +165,16 @@ def permutation(rows: ExplainedRows, request: ExplanationRequest) -> tuple[Expla
 def largest_errors(
     rows: ExplainedRows, request: ExplanationRequest
 ) -> tuple[ExplanationRequest, pd.DataFrame]:
+    """Return the request, and the rows that the model predicts worst."""
     return request, gb.largest_errors(request.model, rows.labelled, LARGEST_ERRORS, rounds=request.round)
 
 
 @dataclass(frozen=True)
 class RowExplanation:
-    """Of the picked row. Each `unedited` part is None where there are no edits."""
+    """The picked row's SHAP waterfall, prediction by round and what-if curve.
+
+    The `unedited` fields are for the row without the user's edits, and are None if there are none.
+    """
 
     request: ExplanationRequest
     waterfall: Waterfall
@@ -163,7 +187,7 @@ class RowExplanation:
 
     @property
     def actual_prediction(self) -> float | None:
-        """What a perfect model would predict, where that is on the scale of predictions."""
+        """The row's target on the scale of predictions, or None if it cannot be put on that scale."""
         scale = self.waterfall.scale
         if self.actual is None or scale.model.loss.task in ("ranking", "survival"):
             return None
@@ -174,6 +198,7 @@ class RowExplanation:
 
 
 def explain_row(rows: ExplainedRows, request: ExplanationRequest) -> RowExplanation:
+    """Explain the picked row. The what-if curve is for the requested column or the most influential."""
     model, picked, output = request.model, request.picked, request.output
     assert picked
 
@@ -210,6 +235,6 @@ def explain_row(rows: ExplainedRows, request: ExplanationRequest) -> RowExplanat
 
 
 def _shap(rows: ExplainedRows, request: ExplanationRequest) -> ShapValues:
-    """The selected class's values, without their base."""
+    """Return the sample's SHAP values for the requested output, with base values of zero."""
     values = rows.sample.values(request.model, request.round, request.output)
     return ShapValues(values, np.zeros(len(values)), request.model.schema.names, rows.sample.data)

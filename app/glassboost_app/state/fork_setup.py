@@ -1,4 +1,4 @@
-"""The settings for a fork of a run."""
+"""The settings for a fork: a new run that starts from an existing run's first rounds."""
 
 from dataclasses import replace
 from typing import Any
@@ -18,7 +18,7 @@ MORE_ROUNDS = 100  # for a fork from a run's very end
 
 
 class ForkSetup(Setup):
-    """Like the setup of a new run, but what the user leaves alone stays as it is in the parent."""
+    """A `Setup` for a fork. A setting that the user does not change keeps its value in the parent run."""
 
     def __init__(self, jobs: Jobs, main: Setup, parent: QObject) -> None:
         super().__init__(jobs, parent)
@@ -32,6 +32,7 @@ class ForkSetup(Setup):
 
     @property
     def chosen(self) -> Settings | None:
+        """The settings that the fork inherits, or None if there is no run to fork."""
         if not (self.run and self.run.run and self.round):
             return None
         settings = self.run.run.requested_settings
@@ -41,7 +42,10 @@ class ForkSetup(Setup):
         return settings
 
     def changes(self) -> dict[str, Any]:
-        """What to fork with. Raises SettingError before any run is made, so that nothing typed is lost."""
+        """Return the settings to pass to `Run.fork`.
+
+        A wrong one raises SettingError before any run is made, so that nothing typed is lost.
+        """
         assert self.chosen
         length = {name: getattr(self.chosen, name) for name in ("n_estimators", "early_stopping_rounds")}
         changes = length | check_settings(self.given)
@@ -52,6 +56,7 @@ class ForkSetup(Setup):
         return changes
 
     def start_from(self, run: RunState | None, round: int) -> None:
+        """Choose the run and the round to fork from. Choosing another run forgets what was typed."""
         if run is not self.run:
             self.typed = TypedSettings()
         self.run, self.round = run, round

@@ -1,4 +1,4 @@
-"""Keeps a slow result up to date with a fast-changing question."""
+"""Keeps the result of slow work up to date while its inputs change quickly."""
 
 import time
 from collections.abc import Callable
@@ -13,7 +13,11 @@ SHORTEST_REST, LONGEST_REST = 0.08, 0.7  # seconds
 
 
 class LatestResult(QObject):
-    """Runs one job at a time; requests that arrive meanwhile collapse into the newest."""
+    """The result of the most recent request, computed in a background job.
+
+    One job runs at a time, and of the requests that arrive meanwhile only the newest is kept. `changed` is
+    emitted when a job ends: then either `result` is set, or it is None and `problem` says why.
+    """
 
     changed = Signal()
 
@@ -21,7 +25,7 @@ class LatestResult(QObject):
         super().__init__(parent)
         self.result: Any = None
         self.problem = ""
-        self.key: Any = None  # that of the newest request
+        self.key: Any = None  # of the newest request
         self._slot = JobSlot(jobs)
         self._waiting: Callable[[], Any] | None = None
         self._paced = False
@@ -31,6 +35,7 @@ class LatestResult(QObject):
 
     @property
     def settled(self) -> bool:
+        """Whether no job is running and no request is waiting."""
         return not self._slot.is_busy and self._waiting is None
 
     def request(
@@ -52,7 +57,7 @@ class LatestResult(QObject):
         self._start_next()
 
     def clear(self) -> None:
-        """Forget the result, and drop the one on its way."""
+        """Forget the result and any waiting request, and drop the result that is on its way."""
         self._slot.cancel()
         self.key = self._waiting = self.result = None
         self.problem = ""

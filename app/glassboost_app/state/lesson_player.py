@@ -1,4 +1,4 @@
-"""The lesson that is open on the Learn page, and where in it the user is."""
+"""The lesson that is open on the Learn page, and the user's position in it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -21,10 +21,14 @@ LONGEST_INTERVAL, SHORTEST_INTERVAL = 700, 60  # milliseconds
 
 
 class LessonPlayer(QObject):
-    """Each step keeps what the user has done to it for as long as the window is open."""
+    """Moves through a lesson's steps and rounds, and computes what each shows in a job.
+
+    `wish` is what the user has asked for, and `result` is the last `StepResult` to arrive, which may lag
+    behind it. Each step keeps the user's changes for as long as the window is open.
+    """
 
     moved = Signal()  # the wish has changed
-    computed = Signal()  # and its scene has arrived
+    computed = Signal()  # its result has arrived
     wish: Wish
 
     def __init__(
@@ -47,7 +51,7 @@ class LessonPlayer(QObject):
 
     @property
     def last_round(self) -> int:
-        """Early stopping decides it only once the models are there."""
+        """The step's last round: as trained if the models are there, and otherwise as the settings allow."""
         if self.result and self.result.step is self.wish.step and self.result.trials:
             return self.result.rounds
         return max(knobs["n_estimators"] for knobs in self.wish.step.settings(self.wish.changes).values())
@@ -66,16 +70,17 @@ class LessonPlayer(QObject):
 
     @property
     def wishes(self) -> dict[Step, Wish]:
-        """What the user has done to each step so far. It is a copy, so a job may read it."""
+        """The user's changes to each step visited so far. It is a copy, so a job may read it."""
         return dict(self._wishes)
 
     @property
     def steps_ahead(self) -> list[Step]:
-        """Of the open lesson, and of the course if it is part of that."""
+        """The steps of the open lesson and, if it belongs to the course, of the whole course."""
         lessons = [self.lesson, *(self.course if self.lesson in self.course else ())]
         return [step for lesson in lessons if lesson for step in lesson.steps]
 
     def open(self, lesson: Lesson, place: int = 0, stop: int = 0) -> None:
+        """Open a lesson at the step with index `place`, and at the round `step.rounds[stop]`."""
         before = self._opened.get(lesson.path, lesson)
         self.lesson = self._opened[lesson.path] = lesson
         if before is not lesson:  # the file was read again: a change to its words alone loses nothing
@@ -86,6 +91,7 @@ class LessonPlayer(QObject):
         self.go_to(min(place, len(lesson.steps) - 1), stop)
 
     def go_to(self, place: int, stop: int = 0) -> None:
+        """Go to the step with index `place` in the open lesson, at the round `step.rounds[stop]`."""
         assert self.lesson
         self._timer.stop()
         self.place, step = place, self.lesson.steps[place]
@@ -93,7 +99,10 @@ class LessonPlayer(QObject):
         self._update(round=step.rounds[stop])
 
     def destination(self, direction: int) -> tuple[Lesson, int, int | None] | None:
-        """Where Next (1) or Back (−1) leads: a lesson, a step and, within this step, a round."""
+        """Return where Next (1) or Back (−1) leads, or None at the end.
+
+        The result is a lesson, the index of a step, and a round if the move stays within this step.
+        """
         assert self.lesson
         stops = [min(stop, self.last_round) for stop in self.wish.step.rounds[::direction]]
         ahead = [stop for stop in stops if (stop - self.round) * direction > 0]
@@ -107,6 +116,7 @@ class LessonPlayer(QObject):
         return None
 
     def advance(self, direction: int) -> None:
+        """Go on (1) or back (−1) to the next round, step or lesson."""
         if found := self.destination(direction):
             lesson, place, round = found
             if round is not None:
@@ -124,7 +134,7 @@ class LessonPlayer(QObject):
         self._update(column=column)
 
     def change(self, name: str, value: Any) -> None:
-        """Whoever is at the last round stays at the last round."""
+        """Set a control's value. A view of the last round stays on the last if the rounds change."""
         is_at_end = name == "n_estimators" and self.round == self.last_round
         changes = {**self.wish.changes, name: value}
         if value == self.lesson_value(name):
@@ -132,23 +142,26 @@ class LessonPlayer(QObject):
         self._update(changes=changes, round=value if is_at_end else self.wish.round)
 
     def value(self, name: str) -> Any:
+        """Return a control's current value."""
         return self.wish.changes.get(name, self.lesson_value(name))
 
     def lesson_value(self, name: str) -> Any:
-        """The lesson's own value for a control."""
+        """Return the value that the lesson gives a control."""
         step = self.wish.step
         return next(knobs[name] for model, knobs in step.models.items() if name not in step.fixed[model])
 
     def edit(self, model: str, toy: Toy) -> None:
-        """An empty name is the first model's."""
+        """Replace a model's data with the user's edited points. An empty name means the first model."""
         settings = self.wish.step.settings(self.wish.changes)
         self._update(edits={**self.wish.edits, data_key(settings[model or next(iter(settings))]): toy})
 
     def reset(self) -> None:
+        """Undo the user's changes to this step."""
         self._wishes.pop(self.wish.step, None)
         self.go_to(self.place)
 
     def play(self, plays: bool) -> None:
+        """Start or stop stepping through the rounds on a timer."""
         self._timer.stop()
         if plays:
             interval = 1000 * PLAYING_SECONDS // max(self.last_round, 1)
@@ -163,6 +176,7 @@ class LessonPlayer(QObject):
             self._update(round=self.round + 1)
 
     def _update(self, **parts: Any) -> None:
+        """Change fields of `wish`, and request a new result once the engine is ready."""
         self.wish = self._wishes[self.wish.step] = replace(self.wish, **parts)
         if self._is_ready:
             self.latest.request(partial(self._compute, self.wish))
@@ -171,7 +185,7 @@ class LessonPlayer(QObject):
         self.moved.emit()
 
     def _compute(self, wish: Wish) -> StepResult:
-        """In a job, which starts only once the scene before it has arrived."""
+        """Compute a step in a job, reusing the models of the result before it."""
         return compute_step(wish, self._prepare, self.result)
 
     def _note_engine_ready(self, _: None) -> None:
@@ -179,6 +193,7 @@ class LessonPlayer(QObject):
         self._update()
 
     def _take_result(self) -> None:
+        """Publish the result that has arrived, unless the user has moved to another step."""
         result = self.latest.result or StepResult(
             self.wish.step, self.wish.round, problem=self.latest.problem
         )

@@ -1,4 +1,4 @@
-"""What a page wants kept in the project file."""
+"""Values that pages store in the project file."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,6 +10,8 @@ from glassboost.project.plan import Plan
 
 
 class PageNotes(QObject):
+    """A store of JSON values by key, which is saved with the project or with a run."""
+
     changed = Signal()
     replaced = Signal()  # a project was opened, so pages drop what they hold and read their notes again
 
@@ -22,10 +24,11 @@ class PageNotes(QObject):
         return self.all[key].value if key in self.all else default
 
     def plan(self, key: str) -> Plan | None:
+        """Return the plan that the value under `key` was computed on, if it has one."""
         return self.all[key].plan if key in self.all else None
 
     def put(self, key: str, value: Any, plan: Plan | None = None) -> None:
-        """`value` must suit JSON, and not be changed later. `plan` is what it was computed on."""
+        """Store a JSON value, which must not be changed later, with the plan that it was computed on."""
         self.all = self.all | {key: Note(value, plan)}
         self.revision += 1
         self.changed.emit()

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class PickedRow:
+    """One row of a table, by position, with the values that the user has edited by column."""
+
     table: Table
     position: int
     edits: Mapping[str, Any]
@@ -26,7 +28,7 @@ class PickedRow:
         return self.table.frame.iloc[[self.position]]
 
     def frame(self, model: "gb.Model") -> "pd.DataFrame":
-        """One row, edited. Edits that were made under another run count where this model reads the column."""
+        """Return the row as a one-row frame, with the edits to the columns that this model reads."""
         read = {model.task.roles.exposure, *(each.name for each in model.schema.inputs.values())}
         edits = {name: new for name, new in self.edits.items() if name in read}
         return gb.what_if(model, self.original, edits)

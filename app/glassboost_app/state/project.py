@@ -1,4 +1,4 @@
-"""Everything that is open, and what can be done with it."""
+"""The open project, and the commands that act on it."""
 
 from collections.abc import Generator
 from pathlib import Path
@@ -25,6 +25,8 @@ SAMPLE_PATHS = {sample.path for sample in SAMPLES}
 
 
 class OpenProject(ProjectState):
+    """The project's state, with its file and the commands to open files, train and save models."""
+
     def __init__(self, preferences: Preferences, parent: QObject) -> None:
         super().__init__(preferences, parent)
         self._refusal = ""  # the last message, if it said why no run can start
@@ -35,6 +37,7 @@ class OpenProject(ProjectState):
         self.setup.changed.connect(self._take_back_refusal)
 
     def open(self, path: Path, target: str | None = None, train: bool = False) -> None:
+        """Open a project, a model, a lesson or a table, according to the file's suffix."""
         if path.suffix.lower() == PROJECT_SUFFIX:
             return self.document.open(path)
         if path.suffix.lower() == MODEL_SUFFIX:
@@ -44,9 +47,11 @@ class OpenProject(ProjectState):
         self.opener.open(Request(Source(path), target, train))
 
     def start_afresh(self, table: Path) -> None:
+        """Start a new project from this table."""
         self.opener.open(Request(Source(table), afresh=True))
 
     def paste(self, text: str) -> None:
+        """Open a table from text that was copied to the clipboard."""
         self.opener.open(Request(Source(Pasted(text))))
 
     def open_model(self, path: Path) -> None:
@@ -71,7 +76,7 @@ class OpenProject(ProjectState):
         self.jobs.start(Job(lambda: model.up_to(round).save(path), done, activity=f"Saving {path.name}"))
 
     def training_inputs(self) -> tuple[Plan, dict[str, Any]] | None:
-        """The plan and the settings to train with, or None after saying what stands in the way."""
+        """Return the plan and the settings to train with, or report what is wrong and return None."""
         if obstacle := self._obstacle():
             self.problem.emit(obstacle)
             return None
@@ -80,6 +85,8 @@ class OpenProject(ProjectState):
         return self.setup.plan, check_settings(self.setup.given)
 
     def train(self, one_round: bool = False) -> None:
+        """Start a new run, once any change to how the table is read has taken effect."""
+
         def start() -> None:
             if ready := self.training_inputs():
                 self.runs.start(*ready, self.setup.typed, one_round)
@@ -93,6 +100,7 @@ class OpenProject(ProjectState):
             run.close()
 
     def _obstacle(self) -> str:
+        """Return why no run can start, or an empty string if one can."""
         if self.setup.plan is None or self.setup.plan.target is None:
             return "Choose the target first: the column to predict."
         try:
@@ -105,16 +113,18 @@ class OpenProject(ProjectState):
         self._refusal = message if message == self._obstacle() else ""
 
     def _take_back_refusal(self) -> None:
+        """Hide the message that says why no run can start, once it no longer applies."""
         if self._refusal and self._refusal != self._obstacle():
             self._refusal = ""
             self.message_expired.emit()
 
     def _open_lesson(self, path: Path) -> None:
-        """The engine is loaded last, so the page that takes the lesson is there by then."""
+        """Pass a lesson file to the Learn page, which has been built by the time the engine is ready."""
         self.message_expired.emit()
         self.jobs.start(Job(self.engine.until_ready, lambda _: self.lesson_wanted.emit(path)))
 
     def _use_opened_table(self, request: Request, plan: Plan, typed: TypedSettings) -> None:
+        """Make a table that has just been read the open one, and go to the page for the next step."""
         if request.afresh:
             self.document.show(Project(plan, place=Place("Data")), None, is_saved=True)
         else:

@@ -1,4 +1,4 @@
-"""Everything that is open, and what can be done with it."""
+"""The state that all pages share."""
 
 from pathlib import Path
 
@@ -18,9 +18,11 @@ from glassboost_app.state.setup import Setup
 
 
 class ProjectState(QObject):
+    """The open table and settings, the runs, the selection, and the signals for messages to the user."""
+
     problem = Signal(str)
     notice = Signal(str)
-    message_expired = Signal()  # something new has started, so the last message is out of date
+    message_expired = Signal()  # something new has started, so the last message can go
     run_started = Signal()
     page_wanted = Signal(str)  # by its title
     lesson_wanted = Signal(object)  # its file
@@ -45,23 +47,24 @@ class ProjectState(QObject):
 
     @property
     def plan(self) -> Plan | None:
-        """The selected run's. A model from a file has none, so it gets the open table's."""
+        """The selected run's plan or, if there is no such run or it came from a file, the open table's."""
         return (self.selection.run and self.selection.run.plan) or self.setup.plan
 
     @property
     def rows(self) -> Plan | Table | None:
-        """What the selected run is explained on: its own split or, for a model from a file, a whole table."""
+        """What the selected run is explained on: its own plan or, for a model from a file, the open table."""
         return (self.selection.run and self.selection.run.plan) or (self.setup.plan and self.setup.plan.table)
 
     @property
     def table_files(self) -> list[Path]:
-        """The files of the open tables, which nothing that is made from them may replace."""
+        """The files of the open tables, which no output may overwrite."""
         plan = self.setup.plan
         tables = [plan.table, *plan.second_tables.values()] if plan else []
         return [table.source.origin for table in tables if isinstance(table.source.origin, Path)]
 
     @property
     def picked(self) -> PickedRow | None:
+        """The selected row with its what-if edits, or None if the current plan does not have that row."""
         selection, plan = self.selection, self.plan
         if plan is None or selection.row is None:
             return None

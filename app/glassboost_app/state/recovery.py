@@ -1,4 +1,4 @@
-"""Keeps a copy of unsaved work, for the next launch to offer if this one dies."""
+"""Keeps a backup of unsaved work, for the next launch to offer after a crash."""
 
 import shutil
 import threading
@@ -23,7 +23,10 @@ COPY, LABEL, NOTE = f"work{PROJECT_SUFFIX}", "name.txt", "recovery"
 
 
 class Backup:
-    """One window's folder. Its lock outlives a crash, but then names a process that is gone."""
+    """The folder in which one window keeps its unsaved work, with a lock.
+
+    The lock of a window that has crashed names a process that is gone, so another window can take it.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.copy = folder, folder / COPY
@@ -33,6 +36,7 @@ class Backup:
 
     @property
     def name(self) -> str:
+        """The name of the project, to show to the user."""
         return (self.folder / LABEL).read_text("utf-8", "replace")
 
     @property
@@ -40,6 +44,7 @@ class Backup:
         return self.copy.is_file() and (self.folder / LABEL).is_file()
 
     def lock(self) -> bool:
+        """Take the lock and return True, or return False if a live window holds it."""
         return self._lock.isLocked() or self._lock.tryLock(0)
 
     def unlock(self) -> None:
@@ -57,12 +62,15 @@ class Backup:
             contents.save(self.copy)
 
     def clear(self) -> None:
+        """Delete the backup and release its lock."""
         shutil.rmtree(self.folder, ignore_errors=True)
         self.unlock()
 
 
 class Recovery(QObject):
-    found = Signal(object)  # the shelf of a window that died
+    """Backs up unsaved work on a timer, and finds the backups of windows that crashed."""
+
+    found = Signal(object)  # the backup of a window that crashed
 
     def __init__(self, project: OpenProject, folder: Path) -> None:
         super().__init__(project)
@@ -75,6 +83,7 @@ class Recovery(QObject):
         self._timer.timeout.connect(self._check)
 
     def start(self) -> None:
+        """Start the timer, delete incomplete backups, and emit `found` for the newest abandoned one."""
         self._timer.start()
         backups = [Backup(each) for each in self._folder.glob("*/")]
         orphans = [backup for backup in backups if backup.lock()]
@@ -85,7 +94,7 @@ class Recovery(QObject):
             self.found.emit(newest)
 
     def recover(self, backup: Backup) -> None:
-        """The shelf becomes this window's own, so the work is never without a copy."""
+        """Open a backup. It becomes this window's own, so that the work is never without a copy."""
 
         def show(contents: Project) -> None:
             notes = dict(contents.notes)
@@ -98,6 +107,7 @@ class Recovery(QObject):
         document.read(backup.copy, lambda contents: document.unless_work_is_lost(lambda: show(contents)))
 
     def copy_now(self) -> None:
+        """Back up any new unsaved work in a job, unless a backup is being written."""
         document = self._document
         if self._is_busy or not document.is_unsaved or document.state == self._copied:
             return
@@ -119,7 +129,7 @@ class Recovery(QObject):
             self._backup.write(self._contents(), self._document.name)
 
     def end(self) -> None:
-        """The user has saved the work or given it up. Call it once the jobs have ended."""
+        """Stop and delete the backup. Call it once the work is saved or given up, and the jobs have ended."""
         self._timer.stop()
         self._backup.clear()
 
@@ -128,6 +138,7 @@ class Recovery(QObject):
         return replace(contents, notes={**contents.notes, NOTE: Note(path and str(path.absolute()))})
 
     def _check(self) -> None:
+        """Make a backup if one is due, or delete it if the work has been saved."""
         project, now = self._project, time.monotonic()
         is_training = project.runs.active and project.runs.active.status is Status.RUNNING
         if not self._document.is_unsaved:

@@ -28,6 +28,8 @@ MakeRun = Callable[..., "gb.Run"]  # it takes the keyword `progress`, as `gb.Run
 
 
 class Status(Enum):
+    """Where a run is in its life. The values are shown to the user and saved in project files."""
+
     RUNNING = "training"
     PAUSED = "paused"
     STOPPED = "stopped"
@@ -36,7 +38,11 @@ class Status(Enum):
 
 
 class RunState(QObject):
-    """`model` is the newest snapshot, with every round so far. `run` is the worker's until it has settled."""
+    """A run as the window sees it: it trains in a job, and can be paused, stepped and stopped.
+
+    `model` is the newest snapshot, with every round so far. `run` is the engine's object, which belongs to
+    the worker thread until `settled` is true.
+    """
 
     changed = Signal()
     failed = Signal(str)
@@ -68,7 +74,10 @@ class RunState(QObject):
 
     @property
     def best_round(self) -> int | None:
-        """None without validation rows, and 0 where no round beat the starting score."""
+        """The round with the best validation score.
+
+        It is None without validation rows, and 0 where no round beat the initial score.
+        """
         history = self.model and self.model.history
         if not history or history.validation_loss is None:
             return None
@@ -76,7 +85,10 @@ class RunState(QObject):
 
     @property
     def usual_round(self) -> int:
-        """The best. A model from a file is taken whole, as the command line and the server take it."""
+        """The round to show and save by default: the best or, without one, the last.
+
+        A model from a file is taken whole, as the command line and the server take it.
+        """
         if self.plan is None or self.best_round is None:
             return self.rounds
         return min(max(self.best_round, 1), self.rounds)  # the pages need a tree to show
@@ -88,20 +100,21 @@ class RunState(QObject):
 
     @property
     def stem(self) -> str:
-        """For the names of the files that it is saved to."""
+        """The default name, without a suffix, for files that are saved from this run."""
         return Path(self.plan.table.name if self.plan else self.name).stem
 
     @property
     def is_open(self) -> bool:
-        """More rounds may come."""
+        """Whether the run is training or paused, so that more rounds may come."""
         return self.status in (Status.RUNNING, Status.PAUSED)
 
     @property
     def settled(self) -> bool:
+        """Whether no job is working on this run."""
         return self._job is None
 
     def to_saved(self) -> SavedRun:
-        """For a project file. A run in training comes back paused."""
+        """Return the run as a project file keeps it. A run in training is saved as paused."""
         from glassboost.training.reopening import schedule_of
 
         assert self.model
@@ -118,18 +131,18 @@ class RunState(QObject):
         self.notes.replace(saved.notes)
 
     def prepare(self) -> None:
-        """A run from a project file gets its rows back only once somebody looks at it."""
+        """Rebuild the training data of a run from a project file. This waits until the run is selected."""
         if self.make and self.model and not self.run and self.settled:
             self._start_job(f"Preparing {self.name}")
             self.changed.emit()
 
     def abandon(self) -> None:
-        """Drop it at once, whatever its worker is doing."""
+        """Discard the run at once, cancelling its job."""
         self._jobs.cancel(self._job)
         self.deleteLater()
 
     def set_cutoff(self, cutoff: float, costs: tuple[float, float] | None = None) -> None:
-        """Rounds that are trained later keep it, and later runs start with it."""
+        """Set the model's cut-off and costs. Later rounds keep them, and later runs start with them."""
         assert self.model
         self.model = self.model.with_cutoff(cutoff, costs)
         self.cutoff_set_at = next(_CUTOFFS_SET)
@@ -142,7 +155,7 @@ class RunState(QObject):
         self._set_goal(Status.PAUSED, 0)
 
     def step(self) -> None:
-        """Add one round, also to the steps that are still on their way."""
+        """Pause a run that is training. Otherwise ask for one more round than has been asked for so far."""
         if self.status is Status.RUNNING:
             self.pause()
         else:
@@ -153,11 +166,12 @@ class RunState(QObject):
             self._set_goal(Status.STOPPED, 0)
 
     def close(self) -> None:
-        """Only once no job of this run is left."""
+        """Free the engine's run. Call it only once no job of this run is left."""
         if self.run:
             self.run.close()
 
     def _set_goal(self, status: Status, wanted: float) -> None:
+        """Set the status and the number of rounds to reach, and start a job if one is needed."""
         self.status, self._wanted_rounds = status, wanted
         if self._job is None:
             if wanted > self.rounds:
@@ -171,12 +185,13 @@ class RunState(QObject):
         self._jobs.start(self._job)
 
     def _train(self) -> Generator["gb.Model | None", None, None]:
+        """Train on the worker thread until enough rounds exist, yielding snapshots of the model."""
         for _ in self._engine.until_ready():
             if not self._wanted_rounds:
                 return
             yield None
         if make := self.make:
-            self.make = None  # also if it fails, or a run that is in view would be woken again and again
+            self.make = None  # also if it fails, or a run that is in view would be prepared again and again
             try:
                 self.run = make(progress=self._while_choosing_rounds)
             finally:
@@ -203,7 +218,7 @@ class RunState(QObject):
             yield run.model(run.rounds)
 
     def _while_choosing_rounds(self, inner: "gb.Run") -> None:
-        """Report from the worker thread, wait here during a pause, and end the job after a stop."""
+        """Report an inner run's progress from the worker thread, and obey Pause and Stop."""
         job = self._job
         assert job
         while self.status is Status.PAUSED and not self._wanted_rounds and not job.cancelled:
@@ -219,6 +234,7 @@ class RunState(QObject):
             self.changed.emit()
 
     def _advance(self, model: "gb.Model") -> None:
+        """Take a new snapshot of the model, keeping the cut-off that the user has set."""
         before = self.model
         if self.inherit:
             model, self.inherit = self.inherit(model), None

@@ -1,4 +1,4 @@
-"""Every run of the project, and the one that is training."""
+"""The list of the project's runs."""
 
 import math
 import re
@@ -21,6 +21,8 @@ from glassboost_app.state.typed import TypedSettings
 
 
 class Runs(QObject):
+    """Starts, forks, extends and removes runs. At most one trains at a time."""
+
     changed = Signal()  # the list, or any run in it
     failed = Signal(str)
 
@@ -38,7 +40,10 @@ class Runs(QObject):
         return next((run for run in self.all if run.is_open), None)
 
     def start(self, plan: Plan, given: dict[str, Any], typed: TypedSettings, one_round: bool = False) -> None:
-        """`given` is what the engine gets. `typed` is kept for when the user comes back to this table."""
+        """Start a new run and select it.
+
+        `given` is what the engine gets. `typed` is kept for when the user comes back to this table.
+        """
         run = self._new(next(self._names), plan)
         run.notes.put(TYPED, typed.as_json())
         run.inherit = partial(self._with_last_cutoff, plan)
@@ -46,7 +51,7 @@ class Runs(QObject):
         self._add(run)
 
     def fork(self, parent: RunState, round: int, changes: dict[str, Any]) -> None:
-        """A new run that starts with the parent's first rounds."""
+        """Start a new run that begins with the parent's first rounds."""
         assert parent.run and parent.model
         run = self._new(next(self._names), parent.plan)
         run.origin = (parent.name, round)
@@ -63,16 +68,19 @@ class Runs(QObject):
         self._selection.select_run(run)
 
     def discard(self, run: RunState) -> None:
+        """Stop a run, and remove it once its job has ended."""
         run.is_discarded = True
         run.stop()
         self._remove_ended()
 
     def adopt(self, model: "gb.Model", name: str) -> None:
+        """Add a model from a file to the list."""
         run = self._new(name)
         run.model = model
         self._add(run)
 
     def replace(self, saved: Sequence[SavedRun]) -> None:
+        """Replace all the runs with those of a project file."""
         before, self.all = self.all, []
         self._selection.select_run(None)
         for run in before:
@@ -94,7 +102,7 @@ class Runs(QObject):
             self.active.rounds_a_second = rounds_a_second
 
     def remove(self, run: RunState) -> None:
-        """The run must have settled."""
+        """Remove a run that no job is working on."""
         self.all.remove(run)
         if self._selection.run is run:
             self._selection.select_run(self.all[-1] if self.all else None)
@@ -113,7 +121,7 @@ class Runs(QObject):
         return with_cutoff_of(model, max(found)[-1]) if found else model
 
     def _restart_numbering(self) -> None:
-        """New runs get names and numbers after those in the list."""
+        """Make new runs take names and numbers after those in the list."""
         named = [int(found[1]) for run in self.all if (found := re.fullmatch(r"Run (\d{1,9})", run.name))]
         self._names = (f"Run {number}" for number in count(max(named, default=0) + 1))
         self._numbers = count(max((run.number for run in self.all), default=0) + 1)
@@ -141,7 +149,7 @@ class Runs(QObject):
         self.changed.emit()
 
     def _remove_ended(self) -> None:
-        """A run that ended before its first tree leaves nothing to show, so the one before comes back."""
+        """Remove the runs that have ended and were discarded or have no tree."""
         for run in [each for each in self.all if each.settled and not each.is_open]:
             if run.is_discarded or not run.model:
                 self.remove(run)

@@ -1,4 +1,4 @@
-"""The file that is being scored, and what the selected model makes of it."""
+"""Scores a new file with the selected model, for the Predict page."""
 
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -23,6 +23,8 @@ _DELAY_MS = 250  # so that dragging the round slider does not start a pass at ev
 
 @dataclass(frozen=True)
 class ScoringRequest:
+    """A file to score, with the model and round to use and the number of reasons for each row."""
+
     run: str
     model: gb.Model  # at its last round
     round: int
@@ -30,6 +32,7 @@ class ScoringRequest:
     reasons: int
 
     def score(self, output: Path | None, progress: Any) -> Scored:
+        """Score the file, and write the predictions to `output` unless that is None."""
         model, wanted = self.model.up_to(self.round), vars(self.source.options)
         return gb.predict_file(
             model, self.source.origin, output, reasons=self.reasons, progress=progress, **wanted
@@ -37,7 +40,7 @@ class ScoringRequest:
 
 
 class FileScoring(QObject):
-    """A look at the file follows the selection and writes nothing; `save` writes."""
+    """Keeps a preview of a file's predictions in step with the selection. Only `save` writes a file."""
 
     changed = Signal()
     source: Source | None
@@ -57,6 +60,7 @@ class FileScoring(QObject):
 
     @property
     def request(self) -> ScoringRequest | None:
+        """The request for the chosen file and the selected run, or None if either is missing."""
         selection = self._project.selection
         if not (self.source and selection.run and selection.run.model and selection.round):
             return None
@@ -66,10 +70,11 @@ class FileScoring(QObject):
 
     @property
     def is_current(self) -> bool:
+        """Whether the preview is for the current request."""
         return self.shown is not None and self.shown == self.request
 
     def choose(self, source: Source) -> None:
-        """The same file again is read again, since it may have been mended."""
+        """Choose the file to score. The same file is read again, since it may have been mended."""
         self._forget()
         self.source = source
         self._save_note()
@@ -79,7 +84,7 @@ class FileScoring(QObject):
         self._save_note()
 
     def update_preview(self) -> None:
-        """While the run trains, what is shown stays."""
+        """Score the file again if the request has changed. While the run trains, the old preview stays."""
         request = self.request
         if request is None:
             self._forget()
@@ -89,6 +94,8 @@ class FileScoring(QObject):
             self._delay.start(_DELAY_MS if self.shown else 0)
 
     def save(self, request: ScoringRequest, path: Path) -> None:
+        """Write the predictions to `path` in a job."""
+
         def done(scored: Scored) -> None:
             rows = text.count(scored.rows, "row")
             self._project.notice.emit(
@@ -142,7 +149,10 @@ class FileScoring(QObject):
         self.changed.emit()
 
     def _restore(self) -> None:
-        """A project may come from anyone, so a file on another computer is not opened unasked."""
+        """Take the file and the number of reasons from the project's notes.
+
+        A project may come from anyone, so a file on another computer is not opened unasked.
+        """
         self._forget()
         self.source = None
         self.reasons = 0

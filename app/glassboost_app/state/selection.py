@@ -13,6 +13,8 @@ from glassboost_app.state.run import RunState, Status
 
 
 class Selection(QObject):
+    """The run, round, class, node and row that the user has selected. All pages share it."""
+
     changed = Signal()  # also when the selected run gains rounds or changes status
 
     def __init__(self, parent: QObject) -> None:
@@ -28,7 +30,7 @@ class Selection(QObject):
 
     @property
     def is_live(self) -> bool:
-        """Changes come from training rather than from the user, so views may take their time."""
+        """Whether training, not the user, is moving the selection, so that views may update less often."""
         return bool(self.run and self.run.status is Status.RUNNING and self._is_tracking)
 
     def select_run(self, run: RunState | None) -> None:
@@ -48,6 +50,7 @@ class Selection(QObject):
         self._track()
 
     def select_round(self, round: int) -> None:
+        """Select a round. Selecting the newest round of an unfinished run resumes tracking it."""
         if self.run and self.run.rounds:
             self._move(min(max(round, 1), self.run.rounds))
             self._is_tracking = self.round == self.run.rounds and self.run.is_open
@@ -58,7 +61,10 @@ class Selection(QObject):
         self.changed.emit()
 
     def select_node(self, node: int | None, round: int | None = None) -> None:
-        """`round` is that of the tree in view, which lags during training and is then held."""
+        """Select a node of the tree of `round`, which during training may lag behind the selection.
+
+        The selection then stays on that round.
+        """
         if node is not None:
             self._move(round or self.round)
             self._is_tracking &= not self.is_live and self.run is not None and self.round == self.run.rounds
@@ -70,6 +76,7 @@ class Selection(QObject):
         self.changed.emit()
 
     def edit(self, column: str, value: Any) -> None:
+        """Give the selected row a what-if value for this column."""
         self.edits = self.edits | {column: value}
         self.changed.emit()
 
@@ -78,6 +85,7 @@ class Selection(QObject):
         self.changed.emit()
 
     def place(self, runs: Sequence[RunState], picked: PickedRow | None) -> Place:
+        """Return the selection as a project file keeps it."""
         if self.run is None or self.run not in runs:
             return Place()
         place = Place(run=runs.index(self.run), round=self.round, output=self.output, node=self.node)
@@ -87,7 +95,7 @@ class Selection(QObject):
         return replace(place, row=picked.position, row_is_in_second_table=is_second, edits=self.edits)
 
     def restore(self, place: Place, runs: Sequence[RunState]) -> None:
-        """A project that a script saved names no run, so it opens on its last."""
+        """Take the selection from a project file. If that names no run, select the last."""
         self.select_run(run := runs[-1 if place.run is None else place.run] if runs else None)
         if run and place.run is not None:
             second = run.plan.second_tables.get("validation") if run.plan else None

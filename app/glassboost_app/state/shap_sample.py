@@ -15,7 +15,10 @@ MOST_ROWS = 500
 
 
 class ShapSample:
-    """One sample serves one run. Call `values` from one job at a time; it fills in the attributes."""
+    """A fixed sample of one run's validation rows, or else its training rows, or of a whole table.
+
+    The sample is drawn on first use, which fills in `rows` and `data`. Use it from one job at a time.
+    """
 
     def __init__(self, source: Plan | Table) -> None:
         self._source = source
@@ -29,11 +32,12 @@ class ShapSample:
         self._encoded: PreparedRows | None = None
 
     def encoded(self, model: "gb.Model") -> PreparedRows:
+        """Return the sample prepared for the model."""
         self._encoded = self._encoded or PreparedRows.of(model, self._features)
         return self._encoded
 
     def values(self, model: "gb.Model", round: int, output: int) -> np.ndarray:
-        """Rows × columns."""
+        """Return the SHAP values of one output at this round, with shape (rows, columns)."""
         shap = self.encoded(model).shap(model, round)
         self.data = self.data if len(self.data) else shap.data
         return shap.values[..., output] if shap.values.ndim == 3 else shap.values
@@ -51,6 +55,7 @@ class ShapSample:
 
 
 def explained_subset(plan: Plan) -> Subset:
+    """Return the plan's validation rows or, if it has none, its training rows."""
     dataset = plan.dataset()
     return dataset.train if dataset.validation is None else dataset.validation
 

@@ -1,4 +1,4 @@
-"""All that one moment of a lesson shows, worked out in a job."""
+"""Trains the models of one lesson step, and computes what its views show. This runs in a job."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -14,7 +14,7 @@ from glassboost.training.inspection import Inspection
 
 @dataclass(frozen=True)
 class ViewInputs:
-    """What one view is to show."""
+    """What one view of a lesson step is drawn from: the models, and the selected round, node and column."""
 
     trials: dict[str, Trial]  # the one that it names, or all
     colors: dict[str, str]
@@ -22,7 +22,7 @@ class ViewInputs:
     wanted_round: int
     wanted_node: int
     column: str
-    inspections: dict[Trial, Inspection]  # shared by the views of a scene
+    inspections: dict[Trial, Inspection]  # shared by the views of a step
 
     @property
     def name(self) -> str:
@@ -38,21 +38,25 @@ class ViewInputs:
 
     @property
     def inspection(self) -> Inspection:
+        """The candidate splits of the selected node in the next tree."""
         if self.trial not in self.inspections:
             self.inspections[self.trial] = self.trial.inspect(self.round, self.node)
         return self.inspections[self.trial]
 
     @property
     def node(self) -> int:
-        """The root, where the tree is too small to have the picked node."""
+        """The selected node, or the root if the tree is too small to have it."""
         return self.wanted_node * (self.wanted_node < len(self.trial.next_tree(self.round).nodes))
 
     def titled(self, title: str) -> str:
+        """Return a chart's title, with the model's name in front if it has one."""
         return f"{self.name}: {title[0].lower()}{title[1:]}" if self.name else title
 
 
 @dataclass(frozen=True)
 class StepResult:
+    """A lesson step at one round: its trained models, its views' contents and the numbers it quotes."""
+
     step: Step
     round: int
     trials: dict[str, Trial] = field(default_factory=dict)
@@ -68,7 +72,7 @@ class StepResult:
 def compute_step(
     wish: Wish, prepare: Callable[[LessonView, ViewInputs], Any], last: StepResult | None
 ) -> StepResult:
-    """The last scene's models are used again where nothing about them has changed."""
+    """Compute a step, calling `prepare` for each view and reusing the unchanged models of `last`."""
     try:
         trials = {name: _trial(wish, knobs, last) for name, knobs in wish.step.settings(wish.changes).items()}
         result = StepResult(wish.step, 0, trials)

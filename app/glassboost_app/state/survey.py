@@ -1,4 +1,4 @@
-"""What the engine finds in a table under a plan."""
+"""Summaries of the open table's columns, and findings about its data."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -16,6 +16,8 @@ _IN_THE_WINDOW = ("set same_entities", "tick “Same entities will be scored”"
 
 @dataclass(frozen=True, eq=False)
 class TableSummary:
+    """The description of a table under a plan: its columns, its split and what looks wrong with it."""
+
     plan: Plan
     dataset: "gb.Dataset | None"
     description: "Description"
@@ -26,7 +28,7 @@ class TableSummary:
 
     @classmethod
     def of(cls, plan: Plan) -> "TableSummary":
-        """Slow: call it from a job."""
+        """Summarise the plan's table. It is slow, so call it from a job."""
         roles = None if plan.target is None else plan.engine_roles()
         dataset = None
         with suppress(gb.GlassboostError):  # the setup reports it, and the columns still want describing
@@ -61,6 +63,7 @@ def _tell_of_entities(dataset: "gb.Dataset", findings: list["Finding"]) -> dict[
 
 
 def _usual_loss(plan: Plan, dataset: "gb.Dataset | None", description: "Description") -> str | None:
+    """Return the loss that the engine would choose if the plan named none."""
     from glassboost.data.target import choose_loss, is_categorical, present_target
     from glassboost.training.defaults import implied_loss
 
@@ -75,6 +78,8 @@ def _usual_loss(plan: Plan, dataset: "gb.Dataset | None", description: "Descript
 
 
 class ColumnState(NamedTuple):
+    """One column as the lists of columns show it: its role, and its summary once that is known."""
+
     name: str
     role: str  # the plan's, except for a feature that no run can use
     reason: str  # why it is set aside, if it is

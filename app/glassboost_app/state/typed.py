@@ -23,9 +23,10 @@ class Goal(NamedTuple):
 
 
 class TypedSettings:
-    """Settings by name, as typed. `tuned` names those that came from a tuning, which holds for one goal.
+    """The settings that the user gave, by name. `tuned` names those that came from tuning.
 
-    A setting that does not apply to a new goal is set aside, and comes back when the user returns to its own.
+    A setting that does not apply to a new goal is set aside, and comes back when the user returns to the goal
+    that it was for. Tuned settings apply to one goal only.
     """
 
     def __init__(self, values: Mapping[str, Any] | None = None, tuned: Iterable[str] = ()) -> None:
@@ -44,6 +45,7 @@ class TypedSettings:
         return TypedSettings(self.values, self.tuned)
 
     def give(self, settings: Mapping[str, Any]) -> None:
+        """Set these settings, as typed by the user."""
         self.values = self.values | {name: value for name, value in settings.items() if name != "loss"}
         self.tuned = self.tuned.difference(settings)
 
@@ -79,10 +81,12 @@ class TypedSettings:
         return left
 
     def reverse_constraints(self) -> None:
+        """Flip every monotone constraint, for when the other class becomes the positive one."""
         if self.constraints:
             self.give({MONOTONE: {name: -way for name, way in self.constraints.items()}})
 
     def drop_columns(self, gone: Container[str]) -> None:
+        """Forget the monotone constraints on these columns."""
         if self.constraints:
             self.give({MONOTONE: {name: way for name, way in self.constraints.items() if name not in gone}})
 
@@ -97,7 +101,7 @@ class TypedSettings:
 
     @classmethod
     def from_json(cls, saved: Any) -> "TypedSettings":
-        """Return no settings for a note that is unreadable, or absent as in a project from a script."""
+        """Read what `as_json` wrote. An absent or unreadable note gives no settings."""
         try:
             return cls(check_settings(saved["values"]), saved["tuned"])
         except (AttributeError, LookupError, TypeError, SettingError):

@@ -1,4 +1,4 @@
-"""Choosing the cut-off on the validation rows, by what the two kinds of mistake cost."""
+"""The Cut-off tab of the Evaluate page."""
 
 from typing import Any
 
@@ -26,7 +26,7 @@ def _box(name: str, tip: str) -> QLineEdit:
 
 
 def _number(box: QLineEdit) -> Any:
-    """What cannot be read is passed on, so that the engine's own check names the fault."""
+    """Return the number in a box or, if there is none, its text, for the engine's check to report."""
     try:
         return text.read_number(box.text().strip(), box.accessibleName())
     except ValueError:
@@ -34,6 +34,8 @@ def _number(box: QLineEdit) -> Any:
 
 
 class CutoffView(EvaluationView):
+    """Sets a binary model's cut-off, by hand or as the one that costs least on the validation rows."""
+
     def __init__(self, project: OpenProject) -> None:
         super().__init__()
         self._project, self._top, self._cheapest = project, 1.0, 0.5
@@ -82,6 +84,7 @@ class CutoffView(EvaluationView):
         self._offer(False)
 
     def show_model(self, model: "gb.Model") -> None:
+        """Move the slider, the boxes and the charts' markers to the model's cut-off and costs."""
         self.slider.place(round(model.cutoff / self._top * CUTOFF_STEPS), 0, CUTOFF_STEPS)
         for chart in (self.cost, self.rates):
             chart.move_rule(model.cutoff)  # at once, though the numbers may lag
@@ -92,13 +95,14 @@ class CutoffView(EvaluationView):
                 box.setCursorPosition(0)
 
     def _offer(self, has_rows: bool) -> None:
-        """Without validation rows, a cut-off can still be typed."""
+        """Enable the controls that need validation rows. Without them, a cut-off can still be typed."""
         self.slider.setEnabled(has_rows)
         self.cheapest.setEnabled(has_rows)
         words = "Use the cheapest" + f": {text.number(self._cheapest)}" * has_rows
         self.cheapest.relabel(words, "Take the cut-off at which the validation rows cost least")
 
     def _use_cheapest(self) -> None:
+        """Take the cheapest cut-off now or, if the costs have just changed, once it has been computed."""
         run = self._project.selection.run
         assert run and run.model
         if run.model.costs == self._priced:

@@ -1,4 +1,4 @@
-"""The scores, each with its interval and the baseline's."""
+"""The Evaluate page's table of scores."""
 
 from typing import Any
 
@@ -17,6 +17,8 @@ _BETTER = {1: "Higher is better.", -1: "Lower is better.", 0: ""}
 
 
 class _Scores(Grid):
+    """The cells of a `ScoresTable`."""
+
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.headings = ["Score", "Model", "Baseline"]
@@ -53,6 +55,8 @@ class _Scores(Grid):
 
 
 class ScoresTable(GridView):
+    """Lists each metric's score with its 95% interval, beside the baseline's score."""
+
     def __init__(self, parent: QObject) -> None:
         self.scores = _Scores(parent)
         super().__init__(self.scores, "Scores", 35)

@@ -1,4 +1,4 @@
-"""Any score, by any column or by period."""
+"""The Segments tab of the Evaluate page."""
 
 from functools import partial
 from typing import Any
@@ -19,6 +19,8 @@ NOTE = "evaluate"
 
 
 class SegmentsView(EvaluationView):
+    """Charts one metric for each segment of the rows, by the values of a column or by period."""
+
     changed = Signal()
 
     def __init__(self, notes: PageNotes) -> None:
@@ -49,7 +51,7 @@ class SegmentsView(EvaluationView):
 
     @staticmethod
     def work(subject: EvaluatedRun, *choices: Any) -> Any:
-        """A choice that was made for another table or task gives way to the usual one."""
+        """Score each segment. A choice that does not suit this table or task is replaced by the default."""
         (name, score, period), evaluation = choices, subject.evaluation
         columns, scores = list(subject.rows.table.columns), evaluation.score_names
         score = score if score in scores else scores[0]

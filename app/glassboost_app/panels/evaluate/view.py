@@ -1,4 +1,4 @@
-"""What the views of the Evaluate page share, and those that only show charts."""
+"""The base class of the Evaluate page's tabs, and the two tabs that only show charts."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -17,10 +17,12 @@ from glassboost_app.widgets.basics import row
 
 @dataclass(frozen=True)
 class EvaluatedRun:
+    """A run's evaluation on one subset, which each view's contents are computed from."""
+
     evaluation: Evaluation
     rows: KnownRows
     output: int
-    is_live: bool  # training moves it on, so intervals are not worth their time
+    is_live: bool  # the run is still training, so the slow intervals are left out
 
     @property
     def figures(self) -> Figures:
@@ -28,15 +30,17 @@ class EvaluatedRun:
 
 
 class EvaluationView(QWidget):
-    """`work` runs in a job, on a copy of `choices`; `draw` then shows what it returned."""
+    """One tab of the Evaluate page. `choices` holds the values of its own controls."""
 
     choices: tuple[Any, ...] = ()
 
     @staticmethod
     def work(subject: EvaluatedRun, *choices: Any) -> Any:
+        """Compute what the view shows. This runs in a job, so it must not touch a widget."""
         raise NotImplementedError
 
     def draw(self, found: Any) -> None:
+        """Show what `work` returned."""
         raise NotImplementedError
 
     def show_message(self, message: str) -> None:
@@ -45,6 +49,8 @@ class EvaluationView(QWidget):
 
 
 class ClassesView(EvaluationView):
+    """The overview of a classifier: three curves and the confusion matrix."""
+
     def __init__(self) -> None:
         super().__init__()
         self.curves, self.confusion = [CurveChart("") for _ in range(3)], ConfusionChart()
@@ -61,7 +67,7 @@ class ClassesView(EvaluationView):
 
 
 class CurvesView(EvaluationView):
-    """A task's last four views, which for any task but classes is all of them."""
+    """The last four of a task's charts: lift and KS for a classifier, and the overview for other tasks."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""How each column moves the predictions, and one column in detail."""
+"""The Effects tab of the Explain page."""
 
 from PySide6.QtCore import Signal
 
@@ -15,6 +15,8 @@ from glassboost_app.widgets.basics import row
 
 
 class EffectsView(ExplanationView):
+    """Shows the SHAP values of all columns, and the dependence plots of one."""
+
     title = "Effects"
     shown = Signal(str, object)  # the column, and the picked row's waterfall
 

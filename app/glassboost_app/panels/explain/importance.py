@@ -1,4 +1,4 @@
-"""The measures of importance side by side. Permutation is slow, so it follows the others."""
+"""The Importance tab of the Explain page."""
 
 from dataclasses import replace
 
@@ -15,6 +15,8 @@ from glassboost_app.widgets.basics import row
 
 
 class ImportanceView(ExplanationView):
+    """Shows five measures of importance side by side. Permutation is slow, so it arrives last."""
+
     title = "Importance"
 
     def __init__(self, project: OpenProject) -> None:

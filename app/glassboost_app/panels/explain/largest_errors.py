@@ -1,4 +1,4 @@
-"""The rows that the model gets most wrong."""
+"""The table of the rows that the model predicts worst."""
 
 from typing import Any
 
@@ -13,10 +13,13 @@ from glassboost_app.widgets.tables import Grid, GridView
 
 
 def spell_target(value: Any, is_class: bool) -> str:
+    """Return a target or a prediction as text: a class's label, or a rounded number."""
     return label(value) if is_class or isinstance(value, str) else text.number(float(value))
 
 
 class _ErrorGrid(Grid):
+    """The cells of a `LargestErrorsTable`."""
+
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.headings = ["Row", "Actual", "Model", "Error"]
@@ -33,6 +36,8 @@ class _ErrorGrid(Grid):
 
 
 class LargestErrorsTable(GridView):
+    """Lists the worst-predicted rows. `positions` holds their positions in the data."""
+
     def __init__(self, parent: QObject) -> None:
         self.errors = _ErrorGrid(parent)
         super().__init__(self.errors, "Largest errors", 24)
@@ -56,6 +61,7 @@ class LargestErrorsTable(GridView):
         self.errors.endResetModel()
 
     def mark(self, position: int | None) -> None:
+        """Highlight the row at this position in the data, if it is listed."""
         if position not in self.positions:
             self.clearSelection()
         elif not self.selectionModel().isRowSelected(place := self.positions.index(position)):

@@ -1,4 +1,4 @@
-"""Why one row gets its prediction, and what would change it."""
+"""The "One row" tab of the Explain page."""
 
 from dataclasses import replace
 from typing import Any
@@ -25,6 +25,8 @@ NO_ROW = "Pick a row: from the largest errors on the left, by its ID above, or b
 
 
 class RowView(ExplanationView):
+    """Shows why one row gets its prediction, and lets the user edit its values to see what would change."""
+
     title = "One row"
     shown = Signal(str, object)  # the column, and the row's waterfall
 
@@ -140,6 +142,7 @@ class RowView(ExplanationView):
         self.shown.emit(name, waterfall)
 
     def _list_errors(self) -> None:
+        """Show the largest errors, and pick the worst row if none is picked."""
         if self.largest_errors.result is None:
             self.about_errors.setText(self.largest_errors.problem)
             return self.errors.show_errors(pd.DataFrame(), False)

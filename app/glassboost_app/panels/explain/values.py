@@ -1,4 +1,4 @@
-"""The picked row's values, each of which can be edited in place."""
+"""The table of the picked row's values."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -19,6 +19,8 @@ MOST_IN_LIST = 100  # categories; more are typed, with completion
 
 
 class _Values(Grid):
+    """The cells of a `ValuesTable`."""
+
     ruled = False
 
     def __init__(self, parent: QObject) -> None:
@@ -52,7 +54,10 @@ class _Values(Grid):
 
 
 class ValuesTable(GridView):
-    """Only the value that is being edited is a widget, so a table of any width costs nothing."""
+    """Lists the picked row's values, each of which can be edited in place.
+
+    Only the value that is being edited is a widget, so a table of any width costs nothing.
+    """
 
     column_picked = Signal(str)
     edited = Signal(str, object)
@@ -96,6 +101,7 @@ class ValuesTable(GridView):
             self.close_editor()
 
     def _open(self, index: QModelIndex) -> None:
+        """Pick the clicked column and, if its value was clicked, open an editor there."""
         self.close_editor()
         step = self.values.steps[index.row()]
         column, shown = step.column, "" if step.value != step.value else step.shown

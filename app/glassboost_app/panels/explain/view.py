@@ -1,4 +1,4 @@
-"""What the views of the Explain page share."""
+"""The base class of the Explain page's tabs, and how they request their results."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -17,7 +17,10 @@ DEBOUNCE_MS = 150  # slow answers wait until the slider has rested this long
 
 
 class LatestExplanation(LatestResult):
-    """Follows a question with one of the functions in `explanations`."""
+    """The latest result of one of the functions in `state.explanations`.
+
+    A `slow` one waits until the user has stopped moving the slider.
+    """
 
     def __init__(
         self,
@@ -37,6 +40,8 @@ class LatestExplanation(LatestResult):
 
 
 class ExplanationView(QWidget):
+    """One tab of the Explain page."""
+
     title = ""
     column_picked = Signal(str)
 
@@ -47,13 +52,15 @@ class ExplanationView(QWidget):
         self.placeholders: dict[Chart, str] = {}  # what each chart says while there is no run
 
     def reset(self, rows: ExplainedRows) -> None:
-        """Forget the run before."""
+        """Start afresh on the rows of another run."""
         self.rows = rows
         self.show_message("Getting ready…" if self.project.selection.run else "")
 
     def ask(self, request: ExplanationRequest, is_live: bool) -> None:
+        """Request what the view shows. It draws itself when the result arrives."""
         raise NotImplementedError
 
     def show_message(self, message: str) -> None:
+        """Show a message in every chart or, if it is empty, each chart's placeholder."""
         for chart, placeholder in self.placeholders.items():
             chart.show_message(message or placeholder)

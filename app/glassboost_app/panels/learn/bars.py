@@ -16,6 +16,8 @@ WIDEST_PITCH = 18  # pixels between the dots
 
 
 class StepDots(QWidget):
+    """A clickable dot for each step of the lesson."""
+
     def __init__(self, player: LessonPlayer) -> None:
         super().__init__()
         self._player = player
@@ -54,6 +56,8 @@ class StepDots(QWidget):
 
 
 class StepBar(QWidget):
+    """The Back and Next buttons, with the step dots between them."""
+
     def __init__(self, player: LessonPlayer) -> None:
         super().__init__()
         self._player = player
@@ -64,7 +68,7 @@ class StepBar(QWidget):
         self.setLayout(row(self.back, self.dots, self.next, grow=self.dots))
 
     def refresh(self) -> None:
-        """Next says where it leads."""
+        """Label Next with where it leads, and disable a button that leads nowhere."""
         player, ahead = self._player, self._player.destination(1)
         lesson, _, round = ahead or (player.lesson, 0, None)
         words = (
@@ -77,6 +81,8 @@ class StepBar(QWidget):
 
 
 class RoundBar(QWidget):
+    """The play button, the round slider and the current loss of a lesson's step."""
+
     def __init__(self, player: LessonPlayer) -> None:
         super().__init__()
         self._player = player

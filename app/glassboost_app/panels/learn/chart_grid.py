@@ -1,4 +1,4 @@
-"""A step's charts, laid out as its lesson says."""
+"""The charts of a lesson's step."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -23,6 +23,7 @@ Key = tuple[Callable[[], Chart], int]  # a kind of chart, and which one of that 
 
 
 def _keys(step: Step) -> dict[LessonView, Key]:
+    """Return the key of the pooled chart that each of the step's views uses."""
     used, keys = Counter[object](), {}
     for view in step.views:
         kind = CHARTS[view.kind][0]
@@ -32,7 +33,10 @@ def _keys(step: Step) -> dict[LessonView, Key]:
 
 
 class LessonChartGrid(QWidget):
-    """Charts are slow to make, so those that a step does not need wait, hidden, for one that does."""
+    """Lays out a step's charts as its lesson says.
+
+    Charts are slow to make, so those that a step does not need wait, hidden, for one that does.
+    """
 
     refused = Signal(str)
 
@@ -47,6 +51,7 @@ class LessonChartGrid(QWidget):
         self._grid.setSpacing(8 if is_projected else 12)
 
     def chart(self, kind: str, subject: str = "") -> Chart:
+        """Return the chart of the current step's view of this kind and subject."""
         return next(chart for view, chart in self.charts.items() if view[:2] == (kind, subject))
 
     def make_ahead(self, steps: Iterable[Step]) -> None:
@@ -67,7 +72,7 @@ class LessonChartGrid(QWidget):
         return self._made[key]
 
     def show_result(self, result: StepResult) -> None:
-        """Where training has failed, the step's last pictures stay, so that an edit can be taken back."""
+        """Fill the charts. If training has failed, the last pictures stay, so that an edit can be undone."""
         is_new = result.step is not self._step
         if is_new:
             self._arrange(result.step)
@@ -106,6 +111,7 @@ class LessonChartGrid(QWidget):
         grid.activate()
 
     def _connected(self, chart: Chart) -> Chart:
+        """Connect a new chart's signals to the player, and return the chart."""
         player = self._player
         answers = {
             "round_picked": player.select_round,
@@ -126,6 +132,6 @@ class LessonChartGrid(QWidget):
         return chart
 
     def _edit(self, chart: Chart, toy: Toy) -> None:
-        """An edit to a step that is on its way out is dropped."""
+        """Pass edited points to the player, unless it has already moved to another step."""
         if self._step is self._player.wish.step:
             self._player.edit(next(view.subject for view, each in self.charts.items() if each is chart), toy)

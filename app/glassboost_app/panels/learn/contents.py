@@ -1,4 +1,4 @@
-"""What the Learn page offers: the playground, the course, and a teacher's own lessons."""
+"""The Learn page's table of contents."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -17,6 +17,8 @@ PICTURE = 52  # pixels
 
 
 class Picture(QLabel):
+    """A lesson's icon, drawn in the theme's colours."""
+
     def __init__(self, name: str) -> None:
         super().__init__()
         self._name = name
@@ -31,6 +33,7 @@ class Picture(QLabel):
 def _card(
     title: str, detail: str, action: Callable[[], object], height: int, picture: str = "", note: str = ""
 ) -> Button:
+    """Return a large button with a title, a description, and optionally a picture and a note."""
     card = Button("", "", action, role="card")
     describe(card, title, title, detail)
     card.setFixedHeight(height)
@@ -58,6 +61,8 @@ def _grid(columns: int) -> QGridLayout:
 
 
 class CourseContents(QWidget):
+    """Offers a card for each playground, each lesson of the course and each of the user's lessons."""
+
     def __init__(
         self, open_lesson: Callable[..., None], open_file: Callable[[Path], None], ask: Callable[[], None]
     ) -> None:
@@ -98,6 +103,7 @@ class CourseContents(QWidget):
         self.setLayout(column(scrolling(column(None, across, None), "backdrop", "backdrop")))
 
     def show_own(self, paths: Sequence[Path]) -> None:
+        """List the lesson files that the user has opened."""
         empty(self._own)
         self.opener = _card(
             "Open a lesson file…", "Start one with “Save a copy” in any lesson", self._ask, 58

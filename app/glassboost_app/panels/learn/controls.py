@@ -1,4 +1,4 @@
-"""The few controls that a step offers."""
+"""The sliders and lists with which the user changes a step's settings."""
 
 from functools import partial
 from itertools import pairwise
@@ -22,6 +22,8 @@ NUDGES = 25  # presses of a key from one end of a slider to the other
 
 
 class Controls(QWidget):
+    """Shows a field for each control that the current step names."""
+
     refused = Signal(str)
 
     def __init__(self, player: LessonPlayer, is_projected: bool) -> None:
@@ -98,7 +100,7 @@ class Controls(QWidget):
         return field
 
     def _options(self, name: str) -> dict[Any, str]:
-        """Data of another kind might not suit the step's views."""
+        """Return a list's choices. Only data of the step's own kind is offered, to suit its views."""
         step = self._player.wish.step
         traits = (step.points or SHAPES[next(iter(step.models.values()))["data"]]).traits
         if name == "data":
@@ -111,7 +113,7 @@ class Controls(QWidget):
     def _edit(self, name: str, value: Any) -> None:
         player, field, self._problem = self._player, self.fields[name], ""
         if name not in player.wish.step.controls:
-            return  # its step is on its way out
+            return  # the player has moved to another step
         try:
             value = player.value(name) if value == AUTO else KNOBS[name].check(value)  # AUTO is an empty box
         except SettingError as error:
@@ -126,7 +128,7 @@ class Controls(QWidget):
             self._player.change(name, self._player.lesson_value(name))
 
     def _finish(self) -> None:
-        """Half-typed numbers are no fault, so the complaint waits until now."""
+        """Report a wrong value once editing has ended, since a half-typed number is not a mistake."""
         problem, self._problem = self._problem, ""
         self._typing = self._seen = ()
         self.refresh()

@@ -1,4 +1,4 @@
-"""The views that are lines and dots. These run in a job, and touch no widget."""
+"""Computes the lesson views that consist of lines and dots. This runs in a job, and touches no widget."""
 
 import numpy as np
 import pandas as pd
@@ -17,23 +17,26 @@ MISSING = pd.DataFrame({"x": [np.nan]})
 
 
 def after(round: int) -> str:
+    """Return a phrase such as "after 3 trees"."""
     return f"after {text.count(round, 'tree')}" if round else "before the first tree"
 
 
 def _span(*values: np.ndarray) -> Span:
+    """Return an axis range that holds all the values, with a margin."""
     low, high = min(np.min(each) for each in values), max(np.max(each) for each in values)
     margin = 0.08 * (high - low) if high - low > 1e-9 else 1
     return float(low - margin), float(high + margin)
 
 
 def _over_rows(toy: Toy, title: str, caption: str) -> Drawing:
+    """Return an empty drawing whose axes span the data."""
     across, up = toy.axes
     has_gutter = "line" in toy.traits and bool(toy.train["x"].isna().any())
     return Drawing(title, caption, toy.span(across), toy.span(up), has_gutter=has_gutter)
 
 
 def _outline(drawing: Drawing, parts: np.ndarray, color: str, width: float) -> Line:
-    """The borders between the unlike cells of a square, with neighbouring strokes joined."""
+    """Return the borders between grid cells that differ, with neighbouring strokes joined."""
     x, y = (np.linspace(*span, len(parts) + 1) for span in (drawing.x, drawing.y))
     strokes = []
     for square, along, across in ((parts, x, y), (parts.T, y, x)):
@@ -45,12 +48,14 @@ def _outline(drawing: Drawing, parts: np.ndarray, color: str, width: float) -> L
 
 
 def _tag_spoiled(drawing: Drawing, toy: Toy, x: np.ndarray, y: np.ndarray) -> Drawing:
+    """Label the points that were deliberately made outliers or given a wrong label."""
     words = "wrong label" if "classes" in toy.traits else "outlier"
     drawing.tags += [Tag(x[row], y[row], words * (row == toy.spoiled[0])) for row in toy.spoiled]
     return drawing
 
 
 def fit(inputs: ViewInputs) -> Drawing:
+    """Draw the model's predictions: a curve for one feature, or a decision surface for two."""
     toy = inputs.trial.toy
     drawing = _surface(inputs) if "plane" in toy.traits else _curves(inputs)
     return _tag_spoiled(drawing, toy, *(toy.train[name].to_numpy() for name in toy.axes))
@@ -94,6 +99,7 @@ def _curves(inputs: ViewInputs) -> Drawing:
 
 
 def residuals(inputs: ViewInputs) -> Drawing:
+    """Draw each row's negative gradient, and the next tree that is fitted to them."""
     trial, toy, round = inputs.trial, inputs.trial.toy, inputs.round
     pulls, factors = -trial.derivatives(round)[0], trial.factors(round)
     is_plain = trial.loss.name == "squared_error"
@@ -151,6 +157,7 @@ def residuals(inputs: ViewInputs) -> Drawing:
 
 
 def pull(inputs: ViewInputs) -> Drawing:
+    """Draw the negative gradient of each model's loss against a row's error."""
     has_classes = inputs.trial.loss.has_classes
     reach = 6 if has_classes else max(2.5 * float(np.std(inputs.trial.toy.y)), 1e-6)
     curves = {name: studies.pull(trial, reach) for name, trial in inputs.trials.items()}
@@ -164,6 +171,7 @@ def pull(inputs: ViewInputs) -> Drawing:
 
 
 def parabola(inputs: ViewInputs) -> Drawing:
+    """Draw one leaf's loss against its weight, with its first- and second-order approximations."""
     found = studies.parabola(inputs.trial, inputs.round, inputs.node)
     w, caption = found.weights, f"The change in its {found.rows:,} rows' loss, against w"
     drawing = Drawing(
@@ -184,6 +192,7 @@ def parabola(inputs: ViewInputs) -> Drawing:
 
 
 def refits(inputs: ViewInputs) -> Drawing:
+    """Draw the fits of the same settings to several samples, beside the true function."""
     found, toy, color = inputs.trial.keep(studies.refits), inputs.trial.toy, inputs.colors[inputs.name]
     fits, caption = found.fits[:, inputs.round], f"The same settings on other rows, {after(inputs.round)}"
     drawing = Drawing(inputs.titled(f"{len(fits)} fits"), caption, toy.span("x"), toy.span("y"))
@@ -198,6 +207,7 @@ def refits(inputs: ViewInputs) -> Drawing:
 
 
 def leak(inputs: ViewInputs) -> Drawing:
+    """Draw the target against the category's target statistic, leaky or ordered."""
     trial = inputs.trial
     name, table = "leaky" if trial.knobs["leaky"] else "ordered", trial.keep(studies.category_statistics)
     caption = f"y against the shop's {name} statistic"

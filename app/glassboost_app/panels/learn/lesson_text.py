@@ -1,4 +1,4 @@
-"""A step's title, words, formulas and thing to try, in the largest type at which they fit."""
+"""The text of a lesson's step."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -19,6 +19,8 @@ MARGIN, PADDING, GAP = 18, 8, 10
 
 
 class Formulas(QWidget):
+    """Paints a step's equations in a box."""
+
     def __init__(self) -> None:
         super().__init__()
         self.lines: Sequence[Equations] = ()
@@ -51,6 +53,8 @@ def _rich() -> QLabel:
 
 
 class LessonText(QScrollArea):
+    """Shows a step's title, text, formulas and challenge, in the largest type at which they fit."""
+
     def __init__(self) -> None:
         super().__init__(widgetResizable=True)
         self.setProperty("role", "plain")
@@ -68,7 +72,7 @@ class LessonText(QScrollArea):
         self._size, self._width = SIZES[0], 0
 
     def show_step(self, step: Step, quoted: Mapping[str, Any]) -> None:
-        """A new step is drawn by `fit`."""
+        """Show a step with the numbers that it quotes. For a new step, call `fit` afterwards."""
         is_new, self._step, self.quoted = step is not self._step, step, quoted
         if is_new:
             self.verticalScrollBar().setValue(0)
@@ -76,7 +80,10 @@ class LessonText(QScrollArea):
             self._fill()
 
     def fit(self, width: int, most: int) -> int:
-        """Take a height, and keep it as the numbers change, so that the controls below hold still."""
+        """Choose a type size that fits this width and the height `most`, and return the height taken.
+
+        The height then stays fixed as the numbers change, so that the controls below hold still.
+        """
         assert self._step
         self._width, inner = width, width - 2 * MARGIN
         for size in SIZES:

@@ -1,4 +1,4 @@
-"""A lesson on the whole screen, magnified, for a projector."""
+"""Presents a lesson on the full screen."""
 
 from functools import partial
 
@@ -21,7 +21,10 @@ HELP = (
 
 
 class Presentation(QGraphicsView):
-    """Everything is drawn at the screen's own resolution, so the same slide is sharp on any projector."""
+    """A full-screen window that magnifies a `StepView` for a projector.
+
+    Everything is drawn at the screen's own resolution, so the same slide is sharp on any projector.
+    """
 
     ended = Signal()
 

@@ -1,4 +1,4 @@
-"""Beside the charts: a step's notes, its controls and, where there is room, the lesson's outline."""
+"""The sidebar of a lesson's step."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -19,6 +19,8 @@ OUTLINE_ROW = 24
 
 
 class Sidebar(QFrame):
+    """Shows a step's text, its controls and, where there is room, the lesson's outline."""
+
     def __init__(self, player: LessonPlayer, is_projected: bool) -> None:
         super().__init__()
         self.setProperty("role", "sidebar")
@@ -58,6 +60,7 @@ class Sidebar(QFrame):
         self._fit()
 
     def _fit(self) -> None:
+        """Share the height among the text, the controls and the outline."""
         if self._step:
             room = self.height() - self.top.sizeHint().height() - self.controls.sizeHint().height()
             spare = room - self.notes.fit(self.width() - 1, max(room, 60))

@@ -1,4 +1,4 @@
-"""One step of a lesson, with its notes beside its charts. The page has one, and so has a presentation."""
+"""The view of one step of a lesson."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
@@ -19,17 +19,20 @@ Keys = Mapping[str, Callable[[], object]]  # several keys for one action have sp
 
 
 def bind(widget: QWidget, keys: Keys) -> None:
+    """Create a shortcut on the widget for each key."""
     for names, action in keys.items():
         for name in names.split():
             QShortcut(QKeySequence(name), widget, action)
 
 
 class StepView(QWidget):
+    """Shows a step's text and controls beside its charts. The page has one, and a presentation another."""
+
     def __init__(self, player: LessonPlayer, is_projected: bool = False) -> None:
         super().__init__()
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.player, self._is_projected = player, is_projected
-        self.is_paused = False  # while another classroom shows the lesson
+        self.is_paused = False  # while another view shows the lesson
         self._problem = ""
         self.keys: Keys = {
             "PgDown": partial(player.advance, 1),
@@ -71,7 +74,10 @@ class StepView(QWidget):
         return self.isVisible() and not self.is_paused and self.player.lesson is not None
 
     def _show_position(self) -> None:
-        """Within a lesson, a step stays until the next one's scene is there to replace it whole."""
+        """Update the bars and controls as soon as the user moves.
+
+        Within a lesson, the old step's text and charts stay until the new step's result replaces them.
+        """
         player = self.player
         if self._is_watched and player.lesson:
             self.steps.refresh()

@@ -1,4 +1,4 @@
-"""A lesson's words and formulas, with the numbers that they quote put in."""
+"""Typesets a lesson's text and formulas, filling in the numbers that they quote."""
 
 import html
 import re
@@ -18,6 +18,7 @@ _LOWERED = re.compile(rf"\b([^\W\d_])({SUBSCRIPT})(?![^\W²])")  # F_0, but not 
 
 
 def spell(value: Any) -> str:
+    """Return a quoted value as text."""
     if value is None or isinstance(value, bool):
         return {None: "none", True: "on", False: "off"}[value]
     if isinstance(value, Integral):
@@ -26,7 +27,7 @@ def spell(value: Any) -> str:
 
 
 def prose(words: str, quoted: Mapping[str, Any], lead: str = "") -> str:
-    """As HTML, in which the lesson's own text stays text. An empty line begins a paragraph."""
+    """Return a lesson's text as HTML, escaping any markup in it. An empty line begins a paragraph."""
     pieces = QUOTE.split(words)
     for place, piece in enumerate(pieces):
         if place % 2:
@@ -47,7 +48,10 @@ def _lower(found: re.Match[str]) -> str:
 
 
 def equation(line: str, quoted: Mapping[str, Any]) -> Equations:
-    """`(a)/(b)` is a fraction. A quote that ends the line after = is its result, and stands out."""
+    """Parse one line of a lesson's formulas.
+
+    `(a)/(b)` is a fraction. A quote that ends the line after = is its result, and stands out.
+    """
 
     def number(found: re.Match[str]) -> str:
         words, before = spell(quoted.get(found[1], "…")), found.string[: found.start()].rstrip()

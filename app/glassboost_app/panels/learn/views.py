@@ -1,6 +1,6 @@
-"""For each view that a lesson can name: its chart, and what to put in it.
+"""The views that a lesson can name, each with its chart class and the function that prepares it.
 
-A preparer runs in a job. It returns the call that fills the chart, to be made on the GUI thread.
+A preparing function runs in a job. It returns a `Fill`: the call that fills the chart on the GUI thread.
 """
 
 from collections.abc import Callable
@@ -44,7 +44,7 @@ BUNDLED_ROWS = 8
 
 
 def _named(inputs: ViewInputs, fill: Fill) -> Fill:
-    """For a chart that titles itself: of several models, say whose it is."""
+    """Wrap the fill of a chart that sets its own title, so that the title names the model."""
 
     def fill_and_name(chart: Chart) -> None:
         fill(chart)
@@ -54,6 +54,7 @@ def _named(inputs: ViewInputs, fill: Fill) -> Fill:
 
 
 def _drawn(draw: Callable[[ViewInputs], Drawing]) -> Callable[[ViewInputs], Fill]:
+    """Turn a function from `drawings` into a preparing function."""
     return lambda inputs: methodcaller("show_drawing", draw(inputs))
 
 
@@ -70,6 +71,7 @@ def _table(inputs: ViewInputs) -> Fill:
 
 
 def _additions(trial: Trial) -> np.ndarray:
+    """Return what each tree adds to the raw score on a small grid, for the thumbnails."""
     is_square = "plane" in trial.toy.traits
     added = np.diff(trial.staged(studies.grid(trial.toy, THUMBNAIL_GRID * (2 - is_square))), axis=0).round(9)
     return added.reshape(len(added), *[THUMBNAIL_GRID, THUMBNAIL_GRID] if is_square else [-1])
@@ -97,6 +99,7 @@ def _working(inputs: ViewInputs) -> Fill:
 
 
 def _option(inputs: ViewInputs) -> SplitOption:
+    """Return the best split of the selected column or, by default, of the node."""
     found = inputs.inspection
     option = next(
         (each for each in found.options if each.column == inputs.column), found.chosen or found.ghost
@@ -129,6 +132,7 @@ def _loss(inputs: ViewInputs) -> Fill:
 
 
 def _losses(part: int, inputs: ViewInputs) -> Fill:
+    """Prepare every model's loss curve on the training rows (`part` 0) or on fresh rows (1)."""
     curves = [
         RunCurve(
             name or "model",
@@ -183,7 +187,7 @@ def _bundles(inputs: ViewInputs) -> Fill:
 
 
 def _statistics(inputs: ViewInputs) -> Fill:
-    """Of the first shop that has a handful of rows, or as near to that as any."""
+    """Prepare the target statistics of one category: the one whose number of rows is nearest to four."""
     table = inputs.trial.keep(studies.category_statistics)
     shop = (table[CATEGORY].value_counts(sort=False) - 4).abs().idxmin()
     rows, is_leaky = table[table[CATEGORY] == shop], inputs.trial.knobs["leaky"]
@@ -232,4 +236,5 @@ CHARTS: dict[str, tuple[Callable[[], Chart], Callable[[ViewInputs], Fill]]] = {
 
 
 def prepare(view: LessonView, inputs: ViewInputs) -> Fill:
+    """Compute what a view shows, and return the call that fills its chart."""
     return CHARTS[view.kind][1](inputs)

@@ -1,4 +1,4 @@
-"""The two tables of the Predict page: a file's first rows with their answers, and its columns' drift."""
+"""The cells of the Predict page's two tables."""
 
 from PySide6.QtCore import QObject, QRectF, Qt
 from PySide6.QtGui import QPainter
@@ -15,7 +15,10 @@ NAME, SHIFT, MISSING, UNSEEN = range(4)
 
 
 class AnswerGrid(FrameGrid):
-    """The model's columns come first here, to be in sight; in the saved file they come last."""
+    """The first rows of a scored file.
+
+    The model's columns come first here, to be in sight; in the saved file they come last.
+    """
 
     _added, _has_classes = 0, False
 
@@ -47,6 +50,8 @@ class AnswerGrid(FrameGrid):
 
 
 class DriftGrid(Grid):
+    """How each column differs from the training rows: its PSI, missing values and unseen categories."""
+
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.headings = ["Column", "PSI", "Missing", "Unseen"]

@@ -1,4 +1,4 @@
-"""A scored file: its first rows, and each column beside the training rows."""
+"""The main area of the Predict page."""
 
 from collections.abc import Iterator
 
@@ -15,6 +15,8 @@ from glassboost_app.widgets.tables import GridView
 
 
 class Results(QWidget):
+    """Shows a scored file's first rows, and how each column has drifted from the training rows."""
+
     def build(self) -> Iterator[None]:
         self.column = ""  # the one in the chart, which stays when the file is scored again
         self._drawn: Scored | None = None
@@ -76,6 +78,7 @@ class Results(QWidget):
 
 
 def _summary(request: ScoringRequest, result: Scored) -> str:
+    """Describe the predictions in one line: their mean, or the share of each class."""
     if not result.predicted:
         return f"mean prediction {text.number(result.mean)}"
     if (positive := request.model.positive_class) is not None:

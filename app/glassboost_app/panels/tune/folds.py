@@ -1,4 +1,4 @@
-"""Cross-validate the current settings."""
+"""The Cross-validation tab of the Tune page."""
 
 from collections.abc import Iterator
 
@@ -14,6 +14,8 @@ from glassboost_app.widgets.basics import CountBox, Field, Label, column
 
 
 class FoldsView(ExperimentView):
+    """Cross-validates the current settings, and shows the mean loss curve and each fold's scores."""
+
     title, verb, purpose = "Cross-validation", "Cross-validate", "Train and score each fold"
 
     def __init__(self, project: OpenProject) -> None:

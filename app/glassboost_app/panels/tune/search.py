@@ -1,4 +1,4 @@
-"""Search for better settings, and adopt the best."""
+"""The Tuning tab of the Tune page."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -26,12 +26,14 @@ ADOPTING = "Put the trial's settings on the Train page, and train with them"
 
 
 class SearchView(ExperimentView):
+    """Searches the ticked settings, ranks the trials, and lets the user adopt one."""
+
     title, verb, purpose = "Tuning", "Tune", "Search the ticked settings"
 
     def __init__(self, project: OpenProject) -> None:
         self.state = TuningExperiment(project, project)
         super().__init__(project, self.state)
-        self._ticked: dict[str, bool] = {}  # the user's own word; else a setting is searched unless given
+        self._ticked: dict[str, bool] = {}  # by the user; otherwise a setting is searched unless given
         self._folds: int | None = None
         self._picked: TuningTrial | None = None  # None follows the best
 

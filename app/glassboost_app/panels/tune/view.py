@@ -1,4 +1,4 @@
-"""What the two views share: controls at the side, and a chart over a table."""
+"""The base class of the Tune page's tabs, and their table of results."""
 
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -18,7 +18,7 @@ _TOP = 30  # rows
 
 
 class ResultGrid(Grid):
-    """Rows are worded only when they come into sight."""
+    """A table model whose rows are turned into text only when they come into view."""
 
     changed_from = Signal(int)  # this row, and maybe any below it
 
@@ -34,7 +34,7 @@ class ResultGrid(Grid):
         cells: Callable[[int], list[str]],
         emphasis: Callable[[int], str],
     ) -> None:
-        """A row's emphasis is "strong", "faint" or none."""
+        """Show new rows. `cells` gives a row's text, and `emphasis` gives "strong", "faint" or ""."""
         before, cells = (self._cells, self._emphasis), cache(cells)
         if headings != self.headings or rows < self.rows:
             self.beginResetModel()
@@ -61,7 +61,7 @@ class ResultGrid(Grid):
 
 
 class CellTable(GridView):
-    """Its columns share any spare width."""
+    """A view of a `ResultGrid`, whose columns share any spare width."""
 
     def __init__(self, grid: ResultGrid, name: str) -> None:
         super().__init__(grid, name, 27)
@@ -91,6 +91,8 @@ class CellTable(GridView):
 
 
 class ExperimentView(QWidget):
+    """One tab of the Tune page: controls at the side, and a chart over a table."""
+
     title = verb = purpose = ""
 
     def __init__(self, project: OpenProject, state: Experiment) -> None:
@@ -124,6 +126,7 @@ class ExperimentView(QWidget):
             )
 
     def _placeholder(self, aim: str) -> str:
+        """Return the message for an empty chart."""
         plan = self.project.setup.plan
         if self._experiment.is_working:
             return "Getting ready…"
