@@ -75,19 +75,19 @@ class _Estimator(BaseEstimator):
     def _fit(
         self, X: Any, y: Any, eval_set: Any, start: Any, same_entities: bool = False, **roles: Any
     ) -> Self:
-        part = self._part(X, y, roles, reset=True)
+        subset = self._subset(X, y, roles, reset=True)
         settings = {name: getattr(self, name) for name in SETTINGS}
         if isinstance(settings["random_state"], np.random.RandomState):
             settings["random_state"] = check_random_state(settings["random_state"]).randint(2**31)
         start = getattr(start, "model_", start)
-        settings["loss"] = self._loss(check_settings(settings), part, start)
+        settings["loss"] = self._loss(check_settings(settings), subset, start)
         named = replace(_named_roles(X, y, roles), same_entities=bool(same_entities))
-        dataset = Dataset(named, part, self._validation(eval_set, roles))
+        dataset = Dataset(named, subset, self._validation(eval_set, roles))
         self.model_ = train(dataset, start=start, **settings)
         return self
 
-    def _loss(self, given: dict[str, Any], part: Subset, start: Model | None) -> Any:
-        usual = start.loss.name if isinstance(start, Model) else self._usual_loss(part)
+    def _loss(self, given: dict[str, Any], subset: Subset, start: Model | None) -> Any:
+        usual = start.loss.name if isinstance(start, Model) else self._usual_loss(subset)
         if callable(given.get("loss")):
             return CustomLoss(given["loss"], usual)
         loss = with_needed(given).get("loss", usual)
@@ -98,7 +98,7 @@ class _Estimator(BaseEstimator):
             raise SettingError(f"For {type(self).__name__}, loss must be one of {suited}, not {loss!r}.")
         return loss
 
-    def _usual_loss(self, part: Subset) -> str:
+    def _usual_loss(self, subset: Subset) -> str:
         raise NotImplementedError
 
     def _validation(self, eval_set: Any, roles: dict[str, Any]) -> Subset | None:
@@ -123,9 +123,9 @@ class _Estimator(BaseEstimator):
         if unknown := given.keys() - {"sample_weight", *roles.keys() - {"weight"}}:
             raise DataError(f"eval_set has {min(unknown)!r}, which is not a keyword of fit.")
         given["weight"] = given.pop("sample_weight", None)
-        return self._part(X, y, {role: given.get(role) for role in roles}, reset=False)
+        return self._subset(X, y, {role: given.get(role) for role in roles}, reset=False)
 
-    def _part(self, X: Any, y: Any, roles: dict[str, Any], reset: bool) -> Subset:
+    def _subset(self, X: Any, y: Any, roles: dict[str, Any], reset: bool) -> Subset:
         if y is None:
             raise DataError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         X = self._features(X, reset)
@@ -217,11 +217,11 @@ class GlassboostRegressor(RegressorMixin, _Estimator):
         """Return R² of the predictions or, for a survival model, the concordance index."""
         if self._fitted().loss.task != "survival":
             return float(r2_score(y, self.predict(X, exposure=exposure), sample_weight=sample_weight))
-        part = self._part(X, y, {"weight": sample_weight, "event": event}, reset=False)
-        return self.model_.score(part)["concordance"]
+        subset = self._subset(X, y, {"weight": sample_weight, "event": event}, reset=False)
+        return self.model_.score(subset)["concordance"]
 
-    def _usual_loss(self, part: Subset) -> str:
-        return implied_loss(part, {}) or "squared_error"
+    def _usual_loss(self, subset: Subset) -> str:
+        return implied_loss(subset, {}) or "squared_error"
 
 
 class GlassboostClassifier(ClassifierMixin, _Estimator):
@@ -255,11 +255,11 @@ class GlassboostClassifier(ClassifierMixin, _Estimator):
         raw = model.predict_raw(self._features(X))
         return raw if model.outputs > 1 or model.task.positive else -raw
 
-    def _usual_loss(self, part: Subset) -> str:
-        labels = pd.unique(part.target)
+    def _usual_loss(self, subset: Subset) -> str:
+        labels = pd.unique(subset.target)
         if (
             labels.dtype.kind == "f"
-            and not part.is_categorical
+            and not subset.is_categorical
             and (np.isinf(labels) | (np.round(labels) != labels) & ~np.isnan(labels)).any()
         ):
             raise DataError(
@@ -289,14 +289,14 @@ class GlassboostRanker(_Estimator):
 
     def score(self, X: Any, y: Any, *, group: Any) -> float:
         """NDCG@10."""
-        return self._fitted().score(self._part(X, y, {"group": group}, reset=False))["ndcg"]
+        return self._fitted().score(self._subset(X, y, {"group": group}, reset=False))["ndcg"]
 
-    def _part(self, X: Any, y: Any, roles: dict[str, Any], reset: bool) -> Subset:
+    def _subset(self, X: Any, y: Any, roles: dict[str, Any], reset: bool) -> Subset:
         group = np.asarray(roles["group"])
         is_numeric = group.ndim == 1 and group.dtype.kind in "fiu"
         if is_numeric and len(group) < len(y) == group.sum() and group.min() >= 0 and is_whole(group):
             roles = roles | {"group": np.repeat(np.arange(len(group)), group.astype(np.intp))}
-        return super()._part(X, y, roles, reset)
+        return super()._subset(X, y, roles, reset)
 
-    def _usual_loss(self, part: Subset) -> str:
+    def _usual_loss(self, subset: Subset) -> str:
         return "lambdamart"

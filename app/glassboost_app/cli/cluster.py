@@ -58,8 +58,8 @@ def train(arguments: argparse.Namespace, share: float, **options: Any) -> "gb.Mo
             raise gb.ClusterError(
                 f"{error} The {error.model.rounds:,} rounds so far are saved: to go on, add --resume {kept}"
             ) from error
-    if lacking := model.recipe["cluster"]["no_target"]:
-        say(f"Left out {lacking:,} of the rows, which have no target.", "note")
+    if (record := model.provenance.cluster) and record.no_target:
+        say(f"Left out {record.no_target:,} of the rows, which have no target.", "note")
     return model
 
 

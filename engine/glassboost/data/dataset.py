@@ -1,13 +1,14 @@
 """The rows that a run learns from and is judged on, and the job of each column."""
 
 import zlib
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from glassboost import memory
+from glassboost.data.provenance import Checksum, Provenance
 
 SUBSETS = ("train", "validation", "test")
 SMALLER = "Use fewer rows, or ignore some columns."
@@ -25,9 +26,7 @@ class Roles:
     event: str | None = None
     ignored: tuple[str, ...] = ()
     positive_class: Any = None
-    same_entities: bool = (
-        False  # the model will score the same customers, say, so a split may part their rows
-    )
+    same_entities: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,9 +48,9 @@ class Subset:
         return len(self.rows)
 
     @property
-    def checksum(self) -> dict[str, int]:
-        """Of which rows these are, as a recipe keeps it."""
-        return {"rows": len(self), "crc32": zlib.crc32(np.ascontiguousarray(self.rows, "<i8").data)}
+    def checksum(self) -> Checksum:
+        """A checksum of which rows these are, by which a model recognises them later."""
+        return Checksum(len(self), zlib.crc32(np.ascontiguousarray(self.rows, "<i8").data))
 
     def require_copy(self, rows: int) -> None:
         """Refuse where memory could not hold so many of the rows again."""
@@ -82,14 +81,26 @@ class Dataset:
     train: Subset
     validation: Subset | None = None
     test: Subset | None = None
-    recipe: dict[str, Any] = field(default_factory=dict)  # how the parts were made, as JSON; models keep it
+    provenance: Provenance = field(default_factory=Provenance)
 
     def __post_init__(self) -> None:
-        """A fold or a refit is made with `replace`, and must not pass for the split that it came from."""
-        if "sha256" in self.recipe:
-            parts = {name: part.checksum for name, part in self.parts.items()}
-            vars(self)["recipe"] = self.recipe | {"parts": parts}
+        # A fold or a refit is made with `replace`, and must not pass for the split that it came from.
+        if self.provenance.tables:
+            checksums = {name: subset.checksum for name, subset in self.subsets.items()}
+            vars(self)["provenance"] = replace(self.provenance, subsets=checksums)
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{len(subset):,} {name}" for name, subset in self.subsets.items())
+        return f"<Dataset for {self.roles.target!r}: {sizes} rows>"
 
     @property
-    def parts(self) -> dict[str, Subset]:
-        return {name: part for name in SUBSETS if (part := getattr(self, name)) is not None}
+    def subsets(self) -> dict[str, Subset]:
+        """The subsets that exist, keyed by "train", "validation" and "test"."""
+        return {name: subset for name in SUBSETS if (subset := getattr(self, name)) is not None}
+
+    parts = subsets
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        """The provenance as a dict, as in `Model.recipe`."""
+        return self.provenance.to_dict()

@@ -18,6 +18,7 @@ import pandas as pd
 from glassboost.data.copies import BY_CHANCE, find_copies
 from glassboost.data.dataset import Dataset, Roles, Subset
 from glassboost.data.names import distinct_names, listed
+from glassboost.data.provenance import EntityRecord
 from glassboost.data.values import category_codes, floats, is_sparse, is_whole
 
 _NOUNS = (
@@ -48,8 +49,12 @@ class Entities:
     codes: np.ndarray
     columns: tuple[str, ...]
 
+    @property
+    def record(self) -> EntityRecord:
+        return EntityRecord(self.columns, len(pd.unique(self.codes)))
+
     def to_dict(self) -> dict[str, Any]:
-        return {"columns": list(self.columns), "count": len(pd.unique(self.codes))}
+        return {"columns": list(self.columns), "count": self.record.number}
 
 
 def describe_entities(record: dict[str, Any]) -> str:
@@ -80,27 +85,32 @@ def identifier_names(names: Iterable[str], ignored: Container[str] = ()) -> list
     return found
 
 
-def by_entity(part: Subset, roles: Roles) -> tuple[Subset, Entities | None]:
+def by_entity(subset: Subset, roles: Roles) -> tuple[Subset, Entities | None]:
     """Return the rows as a split should see them, with any entities as their groups; and those entities."""
-    if roles.same_entities or part.group is not None or part.time is not None or is_sparse(part.features):
-        return part, None
-    entities = by_identifier(_identifiers(part)) or _by_near_copies(part)
-    return (replace(part, group=_with_copies(entities.codes, part)) if entities else part), entities
+    if (
+        roles.same_entities
+        or subset.group is not None
+        or subset.time is not None
+        or is_sparse(subset.features)
+    ):
+        return subset, None
+    entities = by_identifier(_identifiers(subset)) or _by_near_copies(subset)
+    return (replace(subset, group=_with_copies(entities.codes, subset)) if entities else subset), entities
 
 
-def kept_together(part: Subset, dataset: Dataset) -> Subset:
+def kept_together(subset: Subset, dataset: Dataset) -> Subset:
     """Return `by_entity`'s rows for a further split, and warn unless the dataset's own split said so."""
-    grouped, entities = by_entity(part, dataset.roles)
-    if entities and "entities" not in dataset.recipe:
+    grouped, entities = by_entity(subset, dataset.roles)
+    if entities and not dataset.provenance.entities:
         warnings.warn(describe_entities(entities.to_dict()), EntityWarning, stacklevel=2)
     return grouped
 
 
-def _identifiers(part: Subset) -> pd.DataFrame:
+def _identifiers(subset: Subset) -> pd.DataFrame:
     """Return the columns that may be IDs. Rows that came as arrays have only their features."""
-    if part.identifiers is not None or not isinstance(part.features, pd.DataFrame):
-        return pd.DataFrame(part.identifiers)
-    table = part.features.set_axis(distinct_names(part.features.columns), axis=1)
+    if subset.identifiers is not None or not isinstance(subset.features, pd.DataFrame):
+        return pd.DataFrame(subset.identifiers)
+    table = subset.features.set_axis(distinct_names(subset.features.columns), axis=1)
     return table[identifier_names(table.columns)]
 
 
@@ -118,22 +128,22 @@ def by_identifier(candidates: pd.DataFrame, is_sample: bool = False) -> Entities
     return min(found, key=lambda each: each[0])[1] if found else None
 
 
-def _by_near_copies(part: Subset) -> Entities | None:
+def _by_near_copies(subset: Subset) -> Entities | None:
     """Return entities where many rows agree with a few others in too many columns for coincidence."""
-    table, count = pd.DataFrame(part.features, copy=False), len(part)
-    places = _constant_columns(table, part.target) if count >= 2 * _FEWEST_PAIRS else None
+    table, count = pd.DataFrame(subset.features, copy=False), len(subset)
+    places = _constant_columns(table, subset.target) if count >= 2 * _FEWEST_PAIRS else None
     if places is None:
         return None
     constant = table.iloc[:, places].set_axis(range(len(places)), axis=1)
     rows, originals = find_copies(constant, np.zeros(count, np.int8), _MOST_ROWS_EACH)
     if len(rows) < count * _SOME or len(pd.unique(originals)) < _FEWEST_ENTITIES:
         return None
-    if len(rows) < count * _MOST and len(rows) - len(find_copies(table, part.target)[0]) < count * _SOME:
+    if len(rows) < count * _MOST and len(rows) - len(find_copies(table, subset.target)[0]) < count * _SOME:
         return None  # they are mostly whole copies, which a split keeps together anyway
     # Now that the table is known to have entities, rows with common values are taken for them too.
     codes = pd.factorize(pd.util.hash_pandas_object(constant, index=False))[0]
     codes = np.where(np.bincount(codes)[codes] > _MOST_ROWS_EACH, count + np.arange(count), codes)
-    named = isinstance(part.features, pd.DataFrame)
+    named = isinstance(subset.features, pd.DataFrame)
     return Entities(codes, tuple(str(table.columns[at]) if named else f"x{at}" for at in places))
 
 
@@ -186,9 +196,9 @@ def _are_set_apart(hashes: np.ndarray) -> bool:
     return len(hashes) > 1 and sum(pairs(whole - column) > most for column in hashes) <= 1
 
 
-def _with_copies(codes: np.ndarray, part: Subset) -> np.ndarray:
+def _with_copies(codes: np.ndarray, subset: Subset) -> np.ndarray:
     """Return the entities, joined where a row of one is a copy of a row of another."""
-    rows, originals = find_copies(part.features, part.target)
+    rows, originals = find_copies(subset.features, subset.target)
     if (codes[rows] == codes[originals]).all():
         return codes
     from scipy.sparse import coo_array, csgraph

@@ -1,7 +1,7 @@
 """From a table and the roles of its columns to the parts that a run trains on and is judged on."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from glassboost.data.dataset import SMALLER, Dataset, Roles, Subset
 from glassboost.data.entities import by_entity, identifier_names
 from glassboost.data.learning import learn_column
 from glassboost.data.names import counted, distinct_names, find_columns, label, listed, match
-from glassboost.data.provenance import source_of, table_hash
+from glassboost.data.provenance import Provenance, SplitRecord, TableRecord, source_of, table_hash
 from glassboost.data.schema import Schema, as_table
 from glassboost.data.splits import Split, hold_out, method_for
 from glassboost.data.target import has_classes, is_categorical, present_target
@@ -40,34 +40,39 @@ def prepare(
     """
     frame = named(frame)
     roles = resolve(roles, list(frame.columns))
-    train = _part(frame, roles, drop_missing_target)
+    train = _subset(frame, roles, drop_missing_target)
     if split is not None:  # each cut copies the rows that are left
         cuts = bool(split.test and test is None) + bool(split.validation and validation is None)
         train.require_copy(int(len(train) * (2 - split.test if cuts == 2 else cuts)))
-    recipe = _record(frame, train, roles)
-    parts: dict[str, Subset] = {}
+    tables = {"train": _record(frame, train, roles)}
+    held_out: dict[str, Subset] = {}
     for name, table in (("test", test), ("validation", validation)):
         if table is not None:
             try:
-                parts[name] = _part(_like(named(table), train, roles), roles, drop_missing_target)
+                held_out[name] = _subset(_like(named(table), train, roles), roles, drop_missing_target)
             except DataError as error:
                 raise DataError(f"In the {name} table: {error}") from error
-            recipe[name] = _record(named(table), parts[name], roles)
+            tables[name] = _record(named(table), held_out[name], roles)
+    split_record = None
     if split is not None:
         stratify = has_classes(train.target, loss, train.is_categorical)
-        recipe |= {"method": method_for(roles, stratify), "stratify": stratify, "split": asdict(split)}
         shares = {"test": split.test, "validation": split.validation}
-        shares = {name: share for name, share in shares.items() if share and name not in parts}
+        shares = {name: share for name, share in shares.items() if share and name not in held_out}
         grouped, entities = by_entity(train, roles) if shares else (train, None)
-        recipe |= {"entities": entities.to_dict()} if entities else {}
+        split_record = SplitRecord(
+            method_for(roles, stratify),
+            stratify,
+            **vars(split),
+            entities=entities.record if entities else None,
+        )
         remaining, groups = 1.0, grouped.group
         for name, share in shares.items():
-            kept, held = hold_out(replace(train, group=groups), share / remaining, stratify, split.seed)
-            train, parts[name] = train.take(kept), train.take(held)
+            kept, drawn = hold_out(replace(train, group=groups), share / remaining, stratify, split.seed)
+            train, held_out[name] = train.take(kept), train.take(drawn)
             remaining, groups = remaining - share, None if groups is None else groups[kept]
-    for name in parts.keys() & recipe.keys():
-        recipe[name]["shared"] = _shared_rows(train, parts[name])
-    return Dataset(roles, train, parts.get("validation"), parts.get("test"), recipe)
+    for name in held_out.keys() & tables.keys():
+        tables[name] = replace(tables[name], shared=_shared_rows(train, held_out[name]))
+    return Dataset(roles, train, **held_out, provenance=Provenance(tables, split_record))
 
 
 def in_use(frame: pd.DataFrame, features: Iterable[str], roles: Roles) -> pd.DataFrame:
@@ -80,9 +85,10 @@ def in_use(frame: pd.DataFrame, features: Iterable[str], roles: Roles) -> pd.Dat
     return frame.drop(columns=others).set_axis([found[at] for at in sorted(found)], axis=1)
 
 
-def _record(frame: pd.DataFrame, part: Subset, roles: Roles) -> dict[str, Any]:
-    counts = {"rows": len(frame), "no_target": len(frame) - len(part)}
-    return source_of(frame) | counts | {"sha256": table_hash(in_use(frame, part.features.columns, roles))}
+def _record(frame: pd.DataFrame, subset: Subset, roles: Roles) -> TableRecord:
+    counts = {"rows": len(frame), "no_target": len(frame) - len(subset)}
+    digest = table_hash(in_use(frame, subset.features.columns, roles))
+    return TableRecord.from_dict(source_of(frame) | counts | {"sha256": digest})
 
 
 def _shared_rows(train: Subset, other: Subset) -> int:
@@ -156,10 +162,10 @@ def as_subset(
 ) -> Subset:
     """All of a table's rows, unsplit. `features` stay although they have a role, as an estimator's may."""
     frame = named(frame)
-    return _part(frame, resolve(roles, list(frame.columns)), drop_missing_target, features)
+    return _subset(frame, resolve(roles, list(frame.columns)), drop_missing_target, features)
 
 
-def _part(
+def _subset(
     frame: pd.DataFrame, roles: Roles, drop_missing_target: bool, features: Sequence[str] = ()
 ) -> Subset:
     target, rows = present_target(frame[roles.target])

@@ -11,9 +11,8 @@ from glassboost.data.dataset import Roles, Subset
 from glassboost.data.target import distinct_codes
 from glassboost.errors import DataError, SettingError
 
-SplitAssignment = tuple[
-    np.ndarray, np.ndarray
-]  # positions of the kept rows and of the held rows, each ascending
+# The positions of the training rows and of the held-out rows, each ascending.
+SplitAssignment = tuple[np.ndarray, np.ndarray]
 # In words, to be filled in from the roles.
 METHODS = {
     "stratified": "at random, with each class in proportion",
@@ -45,29 +44,29 @@ class Split:
             raise SettingError(f"The split's seed must be a whole number of at least 0, not {self.seed!r}.")
 
 
-def hold_out(part: Subset, share: float, stratify: bool, seed: int) -> SplitAssignment:
+def hold_out(subset: Subset, share: float, stratify: bool, seed: int) -> SplitAssignment:
     """Hold out about `share` of the rows, and at least one. With a time role they are the latest."""
-    units = _Units(part, seed, least=2)
-    for by_class in (stratify and part.time is None, False):
+    units = _Units(subset, seed, least=2)
+    for by_class in (stratify and subset.time is None, False):
         places = units.places(by_class)
-        held = places > 1 - share
-        held[units.first_of_class] = False  # so that training sees every class
-        if held.any():
+        held_out = places > 1 - share
+        held_out[units.first_of_class] = False  # so that training sees every class
+        if held_out.any():
             break
     else:
-        held[places.argmax()] = True
-    return _sides(units.by_row(held))
+        held_out[places.argmax()] = True
+    return _assignment(units.by_row(held_out))
 
 
 def folds(
-    part: Subset, count: int, stratify: bool, seed: int, or_fewer: bool = False
+    subset: Subset, count: int, stratify: bool, seed: int, or_fewer: bool = False
 ) -> list[SplitAssignment]:
-    """Each row is held once. With a time role, each fold is a period and only earlier rows are kept.
+    """Each row is held_out once. With a time role, each fold is a period and only earlier rows are kept.
 
     With `or_fewer`, too few groups or rows for `count` folds give a fold each, where they would be an error.
     """
-    forward = part.time is not None
-    units = _Units(part, seed, least=2 if or_fewer else count + forward)
+    forward = subset.time is not None
+    units = _Units(subset, seed, least=2 if or_fewer else count + forward)
     blocks = min(count + forward, len(units.sizes))
     for by_class in (stratify and not forward, False):
         places = units.places(by_class)
@@ -79,37 +78,37 @@ def folds(
     block = units.by_row(block)
     if forward:
         return [(np.flatnonzero(block < fold), np.flatnonzero(block == fold)) for fold in range(1, blocks)]
-    return [_sides(block == fold) for fold in range(blocks)]
+    return [_assignment(block == fold) for fold in range(blocks)]
 
 
-def _sides(held: np.ndarray) -> SplitAssignment:
-    return np.flatnonzero(~held), np.flatnonzero(held)
+def _assignment(held_out: np.ndarray) -> SplitAssignment:
+    return np.flatnonzero(~held_out), np.flatnonzero(held_out)
 
 
 class _Units:
     """Sets of rows that stay together (a group, an instant, the copies of a row), in the order of drawing."""
 
-    def __init__(self, part: Subset, seed: int, least: int) -> None:
-        self.part = part
+    def __init__(self, subset: Subset, seed: int, least: int) -> None:
+        self.subset = subset
         self.unit: np.ndarray | None = None  # each row's unit; None where every row is its own
-        if part.group is not None:
-            self.unit, noun = pd.factorize(part.group, use_na_sentinel=False)[0], "groups"
-        elif part.time is not None:
-            self.unit, noun = pd.factorize(part.time, use_na_sentinel=False)[0], "times"
+        if subset.group is not None:
+            self.unit, noun = pd.factorize(subset.group, use_na_sentinel=False)[0], "groups"
+        elif subset.time is not None:
+            self.unit, noun = pd.factorize(subset.time, use_na_sentinel=False)[0], "times"
         else:
-            copies, originals = find_copies(part.features, part.target)
+            copies, originals = find_copies(subset.features, subset.target)
             noun = "rows"
             if len(copies):
-                is_original = np.ones(len(part), bool)
+                is_original = np.ones(len(subset), bool)
                 is_original[copies] = copies == originals
                 self.unit = np.cumsum(is_original) - 1
                 self.unit[copies] = self.unit[originals]
-        self.sizes = np.ones(len(part), np.intp) if self.unit is None else np.bincount(self.unit)
+        self.sizes = np.ones(len(subset), np.intp) if self.unit is None else np.bincount(self.unit)
         if len(self.sizes) < least:
             raise DataError(f"This split needs at least {least} different {noun}, but has {len(self.sizes)}.")
         self.order = np.random.default_rng(seed).permutation(len(self.sizes))
-        if part.time is not None and self.unit is not None:
-            start = pd.Series(part.time).groupby(self.unit).min().rank(na_option="top").to_numpy()
+        if subset.time is not None and self.unit is not None:
+            start = pd.Series(subset.time).groupby(self.unit).min().rank(na_option="top").to_numpy()
             self.order = self.order[start[self.order].argsort(kind="stable")]
         self.first_of_class = self.order[:1]
 
@@ -120,7 +119,7 @@ class _Units:
         """Where each unit's middle row falls, from 0 to 1, among the rows of its class in drawing order."""
         strata = [self.order]
         if by_class:
-            codes, classes = distinct_codes(self.part.target)
+            codes, classes = distinct_codes(self.subset.target)
             stratum = np.empty(len(self.sizes), np.min_scalar_type(len(classes)))  # narrow, for a radix sort
             stratum[slice(None) if self.unit is None else self.unit] = codes
             ordered = self.order[stratum[self.order].argsort(kind="stable")]

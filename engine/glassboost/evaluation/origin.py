@@ -12,7 +12,7 @@ import pandas as pd
 from glassboost.data.dataset import Dataset, Subset
 from glassboost.data.names import counted, match
 from glassboost.data.prepare import in_use, named, prepare
-from glassboost.data.provenance import table_hash
+from glassboost.data.provenance import HELD_OUT, table_hash
 from glassboost.data.read_options import ReadOptions
 from glassboost.data.reading import Reading, read
 from glassboost.data.schema import Schema
@@ -22,7 +22,6 @@ from glassboost.errors import GlassboostError
 from glassboost.explain.encoded import labelled, values_of
 from glassboost.model.model import Model
 
-HELD_OUT = ("test", "validation")
 NOUNS = {"test": "test row", "validation": "validation row", "train": "training row", "other": "row"}
 _NOTES = {
     "test": "These rows took no part in training, in choosing the best round or in choosing the cut-off.",
@@ -64,35 +63,35 @@ def split_rows(model: Model, *tables: pd.DataFrame, dataset: Dataset | None = No
     for table in map(named, tables):
         if not (names := known_as(model, table)):
             others.append(table)
-            doubt = "This is not the training table" if "sha256" in model.recipe else doubt
+            doubt = "This is not the training table" if model.provenance.tables else doubt
         for name in names:
             if name != "train":
-                is_own = dataset is not None and dataset.recipe == model.recipe
+                is_own = dataset is not None and dataset.provenance == model.provenance
                 found[name] = KnownRows(
                     name, getattr(dataset, name) if is_own else whole(model, table), table
                 )
-            elif parts := _rebuilt(model, table, dataset):
-                found |= {name: KnownRows(name, part, table) for name, part in parts.items()}
+            elif subsets := _rebuilt(model, table, dataset):
+                found |= {name: KnownRows(name, subset, table) for name, subset in subsets.items()}
             else:
                 others.append(table)
                 doubt = "This is the training table, but its split cannot be rebuilt"
     found = {name: replace(found[name], doubt=_doubt(model, name)) for name in NOUNS if name in found}
     if others:
         table = others[0] if len(others) == 1 else pd.concat(others, ignore_index=True)
-        part, weight = whole(model, table), model.task.roles.weight
+        subset, weight = whole(model, table), model.task.roles.weight
         unweighted = f" It has no column {weight!r}, so its rows count alike." * bool(
-            weight and part.weight is None
+            weight and subset.weight is None
         )
-        found["other"] = KnownRows("other", part, table, f"{doubt}, {_UNKNOWN}{unweighted}")
+        found["other"] = KnownRows("other", subset, table, f"{doubt}, {_UNKNOWN}{unweighted}")
     return found
 
 
 def whole(model: Model, table: pd.DataFrame) -> Subset:
     """Every row that has a target, with its group if the table has that column."""
-    part, group = labelled(model, table), model.task.roles.group
-    if part.group is None and group and match([group], list(table.columns))[0] >= 0:
-        return replace(part, group=category_codes(values_of(table, group))[0][part.rows].astype(np.int64))
-    return part
+    subset, group = labelled(model, table), model.task.roles.group
+    if subset.group is None and group and match([group], list(table.columns))[0] >= 0:
+        return replace(subset, group=category_codes(values_of(table, group))[0][subset.rows].astype(np.int64))
+    return subset
 
 
 def read_for(
@@ -100,8 +99,8 @@ def read_for(
 ) -> Reading:
     """Read a file as it was read for training if it then proves to be that file, else as one to be scored."""
     attempts: list[tuple[ReadOptions, Schema | None]] = []
-    for name, record in records(model).items():
-        given = ReadOptions.of(record.get("options", {})) if options == ReadOptions() else options
+    for name, record in model.provenance.tables.items():
+        given = record.options if options == ReadOptions() else options
         attempt = given, None if name == "train" else model.schema
         attempts += [attempt] * (attempt not in [*attempts, (options, model.schema)])
     for given, schema in attempts:
@@ -112,58 +111,55 @@ def read_for(
 
 
 def records(model: Model) -> dict[str, dict[str, Any]]:
-    """What the recipe says of each table that it names."""
-    if "sha256" not in (recipe := model.recipe):
-        return {}
-    return {"train": recipe} | {name: recipe[name] for name in HELD_OUT if name in recipe}
+    """Return the record of each table that the model was trained with, as a dict."""
+    return {name: record.to_dict() for name, record in model.provenance.tables.items()}
 
 
 def known_as(model: Model, table: pd.DataFrame) -> list[str]:
-    """Whether it is the model's "train", "validation" or "test" table, by its hash."""
-    alike = {name: record for name, record in records(model).items() if record["rows"] == len(table)}
+    """Return which of the model's tables this is, by its hash: any of "train", "validation" and "test"."""
+    alike = {name: record for name, record in model.provenance.tables.items() if record.rows == len(table)}
     digest = alike and table_hash(in_use(table, model.schema.names, model.task.roles))
-    return [name for name, record in alike.items() if record["sha256"] == digest]
+    return [name for name, record in alike.items() if record.sha256 == digest]
 
 
-def drawn_as(model: Model, part: Subset) -> str | None:
-    """Which part of the model's split this is, if any. A whole table's positions would prove nothing."""
-    drawn = _drawn(model) if records(model) else {}
-    return next((name for name in drawn if len(drawn) > 1 and drawn[name] == part.checksum), None)
-
-
-def _drawn(model: Model) -> dict[str, Any]:
-    """The checksums of the parts that came from the training table."""
-    return {name: checksum for name, checksum in model.recipe["parts"].items() if name not in model.recipe}
+def drawn_as(model: Model, subset: Subset) -> str | None:
+    """Return the name of the subset of the model's split that has these very rows, if one has."""
+    drawn = model.provenance.drawn
+    if len(drawn) < 2:  # the positions of a whole table would prove nothing
+        return None
+    return next((name for name, checksum in drawn.items() if checksum == subset.checksum), None)
 
 
 def _rebuilt(model: Model, table: pd.DataFrame, dataset: Dataset | None) -> dict[str, Subset]:
-    """The parts that were drawn from the training table, if their checksums prove them to be the same."""
-    recipe, roles, drawn = model.recipe, model.task.roles, _drawn(model)
-    if dataset is None or dataset.recipe != recipe:
-        split = None
-        if "split" in recipe:
-            split = Split(**recipe["split"] | {name: 0 for name in HELD_OUT if name in recipe})
-        table = in_use(table, [*model.schema.names, *recipe.get("entities", {}).get("columns", ())], roles)
+    """Return the subsets that were drawn from the training table, if their checksums prove them the same."""
+    provenance, roles = model.provenance, model.task.roles
+    if dataset is None or dataset.provenance != provenance:
+        split, record, entities = None, provenance.split, provenance.entities
+        if record:
+            split = Split(record.validation, record.test, record.seed)
+            split = replace(split, **{name: 0 for name in HELD_OUT if name in provenance.tables})
+        table = in_use(table, [*model.schema.names, *(entities.columns if entities else ())], roles)
         ignored = tuple(name for name in roles.ignored if name in table.columns)
-        roles = replace(roles, ignored=ignored, same_entities="entities" not in recipe)
-        loss = "softmax" if recipe.get("stratify") else "squared_error"
+        roles = replace(roles, ignored=ignored, same_entities=entities is None)
+        loss = "softmax" if record and record.stratify else "squared_error"
         dataset = prepare(table, roles, split, loss=loss, drop_missing_target=True)
-    is_same = all(dataset.recipe["parts"].get(name) == drawn[name] for name in drawn)
-    return {name: dataset.parts[name] for name in drawn} if is_same else {}
+    is_same = provenance.drawn.items() <= dataset.provenance.subsets.items()
+    return {name: dataset.subsets[name] for name in provenance.drawn} if is_same else {}
 
 
 def _doubt(model: Model, name: str) -> str:
+    """Return why the scores of a held-out subset may flatter the model, or "" if they are fair."""
     if name == "train":
         return ""
-    hashes = {other: record["sha256"] for other, record in records(model).items()}
-    if name in hashes and hashes[name] == hashes.get("train"):
-        return f"The training table was also given as the {name} table, so its scores flatter the model."
-    if name == "test" and name in hashes and hashes[name] == hashes.get("validation"):
-        return "These are also the validation rows, so they are not an untouched test."
-    if shared := records(model)[name].get("shared") if name in hashes else 0:
-        return (
-            f"The model also learned from {counted(shared, 'row')} of this table, so its scores flatter it."
-        )
+    tables = model.provenance.tables
+    if table := tables.get(name):
+        if table.sha256 == tables["train"].sha256:
+            return f"The training table was also given as the {name} table, so its scores flatter the model."
+        if name == "test" and "validation" in tables and table.sha256 == tables["validation"].sha256:
+            return "These are also the validation rows, so they are not an untouched test."
+        if table.shared:
+            shared = counted(table.shared, "row")
+            return f"The model also learned from {shared} of this table, so its scores flatter it."
     if np.isnan(model.history.train_loss[0]):  # the rounds of an earlier model have no curve
         return f"Training went on from an earlier model, {_UNKNOWN}"
     return ""

@@ -1,13 +1,12 @@
 """What a model from a file must satisfy. A fault is a plain ValueError, for the reader to explain."""
 
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
 from glassboost.data.dataset import SUBSETS
 from glassboost.data.prepare import ROLES
-from glassboost.data.read_options import ReadOptions
+from glassboost.data.provenance import Provenance
 from glassboost.data.splits import METHODS, Split
 from glassboost.features.views import View
 from glassboost.kernels.records import SET_BYTES, Stop
@@ -49,31 +48,22 @@ def check_history(history: History, rounds: int) -> None:
     require(history.metric in METRICS and max(rounds, history.best_round) < length, "its history is wrong")
 
 
-def check_recipe(recipe: dict[str, Any]) -> None:
-    """As far as it is one that `prepare` made, which a report would follow."""
-    require(isinstance(recipe, dict), "its recipe is wrong")
-    if "sha256" not in recipe:
-        return
-    for table in (recipe, *(recipe[name] for name in SUBSETS if name in recipe)):
-        is_named = type(table["sha256"]) is type(table.get("file", "")) is str
-        require(
-            is_named and _are_counts(table["rows"], table["no_target"], table.get("shared", 0)),
-            "a table's record is wrong",
-        )
-        ReadOptions.of(table.get("options", {}))
-    if entities := recipe.get("entities"):
-        are_names = all(type(name) is str for name in entities["columns"])
-        require(are_names and _are_counts(entities["count"]), "its entities are wrong")
-    parts = recipe["parts"]
-    require(
-        "train" in parts and "train" not in recipe and parts.keys() <= set(SUBSETS), "its parts are wrong"
-    )
-    require([_are_counts(part["rows"], part["crc32"]) for part in parts.values()], "a part's record is wrong")
-    if "split" in recipe or parts.keys() - recipe.keys() - {"train"}:
-        Split(**recipe["split"])
-        require(
-            len(recipe["split"]) == len(fields(Split)) and recipe["method"] in METHODS, "its split is wrong"
-        )
+def check_provenance(provenance: Provenance) -> None:
+    """Check everything that `split_rows` and a report rely on."""
+    for table in provenance.tables.values():
+        is_named = type(table.sha256) is str and isinstance(table.file, str | None)
+        counts = table.rows, table.no_target, 0 if table.shared is None else table.shared
+        require(is_named and _are_counts(*counts), "a table's record is wrong")
+    if entities := provenance.entities:
+        are_names = all(type(name) is str for name in entities.columns)
+        require(are_names and _are_counts(entities.number), "its entities are wrong")
+    subsets = provenance.subsets
+    has_train = "train" in subsets or not provenance.tables
+    require(has_train and subsets.keys() <= set(SUBSETS), "its subsets are wrong")
+    require([_are_counts(*checksum) for checksum in subsets.values()], "a subset's checksum is wrong")
+    if split := provenance.split:
+        Split(split.validation, split.test, split.seed)
+    require(split.method in METHODS if split else len(provenance.drawn) <= 1, "its split is wrong")
 
 
 def check_forest(forest: Forest, views: tuple[View, ...]) -> None:

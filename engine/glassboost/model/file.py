@@ -3,7 +3,7 @@
 import io
 import json
 import os
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -12,6 +12,7 @@ import numpy as np
 from glassboost.data.dataset import Roles
 from glassboost.data.names import label
 from glassboost.data.profile import Profile
+from glassboost.data.provenance import Provenance
 from glassboost.data.schema import Schema
 from glassboost.envelope import Envelope
 from glassboost.errors import FileError, OutOfMemoryError
@@ -19,26 +20,26 @@ from glassboost.features.views import CALENDAR, View, ViewKind
 from glassboost.files import atomic_write
 from glassboost.kernels.records import MOST_IN_SET, NODE
 from glassboost.losses.custom import CustomLoss
-from glassboost.model.checks import check_forest, check_history, check_recipe, check_task, require
+from glassboost.model.checks import check_forest, check_history, check_provenance, check_task, require
 from glassboost.model.forest import ROUND_PARAMETERS, Forest
 from glassboost.model.history import CURVES, History
-from glassboost.model.task import Task, checked_cutoff, make_loss
+from glassboost.model.record import TrainingRecord
+from glassboost.model.task import Task, checked_cutoff, loss_settings, make_loss
 from glassboost.settings import Settings, check_settings
 
 ENVELOPE = Envelope("model", version=2)
 
 
-def write_model(parts: dict[str, Any], path: str | os.PathLike[str]) -> None:
-    content = model_bytes(parts)
+def write_model(fields: dict[str, Any], path: str | os.PathLike[str]) -> None:
+    content = model_bytes(fields)
     with atomic_write(path, "model") as temporary:
         temporary.write_bytes(content)
 
 
-def model_bytes(parts: dict[str, Any]) -> bytes:
+def model_bytes(fields: dict[str, Any]) -> bytes:
     """From the fields of a Model."""
-    task, history, settings = parts["task"], parts["history"], parts["settings"]
-    forest = parts["forest"].compact()
-    chosen = {each.name: getattr(settings, each.name) for each in fields(settings)}
+    task, record = fields["task"], fields["record"]
+    forest = fields["forest"].compact()
     classes = class_type = None
     if task.classes is not None:
         classes = [_plain(each) for each in task.classes]
@@ -49,31 +50,41 @@ def model_bytes(parts: dict[str, Any]) -> bytes:
         "classes": classes,
         "class_type": class_type,
         "positive": task.positive,
-        "schema": parts["schema"].to_dict(),
-        "views": [[view.column, view.kind, view.levels] for view in parts["views"]],
-        "settings": chosen | {"loss": getattr(settings.loss, "name", settings.loss)},
-        "history": {name: value for name, value in vars(history).items() if name not in CURVES},
-        "recipe": parts["recipe"],
-        "cutoff": parts["cutoff"],
-        "costs": parts["costs"],
-        "profile": parts["profile"] and parts["profile"].to_dict(),
+        "schema": fields["schema"].to_dict(),
+        "views": [[view.column, view.kind, view.levels] for view in fields["views"]],
+        "cutoff": fields["cutoff"],
+        "costs": fields["costs"],
+        **_training_header(record, task),
     }
     arrays = {
         "header": np.frombuffer(json.dumps(header, default=_plain).encode(), np.uint8),
-        "base": parts["base"],
+        "base": fields["base"],
         "starts": forest.starts,
         "sets": forest.sets,
         "tables": np.concatenate(
-            [np.zeros(0), *(view.table for view in parts["views"] if view.table is not None)]
+            [np.zeros(0), *(view.table for view in fields["views"] if view.table is not None)]
         ),
         **{_key("node_", name): forest.nodes[name] for name in NODE.names or ()},
         **{f"round_{name}": forest.round_parameters[name] for name in ROUND_PARAMETERS.names or ()},
-        **{name: curve for name in CURVES if (curve := getattr(history, name)) is not None},
+        **{name: curve for name in CURVES if record and (curve := getattr(record.history, name)) is not None},
     }
     body = io.BytesIO()
     np.savez(body, **arrays)
     body.seek(0)
     return ENVELOPE.head(body) + body.getbuffer()
+
+
+def _training_header(record: TrainingRecord | None, task: Task) -> dict[str, Any]:
+    """Return the header's entries on training. Without a record, the only setting is the loss's parameter."""
+    if record is None:
+        return {"settings": loss_settings(task.loss), "history": None, "recipe": {}, "profile": None}
+    return {
+        "settings": vars(record.settings)
+        | {"loss": getattr(record.settings.loss, "name", record.settings.loss)},
+        "history": {name: value for name, value in vars(record.history).items() if name not in CURVES},
+        "recipe": record.provenance.to_dict(),
+        "profile": record.profile and record.profile.to_dict(),
+    }
 
 
 def _plain(value: Any) -> Any:
@@ -141,24 +152,30 @@ def _rebuild(arrays: dict[str, np.ndarray]) -> dict[str, Any]:
         task.outputs,
     )
     check_forest(forest, views)
-    curves: dict[str, Any] = {
-        name: arrays[name].astype(np.float64) if name in arrays else None for name in CURVES
-    }
-    history = History(**header["history"], **curves)
-    check_history(history, forest.rounds)
-    check_recipe(header["recipe"])
     return {
         "task": task,
         "schema": schema,
         "views": views,
         "base": base,
         "forest": forest,
-        "settings": settings,
-        "history": history,
-        "recipe": header["recipe"],
+        "record": None if header["history"] is None else _training_record(header, arrays, settings, forest),
         **checked_cutoff(header["cutoff"], header["costs"]),
-        "profile": None if header["profile"] is None else Profile.from_dict(header["profile"]),
     }
+
+
+def _training_record(
+    header: dict[str, Any], arrays: dict[str, np.ndarray], settings: Settings, forest: Forest
+) -> TrainingRecord:
+    curves: dict[str, Any] = {
+        name: arrays[name].astype(np.float64) if name in arrays else None for name in CURVES
+    }
+    history = History(**header["history"], **curves)
+    check_history(history, forest.rounds)
+    require(isinstance(header["recipe"], dict), "its provenance is wrong")
+    provenance = Provenance.from_dict(header["recipe"])
+    check_provenance(provenance)
+    profile = None if header["profile"] is None else Profile.from_dict(header["profile"])
+    return TrainingRecord(settings, history, provenance, profile)
 
 
 def _views(saved: list[Any], tables: np.ndarray, schema: Schema) -> tuple[View, ...]:

@@ -1,8 +1,8 @@
 """A trained model. It holds no rows, never changes, and is safe to use from several threads."""
 
 import os
-from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, wraps
 from numbers import Integral
 from typing import Any
 
@@ -14,6 +14,7 @@ from glassboost.data.dataset import Subset
 from glassboost.data.names import distinct_names, find_columns, match
 from glassboost.data.prepare import as_subset
 from glassboost.data.profile import Profile
+from glassboost.data.provenance import Provenance
 from glassboost.data.schema import Schema, as_table
 from glassboost.errors import DataError, SettingError
 from glassboost.features.views import View
@@ -25,12 +26,28 @@ from glassboost.model.forest import Forest
 from glassboost.model.history import History
 from glassboost.model.listing import list_tree, to_dataframe
 from glassboost.model.predictor import Predictor
+from glassboost.model.record import TrainingRecord
 from glassboost.model.shap_values import ShapValues
 from glassboost.model.task import Task, checked_cutoff
 from glassboost.model.tree import Tree
 from glassboost.settings import Settings
 
 
+def _replacing_record_fields(cls: Any) -> Any:
+    """Let `dataclasses.replace` take a model's `settings` and `history`, which belong to its record."""
+    init = cls.__init__
+
+    @wraps(init)
+    def __init__(self: Any, *values: Any, **named: Any) -> None:
+        if changes := {name: named.pop(name) for name in ("settings", "history") if name in named}:
+            named["record"] = replace(named["record"], **changes)
+        init(self, *values, **named)
+
+    cls.__init__ = __init__
+    return cls
+
+
+@_replacing_record_fields
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     task: Task
@@ -38,12 +55,9 @@ class Model:
     views: tuple[View, ...]
     base: np.ndarray  # F_0, for each output
     forest: Forest
-    settings: Settings
-    history: History
-    recipe: dict[str, Any] = field(default_factory=dict)  # the table that it learned from, and its split
+    record: TrainingRecord | None = None
     cutoff: float = 0.5  # the positive class is predicted where its probability is above this
     costs: tuple[float, float] | None = None  # of a false alarm and of a miss, if the cut-off weighed them
-    profile: Profile | None = None  # how the training rows were distributed
 
     def __repr__(self) -> str:
         return f"<Model of {self.target!r}: {self.loss.name}, {self.rounds} rounds>"
@@ -83,12 +97,61 @@ class Model:
     @property
     def probability_note(self) -> str:
         """What to show beside the probabilities, if anything."""
-        if self.settings.class_weight is None:
+        if self.class_weight is None:
             return ""
         return "Class weights distort these probabilities: they do not match how often a class occurs."
 
+    @property
+    def settings(self) -> Settings:
+        """The value of every setting in training. Raises `SettingError` if the model has no record."""
+        return self._required_record("settings").settings
+
+    @property
+    def history(self) -> History:
+        """The learning curves and the best round. Raises `SettingError` if the model has no record."""
+        return self._required_record("learning curves").history
+
+    @property
+    def provenance(self) -> Provenance:
+        """The tables that the model learned from, and their split; empty if that is not known."""
+        return self.record.provenance if self.record else Provenance()
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        """`provenance` as a dict, with the keys that a model file has."""
+        return self.provenance.to_dict()
+
+    @property
+    def profile(self) -> Profile | None:
+        """How each column was distributed in the training rows, if that is known."""
+        return self.record.profile if self.record else None
+
+    @property
+    def class_weight(self) -> Any:
+        """The class weights in training; None if there were none, or the model has no record."""
+        return self.record.settings.class_weight if self.record else None
+
+    @property
+    def has_custom_loss(self) -> bool:
+        """Whether the model was trained with the user's own loss function, for which `loss` stands in."""
+        return self.record is not None and self.record.settings.loss != self.loss.name
+
+    @property
+    def n_jobs(self) -> int | None:
+        """The most threads to predict with, as in training. None means all processors."""
+        return self.record.settings.n_jobs if self.record else None
+
+    def _required_record(self, wanted: str) -> TrainingRecord:
+        if self.record is None:
+            raise SettingError(f"This model keeps no record of its training, so it has no {wanted}.")
+        return self.record
+
+    def with_record(self, **changes: Any) -> "Model":
+        """Return a copy in which some fields of the `TrainingRecord` have new values."""
+        return replace(self, record=replace(self._required_record(" or ".join(changes)), **changes))
+
     def up_to(self, rounds: int) -> "Model":
-        return replace(self, forest=self.forest.between(0, self._checked(rounds)))
+        return replace(self, forest=self.forest.between(0, self.checked_rounds(rounds)))
 
     def with_cutoff(self, cutoff: float, costs: tuple[float, float] | None = None) -> "Model":
         """The same trees with another cut-off. `costs` are kept for scores and reports."""
@@ -101,28 +164,28 @@ class Model:
 
     def predict_raw(self, X: Any, rounds: int | None = None, *, exposure: Any = None) -> np.ndarray:
         """Scores before the link function, after `rounds` rounds: (rows,), or (rows, classes)."""
-        raw = self._raw(X, rounds, exposure)
+        raw = self.raw_scores(X, rounds, exposure)
         return raw[0] if len(raw) == 1 else raw.T
 
     def staged_raw(self, X: Any, *, exposure: Any = None) -> np.ndarray:
         """Raw scores at F_0 and after each round: (rounds + 1, rows), or (rounds + 1, rows, classes)."""
-        table, offset = self._rows(X, exposure, needs_exposure=True)
+        table, offset = self.features_and_offset(X, exposure, needs_exposure=True)
         steps = self._predictor.steps(self.schema.encode(table), table.shape[0], self.base)
         raw = steps.cumsum(axis=0) + (0 if offset is None else offset)
         return raw[:, 0] if self.outputs == 1 else raw.transpose(0, 2, 1)
 
     def predict(self, X: Any, rounds: int | None = None, *, exposure: Any = None) -> np.ndarray:
-        return self._predictions(self._raw(X, rounds, exposure))
+        return self._predictions(self.raw_scores(X, rounds, exposure))
 
     def predict_proba(self, X: Any, rounds: int | None = None) -> np.ndarray:
         """(rows, classes), with the classes in sorted order. For a share p, 1 − p and p."""
         if self.classes is None and self.loss.link != "logit":
             raise SettingError(f"A model with the loss {self.loss.name} has no classes, so no probabilities.")
-        return self._probabilities(self._raw(X, rounds, None))
+        return self._probabilities(self.raw_scores(X, rounds))
 
     def answers(self, X: Any, *, exposure: Any = None) -> tuple[np.ndarray, np.ndarray | None]:
         """`predict` and, where there are classes, `predict_proba`, in one pass through the trees."""
-        raw = self._raw(X, None, exposure)
+        raw = self.raw_scores(X, None, exposure)
         return self._predictions(raw), None if self.classes is None else self._probabilities(raw)
 
     def _predictions(self, raw: np.ndarray) -> np.ndarray:
@@ -137,22 +200,24 @@ class Model:
         """The loss and every metric that suits the task, on a Part or on a table that has the target."""
         if not isinstance(rows, Subset):
             rows = as_subset(rows, replace(self.task.roles, ignored=()), features=self.schema.names)
-        part = self.task.knowable(rows)
-        targets, raw = self.task.targets(part), self._raw(part, None, None)
+        subset = self.task.knowable(rows)
+        targets, raw = self.task.targets(subset), self.raw_scores(subset)
         suited = {name: metric for name, metric in METRICS.items() if self.loss.task in metric.tasks}
         scores = {name: metric.at(self.cutoff)(self.loss, targets, raw) for name, metric in suited.items()}
-        if self.settings.loss != self.loss.name:  # the user's own loss has only derivatives
+        if self.has_custom_loss:  # the user's own loss has only derivatives
             return scores
         return {"loss": mean_loss(self.loss, targets, raw), **scores}
 
     def shap(self, X: Any, rounds: int | None = None, start: int = 0, *, exposure: Any = None) -> ShapValues:
         """Exact TreeSHAP of the rounds after `start`, up to `rounds`. An exposure left out is 1."""
-        stop = self._checked(rounds)
-        start = min(self._checked(start), stop)
-        table, offset = self._rows(X, exposure, needs_exposure=False)
-        return self._shap(self.schema.encode(table), table.shape[0], offset, start, stop)
+        stop = self.checked_rounds(rounds)
+        start = min(self.checked_rounds(start), stop)
+        table, offset = self.features_and_offset(X, exposure, needs_exposure=False)
+        return self.shap_of_encoded(self.schema.encode(table), table.shape[0], offset, start, stop)
 
-    def _shap(self, encoded: Any, rows: int, offset: np.ndarray | None, start: int, stop: int) -> ShapValues:
+    def shap_of_encoded(
+        self, encoded: Any, rows: int, offset: np.ndarray | None, start: int, stop: int
+    ) -> ShapValues:
         predictor, first = self._predictor_for(start, stop)
         values = predictor.shap(encoded, rows, len(self.schema.columns), first, first + stop - start).T
         base = np.tile(self.forest.between(start, stop).expected_values(), (rows, 1))
@@ -179,7 +244,7 @@ class Model:
         one.nodes["weight"] = np.arange(len(one.nodes)) - one.starts[one.tree_of]  # so a score names a leaf
         round_parameters = one.round_parameters.copy()
         round_parameters["learning_rate"] = 1
-        table, _ = self._rows(X, None, needs_exposure=False)
+        table, _ = self.features_and_offset(X, None, needs_exposure=False)
         predictor = Predictor(replace(one, round_parameters=round_parameters), self.views, 1)
         leaves = predictor.predict(self.schema.encode(table), table.shape[0], np.zeros(self.outputs), 1)
         return [routes[int(leaf)] for leaf in leaves[output]]
@@ -204,27 +269,35 @@ class Model:
 
     @cached_property
     def _predictor(self) -> Predictor:
-        return Predictor(self.forest, self.views, self.settings.n_jobs)
+        return Predictor(self.forest, self.views, self.n_jobs)
 
     def _predictor_for(self, start: int, stop: int) -> tuple[Predictor, int]:
         """A predictor, and the round in it that is our `start`. A few rounds do not pay for preparing all."""
         if "_predictor" in vars(self) or (stop - start) * 4 >= self.rounds:
             return self._predictor, start
-        return Predictor(self.forest.between(start, stop), self.views, self.settings.n_jobs), 0
+        return Predictor(self.forest.between(start, stop), self.views, self.n_jobs), 0
 
-    def _checked(self, rounds: int | None) -> int:
+    def checked_rounds(self, rounds: int | None) -> int:
         if rounds is not None and not (isinstance(rounds, Integral) and 0 <= rounds <= self.rounds):
             raise SettingError(f"rounds must be a whole number from 0 to {self.rounds}, not {rounds!r}.")
         return self.rounds if rounds is None else int(rounds)
 
-    def _raw(self, X: Any, rounds: int | None, exposure: Any) -> np.ndarray:
-        rounds, (table, offset) = self._checked(rounds), self._rows(X, exposure, needs_exposure=True)
-        raw = self._predictor_for(0, rounds)[0].predict(
-            self.schema.encode(table), table.shape[0], self.base, rounds
-        )
+    def raw_scores(self, X: Any, rounds: int | None = None, exposure: Any = None) -> np.ndarray:
+        """Return what `predict_raw` does, but always with the shape (outputs, rows)."""
+        table, offset = self.features_and_offset(X, exposure, needs_exposure=True)
+        return self.raw_of_encoded(self.schema.encode(table), table.shape[0], offset, rounds)
+
+    def raw_of_encoded(
+        self, encoded: Any, rows: int, offset: np.ndarray | None, rounds: int | None
+    ) -> np.ndarray:
+        """Return `raw_scores` for rows that `schema.encode` has already turned into numbers."""
+        rounds = self.checked_rounds(rounds)
+        raw = self._predictor_for(0, rounds)[0].predict(encoded, rows, self.base, rounds)
         return raw if offset is None else raw + offset
 
-    def _rows(self, X: Any, exposure: Any, needs_exposure: bool) -> tuple[Any, np.ndarray | None]:
+    def features_and_offset(
+        self, X: Any, exposure: Any, needs_exposure: bool
+    ) -> tuple[Any, np.ndarray | None]:
         """The features, and the log of the exposure."""
         if isinstance(X, Subset):
             X, exposure = X.features, X.exposure if exposure is None else exposure
@@ -240,6 +313,8 @@ class Model:
         if exposure is None and needs_exposure:
             raise DataError("This model was trained with an exposure, so pass one for these rows.")
         return table, None if exposure is None else np.log(role_array("exposure", exposure, table.shape[0]))
+
+    _raw, _rows, _checked, _shap = raw_scores, features_and_offset, checked_rounds, shap_of_encoded
 
 
 _SIGNS = (np.array([[1.0], [-1.0]]), np.array([[-1.0], [1.0]]))  # by the place of the positive class

@@ -27,17 +27,17 @@ class Task:
     positive: int = 1  # which of two classes the raw score points to
 
     @classmethod
-    def learn(cls, part: Subset, roles: Roles, settings: Settings) -> "Task":
+    def learn(cls, subset: Subset, roles: Roles, settings: Settings) -> "Task":
         loss = make_loss(settings.loss_name, settings)
-        if loss.needs and getattr(part, loss.needs) is None:
+        if loss.needs and getattr(subset, loss.needs) is None:
             raise DataError(f"The loss {loss.name} needs a column with the role {loss.needs}.")
-        if part.exposure is not None and loss.task != "count":
+        if subset.exposure is not None and loss.task != "count":
             raise SettingError(f"An exposure needs the loss poisson, gamma or tweedie, not {loss.name}.")
-        if part.event is not None and loss.task != "survival":
+        if subset.event is not None and loss.task != "survival":
             raise SettingError(f"An event column needs the loss cox, not {loss.name}.")
         if not loss.has_classes:
             return cls(loss, roles)
-        classes = find_classes(part.target, roles.target)
+        classes = find_classes(subset.target, roles.target)
         positive = positive_index(classes, roles.positive_class) if loss.task == "binary" else 1
         return cls(loss, roles, classes, positive)
 
@@ -60,35 +60,35 @@ class Task:
         codes, found = distinct_codes(target)
         return np.array(class_places(found, self.classes), np.intp)[codes]
 
-    def knowable(self, part: Subset) -> Subset:
+    def knowable(self, subset: Subset) -> Subset:
         """Without the rows of classes that training never saw, which no model could be scored on."""
-        if self.classes is None or (known := self.class_numbers(part.target) >= 0).all():
-            return part
-        unknown = f"{listed(pd.unique(part.target[~known]))}, which the training rows lack"
-        if known.sum() < len(known) / 2 or pd.isna(part.target).any():
+        if self.classes is None or (known := self.class_numbers(subset.target) >= 0).all():
+            return subset
+        unknown = f"{listed(pd.unique(subset.target[~known]))}, which the training rows lack"
+        if known.sum() < len(known) / 2 or pd.isna(subset.target).any():
             raise DataError(f"The held-out rows have the class {unknown}. Those have {listed(self.classes)}.")
         warnings.warn(
             f"Scores leave out {counted(int((~known).sum()), 'row')} of the class {unknown}.", stacklevel=2
         )
-        return part.take(np.flatnonzero(known))
+        return subset.take(np.flatnonzero(known))
 
-    def targets(self, part: Subset) -> Targets:
+    def targets(self, subset: Subset) -> Targets:
         for role in filter(None, (self.loss.needs, self.roles.exposure and "exposure")):
-            if getattr(part, role) is None:
+            if getattr(subset, role) is None:
                 raise DataError(f"These rows have no {role}, which the loss {self.loss.name} needs.")
         if self.classes is None:
-            values = _numbers(part, self.roles.target, self.loss)
+            values = _numbers(subset, self.roles.target, self.loss)
         else:
-            numbers = self.class_numbers(part.target)
+            numbers = self.class_numbers(subset.target)
             if (numbers < 0).any():
                 raise DataError(
                     f"The target {self.roles.target!r} must be one of {listed(self.classes)}, "
-                    f"but {_row_has(part, numbers < 0)}."
+                    f"but {_row_has(subset, numbers < 0)}."
                 )
             values = (numbers == self.positive if self.outputs == 1 else numbers).astype(np.float64)
-        offset = None if part.exposure is None else np.log(part.exposure)
-        weight = None if part.weight is None else np.ascontiguousarray(part.weight, np.float64)
-        return Targets(values, weight, offset, part.group, part.event, self.outputs)
+        offset = None if subset.exposure is None else np.log(subset.exposure)
+        weight = None if subset.weight is None else np.ascontiguousarray(subset.weight, np.float64)
+        return Targets(values, weight, offset, subset.group, subset.event, self.outputs)
 
     def check_class_weight(self, class_weight: Any) -> None:
         """Refuse class weights that look mistyped: some class has none, while some key names no class.
@@ -136,6 +136,11 @@ def make_loss(name: str, settings: Settings) -> Loss:
     return kind(getattr(settings, kind.setting)) if kind.setting else kind()
 
 
+def loss_settings(loss: Loss) -> dict[str, Any]:
+    """Return the settings from which `make_loss` would make this loss: its name, and any parameter."""
+    return {"loss": loss.name} | ({loss.setting: loss.parameter} if loss.setting else {})
+
+
 def find_classes(target: np.ndarray, name: str) -> np.ndarray:
     is_whole = target.dtype.kind in "iub"
     classes = np.sort(pd.unique(target)) if is_whole else class_codes(distinct_codes(target)[1])[1]
@@ -146,22 +151,22 @@ def find_classes(target: np.ndarray, name: str) -> np.ndarray:
     return classes
 
 
-def _row_has(part: Subset, is_bad: np.ndarray) -> str:
-    value, row = part.target[is_bad.argmax()], part.rows[is_bad.argmax()] + 1
+def _row_has(subset: Subset, is_bad: np.ndarray) -> str:
+    value, row = subset.target[is_bad.argmax()], subset.rows[is_bad.argmax()] + 1
     return f"row {row:,} (counting from 1) has {'no value' if pd.isna(value) else listed([value])}"
 
 
-def _numbers(part: Subset, name: str, loss: Loss) -> np.ndarray:
-    values = part.target
+def _numbers(subset: Subset, name: str, loss: Loss) -> np.ndarray:
+    values = subset.target
     if values.dtype.kind not in "fiub":
         values = pd.to_numeric(pd.Series(values), errors="coerce").to_numpy(np.float64, na_value=np.nan)
-        if (is_text := np.isnan(values) & ~pd.isna(part.target)).any():
+        if (is_text := np.isnan(values) & ~pd.isna(subset.target)).any():
             raise DataError(
                 f"For the loss {loss.name}, the target {name!r} must be a number, "
-                f"but {_row_has(part, is_text)}."
+                f"but {_row_has(subset, is_text)}."
             )
     values = np.ascontiguousarray(values, np.float64)
-    loss.check(values, part.rows, name)
+    loss.check(values, subset.rows, name)
     return values
 
 

@@ -17,7 +17,7 @@ from glassboost.losses import LOSSES
 from glassboost.losses.custom import CustomLoss
 from glassboost.metrics import METRICS
 from glassboost.model.model import Model
-from glassboost.model.task import Task
+from glassboost.model.task import Task, loss_settings, make_loss
 from glassboost.settings import FIXED_IN_FORK, PRESETS, Settings, check_settings, with_needed
 
 FIXED_ROUNDS = 100  # where early stopping is off, or has no rows to watch
@@ -30,13 +30,13 @@ _MAX_LOG_STEP = 3.0  # with a log link, Newton's step can overshoot without limi
 _CATBOOST_RATES = {"regression": (0.041, 0.158), "binary": (0.0103, 0.427), "multiclass": (0.079, 0.051)}
 
 
-def weighted_rows(part: Subset) -> Subset:
+def weighted_rows(subset: Subset) -> Subset:
     """A row of weight 0 is absent."""
-    if part.weight is None or part.weight.all():
-        return part
-    if not part.weight.any():
+    if subset.weight is None or subset.weight.all():
+        return subset
+    if not subset.weight.any():
         raise DataError("Every row's weight is zero.")
-    return part.take(np.flatnonzero(part.weight))
+    return subset.take(np.flatnonzero(subset.weight))
 
 
 def choose_settings(dataset: Dataset, start: Model | None = None, **given: Any) -> Settings:
@@ -44,23 +44,31 @@ def choose_settings(dataset: Dataset, start: Model | None = None, **given: Any) 
 
     With `start`, that model's settings carry on, apart from how long to train.
     """
-    given, part = check_settings(given), weighted_rows(dataset.train)
+    return choose_settings_and_task(dataset, start, given)[0]
+
+
+def choose_settings_and_task(
+    dataset: Dataset, start: Model | None, given: dict[str, Any]
+) -> tuple[Settings, Task]:
+    """Return what `choose_settings` does, and the task, so that a run need not examine the target again."""
+    given, subset = check_settings(given), weighted_rows(dataset.train)
     given = with_needed(given | _fixed_by(start, given) if start else given)
     if start is None or callable(given["loss"]):
-        given["loss"] = _choose_loss(part, given.get("loss"))
-    carried = _carried_from(start, "preset" in given) if start else {}
+        given["loss"] = _choose_loss(subset, given.get("loss"))
+    carried = _carried_from(start, "preset" in given) if start and start.record else {}
     chosen = carried | PRESETS[given.get("preset", "glassboost")] | given
     if start is None:
-        task = Task.learn(part, dataset.roles, Settings(**chosen))
-        if dataset.roles.positive_class is not None and (count := len(distinct_codes(part.target)[1])) > 2:
+        task = Task.learn(subset, dataset.roles, Settings(**chosen))
+        if dataset.roles.positive_class is not None and (count := len(distinct_codes(subset.target)[1])) > 2:
             raise SettingError(f"positive_class needs two classes, but the target has {count:,} values.")
     else:
         task = start.task  # a later batch may lack some of its classes
     if chosen.get("class_weight") is not None:
         task.check_class_weight(chosen["class_weight"])
-    settings = Settings(**_table_defaults(part, task, given.get("preset")) | _length(chosen) | chosen)
+    settings = Settings(**_table_defaults(subset, task, given.get("preset")) | _length(chosen) | chosen)
     _check_together(settings)
-    return settings
+    # The loss's parameter may be one of the defaults, as Huber's delta is.
+    return settings, task if start else replace(task, loss=make_loss(task.loss.name, settings))
 
 
 def changed_settings(settings: Settings, changes: dict[str, Any]) -> Settings:
@@ -79,17 +87,17 @@ def changed_settings(settings: Settings, changes: dict[str, Any]) -> Settings:
     return changed
 
 
-def implied_loss(part: Subset, given: dict[str, Any]) -> Any:
+def implied_loss(subset: Subset, given: dict[str, Any]) -> Any:
     """Return the loss that checked settings or the rows' roles ask for, or None if they leave it open."""
-    by_roles = "cox" if part.event is not None else "poisson" if part.exposure is not None else None
+    by_roles = "cox" if subset.event is not None else "poisson" if subset.exposure is not None else None
     return with_needed(given).get("loss", by_roles)
 
 
 def _fixed_by(start: Model, given: dict[str, Any]) -> dict[str, Any]:
     """Return the loss of a model that is to be continued, and its parameter. Neither may change."""
-    fixed = {name: getattr(start.settings, name) for name in ("loss", start.loss.setting) if name}
-    if fixed["loss"] != start.loss.name:
-        fixed["loss"] = given.get("loss", fixed["loss"])
+    fixed = loss_settings(start.loss)
+    if start.has_custom_loss:
+        fixed["loss"] = given.get("loss", start.settings.loss)
         if not callable(fixed["loss"]):
             raise SettingError(
                 "This model was trained with a loss function of yours. Give it again as `loss`."
@@ -107,13 +115,13 @@ def _carried_from(start: Model, changes_preset: bool) -> dict[str, Any]:
     return {name: value for name, value in vars(start.settings).items() if name not in dropped}
 
 
-def _choose_loss(part: Subset, loss: Any) -> Any:
+def _choose_loss(subset: Subset, loss: Any) -> Any:
     if loss is None:
-        return implied_loss(part, {}) or choose_loss(part.target, part.is_categorical)
+        return implied_loss(subset, {}) or choose_loss(subset.target, subset.is_categorical)
     if callable(loss) and not isinstance(loss, CustomLoss):
-        is_numeric = part.target.dtype.kind in "fiu" and not part.is_categorical
-        return CustomLoss(loss, "squared_error" if is_numeric else choose_loss(part.target, True))
-    return loss_for_log_loss(part.target, part.is_categorical) if loss == "log_loss" else loss
+        is_numeric = subset.target.dtype.kind in "fiu" and not subset.is_categorical
+        return CustomLoss(loss, "squared_error" if is_numeric else choose_loss(subset.target, True))
+    return loss_for_log_loss(subset.target, subset.is_categorical) if loss == "log_loss" else loss
 
 
 def _length(chosen: dict[str, Any]) -> dict[str, Any]:
@@ -123,13 +131,13 @@ def _length(chosen: dict[str, Any]) -> dict[str, Any]:
     return {"early_stopping_rounds": PATIENCE}
 
 
-def _table_defaults(part: Subset, task: Task, preset: str | None) -> dict[str, Any]:
-    rows, columns = part.features.shape
+def _table_defaults(subset: Subset, task: Task, preset: str | None) -> dict[str, Any]:
+    rows, columns = subset.features.shape
     loss, size = task.loss, math.log10(rows)
     # Penalties are in the unit of one row's Hessian, so that the units of weights and targets do not matter.
-    row_h = 1.0 if part.weight is None else float(np.median(part.weight))
+    row_h = 1.0 if subset.weight is None else float(np.median(subset.weight))
     if loss.task in ("count", "ranking"):
-        row_h *= loss.row_h(task.targets(part))
+        row_h *= loss.row_h(task.targets(subset))
     rate = np.interp(size, [3.5, 4.5, 5, 6], [0.08, 0.1, 0.15, 0.25])
     rate *= np.clip(math.sqrt(task.outputs / 4), 1, 2)  # with many classes, rounds cost more
     found: dict[str, Any] = {
@@ -141,12 +149,12 @@ def _table_defaults(part: Subset, task: Task, preset: str | None) -> dict[str, A
         "colsample_bynode": 0.5 if columns > 3 else 1.0,
         "subsample": 0.8 if _TINY <= rows < _SMALL else 1.0,  # a tiny table has no row to spare
     }
-    texts = sum(kind.kind == "O" for kind in getattr(part.features, "dtypes", ()))
+    texts = sum(kind.kind == "O" for kind in getattr(subset.features, "dtypes", ()))
     features = columns + texts * (task.outputs - 1)  # a text column may get a statistic for each class
     if rows < _LARGE and features <= _WIDE:
         found |= {"grow_policy": "symmetric", "min_child_weight": 0.0}
     if loss.name == "huber":
-        spread = np.abs((values := task.targets(part).values) - np.median(values))
+        spread = np.abs((values := task.targets(subset).values) - np.median(values))
         found["huber_delta"] = _rounded(np.median(spread) or spread.mean() or 1)
     if loss.link == "log":
         found["max_delta_step"] = _MAX_LOG_STEP

@@ -47,13 +47,13 @@ def choose_rounds(
     """
     if start:  # it may have seen any row that could be held out
         return min(settings.n_estimators, FIXED_ROUNDS), data
-    part = weighted_rows(data.train)
-    encoded = Encoded(*Schema.learn_and_encode(part.features), len(part))
-    shared = replace(data, train=replace(part, features=encoded))
+    subset = weighted_rows(data.train)
+    encoded = Encoded(*Schema.learn_and_encode(subset.features), len(subset))
+    shared = replace(data, train=replace(subset, features=encoded))
     rounds = _best_rounds(
-        shared, _inner_splits(kept_together(part, data), settings), settings, progress, make_run
+        shared, _inner_splits(kept_together(subset, data), settings), settings, progress, make_run
     )
-    return rounds, shared if part is data.train else data  # the recipe counts rows of weight 0 too
+    return rounds, shared
 
 
 def _best_rounds(
@@ -64,16 +64,16 @@ def _best_rounds(
     make_run: Callable[[Dataset, Settings], Run],
 ) -> int:
     """Early stopping on the mean curve of one or several inner splits, which are trained side by side."""
-    part, threads = data.train, thread_count(settings.n_jobs)
+    subset, threads = data.train, thread_count(settings.n_jobs)
     pool = ThreadPool(min(threads, len(splits) or 1))
     inner = replace(settings, early_stopping_rounds=None, n_jobs=threads // pool.size)
-    runs, are_amounts = [], has_quantities(part, settings)
+    runs, are_amounts = [], has_quantities(subset, settings)
     if (
         are_amounts and splits
     ):  # trees that chase a lone value would end the search before the rest is learned
-        part = within_reach(part, *np.partition(part.target, [1, -2])[[1, -2]])
+        subset = within_reach(subset, *np.partition(subset.target, [1, -2])[[1, -2]])
     for kept, held in splits:
-        train, validation = part.take(kept), part.take(held)
+        train, validation = subset.take(kept), subset.take(held)
         if are_amounts:
             validation = within_reach(validation, train.target.min(), train.target.max())
         dataset = replace(data, train=train, validation=validation)
@@ -105,36 +105,40 @@ def best_rounds(
     return min(max(round(best * _MORE_ROWS_NEED), 1), settings.n_estimators)
 
 
-def has_quantities(part: Subset, settings: Settings) -> bool:
+def has_quantities(subset: Subset, settings: Settings) -> bool:
     """Return whether the targets are amounts, of which one may be far from all the others."""
-    return LOSSES[settings.loss_name].task in ("regression", "count") and part.target.dtype.kind in "fiu"
+    return LOSSES[settings.loss_name].task in ("regression", "count") and subset.target.dtype.kind in "fiu"
 
 
-def within_reach(part: Subset, low: float, high: float) -> Subset:
+def within_reach(subset: Subset, low: float, high: float) -> Subset:
     """Return rows with their targets no further from the other rows' range than its own width.
 
     No tree can predict a target that far out, and the error on it would decide the rounds alone. A large
     value that any training row shares is left as it is, so a rare segment that can be learned still counts.
     """
     low, high = float(low), float(high)
-    return replace(part, target=np.clip(part.target, 2 * low - high, 2 * high - low)) if low < high else part
+    return (
+        replace(subset, target=np.clip(subset.target, 2 * low - high, 2 * high - low))
+        if low < high
+        else subset
+    )
 
 
 def held_share(rows: int) -> float:
     return min(1 / _FOLDS, _MOST_HELD / rows)
 
 
-def _inner_splits(part: Subset, settings: Settings) -> list[SplitAssignment]:
+def _inner_splits(subset: Subset, settings: Settings) -> list[SplitAssignment]:
     stratify = LOSSES[settings.loss_name].task in ("binary", "multiclass")
-    count = next((count for rows, count in _FOLDS_BY_ROWS if len(part) < rows), 1)
+    count = next((count for rows, count in _FOLDS_BY_ROWS if len(subset) < rows), 1)
     try:
-        if count > 1 and part.time is None:
-            splits = folds(part, _FOLDS, stratify, settings.random_state, or_fewer=True)[:count]
+        if count > 1 and subset.time is None:
+            splits = folds(subset, _FOLDS, stratify, settings.random_state, or_fewer=True)[:count]
         else:
-            splits = [hold_out(part, held_share(len(part)), stratify, settings.random_state)]
+            splits = [hold_out(subset, held_share(len(subset)), stratify, settings.random_state)]
     except DataError:  # there is only one group, time or distinct row
         return []
     if stratify:  # a class that a split never trains on says nothing about the rounds
-        codes = distinct_codes(part.target)[0]
+        codes = distinct_codes(subset.target)[0]
         splits = [(kept, held[np.isin(codes[held], codes[kept], kind="table")]) for kept, held in splits]
     return [(kept, held) for kept, held in splits if len(held)]

@@ -42,23 +42,28 @@ class TrainingRows:
 
     With `start`, the task and the first scores are that model's, and so is the schema, with what the new rows
     add to it. `saved` is a model that these very rows trained: they get its schema and its features again,
-    whichever this version would choose.
+    whichever this version would choose. `task` is that of these rows, if the caller has learned it.
     """
 
     _saved: Model | None = None
 
     @memory.guarded("Training", ADVICE)
     def __init__(
-        self, dataset: Dataset, settings: Settings, start: Model | None = None, saved: Model | None = None
+        self,
+        dataset: Dataset,
+        settings: Settings,
+        start: Model | None = None,
+        saved: Model | None = None,
+        task: Task | None = None,
     ) -> None:
-        self.part = part = weighted_rows(dataset.train)
-        start = start and with_schema(start, start.schema.extended(part.features))
+        self.part = subset = weighted_rows(dataset.train)
+        start = start and with_schema(start, start.schema.extended(subset.features))
         self.start, self.first_view, self._saved = start, len(start.views) if start else 0, saved
-        self.count = len(part)  # on a cluster, of every worker's rows
-        self.task = task = start.task if start else Task.learn(part, dataset.roles, settings)
+        self.count = len(subset)  # on a cluster, of every worker's rows
+        self.task = task = start.task if start else task or Task.learn(subset, dataset.roles, settings)
         self.loss: Loss = settings.loss if callable(settings.loss) else task.loss
         self.held = None if dataset.validation is None else task.knowable(weighted_rows(dataset.validation))
-        self._seed, plain = settings.random_state, task.targets(part)
+        self._seed, plain = settings.random_state, task.targets(subset)
         if task.classes is not None and len(task.classes) <= 256:
             plain = replace(plain, values=plain.values.astype(np.uint8))
         self.targets = task.weigh_classes(plain, settings.class_weight, plain)
@@ -69,13 +74,13 @@ class TrainingRows:
         )
         self.base = start.base if start else self.loss.initial_score(self.targets)
 
-        work = len(part) * (part.features.shape[1] + 2) * task.outputs
+        work = len(subset) * (subset.features.shape[1] + 2) * task.outputs
         self.pool = ThreadPool(max(min(thread_count(settings.n_jobs), work // _CELLS_A_THREAD), 1))
-        self.crews = self.pool.size if task.outputs >= self.pool.size and len(part) <= _CREW_ROWS else 1
+        self.crews = self.pool.size if task.outputs >= self.pool.size and len(subset) <= _CREW_ROWS else 1
         self.schema, encoded = (
-            (model.schema, model.schema.encode(part.features))
+            (model.schema, model.schema.encode(subset.features))
             if (model := start or saved)
-            else Schema.learn_and_encode(part.features)
+            else Schema.learn_and_encode(subset.features)
         )
         self._require_memory(is_sparse(encoded), settings)
         self.profile = Profile.learn(self.schema, encoded)
@@ -84,7 +89,7 @@ class TrainingRows:
         numbers = Numbers(
             self.views,
             encoded,
-            len(part),
+            len(subset),
             own={view: values for view, values in chosen if values is not None},
         )
         self.start_raw = first_scores(start, encoded, chosen, self.targets) if start else None
@@ -132,7 +137,7 @@ class TrainingRows:
         for index, column in enumerate(self.schema.columns):
             if column.kind in ("number", "date") and (stored is None or stored[index]):
                 yield View(index), None
-            for view in (View(index, part) for part in CALENDAR if column.kind == "date"):
+            for view in (View(index, kind) for kind in CALENDAR if column.kind == "date"):
                 values = view.read(encoded[index])
                 if np.fmin.reduce(values) < np.fmax.reduce(values):
                     yield view, values
@@ -210,6 +215,6 @@ def first_scores(
         for view, values in (chosen if theirs.table is not None else ())
         if view.column == theirs.column and _is_alike(view.table, theirs.table)
     }
-    predictor = Predictor(start.forest, start.views, start.settings.n_jobs)
+    predictor = Predictor(start.forest, start.views, start.n_jobs)
     raw = predictor.predict(encoded, len(targets), start.base, start.rounds, own)
     return raw if targets.offset is None else raw + targets.offset

@@ -17,9 +17,11 @@ from glassboost.metrics import METRICS
 from glassboost.model.forest import Forest
 from glassboost.model.history import CURVES, History
 from glassboost.model.model import Model
+from glassboost.model.record import TrainingRecord
+from glassboost.model.task import Task
 from glassboost.settings import Settings, check_settings
 from glassboost.training.booster_state import BoosterState
-from glassboost.training.defaults import changed_settings, choose_settings
+from glassboost.training.defaults import changed_settings, choose_settings_and_task
 from glassboost.training.held_out import validation_gains
 from glassboost.training.inspection import Inspection, Inspector
 from glassboost.training.needs import ADVICE
@@ -53,20 +55,18 @@ class Run(Iterator["Run"]):
         *,
         start: Model | None = None,
         interactive: bool = True,
+        task: Task | None = None,
         rows: TrainingRows | None = None,
         progress: Progress | None = None,
         **given: Any,
     ) -> None:
-        """`chosen` is the result of `choose_settings`, and `rows` is the dataset as binned for the same loss
-        and bins, for a caller that has them already.
+        """A caller that has them already passes `chosen` and `task`, from `choose_settings_and_task`, and
+        `rows`, which is the dataset as binned for the same loss and bins.
         """
-        requested = chosen or choose_settings(dataset, start, **given)
+        requested, task = (chosen, task) if chosen else choose_settings_and_task(dataset, start, given)
         self.settings, encoded = _with_chosen_rounds(dataset, [(0, requested)], start, progress)
-        self.dataset, self.data, self._interactive = (
-            dataset,
-            rows.with_own_pool() if rows else TrainingRows(encoded, requested, start),
-            interactive,
-        )
+        self.dataset, self._interactive = dataset, interactive
+        self.data = rows.with_own_pool() if rows else TrainingRows(encoded, requested, start, task=task)
         self.forked_at: int | None = None
         self._patient_from = 0
         self._timeline = Timeline(self.data, requested)
@@ -142,18 +142,8 @@ class Run(Iterator["Run"]):
         views, cutoff = (
             (data.start.views + data.views, data.start.cutoff) if data.start else (data.views, 0.5)
         )
-        whole = Model(
-            data.task,
-            data.schema,
-            views,
-            data.base,
-            self._store.forest(done),
-            self.settings,
-            history,
-            self.dataset.recipe,
-            cutoff,
-            profile=data.profile,
-        )
+        record = TrainingRecord(self.settings, history, self.dataset.provenance, data.profile)
+        whole = Model(data.task, data.schema, views, data.base, self._store.forest(done), record, cutoff)
         return whole.up_to(rounds if rounds is not None else history.best_round if self._patience else done)
 
     def settings_at(self, round: int) -> Settings:

@@ -8,7 +8,7 @@ from glassboost.data.dataset import Dataset, Roles
 from glassboost.data.prepare import prepare
 from glassboost.errors import DataError, SettingError
 from glassboost.model.model import Model
-from glassboost.training.defaults import choose_settings
+from glassboost.training.defaults import choose_settings_and_task
 from glassboost.training.needs import ADVICE
 from glassboost.training.rounds import STEP_SECONDS
 from glassboost.training.run import Progress, Run
@@ -54,8 +54,8 @@ def train(
         "same_entities": same_entities,
     }
     data = as_dataset(data, roles, start.task.roles if start else None, validation=validation)
-    chosen = choose_settings(data, start, **settings)
-    return finish(Run(data, chosen, start=start, interactive=False, progress=progress), progress)
+    chosen, task = choose_settings_and_task(data, start, settings)
+    return finish(Run(data, chosen, task=task, start=start, interactive=False, progress=progress), progress)
 
 
 def finish(run: Run, progress: Progress | None) -> Model:

@@ -23,7 +23,7 @@ def customers(count, months, seed=0, levels=None):
 
 def parted(frame, dataset):
     """Count the customers that have rows in more than one part."""
-    sides = pd.concat([frame.who.iloc[part.rows].drop_duplicates() for part in dataset.parts.values()])
+    sides = pd.concat([frame.who.iloc[part.rows].drop_duplicates() for part in dataset.subsets.values()])
     return sides.duplicated().sum()
 
 
@@ -38,7 +38,7 @@ def test_near_copies_stay_on_one_side(count, months, levels):
     assert len(dataset.test) == pytest.approx(len(frame) / 10, rel=0.2)
     assert any("entities" in each.text for each in gb.describe(table, dataset=dataset).findings)
     again = gb.prepare(table, gb.Roles("y", same_entities=True), gb.Split(0.2, 0.1))
-    assert parted(frame, again) > count / 5 and "entities" not in again.recipe
+    assert parted(frame, again) > count / 5 and not again.provenance.entities
 
 
 @pytest.mark.parametrize(
@@ -103,13 +103,13 @@ def test_rows_that_only_coincide_are_no_entities(kind):
     }[kind]
     frame = pd.DataFrame(X).add_prefix("x")
     frame = frame.assign(y=X[:, 0] > 0) if kind == "exact copies" else frame.assign(z=hidden, y=hidden**2)
-    assert "entities" not in gb.prepare(frame, gb.Roles("y"), gb.Split()).recipe
+    assert not gb.prepare(frame, gb.Roles("y"), gb.Split()).provenance.entities
 
 
 def test_a_time_or_a_group_of_the_users_decides_instead():
     frame = customers(200, 5).rename(columns={"who": "customer_id"})
     by_time = gb.prepare(frame, gb.Roles("y", time="month"), gb.Split())
-    assert set(by_time.validation.time) == {4} and "entities" not in by_time.recipe
+    assert set(by_time.validation.time) == {4} and not by_time.provenance.entities
 
 
 def test_entities_are_found_where_only_some_customers_return():

@@ -64,7 +64,7 @@ def test_rows_with_no_target_are_an_error_or_are_counted(frame):
     with pytest.raises(DataError, match="missing in 2 rows, first in row 5"):
         prepare(frame, Roles("y"))
     dataset = prepare(frame, Roles("y"), drop_missing_target=True)
-    assert dataset.recipe["no_target"] == 2
+    assert dataset.provenance.tables["train"].no_target == 2
     assert_array_equal(dataset.train.features.x, frame.x.drop([4, 9]))
 
 

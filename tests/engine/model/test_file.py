@@ -2,6 +2,7 @@ import hashlib
 import io
 import json
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -43,6 +44,29 @@ def test_a_model_comes_back_whole(saved):
     assert_array_equal(loaded.history.validation_loss, model.history.validation_loss)
     assert_frame_equal(loaded.trees_to_dataframe(), model.trees_to_dataframe())
     assert (loaded.settings, loaded.schema, loaded.recipe) == (model.settings, model.schema, model.recipe)
+
+
+@pytest.mark.parametrize("loss, more", [("softmax", {}), ("quantile", {"quantile": 0.8})])
+def test_a_model_without_a_record_predicts_explains_exports_and_is_saved(table_for, tmp_path, loss, more):
+    frame, _ = table_for(loss, 300)
+    trained = gb.train(frame, "y", loss=loss, n_estimators=3, **more)
+    replace(trained, record=None).save(tmp_path / "bare.gbm")
+    for model in (replace(trained, record=None), gb.load(tmp_path / "bare.gbm")):
+        assert_array_equal(model.predict(frame), trained.predict(frame))
+        assert_array_equal(model.shap(frame).values, trained.shap(frame).values)
+        assert model.score(frame) == trained.score(frame) and gb.to_sql(model) == gb.to_sql(trained)
+        assert (model.record, model.profile, model.recipe) == (None, None, {})
+        assert "no record" in gb.split_rows(model, frame)["other"].note
+        assert gb.train(frame, start=model, n_estimators=2).rounds == 5
+        for name in ("settings", "history"):
+            with pytest.raises(gb.SettingError, match="no record of its training"):
+                getattr(model, name)
+
+
+def test_the_provenance_keeps_the_keys_of_the_file():
+    path = Path(__file__).with_name("version_1.gbm")
+    header = json.loads(np.load(io.BytesIO(path.read_bytes()[HEAD:]))["header"].tobytes())
+    assert gb.load(path).recipe == header["recipe"]
 
 
 @given(place=st.floats(0, 1, exclude_max=True), cut=st.booleans())

@@ -46,7 +46,7 @@ def test_everything_comes_back_without_the_table_file(project, shop, tmp_path):
     assert table.frame.attrs == original.frame.attrs and table.source == original.source
     assert (table.reading.options, table.reading.notes) == (original.reading.options, original.reading.notes)
     assert back.plan.engine_roles() == project.plan.engine_roles() and back.plan.roles["code"] == "ID"
-    assert back.plan.dataset().recipe == project.plan.dataset().recipe
+    assert back.plan.dataset().provenance == project.plan.dataset().provenance
     assert (back.settings, back.place) == (project.settings, project.place)
     assert back.notes["cv"].value == {"scores": [0.5, np.inf]}
     assert (
@@ -102,7 +102,7 @@ def test_a_run_without_validation_rows_is_reopened_with_the_rounds_that_it_chose
     assert_same_model(executed(gb.as_python(gb.SavedRun.of(back, saved.plan, "run")))["model"], back.model())
 
     # The first release saved such a run with its patience, and with no rounds chosen.
-    older = replace(saved, model=replace(saved.model, settings=run.requested_settings))
+    older = replace(saved, model=saved.model.with_record(settings=run.requested_settings))
     assert_same_model(finish(older.reopen()).model(), back.model())
 
 
@@ -111,8 +111,8 @@ def test_the_saved_split_overrules_another_versions_draw(project, tmp_path, monk
     project.save(tmp_path / "saved.gbp")
     monkeypatch.setattr(splitting, "Split", lambda seed, **shares: gb.Split(**shares, seed=seed + 1))
     saved = gb.load_project(tmp_path / "saved.gbp").runs[0]
-    for name, part in saved.reopen().dataset.parts.items():
-        np.testing.assert_array_equal(part.rows, before.parts[name].rows)
+    for name, part in saved.reopen().dataset.subsets.items():
+        np.testing.assert_array_equal(part.rows, before.subsets[name].rows)
     assert "load_project" in gb.as_python(saved, project=tmp_path / "saved.gbp")
 
 

@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from glassboost.data.dataset import Dataset
+from glassboost.data.provenance import ClusterRecord, Provenance, Unfinished
 from glassboost.errors import SettingError
 from glassboost.model.forest import Forest
 from glassboost.model.history import CURVES
@@ -50,7 +51,7 @@ class ClusterRun(Run):
     data: ClusterRows
 
     def __init__(
-        self, rows: ClusterRows, settings: Settings, record: dict[str, Any], planned: int | None = None
+        self, rows: ClusterRows, settings: Settings, record: ClusterRecord, planned: int | None = None
     ) -> None:
         self._cluster_record, self._resumes = record, planned is not None
         dataset = Dataset(rows.task.roles, rows.part, rows.held)
@@ -68,9 +69,10 @@ class ClusterRun(Run):
             ]
         super()._begin(state, forest, curves, before)
 
-    def model(self, rounds: int | None = None) -> Model:
-        record = self._cluster_record | {"recoveries": self.data.workers.recoveries}
-        return replace(super().model(rounds), recipe={"cluster": record})
+    def model(self, rounds: int | None = None, unfinished: Unfinished | None = None) -> Model:
+        """Return the model as `Run.model` does. With `unfinished`, training can be resumed from it."""
+        record = replace(self._cluster_record, recoveries=self.data.workers.recoveries, unfinished=unfinished)
+        return super().model(rounds).with_record(provenance=Provenance(cluster=record))
 
     def _needs_rows(self, *_: Any, **__: Any) -> NoReturn:
         raise SettingError("A run on a cluster cannot be forked or inspected: its rows are not here.")

@@ -12,6 +12,7 @@ from distributed import Client, get_client
 from glassboost.data.dataset import Dataset, Roles
 from glassboost.data.names import distinct_names, listed
 from glassboost.data.prepare import resolve
+from glassboost.data.provenance import ClusterRecord, Unfinished
 from glassboost.data.splits import Split
 from glassboost.errors import ClusterError, DataError, SettingError
 from glassboost.kernels.thread_pool import ThreadPool
@@ -25,7 +26,7 @@ from glassboost.training.cluster.run import ClusterRun
 from glassboost.training.cluster.statistics import MOST_BLOCKS
 from glassboost.training.cluster.summary import Summary
 from glassboost.training.cluster.workers import Workers
-from glassboost.training.defaults import FIXED_ROUNDS, choose_settings, implied_loss
+from glassboost.training.defaults import FIXED_ROUNDS, choose_settings_and_task, implied_loss
 from glassboost.training.rounds import best_rounds, held_share
 from glassboost.training.train import Progress, chosen_roles, finish
 
@@ -78,14 +79,13 @@ class _Training:
 
     def start(self, roles: Roles, start: Model | None, is_categorical: bool) -> Model:
         summary = self._summarise()
-        part = replace(summary.part(), is_categorical=is_categorical)
-        loss = start.loss.name if start else implied_loss(part, self._given)
+        subset = replace(summary.part(), is_categorical=is_categorical)
+        loss = start.loss.name if start else implied_loss(subset, self._given)
         if loss and LOSSES[loss].task == "count":
             # Defaults would find a bad target in the sample too, but could not name its row.
             self._workers.ask("check", Task(make_loss(loss, Settings(loss=loss)), roles))
-        settings = choose_settings(Dataset(roles, part), start, **self._given)
+        settings, task = choose_settings_and_task(Dataset(roles, subset), start, self._given)
         check_for_cluster(vars(settings))
-        task = start.task if start else Task.learn(part, roles, settings)
         rows = ClusterRows(self._workers, summary, task, settings, start)
         if settings.early_stopping_rounds and not self._has_validation:
             if not start:
@@ -94,39 +94,38 @@ class _Training:
         return self._train(rows, settings)
 
     def resume(self, model: Model) -> Model:
-        record = model.recipe.get("cluster", {})
-        if "unfinished" not in record:
+        record = model.provenance.cluster
+        if record is None or record.unfinished is None:
             raise SettingError(
                 "Only an unfinished model can be resumed. To add rounds to this one, use start."
             )
-        if self._given not in ({}, record["given"]):
+        if self._given not in ({}, record.given):
             raise SettingError("To resume, give the settings that training began with, or none.")
         summary, settings = self._summarise(), model.settings
-        if self._record["rows"] != record["rows"] or self._record["split"] != record["split"]:
+        if self._record.rows != record.rows or self._record.split != record.split:
             raise DataError("To resume, give the rows and the validation rows that training began with.")
-        self._record["given"] = record["given"]
+        self._record = replace(self._record, given=record.given)
         rows = ClusterRows(self._workers, summary, model.task, settings, model)
-        if patience := record["unfinished"]["patience"]:
+        if patience := record.unfinished.patience:
             return self._choose_and_train(rows, replace(settings, early_stopping_rounds=patience))
-        return self._train(rows, settings, record["unfinished"]["planned"])
+        return self._train(rows, settings, record.unfinished.planned)
 
     def unfinished(self) -> Model | None:
         """The rounds so far, with what it takes to go on from them."""
         if self._run is None:
             return None
-        model, state = self._run.model(self._run.rounds), {"planned": self._run.planned_rounds}
-        record = model.recipe["cluster"] | {"unfinished": state | {"patience": self._patience}}
-        return replace(model, forest=model.forest.compact(), recipe={"cluster": record})
+        model = self._run.model(self._run.rounds, Unfinished(self._run.planned_rounds, self._patience))
+        return replace(model, forest=model.forest.compact())
 
     def _summarise(self) -> Summary:
         summary, split = Summary(self._workers), self._split
         self._has_validation = bool(split) or len(self._workers.lengths) > 1
-        self._record: dict[str, Any] = {
-            "rows": [sum(lengths) for lengths in self._workers.lengths],
-            "no_target": summary.no_target,
-            "split": split and [split.validation, split.seed],
-            "given": self._given,
-        }
+        self._record = ClusterRecord(
+            rows=[sum(lengths) for lengths in self._workers.lengths],
+            no_target=summary.no_target,
+            split=[split.validation, split.seed] if split else None,
+            given=self._given,
+        )
         return summary
 
     def _choose_and_train(self, rows: ClusterRows, settings: Settings) -> Model:
@@ -148,7 +147,7 @@ class _Training:
         if selected is None or (self._has_validation and selected.held is None):
             raise DataError("There are too few rows, groups or times for both training and validation.")
         if names := [*{selected.schema.columns[view.column].name: None for view in selected.layout.ordered}]:
-            self._record["ordered_in_blocks"] = names
+            self._record = replace(self._record, ordered_in_blocks=names)
             warnings.warn(
                 f"On a cluster, the ordered statistics of {listed(names)} meet the rows in up to "
                 f"{MOST_BLOCKS} blocks, not one by one, so the trees differ from local ones.",
