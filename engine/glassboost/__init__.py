@@ -24,7 +24,7 @@ _HOMES = {
     "Project": "project.contents",
     "Roles": "data.dataset",
     "Run": "training.run",
-    "SavedRun": "project.contents",
+    "SavedRun": "project.entries",
     "Split": "data.splits",
     "Table": "project.table",
     "as_python": "project.script",
@@ -102,7 +102,7 @@ if TYPE_CHECKING:
     from glassboost.model.model import Model as Model
     from glassboost.model.model import load as load
     from glassboost.project.contents import Project as Project
-    from glassboost.project.contents import SavedRun as SavedRun
+    from glassboost.project.entries import SavedRun as SavedRun
     from glassboost.project.loading import load_project as load_project
     from glassboost.project.plan import Plan as Plan
     from glassboost.project.script import as_python as as_python

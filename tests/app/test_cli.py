@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -48,6 +49,17 @@ def frame(tmp_path):
 @pytest.fixture
 def train(run, frame):
     return lambda *more, **kw: run("train", "sales.csv", "--target", "sold", "-o", "m.gbm", *more, **kw)
+
+
+@pytest.mark.parametrize("rows, subsets", [(19, 1), (20, 3), (400, 3)])
+def test_the_command_line_and_a_plan_give_the_same_model(train, frame, rows, subsets):
+    frame[:rows].to_csv("sales.csv", index=False)
+    train("--split-seed", "3", "--positive-class", "no")
+    plan = gb.Plan.suggested(gb.Table.read("sales.csv")).with_role("target", "sold")
+    ours, theirs = gb.load("m.gbm"), gb.train(replace(plan, seed=3, positive_class="no").dataset())
+    assert_array_equal(ours.predict_raw(frame), theirs.predict_raw(frame))
+    assert (ours.settings, ours.task.roles) == (theirs.settings, theirs.task.roles)
+    assert ours.provenance == theirs.provenance and len(ours.provenance.subsets) == subsets
 
 
 def test_train_reports_a_held_out_score_and_leaves_ids_out(train):

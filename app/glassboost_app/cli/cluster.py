@@ -22,13 +22,14 @@ def client_of(arguments: argparse.Namespace) -> AbstractContextManager[Any]:
     return connect(arguments.scheduler) if arguments.scheduler else nullcontext()
 
 
-def train(arguments: argparse.Namespace, share: float, **options: Any) -> "gb.Model":
-    """`share` is the default for validation, and `options` go to `gb.train`."""
+def train(arguments: argparse.Namespace, holds_out: bool, **options: Any) -> "gb.Model":
+    """Train on a cluster, with validation rows by default if `holds_out`. `options` go to `gb.train`."""
     _refuse_reading(arguments)
     if arguments.test:
         raise gb.SettingError(
             "--test cannot go with --scheduler. Keep the test rows in a folder of their own."
         )
+    share = gb.Split().validation if holds_out else 0.0
     validation = share if arguments.validation is None else arguments.validation
     resume = arguments.resume and gb.load(arguments.resume)
     with connect(arguments.scheduler) as client:
@@ -39,7 +40,7 @@ def train(arguments: argparse.Namespace, share: float, **options: Any) -> "gb.Mo
         frame = read_folder(arguments.file)
         # A worker looks for IDs, so that no row comes here. In one day's file alone, a shop would seem one.
         [first] = frame.partitions[:2].repartition(npartitions=1).to_delayed()
-        roles = computed(client, delayed(tables.roles_of)(arguments, first, is_whole=False))
+        roles = tables.roles_of(arguments, list(frame.columns), computed(client, delayed(_id_columns)(first)))
         asked = tables.split_names(arguments.ignore, list(frame.columns))
         if ids := [name for name in roles.ignored if name not in asked]:
             say(f"Left out as IDs: {', '.join(map(repr, ids))}. --keep brings one back.", "note")
@@ -61,6 +62,13 @@ def train(arguments: argparse.Namespace, share: float, **options: Any) -> "gb.Mo
     if (record := model.provenance.cluster) and record.no_target:
         say(f"Left out {record.no_target:,} of the rows, which have no target.", "note")
     return model
+
+
+def _id_columns(sample: Any) -> list[str]:
+    """Return the columns that look like IDs. One that is constant in a sample may vary in the other rows."""
+    from glassboost.data.identifiers import ID_REASONS, suggest_ignored
+
+    return [name for name, reason in suggest_ignored(sample).items() if reason in ID_REASONS]
 
 
 def predict(arguments: argparse.Namespace) -> None:

@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.curves:
         destinations.check("table", arguments.curves, *tables.input_files(arguments))
     with cluster.client_of(arguments) as client:
-        dataset = tables.read_dataset(arguments, given.get("loss"), 0.0, is_scored=True)
+        dataset = tables.read_dataset(arguments, given.get("loss"), holds_out=False, is_scored=True)
         with help_to_compile(), progress_bar("Training the folds", 1, "round {n} ") as bar:
 
             def show(so_far: Any) -> None:

@@ -25,11 +25,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if not arguments.target and (idle := tables.needs_target(arguments)):
         raise gb.SettingError(f"{idle[0]} needs --target.")
-    reading = tables.read_file(arguments.file, tables.read_options(arguments))
-    dataset, problem = None, None
-    roles = tables.roles_of(arguments, reading.frame) if arguments.target else None
+    table = tables.open_table(arguments)
+    reading, dataset, problem = table.reading, None, None
+    roles = tables.roles_of(arguments, table.columns, table.set_aside) if arguments.target else None
     try:
-        dataset = tables.dataset_of(arguments, reading.frame, None) if roles else None
+        dataset = tables.plan_of(arguments, table).dataset() if roles else None
     except gb.DataError as error:  # the description shows why, so it comes first
         problem = error
     description = gb.describe(reading.frame, roles, dataset)

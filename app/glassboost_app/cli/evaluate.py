@@ -89,7 +89,7 @@ def run(arguments: argparse.Namespace) -> None:
 def _pick(found: dict[str, "KnownRows"], name: str) -> "KnownRows":
     if name not in found:
         hint = "Give the file that the model was trained on" if "train" not in found else ""
-        hint = hint or f"Give that part's file too, or train again with --{name} 0.2"
+        hint = hint or f"Give their file too, or train again with --{name} 0.2"
         raise gb.DataError(f"None of these are the model's {name} rows. {hint}.")
     return found[name]
 
@@ -139,7 +139,7 @@ def _print(model: "gb.Model", chosen: list["KnownRows"], results: list[dict[str,
                 (name, f"{size:,}", *map(text.score, rest))
                 for name, size, *rest in found["classes"].itertuples()
             ]
-            _print_table([("Class", "KnownRows", "Precision", "Recall", "F1", "AUC"), *lines])
+            _print_table([("Class", "Rows", "Precision", "Recall", "F1", "AUC"), *lines])
         elif (cells := found.get("confusion")) is not None:
             lines = [
                 (f"Actual {name}", *(text.number(each, 6) for each in rest))

@@ -1,17 +1,18 @@
 """The options that several commands share: how to read a table, its columns' roles, and its split."""
 
 import argparse
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import glassboost as gb
 from glassboost.data.read_options import KINDS, OPTIONS, ReadOptions
+from glassboost.project.plan import FEWEST_TO_SPLIT, Plan
+from glassboost.project.table import Source, Table
 from glassboost_app.cli.output import flag, progress, report, say
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from glassboost.data.reading import Reading
 
 _ROLES = {
@@ -22,7 +23,6 @@ _ROLES = {
     "event": "1 where the event happened and 0 where the time is censored, for survival",
 }
 _SHARE = "SHARE|FILE"
-_FEWEST_TO_TEST = 1000  # rows; a tenth of fewer would give no score worth the rows
 
 
 def add_reading(parser: argparse.ArgumentParser) -> None:
@@ -47,12 +47,14 @@ def add_roles(parser: argparse.ArgumentParser, *, target_required: bool) -> None
     many: dict[str, Any] = {"action": "extend", "nargs": "+", "default": [], "metavar": "COLUMN"}
     group.add_argument("--ignore", help="columns to leave out", **many)
     group.add_argument("--keep", help="columns to use although they look like IDs", **many)
-    group = parser.add_argument_group("held-out rows")
+    group = parser.add_argument_group(
+        "held-out rows", f"By default, a table of fewer than {FEWEST_TO_SPLIT} rows has none."
+    )
     text = "the rows that pick the best round (default: 0.2); with 0, every row trains"
     group.add_argument("--validation", type=_share_or_file, metavar=_SHARE, help=text)
-    text = f"untouched rows (default: 0.1 beside the default validation rows, from {_FEWEST_TO_TEST:,} rows)"
+    text = "untouched rows (default: 0.1 beside the default validation rows)"
     group.add_argument("--test", type=_share_or_file, metavar=_SHARE, help=text)
-    text = "the model will score the same customers, say, again; so a split may part each one's rows"
+    text = "the model will score the same customers, say, again; so a split may separate each one's rows"
     group.add_argument("--same-entities", action="store_true", help=text)
     group.add_argument("--split-seed", type=int, default=0, metavar="N", help="fixes the draw (default: 0)")
 
@@ -87,8 +89,8 @@ def split_names(typed: list[str], columns: list[str]) -> list[str]:
     """As the table spells them. A name may hold a comma; otherwise commas separate names."""
     from glassboost.data.names import find_columns
 
-    parts = (part.strip() for name in typed for part in ([name] if name in columns else name.split(",")))
-    return [columns[find_columns([part], columns)[0]] for part in parts if part]
+    names = (each.strip() for name in typed for each in ([name] if name in columns else name.split(",")))
+    return [columns[find_columns([each], columns)[0]] for each in names if each]
 
 
 def needs_target(arguments: argparse.Namespace) -> list[str]:
@@ -97,19 +99,20 @@ def needs_target(arguments: argparse.Namespace) -> list[str]:
     return [flag(name) for name in names if getattr(arguments, name)]
 
 
-def roles_of(arguments: argparse.Namespace, frame: "pd.DataFrame", is_whole: bool = True) -> "gb.Roles":
-    """A column that is constant or empty in a part of the table may not be so in the rest."""
-    from glassboost.data.identifiers import ID_REASONS, suggest_ignored
+def open_table(arguments: argparse.Namespace) -> Table:
+    """Read the command's FILE with its reading options."""
+    with progress("Reading") as show:
+        return Table.read(Source(arguments.file, read_options(arguments)), show)
+
+
+def roles_of(arguments: argparse.Namespace, columns: list[str], set_aside: Iterable[str]) -> "gb.Roles":
+    """Return the roles that the options give. `set_aside` columns are ignored unless an option names them."""
     from glassboost.data.names import find_columns
 
-    names = list(frame.columns)
     given = {role: getattr(arguments, role) for role in ("target", *_ROLES)}
-    spared = {names[find_columns([name], names)[0]] for name in given.values() if name}
-    spared.update(split_names(arguments.keep, names))
-    ignored = split_names(arguments.ignore, names)
-    for name, reason in suggest_ignored(frame, arguments.target).items():
-        if name not in spared and (is_whole or reason in ID_REASONS):
-            ignored.append(name)
+    spared = {columns[find_columns([name], columns)[0]] for name in given.values() if name}
+    spared.update(split_names(arguments.keep, columns))
+    ignored = [*split_names(arguments.ignore, columns), *(name for name in set_aside if name not in spared)]
     return gb.Roles(
         **given,
         ignored=tuple(dict.fromkeys(ignored)),
@@ -118,35 +121,44 @@ def roles_of(arguments: argparse.Namespace, frame: "pd.DataFrame", is_whole: boo
     )
 
 
-def dataset_of(
-    arguments: argparse.Namespace, frame: "pd.DataFrame", loss: str | None, default_share: float = 0.2
-) -> "gb.Dataset":
-    from glassboost.data.prepare import schema_for_second_table
+def plan_of(
+    arguments: argparse.Namespace, table: Table, loss: str | None = None, holds_out: bool = True
+) -> Plan:
+    """Return the plan that the window would suggest for the table, changed as the options ask.
 
-    roles = roles_of(arguments, frame)
-    parts = {"validation": default_share if arguments.validation is None else arguments.validation}
-    is_usual = arguments.validation is None and default_share and len(frame) >= _FEWEST_TO_TEST
-    parts["test"] = (0.1 if is_usual else 0.0) if arguments.test is None else arguments.test
-    tables = {}
-    for name, path in parts.items():
-        if isinstance(path, Path):
-            # Its sheet and its length are its own; its header's row and its spelling are the first file's.
-            options = replace(read_options(arguments), sheet=None, first_row=None, last_row=None)
-            reading = read_file(path, options, schema=schema_for_second_table(frame, roles))
-            report(replace(note, text=f"{path.name}: {note.text}") for note in reading.notes)
-            tables[name], parts[name] = reading.frame, 0.0
-    split = gb.Split(parts["validation"], parts["test"], arguments.split_seed)
-    return gb.prepare(frame, roles, split, **tables, loss=loss, drop_missing_target=True)
+    The suggested split applies only if the command `holds_out` rows by default and --validation is not given.
+    """
+    plan = Plan.suggested(table).with_roles(roles_of(arguments, table.columns, table.set_aside))
+    if not holds_out or arguments.validation is not None:
+        plan = replace(plan, validation=0.0, test=0.0)
+    held_out: dict[str, Any] = {
+        name: _second_table(plan, given) if isinstance(given, Path) else given
+        for name in ("validation", "test")
+        if (given := getattr(arguments, name)) is not None
+    }
+    return replace(plan, **held_out, loss=loss, seed=arguments.split_seed)
+
+
+def _second_table(plan: Plan, path: Path) -> Table:
+    # Its sheet and its length are its own; its header's row and its spelling are the first file's.
+    options = replace(plan.table.source.options, sheet=None, first_row=None, last_row=None)
+    with progress("Reading") as show:
+        table = plan.read_beside(Source(path, options), show)
+    report(replace(note, text=f"{path.name}: {note.text}") for note in table.reading.notes)
+    return table
 
 
 def read_dataset(
-    arguments: argparse.Namespace, loss: str | None, share: float, is_scored: bool = False
+    arguments: argparse.Namespace, loss: str | None, holds_out: bool, is_scored: bool = False
 ) -> "gb.Dataset":
-    """Read the table, split it and report the findings. `share` is the default for validation."""
-    reading = read_file(arguments.file, read_options(arguments))
-    report(reading.notes)
-    dataset = dataset_of(arguments, reading.frame, loss, share)
-    description = gb.describe(reading.frame, dataset=dataset, loss=loss)
+    """Read the table, split it as `plan_of` says, and report the findings.
+
+    `is_scored` says that the command prints scores even without validation rows.
+    """
+    table = open_table(arguments)
+    report(table.reading.notes)
+    dataset = plan_of(arguments, table, loss, holds_out).dataset()
+    description = gb.describe(table.frame, dataset=dataset, loss=loss)
     report(description.findings)
     if description.date_columns and not arguments.time and (is_scored or dataset.validation is not None):
         date = description.date_columns[0]

@@ -13,7 +13,7 @@ from glassboost_app.cli import cluster, destinations, settings, tables
 from glassboost_app.cli.first_run import help_to_compile
 from glassboost_app.cli.output import flag, in_flags, plain, progress, progress_bar, say
 
-Scores = tuple[str, int, dict[str, float]]  # a part's name, its rows and its metrics
+Scores = tuple[str, int, dict[str, float]]  # a subset's name, its rows and its metrics
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,22 +33,22 @@ def run(arguments: argparse.Namespace) -> None:
     # A fixed number of rounds needs no validation rows, so all rows train unless a split is asked for.
     asked = PRESETS.get(given.get("preset", ""), {}) | given
     stops_early = asked.get("early_stopping_rounds", "n_estimators" not in asked)
-    share = 0.2 if stops_early or arguments.time or arguments.group else 0.0
+    holds_out = bool(stops_early or arguments.time or arguments.group)
     if arguments.scheduler:
         with closing(_Bars()) as bars:
-            model = cluster.train(arguments, share, progress=bars.show, **given)
+            model = cluster.train(arguments, holds_out, progress=bars.show, **given)
         _save(model, arguments.output, _last_scores(model))
     elif arguments.resume:
         raise gb.SettingError("--resume needs --scheduler.")
     else:
-        train_and_save(tables.read_dataset(arguments, given.get("loss"), share), given, arguments.output)
+        train_and_save(tables.read_dataset(arguments, given.get("loss"), holds_out), given, arguments.output)
 
 
 def train_and_save(dataset: "gb.Dataset", given: dict[str, Any], output: Path) -> None:
     with help_to_compile(), closing(_Bars()) as bars:
         model = gb.train(dataset, progress=bars.show, **given)
-    held = {name: part for name, part in dataset.parts.items() if name != "train"}
-    _save(model, output, ((name, len(part), model.score(part)) for name, part in held.items()))
+    held_out = {name: subset for name, subset in dataset.subsets.items() if name != "train"}
+    _save(model, output, ((name, len(subset), model.score(subset)) for name, subset in held_out.items()))
     if bars.latest:
         _tell_of_stall(bars.latest)
 

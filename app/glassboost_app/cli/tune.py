@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     text = "train a model with the best settings, and write it here"
     parser.add_argument("-o", "--output", type=Path, metavar="MODEL", help=text)
     group = parser.add_argument_group(
-        "the search", "A setting that is given is held, unless --search names it."
+        "the search", "A setting that is given is fixed, unless --search names it."
     )
     group.add_argument("--seconds", type=float, metavar="N", help="the time to take (default: 60)")
     group.add_argument("--trials", type=int, metavar="N", help="the number of trials to make")
@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> None:
         if arguments.output and arguments.output.resolve() == arguments.log.resolve():
             raise gb.FileError("The model and the log need different files.")
     with cluster.client_of(arguments) as client:
-        dataset = tables.read_dataset(arguments, given.get("loss"), 0.2, is_scored=True)
+        dataset = tables.read_dataset(arguments, given.get("loss"), holds_out=True, is_scored=True)
         tuning = _tune(arguments, dataset, client, given)
     if arguments.log:
         write_table(tuning.table().reset_index(), arguments.log)
@@ -75,8 +75,8 @@ def _tune(
 
 def _report(tuning: "Tuning") -> None:
     pruned, best = sum(each.state == "pruned" for each in tuning.trials), tuning.best
-    held = tuning.dataset.validation
-    rows = f"{tuning.folds} folds" if tuning.folds else f"{len(held or ()):,} validation rows"
+    validation = tuning.dataset.validation
+    rows = f"{tuning.folds} folds" if tuning.folds else f"{len(validation or ()):,} validation rows"
     print(f"Trials: {len(tuning.trials):,} in {tuning.seconds:,.1f} s, {pruned:,} of them pruned")
     first, last = map(tuning.reported_score, (tuning.trials[0], best))
     print(f"{tuning.measure.replace('−', '-')} on {rows}: {first:.6g} at first, {last:.6g} at best")

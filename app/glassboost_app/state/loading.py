@@ -6,16 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from glassboost.data.identifiers import ID_REASONS
 from glassboost.data.names import find_columns, label
 from glassboost.data.read_options import ReadOptions
 from glassboost.data.target import class_codes, has_classes, is_categorical, present_target
 from glassboost.errors import GlassboostError
 from glassboost.project.carry_over import are_versions
-from glassboost.project.plan import FEATURE, ID, IGNORED, Plan
+from glassboost.project.plan import FEATURE, FEWEST_TO_SPLIT, Plan, suggested_role
 from glassboost.project.table import Progress, Source, Table
-
-FEWEST_TO_SPLIT = 20  # rows; a smaller table is an example to work through, and a score on it means nothing
 
 
 class Loaded(NamedTuple):
@@ -29,10 +26,10 @@ def read_again(source: Source, before: Plan, progress: Progress) -> Loaded:
 
     The user may change the plan meanwhile, so the result is still to be passed through `carried_over`.
     """
-    fresh = _suggested_plan(Table.read(source, progress))
+    fresh = Plan.suggested(Table.read(source, progress))
     plan = carried_over(before, fresh)
     seconds: dict[str, Any] = {
-        part: plan.read_beside(second.source, progress) for part, second in before.second_tables.items()
+        subset: plan.read_beside(second.source, progress) for subset, second in before.second_tables.items()
     }
     return Loaded(replace(fresh, **seconds), before, _has_same_target(before, plan))
 
@@ -47,12 +44,12 @@ def read_new(source: Source, earlier: Sequence[Plan], progress: Progress) -> Loa
     table = table or Table.read(source, progress)
     like = next((plan for plan in earlier if are_versions(plan.table, table)), None)
     if like is None:
-        return Loaded(_suggested_plan(table), None, False)
+        return Loaded(Plan.suggested(table), None, False)
     options = _with_value_options(table, like.table.source.options)
     if options != table.source.options:
         with suppress(GlassboostError):  # a kind may not suit the new values
             table = Table.read(replace(source, options=options), progress)
-    fresh = _suggested_plan(table)
+    fresh = Plan.suggested(table)
     plan = carried_over(like, fresh)
     has_same_target = _has_same_target(like, plan)
     plan = plan if has_same_target else without_task(plan)
@@ -66,7 +63,7 @@ def carried_over(before: Plan, fresh: Plan) -> Plan:
         if before.role_of(name) != suggested_role(before.table, name):
             roles[name] = before.role_of(name)
     seconds: dict[str, Any] = {
-        part: each for part, each in fresh.second_tables.items() if part in before.second_tables
+        subset: each for subset, each in fresh.second_tables.items() if subset in before.second_tables
     }
     roles = {name: role for name, role in roles.items() if role != FEATURE}
     plan = replace(before, table=fresh.table, roles=roles, **seconds)
@@ -77,20 +74,9 @@ def without_task(plan: Plan) -> Plan:
     return replace(plan, positive_class=None, loss=None)
 
 
-def suggested_role(table: Table, name: str) -> str:
-    if name not in table.set_aside:
-        return FEATURE
-    return ID if table.set_aside[name] in ID_REASONS else IGNORED
-
-
 def spelled(name: str, table: Table) -> str:
     """A name from the command line, as the table spells it."""
     return table.columns[find_columns([name], table.columns)[0]]
-
-
-def _suggested_plan(table: Table) -> Plan:
-    plan = Plan(table, {name: suggested_role(table, name) for name in table.set_aside})
-    return plan if len(table.frame) >= FEWEST_TO_SPLIT else replace(plan, validation=0.0, test=0.0)
 
 
 def _is_same_file(first: Source, second: Source) -> bool:
@@ -125,14 +111,16 @@ def _held_out(like: Plan, plan: Plan, fresh: Plan, progress: Progress) -> dict[s
 
     A second file is kept for the same first file alone: another may already hold its rows.
     """
-    parts: dict[str, Any] = {"validation": fresh.validation, "test": fresh.test}
+    held_out: dict[str, Any] = {"validation": fresh.validation, "test": fresh.test}
     if min(len(like.table.frame), len(fresh.table.frame)) >= FEWEST_TO_SPLIT:
-        parts |= {part: share for part, share in like.shares.items() if part not in like.second_tables}
+        held_out |= {
+            subset: share for subset, share in like.shares.items() if subset not in like.second_tables
+        }
     if _is_same_file(like.table.source, fresh.table.source):
-        for part, second in like.second_tables.items():
+        for subset, second in like.second_tables.items():
             with suppress(GlassboostError):  # it may lack a new column; the window says that it is left out
-                parts[part] = plan.read_beside(second.source, progress)
-    return parts
+                held_out[subset] = plan.read_beside(second.source, progress)
+    return held_out
 
 
 def _has_same_target(before: Plan, plan: Plan) -> bool:

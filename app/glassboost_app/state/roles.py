@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from glassboost.losses import LOSSES
-from glassboost.project.plan import FEATURE, ID, IGNORED, TASK_ROLES, TIME_ONLY, Plan
+from glassboost.project.plan import FEATURE, ID, IGNORED, TASK_ROLES, TIME_ONLY, Plan, suggested_role
 
 _WITHOUT_A_JOB = (FEATURE, IGNORED, ID)
 _OF_THE_TARGET = ("exposure", "event")  # a group also decides the split, so it outlasts its task
@@ -43,8 +43,6 @@ class RoleHistory:
         self._targets.clear()
 
     def _role_without_job(self, plan: Plan, name: str) -> str:
-        from glassboost_app.state.loading import suggested_role
-
         role = self._plain_roles.get(name) or suggested_role(plan.table, name)
         return IGNORED if role == FEATURE and plan.role_of(name) == TIME_ONLY else role
 

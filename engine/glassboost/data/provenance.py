@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -50,7 +50,7 @@ class EntityRecord(NamedTuple):
 
 @dataclass(frozen=True)
 class SplitRecord:
-    """How rows were held out of the training table. `validation`, `test` and `seed` are those of a `Split`."""
+    """How rows were held out of the training table. The shares and the seed are those of a `Split`."""
 
     method: str  # a key of `splits.METHODS`
     stratify: bool
@@ -105,8 +105,8 @@ class ClusterRecord:
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "ClusterRecord":
-        state = saved.get("unfinished")
-        return cls(**saved | {"unfinished": state and Unfinished(**state)})
+        record, state = cls(**saved), saved.get("unfinished")
+        return replace(record, unfinished=Unfinished(**state) if state else None)
 
 
 @dataclass(frozen=True)
@@ -163,7 +163,7 @@ def given_options(options: ReadOptions) -> dict[str, Any]:
 
 
 def remember_source(frame: pd.DataFrame, source: Any, options: ReadOptions) -> None:
-    """Store in the frame's `attrs` its file's name, without the folder, and the options that the user gave."""
+    """Store in the frame's `attrs` its file's name, without the folder, and the user's options."""
     if isinstance(source, str | os.PathLike):
         frame.attrs[_SOURCE] = json.dumps({"file": Path(source).name, "options": given_options(options)})
 

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, wraps
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -101,10 +101,14 @@ class Model:
             return ""
         return "Class weights distort these probabilities: they do not match how often a class occurs."
 
-    @property
-    def settings(self) -> Settings:
-        """The value of every setting in training. Raises `SettingError` if the model has no record."""
-        return self._required_record("settings").settings
+    if TYPE_CHECKING:  # as `_replacing_record_fields` has it
+        settings: Settings = Settings()
+    else:
+
+        @property
+        def settings(self) -> Settings:
+            """The value of every setting in training. Raises `SettingError` if the model has no record."""
+            return self._required_record("settings").settings
 
     @property
     def history(self) -> History:

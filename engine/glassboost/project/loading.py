@@ -19,7 +19,8 @@ from glassboost.data.reading import Reading
 from glassboost.model.file import parse_model
 from glassboost.model.model import Model
 from glassboost.project.archive import opened_archive, read_frame, require
-from glassboost.project.contents import Note, Place, Project, SavedRun
+from glassboost.project.contents import Project
+from glassboost.project.entries import Note, Place, SavedRun
 from glassboost.project.plan import Plan
 from glassboost.project.table import Source, Table
 from glassboost.settings import SETTINGS, Settings, check_settings
@@ -55,13 +56,13 @@ def _migrate_format_1(saved: dict[str, Any]) -> None:
             settings.pop(name, None)
 
 
-def _a(kind: Any, value: Any) -> Any:
+def _of_type(kind: Any, value: Any) -> Any:
     require(isinstance(value, kind), f"{value!r:.40} is of the wrong type")
     return value
 
 
 def _one_of(items: Any, index: Any) -> Any:
-    require(type(index) is int and 0 <= index < len(items), f"it has no part {index!r:.40}")
+    require(type(index) is int and 0 <= index < len(items), f"it has no entry {index!r:.40}")
     return items[index]
 
 
@@ -69,13 +70,13 @@ def _table(archive: ZipFile, index: int, saved: dict[str, Any]) -> Table:
     stem, path = f"tables/{index}", saved["path"]
     frame = read_frame(archive, f"{stem}.arrow")
     require(frame.size and frame.columns.is_unique, "a table is empty, or has a column twice")
-    _a(dict, source_of(frame))
+    _of_type(dict, source_of(frame))
     for spelling in spellings_of(frame).values():  # these become fields of the schema's columns
         spelling.check()
     findings = tuple(Finding(**each) for each in saved["findings"])
-    set_aside = {name: _a(str, reason) for name, reason in saved["set_aside"].items()}
+    set_aside = {name: _of_type(str, reason) for name, reason in saved["set_aside"].items()}
     for text in (*frame.columns, *saved["sheets"], *(each.text for each in findings)):
-        _a(str, text)
+        _of_type(str, text)
     origin = Pasted(archive.read(f"{stem}.txt").decode()) if path is None else Path(path)
     reading = Reading(frame, _options(saved["used_options"]), findings, tuple(saved["sheets"]))
     return Table(Source(origin, _options(saved["given_options"])), reading, set_aside)
@@ -83,51 +84,61 @@ def _table(archive: ZipFile, index: int, saved: dict[str, Any]) -> Table:
 
 def _options(saved: dict[str, Any]) -> ReadOptions:
     for name, option in OPTIONS.items():
-        _a(list if option.kind is tuple else option.kind | None, saved.get(name))
+        _of_type(list if option.kind is tuple else option.kind | None, saved.get(name))
     return ReadOptions(**saved)
 
 
 def _plan(archive: ZipFile, index: int, saved: dict[str, Any], tables: list[Table]) -> Plan:
-    def part(entry: dict[str, Any]) -> float | Table:
-        return _one_of(tables, entry["table"]) if "table" in entry else float(_a(int | float, entry["share"]))
+    def held_out(entry: dict[str, Any]) -> float | Table:
+        return (
+            _one_of(tables, entry["table"])
+            if "table" in entry
+            else float(_of_type(int | float, entry["share"]))
+        )
 
     table = _one_of(tables, saved["table"])
     plan = Plan(
         table,
-        _a(dict, saved["roles"]),
-        _a(str | int | float | None, saved["positive_class"]),
+        _of_type(dict, saved["roles"]),
+        _of_type(str | int | float | None, saved["positive_class"]),
         saved["loss"],
-        part(saved["validation"]),
-        part(saved["test"]),
+        held_out(saved["validation"]),
+        held_out(saved["test"]),
         saved["seed"],
-        _a(bool, saved["asked_about_dates"]),
-        _a(bool, saved["same_entities"]),
+        _of_type(bool, saved["asked_about_dates"]),
+        _of_type(bool, saved["same_entities"]),
+        _of_type(dict, saved.get("second_roles", {})),
     )
     if (name := f"splits/{index}.arrow") in archive.namelist():
-        sides = read_frame(archive, name)["side"].to_numpy()
-        fits = sides.dtype == np.uint8 and len(sides) == len(table.frame) and sides.max() <= len(SUBSETS)
+        assignment = read_frame(archive, name)["side"].to_numpy()
+        fits = (
+            assignment.dtype == np.uint8
+            and len(assignment) == len(table.frame)
+            and assignment.max() <= len(SUBSETS)
+        )
         require(fits, "a split does not suit its table")
-        plan.keep_sides(sides)
+        plan.keep_assignment(assignment)
     return plan
 
 
 def _run(archive: ZipFile, index: int, saved: dict[str, Any], plans: list[Plan]) -> SavedRun:
-    name, status, origin = _a(str, saved["name"]), saved["status"], saved["origin"]
+    name, status, origin = _of_type(str, saved["name"]), saved["status"], saved["origin"]
     model = Model(**parse_model(archive.read(f"models/{index}.gbm"), f"The model of {name}"))
     plan = None if saved["plan"] is None else _one_of(plans, saved["plan"])
     require(plan is None or plan.target == model.target, f"{name} predicts another target than its plan")
-    require(0 < _a(int, saved["number"]) < 2**31, f"{name} has the wrong number")
+    require(0 < _of_type(int, saved["number"]) < 2**31, f"{name} has the wrong number")
     if origin is not None:
         parent, round = origin
-        require(0 <= _a(int, round) <= model.rounds, f"{name} was forked at a round that it lacks")
-        origin = _a(str, parent), round
+        require(0 <= _of_type(int, round) <= model.rounds, f"{name} was forked at a round that it lacks")
+        origin = _of_type(str, parent), round
     stages = _stages(saved["stages"], model) if plan else ()
     return SavedRun(name, model, plan, stages, status, origin, saved["number"], _notes(saved["notes"], plans))
 
 
 def _stages(saved: list[Any], model: Model) -> tuple[ScheduleEntry, ...]:
     stages = [
-        ScheduleEntry(_a(int, each["after"]), Settings(**check_settings(each["settings"]))) for each in saved
+        ScheduleEntry(_of_type(int, each["after"]), Settings(**check_settings(each["settings"])))
+        for each in saved
     ]
     starts = [stage.after for stage in stages]
     is_in_order = all(earlier < later for earlier, later in pairwise([*starts, model.rounds + 1]))
@@ -147,8 +158,8 @@ def _notes(saved: dict[str, Any], plans: list[Plan]) -> dict[str, Note]:
 def _place(saved: dict[str, Any], runs: tuple[SavedRun, ...]) -> Place:
     place = Place(**saved)
     for each in fields(place):
-        _a(dict if each.name in ("edits", "views") else each.type, getattr(place, each.name))
+        _of_type(dict if each.name in ("edits", "views") else each.type, getattr(place, each.name))
     for title in place.views.values():
-        _a(str, title)
+        _of_type(str, title)
     require(place.fits(runs), "what is selected is not there")
     return place

@@ -19,6 +19,16 @@ LEARNED = (FEATURE, "time")
 _SHARED = (FEATURE, IGNORED, ID)  # any number of columns may have these
 # The role that comes with a task's losses, and whether they can do without it.
 TASK_ROLES = {"count": ("exposure", True), "ranking": ("group", False), "survival": ("event", False)}
+FEWEST_TO_SPLIT = 20  # rows; a smaller table is an example to work through, and a score on it means nothing
+
+
+def suggested_role(table: Table, name: str) -> str:
+    """Return a column's role until the user gives it one: a feature, unless the table sets it aside."""
+    from glassboost.data.identifiers import ID_REASONS
+
+    if name not in table.set_aside:
+        return FEATURE
+    return ID if table.set_aside[name] in ID_REASONS else IGNORED
 
 
 def _job(role: str) -> str:
@@ -46,20 +56,22 @@ class Plan:
     """Never changed, so that a run can keep the one it started from and any thread can read it."""
 
     table: Table
-    roles: Mapping[str, str] = field(default_factory=dict)  # by column; any other column is a feature
+    roles: Mapping[str, str] = field(default_factory=dict)
     positive_class: Any = None
     loss: str | None = None
-    validation: float | Table = 0.2  # a share of the rows, or a second table
+    validation: float | Table = 0.2
     test: float | Table = 0.1
     seed: int = 0
     asked_about_dates: bool = False
-    same_entities: bool = False  # as in `Roles`
+    same_entities: bool = False
+    second_roles: Mapping[str, str] = field(default_factory=dict)
     _made: list["Dataset"] = field(default_factory=list, init=False)
-    _kept_sides: list["np.ndarray"] = field(default_factory=list, init=False)
+    _saved_assignment: list["np.ndarray"] = field(default_factory=list, init=False)
     _making: threading.Lock = field(default_factory=threading.Lock, init=False)
 
     def __post_init__(self) -> None:
         """A plan may be unfinished, but must hold nothing that a project file cannot."""
+        from glassboost.data.prepare import ROLES
         from glassboost.data.splits import Split
         from glassboost.losses import LOSSES
 
@@ -72,7 +84,36 @@ class Plan:
         Split(0.0, self.shares["test"])
         if self.seed >= 2**63:
             raise SettingError("The split's seed must be below 2⁶³.")
-        object.__setattr__(self, "roles", _checked_roles(self.roles, self.table.columns))
+        vars(self)["roles"] = _checked_roles(self.roles, self.table.columns)
+        # A second role lapses when its column is gone, or when another column takes the role.
+        vars(self)["second_roles"] = {
+            role: name
+            for role, name in self.second_roles.items()
+            if role in ROLES and name in self.roles and role not in map(_job, self.roles.values())
+        }
+
+    def __repr__(self) -> str:
+        return f"<Plan for {self.table.name}, with the target {self.target!r}>"
+
+    @classmethod
+    def suggested(cls, table: Table) -> "Plan":
+        """Return the plan that the window and the command line start from.
+
+        It leaves out the columns in `table.set_aside`. A table of 20 rows or more has 20% of them held out
+        for validation and 10% for the test, and a smaller one has none.
+
+        Parameters
+        ----------
+        table : Table
+            The table to plan for.
+
+        Returns
+        -------
+        Plan
+            A plan that lacks only its target: give that with `with_role`.
+        """
+        plan = cls(table, {name: suggested_role(table, name) for name in table.set_aside})
+        return plan if len(table.frame) >= FEWEST_TO_SPLIT else replace(plan, validation=0.0, test=0.0)
 
     @property
     def target(self) -> str | None:
@@ -80,25 +121,50 @@ class Plan:
 
     @property
     def second_tables(self) -> dict[str, Table]:
-        parts = {"validation": self.validation, "test": self.test}
-        return {name: part for name, part in parts.items() if isinstance(part, Table)}
+        held_out = {"validation": self.validation, "test": self.test}
+        return {name: each for name, each in held_out.items() if isinstance(each, Table)}
 
     @property
     def shares(self) -> dict[str, float]:
-        parts = {"validation": self.validation, "test": self.test}
-        return {name: 0.0 if isinstance(part, Table) else part for name, part in parts.items()}
+        held_out = {"validation": self.validation, "test": self.test}
+        return {name: 0.0 if isinstance(each, Table) else each for name, each in held_out.items()}
 
     def role_of(self, column: str) -> str:
         return self.roles.get(column, FEATURE)
 
     def column_with(self, role: str) -> str | None:
-        return next((column for column, its_role in self.roles.items() if _job(its_role) == role), None)
+        columns = (column for column, its_role in self.roles.items() if _job(its_role) == role)
+        return next(columns, self.second_roles.get(role))
 
     def with_role(self, role: str, *columns: str) -> "Plan":
         """Only one column can be the target, the weight and so on: the one before becomes a feature."""
         roles = {name: its for name, its in self.roles.items() if role in _SHARED or _job(its) != _job(role)}
-        plan = replace(self, roles=roles | dict.fromkeys(columns, role))
+        second = {
+            its: name for its, name in self.second_roles.items() if its != _job(role) and name not in columns
+        }
+        plan = replace(self, roles=roles | dict.fromkeys(columns, role), second_roles=second)
         return plan if plan.target == self.target else replace(plan, positive_class=None, loss=None)
+
+    def with_roles(self, roles: "Roles") -> "Plan":
+        """Return the plan with these roles in place of all its own. It is the inverse of `engine_roles`."""
+        from glassboost.data.prepare import ROLES, resolve
+
+        roles = resolve(roles, self.table.columns)
+        first = {name: ID if self.role_of(name) == ID else IGNORED for name in roles.ignored}
+        second = {}
+        for role in ROLES:
+            name = getattr(roles, role)
+            if name is not None and first.get(name, FEATURE) in _SHARED:
+                first[name] = TIME_ONLY if role == "time" and name in roles.ignored else role
+            elif name is not None:
+                second[role] = name
+        return replace(
+            self,
+            roles=first,
+            second_roles=second,
+            positive_class=roles.positive_class,
+            same_entities=roles.same_entities,
+        )
 
     def without(self, *columns: str) -> "Plan":
         """No tree learns from these columns. The time column still orders the split."""
@@ -114,7 +180,10 @@ class Plan:
         }
         ignored = tuple(name for name, role in self.roles.items() if role in (IGNORED, ID, TIME_ONLY))
         return Roles(
-            **single, ignored=ignored, positive_class=self.positive_class, same_entities=self.same_entities
+            **single | dict(self.second_roles),
+            ignored=ignored,
+            positive_class=self.positive_class,
+            same_entities=self.same_entities,
         )
 
     def read_beside(self, source: Source, progress: Progress | None = None) -> Table:
@@ -128,20 +197,42 @@ class Plan:
         return Table(source, read(source.origin, source.options, schema=schema, progress=progress))
 
     def dataset(self) -> "Dataset":
-        """Slow the first time."""
-        from glassboost.project.splitting import split_table
+        """Give the columns their roles and split the rows. Only the first call is slow.
 
+        Returns
+        -------
+        Dataset
+            The rows for `train`, `Run`, `cross_validate` or `tune`. Rows with no target are left out.
+        """
         with self._making:
             if not self._made:
-                self._made.append(split_table(self, *self._kept_sides))
+                self._made.append(self._prepare())
         return self._made[0]
 
-    def sides(self) -> "np.ndarray":
-        """For each row of the table: 1 if it trains, 2 if it validates, 3 if it tests, 0 with no target."""
-        from glassboost.project.splitting import sides_of
+    def _prepare(self) -> "Dataset":
+        from glassboost.data.prepare import prepare
+        from glassboost.data.splits import Split
+        from glassboost.project.splitting import with_assignment
 
-        return self._kept_sides[0] if self._kept_sides else sides_of(self, self.dataset())
+        if self.target is None:
+            raise DataError("Choose the target first: the column to predict.")
+        seconds: dict[str, Any] = {name: table.frame for name, table in self.second_tables.items()}
+        frame, split = self.table.frame, Split(**self.shares, seed=self.seed)
+        dataset = prepare(
+            frame, self.engine_roles(), split, **seconds, loss=self.loss, drop_missing_target=True
+        )
+        return (
+            with_assignment(dataset, frame, self._saved_assignment[0]) if self._saved_assignment else dataset
+        )
 
-    def keep_sides(self, sides: "np.ndarray") -> None:
-        """For a plan from a file: another version of NumPy may draw other rows from the same seed."""
-        self._kept_sides[:] = [sides]
+    def split_assignment(self) -> "np.ndarray":
+        """Return, for each row of the table: 1 for training, 2 validation, 3 test and 0 no target."""
+        from glassboost.project.splitting import assignment_of
+
+        return self._saved_assignment[0] if self._saved_assignment else assignment_of(self.dataset())
+
+    sides = split_assignment
+
+    def keep_assignment(self, assignment: "np.ndarray") -> None:
+        """Make `dataset` use a saved split assignment, since another NumPy may draw other rows."""
+        self._saved_assignment[:] = [assignment]

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from glassboost.data.read_options import ReadOptions
+from glassboost.data.provenance import given_options
 from glassboost.errors import FileError, GlassboostError, SettingError
-from glassboost.project.contents import SavedRun
+from glassboost.project.entries import SavedRun
 from glassboost.project.plan import Plan
 from glassboost.project.table import Table
 from glassboost.project.writing import plain
@@ -59,7 +59,7 @@ def _can_be_read_again(plan: Plan) -> bool:
         fresh = replace(fresh, **seconds)
         before, now = ([each.table, *each.second_tables.values()] for each in (plan, fresh))
         is_same = all(old.frame.equals(new.frame) for old, new in zip(before, now, strict=True))
-        return is_same and bool((fresh.sides() == plan.sides()).all())
+        return is_same and bool((fresh.split_assignment() == plan.split_assignment()).all())
     except GlassboostError:
         return False
 
@@ -72,19 +72,18 @@ def _preparing(plan: Plan) -> list[str]:
     if plan.second_tables:
         lines.append("schema = schema_for_second_table(frame, roles)")
     lines += [_reading(name, table, "schema=schema") for name, table in plan.second_tables.items()]
-    parts = ("frame", "roles", "split", *(f"{name}={name}" for name in plan.second_tables))
+    arguments = ("frame", "roles", "split", *(f"{name}={name}" for name in plan.second_tables))
     return [
         *lines,
         _call("split = gb.Split", **plan.shares, seed=plan.seed),
-        _call("data = gb.prepare", *parts, loss=plan.loss, drop_missing_target=True),
+        _call("data = gb.prepare", *arguments, loss=plan.loss, drop_missing_target=True),
     ]
 
 
 def _reading(variable: str, table: Table, *more: str) -> str:
-    origin, options, usual = table.source.origin, vars(table.source.options), vars(ReadOptions())
+    origin = table.source.origin
     source = repr(str(origin.absolute())) if isinstance(origin, Path) else f"Pasted({origin.text!r})"
-    given = {name: value for name, value in options.items() if value != usual[name]}
-    return _call(f"{variable} = gb.read_table", source, *more, **given)
+    return _call(f"{variable} = gb.read_table", source, *more, **given_options(table.source.options))
 
 
 def _training(run: SavedRun) -> list[list[str]]:

@@ -1,45 +1,36 @@
-"""From a plan to its dataset, and which rows went where."""
+"""Split assignments: for each row of a table, the number of the subset that it is in.
+
+A project file keeps them, since another version of NumPy may draw other rows from the same seed.
+"""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from glassboost.data.dataset import SUBSETS, Dataset
-from glassboost.data.prepare import as_subset, prepare
-from glassboost.data.splits import Split
+from glassboost.data.prepare import as_subset
 from glassboost.errors import DataError
 
-if TYPE_CHECKING:
-    from glassboost.project.plan import Plan
+
+def assignment_of(dataset: Dataset) -> np.ndarray:
+    """Return, for each row of the training table: 1 for training, 2 validation, 3 test and 0 no target."""
+    assignment = np.zeros(dataset.provenance.tables["train"].rows, np.uint8)
+    for name in dataset.provenance.drawn:
+        assignment[dataset.subsets[name].rows] = SUBSETS.index(name) + 1
+    return assignment
 
 
-def split_table(plan: "Plan", sides: np.ndarray | None = None) -> Dataset:
-    """`sides`, if given, overrule the draw."""
-    if plan.target is None:
-        raise DataError("Choose the target first: the column to predict.")
-    seconds: dict[str, Any] = {name: table.frame for name, table in plan.second_tables.items()}
-    frame, split = plan.table.frame, Split(**plan.shares, seed=plan.seed)
-    dataset = prepare(frame, plan.engine_roles(), split, **seconds, loss=plan.loss, drop_missing_target=True)
-    if sides is None or np.array_equal(sides, sides_of(plan, dataset)):
+def with_assignment(dataset: Dataset, frame: pd.DataFrame, assignment: np.ndarray) -> Dataset:
+    """Return the dataset with the rows of its training table, `frame`, split as `assignment` says."""
+    if np.array_equal(assignment, assignment_of(dataset)):
         return dataset
     whole = as_subset(frame, dataset.roles, drop_missing_target=True)
-    parts: dict[str, Any] = {
-        name: whole.take(np.flatnonzero(sides[whole.rows] == side))
-        for name, side in _own_parts(plan, dataset).items()
+    subsets: dict[str, Any] = {
+        name: whole.take(np.flatnonzero(assignment[whole.rows] == SUBSETS.index(name) + 1))
+        for name in dataset.provenance.drawn
     }
-    if not all(parts.values()):
-        raise DataError("The saved split leaves one of its parts without rows.")
-    return replace(dataset, **parts)
-
-
-def sides_of(plan: "Plan", dataset: Dataset) -> np.ndarray:
-    sides = np.zeros(len(plan.table.frame), np.uint8)
-    for name, side in _own_parts(plan, dataset).items():
-        sides[dataset.parts[name].rows] = side
-    return sides
-
-
-def _own_parts(plan: "Plan", dataset: Dataset) -> dict[str, int]:
-    """Those that were cut from the plan's table, with their numbers."""
-    return {name: SUBSETS.index(name) + 1 for name in dataset.parts if name not in plan.second_tables}
+    if not all(subsets.values()):
+        raise DataError("The saved split leaves one of its subsets without rows.")
+    return replace(dataset, **subsets)

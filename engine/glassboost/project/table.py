@@ -33,6 +33,9 @@ class Table:
     reading: "Reading"
     set_aside: Mapping[str, str] = field(default_factory=dict)  # ID-like and constant columns, with reasons
 
+    def __repr__(self) -> str:
+        return f"<Table {self.name}: {len(self.frame):,} rows, {len(self.columns):,} columns>"
+
     @classmethod
     def read(cls, source: Source | str | os.PathLike[str], progress: Progress | None = None) -> "Table":
         from glassboost.data.identifiers import suggest_ignored

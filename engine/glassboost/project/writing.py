@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -17,21 +17,29 @@ from glassboost.data.names import label
 from glassboost.errors import DataError, GlassboostError
 from glassboost.model.file import model_bytes
 from glassboost.project.archive import new_archive, write_frame
-from glassboost.project.contents import Note, Place, Project, SavedRun
+from glassboost.project.entries import Note, Place, SavedRun
 from glassboost.project.plan import Plan
 from glassboost.project.table import Table
 
 
-def write_project(project: Project, path: str | os.PathLike[str]) -> None:
+def write_project(
+    path: str | os.PathLike[str],
+    plan: Plan,
+    runs: Sequence[SavedRun],
+    settings: Mapping[str, Any],
+    notes: Mapping[str, Note],
+    place: Place,
+) -> None:
+    """Write the fields of a `Project` to a file."""
     # A script may have taken away the run that the window had selected.
-    place = project.place if project.place.fits(project.runs) else Place(project.place.page)
+    place = place if place.fits(runs) else Place(place.page)
     with new_archive(path) as archive:
         writer = _Writer(archive)
         contents = {
-            "plan": writer.plan(project.plan),
-            "settings": dict(project.settings),
-            "runs": [writer.run(run, index) for index, run in enumerate(project.runs)],
-            "notes": writer.notes(project.notes),
+            "plan": writer.plan(plan),
+            "settings": dict(settings),
+            "runs": [writer.run(run, index) for index, run in enumerate(runs)],
+            "notes": writer.notes(notes),
             "place": asdict(place),
             "plans": list(writer.plans.values()),
             "tables": list(writer.tables.values()),
@@ -74,7 +82,7 @@ class _Writer:
             return None
         if plan not in self.plans:
             with suppress(GlassboostError):  # a plan that is not ready has no split
-                split = pd.DataFrame({"side": plan.sides()})
+                split = pd.DataFrame({"side": plan.split_assignment()})
                 write_frame(self._archive, f"splits/{len(self.plans)}.arrow", split)
             self.plans[plan] = {
                 "table": self._table(plan.table),
@@ -86,6 +94,7 @@ class _Writer:
                 "seed": plan.seed,
                 "asked_about_dates": plan.asked_about_dates,
                 "same_entities": bool(plan.same_entities),
+                **({"second_roles": plan.second_roles} if plan.second_roles else {}),
             }
         return list(self.plans).index(plan)
 

@@ -7,7 +7,7 @@ import pytest
 
 import glassboost as gb
 from glassboost.data.read_options import Pasted, ReadOptions
-from glassboost.project import splitting
+from glassboost.data.splits import hold_out
 from glassboost.project.table import Source
 from glassboost.settings import PRESETS
 
@@ -109,7 +109,7 @@ def test_a_run_without_validation_rows_is_reopened_with_the_rounds_that_it_chose
 def test_the_saved_split_overrules_another_versions_draw(project, tmp_path, monkeypatch):
     before = project.runs[0].plan.dataset()
     project.save(tmp_path / "saved.gbp")
-    monkeypatch.setattr(splitting, "Split", lambda seed, **shares: gb.Split(**shares, seed=seed + 1))
+    monkeypatch.setattr("glassboost.data.prepare.hold_out", lambda *given: hold_out(*given[:-1], seed=99))
     saved = gb.load_project(tmp_path / "saved.gbp").runs[0]
     for name, part in saved.reopen().dataset.subsets.items():
         np.testing.assert_array_equal(part.rows, before.subsets[name].rows)
@@ -239,3 +239,10 @@ def test_the_guide_runs(tmp_path, monkeypatch):
     guide = (Path(__file__).parents[3] / "docs" / "projects.md").read_text("utf-8")
     names = executed(guide.split("```python\n")[1].split("```")[0])
     assert_same_model(executed(names["script"])["run"].model(), gb.load_project("churn.gbp").runs[1].model)
+
+
+def test_a_column_keeps_two_roles_in_a_file(shop, tmp_path):
+    roles = gb.Roles("left", group="spend", time="spend", ignored=("code",))
+    plan = gb.Plan.suggested(gb.Table.read(shop)).with_roles(roles)
+    assert plan.engine_roles() == through_a_file(gb.Project(plan), tmp_path).plan.engine_roles() == roles
+    assert plan.with_role("time").engine_roles() == replace(roles, time=None)

@@ -3,6 +3,7 @@ import subprocess
 import sys
 import textwrap
 import threading
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -10,8 +11,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import log_loss, roc_auc_score
 
 import glassboost as gb
+from glassboost.data.learning import learn_column
+from glassboost.data.target import choose_loss
 from glassboost.kernels import thread_pool
 from glassboost.losses import LOSSES
+from glassboost.model.task import Task
 from glassboost.settings import PRESETS
 
 
@@ -261,3 +265,18 @@ def test_a_fork_without_validation_rows_trains_the_rounds_that_it_is_given(table
     fork = run.fork(run.rounds, n_estimators=run.rounds + 100)
     fork.advance(60)
     assert fork.model().rounds == run.rounds + 100
+
+
+@pytest.mark.parametrize("given", [{}, {"n_estimators": 2}, {"weight": "w"}], ids=str)
+def test_a_fit_examines_each_column_and_the_whole_target_once(table_for, given):
+    frame = table_for("log_loss", 300)[0].assign(w=np.arange(300) % 10)
+    with (
+        patch("glassboost.data.schema.learn_column", wraps=learn_column) as columns,
+        patch("glassboost.training.defaults.choose_loss", wraps=choose_loss) as losses,
+        patch.object(Task, "learn", wraps=Task.learn) as tasks,
+    ):
+        model = gb.train(frame, "y", **given)
+    assert [call.args[0] for call in columns.call_args_list] == model.schema.names
+    # An inner split may lack a class, so it learns a task of its own from its fewer rows.
+    sizes = [len(call.args[0]) for call in tasks.call_args_list]
+    assert losses.call_count == sizes.count(model.history.train_rows) == 1

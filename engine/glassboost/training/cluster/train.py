@@ -70,6 +70,10 @@ def train_on_cluster(
 
 
 class _Training:
+    """The steps of one call to `train_on_cluster`, with the run so far in case the cluster fails."""
+
+    _record: ClusterRecord  # from `_summarise`
+
     def __init__(
         self, workers: Workers, given: dict[str, Any], split: Split | None, progress: Progress | None
     ) -> None:

@@ -1,0 +1,95 @@
+"""What a project holds beside its plan: saved runs, notes and the user's place in the window."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from glassboost.errors import SettingError
+from glassboost.project.plan import Plan
+
+if TYPE_CHECKING:
+    from glassboost.model.model import Model
+    from glassboost.training.reopening import ScheduleEntry
+    from glassboost.training.run import Run
+
+STATUSES = ("finished", "stopped", "paused", "opened")
+
+
+class Note(NamedTuple):
+    """A result or a choice, as JSON, and the plan that it is about."""
+
+    value: Any
+    plan: Plan | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class SavedRun:
+    """A run at rest. A model from a file has no plan and no stages."""
+
+    name: str
+    model: "Model"  # with every round, also those past the best
+    plan: Plan | None = None
+    stages: tuple["ScheduleEntry", ...] = ()
+    status: str = "opened"  # one of STATUSES
+    origin: tuple[str, int] | None = None  # the run and the round that it was forked from
+    number: int | None = None  # it picks the run's colour
+    notes: Mapping[str, Note] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        is_trained = self.status != "opened"
+        if self.status not in STATUSES or not is_trained == bool(self.plan) == bool(self.stages):
+            raise SettingError(f"The status, plan and stages of {self.name} do not go together.")
+
+    def __repr__(self) -> str:
+        return f"<SavedRun {self.name!r}: {self.status}, {self.model.rounds} rounds>"
+
+    @classmethod
+    def of(cls, run: "Run", plan: Plan, name: str) -> "SavedRun":
+        """`run` was trained on `plan.dataset()`."""
+        from glassboost.training.reopening import schedule_of
+
+        if run.dataset is not plan.dataset():
+            raise SettingError(f"{name} was not trained on this plan's dataset.")
+        if run.data.start or callable(run.settings.loss):
+            raise SettingError(
+                f"{name} starts from another model or has a loss function of yours, so it could not be "
+                "reopened. Keep its model alone, with SavedRun(name, model)."
+            )
+        status = "finished" if run.finished else "stopped"
+        return cls(name, run.model(run.rounds), plan, schedule_of(run), status)
+
+    def reopen(self) -> "Run":
+        """The run after its last round, ready to inspect, continue or fork."""
+        from glassboost.training.reopening import reopen
+
+        if self.plan is None:
+            raise SettingError(f"{self.name} is a model with no rows, so it cannot be trained or inspected.")
+        return reopen(self.plan.dataset(), self.model, self.stages)
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where the user was in the window."""
+
+    page: str = "Train"
+    run: int | None = None  # among the project's runs
+    round: int = 0
+    output: int = 0
+    node: int | None = None
+    row: int | None = None
+    row_is_in_second_table: bool = False  # that of the validation rows
+    edits: dict[str, Any] = field(default_factory=dict)
+    views: dict[str, str] = field(default_factory=dict)  # by page, the title of its open tab
+
+    def fits(self, runs: Sequence[SavedRun]) -> bool:
+        """Whether these runs have what is selected."""
+        if min(self.run or 0, self.round, self.output, self.node or 0, self.row or 0) < 0:
+            return False
+        if self.run is None or self.run >= len(runs):
+            return self.run is None
+        model = runs[self.run].model
+        if self.round > model.rounds or self.output >= model.outputs:
+            return False
+        return self.node is None or (
+            self.round > 0 and self.node < len(model.tree(self.round, self.output).nodes)
+        )
