@@ -6,6 +6,8 @@ from typing import Any
 from glassboost.data.values import is_dask
 from glassboost.errors import SettingError
 from glassboost.model.model import Model
+from glassboost.project.plan import Plan
+from glassboost.settings import AUTO
 from glassboost.training import train as here
 from glassboost.training.cluster.connection import require_dask
 
@@ -16,6 +18,8 @@ def train(
     """With a Dask DataFrame or a `client`, the rows stay on a cluster's workers. If that training stops with
     a `ClusterError`, the same call with `resume=error.model` finishes it.
     """
+    if isinstance(data, Plan):
+        data, options = data.dataset(), {"loss": data.loss or AUTO} | options
     if client is None and not is_dask(data):
         if resume is not None:
             raise SettingError("resume is for training on a cluster. To add rounds to a model, use start.")

@@ -56,10 +56,32 @@ def test_the_command_line_and_a_plan_give_the_same_model(train, frame, rows, sub
     frame[:rows].to_csv("sales.csv", index=False)
     train("--split-seed", "3", "--positive-class", "no")
     plan = gb.Plan.suggested(gb.Table.read("sales.csv")).with_role("target", "sold")
-    ours, theirs = gb.load("m.gbm"), gb.train(replace(plan, seed=3, positive_class="no").dataset())
+    ours, theirs = gb.load("m.gbm"), gb.train(replace(plan, seed=3, positive_class="no"))
     assert_array_equal(ours.predict_raw(frame), theirs.predict_raw(frame))
     assert (ours.settings, ours.task.roles) == (theirs.settings, theirs.task.roles)
     assert ours.provenance == theirs.provenance and len(ours.provenance.subsets) == subsets
+
+
+def test_a_plan_has_the_loss_and_the_roles_of_the_command_line(run, frame):
+    options = (
+        "--loss",
+        "gamma",
+        "--weight",
+        "days",
+        "--exposure",
+        "days",
+        "--ignore",
+        "day",
+        "--time",
+        "day",
+    )
+    frame.assign(days=frame.row_id % 7 + 1).to_csv("sales.csv", index=False)
+    run("train", "sales.csv", "--target", "price", "-o", "m.gbm", *options)
+    roles = gb.Roles("price", weight="days", time="day", exposure="days", ignored=("day", "row_id"))
+    plan = gb.Plan(gb.Table.read("sales.csv"), loss="gamma").with_roles(roles)
+    ours, theirs, rows = gb.load("m.gbm"), gb.train(plan), plan.table.frame
+    assert ours.task.roles == theirs.task.roles == roles and theirs.loss.name == "gamma"
+    assert_array_equal(ours.predict(rows), theirs.predict(rows))
 
 
 def test_train_reports_a_held_out_score_and_leaves_ids_out(train):

@@ -55,6 +55,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return the exit status."""
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # a console that cannot show a column's name must not end the job
             stream.reconfigure(errors="backslashreplace")
@@ -85,7 +86,7 @@ def _unwind() -> NoReturn:
 
 
 class _Command(argparse.ArgumentParser):
-    """Its usage runs to thirty lines, so a mistake gets one line and a hint."""
+    """A command's parser. It answers a mistake with one line and a hint, since its usage is very long."""
 
     def parse_known_args(self, *args: Any, **named: Any) -> Any:
         arguments, unknown = super().parse_known_args(*args, **named)
@@ -101,6 +102,8 @@ class _Command(argparse.ArgumentParser):
 
 
 class _Version(argparse.Action):
+    """The --version option, which looks the version up only when it is asked for."""
+
     def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
         from importlib.metadata import version  # too slow to import for every command
 

@@ -19,6 +19,7 @@ def add_scheduler(parser: argparse.ArgumentParser) -> None:
 
 
 def client_of(arguments: argparse.Namespace) -> AbstractContextManager[Any]:
+    """Return a context that gives a Dask client for --scheduler, or None without that option."""
     return connect(arguments.scheduler) if arguments.scheduler else nullcontext()
 
 
@@ -72,6 +73,7 @@ def _id_columns(sample: Any) -> list[str]:
 
 
 def predict(arguments: argparse.Namespace) -> None:
+    """Score a folder of Parquet files on a cluster, into a new folder."""
     _refuse_reading(arguments)
     output = arguments.output
     if arguments.reasons:

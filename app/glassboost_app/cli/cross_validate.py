@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_shared(parser: argparse.ArgumentParser) -> None:
+    """Add the options that `cross-validate` and `tune` have in common."""
     parser.add_argument("file", type=Path, metavar="FILE")
     parser.add_argument(
         "--scheduler", metavar="ADDRESS", help="a Dask scheduler whose workers do the training"

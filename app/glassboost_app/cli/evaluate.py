@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments that `evaluate` and `report` have in common: a model and its files."""
     parser.add_argument("model", type=Path, metavar="MODEL")
     words = (
         "the training file, whose split is rebuilt; a validation or test file; or any table with the target"
@@ -46,6 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def read_inputs(arguments: argparse.Namespace) -> tuple["gb.Model", dict[str, "Reading"]]:
+    """Load the model and read its files. Return the model, and the readings by file name."""
     from glassboost.data.names import distinct_names
     from glassboost.evaluation.origin import read_for
 
@@ -95,6 +97,7 @@ def _pick(found: dict[str, "KnownRows"], name: str) -> "KnownRows":
 
 
 def _judge(model: "gb.Model", rows: "KnownRows", arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return the scores and tables that the options ask for, on one set of rows."""
     evaluation = gb.evaluate(model, rows)
     given = {} if arguments.resamples is None else {"resamples": arguments.resamples}
     found = {
@@ -112,7 +115,7 @@ def _judge(model: "gb.Model", rows: "KnownRows", arguments: argparse.Namespace) 
 
 
 def _as_json(rows: "KnownRows", found: dict[str, Any]) -> dict[str, Any]:
-    """What is undefined becomes null."""
+    """Return the results of `_judge` as plain values for JSON, with null for undefined numbers."""
 
     def plainly(value: Any) -> Any:
         if isinstance(value, dict):

@@ -11,6 +11,7 @@ from glassboost_app.cli.output import say
 
 @contextmanager
 def help_to_compile() -> Iterator[None]:
+    """While the block runs, compile kernels in a second process, unless they are cached already."""
     from glassboost.kernels.split_plan import plan_splits
 
     if plan_splits.is_cached or not cache.can_cache():
@@ -27,7 +28,7 @@ def help_to_compile() -> Iterator[None]:
 
 
 def _compile_later_kernels() -> None:
-    """The largest of those that a run asks for last, so that it finds them in the cache."""
+    """Compile the largest kernels that a run asks for last, so that it finds them in the cache."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to answer
     from glassboost.kernels import prediction, search, search_plan, split_plan, walks
 

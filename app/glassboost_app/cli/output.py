@@ -25,21 +25,23 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def flag(name: str) -> str:
+    """Return the option for a Python name: --max-depth for max_depth."""
     return "--" + name.replace("_", "-")
 
 
 def plain(text: str) -> str:
-    """A cell's line breaks and escape codes must not steer the terminal."""
+    """Escape control characters, so that a table's text cannot steer the terminal."""
     return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
 
 
 def in_flags(text: str) -> str:
-    """The engine's message, with its options spelled as on the command line."""
+    """Return a message of the engine's, with its options spelled as on the command line."""
     text = _OPTION.sub(lambda found: flag(found[0]) if found.lastindex else found[0], text)
     return plain(_KIND.sub(r"--kind COLUMN=\1", text).replace("mark it so", "use --missing"))
 
 
 def say(text: str, level: str = "") -> None:
+    """Print to standard error, after a `level` such as "warning" if one is given."""
     print(f"{level}: {in_flags(text)}" if level else plain(text), file=sys.stderr)
 
 
@@ -49,7 +51,7 @@ def report(findings: Iterable[Finding]) -> None:
 
 
 def progress_bar(label: str, total: float, counter: str = "") -> "tqdm":
-    """A bar that shows once the wait is long enough to notice; in a log, it is redrawn rarely."""
+    """Return a progress bar. Without a `counter` it shows only after a wait; in a log it is rarely drawn."""
     from tqdm import tqdm
 
     live = sys.stderr.isatty()
@@ -66,6 +68,6 @@ def progress_bar(label: str, total: float, counter: str = "") -> "tqdm":
 
 @contextmanager
 def progress(label: str) -> Iterator[Callable[[float], None]]:
-    """A bar, as the function of the share done that the engine's calls take."""
+    """Show a progress bar, and yield the function that an engine call tells its share done."""
     with progress_bar(label, 1) as bar:
         yield lambda done: bar.update(done - bar.n)

@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_files(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments that `predict` and `explain` have in common."""
     parser.add_argument("model", type=Path, metavar="MODEL")
     parser.add_argument("file", type=Path, metavar="FILE")
     text = "the .csv, .tsv, .xlsx or .parquet file to write"
@@ -32,6 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def score(arguments: argparse.Namespace, **wanted: Any) -> None:
+    """Score the file and write the result. `wanted` goes to `gb.predict_file`."""
     destinations.check("table", arguments.output, arguments.model)
     wanted |= vars(tables.read_options(arguments))
     model = gb.load(arguments.model)

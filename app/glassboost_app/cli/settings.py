@@ -16,13 +16,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def given(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return the settings that were given as options, checked."""
     typed = {name: value for name, value in vars(arguments).items() if name in SETTINGS}
     typed |= {name: _mapping(name, value) for name, value in typed.items() if SETTINGS[name].kind is dict}
     return check_settings(typed)
 
 
 def as_options(settings: dict[str, Any]) -> str:
-    """What to type in order to give exactly these."""
+    """Return the options to type in order to give exactly these settings."""
     words = []
     for name, value in settings.items():
         if isinstance(value, bool):
@@ -35,6 +36,7 @@ def as_options(settings: dict[str, Any]) -> str:
 
 
 def _form(setting: Setting) -> dict[str, Any]:
+    """Return the arguments for `add_argument` that suit a setting's type."""
     if setting.kind is bool:
         return {"action": argparse.BooleanOptionalAction}
     if setting.kind is dict:
@@ -53,7 +55,7 @@ def _help(setting: Setting) -> str:
 
 
 def read_value(text: str) -> Any:
-    """What cannot be read is passed on, so that the settings' own check names the fault."""
+    """Parse a number or 'none'. Other text is returned as it is, for the setting's own check to judge."""
     for read in (int, float):
         try:
             return read(text)
@@ -63,6 +65,7 @@ def read_value(text: str) -> Any:
 
 
 def _mapping(name: str, entries: list[str]) -> Any:
+    """Parse a setting's NAME=VALUE entries into a dict."""
     if len(entries) == 1 and "=" not in entries[0]:
         return read_value(entries[0])  # "balanced" or "none"
     pairs = [entry.rpartition("=") for entry in entries]
@@ -72,6 +75,7 @@ def _mapping(name: str, entries: list[str]) -> Any:
 
 
 def shown(value: Any) -> str:
+    """Return a setting's value or a score as the commands print it."""
     if not isinstance(value, float):
         return str(value).lower()
     return f"{value:.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.4g}"

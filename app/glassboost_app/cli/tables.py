@@ -26,6 +26,7 @@ _SHARE = "SHARE|FILE"
 
 
 def add_reading(parser: argparse.ArgumentParser) -> None:
+    """Add the options that say how to read a file."""
     group = parser.add_argument_group("reading the file", "Each is guessed unless it is given.")
     for name, option in OPTIONS.items():
         if option.kind is tuple:
@@ -39,6 +40,7 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
 
 
 def add_roles(parser: argparse.ArgumentParser, *, target_required: bool) -> None:
+    """Add the options that give columns their roles and hold rows out."""
     group = parser.add_argument_group("columns")
     group.add_argument("--target", required=target_required, metavar="COLUMN", help="what to predict")
     group.add_argument("--positive-class", metavar="VALUE", help="of two classes, the one to detect")
@@ -60,6 +62,7 @@ def add_roles(parser: argparse.ArgumentParser, *, target_required: bool) -> None
 
 
 def pair(text: str) -> tuple[str, str]:
+    """Parse an option's NAME=VALUE."""
     name, equals, value = text.rpartition("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
@@ -75,6 +78,7 @@ def read_options(arguments: argparse.Namespace) -> ReadOptions:
 
 
 def read_file(path: Path, options: ReadOptions, **more: Any) -> "Reading":
+    """Read a file, with a progress bar."""
     from glassboost.data.reading import read
 
     with progress("Reading") as show:
@@ -82,11 +86,12 @@ def read_file(path: Path, options: ReadOptions, **more: Any) -> "Reading":
 
 
 def input_files(arguments: argparse.Namespace) -> list[Path]:
+    """Return the command's FILE, and any validation and test files."""
     return [each for each in (arguments.file, arguments.validation, arguments.test) if isinstance(each, Path)]
 
 
 def split_names(typed: list[str], columns: list[str]) -> list[str]:
-    """As the table spells them. A name may hold a comma; otherwise commas separate names."""
+    """Return typed column names as the table spells them. Commas separate names, unless a name has one."""
     from glassboost.data.names import find_columns
 
     names = (each.strip() for name in typed for each in ([name] if name in columns else name.split(",")))
@@ -94,7 +99,7 @@ def split_names(typed: list[str], columns: list[str]) -> list[str]:
 
 
 def needs_target(arguments: argparse.Namespace) -> list[str]:
-    """The options that were given and mean nothing without one."""
+    """Return the options that were given and mean nothing without --target."""
     names = ("positive_class", *_ROLES, "ignore", "keep", "validation", "test", "same_entities")
     return [flag(name) for name in names if getattr(arguments, name)]
 

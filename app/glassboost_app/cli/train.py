@@ -45,6 +45,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def train_and_save(dataset: "gb.Dataset", given: dict[str, Any], output: Path) -> None:
+    """Train with a progress bar, save the model, and print its scores on the held-out rows."""
     with help_to_compile(), closing(_Bars()) as bars:
         model = gb.train(dataset, progress=bars.show, **given)
     held_out = {name: subset for name, subset in dataset.subsets.items() if name != "train"}
@@ -54,6 +55,7 @@ def train_and_save(dataset: "gb.Dataset", given: dict[str, Any], output: Path) -
 
 
 def _tell_of_stall(run: "gb.Run") -> None:
+    """Warn if what the trees learned did not carry over to the validation rows."""
     with progress("Looking for columns that mislead") as show:
         stall = gb.find_stall(run, show)
     if stall:
@@ -62,7 +64,7 @@ def _tell_of_stall(run: "gb.Run") -> None:
 
 
 def _last_scores(model: "gb.Model") -> Iterator[Scores]:
-    """Those that training measured, for rows that are not here."""
+    """Yield the validation scores that training measured, for rows that stayed on a cluster."""
     history = model.history
     curves = {"loss": history.validation_loss, history.metric: history.validation_score}
     if scores := {name: curve[model.rounds] for name, curve in curves.items() if curve is not None}:
@@ -70,6 +72,7 @@ def _last_scores(model: "gb.Model") -> Iterator[Scores]:
 
 
 def _save(model: "gb.Model", output: Path, scores: Iterable[Scores]) -> None:
+    """Save the model, and print its main settings and these scores."""
     from glassboost.evaluation.reporting import reported_scores
 
     model.save(output)
@@ -87,7 +90,7 @@ def _save(model: "gb.Model", output: Path, scores: Iterable[Scores]) -> None:
 
 
 class _Bars:
-    """One for each run, since a refit on all rows is a run of its own."""
+    """Shows a progress bar for each run, since a refit on all rows is a run of its own."""
 
     def __init__(self) -> None:
         self.latest: gb.Run | None = None

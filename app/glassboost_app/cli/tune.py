@@ -74,6 +74,7 @@ def _tune(
 
 
 def _report(tuning: "Tuning") -> None:
+    """Print the search's progress and the best settings, as options."""
     pruned, best = sum(each.state == "pruned" for each in tuning.trials), tuning.best
     validation = tuning.dataset.validation
     rows = f"{tuning.folds} folds" if tuning.folds else f"{len(validation or ()):,} validation rows"
@@ -85,6 +86,7 @@ def _report(tuning: "Tuning") -> None:
 
 
 def _search(entries: list[str] | None) -> dict[str, Any] | None:
+    """Parse the entries of --search into the `search` argument of `gb.tune`."""
     if entries is None:
         return None
     flags = {"true": True, "false": False}

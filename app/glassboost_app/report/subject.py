@@ -24,6 +24,8 @@ ROW_HEIGHT = 26  # pixels, in a chart with a row for each column or segment
 
 
 class ReportSubject:
+    """A model with its tables' rows sorted and evaluated, which every section of a report draws on."""
+
     def __init__(
         self,
         model: "gb.Model",
@@ -41,25 +43,29 @@ class ReportSubject:
         self.figures = Figures(self.evaluation, self.focus.noun)
 
     def draw(self, kind: str, *arguments: Any, size: tuple[int, int] = HALF) -> Html:
+        """Draw a chart of this kind in the chart process, and return it as an HTML figure."""
         return figure(*self._charts.picture(kind, size, arguments), size)
 
     @cached_property
     def outputs(self) -> list[int]:
-        """Of many classes, the commonest."""
+        """The outputs to explain: the only one or, of many classes, the commonest."""
         if self.model.outputs == 1:
             return [0]
         return np.argsort(-self.evaluation.confusion().sum(axis=1).to_numpy())[:MOST_CLASSES].tolist()
 
     def file(self, rows: KnownRows) -> str:
+        """Return the name of the file that these rows are from."""
         names = [name for name, reading in self.readings.items() if reading.frame is rows.table]
         return names[0] if names else "the other tables"
 
     @property
     def described(self) -> KnownRows:
+        """The rows whose table the report describes: the training rows, if they were given."""
         return self.rows.get("train", self.focus)
 
     @cached_property
     def description(self) -> Description:
+        """The summary of that table, with the columns that the model does not use marked as ignored."""
         frame, roles = self.described.table, self.model.task.roles
         used = in_use(frame, self.model.schema.names, roles).columns
         absent: dict[str, Any] = {role: None for role in ROLES[1:] if getattr(roles, role) not in used}

@@ -1,4 +1,4 @@
-"""From a file to a plan. All of it is slow, and so is importing it: use it from jobs."""
+"""Reads a file into a plan. It is slow to run and to import, so use it from jobs."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,6 +16,8 @@ from glassboost.project.table import Progress, Source, Table
 
 
 class Loaded(NamedTuple):
+    """The plan for a table that has just been read, and how it relates to an earlier plan."""
+
     plan: Plan
     like: Plan | None  # the earlier plan whose choices it took over
     has_same_target: bool  # as that plan, by name and by classes
@@ -57,7 +59,10 @@ def read_new(source: Source, earlier: Sequence[Plan], progress: Progress) -> Loa
 
 
 def carried_over(before: Plan, fresh: Plan) -> Plan:
-    """The user's choices, as far as they apply to a new reading of the table. This one is quick."""
+    """Return the user's choices in `before`, as far as they apply to a new reading of the table.
+
+    Unlike the rest of this module it is quick, so the window's thread may call it.
+    """
     roles = dict(fresh.roles)
     for name in set(fresh.table.columns).intersection(before.table.columns):
         if before.role_of(name) != suggested_role(before.table, name):
@@ -75,7 +80,7 @@ def without_task(plan: Plan) -> Plan:
 
 
 def spelled(name: str, table: Table) -> str:
-    """A name from the command line, as the table spells it."""
+    """Return a column name from the command line as the table spells it."""
     return table.columns[find_columns([name], table.columns)[0]]
 
 
@@ -124,7 +129,10 @@ def _held_out(like: Plan, plan: Plan, fresh: Plan, progress: Progress) -> dict[s
 
 
 def _has_same_target(before: Plan, plan: Plan) -> bool:
-    """A positive class or a constraint means nothing once "yes" and "no" have become "left" and "stayed"."""
+    """Return whether both plans have the same target, and the same classes if there are two.
+
+    A positive class or a constraint means nothing once "yes" and "no" have become "left" and "stayed".
+    """
     if before.target != plan.target:
         return False
     old, new = _classes(before), _classes(plan)

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Request:
+    """A table that the user has asked to open, and what to do with it."""
+
     source: Source
     target: str | None = None
     train: bool = False
@@ -32,6 +34,8 @@ class Request:
 
 
 class Opener(QObject):
+    """Reads tables in a job, one at a time, and reports the result through its signals."""
+
     began = Signal()
     finished = Signal(object, object, object)  # the request, its plan, and the settings that go with that
     notice = Signal(str)  # about what was kept of the user's choices
@@ -46,6 +50,7 @@ class Opener(QObject):
         self._then: Callable[[], object] | None = None
 
     def open(self, request: Request) -> None:
+        """Start to read a table, cancelling any reading that is under way."""
         before, options = self._setup.plan, request.source.options
         if before and request.again and options.sheet != before.table.source.options.sheet:
             # Another sheet is another table, with columns of its own.
@@ -65,6 +70,7 @@ class Opener(QObject):
         self._coming = request.source if request.again else None
 
     def read_again(self, **changes: Any) -> None:
+        """Read the open table again, with these reading options changed."""
         source = self.source
         self.open(Request(replace(source, options=replace(source.options, **changes)), again=True))
 
@@ -74,15 +80,15 @@ class Opener(QObject):
         assert self._setup.plan
         return self._coming if self._coming and self._is_revising else self._setup.plan.table.source
 
-    def open_second(self, part: str, path: Path) -> None:
+    def open_second(self, subset: str, path: Path) -> None:
         """Take the validation or the test rows from a file of their own."""
         assert self._setup.plan
         work = partial(self._setup.plan.read_beside, Source(path))
-        self._start(path.name, work, lambda table: self._setup.revise(**{part: table}), self.failed.emit)
+        self._start(path.name, work, lambda table: self._setup.revise(**{subset: table}), self.failed.emit)
         self._coming = self._setup.plan.table.source
 
     def once_read(self, action: Callable[[], object]) -> None:
-        """At once, unless a reading is about to revise the plan: then only if that succeeds."""
+        """Call `action` now or, if a reading is about to revise the plan, when that succeeds."""
         if self._is_revising:
             self._then = action
         else:
@@ -125,6 +131,7 @@ class Opener(QObject):
         return setups
 
     def _revise(self, request: Request, loaded: "Loaded") -> None:
+        """Apply a new reading of the open table to its plan."""
         from glassboost_app.state.loading import carried_over, without_task
 
         before = self._setup.plan
@@ -137,6 +144,7 @@ class Opener(QObject):
             self.notice.emit(changes)
 
     def _finish(self, request: Request, earlier: dict[Plan, TypedSettings], loaded: "Loaded") -> None:
+        """Announce a newly opened table, with the settings that it takes over from an earlier one."""
         from glassboost_app.state.loading import spelled
 
         plan, like, problem = loaded.plan, loaded.like, ""
@@ -159,6 +167,7 @@ class Opener(QObject):
             self.notice.emit(notice)
 
     def _fail(self, request: Request, problem: str) -> None:
+        """Report a failed reading, and offer the reading options if the file can be previewed."""
         from glassboost.data.reading import peek
 
         self.failed.emit(problem)
@@ -173,14 +182,17 @@ def _what_was_kept(like: Plan, plan: Plan, dropped: list[str]) -> str:
     if like.target is None:
         return ""
     sentences = [f"Kept the roles, the split and the settings that you chose for {like.table.name}."]
-    for part in like.second_tables.keys() - plan.second_tables.keys():
-        sentences.append(f"The {part} rows now come from this table, not {like.second_tables[part].name}.")
+    for subset in like.second_tables.keys() - plan.second_tables.keys():
+        sentences.append(
+            f"The {subset} rows now come from this table, not {like.second_tables[subset].name}."
+        )
     if like.table.source.options.last_row and not plan.table.source.options.last_row:
         sentences.append("The file is read to its end.")
     return " ".join([*sentences, _changes_to_target(like, plan, dropped)]).strip()
 
 
 def _changes_to_target(before: Plan, plan: Plan, dropped: list[str]) -> str:
+    """Return a sentence on what was reset because the target changed, or "" if nothing was."""
     lost = ["Task"] * (before.loss != plan.loss)
     lost += ["Positive class"] * (before.positive_class != plan.positive_class)
     lost += [labels(dropped)] * bool(dropped)

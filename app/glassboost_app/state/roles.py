@@ -19,7 +19,7 @@ class RoleHistory:
         self._targets: dict[str | None, dict[str, Any]] = {}  # the plan's loss and positive class
 
     def with_role(self, plan: Plan, role: str, *columns: str) -> Plan:
-        """As `Plan.with_role`, but a column that loses its job to another returns to the role that it had."""
+        """Return `plan.with_role`, but with a column that loses its job back in the role that it had."""
         if role not in _WITHOUT_A_JOB:
             plain = {name: plan.role_of(name) for name in columns if plan.role_of(name) in _WITHOUT_A_JOB}
             self._plain_roles |= plain
@@ -35,11 +35,12 @@ class RoleHistory:
         return self._with_task_column(plan, plan.loss or usual_loss)
 
     def with_task(self, plan: Plan, task: str) -> Plan:
+        """Return the plan with a task's first loss, and any exposure or event column that it had before."""
         loss = next(name for name, each in LOSSES.items() if each.task == task)
         return self._with_task_column(replace(self._without_task_columns(plan, plan.target), loss=loss), loss)
 
     def forget_targets(self) -> None:
-        """Call it when the table has been read again, since a remembered class may be gone."""
+        """Forget each target's loss and positive class. After a new reading, a class may be gone."""
         self._targets.clear()
 
     def _role_without_job(self, plan: Plan, name: str) -> str:

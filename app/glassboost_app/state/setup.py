@@ -22,6 +22,11 @@ GOSS_SETTINGS = ("top_rate", "other_rate")
 
 
 class Setup(QObject):
+    """The plan and the settings of the next run, as the user edits them.
+
+    After each change, jobs describe the table and fill in the default settings. `changed` follows each.
+    """
+
     changed = Signal()
     notice = Signal(str)  # about settings that a change has set aside
 
@@ -52,20 +57,22 @@ class Setup(QObject):
 
     @property
     def valid(self) -> dict[str, Any]:
+        """The given settings, without those whose values are not allowed."""
         return {name: value for name, value in self.given.items() if not self.problem_with(name)}
 
     @property
     def chosen(self) -> Settings | None:
-        """What a run would use, with the defaults filled in for this table."""
+        """The settings that a run would use, with the defaults filled in for this table."""
         return self.choosing.result
 
     @property
     def survey(self) -> TableSummary | None:
-        """It lags a moment behind the plan, but is never of another table or target."""
+        """The table's summary. It lags a moment behind the plan, but is never of another table or target."""
         return self.describing.result
 
     @property
     def loss(self) -> str | None:
+        """The name of the next run's loss, as far as it is known yet."""
         if self.chosen and self.choosing.settled:
             return self.chosen.loss
         target = self.survey and self.survey.description.target
@@ -126,6 +133,7 @@ class Setup(QObject):
         self.begin(plan, TypedSettings(settings, tuned))
 
     def revise(self, **changes: Any) -> None:
+        """Change some fields of the plan."""
         assert self.plan
         self.use(replace(self.plan, **changes))
 
@@ -153,6 +161,7 @@ class Setup(QObject):
         self.give_all({name: value})
 
     def give_all(self, settings: Mapping[str, Any]) -> None:
+        """Take settings that the user has set. The loss goes into the plan."""
         if "loss" in settings:
             self.revise(loss=settings["loss"])
         if settings.get("sampling", "goss") != "goss":
@@ -178,6 +187,7 @@ class Setup(QObject):
         self._choose()
 
     def problem_with(self, name: str) -> str:
+        """Return what is wrong with the value that was typed for a setting, or "" if nothing is."""
         try:
             if name in self.typed.values:
                 SETTINGS[name].check(self.typed.values[name])
@@ -205,7 +215,7 @@ class Setup(QObject):
         return self.plan is None or self.plan.role_of(column) in LEARNED
 
     def _forget_other_targets(self, before: Plan) -> None:
-        """A new reading may have changed any column, so what was set aside may no longer fit."""
+        """Drop what was remembered for other targets, since a new reading may have changed any column."""
         assert self.plan
         self.typed = self.typed.copy()
         self.typed.drop_columns(set(before.table.columns).difference(self.plan.table.columns))

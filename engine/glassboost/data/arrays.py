@@ -23,23 +23,25 @@ def _one_for_each_row(what: str, values: Any, rows: int) -> Any:
 
 
 def role_array(role: str, values: Any, rows: int) -> np.ndarray:
+    """Return a role's checked numbers, from one value for each row or a single value for all."""
     values = np.full(rows, values) if np.isscalar(values) else _one_for_each_row(role, values, rows)
     name = getattr(values, "name", None) or role
     return role_values(role, pd.Series(values, name=name, copy=False), np.arange(rows))
 
 
 def make_subset(features: Any, target: Any, **roles: Any) -> Subset:
-    """`roles` are weight, group, time, exposure and event; each is matched to the rows by position."""
+    """Return a subset from separate arrays, which are matched by position.
+
+    `roles` may be weight, group, time, exposure and event.
+    """
     features = as_table(features)
     rows = features.shape[0]
     if not rows:
         raise DataError("The table has no rows.")
     arrays = {role: role_array(role, values, rows) for role, values in roles.items() if values is not None}
     target = _one_for_each_row("target", target, rows)
-    categorical, target = (
-        is_categorical(target),
-        target if target.dtype.kind == "U" else target_values(target),
-    )
+    categorical = is_categorical(target)
+    target = target if target.dtype.kind == "U" else target_values(target)
     positions = pd.RangeIndex(rows)  # reads like an array, and takes no room
     features = features.tocsr() if is_sparse(features) else features
     return Subset(features, target, positions, **arrays, is_categorical=categorical)

@@ -1,4 +1,4 @@
-"""Rows that are copies of each other. A split that parted them would score the model on rows it has seen."""
+"""Finds rows that are copies. A split that separated them would score a model on rows that it has seen."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -18,7 +18,7 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 def find_copies(
     features: Any, target: np.ndarray, most: float | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The positions of the rows that have a copy, and for each the position of its first copy.
+    """Return the positions of the rows that have a copy, and for each the position of its first copy.
 
     More than `most` equal rows are not copies. By default that is a hundredth of the table, and at least ten.
     """
@@ -50,7 +50,7 @@ def _with_target(features: Any, target: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def _columns(features: Any) -> Iterator[np.ndarray]:
-    """Each column as numbers, the cheapest and most telling first. IDs do not make rows differ."""
+    """Yield each column but IDs as numbers, the cheapest and most telling first."""
     if is_sparse(features):
         product = features @ np.random.default_rng(0).random((features.shape[1], 2))
         yield from product.T
@@ -68,6 +68,7 @@ def _columns(features: Any) -> Iterator[np.ndarray]:
 
 
 def _mixed(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Return each row's hash with one more column mixed in."""
     keys = keys + np.add(values, 0.0, dtype=np.float64).view(np.uint64)  # adding zero makes −0 equal 0
     keys ^= keys >> np.uint64(32)
     keys *= _MIX
@@ -75,6 +76,7 @@ def _mixed(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 def _repeated(rows: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows whose hash occurs more than once, and their hashes; or all, if nearly all repeat."""
     ordered = np.sort(keys)
     repeats = ordered[1:][ordered[1:] == ordered[:-1]]
     if len(repeats) > len(keys) * 0.9:  # few distinct rows so far: pruning would cost more than it saves
@@ -84,7 +86,7 @@ def _repeated(rows: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 
 def _log_shares(features: Any, target: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
-    """Column by column: the log of the share of the table that has the same value as each of these rows."""
+    """Yield, for each column, the log of the share of the table that has each of these rows' values."""
     if not len(rows):
         return
     if is_sparse(features):

@@ -16,7 +16,39 @@ SMALLER = "Use fewer rows, or ignore some columns."
 
 @dataclass(frozen=True)
 class Roles:
-    """Columns with a job other than being a feature, by name."""
+    """The columns that have a job other than being a feature. Every other column is a feature.
+
+    Parameters
+    ----------
+    target : str
+        The column to predict.
+    weight : str, optional
+        How much each row counts.
+    group : str, optional
+        Rows with the same value stay on one side of a split. For ranking, it is the query.
+    time : str, optional
+        A split holds out the latest rows. The column is a feature too, unless it is ignored.
+    exposure : str, optional
+        For counts: how long, or how much, each row was at risk.
+    event : str, optional
+        For survival: 1 where the event happened, and 0 where the time is censored.
+    ignored : tuple of str, default ()
+        Columns that no tree learns from.
+    positive_class : optional
+        Of two classes, the one to detect. By default, the last in sorted order.
+    same_entities : bool, default False
+        Whether the model will score the same entities, such as customers, that it trains on. If not, a split
+        keeps each entity's rows together.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> frame = gb.read_table(SAMPLES[2].path)
+    >>> data = gb.prepare(frame, gb.Roles("species", ignored=("island",)))
+    >>> "island" in data.train.features
+    False
+    """
 
     target: str
     weight: str | None = None
@@ -31,18 +63,34 @@ class Roles:
 
 @dataclass(frozen=True)
 class Subset:
-    """Some rows: their features as the user gave them, and one array for each role."""
+    """Some rows of a table, such as the training rows: their features, and an array for each role.
 
-    features: Any  # a DataFrame, a 2-D array or a scipy sparse matrix
+    Attributes
+    ----------
+    features : DataFrame, 2-D array or sparse matrix
+        The feature columns, as the user gave them.
+    target : ndarray of shape (rows,)
+        The classes or numbers to predict.
+    rows : ndarray of shape (rows,)
+        The rows' positions in the table that they came from.
+    weight, group, time, exposure, event : ndarray of shape (rows,), or None
+        The values of the columns with those roles, as numbers.
+    identifiers : DataFrame or None
+        The columns, ignored ones too, that may name an entity such as a customer.
+    is_categorical : bool
+        Whether the target was a pandas Categorical, so that its numbers are classes.
+    """
+
+    features: Any
     target: np.ndarray
-    rows: np.ndarray  # positions in the table that the rows came from
+    rows: np.ndarray
     weight: np.ndarray | None = None
     group: np.ndarray | None = None
     time: np.ndarray | None = None
     exposure: np.ndarray | None = None
     event: np.ndarray | None = None
-    identifiers: pd.DataFrame | None = None  # columns, ignored ones too, that may name an entity
-    is_categorical: bool = False  # the target was a pandas Categorical, so its numbers are classes
+    identifiers: pd.DataFrame | None = None
+    is_categorical: bool = False
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -53,12 +101,14 @@ class Subset:
         return Checksum(len(self), zlib.crc32(np.ascontiguousarray(self.rows, "<i8").data))
 
     def require_copy(self, rows: int) -> None:
-        """Refuse where memory could not hold so many of the rows again."""
+        """Raise `OutOfMemoryError` if a copy of this many rows would not fit in memory."""
         is_dense = isinstance(self.features, pd.DataFrame | np.ndarray)
         if is_dense and 8 * rows * (self.features.shape[1] + 2) >= memory.WORTH_ASKING:
             memory.require(rows * (_row_bytes(self.features) + 16), "Splitting the rows", SMALLER)
 
     def take(self, positions: np.ndarray) -> "Subset":
+        """Return the rows at these positions, which count within this subset."""
+
         def pick(values: Any) -> Any:
             if isinstance(values, pd.DataFrame):
                 return values.iloc[positions]
@@ -69,7 +119,7 @@ class Subset:
 
 
 def _row_bytes(features: pd.DataFrame | np.ndarray) -> int:
-    """The least: text and categories count as one byte."""
+    """Return a lower bound on the bytes in a row. Text and categories count as one byte."""
     if isinstance(features, np.ndarray):
         return features.itemsize * features.shape[1]
     return sum(getattr(kind, "itemsize", 1) for kind in features.dtypes)
@@ -77,6 +127,33 @@ def _row_bytes(features: pd.DataFrame | np.ndarray) -> int:
 
 @dataclass(frozen=True)
 class Dataset:
+    """Rows split into training, validation and test subsets. `prepare` and `Plan.dataset` make one.
+
+    Attributes
+    ----------
+    roles : Roles
+        The job of each column.
+    train : Subset
+        The rows that the trees learn from.
+    validation : Subset or None
+        The rows that early stopping watches.
+    test : Subset or None
+        Rows that training never sees, for a final score.
+    provenance : Provenance
+        Which tables the rows came from, and how they were split. A model keeps it.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> frame = gb.read_table(SAMPLES[2].path)
+    >>> data = gb.prepare(frame, gb.Roles("species"), gb.Split(validation=0.2, test=0.1))
+    >>> list(data.subsets)
+    ['train', 'validation', 'test']
+    >>> "loss" in gb.train(data, n_estimators=5).score(data.test)
+    True
+    """
+
     roles: Roles
     train: Subset
     validation: Subset | None = None

@@ -1,4 +1,4 @@
-"""Rows that describe the same customer, patient or other entity.
+"""Finds rows that describe the same customer, patient or other entity.
 
 A random split puts an entity's rows on both sides. The model then recognises the entity in the held-out rows,
 and scores far better there than it will on new ones. So, unless the user says that the same entities will be
@@ -39,7 +39,7 @@ _SOME, _MOST, _NEARLY_ALL, _FEW_MORE = 0.2, 0.5, 0.9, 1.25
 
 
 class EntityWarning(UserWarning):
-    """Tells that rows were kept together by entity, where no finding does."""
+    """Warns that a split kept rows together by entity, where no finding reports it."""
 
 
 @dataclass(frozen=True, eq=False)

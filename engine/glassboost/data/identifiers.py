@@ -1,4 +1,4 @@
-"""Columns that name rows rather than describe them, and columns that say nothing."""
+"""Finds the columns that a model should leave out: IDs, row numbers, and constant or empty columns."""
 
 import re
 
@@ -26,7 +26,7 @@ _COUNTER_NAME = re.compile(r"(?i)^column 1$|(number|num|no\.?|nr\.?|serial|row|o
 
 @memory.guarded("Looking through the columns", SMALLER)
 def suggest_ignored(frame: pd.DataFrame, target: str | None = None) -> dict[str, str]:
-    """The columns that a model is better off without, each with the reason."""
+    """Return the columns that a model is better off without, each with the reason. `target` is spared."""
     frame = named(frame)
     spared = match([target], list(frame.columns))[0] if target is not None else -1
     reasons = {
@@ -38,7 +38,10 @@ def suggest_ignored(frame: pd.DataFrame, target: str | None = None) -> dict[str,
 
 
 def reason_to_ignore(column: Column, values: np.ndarray) -> str:
-    """Distinct whole numbers may be prices or years, so they need a telling name as well."""
+    """Return why a column should be left out, or "" if it should not.
+
+    Distinct whole numbers may be prices or years, so they count as an ID only under a name that says so.
+    """
     if column.kind == "unused" or len(values) < _ENOUGH:
         return column.reason
     if column.kind == "category":
@@ -52,6 +55,7 @@ def reason_to_ignore(column: Column, values: np.ndarray) -> str:
 
 
 def counts_rows(values: np.ndarray) -> bool:
+    """Return whether the values rise by one from each row to the next, over enough rows to tell."""
     if len(values) < _ENOUGH or values[-1] != values[0] + (len(values) - 1) or np.isinf(values[0]):
         return False
     return bool((np.diff(values) == 1).all())

@@ -1,4 +1,4 @@
-"""From a table and the roles of its columns to the parts that a run trains on and is judged on."""
+"""Turns a table and the roles of its columns into a dataset of training, validation and test rows."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -34,9 +34,37 @@ def prepare(
     loss: str | None = None,
     drop_missing_target: bool = False,
 ) -> Dataset:
-    """Give each column its role and split the rows. A table given for a part takes the place of its share.
+    """Give each column of a table its role, and split the rows.
 
-    A row with no target is an error, unless `drop_missing_target`; the recipe then counts such rows.
+    Parameters
+    ----------
+    frame : DataFrame
+        The table.
+    roles : Roles
+        The target, and any other columns with a job.
+    split : Split, optional
+        The shares of the rows to hold out. By default, every row is for training.
+    validation, test : DataFrame, optional
+        A second table that supplies that subset, in place of its share of `frame`.
+    loss : str, optional
+        The loss that training will use. It decides whether the split is stratified by class. By default it is
+        chosen from the target.
+    drop_missing_target : bool, default False
+        Whether to leave out rows that have no target. Otherwise they are an error.
+
+    Returns
+    -------
+    Dataset
+        The subsets, for `train`, `Run`, `cross_validate` or `tune`.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> frame = gb.read_table(SAMPLES[2].path)
+    >>> data = gb.prepare(frame, gb.Roles("species"), gb.Split(validation=0.25))
+    >>> round(len(data.validation) / len(frame), 2)
+    0.25
     """
     frame = named(frame)
     roles = resolve(roles, list(frame.columns))
@@ -76,7 +104,7 @@ def prepare(
 
 
 def in_use(frame: pd.DataFrame, features: Iterable[str], roles: Roles) -> pd.DataFrame:
-    """The table's features and role columns, under the names given here. A recipe hashes these."""
+    """Return the table's features and role columns, under the names given here. Its hash is of these."""
     wanted = list(
         dict.fromkeys([*features, *(n for role in ROLES if (n := getattr(roles, role)) is not None)])
     )
@@ -92,14 +120,14 @@ def _record(frame: pd.DataFrame, subset: Subset, roles: Roles) -> TableRecord:
 
 
 def _shared_rows(train: Subset, other: Subset) -> int:
-    """How many rows of a second table are copies of training rows."""
+    """Return how many rows of a second table are copies of training rows."""
     features = pd.concat([train.features, other.features], ignore_index=True)
     rows, originals = find_copies(features, np.concatenate([train.target, other.target]))
     return int(((rows >= len(train)) & (originals < len(train))).sum())
 
 
 def named(table: Any) -> pd.DataFrame:
-    """The table with distinct text for column names."""
+    """Return the table as a DataFrame whose column names are distinct strings."""
     frame = as_table(table)
     if not isinstance(frame, pd.DataFrame):
         raise DataError("Roles name columns, so the table must be a DataFrame, not an array.")
@@ -108,7 +136,7 @@ def named(table: Any) -> pd.DataFrame:
 
 
 def resolve(roles: Roles, names: list[str]) -> Roles:
-    """The roles with each name spelled as the table spells it."""
+    """Return the roles with each name spelled as the table spells it. Roles that clash are an error."""
 
     def spelled(role: str) -> str:
         if isinstance(name := getattr(roles, role), pd.Series | pd.DataFrame | np.ndarray | list):
@@ -133,20 +161,20 @@ def resolve(roles: Roles, names: list[str]) -> Roles:
 
 
 def feature_names(names: list[str], roles: Roles) -> list[str]:
-    """Every column without another job. The time is a feature too: its hour and weekday often matter."""
+    """Return the columns with no other job, and the time, whose hour and weekday often matter."""
     others = {getattr(roles, role) for role in ROLES if role != "time"} | set(roles.ignored)
     return [name for name in names if name not in others]
 
 
 def schema_for_second_table(frame: pd.DataFrame, roles: Roles) -> Schema:
-    """With this, the reader gives a validation or test file's columns the kinds that they have here."""
+    """Return the schema by which the reader gives a validation or test file's columns the same kinds."""
     frame = named(frame)
     roles = resolve(roles, list(frame.columns))
     return Schema.learn(frame.drop(columns=[name for name in roles.ignored if name != roles.time]))
 
 
 def _like(frame: pd.DataFrame, train: Subset, roles: Roles) -> pd.DataFrame:
-    """A second table's columns under the first one's names. Only its target is a must for every model."""
+    """Return a second table's columns under the names, and in the order, of the training table's."""
     names = list(frame.columns)
     needed = [name for role in ROLES if (name := getattr(roles, role)) is not None]
     wanted = list(dict.fromkeys([*train.features.columns, *needed]))
@@ -160,7 +188,7 @@ def _like(frame: pd.DataFrame, train: Subset, roles: Roles) -> pd.DataFrame:
 def as_subset(
     frame: pd.DataFrame, roles: Roles, drop_missing_target: bool = False, features: Sequence[str] = ()
 ) -> Subset:
-    """All of a table's rows, unsplit. `features` stay although they have a role, as an estimator's may."""
+    """Return all of a table's rows as one subset. `features` are kept even if they have a role."""
     frame = named(frame)
     return _subset(frame, resolve(roles, list(frame.columns)), drop_missing_target, features)
 
@@ -168,6 +196,7 @@ def as_subset(
 def _subset(
     frame: pd.DataFrame, roles: Roles, drop_missing_target: bool, features: Sequence[str] = ()
 ) -> Subset:
+    """Return a table's rows as one subset. The roles must be spelled as the table spells them."""
     target, rows = present_target(frame[roles.target])
     if len(rows) < len(frame):
         if not drop_missing_target:
@@ -197,7 +226,10 @@ def _subset(
 
 
 def role_values(role: str, column: pd.Series, rows: np.ndarray) -> np.ndarray:
-    """Groups as integer codes; times (dates in seconds), weights, exposures and events as float64."""
+    """Return a role's column as checked numbers: integer codes for a group, and otherwise float64.
+
+    Dates become seconds. `rows` are the rows' positions in their table, for error messages.
+    """
     if role == "group":
         values, _ = category_codes(column)
         bad, rule = values < 0, "present"

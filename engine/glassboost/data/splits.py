@@ -1,4 +1,4 @@
-"""Which rows are held out: at random, by group or by time."""
+"""Chooses the rows to hold out: at random, by group or by time."""
 
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -13,7 +13,7 @@ from glassboost.errors import DataError, SettingError
 
 # The positions of the training rows and of the held-out rows, each ascending.
 SplitAssignment = tuple[np.ndarray, np.ndarray]
-# In words, to be filled in from the roles.
+# Each way of splitting in words, with the roles' columns to be filled in.
 METHODS = {
     "stratified": "at random, with each class in proportion",
     "random": "at random",
@@ -23,12 +23,35 @@ METHODS = {
 
 
 def method_for(roles: Roles, stratify: bool) -> str:
+    """Return the key in `METHODS` for the way that rows with these roles are split."""
     return "time" if roles.time else "group" if roles.group else "stratified" if stratify else "random"
 
 
 @dataclass(frozen=True)
 class Split:
-    """The shares of the table that are held out. A time or group role decides which rows those are."""
+    """The shares of a table's rows that `prepare` holds out.
+
+    With a time role, the latest rows are held out, and with a group role, whole groups. Otherwise rows are
+    drawn at random, with each class in proportion, and with copies of a row kept together.
+
+    Parameters
+    ----------
+    validation : float, default 0.2
+        The share for early stopping and tuning.
+    test : float, default 0.0
+        The share that training never sees.
+    seed : int, default 0
+        Fixes the random draw.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> frame = gb.read_table(SAMPLES[2].path)
+    >>> data = gb.prepare(frame, gb.Roles("species"), gb.Split(validation=0.2, test=0.1, seed=1))
+    >>> len(data.train) > len(data.validation) > len(data.test)
+    True
+    """
 
     validation: float = 0.2
     test: float = 0.0
@@ -61,9 +84,10 @@ def hold_out(subset: Subset, share: float, stratify: bool, seed: int) -> SplitAs
 def folds(
     subset: Subset, count: int, stratify: bool, seed: int, or_fewer: bool = False
 ) -> list[SplitAssignment]:
-    """Each row is held_out once. With a time role, each fold is a period and only earlier rows are kept.
+    """Return `count` splits for cross-validation, in which each row is held out once.
 
-    With `or_fewer`, too few groups or rows for `count` folds give a fold each, where they would be an error.
+    With a time role, each fold is a period and only earlier rows train, so the first period is never held
+    out. With `or_fewer`, too few groups or rows give a fold each, where they would be an error.
     """
     forward = subset.time is not None
     units = _Units(subset, seed, least=2 if or_fewer else count + forward)
@@ -86,7 +110,10 @@ def _assignment(held_out: np.ndarray) -> SplitAssignment:
 
 
 class _Units:
-    """Sets of rows that stay together (a group, an instant, the copies of a row), in the order of drawing."""
+    """The sets of rows that a split keeps together: groups, equal times, or the copies of a row.
+
+    `order` is the order in which they are drawn. Fewer than `least` units are an error.
+    """
 
     def __init__(self, subset: Subset, seed: int, least: int) -> None:
         self.subset = subset
@@ -113,10 +140,11 @@ class _Units:
         self.first_of_class = self.order[:1]
 
     def by_row(self, values: np.ndarray) -> np.ndarray:
+        """Return a value for each row, from a value for each unit."""
         return values if self.unit is None else values[self.unit]
 
     def places(self, by_class: bool) -> np.ndarray:
-        """Where each unit's middle row falls, from 0 to 1, among the rows of its class in drawing order."""
+        """Return where each unit's middle row falls in drawing order, from 0 to 1, overall or by class."""
         strata = [self.order]
         if by_class:
             codes, classes = distinct_codes(self.subset.target)

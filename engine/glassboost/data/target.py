@@ -15,7 +15,7 @@ _TRUTHS = {"False": False, "True": True, "0": False, "1": True}
 
 
 def target_values(column: Any) -> np.ndarray:
-    """The labels or numbers as one plain array. Missing values, blank text included, are NaN."""
+    """Return the labels or numbers as one plain array. Missing values, blank text included, are NaN."""
     if isinstance(column, np.ndarray) and column.dtype.kind in "fiub":
         return column
     values = pd.Series(column, copy=False)
@@ -33,7 +33,7 @@ def target_values(column: Any) -> np.ndarray:
 
 
 def present_target(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    """The target's values where it has one, and the positions of those rows."""
+    """Return the target's values that are not missing, and the positions of their rows."""
     if not len(column):
         raise DataError("The table has no rows.")
     if column.dtype.kind == "M":
@@ -97,7 +97,10 @@ def has_classes(target: np.ndarray, loss: Any = None, categorical: bool = False)
 
 
 def distinct_codes(target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """As `pd.factorize`. Python objects go in slices, since they hold the GIL, and a window with it."""
+    """Return each row's code and the distinct values, as `pd.factorize` does.
+
+    Python objects go in slices, since one long call would hold the GIL and freeze the window.
+    """
     if target.dtype != object or len(target) <= _SLICE:
         return pd.factorize(target, use_na_sentinel=False)
     slices = [distinct_codes(target[start : start + _SLICE]) for start in range(0, len(target), _SLICE)]
@@ -107,7 +110,7 @@ def distinct_codes(target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def class_codes(target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's class as an index, and the classes in sorted order."""
+    """Return each row's class as an index, and the classes in sorted order."""
     codes, distinct = distinct_codes(target)
     ranks, classes = pd.factorize(distinct, sort=True)
     return ranks[codes], np.asarray(classes)
@@ -128,7 +131,7 @@ def class_places(names: Iterable[Any], classes: Collection[Any]) -> list[int]:
 
 
 def positive_index(classes: np.ndarray, wanted: Any = None) -> int:
-    """Which class is the positive one: the last, unless another is named."""
+    """Return the index of the positive class: the last, unless another is named."""
     index = len(classes) - 1 if wanted is None else class_places([wanted], classes)[0]
     if index < 0:
         labels = listed([label(each) for each in classes])

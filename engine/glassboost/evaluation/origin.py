@@ -1,4 +1,4 @@
-"""Which rows of a table a model learned from, and which it never saw."""
+"""Finds which rows of a table a model learned from, and which it never saw."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -34,29 +34,70 @@ _UNKNOWN = "so it is not known whether the model has seen these rows."
 
 @dataclass(frozen=True, eq=False)
 class KnownRows:
-    name: str  # test, validation, train or other
+    """Rows of a table, and what they were to a model. `split_rows` gives them, and `evaluate` takes them.
+
+    Attributes
+    ----------
+    name : str
+        "test", "validation", "train", or "other" for rows that the model does not recognise.
+    part : Subset
+        The rows.
+    table : DataFrame
+        The table that they are from. `part.rows` are positions in it.
+    doubt : str
+        Why their scores cannot be taken at face value, or "" if they can.
+    """
+
+    name: str
     part: Subset
-    table: pd.DataFrame  # `part.rows` are positions in it
-    doubt: str = ""  # why their scores cannot be taken at face value
+    table: pd.DataFrame
+    doubt: str = ""
 
     @property
     def noun(self) -> str:
+        """What to call one of the rows, such as "test row"."""
         return NOUNS[self.name]
 
     @property
     def is_held_out(self) -> bool:
+        """Whether it is certain that no tree learned from these rows."""
         return self.name in HELD_OUT and not self.doubt
 
     @property
     def note(self) -> str:
+        """A sentence or two on how far to trust the scores of these rows."""
         return self.doubt or _NOTES[self.name]
 
 
 def split_rows(model: Model, *tables: pd.DataFrame, dataset: Dataset | None = None) -> dict[str, KnownRows]:
-    """The tables' rows by what they were to the model, in the order test, validation, train, other.
+    """Sort the rows of some tables into a model's test, validation and training rows.
 
-    The training table and a second table for validation or test are known by their hashes. Any other tables
-    are "other". The model's own `dataset` saves splitting the rows again.
+    A model knows the tables that it was trained with by their hashes, and repeats its split to find the rows.
+
+    Parameters
+    ----------
+    model : Model
+        The model.
+    *tables : DataFrame
+        Its training table, any validation or test table, or other tables that have the target.
+    dataset : Dataset, optional
+        The dataset that the model was trained on, which saves splitting the rows again.
+
+    Returns
+    -------
+    dict of str to KnownRows
+        Those of "test", "validation", "train" and "other" that have rows, in that order. Tables that the
+        model does not recognise are "other".
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> frame = gb.read_table(SAMPLES[2].path)
+    >>> model = gb.train(gb.prepare(frame, gb.Roles("species"), gb.Split(0.2, 0.1)), n_estimators=5)
+    >>> rows = gb.split_rows(model, frame)
+    >>> list(rows), rows["test"].is_held_out
+    (['test', 'validation', 'train'], True)
     """
     found: dict[str, KnownRows] = {}
     others, doubt = [], "The model keeps no record of its training table"
@@ -87,7 +128,7 @@ def split_rows(model: Model, *tables: pd.DataFrame, dataset: Dataset | None = No
 
 
 def whole(model: Model, table: pd.DataFrame) -> Subset:
-    """Every row that has a target, with its group if the table has that column."""
+    """Return every row that has a target, with its group if the table has that column."""
     subset, group = labelled(model, table), model.task.roles.group
     if subset.group is None and group and match([group], list(table.columns))[0] >= 0:
         return replace(subset, group=category_codes(values_of(table, group))[0][subset.rows].astype(np.int64))
@@ -97,7 +138,10 @@ def whole(model: Model, table: pd.DataFrame) -> Subset:
 def read_for(
     model: Model, path: Path, options: ReadOptions, reader: Callable[..., Reading] = read
 ) -> Reading:
-    """Read a file as it was read for training if it then proves to be that file, else as one to be scored."""
+    """Read a file with the options of training if it proves to be one of the model's tables.
+
+    Any other file is read with `options` and the model's schema, as one to be scored.
+    """
     attempts: list[tuple[ReadOptions, Schema | None]] = []
     for name, record in model.provenance.tables.items():
         given = record.options if options == ReadOptions() else options

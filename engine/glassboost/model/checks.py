@@ -1,4 +1,4 @@
-"""What a model from a file must satisfy. A fault is a plain ValueError, for the reader to explain."""
+"""Checks of a model that was read from a file. Each raises a ValueError, which the reader explains."""
 
 from typing import Any
 
@@ -17,11 +17,13 @@ from glassboost.model.task import MOST_CLASSES, Task
 
 
 def require(holds: Any, fault: str) -> None:
+    """Raise a ValueError that names `fault`, unless all of `holds` is true."""
     if not np.all(holds):
         raise ValueError(fault + ".")
 
 
 def check_task(task: Task, saved_classes: Any) -> None:
+    """Check that the roles are column names, and that the classes suit the loss."""
     roles, classes = task.roles, task.classes
     named = (name for role in ROLES if (name := getattr(roles, role)) is not None)
     names = [roles.target, *roles.ignored, *named]
@@ -42,6 +44,7 @@ def _are_counts(*values: Any) -> bool:
 
 
 def check_history(history: History, rounds: int) -> None:
+    """Check that the curves have one length, which covers the model's rounds."""
     length, curves = len(history.train_loss), (getattr(history, name) for name in CURVES)
     require([curve is None or curve.shape == (length,) for curve in curves], "its curves differ in length")
     require(_are_counts(history.best_round, history.train_rows, history.validation_rows), "a count is wrong")
@@ -67,7 +70,7 @@ def check_provenance(provenance: Provenance) -> None:
 
 
 def check_forest(forest: Forest, views: tuple[View, ...]) -> None:
-    """Kernels check no bounds, so nothing impossible may get past this."""
+    """Check that the nodes form trees and every index is in range, since the kernels check no bounds."""
     nodes, starts = forest.nodes, forest.starts
     require(starts.shape == (forest.rounds * forest.outputs + 1,), "the number of trees is wrong")
     require((starts >= 0) & (starts <= len(nodes)), "a tree lies outside the nodes")

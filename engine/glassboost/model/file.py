@@ -31,13 +31,14 @@ ENVELOPE = Envelope("model", version=2)
 
 
 def write_model(fields: dict[str, Any], path: str | os.PathLike[str]) -> None:
+    """Write the fields of a `Model` to a file, which is replaced only when the new one is complete."""
     content = model_bytes(fields)
     with atomic_write(path, "model") as temporary:
         temporary.write_bytes(content)
 
 
 def model_bytes(fields: dict[str, Any]) -> bytes:
-    """From the fields of a Model."""
+    """Return the content of a model file, from the fields of a `Model`."""
     task, record = fields["task"], fields["record"]
     forest = fields["forest"].compact()
     classes = class_type = None
@@ -88,11 +89,13 @@ def _training_header(record: TrainingRecord | None, task: Task) -> dict[str, Any
 
 
 def _plain(value: Any) -> Any:
+    """Return a value as one that JSON can hold."""
     value = value.item() if isinstance(value, np.generic) else value
     return value if value is None or isinstance(value, str | int | float) else label(value)
 
 
 def read_model(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """Return the fields of the `Model` in a file."""
     try:
         with Path(path).open("rb") as file:
             content = file.read(ENVELOPE.size)
@@ -104,7 +107,7 @@ def read_model(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def parse_model(content: bytes, name: str) -> dict[str, Any]:
-    """The fields of a Model. `name` is the file's, for messages."""
+    """Return the fields of a `Model` from a file's content. `name` is the file's, for messages."""
     ENVELOPE.check(io.BytesIO(content), name)
     body = content[ENVELOPE.size :]
     try:
@@ -123,6 +126,7 @@ def _key(prefix: str, field: str) -> str:
 
 
 def _records(arrays: dict[str, np.ndarray], prefix: str, dtype: np.dtype) -> np.ndarray:
+    """Return a structured array, from the file's one array for each of its fields."""
     columns = {name: arrays[_key(prefix, name)] for name in dtype.names or ()}
     records = np.zeros(len(next(iter(columns.values()))), dtype)
     for name, values in columns.items():
@@ -132,6 +136,7 @@ def _records(arrays: dict[str, np.ndarray], prefix: str, dtype: np.dtype) -> np.
 
 
 def _rebuild(arrays: dict[str, np.ndarray]) -> dict[str, Any]:
+    """Return the fields of a `Model` from the file's arrays, checking each."""
     header = json.loads(arrays["header"].tobytes())
     settings = Settings(**check_settings(header["settings"] | {"loss": header["loss"]}))
     if header["settings"]["loss"] == CustomLoss.name:  # the function itself is not saved
@@ -158,6 +163,7 @@ def _rebuild(arrays: dict[str, np.ndarray]) -> dict[str, Any]:
         "views": views,
         "base": base,
         "forest": forest,
+        "n_jobs": settings.n_jobs,
         "record": None if header["history"] is None else _training_record(header, arrays, settings, forest),
         **checked_cutoff(header["cutoff"], header["costs"]),
     }
@@ -179,6 +185,7 @@ def _training_record(
 
 
 def _views(saved: list[Any], tables: np.ndarray, schema: Schema) -> tuple[View, ...]:
+    """Return the saved features, each checked against its column. `tables` has their tables end to end."""
     views = []
     for index, kind, levels in saved:
         require(

@@ -1,4 +1,4 @@
-"""A trained model. It holds no rows, never changes, and is safe to use from several threads."""
+"""A trained model, and the function that loads one from a file."""
 
 import os
 from dataclasses import dataclass, fields, replace
@@ -41,6 +41,7 @@ def _replacing_record_fields(cls: Any) -> Any:
     def __init__(self: Any, *values: Any, **named: Any) -> None:
         if changes := {name: named.pop(name) for name in ("settings", "history") if name in named}:
             named["record"] = replace(named["record"], **changes)
+            named["n_jobs"] = named["record"].settings.n_jobs
         init(self, *values, **named)
 
     cls.__init__ = __init__
@@ -50,53 +51,99 @@ def _replacing_record_fields(cls: Any) -> Any:
 @_replacing_record_fields
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
+    """A trained gradient-boosting model: a sum of trees, and a link from that sum to a prediction.
+
+    Get one from `train`, `load` or an estimator's `model_`. A model holds no rows, never changes, and is safe
+    to use from several threads. It needs no training record to predict, to explain or to be saved.
+
+    Attributes
+    ----------
+    task : Task
+        The loss with its link, the roles of the columns, and the classes.
+    schema : Schema
+        The input columns, and how their values become numbers.
+    views : tuple of View
+        The features that the splits read. Each is derived from one column.
+    base : ndarray of shape (outputs,)
+        The initial raw score, to which the trees add.
+    forest : Forest
+        The trees: one for each output in each round.
+    record : TrainingRecord or None
+        How the model was trained. `settings`, `history`, `provenance` and `profile` read from it.
+    cutoff : float
+        With two classes, the positive one is predicted where its probability is above this.
+    costs : tuple of two floats, or None
+        The costs of a false alarm and of a miss, if the cut-off was chosen by them.
+    n_jobs : int or None
+        The most threads to predict with, by default as in training. None means every core.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> frame = gb.read_table(SAMPLES[2].path)
+    >>> model = gb.train(frame, "species", n_estimators=5)
+    >>> model
+    <Model of 'species': softmax, 5 rounds>
+    >>> model.settings.n_estimators
+    5
+    """
+
     task: Task
     schema: Schema
     views: tuple[View, ...]
-    base: np.ndarray  # F_0, for each output
+    base: np.ndarray
     forest: Forest
     record: TrainingRecord | None = None
-    cutoff: float = 0.5  # the positive class is predicted where its probability is above this
-    costs: tuple[float, float] | None = None  # of a false alarm and of a miss, if the cut-off weighed them
+    cutoff: float = 0.5
+    costs: tuple[float, float] | None = None
+    n_jobs: int | None = None
 
     def __repr__(self) -> str:
         return f"<Model of {self.target!r}: {self.loss.name}, {self.rounds} rounds>"
 
     def __getstate__(self) -> dict[str, Any]:
-        """Without the predictor, which holds addresses."""
+        """Return the fields to pickle. The cached predictor is left out, since it holds memory addresses."""
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @property
     def rounds(self) -> int:
+        """The number of boosting rounds."""
         return self.forest.rounds
 
     @property
     def outputs(self) -> int:
+        """The number of trees in a round: one for each class if there are three or more, and otherwise 1."""
         return self.forest.outputs
 
     @property
     def loss(self) -> Loss:
+        """The loss that training minimised, with its link function."""
         return self.task.loss
 
     @property
     def target(self) -> str:
+        """The name of the column that the model predicts."""
         return self.task.roles.target
 
     @property
     def classes(self) -> np.ndarray | None:
+        """The target's classes in sorted order, or None if the target is a number."""
         return self.task.classes
 
     @property
     def positive_class(self) -> Any:
+        """Of two classes, the one that a high raw score points to; otherwise None."""
         return None if self.classes is None or self.outputs > 1 else self.classes.tolist()[self.task.positive]
 
     @property
     def raw_unit(self) -> str:
+        """The unit of raw scores and SHAP values, such as log-odds."""
         return self.loss.raw_unit or self.target
 
     @property
     def probability_note(self) -> str:
-        """What to show beside the probabilities, if anything."""
+        """A warning to show beside the probabilities, or "" if they need none."""
         if self.class_weight is None:
             return ""
         return "Class weights distort these probabilities: they do not match how often a class occurs."
@@ -140,11 +187,6 @@ class Model:
         """Whether the model was trained with the user's own loss function, for which `loss` stands in."""
         return self.record is not None and self.record.settings.loss != self.loss.name
 
-    @property
-    def n_jobs(self) -> int | None:
-        """The most threads to predict with, as in training. None means all processors."""
-        return self.record.settings.n_jobs if self.record else None
-
     def _required_record(self, wanted: str) -> TrainingRecord:
         if self.record is None:
             raise SettingError(f"This model keeps no record of its training, so it has no {wanted}.")
@@ -155,10 +197,33 @@ class Model:
         return replace(self, record=replace(self._required_record(" or ".join(changes)), **changes))
 
     def up_to(self, rounds: int) -> "Model":
+        """Return the model as it was after some of its rounds.
+
+        Parameters
+        ----------
+        rounds : int
+            How many rounds to keep. With 0, only the initial score is left.
+
+        Returns
+        -------
+        Model
+        """
         return replace(self, forest=self.forest.between(0, self.checked_rounds(rounds)))
 
     def with_cutoff(self, cutoff: float, costs: tuple[float, float] | None = None) -> "Model":
-        """The same trees with another cut-off. `costs` are kept for scores and reports."""
+        """Return a two-class model with the same trees and another cut-off.
+
+        Parameters
+        ----------
+        cutoff : float
+            The positive class is predicted where its probability is above this.
+        costs : tuple of two floats, optional
+            The costs of a false alarm and of a miss. They are kept for scores and reports.
+
+        Returns
+        -------
+        Model
+        """
         if self.loss.task != "binary":
             raise SettingError("Only a model of two classes has a cut-off.")
         other = replace(self, **checked_cutoff(cutoff, costs))
@@ -167,28 +232,113 @@ class Model:
         return other
 
     def predict_raw(self, X: Any, rounds: int | None = None, *, exposure: Any = None) -> np.ndarray:
-        """Scores before the link function, after `rounds` rounds: (rows,), or (rows, classes)."""
+        """Return the raw scores: the initial score plus the trees, before the inverse link.
+
+        Parameters
+        ----------
+        X : DataFrame, array or Subset
+            The rows. A DataFrame's columns are matched by name, and an array's by position.
+        rounds : int, optional
+            How many rounds to use. By default, all.
+        exposure : float or array of shape (rows,), optional
+            For a model with an exposure. By default it is read from that column of `X`.
+
+        Returns
+        -------
+        ndarray of shape (rows,), or (rows, classes) with three or more classes
+        """
         raw = self.raw_scores(X, rounds, exposure)
         return raw[0] if len(raw) == 1 else raw.T
 
     def staged_raw(self, X: Any, *, exposure: Any = None) -> np.ndarray:
-        """Raw scores at F_0 and after each round: (rounds + 1, rows), or (rounds + 1, rows, classes)."""
+        """Return the raw scores before the first round and after each round.
+
+        Parameters
+        ----------
+        X : DataFrame, array or Subset
+            The rows. A DataFrame's columns are matched by name, and an array's by position.
+        exposure : float or array of shape (rows,), optional
+            For a model with an exposure. By default it is read from that column of `X`.
+
+        Returns
+        -------
+        ndarray of shape (rounds + 1, rows), or (rounds + 1, rows, classes) with three or more classes
+        """
         table, offset = self.features_and_offset(X, exposure, needs_exposure=True)
         steps = self._predictor.steps(self.schema.encode(table), table.shape[0], self.base)
         raw = steps.cumsum(axis=0) + (0 if offset is None else offset)
         return raw[:, 0] if self.outputs == 1 else raw.transpose(0, 2, 1)
 
     def predict(self, X: Any, rounds: int | None = None, *, exposure: Any = None) -> np.ndarray:
+        """Predict each row's class, or its target value.
+
+        Parameters
+        ----------
+        X : DataFrame, array or Subset
+            The rows. A DataFrame's columns are matched by name, and an array's by position.
+        rounds : int, optional
+            How many rounds to use. By default, all.
+        exposure : float or array of shape (rows,), optional
+            For a model with an exposure. By default it is read from that column of `X`.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+
+        Examples
+        --------
+        >>> import glassboost as gb
+        >>> from glassboost_resources.samples import SAMPLES
+        >>> frame = gb.read_table(SAMPLES[2].path)
+        >>> model = gb.train(frame, "species", n_estimators=5)
+        >>> model.predict(frame[:3]).shape
+        (3,)
+        """
         return self._predictions(self.raw_scores(X, rounds, exposure))
 
     def predict_proba(self, X: Any, rounds: int | None = None) -> np.ndarray:
-        """(rows, classes), with the classes in sorted order. For a share p, 1 − p and p."""
+        """Predict the probability of each class.
+
+        Parameters
+        ----------
+        X : DataFrame, array or Subset
+            The rows. A DataFrame's columns are matched by name, and an array's by position.
+        rounds : int, optional
+            How many rounds to use. By default, all.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            The columns are in the order of `classes`. For a target that is a share p, they are 1 − p and p.
+
+        Examples
+        --------
+        >>> import glassboost as gb
+        >>> from glassboost_resources.samples import SAMPLES
+        >>> frame = gb.read_table(SAMPLES[2].path)
+        >>> model = gb.train(frame, "species", n_estimators=5)
+        >>> model.predict_proba(frame[:2]).shape
+        (2, 3)
+        """
         if self.classes is None and self.loss.link != "logit":
             raise SettingError(f"A model with the loss {self.loss.name} has no classes, so no probabilities.")
         return self._probabilities(self.raw_scores(X, rounds))
 
     def answers(self, X: Any, *, exposure: Any = None) -> tuple[np.ndarray, np.ndarray | None]:
-        """`predict` and, where there are classes, `predict_proba`, in one pass through the trees."""
+        """Return the results of `predict` and `predict_proba` from one pass through the trees.
+
+        Parameters
+        ----------
+        X : DataFrame, array or Subset
+            The rows. A DataFrame's columns are matched by name, and an array's by position.
+        exposure : float or array of shape (rows,), optional
+            For a model with an exposure. By default it is read from that column of `X`.
+
+        Returns
+        -------
+        predictions : ndarray of shape (rows,)
+        probabilities : ndarray of shape (rows, classes), or None if the target has no classes
+        """
         raw = self.raw_scores(X, None, exposure)
         return self._predictions(raw), None if self.classes is None else self._probabilities(raw)
 
@@ -201,7 +351,27 @@ class Model:
         return self.loss.inverse_link(raw if len(raw) > 1 else raw * _SIGNS[self.task.positive]).T
 
     def score(self, rows: Any) -> dict[str, float]:
-        """The loss and every metric that suits the task, on a Part or on a table that has the target."""
+        """Measure the loss, and every metric that suits the task.
+
+        Parameters
+        ----------
+        rows : DataFrame or Subset
+            Rows that have the target, such as `dataset.test`.
+
+        Returns
+        -------
+        dict of str to float
+            The mean loss as "loss", and each metric by its name. A custom loss function gives no "loss".
+
+        Examples
+        --------
+        >>> import glassboost as gb
+        >>> from glassboost_resources.samples import SAMPLES
+        >>> frame = gb.read_table(SAMPLES[2].path)
+        >>> model = gb.train(frame, "species", n_estimators=5)
+        >>> bool(model.score(frame)["loss"] < model.up_to(0).score(frame)["loss"])
+        True
+        """
         if not isinstance(rows, Subset):
             rows = as_subset(rows, replace(self.task.roles, ignored=()), features=self.schema.names)
         subset = self.task.knowable(rows)
@@ -213,7 +383,34 @@ class Model:
         return {"loss": mean_loss(self.loss, targets, raw), **scores}
 
     def shap(self, X: Any, rounds: int | None = None, start: int = 0, *, exposure: Any = None) -> ShapValues:
-        """Exact TreeSHAP of the rounds after `start`, up to `rounds`. An exposure left out is 1."""
+        """Compute exact SHAP values: how much each column adds to each row's raw score.
+
+        Parameters
+        ----------
+        X : DataFrame, array or Subset
+            The rows. A DataFrame's columns are matched by name, and an array's by position.
+        rounds : int, optional
+            How many rounds to use. By default, all.
+        start : int, default 0
+            How many of the first rounds to leave out.
+        exposure : float or array of shape (rows,), optional
+            For a model with an exposure. By default it is that column of `X`, or else 1.
+
+        Returns
+        -------
+        ShapValues
+            `values` has the shape (rows, columns), or (rows, columns, classes) with three or more classes.
+            A row's values and its `base_values` add up to its raw score.
+
+        Examples
+        --------
+        >>> import glassboost as gb
+        >>> from glassboost_resources.samples import SAMPLES
+        >>> frame = gb.read_table(SAMPLES[2].path)
+        >>> model = gb.train(frame, "species", n_estimators=5)
+        >>> model.shap(frame[:2]).values.shape == (2, frame.shape[1] - 1, 3)
+        True
+        """
         stop = self.checked_rounds(rounds)
         start = min(self.checked_rounds(start), stop)
         table, offset = self.features_and_offset(X, exposure, needs_exposure=False)
@@ -222,6 +419,7 @@ class Model:
     def shap_of_encoded(
         self, encoded: Any, rows: int, offset: np.ndarray | None, start: int, stop: int
     ) -> ShapValues:
+        """Return `shap` of the rounds after `start` up to `stop`, for rows from `schema.encode`."""
         predictor, first = self._predictor_for(start, stop)
         values = predictor.shap(encoded, rows, len(self.schema.columns), first, first + stop - start).T
         base = np.tile(self.forest.between(start, stop).expected_values(), (rows, 1))
@@ -232,7 +430,19 @@ class Model:
         return ShapValues(values, base, self.schema.names, encoded, self.classes)
 
     def tree(self, round: int, output: int = 0) -> Tree:
-        """Rounds count from 1. With many classes, `output` is a class's place in `classes`."""
+        """Return one tree, with each node's rule and statistics.
+
+        Parameters
+        ----------
+        round : int
+            The round, counting from 1.
+        output : int, default 0
+            With three or more classes, the index in `classes` of the class whose tree it is.
+
+        Returns
+        -------
+        Tree
+        """
         if not (1 <= round <= self.rounds and 0 <= output < self.outputs):
             raise SettingError(
                 f"The model has rounds 1 to {self.rounds} and outputs 0 to {self.outputs - 1}."
@@ -240,7 +450,22 @@ class Model:
         return list_tree(self.forest, round, output, self.schema.columns, self.views)
 
     def paths(self, X: Any, round: int, output: int = 0) -> list[list[int]]:
-        """For each row, the nodes that it passes in one tree, from the root to its leaf."""
+        """Trace each row through one tree.
+
+        Parameters
+        ----------
+        X : DataFrame, array or Subset
+            The rows. A DataFrame's columns are matched by name, and an array's by position.
+        round : int
+            The round, counting from 1.
+        output : int, default 0
+            With three or more classes, the index in `classes` of the class whose tree it is.
+
+        Returns
+        -------
+        list of list of int
+            For each row, the indices of the nodes that it passes, from the root to its leaf.
+        """
         routes = {0: [0]}
         for node in self.tree(round, output).nodes:
             routes |= {child: [*routes[node.index], child] for child in (node.left, node.right) if child}
@@ -254,13 +479,24 @@ class Model:
         return [routes[int(leaf)] for leaf in leaves[output]]
 
     def trees_to_dataframe(self) -> pd.DataFrame:
-        """One row for each node."""
+        """List the nodes of all the trees.
+
+        Returns
+        -------
+        DataFrame
+            One row for each node.
+        """
         return to_dataframe(
             [self.tree(r + 1, output) for r in range(self.rounds) for output in range(self.outputs)]
         )
 
     def split_gains(self) -> np.ndarray:
-        """The summed gain of the splits on each column in each round: (rounds, columns)."""
+        """Add up the gains of the splits on each column in each round.
+
+        Returns
+        -------
+        ndarray of shape (rounds, columns)
+        """
         forest, width = self.forest, len(self.schema.columns)
         splits = np.flatnonzero(forest.nodes["left"])
         columns = np.array([view.column for view in self.views], np.intp)[forest.nodes["feature"][splits]]
@@ -269,6 +505,13 @@ class Model:
         return gains.reshape(-1, width).astype(float, copy=False)
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to a file that `load` reads. The file holds no code.
+
+        Parameters
+        ----------
+        path : str or path
+            Where to write. The usual suffix is `.gbm`.
+        """
         write_model(vars(self), path)
 
     @cached_property
@@ -276,12 +519,16 @@ class Model:
         return Predictor(self.forest, self.views, self.n_jobs)
 
     def _predictor_for(self, start: int, stop: int) -> tuple[Predictor, int]:
-        """A predictor, and the round in it that is our `start`. A few rounds do not pay for preparing all."""
+        """Return a predictor for the rounds after `start` up to `stop`, and the round in it that is `start`.
+
+        A few rounds get a predictor of their own, which is quicker than preparing all the trees.
+        """
         if "_predictor" in vars(self) or (stop - start) * 4 >= self.rounds:
             return self._predictor, start
         return Predictor(self.forest.between(start, stop), self.views, self.n_jobs), 0
 
     def checked_rounds(self, rounds: int | None) -> int:
+        """Return `rounds`, or all the rounds for None. Raise `SettingError` if the model has fewer."""
         if rounds is not None and not (isinstance(rounds, Integral) and 0 <= rounds <= self.rounds):
             raise SettingError(f"rounds must be a whole number from 0 to {self.rounds}, not {rounds!r}.")
         return self.rounds if rounds is None else int(rounds)
@@ -302,7 +549,10 @@ class Model:
     def features_and_offset(
         self, X: Any, exposure: Any, needs_exposure: bool
     ) -> tuple[Any, np.ndarray | None]:
-        """The features, and the log of the exposure."""
+        """Return the rows' features, and the log of their exposure if the model has one.
+
+        Without `needs_exposure`, rows that lack an exposure are no error, and get None.
+        """
         if isinstance(X, Subset):
             X, exposure = X.features, X.exposure if exposure is None else exposure
         table, name = X if type(X) is np.ndarray and X.ndim == 2 else as_table(X), self.task.roles.exposure
@@ -325,4 +575,29 @@ _SIGNS = (np.array([[1.0], [-1.0]]), np.array([[-1.0], [1.0]]))  # by the place 
 
 
 def load(path: str | os.PathLike[str]) -> Model:
+    """Read a model that `Model.save` wrote. Loading runs no code from the file.
+
+    Parameters
+    ----------
+    path : str or path
+        The model file.
+
+    Returns
+    -------
+    Model
+
+    Raises
+    ------
+    FileError
+        If the file is missing or damaged, is not a model, or is from a newer version.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> frame = gb.read_table(SAMPLES[2].path)
+    >>> gb.train(frame, "species", n_estimators=5).save("penguins.gbm")
+    >>> gb.load("penguins.gbm").rounds
+    5
+    """
     return Model(**read_model(path))

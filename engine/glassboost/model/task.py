@@ -21,6 +21,8 @@ MOST_COST = 1e12
 
 @dataclass(frozen=True, eq=False)
 class Task:
+    """What a model predicts: its loss, the roles of the columns and, for classification, the classes."""
+
     loss: Loss
     roles: Roles
     classes: np.ndarray | None = None  # sorted
@@ -28,6 +30,7 @@ class Task:
 
     @classmethod
     def learn(cls, subset: Subset, roles: Roles, settings: Settings) -> "Task":
+        """Return the task for these training rows, after checking that their roles suit the loss."""
         loss = make_loss(settings.loss_name, settings)
         if loss.needs and getattr(subset, loss.needs) is None:
             raise DataError(f"The loss {loss.name} needs a column with the role {loss.needs}.")
@@ -43,16 +46,17 @@ class Task:
 
     @property
     def outputs(self) -> int:
+        """The number of raw scores for a row: one for each class under softmax, and otherwise 1."""
         return len(self.classes) if self.classes is not None and self.loss.task == "multiclass" else 1
 
     @property
     def numbered(self) -> np.ndarray:
-        """The classes as the loss numbers them: of two, the positive one is 1."""
+        """The classes in the order in which the loss numbers them: of two, the positive one is 1."""
         assert self.classes is not None
         return self.classes[::-1] if self.outputs == 1 and self.positive == 0 else self.classes
 
     def class_numbers(self, target: np.ndarray) -> np.ndarray:
-        """Each row's place among the sorted classes, or −1."""
+        """Return each row's index among the sorted classes, or −1 for an unknown class."""
         assert self.classes is not None
         if target.dtype == self.classes.dtype and target.dtype.kind in "iub":
             places = np.searchsorted(self.classes[:-1], target)
@@ -61,7 +65,7 @@ class Task:
         return np.array(class_places(found, self.classes), np.intp)[codes]
 
     def knowable(self, subset: Subset) -> Subset:
-        """Without the rows of classes that training never saw, which no model could be scored on."""
+        """Return the rows without those of classes that training never saw, and warn of any left out."""
         if self.classes is None or (known := self.class_numbers(subset.target) >= 0).all():
             return subset
         unknown = f"{listed(pd.unique(subset.target[~known]))}, which the training rows lack"
@@ -73,6 +77,7 @@ class Task:
         return subset.take(np.flatnonzero(known))
 
     def targets(self, subset: Subset) -> Targets:
+        """Return the rows' targets as the numbers that the loss takes, with their weights and offsets."""
         for role in filter(None, (self.loss.needs, self.roles.exposure and "exposure")):
             if getattr(subset, role) is None:
                 raise DataError(f"These rows have no {role}, which the loss {self.loss.name} needs.")
@@ -103,7 +108,7 @@ class Task:
             raise SettingError(f"class_weight names {unknown!r}, but the classes are {listed(self.classes)}.")
 
     def weigh_classes(self, targets: Targets, class_weight: Any, train: Targets) -> Targets:
-        """Balanced weights are those that balance the training rows."""
+        """Return the targets with class weights applied. "balanced" weights are worked out from `train`."""
         if class_weight is None or self.classes is None:
             return targets
         if class_weight == "balanced":
@@ -117,7 +122,7 @@ class Task:
 
 
 def checked_cutoff(cutoff: Any, costs: Any) -> dict[str, Any]:
-    """Both as a model's fields."""
+    """Check a cut-off and its costs, and return them as fields of a `Model`."""
     if not (isinstance(cutoff, Real) and 0 <= float(cutoff) <= 1):
         raise SettingError(f"The cut-off must be a probability from 0 to 1, not {cutoff!r}.")
     if costs is not None:
@@ -132,6 +137,7 @@ def checked_cutoff(cutoff: Any, costs: Any) -> dict[str, Any]:
 
 
 def make_loss(name: str, settings: Settings) -> Loss:
+    """Return the loss of this name, with its parameter, if it has one, from the settings."""
     kind = LOSSES[name]
     return kind(getattr(settings, kind.setting)) if kind.setting else kind()
 
@@ -142,6 +148,7 @@ def loss_settings(loss: Loss) -> dict[str, Any]:
 
 
 def find_classes(target: np.ndarray, name: str) -> np.ndarray:
+    """Return the sorted classes of the target called `name`. Too few or too many are an error."""
     is_whole = target.dtype.kind in "iub"
     classes = np.sort(pd.unique(target)) if is_whole else class_codes(distinct_codes(target)[1])[1]
     if len(classes) < 2:
@@ -152,11 +159,13 @@ def find_classes(target: np.ndarray, name: str) -> np.ndarray:
 
 
 def _row_has(subset: Subset, is_bad: np.ndarray) -> str:
+    """Return words that name the first bad row and its target, for an error message."""
     value, row = subset.target[is_bad.argmax()], subset.rows[is_bad.argmax()] + 1
     return f"row {row:,} (counting from 1) has {'no value' if pd.isna(value) else listed([value])}"
 
 
 def _numbers(subset: Subset, name: str, loss: Loss) -> np.ndarray:
+    """Return the target as float64, checked against the values that the loss allows."""
     values = subset.target
     if values.dtype.kind not in "fiub":
         values = pd.to_numeric(pd.Series(values), errors="coerce").to_numpy(np.float64, na_value=np.nan)

@@ -23,6 +23,7 @@ _MAKE_ROOM = "Close other programs, or open it on a computer with more memory."
 
 @contextmanager
 def new_archive(path: str | os.PathLike[str]) -> Iterator[ZipFile]:
+    """Open a project file for writing. It replaces `path` only when it is complete."""
     with atomic_write(path, "project") as temporary, temporary.open("rb+") as file:
         file.write(bytes(ENVELOPE.size))
         with ZipFile(file, "w") as archive:
@@ -35,7 +36,7 @@ def new_archive(path: str | os.PathLike[str]) -> Iterator[ZipFile]:
 
 @contextmanager
 def opened_archive(path: str | os.PathLike[str]) -> Iterator[ZipFile]:
-    """Whatever goes wrong while it is open is the file's fault."""
+    """Open a project file for reading. Any error while it is open is reported as a fault in the file."""
     try:
         with Path(path).open("rb") as file:
             ENVELOPE.check(file, path)
@@ -53,6 +54,7 @@ def require(holds: Any, fault: str) -> None:
 
 
 def write_frame(archive: ZipFile, name: str, frame: pd.DataFrame) -> None:
+    """Write a DataFrame and its `attrs` into the archive, as a compressed Arrow file."""
     table = pa.Table.from_pandas(frame, preserve_index=False)
     table = table.replace_schema_metadata(table.schema.metadata | {b"attrs": json.dumps(frame.attrs)})
     options = pa.ipc.IpcWriteOptions(compression="zstd", unify_dictionaries=True)
@@ -64,6 +66,7 @@ def write_frame(archive: ZipFile, name: str, frame: pd.DataFrame) -> None:
 
 
 def read_frame(archive: ZipFile, name: str) -> pd.DataFrame:
+    """Read what `write_frame` wrote, if it is valid and fits in memory."""
     memory.require(2 * archive.getinfo(name).file_size, "Its table", _MAKE_ROOM)
     file = pa.ipc.open_file(archive.read(name))
     if (batches := file.num_record_batches) > 1:
@@ -76,12 +79,13 @@ def read_frame(archive: ZipFile, name: str) -> pd.DataFrame:
 
 
 def _own_bytes(batch: pa.RecordBatch) -> int:
-    """Of its columns of fixed width, which pandas copies."""
+    """Return the size of the batch's fixed-width columns, which pandas copies."""
     return len(batch) * sum(kind.bit_width // 8 for kind in batch.schema.types if pa.types.is_primitive(kind))
 
 
 @contextmanager
 def _blaming(path: object) -> Iterator[None]:
+    """Turn any error into one of ours that names the file."""
     try:
         yield
     except OutOfMemoryError as error:

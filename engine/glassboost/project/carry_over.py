@@ -1,4 +1,4 @@
-"""What one piece of work may take over from an earlier one: which tables are alike, and a cut-off."""
+"""Decides what carries over from earlier work: whether two tables are alike, and a model's cut-off."""
 
 from collections.abc import Collection
 from typing import TYPE_CHECKING

@@ -16,7 +16,7 @@ STATUSES = ("finished", "stopped", "paused", "opened")
 
 
 class Note(NamedTuple):
-    """A result or a choice, as JSON, and the plan that it is about."""
+    """A result or a choice that a project keeps as JSON, and the plan that it is about."""
 
     value: Any
     plan: Plan | None = None
@@ -24,15 +24,49 @@ class Note(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class SavedRun:
-    """A run at rest. A model from a file has no plan and no stages."""
+    """A run as a project keeps it: its model, and what it takes to reopen the run.
+
+    Make one with `SavedRun.of`, or keep a model alone with `SavedRun(name, model)`.
+
+    Attributes
+    ----------
+    name : str
+        What the window calls the run.
+    model : Model
+        The model with every round, also those past the best.
+    plan : Plan or None
+        The data that it was trained on. A model alone has none.
+    stages : tuple of ScheduleEntry
+        The parameter schedule: the first settings, and those of each fork. A model alone has none.
+    status : str
+        "finished", "stopped" or "paused"; "opened" for a model alone.
+    origin : tuple of (str, int), or None
+        The run and the round that it was forked from.
+    number : int or None
+        Picks the run's colour in the window.
+    notes : mapping of str to Note
+        Results and choices that the window keeps for this run.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> plan = gb.Plan(gb.Table.read(SAMPLES[2].path), {"species": "target"})
+    >>> run = gb.Run(plan.dataset(), n_estimators=3)
+    >>> for _ in run:
+    ...     pass
+    >>> saved = gb.SavedRun.of(run, plan, "Run 1")
+    >>> saved.status, saved.reopen().rounds
+    ('finished', 3)
+    """
 
     name: str
-    model: "Model"  # with every round, also those past the best
+    model: "Model"
     plan: Plan | None = None
     stages: tuple["ScheduleEntry", ...] = ()
-    status: str = "opened"  # one of STATUSES
-    origin: tuple[str, int] | None = None  # the run and the round that it was forked from
-    number: int | None = None  # it picks the run's colour
+    status: str = "opened"
+    origin: tuple[str, int] | None = None
+    number: int | None = None
     notes: Mapping[str, Note] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -45,7 +79,21 @@ class SavedRun:
 
     @classmethod
     def of(cls, run: "Run", plan: Plan, name: str) -> "SavedRun":
-        """`run` was trained on `plan.dataset()`."""
+        """Capture a run as it stands.
+
+        Parameters
+        ----------
+        run : Run
+            A run on `plan.dataset()`, with no `start` model and no custom loss function.
+        plan : Plan
+            The plan of its data.
+        name : str
+            What to call it.
+
+        Returns
+        -------
+        SavedRun
+        """
         from glassboost.training.reopening import schedule_of
 
         if run.dataset is not plan.dataset():
@@ -59,7 +107,13 @@ class SavedRun:
         return cls(name, run.model(run.rounds), plan, schedule_of(run), status)
 
     def reopen(self) -> "Run":
-        """The run after its last round, ready to inspect, continue or fork."""
+        """Rebuild the run from its trees, without training it again.
+
+        Returns
+        -------
+        Run
+            The run after its last round, ready to inspect, continue or fork.
+        """
         from glassboost.training.reopening import reopen
 
         if self.plan is None:
@@ -82,7 +136,7 @@ class Place:
     views: dict[str, str] = field(default_factory=dict)  # by page, the title of its open tab
 
     def fits(self, runs: Sequence[SavedRun]) -> bool:
-        """Whether these runs have what is selected."""
+        """Return whether these runs have the run, round, output and node that are selected."""
         if min(self.run or 0, self.round, self.output, self.node or 0, self.row or 0) < 0:
             return False
         if self.run is None or self.run >= len(runs):

@@ -1,4 +1,4 @@
-"""Reading a project file. Nothing in it is taken on trust."""
+"""Reads a project file, and checks everything in it."""
 
 import json
 import os
@@ -29,6 +29,31 @@ from glassboost.training.reopening import ScheduleEntry
 
 
 def load_project(path: str | os.PathLike[str]) -> Project:
+    """Read a project that the window or `Project.save` wrote. Loading runs no code from the file.
+
+    Parameters
+    ----------
+    path : str or path
+        The project file.
+
+    Returns
+    -------
+    Project
+
+    Raises
+    ------
+    FileError
+        If the file is missing or damaged, is not a project, or is from a newer version.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> plan = gb.Plan(gb.Table.read(SAMPLES[2].path), {"species": "target"})
+    >>> gb.Project(plan).save("penguins.gbp")
+    >>> gb.load_project("penguins.gbp").plan.target
+    'species'
+    """
     with opened_archive(path) as archive:
         saved = json.loads(archive.read("project.json"))
         if "same_entities" not in saved["plans"][0]:
@@ -57,11 +82,13 @@ def _migrate_format_1(saved: dict[str, Any]) -> None:
 
 
 def _of_type(kind: Any, value: Any) -> Any:
+    """Return the value, after checking that it is of this type."""
     require(isinstance(value, kind), f"{value!r:.40} is of the wrong type")
     return value
 
 
 def _one_of(items: Any, index: Any) -> Any:
+    """Return the item at an index that came from the file, after checking the index."""
     require(type(index) is int and 0 <= index < len(items), f"it has no entry {index!r:.40}")
     return items[index]
 
@@ -136,6 +163,7 @@ def _run(archive: ZipFile, index: int, saved: dict[str, Any], plans: list[Plan])
 
 
 def _stages(saved: list[Any], model: Model) -> tuple[ScheduleEntry, ...]:
+    """Return a run's parameter schedule, checked against its model."""
     stages = [
         ScheduleEntry(_of_type(int, each["after"]), Settings(**check_settings(each["settings"])))
         for each in saved

@@ -1,4 +1,4 @@
-"""What the user has said about a table: the job of each column, and how to split the rows."""
+"""The description of how a table becomes training data, which the window and the command line share."""
 
 import threading
 from collections.abc import Mapping
@@ -32,11 +32,12 @@ def suggested_role(table: Table, name: str) -> str:
 
 
 def _job(role: str) -> str:
+    """Return the field of `Roles` that a role fills: "time only" is a time too."""
     return "time" if role == TIME_ONLY else role
 
 
 def _checked_roles(roles: Mapping[str, str], columns: list[str]) -> dict[str, str]:
-    """By each column's name as the table spells it."""
+    """Return the roles, checked, by each column's name as the table spells it. Features are left out."""
     from glassboost.data.names import find_columns, listed
     from glassboost.data.prepare import ROLES
 
@@ -53,7 +54,47 @@ def _checked_roles(roles: Mapping[str, str], columns: list[str]) -> dict[str, st
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """Never changed, so that a run can keep the one it started from and any thread can read it."""
+    """How a table becomes training data: the role of each column, and the split of the rows.
+
+    The window, the command line and projects all describe their data with a plan, and `train` takes one.
+    It is immutable, so each run keeps its own. Change one with `dataclasses.replace` or `with_role`.
+
+    Parameters
+    ----------
+    table : Table
+        The table, with the options that it was read with.
+    roles : mapping of str to str, optional
+        A role by column name. "target", "weight", "group", "time", "exposure" and "event" are each for one
+        column, as in `Roles`. "time only" is a time that no tree learns from. Any number of columns may be
+        "ignored" or "ID". Every other column is a feature.
+    positive_class : optional
+        Of two classes, the one to detect.
+    loss : str, optional
+        The name of the loss. By default it is chosen from the target.
+    validation : float or Table, default 0.2
+        The share of the rows for early stopping, or a second table from `read_beside`.
+    test : float or Table, default 0.1
+        The share of the rows that training never sees, or a second table.
+    seed : int, default 0
+        Fixes which rows are held out.
+    asked_about_dates : bool, default False
+        Whether the window has already offered to split by date.
+    same_entities : bool, default False
+        As in `Roles`.
+    second_roles : mapping of str to str, optional
+        A column name by role, for a column that has another role in `roles`, such as a weight that is also
+        the exposure.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> plan = gb.Plan.suggested(gb.Table.read(SAMPLES[0].path)).with_role("target", "churned")
+    >>> plan.role_of("customer")
+    'ID'
+    >>> gb.train(plan, n_estimators=5).target
+    'churned'
+    """
 
     table: Table
     roles: Mapping[str, str] = field(default_factory=dict)
@@ -70,7 +111,7 @@ class Plan:
     _making: threading.Lock = field(default_factory=threading.Lock, init=False)
 
     def __post_init__(self) -> None:
-        """A plan may be unfinished, but must hold nothing that a project file cannot."""
+        """Check the fields. A plan may be unfinished, but must hold nothing that a project file cannot."""
         from glassboost.data.prepare import ROLES
         from glassboost.data.splits import Split
         from glassboost.losses import LOSSES
@@ -117,27 +158,47 @@ class Plan:
 
     @property
     def target(self) -> str | None:
+        """The name of the column to predict, or None until one is chosen."""
         return self.column_with("target")
 
     @property
     def second_tables(self) -> dict[str, Table]:
+        """The tables that supply the "validation" or the "test" rows, if any do."""
         held_out = {"validation": self.validation, "test": self.test}
         return {name: each for name, each in held_out.items() if isinstance(each, Table)}
 
     @property
     def shares(self) -> dict[str, float]:
+        """The shares of the table that are held out as "validation" and "test"; 0 beside a second table."""
         held_out = {"validation": self.validation, "test": self.test}
         return {name: 0.0 if isinstance(each, Table) else each for name, each in held_out.items()}
 
     def role_of(self, column: str) -> str:
+        """Return a column's role, which is "feature" unless it was given another."""
         return self.roles.get(column, FEATURE)
 
     def column_with(self, role: str) -> str | None:
+        """Return the name of the first column that has a role, or None if none has."""
         columns = (column for column, its_role in self.roles.items() if _job(its_role) == role)
         return next(columns, self.second_roles.get(role))
 
     def with_role(self, role: str, *columns: str) -> "Plan":
-        """Only one column can be the target, the weight and so on: the one before becomes a feature."""
+        """Return the plan with some columns given a role.
+
+        Only one column can be the target, the weight and so on, so the one before becomes a feature. A new
+        target resets the loss and the positive class.
+
+        Parameters
+        ----------
+        role : str
+            One of the roles that `Plan` lists, or "feature".
+        *columns : str
+            The columns' names.
+
+        Returns
+        -------
+        Plan
+        """
         roles = {name: its for name, its in self.roles.items() if role in _SHARED or _job(its) != _job(role)}
         second = {
             its: name for its, name in self.second_roles.items() if its != _job(role) and name not in columns
@@ -167,12 +228,13 @@ class Plan:
         )
 
     def without(self, *columns: str) -> "Plan":
-        """No tree learns from these columns. The time column still orders the split."""
+        """Return the plan with no tree learning from these columns. A time column still orders the split."""
         time = self.column_with("time")
         plan = self.with_role(IGNORED, *(name for name in columns if self.role_of(name) == FEATURE))
         return plan.with_role(TIME_ONLY, time) if time in columns else plan
 
     def engine_roles(self) -> "Roles":
+        """Return the roles as `prepare` takes them. The plan must have a target."""
         from glassboost.data.dataset import Roles
 
         single: dict[str, Any] = {
@@ -187,7 +249,19 @@ class Plan:
         )
 
     def read_beside(self, source: Source, progress: Progress | None = None) -> Table:
-        """Read a second table, whose columns mean what the first one's do."""
+        """Read a validation or test table, giving its columns the kinds that they have in the plan's table.
+
+        Parameters
+        ----------
+        source : Source
+            The file, and any options for reading it.
+        progress : callable, optional
+            It is called with the share of the file that has been read.
+
+        Returns
+        -------
+        Table
+        """
         from glassboost.data.prepare import schema_for_second_table
         from glassboost.data.reading import read
 

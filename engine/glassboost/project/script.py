@@ -1,4 +1,4 @@
-"""A Python script that trains a run again. Whatever came from the user goes into it through `repr`."""
+"""Writes a Python script that trains a run again. The user's text enters it only through `repr`."""
 
 import os
 from dataclasses import replace
@@ -20,10 +20,33 @@ _IMPORTS = {
 
 
 def as_python(run: SavedRun, round: int | None = None, project: str | os.PathLike[str] | None = None) -> str:
-    """A script that leaves the run in `run`, and its model at `round` (by default the best) in `model`.
+    """Write a Python script that trains a run again, to the same model.
 
-    It reads the run's own files if they still hold its rows, and otherwise the file `project`, which must
-    hold the run under its name.
+    Parameters
+    ----------
+    run : SavedRun
+        The run. It must have a plan.
+    round : int, optional
+        The round to take the model from. By default, the best.
+    project : str or path, optional
+        A project file that holds the run under its name. The script takes the rows from there if the run's
+        own files have changed or moved.
+
+    Returns
+    -------
+    str
+        The script. It leaves the run in `run`, and its model in `model`.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> plan = gb.Plan(gb.Table.read(SAMPLES[2].path), {"species": "target"})
+    >>> run = gb.Run(plan.dataset(), n_estimators=3)
+    >>> for _ in run:
+    ...     pass
+    >>> print(gb.as_python(gb.SavedRun.of(run, plan, "Run 1")).splitlines()[0])
+    import glassboost as gb
     """
     model = run.model
     if run.plan is None or not model.rounds:
@@ -51,6 +74,7 @@ def as_python(run: SavedRun, round: int | None = None, project: str | os.PathLik
 
 
 def _can_be_read_again(plan: Plan) -> bool:
+    """Return whether the plan's files still give the same rows and the same split."""
     try:
         fresh = replace(plan, table=Table.read(plan.table.source))
         seconds: dict[str, Any] = {
@@ -65,6 +89,7 @@ def _can_be_read_again(plan: Plan) -> bool:
 
 
 def _preparing(plan: Plan) -> list[str]:
+    """Return the lines that read the plan's tables and leave its dataset in `data`."""
     roles = {name: value for name, value in vars(plan.engine_roles()).items() if value not in (None, ())}
     if not plan.same_entities:
         del roles["same_entities"]
@@ -81,13 +106,14 @@ def _preparing(plan: Plan) -> list[str]:
 
 
 def _reading(variable: str, table: Table, *more: str) -> str:
+    """Return the line that reads a table into `variable`, with `more` arguments."""
     origin = table.source.origin
     source = repr(str(origin.absolute())) if isinstance(origin, Path) else f"Pasted({origin.text!r})"
     return _call(f"{variable} = gb.read_table", source, *more, **given_options(table.source.options))
 
 
 def _training(run: SavedRun) -> list[list[str]]:
-    """Each stage gets the rounds that it had, whether early stopping, the user or a fork ended it."""
+    """Return a block of lines for each entry of the schedule, which trains the rounds that it had."""
     blocks, before = [], None
     ends = [*(stage.after for stage in run.stages[1:]), run.model.rounds]
     for (after, settings), end in zip(run.stages, ends, strict=True):
@@ -107,6 +133,7 @@ def _training(run: SavedRun) -> list[list[str]]:
 
 
 def _call(function: str, /, *code: str, **values: Any) -> str:
+    """Return the source of a call. `code` is written as it is, and `values` as literal keyword arguments."""
     arguments = [*code, *(f"{name}={_literal(value)}" for name, value in values.items())]
     line = f"{function}({', '.join(arguments)})"
     return (

@@ -19,6 +19,8 @@ Progress = Callable[[float], None]
 
 @dataclass(frozen=True)
 class Source:
+    """Where a table comes from, a file or pasted text, and the user's options for reading it."""
+
     origin: Path | Pasted
     options: ReadOptions = field(default_factory=ReadOptions)  # only those that the user gave
 
@@ -29,15 +31,48 @@ class Source:
 
 @dataclass(frozen=True, eq=False)
 class Table:
+    """A table that has been read, with where it came from. A `Plan` starts from one.
+
+    Attributes
+    ----------
+    source : Source
+        The file or the pasted text, and the reading options that the user gave.
+    reading : Reading
+        The rows, the options that were used, and the reader's notes.
+    set_aside : mapping of str to str
+        The columns that look like IDs or are constant, each with the reason.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> table = gb.Table.read(SAMPLES[0].path)
+    >>> table.name, list(table.set_aside)
+    ('churn.csv', ['customer'])
+    """
+
     source: Source
     reading: "Reading"
-    set_aside: Mapping[str, str] = field(default_factory=dict)  # ID-like and constant columns, with reasons
+    set_aside: Mapping[str, str] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"<Table {self.name}: {len(self.frame):,} rows, {len(self.columns):,} columns>"
 
     @classmethod
     def read(cls, source: Source | str | os.PathLike[str], progress: Progress | None = None) -> "Table":
+        """Read a table, and find the columns that a model is better off without.
+
+        Parameters
+        ----------
+        source : str, path or Source
+            The file. A `Source` also carries reading options, or pasted text.
+        progress : callable, optional
+            It is called with the share of the file that has been read.
+
+        Returns
+        -------
+        Table
+        """
         from glassboost.data.identifiers import suggest_ignored
         from glassboost.data.reading import read
 
@@ -47,12 +82,15 @@ class Table:
 
     @property
     def name(self) -> str:
+        """The file's name, or "Pasted table"."""
         return self.source.name
 
     @property
     def frame(self) -> "pd.DataFrame":
+        """The rows, as a DataFrame."""
         return self.reading.frame
 
     @cached_property
     def columns(self) -> list[str]:
+        """The names of the columns."""
         return list(self.frame.columns)

@@ -1,4 +1,4 @@
-"""Writing a project file."""
+"""Writes a project file."""
 
 import json
 import os
@@ -48,14 +48,14 @@ def write_project(
 
 
 def plain(value: Any) -> Any:
-    """For JSON and for scripts."""
+    """Return a value as plain Python, which JSON and a script can hold."""
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     return value if value is None or isinstance(value, str | int | float) else label(value)
 
 
 class _Writer:
-    """Each table and plan is written once, however many runs share it, and is then known by its number."""
+    """Writes a project's entries. A table or plan is written once, and then referred to by its index."""
 
     def __init__(self, archive: ZipFile) -> None:
         self._archive = archive
@@ -63,6 +63,7 @@ class _Writer:
         self.plans: dict[Plan, dict[str, Any]] = {}
 
     def run(self, run: SavedRun, index: int) -> dict[str, Any]:
+        """Write a run's model, and return the run's JSON entry."""
         self._archive.writestr(f"models/{index}.gbm", model_bytes(vars(run.model)))
         return {
             "name": run.name,
@@ -78,6 +79,7 @@ class _Writer:
         return {key: {"value": value, "plan": self.plan(plan)} for key, (value, plan) in notes.items()}
 
     def plan(self, plan: Plan | None) -> int | None:
+        """Write a plan with its tables and its split, unless that is done already, and return its index."""
         if plan is None:
             return None
         if plan not in self.plans:

@@ -31,7 +31,7 @@ _CATBOOST_RATES = {"regression": (0.041, 0.158), "binary": (0.0103, 0.427), "mul
 
 
 def weighted_rows(subset: Subset) -> Subset:
-    """A row of weight 0 is absent."""
+    """Return the rows without those of weight 0, which training treats as absent."""
     if subset.weight is None or subset.weight.all():
         return subset
     if not subset.weight.any():
@@ -40,9 +40,30 @@ def weighted_rows(subset: Subset) -> Subset:
 
 
 def choose_settings(dataset: Dataset, start: Model | None = None, **given: Any) -> Settings:
-    """Return the settings that training on this dataset would use, with every default filled in.
+    """Return the settings that training on a dataset would use, with every default filled in.
 
-    With `start`, that model's settings carry on, apart from how long to train.
+    Parameters
+    ----------
+    dataset : Dataset
+        The rows. Many defaults depend on their number and on the target.
+    start : Model, optional
+        A model to add rounds to. Its settings carry on, apart from how long to train.
+    **given
+        Any settings, as for `train`. They take precedence over the preset and the defaults.
+
+    Returns
+    -------
+    Settings
+        One attribute for each setting.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> frame = gb.read_table(SAMPLES[2].path)
+    >>> settings = gb.choose_settings(gb.prepare(frame, gb.Roles("species")), max_depth=3)
+    >>> settings.loss, settings.max_depth
+    ('softmax', 3)
     """
     return choose_settings_and_task(dataset, start, given)[0]
 
@@ -132,6 +153,7 @@ def _length(chosen: dict[str, Any]) -> dict[str, Any]:
 
 
 def _table_defaults(subset: Subset, task: Task, preset: str | None) -> dict[str, Any]:
+    """Return the defaults that depend on the table's size, its weights and the loss."""
     rows, columns = subset.features.shape
     loss, size = task.loss, math.log10(rows)
     # Penalties are in the unit of one row's Hessian, so that the units of weights and targets do not matter.
@@ -165,11 +187,12 @@ def _table_defaults(subset: Subset, task: Task, preset: str | None) -> dict[str,
 
 
 def _rounded(value: float) -> float:
-    """Two digits, as a person would set it."""
+    """Round to two significant digits, as a person would set the value."""
     return float(f"{value:.2g}")
 
 
 def _check_together(settings: Settings) -> None:
+    """Raise `SettingError` for settings that cannot go together."""
     loss, metric = LOSSES[settings.loss_name], METRICS.get(settings.eval_metric)
     if settings.top_rate + settings.other_rate > 1 + 1e-12:
         raise SettingError("top_rate and other_rate together must be at most 1.")

@@ -1,4 +1,4 @@
-"""Choosing the number of rounds where no validation rows were given."""
+"""Chooses the number of rounds where no validation rows were given."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ if TYPE_CHECKING:  # a run calls this module to choose its rounds
 
 STEP_SECONDS = 0.1  # between reports of progress, and chances for Ctrl-C
 _FOLDS = 5
-_MOST_HELD = 30_000  # rows; more would not place the best round any better
+_MOST_VALIDATION_ROWS = 30_000  # rows; more would not place the best round any better
 _FOLDS_BY_ROWS = ((200, 5), (1500, 4), (8000, 2))  # below so many rows, so many of five folds are trained
 # The first round this close to the best score is good enough; closer, where the score barely moves.
 _NEGLIGIBLE = 2e-4
@@ -40,7 +40,7 @@ def choose_rounds(
     progress: Callable[[Run], Any] | None,
     make_run: Callable[[Dataset, Settings], Run],
 ) -> tuple[int, Dataset]:
-    """The rounds, and the rows to train them on, encoded once for the inner splits and the final run.
+    """Return the number of rounds, and the dataset as encoded once for the inner splits and the final run.
 
     The schema knows nothing of the target. Category statistics do, so each split works out its own.
     `make_run` starts the run on each inner split. For a fork, that run already has the earlier rounds.
@@ -63,17 +63,16 @@ def _best_rounds(
     progress: Callable[[Run], Any] | None,
     make_run: Callable[[Dataset, Settings], Run],
 ) -> int:
-    """Early stopping on the mean curve of one or several inner splits, which are trained side by side."""
+    """Return the rounds that early stopping picks on the inner splits, which are trained side by side."""
     subset, threads = data.train, thread_count(settings.n_jobs)
     pool = ThreadPool(min(threads, len(splits) or 1))
     inner = replace(settings, early_stopping_rounds=None, n_jobs=threads // pool.size)
     runs, are_amounts = [], has_quantities(subset, settings)
-    if (
-        are_amounts and splits
-    ):  # trees that chase a lone value would end the search before the rest is learned
+    if are_amounts and splits:
+        # Trees that chase a lone value would end the search before the rest is learned.
         subset = within_reach(subset, *np.partition(subset.target, [1, -2])[[1, -2]])
-    for kept, held in splits:
-        train, validation = subset.take(kept), subset.take(held)
+    for train_rows, validation_rows in splits:
+        train, validation = subset.take(train_rows), subset.take(validation_rows)
         if are_amounts:
             validation = within_reach(validation, train.target.min(), train.target.max())
         dataset = replace(data, train=train, validation=validation)
@@ -87,7 +86,7 @@ def _best_rounds(
 def best_rounds(
     runs: Sequence[Run], settings: Settings, pool: ThreadPool, progress: Callable[[Run], Any] | None
 ) -> int:
-    """Train the runs on inner splits until their mean curve stops falling."""
+    """Train the runs on inner splits until their mean curve stops falling, and return the rounds to use."""
     if not runs:
         return min(settings.n_estimators, FIXED_ROUNDS)
     best, done, patience = 0, 0, settings.early_stopping_rounds or 1
@@ -125,10 +124,12 @@ def within_reach(subset: Subset, low: float, high: float) -> Subset:
 
 
 def held_share(rows: int) -> float:
-    return min(1 / _FOLDS, _MOST_HELD / rows)
+    """Return the share of so many rows that a single inner split holds out."""
+    return min(1 / _FOLDS, _MOST_VALIDATION_ROWS / rows)
 
 
 def _inner_splits(subset: Subset, settings: Settings) -> list[SplitAssignment]:
+    """Return several folds of a small table, or one split of a large one; none if it cannot be split."""
     stratify = LOSSES[settings.loss_name].task in ("binary", "multiclass")
     count = next((count for rows, count in _FOLDS_BY_ROWS if len(subset) < rows), 1)
     try:

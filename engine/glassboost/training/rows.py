@@ -105,19 +105,20 @@ class TrainingRows:
             )
 
     def with_own_pool(self) -> "TrainingRows":
-        """The same rows, for work that may overlap with this run's."""
+        """Return the same rows with a new thread pool, for work that may overlap with this run's."""
         other = copy.copy(self)
         other.pool = ThreadPool(self.pool.size)
         return other
 
     @cached_property
     def order(self) -> np.ndarray:
-        """The order in which the ordered methods meet the rows: by time if they have one, else at random."""
+        """The row order for ordered statistics and boosting: by time if there is one, else random."""
         order = np.random.default_rng([self._seed, 1]).permutation(len(self.part))
         return order if self.part.time is None else order[np.argsort(self.part.time[order], kind="stable")]
 
     @cached_property
     def first_derivatives(self) -> np.ndarray:
+        """The gradient and Hessian of each training row at the initial score."""
         objective = Objective(self.loss, self.targets, self.pool)
         objective.begin(self.base)
         objective.evaluate()
@@ -130,7 +131,7 @@ class TrainingRows:
         require_for_rows(self.count, len(self.held or ()), self.task.outputs, len(read), many, settings)
 
     def _choose_views(self, encoded: Any, categories: str) -> Iterator[tuple[View, np.ndarray | None]]:
-        """Each view, with its values for the training rows where they are already known or differ from it."""
+        """Yield each feature, with its training values where they are known already or are ordered ones."""
         stored = (
             np.bincount(encoded.tocsr().indices, minlength=encoded.shape[1]) if is_sparse(encoded) else None
         )
@@ -162,7 +163,7 @@ class TrainingRows:
             yield View(index, "table", table=table), values
 
     def directions(self, constraints: Any) -> np.ndarray:
-        """The monotone constraint on each view."""
+        """Return the monotone constraint on each feature: 1 for rising, −1 for falling and 0 for none."""
         columns, by_column = self.schema.columns, np.zeros(len(self.schema.columns), np.int8)
         if isinstance(constraints, list):
             if len(constraints) != len(columns):
@@ -201,14 +202,17 @@ def with_schema(model: Model, schema: Schema) -> Model:
 
 
 def _is_alike(table: np.ndarray | None, other: Any) -> bool:
-    """To rounding, since a cluster adds the rows up in another order."""
+    """Return whether two tables are equal up to rounding, since a cluster adds rows in another order."""
     return table is not None and np.allclose(table, other, rtol=0, atol=1e-6 * np.abs(other).max())
 
 
 def first_scores(
     start: Model, encoded: Any, chosen: list[tuple[View, np.ndarray | None]], targets: Targets
 ) -> np.ndarray:
-    """A model's scores here. Rows that made its category tables keep their ordered values."""
+    """Return the raw scores of `start` for the training rows, with the shape (outputs, rows).
+
+    If these rows made its target statistics, they keep their ordered values, so that no target leaks.
+    """
     own = {
         theirs: values
         for theirs in start.views

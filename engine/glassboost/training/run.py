@@ -143,7 +143,8 @@ class Run(Iterator["Run"]):
             (data.start.views + data.views, data.start.cutoff) if data.start else (data.views, 0.5)
         )
         record = TrainingRecord(self.settings, history, self.dataset.provenance, data.profile)
-        whole = Model(data.task, data.schema, views, data.base, self._store.forest(done), record, cutoff)
+        forest, n_jobs = self._store.forest(done), self.settings.n_jobs
+        whole = Model(data.task, data.schema, views, data.base, forest, record, cutoff, n_jobs=n_jobs)
         return whole.up_to(rounds if rounds is not None else history.best_round if self._patience else done)
 
     def settings_at(self, round: int) -> Settings:

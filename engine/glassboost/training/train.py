@@ -1,4 +1,4 @@
-"""Training in one call."""
+"""Trains a model in this process, in one call."""
 
 from dataclasses import replace
 from typing import Any
@@ -32,7 +32,7 @@ def train(
     progress: Progress | None = None,
     **settings: Any,
 ) -> Model:
-    """Train on a DataFrame, with columns named for their roles, or on a Dataset from `prepare`.
+    """Train on a DataFrame, with columns named for their roles, on a Plan, or on a Dataset from `prepare`.
 
     With validation rows, early stopping watches them. Without, it chooses the rounds on an inner split,
     and the model is then trained on all the rows. `start` is a model to add rounds to.
@@ -59,6 +59,7 @@ def train(
 
 
 def finish(run: Run, progress: Progress | None) -> Model:
+    """Train a run to its end, calling `progress` about ten times a second, and return its model."""
     while not run.finished:
         run.advance(STEP_SECONDS)
         if progress:
@@ -69,7 +70,10 @@ def finish(run: Run, progress: Progress | None) -> Model:
 
 
 def as_dataset(data: Any, named: dict[str, Any], earlier: Roles | None = None, **how: Any) -> Dataset:
-    """`named` are the roles that the caller gave, over any `earlier` ones. `how` goes to `prepare`."""
+    """Return a Dataset as it is, or prepare one from a table.
+
+    `named` are the roles that the caller gave, which override any `earlier` ones. `how` goes to `prepare`.
+    """
     if isinstance(data, Dataset):
         if how.get("validation") is not None or chosen_roles(named, data.roles) != data.roles:
             raise DataError("A Dataset already has its roles and validation rows: give them to `prepare`.")
@@ -78,6 +82,7 @@ def as_dataset(data: Any, named: dict[str, Any], earlier: Roles | None = None, *
 
 
 def chosen_roles(named: dict[str, Any], earlier: Roles | None) -> Roles:
+    """Return the roles in `named` that are not None, with the others taken from `earlier`."""
     ignored = named.get("ignored")
     named = named | {"ignored": ignored if isinstance(ignored, str | None) else tuple(ignored) or None}
     roles = {role: value for role, value in named.items() if value is not None}
