@@ -14,7 +14,7 @@ from glassboost.metrics import EVAL_METRICS
 AUTO = "auto"  # the same as not giving the setting
 MOST_LEAVES = 2**17
 
-# What shaped the binned rows, the loss or the threads, all of which a fork shares with its run.
+# A fork shares its run's binned rows, loss and threads, so it cannot change the settings that shaped them.
 FIXED_IN_FORK = (
     "loss", "quantile", "huber_delta", "tweedie_power", "class_weight", "tree_method", "max_bin",
     "categories", "bundle_columns", "n_jobs",
@@ -51,17 +51,19 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True)
 class Setting:
+    """The declaration of one setting: its type, its allowed values, and how it is shown and tuned."""
+
     kind: type
     label: str
     help: str
-    symbol: str = ""
+    symbol: str = ""  # in formulas, such as η
     low: float = 0
     high: float = math.inf
     above_low: bool = False  # `low` itself is not allowed
     usual: tuple[float, float] | None = None  # the span of a slider, or of a search that is asked for
     search: tuple[Any, ...] = ()  # the span or the choices that tuning tries unasked
-    unit: str = ""  # of a search's span, where that follows the data: an average row's "g", "h" or "gain"
-    log: bool = False
+    unit: str = ""  # of a search's span: an average row's gradient ("g"), Hessian ("h") or "gain"
+    log: bool = False  # sliders and searches use a logarithmic scale
     choices: tuple[str, ...] = ()
     none: str = ""  # what None means, where it is allowed
     basic: bool = False  # shown before "More"
@@ -72,7 +74,7 @@ class Setting:
     default: Any = None
 
     def check(self, value: Any) -> Any:
-        """Return the value as a plain Python object, or say what is wrong with it."""
+        """Return the value as a plain Python object, or raise a SettingError that says what is allowed."""
         if self.none and (value is None or (isinstance(value, Real) and value in (0, -1))):
             return None  # XGBoost and LightGBM spell "no limit" as 0 and -1
         if isinstance(value, str) and value in self.choices:
@@ -110,6 +112,7 @@ class Setting:
 
     @property
     def allowed(self) -> str:
+        """The allowed values, in words."""
         if self.keys == "columns":
             return "1 (rising), -1 (falling) or 0 for each column, as a dict by name or a list"
         if self.keys == "classes":
@@ -128,6 +131,7 @@ _UNIFORM, _GOSS = ("sampling", "uniform"), ("sampling", "goss")
 
 
 def _declare(default: Any, kind: type, label: str, help: str, **more: Any) -> Any:
+    """Return a field of `Settings` that carries its declaration."""
     return field(default=default, metadata={"setting": Setting(kind, label, help, **more)})
 
 
@@ -260,7 +264,7 @@ class Settings:
 
     @property
     def loss_name(self) -> str:
-        """For a user's function, the built-in loss whose link and metric it borrows."""
+        """The loss's name; for a user's function, that of the built-in loss whose link and metric it uses."""
         return getattr(self.loss, "like", self.loss)
 
 
@@ -272,7 +276,7 @@ _CONDITIONAL = [setting for setting in SETTINGS.values() if setting.needs]
 
 
 def check_settings(given: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the settings that the user really gave, validated."""
+    """Return the given settings, validated, without those that were left to their defaults."""
     checked = {}
     for name, value in given.items():
         if name not in SETTINGS:

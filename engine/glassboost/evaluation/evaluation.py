@@ -1,4 +1,4 @@
-"""A model judged on some rows."""
+"""Evaluating a model on rows whose targets are known, and choosing its cut-off."""
 
 import copy
 import warnings
@@ -30,12 +30,12 @@ from glassboost.training.defaults import weighted_rows
 
 RESAMPLES, SEGMENT_RESAMPLES, MOST_RESAMPLES = 1000, 300, 10_000
 
-View = Callable[[RawScores, int], pd.DataFrame]
+ViewFunction = Callable[[RawScores, int], pd.DataFrame]
 _CLASS_VIEWS = (
     *(classes.roc, classes.precision_recall, classes.calibration),
     *(classes.gains, classes.lift, classes.ks, classes.probabilities),
 )
-_VIEWS: dict[str, tuple[View, ...]] = {
+_VIEWS: dict[str, tuple[ViewFunction, ...]] = {
     "binary": _CLASS_VIEWS,
     "multiclass": _CLASS_VIEWS,
     "regression": (quantities.predictions, quantities.residuals, quantities.calibration, quantities.spread),
@@ -49,7 +49,33 @@ _quietly = np.errstate(divide="ignore", invalid="ignore", over="ignore")
 
 
 def evaluate(model: Model, rows: Any) -> "Evaluation":
-    """Judge a model on an item of `split_rows`, a `Subset`, or a table that has the target."""
+    """Evaluate a model on rows whose targets are known.
+
+    Parameters
+    ----------
+    model : Model
+        The model to evaluate.
+    rows : DataFrame, Subset or an item of `split_rows`
+        The rows, with their target. Rows that the model learned from flatter it, so passing its whole
+        training table gives a warning.
+
+    Returns
+    -------
+    Evaluation
+        It gives scores with intervals and baselines, scores by segment, and the numbers behind charts.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> frame = gb.read_table(SAMPLES[3].path)
+    >>> model = gb.train(frame[::2], "diagnosis", n_estimators=20)
+    >>> scores = gb.evaluate(model, frame[1::2]).scores()
+    >>> list(scores.columns)
+    ['label', 'value', 'low', 'high', 'baseline']
+    >>> bool(scores.loc["auc", "low"] > scores.loc["auc", "baseline"])
+    True
+    """
     if isinstance(rows, KnownRows):
         return Evaluation(model, rows.part, rows.table)
     if isinstance(rows, Subset):
@@ -63,9 +89,38 @@ def evaluate(model: Model, rows: Any) -> "Evaluation":
 
 
 def choose_cutoff(model: Model, rows: Any, costs: tuple[float, float] = EVEN_COSTS) -> Model:
-    """The model with the cut-off that costs least on these rows. `costs` are a false alarm's and a miss's.
+    """Return a model of two classes with the cut-off that costs least on some rows.
 
-    Of the training table, only the validation rows are used.
+    The positive class is predicted where its probability is above the cut-off. The trees stay the same.
+
+    Parameters
+    ----------
+    model : Model
+        A model of two classes.
+    rows : DataFrame, Subset or an item of `split_rows`
+        Rows with their target. Of the model's training table, only the validation rows are used.
+    costs : (float, float), default (1, 1)
+        The cost of a false alarm (a false positive) and of a miss (a false negative).
+
+    Returns
+    -------
+    Model
+        A copy with the new `cutoff` and `costs`.
+
+    Raises
+    ------
+    DataError
+        If the rows are the model's training or test rows, or all have one class.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> frame = gb.read_table(SAMPLES[3].path)
+    >>> model = gb.train(frame[::2], "diagnosis", n_estimators=20)
+    >>> careful = gb.choose_cutoff(model, frame[1::2], costs=(1, 20))
+    >>> careful.costs, careful.cutoff < model.cutoff
+    ((1.0, 20.0), True)
     """
     if not isinstance(rows, KnownRows | Subset):
         found = split_rows(model, rows)
@@ -77,14 +132,25 @@ def choose_cutoff(model: Model, rows: Any, costs: tuple[float, float] = EVEN_COS
 
 
 class Evaluation:
-    """It predicts the rows once, and keeps what it has worked out. Everything uses the rows' weights."""
+    """A model's scores and charts on some rows, as `evaluate` returns them.
 
-    def __init__(self, model: Model, part: Subset, table: pd.DataFrame | None) -> None:
-        if not len(part):
+    The rows are predicted once, and scores are kept once computed. Every result uses the rows' weights.
+    The baseline is the model that ignores the features and gives every row the same raw score.
+
+    Attributes
+    ----------
+    model : Model
+        The model that is evaluated.
+    part : Subset
+        The rows that are scored. Those of weight 0, or of a class that training never saw, are left out.
+    """
+
+    def __init__(self, model: Model, subset: Subset, table: pd.DataFrame | None) -> None:
+        if not len(subset):
             raise DataError("There are no rows to score.")
         # Raw scores, predictions and the baseline's predictions; then the rows' order and blocks.
-        memory.require(len(part) * (24 * model.outputs + 40), f"Evaluating {len(part):,} rows", _FEWER)
-        self.model, self.part, self._table = model, model.task.knowable(weighted_rows(part)), table
+        memory.require(len(subset) * (24 * model.outputs + 40), f"Evaluating {len(subset):,} rows", _FEWER)
+        self.model, self.part, self._table = model, model.task.knowable(weighted_rows(subset)), table
         targets = model.task.targets(self.part)
         # Class weights move F_0 away from the classes' true shares, which would make the baseline too easy.
         self._has_class_weights = bool(model.probability_note)
@@ -100,32 +166,46 @@ class Evaluation:
         return f"<Evaluation of {self.model!r} on {len(self.part):,} rows>"
 
     def with_cutoff(self, cutoff: float, costs: tuple[float, float] | None = None) -> "Evaluation":
-        """As `Model.with_cutoff`, without predicting again."""
+        """Return the evaluation at another cut-off, without predicting again.
+
+        Parameters
+        ----------
+        cutoff : float
+            The probability above which the positive class is predicted.
+        costs : (float, float), optional
+            The cost of a false alarm and of a miss. With them, the scores include `cost`.
+
+        Returns
+        -------
+        Evaluation
+        """
         other = copy.copy(self)
         other.model, other._at_this_cutoff = self.model.with_cutoff(cutoff, costs), {}
         return other
 
     @property
     def score_names(self) -> list[str]:
+        """The names of the metrics that suit the model, in the order of `scores`."""
         return reported_metrics(self.model)
 
     @property
     def headline_names(self) -> list[str]:
-        """The few scores that sum the model up. Those of a quantile do not judge it as if it were a mean."""
+        """The names of the few metrics that sum the model up. A quantile is not judged as a mean is."""
         return ["pinball", "coverage"] if self.model.loss.quantile else self.score_names[:4]
 
     @property
     def view_names(self) -> list[str]:
+        """The names that `view` accepts for this model."""
         return [view.__name__ for view in _VIEWS[self.model.loss.task]]
 
     @property
     def groups(self) -> int | None:
-        """How many there are, where whole groups are resampled."""
+        """The number of groups, which are resampled whole, or None if the rows have no groups."""
         return None if self.part.group is None else len(pd.unique(self.part.group))
 
     @property
     def baseline(self) -> str:
-        """What the baseline answers, in words."""
+        """A sentence that says what the baseline predicts."""
         loss, exposure = self.model.loss, self.model.task.roles.exposure
         if loss.task in ("regression", "count"):
             each = f"per unit of {exposure}" if exposure else "for every row"
@@ -161,7 +241,21 @@ class Evaluation:
     @_quietly
     @memory.guarded("Evaluating", _FEWER)
     def scores(self, resamples: int = RESAMPLES, seed: int = 0) -> pd.DataFrame:
-        """Each score's `label`, its `value`, the 95% interval's `low` and `high`, and the `baseline`."""
+        """Return every metric that suits the model, with its 95% bootstrap interval and its baseline.
+
+        Parameters
+        ----------
+        resamples : int, default 1000
+            The number of bootstrap resamples, from 100 to 10,000, or 0 for no intervals.
+        seed : int, default 0
+            The seed of the resampling.
+
+        Returns
+        -------
+        DataFrame
+            A row for each of `score_names`, with the columns `label`, `value`, `low`, `high` and
+            `baseline`. What the rows leave undefined, such as the AUC of one class, is NaN.
+        """
         _check(resamples, seed)
         names = self.score_names
 
@@ -188,7 +282,27 @@ class Evaluation:
         resamples: int = SEGMENT_RESAMPLES,
         seed: int = 0,
     ) -> pd.DataFrame:
-        """One score in each segment of a column. `attrs["period"]` says how dates were cut."""
+        """Return one metric in each segment of the rows: by category, range of numbers or period.
+
+        Parameters
+        ----------
+        column : str
+            The column that divides the rows. The model need not use it.
+        score : str, optional
+            One of `score_names`; by default the first.
+        period : {"day", "week", "month", "quarter", "year"}, optional
+            How dates are divided; by default, as suits their span.
+        resamples : int, default 300
+            The number of bootstrap resamples, from 100 to 10,000, or 0 for no intervals.
+        seed : int, default 0
+            The seed of the resampling.
+
+        Returns
+        -------
+        DataFrame
+            A row for each segment, with the columns `rows`, `value`, `low`, `high` and `baseline`.
+            Its `attrs` name the column, the score and the period.
+        """
         _check(resamples, seed)
         score = score or self.score_names[0]
         if score not in self.score_names:
@@ -212,40 +326,89 @@ class Evaluation:
 
     @_quietly
     def view(self, name: str, output: int = 0) -> pd.DataFrame:
-        """The numbers behind one of `view_names`. With many classes, `output` is the one against the rest."""
+        """Return the numbers behind a chart, such as the ROC curve.
+
+        Parameters
+        ----------
+        name : str
+            One of `view_names`.
+        output : int, default 0
+            With many classes, the place in `model.classes` of the class to set against the rest.
+
+        Returns
+        -------
+        DataFrame
+            A row for each point or bar of the chart.
+        """
         if name not in self.view_names:
             raise SettingError(f"The view must be one of {', '.join(self.view_names)}, not {name!r}.")
         view = _VIEWS[self.model.loss.task][self.view_names.index(name)]
         return view(self._rows, Scale(self.model, output).output)
 
     def confusion(self) -> pd.DataFrame:
-        """The rows' weight by actual and predicted class. Of two classes, the positive one is second."""
+        """Return the confusion matrix.
+
+        Returns
+        -------
+        DataFrame
+            The rows' weight by actual class (down) and predicted class (across). Of two classes, the
+            positive one is second.
+        """
         if self.model.classes is None:
             raise SettingError(f"A model with the loss {self.model.loss.name} has no classes to confuse.")
         names = [label(each) for each in self.model.task.numbered]
-        cells = classes.confusion(self._rows, self.model.cutoff)
-        return pd.DataFrame(cells, pd.Index(names, name="actual"), pd.Index(names, name="predicted"))
+        matrix = classes.confusion(self._rows, self.model.cutoff)
+        return pd.DataFrame(matrix, pd.Index(names, name="actual"), pd.Index(names, name="predicted"))
 
     @_quietly
     def by_class(self) -> pd.DataFrame:
-        """Each class against the rest: its rows, precision, recall, F1 and AUC."""
-        cells = self.confusion()
-        return classes.by_class(self._rows, cells.to_numpy()).set_axis(cells.index.rename("class"))
+        """Return the scores of each class against the rest.
+
+        Returns
+        -------
+        DataFrame
+            A row for each class, with the columns `rows`, `precision`, `recall`, `f1` and `auc`.
+        """
+        names = self.confusion().index.rename("class")
+        return classes.by_class(self._rows, self.model.cutoff).set_axis(names)
 
     @_quietly
     def cutoffs(self, at: Any = None) -> pd.DataFrame:
-        """What each cut-off would flag and cost; by default a thousand of them, evenly spaced."""
+        """Return what each cut-off would flag and cost. To flag a row is to predict the positive class.
+
+        Parameters
+        ----------
+        at : float or sequence of float, optional
+            The cut-offs; by default 1,001 evenly spaced ones that span the probabilities.
+
+        Returns
+        -------
+        DataFrame
+            A row for each cut-off, with the columns `cutoff`, `flagged` (a share of the rows), `recall`,
+            `false_positive_rate`, `precision` and `cost` (per row).
+        """
         costs = self._costs(self.model.costs)
         return classes.cutoffs(self._rows, costs, at if at is None else np.array(at, float, ndmin=1))
 
     def cheapest_cutoff(self, costs: tuple[float, float] | None = None) -> float:
-        """By default at the model's costs, or else even ones."""
+        """Return the cut-off that costs least on these rows.
+
+        Parameters
+        ----------
+        costs : (float, float), optional
+            The cost of a false alarm and of a miss; by default the model's, or else equal costs.
+
+        Returns
+        -------
+        float
+        """
         costs = self._costs(costs or self.model.costs)
         if len(np.unique(self._rows.targets.values)) < 2:
             raise DataError("A cut-off is chosen on rows of both classes, but these are all of one.")
         return classes.cheapest_cutoff(self._rows, costs)
 
     def _costs(self, costs: tuple[float, float] | None) -> tuple[float, float]:
+        """Return the costs once the model has checked them, or equal costs for None."""
         return self.model.with_cutoff(self.model.cutoff, costs).costs or EVEN_COSTS
 
 

@@ -12,23 +12,26 @@ _BARS = 40
 
 
 def _residuals(rows: RawScores) -> np.ndarray:
-    """A count's is Pearson's: in units of the spread that its loss expects."""
+    """Return the residuals. Those of a count are Pearson's: divided by the spread that its loss expects."""
     errors = rows.targets.values - rows.predicted[0]
     return errors / rows.predicted[0] ** (rows.loss.parameter / 2) if rows.loss.task == "count" else errors
 
 
 def _sample(rows: RawScores) -> RawScores:
+    """Return a fixed random sample of the rows, small enough for a scatter plot."""
     count = len(rows.targets)
     return rows.take(np.sort(np.random.default_rng(0).choice(count, min(count, MOST_DOTS), replace=False)))
 
 
 def predictions(rows: RawScores, output: int) -> pd.DataFrame:
+    """Return the actual, predicted and baseline values of a sample of the rows."""
     some = _sample(rows)
     both = {"predicted": some.predicted[0], "baseline": some.baseline.predicted[0]}
     return pd.DataFrame({"actual": some.targets.values, **both})
 
 
 def residuals(rows: RawScores, output: int) -> pd.DataFrame:
+    """Return the predictions and residuals of a sample of the rows."""
     some = _sample(rows)
     return pd.DataFrame({"predicted": some.predicted[0], "residual": _residuals(some)})
 
@@ -54,7 +57,11 @@ def calibration(rows: RawScores, output: int) -> pd.DataFrame:
 
 
 def spread(rows: RawScores, output: int) -> pd.DataFrame:
-    """The bins leave out the furthest half percent at each end, so that an outlier does not squash them."""
+    """Return histograms of the model's residuals and of the baseline's.
+
+    The furthest half percent of the model's at each end may be left out, so that an outlier does not squash
+    the bins.
+    """
     both = {"model": _residuals(rows), "baseline": _residuals(rows.baseline)}
     ends = [np.quantile(both["model"], [0.005, 0.995]), np.quantile(both["baseline"], [0.05, 0.95])]
     low, high = np.min(ends), np.max(ends)
@@ -64,7 +71,7 @@ def spread(rows: RawScores, output: int) -> pd.DataFrame:
 
 
 def lorenz(rows: RawScores, output: int) -> pd.DataFrame:
-    """From the highest predicted rate down: the share of the exposure, and of the outcome that is in it."""
+    """Return the Lorenz curve: running shares of the exposure and the outcome, highest rate first."""
     outcome, exposure = rows.ordering().running
     kept = thinned(outcome, exposure)
     return pd.DataFrame({"exposure": exposure[kept] / exposure[-1], "outcome": outcome[kept] / outcome[-1]})

@@ -11,7 +11,7 @@ _PLACES = 20
 
 
 def _by_place(queries: Queries, scores: np.ndarray, values: np.ndarray, top: int) -> np.ndarray:
-    """(queries, top): the value in each place, or NaN past a query's end."""
+    """Return the value in each place of each query, as (queries, top), with NaN past a query's end."""
     falling, level = np.unique(-scores, return_inverse=True)
     _, tie, sizes = np.unique(queries.of_row * len(falling) + level, return_inverse=True, return_counts=True)
     ordered = np.repeat(np.bincount(tie, values) / sizes, sizes)
@@ -20,7 +20,7 @@ def _by_place(queries: Queries, scores: np.ndarray, values: np.ndarray, top: int
 
 
 def _ndcg_by_place(rows: RawScores, top: int) -> np.ndarray:
-    """(queries, top): NDCG@1, NDCG@2... It is NaN for a query with no relevant row."""
+    """Return NDCG@1, NDCG@2... as (queries, top), with NaN for a query that has no relevant row."""
     queries, discounts = rows.queries, np.log2(np.arange(top) + 2)
     found, ideal = (
         np.nancumsum(_by_place(queries, scores, queries.gains, top) / discounts, axis=1)
@@ -30,6 +30,7 @@ def _ndcg_by_place(rows: RawScores, top: int) -> np.ndarray:
 
 
 def _over_queries(rows: RawScores, values: np.ndarray) -> np.ndarray:
+    """Return the weighted mean of each column of (queries, places), leaving out NaN."""
     return rows.queries.weights @ np.nan_to_num(values) / (rows.queries.weights @ np.isfinite(values))
 
 
@@ -38,13 +39,14 @@ def _places(rows: RawScores) -> np.ndarray:
 
 
 def ndcg(rows: RawScores, output: int) -> pd.DataFrame:
+    """Return the mean NDCG down to each place, for the model and the baseline."""
     places, both = _places(rows), {"model": rows, "baseline": rows.baseline}
     means = {name: _over_queries(rows, _ndcg_by_place(each, len(places))) for name, each in both.items()}
     return pd.DataFrame({"place": places, **means})
 
 
 def relevance(rows: RawScores, output: int) -> pd.DataFrame:
-    """The mean relevance in each place."""
+    """Return the mean relevance in each place, in the model's order, a random one and the ideal one."""
     places, y = _places(rows), rows.targets.values
     means = {
         name: _over_queries(rows, _by_place(rows.queries, scores, y, len(places)))
@@ -54,7 +56,7 @@ def relevance(rows: RawScores, output: int) -> pd.DataFrame:
 
 
 def queries(rows: RawScores, output: int) -> pd.DataFrame:
-    """How the queries' NDCG is distributed."""
+    """Return histograms of the queries' NDCG, for the model and the baseline."""
     series = {}
     for name, each in (("model", rows), ("baseline", rows.baseline)):
         values, weights = rows.queries.ndcg_by_query(each.raw[0])
@@ -63,7 +65,7 @@ def queries(rows: RawScores, output: int) -> pd.DataFrame:
 
 
 def grades(rows: RawScores, output: int) -> pd.DataFrame:
-    """For each relevance, the quartiles of its rows' scores, measured from their own query's mean."""
+    """Return, for each relevance, the quartiles of its rows' scores less their own query's mean."""
     of_row, y, weights = rows.queries.of_row, rows.targets.values, rows.targets.weights
     scores = rows.raw[0] - (np.bincount(of_row, rows.raw[0]) / np.bincount(of_row))[of_row]
     found = [

@@ -76,7 +76,7 @@ def reported_scores(scores: Any, settings: Settings) -> dict[str, tuple[str, Any
 
 
 def reported_in_training(name: str, settings: Settings) -> ReportedMetric:
-    """As `reported_score`, for a value that training recorded. Unlike a later score, it has class weights."""
+    """Return how a score that training recorded is reported. Unlike a later one, it has class weights."""
     metric = reported_score(name, settings)
     ignores_class_weights = name in ("auc", "ks", "recall") and settings.loss_name == "log_loss"
     if settings.class_weight is None or ignores_class_weights:

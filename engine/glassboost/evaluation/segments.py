@@ -15,7 +15,11 @@ _MISSING, _OTHERS = "(missing)", "(others)"
 
 
 def telling_columns(model: Model) -> list[str]:
-    """Columns to cut by, best first: the time, other dates, few categories and the rest, each by gain."""
+    """Return the columns by which to segment the rows, the most useful first.
+
+    The time column leads. Other dates, columns of few categories and the rest follow, each kind in order of
+    gain.
+    """
     columns, gains = model.schema.columns, importances(model)["gain"].to_numpy()
     used = [index for index in np.argsort(-gains, kind="stable") if columns[index].kind != "unused"]
     used.sort(
@@ -25,7 +29,7 @@ def telling_columns(model: Model) -> list[str]:
 
 
 def segment(values: pd.Series, period: str | None = None) -> tuple[np.ndarray, list[str], str]:
-    """Each row's segment, the segments' names in order, and the period that dates were cut by, if any."""
+    """Return each row's segment, the segments' names in order, and the period that divides any dates."""
     if period not in (None, *PERIODS):
         raise SettingError(f"period must be one of {', '.join(PERIODS)}, not {period!r}.")
     column, encoded = learn_column(str(values.name), values)
@@ -54,7 +58,7 @@ def segment(values: pd.Series, period: str | None = None) -> tuple[np.ndarray, l
 
 
 def _periods(seconds: np.ndarray, period: str | None) -> tuple[np.ndarray, list[str], str]:
-    """By default months, unless there would be under three or very many."""
+    """Divide dates as `segment` does: by default into months, unless that makes under 3 or over 36."""
     days, of_row = np.unique(seconds // 86_400, return_inverse=True)
     dates = pd.DatetimeIndex(days.astype("datetime64[D]"))
     cut = {name: dates.to_period(code) for name, code in PERIODS.items()}

@@ -1,4 +1,4 @@
-"""Why a run's trees fit the training rows and do nothing for the validation rows."""
+"""Diagnosing a stall: the trees fit the training rows and do nothing for the validation rows."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -13,20 +13,58 @@ from glassboost.model.history import History
 from glassboost.training.run import Run
 
 _CARRIED_OVER = 0.05  # a run has stalled if its validation loss falls by less than this share of the other
-_WORTH_A_COLUMN = 0.1  # of the training loss's fall
-_LEAST_ROUNDS = 10  # without a better one
+_WORTH_A_COLUMN = 0.1  # leaving a column out must gain this share of the training loss's fall
+_LEAST_ROUNDS = 10  # since the best round, before a run can count as stalled
 _TREES, _SUSPECTS, _TRIAL_ROWS, _TRIAL_ROUNDS = 10, 3, 100_000, 40
 
 
 @dataclass(frozen=True, eq=False)
 class Stall:
+    """The diagnosis of a run whose validation loss does not follow its training loss.
+
+    Attributes
+    ----------
+    text : str
+        What happened and what may help, in a few sentences.
+    columns : tuple of str
+        The columns without which a short trial did clearly better. There may be none.
+    gains : DataFrame
+        The summed gain of each column's splits in the first ten trees, on the `train` rows and on the
+        `validation` rows, with the worst column first.
+    """
+
     text: str
-    columns: tuple[str, ...]  # a short trial did clearly better without these
-    gains: pd.DataFrame  # of each column's splits in the first trees: "train" and "validation", worst first
+    columns: tuple[str, ...]
+    gains: pd.DataFrame
 
 
 def find_stall(run: Run, progress: Callable[[float], object] = lambda _: None) -> Stall | None:
-    """None unless the training loss has fallen and the validation loss has hardly followed."""
+    """Explain why a run's training loss has fallen while its validation loss has hardly moved.
+
+    It trains up to three short trial runs, without the columns whose splits fail on the validation rows.
+
+    Parameters
+    ----------
+    run : Run
+        A run that has validation rows.
+    progress : callable, optional
+        Called with the share of the work that is done, from 0 to 1.
+
+    Returns
+    -------
+    Stall or None
+        The diagnosis, or None if the run has not stalled.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> frame = gb.read_table(SAMPLES[3].path)
+    >>> run = gb.Run(gb.prepare(frame, gb.Roles("diagnosis"), gb.Split()))
+    >>> _ = run.advance(float("inf"))
+    >>> gb.find_stall(run) is None
+    True
+    """
     history = run.model(run.rounds).history
     if not _has_stalled(history):
         return None
@@ -51,13 +89,14 @@ def _has_stalled(history: History) -> bool:
 
 
 def _gains(run: Run) -> pd.DataFrame:
+    """Return each column's gain in the first trees, on the training and on the validation rows."""
     model = run.model(run.rounds)
     splits = []
     for round, output in islice(product(range(1, run.rounds + 1), range(model.outputs)), _TREES):
-        held = run.validation_gains(round, output)
-        assert held is not None
+        on_validation = run.validation_gains(round, output)
+        assert on_validation is not None
         nodes = model.tree(round, output).nodes
-        splits += [(node.column, node.gain, held[node.index]) for node in nodes if not node.is_leaf]
+        splits += [(node.column, node.gain, on_validation[node.index]) for node in nodes if not node.is_leaf]
     frame = pd.DataFrame(splits, columns=["column", "train", "validation"])
     return frame.groupby("column").sum().sort_values("validation")
 
@@ -65,7 +104,10 @@ def _gains(run: Run) -> pd.DataFrame:
 def _misleading(
     run: Run, history: History, suspects: list[str], progress: Callable[[float], object]
 ) -> tuple[str, ...]:
-    """One misleading column drags down the gains of sound ones, so each suspect is put to the test."""
+    """Return the first few suspect columns, if a trial without them does clearly better.
+
+    One misleading column drags down the gains of sound ones, so a negative gain alone proves nothing.
+    """
     assert history.validation_loss is not None and run.dataset.validation
     train, names = run.dataset.train, run.data.schema.names
     train = train.take(np.arange(0, len(train), -(-len(train) // _TRIAL_ROWS)))
@@ -84,6 +126,7 @@ def _misleading(
     return tuple(suspects[:found])
 
 
-def _narrowed(part: Subset, columns: list[int]) -> Subset:
-    cells = part.features.iloc if isinstance(part.features, pd.DataFrame) else part.features
-    return replace(part, features=cells[:, columns])
+def _narrowed(subset: Subset, columns: list[int]) -> Subset:
+    """Return the same rows with only the columns at these positions."""
+    table = subset.features.iloc if isinstance(subset.features, pd.DataFrame) else subset.features
+    return replace(subset, features=table[:, columns])

@@ -12,6 +12,8 @@ _TIMES = 15
 
 
 class _Timeline:
+    """The distinct times of some rows, over which weighted values are summed."""
+
     def __init__(self, rows: RawScores) -> None:
         assert rows.targets.event is not None
         self.times, self.of_row = np.unique(rows.targets.values, return_inverse=True)
@@ -24,12 +26,12 @@ class _Timeline:
         return self.at(values)[::-1].cumsum()[::-1]
 
     def surviving(self, members: np.ndarray) -> np.ndarray:
-        """Kaplan and Meier's estimate at each time; NaN once nobody is left to watch."""
+        """Return the Kaplan-Meier estimate at each time; it is NaN once no row is at risk."""
         return np.cumprod(1 - self.at(members * self.event) / self.from_then_on(members))
 
 
 def survival(rows: RawScores, output: int) -> pd.DataFrame:
-    """The share with no event yet, in each quarter of the rows by predicted risk."""
+    """Return the share with no event yet over time, in each quarter of the rows by predicted risk."""
     timeline, ordering = _Timeline(rows), rows.ordering()
     group = equal_bins(ordering.negatives, len(RISK_GROUPS))[ordering.level]
     names = [*RISK_GROUPS[: group.max()], RISK_GROUPS[-1]] if group.any() else []
@@ -40,13 +42,13 @@ def survival(rows: RawScores, output: int) -> pd.DataFrame:
 
 
 def auc_by_time(rows: RawScores, output: int) -> pd.DataFrame:
-    """Rows with an event by then against rows still without, weighted for censoring as Uno does."""
+    """Return the AUC of having had the event by each time, with Uno's weights for censoring."""
     timeline, level = _Timeline(rows), rows.ordering().level
     event, weights, at = timeline.event, timeline.weights, timeline.of_row
     censored = timeline.at(1 - event)
     exposed = np.append(timeline.from_then_on(rows.exposure)[1:], 0) + censored  # a time's events come first
-    watched = np.append(1, np.cumprod(1 - censored / np.where(exposed > 0, exposed, 1)))
-    cases, events = event * weights / watched[at], timeline.at(event).cumsum()
+    uncensored = np.append(1, np.cumprod(1 - censored / np.where(exposed > 0, exposed, 1)))
+    cases, events = event * weights / uncensored[at], timeline.at(event).cumsum()
     places = np.unique(events.searchsorted(np.linspace(0.05, 0.95, _TIMES) * events[-1]))
     areas = [
         RankCounts.of_levels(
@@ -58,7 +60,7 @@ def auc_by_time(rows: RawScores, output: int) -> pd.DataFrame:
 
 
 def calibration(rows: RawScores, output: int) -> pd.DataFrame:
-    """Hazard ratios in ten bins of risk, against Breslow's baseline hazard on these same rows."""
+    """Return predicted and actual hazard ratios in ten bins of risk, against Breslow's baseline hazard."""
     timeline, ordering, risk = _Timeline(rows), rows.ordering(), rows.predicted[0]
     hazard = (timeline.at(timeline.event) / timeline.from_then_on(risk)).cumsum()[timeline.of_row]
     bins = equal_bins(ordering.negatives)[ordering.level]

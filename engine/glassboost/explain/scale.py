@@ -12,7 +12,7 @@ from glassboost.model.model import Model
 
 @dataclass(frozen=True, eq=False)
 class Scale:
-    """With many classes, `output` is a class's place in `model.classes`."""
+    """The units of one output of a model. With many classes, `output` is a place in `model.classes`."""
 
     model: Model
     output: int = 0
@@ -23,7 +23,7 @@ class Scale:
 
     @property
     def towards(self) -> str | None:
-        """The class that scores point to."""
+        """The class whose probability a higher raw score raises, if the model has classes."""
         model = self.model
         if model.classes is None:
             return None
@@ -35,10 +35,12 @@ class Scale:
 
     @property
     def raw_unit(self) -> str:
+        """The unit of a raw score, such as "log-odds of yes"."""
         return self.model.raw_unit + ("" if self.towards is None else f" of {self.towards}")
 
     @property
     def unit(self) -> str:
+        """The unit of a prediction, such as "probability of yes"."""
         if self.is_probability:
             return f"probability of {self.towards}"
         if self.model.loss.quantile:  # which is not meant to be near the row's own target
@@ -52,5 +54,5 @@ class Scale:
         return self.model.loss.link is not IDENTITY
 
     def inverse_link(self, raw: np.ndarray) -> np.ndarray:
-        """Take raw scores with every output on the first axis."""
+        """Return this output's predictions, given raw scores with every output on the first axis."""
         return self.model.loss.inverse_link(raw)[self.output]

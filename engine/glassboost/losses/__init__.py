@@ -1,4 +1,4 @@
-"""The losses. Importing this loads no compiled code."""
+"""The built-in losses, by name in `LOSSES`. Importing them loads no compiled code."""
 
 from glassboost.losses.base import Loss, Targets
 from glassboost.losses.classes import CrossEntropy, LogLoss, Softmax

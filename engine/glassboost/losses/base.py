@@ -1,4 +1,4 @@
-"""What every loss provides."""
+"""The base class of the losses, and the targets that a loss is computed on."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
@@ -11,7 +11,8 @@ from glassboost.errors import DataError
 from glassboost.kernels.records import Formula
 from glassboost.losses.links import IDENTITY, LinkFunction
 
-# Takes raw scores (outputs, rows), fills in g and h (outputs, rows, 2) if asked, and gives the mean loss.
+# Takes raw scores (outputs, rows) and returns the mean loss. Given an array of (outputs, rows, 2), it also
+# fills that with each row's weighted gradient and Hessian.
 Evaluator = Callable[[np.ndarray, np.ndarray | None], float]
 
 LARGEST_TARGET = 1e100  # squares and sums of larger ones overflow
@@ -19,9 +20,9 @@ LARGEST_TARGET = 1e100  # squares and sums of larger ones overflow
 
 @dataclass(frozen=True)
 class Targets:
-    """What a loss needs to know of some rows."""
+    """The targets of some rows, with the weights and other roles that a loss or a metric needs."""
 
-    values: np.ndarray  # float64; for a class, its number, which training may keep in a byte
+    values: np.ndarray  # (rows,) float64; for a class, its number, which training may keep as uint8
     weight: np.ndarray | None = None
     offset: np.ndarray | None = None  # log exposure
     group: np.ndarray | None = None
@@ -33,9 +34,11 @@ class Targets:
 
     @cached_property
     def weights(self) -> np.ndarray:
+        """The rows' weights, all 1 where none were given."""
         return np.ones(len(self)) if self.weight is None else self.weight
 
     def mean(self, values: np.ndarray) -> float:
+        """Return the weighted mean of `values`, which has one for each row."""
         return float(
             values.mean() if self.weight is None else (values * self.weight).sum() / self.weight.sum()
         )
@@ -47,19 +50,26 @@ class Targets:
 
 
 class Loss:
+    """The base class of the losses.
+
+    A subclass gives its `name`, `label`, `task` and `link`, and is listed in `LOSSES`. Its gradients and
+    Hessians come from a compiled `formula` or else from `evaluator`. Predictions, the unit of raw scores and
+    the exports all follow from the link.
+    """
+
     name: ClassVar[str]
     label: ClassVar[str]
     # People quote some losses in another form than training minimises, as the squared error without its ½.
     reported_label: ClassVar[str] = ""  # empty where `label` names the number too
     reported_factor: ClassVar[float] = 1.0  # times the mean loss
-    task: ClassVar[str] = "regression"
-    metric: ClassVar[str] = "rmse"  # the score that people quote for it
+    task: ClassVar[str] = "regression"  # or binary, multiclass, count, ranking or survival
+    metric: ClassVar[str] = "rmse"  # the usual metric, which training records by default
     link: ClassVar[LinkFunction] = IDENTITY
-    formula: ClassVar[Formula | None] = None  # None: `evaluator` does the work
-    setting: ClassVar[str] = ""  # the one that gives `parameter`
+    formula: ClassVar[Formula | None] = None  # the compiled formula; None where `evaluator` is written
+    setting: ClassVar[str] = ""  # the setting whose value is `parameter`
     solves_leaves: ClassVar[bool] = False  # `best_steps` sets leaves, instead of −G/(H + λ)
-    needs: ClassVar[str] = ""  # a role that it cannot do without
-    allowed: ClassVar[str] = "a finite number"
+    needs: ClassVar[str] = ""  # a role that the rows must have, such as "group"
+    allowed: ClassVar[str] = "a finite number"  # the targets that `accepts` allows, in words
 
     def __init__(self, parameter: float = 0.0) -> None:
         self.parameter = parameter
@@ -84,13 +94,15 @@ class Loss:
 
     @property
     def statistic(self) -> str:
-        """What a prediction of a number estimates, of the targets of rows like its own."""
+        """The statistic of the target that a numeric prediction estimates, such as the mean."""
         return "mean"
 
     def accepts(self, values: np.ndarray) -> np.ndarray:
+        """Return which of these target values the loss allows."""
         return np.abs(values) <= LARGEST_TARGET
 
     def check(self, values: np.ndarray, rows: np.ndarray, name: str) -> None:
+        """Raise a DataError for the first target that is not allowed. `rows` are positions in the table."""
         if not (accepted := self.accepts(values)).all():
             value, row = values[accepted.argmin()], rows[accepted.argmin()] + 1
             rule = (
@@ -104,26 +116,31 @@ class Loss:
             )
 
     def initial_score(self, targets: Targets) -> np.ndarray:
-        """F_0: for each output, the constant that minimises the loss."""
+        """Return the initial score F_0: for each output, the constant that minimises the loss."""
         return np.zeros(targets.outputs)
 
     def inverse_link(self, raw: np.ndarray) -> np.ndarray:
-        """Raw scores, with outputs on the first axis, as predictions or probabilities."""
+        """Return the predictions or probabilities for raw scores that have outputs on the first axis."""
         return self.link.inverse(raw)
 
     def constant_term(self, targets: Targets) -> float:
-        """The mean of the compiled formula where every prediction is right."""
+        """Return what to subtract from the compiled formula's mean, so that a perfect fit has loss 0."""
         return 0.0
 
     def row_h(self, targets: Targets) -> float:
-        """The scale of h for a row of weight 1, where the target's unit affects it."""
+        """Return the typical Hessian of a row of weight 1, by which default penalties are scaled."""
         return 1.0
 
     def evaluator(self, targets: Targets, pool: Any) -> Evaluator:
+        """Return the `Evaluator` of these rows. Only a loss with no compiled `formula` needs one."""
         raise NotImplementedError
 
     def best_steps(
         self, targets: Targets, raw: np.ndarray, groups: np.ndarray, count: int, pool: Any
     ) -> np.ndarray:
-        """For each group of rows, what to add to their raw scores to minimise their loss."""
+        """Return, for each of `count` groups of rows, what to add to its raw scores to minimise its loss.
+
+        `groups` has each row's group, which in training is its leaf. Only a loss that `solves_leaves` needs
+        this.
+        """
         raise NotImplementedError

@@ -8,11 +8,14 @@ from glassboost.losses.links import LOGIT, SOFTMAX
 
 
 def _log_shares(targets: Targets, classes: int) -> np.ndarray:
+    """Return the log of each class's share of the rows' weight."""
     totals = np.bincount(targets.values.astype(np.intp), targets.weight, classes)
     return np.log(np.maximum(totals / totals.sum(), 1e-15))
 
 
 class LogLoss(Loss):
+    """The negative log likelihood of two classes. The raw score is the positive class's log-odds."""
+
     name, label, formula = "log_loss", "Log loss", Formula.LOG_LOSS
     task, metric, link = "binary", "auc", LOGIT
 
@@ -35,6 +38,8 @@ class CrossEntropy(LogLoss):
 
 
 class Softmax(Loss):
+    """The negative log likelihood of many classes, with one raw score for each class."""
+
     name, label, formula = "softmax", "Softmax", Formula.SOFTMAX
     task, metric, link = "multiclass", "accuracy", SOFTMAX
     reported_label = "Log loss"

@@ -1,4 +1,4 @@
-"""Counts and amounts: half the deviance, with a log link. An exposure enters as a log offset."""
+"""Losses for counts and amounts: half the deviance, with a log link. An exposure enters as a log offset."""
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from glassboost.losses.links import LOG
 
 
 class Tweedie(Loss):
+    """Half the Tweedie deviance, for amounts that are often 0. `parameter` is the power, between 1 and 2."""
+
     name, label, formula, setting = "tweedie", "Tweedie", Formula.TWEEDIE, "tweedie_power"
     task, metric, link, allowed = "count", "deviance", LOG, "a number of at least 0"
     reported_label, reported_factor = "Deviance", 2.0
@@ -33,6 +35,8 @@ class Tweedie(Loss):
 
 
 class Poisson(Tweedie):
+    """Half the Poisson deviance, for counts. It is the Tweedie loss with power 1."""
+
     name, label, formula, setting = "poisson", "Poisson", Formula.POISSON, ""
 
     def __init__(self) -> None:
@@ -44,6 +48,8 @@ class Poisson(Tweedie):
 
 
 class Gamma(Tweedie):
+    """Half the gamma deviance, for amounts above 0. It is the Tweedie loss with power 2."""
+
     name, label, formula, setting, allowed = "gamma", "Gamma", Formula.GAMMA, "", "a number above 0"
 
     def __init__(self) -> None:

@@ -10,7 +10,11 @@ from glassboost.losses.base import Evaluator, Loss, Targets
 
 
 class CustomLoss(Loss):
-    """`function(y, raw)` returns g and h, shaped like `raw`. The engine applies the row weights."""
+    """A loss that is defined by the user's `function(y, raw)`.
+
+    The function returns the gradient and the Hessian, each shaped like `raw`. The engine applies the row
+    weights.
+    """
 
     name, label = "custom", "Custom loss"
 
@@ -20,7 +24,7 @@ class CustomLoss(Loss):
         self.like = like  # the built-in loss whose link and metric it borrows
 
     def __call__(self, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
-        """g and h, as (outputs, rows, 2), for raw scores of (outputs, rows)."""
+        """Return the checked gradients and Hessians, (outputs, rows, 2), at raw scores of (outputs, rows)."""
         theirs = raw[0] if len(raw) == 1 else raw.T
         result = self.function(y.astype(np.float64), theirs.copy())
         try:
@@ -43,7 +47,10 @@ class CustomLoss(Loss):
         return pair
 
     def initial_score(self, targets: Targets) -> np.ndarray:
-        """Newton's method, with a step that halves on an overshoot and doubles without headway."""
+        """Find the best constant by Newton's method.
+
+        The step halves after an overshoot, and doubles while the gradient hardly shrinks.
+        """
         start, pace, last = np.zeros(targets.outputs), np.ones(targets.outputs), np.zeros(targets.outputs)
         for _ in range(100):
             raw = np.repeat(start[:, None], len(targets), axis=1)
@@ -56,7 +63,10 @@ class CustomLoss(Loss):
         return start
 
     def evaluator(self, targets: Targets, pool: Any) -> Evaluator:
-        """The loss is measured from 0 at the start, by integrating g along the way."""
+        """Return an evaluator of the change in the loss since its first call.
+
+        The function gives no value of the loss, so the gradient is integrated from one call to the next.
+        """
         loss, last = 0.0, None
 
         def evaluate(raw: np.ndarray, derivatives: np.ndarray | None) -> float:

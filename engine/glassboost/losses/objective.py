@@ -1,4 +1,4 @@
-"""A loss bound to some rows: their raw scores, and the derivatives there."""
+"""A loss applied to some rows: their raw scores, and the gradients and Hessians at those scores."""
 
 import numpy as np
 
@@ -9,17 +9,25 @@ from glassboost.kernels.routing import BLOCK
 from glassboost.kernels.thread_pool import ThreadPool
 from glassboost.losses.base import Loss, Targets
 
-_SCORES_A_PIECE = 2**18  # for one class's g and h; all rows and classes at once would outgrow training itself
+_SCORES_A_PIECE = 2**18  # in `pairs`; all rows and classes at once would take more memory than training
 
 
 def shard_starts(rows: int) -> np.ndarray:
-    """More shards let more threads work, but cut a small node's rows into more pieces."""
+    """Return where each shard of rows starts, followed by the number of rows.
+
+    A shard is the range of rows that one thread works on at a time. More shards let more threads work, but
+    cut a small node's rows into more pieces.
+    """
     count = min(1 << (max(rows // 750, 1).bit_length() - 1) // 2, 32)
     return np.append(np.arange(count) * rows // count // BLOCK * BLOCK, rows).astype(np.int64)
 
 
 class Objective:
-    """`derivatives` is how many of g and h each row keeps. Python can read them only if that is both."""
+    """The raw scores of some rows, with their loss, gradients and Hessians.
+
+    The argument `derivatives` is how many numbers each row stores: 0, 1 (the gradient) or 2 (the Hessian
+    too). Only with 2 is the attribute `derivatives` an array, of shape (outputs, rows, 2).
+    """
 
     def __init__(self, loss: Loss, targets: Targets, pool: ThreadPool, *, derivatives: int = 2) -> None:
         self.loss, self.targets, self._pool = loss, targets, pool
@@ -50,7 +58,7 @@ class Objective:
         )
         self.raw = job.raw[:, :rows]
         self.derivatives = job.derivatives[:, :rows] if derivatives == 2 else None
-        self._floor = loss.constant_term(targets) if rows else 0.0  # a cluster's worker may have none
+        self._constant_term = loss.constant_term(targets) if rows else 0.0  # a cluster's worker may have none
         self.total = rows if targets.weight is None else targets.weight.sum()
         if loss.formula is None:
             self._evaluate = loss.evaluator(targets, pool)
@@ -60,21 +68,21 @@ class Objective:
             job.set(evaluate=evaluate_pointwise, formula=loss.formula)
 
     def begin(self, base: np.ndarray) -> None:
+        """Set every raw score to the initial score, plus the row's offset."""
         self.raw[:] = base[:, None]
         if self.targets.offset is not None:
             self.raw += self.targets.offset
 
     def evaluate(self) -> float:
-        """The mean loss at `raw`. Also brings `derivatives` up to date."""
+        """Return the mean loss at `raw`, and bring the stored gradients and Hessians up to date."""
         if self.loss.formula is None:
             return self._evaluate(self.raw, self.derivatives)
         self._pool.run(self.scoring.evaluate, self.scoring, self.scoring.shard_count)
-        return float(
-            self.mean(np.cumsum(self.scoring.losses)[-1])
-        )  # added in the same order as the kernels do
+        summed = np.cumsum(self.scoring.losses)[-1]  # added in the same order as the kernels do
+        return float(self.mean(summed))
 
     def pairs(self, output: int) -> np.ndarray:
-        """One output's g and h at `raw`, in a new array, whichever this objective keeps."""
+        """Compute one output's gradients and Hessians, as (rows, 2), even if they are not stored."""
         pairs = np.empty((rows := len(self.targets), 2))
         step = rows if self.loss.formula is None else _SCORES_A_PIECE // self.targets.outputs
         for first in range(0, rows, step):
@@ -87,10 +95,12 @@ class Objective:
         return pairs
 
     def mean(self, summed: np.ndarray) -> np.ndarray:
-        return summed / self.total - self._floor
+        """Return the mean loss, given a kernel's sum over the rows."""
+        return summed / self.total - self._constant_term
 
 
 def mean_loss(loss: Loss, targets: Targets, raw: np.ndarray) -> float:
+    """Return the weighted mean loss of raw scores of shape (outputs, rows)."""
     objective = Objective(loss, targets, ThreadPool(1), derivatives=0)
     objective.raw[:] = raw
     return objective.evaluate()

@@ -1,4 +1,4 @@
-"""Ordering the rows of each group, or query. A row's gain is 2^relevance − 1."""
+"""The loss for ordering the rows within each group, or query. A row's gain is 2^relevance − 1."""
 
 from typing import Any
 
@@ -11,6 +11,8 @@ PAIRED_RANKS = 30  # a pair counts if one of its rows is ranked this high
 
 
 class Queries:
+    """The queries of some rows, numbered in sorted order. A query's weight is the mean of its rows'."""
+
     def __init__(self, targets: Targets) -> None:
         assert targets.group is not None
         _, self.of_row, sizes = np.unique(targets.group, return_inverse=True, return_counts=True)
@@ -22,7 +24,10 @@ class Queries:
         self._ideal = self.dcg(self.gains, NDCG_AT)
 
     def dcg(self, scores: np.ndarray, top: int) -> np.ndarray:
-        """Rows with equal scores share their places, so the order of the table does not count."""
+        """Return each query's discounted cumulative gain over its first `top` places.
+
+        Rows with equal scores share their places, so the order of the table does not count.
+        """
         order = np.argsort(-scores)
         order = order[
             np.argsort(self.of_row[order].astype(np.min_scalar_type(len(self.starts))), kind="stable")
@@ -39,7 +44,7 @@ class Queries:
 
 
 class LambdaMART(Loss):
-    """It has gradients but no loss of its own; 1 − NDCG stands for one."""
+    """LambdaMART's pairwise gradients for NDCG. They come from no loss, so 1 − NDCG is reported as one."""
 
     name, label, task, metric, raw_unit = "lambdamart", "LambdaMART", "ranking", "ndcg", "ranking score"
     needs, allowed = "group", "a relevance from 0 to 255"

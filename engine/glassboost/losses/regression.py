@@ -9,6 +9,8 @@ from glassboost.losses.base import Loss, Targets
 
 
 class SquaredError(Loss):
+    """Half the squared error, which the mean minimises."""
+
     name, label, formula = "squared_error", "Squared error", Formula.SQUARED_ERROR
     reported_factor = 2.0
 
@@ -18,7 +20,11 @@ class SquaredError(Loss):
 
 
 class Quantile(Loss):
-    """h is 1 by convention: splits fit the gradients by squared error, and each leaf is then solved."""
+    """The pinball loss, which the quantile `parameter` minimises.
+
+    Its Hessian is taken to be 1, so splits fit the gradients by squared error. `best_steps` then sets each
+    leaf.
+    """
 
     name, label, formula = "quantile", "Quantile", Formula.QUANTILE
     metric, setting, solves_leaves = "mae", "quantile", True
@@ -60,6 +66,8 @@ class Quantile(Loss):
 
 
 class AbsoluteError(Quantile):
+    """The absolute error, which the median minimises."""
+
     name, label, formula, setting = "absolute_error", "Absolute error", Formula.ABSOLUTE_ERROR, ""
     reported_label = ""
 
@@ -69,6 +77,8 @@ class AbsoluteError(Quantile):
 
 
 class Huber(Quantile):
+    """The Huber loss: quadratic in errors up to `parameter`, and linear beyond."""
+
     name, label, formula, setting = "huber", "Huber", Formula.HUBER, "huber_delta"
     reported_label = "Huber loss"
 

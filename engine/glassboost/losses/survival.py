@@ -1,4 +1,4 @@
-"""Time to an event that some rows have not yet had."""
+"""The loss for the time to an event, where some rows are censored: they have not yet had it."""
 
 from typing import Any
 
@@ -28,9 +28,8 @@ class Cox(Loss):
         assert targets.event is not None
         events, weights, total = targets.event * targets.weights, targets.weights, targets.weights.sum()
         times = np.unique(targets.values[events > 0])
-        reached = np.searchsorted(
-            times, targets.values, side="right"
-        )  # event times at which a row is at risk
+        # For each row, the number of event times at which it is at risk.
+        reached = np.searchsorted(times, targets.values, side="right")
         deaths = np.bincount(reached, events, len(times) + 1)[1:]
 
         def evaluate(raw: np.ndarray, derivatives: np.ndarray | None) -> float:
@@ -52,7 +51,7 @@ class Cox(Loss):
 
 
 def concordance(targets: Targets, risk: np.ndarray) -> float:
-    """Of the pairs whose order of events is known, the share in which the earlier has the higher risk."""
+    """Return the share of comparable pairs in which the row with the earlier event has the higher risk."""
     from glassboost.kernels.concordance import Pairs, count_pairs
 
     assert targets.event is not None

@@ -135,24 +135,30 @@ def accuracy(inputs: MetricInputs) -> np.ndarray:
     return inputs.resamples.mean(_predicted_classes(inputs) == inputs.rows.targets.values)
 
 
+def scores_by_class(inputs: MetricInputs) -> dict[str, np.ndarray]:
+    """Return each class's precision, recall and F1 against the rest, as (1 + resamples, classes)."""
+    correct, actual, predicted = _class_totals(inputs)
+    return {
+        "precision": correct / predicted,
+        "recall": correct / actual,
+        "f1": 2 * correct / (actual + predicted),
+    }
+
+
 def balanced_accuracy(inputs: MetricInputs) -> np.ndarray:
-    correct, actual, _ = _class_totals(inputs)
-    return _mean_of_defined(correct / actual)
+    return _mean_of_defined(scores_by_class(inputs)["recall"])
 
 
 def precision(inputs: MetricInputs) -> np.ndarray:
-    correct, _, predicted = _class_totals(inputs)
-    return correct[:, 1] / predicted[:, 1]
+    return scores_by_class(inputs)["precision"][:, 1]
 
 
 def recall(inputs: MetricInputs) -> np.ndarray:
-    correct, actual, _ = _class_totals(inputs)
-    return correct[:, 1] / actual[:, 1]
+    return scores_by_class(inputs)["recall"][:, 1]
 
 
 def f1(inputs: MetricInputs) -> np.ndarray:
-    correct, actual, predicted = _class_totals(inputs)
-    by_class = 2 * correct / (actual + predicted)
+    by_class = scores_by_class(inputs)["f1"]
     return by_class[:, 1] if len(inputs.rows.raw) == 1 else _mean_of_defined(by_class)
 
 

@@ -35,7 +35,7 @@ class RawScores:
 
     @cached_property
     def baseline(self) -> "RawScores":
-        """The same rows, with one answer for all of them."""
+        """The same rows with the baseline's raw score in place of the model's."""
         assert self.base is not None
         offset = 0 if self.targets.offset is None else self.targets.offset
         return replace(self, raw=np.broadcast_to(self.base[:, None] + offset, self.raw.shape))
@@ -62,7 +62,7 @@ class RawScores:
         return self.targets.values == (output if len(self.raw) > 1 else 1)
 
     def ordering(self, output: int = 0) -> Ordering:
-        """By a class's probability, against the other classes; by the rate of a count; or by the risk."""
+        """Return the rows in order of one class's probability, of a count's rate, or of the prediction."""
         if (ordering := self._orderings.get(output)) is None:
             if len(self._orderings) >= _MOST_KEPT:
                 self._orderings.clear()
@@ -70,6 +70,7 @@ class RawScores:
         return ordering
 
     def _sides(self, output: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return what an `Ordering` takes: each row's score, and its positive and negative amounts."""
         targets = self.targets
         if self.loss.has_classes:
             is_positive = self.is_of_class(output)

@@ -23,32 +23,71 @@ _FIRST_ROUNDS = 128  # asked of a client's worker, which may have to begin again
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CrossValidation:
+    """The result of `cross_validate`.
+
+    Attributes
+    ----------
+    settings : Settings
+        The settings with which every fold was trained.
+    method : {"time", "group", "stratified", "random"}
+        How the rows were divided into folds.
+    held_rows : list of ndarray
+        For each fold, the positions in the table of its validation rows.
+    sizes : list of (int, int)
+        For each fold, the number of training rows and of validation rows.
+    curves : dict of ndarray
+        The curves of a model's history, each of shape (folds, rounds trained + 1).
+    rounds : int
+        The best round of the mean curve or, without early stopping, the last.
+    models : list of Model
+        Each fold's model after `rounds` rounds. It is empty until training ends.
+    scores : DataFrame
+        A row for each fold, with the columns of `Model.score`. It is empty until training ends.
+    """
+
     settings: Settings
-    method: str  # "time", "group", "stratified" or "random"
-    held_rows: list[np.ndarray]  # each fold's positions in the table
-    sizes: list[tuple[int, int]]  # each fold's training rows and held rows
-    curves: dict[str, np.ndarray]  # those of a model's history, each as (folds, rounds + 1)
-    rounds: int  # the best on the mean curve or, without early stopping, the last
-    models: list[Model]  # each fold's, after `rounds`; while it is under way there are none, and no scores
-    scores: pd.DataFrame  # a row for each fold, and a column for the loss and each metric
+    method: str
+    held_rows: list[np.ndarray]
+    sizes: list[tuple[int, int]]
+    curves: dict[str, np.ndarray]
+    rounds: int
+    models: list[Model]
+    scores: pd.DataFrame
 
     def __repr__(self) -> str:
         means = "".join(f", {name} {value:.4g}" for name, value in self.scores.mean().items())
         return f"<CrossValidation: {len(self.sizes)} folds, {self.rounds} rounds{means}>"
 
     def summary(self) -> pd.DataFrame:
-        """For each score, its mean and standard deviation over the folds that have one."""
+        """Return each score's mean and standard deviation, over the folds in which it is defined.
+
+        Returns
+        -------
+        DataFrame
+            A row for each score, with the columns `mean` and `std`.
+        """
         return pd.DataFrame({"mean": self.scores.mean(), "std": self.scores.std()})
 
     def band(self, curve: str = "validation_loss") -> pd.DataFrame:
-        """By round: the folds' mean, and one standard deviation below and above it."""
+        """Return the mean of the folds' learning curves, with a band of one standard deviation.
+
+        Parameters
+        ----------
+        curve : str, default "validation_loss"
+            A key of `curves`: also "train_loss" or, with an `eval_metric`, "validation_score".
+
+        Returns
+        -------
+        DataFrame
+            A row for each round from 0, with the columns `mean`, `low` and `high`.
+        """
         if curve not in self.curves:
             raise SettingError(f"The curves are {', '.join(self.curves)}, not {curve!r}.")
         mean, spread = self.curves[curve].mean(axis=0), self.curves[curve].std(axis=0, ddof=1)
         return pd.DataFrame({"mean": mean, "low": mean - spread, "high": mean + spread}).rename_axis("round")
 
     def to_dict(self) -> dict[str, Any]:
-        """As JSON holds it, without the models and the rows."""
+        """Return the result as values that JSON can hold, without `models` and `held_rows`."""
         plain = {name: getattr(self, name) for name in ("method", "sizes", "rounds")}
         curves = {name: curve.tolist() for name, curve in self.curves.items()}
         return plain | {
@@ -59,8 +98,9 @@ class CrossValidation:
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "CrossValidation":
+        """Rebuild a result from what `to_dict` returned, or raise a FileError if that is damaged."""
         try:
-            sizes = [(int(kept), int(held)) for kept, held in saved["sizes"]]
+            sizes = [(int(train), int(validation)) for train, validation in saved["sizes"]]
             curves = {
                 name: np.array(each, float).reshape(len(sizes), -1) for name, each in saved["curves"].items()
             }
@@ -85,9 +125,41 @@ def cross_validate(
     progress: Callable[[CrossValidation], Any] | None = None,
     **given: Any,
 ) -> CrossValidation:
-    """Takes the roles and settings that `train` does. Early stopping watches the mean of the folds' curves.
+    """Estimate how well some settings predict new rows, by k-fold cross-validation.
 
-    A group stays within one fold. With a time role, each fold is a period, predicted from earlier rows alone.
+    Early stopping watches the mean of the folds' curves, so all folds are scored at the same round. A group
+    stays within one fold. With a time role, each fold is a period that is predicted from earlier rows alone.
+
+    Parameters
+    ----------
+    data : DataFrame or Dataset
+        A table that has the target, or a dataset from `prepare`, whose test rows are never used.
+    target : str, optional
+        The column to predict. A dataset already has its own.
+    folds : int, default 5
+        The number of folds, from 2 to 100.
+    client : Dask client or concurrent.futures.Executor, optional
+        Where to train; by default on this machine's threads.
+    progress : callable, optional
+        Called from time to time with the `CrossValidation` so far.
+    **given
+        Roles and settings, as `train` takes them.
+
+    Returns
+    -------
+    CrossValidation
+        Each fold's scores, curves and model.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> frame = gb.read_table(SAMPLES[3].path)
+    >>> result = gb.cross_validate(frame, "diagnosis", folds=3, n_estimators=20)
+    >>> len(result.models), list(result.scores.columns)
+    (3, ['loss', 'auc', 'average_precision', 'accuracy'])
+    >>> bool(result.summary().loc["auc", "mean"] > 0.95)
+    True
     """
     dataset, given = dataset_and_settings(data, given | {"target": target})
     settings = choose_settings(dataset, **given)
@@ -95,7 +167,7 @@ def cross_validate(
     at_once = min(threads, folds) if isinstance(folds, int) and folds > 0 else 1
     n_jobs = (settings.n_jobs or 1) if client else threads // at_once
     splits = Splits.of(dataset, folds or 0, replace(settings, n_jobs=n_jobs))
-    sizes = [(len(kept), len(held)) for kept, held in splits.sides or ()]
+    sizes = [(len(train), len(validation)) for train, validation in splits.assignments or ()]
     result = CrossValidation(settings, splits.method, splits.held_rows(), sizes, {}, 0, [], pd.DataFrame())
 
     with working(splits, client, at_once) as submit:
@@ -131,13 +203,14 @@ def cross_validate(
         )
         for each in models
     ]
-    scores = [model.score(splits.held(fold)) for fold, model in enumerate(models)]
+    scores = [model.score(splits.validation(fold)) for fold, model in enumerate(models)]
     return replace(result, models=models, scores=_by_fold(scores, len(models)))
 
 
 def _advance(
     splits: Splits, fold: int, settings: Settings, goal: int, seconds: float
 ) -> tuple[Model, list[float]]:
+    """Train a fold towards round `goal` for about `seconds`, and return its model and its watched curve."""
     if fold not in splits.runs:
         splits.runs[fold] = splits.start(fold, settings)
     run = splits.runs[fold]

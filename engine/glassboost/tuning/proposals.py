@@ -12,7 +12,7 @@ from glassboost.tuning.trials import TuningTrial
 
 
 class Proposer:
-    """`sign` turns a score into one to lower."""
+    """Proposes each trial's values with Optuna's TPE sampler, which minimises `sign` times the score."""
 
     def __init__(self, space: Space, seed: int, sign: int) -> None:
         self._distributions = {name: _distribution(name, span) for name, span in space.items()}
@@ -24,11 +24,15 @@ class Proposer:
         optuna.logging.set_verbosity(verbosity)
 
     def ask(self, number: int) -> dict[str, Any]:
+        """Return the values for the trial with this number."""
         self._asked[number] = self._study.ask(self._distributions)
         return self._asked[number].params
 
     def tell(self, trial: TuningTrial) -> None:
-        """A pruned trial counts by the score that it reached; by its rounds, the slowest would look best."""
+        """Give a trial's result to the sampler.
+
+        A pruned trial counts by the score that it reached. Ranked by its rounds, the slowest would look best.
+        """
         if asked := self._asked.pop(trial.number, None):
             if trial.state == "failed":
                 self._study.tell(asked, state=TrialState.FAIL)

@@ -30,15 +30,35 @@ USUAL_SECONDS = 60
 # A trial is drawn from the results of those at least this many before it. That lets several train at once,
 # and makes the search the same for any number of threads.
 _UNDER_WAY = 8
-_MANY_CELLS = 4_000_000  # a table this large keeps all threads busy with one trial at a time
+_MANY_VALUES = 4_000_000  # a table this large keeps all threads busy with one trial at a time
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Tuning:
+    """The result of `tune`. `best_settings` gives the keywords with which to train the final model.
+
+    Attributes
+    ----------
+    dataset : Dataset
+        The rows on which the trials were trained and scored.
+    folds : int or None
+        The number of folds, or None if the trials were scored on the validation rows.
+    given : dict
+        The user's settings, and those that tuning holds fixed.
+    settings : Settings
+        The settings of the first trial.
+    space : dict
+        For each searched setting, its lowest and highest value or its choices.
+    trials : tuple of TuningTrial
+        The trials that have ended, in order.
+    seconds : float
+        How long the search has run.
+    """
+
     dataset: Dataset
-    folds: int | None  # None where the validation rows judged the trials
-    given: dict[str, Any]  # the user's settings, and those that tuning holds fixed
-    settings: Settings  # of the first trial
+    folds: int | None
+    given: dict[str, Any]
+    settings: Settings
     space: Space
     trials: tuple[TuningTrial, ...] = ()
     seconds: float = 0.0
@@ -58,6 +78,7 @@ class Tuning:
 
     @property
     def higher_is_better(self) -> bool:
+        """Whether the best trial has the highest score, not the lowest."""
         return sign_of(self.settings) < 0
 
     @cached_property
@@ -77,21 +98,34 @@ class Tuning:
 
     @property
     def best(self) -> TuningTrial:
+        """The complete trial with the best score."""
         if not self.trials:
             raise SettingError("Tuning was stopped before its first trial ended.")
         return self.records[-1]
 
     @property
     def best_settings(self) -> dict[str, Any]:
+        """The keywords that repeat the best trial, as `settings_of` gives them."""
         return self.settings_of(self.best)
 
     def share_done(self, seconds: float | None, trials: int | None) -> float:
-        """Of this budget."""
+        """Return how much of a budget of seconds and trials has been used, from 0 to 1."""
         most_seconds, most_trials = _budget(seconds, trials)
         return min(max(self.seconds / most_seconds, len(self.trials) / most_trials), 1)
 
     def settings_of(self, trial: TuningTrial) -> dict[str, Any]:
-        """Keywords with which `train`, or `cross_validate` after folds, repeats a trial on `dataset`."""
+        """Return the keywords that repeat a trial on `dataset`.
+
+        Parameters
+        ----------
+        trial : TuningTrial
+            One of `trials`.
+
+        Returns
+        -------
+        dict
+            Settings for `train` or, if the search used folds, for `cross_validate`.
+        """
         wanted, given = vars(changed_settings(self.settings, trial.values)), self.given | trial.values
         while True:  # a saved tuning may have begun from other defaults than this version has
             chosen = vars(choose_settings(self.dataset, **given))
@@ -100,18 +134,26 @@ class Tuning:
             given |= moved
 
     def table(self) -> pd.DataFrame:
-        """A row for each trial."""
+        """Return the trials as a table.
+
+        Returns
+        -------
+        DataFrame
+            A row for each trial, with its `state`, `score`, `rounds`, `trained` and `seconds`, and a
+            column for each searched setting.
+        """
         rows = [vars(trial) | trial.values for trial in self.trials]
         columns = ["number", "state", "score", "rounds", "trained", "seconds", *self.space]
         return pd.DataFrame(rows, columns=columns).rename(columns={"number": "trial"}).set_index("trial")
 
     def to_dict(self) -> dict[str, Any]:
-        """As JSON holds it, without the rows."""
+        """Return the result as values that JSON can hold, without `dataset`."""
         plain = {name: getattr(self, name) for name in ("folds", "given", "space", "seconds")}
         return plain | {"settings": vars(self.settings), "trials": [vars(each) for each in self.trials]}
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any], dataset: Dataset) -> "Tuning":
+        """Rebuild a result from what `to_dict` returned, or raise a FileError if that is damaged."""
         try:
             given, settings = check_settings(saved["given"]), Settings(**check_settings(saved["settings"]))
             space = {SETTINGS[name].name: tuple(span) for name, span in saved["space"].items()}
@@ -136,10 +178,56 @@ def tune(
     stop: threading.Event | None = None,
     **given: Any,
 ) -> Tuning:
-    """Takes the roles and settings that `train` does, and searches the usual settings that are not given.
+    """Search for the settings that score best on validation rows, within a budget.
 
-    `search` names others, as a list or as a dict of spans. It ends after `seconds` or `trials`, whichever is
-    first, or once `stop` is set. The first trial has the settings as they stand, and always gets its time.
+    The first trial has the settings as they stand and is not cut short by `seconds`, so the best trial is
+    never worse than those. The learning rate is held fixed, and early stopping chooses each trial's rounds.
+    A trial's score is its best validation loss, or its best `eval_metric` if one is given.
+
+    Parameters
+    ----------
+    data : DataFrame or Dataset
+        A table that has the target, or a dataset from `prepare`, whose test rows are never used.
+    target : str, optional
+        The column to predict. A dataset already has its own.
+    seconds : float, optional
+        The time limit. It is 60 if neither `seconds` nor `trials` is given.
+    trials : int, optional
+        The most trials to run. The search ends at whichever limit comes first.
+    search : list of str or dict, optional
+        The settings to search, by name or with spans, as in {"max_depth": (3, 8), "gamma": None}, where
+        None keeps the usual span. By default the usual settings are searched, except those that you set.
+    folds : int, optional
+        Score each trial by cross-validation with this many folds. Otherwise a fifth of a DataFrame's rows
+        is held out, and a dataset with no validation rows gets five folds.
+    prune : bool, default True
+        Whether to stop a trial early once it is unlikely to beat the best.
+    validation : DataFrame, optional
+        A second table on which to score the trials.
+    client : Dask client or concurrent.futures.Executor, optional
+        Where to train; by default on this machine's threads.
+    progress : callable, optional
+        Called with the `Tuning` so far, after each trial and about ten times a second.
+    stop : threading.Event, optional
+        Setting it ends the search and keeps the trials so far.
+    **given
+        Roles and settings, as `train` takes them.
+
+    Returns
+    -------
+    Tuning
+        The trials, and the best settings. The best score is the best of many tries on the same rows, so it
+        is a little too good.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> frame = gb.read_table(SAMPLES[3].path)
+    >>> tuning = gb.tune(frame, "diagnosis", trials=3, search={"max_depth": (2, 4)}, n_estimators=20)
+    >>> len(tuning.trials), list(tuning.best.values)
+    (3, ['max_depth'])
+    >>> model = gb.train(tuning.dataset, **tuning.best_settings)
     """
     seconds, most = _budget(seconds, trials)
     split = Split() if folds is None else None
@@ -159,7 +247,7 @@ def tune(
         at_once, n_jobs = worker_count(client), settings.n_jobs or 1
         under_way = max(2 * at_once, _UNDER_WAY)
     else:
-        under_way = 1 if math.prod(dataset.train.features.shape) > _MANY_CELLS else _UNDER_WAY
+        under_way = 1 if math.prod(dataset.train.features.shape) > _MANY_VALUES else _UNDER_WAY
         at_once = min(thread_count(settings.n_jobs), under_way)
         n_jobs = thread_count(settings.n_jobs) // at_once
     splits = Splits.of(dataset, folds, replace(settings, n_jobs=n_jobs))
@@ -177,13 +265,14 @@ def tune(
         pending = deque([(1, first, submit(run_trial, 1, first, settings, math.inf, math.inf))])
         from glassboost.tuning.proposals import Proposer  # Optuna loads while the first trial trains
 
-        proposer, number, bar = Proposer(result.space, settings.random_state, sign), 1, math.inf
+        proposer, number, to_beat = Proposer(result.space, settings.random_state, sign), 1, math.inf
         while pending:
             if wait(pending[0][2], 0 if is_over() else STEP_SECONDS):
                 if trial := _outcome(*pending.popleft()):
                     proposer.tell(trial)
                     result = replace(result, trials=(*result.trials, trial))
-                    bar = min(bar, sign * trial.score) if prune and trial.state == "complete" else bar
+                    if prune and trial.state == "complete":
+                        to_beat = min(to_beat, sign * trial.score)
             elif is_over() and not result.trials:
                 break
             elif is_over():
@@ -192,7 +281,7 @@ def tune(
                 number += 1
                 values = _tidied(proposer.ask(number), result)
                 left = seconds - (time.perf_counter() - began)
-                pending.append((number, values, submit(run_trial, number, values, settings, bar, left)))
+                pending.append((number, values, submit(run_trial, number, values, settings, to_beat, left)))
             result = replace(result, seconds=time.perf_counter() - began)
             if progress:
                 progress(result)
@@ -200,6 +289,7 @@ def tune(
 
 
 def _budget(seconds: Any, trials: Any) -> tuple[float, float]:
+    """Return the checked limits on seconds and on trials, with infinity for no limit."""
     if seconds is not None and not (isinstance(seconds, Real) and float(seconds) > 0):
         raise SettingError(f"seconds must be a number above 0, not {seconds!r}.")
     if trials is not None and not (isinstance(trials, Integral) and int(trials) > 0):
@@ -208,7 +298,10 @@ def _budget(seconds: Any, trials: Any) -> tuple[float, float]:
 
 
 def _compile(splits: Splits, tuning: Tuning) -> None:
-    """A round at the start and at each end of the space: a machine's first use would spend the budget so."""
+    """Train a round with the first settings and at each end of the space, before the clock starts.
+
+    On a machine's first use, compiling the kernels would otherwise spend the budget.
+    """
     ends = [{name: span[end] for name, span in tuning.space.items()} for end in (0, -1)]
     shallow = {"max_depth": 2}
     for values in ({}, *ends):
@@ -217,7 +310,7 @@ def _compile(splits: Splits, tuning: Tuning) -> None:
 
 
 def _tidied(values: dict[str, Any], tuning: Tuning) -> dict[str, Any]:
-    """Three digits, as a person would type them."""
+    """Round the floats among the values to three digits, as a person would type them, within their spans."""
     for name, value in values.items():
         if isinstance(value, float):
             values[name] = min(max(float(f"{value:.3g}"), tuning.space[name][0]), tuning.space[name][1])
@@ -225,6 +318,7 @@ def _tidied(values: dict[str, Any], tuning: Tuning) -> dict[str, Any]:
 
 
 def _outcome(number: int, values: dict[str, Any], future: Any) -> TuningTrial | None:
+    """Return a finished future's trial, a failed trial if it raised, or None if it was called off."""
     try:
         return future.result()
     except (SettingError, OutOfMemoryError):  # it diverged, or would not fit in memory

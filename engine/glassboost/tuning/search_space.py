@@ -12,7 +12,7 @@ from glassboost.training.rows import TrainingRows
 
 Space = dict[str, tuple[Any, ...]]  # by setting: its lowest and highest value, or its choices
 
-_HELD = {
+_WHY_FIXED = {
     **dict.fromkeys(FIXED_IN_FORK, "all trials share one loss and one set of bins"),
     **dict.fromkeys(("n_estimators", "early_stopping_rounds"), "early stopping chooses the rounds"),
     "learning_rate": "a lower one nearly always scores better and only takes longer",
@@ -23,7 +23,7 @@ _HELD = {
 
 
 def usual_search(settings: Settings) -> list[str]:
-    """Those declared with a span to search that bear on this method."""
+    """Return the settings to search by default: those that declare a span and suit the other settings."""
     is_leafwise = settings.grow_policy == "leafwise"
     left_out = {
         "max_depth": is_leafwise,
@@ -35,7 +35,7 @@ def usual_search(settings: Settings) -> list[str]:
 
 
 def asked_spans(search: Any, settings: Settings, given: Iterable[str]) -> dict[str, Any]:
-    """Each setting to search, with the user's own span or None."""
+    """Return each setting to search, with the user's own span or None. `search` is that of `tune`."""
     if search is None:
         search = [name for name in usual_search(settings) if name not in given]
     names = [search] if isinstance(search, str) else search
@@ -44,8 +44,8 @@ def asked_spans(search: Any, settings: Settings, given: Iterable[str]) -> dict[s
         raise SettingError("No setting is left to search. Name some in `search`, or give fewer.")
     check_settings(dict.fromkeys(asked, "auto"))
     for name, span in asked.items():
-        if name in _HELD:
-            raise SettingError(f"Tuning holds {name} fixed, since {_HELD[name]}.")
+        if name in _WHY_FIXED:
+            raise SettingError(f"Tuning holds {name} fixed, since {_WHY_FIXED[name]}.")
         if SETTINGS[name].kind is dict:
             raise SettingError(f"{name} has no span to search.")
         asked[name] = span if span is None else _checked(name, span)
@@ -53,10 +53,15 @@ def asked_spans(search: Any, settings: Settings, given: Iterable[str]) -> dict[s
 
 
 def search_space(asked: dict[str, Any], settings: Settings, rows: TrainingRows) -> Space:
-    """Declared spans of penalties follow the first gradients, so that no unit of the data matters."""
-    g, h = rows.first_derivatives.reshape(-1, 2).T
-    squares, row_h = np.mean(g**2) or 1.0, (rows.targets.weights if settings.first_order else h).mean() or 1.0
-    units = {"": 1, "g": squares**0.5, "h": row_h, "gain": squares / row_h}
+    """Return the span or the choices of each setting to search.
+
+    The declared span of a penalty is scaled by the first round's gradients and Hessians, so that the data's
+    units do not matter.
+    """
+    gradients, hessians = rows.first_derivatives.reshape(-1, 2).T
+    squares = np.mean(gradients**2) or 1.0
+    mean_hessian = (rows.targets.weights if settings.first_order else hessians).mean() or 1.0
+    units = {"": 1, "g": squares**0.5, "h": mean_hessian, "gain": squares / mean_hessian}
     space: Space = {}
     for name, span in asked.items():
         setting = SETTINGS[name]

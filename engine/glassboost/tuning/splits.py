@@ -24,7 +24,7 @@ USUAL_FOLDS, MOST_FOLDS = 5, 100
 
 
 def dataset_and_settings(data: Any, given: dict[str, Any], **how: Any) -> tuple[Dataset, dict[str, Any]]:
-    """`given` mixes roles and settings, as `train` takes them."""
+    """Return the dataset and the settings, from keywords that mix roles and settings as in `train`."""
     roles = {each.name: given.get(each.name) for each in fields(Roles)}
     settings = {name: value for name, value in given.items() if name not in roles}
     return as_dataset(data, roles, loss=settings.get("loss"), **how), settings
@@ -33,26 +33,28 @@ def dataset_and_settings(data: Any, given: dict[str, Any], **how: Any) -> tuple[
 class Splits:
     """A dataset's own validation split, or folds of its rows. The test rows never enter."""
 
-    def __init__(self, data: Dataset, sides: list[SplitAssignment] | None, settings: Settings) -> None:
-        self._data, self.sides, self._settings = data, sides, settings
+    def __init__(self, data: Dataset, assignments: list[SplitAssignment] | None, settings: Settings) -> None:
+        self._data, self.assignments, self._settings = data, assignments, settings
         self._binned: dict[int, tuple[Dataset, TrainingRows]] = {}
-        self._locks = [threading.Lock() for _ in range(len(sides) if sides else 1)]
+        self._locks = [threading.Lock() for _ in range(len(assignments) if assignments else 1)]
         self.runs: dict[int, Run] = {}  # those that a later task may take further
         self.closed = threading.Event()  # tells tasks in this process to give up
 
     @classmethod
     def of(cls, data: Dataset, count: int | None, settings: Settings) -> "Splits":
+        """Divide the rows into `count` folds, or use the dataset's own validation rows if it is None."""
         if count is None:
             return cls(replace(data, test=None), None, settings)
         if not isinstance(count, Integral) or not 2 <= count <= MOST_FOLDS:
             raise SettingError(f"folds must be a whole number from 2 to {MOST_FOLDS}, not {count!r}.")
-        part = weighted_rows(_pooled(data))
+        subset = weighted_rows(_pooled(data))
         stratify = LOSSES[settings.loss_name]().has_classes
-        sides = folds(kept_together(part, data), int(count), stratify, settings.random_state)
-        return cls(Dataset(data.roles, part), sides, settings)
+        assignments = folds(kept_together(subset, data), int(count), stratify, settings.random_state)
+        return cls(Dataset(data.roles, subset), assignments, settings)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Splits, (self._data, self.sides, self._settings)  # binned rows hold addresses, so they stay
+        # Binned rows hold addresses, so they are not pickled.
+        return Splits, (self._data, self.assignments, self._settings)
 
     def __len__(self) -> int:
         return len(self._locks)
@@ -61,30 +63,31 @@ class Splits:
     def method(self) -> str:
         return method_for(self._data.roles, LOSSES[self._settings.loss_name]().has_classes)
 
-    def held(self, index: int) -> Subset:
-        assert self.sides
-        return self._data.train.take(self.sides[index][1])
+    def validation(self, index: int) -> Subset:
+        assert self.assignments
+        return self._data.train.take(self.assignments[index][1])
 
     def held_rows(self) -> list[np.ndarray]:
-        """Each fold's positions in the table."""
-        return [self._data.train.rows[held] for _, held in self.sides or ()]
+        """Return, for each fold, the positions in the table of its validation rows."""
+        return [self._data.train.rows[validation] for _, validation in self.assignments or ()]
 
     def binned(self, index: int) -> tuple[Dataset, TrainingRows]:
+        """Return one split's dataset and its binned rows, which are made on first use."""
         with self._locks[index]:
             if index not in self._binned:
                 self._binned[index] = self._bin(index)
         return self._binned[index]
 
     def start(self, index: int, settings: Settings) -> Run:
-        """A run that never stops early: that is decided on the mean of all the splits."""
+        """Start a run on one split. It never stops early, as that is decided on the splits' mean."""
         data, rows = self.binned(index)
         return Run(data, replace(settings, early_stopping_rounds=None), rows=rows, interactive=False)
 
     def _bin(self, index: int) -> tuple[Dataset, TrainingRows]:
-        if self.sides is None:
+        if self.assignments is None:
             return self._data, TrainingRows(self._data, self._settings)
-        kept, held = map(self._data.train.take, self.sides[index])
-        data = Dataset(self._data.roles, kept, held)
+        train, validation = map(self._data.train.take, self.assignments[index])
+        data = Dataset(self._data.roles, train, validation)
         try:
             return data, TrainingRows(data, self._settings)
         except DataError as error:
@@ -92,15 +95,16 @@ class Splits:
 
 
 def sign_of(settings: Settings) -> int:
-    """What turns the score that early stopping watches into one to lower, and back."""
+    """Return −1 if a higher `eval_metric` is better and else 1, so that sign × score is to be minimised."""
     metric = METRICS.get(settings.eval_metric)
     return -1 if metric and metric.higher_is_better else 1
 
 
 def stopping(curves: list[list[float]], settings: Settings) -> tuple[np.ndarray, int, int]:
-    """The mean of the runs' `watched` up to where early stopping ends it, the best round, and that end.
+    """Apply early stopping to the mean of several runs' `watched` curves.
 
-    Where the end is still to come, it is the earliest that it can be. Rounds past it change nothing.
+    Return the mean curve up to the round at which training ends, the best round, and that last round. Where
+    the end is still to come, it is the earliest that it can be. Rounds past it change nothing.
     """
     done = min(map(len, curves))
     mean = np.array([curve[:done] for curve in curves]).sum(axis=0) / len(curves)
@@ -117,7 +121,7 @@ def stopping(curves: list[list[float]], settings: Settings) -> tuple[np.ndarray,
 
 
 def _pooled(data: Dataset) -> Subset:
-    """The training rows, and the validation rows if they were drawn from the same table, in its order."""
+    """Return the training rows, with any validation rows from the same table, in the table's order."""
     if data.validation is None or "validation" in data.recipe or "split" not in data.recipe:
         return data.train
     joined: dict[str, Any] = {}
@@ -125,4 +129,4 @@ def _pooled(data: Dataset) -> Subset:
         join = pd.concat if isinstance(first, pd.DataFrame) else np.concatenate
         is_by_row = not (first is None or isinstance(first, bool))
         joined[name] = join([first, getattr(data.validation, name)]) if is_by_row else first
-    return (part := Subset(**joined)).take(np.argsort(part.rows))
+    return (subset := Subset(**joined)).take(np.argsort(subset.rows))

@@ -12,6 +12,7 @@ from glassboost.tuning.splits import Splits
 
 
 def worker_count(client: Any) -> int:
+    """Return how many tasks an executor or a Dask client can run at once."""
     if not hasattr(client, "submit"):
         raise SettingError(f"client must be an executor or a Dask client, not {type(client).__name__}.")
     if not hasattr(client, "nthreads"):
@@ -23,7 +24,10 @@ def worker_count(client: Any) -> int:
 
 @contextmanager
 def working(splits: Splits, client: Any, threads: int) -> Iterator[Callable[..., Any]]:
-    """Gives `submit(function, number, *arguments)`, which has a worker call it with `splits` first."""
+    """Yield `submit(function, number, *arguments)`, and cancel its unfinished tasks on leaving.
+
+    `submit` has a worker call `function(splits, number, *arguments)`, and returns the future.
+    """
     pool = client or ThreadPoolExecutor(threads, thread_name_prefix="glassboost-split")
     shared, places = _on_dask(pool, splits) if hasattr(pool, "nthreads") else (splits, [{}])
     futures: list[Any] = []
@@ -46,8 +50,11 @@ def working(splits: Splits, client: Any, threads: int) -> Iterator[Callable[...,
 
 
 def _on_dask(client: Any, splits: Splits) -> tuple[Any, list[dict[str, Any]]]:
-    """The rows as a task's result, which each worker fetches and bins once; unlike what is scattered, it can
-    be made again when a worker is lost. Also a place for each thread, or tasks would crowd where it was made.
+    """Send the splits to a Dask cluster. Return their future, and placement keywords for each worker thread.
+
+    The splits are a task's result, which each worker fetches and bins once. Unlike scattered data, that can
+    be made again when a worker is lost. Without the placements, tasks would crowd onto the worker that made
+    it.
     """
     workers = [address for address, threads in client.nthreads().items() for _ in range(threads)]
     places: list[dict[str, Any]] = [
@@ -63,7 +70,7 @@ def _same(splits: Splits) -> Splits:
 
 
 def wait(future: Any, seconds: float) -> bool:
-    """Whether it has ended by then."""
+    """Wait up to `seconds` for a future, and return whether it has ended."""
     try:
         future.exception(seconds)
     except TimeoutError:

@@ -1,3 +1,3 @@
-"""A model in another runtime's terms. What a format cannot hold is refused, never changed."""
+"""Exports of a model to SQL and XGBoost. What a format cannot hold is refused, never changed."""
 
 SUFFIXES = {"xgboost": ".json", "sql": ".sql"}

@@ -1,4 +1,4 @@
-"""What the trees read, which each format must compute from the user's columns."""
+"""The features that a model's trees read, which each format must compute from the user's columns."""
 
 from dataclasses import dataclass
 
@@ -13,22 +13,29 @@ _CENTURY = 3_155_695_200  # seconds
 
 @dataclass(frozen=True, eq=False)
 class Feature:
+    """A feature of a model, with the splits that read it."""
+
     column: Column
     view: View
     nodes: np.ndarray  # the splits that read it
-    thresholds: np.ndarray  # theirs, distinct and rising
+    thresholds: np.ndarray  # of those splits, distinct and rising
 
 
 def features_of(model: Model) -> list[Feature]:
-    """In the order of the columns. A continued model repeats its views, and those count once."""
+    """Return the features that some split reads, in the order of the columns.
+
+    A continued model repeats its features, and those count once.
+    """
     nodes = model.forest.nodes
     splits = np.flatnonzero(nodes["left"])
     splits = splits[np.argsort(nodes["feature"][splits], kind="stable")]
-    lanes, starts = np.unique(nodes["feature"][splits], return_index=True)
+    indices, starts = np.unique(nodes["feature"][splits], return_index=True)
     same: dict[tuple, list[tuple[View, np.ndarray]]] = {}
-    for lane, own in zip(lanes.tolist(), np.split(splits, starts[1:]), strict=False):
-        view = model.views[lane]
-        same.setdefault((view.column, view.kind, lane if view.kind == "table" else 0), []).append((view, own))
+    for index, own in zip(indices.tolist(), np.split(splits, starts[1:]), strict=False):
+        view = model.views[index]
+        same.setdefault((view.column, view.kind, index if view.kind == "table" else 0), []).append(
+            (view, own)
+        )
     features = []
     for _, group in sorted(same.items(), key=lambda item: item[0][0]):
         view = max((view for view, _ in group), key=lambda view: view.levels)
@@ -40,8 +47,10 @@ def features_of(model: Model) -> list[Feature]:
 
 
 def doubtful_ranges(column: Column) -> list[tuple[float, float]]:
-    """Return where the training values would lie if their two-digit years, or times such as 3:45, were
-    misread. A model refuses a value there, unless it is within the column's span too."""
+    """Return where the training values would lie if two-digit years, or times such as 3:45, were misread.
+
+    A model refuses a value in those ranges, unless it is within the column's span too.
+    """
     if not (column.span and column.is_abbreviated):
         return []
     low, high = column.span
@@ -51,7 +60,7 @@ def doubtful_ranges(column: Column) -> list[tuple[float, float]]:
 
 
 def against_missing(model: Model, feature: Feature) -> np.ndarray:
-    """For each of a set's splits and each category, whether it goes the other way than a missing value."""
+    """Return whether each category goes the other way than a missing value, as (splits, categories)."""
     nodes, count = model.forest.nodes[feature.nodes], feature.view.levels
     left = np.unpackbits(model.forest.sets[nodes["cut"]], axis=1, bitorder="little")[:, 1 : count + 1]
     levels = np.array([view.levels for view in model.views])[nodes["feature"]]

@@ -1,4 +1,4 @@
-"""Saving an export."""
+"""Writing a model's export to files."""
 
 import os
 import re
@@ -20,8 +20,18 @@ from glassboost.model.model import Model
 
 @dataclass(frozen=True)
 class Exported:
-    files: tuple[Path, ...]  # the export; for XGBoost, also the script that prepares its input
-    notes: tuple[str, ...]  # what its user must know
+    """What `export` wrote.
+
+    Attributes
+    ----------
+    files : tuple of Path
+        The export and, for XGBoost, the Python script that prepares its input.
+    notes : tuple of str
+        What whoever uses the export must know, such as which input it expects.
+    """
+
+    files: tuple[Path, ...]
+    notes: tuple[str, ...]
 
 
 def export(
@@ -33,10 +43,42 @@ def export(
     keep: str | Sequence[str] = (),
     prepared: bool = False,
 ) -> Exported:
-    """Write the model as "xgboost" JSON or as an "sql" query; by default, as the name's suffix says.
+    """Write a model as an XGBoost model or as an SQL query, to predict without Glassboost.
 
-    `table` and `keep` are those of `to_sql`. With `prepared`, XGBoost takes all input through the script.
-    An ExportError gives the reason where the format cannot hold the model.
+    Parameters
+    ----------
+    model : Model
+        The model, such as an estimator's `model_`.
+    path : str or path
+        The file to write. For XGBoost, a script that prepares its input is written beside it.
+    format : {"xgboost", "sql"}, optional
+        By default, "xgboost" for a name that ends in .json and "sql" for one that ends in .sql.
+    table : str or sequence of str, default "data"
+        For SQL: the table that the query reads, as in `to_sql`.
+    keep : str or sequence of str, optional
+        For SQL: columns to copy into the result, as in `to_sql`.
+    prepared : bool, default False
+        For XGBoost: make all input pass through the script. That allows thresholds which float32 cannot
+        tell apart.
+
+    Returns
+    -------
+    Exported
+        The `files` that were written, and `notes` on how to use them.
+
+    Raises
+    ------
+    ExportError
+        If the format cannot hold the model. The message gives the reason.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> frame = gb.read_table(SAMPLES[2].path)
+    >>> model = gb.train(frame, "species", n_estimators=5)
+    >>> [file.name for file in gb.export(model, "penguins.json").files]
+    ['penguins.json', 'penguins_input.py']
     """
     if not isinstance(model, Model):
         raise SettingError(
@@ -60,6 +102,7 @@ def export(
 
 
 def _for_xgboost(model: Model, path: Path, prepared: bool) -> tuple[dict[Path, str], list[str]]:
+    """Return the text of each file of an XGBoost export, and the notes for its user."""
     inputs = inputs_of(model, prepared)
     script = path.with_name(re.sub(r"\W|^(?=\d)", "_", path.stem) + "_input.py")
     code = resources.files(__package__).joinpath("xgboost_input.py").read_text("utf-8")

@@ -1,4 +1,4 @@
-"""What both formats do with a value that spells none of a column's categories."""
+"""How both formats treat a value that is not spelled like any of a column's categories."""
 
 import re
 from dataclasses import dataclass

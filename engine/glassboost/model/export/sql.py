@@ -24,13 +24,45 @@ MOST_NODES = 2_000_000
 MOST_NESTED = 10  # CASEs in a tree; SQLite's parser has room for 100 tokens, and each takes six
 _TERMS = 32  # in one pair of brackets; both databases stop at expressions 1,000 deep
 _LISTED = 4  # categories after IN; DuckDB turns a longer list into a join
-_RIVALS = 8  # classes that are compared in one expression
+_COMPARED = 8  # classes that are compared in one expression
 
 
 def to_sql(model: Model, table: str | Sequence[str] = "data", keep: str | Sequence[str] = ()) -> str:
-    """A query that gives `prediction`, and any probabilities, for each row of a table.
+    """Return an SQL query that makes the model's predictions in SQLite or DuckDB.
 
-    `table` is one name, or several as in ("sales", "leads"). The columns in `keep` come first in the result.
+    Parameters
+    ----------
+    model : Model
+        The model.
+    table : str or sequence of str, default "data"
+        The table that has the model's columns. Give a qualified name in parts, as in ("sales", "leads").
+    keep : str or sequence of str, optional
+        Columns of the table, such as an ID, to put first in the result.
+
+    Returns
+    -------
+    str
+        A query that gives a row for each row of the table, with `prediction` and, if the model has
+        classes, a probability for each.
+
+    Raises
+    ------
+    ExportError
+        If SQL cannot hold the model, as when its trees are too deep. The message gives the reason.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> frame = gb.read_table(SAMPLES[2].path)
+    >>> model = gb.train(frame, "species", n_estimators=5)
+    >>> import sqlite3
+    >>> database = sqlite3.connect(":memory:")
+    >>> _ = frame.to_sql("penguins", database)
+    >>> rows = database.execute(gb.to_sql(model, "penguins")).fetchall()
+    >>> [row[0] for row in rows] == list(model.predict(frame))
+    True
+    >>> database.close()
     """
     parts, kept = ([each] if isinstance(each, str) else list(each) for each in (table, keep))
     if len(model.forest.nodes) > MOST_NODES:
@@ -62,32 +94,36 @@ def to_sql(model: Model, table: str | Sequence[str] = "data", keep: str | Sequen
 
 
 class _Query:
-    """Named values, each computed once, in the first step that has all that it needs."""
+    """A query in steps. Each value is computed once, in the first step that has its inputs."""
 
     def __init__(self) -> None:
         self._names: dict[str, str] = {}  # by expression
-        self._born: dict[str, int] = {}
-        self._needed: dict[str, int] = {}  # until which step
+        self._first_step: dict[str, int] = {}  # by name: the step that computes the value
+        self._last_step: dict[str, int] = {}  # by name: the last step that reads it
 
     def add(self, expression: str, *needs: str) -> str:
-        if expression in self._born:  # already a name
+        """Add an expression that reads the values named in `needs`, and return its own name."""
+        if expression in self._first_step:  # already a name
             return expression
-        step = max((self._born[each] + 1 for each in needs), default=0)
+        step = max((self._first_step[each] + 1 for each in needs), default=0)
         alias = self._names.setdefault(expression, f"v{len(self._names) + 1}")
-        self._born[alias] = step
-        self._needed |= {each: max(self._needed.get(each, 0), step) for each in needs}
+        self._first_step[alias] = step
+        self._last_step |= {each: max(self._last_step.get(each, 0), step) for each in needs}
         return alias
 
     def text(self, table: str, results: dict[str, str]) -> str:
-        """Without an order, some versions of DuckDB shuffle the rows of a materialized step."""
-        last, order = max(self._born.values()), self.add("row_number() OVER ()")
-        self._needed |= dict.fromkeys([order, *results.values()], last + 1)
+        """Return the whole query. `results` gives the name of the value under each heading.
+
+        It is ordered by row number, since some versions of DuckDB shuffle the rows of a materialized step.
+        """
+        last, order = max(self._first_step.values()), self.add("row_number() OVER ()")
+        self._last_step |= dict.fromkeys([order, *results.values()], last + 1)
         steps, source = [], f"{table} AS t"
         for step in range(last + 1):
             columns = [
-                f"{expression} AS {alias}" if self._born[alias] == step else alias
+                f"{expression} AS {alias}" if self._first_step[alias] == step else alias
                 for expression, alias in self._names.items()
-                if self._born[alias] <= step < self._needed.get(alias, 0)
+                if self._first_step[alias] <= step < self._last_step.get(alias, 0)
             ]
             if len(columns) > MOST_COLUMNS:
                 raise ExportError(
@@ -154,7 +190,7 @@ def _read_duration(query: _Query, trimmed: str, column: Column) -> str:
 
 
 def _conditions(model: Model, features: list[Feature], read: list[str]) -> dict[int, tuple[str, str]]:
-    """For each split: when a row goes left, and when right. Nodes that ask the same share their text."""
+    """Return, for each split, the conditions on which a row goes left and right. Equal splits share them."""
     found: dict[int, tuple[str, str]] = {}
     for feature, value in zip(features, read, strict=True):
         nodes = model.forest.nodes[feature.nodes]
@@ -184,6 +220,7 @@ def _conditions(model: Model, features: list[Feature], read: list[str]) -> dict[
 
 
 def _among(value: str, members: np.ndarray) -> str:
+    """Return the condition that a category's code is one of those that `members` marks."""
     for test, codes in (("IN", np.flatnonzero(members)), ("NOT IN", np.flatnonzero(~members))):
         if 0 < len(codes) <= min(_LISTED, len(members) / 2):
             return f"{value} {test} ({', '.join(map(str, codes))})"
@@ -191,8 +228,11 @@ def _among(value: str, members: np.ndarray) -> str:
 
 
 def _trees(model: Model, conditions: dict[int, tuple[str, str]]) -> list[str]:
-    """Of a node's children, the simpler is nested and the other goes on in the same CASE. So a tree of any
-    depth nests only as deep as the largest full tree within it."""
+    """Return each tree as a CASE expression.
+
+    Of a node's children, the simpler is nested and the other goes on in the same CASE. So a tree of any depth
+    nests only as deep as the largest full tree within it.
+    """
     forest, trees = model.forest, list[str]()
     lefts, values, starts = forest.nodes["left"].tolist(), forest.values.tolist(), forest.starts.tolist()
     for start, stop in pairwise(starts):
@@ -217,13 +257,14 @@ def _trees(model: Model, conditions: dict[int, tuple[str, str]]) -> list[str]:
 
 
 def _sum(terms: list[str]) -> str:
+    """Return the sum of the terms, bracketed so that the expression stays shallow."""
     while len(terms) > _TERMS:
         terms = [f"({_sum(terms[start : start + _TERMS])})" for start in range(0, len(terms), _TERMS)]
     return "\n  + ".join(terms)
 
 
 def _opaque(total: str, read: list[str]) -> str:
-    """The same sum in a CASE that always holds. Outside one, DuckDB searches it for repeats, very slowly."""
+    """Return the sum inside a CASE that always holds. Outside one, DuckDB slowly searches it for repeats."""
     return f"CASE WHEN coalesce(abs({read[0]}), 0) >= 0 THEN\n  {total} END" if read else total
 
 
@@ -268,12 +309,12 @@ def _inverse_link(model: Model, query: _Query, raw: list[str]) -> list[str]:
 
 
 def _greatest(query: _Query, values: list[str]) -> str:
-    """SQLite calls it max, and DuckDB greatest."""
+    """Add the greatest of the values and return its name. The two databases share no function for it."""
     while len(values) > 1:
-        groups, values = [values[start : start + _RIVALS] for start in range(0, len(values), _RIVALS)], []
+        groups, values = [values[start : start + _COMPARED] for start in range(0, len(values), _COMPARED)], []
         for group in groups:
             wins = {
-                " AND ".join(f"{each} >= {rival}" for rival in group[place + 1 :]): each
+                " AND ".join(f"{each} >= {other}" for other in group[place + 1 :]): each
                 for place, each in enumerate(group[:-1])
             }
             values.append(query.add(case("", wins, group[-1]), *group))

@@ -34,7 +34,7 @@ def as_name(source: str, column: Column) -> str:
 
 
 def as_label(trimmed: str) -> str:
-    """1.0 is the category 1."""
+    """Return text without a closing .0, since 1.0 is the category 1."""
     short = f"rtrim({trimmed}, '0')"
     is_whole = f"{trimmed} GLOB '*[0-9].*0' AND ltrim({short}, '-0123456789') = '.'"
     return case("", {is_whole: f"rtrim({short}, '.')"}, f"coalesce({trimmed}, '')")
@@ -54,7 +54,7 @@ def as_key(words: str) -> str:
 
 
 def _keys(label: str) -> set[str]:
-    """What `as_key` gives in either database, for the usual ways to spell a label."""
+    """Return what `as_key` gives, in either database, for the usual ways to spell a label."""
     label = re.sub(f"[{_AS_SPACE}]", " ", label)
     spellings = [
         each for each in (label, label.upper(), label.lower(), label.title()) if loose(each) == loose(label)
@@ -65,8 +65,12 @@ def _keys(label: str) -> set[str]:
 
 
 def of_category(trimmed: str, label: str, key: str, feature: Feature) -> str:
-    """For a set, 1 for the most frequent category and 0 for those that count as missing. For a table, how
-    many thresholds lie below the category's number."""
+    """Return the number that the trees compare for a category.
+
+    Where they split categories into sets, that is the category's rank by frequency from 1, or 0 if it counts
+    as missing. Where they split on a target statistic, it is how many thresholds lie below the category's
+    statistic.
+    """
     column, view = feature.column, feature.view
     if view.table is None:
         places = np.arange(1, len(column.categories) + 3)

@@ -14,10 +14,12 @@ _SPACE = text("".join(filter(str.isspace, map(chr, range(0x3001)))))  # all that
 
 
 def as_text(source: str) -> str:
+    """Return a column as text, without the spaces around it."""
     return f"trim(CAST({source} AS TEXT), {_SPACE})"
 
 
 def is_text(source: str) -> str:
+    """Return the condition that a value has a type of text."""
     return f"lower(substr(typeof({source}), 1, 4)) IN ('text', 'varc', 'enum')"
 
 
@@ -62,5 +64,6 @@ def without_codes(value: str, column: Column) -> str:
 
 
 def as_exposure(value: str, name: str) -> str:
+    """Return the log of an exposure, which is refused unless it is finite and above 0."""
     refusal = fault(f"{name} must be above 0", value)
     return case("", {f"{value} > 0 AND {value} < {number(np.inf)}": f"ln({value})"}, refusal)

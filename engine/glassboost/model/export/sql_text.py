@@ -9,6 +9,7 @@ from glassboost.errors import ExportError
 
 
 def name(given: str) -> str:
+    """Return a quoted identifier."""
     if not given or "\0" in given or "\r" in given:
         raise ExportError(
             f"SQL cannot name {listed([given])}: it is empty, or has a NUL or a carriage return."
@@ -17,6 +18,7 @@ def name(given: str) -> str:
 
 
 def text(value: str) -> str:
+    """Return a string literal."""
     if "\0" in value:
         raise ExportError(f"SQL cannot hold the value {listed([value])}, as it has a NUL character.")
     if "\r" in value:  # editors change line ends, and the two databases share no function for a character
@@ -25,7 +27,10 @@ def text(value: str) -> str:
 
 
 def number(value: float) -> str:
-    """Without an exponent, DuckDB would take a decimal. With fewer digits, SQLite can miss the last bit."""
+    """Return a float as a literal that both databases read exactly.
+
+    Without an exponent, DuckDB would take it for a decimal. With fewer digits, SQLite can miss the last bit.
+    """
     if math.isinf(value):
         return f"({'-' * (value < 0)}1e308 * 10)"
     if value and not 1e-25 < abs(value) < 1e25:  # out here SQLite misses it anyway
@@ -36,7 +41,7 @@ def number(value: float) -> str:
 
 
 def literal(value: Any) -> str:
-    """A class, in its own type."""
+    """Return a class as a literal of its own type."""
     if isinstance(value, bool | int):
         return str(value).upper()
     return (
@@ -45,12 +50,15 @@ def literal(value: Any) -> str:
 
 
 def case(subject: str, results: dict[str, str], otherwise: str) -> str:
-    """With no subject, the keys are conditions."""
+    """Return a CASE expression. The keys of `results` are values of `subject`, or else conditions."""
     whens = " ".join(f"WHEN {key} THEN {result}" for key, result in results.items())
     return f"CASE {subject + ' ' * bool(subject)}{whens} ELSE {otherwise} END" if results else otherwise
 
 
 def fault(message: str, value: str, as_type: str = "DOUBLE") -> str:
-    """Stops the query. SQLite has no function for that, but both databases quote a bad JSON path."""
+    """Return an expression that stops the query with a message that quotes `value`.
+
+    SQLite has no function for that, but both databases quote a bad JSON path in their error.
+    """
     path = f"{text(f'$ {message}, not ')} || coalesce(CAST({value} AS TEXT), 'NULL')"
     return f"CAST(json_extract('{{}}', {path}) AS {as_type})"

@@ -54,7 +54,7 @@ def as_duration(trimmed: str, clock: str, column: Column) -> str:
 
 
 def as_moment(trimmed: str, column: Column) -> tuple[str, str]:
-    """From a date with the year first: the seconds since 1970 on its own clock, and its offset as text."""
+    """Return a year-first date's seconds since 1970 on its own clock, and its offset from UTC as text."""
 
     def part(start: int, length: int = 2) -> str:
         return f"CAST('0' || substr({trimmed}, {start}, {length}) AS DOUBLE)"
@@ -98,7 +98,7 @@ def unless_doubtful(seconds: str, trimmed: str, column: Column) -> str:
 
 
 def as_utc(seconds: str, offset: str) -> str:
-    """NULL for a time with no offset."""
+    """Return the seconds in UTC, or NULL for a time with no offset."""
     minutes = f"CAST('0' || substr(replace({offset}, ':', ''), 4, 2) AS DOUBLE)"
     size = f"(CAST('0' || substr({offset}, 2, 2) AS DOUBLE) * 3600 + {minutes} * 60)"
     sides = {f"{seconds} IS NULL OR {offset} = ''": "NULL", f"{offset} GLOB '-*'": f"{seconds} + {size}"}
@@ -106,7 +106,10 @@ def as_utc(seconds: str, offset: str) -> str:
 
 
 def as_wall_clock(seconds: str, utc: str, column: Column) -> str:
-    """A time with an offset moves to the training data's zone, whose changes of clock are listed."""
+    """Return the seconds on the clock of the training data's time zone. A time with no offset is kept.
+
+    The databases share no time zones, so the query lists the zone's changes of clock.
+    """
 
     def offsets(moments: np.ndarray) -> np.ndarray:
         local = pd.to_datetime(moments.ravel(), unit="s", utc=True).tz_convert(column.zone).tz_localize(None)
@@ -130,7 +133,11 @@ def as_wall_clock(seconds: str, utc: str, column: Column) -> str:
 
 
 def of_date(seconds: str, kind: str) -> str:
-    """The two databases share no date functions, and divide whole numbers differently."""
+    """Return the hour, the weekday or the month of a time in seconds.
+
+    It uses only arithmetic on floats, since the two databases share no date functions and divide whole
+    numbers differently.
+    """
 
     def rest(value: str, divisor: int) -> str:
         return f"({value} - {divisor} * floor({value} / {divisor}))"

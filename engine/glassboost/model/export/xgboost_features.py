@@ -1,4 +1,4 @@
-"""A model's features as XGBoost takes them: in float32, and with "below the cut" for "at most"."""
+"""A model's features as XGBoost takes them: in float32, and with x < cut in place of x <= threshold."""
 
 import re
 from dataclasses import asdict, dataclass, replace
@@ -22,6 +22,8 @@ _NOT_IN_A_NAME = re.compile(r"[\[\]<\x00-\x1f]")
 
 @dataclass(frozen=True, eq=False)
 class Input:
+    """One column of the matrix that the exported XGBoost model reads."""
+
     feature: Feature
     name: str
     cuts: np.ndarray | None  # one for each threshold; None where the thresholds are counted instead
@@ -36,11 +38,12 @@ class Input:
         return self.name == self.feature.column.name
 
     def conditions(self, thresholds: np.ndarray) -> np.ndarray:
+        """Return XGBoost's split condition for each of these thresholds."""
         places = self.feature.thresholds.searchsorted(thresholds)
         return places + 0.5 if self.cuts is None else self.cuts[places]
 
     def recipe(self) -> dict[str, Any]:
-        """What xgboost_input.py needs to know."""
+        """Return what xgboost_input.py needs in order to compute this input from the user's column."""
         column, view = self.feature.column, self.feature.view
         recipe: dict[str, Any] = {
             "column": column.name,
@@ -77,9 +80,10 @@ class Input:
 
 
 def inputs_of(model: Model, prepared: bool) -> list[Input]:
-    """Every plain column, split on or not, so that the user's table fits; and what is made from the others.
+    """Return the inputs of the exported model.
 
-    A feature that needs preparing has a name that no column has, so XGBoost refuses the raw table.
+    Every column that needs no preparing is one, even if no split reads it, so that the user's table fits. An
+    input that needs preparing has a name that no column has, so XGBoost refuses the raw table.
     """
     columns, features = model.schema.columns, features_of(model)
     read = {feature.view.column for feature in features}
@@ -104,7 +108,7 @@ def inputs_of(model: Model, prepared: bool) -> list[Input]:
 
 
 def _difference(feature: Feature) -> str:
-    """What sets a feature apart from the user's column, if anything does."""
+    """Return a word for how a feature differs from the user's column, or "" if it does not."""
     column, kind = feature.column, feature.view.kind
     if kind not in ("value", "set"):
         return kind
@@ -138,8 +142,12 @@ def _input(model: Model, feature: Feature, prepared: bool) -> Input:
 
 
 def _cuts(thresholds: np.ndarray) -> np.ndarray:
-    """Values on both sides of a threshold round to one float32. It goes where the likeliest of them would:
-    2.55 as typed, if the threshold is as short as that, and else the float32 itself."""
+    """Return the float32 cut that stands for each threshold.
+
+    Values on both sides of a threshold round to one float32, which is sent where the likeliest of them would
+    go. That is the number as it was typed, such as 2.55, if the threshold is so short, and else the float32
+    itself.
+    """
     nearest = np.clip(thresholds, -_MOST, np.nextafter(_MOST, -_MOST)).astype(np.float32)
     typed = nearest.astype(str).astype(float)
     likeliest = np.where(np.isclose(typed, thresholds, 1e-14, 0), typed, nearest)
@@ -147,7 +155,7 @@ def _cuts(thresholds: np.ndarray) -> np.ndarray:
 
 
 def _merged(model: Model, feature: Feature, cuts: np.ndarray) -> np.ndarray:
-    """The thresholds that float32 cannot keep."""
+    """Return the thresholds that float32 cannot keep."""
     thresholds = feature.thresholds
     is_lost = np.isfinite(thresholds) & (np.abs(thresholds) >= _MOST)
     nearest = np.clip(thresholds, -_MOST, _MOST).astype(np.float32)

@@ -28,7 +28,7 @@ _DATE = (
 
 
 def prepare(booster: Any, frame: Any) -> Any:
-    """A DMatrix, from a DataFrame with the model's columns, or from an array if it learned from one."""
+    """Return a DMatrix of a DataFrame with the model's columns, or of an array if it learned from one."""
     import xgboost
 
     recipe, frame = json.loads(booster.attr("glassboost")), pd.DataFrame(frame)
@@ -56,7 +56,7 @@ def prepare(booster: Any, frame: Any) -> Any:
 
 
 def predict(booster: Any, frame: Any) -> np.ndarray:
-    """Of two classes, the second of the attribute's "classes" where its probability is above the cut-off."""
+    """Return predicted numbers or classes. Of two classes, the model's cut-off decides."""
     recipe, answers = json.loads(booster.attr("glassboost")), booster.predict(prepare(booster, frame))
     if recipe["classes"] is None:
         return answers
@@ -191,7 +191,7 @@ def _unless_doubtful(seconds: np.ndarray, values: pd.Series, feature: dict[str, 
 
 
 def _rounded(values: np.ndarray, feature: dict[str, Any]) -> np.ndarray:
-    """As float32, but never across a threshold; or, with no cuts, as the number of thresholds below."""
+    """Return values that float32 will not carry across a threshold; with no cuts, the thresholds below."""
     below = np.searchsorted(feature["thresholds"], values)
     if feature["cuts"] is None:
         return np.where(np.isnan(values), np.nan, below)

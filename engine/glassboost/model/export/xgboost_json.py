@@ -35,6 +35,7 @@ _CLOSER_OBJECTIVES = {
 
 
 def xgboost_json(model: Model, inputs: list[Input]) -> str:
+    """Return the text of an XGBoost model that reads these inputs and predicts as the model does."""
     outputs, (objective, neutral) = model.outputs, _objective(model)
     trees = _trees(model, inputs)
     is_named = model.schema.named or not all(each.is_plain for each in inputs)
@@ -91,7 +92,11 @@ def _objective(model: Model) -> tuple[dict[str, Any], float]:
 
 
 def _trees(model: Model, inputs: list[Input]) -> list[dict[str, Any]]:
-    """F_0 goes into the first round's leaves, since an exposure takes the place of XGBoost's base score."""
+    """Return each tree in XGBoost's form.
+
+    The initial score goes into the first round's leaves, since an exposure takes the place of XGBoost's base
+    score.
+    """
     forest = model.forest
     nodes, starts, values, tree_of = forest.nodes, forest.starts, forest.values, forest.tree_of
     if not model.rounds:
@@ -121,10 +126,8 @@ def _trees(model: Model, inputs: list[Input]) -> list[dict[str, Any]]:
             false, true = (goes_left.get(name, missing_left[at] == 1) for name in ("False", "True"))
             is_swapped[at], conditions[at] = ~false, np.where(false == true, 2.0, 0.5)
     order, swapped = np.arange(len(nodes)), (starts[tree_of] + nodes["left"])[is_swapped]
-    order[swapped], order[swapped + 1] = (
-        swapped + 1,
-        swapped,
-    )  # XGBoost too has the right child follow the left
+    # In XGBoost too the right child follows the left, so swapped children change places.
+    order[swapped], order[swapped + 1] = swapped + 1, swapped
     left = nodes["left"][order]
     splits, parents = np.flatnonzero(left), np.full(len(nodes), _NO_PARENT)
     firsts = starts[tree_of[splits]]
@@ -168,14 +171,14 @@ def _trees(model: Model, inputs: list[Input]) -> list[dict[str, Any]]:
 
 
 def _floats(values: np.ndarray) -> list[float]:
-    """With just the digits that a float32 needs."""
+    """Return the values with just the digits that a float32 needs."""
     most = np.finfo(np.float32).max
     text = pa.array(np.clip(np.nan_to_num(values), -most, most).astype(np.float32)).cast(pa.string())
     return text.cast(pa.float64()).to_numpy().tolist()
 
 
 def _check_precision(model: Model) -> None:
-    """XGBoost adds the trees up in float32, where small steps vanish beside a large score."""
+    """Refuse a model whose leaves would vanish beside its initial score, as XGBoost adds up in float32."""
     forest, limits = model.forest, np.finfo(np.float32)
     leaves = np.where(forest.nodes["left"], 0, forest.values)
     shares = forest.nodes["cover"] / forest.nodes["cover"][forest.starts[:-1]][forest.tree_of]
@@ -191,7 +194,7 @@ def _check_precision(model: Model) -> None:
 
 
 def _category_names(inputs: list[Input]) -> dict[str, Any]:
-    """With these, XGBoost matches a pandas Categorical by name."""
+    """Return the categories' names in the form by which XGBoost matches a pandas Categorical."""
     if not any(each.is_categorical for each in inputs):
         return {"enc": [], "feature_segments": [], "sorted_idx": []}
     found = [
