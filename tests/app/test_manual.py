@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import glassboost as gb
+from glassboost.teaching import read_lesson
 from glassboost_app.cli import build_parser, main
 from glassboost_resources.samples import SAMPLES
 
@@ -39,7 +40,7 @@ def files(tmp_path_factory):
 
 
 @pytest.fixture
-def desk(files, tmp_path, monkeypatch):
+def folder(files, tmp_path, monkeypatch):
     shutil.copytree(files, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
@@ -57,7 +58,7 @@ def run_examples(page, **names):
     ("page", "claim"),
     [
         ("README", "model.score(frame)['auc'] > 0.7"),
-        ("explaining", "'tenure_months = 3' in [step.label for step in fall.steps]"),
+        ("explaining", "'tenure_months = 3' in [step.label for step in waterfall.steps]"),
         ("exporting", "list(predict(booster, frame)) == list(model.predict(frame))"),
         ("predicting", "scored.rows == 200 and 'reason_3' in scored.added"),
         ("serving", "'/predict' in app.openapi()['paths']"),
@@ -65,13 +66,27 @@ def run_examples(page, **names):
         ("trees", "found.chosen.gain > 0 and slower.rounds == 12"),
     ],
 )
-def test_a_guide_runs(desk, page, claim):
+def test_a_guide_runs(folder, page, claim):
     assert eval(
         claim, run_examples(page, gb=gb, model=gb.load("churn.gbm"), frame=gb.read_table("churn.csv"))
     )
 
 
-def test_the_data_guide_runs(desk):
+def test_the_programmers_tutorial_prints_what_it_says(folder, capsys):
+    run_examples("tutorial-programmer")
+    promised = re.findall(r"(?m)^print\(.*\)  # (.*)", PAGES["tutorial-programmer"])
+    printed = capsys.readouterr().out.splitlines()
+    assert promised and [line for line in printed if line in promised] == promised
+
+
+def test_the_teachers_lesson_trains(tmp_path):
+    path = tmp_path / "rate.toml"
+    path.write_text(re.search(r"(?s)```toml\n(.*?)```", PAGES["tutorial-teacher"])[1], "utf-8")
+    (step,) = read_lesson(path).steps
+    assert [trial.model.rounds for trial in step.train().values()] == [50]
+
+
+def test_the_data_guide_runs(folder):
     days = pd.date_range("2024-01-01", periods=200)
     sales = pd.DataFrame(
         {"day": days, "clerk": "Ada", "price": days.day, "sold": 40 - days.day + days.day_of_week}
@@ -83,7 +98,7 @@ def test_the_data_guide_runs(desk):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_a_command_runs(desk, command):
+def test_a_command_runs(folder, command):
     words = shlex.split(command.replace("--seconds 60", "--trials 2"))
     if words[0] == "serve" or "--scheduler" in words:  # these need a socket, and are run in their own tests
         assert build_parser().parse_args(words).command == words[0]
