@@ -83,7 +83,7 @@ def test_the_teachers_lesson_trains(tmp_path):
     path = tmp_path / "rate.toml"
     path.write_text(re.search(r"(?s)```toml\n(.*?)```", PAGES["tutorial-teacher"])[1], "utf-8")
     (step,) = read_lesson(path).steps
-    assert [trial.model.rounds for trial in step.train().values()] == [50]
+    assert [trial.rounds for trial in step.train().values()] == [50]
 
 
 def test_the_data_guide_runs(folder):
