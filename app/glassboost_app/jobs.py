@@ -53,7 +53,6 @@ class Jobs(QObject):
     failed = Signal(str)  # from jobs that do not handle their own failure
     changed = Signal()
     _posted = Signal(object, object)
-    _moved = Signal()
     _ended = Signal(object, object, object)
 
     def __init__(self, parent: QObject) -> None:
@@ -61,7 +60,6 @@ class Jobs(QObject):
         self._threads: dict[Job, threading.Thread] = {}
         self._closed = False
         self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
-        self._moved.connect(self.changed, Qt.ConnectionType.QueuedConnection)
         self._ended.connect(self._finish, Qt.ConnectionType.QueuedConnection)
 
     @property
@@ -104,7 +102,7 @@ class Jobs(QObject):
         if job.cancelled:
             raise Cancelled
         job.share = share
-        self._moved.emit()
+        self.post(job, self.changed.emit)
 
     def post(self, job: Job, callback: Callable[[], object]) -> None:
         """Call `callback` on the GUI thread, unless the job has been cancelled by then."""

@@ -9,6 +9,7 @@ import glassboost as gb
 from glassboost.project.plan import Plan
 from glassboost_app.jobs import Job
 from glassboost_app.state.project import OpenProject
+from glassboost_app.state.project_state import tables_of
 from glassboost_app.widgets.files import ask_for_file
 
 
@@ -27,7 +28,6 @@ def write(project: OpenProject, model: "gb.Model", round: int, plan: Plan, is_ow
 
     def work() -> None:
         from glassboost_app.report import write_report
-        from glassboost_app.state.evaluation_rows import tables_of
 
         readings = {table.name: table.reading for table in tables_of(plan)}
         dataset = plan.dataset() if is_own else None

@@ -11,10 +11,10 @@ from glassboost.metrics import METRICS
 from glassboost.project.plan import LEARNED
 from glassboost.settings import AUTO, SETTINGS, Setting
 from glassboost_app.state.setup import Setup
+from glassboost_app.state.typed import LOSS_OF_SETTING
 from glassboost_app.widgets.basics import Button, column, extend, frame
 from glassboost_app.widgets.setting_fields import ChoiceField, MappingField, NumberField, SettingField
 
-OF_ONE_LOSS = {loss.setting for loss in LOSSES.values() if loss.setting}
 SPELLINGS = {
     "glassboost": "Glassboost",
     "xgboost": "XGBoost",
@@ -99,7 +99,7 @@ class SettingsForm(QWidget):
 
     def _applies(self, setting: Setting) -> bool:
         """Return whether the setting has any effect with the current loss and task."""
-        if setting.name in OF_ONE_LOSS:
+        if setting.name in LOSS_OF_SETTING:
             return self._setup.loss is not None and LOSSES[self._setup.loss].setting == setting.name
         return setting.keys != "classes" or self._setup.task in ("binary", "multiclass")
 
@@ -147,4 +147,4 @@ class SettingsForm(QWidget):
 
 
 def _is_main(setting: Setting) -> bool:
-    return setting.basic or setting.name in OF_ONE_LOSS
+    return setting.basic or setting.name in LOSS_OF_SETTING

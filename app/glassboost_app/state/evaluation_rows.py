@@ -6,12 +6,7 @@ import glassboost as gb
 from glassboost.evaluation.evaluation import Evaluation
 from glassboost.evaluation.origin import KnownRows
 from glassboost.project.plan import Plan
-from glassboost.project.table import Table
-
-
-def tables_of(plan: Plan) -> list[Table]:
-    """Return the plan's main table, followed by any separate validation and test tables."""
-    return [plan.table, *plan.second_tables.values()]
+from glassboost_app.state.project_state import tables_of
 
 
 @dataclass(eq=False)

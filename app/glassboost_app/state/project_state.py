@@ -17,6 +17,11 @@ from glassboost_app.state.selection import Selection
 from glassboost_app.state.setup import Setup
 
 
+def tables_of(plan: Plan) -> list[Table]:
+    """Return the plan's main table, followed by any separate validation and test tables."""
+    return [plan.table, *plan.second_tables.values()]
+
+
 class ProjectState(QObject):
     """The open table and settings, the runs, the selection, and the signals for messages to the user."""
 
@@ -58,8 +63,7 @@ class ProjectState(QObject):
     @property
     def table_files(self) -> list[Path]:
         """The files of the open tables, which no output may overwrite."""
-        plan = self.setup.plan
-        tables = [plan.table, *plan.second_tables.values()] if plan else []
+        tables = tables_of(self.setup.plan) if self.setup.plan else []
         return [table.source.origin for table in tables if isinstance(table.source.origin, Path)]
 
     @property
