@@ -1,4 +1,4 @@
-"""How our files begin: a signature, a format version, and a SHA-256 of the rest."""
+"""The header of a model or project file: a signature, a format version, and a SHA-256 of the rest."""
 
 import hashlib
 import re
@@ -10,6 +10,8 @@ from glassboost.errors import FileError
 
 @dataclass(frozen=True)
 class Envelope:
+    """The header for one kind of file, in the newest format version that can be read."""
+
     kind: str
     version: int
 
@@ -22,14 +24,17 @@ class Envelope:
         return len(self.signature) + 4 + 32
 
     def head(self, rest: Any) -> bytes:
-        """`rest` is a binary file, at the place where the head ends."""
+        """Return the header for `rest`, a binary file that is positioned where the header ends."""
         checksum = hashlib.sha256()
         while piece := rest.read(2**20):
             checksum.update(piece)
         return self.signature + self.version.to_bytes(4, "little") + checksum.digest()
 
     def check(self, file: Any, name: object) -> None:
-        """`file` is at its start. `name` is for messages."""
+        """Raise a FileError unless the file has this kind, a known version and the right checksum.
+
+        `file` must be at its start, and `name` is for messages.
+        """
         head = file.read(self.size)
         if not head.startswith(self.signature):
             other = re.match(rb"Glassboost (model|project)\n", head)

@@ -1,37 +1,104 @@
-"""What goes wrong with a user's data, settings or files. Each message names its cause."""
+"""The errors that Glassboost raises about a user's data, settings or files. Each message names its cause."""
 
 from typing import Any
 
 
 class GlassboostError(ValueError):
-    """The base of every error about the user's input."""
+    """The base class of every error about the user's input. It is a ``ValueError``.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> try:
+    ...     gb.read_table("absent.csv")
+    ... except gb.GlassboostError as error:
+    ...     print(error)
+    Cannot read absent.csv. There is no such file.
+    """
 
 
 class DataError(GlassboostError):
-    """The table cannot be used as asked."""
+    """Raised when a table cannot be used as asked, such as when it lacks a column.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> import pandas as pd
+    >>> gb.train(pd.DataFrame({"area": [40, 60], "rent": [500, 700]}), "rents")
+    Traceback (most recent call last):
+    glassboost.errors.DataError: The table has no column named 'rents'. Did you mean 'rent'?
+    """
 
 
 class ValueKindError(DataError, TypeError):
-    """A cell holds something that is neither text, a number nor a date."""
+    """Raised when a cell holds something that is neither text, a number nor a date."""
 
 
 class SettingError(GlassboostError):
-    """A setting is unknown, out of range or at odds with another."""
+    """Raised when a setting or option is unknown, out of range or at odds with another.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> gb.read_table("rows.csv", decimal=";")
+    Traceback (most recent call last):
+    glassboost.errors.SettingError: decimal must be '.' or ',', not ';'.
+    """
 
 
 class ExportError(GlassboostError):
-    """Another format cannot hold a model faithfully."""
+    """Raised when SQL or XGBoost's format cannot hold a model so that it predicts the same.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> try:  # doctest: +SKIP
+    ...     gb.export(model, "model.json")
+    ... except gb.ExportError as error:
+    ...     print(error)
+    """
 
 
 class FileError(GlassboostError):
-    """A file cannot be read or written."""
+    """Raised when a file cannot be read or written.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> gb.read_table("absent.csv")
+    Traceback (most recent call last):
+    glassboost.errors.FileError: Cannot read absent.csv. There is no such file.
+    """
 
 
 class OutOfMemoryError(GlassboostError, MemoryError):
-    """The work would not fit in the memory that is free."""
+    """Raised when the work would not fit in the memory that is free.
+
+    Where the need can be estimated, it is raised before the work starts. It is also a ``MemoryError``.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> issubclass(gb.OutOfMemoryError, MemoryError)
+    True
+    """
 
 
 class ClusterError(GlassboostError):
-    """A Dask cluster cannot be reached, or has lost more than training could recover from."""
+    """Raised when a Dask cluster cannot be reached, or loses more than training can recover from.
 
-    model: Any = None  # the rounds so far, if training had begun, for `train(..., resume=...)`
+    Attributes
+    ----------
+    model : Model or None
+        The rounds trained so far, if training had begun. Pass it to ``train(..., resume=...)``.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> try:  # doctest: +SKIP
+    ...     model = gb.train(dask_frame, "rent")
+    ... except gb.ClusterError as error:
+    ...     model = gb.train(dask_frame, "rent", resume=error.model)
+    """
+
+    model: Any = None

@@ -1,4 +1,4 @@
-"""The parts of the product whose packages are installed only on request."""
+"""Checking for the optional packages, which are installed as extras."""
 
 import sys
 from importlib.util import find_spec
@@ -7,7 +7,7 @@ from glassboost.errors import GlassboostError
 
 
 def require(extra: str, *packages: str) -> None:
-    """If any of an extra's packages is absent, say how to install it."""
+    """Raise an error that says how to install the extra, if any of these packages is absent."""
     if absent := [name for name in packages if find_spec(name) is None]:
         where = ". In Glassboost's folder"
         if getattr(sys, "frozen", False):

@@ -31,7 +31,7 @@ def atomic_write(path: str | os.PathLike[str], kind: FileKind | None = None) -> 
 
 
 def scratch_path(folder: Path, suffix: str = "") -> AbstractContextManager[Path]:
-    """Give an unused, hidden name in `folder`. Whatever is made under it goes when the block ends."""
+    """Return a context that yields an unused, hidden path in `folder`, and removes what is made there."""
     return temporary_path(folder / f".glassboost-{token_hex(8)}{suffix}")
 
 

@@ -1,4 +1,7 @@
-"""Refusing work that memory cannot hold. Linux grants an allocation, and kills the process on its use."""
+"""Refusing work that would not fit in memory.
+
+Catching MemoryError is not enough: Linux grants an allocation, and kills the process when it is used.
+"""
 
 import sys
 from collections.abc import Iterator
@@ -13,11 +16,15 @@ _GROUPS, _OWN_GROUP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
 def has_room(size: float) -> bool:
+    """Return whether this many more bytes fit in memory."""
     return size < WORTH_ASKING or size + RESERVE <= free_bytes()
 
 
 def require(size: float, job: str, advice: str) -> None:
-    """`size` is the bytes that the job is sure to add. `job` opens a sentence, and `advice` is one."""
+    """Raise an OutOfMemoryError unless `size` more bytes fit in memory.
+
+    In its message, `job` opens the first sentence and `advice` is the last.
+    """
     if not has_room(size):
         free = max(free_bytes() - RESERVE, 0)
         raise OutOfMemoryError(
@@ -27,7 +34,7 @@ def require(size: float, job: str, advice: str) -> None:
 
 @contextmanager
 def guarded(job: str, advice: str) -> Iterator[None]:
-    """For an allocation that fails unforeseen. It is a decorator too."""
+    """Turn a MemoryError in the block into an OutOfMemoryError with advice. It is a decorator too."""
     try:
         yield
     except OutOfMemoryError:
@@ -37,7 +44,7 @@ def guarded(job: str, advice: str) -> Iterator[None]:
 
 
 def free_bytes() -> int:
-    """The least that the machine, a container and `ulimit` leave for this process."""
+    """Return the least memory that the machine, a container and `ulimit` leave for this process."""
     import psutil
 
     machine, process = psutil.virtual_memory(), psutil.Process()

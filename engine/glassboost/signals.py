@@ -86,6 +86,7 @@ def interrupts_deferred() -> Iterator[None]:
 
 
 def _unhandled(numbers: Iterable[int]) -> list[int]:
+    """Return those of the signals that still have their default handler."""
     return [
         each for each in numbers if signal.getsignal(each) in (signal.SIG_DFL, signal.default_int_handler)
     ]
@@ -93,6 +94,8 @@ def _unhandled(numbers: Iterable[int]) -> list[int]:
 
 @contextmanager
 def _handled(numbers: Iterable[int], handler: Callable[[int], object]) -> Iterator[None]:
+    """Handle these signals during the block, if this is the main thread."""
+
     def handle(number: int, frame: object) -> None:
         handler(number)
 

@@ -21,6 +21,7 @@ def available_threads() -> int:
 
 
 def _limits_in(variables: tuple[str, ...]) -> list[int]:
+    """Return the positive whole numbers that these environment variables hold."""
     # OpenMP allows a list, with a number for each level of nesting.
     values = [os.environ.get(name, "").split(",")[0].strip() for name in variables]
     return [int(value) for value in values if value.isdecimal() and int(value) > 0]

@@ -46,7 +46,7 @@ class CategoryIndex:
         values = self._as_written(values, as_read)
         codes, labels = category_codes(values, category_name)
         indices = self.codes_of(labels)
-        if UNSEEN in indices or (self._twins and not isinstance(values.dtype, pd.StringDtype)):
+        if UNSEEN in indices or (self._respelled and not isinstance(values.dtype, pd.StringDtype)):
             self._check(values, as_read)
         return spread(indices, codes, np.nan, np.float32)
 
@@ -94,6 +94,7 @@ class CategoryIndex:
         return len(self.categories) <= 2 and set(self.categories) <= {"True", "False"}
 
     def _near(self, name: str) -> float:
+        """Return the code of a name that matches a category only loosely or as a truth value."""
         if (name := label(name)) in self.codes:
             return self.codes[name]
         return self._loose_index.get(key := loose(name), self.truths.get(key, UNSEEN))
@@ -121,11 +122,13 @@ class CategoryIndex:
         """Raise where a value may well be a known category in another form, so "unseen" would mislead."""
         present = values.dropna().drop_duplicates().astype(object)
         names = list(map(category_name, present))
-        for number in present if self._twins and not any(isinstance(each, str) for each in present) else ():
-            if twins := isinstance(number, _NUMBERS) and self._twins.get(float(number)):
+        for number in (
+            present if self._respelled and not any(isinstance(each, str) for each in present) else ()
+        ):
+            if spellings := isinstance(number, _NUMBERS) and self._respelled.get(float(number)):
                 raise DataError(
                     f"The number {label(number)} in the column {self.name!r} could be any of the categories "
-                    f"{listed(twins)}. Pass the column as text."
+                    f"{listed(spellings)}. Pass the column as text."
                 )
         is_new = [
             bool(code == UNSEEN and name and loose(name) not in self.truths)
@@ -172,11 +175,11 @@ class CategoryIndex:
     @property
     def takes_numbers(self) -> bool:
         """Whether a number that spells a category is certain to mean it."""
-        return not self._twins
+        return not self._respelled
 
     @cached_property
-    def _twins(self) -> dict[float, list[str]]:
-        """The categories that are different spellings of one number, as 3.1 and 3.10 are."""
+    def _respelled(self) -> dict[float, list[str]]:
+        """The categories that are different spellings of one number, such as 3.1 and 3.10."""
         by_value = defaultdict(list)
         for name in filter(_is_number, self.categories):
             by_value[float(name)].append(name)

@@ -36,17 +36,38 @@ _IN_A_FRAME = Hints(in_frame=True)
 
 @dataclass(frozen=True)
 class Column(Spelling):
-    """One column of a schema: its kind, its categories, and how the training file spelled its values."""
+    """One column of a schema: its kind, its categories, and how the training file spelled its values.
+
+    Attributes
+    ----------
+    name : str
+        The column's name.
+    kind : {"number", "category", "date", "unused"}
+        How the model reads it. A duration is a number of seconds.
+    categories : tuple of str
+        The most frequent first, unless they are `ordered`. Continuing a model appends any new ones.
+    reason : str
+        Why the column is unused, if it is.
+    ordered : bool
+        Whether the categories rise in an order that the user declared.
+    span : tuple of float
+        The least and the greatest date or duration in training, in seconds.
+    """
 
     name: str
     kind: Kind = "number"
-    categories: tuple[str, ...] = ()  # most frequent first, unless `ordered`; continuing a model appends
-    reason: str = ""  # why the column is unused
-    ordered: bool = False  # the categories rise in the order that the user declared
-    span: tuple[float, ...] = ()  # the least and the greatest date or duration in training, in seconds
+    categories: tuple[str, ...] = ()
+    reason: str = ""
+    ordered: bool = False
+    span: tuple[float, ...] = ()
+
+    def __repr__(self) -> str:
+        count = f", categories={len(self.categories)}" if self.categories else ""
+        return f"Column({self.name!r}, {self.kind!r}{count})"
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Column":
+        """Return the column that `to_dict` described. Raise a ValueError if the description is invalid."""
         column = cls(**saved)
         column.check()
         if not (
@@ -85,7 +106,7 @@ class Column(Spelling):
         cells = Cells.of(list(map(cell_text, distinct.tolist())))
         parser = choose_parser(self.name, cells, self.hints(_IN_A_FRAME))
         parsed = parser.read(cells)
-        if parser.strays:
+        if parser.unreadable:
             raise parser.refusal()
         return spread(self._encode_typed(pd.Series(parsed), parser.spelling), codes, np.nan)
 
@@ -121,6 +142,7 @@ class Column(Spelling):
 
     @cached_property
     def index(self) -> CategoryIndex:
+        """The lookup from a value to its category's code."""
         return CategoryIndex(self.name, self.categories, self)
 
     @cached_property
@@ -133,13 +155,14 @@ class Column(Spelling):
 
     @property
     def _first_year(self) -> int | None:
-        """Where the century around the training dates starts; None if they do not fit in one."""
+        """The first year of the century around the training dates, or None if they span more."""
         if not self.span:
             return FIRST_YEAR
         first, last = (int(1970 + seconds // _YEAR) for seconds in self.span)
         return (first + last + 1) // 2 - 50 if last - first < 100 else None
 
     def _encode_typed(self, values: pd.Series, as_read: SpellingAsRead) -> np.ndarray:
+        """Return numbers, dates or durations that need no parsing as the model's numbers."""
         found = {"M": "date", "m": DURATION}.get(values.dtype.kind, "number")
         wanted = DURATION if self.unit == DURATION else self.kind
         if found != wanted and (found, self.unit) != (DURATION, SECONDS):
@@ -155,6 +178,7 @@ class Column(Spelling):
         return seconds
 
     def _in_own_unit(self, numbers: np.ndarray, as_read: SpellingAsRead) -> np.ndarray:
+        """Return the numbers in the unit that the model learned. Raise if they are in another."""
         if as_read.is_scaled and (power := power_of(self.unit)):
             codes, distinct = pd.factorize(numbers)  # in decimal, since 0.07 * 100 is not 7
             return spread([float(Decimal(str(each)).scaleb(-power)) for each in distinct], codes, np.nan)

@@ -1,4 +1,4 @@
-"""What kind of column some values make: a number, a date, a category, or one that is of no use."""
+"""Inferring a column's kind from its values: number, date, category or unused."""
 
 import re
 from dataclasses import fields, replace
@@ -23,7 +23,7 @@ from glassboost.kernels.records import MOST_IN_SET
 ID = "Every value is different, as in an ID."
 CONSTANT = "Every row has the same value."
 EMPTY = "Every value is missing."
-_FEW = 64  # distinct values; with more, two spellings of one number are likelier a slip than two codes
+_FEW = 64  # distinct values; with more, two spellings of one number are likelier a typo than two codes
 _LONG = 500  # rows
 _ID_SAMPLE = 200_000
 _is_decimal = re.compile(r"[-+\d.eE]{0,24}").fullmatch
@@ -52,6 +52,7 @@ def is_plainly_an_id(values: pd.Series) -> bool:
 
 
 def _learn_typed(name: str, values: pd.Series) -> tuple[Column, np.ndarray]:
+    """Return the column and the numbers for values that are numbers, dates or durations already."""
     encoded = floats(values)
     if values.dtype.kind not in "Mm":
         return Column(name), encoded
@@ -76,6 +77,7 @@ def _with_spelling(column: Column, encoded: np.ndarray, spelling: Spelling) -> C
 
 
 def _learn_text(name: str, values: pd.Series) -> tuple[Column, np.ndarray]:
+    """Return the column and the numbers for text or booleans: an ID, parsed values or categories."""
     if is_plainly_an_id(values):
         return Column(name, "unused", reason=ID), np.arange(len(values), dtype=np.float64)
     codes, labels = category_codes(values, category_name)
@@ -106,7 +108,7 @@ def _learn_parsed(name: str, labels: list[str]) -> tuple[Column, np.ndarray] | N
     parser = choose_parser(name, cells, Hints(in_frame=True))
     try:
         values = pd.Series(parser.read(cells))
-        if values.dtype.kind in "Ob" or parser.strays or not parser.finish():
+        if values.dtype.kind in "Ob" or parser.unreadable or not parser.finish():
             return None
     except DataError:
         return None
@@ -124,6 +126,7 @@ def _may_be_codes(cells: Cells, numbers: np.ndarray, unit: str) -> bool:
 
 
 def unless_constant(column: Column, values: np.ndarray) -> Column:
+    """Return the column, or an unused one of that name if all its values are equal or missing."""
     if column.kind == "unused" or not len(values):
         return column
     first = values[0]

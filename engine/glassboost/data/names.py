@@ -1,4 +1,4 @@
-"""One spelling for each column name and each category."""
+"""Spelling, matching and listing the names of columns and categories."""
 
 import re
 import unicodedata
@@ -35,16 +35,17 @@ def category_name(value: Any) -> str:
 
 
 def tidy_name(name: str) -> str:
+    """Return a name with single spaces, one form for each accent, and no byte-order mark."""
     return " ".join(unicodedata.normalize("NFC", name).replace("\ufeff", "").split())
 
 
 def loose(name: str) -> str:
-    """What is left of a name when case, spacing, underscores and a closing full stop do not count."""
+    """Return a name's key for loose matching, without case, spacing, underscores or a closing full stop."""
     return _JOINTS.sub("", tidy_name(unicodedata.normalize("NFKC", name).replace("_", " "))).casefold()
 
 
 def distinct_names(names: Iterable[Any]) -> list[str]:
-    """Names as text; a repeated one gets a number, as in "price (2)"."""
+    """Return the names as text, with a number added to each repeat, as in "price (2)"."""
     texts = [str(name) for name in names]
     taken = set(texts)
     if len(taken) == len(texts):
@@ -61,7 +62,7 @@ def distinct_names(names: Iterable[Any]) -> list[str]:
 
 
 def loose_index(names: Sequence[str]) -> dict[str, int]:
-    """Each name's position by its loose form; −1 where several names share that form."""
+    """Return each name's position by its `loose` key, or −1 where several names share a key."""
     index: dict[str, int] = {}
     for position, key in enumerate(map(loose, names)):
         index[key] = -1 if key in index else position
@@ -69,7 +70,10 @@ def loose_index(names: Sequence[str]) -> dict[str, int]:
 
 
 def match(wanted: Sequence[str], available: Sequence[str]) -> list[int]:
-    """Where each wanted name is, or −1. Case and spacing are overlooked where only one name then fits."""
+    """Return the position of each wanted name, or −1.
+
+    Case and spacing are ignored where only one name then fits.
+    """
     exact = {name: index for index, name in enumerate(available)}
     found = [exact.get(name, -1) for name in wanted]
     if -1 not in found:
@@ -81,7 +85,7 @@ def match(wanted: Sequence[str], available: Sequence[str]) -> list[int]:
 
 
 def find_columns(wanted: Sequence[str], available: Sequence[str]) -> list[int]:
-    """As `match`, but a column that is absent is an error."""
+    """Return the position of each wanted column, as `match` does. Raise a DataError if any is absent."""
     found = match(wanted, available)
     exact = {
         index for name, index in zip(wanted, found, strict=True) if index >= 0 and available[index] == name
@@ -100,7 +104,7 @@ def find_columns(wanted: Sequence[str], available: Sequence[str]) -> list[int]:
 
 
 def listed(values: Sequence[Any] | np.ndarray, most: int = 5) -> str:
-    """A few values for a message: 'a', 'b' and 3 more."""
+    """Return a few values in words for a message, as in "'a', 'b' and 3 more"."""
     shown = [repr(text if len(text) <= 60 else text[:59] + "…") for text in map(str, values[:most])]
     if len(values) > most:
         shown.append(f"{len(values) - most:,} more")
@@ -108,4 +112,5 @@ def listed(values: Sequence[Any] | np.ndarray, most: int = 5) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """Return a count with its noun, as in "1 row" or "2,000 rows"."""
     return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -17,29 +17,33 @@ _MOST_TWINS = 32
 
 @dataclass(frozen=True)
 class ColumnProfile:
-    """Numbers and dates are counted between their deciles, categories by the most frequent."""
+    """A histogram of one training column.
+
+    Numbers and dates are counted between their deciles, and the most frequent categories one by one.
+    """
 
     edges: tuple[float, ...]  # a value on an edge belongs to the bin below
     counts: tuple[int, ...]  # for each bin, and last for missing values
     twins: tuple[tuple[float, float], ...] = ()  # ranges in which float32 merged different values
 
     def count(self, values: np.ndarray) -> np.ndarray:
-        """The same counts for other values, as the schema encodes them."""
+        """Return the counts of other encoded values in the same bins."""
         return _count(np.sort(values), self.edges)
 
 
 class Profile:
-    """Of a long table, a sample is counted. Row weights play no part.
+    """Histograms of the training columns, from an unweighted sample of the rows.
 
-    The counting waits until somebody asks, since it would add a tenth to a small fit.
+    It is made from the histograms or from the samples. A sample is counted only when somebody asks, since
+    that would add a tenth to a small fit.
     """
 
     def __init__(self, columns: dict[str, ColumnProfile] | list[tuple[Column, np.ndarray]]) -> None:
-        """Takes the counts, or the samples to count."""
         self._columns = columns
 
     @property
     def columns(self) -> dict[str, ColumnProfile]:
+        """The histograms, by column name."""
         if isinstance(found := self._columns, list):
             found = self._columns = {column.name: _learn(column, np.sort(values)) for column, values in found}
         return found
@@ -49,7 +53,11 @@ class Profile:
 
     @classmethod
     def learn(cls, schema: Schema, encoded: Any) -> "Profile | None":
-        """None for sparse matrices and float32 arrays, which have neither names nor twins."""
+        """Return the profile of the encoded rows.
+
+        Sparse matrices and unnamed float32 arrays get None: they have no names to compare by, and no values
+        that float32 would merge.
+        """
         if is_sparse(encoded) or (not schema.named and getattr(encoded, "dtype", None) == np.float32):
             return None
         used = list(schema.inputs)
@@ -66,7 +74,7 @@ class Profile:
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Profile":
-        """Raises ValueError, or the like, for what `to_dict` cannot have given."""
+        """Return the profile that `to_dict` gave. Raise a ValueError, or the like, for anything else."""
         columns = {}
         for name, fields in saved.items():
             edges, counts = tuple(map(float, fields["edges"])), tuple(map(int, fields["counts"]))
@@ -78,6 +86,7 @@ class Profile:
 
 
 def _learn(column: Column, ordered: np.ndarray) -> ColumnProfile:
+    """Return the histogram of a column's sorted values."""
     finite = ordered[np.isfinite(ordered)]
     if column.kind == "category":
         edges = np.arange(min(len(column.categories) - 1, COMMON)) + 0.5
@@ -95,11 +104,13 @@ def _learn(column: Column, ordered: np.ndarray) -> ColumnProfile:
 
 
 def _count(ordered: np.ndarray, edges: Any) -> np.ndarray:
+    """Return how many of the sorted values lie in each bin, and last how many are missing."""
     ends = ordered.searchsorted(np.append(edges, np.inf), "right")  # NaN sorts last
     return np.diff(np.concatenate([[0], ends, [len(ordered)]]))
 
 
 def _twins(ordered: np.ndarray) -> tuple[tuple[float, float], ...]:
+    """Return the ranges in which different sorted values become equal as float32."""
     with np.errstate(over="ignore"):
         rounded = ordered.astype(np.float32)
     merged = np.unique(rounded[1:][(rounded[1:] == rounded[:-1]) & (ordered[1:] != ordered[:-1])]).tolist()

@@ -26,6 +26,8 @@ class Pasted:
 
 @dataclass(frozen=True)
 class Option:
+    """The declaration of one reading option: its type, label, help text and usual choices."""
+
     kind: type
     label: str
     help: str
@@ -39,7 +41,37 @@ def _declare(kind: type, label: str, help: str, choices: Mapping[str, str] | Non
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """What is left as None is guessed. Rows count from 1, empty ones included, as in a spreadsheet."""
+    """How to read a file. Whatever is left as None is guessed.
+
+    Rows count from 1, empty ones included, as in a spreadsheet.
+
+    Attributes
+    ----------
+    sheet : str
+        The workbook's sheet, or the file in a zip archive.
+    encoding : str
+        Any text encoding that Python knows.
+    separator : str
+        One character, "tab" or "none".
+    decimal : {".", ","}
+        The decimal mark. The other one then separates thousands.
+    date_order : {"day", "month", "year"}
+        What comes first in a date such as 01/02/03.
+    header_row : int
+        The row of column names, or 0 if there is none.
+    first_row, last_row : int
+        The first and the last row of data.
+    missing : tuple of str
+        More values that mean missing in every column.
+    column_missing : mapping of str to tuple of str
+        The same, by column.
+    kinds : mapping of str to str
+        By column: "number", "category" or "date".
+    first_year : int
+        The earliest year that two digits can mean.
+    totals : {"drop", "keep"}
+        Whether rows of totals and subtotals are left out, as usual, or kept as data.
+    """
 
     # fmt: off
     sheet: str | None = _declare(
@@ -64,7 +96,7 @@ class ReadOptions:
     missing: tuple[str, ...] = _declare(
         tuple, "Missing codes", "More values that mean missing in every column, such as -200.")
     column_missing: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    kinds: Mapping[str, str] = field(default_factory=dict)  # column: one of KINDS
+    kinds: Mapping[str, str] = field(default_factory=dict)
     first_year: int | None = _declare(
         int, "First year", "The earliest year that two digits can mean, such as 1925.")
     totals: str | None = _declare(
@@ -105,6 +137,7 @@ class ReadOptions:
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "ReadOptions":
+        """Return the options for these keywords. Raise a SettingError for an unknown one."""
         names = [each.name for each in fields(cls)]
         for name in given.keys() - set(names):
             near = get_close_matches(name, names, n=1, cutoff=0.4)

@@ -30,7 +30,7 @@ Reader = Callable[[Any], float | None]
 
 
 class RowError(DataError):
-    """`row` counts from 0."""
+    """Raised for a mistake in one row of a request. `row` counts from 0."""
 
     def __init__(self, message: str, row: int | None = None, column: str | None = None) -> None:
         super().__init__(message if row is None else f"In rows[{row}]: {message}")
@@ -38,7 +38,10 @@ class RowError(DataError):
 
 
 class RecordEncoder:
-    """A row must name every column, so that a misspelt name cannot pass for a missing value."""
+    """Encodes rows that are dicts.
+
+    A row must name every column, so that a misspelt name cannot pass for a missing value.
+    """
 
     def __init__(self, columns: Sequence[Column]) -> None:
         self.columns, self._names = columns, [column.name for column in columns]
@@ -46,7 +49,7 @@ class RecordEncoder:
         self._spelled = lru_cache(8)(self._spell)
 
     def encode(self, rows: list[Any]) -> tuple[np.ndarray, dict[str, list[str]]]:
-        """The numbers, as (columns, rows), and for each column the categories that training never saw."""
+        """Return the numbers, as (columns, rows), and each column's unseen categories."""
         numbers = np.empty((len(self.columns), len(rows)))
         left: dict[int, dict[int, str]] = {}  # text for the slower parser, by column and row
         unseen: dict[str, list[str]] = {}
@@ -68,6 +71,7 @@ class RecordEncoder:
         return numbers, unseen
 
     def _values(self, row: Any, position: int) -> list[Any]:
+        """Return a row's values in the order of the columns."""
         if type(row) is not dict:
             raise RowError("Each row must be an object of column names and values.", position)
         try:
@@ -82,9 +86,11 @@ class RecordEncoder:
             raise RowError(message, position, absent[0] if absent else None) from None
 
     def _spell(self, keys: tuple[str, ...]) -> list[str]:
+        """Return the key that stands for each column, in a row that spells the names loosely."""
         return [keys[index] for index in find_columns(self._names, keys)]
 
     def _refusal(self, values: list[Any], position: int) -> RowError:
+        """Return the error for the first value in a row that has the wrong type."""
         for column, read, value in zip(self.columns, self._readers, values, strict=True):
             try:
                 read(value)
@@ -108,6 +114,7 @@ def _parse(column: Column, values: list[tuple[int, Any]]) -> np.ndarray:
 
 
 def _reader(column: Column) -> Reader:
+    """Return a fast function from one of the column's values to its number."""
     if column.kind == "category":
         return _category_reader(column)
     codes = frozenset(missing_numbers(column.missing).tolist() if column.missing else ())

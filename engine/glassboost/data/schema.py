@@ -24,16 +24,30 @@ _NUMERIC = "fiub"
 
 @dataclass(frozen=True)
 class Schema:
+    """The columns of a model's training table, and the way to encode any table that has them.
+
+    Attributes
+    ----------
+    columns : tuple of Column
+        Every column that was offered as a feature, with those that turned out to be of no use.
+    named : bool
+        False if it was learned from an array, whose columns are then matched by position.
+    """
+
     columns: tuple[Column, ...]
-    named: bool = True  # False where it was learned from an array, whose columns have only positions
+    named: bool = True
+
+    def __repr__(self) -> str:
+        return f"Schema({listed(self.names)})"
 
     @classmethod
     def learn(cls, features: Any) -> "Schema":
+        """Return the schema of a table, inferring each column's kind from its values."""
         return cls.learn_and_encode(features)[0]
 
     @classmethod
     def learn_and_encode(cls, features: Any) -> tuple["Schema", Any]:
-        """The schema and what its `encode` would give for the same rows, in one pass over each column."""
+        """Return the schema and what its `encode` would give, in one pass over each column."""
         if isinstance(features, Encoded):
             return features.schema, features.values
         features = as_table(features)
@@ -74,6 +88,7 @@ class Schema:
 
     @property
     def names(self) -> list[str]:
+        """The names of all the columns."""
         return [column.name for column in self.columns]
 
     @cached_property
@@ -82,7 +97,11 @@ class Schema:
         return {index: column for index, column in enumerate(self.columns) if column.kind != "unused"}
 
     def encode(self, features: Any) -> Any:
-        """Numbers for the kernels: a float array or sparse matrix as it is, else one array a column."""
+        """Return a table as numbers for the kernels.
+
+        A numeric array or sparse matrix stays one. Any other table becomes a list with an array for each
+        column, or None where the column is unused.
+        """
         if isinstance(features, Encoded) and features.schema is self:
             return features.values
         if type(features) is not np.ndarray or features.ndim != 2:
@@ -96,7 +115,7 @@ class Schema:
         return encoded
 
     def unseen(self, features: Any) -> dict[str, dict[str, int]]:
-        """For each column that has them: the categories that training never saw, with their row counts."""
+        """Return the categories that training never saw and their row counts, by column name."""
         used = {} if self._all_numbers else self.used(as_table(features))
         columns = ((self.columns[index], values) for index, values in used.items())
         return {c.name: new for c, values in columns if c.kind == "category" and (new := c.unseen(values))}
@@ -106,6 +125,7 @@ class Schema:
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Schema":
+        """Return the schema that `to_dict` described. Raise a DataError if the description is invalid."""
         try:
             return cls(tuple(map(Column.from_dict, saved["columns"])), bool(saved["named"]))
         except (AttributeError, KeyError, TypeError, ValueError) as error:
@@ -113,6 +133,7 @@ class Schema:
 
     @cached_property
     def _all_numbers(self) -> bool:
+        """Whether every column that is read is a plain number, so that an array needs no encoding."""
         return all(c.kind == "number" and c.unit != DURATION and not c.missing for c in self.inputs.values())
 
     def _check_width(self, features: Any) -> None:
@@ -120,7 +141,7 @@ class Schema:
             raise DataError(f"The model takes {len(self.columns)} columns, but got {features.shape[1]}.")
 
     def used(self, features: Any) -> dict[int, pd.Series]:
-        """The table's values for each column that the model reads, by the column's index."""
+        """Return the table's values for each column that the model reads, by the column's index."""
         if is_sparse(features):
             raise DataError("This model reads categories or dates, which a sparse matrix cannot hold.")
         used = list(self.inputs)
@@ -155,7 +176,7 @@ class Encoded:
 
 
 def as_table(features: Any) -> Any:
-    """A DataFrame, a sparse matrix or a 2-D array, from whatever else holds rows."""
+    """Return a DataFrame, a sparse matrix or a 2-D array, from anything that holds rows."""
     if isinstance(features, pd.DataFrame | Encoded) or is_sparse(features):
         return features
     if isinstance(features, pd.Series):  # one row, as `frame.iloc[0]` gives

@@ -13,7 +13,7 @@ import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
 from glassboost.data.names import listed
-from glassboost.data.writing import Write, as_text
+from glassboost.data.text import as_text
 from glassboost.errors import FileError
 from glassboost.files import scratch_path
 
@@ -26,7 +26,9 @@ _EARLIEST = datetime(1900, 3, 1)
 @contextmanager
 def sheet_writer(
     file: Path, names: list[str], rows: int, shown_as: str | os.PathLike[str]
-) -> Iterator[Write]:
+) -> Iterator[Callable[[pa.Table], None]]:
+    """Yield a function that appends a table's rows to a new workbook. Errors name the file `shown_as`."""
+
     def refuse(reason: str) -> FileError:
         return FileError(f"Cannot write {shown_as}: {reason}. Write a .csv or .parquet file instead.")
 
@@ -48,6 +50,8 @@ def sheet_writer(
 
 
 class _Sheet:
+    """A worksheet that is written from top to bottom, under a bold header."""
+
     def __init__(self, book: Any, names: list[str], refuse: Callable[[str], FileError]) -> None:
         self._sheet, self._names, self._refuse, self._row = book.add_worksheet(), names, refuse, 1
         formats = ("yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss")
@@ -73,6 +77,7 @@ class _Sheet:
         self._sheet.row_data_fh.close()  # on Windows, an open file cannot be removed
 
     def _cells(self, values: pa.ChunkedArray) -> tuple[Callable[[int, int, Any], object], list[Any]]:
+        """Return the function that writes this column's cells, and the values to give it."""
         kind = values.type
         if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
             return self._number, values.to_pylist()

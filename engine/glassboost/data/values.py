@@ -70,7 +70,7 @@ def _to_dates(values: pd.Series) -> pd.Series:
 
 
 def floats(values: pd.Series) -> np.ndarray:
-    """A numeric, duration or date column as float32 or float64, uncopied where it is one already."""
+    """Return a numeric column as floats, uncopied if it can be. Dates and durations become seconds."""
     dtype = values.dtype
     if dtype.kind == "M":  # wall-clock time, so that "hour" and "weekday" mean what they do on the spot
         return (values.dt.tz_localize(None).to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s")
@@ -82,13 +82,14 @@ def floats(values: pd.Series) -> np.ndarray:
 
 
 def as_floats(array: np.ndarray) -> np.ndarray:
+    """Return a numeric array as float32 or float64, uncopied if it is either already."""
     if array.dtype == np.float32 or array.dtype == np.float64:
         return array
     return array.astype(np.float32 if array.dtype.itemsize <= 2 else np.float64)
 
 
 def factorized(values: pd.Series) -> tuple[np.ndarray, Any]:
-    """Each row's code, −1 where it is missing, and an array of the distinct values as they stand."""
+    """Return each row's code, or −1 where it is missing, and the distinct values as they stand."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         return values.array.codes, values.array.categories
     if isinstance(values.dtype, pd.StringDtype):
@@ -102,7 +103,7 @@ def factorized(values: pd.Series) -> tuple[np.ndarray, Any]:
 
 
 def category_codes(values: pd.Series, spell: Callable[[Any], str] = label) -> tuple[np.ndarray, list[str]]:
-    """Each row's code, −1 where it is missing or blank, and the codes' distinct names by `spell`."""
+    """Return each row's code, or −1 where it is missing or blank, and each code's name by `spell`."""
     codes, uniques = factorized(values)
     if uniques.dtype.kind in "iu":
         return codes, list(map(str, uniques.tolist()))
@@ -120,16 +121,17 @@ def category_codes(values: pd.Series, spell: Callable[[Any], str] = label) -> tu
 
 
 def code_counts(codes: np.ndarray, distinct: int) -> np.ndarray:
+    """Return how many rows have each code. Those with −1 are not counted."""
     return np.bincount(np.add(codes, 1, dtype=np.intp), minlength=distinct + 1)[1:]
 
 
 def spread(by_code: Any, codes: np.ndarray, missing: float, dtype: Any = None) -> np.ndarray:
-    """Give each row the value that its code has; code −1 takes the last entry, which is `missing`."""
+    """Return, for each row, the entry of `by_code` at its code, or `missing` where the code is −1."""
     table = np.empty(len(by_code) + 1, dtype or type(missing))
     table[:-1], table[-1] = by_code, missing
     return table.take(codes)
 
 
 def is_whole(numbers: np.ndarray) -> bool:
-    """Whether every one is a whole number that a float64 holds exactly."""
+    """Return whether every number is whole, and small enough for a float64 to hold exactly."""
     return bool((np.abs(numbers) < 2**53).all() and (numbers == np.floor(numbers)).all())

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from glassboost.data.names import distinct_names
+from glassboost.data.text import as_text
 from glassboost.errors import FileError
 from glassboost.files import atomic_write, check_output
 
@@ -33,11 +34,12 @@ def check_writable(path: str | os.PathLike[str], *inputs: Path | None) -> None:
 
 
 def keeps_types(path: str | os.PathLike[str]) -> bool:
+    """Return whether a file of this name stores numbers and dates as such, and not as text."""
     return Path(path).suffix.lower() not in _SEPARATORS
 
 
 def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
-    """CSV, TSV, xlsx or Parquet, by the suffix. Text never becomes a formula."""
+    """Write a frame as CSV, TSV, xlsx or Parquet, by the path's suffix. Text never becomes a formula."""
     columns = [
         pa.array(values.astype("str") if values.dtype == object else values, from_pandas=True)
         for _, values in frame.items()
@@ -50,7 +52,10 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
 
 @contextmanager
 def table_writer(path: str | os.PathLike[str], rows: int) -> Iterator[Write]:
-    """Yields a function that takes the pieces of a table of `rows`. Until the end, `path` stays as it was."""
+    """Yield a function that appends pieces of a table with `rows` rows in all.
+
+    The file at `path` stays as it was until the block ends.
+    """
     check_writable(path)
     suffix = Path(path).suffix.lower()
     with atomic_write(path, "table") as temporary, ExitStack() as stack:
@@ -111,33 +116,10 @@ def _mark_as_utf8(file: IO[bytes]) -> None:
         content[: len(mark)] = mark
 
 
-def is_period(kind: pa.DataType) -> bool:
-    return getattr(kind, "extension_name", "") == "pandas.period"
-
-
-def as_text(values: pa.ChunkedArray) -> pa.ChunkedArray:
-    """A column of any type as text. How a value is spelled does not depend on the others."""
-    kind, text = values.type, pa.large_string()
-    if kind == text:
-        return values
-    if pa.types.is_dictionary(kind):
-        return as_text(values.cast(kind.value_type))
-    if is_period(kind):  # stored as a count since 1970
-        return pa.chunked_array([pa.array(values.to_pandas().astype("str"), text)])
-    if pa.types.is_boolean(kind):
-        return pc.ascii_capitalize(values.cast(text))
-    if pa.types.is_timestamp(kind) or pa.types.is_time(kind):
-        return pc.replace_substring_regex(values.cast(text), r"\.0+(\D|$)", r"\1")
-    if not pa.types.is_duration(kind):
-        try:
-            return values.cast(text)
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # lists, records and bytes
-            pass
-    return pa.chunked_array([[None if each is None else str(each) for each in values.to_pylist()]], text)
-
-
 def _fields(values: pa.ChunkedArray, separator: str) -> pa.Array:
-    """pandas' writer is ten times slower, and pyarrow's would put every text in quotes."""
+    """Return a column's CSV fields, quoted where needed and guarded against being taken for formulas. pandas'
+    writer is ten times slower, and pyarrow's would put every text in quotes.
+    """
     text = as_text(values).combine_chunks().cast(pa.string()).fill_null("")
     if pa.types.is_integer(values.type) or pa.types.is_floating(values.type) or _is_harmless(text):
         return text
@@ -152,7 +134,7 @@ def _fields(values: pa.ChunkedArray, separator: str) -> pa.Array:
 
 
 def _is_harmless(text: pa.Array) -> bool:
-    """A quick look at all the bytes: plain numbers, and words with no sign, need no quotes and no guard."""
+    """Return whether the bytes alone show that no field needs quotes or a guard."""
     data = bytes(_concatenated(text))
     if not data.translate(None, b"0123456789.-"):
         return data.count(b"-") == pc.sum(pc.starts_with(text, "-"), min_count=0).as_py()
@@ -160,6 +142,7 @@ def _is_harmless(text: pa.Array) -> bool:
 
 
 def _lines(fields: list[pa.Array], separator: str) -> pa.Buffer:
+    """Return the bytes of the lines that these columns of fields make."""
     return _concatenated(
         pc.binary_join_element_wise(pc.binary_join_element_wise(*fields, separator), "", "\n")
     )

@@ -20,18 +20,39 @@ _PARTNER_BINS = 4
 
 @dataclass(frozen=True, eq=False)
 class PartialDependence:
+    """How predictions change as one column is set to each value of a grid.
+
+    Attributes
+    ----------
+    column : Column
+        The column that was varied.
+    grid : ndarray of shape (points,)
+        Its values, encoded as in `ShapValues.data`. NaN, for missing, comes last if it is there.
+    individual : ndarray of shape (rows, points)
+        Each row's predictions: the individual conditional expectation (ICE) curves.
+    average : ndarray of shape (points,)
+        Their mean, weighted if the rows have weights.
+    unit : str
+        The unit of the predictions, for an axis title.
+    """
+
     column: Column
-    grid: np.ndarray  # encoded as in `ShapValues.data`; NaN, if there, comes last
-    individual: np.ndarray  # (rows, grid): the ICE lines
+    grid: np.ndarray
+    individual: np.ndarray
     average: np.ndarray
     unit: str
 
+    def __repr__(self) -> str:
+        rows, points = self.individual.shape
+        return f"PartialDependence({self.column.name!r}, points={points}, rows={rows}, unit={self.unit!r})"
+
     @property
     def labels(self) -> list[str]:
+        """The grid's values as text, in the user's terms."""
         return [self.column.format(value) for value in self.grid]
 
     def centred(self) -> "PartialDependence":
-        """Each line less its first point, so that the lines' shapes can be compared."""
+        """Return a copy in which every curve starts at 0, so that their shapes can be compared."""
         individual = self.individual - self.individual[:, :1]
         return replace(self, individual=individual, average=self.average - self.average[0])
 
@@ -47,10 +68,41 @@ def partial_dependence(
     output: int = 0,
     raw: bool = False,
 ) -> PartialDependence:
-    """Every row's prediction with the column set to each value in turn, and their average.
+    """Predict every row with one column set to each of its values in turn.
 
-    The grid is at most `points` of `values`, by default the column's own, and then "missing" if they have it.
-    `values` may also be `PreparedRows` rows.
+    Parameters
+    ----------
+    model : Model
+        A trained model.
+    X : DataFrame, array or Subset
+        The rows to average over.
+    column : str
+        The name of the column to vary.
+    values : array-like or PreparedRows, optional
+        The values from which the grid is picked. By default, those of the column in `X`.
+    points : int, default 30
+        The most values in the grid. One more is added for "missing" if the values have gaps.
+    rounds : int, optional
+        Use only the first `rounds` rounds. By default, all are used.
+    output : int, default 0
+        With three or more classes, the position of the class in ``model.classes``.
+    raw : bool, default False
+        Give raw scores, in place of probabilities or values in the target's unit.
+
+    Returns
+    -------
+    PartialDependence
+        The grid, a curve for each row, and their average.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> frame = gb.read_table(SAMPLES[1].path)
+    >>> model = gb.train(frame, "rent", n_estimators=20)
+    >>> curve = gb.partial_dependence(model, frame[:100], "area_m2")
+    >>> bool(curve.average[-1] > curve.average[0])
+    True
     """
     if points < 2:
         raise SettingError(f"points must be at least 2, not {points!r}.")
@@ -70,6 +122,7 @@ def partial_dependence(
 
 
 def _grid(column: Column, values: np.ndarray, points: int) -> np.ndarray:
+    """Return at most `points` of the encoded values, in rising order, and then NaN if any is missing."""
     is_category = column.kind == "category"
     known = np.sort(values[values >= 0 if is_category else np.isfinite(values)]).astype(np.float64)
     grid = np.unique(known)
@@ -87,9 +140,34 @@ def _grid(column: Column, values: np.ndarray, points: int) -> np.ndarray:
 
 
 def strongest_interaction(model: Model, shap: ShapValues, column: str, output: int = 0) -> str | None:
-    """The column that best explains why rows with like values of `column` get unlike SHAP values.
+    """Return the column that most changes the effect of another column.
 
-    None where no column explains more of that spread than chance would.
+    It is the one that best explains why rows with similar values of `column` get different SHAP values.
+
+    Parameters
+    ----------
+    model : Model
+        A trained model.
+    shap : ShapValues
+        The result of ``model.shap(X)``.
+    column : str
+        The name of the column whose effect is studied.
+    output : int, default 0
+        With three or more classes, the position of the class in ``model.classes``.
+
+    Returns
+    -------
+    str or None
+        The other column's name, or None if none explains more than chance would.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> frame = gb.read_table(SAMPLES[1].path)
+    >>> model = gb.train(frame, "rent", n_estimators=20)
+    >>> gb.strongest_interaction(model, model.shap(frame[:1000]), "km_to_centre")
+    'area_m2'
     """
     index, columns = column_index(model, column), model.schema.columns
     effects = shap.values[..., Scale(model, output).output] if shap.values.ndim == 3 else shap.values
@@ -117,7 +195,7 @@ def strongest_interaction(model: Model, shap: ShapValues, column: str, output: i
 
 
 def _bins(column: Column, values: np.ndarray, count: int) -> np.ndarray:
-    """Numbers from 0 to `count` + 1, which is for missing values."""
+    """Return each value's bin index, from 0 to `count`, or `count` + 1 for a missing value."""
     if column.kind == "category":
         bins = np.where(values < 0, count, np.minimum(values, count))
     else:
@@ -130,7 +208,7 @@ def _bins(column: Column, values: np.ndarray, count: int) -> np.ndarray:
 
 
 def _less_trend(effects: np.ndarray, values: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """What is left after a straight line through each group, by rank."""
+    """Return the residuals of a straight line fitted in each group, of the effects on the values' ranks."""
     counts = np.maximum(np.bincount(groups), 1)
     ranks = np.searchsorted(np.sort(values), values).astype(float)
     x, y = (each - (np.bincount(groups, each) / counts)[groups] for each in (ranks, effects))

@@ -22,17 +22,21 @@ _MOST_KEPT = 2**26  # bytes
 
 @dataclass(frozen=True, eq=False)
 class PreparedRows:
-    """The waterfall and partial dependence take it in place of a table. Use it on one thread at a time."""
+    """Rows that are encoded for one schema, with a cache of their SHAP values.
+
+    `waterfall` and `partial_dependence` take it in place of a table. Use it on one thread at a time.
+    """
 
     schema: Schema
-    columns: list[Any]  # an array for each of the schema's columns, or None
+    columns: list[Any] = field(repr=False)  # an array for each of the schema's columns, or None
     rows: int
     offset: np.ndarray | None  # the log of the exposure, where the rows have one
-    table: Any = None
-    _sums: dict[tuple[int, bytes], ShapValues] = field(default_factory=dict, init=False)
+    table: Any = field(default=None, repr=False)
+    _sums: dict[tuple[int, bytes], ShapValues] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, model: Model, X: Any) -> "PreparedRows":
+        """Return the rows of `X`, encoded for the model. Prepared rows are returned as they are."""
         if isinstance(X, PreparedRows):
             if X.schema != model.schema:
                 raise DataError("These rows were encoded for a model with other columns.")
@@ -52,16 +56,20 @@ class PreparedRows:
         return PreparedRows(self.schema, columns, len(positions), offset)
 
     def with_column(self, index: int, values: np.ndarray) -> "PreparedRows":
+        """Return the rows with the encoded values of one column replaced."""
         return replace(self, columns=[*self.columns[:index], values, *self.columns[index + 1 :]], table=None)
 
     def raw(self, model: Model, rounds: int | None) -> np.ndarray:
-        """(outputs, rows)."""
+        """Return the raw scores after `rounds` rounds, as (outputs, rows)."""
         stop = model._checked(rounds)
         raw = model._predictor_for(0, stop)[0].predict(self.columns, self.rows, model.base, stop)
         return raw if self.offset is None else raw + self.offset
 
     def shap(self, model: Model, rounds: int | None = None) -> ShapValues:
-        """As `Model.shap`. Sums up to some rounds are kept, so another round costs only a few trees."""
+        """Return the SHAP values, as `Model.shap` does.
+
+        Partial sums are cached at regular rounds, so asking for another round costs only a few trees.
+        """
         stop, size = model._checked(rounds), 8 * self.rows * len(self.columns) * model.outputs
         least = max(_VISITS_A_STRIDE // (max(self.rows, 64) * model.outputs), size * stop // _MOST_KEPT, 1)
         stride = 1 << least.bit_length() - 1
@@ -84,12 +92,12 @@ class PreparedRows:
 
 
 def _fingerprint(model: Model, round: int) -> bytes:
-    """What a round's trees add tells a later snapshot of a run from a fork of it."""
+    """Return the leaf values of one round, which tell a later snapshot of a run from a fork of it."""
     return model.forest.between(round - 1, round).values.tobytes() if round else b""
 
 
 def column_index(model: Model, name: str) -> int:
-    """The place in the schema of a column that the model reads."""
+    """Return a column's index in the schema. Raise a DataError unless the model reads that column."""
     index = find_columns([str(name)], model.schema.names)[0]
     if (column := model.schema.columns[index]).kind == "unused":
         raise DataError(f"The model does not read the column {column.name!r}. {column.reason}")
@@ -97,11 +105,12 @@ def column_index(model: Model, name: str) -> int:
 
 
 def values_of(frame: pd.DataFrame, name: str) -> pd.Series:
+    """Return a frame's column, found by the same loose matching of names as a model uses."""
     return frame.iloc[:, find_columns([name], distinct_names(frame.columns))[0]]
 
 
 def weights_of(model: Model, X: Any) -> np.ndarray | None:
-    """A part's row weights, or those of a table that has the model's weight column."""
+    """Return the row weights of a subset, or of a table that has the model's weight column."""
     if isinstance(X, Subset):
         return X.weight
     name = model.task.roles.weight
@@ -111,7 +120,7 @@ def weights_of(model: Model, X: Any) -> np.ndarray | None:
 
 
 def labelled(model: Model, X: Any) -> Subset:
-    """The rows that have a target which the model can be scored on."""
+    """Return the rows whose target the model can be scored on, as a subset."""
     if not isinstance(X, Subset):
         frame, roles = named(X), model.task.roles
         has_weight = roles.weight and match([roles.weight], list(frame.columns))[0] >= 0

@@ -23,9 +23,37 @@ GAIN_BIAS = (
 def importances(
     model: Model, X: Any = None, *, rounds: int | None = None, output: int | None = None
 ) -> pd.DataFrame:
-    """A row for each column: gain, splits and cover and, given rows with a target, permutation and shap.
+    """Return a table of how much each column matters to a model.
 
-    With many classes, `output` picks one. Permutation is always measured on the whole loss.
+    Parameters
+    ----------
+    model : Model
+        A trained model.
+    X : DataFrame or Subset, optional
+        Rows with the target, preferably held out from training. They add `permutation` and `shap`.
+    rounds : int, optional
+        Use only the first `rounds` rounds. By default, all are used.
+    output : int, optional
+        With three or more classes, the position of one class. By default, the classes are summed. Permutation
+        importance is always measured on the whole loss.
+
+    Returns
+    -------
+    DataFrame
+        One row for each column. `gain` and `cover` are summed over the splits on the column, and `splits`
+        counts them. See `permutation_importance` and `shap_importance` for the other two.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> frame = gb.read_table(SAMPLES[1].path)
+    >>> model = gb.train(frame, "rent", n_estimators=20)
+    >>> table = gb.importances(model)
+    >>> list(table)
+    ['gain', 'splits', 'cover']
+    >>> table["gain"].idxmax()
+    'area_m2'
     """
     forest, width = (model if rounds is None else model.up_to(rounds)).forest, len(model.schema.columns)
     splits = np.flatnonzero(forest.nodes["left"])
@@ -47,7 +75,29 @@ def importances(
 
 
 def shap_importance(shap: ShapValues, output: int | None = None) -> pd.Series:
-    """The mean size of each column's SHAP values. With many classes and no `output`, summed over them."""
+    """Return the mean absolute SHAP value of each column.
+
+    Parameters
+    ----------
+    shap : ShapValues
+        The result of ``model.shap(X)``.
+    output : int, optional
+        With three or more classes, the position of one class. By default, the classes are summed.
+
+    Returns
+    -------
+    Series
+        The importances by column name, in the unit of the raw score.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> frame = gb.read_table(SAMPLES[1].path)
+    >>> model = gb.train(frame, "rent", n_estimators=20)
+    >>> gb.shap_importance(model.shap(frame[:200])).idxmax()
+    'area_m2'
+    """
     sizes = np.abs(shap.values).mean(axis=0)
     if sizes.ndim == 2:
         sizes = sizes.sum(axis=1) if output is None else sizes[:, output]
@@ -64,14 +114,44 @@ def permutation_importance(
     most_rows: int | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """How much the loss rises when a column is shuffled: the mean and std over the repeats.
+    """Return how much the mean loss rises when each column is shuffled.
 
-    `X` is a `Subset`, or a table with the target. `attrs["rows"]` of the result counts the rows used.
+    Parameters
+    ----------
+    model : Model
+        A trained model.
+    X : DataFrame or Subset
+        Rows with the target, preferably held out from training.
+    rounds : int, optional
+        Use only the first `rounds` rounds. By default, all are used.
+    columns : iterable of str, optional
+        The columns to shuffle, one at a time. By default, all.
+    repeats : int, default 5
+        How many times each column is shuffled.
+    most_rows : int, optional
+        Use a random sample of this many rows. For ranking, the sample is rounded up to whole groups.
+    seed : int, default 0
+        The seed of the sample and the shuffles.
+
+    Returns
+    -------
+    DataFrame
+        One row for each column, with the `mean` and the `std` of the rise over the repeats. ``attrs["rows"]``
+        counts the rows used.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> frame = gb.read_table(SAMPLES[1].path)
+    >>> model = gb.train(frame, "rent", n_estimators=20)
+    >>> gb.permutation_importance(model, frame, most_rows=500)["mean"].idxmax()
+    'area_m2'
     """
     if repeats < 1:
         raise SettingError(f"repeats must be at least 1, not {repeats!r}.")
-    part = _sample(labelled(model, X), most_rows, model.loss.needs == "group", seed)
-    rows, targets = PreparedRows.of(model, part), model.task.targets(part)
+    subset = _sample(labelled(model, X), most_rows, model.loss.needs == "group", seed)
+    rows, targets = PreparedRows.of(model, subset), model.task.targets(subset)
     names = model.schema.names
     wanted = list(range(len(names))) if columns is None else [column_index(model, name) for name in columns]
     is_split_on = importances(model, rounds=rounds)["splits"].to_numpy() > 0
@@ -88,11 +168,12 @@ def permutation_importance(
     return table
 
 
-def _sample(part: Subset, most_rows: int | None, whole_groups: bool, seed: int) -> Subset:
-    if most_rows is None or len(part) <= most_rows:
-        return part
+def _sample(subset: Subset, most_rows: int | None, whole_groups: bool, seed: int) -> Subset:
+    """Return about `most_rows` random rows, in their order. With `whole_groups`, no group is split."""
+    if most_rows is None or len(subset) <= most_rows:
+        return subset
     random = np.random.default_rng(seed)
-    if not whole_groups or part.group is None:
-        return part.take(np.sort(random.choice(len(part), most_rows, replace=False)))
-    turn = random.permutation(part.group.max() + 1)[part.group]
-    return part.take(np.flatnonzero(turn <= np.partition(turn, most_rows - 1)[most_rows - 1]))
+    if not whole_groups or subset.group is None:
+        return subset.take(np.sort(random.choice(len(subset), most_rows, replace=False)))
+    turn = random.permutation(subset.group.max() + 1)[subset.group]
+    return subset.take(np.flatnonzero(turn <= np.partition(turn, most_rows - 1)[most_rows - 1]))

@@ -13,16 +13,41 @@ from glassboost.model.model import Model
 
 
 def largest_errors(model: Model, X: Any, count: int = 20, *, rounds: int | None = None) -> pd.DataFrame:
-    """`row` (a position in the table), `actual`, `predicted` and `error`, the worst first.
+    """Return the rows that a model gets most wrong, the worst first.
 
-    `X` is a `Subset`, or a table with the target. `attrs["error"]` says what the error measures.
+    Parameters
+    ----------
+    model : Model
+        A trained model.
+    X : DataFrame or Subset
+        Rows with the target.
+    count : int, default 20
+        How many rows to return.
+    rounds : int, optional
+        Use only the first `rounds` rounds. By default, all are used.
+
+    Returns
+    -------
+    DataFrame
+        The columns are `row` (a position in the table, from 0), `actual`, `predicted` and `error`.
+        ``attrs["error"]`` says what the error measures, which depends on the task.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> frame = gb.read_table(SAMPLES[1].path)
+    >>> model = gb.train(frame, "rent", n_estimators=20)
+    >>> worst = gb.largest_errors(model, frame, 3)
+    >>> worst.shape, worst.attrs["error"]
+    ((3, 4), 'the distance from the actual value')
     """
-    part = labelled(model, X)
-    targets, raw = model.task.targets(part), PreparedRows.of(model, part).raw(model, rounds)
+    subset = labelled(model, X)
+    targets, raw = model.task.targets(subset), PreparedRows.of(model, subset).raw(model, rounds)
     predicted = model.loss.inverse_link(raw)
     if model.classes is not None:
         shares = predicted if model.outputs > 1 else np.vstack([1 - predicted[0], predicted[0]])
-        errors = 1 - shares[targets.values.astype(np.intp), np.arange(len(part))]
+        errors = 1 - shares[targets.values.astype(np.intp), np.arange(len(subset))]
         meaning = "the probability given to the wrong classes"
     elif model.loss.task == "ranking":
         errors, meaning = _misplacement(targets, raw[0]), "the places that a row is off in its group"
@@ -31,7 +56,7 @@ def largest_errors(model: Model, X: Any, count: int = 20, *, rounds: int | None 
     else:
         errors, meaning = np.abs(targets.values - predicted[0]), "the distance from the actual value"
     worst = np.argsort(-errors, kind="stable")[:count]
-    some = part.take(worst)
+    some = subset.take(worst)
     table = pd.DataFrame(
         {
             "row": some.rows,
@@ -40,18 +65,22 @@ def largest_errors(model: Model, X: Any, count: int = 20, *, rounds: int | None 
             "error": errors[worst],
         }
     )
-    table.attrs = {"error": meaning, "rows": len(part)}
+    table.attrs = {"error": meaning, "rows": len(subset)}
     return table
 
 
 def _misplacement(targets: Targets, scores: np.ndarray) -> np.ndarray:
-    """Rows of equal relevance may take any of the places that they share."""
+    """Return how many places each row is from its ideal rank in its group.
+
+    Rows of equal relevance may take any of the places that they share.
+    """
     place = pd.Series(scores).groupby(targets.group).rank()
     relevance = pd.Series(targets.values).groupby(targets.group)
     return (place - place.clip(relevance.rank("min"), relevance.rank("max"))).abs().to_numpy()
 
 
 def _deviance(model: Model, targets: Targets, raw: np.ndarray) -> np.ndarray:
+    """Return the absolute deviance residual of each row under the Cox loss."""
     objective = Objective(model.loss, targets, ThreadPool(1))
     objective.raw[:] = raw
     objective.evaluate()

@@ -25,30 +25,93 @@ _ROW_NUMBER = re.compile(r"(#|row)?\s*(\d[\d,]{0,15})", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class WaterfallStep:
+    """One column's contribution to one row's raw score.
+
+    Attributes
+    ----------
+    column : Column
+        The column.
+    value : float
+        The row's value, encoded as a number.
+    shown : str
+        The same value in the user's terms.
+    effect : float
+        The SHAP value, in the unit of the raw score.
+    """
+
     column: Column
-    value: float  # encoded
-    shown: str  # the value in the user's terms
-    effect: float  # in the raw unit
+    value: float
+    shown: str
+    effect: float
+
+    def __repr__(self) -> str:
+        return f"WaterfallStep({self.label!r}, effect={self.effect:+.4g})"
 
     @property
     def label(self) -> str:
+        """The column and its value, as in "rooms = 3"."""
         return f"{self.column.name} = {self.shown}"
 
 
 @dataclass(frozen=True, eq=False)
 class Waterfall:
-    """`base` and the steps' effects add up to `raw`."""
+    """One row's prediction, as a base value plus one effect for each column.
 
-    steps: tuple[WaterfallStep, ...]  # the largest effect first
-    base: float  # the mean raw score of the training rows
+    Attributes
+    ----------
+    steps : tuple of WaterfallStep
+        The effects, the largest first. With `base`, they add up to `raw`.
+    base : float
+        The mean raw score of the training rows.
+    raw : float
+        The row's raw score.
+    base_prediction, prediction : float
+        `base` and `raw` as probabilities, or in the target's unit.
+    scale : Scale
+        The units of raw scores and predictions, and the inverse link between them.
+    """
+
+    steps: tuple[WaterfallStep, ...]
+    base: float
     raw: float
-    base_prediction: float  # the two ends as a probability, or in the target's unit
+    base_prediction: float
     prediction: float
     scale: Scale
 
+    def __repr__(self) -> str:
+        ends = f"base_prediction={self.base_prediction:.4g}, prediction={self.prediction:.4g}"
+        return f"Waterfall({ends}, steps={len(self.steps)})"
+
 
 def waterfall(model: Model, row: Any, *, rounds: int | None = None, output: int = 0) -> Waterfall:
-    """A step for each column that the model reads, and one for the row's exposure if it has one."""
+    """Explain one row's prediction by the SHAP value of each column.
+
+    Parameters
+    ----------
+    model : Model
+        A trained model.
+    row : DataFrame, Series or dict
+        Exactly one row.
+    rounds : int, optional
+        Use only the first `rounds` rounds. By default, all are used.
+    output : int, default 0
+        With three or more classes, the position of the class in ``model.classes``.
+
+    Returns
+    -------
+    Waterfall
+        It has a step for each column that the model reads, and one for the row's exposure if it has one.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> frame = gb.read_table(SAMPLES[1].path)
+    >>> model = gb.train(frame, "rent", n_estimators=20)
+    >>> why = gb.waterfall(model, frame.iloc[0])
+    >>> abs(why.base + sum(step.effect for step in why.steps) - why.raw) < 1e-6
+    True
+    """
     scale, encoded = Scale(model, output), _one(model, row)
     shap = encoded.shap(model, rounds)
     effects, base = shap.values.reshape(-1, model.outputs), shap.base_values.reshape(-1)
@@ -69,14 +132,69 @@ def waterfall(model: Model, row: Any, *, rounds: int | None = None, output: int 
 
 
 def prediction_by_round(model: Model, row: Any, *, output: int = 0) -> np.ndarray:
-    """As a probability or in the target's unit. Index 0 is before the first tree."""
+    """Return one row's prediction after each round of boosting.
+
+    Parameters
+    ----------
+    model : Model
+        A trained model.
+    row : DataFrame, Series or dict
+        Exactly one row.
+    output : int, default 0
+        With three or more classes, the position of the class in ``model.classes``.
+
+    Returns
+    -------
+    ndarray of shape (rounds + 1,)
+        Probabilities, or values in the target's unit. Index 0 is before the first tree.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> frame = gb.read_table(SAMPLES[1].path)
+    >>> model = gb.train(frame, "rent", n_estimators=20)
+    >>> len(gb.prediction_by_round(model, frame.iloc[0])) == model.rounds + 1
+    True
+    """
     encoded = _one(model, row)
     raw = model.staged_raw(encoded.table, exposure=None if encoded.offset is None else np.exp(encoded.offset))
     return Scale(model, output).inverse_link(raw.reshape(model.rounds + 1, -1).T)
 
 
 def what_if(model: Model, rows: Any, edits: Mapping[str, Any]) -> pd.DataFrame:
-    """A copy of the rows with some columns set. Text is read as a number or date; None or "" is missing."""
+    """Return a copy of some rows with some columns set to other values, ready to be predicted.
+
+    Parameters
+    ----------
+    model : Model
+        A trained model.
+    rows : DataFrame
+        The rows to start from. They are not changed.
+    edits : mapping of str to value
+        The new value of each column. Text is read as a number or date where the column holds those. None and
+        "" mean missing.
+
+    Returns
+    -------
+    DataFrame
+        The edited rows.
+
+    Raises
+    ------
+    DataError
+        If the model does not read a column, or does not know a category.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> frame = gb.read_table(SAMPLES[1].path)
+    >>> model = gb.train(frame, "rent", n_estimators=20)
+    >>> small, large = (gb.what_if(model, frame[:1], {"area_m2": area}) for area in (30, 120))
+    >>> bool(model.predict(large)[0] > model.predict(small)[0])
+    True
+    """
     frame = named(rows).copy(deep=False)
     for name, value in edits.items():
         if name == model.task.roles.exposure:
@@ -90,7 +208,7 @@ def what_if(model: Model, rows: Any, edits: Mapping[str, Any]) -> pd.DataFrame:
 
 
 def _typed(column: Column, value: Any) -> Any:
-    """Return an edited value in the type that the column takes. It is typed as values are shown."""
+    """Return an edited value in the type that the column takes. Text is read as `Column.format` writes it."""
     if column.kind == "number" and column.unit != DURATION and isinstance(value, str):
         with suppress(ValueError):  # values are shown with a point, whatever the file had
             value = float(value)
@@ -106,9 +224,35 @@ def _typed(column: Column, value: Any) -> Any:
 
 
 def find_row(frame: pd.DataFrame, wanted: str, ids: Sequence[str] = ()) -> int:
-    """The position of the row with this value in one of the `ids` columns, or else with this number.
+    """Return the position of a row, given its ID or its row number as a user would type it.
 
-    Rows count from 1. "#12" and "row 12" always mean the number.
+    Parameters
+    ----------
+    frame : DataFrame
+        The table to search.
+    wanted : str
+        A value in one of the `ids` columns or, failing that, a row number counted from 1. Write "#12" or "row
+        12" where an ID could be 12 too.
+    ids : sequence of str, optional
+        The columns that identify rows.
+
+    Returns
+    -------
+    int
+        The position, counted from 0, for ``frame.iloc``.
+
+    Raises
+    ------
+    DataError
+        If there is no such row.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> import pandas as pd
+    >>> frame = pd.DataFrame({"customer": ["C7", "C8", "C9"]})
+    >>> gb.find_row(frame, "c9", ["customer"]), gb.find_row(frame, "row 1")
+    (2, 0)
     """
     wanted = wanted.strip()
     for name in ids:
@@ -127,6 +271,7 @@ def find_row(frame: pd.DataFrame, wanted: str, ids: Sequence[str] = ()) -> int:
 
 
 def _one(model: Model, row: Any) -> PreparedRows:
+    """Return the row, encoded. Raise a DataError unless there is exactly one."""
     if (encoded := PreparedRows.of(model, row)).rows != 1:
         raise DataError(f"Expected one row, but got {encoded.rows:,}.")
     return encoded

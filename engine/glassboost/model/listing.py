@@ -15,6 +15,7 @@ from glassboost.model.tree import Node, Tree, make_rule
 def list_tree(
     forest: Forest, round: int, output: int, columns: Sequence[Column], views: Sequence[View]
 ) -> Tree:
+    """Return the tree of one round, counted from 1, and one output."""
     start, stop = forest.starts[(round - 1) * forest.outputs + output :][:2]
     records = forest.nodes[start:stop]
     rate, reg_lambda, reg_alpha, gamma = forest.round_parameters[round - 1].tolist()
@@ -24,16 +25,12 @@ def list_tree(
         rule = None
         if left:
             record = records[index]
-            rule = make_rule(
-                record, forest.sets[record["cut"]] if record["set_bytes"] else None, columns, views
-            )
+            members = forest.sets[record["cut"]] if record["set_bytes"] else None
+            rule = make_rule(record, members, columns, views)
             depths[left] = depths[left + 1] = depths[index] + 1
-        sides = (left or None, left + 1 if left else None)
-        nodes.append(
-            Node(
-                index, depths[index], *sides, rule, G, H, rows, cover, gain, weight, weight * rate, Stop(why)
-            )
-        )
+        children = (left, left + 1) if left else (None, None)
+        statistics = (G, H, rows, cover, gain, weight, weight * rate)
+        nodes.append(Node(index, depths[index], *children, rule, *statistics, Stop(why)))
     leaves = records[records["left"] == 0]
     filled = leaves[leaves["H"] > 0]
     fit = np.maximum(np.abs(filled["G"]) - reg_alpha, 0) ** 2 / (filled["H"] + reg_lambda)
@@ -42,26 +39,13 @@ def list_tree(
 
 
 _SHOWN = (
-    "depth",
-    "left",
-    "right",
-    "is_leaf",
-    "column",
-    "condition",
-    "threshold",
-    "missing_left",
-    "G",
-    "H",
-    "rows",
-    "cover",
-    "gain",
-    "weight",
-    "value",
-    "stop_reason",
+    *("depth", "left", "right", "is_leaf", "column", "condition", "threshold", "missing_left"),
+    *("G", "H", "rows", "cover", "gain", "weight", "value", "stop_reason"),
 )
 
 
 def to_dataframe(trees: Sequence[Tree]) -> pd.DataFrame:
+    """Return a table with a row for each node of the trees."""
     rows = [
         (tree.round, tree.output, node.index, *(getattr(node, name) for name in _SHOWN))
         for tree in trees

@@ -11,13 +11,30 @@ from glassboost.data.values import is_sparse
 
 @dataclass(frozen=True, eq=False)
 class ShapValues:
-    """A row's values and its base value add up to its raw score."""
+    """The SHAP values of some rows. A row's values and its base value add up to its raw score.
 
-    values: np.ndarray  # (rows, columns), or (rows, columns, classes)
-    base_values: np.ndarray  # (rows,), or (rows, classes)
+    Attributes
+    ----------
+    values : ndarray of shape (rows, columns) or (rows, columns, classes)
+        Each column's contribution. The third axis is there with three or more classes.
+    base_values : ndarray of shape (rows,) or (rows, classes)
+        The raw score before any column is known.
+    columns : list of str
+        The names of the columns.
+    encoded : object
+        The rows as the schema encodes them. `data` gives them as one array.
+    classes : ndarray or None
+        A classifier's classes.
+    """
+
+    values: np.ndarray
+    base_values: np.ndarray
     columns: list[str]
     encoded: Any
     classes: np.ndarray | None = None
+
+    def __repr__(self) -> str:
+        return f"ShapValues(shape={self.values.shape})"
 
     @cached_property
     def data(self) -> np.ndarray:
@@ -28,14 +45,10 @@ class ShapValues:
         return np.column_stack([blank if values is None else values for values in self.encoded])
 
     def to_explanation(self) -> Any:
-        """A `shap.Explanation`, for that package's plots."""
+        """Return a `shap.Explanation`, for the plots of the `shap` package, which must be installed."""
         import shap
 
-        names = (
-            [str(each) for each in self.classes]
-            if self.classes is not None and self.values.ndim == 3
-            else None
-        )
+        names = list(map(str, self.classes)) if self.classes is not None and self.values.ndim == 3 else None
         return shap.Explanation(
             self.values, self.base_values, self.data, feature_names=self.columns, output_names=names
         )

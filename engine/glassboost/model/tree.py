@@ -31,21 +31,36 @@ _NAMED = 3  # categories in a condition before "and more"
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    """Rows that pass the test go left."""
+    """The test at a split. Rows that pass it go left.
+
+    Attributes
+    ----------
+    source : Column
+        The column that the feature is made from.
+    view : View
+        The feature that is tested.
+    threshold : float
+        Feature values up to this go left, unless the split is by a set of categories.
+    members : ndarray or None
+        For a split by a set of categories, the bitset of the bins that go left.
+    missing_left : bool
+        Whether missing values go left.
+    """
 
     source: Column
     view: View
     threshold: float
-    members: np.ndarray | None  # a set's bytes
+    members: np.ndarray | None
     missing_left: bool
 
     @property
     def subject(self) -> str:
+        """The name of what is tested, as in "rooms" or "listed: month"."""
         return f"{self.source.name}: {self.view.kind}" if self.view.kind in CALENDAR else self.source.name
 
     @cached_property
     def _goes_left(self) -> np.ndarray | None:
-        """For each category."""
+        """Whether each category goes left, or None if the split is not on categories."""
         if self.view.table is not None:
             return self.view.table[:-2] <= self.threshold
         if self.members is None:
@@ -56,13 +71,14 @@ class Rule:
 
     @property
     def categories(self) -> tuple[str, ...] | None:
-        """Those that go left, most frequent first."""
+        """The categories that go left, the most frequent first, or None for a numeric split."""
         if self._goes_left is None:
             return None
         return tuple(self.source.categories[index] for index in np.flatnonzero(self._goes_left))
 
     @property
     def test(self) -> str:
+        """The test in words, as in "≤ 2.5" or "in {north, east}"."""
         if self._goes_left is not None:
             if self._goes_left.all() or not self._goes_left.any():
                 return "is not missing" if self._goes_left.any() else "is missing or new"
@@ -84,6 +100,9 @@ class Rule:
             return f"≤ {last}:59"
         return f"≤ {_MONTHS[(last - 1) % 12] if self.view.kind == 'month' else _WEEKDAYS[last % 7]}"
 
+    def __repr__(self) -> str:
+        return f"Rule({str(self)!r})"
+
     def __str__(self) -> str:
         return f"{self.subject} {self.test}"
 
@@ -91,6 +110,7 @@ class Rule:
 def make_rule(
     record: np.void, members: np.ndarray | None, columns: Sequence[Column], views: Sequence[View]
 ) -> Rule:
+    """Return the rule of a split, from its node record and its bitset of categories, if it has one."""
     view, threshold = views[record["feature"]], float(record["threshold"])
     missing_left = bool(record["missing_left"] if view.table is None else view.table[-2] <= threshold)
     return Rule(columns[view.column], view, threshold, members, missing_left)
@@ -98,59 +118,97 @@ def make_rule(
 
 @dataclass(frozen=True, eq=False)
 class Node:
+    """One node of a tree: a split or a leaf.
+
+    Attributes
+    ----------
+    index : int
+        Its position in `Tree.nodes`.
+    depth : int
+        0 for the root.
+    left, right : int or None
+        The positions of its children. None for a leaf.
+    rule : Rule or None
+        The test of a split. None for a leaf.
+    G, H : float
+        The sums of the gradients and the Hessians, over the rows that were sampled for this tree.
+    rows : int
+        How many of all the training rows reach it.
+    cover : float
+        The total weight of those rows.
+    gain : float
+        The gain of its split.
+    weight, value : float
+        Its leaf weight, before and after the learning rate.
+    stop : Stop
+        Why a leaf was not split. `stop_reason` says it in words.
+    """
+
     index: int
     depth: int
     left: int | None
     right: int | None
     rule: Rule | None
-    G: float  # G and H are over the rows drawn for this tree
+    G: float
     H: float
-    rows: int  # rows and cover are over all training rows
+    rows: int
     cover: float
     gain: float
-    weight: float  # before the learning rate
-    value: float  # after it
+    weight: float
+    value: float
     stop: Stop
+
+    def __repr__(self) -> str:
+        what = f"value={self.value:.4g}" if self.is_leaf else f"{self.condition!r}, gain={self.gain:.4g}"
+        return f"Node({self.index}, {what}, rows={self.rows})"
 
     @property
     def is_leaf(self) -> bool:
+        """Whether the node has no children."""
         return self.rule is None
 
     @property
     def column(self) -> str | None:
+        """The name of the column that the split reads, or None for a leaf."""
         return self.rule.source.name if self.rule else None
 
     @property
     def threshold(self) -> float | None:
+        """The split's threshold, or None for a leaf or a split by a set of categories."""
         return self.rule.threshold if self.rule and self.rule.members is None else None
 
     @property
     def missing_left(self) -> bool | None:
+        """Whether missing values go left, or None for a leaf."""
         return self.rule.missing_left if self.rule else None
 
     @property
     def subject(self) -> str:
+        """The first half of `condition`, as in "rooms"."""
         return self.rule.subject if self.rule else ""
 
     @property
     def test(self) -> str:
+        """The second half of `condition`, as in "≤ 2.5"."""
         return self.rule.test if self.rule else ""
 
     @property
     def condition(self) -> str:
+        """The split in words, as in "rooms ≤ 2.5". It is empty for a leaf."""
         return str(self.rule or "")
 
     @property
     def stop_reason(self) -> str:
+        """A sentence on why a leaf was not split."""
         return STOP_REASONS[self.stop]
 
 
 def past_empty_splits(
     index: int, lefts: Sequence[int] | np.ndarray, rows: Sequence[int] | np.ndarray, kept: Container[int] = ()
 ) -> int:
-    """Return the first node from `index` down that is a leaf, parts its training rows, or is in `kept`.
+    """Return the first node from `index` down that is a leaf, divides its rows, or is in `kept`.
 
-    A symmetric tree asks one question of a whole level, also of nodes whose rows all answer it alike. `lefts`
+    A symmetric tree applies one split to a whole level, even to nodes whose rows all go the same way. `lefts`
     has each node's left child, which the right one follows, or 0 for a leaf.
     """
     while (left := lefts[index]) and index not in kept and not (rows[left] and rows[left + 1]):
@@ -160,11 +218,31 @@ def past_empty_splits(
 
 @dataclass(frozen=True, eq=False)
 class Tree:
+    """One tree of a model, as `Model.tree` returns it.
+
+    Attributes
+    ----------
+    round : int
+        The round that grew it, counted from 1.
+    output : int
+        With three or more classes, the position of its class. Otherwise 0.
+    nodes : tuple of Node
+        The root comes first, and each node comes before its children.
+    learning_rate, reg_lambda, reg_alpha, gamma : float
+        The settings with which it was grown.
+    structure_score : float
+        −½·Σ G²/(H + λ) + γ·leaves, summed over the leaves. Lower is better.
+    """
+
     round: int
     output: int
-    nodes: tuple[Node, ...]  # the root first, and each node before its children
+    nodes: tuple[Node, ...]
     learning_rate: float
     reg_lambda: float
     reg_alpha: float
     gamma: float
-    structure_score: float  # −½·Σ G²/(H + λ) + γ·leaves
+    structure_score: float
+
+    def __repr__(self) -> str:
+        depths = [node.depth for node in self.nodes if node.is_leaf]
+        return f"Tree(round={self.round}, output={self.output}, leaves={len(depths)}, depth={max(depths)})"

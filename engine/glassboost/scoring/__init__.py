@@ -1,1 +1,1 @@
-"""Scoring new rows: answers, reasons, and how the rows differ from those of training."""
+"""Scoring new rows: predictions, their reasons, and how the rows differ from those of training."""

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from glassboost.data.names import distinct_names, label, listed, match
-from glassboost.data.writing import as_text
+from glassboost.data.text import as_text
 from glassboost.errors import SettingError
 from glassboost.model.model import Model
 from glassboost.model.shap_values import ShapValues
@@ -17,7 +17,7 @@ from glassboost.model.task import probability_names
 
 
 def predictions(model: Model, rows: Any, *, exposure: Any = None) -> dict[str, np.ndarray]:
-    """`prediction` and, for classes, a `probability_CLASS` for each, from one pass through the trees."""
+    """Return `prediction` and each class's `probability_CLASS`, from one pass through the trees."""
     chosen, chances = model.answers(rows, exposure=exposure)
     by_class = () if chances is None else chances.T
     return {"prediction": chosen, **dict(zip(probability_names(model.classes), by_class, strict=True))}
@@ -81,7 +81,7 @@ def _supporting_class_effects(shap: ShapValues, classes: np.ndarray) -> np.ndarr
 
 
 def explained_outputs(model: Model, only_class: Any = None) -> dict[int, str]:
-    """The outputs that get SHAP columns, and how their names end."""
+    """Return the outputs that get SHAP columns, each with the suffix of its columns' names."""
     names = [label(each) for each in model.classes] if model.classes is not None and model.outputs > 1 else []
     if only_class is None:
         return {output: f"_{name}" for output, name in enumerate(names)} or {0: ""}
@@ -93,7 +93,7 @@ def explained_outputs(model: Model, only_class: Any = None) -> dict[int, str]:
 
 
 def shap_columns(model: Model, shap: ShapValues, outputs: dict[int, str]) -> dict[str, Any]:
-    """For each of the outputs, `base_value` and a SHAP value for each column that the model reads."""
+    """Return, for each of the outputs, `base_value` and the SHAP values of the columns that are read."""
     read = list(model.schema.inputs)
     bases, values = np.atleast_2d(shap.base_values.T), np.atleast_3d(shap.values).T
     stems = ["base_value", *(f"shap_{model.schema.columns[index].name}" for index in read)]
@@ -103,6 +103,6 @@ def shap_columns(model: Model, shap: ShapValues, outputs: dict[int, str]) -> dic
 
 
 def with_predictions(model: Model, frame: pd.DataFrame) -> pd.DataFrame:
-    """The frame's columns, then those of `predictions`."""
+    """Return the frame's columns, followed by those of `predictions`."""
     joined = pd.concat([frame, pd.DataFrame(predictions(model, frame), frame.index, copy=False)], axis=1)
     return joined.set_axis(distinct_names(joined.columns), axis=1)

@@ -1,4 +1,4 @@
-"""Batch prediction, with each partition scored where it lies."""
+"""Batch prediction on Dask, with each partition scored by the worker that holds it."""
 
 from dataclasses import replace
 from typing import Any
@@ -13,7 +13,27 @@ from glassboost.training.cluster.connection import require_dask
 
 
 def predict_dask(model: Model, frame: Any) -> Any:
-    """A lazy Dask DataFrame: the frame's columns, `prediction` and, for classes, each `probability_CLASS`."""
+    """Add a model's predictions to a Dask DataFrame, lazily and one partition at a time.
+
+    Parameters
+    ----------
+    model : Model
+        A trained model.
+    frame : dask.dataframe.DataFrame
+        Rows with the columns that the model reads.
+
+    Returns
+    -------
+    dask.dataframe.DataFrame
+        The frame's columns, then `prediction` and, for a classifier, `probability_CLASS` for each class.
+
+    Examples
+    --------
+    >>> import dask.dataframe as dd  # doctest: +SKIP
+    >>> import glassboost as gb
+    >>> rows = dd.read_parquet("rows/")  # doctest: +SKIP
+    >>> gb.predict_dask(gb.load("churn.gbm"), rows).to_parquet("scored/")  # doctest: +SKIP
+    """
     require_dask()
     from dask import delayed
     from dask.dataframe.utils import make_meta

@@ -26,38 +26,64 @@ _MOST_NAMED = 1000  # unseen categories of a column that are counted by name
 
 @dataclass(frozen=True, eq=False)
 class ColumnDrift:
+    """How one column of new rows differs from the same column in training.
+
+    Attributes
+    ----------
+    column : Column
+        The model's description of the column.
+    trained : ColumnProfile or None
+        The training rows' counts by bin, if the model kept them.
+    counts : ndarray
+        The new rows' counts in the same bins. Missing values come last.
+    unseen_rows : int
+        How many rows have a category that training never saw. They are in no bin.
+    unseen : tuple of (str, int)
+        Those categories and their row counts, the most frequent first.
+    """
+
     column: Column
     trained: ColumnProfile | None
-    counts: np.ndarray  # of the new rows, in the profile's bins; missing values come last
-    unseen_rows: int  # these are in no bin
-    unseen: tuple[tuple[str, int], ...]  # categories and their rows, the most frequent first
+    counts: np.ndarray
+    unseen_rows: int
+    unseen: tuple[tuple[str, int], ...]
+
+    def __repr__(self) -> str:
+        return f"ColumnDrift({self.column.name!r}, shift={self.shift:.3g}, unseen_rows={self.unseen_rows})"
 
     @property
     def rows(self) -> int:
+        """The number of new rows."""
         return int(self.counts.sum()) + self.unseen_rows
 
     @property
     def missing(self) -> float:
+        """The share of the new rows in which the value is missing."""
         return float(self.counts[-1] / self.rows)
 
     @property
     def trained_missing(self) -> float:
+        """The share of the training rows in which the value was missing, or NaN if unknown."""
         return self.trained.counts[-1] / sum(self.trained.counts) if self.trained else np.nan
 
     @cached_property
     def shift(self) -> float:
-        """The population stability index of the known values, less what chance alone gives on average."""
+        """The population stability index (PSI) of the known values, less its mean by chance alone."""
         index, chance = self._stability
         return max(index - chance, 0.0) if index == index else np.nan
 
     @property
     def is_shifted(self) -> bool:
-        """By chance, the index is about chi-squared, so few rows must differ by more."""
+        """Whether the PSI is large, and larger than chance would make it.
+
+        By chance it is about chi-squared, so a few rows must differ by more than many.
+        """
         spread = self._stability[1] * np.sqrt(2 / max(len(self.counts) - 2, 1))
         return bool(self.shift > max(SHIFTED, _ERRORS * spread))
 
     @property
     def missing_differs(self) -> bool:
+        """Whether the share of missing values has changed by much, and by more than chance."""
         if not self.trained:
             return False
         before = sum(self.trained.counts)
@@ -66,7 +92,7 @@ class ColumnDrift:
         return bool(abs(self.missing - self.trained_missing) > max(MISSING_GAP, _ERRORS * error))
 
     def shares(self) -> pd.DataFrame:
-        """Each bin's `values` in words, and its share of the `training` rows and of the `new` ones."""
+        """Return a row for each bin: its `values` in words, and its `training` and `new` shares."""
         before = np.array(self.trained.counts if self.trained else np.full(len(self.counts), np.nan))
         table = pd.DataFrame(
             {
@@ -78,6 +104,7 @@ class ColumnDrift:
         return table[(table["training"] > 0) | (table["new"] > 0)].reset_index(drop=True)
 
     def findings(self) -> list[Finding]:
+        """Return a sentence for each way in which the column differs from training."""
         name, texts = self.column.name, []
         if self.unseen_rows:
             rows, values = counted(self.unseen_rows, "row"), listed([value for value, _ in self.unseen])
@@ -105,6 +132,7 @@ class ColumnDrift:
 
     @cached_property
     def _stability(self) -> tuple[float, float]:
+        """The PSI, and its expected value if both sets of rows came from one distribution."""
         before, now = self._before, self.counts[:-1]
         if not (before.any() and now.any()):
             return np.nan, np.nan
@@ -127,12 +155,26 @@ class ColumnDrift:
 
 @dataclass(frozen=True, eq=False)
 class Drift:
-    columns: tuple[ColumnDrift, ...]  # those that the model reads: the flagged first, then by shift
+    """How new rows differ from the rows that a model was trained on.
+
+    Attributes
+    ----------
+    columns : tuple of ColumnDrift
+        One for each column that the model reads. Those with findings come first, and then the order is by
+        PSI.
+    """
+
+    columns: tuple[ColumnDrift, ...]
+
+    def __repr__(self) -> str:
+        return f"Drift(columns={len(self.columns)}, findings={len(self.findings())})"
 
     def findings(self) -> list[Finding]:
+        """Return the findings of all the columns. The list is empty if nothing differs much."""
         return [finding for column in self.columns for finding in column.findings()]
 
     def to_frame(self) -> pd.DataFrame:
+        """Return a table with a row for each column: its PSI (`shift`), missing shares and unseen rows."""
         fields = ["shift", "is_shifted", "trained_missing", "missing", "missing_differs", "unseen_rows"]
         rows = [[getattr(each, name) for name in fields] for each in self.columns]
         return pd.DataFrame(
@@ -141,7 +183,7 @@ class Drift:
 
 
 class DriftCounter:
-    """Takes the new rows a chunk at a time. Where chunks fall changes nothing."""
+    """Counts new rows into the training bins, a chunk at a time. The size of the chunks changes nothing."""
 
     def __init__(self, model: Model) -> None:
         trained = model.profile.columns if model.profile else {}
@@ -153,7 +195,7 @@ class DriftCounter:
         self._unseen: dict[int, dict[str, int]] = {index: {} for index in self._columns}
 
     def add(self, encoded: Any, given: dict[int, pd.Series]) -> None:
-        """The rows as the schema encodes them, and by column index as they were given."""
+        """Count a chunk, given as the schema encodes it and as it was read, by column index."""
         for index, column in self._columns.items():
             values = encoded[index] if isinstance(encoded, list) else encoded[:, index]
             if column.kind == "category" and (is_new := values == UNSEEN).any():
@@ -183,7 +225,31 @@ class DriftCounter:
 
 
 def compare_rows(model: Model, rows: Any) -> Drift:
-    """How a table differs from the rows that the model learned from."""
+    """Compare a table with the rows that a model was trained on, to detect drift.
+
+    Parameters
+    ----------
+    model : Model
+        A trained model.
+    rows : DataFrame or array
+        The new rows. They need no target.
+
+    Returns
+    -------
+    Drift
+        For each column: its population stability index, its share of missing values and its unseen
+        categories.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> frame = gb.read_table(SAMPLES[1].path)
+    >>> model = gb.train(frame, "rent", n_estimators=20)
+    >>> drift = gb.compare_rows(model, frame.assign(area_m2=frame["area_m2"] * 3))
+    >>> drift.columns[0].column.name, drift.columns[0].is_shifted
+    ('area_m2', True)
+    """
     table, counter = as_table(rows), DriftCounter(model)
     if is_sparse(table) or not table.shape[0]:
         raise DataError("To be compared, a table needs rows, and cannot be a sparse matrix.")

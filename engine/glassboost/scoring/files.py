@@ -1,4 +1,4 @@
-"""Scoring a file of any length: read a chunk, answer it, write it."""
+"""Scoring a file of any length, by reading, predicting and writing one chunk at a time."""
 
 import os
 from contextlib import closing, nullcontext
@@ -20,7 +20,8 @@ from glassboost.data.reading.chunks import Chunk, ChunkedFile
 from glassboost.data.reading.grid import Progress
 from glassboost.data.reading.sources import Source
 from glassboost.data.schema import Encoded, Schema
-from glassboost.data.writing import as_text, check_writable, keeps_types, table_writer
+from glassboost.data.text import as_text
+from glassboost.data.writing import check_writable, keeps_types, table_writer
 from glassboost.errors import DataError, SettingError
 from glassboost.model.model import Model
 from glassboost.scoring import answers
@@ -36,18 +37,42 @@ _FIRST_PASS = 0.3  # of the time, roughly
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """What became of a file."""
+    """A summary of a file that `predict_file` has scored.
+
+    Attributes
+    ----------
+    rows : int
+        How many rows were scored.
+    first_rows : DataFrame
+        The first 200 rows, as they were written.
+    added : tuple of str
+        The names of the columns that the model added, which come last.
+    predicted : dict of str to int
+        The number of rows by predicted class. It is empty without classes.
+    mean : float
+        The mean prediction, or the mean probability of the positive class. NaN with three or more classes.
+    drift : Drift
+        How the rows differ from the training rows.
+    notes : tuple of Finding
+        What there is to know about how the file was read and written.
+    options : ReadOptions
+        The reading options, both given and guessed.
+    """
 
     rows: int
-    first_rows: pd.DataFrame  # as they were written
-    added: tuple[str, ...]  # the names of its last columns, which are the model's
-    predicted: dict[str, int]  # rows by predicted class; empty without classes
-    mean: float  # of the prediction, or of the positive class's probability; NaN with more classes
+    first_rows: pd.DataFrame
+    added: tuple[str, ...]
+    predicted: dict[str, int]
+    mean: float
     drift: Drift
-    notes: tuple[Finding, ...]  # on how it was read and written
-    options: ReadOptions  # those given and those guessed
+    notes: tuple[Finding, ...]
+    options: ReadOptions
+
+    def __repr__(self) -> str:
+        return f"Scored(rows={self.rows}, added={len(self.added)}, findings={len(self.findings())})"
 
     def findings(self) -> list[Finding]:
+        """Return the notes, followed by the findings about drift."""
         return [*self.notes, *self.drift.findings()]
 
 
@@ -63,11 +88,43 @@ def predict_file(
     progress: Progress | None = None,
     **options: Any,
 ) -> Scored:
-    """Write the file's rows with the model's answers to a .csv, .tsv, .xlsx or .parquet `output`.
+    """Score a file of any length, and write its rows with the predictions added.
 
-    `reasons` adds that many of the SHAP values that push each row towards its prediction, and `shap` adds
-    all SHAP values. With no `output`, the file is only summed up. The options are the reader's. To cancel,
-    raise from `progress`.
+    Parameters
+    ----------
+    model : Model
+        A trained model.
+    source : str or path
+        A file of any kind that `read_table` reads.
+    output : str or path, optional
+        The .csv, .tsv, .xlsx or .parquet file to write. Without it, only the summary is made.
+    reasons : int, default 0
+        Add this many of the columns that push each row most towards its prediction, with their SHAP values.
+    shap : bool, default False
+        Add the SHAP value of every column.
+    only_class : label, optional
+        With three or more classes, add the SHAP values of this class alone.
+    chunk_rows : int, optional
+        The most rows to score at a time. By default, it follows the width of the file.
+    progress : callable, optional
+        Called with the share that is done, from 0 to 1. Raise from it to cancel.
+    **options
+        The options of `read_table`.
+
+    Returns
+    -------
+    Scored
+        The row count, the first rows, and how the file differs from the training rows.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> frame = gb.read_table(SAMPLES[1].path)
+    >>> model = gb.train(frame, "rent", n_estimators=20)
+    >>> scored = gb.predict_file(model, SAMPLES[1].path, "scored.csv", reasons=1)
+    >>> scored.rows, scored.added
+    (4000, ('prediction', 'reason_1', 'effect_1'))
     """
     for name, count, least in (("reasons", reasons, 0), ("chunk_rows", chunk_rows or 1, 1)):
         if not isinstance(count, Integral) or count < least:
@@ -93,6 +150,7 @@ def predict_file(
 
 
 def _with_exposure(model: Model) -> Schema:
+    """Return the model's schema with its exposure column added, so that the reader parses that too."""
     schema, name = model.schema, model.task.roles.exposure
     if name is None or any(each.name == name for each in schema.inputs.values()):
         return schema
@@ -102,6 +160,7 @@ def _with_exposure(model: Model) -> Schema:
 
 
 def _chunk_rows(model: Model, width: int, explains: bool, output: Any) -> int:
+    """Return how many rows to score at a time, so that memory and the wait for progress stay small."""
     cells = _SLOW_CELLS_AT_ONCE if str(output).lower().endswith(".xlsx") else _CELLS_AT_ONCE
     # A chunk costs a little for every column, so a wide file's must not shrink to a few rows.
     shown, read = min(width, _WIDE), min(len(model.schema.columns), _WIDE)
@@ -110,6 +169,8 @@ def _chunk_rows(model: Model, width: int, explains: bool, output: Any) -> int:
 
 
 class _Scorer:
+    """Scores a file's chunks in turn, and gathers what `Scored` reports."""
+
     def __init__(self, model: Model, reasons: int, outputs: dict[int, str]) -> None:
         self._model, self._reasons, self._outputs = model, reasons, outputs
         self._drift, self._first = DriftCounter(model), list[pa.Table]()
@@ -117,7 +178,7 @@ class _Scorer:
         self._sum, self.rows = np.longdouble(0), 0
 
     def score(self, chunk: Chunk, is_saved: bool) -> pa.Table | None:
-        """The chunk with its answers, unless nobody will see it."""
+        """Return the chunk with the added columns, or None if it will be neither saved nor shown."""
         model, frame, exposure = self._model, chunk.frame, None
         given = {index: frame[column.name] for index, column in model.schema.inputs.items()}
         values = [c.encode(given[i]) if i in given else None for i, c in enumerate(model.schema.columns)]

@@ -1,4 +1,4 @@
-"""A model behind HTTP. FastAPI and uvicorn load only when one of these is called."""
+"""Serving a model over HTTP. FastAPI and uvicorn are imported only when a server is made."""
 
 from collections.abc import Callable, Sequence
 from numbers import Real
@@ -16,7 +16,31 @@ MOST_MEGABYTES = 10
 
 
 def server_app(model: Model, max_body: float = MOST_MEGABYTES) -> "FastAPI":
-    """The ASGI application. `max_body` is in megabytes."""
+    """Return an ASGI application that serves a model, to mount in a larger one or run yourself.
+
+    It has the routes ``POST /predict``, ``POST /explain`` and ``GET /health``, and needs the `server` extra.
+
+    Parameters
+    ----------
+    model : Model
+        A trained model.
+    max_body : float, default 10
+        The largest request body, in megabytes.
+
+    Returns
+    -------
+    fastapi.FastAPI
+        The application. Its OpenAPI description names the model's own columns.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> frame = gb.read_table(SAMPLES[1].path)
+    >>> model = gb.train(frame, "rent", n_estimators=20)
+    >>> sorted(gb.server_app(model).openapi()["paths"])
+    ['/explain', '/health', '/predict']
+    """
     require("server", "fastapi", "uvicorn")
     from glassboost.server.web import app_around
 
@@ -36,7 +60,33 @@ def serve(
     allow_hosts: Sequence[str] = (),
     ready: Callable[[str], Any] | None = None,
 ) -> None:
-    """Serve until Ctrl-C or SIGTERM. `ready` is called with the address; port 0 picks a free one."""
+    """Serve a model over HTTP until Ctrl-C or SIGTERM.
+
+    ``POST /predict`` and ``POST /explain`` take ``{"rows": [{"column": value, ...}, ...]}``. This needs the
+    `server` extra.
+
+    Parameters
+    ----------
+    model : Model
+        A trained model.
+    host : str, default "127.0.0.1"
+        The address to listen on. The default can be reached from this machine only.
+    port : int, default 8000
+        The port to listen on. 0 picks a free one.
+    max_body : float, default 10
+        The largest request body, in megabytes.
+    allow_hosts : sequence of str, optional
+        More names that a request's Host header may have, such as "*.example.org". The header is checked if
+        any are given, or if `host` is a loopback address.
+    ready : callable, optional
+        Called with the server's URL once it listens.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> gb.serve(gb.load("churn.gbm"), port=8000, ready=print)  # doctest: +SKIP
+    http://127.0.0.1:8000
+    """
     app = server_app(model, max_body)
     from glassboost.server.web import run_app
 

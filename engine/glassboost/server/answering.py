@@ -1,4 +1,4 @@
-"""What the server answers, apart from HTTP."""
+"""The content of the server's responses, with nothing of HTTP in it."""
 
 from typing import Any
 
@@ -15,10 +15,12 @@ _MOST_UNSEEN = 20  # that an answer lists for a column
 
 
 class TooLargeError(DataError):
-    """A request, or its answer, would pass a limit."""
+    """Raised when a request, or its response, would pass a limit."""
 
 
 class Answerer:
+    """Turns the rows of a request into the content of the response, for one model."""
+
     def __init__(self, model: Model) -> None:
         self.model, exposure = model, model.task.roles.exposure
         self._used = [index for index, each in enumerate(model.schema.columns) if each.kind != "unused"]
@@ -28,9 +30,11 @@ class Answerer:
         self.classes = None if model.classes is None else model.classes.tolist()
 
     def predict(self, rows: list[Any]) -> dict[str, Any]:
+        """Return the predictions, any probabilities, and any unseen categories."""
         return self._answer(rows, explains=False)
 
     def explain(self, rows: list[Any]) -> dict[str, Any]:
+        """Return what `predict` does, and each row's SHAP values."""
         return self._answer(rows, explains=True)
 
     def _answer(self, rows: list[Any], explains: bool) -> dict[str, Any]:
@@ -60,6 +64,7 @@ class Answerer:
         return answer
 
     def _exposure(self, numbers: np.ndarray) -> np.ndarray | None:
+        """Return the exposures, which are the last of the encoded columns, if the model has them."""
         if not (name := self.model.task.roles.exposure):
             return None
         if not (is_fit := (numbers[-1] > 0) & (numbers[-1] < np.inf)).all():

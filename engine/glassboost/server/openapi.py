@@ -14,10 +14,12 @@ _NUMBER, _TEXT = {"type": "number"}, {"type": "string"}
 
 
 def example_row(answerer: Answerer) -> Json:
+    """Return a row that the model accepts."""
     return {column.name: _describe(column)["examples"][0] for column in answerer.inputs}
 
 
 def describe_api(answerer: Answerer, most_bytes: int) -> Json:
+    """Return the OpenAPI 3.1 document of the server."""
     model = answerer.model
     row = _object({column.name: _describe(column) for column in answerer.inputs})
     if exposure := model.task.roles.exposure:
@@ -77,6 +79,7 @@ def describe_api(answerer: Answerer, most_bytes: int) -> Json:
 
 
 def _describe(column: Column) -> Json:
+    """Return the JSON Schema of one column's values."""
     if column.unit == DURATION:
         about = "A duration or a time of day, with hours, minutes and seconds."
         return {"type": ["string", "null"], "description": about, "examples": [column.format(column.span[0])]}

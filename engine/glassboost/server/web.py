@@ -28,7 +28,10 @@ _is_host_pattern = re.compile(r"\*|(\*\.)?[\w.-]+|\[[\da-fA-F:.]+\]").fullmatch
 
 @dataclass(frozen=True)
 class _Endpoint:
-    """Plain ASGI, since FastAPI's own validation of a row would cost several times its prediction."""
+    """One POST route, as plain ASGI.
+
+    FastAPI's own validation of a row would cost several times its prediction.
+    """
 
     answer: Callable[[list[Any]], dict[str, Any]]
     most_bytes: int
@@ -70,10 +73,12 @@ class _Endpoint:
 
 
 def _problem(status: int, detail: str, **place: Any) -> tuple[int, bytes]:
+    """Return the status and the JSON body of an error response."""
     return status, to_json({"detail": detail} | {name: at for name, at in place.items() if at is not None})
 
 
 def app_around(answerer: Answerer, most_bytes: int) -> FastAPI:
+    """Return the FastAPI application with the three routes, its kernels already loaded."""
     model, description = answerer.model, describe_api(answerer, most_bytes)
     answerer.explain([example_row(answerer)])  # so that no request waits for a kernel to load or compile
 
@@ -94,6 +99,7 @@ def app_around(answerer: Answerer, most_bytes: int) -> FastAPI:
 
 
 def run_app(app: FastAPI, host: str, port: int, allow_hosts: Sequence[str], ready: Any) -> None:
+    """Run the application under uvicorn until it is asked to stop."""
     endpoints = app.state.endpoints
     allow_hosts = [allow_hosts] if isinstance(allow_hosts, str) else list(allow_hosts)
     if wrong := [name for name in allow_hosts if not _is_host_pattern(name)]:
@@ -102,7 +108,7 @@ def run_app(app: FastAPI, host: str, port: int, allow_hosts: Sequence[str], read
         )
 
     async def direct(scope: Scope, receive: Receive, send: Send) -> None:
-        """Nobody has added middleware to this app, and FastAPI's own layers take as long as a prediction."""
+        """Send a POST straight to its endpoint, since FastAPI's layers take as long as a prediction."""
         await (endpoints.get(scope["path"], app) if scope["method"] == "POST" else app)(scope, receive, send)
 
     with _listening(host, port) as listener:
@@ -120,6 +126,7 @@ def run_app(app: FastAPI, host: str, port: int, allow_hosts: Sequence[str], read
 
 
 def _listening(host: str, port: int) -> socket.socket:
+    """Return a socket that listens on the host and port, or raise a SettingError."""
     if not host or not (isinstance(port, Integral) and 0 <= port < 2**16):
         raise SettingError(f"The server needs a host and a port from 0 to 65535, not {host!r} and {port!r}.")
     try:

@@ -1,4 +1,9 @@
-"""What the Learn page shows: small generated tables, models of them, and lessons that are read from files."""
+"""Small generated tables, models that can be inspected round by round, and the lessons of the Learn page.
+
+A `Toy` is a small table, and `make_toy` generates one. A `Trial` is a model trained on it. `read_lesson`
+reads a `Lesson`, whose steps each train a few trials. `KNOBS` holds the settings that a lesson may set, and
+`FACTS` the numbers that its text may quote.
+"""
 
 from glassboost.teaching.facts import FACTS
 from glassboost.teaching.knobs import KNOBS

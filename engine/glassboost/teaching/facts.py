@@ -14,13 +14,15 @@ Finder = Callable[[Trial, int], Any]
 
 
 class Fact(NamedTuple):
+    """A value that a lesson may quote: its description, how to compute it, and the traits that it needs."""
+
     help: str
     find: Finder
     needs: str = ""  # traits, with spaces between
 
 
 def _root(name: str, side: str = "") -> Finder:
-    """Of the next tree's root, or of its child on one side."""
+    """Return a finder for an attribute of the next tree's root, or of its child on one side."""
 
     def find(trial: Trial, round: int) -> Any:
         nodes = trial.next_tree(round).nodes
@@ -32,6 +34,7 @@ def _root(name: str, side: str = "") -> Finder:
 
 
 def _leaves(measure: Callable[[list[Any]], Any]) -> Finder:
+    """Return a finder that applies `measure` to the leaves of the next tree."""
     return lambda trial, round: measure([node for node in trial.next_tree(round).nodes if node.is_leaf])
 
 
@@ -48,6 +51,7 @@ def _correlation(name: str) -> Finder:
 
 
 def _found(trial: Trial, round: int) -> int:
+    """Return how many training rows of class 1 are predicted as such."""
     return int((trial.predict(trial.parts[0], round)[trial.toy.y > 0] > 0.5).sum())
 
 
@@ -103,5 +107,20 @@ FACTS: dict[str, Fact] = {
 
 
 def find(name: str, trial: Trial, round: int) -> Any:
-    """A fact, or the value of a setting. A round past the trial's last counts as its last."""
+    """Return a fact, or the value of a setting.
+
+    Parameters
+    ----------
+    name : str
+        A key of `FACTS` or `KNOBS`.
+    trial : Trial
+        The model that it is about.
+    round : int
+        The number of trees in the model. A round past the trial's last counts as its last.
+
+    Returns
+    -------
+    object
+        A number or, for a few facts and settings, text.
+    """
     return trial.knobs[name] if name in KNOBS else FACTS[name].find(trial, min(round, trial.rounds))

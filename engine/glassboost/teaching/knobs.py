@@ -1,4 +1,4 @@
-"""All that a lesson may set: the data, the method, and the engine's settings within a lesson's limits."""
+"""The settings that a lesson may set: the data, the method, and the engine's own within a lesson's limits."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -76,17 +76,21 @@ DataKey = tuple[Any, ...]
 
 
 def data_key(knobs: Mapping[str, Any]) -> DataKey:
-    """Models with the same key learn from the same rows, and so share the edits to them."""
+    """Return the values of the data settings.
+
+    Models with the same key train on the same rows, and so share the edits to them.
+    """
     return tuple(knobs[name] for name in DATA_KNOBS)
 
 
 def suggest(name: str, known: Any) -> str:
-    """The end of a message about an unknown name."""
+    """Return the end of a message about an unknown name: the nearest known name, or all of them."""
     near = get_close_matches(name[:50].lower(), list(known), n=1)
     return f"Did you mean {near[0]}?" if near else f"Choose from: {', '.join(known) or 'none'}."
 
 
 def check_knobs(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the given settings, checked. Raise a SettingError for one that is unknown or out of range."""
     for name, value in given.items():
         if name not in KNOBS:
             raise SettingError(f"There is no setting named {name[:50]!r}. {suggest(name, KNOBS)}")
@@ -96,4 +100,5 @@ def check_knobs(given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def with_defaults(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return every lesson setting: those given, checked, and the defaults of the rest."""
     return {name: knob.default for name, knob in KNOBS.items()} | check_knobs(given)

@@ -1,4 +1,4 @@
-"""A lesson: steps, each with its words, its models and its pictures. It is data, and holds no code."""
+"""A lesson and its steps, each with its text, models and charts. A lesson is data, and holds no code."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -27,6 +27,8 @@ TRAITS = {
 
 
 class LessonViewKind(NamedTuple):
+    """One kind of chart or table that a step can show, and what it needs of the data."""
+
     help: str
     needs: str = ""  # traits, with spaces between
     compares: bool = False  # unless it names one model, it shows them all
@@ -64,6 +66,8 @@ VIEWS = {
 
 
 class LessonView(NamedTuple):
+    """One chart or table of a step, and its place in the step's grid."""
+
     kind: str
     subject: str  # a model's name, a fact for bars, or nothing
     cells: tuple[int, int, int, int]  # top, left, height and width, in a grid
@@ -71,31 +75,64 @@ class LessonView(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Step:
+    """One step of a lesson.
+
+    Attributes
+    ----------
+    title, text : str
+        Its words. The text may quote facts and settings, as in ``{gain}``.
+    formulas : tuple of str
+        Lines of arithmetic, which may quote them too.
+    challenge : str
+        What the reader is asked to try.
+    views : tuple of LessonView
+        The charts and tables that it shows.
+    controls : tuple of str
+        The settings that the reader can change.
+    rounds : tuple of int
+        The rounds at which Next stops, before it goes on to the next step.
+    node : int
+        The node that is picked at first.
+    models : mapping of str to mapping
+        The settings of each model, by name. A lone model's name is empty.
+    fixed : mapping of str to frozenset
+        For each model, the settings that set it apart, which no control changes.
+    points : Toy or None
+        Rows that take the place of generated data.
+    edits : mapping
+        By `data_key`, the data with training rows moved or added.
+    """
+
     title: str
     text: str
     formulas: tuple[str, ...]
-    challenge: str  # the thing to try
+    challenge: str
     views: tuple[LessonView, ...]
     controls: tuple[str, ...]
-    rounds: tuple[int, ...]  # where Next stops, before it goes on to the next step
+    rounds: tuple[int, ...]
     node: int
-    models: Mapping[str, Mapping[str, Any]]  # the settings of each; a lone model's name is empty
-    fixed: Mapping[str, frozenset[str]]  # for each, the settings that set it apart, which no control changes
-    points: Toy | None  # in place of generated data
-    edits: Mapping[DataKey, Toy] = field(default_factory=dict)  # the data, with training rows moved or added
+    models: Mapping[str, Mapping[str, Any]]
+    fixed: Mapping[str, frozenset[str]]
+    points: Toy | None
+    edits: Mapping[DataKey, Toy] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"Step({self.title!r})"
 
     def quotes(self) -> Iterator[str]:
+        """Yield what stands between braces in the step's words."""
         for words in (self.text, *self.formulas, self.challenge):
             yield from QUOTE.findall(words)
 
     def settings(self, changes: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-        """Each model's, once the controls have been moved."""
+        """Return each model's settings, with these changes made by the controls."""
         return {
             name: {**given, **{knob: changes[knob] for knob in changes.keys() - self.fixed[name]}}
             for name, given in self.models.items()
         }
 
     def train(self, **changes: Any) -> dict[str, Trial]:
+        """Train the step's models, with any settings changed, and return a `Trial` for each by name."""
         return {name: Trial(self.toy(knobs), **knobs) for name, knobs in self.settings(changes).items()}
 
     def toy(self, knobs: Mapping[str, Any]) -> Toy | None:
@@ -114,7 +151,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Wish:
-    """A step, and what the user has done to it."""
+    """The state of a step on screen: the round, node and column in view, and the reader's changes."""
 
     step: Step
     round: int
@@ -130,14 +167,31 @@ class Wish:
 
 @dataclass(frozen=True, eq=False)
 class Lesson:
+    """A lesson, as `read_lesson` returns it.
+
+    Attributes
+    ----------
+    title, summary : str
+        Its name, and a line on what it teaches.
+    steps : tuple of Step
+        Its steps, in order.
+    path : Path
+        The file that it came from.
+    source : str
+        The file's text, as it was read.
+    """
+
     title: str
     summary: str
     steps: tuple[Step, ...]
     path: Path
-    source: str = ""  # the file's text, as it was read
+    source: str = ""
+
+    def __repr__(self) -> str:
+        return f"Lesson({self.title!r}, steps={len(self.steps)})"
 
 
 def split_subject(words: str) -> tuple[str, str]:
-    """`fit: Huber` is the name fit and the subject Huber."""
+    """Split words such as "fit: Huber" into the name, "fit", and the subject, "Huber"."""
     name, _, subject = words.partition(":")
     return name.strip(), subject.strip()

@@ -34,8 +34,8 @@ _LONG_NAME = re.compile(r"(?:\. *[^\s.,]{1,40} *){30}")  # tomllib takes quadrat
 _KINDS = {str: "text in quotes", int: "a whole number", list: "a list in [ ]", dict: "a table"}
 
 
-class _Fault(GlassboostError):
-    """What is wrong, and the places around it from the outside in."""
+class _LessonError(GlassboostError):
+    """A mistake in a lesson file, with the places that hold it, from the outside in."""
 
     def __init__(self, message: str, places: tuple[str, ...] = ()) -> None:
         super().__init__(message)
@@ -44,13 +44,39 @@ class _Fault(GlassboostError):
 
 @contextmanager
 def _at(place: str) -> Iterator[None]:
+    """Add a place, such as a key or a step, to any error that the block raises."""
     try:
         yield
     except GlassboostError as error:
-        raise _Fault(str(error), (place, *getattr(error, "places", ()))) from None
+        raise _LessonError(str(error), (place, *getattr(error, "places", ()))) from None
 
 
 def read_lesson(path: str | os.PathLike[str]) -> Lesson:
+    """Read and check a lesson file.
+
+    Parameters
+    ----------
+    path : str or path
+        A TOML file in the lesson format.
+
+    Returns
+    -------
+    Lesson
+        The lesson. No model is trained until a step's `train` is called.
+
+    Raises
+    ------
+    FileError
+        If anything in the file is wrong. The message names the place.
+
+    Examples
+    --------
+    >>> from glassboost.teaching import read_lesson
+    >>> from glassboost_resources.lessons import COURSE
+    >>> lesson = read_lesson(COURSE[0])
+    >>> all(trial.rounds > 0 for trial in lesson.steps[0].train().values())
+    True
+    """
     path = Path(path)
     with _in_file(path):
         source = _source(path)
@@ -66,58 +92,63 @@ def parse_lesson(source: str, path: Path) -> Lesson:
 
 def _check_size(size: int) -> None:
     if size > MOST_BYTES:
-        raise _Fault(f"A lesson may be at most {MOST_BYTES // 1000} kB.")
+        raise _LessonError(f"A lesson may be at most {MOST_BYTES // 1000} kB.")
 
 
 @contextmanager
 def _in_file(path: Path) -> Iterator[None]:
+    """Turn a mistake in a lesson into a FileError that names the file and the place."""
     try:
         yield
-    except _Fault as fault:
+    except _LessonError as fault:
         raise FileError(f"{', '.join((path.name, *fault.places))}: {str(fault)[:500]}") from None
 
 
 def _source(path: Path) -> str:
     try:
         if not path.is_file():
-            raise _Fault("There is no such file.")
+            raise _LessonError("There is no such file.")
         _check_size(path.stat().st_size)
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
-        raise _Fault(f"It cannot be read: {error.strerror}.") from None
+        raise _LessonError(f"It cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
-        raise _Fault("This is not UTF-8 text. Save the file as UTF-8.", (f"line {line}",)) from None
+        raise _LessonError("This is not UTF-8 text. Save the file as UTF-8.", (f"line {line}",)) from None
 
 
 def _parsed(source: str) -> dict[str, Any]:
     if found := _LONG_NAME.search(source):
-        raise _Fault("This name has too many dots.", (f"line {source.count(chr(10), 0, found.start()) + 1}",))
+        raise _LessonError(
+            "This name has too many dots.", (f"line {source.count(chr(10), 0, found.start()) + 1}",)
+        )
     try:
         return tomllib.loads(source)
     except RecursionError:
-        raise _Fault("Its brackets are nested too deeply.") from None
+        raise _LessonError("Its brackets are nested too deeply.") from None
     except ValueError as error:
-        raise _Fault(f"This is not valid TOML. {error}.") from None
+        raise _LessonError(f"This is not valid TOML. {error}.") from None
 
 
 def _checked(value: Any, kind: type, most: int = 0) -> Any:
+    """Return the value if it has this type and, unless `most` is 0, no more than that length."""
     if not isinstance(value, kind) or isinstance(value, bool):
-        raise _Fault(f"It must be {_KINDS[kind]}.")
+        raise _LessonError(f"It must be {_KINDS[kind]}.")
     if most and len(value) > most:  # type: ignore[arg-type]
-        raise _Fault(f"It may have at most {most:,} {'characters' if kind is str else 'entries'}.")
+        raise _LessonError(f"It may have at most {most:,} {'characters' if kind is str else 'entries'}.")
     return value
 
 
 def _take(table: dict[str, Any], key: str, kind: type, most: int = 0, needed: bool = False) -> Any:
+    """Return the checked value of a key, or an empty one of its type if the key is absent."""
     with _at(key):
         if needed and not table.get(key):
-            raise _Fault("It is missing or empty.")
+            raise _LessonError("It is missing or empty.")
         return _checked(table.get(key, kind()), kind, most)
 
 
 def _listed(value: Any, kind: type, most: int) -> list[Any]:
-    """One entry needs no brackets."""
+    """Return a checked list of entries. A single entry needs no brackets."""
     entries = _checked(value if isinstance(value, list) else [value], list, most)
     for number, entry in enumerate(entries, 1):
         with _at(f"entry {number}"):
@@ -126,17 +157,18 @@ def _listed(value: Any, kind: type, most: int) -> list[Any]:
 
 
 def _known(name: str, known: Any, noun: str) -> str:
+    """Return the name if it is among those known. Otherwise raise, with a suggestion."""
     if name not in known:
-        raise _Fault(f"There is no {noun} named {name[:50]!r}. {suggest(name, known)}")
+        raise _LessonError(f"There is no {noun} named {name[:50]!r}. {suggest(name, known)}")
     return name
 
 
 def _lesson(table: dict[str, Any], source: str, path: Path) -> Lesson:
     if "format" not in table:
-        raise _Fault(f"This is not a lesson, which begins with format = {FORMAT}.")
+        raise _LessonError(f"This is not a lesson, which begins with format = {FORMAT}.")
     if (version := _take(table, "format", int)) != FORMAT:
         advice = "It is for a newer Glassboost. This one" if version > FORMAT else "Glassboost"
-        raise _Fault(f"{advice} reads format {FORMAT}.", ("format",))
+        raise _LessonError(f"{advice} reads format {FORMAT}.", ("format",))
     for key in table:
         _known(key, _LESSON_KEYS, "key")
     title, summary = (
@@ -168,12 +200,17 @@ def _columns(columns: dict[str, Any]) -> dict[str, list[float]]:
     for name in columns:
         for number, value in enumerate(_take(columns, name[:50], list), 1):
             if not isinstance(value, int | float) or abs(value) > LARGEST:
-                raise _Fault(f"It must be a number up to {LARGEST:g} in size.", (name, f"entry {number}"))
+                raise _LessonError(
+                    f"It must be a number up to {LARGEST:g} in size.", (name, f"entry {number}")
+                )
     return columns
 
 
 def _edits(value: Any, models: dict[str, dict[str, Any]], points: Toy | None) -> dict[DataKey, Toy]:
-    """Each entry replaces the training rows of one model's data. Its fresh rows and its true curve stay."""
+    """Return a step's edited data.
+
+    Each entry replaces the training rows of one model's data. Its fresh rows and its true curve stay.
+    """
     edits = {}
     for number, entry in enumerate(_listed(value, dict, MOST_MODELS), 1):
         with _at(f"entry {number}"):
@@ -181,20 +218,21 @@ def _edits(value: Any, models: dict[str, dict[str, Any]], points: Toy | None) ->
             knobs = models[_known(name, list(filter(None, models)), "model") if name else next(iter(models))]
             toy = points or make_toy(**knobs)
             if "points" not in toy.traits:
-                raise _Fault(f"Edits need {TRAITS['points']}.")
+                raise _LessonError(f"Edits need {TRAITS['points']}.")
             columns = _columns({key: each for key, each in entry.items() if key not in ("model", "spoiled")})
             rows = Toy.of(columns).train
             if list(rows) != list(toy.train):
-                raise _Fault(f"The columns must be those of the data: {', '.join(toy.train)}.")
+                raise _LessonError(f"The columns must be those of the data: {', '.join(toy.train)}.")
             with _at("spoiled"):
                 spoiled = _listed(entry.get("spoiled", []), int, len(rows))
                 if not all(0 <= row < len(rows) for row in spoiled):
-                    raise _Fault(f"They must be rows from 0 to {len(rows) - 1}.")
+                    raise _LessonError(f"They must be rows from 0 to {len(rows) - 1}.")
             edits[data_key(knobs)] = replace(toy.with_rows(rows), spoiled=tuple(spoiled))
     return edits
 
 
 def _step(table: dict[str, Any], shared: dict[str, Any], points: Toy | None) -> Step:
+    """Return one checked step. `shared` and `points` are the lesson's own, which the step may override."""
     for key in table:
         _known(key, _STEP_KEYS, "key")
     own = _settings(table)
@@ -204,10 +242,12 @@ def _step(table: dict[str, Any], shared: dict[str, Any], points: Toy | None) -> 
     for name, different in differences.items() or [("", {})]:
         with _at(f"compare, {name[:LONGEST_NAME]}" if differences else "settings"):
             if differences and not (name == name.strip() and re.fullmatch(r"[^{}]+", name)):
-                raise _Fault("A model's name must not be empty, hold { or }, or begin or end with a space.")
+                raise _LessonError(
+                    "A model's name must not be empty, hold { or }, or begin or end with a space."
+                )
             given = shared | own | check_knobs(_checked(different, dict))
             models[_checked(name, str, LONGEST_NAME)] = settle(_data_traits(given, points), given)[0]
-    needs = _Needs(models, points)
+    needs = _RequirementChecker(models, points)
     with _at("formulas"):
         formulas = [needs.words(line) for line in _listed(table.get("formulas", []), str, MOST_FORMULAS)]
     words = {key: _take(table, key, str, LONGEST_TEXT).strip() for key in ("text", "try")}
@@ -223,9 +263,9 @@ def _step(table: dict[str, Any], shared: dict[str, Any], points: Toy | None) -> 
         last = max(knobs["n_estimators"] for knobs in models.values())
         rounds = _listed(table.get("rounds", last), int, MOST_STOPS)
         if not rounds or rounds != sorted(set(rounds)) or rounds[0] < 0 or rounds[-1] > last:
-            raise _Fault(f"They must rise, from 0 at least to n_estimators ({last}) at most.")
+            raise _LessonError(f"They must rise, from 0 at least to n_estimators ({last}) at most.")
     if (node := _take(table, "node", int)) < 0:
-        raise _Fault("It must be 0, the root, or more.", ("node",))
+        raise _LessonError("It must be 0, the root, or more.", ("node",))
     with _at("edits"):
         edits = _edits(table.get("edits", []), models, points)
     return Step(
@@ -248,36 +288,39 @@ def _data_traits(knobs: dict[str, Any], points: Toy | None) -> frozenset[str]:
     return (points or SHAPES[knobs.get("data", KNOBS["data"].default)]).traits
 
 
-class _Needs:
+class _RequirementChecker:
     """Checks that what a step asks to see makes sense for its models."""
 
     def __init__(self, models: dict[str, dict[str, Any]], points: Toy | None) -> None:
         self._models, self._points = models, points
 
     def check(self, name: str, needs: str, subject: str, compares: bool = False) -> None:
+        """Raise unless the model named `subject`, or else the first or all, has the traits in `needs`."""
         every = list(self._models)
         chosen = [_known(subject, list(filter(None, every)), "model")] if subject else every
         chosen = chosen if compares else chosen[:1]
         traits = {_data_traits(self._models[model], self._points) for model in chosen}
         if len(traits) > 1:
-            raise _Fault(f"{name} cannot show data of different kinds together. Name one model.")
+            raise _LessonError(f"{name} cannot show data of different kinds together. Name one model.")
         for knobs in (self._models[model] for model in chosen):
             has = {"boosted": knobs["method"] != "bagging", "binned": knobs["tree_method"] == "hist"}
             for need in needs.split():
                 if need == "refits":
                     check_refits(knobs["rows"], knobs["n_estimators"])
                 elif not has.get(need, need in _data_traits(knobs, self._points)):
-                    raise _Fault(f"{name} needs {TRAITS[need]}.")
+                    raise _LessonError(f"{name} needs {TRAITS[need]}.")
 
     def words(self, words: str) -> str:
+        """Return the text, after checking each fact or setting that it quotes."""
         for name, subject in map(split_subject, QUOTE.findall(words)):
             _known(name, [*FACTS, *KNOBS], "fact or setting")
             self.check(f"{{{name}}}", FACTS[name].needs if name in FACTS else "", subject)
         if re.search("[{}]", QUOTE.sub("", words)):
-            raise _Fault("A { or } has no partner.")
+            raise _LessonError("A { or } has no partner.")
         return words
 
     def view(self, words: str) -> tuple[str, str]:
+        """Return the checked kind and subject of a view."""
         name, subject = split_subject(words)
         kind = VIEWS[_known(name, VIEWS, "view")]
         if name == "bars":
@@ -290,11 +333,14 @@ class _Needs:
 _NUMBERS = [name for name in FACTS if name not in ("split", "missing_side")]
 
 
-def _views(value: Any, needs: _Needs) -> tuple[LessonView, ...]:
-    """Each entry is a row of the stage. A view that is named in neighbouring cells spans them."""
+def _views(value: Any, needs: _RequirementChecker) -> tuple[LessonView, ...]:
+    """Return a step's views.
+
+    Each entry is a row of the grid, and a view named in adjacent cells spans them.
+    """
     rows = _checked(value if isinstance(value, list) else [value], list, MOST_VIEWS_EACH_WAY)
     if not rows or [] in rows:
-        raise _Fault("Name at least one view, and one in each row.")
+        raise _LessonError("Name at least one view, and one in each row.")
     named = []
     for number, row in enumerate(rows, 1):
         with _at(f"row {number}"):
@@ -307,7 +353,7 @@ def _views(value: Any, needs: _Needs) -> tuple[LessonView, ...]:
     for (kind, subject), taken in cells.items():
         (top, left), (bottom, right) = taken[0], taken[-1]
         if taken != [(down, across) for down in range(top, bottom + 1) for across in range(left, right + 1)]:
-            raise _Fault(f"The cells that name {kind} must make one rectangle.")
+            raise _LessonError(f"The cells that name {kind} must make one rectangle.")
         views.append(LessonView(kind, subject, (top, left, bottom - top + 1, right - left + 1)))
     return tuple(views)
 
@@ -317,7 +363,9 @@ def _controls(value: Any, fixed: dict[str, frozenset[str]], points: Toy | None) 
     for name in controls:
         _known(name, [knob for knob in KNOBS if knob not in _NOT_CONTROLS], "control")
         if all(name in knobs for knobs in fixed.values()):
-            raise _Fault(f"Every compared model sets {name} itself, so the control would change nothing.")
+            raise _LessonError(
+                f"Every compared model sets {name} itself, so the control would change nothing."
+            )
         if points and name in DATA_KNOBS:
-            raise _Fault(f"{name} needs {TRAITS['generated']}.")
+            raise _LessonError(f"{name} needs {TRAITS['generated']}.")
     return tuple(controls)

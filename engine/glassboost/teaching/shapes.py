@@ -1,4 +1,4 @@
-"""The recipes of the generated tables. Each draws rows from the same world as often as it is asked."""
+"""The generators of the lessons' tables. Each draws any number of rows from one distribution."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ WIDTH = 10.0  # x runs from 0 to this
 
 @dataclass(frozen=True)
 class Shape:
+    """One kind of generated table."""
+
     label: str
     traits: frozenset[str]  # see `lesson.TRAITS`
     draw: Callable[[Random, int, Knobs], Columns]
@@ -22,6 +24,8 @@ class Shape:
 
 
 def _curve(label: str, truth: Callable[[np.ndarray], np.ndarray]) -> Shape:
+    """Return the generator of noisy points along a curve."""
+
     def draw(random: Random, rows: int, knobs: Knobs) -> Columns:
         x = np.sort(random.uniform(0, WIDTH, rows))
         return {"x": x, "y": truth(x) + knobs["noise"] * random.standard_normal(rows)}
@@ -35,7 +39,11 @@ def _threshold(random: Random, rows: int, knobs: Knobs) -> Columns:
 
 
 def _plane(label: str, place: Callable[[Random, np.ndarray], np.ndarray], share: float = 0.5) -> Shape:
-    """`place` gives each row of a known class its point as a complex number, before noise."""
+    """Return the generator of two classes on a plane.
+
+    `place` gives each row of a known class its point as a complex number, before noise, and `share` of the
+    rows are of class 1.
+    """
 
     def draw(random: Random, rows: int, knobs: Knobs) -> Columns:
         y = 1.0 * (np.arange(rows) < max(share * rows, 1))
@@ -69,21 +77,21 @@ def _spirals(random: Random, y: np.ndarray) -> np.ndarray:
 
 
 def _island(random: Random, y: np.ndarray, radius: float) -> np.ndarray:
-    """The rows of class 0 lie all round the island, and none on it."""
+    """Return points of class 1 in a disc, and points of class 0 all around it."""
     sea = 2 * (random.uniform(-1, 1, 8 * len(y) + 50) + 1j * random.uniform(-1, 1, 8 * len(y) + 50))
     land = 0.9 + 0.8j + radius * np.sqrt(random.random(len(y))) * _turn(random, y)
     return np.where(y > 0, land, sea[np.abs(sea - 0.9 - 0.8j) > radius][: len(y)])
 
 
 def _shops(random: Random, rows: int, knobs: Knobs) -> Columns:
-    """The shop has no bearing on y."""
+    """Return rows in which y falls with the price, and the shop has no bearing on it."""
     shop, price = random.integers(knobs["levels"], size=rows), random.uniform(0, WIDTH, rows).round(1)
     y = 6 - 0.2 * price + knobs["noise"] * random.standard_normal(rows)
     return {"shop": np.char.add("shop ", (shop + 1).astype(str)), "price": price, "y": y.round(1)}
 
 
 def _planted(random: Random, rows: int, knobs: Knobs) -> Columns:
-    """Three yes-or-no columns add to y. Two others are noise: one has two values, and one has many."""
+    """Return rows in which three flags add to y, beside a noise column of two values and one of many."""
     flags = 1.0 * (random.random((4, rows)) < 0.5)
     y = np.array([1, 0.7, 0.45, 0]) @ flags + knobs["noise"] * random.standard_normal(rows)
     ticket = (np.floor(random.random(rows) * knobs["levels"]) + 0.5) / knobs["levels"]

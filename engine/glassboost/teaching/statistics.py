@@ -1,4 +1,4 @@
-"""A category as a number, with and without the row's own target in it."""
+"""Target statistics of a category, with and without the row's own target in them."""
 
 import numpy as np
 import pandas as pd
@@ -9,13 +9,16 @@ CATEGORY = "shop"
 
 
 def leaky(train: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
-    """The rows, with each category replaced by its mean y in `train`; a new one gets the mean of all."""
+    """Return the rows with each category replaced by its mean y in `train`.
+
+    A new one gets the overall mean.
+    """
     means = rows[CATEGORY].map(train.groupby(CATEGORY)["y"].mean())
     return rows.assign(**{CATEGORY: means.astype(float).fillna(train["y"].mean())})
 
 
 def compared(train: pd.DataFrame, order: np.ndarray) -> pd.DataFrame:
-    """The rows as `order` meets them, with their leaky statistic and the engine's ordered one."""
+    """Return the rows in `order`, with their leaky statistic and the engine's ordered one."""
     codes, names = pd.factorize(train[CATEGORY])
     mean = train["y"].mean()
     derivatives = np.stack([mean - train["y"].to_numpy(), np.ones(len(train))], axis=1)

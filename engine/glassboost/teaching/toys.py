@@ -1,4 +1,4 @@
-"""Small tables to learn from, with fresh rows from the same world to be judged on."""
+"""Small tables to train on, with fresh rows from the same distribution to validate on."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,17 +18,51 @@ LARGEST = 1e9  # of a number that is typed in
 
 @dataclass(frozen=True, eq=False)
 class Toy:
-    """The target is `y`. Points have the features `x`, or `x1` and `x2`."""
+    """A small table for a lesson. Its target is `y`, and points have the features `x`, or `x1` and `x2`.
+
+    Attributes
+    ----------
+    train : DataFrame
+        The training rows.
+    traits : frozenset of str
+        What kind of table it is, such as "line" and "classes". They decide which charts can show it.
+    fresh : DataFrame or None
+        For a generated table, more rows from the same distribution, for validation.
+    truth : callable or None
+        For a generated curve, y as a function of x, without noise.
+    spoiled : tuple of int
+        The rows that were made an outlier, or given a wrong label.
+
+    Examples
+    --------
+    >>> from glassboost.teaching import Toy
+    >>> Toy.of({"x": [1, 2, 3], "y": [2.5, 3.8, 6.2]}).added(x=4, y=7.1)
+    Toy(rows=4, columns=['x', 'y'])
+    """
 
     train: pd.DataFrame
     traits: frozenset[str]
     fresh: pd.DataFrame | None = None
     truth: Callable[[np.ndarray], np.ndarray] | None = None
-    spoiled: tuple[int, ...] = ()  # the rows that were made an outlier, or given a wrong label
+    spoiled: tuple[int, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"Toy(rows={len(self.train)}, columns={list(self.train)})"
 
     @classmethod
     def of(cls, columns: Mapping[str, Sequence[float]]) -> "Toy":
-        """Points that are given outright. Where every y is 0 or 1, they are classes."""
+        """Return a table of the given points.
+
+        Parameters
+        ----------
+        columns : mapping of str to sequence of float
+            The values of `x` and `y`, or of `x1`, `x2` and `y`. If `y` holds just 0 and 1, they are classes.
+
+        Returns
+        -------
+        Toy
+            The table, which has no fresh rows.
+        """
         if sorted(columns) not in (["x", "y"], ["x1", "x2", "y"]):
             raise DataError("The columns must be x and y, or x1, x2 and y.")
         if len({len(values) for values in columns.values()}) > 1:
@@ -42,6 +76,7 @@ class Toy:
 
     @cached_property
     def y(self) -> np.ndarray:
+        """The target of the training rows."""
         return self.train["y"].to_numpy()
 
     @property
@@ -50,6 +85,7 @@ class Toy:
         return ("x1", "x2") if "plane" in self.traits else ("x", "y")
 
     def with_rows(self, train: pd.DataFrame) -> "Toy":
+        """Return a copy with other training rows. Raise a DataError if a lesson cannot train on them."""
         if not 2 <= len(train) <= MOST_ROWS:
             raise DataError(f"There must be from 2 to {MOST_ROWS:,} rows.")
         if train["y"].isna().any() or (np.abs(train.to_numpy()) > LARGEST).any():
@@ -63,19 +99,22 @@ class Toy:
         return replace(self, train=train.reset_index(drop=True), spoiled=())
 
     def added(self, **values: float) -> "Toy":
+        """Return a copy with one more training row, given by column name."""
         return self.with_rows(pd.concat([self.train, pd.DataFrame([values], dtype=float)]))
 
     def changed(self, row: int, **values: float) -> "Toy":
+        """Return a copy with some values of one training row replaced."""
         train = self.train.copy()
         for name, value in values.items():
             train.loc[row, name] = value
         return replace(self.with_rows(train), spoiled=self.spoiled)
 
     def without(self, row: int) -> "Toy":
+        """Return a copy without one training row."""
         return self.with_rows(self.train.drop(index=row))
 
     def span(self, column: str) -> tuple[float, float]:
-        """What an axis should show: every row, and a margin."""
+        """Return the range that a column's axis should show: every row, and a margin."""
         if column == "y" and "classes" in self.traits:
             return -0.12, 1.12
         values = self.train[column].dropna().to_numpy()
@@ -87,10 +126,28 @@ class Toy:
 
 
 def make_toy(**given: Any) -> Toy:
-    """Takes the data's knobs, such as `data="moons", rows=200, noise=0.3`, and ignores the other knobs."""
+    """Generate a small table.
+
+    Parameters
+    ----------
+    **given
+        Any of the data settings in `KNOBS`: `data`, `rows`, `noise`, `draw`, `outlier`, `wrong_labels`,
+        `missing`, `missing_near` and `levels`. Its other settings are checked and then ignored.
+
+    Returns
+    -------
+    Toy
+        The training rows, and 1,000 fresh rows.
+
+    Examples
+    --------
+    >>> from glassboost.teaching import make_toy
+    >>> make_toy(data="moons", rows=200, noise=0.3)
+    Toy(rows=200, columns=['x1', 'x2', 'y'])
+    """
     knobs = with_defaults(given)
     shape, rows = SHAPES[knobs["data"]], knobs["rows"]
-    train, fresh = (_draw(knobs, size, part) for part, size in enumerate((rows, FRESH_ROWS)))
+    train, fresh = (_draw(knobs, size, stream) for stream, size in enumerate((rows, FRESH_ROWS)))
     spoiled: list[int] = []
     if "classes" in shape.traits and knobs["wrong_labels"]:
         order = np.random.default_rng(knobs["draw"]).permutation(rows)
@@ -104,8 +161,9 @@ def make_toy(**given: Any) -> Toy:
     return Toy(pd.DataFrame(train), shape.traits, pd.DataFrame(fresh), shape.truth, tuple(spoiled))
 
 
-def _draw(knobs: Knobs, rows: int, part: int) -> Columns:
-    columns = SHAPES[knobs["data"]].draw(np.random.default_rng([knobs["draw"], part]), rows, knobs)
+def _draw(knobs: Knobs, rows: int, stream: int) -> Columns:
+    """Return generated columns. Each `stream` has random numbers of its own."""
+    columns = SHAPES[knobs["data"]].draw(np.random.default_rng([knobs["draw"], stream]), rows, knobs)
     for name in {"x", "x1", "x2"} & columns.keys():
         columns[name] = columns[name].round(2)  # so that thresholds are short
     if "x" in columns:

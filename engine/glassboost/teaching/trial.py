@@ -32,36 +32,65 @@ from glassboost.training.run import Run
 
 
 def losses_for(traits: frozenset[str]) -> tuple[str, ...]:
+    """Return the losses that suit data with these traits, the default first."""
     return CLASS_LOSSES if "classes" in traits else NUMBER_LOSSES
 
 
 def settle(traits: frozenset[str], given: dict[str, Any]) -> tuple[dict[str, Any], Settings]:
-    """Every knob's value, and the engine's settings, for data with these traits."""
+    """Return the value of every lesson setting, and the engine's settings, for data with these traits."""
     knobs = with_defaults({"loss": losses_for(traits)[0]} | given)
     method = knobs["method"]
-    conflicts = {
-        f"For these data, loss must be one of {', '.join(losses_for(traits))}.": knobs["loss"]
-        not in losses_for(traits),
-        f"rows × n_estimators must be at most {MOST_WORK:,}.": knobs["rows"] * knobs["n_estimators"]
-        > MOST_WORK,
-        "Bagging needs the loss squared_error.": method == "bagging" and knobs["loss"] != "squared_error",
-        "Early stopping needs generated data, and the method boosting.": knobs["early_stopping_rounds"]
-        and (method != "boosting" or "generated" not in traits),
-        "GOSS draws its own rows, so subsample must be 1.": knobs["sampling"] == "goss"
-        and knobs["subsample"] < 1,
-        "Leaky statistics need the data shops.": knobs["leaky"] and "category" not in traits,
-    }
-    for message, holds in conflicts.items():
-        if holds:
-            raise SettingError(message)
+    if knobs["loss"] not in losses_for(traits):
+        raise SettingError(f"For these data, loss must be one of {', '.join(losses_for(traits))}.")
+    if knobs["rows"] * knobs["n_estimators"] > MOST_WORK:
+        raise SettingError(f"rows × n_estimators must be at most {MOST_WORK:,}.")
+    if method == "bagging" and knobs["loss"] != "squared_error":
+        raise SettingError("Bagging needs the loss squared_error.")
+    if knobs["early_stopping_rounds"] and (method != "boosting" or "generated" not in traits):
+        raise SettingError("Early stopping needs generated data, and the method boosting.")
+    if knobs["sampling"] == "goss" and knobs["subsample"] < 1:
+        raise SettingError("GOSS draws its own rows, so subsample must be 1.")
+    if knobs["leaky"] and "category" not in traits:
+        raise SettingError("Leaky statistics need the data shops.")
     chosen = PINNED | {name: knobs[name] for name in ENGINE_KNOBS}
     return knobs, changed_settings(Settings(**chosen), {})  # which checks that they go together
 
 
 class Trial:
-    """Takes a lesson's settings. Without a toy, it generates the one that they describe.
+    """A small model that is trained at once, and can be inspected after any round.
 
-    "After round m" means with m trees in the model. The next tree is there after the last round too.
+    "After round m" means with m trees in the model. One more tree is grown than was asked for, so that there
+    is a next tree after the last round too.
+
+    Parameters
+    ----------
+    toy : Toy, optional
+        The table. By default, the one that the settings describe is generated.
+    **given
+        Any of the settings in `KNOBS`. The defaults are those of the textbook preset.
+
+    Attributes
+    ----------
+    toy : Toy
+        The table.
+    rounds : int
+        The round at which training ended.
+    model : Model
+        The model, with the one extra round.
+    run : Run
+        The run that trained it.
+    knobs : dict
+        The value of every setting.
+
+    Examples
+    --------
+    >>> from glassboost.teaching import Toy, Trial
+    >>> toy = Toy.of({"x": [1, 2, 3, 4], "y": [1, 2, 6, 7]})
+    >>> trial = Trial(toy, max_depth=1, n_estimators=3)
+    >>> trial.worksheet(0)["g"].tolist()
+    [3.0, 2.0, -2.0, -3.0]
+    >>> trial.next_tree(0).nodes[0].condition
+    'x ≤ 2.5'
     """
 
     def __init__(self, toy: Toy | None = None, **given: Any) -> None:
@@ -69,14 +98,14 @@ class Trial:
         self.knobs, self.settings = knobs, settings = settle(toy.traits, given)
         self.loss: Loss = make_loss(settings.loss, settings)
         self._is_bagging = knobs["method"] == "bagging"
-        self.parts = [self._part(rows) for rows in (toy.train, toy.fresh) if rows is not None]
+        self.parts = [self._subset(rows) for rows in (toy.train, toy.fresh) if rows is not None]
         changes: dict[str, Any] = {"n_estimators": settings.n_estimators + 1}
         if self._is_bagging:
-            changes |= {"loss": self._always_from_the_start, "learning_rate": 1.0}
+            changes |= {"loss": self._gradients_at_the_mean, "learning_rate": 1.0}
         elif knobs["method"] == "gradient":
-            changes["loss"] = self._without_curvature
-        held = self.parts[1] if len(self.parts) > 1 and "loss" not in changes else None
-        dataset = Dataset(Roles("y"), self.parts[0], held)
+            changes["loss"] = self._with_unit_hessian
+        validation = self.parts[1] if len(self.parts) > 1 and "loss" not in changes else None
+        dataset = Dataset(Roles("y"), self.parts[0], validation)
         self.run = run = Run(dataset, interactive=False, **vars(replace(settings, **changes)))
         run.advance(np.inf)
         self.rounds = min(run.rounds, settings.n_estimators)
@@ -88,43 +117,48 @@ class Trial:
             self.model = replace(self.model, base=np.array([toy.y.mean()]))
         self._kept: dict[Any, Any] = {}
 
-    def _part(self, rows: pd.DataFrame) -> Subset:
+    def __repr__(self) -> str:
+        return f"Trial(method={self.knobs['method']!r}, loss={self.loss.name!r}, rounds={self.rounds})"
+
+    def _subset(self, rows: pd.DataFrame) -> Subset:
         rows = statistics.leaky(self.toy.train, rows) if self.knobs["leaky"] else rows
         return Subset(rows.drop(columns="y"), rows["y"].to_numpy(), np.arange(len(rows)))
 
-    def _always_from_the_start(self, y: np.ndarray, raw: np.ndarray) -> tuple[np.ndarray, float]:
-        """Bagging's trees do not see each other: each fits what the mean leaves of y."""
+    def _gradients_at_the_mean(self, y: np.ndarray, raw: np.ndarray) -> tuple[np.ndarray, float]:
+        """Return bagging's gradients and Hessian. Each tree fits y less its mean, whatever the others do."""
         return y.mean() - y, 1.0
 
-    def _without_curvature(self, y: np.ndarray, raw: np.ndarray) -> tuple[np.ndarray, float]:
+    def _with_unit_hessian(self, y: np.ndarray, raw: np.ndarray) -> tuple[np.ndarray, float]:
+        """Return the loss's gradients with a Hessian of 1, which makes a leaf a plain gradient step."""
         return derivatives(self.loss, y, raw)[0], 1.0
 
     def keep(self, work: Callable[["Trial"], Any]) -> Any:
-        """The result of a study of this trial, worked out once."""
+        """Return ``work(self)``, which is computed once and then cached."""
         if work not in self._kept:
             self._kept[work] = work(self)
         return self._kept[work]
 
     def raw(self, X: Any, round: int) -> np.ndarray:
-        """F after a round."""
+        """Return the raw score F of each row of `X` after a round."""
         raw = self.model.predict_raw(X, round)
         return self._averaged(raw, round) if self._is_bagging else raw
 
     def staged(self, X: Any) -> np.ndarray:
-        """F after each round, from 0 to one past the last: (rounds + 2, rows)."""
+        """Return the raw scores after each round, from 0 to one past the last, as (rounds + 2, rows)."""
         raw = self.model.staged_raw(X)
         return self._averaged(raw, np.arange(len(raw))[:, None]) if self._is_bagging else raw
 
     def _averaged(self, summed: np.ndarray, trees: Any) -> np.ndarray:
+        """Return bagging's raw scores, which take the mean of the trees in place of their sum."""
         return self.model.base + (summed - self.model.base) / np.maximum(trees, 1)
 
     def predict(self, X: Any, round: int) -> np.ndarray:
-        """On the scale of y: with log loss, the probability of class 1."""
+        """Return the predictions after a round. With log loss, they are the probability of class 1."""
         return self.loss.inverse_link(self.raw(X, round))
 
     @cached_property
     def scores(self) -> np.ndarray:
-        """`staged`, for the training rows."""
+        """The raw scores of the training rows after each round, as (rounds + 2, rows)."""
         return self.staged(self.parts[0])
 
     @cached_property
@@ -134,40 +168,54 @@ class Trial:
         if self.knobs["method"] == "boosting":
             curves = [each for each in (history.train_loss, history.validation_loss) if each is not None]
         else:
-            curves = [mean_losses(self.loss, part.target, self.staged(part)) for part in self.parts]
+            curves = [mean_losses(self.loss, subset.target, self.staged(subset)) for subset in self.parts]
         return [curve[: self.rounds + 1] for curve in curves]
 
     @property
     def best_round(self) -> int:
+        """The round with the least loss on the fresh rows or, without any, on the training rows."""
         return int(self.curves[-1].argmin())
 
     def derivatives(self, round: int) -> np.ndarray:
-        """g and h of each training row after a round: (2, rows)."""
+        """Return the gradient and the Hessian of each training row after a round, as (2, rows)."""
         pairs = derivatives(self.loss, self.toy.y, self.scores[round])
         if self.knobs["method"] == "gradient":
             pairs[1] = 1
         return pairs
 
     def next_tree(self, round: int) -> Tree:
+        """Return the tree that is grown after a round."""
         return self.model.tree(round + 1)
 
     def next_weights(self, X: Any, round: int) -> np.ndarray:
-        """The weight, before η, of the leaf that each row reaches in the next tree."""
+        """Return the weight, before the learning rate, of each row's leaf in the next tree."""
         before, after = (self.model.predict_raw(X, each) for each in (round, round + 1))
         return (after - before) / self.model.settings.learning_rate
 
     def inspect(self, round: int, node: int = 0) -> Inspection:
-        """One node of the next tree."""
+        """Return the candidate splits and their gains at one node of the next tree."""
         return self.run.inspect(round + 1, node)
 
     def factors(self, round: int) -> np.ndarray:
-        """How many times each training row counts in the next tree."""
+        """Return how many times each training row counts in the next tree, under subsampling or GOSS."""
         if self.settings.subsample == 1 and self.settings.sampling != "goss":
             return np.ones(len(self.toy.y))
         return self.run.row_factors(round + 1)
 
     def worksheet(self, round: int) -> pd.DataFrame:
-        """The next round as it would be worked by hand."""
+        """Return the next round as it would be worked by hand.
+
+        Parameters
+        ----------
+        round : int
+            The number of trees that are in the model before it.
+
+        Returns
+        -------
+        DataFrame
+            The training rows with the raw score `F`, the gradient `g`, the Hessian `h`, the `leaf` weight and
+            the `new F`.
+        """
         (g, h), leaves = self.derivatives(round), self.next_weights(self.parts[0], round)
         worked = {"F": self.scores[round], "g": g, "h": h, "leaf": leaves, "new F": self.scores[round + 1]}
         rounding = 1e-10 * np.abs(self.toy.y).max()  # by hand, what is smaller would be 0
@@ -177,7 +225,7 @@ class Trial:
 
 
 def derivatives(loss: Loss, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
-    """g and h, as (2, rows)."""
+    """Return the gradients and the Hessians of a loss at these raw scores, as (2, rows)."""
     objective = Objective(loss, Targets(y), ThreadPool(1))
     objective.raw[:] = raw
     objective.evaluate()
@@ -186,7 +234,7 @@ def derivatives(loss: Loss, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
 
 
 def mean_losses(loss: Loss, y: np.ndarray, raws: np.ndarray) -> np.ndarray:
-    """The mean loss of the same rows under each row of `raws`."""
+    """Return the mean loss for each set of raw scores in `raws`, which is (sets, rows)."""
     objective, losses = Objective(loss, Targets(y), ThreadPool(1), derivatives=0), np.empty(len(raws))
     for place, raw in enumerate(raws):
         objective.raw[:] = raw

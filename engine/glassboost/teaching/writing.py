@@ -18,7 +18,7 @@ _NUMBERS_A_LINE = 5
 
 
 def save_lesson(lesson: Lesson, path: str | os.PathLike[str], wishes: Mapping[Step, Wish]) -> None:
-    """Save the lesson so that each step opens with the settings and the points that its wish gives it."""
+    """Save the lesson so that each step opens with the settings and the points that it has on screen."""
     document = tomlkit.parse(lesson.source)
     tables: Any = document["step"]
     for step, table in zip(lesson.steps, tables, strict=True):
@@ -74,6 +74,7 @@ def _are_the_steps_points(toy: Toy, step: Step) -> bool:
 
 
 def _columns(toy: Toy) -> dict[str, Any]:
+    """Return the training rows as TOML arrays, a few numbers to a line."""
     columns = {}
     for name in toy.train.columns:
         values = toy.train[name].tolist()

@@ -8,7 +8,12 @@ import numpy as np
 from glassboost.data.parsing.categories import CategoryParser
 from glassboost.data.parsing.cells import Cells, matches
 from glassboost.data.parsing.dates import DateParser, looks_like_date, parse_dates
-from glassboost.data.parsing.durations import DurationParser, looks_like_duration, parse_durations
+from glassboost.data.parsing.durations import (
+    DurationParser,
+    count_durations,
+    looks_like_duration,
+    parse_durations,
+)
 from glassboost.data.parsing.missing import means_no_number
 from glassboost.data.parsing.numbers import CODE, NumberParser, parse_numbers, unit_of
 from glassboost.data.parsing.parser import ColumnParser, Hints
@@ -41,7 +46,7 @@ def choose_parser(name: str, cells: Cells, hints: Hints) -> ColumnParser:
     kinds = [kind_of(cell) for cell in seen]
     if not hints.kind and kinds.count("date") * 2 >= max(len(kinds), 1):
         return DateParser(name, hints)
-    if kinds.count("duration") * 2 >= max(len(kinds), 1):
+    if count_durations(seen) * 2 >= max(len(kinds), 1):
         return DurationParser(name, hints)
     if hints.kind or sum(kind.startswith("number") for kind in kinds) * 5 >= len(kinds):
         return NumberParser(name, hints)

@@ -22,11 +22,8 @@ class CategoryParser(ColumnParser):
 
     def convert(self, cells: Cells) -> Any:
         hints = self.hints
-        if (
-            len(cells.sample) > 195 and len(cells.text) > 10_000
-        ):  # IDs or prose: nearly every value is distinct
-            text = tidy(cells.text)
-            return self._array(without(text, self._absent(list(cells.sample))))
+        if len(cells.sample) > 195 and len(cells.text) > 10_000:  # IDs or prose: nearly all values differ
+            return self._array(without(tidy(cells.text), self._absent(list(cells.sample))))
         texts = cells.texts.to_pylist()
         if hints.is_encoding_guessed and not "".join(texts).isascii():
             self.spell(is_encoding_guessed=True)
@@ -34,7 +31,8 @@ class CategoryParser(ColumnParser):
         self.note_missing(absent)
         labels = [None if text in absent else text for text in texts]
         if not hints.kind and len(labels) <= _ANSWERS:
-            if {"true", "false"} >= {text.lower() for text in labels if text} > set():
+            words = {text.lower() for text in labels if text}
+            if words and words <= {"true", "false"}:
                 truths = pd.array([text and text.lower() == "true" for text in [*labels, None]], "boolean")
                 truths = truths.take(cells.codes)
                 return truths if truths.isna().any() else truths.to_numpy(bool)
@@ -58,9 +56,8 @@ class CategoryParser(ColumnParser):
         hints, absent = self.hints, {*ANYWHERE, *self.hints.missing}
         if hints.trained:
             return {*absent, "NA"}.difference(hints.categories)
-        has_na = "NA" in texts and na_is_a_value(
-            [text for text in texts if text not in absent and text != "NA"]
-        )
+        others = [text for text in texts if text not in absent and text != "NA"] if "NA" in texts else []
+        has_na = na_is_a_value(others)
         return absent if hints.kind or has_na else {*absent, "NA"}
 
     def _in_one_case(self, labels: list[str | None], cells: Cells) -> list[str | None]:

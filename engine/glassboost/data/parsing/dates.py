@@ -45,6 +45,7 @@ _ADVICE = "Set date_order to 'day' or 'month', whichever comes first."
 
 
 def looks_like_date(text: str) -> bool:
+    """Return whether the text is a date in some order of day, month and year."""
     day = found["day"] if (found := _split_time(text.replace("\u202f", " "))) else ""
     return any(not np.isnan(_day_number(day, order)) for order in ("day", "month", "year"))
 
@@ -59,8 +60,8 @@ def parse_dates(cells: Cells, order: str | None) -> tuple[np.ndarray, np.ndarray
     """Return each distinct value's seconds since 1970 on its own clock, or NaN, and its offset from UTC."""
 
     def read(text: str) -> float:
-        is_open = not order and _THREE_NUMBERS.fullmatch(text) and not _needed_order(text)
-        return np.nan if is_open else _day_number(text, _needed_order(text) or order or "day")
+        is_ambiguous = not order and _THREE_NUMBERS.fullmatch(text) and not _needed_order(text)
+        return np.nan if is_ambiguous else _day_number(text, _needed_order(text) or order or "day")
 
     parts = _split(cells)
     return by_distinct(parts.days, read) * 86400 + parts.seconds + parts.microseconds / 1e6, parts.offsets
@@ -95,6 +96,7 @@ class _Parts:
 
 
 def _split(cells: Cells) -> _Parts:
+    """Split the distinct values into their days, times and offsets."""
     parts = pc.extract_regex(cells.texts, _DAY_AND_TIME).flatten()
     day, time, fraction, half, zone = (part.fill_null("") for part in parts)
     micro = pc.utf8_slice_codeunits(pc.utf8_rpad(fraction, 6, "0"), 0, 6).cast(pa.int64()).to_numpy()
@@ -141,6 +143,7 @@ def _day_from_number(text: str) -> float:
 
 
 def _seconds(time: str) -> float:
+    """Return a time's seconds since midnight, or NaN if there is no such time."""
     hour, minute, second = [*map(int, re.findall(r"\d+", time)), 0, 0, 0][:3]
     if time[-1:] in ("M", "m") and hour <= 12:
         hour = hour % 12 + 12 * (time[-2] in "Pp")
@@ -149,6 +152,7 @@ def _seconds(time: str) -> float:
 
 
 def _offset(zone: str) -> float:
+    """Return how many seconds a zone is ahead of UTC, or NaN for no zone."""
     if not (found := re.search(r"([-+])(\d\d?):?(\d\d)?$", zone.replace("UTC", ""))):
         return _HOURS_FROM_UTC.get(zone.upper(), np.nan) * 3600.0
     return int(found[1] + "1") * (int(found[2]) % 24 * 3600 + int(found[3] or 0) % 60 * 60)
@@ -193,7 +197,7 @@ class DateParser(ColumnParser):
         self._days.update(dict.fromkeys(days))
         for text in filter(_THREE_NUMBERS.fullmatch, days):
             day, month = _day_number(text, "day"), _day_number(text, "month")
-            self.has_open_values |= day < month or day > month
+            self.has_ambiguous_values |= day < month or day > month
             if order := _needed_order(text):
                 self._proofs.setdefault(order, text)
         self.proven = set(self._proofs)
@@ -237,9 +241,9 @@ class DateParser(ColumnParser):
         }
         for each in ("day", "month") if len(days) > 12 else ():
             dates = numbers[each].astype("datetime64[D]")
-            order = order or (
-                each if (dates == dates.astype("datetime64[M]")).all() else None
-            )  # monthly data
+            is_monthly = (dates == dates.astype("datetime64[M]")).all()
+            if is_monthly and not order:
+                order = each
         usual, rival = numbers[order or "day"], numbers["year"]
         fits_better = np.isnan(usual).any() or (len(days) > 12 and np.ptp(rival) * 3 < np.ptp(usual))
         if not np.isnan(rival).any() and fits_better:
@@ -267,14 +271,14 @@ class DateParser(ColumnParser):
         return values.reindex(range(len(values) + 1)).array.take(cells.codes)
 
     def _day_numbers(self, cells: Cells, parts: _Parts, is_code: np.ndarray) -> np.ndarray:
-        """Return the day of each distinct value. One that only another order can read is a fault."""
+        """Return each distinct value's days since 1970. One that only another order can read is an error."""
         order, first_year = self._order or "day", self._first_year or FIRST_YEAR
         other = "day" if order == "month" else "month"
         days = by_distinct(parts.days, lambda text: _day_number(text, order, first_year)).astype(float)
         rivals = by_distinct(parts.days, lambda text: _day_number(text, other, first_year)).astype(float)
         advice = _ADVICE if cells.rows is not None else "Write the dates with the year first."
-        if not self._order and (is_open := ((days < rivals) | (days > rivals)) & ~is_code).any():
-            fault = f"{cells.first(is_open)} can be read with the day or the month first"
+        if not self._order and (is_ambiguous := ((days < rivals) | (days > rivals)) & ~is_code).any():
+            fault = f"{cells.first(is_ambiguous)} can be read with the day or the month first"
             self.doubt(f"In {self.name!r}, {fault}. {advice}")
         if (is_reversed := np.isnan(days) & ~np.isnan(rivals) & ~is_code).any():
             if self.hints.trained or np.isnan(days).all() or not self.hints.date_order:

@@ -18,12 +18,21 @@ _match_duration = re.compile(_DURATION, re.ASCII).fullmatch
 
 
 def looks_like_duration(text: str) -> bool:
-    return bool(_match_duration(text.replace("\u202f", " ")))
+    """Return whether the text can only be a duration or a time of day."""
+    return text != "PT" and bool(_match_duration(text.replace("\u202f", " ")))  # PT alone is Portugal
+
+
+def count_durations(texts: list[str]) -> int:
+    """Return how many texts are durations. 45m counts only beside one such as 1h 30m: it may be metres."""
+    count = sum(map(looks_like_duration, texts))
+    return count and count + sum(bool(re.fullmatch(_WORDS, text)) for text in texts)
 
 
 def parse_durations(cells: Cells) -> np.ndarray:
-    """Return the distinct values as durations, or NaT. As in a spreadsheet, 8:30 is hours and minutes, and
-    8:30.5 is minutes and seconds."""
+    """Return the distinct values as durations, or NaT.
+
+    As in a spreadsheet, 8:30 is hours and minutes, and 8:30.5 is minutes and seconds.
+    """
     texts = cells.texts
     is_duration = matches(texts, rf"^({_DURATION}|-?{_WORDS})$")
     is_afternoon, has_twelve = matches(texts, "(?i)pm$"), matches(texts, "(?i)^12:.*[ap]m$")

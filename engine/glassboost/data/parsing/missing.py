@@ -4,25 +4,9 @@ import re
 
 # Never a value, even in text. Case counts: Na, Nan and Null are an element, a first name and a surname.
 ANYWHERE = (
-    *(
-        "",
-        "?",
-        "N/A",
-        "n/a",
-        "N/a",
-        "NaN",
-        "nan",
-        "NAN",
-        "NaT",
-        "NULL",
-        "null",
-        "(null)",
-        "\\N",
-        "<NA>",
-        "<na>",
-    ),
-    *("#N/A", "#NA", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NV", "#WERT!"),
-)
+    "", "?", "N/A", "n/a", "N/a", "NaN", "nan", "NAN", "NaT", "NULL", "null", "(null)", "\\N", "<NA>", "<na>",
+    "#N/A", "#NA", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NV", "#WERT!",
+)  # fmt: skip
 _AMONG_NUMBERS = re.compile(
     r"[-–—−.…?*_:x/]+|##+|-?1\.#(ind|qnan)"
     r"|\[[a-z]{1,4}\]|\([sxdz]\)"  # statistical offices' marks for suppressed values

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from glassboost.data.names import listed
 from glassboost.data.parsing.cells import EITHER_WAY, TEXT, Cells, by_distinct, joined, matches, without
-from glassboost.data.parsing.parser import ColumnParser, Hints, are_slips, only
+from glassboost.data.parsing.parser import ColumnParser, Hints, are_typos, only
 from glassboost.data.values import is_whole
 from glassboost.errors import DataError
 
@@ -48,7 +48,7 @@ class ParsedNumbers:
     is_scaled: np.ndarray
 
     @property
-    def is_open(self) -> np.ndarray:
+    def is_ambiguous(self) -> np.ndarray:
         """Where the value depends on the decimal mark, as for 1,234."""
         return (self.by_mark["."] < self.by_mark[","]) | (self.by_mark["."] > self.by_mark[","])
 
@@ -137,7 +137,7 @@ class NumberParser(ColumnParser):
         self._mark: str | None = None
         self._units: Counter[str] = Counter()  # rows by unit
         self._first_code = ""
-        self._has_open_comma = self._has_open_point = self._has_small_whole = False
+        self._has_ambiguous_comma = self._has_ambiguous_point = self._has_small_whole = False
 
     def survey(self, cells: Cells) -> None:
         if plain := cells.parsed(self._plain):
@@ -149,11 +149,11 @@ class NumberParser(ColumnParser):
             return
         numbers, is_code = cells.parsed(self._numbers), cells.are_among(self.hints.missing)
         fits = {mark: ~np.isnan(values) & ~is_code for mark, values in numbers.by_mark.items()}
-        readable, is_open = fits["."] | fits[","], numbers.is_open & ~is_code
+        readable, is_ambiguous = fits["."] | fits[","], numbers.is_ambiguous & ~is_code
         self.proven |= {mark for mark, other in (".,", ",.") if (fits[mark] & ~fits[other]).any()}
-        self.has_open_values |= bool(is_open.any())
-        self._has_open_comma |= bool((is_open & matches(cells.texts, ",")).any())
-        self._has_open_point |= bool((is_open & matches(cells.texts, r"\.")).any())
+        self.has_ambiguous_values |= bool(is_ambiguous.any())
+        self._has_ambiguous_comma |= bool((is_ambiguous & matches(cells.texts, ",")).any())
+        self._has_ambiguous_point |= bool((is_ambiguous & matches(cells.texts, r"\.")).any())
         is_bare = readable & ~matches(cells.texts, "[.,]")
         self._has_small_whole |= bool((is_bare & (numbers.values() != 0)).any())
         votes = cells.counts * (readable & (numbers.values() != 0))  # a zero needs no unit
@@ -169,32 +169,39 @@ class NumberParser(ColumnParser):
             self.exact_type = pa.float64()
 
     def settle(self, elsewhere: set[str]) -> None:
-        hints, shown = self.hints, self.proven or (elsewhere if self.has_open_values else set())
+        self._mark = self.hints.decimal or self._choose_mark(elsewhere)
+        is_usual = self._mark == "." and self.hints.separator in (",", None)
+        self.spell(
+            decimal=self._mark if (self.proven or self.has_ambiguous_values) and not is_usual else None
+        )
+        self.spell(unit=self._choose_unit())
+        if self.hints.missing:
+            self.exact_type = None
+
+    def _choose_mark(self, elsewhere: set[str]) -> str | None:
+        """Return the decimal mark that the model, the cells or the separator imply, or None if in doubt."""
+        hints, shown = self.hints, self.proven or (elsewhere if self.has_ambiguous_values else set())
         # What a row on its own would be taken to mean. Any program may write 12.345, whatever the model saw.
         usual = {hints.trained.decimal} if hints.trained and hints.trained.decimal else set()
         is_point_usual = (hints.separator == "," and not hints.in_frame) or (hints.in_frame and not usual)
-        expected = only(usual | ({"."} if is_point_usual or (usual and self._has_open_point) else set()))
-        if hints.decimal:
-            self._mark = hints.decimal
-        elif hints.trained and expected:  # other rows may cast doubt on that, but never change it
-            self._mark = only(shown | {expected})
-        elif hints.trained and hints.in_frame:
-            self._mark = None
-        elif only(shown) or self.proven:
-            self._mark = only(shown)
-        elif hints.separator == "," or usual:
-            self._mark = expected
-        elif hints.separator != ";" and self._has_open_comma == self._has_small_whole:
-            self._mark = "."  # as in 987 beside 1,234, or 1.234 beside 2.500
-        is_usual = self._mark == "." and hints.separator in (",", None)
-        self.spell(decimal=self._mark if (self.proven or self.has_open_values) and not is_usual else None)
-        self.spell(unit=self._choose_unit())
-        if hints.missing:
-            self.exact_type = None
+        expected = only(usual | ({"."} if is_point_usual or (usual and self._has_ambiguous_point) else set()))
+        if hints.trained and expected:  # other rows may cast doubt on that, but never change it
+            return only(shown | {expected})
+        if hints.trained and hints.in_frame:
+            return None
+        if only(shown) or self.proven:
+            return only(shown)
+        if hints.separator == "," or usual:
+            return expected
+        if hints.separator != ";" and self._has_ambiguous_comma == self._has_small_whole:
+            return "."  # as in 987 beside 1,234, or 1.234 beside 2.500
+        return None
 
     def _choose_unit(self) -> str:
-        """Return the column's one unit. A bare number among prices is a price, but 12A among bare numbers is
-        a slip."""
+        """Return the column's one unit.
+
+        A bare number among prices is a price, but 12A among bare numbers is a typing mistake.
+        """
         trained, named = self.hints.trained, [unit for unit, _ in self._units.most_common() if unit]
         if trained:
             return trained.unit or next(iter(named), "")
@@ -206,16 +213,13 @@ class NumberParser(ColumnParser):
         if plain and (plain[1] in ("", self._mark)):
             self.count_plain(plain[0], plain[2])
             return without_codes(plain[0].to_numpy(), self.hints.missing)
-        numbers, is_code, unit = (
-            cells.parsed(self._numbers),
-            cells.are_among(self.hints.missing),
-            self.spelling.unit,
-        )
+        numbers, is_code = cells.parsed(self._numbers), cells.are_among(self.hints.missing)
+        unit = self.spelling.unit
         values = np.where(is_code, np.nan, numbers.values(self._mark or "."))
-        if not self._mark and (is_open := numbers.is_open & ~is_code).any():
+        if not self._mark and (is_ambiguous := numbers.is_ambiguous & ~is_code).any():
             advice = "Pass it as a number." if cells.rows is None else "Set decimal to '.' or ','."
             self.doubt(
-                f"In {self.name!r}, {cells.first(is_open)} can be read with a decimal point or a decimal "
+                f"In {self.name!r}, {cells.first(is_ambiguous)} can be read with a decimal point or a decimal "
                 f"comma. {advice}"
             )
         differs = (numbers.units != unit) & (numbers.units != "") & (np.abs(values) > 0)
@@ -284,11 +288,11 @@ def other_unit(name: str, example: str, unit: str, was_learned: bool = True) -> 
 
 
 def _are_codes(cells: Cells, is_code: np.ndarray) -> bool:
-    """Return whether values such as 007 show a column of codes. One 05 among ordinary counts is a slip."""
+    """Return whether values such as 007 show a column of codes. One 05 among ordinary counts is a typo."""
     if not is_code.any() or matches(cells.texts, r"\d[.,]\d").any():
         return False
     widths = pc.binary_length(cells.texts).to_numpy()
     usual = np.bincount(widths, cells.counts).argmax()
-    has_one_width = are_slips(cells.counts[widths != usual].sum(), cells.counts[widths == usual].sum())
-    are_rare = are_slips(cells.counts[is_code].sum(), cells.counts[~is_code].sum())
+    has_one_width = are_typos(cells.counts[widths != usual].sum(), cells.counts[widths == usual].sum())
+    are_rare = are_typos(cells.counts[is_code].sum(), cells.counts[~is_code].sum())
     return has_one_width or not are_rare or widths[is_code].max() > 15

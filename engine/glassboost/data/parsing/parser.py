@@ -1,7 +1,8 @@
-"""What every column parser does: survey the cells, settle how to read them, convert them, and judge the rest.
+"""The base class of the column parsers, and what they are told beforehand.
 
-The steps are apart so that a file can be surveyed in chunks. Once they are settled, a cell's value depends on
-its own text alone.
+A parser surveys the cells, settles how to read them, converts them, and then judges any that it could not
+read. The steps are apart so that a file can be surveyed in chunks. Once a parser is settled, a cell's value
+depends on its own text alone.
 """
 
 import re
@@ -46,22 +47,24 @@ class Hints:
 
 
 class ColumnParser:
-    """Turns one column's text into values. Call `survey` on each chunk, `settle`, `convert` on each chunk,
-    and then `finish`."""
+    """Turns one column's text into values.
+
+    Call `survey` on each chunk, then `settle`, then `convert` on each chunk, and then `finish`.
+    """
 
     noun = "value"  # for messages
     option = ""  # the reader's option that the column's own values may settle
-    is_short_scale = False  # so few whole numbers that "3+" beside them is a value and no slip
+    is_short_scale = False  # so few whole numbers that "3+" beside them is a value and no typo
 
     def __init__(self, name: str, hints: Hints) -> None:
         self.name, self.hints = name, hints
         self.spelling = SpellingAsRead(missing=hints.missing)
         self.notes: list[Finding] = []  # without the column's name, so that equal ones can be merged
         self.proven: set[str] = set()  # the values of `option` that some cell needs
-        self.has_open_values = False  # some cells can be read in two ways
+        self.has_ambiguous_values = False  # some cells can be read in two ways
         self.exact_type: pa.DataType | None = None  # one that holds all that the text says
-        self.strays = 0  # cells that are neither missing nor readable
-        self._readable, self._doubt, self._first_stray = 0, "", ""
+        self.unreadable = 0  # cells that are neither missing nor readable
+        self._readable, self._doubt, self._first_unreadable = 0, "", ""
         self._blanks: set[str] = set()
         self._words: dict[str, None] = {}
 
@@ -84,28 +87,28 @@ class ColumnParser:
     @property
     def needs_proof(self) -> bool:
         """Whether the survey left `option` open, so that the other columns must settle it."""
-        return self.has_open_values and not self.proven and not getattr(self.hints, self.option)
+        return self.has_ambiguous_values and not self.proven and not getattr(self.hints, self.option)
 
     def finish(self) -> bool:
         """Return whether the column is of this kind, although some of its cells may be unreadable.
 
-        One slip must not turn a measurement into categories. Such cells count as missing, with a warning.
+        One typo must not turn a measurement into categories. Such cells count as missing, with a warning.
         """
-        hints, good, bad = self.hints, self._readable, self.strays
-        is_slip = are_slips(bad, good)
+        hints, good, bad = self.hints, self._readable, self.unreadable
+        is_typo = are_typos(bad, good)
         is_marker = len(self._words) <= 3 and bad <= good and not re.search(r"\d", "".join(self._words))
-        if hints.from_model and not is_slip:
+        if hints.from_model and not is_typo:
             raise self.refusal()
         if not hints.kind and not good and self._blanks.difference(ANYWHERE, ["NA"]):
             return False  # "None" or "x" with no number beside it is an answer
-        if not hints.kind and bad and (self.is_short_scale or not (is_slip or is_marker)):
+        if not hints.kind and bad and (self.is_short_scale or not (is_typo or is_marker)):
             advice = (
                 f"Set its kind to {self.noun.replace('duration', 'number')} to read such values as missing."
             )
             self.notes.clear()
             if good > 2 * bad:
                 self.note(
-                    f"most values are {self.noun}s, but not {self._first_stray}, so it stays text. {advice}"
+                    f"most values are {self.noun}s, but not {self._first_unreadable}, so it stays text. {advice}"
                 )
             return False
         if self._doubt:
@@ -115,32 +118,32 @@ class ColumnParser:
             self.spell(missing=(*hints.missing, *sorted(self._words)))
             self.note(
                 f"{counted(bad, 'value')} could not be read as a {self.noun} and will count as missing: "
-                f"see {self._first_stray}. Mend the file, or set the kind to category.",
+                f"see {self._first_unreadable}. Mend the file, or set the kind to category.",
                 "warning",
             )
         return True
 
     def refusal(self) -> DataError:
         """Return the error for a column that has unreadable cells."""
-        advice = " If that stands for no value, add it to missing." * (" in row " in self._first_stray)
+        advice = " If that stands for no value, add it to missing." * (" in row " in self._first_unreadable)
         return DataError(
-            f"The column {self.name!r} must hold {self.noun}s, but it has {self._first_stray}.{advice}"
+            f"The column {self.name!r} must hold {self.noun}s, but it has {self._first_unreadable}.{advice}"
         )
 
     def count(self, cells: Cells, readable: np.ndarray) -> None:
         """Count the cells that `convert` could and could not read, given by distinct value."""
         self._readable += int(cells.counts[readable].sum())
         others = np.flatnonzero(~readable)
-        strays = ~readable
+        unreadable = ~readable
         for place, text in zip(others, cells.texts.take(others).to_pylist(), strict=True):
             if self.hints.is_blank(text):
-                strays[place] = False
+                unreadable[place] = False
                 self._blanks.add(text)
             elif len(self._words) < _MOST_REMEMBERED:
                 self._words[text] = None
-        if strays.any():
-            self.strays += int(cells.counts[strays].sum())
-            self._first_stray = self._first_stray or cells.first(strays)
+        if unreadable.any():
+            self.unreadable += int(cells.counts[unreadable].sum())
+            self._first_unreadable = self._first_unreadable or cells.first(unreadable)
 
     def count_plain(self, values: pa.ChunkedArray, blanks: set[str]) -> None:
         """Count cells that were all readable or missing."""
@@ -148,24 +151,31 @@ class ColumnParser:
         self._blanks |= blanks
 
     def doubt(self, message: str) -> None:
-        """Raise an error, but only once it is certain that the column is of this kind."""
+        """Report an ambiguity.
+
+        It is raised at once if the column's kind was given, and otherwise by `finish`, if the column does
+        turn out to be of this kind.
+        """
         if self.hints.kind:
             raise DataError(message)
         self._doubt = self._doubt or message
 
     def spell(self, **fields: Any) -> None:
+        """Record facts about how the column is written, for a model to keep."""
         self.spelling = replace(self.spelling, **fields)
 
     def note(self, text: str, level: Literal["warning", "note"] = "note") -> None:
+        """Add a finding about the column, unless it is there already."""
         if (note := Finding(text, level=level)) not in self.notes:
             self.notes.append(note)
 
     def note_missing(self, texts: set[str]) -> None:
+        """Add a finding that these texts were read as missing, except for the user's own codes."""
         if shown := sorted(texts.difference(("", *self.hints.missing))):
             self.note(f"{listed(shown)} {'were' if len(shown) > 1 else 'was'} read as missing.")
 
 
-def are_slips(bad: int, good: int) -> bool:
+def are_typos(bad: int, good: int) -> bool:
     """Return whether odd cells are few enough to be mistakes: 2% of the others, or one among a handful."""
     return bad <= max(good / 50, good >= 4)
 

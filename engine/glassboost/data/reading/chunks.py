@@ -1,4 +1,4 @@
-"""Reading a file for a model, a chunk at a time. A survey first settles how each column is read."""
+"""Reading a file for a model, a chunk at a time. A first pass settles how each column is parsed."""
 
 from collections.abc import Generator
 from contextlib import closing
@@ -9,11 +9,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from glassboost.data.finding import Finding
-from glassboost.data.parsing.parser import ColumnParser, are_slips
+from glassboost.data.parsing.parser import ColumnParser, are_typos
 from glassboost.data.read_options import ReadOptions
-from glassboost.data.reading.columns import Columns, as_frame, cells_for, merged_notes, proven, with_proven
-from glassboost.data.reading.grid import Body, Progress
-from glassboost.data.reading.sources import Source, explained
+from glassboost.data.reading.columns import (
+    TableParser,
+    as_frame,
+    cells_for,
+    merged_notes,
+    proven,
+    with_proven,
+)
+from glassboost.data.reading.grid import Progress, RowBlock
+from glassboost.data.reading.sources import Source, reading_errors
 from glassboost.data.reading.table import FileTable
 from glassboost.data.schema import Schema
 from glassboost.errors import DataError
@@ -29,6 +36,8 @@ _PLAIN = {  # how programs write each type
 
 @dataclass(frozen=True)
 class Chunk:
+    """Some consecutive rows of a file, in the three forms that scoring needs."""
+
     frame: pd.DataFrame  # the columns that the schema reads, under its names
     cells: dict[str, pa.ChunkedArray]  # the same, as the file has them
     shown: pa.Table  # every column, to be saved
@@ -44,12 +53,12 @@ class ChunkedFile:
         self, source: Source, options: ReadOptions, schema: Schema, progress: Progress, typed: bool = False
     ) -> None:
         self._source = source
-        with explained(source):
+        with reading_errors(source):
             self._table = table = FileTable(
                 source, options, schema, lambda done: progress(done * _SCANNING), False
             )
             self.rows, self.headings = table.rows, table.headings
-            self._columns = columns = Columns(table, _named(schema, table.names))
+            self._columns = columns = TableParser(table, _named(schema, table.names))
             self._own_names = {
                 name: column.name if schema.named else schema.names[table.names.index(name)]
                 for name, column in columns.inputs.items()
@@ -65,12 +74,12 @@ class ChunkedFile:
 
     @property
     def notes(self) -> tuple[Finding, ...]:
-        """What the reader has to tell. It is complete after the last chunk."""
+        """The reader's findings. They are complete after the last chunk."""
         return (*self._table.notes, *merged_notes(self._parsers))
 
     def chunks(self, most_rows: int) -> Generator[Chunk, None, None]:
         """Yield the chunks. Only after the last is it certain that the file has no fault."""
-        with explained(self._source), closing(self._table.pieces()) as pieces:
+        with reading_errors(self._source), closing(self._table.pieces()) as pieces:
             for body in pieces:
                 count = -(-len(body.rows) // most_rows)
                 step = -(-len(body.rows) // count)
@@ -80,6 +89,7 @@ class ChunkedFile:
             parser.finish()
 
     def _survey(self, unread: list[str], progress: Progress) -> None:
+        """Show every piece to the parsers, and find the types that the `unread` columns could have."""
         done = 0
         for body in self._table.pieces():
             columns = dict(zip(self._table.names, body.columns, strict=True))
@@ -106,17 +116,18 @@ class ChunkedFile:
         return parsers
 
     def _shown_types(self) -> dict[str, pa.DataType | None]:
+        """Return, for each column that has one, the type in which it is saved without loss."""
         decimal = self.options.decimal or ("," if self.options.separator == ";" else ".")
         plain = {name: kinds[0] for name, kinds in self._plain.items() if kinds}
         types = {name: kind for name, kind in plain.items() if decimal == "." or kind != pa.float64()}
         return types | {name: parser.exact_type for name, parser in self._parsers.items()}
 
-    def _chunk(self, body: Body) -> Chunk:
+    def _chunk(self, body: RowBlock) -> Chunk:
         columns, own = dict(zip(self._table.names, body.columns, strict=True)), self._own_names
         values = {}
         for name, parser in self._parsers.items():
             values[name] = parser.convert(cells_for(parser, columns[name], body.rows))
-            if parser.hints.from_model and parser.strays and not are_slips(parser.strays, self.rows):
+            if parser.hints.from_model and parser.unreadable and not are_typos(parser.unreadable, self.rows):
                 raise parser.refusal()
         shown = [
             (pa.array(values[name], from_pandas=True) if name in values else column).cast(kind)

@@ -1,4 +1,7 @@
-"""Giving a file's columns their values. What one column leaves open, the others or the model may settle."""
+"""Parsing a file's columns.
+
+Where one leaves its decimal mark or date order open, the others may settle it.
+"""
 
 import re
 from collections.abc import Mapping
@@ -19,11 +22,11 @@ from glassboost.data.parsing.numbers import without_codes
 from glassboost.data.parsing.parser import ColumnParser, Hints, only
 from glassboost.data.parsing.spelling import DURATION, SECONDS, remember_spellings
 from glassboost.data.read_options import ReadOptions
-from glassboost.data.reading.grid import Body, Progress
+from glassboost.data.reading.grid import Progress, RowBlock
 from glassboost.data.reading.table import FileTable
 from glassboost.data.schema import Schema
+from glassboost.data.text import as_text, is_period
 from glassboost.data.values import native
-from glassboost.data.writing import as_text, is_period
 from glassboost.errors import DataError
 
 Parsers = Mapping[str, ColumnParser]
@@ -31,7 +34,7 @@ _DATE_NAME = re.compile(r"(?i)date|(^|[ _])(day|time|at|on)$")
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
 
-class StoredParser(ColumnParser):
+class TypedParser(ColumnParser):
     """Takes a column whose stored type is the kind that is asked for, so that there is nothing to parse."""
 
     def convert(self, cells: Cells) -> Any:
@@ -47,8 +50,8 @@ class StoredParser(ColumnParser):
         return values.array
 
 
-class Columns:
-    """What is known of each column of a file beforehand, and the parser that follows from it."""
+class TableParser:
+    """Chooses and runs a parser for each column of a file, from the options and any model's schema."""
 
     def __init__(self, table: FileTable, schema: Schema | None) -> None:
         self._table, options = table, table.options
@@ -79,12 +82,12 @@ class Columns:
         if name in self._table.typed:
             stored = _stored_kind(column.type)
             if _is_ready(stored, hints):
-                return StoredParser(name, hints)
-            hints = replace(hints, kind=hints.kind or "category", separator=",", decimal=None)
-            hints = replace(hints, decimal=self.hints[name].decimal) if stored == "category" else hints
+                return TypedParser(name, hints)
+            decimal = hints.decimal if stored == "category" else None  # stored numbers print with a point
+            hints = replace(hints, kind=hints.kind or "category", separator=",", decimal=decimal)
         return choose_parser(name, Cells(as_text(column)), hints)
 
-    def read(self, body: Body, progress: Progress) -> tuple[dict[str, Any], dict[str, ColumnParser]]:
+    def read(self, body: RowBlock, progress: Progress) -> tuple[dict[str, Any], dict[str, ColumnParser]]:
         """Return the values of all the columns of `body`, which is emptied, and their finished parsers."""
         columns = dict(zip(self._table.names, body.columns, strict=True))
         body.columns.clear()  # so that each column's text is freed once it is read
@@ -114,7 +117,7 @@ class Columns:
             values[name], parsers[name] = self._complete(parser, waiting.pop(name), shown[parser.option])
         return {name: values[name] for name in names}, {name: parsers[name] for name in names}
 
-    def proofs(self, body: Body, names: list[str]) -> dict[str, ColumnParser]:
+    def proofs(self, body: RowBlock, names: list[str]) -> dict[str, ColumnParser]:
         """Return the finished parsers of those of these columns that need no other column's proof."""
         found = {}
         for name, column in zip(self._table.names, body.columns, strict=True):
@@ -144,7 +147,7 @@ class Columns:
 
 def cells_for(parser: ColumnParser, column: pa.ChunkedArray, rows: np.ndarray) -> Cells:
     """Return a piece of a column in the form that its parser takes."""
-    return Cells(column if isinstance(parser, StoredParser) else as_text(column), rows)
+    return Cells(column if isinstance(parser, TypedParser) else as_text(column), rows)
 
 
 def proven(parsers: Parsers, option: str) -> set[str]:
@@ -181,6 +184,7 @@ def merged_notes(parsers: Parsers) -> list[Finding]:
 
 
 def _stored_kind(stored: pa.DataType) -> str:
+    """Return the kind of column that an Arrow type holds."""
     types = pa.types
     if types.is_timestamp(stored) or types.is_date(stored) or is_period(stored):
         return "date"
@@ -201,6 +205,7 @@ def _is_ready(stored: str, hints: Hints) -> bool:
 
 
 def _look_like_serials(name: str, values: Any) -> bool:
+    """Return whether numbers lie in the range of a spreadsheet's serial numbers for recent dates."""
     low, high = (25_000, 55_000) if _DATE_NAME.search(name) else (40_000, 48_000)  # 1968–2050, 2009–2031
     if values.dtype.kind not in "fi" or not low < np.asarray(values[:1], float)[0] < high:
         return False

@@ -19,7 +19,7 @@ import pyarrow.csv
 from glassboost.data.parsing.cells import TEXT
 from glassboost.data.parsing.numbers import unit_of
 from glassboost.data.read_options import NO_SEPARATOR, ReadOptions
-from glassboost.data.reading.grid import HEAD_ROWS, Body, Progress, Rows, check_size
+from glassboost.data.reading.grid import HEAD_ROWS, Progress, RowBlock, Rows, check_size
 from glassboost.errors import FileError
 
 FIRST_BLOCK = 2**20  # small, so that a preview is quick
@@ -32,7 +32,7 @@ _VALUE = re.compile(rb'[^,;\t|"\r\n\x80-\xff]{0,20}[\x80-\xff][^,;\t"\r\n]{0,30}
 _CONTROLS = bytes([*range(8), *range(14, 26), *range(28, 31)])
 
 
-class Delimited:
+class DelimitedFile:
     """A text file, as UTF-8 in blocks of whole rows. With `lenient`, undecodable bytes are replaced."""
 
     is_in_memory = False
@@ -55,6 +55,7 @@ class Delimited:
 
     @cached_property
     def separator(self) -> str:
+        """The separator: the one given, the one that a `sep=` line names, or a guess."""
         hint = re.match(rb'"?sep=([ -~\t])"?\r?\n', self.start)  # Excel's way to name the separator
         return self._separator or (hint[1].decode() if hint else self._guess_separator())
 
@@ -63,7 +64,7 @@ class Delimited:
         return b"".join(chain(self._read, self._blocks)).decode()
 
     def head(self, count: int) -> Rows:
-        """The first rows; fewer than asked for where they are very wide."""
+        """Return the first `count` rows, or fewer where they are very wide."""
         while True:
             rows = list(islice(_records(b"".join(self._read), self.separator), count))
             enough = len(rows) == count or (len(rows) > 30 and count == HEAD_ROWS)
@@ -71,7 +72,7 @@ class Delimited:
                 return rows
             self._read.append(block)
 
-    def pieces(self, first: int, last: int | None, width: int, progress: Progress) -> Iterator[Body]:
+    def pieces(self, first: int, last: int | None, width: int, progress: Progress) -> Iterator[RowBlock]:
         """Yield the rows from `first` to `last`, as `width` columns of text."""
         self.head(first)  # takes in the rows that are to be skipped
         lines = io.StringIO(b"".join(self._read).decode(), newline="")
@@ -90,9 +91,10 @@ class Delimited:
             rows, row = np.arange(row, row + len(table)), row + len(table)
             check_size(rows=row)
             progress(min(self._done(), 1))
-            yield Body(table.columns, rows, lengths, block[-1] not in b"\r\n" and last is None)
+            yield RowBlock(table.columns, rows, lengths, block[-1] not in b"\r\n" and last is None)
 
     def _regular(self, block: bytes, width: int) -> pa.Table | None:
+        """Parse a block with pyarrow. Return None if its rows are ragged or its quotes irregular."""
         quoted = b'"' in block
         mark = _mark(self.separator)
         if mark == " " or (quoted and (f'{mark} "'.encode() in block or _quotes(block) % 2)):
@@ -113,6 +115,10 @@ class Delimited:
     def _ragged(
         self, block: bytes, width: int, first: int, most: int | None, lengths: dict[int, int]
     ) -> pa.Table:
+        """Parse a block with the csv module, padding or cutting each row to `width`.
+
+        The length of each row that is too short or too long goes into `lengths`.
+        """
         # With an odd number of quotes, a lenient parser could swallow the rest of the file into one cell.
         records = islice(_records(block, self.separator, strict=_quotes(block) % 2 == 1), most)
         columns: list[list[pa.Array]] = [[] for _ in range(width)]
@@ -166,6 +172,7 @@ class Delimited:
             yield rest
 
     def _detect_encoding(self, data: bytes, lenient: bool) -> None:
+        """Set the encoding from the first block that is not ASCII, unless it was given."""
         import chardet
 
         first = int(np.argmax(np.frombuffer(data, np.uint8) > 127))
@@ -186,6 +193,7 @@ class Delimited:
         )
 
     def _guess_separator(self) -> str:
+        """Return the separator that splits the first rows most evenly."""
         start = self._read[0]
         if (end := start.find(b"\n", 2**16)) > 0:
             start = start[: max(end, len(b"".join(islice(io.BytesIO(start), 12))))]
@@ -227,7 +235,7 @@ def _in_parallel(
 
 
 def _fit(text: bytes, separator: str) -> float:
-    """The share of cells that lie in rows of the usual length and hold no rival separator."""
+    """Return the share of cells that lie in rows of the usual length and hold no rival separator."""
     rows = [row for row in islice(_records(text, separator), 150) if any(row)]
     cells: Counter[int] = Counter()
     for row in rows:
@@ -245,6 +253,7 @@ def _fit(text: bytes, separator: str) -> float:
 
 
 def _mark(separator: str) -> str:
+    """Return the character to split on. A file of one column gets one that text never holds."""
     return "\x1f" if separator == NO_SEPARATOR else separator
 
 
@@ -259,11 +268,12 @@ def _records(text: bytes, separator: str, strict: bool = False) -> Iterator[list
 
 
 def _quotes(block: bytes, end: int | None = None) -> int:
+    """Return the number of quotation marks before `end`."""
     return int(np.count_nonzero(np.frombuffer(block, np.uint8)[:end] == ord('"'))) if b'"' in block else 0
 
 
 def _last_row_end(data: bytes, quotes_before: int) -> int:
-    """Just past the last line break that is outside quotes, as far as counting them can tell."""
+    """Return the position just past the last line break that, by the count of quotes, is outside them."""
     breaker = b"\n" if b"\n" in data else b"\r"
     last = end = data.rfind(breaker, 0, len(data) - (breaker == b"\r")) + 1
     quotes = quotes_before + _quotes(data, end)

@@ -12,8 +12,8 @@ from glassboost.data.names import counted
 from glassboost.data.parsing.cells import matches, sample
 from glassboost.data.read_options import ReadOptions
 from glassboost.data.reading.footer import find_footer
-from glassboost.data.reading.grid import Body, Rows, rows_named
-from glassboost.data.reading.layout import JUDGED, Pattern
+from glassboost.data.reading.grid import RowBlock, Rows, rows_named
+from glassboost.data.reading.layout import JUDGED_COLUMNS, RowPattern
 from glassboost.data.reading.totals import find_subtotals, find_totals
 from glassboost.errors import FileError
 
@@ -32,18 +32,22 @@ class Extent:
     notes: list[Finding]
 
     def has(self, row: int) -> bool:
+        """Return whether a row below the header is data."""
         return row <= self.last_row and row not in self.left_out
 
-    def trim(self, body: Body) -> Body:
+    def trim(self, body: RowBlock) -> RowBlock:
         """Return what is data in a piece of the file."""
         body = replace(body, columns=[body.columns[index] for index in self.columns])
         return body.where((body.rows <= self.last_row) & ~_is_among(body.rows, self.left_out))
 
 
 def find_extent(
-    pieces: Iterator[Body], again: Callable[[], Iterator[Body]], names: list[str], given: ReadOptions
+    pieces: Iterator[RowBlock], again: Callable[[], Iterator[RowBlock]], names: list[str], given: ReadOptions
 ) -> Extent:
-    """Go through a file's pieces once. `again` gives them anew, in case totals have to be checked."""
+    """Return the rows and columns that are data, in one pass over the pieces.
+
+    `again` gives the pieces anew, in case totals have to be checked.
+    """
     scan = _Scan(names)
     for body in pieces:
         scan.add(body)
@@ -54,13 +58,13 @@ def find_extent(
     if len(repeats):
         notes.append(Finding(f"Left out {rows_named(repeats)}: the header again."))
 
-    def data() -> Iterator[Body]:
+    def data() -> Iterator[RowBlock]:
         """Yield the first columns of the rows that still count as data."""
-        return map(Extent(0, int(tail.rows[-1]), left_out, columns[:JUDGED], []).trim, again())
+        return map(Extent(0, int(tail.rows[-1]), left_out, columns[:JUDGED_COLUMNS], []).trim, again())
 
-    tail = replace(scan.tail, columns=[scan.tail.columns[index] for index in columns[:JUDGED]])
-    top = [[row[index] for index in columns[:JUDGED]] for row in scan.top]
-    pattern = Pattern(top[: max(scan.count * 2 // 3, 2)])
+    tail = replace(scan.tail, columns=[scan.tail.columns[index] for index in columns[:JUDGED_COLUMNS]])
+    top = [[row[index] for index in columns[:JUDGED_COLUMNS]] for row in scan.top]
+    pattern = RowPattern(top[: max(scan.count * 2 // 3, 2)])
     if given.last_row is None:
         tail = tail.head(find_footer(tail, pattern, notes))
     if given.totals != "keep":
@@ -87,15 +91,15 @@ class _Scan:
         self.empty, self.repeats = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
         # These four leave out the empty rows and the repeated headers.
         self.top: Rows = []
-        self.tail: Body | None = None
+        self.tail: RowBlock | None = None
         self.count = self.first_row = 0
         self._lengths = [np.zeros((0, 2), np.int64)]  # the number and length of each ragged row
         self._broken_row = 0  # the last row, if no line break follows it
 
-    def add(self, body: Body) -> None:
+    def add(self, body: RowBlock) -> None:
         known, names = set(self.columns), self._names
         # A column with no name stays once it has a value.
-        self.columns = [i for i, cells in enumerate(body.columns) if i in known or not _is_void(cells)]
+        self.columns = [i for i, cells in enumerate(body.columns) if i in known or not _is_empty(cells)]
         is_empty = _rows_equal(body, [""] * len(names), names)
         is_repeat = _rows_equal(body, names, names) & ~is_empty & (len(self.columns) > 1)
         self.empty.append(body.rows[is_empty])
@@ -108,7 +112,7 @@ class _Scan:
             self.first_row = self.first_row or int(body.rows[places[0]])
         end = body.take(places[-_TAIL_ROWS:])
         if self.tail and len(places) < _TAIL_ROWS:
-            end = Body.joined([self.tail, end])
+            end = RowBlock.joined([self.tail, end])
             end = end.take(np.arange(len(end.rows))[-_TAIL_ROWS:])
         self.tail, self.count = end, self.count + len(places)
 
@@ -139,11 +143,12 @@ def _is_among(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
     return np.isin(rows, near)
 
 
-def _is_void(cells: pa.ChunkedArray) -> bool:
+def _is_empty(cells: pa.ChunkedArray) -> bool:
+    """Return whether a column holds nothing but spaces and stray separators."""
     return not any(cell.strip(" ,;") for cell in sample(cells)) and not matches(cells, _FILLED).any()
 
 
-def _rows_equal(body: Body, texts: list[str], names: list[str]) -> np.ndarray:
+def _rows_equal(body: RowBlock, texts: list[str], names: list[str]) -> np.ndarray:
     """Return which rows hold exactly these texts. The first column rules out nearly all."""
     equal = np.ones(len(body.rows), bool)
     for cells, text, name in zip(body.columns, texts, names, strict=True):

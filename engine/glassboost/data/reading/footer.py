@@ -5,18 +5,18 @@ import re
 from glassboost.data.finding import Finding
 from glassboost.data.names import listed
 from glassboost.data.parsing import kind_of
-from glassboost.data.reading.grid import Body, rows_named
-from glassboost.data.reading.layout import Pattern, filled
+from glassboost.data.reading.grid import RowBlock, rows_named
+from glassboost.data.reading.layout import RowPattern, filled
 
 _is_footnote = re.compile(
     r"(?i)(sources?|notes?|footnotes?)\b|[*#©†`]|\(?\d+ (rows|records)|end of|\x1a"
 ).match
 
 
-def find_footer(tail: Body, pattern: Pattern, notes: list[Finding]) -> int:
+def find_footer(tail: RowBlock, pattern: RowPattern, notes: list[Finding]) -> int:
     """Return how many of a table's last rows stand above its footnotes."""
     rows, numbers, stop = tail.cells(), tail.rows, len(tail.rows)
-    while stop > 1 and not _is_solid(rows[stop - 1], pattern):
+    while stop > 1 and not _is_clearly_data(rows[stop - 1], pattern):
         stop -= 1
     while stop < len(rows) and not _starts_footer(rows[stop], pattern, numbers[stop] > numbers[stop - 1] + 1):
         stop += 1
@@ -26,7 +26,8 @@ def find_footer(tail: Body, pattern: Pattern, notes: list[Finding]) -> int:
     return stop
 
 
-def _is_solid(row: list[str], pattern: Pattern) -> bool:
+def _is_clearly_data(row: list[str], pattern: RowPattern) -> bool:
+    """Return whether a row is clearly data: it fills most columns, fits their kinds and is no footnote."""
     if (
         _is_footnote(row[0])
         and not any(map(_is_footnote, pattern.values[0]))
@@ -37,8 +38,11 @@ def _is_solid(row: list[str], pattern: Pattern) -> bool:
     return pattern.is_wide(row) and (pattern.fits(row) > 0 or not pattern.misfits(row))
 
 
-def _starts_footer(row: list[str], pattern: Pattern, after_gap: bool) -> bool:
-    """A row with few values is still data, unless it stands apart or reads like a note."""
+def _starts_footer(row: list[str], pattern: RowPattern, after_gap: bool) -> bool:
+    """Return whether a row begins the footnotes.
+
+    A row with few values is still data, unless it stands apart or reads like a note.
+    """
     index, text = next(((index, cell) for index, cell in enumerate(row) if cell), (0, ""))
     if pattern.familiar(row) or not filled(row):
         return False

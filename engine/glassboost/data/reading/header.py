@@ -9,10 +9,10 @@ import numpy as np
 from glassboost.data.finding import Finding
 from glassboost.data.names import counted, listed, tidy_name
 from glassboost.data.read_options import ReadOptions
-from glassboost.data.reading.delimited import Delimited
+from glassboost.data.reading.delimited import DelimitedFile
 from glassboost.data.reading.grid import HEAD_ROWS, Rows, check_rows, check_size, rows_named
 from glassboost.data.reading.layout import Layout, find_layout, joined_header
-from glassboost.data.reading.stored import Stored
+from glassboost.data.reading.stored import TypedFile
 from glassboost.data.reading.workbook import Workbook
 from glassboost.data.schema import Schema
 from glassboost.errors import FileError
@@ -31,9 +31,11 @@ class Header:
         return list(map(tidy_name, self.headings))
 
 
-def find_header(file: Delimited | Workbook | Stored, given: ReadOptions, schema: Schema | None) -> Header:
+def find_header(
+    file: DelimitedFile | Workbook | TypedFile, given: ReadOptions, schema: Schema | None
+) -> Header:
     """Return the header of an opened file. A model's `schema` helps to find it."""
-    if isinstance(file, Stored):
+    if isinstance(file, TypedFile):
         return Header([name if tidy_name(name) else "" for name in file.names], given, [])
     head, layout, used = locate(file, given, schema)
     cells = head[layout.header_row - 1] if layout.header_row else []
@@ -56,7 +58,7 @@ def find_header(file: Delimited | Workbook | Stored, given: ReadOptions, schema:
 
 
 def locate(
-    file: Delimited | Workbook, given: ReadOptions, schema: Schema | None
+    file: DelimitedFile | Workbook, given: ReadOptions, schema: Schema | None
 ) -> tuple[Rows, Layout, ReadOptions]:
     """Return a file's first rows, where its table starts, and the options with those guesses."""
     head = file.head(HEAD_ROWS + (given.first_row or given.header_row or 0))
@@ -72,7 +74,7 @@ def locate(
     if given.last_row is not None and given.last_row < layout.first_row:
         check_rows(0)
     used = replace(given, header_row=layout.header_row, first_row=layout.first_row)
-    if isinstance(file, Delimited):
+    if isinstance(file, DelimitedFile):
         used = replace(used, separator=file.separator, encoding=file.encoding or "utf-8")
     return head, layout, used
 

@@ -11,18 +11,18 @@ from glassboost.data.parsing import kind_of
 from glassboost.data.parsing.missing import ANYWHERE
 from glassboost.data.reading.grid import Rows
 
-JUDGED = 60  # columns; more would add time and no evidence
+JUDGED_COLUMNS = 60  # columns; more would add time and no evidence
 _is_year = re.compile(r"(19|20)\d\d").fullmatch
 _is_unit_label = re.compile(r"(?i)\W*(units?|text|string|name|code|id)\W*").fullmatch
 _is_remark = re.compile(r"#[^#]|[;%]( |$)|```|//|sep=$|.*:$").match
 
 
-class Pattern:
+class RowPattern:
     """What a table's rows look like, learned from rows that are mostly data."""
 
     def __init__(self, rows: Rows) -> None:
-        self.rows = [row[:JUDGED] for row in rows]
-        self.values: list[Counter[str]] = [Counter() for _ in range(JUDGED)]
+        self.rows = [row[:JUDGED_COLUMNS] for row in rows]
+        self.values: list[Counter[str]] = [Counter() for _ in range(JUDGED_COLUMNS)]
         for row in self.rows:
             for seen, cell in zip(self.values, row, strict=False):
                 seen[cell] += 1
@@ -38,28 +38,32 @@ class Pattern:
         self.usual = sizes[len(sizes) // 2]
 
     def is_wide(self, row: list[str]) -> bool:
-        """Titles and notes fill a cell or two, where the table's rows fill most."""
+        """Return whether a row fills enough cells to be in the table. Titles and notes fill one or two."""
         return filled(row) >= min(max(self.usual / 2, 2), self.usual)
 
     def misfits(self, row: list[str]) -> int:
-        """How many cells hold something else where their column holds numbers or dates."""
+        """Return how many cells hold something else where their column holds numbers or dates."""
         return sum(found not in ("", "missing", kind) for found, kind in self._kinds(row))
 
     def fits(self, row: list[str]) -> int:
+        """Return how many cells hold a number or date of the kind that their column holds."""
         return sum(found == kind for found, kind in self._kinds(row))
 
     def is_data(self, row: list[str]) -> bool:
+        """Return whether a row is wide, and at least three of its cells fit for each that does not."""
         return self.is_wide(row) and self.misfits(row) * 3 <= self.fits(row)
 
     def familiar(self, row: list[str], times: int = 1) -> int:
-        """How many of the row's words occur in their columns at least that often."""
+        """Return how many of the row's words occur in their columns at least that many times."""
         cells = zip(self.values, row, strict=False)
         return sum(
             seen[cell] >= times and (kind_of(cell) == "text" or cell.isalpha()) for seen, cell in cells
         )
 
     def _kinds(self, row: list[str]) -> Iterator[tuple[str, str]]:
-        """Each cell's kind and its column's. "x" or "none" means missing only where it recurs."""
+        """Yield the kind of each cell in a column of numbers or dates, with the column's kind. "x" or "none"
+        means missing only where it recurs.
+        """
         for index, kind in self.typed.items():
             cell = row[index] if index < len(row) else ""
             is_word = cell.isalpha() and self.values[index][cell] < 2 and cell not in (*ANYWHERE, "NA")
@@ -67,21 +71,24 @@ class Pattern:
 
 
 def filled(row: list[str]) -> int:
-    return sum(bool(cell.strip(" ,;")) for cell in row[:JUDGED])
+    """Return how many of a row's first cells are not empty."""
+    return sum(bool(cell.strip(" ,;")) for cell in row[:JUDGED_COLUMNS])
 
 
 @dataclass(frozen=True)
 class Layout:
+    """The rows of a table's header and of its first data, counted from 1."""
+
     header_row: int  # counts from 1; 0 for none
     first_row: int
     has_two_rows: bool = False  # the header goes on in the next row
 
 
 def find_layout(rows: Rows, header_row: int | None, first_row: int | None, expected: list[str]) -> Layout:
-    """Guess what was not given. `expected` names the columns that a model looks for."""
+    """Return the layout, guessing what was not given. `expected` names the columns that a model reads."""
     named_in = _row_naming(rows[: first_row - 1 if first_row else None], expected)
     used = [index for index, row in enumerate(rows) if any(map(str.strip, row))]
-    rows = [[cell.strip() for cell in row[:JUDGED]] for row in rows]
+    rows = [[cell.strip() for cell in row[:JUDGED_COLUMNS]] for row in rows]
     start = first_row - 1 if first_row else header_row or 0
     if header_row is None and named_in is not None:
         header_row = named_in + 1
@@ -89,7 +96,7 @@ def find_layout(rows: Rows, header_row: int | None, first_row: int | None, expec
     below = [index for index in used if index >= start]
     if not first_row and not header_row:  # titles and the header are in the upper part
         below = below[len(below) // 3 or min(len(below) - 1, 1) :]
-    pattern = Pattern([rows[index] for index in below[:100]])
+    pattern = RowPattern([rows[index] for index in below[:100]])
     if header_row is None:
         if first_row:
             header_row = _best_header(rows, [index for index in used if index < first_row - 1], pattern) + 1
@@ -130,7 +137,7 @@ def _row_naming(rows: Rows, expected: list[str]) -> int | None:
     return counts.index(max(counts)) if counts and max(counts) * 2 >= len(wanted) else None
 
 
-def _continues(upper: list[str], lower: list[str], pattern: Pattern) -> bool:
+def _continues(upper: list[str], lower: list[str], pattern: RowPattern) -> bool:
     """Return whether two rows are one header, since neither names every column, as in a survey's export."""
     if not pattern.typed or pattern.fits(lower) or pattern.fits(upper) or filled(upper) < 2:
         return False
@@ -142,8 +149,8 @@ def _continues(upper: list[str], lower: list[str], pattern: Pattern) -> bool:
     return is_partial and fills_gaps and not _is_comment(upper)
 
 
-def _guess(rows: Rows, used: list[int], pattern: Pattern) -> tuple[int, int | None]:
-    """The header's row; or 0 and the first row of data."""
+def _guess(rows: Rows, used: list[int], pattern: RowPattern) -> tuple[int, int | None]:
+    """Return the header's row and None or, if there is no header, 0 and the first row of data."""
     plain = [i for i in used if not _is_comment(rows[i]) or (pattern.fits(rows[i]) and rows[i][0][:1] == "#")]
     wide = [index for index in plain if pattern.is_wide(rows[index])] or used
     if not pattern.typed:  # all text: a first row whose values recur below is data
@@ -152,12 +159,12 @@ def _guess(rows: Rows, used: list[int], pattern: Pattern) -> tuple[int, int | No
         tops = gaps[:1] if is_titled else wide[:5]
         top = max(tops, key=lambda index: min(len(set(filter(None, rows[index]))), pattern.usual))
         others = [rows[index] for index in used if index > top and rows[index] != rows[top]]
-        is_familiar = Pattern(others).familiar(rows[top]) * 2 > filled(rows[top])
+        is_familiar = RowPattern(others).familiar(rows[top]) * 2 > filled(rows[top])
         return (0, top + 1) if is_familiar else (top + 1, None)
     # The data starts with the first run of rows that look like data.
     is_data = [pattern.is_data(rows[index]) and pattern.fits(rows[index]) > 0 for index in wide]
     start = next((index for place, index in enumerate(wide) if all(is_data[place : place + 3])), wide[-1])
-    below = Pattern([rows[index] for index in wide if index > start][:100])
+    below = RowPattern([rows[index] for index in wide if index > start][:100])
     if start > 1 and _continues(rows[start - 2], rows[start - 1], pattern):
         return start - 1, None
     end = start + _numbers_are_names(rows[start], below)
@@ -172,8 +179,8 @@ def _guess(rows: Rows, used: list[int], pattern: Pattern) -> tuple[int, int | No
     return 0, start + 1
 
 
-def _best_header(rows: Rows, above: list[int], pattern: Pattern) -> int:
-    """Among the block of rows nearest above the data, the one that names columns best; −1 if none does."""
+def _best_header(rows: Rows, above: list[int], pattern: RowPattern) -> int:
+    """Return the row that names the columns best in the block nearest above the data, or −1."""
     names = [index for index in above if _could_name(rows[index], pattern)]
     plain = [index for index in names if not _is_comment(rows[index])] or [
         index for index in names[-1:] if index == above[-1] and filled(rows[index]) >= pattern.usual
@@ -193,7 +200,8 @@ def _best_header(rows: Rows, above: list[int], pattern: Pattern) -> int:
     return max((index for index in plain if index >= top), key=merit)
 
 
-def _could_name(row: list[str], pattern: Pattern) -> bool:
+def _could_name(row: list[str], pattern: RowPattern) -> bool:
+    """Return whether a row is wide enough, and unlike enough to the data, to be its header."""
     first, *others = (kind_of(row[index]) if index < len(row) else "" for index in pattern.used or [0])
     if not first and set(others) == {"text"} and not pattern.familiar(row):
         return True  # pandas gives its index no name
@@ -210,8 +218,8 @@ def _is_comment(row: list[str]) -> bool:
     return bool(_is_remark(next(filter(None, row), "")))
 
 
-def _numbers_are_names(row: list[str], below: Pattern) -> bool:
-    """Years or evenly spaced numbers (0, 1, 2; wavelengths) above rows that are neither."""
+def _numbers_are_names(row: list[str], below: RowPattern) -> bool:
+    """Return whether a row holds years or evenly spaced numbers, above rows that hold neither."""
 
     def is_series(cells: list[str]) -> bool:
         numbers = [cell for cell in cells if kind_of(cell) == "number"]
@@ -228,8 +236,8 @@ def _numbers_are_names(row: list[str], below: Pattern) -> bool:
     return bool(below.rows) and is_series(row) and not any(map(is_series, below.rows[:5]))
 
 
-def _has_new_words(row: list[str], below: Pattern) -> bool:
-    """Whether the row has a word of its own in every column that repeats a few values, of two or more."""
+def _has_new_words(row: list[str], below: RowPattern) -> bool:
+    """Return whether two or more columns repeat a few words, and the row has another word in each."""
     repetitive = [
         seen[cell]
         for seen, cell in zip(below.values, row, strict=False)
@@ -238,15 +246,15 @@ def _has_new_words(row: list[str], below: Pattern) -> bool:
     return len(repetitive) > 1 and not any(repetitive)
 
 
-def _describes_columns(row: list[str], pattern: Pattern) -> bool:
+def _describes_columns(row: list[str], pattern: RowPattern) -> bool:
     """Return whether a row under the header gives units, or describes each column as a questionnaire does."""
     words = [row[index] for index in pattern.typed if index < len(row) and kind_of(row[index]) == "text"]
     is_worded = len(set(words)) == len(pattern.typed) > 1 and filled(row) >= len(pattern.used)
     return (is_worded and not pattern.familiar(row, times=2)) or _is_units(row, pattern)
 
 
-def _is_units(row: list[str], pattern: Pattern) -> bool:
-    """A row under the header with no number in it, and words only above numbers: "kg", "%", "m2"."""
+def _is_units(row: list[str], pattern: RowPattern) -> bool:
+    """Return whether a row holds units such as "kg" or "%": no number, and words only above numbers."""
     if pattern.fits(row) or pattern.familiar(row, times=2):
         return False
     if not pattern.misfits(row) and (set(row) != {"", "-"} or len(pattern.typed) == len(pattern.used)):

@@ -40,9 +40,8 @@ def uncomputed_columns(archive: zipfile.ZipFile, sheet: str) -> dict[int, int]:
     computed = set()
     with archive.open("xl/" + target.removeprefix("/").removeprefix("xl/")) as part:
         while block := part.read(2**22):
-            for letters, row, kind, value in (
-                _FORMULA.findall(block[: block.rfind(b"</c>")]) if b"<f" in block else ()
-            ):
+            formulas = _FORMULA.findall(block[: block.rfind(b"</c>")]) if b"<f" in block else ()
+            for letters, row, kind, value in formulas:
                 first_rows.setdefault(letters, int(row))
                 if value not in unset or b't="str"' in kind:
                     computed.add(letters)

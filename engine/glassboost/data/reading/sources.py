@@ -21,9 +21,9 @@ from glassboost import memory
 from glassboost.data.names import listed, match
 from glassboost.data.read_options import SUFFIXES, Pasted, ReadOptions
 from glassboost.data.reading import formats
-from glassboost.data.reading.delimited import Delimited
-from glassboost.data.reading.grid import LESS, check_size
-from glassboost.data.reading.stored import Stored, open_feather, open_parquet
+from glassboost.data.reading.delimited import DelimitedFile
+from glassboost.data.reading.grid import MEMORY_ADVICE, check_size
+from glassboost.data.reading.stored import TypedFile, open_feather, open_parquet
 from glassboost.data.reading.workbook import Workbook
 from glassboost.errors import FileError, OutOfMemoryError, SettingError
 
@@ -39,15 +39,15 @@ _NOT_TABLES = {  # how each begins
     "a Python pickle, which is never opened because it can run code": rb"\x80[\x02-\x05][\x95c}\](]",
     "HTML, XML or PDF": rb"(?i)\s*(<\?xml|<!doctype|<html|<table|%pdf-)",
 }
-_is_json = re.compile(rb'\s*\[?\s*\{\s*"[^"\n]*"\s*:').match
+_is_json = re.compile(rb'\s*\[?\s*\{\s*"[^"\n]*"\s*:|\s*\[\s*\[\s*[-"\dntf]').match
 _is_arff = re.compile(rb"(?i)(\s*%[^\n]*\n)*+\s*@relation\s").match
 _PARSED_BYTES = 12  # of memory for each byte of a file that is read whole, roughly
 
 
 @contextmanager
-def opened(
+def open_table(
     source: Source, options: ReadOptions, lenient: bool = False
-) -> Iterator[tuple[Delimited | Workbook | Stored, list[str]]]:
+) -> Iterator[tuple[DelimitedFile | Workbook | TypedFile, list[str]]]:
     """Yield the table in the file, and the names of all its sheets or packed files, the chosen one first.
 
     With `lenient`, text that cannot be decoded is shown all the same.
@@ -77,7 +77,9 @@ def opened(
                 stream = stack.enter_context(archive.open(members[0]))
             else:
                 if options.sheet is None:  # calamine ends the process where an allocation fails
-                    memory.require(max(member.file_size for member in archive.infolist()) / 2, "It", LESS)
+                    memory.require(
+                        max(member.file_size for member in archive.infolist()) / 2, "It", MEMORY_ADVICE
+                    )
                 file.seek(0)
         start = stream.peek(64)
         statistics = [
@@ -90,11 +92,9 @@ def opened(
             place = str(path) if stream is file else _unpacked(stream)
             yield (open_parquet if start.startswith(b"PAR1") else open_feather)(place), members
         elif statistics:
-            memory.require(size * _PARSED_BYTES, "It", LESS)
-            yield (
-                formats.read_statistics(_unpacked(stream).getvalue(), statistics[0], options.encoding),
-                members,
-            )
+            memory.require(size * _PARSED_BYTES, "It", MEMORY_ADVICE)
+            data = _unpacked(stream).getvalue()
+            yield formats.read_statistics(data, statistics[0], options.encoding), members
         else:
             done = (lambda: file.tell() / size) if size else (lambda: 0.0)
             yield _text_table(stream, done, options, lenient, size), members
@@ -102,21 +102,22 @@ def opened(
 
 def _text_table(
     stream: Any, done: Callable[[], float], options: ReadOptions, lenient: bool, size: int
-) -> Delimited | Stored:
+) -> DelimitedFile | TypedFile:
+    """Open a text file as JSON, ARFF or delimited text, by how it begins."""
     start = stream.peek(64).removeprefix(b"\xef\xbb\xbf")
     if name := next((name for name, signature in _NOT_TABLES.items() if re.match(signature, start)), None):
         raise FileError(f"It is not a table, but {name}.")
-    file = Delimited(stream, done, options, lenient)
+    file = DelimitedFile(stream, done, options, lenient)
     read = formats.read_json if _is_json(file.start) else formats.read_arff if _is_arff(file.start) else None
     if read is None:
         return file
-    memory.require(size * _PARSED_BYTES, "It", LESS)
+    memory.require(size * _PARSED_BYTES, "It", MEMORY_ADVICE)
     return read(file.text())
 
 
 @contextmanager
-def explained(source: Source) -> Iterator[None]:
-    """Say which file is at fault, and put the libraries' complaints into words."""
+def reading_errors(source: Source) -> Iterator[None]:
+    """Turn any error in reading into one of ours, which names the file and says what is wrong."""
     subject = "Cannot read the pasted text" if isinstance(source, Pasted) else f"Cannot read {source}"
     try:
         yield
@@ -132,7 +133,7 @@ def explained(source: Source) -> Iterator[None]:
     except OutOfMemoryError as error:
         raise OutOfMemoryError(f"{subject}. {error}") from error
     except MemoryError as error:
-        raise OutOfMemoryError(f"{subject}. It needs more memory than is free. {LESS}") from error
+        raise OutOfMemoryError(f"{subject}. It needs more memory than is free. {MEMORY_ADVICE}") from error
     except (
         OSError,
         EOFError,
@@ -148,6 +149,7 @@ def explained(source: Source) -> Iterator[None]:
 
 
 def _tables_in(archive: zipfile.ZipFile, chosen: str | None) -> list[str]:
+    """Return the names of an archive's tables, with the chosen or else the largest one first."""
     files = [
         member
         for member in archive.infolist()
@@ -167,6 +169,7 @@ def _tables_in(archive: zipfile.ZipFile, chosen: str | None) -> list[str]:
 
 
 def _unpacked(stream: IO[bytes]) -> io.BytesIO:
+    """Return a compressed stream's whole content, within the limit on size."""
     whole = io.BytesIO()
     while block := stream.read(2**24):
         whole.write(block)

@@ -1,4 +1,4 @@
-"""Files whose columns come with names and types, and among them Parquet and Feather."""
+"""Files whose columns come with names and types, and the opening of Parquet and Feather files."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -9,17 +9,18 @@ import pandas as pd
 import pyarrow as pa
 
 from glassboost.data.parsing.cells import TEXT, matches
-from glassboost.data.reading.grid import HEAD_ROWS, Body, Progress, Rows, check_size
-from glassboost.data.writing import as_text
+from glassboost.data.reading.grid import HEAD_ROWS, Progress, RowBlock, Rows, check_size
+from glassboost.data.text import as_text
 
 _CELLS_AT_ONCE = 2**21
 _ISO_DATE = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?$"
 
 
-class Stored:
-    """A table that needs no search for its header or footer. It can be gone through once.
+class TypedFile:
+    """A table that needs no search for its header or footer. Its pieces can be iterated over once.
 
-    `typed` holds the places of the columns whose type stands. The others are text that is yet to be parsed.
+    `count` is the number of pieces, for progress. `typed` holds the positions of the columns that keep their
+    stored type. The others are text that is yet to be parsed.
     """
 
     def __init__(
@@ -41,7 +42,7 @@ class Stored:
         }
 
     @classmethod
-    def of(cls, table: pa.Table, untyped: Iterable[str]) -> "Stored":
+    def of(cls, table: pa.Table, untyped: Iterable[str]) -> "TypedFile":
         """Return a table that is in memory already."""
         return cls([table], 1, untyped, is_in_memory=True)
 
@@ -50,15 +51,15 @@ class Stored:
         columns = [as_text(column[:HEAD_ROWS]).fill_null("").to_pylist() for column in self._first.columns]
         return [self.names, *map(list, zip(*columns, strict=True))]
 
-    def pieces(self, progress: Progress) -> Iterator[Body]:
+    def pieces(self, progress: Progress) -> Iterator[RowBlock]:
         row, size = 1, 0
         for number, table in enumerate(self._pieces, 1):
             check_size(rows=row + len(table) - 1, size=(size := size + table.nbytes))
             progress(min(number / max(self._count, 1), 1))
-            yield Body(table.columns, np.arange(row, row := row + len(table)))
+            yield RowBlock(table.columns, np.arange(row, row := row + len(table)))
 
 
-def open_parquet(source: Any) -> Stored:
+def open_parquet(source: Any) -> TypedFile:
     from pyarrow.parquet import ParquetFile
 
     _register_periods()
@@ -66,14 +67,14 @@ def open_parquet(source: Any) -> Stored:
     file = ParquetFile(source, buffer_size=2**16, pre_buffer=False, coerce_int96_timestamp_unit="us")
     check_size(rows=file.metadata.num_rows)
     size = max(_CELLS_AT_ONCE // max(len(file.schema_arrow), 1), 1024)
-    return Stored(_tables(file.schema_arrow, file.iter_batches(size)), file.metadata.num_rows / size)
+    return TypedFile(_tables(file.schema_arrow, file.iter_batches(size)), file.metadata.num_rows / size)
 
 
-def open_feather(source: Any) -> Stored:
+def open_feather(source: Any) -> TypedFile:
     _register_periods()
     file = pa.ipc.open_file(source)
     count = file.num_record_batches
-    return Stored(_tables(file.schema, map(file.get_batch, range(count))), count)
+    return TypedFile(_tables(file.schema, map(file.get_batch, range(count))), count)
 
 
 def _register_periods() -> None:

@@ -9,30 +9,31 @@ import numpy as np
 from glassboost.data.finding import Finding
 from glassboost.data.names import counted, distinct_names, listed, tidy_name
 from glassboost.data.read_options import Pasted, ReadOptions
-from glassboost.data.reading.delimited import Delimited
+from glassboost.data.reading.delimited import DelimitedFile
 from glassboost.data.reading.extent import Extent, find_extent
-from glassboost.data.reading.grid import Body, Forecast, Progress, check_rows
+from glassboost.data.reading.grid import MemoryForecast, Progress, RowBlock, check_rows
 from glassboost.data.reading.header import Header, find_header
-from glassboost.data.reading.sources import Source, opened
-from glassboost.data.reading.stored import Stored
+from glassboost.data.reading.sources import Source, open_table
+from glassboost.data.reading.stored import TypedFile
 from glassboost.data.reading.workbook import Workbook
 from glassboost.data.schema import Schema
 from glassboost.errors import FileError
 
 
 class FileTable:
-    """Making one reads the file once, to find the header and the rows that are data.
+    """The table in a file, without its titles, footnotes and totals, and with its cells not yet parsed.
 
-    With `hold`, the rows stay in memory. Otherwise each call of `pieces` reads the file again, if it can.
+    Making one reads the file once, to find the header and the rows that are data. With `hold`, the rows stay
+    in memory. Otherwise each call of `pieces` reads the file again, if it can.
     """
 
     def __init__(
         self, source: Source, given: ReadOptions, schema: Schema | None, progress: Progress, hold: bool
     ) -> None:
         self._source, self._given, self._stamp = source, given, _file_state(source)
-        self._held: list[Body] | None = None
+        self._held: list[RowBlock] | None = None
         self.notes: list[Finding] = []
-        with opened(source, given) as (file, sheets):
+        with open_table(source, given) as (file, sheets):
             self.sheets = tuple(sheets)
             if len(sheets) > 1 and given.sheet is None:
                 self.notes.append(
@@ -40,7 +41,7 @@ class FileTable:
                 )
             self._header = header = find_header(file, given, schema)
             self.options = replace(header.options, sheet=next(iter(sheets), None))  # given and guessed
-            forecast = Forecast(progress, reads_all=given.last_row is None)
+            forecast = MemoryForecast(progress, reads_all=given.last_row is None)
             first = _raw_pieces(file, header, forecast.report)
             if hold or self._stamp is None or file.is_in_memory:
                 self._held = list(map(forecast.add, first))
@@ -53,15 +54,15 @@ class FileTable:
         self.names = self._distinct([tidy_name(heading) for heading in self.headings])
         by_place = dict(zip(extent.columns, self.names, strict=True))
         # The columns whose stored type stands. The others are text that is yet to be parsed.
-        self.typed = {by_place[index] for index in file.typed} if isinstance(file, Stored) else set()
-        self.is_stored = isinstance(file, Stored)
-        self.is_encoding_guessed = isinstance(file, Delimited) and file.is_encoding_guessed
-        if isinstance(file, Delimited):
+        self.typed = {by_place[index] for index in file.typed} if isinstance(file, TypedFile) else set()
+        self.is_stored = isinstance(file, TypedFile)
+        self.is_encoding_guessed = isinstance(file, DelimitedFile) and file.is_encoding_guessed
+        if isinstance(file, DelimitedFile):
             self._note_encoding(file)
         elif isinstance(file, Workbook):
             self._note_formulas({by_place.get(at): row for at, row in file.uncomputed.items()}, schema)
 
-    def pieces(self) -> Generator[Body, None, None]:
+    def pieces(self) -> Generator[RowBlock, None, None]:
         """Yield the rows that are data, with one column for each of `names`."""
         for body in self._again():
             if len((body := self._extent.trim(body)).rows):
@@ -69,33 +70,35 @@ class FileTable:
         if self._held is None and _file_state(self._source) != self._stamp:
             raise FileError("It changed while it was being read.")
 
-    def whole(self) -> Body:
+    def whole(self) -> RowBlock:
         """Return all the rows in one piece, and let go of them."""
-        body, self._held = Body.joined(list(self.pieces())), None
+        body, self._held = RowBlock.joined(list(self.pieces())), None
         return body
 
-    def _find_extent(self, file: Delimited | Workbook | Stored, first: Iterator[Body]) -> Extent:
-        if isinstance(file, Stored):
+    def _find_extent(self, file: DelimitedFile | Workbook | TypedFile, first: Iterator[RowBlock]) -> Extent:
+        if isinstance(file, TypedFile):
             count = sum(len(body.rows) for body in first)
             return Extent(count, count, np.zeros(0, int), list(range(len(self._header.names))), [])
         extent = find_extent(first, self._again, self._header.names, self._given)
         self.options = replace(self.options, last_row=extent.last_row or None)
         return extent
 
-    def _again(self) -> Iterator[Body]:
+    def _again(self) -> Iterator[RowBlock]:
+        """Yield all the rows below the header, from memory or by reading the file again."""
         if self._held is not None:
             yield from self._held
             return
-        with opened(self._source, replace(self._given, separator=self.options.separator)) as (file, _):
+        with open_table(self._source, replace(self._given, separator=self.options.separator)) as (file, _):
             yield from _raw_pieces(file, self._header, lambda _: None)
 
     def _distinct(self, given: list[str]) -> list[str]:
+        """Return the names with a number added to each repeat, and note any that were changed."""
         names = distinct_names(given)
         if renamed := [new for old, new in zip(given, names, strict=True) if old != new]:
             self.notes.append(Finding(f"Repeated column names got a number: {listed(renamed)}."))
         return names
 
-    def _note_encoding(self, file: Delimited) -> None:
+    def _note_encoding(self, file: DelimitedFile) -> None:
         self.options = replace(self.options, encoding=file.encoding or "utf-8")
         if file.is_encoding_guessed:
             text = (
@@ -117,8 +120,10 @@ class FileTable:
             self.notes.append(Finding(text, level="warning"))
 
 
-def _raw_pieces(file: Delimited | Workbook | Stored, header: Header, progress: Progress) -> Iterator[Body]:
-    if isinstance(file, Stored):
+def _raw_pieces(
+    file: DelimitedFile | Workbook | TypedFile, header: Header, progress: Progress
+) -> Iterator[RowBlock]:
+    if isinstance(file, TypedFile):
         return file.pieces(progress)
     return file.pieces(header.options.first_row or 1, header.options.last_row, len(header.names), progress)
 

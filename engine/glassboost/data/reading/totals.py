@@ -13,10 +13,10 @@ from glassboost.data.finding import Finding
 from glassboost.data.parsing import kind_of
 from glassboost.data.parsing.cells import EITHER_WAY, TEXT, Cells, matches
 from glassboost.data.parsing.numbers import parse_numbers
-from glassboost.data.reading.grid import Body, Rows
-from glassboost.data.reading.layout import Pattern
+from glassboost.data.reading.grid import RowBlock, Rows
+from glassboost.data.reading.layout import RowPattern
 
-Data = Callable[[], Iterator[Body]]  # gives a table's rows anew, in pieces
+Data = Callable[[], Iterator[RowBlock]]  # gives a table's rows anew, in pieces
 _CHECKED = 12  # columns
 _SHEET_ROWS = 2**20  # subtotals come from spreadsheets, which hold no more rows than this
 _TOTAL = "totals?|totale|sum|summe|gesamt|totaal"
@@ -25,7 +25,7 @@ _is_total = re.compile(rf"(?i)((grand|overall) )?({_TOTAL})\b.{{0,20}}|all").ful
 _is_mean = re.compile(r"(?i)(averages?|avg\.?|mean|mittelwert|durchschnitt):?").fullmatch
 
 
-def find_totals(tail: Body, pattern: Pattern, data: Data, notes: list[Finding]) -> int:
+def find_totals(tail: RowBlock, pattern: RowPattern, data: Data, notes: list[Finding]) -> int:
     """Return how many of a table's last rows stand above its totals and averages."""
     rows, stop = tail.cells(), len(tail.rows)
     has_two = stop > 3 and any(_is_mean(cell) for row in rows[-2:] for cell in row)
@@ -40,7 +40,7 @@ def find_totals(tail: Body, pattern: Pattern, data: Data, notes: list[Finding]) 
     return stop
 
 
-def find_subtotals(tail: Body, pattern: Pattern, data: Data) -> np.ndarray:
+def find_subtotals(tail: RowBlock, pattern: RowPattern, data: Data) -> np.ndarray:
     """Return the rows that say "total" and sum up the group above them, if most such rows do."""
     none, last_rows = np.zeros(0, np.int64), tail.cells()
     places = [index for index, kind in pattern.typed.items() if kind.startswith("number")][:_CHECKED]
@@ -49,12 +49,11 @@ def find_subtotals(tail: Body, pattern: Pattern, data: Data) -> np.ndarray:
     labels = {index for row in last_rows for index, cell in enumerate(row) if has_label(cell)}
     if not (labels and places) or tail.rows[-1] > _SHEET_ROWS:
         return none
-    found = Body.joined(
-        [
-            body.where(np.any([matches(body.columns[index], _SUBTOTAL) for index in labels], 0))
-            for body in data()
-        ]
-    )
+
+    def labelled(body: RowBlock) -> RowBlock:
+        return body.where(np.any([matches(body.columns[index], _SUBTOTAL) for index in labels], 0))
+
+    found = RowBlock.joined(list(map(labelled, data())))
     if len(found.rows) < 2:
         return none
     stated = np.stack([_either_way(found.columns[index]) for index in places], axis=-1).swapaxes(0, 1)
@@ -74,12 +73,12 @@ def find_subtotals(tail: Body, pattern: Pattern, data: Data) -> np.ndarray:
     return found.rows[fits_group | names_group]
 
 
-def _sums_up(row: list[str], above: Rows, end: int, pattern: Pattern, data: Data) -> bool:
+def _sums_up(row: list[str], above: Rows, end: int, pattern: RowPattern, data: Data) -> bool:
     """Return whether a row holds totals or averages of the rows before row `end`, the last being `above`.
 
     It must say so and be right, or say so and have no other words, or be right and have no words at all.
     """
-    known = Pattern(above).values
+    known = RowPattern(above).values
     words = [index for index, cell in enumerate(row) if kind_of(cell) == "text"]
     new = [row[index] for index in words if not known[index][row[index]]]
     is_mean = any(map(_is_mean, new))
@@ -90,9 +89,8 @@ def _sums_up(row: list[str], above: Rows, end: int, pattern: Pattern, data: Data
     stands_alone = len(words) == 1 and sum(kind_of(cell) == "text" for cell in above[-1]) != 1
     if says_so and stands_alone and not is_mean:  # "Average" may be a rating, so its numbers must prove it
         return True
-    if not (
-        places := [index for index in pattern.typed if kind_of(row[index]).startswith("number")][:_CHECKED]
-    ):
+    places = [index for index in pattern.typed if kind_of(row[index]).startswith("number")][:_CHECKED]
+    if not places:
         return False
     sums, counts, _ = _group_sums(data, np.array([end]), places)
     stated = _either_way(Cells.of([row[index] for index in places]).text)
@@ -101,6 +99,7 @@ def _sums_up(row: list[str], above: Rows, end: int, pattern: Pattern, data: Data
 
 
 def _agrees(found: np.ndarray, stated: np.ndarray) -> np.ndarray:
+    """Return where a computed sum is within 1% of the stated one, which must not be 0."""
     return (stated != 0) & (np.abs(found - stated) <= 0.01 * np.abs(stated))
 
 

@@ -12,13 +12,17 @@ from python_calamine import CalamineError, CalamineWorkbook, PasswordError, Shee
 
 from glassboost.data.names import listed, match
 from glassboost.data.parsing.cells import TEXT, cell_text
-from glassboost.data.reading.grid import Body, Progress, Rows
+from glassboost.data.reading.grid import Progress, RowBlock, Rows
 from glassboost.data.reading.sheet_xml import open_document_merges, uncomputed_columns
 from glassboost.errors import FileError
 
 
 class Workbook:
-    """With no sheet named: the first visible one that is not dwarfed by another, as notes and covers are."""
+    """One sheet of a workbook, as rows of text.
+
+    With no sheet named, it is the first visible one that has over a fifth of the cells of the largest. That
+    passes over covers and notes.
+    """
 
     is_in_memory = True
 
@@ -59,9 +63,10 @@ class Workbook:
         self.uncomputed = {column - self._left: row for column, row in found.items()}
 
     def head(self, count: int) -> Rows:
+        """Return the first `count` rows."""
         return [list(map(cell_text, row)) for row in islice(self._rows(), count)]
 
-    def pieces(self, first: int, last: int | None, width: int, progress: Progress) -> Iterator[Body]:
+    def pieces(self, first: int, last: int | None, width: int, progress: Progress) -> Iterator[RowBlock]:
         """Yield the rows from `first` to `last` as text. A sheet is in memory already, so it is one piece."""
         rows = islice(self._rows(), first - 1, last)
         chunks: list[list[pa.Array]] = [[] for _ in range(width)]
@@ -72,7 +77,7 @@ class Workbook:
             count += len(block)
             progress(min(count / self._sheet.height, 1))
         columns = [pa.chunked_array([pa.chunked_array(chunk, TEXT).combine_chunks()]) for chunk in chunks]
-        yield Body(columns, np.arange(first, first + count))
+        yield RowBlock(columns, np.arange(first, first + count))
 
     def _rows(self) -> Iterator[list[Any]]:
         """Yield the sheet's rows. A value that is merged down several rows holds for each of them."""

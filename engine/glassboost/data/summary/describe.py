@@ -34,26 +34,62 @@ _SORTED_CELLS = 20_000_000  # to count different numbers, which takes about half
 
 @dataclass(frozen=True)
 class ColumnSummary:
-    """One column at a glance. In a long table, the bars and the strength come from a sample of the rows."""
+    """One column at a glance. In a long table, the histogram and the strength come from a sample.
+
+    Attributes
+    ----------
+    name : str
+        The column's name.
+    kind : {"number", "category", "date"}
+        What its values are.
+    role : str
+        "feature", "ID", "ignored", or a field of `Roles` such as "target".
+    reason : str
+        Why it is set aside, if it is.
+    missing_share : float
+        The share of the rows that have no value.
+    distinct : int
+        The number of different values.
+    summary : str
+        The range, or the commonest categories, in a few words.
+    labels, counts : tuple
+        The label and the row count of each bar of a histogram of the known values.
+    missing_count : int
+        The missing values among the same rows as `counts`.
+    target_means : tuple of float or None
+        For each bar, the mean target or the share of the positive class.
+    strength : float or None
+        Its association with the target: the share of the variance that it alone explains, from 0 to 1.
+    missing_target_mean : float
+        As `target_means`, for the rows that have no value.
+    has_order : bool
+        Whether its values rise or fall, so that it can take a monotone constraint.
+    distinct_is_exact : bool
+        False in a very large table, where different numbers are counted in some rows only.
+    """
 
     name: str
-    kind: str  # number, category or date
-    role: str  # feature, ID, ignored, or a field of Roles
-    reason: str  # why it is set aside
+    kind: str
+    role: str
+    reason: str
     missing_share: float
     distinct: int
     summary: str
-    labels: tuple[str, ...]  # of the bars of the known values
+    labels: tuple[str, ...]
     counts: tuple[int, ...]
-    missing_count: int = 0  # among the same rows as `counts`
-    target_means: tuple[float, ...] | None = None  # for each bar: the mean target, or the positive share
-    strength: float | None = None  # the share of the target's variance that this column alone explains
+    missing_count: int = 0
+    target_means: tuple[float, ...] | None = None
+    strength: float | None = None
     missing_target_mean: float = math.nan
-    has_order: bool = False  # its values rise or fall, so it can take a monotone constraint
-    distinct_is_exact: bool = True  # in a very large table, different numbers are counted in some rows only
+    has_order: bool = False
+    distinct_is_exact: bool = True
+
+    def __repr__(self) -> str:
+        return f"ColumnSummary({self.name!r}, {self.kind}, {self.role}, {self.summary[:80]!r})"
 
     @property
     def distinct_text(self) -> str:
+        """The number of different values, with "at least" where it is not exact."""
         return f"{self.distinct:,}" if self.distinct_is_exact else f"at least {self.distinct:,}"
 
     def bars(self) -> tuple[tuple[str, ...], tuple[int, ...], tuple[float, ...] | None]:
@@ -66,19 +102,55 @@ class ColumnSummary:
 
 @dataclass(frozen=True)
 class TargetSummary:
+    """The target at a glance.
+
+    Attributes
+    ----------
+    loss : str
+        The loss that was given, or that training would choose.
+    classes : tuple
+        The classes, sorted. It is empty for a quantity.
+    counts : tuple of int
+        The number of rows in each class.
+    positive_class : label or None
+        None unless there are two classes.
+    missing : int
+        The number of rows that have no target.
+    """
+
     loss: str
-    classes: tuple[Any, ...]  # sorted; empty for a quantity
+    classes: tuple[Any, ...]
     counts: tuple[int, ...]
-    positive_class: Any  # None unless there are two classes
+    positive_class: Any
     missing: int
+
+    def __repr__(self) -> str:
+        return f"TargetSummary(loss={self.loss!r}, classes={len(self.classes)}, missing={self.missing})"
 
 
 @dataclass(frozen=True)
 class Description:
+    """The result of `describe`.
+
+    Attributes
+    ----------
+    rows : int
+        The number of rows.
+    columns : tuple of ColumnSummary
+        A summary of each column, in the table's order.
+    target : TargetSummary or None
+        None if no target was named.
+    findings : tuple of Finding
+        What could mislead, with the warnings first.
+    """
+
     rows: int
     columns: tuple[ColumnSummary, ...]
     target: TargetSummary | None
-    findings: tuple[Finding, ...]  # warnings first
+    findings: tuple[Finding, ...]
+
+    def __repr__(self) -> str:
+        return f"Description(rows={self.rows}, columns={len(self.columns)}, findings={len(self.findings)})"
 
     @property
     def date_columns(self) -> tuple[str, ...]:
@@ -96,7 +168,37 @@ def describe(
     *,
     loss: str | None = None,
 ) -> Description:
-    """Summarise every column and say what could mislead. With a dataset, its split is checked too."""
+    """Summarise every column of a table, and find what could mislead a model or its user.
+
+    The findings include target leaks, IDs, codes for missing values, rare classes and copied rows.
+
+    Parameters
+    ----------
+    frame : DataFrame
+        The table.
+    roles : Roles, optional
+        The target and any other roles. With them, each column's association with the target is measured.
+    dataset : Dataset, optional
+        The same table after `prepare`. Its split is checked too, and its roles are the default.
+    loss : str, optional
+        The loss, which decides whether the target holds classes. By default, it follows the target.
+
+    Returns
+    -------
+    Description
+        The summaries and the findings.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> frame = gb.read_table(SAMPLES[1].path)
+    >>> description = gb.describe(frame, gb.Roles("rent"))
+    >>> description.rows, description.target.loss
+    (4000, 'squared_error')
+    >>> [(column.name, column.kind) for column in description.columns[:2]]
+    [('listed', 'date'), ('district', 'category')]
+    """
     frame = named(frame)
     roles = roles or (dataset.roles if dataset else None)
     roles = roles and resolve(roles, list(frame.columns))
@@ -136,6 +238,8 @@ def describe(
 
 
 class _Target:
+    """The target's summary and findings, and its values in the sampled rows."""
+
     def __init__(self, frame: pd.DataFrame, roles: Roles, sample: np.ndarray, loss: str | None) -> None:
         self.values, self.rows = present_target(frame[roles.target])
         categorical = is_categorical(frame[roles.target])
@@ -162,6 +266,7 @@ class _Target:
         self._averaged = sampled if not len(classes) else None if positive is None else sampled == positive
 
     def related(self, summary: ColumnSummary, values: np.ndarray, bars: np.ndarray) -> ColumnSummary:
+        """Return a column's summary with its association with the target, and the mean for each bar."""
         values, bars = values[self._known], bars[self._known] + 1
         share = strength(values, summary.kind == "category", self._ranked, len(self.summary.classes))
         if self._averaged is None:
@@ -172,6 +277,7 @@ class _Target:
 
 
 def _role(column: Column, values: np.ndarray, roles: Roles | None) -> tuple[str, str]:
+    """Return a column's role, and the reason why it is set aside if it is."""
     for role in ROLES:
         if getattr(roles, role, None) == column.name:
             return role, ""
@@ -182,6 +288,7 @@ def _role(column: Column, values: np.ndarray, roles: Roles | None) -> tuple[str,
 
 
 def _set_aside(summaries: list[ColumnSummary]) -> list[Finding]:
+    """Return one finding for each reason for which columns are set aside."""
     by_reason: dict[str, list[str]] = {}
     for summary in summaries:
         by_reason.setdefault(summary.reason, []).append(summary.name)
@@ -195,7 +302,7 @@ def _set_aside(summaries: list[ColumnSummary]) -> list[Finding]:
 def _summarise(
     column: Column, series: pd.Series, values: np.ndarray, sample: np.ndarray, role: str, reason: str
 ) -> tuple[ColumnSummary, np.ndarray]:
-    """The summary, and the bar of each sampled row: −1 for none."""
+    """Return a column's summary, and the histogram bar of each sampled row, or −1 for none."""
     present = ~np.isnan(values)
     count, sampled = int(present.sum()), values[sample]
     kind: str = column.kind
@@ -229,7 +336,10 @@ def _count_distinct(values: np.ndarray) -> int:
 
 
 def _histogram(column: Column, values: np.ndarray) -> tuple[int, list[str], np.ndarray]:
-    """A bar for each value where they are few; else equal widths, with outliers in the outer bars."""
+    """Return the number of distinct values, the bars' labels, and each value's bar, or −1 for none.
+
+    A few values get a bar each. Otherwise the bars have equal widths, with outliers in the outer ones.
+    """
     missing = np.isnan(values)
     distinct = np.unique(values[~missing])
     if len(distinct) <= BARS:

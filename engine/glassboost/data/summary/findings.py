@@ -1,4 +1,4 @@
-"""What could fool the user of a table, in plain words."""
+"""The checks behind `describe`. Each yields findings about what could mislead a table's user."""
 
 import re
 from collections.abc import Iterator
@@ -22,6 +22,7 @@ _CODE = re.compile(r"-?9{2,}8?(\.9+)?|-[19]|-[1-9]00+|-([78])\2+")
 
 
 def about_counter(name: str, values: np.ndarray) -> Iterator[Finding]:
+    """Yield a finding if a column seems only to number the rows."""
     if counts_rows(values):
         yield Finding(
             f"{name!r} goes up by one from row to row. If it only numbers the rows, ignore it.", name
@@ -29,7 +30,10 @@ def about_counter(name: str, values: np.ndarray) -> Iterator[Finding]:
 
 
 def about_missing_codes(codes: dict[str, str | None], target: str | None) -> Iterator[Finding]:
-    """A code that many columns share is one finding, about the whole table. In the target it is a warning."""
+    """Yield findings about numbers that may stand for missing, given each column's code or None.
+
+    A code that many columns share is one finding. One in the target is a warning.
+    """
     for code in dict.fromkeys(filter(None, codes.values())):
         names = sorted((name for name in codes if codes[name] == code), key=lambda name: name != target)
         for some in [names] if len(names) > 3 else [[name] for name in names]:
@@ -40,6 +44,7 @@ def about_missing_codes(codes: dict[str, str | None], target: str | None) -> Ite
 
 
 def about_leak(name: str, strength: float | None, has_classes: bool) -> Iterator[Finding]:
+    """Yield a warning if one column alone predicts the target almost perfectly."""
     if strength is not None and strength >= _GIVES_AWAY[has_classes]:
         text = (
             f"{name!r} alone gives the target away. If it is not known yet when the prediction is needed, "
@@ -51,6 +56,7 @@ def about_leak(name: str, strength: float | None, has_classes: bool) -> Iterator
 def about_target(
     name: str, target: np.ndarray, missing: int, classes: tuple, counts: tuple
 ) -> Iterator[Finding]:
+    """Yield findings about missing targets, and about too few, too many or too rare classes."""
     if missing:
         yield Finding(
             f"Left out for having no value in {name!r}: {counted(missing, 'row')}.", name, "warning"
@@ -75,22 +81,25 @@ def about_target(
 
 
 def about_split(dataset: Dataset, has_classes: bool) -> Iterator[Finding]:
+    """Yield the sizes of the subsets, and warnings about what would bias the held-out scores."""
     train, roles = dataset.train, dataset.roles
-    held = {name: part for name in ("validation", "test") if (part := getattr(dataset, name)) is not None}
-    if not held:
+    held_out = {
+        name: subset for name in ("validation", "test") if (subset := getattr(dataset, name)) is not None
+    }
+    if not held_out:
         return
-    sizes = ", ".join(f"{len(part):,} for {name}" for name, part in held.items())
-    was_split = any(name not in dataset.recipe for name in held)
+    sizes = ", ".join(f"{len(subset):,} for {name}" for name, subset in held_out.items())
+    was_split = any(name not in dataset.recipe for name in held_out)
     how = METHODS.get(dataset.recipe.get("method", ""), "").format(**vars(roles)) if was_split else ""
     yield Finding(f"{counted(len(train), 'row')} are for training, {sizes}{how and '; split '}{how}.")
     if entities := dataset.recipe.get("entities"):
         yield Finding(describe_entities(entities), level="warning")
-    for name, part in held.items():
+    for name, subset in held_out.items():
         if lacking := dataset.recipe.get(name, {}).get("no_target"):
             yield Finding(f"Left out of the {name} table for having no target: {counted(lacking, 'row')}.")
         if has_classes:
             known = {label(each) for each in distinct_codes(train.target)[1]}
-            if new := sorted({label(each) for each in distinct_codes(part.target)[1]} - known):
+            if new := sorted({label(each) for each in distinct_codes(subset.target)[1]} - known):
                 text = f"The {name} rows have classes that no training row has: {listed(new)}."
                 yield Finding(text, roles.target, "warning")
         if shared := dataset.recipe.get(name, {}).get("shared"):
@@ -106,13 +115,17 @@ def about_split(dataset: Dataset, has_classes: bool) -> Iterator[Finding]:
 
 
 def about_copies(features: pd.DataFrame, target: np.ndarray) -> Iterator[Finding]:
+    """Yield a finding if some rows are copies of others."""
     rows, originals = find_copies(features, target)
     if copies := int((rows != originals).sum()):
         yield Finding(f"Copies of an earlier row: {copies:,}. A random split keeps each beside its original.")
 
 
 def missing_code(sample: np.ndarray) -> str | None:
-    """A telltale number that is common, and lies far from the rest or is the only negative one."""
+    """Return a number such as -999 that seems to mean missing, or None.
+
+    It must be common, and lie far from the rest or be the only negative value.
+    """
     values, counts = np.unique(sample[np.isfinite(sample)], return_counts=True)
     if len(values) < 8:
         return None

@@ -8,10 +8,10 @@ _SPARE_ROWS = 10  # beyond one a bin; with fewer, the estimate means nothing
 
 
 def strength(values: np.ndarray, is_category: bool, target: np.ndarray, classes: int) -> float | None:
-    """The share of the target's variance that the column explains, less what chance would: 0 to 1.
+    """Return the share of the target's variance that a column explains beyond chance, from 0 to 1.
 
-    `target` holds class indices or, where `classes` is 0, ranks, so that outliers do not decide.
-    Being missing counts as a value.
+    `target` holds class indices or, where `classes` is 0, ranks, so that outliers do not decide. Being
+    missing counts as a value. The result is None where there are too few rows to tell.
     """
     missing = np.isnan(values)
     if is_category:
@@ -35,6 +35,7 @@ def strength(values: np.ndarray, is_category: bool, target: np.ndarray, classes:
 
 
 def _explained(bins: np.ndarray, target: np.ndarray, classes: int) -> float | None:
+    """Return the adjusted R² of predicting the target by its mean in each bin, or None."""
     bins = pd.factorize(bins)[0]
     sizes, rows = np.bincount(bins), len(bins)
     if rows - len(sizes) < _SPARE_ROWS:

@@ -187,3 +187,43 @@ def test_a_preview_shows_text_that_is_not_unicode_in_each_encoding(path, encodin
     for given in (ReadOptions(), ReadOptions(encoding=encoding)):
         assert peek(path, given).decodings[encoding] == town
     assert peek(path, given).rows[2] == [town, "2"]
+
+
+@pytest.mark.parametrize("orient", ["records", "columns", "index", "split"])
+def test_json_is_read_the_right_way_up(orient):
+    assert_frame_equal(read(Pasted(FRAME.to_json(orient=orient))).frame, FRAME)
+
+
+def test_json_records_may_be_keyed_by_name():
+    text = json.dumps({name: {"age": age, "town": "Metz"} for age, name in enumerate("abc")})
+    assert read(Pasted(text)).frame.to_dict("list") == {"age": [0, 1, 2], "town": ["Metz"] * 3}
+
+
+def test_json_rows_without_names_are_not_taken_for_text():
+    with pytest.raises(gb.FileError, match="not a list of records"):
+        read(Pasted(json.dumps([[1, 2], [3, 4]], indent=1)))
+
+
+def test_long_codes_in_json_keep_their_digits_beside_a_null():
+    codes = [12345678901234567, None, 12345678901234569]
+    frame = read(Pasted(json.dumps([{"code": code, "n": 1e20} for code in codes]))).frame
+    assert frame.code.dropna().tolist() == ["12345678901234567", "12345678901234569"]
+    assert frame.n.tolist() == [1e20] * 3
+
+
+def test_arff_rows_may_mix_quotes_and_have_tabs_and_comments():
+    top = "@relation r\n@attribute x real\n@attribute note string\n@data % three rows\n"
+    frame = read(Pasted(top + '1,\'a "b", 5 %\'\n2,\t"it\'s, so" % a comment\n3\tplain\n')).frame
+    assert frame.to_dict("list") == {"x": [1, 2, 3], "note": ['a "b", 5 %', "it's, so", "plain"]}
+
+
+def test_whole_hours_and_minutes_are_durations_beside_longer_ones():
+    frame = read(Pasted("wait,length\n1h 30m,5m\n45m,7m\n2h,8m\n20m,9m\n")).frame
+    assert (frame.wait.dt.total_seconds() / 60).tolist() == [90, 45, 120, 20]
+    assert frame.length.tolist() == [5, 7, 8, 9]
+
+
+def test_portugal_is_no_duration():
+    countries = ["ES", "FR", *["PT"] * 20, "ES"]
+    text = "country,city\n" + "".join(f"{each},town {'abc'[i % 3]}\n" for i, each in enumerate(countries))
+    assert read(Pasted(text)).frame.country.tolist() == countries
