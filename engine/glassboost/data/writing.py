@@ -117,8 +117,10 @@ def _mark_as_utf8(file: IO[bytes]) -> None:
 
 
 def _fields(values: pa.ChunkedArray, separator: str) -> pa.Array:
-    """Return a column's CSV fields, quoted where needed and guarded against being taken for formulas. pandas'
-    writer is ten times slower, and pyarrow's would put every text in quotes.
+    """Return a column's CSV fields, quoted where needed and guarded against being taken for formulas.
+
+    This is done here because pandas' writer is ten times slower, and pyarrow's would put every text in
+    quotes.
     """
     text = as_text(values).combine_chunks().cast(pa.string()).fill_null("")
     if pa.types.is_integer(values.type) or pa.types.is_floating(values.type) or _is_harmless(text):

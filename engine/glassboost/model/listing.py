@@ -28,7 +28,7 @@ def list_tree(
             members = forest.sets[record["cut"]] if record["set_bytes"] else None
             rule = make_rule(record, members, columns, views)
             depths[left] = depths[left + 1] = depths[index] + 1
-        children = (left, left + 1) if left else (None, None)
+        children = (left or None, left + 1 if left else None)
         statistics = (G, H, rows, cover, gain, weight, weight * rate)
         nodes.append(Node(index, depths[index], *children, rule, *statistics, Stop(why)))
     leaves = records[records["left"] == 0]

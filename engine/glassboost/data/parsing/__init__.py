@@ -46,7 +46,7 @@ def choose_parser(name: str, cells: Cells, hints: Hints) -> ColumnParser:
     kinds = [kind_of(cell) for cell in seen]
     if not hints.kind and kinds.count("date") * 2 >= max(len(kinds), 1):
         return DateParser(name, hints)
-    if count_durations(seen) * 2 >= max(len(kinds), 1):
+    if "duration" in kinds and count_durations(seen) * 2 >= len(kinds):
         return DurationParser(name, hints)
     if hints.kind or sum(kind.startswith("number") for kind in kinds) * 5 >= len(kinds):
         return NumberParser(name, hints)

@@ -23,9 +23,8 @@ def looks_like_duration(text: str) -> bool:
 
 
 def count_durations(texts: list[str]) -> int:
-    """Return how many texts are durations. 45m counts only beside one such as 1h 30m: it may be metres."""
-    count = sum(map(looks_like_duration, texts))
-    return count and count + sum(bool(re.fullmatch(_WORDS, text)) for text in texts)
+    """Return how many texts are durations. This includes 45m, which on its own might be metres."""
+    return sum(looks_like_duration(text) or bool(re.fullmatch(_WORDS, text)) for text in texts)
 
 
 def parse_durations(cells: Cells) -> np.ndarray:

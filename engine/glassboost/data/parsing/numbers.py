@@ -219,8 +219,8 @@ class NumberParser(ColumnParser):
         if not self._mark and (is_ambiguous := numbers.is_ambiguous & ~is_code).any():
             advice = "Pass it as a number." if cells.rows is None else "Set decimal to '.' or ','."
             self.doubt(
-                f"In {self.name!r}, {cells.first(is_ambiguous)} can be read with a decimal point or a decimal "
-                f"comma. {advice}"
+                f"In {self.name!r}, {cells.first(is_ambiguous)} can be read with a decimal point or a "
+                f"decimal comma. {advice}"
             )
         differs = (numbers.units != unit) & (numbers.units != "") & (np.abs(values) > 0)
         if differs.any() and self.hints.trained:

@@ -107,9 +107,8 @@ class ColumnParser:
             )
             self.notes.clear()
             if good > 2 * bad:
-                self.note(
-                    f"most values are {self.noun}s, but not {self._first_unreadable}, so it stays text. {advice}"
-                )
+                example = self._first_unreadable
+                self.note(f"most values are {self.noun}s, but not {example}, so it stays text. {advice}")
             return False
         if self._doubt:
             raise DataError(self._doubt)

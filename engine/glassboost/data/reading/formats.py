@@ -98,10 +98,11 @@ def _json_frame(content: Any) -> pd.DataFrame:
 
 def _split_records(names: Any, rows: Any) -> list[dict[str, Any]]:
     """Return the records of a table that is saved as its names and its rows, or none if it is not one."""
-    if isinstance(names, list) and isinstance(rows, list) and set(map(type, rows)) == {list}:
-        names = distinct_names(names)
-        return [dict(zip(names, row, strict=False)) for row in rows]
-    return []
+    if not (isinstance(names, list) and isinstance(rows, list) and set(map(type, rows)) == {list}):
+        return []
+    if set(map(len, rows)) != {len(names := distinct_names(names))}:
+        raise FileError(f"Not all of its rows have one value for each of its {len(names):,} columns.")
+    return [dict(zip(names, row, strict=True)) for row in rows]
 
 
 def _are_records(content: Any) -> bool:

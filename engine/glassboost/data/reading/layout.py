@@ -61,8 +61,9 @@ class RowPattern:
         )
 
     def _kinds(self, row: list[str]) -> Iterator[tuple[str, str]]:
-        """Yield the kind of each cell in a column of numbers or dates, with the column's kind. "x" or "none"
-        means missing only where it recurs.
+        """Yield the kind of each cell in a column of numbers or dates, with the column's kind.
+
+        A word such as "x" or "none" means missing only where it recurs.
         """
         for index, kind in self.typed.items():
             cell = row[index] if index < len(row) else ""

@@ -39,7 +39,7 @@ _NOT_TABLES = {  # how each begins
     "a Python pickle, which is never opened because it can run code": rb"\x80[\x02-\x05][\x95c}\](]",
     "HTML, XML or PDF": rb"(?i)\s*(<\?xml|<!doctype|<html|<table|%pdf-)",
 }
-_is_json = re.compile(rb'\s*\[?\s*\{\s*"[^"\n]*"\s*:|\s*\[\s*\[\s*[-"\dntf]').match
+_is_json = re.compile(rb'\s*\[?\s*\{\s*"[^"\n]*"\s*:|\s*\[(\r?\n|\s*\[\s*[-"\dntf])').match
 _is_arff = re.compile(rb"(?i)(\s*%[^\n]*\n)*+\s*@relation\s").match
 _PARSED_BYTES = 12  # of memory for each byte of a file that is read whole, roughly
 
@@ -93,8 +93,8 @@ def open_table(
             yield (open_parquet if start.startswith(b"PAR1") else open_feather)(place), members
         elif statistics:
             memory.require(size * _PARSED_BYTES, "It", MEMORY_ADVICE)
-            data = _unpacked(stream).getvalue()
-            yield formats.read_statistics(data, statistics[0], options.encoding), members
+            content = _unpacked(stream).getvalue()
+            yield formats.read_statistics(content, statistics[0], options.encoding), members
         else:
             done = (lambda: file.tell() / size) if size else (lambda: 0.0)
             yield _text_table(stream, done, options, lenient, size), members

@@ -199,9 +199,10 @@ def test_json_records_may_be_keyed_by_name():
     assert read(Pasted(text)).frame.to_dict("list") == {"age": [0, 1, 2], "town": ["Metz"] * 3}
 
 
-def test_json_rows_without_names_are_not_taken_for_text():
-    with pytest.raises(gb.FileError, match="not a list of records"):
-        read(Pasted(json.dumps([[1, 2], [3, 4]], indent=1)))
+@pytest.mark.parametrize("content", [[[1, 2], [3, 4]], [1, 2, 3], {"columns": ["a"], "data": [[1, 2]]}])
+def test_json_values_without_names_are_refused(content):
+    with pytest.raises(gb.FileError, match=r"not a list of records|one value for each"):
+        read(Pasted(json.dumps(content, indent=1)))
 
 
 def test_long_codes_in_json_keep_their_digits_beside_a_null():
