@@ -1,1 +1,1 @@
-"""Samples, icons and themes."""
+"""The files that come with Glassboost: sample tables, lessons, icons and themes."""

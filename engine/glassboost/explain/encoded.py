@@ -41,7 +41,7 @@ class PreparedRows:
             if X.schema != model.schema:
                 raise DataError("These rows were encoded for a model with other columns.")
             return X
-        table, offset = model._rows(X, None, needs_exposure=False)
+        table, offset = model.features_and_offset(X, None, needs_exposure=False)
         if not table.shape[0]:
             raise DataError("There are no rows to explain.")
         encoded = model.schema.encode(table)
@@ -61,16 +61,14 @@ class PreparedRows:
 
     def raw(self, model: Model, rounds: int | None) -> np.ndarray:
         """Return the raw scores after `rounds` rounds, as (outputs, rows)."""
-        stop = model._checked(rounds)
-        raw = model._predictor_for(0, stop)[0].predict(self.columns, self.rows, model.base, stop)
-        return raw if self.offset is None else raw + self.offset
+        return model.raw_of_encoded(self.columns, self.rows, self.offset, rounds)
 
     def shap(self, model: Model, rounds: int | None = None) -> ShapValues:
         """Return the SHAP values, as `Model.shap` does.
 
         Partial sums are cached at regular rounds, so asking for another round costs only a few trees.
         """
-        stop, size = model._checked(rounds), 8 * self.rows * len(self.columns) * model.outputs
+        stop, size = model.checked_rounds(rounds), 8 * self.rows * len(self.columns) * model.outputs
         least = max(_VISITS_A_STRIDE // (max(self.rows, 64) * model.outputs), size * stop // _MOST_KEPT, 1)
         stride = 1 << least.bit_length() - 1
         kept = sorted((key for key in self._sums if key[0] <= stop), reverse=True)
@@ -78,7 +76,7 @@ class PreparedRows:
         total = self._sums.get((start, _fingerprint(model, start)))
         while total is None or start < stop:
             end = min((start // stride + 1) * stride, stop)
-            more = model._shap(self.columns, self.rows, self.offset, start, end)
+            more = model.shap_of_encoded(self.columns, self.rows, self.offset, start, end)
             if total is not None:
                 more = replace(
                     more, values=total.values + more.values, base_values=total.base_values + more.base_values

@@ -42,7 +42,7 @@ def predict_dask(model: Model, frame: Any) -> Any:
         raise DataError(
             f"predict_dask takes a Dask DataFrame, not {type(frame).__name__}: use model.predict."
         )
-    model = replace(model, settings=replace(model.settings, n_jobs=1))  # Dask runs a task on each core
+    model = replace(model, n_jobs=1)  # Dask runs a task on each core
     meta = _scored(make_meta(frame), model)  # so a missing column is refused at once
     return frame.map_partitions(_scored, delayed(model, traverse=False), meta=meta)
 

@@ -9,6 +9,8 @@ _GENERATED = "Generated for Glassboost; it describes nobody and nothing real. CC
 
 @dataclass(frozen=True)
 class Sample:
+    """A sample table: its CSV file, the column to predict, and where it comes from."""
+
     title: str
     description: str
     path: Path

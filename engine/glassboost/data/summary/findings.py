@@ -83,26 +83,30 @@ def about_target(
 def about_split(dataset: Dataset, has_classes: bool) -> Iterator[Finding]:
     """Yield the sizes of the subsets, and warnings about what would bias the held-out scores."""
     train, roles = dataset.train, dataset.roles
+    tables, split = dataset.provenance.tables, dataset.provenance.split
     held_out = {
         name: subset for name in ("validation", "test") if (subset := getattr(dataset, name)) is not None
     }
     if not held_out:
         return
     sizes = ", ".join(f"{len(subset):,} for {name}" for name, subset in held_out.items())
-    was_split = any(name not in dataset.recipe for name in held_out)
-    how = METHODS.get(dataset.recipe.get("method", ""), "").format(**vars(roles)) if was_split else ""
+    was_split = any(name not in tables for name in held_out)
+    how = METHODS.get(split.method, "").format(**vars(roles)) if split and was_split else ""
     yield Finding(f"{counted(len(train), 'row')} are for training, {sizes}{how and '; split '}{how}.")
-    if entities := dataset.recipe.get("entities"):
-        yield Finding(describe_entities(entities), level="warning")
+    if entities := dataset.provenance.entities:
+        yield Finding(
+            describe_entities({"columns": entities.columns, "count": entities.number}), level="warning"
+        )
     for name, subset in held_out.items():
-        if lacking := dataset.recipe.get(name, {}).get("no_target"):
+        table = tables.get(name)
+        if table and (lacking := table.no_target):
             yield Finding(f"Left out of the {name} table for having no target: {counted(lacking, 'row')}.")
         if has_classes:
             known = {label(each) for each in distinct_codes(train.target)[1]}
             if new := sorted({label(each) for each in distinct_codes(subset.target)[1]} - known):
                 text = f"The {name} rows have classes that no training row has: {listed(new)}."
                 yield Finding(text, roles.target, "warning")
-        if shared := dataset.recipe.get(name, {}).get("shared"):
+        if table and (shared := table.shared):
             text = (
                 f"{counted(shared, 'row')} of the {name} table also train the model, so its score flatters."
             )

@@ -226,5 +226,4 @@ def test_whole_hours_and_minutes_are_durations_beside_longer_ones():
 
 def test_portugal_is_no_duration():
     countries = ["ES", "FR", *["PT"] * 20, "ES"]
-    text = "country,city\n" + "".join(f"{each},town {'abc'[i % 3]}\n" for i, each in enumerate(countries))
-    assert read(Pasted(text)).frame.country.tolist() == countries
+    assert read(Pasted("\n".join(["country", *countries]))).frame.country.tolist() == countries
