@@ -27,7 +27,7 @@ with patch.object(Kernel, "_compile", autospec=True, side_effect=Kernel._compile
     total = gb.train(frame, "y", loss="squared_error", n_estimators=3).predict(frame[:50]).sum()
 compiled = sorted(call.args[0].function.__name__ for call in compiling.call_args_list)
 """
-SMALL_KERNELS = ("aim_grower", "apply_output", "boost", "for_each_output", "grow_output")
+SMALL_KERNELS = ("apply_output", "boost", "for_each_output", "grow_output", "prepare_grower")
 
 
 def train_in_new_process(before="", **variables):

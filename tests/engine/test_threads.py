@@ -67,9 +67,9 @@ def test_a_containers_quota_limits_the_default(sixteen_cores, tmp_path, line, fi
 
 
 def test_threadpoolctl_limits_training_and_a_model_that_is_already_in_use(sixteen_cores, monkeypatch):
-    sizes, make_team = [], ThreadPool.__init__
+    sizes, make_pool = [], ThreadPool.__init__
     monkeypatch.setattr(
-        ThreadPool, "__init__", lambda pool, size: (sizes.append(size), make_team(pool, size))[1]
+        ThreadPool, "__init__", lambda pool, size: (sizes.append(size), make_pool(pool, size))[1]
     )
     X = np.random.default_rng(0).normal(size=(50_000, 10))
 

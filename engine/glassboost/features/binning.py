@@ -6,22 +6,22 @@ from operator import itemgetter
 import numpy as np
 
 from glassboost.errors import SettingError
-from glassboost.features.bundles import Digit, find_bundles, spell_out, values_of
+from glassboost.features.bundles import Digit, find_bundles, member_values, values_of
 from glassboost.features.edges import learn_edges
 from glassboost.features.inputs import Edges, Numbers
 from glassboost.features.views import View
 from glassboost.kernels.binning import Binning, bin_entries, bin_rows
 from glassboost.kernels.memory import aligned
-from glassboost.kernels.records import MOST_CODES
+from glassboost.kernels.records import MOST_BINS
 from glassboost.kernels.routing import BLOCK
 from glassboost.kernels.table import (
-    BYTES,
-    LISTS,
+    DENSE,
+    FEATURE,
+    FEATURE_GROUP,
     MOVE,
-    NUMBERS,
-    PANEL,
+    SORTED,
+    SPARSE,
     STEP,
-    VIEW,
     WORD,
     BinnedTable,
     pack_rows,
@@ -41,7 +41,7 @@ class BinnedRows:
 
     def __init__(
         self,
-        views: Sequence[View],
+        features: Sequence[View],
         numbers: Numbers,
         bins: int | None,
         bundle: bool,
@@ -49,167 +49,180 @@ class BinnedRows:
         threads: int,
         edges: Edges | None = None,
     ) -> None:
-        self._pool, count, matrix = pool, len(views), numbers.matrix
-        if bins is None or bins > MOST_CODES:
+        self._pool, count, matrix = pool, len(features), numbers.matrix
+        if bins is None or bins > MOST_BINS:
             if matrix is not None:
                 raise SettingError("A sparse matrix needs tree_method='hist' and max_bin of at most 256.")
-            self.layout = NUMBERS
+            self.layout = SORTED
         else:
             is_thin = matrix is not None and matrix.nnz * _BYTES_AN_ENTRY < numbers.rows * count
-            self.layout, bins = LISTS if is_thin else BYTES, min(bins, MOST_CODES - 1)
+            self.layout, bins = SPARSE if is_thin else DENSE, min(bins, MOST_BINS - 1)
         self.edges = edges or (
-            learn_edges(views, numbers, bins, pool) if bins else Edges(np.empty(0), np.zeros(count, np.int64))
+            learn_edges(features, numbers, bins, pool)
+            if bins
+            else Edges(np.empty(0), np.zeros(count, np.int64))
         )
 
-        self.views = info = np.zeros(count, VIEW)
+        self.features = info = np.zeros(count, FEATURE)
         self.columns, info["column"] = np.unique(numbers.columns, return_inverse=True)
-        info["is_set"], info["implied"] = [view.kind == "set" for view in views], -1
-        info["levels"] = [view.levels for view in views]
+        info["is_set"], info["implied_bin"] = [feature.kind == "set" for feature in features], -1
+        info["levels"] = [feature.levels for feature in features]
         info["edges"], info["edge_count"] = self.edges.starts, self.edges.counts
-        bins_of = info["levels"] if self.layout == NUMBERS else self.edges.counts + 1
-        info["cells"] = (np.array(bins_of, np.int64) + STEP) // STEP * STEP
+        bins_of = info["levels"] if self.layout == SORTED else self.edges.counts + 1
+        info["bin_count"] = (np.array(bins_of, np.int64) + STEP) // STEP * STEP
 
-        if self.layout == LISTS:
+        if self.layout == SPARSE:
             stored = np.cumsum(
-                np.bincount(matrix.indices)[numbers.columns] + 8 * info["cells"].astype(np.int64)
+                np.bincount(matrix.indices)[numbers.columns] + 8 * info["bin_count"].astype(np.int64)
             )
-            info["panel"] = np.unique((stored - 1) * threads // stored[-1], return_inverse=True)[1]
+            info["group"] = np.unique((stored - 1) * threads // stored[-1], return_inverse=True)[1]
             below = np.append(0, np.cumsum(self.edges.values < 0))
-            info["implied"] = 1 + below[self.edges.starts + self.edges.counts] - below[self.edges.starts]
-        elif self.layout == NUMBERS:
-            info["panel"] = np.arange(count) * min(count, 4 * threads) // max(count, 1)
-        if self.layout != BYTES:
-            self._place_cells(np.zeros(0, np.int64), np.zeros(0, np.int64))
+            info["implied_bin"] = 1 + below[self.edges.starts + self.edges.counts] - below[self.edges.starts]
+        elif self.layout == SORTED:
+            info["group"] = np.arange(count) * min(count, 4 * threads) // max(count, 1)
+        if self.layout != DENSE:
+            self._place_bins(np.zeros(0, np.int64), np.zeros(0, np.int64))
         self.table = table = self.routing_table(numbers)
-        if self.layout == BYTES:
+        if self.layout == DENSE:
             self._pack(table, bundle, threads)
-        elif self.layout == NUMBERS:
+        elif self.layout == SORTED:
             orders = pool.map(lambda values: np.argsort(values).astype(np.int32), table.numbers)
             table.sorted_rows = np.array(orders, np.int32)
         table.set(
             columns=len(self.columns),
             edges=self.edges.values,
-            panel_count=len(self.panels),
-            panels=self.panels,
+            group_count=len(self.groups),
+            groups=self.groups,
             members=self._members,
-            cells=self.panels["cells_with_bundles"].sum(),
+            bin_count=self.groups["bins_with_bundles"].sum(),
         )
 
     def routing_table(self, numbers: Numbers) -> BinnedTable:
         """Any rows, with just enough to send them through trees."""
-        rows, count, blocks = numbers.rows, len(self.views), -(-numbers.rows // BLOCK)
-        table = BinnedTable(layout=self.layout, rows=rows, stride=rows, view_count=count, views=self.views)
-        if self.layout == NUMBERS:
+        rows, count, blocks = numbers.rows, len(self.features), -(-numbers.rows // BLOCK)
+        table = BinnedTable(
+            layout=self.layout, rows=rows, stride=rows, feature_count=count, features=self.features
+        )
+        if self.layout == SORTED:
             table.numbers = np.array([numbers.column(index) for index in range(count)], np.float64)
-        elif self.layout == BYTES:
+        elif self.layout == DENSE:
             table.stride = (
                 blocks * BLOCK + 64
             )  # off a power of two, so that lanes fall in different cache sets
-            table.codes = aligned((count, table.stride), np.uint8, np.empty)
-            job = Binning(inputs=numbers.inputs(self.edges), codes=table.codes, stride=table.stride)
+            table.bin_indices = aligned((count, table.stride), np.uint8, np.empty)
+            job = Binning(
+                inputs=numbers.inputs(self.edges), bin_indices=table.bin_indices, stride=table.stride
+            )
             self._pool.run(bin_rows, job, blocks)
         else:
-            self._list_cells(table, numbers)
+            self._list_bins(table, numbers)
         return table
 
-    def _list_cells(self, table: BinnedTable, numbers: Numbers) -> None:
+    def _list_bins(self, table: BinnedTable, numbers: Numbers) -> None:
         from scipy.sparse import csr_array
 
         if numbers.matrix is None:  # dense validation rows beside sparse training rows
-            source = csr_array(np.column_stack([numbers.column(index) for index in range(len(self.views))]))
+            source = csr_array(
+                np.column_stack([numbers.column(index) for index in range(len(self.features))])
+            )
         else:
             source = numbers.matrix[:, numbers.columns]
-        used = Numbers((), source, numbers.rows, np.arange(len(self.views)))
+        used = Numbers((), source, numbers.rows, np.arange(len(self.features)))
         matrix = used.matrix
-        job = Binning(inputs=used.inputs(self.edges), codes=np.empty(matrix.nnz, np.uint8))
+        job = Binning(inputs=used.inputs(self.edges), bin_indices=np.empty(matrix.nnz, np.uint8))
         self._pool.run(bin_entries, job, -(-numbers.rows // BLOCK))
-        cells = csr_array(
-            (self.views["cell"][matrix.indices] + job.codes, matrix.indices, matrix.indptr), matrix.shape
+        entries = csr_array(
+            (self.features["first_bin"][matrix.indices] + job.bin_indices, matrix.indices, matrix.indptr),
+            matrix.shape,
         )
-        pieces = [cells[:, panel["first_member"] : panel["end_member"]] for panel in self.panels]
+        pieces = [entries[:, group["first_member"] : group["end_member"]] for group in self.groups]
         firsts = np.cumsum([0, *(piece.nnz for piece in pieces)])
         table.row_starts = np.array(
             [piece.indptr + first for piece, first in zip(pieces, firsts, strict=False)], np.int64
         )
         table.entries = np.concatenate([*(piece.data for piece in pieces), np.zeros(16, np.int32)])
 
-    def _place_cells(self, bundle_panels: np.ndarray, bundle_cells: np.ndarray) -> np.ndarray:
+    def _place_bins(self, bundle_groups: np.ndarray, bundle_bins: np.ndarray) -> np.ndarray:
         """Give each view its place in its panel's histogram, and return each bundle's."""
-        info = self.views
-        self._members = members = np.argsort(info["panel"], kind="stable").astype(np.int32)
-        self.panels = panels = np.zeros(info["panel"].max(initial=0) + 1, PANEL)
-        sizes = np.bincount(info["panel"], minlength=1)
-        panels["end_member"], panels["first_member"] = np.cumsum(sizes), np.cumsum(sizes) - sizes
-        panels["cells"] = np.bincount(info["panel"], info["cells"], 1)
-        before = np.cumsum(panels["cells"]) - panels["cells"]
-        info["cell"][members] = (
-            np.cumsum(info["cells"][members]) - info["cells"][members] - np.repeat(before, sizes)
+        info = self.features
+        self._members = members = np.argsort(info["group"], kind="stable").astype(np.int32)
+        self.groups = groups = np.zeros(info["group"].max(initial=0) + 1, FEATURE_GROUP)
+        sizes = np.bincount(info["group"], minlength=1)
+        groups["end_member"], groups["first_member"] = np.cumsum(sizes), np.cumsum(sizes) - sizes
+        groups["bin_count"] = np.bincount(info["group"], info["bin_count"], 1)
+        before = np.cumsum(groups["bin_count"]) - groups["bin_count"]
+        info["first_bin"][members] = (
+            np.cumsum(info["bin_count"][members]) - info["bin_count"][members] - np.repeat(before, sizes)
         )
-        ends, places = panels["cells"].copy(), np.zeros(len(bundle_panels), np.int64)
-        for bundle, panel in enumerate(bundle_panels):
-            places[bundle] = ends[panel]
-            ends[panel] += -(-bundle_cells[bundle] // STEP) * STEP
-        panels["cells_with_bundles"], panels["cell"] = ends, np.cumsum(ends) - ends
+        ends, places = groups["bin_count"].copy(), np.zeros(len(bundle_groups), np.int64)
+        for bundle, group in enumerate(bundle_groups):
+            places[bundle] = ends[group]
+            ends[group] += -(-bundle_bins[bundle] // STEP) * STEP
+        groups["bins_with_bundles"], groups["first_bin"] = ends, np.cumsum(ends) - ends
         return places
 
     def _pack(self, table: BinnedTable, bundle: bool, threads: int) -> None:
-        info, rows, count = self.views, table.rows, len(self.views)
-        bundles = find_bundles(table.codes[:, :rows], self.edges.counts) if bundle else []
-        heads, leaders = np.array([byte[0].members[0].view for byte in bundles], np.intp), np.arange(count)
+        info, rows, count = self.features, table.rows, len(self.features)
+        bundles = find_bundles(table.bin_indices[:, :rows], self.edges.counts) if bundle else []
+        heads, leaders = np.array([byte[0].members[0].feature for byte in bundles], np.intp), np.arange(count)
         for head, byte in zip(heads, bundles, strict=True):
-            leaders[[member.view for digit in byte for member in digit.members]] = head
+            leaders[[member.feature for digit in byte for member in digit.members]] = head
         distinct, byte_of = np.unique(leaders, return_inverse=True)
 
         total = max(len(distinct), 1)
-        panel_count = -(-total // (8 * WORD))
+        group_count = -(-total // (8 * WORD))
         if rows <= _CACHED_ROWS and total > _BYTES_A_THREAD * threads:
-            panel_count = -(-total // (4 * WORD * threads)) * threads
-        words = -(-total // (panel_count * WORD))
+            group_count = -(-total // (4 * WORD * threads)) * threads
+        words = -(-total // (group_count * WORD))
         if rows > _CACHED_ROWS:  # so that no row straddles two cache lines
             words = 1 << (words - 1).bit_length()
-        panel_of = np.arange(len(distinct)) * panel_count // total
-        info["panel"] = panel_of[byte_of]
-        ranks = np.lexsort((-_repeats(table.codes[:, :rows], byte_of), panel_of)).argsort()
-        byte_of = (panel_of * words * WORD + ranks - np.searchsorted(panel_of, panel_of))[byte_of]
+        group_of = np.arange(len(distinct)) * group_count // total
+        info["group"] = group_of[byte_of]
+        ranks = np.lexsort((-_repeats(table.bin_indices[:, :rows], byte_of), group_of)).argsort()
+        byte_of = (group_of * words * WORD + ranks - np.searchsorted(group_of, group_of))[byte_of]
 
-        places = self._place_cells(info["panel"][heads], np.array([values_of(byte) for byte in bundles]))
-        byte_cells, panels = np.zeros(panel_count * words * WORD, np.int32), self.panels
-        byte_cells[byte_of], byte_cells[byte_of[heads]] = info["cell"], places
-        firsts = np.arange(panel_count) * words
-        panels["words"], panels["first_byte"], panels["packed"] = words, firsts * WORD, firsts * rows
-        self._spell_out(table, bundles, places)
+        places = self._place_bins(info["group"][heads], np.array([values_of(byte) for byte in bundles]))
+        byte_first_bin, groups = np.zeros(group_count * words * WORD, np.int32), self.groups
+        byte_first_bin[byte_of], byte_first_bin[byte_of[heads]] = info["first_bin"], places
+        firsts = np.arange(group_count) * words
+        groups["words"], groups["first_byte"], groups["packed"] = words, firsts * WORD, firsts * rows
+        self._plan_unbundling(table, bundles, places)
         table.set(
-            packed=aligned(panel_count * words * rows, np.int64),
+            packed=aligned(group_count * words * rows, np.int64),
             byte_of=byte_of.astype(np.int32),
-            panels=panels,
-            byte_cells=byte_cells,
+            groups=groups,
+            byte_first_bin=byte_first_bin,
         )
         self._pool.run(pack_rows, table, -(-rows // BLOCK))
 
-    def _spell_out(self, table: BinnedTable, bundles: list[list[Digit]], places: np.ndarray) -> None:
+    def _plan_unbundling(self, table: BinnedTable, bundles: list[list[Digit]], places: np.ndarray) -> None:
         """How codes go into the bundles' bytes, and how those bytes' cells come apart again."""
-        info, moves = self.views, []
-        table.shares = np.tile(np.arange(MOST_CODES, dtype=np.uint8), (len(info), 1))
-        cells, implied, panel_of = info["cell"].tolist(), info["implied"], info["panel"].tolist()
+        info, moves = self.features, []
+        table.byte_values = np.batch(np.arange(MOST_BINS, dtype=np.uint8), (len(info), 1))
+        first_bins, implied_bin, group_of = (
+            info["first_bin"].tolist(),
+            info["implied_bin"],
+            info["group"].tolist(),
+        )
         for byte, base in zip(bundles, places.tolist(), strict=True):
-            for (view, usual, codes), place, adds in spell_out(byte):
-                implied[view], table.shares[view] = usual, 0
-                table.shares[view, codes] = adds
+            for (feature, usual, bin_indices), place, adds in member_values(byte):
+                implied_bin[feature], table.byte_values[feature] = usual, 0
+                table.byte_values[feature, bin_indices] = adds
                 moves += [
-                    (panel_of[view], (base + add, place, base, cells[view] + code))
-                    for code, add in zip(codes.tolist(), adds.tolist(), strict=True)
+                    (group_of[feature], (base + add, place, base, first_bins[feature] + bin_index))
+                    for bin_index, add in zip(bin_indices.tolist(), adds.tolist(), strict=True)
                 ]
         moves.sort(key=itemgetter(0))
         table.moves = np.array([move for _, move in moves], MOVE)
-        ends = np.searchsorted([panel for panel, _ in moves], np.arange(len(self.panels) + 1))
-        self.panels["first_move"], self.panels["end_move"] = ends[:-1], ends[1:]
+        ends = np.searchsorted([group for group, _ in moves], np.arange(len(self.groups) + 1))
+        self.groups["first_move"], self.groups["end_move"] = ends[:-1], ends[1:]
 
 
-def _repeats(codes: np.ndarray, byte_of: np.ndarray) -> np.ndarray:
+def _repeats(bin_indices: np.ndarray, byte_of: np.ndarray) -> np.ndarray:
     """For each byte, about the logarithm of how often a row repeats the one before.
 
     Adding to the same cell again takes as long as a whole word of other additions. So the bytes that repeat
     most go first in a panel, where the words are full and hide that wait.
     """
-    sample = codes[:, codes.shape[1] // 2 :][:, :BLOCK]
+    sample = bin_indices[:, bin_indices.shape[1] // 2 :][:, :BLOCK]
     return np.bincount(byte_of, np.log(((sample[:, 1:] == sample[:, :-1]).sum(axis=1) + 1) / BLOCK))

@@ -14,14 +14,16 @@ ROWS_A_BIN = 128  # in the sample that places the edges
 _SAMPLE_VALUES = 2**21  # sorted at once, which bounds the memory for wide tables
 
 
-def learn_edges(views: Sequence[View], numbers: Numbers, bins: int, pool: ThreadPool) -> Edges:
+def learn_edges(features: Sequence[View], numbers: Numbers, bins: int, pool: ThreadPool) -> Edges:
     """A set's edges part its categories. Other views get every midpoint if those fit, else even bins."""
     found = {
-        index: np.arange(view.levels - 1) + 0.5 for index, view in enumerate(views) if view.kind == "set"
+        index: np.arange(feature.levels - 1) + 0.5
+        for index, feature in enumerate(features)
+        if feature.kind == "set"
     }
     if numbers.matrix is not None:
         return _search_sparse(numbers, bins, pool)
-    wanted = np.array([index for index in range(len(views)) if index not in found], np.intp)
+    wanted = np.array([index for index in range(len(features)) if index not in found], np.intp)
     size, sources = min(numbers.rows, max(bins, 255) * ROWS_A_BIN), numbers.sources()
     batch = max(_SAMPLE_VALUES // size, 16)
     rare: list[int] = []
@@ -47,7 +49,7 @@ def learn_edges(views: Sequence[View], numbers: Numbers, bins: int, pool: Thread
         return _search(values, np.array([len(values)]), 0, bins, ThreadPool(1))[0].values
 
     found |= zip(rare, pool.map(from_all_rows, rare), strict=True)
-    ordered = [found[index] for index in range(len(views))]
+    ordered = [found[index] for index in range(len(features))]
     return Edges(np.concatenate([np.empty(0), *ordered]), np.array([len(each) for each in ordered], np.int64))
 
 

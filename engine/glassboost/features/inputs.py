@@ -10,7 +10,7 @@ import numpy as np
 from glassboost.data.values import is_sparse
 from glassboost.errors import DataError
 from glassboost.features.views import View
-from glassboost.kernels.binning import FAN, LANE, SOURCE, Inputs
+from glassboost.kernels.binning import EDGE_LAYOUT, EDGES_AT_ONCE, SOURCE, Inputs
 
 
 def ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -31,13 +31,15 @@ class Edges:
 
     @cached_property
     def searchable(self) -> dict[str, Any]:
-        lanes = np.zeros(len(self.counts), LANE)
-        lanes["groups"] = groups = self.counts // FAN + 1
-        lanes["edges"] = starts = (np.cumsum(groups + 1) - groups - 1) * FAN
-        padded = np.full((groups.sum() + len(groups)) * FAN, np.inf)
-        padded[ranges(starts + FAN, self.counts)] = self.values
-        padded[ranges(starts, groups)] = padded[ranges(starts // FAN + 1, groups) * FAN + FAN - 1]
-        return {"lanes": lanes, "edges": padded, "lane_count": len(lanes)}
+        layouts = np.zeros(len(self.counts), EDGE_LAYOUT)
+        layouts["vectors"] = vectors = self.counts // EDGES_AT_ONCE + 1
+        layouts["edges"] = starts = (np.cumsum(vectors + 1) - vectors - 1) * EDGES_AT_ONCE
+        padded = np.full((vectors.sum() + len(vectors)) * EDGES_AT_ONCE, np.inf)
+        padded[ranges(starts + EDGES_AT_ONCE, self.counts)] = self.values
+        padded[ranges(starts, vectors)] = padded[
+            ranges(starts // EDGES_AT_ONCE + 1, vectors) * EDGES_AT_ONCE + EDGES_AT_ONCE - 1
+        ]
+        return {"layouts": layouts, "edges": padded, "feature_count": len(layouts)}
 
 
 class Numbers:
@@ -48,21 +50,25 @@ class Numbers:
 
     def __init__(
         self,
-        views: Sequence[View],
+        features: Sequence[View],
         encoded: Any,
         rows: int,
         columns: np.ndarray | None = None,
         own: dict[View, np.ndarray] | None = None,
     ) -> None:
         self.rows = rows
-        self.columns = np.array([view.column for view in views], np.int64) if columns is None else columns
+        self.columns = (
+            np.array([feature.column for feature in features], np.int64) if columns is None else columns
+        )
         self.matrix: Any = _canonical(encoded) if is_sparse(encoded) else None
         self.array = encoded if isinstance(encoded, np.ndarray) else None
         self.arrays: list[np.ndarray] = []
         if isinstance(encoded, list):
             read = dict(own or {})
-            read |= {view: view.read(encoded[view.column]) for view in set(views).difference(read)}
-            self.arrays = [read[view] for view in views]
+            read |= {
+                feature: feature.read(encoded[feature.column]) for feature in set(features).difference(read)
+            }
+            self.arrays = [read[feature] for feature in features]
 
     def column(self, index: int) -> np.ndarray:
         if self.matrix is not None:
@@ -87,7 +93,7 @@ class Numbers:
                 row_starts=self.matrix.indptr.astype(np.int64),
                 columns=np.ascontiguousarray(self.matrix.indices, np.int32),
                 values=np.ascontiguousarray(self.matrix.data, np.float64),
-                first_lanes=np.searchsorted(self.columns, np.arange(self.matrix.shape[1] + 1)),
+                first_features=np.searchsorted(self.columns, np.arange(self.matrix.shape[1] + 1)),
             )
         return inputs
 

@@ -4,85 +4,87 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from glassboost.kernels.chance import uniform
-from glassboost.kernels.compiler import Kernel, helper
-from glassboost.kernels.memory import Bytes, Floats, Indices, Ints, Struct, pointer_to, scratch
+from glassboost.kernels.compiler import Kernel, inlined
+from glassboost.kernels.memory import Bytes, Floats, Indices, Ints, Struct, pointer_to, stack_array
 from glassboost.kernels.records import record
+from glassboost.kernels.rng import uniform
 from glassboost.kernels.routing import BLOCK
 from glassboost.kernels.vectors import count_true, load, splat, store
 
-FAN = 16  # edges compared at once; two such steps cover a byte
+EDGES_AT_ONCE = 16  # edges compared at once; two such steps cover a byte
 
 SOURCE = record(address="i8", stride="i8", single="i8")  # a column of float32 or float64, where it lies
 # A lane's edges are padded with infinity to whole groups of FAN, after one group that holds each one's last.
-LANE = record(edges="i8", groups="i8")
+EDGE_LAYOUT = record(edges="i8", vectors="i8")
 
 
 class Inputs(Struct):
     """The numbers behind each lane of codes: a source for each, or the rows of a sparse matrix."""
 
     rows: int
-    lane_count: int
-    lanes: Annotated[Any, LANE]
+    feature_count: int
+    layouts: Annotated[Any, EDGE_LAYOUT]
     edges: Floats
     sources: Annotated[Any, SOURCE]
     row_starts: Ints
     columns: Indices
     values: Floats
-    first_lanes: Ints  # of each sparse column
+    first_features: Ints  # of each sparse column
 
 
-@helper
+@inlined
 def midpoint(lower: float, upper: float) -> float:
     middle = lower / 2 + upper / 2
     return middle if lower <= middle < upper else lower
 
 
-@helper
+@inlined
 def _read(address: int, single: int) -> float:
     return np.float64(pointer_to(address, np.float32)[0]) if single else pointer_to(address, np.float64)[0]
 
 
-@helper
-def _code(edges: Floats, groups: int, value: float) -> int:
-    passed = count_true(load(edges, FAN) < value) * FAN if groups > 1 else 0
-    return (passed + count_true(load(edges + FAN + passed, FAN) < value) + 1) * (value == value)
+@inlined
+def _bin_index(edges: Floats, vectors: int, value: float) -> int:
+    passed = count_true(load(edges, EDGES_AT_ONCE) < value) * EDGES_AT_ONCE if vectors > 1 else 0
+    return (passed + count_true(load(edges + EDGES_AT_ONCE + passed, EDGES_AT_ONCE) < value) + 1) * (
+        value == value
+    )
 
 
-@helper
-def bin_block(inputs: Inputs, first: int, rows: int, codes: Bytes, stride: int) -> None:
+@inlined
+def bin_block(inputs: Inputs, first: int, rows: int, bin_indices: Bytes, stride: int) -> None:
     """Codes for up to BLOCK rows."""
-    for index in range(inputs.lane_count):
-        lane, out = inputs.lanes[index], codes + index * stride
-        edges, groups = inputs.edges + lane.edges, lane.groups
+    for index in range(inputs.feature_count):
+        layout, out = inputs.layouts[index], bin_indices + index * stride
+        edges, vectors = inputs.edges + layout.edges, layout.vectors
         if inputs.sources:
             source = inputs.sources[index]
             start, step, single = source.address + first * source.stride, source.stride, source.single
             for row in range(rows):
-                out[row] = _code(edges, groups, _read(start + row * step, single))
+                out[row] = _bin_index(edges, vectors, _read(start + row * step, single))
         else:
-            store(out, splat(_code(edges, groups, 0.0), np.uint8, BLOCK))
+            store(out, splat(_bin_index(edges, vectors, 0.0), np.uint8, BLOCK))
     if inputs.row_starts:
         for row in range(rows):
             for entry in range(inputs.row_starts[first + row], inputs.row_starts[first + row + 1]):
                 column = inputs.columns[entry]
-                for index in range(inputs.first_lanes[column], inputs.first_lanes[column + 1]):
-                    lane = inputs.lanes[index]
-                    codes[index * stride + row] = _code(
-                        inputs.edges + lane.edges, lane.groups, inputs.values[entry]
+                for index in range(inputs.first_features[column], inputs.first_features[column + 1]):
+                    layout = inputs.layouts[index]
+                    bin_indices[index * stride + row] = _bin_index(
+                        inputs.edges + layout.edges, layout.vectors, inputs.values[entry]
                     )
 
 
 class Binning(Struct):
     inputs: Inputs
-    codes: Bytes
+    bin_indices: Bytes
     stride: int
 
 
 @Kernel
 def bin_rows(job: Binning, block: int, _: int) -> None:
     first = block * BLOCK
-    bin_block(job.inputs, first, min(BLOCK, job.inputs.rows - first), job.codes + first, job.stride)
+    bin_block(job.inputs, first, min(BLOCK, job.inputs.rows - first), job.bin_indices + first, job.stride)
 
 
 @Kernel
@@ -90,8 +92,8 @@ def bin_entries(job: Binning, block: int, _: int) -> None:
     """A code for each stored entry of a sparse matrix that has one lane for each column."""
     inputs, first = job.inputs, block * BLOCK
     for entry in range(inputs.row_starts[first], inputs.row_starts[min(first + BLOCK, inputs.rows)]):
-        lane = inputs.lanes[inputs.columns[entry]]
-        job.codes[entry] = _code(inputs.edges + lane.edges, lane.groups, inputs.values[entry])
+        layout = inputs.layouts[inputs.columns[entry]]
+        job.bin_indices[entry] = _bin_index(inputs.edges + layout.edges, layout.vectors, inputs.values[entry])
 
 
 class Sampling(Struct):
@@ -106,7 +108,7 @@ class Sampling(Struct):
 def sample_rows(job: Sampling, block: int, _: int) -> None:
     """One row at random from each of `size` equal stretches, which no periodic column can fool."""
     first = block * BLOCK
-    rows, chosen = min(BLOCK, job.size - first), scratch(np.int64, BLOCK)
+    rows, chosen = min(BLOCK, job.size - first), stack_array(np.int64, BLOCK)
     for place in range(rows):
         start, stop = (first + place) * job.rows // job.size, (first + place + 1) * job.rows // job.size
         chosen[place] = start + int(uniform(0, start) * (stop - start))
@@ -147,23 +149,23 @@ def find_edges(job: EdgeSearch, column: int, _: int) -> None:
             common_rows += run * (run >= fair)
             start = stop
     rows_left, bins_left = count + zeros - common_rows, bins - common
-    found = held = start = 0  # `held` counts the open bin's rows, and is -1 after a common value
+    found = filled = start = 0  # `held` counts the open bin's rows, and is -1 after a common value
     values_left = distinct
     for stop in range(1, count + 1):
         if stop < count and values[stop] == values[start]:
             continue
         run = stop - start + zeros * (values[start] == 0)
-        full = held < 0 or (bins_left > 1 and (2 * held + run) * bins_left > 2 * rows_left)
+        full = filled < 0 or (bins_left > 1 and (2 * filled + run) * bins_left > 2 * rows_left)
         if start and found < bins - 1 and (full or values_left < bins - found):
             edges[found] = midpoint(values[start - 1], values[start])
             found += 1
-            if held > 0:
-                rows_left, bins_left = rows_left - held, bins_left - 1
-            held = 0
+            if filled > 0:
+                rows_left, bins_left = rows_left - filled, bins_left - 1
+            filled = 0
         if run >= fair:
-            rows_left, held = rows_left - held, -1
+            rows_left, filled = rows_left - filled, -1
         else:
-            held += run
+            filled += run
         values_left -= 1
         start = stop
     job.edge_counts[column], job.distinct[column] = found, distinct

@@ -101,7 +101,7 @@ def _unpacked(content: bytes) -> tuple[str, Any]:
     return symbol, cpu_target.target_context.codegen().unserialize_library(state)
 
 
-def helper(function: Callable[..., Any]) -> Any:
+def inlined(function: Callable[..., Any]) -> Any:
     compiled = numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_FLAGS)(
         function
     )

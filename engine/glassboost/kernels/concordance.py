@@ -1,6 +1,6 @@
 """Harrell's concordance in O(n log n)."""
 
-from glassboost.kernels.compiler import Kernel, helper
+from glassboost.kernels.compiler import Kernel, inlined
 from glassboost.kernels.memory import Floats, Ints, Struct
 
 
@@ -17,7 +17,7 @@ class Pairs(Struct):
     comparable: float
 
 
-@helper
+@inlined
 def _up_to(sums: Floats, rank: int) -> float:
     weight = 0.0
     while rank:

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from glassboost.kernels.compiler import Kernel, helper
-from glassboost.kernels.elementary import exp, log
+from glassboost.kernels.compiler import Kernel, inlined
+from glassboost.kernels.exp_log import exp, log
 from glassboost.kernels.memory import Bytes, Floats, Ints, Struct, clear, prefetch
 from glassboost.kernels.records import Formula
 from glassboost.kernels.vectors import (
@@ -45,18 +45,18 @@ class LossState(Struct):
     evaluate: Kernel
 
 
-@helper
-def curvature(steepness: float, g: Any) -> Any:
+@inlined
+def hessian_from_gradient(hessian_factor: float, g: Any) -> Any:
     """An unweighted row's h: 1 for squared error; for a class, |g| is its probability p or else 1 − p."""
-    return multiply_add(abs(g) * (1.0 - abs(g)), steepness, 1.0 * (steepness == 0))
+    return multiply_add(abs(g) * (1.0 - abs(g)), hessian_factor, 1.0 * (hessian_factor == 0))
 
 
-@helper
+@inlined
 def _is_logistic(formula: int) -> bool:
     return formula == Formula.LOG_LOSS.value or formula == Formula.CROSS_ENTROPY.value
 
 
-@helper
+@inlined
 def _pointwise(formula: int, parameter: float, raw: Any, y: Any) -> tuple[Any, Any, Any, Any]:
     """The loss, g and h; and a number from 1 to 2, whose logarithm is yet to be added to the loss."""
     error, one = raw - y, splat(1.0, np.float64, LANES)
@@ -66,7 +66,7 @@ def _pointwise(formula: int, parameter: float, raw: Any, y: Any) -> tuple[Any, A
         odds = exp(-abs(raw))
         likelier = 1.0 / (1.0 + odds)
         g = where(raw >= 0.0, 1.0 - y - odds * likelier, odds * likelier - y)
-        h = curvature(1.0, g) if formula == Formula.LOG_LOSS.value else odds * likelier * likelier
+        h = hessian_from_gradient(1.0, g) if formula == Formula.LOG_LOSS.value else odds * likelier * likelier
         return max(raw, 0.0) - raw * y, g, h, 1.0 + odds
     if formula == Formula.QUANTILE.value:
         slope = where(error > 0.0, 1 - parameter, where(error < 0.0, -parameter, 0.0))
@@ -88,20 +88,20 @@ def _pointwise(formula: int, parameter: float, raw: Any, y: Any) -> tuple[Any, A
     return mean / high - ratio / low, mean - ratio, high * mean - low * ratio, one
 
 
-@helper
+@inlined
 def _weights(job: LossState, at: int, stop: int) -> Any:
     weight = load(job.weight + at, LANES) if job.weight else splat(1.0, np.float64, LANES)
     return weight if at + LANES <= stop else where(lane_numbers(np.int64, LANES) < stop - at, weight, 0.0)
 
 
-@helper
+@inlined
 def _targets(job: LossState, at: int) -> Any:
     if job.labels:
         return convert(convert(load(job.labels + at, LANES), np.int32), np.float64)
     return load(job.target + at, LANES)
 
 
-@helper
+@inlined
 def _keep(place: Floats, width: int, g: Any, h: Any) -> None:
     if width == 1:
         store(place, g)
@@ -112,7 +112,7 @@ def _keep(place: Floats, width: int, g: Any, h: Any) -> None:
 @Kernel
 def evaluate_pointwise(job: LossState, shard: int, _: int) -> None:
     formula, parameter, raw, out, width = job.formula, job.parameter, job.raw, job.derivatives, job.width
-    losses = g_sizes = h_sizes = splat(0.0, np.float64, LANES)
+    losses = gradient_sums = hessian_sums = splat(0.0, np.float64, LANES)
     product, stop = splat(1.0, np.float64, LANES), job.shard_starts[shard + 1]
     for at in range(job.shard_starts[shard], stop, LANES):
         weight = _weights(job, at, stop)
@@ -127,11 +127,11 @@ def evaluate_pointwise(job: LossState, shard: int, _: int) -> None:
         if out:
             g, h = g * weight, h * weight
             _keep(out + width * at, width, g, h)
-            g_sizes, h_sizes = g_sizes + abs(g), h_sizes + h
+            gradient_sums, hessian_sums = gradient_sums + abs(g), hessian_sums + h
     job.losses[shard], job.sizes[2 * shard], job.sizes[2 * shard + 1] = (
         total(losses),
-        total(g_sizes),
-        total(h_sizes),
+        total(gradient_sums),
+        total(hessian_sums),
     )
 
 
@@ -163,7 +163,7 @@ def evaluate_softmax(job: LossState, shard: int, _: int) -> None:
         for output in range(classes if out else 0):
             place, size = out + width * (output * stride + at), sums + output * 2 * LANES
             g = load(place, LANES) * share - where(target == output, 1.0, 0.0)
-            g, h = g * weight, curvature(job.steepness, g) * weight
+            g, h = g * weight, hessian_from_gradient(job.steepness, g) * weight
             _keep(place, width, g, h)
             store(size, load(size, LANES) + abs(g))
             store(size + LANES, load(size + LANES, LANES) + h)

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from glassboost.kernels.compiler import helper
+from glassboost.kernels.compiler import inlined
 from glassboost.kernels.gains import weight_and_score
-from glassboost.kernels.growth import Limits
+from glassboost.kernels.grower_state import Limits
 from glassboost.kernels.memory import Ints, pointer_to, prefetch
-from glassboost.kernels.records import MOST_CODES
+from glassboost.kernels.records import MOST_BINS
 from glassboost.kernels.vectors import (
     convert,
     interleave,
@@ -30,17 +30,17 @@ from glassboost.kernels.vectors import (
 _UNIT = 2.0**32
 _SINGLE = 2.0**-20  # more than the relative error of a few steps in float32
 
-Screen = namedtuple("Screen", "works reg_lambda slope doubt span least_product factor offset parent")
+BoundTerms = namedtuple("BoundTerms", "works reg_lambda slope doubt span least_product factor offset parent")
 
 
-@helper
-def make_screen(limits: Limits, bud: Any) -> Screen:
-    G, reg_lambda = bud.G / _UNIT, limits.reg_lambda / _UNIT
-    c = bud.H / _UNIT + 2 * reg_lambda
-    lost = MOST_CODES + 1 + c * _SINGLE  # the most by which a sum can fall short
-    parent = weight_and_score(limits, bud)[1]
+@inlined
+def bound_terms(limits: Limits, open_node: Any) -> BoundTerms:
+    G, reg_lambda = open_node.G / _UNIT, limits.reg_lambda / _UNIT
+    c = open_node.H / _UNIT + 2 * reg_lambda
+    lost = MOST_BINS + 1 + c * _SINGLE  # the most by which a sum can fall short
+    parent = weight_and_score(limits, open_node)[1]
     least, span = limits.least_H / _UNIT + reg_lambda - 2 * lost, c - lost
-    return Screen(
+    return BoundTerms(
         limits.is_plain and not limits.count_mask and least > 1 and c < 1e12,
         reg_lambda,
         -G / c,
@@ -53,29 +53,29 @@ def make_screen(limits: Limits, bud: Any) -> Screen:
     )
 
 
-@helper
-def ceiling(screen: Screen, cells: Ints, count: int) -> float:
+@inlined
+def upper_bound(terms: BoundTerms, histogram: Ints, count: int) -> float:
     """Cells past `count` can only raise it."""
-    halves, best = pointer_to(cells, np.int32), splat(0.0, np.float32, 16)
-    for missing_left in range(1 + (cells[1] != 0)):
+    halves, best = pointer_to(histogram, np.int32), splat(0.0, np.float32, 16)
+    for missing_left in range(1 + (histogram[1] != 0)):
         sums = interleave(splat(halves[1], np.int32, 16), splat(halves[3], np.int32, 16)) * (missing_left - 1)
         for at in range(0, count, 16):
             for line in range(0, 64, 16):  # the next view's, since a wide histogram is not in the cache
-                prefetch(halves + 4 * (at + MOST_CODES) + line)
+                prefetch(halves + 4 * (at + MOST_BINS) + line)
             sums = running_pairs(sums, unzip(load(halves + 4 * at, 64))[1])
             left_G, left_H = unzip(sums)
-            a = convert(left_H, np.float32) + screen.reg_lambda
-            excess = abs(multiply_add(a, screen.slope, convert(left_G, np.float32))) + screen.doubt
-            product = a * (screen.span - a)
-            best = max(where(product >= screen.least_product, excess * excess / product, 0.0), best)
-    return largest(best) * screen.factor + screen.offset
+            a = convert(left_H, np.float32) + terms.reg_lambda
+            excess = abs(multiply_add(a, terms.slope, convert(left_G, np.float32))) + terms.doubt
+            product = a * (terms.span - a)
+            best = max(where(product >= terms.least_product, excess * excess / product, 0.0), best)
+    return largest(best) * terms.factor + terms.offset
 
 
-@helper
-def set_ceiling(screen: Screen, view: Any, cells: Ints) -> float:
+@inlined
+def set_upper_bound(terms: BoundTerms, feature: Any, histogram: Ints) -> float:
     """No grouping of categories beats giving each its own leaf, and an equal share of one side's λ."""
-    share, scores = screen.reg_lambda * _UNIT / (view.edge_count + 1) + 1e-300, splat(0.0, np.float64, 8)
-    for at in range(0, view.cells, 8):
-        G, H = unzip(convert(load(cells + 2 * at, 16), np.float64))
+    share, scores = terms.reg_lambda * _UNIT / (feature.edge_count + 1) + 1e-300, splat(0.0, np.float64, 8)
+    for at in range(0, feature.bin_count, 8):
+        G, H = unzip(convert(load(histogram + 2 * at, 16), np.float64))
         scores += G * G / (H + share)
-    return total(scores) * (1 + 1e-12) - screen.parent
+    return total(scores) * (1 + 1e-12) - terms.parent

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from glassboost.kernels.compiler import helper
-from glassboost.kernels.growth import Limits
+from glassboost.kernels.compiler import inlined
+from glassboost.kernels.grower_state import Limits
 from glassboost.kernels.memory import Floats, Ints
 from glassboost.kernels.table import STEP
 from glassboost.kernels.vectors import (
@@ -23,56 +23,64 @@ from glassboost.kernels.vectors import (
 ROUNDING = 1e-13  # of a parent's score: a smaller gain is the noise of float64
 
 
-@helper
+@inlined
 def leaf_weight(limits: Limits, bounds: Any, G: Any, H: Any) -> Any:
     """For numbers or vectors. Python calls this and `side_score` too, on arrays, with settings for limits."""
     shrunk = G - np.minimum(np.maximum(G, -limits.reg_alpha), limits.reg_alpha)
     return np.minimum(np.maximum(-shrunk / (H + limits.reg_lambda), bounds.low), bounds.high)
 
 
-@helper
+@inlined
 def side_score(limits: Limits, G: Any, H: Any, weight: Any) -> Any:
     """Twice the fall in the penalised loss, for any weight."""
     return -(2.0 * (G * weight + limits.reg_alpha * abs(weight)) + (H + limits.reg_lambda) * weight * weight)
 
 
-@helper
-def weight_and_score(limits: Limits, bud: Any) -> tuple[float, float]:
-    G, H = float(bud.G), float(bud.H & ~limits.count_mask)
-    weight = leaf_weight(limits, bud, G, H) if H else 0.0
+@inlined
+def weight_and_score(limits: Limits, open_node: Any) -> tuple[float, float]:
+    G, H = float(open_node.G), float(open_node.H & ~limits.count_mask)
+    weight = leaf_weight(limits, open_node, G, H) if H else 0.0
     return weight, side_score(limits, G, H, weight)
 
 
-@helper
+@inlined
 def is_heavy_enough(limits: Limits, H: Any) -> Any:
     """For numbers or vectors."""
     return (H & ~limits.count_mask >= limits.least_H) & (H & limits.count_mask >= limits.least_rows)
 
 
-@helper
-def score_cut(limits: Limits, bud: Any, monotone: int, left_G: int, left_H: int) -> float:
+@inlined
+def score_cut(limits: Limits, open_node: Any, monotone: int, left_G: int, left_H: int) -> float:
     """Score the one cut that has these sums on its left side, or give -inf where it is not allowed."""
-    if not (is_heavy_enough(limits, left_H) and is_heavy_enough(limits, bud.H - left_H)):
+    if not (is_heavy_enough(limits, left_H) and is_heavy_enough(limits, open_node.H - left_H)):
         return -np.inf
     gl, hl = float(left_G), float(left_H & ~limits.count_mask)
-    gr, hr = float(bud.G - left_G), float((bud.H - left_H) & ~limits.count_mask)
-    left, right = leaf_weight(limits, bud, gl, hl), leaf_weight(limits, bud, gr, hr)
+    gr, hr = float(open_node.G - left_G), float((open_node.H - left_H) & ~limits.count_mask)
+    left, right = leaf_weight(limits, open_node, gl, hl), leaf_weight(limits, open_node, gr, hr)
     if (right - left) * monotone < 0:
         return -np.inf
-    parent = weight_and_score(limits, bud)[1] * (1 + ROUNDING)
+    parent = weight_and_score(limits, open_node)[1] * (1 + ROUNDING)
     return side_score(limits, gl, hl, left) + side_score(limits, gr, hr, right) - parent
 
 
-@helper
+@inlined
 def score_cuts(
-    limits: Limits, bud: Any, monotone: int, cells: Ints, count: int, missing_left: int, scores: Floats
+    limits: Limits,
+    open_node: Any,
+    monotone: int,
+    histogram: Ints,
+    count: int,
+    missing_left: int,
+    scores: Floats,
 ) -> float:
     """Score the cut after each cell, or give -inf where it is not allowed, and return the best score.
 
     Cell 0 holds the missing values. The cells past `count`, up to a multiple of STEP, are empty.
     """
-    sums = interleave(splat(cells[0], np.int64, STEP), splat(cells[1], np.int64, STEP)) * (missing_left - 1)
-    all_G, all_H, parent = bud.G, bud.H, weight_and_score(limits, bud)[1] * (1 + ROUNDING)
+    sums = interleave(splat(histogram[0], np.int64, STEP), splat(histogram[1], np.int64, STEP)) * (
+        missing_left - 1
+    )
+    all_G, all_H, parent = open_node.G, open_node.H, weight_and_score(limits, open_node)[1] * (1 + ROUNDING)
     least_H, reg_lambda, mask, is_plain = (
         limits.least_H,
         limits.reg_lambda,
@@ -81,7 +89,7 @@ def score_cuts(
     )
     best = splat(-np.inf, np.float64, STEP)
     for at in range(0, count, STEP):
-        sums = running_pairs(sums, load(cells + 2 * at, 16))
+        sums = running_pairs(sums, load(histogram + 2 * at, 16))
         left_G, left_H = unzip(sums)
         HL, HR = left_H, all_H - left_H
         if mask:
@@ -95,7 +103,7 @@ def score_cuts(
             hl, hr = hl + reg_lambda, hr + reg_lambda
             score = (gl * gl * hr + gr * gr * hl) / (hl * hr)
         else:
-            left, right = leaf_weight(limits, bud, gl, hl), leaf_weight(limits, bud, gr, hr)
+            left, right = leaf_weight(limits, open_node, gl, hl), leaf_weight(limits, open_node, gr, hr)
             score = side_score(limits, gl, hl, left) + side_score(limits, gr, hr, right)
             allowed &= (right - left) * monotone >= 0.0
         score = where(allowed, score - parent, -np.inf)

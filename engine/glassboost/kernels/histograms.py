@@ -4,136 +4,153 @@ from typing import Any
 
 import numpy as np
 
-from glassboost.kernels.compiler import Kernel, helper
-from glassboost.kernels.derivatives import curvature
-from glassboost.kernels.growth import Grower, Scratch
+from glassboost.kernels.batch import AHEAD, BATCH, BATCH_STRIDE, RowBatch, add_to_bin
+from glassboost.kernels.compiler import Kernel, inlined
+from glassboost.kernels.derivatives import hessian_from_gradient
+from glassboost.kernels.grower_state import Grower, Scratch
 from glassboost.kernels.memory import Ints, address_of, call, clear, pointer_to, prefetch
-from glassboost.kernels.rows import span_of, to_whole, units_of
+from glassboost.kernels.row_partition import quantization_of, quantize, span_of
 from glassboost.kernels.table import WORD
-from glassboost.kernels.tile import AHEAD, TILE, TILE_STRIDE, Tile, add_cell
 from glassboost.kernels.vectors import convert, interleave, load, pick, splat, store
 
 _NEAR_BYTES, _FAR_BYTES = 2**20, 2**22  # of a panel with its g and h: what L2 holds, and a fair share of L3
 
 
-@helper
-def slot_cells(grower: Grower, slot: int, panel: int) -> Ints:
-    return grower.histograms + 2 * (slot * grower.table.cells + grower.table.panels[panel].cell)
+@inlined
+def slot_histogram(grower: Grower, slot: int, group: int) -> Ints:
+    return grower.histograms + 2 * (slot * grower.table.bin_count + grower.table.groups[group].first_bin)
 
 
-@helper
-def build(grower: Grower, worker: int, node: int, first: int, stop: int, panel: int, cells: Ints) -> None:
+@inlined
+def build_histogram(
+    grower: Grower, worker: int, node: int, first: int, stop: int, group: int, histogram: Ints
+) -> None:
     """Write one panel's histogram of a node's rows from `first` to `stop`."""
-    bench = grower.benches[worker]
-    bench.node, bench.first, bench.stop, bench.cells = node, first, stop, cells
-    call(grower.fill, grower, panel, worker)
+    scratch = grower.scratches[worker]
+    scratch.node, scratch.first, scratch.stop, scratch.histogram = node, first, stop, histogram
+    call(grower.histogram_kernel, grower, group, worker)
 
 
 @Kernel
-def fill_part(grower: Grower, task: int, worker: int) -> None:
-    part, panel = grower.parts[task % grower.part_count], task // grower.part_count
-    build(grower, worker, part.node, part.first, part.stop, panel, slot_cells(grower, part.slot, panel))
+def build_chunk(grower: Grower, task: int, worker: int) -> None:
+    chunk, group = grower.chunks[task % grower.chunk_count], task // grower.chunk_count
+    build_histogram(
+        grower, worker, chunk.node, chunk.first, chunk.stop, group, slot_histogram(grower, chunk.slot, group)
+    )
 
 
-@helper
-def _list_rows(grower: Grower, bench: Scratch) -> int:
+@inlined
+def _list_rows(grower: Grower, scratch: Scratch) -> int:
     """List up to a tile of the request's rows, and take them off it."""
-    order, rows, skip, count = grower.order, bench.tile.rows, bench.first, 0
-    wanted = min(TILE, bench.stop - bench.first)
+    order, rows, skip, count = grower.row_order, scratch.batch.rows, scratch.first, 0
+    wanted = min(BATCH, scratch.stop - scratch.first)
     for shard in range(grower.shard_count if wanted else 0):
-        span = span_of(grower, shard, bench.node)
+        span = span_of(grower, shard, scratch.node)
         source, size = order + (span[0] + skip), span[1] - span[0]
         taken = max(min(size - skip, wanted - count), 0)
         for at in range(0, taken, 16):
             store(rows + (count + at), load(source + at, 16))
         count, skip = count + taken, max(skip - size, 0)
     store(rows + count, splat(0, np.int32, AHEAD))  # safe to prefetch
-    bench.first += count
+    scratch.first += count
     return count
 
 
-@helper
-def _close_ranks(grower: Grower, bench: Scratch, panel: Any, word: int) -> int:
+@inlined
+def _pack_drawn_bytes(grower: Grower, scratch: Scratch, group: Any, word: int) -> int:
     """Move a word's drawn columns to its low bytes, list where their cells start, and return how many."""
-    tile, first, width = bench.tile, panel.first_byte + word * WORD, 0
-    codes, count = tile.words + word * TILE_STRIDE, tile.count
+    batch, first, width = scratch.batch, group.first_byte + word * WORD, 0
+    packed, count = batch.words + word * BATCH_STRIDE, batch.count
     for byte in range(WORD):
-        if grower.live_bytes[first + byte]:
-            tile.starts[width] = address_of(bench.cells + 2 * grower.table.byte_cells[first + byte])
+        if grower.drawn_bytes[first + byte]:
+            batch.starts[width] = address_of(
+                scratch.histogram + 2 * grower.table.byte_first_bin[first + byte]
+            )
             for at in range(0, count if byte > width else 0, 8):
-                words = load(codes + at, 8)
-                store(codes + at, words & ~(255 << 8 * width) | (words >> 8 * byte & 255) << 8 * width)
+                words = load(packed + at, 8)
+                store(packed + at, words & ~(255 << 8 * width) | (words >> 8 * byte & 255) << 8 * width)
             width += 1
     return width
 
 
-@helper
-def _make_cells(grower: Grower, tile: Tile) -> None:
+@inlined
+def _derive_pairs(grower: Grower, batch: RowBatch) -> None:
     """For rows that keep g alone."""
-    cells, rows, derivatives, units = tile.cells, tile.rows, grower.derivatives, units_of(grower)
-    for at in range(0, tile.count, 8):
+    pairs, rows, derivatives, quantization = (
+        batch.pairs,
+        batch.rows,
+        grower.derivatives,
+        quantization_of(grower),
+    )
+    for at in range(0, batch.count, 8):
         g = pick(derivatives, rows + at, 8)
-        g, h = to_whole(units, g, curvature(units.steepness, g))
-        store(cells + 2 * at, interleave(g, h))
+        g, h = quantize(quantization, g, hessian_from_gradient(quantization.hessian_factor, g))
+        store(pairs + 2 * at, interleave(g, h))
 
 
-@helper
-def _aim(tile: Tile, source: Ints, words: int) -> None:
+@inlined
+def _set_prefetch_addresses(batch: RowBatch, source: Ints, words: int) -> None:
     """Have the sweep fetch the next tile's rows from `source`: a gather alone would wait for them."""
-    rows, addresses = tile.rows, tile.addresses
-    for at in range(0, tile.count, 8):
+    rows, addresses = batch.rows, batch.addresses
+    for at in range(0, batch.count, 8):
         store(addresses + at, convert(load(rows + at, 8), np.int64) * (WORD * words) + address_of(source))
 
 
-@helper
-def _unbundle(cells: Ints, move: Any) -> None:
-    source, base, count = cells + 2 * move.source, cells + 2 * move.base, np.int64(move.count)
+@inlined
+def _unbundle(histogram: Ints, move: Any) -> None:
+    source, base, count = histogram + 2 * move.source, histogram + 2 * move.base, np.int64(move.count)
     summed = splat(0, np.int64, 2)
     for at in range(count):
-        cell = load(source + 2 * at, 2)
-        summed += cell
-        add_cell(base, at, cell)
-    store(cells + 2 * move.target, summed)
+        pair = load(source + 2 * at, 2)
+        summed += pair
+        add_to_bin(base, at, pair)
+    store(histogram + 2 * move.target, summed)
 
 
 @Kernel
-def fill_bytes(grower: Grower, index: int, worker: int) -> None:
-    table, bench = grower.table, grower.benches[worker]
-    panel, cells, tile = table.panels[index], bench.cells, bench.tile
+def build_dense_histogram(grower: Grower, index: int, worker: int) -> None:
+    table, scratch = grower.table, grower.scratches[worker]
+    group, histogram, batch = table.groups[index], scratch.histogram, scratch.batch
     derivatives = pointer_to(grower.derivatives, np.int64)
-    tile.all_cells = derivatives if grower.width == 2 else pointer_to(0, np.int64)
-    tile.all_words = table.packed + panel.packed
-    size = table.rows * (panel.words + grower.width) * WORD
-    tile.is_near = size < _NEAR_BYTES
-    clear(cells, 2 * panel.cells_with_bundles)
-    later = _list_rows(grower, bench)
+    batch.all_pairs = derivatives if grower.width == 2 else pointer_to(0, np.int64)
+    batch.all_words = table.packed + group.packed
+    size = table.rows * (group.words + grower.width) * WORD
+    batch.is_near = size < _NEAR_BYTES
+    clear(histogram, 2 * group.bins_with_bundles)
+    later = _list_rows(grower, scratch)
     while later:
-        tile.count = later
-        call(grower.gather_tile, tile, panel.words, 0)
+        batch.count = later
+        call(grower.gather_batch, batch, group.words, 0)
         if grower.width == 1:
-            _make_cells(grower, tile)
-        later = _list_rows(grower, bench)
-        for word in range(panel.words):
-            tile.fetches = size > _FAR_BYTES and later > 0 and word < 2
-            if tile.fetches:
-                _aim(tile, tile.all_words if word else derivatives, panel.words if word else grower.width)
-            call(grower.sweep_tile, tile, word, _close_ranks(grower, bench, panel, word))
-    for move in range(panel.first_move, panel.end_move):
-        _unbundle(cells, table.moves[move])
+            _derive_pairs(grower, batch)
+        later = _list_rows(grower, scratch)
+        for word in range(group.words):
+            batch.fetches = size > _FAR_BYTES and later > 0 and word < 2
+            if batch.fetches:
+                _set_prefetch_addresses(
+                    batch, batch.all_words if word else derivatives, group.words if word else grower.width
+                )
+            call(grower.accumulate_batch, batch, word, _pack_drawn_bytes(grower, scratch, group, word))
+    for move in range(group.first_move, group.end_move):
+        _unbundle(histogram, table.moves[move])
 
 
 @Kernel
-def fill_lists(grower: Grower, index: int, worker: int) -> None:
-    table, bench = grower.table, grower.benches[worker]
-    derivatives, cells, rows = pointer_to(grower.derivatives, np.int64), bench.cells, bench.tile.rows
+def build_sparse_histogram(grower: Grower, index: int, worker: int) -> None:
+    table, scratch = grower.table, grower.scratches[worker]
+    derivatives, histogram, rows = (
+        pointer_to(grower.derivatives, np.int64),
+        scratch.histogram,
+        scratch.batch.rows,
+    )
     starts, entries = table.row_starts + index * (table.rows + 1), table.entries
-    clear(cells, 2 * table.panels[index].cells)
-    while bench.first < bench.stop:
-        for at in range(_list_rows(grower, bench)):
+    clear(histogram, 2 * table.groups[index].bin_count)
+    while scratch.first < scratch.stop:
+        for at in range(_list_rows(grower, scratch)):
             row = rows[at]
             prefetch(starts + rows[at + AHEAD])
             prefetch(derivatives + 2 * rows[at + AHEAD])
             prefetch(entries + starts[rows[at + AHEAD // 2]])
-            cell = load(derivatives + 2 * row, 2)
+            pair = load(derivatives + 2 * row, 2)
             for entry in range(starts[row], starts[row + 1]):
-                add_cell(cells, entries[entry], cell)
+                add_to_bin(histogram, entries[entry], pair)

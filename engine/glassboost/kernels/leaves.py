@@ -2,9 +2,9 @@
 
 import math
 
-from glassboost.kernels.chance import uniform
-from glassboost.kernels.compiler import Kernel, helper
+from glassboost.kernels.compiler import Kernel, inlined
 from glassboost.kernels.memory import Floats, Indices, Ints, Struct, clear
+from glassboost.kernels.rng import uniform
 
 
 class Groups(Struct):
@@ -46,7 +46,7 @@ def sort_into_groups(job: Groups, _: int, __: int) -> None:
             )
 
 
-@helper
+@inlined
 def _quantile(job: Groups, group: int, share: float) -> float:
     """Quickselect. Where a whole interval minimises the loss, its middle."""
     start, count = job.starts[group], job.starts[group + 1] - job.starts[group]
@@ -54,11 +54,11 @@ def _quantile(job: Groups, group: int, share: float) -> float:
     target, spare = source + 2 * job.rows, source + 4 * job.rows
     for at in range(count):
         wanted += source[2 * at + 1] * share
-    slack, ceiling, turn = wanted * 1e-12, math.inf, 0
+    slack, upper_bound, turn = wanted * 1e-12, math.inf, 0
     while True:
         turn += 1
         pivot = source[2 * int(uniform(turn, count) * count)]
-        low, high, below, equal, next_up = 0, count - 1, 0.0, 0.0, ceiling
+        low, high, below, equal, next_up = 0, count - 1, 0.0, 0.0, upper_bound
         for at in range(count):
             value, weight = source[2 * at], source[2 * at + 1]
             target[2 * low] = target[2 * high] = value
@@ -66,7 +66,7 @@ def _quantile(job: Groups, group: int, share: float) -> float:
             low, high = low + (value < pivot), high - (value > pivot)
             below, equal = below + weight * (value < pivot), equal + weight * (value == pivot)
         if low and below >= wanted - slack:
-            source, count, ceiling = target, low, pivot
+            source, count, upper_bound = target, low, pivot
         elif high < count - 1 and below + equal < wanted - slack:
             source, count, wanted = target + 2 * (high + 1), count - 1 - high, wanted - below - equal
         else:
@@ -99,19 +99,19 @@ def find_huber_step(job: Groups, group: int, _: int) -> None:
         low, high = min(low, pairs[2 * at]), max(high, pairs[2 * at])
     step = min(max(0.0, low), high)
     for _turn in range(200):
-        pull = inside = size = 0.0
+        slope = inside = size = 0.0
         for at in range(count):
             error, weight = pairs[2 * at] - step, pairs[2 * at + 1]
             clipped = min(max(error, -delta), delta)
-            pull, inside, size = (
-                pull + weight * clipped,
+            slope, inside, size = (
+                slope + weight * clipped,
                 inside + weight * (clipped == error),
                 size + weight * abs(clipped),
             )
-        low, high = (step, high) if pull > 0 else (low, step)
-        guess = step + pull / inside
+        low, high = (step, high) if slope > 0 else (low, step)
+        guess = step + slope / inside
         guess = guess if low < guess < high else low / 2 + high / 2
-        if abs(pull) <= size * 1e-12 or guess == step:
+        if abs(slope) <= size * 1e-12 or guess == step:
             break
         step = guess
     job.steps[group] = step

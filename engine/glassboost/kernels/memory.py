@@ -218,7 +218,7 @@ def pointer_to(_: Any, place: Any, dtype: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)
-def scratch(_: Any, dtype: Any, count: Any) -> Any:
+def stack_array(_: Any, dtype: Any, count: Any) -> Any:
     """A small array on the stack, not cleared."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:

@@ -42,25 +42,25 @@ def pull_pairs(job: Ranking, task: int, _: int) -> None:
         for place in range(count):
             odds[place] = math.exp(max(raw[order[place]] - raw[order[0]], -700.0))
             out[2 * order[place]] = out[2 * order[place] + 1] = 0.0
-        pulled, is_level = 0.0, raw[order[0]] == raw[order[count - 1]]
+        gradient_sum, all_tied = 0.0, raw[order[0]] == raw[order[count - 1]]
         for upper in range(min(count, job.top)):
             first = order[upper]
             for lower in range(upper + 1, count):
                 second = order[lower]
                 ahead = gains[first] - gains[second]
                 change = abs(ahead) * (discounts[upper] - discounts[lower])
-                if not is_level:  # pairs that are already far apart matter less
+                if not all_tied:  # pairs that are already far apart matter less
                     change /= 0.01 + raw[first] - raw[second]
                 wrong = (odds[lower] if ahead > 0 else odds[upper]) / (odds[upper] + odds[lower])
-                pull, curve = math.copysign(wrong * change, ahead), wrong * (1 - wrong) * change
-                out[2 * first], out[2 * second] = out[2 * first] - pull, out[2 * second] + pull
+                gradient, hessian = math.copysign(wrong * change, ahead), wrong * (1 - wrong) * change
+                out[2 * first], out[2 * second] = out[2 * first] - gradient, out[2 * second] + gradient
                 out[2 * first + 1], out[2 * second + 1] = (
-                    out[2 * first + 1] + curve,
-                    out[2 * second + 1] + curve,
+                    out[2 * first + 1] + hessian,
+                    out[2 * second + 1] + hessian,
                 )
-                pulled += 2 * abs(pull)
+                gradient_sum += 2 * abs(gradient)
         # Without this, the queries with the most pairs would drown the others.
-        scale = job.weights[query] * (math.log2(1 + pulled) / pulled if pulled > 0 else 0.0)
+        scale = job.weights[query] * (math.log2(1 + gradient_sum) / gradient_sum if gradient_sum > 0 else 0.0)
         for place in range(count):
             out[2 * order[place]] *= scale
             out[2 * order[place] + 1] *= scale

@@ -10,8 +10,8 @@ def record(**fields: str) -> np.dtype:
 
 
 SET_BYTES = 32  # a set of categories has one bit for each byte code; code 0 is a missing value
-MOST_CODES = 256
-MOST_IN_SET = MOST_CODES - 1
+MOST_BINS = 256
+MOST_IN_SET = MOST_BINS - 1
 
 
 class Formula(IntEnum):

@@ -4,37 +4,37 @@ from typing import Any
 
 import numpy as np
 
-from glassboost.kernels.compiler import helper
-from glassboost.kernels.memory import Bytes, Floats, Indices, scratch
+from glassboost.kernels.compiler import inlined
+from glassboost.kernels.memory import Bytes, Floats, Indices, stack_array
 from glassboost.kernels.records import SET_BYTES
 from glassboost.kernels.vectors import convert, load, look_up, pick, splat, store, where
 
 BLOCK = 256  # rows that pass a node together
 
 
-@helper
-def goes_right(rule: Any, sets: Bytes, code: int) -> Any:
+@inlined
+def goes_right(rule: Any, sets: Bytes, bin_index: int) -> Any:
     if rule.set_bytes:
-        return (sets[rule.cut * SET_BYTES + (code >> 3)] >> (code & 7) & 1) ^ 1
+        return (sets[rule.cut * SET_BYTES + (bin_index >> 3)] >> (bin_index & 7) & 1) ^ 1
     shift = 1 - rule.missing_left  # taking one wraps code 0 round to the top
-    return np.int64((code - shift) & 255 > rule.cut - shift)
+    return np.int64((bin_index - shift) & 255 > rule.cut - shift)
 
 
-@helper
-def go_right(rule: Any, sets: Bytes, codes: Any) -> Any:
+@inlined
+def go_right(rule: Any, sets: Bytes, bin_indices: Any) -> Any:
     """`goes_right` for a vector of codes."""
     shift = 1 - rule.missing_left
-    ranks, highest = codes - shift, rule.cut - shift
+    ranks, highest = bin_indices - shift, rule.cut - shift
     if rule.set_bytes:
         ranks, highest = (
-            ~look_up(load(sets + rule.cut * SET_BYTES, SET_BYTES), codes >> 3) >> (codes & 7) & 1,
+            ~look_up(load(sets + rule.cut * SET_BYTES, SET_BYTES), bin_indices >> 3) >> (bin_indices & 7) & 1,
             0,
         )
     return ranks > highest  # once, after the branch: without AVX-512, a mask that crosses one is taken apart
 
 
-@helper
-def plan_crown(rules: Any, size: int, crown: Bytes) -> int:
+@inlined
+def list_top_splits(rules: Any, size: int, top_splits: Bytes) -> int:
     """List the splits whose children's numbers fit in a byte, in `crown`, and return the list's length.
 
     An entry is a pair: a node, and how many nodes from it on share its rule, as a symmetric level's do.
@@ -53,19 +53,19 @@ def plan_crown(rules: Any, size: int, crown: Bytes) -> int:
                 if not (same and other.left == rule.left + 2 * run):
                     break
                 run += 1
-            crown[length], crown[length + 1], length = node, run, length + 2
+            top_splits[length], top_splits[length + 1], length = node, run, length + 2
         node += run
     return length
 
 
-@helper
+@inlined
 def find_leaves(
     rules: Any,
     size: int,
     sets: Bytes,
-    crown: Bytes,
+    top_splits: Bytes,
     length: int,
-    codes: Bytes,
+    bin_indices: Bytes,
     stride: int,
     rows: int,
     leaves: Indices,
@@ -74,9 +74,9 @@ def find_leaves(
     # In the crown every row meets every rule: no branch and no gather.
     at = splat(0, np.uint8, BLOCK)
     for entry in range(0, length, 2):
-        node, run = crown[entry], crown[entry + 1]
+        node, run = top_splits[entry], top_splits[entry + 1]
         rule = rules[node]
-        right = go_right(rule, sets, load(codes + rule.feature * stride, BLOCK))
+        right = go_right(rule, sets, load(bin_indices + rule.feature * stride, BLOCK))
         if run == 1:
             at = where(at == node, where(right, splat(rule.left + 1, np.uint8, BLOCK), rule.left), at)
         else:
@@ -85,10 +85,10 @@ def find_leaves(
             at = where(place < run, where(right, left + 1, left), at)
     store(leaves, convert(at, np.int32))
     if size > 255:
-        descend(rules, sets, codes, stride, rows, leaves)
+        descend(rules, sets, bin_indices, stride, rows, leaves)
 
 
-@helper
+@inlined
 def add_values(raw: Floats, values: Floats, leaves: Indices, rows: int) -> None:
     for row in range(0, rows & -4, 4):
         store(raw + row, load(raw + row, 4) + pick(values, leaves + row, 4))
@@ -96,10 +96,10 @@ def add_values(raw: Floats, values: Floats, leaves: Indices, rows: int) -> None:
         raw[row] += values[leaves[row]]
 
 
-@helper
-def descend(rules: Any, sets: Bytes, codes: Bytes, stride: int, rows: int, leaves: Indices) -> None:
+@inlined
+def descend(rules: Any, sets: Bytes, bin_indices: Bytes, stride: int, rows: int, leaves: Indices) -> None:
     """One step for each unfinished row in turn, so that the CPU overlaps their loads."""
-    unfinished, count = scratch(np.uint8, BLOCK), 0
+    unfinished, count = stack_array(np.uint8, BLOCK), 0
     for row in range(rows):
         unfinished[count] = row
         count += rules[leaves[row]].left != 0
@@ -108,7 +108,7 @@ def descend(rules: Any, sets: Bytes, codes: Bytes, stride: int, rows: int, leave
         for position in range(waiting):
             row = unfinished[position]
             rule = rules[leaves[row]]
-            child = rule.left + goes_right(rule, sets, codes[rule.feature * stride + row])
+            child = rule.left + goes_right(rule, sets, bin_indices[rule.feature * stride + row])
             leaves[row] = child
             unfinished[count] = row
             count += rules[child].left != 0

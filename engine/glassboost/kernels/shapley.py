@@ -10,9 +10,9 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from glassboost.kernels.compiler import Kernel, helper
+from glassboost.kernels.compiler import Kernel, inlined
 from glassboost.kernels.memory import Bytes, Floats, Ints, Struct
-from glassboost.kernels.prediction import Pass, bin_stretch
+from glassboost.kernels.prediction import PredictionJob, bin_task_rows
 from glassboost.kernels.records import record
 from glassboost.kernels.routing import go_right
 from glassboost.kernels.thread_pool import is_stopped
@@ -40,19 +40,19 @@ class ShapScratch(Struct):
     sums: Floats
 
 
-class Explanation(Struct):
-    rows: Pass  # its `out` is (outputs, columns, out_stride)
+class ShapJob(Struct):
+    rows: PredictionJob  # its `out` is (outputs, columns, out_stride)
     column_count: int
     points: Floats  # the rule with n points starts at n(n − 1)/2
     point_weights: Floats
-    desks: list[ShapScratch]
+    scratches: list[ShapScratch]
     stop: Ints  # see Team.run_interruptibly
 
 
-@helper
-def _plan_tour(job: Explanation, desk: ShapScratch, start: int) -> tuple[int, int]:
+@inlined
+def _plan_traversal(job: ShapJob, scratch: ShapScratch, start: int) -> tuple[int, int]:
     """Return the number of moves, and the most columns on a path. A leaf's one move goes down and up."""
-    trees, levels = job.rows.trees, desk.levels
+    trees, levels = job.rows.trees, scratch.levels
     rules, covers = trees.rules + start, trees.covers + start
     levels[0].node, levels[0].share, levels[0].columns, levels[0].passed = 0, 1.0, 0, -1
     count, most, depth, node, down = 0, 0, 1, np.int64(rules[0].left), True
@@ -65,12 +65,12 @@ def _plan_tour(job: Explanation, desk: ShapScratch, start: int) -> tuple[int, in
             before = levels[level.earlier].share
             level.share = before * (covers[node] / covers[parent]) if covers[parent] else 0.0
             level.columns = levels[depth - 1].columns + (level.earlier == 0)
-            desk.shares[2 * node], desk.shares[2 * node + 1], most = (
+            scratch.shares[2 * node], scratch.shares[2 * node + 1], most = (
                 before,
                 level.share,
                 max(most, level.columns),
             )
-        node, move = level.node, desk.moves[count]
+        node, move = level.node, scratch.moves[count]
         move.node, move.parent, move.depth, move.earlier, move.column = (
             node,
             parent,
@@ -89,16 +89,16 @@ def _plan_tour(job: Explanation, desk: ShapScratch, start: int) -> tuple[int, in
     return count, most
 
 
-@helper
-def _find_terms(job: Explanation, desk: ShapScratch, size: int, points: int) -> None:
+@inlined
+def _find_terms(job: ShapJob, scratch: ShapScratch, size: int, points: int) -> None:
     first = points * (points - 1) // 2
     for node in range(1, size):
-        before, after = desk.shares[2 * node], desk.shares[2 * node + 1]
+        before, after = scratch.shares[2 * node], scratch.shares[2 * node + 1]
         for point in range(points):
             u, weight, terms = (
                 job.points[first + point],
                 job.point_weights[first + point],
-                desk.terms + (node * points + point) * TERMS,
+                scratch.terms + (node * points + point) * TERMS,
             )
             per_old, new = 1 / (u + (1 - u) * before), u + (1 - u) * after
             terms[0], terms[1], terms[2] = (
@@ -110,20 +110,20 @@ def _find_terms(job: Explanation, desk: ShapScratch, size: int, points: int) -> 
             terms[3], terms[4] = weight * ((1 - after) / new - old_slope), weight * (-1 / (1 - u) - old_slope)
 
 
-@helper
-def _tour(
-    job: Explanation, desk: ShapScratch, start: int, count: int, points: int, codes: Bytes, out: Floats
+@inlined
+def _traverse(
+    job: ShapJob, scratch: ShapScratch, start: int, count: int, points: int, bin_indices: Bytes, out: Floats
 ) -> None:
-    trees, levels, stride = job.rows.trees, desk.levels, points * ROWS
+    trees, levels, stride = job.rows.trees, scratch.levels, points * ROWS
     for index in range(count):
-        move = desk.moves[index]
+        move = scratch.moves[index]
         level, down, up, is_right = levels[move.depth], move.down, move.up, move.is_right
         passed_before = levels[move.earlier].passed
         if down:
             if not is_right:
                 rule = trees.rules[start + move.parent]
                 level.right = to_bits(
-                    go_right(rule, trees.sets, load(codes + rule.feature * job.rows.stride, ROWS))
+                    go_right(rule, trees.sets, load(bin_indices + rule.feature * job.rows.stride, ROWS))
                 )
             level.passed = passed_before & (level.right if is_right else ~level.right)
         passed, value, column = (
@@ -134,10 +134,10 @@ def _tour(
         for half in range(0, ROWS, _HALF):
             now, before = from_bits(passed >> half, _HALF), from_bits(passed_before >> half, _HALF)
             products, sums = (
-                desk.products + (move.depth * stride + half),
-                desk.sums + (move.depth * stride + half),
+                scratch.products + (move.depth * stride + half),
+                scratch.sums + (move.depth * stride + half),
             )
-            terms, shapley = desk.terms + move.node * points * TERMS, splat(0.0, np.float64, _HALF)
+            terms, shapley = scratch.terms + move.node * points * TERMS, splat(0.0, np.float64, _HALF)
             for at in range(0, stride, ROWS):
                 if down:
                     here = load(products + (at - stride), _HALF) * where(
@@ -160,20 +160,20 @@ def _tour(
 
 
 @Kernel
-def explain(job: Explanation, task: int, worker: int) -> None:
+def explain(job: ShapJob, task: int, worker: int) -> None:
     if is_stopped(job.stop):
         return
-    trees, desk = job.rows.trees, job.desks[worker]
-    codes, first, rows = bin_stretch(job.rows, task, worker)
+    trees, scratch = job.rows.trees, job.scratches[worker]
+    bin_indices, first, rows = bin_task_rows(job.rows, task, worker)
     for tree in range(job.rows.first_tree, job.rows.end_tree):
         if is_stopped(job.stop):
             return
         start = trees.starts[tree]
-        count, columns = _plan_tour(job, desk, start)
+        count, columns = _plan_traversal(job, scratch, start)
         points = (columns + 1) // 2
-        _find_terms(job, desk, trees.starts[tree + 1] - start, points)
+        _find_terms(job, scratch, trees.starts[tree + 1] - start, points)
         for at in range(points * ROWS):
-            desk.products[at] = 1.0
+            scratch.products[at] = 1.0
         out = job.rows.out + (tree % trees.outputs * job.column_count * job.rows.out_stride + first)
         for at in range(0, rows, ROWS):
-            _tour(job, desk, start, count, points, codes + at, out + at)
+            _traverse(job, scratch, start, count, points, bin_indices + at, out + at)

@@ -8,119 +8,145 @@ from glassboost.kernels.binning import midpoint
 from glassboost.kernels.candidates import (
     arrange,
     beats,
-    evidence,
+    chi_squared_excess,
     is_offered,
     rank_categories,
     record_split,
-    score_view,
+    score_feature,
 )
-from glassboost.kernels.compiler import Kernel, helper
-from glassboost.kernels.growth import Grower, Scratch
+from glassboost.kernels.compiler import Kernel, inlined
+from glassboost.kernels.grower_state import Grower, Scratch
 from glassboost.kernels.memory import Indices, Ints, clear, pointer_to, prefetch
 from glassboost.kernels.table import STEP
 from glassboost.kernels.vectors import load, store
 
 
-@helper
-def rows_of(grower: Grower, node: int, view: int) -> Indices:
-    table, bud = grower.table, grower.buds[node]
-    return grower.lists + (((bud.depth & 1) * table.view_count + view) * (table.rows + 1) + bud.start)
+@inlined
+def rows_of(grower: Grower, node: int, feature_index: int) -> Indices:
+    table, open_node = grower.table, grower.open_nodes[node]
+    return grower.sorted_lists + (
+        ((open_node.depth & 1) * table.feature_count + feature_index) * (table.rows + 1) + open_node.start
+    )
 
 
-@helper
-def _hand_down(grower: Grower, parent: int, view: int) -> None:
+@inlined
+def _inherit_sorted_rows(grower: Grower, parent: int, feature_index: int) -> None:
     """Give the root the drawn rows, or two children their parent's, still in order."""
-    table, sides = grower.table, grower.sides
+    table, sides = grower.table, grower.row_flags
     if parent < 0:
-        source, target, end = table.sorted_rows + view * table.stride, rows_of(grower, 0, view), 0
+        source, target, end = (
+            table.sorted_rows + feature_index * table.stride,
+            rows_of(grower, 0, feature_index),
+            0,
+        )
         drawn, takes_all = (
             grower.chosen_rows if grower.chosen_rows else sides,
-            grower.buds[0].rows == table.rows,
+            grower.open_nodes[0].rows == table.rows,
         )
         for at in range(table.rows):
             target[end] = source[at]
             end += takes_all or drawn[source[at]] != 0
         return
     child = grower.nodes[parent].left
-    source, target = rows_of(grower, parent, view), rows_of(grower, child, view)
-    left, right = 0, grower.buds[child].rows
-    for at in range(grower.buds[parent].rows):
+    source, target = rows_of(grower, parent, feature_index), rows_of(grower, child, feature_index)
+    left, right = 0, grower.open_nodes[child].rows
+    for at in range(grower.open_nodes[parent].rows):
         side = sides[source[at]]
         target[left + (right - left) * side] = source[at]
         left, right = left + 1 - side, right + side
 
 
-@helper
-def collect(grower: Grower, bench: Scratch, rows: Indices, size: int, which: int) -> tuple[Ints, int]:
+@inlined
+def sorted_histogram(
+    grower: Grower, scratch: Scratch, rows: Indices, size: int, feature_index: int
+) -> tuple[Ints, int]:
     """Return the cells of `size` rows that are sorted by one view, in the order of the scan.
 
     For numbers, `bench.keys` holds the threshold before each cell. Edges, if any, limit the cuts.
     """
-    table, view = grower.table, grower.table.views[which]
-    numbers, derivatives = table.numbers + which * table.stride, pointer_to(grower.derivatives, np.int64)
-    cells, thresholds, edges = bench.small, bench.keys, table.edges + view.edges
-    clear(cells, 2 * view.cells)
+    table, feature = grower.table, grower.table.features[feature_index]
+    numbers, derivatives = (
+        table.numbers + feature_index * table.stride,
+        pointer_to(grower.derivatives, np.int64),
+    )
+    histogram, thresholds, edges = scratch.small, scratch.keys, table.edges + feature.edges
+    clear(histogram, 2 * feature.bin_count)
     count, previous, edge = 1, np.nan, 0
     for at in range(size):
         later = rows[min(at + 16, size - 1)]
         prefetch(numbers + later)
         prefetch(derivatives + 2 * later)
-        value, cell = numbers[rows[at]], load(derivatives + 2 * rows[at], 2)
-        if np.isnan(value) or view.is_set:
-            place = cells + (0 if np.isnan(value) else 2 * int(value) + 2)
-            store(place, load(place, 2) + cell)
+        value, pair = numbers[rows[at]], load(derivatives + 2 * rows[at], 2)
+        if np.isnan(value) or feature.is_set:
+            place = histogram + (0 if np.isnan(value) else 2 * int(value) + 2)
+            store(place, load(place, 2) + pair)
             continue
         is_new = value != previous
-        if view.edge_count:
+        if feature.edge_count:
             is_new = count == 1
-            while edge < view.edge_count and edges[edge] < value:
+            while edge < feature.edge_count and edges[edge] < value:
                 edge, is_new = edge + 1, True
         if is_new:
             thresholds[count], count = midpoint(previous, value), count + 1
         else:
-            cell += load(cells + (2 * count - 2), 2)
-        store(cells + (2 * count - 2), cell)
+            pair += load(histogram + (2 * count - 2), 2)
+        store(histogram + (2 * count - 2), pair)
         previous = value
-    if view.is_set:
-        if view.is_screened and evidence(grower, view, cells) <= 0:
-            clear(cells, 2 * view.cells)  # as if no category were here
-        count = rank_categories(grower, bench, view, cells, cells)
-        return arrange(bench, cells, count), count
-    clear(cells + 2 * count, 2 * STEP)
-    return cells, count
+    if feature.is_set:
+        if feature.needs_chi_squared and chi_squared_excess(grower, feature, histogram) <= 0:
+            clear(histogram, 2 * feature.bin_count)  # as if no category were here
+        count = rank_categories(grower, scratch, feature, histogram, histogram)
+        return arrange(scratch, histogram, count), count
+    clear(histogram + 2 * count, 2 * STEP)
+    return histogram, count
 
 
-@helper
+@inlined
 def offer_split(
-    grower: Grower, bench: Scratch, place: int, which: int, score: float, cells: Ints, count: int
+    grower: Grower,
+    scratch: Scratch,
+    place: int,
+    feature_index: int,
+    score: float,
+    histogram: Ints,
+    count: int,
 ) -> None:
     """Make the best cut of the cells from `collect` the candidate at `place`, if it beats that one."""
-    if beats(grower.candidates[place], score, which):
-        upper = record_split(grower, bench, place, which, score, cells, count)
-        if upper < count and not grower.table.views[which].is_set:
-            grower.candidates[place].threshold = bench.keys[upper]
+    if beats(grower.candidates[place], score, feature_index):
+        upper = record_split(grower, scratch, place, feature_index, score, histogram, count)
+        if upper < count and not grower.table.features[feature_index].is_set:
+            grower.candidates[place].threshold = scratch.keys[upper]
 
 
-@helper
-def _scan(grower: Grower, bench: Scratch, node: int, place: int, which: int, view: Any) -> None:
-    cells, count = collect(grower, bench, rows_of(grower, node, which), grower.buds[node].rows, which)
-    score = score_view(grower, grower.buds[node], view, cells, count, bench.scores)
-    offer_split(grower, bench, place, which, score, cells, count)
+@inlined
+def _scan(grower: Grower, scratch: Scratch, node: int, place: int, feature_index: int, feature: Any) -> None:
+    histogram, count = sorted_histogram(
+        grower, scratch, rows_of(grower, node, feature_index), grower.open_nodes[node].rows, feature_index
+    )
+    score = score_feature(grower, grower.open_nodes[node], feature, histogram, count, scratch.scores)
+    offer_split(grower, scratch, place, feature_index, score, histogram, count)
 
 
 @Kernel
 def search_sorted(grower: Grower, task: int, worker: int) -> None:
     table, job, index = grower.table, grower.jobs[task % grower.job_count], task // grower.job_count
-    panel, children = table.panels[index], 1 + (job.large >= 0)
+    group, children = table.groups[index], 1 + (job.large >= 0)
     for is_large in range(children):
         grower.candidates[index * grower.capacity + (job.large if is_large else job.small)].score = -np.inf
-    for member in range(panel.first_member, panel.end_member):
-        which = table.members[member]
-        view = table.views[which]
-        if not grower.drawn_columns[view.column]:
+    for member in range(group.first_member, group.end_member):
+        feature_index = table.members[member]
+        feature = table.features[feature_index]
+        if not grower.drawn_columns[feature.column]:
             continue
-        _hand_down(grower, job.parent, which)
+        _inherit_sorted_rows(grower, job.parent, feature_index)
         for is_large in range(children):
             node = job.large if is_large else job.small
-            if not grower.nodes[node].stop and is_offered(grower, grower.buds[node], view.column):
-                _scan(grower, grower.benches[worker], node, index * grower.capacity + node, which, view)
+            if not grower.nodes[node].stop and is_offered(grower, grower.open_nodes[node], feature.column):
+                _scan(
+                    grower,
+                    grower.scratches[worker],
+                    node,
+                    index * grower.capacity + node,
+                    feature_index,
+                    feature,
+                )

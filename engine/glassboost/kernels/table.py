@@ -9,38 +9,38 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from glassboost.kernels.compiler import Kernel, helper
+from glassboost.kernels.compiler import Kernel, inlined
 from glassboost.kernels.memory import Bytes, Floats, Indices, Ints, Struct, pointer_to
-from glassboost.kernels.records import MOST_CODES, record
+from glassboost.kernels.records import MOST_BINS, record
 from glassboost.kernels.routing import BLOCK, goes_right
 from glassboost.kernels.vectors import first_true, load
 
-BYTES, LISTS, NUMBERS = range(3)
+DENSE, SPARSE, SORTED = range(3)
 WORD = 8  # byte columns in a word of a packed row
 STEP = 8  # cells scanned at once; a view's histogram is padded to a multiple of this
 
-VIEW = record(
+FEATURE = record(
     column="i4",
-    panel="i4",
-    cell="i4",  # where its histogram starts, within the panel's
-    cells="i4",
-    implied="i4",  # a code whose cell is not counted but is what the others leave of the total; or -1
+    group="i4",
+    first_bin="i4",  # where its histogram starts, within the panel's
+    bin_count="i4",
+    implied_bin="i4",  # a code whose cell is not counted but is what the others leave of the total; or -1
     edge_count="i4",
     edges="i8",
     levels="i4",  # of a set: how many categories it tells apart
     is_set="u1",
-    is_screened="u1",  # a set that is offered only where its categories differ by more than chance
+    needs_chi_squared="u1",  # a set that is offered only where its categories differ by more than chance
     is_cut_in_order="u1",  # a set whose cuts follow its codes, and not the categories' G/H
     monotone="i1",
 )
 
 # A panel is a group of views whose histograms are built together. Its bundles' cells follow its views'.
-PANEL = record(
+FEATURE_GROUP = record(
     first_member="i8",
     end_member="i8",
-    cell="i8",
-    cells="i8",
-    cells_with_bundles="i8",
+    first_bin="i8",
+    bin_count="i8",
+    bins_with_bundles="i8",
     first_byte="i8",
     words="i8",
     packed="i8",
@@ -58,19 +58,19 @@ class BinnedTable(Struct):
     rows: int
     stride: int  # from one view's codes or numbers to the next
     columns: int
-    view_count: int
-    has_screened_sets: bool
-    views: Annotated[Any, VIEW]
+    feature_count: int
+    needs_dispersion: bool
+    features: Annotated[Any, FEATURE]
     edges: Floats
-    panel_count: int
-    panels: Annotated[Any, PANEL]
+    group_count: int
+    groups: Annotated[Any, FEATURE_GROUP]
     members: Indices  # the views, panel by panel
-    cells: int
-    codes: Bytes
+    bin_count: int
+    bin_indices: Bytes
     packed: Ints  # each panel's (rows, words)
     byte_of: Indices  # for each view, the byte column that holds it
-    byte_cells: Indices  # for each byte column, where its cells start within the panel's
-    shares: Bytes  # (views, MOST_CODES): what each code adds to its byte
+    byte_first_bin: Indices  # for each byte column, where its cells start within the panel's
+    byte_values: Bytes  # (views, MOST_CODES): what each code adds to its byte
     moves: Annotated[Any, MOVE]
     row_starts: Ints  # (panels, rows + 1)
     entries: Indices
@@ -78,22 +78,26 @@ class BinnedTable(Struct):
     sorted_rows: Indices
 
 
-@helper
-def _listed_code(table: BinnedTable, view: Any, row: int) -> int:
-    starts = table.row_starts + (view.panel * (table.rows + 1) + row)
+@inlined
+def _sparse_bin_index(table: BinnedTable, feature: Any, row: int) -> int:
+    starts = table.row_starts + (feature.group * (table.rows + 1) + row)
     for first in range(starts[0], starts[1], 16):
-        lane = first_true(load(table.entries + first, 16) >= view.cell)
+        lane = first_true(load(table.entries + first, 16) >= feature.first_bin)
         if lane < 16:
-            code = table.entries[first + lane] - view.cell
-            return code if first + lane < starts[1] and code < view.cells else view.implied
-    return view.implied
+            bin_index = table.entries[first + lane] - feature.first_bin
+            return (
+                bin_index
+                if first + lane < starts[1] and bin_index < feature.bin_count
+                else feature.implied_bin
+            )
+    return feature.implied_bin
 
 
-@helper
+@inlined
 def row_goes_right(table: BinnedTable, node: Any, sets: Bytes, row: int) -> Any:
     """For LISTS and NUMBERS, whose rows go one at a time."""
-    if table.layout == LISTS:
-        return goes_right(node, sets, _listed_code(table, table.views[node.feature], row))
+    if table.layout == SPARSE:
+        return goes_right(node, sets, _sparse_bin_index(table, table.features[node.feature], row))
     value = table.numbers[node.feature * table.stride + row]
     if np.isnan(value):
         return 1 - node.missing_left
@@ -104,12 +108,15 @@ def row_goes_right(table: BinnedTable, node: Any, sets: Bytes, row: int) -> Any:
 def pack_rows(table: BinnedTable, block: int, _: int) -> None:
     first = block * BLOCK
     rows = min(BLOCK, table.rows - first)
-    for index in range(table.view_count):
-        panel = table.panels[table.views[index].panel]
-        width = panel.words * WORD
-        out = pointer_to(table.packed + panel.packed, np.uint8) + (
-            first * width + table.byte_of[index] - panel.first_byte
+    for index in range(table.feature_count):
+        group = table.groups[table.features[index].group]
+        width = group.words * WORD
+        out = pointer_to(table.packed + group.packed, np.uint8) + (
+            first * width + table.byte_of[index] - group.first_byte
         )
-        codes, shares = table.codes + (index * table.stride + first), table.shares + index * MOST_CODES
+        bin_indices, byte_values = (
+            table.bin_indices + (index * table.stride + first),
+            table.byte_values + index * MOST_BINS,
+        )
         for row in range(rows):
-            out[row * width] += shares[codes[row]]
+            out[row * width] += byte_values[bin_indices[row]]

@@ -17,7 +17,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from glassboost.kernels.compiler import Kernel, helper
+from glassboost.kernels.compiler import Kernel, inlined
 from glassboost.kernels.memory import Ints, Struct, address_of, aligned, call
 from glassboost.threads import available_threads
 
@@ -29,9 +29,9 @@ _SPINS = 100_000
 _WAIT_SECONDS = 0.1  # at a time, since on Windows no signal ends a wait
 
 if sys.platform == "win32":
-    _give_way = ctypes.windll.kernel32.SwitchToThread
+    _yield_core = ctypes.windll.kernel32.SwitchToThread
 else:
-    _give_way = ctypes.CDLL(None).sched_yield
+    _yield_core = ctypes.CDLL(None).sched_yield
 
 
 @cache
@@ -67,15 +67,15 @@ class ThreadPool(Struct):
     counters: (
         Ints  # tasks finished, whether a call is under way, then the tasks waiting in each worker's share
     )
-    give_way: int
+    yield_core: int
     post: Kernel
     kernel: int
     state: int
     tasks: int
 
     def __init__(self, size: int) -> None:
-        give_way = ctypes.c_void_p.from_buffer(_give_way).value
-        super().__init__(size=size, counters=aligned((size + 2) * _APART, np.int64), give_way=give_way)
+        yield_core = ctypes.c_void_p.from_buffer(_yield_core).value
+        super().__init__(size=size, counters=aligned((size + 2) * _APART, np.int64), yield_core=yield_core)
         self.post = _post
         self._helpers: dict[int, Future[None] | None] = {}
 
@@ -88,12 +88,12 @@ class ThreadPool(Struct):
             self.counters[_APART] = 1
             for worker in range(1, self.size):
                 if not (serving := self._helpers.get(worker)) or serving.done():
-                    self._helpers[worker] = _start(self._help, worker)
+                    self._helpers[worker] = _start(self._work, worker)
             kernel(state, task)
         finally:
             self.counters[_APART] = 0
 
-    def _help(self, worker: int) -> None:
+    def _work(self, worker: int) -> None:
         _serve(self, 0, worker)
         # A call that began while this thread waited for the GIL took it to be still at work.
         while self.counters[_APART]:
@@ -172,13 +172,13 @@ def _swap(_: Any, counter: Any, old: Any, new: Any) -> Any:
     return types.boolean(counter, types.int64, types.int64), build
 
 
-@helper
+@inlined
 def is_stopped(stop: Ints) -> bool:
     """Return whether the caller of `run_interruptibly` has given up. Under `run`, the flag is not set."""
     return bool(stop) and _peek(stop) != 0
 
 
-@helper
+@inlined
 def _take_tasks(pool: ThreadPool, worker: int) -> int:
     """Take tasks until none waits: first from the worker's own share, which its cache may hold."""
     finished = 0
@@ -215,11 +215,11 @@ def _post(pool: ThreadPool, _: int, __: int) -> None:
     while _peek(pool.counters) < tasks:
         checks += 1
         if checks > 8 * _SPINS:  # these checks are quicker, and the wait is for a task under way
-            call(pool.give_way, 0, 0, 0)
+            call(pool.yield_core, 0, 0, 0)
 
 
-@helper
-def spread(pool: ThreadPool, kernel: Any, state: Any, tasks: int) -> None:
+@inlined
+def parallel_for(pool: ThreadPool, kernel: Any, state: Any, tasks: int) -> None:
     """Run `kernel(state, task, worker)` for each task, and return when all are done."""
     pool.kernel, pool.state, pool.tasks = kernel, address_of(state), tasks
     call(pool.post, pool, 0, 0)
@@ -231,4 +231,4 @@ def _serve(pool: ThreadPool, _: int, worker: int) -> None:
     while checks < _SPINS or _peek(pool.counters + _APART):
         checks = 0 if _take_tasks(pool, worker) else checks + 1
         if checks > _SPINS:
-            call(pool.give_way, 0, 0, 0)
+            call(pool.yield_core, 0, 0, 0)

@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from glassboost.kernels.compiler import Kernel, helper
-from glassboost.kernels.growth import Grower
+from glassboost.kernels.compiler import Kernel, inlined
+from glassboost.kernels.grower_state import Grower
 from glassboost.kernels.memory import (
     LINE,
     Bytes,
@@ -16,12 +16,12 @@ from glassboost.kernels.memory import (
     clear,
     copy,
     prefetch,
-    scratch,
+    stack_array,
 )
 from glassboost.kernels.records import NODE
-from glassboost.kernels.routing import BLOCK, add_values, descend, find_leaves, plan_crown
-from glassboost.kernels.rows import span_of
-from glassboost.kernels.table import BYTES, BinnedTable, row_goes_right
+from glassboost.kernels.routing import BLOCK, add_values, descend, find_leaves, list_top_splits
+from glassboost.kernels.row_partition import span_of
+from glassboost.kernels.table import DENSE, BinnedTable, row_goes_right
 from glassboost.kernels.vectors import load, total
 
 TALLIES = 4  # counters for each leaf, so that neighbouring rows do not wait for one another
@@ -46,35 +46,39 @@ class Walk(Struct):
     is_fresh: bool  # the grower has just grown this tree on these rows, so it knows where most of them are
 
 
-@helper
+@inlined
 def _tally_stride(walk: Walk) -> int:
     return walk.size + 16
 
 
-@helper
+@inlined
 def _find_places(grower: Grower, shard: int, places: Indices) -> None:
     """For each row of the shard, the deepest node that it was parted into; the root, if it was not drawn."""
-    start, buds, order = grower.shard_starts[shard], grower.buds, grower.order
+    start, open_nodes, order = grower.shard_starts[shard], grower.open_nodes, grower.row_order
     clear(places, grower.shard_starts[shard + 1] - start)
     for node in range(grower.size):
         left, span = grower.nodes[node].left, span_of(grower, shard, node)
-        if buds[node].rows and not (left and buds[left].rows + buds[left + 1].rows):
+        if open_nodes[node].rows and not (left and open_nodes[left].rows + open_nodes[left + 1].rows):
             for at in range(span[0], span[1]):
                 places[order[at] - start] = node
 
 
-@helper
-def _list_lanes(walk: Walk, crown: Bytes, length: int, lanes: Ints) -> int:
+@inlined
+def _list_feature_offsets(walk: Walk, top_splits: Bytes, length: int, offsets: Ints) -> int:
     """Where the codes of up to 64 of the crown's views start. Returns how many."""
     count = listed = 0
     for entry in range(0, length, 2):
-        lane = walk.nodes[crown[entry]].feature
-        if not listed >> (lane & 63) & 1:
-            lanes[count], count, listed = lane * walk.table.stride, count + 1, listed | 1 << (lane & 63)
+        feature_index = walk.nodes[top_splits[entry]].feature
+        if not listed >> (feature_index & 63) & 1:
+            offsets[count], count, listed = (
+                feature_index * walk.table.stride,
+                count + 1,
+                listed | 1 << (feature_index & 63),
+            )
     return count
 
 
-@helper
+@inlined
 def _descend_by_rows(walk: Walk, first: int, rows: int, leaves: Indices) -> None:
     """A step for every row in turn, so that the CPU overlaps their loads."""
     table, nodes, moved = walk.table, walk.nodes, True
@@ -86,7 +90,7 @@ def _descend_by_rows(walk: Walk, first: int, rows: int, leaves: Indices) -> None
                 leaves[row], moved = node.left + row_goes_right(table, node, walk.sets, first + row), True
 
 
-@helper
+@inlined
 def _tally(counts: Ints, leaves: Indices, rows: int) -> None:
     for row in range(0, rows & -TALLIES, TALLIES):
         for tally in range(TALLIES):
@@ -97,32 +101,34 @@ def _tally(counts: Ints, leaves: Indices, rows: int) -> None:
 
 @Kernel
 def walk_shard(walk: Walk, shard: int, worker: int) -> None:
-    table, nodes, values, leaves = walk.table, walk.nodes, walk.values, scratch(np.int32, BLOCK)
+    table, nodes, values, leaves = walk.table, walk.nodes, walk.values, stack_array(np.int32, BLOCK)
     start, stop = walk.shard_starts[shard], walk.shard_starts[shard + 1]
     counts = walk.counts + shard * _tally_stride(walk) * TALLIES
     covers = walk.covers + shard * _tally_stride(walk)
     if walk.counts:
         clear(counts, walk.size * TALLIES)
         clear(covers, walk.size)
-    crown, lanes = scratch(np.uint8, 256), scratch(np.int64, 64)
-    length = plan_crown(nodes, walk.size, crown)
-    lane_count = _list_lanes(walk, crown, length, lanes) if table.layout == BYTES else 0
-    resumes = walk.is_fresh and (table.layout != BYTES or walk.size > 255)  # a crown alone is quicker still
+    top_splits, offsets = stack_array(np.uint8, 256), stack_array(np.int64, 64)
+    length = list_top_splits(nodes, walk.size, top_splits)
+    feature_count = _list_feature_offsets(walk, top_splits, length, offsets) if table.layout == DENSE else 0
+    resumes = walk.is_fresh and (table.layout != DENSE or walk.size > 255)  # a crown alone is quicker still
     if resumes:
-        leaves = walk.grower.benches[worker].aside
+        leaves = walk.grower.scratches[worker].spare_rows
         _find_places(walk.grower, shard, leaves)
     for first in range(start, stop, BLOCK):
-        rows, codes = min(BLOCK, stop - first), table.codes + first
-        for index in range(lane_count):  # too many streams for the CPU to follow by itself
+        rows, bin_indices = min(BLOCK, stop - first), table.bin_indices + first
+        for index in range(feature_count):  # too many streams for the CPU to follow by itself
             for line in range(2 * BLOCK, 3 * BLOCK, LINE):
-                prefetch(codes + (lanes[index] + line))
-        if table.layout != BYTES:
+                prefetch(bin_indices + (offsets[index] + line))
+        if table.layout != DENSE:
             clear(leaves, 0 if resumes else rows)
             _descend_by_rows(walk, first, rows, leaves)
         elif resumes:
-            descend(nodes, walk.sets, codes, table.stride, rows, leaves)
+            descend(nodes, walk.sets, bin_indices, table.stride, rows, leaves)
         else:
-            find_leaves(nodes, walk.size, walk.sets, crown, length, codes, table.stride, rows, leaves)
+            find_leaves(
+                nodes, walk.size, walk.sets, top_splits, length, bin_indices, table.stride, rows, leaves
+            )
         if walk.leaves:
             copy(walk.leaves + first, leaves, rows)
         if walk.raw:
@@ -135,7 +141,7 @@ def walk_shard(walk: Walk, shard: int, worker: int) -> None:
         leaves = leaves + BLOCK * resumes
 
 
-@helper
+@inlined
 def count_rows(walk: Walk) -> None:
     """After a walk that tallied them, give each node its rows and their summed weight."""
     nodes = walk.nodes

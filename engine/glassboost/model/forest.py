@@ -65,7 +65,7 @@ class Forest:
             splits = left[level] > 0
             roots, lefts = roots[splits], roots[splits] + left[level[splits]]
             depths[lefts] = depths[lefts + 1] = depths[level[splits]] + 1
-            level, roots = np.concatenate([lefts, lefts + 1]), np.tile(roots, 2)
+            level, roots = np.concatenate([lefts, lefts + 1]), np.batch(roots, 2)
         return depths
 
     def expected_values(self) -> np.ndarray:

@@ -13,14 +13,14 @@ from glassboost.features.views import View
 from glassboost.kernels import shapley
 from glassboost.kernels.compiler import Kernel
 from glassboost.kernels.memory import aligned
-from glassboost.kernels.prediction import Pass, Trees, predict
+from glassboost.kernels.prediction import PredictionJob, Trees, predict
 from glassboost.kernels.records import MOST_IN_SET, RULE
 from glassboost.kernels.routing import BLOCK
 from glassboost.kernels.thread_pool import ThreadPool, thread_count
 from glassboost.model.forest import Forest
 
-_EDGES_A_LANE = MOST_IN_SET - 1
-_CODES_A_TASK = 2**16  # they should stay in the cache while every tree reads them
+_EDGES_A_FEATURE = MOST_IN_SET - 1
+_BYTES_A_TASK = 2**16  # they should stay in the cache while every tree reads them
 _VISITS_A_THREAD = 100_000  # of a row to a tree; fewer are done before a thread would wake
 # Work below these sizes ends too soon for Ctrl-C to matter, and is not worth handing to another thread.
 _LONG_PREDICTION = 10**8  # rows times trees and features
@@ -31,32 +31,32 @@ _IN_PIECES = "Take fewer rows at a time, or score a file, which is read in piece
 class Predictor:
     """A view with more thresholds than a byte can tell apart takes several lanes."""
 
-    def __init__(self, forest: Forest, views: Sequence[View], n_jobs: int | None) -> None:
+    def __init__(self, forest: Forest, features: Sequence[View], n_jobs: int | None) -> None:
         self.forest, self._n_jobs, nodes = forest, n_jobs, forest.nodes
         self._local = threading.local()
         rules, is_split = np.zeros(len(nodes), RULE), nodes["left"] > 0
         for name in RULE.names or ():
             rules[name] = nodes[name] * is_split  # a kernel may read a leaf's rule, which no file vouches for
         splits = np.flatnonzero(is_split)
-        by_column = np.argsort([view.column for view in views], kind="stable")
+        by_column = np.argsort([feature.column for feature in features], kind="stable")
         place = np.argsort(by_column)[nodes["feature"][splits]]
         thresholds, is_set = nodes["threshold"][splits], nodes["set_bytes"][splits] > 0
 
         order = np.argsort(thresholds)
-        order = order[np.argsort(place[order].astype(np.min_scalar_type(len(views))), kind="stable")]
+        order = order[np.argsort(place[order].astype(np.min_scalar_type(len(features))), kind="stable")]
         splits, place, thresholds, is_set = splits[order], place[order], thresholds[order], is_set[order]
-        opens_view = np.diff(place, prepend=-1) > 0
-        is_new = opens_view | ((thresholds != np.roll(thresholds, 1)) & ~is_set)
+        opens_feature = np.diff(place, prepend=-1) > 0
+        is_new = opens_feature | ((thresholds != np.roll(thresholds, 1)) & ~is_set)
         number = np.cumsum(is_new) - 1
-        rank = (number - np.maximum.accumulate(np.where(opens_view, number, 0))) % _EDGES_A_LANE
-        opens_lane = is_new & (rank == 0)
-        rules["feature"][splits] = lanes = np.cumsum(opens_lane) - 1
+        rank = (number - np.maximum.accumulate(np.where(opens_feature, number, 0))) % _EDGES_A_FEATURE
+        opens_binned = is_new & (rank == 0)
+        rules["feature"][splits] = binned = np.cumsum(opens_binned) - 1
         rules["cut"][splits[~is_set]] = rank[~is_set] + 1
 
-        self._views = [views[index] for index in by_column[place[opens_lane]]]
-        self._columns = np.array([view.column for view in self._views], np.int64)
-        levels = np.array([view.levels for view in self._views], np.int64)
-        counts = np.where(levels, levels - 1, np.bincount(lanes[is_new], minlength=len(levels)))
+        self._features = [features[index] for index in by_column[place[opens_binned]]]
+        self._columns = np.array([feature.column for feature in self._features], np.int64)
+        levels = np.array([feature.levels for feature in self._features], np.int64)
+        counts = np.where(levels, levels - 1, np.bincount(binned[is_new], minlength=len(levels)))
         values = ranges(counts * 0, counts) + 0.5
         values[np.repeat(levels == 0, counts)] = thresholds[is_new & ~is_set]
         self._edges = Edges(values, counts)
@@ -70,20 +70,20 @@ class Predictor:
             outputs=forest.outputs,
         )
 
-    def _pass(
-        self, numbers: Numbers, first: int, stop: int, out: np.ndarray, stretch: int, workers: int
-    ) -> Pass:
-        stride = -(-stretch // BLOCK) * BLOCK + 64
-        return Pass(
+    def _make_job(
+        self, numbers: Numbers, first: int, stop: int, out: np.ndarray, task_rows: int, workers: int
+    ) -> PredictionJob:
+        stride = -(-task_rows // BLOCK) * BLOCK + 64
+        return PredictionJob(
             trees=self._trees,
             first_tree=first * self.forest.outputs,
             end_tree=stop * self.forest.outputs,
             inputs=numbers.inputs(self._edges),
-            stretch=stretch,
+            task_rows=task_rows,
             stride=stride,
             out=out,
             out_stride=out.shape[-1],
-            codes=aligned(workers * len(self._views) * stride, np.uint8),
+            bin_indices=aligned(workers * len(self._features) * stride, np.uint8),
         )
 
     def _workers(self, visits: int) -> int:
@@ -108,18 +108,18 @@ class Predictor:
     @cached_property
     def _row_readers(self) -> list[tuple[int, Callable[[float], float]]]:
         """For each lane: its column, and what its view makes of one value there."""
-        return [(view.column, _one_value_reader(view)) for view in self._views]
+        return [(feature.column, _one_value_reader(feature)) for feature in self._features]
 
-    def _predict_row(self, lanes: Any, base: np.ndarray, rounds: int) -> np.ndarray:
+    def _predict_row(self, binned: Any, base: np.ndarray, rounds: int) -> np.ndarray:
         """Setting up a pass takes far longer than one row does, so each thread keeps one ready."""
         ready = getattr(self._local, "ready", None)
         if ready is None or ready[0] != rounds:
-            inputs, raw = np.empty((1, len(self._views))), np.empty(len(base))
-            numbers = Numbers(self._views, inputs, 1, np.arange(len(self._views)))
-            job = self._pass(numbers, 0, rounds, raw[:, None], 1, 1)
+            inputs, raw = np.empty((1, len(self._features))), np.empty(len(base))
+            numbers = Numbers(self._features, inputs, 1, np.arange(len(self._features)))
+            job = self._make_job(numbers, 0, rounds, raw[:, None], 1, 1)
             ready = self._local.ready = rounds, inputs, raw, job, raw[:, None]
         _, inputs, raw, job, result = ready
-        inputs[...], raw[...] = lanes, base
+        inputs[...], raw[...] = binned, base
         predict(job)
         return result.copy()
 
@@ -135,15 +135,15 @@ class Predictor:
     def _add(self, trees: Trees, encoded: Any, rounds: int, out: np.ndarray, own: Any = None) -> None:
         rows = out.shape[-1]
         numbers, workers = (
-            Numbers(self._views, encoded, rows, self._columns, own),
+            Numbers(self._features, encoded, rows, self._columns, own),
             self._workers(rows * (rounds + 8)),
         )
-        blocks = min(_CODES_A_TASK // (len(self._views) + 8), rows // workers) // BLOCK
-        stretch = min(max(blocks, 1), 8) * BLOCK
-        job = self._pass(numbers, 0, rounds, out, stretch, workers)
+        blocks = min(_BYTES_A_TASK // (len(self._features) + 8), rows // workers) // BLOCK
+        task_rows = min(max(blocks, 1), 8) * BLOCK
+        job = self._make_job(numbers, 0, rounds, out, task_rows, workers)
         job.trees = trees
-        is_long = rows * (job.end_tree + len(self._views)) > _LONG_PREDICTION
-        _run(predict, job, numbers, stretch, workers, is_long)
+        is_long = rows * (job.end_tree + len(self._features)) > _LONG_PREDICTION
+        _run(predict, job, numbers, task_rows, workers, is_long)
 
     @memory.guarded("SHAP", _IN_PIECES)
     def shap(self, encoded: Any, rows: int, columns: int, first: int, stop: int) -> np.ndarray:
@@ -154,8 +154,8 @@ class Predictor:
         memory.require(8 * forest.outputs * (columns + 1) * rows, f"SHAP for {rows:,} rows", _IN_PIECES)
         out = aligned((forest.outputs, columns, -(-rows // step) * step + 8), np.float64)
         tasks = -(-rows // (8 * step * workers)) * workers
-        stretch = max(-(-rows // (max(tasks, 1) * step)), 1) * step
-        desks = [
+        task_rows = max(-(-rows // (max(tasks, 1) * step)), 1) * step
+        scratches = [
             shapley.ShapScratch(
                 moves=np.zeros(2 * size, shapley.MOVE),
                 levels=np.zeros(depth + 2, shapley.LEVEL),
@@ -166,23 +166,26 @@ class Predictor:
             )
             for _ in range(workers)
         ]
-        numbers, (places, weights) = Numbers(self._views, encoded, rows, self._columns), _quadrature(points)
-        job = shapley.Explanation(
-            rows=self._pass(numbers, first, stop, out, stretch, workers),
+        numbers, (places, weights) = (
+            Numbers(self._features, encoded, rows, self._columns),
+            _quadrature(points),
+        )
+        job = shapley.ShapJob(
+            rows=self._make_job(numbers, first, stop, out, task_rows, workers),
             column_count=columns,
             points=places,
             point_weights=weights,
-            desks=desks,
+            scratches=scratches,
         )
         nodes = int(forest.starts[stop * forest.outputs] - forest.starts[first * forest.outputs])
-        is_long = max(rows, step) * (nodes + len(self._views)) > _LONG_SHAP
-        _run(shapley.explain, job, numbers, stretch, workers, is_long)
+        is_long = max(rows, step) * (nodes + len(self._features)) > _LONG_SHAP
+        _run(shapley.explain, job, numbers, task_rows, workers, is_long)
         return out[..., :rows]
 
 
-def _run(kernel: Kernel, job: Any, numbers: Numbers, stretch: int, workers: int, is_long: bool) -> None:
+def _run(kernel: Kernel, job: Any, numbers: Numbers, task_rows: int, workers: int, is_long: bool) -> None:
     """Run the kernel on each stretch of the rows."""
-    pool, tasks = ThreadPool(workers), -(-numbers.rows // stretch)
+    pool, tasks = ThreadPool(workers), -(-numbers.rows // task_rows)
     if is_long:
         job.numbers = numbers  # the job has only their addresses, and after Ctrl-C it may outlive this call
         pool.run_interruptibly(kernel, job, tasks)
@@ -190,10 +193,10 @@ def _run(kernel: Kernel, job: Any, numbers: Numbers, stretch: int, workers: int,
         pool.run(kernel, job, tasks)
 
 
-def _one_value_reader(view: View) -> Callable[[float], float]:
-    if view.kind == "value":
+def _one_value_reader(feature: View) -> Callable[[float], float]:
+    if feature.kind == "value":
         return float
-    return lru_cache(1024)(lambda value: float(view.read(np.array([value]))[0]))
+    return lru_cache(1024)(lambda value: float(feature.read(np.array([value]))[0]))
 
 
 @cache

@@ -116,10 +116,10 @@ def bundles(trial: Trial) -> Bundles:
     """How the engine has packed the training rows for its histograms."""
     data = trial.run.data
     table, rows = data.binned.table, len(data.part)
-    names = np.array([data.schema.names[view.column] for view in data.views])
-    shares = np.take_along_axis(table.shares, table.codes[:, :rows].astype(np.intp), axis=1)
+    names = np.array([data.schema.names[feature.column] for feature in data.views])
+    byte_values = np.take_along_axis(table.byte_values, table.bin_indices[:, :rows].astype(np.intp), axis=1)
     members = [table.byte_of == byte for byte in np.unique(table.byte_of)]
-    values = np.stack([shares[each].sum(axis=0) for each in members], axis=1)
+    values = np.stack([byte_values[each].sum(axis=0) for each in members], axis=1)
     return Bundles([names[each].tolist() for each in members], values)
 
 

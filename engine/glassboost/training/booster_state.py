@@ -7,15 +7,15 @@ import numpy as np
 from glassboost import memory
 from glassboost.kernels.boosting import boost
 from glassboost.kernels.records import Formula
-from glassboost.kernels.table import BYTES
+from glassboost.kernels.table import DENSE
 from glassboost.kernels.walks import Walk, walk_shard
 from glassboost.losses.objective import Objective
 from glassboost.metrics import METRICS
 from glassboost.model.forest import Forest
 from glassboost.settings import Settings
 from glassboost.training.needs import ADVICE, MANY_SCORES, score_bytes
+from glassboost.training.python_steps import PythonSteps, needs_python
 from glassboost.training.rows import TrainingRows
-from glassboost.training.steps import PythonSteps, needs_python
 from glassboost.training.store import TreeStore
 from glassboost.training.workspace import make_booster
 
@@ -29,12 +29,12 @@ class Checkpoint:
     supports: np.ndarray | None
 
 
-def _keeps_g_alone(data: TrainingRows, settings: Settings) -> bool:
+def _stores_gradients_only(data: TrainingRows, settings: Settings) -> bool:
     """Where h follows from g, and the rows are so many that its memory counts."""
     return (
         data.loss.formula in (Formula.SQUARED_ERROR, Formula.LOG_LOSS, Formula.SOFTMAX)
         and data.targets.weight is None
-        and data.binned.layout == BYTES
+        and data.binned.layout == DENSE
         and len(data.targets) * data.task.outputs > MANY_SCORES
         and not needs_python(data, settings)
     )
@@ -44,7 +44,7 @@ class BoosterState:
     @memory.guarded("Training", ADVICE)
     def __init__(self, data: TrainingRows, settings: Settings, since: Checkpoint | None = None) -> None:
         self.data, self.settings, start = data, settings, data.start
-        derivatives = 1 if _keeps_g_alone(data, settings) else 2
+        derivatives = 1 if _stores_gradients_only(data, settings) else 2
         scores = score_bytes(len(data.targets), len(data.held_targets or ()), data.task.outputs, derivatives)
         # The supporting models hold at least twice as many scores again.
         memory.require(scores * (3 if settings.ordered_boosting else 1), "Training", ADVICE)
@@ -110,14 +110,14 @@ class BoosterState:
         """Apply rounds that were trained before, up to `stop`."""
         for round in range(self.booster.round, stop):
             if self.steps and self.supports:
-                self.steps.steer()
+                self.steps.write_split_gradients()
             for output in range(forest.outputs):
                 nodes = self.own_nodes(forest, round, output)
                 values = nodes["weight"] * forest.round_parameters[round]["learning_rate"]
                 for index, objective in enumerate(self.objectives):
                     self.walk(nodes, forest.sets, index, values=values, raw=objective.raw[output])
                 if self.steps and self.supports:
-                    self.steps.follow(nodes, forest.sets, output, sets_leaves=False)
+                    self.steps.update_leaves(nodes, forest.sets, output, sets_leaves=False)
             self.booster.round = round + 1
 
     def own_nodes(self, forest: Forest, round: int, output: int) -> np.ndarray:
@@ -127,13 +127,18 @@ class BoosterState:
         nodes["feature"] -= self.data.first_view
         return nodes
 
-    def walk(self, nodes: np.ndarray, sets: np.ndarray, part: int, **results: np.ndarray) -> None:
+    def walk(self, nodes: np.ndarray, sets: np.ndarray, subset: int, **results: np.ndarray) -> None:
         """Send the training rows (part 0) or the validation rows (1) through a tree."""
-        scoring, table = (
-            self.objectives[part].scoring,
-            self.data.held_table if part else self.data.binned.table,
+        loss_state, table = (
+            self.objectives[subset].scoring,
+            self.data.held_table if subset else self.data.binned.table,
         )
         job = Walk(
-            table=table, shard_starts=scoring.shard_starts, nodes=nodes, size=len(nodes), sets=sets, **results
+            table=table,
+            shard_starts=loss_state.shard_starts,
+            nodes=nodes,
+            size=len(nodes),
+            sets=sets,
+            **results,
         )
-        self.data.pool.run(walk_shard, job, scoring.shard_count)
+        self.data.pool.run(walk_shard, job, loss_state.shard_count)

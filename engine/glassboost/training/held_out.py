@@ -4,7 +4,7 @@ import numpy as np
 
 from glassboost.model.forest import Forest
 from glassboost.training.booster_state import BoosterState
-from glassboost.training.leaves import newton_steps
+from glassboost.training.leaf_weights import newton_steps
 
 
 def validation_gains(
@@ -22,13 +22,13 @@ def validation_gains(
         state.settings,
         state.own_nodes(forest, state.booster.round, output),
     )
-    held, leaves = state.validation, np.empty(len(state.validation.targets), np.int32)
+    validation, leaves = state.validation, np.empty(len(state.validation.targets), np.int32)
     state.walk(nodes, forest.sets, 1, leaves=leaves)
-    g, h = held.pairs(output).T
+    g, h = validation.pairs(output).T
     sums = np.stack(
         [
             np.bincount(leaves, each, len(nodes))
-            for each in (g, held.targets.weights if settings.first_order else h, None)
+            for each in (g, validation.targets.weights if settings.first_order else h, None)
         ],
         1,
     )
@@ -39,4 +39,4 @@ def validation_gains(
     (G, H, rows), weights = sums.T, newton_steps(nodes["G"], nodes["H"], settings)
     losses, gains = G * weights + H * weights**2 / 2, np.full(len(nodes), np.nan)
     gains[splits] = losses[splits] - losses[lefts] - losses[lefts + 1]
-    return gains * (data.targets.weights.sum() * settings.subsample / held.targets.weights.sum()), rows
+    return gains * (data.targets.weights.sum() * settings.subsample / validation.targets.weights.sum()), rows

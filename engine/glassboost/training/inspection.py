@@ -10,8 +10,8 @@ from glassboost.model.model import Model
 from glassboost.model.tree import Node, Rule, make_rule
 from glassboost.settings import Settings
 from glassboost.training.held_out import validation_gains
-from glassboost.training.leaves import newton_steps
-from glassboost.training.survey import NodeHistograms, Scan
+from glassboost.training.histograms import NodeHistograms, Scan
+from glassboost.training.leaf_weights import newton_steps
 
 
 @dataclass(frozen=True)
@@ -90,28 +90,34 @@ VERDICTS = {
 
 
 class Inspector:
-    def __init__(self, survey: NodeHistograms, model: Model, round: int, output: int, index: int) -> None:
-        self._survey, self._model, self._output, self._index = survey, model, output, index
-        self._settings, self._node = survey.state.settings, model.tree(round, output).nodes[index]
-        self._is_symmetric = survey.shares_split(index)
-        is_paid_by_level = self._is_symmetric and survey.grower.limits.splits_whole_levels
+    def __init__(self, histograms: NodeHistograms, model: Model, round: int, output: int, index: int) -> None:
+        self._histograms, self._model, self._output, self._index = histograms, model, output, index
+        self._settings, self._node = histograms.state.settings, model.tree(round, output).nodes[index]
+        self._is_symmetric = histograms.shares_split(index)
+        is_paid_by_level = self._is_symmetric and histograms.grower.limits.splits_whole_levels
         self._split_cost = 0.0 if is_paid_by_level else self._settings.gamma
-        low, high = (survey.buds[end][index] * survey.weight_unit for end in ("low", "high"))
-        self._bounds, self._rows = (float(low), float(high)), survey.rows_in(index)
-        pairs = survey.derivatives.take(self._rows, axis=0)
+        low, high = (histograms.open_nodes[end][index] * histograms.weight_unit for end in ("low", "high"))
+        self._bounds, self._rows = (float(low), float(high)), histograms.rows_in(index)
+        pairs = histograms.derivatives.take(self._rows, axis=0)
         self._whole, self._columns = self._summed(pairs), pairs.T.copy()
 
     def inspect(self) -> Inspection:
-        survey, node, settings = self._survey, self._node, self._settings
-        offered, scans = survey.offered(self._index), survey.scan(self._index) if len(self._rows) else []
-        free = [(lifted, view) for view, (_, lifted) in enumerate(scans) if lifted]
-        options = {view: self._option(scans[view][0], lifted, bool(offered[view])) for lifted, view in free}
+        histograms, node, settings = self._histograms, self._node, self._settings
+        offered, scans = (
+            histograms.offered(self._index),
+            histograms.scan(self._index) if len(self._rows) else [],
+        )
+        free = [(lifted, feature) for feature, (_, lifted) in enumerate(scans) if lifted]
+        options = {
+            feature: self._option(scans[feature][0], lifted, bool(offered[feature]))
+            for lifted, feature in free
+        }
         found = Inspection(
             node,
             settings,
-            _criterion(settings, survey.state.data.loss.solves_leaves, self._is_symmetric),
+            _criterion(settings, histograms.state.data.loss.solves_leaves, self._is_symmetric),
             self._is_symmetric,
-            bool(survey.grower.limits.is_plain),
+            bool(histograms.grower.limits.is_plain),
             self._bounds,
             self._whole,
             sorted(options.values(), key=lambda option: (not option.allowed, -option.gain)),
@@ -119,9 +125,13 @@ class Inspector:
         )
         if node.is_leaf:
             return self._with_leaf(self._with_verdict(found))
-        chosen = options[int(survey.nodes["feature"][self._index])]
-        held = validation_gains(survey.state, self._model.forest, self._output)
-        gain, rows = (float(held[0][self._index]), int(held[1][self._index])) if held else (None, 0)
+        chosen = options[int(histograms.nodes["feature"][self._index])]
+        on_validation = validation_gains(histograms.state, self._model.forest, self._output)
+        gain, rows = (
+            (float(on_validation[0][self._index]), int(on_validation[1][self._index]))
+            if on_validation
+            else (None, 0)
+        )
         return replace(found, chosen=chosen, validation_gain=gain, validation_rows=rows)
 
     def _summed(self, pairs: np.ndarray) -> Side:
@@ -133,12 +143,12 @@ class Inspector:
         return Side(float(G), float(H), int(rows), weight, float(score))
 
     def _option(self, within: Scan | None, lifted: Scan, offered: bool) -> SplitOption:
-        scan, settings, survey = within or lifted, self._settings, self._survey
-        record, views = scan.stump[0], survey.state.data.views
+        scan, settings, histograms = within or lifted, self._settings, self._histograms
+        record, features = scan.stump[0], histograms.state.data.views
         rule = make_rule(
-            record, scan.sets[0] if record["set_bytes"] else None, self._model.schema.columns, views
+            record, scan.sets[0] if record["set_bytes"] else None, self._model.schema.columns, features
         )
-        is_left = (survey.leaves_of(scan.stump, scan.sets) == 1).take(self._rows)
+        is_left = (histograms.leaves_of(scan.stump, scan.sets) == 1).take(self._rows)
         G, H = np.einsum("i,ji->j", is_left.astype(np.float64), self._columns)
         whole, count = self._whole, int(np.count_nonzero(is_left))
         left = self._side(G, H, count)
@@ -149,7 +159,9 @@ class Inspector:
         )
         node_gain = (left.score + right.score - whole.score) / 2 - self._split_cost
         cost = 0 if self._is_symmetric else settings.gamma  # a level's scan has paid it already
-        direction = survey.grower.table.views["monotone"][record["feature"]] * (record["threshold"] < np.inf)
+        direction = histograms.grower.table.features["monotone"][record["feature"]] * (
+            record["threshold"] < np.inf
+        )
         if self._is_symmetric and self._fault(left, right, int(direction)):
             node_gain = 0.0
         labels = [rule.source.categories[code] for code in lifted.cuts] if record["set_bytes"] else None
@@ -194,8 +206,8 @@ class Inspector:
         )
 
     def _with_leaf(self, found: Inspection) -> Inspection:
-        settings, survey, weight = self._settings, self._survey, self._node.weight
-        pairs, steps = survey.true_derivatives[self._rows], survey.state.steps
+        settings, histograms, weight = self._settings, self._histograms, self._node.weight
+        pairs, steps = histograms.true_derivatives[self._rows], histograms.state.steps
         if steps and steps.factors is not None:
             pairs *= steps.factors[self._rows, None]
         leaf = self._summed(pairs)
@@ -203,8 +215,8 @@ class Inspector:
         is_newton = bool(
             np.isclose(weight, plain, rtol=1e-5, atol=1e-9 * np.abs(pairs[:, 0]).sum() / (leaf.H or 1))
         )
-        loss = survey.state.data.loss
-        if survey.grower.limits.splits_whole_levels and self._fault(self._whole, self._whole, 0):
+        loss = histograms.state.data.loss
+        if histograms.grower.limits.splits_whole_levels and self._fault(self._whole, self._whole, 0):
             rule, is_newton = "It is too light for a weight of its own, so it takes its parent's.", False
         elif loss.solves_leaves:
             is_newton = False

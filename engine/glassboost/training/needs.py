@@ -1,28 +1,33 @@
 """The memory that training is sure to take, worked out before any of it is taken."""
 
 from glassboost import memory
-from glassboost.kernels.records import MOST_CODES
+from glassboost.kernels.records import MOST_BINS
 from glassboost.settings import Settings
 
 ADVICE = "Train on fewer rows, columns or classes, or lower max_depth."
 MANY_SCORES = 2_000_000  # rows times outputs; past it, rows keep g alone where h follows from it
 
 
-def score_bytes(rows: int, held: int, outputs: int, derivatives: int) -> int:
+def score_bytes(rows: int, validation_rows: int, outputs: int, derivatives: int) -> int:
     """A raw score for each row and output, and a training row's g and perhaps h."""
-    return 8 * outputs * ((1 + derivatives) * rows + held)
+    return 8 * outputs * ((1 + derivatives) * rows + validation_rows)
 
 
 def require_for_rows(
-    rows: int, held: int, outputs: int, dense_columns: int, with_statistics: int, settings: Settings
+    rows: int,
+    validation_rows: int,
+    outputs: int,
+    dense_columns: int,
+    with_statistics: int,
+    settings: Settings,
 ) -> None:
     """`with_statistics` counts the columns that become one number for each output."""
-    is_exact = settings.tree_method == "exact" or settings.max_bin > MOST_CODES
-    views = dense_columns + with_statistics * (outputs - 1)
+    is_exact = settings.tree_method == "exact" or settings.max_bin > MOST_BINS
+    features = dense_columns + with_statistics * (outputs - 1)
     # A number and three lists of rows, or one byte: the packed copy of the bytes may be bundled away.
-    binned = views * (20 * rows + 8 * held if is_exact else rows + held)
-    scores = score_bytes(rows, held, outputs, 1 if rows * outputs > MANY_SCORES else 2)
-    statistics = 8 * with_statistics * outputs * (rows + held)
+    binned = features * (20 * rows + 8 * validation_rows if is_exact else rows + validation_rows)
+    scores = score_bytes(rows, validation_rows, outputs, 1 if rows * outputs > MANY_SCORES else 2)
+    statistics = 8 * with_statistics * outputs * (rows + validation_rows)
     first_scores = score_bytes(rows, 0, outputs, 2) if with_statistics else 0
     shares: dict[str, float] = {
         "Use tree_method='hist' with max_bin of at most 256, or fewer rows or columns.": 2

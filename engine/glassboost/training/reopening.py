@@ -27,26 +27,26 @@ class ScheduleEntry(NamedTuple):
 
 
 def schedule_of(run: Run) -> tuple[ScheduleEntry, ...]:
-    return tuple(ScheduleEntry(*era) for era in run.eras)
+    return tuple(ScheduleEntry(*entry) for entry in run.eras)
 
 
-def reopen(dataset: Dataset, model: Model, stages: tuple[ScheduleEntry, ...]) -> Run:
+def reopen(dataset: Dataset, model: Model, schedule: tuple[ScheduleEntry, ...]) -> Run:
     """Bin the rows again and pass them through the trees. No tree is grown."""
-    settings = replace(stages[0].settings, early_stopping_rounds=None)  # so no rounds are chosen
+    settings = replace(schedule[0].settings, early_stopping_rounds=None)  # so no rounds are chosen
     run = Run(dataset, settings, rows=TrainingRows(dataset, settings, saved=model))
     if _layout(run.model()) != _layout(model):  # kernels trust that a split's view is there
         raise DataError(_OTHER_ROWS)
-    for stage in (*stages, ScheduleEntry(model.rounds, stages[-1].settings)):
-        run = run.retrace(model, *stage)
+    for entry in (*schedule, ScheduleEntry(model.rounds, schedule[-1].settings)):
+        run = run.retrace(model, *entry)
     losses = run.model(run.rounds).history.train_loss
     if not np.isclose(
         losses[-1], model.history.train_loss[model.rounds], _SAME_LOSS, _SAME_LOSS * abs(losses[0])
     ):
         raise DataError(_OTHER_ROWS)
-    run.forked_at = stages[-1].after or None
+    run.forked_at = schedule[-1].after or None
     return run
 
 
 def _layout(model: Model) -> object:
-    views = [(view.column, view.kind, view.levels) for view in model.views]
-    return model.loss.name, model.outputs, model.schema.names, views
+    features = [(feature.column, feature.kind, feature.levels) for feature in model.views]
+    return model.loss.name, model.outputs, model.schema.names, features

@@ -12,7 +12,7 @@ _NODES_A_CALL = 2**16
 
 class TreeStore:
     def __init__(self, earlier: Forest, settings: Settings) -> None:
-        self._outputs, self._recipe = (
+        self._outputs, self._parameters = (
             earlier.outputs,
             tuple(getattr(settings, name) for name in ROUND_PARAMETERS.names or ()),
         )
@@ -29,7 +29,7 @@ class TreeStore:
         trees, a_round = self.rounds * self._outputs, self._outputs * booster.capacity
         used, room = self._starts[trees], max(min(rounds * a_round, _NODES_A_CALL), a_round)
         self._nodes = _with_room(self._nodes, used, room)
-        self._sets = _with_room(self._sets, self._set_count, room // 2 if booster.nursery_sets.size else 0)
+        self._sets = _with_room(self._sets, self._set_count, room // 2 if booster.buffer_sets.size else 0)
         self._starts = _with_room(self._starts, trees + 1, rounds * self._outputs)
         self._round_parameters = _with_room(self._round_parameters, self.rounds, rounds)
         booster.set(
@@ -48,7 +48,7 @@ class TreeStore:
         ends += self._starts[trees]
         if first_view:
             self._nodes["feature"][self._starts[trees] : ends[-1]] += first_view
-        self._round_parameters[self.rounds : self.rounds + rounds] = self._recipe
+        self._round_parameters[self.rounds : self.rounds + rounds] = self._parameters
         self._set_count, self.rounds = booster.set_count, self.rounds + rounds
 
     def append(self, grown: Forest, first_view: int) -> None:

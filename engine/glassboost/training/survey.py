@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassboost.kernels import boosting
-from glassboost.kernels.growth import DEPTHWISE, SYMMETRIC, Grower
+from glassboost.kernels.grower_state import DEPTHWISE, SYMMETRIC, Grower
 from glassboost.kernels.memory import aligned
 from glassboost.kernels.records import NODE
-from glassboost.kernels.rows import Draw, draw_rows
+from glassboost.kernels.row_partition import RowSample, draw_rows
 from glassboost.kernels.search_plan import mark_offered
-from glassboost.kernels.table import NUMBERS, STEP, BinnedTable
+from glassboost.kernels.table import SORTED, STEP, BinnedTable
 from glassboost.model.forest import Forest
 from glassboost.training.booster_state import BoosterState
 from glassboost.training.workspace import search_kernels
@@ -37,24 +37,31 @@ class NodeHistograms:
             state.own_nodes(forest, booster.round, output),
             forest.sets,
         )
-        self.grower = grower = booster.crews[0].grower
+        self.grower = grower = booster.builders[0].grower
         for splits_whole_levels in (False, True):  # the second is for a tree from a file of format 1
             grower.limits.splits_whole_levels = splits_whole_levels
             state.training.evaluate()
             self.true_derivatives = self.derivatives = state.training.pairs(output)
             if state.steps:
-                state.steps.steer()
-                self.derivatives = booster.steering[output, : len(data.targets)].copy()  # chose the splits
+                state.steps.write_split_gradients()
+                self.derivatives = booster.split_gradients[
+                    output, : len(data.targets)
+                ].copy()  # chose the splits
             booster.applies_at_once = False
             data.pool.lead(boosting.grow_output, booster, output)
-            if grower.policy != SYMMETRIC or _is_alike(booster.nursery[output, : grower.size], self.nodes):
+            if grower.policy != SYMMETRIC or _is_alike(
+                booster.tree_buffer[output, : grower.size], self.nodes
+            ):
                 break
 
-        self.buds, self.weight_unit = grower.buds[: len(self.nodes)].copy(), grower.h_scale / grower.g_scale
+        self.open_nodes, self.weight_unit = (
+            grower.open_nodes[: len(self.nodes)].copy(),
+            grower.hessian_scale / grower.gradient_scale,
+        )
         drawn = grower.chosen_rows
         if drawn is None:
             drawn = np.empty(len(data.targets), np.uint8)
-            draw_rows(Draw(key=grower.row_key, share=grower.subsample, rows=len(drawn), drawn=drawn))
+            draw_rows(RowSample(key=grower.row_key, share=grower.subsample, rows=len(drawn), drawn=drawn))
         self.drawn = drawn > 0
         self._leaves = self.leaves_of(self.nodes, self.sets)
 
@@ -73,52 +80,61 @@ class NodeHistograms:
 
     def offered(self, node: int) -> np.ndarray:
         """For each view, whether column sampling let the node see it."""
-        grower, depths = self.grower, self.buds["depth"]
+        grower, depths = self.grower, self.open_nodes["depth"]
         if grower.policy == SYMMETRIC:  # a level has its first node's draw, even where no row reaches that
             node = int((depths == depths[node]).argmax())
-        grower.buds[0] = self.buds[node]
+        grower.open_nodes[0] = self.open_nodes[node]
         mark_offered(grower)
-        return grower.column_draws[grower.table.views["column"]] > 0
+        return grower.column_draws[grower.table.features["column"]] > 0
 
     def shares_split(self, node: int) -> bool:
         """Return whether the node was split by a rule that was chosen for its whole level."""
         return self.grower.policy == SYMMETRIC and bool(self.nodes["left"][node])
 
-    def group_of(self, node: int) -> np.ndarray:
+    def searched_with(self, node: int) -> np.ndarray:
         """Return the nodes whose rows are searched with this one's. A leaf is searched by itself."""
         if not self.shares_split(node):
             return np.array([node])
-        return np.flatnonzero((self.buds["depth"] == self.buds["depth"][node]) & (self.buds["H"] > 0))
+        return np.flatnonzero(
+            (self.open_nodes["depth"] == self.open_nodes["depth"][node]) & (self.open_nodes["H"] > 0)
+        )
 
     def scan(self, node: int) -> list[tuple[Scan | None, Scan | None]]:
         """For each view: its cuts within the limits and constraints, and with those lifted."""
         real, limits, table = self.grower, self.grower.limits, self.grower.table
-        group, mask = self.group_of(node), aligned(table.rows, np.uint8)
+        searched, mask = self.searched_with(node), aligned(table.rows, np.uint8)
         # A grower of our own: its first nodes are the group's, and its panels can be narrowed to one view.
-        grower, narrow = real.copy(), table.copy(views=table.views.copy(), panels=table.panels.copy())
+        grower, narrow = real.copy(), table.copy(features=table.features.copy(), groups=table.groups.copy())
         grower.set(
             table=narrow,
-            nodes=np.zeros(len(group), NODE),
-            size=len(group),
+            nodes=np.zeros(len(searched), NODE),
+            size=len(searched),
             level_start=0,
             job_count=1,
-            part_count=1,
-            parts=np.zeros(1, real.parts.dtype),
+            chunk_count=1,
+            chunks=np.zeros(1, real.chunks.dtype),
             drawn_columns=np.ones(table.columns, np.uint8),
             chosen_rows=mask,
-            live_bytes=None if real.live_bytes is None else self._all_bytes(table),
+            drawn_bytes=None if real.drawn_bytes is None else self._all_bytes(table),
             shard_count=1,
             limits=limits.copy(),
             policy=SYMMETRIC if self.shares_split(node) else DEPTHWISE,
-            **search_kernels(table.layout == NUMBERS, self.shares_split(node)),
+            **search_kernels(table.layout == SORTED, self.shares_split(node)),
         )
-        if len(grower.histograms) < len(group):
-            grower.histograms = np.zeros((len(group), *grower.histograms.shape[1:]), np.int64)
+        if len(grower.histograms) < len(searched):
+            grower.histograms = np.zeros((len(searched), *grower.histograms.shape[1:]), np.int64)
         node_of_row = grower.node_of_row = np.full(table.rows, -1, np.int32)
-        for index, member in enumerate(group):
-            rows, bud = self.rows_in(member), grower.buds[index : index + 1]
-            bud[:] = self.buds[member]
-            bud["rows"], bud["start"], bud["depth"], bud["slot"], bud["level_bar"], bud["node_bar"] = (
+        for index, member in enumerate(searched):
+            rows, open_node = self.rows_in(member), grower.open_nodes[index : index + 1]
+            open_node[:] = self.open_nodes[member]
+            (
+                open_node["rows"],
+                open_node["start"],
+                open_node["depth"],
+                open_node["slot"],
+                open_node["level_threshold"],
+                open_node["node_threshold"],
+            ) = (
                 len(rows),
                 0,
                 0,
@@ -126,45 +142,48 @@ class NodeHistograms:
                 1,
                 1,
             )
-            mask[rows], grower.order[: len(rows)], grower.spans[0, index] = 1, rows, (0, len(rows))
-            grower.parts[0], node_of_row[rows] = (index, 0, len(rows), index), index
-            for panel in range(table.panel_count if table.layout != NUMBERS else 0):
-                grower.fill_part(grower, panel)
+            mask[rows], grower.row_order[: len(rows)], grower.spans[0, index] = 1, rows, (0, len(rows))
+            grower.chunks[0], node_of_row[rows] = (index, 0, len(rows), index), index
+            for group in range(table.group_count if table.layout != SORTED else 0):
+                grower.build_chunk(grower, group)
         grower.jobs[0] = (-1, 0, -1, -1, 0, 1)
-        within = [self._scan_view(grower, view) for view in range(table.view_count)]
+        within = [self._scan_feature(grower, feature) for feature in range(table.feature_count)]
         if grower.policy == SYMMETRIC:
             return list(zip(within, within, strict=True))
-        narrow.views["monotone"] = 0
+        narrow.features["monotone"] = 0
         grower.limits.set(least_H=1, least_rows=0)
-        return [(scan, self._scan_view(grower, view)) for view, scan in enumerate(within)]
+        return [(scan, self._scan_feature(grower, feature)) for feature, scan in enumerate(within)]
 
     @staticmethod
     def _all_bytes(table: BinnedTable) -> np.ndarray:
-        return np.isin(np.arange(len(table.byte_cells)), table.byte_of).astype(np.uint8)
+        return np.isin(np.arange(len(table.byte_first_bin)), table.byte_of).astype(np.uint8)
 
-    def _scan_view(self, grower: Grower, index: int) -> Scan | None:
-        table, bench = grower.table, grower.benches[0]
-        view, member = table.views[index], int((table.members == index).argmax())
-        panel = int(view["panel"])
-        table.panels["first_member"][panel], table.panels["end_member"][panel] = member, member + 1
-        (grower.search_level or grower.search)(grower, panel)
-        best, count = grower.candidates[panel * grower.capacity], bench.scanned
+    def _scan_feature(self, grower: Grower, index: int) -> Scan | None:
+        table, scratch = grower.table, grower.scratches[0]
+        feature, member = table.features[index], int((table.members == index).argmax())
+        group = int(feature["group"])
+        table.groups["first_member"][group], table.groups["end_member"][group] = member, member + 1
+        (grower.search_level or grower.search)(grower, group)
+        best, count = grower.candidates[group * grower.capacity], scratch.scanned
         if best["score"] <= 0:
             return None
         cost = self.state.settings.gamma * (grower.policy == SYMMETRIC and grower.limits.splits_whole_levels)
         stump = np.zeros(3, NODE)
         stump["left"][0], stump["feature"], stump["missing_left"] = 1, index, best["missing_left"]
-        width, unit = -(-count // STEP) * STEP, self.weight_unit / grower.g_scale / 2
-        gains = bench.scores[: 2 * width].reshape(2, width)[: bench.sides, 1:count].max(axis=0) * unit
+        width, unit = -(-count // STEP) * STEP, self.weight_unit / grower.gradient_scale / 2
+        gains = (
+            scratch.scores[: 2 * width].reshape(2, width)[: scratch.missing_directions, 1:count].max(axis=0)
+            * unit
+        )
         gain, gains = best["score"] * unit - cost, gains - cost
-        if view["is_set"]:
-            stump["set_bytes"], cuts = view["cells"] // 8, bench.ranks[1:count] - 1
-            return Scan(gain, stump, grower.candidate_sets[[panel * grower.capacity]], gains, cuts)
+        if feature["is_set"]:
+            stump["set_bytes"], cuts = feature["bin_count"] // 8, scratch.ranks[1:count] - 1
+            return Scan(gain, stump, grower.candidate_sets[[group * grower.capacity]], gains, cuts)
         stump["cut"], stump["threshold"] = best["cut"], best["threshold"]
         edges = (
-            bench.keys[2:count]
-            if table.layout == NUMBERS
-            else table.edges[view["edges"] :][: view["edge_count"]]
+            scratch.keys[2:count]
+            if table.layout == SORTED
+            else table.edges[feature["edges"] :][: feature["edge_count"]]
         )
         return Scan(gain, stump, self.sets, gains[: len(edges) + 1], np.append(edges, np.inf))
 

@@ -26,7 +26,7 @@ class Timeline:
 
     def settings_at(self, round: int) -> Settings:
         """Those that trained this round, counted from 1."""
-        return self._era(round - 1)[1]
+        return self._entry_after(round - 1)[1]
 
     def note(self, state: BoosterState) -> None:
         kept = self._checkpoints
@@ -45,7 +45,7 @@ class Timeline:
     @contextmanager
     def state_after(self, round: int, forest: Forest) -> Iterator[BoosterState]:
         """A machine of the timeline's own, about to train the next round, for one thread at a time."""
-        first, settings = self._era(round)
+        first, settings = self._entry_after(round)
         with self._lock:
             state, earlier = (
                 self._state,
@@ -75,13 +75,13 @@ class Timeline:
             opening = state.checkpoint()
         other = copy.copy(self)
         other._lock, other._state = threading.Lock(), None
-        other.eras = [*(era for era in self.eras if era[0] < round), (round, settings)]
+        other.eras = [*(entry for entry in self.eras if entry[0] < round), (round, settings)]
         other._checkpoints = [*(each for each in self._checkpoints if each.round < round), opening]
         return other, BoosterState(self._data.with_own_pool(), settings, opening)
 
-    def _era(self, done: int) -> tuple[int, Settings]:
+    def _entry_after(self, done: int) -> tuple[int, Settings]:
         if done < self.eras[0][0]:
             raise SettingError(
                 f"Rounds up to {self.eras[0][0]} came from an earlier model, whose rows are not here."
             )
-        return next(era for era in reversed(self.eras) if era[0] <= done)
+        return next(entry for entry in reversed(self.eras) if entry[0] <= done)

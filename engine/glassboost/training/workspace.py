@@ -6,26 +6,26 @@ import numpy as np
 
 from glassboost import memory
 from glassboost.kernels import (
+    batch,
     boosting,
-    growth,
+    grower_state,
     histograms,
-    rows,
+    row_partition,
     search,
     search_plan,
     sorted_level,
     sorted_search,
     split_plan,
-    tile,
     tree,
     walks,
 )
-from glassboost.kernels.boosting import Booster, Crew
+from glassboost.kernels.boosting import Booster, TreeBuilder
 from glassboost.kernels.compiler import Kernel
 from glassboost.kernels.derivatives import LossState
-from glassboost.kernels.growth import Grower, Limits, Scratch
+from glassboost.kernels.grower_state import Grower, Limits, Scratch
 from glassboost.kernels.memory import aligned
-from glassboost.kernels.records import MOST_CODES, NODE, SET_BYTES
-from glassboost.kernels.table import BYTES, LISTS, NUMBERS, STEP, WORD, BinnedTable
+from glassboost.kernels.records import MOST_BINS, NODE, SET_BYTES
+from glassboost.kernels.table import DENSE, SORTED, SPARSE, STEP, WORD, BinnedTable
 from glassboost.kernels.thread_pool import ThreadPool
 from glassboost.kernels.walks import Walk
 from glassboost.settings import MOST_LEAVES, Settings
@@ -36,7 +36,7 @@ _POOL_BYTES = 2**28  # for histograms kept to subtract from; past it, both child
 _LEVEL_BYTES = (
     2**30
 )  # for the histograms of a symmetric level; past it, further nodes do not bear on its split
-_PART_ADDITIONS = 60_000  # the least work worth a histogram of its own
+_CHUNK_ADDITIONS = 60_000  # the least work worth a histogram of its own
 
 
 def most_leaves(settings: Settings, row_count: int) -> int:
@@ -52,8 +52,8 @@ def make_booster(
 ) -> Booster:
     table, outputs = data.binned.table, train.outputs
     leaves = most_leaves(settings, data.count)
-    capacity, has_sets = 2 * leaves, bool(data.binned.views["is_set"].any())
-    crews = []
+    capacity, has_sets = 2 * leaves, bool(data.binned.features["is_set"].any())
+    builders = []
     for _ in range(data.crews):
         values, tallies = np.empty(capacity), (train.shard_count, capacity + 16)
         walk = _walk(table, train, values)
@@ -64,8 +64,8 @@ def make_booster(
         )
         grower = make_grower(data, settings, train, data.pool if data.crews == 1 else ThreadPool(1), leaves)
         walk.grower = grower
-        crews.append(
-            Crew(
+        builders.append(
+            TreeBuilder(
                 grower=grower,
                 train=walk,
                 validation=validation and _walk(data.held_table, validation, values),
@@ -73,23 +73,23 @@ def make_booster(
         )
     return Booster(
         pool=data.pool,
-        crews=crews,
-        crew_count=len(crews),
+        builders=builders,
+        builder_count=len(builders),
         train=train,
         validation=validation,
         learning_rate=settings.learning_rate,
         seed=settings.random_state,
         subsample_freq=settings.subsample_freq,
-        steering=train.derivatives,
-        sizes=train.sizes,
+        split_gradients=train.derivatives,
+        abs_sums=train.sizes,
         applies_at_once=True,
         capacity=capacity,
-        nursery=np.zeros((outputs, capacity), NODE),
-        nursery_sizes=np.zeros((outputs, 2), np.int64),
-        nursery_sets=np.empty((outputs, leaves * has_sets, SET_BYTES), np.uint8),
+        tree_buffer=np.zeros((outputs, capacity), NODE),
+        buffer_sizes=np.zeros((outputs, 2), np.int64),
+        buffer_sets=np.empty((outputs, leaves * has_sets, SET_BYTES), np.uint8),
         grow_tree=tree.grow_tree,
         walk_shard=walks.walk_shard,
-        aim_grower=boosting.aim_grower,
+        prepare_grower=boosting.prepare_grower,
         for_each_output=boosting.for_each_output,
         grow_output=boosting.grow_output,
         apply_output=boosting.apply_output,
@@ -97,18 +97,18 @@ def make_booster(
     )
 
 
-def _walk(table: BinnedTable | None, scoring: LossState, values: np.ndarray) -> Walk:
+def _walk(table: BinnedTable | None, loss_state: LossState, values: np.ndarray) -> Walk:
     return Walk(
-        table=table, shard_count=scoring.shard_count, shard_starts=scoring.shard_starts, values=values
+        table=table, shard_count=loss_state.shard_count, shard_starts=loss_state.shard_starts, values=values
     )
 
 
 def make_grower(
-    data: TrainingRows, settings: Settings, scoring: LossState, pool: ThreadPool, leaves: int
+    data: TrainingRows, settings: Settings, loss_state: LossState, pool: ThreadPool, leaves: int
 ) -> Grower:
     table = _constrained(data, settings)
-    count, shards, capacity = table.rows, scoring.shard_count, 2 * leaves
-    is_symmetric, is_sorted = settings.grow_policy == "symmetric", table.layout == NUMBERS
+    count, shards, capacity = table.rows, loss_state.shard_count, 2 * leaves
+    is_symmetric, is_sorted = settings.grow_policy == "symmetric", table.layout == SORTED
     is_leafwise = settings.grow_policy == "leafwise" and leaves < 2 ** min(settings.max_depth or 64, 64)
     tree_columns = _share(settings.colsample_bytree, table.columns)
     level_columns = _share(settings.colsample_bylevel, tree_columns)
@@ -116,21 +116,25 @@ def make_grower(
     limits = Limits(
         least_rows=min(settings.min_child_samples, data.count + 1) if count_bits else 0,
         count_mask=2**count_bits - 1,
-        is_plain=not (settings.reg_alpha or settings.max_delta_step or table.views["monotone"].any()),
+        is_plain=not (settings.reg_alpha or settings.max_delta_step or table.features["monotone"].any()),
     )
 
     slots = 0 if is_sorted else _histogram_slots(data, leaves, is_symmetric, is_leafwise)
     is_sorted_level = is_sorted and is_symmetric
-    parts = 0 if is_sorted or pool.size == 1 else search_plan.most_parts(pool.size, table.panel_count)
-    additions = len(table.entries) / count if table.layout == LISTS else table.view_count
-    candidates = (capacity + 8) * table.panel_count
+    chunks = 0 if is_sorted or pool.size == 1 else search_plan.most_chunks(pool.size, table.group_count)
+    additions = len(table.entries) / count if table.layout == SPARSE else table.feature_count
+    candidates = (capacity + 8) * table.group_count
 
     return Grower(
         table=table,
         pool=pool,
-        benches=[_make_bench(table, scoring, capacity * is_sorted_level) for _ in range(pool.size)],
+        scratches=[_make_scratch(table, loss_state, capacity * is_sorted_level) for _ in range(pool.size)],
         limits=limits,
-        policy=growth.SYMMETRIC if is_symmetric else growth.LEAFWISE if is_leafwise else growth.DEPTHWISE,
+        policy=grower_state.SYMMETRIC
+        if is_symmetric
+        else grower_state.LEAFWISE
+        if is_leafwise
+        else grower_state.DEPTHWISE,
         max_depth=min(settings.max_depth or leaves, leaves),
         max_leaves=leaves,
         reg_lambda=settings.reg_lambda,
@@ -143,53 +147,57 @@ def make_grower(
         tree_columns=tree_columns,
         level_columns=level_columns,
         node_columns=_share(settings.colsample_bynode, level_columns),
-        width=scoring.width,
-        steepness=scoring.steepness,
+        width=loss_state.width,
+        hessian_factor=loss_state.steepness,
         count_bits=count_bits,
-        buds=np.empty(capacity, growth.BUD),
+        open_nodes=np.empty(capacity, grower_state.OPEN_NODE),
         drawn_columns=np.zeros(table.columns, np.uint8),
         column_draws=np.zeros(table.columns),
-        live_bytes=np.zeros(len(table.byte_cells), np.uint8) if table.layout == BYTES else None,
+        drawn_bytes=np.zeros(len(table.byte_first_bin), np.uint8) if table.layout == DENSE else None,
         shard_count=shards,
-        shard_starts=scoring.shard_starts,
+        shard_starts=loss_state.shard_starts,
         shard_totals=np.zeros((shards, 3), np.int64),
         row_tasks=min(shards, pool.size * (1 if count < 200_000 else 4)),
-        order=aligned(count, np.int32, np.empty),
+        row_order=aligned(count, np.int32, np.empty),
         capacity=capacity + 8,
         spans=np.empty((shards, capacity + 8, 2), np.int32),
-        picks=rows.PICKS,
-        sides=aligned(count, np.uint8, np.empty),
-        lists=np.empty((2, table.view_count, count + 1), np.int32) if is_sorted else None,
+        shuffles=row_partition.SHUFFLES,
+        row_flags=aligned(count, np.uint8, np.empty),
+        sorted_lists=np.empty((2, table.feature_count, count + 1), np.int32) if is_sorted else None,
         node_of_row=np.empty(count, np.int32) if is_sorted_level else None,
         waiting=np.empty(capacity, np.int32),
         splits=np.empty(capacity, np.int32),
-        jobs=np.empty(leaves, growth.JOB),
-        parts=np.empty(parts, growth.PART),
-        part_rows=count if is_sorted else (_PART_ADDITIONS + 2 * table.cells) // max(additions, 1) + 1,
-        histograms=aligned((slots + parts, table.cells, 2), np.int64, np.empty),
+        jobs=np.empty(leaves, grower_state.SEARCH_JOB),
+        chunks=np.empty(chunks, grower_state.ROW_CHUNK),
+        chunk_rows=count if is_sorted else (_CHUNK_ADDITIONS + 2 * table.bin_count) // max(additions, 1) + 1,
+        histograms=aligned((slots + chunks, table.bin_count, 2), np.int64, np.empty),
         slot_count=slots,
         free_slots=np.empty(slots, np.int32),
-        keep_rows=table.cells / 2 / max(additions, 1),
-        candidates=np.empty(candidates, growth.CANDIDATE),
-        candidate_sets=np.empty((candidates * table.views["is_set"].any(), SET_BYTES), np.uint8),
-        open_tree=tree.open_tree,
-        open_rows=rows.open_rows,
-        partition=rows.partition,
-        fill=None if is_sorted else histograms.fill_lists if table.layout == LISTS else histograms.fill_bytes,
-        fill_part=histograms.fill_part,
-        gather_tile=tile.gather_tile if table.layout == BYTES else None,
-        sweep_tile=tile.sweep_tile if table.layout == BYTES else None,
+        keep_rows=table.bin_count / 2 / max(additions, 1),
+        candidates=np.empty(candidates, grower_state.CANDIDATE),
+        candidate_sets=np.empty((candidates * table.features["is_set"].any(), SET_BYTES), np.uint8),
+        start_tree=tree.start_tree,
+        fill_root=row_partition.fill_root,
+        partition=row_partition.partition,
+        histogram_kernel=None
+        if is_sorted
+        else histograms.build_sparse_histogram
+        if table.layout == SPARSE
+        else histograms.build_dense_histogram,
+        build_chunk=histograms.build_chunk,
+        gather_batch=batch.gather_batch if table.layout == DENSE else None,
+        accumulate_batch=batch.accumulate_batch if table.layout == DENSE else None,
         **search_kernels(is_sorted, is_symmetric),
         plan_search=search_plan.plan_search,
         plan_splits=split_plan.plan_splits,
-        close_tree=tree.close_tree,
+        finish_tree=tree.finish_tree,
     )
 
 
 def search_kernels(is_sorted: bool, is_symmetric: bool) -> dict[str, Kernel | None]:
     """Return the grower's kernels for finding splits, by the tree method and the growth policy."""
     if is_sorted and is_symmetric:
-        return {"search": sorted_level.note_nodes, "search_level": sorted_level.search_sorted_level}
+        return {"search": sorted_level.record_row_nodes, "search_level": sorted_level.search_sorted_level}
     if is_sorted:
         return {"search": sorted_search.search_sorted, "search_level": None}
     if is_symmetric:
@@ -200,53 +208,57 @@ def search_kernels(is_sorted: bool, is_symmetric: bool) -> dict[str, Kernel | No
 def _histogram_slots(data: TrainingRows, leaves: int, is_symmetric: bool, is_leafwise: bool) -> int:
     """Return how many nodes' histograms a grower keeps at once."""
     if is_symmetric:  # this number can change a tree, so it must not depend on the threads
-        size = 16 * max(int(data.binned.views["cells"].sum()), 1)
+        size = 16 * max(int(data.binned.features["bin_count"].sum()), 1)
         slots = min(leaves, max(_LEVEL_BYTES // size, 64))
         memory.require(slots * size / 2, "A level of a symmetric tree", "Lower max_depth.")
         return slots
-    fitting = _POOL_BYTES // data.crews // (16 * max(data.binned.table.cells, 1))
+    fitting = _POOL_BYTES // data.crews // (16 * max(data.binned.table.bin_count, 1))
     return max(min(leaves if is_leafwise else leaves // 2 + 1, fitting), 2)
 
 
 def _constrained(data: TrainingRows, settings: Settings) -> BinnedTable:
     """The table with this run's limits on its features; runs that share the rows may differ in them."""
     table = data.binned.table
-    views = table.views.copy()
+    features = table.features.copy()
     if settings.monotone_constraints:
-        views["monotone"] = data.directions(settings.monotone_constraints)
+        features["monotone"] = data.directions(settings.monotone_constraints)
     # Among many levels, some grouping fits any noise, so a declared order is the better guide.
-    many = [view.levels > FEW_LEVELS and data.schema.columns[view.column].ordered for view in data.views]
-    views["is_cut_in_order"] = np.array(many, bool) | (views["monotone"] != 0)
+    many = [
+        feature.levels > FEW_LEVELS and data.schema.columns[feature.column].ordered for feature in data.views
+    ]
+    features["is_cut_in_order"] = np.array(many, bool) | (features["monotone"] != 0)
     if settings.categories == "mixed":  # a statistic carries the main effect, so sets must prove their worth
-        has_statistics = {view.column for view in data.views if view.kind == "table"}
-        views["is_screened"] = [view.kind == "set" and view.column in has_statistics for view in data.views]
-    return table.copy(views=views, has_screened_sets=views["is_screened"].any())
+        has_statistics = {feature.column for feature in data.views if feature.kind == "table"}
+        features["needs_chi_squared"] = [
+            feature.kind == "set" and feature.column in has_statistics for feature in data.views
+        ]
+    return table.copy(features=features, needs_dispersion=features["needs_chi_squared"].any())
 
 
 def _share(share: float, count: int) -> int:
     return min(max(round(share * count), 1), count)
 
 
-def _make_bench(table: BinnedTable, scoring: LossState, nodes: int) -> Scratch:
+def _make_scratch(table: BinnedTable, loss_state: LossState, nodes: int) -> Scratch:
     """Return one thread's scratch memory. `nodes` is 0 but for exact search in a symmetric tree."""
-    longest = MOST_CODES + 2 * STEP + (table.rows if table.layout == NUMBERS else 0)
-    panel = max(table.panels["cells_with_bundles"].max(), longest)
+    longest = MOST_BINS + 2 * STEP + (table.rows if table.layout == SORTED else 0)
+    largest_group = max(table.groups["bins_with_bundles"].max(), longest)
     return Scratch(
-        aside=np.empty(np.diff(scoring.shard_starts).max() + 16, np.int32),
-        tile=tile.Tile(
-            rows=np.zeros(tile.TILE + tile.AHEAD, np.int32),
-            cells=aligned(2 * tile.TILE_STRIDE, np.int64),
-            words=aligned((WORD, tile.TILE_STRIDE), np.int64),
+        spare_rows=np.empty(np.diff(loss_state.shard_starts).max() + 16, np.int32),
+        batch=batch.RowBatch(
+            rows=np.zeros(batch.BATCH + batch.AHEAD, np.int32),
+            pairs=aligned(2 * batch.BATCH_STRIDE, np.int64),
+            words=aligned((WORD, batch.BATCH_STRIDE), np.int64),
             starts=aligned(WORD, np.int64),
-            addresses=aligned(tile.TILE, np.int64),
+            addresses=aligned(batch.BATCH, np.int64),
         ),
-        small=aligned(2 * int(panel), np.int64, np.empty),
-        large=aligned(2 * int(panel), np.int64, np.empty),
-        ordered=aligned(2 * (MOST_CODES + STEP), np.int64),
-        ranks=np.zeros(MOST_CODES + STEP, np.int32),
+        small=aligned(2 * int(largest_group), np.int64, np.empty),
+        large=aligned(2 * int(largest_group), np.int64, np.empty),
+        ordered=aligned(2 * (MOST_BINS + STEP), np.int64),
+        ranks=np.zeros(MOST_BINS + STEP, np.int32),
         keys=aligned(longest, np.float64),
-        ceilings=np.empty(table.view_count + 8),
-        scores=aligned(2 * longest + 2 * MOST_CODES, np.float64),
+        upper_bounds=np.empty(table.feature_count + 8),
+        scores=aligned(2 * longest + 2 * MOST_BINS, np.float64),
         level_rows=np.empty(table.rows + 1, np.int32) if nodes else None,
         left_sums=np.empty((nodes, 2), np.int64),
         node_scores=np.empty(nodes),

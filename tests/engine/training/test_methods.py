@@ -13,11 +13,11 @@ from scipy import sparse
 
 import glassboost as gb
 from glassboost.data.arrays import make_subset
-from glassboost.kernels.table import LISTS
+from glassboost.kernels.table import SPARSE
 from glassboost.losses import LOSSES
 from glassboost.settings import PRESETS, Settings
+from glassboost.training.python_steps import one_side_sample
 from glassboost.training.statistics import ordered_statistics
-from glassboost.training.steps import one_side_sample
 
 
 def run_on(X, y, **settings):
@@ -72,7 +72,7 @@ def test_sparse_input_is_never_made_dense():
     predicted = run.model().predict(X)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert run.data.binned.layout == LISTS
+    assert run.data.binned.layout == SPARSE
     assert peak < 50_000 * 20_000 / 5
     assert np.corrcoef(predicted, y)[0, 1] > 0.2
 
@@ -129,8 +129,8 @@ def test_ordered_gradients_have_not_seen_their_own_rows():
     spreads = {}
     for ordered in (False, True):
         state = list(run_on(X, y, ordered_boosting=ordered, first_order=True, **settings))[-1]._state
-        state.steps.steer()
-        spreads[ordered] = state.booster.steering[0, :500, 0].std() / y.std()
+        state.steps.write_split_gradients()
+        spreads[ordered] = state.booster.split_gradients[0, :500, 0].std() / y.std()
     assert spreads[False] < 0.8
     assert spreads[True] > 1
 

@@ -30,7 +30,7 @@ class AllReduce:
     def __init__(self, key: str, is_top: bool, partitions: Any, reading: bytes) -> None:
         self._worker = worker = get_worker()
         (table, validation), (roles, drop) = partitions, pickle.loads(reading)
-        self._share = Partitions(table, validation, roles, drop, worker.state.nthreads)
+        self._partitions = Partitions(table, validation, roles, drop, worker.state.nthreads)
         self._is_wanted = lambda: key in worker.state.actors and worker.status != Status.closed
         is_inside = worker.address.startswith("inproc:")  # such a cluster has no address on any network
         hosts = (
@@ -64,7 +64,7 @@ class AllReduce:
         """
         for link in self._below:
             link.send((step, *args))
-        total = attrgetter(step)(self._share)(*args)
+        total = attrgetter(step)(self._partitions)(*args)
         for link in self._below:
             if isinstance(answer := link.receive(), Exception):
                 raise answer
@@ -72,8 +72,8 @@ class AllReduce:
         return total
 
     def train(self, rounds: int) -> Any:
-        if self._driver is None or self._driver.worker_state is not self._share.worker_state:
-            self._driver = Driver(self._share.worker_state)
+        if self._driver is None or self._driver.worker_state is not self._partitions.worker_state:
+            self._driver = Driver(self._partitions.worker_state)
         return self._driver.train(lambda step, *args: self.ask(f"worker_state.{step}", *args), rounds)
 
     @property

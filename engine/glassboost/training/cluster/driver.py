@@ -8,9 +8,9 @@ from collections.abc import Callable
 import numpy as np
 
 from glassboost.kernels import boosting
-from glassboost.kernels.growth import PART, SYMMETRIC
+from glassboost.kernels.grower_state import ROW_CHUNK, SYMMETRIC
 from glassboost.kernels.memory import aligned
-from glassboost.kernels.rows import rows_are_elsewhere
+from glassboost.kernels.row_partition import skip_fill_root
 from glassboost.model.forest import Forest
 from glassboost.training.cluster.worker_state import WorkerState, children_of, means
 from glassboost.training.store import TreeStore
@@ -28,29 +28,29 @@ class Driver:
         self.worker_state, state = worker_state, worker_state.state
         self._settings, self._pool = state.settings, state.data.pool
         self._booster = booster = make_booster(state.data, state.settings, state.training.scoring)
-        booster.set(round=state.booster.round, sizes=np.zeros_like(booster.sizes))
-        self._grower = grower = booster.crews[0].grower
+        booster.set(round=state.booster.round, abs_sums=np.zeros_like(booster.abs_sums))
+        self._grower = grower = booster.builders[0].grower
         # Every node keeps its histogram. After those come an empty one, and the ones just received. The
         # search takes each of these and the empty one for the two parts of a node that threads have built.
         slots, jobs = grower.max_leaves + 1, grower.max_leaves // 2 + 1
-        histograms, parts = (
-            aligned((slots + 1 + jobs, 2 * grower.table.cells), np.int64),
-            np.zeros(2 * jobs, PART),
+        histograms, chunks = (
+            aligned((slots + 1 + jobs, 2 * grower.table.bin_count), np.int64),
+            np.zeros(2 * jobs, ROW_CHUNK),
         )
-        parts["slot"], parts["slot"][1::2], self._received = (
+        chunks["slot"], chunks["slot"][1::2], self._received = (
             slots,
             slots + 1 + np.arange(jobs),
             histograms[slots + 1 :],
         )
         grower.set(
-            open_rows=rows_are_elsewhere,
+            fill_root=skip_fill_root,
             shard_count=1,
             histograms=histograms,
             slot_count=slots,
             free_slots=np.empty(slots, np.int32),
             keep_rows=0,
-            parts=parts,
-            part_rows=2**40,
+            chunks=chunks,
+            chunk_rows=2**40,
         )
         self._evaluation: np.ndarray | None = None
 
@@ -60,9 +60,9 @@ class Driver:
         store = TreeStore(Forest.empty(outputs), self._settings)
         evaluation = ask("evaluate") if self._evaluation is None else self._evaluation
         for _ in range(rounds):
-            booster.sizes[:, 0] = evaluation[-2 * outputs :].reshape(outputs, 2)
+            booster.abs_sums[:, 0] = evaluation[-2 * outputs :].reshape(outputs, 2)
             trees = [self._grow(ask, output) for output in range(outputs)]
-            evaluation, tallies = np.split(ask("apply", trees), [len(evaluation)])
+            evaluation, tallies = np.split(ask("add_trees", trees), [len(evaluation)])
             for name in ("rows", "cover"):
                 for nodes, _ in trees:
                     nodes[name], tallies = tallies[: len(nodes)], tallies[len(nodes) :]
@@ -75,12 +75,12 @@ class Driver:
 
     def _grow(self, ask: Ask, output: int) -> tuple[np.ndarray, np.ndarray]:
         booster, grower = self._booster, self._grower
-        nodes, sets, built = booster.nursery[output], booster.nursery_sets[output], np.zeros(1, np.intp)
-        boosting.aim_grower(booster, output)
-        answer = ask("open", output, booster.sizes[output, 0])
+        nodes, sets, built = booster.tree_buffer[output], booster.buffer_sets[output], np.zeros(1, np.intp)
+        boosting.prepare_grower(booster, output)
+        answer = ask("start_tree", output, booster.abs_sums[output, 0])
         grower.shard_totals[0] = answer[:3]
         self._set_rows(built, answer[3:4])
-        grower.open_tree(grower)
+        grower.start_tree(grower)
         if not nodes["stop"][0]:
             self._search(built, answer[4:])
             grower.plan_splits(grower)
@@ -89,27 +89,27 @@ class Driver:
                 splits = grower.splits[: grower.split_count]
                 children = children_of(parents := nodes[splits])
                 # Asking which child has fewer rows would cost an exchange, so the lighter one is built.
-                buds = grower.buds[children]
-                built = parents["left"] + (buds["H"][1::2] < buds["H"][::2])
-                answer = ask("follow", splits, parents, sets[: grower.set_count], buds, built)
+                open_nodes = grower.open_nodes[children]
+                built = parents["left"] + (open_nodes["H"][1::2] < open_nodes["H"][::2])
+                answer = ask("apply_splits", splits, parents, sets[: grower.set_count], open_nodes, built)
                 self._set_rows(children, answer[: len(children)])
                 self._search(built, answer[len(children) :])
             grower.plan_splits(grower)
-        grower.close_tree(grower)
-        booster.nursery_sizes[output] = grower.size, grower.set_count
+        grower.finish_tree(grower)
+        booster.buffer_sizes[output] = grower.size, grower.set_count
         return nodes[: grower.size], sets[: grower.set_count]
 
     def _set_rows(self, nodes: np.ndarray, rows: np.ndarray) -> None:
         self._grower.spans[0, nodes, 0], self._grower.spans[0, nodes, 1] = 0, np.minimum(rows, _MOST_ROWS)
 
     def _search(self, built: np.ndarray, histograms: np.ndarray) -> None:
-        grower, panels, received = self._grower, self._grower.table.panel_count, self._received[: len(built)]
+        grower, groups, received = self._grower, self._grower.table.group_count, self._received[: len(built)]
         grower.plan_search(grower)
         jobs, received[:] = grower.jobs[: len(built)], histograms.reshape(received.shape)
         for index in np.flatnonzero(jobs["small"] != built):  # the lighter child had more rows
             np.subtract(grower.histograms[jobs["parent_slot"][index]], received[index], out=received[index])
         jobs["first_part"] = 2 * np.arange(len(jobs))
         jobs["end_part"] = jobs["first_part"] + 2
-        self._pool.run(grower.search, grower, len(jobs) * panels)
+        self._pool.run(grower.search, grower, len(jobs) * groups)
         if grower.policy == SYMMETRIC:
-            self._pool.run(grower.search_level, grower, panels)
+            self._pool.run(grower.search_level, grower, groups)

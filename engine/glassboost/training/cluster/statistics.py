@@ -34,20 +34,20 @@ class CategoryBlocks:
             times = np.sort(np.nan_to_num(times, nan=-np.inf))[np.arange(1, blocks) * len(times) // blocks]
         return cls(column, levels + 2, blocks, seed, times)
 
-    def of(self, part: Subset, encoded: np.ndarray) -> np.ndarray:
+    def of(self, subset: Subset, encoded: np.ndarray) -> np.ndarray:
         """Each row's cell, from its encoded category."""
-        if self.times is None or part.time is None:
-            blocks = (chances(part.rows, self.seed, "order") * self.blocks).astype(np.intp)
+        if self.times is None or subset.time is None:
+            blocks = (chances(subset.rows, self.seed, "order") * self.blocks).astype(np.intp)
         else:
-            blocks = self.times.searchsorted(np.nan_to_num(part.time, nan=-np.inf))
+            blocks = self.times.searchsorted(np.nan_to_num(subset.time, nan=-np.inf))
         return blocks * self.codes + View(self.column, "table", table=np.arange(self.codes)).read(encoded)
 
-    def add_up(self, cells: np.ndarray, derivatives: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    def add_up(self, buckets: np.ndarray, derivatives: np.ndarray, scales: np.ndarray) -> np.ndarray:
         """Each cell's rows, then each output's G and H: in whole units, so that no order matters."""
         whole = (
             np.rint(derivatives[output, :, side] * scale) for (output, side), scale in np.ndenumerate(scales)
         )
-        sums = [np.bincount(cells, each, self.blocks * self.codes) for each in (None, *whole)]
+        sums = [np.bincount(buckets, each, self.blocks * self.codes) for each in (None, *whole)]
         return np.concatenate(sums).astype(np.int64)
 
     def statistics(
@@ -56,9 +56,11 @@ class CategoryBlocks:
         """For each output: the view, each cell's value, and a sample of the rows' values."""
         counts, pairs = np.split(sums, [self.blocks * self.codes])
         derivatives = (pairs.reshape(*scales.shape, -1) / scales[..., None]).transpose(0, 2, 1)
-        cells, rows = np.arange(len(counts)), int(counts.sum())
+        buckets, rows = np.arange(len(counts)), int(counts.sum())
         size = min(rows, SAMPLE_ROWS)
-        for values, table in ordered_statistics(cells % self.codes, self.codes - 2, derivatives, cells, rows):
+        for values, table in ordered_statistics(
+            buckets % self.codes, self.codes - 2, derivatives, buckets, rows
+        ):
             rising = np.argsort(values)
             picked = np.cumsum(counts[rising]).searchsorted(np.arange(size) * rows // size, "right")
             yield View(self.column, "table", table=table), values, values[rising[picked]]

@@ -11,9 +11,9 @@ from glassboost.features.binning import BinnedRows
 from glassboost.features.inputs import Edges, Numbers
 from glassboost.features.views import View
 from glassboost.kernels import boosting
-from glassboost.kernels.growth import PART
+from glassboost.kernels.grower_state import ROW_CHUNK
 from glassboost.kernels.memory import LINE, aligned
-from glassboost.kernels.rows import Draw, draw_rows
+from glassboost.kernels.row_partition import RowSample, draw_rows
 from glassboost.kernels.thread_pool import ThreadPool, thread_count
 from glassboost.losses import Targets
 from glassboost.model.model import Model
@@ -27,7 +27,7 @@ from glassboost.training.rows import TrainingRows, first_scores
 _HISTOGRAM_BYTES = (
     2**32
 )  # for one of each leaf, as the driver keeps every histogram that it may subtract from
-_PARTS_A_THREAD = 4
+_CHUNKS_A_THREAD = 4
 
 
 @dataclass(frozen=True)
@@ -47,36 +47,36 @@ class WorkerSetup:
         default_factory=dict
     )  # a statistic in each cell
 
-    def targets(self, part: Subset) -> Targets:
-        return self.task.weigh_classes(self.task.targets(part), self.settings.class_weight, self.totals)
+    def targets(self, subset: Subset) -> Targets:
+        return self.task.weigh_classes(self.task.targets(subset), self.settings.class_weight, self.totals)
 
 
 class _OwnRows(TrainingRows):
     """Binned by what was learned from every worker's rows."""
 
     def __init__(
-        self, part: Subset, held: Subset | None, layout: WorkerSetup, start: Model | None, threads: int
+        self, subset: Subset, validation: Subset | None, setup: WorkerSetup, start: Model | None, threads: int
     ) -> None:
-        settings, task = layout.settings, layout.task
+        settings, task = setup.settings, setup.task
         self.start, self.first_view = start, len(start.views) if start else 0
-        self.task, self.loss, self.schema, self.views = task, task.loss, layout.schema, layout.views
-        self.part, self.held, self.base, self.count = part, held, layout.base, layout.count
+        self.task, self.loss, self.schema, self.views = task, task.loss, setup.schema, setup.views
+        self.part, self.held, self.base, self.count = subset, validation, setup.base, setup.count
         self.pool, self.crews = ThreadPool(thread_count(settings.n_jobs or threads)), 1
-        self.targets, encoded = layout.targets(part), self.schema.encode(part.features)
+        self.targets, encoded = setup.targets(subset), self.schema.encode(subset.features)
         own = {
-            view: values[cells.of(part, encoded[view.column])]
-            for view, (cells, values) in layout.ordered.items()
+            feature: values[blocks.of(subset, encoded[feature.column])]
+            for feature, (blocks, values) in setup.ordered.items()
         }
-        numbers = Numbers(self.views, encoded, len(part), own=own)
+        numbers = Numbers(self.views, encoded, len(subset), own=own)
         self.start_raw = first_scores(start, encoded, [*own.items()], self.targets) if start else None
         # Bundles follow the rows at hand, so with them no two workers' histograms would line up.
         self.binned = BinnedRows(
-            self.views, numbers, settings.max_bin, False, self.pool, self.pool.size, layout.edges
+            self.views, numbers, settings.max_bin, False, self.pool, self.pool.size, setup.edges
         )
         self.held_targets = self.held_table = None
-        if held is not None:
-            numbers = Numbers(self.views, self.schema.encode(held.features), len(held))
-            self.held_targets, self.held_table = layout.targets(held), self.binned.routing_table(numbers)
+        if validation is not None:
+            numbers = Numbers(self.views, self.schema.encode(validation.features), len(validation))
+            self.held_targets, self.held_table = setup.targets(validation), self.binned.routing_table(numbers)
 
 
 class WorkerState:
@@ -87,73 +87,85 @@ class WorkerState:
 
     def __init__(
         self,
-        part: Subset,
-        held: Subset | None,
-        stretches: list[tuple[int, int]],
-        layout: WorkerSetup,
+        subset: Subset,
+        validation: Subset | None,
+        row_ranges: list[tuple[int, int]],
+        setup: WorkerSetup,
         start: Model | None,
         threads: int,
     ) -> None:
-        self.state = BoosterState(_OwnRows(part, held, layout, start, threads), layout.settings)
-        self._stretches, self._pool, self._booster = stretches, self.state.data.pool, self.state.booster
-        self._booster.sizes = np.zeros_like(
-            self._booster.sizes
+        self.state = BoosterState(_OwnRows(subset, validation, setup, start, threads), setup.settings)
+        self._row_ranges, self._pool, self._booster = row_ranges, self.state.data.pool, self.state.booster
+        self._booster.abs_sums = np.zeros_like(
+            self._booster.abs_sums
         )  # those of all workers, not the scoring's own
-        self._grower = grower = self._booster.crews[0].grower
-        leaves, self._width = grower.max_leaves, 2 * grower.table.cells
+        self._grower = grower = self._booster.builders[0].grower
+        leaves, self._width = grower.max_leaves, 2 * grower.table.bin_count
         if leaves * self._width * 8 > _HISTOGRAM_BYTES:
             raise SettingError(
                 f"Trees of up to {leaves:,} leaves need over {_HISTOGRAM_BYTES >> 30} GB of histograms on a "
                 "cluster. Lower max_depth, max_leaves or max_bin."
             )
         # An answer's few numbers lie just before its histograms, so that it travels as one array.
-        slots, self._head = leaves // 2 + 1 + _PARTS_A_THREAD * self._pool.size, (leaves + 4) * LINE // 8
+        slots, self._head = leaves // 2 + 1 + _CHUNKS_A_THREAD * self._pool.size, (leaves + 4) * LINE // 8
         self._room = aligned(self._head + slots * self._width, np.int64)
         grower.set(
-            histograms=self._room[self._head :].reshape(slots, self._width), parts=np.zeros(slots, PART)
+            histograms=self._room[self._head :].reshape(slots, self._width), chunks=np.zeros(slots, ROW_CHUNK)
         )
-        if layout.settings.subsample < 1:
-            grower.chosen_rows = aligned(len(part), np.uint8)
+        if setup.settings.subsample < 1:
+            grower.chosen_rows = aligned(len(subset), np.uint8)
         self._drawn_by: int | None = None
 
-    def open(self, output: int, sizes: np.ndarray) -> np.ndarray:
+    def start_tree(self, output: int, sizes: np.ndarray) -> np.ndarray:
         """Begin a tree, given all workers' sums of |g| and h. Return its totals, rows and histogram."""
         booster, grower = self._booster, self._grower
-        booster.sizes[output, 0], self._output = sizes, output
-        boosting.aim_grower(booster, output)
+        booster.abs_sums[output, 0], self._output = sizes, output
+        boosting.prepare_grower(booster, output)
         if grower.chosen_rows is not None and self._drawn_by != grower.row_key:
             drawn, self._drawn_by = grower.chosen_rows, grower.row_key
-            for first, rows in self._stretches:
+            for first, rows in self._row_ranges:
                 draw_rows(
-                    Draw(key=grower.row_key, share=grower.subsample, first=first, rows=rows, drawn=drawn)
+                    RowSample(key=grower.row_key, share=grower.subsample, first=first, rows=rows, drawn=drawn)
                 )
                 drawn = drawn[rows:]
-        self._pool.lead(grower.open_tree, grower)
+        self._pool.lead(grower.start_tree, grower)
         root = np.zeros(1, np.intp)
         return self._answer(np.append(grower.shard_totals.sum(axis=0), self._count(root)), root)
 
-    def follow(
-        self, splits: np.ndarray, nodes: np.ndarray, sets: np.ndarray, buds: np.ndarray, wanted: np.ndarray
+    def apply_splits(
+        self,
+        splits: np.ndarray,
+        nodes: np.ndarray,
+        sets: np.ndarray,
+        open_nodes: np.ndarray,
+        wanted: np.ndarray,
     ) -> np.ndarray:
         """Apply splits: the rows in each child, and the histograms of the `wanted` ones.
 
         `nodes` are those being split, and `buds` their children's.
         """
         booster, grower, children = self._booster, self._grower, children_of(nodes)
-        booster.nursery[self._output, splits], booster.nursery_sets[self._output, : len(sets)] = nodes, sets
-        grower.splits[: len(splits)], grower.split_count, grower.buds[children] = splits, len(splits), buds
+        booster.tree_buffer[self._output, splits], booster.buffer_sets[self._output, : len(sets)] = (
+            nodes,
+            sets,
+        )
+        grower.splits[: len(splits)], grower.split_count, grower.open_nodes[children] = (
+            splits,
+            len(splits),
+            open_nodes,
+        )
         self._pool.run(grower.partition, grower, grower.row_tasks)
         return self._answer(self._count(children), wanted)
 
-    def apply(self, trees: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    def add_trees(self, trees: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
         """Add a round's trees to the scores: as `evaluate`, then each node's rows, then each node's cover."""
         booster = self._booster
         for output, (nodes, sets) in enumerate(trees):
-            booster.nursery[output, : len(nodes)], booster.nursery_sets[output, : len(sets)] = nodes, sets
-            booster.nursery_sizes[output] = len(nodes), len(sets)
+            booster.tree_buffer[output, : len(nodes)], booster.buffer_sets[output, : len(sets)] = nodes, sets
+            booster.buffer_sizes[output] = len(nodes), len(sets)
         self._pool.lead(boosting.for_each_output, booster, boosting.apply_output.address)
         booster.round += 1
-        applied = [booster.nursery[output, : len(nodes)] for output, (nodes, _) in enumerate(trees)]
+        applied = [booster.tree_buffer[output, : len(nodes)] for output, (nodes, _) in enumerate(trees)]
         return np.concatenate(
             [self.evaluate(), *(nodes[name] for name in ("rows", "cover") for nodes in applied)]
         )
@@ -170,24 +182,24 @@ class WorkerState:
 
     def _count(self, nodes: np.ndarray) -> np.ndarray:
         spans = self._grower.spans[:, nodes].sum(axis=0, dtype=np.int64)
-        self._grower.buds["rows"][nodes] = rows = spans[:, 1] - spans[:, 0]
+        self._grower.open_nodes["rows"][nodes] = rows = spans[:, 1] - spans[:, 0]
         return rows
 
     def _answer(self, numbers: np.ndarray, nodes: np.ndarray) -> np.ndarray:
         """The numbers, and then the nodes' histograms. Threads build a big node in parts."""
-        grower, rows = self._grower, self._grower.buds["rows"][nodes].tolist()
+        grower, rows = self._grower, self._grower.open_nodes["rows"][nodes].tolist()
         threads = self._pool.size
-        most = max(grower.part_rows, -(-sum(rows) // (_PARTS_A_THREAD * threads if threads > 1 else 1)))
-        parts = [(slot, 0) for slot in range(len(nodes))]
-        parts += [(slot, first) for slot, count in enumerate(rows) for first in range(most, count, most)]
-        grower.parts[: len(parts)] = [
+        most = max(grower.chunk_rows, -(-sum(rows) // (_CHUNKS_A_THREAD * threads if threads > 1 else 1)))
+        chunks = [(slot, 0) for slot in range(len(nodes))]
+        chunks += [(slot, first) for slot, count in enumerate(rows) for first in range(most, count, most)]
+        grower.chunks[: len(chunks)] = [
             (nodes[slot], first, min(first + most, rows[slot]), place)
-            for place, (slot, first) in enumerate(parts)
+            for place, (slot, first) in enumerate(chunks)
         ]
-        grower.part_count = len(parts)
-        self._pool.run(grower.fill_part, grower, len(parts) * grower.table.panel_count)
-        for place in range(len(nodes), len(parts)):
-            grower.histograms[parts[place][0]] += grower.histograms[place]
+        grower.chunk_count = len(chunks)
+        self._pool.run(grower.build_chunk, grower, len(chunks) * grower.table.group_count)
+        for place in range(len(nodes), len(chunks)):
+            grower.histograms[chunks[place][0]] += grower.histograms[place]
         answer = self._room[self._head - len(numbers) : self._head + len(nodes) * self._width]
         answer[: len(numbers)] = numbers
         return answer

@@ -1,4 +1,4 @@
-"""The screen skips views by a ceiling on their scores. It must never skip the best one."""
+"""The search skips features by an upper bound on their gains. It must never skip the best one."""
 
 import numpy as np
 import pandas as pd
@@ -18,11 +18,11 @@ import glassboost as gb
     reg_lambda=st.sampled_from([0, 1e-3, 1, 1e4]),
     min_child_weight=st.sampled_from([0, 1, 15]),
 )
-def test_no_view_gains_more_than_its_ceiling_and_the_best_wins(
+def test_no_feature_gains_more_than_its_upper_bound_and_the_best_wins(
     seed, rows, outlier, weight_spread, reg_lambda, min_child_weight
 ):
     rng = np.random.default_rng(seed)
-    # Near copies of one column have nearly equal gains, so a ceiling that is a little low would show.
+    # Near copies of one column have nearly equal gains, so a bound that is a little low would show.
     X = rng.normal(size=(rows, 1)) + rng.normal(size=(rows, 8)) * 0.01
     X[:, 4:][rng.random((rows, 4)) < 0.02] = np.nan
     y = rng.normal(size=rows)  # beside small gains, the dropped halves count most
@@ -35,13 +35,13 @@ def test_no_view_gains_more_than_its_ceiling_and_the_best_wins(
     chosen["preset"] = "xgboost"
 
     stump = next(gb.Run(dataset, max_depth=1, **chosen))  # only its root is scanned
-    grower = stump._state.booster.crews[0].grower
-    ceilings = grower.benches[0].ceilings * grower.h_scale / grower.g_scale**2 / 2
+    grower = stump._state.booster.builders[0].grower
+    upper_bounds = grower.scratches[0].upper_bounds * grower.hessian_scale / grower.gradient_scale**2 / 2
     for option in stump.inspect(1, 0).options:
-        assert not option.allowed or option.gain <= ceilings[int(option.column[1:])]
+        assert not option.allowed or option.gain <= upper_bounds[int(option.column[1:])]
 
     run = next(gb.Run(dataset, max_depth=4, **chosen))
     for node in run.model().tree(1).nodes:
         if not node.is_leaf:
-            seen = run.inspect(1, node.index)  # scans each view by itself
+            seen = run.inspect(1, node.index)  # scans each feature by itself
             assert seen.chosen.gain == max(each.gain for each in seen.options if each.allowed)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from glassboost.kernels.compiler import helper
+from glassboost.kernels.compiler import inlined
 
 _STEP, _FIRST, _SECOND = (np.uint64(n) for n in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB))
 
 
-@helper
+@inlined
 def subkey(key: int, index: int) -> np.int64:
     """SplitMix64: the index-th output of the stream that starts at `key`."""
     bits = np.uint64(key) + np.uint64(index + 1) * _STEP
@@ -16,6 +16,6 @@ def subkey(key: int, index: int) -> np.int64:
     return np.int64(bits ^ (bits >> np.uint64(31)))
 
 
-@helper
+@inlined
 def uniform(key: int, index: int) -> float:
     return (subkey(key, index) & (2**53 - 1)) / 2**53

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from glassboost.kernels.compiler import helper
+from glassboost.kernels.compiler import inlined
 from glassboost.kernels.vectors import convert, multiply_add, polynomial, reinterpret
 
 _LN2_HIGH = 0.693147180369123816490  # its low bits are zero, so whole multiples of it are exact
@@ -17,7 +17,7 @@ _ATANH_SERIES = tuple(2 / power for power in range(1, 19, 2))
 _WHOLE = 1.5 * 2**52  # adding this rounds to a whole number, and leaves it in the low bits
 
 
-@helper
+@inlined
 def exp(x: Any) -> Any:
     """Stays finite and above zero: x is clipped to ±350, where even a product of two results is a number."""
     x = min(max(x, -350.0), 350.0)
@@ -28,7 +28,7 @@ def exp(x: Any) -> Any:
     return reinterpret(bits + (reinterpret(shifted, np.int64) << 52), np.float64)
 
 
-@helper
+@inlined
 def log(x: Any) -> Any:
     """For x above zero."""
     bits = reinterpret(x, np.int64)

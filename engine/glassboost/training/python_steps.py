@@ -10,18 +10,18 @@ import numpy as np
 from glassboost.kernels import boosting
 from glassboost.kernels.boosting import Booster
 from glassboost.kernels.memory import aligned
-from glassboost.kernels.rows import Draw, draw_rows
+from glassboost.kernels.row_partition import RowSample, draw_rows
 from glassboost.kernels.walks import Walk, walk_shard
 from glassboost.losses.objective import Objective
 from glassboost.settings import Settings
-from glassboost.training.leaves import newton_steps, set_leaves
-from glassboost.training.ordered import SupportingModels
+from glassboost.training.leaf_weights import newton_steps, set_leaves
+from glassboost.training.ordered_boosting import SupportingModels
 from glassboost.training.rows import TrainingRows
 
 
 def needs_python(data: TrainingRows, settings: Settings) -> bool:
-    steers = settings.first_order or settings.ordered_boosting or settings.sampling == "goss"
-    return steers or data.loss.formula is None or data.loss.solves_leaves
+    changes_gradients = settings.first_order or settings.ordered_boosting or settings.sampling == "goss"
+    return changes_gradients or data.loss.formula is None or data.loss.solves_leaves
 
 
 def one_side_sample(sizes: np.ndarray, settings: Settings, round: int) -> np.ndarray:
@@ -43,54 +43,59 @@ def one_side_sample(sizes: np.ndarray, settings: Settings, round: int) -> np.nda
 class PythonSteps:
     def __init__(self, data: TrainingRows, settings: Settings, train: Objective, booster: Booster) -> None:
         self._data, self._settings, self._train, self._booster = data, settings, train, booster
-        scoring, count = train.scoring, len(data.targets)
+        loss_state, count = train.scoring, len(data.targets)
         self._sets_leaves = settings.first_order or settings.ordered_boosting or data.loss.solves_leaves
         self.supports = SupportingModels(data, train.raw) if settings.ordered_boosting else None
         self.factors: np.ndarray | None = None  # by row, where not all count once
         self._drawn = aligned(count, np.uint8, np.ones)
-        self._directions = booster.crews[0].grower.table.views["monotone"]
+        self._directions = booster.builders[0].grower.table.features["monotone"]
         self._walk = Walk(
             table=data.binned.table,
-            shard_count=scoring.shard_count,
-            shard_starts=scoring.shard_starts,
+            shard_count=loss_state.shard_count,
+            shard_starts=loss_state.shard_starts,
             leaves=np.empty(count, np.int32),
         )
-        booster.set(steering=aligned(scoring.derivatives.shape, np.float64), sizes=scoring.sizes.copy())
+        booster.set(
+            split_gradients=aligned(loss_state.derivatives.shape, np.float64),
+            abs_sums=loss_state.sizes.copy(),
+        )
         booster.applies_at_once = not self._sets_leaves
-        for crew in booster.crews if settings.sampling == "goss" else ():
-            crew.grower.chosen_rows = self._drawn
+        for builder in booster.builders if settings.sampling == "goss" else ():
+            builder.grower.chosen_rows = self._drawn
 
-    def steer(self) -> None:
+    def write_split_gradients(self) -> None:
         """Write the derivatives that will choose this round's splits."""
         booster, settings, train = self._booster, self._settings, self._train
-        steering = booster.steering[:, : len(self._drawn)]
-        steering[:] = self.supports.derivatives() if self.supports else train.derivatives
+        split_gradients = booster.split_gradients[:, : len(self._drawn)]
+        split_gradients[:] = self.supports.derivatives() if self.supports else train.derivatives
         if settings.first_order:
-            steering[..., 1] = train.targets.weights
+            split_gradients[..., 1] = train.targets.weights
         if settings.sampling == "goss":
-            self.factors = one_side_sample(np.abs(steering[..., 0]).sum(axis=0), settings, booster.round)
+            self.factors = one_side_sample(
+                np.abs(split_gradients[..., 0]).sum(axis=0), settings, booster.round
+            )
             self._drawn[:] = self.factors > 0
-            steering *= self.factors[:, None]
+            split_gradients *= self.factors[:, None]
         elif settings.subsample < 1 and self._sets_leaves:
-            boosting.aim_grower(booster)
-            key = booster.crews[0].grower.row_key
-            draw_rows(Draw(key=key, share=settings.subsample, rows=len(self._drawn), drawn=self._drawn))
+            boosting.prepare_grower(booster)
+            key = booster.builders[0].grower.row_key
+            draw_rows(RowSample(key=key, share=settings.subsample, rows=len(self._drawn), drawn=self._drawn))
             self.factors = self._drawn.astype(np.float64)
-        boosting.measure_steering(booster)
+        boosting.sum_split_gradients(booster)
 
     def run_round(self) -> None:
         booster, pool = self._booster, self._data.pool
-        self.steer()
+        self.write_split_gradients()
         pool.lead(boosting.for_each_output, booster, boosting.grow_output.address)
         if self._sets_leaves:
-            for output, (size, _) in enumerate(booster.nursery_sizes):
-                self.follow(
-                    booster.nursery[output, :size], booster.nursery_sets[output], output, sets_leaves=True
+            for output, (size, _) in enumerate(booster.buffer_sizes):
+                self.update_leaves(
+                    booster.tree_buffer[output, :size], booster.buffer_sets[output], output, sets_leaves=True
                 )
             pool.lead(boosting.for_each_output, booster, boosting.apply_output.address)
         boosting.finish_round(booster)
 
-    def follow(self, nodes: np.ndarray, sets: np.ndarray, output: int, sets_leaves: bool) -> None:
+    def update_leaves(self, nodes: np.ndarray, sets: np.ndarray, output: int, sets_leaves: bool) -> None:
         """Set a new tree's leaves, and let the supporting models take their own step with its splits."""
         self._walk.set(nodes=nodes, size=len(nodes), sets=sets)
         self._data.pool.run(walk_shard, self._walk, self._walk.shard_count)

@@ -1,24 +1,24 @@
 """What the kernels that grow one tree share.
 
-Sums are integers: g and h times a power of two chosen for each tree. A "cell" is such a pair. Where rows must
+Sums are integers: g and h times a power of two chosen for each tree. A "first_bin" is such a pair. Where rows must
 be counted, the count rides in the lowest bits of H. Weights, gains and penalties are in the same units until
 the tree is finished.
 """
 
 from typing import Annotated, Any
 
+from glassboost.kernels.batch import RowBatch
 from glassboost.kernels.compiler import Kernel
 from glassboost.kernels.memory import Bytes, Floats, Indices, Ints, Struct
 from glassboost.kernels.records import NODE, record
 from glassboost.kernels.table import BinnedTable
 from glassboost.kernels.thread_pool import ThreadPool
-from glassboost.kernels.tile import Tile
 
 DEPTHWISE, LEAFWISE, SYMMETRIC = range(3)
 SQUARES = 2.0**61  # the unit in which squared gradients are summed, so that the sum fits in 64 bits
 
 # What is known of a node only while its tree grows.
-BUD = record(
+OPEN_NODE = record(
     G="i8",
     H="i8",
     rows="i8",  # drawn for this tree
@@ -32,18 +32,18 @@ BUD = record(
     key="i8",
     low="f8",  # the bounds on its weight
     high="f8",
-    level_bar="f8",  # a column is offered to it where the column's draws are below these
-    node_bar="f8",
+    level_threshold="f8",  # a column is offered to it where the column's draws are below these
+    node_threshold="f8",
 )
 
 # A node's best split within one panel. `score` is twice the gain before γ; G and H are the left side's.
 CANDIDATE = record(score="f8", threshold="f8", G="i8", H="i8", feature="i4", cut="i4", missing_left="u1")
 
 # Two children to search. The small one's histogram is built, and the large one's is the parent's less that.
-JOB = record(parent="i4", small="i4", large="i4", parent_slot="i4", first_part="i4", end_part="i4")
+SEARCH_JOB = record(parent="i4", small="i4", large="i4", parent_slot="i4", first_chunk="i4", end_chunk="i4")
 
 # A stretch of a big node's rows, so that several threads can build its histogram.
-PART = record(node="i8", first="i8", stop="i8", slot="i8")
+ROW_CHUNK = record(node="i8", first="i8", stop="i8", slot="i8")
 
 
 class Limits(Struct):
@@ -51,7 +51,7 @@ class Limits(Struct):
 
     reg_lambda: float
     reg_alpha: float
-    bar: float  # twice γ
+    min_score: float  # twice γ
     least_H: int
     least_rows: int
     count_mask: int
@@ -67,18 +67,18 @@ class Scratch(Struct):
     node: int
     first: int
     stop: int
-    cells: Ints
-    aside: Indices  # room for a shard's rows
-    tile: Tile
+    histogram: Ints
+    spare_rows: Indices  # room for a shard's rows
+    batch: RowBatch
     small: Ints  # two histograms of a panel, for nodes that keep none
     large: Ints
     ordered: Ints  # one view's cells, in the order of the scan
     ranks: Indices  # the code of each of those
     keys: Floats
-    ceilings: Floats  # on the score of each of the table's members
+    upper_bounds: Floats  # on the score of each of the table's members
     scores: Floats  # for each cut: with missing values on the right, then on the left
     scanned: int  # how many cells and sides those cover, for the inspector
-    sides: int
+    missing_directions: int
     level_rows: Indices  # exact search in a symmetric tree: the level's rows, sorted by one view
     left_sums: Ints  # (nodes, 2): G and H of each node's rows that the scan has passed
     node_scores: Floats
@@ -87,7 +87,7 @@ class Scratch(Struct):
 class Grower(Struct):
     table: BinnedTable
     pool: ThreadPool
-    benches: list[Scratch]
+    scratches: list[Scratch]
     limits: Limits
 
     policy: int
@@ -109,45 +109,45 @@ class Grower(Struct):
     column_key: int
     derivatives: Floats  # (rows, width): g and h, made cells in place; or g, made one whenever it is read
     width: int
-    steepness: float
-    sizes: Floats  # (shards, 2): the sums of |g| and of h
+    hessian_factor: float
+    abs_sums: Floats  # (shards, 2): the sums of |g| and of h
     chosen_rows: Bytes  # if set, overrides `subsample`
-    g_scale: float
-    h_scale: float
+    gradient_scale: float
+    hessian_scale: float
     dispersion: float  # Σg²/Σh: by chance alone, a category's G²/H is about this
     count_bits: int
     nodes: Annotated[Any, NODE]
     size: int
     sets: Bytes
     set_count: int
-    buds: Annotated[Any, BUD]
+    open_nodes: Annotated[Any, OPEN_NODE]
     drawn_columns: Bytes
     column_draws: Floats
-    live_bytes: Bytes
+    drawn_bytes: Bytes
 
     # Rows are kept in shards, fixed by their number alone, so that no result depends on the thread count.
     shard_count: int
     shard_starts: Ints
     shard_totals: Ints  # (shards, 3): the sums of g, of h and, in units of SQUARES, of g²
     row_tasks: int
-    order: Indices  # each node's rows, as one span in each shard
+    row_order: Indices  # each node's rows, as one span in each shard
     capacity: int  # of nodes
     spans: Indices  # (shards, capacity, 2)
-    lists: Indices  # (2, views, rows): for exact search, sorted within each node; depths alternate
+    sorted_lists: Indices  # (2, views, rows): for exact search, sorted within each node; depths alternate
     node_of_row: Indices  # for exact search in a symmetric tree; -1 where the row was not drawn
-    sides: Bytes
-    picks: Bytes
+    row_flags: Bytes
+    shuffles: Bytes
 
     # The plan: which nodes wait to be split, which are being split, and which histograms come next
     waiting: Indices
     waiting_count: int
     splits: Indices
     split_count: int
-    jobs: Annotated[Any, JOB]
+    jobs: Annotated[Any, SEARCH_JOB]
     job_count: int
-    parts: Annotated[Any, PART]
-    part_count: int
-    part_rows: int  # the fewest rows worth a part of their own
+    chunks: Annotated[Any, ROW_CHUNK]
+    chunk_count: int
+    chunk_rows: int  # the fewest rows worth a part of their own
     histograms: Ints  # (slots, cells, 2); the last slots serve the parts
     slot_count: int
     free_slots: Indices
@@ -157,16 +157,16 @@ class Grower(Struct):
     candidates: Annotated[Any, CANDIDATE]  # (panels, capacity), so that threads write far apart
     candidate_sets: Bytes
 
-    open_tree: Kernel
-    open_rows: Kernel
+    start_tree: Kernel
+    fill_root: Kernel
     partition: Kernel
-    fill: Kernel
-    fill_part: Kernel
-    gather_tile: Kernel
-    sweep_tile: Kernel
+    histogram_kernel: Kernel
+    build_chunk: Kernel
+    gather_batch: Kernel
+    accumulate_batch: Kernel
     search: Kernel
     scan: Kernel
     search_level: Kernel
     plan_search: Kernel
     plan_splits: Kernel
-    close_tree: Kernel
+    finish_tree: Kernel
