@@ -1,4 +1,4 @@
-"""The training rows, binned and laid out for the kernels (see `kernels.table`)."""
+"""Binning the training rows, and laying them out for the kernels (see `kernels.table`)."""
 
 from collections.abc import Sequence
 from operator import itemgetter
@@ -28,15 +28,17 @@ from glassboost.kernels.table import (
 )
 from glassboost.kernels.thread_pool import ThreadPool
 
-_BYTES_AN_ENTRY = 8  # a sparse matrix this full takes no more room as bytes
-_CACHED_ROWS = 60_000  # up to here rows stay in the cache, and threads do best with a panel each
-_BYTES_A_THREAD = 12  # if each gets more than this; otherwise they share out the nodes
+_BYTES_AN_ENTRY = 8  # a sparse matrix with one entry in this many takes no more room when DENSE
+_CACHED_ROWS = 60_000  # up to here the rows stay in the cache, and threads do best with a feature group each
+_BYTES_A_THREAD = 12  # if each gets more bytes of a row than this; otherwise they share out the nodes
 
 
 class BinnedRows:
-    """`bins` is None for exact search. `threads` is how many will share the work on one tree.
+    """The training rows' bin edges, and their BinnedTable in the layout that suits them.
 
-    `edges` are given where these rows are only some of those that they were learned from.
+    `bins` is the most bins for a feature, or None for exact search. `bundle` allows several features to share
+    a byte. `threads` is how many threads will work on one tree, which decides how features are grouped.
+    `edges` are given on a cluster, where they were learned from more rows than these.
     """
 
     def __init__(
@@ -98,7 +100,10 @@ class BinnedRows:
         )
 
     def routing_table(self, numbers: Numbers) -> BinnedTable:
-        """Any rows, with just enough to send them through trees."""
+        """Bin any rows by the training rows' edges, into a table that can be sent through trees.
+
+        The table lacks what is needed only to build histograms.
+        """
         rows, count, blocks = numbers.rows, len(self.features), -(-numbers.rows // BLOCK)
         table = BinnedTable(
             layout=self.layout, rows=rows, stride=rows, feature_count=count, features=self.features
@@ -106,9 +111,7 @@ class BinnedRows:
         if self.layout == SORTED:
             table.numbers = np.array([numbers.column(index) for index in range(count)], np.float64)
         elif self.layout == DENSE:
-            table.stride = (
-                blocks * BLOCK + 64
-            )  # off a power of two, so that lanes fall in different cache sets
+            table.stride = blocks * BLOCK + 64  # not a power of two, so features use different cache sets
             table.bin_indices = aligned((count, table.stride), np.uint8, np.empty)
             job = Binning(
                 inputs=numbers.inputs(self.edges), bin_indices=table.bin_indices, stride=table.stride
@@ -119,6 +122,7 @@ class BinnedRows:
         return table
 
     def _list_bins(self, table: BinnedTable, numbers: Numbers) -> None:
+        """Fill a SPARSE table's `entries` and `row_starts`."""
         from scipy.sparse import csr_array
 
         if numbers.matrix is None:  # dense validation rows beside sparse training rows
@@ -143,7 +147,9 @@ class BinnedRows:
         table.entries = np.concatenate([*(piece.data for piece in pieces), np.zeros(16, np.int32)])
 
     def _place_bins(self, bundle_groups: np.ndarray, bundle_bins: np.ndarray) -> np.ndarray:
-        """Give each view its place in its panel's histogram, and return each bundle's."""
+        """Make the feature groups, place each feature in its group's histogram, and return each bundle's
+        place.
+        """
         info = self.features
         self._members = members = np.argsort(info["group"], kind="stable").astype(np.int32)
         self.groups = groups = np.zeros(info["group"].max(initial=0) + 1, FEATURE_GROUP)
@@ -162,6 +168,7 @@ class BinnedRows:
         return places
 
     def _pack(self, table: BinnedTable, bundle: bool, threads: int) -> None:
+        """Bundle and group the features of a DENSE table, and pack each group's bin indices row by row."""
         info, rows, count = self.features, table.rows, len(self.features)
         bundles = find_bundles(table.bin_indices[:, :rows], self.edges.counts) if bundle else []
         heads, leaders = np.array([byte[0].members[0].feature for byte in bundles], np.intp), np.arange(count)
@@ -196,14 +203,12 @@ class BinnedRows:
         self._pool.run(pack_rows, table, -(-rows // BLOCK))
 
     def _plan_unbundling(self, table: BinnedTable, bundles: list[list[Digit]], places: np.ndarray) -> None:
-        """How codes go into the bundles' bytes, and how those bytes' cells come apart again."""
+        """Record what each bin index adds to its bundle's byte, and the moves that take the bundles apart."""
         info, moves = self.features, []
-        table.byte_values = np.batch(np.arange(MOST_BINS, dtype=np.uint8), (len(info), 1))
-        first_bins, implied_bin, group_of = (
-            info["first_bin"].tolist(),
-            info["implied_bin"],
-            info["group"].tolist(),
-        )
+        table.byte_values = np.tile(np.arange(MOST_BINS, dtype=np.uint8), (len(info), 1))
+        first_bins = info["first_bin"].tolist()
+        implied_bin = info["implied_bin"]
+        group_of = info["group"].tolist()
         for byte, base in zip(bundles, places.tolist(), strict=True):
             for (feature, usual, bin_indices), place, adds in member_values(byte):
                 implied_bin[feature], table.byte_values[feature] = usual, 0
@@ -219,10 +224,10 @@ class BinnedRows:
 
 
 def _repeats(bin_indices: np.ndarray, byte_of: np.ndarray) -> np.ndarray:
-    """For each byte, about the logarithm of how often a row repeats the one before.
+    """Return, for each byte, about the logarithm of how often a row repeats the one before.
 
-    Adding to the same cell again takes as long as a whole word of other additions. So the bytes that repeat
-    most go first in a panel, where the words are full and hide that wait.
+    Adding to the same bin again takes as long as a whole word of other additions. So the bytes that repeat
+    most go first in a group, where the words are full and hide that wait.
     """
     sample = bin_indices[:, bin_indices.shape[1] // 2 :][:, :BLOCK]
     return np.bincount(byte_of, np.log(((sample[:, 1:] == sample[:, :-1]).sum(axis=1) + 1) / BLOCK))

@@ -1,7 +1,8 @@
-"""Several views in one byte, so that a histogram counts them with one addition a row. Nothing is lost.
+"""Bundling several features into one byte, so that a histogram needs one addition a row for them all.
 
-A byte is a number with a few digits. A digit holds one view with few bins, or several views of which no two
-leave their usual bin in the same row (exclusive feature bundling).
+The byte is a mixed-radix number with a few digits. A digit holds one feature with few bins, or several
+features of which no two leave their usual bin in the same row (exclusive feature bundling). Nothing is lost:
+each feature's histogram is recovered exactly from the bundle's.
 """
 
 import math
@@ -15,35 +16,38 @@ import numpy as np
 from glassboost.kernels.records import MOST_BINS
 
 _LEAST_ROWS = 1000  # with fewer, unpacking a bundle costs more than it saves
-_ROWS_A_VALUE = 48  # of a byte, for the same reason
-_TRIES = 8  # of the latest digits, for a view that might share one
+_ROWS_A_VALUE = 48  # the fewest rows for each value that a byte can take, for the same reason
+_TRIES = 8  # how many of the latest digits a feature tries to join
 
 
 class Member(NamedTuple):
-    feature: int
-    usual: int  # the code that leaves the digit at 0
-    bin_indices: np.ndarray  # the others
+    """One feature within a digit."""
+
+    feature: int  # the feature index
+    usual: int  # its most common bin index, which leaves the digit at 0
+    bin_indices: np.ndarray  # its other bin indices
 
 
 @dataclass
 class Digit:
+    """One digit of a bundle's byte. In any row, at most one of its members is outside its usual bin."""
+
     members: list[Member]
-    taken: np.ndarray | None  # a bit for each row in which the digit is not 0
-    radix: int
+    # a bit for each row in which the digit is not 0; None if too many are to share it
+    taken: np.ndarray | None
+    radix: int  # the number of values that the digit can take
 
 
 def find_bundles(bin_indices: np.ndarray, edge_counts: np.ndarray) -> list[list[Digit]]:
-    """The bytes that hold more than one view. `codes` is (views, rows)."""
+    """Return the digits of each byte that holds several features. `bin_indices` is (features, rows)."""
     rows = bin_indices.shape[1]
     if rows < _LEAST_ROWS:
         return []
     digits: list[Digit] = []
     for feature in np.flatnonzero(edge_counts < MOST_BINS // 2).tolist():
         counts = np.bincount(bin_indices[feature, :: rows // _LEAST_ROWS])
-        usual, present = (
-            int(counts.argmax()),
-            np.arange(min(bin_indices[feature].min(), 1), edge_counts[feature] + 2),
-        )
+        usual = int(counts.argmax())
+        present = np.arange(min(bin_indices[feature].min(), 1), edge_counts[feature] + 2)
         member = Member(feature, usual, present[present != usual])
         taken = np.packbits(bin_indices[feature] != usual) if counts[usual] * 2 >= counts.sum() else None
         for digit in digits[: -_TRIES - 1 : -1] if taken is not None else ():
@@ -62,7 +66,7 @@ def find_bundles(bin_indices: np.ndarray, edge_counts: np.ndarray) -> list[list[
 
 
 def _pack(digits: list[Digit], most: int) -> list[list[Digit]]:
-    """Fill each byte with the largest digits that still fit."""
+    """Divide the digits among bytes of at most `most` values, filling each with the largest that fit."""
     digits, packed = sorted(digits, key=lambda digit: digit.radix), []
     while digits:
         byte = [digits.pop()]
@@ -75,7 +79,7 @@ def _pack(digits: list[Digit], most: int) -> list[list[Digit]]:
 
 
 def member_values(byte: list[Digit]) -> Iterator[tuple[Member, int, np.ndarray]]:
-    """Each member, highest digit first, with that digit's place value and what each of its codes adds."""
+    """Yield each member, highest digit first, with the digit's place value and what each of its bins adds."""
     place = values_of(byte)
     for digit in reversed(byte):
         place, first = place // digit.radix, 1
@@ -85,4 +89,5 @@ def member_values(byte: list[Digit]) -> Iterator[tuple[Member, int, np.ndarray]]
 
 
 def values_of(byte: list[Digit]) -> int:
+    """Return the number of values that a byte with these digits can take."""
     return math.prod(digit.radix for digit in byte)

@@ -1,4 +1,4 @@
-"""Where each view's bins meet, learned from the training rows."""
+"""Learning each feature's bin edges from the training rows."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,11 @@ _SAMPLE_VALUES = 2**21  # sorted at once, which bounds the memory for wide table
 
 
 def learn_edges(features: Sequence[View], numbers: Numbers, bins: int, pool: ThreadPool) -> Edges:
-    """A set's edges part its categories. Other views get every midpoint if those fit, else even bins."""
+    """Return the bin edges of each feature.
+
+    A set feature gets a bin for each category. Any other gets a bin for each distinct value if `bins` allows,
+    and otherwise bins with about equal numbers of rows, which a sample places in a large dense table.
+    """
     found = {
         index: np.arange(feature.levels - 1) + 0.5
         for index, feature in enumerate(features)
@@ -54,6 +58,7 @@ def learn_edges(features: Sequence[View], numbers: Numbers, bins: int, pool: Thr
 
 
 def _search_sparse(numbers: Numbers, bins: int, pool: ThreadPool) -> Edges:
+    """Return the edges of a sparse matrix's features, without making its zeros dense."""
     by_column = numbers.matrix.tocsc()[:, numbers.columns]
     stored = np.diff(by_column.indptr).astype(np.int64)
     has_zeros = stored < numbers.rows  # one of them is listed, and the rest are counted
@@ -65,6 +70,7 @@ def _search_sparse(numbers: Numbers, bins: int, pool: ThreadPool) -> Edges:
 def _search(
     values: np.ndarray, lengths: np.ndarray, zeros: np.ndarray | int, bins: int, pool: ThreadPool
 ) -> tuple[Edges, np.ndarray]:
+    """Return the edges and the number of distinct values of sorted columns, which are joined in `values`."""
     room, blank = np.minimum(lengths, bins), np.zeros(len(lengths), np.int64)
     job = EdgeSearch(
         values=values,

@@ -1,4 +1,4 @@
-"""Numbers and bin edges in the form that the binning kernels read. A lane is one view's byte codes."""
+"""Feature values and bin edges, in the form that the binning kernels read."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,42 +10,45 @@ import numpy as np
 from glassboost.data.values import is_sparse
 from glassboost.errors import DataError
 from glassboost.features.views import View
-from glassboost.kernels.binning import EDGE_LAYOUT, EDGES_AT_ONCE, SOURCE, Inputs
+from glassboost.kernels.binning import EDGE_LANES, EDGE_LAYOUT, SOURCE, Inputs
 
 
 def ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """`arange(start, start + count)` for each pair, joined."""
+    """Return `arange(start, start + count)` for each start and count, joined into one array."""
     return np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
 
 
 @dataclass(frozen=True)
 class Edges:
-    """Each lane's rising edges, one lane after another."""
+    """The bin edges of several features."""
 
-    values: np.ndarray
-    counts: np.ndarray
+    values: np.ndarray  # each feature's rising edges, one feature after another
+    counts: np.ndarray  # (features,): the number of edges that each has
 
     @cached_property
     def starts(self) -> np.ndarray:
+        """Where each feature's edges start in `values`."""
         return np.cumsum(self.counts) - self.counts
 
     @cached_property
     def searchable(self) -> dict[str, Any]:
+        """The fields of an `Inputs` that hold these edges, padded for a search by vectors."""
         layouts = np.zeros(len(self.counts), EDGE_LAYOUT)
-        layouts["vectors"] = vectors = self.counts // EDGES_AT_ONCE + 1
-        layouts["edges"] = starts = (np.cumsum(vectors + 1) - vectors - 1) * EDGES_AT_ONCE
-        padded = np.full((vectors.sum() + len(vectors)) * EDGES_AT_ONCE, np.inf)
-        padded[ranges(starts + EDGES_AT_ONCE, self.counts)] = self.values
+        layouts["vectors"] = vectors = self.counts // EDGE_LANES + 1
+        layouts["edges"] = starts = (np.cumsum(vectors + 1) - vectors - 1) * EDGE_LANES
+        padded = np.full((vectors.sum() + len(vectors)) * EDGE_LANES, np.inf)
+        padded[ranges(starts + EDGE_LANES, self.counts)] = self.values
         padded[ranges(starts, vectors)] = padded[
-            ranges(starts // EDGES_AT_ONCE + 1, vectors) * EDGES_AT_ONCE + EDGES_AT_ONCE - 1
+            ranges(starts // EDGE_LANES + 1, vectors) * EDGE_LANES + EDGE_LANES - 1
         ]
         return {"layouts": layouts, "edges": padded, "feature_count": len(layouts)}
 
 
 class Numbers:
-    """What some views read from some encoded rows, left where it lies.
+    """The values of some features in some rows, left where they lie in memory if that is possible.
 
-    Views are in the order of their columns. `own` gives some views' values outright.
+    `encoded` is a list of columns, a 2-D array or a sparse matrix. The features must be in the order of their
+    columns. `own` gives some features' values outright, as for ordered target statistics.
     """
 
     def __init__(
@@ -71,12 +74,13 @@ class Numbers:
             self.arrays = [read[feature] for feature in features]
 
     def column(self, index: int) -> np.ndarray:
+        """Return one feature's values as a dense array."""
         if self.matrix is not None:
             return self.matrix[:, [self.columns[index]]].toarray().ravel()
         return self.arrays[index] if self.array is None else self.array[:, self.columns[index]]
 
     def sources(self) -> np.ndarray:
-        """Addresses, good while this object lives."""
+        """Return a SOURCE record for each feature. The addresses are valid while this object lives."""
         if self.array is None:
             return np.array([(a.ctypes.data, a.strides[0], a.itemsize == 4) for a in self.arrays], SOURCE)
         sources = np.empty((len(self.columns), 3), np.int64)
@@ -85,6 +89,7 @@ class Numbers:
         return sources.view(SOURCE)[:, 0]
 
     def inputs(self, edges: Edges) -> Inputs:
+        """Return these values and their edges as the binning kernels take them."""
         inputs = Inputs(rows=self.rows, **edges.searchable)
         if self.matrix is None:
             inputs.sources = self.sources()
@@ -99,6 +104,7 @@ class Numbers:
 
 
 def _canonical(matrix: Any) -> Any:
+    """Return a sparse matrix as a valid CSR matrix, with sorted indices and no duplicates."""
     matrix = matrix.tocsr()
     try:
         matrix.check_format(full_check=True)

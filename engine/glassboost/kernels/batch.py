@@ -1,6 +1,8 @@
-"""A tile of rows: gathered once, then swept eight columns at a time, so that their cells stay in L1.
+"""The inner loops of building a histogram, which work on one batch of a node's rows.
 
-The two loops are kernels of their own, which lets every address that they need stay in a register.
+A node's rows lie scattered in the table, so a batch is first gathered into adjacent memory. It is then added
+to the histograms of eight features at a time, which are few enough to stay in the L1 cache. The two loops are
+kernels of their own, which lets every address that they need stay in a register.
 """
 
 from typing import Any
@@ -12,38 +14,39 @@ from glassboost.kernels.memory import Indices, Ints, Struct, pointer_to, prefetc
 from glassboost.kernels.table import WORD
 from glassboost.kernels.vectors import load, store
 
-BATCH = 1024
+BATCH = 1024  # the most rows in a batch
 BATCH_STRIDE = BATCH + 8  # keeps a row's words out of one cache set
-AHEAD = 32  # rows prefetched
+AHEAD = 32  # how many rows ahead to prefetch
 
 
 class RowBatch(Struct):
-    count: int
-    rows: Indices  # then AHEAD more that are safe to prefetch
-    pairs: Ints  # each row's g and h
-    words: Ints  # (WORD, TILE_STRIDE)
-    all_words: Ints  # the table's, to gather from
-    all_pairs: Ints  # unset where the table has none
-    starts: Ints  # for a sweep: the address of each byte's histogram
-    addresses: Ints  # one for each row, which a sweep fetches meanwhile
-    fetches: bool
+    """Up to BATCH rows of one node, copied from the table."""
+
+    count: int  # the number of rows
+    rows: Indices  # (BATCH + AHEAD,): their row numbers, then some that are safe to prefetch
+    pairs: Ints  # (BATCH, 2): each row's gradient and Hessian, as integers
+    words: Ints  # (WORD, BATCH_STRIDE): `words[w, i]` holds eight bin indices of row i, a byte each
+    all_words: Ints  # (table rows, words): the feature group's packed rows, to gather from
+    all_pairs: Ints  # (table rows, 2): the pairs to gather from; unset where only gradients are stored
+    starts: Ints  # (WORD,): the address of the histogram for each byte of the current word
+    addresses: Ints  # (BATCH,): addresses of the next batch's data
+    fetches: bool  # whether `accumulate_batch` prefetches those addresses
     is_near: bool  # the table is so small that prefetching would only take time
 
 
 @inlined
 def add_to_bin(histogram: Ints, bin_index: int, pair: Any) -> None:
+    """Add a (gradient, Hessian) pair to one bin, with a single vector addition."""
     store(histogram + 2 * bin_index, load(histogram + 2 * bin_index, 2) + pair)
 
 
 @inlined
 def _gather(width: int, batch: RowBatch) -> None:
-    rows, pairs, words, all_pairs, all_words = (
-        batch.rows,
-        batch.pairs,
-        batch.words,
-        batch.all_pairs,
-        batch.all_words,
-    )
+    rows = batch.rows
+    pairs = batch.pairs
+    words = batch.words
+    all_pairs = batch.all_pairs
+    all_words = batch.all_words
     is_near = batch.is_near
     for at in range(batch.count):
         row, later = np.int64(rows[at]), np.int64(rows[at + AHEAD])
@@ -60,11 +63,16 @@ def _gather(width: int, batch: RowBatch) -> None:
 
 @Kernel
 def gather_batch(batch: RowBatch, words: int, _: int) -> None:
+    """Copy the bin indices, gradients and Hessians of `batch.rows` into the batch, `words` words a row."""
     unrolled(_gather, words, WORD, (batch,))
 
 
 @inlined
 def _accumulate(width: int, batch: RowBatch, words: Ints, starts: Any) -> None:
+    """Add each row's gradient and Hessian to its bin in `width` histograms.
+
+    This is the innermost loop of training. Each byte of a row's word is its bin index in one histogram.
+    """
     pairs, addresses, fetches = batch.pairs, batch.addresses, batch.fetches
     for at in range(batch.count):
         word, pair = words[at], load(pairs + 2 * at, 2)
@@ -77,7 +85,7 @@ def _accumulate(width: int, batch: RowBatch, words: Ints, starts: Any) -> None:
 
 @Kernel
 def accumulate_batch(batch: RowBatch, word: int, width: int) -> None:
-    """Add each row to the histograms of the lowest `width` bytes of one of its words."""
+    """Add each row of the batch to the histograms of the lowest `width` bytes of one of its words."""
     at = batch.starts
     starts = at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7]
     unrolled(_accumulate, width, WORD, (batch, batch.words + word * BATCH_STRIDE, starts))

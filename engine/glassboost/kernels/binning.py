@@ -1,4 +1,7 @@
-"""Numbers to byte codes: 0 for a missing value, otherwise one more than the count of edges below it."""
+"""Finding bin edges, and turning values into bin indices.
+
+A missing value has bin index 0. Any other has one more than the number of edges below it.
+"""
 
 from typing import Annotated, Any
 
@@ -11,29 +14,39 @@ from glassboost.kernels.rng import uniform
 from glassboost.kernels.routing import BLOCK
 from glassboost.kernels.vectors import count_true, load, splat, store
 
-EDGES_AT_ONCE = 16  # edges compared at once; two such steps cover a byte
+EDGE_LANES = 16  # edges in a vector; two comparisons of vectors find any of 256 bins
 
-SOURCE = record(address="i8", stride="i8", single="i8")  # a column of float32 or float64, where it lies
-# A lane's edges are padded with infinity to whole groups of FAN, after one group that holds each one's last.
-EDGE_LAYOUT = record(edges="i8", vectors="i8")
+# A column of float32 or float64 values, read where it lies in memory.
+SOURCE = record(
+    address="i8",  # of its first value
+    stride="i8",  # the bytes from one row to the next
+    single="i8",  # whether it is float32
+)
+# Where one feature's edges lie in `Inputs.edges`. They are padded with infinity to whole vectors, and come
+# after one more vector, which holds the last edge of each.
+EDGE_LAYOUT = record(
+    edges="i8",  # the start of that first vector
+    vectors="i8",  # the number of vectors after it
+)
 
 
 class Inputs(Struct):
-    """The numbers behind each lane of codes: a source for each, or the rows of a sparse matrix."""
+    """The values to bin, as dense columns or as a CSR matrix, and the bin edges of each feature."""
 
-    rows: int
+    rows: int  # the number of rows
     feature_count: int
-    layouts: Annotated[Any, EDGE_LAYOUT]
-    edges: Floats
-    sources: Annotated[Any, SOURCE]
-    row_starts: Ints
-    columns: Indices
-    values: Floats
-    first_features: Ints  # of each sparse column
+    layouts: Annotated[Any, EDGE_LAYOUT]  # (feature_count,)
+    edges: Floats  # every feature's edges; see EDGE_LAYOUT
+    sources: Annotated[Any, SOURCE]  # dense, (feature_count,): each feature's values
+    row_starts: Ints  # sparse: the matrix's `indptr`
+    columns: Indices  # sparse: its `indices`
+    values: Floats  # sparse: its `data`
+    first_features: Ints  # sparse, (columns + 1,): the first feature that reads each column
 
 
 @inlined
 def midpoint(lower: float, upper: float) -> float:
+    """Return a threshold halfway between two values: at least `lower`, and below `upper`."""
     middle = lower / 2 + upper / 2
     return middle if lower <= middle < upper else lower
 
@@ -45,15 +58,14 @@ def _read(address: int, single: int) -> float:
 
 @inlined
 def _bin_index(edges: Floats, vectors: int, value: float) -> int:
-    passed = count_true(load(edges, EDGES_AT_ONCE) < value) * EDGES_AT_ONCE if vectors > 1 else 0
-    return (passed + count_true(load(edges + EDGES_AT_ONCE + passed, EDGES_AT_ONCE) < value) + 1) * (
-        value == value
-    )
+    """Return a value's bin index. The first comparison finds a vector of edges, and the second an edge."""
+    passed = count_true(load(edges, EDGE_LANES) < value) * EDGE_LANES if vectors > 1 else 0
+    return (passed + count_true(load(edges + EDGE_LANES + passed, EDGE_LANES) < value) + 1) * (value == value)
 
 
 @inlined
 def bin_block(inputs: Inputs, first: int, rows: int, bin_indices: Bytes, stride: int) -> None:
-    """Codes for up to BLOCK rows."""
+    """Write the bin indices of up to BLOCK rows from `first` on, as (features, stride)."""
     for index in range(inputs.feature_count):
         layout, out = inputs.layouts[index], bin_indices + index * stride
         edges, vectors = inputs.edges + layout.edges, layout.vectors
@@ -76,20 +88,23 @@ def bin_block(inputs: Inputs, first: int, rows: int, bin_indices: Bytes, stride:
 
 
 class Binning(Struct):
+    """The arguments of `bin_rows` and `bin_entries`."""
+
     inputs: Inputs
-    bin_indices: Bytes
+    bin_indices: Bytes  # the result: (features, stride) for `bin_rows`, and (entries,) for `bin_entries`
     stride: int
 
 
 @Kernel
 def bin_rows(job: Binning, block: int, _: int) -> None:
+    """Bin one block of rows."""
     first = block * BLOCK
     bin_block(job.inputs, first, min(BLOCK, job.inputs.rows - first), job.bin_indices + first, job.stride)
 
 
 @Kernel
 def bin_entries(job: Binning, block: int, _: int) -> None:
-    """A code for each stored entry of a sparse matrix that has one lane for each column."""
+    """Bin the stored entries in one block of rows of a sparse matrix that has one feature for each column."""
     inputs, first = job.inputs, block * BLOCK
     for entry in range(inputs.row_starts[first], inputs.row_starts[min(first + BLOCK, inputs.rows)]):
         layout = inputs.layouts[inputs.columns[entry]]
@@ -97,16 +112,21 @@ def bin_entries(job: Binning, block: int, _: int) -> None:
 
 
 class Sampling(Struct):
-    sources: Annotated[Any, SOURCE]
+    """The arguments of `sample_rows`."""
+
+    sources: Annotated[Any, SOURCE]  # (count,): the columns to sample
     count: int
-    rows: int
-    size: int
-    sample: Floats  # (count, size)
+    rows: int  # the rows in each column
+    size: int  # the rows in the sample
+    sample: Floats  # (count, size): the result
 
 
 @Kernel
 def sample_rows(job: Sampling, block: int, _: int) -> None:
-    """One row at random from each of `size` equal stretches, which no periodic column can fool."""
+    """Fill one block of the sample, which has one random row from each of `size` equal ranges of rows.
+
+    Rows at a fixed step would misrepresent a periodic column.
+    """
     first = block * BLOCK
     rows, chosen = min(BLOCK, job.size - first), stack_array(np.int64, BLOCK)
     for place in range(rows):
@@ -120,19 +140,21 @@ def sample_rows(job: Sampling, block: int, _: int) -> None:
 
 
 class EdgeSearch(Struct):
-    values: Floats  # each column's, sorted, with missing ones last
-    starts: Ints
-    zeros: Ints  # how many more rows than listed hold zero
-    bins: int
-    edges: Floats
-    edge_starts: Ints
-    edge_counts: Ints
-    distinct: Ints
+    """The arguments and results of `find_edges`."""
+
+    values: Floats  # one column after another, each sorted, with its missing values last
+    starts: Ints  # (columns + 1,): where each column starts in `values`
+    zeros: Ints  # (columns,): how many more rows than are listed hold zero
+    bins: int  # the most bins for a column
+    edges: Floats  # the result
+    edge_starts: Ints  # (columns,): where to write each column's edges
+    edge_counts: Ints  # (columns,): how many were written
+    distinct: Ints  # (columns,): how many distinct values were seen
 
 
 @Kernel
 def find_edges(job: EdgeSearch, column: int, _: int) -> None:
-    """Bins of about equal size. A very common value has its own, and the rest share the others."""
+    """Find edges that divide one column into bins of about equal size. A very common value gets its own."""
     values, edges = job.values + job.starts[column], job.edges + job.edge_starts[column]
     count, zeros = job.starts[column + 1] - job.starts[column], job.zeros[column]
     while count and np.isnan(values[count - 1]):

@@ -74,7 +74,7 @@ def write(name: str, content: bytes) -> None:
 
 
 def _envelope(name: str) -> Envelope:
-    """The signature includes the name, so that one kernel's code cannot pass for another's."""
+    """Return a cache file's envelope. It signs the name too, so one kernel cannot pass for another."""
     return Envelope(f"kernel {name}", version=1)
 
 
@@ -84,6 +84,7 @@ def is_warm() -> bool:
 
 
 def mark_warm() -> None:
+    """Record that every kernel has been compiled into the cache, unless some could not be written."""
     if not (unwritten or is_warm()):
         with suppress(OSError):
             (cache_folder() / "warm").touch()

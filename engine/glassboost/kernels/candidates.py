@@ -1,4 +1,4 @@
-"""From one view's cells to a candidate split: the steps that every kind of search shares."""
+"""From one feature's histogram to a candidate split: the steps that every kind of search shares."""
 
 from typing import Any
 
@@ -30,11 +30,13 @@ _BEYOND_CHANCE, _MARGIN = 1.5, 4.0
 
 @inlined
 def level_draw(grower: Grower, depth: int, column: int) -> float:
+    """Return a column's random number for `colsample_bylevel` at this depth."""
     return uniform(subkey(grower.column_key, -2 - depth), column)
 
 
 @inlined
 def is_offered(grower: Grower, open_node: Any, column: int) -> bool:
+    """Return whether column subsampling lets a node use this column."""
     if not grower.drawn_columns[column]:
         return False
     if (
@@ -47,6 +49,7 @@ def is_offered(grower: Grower, open_node: Any, column: int) -> bool:
 
 @inlined
 def sum_bins(histogram: Ints, count: int) -> tuple[int, int]:
+    """Return G and H, summed over the first `count` bins."""
     sums, lane = splat(0, np.int64, 8), lane_numbers(np.int64, 8)
     for at in range(0, 2 * count, 8):
         sums += where(lane < 2 * count - at, load(histogram + at, 8), 0)
@@ -56,10 +59,10 @@ def sum_bins(histogram: Ints, count: int) -> tuple[int, int]:
 
 @inlined
 def chi_squared_excess(grower: Grower, feature: Any, histogram: Ints) -> float:
-    """Return by how much a node's categories differ beyond chance. A screened set needs this above 0.
+    """Return by how much a node's categories differ beyond what noise would explain.
 
     With many categories, some grouping has a large gain even on noise. This is a chi-squared test of giving
-    each category a leaf of its own.
+    each category a leaf of its own, and it is passed if the result is above 0.
     """
     scores = G = H = present = splat(0.0, np.float64, 8)
     for at in range(0, feature.bin_count, 8):
@@ -71,9 +74,10 @@ def chi_squared_excess(grower: Grower, feature: Any, histogram: Ints) -> float:
 
 @inlined
 def rank_categories(grower: Grower, scratch: Scratch, feature: Any, histogram: Ints, guide: Ints) -> int:
-    """List the missing values, then the categories present by the smoothed G/H of `guide`; return how many.
+    """Write a set feature's bin indices to `scratch.ranks` in the order to scan them, and return how many.
 
-    Of a view that is cut in order, every category is listed, in the order of the codes.
+    The missing values come first. The categories that are present follow, sorted by their smoothed G/H in the
+    histogram `guide`. A feature that is cut in order lists all its categories in their own order.
     """
     keys, ranks, present, count = scratch.keys, scratch.ranks, 0, np.int64(feature.bin_count)
     if feature.is_cut_in_order:
@@ -97,7 +101,7 @@ def rank_categories(grower: Grower, scratch: Scratch, feature: Any, histogram: I
 
 @inlined
 def arrange(scratch: Scratch, histogram: Ints, count: int) -> Ints:
-    """The cells in the order of `bench.ranks`."""
+    """Return a copy of the histogram with its bins in the order of `scratch.ranks`."""
     ordered, ranks = scratch.ordered, scratch.ranks
     for at in range(count):
         store(ordered + 2 * at, load(histogram + 2 * ranks[at], 2))
@@ -107,6 +111,7 @@ def arrange(scratch: Scratch, histogram: Ints, count: int) -> Ints:
 
 @inlined
 def padded(count: int) -> int:
+    """Return `count`, rounded up to a multiple of STEP."""
     return (count + STEP - 1) & -STEP
 
 
@@ -114,27 +119,23 @@ def padded(count: int) -> int:
 def score_feature(
     grower: Grower, open_node: Any, feature: Any, histogram: Ints, count: int, scores: Floats
 ) -> float:
-    """Score each cut with missing values on the right and then, if there are any, on the left."""
+    """Write the score of each of a feature's cuts to `scores`, and return the best.
+
+    The cuts are scored with missing values on the right and then, if there are any, on the left.
+    """
     best = -np.inf
     for side in range(1 + (histogram[1] != 0)):
-        best = max(
-            best,
-            score_cuts(
-                grower.limits,
-                open_node,
-                feature.monotone,
-                histogram,
-                count,
-                side,
-                scores + side * padded(count),
-            ),
-        )
+        out = scores + side * padded(count)
+        best = max(best, score_cuts(grower.limits, open_node, feature.monotone, histogram, count, side, out))
     return best
 
 
 @inlined
 def beats(candidate: Any, score: float, feature_index: int) -> bool:
-    """Ties go to the first view, however views are grouped."""
+    """Return whether a feature's score beats the candidate's.
+
+    A tie goes to the lower feature index, so that the grouping of features cannot change the tree.
+    """
     return score > candidate.score or (
         score == candidate.score > -np.inf and feature_index < candidate.feature
     )
@@ -142,9 +143,10 @@ def beats(candidate: Any, score: float, feature_index: int) -> bool:
 
 @inlined
 def locate(candidate: Any, feature: Any, histogram: Ints, count: int, scores: Floats) -> tuple[int, int]:
-    """Fill in the sides of the cut that has the candidate's score.
+    """Find the cut that has the candidate's score, and set the candidate's left sums and `missing_left`.
 
-    Returns the filled cells next to the cut. The second is `count` where only missing values go right.
+    Return the nearest non-empty bin on each side of the cut. The second is `count` if only missing values go
+    right.
     """
     at = 0
     while not count_true(load(scores + at, STEP) == candidate.score):
@@ -171,7 +173,7 @@ def locate(candidate: Any, feature: Any, histogram: Ints, count: int, scores: Fl
 
 @inlined
 def _write_set(scratch: Scratch, members: Bytes, missing_left: int, last_left: int, count: int) -> None:
-    """Categories that the node has not seen go with the missing values."""
+    """Write the set of categories that go left. Unseen ones follow the missing values."""
     store(members, splat(255 * missing_left, np.uint8, SET_BYTES))
     for at in range(last_left + 1, count) if missing_left else range(1, last_left + 1):
         members[scratch.ranks[at] >> 3] ^= 1 << (scratch.ranks[at] & 7)
@@ -187,7 +189,7 @@ def record_split(
     histogram: Ints,
     count: int,
 ) -> int:
-    """Make a view's best cut the candidate at `place`. Returns the first filled cell on the right."""
+    """Store a feature's best cut as candidate `place`, and return the first non-empty bin after it."""
     candidate, feature = grower.candidates[place], grower.table.features[feature_index]
     candidate.score, candidate.feature = score, feature_index
     if score <= 0:

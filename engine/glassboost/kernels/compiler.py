@@ -1,8 +1,9 @@
-"""The two kinds of compiled function.
+"""The two kinds of compiled function: kernels, and the functions that are inlined into them.
 
-A kernel is `f(state, task, worker)`, with `state` a Struct. Each is compiled on first use and cached by
-itself, and is called by address: from Python without the GIL, or from another kernel. A helper is compiled
-into the kernels that call it. Neither allocates memory or checks bounds.
+A kernel is `f(state, task, worker)`. `state` is a Struct, `task` says which piece of the work to do, and
+`worker` is the index of the calling thread. A kernel that is not run in parallel may use the last two for
+other integers. Each kernel is compiled on first use and cached by itself. It is called by address: from
+Python without the GIL, or from another kernel. Neither kind allocates memory or checks bounds.
 """
 
 import ctypes
@@ -37,6 +38,8 @@ if hasattr(os, "register_at_fork"):  # a child must not inherit a compiler that 
 
 
 class Kernel:
+    """A decorator that makes `f(state, task, worker)` a kernel, which is compiled when it is first needed."""
+
     def __init__(self, function: Callable[[Any, int, int], None]) -> None:
         self.function = function
 
@@ -47,6 +50,7 @@ class Kernel:
 
     @cached_property
     def _file_name(self) -> str:
+        """The kernel's name in the cache, which depends on the compiler's version and on the processor."""
         with global_compiler_lock:
             processor = cpu_target.target_context.codegen().magic_tuple()
         build = hashlib.sha256(repr((numba.__version__, llvmlite.__version__, processor)).encode())
@@ -55,6 +59,7 @@ class Kernel:
 
     @cached_property
     def address(self) -> int:
+        """The address of the kernel's machine code, which is loaded from the cache or else compiled."""
         # The cache knows a kernel by its name and by this package's sources, and by nothing else.
         is_ours = self.function.__module__.startswith(__package__) and not self.function.__closure__
         # LLVM calls back into Python, where a KeyboardInterrupt would be lost and leave the kernel half made.
@@ -95,6 +100,7 @@ def _packed(symbol: str, library: Any) -> bytes:
 
 
 def _unpacked(content: bytes) -> tuple[str, Any]:
+    """Return the name of the entry point and numba's library, from the result of `_packed`."""
     line, _, rest = content.partition(b"\n")
     symbol, size = line.decode().rsplit(" ", 1)
     state = symbol, "object", (rest[: int(size)], rest[int(size) :])
@@ -102,6 +108,7 @@ def _unpacked(content: bytes) -> tuple[str, Any]:
 
 
 def inlined(function: Callable[..., Any]) -> Any:
+    """Decorate a function that is compiled into each kernel that calls it."""
     compiled = numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_FLAGS)(
         function
     )
@@ -113,7 +120,10 @@ def inlined(function: Callable[..., Any]) -> Any:
 
 @intrinsic(prefer_literal=True)
 def unrolled(typing: Any, function: Any, width: Any, most: Any, rest: Any) -> Any:
-    """`function(width, *rest)` for a width of 1 to `most`, through a copy in which it is a constant."""
+    """Call `function(width, *rest)` through a copy that is compiled with `width` as a constant.
+
+    There is one copy for each width from 1 to `most`, so that loops over the width can be unrolled.
+    """
     callee = function.get_call_type(typing, (types.int64, *rest), {})
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:

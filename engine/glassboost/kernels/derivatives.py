@@ -1,4 +1,4 @@
-"""Each row's loss, g and h, in one pass, for the losses that look at one row at a time."""
+"""Each row's loss, gradient and Hessian, in one pass, for the losses that look at one row at a time."""
 
 from typing import Any
 
@@ -20,34 +20,43 @@ from glassboost.kernels.vectors import (
     where,
 )
 
-LANES = 16
+LANES = 16  # rows in a vector
 
 
 class LossState(Struct):
-    """Arrays are padded to a multiple of LANES rows, and shards start on one."""
+    """The raw scores and targets of some rows, and the loss, gradients and Hessians that follow from them.
 
-    formula: int
-    parameter: float
-    outputs: int
-    stride: int  # rows from one output to the next
+    `losses.objective.Objective` makes it. Arrays are padded to a multiple of LANES rows, and shards start on
+    such a multiple.
+    """
+
+    formula: int  # a Formula
+    parameter: float  # the quantile, Huber's δ or the Tweedie power
+    outputs: int  # the raw scores for each row
+    stride: int  # the number of rows, with the padding
     shard_count: int
-    shard_starts: Ints
-    raw: Floats
-    target: Floats
-    labels: Bytes  # if set, in place of `target`
-    weight: Floats
-    derivatives: Floats  # (outputs, stride, width), or unset where only the loss is wanted
-    width: int  # 2 for g and h; 1 where h follows from g, by `curvature`
-    steepness: float
-    losses: Floats  # the sum for each shard
-    sizes: Floats  # (outputs, shards, 2): the sums of |g| and of h
-    class_sums: Floats  # working room for those: (shards, outputs, 2, LANES)
-    evaluate: Kernel
+    shard_starts: Ints  # (shards + 1,): each shard's first row, then the number of rows
+    raw: Floats  # (outputs, stride): the raw scores
+    target: Floats  # (stride,)
+    labels: Bytes  # (stride,): class numbers; if set, they take the place of `target`
+    weight: Floats  # (stride,): sample weights; unset if all are 1
+    # (outputs, stride, width): the gradients and Hessians; unset if only the loss is wanted
+    derivatives: Floats
+    width: int  # 2 to store both; 1 to store gradients alone, from which the Hessians follow
+    steepness: float  # the factor in `hessian_from_gradient`
+    losses: Floats  # (shards,): the summed loss
+    sizes: Floats  # (outputs, shards, 2): the sums of the absolute gradients and of the Hessians
+    class_sums: Floats  # (shards, outputs, 2, LANES): working memory for those under softmax
+    evaluate: Kernel  # `evaluate_pointwise` or `evaluate_softmax`
 
 
 @inlined
 def hessian_from_gradient(hessian_factor: float, g: Any) -> Any:
-    """An unweighted row's h: 1 for squared error; for a class, |g| is its probability p or else 1 − p."""
+    """Return the Hessians of unweighted rows from their gradients.
+
+    A factor of 0 stands for squared error, whose Hessian is 1. For a class with probability p the Hessian is
+    the factor times p(1 − p), and the absolute gradient is either p or 1 − p.
+    """
     return multiply_add(abs(g) * (1.0 - abs(g)), hessian_factor, 1.0 * (hessian_factor == 0))
 
 
@@ -58,7 +67,11 @@ def _is_logistic(formula: int) -> bool:
 
 @inlined
 def _pointwise(formula: int, parameter: float, raw: Any, y: Any) -> tuple[Any, Any, Any, Any]:
-    """The loss, g and h; and a number from 1 to 2, whose logarithm is yet to be added to the loss."""
+    """Return the loss, the gradient, the Hessian and a factor, for a vector of rows.
+
+    The factor is from 1 to 2, and the caller must add its logarithm to the loss. It can multiply many factors
+    first, which saves logarithms.
+    """
     error, one = raw - y, splat(1.0, np.float64, LANES)
     if formula == Formula.SQUARED_ERROR.value:
         return 0.5 * error * error, error, one, one
@@ -90,6 +103,7 @@ def _pointwise(formula: int, parameter: float, raw: Any, y: Any) -> tuple[Any, A
 
 @inlined
 def _weights(job: LossState, at: int, stop: int) -> Any:
+    """Return the weights of the vector of rows from `at`, with 0 for those from `stop` on."""
     weight = load(job.weight + at, LANES) if job.weight else splat(1.0, np.float64, LANES)
     return weight if at + LANES <= stop else where(lane_numbers(np.int64, LANES) < stop - at, weight, 0.0)
 
@@ -103,6 +117,7 @@ def _targets(job: LossState, at: int) -> Any:
 
 @inlined
 def _keep(place: Floats, width: int, g: Any, h: Any) -> None:
+    """Store a vector of gradients and, at width 2, their Hessians."""
     if width == 1:
         store(place, g)
     else:
@@ -111,6 +126,7 @@ def _keep(place: Floats, width: int, g: Any, h: Any) -> None:
 
 @Kernel
 def evaluate_pointwise(job: LossState, shard: int, _: int) -> None:
+    """Compute one shard's summed loss, gradients and Hessians, for a loss with one output."""
     formula, parameter, raw, out, width = job.formula, job.parameter, job.raw, job.derivatives, job.width
     losses = gradient_sums = hessian_sums = splat(0.0, np.float64, LANES)
     product, stop = splat(1.0, np.float64, LANES), job.shard_starts[shard + 1]
@@ -128,16 +144,18 @@ def evaluate_pointwise(job: LossState, shard: int, _: int) -> None:
             g, h = g * weight, h * weight
             _keep(out + width * at, width, g, h)
             gradient_sums, hessian_sums = gradient_sums + abs(g), hessian_sums + h
-    job.losses[shard], job.sizes[2 * shard], job.sizes[2 * shard + 1] = (
-        total(losses),
-        total(gradient_sums),
-        total(hessian_sums),
-    )
+    job.losses[shard] = total(losses)
+    job.sizes[2 * shard] = total(gradient_sums)
+    job.sizes[2 * shard + 1] = total(hessian_sums)
 
 
 @Kernel
 def evaluate_softmax(job: LossState, shard: int, _: int) -> None:
-    """h is p(1 − p)·K/(K − 1), as in Friedman's paper: K trees move at once, and two then step like one."""
+    """Compute one shard's summed loss, gradients and Hessians under softmax.
+
+    With K classes the Hessian is p(1 − p)·K/(K − 1), as in Friedman's paper. The factor allows for K trees
+    moving at once, so that two classes take the same step as log loss does.
+    """
     classes, stride, raw, out = job.outputs, job.stride, job.raw, job.derivatives
     start, stop, width = job.shard_starts[shard], job.shard_starts[shard + 1], job.width
     losses = zero = splat(0.0, np.float64, LANES)

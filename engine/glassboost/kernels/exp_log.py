@@ -1,4 +1,4 @@
-"""exp and log on vectors of float64, to about 1e-15."""
+"""The functions exp and log on vectors of float64, accurate to about 1e-15."""
 
 import math
 from typing import Any
@@ -19,7 +19,7 @@ _WHOLE = 1.5 * 2**52  # adding this rounds to a whole number, and leaves it in t
 
 @inlined
 def exp(x: Any) -> Any:
-    """Stays finite and above zero: x is clipped to ±350, where even a product of two results is a number."""
+    """Return e to the power of x, with x clipped to ±350 so that even a product of two results is finite."""
     x = min(max(x, -350.0), 350.0)
     shifted = multiply_add(x, _LOG2_E, _WHOLE)
     twos = shifted - _WHOLE
@@ -30,7 +30,7 @@ def exp(x: Any) -> Any:
 
 @inlined
 def log(x: Any) -> Any:
-    """For x above zero."""
+    """Return the natural logarithm of x, which must be above zero."""
     bits = reinterpret(x, np.int64)
     twos = (bits - _ROOT_HALF_BITS) >> 52
     near_one = reinterpret(bits - (twos << 52), np.float64)

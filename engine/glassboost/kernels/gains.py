@@ -1,4 +1,8 @@
-"""The arithmetic of a split. A side's score is G²/(H + λ), and a split's is twice its gain before γ."""
+"""The formulas for a leaf's weight and a split's gain.
+
+Without an L1 penalty or bounds, a node's weight is −G/(H + λ) and its score is G²/(H + λ). A split's score is
+the sum of its two sides' scores minus the parent's, which is twice its gain before γ.
+"""
 
 from typing import Any
 
@@ -20,24 +24,29 @@ from glassboost.kernels.vectors import (
     where,
 )
 
-ROUNDING = 1e-13  # of a parent's score: a smaller gain is the noise of float64
+ROUNDING = 1e-13  # a gain below this share of the parent's score is rounding error
 
 
 @inlined
 def leaf_weight(limits: Limits, bounds: Any, G: Any, H: Any) -> Any:
-    """For numbers or vectors. Python calls this and `side_score` too, on arrays, with settings for limits."""
+    """Return the Newton step −G/(H + λ), with G shrunk by α, clipped to `bounds.low` and `bounds.high`.
+
+    G and H may be numbers or vectors. Python also calls this and `side_score` on arrays, with a Settings in
+    place of the limits.
+    """
     shrunk = G - np.minimum(np.maximum(G, -limits.reg_alpha), limits.reg_alpha)
     return np.minimum(np.maximum(-shrunk / (H + limits.reg_lambda), bounds.low), bounds.high)
 
 
 @inlined
 def side_score(limits: Limits, G: Any, H: Any, weight: Any) -> Any:
-    """Twice the fall in the penalised loss, for any weight."""
+    """Return twice the fall in the penalised loss when rows with these sums get this weight."""
     return -(2.0 * (G * weight + limits.reg_alpha * abs(weight)) + (H + limits.reg_lambda) * weight * weight)
 
 
 @inlined
 def weight_and_score(limits: Limits, open_node: Any) -> tuple[float, float]:
+    """Return the weight and the score that a node would have as a leaf."""
     G, H = float(open_node.G), float(open_node.H & ~limits.count_mask)
     weight = leaf_weight(limits, open_node, G, H) if H else 0.0
     return weight, side_score(limits, G, H, weight)
@@ -45,13 +54,13 @@ def weight_and_score(limits: Limits, open_node: Any) -> tuple[float, float]:
 
 @inlined
 def is_heavy_enough(limits: Limits, H: Any) -> Any:
-    """For numbers or vectors."""
+    """Return whether a side meets `min_child_weight` and `min_child_samples`. H may be a vector."""
     return (H & ~limits.count_mask >= limits.least_H) & (H & limits.count_mask >= limits.least_rows)
 
 
 @inlined
 def score_cut(limits: Limits, open_node: Any, monotone: int, left_G: int, left_H: int) -> float:
-    """Score the one cut that has these sums on its left side, or give -inf where it is not allowed."""
+    """Return the score of the cut that has these sums on its left side, or -inf if it is not allowed."""
     if not (is_heavy_enough(limits, left_H) and is_heavy_enough(limits, open_node.H - left_H)):
         return -np.inf
     gl, hl = float(left_G), float(left_H & ~limits.count_mask)
@@ -73,20 +82,19 @@ def score_cuts(
     missing_left: int,
     scores: Floats,
 ) -> float:
-    """Score the cut after each cell, or give -inf where it is not allowed, and return the best score.
+    """Write the score of the cut after each bin, or -inf where it is not allowed, and return the best.
 
-    Cell 0 holds the missing values. The cells past `count`, up to a multiple of STEP, are empty.
+    A running sum over the bins gives each cut's left side, for STEP cuts at a time. Bin 0 holds the missing
+    values. The bins past `count`, up to a multiple of STEP, must be empty.
     """
     sums = interleave(splat(histogram[0], np.int64, STEP), splat(histogram[1], np.int64, STEP)) * (
         missing_left - 1
     )
     all_G, all_H, parent = open_node.G, open_node.H, weight_and_score(limits, open_node)[1] * (1 + ROUNDING)
-    least_H, reg_lambda, mask, is_plain = (
-        limits.least_H,
-        limits.reg_lambda,
-        limits.count_mask,
-        limits.is_plain,
-    )
+    least_H = limits.least_H
+    reg_lambda = limits.reg_lambda
+    mask = limits.count_mask
+    is_plain = limits.is_plain
     best = splat(-np.inf, np.float64, STEP)
     for at in range(0, count, STEP):
         sums = running_pairs(sums, load(histogram + 2 * at, 16))

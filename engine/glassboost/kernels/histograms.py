@@ -1,4 +1,13 @@
-"""Rows into histograms."""
+"""Building a node's histogram: for each bin of each feature, the sums of its rows' gradients and Hessians.
+
+In plain Python, the whole module would be::
+
+    for row in rows_of(node):
+        for feature in group:
+            histogram[feature][bin_indices[feature, row]] += (gradient[row], hessian[row])
+
+Dense rows go through that loop in batches; see `batch`.
+"""
 
 from typing import Any
 
@@ -13,11 +22,13 @@ from glassboost.kernels.row_partition import quantization_of, quantize, span_of
 from glassboost.kernels.table import WORD
 from glassboost.kernels.vectors import convert, interleave, load, pick, splat, store
 
-_NEAR_BYTES, _FAR_BYTES = 2**20, 2**22  # of a panel with its g and h: what L2 holds, and a fair share of L3
+# Sizes of a group's packed rows with their gradients: what the L2 cache holds, and a fair share of L3.
+_NEAR_BYTES, _FAR_BYTES = 2**20, 2**22
 
 
 @inlined
 def slot_histogram(grower: Grower, slot: int, group: int) -> Ints:
+    """Return one feature group's histogram within a slot of `grower.histograms`."""
     return grower.histograms + 2 * (slot * grower.table.bin_count + grower.table.groups[group].first_bin)
 
 
@@ -25,7 +36,7 @@ def slot_histogram(grower: Grower, slot: int, group: int) -> Ints:
 def build_histogram(
     grower: Grower, worker: int, node: int, first: int, stop: int, group: int, histogram: Ints
 ) -> None:
-    """Write one panel's histogram of a node's rows from `first` to `stop`."""
+    """Write into `histogram` one feature group's sums over a node's rows from `first` up to `stop`."""
     scratch = grower.scratches[worker]
     scratch.node, scratch.first, scratch.stop, scratch.histogram = node, first, stop, histogram
     call(grower.histogram_kernel, grower, group, worker)
@@ -33,6 +44,7 @@ def build_histogram(
 
 @Kernel
 def build_chunk(grower: Grower, task: int, worker: int) -> None:
+    """Build the histogram of one chunk of rows and one feature group. There is a task for each such pair."""
     chunk, group = grower.chunks[task % grower.chunk_count], task // grower.chunk_count
     build_histogram(
         grower, worker, chunk.node, chunk.first, chunk.stop, group, slot_histogram(grower, chunk.slot, group)
@@ -41,7 +53,7 @@ def build_chunk(grower: Grower, task: int, worker: int) -> None:
 
 @inlined
 def _list_rows(grower: Grower, scratch: Scratch) -> int:
-    """List up to a tile of the request's rows, and take them off it."""
+    """Put the node's next batch of row numbers in `scratch.batch.rows`, and return how many there are."""
     order, rows, skip, count = grower.row_order, scratch.batch.rows, scratch.first, 0
     wanted = min(BATCH, scratch.stop - scratch.first)
     for shard in range(grower.shard_count if wanted else 0):
@@ -58,7 +70,10 @@ def _list_rows(grower: Grower, scratch: Scratch) -> int:
 
 @inlined
 def _pack_drawn_bytes(grower: Grower, scratch: Scratch, group: Any, word: int) -> int:
-    """Move a word's drawn columns to its low bytes, list where their cells start, and return how many."""
+    """Move the drawn columns' bytes to the low end of one word of each row, and return how many there are.
+
+    It also writes the address of each such byte's histogram to `batch.starts`.
+    """
     batch, first, width = scratch.batch, group.first_byte + word * WORD, 0
     packed, count = batch.words + word * BATCH_STRIDE, batch.count
     for byte in range(WORD):
@@ -75,13 +90,11 @@ def _pack_drawn_bytes(grower: Grower, scratch: Scratch, group: Any, word: int) -
 
 @inlined
 def _derive_pairs(grower: Grower, batch: RowBatch) -> None:
-    """For rows that keep g alone."""
-    pairs, rows, derivatives, quantization = (
-        batch.pairs,
-        batch.rows,
-        grower.derivatives,
-        quantization_of(grower),
-    )
+    """Compute the batch's integer gradients and Hessians, where the rows store only their gradients."""
+    pairs = batch.pairs
+    rows = batch.rows
+    derivatives = grower.derivatives
+    quantization = quantization_of(grower)
     for at in range(0, batch.count, 8):
         g = pick(derivatives, rows + at, 8)
         g, h = quantize(quantization, g, hessian_from_gradient(quantization.hessian_factor, g))
@@ -90,7 +103,7 @@ def _derive_pairs(grower: Grower, batch: RowBatch) -> None:
 
 @inlined
 def _set_prefetch_addresses(batch: RowBatch, source: Ints, words: int) -> None:
-    """Have the sweep fetch the next tile's rows from `source`: a gather alone would wait for them."""
+    """List the next batch's addresses in `source`, to be prefetched while this batch is accumulated."""
     rows, addresses = batch.rows, batch.addresses
     for at in range(0, batch.count, 8):
         store(addresses + at, convert(load(rows + at, 8), np.int64) * (WORD * words) + address_of(source))
@@ -98,6 +111,7 @@ def _set_prefetch_addresses(batch: RowBatch, source: Ints, words: int) -> None:
 
 @inlined
 def _unbundle(histogram: Ints, move: Any) -> None:
+    """Apply one MOVE, which takes one bin of one feature out of a bundle's histogram."""
     source, base, count = histogram + 2 * move.source, histogram + 2 * move.base, np.int64(move.count)
     summed = splat(0, np.int64, 2)
     for at in range(count):
@@ -109,6 +123,7 @@ def _unbundle(histogram: Ints, move: Any) -> None:
 
 @Kernel
 def build_dense_histogram(grower: Grower, index: int, worker: int) -> None:
+    """Build the histogram that the thread's scratch asks for, for feature group `index` of a DENSE table."""
     table, scratch = grower.table, grower.scratches[worker]
     group, histogram, batch = table.groups[index], scratch.histogram, scratch.batch
     derivatives = pointer_to(grower.derivatives, np.int64)
@@ -137,12 +152,14 @@ def build_dense_histogram(grower: Grower, index: int, worker: int) -> None:
 
 @Kernel
 def build_sparse_histogram(grower: Grower, index: int, worker: int) -> None:
+    """Build the histogram that the thread's scratch asks for, for feature group `index` of a SPARSE table.
+
+    Only stored entries are added. The bin of zero is completed later, by `search.fill_implied_bin`.
+    """
     table, scratch = grower.table, grower.scratches[worker]
-    derivatives, histogram, rows = (
-        pointer_to(grower.derivatives, np.int64),
-        scratch.histogram,
-        scratch.batch.rows,
-    )
+    derivatives = pointer_to(grower.derivatives, np.int64)
+    histogram = scratch.histogram
+    rows = scratch.batch.rows
     starts, entries = table.row_starts + index * (table.rows + 1), table.entries
     clear(histogram, 2 * table.groups[index].bin_count)
     while scratch.first < scratch.stop:

@@ -1,4 +1,4 @@
-"""The step that minimises a quantile or Huber loss within each group of rows."""
+"""The leaf values that minimise a quantile or Huber loss, which a Newton step cannot find."""
 
 import math
 
@@ -8,28 +8,29 @@ from glassboost.kernels.rng import uniform
 
 
 class Groups(Struct):
-    rows: int
-    count: int
-    groups: Indices  # -1 leaves a row out
-    raw: Floats
-    target: Floats
-    weight: Floats
+    """Rows that are divided into groups, usually a tree's leaves, each of which needs its best step."""
+
+    rows: int  # the number of rows
+    count: int  # the number of groups
+    groups: Indices  # (rows,): each row's group; -1 leaves the row out
+    raw: Floats  # (rows,): the raw scores
+    target: Floats  # (rows,)
+    weight: Floats  # (rows,): sample weights; unset if all are 1
     parameter: float  # the quantile, or Huber's δ
-    starts: Ints
-    pairs: Floats  # (3, rows, 2): residual and weight, group by group, then working room
-    steps: Floats
+    starts: Ints  # (count + 2,): where each group starts in `pairs`
+    pairs: Floats  # (3, rows, 2): residuals and weights, group by group, then working memory
+    steps: Floats  # (count,): the result
 
 
 @Kernel
 def sort_into_groups(job: Groups, _: int, __: int) -> None:
-    groups, places, pairs, weight, raw, target = (
-        job.groups,
-        job.starts + 1,
-        job.pairs,
-        job.weight,
-        job.raw,
-        job.target,
-    )
+    """Write each row's residual and weight to `job.pairs`, group by group, with a counting sort."""
+    groups = job.groups
+    places = job.starts + 1
+    pairs = job.pairs
+    weight = job.weight
+    raw = job.raw
+    target = job.target
     clear(job.starts, job.count + 2)
     for row in range(job.rows):
         places[groups[row] + 1] += groups[row] >= 0
@@ -39,16 +40,17 @@ def sort_into_groups(job: Groups, _: int, __: int) -> None:
         group = groups[row]
         if group >= 0:
             at = places[group]
-            pairs[2 * at], pairs[2 * at + 1], places[group] = (
-                target[row] - raw[row],
-                weight[row] if weight else 1.0,
-                at + 1,
-            )
+            pairs[2 * at] = target[row] - raw[row]
+            pairs[2 * at + 1] = weight[row] if weight else 1.0
+            places[group] = at + 1
 
 
 @inlined
 def _quantile(job: Groups, group: int, share: float) -> float:
-    """Quickselect. Where a whole interval minimises the loss, its middle."""
+    """Return a weighted quantile of one group's residuals, by quickselect.
+
+    Where a whole interval minimises the loss, return its middle.
+    """
     start, count = job.starts[group], job.starts[group + 1] - job.starts[group]
     source, wanted = job.pairs + 2 * start, 0.0
     target, spare = source + 2 * job.rows, source + 4 * job.rows
@@ -80,18 +82,20 @@ def _quantile(job: Groups, group: int, share: float) -> float:
 
 @Kernel
 def find_quantile(job: Groups, group: int, _: int) -> None:
+    """Set one group's step to the quantile of its residuals."""
     if job.starts[group + 1] > job.starts[group]:
         job.steps[group] = _quantile(job, group, job.parameter)
 
 
 @Kernel
 def find_huber_step(job: Groups, group: int, _: int) -> None:
-    """The slope is piecewise linear, so Newton's method ends exactly; bisection keeps it in a bracket."""
-    pairs, count, delta = (
-        job.pairs + 2 * job.starts[group],
-        job.starts[group + 1] - job.starts[group],
-        job.parameter,
-    )
+    """Set one group's step to the value that minimises its Huber loss.
+
+    The loss's slope is piecewise linear, so Newton's method ends exactly. Bisection keeps it in a bracket.
+    """
+    pairs = job.pairs + 2 * job.starts[group]
+    count = job.starts[group + 1] - job.starts[group]
+    delta = job.parameter
     if count == 0:
         return
     low = high = pairs[0]
@@ -103,11 +107,9 @@ def find_huber_step(job: Groups, group: int, _: int) -> None:
         for at in range(count):
             error, weight = pairs[2 * at] - step, pairs[2 * at + 1]
             clipped = min(max(error, -delta), delta)
-            slope, inside, size = (
-                slope + weight * clipped,
-                inside + weight * (clipped == error),
-                size + weight * abs(clipped),
-            )
+            slope = slope + weight * clipped
+            inside = inside + weight * (clipped == error)
+            size = size + weight * abs(clipped)
         low, high = (step, high) if slope > 0 else (low, step)
         guess = step + slope / inside
         guess = guess if low < guess < high else low / 2 + high / 2

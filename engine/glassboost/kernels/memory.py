@@ -30,7 +30,10 @@ _BYTE, _INT32, _WORD = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 
 
 def aligned(shape: int | tuple[int, ...], dtype: Any, make: Any = np.zeros) -> np.ndarray:
-    """An array that starts on a cache line, followed by room for a vector read that runs past the end."""
+    """Return an array that starts on a cache line and is followed by padding.
+
+    The padding lets a vector load run past the array's end. `make` is `np.zeros` or `np.empty`.
+    """
     size = (shape if isinstance(shape, int) else math.prod(shape)) * np.dtype(dtype).itemsize
     # numpy asks for huge pages from 4 MB up. They spare page faults, and misses in the address cache.
     boundary, slack = (_HUGE_PAGE, 2 * _HUGE_PAGE) if size >= _HUGE_PAGE // 4 else (LINE, 6 * LINE)
@@ -40,18 +43,24 @@ def aligned(shape: int | tuple[int, ...], dtype: Any, make: Any = np.zeros) -> n
 
 
 class Pointer(types.Type):
+    """The numba type of an array field within a kernel: an address with an item type, and no shape."""
+
     def __init__(self, item: Any) -> None:
         self.item = item
         super().__init__(f"Pointer({item})")
 
 
 class StructType(types.Type):
+    """The numba type of one subclass of Struct."""
+
     def __init__(self, owner: type["Struct"]) -> None:
         self.owner = owner
         super().__init__(owner.__name__)
 
 
 class _Field:
+    """One field of a Struct. It stores a number, or the address of an object, in one 64-bit word."""
+
     def __init__(self, name: str, index: int, annotation: Any) -> None:
         self.name, self.index, self.annotation = name, index, annotation
         self.dtype = np.dtype(get_args(annotation)[1]) if get_origin(annotation) is Annotated else None
@@ -93,7 +102,12 @@ class _Field:
 
 
 class Struct:
-    """Subclasses annotate their fields: numbers, arrays, Kernels, Structs and lists of Structs."""
+    """The state of a kernel: named fields that both Python and compiled code can read and write.
+
+    Subclasses annotate their fields, which may be numbers, arrays, Kernels, Structs or lists of Structs. A
+    field that was not set is 0 or a null pointer. When a kernel moves a pointer field, Python still sees the
+    array that it set itself.
+    """
 
     numba_type: ClassVar[Any]
     fields: ClassVar[dict[str, _Field]]
@@ -115,13 +129,14 @@ class Struct:
         self.set(**values)
 
     def copy(self, **changes: Any) -> Self:
-        """Another Struct with the same numbers and the same arrays."""
+        """Return a shallow copy, which shares this Struct's arrays, with some fields changed."""
         other = type(self)()
         other._words[:], other._held = self._words, dict(self._held)
         other.set(**changes)
         return other
 
     def set(self, **values: Any) -> None:
+        """Set several fields at once."""
         for name, value in values.items():
             self.fields[name].__set__(self, value)
 
@@ -129,12 +144,16 @@ class Struct:
 @register_model(Pointer)
 @register_model(StructType)
 class _AddressModel(models.PrimitiveModel):
+    """Tells numba that Pointers and Structs are passed as plain addresses."""
+
     def __init__(self, manager: Any, numba_type: Any) -> None:
         super().__init__(manager, numba_type, _BYTE.as_pointer())
 
 
 @infer_getattr
 class _FieldTypes(AttributeTemplate):
+    """Tells numba the type of each field of a Struct."""
+
     key = StructType
 
     def generic_resolve(self, struct: StructType, name: str) -> Any:
@@ -204,12 +223,13 @@ def _is_set(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 @intrinsic
 def address_of(_: Any, thing: Any) -> Any:
+    """Return the address of a pointer or a Struct, as an integer."""
     return types.int64(thing), lambda context, builder, signature, args: builder.ptrtoint(args[0], _WORD)
 
 
 @intrinsic
 def pointer_to(_: Any, place: Any, dtype: Any) -> Any:
-    """Look at an address, or at another pointer's memory, as items of `dtype`."""
+    """Return a pointer to items of `dtype`, at an address or at another pointer's memory."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return args[0] if isinstance(place, Pointer) else builder.inttoptr(args[0], _BYTE.as_pointer())
@@ -219,7 +239,7 @@ def pointer_to(_: Any, place: Any, dtype: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def stack_array(_: Any, dtype: Any, count: Any) -> Any:
-    """A small array on the stack, not cleared."""
+    """Return a small array on the stack, not cleared. `count` must be a constant."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         room = cgutils.alloca_once(builder, context.get_data_type(dtype.dtype), size=count.literal_value)
@@ -235,6 +255,8 @@ def _size(context: Any, builder: Any, pointer: Pointer, count: Any) -> Any:
 
 @intrinsic
 def clear(_: Any, pointer: Any, count: Any) -> Any:
+    """Set `count` items to zero."""
+
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         cgutils.memset(builder, args[0], _size(context, builder, pointer, args[1]), 0)
 
@@ -243,6 +265,8 @@ def clear(_: Any, pointer: Any, count: Any) -> Any:
 
 @intrinsic
 def copy(_: Any, target: Any, source: Any, count: Any) -> Any:
+    """Copy `count` items from `source` to `target`, which must not overlap."""
+
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         cgutils.raw_memcpy(builder, args[0], args[1], _size(context, builder, target, args[2]), 1)
 
@@ -250,6 +274,8 @@ def copy(_: Any, target: Any, source: Any, count: Any) -> Any:
 
 
 def _prefetcher(locality: int) -> Any:
+    """Return an intrinsic that asks the CPU to load an address into its cache, without waiting for it."""
+
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         shape = ir.FunctionType(ir.VoidType(), [args[0].type, _INT32, _INT32, _INT32])
         function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")

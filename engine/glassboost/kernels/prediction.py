@@ -1,4 +1,4 @@
-"""Raw scores: bin a stretch of rows by the model's own thresholds, then pass it through every tree."""
+"""Predicting raw scores: bin some rows by the model's own thresholds, then send them through every tree."""
 
 from typing import Annotated, Any
 
@@ -12,40 +12,41 @@ from glassboost.kernels.routing import BLOCK, add_values, find_leaves, goes_righ
 from glassboost.kernels.thread_pool import is_stopped
 
 _FEW = 12  # with fewer rows than this, taking them one by one is quicker
-_TREES_AT_ONCE = 32  # trees
+_TREES_AT_ONCE = 32  # that a single row descends side by side
 
 
 class Trees(Struct):
-    """Here a rule's `lane` is one of the inputs' lanes."""
+    """A model's trees as flat arrays. A rule's `feature` counts the features of the job's `Inputs`."""
 
-    rules: Annotated[Any, RULE]
-    values: Floats
-    covers: Floats
-    columns: Ints  # of each lane
-    starts: Ints
-    sets: Bytes
-    outputs: int
+    rules: Annotated[Any, RULE]  # (nodes,): one tree after another
+    values: Floats  # (nodes,): each node's weight times the learning rate
+    covers: Floats  # (nodes,): the summed weight of each node's training rows
+    columns: Ints  # (features,): the column that each feature reads
+    starts: Ints  # (trees + 1,): where each tree starts
+    sets: Bytes  # (sets, SET_BYTES): the sets of categories
+    outputs: int  # tree t adds to output t % outputs
 
 
 class PredictionJob(Struct):
+    """The arguments of `predict`."""
+
     trees: Trees
-    first_tree: int
+    first_tree: int  # the trees from `first_tree` up to `end_tree` are used
     end_tree: int
-    inputs: Inputs
-    task_rows: int  # rows in a task
-    bin_indices: Bytes  # (workers, lanes, stride)
+    inputs: Inputs  # the rows
+    task_rows: int  # the rows in one task
+    bin_indices: Bytes  # (workers, features, stride): each thread's working memory
     stride: int
-    out: Floats
+    out: Floats  # (outputs, out_stride): the raw scores to add to
     out_stride: int
-    stop: Ints  # see Team.run_interruptibly
+    stop: Ints  # see `ThreadPool.run_interruptibly`
 
 
 @inlined
 def bin_task_rows(job: PredictionJob, task: int, worker: int) -> tuple[Bytes, int, int]:
-    first, bin_indices = (
-        task * job.task_rows,
-        job.bin_indices + worker * job.inputs.feature_count * job.stride,
-    )
+    """Bin one task's rows, and return their bin indices, the first row and the number of rows."""
+    first = task * job.task_rows
+    bin_indices = job.bin_indices + worker * job.inputs.feature_count * job.stride
     rows = min(job.task_rows, job.inputs.rows - first)
     for at in range(0, rows, BLOCK):
         bin_block(job.inputs, first + at, min(BLOCK, rows - at), bin_indices + at, job.stride)
@@ -54,14 +55,12 @@ def bin_task_rows(job: PredictionJob, task: int, worker: int) -> tuple[Bytes, in
 
 @inlined
 def _predict_row(job: PredictionJob, bin_indices: Bytes, out: Floats) -> None:
-    """A step in each of several trees in turn, so that the CPU overlaps their loads."""
-    rules, sets, stride, nodes, output = (
-        job.trees.rules,
-        job.trees.sets,
-        job.stride,
-        stack_array(np.int64, _TREES_AT_ONCE),
-        0,
-    )
+    """Add every tree's value for one row. Several trees are descended in turn, to overlap loads."""
+    rules = job.trees.rules
+    sets = job.trees.sets
+    stride = job.stride
+    nodes = stack_array(np.int64, _TREES_AT_ONCE)
+    output = 0
     for first in range(job.first_tree, job.end_tree, _TREES_AT_ONCE):
         roots, count, moved = job.trees.starts + first, min(_TREES_AT_ONCE, job.end_tree - first), 1
         copy(nodes, roots, count)
@@ -78,7 +77,7 @@ def _predict_row(job: PredictionJob, bin_indices: Bytes, out: Floats) -> None:
 
 @Kernel
 def predict(job: PredictionJob, task: int, worker: int) -> None:
-    """Adds to `out`, which is (outputs, out_stride)."""
+    """Add the trees' values for one task's rows to `job.out`."""
     if is_stopped(job.stop):
         return
     trees, leaves, top_splits = job.trees, stack_array(np.int32, BLOCK), stack_array(np.uint8, 256)

@@ -1,4 +1,4 @@
-"""LambdaMART: each pair of a query's rows pulls apart by how much swapping them would change NDCG."""
+"""LambdaMART's gradients: each pair of a query's rows counts by how much swapping them would change NDCG."""
 
 import math
 
@@ -9,22 +9,23 @@ QUERIES_A_TASK = 16
 
 
 class Ranking(Struct):
-    """Arrays with a value for each row are in the rows' own order, unless noted."""
+    """The arguments of `pull_pairs`. Arrays by row are in the rows' own order, unless noted."""
 
     query_count: int
-    starts: Ints
+    starts: Ints  # (query_count + 1,): where each query starts in `order`
     order: Ints  # rows query by query, best score first; kept between rounds, when it is nearly sorted
-    raw: Floats
-    gains: Floats  # divided by the query's ideal DCG
-    discounts: Floats  # by rank
+    raw: Floats  # (rows,): the raw scores
+    gains: Floats  # (rows,): each row's gain, divided by its query's ideal DCG
+    discounts: Floats  # the DCG discount for each rank
     top: int  # pairs count if one row is ranked above this
-    weights: Floats  # by query
-    odds: Floats  # working room, by place in `order`
-    derivatives: Floats
+    weights: Floats  # (query_count,)
+    odds: Floats  # (rows,): working memory, in the order of `order`
+    derivatives: Floats  # (rows, 2): gets the gradients and Hessians
 
 
 @Kernel
 def pull_pairs(job: Ranking, task: int, _: int) -> None:
+    """Compute the gradients and Hessians of the rows in one task's queries."""
     raw, gains, out, discounts = job.raw, job.gains, job.derivatives, job.discounts
     for query in range(task * QUERIES_A_TASK, min((task + 1) * QUERIES_A_TASK, job.query_count)):
         start = job.starts[query]
@@ -54,10 +55,8 @@ def pull_pairs(job: Ranking, task: int, _: int) -> None:
                 wrong = (odds[lower] if ahead > 0 else odds[upper]) / (odds[upper] + odds[lower])
                 gradient, hessian = math.copysign(wrong * change, ahead), wrong * (1 - wrong) * change
                 out[2 * first], out[2 * second] = out[2 * first] - gradient, out[2 * second] + gradient
-                out[2 * first + 1], out[2 * second + 1] = (
-                    out[2 * first + 1] + hessian,
-                    out[2 * second + 1] + hessian,
-                )
+                out[2 * first + 1] = out[2 * first + 1] + hessian
+                out[2 * second + 1] = out[2 * second + 1] + hessian
                 gradient_sum += 2 * abs(gradient)
         # Without this, the queries with the most pairs would drown the others.
         scale = job.weights[query] * (math.log2(1 + gradient_sum) / gradient_sum if gradient_sum > 0 else 0.0)

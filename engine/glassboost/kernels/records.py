@@ -1,4 +1,4 @@
-"""The record types that models and kernels share. Importing this loads no compiler."""
+"""The record types and constants that models and kernels share. Importing this loads no compiler."""
 
 from enum import IntEnum
 
@@ -6,23 +6,24 @@ import numpy as np
 
 
 def record(**fields: str) -> np.dtype:
+    """Return a numpy record type with these fields, aligned as a C struct would be."""
     return np.dtype(list(fields.items()), align=True)
 
 
-SET_BYTES = 32  # a set of categories has one bit for each byte code; code 0 is a missing value
-MOST_BINS = 256
-MOST_IN_SET = MOST_BINS - 1
+SET_BYTES = 32  # the size of a set of categories, which has one bit for each bin index
+MOST_BINS = 256  # a bin index is one byte, and bin 0 holds the missing values
+MOST_IN_SET = MOST_BINS - 1  # the most categories that a set can tell apart
 
 
 class Formula(IntEnum):
-    """The losses whose derivatives are compiled."""
+    """The losses whose gradients and Hessians are compiled into `derivatives`."""
 
     SQUARED_ERROR, LOG_LOSS, QUANTILE, ABSOLUTE_ERROR, HUBER, POISSON, GAMMA, TWEEDIE, SOFTMAX = range(9)
     CROSS_ENTROPY = 9
 
 
 class Stop(IntEnum):
-    """Why a node is a leaf."""
+    """The reason why a node is a leaf. NONE marks a node that is split, or may still be."""
 
     NONE = 0
     DEPTH = 1
@@ -37,13 +38,24 @@ class Stop(IntEnum):
     LEVEL_SPLIT = 10
 
 
-# What a row needs to pass a node. `left` counts from the tree's root and is 0 in a leaf; the right child
-# follows the left. `feature` is the view that it reads, and `cut` the highest byte code that goes left. Where
-# `set_bytes` is not 0, `cut` numbers a set instead, whose bits past that many bytes equal `missing_left`.
+# The part of a node that prediction needs in order to send a row left or right.
+#   left          the left child's index within the tree, or 0 in a leaf; the right child follows it
+#   feature       the index of the feature that the split reads
+#   cut           the highest bin index that goes left; in a categorical split, the index of its set
+#   missing_left  whether missing values go left
+#   set_bytes     0 in a numeric split; else the set's bytes in use, past which its bits equal `missing_left`
 _RULE = {"left": "i4", "feature": "i4", "cut": "i4", "missing_left": "u1", "set_bytes": "u1"}
 RULE = record(**_RULE)
 
-# `weight` is before the learning rate. `rows` and `cover`, their summed weight, count all training rows.
+# A node of a finished tree. Model files store these records.
 NODE = record(
-    threshold="f8", **_RULE, stop="u1", G="f8", H="f8", gain="f8", weight="f8", cover="f8", rows="i8"
+    threshold="f8",  # the highest value that goes left
+    **_RULE,
+    stop="u1",  # a Stop: why the node is a leaf
+    G="f8",  # the sum of the gradients of the rows that were drawn for the tree
+    H="f8",  # the sum of their Hessians
+    gain="f8",  # of the split, after γ is subtracted
+    weight="f8",  # the node's value, before the learning rate
+    cover="f8",  # the summed weight of all the training rows that reach the node
+    rows="i8",  # the number of those rows
 )

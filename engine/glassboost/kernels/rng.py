@@ -1,4 +1,4 @@
-"""Random draws as a function of a key and an index, so that any draw can be made again, on any thread."""
+"""Random numbers as a function of a key and an index, so that any draw can be repeated, on any thread."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ _STEP, _FIRST, _SECOND = (np.uint64(n) for n in (0x9E3779B97F4A7C15, 0xBF58476D1
 
 @inlined
 def subkey(key: int, index: int) -> np.int64:
-    """SplitMix64: the index-th output of the stream that starts at `key`."""
+    """Return the `index`-th output of the SplitMix64 stream that starts at `key`, as a new key."""
     bits = np.uint64(key) + np.uint64(index + 1) * _STEP
     bits = (bits ^ (bits >> np.uint64(30))) * _FIRST
     bits = (bits ^ (bits >> np.uint64(27))) * _SECOND
@@ -18,4 +18,5 @@ def subkey(key: int, index: int) -> np.int64:
 
 @inlined
 def uniform(key: int, index: int) -> float:
+    """Return a random number in [0, 1) that depends only on the key and the index."""
     return (subkey(key, index) & (2**53 - 1)) / 2**53

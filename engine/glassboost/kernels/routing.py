@@ -1,4 +1,4 @@
-"""Rows through a tree, on byte codes laid out one view after another."""
+"""Sending rows through a tree's splits, given their bin indices as an array of shape (features, stride)."""
 
 from typing import Any
 
@@ -14,30 +14,32 @@ BLOCK = 256  # rows that pass a node together
 
 @inlined
 def goes_right(rule: Any, sets: Bytes, bin_index: int) -> Any:
+    """Return 1 if the rule sends this bin index right, and 0 if left."""
     if rule.set_bytes:
         return (sets[rule.cut * SET_BYTES + (bin_index >> 3)] >> (bin_index & 7) & 1) ^ 1
-    shift = 1 - rule.missing_left  # taking one wraps code 0 round to the top
+    shift = 1 - rule.missing_left  # taking one wraps bin 0 round to the top
     return np.int64((bin_index - shift) & 255 > rule.cut - shift)
 
 
 @inlined
 def go_right(rule: Any, sets: Bytes, bin_indices: Any) -> Any:
-    """`goes_right` for a vector of codes."""
+    """Return a mask of the bin indices in a vector that the rule sends right."""
     shift = 1 - rule.missing_left
     ranks, highest = bin_indices - shift, rule.cut - shift
     if rule.set_bytes:
-        ranks, highest = (
-            ~look_up(load(sets + rule.cut * SET_BYTES, SET_BYTES), bin_indices >> 3) >> (bin_indices & 7) & 1,
-            0,
+        ranks = (
+            ~look_up(load(sets + rule.cut * SET_BYTES, SET_BYTES), bin_indices >> 3) >> (bin_indices & 7) & 1
         )
+        highest = 0
     return ranks > highest  # once, after the branch: without AVX-512, a mask that crosses one is taken apart
 
 
 @inlined
 def list_top_splits(rules: Any, size: int, top_splits: Bytes) -> int:
-    """List the splits whose children's numbers fit in a byte, in `crown`, and return the list's length.
+    """List in `top_splits` the splits whose children's indices fit in a byte, and return the list's length.
 
-    An entry is a pair: a node, and how many nodes from it on share its rule, as a symmetric level's do.
+    An entry takes two bytes: a node, and how many consecutive nodes from there share its rule, as those of a
+    symmetric level do.
     """
     length, node = 0, 0
     while node < min(size, 255):
@@ -45,12 +47,10 @@ def list_top_splits(rules: Any, size: int, top_splits: Bytes) -> int:
         if 0 < rule.left < 255:
             while rule.left + 2 * run < 255:
                 other = rules[node + run]
-                same = (
-                    other.feature == rule.feature
-                    and other.cut == rule.cut
-                    and other.missing_left == rule.missing_left
-                )
-                if not (same and other.left == rule.left + 2 * run):
+                same_cut = other.feature == rule.feature and other.cut == rule.cut
+                if not (
+                    same_cut and other.missing_left == rule.missing_left and other.left == rule.left + 2 * run
+                ):
                     break
                 run += 1
             top_splits[length], top_splits[length + 1], length = node, run, length + 2
@@ -70,8 +70,11 @@ def find_leaves(
     rows: int,
     leaves: Indices,
 ) -> None:
-    """The leaf of each of up to BLOCK rows."""
-    # In the crown every row meets every rule: no branch and no gather.
+    """Write to `leaves` the leaf that each of up to BLOCK rows reaches.
+
+    `size` is the number of the tree's nodes. `top_splits` and its `length` come from `list_top_splits`.
+    """
+    # Every row is tested by every top split, which needs no branch and no gather.
     at = splat(0, np.uint8, BLOCK)
     for entry in range(0, length, 2):
         node, run = top_splits[entry], top_splits[entry + 1]
@@ -90,6 +93,7 @@ def find_leaves(
 
 @inlined
 def add_values(raw: Floats, values: Floats, leaves: Indices, rows: int) -> None:
+    """Add the value of each row's leaf to its raw score."""
     for row in range(0, rows & -4, 4):
         store(raw + row, load(raw + row, 4) + pick(values, leaves + row, 4))
     for row in range(rows & -4, rows):
@@ -98,7 +102,10 @@ def add_values(raw: Floats, values: Floats, leaves: Indices, rows: int) -> None:
 
 @inlined
 def descend(rules: Any, sets: Bytes, bin_indices: Bytes, stride: int, rows: int, leaves: Indices) -> None:
-    """One step for each unfinished row in turn, so that the CPU overlaps their loads."""
+    """Move each row from the node in `leaves` down to its leaf.
+
+    The unfinished rows take one step each in turn, so that the CPU overlaps their loads.
+    """
     unfinished, count = stack_array(np.uint8, BLOCK), 0
     for row in range(rows):
         unfinished[count] = row

@@ -1,4 +1,8 @@
-"""Which rows are in which node."""
+"""Keeping track of which rows are in which node.
+
+`grower.row_order` holds row numbers. Within each shard, a node's rows are one span of it. Splitting the node
+rearranges that span, so that the left child's rows come before the right child's.
+"""
 
 from collections import namedtuple
 from typing import Any
@@ -31,7 +35,7 @@ from glassboost.kernels.vectors import (
     where,
 )
 
-# For each byte: the places of its zero bits, then of its one bits.
+# For each byte: the positions of its zero bits, then those of its one bits.
 SHUFFLES = (np.arange(256)[:, None] >> np.arange(8) & 1).argsort(kind="stable").astype(np.uint8)
 Quantization = namedtuple("Quantization", "gradient_scale hessian_scale count_bits count hessian_factor")
 _Rule = namedtuple("_Rule", "cut missing_left set_bytes")  # a copy that can stay in registers
@@ -39,6 +43,7 @@ _Rule = namedtuple("_Rule", "cut missing_left set_bytes")  # a copy that can sta
 
 @inlined
 def span_of(grower: Grower, shard: int, node: int) -> Indices:
+    """Return a pointer to the start and stop of a node's rows in `grower.row_order`, within one shard."""
     return grower.spans + 2 * (shard * grower.capacity + node)
 
 
@@ -49,37 +54,35 @@ def _is_drawn(key: int, row: int, share: float) -> bool:
 
 @inlined
 def quantization_of(grower: Grower) -> Quantization:
+    """Return what `quantize` needs to know about the tree, in a form that can stay in registers."""
     bits = grower.count_bits
-    return Quantization(
-        grower.gradient_scale,
-        grower.hessian_scale / (1 << bits),
-        bits,
-        np.int64(bits > 0),
-        grower.hessian_factor,
-    )
+    hessian_scale = grower.hessian_scale / (1 << bits)
+    return Quantization(grower.gradient_scale, hessian_scale, bits, np.int64(bits > 0), grower.hessian_factor)
 
 
 @inlined
 def quantize(quantization: Quantization, g: Any, h: Any) -> tuple[Any, Any]:
-    """Rows' g and h as they are summed: h is at least one unit, and may carry the count."""
-    h = (
-        max(convert(h * quantization.hessian_scale, np.int64), 1) << quantization.count_bits
-        | quantization.count
-    )
-    return convert(g * quantization.gradient_scale, np.int64), h
+    """Return vectors of gradients and Hessians as the integers that are summed.
+
+    Each Hessian is at least 1, so a bin with rows is never empty. Its low bits may hold a count of 1.
+    """
+    h = max(convert(h * quantization.hessian_scale, np.int64), 1) << quantization.count_bits
+    return convert(g * quantization.gradient_scale, np.int64), h | quantization.count
 
 
 class RowSample(Struct):
-    key: int
-    share: float
+    """The arguments of `draw_rows`."""
+
+    key: int  # the grower's `row_key`
+    share: float  # the probability that a row is drawn
     first: int  # the first row's number among all training rows
-    rows: int
-    drawn: Bytes
+    rows: int  # the number of rows
+    drawn: Bytes  # (rows,): the result, 1 for each row that is drawn
 
 
 @Kernel
 def draw_rows(job: RowSample, _: int, __: int) -> None:
-    """The rows that a tree draws, for the steps that run in Python."""
+    """Mark the rows that a tree draws, just as `fill_root` draws them, for the steps that run in Python."""
     key, share, drawn = job.key, job.share, job.drawn
     first = job.first
     for row in range(job.rows):
@@ -88,12 +91,12 @@ def draw_rows(job: RowSample, _: int, __: int) -> None:
 
 @Kernel
 def skip_fill_root(grower: Grower, _: int, __: int) -> None:
-    """In place of `open_rows`, for a grower that is told the root's span and totals."""
+    """Do nothing. It replaces `fill_root` on a cluster, where the workers supply the root's sums."""
 
 
 @Kernel
 def fill_root(grower: Grower, shard: int, _: int) -> None:
-    """Put a shard's drawn rows in the root, and sum their cells."""
+    """Put one shard's drawn rows in the root, turn the gradients and Hessians into integers, and sum them."""
     start, stop = grower.shard_starts[shard], grower.shard_starts[shard + 1]
     order, drawn, end = grower.row_order, grower.chosen_rows, stop
     if not drawn and grower.subsample < 1:
@@ -133,7 +136,10 @@ def fill_root(grower: Grower, shard: int, _: int) -> None:
 
 @inlined
 def _partition_sixteen(shuffles: Bytes, rows: Indices, go: Any, lefts: Indices, rights: Indices) -> None:
-    """Sixteen rows to their sides. Each side may get leftovers, up to its sixteenth place."""
+    """Write sixteen row numbers to `lefts` or, where the mask `go` is true, to `rights`.
+
+    Up to sixteen places may be overwritten on each side.
+    """
     if CAN_COMPRESS:
         sixteen = load(rows, 16)
         store(lefts, compress(sixteen, ~go))
@@ -149,7 +155,11 @@ def _partition_sixteen(shuffles: Bytes, rows: Indices, go: Any, lefts: Indices, 
 
 @Kernel
 def partition(grower: Grower, task: int, worker: int) -> None:
-    """Apply the planned splits, in place: left rows close up, and right rows wait aside to follow them."""
+    """Move the rows of each node in `grower.splits` to its children, within this task's shards.
+
+    Rows that go left are packed at the start of the node's span. Those that go right are collected in spare
+    memory, and then copied after them. Both keep their order.
+    """
     table, sets, shards, tasks = grower.table, grower.sets, grower.shard_count, grower.row_tasks
     order, spare_rows, shuffles = grower.row_order, grower.scratches[worker].spare_rows, grower.shuffles
     for shard in range(shards * task // tasks, shards * (task + 1) // tasks):
@@ -157,10 +167,8 @@ def partition(grower: Grower, task: int, worker: int) -> None:
             node, span = grower.nodes[grower.splits[split]], span_of(grower, shard, grower.splits[split])
             start, stop = np.int64(span[0]), np.int64(span[1])
             done = left = start
-            bin_indices, rule = (
-                table.bin_indices + node.feature * table.stride,
-                _Rule(node.cut, node.missing_left, node.set_bytes),
-            )
+            bin_indices = table.bin_indices + node.feature * table.stride
+            rule = _Rule(node.cut, node.missing_left, node.set_bytes)
             while table.layout == DENSE and done + 16 <= stop:
                 prefetch(bin_indices + order[done + 64])
                 rights = go_right(rule, sets, pick(bin_indices, order + done, 16))

@@ -1,4 +1,4 @@
-"""Plan the next histograms: for which nodes and columns, in which memory, on how many threads."""
+"""Planning the next search: for which nodes and columns, in which histogram slots, and in how many chunks."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ _CHUNKS_A_THREAD = 8
 
 @inlined
 def threshold_that_keeps(draws: Floats, count: int, kept: int) -> float:
-    """A number with `kept` of the draws below it."""
+    """Return a number that has `kept` of the `count` draws below it, found by bisection."""
     low, high, threshold = 0.0, 1.0, 0.5
     for _ in range(54):
         threshold, below = (low + high) / 2, 0
@@ -30,7 +30,10 @@ def threshold_that_keeps(draws: Floats, count: int, kept: int) -> float:
 
 @inlined
 def _draw_columns(grower: Grower, node: int) -> None:
-    """Each draw is from the columns that the one before it kept: the tree's, the level's, the node's."""
+    """Set the thresholds that draw a node's columns (`colsample_bylevel` and `colsample_bynode`).
+
+    The level draws from the tree's columns, and the node from the level's.
+    """
     open_node, draws, columns = grower.open_nodes[node], grower.column_draws, grower.table.columns
     open_node.level_threshold = open_node.node_threshold = 1.0
     if grower.level_columns < grower.tree_columns:
@@ -47,7 +50,7 @@ def _draw_columns(grower: Grower, node: int) -> None:
 
 @Kernel
 def mark_offered(grower: Grower, node: int, _: int) -> None:
-    """For the inspector: 1 or 0 for each column, in `column_draws`."""
+    """Write 1 to `column_draws` for each column that a node may use, else 0. The inspector calls this."""
     _draw_columns(grower, node)
     for column in range(grower.table.columns):
         grower.column_draws[column] = is_offered(grower, grower.open_nodes[node], column)
@@ -55,6 +58,7 @@ def mark_offered(grower: Grower, node: int, _: int) -> None:
 
 @inlined
 def release(grower: Grower, slot: int) -> None:
+    """Return a histogram slot to the free ones, unless it is -1."""
     if slot >= 0:
         grower.free_slots[grower.free_count] = slot
         grower.free_count += 1
@@ -62,6 +66,7 @@ def release(grower: Grower, slot: int) -> None:
 
 @inlined
 def _prepare(grower: Grower, node: int, start: int) -> None:
+    """Count a new node's rows and draw its columns. A node with one row becomes a leaf."""
     open_node = grower.open_nodes[node]
     open_node.rows, open_node.start = 0, start
     for shard in range(grower.shard_count):
@@ -74,6 +79,10 @@ def _prepare(grower: Grower, node: int, start: int) -> None:
 
 @inlined
 def _give_slot(grower: Grower, node: int, inherited: int) -> None:
+    """Give a node a slot to keep its histogram in, if that will be read again and a slot is free.
+
+    `inherited` is the parent's slot, which the node may overwrite, or -1.
+    """
     open_node = grower.open_nodes[node]
     useful = grower.policy == SYMMETRIC or (
         open_node.depth + 1 < grower.max_depth and open_node.rows >= grower.keep_rows
@@ -88,20 +97,20 @@ def _give_slot(grower: Grower, node: int, inherited: int) -> None:
 
 
 def most_chunks(threads: int, groups: int) -> int:
-    """Room for twice the parts that `_divide` aims for, since it rounds each node's up."""
+    """Return the most chunks that `_plan_chunks` can make: twice its aim, since it rounds up."""
     return 2 * max(3 * -(-threads // groups), -(-_CHUNKS_A_THREAD * threads // groups)) + 2
 
 
 @inlined
 def _plan_chunks(grower: Grower) -> None:
-    """Cut big nodes into parts, where whole nodes would leave some threads idle."""
+    """Divide large nodes into chunks of rows, where whole nodes would leave some threads idle."""
     threads, groups, work = grower.pool.size, grower.table.group_count, 0
     for index in range(grower.job_count):
         work += grower.open_nodes[grower.jobs[index].small].rows
     most = max(grower.chunk_rows, -(-work // -(-threads // groups)))
     if grower.job_count > 1 and groups % threads:
         most = max(grower.chunk_rows, most // 2)
-    # With plenty of rows, finer parts let a quicker thread take more of them.
+    # With plenty of rows, smaller chunks let a quicker thread take more of them.
     most = min(most, max(8 * grower.chunk_rows, -(-work // -(-_CHUNKS_A_THREAD * threads // groups))))
     grower.chunk_count = 0
     for index in range(grower.job_count):
@@ -110,11 +119,9 @@ def _plan_chunks(grower: Grower) -> None:
         pieces = -(-rows // most) if rows > most and threads > 1 else 0
         for piece in range(pieces):
             chunk = grower.chunks[grower.chunk_count]
-            chunk.node, chunk.first, chunk.stop = (
-                job.small,
-                rows * piece // pieces,
-                rows * (piece + 1) // pieces,
-            )
+            chunk.node = job.small
+            chunk.first = rows * piece // pieces
+            chunk.stop = rows * (piece + 1) // pieces
             chunk.slot = grower.slot_count + grower.chunk_count
             grower.chunk_count += 1
         job.end_chunk = grower.chunk_count
@@ -122,7 +129,7 @@ def _plan_chunks(grower: Grower) -> None:
 
 @Kernel
 def plan_search(grower: Grower, _: int, __: int) -> None:
-    """After the rows have followed the splits; with no splits yet, for the root."""
+    """Write a search job for the children of each node that was just split, or else one for the root."""
     open_nodes = grower.open_nodes
     grower.job_count = max(grower.split_count, 1)
     for index in range(grower.job_count):
@@ -131,11 +138,9 @@ def plan_search(grower: Grower, _: int, __: int) -> None:
         start = np.int64(0)
         if grower.split_count:
             job.parent = grower.splits[index]
-            job.small, job.parent_slot, start = (
-                grower.nodes[job.parent].left,
-                open_nodes[job.parent].slot,
-                open_nodes[job.parent].start,
-            )
+            job.small = grower.nodes[job.parent].left
+            job.parent_slot = open_nodes[job.parent].slot
+            start = open_nodes[job.parent].start
             job.large, open_nodes[job.parent].slot = job.small + 1, -1
         for node in range(job.small, max(job.small, job.large) + 1):
             _prepare(grower, node, start)

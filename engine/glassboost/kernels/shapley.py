@@ -3,7 +3,7 @@
 A leaf's share of a Shapley value is an integral over u in (0, 1) of a product with one factor for each column
 on its path, u·s + (1 − u)·r: s says whether the row passes that column's tests, and r is the share of cover
 that does. The product is a polynomial, so Gauss-Legendre quadrature with half as many points as the path has
-columns is exact. One tour of the tree multiplies the factors on the way down and sums leaves on the way up.
+columns is exact. One traversal multiplies the factors on the way down and sums leaves on the way up.
 """
 
 from typing import Annotated, Any
@@ -18,40 +18,58 @@ from glassboost.kernels.routing import go_right
 from glassboost.kernels.thread_pool import is_stopped
 from glassboost.kernels.vectors import from_bits, load, splat, store, to_bits, where
 
-ROWS = 64
+ROWS = 64  # rows that pass through a tree together
 _HALF = 32
 TERMS = 5  # constants for each edge and point: three ratios of factors going down, two slopes going up
 
-# A move along the edge from `parent` to `node`. `earlier` is the depth of the last edge on the same column.
+# One step of the depth-first traversal of a tree, along the edge from `parent` to `node`.
 MOVE = record(
-    node="i4", parent="i4", depth="i4", earlier="i4", column="i4", is_right="u1", down="u1", up="u1"
+    node="i4",
+    parent="i4",
+    depth="i4",  # of `node`
+    earlier="i4",  # the depth of the last edge above that tests the same column, or 0
+    column="i4",  # the column that `parent` tests
+    is_right="u1",  # whether `node` is the right child
+    down="u1",  # whether the step enters `node`
+    up="u1",  # whether it leaves `node`; a leaf's one step does both
 )
-LEVEL = record(node="i8", column="i8", earlier="i8", share="f8", columns="i8", passed="i8", right="i8")
+# What the traversal knows about the node at one depth of its current path.
+LEVEL = record(
+    node="i8",
+    column="i8",  # the column that the edge into the node tests
+    earlier="i8",  # as in MOVE
+    share="f8",  # r for that column, down to this node
+    columns="i8",  # the number of distinct columns on the path
+    passed="i8",  # a bit for each row: s for that column, down to this node
+    right="i8",  # a bit for each row that the parent sends right
+)
 
 
 class ShapScratch(Struct):
-    """One thread's working room."""
+    """One thread's working memory."""
 
-    moves: Annotated[Any, MOVE]
-    levels: Annotated[Any, LEVEL]
-    shares: Floats  # for each node: r for its edge's column, before and after that edge
-    terms: Floats  # (nodes, points, TERMS)
-    products: Floats  # (depth + 1, points, ROWS)
-    sums: Floats
+    moves: Annotated[Any, MOVE]  # the traversal of the current tree
+    levels: Annotated[Any, LEVEL]  # (depth + 2,): the current path
+    shares: Floats  # (nodes, 2): r for the column of the edge into each node, before and after that edge
+    terms: Floats  # (nodes, points, TERMS): see `_find_terms`
+    products: Floats  # (depth + 1, points, ROWS): the product of the factors down to each depth
+    sums: Floats  # (depth + 1, points, ROWS): the sum of product times value, over the leaves below
 
 
 class ShapJob(Struct):
-    rows: PredictionJob  # its `out` is (outputs, columns, out_stride)
+    """The arguments of `explain`."""
+
+    rows: PredictionJob  # the trees and the rows; its `out` is (outputs, column_count, out_stride)
     column_count: int
-    points: Floats  # the rule with n points starts at n(n − 1)/2
-    point_weights: Floats
-    scratches: list[ShapScratch]
-    stop: Ints  # see Team.run_interruptibly
+    points: Floats  # the quadrature points; the rule with n points starts at n(n − 1)/2
+    point_weights: Floats  # their weights
+    scratches: list[ShapScratch]  # one for each thread
+    stop: Ints  # see `ThreadPool.run_interruptibly`
 
 
 @inlined
 def _plan_traversal(job: ShapJob, scratch: ShapScratch, start: int) -> tuple[int, int]:
-    """Return the number of moves, and the most columns on a path. A leaf's one move goes down and up."""
+    """List the moves that traverse one tree, and return their number and the most columns on any path."""
     trees, levels = job.rows.trees, scratch.levels
     rules, covers = trees.rules + start, trees.covers + start
     levels[0].node, levels[0].share, levels[0].columns, levels[0].passed = 0, 1.0, 0, -1
@@ -65,19 +83,15 @@ def _plan_traversal(job: ShapJob, scratch: ShapScratch, start: int) -> tuple[int
             before = levels[level.earlier].share
             level.share = before * (covers[node] / covers[parent]) if covers[parent] else 0.0
             level.columns = levels[depth - 1].columns + (level.earlier == 0)
-            scratch.shares[2 * node], scratch.shares[2 * node + 1], most = (
-                before,
-                level.share,
-                max(most, level.columns),
-            )
+            scratch.shares[2 * node] = before
+            scratch.shares[2 * node + 1] = level.share
+            most = max(most, level.columns)
         node, move = level.node, scratch.moves[count]
-        move.node, move.parent, move.depth, move.earlier, move.column = (
-            node,
-            parent,
-            depth,
-            level.earlier,
-            level.column,
-        )
+        move.node = node
+        move.parent = parent
+        move.depth = depth
+        move.earlier = level.earlier
+        move.column = level.column
         move.is_right, move.down, move.up = node - rules[parent].left, down, not down or not rules[node].left
         count += 1
         if not move.up:
@@ -91,21 +105,18 @@ def _plan_traversal(job: ShapJob, scratch: ShapScratch, start: int) -> tuple[int
 
 @inlined
 def _find_terms(job: ShapJob, scratch: ShapScratch, size: int, points: int) -> None:
+    """Compute the TERMS constants of each edge at each quadrature point. They are the same for all rows."""
     first = points * (points - 1) // 2
     for node in range(1, size):
         before, after = scratch.shares[2 * node], scratch.shares[2 * node + 1]
         for point in range(points):
-            u, weight, terms = (
-                job.points[first + point],
-                job.point_weights[first + point],
-                scratch.terms + (node * points + point) * TERMS,
-            )
+            u = job.points[first + point]
+            weight = job.point_weights[first + point]
+            terms = scratch.terms + (node * points + point) * TERMS
             per_old, new = 1 / (u + (1 - u) * before), u + (1 - u) * after
-            terms[0], terms[1], terms[2] = (
-                new * per_old,
-                (new - u) * per_old,
-                after / before if before else 0.0,
-            )
+            terms[0] = new * per_old
+            terms[1] = (new - u) * per_old
+            terms[2] = after / before if before else 0.0
             old_slope = (1 - before) * per_old
             terms[3], terms[4] = weight * ((1 - after) / new - old_slope), weight * (-1 / (1 - u) - old_slope)
 
@@ -114,6 +125,7 @@ def _find_terms(job: ShapJob, scratch: ShapScratch, size: int, points: int) -> N
 def _traverse(
     job: ShapJob, scratch: ShapScratch, start: int, count: int, points: int, bin_indices: Bytes, out: Floats
 ) -> None:
+    """Add one tree's SHAP values for ROWS rows to `out`."""
     trees, levels, stride = job.rows.trees, scratch.levels, points * ROWS
     for index in range(count):
         move = scratch.moves[index]
@@ -126,17 +138,13 @@ def _traverse(
                     go_right(rule, trees.sets, load(bin_indices + rule.feature * job.rows.stride, ROWS))
                 )
             level.passed = passed_before & (level.right if is_right else ~level.right)
-        passed, value, column = (
-            level.passed,
-            trees.values[start + move.node],
-            out + move.column * job.rows.out_stride,
-        )
+        passed = level.passed
+        value = trees.values[start + move.node]
+        column = out + move.column * job.rows.out_stride
         for half in range(0, ROWS, _HALF):
             now, before = from_bits(passed >> half, _HALF), from_bits(passed_before >> half, _HALF)
-            products, sums = (
-                scratch.products + (move.depth * stride + half),
-                scratch.sums + (move.depth * stride + half),
-            )
+            products = scratch.products + (move.depth * stride + half)
+            sums = scratch.sums + (move.depth * stride + half)
             terms, shapley = scratch.terms + move.node * points * TERMS, splat(0.0, np.float64, _HALF)
             for at in range(0, stride, ROWS):
                 if down:
@@ -161,6 +169,7 @@ def _traverse(
 
 @Kernel
 def explain(job: ShapJob, task: int, worker: int) -> None:
+    """Add the SHAP values of one task's rows to `job.rows.out`."""
     if is_stopped(job.stop):
         return
     trees, scratch = job.rows.trees, job.scratches[worker]

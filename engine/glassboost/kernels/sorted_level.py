@@ -18,8 +18,8 @@ from glassboost.kernels.sorted_search import offer_split, sorted_histogram
 
 @Kernel
 def record_row_nodes(grower: Grower, task: int, _: int) -> None:
-    """Write the node of each row that has just been partitioned. It runs where histograms would be built."""
-    if task >= grower.job_count:  # there is a task for each job and panel, and one panel's are enough
+    """Update `grower.node_of_row` for one search job's nodes. It takes the place of `search.search`."""
+    if task >= grower.job_count:  # there is a task for each job and group, and one group's are enough
         return
     job = grower.jobs[task]
     for row in range(grower.table.rows if job.parent < 0 else 0):
@@ -39,10 +39,8 @@ def _list_rows(grower: Grower, scratch: Scratch, feature_index: int, starts: Int
     `starts` gets the position of the first missing value, and then that of each category.
     """
     table, size = grower.table, 0
-    ordered, numbers = (
-        table.sorted_rows + feature_index * table.stride,
-        table.numbers + feature_index * table.stride,
-    )
+    ordered = table.sorted_rows + feature_index * table.stride
+    numbers = table.numbers + feature_index * table.stride
     for at in range(table.rows):
         scratch.level_rows[size] = ordered[at]
         size += grower.node_of_row[ordered[at]] >= grower.level_start
@@ -58,12 +56,10 @@ def _list_rows(grower: Grower, scratch: Scratch, feature_index: int, starts: Int
 def _score_cuts(
     grower: Grower, scratch: Scratch, feature_index: int, histogram: Ints, count: int, starts: Ints
 ) -> float:
-    """Write the level's score for each cut, laid out as by `score_view`, and return the best."""
-    limits, feature, pairs = (
-        grower.limits,
-        grower.table.features[feature_index],
-        pointer_to(grower.derivatives, np.int64),
-    )
+    """Write the level's score for each cut, laid out as by `score_feature`, and return the best."""
+    limits = grower.limits
+    feature = grower.table.features[feature_index]
+    pairs = pointer_to(grower.derivatives, np.int64)
     sums, scores, best = scratch.left_sums, scratch.node_scores, 0.0
     clear(scratch.scores, 2 * padded(count))
     for missing_left in range(1 + (histogram[1] != 0)):
@@ -73,9 +69,7 @@ def _score_cuts(
         for bin_index in range(1 - missing_left, count):
             if feature.is_set or bin_index < 2:
                 at = starts[scratch.ranks[bin_index]] if feature.is_set else starts[0] * (bin_index == 0)
-            remaining = histogram[
-                2 * bin_index + 1
-            ]  # every row has some H, so this tells where the cell's rows end
+            remaining = histogram[2 * bin_index + 1]  # every row has some H, so this marks the bin's end
             while remaining:
                 row = scratch.level_rows[at]
                 node = grower.node_of_row[row]
@@ -93,19 +87,14 @@ def _score_cuts(
 
 @Kernel
 def search_sorted_level(grower: Grower, index: int, worker: int) -> None:
-    """Find the level's best split within one panel, and keep it as its first node's candidate."""
+    """Find the level's best split in feature group `index`, and store it as its first node's candidate."""
     table, scratch, starts = grower.table, grower.scratches[worker], stack_array(np.int64, MOST_BINS)
     group, place = table.groups[index], index * grower.capacity + grower.level_start
     grower.candidates[place].score = -np.inf
     for member in range(group.first_member, group.end_member):
         feature_index = table.members[member]
         if is_offered(grower, grower.open_nodes[grower.level_start], table.features[feature_index].column):
-            histogram, count = sorted_histogram(
-                grower,
-                scratch,
-                scratch.level_rows,
-                _list_rows(grower, scratch, feature_index, starts),
-                feature_index,
-            )
+            size = _list_rows(grower, scratch, feature_index, starts)
+            histogram, count = sorted_histogram(grower, scratch, scratch.level_rows, size, feature_index)
             score = _score_cuts(grower, scratch, feature_index, histogram, count, starts)
             offer_split(grower, scratch, place, feature_index, score, histogram, count)

@@ -1,4 +1,8 @@
-"""Exact search: each view keeps each node's rows in sorted order, and every run of equal values is a cell."""
+"""Exact search, which tries a cut between every two distinct values.
+
+Each node's rows are kept sorted by each feature. Every run of equal values becomes one bin of a histogram,
+which is then scored like any other.
+"""
 
 from typing import Any
 
@@ -23,6 +27,7 @@ from glassboost.kernels.vectors import load, store
 
 @inlined
 def rows_of(grower: Grower, node: int, feature_index: int) -> Indices:
+    """Return a node's row numbers, sorted by one feature."""
     table, open_node = grower.table, grower.open_nodes[node]
     return grower.sorted_lists + (
         ((open_node.depth & 1) * table.feature_count + feature_index) * (table.rows + 1) + open_node.start
@@ -31,18 +36,14 @@ def rows_of(grower: Grower, node: int, feature_index: int) -> Indices:
 
 @inlined
 def _inherit_sorted_rows(grower: Grower, parent: int, feature_index: int) -> None:
-    """Give the root the drawn rows, or two children their parent's, still in order."""
+    """Divide a parent's sorted rows between its children, in order. At -1, give the root the drawn rows."""
     table, sides = grower.table, grower.row_flags
     if parent < 0:
-        source, target, end = (
-            table.sorted_rows + feature_index * table.stride,
-            rows_of(grower, 0, feature_index),
-            0,
-        )
-        drawn, takes_all = (
-            grower.chosen_rows if grower.chosen_rows else sides,
-            grower.open_nodes[0].rows == table.rows,
-        )
+        source = table.sorted_rows + feature_index * table.stride
+        target = rows_of(grower, 0, feature_index)
+        end = 0
+        drawn = grower.chosen_rows if grower.chosen_rows else sides
+        takes_all = grower.open_nodes[0].rows == table.rows
         for at in range(table.rows):
             target[end] = source[at]
             end += takes_all or drawn[source[at]] != 0
@@ -60,15 +61,14 @@ def _inherit_sorted_rows(grower: Grower, parent: int, feature_index: int) -> Non
 def sorted_histogram(
     grower: Grower, scratch: Scratch, rows: Indices, size: int, feature_index: int
 ) -> tuple[Ints, int]:
-    """Return the cells of `size` rows that are sorted by one view, in the order of the scan.
+    """Return the histogram of `size` rows that are sorted by one feature, and its number of bins.
 
-    For numbers, `bench.keys` holds the threshold before each cell. Edges, if any, limit the cuts.
+    For a numeric feature, `scratch.keys` gets the threshold before each bin. If the feature has bin edges,
+    values between the same two edges share a bin.
     """
     table, feature = grower.table, grower.table.features[feature_index]
-    numbers, derivatives = (
-        table.numbers + feature_index * table.stride,
-        pointer_to(grower.derivatives, np.int64),
-    )
+    numbers = table.numbers + feature_index * table.stride
+    derivatives = pointer_to(grower.derivatives, np.int64)
     histogram, thresholds, edges = scratch.small, scratch.keys, table.edges + feature.edges
     clear(histogram, 2 * feature.bin_count)
     count, previous, edge = 1, np.nan, 0
@@ -111,7 +111,7 @@ def offer_split(
     histogram: Ints,
     count: int,
 ) -> None:
-    """Make the best cut of the cells from `collect` the candidate at `place`, if it beats that one."""
+    """Store the best cut of a `sorted_histogram` as candidate `place`, if it beats that candidate."""
     if beats(grower.candidates[place], score, feature_index):
         upper = record_split(grower, scratch, place, feature_index, score, histogram, count)
         if upper < count and not grower.table.features[feature_index].is_set:
@@ -120,15 +120,16 @@ def offer_split(
 
 @inlined
 def _scan(grower: Grower, scratch: Scratch, node: int, place: int, feature_index: int, feature: Any) -> None:
-    histogram, count = sorted_histogram(
-        grower, scratch, rows_of(grower, node, feature_index), grower.open_nodes[node].rows, feature_index
-    )
-    score = score_feature(grower, grower.open_nodes[node], feature, histogram, count, scratch.scores)
+    """Score one feature's cuts for one node, and keep the best if it beats the node's candidate."""
+    open_node, rows = grower.open_nodes[node], rows_of(grower, node, feature_index)
+    histogram, count = sorted_histogram(grower, scratch, rows, open_node.rows, feature_index)
+    score = score_feature(grower, open_node, feature, histogram, count, scratch.scores)
     offer_split(grower, scratch, place, feature_index, score, histogram, count)
 
 
 @Kernel
 def search_sorted(grower: Grower, task: int, worker: int) -> None:
+    """Find two siblings' best splits in one feature group. There is a task for each search job and group."""
     table, job, index = grower.table, grower.jobs[task % grower.job_count], task // grower.job_count
     group, children = table.groups[index], 1 + (job.large >= 0)
     for is_large in range(children):
@@ -142,11 +143,5 @@ def search_sorted(grower: Grower, task: int, worker: int) -> None:
         for is_large in range(children):
             node = job.large if is_large else job.small
             if not grower.nodes[node].stop and is_offered(grower, grower.open_nodes[node], feature.column):
-                _scan(
-                    grower,
-                    grower.scratches[worker],
-                    node,
-                    index * grower.capacity + node,
-                    feature_index,
-                    feature,
-                )
+                place = index * grower.capacity + node
+                _scan(grower, grower.scratches[worker], node, place, feature_index, feature)

@@ -1,4 +1,4 @@
-"""Plan the next splits from the candidates, by the growth policy."""
+"""Choosing which nodes to split, by the growth policy, and adding their children to the tree."""
 
 from collections import namedtuple
 from typing import Any
@@ -24,6 +24,7 @@ _Rule = namedtuple("_Rule", "feature cut threshold missing_left set_bytes")
 
 @inlined
 def reason_not_to_search(grower: Grower, open_node: Any) -> int:
+    """Return the Stop that makes a new node a leaf without any search, or Stop.NONE."""
     limits = grower.limits
     if open_node.H == 0:
         return Stop.NO_ROWS.value
@@ -33,37 +34,32 @@ def reason_not_to_search(grower: Grower, open_node: Any) -> int:
         return Stop.NONE.value
     if (open_node.H & ~limits.count_mask) // 2 < limits.least_H:
         return Stop.MIN_CHILD_WEIGHT.value
-    return (
-        Stop.MIN_CHILD_SAMPLES.value
-        if (open_node.H & limits.count_mask) // 2 < limits.least_rows
-        else Stop.NONE.value
-    )
+    if (open_node.H & limits.count_mask) // 2 < limits.least_rows:
+        return Stop.MIN_CHILD_SAMPLES.value
+    return Stop.NONE.value
 
 
 @inlined
 def add_node(grower: Grower, G: int, H: int, depth: int, key: int, low: float, high: float) -> None:
+    """Append a leaf to the tree, with these sums, this random key and these bounds on its weight."""
     node, open_node = grower.nodes[grower.size], grower.open_nodes[grower.size]
-    (
-        open_node.G,
-        open_node.H,
-        open_node.depth,
-        open_node.key,
-        open_node.low,
-        open_node.high,
-        open_node.slot,
-    ) = G, H, depth, key, low, high, -1
+    open_node.G = G
+    open_node.H = H
+    open_node.depth = depth
+    open_node.key = key
+    open_node.low = low
+    open_node.high = high
+    open_node.slot = -1
     open_node.rows = node.left = node.feature = node.cut = node.missing_left = node.set_bytes = 0
     node.threshold = node.gain = 0.0
-    node.weight, node.stop = (
-        weight_and_score(grower.limits, open_node)[0],
-        reason_not_to_search(grower, open_node),
-    )
+    node.weight = weight_and_score(grower.limits, open_node)[0]
+    node.stop = reason_not_to_search(grower, open_node)
     grower.size += 1
 
 
 @inlined
 def _best_candidate(grower: Grower, node: int) -> int:
-    """Return the place of the best among a node's candidates, of which each panel has one."""
+    """Return the index of the best among a node's candidates, of which each feature group has one."""
     best = node
     for group in range(1, grower.table.group_count):
         place = group * grower.capacity + node
@@ -74,7 +70,7 @@ def _best_candidate(grower: Grower, node: int) -> int:
 
 @inlined
 def _choose_split(grower: Grower, node: int) -> int:
-    """Give a node its own best candidate, and return the reason against that split, if any."""
+    """Give a node its best candidate, and return the Stop that rules the split out, or Stop.NONE."""
     open_node = grower.open_nodes[node]
     open_node.best = _best_candidate(grower, node)
     candidate = grower.candidates[open_node.best]
@@ -103,12 +99,10 @@ def _left_sums(grower: Grower, node: int) -> tuple[int, int]:
                 is_left = row_goes_right(table, rule, sets, row) - 1  # all ones or all zeros
                 G, H = G + (pairs[2 * row] & is_left), H + (pairs[2 * row + 1] & is_left)
         return G, H
-    histogram = (
-        slot_histogram(grower, open_node.slot, feature.group)
-        if open_node.slot >= 0
-        else grower.scratches[0].small
-    )
-    if open_node.slot < 0:  # its level is too wide for every histogram to be kept
+    if open_node.slot >= 0:
+        histogram = slot_histogram(grower, open_node.slot, feature.group)
+    else:  # its level is too wide for every histogram to be kept
+        histogram = grower.scratches[0].small
         build_histogram(grower, 0, node, 0, open_node.rows, feature.group, histogram)
     histogram = histogram + 2 * feature.first_bin
     fill_implied_bin(feature, open_node, histogram)
@@ -120,7 +114,7 @@ def _left_sums(grower: Grower, node: int) -> tuple[int, int]:
 
 @inlined
 def _choose_level_split(grower: Grower, node: int, best: int) -> int:
-    """Give a node of a symmetric tree its level's candidate, and return the reason against it, if any."""
+    """Give a symmetric tree's node its level's candidate, and return the Stop against it, or Stop.NONE."""
     limits, open_node, candidate = grower.limits, grower.open_nodes[node], grower.candidates[best]
     if candidate.score <= limits.min_score * limits.splits_whole_levels:
         return Stop.LEVEL_SPLIT.value
@@ -129,15 +123,13 @@ def _choose_level_split(grower: Grower, node: int, best: int) -> int:
     feature = grower.table.features[candidate.feature]
     direction = feature.monotone * (feature.is_set or candidate.threshold < np.inf)
     open_node.score = score_cut(limits, open_node, direction, open_node.left_G, open_node.left_H)
-    return (
-        Stop.NONE.value
-        if open_node.score > limits.min_score or limits.splits_whole_levels
-        else Stop.LEVEL_SPLIT.value
-    )
+    is_split = open_node.score > limits.min_score or limits.splits_whole_levels
+    return Stop.NONE.value if is_split else Stop.LEVEL_SPLIT.value
 
 
 @inlined
 def _stop(grower: Grower, node: int, reason: int) -> None:
+    """Record why a node is searched no further, and free its histogram slot."""
     grower.nodes[node].stop = reason
     release(grower, grower.open_nodes[node].slot)
     grower.open_nodes[node].slot = -1
@@ -145,16 +137,14 @@ def _stop(grower: Grower, node: int, reason: int) -> None:
 
 @inlined
 def _write_rule(grower: Grower, node: Any, place: int, is_repeat: bool) -> None:
+    """Copy a candidate's rule into a node. With `is_repeat`, the node shares the latest set."""
     candidate = grower.candidates[place]
     node.feature, node.missing_left = candidate.feature, candidate.missing_left
     feature = grower.table.features[candidate.feature]
     if feature.is_set:
         if not is_repeat:
-            copy(
-                grower.sets + grower.set_count * SET_BYTES,
-                grower.candidate_sets + place * SET_BYTES,
-                SET_BYTES,
-            )
+            chosen = grower.candidate_sets + place * SET_BYTES
+            copy(grower.sets + grower.set_count * SET_BYTES, chosen, SET_BYTES)
             grower.set_count += 1
         node.cut, node.set_bytes = grower.set_count - 1, feature.bin_count // 8
     else:
@@ -163,6 +153,7 @@ def _write_rule(grower: Grower, node: Any, place: int, is_repeat: bool) -> None:
 
 @inlined
 def _split(grower: Grower, index: int) -> None:
+    """Split a node by its best candidate: add its children, and bound their weights under a constraint."""
     limits, node, open_node, first = grower.limits, grower.nodes[index], grower.open_nodes[index], grower.size
     _write_rule(grower, node, open_node.best, grower.policy == SYMMETRIC and first > grower.level_start)
     G, H = open_node.left_G, open_node.left_H
@@ -176,9 +167,7 @@ def _split(grower: Grower, index: int) -> None:
             grower.nodes[first + side].weight, is_allowed = node.weight, False
         G, H = open_node.G - G, open_node.H - H
     direction = grower.table.features[node.feature].monotone
-    if (
-        direction and node.threshold == np.inf
-    ):  # only missing values go right, and they may be higher or lower
+    if direction and node.threshold == np.inf:  # only missing values go right; they may be higher or lower
         direction = 1 if grower.nodes[first].weight <= grower.nodes[first + 1].weight else -1
     if direction:  # everything below one child stays on its side of the middle
         lower, upper = first + (direction < 0), first + (direction > 0)
@@ -192,6 +181,7 @@ def _split(grower: Grower, index: int) -> None:
 
 @inlined
 def _move_best_to(grower: Grower, first: int) -> None:
+    """Swap the best of the waiting nodes from position `first` on into that position."""
     waiting, best, top = grower.waiting, first, -np.inf
     for at in range(first, grower.waiting_count):
         score = grower.open_nodes[waiting[at]].score
@@ -202,7 +192,12 @@ def _move_best_to(grower: Grower, first: int) -> None:
 
 @Kernel
 def plan_splits(grower: Grower, _: int, __: int) -> None:
-    """Judge the nodes just searched, split the chosen ones, and list those whose rows must follow."""
+    """Split the nodes that the growth policy chooses, and list in `grower.splits` those to partition.
+
+    Each node that was just searched either becomes a leaf or joins the waiting nodes. Leaf-wise growth then
+    splits the best waiting node. The other policies split them all, as far as `max_leaves` allows. A split
+    whose children will not be searched needs no partition.
+    """
     nodes, open_nodes, waiting, first = grower.nodes, grower.open_nodes, grower.waiting, grower.level_start
     for index in range(grower.job_count):
         job = grower.jobs[index]

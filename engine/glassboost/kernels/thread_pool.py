@@ -1,7 +1,8 @@
-"""The engine's threads.
+"""The thread pool that runs kernels in parallel.
 
-The calling thread posts a kernel's tasks and works on them itself; any helper that is awake takes some. No
-task waits for a helper, so a busy machine, a forked child or two runs at once only change who does the work.
+The calling thread posts a kernel's tasks and works on them itself, and any other worker that is awake takes
+some. No task waits for a worker, so a busy machine, a forked child or two runs at once change only which
+thread does the work.
 """
 
 import ctypes
@@ -23,8 +24,8 @@ from glassboost.threads import available_threads
 
 _APART = 16  # words between two counters, so that each has its own cache lines
 # Checks for work, about 100 µs of them, before a waiting thread offers its core to others. On a busy machine
-# that offer costs a whole time slice, so it must not come at every small wait. Between calls, a helper
-# sleeps instead.
+# that offer costs a whole time slice, so it must not come at every small wait. Between calls, a worker sleeps
+# instead.
 _SPINS = 100_000
 _WAIT_SECONDS = 0.1  # at a time, since on Windows no signal ends a wait
 
@@ -52,6 +53,7 @@ def _submit(pool: ThreadPoolExecutor, function: Callable[..., Any], *args: Any) 
 
 
 def _result(work: Future[Any]) -> Any:
+    """Wait for a future's result, in short waits that Ctrl-C can end."""
     while not work.done():
         wait([work], _WAIT_SECONDS)
     return work.result()
@@ -63,15 +65,17 @@ def thread_count(wanted: int | None) -> int:
 
 
 class ThreadPool(Struct):
-    size: int
-    counters: (
-        Ints  # tasks finished, whether a call is under way, then the tasks waiting in each worker's share
-    )
-    yield_core: int
-    post: Kernel
-    kernel: int
-    state: int
-    tasks: int
+    """Threads that share the tasks of a kernel. The calling thread is worker 0."""
+
+    size: int  # the number of workers
+    # Atomic counters, _APART words apart: the finished tasks, whether a call is under way, and then the tasks
+    # that wait in each worker's share.
+    counters: Ints
+    yield_core: int  # the address of the system call that offers this core to another thread
+    post: Kernel  # `_post`
+    kernel: int  # the address of the kernel whose tasks are being run
+    state: int  # the address of its Struct
+    tasks: int  # the number of its tasks
 
     def __init__(self, size: int) -> None:
         yield_core = ctypes.c_void_p.from_buffer(_yield_core).value
@@ -80,7 +84,7 @@ class ThreadPool(Struct):
         self._helpers: dict[int, Future[None] | None] = {}
 
     def lead(self, kernel: Kernel, state: Struct, task: int = 0) -> None:
-        """Call a kernel that spreads work over this team."""
+        """Call a kernel on this thread, with the other workers awake for its `parallel_for` calls."""
         if self.size == 1:
             return kernel(state, task)
         _ = kernel.address, _serve.address  # nobody spins while these compile
@@ -100,6 +104,7 @@ class ThreadPool(Struct):
             _serve(self, 0, worker)
 
     def run(self, kernel: Kernel, state: Struct, tasks: int) -> None:
+        """Run `kernel(state, task, worker)` for each task in parallel, and return when all are done."""
         if tasks == 1:
             return kernel(state)
         self.kernel, self.state, self.tasks = kernel.address, state.address, tasks
@@ -108,8 +113,8 @@ class ThreadPool(Struct):
     def run_interruptibly(self, kernel: Kernel, state: Any, tasks: int) -> None:
         """Do as `run` does, for long work whose kernel returns early once `is_stopped(state.stop)`.
 
-        Python handles Ctrl-C on the main thread alone, and not while that is in a kernel. So another thread
-        takes its place in the team, while it waits.
+        Python handles Ctrl-C on the main thread alone, and not while that is in a kernel. So the main thread
+        waits, while another takes its place in the pool.
         """
         if threading.current_thread() is not threading.main_thread():
             return self.run(kernel, state, tasks)
@@ -123,7 +128,10 @@ class ThreadPool(Struct):
                 state.stop[0] = 1
 
     def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
-        """For numpy work that releases the GIL. After an error or Ctrl-C, no further item is begun."""
+        """Return `function(item)` for each item, computed in parallel. It suits work that releases the GIL.
+
+        After an error or Ctrl-C, no further item is begun.
+        """
         has_ended = False
 
         def work_through(share: list[Any]) -> list[Any]:
@@ -149,6 +157,8 @@ def _word(builder: Any, pointer: Any, like: Any) -> Any:
 
 @intrinsic
 def _peek(_: Any, counter: Any) -> Any:
+    """Read a counter atomically."""
+
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load_atomic(_word(builder, args[0], context.get_value_type(types.int64)), "acquire", 8)
 
@@ -157,6 +167,8 @@ def _peek(_: Any, counter: Any) -> Any:
 
 @intrinsic
 def _add(_: Any, counter: Any, amount: Any) -> Any:
+    """Add to a counter atomically."""
+
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.atomic_rmw("add", _word(builder, args[0], args[1].type), args[1], "acq_rel")
 
@@ -165,6 +177,8 @@ def _add(_: Any, counter: Any, amount: Any) -> Any:
 
 @intrinsic
 def _swap(_: Any, counter: Any, old: Any, new: Any) -> Any:
+    """Set a counter to `new` atomically if it still holds `old`, and return whether it did."""
+
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         place = _word(builder, args[0], args[1].type)
         return builder.extract_value(builder.cmpxchg(place, args[1], args[2], "acq_rel", "acquire"), 1)
@@ -180,7 +194,10 @@ def is_stopped(stop: Ints) -> bool:
 
 @inlined
 def _take_tasks(pool: ThreadPool, worker: int) -> int:
-    """Take tasks until none waits: first from the worker's own share, which its cache may hold."""
+    """Run tasks until none waits, and return how many were run.
+
+    A worker begins with its own share, whose data its cache may hold.
+    """
     finished = 0
     for step in range(pool.size):
         owner = (worker + step) % pool.size
@@ -199,6 +216,7 @@ def _take_tasks(pool: ThreadPool, worker: int) -> int:
 
 @Kernel
 def _post(pool: ThreadPool, _: int, __: int) -> None:
+    """Divide the pool's tasks among the workers, work on them too, and wait until all are done."""
     tasks = pool.tasks
     if tasks == 1 or pool.size == 1:
         for task in range(tasks):
@@ -227,6 +245,7 @@ def parallel_for(pool: ThreadPool, kernel: Any, state: Any, tasks: int) -> None:
 
 @Kernel
 def _serve(pool: ThreadPool, _: int, worker: int) -> None:
+    """Take tasks as they are posted, until the call has ended and none has come for a while."""
     checks = 0
     while checks < _SPINS or _peek(pool.counters + _APART):
         checks = 0 if _take_tasks(pool, worker) else checks + 1

@@ -1,4 +1,4 @@
-"""One tree from start to finish: the rows follow a plan and give histograms, which give the next plan."""
+"""The loop that grows one tree. It alternates between searching new nodes and splitting the best of them."""
 
 import math
 
@@ -14,18 +14,17 @@ from glassboost.kernels.thread_pool import parallel_for
 
 @inlined
 def _scale_for(size: float) -> float:
-    """The largest power of two at which a sum, with each term rounded up, surely fits in 64 bits."""
+    """Return the largest power of two that scales terms with this absolute sum to fit in an int64."""
     return math.ldexp(1.0, min(61 - math.frexp(size)[1], 1000)) if 0 < size < math.inf else 1.0
 
 
 @inlined
 def _set_units(grower: Grower) -> None:
+    """Choose the scales that turn gradients and Hessians into integers, and scale the penalties to match."""
     gradient_sum = hessian_sum = 0.0
     for shard in range(grower.shard_count):
-        gradient_sum, hessian_sum = (
-            gradient_sum + grower.abs_sums[2 * shard],
-            hessian_sum + grower.abs_sums[2 * shard + 1],
-        )
+        gradient_sum += grower.abs_sums[2 * shard]
+        hessian_sum += grower.abs_sums[2 * shard + 1]
     gradient_scale = grower.gradient_scale = _scale_for(gradient_sum)
     hessian_scale = grower.hessian_scale = _scale_for(hessian_sum)
     limits = grower.limits
@@ -39,25 +38,25 @@ def _set_units(grower: Grower) -> None:
 
 @inlined
 def _draw_tree_columns(grower: Grower) -> None:
+    """Draw the columns that this tree may use (`colsample_bytree`)."""
     table, draws = grower.table, grower.column_draws
     for column in range(table.columns):
         draws[column] = uniform(grower.column_key, column)
-    threshold = (
-        threshold_that_keeps(draws, table.columns, grower.tree_columns)
-        if grower.tree_columns < table.columns
-        else 1.0
-    )
+    threshold = 1.0
+    if grower.tree_columns < table.columns:
+        threshold = threshold_that_keeps(draws, table.columns, grower.tree_columns)
     for column in range(table.columns):
         grower.drawn_columns[column] = draws[column] < threshold
     if table.layout == DENSE:
         last = table.groups[table.group_count - 1]
         clear(grower.drawn_bytes, last.first_byte + last.words * WORD)
-        for feature in range(table.feature_count):
-            grower.drawn_bytes[table.byte_of[feature]] |= grower.drawn_columns[table.features[feature].column]
+        for index in range(table.feature_count):
+            grower.drawn_bytes[table.byte_of[index]] |= grower.drawn_columns[table.features[index].column]
 
 
 @Kernel
 def start_tree(grower: Grower, _: int, __: int) -> None:
+    """Begin a tree: draw its rows and columns, free every histogram slot, and add the root."""
     _set_units(grower)
     _draw_tree_columns(grower)
     parallel_for(grower.pool, grower.fill_root, grower, grower.shard_count)
@@ -76,7 +75,7 @@ def start_tree(grower: Grower, _: int, __: int) -> None:
 
 @Kernel
 def finish_tree(grower: Grower, _: int, __: int) -> None:
-    """Back to the loss's own units."""
+    """Convert the nodes' sums, weights and gains from the tree's scaled units to those of the loss."""
     gradient_unit, hessian_unit = 1 / grower.gradient_scale, 1 / grower.hessian_scale
     for index in range(grower.size):
         node, open_node = grower.nodes[index], grower.open_nodes[index]
@@ -89,19 +88,23 @@ def finish_tree(grower: Grower, _: int, __: int) -> None:
 
 @Kernel
 def grow_tree(grower: Grower, _: int, __: int) -> None:
+    """Grow one tree into `grower.nodes`, from the gradients and Hessians in `grower.derivatives`.
+
+    Each pass of the loop handles one level of the tree, or one split under leaf-wise growth.
+    """
     pool, groups = grower.pool, grower.table.group_count
     call(grower.start_tree, grower, 0, 0)
     is_root = not grower.nodes[0].stop
     while is_root or grower.split_count or grower.waiting_count:
-        if grower.split_count:
+        if grower.split_count:  # move the rows of the nodes that were just split to their children
             parallel_for(pool, grower.partition, grower, grower.row_tasks)
-        if is_root or grower.split_count:
+        if is_root or grower.split_count:  # get the new nodes' histograms, and find their best splits
             call(grower.plan_search, grower, 0, 0)
-            if grower.chunk_count:
+            if grower.chunk_count:  # several threads share the rows of a large node
                 parallel_for(pool, grower.build_chunk, grower, grower.chunk_count * groups)
             parallel_for(pool, grower.search, grower, grower.job_count * groups)
             if grower.policy == SYMMETRIC:
                 parallel_for(pool, grower.search_level, grower, groups)
-        call(grower.plan_splits, grower, 0, 0)
+        call(grower.plan_splits, grower, 0, 0)  # split the chosen nodes
         is_root = False
     call(grower.finish_tree, grower, 0, 0)

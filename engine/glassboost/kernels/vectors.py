@@ -20,18 +20,22 @@ _BIT, _INT32, _WORD = ir.IntType(1), ir.IntType(32), ir.IntType(64)
 
 
 class Vector(types.Type):
+    """The numba type of a SIMD vector of `lanes` items. A vector of booleans is a mask."""
+
     def __init__(self, item: Any, lanes: int) -> None:
         self.item, self.lanes = item, lanes
         super().__init__(f"Vector({item}, {lanes})")
 
     @property
     def family(self) -> int:
-        """Picks an instruction from a triple: for floats, signed integers and unsigned integers."""
+        """The kind of item: 0 for floats, 1 for signed integers and 2 for unsigned ones."""
         return 0 if isinstance(self.item, types.Float) else 1 if getattr(self.item, "signed", False) else 2
 
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
+    """Tells numba to hold a Vector as an LLVM vector."""
+
     def __init__(self, manager: Any, vector: Vector) -> None:
         super().__init__(manager, vector, ir.VectorType(manager[vector.item].get_value_type(), vector.lanes))
 
@@ -47,6 +51,7 @@ def _repeat(builder: Any, number: Any, lanes: int) -> Any:
 
 
 def _widen(context: Any, builder: Any, vector: Vector, kinds: Any, values: Any) -> list[Any]:
+    """Return the values as vectors, with each plain number repeated in every lane."""
     return [
         value
         if isinstance(kind, Vector)
@@ -56,6 +61,7 @@ def _widen(context: Any, builder: Any, vector: Vector, kinds: Any, values: Any) 
 
 
 def _shared(*kinds: Any) -> Any:
+    """Return the one Vector type among these types, or None."""
     vectors = {kind for kind in kinds if isinstance(kind, Vector)}
     return vectors.pop() if len(vectors) == 1 else None
 
@@ -73,6 +79,8 @@ def _compare(builder: Any, family: int, symbol: str, left: Any, right: Any) -> A
 
 
 def _define(function: Any, emit: Callable[..., Any], gives_mask: bool = False) -> None:
+    """Make a binary operator or function work on vectors."""
+
     def typer(left: Any, right: Any) -> Any:
         vector = _shared(left, right)
         return Vector(types.boolean, vector.lanes) if vector and gives_mask else vector
@@ -140,19 +148,21 @@ def _read(builder: Any, kind: Any, pointer: Any, *_: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def load(_: Any, pointer: Any, lanes: Any) -> Any:
+    """Return a vector of the `lanes` items from `pointer` on."""
     return _operation(Vector(pointer.item, lanes.literal_value)(pointer, lanes), _read)
 
 
 @intrinsic(prefer_literal=True)
 def pick(_: Any, pointer: Any, indices: Any, lanes: Any) -> Any:
-    """The items at the next few int32 `indices`. Separate loads are as quick as a gather, on more CPUs."""
+    """Return a vector of `pointer[indices[i]]` for the first `lanes` of the int32 `indices`.
+
+    It uses separate loads, which are as quick as a gather instruction and work on more CPUs.
+    """
 
     def emit(builder: Any, kind: Any, base: Any, places: Any, _: Any) -> Any:
-        base, places, picked = (
-            builder.bitcast(base, kind.element.as_pointer()),
-            builder.bitcast(places, _INT32.as_pointer()),
-            kind(None),
-        )
+        base = builder.bitcast(base, kind.element.as_pointer())
+        places = builder.bitcast(places, _INT32.as_pointer())
+        picked = kind(None)
         for lane in map(_INT32, range(kind.count)):
             item = builder.load(builder.gep(base, [builder.load(builder.gep(places, [lane]))]))
             picked = builder.insert_element(picked, item, lane)
@@ -163,6 +173,8 @@ def pick(_: Any, pointer: Any, indices: Any, lanes: Any) -> Any:
 
 @intrinsic
 def store(_: Any, pointer: Any, vector: Any) -> Any:
+    """Write a vector's items from `pointer` on."""
+
     def emit(builder: Any, _: Any, place: Any, value: Any) -> None:
         builder.store(value, builder.bitcast(place, value.type.as_pointer()), align=1)
 
@@ -171,18 +183,21 @@ def store(_: Any, pointer: Any, vector: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def splat(_: Any, number: Any, dtype: Any, lanes: Any) -> Any:
+    """Return a vector that has `number` in every lane."""
     signature = Vector(dtype.dtype, lanes.literal_value)(dtype.dtype, dtype, lanes)
     return _operation(signature, lambda builder, kind, value, *_: _repeat(builder, value, kind.count))
 
 
 @intrinsic(prefer_literal=True)
 def lane_numbers(_: Any, dtype: Any, lanes: Any) -> Any:
+    """Return the vector 0, 1, 2 and so on."""
     signature = Vector(dtype.dtype, lanes.literal_value)(dtype, lanes)
     return _operation(signature, lambda builder, kind, *_: kind(list(range(kind.count))))
 
 
 @intrinsic
 def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
+    """Return `yes` in the lanes where the mask is true, and `no` in the others."""
     vector = _shared(yes, no) or Vector(types.unliteral(yes), mask.lanes)
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -193,6 +208,7 @@ def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
 
 @intrinsic
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """Return a·b + c, in one instruction where the CPU has one."""
     vector = _shared(a, b, c)
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -203,7 +219,7 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 @intrinsic
 def polynomial(_: Any, vector: Any, coefficients: Any) -> Any:
-    """The coefficients are a tuple, lowest power first."""
+    """Evaluate a polynomial in each lane. The coefficients are a tuple, lowest power first."""
 
     def emit(builder: Any, kind: Any, x: Any, terms: Any) -> Any:
         *lower, value = (_repeat(builder, term, kind.count) for term in cgutils.unpack_tuple(builder, terms))
@@ -216,7 +232,7 @@ def polynomial(_: Any, vector: Any, coefficients: Any) -> Any:
 
 @intrinsic
 def convert(_: Any, vector: Any, dtype: Any) -> Any:
-    """Integers to floats, floats to the nearest integers, or unsigned integers to wider ones."""
+    """Convert integers to floats, floats to the nearest integers, or unsigned integers to wider ones."""
     result = Vector(dtype.dtype, vector.lanes)
 
     def emit(builder: Any, kind: Any, value: Any, _: Any) -> Any:
@@ -229,6 +245,7 @@ def convert(_: Any, vector: Any, dtype: Any) -> Any:
 
 @intrinsic
 def reinterpret(_: Any, vector: Any, dtype: Any) -> Any:
+    """Return the same bits as another type of the same width."""
     signature = Vector(dtype.dtype, vector.lanes)(vector, dtype)
     return _operation(signature, lambda builder, kind, value, _: builder.bitcast(value, kind))
 
@@ -239,11 +256,14 @@ def _pack(builder: Any, _: Any, mask: Any) -> Any:
 
 @intrinsic
 def to_bits(_: Any, mask: Any) -> Any:
+    """Return a mask as an integer, with lane 0 in the lowest bit."""
     return _operation(types.int64(mask), _pack)
 
 
 @intrinsic(prefer_literal=True)
 def from_bits(_: Any, bits: Any, lanes: Any) -> Any:
+    """Return the lowest `lanes` bits of an integer as a mask."""
+
     def emit(builder: Any, kind: Any, value: Any, _: Any) -> Any:
         return builder.bitcast(builder.trunc(value, ir.IntType(kind.count)), kind)
 
@@ -252,6 +272,7 @@ def from_bits(_: Any, bits: Any, lanes: Any) -> Any:
 
 @intrinsic
 def count_true(_: Any, mask: Any) -> Any:
+    """Return the number of true lanes."""
     return _operation(
         types.int64(mask), lambda builder, kind, value: builder.ctpop(_pack(builder, kind, value))
     )
@@ -259,7 +280,7 @@ def count_true(_: Any, mask: Any) -> Any:
 
 @intrinsic
 def first_true(_: Any, mask: Any) -> Any:
-    """The lowest true lane, or 64."""
+    """Return the lowest true lane, or 64 if there is none."""
     return _operation(
         types.int64(mask), lambda builder, kind, value: builder.cttz(_pack(builder, kind, value), _BIT(0))
     )
@@ -267,7 +288,7 @@ def first_true(_: Any, mask: Any) -> Any:
 
 @intrinsic
 def unzip(_: Any, vector: Any) -> Any:
-    """The even lanes and the odd lanes."""
+    """Return the even lanes and the odd lanes. This separates (gradient, Hessian) pairs."""
 
     def emit(builder: Any, kind: Any, value: Any) -> Any:
         halves = [_shuffle(builder, value, value, range(start, vector.lanes, 2)) for start in (0, 1)]
@@ -278,6 +299,7 @@ def unzip(_: Any, vector: Any) -> Any:
 
 @intrinsic
 def interleave(_: Any, evens: Any, odds: Any) -> Any:
+    """Return the lanes of two vectors in turn. It is the inverse of `unzip`."""
     picks = [lane // 2 + lane % 2 * evens.lanes for lane in range(2 * evens.lanes)]
     signature = Vector(evens.item, 2 * evens.lanes)(evens, evens)
     return _operation(signature, lambda builder, kind, a, b: _shuffle(builder, a, b, picks))
@@ -285,7 +307,7 @@ def interleave(_: Any, evens: Any, odds: Any) -> Any:
 
 @intrinsic
 def compress(_: Any, vector: Any, mask: Any) -> Any:
-    """The lanes where the mask is true, moved to the front. It is quick only with CAN_COMPRESS."""
+    """Move the lanes where the mask is true to the front. This is quick only with CAN_COMPRESS."""
 
     def emit(builder: Any, kind: Any, value: Any, kept: Any) -> Any:
         return _llvm(builder, "experimental.vector.compress", [value, kept, kind(ir.Undefined)])
@@ -295,7 +317,7 @@ def compress(_: Any, vector: Any, mask: Any) -> Any:
 
 @intrinsic
 def look_up(_: Any, table: Any, indices: Any) -> Any:
-    """The table's lane for each index. The compiler makes this one or two shuffles."""
+    """Return the table's lane for each index. The compiler makes this one or two shuffles."""
 
     def emit(builder: Any, kind: Any, items: Any, places: Any) -> Any:
         found = kind(None)
@@ -309,7 +331,7 @@ def look_up(_: Any, table: Any, indices: Any) -> Any:
 
 @intrinsic
 def running_pairs(_: Any, before: Any, vector: Any) -> Any:
-    """Running sums of the even lanes and of the odd lanes, which go on from the last two of `before`."""
+    """Return running sums of the even lanes and of the odd lanes, continued from the last two of `before`."""
     lanes = vector.lanes
 
     def emit(builder: Any, kind: Any, carried: Any, value: Any) -> Any:
@@ -334,11 +356,13 @@ def _fold(vector: Vector, combine: Callable[[Any, Any, Any], Any]) -> Any:
 
 @intrinsic
 def total(_: Any, vector: Any) -> Any:
+    """Return the sum of the lanes."""
     return _fold(vector, lambda builder, a, b: builder.add(a, b) if vector.family else builder.fadd(a, b))
 
 
 @intrinsic
 def largest(_: Any, vector: Any) -> Any:
+    """Return the largest of the lanes."""
     return _fold(
         vector, lambda builder, a, b: builder.select(_compare(builder, vector.family, ">", a, b), a, b)
     )

@@ -1,4 +1,4 @@
-"""A table's rows through one finished tree."""
+"""Sending all the rows of a binned table through one finished tree, during training."""
 
 from typing import Annotated, Any
 
@@ -28,21 +28,21 @@ TALLIES = 4  # counters for each leaf, so that neighbouring rows do not wait for
 
 
 class Walk(Struct):
-    """A table's rows through one tree. Each array that is set gets its result."""
+    """The arguments of `walk_shard`. Each of the results `raw`, `leaves` and `counts` is optional."""
 
     table: BinnedTable
     shard_count: int
-    shard_starts: Ints
-    nodes: Annotated[Any, NODE]
+    shard_starts: Ints  # (shards + 1,): each shard's first row, then the number of rows
+    nodes: Annotated[Any, NODE]  # (size,): the tree
     size: int
-    sets: Bytes
-    values: Floats  # of each node, after the learning rate
-    raw: Floats
-    leaves: Indices
-    counts: Ints  # (shards, size and some slack, TALLIES)
-    weight: Floats
-    covers: Floats
-    grower: Grower
+    sets: Bytes  # (sets, SET_BYTES): its sets of categories
+    values: Floats  # (size,): each node's weight times the learning rate
+    raw: Floats  # (rows,): the raw scores, to which each row's leaf value is added
+    leaves: Indices  # (rows,): gets each row's leaf
+    counts: Ints  # (shards, size and some padding, TALLIES): gets the number of rows in each leaf
+    weight: Floats  # (rows,): sample weights; unset if all are 1
+    covers: Floats  # (shards, size and some padding): gets each leaf's summed weight, along with `counts`
+    grower: Grower  # read only if `is_fresh`
     is_fresh: bool  # the grower has just grown this tree on these rows, so it knows where most of them are
 
 
@@ -53,7 +53,7 @@ def _tally_stride(walk: Walk) -> int:
 
 @inlined
 def _find_places(grower: Grower, shard: int, places: Indices) -> None:
-    """For each row of the shard, the deepest node that it was parted into; the root, if it was not drawn."""
+    """Write the deepest node into which the grower partitioned each row of a shard; 0 if it was not drawn."""
     start, open_nodes, order = grower.shard_starts[shard], grower.open_nodes, grower.row_order
     clear(places, grower.shard_starts[shard + 1] - start)
     for node in range(grower.size):
@@ -65,22 +65,20 @@ def _find_places(grower: Grower, shard: int, places: Indices) -> None:
 
 @inlined
 def _list_feature_offsets(walk: Walk, top_splits: Bytes, length: int, offsets: Ints) -> int:
-    """Where the codes of up to 64 of the crown's views start. Returns how many."""
+    """List where the bin indices of up to 64 features of the top splits start, and return how many."""
     count = listed = 0
     for entry in range(0, length, 2):
         feature_index = walk.nodes[top_splits[entry]].feature
         if not listed >> (feature_index & 63) & 1:
-            offsets[count], count, listed = (
-                feature_index * walk.table.stride,
-                count + 1,
-                listed | 1 << (feature_index & 63),
-            )
+            offsets[count] = feature_index * walk.table.stride
+            count = count + 1
+            listed = listed | 1 << (feature_index & 63)
     return count
 
 
 @inlined
 def _descend_by_rows(walk: Walk, first: int, rows: int, leaves: Indices) -> None:
-    """A step for every row in turn, so that the CPU overlaps their loads."""
+    """Do as `routing.descend` does, for a SPARSE or SORTED table."""
     table, nodes, moved = walk.table, walk.nodes, True
     while moved:
         moved = False
@@ -92,6 +90,7 @@ def _descend_by_rows(walk: Walk, first: int, rows: int, leaves: Indices) -> None
 
 @inlined
 def _tally(counts: Ints, leaves: Indices, rows: int) -> None:
+    """Count each row in its leaf."""
     for row in range(0, rows & -TALLIES, TALLIES):
         for tally in range(TALLIES):
             counts[leaves[row + tally] * TALLIES + tally] += 1
@@ -101,6 +100,7 @@ def _tally(counts: Ints, leaves: Indices, rows: int) -> None:
 
 @Kernel
 def walk_shard(walk: Walk, shard: int, worker: int) -> None:
+    """Find the leaf of each row in one shard, and write whichever results the Walk asks for."""
     table, nodes, values, leaves = walk.table, walk.nodes, walk.values, stack_array(np.int32, BLOCK)
     start, stop = walk.shard_starts[shard], walk.shard_starts[shard + 1]
     counts = walk.counts + shard * _tally_stride(walk) * TALLIES
@@ -111,7 +111,7 @@ def walk_shard(walk: Walk, shard: int, worker: int) -> None:
     top_splits, offsets = stack_array(np.uint8, 256), stack_array(np.int64, 64)
     length = list_top_splits(nodes, walk.size, top_splits)
     feature_count = _list_feature_offsets(walk, top_splits, length, offsets) if table.layout == DENSE else 0
-    resumes = walk.is_fresh and (table.layout != DENSE or walk.size > 255)  # a crown alone is quicker still
+    resumes = walk.is_fresh and (table.layout != DENSE or walk.size > 255)  # top splits alone are quicker
     if resumes:
         leaves = walk.grower.scratches[worker].spare_rows
         _find_places(walk.grower, shard, leaves)
@@ -143,7 +143,7 @@ def walk_shard(walk: Walk, shard: int, worker: int) -> None:
 
 @inlined
 def count_rows(walk: Walk) -> None:
-    """After a walk that tallied them, give each node its rows and their summed weight."""
+    """Set each node's `rows` and `cover` from the counts that `walk_shard` has written."""
     nodes = walk.nodes
     for index in range(walk.size - 1, -1, -1):
         node, rows, cover = nodes[index], 0, 0.0

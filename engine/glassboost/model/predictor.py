@@ -1,4 +1,4 @@
-"""A forest made ready for the prediction and SHAP kernels."""
+"""Preparing a forest for the prediction and SHAP kernels, and running those on rows."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -20,7 +20,7 @@ from glassboost.kernels.thread_pool import ThreadPool, thread_count
 from glassboost.model.forest import Forest
 
 _EDGES_A_FEATURE = MOST_IN_SET - 1
-_BYTES_A_TASK = 2**16  # they should stay in the cache while every tree reads them
+_BYTES_A_TASK = 2**16  # of bin indices, which should stay in the cache while every tree reads them
 _VISITS_A_THREAD = 100_000  # of a row to a tree; fewer are done before a thread would wake
 # Work below these sizes ends too soon for Ctrl-C to matter, and is not worth handing to another thread.
 _LONG_PREDICTION = 10**8  # rows times trees and features
@@ -29,7 +29,13 @@ _IN_PIECES = "Take fewer rows at a time, or score a file, which is read in piece
 
 
 class Predictor:
-    """A view with more thresholds than a byte can tell apart takes several lanes."""
+    """Computes a forest's raw scores and SHAP values.
+
+    Rows are first binned with the forest's own thresholds as edges, so that every split compares single
+    bytes. A feature with more thresholds than a byte can tell apart is binned several times, each time with
+    some of them. `encoded` is always the result of `Schema.encode`, and `base` the initial score of each
+    output.
+    """
 
     def __init__(self, forest: Forest, features: Sequence[View], n_jobs: int | None) -> None:
         self.forest, self._n_jobs, nodes = forest, n_jobs, forest.nodes
@@ -73,6 +79,7 @@ class Predictor:
     def _make_job(
         self, numbers: Numbers, first: int, stop: int, out: np.ndarray, task_rows: int, workers: int
     ) -> PredictionJob:
+        """Return the kernel's arguments for the rounds from `first` up to `stop`."""
         stride = -(-task_rows // BLOCK) * BLOCK + 64
         return PredictionJob(
             trees=self._trees,
@@ -92,7 +99,10 @@ class Predictor:
         return min(thread_count(self._n_jobs), useful) if useful > 1 else 1
 
     def predict(self, encoded: Any, rows: int, base: np.ndarray, rounds: int, own: Any = None) -> np.ndarray:
-        """Raw scores, as (outputs, rows). `own` gives some views' values outright."""
+        """Return the raw scores after `rounds` rounds, as (outputs, rows).
+
+        `own` gives some features' values outright; see `Numbers`.
+        """
         if rows == 1 and type(encoded) is np.ndarray:
             return self._predict_row(encoded.take(self._columns), base, rounds)
         if rows == 1 and type(encoded) is list and not own:
@@ -107,11 +117,14 @@ class Predictor:
 
     @cached_property
     def _row_readers(self) -> list[tuple[int, Callable[[float], float]]]:
-        """For each lane: its column, and what its view makes of one value there."""
+        """For each binned feature: its column, and the function that computes it from one value there."""
         return [(feature.column, _one_value_reader(feature)) for feature in self._features]
 
     def _predict_row(self, binned: Any, base: np.ndarray, rounds: int) -> np.ndarray:
-        """Setting up a pass takes far longer than one row does, so each thread keeps one ready."""
+        """Return one row's raw scores from its features' values.
+
+        Setting up a job takes far longer than one row does, so each thread keeps one ready.
+        """
         ready = getattr(self._local, "ready", None)
         if ready is None or ready[0] != rounds:
             inputs, raw = np.empty((1, len(self._features))), np.empty(len(base))
@@ -124,7 +137,7 @@ class Predictor:
         return result.copy()
 
     def steps(self, encoded: Any, rows: int, base: np.ndarray) -> np.ndarray:
-        """F_0 and what each round adds, as (rounds + 1, outputs, rows)."""
+        """Return the initial score and what each round adds to it, as (rounds + 1, outputs, rows)."""
         size = 8 * (self.forest.rounds + 1) * self.forest.outputs * rows
         memory.require(2 * size, f"Scoring {rows:,} rows at every round", "Take fewer rows at a time.")
         steps = np.zeros((self.forest.rounds + 1, self.forest.outputs, rows))
@@ -133,11 +146,10 @@ class Predictor:
         return steps
 
     def _add(self, trees: Trees, encoded: Any, rounds: int, out: np.ndarray, own: Any = None) -> None:
+        """Add the values of the first `rounds` rounds' trees to `out`, whose last axis is the rows."""
         rows = out.shape[-1]
-        numbers, workers = (
-            Numbers(self._features, encoded, rows, self._columns, own),
-            self._workers(rows * (rounds + 8)),
-        )
+        numbers = Numbers(self._features, encoded, rows, self._columns, own)
+        workers = self._workers(rows * (rounds + 8))
         blocks = min(_BYTES_A_TASK // (len(self._features) + 8), rows // workers) // BLOCK
         task_rows = min(max(blocks, 1), 8) * BLOCK
         job = self._make_job(numbers, 0, rounds, out, task_rows, workers)
@@ -147,7 +159,7 @@ class Predictor:
 
     @memory.guarded("SHAP", _IN_PIECES)
     def shap(self, encoded: Any, rows: int, columns: int, first: int, stop: int) -> np.ndarray:
-        """As (outputs, columns, rows)."""
+        """Return the SHAP values of the rounds from `first` up to `stop`, as (outputs, columns, rows)."""
         forest, step = self.forest, shapley.ROWS
         depth, size = int(forest.depths.max(initial=0)), int(np.diff(forest.starts).max(initial=1))
         points, workers = (min(depth, columns) + 1) // 2, self._workers(20 * rows * (stop - first))
@@ -166,10 +178,8 @@ class Predictor:
             )
             for _ in range(workers)
         ]
-        numbers, (places, weights) = (
-            Numbers(self._features, encoded, rows, self._columns),
-            _quadrature(points),
-        )
+        numbers = Numbers(self._features, encoded, rows, self._columns)
+        (places, weights) = _quadrature(points)
         job = shapley.ShapJob(
             rows=self._make_job(numbers, first, stop, out, task_rows, workers),
             column_count=columns,
@@ -184,7 +194,7 @@ class Predictor:
 
 
 def _run(kernel: Kernel, job: Any, numbers: Numbers, task_rows: int, workers: int, is_long: bool) -> None:
-    """Run the kernel on each stretch of the rows."""
+    """Run the kernel on all the rows, `task_rows` to a task. Ctrl-C can stop it if `is_long`."""
     pool, tasks = ThreadPool(workers), -(-numbers.rows // task_rows)
     if is_long:
         job.numbers = numbers  # the job has only their addresses, and after Ctrl-C it may outlive this call
@@ -194,6 +204,7 @@ def _run(kernel: Kernel, job: Any, numbers: Numbers, task_rows: int, workers: in
 
 
 def _one_value_reader(feature: View) -> Callable[[float], float]:
+    """Return a function that computes the feature from one encoded value of its column."""
     if feature.kind == "value":
         return float
     return lru_cache(1024)(lambda value: float(feature.read(np.array([value]))[0]))
@@ -201,7 +212,7 @@ def _one_value_reader(feature: View) -> Callable[[float], float]:
 
 @cache
 def _quadrature(most: int) -> tuple[np.ndarray, np.ndarray]:
-    """The Gauss-Legendre rules on (0, 1) with 1 to `most` points, joined."""
+    """Return the points and weights of the Gauss-Legendre rules on (0, 1) with 1 to `most` points, joined."""
     places, weights = np.concatenate(
         [np.polynomial.legendre.leggauss(n + 1) for n in range(max(most, 1))], axis=1
     )

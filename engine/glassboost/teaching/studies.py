@@ -1,4 +1,4 @@
-"""Longer looks at a trial: the numbers behind one picture each."""
+"""Further computations on a trial, each of which gives the numbers behind one chart of a lesson."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,10 @@ MOST_REFIT_WORK = 100_000  # rows times rounds
 
 
 def grid(toy: Toy, size: int) -> pd.DataFrame:
-    """Even points across the chart of a toy. On a plane there are size × size, with x1 changing fastest."""
+    """Return evenly spaced points across a toy's chart: `size` on a line, and size × size on a plane.
+
+    On a plane, x1 changes fastest.
+    """
     if "line" in toy.traits:
         return pd.DataFrame({"x": np.linspace(*toy.span("x"), size)})
     middles = (np.linspace(*toy.span(name), 2 * size + 1)[1::2] for name in toy.axes)
@@ -27,24 +30,28 @@ def grid(toy: Toy, size: int) -> pd.DataFrame:
 
 
 def pull(trial: Trial, reach: float) -> tuple[np.ndarray, np.ndarray]:
-    """Errors up to `reach` either way, and −g at each. An error is y − F; under log loss, −F with y = 1."""
+    """Return errors from −`reach` to `reach`, and the negative gradient of the trial's loss at each.
+
+    An error is the target minus the raw score. Under log loss, it is minus the raw score of a row of class 1.
+    """
     margins = np.linspace(-reach, reach, 400)
     y = np.full(len(margins), float(trial.loss.has_classes))
     return margins, -derivatives(trial.loss, y, -margins)[0]
 
 
 class Parabola(NamedTuple):
-    """The change in a node's summed loss as a weight w is added to all its rows."""
+    """The change in a node's summed loss as a weight w is added to all its rows, and two approximations."""
 
-    weights: np.ndarray
-    true: np.ndarray
+    weights: np.ndarray  # the values of w
+    true: np.ndarray  # the true change at each
     tangent: np.ndarray  # G·w
     parabola: np.ndarray  # G·w + ½·(H + λ)·w²
     steps: dict[str, tuple[float, float]]  # w and the true change, for a gradient step and for Newton's
-    rows: int
+    rows: int  # the number of rows in the node
 
 
 def parabola(trial: Trial, round: int, node: int) -> Parabola:
+    """Return the loss around one node of the tree that follows `round` rounds, and its approximations."""
     inside = np.array([node in path for path in trial.model.paths(trial.parts[0], round + 1)])
     inside &= trial.factors(round) > 0
     if not inside.any():
@@ -62,15 +69,16 @@ def parabola(trial: Trial, round: int, node: int) -> Parabola:
 
 
 class Refits(NamedTuple):
-    """The same settings on other draws of the rows. `bias` is squared; both are means over x, by round."""
+    """Models with the same settings, fitted to other draws of the rows, and their bias and variance."""
 
-    x: np.ndarray
-    fits: np.ndarray  # (draws, rounds + 1, x)
-    bias: np.ndarray
-    variance: np.ndarray
+    x: np.ndarray  # the points at which the models are compared
+    fits: np.ndarray  # (draws, rounds + 1, points): the raw scores
+    bias: np.ndarray  # (rounds + 1,): the squared bias, averaged over the points
+    variance: np.ndarray  # (rounds + 1,): the variance between draws, averaged over the points
 
 
 def check_refits(rows: int, rounds: int) -> None:
+    """Raise a SettingError if a trial of this size would take too long to refit."""
     if rows * rounds > MOST_REFIT_WORK:
         raise SettingError(
             f"To refit {REFITS} times, rows × n_estimators must be at most {MOST_REFIT_WORK:,}."
@@ -78,6 +86,7 @@ def check_refits(rows: int, rounds: int) -> None:
 
 
 def refits(trial: Trial) -> Refits:
+    """Fit the trial's settings to REFITS draws of its generated rows, to measure bias and variance."""
     check_refits(trial.knobs["rows"], trial.rounds)
     assert trial.toy.truth
     x, fits = np.linspace(0, WIDTH, 160), []
@@ -92,7 +101,7 @@ def refits(trial: Trial) -> Refits:
 
 
 def drag(trial: Trial) -> np.ndarray:
-    """By round, how far the outlier or the wrong labels have moved the prediction at their own rows."""
+    """Return, by round, how far the outlier or the wrong labels have moved their own rows' predictions."""
     if not trial.toy.spoiled:
         return np.full(trial.rounds + 1, np.nan)
     honest = {"outlier": 0, "wrong_labels": 0, "n_estimators": trial.rounds, "early_stopping_rounds": None}
@@ -102,18 +111,20 @@ def drag(trial: Trial) -> np.ndarray:
 
 
 def bin_edges(trial: Trial) -> np.ndarray:
-    """Where the bins of the first column meet. Exact search has none."""
+    """Return the bin edges of the first column. Exact search has none."""
     edges = trial.run.data.binned.edges
     return edges.values[: edges.counts[0]]
 
 
 class Bundles(NamedTuple):
+    """How the training rows' features are packed into bytes."""
+
     columns: list[list[str]]  # for each byte of a row, the columns that it holds
-    values: np.ndarray  # (rows, bytes)
+    values: np.ndarray  # (rows, bytes): the value of each byte
 
 
 def bundles(trial: Trial) -> Bundles:
-    """How the engine has packed the training rows for its histograms."""
+    """Return how the engine has packed the training rows for its histograms."""
     data = trial.run.data
     table, rows = data.binned.table, len(data.part)
     names = np.array([data.schema.names[feature.column] for feature in data.views])
@@ -124,9 +135,13 @@ def bundles(trial: Trial) -> Bundles:
 
 
 def category_statistics(trial: Trial) -> pd.DataFrame:
+    """Return each training row's category and target, with its leaky and its ordered target statistic."""
     return statistics.compared(trial.toy.train, trial.run.data.order)
 
 
 def importance(trial: Trial, round: int, on_fresh_rows: bool = True) -> pd.DataFrame:
-    """Gain and splits from training; permutation and SHAP on the fresh rows."""
+    """Return the columns' importances after `round` rounds.
+
+    Gain and splits come from training. Permutation and SHAP are measured only if `on_fresh_rows`.
+    """
     return importances(trial.model, trial.parts[1] if on_fresh_rows else None, rounds=round)

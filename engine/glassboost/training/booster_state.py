@@ -1,4 +1,8 @@
-"""The moving parts of a run: the scores of its rows, and the kernels' state."""
+"""The state that changes as a run trains: its rows' raw scores and gradients, and the kernels' memory.
+
+`BoosterState.train` is where Python hands over to compiled code. The docstring of `glassboost.kernels`
+follows one round from there.
+"""
 
 from dataclasses import dataclass
 
@@ -8,7 +12,7 @@ from glassboost import memory
 from glassboost.kernels.boosting import boost
 from glassboost.kernels.records import Formula
 from glassboost.kernels.table import DENSE
-from glassboost.kernels.walks import Walk, walk_shard
+from glassboost.kernels.walks import walk_shard
 from glassboost.losses.objective import Objective
 from glassboost.metrics import METRICS
 from glassboost.model.forest import Forest
@@ -17,20 +21,21 @@ from glassboost.training.needs import ADVICE, MANY_SCORES, score_bytes
 from glassboost.training.python_steps import PythonSteps, needs_python
 from glassboost.training.rows import TrainingRows
 from glassboost.training.store import TreeStore
-from glassboost.training.workspace import make_booster
+from glassboost.training.workspace import make_booster, make_walk
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """All that a machine needs to carry on after some round."""
+    """All that a BoosterState needs in order to continue from some round."""
 
-    round: int
-    raw: tuple[np.ndarray, ...]  # of the training rows, then any validation rows
-    supports: np.ndarray | None
+    round: int  # the number of rounds so far
+    # (outputs, rows): the raw scores of the training rows, then of any validation rows
+    raw: tuple[np.ndarray, ...]
+    supports: np.ndarray | None  # the raw scores of the supporting models, under ordered boosting
 
 
 def _stores_gradients_only(data: TrainingRows, settings: Settings) -> bool:
-    """Where h follows from g, and the rows are so many that its memory counts."""
+    """Return whether to store no Hessians, because the table is large and the gradients determine them."""
     return (
         data.loss.formula in (Formula.SQUARED_ERROR, Formula.LOG_LOSS, Formula.SOFTMAX)
         and data.targets.weight is None
@@ -41,6 +46,23 @@ def _stores_gradients_only(data: TrainingRows, settings: Settings) -> bool:
 
 
 class BoosterState:
+    """The raw scores, gradients and compiled booster of one run, which `train` advances by some rounds.
+
+    The raw scores start at the loss's initial score, at an earlier model's predictions, or at the checkpoint
+    `since`. Call `evaluate` before the first `train`, to compute the first gradients.
+
+    Attributes
+    ----------
+    training, validation : Objective
+        The loss on each subset, with its raw scores. `validation` is None without validation rows.
+    booster : Booster
+        The state of the kernels.
+    steps : PythonSteps or None
+        Runs the rounds, if the method or the loss needs Python within a round.
+    supports : SupportingModels or None
+        The supporting models of ordered boosting.
+    """
+
     @memory.guarded("Training", ADVICE)
     def __init__(self, data: TrainingRows, settings: Settings, since: Checkpoint | None = None) -> None:
         self.data, self.settings, start = data, settings, data.start
@@ -62,23 +84,26 @@ class BoosterState:
                 objective.begin(data.base)
         self.booster = make_booster(data, settings, *(each.scoring for each in self.objectives))
         self.booster.round = start.rounds if start else 0
-        self.steps = (
-            PythonSteps(data, settings, self.training, self.booster) if needs_python(data, settings) else None
-        )
+        in_python = needs_python(data, settings)
+        self.steps = PythonSteps(data, settings, self.training, self.booster) if in_python else None
         self.supports = self.steps.supports if self.steps else None
         if since:
             self.restore(since)
 
     def evaluate(self) -> tuple[float, float]:
+        """Update the gradients and Hessians, and return the mean training and validation loss (or NaN)."""
         return self.training.evaluate(), self.validation.evaluate() if self.validation else np.nan
 
     def score(self, metric: str) -> float:
-        """On the validation rows."""
+        """Return a metric's value on the validation rows."""
         assert self.validation is not None
         return METRICS[metric].compute(self.data.task.loss, self.validation.targets, self.validation.raw)
 
     def train(self, store: TreeStore, rounds: int) -> np.ndarray:
-        """Add from one to `rounds` rounds to the store, and return their training and validation losses."""
+        """Train at least one round and at most `rounds`, and add their trees to the store.
+
+        Return the mean training and validation loss after each round, as (rounds trained, 2).
+        """
         booster = self.booster
         store.offer(booster, 1 if self.steps else rounds)
         if self.steps:
@@ -93,10 +118,12 @@ class BoosterState:
         return losses[: booster.rounds_done]
 
     def checkpoint(self) -> Checkpoint:
+        """Return a copy of the raw scores, from which `restore` can continue."""
         supports = self.supports.objective.raw.copy() if self.supports else None
         return Checkpoint(self.booster.round, tuple(each.raw.copy() for each in self.objectives), supports)
 
     def restore(self, checkpoint: Checkpoint) -> None:
+        """Set the round and the raw scores to those of a checkpoint."""
         self.booster.round = checkpoint.round
         for objective, raw in zip(self.objectives, checkpoint.raw, strict=True):
             objective.raw[:] = raw
@@ -107,7 +134,7 @@ class BoosterState:
             )
 
     def replay(self, forest: Forest, stop: int) -> None:
-        """Apply rounds that were trained before, up to `stop`."""
+        """Add trees that were grown before to the raw scores, from the current round up to `stop`."""
         for round in range(self.booster.round, stop):
             if self.steps and self.supports:
                 self.steps.write_split_gradients()
@@ -121,24 +148,21 @@ class BoosterState:
             self.booster.round = round + 1
 
     def own_nodes(self, forest: Forest, round: int, output: int) -> np.ndarray:
-        """A tree, counted from 0, as it reads this run's views."""
+        """Return a copy of one tree's nodes, whose feature indices count this run's features alone.
+
+        `round` counts from 0. In the forest, the features of a model that the run continues come first.
+        """
         start, stop = forest.starts[round * forest.outputs + output :][:2]
         nodes = forest.nodes[start:stop].copy()
         nodes["feature"] -= self.data.first_view
         return nodes
 
     def walk(self, nodes: np.ndarray, sets: np.ndarray, subset: int, **results: np.ndarray) -> None:
-        """Send the training rows (part 0) or the validation rows (1) through a tree."""
-        loss_state, table = (
-            self.objectives[subset].scoring,
-            self.data.held_table if subset else self.data.binned.table,
-        )
-        job = Walk(
-            table=table,
-            shard_starts=loss_state.shard_starts,
-            nodes=nodes,
-            size=len(nodes),
-            sets=sets,
-            **results,
-        )
+        """Send the training rows (subset 0) or the validation rows (subset 1) through a tree.
+
+        `results` are the fields of the Walk to fill: `leaves`, or `raw` together with `values`.
+        """
+        loss_state = self.objectives[subset].scoring
+        table = self.data.held_table if subset else self.data.binned.table
+        job = make_walk(table, loss_state, nodes=nodes, size=len(nodes), sets=sets, **results)
         self.data.pool.run(walk_shard, job, loss_state.shard_count)

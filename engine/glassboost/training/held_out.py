@@ -1,4 +1,4 @@
-"""What a tree's splits are worth on the validation rows."""
+"""Measuring what a tree's splits gain on the validation rows."""
 
 import numpy as np
 
@@ -10,28 +10,23 @@ from glassboost.training.leaf_weights import newton_steps
 def validation_gains(
     state: BoosterState, forest: Forest, output: int
 ) -> tuple[np.ndarray, np.ndarray] | None:
-    """For each node of the machine's next tree: the gain before γ (NaN in a leaf), and the validation rows.
+    """Return each node's validation gain and its number of validation rows, in the state's next tree.
 
     The gain is the fall in validation loss, to second order, when the children's training weights replace the
-    node's own, scaled to the size of the training rows. Splits that fit noise tend to fall below zero.
+    node's own. It is before γ, is scaled to the size of the training rows, and is NaN in a leaf. Splits that
+    fit noise tend to fall below zero. Without validation rows, the result is None.
     """
     if state.validation is None:
         return None
-    data, settings, nodes = (
-        state.data,
-        state.settings,
-        state.own_nodes(forest, state.booster.round, output),
-    )
+    data = state.data
+    settings = state.settings
+    nodes = state.own_nodes(forest, state.booster.round, output)
     validation, leaves = state.validation, np.empty(len(state.validation.targets), np.int32)
     state.walk(nodes, forest.sets, 1, leaves=leaves)
     g, h = validation.pairs(output).T
-    sums = np.stack(
-        [
-            np.bincount(leaves, each, len(nodes))
-            for each in (g, validation.targets.weights if settings.first_order else h, None)
-        ],
-        1,
-    )
+    if settings.first_order:
+        h = validation.targets.weights
+    sums = np.stack([np.bincount(leaves, each, len(nodes)) for each in (g, h, None)], 1)
     splits = np.flatnonzero(nodes["left"])
     lefts = nodes["left"][splits]
     for split, left in zip(splits[::-1], lefts[::-1], strict=True):

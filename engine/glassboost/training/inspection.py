@@ -1,4 +1,4 @@
-"""Why a node was split as it was, or why it is a leaf."""
+"""Explaining why a node was split as it was, or why it is a leaf."""
 
 from dataclasses import dataclass, replace
 
@@ -10,13 +10,25 @@ from glassboost.model.model import Model
 from glassboost.model.tree import Node, Rule, make_rule
 from glassboost.settings import Settings
 from glassboost.training.held_out import validation_gains
-from glassboost.training.histograms import NodeHistograms, Scan
 from glassboost.training.leaf_weights import newton_steps
+from glassboost.training.survey import NodeHistograms, Scan
 
 
 @dataclass(frozen=True)
 class Side:
-    """Sums over some of the rows drawn for a tree."""
+    """The sums over a node's rows, or over one side of a split, of the rows that were drawn for the tree.
+
+    Attributes
+    ----------
+    G, H : float
+        The sums of the gradients and of the Hessians.
+    rows : int
+        The number of rows.
+    weight : float
+        The weight that these rows get as a leaf, before the learning rate.
+    score : float
+        G²/(H + λ). With α or bounds, it is twice the fall in the penalised loss at `weight`.
+    """
 
     G: float
     H: float
@@ -27,6 +39,20 @@ class Side:
 
 @dataclass(frozen=True)
 class Curve:
+    """The gain of every cut of one feature.
+
+    Attributes
+    ----------
+    positions : ndarray of shape (cuts,)
+        The thresholds; for a set of categories, 1, 2, 3 and so on.
+    labels : list of str or None
+        For a set: the categories, in the order in which they join the left side.
+    gains : ndarray of shape (cuts,)
+        The gain of each cut, after γ.
+    allowed : ndarray of bool, of shape (cuts,)
+        Whether the limits and constraints allow each cut.
+    """
+
     positions: np.ndarray  # thresholds; for a set, 1, 2, 3 and so on
     labels: list[str] | None  # for a set: the categories, in the order in which they join the left side
     gains: np.ndarray
@@ -35,7 +61,25 @@ class Curve:
 
 @dataclass(frozen=True)
 class SplitOption:
-    """The best cut of one view."""
+    """The best split of a node on one feature.
+
+    Attributes
+    ----------
+    rule : Rule
+        The test that sends a row left.
+    gain : float
+        The gain that the grower compares: after γ and, in a symmetric tree, summed over the level.
+    node_gain : float
+        The gain at this node alone, as the tree would store it.
+    left, right : Side
+        The sums over each side.
+    offered : bool
+        Whether column subsampling let the node use this feature.
+    allowed : bool
+        Whether the limits and constraints allow the split.
+    curve : Curve
+        The gain of each of the feature's cuts.
+    """
 
     rule: Rule
     gain: float  # what the grower compares: after γ and, for a symmetric split, summed over the level
@@ -48,11 +92,54 @@ class SplitOption:
 
     @property
     def column(self) -> str:
+        """The name of the column that the split reads."""
         return self.rule.source.name
 
 
 @dataclass(frozen=True)
 class Inspection:
+    """What the grower saw at one node of a tree. `Run.inspect` returns it.
+
+    Attributes
+    ----------
+    node : Node
+        The node.
+    settings : Settings
+        The settings that trained its round.
+    criterion : str
+        A sentence that says how splits were compared.
+    is_symmetric : bool
+        Whether its split was chosen for its whole level. It is False for a leaf.
+    is_plain : bool
+        Whether the gain is free of α, bounds and constraints.
+    bounds : tuple of float
+        The lowest and the highest weight that the node may have.
+    whole : Side
+        The sums over all the node's rows.
+    options : list of SplitOption
+        Each feature's best split: the allowed ones first, by falling gain.
+    split_cost : float
+        The γ that was subtracted from each `node_gain`. It is 0 where a model of format 1 paid γ by level.
+    chosen : SplitOption or None
+        The split that was made; None for a leaf.
+    validation_gain : float or None
+        What that split gains on the validation rows, if there are any.
+    validation_rows : int
+        The number of validation rows that reach the split.
+    ghost : SplitOption or None
+        For a leaf: the best split that was not made.
+    rejected_by : str
+        For a leaf: the setting or other reason that ruled that split out.
+    verdict : str
+        For a leaf: the same as a sentence.
+    leaf_rule : str
+        For a leaf: a sentence that says how its weight was found.
+    leaf : Side or None
+        For a leaf: its weight, with the sums of the true gradients and Hessians.
+    leaf_is_newton : bool
+        For a leaf: whether its weight is exactly −G/(H + λ).
+    """
+
     node: Node
     settings: Settings
     criterion: str
@@ -61,9 +148,7 @@ class Inspection:
     bounds: tuple[float, float]
     whole: Side
     options: list[SplitOption]  # best first
-    split_cost: float = (
-        0.0  # the γ that a `node_gain` has paid; in a model of format 1, a level paid it instead
-    )
+    split_cost: float = 0.0
     chosen: SplitOption | None = None
     validation_gain: float | None = None
     validation_rows: int = 0
@@ -90,6 +175,8 @@ VERDICTS = {
 
 
 class Inspector:
+    """Builds the Inspection of node `index`, in the tree of one round and output."""
+
     def __init__(self, histograms: NodeHistograms, model: Model, round: int, output: int, index: int) -> None:
         self._histograms, self._model, self._output, self._index = histograms, model, output, index
         self._settings, self._node = histograms.state.settings, model.tree(round, output).nodes[index]
@@ -102,15 +189,14 @@ class Inspector:
         self._whole, self._columns = self._summed(pairs), pairs.T.copy()
 
     def inspect(self) -> Inspection:
+        """Score every feature's splits at the node, and explain the split that was made or the leaf."""
         histograms, node, settings = self._histograms, self._node, self._settings
-        offered, scans = (
-            histograms.offered(self._index),
-            histograms.scan(self._index) if len(self._rows) else [],
-        )
-        free = [(lifted, feature) for feature, (_, lifted) in enumerate(scans) if lifted]
+        offered = histograms.offered(self._index)
+        scans = histograms.scan(self._index) if len(self._rows) else []
         options = {
-            feature: self._option(scans[feature][0], lifted, bool(offered[feature]))
-            for lifted, feature in free
+            feature: self._option(within, lifted, bool(offered[feature]))
+            for feature, (within, lifted) in enumerate(scans)
+            if lifted
         }
         found = Inspection(
             node,
@@ -127,14 +213,13 @@ class Inspector:
             return self._with_leaf(self._with_verdict(found))
         chosen = options[int(histograms.nodes["feature"][self._index])]
         on_validation = validation_gains(histograms.state, self._model.forest, self._output)
-        gain, rows = (
-            (float(on_validation[0][self._index]), int(on_validation[1][self._index]))
-            if on_validation
-            else (None, 0)
-        )
-        return replace(found, chosen=chosen, validation_gain=gain, validation_rows=rows)
+        if on_validation is None:
+            return replace(found, chosen=chosen)
+        gain, rows = (each[self._index] for each in on_validation)
+        return replace(found, chosen=chosen, validation_gain=float(gain), validation_rows=int(rows))
 
     def _summed(self, pairs: np.ndarray) -> Side:
+        """Return the Side of rows with these (gradient, Hessian) pairs."""
         return self._side(pairs[:, 0].sum(), pairs[:, 1].sum(), len(pairs))
 
     def _side(self, G: float, H: float, rows: int) -> Side:
@@ -143,6 +228,7 @@ class Inspector:
         return Side(float(G), float(H), int(rows), weight, float(score))
 
     def _option(self, within: Scan | None, lifted: Scan, offered: bool) -> SplitOption:
+        """Describe a feature's best split, from its scans within the limits and with the limits lifted."""
         scan, settings, histograms = within or lifted, self._settings, self._histograms
         record, features = scan.stump[0], histograms.state.data.views
         rule = make_rule(
@@ -152,11 +238,8 @@ class Inspector:
         G, H = np.einsum("i,ji->j", is_left.astype(np.float64), self._columns)
         whole, count = self._whole, int(np.count_nonzero(is_left))
         left = self._side(G, H, count)
-        right = (
-            self._side(whole.G - G, whole.H - H, whole.rows - count)
-            if count < whole.rows
-            else self._side(0, 0, 0)
-        )
+        rest = whole.rows - count
+        right = self._side(whole.G - G, whole.H - H, rest) if rest else self._side(0, 0, 0)
         node_gain = (left.score + right.score - whole.score) / 2 - self._split_cost
         cost = 0 if self._is_symmetric else settings.gamma  # a level's scan has paid it already
         direction = histograms.grower.table.features["monotone"][record["feature"]] * (
@@ -184,12 +267,10 @@ class Inspector:
         return "monotone_constraints" * bool(is_against)
 
     def _with_verdict(self, found: Inspection) -> Inspection:
+        """Add a leaf's best rejected split, and the reason for rejecting it."""
         usable = [option for option in found.options if option.allowed and option.offered]
-        ghost = (
-            usable[0]
-            if usable
-            else max(found.options, key=lambda option: (option.offered, option.gain), default=None)
-        )
+        best = max(found.options, key=lambda option: (option.offered, option.gain), default=None)
+        ghost = usable[0] if usable else best
         if self._node.stop in (Stop.DEPTH, Stop.LEAF_BUDGET):
             reason = "max_depth" if self._node.stop == Stop.DEPTH else "max_leaves"
         elif ghost is None:
@@ -206,6 +287,7 @@ class Inspector:
         )
 
     def _with_leaf(self, found: Inspection) -> Inspection:
+        """Add a leaf's sums, and the rule that gave it its weight."""
         settings, histograms, weight = self._settings, self._histograms, self._node.weight
         pairs, steps = histograms.true_derivatives[self._rows], histograms.state.steps
         if steps and steps.factors is not None:
@@ -224,11 +306,8 @@ class Inspector:
             rule += " A monotone constraint may then move it." * bool(settings.monotone_constraints)
         elif is_newton:
             differs = settings.first_order or settings.ordered_boosting
-            rule = (
-                "One Newton step, −G/(H + λ)"
-                + ", with the true G and H, not those that chose the splits" * differs
-                + "."
-            )
+            note = ", with the true G and H, not those that chose the splits" if differs else ""
+            rule = f"One Newton step, −G/(H + λ){note}."
         elif np.isclose(weight, newton_steps(leaf.G, leaf.H, settings, (-np.inf, np.inf))):
             rule = "One Newton step, −G/(H + λ), after α has moved G towards zero."
         else:
@@ -237,6 +316,7 @@ class Inspector:
 
 
 def _criterion(settings: Settings, solves_leaves: bool, is_shared: bool) -> str:
+    """Return the sentence that says how splits were compared."""
     is_first_order = settings.first_order or solves_leaves
     text = (
         "Squared error on the gradients: the gain with h = 1" if is_first_order else "The second-order gain"

@@ -1,4 +1,4 @@
-"""Setting a grown tree's leaves anew."""
+"""Computing leaf weights in Python, and putting them into a tree that has been grown."""
 
 from types import SimpleNamespace
 from typing import Any
@@ -10,15 +10,21 @@ from glassboost.settings import Settings
 
 
 def newton_steps(G: Any, H: Any, settings: Settings, bounds: tuple[float, float] | None = None) -> np.ndarray:
-    """The grower's own rule, in the loss's units. The bounds are max_delta_step's, unless given."""
+    """Return the weights that the grower would give to these sums of gradients and Hessians.
+
+    The bounds on a weight are ±`max_delta_step`, unless others are given.
+    """
     most = settings.max_delta_step or np.inf
     low, high = bounds or (-most, most)
-    H = np.where(H + settings.reg_lambda > 1e-150, H, np.inf)  # with no curvature, no step
+    H = np.where(H + settings.reg_lambda > 1e-150, H, np.inf)  # with a Hessian of zero, no step
     return leaf_weight.py_func(settings, SimpleNamespace(low=low, high=high), G, H)
 
 
 def set_leaves(nodes: np.ndarray, steps: np.ndarray, directions: np.ndarray) -> None:
-    """Leaves take their steps, and each split its leaves' mean. Monotone constraints still hold."""
+    """Set each leaf's weight to its step, and each split's to the Hessian-weighted mean of its children's.
+
+    `directions` has each feature's monotone constraint. Weights are clipped so that those still hold.
+    """
     left, weights, H = nodes["left"].tolist(), steps.tolist(), (nodes["H"] + 1e-300).tolist()
     for index in reversed(range(len(left))):
         if first := left[index]:
@@ -32,7 +38,7 @@ def set_leaves(nodes: np.ndarray, steps: np.ndarray, directions: np.ndarray) -> 
 
 
 def _in_order(left: list[int], weights: list[float], directions: list[int]) -> list[float]:
-    """Keep all leaves on one side of a constrained split below all those on the other."""
+    """Return the weights, clipped so that each constrained split has the lower leaves on its low side."""
     bounds = [(-np.inf, np.inf)] * len(left)
     for index, (first, direction) in enumerate(zip(left, directions, strict=True)):
         low, high = bounds[index]

@@ -1,15 +1,17 @@
-"""The memory that training is sure to take, worked out before any of it is taken."""
+"""Estimating the least memory that training will take, before any of it is allocated."""
 
 from glassboost import memory
 from glassboost.kernels.records import MOST_BINS
 from glassboost.settings import Settings
 
 ADVICE = "Train on fewer rows, columns or classes, or lower max_depth."
-MANY_SCORES = 2_000_000  # rows times outputs; past it, rows keep g alone where h follows from it
+MANY_SCORES = 2_000_000  # rows times outputs; past it, Hessians that follow from the gradients are not stored
 
 
 def score_bytes(rows: int, validation_rows: int, outputs: int, derivatives: int) -> int:
-    """A raw score for each row and output, and a training row's g and perhaps h."""
+    """Return the bytes for all raw scores, and for `derivatives` (1 or 2) more numbers for each training
+    score.
+    """
     return 8 * outputs * ((1 + derivatives) * rows + validation_rows)
 
 
@@ -21,7 +23,10 @@ def require_for_rows(
     with_statistics: int,
     settings: Settings,
 ) -> None:
-    """`with_statistics` counts the columns that become one number for each output."""
+    """Raise an error, with advice about the largest need, if training is sure not to fit in memory.
+
+    `with_statistics` counts the columns that become one target statistic for each output.
+    """
     is_exact = settings.tree_method == "exact" or settings.max_bin > MOST_BINS
     features = dense_columns + with_statistics * (outputs - 1)
     # A number and three lists of rows, or one byte: the packed copy of the bytes may be bundled away.
@@ -29,10 +34,9 @@ def require_for_rows(
     scores = score_bytes(rows, validation_rows, outputs, 1 if rows * outputs > MANY_SCORES else 2)
     statistics = 8 * with_statistics * outputs * (rows + validation_rows)
     first_scores = score_bytes(rows, 0, outputs, 2) if with_statistics else 0
-    shares: dict[str, float] = {
-        "Use tree_method='hist' with max_bin of at most 256, or fewer rows or columns.": 2
-        * binned
-        * is_exact,
+    exact = 2 * binned * is_exact
+    shares: dict[str, float] = {  # each piece of advice, and the memory that it would address
+        "Use tree_method='hist' with max_bin of at most 256, or fewer rows or columns.": exact,
         "Train on fewer rows, or merge rare classes.": scores * (outputs > 1),
         "Leave out columns of many categories, or train on fewer rows or classes.": statistics,
         "Train on fewer rows or columns.": binned + scores / outputs,

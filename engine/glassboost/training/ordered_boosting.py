@@ -13,6 +13,12 @@ FIRST = 4  # rows that only a model with no trees can serve
 
 
 class SupportingModels:
+    """The raw scores of the supporting models, joined into one Objective.
+
+    Each score belongs to one training row (`rows`) and one model (`models`). `learns` says whether that model
+    learns from the row, or only supplies its gradient.
+    """
+
     def __init__(self, data: TrainingRows, raw: np.ndarray) -> None:
         count = len(data.targets)
         seen = [0, *(FIRST << k for k in range(count.bit_length()) if FIRST << k < count)]
@@ -28,7 +34,7 @@ class SupportingModels:
         self.objective.raw[:] = raw[:, self.rows]
 
     def derivatives(self) -> np.ndarray:
-        """For each row, from the largest model that has not seen it."""
+        """Return (outputs, rows, 2): each row's gradient and Hessian, from a model that has not seen it."""
         self.objective.evaluate()
         assert self.objective.derivatives is not None
         return self.objective.derivatives.take(self._serving, axis=1)

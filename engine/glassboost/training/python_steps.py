@@ -1,6 +1,8 @@
-"""A round with steps in Python, for the methods and losses that the compiled loop does not cover.
+"""A round of boosting with some steps in Python, for the methods and losses that `boost` does not cover.
 
-These choose a tree's splits by something other than the true g and h, or set its leaves by another rule.
+GOSS, first-order boosting and ordered boosting choose splits by other gradients than the true ones. Some
+losses compute their gradients in Python, or set their leaves by another rule than a Newton step. The trees
+are still grown by the same kernels.
 """
 
 from dataclasses import replace
@@ -11,21 +13,27 @@ from glassboost.kernels import boosting
 from glassboost.kernels.boosting import Booster
 from glassboost.kernels.memory import aligned
 from glassboost.kernels.row_partition import RowSample, draw_rows
-from glassboost.kernels.walks import Walk, walk_shard
+from glassboost.kernels.walks import walk_shard
 from glassboost.losses.objective import Objective
 from glassboost.settings import Settings
 from glassboost.training.leaf_weights import newton_steps, set_leaves
 from glassboost.training.ordered_boosting import SupportingModels
 from glassboost.training.rows import TrainingRows
+from glassboost.training.workspace import make_walk
 
 
 def needs_python(data: TrainingRows, settings: Settings) -> bool:
+    """Return whether a round needs PythonSteps, so that it cannot run in the compiled loop alone."""
     changes_gradients = settings.first_order or settings.ordered_boosting or settings.sampling == "goss"
     return changes_gradients or data.loss.formula is None or data.loss.solves_leaves
 
 
 def one_side_sample(sizes: np.ndarray, settings: Settings, round: int) -> np.ndarray:
-    """GOSS: each row's factor, which is 1 for the largest gradients, (1 − a)/b if drawn, and else 0."""
+    """Return each row's factor under gradient-based one-side sampling (GOSS), from its absolute gradient.
+
+    The factor is 1 for the largest gradients, (1 − top_rate) / other_rate for a random sample of the other
+    rows, and 0 for the rest.
+    """
     count, factors = len(sizes), np.zeros(len(sizes))
     top = int(settings.top_rate * count + 0.5)
     others = min(max(int(settings.other_rate * count + 0.5), 1), count - top)
@@ -33,14 +41,15 @@ def one_side_sample(sizes: np.ndarray, settings: Settings, round: int) -> np.nda
     # Ties in size are broken at random, not by the order of the table.
     kept = np.argpartition(sizes * (-1 - 1e-9 * chances[::-1]), max(top - 1, 0))[:top]
     chances[kept] = 2
-    factors[np.argpartition(chances, max(others - 1, 0))[:others]] = (
-        1 - settings.top_rate
-    ) / settings.other_rate
+    drawn = np.argpartition(chances, max(others - 1, 0))[:others]
+    factors[drawn] = (1 - settings.top_rate) / settings.other_rate
     factors[kept] = 1
     return factors
 
 
 class PythonSteps:
+    """Runs one round at a time, and writes the split gradients or the leaf weights between the kernels."""
+
     def __init__(self, data: TrainingRows, settings: Settings, train: Objective, booster: Booster) -> None:
         self._data, self._settings, self._train, self._booster = data, settings, train, booster
         loss_state, count = train.scoring, len(data.targets)
@@ -49,12 +58,7 @@ class PythonSteps:
         self.factors: np.ndarray | None = None  # by row, where not all count once
         self._drawn = aligned(count, np.uint8, np.ones)
         self._directions = booster.builders[0].grower.table.features["monotone"]
-        self._walk = Walk(
-            table=data.binned.table,
-            shard_count=loss_state.shard_count,
-            shard_starts=loss_state.shard_starts,
-            leaves=np.empty(count, np.int32),
-        )
+        self._walk = make_walk(data.binned.table, loss_state, leaves=np.empty(count, np.int32))
         booster.set(
             split_gradients=aligned(loss_state.derivatives.shape, np.float64),
             abs_sums=loss_state.sizes.copy(),
@@ -64,7 +68,7 @@ class PythonSteps:
             builder.grower.chosen_rows = self._drawn
 
     def write_split_gradients(self) -> None:
-        """Write the derivatives that will choose this round's splits."""
+        """Write the gradients and Hessians that will choose this round's splits, and set `factors`."""
         booster, settings, train = self._booster, self._settings, self._train
         split_gradients = booster.split_gradients[:, : len(self._drawn)]
         split_gradients[:] = self.supports.derivatives() if self.supports else train.derivatives
@@ -84,6 +88,7 @@ class PythonSteps:
         boosting.sum_split_gradients(booster)
 
     def run_round(self) -> None:
+        """Grow one tree for each output, set its leaves if need be, and add it to the raw scores."""
         booster, pool = self._booster, self._data.pool
         self.write_split_gradients()
         pool.lead(boosting.for_each_output, booster, boosting.grow_output.address)
@@ -96,7 +101,9 @@ class PythonSteps:
         boosting.finish_round(booster)
 
     def update_leaves(self, nodes: np.ndarray, sets: np.ndarray, output: int, sets_leaves: bool) -> None:
-        """Set a new tree's leaves, and let the supporting models take their own step with its splits."""
+        """Set a tree's leaf weights if `sets_leaves`, and add a tree with its splits to any supporting
+        models.
+        """
         self._walk.set(nodes=nodes, size=len(nodes), sets=sets)
         self._data.pool.run(walk_shard, self._walk, self._walk.shard_count)
         leaves, factors, supports = self._walk.leaves, self.factors, self.supports
@@ -112,6 +119,7 @@ class PythonSteps:
     def _steps(
         self, objective: Objective, output: int, groups: np.ndarray, count: int, factors: np.ndarray | None
     ) -> np.ndarray:
+        """Return the best step for each of `count` groups of rows, by Newton's rule or the loss's own."""
         if not self._data.loss.solves_leaves:
             assert objective.derivatives is not None
             G, H = (

@@ -1,4 +1,4 @@
-"""A run brought back from its saved trees, so that it can be inspected, continued and forked."""
+"""Rebuilding a run from its saved trees, so that it can be inspected, continued and forked."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -20,21 +20,25 @@ _OTHER_ROWS = (
 
 
 class ScheduleEntry(NamedTuple):
-    """Settings that hold from the round after `after`. A fork has its parent's stages, then its own."""
+    """One entry of a parameter schedule. A fork has its parent's entries, and then its own."""
 
-    after: int
+    after: int  # the settings hold from the round after this one
     settings: Settings
 
 
 def schedule_of(run: Run) -> tuple[ScheduleEntry, ...]:
+    """Return a run's parameter schedule, which `reopen` needs along with its model."""
     return tuple(ScheduleEntry(*entry) for entry in run.eras)
 
 
 def reopen(dataset: Dataset, model: Model, schedule: tuple[ScheduleEntry, ...]) -> Run:
-    """Bin the rows again and pass them through the trees. No tree is grown."""
+    """Return the run that trained a saved model, by binning its rows again and replaying its trees.
+
+    No tree is grown. A DataError is raised if the rows do not give the model's features and training loss.
+    """
     settings = replace(schedule[0].settings, early_stopping_rounds=None)  # so no rounds are chosen
     run = Run(dataset, settings, rows=TrainingRows(dataset, settings, saved=model))
-    if _layout(run.model()) != _layout(model):  # kernels trust that a split's view is there
+    if _layout(run.model()) != _layout(model):  # kernels trust that a split's feature is there
         raise DataError(_OTHER_ROWS)
     for entry in (*schedule, ScheduleEntry(model.rounds, schedule[-1].settings)):
         run = run.retrace(model, *entry)
@@ -48,5 +52,6 @@ def reopen(dataset: Dataset, model: Model, schedule: tuple[ScheduleEntry, ...]) 
 
 
 def _layout(model: Model) -> object:
+    """Return what two models must share for the trees of one to be applied to the other's binned rows."""
     features = [(feature.column, feature.kind, feature.levels) for feature in model.views]
     return model.loss.name, model.outputs, model.schema.names, features

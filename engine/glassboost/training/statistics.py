@@ -1,7 +1,7 @@
-"""Ordered target statistics: a category as a number, with no row seeing its own target.
+"""Ordered target statistics, which encode a category as a number without any row seeing its own target.
 
-The number is the category's Newton step from F_0, −G/(H + prior), which every loss has. For squared error and
-log loss that is the smoothed mean target, shifted and scaled.
+The number is the category's Newton step from the initial score, −G/(H + prior), which every loss has. For
+squared error and log loss, that is the smoothed mean target, shifted and scaled.
 """
 
 import numpy as np
@@ -12,13 +12,15 @@ PRIOR_ROWS = 1.0  # of average rows, mixed into every category
 def ordered_statistics(
     codes: np.ndarray, levels: int, derivatives: np.ndarray, order: np.ndarray, rows: int | None = None
 ) -> list[tuple[np.ndarray, np.ndarray]]:
-    """For each output: each row's number from the rows before it in `order`, and the table from all rows.
+    """Return, for each output, each row's statistic and a table of each category's.
 
-    Where each is the sum of several, `rows` is their true number.
+    A row's statistic comes from the rows before it in `order`. The table comes from all rows, and has an
+    entry for each of the `levels` categories, then for missing values, then for unseen categories.
+    `derivatives` is (outputs, rows, 2). If each of its rows is a sum over several, `rows` is their true
+    number.
     """
-    codes = np.where(np.isnan(codes), levels, np.where(codes < 0, levels + 1, codes)).astype(
-        np.min_scalar_type(levels + 1)
-    )
+    codes = np.where(np.isnan(codes), levels, np.where(codes < 0, levels + 1, codes))
+    codes = codes.astype(np.min_scalar_type(levels + 1))
     order = order[np.argsort(codes[order], kind="stable")]
     counts = np.bincount(codes, minlength=levels + 2)
     ends, found = np.cumsum(counts), []

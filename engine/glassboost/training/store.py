@@ -1,4 +1,4 @@
-"""Room for a run's trees that grows as they arrive. What is written stays, so snapshots need no copy."""
+"""The arrays that hold a run's trees, which grow as rounds are added."""
 
 import numpy as np
 
@@ -7,25 +7,26 @@ from glassboost.kernels.boosting import Booster
 from glassboost.model.forest import ROUND_PARAMETERS, Forest
 from glassboost.settings import Settings
 
-_NODES_A_CALL = 2**16
+_NODES_A_CALL = 2**16  # the most room that is offered at once, unless a single round needs more
 
 
 class TreeStore:
+    """The trees of a run so far, beginning with those of `earlier`.
+
+    What is written never changes, so a Forest of the first rounds needs no copy.
+    """
+
     def __init__(self, earlier: Forest, settings: Settings) -> None:
-        self._outputs, self._parameters = (
-            earlier.outputs,
-            tuple(getattr(settings, name) for name in ROUND_PARAMETERS.names or ()),
-        )
-        self._nodes, self._sets, self._starts, self._round_parameters = (
-            earlier.nodes,
-            earlier.sets,
-            earlier.starts,
-            earlier.round_parameters,
-        )
+        self._outputs = earlier.outputs
+        self._parameters = tuple(getattr(settings, name) for name in ROUND_PARAMETERS.names or ())
+        self._nodes = earlier.nodes
+        self._sets = earlier.sets
+        self._starts = earlier.starts
+        self._round_parameters = earlier.round_parameters
         self.rounds, self._set_count = earlier.rounds, len(earlier.sets)
 
     def offer(self, booster: Booster, rounds: int) -> None:
-        """Let the booster write up to `rounds` rounds after the last, and at least one."""
+        """Give the booster room to write at least one more round, and at most `rounds`."""
         trees, a_round = self.rounds * self._outputs, self._outputs * booster.capacity
         used, room = self._starts[trees], max(min(rounds * a_round, _NODES_A_CALL), a_round)
         self._nodes = _with_room(self._nodes, used, room)
@@ -42,7 +43,10 @@ class TreeStore:
         )
 
     def take(self, booster: Booster, first_view: int) -> None:
-        """Accept what it wrote. Its views are the model's from `first_view` on."""
+        """Accept the rounds that the booster wrote since `offer`.
+
+        `first_view` is the index, among the model's features, of the booster's first feature.
+        """
         trees, rounds = self.rounds * self._outputs, booster.rounds_done
         ends = self._starts[trees + 1 :][: rounds * self._outputs]
         ends += self._starts[trees]
@@ -52,7 +56,7 @@ class TreeStore:
         self._set_count, self.rounds = booster.set_count, self.rounds + rounds
 
     def append(self, grown: Forest, first_view: int) -> None:
-        """Accept rounds that another store took from its booster."""
+        """Add rounds that were grown elsewhere, as on a cluster. `first_view` is as in `take`."""
         trees = self.rounds * self._outputs
         used, nodes = self._starts[trees], grown.nodes.copy()
         nodes["feature"] += first_view
@@ -64,6 +68,7 @@ class TreeStore:
         self._set_count, self.rounds = self._set_count + len(grown.sets), self.rounds + grown.rounds
 
     def forest(self, rounds: int) -> Forest:
+        """Return the first `rounds` rounds, in arrays that are shared with the store."""
         starts = self._starts[: rounds * self._outputs + 1]
         return Forest(
             self._nodes[: starts[-1]],
@@ -81,6 +86,7 @@ def _appended(array: np.ndarray, used: int, more: np.ndarray) -> np.ndarray:
 
 
 def _with_room(array: np.ndarray, used: int, more: int) -> np.ndarray:
+    """Return the array, or a larger copy of its first `used` items, with room for `more` after those."""
     if used + more <= len(array):
         return array
     memory.require(array[:used].nbytes, "Keeping more trees", "Lower n_estimators or max_depth.")

@@ -1,4 +1,4 @@
-"""One node's histograms and every cut's score, rebuilt with the grower's own kernels."""
+"""Rebuilding one node's histograms and the gain of every cut, with the grower's own kernels."""
 
 from dataclasses import dataclass
 
@@ -18,25 +18,27 @@ from glassboost.training.workspace import search_kernels
 
 @dataclass(frozen=True)
 class Scan:
-    """One view's cuts. A node's gains are before γ, and a symmetric level's are after it."""
+    """The gains of one feature's cuts. A node's gains are before γ, and a symmetric level's are after it."""
 
-    gain: float
-    stump: np.ndarray  # its best cut, as a tree of three nodes
-    sets: np.ndarray
-    gains: np.ndarray  # of the cut after each cell but the missing values'; -inf where not allowed
-    cuts: np.ndarray  # the threshold after each cell, or each cell's category
+    gain: float  # of the best cut
+    stump: np.ndarray  # the best cut, as a tree of three nodes
+    sets: np.ndarray  # the sets of categories that the stump refers to
+    gains: np.ndarray  # of the cut after each bin but the missing values'; -inf where it is not allowed
+    cuts: np.ndarray  # the threshold after each bin, or each bin's category
 
 
 class NodeHistograms:
-    """Regrows a tree, which restores its draws, units and bounds, and then looks at any of its nodes."""
+    """Rebuilds the histograms of any node in the tree that `state` would grow next for one output.
+
+    It first grows that tree again, which restores its row and column draws, its scales and its bounds.
+    `derivatives` has the (gradient, Hessian) pairs that chose the splits, and `true_derivatives` the loss's.
+    """
 
     def __init__(self, state: BoosterState, forest: Forest, output: int) -> None:
         booster, data = state.booster, state.data
-        self.state, self.nodes, self.sets = (
-            state,
-            state.own_nodes(forest, booster.round, output),
-            forest.sets,
-        )
+        self.state = state
+        self.nodes = state.own_nodes(forest, booster.round, output)
+        self.sets = forest.sets
         self.grower = grower = booster.builders[0].grower
         for splits_whole_levels in (False, True):  # the second is for a tree from a file of format 1
             grower.limits.splits_whole_levels = splits_whole_levels
@@ -44,9 +46,7 @@ class NodeHistograms:
             self.true_derivatives = self.derivatives = state.training.pairs(output)
             if state.steps:
                 state.steps.write_split_gradients()
-                self.derivatives = booster.split_gradients[
-                    output, : len(data.targets)
-                ].copy()  # chose the splits
+                self.derivatives = booster.split_gradients[output, : len(data.targets)].copy()
             booster.applies_at_once = False
             data.pool.lead(boosting.grow_output, booster, output)
             if grower.policy != SYMMETRIC or _is_alike(
@@ -54,10 +54,8 @@ class NodeHistograms:
             ):
                 break
 
-        self.open_nodes, self.weight_unit = (
-            grower.open_nodes[: len(self.nodes)].copy(),
-            grower.hessian_scale / grower.gradient_scale,
-        )
+        self.open_nodes = grower.open_nodes[: len(self.nodes)].copy()
+        self.weight_unit = grower.hessian_scale / grower.gradient_scale
         drawn = grower.chosen_rows
         if drawn is None:
             drawn = np.empty(len(data.targets), np.uint8)
@@ -66,12 +64,13 @@ class NodeHistograms:
         self._leaves = self.leaves_of(self.nodes, self.sets)
 
     def leaves_of(self, nodes: np.ndarray, sets: np.ndarray) -> np.ndarray:
+        """Return the leaf that each training row reaches in a tree."""
         leaves = np.empty(len(self.drawn), np.int32)
         self.state.walk(nodes, sets, 0, leaves=leaves)
         return leaves
 
     def rows_in(self, node: int) -> np.ndarray:
-        """The drawn rows that reach a node."""
+        """Return the numbers of the drawn rows that reach a node."""
         below, level = np.zeros(len(self.nodes), bool), np.array([node])
         while len(level):
             below[level], lefts = True, self.nodes["left"][level]
@@ -79,7 +78,7 @@ class NodeHistograms:
         return np.flatnonzero(below.take(self._leaves) & self.drawn)
 
     def offered(self, node: int) -> np.ndarray:
-        """For each view, whether column sampling let the node see it."""
+        """Return, for each feature, whether column subsampling let the node use it."""
         grower, depths = self.grower, self.open_nodes["depth"]
         if grower.policy == SYMMETRIC:  # a level has its first node's draw, even where no row reaches that
             node = int((depths == depths[node]).argmax())
@@ -100,10 +99,13 @@ class NodeHistograms:
         )
 
     def scan(self, node: int) -> list[tuple[Scan | None, Scan | None]]:
-        """For each view: its cuts within the limits and constraints, and with those lifted."""
+        """Return two scans of each feature: within the limits and constraints, and with those lifted.
+
+        A scan is None where no cut has a positive gain.
+        """
         real, limits, table = self.grower, self.grower.limits, self.grower.table
         searched, mask = self.searched_with(node), aligned(table.rows, np.uint8)
-        # A grower of our own: its first nodes are the group's, and its panels can be narrowed to one view.
+        # A grower of our own: its first nodes are the searched ones, and a group can be cut to one feature.
         grower, narrow = real.copy(), table.copy(features=table.features.copy(), groups=table.groups.copy())
         grower.set(
             table=narrow,
@@ -127,21 +129,12 @@ class NodeHistograms:
         for index, member in enumerate(searched):
             rows, open_node = self.rows_in(member), grower.open_nodes[index : index + 1]
             open_node[:] = self.open_nodes[member]
-            (
-                open_node["rows"],
-                open_node["start"],
-                open_node["depth"],
-                open_node["slot"],
-                open_node["level_threshold"],
-                open_node["node_threshold"],
-            ) = (
-                len(rows),
-                0,
-                0,
-                index,
-                1,
-                1,
-            )
+            open_node["rows"] = len(rows)
+            open_node["start"] = 0
+            open_node["depth"] = 0
+            open_node["slot"] = index
+            open_node["level_threshold"] = 1
+            open_node["node_threshold"] = 1
             mask[rows], grower.row_order[: len(rows)], grower.spans[0, index] = 1, rows, (0, len(rows))
             grower.chunks[0], node_of_row[rows] = (index, 0, len(rows), index), index
             for group in range(table.group_count if table.layout != SORTED else 0):
@@ -156,9 +149,11 @@ class NodeHistograms:
 
     @staticmethod
     def _all_bytes(table: BinnedTable) -> np.ndarray:
+        """Return a `drawn_bytes` in which every feature is drawn."""
         return np.isin(np.arange(len(table.byte_first_bin)), table.byte_of).astype(np.uint8)
 
     def _scan_feature(self, grower: Grower, index: int) -> Scan | None:
+        """Search one feature alone, by narrowing its group to it, and read the scores from the scratch."""
         table, scratch = grower.table, grower.scratches[0]
         feature, member = table.features[index], int((table.members == index).argmax())
         group = int(feature["group"])
@@ -180,11 +175,8 @@ class NodeHistograms:
             stump["set_bytes"], cuts = feature["bin_count"] // 8, scratch.ranks[1:count] - 1
             return Scan(gain, stump, grower.candidate_sets[[group * grower.capacity]], gains, cuts)
         stump["cut"], stump["threshold"] = best["cut"], best["threshold"]
-        edges = (
-            scratch.keys[2:count]
-            if table.layout == SORTED
-            else table.edges[feature["edges"] :][: feature["edge_count"]]
-        )
+        bin_edges = table.edges[feature["edges"] :][: feature["edge_count"]]
+        edges = scratch.keys[2:count] if table.layout == SORTED else bin_edges
         return Scan(gain, stump, self.sets, gains[: len(edges) + 1], np.append(edges, np.inf))
 
 

@@ -1,4 +1,4 @@
-"""What a run keeps in order to return to any round: its settings over time, and some checkpoints."""
+"""What a run keeps in order to return to any round: its parameter schedule and some checkpoints."""
 
 import copy
 import threading
@@ -12,11 +12,17 @@ from glassboost.settings import Settings
 from glassboost.training.booster_state import BoosterState, Checkpoint
 from glassboost.training.rows import TrainingRows
 
-_CHECKPOINT_BYTES = 2**26
+_CHECKPOINT_BYTES = 2**26  # for all the checkpoints of a run
 _LEAST_GAP = 8  # rounds between checkpoints; it doubles each time that they outgrow their room
 
 
 class Timeline:
+    """Rebuilds a run's BoosterState as it was after any round, for inspecting or forking the run.
+
+    It restores the nearest earlier checkpoint, and replays the trees from there. `eras` is the parameter
+    schedule: each entry is a number of rounds, and the settings that hold after that many.
+    """
+
     def __init__(self, data: TrainingRows, settings: Settings) -> None:
         self._data, self._gap = data, _LEAST_GAP
         self.eras: list[tuple[int, Settings]] = [(data.start.rounds if data.start else 0, settings)]
@@ -25,10 +31,11 @@ class Timeline:
         self._state: BoosterState | None = None
 
     def settings_at(self, round: int) -> Settings:
-        """Those that trained this round, counted from 1."""
+        """Return the settings that trained this round, counted from 1."""
         return self._entry_after(round - 1)[1]
 
     def note(self, state: BoosterState) -> None:
+        """Take a checkpoint if one is due. When there are too many, every other one is dropped."""
         kept = self._checkpoints
         if state.booster.round - (kept[-1].round if kept else 0) < self._gap:
             return
@@ -44,13 +51,14 @@ class Timeline:
 
     @contextmanager
     def state_after(self, round: int, forest: Forest) -> Iterator[BoosterState]:
-        """A machine of the timeline's own, about to train the next round, for one thread at a time."""
+        """Lend a BoosterState as it was after `round` rounds, to one thread at a time.
+
+        It is the timeline's own, so the run can go on training meanwhile.
+        """
         first, settings = self._entry_after(round)
         with self._lock:
-            state, earlier = (
-                self._state,
-                [each for each in self._checkpoints if first <= each.round <= round],
-            )
+            state = self._state
+            earlier = [each for each in self._checkpoints if first <= each.round <= round]
             self._state = None  # if replaying fails, its state is unknown
             if (
                 state is None
@@ -65,12 +73,15 @@ class Timeline:
             self._state = state
 
     def retrace(self, forest: Forest, stop: int) -> None:
-        """Take checkpoints of the last era's rounds, which were trained elsewhere."""
+        """Take checkpoints up to round `stop` under the latest settings, for rounds that were trained
+        elsewhere.
+        """
         for round in range(self.eras[-1][0], stop):
             with self.state_after(round, forest) as state:
                 self.note(state)
 
     def branch(self, round: int, forest: Forest, settings: Settings) -> tuple["Timeline", BoosterState]:
+        """Return the timeline and the state of a fork that continues after `round` with these settings."""
         with self.state_after(round, forest) as state:
             opening = state.checkpoint()
         other = copy.copy(self)
@@ -80,6 +91,7 @@ class Timeline:
         return other, BoosterState(self._data.with_own_pool(), settings, opening)
 
     def _entry_after(self, done: int) -> tuple[int, Settings]:
+        """Return the entry of the schedule that trains the next round after `done` rounds."""
         if done < self.eras[0][0]:
             raise SettingError(
                 f"Rounds up to {self.eras[0][0]} came from an earlier model, whose rows are not here."

@@ -1,4 +1,8 @@
-"""The memory in which kernels grow trees, sized from the table and the settings."""
+"""Allocating the state that the kernels work on: the Booster, its Growers and their scratch memory.
+
+Kernels allocate nothing, so every array is sized here, from the table and the settings. The fields are
+described in `kernels.boosting` and `kernels.grower_state`.
+"""
 
 import math
 
@@ -32,14 +36,15 @@ from glassboost.settings import MOST_LEAVES, Settings
 from glassboost.training.categories import FEW_LEVELS
 from glassboost.training.rows import TrainingRows
 
-_POOL_BYTES = 2**28  # for histograms kept to subtract from; past it, both children are built from their rows
-_LEVEL_BYTES = (
-    2**30
-)  # for the histograms of a symmetric level; past it, further nodes do not bear on its split
-_CHUNK_ADDITIONS = 60_000  # the least work worth a histogram of its own
+# for histograms that are kept to subtract from; past it, both children's are built from their rows
+_POOL_BYTES = 2**28
+# for the histograms of a symmetric level; past it, further nodes do not affect the level's split
+_LEVEL_BYTES = 2**30
+_CHUNK_ADDITIONS = 60_000  # the least work that is worth a chunk of rows with its own histogram
 
 
 def most_leaves(settings: Settings, row_count: int) -> int:
+    """Return the most leaves that a tree can have, given the settings and the number of rows."""
     by_depth = 2 ** min(settings.max_depth or 64, 64)
     by_rows = row_count + 1
     if settings.grow_policy == "symmetric":  # with `splits_whole_levels`, some leaves have no rows
@@ -50,13 +55,14 @@ def most_leaves(settings: Settings, row_count: int) -> int:
 def make_booster(
     data: TrainingRows, settings: Settings, train: LossState, validation: LossState | None = None
 ) -> Booster:
+    """Return the state of the loop over rounds, with the TreeBuilders that it needs."""
     table, outputs = data.binned.table, train.outputs
     leaves = most_leaves(settings, data.count)
     capacity, has_sets = 2 * leaves, bool(data.binned.features["is_set"].any())
     builders = []
     for _ in range(data.crews):
         values, tallies = np.empty(capacity), (train.shard_count, capacity + 16)
-        walk = _walk(table, train, values)
+        walk = make_walk(table, train, values=values)
         walk.set(
             counts=np.empty((*tallies, walks.TALLIES), np.int64),
             covers=np.empty(tallies),
@@ -64,13 +70,8 @@ def make_booster(
         )
         grower = make_grower(data, settings, train, data.pool if data.crews == 1 else ThreadPool(1), leaves)
         walk.grower = grower
-        builders.append(
-            TreeBuilder(
-                grower=grower,
-                train=walk,
-                validation=validation and _walk(data.held_table, validation, values),
-            )
-        )
+        validation_walk = validation and make_walk(data.held_table, validation, values=values)
+        builders.append(TreeBuilder(grower=grower, train=walk, validation=validation_walk))
     return Booster(
         pool=data.pool,
         builders=builders,
@@ -97,15 +98,15 @@ def make_booster(
     )
 
 
-def _walk(table: BinnedTable | None, loss_state: LossState, values: np.ndarray) -> Walk:
-    return Walk(
-        table=table, shard_count=loss_state.shard_count, shard_starts=loss_state.shard_starts, values=values
-    )
+def make_walk(table: BinnedTable | None, rows: LossState, **fields: object) -> Walk:
+    """Return a Walk of a table, in the shards of its rows' LossState, with any further fields set."""
+    return Walk(table=table, shard_count=rows.shard_count, shard_starts=rows.shard_starts, **fields)
 
 
 def make_grower(
     data: TrainingRows, settings: Settings, loss_state: LossState, pool: ThreadPool, leaves: int
 ) -> Grower:
+    """Return the state for growing trees of up to `leaves` leaves, with the kernels that suit the table."""
     table = _constrained(data, settings)
     count, shards, capacity = table.rows, loss_state.shard_count, 2 * leaves
     is_symmetric, is_sorted = settings.grow_policy == "symmetric", table.layout == SORTED
@@ -217,7 +218,10 @@ def _histogram_slots(data: TrainingRows, leaves: int, is_symmetric: bool, is_lea
 
 
 def _constrained(data: TrainingRows, settings: Settings) -> BinnedTable:
-    """The table with this run's limits on its features; runs that share the rows may differ in them."""
+    """Return a copy of the table whose features carry this run's constraints and rules for categories.
+
+    It is a copy because runs with different settings may share the binned rows.
+    """
     table = data.binned.table
     features = table.features.copy()
     if settings.monotone_constraints:
@@ -236,11 +240,12 @@ def _constrained(data: TrainingRows, settings: Settings) -> BinnedTable:
 
 
 def _share(share: float, count: int) -> int:
+    """Return how many of `count` columns a share keeps, which is at least one."""
     return min(max(round(share * count), 1), count)
 
 
 def _make_scratch(table: BinnedTable, loss_state: LossState, nodes: int) -> Scratch:
-    """Return one thread's scratch memory. `nodes` is 0 but for exact search in a symmetric tree."""
+    """Return one thread's scratch memory. `nodes` is 0, except for exact search in a symmetric tree."""
     longest = MOST_BINS + 2 * STEP + (table.rows if table.layout == SORTED else 0)
     largest_group = max(table.groups["bins_with_bundles"].max(), longest)
     return Scratch(

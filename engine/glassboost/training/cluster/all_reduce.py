@@ -1,6 +1,7 @@
-"""The actor on each worker. Actors form a tree: a request runs down it, and answers add up on the way back.
+"""Sending a request to every worker, and summing the answers.
 
-The client calls the top one alone, so no scheduler stands between two steps of a tree.
+The workers' actors form a tree: a request runs down it, and the answers add up on the way back. The client
+calls only the top actor, so Dask's scheduler never stands between two steps of growing a tree.
 """
 
 import asyncio
@@ -21,10 +22,11 @@ from glassboost.training.cluster.partitions import Partitions
 
 
 class AllReduce:
-    """What it takes and gives through Dask is pickled, since Dask takes lists apart and makes tuples of them.
+    """The Dask actor on one worker, which holds its partitions and its links to other workers.
 
-    Its methods are coroutines because Dask has one thread for all of a worker's actors, in which two runs
-    would wait for each other.
+    What it takes and returns through Dask is pickled, since Dask takes lists apart and makes tuples of them.
+    `call` is a coroutine because Dask has one thread for all of a worker's actors, in which two runs would
+    wait for each other.
     """
 
     def __init__(self, key: str, is_top: bool, partitions: Any, reading: bytes) -> None:
@@ -40,16 +42,16 @@ class AllReduce:
         self._listener = None if is_top else Listener(*hosts)
         self._below: list[Link] = []
         self._driver: Driver | None = None
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="glassboost-relay")
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="glassboost-all-reduce")
         weakref.finalize(self, _close, self._below)
 
     async def call(self, request: bytes) -> bytes:
-        """Run the method that the request names, on the rest of it."""
+        """Run the method that a pickled request names, with the rest of the request as its arguments."""
         method, *args = pickle.loads(request)
         return pickle.dumps(await asyncio.wrap_future(self._thread.submit(getattr(self, method), *args)))
 
     def join(self, below: list[Address]) -> Address | None:
-        """Connect to the actors below, and say where the one above can connect."""
+        """Connect to the actors below, and return the address at which the one above can connect."""
         tls = self._worker.connection_args["ssl_context"] if self._is_encrypted else None
         self._below += [Link.to(address, tls, self._is_wanted) for address in below]
         if self._listener is None:
@@ -58,9 +60,9 @@ class AllReduce:
         return self._listener.address
 
     def ask(self, step: str, *args: Any) -> Any:
-        """The sum of a method's answers, in this share and all below it. Arrays add, and lists join.
+        """Call a method of the Partitions here and on all workers below, and return the sum of the answers.
 
-        An error leaves answers unread, so it is the end of these actors.
+        Arrays add, and lists join. An error leaves answers unread, so the actors cannot be used after one.
         """
         for link in self._below:
             link.send((step, *args))
@@ -72,6 +74,7 @@ class AllReduce:
         return total
 
     def train(self, rounds: int) -> Any:
+        """Train some rounds with this actor as the driver, and return the result of `Driver.train`."""
         if self._driver is None or self._driver.worker_state is not self._partitions.worker_state:
             self._driver = Driver(self._partitions.worker_state)
         return self._driver.train(lambda step, *args: self.ask(f"worker_state.{step}", *args), rounds)
@@ -81,6 +84,7 @@ class AllReduce:
         return self._worker.address.startswith(("tls:", "wss:"))
 
     def _serve(self, listener: Listener) -> None:
+        """Answer the requests of the actor above, until the connection ends."""
         tls = self._worker.security.get_listen_args("worker")["ssl_context"] if self._is_encrypted else None
         with suppress(ConnectionError), closing(listener.admit(tls, self._is_wanted)) as above:
             while True:

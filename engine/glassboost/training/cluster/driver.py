@@ -1,6 +1,8 @@
-"""A cluster's grower: the loop of `kernels.tree.grow_tree`, with the rows' steps asked of the holders.
+"""Growing trees on a cluster: the loop of `kernels.tree.grow_tree`, with the rows kept on the workers.
 
-To its kernels, all the workers' rows are one shard. Each level takes one exchange, and each round one more.
+The workers partition their rows and build histograms. The driver searches the sum of those and chooses the
+splits. To its kernels, all the workers' rows are one shard. Each level of a tree takes one exchange with the
+workers, and each round one more.
 """
 
 from collections.abc import Callable
@@ -16,13 +18,13 @@ from glassboost.training.cluster.worker_state import WorkerState, children_of, m
 from glassboost.training.store import TreeStore
 from glassboost.training.workspace import make_booster
 
-Ask = Callable[..., np.ndarray]  # calls the named method of every holder, and sums the answers
+Ask = Callable[..., np.ndarray]  # calls the named method of every WorkerState, and sums the answers
 
 _MOST_ROWS = 2**31 - 1  # that a span can hold; beyond one row, their number changes no tree
 
 
 class Driver:
-    """It runs beside one of the holders, whose table of views it reads."""
+    """Chooses the splits for the whole cluster. It runs beside one WorkerState, whose features it reads."""
 
     def __init__(self, worker_state: WorkerState) -> None:
         self.worker_state, state = worker_state, worker_state.state
@@ -30,18 +32,14 @@ class Driver:
         self._booster = booster = make_booster(state.data, state.settings, state.training.scoring)
         booster.set(round=state.booster.round, abs_sums=np.zeros_like(booster.abs_sums))
         self._grower = grower = booster.builders[0].grower
-        # Every node keeps its histogram. After those come an empty one, and the ones just received. The
-        # search takes each of these and the empty one for the two parts of a node that threads have built.
+        # Every node has a slot. After those come an empty histogram, and the ones just received. A
+        # received one and the empty one pose as two chunks of a node's rows, so `search` copies it by adding.
         slots, jobs = grower.max_leaves + 1, grower.max_leaves // 2 + 1
-        histograms, chunks = (
-            aligned((slots + 1 + jobs, 2 * grower.table.bin_count), np.int64),
-            np.zeros(2 * jobs, ROW_CHUNK),
-        )
-        chunks["slot"], chunks["slot"][1::2], self._received = (
-            slots,
-            slots + 1 + np.arange(jobs),
-            histograms[slots + 1 :],
-        )
+        histograms = aligned((slots + 1 + jobs, 2 * grower.table.bin_count), np.int64)
+        chunks = np.zeros(2 * jobs, ROW_CHUNK)
+        chunks["slot"] = slots
+        chunks["slot"][1::2] = slots + 1 + np.arange(jobs)
+        self._received = histograms[slots + 1 :]
         grower.set(
             fill_root=skip_fill_root,
             shard_count=1,
@@ -55,7 +53,10 @@ class Driver:
         self._evaluation: np.ndarray | None = None
 
     def train(self, ask: Ask, rounds: int) -> tuple[Forest, np.ndarray]:
-        """The next rounds' trees, and for each round its losses and its metric."""
+        """Train `rounds` rounds, and return their trees and curves.
+
+        The curves are (rounds, 3): the training loss, the validation loss and the metric.
+        """
         booster, outputs, curves = self._booster, self._booster.train.outputs, []
         store = TreeStore(Forest.empty(outputs), self._settings)
         evaluation = ask("evaluate") if self._evaluation is None else self._evaluation
@@ -74,6 +75,7 @@ class Driver:
         return store.forest(rounds), np.array(curves)
 
     def _grow(self, ask: Ask, output: int) -> tuple[np.ndarray, np.ndarray]:
+        """Grow one output's tree, and return its nodes and its sets of categories."""
         booster, grower = self._booster, self._grower
         nodes, sets, built = booster.tree_buffer[output], booster.buffer_sets[output], np.zeros(1, np.intp)
         boosting.prepare_grower(booster, output)
@@ -100,9 +102,13 @@ class Driver:
         return nodes[: grower.size], sets[: grower.set_count]
 
     def _set_rows(self, nodes: np.ndarray, rows: np.ndarray) -> None:
+        """Tell the grower how many rows these nodes have on all workers together."""
         self._grower.spans[0, nodes, 0], self._grower.spans[0, nodes, 1] = 0, np.minimum(rows, _MOST_ROWS)
 
     def _search(self, built: np.ndarray, histograms: np.ndarray) -> None:
+        """Search the new nodes, given the summed histograms of the `built` ones, one for each pair of
+        siblings.
+        """
         grower, groups, received = self._grower, self._grower.table.group_count, self._received[: len(built)]
         grower.plan_search(grower)
         jobs, received[:] = grower.jobs[: len(built)], histograms.reshape(received.shape)

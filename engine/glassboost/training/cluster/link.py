@@ -1,6 +1,7 @@
-"""A socket between two workers, for one training. Dask's own calls cost a millisecond or more each.
+"""Direct sockets between workers, for one training, since Dask's own calls cost a millisecond or more each.
 
-It listens where its worker does, until the one peer with its secret has come, and uses the cluster's TLS.
+A worker listens on the interface that Dask uses, until the one peer that knows its secret has connected. The
+connection uses the cluster's TLS, if it has any.
 """
 
 import pickle
@@ -22,7 +23,10 @@ _GREETING_SECONDS = 10.0
 
 
 class Link:
-    """A wait ends with a ConnectionError once `is_wanted` is false, so a frozen peer holds no thread."""
+    """A connection to another worker, which sends and receives Python values.
+
+    A wait ends with a ConnectionError once `is_wanted()` is false, so a frozen peer holds no thread.
+    """
 
     def __init__(self, peer: socket.socket, is_wanted: Callable[[], bool]) -> None:
         peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -31,6 +35,7 @@ class Link:
 
     @classmethod
     def to(cls, address: Address, tls: Any, is_wanted: Callable[[], bool]) -> "Link":
+        """Connect to a Listener, and send it its secret."""
         host, port, secret = address
         try:
             peer = socket.create_connection((host, port), _GREETING_SECONDS)
@@ -41,6 +46,7 @@ class Link:
         return cls(peer, is_wanted)
 
     def send(self, value: Any) -> None:
+        """Send a value: a 1-D array of int64 as its bytes, and anything else as a pickle."""
         is_numbers = isinstance(value, np.ndarray) and value.dtype == np.int64 and value.ndim == 1
         body = memoryview(value if is_numbers else pickle.dumps(value, pickle.HIGHEST_PROTOCOL)).cast("B")
         header = _HEADER.pack(is_numbers, len(body))
@@ -48,7 +54,7 @@ class Link:
             self._move(self._peer.send, piece)
 
     def receive(self) -> Any:
-        """An array of int64 is good until the next call."""
+        """Return the next value. An array of int64 is valid only until the next call."""
         self._move(self._peer.recv_into, header := bytearray(_HEADER.size))
         is_numbers, size = _HEADER.unpack(header)
         if size > len(self._room):
@@ -60,6 +66,7 @@ class Link:
         self._peer.close()
 
     def _move(self, transfer: Callable[[Any], int], data: Any) -> None:
+        """Repeat a socket's `send` or `recv_into` until all the data has been transferred."""
         left = memoryview(data)
         while left:
             try:
@@ -76,7 +83,7 @@ class Link:
 
 
 class Listener:
-    """Listens on a free port at `bound`, which other workers know as `host`."""
+    """A socket that waits for one peer, on a free port at `bound`, which others know as `host`."""
 
     def __init__(self, bound: str, host: str) -> None:
         family = socket.AF_INET6 if ":" in bound else socket.AF_INET
@@ -85,6 +92,7 @@ class Listener:
         self.address: Address = host, self._listener.getsockname()[1], secrets.token_bytes(_SECRET_BYTES)
 
     def admit(self, tls: Any, is_wanted: Callable[[], bool]) -> Link:
+        """Wait for a peer that sends the secret, stop listening, and return the link to it."""
         with self._listener:
             while is_wanted():
                 with suppress(OSError):

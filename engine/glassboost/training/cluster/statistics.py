@@ -1,6 +1,7 @@
-"""Ordered target statistics from sums. Rows fall into blocks, and each sees the blocks before its own.
+"""Ordered target statistics on a cluster, computed from sums.
 
-A cell is the rows of one category in one block. To `ordered_statistics`, it is one heavy row.
+Rows are divided into ordered blocks, and a row's statistic comes from the blocks before its own. A bucket is
+the rows of one category in one block. `ordered_statistics` treats each bucket as one heavy row.
 """
 
 from collections.abc import Iterator
@@ -19,23 +20,26 @@ _MOST_SUMS = 2**22  # for one column; past it, there are fewer blocks
 
 @dataclass(frozen=True)
 class CategoryBlocks:
-    column: int
-    codes: int  # the categories, then missing values, then unseen ones
-    blocks: int
+    """How the rows are divided into buckets, for the target statistics of one categorical column."""
+
+    column: int  # the column's index
+    codes: int  # the number of categories, plus one for missing values and one for unseen ones
+    blocks: int  # the number of blocks
     seed: int
-    times: np.ndarray | None  # where the blocks meet, if rows have a time; otherwise they are drawn
+    times: np.ndarray | None  # the times at which blocks meet; if None, rows are assigned at random
 
     @classmethod
     def plan(
         cls, column: int, levels: int, outputs: int, seed: int, times: np.ndarray | None
     ) -> "CategoryBlocks":
+        """Choose the number of blocks and, from a sample of the rows' times if any, where they meet."""
         blocks = min(max(_MOST_SUMS // (levels * outputs), _FEWEST_BLOCKS), MOST_BLOCKS)
         if times is not None:
             times = np.sort(np.nan_to_num(times, nan=-np.inf))[np.arange(1, blocks) * len(times) // blocks]
         return cls(column, levels + 2, blocks, seed, times)
 
     def of(self, subset: Subset, encoded: np.ndarray) -> np.ndarray:
-        """Each row's cell, from its encoded category."""
+        """Return each row's bucket, from its encoded category."""
         if self.times is None or subset.time is None:
             blocks = (chances(subset.rows, self.seed, "order") * self.blocks).astype(np.intp)
         else:
@@ -43,7 +47,10 @@ class CategoryBlocks:
         return blocks * self.codes + View(self.column, "table", table=np.arange(self.codes)).read(encoded)
 
     def add_up(self, buckets: np.ndarray, derivatives: np.ndarray, scales: np.ndarray) -> np.ndarray:
-        """Each cell's rows, then each output's G and H: in whole units, so that no order matters."""
+        """Return each bucket's number of rows, and then each output's sums of gradients and of Hessians.
+
+        The sums are scaled to integers, so that the order of addition does not matter.
+        """
         whole = (
             np.rint(derivatives[output, :, side] * scale) for (output, side), scale in np.ndenumerate(scales)
         )
@@ -53,7 +60,7 @@ class CategoryBlocks:
     def statistics(
         self, sums: np.ndarray, scales: np.ndarray
     ) -> Iterator[tuple[View, np.ndarray, np.ndarray]]:
-        """For each output: the view, each cell's value, and a sample of the rows' values."""
+        """Yield, for each output, the feature, its value in each bucket, and a sample of the rows' values."""
         counts, pairs = np.split(sums, [self.blocks * self.codes])
         derivatives = (pairs.reshape(*scales.shape, -1) / scales[..., None]).transpose(0, 2, 1)
         buckets, rows = np.arange(len(counts)), int(counts.sum())
@@ -67,5 +74,5 @@ class CategoryBlocks:
 
 
 def scales_for(sizes: np.ndarray) -> np.ndarray:
-    """Powers of two at which sums of these sizes stay whole numbers that a float holds."""
+    """Return the powers of two that scale sums of these sizes to integers that a float64 holds exactly."""
     return np.ldexp(1.0, np.minimum(51 - np.frexp(sizes)[1], 1000))

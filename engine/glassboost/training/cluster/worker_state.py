@@ -1,4 +1,4 @@
-"""One worker's rows in training. They follow the driver's splits, and give histograms."""
+"""One worker's share of training: it applies the driver's splits to its rows, and builds their histograms."""
 
 from dataclasses import dataclass, field
 
@@ -24,35 +24,34 @@ from glassboost.training.cluster.limits import METRIC_POWERS
 from glassboost.training.cluster.statistics import CategoryBlocks
 from glassboost.training.rows import TrainingRows, first_scores
 
-_HISTOGRAM_BYTES = (
-    2**32
-)  # for one of each leaf, as the driver keeps every histogram that it may subtract from
+# the limit for one histogram for each leaf, as the driver keeps all that it may subtract from
+_HISTOGRAM_BYTES = 2**32
 _CHUNKS_A_THREAD = 4
 
 
 @dataclass(frozen=True)
 class WorkerSetup:
-    """What every worker must agree on."""
+    """What was learned from all the rows, on which every worker must agree."""
 
     settings: Settings
     task: Task
     schema: Schema
-    base: np.ndarray
-    totals: Targets  # a few that stand for all the training rows
-    count: int
+    base: np.ndarray  # (outputs,): the initial score
+    totals: Targets  # a few weighted targets that stand for all the training rows
+    count: int  # the number of training rows on all workers
     firsts: dict[int, int]  # by partition: the number of its first training row
     views: tuple[View, ...] = ()
     edges: Edges | None = None
-    ordered: dict[View, tuple[CategoryBlocks, np.ndarray]] = field(
-        default_factory=dict
-    )  # a statistic in each cell
+    # for each target statistic: its blocks, and its value in each of their buckets
+    ordered: dict[View, tuple[CategoryBlocks, np.ndarray]] = field(default_factory=dict)
 
     def targets(self, subset: Subset) -> Targets:
+        """Return a subset's targets, with class weights that follow from all the training rows."""
         return self.task.weigh_classes(self.task.targets(subset), self.settings.class_weight, self.totals)
 
 
 class _OwnRows(TrainingRows):
-    """Binned by what was learned from every worker's rows."""
+    """One worker's training rows, binned by the edges that were learned from every worker's rows."""
 
     def __init__(
         self, subset: Subset, validation: Subset | None, setup: WorkerSetup, start: Model | None, threads: int
@@ -80,9 +79,10 @@ class _OwnRows(TrainingRows):
 
 
 class WorkerState:
-    """Every answer is an array, to be added to the other workers'.
+    """One worker's rows and raw scores. The driver calls its public methods by name.
 
-    `stretches` has, for each partition here, the number of its first training row and how many it has.
+    Each returns an array, which is added to those of the other workers. `row_ranges` has, for each partition
+    on this worker, the number of its first training row and how many it has.
     """
 
     def __init__(
@@ -96,9 +96,7 @@ class WorkerState:
     ) -> None:
         self.state = BoosterState(_OwnRows(subset, validation, setup, start, threads), setup.settings)
         self._row_ranges, self._pool, self._booster = row_ranges, self.state.data.pool, self.state.booster
-        self._booster.abs_sums = np.zeros_like(
-            self._booster.abs_sums
-        )  # those of all workers, not the scoring's own
+        self._booster.abs_sums = np.zeros_like(self._booster.abs_sums)  # for the sums over all workers
         self._grower = grower = self._booster.builders[0].grower
         leaves, self._width = grower.max_leaves, 2 * grower.table.bin_count
         if leaves * self._width * 8 > _HISTOGRAM_BYTES:
@@ -117,7 +115,10 @@ class WorkerState:
         self._drawn_by: int | None = None
 
     def start_tree(self, output: int, sizes: np.ndarray) -> np.ndarray:
-        """Begin a tree, given all workers' sums of |g| and h. Return its totals, rows and histogram."""
+        """Begin a tree, given all workers' sums of absolute gradients and of Hessians.
+
+        Return the root's three totals (see `Grower.shard_totals`), its number of rows and its histogram.
+        """
         booster, grower = self._booster, self._grower
         booster.abs_sums[output, 0], self._output = sizes, output
         boosting.prepare_grower(booster, output)
@@ -140,25 +141,25 @@ class WorkerState:
         open_nodes: np.ndarray,
         wanted: np.ndarray,
     ) -> np.ndarray:
-        """Apply splits: the rows in each child, and the histograms of the `wanted` ones.
+        """Partition the rows, and return each child's number of rows and then the `wanted` nodes' histograms.
 
-        `nodes` are those being split, and `buds` their children's.
+        `splits` has the indices of the nodes that are split, `nodes` their records, and `open_nodes` their
+        children's.
         """
         booster, grower, children = self._booster, self._grower, children_of(nodes)
-        booster.tree_buffer[self._output, splits], booster.buffer_sets[self._output, : len(sets)] = (
-            nodes,
-            sets,
-        )
-        grower.splits[: len(splits)], grower.split_count, grower.open_nodes[children] = (
-            splits,
-            len(splits),
-            open_nodes,
-        )
+        booster.tree_buffer[self._output, splits] = nodes
+        booster.buffer_sets[self._output, : len(sets)] = sets
+        grower.splits[: len(splits)] = splits
+        grower.split_count = len(splits)
+        grower.open_nodes[children] = open_nodes
         self._pool.run(grower.partition, grower, grower.row_tasks)
         return self._answer(self._count(children), wanted)
 
     def add_trees(self, trees: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-        """Add a round's trees to the scores: as `evaluate`, then each node's rows, then each node's cover."""
+        """Add a round's trees to the raw scores.
+
+        Return the result of `evaluate`, then each node's number of rows, then each node's cover.
+        """
         booster = self._booster
         for output, (nodes, sets) in enumerate(trees):
             booster.tree_buffer[output, : len(nodes)], booster.buffer_sets[output, : len(sets)] = nodes, sets
@@ -171,7 +172,11 @@ class WorkerState:
         )
 
     def evaluate(self) -> np.ndarray:
-        """Three weighted sums, their three weights, and each output's sums of |g| and h. See `means`."""
+        """Update the gradients and Hessians, and return the sums from which `means` computes the curves.
+
+        Those are three weighted sums and their three weights. After them come each output's sums of absolute
+        gradients and of Hessians.
+        """
         state, metric, sums = self.state, self.state.settings.eval_metric, np.zeros((2, 3))
         for side, objective in enumerate(state.objectives):
             if weight := objective.total:
@@ -181,12 +186,13 @@ class WorkerState:
         return np.append(sums, state.training.scoring.sizes.sum(axis=1))
 
     def _count(self, nodes: np.ndarray) -> np.ndarray:
+        """Record and return how many of this worker's rows are in each node."""
         spans = self._grower.spans[:, nodes].sum(axis=0, dtype=np.int64)
         self._grower.open_nodes["rows"][nodes] = rows = spans[:, 1] - spans[:, 0]
         return rows
 
     def _answer(self, numbers: np.ndarray, nodes: np.ndarray) -> np.ndarray:
-        """The numbers, and then the nodes' histograms. Threads build a big node in parts."""
+        """Return the numbers, followed by the nodes' histograms. Threads build a large node's in chunks."""
         grower, rows = self._grower, self._grower.open_nodes["rows"][nodes].tolist()
         threads = self._pool.size
         most = max(grower.chunk_rows, -(-sum(rows) // (_CHUNKS_A_THREAD * threads if threads > 1 else 1)))
@@ -206,11 +212,12 @@ class WorkerState:
 
 
 def children_of(nodes: np.ndarray) -> np.ndarray:
+    """Return the indices of the nodes' children: each left child, and then its sibling."""
     return (nodes["left"][:, None] + np.arange(2)).ravel()
 
 
 def means(evaluation: np.ndarray, metric: str) -> np.ndarray:
-    """From the sum of the workers' evaluations: the training loss, the validation loss and the metric."""
+    """Return the training loss, the validation loss and the metric, from the workers' summed evaluations."""
     sums, weights = evaluation[:6].reshape(2, 3)
     found = sums / np.where(weights > 0, weights, np.nan)
     found[2] = max(found[2], 0) ** (1 / METRIC_POWERS.get(metric, 1))
