@@ -42,12 +42,9 @@ def add_to_bin(histogram: Ints, bin_index: int, pair: Any) -> None:
 
 @inlined
 def _gather(width: int, batch: RowBatch) -> None:
-    rows = batch.rows
-    pairs = batch.pairs
-    words = batch.words
-    all_pairs = batch.all_pairs
-    all_words = batch.all_words
-    is_near = batch.is_near
+    """Do the work of `gather_batch`, for rows of `width` words."""
+    rows, pairs, words = batch.rows, batch.pairs, batch.words
+    all_pairs, all_words, is_near = batch.all_pairs, batch.all_words, batch.is_near
     for at in range(batch.count):
         row, later = np.int64(rows[at]), np.int64(rows[at + AHEAD])
         if not is_near:

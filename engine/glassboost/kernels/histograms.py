@@ -46,9 +46,8 @@ def build_histogram(
 def build_chunk(grower: Grower, task: int, worker: int) -> None:
     """Build the histogram of one chunk of rows and one feature group. There is a task for each such pair."""
     chunk, group = grower.chunks[task % grower.chunk_count], task // grower.chunk_count
-    build_histogram(
-        grower, worker, chunk.node, chunk.first, chunk.stop, group, slot_histogram(grower, chunk.slot, group)
-    )
+    histogram = slot_histogram(grower, chunk.slot, group)
+    build_histogram(grower, worker, chunk.node, chunk.first, chunk.stop, group, histogram)
 
 
 @inlined
@@ -78,9 +77,8 @@ def _pack_drawn_bytes(grower: Grower, scratch: Scratch, group: Any, word: int) -
     packed, count = batch.words + word * BATCH_STRIDE, batch.count
     for byte in range(WORD):
         if grower.drawn_bytes[first + byte]:
-            batch.starts[width] = address_of(
-                scratch.histogram + 2 * grower.table.byte_first_bin[first + byte]
-            )
+            first_bin = grower.table.byte_first_bin[first + byte]
+            batch.starts[width] = address_of(scratch.histogram + 2 * first_bin)
             for at in range(0, count if byte > width else 0, 8):
                 words = load(packed + at, 8)
                 store(packed + at, words & ~(255 << 8 * width) | (words >> 8 * byte & 255) << 8 * width)
@@ -91,9 +89,7 @@ def _pack_drawn_bytes(grower: Grower, scratch: Scratch, group: Any, word: int) -
 @inlined
 def _derive_pairs(grower: Grower, batch: RowBatch) -> None:
     """Compute the batch's integer gradients and Hessians, where the rows store only their gradients."""
-    pairs = batch.pairs
-    rows = batch.rows
-    derivatives = grower.derivatives
+    pairs, rows, derivatives = batch.pairs, batch.rows, grower.derivatives
     quantization = quantization_of(grower)
     for at in range(0, batch.count, 8):
         g = pick(derivatives, rows + at, 8)
@@ -132,19 +128,18 @@ def build_dense_histogram(grower: Grower, index: int, worker: int) -> None:
     size = table.rows * (group.words + grower.width) * WORD
     batch.is_near = size < _NEAR_BYTES
     clear(histogram, 2 * group.bins_with_bundles)
-    later = _list_rows(grower, scratch)
-    while later:
-        batch.count = later
-        call(grower.gather_batch, batch, group.words, 0)
+    next_count = _list_rows(grower, scratch)
+    while next_count:
+        batch.count = next_count
+        call(grower.gather_batch, batch, group.words, 0)  # copy those rows from the table
         if grower.width == 1:
             _derive_pairs(grower, batch)
-        later = _list_rows(grower, scratch)
-        for word in range(group.words):
-            batch.fetches = size > _FAR_BYTES and later > 0 and word < 2
-            if batch.fetches:
-                _set_prefetch_addresses(
-                    batch, batch.all_words if word else derivatives, group.words if word else grower.width
-                )
+        next_count = _list_rows(grower, scratch)  # listed early, so that they can be prefetched
+        for word in range(group.words):  # add the batch to eight histograms at a time
+            batch.fetches = size > _FAR_BYTES and next_count > 0 and word < 2
+            if batch.fetches:  # the gradients during the first word, and the bin indices during the second
+                source = batch.all_words if word else derivatives
+                _set_prefetch_addresses(batch, source, group.words if word else grower.width)
             call(grower.accumulate_batch, batch, word, _pack_drawn_bytes(grower, scratch, group, word))
     for move in range(group.first_move, group.end_move):
         _unbundle(histogram, table.moves[move])
@@ -158,8 +153,7 @@ def build_sparse_histogram(grower: Grower, index: int, worker: int) -> None:
     """
     table, scratch = grower.table, grower.scratches[worker]
     derivatives = pointer_to(grower.derivatives, np.int64)
-    histogram = scratch.histogram
-    rows = scratch.batch.rows
+    histogram, rows = scratch.histogram, scratch.batch.rows
     starts, entries = table.row_starts + index * (table.rows + 1), table.entries
     clear(histogram, 2 * table.groups[index].bin_count)
     while scratch.first < scratch.stop:

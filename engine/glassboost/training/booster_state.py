@@ -111,9 +111,9 @@ class BoosterState:
             losses = np.array([self.evaluate()])
         else:
             booster.losses = losses = np.full((rounds, 2), np.nan)
-            self.data.pool.lead(boost, booster, rounds)
-            for side, objective in enumerate(self.objectives):
-                losses[:, side] = objective.mean(losses[:, side])
+            self.data.pool.lead(boost, booster, rounds)  # every round runs in `kernels.boosting.boost`
+            for subset, objective in enumerate(self.objectives):
+                losses[:, subset] = objective.mean(losses[:, subset])
         store.take(booster, self.data.first_view)
         return losses[: booster.rounds_done]
 

@@ -94,9 +94,8 @@ class NodeHistograms:
         """Return the nodes whose rows are searched with this one's. A leaf is searched by itself."""
         if not self.shares_split(node):
             return np.array([node])
-        return np.flatnonzero(
-            (self.open_nodes["depth"] == self.open_nodes["depth"][node]) & (self.open_nodes["H"] > 0)
-        )
+        depths = self.open_nodes["depth"]
+        return np.flatnonzero((depths == depths[node]) & (self.open_nodes["H"] > 0))
 
     def scan(self, node: int) -> list[tuple[Scan | None, Scan | None]]:
         """Return two scans of each feature: within the limits and constraints, and with those lifted.
@@ -129,12 +128,9 @@ class NodeHistograms:
         for index, member in enumerate(searched):
             rows, open_node = self.rows_in(member), grower.open_nodes[index : index + 1]
             open_node[:] = self.open_nodes[member]
-            open_node["rows"] = len(rows)
-            open_node["start"] = 0
-            open_node["depth"] = 0
-            open_node["slot"] = index
-            open_node["level_threshold"] = 1
-            open_node["node_threshold"] = 1
+            open_node["rows"], open_node["slot"] = len(rows), index
+            open_node["start"] = open_node["depth"] = 0
+            open_node["level_threshold"] = open_node["node_threshold"] = 1  # it may use every column
             mask[rows], grower.row_order[: len(rows)], grower.spans[0, index] = 1, rows, (0, len(rows))
             grower.chunks[0], node_of_row[rows] = (index, 0, len(rows), index), index
             for group in range(table.group_count if table.layout != SORTED else 0):

@@ -106,16 +106,14 @@ class Driver:
         self._grower.spans[0, nodes, 0], self._grower.spans[0, nodes, 1] = 0, np.minimum(rows, _MOST_ROWS)
 
     def _search(self, built: np.ndarray, histograms: np.ndarray) -> None:
-        """Search the new nodes, given the summed histograms of the `built` ones, one for each pair of
-        siblings.
-        """
+        """Search the new nodes, given the summed histogram of the `built` one of each two siblings."""
         grower, groups, received = self._grower, self._grower.table.group_count, self._received[: len(built)]
         grower.plan_search(grower)
         jobs, received[:] = grower.jobs[: len(built)], histograms.reshape(received.shape)
         for index in np.flatnonzero(jobs["small"] != built):  # the lighter child had more rows
             np.subtract(grower.histograms[jobs["parent_slot"][index]], received[index], out=received[index])
-        jobs["first_part"] = 2 * np.arange(len(jobs))
-        jobs["end_part"] = jobs["first_part"] + 2
+        jobs["first_chunk"] = 2 * np.arange(len(jobs))
+        jobs["end_chunk"] = jobs["first_chunk"] + 2
         self._pool.run(grower.search, grower, len(jobs) * groups)
         if grower.policy == SYMMETRIC:
             self._pool.run(grower.search_level, grower, groups)
