@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -27,6 +28,7 @@ _ARFF_TOKEN = re.compile(
     r"""(?<![^\s,])(?:(?P<single>'(?:\\.|[^'\\])*')|"(?P<double>(?:\\.|[^"\\])*)")"""
     r"|\s+%.*|(?P<separator>\s*,\s*|\t+)"
 )
+_STATA_MONTHS = {"%tm": 1, "%tq": 3, "%th": 6}  # in the periods that these formats count from 1960
 _EXACT = 2**53  # a float64 holds every whole number below this
 
 
@@ -46,6 +48,9 @@ def read_statistics(data: bytes, function: str, encoding: str | None) -> TypedFi
             texts = _as_text([*((labels or {}).get(value, value) for value in distinct), None])
             columns[name] = texts.take(codes % len(texts))
             untyped.append(name)
+        elif months := _STATA_MONTHS.get((about.original_variable_types.get(name) or "")[:3]):
+            starts = np.datetime64("1960-01") + (values * months).to_numpy().astype("timedelta64[M]")
+            columns[name] = pa.array(starts.astype("datetime64[us]"), from_pandas=True)
         else:
             columns[name] = pa.array(values, from_pandas=True)
     return TypedFile.of(pa.table(columns), untyped)

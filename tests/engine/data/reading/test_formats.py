@@ -227,3 +227,10 @@ def test_whole_hours_and_minutes_are_durations_beside_longer_ones():
 def test_portugal_is_no_duration():
     countries = ["ES", "FR", *["PT"] * 20, "ES"]
     assert read(Pasted("\n".join(["country", *countries]))).frame.country.tolist() == countries
+
+
+@pytest.mark.parametrize("period", ["tm", "tq", "th"])
+def test_statas_months_quarters_and_half_years_are_dates(path, period):
+    frame = pd.DataFrame({"when": pd.to_datetime(["2024-07-01", None, "1959-01-01"]).as_unit("us"), "n": 1})
+    frame.to_stata(path, convert_dates={"when": period}, write_index=False)
+    assert read(path).frame.when.equals(frame.when)
