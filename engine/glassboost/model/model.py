@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, wraps
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -148,14 +148,10 @@ class Model:
             return ""
         return "Class weights distort these probabilities: they do not match how often a class occurs."
 
-    if TYPE_CHECKING:  # as `_replacing_record_fields` has it
-        settings: Settings = Settings()
-    else:
-
-        @property
-        def settings(self) -> Settings:
-            """The value of every setting in training. Raises `SettingError` if the model has no record."""
-            return self._required_record("settings").settings
+    @property
+    def settings(self) -> Settings:
+        """The value of every setting in training. Raises `SettingError` if the model has no record."""
+        return self._required_record("settings").settings
 
     @property
     def history(self) -> History:
@@ -567,8 +563,6 @@ class Model:
         if exposure is None and needs_exposure:
             raise DataError("This model was trained with an exposure, so pass one for these rows.")
         return table, None if exposure is None else np.log(role_array("exposure", exposure, table.shape[0]))
-
-    _raw, _rows, _checked, _shap = raw_scores, features_and_offset, checked_rounds, shap_of_encoded
 
 
 _SIGNS = (np.array([[1.0], [-1.0]]), np.array([[-1.0], [1.0]]))  # by the place of the positive class
