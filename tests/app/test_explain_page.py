@@ -14,7 +14,7 @@ import glassboost as gb
 from glassboost.data.reading import read
 from glassboost.project.table import Source, Table
 from glassboost_app.plots.chart import Chart
-from glassboost_app.plots.export import to_drawing
+from glassboost_app.plots.export import to_vector
 
 
 def explain(user, path, target, rounds=20):
@@ -268,7 +268,7 @@ def test_every_chart_has_tooltips_and_data(user, page):
             )
             assert any(chart.tip(point) for point in points), chart.title.text()
             assert not chart.table().empty, chart.title.text()
-            assert ElementTree.fromstring(to_drawing(chart, ".svg")).findall(".//{*}text")
+            assert ElementTree.fromstring(to_vector(chart, ".svg")).findall(".//{*}text")
             seen.add(type(chart))
     assert len(seen) >= 12
     assert all(type(chart).table is not Chart.table for chart in user.window.findChildren(Chart))

@@ -237,7 +237,7 @@ def test_a_table_with_more_columns_keeps_every_choice(user, page, setup, write, 
     assert plan.roles == {"left": "target", "customer": "ID", "age": "ignored", "country": "ignored"}
     assert (plan.positive_class, plan.validation, plan.test) == ("no", 0.3, 0)
     assert set(plan.table.frame["plan"].dropna()) == {"basic", "plus"}
-    assert setup.survey.columns["age"].kind == "category"
+    assert setup.summary.columns["age"].kind == "category"
 
     user.drop(write(customers.drop(columns=["spend", "plan"]).assign(visits=np.arange(1000) % 7), "less.csv"))
     assert user.train().model.schema.names == ["visits"] and not user.message

@@ -8,9 +8,9 @@ from PySide6.QtWidgets import QApplication, QLineEdit, QPushButton
 
 import glassboost as gb
 from glassboost.teaching import FACTS, KNOBS, read_lesson, studies
-from glassboost.teaching.lesson import VIEWS, Wish
+from glassboost.teaching.lesson import VIEWS, StepState
 from glassboost_app.panels.learn import typeset, views
-from glassboost_app.plots.export import to_drawing
+from glassboost_app.plots.export import to_vector
 from glassboost_app.state.step_result import compute_step
 
 LEFT = Qt.MouseButton.LeftButton
@@ -107,7 +107,7 @@ def test_a_slide_of_six_charts_stays_legible(user, page, tmp_path):
     press(user, "F5")
     page.presentation.grab()
     card = page.presentation.step_view.chart_grid.chart("working")
-    blocks, width = card.sheet()
+    blocks, width = card.block_layout()
     assert card.body.width() / width > 0.7 and str(blocks[-1]) in card.words
     loss = page.presentation.step_view.chart_grid.chart("loss")
     user.wait(lambda: loss.title.width() >= loss.title.sizeHint().width())  # once Qt has laid it out
@@ -233,7 +233,7 @@ def test_the_curve_playground_follows_points_controls_and_rounds(user, page):
     user.click(strip.body, strip.cells[2].center().toPoint())
     user.settle()
     assert step_view.chart_grid.chart("residuals").title.text() == "Pseudo-residuals and tree 3"
-    assert b"<svg" in to_drawing(chart, ".svg")
+    assert b"<svg" in to_vector(chart, ".svg")
 
 
 def test_the_class_playground_flips_labels_and_its_thumbnails_add_up(user, page):
@@ -407,7 +407,7 @@ def test_whatever_a_lesson_may_ask_for_is_drawn_or_explained(user, page, tmp_pat
             except gb.FileError:
                 continue
             result = compute_step(
-                Wish(step, random.choice([0, 3, 99]), random.choice([0, 2, 99])), views.prepare, None
+                StepState(step, random.choice([0, 3, 99]), random.choice([0, 2, 99])), views.prepare, None
             )
             step_view.chart_grid.show_result(result)
             step_view.chart_grid.grab()

@@ -58,5 +58,5 @@ def test_every_page_shows_a_wide_long_or_many_class_model(user, write, columns, 
         user.go_to(title)
         assert not user.message
     assert (
-        user.window.pages["Runs"].fork_panel.fork_setup.survey is user.project.setup.survey
+        user.window.pages["Runs"].fork_panel.fork_setup.summary is user.project.setup.summary
     )  # not made twice

@@ -16,13 +16,13 @@ from glassboost_app.plots.beeswarm import BeeswarmChart
 from glassboost_app.plots.curves import CurveChart
 from glassboost_app.plots.dependence import DependenceChart
 from glassboost_app.plots.distribution import DistributionChart
-from glassboost_app.plots.export import to_drawing
-from glassboost_app.plots.figures import Figure, Series
-from glassboost_app.plots.learn.sketch import Drawing, Sketch, Tag
+from glassboost_app.plots.export import to_vector
+from glassboost_app.plots.learn.scatter import Drawing, ScatterChart, Tag
 from glassboost_app.plots.loss import LossChart
+from glassboost_app.plots.node_math import NodeMathChart
 from glassboost_app.plots.run_curves import RunCurve, RunCurvesChart
-from glassboost_app.plots.working import WorkingChart
-from glassboost_app.widgets import ink
+from glassboost_app.plots.specs import ChartSpec, Series
+from glassboost_app.widgets import paint
 
 LARGEST = np.finfo(float).max
 ODD = st.lists(
@@ -44,7 +44,7 @@ def shown(themed_app, qtbot):
 @pytest.fixture
 def written(monkeypatch):
     """Where a chart writes each of its words."""
-    write, areas = ink.write, {}
+    write, areas = paint.write, {}
 
     def note(painter, area, words, *others, **options):
         areas[words] = QRectF(area)
@@ -55,7 +55,7 @@ def written(monkeypatch):
         chart.body.grab()
         return areas
 
-    monkeypatch.setattr(ink, "write", note)
+    monkeypatch.setattr(paint, "write", note)
     return look
 
 
@@ -80,13 +80,13 @@ def test_any_values_are_drawn_pointed_at_and_saved(shown):
         band.show_bands({"train": spread, "validation": spread}, 0, 0, "")
         runs.show_curves([curve("a", values), curve("b", values, 1), curve("c", values[:1])], 0, "")
         lines = tuple(Series(style, rounds, values, style) for style in ("marked", "dashed", "dots"))
-        figure.show_figure(Figure("", "", "x", "y", lines, table=spread))
+        figure.show_spec(ChartSpec("", "", "x", "y", lines, table=spread))
         dependence.show_dependence((column, values), rounds * 1.0, (column, values), None, "")
         swarm.show_shap(rounds[:, None] * 0.0, values[:, None], [column], "", "")
         for chart in (chart for chart in charts if chart.has_picture):
             assert not chart.grab().isNull() and len(chart.table()) == len(values)
             assert all(isinstance(line, str) for line in chart.tip(QPointF(200, 80)))
-            assert b"nan" not in to_drawing(chart, ".svg")
+            assert b"nan" not in to_vector(chart, ".svg")
 
     check()
 
@@ -97,7 +97,7 @@ def test_the_numbers_on_an_axis_have_room(shown, losses):
     chart.show_losses(np.array(losses, float), None, 0, None, "")
     axis = chart.y_axis
     [(step, values)] = axis.tickValues(*axis.range, chart.area.height())
-    assert max(map(ink.width_of, axis.tickStrings(values, 1, step))) + 5 <= chart.area.left()
+    assert max(map(paint.width_of, axis.tickStrings(values, 1, step))) + 5 <= chart.area.left()
 
 
 def test_the_names_of_curves_stay_in_sight_and_apart(shown, written):
@@ -109,7 +109,7 @@ def test_the_names_of_curves_stay_in_sight_and_apart(shown, written):
 
 
 def test_two_tags_on_one_point_part_at_any_height(shown, written):
-    chart = shown(Sketch())
+    chart = shown(ScatterChart())
     for y in np.linspace(0, 1, 25):
         chart.show_drawing(Drawing("Tags", "", (0, 1), (0, 1), tags=[Tag(0.5, y, "one"), Tag(0.5, y, "two")]))
         tags = written(chart)
@@ -122,20 +122,20 @@ def test_a_range_of_dates_is_not_cut_short(shown, written, width, words):
     labels = ["2004-03-10 to 2004-04-14", "2004-04-14 to 2004-05-17", "missing"]
     chart = shown(DistributionChart(), width)
     chart.show_column("day", "", labels, [900] * 3, [1.5] * 3, "mean y", False)
-    assert written(chart)[words].width() >= ink.width_of(words, 12) and "missing" in written(chart)
+    assert written(chart)[words].width() >= paint.width_of(words, 12) and "missing" in written(chart)
 
 
 def test_a_drawing_keeps_every_dot_as_a_circle(shown):
     chart, x = shown(CurveChart("")), np.arange(450.0)
-    chart.show_figure(Figure("<b>&", "", "x", "y", (Series("", x, x**2, "dots"),)))
-    drawing = ElementTree.fromstring(to_drawing(chart, ".svg"))
+    chart.show_spec(ChartSpec("<b>&", "", "x", "y", (Series("", x, x**2, "dots"),)))
+    drawing = ElementTree.fromstring(to_vector(chart, ".svg"))
     assert sum(each.tag.endswith(("circle", "ellipse")) for each in drawing.iter()) == 450
-    assert to_drawing(chart, ".pdf").startswith(b"%PDF")
+    assert to_vector(chart, ".pdf").startswith(b"%PDF")
 
 
 def test_a_leaf_of_zero_lowers_nothing(shown):
     rows = pd.DataFrame({"x": [1.5, 2.5], "y": [1.5, 2.5]})
     tree = gb.train(rows, "y", loss="squared_error", n_estimators=1, gamma=9).tree(1)
-    chart = shown(WorkingChart())
+    chart = shown(NodeMathChart())
     chart.show_node(tree, tree.nodes[0], None, "prediction")
     assert "it leaves the prediction as it is" in chart.words

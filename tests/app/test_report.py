@@ -51,7 +51,7 @@ def test_evaluate_rebuilds_the_default_split_with_its_test_rows(command, model, 
     found = json.loads(command("evaluate", model, table, "--json", "--by", "plan").out)
     data = gb.prepare(customers, gb.Roles("left", ignored=("customer",)), gb.Split(0.2, 0.1))
     for name in ("validation", "test"):
-        part = data.parts[name]
+        part = data.subsets[name]
         auc = roc_auc_score(part.target, gb.load(model).predict_proba(part)[:, 1])
         assert found[name]["held_out"] and found[name]["scores"]["auc"]["value"] == pytest.approx(auc)
         assert sum(each["rows"] for each in found[name]["segments"].values()) == len(part)

@@ -69,7 +69,7 @@ def test_a_quantile_run_is_headlined_and_drawn_as_a_quantile(user, table):
     assert (user.bar.score_name.text(), user.bar.score.text()) == ("Pinball loss, validation", expected)
     grid = user.go_to("Runs").table.grid
     assert grid.words(0, grid.headings.index("Score")) == f"Pinball loss {expected}"
-    figures = {chart.figure.title: chart.figure for chart in user.go_to("Evaluate").curves.curves}
+    figures = {chart.spec.title: chart.spec for chart in user.go_to("Evaluate").curves.curves}
     assert figures["Calibration"].y_label == "Actual 0.9 quantile of spend"
     assert figures["Residuals"].x_label == "Predicted 0.9 quantile of spend"
 

@@ -268,7 +268,7 @@ def test_a_run_that_does_not_carry_over_says_so_and_offers_the_way_out(user, wri
     user.settle()
     assert not page.stall.isVisible() and user.run.plan.role_of("week") == "time only"
     assert [column.name for column in user.run.model.schema.columns] == ["price"]
-    np.testing.assert_array_equal(user.run.plan.sides(), first.plan.sides())
+    np.testing.assert_array_equal(user.run.plan.split_assignment(), first.plan.split_assignment())
     user.project.document.save(tmp_path / "shop.gbp")
     user.settle()
     assert gb.load_project(tmp_path / "shop.gbp").plan.role_of("week") == "time only"

@@ -83,7 +83,7 @@ def test_a_split_is_worked_out_as_by_hand(user, worked_example):
     assert "5.72" in page.strip.tip(QPointF(10, 10))[0]
 
 
-def test_a_leaf_is_worked_out_and_its_ghost_is_the_best_rejected_split(user, worked_example):
+def test_a_leaf_is_worked_out_and_shows_its_best_rejected_split(user, worked_example):
     page = worked_example()
     click_node(user, page, 1)
     assert page.inspector.working.title.text() == "Leaf: −1.285"
@@ -95,9 +95,9 @@ def test_a_leaf_is_worked_out_and_its_ghost_is_the_best_rejected_split(user, wor
         "lowers the y by 1.285" in page.inspector.working.words
         and "max_depth = 1" in page.inspector.working.words
     )
-    assert str(page.tree.view.ghost.rule) == "x ≤ 2" and "= 0.4225" in page.inspector.working.words
+    assert str(page.tree.view.rejected_split.rule) == "x ≤ 2" and "= 0.4225" in page.inspector.working.words
     click_node(user, page, 0)
-    assert page.tree.view.ghost is None
+    assert page.tree.view.rejected_split is None
 
 
 @pytest.mark.parametrize(

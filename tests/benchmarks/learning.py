@@ -23,7 +23,7 @@ SWEEPS = {
 
 
 def playground(window, page, place):
-    lab = page.lab
+    lab = page.player
 
     def begin():
         lab.reset()
@@ -33,26 +33,26 @@ def playground(window, page, place):
 
     page.open_lesson(page.playground, place)
     begin()
-    toy = lab.scene.trials[""].toy
-    print(f"{lab.wish.step.title}: {lab.scene.rounds} rounds on {len(toy.y)} points")
+    toy = lab.result.trials[""].toy
+    print(f"{lab.step_state.step.title}: {lab.result.rounds} rounds on {len(toy.y)} points")
     losses = losses_for(toy.traits)
     for name, values in (SWEEPS | {"loss": [losses[(at + 1) % len(losses)] for at in range(MOVES)]}).items():
         begin()
-        report(name, partial(lab.change, name), values, lab.follower)
+        report(name, partial(lab.change, name), values, lab.latest)
     begin()
     across = toy.axes[0]
     drag = np.linspace(*toy.span(across), MOVES)
-    report("drag a point", lambda x: lab.edit("", toy.changed(0, **{across: x})), drag, lab.follower)
-    report("step a round", lab.select_round, range(50, 50 + MOVES), lab.follower)
+    report("drag a point", lambda x: lab.edit("", toy.changed(0, **{across: x})), drag, lab.latest)
+    report("step a round", lab.select_round, range(50, 50 + MOVES), lab.latest)
 
 
 def course(window, page):
-    lab = page.lab
+    lab = page.player
     page.open_lesson(lab.course[0])
     settle(window)
     stops = sum(len(step.rounds) for lesson in lab.course for step in lesson.steps)
     with phase("the whole course", window):
-        report("next", lab.advance, [1] * (stops - 1), lab.follower)
+        report("next", lab.advance, [1] * (stops - 1), lab.latest)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from measuring import geometric_mean, heading, row
 from problems import generate, real_tables
 
 import glassboost as gb
-from glassboost.server.answering import Answerer
+from glassboost.server.answering import RequestScorer
 from glassboost.server.web import app_around, run_app
 
 CONNECTIONS, TURNS = 4, 5
@@ -27,7 +27,7 @@ GENERATED = {
 }
 
 
-class XGBoostAnswerer(Answerer):
+class XGBoostAnswerer(RequestScorer):
     """Its quickest way: one thread, predicting in place on an array, with no check of the rows."""
 
     def __init__(self, model, booster, codes):
@@ -49,7 +49,7 @@ class XGBoostAnswerer(Answerer):
         }
 
 
-class IdleAnswerer(Answerer):
+class IdleAnswerer(RequestScorer):
     """What HTTP and JSON alone allow."""
 
     def predict(self, rows):
@@ -102,7 +102,7 @@ def measure(problem, rounds, seconds):
     bodies = [
         json.dumps({"rows": [each]}) for each in json.loads(problem.X_test[:1000].to_json(orient="records"))
     ]
-    sides = ((Answerer, [model]), (XGBoostAnswerer, [model, booster, codes]), (IdleAnswerer, [model]))
+    sides = ((RequestScorer, [model]), (XGBoostAnswerer, [model, booster, codes]), (IdleAnswerer, [model]))
     queues = [context.Queue() for _ in sides]
     servers = [
         context.Process(target=host, args=(*side, queue)) for side, queue in zip(sides, queues, strict=True)

@@ -106,22 +106,26 @@ class DataPage(Page):
 
     def _show_column(self) -> None:
         """Chart the distribution of the picked column or, by default, of the target."""
-        survey = self.project.setup.survey
-        name = survey and (
+        table_summary = self.project.setup.summary
+        name = table_summary and (
             self._column
-            if self._column in survey.columns
-            else survey.plan.target or next(iter(survey.columns))
+            if self._column in table_summary.columns
+            else table_summary.plan.target or next(iter(table_summary.columns))
         )
         self._codes_field.setVisible(bool(name))
-        if not (survey and name):
+        if not (table_summary and name):
             return self.chart.show_message(
                 "Looking at the table…" if self.project.setup.plan else "No table is open."
             )
-        self._shown_column, summary, target = name, survey.columns[name], survey.description.target
+        self._shown_column, summary, target = (
+            name,
+            table_summary.columns[name],
+            table_summary.description.target,
+        )
         positive = target and target.positive_class
-        meaning = f"mean {survey.plan.target}" if positive is None else f"share of {positive}"
+        meaning = f"mean {table_summary.plan.target}" if positive is None else f"share of {positive}"
         labels, counts, means = summary.bars()
-        rows = text.top(sum(counts), survey.description.rows, "row", "bars for")
+        rows = text.top(sum(counts), table_summary.description.rows, "row", "bars for")
         caption = f"{summary.distinct_text} different value{'s' * (summary.distinct != 1)} · {rows}"
         self.chart.show_column(
             name, caption, labels, counts, means, meaning, positive is not None, summary.kind == "category"

@@ -14,7 +14,7 @@ from glassboost_app.panels.explain.effects import EffectsView
 from glassboost_app.panels.explain.importance import ImportanceView
 from glassboost_app.panels.explain.row import RowView
 from glassboost_app.panels.explain.view import ExplanationView
-from glassboost_app.plots.waterfall import spell_prediction
+from glassboost_app.plots.waterfall import format_prediction
 from glassboost_app.state.explanations import ExplainedRows, ExplanationRequest, id_columns
 from glassboost_app.widgets.basics import Button, Choice, Label, Tabs, column, describe, frame, row
 
@@ -98,7 +98,7 @@ class ExplainPage(Page):
             self._column = name  # it stays while the slider moves, though another may come to matter more
         if picked and waterfall:
             self.picked.relabel(
-                f"{picked.name}{', edited' * bool(picked.edits)}: {spell_prediction(waterfall)} · see why",
+                f"{picked.name}{', edited' * bool(picked.edits)}: {format_prediction(waterfall)} · see why",
                 "Explain this row",
             )
 

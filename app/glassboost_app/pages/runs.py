@@ -154,7 +154,7 @@ def _are_comparable(first: RunState, second: RunState, measure: str) -> bool:
         what = history.metric if measure == "validation_score" else (loss_title(model), model.loss.parameter)
         curve, roles = learning_curves(model).get(measure), replace(model.task.roles, ignored=())
         weights = model.settings.class_weight if curve and curve.metric.has_class_weights else None
-        return what, curve is None, weights, model.recipe.get("parts"), roles
+        return what, curve is None, weights, model.provenance.subsets, roles
 
     names = {run.plan.table.name for run in (first, second) if run.plan}
     return len(names) < 2 and traits(first) == traits(second)

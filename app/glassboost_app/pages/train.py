@@ -18,11 +18,11 @@ from glassboost_app.panels.split import DateQuestion
 from glassboost_app.panels.stall import StallNote
 from glassboost_app.panels.target import TargetPanel
 from glassboost_app.plots.beeswarm import BeeswarmChart
-from glassboost_app.plots.figures import loss_chart
 from glassboost_app.plots.gains import GainChart
 from glassboost_app.plots.grid import ChartGrid
 from glassboost_app.plots.loss import LossChart
-from glassboost_app.plots.tree import TreeChart, spell_growth
+from glassboost_app.plots.specs import loss_chart
+from glassboost_app.plots.tree import TreeChart, format_growth
 from glassboost_app.plots.tree_layout import TreeLayout
 from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.state.shap_sample import ShapSample
@@ -59,7 +59,11 @@ def _view(
         shap = f"SHAP values need a table with this model's columns. {error}"
     used = {index: each.name for index, each in model.schema.inputs.items()}
     gains, tree = model.split_gains()[:, list(used)], model.tree(round, output)
-    layout, growth, totals = TreeLayout(tree.nodes), spell_growth(tree, model, run), gains[:round].sum(axis=0)
+    layout, growth, totals = (
+        TreeLayout(tree.nodes),
+        format_growth(tree, model, run),
+        gains[:round].sum(axis=0),
+    )
     return RoundView(name, model, round, output, layout, growth, list(used.values()), gains, totals, shap)
 
 

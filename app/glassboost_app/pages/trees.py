@@ -14,7 +14,7 @@ from glassboost_app import text
 from glassboost_app.pages.page import Page
 from glassboost_app.pages.staggered_drawing import StaggeredDrawing
 from glassboost_app.panels.inspector import InspectedNode, InspectorPanel
-from glassboost_app.plots.tree import spell_growth
+from glassboost_app.plots.tree import format_growth
 from glassboost_app.plots.tree_explorer import TreeExplorer
 from glassboost_app.plots.tree_layout import TreeLayout
 from glassboost_app.plots.tree_strip import TreeStrip
@@ -75,7 +75,7 @@ def _load_tree(
         tree = model.tree(round, output)
         layout = TreeLayout(tree.nodes)
         layout = layout.with_folded(layout.splits_at(levels))
-    shown = ShownTree(model, tree, layout, spell_growth(tree, model, run))
+    shown = ShownTree(model, tree, layout, format_growth(tree, model, run))
     if picked is None:
         return shown
     trace = before.trace if before and before.model is model else None
@@ -119,7 +119,7 @@ class TreesPage(Page):
         self.listing.changed.connect(self._draw)
         self.strip.round_picked.connect(selection.select_round)
         self.tree.view.node_picked.connect(self._pick_node)
-        self.inspector.inspected.connect(self.tree.view.show_ghost)
+        self.inspector.inspected.connect(self.tree.view.show_rejected_split)
         self.inspector.inspected.connect(self._ask_for_noise)
         self.noise.changed.connect(self._draw_noise)
         self.reset_with_run(self._draw)

@@ -13,9 +13,9 @@ from glassboost_app import text
 from glassboost_app.panels.columns import ColumnGrid
 from glassboost_app.plots.distribution import paint_bars
 from glassboost_app.state.project import OpenProject
-from glassboost_app.state.survey import ColumnState
+from glassboost_app.state.table_summary import ColumnState
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 from glassboost_app.widgets.tables import GridView
 
 NAME, KIND, ROLE, MISSING, SHAPE, RELATION = range(6)
@@ -36,7 +36,7 @@ class _Columns(ColumnGrid):
         self._strongest = max([0.1, *(line.summary.strength or 0 for line in lines if line.summary)])
 
     def alignment(self, column: int) -> Qt.AlignmentFlag:
-        return ink.RIGHT if column == MISSING else ink.LEFT
+        return paint.RIGHT if column == MISSING else paint.LEFT
 
     def words(self, row: int, column: int) -> str:
         name, role, _, summary = self.lines[row]
@@ -66,29 +66,29 @@ class _Columns(ColumnGrid):
                 area.adjusted(0, 4, 0, -area.height() / 2 + 1),
                 area.adjusted(0, area.height() / 2, 0, -4),
             )
-            ink.write(painter, first, name, "faint" if is_out else "text", 13, cut=ink.MIDDLE)
-            ink.write(painter, second, reason or self.words(row, SHAPE), "faint")
+            paint.write(painter, first, name, "faint" if is_out else "text", 13, cut=paint.MIDDLE)
+            paint.write(painter, second, reason or self.words(row, SHAPE), "faint")
         elif column in (KIND, ROLE) and words:
             is_marked = has_job and column == ROLE
-            pill = ink.around(area.center(), ink.width_of(words, 12, is_marked) + 30, 22)
+            pill = paint.around(area.center(), paint.width_of(words, 12, is_marked) + 30, 22)
             pill.moveLeft(area.left() - 7)
             if is_marked:
-                ink.box(painter, pill, theme.color("accent", 0.16), 11)
+                paint.box(painter, pill, theme.color("accent", 0.16), 11)
             color = "accent_text" if is_marked else "faint" if is_out else "muted"
-            ink.write(painter, pill.adjusted(7, 0, 0, 0), words, color, 12, bold=is_marked)
+            paint.write(painter, pill.adjusted(7, 0, 0, 0), words, color, 12, bold=is_marked)
             self._arrow.paint(painter, QRectF(pill.right() - 19, pill.top() + 5, 12, 12).toRect())
         elif column == MISSING and summary:
             color = "warning" if summary.missing_share > 0.3 else "text" if summary.missing_share else "faint"
-            ink.write(painter, area, words, color, 12, ink.RIGHT)
+            paint.write(painter, area, words, color, 12, paint.RIGHT)
         elif column == SHAPE and summary:
             color = "outline" if is_out else "category" if summary.kind == "category" else "train"
             paint_bars(painter, area.adjusted(0, 9, 0, -8), summary.counts, color)
         elif column == RELATION and summary and summary.strength is not None:
-            track = ink.around(area.adjusted(0, 0, -34, 0).center(), area.width() - 34, 6)
-            ink.box(painter, track, theme.color("border"), 3)
+            track = paint.around(area.adjusted(0, 0, -34, 0).center(), area.width() - 34, 6)
+            paint.box(painter, track, theme.color("border"), 3)
             track.setWidth(max(track.width() * summary.strength / self._strongest, 2))
-            ink.box(painter, track, theme.color("outline" if is_out else "accent"), 3)
-            ink.write(painter, area, words, "muted", 12, ink.RIGHT)
+            paint.box(painter, track, theme.color("outline" if is_out else "accent"), 3)
+            paint.write(painter, area, words, "muted", 12, paint.RIGHT)
 
 
 class ColumnTable(GridView):

@@ -6,9 +6,9 @@ from PySide6.QtWidgets import QHeaderView, QSizePolicy, QWidget
 
 from glassboost.project.plan import FEATURE, ID, IGNORED, LEARNED, TIME_ONLY
 from glassboost_app.state.setup import Setup
-from glassboost_app.state.survey import ColumnState
+from glassboost_app.state.table_summary import ColumnState
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 from glassboost_app.widgets.basics import Button, Label, column, frame, row
 from glassboost_app.widgets.tables import Grid, GridView
 
@@ -52,19 +52,19 @@ class _Ticks(ColumnGrid):
     def paint_cell(self, painter: QPainter, area: QRectF, row: int, column: int) -> None:
         line = self.lines[row]
         is_used, is_free = line.role in LEARNED, line.role in TICKED
-        box = QRectF(ink.around(QPointF(area.left() + 5, area.center().y()), 15, 15).toRect())
+        box = QRectF(paint.around(QPointF(area.left() + 5, area.center().y()), 15, 15).toRect())
         if is_used:
-            ink.box(painter, box, theme.color("accent" if is_free else "outline"), 4)
+            paint.box(painter, box, theme.color("accent" if is_free else "outline"), 4)
             self._tick.paint(painter, box.adjusted(1, 1, -1, -1).toRect())
         else:
             fill, edge = ("surface", "outline") if is_free else ("raised", "border")
-            ink.box(painter, box.adjusted(0.5, 0.5, -0.5, -0.5), theme.color(fill), 4, theme.color(edge))
+            paint.box(painter, box.adjusted(0.5, 0.5, -0.5, -0.5), theme.color(fill), 4, theme.color(edge))
         kind = "set aside" if line.reason else line.summary.kind if line.summary else ""
         is_plain = line.role in (FEATURE, IGNORED, ID)
         note = kind if is_plain else line.role
-        ink.write(painter, area, note, "faint" if is_plain else "accent_text", align=ink.RIGHT)
-        name = area.adjusted(20, 0, -ink.width_of(note) - 8, 0)
-        ink.write(painter, name, line.name, "text" if is_used else "faint", 13, cut=ink.MIDDLE)
+        paint.write(painter, area, note, "faint" if is_plain else "accent_text", align=paint.RIGHT)
+        name = area.adjusted(20, 0, -paint.width_of(note) - 8, 0)
+        paint.write(painter, name, line.name, "text" if is_used else "faint", 13, cut=paint.MIDDLE)
 
 
 class ColumnsPanel(QWidget):

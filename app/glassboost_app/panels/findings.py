@@ -41,7 +41,7 @@ class FindingsLink(Button):
         self._setup = project.setup
 
     def refresh(self) -> None:
-        findings = self._setup.survey.findings if self._setup.survey else []
+        findings = self._setup.summary.findings if self._setup.summary else []
         self.setVisible(bool(findings))
         if findings:
             self.relabel(f"{_tally(findings)} on the data", findings[0].text)
@@ -69,10 +69,10 @@ class FindingsPanel(QFrame):
 
     def refresh(self) -> None:
         setup = self._project.setup
-        findings = setup.survey.findings if setup.survey else []
-        if (findings, self._limit, setup.survey is None, setup.describing.problem) == self._shown:
+        findings = setup.summary.findings if setup.summary else []
+        if (findings, self._limit, setup.summary is None, setup.describing.problem) == self._shown:
             return
-        self._shown = (findings, self._limit, setup.survey is None, setup.describing.problem)
+        self._shown = (findings, self._limit, setup.summary is None, setup.describing.problem)
         self.tally.setText(_tally(findings))
         empty(self._list)
         for finding in findings[: self._limit]:
@@ -80,7 +80,7 @@ class FindingsPanel(QFrame):
         if (rest := len(findings) - self._limit) > 0:
             self._list.addWidget(Button(f"{rest:,} more", "Show more findings", self._show_more, role="link"))
         if not findings:
-            words = "Nothing looks wrong with this table." if setup.survey else "Looking at the table…"
+            words = "Nothing looks wrong with this table." if setup.summary else "Looking at the table…"
             self._list.addWidget(Label(setup.describing.problem or words, "muted", wrap=True))
 
     def _entry(self, finding: Finding) -> QWidget:

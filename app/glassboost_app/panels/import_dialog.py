@@ -18,7 +18,7 @@ from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.state.opener import Request
 from glassboost_app.state.project import OpenProject
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 from glassboost_app.widgets.basics import Button, Choice, Field, Label, column, describe, frame, restyle, row
 from glassboost_app.widgets.dialog import Dialog
 from glassboost_app.widgets.tables import LONGEST_CELL, Grid, GridView
@@ -84,7 +84,7 @@ class _RawRows(Grid):
                 area.adjusted(-10, 0, 10, 0), theme.color("accent_wash" if is_header else "window")
             )
         color = "accent_text" if is_header else "text" if is_read else "faint"
-        ink.write(painter, area, self.words(row, column), color, 12, bold=is_header)
+        paint.write(painter, area, self.words(row, column), color, 12, bold=is_header)
 
 
 class ImportDialog(Dialog):

@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QWidget
 import glassboost as gb
 from glassboost_app.jobs import Jobs
 from glassboost_app.plots.gain_curve import GainCurveChart
-from glassboost_app.plots.rivals import RivalsChart
-from glassboost_app.plots.working import WorkingChart
+from glassboost_app.plots.node_math import NodeMathChart
+from glassboost_app.plots.split_candidates import SplitCandidatesChart
 from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.widgets.basics import column
 
@@ -39,7 +39,7 @@ class InspectorPanel(QWidget):
 
     def __init__(self, jobs: Jobs) -> None:
         super().__init__()
-        self.working, self.curve, self.rivals = WorkingChart(), GainCurveChart(), RivalsChart()
+        self.working, self.curve, self.rivals = NodeMathChart(), GainCurveChart(), SplitCandidatesChart()
         self.setLayout(layout := column(spacing=12))
         for chart, share in ((self.working, 27), (self.curve, 15), (self.rivals, 16)):
             chart.setMinimumHeight(120)
@@ -88,7 +88,7 @@ class InspectorPanel(QWidget):
         self.found = found = self.answer.result
         self.working.show_node(self._subject.tree, found.node, found, self._subject.unit)
         self.inspected.emit(found)
-        if option := found.chosen or found.ghost:
+        if option := found.chosen or found.rejected_split:
             return self._draw_option(option)
         self._show_messages("No cut of this leaf's rows lowers the loss.", "No column has a split to offer.")
 

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFrame
 from glassboost_app import text
 from glassboost_app.state.project import OpenProject
 from glassboost_app.state.run import RunState, Status
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 from glassboost_app.widgets.basics import Button, Choice, Label, column, describe, row
 from glassboost_app.widgets.slider import Slider
 
@@ -142,7 +142,9 @@ class RunBar(QFrame):
         self.save.setEnabled(rounds > 0)
         self.position.setText(f"Round {round:,} of {rounds:,}" if rounds else "Round")
         # Room for the widest digits, or what is beside it would shake as the rounds count up.
-        self.position.setFixedWidth(int(ink.width_of(re.sub(r"\d", "0", self.position.text()), 13, True)) + 4)
+        self.position.setFixedWidth(
+            int(paint.width_of(re.sub(r"\d", "0", self.position.text()), 13, True)) + 4
+        )
         self.status.setText(_status(run) if run else "")
         self.best.setEnabled(bool(best))
         if best == 0 and rounds:
@@ -164,7 +166,7 @@ class RunBar(QFrame):
         self._fit_score_name()
 
     def _fit_score_name(self) -> None:
-        wanted = round(ink.width_of(self.score_name.text())) + 4
+        wanted = round(paint.width_of(self.score_name.text())) + 4
         self.score_name.setFixedWidth(128 if self.width() < NARROW else min(max(wanted, 128), 220))
 
 

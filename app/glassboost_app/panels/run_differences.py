@@ -90,7 +90,7 @@ def _splits(models: Sequence["gb.Model | None"]) -> list[str]:
 
     That happens where leaving out a column makes some rows copies, since copies stay on one side.
     """
-    splits = [(_split(model), model and str(model.recipe.get("parts"))) for model in models]
+    splits = [(_split(model), model and str(model.provenance.subsets)) for model in models]
     cells = []
     for words, rows in splits:
         draws = list(dict.fromkeys(other_rows for other, other_rows in splits if other == words))
@@ -101,9 +101,9 @@ def _splits(models: Sequence["gb.Model | None"]) -> list[str]:
 def _split(model: "gb.Model | None") -> str:
     if model is None:
         return UNKNOWN
-    history, recipe = model.history, model.recipe
+    history, provenance = model.history, model.provenance
     words = f"{history.train_rows:,} training, {history.validation_rows:,} validation"
-    if "validation" in recipe:
-        words += f" from {recipe['validation'].get('file', 'a second table')}"
-    words += ", by entity" * ("entities" in recipe)
-    return words + (f", seed {recipe['split']['seed']}" if "split" in recipe else "")
+    if table := provenance.tables.get("validation"):
+        words += f" from {table.file or 'a second table'}"
+    words += ", by entity" * bool(provenance.entities)
+    return words + (f", seed {provenance.split.seed}" if provenance.split else "")

@@ -20,7 +20,7 @@ from glassboost_app.panels.run_differences import UNKNOWN, Difference, differenc
 from glassboost_app.panels.settings_form import SPELLINGS, title_of
 from glassboost_app.state.run import RunState
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 from glassboost_app.widgets.tables import Grid, GridView
 
 COLORS = 6  # run1 to run6 in the themes
@@ -95,24 +95,24 @@ class RunGrid(Grid):
         run, words = self.runs[row], self.words(row, column)
         if column == 0:
             box, color = (
-                ink.around(QPointF(area.left() + 7, area.center().y()), 13, 13),
+                paint.around(QPointF(area.left() + 7, area.center().y()), 13, 13),
                 theme.color(color_of(run)),
             )
-            ink.box(painter, box, theme.color("surface") if run in self.hidden else color, 3.5, color)
+            paint.box(painter, box, theme.color("surface") if run in self.hidden else color, 3.5, color)
             if run not in self.hidden:
                 theme.icon("check", "white").paint(painter, box.toRect())
-            return ink.write(painter, area.adjusted(TICK - 6, 0, 0, 0), words, "text", 12, bold=True)
+            return paint.write(painter, area.adjusted(TICK - 6, 0, 0, 0), words, "text", 12, bold=True)
         if self.stands_out(row, column):
             pill = QRectF(
                 area.left() - 6,
                 area.center().y() - 10,
-                min(ink.width_of(words, 12, True), area.width()) + 12,
+                min(paint.width_of(words, 12, True), area.width()) + 12,
                 20,
             )
-            ink.box(painter, pill, theme.blend("surface", "warning", 0.16), 6)
-            return ink.write(painter, area, words, "warning", 12, bold=True)
+            paint.box(painter, pill, theme.blend("surface", "warning", 0.16), 6)
+            return paint.write(painter, area, words, "warning", 12, bold=True)
         is_shared = column in self._settings and self._settings[column] not in self.differing
-        ink.write(painter, area, words, "faint" if is_shared else "text", 12)
+        paint.write(painter, area, words, "faint" if is_shared else "text", 12)
 
 
 class RunTable(GridView):
@@ -145,7 +145,7 @@ class RunTable(GridView):
         for column, heading in enumerate(self.grid.headings):
             longest = max((self.grid.words(row, column) for row in range(len(runs))), key=len, default="")
             wanted = max(
-                ink.width_of(heading, 12, True), ink.width_of(longest, 12, True) + TICK * (not column)
+                paint.width_of(heading, 12, True), paint.width_of(longest, 12, True) + TICK * (not column)
             )
             if (wanted := round(min(wanted, 220)) + 24) > self.columnWidth(column) or is_new:
                 self.setColumnWidth(column, wanted)

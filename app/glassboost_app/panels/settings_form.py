@@ -7,7 +7,7 @@ from typing import Any
 from PySide6.QtWidgets import QWidget
 
 from glassboost.losses import LOSSES
-from glassboost.metrics import METRICS
+from glassboost.metrics import EVAL_METRICS, METRICS
 from glassboost.project.plan import LEARNED
 from glassboost.settings import AUTO, SETTINGS, Setting
 from glassboost_app.state.setup import Setup
@@ -112,14 +112,14 @@ class SettingsForm(QWidget):
             labels = {name: loss.label for name, loss in LOSSES.items() if loss.task == task}
         elif setting.name == "eval_metric":
             labels = {"loss": "loss"} | {
-                name: each.label for name, each in METRICS.items() if task in each.tasks
+                name: METRICS[name].label for name in EVAL_METRICS if task in METRICS[name].tasks
             }
         return {name: label[:1].upper() + label[1:] for name, label in labels.items()}
 
     def _keys(self, setting: Setting) -> list[str]:
         """Return the classes or the columns that a mapping setting can have entries for."""
         if setting.keys == "classes":
-            target = self._setup.survey and self._setup.survey.description.target
+            target = self._setup.summary and self._setup.summary.description.target
             return list(map(str, target.classes)) if target else []
         ordered = (each for each in self._setup.columns() if each.summary and each.summary.has_order)
         return [each.name for each in ordered if each.role in LEARNED]

@@ -12,7 +12,7 @@ from glassboost_app import text
 from glassboost_app.state.project import OpenProject
 from glassboost_app.state.setup import Setup
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 from glassboost_app.widgets.basics import Button, Choice, Field, Label, column, describe, row
 from glassboost_app.widgets.files import TABLE_FILES, ask_for_file
 
@@ -47,8 +47,8 @@ class DateQuestion(QFrame):
         self.setLayout(column(self.label, row(self.yes, self.no, None, spacing=6), spacing=7, margins=10))
 
     def refresh(self) -> None:
-        plan, survey = self._setup.plan, self._setup.survey
-        dates = survey.description.date_columns if survey else ()
+        plan, table_summary = self._setup.plan, self._setup.summary
+        dates = table_summary.description.date_columns if table_summary else ()
         is_open = plan and not (plan.asked_about_dates or plan.column_with("time"))
         self.setVisible(bool(dates and is_open))
         if dates:
@@ -75,12 +75,12 @@ class _SubsetsBar(QWidget):
             left, usable = 0.0, self.width() - 6 * len(self.rows) + 2
             for place, (subset, rows) in enumerate(self.rows.items()):
                 width, color = 4 + usable * rows / sum(self.rows.values()), theme.color(COLORS[subset])
-                ink.box(painter, QRectF(left, 2, width, 8), color, 3)
+                paint.box(painter, QRectF(left, 2, width, 8), color, 3)
                 left += width + 2
                 key = QRectF(place * self.width() / 3 + 12, 15, self.width() / 3 - 12, 16)
-                ink.dot(painter, QPointF(key.left() - 8, key.center().y()), 3.5, color)
-                ink.write(painter, key, f"{rows:,}", "text", 12, bold=True)
-                ink.write(painter, key.translated(0, 14), subset)
+                paint.dot(painter, QPointF(key.left() - 8, key.center().y()), 3.5, color)
+                paint.write(painter, key, f"{rows:,}", "text", 12, bold=True)
+                paint.write(painter, key.translated(0, 14), subset)
 
 
 class SplitPanel(QWidget):
@@ -107,7 +107,7 @@ class SplitPanel(QWidget):
         self.setLayout(column(*fields, self.method, self.same_entities, self.bar, spacing=6))
 
     def refresh(self) -> None:
-        plan, survey = self._setup.plan, self._setup.survey
+        plan, table_summary = self._setup.plan, self._setup.summary
         if plan is None:
             return
         for subset, choice in self.subsets.items():
@@ -122,16 +122,17 @@ class SplitPanel(QWidget):
         columns = [(name, name) for name in plan.table.columns if name != plan.target]
         for role, choice in self.roles.items():
             choice.offer([(None, "None"), *columns], plan.column_with(role))
-        dataset = survey and survey.dataset
+        dataset = table_summary and table_summary.dataset
         subsets = {subset: getattr(dataset, subset, None) for subset in COLORS}
         self.bar.rows = {subset: len(rows) for subset, rows in subsets.items() if rows is not None}
         self.bar.setVisible(bool(dataset))
         self.bar.update()
         waiting = "Choose a target to split the rows." if plan.target is None else ""
         is_drawn = any(isinstance(share, float) and share for share in (plan.validation, plan.test))
-        method = METHODS[dataset.recipe["method"]] if dataset and is_drawn else waiting
-        if entities := survey and survey.entities:
-            method = f"At random, with the rows of each of {entities['count']:,} entities together."
+        split = dataset.provenance.split if dataset else None
+        method = METHODS[split.method] if split and is_drawn else waiting
+        if entities := table_summary and table_summary.entities:
+            method = f"At random, with the rows of each of {entities.number:,} entities together."
         self.method.setText(method)
         self.same_entities.setChecked(plan.same_entities)
         self.same_entities.setVisible(bool(entities) or plan.same_entities)

@@ -57,7 +57,7 @@ class TargetPanel(QWidget):
         tasks = dict.fromkeys(loss.task for loss in LOSSES.values())
         self.task.offer([(task, label) for task, label in TASKS.items() if task in tasks], setup.task)
         self.task.setEnabled(target is not None)
-        about = setup.survey and setup.survey.description.target
+        about = setup.summary and setup.summary.description.target
         self._positive_field.setVisible(bool(about and setup.task == "binary" and len(about.classes) == 2))
         if about and not self._positive_field.isHidden():
             self.positive.offer([(each, str(each)) for each in about.classes], setup.positive_class)

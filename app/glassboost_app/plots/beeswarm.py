@@ -14,7 +14,7 @@ from glassboost_app.plots.marks import nearest, paint_dots
 from glassboost_app.plots.plot import RowPlot
 from glassboost_app.plots.value_colors import RAMP, color_indices, palette
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 
 if TYPE_CHECKING:
     from glassboost.data.column import Column
@@ -64,7 +64,7 @@ class BeeswarmChart(RowPlot):
         self._ends = {at: self._extremes(self.order[at]) for at in np.flatnonzero(is_category).tolist()}
         left, right, pixel = low - 0.03 * span, high + 0.03 * span, span / (0.5 * self.canvas.width())
         for at, names in self._ends.items():
-            before, after = (min(ink.width_of(name, 10) + 12, LONGEST_NAME) * pixel for name in names)
+            before, after = (min(paint.width_of(name, 10) + 12, LONGEST_NAME) * pixel for name in names)
             left, right = min(left, x[:, at].min() - before), max(right, x[:, at].max() + after)
         self.set_row_axes([self._columns[index].name for index in self.order], (left, right), 12)
 
@@ -92,10 +92,10 @@ class BeeswarmChart(RowPlot):
         for at, names in self._ends.items():
             first, last = (self.to_pixels(end).x() for end in (self._x[:, at].min(), self._x[:, at].max()))
             if last - first > 6:
-                ink.write(
-                    painter, self.band(at, self.area.left(), first - 6), names[0], size=10, align=ink.RIGHT
+                paint.write(
+                    painter, self.band(at, self.area.left(), first - 6), names[0], size=10, align=paint.RIGHT
                 )
-                ink.write(painter, self.band(at, last + 6, self.canvas.width()), names[1], size=10)
+                paint.write(painter, self.band(at, last + 6, self.canvas.width()), names[1], size=10)
 
     def dot_at(self, position: QPointF, at: int) -> int | None:
         """Return the data row whose dot in swarm `at` is under the pointer, if there is one."""

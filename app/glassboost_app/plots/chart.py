@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame, QMenu, QSizePolicy, QStackedLayout, QToolT
 
 from glassboost_app import text
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 from glassboost_app.widgets.basics import Button, Label, column, row
 
 # Words, or the theme's colours: one for a dot, several for a ramp.
@@ -25,7 +25,7 @@ class Legend(QWidget):
 
     def set_items(self, *items: LegendItem) -> None:
         self._items = [
-            (item, ink.width_of(item) + 6 if isinstance(item, str) else 16 if len(item) == 1 else 42)
+            (item, paint.width_of(item) + 6 if isinstance(item, str) else 16 if len(item) == 1 else 42)
             for item in items
         ]
         self.setFixedSize(round(sum(width for _, width in self._items)), 18)
@@ -37,9 +37,9 @@ class Legend(QWidget):
             left = 0.0
             for item, width in self._items:
                 if isinstance(item, str):
-                    ink.write(painter, QRectF(left, 0, width, 18), item)
+                    paint.write(painter, QRectF(left, 0, width, 18), item)
                 elif len(item) == 1:
-                    ink.dot(painter, QPointF(left + 8, 9), 3.5, theme.color(item[0]))
+                    paint.dot(painter, QPointF(left + 8, 9), 3.5, theme.color(item[0]))
                 else:
                     ramp = QLinearGradient(left, 0, left + width - 6, 0)
                     ramp.setStops([(at / (len(item) - 1), theme.color(name)) for at, name in enumerate(item)])
@@ -179,7 +179,7 @@ class Chart(QFrame):
     def redraw_if_shown(self) -> None:
         """Redraw the body unless a message replaces it, and hide the legend if it does not fit."""
         if self.has_picture:
-            title = min(ink.width_of(self.title.text(), 13, bold=True), self.TITLE_ROOM)
+            title = min(paint.width_of(self.title.text(), 13, bold=True), self.TITLE_ROOM)
             buttons = sum(30 for each in (self.export_button, self.expand_button) if not each.isHidden())
             fits = title + 8 + self.legend.width() + buttons < self.body.width()
             self.legend.setVisible(self.has_legend and fits)

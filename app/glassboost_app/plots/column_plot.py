@@ -9,7 +9,7 @@ from PySide6.QtGui import QPainter
 
 from glassboost_app.plots.plot import AXIS_HEIGHT, Plot, padded_span
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 
 if TYPE_CHECKING:
     from glassboost.data.column import Column
@@ -78,7 +78,7 @@ class ColumnPlot(Plot):
                 *["others"] * (len(self.codes) < len(present)),
             ]
             self.slot = room / max(len(self._names), 1)
-            self._lines += max(map(ink.width_of, self._names), default=0) > self.slot - 6
+            self._lines += max(map(paint.width_of, self._names), default=0) > self.slot - 6
         else:
             known = values[np.isfinite(values)]
             self._ends, self._is_whole = padded_span(known, 0.03), bool((known % 1 == 0).all())
@@ -110,7 +110,7 @@ class ColumnPlot(Plot):
         top, bottom = self.area.top(), self.area.bottom()
         if self._has_missing:
             strip = QRectF(self.area.right() - MISSING_WIDTH + 8, top, MISSING_WIDTH - 8, bottom - top)
-            ink.box(painter, strip, theme.color("raised", 0.7), 5)
+            paint.box(painter, strip, theme.color("raised", 0.7), 5)
             self._label(painter, strip.center().x(), "missing", MISSING_WIDTH)
         if self.column.kind == "category":
             for place, name in enumerate(self._names):
@@ -120,7 +120,7 @@ class ColumnPlot(Plot):
         for value, words in self._ticks():
             x = self.point(value, 0).x() // 1 + 0.5
             self.vertical_line(painter, x, theme.color("grid"))
-            if not (self._has_missing and x + ink.width_of(words) / 2 > self._start + self._room + 6):
+            if not (self._has_missing and x + paint.width_of(words) / 2 > self._start + self._room + 6):
                 self._label(painter, x, words, 120)
 
     def _ticks(self) -> list[tuple[float, str]]:
@@ -135,7 +135,7 @@ class ColumnPlot(Plot):
     def _label(
         self, painter: QPainter, x: float, words: str, room: float, line: int = 0, color: str = "faint"
     ) -> None:
-        width = min(ink.width_of(words), room)
+        width = min(paint.width_of(words), room)
         left = min(max(x - width / 2, 0), self.canvas.width() - width)
         area = QRectF(left, self.area.bottom() + 4 + LINE * line, width, AXIS_HEIGHT - 4)
-        ink.write(painter, area, words, color, align=ink.CENTRE, cut=ink.MIDDLE)
+        paint.write(painter, area, words, color, align=paint.CENTRE, cut=paint.MIDDLE)

@@ -10,7 +10,7 @@ from PySide6.QtGui import QImage, QPainter
 from glassboost_app import text
 from glassboost_app.plots.painted import PaintedChart
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 
 HEADING = 36  # pixels
 MOST_CELLS = 30  # across; more are painted as one image
@@ -38,7 +38,7 @@ class ConfusionChart(PaintedChart):
     def _area(self) -> QRectF:
         """Return the rectangle of the cells, without the labels."""
         width, height = self.body.width(), self.body.height()
-        widest = max(ink.width_of(name, 12) for name in self._names[:MOST_CELLS])
+        widest = max(paint.width_of(name, 12) for name in self._names[:MOST_CELLS])
         left = min(max(widest, 36) + 10, width * 0.28)
         used = min(height - HEADING - 4, LARGEST_CELL * len(self._names))
         return QRectF(left, HEADING + (height - HEADING - 4 - used) / 2, width - left - 4, used)
@@ -47,19 +47,19 @@ class ConfusionChart(PaintedChart):
         area, count = self._area(), len(self._names)
         width, height = area.width() / count, area.height() / count
         heading = QRectF(area.left(), area.top() - HEADING, area.width(), HEADING / 2)
-        ink.write(painter, heading, "Predicted", "faint", align=ink.CENTRE)
-        ink.write(
-            painter, QRectF(0, heading.bottom(), area.left() - 8, 18), "Actual", "faint", align=ink.RIGHT
+        paint.write(painter, heading, "Predicted", "faint", align=paint.CENTRE)
+        paint.write(
+            painter, QRectF(0, heading.bottom(), area.left() - 8, 18), "Actual", "faint", align=paint.RIGHT
         )
         size = 12 if height >= 15 else 9
         across, down = int(np.ceil(14 / width)), int(np.ceil(9 / height))  # every so many classes is named
         for at, name in enumerate(self._names):
             if at % across == 0:
                 top = QRectF(area.left() + at * width, heading.bottom(), width * across, HEADING / 2)
-                ink.write(painter, top, name, "text", size, ink.CENTRE, cut=ink.MIDDLE)
+                paint.write(painter, top, name, "text", size, paint.CENTRE, cut=paint.MIDDLE)
             if at % down == 0:
                 side = QRectF(0, area.top() + at * height, area.left() - 8, height)
-                ink.write(painter, side, name, "text", size, ink.RIGHT, cut=ink.MIDDLE)
+                paint.write(painter, side, name, "text", size, paint.RIGHT, cut=paint.MIDDLE)
         if count > MOST_CELLS:
             return painter.drawImage(area, self._image())
         gap = 2 if height > 24 else 0.5
@@ -73,15 +73,17 @@ class ConfusionChart(PaintedChart):
         if cell.height() <= 24:
             painter.fillRect(cell, fill if weight else theme.color("raised", 0.5))
         else:
-            ink.box(painter, cell, fill if weight else theme.color("raised", 0.5), 6)
+            paint.box(painter, cell, fill if weight else theme.color("raised", 0.5), 6)
         if len(self._names) == 2:
-            ink.write(painter, cell.translated(0, -10), _amount(weight), "text", 19, ink.CENTRE, bold=True)
+            paint.write(
+                painter, cell.translated(0, -10), _amount(weight), "text", 19, paint.CENTRE, bold=True
+            )
             words = f"{OUTCOMES[row][column]} · {text.percent(share)}"
-            ink.write(painter, cell.translated(0, 12), words, "text", 11, ink.CENTRE)
+            paint.write(painter, cell.translated(0, 12), words, "text", 11, paint.CENTRE)
         elif weight and cell.height() >= 11:
             size = 12 if cell.height() >= 16 else 9
-            if ink.width_of(_amount(weight), size) <= cell.width():
-                ink.write(painter, cell, _amount(weight), "text", size, ink.CENTRE)
+            if paint.width_of(_amount(weight), size) <= cell.width():
+                paint.write(painter, cell, _amount(weight), "text", size, paint.CENTRE)
 
     def _image(self) -> QImage:
         """Return the matrix as an image with one pixel per cell, for when there are many classes."""

@@ -10,7 +10,7 @@ from PySide6.QtGui import QPainter
 from glassboost_app import text
 from glassboost_app.plots.plot import AXIS_HEIGHT, RowPlot
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 
 
 def paint_bars(painter: QPainter, area: QRectF, counts: Sequence[int], color: str) -> None:
@@ -19,7 +19,7 @@ def paint_bars(painter: QPainter, area: QRectF, counts: Sequence[int], color: st
     for place, count in enumerate(counts):
         height = max(area.height() * count / most, 1.5) if count else 0
         bar = QRectF(area.left() + place * pitch, area.bottom() - height, pitch - 1.5, height)
-        ink.box(painter, bar, theme.color(color, 0.85), 1)
+        paint.box(painter, bar, theme.color(color, 0.85), 1)
 
 
 def _by_starts(labels: Sequence[str]) -> Sequence[str]:
@@ -57,7 +57,7 @@ class DistributionChart(RowPlot):
 
     def redraw(self) -> None:
         width, labels = self.canvas.width(), self._labels
-        fit = all(ink.width_of(label, 12) + 12 <= width * self.WIDEST_NAMES for label in labels)
+        fit = all(paint.width_of(label, 12) + 12 <= width * self.WIDEST_NAMES for label in labels)
         names = labels if fit or self._are_categories else _by_starts(labels)
         self.set_row_axes(names, (0, 1), 0 if self._means is None else width * 0.33)
 
@@ -65,28 +65,28 @@ class DistributionChart(RowPlot):
         super().annotate(painter)
         left, right, gap = self.area.left(), self.area.right(), max(self.row_height * 0.17, 2)
         most = max(self._counts, default=0) or 1
-        longest = right - left - ink.width_of(f"{most:,}") - 12
+        longest = right - left - paint.width_of(f"{most:,}") - 12
         for index, count in enumerate(self._counts):
             bar = self.band(index, left, left + max(longest * count / most, 1)).adjusted(0, gap, 0, -gap)
-            ink.box(painter, bar, theme.color("train", 0.7))
-            ink.write(painter, self.band(index, bar.right() + 4, right), f"{count:,}")
+            paint.box(painter, bar, theme.color("train", 0.7))
+            paint.write(painter, self.band(index, bar.right() + 4, right), f"{count:,}")
         foot = QRectF(left, self.area.bottom() + 3, 34, AXIS_HEIGHT - 3)
-        ink.write(painter, foot, "rows", "faint")
+        paint.write(painter, foot, "rows", "faint")
         known = {index: mean for index, mean in enumerate(self._means or ()) if math.isfinite(mean)}
         if not known:
             return
         foot = QRectF(foot.topRight(), QPointF(self.canvas.width() - 4, foot.bottom()))
-        ink.write(painter, foot, self._meaning, "accent_text", align=ink.RIGHT)
+        paint.write(painter, foot, self._meaning, "accent_text", align=paint.RIGHT)
         low, high = min(0, *known.values()), max(0, *known.values())
-        end = self.canvas.width() - max(ink.width_of(self._format(mean)) for mean in known.values()) - 14
+        end = self.canvas.width() - max(paint.width_of(self._format(mean)) for mean in known.values()) - 14
         for index, mean in known.items():
             band = self.band(index, right + 4, end)
             zero, at = (band.left() + band.width() * (each - low) / (high - low or 1) for each in (0, mean))
             painter.setPen(theme.color("accent", 0.45))
             painter.drawLine(QLineF(zero, band.center().y(), at, band.center().y()))
-            ink.dot(painter, QPointF(at, band.center().y()), 3.5, theme.color("accent"))
-            ink.write(
-                painter, self.band(index, end, self.canvas.width() - 4), self._format(mean), align=ink.RIGHT
+            paint.dot(painter, QPointF(at, band.center().y()), 3.5, theme.color("accent"))
+            paint.write(
+                painter, self.band(index, end, self.canvas.width() - 4), self._format(mean), align=paint.RIGHT
             )
 
     def tip(self, position: QPointF) -> Sequence[str]:

@@ -43,7 +43,7 @@ def to_image(chart: QWidget) -> QImage:
     return image
 
 
-def to_drawing(chart: QWidget, suffix: str) -> bytes:
+def to_vector(chart: QWidget, suffix: str) -> bytes:
     """Return a chart as the content of a vector file. `suffix` is ".svg" or ".pdf"."""
     buffer = QBuffer()
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
@@ -103,7 +103,7 @@ class Exporter(ChartMenuProvider):
         if suffix == ".csv":
             write = partial(write_table, chart.table())
         else:
-            write = partial(_write, to_image(chart) if suffix == ".png" else to_drawing(chart, suffix))
+            write = partial(_write, to_image(chart) if suffix == ".png" else to_vector(chart, suffix))
         name = re.sub(r"\W+", "-", chart.title.text().replace(",", "")).strip("-").lower()[:60] or "chart"
         start = (self._folder or self._project.preferences.folder) / (name + suffix)
         kinds = [f"{KINDS[suffix]} (*{suffix})"]

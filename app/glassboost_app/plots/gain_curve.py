@@ -15,7 +15,7 @@ from glassboost_app import text
 from glassboost_app.plots.chart import LegendItem
 from glassboost_app.plots.plot import Plot
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 
 if TYPE_CHECKING:
     from glassboost.training.inspection import SplitOption
@@ -85,7 +85,7 @@ class GainCurveChart(Plot):
         rule, curve = self.option.rule, self.curve
         if curve.labels is not None:
             return str(curve.labels[cut])
-        if rule.view.kind == "table":
+        if rule.feature.kind == "table":
             return f"target statistic ≤ {text.number(curve.positions[cut], 3)}"
         return replace(rule, threshold=float(curve.positions[cut])).test
 
@@ -98,12 +98,14 @@ class GainCurveChart(Plot):
         peak = self.to_pixels(self.best, self._gains[self.best])
         painter.setPen(theme.color("accent_text"))
         painter.drawLine(QLineF(peak, self.to_pixels(self.best, -self._gamma)))
-        ink.dot(painter, peak, 3.5, theme.color("accent_text"))
+        paint.dot(painter, peak, 3.5, theme.color("accent_text"))
         words = f"{self.option.rule.test}: {text.number(self.option.gain, 3)}"
-        tag = ink.around(peak - QPointF(0, 13), min(ink.width_of(words, bold=True), area.width() * 0.8), 14)
+        tag = paint.around(
+            peak - QPointF(0, 13), min(paint.width_of(words, bold=True), area.width() * 0.8), 14
+        )
         tag.moveLeft(min(max(tag.left(), area.left()), area.right() - tag.width()))
         tag.moveTop(max(min(tag.top(), zero - 16), 0))
-        ink.write(painter, tag, words, "accent_text", bold=True, cut=ink.MIDDLE)
+        paint.write(painter, tag, words, "accent_text", bold=True, cut=paint.MIDDLE)
 
     def _label_cuts(self, painter: QPainter) -> None:
         area, cuts = self.area, len(self._gains)
@@ -111,13 +113,13 @@ class GainCurveChart(Plot):
         def short(cut: int) -> str:
             return self.format_cut(cut).removeprefix("target statistic ").removeprefix("≤ ")
 
-        wanted = max(ink.width_of(short(cut)) for cut in range(0, cuts, max(cuts // 12, 1)))
+        wanted = max(paint.width_of(short(cut)) for cut in range(0, cuts, max(cuts // 12, 1)))
         pitch = area.width() / cuts
         stride = 1 if pitch > 44 else math.ceil((min(wanted, WIDEST_LABEL) + 14) / pitch)
         for cut in range(stride // 2, cuts, stride):
-            label = ink.around(QPointF(self.to_pixels(cut).x(), area.bottom() + 11), stride * pitch - 6, 16)
-            if label.center().x() + min(ink.width_of(short(cut)), label.width()) / 2 <= self.canvas.width():
-                ink.write(painter, label, short(cut), "faint", align=ink.CENTRE)
+            label = paint.around(QPointF(self.to_pixels(cut).x(), area.bottom() + 11), stride * pitch - 6, 16)
+            if label.center().x() + min(paint.width_of(short(cut)), label.width()) / 2 <= self.canvas.width():
+                paint.write(painter, label, short(cut), "faint", align=paint.CENTRE)
 
     def table(self) -> pd.DataFrame:
         curve = self.curve

@@ -11,7 +11,7 @@ from PySide6.QtGui import QPainter
 from glassboost_app import text
 from glassboost_app.plots.plot import AXIS_HEIGHT, RoundPlot, RowPlot
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 
 MOST_STRIPES = 150
 CONTRAST = 0.33  # gains fall a thousandfold in a run; this exponent keeps the late ones visible
@@ -63,7 +63,7 @@ class GainChart(RoundPlot, RowPlot):
         super().annotate(painter)
         left, right, gap = self.area.right() + 12, self.canvas.width(), max(self.row_height * 0.22, 4)
         totals = [text.number(total, 3) for total in self.totals[self._order]]
-        longest_bar = right - left - max(map(ink.width_of, totals)) - 8
+        longest_bar = right - left - max(map(paint.width_of, totals)) - 8
         for index in range(len(totals) + 1):
             edge = self.band(index, self.area.left() - 1, self.area.right() + 1)
             gutter = QRectF(edge.left(), round(edge.top() - gap / 2), edge.width(), round(gap))
@@ -71,11 +71,11 @@ class GainChart(RoundPlot, RowPlot):
         for index, total in enumerate(totals):
             length = longest_bar * max(self.totals[self._order[index]], 0) / max(self.totals.max(), 1e-300)
             bar = self.band(index, left, left + max(length, 1)).adjusted(0, gap, 0, -gap)
-            ink.box(painter, bar, theme.color("accent"))
-            ink.write(painter, self.band(index, bar.right() + 5, right), total)
-        ink.write(painter, QRectF(left + 14, self.area.bottom() + 4, 60, AXIS_HEIGHT - 4), "total", "faint")
+            paint.box(painter, bar, theme.color("accent"))
+            paint.write(painter, self.band(index, bar.right() + 5, right), total)
+        paint.write(painter, QRectF(left + 14, self.area.bottom() + 4, 60, AXIS_HEIGHT - 4), "total", "faint")
         names = QRectF(0, self.area.bottom() + 4, self.area.left() - 10, AXIS_HEIGHT - 4)
-        ink.write(painter, names, "round", "faint", align=ink.RIGHT)
+        paint.write(painter, names, "round", "faint", align=paint.RIGHT)
         self.mark_round(painter, self.round + 0.5)
 
     def tip(self, position: QPointF) -> Sequence[str]:

@@ -11,7 +11,7 @@ from PySide6.QtGui import QPainter
 from glassboost_app import text
 from glassboost_app.plots.plot import AXIS_HEIGHT, RowPlot
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 from glassboost_app.widgets.basics import Label
 
 HEADING, GUTTER = 46, 22  # pixels
@@ -54,7 +54,7 @@ class ImportanceChart(RowPlot):
         keys = [self.sorted_by, "gain"]
         self._shown = self.values.sort_values(keys, ascending=False).iloc[: max(height // 23, 1)]
         self.names = list(self._shown.index)
-        left = min(max(ink.width_of(name, 12) for name in self.names) + 20, self.canvas.width() * 0.22)
+        left = min(max(paint.width_of(name, 12) for name in self.names) + 20, self.canvas.width() * 0.22)
         spare = max(height - self.TALLEST_ROW * len(self.names), 0) + 6 - AXIS_HEIGHT
         self.set_view((0, 1), (-0.5, len(self.names) - 0.5), QMarginsF(left, HEADING, 0, spare))
         columns = text.top(len(self.names), len(self.values), "column")
@@ -62,15 +62,15 @@ class ImportanceChart(RowPlot):
 
     def annotate(self, painter: QPainter) -> None:
         for at in range(1, len(self.names), 2):
-            ink.box(painter, self.band(at, 0, self.canvas.width() - 4), theme.color("raised", 0.55), 5)
+            paint.box(painter, self.band(at, 0, self.canvas.width() - 4), theme.color("raised", 0.55), 5)
         super().annotate(painter)
         width = self.area.width() / len(self._measures)
         for place, (name, measure) in enumerate(self._measures.items()):
             left, is_sorted = self.area.left() + place * width, name == self.sorted_by
             head = QRectF(left, 4, width - 10, 18)
             color = "accent_text" if is_sorted else "text"
-            ink.write(painter, head, measure.title + "  ↓" * is_sorted, color, 13, bold=True)
-            ink.write(painter, head.translated(0, 18), measure.unit, "faint")
+            paint.write(painter, head, measure.title + "  ↓" * is_sorted, color, 13, bold=True)
+            paint.write(painter, head.translated(0, 18), measure.unit, "faint")
             painter.setOpacity(0.45 if measure.is_stale else 1)
             self._paint_bars(painter, name, left, left + width - GUTTER, measure.color)
             painter.setOpacity(1)
@@ -82,8 +82,8 @@ class ImportanceChart(RowPlot):
         for at, value in enumerate(values):
             bar = self.band(at, left // 1, left + (right - left - 44) * (value / most if value > 0 else 0))
             if value > 0:
-                ink.box(painter, bar.adjusted(0, gap, 1, -gap), theme.color(color))
-            ink.write(painter, self.band(at, bar.right() + 6, right + GUTTER), text.number(value, 3))
+                paint.box(painter, bar.adjusted(0, gap, 1, -gap), theme.color(color))
+            paint.write(painter, self.band(at, bar.right() + 6, right + GUTTER), text.number(value, 3))
 
     def _measure_at(self, position: QPointF) -> str | None:
         place = int((position.x() - self.area.left()) // (self.area.width() / len(self._measures)))

@@ -12,7 +12,7 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPaintEngine, QPainter, QPen, QPixmap
 
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 
 REACH = 8  # pixels from a dot within which it is pointed at
 BATCH = 200  # in SVG and PDF, this many dots at a time are grouped by colour
@@ -53,7 +53,7 @@ def paint_dots(
     with QPainter(sprites) as sprite_painter:
         sprite_painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for place, color in enumerate(colors):
-            ink.dot(sprite_painter, QPointF((place + 0.5) * side, side / 2), size * scale / 2, color)
+            paint.dot(sprite_painter, QPointF((place + 0.5) * side, side / 2), size * scale / 2, color)
     shared = 0, side, side, 1 / scale, 1 / scale, 0, 1  # top, width, height, scales, rotation, opacity
     fields = np.hstack([dots * (1, 1, side), np.tile(shared, (len(dots), 1))])
     fragments = _packed(QPainter.PixmapFragment, fields)
@@ -99,7 +99,7 @@ def paint_line(painter: QPainter, x: np.ndarray, y: np.ndarray, pen: QPen) -> No
 def paint_ring(painter: QPainter, centre: QPointF) -> None:
     """Paint the ring that marks one point, such as the picked row."""
     for radius, color in ((6.5, "surface"), (5, "text"), (2.8, "surface")):
-        ink.dot(painter, centre, radius, theme.color(color))
+        paint.dot(painter, centre, radius, theme.color(color))
 
 
 def place_label(label: QRectF, area: QRectF, taken: Sequence[QRectF] = ()) -> QRectF:
@@ -119,5 +119,5 @@ def place_label(label: QRectF, area: QRectF, taken: Sequence[QRectF] = ()) -> QR
 
 def paint_tag(painter: QPainter, tag: QRectF, words: str, color: str, fill: QColor, size: int = 11) -> None:
     """Paint a label in bold on a rounded background."""
-    ink.box(painter, tag, fill, tag.height() / 2)
-    ink.write(painter, tag.adjusted(3, 0, -3, 0), words, color, size, ink.CENTRE, bold=True)
+    paint.box(painter, tag, fill, tag.height() / 2)
+    paint.write(painter, tag.adjusted(3, 0, -3, 0), words, color, size, paint.CENTRE, bold=True)

@@ -11,7 +11,7 @@ from glassboost_app.plots.beeswarm import BeeswarmChart
 from glassboost_app.plots.confusion import ConfusionChart
 from glassboost_app.plots.curves import CurveChart
 from glassboost_app.plots.dependence import DependenceChart
-from glassboost_app.plots.export import to_drawing, to_image
+from glassboost_app.plots.export import to_image, to_vector
 from glassboost_app.plots.importance import ImportanceChart, Measure
 from glassboost_app.plots.loss import LossChart
 from glassboost_app.plots.segments import SegmentChart
@@ -38,7 +38,7 @@ def _factory(kind: Any, method: str) -> Any:
 _CHARTS = {
     "confusion": _factory(ConfusionChart, "show_confusion"),
     "dependence": _factory(DependenceChart, "show_dependence"),
-    "figure": lambda figure: _factory(lambda: CurveChart(figure.title), "show_figure")(figure),
+    "figure": lambda figure: _factory(lambda: CurveChart(figure.title), "show_spec")(figure),
     "importance": _importance,
     "loss": _factory(LossChart, "show_losses"),
     "segments": _factory(SegmentChart, "show_segments"),
@@ -70,7 +70,7 @@ def draw(kind: str, size: tuple[int, int], arguments: tuple[Any, ...]) -> tuple[
     words = f"{chart.title.text()}. {chart.caption.text() or chart.message.text()}"
     is_dotted = kind == "figure" and any(each.style == "dots" for each in arguments[0].series)
     if not (is_dotted or kind in ("dependence", "shap")):
-        return "image/svg+xml", to_drawing(chart, ".svg"), words
+        return "image/svg+xml", to_vector(chart, ".svg"), words
     buffer = QBuffer()  # as SVG, thousands of dots would take megabytes
     to_image(chart).save(buffer, "PNG")  # type: ignore[call-overload]
     return "image/png", bytes(buffer.data().data()), words

@@ -17,7 +17,7 @@ from glassboost_app import text
 from glassboost_app.plots.chart import Chart
 from glassboost_app.plots.marks import paint_line, paint_tag, place_label
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 
 AXIS_HEIGHT = 20
 MOST_POINTS = 400  # of a curve by round
@@ -146,7 +146,7 @@ class Plot(Chart):
     def set_axes(self, x: Span, y: Span, top: float = 6, right: float = 12, bottom: float = 0) -> None:
         """Set the ranges of the axes, with a left margin that fits the y axis's labels."""
         ticks = self.y_axis.ticks(y, self.canvas.height() - AXIS_HEIGHT - top - bottom)
-        left = max((ink.width_of(words) for _, words in ticks), default=0) + 14
+        left = max((paint.width_of(words) for _, words in ticks), default=0) + 14
         self.set_view(x, y, QMarginsF(left, top, right, bottom))
 
     @np.errstate(over="ignore")
@@ -179,7 +179,7 @@ class Plot(Chart):
     def tag_point(self, painter: QPainter, point: QPointF, words: str, color: str, fill: QColor) -> None:
         """Paint a label above a point, or below it if there is no room above."""
         centre = point + QPointF(0, -21 if point.y() - self.area.top() > 32 else 21)
-        tag = ink.around(centre, min(ink.width_of(words, bold=True), 150) + 16, 20)
+        tag = paint.around(centre, min(paint.width_of(words, bold=True), 150) + 16, 20)
         paint_tag(painter, place_label(tag, self.area), words, color, fill)
 
     def annotate(self, painter: QPainter) -> None:
@@ -218,9 +218,9 @@ class RoundPlot(Plot):
         point = self.to_pixels(round, value)
         if not (math.isfinite(value) and self.area.contains(point)):
             return False
-        ink.dot(painter, point, 5.5 if is_best else 3.5, theme.color(color))
+        paint.dot(painter, point, 5.5 if is_best else 3.5, theme.color(color))
         if is_best:
-            ink.dot(painter, point, 3.2, theme.color("surface"))
+            paint.dot(painter, point, 3.2, theme.color("surface"))
         return True
 
     def round_tip(self, round: int) -> str:
@@ -267,7 +267,7 @@ class RowPlot(Plot):
     def set_row_axes(self, names: Sequence[str], x: Span, right: float) -> None:
         """Lay out a row for each name, and set the range of the x axis and the right margin."""
         self.names = names
-        widest = max((ink.width_of(name, 12) for name in names), default=0)
+        widest = max((paint.width_of(name, 12) for name in names), default=0)
         left = min(max(widest, 36) + 12, self.canvas.width() * self.WIDEST_NAMES)
         spare = max(self.canvas.height() - AXIS_HEIGHT - self.TALLEST_ROW * len(names), 0)
         self.set_view(x, (-0.5, len(names) - 0.5), QMarginsF(left, spare / 2, right, spare / 2))
@@ -277,7 +277,7 @@ class RowPlot(Plot):
         return QRectF(left, self.area.top() + index * self.row_height, right - left, self.row_height)
 
     def highlight_row(self, painter: QPainter, index: int) -> None:
-        ink.box(painter, self.band(index, 0, self.canvas.width() - 4), theme.color("accent", 0.09), 6)
+        paint.box(painter, self.band(index, 0, self.canvas.width() - 4), theme.color("accent", 0.09), 6)
 
     def row_at(self, position: QPointF) -> int | None:
         index = round(self.to_data(position).y())
@@ -286,4 +286,4 @@ class RowPlot(Plot):
     def annotate(self, painter: QPainter) -> None:
         for index, name in enumerate(self.names):
             area = self.band(index, 0, self.area.left() - 10)
-            ink.write(painter, area, name, "text", 12, ink.RIGHT, cut=ink.MIDDLE)
+            paint.write(painter, area, name, "text", 12, paint.RIGHT, cut=paint.MIDDLE)

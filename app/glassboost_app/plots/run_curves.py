@@ -13,7 +13,7 @@ from glassboost_app.plots.chart import Switch
 from glassboost_app.plots.marks import place_label
 from glassboost_app.plots.plot import RoundPlot, padded_span, thinned_rounds
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 from glassboost_app.widgets.basics import Choice
 
 NAME_HEIGHT, WIDEST_NAME = 14, 110
@@ -85,8 +85,8 @@ class RunCurvesChart(RoundPlot):
             wanted = QRectF(end.x() + 8, end.y() - rise, _name_width(curve), NAME_HEIGHT)
             label = place_label(wanted, room, taken)
             taken.append(label)
-            ink.box(painter, label.adjusted(-2, 0, 2, 0), theme.color("surface", 0.8), 4)
-            ink.write(painter, label, curve.name, curve.color, bold=True)
+            paint.box(painter, label.adjusted(-2, 0, 2, 0), theme.color("surface", 0.8), 4)
+            paint.write(painter, label, curve.name, curve.color, bold=True)
 
     def table(self) -> pd.DataFrame:
         curves = [pd.Series(curve.values, name=curve.name) for curve in self.curves]
@@ -102,4 +102,4 @@ class RunCurvesChart(RoundPlot):
 
 
 def _name_width(curve: RunCurve) -> float:
-    return min(ink.width_of(curve.name, bold=True), WIDEST_NAME)
+    return min(paint.width_of(curve.name, bold=True), WIDEST_NAME)

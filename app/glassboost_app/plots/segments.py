@@ -10,7 +10,7 @@ from PySide6.QtGui import QPainter, QPen
 from glassboost_app import text
 from glassboost_app.plots.plot import AXIS_HEIGHT, RowPlot, padded_span
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 
 LABELS_WIDTH = 150  # pixels for a row's score and size
 
@@ -65,20 +65,20 @@ class SegmentChart(RowPlot):
                 painter.drawLine(QLineF(self._point(at, low), self._point(at, high)))
             for each, radius, color in ((baseline, 3.5, theme.color("train")), (value, 4.5, accent)):
                 if np.isfinite(each):
-                    ink.dot(painter, self._point(at, each), radius, color)
+                    paint.dot(painter, self._point(at, each), radius, color)
             if self._is_across:
                 self._name_period(painter, at, name)
             else:
                 band = self.band(at, self.area.right(), self.area.right() + LABELS_WIDTH - 6)
                 score = band.adjusted(0, 0, -90, 0)
-                ink.write(painter, score, text.score(value), "text", 12, ink.RIGHT, bold=True)
-                ink.write(painter, band, text.count(rows, "row"), align=ink.RIGHT)
+                paint.write(painter, score, text.score(value), "text", 12, paint.RIGHT, bold=True)
+                paint.write(painter, band, text.count(rows, "row"), align=paint.RIGHT)
 
     def _name_period(self, painter: QPainter, at: int, name: str) -> None:
-        width = ink.width_of(self.segments.index[0]) + 14
+        width = paint.width_of(self.segments.index[0]) + 14
         if at % int(np.ceil(width * len(self.segments) / self.area.width())) == 0:
             area = QRectF(self._point(at, 0).x() - width / 2, self.area.bottom() + 2, width, AXIS_HEIGHT - 2)
-            ink.write(painter, area, name, align=ink.CENTRE)
+            paint.write(painter, area, name, align=paint.CENTRE)
 
     def tip(self, position: QPointF) -> Sequence[str]:
         point = self.to_data(position)

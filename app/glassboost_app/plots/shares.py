@@ -9,7 +9,7 @@ from PySide6.QtGui import QPainter
 from glassboost_app import text
 from glassboost_app.plots.painted import PaintedChart
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 
 LOWEST_ROW, TALLEST_ROW = 17, 46
 COLORS = {"training": "train", "new": "accent"}
@@ -38,31 +38,33 @@ class SharesChart(PaintedChart):
 
     def draw(self, painter: QPainter) -> None:
         shown, height, width = self._shown, self._height, self.body.width()
-        left = min(max(ink.width_of(name, 12) for name in shown["values"]) + 12, width * 0.5)
+        left = min(max(paint.width_of(name, 12) for name in shown["values"]) + 12, width * 0.5)
         scale, thick = (width - left - 104) / shown[list(COLORS)].max(axis=None), min(height * 0.34, 12)
         for at, (name, *pair) in enumerate(shown.itertuples(index=False)):
             top = at * height
-            ink.write(painter, QRectF(0, top, left - 10, height), name, "text", 12, ink.RIGHT, cut=ink.MIDDLE)
+            paint.write(
+                painter, QRectF(0, top, left - 10, height), name, "text", 12, paint.RIGHT, cut=paint.MIDDLE
+            )
             for side, (share, color) in enumerate(zip(pair, COLORS.values(), strict=True)):
                 if share > 0:
                     bar_top = top + height / 2 + (0.5 if side else -thick - 0.5)
                     bar = QRectF(left, bar_top, max(share * scale, 1.5), thick)
-                    ink.box(painter, bar, theme.color(color))
+                    paint.box(painter, bar, theme.color(color))
                 label = QRectF(width - 100 + 48 * side, top, 48, height)
-                ink.write(
-                    painter, label, spell_share(share), "accent_text" if side else "muted", 11, ink.RIGHT
+                paint.write(
+                    painter, label, format_share(share), "accent_text" if side else "muted", 11, paint.RIGHT
                 )
 
     def tip(self, position: QPointF) -> Sequence[str]:
         if not 0 <= (at := int(position.y() // self._height)) < len(self._shown):
             return ()
         name, before, now = self._shown.iloc[at]
-        return [name, f"Training: {spell_share(before)}", f"This file: {spell_share(now)}"]
+        return [name, f"Training: {format_share(before)}", f"This file: {format_share(now)}"]
 
     def table(self) -> pd.DataFrame:
         return self._shares
 
 
-def spell_share(share: float) -> str:
+def format_share(share: float) -> str:
     """Format a fraction as a percentage, or as a dash if it is NaN."""
     return text.percent(share) if share == share else "–"

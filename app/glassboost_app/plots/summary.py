@@ -11,7 +11,7 @@ from glassboost_app.plots.beeswarm import BeeswarmChart
 from glassboost_app.plots.chart import Switch
 from glassboost_app.plots.plot import RowPlot
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 
 
 class SummaryChart(BeeswarmChart):
@@ -57,15 +57,15 @@ class SummaryChart(BeeswarmChart):
                 x = min(max(self.to_pixels(self.marks[name]).x(), self.area.left()), self.area.right())
                 gap = self.row_height * 0.18
                 mark = self.band(at, x - 1.25, x + 1.25).adjusted(0, gap, 0, -gap)
-                ink.box(painter, mark, theme.color("text"), 1.2)
+                paint.box(painter, mark, theme.color("text"), 1.2)
 
     def _paint_bars(self, painter: QPainter) -> None:
         RowPlot.annotate(self, painter)
         gap = self.row_height * 0.22
         for at, size in enumerate(self.sizes[self.order]):
             bar = self.band(at, self.area.left(), max(self.to_pixels(size).x(), self.area.left() + 1))
-            ink.box(painter, bar.adjusted(0, gap, 0, -gap), theme.color("accent"))
-            ink.write(painter, self.band(at, bar.right() + 6, self.canvas.width()), text.number(size, 3))
+            paint.box(painter, bar.adjusted(0, gap, 0, -gap), theme.color("accent"))
+            paint.write(painter, self.band(at, bar.right() + 6, self.canvas.width()), text.number(size, 3))
 
     def dot_at(self, position: QPointF, at: int) -> int | None:
         return None if self.as_bars else super().dot_at(position, at)

@@ -22,10 +22,10 @@ LEGEND = (("down",), "lowers", ("up",), "raises")
 POLICIES = {"depthwise": "Depth-wise", "leafwise": "Leaf-wise", "symmetric": "Symmetric"}
 
 
-def spell_growth(tree: "Tree", model: "gb.Model", run: "gb.Run | None") -> str:
+def format_growth(tree: "Tree", model: "gb.Model", run: "gb.Run | None") -> str:
     """Describe by which policy a tree was grown, and on which rows."""
     # A fork may have changed the settings, and only the run knows those of each round.
-    is_known = run is not None and tree.round > run.eras[0][0]
+    is_known = run is not None and tree.round > run.schedule[0][0]
     settings = run.settings_at(tree.round) if run and is_known else model.settings
     policy, rows = POLICIES[settings.grow_policy], text.count(tree.nodes[0].rows, "row")
     if settings.sampling == "goss":
@@ -35,7 +35,7 @@ def spell_growth(tree: "Tree", model: "gb.Model", run: "gb.Run | None") -> str:
     return f"{policy}, on {rows}" if is_known else f"Last settings: {policy.lower()}, on {rows}"
 
 
-def spell_tree(tree: TreeLayout, growth: str, unit: str) -> str:
+def format_tree(tree: TreeLayout, growth: str, unit: str) -> str:
     """Return a tree's caption: how it was grown, if that is given, then its leaves and their unit."""
     leaves = text.count(tree.leaves[0], "leaf", "leaves")
     empty = f" (+{tree.empty_leaves:,} empty)" * bool(tree.empty_leaves)
@@ -58,7 +58,7 @@ class TreeChart(Chart):
     ) -> None:
         self.view.set_tree(tree, selected)
         assert self.view.tree
-        self.present(spell_tree(self.view.tree, growth, unit), LEGEND, title)
+        self.present(format_tree(self.view.tree, growth, unit), LEGEND, title)
 
     def show_message(self, message: str) -> None:
         super().show_message(message)

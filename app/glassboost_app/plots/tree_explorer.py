@@ -8,10 +8,10 @@ from PySide6.QtCore import QPointF, Qt
 
 from glassboost_app import text
 from glassboost_app.plots.chart import LegendItem
-from glassboost_app.plots.tree import LEGEND, TreeChart, spell_tree
+from glassboost_app.plots.tree import LEGEND, TreeChart, format_tree
 from glassboost_app.plots.tree_layout import TreeLayout
 from glassboost_app.plots.tree_path import PathTreeView
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 from glassboost_app.widgets.basics import Button, Choice, Label
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ class TreeExplorer(TreeChart):
         legend += [("danger",), "worse on validation"] if view.noisy else []
         assert view.tree
         score = f"structure score {text.number(tree.structure_score)}"
-        caption = f"{spell_tree(view.tree, growth, unit)} · {score}"
+        caption = f"{format_tree(view.tree, growth, unit)} · {score}"
         self.present(caption, legend, f"Tree {tree.round:,}")
         self._show_levels()
         self._show_trail()
@@ -85,7 +85,7 @@ class TreeExplorer(TreeChart):
         room = 1.7 * self.trail.width()
         for dropped in range(len(steps) + 1):
             words = start + "  ›  ".join(["…"] * bool(dropped) + unbroken[dropped:])
-            if ink.width_of(words, 12) < room:
+            if paint.width_of(words, 12) < room:
                 break
         self.trail.setText(words if steps else HINT)
 

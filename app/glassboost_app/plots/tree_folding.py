@@ -9,7 +9,7 @@ from glassboost_app.plots.tree_layout import CARD_HEIGHT, TreeLayout
 from glassboost_app.plots.tree_rejected_split import REJECTED_SPLIT_HEIGHT, paint_rejected_split, rect_below
 from glassboost_app.plots.tree_view import TreeView
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 
 if TYPE_CHECKING:
     from glassboost.training.inspection import Inspection, SplitOption
@@ -34,15 +34,15 @@ class FoldingTreeView(TreeView):
         self.row_leaf: int | None = None
         self.row_name = ""
         self.noisy: frozenset[int] = frozenset()  # splits that make the validation rows worse
-        self.ghost: SplitOption | None = None  # the best split that the selected leaf did not get
+        self.rejected_split: SplitOption | None = None  # the best split that the selected leaf did not get
         self.rejected_by = ""
         self._hovered: int | None = None
 
-    def show_ghost(self, inspection: "Inspection | None") -> None:
+    def show_rejected_split(self, inspection: "Inspection | None") -> None:
         """Draw the inspected leaf's best rejected split under it, or remove it if there is none."""
-        rejected = inspection.ghost if inspection else None
-        if rejected is not self.ghost:
-            self.ghost, self.rejected_by = rejected, inspection.rejected_by if inspection else ""
+        rejected = inspection.rejected_split if inspection else None
+        if rejected is not self.rejected_split:
+            self.rejected_split, self.rejected_by = rejected, inspection.rejected_by if inspection else ""
             self.update()
 
     def fold(self, folded: frozenset[int]) -> None:
@@ -94,9 +94,9 @@ class FoldingTreeView(TreeView):
         assert self.tree
         mark = self.marks[index]
         wanted = (
-            ink.width_of(f"+{self.tree.leaves[index]:,}", 10) + 10 if index in self.tree.folded else HANDLE
+            paint.width_of(f"+{self.tree.leaves[index]:,}", 10) + 10 if index in self.tree.folded else HANDLE
         )
-        return ink.around(QPointF(mark.center().x(), mark.bottom() + 4), wanted, HANDLE)
+        return paint.around(QPointF(mark.center().x(), mark.bottom() + 4), wanted, HANDLE)
 
     def nodes_with_handles(self) -> list[int]:
         """Return the nodes that show a fold button: folded ones, and the hovered or selected split."""
@@ -120,7 +120,7 @@ class FoldingTreeView(TreeView):
         """Paint the warning dots, the selection, the fold buttons, the rejected split and the row's name."""
         for index in self.noisy.intersection(self.marks):
             mark = self.marks[index]
-            ink.dot(painter, mark.topRight(), 4 if mark.height() else 2, theme.color("danger"))
+            paint.dot(painter, mark.topRight(), 4 if mark.height() else 2, theme.color("danger"))
         if self.selected in self.marks:
             ring = self.marks[self.selected].adjusted(-2, -2, 2, 2)
             painter.setPen(QPen(theme.color("accent_text"), 2))
@@ -129,21 +129,21 @@ class FoldingTreeView(TreeView):
             painter.drawRoundedRect(ring, min(radius, ring.height() / 2), min(radius, ring.height() / 2))
         for index in self.nodes_with_handles():
             handle, is_folded = self.handle_of(index), index in tree.folded
-            ink.box(painter, handle, theme.color("raised"), HANDLE / 2, theme.color("outline"))
-            ink.write(
-                painter, handle, f"+{tree.leaves[index]:,}" if is_folded else "−", "text", 10, ink.CENTRE
+            paint.box(painter, handle, theme.color("raised"), HANDLE / 2, theme.color("outline"))
+            paint.write(
+                painter, handle, f"+{tree.leaves[index]:,}" if is_folded else "−", "text", 10, paint.CENTRE
             )
-        if self.ghost and self.selected in self.marks:
+        if self.rejected_split and self.selected in self.marks:
             paint_rejected_split(
-                painter, self.ghost, self.rejected_by, self.marks[self.selected], self.width()
+                painter, self.rejected_split, self.rejected_by, self.marks[self.selected], self.width()
             )
         end = max(tree.path(self.row_leaf).intersection(self.marks), default=None)
-        is_covered = self.ghost and end == self.selected
+        is_covered = self.rejected_split and end == self.selected
         if end is not None and (end == self.row_leaf or end in tree.folded) and not is_covered:
-            width, drop = ink.width_of(self.row_name, bold=True) + 14, 14 if end in tree.folded else 6
+            width, drop = paint.width_of(self.row_name, bold=True) + 14, 14 if end in tree.folded else 6
             tag = rect_below(width, 18, self.marks[end], drop, self.width())
-            ink.box(painter, tag, theme.color("accent_wash"), 9, theme.color("accent"))
-            ink.write(painter, tag, self.row_name, "accent_text", align=ink.CENTRE, bold=True)
+            paint.box(painter, tag, theme.color("accent_wash"), 9, theme.color("accent"))
+            paint.write(painter, tag, self.row_name, "accent_text", align=paint.CENTRE, bold=True)
 
     def paint_branch(self, painter: QPainter, tree: TreeLayout, index: int, on_path: bool) -> None:
         """Paint a branch, faded if a row's path is shown and the branch is not on it."""
@@ -154,11 +154,11 @@ class FoldingTreeView(TreeView):
     def paint_node(self, painter: QPainter, node: Any, mark: QRectF, on_path: bool) -> None:
         assert self.tree
         if node.index in self.tree.folded and node.index not in self.cards:
-            ink.dot(painter, mark.center(), 2.5, self.node_color(node, "branch", 0.25, 1))
+            paint.dot(painter, mark.center(), 2.5, self.node_color(node, "branch", 0.25, 1))
         super().paint_node(painter, node, mark, on_path)
         if node.left and node.index in self.cards:
             edge = mark.left() + 0.5 if node.missing_left else mark.right() - 0.5
-            ink.dot(painter, QPointF(edge, mark.center().y()), 2.5, theme.color("faint"))
+            paint.dot(painter, QPointF(edge, mark.center().y()), 2.5, theme.color("faint"))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         assert self.tree

@@ -7,7 +7,7 @@ from glassboost_app import text
 from glassboost_app.plots.tree_folding import FoldingTreeView
 from glassboost_app.plots.tree_layout import TreeLayout
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 
 HEADER, LOWEST_STEP, TALLEST_STEP = 18, 21, 46
 DEPTH, ANSWER, BAR_SHARE = 48, 46, 0.2  # widths; the last is a share of the view's
@@ -72,21 +72,28 @@ class PathTreeView(FoldingTreeView):
             node, mark = tree.nodes[index], self.marks[index]
             depth, answer, rows, gain = self._cells(mark)
             fill = self.node_color(node, "surface", 0.12, 0.4) if node.is_leaf else theme.color("surface")
-            ink.box(painter, mark, fill, 9 if node.is_leaf else 5, theme.color("outline"))
+            paint.box(painter, mark, fill, 9 if node.is_leaf else 5, theme.color("outline"))
             words = f"Leaf: {text.number(node.value, signed=True)}" if node.is_leaf else node.condition
-            ink.write(
-                painter, mark.adjusted(8, 0, -8, 0), words, "text", 12, ink.CENTRE, node.is_leaf, ink.MIDDLE
+            paint.write(
+                painter,
+                mark.adjusted(8, 0, -8, 0),
+                words,
+                "text",
+                12,
+                paint.CENTRE,
+                node.is_leaf,
+                paint.MIDDLE,
             )
-            ink.write(painter, depth, str(node.depth), "faint", align=ink.CENTRE)
+            paint.write(painter, depth, str(node.depth), "faint", align=paint.CENTRE)
             if below:
                 side = "yes" if below == tree.children[index][0] else "no"
-                ink.write(painter, answer, side, "accent_text", 12, ink.CENTRE, bold=True)
+                paint.write(painter, answer, side, "accent_text", 12, paint.CENTRE, bold=True)
                 _paint_bar(painter, gain, node.gain / largest, text.number(node.gain, 3), "accent")
             _paint_bar(painter, rows, node.rows / max(tree.nodes[0].rows, 1), f"{node.rows:,}", "train")
         painter.fillRect(QRectF(0, 0, self.width(), HEADER), theme.color("surface"))
         cells = self._cells(QRectF(first.left(), 0, first.width(), HEADER))
         for cell, name in zip(cells, ("depth", "", "rows", "gain"), strict=True):
-            ink.write(painter, cell.adjusted(10, 0, 0, 0), name, "faint")
+            paint.write(painter, cell.adjusted(10, 0, 0, 0), name, "faint")
 
     def _cells(self, mark: QRectF) -> list[QRectF]:
         """Return the rectangles for a step's depth, answer, rows and gain."""
@@ -100,5 +107,5 @@ class PathTreeView(FoldingTreeView):
 def _paint_bar(painter: QPainter, cell: QRectF, share: float, words: str, color: str) -> None:
     """Paint a bar that fills a share of a cell, with its label after it."""
     bar = QRectF(cell.left() + 10, cell.center().y() - 4, max((cell.width() - 76) * share, 1), 8)
-    ink.box(painter, bar, theme.blend("surface", color, 0.6))
-    ink.write(painter, QRectF(bar.right() + 6, cell.top(), 66, cell.height()), words, "muted", 12)
+    paint.box(painter, bar, theme.blend("surface", color, 0.6))
+    paint.write(painter, QRectF(bar.right() + 6, cell.top(), 66, cell.height()), words, "muted", 12)

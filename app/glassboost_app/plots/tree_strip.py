@@ -13,7 +13,7 @@ from glassboost.model.tree import past_empty_splits
 from glassboost_app import text
 from glassboost_app.plots.painted import PaintedChart
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 
 if TYPE_CHECKING:
     import glassboost as gb
@@ -75,28 +75,28 @@ class TreeStrip(PaintedChart):
     def draw(self, painter: QPainter) -> None:
         height = self.body.height()
         start = QRectF(0.5, 0.5, START, height - 1)
-        ink.box(painter, start, theme.color("raised"), 7)
-        ink.write(painter, start.adjusted(0, 0, 0, -16), "F₀", "text", 15, ink.CENTRE, bold=True)
+        paint.box(painter, start, theme.color("raised"), 7)
+        paint.write(painter, start.adjusted(0, 0, 0, -16), "F₀", "text", 15, paint.CENTRE, bold=True)
         label = start.adjusted(0, height - 18, 0, -2)
-        ink.write(painter, label, text.number(self._initial_score), align=ink.CENTRE)
+        paint.write(painter, label, text.number(self._initial_score), align=paint.CENTRE)
         if self.first_round > 1:
-            ink.write(painter, QRectF(START, 0, 2 * PLUS + 2, height), "+ ⋯", "muted", 14, ink.RIGHT)
+            paint.write(painter, QRectF(START, 0, 2 * PLUS + 2, height), "+ ⋯", "muted", 14, paint.RIGHT)
         for round, cell in self.cells.items():
             painter.setOpacity(1 if round <= self.round else 0.45)
-            ink.write(painter, QRectF(cell.left() - PLUS, 0, PLUS, height), "+", "muted", 14, ink.CENTRE)
+            paint.write(painter, QRectF(cell.left() - PLUS, 0, PLUS, height), "+", "muted", 14, paint.CENTRE)
             fill, edge = ("accent_wash", "accent") if round == self.round else ("surface", "border")
-            ink.box(painter, cell, theme.color(fill), 7, theme.color(edge))
+            paint.box(painter, cell, theme.color(fill), 7, theme.color(edge))
             self.paint_thumbnail(painter, round, cell.adjusted(4, 7, -4, -21))
             label = cell.adjusted(5, height - 18, -5, -2)
             color = "accent_text" if round == self.round else "muted"
             if (added := self._added(round)) is None:
-                ink.write(painter, label, f"{round:,}", color, align=ink.CENTRE, bold=round == self.round)
+                paint.write(painter, label, f"{round:,}", color, align=paint.CENTRE, bold=round == self.round)
             else:
-                ink.write(painter, QRectF(cell.left() + 4, 2, 40, 12), f"{round:,}", color, 9)
-                ink.write(painter, label, text.number(added, 3, signed=True), "text", align=ink.CENTRE)
+                paint.write(painter, QRectF(cell.left() + 4, 2, 40, 12), f"{round:,}", color, 9)
+                paint.write(painter, label, text.number(added, 3, signed=True), "text", align=paint.CENTRE)
         if self.first_round + len(self.cells) <= self._model.rounds:
             painter.setOpacity(0.45)
-            ink.write(painter, QRectF(cell.right() + 4, 0, 2 * PLUS, height), "+ ⋯", "muted", 14)
+            paint.write(painter, QRectF(cell.right() + 4, 0, 2 * PLUS, height), "+ ⋯", "muted", 14)
 
     def paint_thumbnail(self, painter: QPainter, round: int, area: QRectF) -> None:
         """Paint a tree's top levels, coloured on the first tree's scale so that smaller weights are paler."""
@@ -122,7 +122,7 @@ class TreeStrip(PaintedChart):
                 painter.setPen(QPen(color, width))
                 painter.drawLine(QLineF(above, y - step, x, y))
             if not left:
-                ink.dot(painter, QPointF(x, y), 3.2 - 0.4 * depth, color)
+                paint.dot(painter, QPointF(x, y), 3.2 - 0.4 * depth, color)
 
     @property
     def _initial_score(self) -> float:

@@ -20,7 +20,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 from glassboost_app import text
 from glassboost_app.plots.tree_layout import CARD_HEIGHT, NARROWEST_CARD, TreeLayout
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 
 MARGIN = 4
 PILL_HEIGHT = 16  # of a leaf that has room for its value but not for a card
@@ -119,12 +119,12 @@ class TreeView(QWidget):
             centre = self.origin + QPointF(tree.centre[index] * width, middles[tree.depth[index]])
             has_height = tree.depth[index] < card_levels
             if has_height and (card_width := self._card_width(node, room)):
-                self.marks[index] = QRectF(ink.around(centre, card_width, CARD_HEIGHT).toRect())
+                self.marks[index] = QRectF(paint.around(centre, card_width, CARD_HEIGHT).toRect())
                 self.cards.add(index)
             elif node.is_leaf and has_pills and room >= (wanted := self._pill_width(node)):
-                self.marks[index] = ink.around(centre, wanted, PILL_HEIGHT)
+                self.marks[index] = paint.around(centre, wanted, PILL_HEIGHT)
             else:
-                self.marks[index] = ink.around(
+                self.marks[index] = paint.around(
                     centre, *((min(max(room + 3, 3), 10), 10) if node.is_leaf else (0, 0))
                 )
             in_sight = abs(centre.x() - self.width() / 2) < (span + self.width()) / 2 + WIDEST_CARD
@@ -149,11 +149,11 @@ class TreeView(QWidget):
         if room < NARROWEST_CARD - 5:
             return 0
         first, second = self._card_text(node)
-        words = max(ink.width_of(first, bold=True), ink.width_of(second), 40)
+        words = max(paint.width_of(first, bold=True), paint.width_of(second), 40)
         return 0 if node.is_leaf and room < words + 10 else min(words + 16, room, WIDEST_CARD)
 
     def _pill_width(self, leaf: Any) -> float:
-        return ink.width_of(self._card_text(leaf)[0], 10) + 8
+        return paint.width_of(self._card_text(leaf)[0], 10) + 8
 
     def _card_text(self, node: Any) -> tuple[str, str]:
         if node.is_leaf:
@@ -208,8 +208,8 @@ class TreeView(QWidget):
         color = theme.color("accent") if on_path else self.node_color(node, "branch", 0, 0.7)
         painter.fillPath(ribbon, color)
         if parent.index == 0:
-            word = ink.around(QPointF(above.center().x() + side * (above.width() / 2 + 16), y0 - 6), 24, 14)
-            ink.write(painter, word, "yes" if side < 0 else "no", "faint", 10, ink.CENTRE)
+            word = paint.around(QPointF(above.center().x() + side * (above.width() / 2 + 16), y0 - 6), 24, 14)
+            paint.write(painter, word, "yes" if side < 0 else "no", "faint", 10, paint.CENTRE)
 
     def paint_node(self, painter: QPainter, node: Any, mark: QRectF, on_path: bool) -> None:
         accent = theme.color("accent") if on_path else None
@@ -218,21 +218,21 @@ class TreeView(QWidget):
             edge = self.node_color(node, "surface", 0.45, 1) if node.is_leaf else theme.color("outline")
             if node.index == self.selected and not node.is_leaf:
                 fill = theme.color("accent_wash")
-            ink.box(
+            paint.box(
                 painter, mark.adjusted(0.5, 0.5, -0.5, -0.5), fill, 10 if node.is_leaf else 5, accent or edge
             )
             first, second = self._card_text(node)
             upper, lower = card_lines(mark)
-            cut = ink.MIDDLE if len(first) > 24 else Qt.TextElideMode.ElideRight
-            ink.write(painter, upper, first, "text", align=ink.CENTRE, bold=True, cut=cut)
-            ink.write(painter, lower, second, "text" if node.is_leaf else "muted", align=ink.CENTRE)
+            cut = paint.MIDDLE if len(first) > 24 else Qt.TextElideMode.ElideRight
+            paint.write(painter, upper, first, "text", align=paint.CENTRE, bold=True, cut=cut)
+            paint.write(painter, lower, second, "text" if node.is_leaf else "muted", align=paint.CENTRE)
         elif mark.height() == PILL_HEIGHT:
-            ink.box(painter, mark, self.node_color(node, "surface", 0.15, 0.5), PILL_HEIGHT / 2, accent)
-            ink.write(painter, mark, self._card_text(node)[0], "text", 10, ink.CENTRE)
+            paint.box(painter, mark, self.node_color(node, "surface", 0.15, 0.5), PILL_HEIGHT / 2, accent)
+            paint.write(painter, mark, self._card_text(node)[0], "text", 10, paint.CENTRE)
         elif node.is_leaf:
-            ink.box(painter, mark, self.node_color(node, "branch", 0.25, 1), mark.width() / 2, accent)
+            paint.box(painter, mark, self.node_color(node, "branch", 0.25, 1), mark.width() / 2, accent)
         elif node.index == self.selected:
-            ink.dot(painter, mark.center(), 4, theme.color("accent"))
+            paint.dot(painter, mark.center(), 4, theme.color("accent"))
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self.origin += QPointF(event.angleDelta().x() / 2, 0)

@@ -14,7 +14,7 @@ from glassboost_app import text
 from glassboost_app.plots.marks import nearest, paint_dots, paint_tag
 from glassboost_app.plots.plot import Plot
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 
 REACH = 14  # pixels from a dot within which the pointer means it
 
@@ -71,12 +71,12 @@ class TrialsChart(Plot):
         if self.selected in self._trials:
             place = self._trials.index(self.selected)
             point = QPointF(*(each[place] for each in self._places()))
-            ink.dot(painter, point, 6, theme.color("accent"))
-            ink.dot(painter, point, 3.2, theme.color("surface"))
+            paint.dot(painter, point, 6, theme.color("accent"))
+            paint.dot(painter, point, 3.2, theme.color("surface"))
 
     def _tag(self, painter: QPainter, middle: float, name: str, trial: TuningTrial, color: str) -> None:
         words = f"{name} {text.number(self.tuning.reported_score(trial), 5)}"
-        width = ink.width_of(words, bold=True) + 12
+        width = paint.width_of(words, bold=True) + 12
         tag = QRectF(self.area.right() - width, middle - 9, width, 18)
         paint_tag(painter, tag, words, color, theme.color("surface", 0.85))
 

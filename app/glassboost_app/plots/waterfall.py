@@ -12,13 +12,13 @@ from glassboost_app import text
 from glassboost_app.plots.marks import paint_tag
 from glassboost_app.plots.plot import AXIS_HEIGHT, RowPlot
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 
 if TYPE_CHECKING:
     from glassboost.explain.row import Waterfall
 
 
-def spell_prediction(fall: "Waterfall", value: float | None = None) -> str:
+def format_prediction(fall: "Waterfall", value: float | None = None) -> str:
     """Format the row's prediction, or another value on the same scale."""
     value = fall.prediction if value is None else value
     return text.percent(value) if fall.scale.is_probability else text.number(value)
@@ -72,12 +72,13 @@ class WaterfallChart(RowPlot):
         self.lines.append(WaterfallBar("This row", "", fall.raw, fall.raw))
         self.names = [f"{line.name} = {line.value}" if line.value else line.name for line in self.lines]
         left = min(
-            max(ink.width_of(name, 12, bold=True) for name in self.names) + 16, self.canvas.width() * 0.44
+            max(paint.width_of(name, 12, bold=True) for name in self.names) + 16, self.canvas.width() * 0.44
         )
         ends = [line.end for line in self.lines] + ([self._before.raw] if self._before else [])
         low, high = min(ends), max(ends)
         label = (
-            max(ink.width_of(text.number(line.end - line.start, 3, signed=True)) for line in self.lines) + 10
+            max(paint.width_of(text.number(line.end - line.start, 3, signed=True)) for line in self.lines)
+            + 10
         )
         margin = (high - low or abs(high) or 1) * label / max(self.canvas.width() - left - 10 - 2 * label, 50)
         spare = max(self.canvas.height() - AXIS_HEIGHT - self.TALLEST_ROW * len(self.lines), 0) / 2
@@ -100,7 +101,7 @@ class WaterfallChart(RowPlot):
             before, after = (self.to_pixels(each.raw, last) for each in (self._before, fall))
             painter.setPen(QPen(theme.color("faint"), 1, Qt.PenStyle.DashLine))
             painter.drawLine(before, after)
-            ink.dot(painter, before, 4, theme.color("faint"))
+            paint.dot(painter, before, 4, theme.color("faint"))
         self._paint_end(painter, 0, fall.base, fall.base_prediction, "raised", "text")
         self._paint_end(painter, last, fall.raw, fall.prediction, "text", "surface")
 
@@ -109,14 +110,18 @@ class WaterfallChart(RowPlot):
         if line.value:
             name = f"{line.name} = "
             width = min(
-                ink.width_of(line.value, 12, True), max(right * 0.45, right - 4 - ink.width_of(name, 12))
+                paint.width_of(line.value, 12, True), max(right * 0.45, right - 4 - paint.width_of(name, 12))
             )
             color = "accent_text" if line.name in self._edited else "text"
-            ink.write(painter, self.band(at, right - width, right), line.value, color, 12, ink.RIGHT, True)
-            ink.write(painter, self.band(at, 2, right - width), name, "muted", 12, ink.RIGHT, cut=ink.MIDDLE)
+            paint.write(
+                painter, self.band(at, right - width, right), line.value, color, 12, paint.RIGHT, True
+            )
+            paint.write(
+                painter, self.band(at, 2, right - width), name, "muted", 12, paint.RIGHT, cut=paint.MIDDLE
+            )
         else:
             color = "text" if is_end else "muted"
-            ink.write(painter, self.band(at, 0, right), line.name, color, 12, ink.RIGHT, is_end)
+            paint.write(painter, self.band(at, 0, right), line.name, color, 12, paint.RIGHT, is_end)
 
     def _paint_arrow(self, painter: QPainter, at: int, line: WaterfallBar) -> None:
         tail, head = self.to_pixels(line.start, at), self.to_pixels(line.end, at)
@@ -130,16 +135,16 @@ class WaterfallChart(RowPlot):
         painter.drawPolygon([tail + QPointF(way * x, y) for x, y in corners])
         words = text.number(line.end - line.start, 3, signed=True)
         edge = head.x() + 5 * way
-        left, right = sorted((edge, edge + way * ink.width_of(words)))
-        ink.write(painter, self.band(at, left, right + 1), words)
+        left, right = sorted((edge, edge + way * paint.width_of(words)))
+        paint.write(painter, self.band(at, left, right + 1), words)
 
     def _paint_end(
         self, painter: QPainter, at: int, raw: float, prediction: float, fill: str, color: str
     ) -> None:
         """Paint the label of the first or last line: its raw score and the prediction that it gives."""
-        words = spell_prediction(self.fall, prediction)
+        words = format_prediction(self.fall, prediction)
         words = f"{text.number(raw, 3)}  →  {words}" if self.fall.scale.is_linked else words
-        tag: QRectF = ink.around(self.to_pixels(raw, at), ink.width_of(words, 12, True) + 20, 22)
+        tag: QRectF = paint.around(self.to_pixels(raw, at), paint.width_of(words, 12, True) + 20, 22)
         tag.moveLeft(min(max(tag.left(), self.area.left()), self.canvas.width() - tag.width()))
         paint_tag(painter, tag, words, color, theme.color(fill), 12)
 
@@ -163,7 +168,7 @@ class WaterfallChart(RowPlot):
             line.name if at else start + f", for one unit of {roles.exposure}" * bool(roles.exposure),
             f"{text.number(line.end, 7)} in {scale.raw_unit}",
             f"{text.number(prediction, 7)} as {scale.unit}" * scale.is_linked,
-            f"Before the edits: {spell_prediction(self._before)}" if at and self._before else "",
+            f"Before the edits: {format_prediction(self._before)}" if at and self._before else "",
         ]
 
     def table(self) -> pd.DataFrame:

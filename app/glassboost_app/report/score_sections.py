@@ -9,10 +9,10 @@ from typing import Any
 import glassboost as gb
 from glassboost.evaluation.evaluation import RESAMPLES
 from glassboost.evaluation.reporting import loss_title
-from glassboost.evaluation.scores import SCORES
 from glassboost.evaluation.segments import telling_columns
+from glassboost.metrics import METRICS
 from glassboost_app import text
-from glassboost_app.plots.figures import Figures
+from glassboost_app.plots.specs import EvaluationCharts
 from glassboost_app.report.subject import ROW_HEIGHT, SUBSETS, ReportSubject
 from glassboost_app.report.webpage import FULL, Html, charts, joined, note, table, tag
 
@@ -43,7 +43,7 @@ def scores(subject: ReportSubject) -> Iterator[Html]:
     for name in judged:
         headings += [f"{SUBSETS[name]} rows", "Baseline"]
     for score in subject.evaluation.score_names:
-        cells: list[Any] = [joined([SCORES[score].label, tag("small", SCORES[score].help)])]
+        cells: list[Any] = [joined([METRICS[score].label, tag("small", METRICS[score].help)])]
         for _, value, low, high, baseline in (each.loc[score] for each in found.values()):
             cells.append(joined([tag("b", text.score(value)), tag("small", text.interval(low, high))]))
             cells.append(tag("span", text.score(baseline), kind="muted"))
@@ -80,7 +80,7 @@ def performance(subject: ReportSubject) -> Iterator[Html]:
         for name, rows, *scores in evaluation.by_class().itertuples()
     )
     yield table(["Class", "Rows", "Precision", "Recall", "F1", "AUC"], lines, range(1, 6))
-    each_class = [Figures(evaluation, subject.focus.noun, output) for output in subject.outputs]
+    each_class = [EvaluationCharts(evaluation, subject.focus.noun, output) for output in subject.outputs]
     views = ("roc", "calibration")
     yield charts(*(subject.draw("figure", figures.of(view)) for figures in each_class for view in views))
 
@@ -89,7 +89,9 @@ def cutoff(subject: ReportSubject) -> Iterator[Html]:
     """Yield a binary model's cost, precision and recall at every cut-off, on the validation rows."""
     if subject.model.loss.task == "binary" and (judged := subject.judged.get("validation")):
         with suppress(gb.DataError):  # they are all of one class
-            figures = Figures(judged, subject.rows["validation"].noun).by_cutoff(judged.cheapest_cutoff())
+            figures = EvaluationCharts(judged, subject.rows["validation"].noun).by_cutoff(
+                judged.cheapest_cutoff()
+            )
             yield charts(*(subject.draw("figure", each) for each in figures))
             yield note(f"The upright line is the model's cut-off, {subject.model.cutoff:g}.")
 
@@ -101,5 +103,5 @@ def segments(subject: ReportSubject) -> Iterator[Html]:
         with suppress(gb.DataError):  # these rows lack the column, or have another value in each
             found = evaluation.by(column)
             size = FULL if found.attrs["period"] else (FULL[0], 100 + (ROW_HEIGHT + 8) * max(len(found), 3))
-            shown = found, SCORES[score].label, evaluation.scores()["value"][score], subject.figures.rows
+            shown = found, METRICS[score].label, evaluation.scores()["value"][score], subject.figures.rows
             yield charts(subject.draw("segments", *shown, size=size))

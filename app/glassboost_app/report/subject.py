@@ -15,7 +15,7 @@ from glassboost.data.summary.describe import Description
 from glassboost.evaluation.evaluation import Evaluation
 from glassboost.evaluation.origin import KnownRows
 from glassboost_app.plots.chart_process import ChartProcess
-from glassboost_app.plots.figures import Figures
+from glassboost_app.plots.specs import EvaluationCharts
 from glassboost_app.report.webpage import HALF, Html, figure
 
 SUBSETS = {"test": "Test", "validation": "Validation", "train": "Training", "other": "Other"}
@@ -40,7 +40,7 @@ class ReportSubject:
         name = next(name for name in ("test", "validation", "other", "train") if name in self.rows)
         self.focus = self.rows[name]
         self.evaluation: Evaluation = self.judged[name]
-        self.figures = Figures(self.evaluation, self.focus.noun)
+        self.figures = EvaluationCharts(self.evaluation, self.focus.noun)
 
     def draw(self, kind: str, *arguments: Any, size: tuple[int, int] = HALF) -> Html:
         """Draw a chart of this kind in the chart process, and return it as an HTML figure."""

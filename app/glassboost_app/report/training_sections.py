@@ -8,12 +8,12 @@ import numpy as np
 
 from glassboost.data.names import listed
 from glassboost.data.prepare import ROLES
+from glassboost.data.provenance import given_options
 from glassboost.data.splits import METHODS
-from glassboost.evaluation.origin import records
 from glassboost.evaluation.reporting import headline_score, reported_in_training
 from glassboost.settings import SETTINGS
 from glassboost_app import text
-from glassboost_app.plots.figures import Figure, Series, loss_chart
+from glassboost_app.plots.specs import ChartSpec, Series, loss_chart
 from glassboost_app.report.subject import SUBSETS, ReportSubject
 from glassboost_app.report.webpage import FULL, HALF, Html, charts, facts, joined, note, table, tag
 
@@ -22,13 +22,14 @@ MOST_COLUMNS = 200
 
 def data(subject: ReportSubject) -> Iterator[Html]:
     """Yield the training tables with their hashes, a summary of the columns, and warnings about the data."""
-    for name, record in records(subject.model).items():
+    for name, record in subject.model.provenance.tables.items():
         about = {
-            f"{SUBSETS[name]} table": record.get("file", "A table in memory"),
-            "Rows": f"{record['rows']:,}",
+            f"{SUBSETS[name]} table": record.file or "A table in memory",
+            "Rows": f"{record.rows:,}",
         }
-        about |= {"Read with": _format_value(record["options"])} if record.get("options") else {}
-        yield facts(about | {"SHA-256 of the columns in use": tag("code", record["sha256"])})
+        if options := given_options(record.options):
+            about["Read with"] = _format_value(options)
+        yield facts(about | {"SHA-256 of the columns in use": tag("code", record.sha256)})
     known = [rows for rows in subject.rows.values() if rows.name != "other"]
     if names := list(dict.fromkeys(map(subject.file, known))):
         yield note(f"Checked against that hash, and found to match: {', '.join(names)}.")
@@ -57,8 +58,8 @@ def exclusions(subject: ReportSubject) -> Iterator[Html]:
     lines = [(f"The column {name}", why) for name, why in list(columns.items())[:MOST_COLUMNS]]
     if len(columns) > MOST_COLUMNS:
         lines.append((text.count(len(columns) - MOST_COLUMNS, "more column"), ""))
-    for name, record in records(model).items():
-        if lacking := record["no_target"]:
+    for name, record in model.provenance.tables.items():
+        if lacking := record.no_target:
             some = f"{text.count(lacking, 'row')} of the {SUBSETS[name].lower()} table"
             lines.append((some, f"No value in {model.target}."))
     for name, rows in subject.rows.items():
@@ -72,22 +73,22 @@ def exclusions(subject: ReportSubject) -> Iterator[Html]:
 
 def split(subject: ReportSubject) -> Iterator[Html]:
     """Yield how the rows were split into training, validation and test subsets."""
-    provenance, roles, lines = subject.model.recipe, subject.model.task.roles, []
-    if not records(subject.model):
+    provenance, roles, lines = subject.model.provenance, subject.model.task.roles, []
+    if not provenance.tables:
         yield note("The model keeps no record of how its rows were split.")
         return
-    for name, subset in provenance["parts"].items():
-        source = provenance.get(name, provenance).get("file", "A table in memory")
+    for name, subset in provenance.subsets.items():
+        source = provenance.tables.get(name, provenance.tables["train"]).file or "A table in memory"
         state = "Yes" if name in subject.rows else "No"
-        lines.append((SUBSETS[name], f"{subset['rows']:,}", source, state))
-    if any(name not in provenance for name in provenance["parts"] if name != "train"):
-        how = METHODS[provenance["method"]].format(**vars(roles))
-        yield tag("p", f"The rows were split {how}. The seed was {provenance['split']['seed']}.")
-    if entities := provenance.get("entities"):
-        shown = f"{entities['count']:,} entities, known by {listed(entities['columns'], 3)}"
+        lines.append((SUBSETS[name], f"{subset.rows:,}", source, state))
+    if provenance.split and len(provenance.drawn) > 1:
+        how = METHODS[provenance.split.method].format(**vars(roles))
+        yield tag("p", f"The rows were split {how}. The seed was {provenance.split.seed}.")
+    if entities := provenance.entities:
+        shown = f"{entities.number:,} entities, known by {listed(entities.columns, 3)}"
         yield tag("p", f"The rows of each of {shown}, stayed on one side, so the scores hold for new ones.")
     yield table(["Part", "Rows", "From", "Scored here"], lines, (1,))
-    if "test" not in provenance["parts"]:
+    if "test" not in provenance.subsets:
         yield note("No test rows were set aside, so no score here is from an untouched test.", True)
 
 
@@ -116,7 +117,7 @@ def training(subject: ReportSubject) -> Iterator[Html]:
         line = Series("validation", rounds, score.values[rounds], color="validation")
         caption = text.count(history.validation_rows, "validation row")
         pictures.append(
-            subject.draw("figure", Figure(name, caption, "Round", name, (line,), rule=model.rounds))
+            subject.draw("figure", ChartSpec(name, caption, "Round", name, (line,), rule=model.rounds))
         )
     yield charts(*pictures)
     yield note(f"Training ran for {len(history.train_loss) - 1:,} rounds. The model has {model.rounds:,}.")

@@ -10,7 +10,8 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 import glassboost as gb
-from glassboost.project.contents import Note, Project
+from glassboost.project.contents import Project
+from glassboost.project.entries import Note
 from glassboost_app.jobs import Job, JobSlot
 from glassboost_app.state.project_state import ProjectState
 

@@ -65,7 +65,7 @@ class ForkSetup(Setup):
         self.changed.emit()
 
     def _describe(self, plan: Plan) -> None:
-        if (known := self._main.survey) and known.plan is plan:  # a large table takes seconds
+        if (known := self._main.summary) and known.plan is plan:  # a large table takes seconds
             self.describing.request(lambda: known)
         else:
             super()._describe(plan)

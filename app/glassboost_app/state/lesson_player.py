@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from glassboost.teaching import Lesson, Step, Toy
 from glassboost.teaching.knobs import data_key
-from glassboost.teaching.lesson import LessonView, Wish
+from glassboost.teaching.lesson import LessonView, StepState
 from glassboost_app.jobs import Job, Jobs
 from glassboost_app.state.engine import Engine
 from glassboost_app.state.latest_result import LatestResult
@@ -23,13 +23,13 @@ LONGEST_INTERVAL, SHORTEST_INTERVAL = 700, 60  # milliseconds
 class LessonPlayer(QObject):
     """Moves through a lesson's steps and rounds, and computes what each shows in a job.
 
-    `wish` is what the user has asked for, and `result` is the last `StepResult` to arrive, which may lag
+    `step_state` is what the user has asked for, and `result` the last `StepResult` to arrive, which may lag
     behind it. Each step keeps the user's changes for as long as the window is open.
     """
 
     moved = Signal()  # the wish has changed
     computed = Signal()  # its result has arrived
-    wish: Wish
+    step_state: StepState
 
     def __init__(
         self, jobs: Jobs, engine: Engine, prepare: Callable[[LessonView, ViewInputs], Any], parent: QObject
@@ -40,7 +40,7 @@ class LessonPlayer(QObject):
         self.place = 0
         self.result: StepResult | None = None
         self._jobs, self._engine, self._prepare = jobs, engine, prepare
-        self._wishes: dict[Step, Wish] = {}
+        self._wishes: dict[Step, StepState] = {}
         self._opened: dict[Path, Lesson] = {}  # the last reading of each file
         self._waiting: Job | None = None
         self._is_ready = False
@@ -52,13 +52,15 @@ class LessonPlayer(QObject):
     @property
     def last_round(self) -> int:
         """The step's last round: as trained if the models are there, and otherwise as the settings allow."""
-        if self.result and self.result.step is self.wish.step and self.result.trials:
+        if self.result and self.result.step is self.step_state.step and self.result.trials:
             return self.result.rounds
-        return max(knobs["n_estimators"] for knobs in self.wish.step.settings(self.wish.changes).values())
+        return max(
+            knobs["n_estimators"] for knobs in self.step_state.step.settings(self.step_state.changes).values()
+        )
 
     @property
     def round(self) -> int:
-        return min(self.wish.round, self.last_round)
+        return min(self.step_state.round, self.last_round)
 
     @property
     def is_playing(self) -> bool:
@@ -66,10 +68,10 @@ class LessonPlayer(QObject):
 
     @property
     def is_changed(self) -> bool:
-        return self.wish.is_changed
+        return self.step_state.is_changed
 
     @property
-    def wishes(self) -> dict[Step, Wish]:
+    def wishes(self) -> dict[Step, StepState]:
         """The user's changes to each step visited so far. It is a copy, so a job may read it."""
         return dict(self._wishes)
 
@@ -85,9 +87,9 @@ class LessonPlayer(QObject):
         self.lesson = self._opened[lesson.path] = lesson
         if before is not lesson:  # the file was read again: a change to its words alone loses nothing
             wishes = [self._wishes.pop(step, None) for step in before.steps]
-            for wish, step in zip(wishes, lesson.steps, strict=False):
-                if wish and step.trains_like(wish.step):
-                    self._wishes[step] = replace(wish, step=step, node=step.node)
+            for step_state, step in zip(wishes, lesson.steps, strict=False):
+                if step_state and step.trains_like(step_state.step):
+                    self._wishes[step] = replace(step_state, step=step, node=step.node)
         self.go_to(min(place, len(lesson.steps) - 1), stop)
 
     def go_to(self, place: int, stop: int = 0) -> None:
@@ -95,7 +97,7 @@ class LessonPlayer(QObject):
         assert self.lesson
         self._timer.stop()
         self.place, step = place, self.lesson.steps[place]
-        self.wish = self._wishes.get(step) or Wish(step, 0, step.node)
+        self.step_state = self._wishes.get(step) or StepState(step, 0, step.node)
         self._update(round=step.rounds[stop])
 
     def destination(self, direction: int) -> tuple[Lesson, int, int | None] | None:
@@ -104,7 +106,7 @@ class LessonPlayer(QObject):
         The result is a lesson, the index of a step, and a round if the move stays within this step.
         """
         assert self.lesson
-        stops = [min(stop, self.last_round) for stop in self.wish.step.rounds[::direction]]
+        stops = [min(stop, self.last_round) for stop in self.step_state.step.rounds[::direction]]
         ahead = [stop for stop in stops if (stop - self.round) * direction > 0]
         if ahead and len(stops) > 1:
             return self.lesson, self.place, ahead[0]
@@ -136,28 +138,28 @@ class LessonPlayer(QObject):
     def change(self, name: str, value: Any) -> None:
         """Set a control's value. A view of the last round stays on the last if the rounds change."""
         is_at_end = name == "n_estimators" and self.round == self.last_round
-        changes = {**self.wish.changes, name: value}
+        changes = {**self.step_state.changes, name: value}
         if value == self.lesson_value(name):
             del changes[name]
-        self._update(changes=changes, round=value if is_at_end else self.wish.round)
+        self._update(changes=changes, round=value if is_at_end else self.step_state.round)
 
     def value(self, name: str) -> Any:
         """Return a control's current value."""
-        return self.wish.changes.get(name, self.lesson_value(name))
+        return self.step_state.changes.get(name, self.lesson_value(name))
 
     def lesson_value(self, name: str) -> Any:
         """Return the value that the lesson gives a control."""
-        step = self.wish.step
+        step = self.step_state.step
         return next(knobs[name] for model, knobs in step.models.items() if name not in step.fixed[model])
 
     def edit(self, model: str, toy: Toy) -> None:
         """Replace a model's data with the user's edited points. An empty name means the first model."""
-        settings = self.wish.step.settings(self.wish.changes)
-        self._update(edits={**self.wish.edits, data_key(settings[model or next(iter(settings))]): toy})
+        settings = self.step_state.step.settings(self.step_state.changes)
+        self._update(edits={**self.step_state.edits, data_key(settings[model or next(iter(settings))]): toy})
 
     def reset(self) -> None:
         """Undo the user's changes to this step."""
-        self._wishes.pop(self.wish.step, None)
+        self._wishes.pop(self.step_state.step, None)
         self.go_to(self.place)
 
     def play(self, plays: bool) -> None:
@@ -176,17 +178,17 @@ class LessonPlayer(QObject):
             self._update(round=self.round + 1)
 
     def _update(self, **parts: Any) -> None:
-        """Change fields of `wish`, and request a new result once the engine is ready."""
-        self.wish = self._wishes[self.wish.step] = replace(self.wish, **parts)
+        """Change fields of `step_state`, and request a new result once the engine is ready."""
+        self.step_state = self._wishes[self.step_state.step] = replace(self.step_state, **parts)
         if self._is_ready:
-            self.latest.request(partial(self._compute, self.wish))
+            self.latest.request(partial(self._compute, self.step_state))
         elif self._waiting is None:
             self._waiting = self._jobs.start(Job(self._engine.until_ready, self._note_engine_ready))
         self.moved.emit()
 
-    def _compute(self, wish: Wish) -> StepResult:
+    def _compute(self, step_state: StepState) -> StepResult:
         """Compute a step in a job, reusing the models of the result before it."""
-        return compute_step(wish, self._prepare, self.result)
+        return compute_step(step_state, self._prepare, self.result)
 
     def _note_engine_ready(self, _: None) -> None:
         self._is_ready = True
@@ -195,8 +197,8 @@ class LessonPlayer(QObject):
     def _take_result(self) -> None:
         """Publish the result that has arrived, unless the user has moved to another step."""
         result = self.latest.result or StepResult(
-            self.wish.step, self.wish.round, problem=self.latest.problem
+            self.step_state.step, self.step_state.round, problem=self.latest.problem
         )
-        if result.step is self.wish.step:
+        if result.step is self.step_state.step:
             self.result = result
             self.computed.emit()

@@ -8,7 +8,8 @@ from PySide6.QtCore import QObject
 
 import glassboost as gb
 from glassboost.data.read_options import Pasted
-from glassboost.project.contents import Place, Project
+from glassboost.project.contents import Project
+from glassboost.project.entries import Place
 from glassboost.project.plan import Plan
 from glassboost.project.table import Source
 from glassboost.settings import check_settings

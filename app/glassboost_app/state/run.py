@@ -11,7 +11,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 import glassboost as gb
-from glassboost.project.contents import SavedRun
+from glassboost.project.entries import SavedRun
 from glassboost.project.plan import Plan
 from glassboost_app.jobs import Cancelled, Job, Jobs
 from glassboost_app.state.engine import Engine

@@ -11,7 +11,7 @@ from PySide6.QtCore import QObject, Signal
 
 import glassboost as gb
 from glassboost.project.carry_over import are_versions, decide_alike, share_columns, with_cutoff_of
-from glassboost.project.contents import SavedRun
+from glassboost.project.entries import SavedRun
 from glassboost.project.plan import Plan
 from glassboost_app.jobs import Jobs
 from glassboost_app.state.engine import Engine

@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from glassboost.project.contents import Place
+from glassboost.project.entries import Place
 from glassboost.project.table import Table
 from glassboost_app.state.picked_row import PickedRow
 from glassboost_app.state.run import RunState, Status

@@ -15,7 +15,7 @@ from glassboost.settings import SETTINGS, Settings
 from glassboost_app.jobs import Jobs
 from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.state.roles import RoleHistory
-from glassboost_app.state.survey import ColumnState, TableSummary
+from glassboost_app.state.table_summary import ColumnState, TableSummary
 from glassboost_app.state.typed import MONOTONE, Goal, TypedSettings, labels
 
 GOSS_SETTINGS = ("top_rate", "other_rate")
@@ -34,13 +34,13 @@ class Setup(QObject):
         super().__init__(parent)
         self.plan: Plan | None = None
         self.typed, self._roles = TypedSettings(), RoleHistory()
-        # By target, from its last survey. The next one may still be on its way when the user acts.
+        # By target, from its last summary. The next one may still be on its way when the user acts.
         self._usual_losses: dict[str | None, str | None] = {}
         self._classes: dict[str | None, Any] = {}
         self.choosing = LatestResult(jobs, self)
         self.choosing.changed.connect(self.changed)
         self.describing = LatestResult(jobs, self)
-        self.describing.changed.connect(self._learn_from_survey)
+        self.describing.changed.connect(self._learn_from_summary)
 
     @property
     def given(self) -> dict[str, Any]:
@@ -66,7 +66,7 @@ class Setup(QObject):
         return self.choosing.result
 
     @property
-    def survey(self) -> TableSummary | None:
+    def summary(self) -> TableSummary | None:
         """The table's summary. It lags a moment behind the plan, but is never of another table or target."""
         return self.describing.result
 
@@ -75,7 +75,7 @@ class Setup(QObject):
         """The name of the next run's loss, as far as it is known yet."""
         if self.chosen and self.choosing.settled:
             return self.chosen.loss
-        target = self.survey and self.survey.description.target
+        target = self.summary and self.summary.description.target
         return self.given.get("loss") or (
             self.chosen.loss if self.chosen else target.loss if target else None
         )
@@ -92,7 +92,7 @@ class Setup(QObject):
 
     def columns(self) -> tuple[ColumnState, ...]:
         plan = self.plan
-        return tuple(ColumnState.of(name, plan, self.survey) for name in plan.table.columns) if plan else ()
+        return tuple(ColumnState.of(name, plan, self.summary) for name in plan.table.columns) if plan else ()
 
     def use(self, plan: Plan) -> None:
         """Change the plan for the open table, or for a new reading of it."""
@@ -225,10 +225,10 @@ class Setup(QObject):
         if names:
             self.notice.emit(f"Set aside until you go back to the former target and loss: {labels(names)}.")
 
-    def _learn_from_survey(self) -> None:
-        if (survey := self.survey) and (target := survey.description.target):
-            self._usual_losses[survey.plan.target] = survey.usual_loss
-            self._classes[survey.plan.target] = target.classes
+    def _learn_from_summary(self) -> None:
+        if (table_summary := self.summary) and (target := table_summary.description.target):
+            self._usual_losses[table_summary.plan.target] = table_summary.usual_loss
+            self._classes[table_summary.plan.target] = target.classes
         self.changed.emit()
 
     def _describe(self, plan: Plan) -> None:

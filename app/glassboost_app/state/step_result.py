@@ -8,7 +8,7 @@ from typing import Any
 from glassboost import GlassboostError
 from glassboost.teaching import Step, Toy, Trial, facts, make_toy
 from glassboost.teaching.knobs import DATA_KNOBS, DataKey, data_key
-from glassboost.teaching.lesson import LessonView, Wish, split_subject
+from glassboost.teaching.lesson import LessonView, StepState, split_subject
 from glassboost.training.inspection import Inspection
 
 
@@ -70,26 +70,31 @@ class StepResult:
 
 
 def compute_step(
-    wish: Wish, prepare: Callable[[LessonView, ViewInputs], Any], last: StepResult | None
+    step_state: StepState, prepare: Callable[[LessonView, ViewInputs], Any], last: StepResult | None
 ) -> StepResult:
     """Compute a step, calling `prepare` for each view and reusing the unchanged models of `last`."""
     try:
-        trials = {name: _trial(wish, knobs, last) for name, knobs in wish.step.settings(wish.changes).items()}
-        result = StepResult(wish.step, 0, trials)
-        result = replace(result, round=min(wish.round, result.rounds))
+        trials = {
+            name: _trial(step_state, knobs, last)
+            for name, knobs in step_state.step.settings(step_state.changes).items()
+        }
+        result = StepResult(step_state.step, 0, trials)
+        result = replace(result, round=min(step_state.round, result.rounds))
         for trial in trials.values():
             _ = trial.curves  # which the GUI thread reads
-        for quote in wish.step.quotes():
+        for quote in step_state.step.quotes():
             name, model = split_subject(quote)
             result.quoted[quote] = facts.find(name, trials[model or next(iter(trials))], result.round)
     except GlassboostError as error:
-        return StepResult(wish.step, wish.round, problem=str(error))
+        return StepResult(step_state.step, step_state.round, problem=str(error))
     colors = {name: f"run{place}" for place, name in enumerate(trials, 1)}
     inspections: dict[Trial, Inspection] = {}
-    for view in wish.step.views:
+    for view in step_state.step.views:
         is_one = view.kind != "bars" and view.subject
         shown = {view.subject: trials[view.subject]} if is_one else trials
-        inputs = ViewInputs(shown, colors, view.subject, result.round, wish.node, wish.column, inspections)
+        inputs = ViewInputs(
+            shown, colors, view.subject, result.round, step_state.node, step_state.column, inspections
+        )
         try:
             result.pictures[view] = prepare(view, inputs)
         except GlassboostError as error:
@@ -97,8 +102,8 @@ def compute_step(
     return result
 
 
-def _trial(wish: Wish, knobs: dict[str, Any], last: StepResult | None) -> Trial:
-    toy = wish.edits.get(data_key(knobs)) or wish.step.toy(knobs) or _generated(data_key(knobs))
+def _trial(step_state: StepState, knobs: dict[str, Any], last: StepResult | None) -> Trial:
+    toy = step_state.edits.get(data_key(knobs)) or step_state.step.toy(knobs) or _generated(data_key(knobs))
     kept = (each for each in last.trials.values() if each.toy is toy and each.knobs == knobs) if last else ()
     return next(iter(kept), None) or Trial(toy, **knobs)
 

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QHeaderView, QStyle, QStyledItemDele
 
 from glassboost_app import text
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 
 Role = Qt.ItemDataRole
 LONGEST_CELL = 300  # characters
@@ -45,13 +45,13 @@ class Grid(QAbstractTableModel):
         return [self.words(row, column)]
 
     def alignment(self, column: int) -> Qt.AlignmentFlag:
-        return ink.LEFT
+        return paint.LEFT
 
     def row_heading(self, row: int) -> str:
         return f"{row + 1:,}"
 
     def paint_cell(self, painter: QPainter, area: QRectF, row: int, column: int) -> None:
-        ink.write(painter, area, self.words(row, column), "text", 12, self.alignment(column))
+        paint.write(painter, area, self.words(row, column), "text", 12, self.alignment(column))
 
     def data(self, index: Any, role: int = Role.DisplayRole) -> Any:
         if role == Role.ToolTipRole:
@@ -80,7 +80,7 @@ class _CellDelegate(QStyledItemDelegate):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if option.state & QStyle.StateFlag.State_HasFocus:
             focus_ring = area.adjusted(1.5, 1.5, -1.5, -2.5)
-            ink.box(painter, focus_ring, theme.color("accent", 0), 5, theme.color("accent", 0.5))
+            paint.box(painter, focus_ring, theme.color("accent", 0), 5, theme.color("accent", 0.5))
         index.model().paint_cell(painter, area.adjusted(10, 0, -10, -1), index.row(), index.column())
         painter.restore()
 
@@ -98,7 +98,7 @@ class GridView(QTableView):
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self.verticalHeader().setDefaultSectionSize(row_height)
-        self.verticalHeader().setDefaultAlignment(ink.RIGHT | Qt.AlignmentFlag.AlignVCenter)
+        self.verticalHeader().setDefaultAlignment(paint.RIGHT | Qt.AlignmentFlag.AlignVCenter)
         self.horizontalHeader().setDefaultSectionSize(130)
         self.horizontalHeader().setTextElideMode(Qt.TextElideMode.ElideRight)
         for header in (self.verticalHeader(), self.horizontalHeader()):
@@ -111,9 +111,9 @@ class GridView(QTableView):
         grid = self.grid
         for column, heading in enumerate(grid.headings[:30]):
             longest = max((grid.words(row, column) for row in range(min(grid.rows, 12))), key=len, default="")
-            wanted = max(ink.width_of(heading, 12, bold=True) + 16, ink.width_of(longest, 12) + 6, 44)
+            wanted = max(paint.width_of(heading, 12, bold=True) + 16, paint.width_of(longest, 12) + 6, 44)
             self.setColumnWidth(column, round(min(wanted, 260)) + 22)
-        self.verticalHeader().setFixedWidth(round(ink.width_of(f"{max(grid.rows, 99):,}")) + 24)
+        self.verticalHeader().setFixedWidth(round(paint.width_of(f"{max(grid.rows, 99):,}")) + 24)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.Copy):
@@ -131,7 +131,7 @@ class FrameGrid(Grid):
         self.frame = pd.DataFrame()
         self._order: np.ndarray | None = None
         self._array = lru_cache(256)(lambda column: self.frame.iloc[:, column].array)
-        self._cell = lru_cache(4096)(lambda row, column: spell(self._array(column)[row]))
+        self._cell = lru_cache(4096)(lambda row, column: format_cell(self._array(column)[row]))
 
     def show_frame(self, frame: pd.DataFrame) -> None:
         self.beginResetModel()
@@ -159,14 +159,14 @@ class FrameGrid(Grid):
         return self._cell(self.position(row), column)
 
     def alignment(self, column: int) -> Qt.AlignmentFlag:
-        return ink.RIGHT if self._array(column).dtype.kind in "fiu" else ink.LEFT
+        return paint.RIGHT if self._array(column).dtype.kind in "fiu" else paint.LEFT
 
     def paint_cell(self, painter: QPainter, area: QRectF, row: int, column: int) -> None:
         words = self.words(row, column)
-        ink.write(painter, area, words or "·", "text" if words else "faint", 12, self.alignment(column))
+        paint.write(painter, area, words or "·", "text" if words else "faint", 12, self.alignment(column))
 
 
-def spell(value: Any) -> str:
+def format_cell(value: Any) -> str:
     """Format a DataFrame's value for a table cell. A missing value becomes an empty string."""
     if pd.isna(value) is True:
         return ""

@@ -174,10 +174,3 @@ class Dataset:
     def subsets(self) -> dict[str, Subset]:
         """The subsets that exist, keyed by "train", "validation" and "test"."""
         return {name: subset for name in SUBSETS if (subset := getattr(self, name)) is not None}
-
-    parts = subsets
-
-    @property
-    def recipe(self) -> dict[str, Any]:
-        """The provenance as a dict, as in `Model.recipe`."""
-        return self.provenance.to_dict()

@@ -8,9 +8,8 @@ scored again, a split keeps each entity on one side.
 import math
 import re
 import warnings
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -53,15 +52,12 @@ class Entities:
     def record(self) -> EntityRecord:
         return EntityRecord(self.columns, len(pd.unique(self.codes)))
 
-    def to_dict(self) -> dict[str, Any]:
-        return {"columns": list(self.columns), "count": self.record.number}
 
-
-def describe_entities(record: dict[str, Any]) -> str:
-    """Return a sentence on what a split did, from the record that `Entities.to_dict` gives."""
-    count = f"{record['count']:,} " if "count" in record else ""
+def describe_entities(columns: Sequence[str], number: int | None = None) -> str:
+    """Return sentences that say how a split treats the entities which these columns identify."""
+    count = "" if number is None else f"{number:,} "
     return (
-        f"Rows with the same {listed(record['columns'], 3)} look like {count}entities, such as customers. "
+        f"Rows with the same {listed(columns, 3)} look like {count}entities, such as customers. "
         "Each stays on one side of a split, so that scores hold for new ones. "
         "If the same ones will be scored again, set same_entities."
     )
@@ -102,7 +98,7 @@ def kept_together(subset: Subset, dataset: Dataset) -> Subset:
     """Return `by_entity`'s rows for a further split, and warn unless the dataset's own split said so."""
     grouped, entities = by_entity(subset, dataset.roles)
     if entities and not dataset.provenance.entities:
-        warnings.warn(describe_entities(entities.to_dict()), EntityWarning, stacklevel=2)
+        warnings.warn(describe_entities(*entities.record), EntityWarning, stacklevel=2)
     return grouped
 
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -152,11 +151,6 @@ def read_for(
             if known_as(model, (reading := reader(path, given, schema=schema)).frame):
                 return reading
     return reader(path, options, schema=model.schema)
-
-
-def records(model: Model) -> dict[str, dict[str, Any]]:
-    """Return the record of each table that the model was trained with, as a dict."""
-    return {name: record.to_dict() for name, record in model.provenance.tables.items()}
 
 
 def known_as(model: Model, table: pd.DataFrame) -> list[str]:

@@ -44,7 +44,7 @@ class LearningCurve:
 
 def loss_title(model: Model) -> str:
     """Return the name of the loss that trained a model. A custom one only borrows `model.loss`."""
-    return model.loss.label if model.settings.loss in LOSSES else CustomLoss.label
+    return CustomLoss.label if model.has_custom_loss else model.loss.label
 
 
 def reported_loss(loss: Loss | type[Loss]) -> ReportedMetric:

@@ -9,8 +9,6 @@ from glassboost.metrics.raw_scores import RawScores
 from glassboost.metrics.resamples import Resamples, interval
 from glassboost.model.model import Model
 
-SCORES = METRICS
-
 
 class Estimate(NamedTuple):
     """A metric's value on some rows, its 95% interval, and the baseline's value on the same rows."""
@@ -24,8 +22,7 @@ class Estimate(NamedTuple):
 def reported_metrics(model: Model) -> list[str]:
     """Return the names of the metrics that suit a model. Those of the same kind as its usual metric lead."""
     loss, names = model.loss, []
-    for name in METRICS:
-        metric = METRICS[name]
+    for name, metric in METRICS.items():
         if loss.task in metric.tasks and metric.is_reported(loss) and (model.costs or not metric.needs_costs):
             names.append(name)
     return sorted(names, key=lambda name: METRICS[name].uses_cutoff != METRICS[loss.metric].uses_cutoff)

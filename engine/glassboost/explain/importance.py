@@ -59,7 +59,9 @@ def importances(
     splits = np.flatnonzero(forest.nodes["left"])
     if output is not None:
         splits = splits[forest.tree_of[splits] % model.outputs == Scale(model, output).output]
-    columns = np.array([view.column for view in model.views], np.intp)[forest.nodes["feature"][splits]]
+    columns = np.array([feature.column for feature in model.features], np.intp)[
+        forest.nodes["feature"][splits]
+    ]
     table = pd.DataFrame(
         {
             "gain": np.bincount(columns, forest.nodes["gain"][splits], width).astype(float),

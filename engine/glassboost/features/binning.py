@@ -9,7 +9,7 @@ from glassboost.errors import SettingError
 from glassboost.features.bundles import Digit, find_bundles, member_values, values_of
 from glassboost.features.edges import learn_edges
 from glassboost.features.inputs import Edges, Numbers
-from glassboost.features.views import View
+from glassboost.features.kinds import Feature
 from glassboost.kernels.binning import Binning, bin_entries, bin_rows
 from glassboost.kernels.memory import aligned
 from glassboost.kernels.records import MOST_BINS
@@ -43,7 +43,7 @@ class BinnedRows:
 
     def __init__(
         self,
-        features: Sequence[View],
+        features: Sequence[Feature],
         numbers: Numbers,
         bins: int | None,
         bundle: bool,

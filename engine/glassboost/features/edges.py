@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from glassboost.features.inputs import Edges, Numbers, ranges
-from glassboost.features.views import View
+from glassboost.features.kinds import Feature
 from glassboost.kernels.binning import EdgeSearch, Sampling, find_edges, sample_rows
 from glassboost.kernels.routing import BLOCK
 from glassboost.kernels.thread_pool import ThreadPool
@@ -14,7 +14,7 @@ ROWS_A_BIN = 128  # in the sample that places the edges
 _SAMPLE_VALUES = 2**21  # sorted at once, which bounds the memory for wide tables
 
 
-def learn_edges(features: Sequence[View], numbers: Numbers, bins: int, pool: ThreadPool) -> Edges:
+def learn_edges(features: Sequence[Feature], numbers: Numbers, bins: int, pool: ThreadPool) -> Edges:
     """Return the bin edges of each feature.
 
     A set feature gets a bin for each category. Any other gets a bin for each distinct value if `bins` allows,

@@ -9,7 +9,7 @@ import numpy as np
 
 from glassboost.data.values import is_sparse
 from glassboost.errors import DataError
-from glassboost.features.views import View
+from glassboost.features.kinds import Feature
 from glassboost.kernels.binning import EDGE_LANES, EDGE_LAYOUT, SOURCE, Inputs
 
 
@@ -53,11 +53,11 @@ class Numbers:
 
     def __init__(
         self,
-        features: Sequence[View],
+        features: Sequence[Feature],
         encoded: Any,
         rows: int,
         columns: np.ndarray | None = None,
-        own: dict[View, np.ndarray] | None = None,
+        own: dict[Feature, np.ndarray] | None = None,
     ) -> None:
         self.rows = rows
         self.columns = (

@@ -67,7 +67,6 @@ class Booster(Struct):
     grow_output: Kernel
     apply_output: Kernel
     finish_round: Kernel
-    crews = property(lambda self: self.builders)
 
 
 @inlined

@@ -43,9 +43,9 @@ class LossState(Struct):
     # (outputs, stride, width): the gradients and Hessians; unset if only the loss is wanted
     derivatives: Floats
     width: int  # 2 to store both; 1 to store gradients alone, from which the Hessians follow
-    steepness: float  # the factor in `hessian_from_gradient`
+    hessian_factor: float  # the factor in `hessian_from_gradient`
     losses: Floats  # (shards,): the summed loss
-    sizes: Floats  # (outputs, shards, 2): the sums of the absolute gradients and of the Hessians
+    abs_sums: Floats  # (outputs, shards, 2): the sums of the absolute gradients and of the Hessians
     class_sums: Floats  # (shards, outputs, 2, LANES): working memory for those under softmax
     evaluate: Kernel  # `evaluate_pointwise` or `evaluate_softmax`
 
@@ -145,8 +145,8 @@ def evaluate_pointwise(job: LossState, shard: int, _: int) -> None:
             _keep(out + width * at, width, g, h)
             gradient_sums, hessian_sums = gradient_sums + abs(g), hessian_sums + h
     job.losses[shard] = total(losses)
-    job.sizes[2 * shard] = total(gradient_sums)
-    job.sizes[2 * shard + 1] = total(hessian_sums)
+    job.abs_sums[2 * shard] = total(gradient_sums)
+    job.abs_sums[2 * shard + 1] = total(hessian_sums)
 
 
 @Kernel
@@ -181,12 +181,12 @@ def evaluate_softmax(job: LossState, shard: int, _: int) -> None:
         for output in range(classes if out else 0):
             place, size = out + width * (output * stride + at), sums + output * 2 * LANES
             g = load(place, LANES) * share - where(target == output, 1.0, 0.0)
-            g, h = g * weight, hessian_from_gradient(job.steepness, g) * weight
+            g, h = g * weight, hessian_from_gradient(job.hessian_factor, g) * weight
             _keep(place, width, g, h)
             store(size, load(size, LANES) + abs(g))
             store(size + LANES, load(size + LANES, LANES) + h)
     job.losses[shard] = total(losses)
     for half in range(2 * classes):
-        job.sizes[2 * (half // 2 * job.shard_count + shard) + half % 2] = total(
+        job.abs_sums[2 * (half // 2 * job.shard_count + shard) + half % 2] = total(
             load(sums + half * LANES, LANES)
         )

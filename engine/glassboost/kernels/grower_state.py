@@ -198,4 +198,3 @@ class Grower(Struct):
     plan_search: Kernel  # in `search_plan`
     plan_splits: Kernel  # in `split_plan`
     finish_tree: Kernel  # in `tree`
-    parts = property(lambda self: self.chunks)

@@ -9,7 +9,7 @@ QUERIES_A_TASK = 16
 
 
 class Ranking(Struct):
-    """The arguments of `pull_pairs`. Arrays by row are in the rows' own order, unless noted."""
+    """The arguments of `lambdarank_gradients`. Arrays by row are in the rows' own order, unless noted."""
 
     query_count: int
     starts: Ints  # (query_count + 1,): where each query starts in `order`
@@ -24,7 +24,7 @@ class Ranking(Struct):
 
 
 @Kernel
-def pull_pairs(job: Ranking, task: int, _: int) -> None:
+def lambdarank_gradients(job: Ranking, task: int, _: int) -> None:
     """Compute the gradients and Hessians of the rows in one task's queries."""
     raw, gains, out, discounts = job.raw, job.gains, job.derivatives, job.discounts
     for query in range(task * QUERIES_A_TASK, min((task + 1) * QUERIES_A_TASK, job.query_count)):

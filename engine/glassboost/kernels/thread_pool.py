@@ -83,7 +83,7 @@ class ThreadPool(Struct):
         self.post = _post
         self._helpers: dict[int, Future[None] | None] = {}
 
-    def lead(self, kernel: Kernel, state: Struct, task: int = 0) -> None:
+    def call_parallel(self, kernel: Kernel, state: Struct, task: int = 0) -> None:
         """Call a kernel on this thread, with the other workers awake for its `parallel_for` calls."""
         if self.size == 1:
             return kernel(state, task)
@@ -108,7 +108,7 @@ class ThreadPool(Struct):
         if tasks == 1:
             return kernel(state)
         self.kernel, self.state, self.tasks = kernel.address, state.address, tasks
-        self.lead(_post, self)
+        self.call_parallel(_post, self)
 
     def run_interruptibly(self, kernel: Kernel, state: Any, tasks: int) -> None:
         """Do as `run` does, for long work whose kernel returns early once `is_stopped(state.stop)`.

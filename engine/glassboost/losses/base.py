@@ -127,7 +127,7 @@ class Loss:
         """Return what to subtract from the compiled formula's mean, so that a perfect fit has loss 0."""
         return 0.0
 
-    def row_h(self, targets: Targets) -> float:
+    def typical_hessian(self, targets: Targets) -> float:
         """Return the typical Hessian of a row of weight 1, by which default penalties are scaled."""
         return 1.0
 

@@ -29,7 +29,7 @@ class Tweedie(Loss):
         low, high = 1 - self.parameter, 2 - self.parameter
         return targets.mean(targets.values**high) * (1 / high - 1 / low)
 
-    def row_h(self, targets: Targets) -> float:
+    def typical_hessian(self, targets: Targets) -> float:
         positive = targets.values[targets.values > 0]
         return float(np.median(positive)) ** (2 - self.parameter) if len(positive) else 1.0
 

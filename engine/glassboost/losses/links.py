@@ -16,12 +16,6 @@ class LinkFunction:
     raw_unit: str  # empty where raw scores are in the target's own unit
     inverse: Callable[[np.ndarray], np.ndarray]  # raw scores (outputs, rows) to predictions of that shape
 
-    def __eq__(self, other: object) -> bool:
-        return self is other or self.name == other
-
-    def __hash__(self) -> int:
-        return hash(self.name)
-
 
 def _exp(raw: np.ndarray) -> np.ndarray:
     return np.exp(np.minimum(raw, LARGEST_EXPONENT))

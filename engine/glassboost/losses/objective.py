@@ -41,7 +41,7 @@ class Objective:
                 else np.append(values, np.zeros(stride - rows, values.dtype))
             )
 
-        self.scoring = job = LossState(
+        self.loss_state = job = LossState(
             parameter=loss.parameter,
             outputs=outputs,
             stride=stride,
@@ -52,9 +52,9 @@ class Objective:
             weight=padded(targets.weight),
             derivatives=aligned((outputs, stride, derivatives), np.float64) if derivatives else None,
             width=derivatives,
-            steepness=outputs / (outputs - 1) if outputs > 1 else loss.formula == Formula.LOG_LOSS,
+            hessian_factor=outputs / (outputs - 1) if outputs > 1 else loss.formula == Formula.LOG_LOSS,
             losses=np.zeros(shards),
-            sizes=np.zeros((outputs, shards, 2)),
+            abs_sums=np.zeros((outputs, shards, 2)),
         )
         self.raw = job.raw[:, :rows]
         self.derivatives = job.derivatives[:, :rows] if derivatives == 2 else None
@@ -77,8 +77,8 @@ class Objective:
         """Return the mean loss at `raw`, and bring the stored gradients and Hessians up to date."""
         if self.loss.formula is None:
             return self._evaluate(self.raw, self.derivatives)
-        self._pool.run(self.scoring.evaluate, self.scoring, self.scoring.shard_count)
-        summed = np.cumsum(self.scoring.losses)[-1]  # added in the same order as the kernels do
+        self._pool.run(self.loss_state.evaluate, self.loss_state, self.loss_state.shard_count)
+        summed = np.cumsum(self.loss_state.losses)[-1]  # added in the same order as the kernels do
         return float(self.mean(summed))
 
     def pairs(self, output: int) -> np.ndarray:

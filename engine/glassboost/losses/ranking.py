@@ -53,11 +53,11 @@ class LambdaMART(Loss):
     def accepts(self, values: np.ndarray) -> np.ndarray:
         return (values >= 0) & (values <= 255)
 
-    def row_h(self, targets: Targets) -> float:
+    def typical_hessian(self, targets: Targets) -> float:
         return 0.1
 
     def evaluator(self, targets: Targets, pool: Any) -> Evaluator:
-        from glassboost.kernels.ranking import QUERIES_A_TASK, Ranking, pull_pairs
+        from glassboost.kernels.ranking import QUERIES_A_TASK, Ranking, lambdarank_gradients
 
         queries = Queries(targets)
         ideal = queries.dcg(queries.gains, PAIRED_RANKS)
@@ -75,7 +75,7 @@ class LambdaMART(Loss):
         def evaluate(raw: np.ndarray, derivatives: np.ndarray | None) -> float:
             if derivatives is not None:
                 job.set(raw=raw[0], derivatives=derivatives[0])
-                pool.run(pull_pairs, job, -(-len(ideal) // QUERIES_A_TASK))
+                pool.run(lambdarank_gradients, job, -(-len(ideal) // QUERIES_A_TASK))
             ndcg, weights = queries.ndcg_by_query(raw[0])
             counted = weights > 0
             return 1 - float(np.average(ndcg[counted], weights=weights[counted])) if counted.any() else 0.0

@@ -8,7 +8,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -49,10 +48,6 @@ class Metric:
             self.formula(MetricInputs(RawScores(loss, targets, raw), Resamples(targets), cutoff))[0]
         )
         return self.if_undefined if math.isnan(value) else value
-
-    def at(self, cutoff: float) -> Callable[[Loss, Targets, np.ndarray], float]:
-        """Return `compute` for a model with this cut-off."""
-        return partial(self.compute, cutoff=cutoff)
 
 
 def _is_quantile(loss: Loss) -> bool:
@@ -139,13 +134,3 @@ def usual_scores(loss: Loss, targets: Targets, raw: np.ndarray, cutoff: float) -
     """Return the metrics of `Model.score`: the commonest ones that suit the loss's task."""
     suited = [name for name in _USUAL if loss.task in METRICS[name].tasks]
     return {name: METRICS[name].compute(loss, targets, raw, cutoff) for name in suited}
-
-
-class _ListsUsualMetrics(dict[str, Metric]):
-    """The registry for callers that take `items()` to be the metrics of `usual_scores`."""
-
-    def items(self) -> Any:
-        return [(name, self[name]) for name in _USUAL]
-
-
-METRICS = _ListsUsualMetrics(METRICS)

@@ -8,7 +8,7 @@ from glassboost.data.dataset import SUBSETS
 from glassboost.data.prepare import ROLES
 from glassboost.data.provenance import Provenance
 from glassboost.data.splits import METHODS, Split
-from glassboost.features.views import View
+from glassboost.features.kinds import Feature
 from glassboost.kernels.records import SET_BYTES, Stop
 from glassboost.metrics import METRICS
 from glassboost.model.forest import Forest
@@ -69,7 +69,7 @@ def check_provenance(provenance: Provenance) -> None:
     require(split.method in METHODS if split else len(provenance.drawn) <= 1, "its split is wrong")
 
 
-def check_forest(forest: Forest, views: tuple[View, ...]) -> None:
+def check_forest(forest: Forest, features: tuple[Feature, ...]) -> None:
     """Check that the nodes form trees and every index is in range, since the kernels check no bounds."""
     nodes, starts = forest.nodes, forest.starts
     require(starts.shape == (forest.rounds * forest.outputs + 1,), "the number of trees is wrong")
@@ -84,8 +84,8 @@ def check_forest(forest: Forest, views: tuple[View, ...]) -> None:
     require((lefts > at) & (lefts + 1 < starts[trees + 1]), "a node's children lie outside its tree")
     parents = np.bincount(np.concatenate([starts[:-1], lefts, lefts + 1]), minlength=len(nodes))
     require(parents == 1, "a node does not have exactly one parent")
-    require((splits["feature"] >= 0) & (splits["feature"] < len(views)), "a split reads an unknown column")
-    is_set = np.array([view.kind == "set" for view in views], bool)[splits["feature"]]
+    require((splits["feature"] >= 0) & (splits["feature"] < len(features)), "a split reads an unknown column")
+    is_set = np.array([feature.kind == "set" for feature in features], bool)[splits["feature"]]
     require(
         ((splits["set_bytes"] > 0) == is_set) & (splits["set_bytes"] <= SET_BYTES),
         "a split does not suit its column",

@@ -16,7 +16,7 @@ from glassboost.data.provenance import Provenance
 from glassboost.data.schema import Schema
 from glassboost.envelope import Envelope
 from glassboost.errors import FileError, OutOfMemoryError
-from glassboost.features.views import CALENDAR, View, ViewKind
+from glassboost.features.kinds import CALENDAR, Feature, FeatureKind
 from glassboost.files import atomic_write
 from glassboost.kernels.records import MOST_IN_SET, NODE
 from glassboost.losses.custom import CustomLoss
@@ -52,7 +52,7 @@ def model_bytes(fields: dict[str, Any]) -> bytes:
         "class_type": class_type,
         "positive": task.positive,
         "schema": fields["schema"].to_dict(),
-        "views": [[view.column, view.kind, view.levels] for view in fields["views"]],
+        "views": [[feature.column, feature.kind, feature.levels] for feature in fields["views"]],
         "cutoff": fields["cutoff"],
         "costs": fields["costs"],
         **_training_header(record, task),
@@ -63,7 +63,7 @@ def model_bytes(fields: dict[str, Any]) -> bytes:
         "starts": forest.starts,
         "sets": forest.sets,
         "tables": np.concatenate(
-            [np.zeros(0), *(view.table for view in fields["views"] if view.table is not None)]
+            [np.zeros(0), *(feature.table for feature in fields["views"] if feature.table is not None)]
         ),
         **{_key("node_", name): forest.nodes[name] for name in NODE.names or ()},
         **{f"round_{name}": forest.round_parameters[name] for name in ROUND_PARAMETERS.names or ()},
@@ -148,7 +148,7 @@ def _rebuild(arrays: dict[str, np.ndarray]) -> dict[str, Any]:
     check_task(task, header["classes"])
     base = arrays["base"].astype(np.float64)
     require(base.shape == (task.outputs,) and np.isfinite(base).all(), "its starting scores are wrong")
-    views = _views(header["views"], arrays["tables"].astype(np.float64), schema)
+    features = _features(header["views"], arrays["tables"].astype(np.float64), schema)
     forest = Forest(
         _records(arrays, "node_", NODE),
         arrays["starts"].astype(np.int64, casting="equiv"),
@@ -156,11 +156,11 @@ def _rebuild(arrays: dict[str, np.ndarray]) -> dict[str, Any]:
         _records(arrays, "round_", ROUND_PARAMETERS),
         task.outputs,
     )
-    check_forest(forest, views)
+    check_forest(forest, features)
     return {
         "task": task,
         "schema": schema,
-        "views": views,
+        "views": features,
         "base": base,
         "forest": forest,
         "n_jobs": settings.n_jobs,
@@ -184,12 +184,12 @@ def _training_record(
     return TrainingRecord(settings, history, provenance, profile)
 
 
-def _views(saved: list[Any], tables: np.ndarray, schema: Schema) -> tuple[View, ...]:
+def _features(saved: list[Any], tables: np.ndarray, schema: Schema) -> tuple[Feature, ...]:
     """Return the saved features, each checked against its column. `tables` has their tables end to end."""
-    views = []
+    features = []
     for index, kind, levels in saved:
         require(
-            type(index) is type(levels) is int and index >= 0 and kind in get_args(ViewKind),
+            type(index) is type(levels) is int and index >= 0 and kind in get_args(FeatureKind),
             "a view is unknown",
         )
         column, table = schema.columns[index], None
@@ -202,5 +202,5 @@ def _views(saved: list[Any], tables: np.ndarray, schema: Schema) -> tuple[View, 
         if kind == "table":
             table, tables = np.split(tables, [len(column.categories) + 2])
             require(table.shape == (len(column.categories) + 2,), "a category table is cut short")
-        views.append(View(index, kind, levels, table))
-    return tuple(views)
+        features.append(Feature(index, kind, levels, table))
+    return tuple(features)

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from glassboost.data.column import Column
-from glassboost.features.views import View
+from glassboost.features.kinds import Feature
 from glassboost.kernels.records import Stop
 from glassboost.model.forest import Forest
 from glassboost.model.tree import Node, Tree, make_rule
 
 
 def list_tree(
-    forest: Forest, round: int, output: int, columns: Sequence[Column], views: Sequence[View]
+    forest: Forest, round: int, output: int, columns: Sequence[Column], features: Sequence[Feature]
 ) -> Tree:
     """Return the tree of one round, counted from 1, and one output."""
     start, stop = forest.starts[(round - 1) * forest.outputs + output :][:2]
@@ -26,7 +26,7 @@ def list_tree(
         if left:
             record = records[index]
             members = forest.sets[record["cut"]] if record["set_bytes"] else None
-            rule = make_rule(record, members, columns, views)
+            rule = make_rule(record, members, columns, features)
             depths[left] = depths[left + 1] = depths[index] + 1
         children = (left or None, left + 1 if left else None)
         statistics = (G, H, rows, cover, gain, weight, weight * rate)

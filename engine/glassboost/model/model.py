@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass, fields, replace
-from functools import cached_property, wraps
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -17,10 +17,11 @@ from glassboost.data.profile import Profile
 from glassboost.data.provenance import Provenance
 from glassboost.data.schema import Schema, as_table
 from glassboost.errors import DataError, SettingError
-from glassboost.features.views import View
+from glassboost.features.kinds import Feature
 from glassboost.losses import Loss
+from glassboost.losses.links import LOGIT
 from glassboost.losses.objective import mean_loss
-from glassboost.metrics import METRICS, decide
+from glassboost.metrics import decide, usual_scores
 from glassboost.model.file import read_model, write_model
 from glassboost.model.forest import Forest
 from glassboost.model.history import History
@@ -33,22 +34,6 @@ from glassboost.model.tree import Tree
 from glassboost.settings import Settings
 
 
-def _replacing_record_fields(cls: Any) -> Any:
-    """Let `dataclasses.replace` take a model's `settings` and `history`, which belong to its record."""
-    init = cls.__init__
-
-    @wraps(init)
-    def __init__(self: Any, *values: Any, **named: Any) -> None:
-        if changes := {name: named.pop(name) for name in ("settings", "history") if name in named}:
-            named["record"] = replace(named["record"], **changes)
-            named["n_jobs"] = named["record"].settings.n_jobs
-        init(self, *values, **named)
-
-    cls.__init__ = __init__
-    return cls
-
-
-@_replacing_record_fields
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """A trained gradient-boosting model: a sum of trees, and a link from that sum to a prediction.
@@ -91,7 +76,7 @@ class Model:
 
     task: Task
     schema: Schema
-    views: tuple[View, ...]
+    features: tuple[Feature, ...]
     base: np.ndarray
     forest: Forest
     record: TrainingRecord | None = None
@@ -316,7 +301,7 @@ class Model:
         >>> model.predict_proba(frame[:2]).shape
         (2, 3)
         """
-        if self.classes is None and self.loss.link != "logit":
+        if self.classes is None and self.loss.link is not LOGIT:
             raise SettingError(f"A model with the loss {self.loss.name} has no classes, so no probabilities.")
         return self._probabilities(self.raw_scores(X, rounds))
 
@@ -372,8 +357,7 @@ class Model:
             rows = as_subset(rows, replace(self.task.roles, ignored=()), features=self.schema.names)
         subset = self.task.knowable(rows)
         targets, raw = self.task.targets(subset), self.raw_scores(subset)
-        suited = {name: metric for name, metric in METRICS.items() if self.loss.task in metric.tasks}
-        scores = {name: metric.at(self.cutoff)(self.loss, targets, raw) for name, metric in suited.items()}
+        scores = usual_scores(self.loss, targets, raw, self.cutoff)
         if self.has_custom_loss:  # the user's own loss has only derivatives
             return scores
         return {"loss": mean_loss(self.loss, targets, raw), **scores}
@@ -443,7 +427,7 @@ class Model:
             raise SettingError(
                 f"The model has rounds 1 to {self.rounds} and outputs 0 to {self.outputs - 1}."
             )
-        return list_tree(self.forest, round, output, self.schema.columns, self.views)
+        return list_tree(self.forest, round, output, self.schema.columns, self.features)
 
     def paths(self, X: Any, round: int, output: int = 0) -> list[list[int]]:
         """Trace each row through one tree.
@@ -470,7 +454,7 @@ class Model:
         round_parameters = one.round_parameters.copy()
         round_parameters["learning_rate"] = 1
         table, _ = self.features_and_offset(X, None, needs_exposure=False)
-        predictor = Predictor(replace(one, round_parameters=round_parameters), self.views, 1)
+        predictor = Predictor(replace(one, round_parameters=round_parameters), self.features, 1)
         leaves = predictor.predict(self.schema.encode(table), table.shape[0], np.zeros(self.outputs), 1)
         return [routes[int(leaf)] for leaf in leaves[output]]
 
@@ -495,7 +479,9 @@ class Model:
         """
         forest, width = self.forest, len(self.schema.columns)
         splits = np.flatnonzero(forest.nodes["left"])
-        columns = np.array([view.column for view in self.views], np.intp)[forest.nodes["feature"][splits]]
+        columns = np.array([feature.column for feature in self.features], np.intp)[
+            forest.nodes["feature"][splits]
+        ]
         places = forest.tree_of[splits] // self.outputs * width + columns
         gains = np.bincount(places, forest.nodes["gain"][splits], self.rounds * width)
         return gains.reshape(-1, width).astype(float, copy=False)
@@ -512,7 +498,7 @@ class Model:
 
     @cached_property
     def _predictor(self) -> Predictor:
-        return Predictor(self.forest, self.views, self.n_jobs)
+        return Predictor(self.forest, self.features, self.n_jobs)
 
     def _predictor_for(self, start: int, stop: int) -> tuple[Predictor, int]:
         """Return a predictor for the rounds after `start` up to `stop`, and the round in it that is `start`.
@@ -521,7 +507,7 @@ class Model:
         """
         if "_predictor" in vars(self) or (stop - start) * 4 >= self.rounds:
             return self._predictor, start
-        return Predictor(self.forest.between(start, stop), self.views, self.n_jobs), 0
+        return Predictor(self.forest.between(start, stop), self.features, self.n_jobs), 0
 
     def checked_rounds(self, rounds: int | None) -> int:
         """Return `rounds`, or all the rounds for None. Raise `SettingError` if the model has fewer."""

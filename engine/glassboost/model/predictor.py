@@ -9,7 +9,7 @@ import numpy as np
 
 from glassboost import memory
 from glassboost.features.inputs import Edges, Numbers, ranges
-from glassboost.features.views import View
+from glassboost.features.kinds import Feature
 from glassboost.kernels import shapley
 from glassboost.kernels.compiler import Kernel
 from glassboost.kernels.memory import aligned
@@ -37,7 +37,7 @@ class Predictor:
     output.
     """
 
-    def __init__(self, forest: Forest, features: Sequence[View], n_jobs: int | None) -> None:
+    def __init__(self, forest: Forest, features: Sequence[Feature], n_jobs: int | None) -> None:
         self.forest, self._n_jobs, nodes = forest, n_jobs, forest.nodes
         self._local = threading.local()
         rules, is_split = np.zeros(len(nodes), RULE), nodes["left"] > 0
@@ -203,7 +203,7 @@ def _run(kernel: Kernel, job: Any, numbers: Numbers, task_rows: int, workers: in
         pool.run(kernel, job, tasks)
 
 
-def _one_value_reader(feature: View) -> Callable[[float], float]:
+def _one_value_reader(feature: Feature) -> Callable[[float], float]:
     """Return a function that computes the feature from one encoded value of its column."""
     if feature.kind == "value":
         return float

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from glassboost.data.column import Column
-from glassboost.features.views import CALENDAR, View
+from glassboost.features.kinds import CALENDAR, Feature
 from glassboost.kernels.records import Stop
 
 STOP_REASONS = {
@@ -48,7 +48,7 @@ class Rule:
     """
 
     source: Column
-    view: View
+    feature: Feature
     threshold: float
     members: np.ndarray | None
     missing_left: bool
@@ -56,16 +56,18 @@ class Rule:
     @property
     def subject(self) -> str:
         """The name of what is tested, as in "rooms" or "listed: month"."""
-        return f"{self.source.name}: {self.view.kind}" if self.view.kind in CALENDAR else self.source.name
+        return (
+            f"{self.source.name}: {self.feature.kind}" if self.feature.kind in CALENDAR else self.source.name
+        )
 
     @cached_property
     def _goes_left(self) -> np.ndarray | None:
         """Whether each category goes left, or None if the split is not on categories."""
-        if self.view.table is not None:
-            return self.view.table[:-2] <= self.threshold
+        if self.feature.table is not None:
+            return self.feature.table[:-2] <= self.threshold
         if self.members is None:
             return None
-        goes_left, levels = np.full(len(self.source.categories), self.missing_left), self.view.levels
+        goes_left, levels = np.full(len(self.source.categories), self.missing_left), self.feature.levels
         goes_left[:levels] = np.unpackbits(self.members, bitorder="little")[1 : levels + 1]
         return goes_left
 
@@ -91,14 +93,14 @@ class Rule:
             return f"{'not in' if negated else 'in'} {{{', '.join(names)}{more}}}"
         if self.threshold == math.inf:
             return "is not missing"
-        if self.view.kind not in CALENDAR:
+        if self.feature.kind not in CALENDAR:
             # Large numbers are shown whole, and rounding up would name a value that goes right.
             shown = math.floor(self.threshold) if 1e5 <= abs(self.threshold) < math.inf else self.threshold
             return f"≤ {self.source.format(shown)}"
         last = math.floor(self.threshold)
-        if self.view.kind == "hour":
+        if self.feature.kind == "hour":
             return f"≤ {last}:59"
-        return f"≤ {_MONTHS[(last - 1) % 12] if self.view.kind == 'month' else _WEEKDAYS[last % 7]}"
+        return f"≤ {_MONTHS[(last - 1) % 12] if self.feature.kind == 'month' else _WEEKDAYS[last % 7]}"
 
     def __repr__(self) -> str:
         return f"Rule({str(self)!r})"
@@ -108,12 +110,12 @@ class Rule:
 
 
 def make_rule(
-    record: np.void, members: np.ndarray | None, columns: Sequence[Column], views: Sequence[View]
+    record: np.void, members: np.ndarray | None, columns: Sequence[Column], features: Sequence[Feature]
 ) -> Rule:
     """Return the rule of a split, from its node record and its bitset of categories, if it has one."""
-    view, threshold = views[record["feature"]], float(record["threshold"])
-    missing_left = bool(record["missing_left"] if view.table is None else view.table[-2] <= threshold)
-    return Rule(columns[view.column], view, threshold, members, missing_left)
+    feature, threshold = features[record["feature"]], float(record["threshold"])
+    missing_left = bool(record["missing_left"] if feature.table is None else feature.table[-2] <= threshold)
+    return Rule(columns[feature.column], feature, threshold, members, missing_left)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,9 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from glassboost.errors import SettingError
-from glassboost.project.entries import Note as Note
-from glassboost.project.entries import Place as Place
-from glassboost.project.entries import SavedRun as SavedRun
+from glassboost.project.entries import Note, Place, SavedRun
 from glassboost.project.plan import Plan
 from glassboost.settings import check_settings
 

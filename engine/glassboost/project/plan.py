@@ -305,8 +305,6 @@ class Plan:
 
         return self._saved_assignment[0] if self._saved_assignment else assignment_of(self.dataset())
 
-    sides = split_assignment
-
     def keep_assignment(self, assignment: "np.ndarray") -> None:
         """Make `dataset` use a saved split assignment, since another NumPy may draw other rows."""
         self._saved_assignment[:] = [assignment]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from glassboost.errors import SettingError
 from glassboost.extras import require
 from glassboost.model.model import Model
-from glassboost.server.answering import Answerer
+from glassboost.server.answering import RequestScorer
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
@@ -48,7 +48,7 @@ def server_app(model: Model, max_body: float = MOST_MEGABYTES) -> "FastAPI":
         raise SettingError(f"The server needs a Model, as from `load`, not {type(model).__name__}.")
     if not (isinstance(max_body, Real) and 0 < float(max_body) < 1e6):
         raise SettingError(f"The largest body must be a number of megabytes above 0, not {max_body!r}.")
-    return app_around(Answerer(model), round(max_body * 1_000_000))
+    return app_around(RequestScorer(model), round(max_body * 1_000_000))
 
 
 def serve(

@@ -18,7 +18,7 @@ class TooLargeError(DataError):
     """Raised when a request, or its response, would pass a limit."""
 
 
-class Answerer:
+class RequestScorer:
     """Turns the rows of a request into the content of the response, for one model."""
 
     def __init__(self, model: Model) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from glassboost.data.column import Column
 from glassboost.data.parsing.spelling import DURATION
-from glassboost.server.answering import Answerer
+from glassboost.server.answering import RequestScorer
 
 Json = dict[str, Any]
 
@@ -13,28 +13,28 @@ _MOST_EXAMPLES = 50  # of a column's categories
 _NUMBER, _TEXT = {"type": "number"}, {"type": "string"}
 
 
-def example_row(answerer: Answerer) -> Json:
+def example_row(scorer: RequestScorer) -> Json:
     """Return a row that the model accepts."""
-    return {column.name: _describe(column)["examples"][0] for column in answerer.inputs}
+    return {column.name: _describe(column)["examples"][0] for column in scorer.inputs}
 
 
-def describe_api(answerer: Answerer, most_bytes: int) -> Json:
+def describe_api(scorer: RequestScorer, most_bytes: int) -> Json:
     """Return the OpenAPI 3.1 document of the server."""
-    model = answerer.model
-    row = _object({column.name: _describe(column) for column in answerer.inputs})
+    model = scorer.model
+    row = _object({column.name: _describe(column) for column in scorer.inputs})
     if exposure := model.task.roles.exposure:
         row["properties"][exposure] = _NUMBER | {"exclusiveMinimum": 0, "description": "The exposure."}
 
-    always = {"predictions": _list_of({"enum": answerer.classes} if answerer.classes else _NUMBER)}
-    if answerer.classes:
+    always = {"predictions": _list_of({"enum": scorer.classes} if scorer.classes else _NUMBER)}
+    if scorer.classes:
         note = f"For each row, in the order of classes. {model.probability_note}".strip()
-        always["classes"] = {"const": answerer.classes}
+        always["classes"] = {"const": scorer.classes}
         always["probabilities"] = _list_of(_list_of(_NUMBER)) | {"description": note}
     unseen = {"type": "object", "additionalProperties": _list_of(_TEXT)}
     sometimes = {"unseen": unseen | {"description": "By column, categories that training never saw."}}
     effect = _NUMBER if model.outputs == 1 else _list_of(_NUMBER)
     explained = {
-        "shap": _list_of(_object({column.name: effect for column in answerer.features})),
+        "shap": _list_of(_object({column.name: effect for column in scorer.features})),
         "base_values": _list_of(effect),
         "unit": {"const": model.raw_unit},
     }
@@ -68,7 +68,7 @@ def describe_api(answerer: Answerer, most_bytes: int) -> Json:
             "schemas": {
                 "Row": row,
                 "Rows": _object({"rows": _list_of(_named("Row"))})
-                | {"examples": [{"rows": [example_row(answerer)]}]},
+                | {"examples": [{"rows": [example_row(scorer)]}]},
                 "Predictions": _object(always, sometimes),
                 "Explanations": _object(always | explained, sometimes),
                 "Problem": _object({"detail": _TEXT}, {"row": {"type": "integer"}, "column": _TEXT}),

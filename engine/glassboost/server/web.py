@@ -18,7 +18,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from glassboost.data.records import RowError
 from glassboost.errors import DataError, SettingError
-from glassboost.server.answering import Answerer, TooLargeError
+from glassboost.server.answering import RequestScorer, TooLargeError
 from glassboost.server.openapi import describe_api, example_row
 
 _QUICK_BYTES = 8192  # so few rows are scored in less time than handing them to a thread takes
@@ -77,10 +77,10 @@ def _problem(status: int, detail: str, **place: Any) -> tuple[int, bytes]:
     return status, to_json({"detail": detail} | {name: at for name, at in place.items() if at is not None})
 
 
-def app_around(answerer: Answerer, most_bytes: int) -> FastAPI:
+def app_around(scorer: RequestScorer, most_bytes: int) -> FastAPI:
     """Return the FastAPI application with the three routes, its kernels already loaded."""
-    model, description = answerer.model, describe_api(answerer, most_bytes)
-    answerer.explain([example_row(answerer)])  # so that no request waits for a kernel to load or compile
+    model, description = scorer.model, describe_api(scorer, most_bytes)
+    scorer.explain([example_row(scorer)])  # so that no request waits for a kernel to load or compile
 
     async def health(request: Request) -> JSONResponse:
         about = {"target": model.target, "loss": model.loss.name, "rounds": model.rounds}
@@ -89,8 +89,8 @@ def app_around(answerer: Answerer, most_bytes: int) -> FastAPI:
     app = FastAPI(title="Glassboost", redoc_url=None)
     app.openapi = lambda: description  # type: ignore[method-assign]
     app.state.endpoints = {
-        "/predict": _Endpoint(answerer.predict, most_bytes, _QUICK_BYTES),
-        "/explain": _Endpoint(answerer.explain, most_bytes, 0),
+        "/predict": _Endpoint(scorer.predict, most_bytes, _QUICK_BYTES),
+        "/explain": _Endpoint(scorer.explain, most_bytes, 0),
     }
     for path, endpoint in app.state.endpoints.items():
         app.add_route(path, endpoint, ["POST"])

@@ -52,7 +52,7 @@ def _correlation(name: str) -> Finder:
 
 def _found(trial: Trial, round: int) -> int:
     """Return how many training rows of class 1 are predicted as such."""
-    return int((trial.predict(trial.parts[0], round)[trial.toy.y > 0] > 0.5).sum())
+    return int((trial.predict(trial.subsets[0], round)[trial.toy.y > 0] > 0.5).sum())
 
 
 # fmt: off
@@ -91,7 +91,7 @@ FACTS: dict[str, Fact] = {
         for name, words in (("G", "G"), ("H", "H"), ("weight", "The weight, before η,"))
     },
     "drag": Fact("How far bad rows drag the fit",
-        lambda trial, round: trial.keep(studies.drag)[round], "points generated"),
+        lambda trial, round: trial.keep(studies.outlier_shift)[round], "points generated"),
     "bias": Fact("Squared bias, over other draws of the rows",
         lambda trial, round: trial.keep(studies.refits).bias[round], "line numbers generated refits"),
     "variance": Fact("Variance, over other draws of the rows",

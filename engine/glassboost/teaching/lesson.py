@@ -150,7 +150,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Wish:
+class StepState:
     """The state of a step on screen: the round, node and column in view, and the reader's changes."""
 
     step: Step

@@ -29,7 +29,7 @@ def grid(toy: Toy, size: int) -> pd.DataFrame:
     )
 
 
-def pull(trial: Trial, reach: float) -> tuple[np.ndarray, np.ndarray]:
+def negative_gradients(trial: Trial, reach: float) -> tuple[np.ndarray, np.ndarray]:
     """Return errors from −`reach` to `reach`, and the negative gradient of the trial's loss at each.
 
     An error is the target minus the raw score. Under log loss, it is minus the raw score of a row of class 1.
@@ -52,7 +52,7 @@ class Parabola(NamedTuple):
 
 def parabola(trial: Trial, round: int, node: int) -> Parabola:
     """Return the loss around one node of the tree that follows `round` rounds, and its approximations."""
-    inside = np.array([node in path for path in trial.model.paths(trial.parts[0], round + 1)])
+    inside = np.array([node in path for path in trial.model.paths(trial.subsets[0], round + 1)])
     inside &= trial.factors(round) > 0
     if not inside.any():
         raise SettingError("No row reaches this node.")
@@ -100,7 +100,7 @@ def refits(trial: Trial) -> Refits:
     return Refits(x, np.array(fits), np.maximum(bias, 0), variance)
 
 
-def drag(trial: Trial) -> np.ndarray:
+def outlier_shift(trial: Trial) -> np.ndarray:
     """Return, by round, how far the outlier or the wrong labels have moved their own rows' predictions."""
     if not trial.toy.spoiled:
         return np.full(trial.rounds + 1, np.nan)
@@ -127,7 +127,7 @@ def bundles(trial: Trial) -> Bundles:
     """Return how the engine has packed the training rows for its histograms."""
     data = trial.run.data
     table, rows = data.binned.table, len(data.part)
-    names = np.array([data.schema.names[feature.column] for feature in data.views])
+    names = np.array([data.schema.names[feature.column] for feature in data.features])
     byte_values = np.take_along_axis(table.byte_values, table.bin_indices[:, :rows].astype(np.intp), axis=1)
     members = [table.byte_of == byte for byte in np.unique(table.byte_of)]
     values = np.stack([byte_values[each].sum(axis=0) for each in members], axis=1)
@@ -144,4 +144,4 @@ def importance(trial: Trial, round: int, on_fresh_rows: bool = True) -> pd.DataF
 
     Gain and splits come from training. Permutation and SHAP are measured only if `on_fresh_rows`.
     """
-    return importances(trial.model, trial.parts[1] if on_fresh_rows else None, rounds=round)
+    return importances(trial.model, trial.subsets[1] if on_fresh_rows else None, rounds=round)

@@ -98,14 +98,14 @@ class Trial:
         self.knobs, self.settings = knobs, settings = settle(toy.traits, given)
         self.loss: Loss = make_loss(settings.loss, settings)
         self._is_bagging = knobs["method"] == "bagging"
-        self.parts = [self._subset(rows) for rows in (toy.train, toy.fresh) if rows is not None]
+        self.subsets = [self._subset(rows) for rows in (toy.train, toy.fresh) if rows is not None]
         changes: dict[str, Any] = {"n_estimators": settings.n_estimators + 1}
         if self._is_bagging:
             changes |= {"loss": self._gradients_at_the_mean, "learning_rate": 1.0}
         elif knobs["method"] == "gradient":
             changes["loss"] = self._with_unit_hessian
-        validation = self.parts[1] if len(self.parts) > 1 and "loss" not in changes else None
-        dataset = Dataset(Roles("y"), self.parts[0], validation)
+        validation = self.subsets[1] if len(self.subsets) > 1 and "loss" not in changes else None
+        dataset = Dataset(Roles("y"), self.subsets[0], validation)
         self.run = run = Run(dataset, interactive=False, **vars(replace(settings, **changes)))
         run.advance(np.inf)
         self.rounds = min(run.rounds, settings.n_estimators)
@@ -159,7 +159,7 @@ class Trial:
     @cached_property
     def scores(self) -> np.ndarray:
         """The raw scores of the training rows after each round, as (rounds + 2, rows)."""
-        return self.staged(self.parts[0])
+        return self.staged(self.subsets[0])
 
     @cached_property
     def curves(self) -> list[np.ndarray]:
@@ -168,7 +168,7 @@ class Trial:
         if self.knobs["method"] == "boosting":
             curves = [each for each in (history.train_loss, history.validation_loss) if each is not None]
         else:
-            curves = [mean_losses(self.loss, subset.target, self.staged(subset)) for subset in self.parts]
+            curves = [mean_losses(self.loss, subset.target, self.staged(subset)) for subset in self.subsets]
         return [curve[: self.rounds + 1] for curve in curves]
 
     @property
@@ -216,7 +216,7 @@ class Trial:
             The training rows with the raw score `F`, the gradient `g`, the Hessian `h`, the `leaf` weight and
             the `new F`.
         """
-        (g, h), leaves = self.derivatives(round), self.next_weights(self.parts[0], round)
+        (g, h), leaves = self.derivatives(round), self.next_weights(self.subsets[0], round)
         worked = {"F": self.scores[round], "g": g, "h": h, "leaf": leaves, "new F": self.scores[round + 1]}
         rounding = 1e-10 * np.abs(self.toy.y).max()  # by hand, what is smaller would be 0
         for name in ("g", "leaf"):

@@ -10,21 +10,21 @@ import tomlkit
 from glassboost.errors import FileError
 from glassboost.files import atomic_write
 from glassboost.teaching.knobs import data_key
-from glassboost.teaching.lesson import Lesson, Step, Wish
+from glassboost.teaching.lesson import Lesson, Step, StepState
 from glassboost.teaching.reading import parse_lesson
 from glassboost.teaching.toys import Toy
 
 _NUMBERS_A_LINE = 5
 
 
-def save_lesson(lesson: Lesson, path: str | os.PathLike[str], wishes: Mapping[Step, Wish]) -> None:
+def save_lesson(lesson: Lesson, path: str | os.PathLike[str], wishes: Mapping[Step, StepState]) -> None:
     """Save the lesson so that each step opens with the settings and the points that it has on screen."""
     document = tomlkit.parse(lesson.source)
     tables: Any = document["step"]
     for step, table in zip(lesson.steps, tables, strict=True):
-        if (wish := wishes.get(step)) and wish.is_changed:
-            _write_settings(table, wish)
-            _write_points(table, wish)
+        if (step_state := wishes.get(step)) and step_state.is_changed:
+            _write_settings(table, step_state)
+            _write_points(table, step_state)
     source = tomlkit.dumps(document)
     try:
         parse_lesson(source, Path(path))
@@ -34,26 +34,26 @@ def save_lesson(lesson: Lesson, path: str | os.PathLike[str], wishes: Mapping[St
         temporary.write_text(source, "utf-8")
 
 
-def _write_settings(table: Any, wish: Wish) -> None:
-    step = wish.step
-    if wish.changes:
-        changes = {name: 0 if value is None else value for name, value in wish.changes.items()}
+def _write_settings(table: Any, step_state: StepState) -> None:
+    step = step_state.step
+    if step_state.changes:
+        changes = {name: 0 if value is None else value for name, value in step_state.changes.items()}
         # TOML has no null, so a lesson spells "no limit" as 0.
         table.setdefault("settings", tomlkit.inline_table()).update(changes)
-    last = max(knobs["n_estimators"] for knobs in step.settings(wish.changes).values())
-    stops = [wish.round] if len(step.rounds) == 1 else step.rounds
+    last = max(knobs["n_estimators"] for knobs in step.settings(step_state.changes).values())
+    stops = [step_state.round] if len(step.rounds) == 1 else step.rounds
     stops = sorted({min(stop, last) for stop in stops})
     if stops != (list(step.rounds) if "rounds" in table else [last]):
         table["rounds"] = stops if len(stops) > 1 else stops[0]
-    if wish.node != step.node:
-        table["node"] = wish.node
+    if step_state.node != step.node:
+        table["node"] = step_state.node
 
 
-def _write_points(table: Any, wish: Wish) -> None:
+def _write_points(table: Any, step_state: StepState) -> None:
     """Write the points that are in view. Edits to data that the controls have left are not written."""
-    step, edits = wish.step, {**wish.step.edits, **wish.edits}
+    step, edits = step_state.step, {**step_state.step.edits, **step_state.edits}
     entries = []
-    for name, knobs in step.settings(wish.changes).items():
+    for name, knobs in step.settings(step_state.changes).items():
         if not (toy := edits.pop(data_key(knobs), None)):
             continue
         if _are_the_steps_points(toy, step):

@@ -17,7 +17,7 @@ from glassboost.losses.objective import Objective
 from glassboost.metrics import METRICS
 from glassboost.model.forest import Forest
 from glassboost.settings import Settings
-from glassboost.training.needs import ADVICE, MANY_SCORES, score_bytes
+from glassboost.training.memory_needs import ADVICE, MANY_SCORES, score_bytes
 from glassboost.training.python_steps import PythonSteps, needs_python
 from glassboost.training.rows import TrainingRows
 from glassboost.training.store import TreeStore
@@ -82,7 +82,7 @@ class BoosterState:
                 objective.raw[:] = start.predict_raw(data.held).T if index else data.start_raw
             else:
                 objective.begin(data.base)
-        self.booster = make_booster(data, settings, *(each.scoring for each in self.objectives))
+        self.booster = make_booster(data, settings, *(each.loss_state for each in self.objectives))
         self.booster.round = start.rounds if start else 0
         in_python = needs_python(data, settings)
         self.steps = PythonSteps(data, settings, self.training, self.booster) if in_python else None
@@ -111,10 +111,12 @@ class BoosterState:
             losses = np.array([self.evaluate()])
         else:
             booster.losses = losses = np.full((rounds, 2), np.nan)
-            self.data.pool.lead(boost, booster, rounds)  # every round runs in `kernels.boosting.boost`
+            self.data.pool.call_parallel(
+                boost, booster, rounds
+            )  # every round runs in `kernels.boosting.boost`
             for subset, objective in enumerate(self.objectives):
                 losses[:, subset] = objective.mean(losses[:, subset])
-        store.take(booster, self.data.first_view)
+        store.take(booster, self.data.first_feature)
         return losses[: booster.rounds_done]
 
     def checkpoint(self) -> Checkpoint:
@@ -154,7 +156,7 @@ class BoosterState:
         """
         start, stop = forest.starts[round * forest.outputs + output :][:2]
         nodes = forest.nodes[start:stop].copy()
-        nodes["feature"] -= self.data.first_view
+        nodes["feature"] -= self.data.first_feature
         return nodes
 
     def walk(self, nodes: np.ndarray, sets: np.ndarray, subset: int, **results: np.ndarray) -> None:
@@ -162,7 +164,7 @@ class BoosterState:
 
         `results` are the fields of the Walk to fill: `leaves`, or `raw` together with `values`.
         """
-        loss_state = self.objectives[subset].scoring
+        loss_state = self.objectives[subset].loss_state
         table = self.data.held_table if subset else self.data.binned.table
         job = make_walk(table, loss_state, nodes=nodes, size=len(nodes), sets=sets, **results)
         self.data.pool.run(walk_shard, job, loss_state.shard_count)

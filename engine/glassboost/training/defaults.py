@@ -15,6 +15,7 @@ from glassboost.data.target import choose_loss, distinct_codes, loss_for_log_los
 from glassboost.errors import DataError, SettingError
 from glassboost.losses import LOSSES
 from glassboost.losses.custom import CustomLoss
+from glassboost.losses.links import IDENTITY, LOG
 from glassboost.metrics import METRICS
 from glassboost.model.model import Model
 from glassboost.model.task import Task, loss_settings, make_loss
@@ -157,17 +158,19 @@ def _table_defaults(subset: Subset, task: Task, preset: str | None) -> dict[str,
     rows, columns = subset.features.shape
     loss, size = task.loss, math.log10(rows)
     # Penalties are in the unit of one row's Hessian, so that the units of weights and targets do not matter.
-    row_h = 1.0 if subset.weight is None else float(np.median(subset.weight))
+    typical_hessian = 1.0 if subset.weight is None else float(np.median(subset.weight))
     if loss.task in ("count", "ranking"):
-        row_h *= loss.row_h(task.targets(subset))
+        typical_hessian *= loss.typical_hessian(task.targets(subset))
     rate = np.interp(size, [3.5, 4.5, 5, 6], [0.08, 0.1, 0.15, 0.25])
     rate *= np.clip(math.sqrt(task.outputs / 4), 1, 2)  # with many classes, rounds cost more
     found: dict[str, Any] = {
         "learning_rate": round(float(rate), 2),
         "max_depth": int(np.interp(size, [2.5, 4.3], [4, 8]) + 0.5),
-        "reg_lambda": _rounded(row_h),
-        "cat_smooth": _rounded(row_h),
-        "min_child_weight": _rounded(row_h * (1 if loss.link == "identity" and not loss.needs else 0.01)),
+        "reg_lambda": _rounded(typical_hessian),
+        "cat_smooth": _rounded(typical_hessian),
+        "min_child_weight": _rounded(
+            typical_hessian * (1 if loss.link is IDENTITY and not loss.needs else 0.01)
+        ),
         "colsample_bynode": 0.5 if columns > 3 else 1.0,
         "subsample": 0.8 if _TINY <= rows < _SMALL else 1.0,  # a tiny table has no row to spare
     }
@@ -178,7 +181,7 @@ def _table_defaults(subset: Subset, task: Task, preset: str | None) -> dict[str,
     if loss.name == "huber":
         spread = np.abs((values := task.targets(subset).values) - np.median(values))
         found["huber_delta"] = _rounded(np.median(spread) or spread.mean() or 1)
-    if loss.link == "log":
+    if loss.link is LOG:
         found["max_delta_step"] = _MAX_LOG_STEP
     if preset == "catboost":
         at_thousand, power = _CATBOOST_RATES.get(loss.task, (0.03, 0))

@@ -9,9 +9,9 @@ from glassboost.kernels.records import Stop
 from glassboost.model.model import Model
 from glassboost.model.tree import Node, Rule, make_rule
 from glassboost.settings import Settings
-from glassboost.training.held_out import validation_gains
 from glassboost.training.leaf_weights import newton_steps
-from glassboost.training.survey import NodeHistograms, Scan
+from glassboost.training.node_histograms import NodeHistograms, Scan
+from glassboost.training.validation_gains import validation_gains
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ class Inspection:
         What that split gains on the validation rows, if there are any.
     validation_rows : int
         The number of validation rows that reach the split.
-    ghost : SplitOption or None
+    rejected_split : SplitOption or None
         For a leaf: the best split that was not made.
     rejected_by : str
         For a leaf: the setting or other reason that ruled that split out.
@@ -152,7 +152,7 @@ class Inspection:
     chosen: SplitOption | None = None
     validation_gain: float | None = None
     validation_rows: int = 0
-    ghost: SplitOption | None = None
+    rejected_split: SplitOption | None = None
     rejected_by: str = ""
     verdict: str = ""
     leaf_rule: str = ""
@@ -230,7 +230,7 @@ class Inspector:
     def _option(self, within: Scan | None, lifted: Scan, offered: bool) -> SplitOption:
         """Describe a feature's best split, from its scans within the limits and with the limits lifted."""
         scan, settings, histograms = within or lifted, self._settings, self._histograms
-        record, features = scan.stump[0], histograms.state.data.views
+        record, features = scan.stump[0], histograms.state.data.features
         rule = make_rule(
             record, scan.sets[0] if record["set_bytes"] else None, self._model.schema.columns, features
         )
@@ -270,20 +270,26 @@ class Inspector:
         """Add a leaf's best rejected split, and the reason for rejecting it."""
         usable = [option for option in found.options if option.allowed and option.offered]
         best = max(found.options, key=lambda option: (option.offered, option.gain), default=None)
-        ghost = usable[0] if usable else best
+        rejected_split = usable[0] if usable else best
         if self._node.stop in (Stop.DEPTH, Stop.LEAF_BUDGET):
             reason = "max_depth" if self._node.stop == Stop.DEPTH else "max_leaves"
-        elif ghost is None:
+        elif rejected_split is None:
             reason = "no gain" if len(self._rows) > 1 else ""
         elif usable:
-            reason = "grow_policy" if self._node.stop == Stop.LEVEL_SPLIT and ghost.gain > 0 else "gamma"
+            reason = (
+                "grow_policy" if self._node.stop == Stop.LEVEL_SPLIT and rejected_split.gain > 0 else "gamma"
+            )
         else:
-            reason = self._fault(ghost.left, ghost.right) if ghost.offered else "column sampling"
+            reason = (
+                self._fault(rejected_split.left, rejected_split.right)
+                if rejected_split.offered
+                else "column sampling"
+            )
         return replace(
             found,
-            ghost=ghost,
+            rejected_split=rejected_split,
             rejected_by=reason,
-            verdict=VERDICTS[reason] if ghost else self._node.stop_reason,
+            verdict=VERDICTS[reason] if rejected_split else self._node.stop_reason,
         )
 
     def _with_leaf(self, found: Inspection) -> Inspection:

@@ -52,7 +52,7 @@ class PythonSteps:
 
     def __init__(self, data: TrainingRows, settings: Settings, train: Objective, booster: Booster) -> None:
         self._data, self._settings, self._train, self._booster = data, settings, train, booster
-        loss_state, count = train.scoring, len(data.targets)
+        loss_state, count = train.loss_state, len(data.targets)
         self._sets_leaves = settings.first_order or settings.ordered_boosting or data.loss.solves_leaves
         self.supports = SupportingModels(data, train.raw) if settings.ordered_boosting else None
         self.factors: np.ndarray | None = None  # by row, where not all count once
@@ -61,7 +61,7 @@ class PythonSteps:
         self._walk = make_walk(data.binned.table, loss_state, leaves=np.empty(count, np.int32))
         booster.set(
             split_gradients=aligned(loss_state.derivatives.shape, np.float64),
-            abs_sums=loss_state.sizes.copy(),
+            abs_sums=loss_state.abs_sums.copy(),
         )
         booster.applies_at_once = not self._sets_leaves
         for builder in booster.builders if settings.sampling == "goss" else ():
@@ -91,13 +91,13 @@ class PythonSteps:
         """Grow one tree for each output, set its leaves if need be, and add it to the raw scores."""
         booster, pool = self._booster, self._data.pool
         self.write_split_gradients()
-        pool.lead(boosting.for_each_output, booster, boosting.grow_output.address)
+        pool.call_parallel(boosting.for_each_output, booster, boosting.grow_output.address)
         if self._sets_leaves:
             for output, (size, _) in enumerate(booster.buffer_sizes):
                 self.update_leaves(
                     booster.tree_buffer[output, :size], booster.buffer_sets[output], output, sets_leaves=True
                 )
-            pool.lead(boosting.for_each_output, booster, boosting.apply_output.address)
+            pool.call_parallel(boosting.for_each_output, booster, boosting.apply_output.address)
         boosting.finish_round(booster)
 
     def update_leaves(self, nodes: np.ndarray, sets: np.ndarray, output: int, sets_leaves: bool) -> None:

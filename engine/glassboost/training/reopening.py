@@ -28,7 +28,7 @@ class ScheduleEntry(NamedTuple):
 
 def schedule_of(run: Run) -> tuple[ScheduleEntry, ...]:
     """Return a run's parameter schedule, which `reopen` needs along with its model."""
-    return tuple(ScheduleEntry(*entry) for entry in run.eras)
+    return tuple(ScheduleEntry(*entry) for entry in run.schedule)
 
 
 def reopen(dataset: Dataset, model: Model, schedule: tuple[ScheduleEntry, ...]) -> Run:
@@ -53,5 +53,5 @@ def reopen(dataset: Dataset, model: Model, schedule: tuple[ScheduleEntry, ...]) 
 
 def _layout(model: Model) -> object:
     """Return what two models must share for the trees of one to be applied to the other's binned rows."""
-    features = [(feature.column, feature.kind, feature.levels) for feature in model.views]
+    features = [(feature.column, feature.kind, feature.levels) for feature in model.features]
     return model.loss.name, model.outputs, model.schema.names, features

@@ -18,7 +18,7 @@ from glassboost.data.values import is_sparse
 from glassboost.errors import SettingError
 from glassboost.features.binning import BinnedRows
 from glassboost.features.inputs import Numbers
-from glassboost.features.views import CALENDAR, View
+from glassboost.features.kinds import CALENDAR, Feature
 from glassboost.kernels.records import MOST_IN_SET
 from glassboost.kernels.thread_pool import ThreadPool, thread_count
 from glassboost.losses import Loss, Targets
@@ -29,12 +29,12 @@ from glassboost.model.task import Task
 from glassboost.settings import Settings
 from glassboost.training.categories import needs_statistics, plan_categories
 from glassboost.training.defaults import weighted_rows
-from glassboost.training.needs import ADVICE, require_for_rows
+from glassboost.training.memory_needs import ADVICE, require_for_rows
 from glassboost.training.statistics import ordered_statistics
 
 _CELLS_A_THREAD = 2000  # of the table; a smaller share does not pay for the thread
 _WORTH_WAKING = 200_000  # cells; fewer are binned before another thread would be at work
-_CREW_ROWS = 200_000  # up to here, each thread grows whole trees of its own classes
+_PARALLEL_TREE_ROWS = 200_000  # up to here, each thread grows whole trees of its own classes
 
 
 class TrainingRows:
@@ -58,7 +58,7 @@ class TrainingRows:
     ) -> None:
         self.part = subset = weighted_rows(dataset.train)
         start = start and with_schema(start, start.schema.extended(subset.features))
-        self.start, self.first_view, self._saved = start, len(start.views) if start else 0, saved
+        self.start, self.first_feature, self._saved = start, len(start.features) if start else 0, saved
         self.count = len(subset)  # on a cluster, of every worker's rows
         self.task = task = start.task if start else task or Task.learn(subset, dataset.roles, settings)
         self.loss: Loss = settings.loss if callable(settings.loss) else task.loss
@@ -76,7 +76,9 @@ class TrainingRows:
 
         work = len(subset) * (subset.features.shape[1] + 2) * task.outputs
         self.pool = ThreadPool(max(min(thread_count(settings.n_jobs), work // _CELLS_A_THREAD), 1))
-        self.crews = self.pool.size if task.outputs >= self.pool.size and len(subset) <= _CREW_ROWS else 1
+        self.parallel_trees = (
+            self.pool.size if task.outputs >= self.pool.size and len(subset) <= _PARALLEL_TREE_ROWS else 1
+        )
         self.schema, encoded = (
             (model.schema, model.schema.encode(subset.features))
             if (model := start or saved)
@@ -84,24 +86,29 @@ class TrainingRows:
         )
         self._require_memory(is_sparse(encoded), settings)
         self.profile = Profile.learn(self.schema, encoded)
-        chosen = list(self._choose_views(encoded, settings.categories))
-        self.views = tuple(view for view, _ in chosen)
+        chosen = list(self._choose_features(encoded, settings.categories))
+        self.features = tuple(feature for feature, _ in chosen)
         numbers = Numbers(
-            self.views,
+            self.features,
             encoded,
             len(subset),
-            own={view: values for view, values in chosen if values is not None},
+            own={feature: values for feature, values in chosen if values is not None},
         )
         self.start_raw = first_scores(start, encoded, chosen, self.targets) if start else None
         bins = None if settings.tree_method == "exact" else settings.max_bin
         binners = self.pool if work > _WORTH_WAKING * task.outputs else ThreadPool(1)
         self.binned = BinnedRows(
-            self.views, numbers, bins, settings.bundle_columns, binners, self.pool.size // self.crews
+            self.features,
+            numbers,
+            bins,
+            settings.bundle_columns,
+            binners,
+            self.pool.size // self.parallel_trees,
         )
         self.held_table = None
         if self.held is not None:
             self.held_table = self.binned.routing_table(
-                Numbers(self.views, self.schema.encode(self.held.features), len(self.held))
+                Numbers(self.features, self.schema.encode(self.held.features), len(self.held))
             )
 
     def with_own_pool(self) -> "TrainingRows":
@@ -130,37 +137,40 @@ class TrainingRows:
         many = sum(needs_statistics(column, settings.categories, MOST_IN_SET) for column in read)
         require_for_rows(self.count, len(self.held or ()), self.task.outputs, len(read), many, settings)
 
-    def _choose_views(self, encoded: Any, categories: str) -> Iterator[tuple[View, np.ndarray | None]]:
+    def _choose_features(self, encoded: Any, categories: str) -> Iterator[tuple[Feature, np.ndarray | None]]:
         """Yield each feature, with its training values where they are known already or are ordered ones."""
         stored = (
             np.bincount(encoded.tocsr().indices, minlength=encoded.shape[1]) if is_sparse(encoded) else None
         )
         for index, column in enumerate(self.schema.columns):
             if column.kind in ("number", "date") and (stored is None or stored[index]):
-                yield View(index), None
-            for view in (View(index, kind) for kind in CALENDAR if column.kind == "date"):
-                values = view.read(encoded[index])
+                yield Feature(index), None
+            for feature in (Feature(index, kind) for kind in CALENDAR if column.kind == "date"):
+                values = feature.read(encoded[index])
                 if np.fmin.reduce(values) < np.fmax.reduce(values):
-                    yield view, values
+                    yield feature, values
             if column.kind == "category":
-                yield from self._category_views(index, encoded[index], column, categories)
+                yield from self._category_features(index, encoded[index], column, categories)
 
-    def _category_views(
+    def _category_features(
         self, index: int, codes: np.ndarray, column: Column, method: str
-    ) -> Iterator[tuple[View, np.ndarray | None]]:
+    ) -> Iterator[tuple[Feature, np.ndarray | None]]:
         if self._saved:
-            own = [view for view in self._saved.views if view.column == index]
-            in_set, has_statistics = sum(view.levels for view in own), any(v.kind == "table" for v in own)
+            own = [feature for feature in self._saved.features if feature.column == index]
+            in_set, has_statistics = (
+                sum(feature.levels for feature in own),
+                any(v.kind == "table" for v in own),
+            )
         else:
             in_set, has_statistics = plan_categories(column, codes, method)
         if in_set:
-            yield View(index, "set", in_set), None
+            yield Feature(index, "set", in_set), None
         if has_statistics:
             yield from self._statistics(index, codes, len(column.categories))
 
-    def _statistics(self, index: int, codes: np.ndarray, levels: int) -> Iterator[tuple[View, np.ndarray]]:
+    def _statistics(self, index: int, codes: np.ndarray, levels: int) -> Iterator[tuple[Feature, np.ndarray]]:
         for values, table in ordered_statistics(codes, levels, self.first_derivatives, self.order):
-            yield View(index, "table", table=table), values
+            yield Feature(index, "table", table=table), values
 
     def directions(self, constraints: Any) -> np.ndarray:
         """Return the monotone constraint on each feature: 1 for rising, −1 for falling and 0 for none."""
@@ -187,18 +197,18 @@ class TrainingRows:
                     f"but {column.name!r} is a {column.kind}{' with no order' * (column.kind == 'category')}."
                 )
             by_column[place] *= column.direction
-        return by_column[[view.column for view in self.views]]
+        return by_column[[feature.column for feature in self.features]]
 
 
 def with_schema(model: Model, schema: Schema) -> Model:
     """Return a model that predicts the same under a schema that has more categories or columns in use."""
-    views = []
-    for view in model.views:
-        if view.table is not None:  # a new category takes the number of an unseen one
-            added = len(schema.columns[view.column].categories) + 2 - len(view.table)
-            view = replace(view, table=np.insert(view.table, -2, np.full(added, view.table[-1])))
-        views.append(view)
-    return replace(model, schema=schema, views=tuple(views))
+    features = []
+    for feature in model.features:
+        if feature.table is not None:  # a new category takes the number of an unseen one
+            added = len(schema.columns[feature.column].categories) + 2 - len(feature.table)
+            feature = replace(feature, table=np.insert(feature.table, -2, np.full(added, feature.table[-1])))
+        features.append(feature)
+    return replace(model, schema=schema, features=tuple(features))
 
 
 def _is_alike(table: np.ndarray | None, other: Any) -> bool:
@@ -207,7 +217,7 @@ def _is_alike(table: np.ndarray | None, other: Any) -> bool:
 
 
 def first_scores(
-    start: Model, encoded: Any, chosen: list[tuple[View, np.ndarray | None]], targets: Targets
+    start: Model, encoded: Any, chosen: list[tuple[Feature, np.ndarray | None]], targets: Targets
 ) -> np.ndarray:
     """Return the raw scores of `start` for the training rows, with the shape (outputs, rows).
 
@@ -215,10 +225,10 @@ def first_scores(
     """
     own = {
         theirs: values
-        for theirs in start.views
-        for view, values in (chosen if theirs.table is not None else ())
-        if view.column == theirs.column and _is_alike(view.table, theirs.table)
+        for theirs in start.features
+        for feature, values in (chosen if theirs.table is not None else ())
+        if feature.column == theirs.column and _is_alike(feature.table, theirs.table)
     }
-    predictor = Predictor(start.forest, start.views, start.n_jobs)
+    predictor = Predictor(start.forest, start.features, start.n_jobs)
     raw = predictor.predict(encoded, len(targets), start.base, start.rounds, own)
     return raw if targets.offset is None else raw + targets.offset

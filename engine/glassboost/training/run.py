@@ -22,14 +22,14 @@ from glassboost.model.task import Task
 from glassboost.settings import Settings, check_settings
 from glassboost.training.booster_state import BoosterState
 from glassboost.training.defaults import changed_settings, choose_settings_and_task
-from glassboost.training.held_out import validation_gains
 from glassboost.training.inspection import Inspection, Inspector
-from glassboost.training.needs import ADVICE
+from glassboost.training.memory_needs import ADVICE
+from glassboost.training.node_histograms import NodeHistograms
 from glassboost.training.rounds import STEP_SECONDS, choose_rounds
 from glassboost.training.rows import TrainingRows
 from glassboost.training.store import TreeStore
-from glassboost.training.survey import NodeHistograms
 from glassboost.training.timeline import Timeline
+from glassboost.training.validation_gains import validation_gains
 
 Progress = Callable[["Run"], Any]
 
@@ -101,7 +101,7 @@ class Run(Iterator["Run"]):
     @property
     def requested_settings(self) -> Settings:
         """The settings before the rounds were chosen on inner splits; otherwise the same as `settings`."""
-        return self._timeline.eras[-1][1]
+        return self._timeline.schedule[-1][1]
 
     @property
     def finished(self) -> bool:
@@ -139,12 +139,12 @@ class Run(Iterator["Run"]):
             len(data.part),
             0 if data.held is None else len(data.held),
         )
-        views, cutoff = (
-            (data.start.views + data.views, data.start.cutoff) if data.start else (data.views, 0.5)
+        features, cutoff = (
+            (data.start.features + data.features, data.start.cutoff) if data.start else (data.features, 0.5)
         )
         record = TrainingRecord(self.settings, history, self.dataset.provenance, data.profile)
         forest, n_jobs = self._store.forest(done), self.settings.n_jobs
-        whole = Model(data.task, data.schema, views, data.base, forest, record, cutoff, n_jobs=n_jobs)
+        whole = Model(data.task, data.schema, features, data.base, forest, record, cutoff, n_jobs=n_jobs)
         return whole.up_to(rounds if rounds is not None else history.best_round if self._patience else done)
 
     def settings_at(self, round: int) -> Settings:
@@ -160,7 +160,7 @@ class Run(Iterator["Run"]):
         if self.dataset.validation is None and "n_estimators" in check_settings(changes):
             changes = {"early_stopping_rounds": None} | changes
         requested = changed_settings(self.requested_settings, changes)
-        is_a_repeat = requested == self.requested_settings and round >= self.eras[-1][0]
+        is_a_repeat = requested == self.requested_settings and round >= self.schedule[-1][0]
         return self._fork(round, requested, self.settings if is_a_repeat else None, progress)
 
     def _fork(
@@ -175,7 +175,7 @@ class Run(Iterator["Run"]):
         other._timeline, state = self._timeline.branch(round, earlier.forest, requested)
         if settings is None:
             kept = round - (start.rounds if start else 0)
-            settings, _ = _with_chosen_rounds(self.dataset, other.eras, start, progress, kept)
+            settings, _ = _with_chosen_rounds(self.dataset, other.schedule, start, progress, kept)
         other.settings = settings
         curves = [curve[:round] for curve in self._curves]
         if settings.eval_metric != self.settings.eval_metric:  # earlier rounds were judged by another measure
@@ -184,9 +184,9 @@ class Run(Iterator["Run"]):
         return other
 
     @property
-    def eras(self) -> list[tuple[int, Settings]]:
+    def schedule(self) -> list[tuple[int, Settings]]:
         """Each round after which the requested settings changed, and those settings."""
-        return [next(same) for _, same in groupby(self._timeline.eras, key=lambda era: era[1])]
+        return [next(same) for _, same in groupby(self._timeline.schedule, key=lambda era: era[1])]
 
     def retrace(self, model: Model, round: int, requested: Settings) -> "Run":
         """Take a saved model's rounds for this run's own, and fork at `round`. This run is used up."""
@@ -286,7 +286,7 @@ def _chooses_rounds(dataset: Dataset, settings: Settings) -> bool:
 
 def _with_chosen_rounds(
     dataset: Dataset,
-    eras: list[tuple[int, Settings]],
+    schedule: list[tuple[int, Settings]],
     start: Model | None,
     progress: Progress | None,
     kept: int = 0,
@@ -296,26 +296,26 @@ def _with_chosen_rounds(
     Where early stopping has no validation rows, a number of rounds that was chosen on inner splits takes its
     place. That is at least one more than the `kept` rounds of a fork.
     """
-    settings = eras[-1][1]
+    settings = schedule[-1][1]
     if not _chooses_rounds(dataset, settings):
         return settings, dataset
     rounds = settings.n_estimators
     if kept < rounds:
         rounds, dataset = choose_rounds(
-            dataset, settings, start, progress, partial(_inner_run, eras, progress)
+            dataset, settings, start, progress, partial(_inner_run, schedule, progress)
         )
         rounds = max(rounds, kept + 1)
     return replace(settings, n_estimators=rounds, early_stopping_rounds=None), dataset
 
 
 def _inner_run(
-    eras: list[tuple[int, Settings]], progress: Progress | None, split: Dataset, settings: Settings
+    schedule: list[tuple[int, Settings]], progress: Progress | None, split: Dataset, settings: Settings
 ) -> Run:
     """Return a run on an inner split that has repeated all eras but the last, and goes on with `settings`."""
     shared: dict[str, Any] = {
         name: getattr(settings, name) for name in ("early_stopping_rounds", "eval_metric", "n_jobs")
     }
-    earlier = [replace(era, n_estimators=end, **shared) for (_, era), (end, _) in pairwise(eras)]
+    earlier = [replace(era, n_estimators=end, **shared) for (_, era), (end, _) in pairwise(schedule)]
     first, *later = *earlier, settings
     run = Run(split, first, interactive=False)
     for following in later:

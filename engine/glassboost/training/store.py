@@ -42,24 +42,24 @@ class TreeStore:
             rounds_done=0,
         )
 
-    def take(self, booster: Booster, first_view: int) -> None:
+    def take(self, booster: Booster, first_feature: int) -> None:
         """Accept the rounds that the booster wrote since `offer`.
 
-        `first_view` is the index, among the model's features, of the booster's first feature.
+        `first_feature` is the index, among the model's features, of the booster's first feature.
         """
         trees, rounds = self.rounds * self._outputs, booster.rounds_done
         ends = self._starts[trees + 1 :][: rounds * self._outputs]
         ends += self._starts[trees]
-        if first_view:
-            self._nodes["feature"][self._starts[trees] : ends[-1]] += first_view
+        if first_feature:
+            self._nodes["feature"][self._starts[trees] : ends[-1]] += first_feature
         self._round_parameters[self.rounds : self.rounds + rounds] = self._parameters
         self._set_count, self.rounds = booster.set_count, self.rounds + rounds
 
-    def append(self, grown: Forest, first_view: int) -> None:
-        """Add rounds that were grown elsewhere, as on a cluster. `first_view` is as in `take`."""
+    def append(self, grown: Forest, first_feature: int) -> None:
+        """Add rounds that were grown elsewhere, as on a cluster. `first_feature` is as in `take`."""
         trees = self.rounds * self._outputs
         used, nodes = self._starts[trees], grown.nodes.copy()
-        nodes["feature"] += first_view
+        nodes["feature"] += first_feature
         nodes["cut"][nodes["set_bytes"] > 0] += self._set_count
         self._nodes = _appended(self._nodes, used, nodes)
         self._sets = _appended(self._sets, self._set_count, grown.sets)

@@ -19,13 +19,13 @@ _LEAST_GAP = 8  # rounds between checkpoints; it doubles each time that they out
 class Timeline:
     """Rebuilds a run's BoosterState as it was after any round, for inspecting or forking the run.
 
-    It restores the nearest earlier checkpoint, and replays the trees from there. `eras` is the parameter
+    It restores the nearest earlier checkpoint, and replays the trees from there. `schedule` is the parameter
     schedule: each entry is a number of rounds, and the settings that hold after that many.
     """
 
     def __init__(self, data: TrainingRows, settings: Settings) -> None:
         self._data, self._gap = data, _LEAST_GAP
-        self.eras: list[tuple[int, Settings]] = [(data.start.rounds if data.start else 0, settings)]
+        self.schedule: list[tuple[int, Settings]] = [(data.start.rounds if data.start else 0, settings)]
         self._checkpoints: list[Checkpoint] = []
         self._lock = threading.Lock()
         self._state: BoosterState | None = None
@@ -44,7 +44,7 @@ class Timeline:
         kept = [*kept, latest := state.checkpoint()]
         size = sum(each.nbytes for each in (*latest.raw, latest.supports) if each is not None)
         if len(kept) > min(max(_CHECKPOINT_BYTES // size, 2), 32):
-            openings = {first for first, _ in self.eras}
+            openings = {first for first, _ in self.schedule}
             kept = [each for index, each in enumerate(kept) if index % 2 or each.round in openings]
             self._gap *= 2
         self._checkpoints = kept
@@ -76,7 +76,7 @@ class Timeline:
         """Take checkpoints up to round `stop` under the latest settings, for rounds that were trained
         elsewhere.
         """
-        for round in range(self.eras[-1][0], stop):
+        for round in range(self.schedule[-1][0], stop):
             with self.state_after(round, forest) as state:
                 self.note(state)
 
@@ -86,14 +86,14 @@ class Timeline:
             opening = state.checkpoint()
         other = copy.copy(self)
         other._lock, other._state = threading.Lock(), None
-        other.eras = [*(entry for entry in self.eras if entry[0] < round), (round, settings)]
+        other.schedule = [*(entry for entry in self.schedule if entry[0] < round), (round, settings)]
         other._checkpoints = [*(each for each in self._checkpoints if each.round < round), opening]
         return other, BoosterState(self._data.with_own_pool(), settings, opening)
 
     def _entry_after(self, done: int) -> tuple[int, Settings]:
         """Return the entry of the schedule that trains the next round after `done` rounds."""
-        if done < self.eras[0][0]:
+        if done < self.schedule[0][0]:
             raise SettingError(
-                f"Rounds up to {self.eras[0][0]} came from an earlier model, whose rows are not here."
+                f"Rounds up to {self.schedule[0][0]} came from an earlier model, whose rows are not here."
             )
-        return next(entry for entry in reversed(self.eras) if entry[0] <= done)
+        return next(entry for entry in reversed(self.schedule) if entry[0] <= done)

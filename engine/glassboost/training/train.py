@@ -9,7 +9,7 @@ from glassboost.data.prepare import prepare
 from glassboost.errors import DataError, SettingError
 from glassboost.model.model import Model
 from glassboost.training.defaults import choose_settings_and_task
-from glassboost.training.needs import ADVICE
+from glassboost.training.memory_needs import ADVICE
 from glassboost.training.rounds import STEP_SECONDS
 from glassboost.training.run import Progress, Run
 

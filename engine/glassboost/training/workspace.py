@@ -60,7 +60,7 @@ def make_booster(
     leaves = most_leaves(settings, data.count)
     capacity, has_sets = 2 * leaves, bool(data.binned.features["is_set"].any())
     builders = []
-    for _ in range(data.crews):
+    for _ in range(data.parallel_trees):
         values, tallies = np.empty(capacity), (train.shard_count, capacity + 16)
         walk = make_walk(table, train, values=values)
         walk.set(
@@ -68,7 +68,9 @@ def make_booster(
             covers=np.empty(tallies),
             weight=data.targets.weight,
         )
-        grower = make_grower(data, settings, train, data.pool if data.crews == 1 else ThreadPool(1), leaves)
+        grower = make_grower(
+            data, settings, train, data.pool if data.parallel_trees == 1 else ThreadPool(1), leaves
+        )
         walk.grower = grower
         validation_walk = validation and make_walk(data.held_table, validation, values=values)
         builders.append(TreeBuilder(grower=grower, train=walk, validation=validation_walk))
@@ -82,7 +84,7 @@ def make_booster(
         seed=settings.random_state,
         subsample_freq=settings.subsample_freq,
         split_gradients=train.derivatives,
-        abs_sums=train.sizes,
+        abs_sums=train.abs_sums,
         applies_at_once=True,
         capacity=capacity,
         tree_buffer=np.zeros((outputs, capacity), NODE),
@@ -149,7 +151,7 @@ def make_grower(
         level_columns=level_columns,
         node_columns=_share(settings.colsample_bynode, level_columns),
         width=loss_state.width,
-        hessian_factor=loss_state.steepness,
+        hessian_factor=loss_state.hessian_factor,
         count_bits=count_bits,
         open_nodes=np.empty(capacity, grower_state.OPEN_NODE),
         drawn_columns=np.zeros(table.columns, np.uint8),
@@ -213,7 +215,7 @@ def _histogram_slots(data: TrainingRows, leaves: int, is_symmetric: bool, is_lea
         slots = min(leaves, max(_LEVEL_BYTES // size, 64))
         memory.require(slots * size / 2, "A level of a symmetric tree", "Lower max_depth.")
         return slots
-    fitting = _POOL_BYTES // data.crews // (16 * max(data.binned.table.bin_count, 1))
+    fitting = _POOL_BYTES // data.parallel_trees // (16 * max(data.binned.table.bin_count, 1))
     return max(min(leaves if is_leafwise else leaves // 2 + 1, fitting), 2)
 
 
@@ -228,13 +230,14 @@ def _constrained(data: TrainingRows, settings: Settings) -> BinnedTable:
         features["monotone"] = data.directions(settings.monotone_constraints)
     # Among many levels, some grouping fits any noise, so a declared order is the better guide.
     many = [
-        feature.levels > FEW_LEVELS and data.schema.columns[feature.column].ordered for feature in data.views
+        feature.levels > FEW_LEVELS and data.schema.columns[feature.column].ordered
+        for feature in data.features
     ]
     features["is_cut_in_order"] = np.array(many, bool) | (features["monotone"] != 0)
     if settings.categories == "mixed":  # a statistic carries the main effect, so sets must prove their worth
-        has_statistics = {feature.column for feature in data.views if feature.kind == "table"}
+        has_statistics = {feature.column for feature in data.features if feature.kind == "table"}
         features["needs_chi_squared"] = [
-            feature.kind == "set" and feature.column in has_statistics for feature in data.views
+            feature.kind == "set" and feature.column in has_statistics for feature in data.features
         ]
     return table.copy(features=features, needs_dispersion=features["needs_chi_squared"].any())
 

@@ -199,7 +199,9 @@ def cross_validate(
     fixed = replace(settings, n_estimators=max(best, 1), early_stopping_rounds=None)
     models = [
         replace(
-            each, forest=each.up_to(best).forest.compact(), history=each.history.up_to(best), settings=fixed
+            each.with_record(history=each.history.up_to(best), settings=fixed),
+            forest=each.up_to(best).forest.compact(),
+            n_jobs=fixed.n_jobs,
         )
         for each in models
     ]

@@ -122,7 +122,7 @@ def stopping(curves: list[list[float]], settings: Settings) -> tuple[np.ndarray,
 
 def _pooled(data: Dataset) -> Subset:
     """Return the training rows, with any validation rows from the same table, in the table's order."""
-    if data.validation is None or "validation" in data.recipe or "split" not in data.recipe:
+    if data.validation is None or not data.provenance.split or "validation" in data.provenance.tables:
         return data.train
     joined: dict[str, Any] = {}
     for name, first in vars(data.train).items():

@@ -31,7 +31,7 @@ def test_a_saved_model_finds_its_split_in_the_training_table(frame, roles, tmp_p
         "validation": 1,
         "train": 0,
     }
-    for name, part in data.parts.items():
+    for name, part in data.subsets.items():
         assert_array_equal(found[name].part.rows, part.rows)
 
 

@@ -17,7 +17,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import glassboost as gb
 from glassboost.data.column import Column
-from glassboost.features.views import View
+from glassboost.features.kinds import Feature
 from glassboost.model.export import sql, sql_text, sql_times
 from glassboost.model.export.xgboost_features import inputs_of
 from glassboost.model.export.xgboost_json import xgboost_json
@@ -83,7 +83,7 @@ def beside_thresholds(model, frame, name):
     """Copies of some rows, with the column at each of its thresholds and next to it in both precisions."""
     nodes = model.forest.nodes[model.forest.nodes["left"] > 0]
     lanes = [
-        i for i, v in enumerate(model.views) if (model.schema.names[v.column], v.kind) == (name, "value")
+        i for i, v in enumerate(model.features) if (model.schema.names[v.column], v.kind) == (name, "value")
     ]
     at = np.unique(nodes["threshold"][np.isin(nodes["feature"], lanes)])
     assert len(at)
@@ -272,7 +272,9 @@ def test_calendar_arithmetic_in_sql(moments):
         f"SELECT s, {parts} FROM (SELECT {sql_times.as_moment('CAST(x AS TEXT)', column)[0]} AS s FROM data)"
     )
     for run in DATABASES:
-        assert_array_equal(run(query, frame).T, [seconds, *(View(0, kind).read(seconds) for kind in kinds)])
+        assert_array_equal(
+            run(query, frame).T, [seconds, *(Feature(0, kind).read(seconds) for kind in kinds)]
+        )
 
 
 @settings(max_examples=10)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import glassboost as gb
-from glassboost.project.contents import Note, Place
+from glassboost.project.entries import Note, Place
 
 
 @pytest.fixture

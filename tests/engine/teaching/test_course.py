@@ -121,15 +121,19 @@ def _(played):
 
 @claim("The loss decides the pull")
 def _(played):
-    errors, squared = studies.pull(played.trials["Squared"], 2)
+    errors, squared = studies.negative_gradients(played.trials["Squared"], 2)
     assert squared == pytest.approx(errors)
-    assert studies.pull(played.trials["Absolute"], 2)[1] == pytest.approx(np.sign(errors))
-    assert studies.pull(played.trials["Huber"], 2)[1] == pytest.approx(np.clip(errors, -0.5, 0.5))
+    assert studies.negative_gradients(played.trials["Absolute"], 2)[1] == pytest.approx(np.sign(errors))
+    assert studies.negative_gradients(played.trials["Huber"], 2)[1] == pytest.approx(
+        np.clip(errors, -0.5, 0.5)
+    )
     sheet = played.trials["Absolute"].worksheet(0).round({"leaf": 9})
     for weight, rows in sheet.groupby("leaf"):
         left = rows["y"] - rows["F"]
         assert (left - weight).abs().sum() == pytest.approx((left - left.median()).abs().sum())
-    assert studies.pull(played.after(huber_delta=10).trials["Huber"], 2)[1] == pytest.approx(errors)
+    assert studies.negative_gradients(played.after(huber_delta=10).trials["Huber"], 2)[1] == pytest.approx(
+        errors
+    )
 
 
 @claim("One outlier")

@@ -239,10 +239,10 @@ def test_statistics_are_the_local_ones_on_any_cluster(client, table_for, loss):
     frame, options = table_for(loss)[0], {"n_estimators": 3, "categories": "statistics"}
     frame["w"] = np.random.default_rng(0).choice([0, 0.3, 1, 7], len(frame))
     ours, local = (gb.train(frame, "y", weight="w", client=each, **options) for each in (client, None))
-    for view, other in zip(ours.views, local.views, strict=True):
-        assert (view.column, view.kind) == (other.column, other.kind)
-        if view.table is not None:
-            assert_allclose(view.table, other.table, atol=1e-9)
+    for feature, other in zip(ours.features, local.features, strict=True):
+        assert (feature.column, feature.kind) == (other.column, other.kind)
+        if feature.table is not None:
+            assert_allclose(feature.table, other.table, atol=1e-9)
     again = gb.train(placed(client, frame), start=ours.up_to(0), client=client, **options)
     assert_same_trees(ours, again)
 
@@ -257,7 +257,7 @@ def test_no_row_sees_its_own_target_in_a_statistic(client, roles):
         {"n_estimators": 3, "learning_rate": 1, "max_depth": 1},
     )
     first = gb.train(placed(client, frame), "y", client=client, **options, **roles)
-    assert "table" in [view.kind for view in first.views]
+    assert "table" in [feature.kind for feature in first.features]
     for model in (first, gb.train(frame, start=first, client=client, **options)):
         assert model.history.train_loss[-1] > 0.97 * first.history.train_loss[0]
 

@@ -110,10 +110,10 @@ def test_a_fork_may_change_the_method(finished):
 def test_a_leaf_shows_the_split_that_was_rejected(settings, reason):
     frame = pd.DataFrame({"x": [1, 2, 3, 4, 5], "y": [2.5, 3.8, 6.2, 7.1, 9.0]})
     seen = next(gb.Run(gb.prepare(frame, gb.Roles("y")), preset="textbook", **settings)).inspect(1, 0)
-    assert (seen.rejected_by, str(seen.ghost.rule)) == (reason, "x ≤ 2.5")
-    assert seen.ghost.gain == pytest.approx(11.0082 - settings.get("gamma", 0), abs=1e-4)
-    assert seen.ghost.curve.positions.tolist() == [1.5, 2.5, 3.5, 4.5]
-    assert (seen.ghost.left.G, seen.ghost.left.rows) == (pytest.approx(5.14), 2)
+    assert (seen.rejected_by, str(seen.rejected_split.rule)) == (reason, "x ≤ 2.5")
+    assert seen.rejected_split.gain == pytest.approx(11.0082 - settings.get("gamma", 0), abs=1e-4)
+    assert seen.rejected_split.curve.positions.tolist() == [1.5, 2.5, 3.5, 4.5]
+    assert (seen.rejected_split.left.G, seen.rejected_split.left.rows) == (pytest.approx(5.14), 2)
 
 
 def test_a_leaf_of_a_symmetric_tree_shows_the_split_that_it_would_have_chosen(finished):
@@ -123,8 +123,10 @@ def test_a_leaf_of_a_symmetric_tree_shows_the_split_that_it_would_have_chosen(fi
     ]
     seen = [run.inspect(3, node.index) for node in early]
     assert not any(each.is_symmetric for each in seen)
-    ghosts = [each.ghost for each in seen if each.rejected_by == "grow_policy"]
-    assert ghosts and all(ghost.gain == pytest.approx(ghost.node_gain) and ghost.gain > 0 for ghost in ghosts)
+    rejected = [each.rejected_split for each in seen if each.rejected_by == "grow_policy"]
+    assert rejected and all(
+        split.gain == pytest.approx(split.node_gain) and split.gain > 0 for split in rejected
+    )
 
 
 def test_splits_that_fit_noise_gain_nothing_on_validation_rows():

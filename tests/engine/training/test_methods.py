@@ -251,7 +251,7 @@ def test_keeping_g_alone_changes_nothing(monkeypatch, classes, settings):
     seen = both.inspect(6, 1)
     monkeypatch.setattr("glassboost.training.booster_state.MANY_SCORES", 0)
     alone = list(run_on(X, y, n_estimators=6, **settings))[-1]
-    assert [run._state.training.scoring.width for run in (both, alone)] == [2, 1]
+    assert [run._state.training.loss_state.width for run in (both, alone)] == [2, 1]
     pd.testing.assert_frame_equal(
         alone.model().trees_to_dataframe(), both.model().trees_to_dataframe(), check_exact=True
     )

@@ -195,8 +195,8 @@ def test_a_helper_on_its_way_out_serves_the_call_that_has_just_begun(monkeypatch
 
     monkeypatch.setattr(thread_pool, "_serve", kernel(lambda *_: (served.release(), began.wait(30))))
     crew, found = thread_pool.ThreadPool(2), []
-    crew.lead(kernel(lambda *_: found.append(served.acquire(timeout=30))), None)
-    crew.lead(kernel(lambda *_: (began.set(), found.append(served.acquire(timeout=5)))), None)
+    crew.call_parallel(kernel(lambda *_: found.append(served.acquire(timeout=30))), None)
+    crew.call_parallel(kernel(lambda *_: (began.set(), found.append(served.acquire(timeout=5)))), None)
     crew._helpers[1].result()
     assert found == [True, True]
 

@@ -22,7 +22,7 @@ def test_a_categorical_target_has_classes(X, classes):
     assert (model.loss.name, model.classes.tolist()) == ("softmax", sorted(classes))
     assert (model.predict(X) == frame.y).mean() > 0.97
     assert gb.describe(frame, gb.Roles("y")).target.counts == (100, 100, 100)
-    assert gb.prepare(frame, gb.Roles("y"), gb.Split()).recipe["stratify"]
+    assert gb.prepare(frame, gb.Roles("y"), gb.Split()).provenance.split.stratify
     assert gb.cross_validate(frame, "y", n_estimators=2).method == "stratified"
     assert gb.train(frame, "y", loss="squared_error", n_estimators=1).classes is None
 

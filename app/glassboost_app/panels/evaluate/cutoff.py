@@ -71,7 +71,7 @@ class CutoffView(EvaluationView):
         self._top, run = figures[0].table.cutoff.max(), self._project.selection.run
         assert run and run.model
         for chart, figure in zip((self.cost, self.rates), figures, strict=True):
-            chart.show_figure(figure)
+            chart.show_spec(figure)
         self.confusion.show_confusion(*confusion)
         self._offer(True)
         self.show_model(run.model)

@@ -7,9 +7,9 @@ from PySide6.QtCore import QObject, QRectF, Qt
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QHeaderView
 
-from glassboost.evaluation.scores import SCORES
+from glassboost.metrics import METRICS
 from glassboost_app import text
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 from glassboost_app.widgets.tables import Grid, GridView
 
 NAME, MODEL, BASELINE = range(3)
@@ -32,7 +32,7 @@ class _Scores(Grid):
 
     def tip(self, row: int, column: int) -> list[str]:
         score = self.scores[row]
-        about, interval = SCORES[score.Index], text.interval(score.low, score.high)
+        about, interval = METRICS[score.Index], text.interval(score.low, score.high)
         return [
             f"{score.label}: {text.number(score.value, 7)}",
             interval and f"95% interval: {interval}",
@@ -41,17 +41,19 @@ class _Scores(Grid):
         ]
 
     def alignment(self, column: int) -> Qt.AlignmentFlag:
-        return ink.RIGHT if column else ink.LEFT
+        return paint.RIGHT if column else paint.LEFT
 
     def paint_cell(self, painter: QPainter, area: QRectF, row: int, column: int) -> None:
         words, score = self.words(row, column), self.scores[row]
         if column == NAME:
-            return ink.write(painter, area.adjusted(0, 0, 16, 0), words, "text", 12)
+            return paint.write(painter, area.adjusted(0, 0, 16, 0), words, "text", 12)
         if column == BASELINE:
-            return ink.write(painter, area.adjusted(-8, 0, 0, 0), words, "muted", 12, ink.RIGHT)
+            return paint.write(painter, area.adjusted(-8, 0, 0, 0), words, "muted", 12, paint.RIGHT)
         area, interval = area.adjusted(-24, 0, 0, 0), text.interval(score.low, score.high)
-        ink.write(painter, area.translated(0, -6 * bool(interval)), words, "text", 13, ink.RIGHT, bold=True)
-        ink.write(painter, area.translated(0, 8), interval, "faint", 10, ink.RIGHT)
+        paint.write(
+            painter, area.translated(0, -6 * bool(interval)), words, "text", 13, paint.RIGHT, bold=True
+        )
+        paint.write(painter, area.translated(0, 8), interval, "faint", 10, paint.RIGHT)
 
 
 class ScoresTable(GridView):

@@ -7,8 +7,8 @@ from PySide6.QtCore import Signal
 
 import glassboost as gb
 from glassboost.evaluation.evaluation import SEGMENT_RESAMPLES
-from glassboost.evaluation.scores import SCORES
 from glassboost.evaluation.segments import PERIODS, telling_columns
+from glassboost.metrics import METRICS
 from glassboost_app.panels.evaluate.view import EvaluatedRun, EvaluationView
 from glassboost_app.plots.grid import ChartGrid
 from glassboost_app.plots.segments import SegmentChart
@@ -63,13 +63,13 @@ class SegmentsView(EvaluationView):
             table = evaluation.by(name, score, period=period, resamples=resamples)
         except gb.GlassboostError as error:
             return columns, name, scores, score, period, str(error)
-        shown = table, SCORES[score].label, evaluation.scores(0)["value"][score], subject.figures.rows
+        shown = table, METRICS[score].label, evaluation.scores(0)["value"][score], subject.figures.rows
         return columns, name, scores, score, table.attrs["period"], shown
 
     def draw(self, found: Any) -> None:
         columns, self._name, scores, score, period, shown = found
         self.column.offer(zip(columns, columns, strict=True), self._name)
-        self.score.offer([(name, SCORES[name].label) for name in scores], score)
+        self.score.offer([(name, METRICS[name].label) for name in scores], score)
         self.period.offer([(name, name.capitalize()) for name in PERIODS], period)
         self.period.setVisible(bool(period))
         self.chart.show_message(shown) if isinstance(shown, str) else self.chart.show_segments(*shown)

@@ -10,8 +10,8 @@ from glassboost.evaluation.origin import KnownRows
 from glassboost_app.plots.chart import Chart
 from glassboost_app.plots.confusion import ConfusionChart
 from glassboost_app.plots.curves import CurveChart
-from glassboost_app.plots.figures import Figure, Figures
 from glassboost_app.plots.grid import ChartGrid
+from glassboost_app.plots.specs import ChartSpec, EvaluationCharts
 from glassboost_app.widgets.basics import row
 
 
@@ -25,8 +25,8 @@ class EvaluatedRun:
     is_live: bool  # the run is still training, so the slow intervals are left out
 
     @property
-    def figures(self) -> Figures:
-        return Figures(self.evaluation, self.rows.noun, self.output)
+    def figures(self) -> EvaluationCharts:
+        return EvaluationCharts(self.evaluation, self.rows.noun, self.output)
 
 
 class EvaluationView(QWidget):
@@ -62,7 +62,7 @@ class ClassesView(EvaluationView):
 
     def draw(self, found: Any) -> None:
         for chart, figure in zip(self.curves, found[0], strict=True):
-            chart.show_figure(figure)
+            chart.show_spec(figure)
         self.confusion.show_confusion(*found[1])
 
 
@@ -75,9 +75,9 @@ class CurvesView(EvaluationView):
         self.setLayout(row(ChartGrid([*self.curves[:2]], [*self.curves[2:]])))
 
     @staticmethod
-    def work(subject: EvaluatedRun, *_: Any) -> list[Figure]:
+    def work(subject: EvaluatedRun, *_: Any) -> list[ChartSpec]:
         return list(map(subject.figures.of, subject.evaluation.view_names[-4:]))
 
-    def draw(self, found: list[Figure]) -> None:
+    def draw(self, found: list[ChartSpec]) -> None:
         for chart, figure in zip(self.curves, found, strict=True):
-            chart.show_figure(figure)
+            chart.show_spec(figure)

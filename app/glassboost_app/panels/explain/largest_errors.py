@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QHeaderView
 
 from glassboost.data.names import label
 from glassboost_app import text
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 from glassboost_app.widgets.tables import Grid, GridView
 
 
@@ -32,7 +32,7 @@ class _ErrorGrid(Grid):
         return [f"{heading}: {words}" for heading, words in zip(self.headings, self.cells[row], strict=True)]
 
     def alignment(self, column: int) -> Qt.AlignmentFlag:
-        return ink.RIGHT if column else ink.LEFT
+        return paint.RIGHT if column else paint.LEFT
 
 
 class LargestErrorsTable(GridView):

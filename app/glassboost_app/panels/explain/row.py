@@ -13,13 +13,13 @@ from glassboost_app.panels.explain.values import ValuesTable
 from glassboost_app.panels.explain.view import ExplanationView, LatestExplanation
 from glassboost_app.plots.grid import ChartGrid
 from glassboost_app.plots.partial import WhatIfChart
-from glassboost_app.plots.progress import ProgressChart
-from glassboost_app.plots.waterfall import WaterfallChart, spell_prediction
+from glassboost_app.plots.staged_prediction import StagedPredictionChart
+from glassboost_app.plots.waterfall import WaterfallChart, format_prediction
 from glassboost_app.state import explanations
 from glassboost_app.state.explanations import ExplanationRequest, RowExplanation
 from glassboost_app.state.project import OpenProject
 from glassboost_app.widgets.basics import Button, Label, column, row, sidebar
-from glassboost_app.widgets.tables import spell
+from glassboost_app.widgets.tables import format_cell
 
 NO_ROW = "Pick a row: from the largest errors on the left, by its ID above, or by its dot under Effects."
 
@@ -32,7 +32,7 @@ class RowView(ExplanationView):
 
     def __init__(self, project: OpenProject) -> None:
         super().__init__(project)
-        self.waterfall, self.progress, self.what_if = WaterfallChart(), ProgressChart(), WhatIfChart()
+        self.waterfall, self.progress, self.what_if = WaterfallChart(), StagedPredictionChart(), WhatIfChart()
         self.placeholders = {
             self.waterfall: "Press Train to see why a row gets its prediction.",
             self.progress: "The row's prediction after each round appears here.",
@@ -108,9 +108,9 @@ class RowView(ExplanationView):
         )
         model, picked, name = request.model, request.picked, explanation.what_if.column.name
         assert picked
-        self.prediction.setText(spell_prediction(waterfall))
+        self.prediction.setText(format_prediction(waterfall))
         self.unit.setText(scale.unit)
-        facts = [f"was {spell_prediction(before)}"] if before else []
+        facts = [f"was {format_prediction(before)}"] if before else []
         truth = model.target if explanation.actual_prediction is None else "actual"
         for words, value in (("model", explanation.predicted_class), (truth, explanation.actual)):
             facts += [] if value is None else [f"{words}: {spell_target(value, scale.is_probability)}"]
@@ -122,7 +122,7 @@ class RowView(ExplanationView):
         self.values.show_steps(in_order, picked.edits, name)
 
         ids = [each for each in picked.table.set_aside if explanations.is_id(picked.table, each)]
-        own_id = f" ({spell(picked.table.frame[ids[0]].iat[picked.position])})" if ids else ""
+        own_id = f" ({format_cell(picked.table.frame[ids[0]].iat[picked.position])})" if ids else ""
         title = f"{picked.name}{own_id}{', edited,' * bool(picked.edits)} at round {request.round:,}"
         caption = f"{request.name} · effects in {scale.raw_unit}" + f" → {scale.unit}" * scale.is_linked
         self.waterfall.show_waterfall(waterfall, before, picked.edits, name, title, caption)

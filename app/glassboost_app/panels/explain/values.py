@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QCompleter, QHeaderView, QLineEdit, QWidget
 from glassboost.explain.row import WaterfallStep
 from glassboost_app import text
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 from glassboost_app.widgets.basics import Choice
 from glassboost_app.widgets.tables import Grid, GridView
 
@@ -43,14 +43,14 @@ class _Values(Grid):
     def paint_cell(self, painter: QPainter, area: QRectF, row: int, column: int) -> None:
         step = self.steps[row]
         if column == NAME:
-            return ink.write(
-                painter, area.adjusted(-6, 0, 6, 0), step.column.name, "muted", 12, cut=ink.MIDDLE
+            return paint.write(
+                painter, area.adjusted(-6, 0, 6, 0), step.column.name, "muted", 12, cut=paint.MIDDLE
             )
         is_edited = step.column.name in self.edited
         fill, edge = ("accent_wash", "accent") if is_edited else ("surface", "border")
-        ink.box(painter, area.adjusted(-8.5, 2.5, 8.5, -1.5), theme.color(fill), 6, theme.color(edge))
+        paint.box(painter, area.adjusted(-8.5, 2.5, 8.5, -1.5), theme.color(fill), 6, theme.color(edge))
         color = "accent_text" if is_edited else "faint" if step.value != step.value else "text"
-        ink.write(painter, area.translated(0, 0.5), step.shown, color, 12, bold=is_edited)
+        paint.write(painter, area.translated(0, 0.5), step.shown, color, 12, bold=is_edited)
 
 
 class ValuesTable(GridView):

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 from glassboost_app import text
 from glassboost_app.state.lesson_player import LessonPlayer
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 from glassboost_app.widgets.basics import Button, Label, describe, row
 from glassboost_app.widgets.slider import Slider
 
@@ -40,7 +40,7 @@ class StepDots(QWidget):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for place, centre in enumerate(centres):
                 is_here = place == self._player.place
-                ink.dot(
+                paint.dot(
                     painter, centre, radius + 1.3 * is_here, theme.color("accent" if is_here else "outline")
                 )
 

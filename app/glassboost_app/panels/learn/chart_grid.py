@@ -12,7 +12,7 @@ from glassboost.teaching.lesson import LessonView
 from glassboost_app.panels.learn.views import CHARTS
 from glassboost_app.plots.chart import Chart
 from glassboost_app.plots.learn.points import PointsChart
-from glassboost_app.plots.learn.sheet import SheetChart
+from glassboost_app.plots.learn.table import TableChart
 from glassboost_app.plots.learn.thumbnails import Thumbnails
 from glassboost_app.state.lesson_player import LessonPlayer
 from glassboost_app.state.step_result import StepResult
@@ -93,8 +93,8 @@ class LessonChartGrid(QWidget):
         self._step, self.charts = step, {}
         for chart in before.values():
             grid.removeWidget(chart)
-            if isinstance(chart, PointsChart | SheetChart):
-                chart.let_go()
+            if isinstance(chart, PointsChart | TableChart):
+                chart.cancel_edit()
         for index in range(max(grid.rowCount(), grid.columnCount())):
             grid.setRowStretch(index, 0)
             grid.setColumnStretch(index, 0)
@@ -133,5 +133,5 @@ class LessonChartGrid(QWidget):
 
     def _edit(self, chart: Chart, toy: Toy) -> None:
         """Pass edited points to the player, unless it has already moved to another step."""
-        if self._step is self._player.wish.step:
+        if self._step is self._player.step_state.step:
             self._player.edit(next(view.subject for view, each in self.charts.items() if each is chart), toy)

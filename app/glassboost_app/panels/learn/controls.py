@@ -37,12 +37,12 @@ class Controls(QWidget):
         self.setLayout(self._lines)
 
     def refresh(self) -> None:
-        wish = self._player.wish
-        if self._seen == (wish.step, wish.changes):
+        step_state = self._player.step_state
+        if self._seen == (step_state.step, step_state.changes):
             return
-        self._seen = (wish.step, wish.changes)
-        if wish.step.controls != self._shown:
-            self._shown = wish.step.controls
+        self._seen = (step_state.step, step_state.changes)
+        if step_state.step.controls != self._shown:
+            self._shown = step_state.step.controls
             for place, name in enumerate(self._shown):
                 self._lines.insertWidget(place, self.fields.get(name) or self._field(name))
             for name, field in self.fields.items():
@@ -54,9 +54,9 @@ class Controls(QWidget):
             if isinstance(field, ChoiceField):
                 field.options = self._options(name)
             value = self._player.value(name)
-            if self._typing != (wish.step, name, value):
+            if self._typing != (step_state.step, name, value):
                 field.show_value(value, "given")
-            field.reset.setVisible(name in wish.changes)
+            field.reset.setVisible(name in step_state.changes)
 
     def nudge(self, direction: int) -> None:
         """Move the control that has the keyboard, or else the first slider."""
@@ -101,7 +101,7 @@ class Controls(QWidget):
 
     def _options(self, name: str) -> dict[Any, str]:
         """Return a list's choices. Only data of the step's own kind is offered, to suit its views."""
-        step = self._player.wish.step
+        step = self._player.step_state.step
         traits = (step.points or SHAPES[next(iter(step.models.values()))["data"]]).traits
         if name == "data":
             return {key: shape.label for key, shape in SHAPES.items() if shape.traits == traits}
@@ -112,19 +112,19 @@ class Controls(QWidget):
 
     def _edit(self, name: str, value: Any) -> None:
         player, field, self._problem = self._player, self.fields[name], ""
-        if name not in player.wish.step.controls:
+        if name not in player.step_state.step.controls:
             return  # the player has moved to another step
         try:
             value = player.value(name) if value == AUTO else KNOBS[name].check(value)  # AUTO is an empty box
         except SettingError as error:
             value, self._problem = player.value(name), str(error)
         if isinstance(field, NumberField):
-            self._typing = (player.wish.step, name, value)
+            self._typing = (player.step_state.step, name, value)
             restyle(field.box, state="wrong" if self._problem else "given")
         player.change(name, value)
 
     def _reset_control(self, name: str) -> None:
-        if name in self._player.wish.changes:
+        if name in self._player.step_state.changes:
             self._player.change(name, self._player.lesson_value(name))
 
     def _finish(self) -> None:

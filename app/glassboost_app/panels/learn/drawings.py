@@ -6,7 +6,7 @@ import pandas as pd
 from glassboost.teaching import Toy, studies
 from glassboost_app import text
 from glassboost_app.plots.learn.points import CLASS_COLORS
-from glassboost_app.plots.learn.sketch import Dots, Drawing, Line, Tag
+from glassboost_app.plots.learn.scatter import Dots, Drawing, Line, Tag
 from glassboost_app.plots.plot import Span
 from glassboost_app.state.step_result import ViewInputs
 
@@ -160,7 +160,7 @@ def pull(inputs: ViewInputs) -> Drawing:
     """Draw the negative gradient of each model's loss against a row's error."""
     has_classes = inputs.trial.loss.has_classes
     reach = 6 if has_classes else max(2.5 * float(np.std(inputs.trial.toy.y)), 1e-6)
-    curves = {name: studies.pull(trial, reach) for name, trial in inputs.trials.items()}
+    curves = {name: studies.negative_gradients(trial, reach) for name, trial in inputs.trials.items()}
     caption = "−g against " + ("−F, for a row of class 1" if has_classes else "the error y − F")
     span = _span(*(pulls for _, pulls in curves.values()))
     drawing = Drawing("How hard a row pulls", caption, (-reach, reach), span, rules=[0])

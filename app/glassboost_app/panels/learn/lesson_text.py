@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QLabel, QScrollArea, QWidget
 
 from glassboost.teaching import Step
 from glassboost_app.panels.learn import typeset
-from glassboost_app.plots.formula import SIZE, Equations
+from glassboost_app.plots.equations import SIZE, Equations
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 from glassboost_app.widgets.basics import Label, column, frame
 
 SIZES = (16, 15, 14, 13, 12)  # pixels
@@ -37,7 +37,7 @@ class Formulas(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            ink.box(painter, QRectF(self.rect()), theme.color("raised"), 8)
+            paint.box(painter, QRectF(self.rect()), theme.color("raised"), 8)
             painter.translate(1.5 * PADDING, PADDING)
             painter.scale(self._scale, self._scale)
             room, top = (self.width() - 3 * PADDING) / self._scale, 0.0

@@ -83,14 +83,14 @@ class StepView(QWidget):
             self.steps.refresh()
             self.rounds.refresh()
             if player.result is None or player.result.step not in player.lesson.steps:
-                self.sidebar.show_step(player.lesson, player.wish.step, {})
+                self.sidebar.show_step(player.lesson, player.step_state.step, {})
                 self.chart_grid.clear()
-            elif player.result.step is player.wish.step:
+            elif player.result.step is player.step_state.step:
                 self.sidebar.controls.refresh()
 
     def _show_result(self) -> None:
         player, result = self.player, self.player.result
-        if self._is_watched and player.lesson and result and result.step is player.wish.step:
+        if self._is_watched and player.lesson and result and result.step is player.step_state.step:
             self.sidebar.show_step(player.lesson, result.step, result.quoted)
             self.chart_grid.show_result(result)
             self.steps.refresh()

@@ -8,7 +8,7 @@ from typing import Any
 
 from glassboost.teaching.lesson import QUOTE
 from glassboost_app import text
-from glassboost_app.plots.formula import SUBSCRIPT, Equations, Term
+from glassboost_app.plots.equations import SUBSCRIPT, Equations, Term
 from glassboost_app.theme import theme
 
 _INSIDE = r"(?:[^()]|\([^()]*\))*"

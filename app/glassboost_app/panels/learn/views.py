@@ -20,21 +20,21 @@ from glassboost_app.panels.learn import drawings
 from glassboost_app.plots.chart import Chart
 from glassboost_app.plots.gain_curve import GainCurveChart
 from glassboost_app.plots.importance import Measure
-from glassboost_app.plots.learn.compared import (
+from glassboost_app.plots.learn.points import PointsChart
+from glassboost_app.plots.learn.scatter import Drawing, ScatterChart
+from glassboost_app.plots.learn.table import TableChart, TableSpec
+from glassboost_app.plots.learn.thumbnails import Thumbnails
+from glassboost_app.plots.learn.variants import (
     BarsChart,
-    BriefWorking,
+    BriefNodeMathChart,
     CloseCurvesChart,
     CurvesChart,
     MeasuresChart,
 )
-from glassboost_app.plots.learn.points import PointsChart
-from glassboost_app.plots.learn.sheet import Sheet, SheetChart
-from glassboost_app.plots.learn.sketch import Drawing, Sketch
-from glassboost_app.plots.learn.thumbnails import Thumbnails
 from glassboost_app.plots.loss import LossChart
-from glassboost_app.plots.rivals import RivalsChart
 from glassboost_app.plots.run_curves import RunCurve
-from glassboost_app.plots.tree import TreeChart, spell_tree
+from glassboost_app.plots.split_candidates import SplitCandidatesChart
+from glassboost_app.plots.tree import TreeChart, format_tree
 from glassboost_app.plots.tree_layout import TreeLayout
 from glassboost_app.state.step_result import ViewInputs
 
@@ -67,7 +67,7 @@ def _table(inputs: ViewInputs) -> Fill:
     caption = f"new F = F + {rate} × leaf · click an x or a y to change it"
     colors = {"leaf": "sign", "new F": "accent_text"}
     title, worked = inputs.titled(f"Round {inputs.round + 1}, by hand"), inputs.trial.worksheet(inputs.round)
-    return methodcaller("show_sheet", Sheet(title, caption, worked, colors, inputs.trial.toy))
+    return methodcaller("show_table", TableSpec(title, caption, worked, colors, inputs.trial.toy))
 
 
 def _additions(trial: Trial) -> np.ndarray:
@@ -87,7 +87,7 @@ def _tree(inputs: ViewInputs) -> Fill:
 
     def fill(chart: TreeChart) -> None:
         chart.show_tree(tree, inputs.titled(f"Tree {inputs.round + 1}"), unit, inputs.node or None)
-        chart.caption.setText(spell_tree(tree, "", unit))
+        chart.caption.setText(format_tree(tree, "", unit))
 
     return fill
 
@@ -102,7 +102,7 @@ def _option(inputs: ViewInputs) -> SplitOption:
     """Return the best split of the selected column or, by default, of the node."""
     found = inputs.inspection
     option = next(
-        (each for each in found.options if each.column == inputs.column), found.chosen or found.ghost
+        (each for each in found.options if each.column == inputs.column), found.chosen or found.rejected_split
     )
     if option is None:
         raise SettingError("No cut of this leaf's rows lowers the loss.")
@@ -182,8 +182,10 @@ def _bundles(inputs: ViewInputs) -> Fill:
     caption += "".join(
         f" · byte {at + 1} holds {len(each)}" for at, each in enumerate(found.columns) if len(each) > 1
     )
-    sheet = Sheet(inputs.titled("The first rows"), caption, rows.assign(**packed).head(BUNDLED_ROWS), colors)
-    return methodcaller("show_sheet", sheet)
+    sheet = TableSpec(
+        inputs.titled("The first rows"), caption, rows.assign(**packed).head(BUNDLED_ROWS), colors
+    )
+    return methodcaller("show_table", sheet)
 
 
 def _statistics(inputs: ViewInputs) -> Fill:
@@ -194,7 +196,7 @@ def _statistics(inputs: ViewInputs) -> Fill:
     rows = rows.drop(columns="ordered") if is_leaky else rows
     caption = "Its training rows" + ", in the order in which they are met" * (not is_leaky)
     colors = {"leaky" if is_leaky else "ordered": "accent_text"}
-    return methodcaller("show_sheet", Sheet("One shop", caption, rows, colors))
+    return methodcaller("show_table", TableSpec("One shop", caption, rows, colors))
 
 
 def _importance(is_whole: bool, inputs: ViewInputs) -> Fill:
@@ -212,24 +214,24 @@ def _importance(is_whole: bool, inputs: ViewInputs) -> Fill:
 
 CHARTS: dict[str, tuple[Callable[[], Chart], Callable[[ViewInputs], Fill]]] = {
     "fit": (PointsChart, _fit),
-    "residuals": (Sketch, _drawn(drawings.residuals)),
-    "table": (SheetChart, _table),
+    "residuals": (ScatterChart, _drawn(drawings.residuals)),
+    "table": (TableChart, _table),
     "sum": (Thumbnails, _sum),
     "tree": (TreeChart, _tree),
-    "working": (BriefWorking, _working),
+    "working": (BriefNodeMathChart, _working),
     "gains": (GainCurveChart, _gains),
-    "rivals": (RivalsChart, _rivals),
-    "parabola": (Sketch, _drawn(drawings.parabola)),
-    "pull": (Sketch, _drawn(drawings.pull)),
+    "rivals": (SplitCandidatesChart, _rivals),
+    "parabola": (ScatterChart, _drawn(drawings.parabola)),
+    "pull": (ScatterChart, _drawn(drawings.pull)),
     "loss": (LossChart, _loss),
     "train_loss": (CurvesChart, partial(_losses, 0)),
     "fresh_loss": (CurvesChart, partial(_losses, 1)),
-    "refits": (Sketch, _drawn(drawings.refits)),
+    "refits": (ScatterChart, _drawn(drawings.refits)),
     "bias_variance": (CloseCurvesChart, _bias_variance),
     "bars": (BarsChart, _bars),
-    "bundles": (SheetChart, _bundles),
-    "statistics": (SheetChart, _statistics),
-    "leak": (Sketch, _drawn(drawings.leak)),
+    "bundles": (TableChart, _bundles),
+    "statistics": (TableChart, _statistics),
+    "leak": (ScatterChart, _drawn(drawings.leak)),
     "gain_importance": (MeasuresChart, partial(_importance, False)),
     "importance": (MeasuresChart, partial(_importance, True)),
 }

@@ -6,9 +6,9 @@ from PySide6.QtGui import QPainter
 from glassboost.scoring.drift import SHIFTED, ColumnDrift
 from glassboost.scoring.files import Scored
 from glassboost_app import text
-from glassboost_app.plots.shares import spell_share
+from glassboost_app.plots.shares import format_share
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 from glassboost_app.widgets.tables import FrameGrid, Grid
 
 NAME, SHIFT, MISSING, UNSEEN = range(4)
@@ -28,7 +28,7 @@ class AnswerGrid(FrameGrid):
 
     def words(self, row: int, column: int) -> str:
         words, heading = super().words(row, column), self.headings[column]
-        if column >= self._added or not words or self.alignment(column) == ink.LEFT:
+        if column >= self._added or not words or self.alignment(column) == paint.LEFT:
             return words
         if heading.startswith("probability_"):
             return f"{float(words):.3f}"
@@ -46,7 +46,7 @@ class AnswerGrid(FrameGrid):
         color = "text" if words else "faint"
         if column < self._added and self.headings[column].startswith("effect_") and words:
             color = "up" if words[0] == "+" else "down"
-        ink.write(painter, area, words or "·", color, 12, self.alignment(column), bold=column == 0)
+        paint.write(painter, area, words or "·", color, 12, self.alignment(column), bold=column == 0)
 
 
 class DriftGrid(Grid):
@@ -67,7 +67,7 @@ class DriftGrid(Grid):
         if column == SHIFT:
             return f"{drift.shift:.2f}" if drift.shift == drift.shift else "–"
         if column == MISSING:
-            pair = f"{spell_share(drift.trained_missing)} → {spell_share(drift.missing)}"
+            pair = f"{format_share(drift.trained_missing)} → {format_share(drift.missing)}"
             return pair if drift.missing or drift.trained_missing > 0 else ""
         if column == UNSEEN:
             return text.count(drift.unseen_rows, "row") if drift.unseen_rows else ""
@@ -83,15 +83,15 @@ class DriftGrid(Grid):
         return [meaning[column], *(finding.text for finding in self.columns[row].findings())]
 
     def alignment(self, column: int) -> Qt.AlignmentFlag:
-        return ink.LEFT if column in (NAME, SHIFT) else ink.RIGHT
+        return paint.LEFT if column in (NAME, SHIFT) else paint.RIGHT
 
     def paint_cell(self, painter: QPainter, area: QRectF, row: int, column: int) -> None:
         drift, words = self.columns[row], self.words(row, column)
         is_flagged = (False, drift.is_shifted, drift.missing_differs, drift.unseen_rows > 0)[column]
         color = "warning" if is_flagged else "text" if column == NAME else "muted" if words else "faint"
-        ink.write(painter, area, words or "·", color, 12, self.alignment(column), is_flagged, ink.MIDDLE)
+        paint.write(painter, area, words or "·", color, 12, self.alignment(column), is_flagged, paint.MIDDLE)
         if column == SHIFT and drift.shift == drift.shift:
             track = QRectF(area.left() + 38, area.center().y() - 3, area.width() - 38, 6)
-            ink.box(painter, track, theme.color("border"), 3)
+            paint.box(painter, track, theme.color("border"), 3)
             track.setWidth(max(track.width() * min(drift.shift / (2 * SHIFTED), 1), 2))
-            ink.box(painter, track, theme.color("warning" if is_flagged else "train"), 3)
+            paint.box(painter, track, theme.color("warning" if is_flagged else "train"), 3)

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QTableView, QWidget
 from glassboost_app.plots.chart import Chart
 from glassboost_app.state.experiments import Experiment
 from glassboost_app.state.project import OpenProject
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 from glassboost_app.widgets.basics import Button, Label, column, restyle, row, sidebar, table_card
 from glassboost_app.widgets.tables import Grid, GridView
 
@@ -57,7 +57,7 @@ class ResultGrid(Grid):
     def paint_cell(self, painter: QPainter, area: QRectF, row: int, column: int) -> None:
         emphasis = self._emphasis(row)
         color = "faint" if emphasis == "faint" else "text"
-        ink.write(painter, area, self.words(row, column), color, 12, bold=emphasis == "strong")
+        paint.write(painter, area, self.words(row, column), color, 12, bold=emphasis == "strong")
 
 
 class CellTable(GridView):
@@ -80,7 +80,7 @@ class CellTable(GridView):
         grid, widths = self.grid, []
         for place, heading in enumerate(grid.headings):
             words = [heading, *(grid.words(at, place) for at in range(min(grid.rows, 12)))]
-            widths.append(round(ink.width_of(max([*words, "0.0000"], key=len), 12, True)) + 26)
+            widths.append(round(paint.width_of(max([*words, "0.0000"], key=len), 12, True)) + 26)
         spare = max(self.viewport().width() - sum(widths), 0) // max(len(widths), 1)
         for place, width in enumerate(widths):
             self.setColumnWidth(place, width + spare)

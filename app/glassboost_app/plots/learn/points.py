@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication
 from glassboost import DataError
 from glassboost.teaching import Toy
 from glassboost_app import text
-from glassboost_app.plots.learn.sketch import Dots, Drawing, Sketch
+from glassboost_app.plots.learn.scatter import Dots, Drawing, ScatterChart
 from glassboost_app.plots.marks import nearest
 
 REACH = 9  # pixels from a point within which it is pointed at
@@ -30,7 +30,7 @@ def dots_of(toy: Toy) -> list[Dots]:
     ]
 
 
-class PointsChart(Sketch):
+class PointsChart(ScatterChart):
     """A scatter plot whose points can be added, dragged, moved to the other class and deleted.
 
     It shows an edit at once and emits `edited`. The model's line follows when it has been trained again.
@@ -57,7 +57,7 @@ class PointsChart(Sketch):
         drawing.dots = dots_of(self.toy)
         self.show_drawing(drawing)
 
-    def let_go(self) -> None:
+    def cancel_edit(self) -> None:
         """End any drag that is in progress."""
         self._dragged_row = None
 

@@ -5,7 +5,7 @@ from PySide6.QtCore import QLineF, QRectF
 from PySide6.QtGui import QPainter
 
 import glassboost as gb
-from glassboost_app.plots.learn.sketch import heat_map_image
+from glassboost_app.plots.learn.scatter import heat_map_image
 from glassboost_app.plots.tree_strip import TreeStrip
 from glassboost_app.theme import theme
 

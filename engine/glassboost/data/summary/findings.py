@@ -94,9 +94,7 @@ def about_split(dataset: Dataset, has_classes: bool) -> Iterator[Finding]:
     how = METHODS.get(split.method, "").format(**vars(roles)) if split and was_split else ""
     yield Finding(f"{counted(len(train), 'row')} are for training, {sizes}{how and '; split '}{how}.")
     if entities := dataset.provenance.entities:
-        yield Finding(
-            describe_entities({"columns": entities.columns, "count": entities.number}), level="warning"
-        )
+        yield Finding(describe_entities(*entities), level="warning")
     for name, subset in held_out.items():
         table = tables.get(name)
         if table and (lacking := table.no_target):

@@ -5,23 +5,23 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassboost.data.column import Column
-from glassboost.features.views import View
+from glassboost.features.kinds import Feature
 from glassboost.model.model import Model
 
 _CENTURY = 3_155_695_200  # seconds
 
 
 @dataclass(frozen=True, eq=False)
-class Feature:
+class UsedFeature:
     """A feature of a model, with the splits that read it."""
 
     column: Column
-    view: View
+    feature: Feature
     nodes: np.ndarray  # the splits that read it
     thresholds: np.ndarray  # of those splits, distinct and rising
 
 
-def features_of(model: Model) -> list[Feature]:
+def features_of(model: Model) -> list[UsedFeature]:
     """Return the features that some split reads, in the order of the columns.
 
     A continued model repeats its features, and those count once.
@@ -30,20 +30,22 @@ def features_of(model: Model) -> list[Feature]:
     splits = np.flatnonzero(nodes["left"])
     splits = splits[np.argsort(nodes["feature"][splits], kind="stable")]
     indices, starts = np.unique(nodes["feature"][splits], return_index=True)
-    same: dict[tuple, list[tuple[View, np.ndarray]]] = {}
+    same: dict[tuple, list[tuple[Feature, np.ndarray]]] = {}
     for index, own in zip(indices.tolist(), np.split(splits, starts[1:]), strict=False):
-        view = model.views[index]
-        same.setdefault((view.column, view.kind, index if view.kind == "table" else 0), []).append(
-            (view, own)
+        feature = model.features[index]
+        same.setdefault((feature.column, feature.kind, index if feature.kind == "table" else 0), []).append(
+            (feature, own)
         )
-    features = []
+    used_features = []
     for _, group in sorted(same.items(), key=lambda item: item[0][0]):
-        view = max((view for view, _ in group), key=lambda view: view.levels)
+        feature = max((feature for feature, _ in group), key=lambda feature: feature.levels)
         own = np.concatenate([own for _, own in group])
-        features.append(
-            Feature(model.schema.columns[view.column], view, own, np.unique(nodes["threshold"][own]))
+        used_features.append(
+            UsedFeature(
+                model.schema.columns[feature.column], feature, own, np.unique(nodes["threshold"][own])
+            )
         )
-    return features
+    return used_features
 
 
 def doubtful_ranges(column: Column) -> list[tuple[float, float]]:
@@ -59,10 +61,10 @@ def doubtful_ranges(column: Column) -> list[tuple[float, float]]:
     return [(low / 60, high / 60)]
 
 
-def against_missing(model: Model, feature: Feature) -> np.ndarray:
+def against_missing(model: Model, used: UsedFeature) -> np.ndarray:
     """Return whether each category goes the other way than a missing value, as (splits, categories)."""
-    nodes, count = model.forest.nodes[feature.nodes], feature.view.levels
+    nodes, count = model.forest.nodes[used.nodes], used.feature.levels
     left = np.unpackbits(model.forest.sets[nodes["cut"]], axis=1, bitorder="little")[:, 1 : count + 1]
-    levels = np.array([view.levels for view in model.views])[nodes["feature"]]
+    levels = np.array([feature.levels for feature in model.features])[nodes["feature"]]
     is_told_apart = np.arange(count) < np.minimum(levels, nodes["set_bytes"].astype(int) * 8 - 1)[:, None]
     return (left != nodes["missing_left"][:, None]) & is_told_apart

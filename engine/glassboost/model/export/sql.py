@@ -14,7 +14,7 @@ from glassboost.losses.links import IDENTITY, LARGEST_EXPONENT, LOG, LOGIT, SOFT
 from glassboost.model.export import sql_categories as categories
 from glassboost.model.export import sql_inputs as inputs
 from glassboost.model.export import sql_times as times
-from glassboost.model.export.features import Feature, against_missing, doubtful_ranges, features_of
+from glassboost.model.export.features import UsedFeature, against_missing, doubtful_ranges, features_of
 from glassboost.model.export.sql_text import case, literal, name, number
 from glassboost.model.model import Model
 from glassboost.model.task import probability_names
@@ -70,20 +70,20 @@ def to_sql(model: Model, table: str | Sequence[str] = "data", keep: str | Sequen
             f"The model has {len(model.forest.nodes):,} nodes, and a query can have {MOST_NODES:,}. "
             "Export fewer rounds, or to XGBoost."
         )
-    features, exposure = features_of(model), model.task.roles.exposure
-    _check_names({*(each.column.name for each in features), *filter(None, [exposure])})
+    used_features, exposure = features_of(model), model.task.roles.exposure
+    _check_names({*(each.column.name for each in used_features), *filter(None, [exposure])})
     headings = [*kept, "prediction", *probability_names(model.classes)]
     if twice := [each for each, count in Counter(headings).items() if count > 1]:
         raise ExportError(f"The result would have {listed(twice)} twice. Keep other columns.")
     _check_names(headings)
     query = _Query()
     results = {each: query.add(_source(each)) for each in kept}
-    read = [_read(query, feature) for feature in features]
+    read = [_read(query, used) for used in used_features]
     offset = []
     if exposure is not None:
         value = query.add(inputs.as_number(_source(exposure), Column(exposure)))
         offset = [query.add(inputs.as_exposure(value, exposure), value)]
-    trees = _trees(model, _conditions(model, features, read))
+    trees = _trees(model, _conditions(model, used_features, read))
     raw = [
         query.add(
             _opaque(_sum([number(base), *trees[output :: model.outputs], *offset]), read), *read, *offset
@@ -149,15 +149,15 @@ def _check_names(names: Iterable[str]) -> None:
         raise ExportError(f"SQL overlooks letter case, so it cannot tell the columns {listed(twins)} apart.")
 
 
-def _read(query: _Query, feature: Feature) -> str:
+def _read(query: _Query, used: UsedFeature) -> str:
     """Return the name of the value that the trees compare."""
-    column, source = feature.column, _source(feature.column.name)
+    column, source = used.column, _source(used.column.name)
     if column.kind == "category":
         trimmed = query.add(categories.as_name(source, column))
         label = query.add(categories.as_label(trimmed), trimmed)
         words = query.add(categories.as_words(label), label)
         key = query.add(categories.as_key(words), words)
-        return query.add(categories.of_category(trimmed, label, key, feature), trimmed, label, key)
+        return query.add(categories.of_category(trimmed, label, key, used), trimmed, label, key)
     if column.kind == "number" and column.unit not in (DURATION, SECONDS):
         value = query.add(inputs.as_number(source, column))
         return query.add(inputs.without_codes(value, column), value)
@@ -165,7 +165,7 @@ def _read(query: _Query, feature: Feature) -> str:
     seconds = (_read_date if column.kind == "date" else _read_duration)(query, trimmed, column)
     if doubtful_ranges(column):
         seconds = query.add(times.unless_doubtful(seconds, trimmed, column), seconds, trimmed)
-    kind = feature.view.kind
+    kind = used.feature.kind
     return seconds if kind == "value" else query.add(times.of_date(seconds, kind), seconds)
 
 
@@ -189,23 +189,23 @@ def _read_duration(query: _Query, trimmed: str, column: Column) -> str:
     return query.add(either, value, trimmed, clock)
 
 
-def _conditions(model: Model, features: list[Feature], read: list[str]) -> dict[int, tuple[str, str]]:
+def _conditions(
+    model: Model, used_features: list[UsedFeature], read: list[str]
+) -> dict[int, tuple[str, str]]:
     """Return, for each split, the conditions on which a row goes left and right. Equal splits share them."""
     found: dict[int, tuple[str, str]] = {}
-    for feature, value in zip(features, read, strict=True):
-        nodes = model.forest.nodes[feature.nodes]
-        if feature.view.kind == "set":
-            sides = against_missing(model, feature)
+    for used, value in zip(used_features, read, strict=True):
+        nodes = model.forest.nodes[used.nodes]
+        if used.feature.kind == "set":
+            sides = against_missing(model, used)
             sides = np.column_stack([np.zeros(len(sides), bool), sides]) != nodes["missing_left"][:, None]
             distinct, places = np.unique(sides, axis=0, return_inverse=True)
             pairs = [(_among(value, left), _among(value, ~left)) for left in distinct]
         else:
-            places = feature.thresholds.searchsorted(nodes["threshold"]) * 2 + nodes["missing_left"]
-            is_table = feature.view.kind == "table"
+            places = used.thresholds.searchsorted(nodes["threshold"]) * 2 + nodes["missing_left"]
+            is_table = used.feature.kind == "table"
             marks = (
-                map(str, range(len(feature.thresholds)))
-                if is_table
-                else map(number, feature.thresholds.tolist())
+                map(str, range(len(used.thresholds))) if is_table else map(number, used.thresholds.tolist())
             )
             or_missing = "" if is_table else f" OR {value} IS NULL"
             pairs = [
@@ -214,7 +214,7 @@ def _conditions(model: Model, features: list[Feature], read: list[str]) -> dict[
                 for to_left, to_right in (("", or_missing), (or_missing, ""))
             ]
         found |= {
-            node: pairs[place] for node, place in zip(feature.nodes.tolist(), places.tolist(), strict=True)
+            node: pairs[place] for node, place in zip(used.nodes.tolist(), places.tolist(), strict=True)
         }
     return found
 

@@ -11,8 +11,8 @@ from glassboost.data.parsing.missing import ANYWHERE
 from glassboost.data.parsing.numbers import missing_numbers
 from glassboost.data.parsing.spelling import DURATION
 from glassboost.errors import ExportError
-from glassboost.features.views import View
-from glassboost.model.export.features import Feature, doubtful_ranges, features_of
+from glassboost.features.kinds import Feature
+from glassboost.model.export.features import UsedFeature, doubtful_ranges, features_of
 from glassboost.model.export.other_spellings import other_spellings
 from glassboost.model.model import Model
 
@@ -24,34 +24,34 @@ _NOT_IN_A_NAME = re.compile(r"[\[\]<\x00-\x1f]")
 class Input:
     """One column of the matrix that the exported XGBoost model reads."""
 
-    feature: Feature
+    used: UsedFeature
     name: str
     cuts: np.ndarray | None  # one for each threshold; None where the thresholds are counted instead
 
     @property
     def is_categorical(self) -> bool:
-        return self.feature.view.kind == "set" and not self.feature.column.index.is_flag
+        return self.used.feature.kind == "set" and not self.used.column.index.is_flag
 
     @property
     def is_plain(self) -> bool:
         """Whether XGBoost takes the user's column as it is."""
-        return self.name == self.feature.column.name
+        return self.name == self.used.column.name
 
     def conditions(self, thresholds: np.ndarray) -> np.ndarray:
         """Return XGBoost's split condition for each of these thresholds."""
-        places = self.feature.thresholds.searchsorted(thresholds)
+        places = self.used.thresholds.searchsorted(thresholds)
         return places + 0.5 if self.cuts is None else self.cuts[places]
 
     def recipe(self) -> dict[str, Any]:
         """Return what xgboost_input.py needs in order to compute this input from the user's column."""
-        column, view = self.feature.column, self.feature.view
+        column, feature = self.used.column, self.used.feature
         recipe: dict[str, Any] = {
             "column": column.name,
-            "kind": column.kind if view.kind == "value" else view.kind,
+            "kind": column.kind if feature.kind == "value" else feature.kind,
         }
-        if view.kind != "set":
+        if feature.kind != "set":
             cuts = None if self.cuts is None else self.cuts.tolist()
-            recipe |= {"thresholds": self.feature.thresholds.tolist(), "cuts": cuts}
+            recipe |= {"thresholds": self.used.thresholds.tolist(), "cuts": cuts}
         if column.kind != "category":
             blanks, missing = [*ANYWHERE, "NA", *column.missing], missing_numbers(column.missing).tolist()
             return recipe | {
@@ -69,7 +69,7 @@ class Input:
             if column.index.is_flag
             else range(len(column.categories))
         )
-        values = [*map(float, own), np.nan, np.nan] if view.table is None else view.table.tolist()
+        values = [*map(float, own), np.nan, np.nan] if feature.table is None else feature.table.tolist()
         codes = {name: -2 if code != code else int(code) for name, code in column.index.codes.items()}
         return recipe | {
             "codes": {"": -2} | codes,
@@ -85,31 +85,33 @@ def inputs_of(model: Model, prepared: bool) -> list[Input]:
     Every column that needs no preparing is one, even if no split reads it, so that the user's table fits. An
     input that needs preparing has a name that no column has, so XGBoost refuses the raw table.
     """
-    columns, features = model.schema.columns, features_of(model)
-    read = {feature.view.column for feature in features}
-    sets = {view.column: view for view in model.views if view.kind == "set"}
+    columns, used_features = model.schema.columns, features_of(model)
+    read = {used.feature.column for used in used_features}
+    sets = {feature.column: feature for feature in model.features if feature.kind == "set"}
     for index, column in enumerate(columns):
         is_kept = (
             column.kind == "number" or index in sets or (column.kind == "unused" and not model.schema.named)
         )
         if index not in read and is_kept:
-            features.append(Feature(column, sets.get(index, View(index)), np.zeros(0, int), np.zeros(0)))
-    features = sorted(features, key=lambda feature: feature.view.column)
-    features = features or [
-        Feature(replace(columns[0], kind="unused"), View(0), np.zeros(0, int), np.zeros(0))
+            used_features.append(
+                UsedFeature(column, sets.get(index, Feature(index)), np.zeros(0, int), np.zeros(0))
+            )
+    used_features = sorted(used_features, key=lambda used: used.feature.column)
+    used_features = used_features or [
+        UsedFeature(replace(columns[0], kind="unused"), Feature(0), np.zeros(0, int), np.zeros(0))
     ]
-    prepared |= any(_difference(each) for each in features) or model.task.roles.exposure is not None
+    prepared |= any(_difference(each) for each in used_features) or model.task.roles.exposure is not None
     prepared |= not model.schema.named and bool(sets)
-    inputs = [_input(model, feature, prepared) for feature in features]
+    inputs = [_input(model, used, prepared) for used in used_features]
     if prepared and all(each.is_plain for each in inputs):
         inputs = [replace(each, name=f"{each.name} (prepared)") for each in inputs]
     names = distinct_names(each.name for each in inputs)
     return [replace(each, name=name) for each, name in zip(inputs, names, strict=True)]
 
 
-def _difference(feature: Feature) -> str:
+def _difference(used: UsedFeature) -> str:
     """Return a word for how a feature differs from the user's column, or "" if it does not."""
-    column, kind = feature.column, feature.view.kind
+    column, kind = used.column, used.feature.kind
     if kind not in ("value", "set"):
         return kind
     if column.kind == "date":
@@ -126,11 +128,11 @@ def _difference(feature: Feature) -> str:
     return "prepared" if has_codes or not column.name or _NOT_IN_A_NAME.search(column.name) else ""
 
 
-def _input(model: Model, feature: Feature, prepared: bool) -> Input:
-    column, difference, cuts = feature.column, _difference(feature), None
-    if feature.view.kind != "set" and difference != "rank":
-        cuts = _cuts(feature.thresholds)
-        if len(merged := _merged(model, feature, cuts)):
+def _input(model: Model, used: UsedFeature, prepared: bool) -> Input:
+    column, difference, cuts = used.column, _difference(used), None
+    if used.feature.kind != "set" and difference != "rank":
+        cuts = _cuts(used.thresholds)
+        if len(merged := _merged(model, used, cuts)):
             if not prepared:
                 raise ExportError(
                     f"XGBoost rounds to float32, which merges values of {listed([column.name])} that the "
@@ -138,7 +140,7 @@ def _input(model: Model, feature: Feature, prepared: bool) -> Input:
                 )
             cuts, difference = None, "rank"
     name = _NOT_IN_A_NAME.sub("_", column.name) + f" ({difference})" * bool(difference)
-    return Input(feature, name, cuts)
+    return Input(used, name, cuts)
 
 
 def _cuts(thresholds: np.ndarray) -> np.ndarray:
@@ -154,13 +156,13 @@ def _cuts(thresholds: np.ndarray) -> np.ndarray:
     return np.where((likeliest <= thresholds) | (nearest == -_MOST), np.nextafter(nearest, _MOST), nearest)
 
 
-def _merged(model: Model, feature: Feature, cuts: np.ndarray) -> np.ndarray:
+def _merged(model: Model, used: UsedFeature, cuts: np.ndarray) -> np.ndarray:
     """Return the thresholds that float32 cannot keep."""
-    thresholds = feature.thresholds
+    thresholds = used.thresholds
     is_lost = np.isfinite(thresholds) & (np.abs(thresholds) >= _MOST)
     nearest = np.clip(thresholds, -_MOST, _MOST).astype(np.float32)
     is_lost[1:] |= cuts[1:] <= cuts[:-1]
-    profile = model.profile and model.profile.columns.get(feature.column.name)
-    for low, high in profile.twins if profile and feature.view.kind == "value" else ():
+    profile = model.profile and model.profile.columns.get(used.column.name)
+    for low, high in profile.twins if profile and used.feature.kind == "value" else ():
         is_lost |= (nearest >= low) & (nearest <= high)
     return thresholds[is_lost]

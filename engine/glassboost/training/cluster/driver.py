@@ -29,7 +29,7 @@ class Driver:
     def __init__(self, worker_state: WorkerState) -> None:
         self.worker_state, state = worker_state, worker_state.state
         self._settings, self._pool = state.settings, state.data.pool
-        self._booster = booster = make_booster(state.data, state.settings, state.training.scoring)
+        self._booster = booster = make_booster(state.data, state.settings, state.training.loss_state)
         booster.set(round=state.booster.round, abs_sums=np.zeros_like(booster.abs_sums))
         self._grower = grower = booster.builders[0].grower
         # Every node has a slot. After those come an empty histogram, and the ones just received. A

@@ -6,7 +6,7 @@ from glassboost.errors import SettingError
 from glassboost.losses import LOSSES
 
 # A metric to this power is a weighted mean over rows, which workers can add up.
-METRIC_POWERS = {"accuracy": 1, "mae": 1, "deviance": 1, "rmse": 2}
+METRIC_POWERS = {"accuracy": 1, "mae": 1, "deviance": 1, "log_loss": 1, "brier": 1, "pinball": 1, "rmse": 2}
 
 
 def check_for_cluster(settings: dict[str, Any]) -> None:

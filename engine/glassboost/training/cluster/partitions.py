@@ -18,7 +18,7 @@ from glassboost.losses.objective import Objective
 from glassboost.model.model import Model
 from glassboost.model.task import Task
 from glassboost.settings import Settings
-from glassboost.training.cluster.draws import chances
+from glassboost.training.cluster.draws import uniform_draws
 from glassboost.training.cluster.statistics import CategoryBlocks
 from glassboost.training.cluster.worker_state import WorkerSetup, WorkerState
 from glassboost.training.rounds import has_quantities, within_reach
@@ -47,12 +47,12 @@ class HoldOut:
         if part.time is not None and self.since is not None:
             held = part.time >= self.since
         elif part.group is not None:
-            held = chances(part.group, self.seed, "held") < self.share
+            held = uniform_draws(part.group, self.seed, "held") < self.share
         elif self.entity and part.identifiers is not None:
             codes, labels = category_codes(part.identifiers[self.entity])
             keys = np.append(pd.util.hash_array(np.array(labels, object)), np.uint64(0))[codes]
             held = (
-                chances(np.where(codes < 0, part.rows.astype(np.uint64), keys), self.seed, "held")
+                uniform_draws(np.where(codes < 0, part.rows.astype(np.uint64), keys), self.seed, "held")
                 < self.share
             )
         elif self.schema:
@@ -61,9 +61,9 @@ class HoldOut:
                 dict(enumerate(columns)) | {"target": task.targets(part).values}, copy=False
             )
             keys = pd.util.hash_pandas_object(numbers.astype(np.float64), index=False).to_numpy()
-            held = chances(keys, self.seed, "held") < self.share
+            held = uniform_draws(keys, self.seed, "held") < self.share
         else:
-            held = chances(part.rows, self.seed, "held") < self.share
+            held = uniform_draws(part.rows, self.seed, "held") < self.share
         if self.kept_classes:
             held &= ~np.isin(task.targets(part).values, self.kept_classes)
         return held
@@ -101,7 +101,7 @@ class Partitions:
         if self._all is None:
             return []
         part, rng = (
-            self._all.take(np.flatnonzero(chances(self._all.rows, 0, "sample") < share)),
+            self._all.take(np.flatnonzero(uniform_draws(self._all.rows, 0, "sample") < share)),
             np.random.default_rng(),
         )
         return [
@@ -165,7 +165,7 @@ class Partitions:
             objective.begin(layout.base)
             objective.evaluate()
         self._first: Any = layout.schema, objective.derivatives
-        return objective.scoring.sizes.sum(axis=1)
+        return objective.loss_state.abs_sums.sum(axis=1)
 
     def add_up(self, cells: CategoryBlocks, scales: np.ndarray) -> np.ndarray:
         (schema, derivatives), found = self._first, np.empty(0, np.intp)

@@ -16,7 +16,7 @@ from glassboost.data.profile import Profile
 from glassboost.errors import SettingError
 from glassboost.features.edges import learn_edges
 from glassboost.features.inputs import Edges, Numbers
-from glassboost.features.views import View
+from glassboost.features.kinds import Feature
 from glassboost.kernels.records import MOST_IN_SET
 from glassboost.kernels.thread_pool import ThreadPool
 from glassboost.losses import Targets
@@ -41,7 +41,7 @@ class ClusterRows(TrainingRows):
     ) -> None:
         self.workers, self.task, self._settings, self._whole = workers, task, settings, summary.part()
         start = start and with_schema(start, start.schema.extended(summary.distinct_values()))
-        self.start, self.first_view = start, len(start.views) if start else 0
+        self.start, self.first_feature = start, len(start.features) if start else 0
         self.schema = schema = start.schema if start else summary.schema()
         self.count, self._sample = summary.rows, summary.sample(schema)
         self._entity = None if task.roles.same_entities or task.roles.group else summary.entity_id()
@@ -58,7 +58,7 @@ class ClusterRows(TrainingRows):
     def after(self, start: Model | None) -> Self:
         """The same columns, for a run that adds to another model."""
         other = copy.copy(self)
-        other.start, other.first_view = start, len(start.views) if start else 0
+        other.start, other.first_feature = start, len(start.features) if start else 0
         return other
 
     def rule(self, share: float, seed: int, *, is_inner: bool = False) -> HoldOut:
@@ -74,7 +74,7 @@ class ClusterRows(TrainingRows):
             late = values[(np.cumsum(counts) - counts / 2) / len(times) > 1 - share]
             return replace(rule, since=late[0] if len(late) else values[-1])
         if self._entity:
-            warnings.warn(describe_entities({"columns": [self._entity]}), EntityWarning, stacklevel=1)
+            warnings.warn(describe_entities([self._entity]), EntityWarning, stacklevel=1)
             return replace(rule, entity=self._entity)
         twins = np.log(self.count)
         for values in filter(lambda each: each is not None, self._sample):
@@ -112,29 +112,31 @@ class ClusterRows(TrainingRows):
 
     def _learn_bins(self) -> None:
         self._scales: np.ndarray | None = None
-        views, edges, bins = [], [], min(self._settings.max_bin, MOST_IN_SET)
-        for view, values in self._choose_views(self._encoded, self._settings.categories):
-            values = view.read(self._encoded[view.column]) if values is None else values
-            views.append(view)
+        features, edges, bins = [], [], min(self._settings.max_bin, MOST_IN_SET)
+        for feature, values in self._choose_features(self._encoded, self._settings.categories):
+            values = feature.read(self._encoded[feature.column]) if values is None else values
+            features.append(feature)
             edges.append(
-                learn_edges([view], Numbers([view], [], len(values), own={view: values}), bins, ThreadPool(1))
+                learn_edges(
+                    [feature], Numbers([feature], [], len(values), own={feature: values}), bins, ThreadPool(1)
+                )
             )
         joined = np.concatenate([np.empty(0), *(each.values for each in edges)])
-        counts, self.views = np.array([len(each.values) for each in edges], np.int64), tuple(views)
-        self.layout = replace(self.layout, views=self.views, edges=Edges(joined, counts))
+        counts, self.features = np.array([len(each.values) for each in edges], np.int64), tuple(features)
+        self.layout = replace(self.layout, features=self.features, edges=Edges(joined, counts))
 
-    def _statistics(self, index: int, codes: np.ndarray, levels: int) -> Iterator[tuple[View, np.ndarray]]:
+    def _statistics(self, index: int, codes: np.ndarray, levels: int) -> Iterator[tuple[Feature, np.ndarray]]:
         if self._scales is None:
             so_far = replace(self.layout, ordered={})
             self._scales = scales_for(self.workers.establish("measure", lambda: (so_far,)))
         cells = CategoryBlocks.plan(
             index, levels, self.task.outputs, self._settings.random_state, self._whole.time
         )
-        for view, values, sample in cells.statistics(
+        for feature, values, sample in cells.statistics(
             self.workers.ask("add_up", cells, self._scales), self._scales
         ):
-            self.layout.ordered[view] = cells, values
-            yield view, sample
+            self.layout.ordered[feature] = cells, values
+            yield feature, sample
 
 
 def _of_length(rows: int) -> Subset:

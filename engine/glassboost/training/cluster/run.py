@@ -39,7 +39,7 @@ class _RemoteBoosterState(BoosterState):
 
     def train(self, store: TreeStore, rounds: int) -> np.ndarray:
         grown, curves = self.data.workers.train(rounds)
-        store.append(grown, self.data.first_view)
+        store.append(grown, self.data.first_feature)
         self._so_far[0], self._score = store.forest(store.rounds), curves[-1, 2]
         return curves[:, :2]
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassboost.data.dataset import Subset
-from glassboost.features.views import View
-from glassboost.training.cluster.draws import SAMPLE_ROWS, chances
+from glassboost.features.kinds import Feature
+from glassboost.training.cluster.draws import SAMPLE_ROWS, uniform_draws
 from glassboost.training.statistics import ordered_statistics
 
 MOST_BLOCKS, _FEWEST_BLOCKS = 32, 4
@@ -41,10 +41,10 @@ class CategoryBlocks:
     def of(self, subset: Subset, encoded: np.ndarray) -> np.ndarray:
         """Return each row's bucket, from its encoded category."""
         if self.times is None or subset.time is None:
-            blocks = (chances(subset.rows, self.seed, "order") * self.blocks).astype(np.intp)
+            blocks = (uniform_draws(subset.rows, self.seed, "order") * self.blocks).astype(np.intp)
         else:
             blocks = self.times.searchsorted(np.nan_to_num(subset.time, nan=-np.inf))
-        return blocks * self.codes + View(self.column, "table", table=np.arange(self.codes)).read(encoded)
+        return blocks * self.codes + Feature(self.column, "table", table=np.arange(self.codes)).read(encoded)
 
     def add_up(self, buckets: np.ndarray, derivatives: np.ndarray, scales: np.ndarray) -> np.ndarray:
         """Return each bucket's number of rows, and then each output's sums of gradients and of Hessians.
@@ -59,7 +59,7 @@ class CategoryBlocks:
 
     def statistics(
         self, sums: np.ndarray, scales: np.ndarray
-    ) -> Iterator[tuple[View, np.ndarray, np.ndarray]]:
+    ) -> Iterator[tuple[Feature, np.ndarray, np.ndarray]]:
         """Yield, for each output, the feature, its value in each bucket, and a sample of the rows' values."""
         counts, pairs = np.split(sums, [self.blocks * self.codes])
         derivatives = (pairs.reshape(*scales.shape, -1) / scales[..., None]).transpose(0, 2, 1)
@@ -70,7 +70,7 @@ class CategoryBlocks:
         ):
             rising = np.argsort(values)
             picked = np.cumsum(counts[rising]).searchsorted(np.arange(size) * rows // size, "right")
-            yield View(self.column, "table", table=table), values, values[rising[picked]]
+            yield Feature(self.column, "table", table=table), values, values[rising[picked]]
 
 
 def scales_for(sizes: np.ndarray) -> np.ndarray:

@@ -150,7 +150,9 @@ class _Training:
         selected = rows.select(rows.rule(split.validation, split.seed) if split else None)
         if selected is None or (self._has_validation and selected.held is None):
             raise DataError("There are too few rows, groups or times for both training and validation.")
-        if names := [*{selected.schema.columns[view.column].name: None for view in selected.layout.ordered}]:
+        if names := [
+            *{selected.schema.columns[feature.column].name: None for feature in selected.layout.ordered}
+        ]:
             self._record = replace(self._record, ordered_in_blocks=names)
             warnings.warn(
                 f"On a cluster, the ordered statistics of {listed(names)} meet the rows in up to "

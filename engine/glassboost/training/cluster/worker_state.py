@@ -9,7 +9,7 @@ from glassboost.data.schema import Schema
 from glassboost.errors import SettingError
 from glassboost.features.binning import BinnedRows
 from glassboost.features.inputs import Edges, Numbers
-from glassboost.features.views import View
+from glassboost.features.kinds import Feature
 from glassboost.kernels import boosting
 from glassboost.kernels.grower_state import ROW_CHUNK
 from glassboost.kernels.memory import LINE, aligned
@@ -40,10 +40,10 @@ class WorkerSetup:
     totals: Targets  # a few weighted targets that stand for all the training rows
     count: int  # the number of training rows on all workers
     firsts: dict[int, int]  # by partition: the number of its first training row
-    views: tuple[View, ...] = ()
+    features: tuple[Feature, ...] = ()
     edges: Edges | None = None
     # for each target statistic: its blocks, and its value in each of their buckets
-    ordered: dict[View, tuple[CategoryBlocks, np.ndarray]] = field(default_factory=dict)
+    ordered: dict[Feature, tuple[CategoryBlocks, np.ndarray]] = field(default_factory=dict)
 
     def targets(self, subset: Subset) -> Targets:
         """Return a subset's targets, with class weights that follow from all the training rows."""
@@ -57,24 +57,24 @@ class _OwnRows(TrainingRows):
         self, subset: Subset, validation: Subset | None, setup: WorkerSetup, start: Model | None, threads: int
     ) -> None:
         settings, task = setup.settings, setup.task
-        self.start, self.first_view = start, len(start.views) if start else 0
-        self.task, self.loss, self.schema, self.views = task, task.loss, setup.schema, setup.views
+        self.start, self.first_feature = start, len(start.features) if start else 0
+        self.task, self.loss, self.schema, self.features = task, task.loss, setup.schema, setup.features
         self.part, self.held, self.base, self.count = subset, validation, setup.base, setup.count
-        self.pool, self.crews = ThreadPool(thread_count(settings.n_jobs or threads)), 1
+        self.pool, self.parallel_trees = ThreadPool(thread_count(settings.n_jobs or threads)), 1
         self.targets, encoded = setup.targets(subset), self.schema.encode(subset.features)
         own = {
             feature: values[blocks.of(subset, encoded[feature.column])]
             for feature, (blocks, values) in setup.ordered.items()
         }
-        numbers = Numbers(self.views, encoded, len(subset), own=own)
+        numbers = Numbers(self.features, encoded, len(subset), own=own)
         self.start_raw = first_scores(start, encoded, [*own.items()], self.targets) if start else None
         # Bundles follow the rows at hand, so with them no two workers' histograms would line up.
         self.binned = BinnedRows(
-            self.views, numbers, settings.max_bin, False, self.pool, self.pool.size, setup.edges
+            self.features, numbers, settings.max_bin, False, self.pool, self.pool.size, setup.edges
         )
         self.held_targets = self.held_table = None
         if validation is not None:
-            numbers = Numbers(self.views, self.schema.encode(validation.features), len(validation))
+            numbers = Numbers(self.features, self.schema.encode(validation.features), len(validation))
             self.held_targets, self.held_table = setup.targets(validation), self.binned.routing_table(numbers)
 
 
@@ -129,7 +129,7 @@ class WorkerState:
                     RowSample(key=grower.row_key, share=grower.subsample, first=first, rows=rows, drawn=drawn)
                 )
                 drawn = drawn[rows:]
-        self._pool.lead(grower.start_tree, grower)
+        self._pool.call_parallel(grower.start_tree, grower)
         root = np.zeros(1, np.intp)
         return self._answer(np.append(grower.shard_totals.sum(axis=0), self._count(root)), root)
 
@@ -164,7 +164,7 @@ class WorkerState:
         for output, (nodes, sets) in enumerate(trees):
             booster.tree_buffer[output, : len(nodes)], booster.buffer_sets[output, : len(sets)] = nodes, sets
             booster.buffer_sizes[output] = len(nodes), len(sets)
-        self._pool.lead(boosting.for_each_output, booster, boosting.apply_output.address)
+        self._pool.call_parallel(boosting.for_each_output, booster, boosting.apply_output.address)
         booster.round += 1
         applied = [booster.tree_buffer[output, : len(nodes)] for output, (nodes, _) in enumerate(trees)]
         return np.concatenate(
@@ -183,7 +183,7 @@ class WorkerState:
                 sums[:, side] = objective.evaluate() * weight, weight
         if state.validation and metric != "loss":
             sums[:, 2] = state.score(metric) ** METRIC_POWERS[metric] * sums[1, 1], sums[1, 1]
-        return np.append(sums, state.training.scoring.sizes.sum(axis=1))
+        return np.append(sums, state.training.loss_state.abs_sums.sum(axis=1))
 
     def _count(self, nodes: np.ndarray) -> np.ndarray:
         """Record and return how many of this worker's rows are in each node."""

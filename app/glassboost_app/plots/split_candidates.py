@@ -11,7 +11,7 @@ from glassboost_app import text
 from glassboost_app.plots.chart import LegendItem
 from glassboost_app.plots.painted import PaintedChart
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 
 if TYPE_CHECKING:
     from glassboost.training.inspection import Inspection, SplitOption
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 ROW = 20
 
 
-class RivalsChart(PaintedChart):
+class SplitCandidatesChart(PaintedChart):
     """A scrolling list of each column's best split at one node, with a bar for its gain."""
 
     option_picked = Signal(object)
@@ -64,26 +64,28 @@ class RivalsChart(PaintedChart):
         for place, option in enumerate(self.shown):
             band, is_chosen, excluded = self.band(place), option is self._chosen, _why_excluded(option)
             if option is self._picked:
-                ink.box(painter, band, theme.color("accent_wash"), 5)
+                paint.box(painter, band, theme.color("accent_wash"), 5)
             name = QRectF(6, band.top(), left - 14, ROW)
             subject, test = option.rule.subject, option.rule.test
-            wanted = ink.width_of(subject, 12, is_chosen)
-            name.setWidth(min(wanted, max(name.width() - ink.width_of(test, 12) - 4, name.width() * 0.6)))
+            wanted = paint.width_of(subject, 12, is_chosen)
+            name.setWidth(min(wanted, max(name.width() - paint.width_of(test, 12) - 4, name.width() * 0.6)))
             color = "faint" if excluded else "text"
-            ink.write(painter, name, subject, color, 12, bold=is_chosen, cut=ink.MIDDLE)
+            paint.write(painter, name, subject, color, 12, bold=is_chosen, cut=paint.MIDDLE)
             rest = QRectF(name.right() + 4, band.top(), left - name.right() - 10, ROW)
-            ink.write(painter, rest, test, "faint" if excluded else "muted", 12)
+            paint.write(painter, rest, test, "faint" if excluded else "muted", 12)
             bar = QRectF(left, band.top() + 6, max(scale * (option.gain + self._gamma), 1), ROW - 12)
             fill = theme.blend("surface", "accent", 1 if is_chosen else 0.6)
             if excluded:
-                is_crossed = self._gamma and line.left() < left + ink.width_of(excluded, 10) + 2
+                is_crossed = self._gamma and line.left() < left + paint.width_of(excluded, 10) + 2
                 note = QRectF(line.right() + 4 if is_crossed else left, band.top(), right - left, ROW)
                 note.setRight(right)
-                ink.box(painter, bar.adjusted(0, 10, 0, 3), theme.color("outline"), 1)
-                ink.write(painter, note.adjusted(0, -3, 0, -3), excluded, "faint", 10)
+                paint.box(painter, bar.adjusted(0, 10, 0, 3), theme.color("outline"), 1)
+                paint.write(painter, note.adjusted(0, -3, 0, -3), excluded, "faint", 10)
             else:
-                ink.box(painter, bar, fill)
-            ink.write(painter, band.adjusted(0, 0, -5, 0), text.number(option.gain, 3), color, 12, ink.RIGHT)
+                paint.box(painter, bar, fill)
+            paint.write(
+                painter, band.adjusted(0, 0, -5, 0), text.number(option.gain, 3), color, 12, paint.RIGHT
+            )
         if self._gamma:
             painter.fillRect(line, theme.color("muted"))
 

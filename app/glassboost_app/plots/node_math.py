@@ -12,7 +12,7 @@ from PySide6.QtGui import QPainter
 from glassboost.model.tree import Node, Tree
 from glassboost.settings import SETTINGS
 from glassboost_app import text
-from glassboost_app.plots.formula import Bars, Block, Equations, Term, TextBlock
+from glassboost_app.plots.equations import Bars, Block, Equations, Term, TextBlock
 from glassboost_app.plots.painted import PaintedChart
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ STORED = "From the sums that the nodes store, over the rows drawn for this tree.
 TERM_COLUMNS = (3, 5, 7)
 
 
-class WorkingChart(PaintedChart):
+class NodeMathChart(PaintedChart):
     """The equations of one node: a split's gain, or a leaf's weight and the reason that it was not split."""
 
     LARGEST = 1.25
@@ -61,12 +61,12 @@ class WorkingChart(PaintedChart):
             missing = f"missing goes to {'yes' if node.missing_left else 'no'}"
             self.present(f"{where} · {missing}", title=f"Split: {node.condition}")
 
-    def sheet(self) -> tuple[Sequence[Block], float]:
+    def block_layout(self) -> tuple[Sequence[Block], float]:
         """Return the blocks to draw, and the width to lay them out at before scaling."""
         return self.blocks, WIDTH
 
     def draw(self, painter: QPainter) -> None:
-        blocks, width = self.sheet()
+        blocks, width = self.block_layout()
         scale = min(self.body.width() / width, self.LARGEST)
         while True:
             width = self.body.width() / scale
@@ -267,8 +267,8 @@ def _leaf_blocks(tree: Tree, node: Node, inspection: "Inspection | None", unit: 
     if inspection and isinstance(limit := getattr(inspection.settings, rejected_by, None), int | float):
         verdict += f" Here {SETTINGS[rejected_by].symbol or rejected_by} = {_number(limit)}."
     blocks.append(TextBlock(verdict, "text"))
-    if inspection and inspection.ghost:
-        blocks += _rejected_split_blocks(inspection, inspection.ghost)
+    if inspection and inspection.rejected_split:
+        blocks += _rejected_split_blocks(inspection, inspection.rejected_split)
     return blocks
 
 
@@ -280,5 +280,5 @@ def _rejected_split_blocks(inspection: "Inspection", rejected: "SplitOption") ->
         f"{text.count(side.rows, 'row')} (H\u00a0=\u00a0{_number(side.H)})"
         for side in (rejected.left, rejected.right)
     )
-    words = f"The ghost, {rejected.rule}, would part it into {yes} and {no}."
+    words = f"The best rejected split, {rejected.rule}, would part it into {yes} and {no}."
     return [TextBlock(words), Equations(line)]

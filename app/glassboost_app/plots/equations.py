@@ -11,7 +11,7 @@ from PySide6.QtGui import QFont, QPainter, QPen
 
 from glassboost_app import text
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 
 SIZE, LINE, GAP = 13, 17, 4
 # Subscripts, and the symbols that are set in italics.
@@ -66,7 +66,7 @@ class Term:
             is_subscript = piece.startswith("_")
             piece = piece.strip("_()") if is_subscript else piece
             is_italic = bool(place % 2) and not piece.isdigit()
-            font, metrics = ink.font_and_metrics(self.size - 4 * is_subscript, self.bold, is_italic)
+            font, metrics = paint.font_and_metrics(self.size - 4 * is_subscript, self.bold, is_italic)
             pieces.append((piece, font, metrics.horizontalAdvance(piece), 3.0 * is_subscript))
         return pieces
 
@@ -115,7 +115,7 @@ class Equations:
         left = 0.0
         for place, width in enumerate(self._widths):
             if place in self._washed:
-                ink.box(painter, QRectF(left, 0, width, sum(self._heights)), theme.color("raised", 0.7), 6)
+                paint.box(painter, QRectF(left, 0, width, sum(self._heights)), theme.color("raised", 0.7), 6)
             top = 0.0
             for line, height in zip(self.lines, self._heights, strict=True):
                 if place < len(line):
@@ -141,11 +141,11 @@ class TextBlock:
         return self.words
 
     def height(self, width: float) -> float:
-        _, metrics = ink.font_and_metrics(12, self.bold)
+        _, metrics = paint.font_and_metrics(12, self.bold)
         return metrics.boundingRect(QRectF(0, 0, width, 1e4), _WRAPPED, self.words).height()
 
     def paint(self, painter: QPainter, area: QRectF) -> None:
-        painter.setFont(ink.font_and_metrics(12, self.bold)[0])
+        painter.setFont(paint.font_and_metrics(12, self.bold)[0])
         painter.setPen(theme.color(self.color))
         painter.drawText(area, _WRAPPED | Qt.TextFlag.TextDontClip, self.words)
 
@@ -165,19 +165,19 @@ class Bars:
     def paint(self, painter: QPainter, area: QRectF) -> None:
         values = [value for _, value, _ in self.bars]
         left = area.left() + min(
-            max(ink.width_of(name, 12) for name, _, _ in self.bars) + 8, 0.55 * area.width()
+            max(paint.width_of(name, 12) for name, _, _ in self.bars) + 8, 0.55 * area.width()
         )
         low, high = min(0, *values), max(0, *values)
         scale = (area.right() - 62 - left) / (high - low or 1)
         if self._remark:
-            after = area.right() - left - ink.width_of(text.number(values[-1]) + self._remark, 12) - 8
+            after = area.right() - left - paint.width_of(text.number(values[-1]) + self._remark, 12) - 8
             scale = min(scale, max(after, 20) / (max(values[-1], 0) - low or math.inf) or scale)
         zero = left - low * scale
         for place, (name, value, color) in enumerate(self.bars):
             line = QRectF(area.left(), area.top() + place * LINE, area.width(), LINE)
-            ink.write(painter, QRectF(line.topLeft(), QPointF(left - 6, line.bottom())), name, "muted", 12)
+            paint.write(painter, QRectF(line.topLeft(), QPointF(left - 6, line.bottom())), name, "muted", 12)
             bar = QRectF(zero + min(value, 0) * scale, line.top() + 4, max(abs(value) * scale, 1), LINE - 8)
-            ink.box(painter, bar, theme.color(color))
+            paint.box(painter, bar, theme.color(color))
             line.setLeft(bar.right() + 6)
             remark = self._remark * (place == len(self.bars) - 1)
-            ink.write(painter, line, text.number(value) + remark, color if remark else "text", 12)
+            paint.write(painter, line, text.number(value) + remark, color if remark else "text", 12)

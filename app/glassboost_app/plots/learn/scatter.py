@@ -14,7 +14,7 @@ from glassboost_app.plots.chart import LegendItem
 from glassboost_app.plots.marks import paint_dots, paint_line, paint_strokes, paint_tag, place_label
 from glassboost_app.plots.plot import AXIS_HEIGHT, Plot, Span
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 
 GUTTER = 58  # pixels at the right, for rows whose x is missing
 
@@ -57,7 +57,7 @@ class Tag(NamedTuple):
 
 @dataclass
 class Drawing:
-    """Everything that a `Sketch` shows. `x` and `y` are the ranges of its axes."""
+    """Everything that a `ScatterChart` shows. `x` and `y` are the ranges of its axes."""
 
     title: str
     caption: str
@@ -99,7 +99,7 @@ def corners(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.repeat(edges, 2)[1:-1], np.repeat(np.append(y[jumps], y[-1]), 2)
 
 
-class Sketch(Plot):
+class ScatterChart(Plot):
     """A plot that shows a `Drawing`. Rows whose x is missing go in a gutter at the right."""
 
     TITLE_ROOM = 300
@@ -131,9 +131,9 @@ class Sketch(Plot):
         if self._tint is not None:
             painter.drawImage(area, self._tint)
         if drawing.has_gutter:
-            ink.box(painter, gutter, theme.color("raised"), 5)
+            paint.box(painter, gutter, theme.color("raised"), 5)
             label = QRectF(gutter.left(), area.bottom(), gutter.width(), AXIS_HEIGHT + 4)
-            ink.write(painter, label, "missing", "faint", align=ink.CENTRE)
+            paint.write(painter, label, "missing", "faint", align=paint.CENTRE)
         painter.setPen(self.pen("outline", 1))
         for across in self.pixels(np.array(drawing.rules, float), 0)[0].tolist():
             painter.drawLine(QLineF(across, area.top(), across, area.bottom()))
@@ -179,7 +179,7 @@ class Sketch(Plot):
             painter.setPen(self.pen(tag.color, 1.4))
             painter.setBrush(Qt.BrushStyle.NoBrush)
             painter.drawEllipse(centre, 7, 7)
-            label = QRectF(centre.x() + 8, centre.y() - 26, ink.width_of(tag.words, bold=True) + 8, 17)
+            label = QRectF(centre.x() + 8, centre.y() - 26, paint.width_of(tag.words, bold=True) + 8, 17)
             if label.right() > self.area.right():
                 label.moveRight(centre.x() - 8)
             if tag.words:

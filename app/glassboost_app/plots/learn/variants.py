@@ -8,11 +8,11 @@ from PySide6.QtGui import QPainter
 
 from glassboost.model.tree import Node, Tree
 from glassboost.training.inspection import Inspection
-from glassboost_app.plots.formula import Bars, Block, Equations
+from glassboost_app.plots.equations import Bars, Block, Equations
 from glassboost_app.plots.importance import ImportanceChart
+from glassboost_app.plots.node_math import NodeMathChart, narrow_gain
 from glassboost_app.plots.painted import PaintedChart
 from glassboost_app.plots.run_curves import RunCurve, RunCurvesChart
-from glassboost_app.plots.working import WorkingChart, narrow_gain
 
 NARROWEST_BARS, LARGEST_BARS = 260, 1.3
 
@@ -37,7 +37,7 @@ class CloseCurvesChart(CurvesChart):
         self.closeness.click()
 
 
-class BriefWorking(WorkingChart):
+class BriefNodeMathChart(NodeMathChart):
     """A node's calculation without its routine notes, so that the equations can be larger."""
 
     LARGEST = 1.8
@@ -53,7 +53,7 @@ class BriefWorking(WorkingChart):
             if inspection.criterion == "The second-order gain.":
                 del self.blocks[1]
 
-    def sheet(self) -> tuple[Sequence[Block], float]:
+    def block_layout(self) -> tuple[Sequence[Block], float]:
         is_narrow = self._narrow_blocks and self.body.width() < self.NARROW
         blocks = self._narrow_blocks if is_narrow else self.blocks
         return blocks, max(each.width for each in blocks if isinstance(each, Equations))

@@ -2,13 +2,14 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import glassboost as gb
 from glassboost.project.plan import FEATURE, ID, IGNORED, Plan
 
 if TYPE_CHECKING:
     from glassboost.data.finding import Finding
+    from glassboost.data.provenance import EntityRecord
     from glassboost.data.summary.describe import ColumnSummary, Description
 
 _IN_THE_WINDOW = ("set same_entities", "tick “Same entities will be scored”")
@@ -24,7 +25,7 @@ class TableSummary:
     columns: dict[str, "ColumnSummary"]
     findings: list["Finding"]  # from reading too; warnings first
     usual_loss: str | None  # the one that the engine chooses, where the plan names none
-    entities: dict[str, Any] | None  # whose rows a split keeps together, as `Entities.to_dict` gives them
+    entities: "EntityRecord | None"  # whose rows a split keeps together
 
     @classmethod
     def of(cls, plan: Plan) -> "TableSummary":
@@ -40,7 +41,7 @@ class TableSummary:
             findings += [
                 replace(note, text=f"{second.name}: {note.text}", missing_code=None) for note in notes
             ]
-        entities = dataset.recipe.get("entities") if dataset else None
+        entities = dataset.provenance.entities if dataset else None
         if dataset and not entities and dataset.validation is None:  # an inner split will choose the rounds
             entities = _tell_of_entities(dataset, findings)
         findings = [replace(each, text=each.text.replace(*_IN_THE_WINDOW)) for each in findings]
@@ -51,15 +52,15 @@ class TableSummary:
         )
 
 
-def _tell_of_entities(dataset: "gb.Dataset", findings: list["Finding"]) -> dict[str, Any] | None:
+def _tell_of_entities(dataset: "gb.Dataset", findings: list["Finding"]) -> "EntityRecord | None":
     """Return the entities among the training rows, if there are any, and add a finding about them."""
     from glassboost.data.entities import by_entity, describe_entities
     from glassboost.data.finding import Finding
 
     if (entities := by_entity(dataset.train, dataset.roles)[1]) is None:
         return None
-    findings.append(Finding(describe_entities(entities.to_dict()), level="warning"))
-    return entities.to_dict()
+    findings.append(Finding(describe_entities(*entities.record), level="warning"))
+    return entities.record
 
 
 def _usual_loss(plan: Plan, dataset: "gb.Dataset | None", description: "Description") -> str | None:
@@ -86,8 +87,8 @@ class ColumnState(NamedTuple):
     summary: "ColumnSummary | None"
 
     @classmethod
-    def of(cls, name: str, plan: Plan, survey: TableSummary | None) -> "ColumnState":
-        role, summary = plan.role_of(name), survey.columns[name] if survey else None
-        if survey and summary and plan.target and role == survey.plan.role_of(name) == FEATURE:
+    def of(cls, name: str, plan: Plan, table_summary: TableSummary | None) -> "ColumnState":
+        role, summary = plan.role_of(name), table_summary.columns[name] if table_summary else None
+        if table_summary and summary and plan.target and role == table_summary.plan.role_of(name) == FEATURE:
             return cls(name, summary.role, summary.reason, summary)
         return cls(name, role, plan.table.set_aside.get(name, "") if role in (ID, IGNORED) else "", summary)

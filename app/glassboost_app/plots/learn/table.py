@@ -15,15 +15,15 @@ from glassboost.teaching import Toy
 from glassboost_app import text
 from glassboost_app.plots.chart import Chart
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 from glassboost_app.widgets.tables import Grid, GridView, Role
 
 LOWEST_ROW, TALLEST_ROW = 22, 64
 
 
 @dataclass(frozen=True)
-class Sheet:
-    """The content of a `SheetChart`.
+class TableSpec:
+    """The content of a `TableChart`.
 
     `colors` styles some columns: "sign" shades each cell by its sign, and "zeros" fades the zeros.
     """
@@ -36,26 +36,26 @@ class Sheet:
 
 
 class _TableChartModel(Grid):
-    """The Qt table model of a `SheetChart`. It emits `typed` with the row, column and text of an edit."""
+    """The Qt table model of a `TableChart`. It emits `typed` with the row, column and text of an edit."""
 
     typed = Signal(int, str, str)
 
     def __init__(self) -> None:
         super().__init__(None)  # type: ignore[arg-type]  # its chart becomes its parent
-        self.sheet, self.size = Sheet("", "", pd.DataFrame()), 13
+        self.spec, self.size = TableSpec("", "", pd.DataFrame()), 13
 
-    def show_sheet(self, sheet: Sheet) -> None:
+    def show_table(self, spec: TableSpec) -> None:
         """Show new content. If the rows and headings are as before, an open editor stays open."""
-        has_same_shape = (self.rows, self.headings) == (len(sheet.frame), list(sheet.frame.columns))
+        has_same_shape = (self.rows, self.headings) == (len(spec.frame), list(spec.frame.columns))
         if not has_same_shape:
             self.beginResetModel()
-        self.sheet, self._values = sheet, sheet.frame.to_numpy(object)
-        self.rows, self.headings = len(sheet.frame), list(sheet.frame.columns)
+        self.spec, self._values = spec, spec.frame.to_numpy(object)
+        self.rows, self.headings = len(spec.frame), list(spec.frame.columns)
         if not has_same_shape:
             self.endResetModel()
 
     def _is_editable(self, column: int) -> bool:
-        return self.sheet.toy is not None and self.headings[column] in self.sheet.toy.train
+        return self.spec.toy is not None and self.headings[column] in self.spec.toy.train
 
     def words(self, row: int, column: int, digits: int = 4) -> str:
         value = self._values[row, column]
@@ -65,24 +65,24 @@ class _TableChartModel(Grid):
         return [self.words(row, column, 8), "Click, and type another number." * self._is_editable(column)]
 
     def alignment(self, column: int) -> Qt.AlignmentFlag:
-        return ink.CENTRE
+        return paint.CENTRE
 
     def paint_cell(self, painter: QPainter, area: QRectF, row: int, column: int) -> None:
-        value, color = self._values[row, column], self.sheet.colors.get(self.headings[column], "text")
-        box = ink.around(area.center(), min(area.width() + 12, 6.5 * self.size), area.height() * 0.76)
+        value, color = self._values[row, column], self.spec.colors.get(self.headings[column], "text")
+        box = paint.around(area.center(), min(area.width() + 12, 6.5 * self.size), area.height() * 0.76)
         if self._is_editable(column):
-            ink.box(painter, box, theme.color("surface", 0), 5, theme.color("outline"))
+            paint.box(painter, box, theme.color("surface", 0), 5, theme.color("outline"))
         elif color == "sign":
-            ink.box(
+            paint.box(
                 painter, box, theme.blend("surface", "up" if value > 0 else "down", 0.22 * bool(value)), 5
             )
         is_bold = color not in ("text", "sign", "zeros")
         color = {"sign": "text", "zeros": "text" if value else "outline"}.get(color, color)
         area = area.adjusted(-9, 0, 9, 0)
         for digits in (4, 2, 1):  # a number is rounded to fit, never cut short
-            if ink.width_of(words := self.words(row, column, digits), self.size, is_bold) <= area.width():
+            if paint.width_of(words := self.words(row, column, digits), self.size, is_bold) <= area.width():
                 break
-        ink.write(painter, area, words, color, self.size, ink.CENTRE, is_bold)
+        paint.write(painter, area, words, color, self.size, paint.CENTRE, is_bold)
 
     def flags(self, index: Any) -> Qt.ItemFlag:
         flags = super().flags(index)
@@ -100,7 +100,7 @@ class _TableChartModel(Grid):
         return True
 
 
-class SheetChart(Chart):
+class TableChart(Chart):
     """A small table in large type, in which the user can edit the lesson's own data."""
 
     edited = Signal(object)  # the new Toy
@@ -121,12 +121,12 @@ class SheetChart(Chart):
         view.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
         view.clicked.connect(self._open_editor)
 
-    def show_sheet(self, sheet: Sheet) -> None:
-        self.cells.show_sheet(sheet)
-        self._toy = sheet.toy
-        self.present(sheet.caption, title=sheet.title)
+    def show_table(self, spec: TableSpec) -> None:
+        self.cells.show_table(spec)
+        self._toy = spec.toy
+        self.present(spec.caption, title=spec.title)
 
-    def let_go(self) -> None:
+    def cancel_edit(self) -> None:
         """Discard any edit that is being typed."""
         self._toy = None
         self.view.reset()
@@ -140,7 +140,7 @@ class SheetChart(Chart):
         self.view.viewport().update()
 
     def table(self) -> pd.DataFrame:
-        return self.cells.sheet.frame
+        return self.cells.spec.frame
 
     def _open_editor(self, index: Any) -> None:
         """Edit a clicked cell unless it has an editor already, as when Return ends an edit."""

@@ -12,12 +12,12 @@ from glassboost_app.plots.chart import LegendItem
 from glassboost_app.plots.marks import paint_ring
 from glassboost_app.plots.plot import RoundPlot, padded_span, thinned_rounds
 from glassboost_app.theme import theme
-from glassboost_app.widgets import ink
+from glassboost_app.widgets import paint
 
 COLORS = {"unedited": "train", "prediction": "accent"}
 
 
-class ProgressChart(RoundPlot):
+class StagedPredictionChart(RoundPlot):
     """One row's prediction after each round, with its actual target for comparison."""
 
     def __init__(self) -> None:
@@ -55,14 +55,14 @@ class ProgressChart(RoundPlot):
             top = self.area.top() if is_above else self.area.bottom() - 14
             words = f"{'↑' if is_above else '↓'} actual: {text.number(self._actual * self._factor)}"
             area = QRectF(self.area.left(), top, self.area.width(), 14)
-            ink.write(painter, area, words, "validation_text", align=ink.CENTRE)
+            paint.write(painter, area, words, "validation_text", align=paint.CENTRE)
         elif self._actual is not None:
             y = self.to_pixels(0, self._actual * self._factor).y() // 1 + 0.5
             painter.setPen(QPen(theme.color("validation"), 1, Qt.PenStyle.DashLine))
             painter.drawLine(QLineF(self.area.left(), y, self.area.right(), y))
             top = y + 2 if y < self.area.center().y() else y - 16
             area = QRectF(self.area.left() + 14, top, 60, 14)
-            ink.write(painter, area, "actual", "validation_text")
+            paint.write(painter, area, "actual", "validation_text")
         paint_ring(painter, self.to_pixels(self.round, self.lines["prediction"][self.round] * self._factor))
 
     def tip(self, position: QPointF) -> Sequence[str]:

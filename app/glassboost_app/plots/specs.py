@@ -35,7 +35,7 @@ class Series:
 
 
 @dataclass(frozen=True)
-class Figure:
+class ChartSpec:
     """A description of a chart with two axes. `table` is what is saved as CSV."""
 
     title: str
@@ -80,8 +80,8 @@ def loss_chart(model: "gb.Model", round: int, name: str = "") -> tuple[Any, ...]
     return train.values, validation and validation.values, round, history.best_round, caption
 
 
-class Figures:
-    """A builder of the `Figure` for each view of an evaluation.
+class EvaluationCharts:
+    """A builder of the `ChartSpec` for each view of an evaluation.
 
     The view "roc" is built by the method `_roc` from that view's table, and so on. `noun` is what captions
     call one of the rows, such as "test row". `output` is the class shown, if there are many.
@@ -94,10 +94,10 @@ class Figures:
             evaluation.part.weight is not None
         )
 
-    def of(self, view: str) -> Figure:
+    def of(self, view: str) -> ChartSpec:
         """Return the chart of a view, with a caption that says which rows it is about."""
         table = self._evaluation.view(view, self._output)
-        draw: Callable[[pd.DataFrame], Figure] = getattr(self, f"_{view}")
+        draw: Callable[[pd.DataFrame], ChartSpec] = getattr(self, f"_{view}")
         figure = draw(table)
         against = f"{self._class} against the rest" if self._task == "multiclass" else ""
         caption = " · ".join(filter(None, [against, figure.caption, self.rows]))
@@ -108,14 +108,14 @@ class Figures:
         cutoff = f"At cut-off {text.number(self._model.cutoff)} · " * (self._task == "binary")
         return self._evaluation.confusion(), cutoff + self.rows
 
-    def by_cutoff(self, cheapest: float) -> tuple[Figure, Figure]:
+    def by_cutoff(self, cheapest: float) -> tuple[ChartSpec, ChartSpec]:
         """Return two charts against the cut-off: the cost, and the precision and recall."""
         whole, costs = self._evaluation.cutoffs(), self._model.costs or (1, 1)
         table = whole[::4]  # it is redrawn at every step of the slider
         x, across = table.cutoff, f"Cut-off: the probability of {self._class} above which a row is flagged"
         least = self._evaluation.cutoffs(cheapest).cost[0]
         trivial = self._evaluation.cutoffs(0 if self._evaluation.baseline_flags else 1).cost[0]
-        cost = Figure(
+        cost = ChartSpec(
             "Cost",
             f"A false alarm costs {text.number(costs[0])}, a miss {text.number(costs[1])} · {self.rows}",
             across,
@@ -126,7 +126,7 @@ class Figures:
         )
         colors = {"precision": "accent", "recall": "validation", "flagged": "train"}
         lines = tuple(Series(name, x, 100 * table[name], color=color) for name, color in colors.items())
-        rates = Figure("Precision and recall", self.rows, across, "%", lines, y_span=PERCENT)
+        rates = ChartSpec("Precision and recall", self.rows, across, "%", lines, y_span=PERCENT)
         shared: dict[str, Any] = {"rule": self._model.cutoff, "table": whole}
         return replace(cost, **shared), replace(rates, **shared)
 
@@ -137,21 +137,23 @@ class Figures:
         point = self._evaluation.cutoffs(self._model.cutoff).iloc[0]
         return scale * point[x], scale * point[y], f"cut-off {text.number(self._model.cutoff)}"
 
-    def _roc(self, table: pd.DataFrame) -> Figure:
+    def _roc(self, table: pd.DataFrame) -> ChartSpec:
         lines = Series("model", table.false_positive_rate, table.recall), _baseline(UNIT, UNIT)
         mark = self._at_cutoff("false_positive_rate", "recall")
-        return Figure("ROC", "", "False positive rate", f"Recall of {self._class}", lines, UNIT, UNIT, mark)
+        return ChartSpec(
+            "ROC", "", "False positive rate", f"Recall of {self._class}", lines, UNIT, UNIT, mark
+        )
 
-    def _precision_recall(self, table: pd.DataFrame) -> Figure:
+    def _precision_recall(self, table: pd.DataFrame) -> ChartSpec:
         # A level's precision holds for all the recall that it adds.
         steps = np.repeat(np.append(0, table.recall), 2)[1:-1], np.repeat(table.precision, 2)
         lines = Series("model", *steps), _baseline(UNIT, [table.base_rate[0]] * 2)
         mark = self._at_cutoff("recall", "precision")
-        return Figure(
+        return ChartSpec(
             "Precision-recall", "", f"Recall of {self._class}", "Precision", lines, UNIT, UNIT, mark
         )
 
-    def _calibration(self, table: pd.DataFrame) -> Figure:
+    def _calibration(self, table: pd.DataFrame) -> ChartSpec:
         model, exposure = self._model, self._model.task.roles.exposure
         x, y = f"Predicted probability of {self._class}", f"Actual share of {self._class}"
         if self._task == "survival":
@@ -167,22 +169,24 @@ class Figures:
             _baseline(ends, [table.baseline.mean()] * 2),
             _ideal(ends, ends),
         )
-        return Figure("Calibration", f"{text.count(len(table), 'bin')} of the prediction", x, y, lines)
+        return ChartSpec("Calibration", f"{text.count(len(table), 'bin')} of the prediction", x, y, lines)
 
-    def _gains(self, table: pd.DataFrame) -> Figure:
+    def _gains(self, table: pd.DataFrame) -> ChartSpec:
         lines = (
             Series("model", 100 * table.flagged, 100 * table.recall),
             _baseline(PERCENT, PERCENT),
             _ideal([0, 100 * table.base_rate[0], 100], [0, 100, 100]),
         )
         x, y = "% of rows, from the highest probability down", f"% of {self._class} found"
-        return Figure("Gains", "", x, y, lines, PERCENT, PERCENT, self._at_cutoff("flagged", "recall", 100))
+        return ChartSpec(
+            "Gains", "", x, y, lines, PERCENT, PERCENT, self._at_cutoff("flagged", "recall", 100)
+        )
 
-    def _lift(self, table: pd.DataFrame) -> Figure:
+    def _lift(self, table: pd.DataFrame) -> ChartSpec:
         lines = Series("model", 100 * table.flagged, table.lift), _baseline(PERCENT, (1, 1))
         x, y = "% of rows, from the highest probability down", f"Times as many {self._class} as at random"
         mark = (10, table.lift[9], f"top 10%: {text.number(table.lift[9], 3)}×")
-        return Figure("Lift", "", x, y, lines, PERCENT, (0, max(1.2, table.lift.max())), mark)
+        return ChartSpec("Lift", "", x, y, lines, PERCENT, (0, max(1.2, table.lift.max())), mark)
 
     def _class_series(self, x: Any, table: pd.DataFrame, style: Any) -> tuple[Series, ...]:
         """Return a series for the negative class and one for the positive, in percent."""
@@ -192,32 +196,32 @@ class Figures:
             Series(str(self._class), x, 100 * table.positive, style, "up"),
         )
 
-    def _ks(self, table: pd.DataFrame) -> Figure:
+    def _ks(self, table: pd.DataFrame) -> ChartSpec:
         widest = table.iloc[table.gap.fillna(0).argmax()]
         gap = Series("", [widest.probability] * 2, 100 * widest[["positive", "negative"]], color="muted")
         mark = (widest.probability, gap.y.mean(), f"KS {text.score(widest.gap)}")
         lines = (*self._class_series(table.probability, table, "line"), gap)
         x, y = f"Predicted probability of {self._class}", "% of the class at or below"
-        return Figure("KS", "The baseline leaves no gap", x, y, lines, None, PERCENT, mark)
+        return ChartSpec("KS", "The baseline leaves no gap", x, y, lines, None, PERCENT, mark)
 
-    def _probabilities(self, table: pd.DataFrame) -> Figure:
+    def _probabilities(self, table: pd.DataFrame) -> ChartSpec:
         x, bars = f"Predicted probability of {self._class}", self._class_series(_edges(table), table, "bars")
         rule = self._model.cutoff if self._task == "binary" else None
-        return Figure("Probabilities by class", "", x, "% of the class", bars, rule=rule)
+        return ChartSpec("Probabilities by class", "", x, "% of the class", bars, rule=rule)
 
-    def _predictions(self, table: pd.DataFrame) -> Figure:
+    def _predictions(self, table: pd.DataFrame) -> ChartSpec:
         ends, target = _ends(table.predicted), self._model.target
         lines = [Series("row", table.predicted, table.actual, "dots"), self._equality(ends, ends)]
         if self._model.task.roles.exposure is None:
             lines.insert(1, _baseline(ends, [table.baseline[0]] * 2))
         x, y = self._predicted_label, f"Actual {target}"
-        return Figure("Predicted against actual", self._sample_note(table), x, y, tuple(lines))
+        return ChartSpec("Predicted against actual", self._sample_note(table), x, y, tuple(lines))
 
-    def _residuals(self, table: pd.DataFrame) -> Figure:
+    def _residuals(self, table: pd.DataFrame) -> ChartSpec:
         ends = _ends(table.predicted)
         lines = Series("row", table.predicted, table.residual, "dots"), self._equality(ends, (0, 0))
         x, y = self._predicted_label, self._residual_label
-        return Figure("Residuals", self._sample_note(table), x, y, lines)
+        return ChartSpec("Residuals", self._sample_note(table), x, y, lines)
 
     @property
     def _predicted_label(self) -> str:
@@ -234,35 +238,35 @@ class Figures:
     def _residual_label(self) -> str:
         return "Pearson residual" if self._task == "count" else f"Actual less predicted {self._model.target}"
 
-    def _spread(self, table: pd.DataFrame) -> Figure:
+    def _spread(self, table: pd.DataFrame) -> ChartSpec:
         bars = self._both_bars(table)
-        return Figure("Spread of the residuals", "", self._residual_label, "% of rows", bars)
+        return ChartSpec("Spread of the residuals", "", self._residual_label, "% of rows", bars)
 
     def _both_bars(self, table: pd.DataFrame) -> tuple[Series, ...]:
         colors = {"baseline": "train", "model": "accent"}
         return tuple(Series(name, _edges(table), 100 * table[name], "bars", c) for name, c in colors.items())
 
-    def _lorenz(self, table: pd.DataFrame) -> Figure:
+    def _lorenz(self, table: pd.DataFrame) -> ChartSpec:
         lines = Series("model", 100 * table.exposure, 100 * table.outcome), _baseline(PERCENT, PERCENT)
         size, is_count = self._model.task.roles.exposure or "rows", self._task == "count"
         x = f"% of {size}, from the highest predicted {'rate' if is_count else 'risk'} down"
         y = f"% of {self._model.target if is_count else 'events'} found"
-        return Figure("Gains", "The Lorenz curve" * is_count, x, y, lines, PERCENT, PERCENT)
+        return ChartSpec("Gains", "The Lorenz curve" * is_count, x, y, lines, PERCENT, PERCENT)
 
     def _by_place(self, table: pd.DataFrame) -> tuple[Series, ...]:
         return Series("model", table.place, table.model, "marked"), _baseline(table.place, table.baseline)
 
-    def _ndcg(self, table: pd.DataFrame) -> Figure:
-        return Figure("NDCG by depth", "", "Places counted", "NDCG", self._by_place(table), y_span=UNIT)
+    def _ndcg(self, table: pd.DataFrame) -> ChartSpec:
+        return ChartSpec("NDCG by depth", "", "Places counted", "NDCG", self._by_place(table), y_span=UNIT)
 
-    def _relevance(self, table: pd.DataFrame) -> Figure:
+    def _relevance(self, table: pd.DataFrame) -> ChartSpec:
         lines = (*self._by_place(table), _ideal(table.place, table.ideal))
-        return Figure("Relevance by place", "", "Place in its query", f"Mean {self._model.target}", lines)
+        return ChartSpec("Relevance by place", "", "Place in its query", f"Mean {self._model.target}", lines)
 
-    def _queries(self, table: pd.DataFrame) -> Figure:
-        return Figure("NDCG by query", "", "NDCG@10", "% of queries", self._both_bars(table))
+    def _queries(self, table: pd.DataFrame) -> ChartSpec:
+        return ChartSpec("NDCG by query", "", "NDCG@10", "% of queries", self._both_bars(table))
 
-    def _grades(self, table: pd.DataFrame) -> Figure:
+    def _grades(self, table: pd.DataFrame) -> ChartSpec:
         x = table.relevance
         lines = (
             Series("median", x, table["median"], "marked"),
@@ -270,17 +274,19 @@ class Figures:
             Series("", x, table.upper_quartile, "dashed", "heat"),
             _baseline(_ends(x), (0, 0)),
         )
-        return Figure("Score by relevance", "", self._model.target, "Score, less its query's mean", lines)
+        return ChartSpec("Score by relevance", "", self._model.target, "Score, less its query's mean", lines)
 
-    def _survival(self, table: pd.DataFrame) -> Figure:
+    def _survival(self, table: pd.DataFrame) -> ChartSpec:
         def steps(name: str) -> tuple[Any, Any]:
             return np.repeat(table.time, 2)[1:], np.repeat(100 * table[name], 2)[:-1]
 
         lines = [Series(name, *steps(name), color=color) for name, color in _RISKS.items() if name in table]
         caption, series = "Kaplan-Meier, in quarters", (*lines, _baseline(*steps("all"), "all"))
-        return Figure("Survival by risk", caption, self._model.target, "% with no event yet", series)
+        return ChartSpec("Survival by risk", caption, self._model.target, "% with no event yet", series)
 
-    def _auc_by_time(self, table: pd.DataFrame) -> Figure:
+    def _auc_by_time(self, table: pd.DataFrame) -> ChartSpec:
         lines = Series("model", table.time, table.auc, "marked"), _baseline(_ends(table.time), (0.5, 0.5))
         span = (min(0.45, table.auc.min()), 1)
-        return Figure("AUC over time", "", self._model.target, "AUC for an event by then", lines, y_span=span)
+        return ChartSpec(
+            "AUC over time", "", self._model.target, "AUC for an event by then", lines, y_span=span
+        )

@@ -5,15 +5,15 @@ from typing import Literal
 
 import numpy as np
 
-ViewKind = Literal["value", "set", "table", "month", "weekday", "hour"]
-CALENDAR: tuple[ViewKind, ...] = ("month", "weekday", "hour")
+FeatureKind = Literal["value", "set", "table", "month", "weekday", "hour"]
+CALENDAR: tuple[FeatureKind, ...] = ("month", "weekday", "hour")
 _DAY = 86_400
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class Feature:
     column: int
-    kind: ViewKind = "value"
+    kind: FeatureKind = "value"
     levels: int = 0  # a set tells this many of the most frequent categories apart; the rest count as missing
     table: np.ndarray | None = None  # a number for each category, then for missing, then for unseen values
 

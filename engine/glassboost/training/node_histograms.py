@@ -48,7 +48,7 @@ class NodeHistograms:
                 state.steps.write_split_gradients()
                 self.derivatives = booster.split_gradients[output, : len(data.targets)].copy()
             booster.applies_at_once = False
-            data.pool.lead(boosting.grow_output, booster, output)
+            data.pool.call_parallel(boosting.grow_output, booster, output)
             if grower.policy != SYMMETRIC or _is_alike(
                 booster.tree_buffer[output, : grower.size], self.nodes
             ):
