@@ -52,7 +52,7 @@ def model_bytes(fields: dict[str, Any]) -> bytes:
         "class_type": class_type,
         "positive": task.positive,
         "schema": fields["schema"].to_dict(),
-        "views": [[feature.column, feature.kind, feature.levels] for feature in fields["views"]],
+        "views": [[feature.column, feature.kind, feature.levels] for feature in fields["features"]],
         "cutoff": fields["cutoff"],
         "costs": fields["costs"],
         **_training_header(record, task),
@@ -63,7 +63,7 @@ def model_bytes(fields: dict[str, Any]) -> bytes:
         "starts": forest.starts,
         "sets": forest.sets,
         "tables": np.concatenate(
-            [np.zeros(0), *(feature.table for feature in fields["views"] if feature.table is not None)]
+            [np.zeros(0), *(feature.table for feature in fields["features"] if feature.table is not None)]
         ),
         **{_key("node_", name): forest.nodes[name] for name in NODE.names or ()},
         **{f"round_{name}": forest.round_parameters[name] for name in ROUND_PARAMETERS.names or ()},
@@ -160,7 +160,7 @@ def _rebuild(arrays: dict[str, np.ndarray]) -> dict[str, Any]:
     return {
         "task": task,
         "schema": schema,
-        "views": features,
+        "features": features,
         "base": base,
         "forest": forest,
         "n_jobs": settings.n_jobs,

@@ -47,7 +47,7 @@ class Model:
         The loss with its link, the roles of the columns, and the classes.
     schema : Schema
         The input columns, and how their values become numbers.
-    views : tuple of View
+    features : tuple of Feature
         The features that the splits read. Each is derived from one column.
     base : ndarray of shape (outputs,)
         The initial raw score, to which the trees add.
