@@ -39,7 +39,8 @@ _UNWANTED = re.compile(
     # Babel only names the months, in the languages of `months.LANGUAGES`.
     | babel/locale-data/(?!(root|no|LANGUAGES)\.dat)
     | pyarrow/(include|src|tests)/
-    | \.(pyi|pyx|pxd|pxi)$
+    # Our own stubs list the names that load on first use.
+    | ^(?!glassboost/).*\.pyi$ | \.(pyx|pxd|pxi)$
     | direct_url\.json$
     """.replace("LANGUAGES)", "|".join(LANGUAGES) + ")"),
     re.VERBOSE,

@@ -29,6 +29,7 @@ found = Analysis(
     excludes=LEFT_OUT,
     datas=[
         *collect_data_files("glassboost_resources"),
+        *collect_data_files("glassboost", includes=["**/*.pyi"]),
         *collect_data_files("chardet"),
         *copy_metadata("glassboost"),
     ],

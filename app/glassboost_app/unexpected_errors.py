@@ -13,6 +13,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QApplication, QPlainTextEdit, QWidget
 
+from glassboost import __version__
 from glassboost_app.widgets.basics import Button, Label, column, describe, row
 from glassboost_app.widgets.dialog import Dialog
 from glassboost_app.window import Window
@@ -87,14 +88,10 @@ class ErrorDialog(Dialog):
     """Shows the tracebacks of unexpected errors, ready to copy into a bug report."""
 
     def __init__(self, log_file: Path | None, parent: QWidget) -> None:
-        from importlib.metadata import version  # slow to import
-
         super().__init__(parent)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose, False)  # later errors are added to it
         self.resize(720, 440)
-        system = (
-            f"Glassboost {version('glassboost')}, Python {platform.python_version()}, {platform.platform()}"
-        )
+        system = f"Glassboost {__version__}, Python {platform.python_version()}, {platform.platform()}"
         self.details = QPlainTextEdit(system, readOnly=True, tabChangesFocus=True)
         self.details.setProperty("role", "details")
         self.details.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))

@@ -1,36 +1,123 @@
 """The public `train`, which sends a Dask DataFrame to a cluster and any other table to this process."""
 
-import inspect
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Unpack
 
 from glassboost.data.values import is_dask
 from glassboost.errors import SettingError
 from glassboost.model.model import Model
 from glassboost.project.plan import Plan
+from glassboost.setting_keywords import SettingKeywords
 from glassboost.settings import AUTO
-from glassboost.training import train as here
 from glassboost.training.cluster.connection import require_dask
+from glassboost.training.run import Run
+from glassboost.training.train import train as train_locally
 
 
 def train(
-    data: Any, target: str | None = None, *, client: Any = None, resume: Model | None = None, **options: Any
+    data: Any,
+    target: str | None = None,
+    *,
+    weight: str | None = None,
+    group: str | None = None,
+    time: str | None = None,
+    exposure: str | None = None,
+    event: str | None = None,
+    ignored: str | Sequence[str] | None = None,
+    positive_class: Any = None,
+    same_entities: bool | None = None,
+    validation: Any = None,
+    start: Model | None = None,
+    progress: Callable[[Run], object] | None = None,
+    client: Any = None,
+    resume: Model | None = None,
+    drop_missing_target: bool = False,
+    **settings: Unpack[SettingKeywords],
 ) -> Model:
-    """With a Dask DataFrame or a `client`, the rows stay on a cluster's workers. If that training stops with
-    a `ClusterError`, the same call with `resume=error.model` finishes it.
+    """Train gradient-boosted trees on a table, and return the model.
+
+    Text, dates and missing values need no encoding, and the loss follows the target. With validation rows,
+    early stopping watches them. Without, it chooses the number of rounds on an inner split, and the model is
+    then trained on all the rows.
+
+    Parameters
+    ----------
+    data : DataFrame, Dataset, Plan or Dask DataFrame
+        The rows. A `Dataset` or a `Plan` brings its own roles and held-out rows.
+    target : str
+        The column to predict.
+    weight : str, optional
+        The column that says how much each row counts.
+    group : str, optional
+        The column whose rows stay on one side of a split. For ranking, it names the query.
+    time : str, optional
+        The column that orders the rows, so that a split holds out the latest.
+    exposure : str, optional
+        For counts, the column that says how long or how much each row was at risk.
+    event : str, optional
+        For survival, the column that is 1 where the event happened and 0 where the time is censored.
+    ignored : str or list of str, optional
+        Columns to leave out.
+    positive_class : optional
+        Of two classes, the one to detect. By default it is the last in sorted order.
+    same_entities : bool, optional
+        True if the model will score the same customers, or other entities, again. Otherwise a split keeps
+        each entity's rows together, where a repeated ID or near-copies show them.
+    validation : DataFrame, optional
+        Rows for early stopping, with the same columns. On a cluster it may also be a `Split`.
+    start : Model, optional
+        A model to add rounds to. Its loss, roles and settings carry over.
+    progress : callable, optional
+        It is called with the `Run` about ten times a second. Raise from it to cancel.
+    client : distributed.Client, optional
+        The Dask cluster to train on. The rows stay on its workers.
+    resume : Model, optional
+        On a cluster, the `model` of a `ClusterError`. The same call then finishes that training.
+    drop_missing_target : bool, default False
+        On a cluster, whether to leave out rows that have no target. Elsewhere, give it to `prepare`.
+    **settings
+        Any setting, such as `loss`, `n_estimators`, `learning_rate`, `max_depth` or `preset`.
+
+    Returns
+    -------
+    Model
+        The trees up to the best round.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> penguins = gb.read_table(SAMPLES[2].path)
+    >>> model = gb.train(penguins, "species", max_depth=3)
+    >>> model.predict(penguins[:2]).tolist()
+    ['Adelie', 'Adelie']
     """
+    options: dict[str, Any] = {
+        "target": target,
+        "weight": weight,
+        "group": group,
+        "time": time,
+        "exposure": exposure,
+        "event": event,
+        "ignored": ignored,
+        "positive_class": positive_class,
+        "same_entities": same_entities,
+        "validation": validation,
+        "start": start,
+        "progress": progress,
+        **settings,
+    }
     if isinstance(data, Plan):
         data, options = data.dataset(), {"loss": data.loss or AUTO} | options
-    if client is None and not is_dask(data):
-        if resume is not None:
-            raise SettingError("resume is for training on a cluster. To add rounds to a model, use start.")
-        return here.train(data, target, **options)
-    require_dask()
-    from glassboost.training.cluster.train import train_on_cluster
+    if client is not None or is_dask(data):
+        require_dask()
+        from glassboost.training.cluster.train import train_on_cluster
 
-    return train_on_cluster(data, client, target=target, resume=resume, **options)
-
-
-# So that `help` and editors' consoles list the roles too.
-_ours, _theirs = (list(inspect.signature(each).parameters.values()) for each in (train, here.train))
-train.__signature__ = inspect.Signature([*_theirs[:-1], *_ours[2:-1], _theirs[-1]])  # type: ignore[attr-defined]
-train.__doc__ = "\n\n".join(inspect.getdoc(each) or "" for each in (here.train, train))
+        return train_on_cluster(
+            data, client, resume=resume, drop_missing_target=drop_missing_target, **options
+        )
+    if resume is not None:
+        raise SettingError("resume is for training on a cluster. To add rounds to a model, use start.")
+    if drop_missing_target:
+        raise SettingError("drop_missing_target is for training on a cluster. Elsewhere, give it to prepare.")
+    return train_locally(data, **options)

@@ -2,7 +2,7 @@
 
 import inspect
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 import pandas as pd
@@ -19,16 +19,19 @@ from glassboost.errors import DataError, SettingError
 from glassboost.losses import LOSSES
 from glassboost.losses.custom import CustomLoss
 from glassboost.model.model import Model
+from glassboost.setting_keywords import SettingKeywords
 from glassboost.settings import AUTO, SETTINGS, check_settings, with_needed
 from glassboost.training.defaults import implied_loss
 from glassboost.training.train import train
 
 
 class _Estimator(BaseEstimator):
+    """What the three estimators share: the settings as parameters, and the way from arrays to a `Model`."""
+
     _tasks: tuple[str, ...]
     model_: Model
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, **settings: Unpack[SettingKeywords]) -> None:
         if unknown := settings.keys() - SETTINGS.keys():
             check_settings(dict.fromkeys(unknown))
         for name in SETTINGS:
@@ -67,7 +70,7 @@ class _Estimator(BaseEstimator):
 
     @property
     def feature_importances_(self) -> np.ndarray:
-        """Each column's share of the total gain."""
+        """Each column's share of the total gain of all splits."""
         check_is_fitted(self)
         gains = self.model_.split_gains().sum(axis=0)
         return gains / (gains.sum() or 1)
@@ -75,6 +78,7 @@ class _Estimator(BaseEstimator):
     def _fit(
         self, X: Any, y: Any, eval_set: Any, start: Any, same_entities: bool = False, **roles: Any
     ) -> Self:
+        """Train on `X` and `y`, with one array in `roles` for each role that the estimator takes."""
         subset = self._subset(X, y, roles, reset=True)
         settings = {name: getattr(self, name) for name in SETTINGS}
         if isinstance(settings["random_state"], np.random.RandomState):
@@ -87,6 +91,7 @@ class _Estimator(BaseEstimator):
         return self
 
     def _loss(self, given: dict[str, Any], subset: Subset, start: Model | None) -> Any:
+        """Return the loss that the settings ask for or the rows suggest, if it suits this estimator."""
         usual = start.loss.name if isinstance(start, Model) else self._usual_loss(subset)
         if callable(given.get("loss")):
             return CustomLoss(given["loss"], usual)
@@ -102,7 +107,7 @@ class _Estimator(BaseEstimator):
         raise NotImplementedError
 
     def _validation(self, eval_set: Any, roles: dict[str, Any]) -> Subset | None:
-        """The last of `eval_set`, as in XGBoost: (X, y), or (X, y, the keyword arrays of `fit` as a dict)."""
+        """Return the rows that early stopping watches: the last of `eval_set`, as in XGBoost."""
         is_sequence = isinstance(eval_set, list | tuple)
         if eval_set is None or (is_sequence and not eval_set):
             return None
@@ -113,13 +118,8 @@ class _Estimator(BaseEstimator):
         if not is_sequence or len(last) not in (2, 3):
             raise DataError("eval_set must be a list such as [(X, y)].")
         X, y, *more = last
-        given = (
-            dict(more[0])
-            if more and isinstance(more[0], dict)
-            else {"sample_weight": more[0]}
-            if more
-            else {}
-        )
+        extra = more[0] if more else {}
+        given = dict(extra) if isinstance(extra, dict) else {"sample_weight": extra}
         if unknown := given.keys() - {"sample_weight", *roles.keys() - {"weight"}}:
             raise DataError(f"eval_set has {min(unknown)!r}, which is not a keyword of fit.")
         given["weight"] = given.pop("sample_weight", None)
@@ -128,13 +128,13 @@ class _Estimator(BaseEstimator):
     def _subset(self, X: Any, y: Any, roles: dict[str, Any], reset: bool) -> Subset:
         if y is None:
             raise DataError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        X = self._features(X, reset)
+        X = self._checked_rows(X, reset)
         if getattr(y, "ndim", None) != 1:
-            y = _as_ours(column_or_1d, y, warn=True)
+            y = _with_our_errors(column_or_1d, y, warn=True)
         return make_subset(X, y, **roles)
 
-    def _features(self, X: Any, reset: bool = False) -> Any:
-        """Frames keep their dtypes and are matched by name; anything else is checked as scikit-learn does."""
+    def _checked_rows(self, X: Any, reset: bool = False) -> Any:
+        """Return `X` checked as scikit-learn does. A frame keeps its dtypes and is matched by name."""
         is_plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and len(X)
         if is_plain and reset and X.shape[1]:
             self.n_features_in_ = X.shape[1]
@@ -143,10 +143,10 @@ class _Estimator(BaseEstimator):
         if is_plain and X.shape[1] and X.shape[1] == self.n_features_in_:
             return X  # the checks below take longer than predicting a row
         if not isinstance(X, pd.DataFrame) and not hasattr(X, "to_pandas"):
-            X = _as_ours(check_array, X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
+            X = _with_our_errors(check_array, X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
         elif isinstance(X, pd.DataFrame) and X.columns.inferred_type.startswith("mixed"):
             X = X.rename(columns=str)
-        _as_ours(validate_data, self, X, reset=reset, skip_check_array=True)
+        _with_our_errors(validate_data, self, X, reset=reset, skip_check_array=True)
         return X
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -159,7 +159,10 @@ class _Estimator(BaseEstimator):
 
 
 def _named_roles(X: Any, y: Any, roles: dict[str, Any]) -> Roles:
-    """`X["days"] / 365` is still named "days", but a model must not take that column for it."""
+    """Return the roles under the names of their Series.
+
+    `X["days"] / 365` is still named "days", but a model must not take that column for it.
+    """
     columns = distinct_names(X.columns) if isinstance(X, pd.DataFrame) else []
     names: dict[str, Any] = {}
     for role, values in ({"target": y} | roles).items():
@@ -171,7 +174,8 @@ def _named_roles(X: Any, y: Any, roles: dict[str, Any]) -> Roles:
     return Roles(**names)
 
 
-def _as_ours(check: Any, *args: Any, **named: Any) -> Any:
+def _with_our_errors(check: Any, *args: Any, **named: Any) -> Any:
+    """Call one of scikit-learn's checks, and raise its complaint as a `DataError`."""
     try:
         return check(*args, **named)
     except ValueError as error:
@@ -179,6 +183,35 @@ def _as_ours(check: Any, *args: Any, **named: Any) -> Any:
 
 
 class GlassboostRegressor(RegressorMixin, _Estimator):
+    """Gradient-boosted trees that predict a number, as a scikit-learn estimator.
+
+    `X` may be a DataFrame with text, dates and missing values, an array, or a sparse matrix.
+    The loss is squared error, unless `loss`, an exposure or an event asks for another.
+
+    Parameters
+    ----------
+    **settings
+        Any setting, such as `n_estimators`, `learning_rate`, `max_depth` or `preset`. Each is "auto" unless
+        given, which leaves it to the preset and the table.
+
+    Attributes
+    ----------
+    model_ : Model
+        The trained model, for SHAP values, trees, saving and exports.
+    n_features_in_ : int
+        The number of columns in training. `feature_names_in_` has their names, if they had any.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> X = gb.read_table(SAMPLES[1].path)
+    >>> y = X.pop("rent")
+    >>> regressor = gb.GlassboostRegressor(n_estimators=50).fit(X[:3000], y[:3000])
+    >>> regressor.score(X[3000:], y[3000:]) > 0.5
+    True
+    """
+
     _tasks = ("regression", "count", "survival")
 
     def fit(
@@ -195,6 +228,31 @@ class GlassboostRegressor(RegressorMixin, _Estimator):
         start: Any = None,
         same_entities: bool = False,
     ) -> Self:
+        """Train the model, and return the estimator.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix
+            The rows.
+        y : array
+            The number to predict for each row.
+        sample_weight : array, optional
+            How much each row counts.
+        eval_set : list of tuples, optional
+            Early stopping watches the last one: `(X, y)`, or `(X, y, dict)` with its weights and roles.
+        group : array, optional
+            Rows with one value stay on one side of the inner split that chooses the rounds.
+        time : array, optional
+            The inner split holds out the latest rows.
+        exposure : array, optional
+            For counts, how long or how much each row was at risk.
+        event : array, optional
+            For survival, 1 where the event happened and 0 where the time is censored.
+        start : Model or fitted estimator, optional
+            A model to add rounds to.
+        same_entities : bool, default False
+            True if the model will score the same customers, or other entities, again.
+        """
         return self._fit(
             X,
             y,
@@ -209,7 +267,8 @@ class GlassboostRegressor(RegressorMixin, _Estimator):
         )
 
     def predict(self, X: Any, *, exposure: Any = None) -> np.ndarray:
-        return self._fitted().predict(self._features(X), exposure=exposure)
+        """Return a number for each row. A model that learned with an exposure needs one here too."""
+        return self._fitted().predict(self._checked_rows(X), exposure=exposure)
 
     def score(
         self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None, event: Any = None
@@ -225,6 +284,37 @@ class GlassboostRegressor(RegressorMixin, _Estimator):
 
 
 class GlassboostClassifier(ClassifierMixin, _Estimator):
+    """Gradient-boosted trees that predict a class, as a scikit-learn estimator.
+
+    `X` may be a DataFrame with text, dates and missing values, an array, or a sparse matrix.
+    The loss is log loss for two classes, and softmax for more.
+
+    Parameters
+    ----------
+    **settings
+        Any setting, such as `n_estimators`, `learning_rate`, `max_depth` or `preset`. Each is "auto" unless
+        given, which leaves it to the preset and the table.
+
+    Attributes
+    ----------
+    model_ : Model
+        The trained model, for SHAP values, trees, saving and exports.
+    classes_ : ndarray
+        The classes, in sorted order.
+    n_features_in_ : int
+        The number of columns in training. `feature_names_in_` has their names, if they had any.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> X = gb.read_table(SAMPLES[2].path)
+    >>> y = X.pop("species")
+    >>> classifier = gb.GlassboostClassifier(max_depth=3).fit(X, y)
+    >>> classifier.predict_proba(X).shape
+    (344, 3)
+    """
+
     _tasks = ("binary", "multiclass")
 
     def fit(
@@ -239,20 +329,43 @@ class GlassboostClassifier(ClassifierMixin, _Estimator):
         start: Any = None,
         same_entities: bool = False,
     ) -> Self:
+        """Train the model, and return the estimator.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix
+            The rows.
+        y : array
+            Each row's class.
+        sample_weight : array, optional
+            How much each row counts.
+        eval_set : list of tuples, optional
+            Early stopping watches the last one: `(X, y)`, or `(X, y, dict)` with its weights and roles.
+        group : array, optional
+            Rows with one value stay on one side of the inner split that chooses the rounds.
+        time : array, optional
+            The inner split holds out the latest rows.
+        start : Model or fitted estimator, optional
+            A model to add rounds to.
+        same_entities : bool, default False
+            True if the model will score the same customers, or other entities, again.
+        """
         self._fit(X, y, eval_set, start, same_entities, weight=sample_weight, group=group, time=time)
         self.classes_ = self.model_.classes
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        return self._fitted().predict(self._features(X))
+        """Return each row's class."""
+        return self._fitted().predict(self._checked_rows(X))
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        return self._fitted().predict_proba(self._features(X))
+        """Return the probabilities as (rows, classes), in the order of `classes_`."""
+        return self._fitted().predict_proba(self._checked_rows(X))
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """Of two classes it points to the second, as scikit-learn expects, whichever is the model's."""
+        """Return the raw scores: the log-odds of the second of two classes, or else (rows, classes)."""
         model = self._fitted()
-        raw = model.predict_raw(self._features(X))
+        raw = model.predict_raw(self._checked_rows(X))
         return raw if model.outputs > 1 or model.task.positive else -raw
 
     def _usual_loss(self, subset: Subset) -> str:
@@ -269,6 +382,34 @@ class GlassboostClassifier(ClassifierMixin, _Estimator):
 
 
 class GlassboostRanker(_Estimator):
+    """Gradient-boosted trees that order the rows of each query (LambdaMART), as a scikit-learn estimator.
+
+    `X` may be a DataFrame with text, dates and missing values, an array, or a sparse matrix.
+
+    Parameters
+    ----------
+    **settings
+        Any setting, such as `n_estimators`, `learning_rate`, `max_depth` or `preset`. Each is "auto" unless
+        given, which leaves it to the preset and the table.
+
+    Attributes
+    ----------
+    model_ : Model
+        The trained model, for SHAP values, trees, saving and exports.
+    n_features_in_ : int
+        The number of columns in training. `feature_names_in_` has their names, if they had any.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).random((200, 3))
+    >>> relevance = (X[:, 0] * 4).astype(int)
+    >>> ranker = gb.GlassboostRanker(n_estimators=20).fit(X, relevance, group=[20] * 10)
+    >>> ranker.score(X, relevance, group=[20] * 10) > 0.9
+    True
+    """
+
     _tasks = ("ranking",)
 
     def fit(
@@ -281,14 +422,31 @@ class GlassboostRanker(_Estimator):
         eval_set: Any = None,
         start: Any = None,
     ) -> Self:
-        """`group` names each row's query, or gives the queries' sizes in the order of the rows."""
+        """Train the model, and return the estimator.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix
+            The rows.
+        y : array
+            Each row's relevance: a higher one should come first.
+        sample_weight : array, optional
+            How much each row counts.
+        group : array
+            Each row's query, or the queries' sizes in the order of the rows.
+        eval_set : list of tuples, optional
+            Early stopping watches the last one: `(X, y)`, or `(X, y, dict)` with its weights and roles.
+        start : Model or fitted estimator, optional
+            A model to add rounds to.
+        """
         return self._fit(X, y, eval_set, start, weight=sample_weight, group=group)
 
     def predict(self, X: Any) -> np.ndarray:
-        return self._fitted().predict(self._features(X))
+        """Return a score for each row. Within a query, a higher one comes first."""
+        return self._fitted().predict(self._checked_rows(X))
 
     def score(self, X: Any, y: Any, *, group: Any) -> float:
-        """NDCG@10."""
+        """Return the mean NDCG of the queries' first ten rows."""
         return self._fitted().score(self._subset(X, y, {"group": group}, reset=False))["ndcg"]
 
     def _subset(self, X: Any, y: Any, roles: dict[str, Any], reset: bool) -> Subset:

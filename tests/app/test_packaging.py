@@ -31,9 +31,10 @@ def load(name):
 def test_what_is_imported_by_name_is_bundled():
     contents = load("contents")
     bundled = set(contents["own_modules"]())
-    homes = {f"glassboost.{home}" for home in gb._HOMES.values()}
+    homes = {getattr(gb, name).__module__ for name in gb.__all__}
     assert homes - bundled == {"glassboost.estimators"}
     assert {compiler.__name__, "glassboost_app.plots.offscreen", "glassboost_resources.lessons"} <= bundled
+    assert contents["is_wanted"]("glassboost/data/__init__.pyi") and not contents["is_wanted"]("numpy/a.pyi")
     assert contents["is_wanted"]("PySide6/Qt/plugins/platforms/libqoffscreen.so")
     assert not contents["is_wanted"](
         "glassboost-1.dist-info/direct_url.json"

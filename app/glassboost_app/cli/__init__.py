@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Any, NoReturn
 
-from glassboost import GlassboostError
+from glassboost import GlassboostError, __version__
 from glassboost.signals import graceful_termination
 from glassboost_app.cli import (
     cross_validate,
@@ -46,7 +46,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="glassboost", description="Gradient boosting that you can see through."
     )
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    parser.add_argument("--version", action="version", version=f"glassboost {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True, parser_class=_Command)
     for name, command in COMMANDS.items():
         text = command.__doc__
@@ -99,13 +99,3 @@ class _Command(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: error: {plain(message)}\n`{self.prog} --help` lists the options.\n")
-
-
-class _Version(argparse.Action):
-    """The --version option, which looks the version up only when it is asked for."""
-
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
-        from importlib.metadata import version  # too slow to import for every command
-
-        print(f"glassboost {version('glassboost')}")
-        parser.exit()

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import glassboost as gb
-from glassboost.data.read_options import ReadOptions
+from glassboost.data import ReadOptions
 from glassboost.files import scratch_path
-from glassboost.training.cluster.connection import connect, read_folder
+from glassboost.training import connect, read_folder
 from glassboost_app.cli import tables
 from glassboost_app.cli.output import plain, say
 
@@ -36,7 +36,7 @@ def train(arguments: argparse.Namespace, holds_out: bool, **options: Any) -> "gb
     with connect(arguments.scheduler) as client:
         from dask import delayed
 
-        from glassboost.training.cluster.waiting import computed
+        from glassboost.training import computed
 
         frame = read_folder(arguments.file)
         # A worker looks for IDs, so that no row comes here. In one day's file alone, a shop would seem one.
@@ -67,7 +67,7 @@ def train(arguments: argparse.Namespace, holds_out: bool, **options: Any) -> "gb
 
 def _id_columns(sample: Any) -> list[str]:
     """Return the columns that look like IDs. One that is constant in a sample may vary in the other rows."""
-    from glassboost.data.identifiers import ID_REASONS, suggest_ignored
+    from glassboost.data import ID_REASONS, suggest_ignored
 
     return [name for name, reason in suggest_ignored(sample).items() if reason in ID_REASONS]
 
@@ -84,7 +84,7 @@ def predict(arguments: argparse.Namespace) -> None:
         )
     model = gb.load(arguments.model)
     with connect(arguments.scheduler) as client, scratch_path(output.parent.resolve()) as unfinished:
-        from glassboost.training.cluster.waiting import computed
+        from glassboost.training import computed
 
         scored = gb.predict_dask(model, read_folder(arguments.file))
         try:

@@ -31,8 +31,8 @@ def add_shared(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     import pandas as pd
 
-    from glassboost.data.writing import write_table
-    from glassboost.evaluation.reporting import reported_scores
+    from glassboost.data import write_table
+    from glassboost.evaluation import reported_scores
 
     given = settings.given(arguments)
     if isinstance(arguments.validation, Path):

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import glassboost as gb
-from glassboost.data.read_options import OPTIONS
+from glassboost.data import OPTIONS
 from glassboost_app import text
 from glassboost_app.cli import tables
 from glassboost_app.cli.output import in_flags, plain
 
 if TYPE_CHECKING:
-    from glassboost.data.summary.describe import ColumnSummary
+    from glassboost.data import ColumnSummary
 
 _WIDEST = 48  # characters in a cell
 

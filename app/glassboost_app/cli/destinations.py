@@ -9,7 +9,7 @@ from glassboost.files import check_output
 def check(kind: FileKind, output: Path, *inputs: Path) -> None:
     """Raise now the FileError that writing would raise later, or one for an output that is also an input."""
     if kind == "table":
-        from glassboost.data.writing import check_writable
+        from glassboost.data import check_writable
 
         check_writable(output, *inputs)
     else:

@@ -13,8 +13,8 @@ from glassboost_app.cli.output import plain, report, say
 if TYPE_CHECKING:
     import pandas as pd
 
-    from glassboost.data.reading import Reading
-    from glassboost.evaluation.origin import KnownRows
+    from glassboost.data import Reading
+    from glassboost.evaluation import KnownRows
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:
@@ -48,8 +48,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def read_inputs(arguments: argparse.Namespace) -> tuple["gb.Model", dict[str, "Reading"]]:
     """Load the model and read its files. Return the model, and the readings by file name."""
-    from glassboost.data.names import distinct_names
-    from glassboost.evaluation.origin import read_for
+    from glassboost.data import distinct_names
+    from glassboost.evaluation import read_for
 
     model, options = gb.load(arguments.model), tables.read_options(arguments)
     readings = [read_for(model, path, options, tables.read_file) for path in arguments.files]

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from glassboost.data.finding import Finding
-from glassboost.data.read_options import OPTIONS
+from glassboost.data import OPTIONS, Finding
 from glassboost.settings import SETTINGS
 
 if TYPE_CHECKING:

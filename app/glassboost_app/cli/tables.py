@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import glassboost as gb
-from glassboost.data.read_options import KINDS, OPTIONS, ReadOptions
-from glassboost.project.plan import FEWEST_TO_SPLIT, Plan
-from glassboost.project.table import Source, Table
+from glassboost.data import KINDS, OPTIONS, ReadOptions
+from glassboost.project import FEWEST_TO_SPLIT, Plan, Source, Table
 from glassboost_app.cli.output import flag, progress, report, say
 
 if TYPE_CHECKING:
-    from glassboost.data.reading import Reading
+    from glassboost.data import Reading
 
 _ROLES = {
     "weight": "how much each row counts",
@@ -79,7 +78,7 @@ def read_options(arguments: argparse.Namespace) -> ReadOptions:
 
 def read_file(path: Path, options: ReadOptions, **more: Any) -> "Reading":
     """Read a file, with a progress bar."""
-    from glassboost.data.reading import read
+    from glassboost.data import read
 
     with progress("Reading") as show:
         return read(path, options, progress=show, **more)
@@ -92,7 +91,7 @@ def input_files(arguments: argparse.Namespace) -> list[Path]:
 
 def split_names(typed: list[str], columns: list[str]) -> list[str]:
     """Return typed column names as the table spells them. Commas separate names, unless a name has one."""
-    from glassboost.data.names import find_columns
+    from glassboost.data import find_columns
 
     names = (each.strip() for name in typed for each in ([name] if name in columns else name.split(",")))
     return [columns[find_columns([each], columns)[0]] for each in names if each]
@@ -112,7 +111,7 @@ def open_table(arguments: argparse.Namespace) -> Table:
 
 def roles_of(arguments: argparse.Namespace, columns: list[str], set_aside: Iterable[str]) -> "gb.Roles":
     """Return the roles that the options give. `set_aside` columns are ignored unless an option names them."""
-    from glassboost.data.names import find_columns
+    from glassboost.data import find_columns
 
     given = {role: getattr(arguments, role) for role in ("target", *_ROLES)}
     spared = {columns[find_columns([name], columns)[0]] for name in given.values() if name}

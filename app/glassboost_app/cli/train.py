@@ -73,7 +73,7 @@ def _last_scores(model: "gb.Model") -> Iterator[Scores]:
 
 def _save(model: "gb.Model", output: Path, scores: Iterable[Scores]) -> None:
     """Save the model, and print its main settings and these scores."""
-    from glassboost.evaluation.reporting import reported_scores
+    from glassboost.evaluation import reported_scores
 
     model.save(output)
     chosen = {name: getattr(model.settings, name) for name, each in SETTINGS.items() if each.basic}

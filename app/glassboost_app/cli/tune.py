@@ -11,7 +11,7 @@ from glassboost_app.cli.first_run import help_to_compile
 from glassboost_app.cli.output import plain, progress_bar
 
 if TYPE_CHECKING:
-    from glassboost.tuning.search import Tuning
+    from glassboost.tuning import Tuning
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from glassboost.data.writing import write_table
+    from glassboost.data import write_table
 
     given, inputs = settings.given(arguments), tables.input_files(arguments)
     if arguments.output:

@@ -10,7 +10,7 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QStackedLayout
 
 import glassboost as gb
-from glassboost.evaluation.evaluation import RESAMPLES
+from glassboost.evaluation import RESAMPLES
 from glassboost_app import text
 from glassboost_app.pages.page import Page
 from glassboost_app.panels.evaluate.cutoff import CutoffView

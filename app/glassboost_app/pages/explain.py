@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtWidgets import QLineEdit, QStackedLayout
 
 import glassboost as gb
-from glassboost.explain.row import Waterfall
+from glassboost.explain import Waterfall
 from glassboost_app import text
 from glassboost_app.jobs import Job, JobSlot
 from glassboost_app.pages.page import Page

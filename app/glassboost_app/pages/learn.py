@@ -114,7 +114,7 @@ class LearnPage(Page):
         assert lesson
 
         def write() -> None:
-            from glassboost.teaching.writing import save_lesson
+            from glassboost.teaching import save_lesson
 
             save_lesson(lesson, path, wishes)
 

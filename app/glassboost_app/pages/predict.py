@@ -8,11 +8,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
-from glassboost.data.names import label
-from glassboost.data.read_options import SUFFIXES
-from glassboost.explain.scale import Scale
-from glassboost.project.table import Source
-from glassboost.scoring.files import Scored
+from glassboost.data import SUFFIXES, label
+from glassboost.explain import Scale
+from glassboost.project import Source
+from glassboost.scoring import Scored
 from glassboost_app import text
 from glassboost_app.pages.page import Page
 from glassboost_app.panels.export_model import ExportDialog

@@ -7,7 +7,7 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 
-from glassboost.evaluation.reporting import learning_curves, loss_title
+from glassboost.evaluation import learning_curves, loss_title
 from glassboost.settings import SETTINGS
 from glassboost_app import text
 from glassboost_app.pages.page import Page

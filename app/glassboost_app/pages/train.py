@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 import glassboost as gb
-from glassboost.explain.scale import Scale
+from glassboost.explain import Scale
 from glassboost_app import text
 from glassboost_app.pages.page import Page
 from glassboost_app.pages.staggered_drawing import StaggeredDrawing

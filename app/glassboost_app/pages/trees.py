@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import glassboost as gb
-from glassboost.explain.scale import Scale
+from glassboost.explain import Scale
 from glassboost_app import text
 from glassboost_app.pages.page import Page
 from glassboost_app.pages.staggered_drawing import StaggeredDrawing
@@ -23,7 +23,7 @@ from glassboost_app.state.picked_row import PickedRow
 from glassboost_app.widgets.basics import Button, column, row
 
 if TYPE_CHECKING:
-    from glassboost.model.tree import Tree
+    from glassboost.model import Tree
 
 
 @dataclass(frozen=True)

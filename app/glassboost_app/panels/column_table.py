@@ -7,8 +7,8 @@ from PySide6.QtCore import QModelIndex, QObject, QRectF, Qt, Signal
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QHeaderView, QMenu
 
-from glassboost.data.read_options import KINDS
-from glassboost.project.plan import FEATURE, ID, IGNORED, TASK_ROLES, TIME_ONLY
+from glassboost.data import KINDS
+from glassboost.project import FEATURE, ID, IGNORED, TASK_ROLES, TIME_ONLY
 from glassboost_app import text
 from glassboost_app.panels.columns import ColumnGrid
 from glassboost_app.plots.distribution import paint_bars

@@ -4,7 +4,7 @@ from PySide6.QtCore import QModelIndex, QPointF, QRectF
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QHeaderView, QSizePolicy, QWidget
 
-from glassboost.project.plan import FEATURE, ID, IGNORED, LEARNED, TIME_ONLY
+from glassboost.project import FEATURE, ID, IGNORED, LEARNED, TIME_ONLY
 from glassboost_app.state.setup import Setup
 from glassboost_app.state.table_summary import ColumnState
 from glassboost_app.theme import theme

@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
 
-from glassboost.data.read_options import OPTIONS
+from glassboost.data import OPTIONS
 from glassboost_app.widgets.basics import Button, Label, column, restyle
 
 _ACROSS = 3

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QRadioButton, QWidget
 
 import glassboost as gb
-from glassboost.model.export import SUFFIXES
+from glassboost.model import SUFFIXES
 from glassboost_app.jobs import Job
 from glassboost_app.state.project import OpenProject
 from glassboost_app.widgets.basics import Button, Choice, Field, Label, column, describe, frame, restyle, row

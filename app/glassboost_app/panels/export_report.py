@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 import glassboost as gb
-from glassboost.project.plan import Plan
+from glassboost.project import Plan
 from glassboost_app.jobs import Job
 from glassboost_app.state.project import OpenProject
 from glassboost_app.state.project_state import tables_of

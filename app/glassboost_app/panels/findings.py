@@ -5,8 +5,8 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
 
-from glassboost.data.finding import Finding
-from glassboost.project.plan import FEATURE, IGNORED
+from glassboost.data import Finding
+from glassboost.project import FEATURE, IGNORED
 from glassboost_app import text
 from glassboost_app.state.project import OpenProject
 from glassboost_app.widgets.basics import Button, Label, column, empty, frame, restyle, row, scrolling

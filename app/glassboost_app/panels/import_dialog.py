@@ -11,8 +11,7 @@ from PySide6.QtGui import QIntValidator, QPainter
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from glassboost import SettingError
-from glassboost.data.read_options import OPTIONS, ReadOptions
-from glassboost.data.reading import Preview, peek
+from glassboost.data import OPTIONS, Preview, ReadOptions, peek
 from glassboost_app.panels.encoding_choices import EncodingChoices
 from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.state.opener import Request

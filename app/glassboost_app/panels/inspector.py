@@ -15,8 +15,8 @@ from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.widgets.basics import column
 
 if TYPE_CHECKING:
-    from glassboost.model.tree import Tree
-    from glassboost.training.inspection import Inspection, SplitOption
+    from glassboost.model import Tree
+    from glassboost.training import Inspection, SplitOption
 
 DEBOUNCE_MS = 40  # before a new tree is inspected: longer than a held arrow key takes to repeat
 HOLD_MS = 250  # for which the last node stays in view, so that a quick answer does not flicker

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QApplication, QMenu, QMenuBar, QWidget
 
-from glassboost.data.read_options import SUFFIXES
+from glassboost.data import SUFFIXES
 from glassboost_app import text
 from glassboost_app.panels.export_model import ExportDialog
 from glassboost_app.panels.export_report import ask_for_report

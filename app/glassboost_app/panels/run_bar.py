@@ -15,7 +15,7 @@ from glassboost_app.widgets.basics import Button, Choice, Label, column, describ
 from glassboost_app.widgets.slider import Slider
 
 if TYPE_CHECKING:
-    from glassboost.evaluation.reporting import LearningCurve
+    from glassboost.evaluation import LearningCurve
 
 NARROW = 1240  # pixels
 SPEEDS = [(math.inf, "Full speed"), (20, "20 a second"), (5, "5 a second"), (1, "1 a second")]
@@ -174,7 +174,7 @@ def _headline(run: RunState | None) -> "LearningCurve | None":
     """Return the run's main validation curve, if it has one."""
     if not (run and run.model):
         return None
-    from glassboost.evaluation.reporting import headline_score  # the bar is built before the engine is loaded
+    from glassboost.evaluation import headline_score  # the bar is built before the engine is loaded
 
     return headline_score(run.model)
 

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import glassboost as gb
-from glassboost.data.names import label, listed
-from glassboost.data.prepare import ROLES
+from glassboost.data import ROLES, label, listed
 from glassboost_app.state.run import RunState
 
 MOST_NAMES = 30  # of columns in a cell and its tooltip

@@ -7,7 +7,7 @@ from PySide6.QtCore import QModelIndex, QObject, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QTableView
 
-from glassboost.evaluation.reporting import (
+from glassboost.evaluation import (
     LearningCurve,
     headline_score,
     learning_curves,

@@ -19,7 +19,7 @@ class SaveModelDialog(Dialog):
 
     def __init__(self, project: OpenProject, parent: QWidget) -> None:
         # The menus are built before the engine loads, so this import waits until here.
-        from glassboost.evaluation.reporting import learning_curves
+        from glassboost.evaluation import learning_curves
 
         super().__init__(parent, "Save the model")
         run = project.selection.run

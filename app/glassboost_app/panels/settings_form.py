@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from glassboost.losses import LOSSES
 from glassboost.metrics import EVAL_METRICS, METRICS
-from glassboost.project.plan import LEARNED
+from glassboost.project import LEARNED
 from glassboost.settings import AUTO, SETTINGS, Setting
 from glassboost_app.state.setup import Setup
 from glassboost_app.state.typed import LOSS_OF_SETTING

@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QCheckBox, QFrame, QWidget
 
-from glassboost.project.table import Table
+from glassboost.project import Table
 from glassboost_app import text
 from glassboost_app.state.project import OpenProject
 from glassboost_app.state.setup import Setup

@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 from PySide6.QtWidgets import QFrame
 
 import glassboost as gb
-from glassboost.evaluation.stalling import Stall
+from glassboost.evaluation import Stall
 from glassboost_app.jobs import Job, JobSlot
 from glassboost_app.state.project import OpenProject
 from glassboost_app.state.run import RunState, Status

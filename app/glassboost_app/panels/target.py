@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QWidget
 
 from glassboost.losses import LOSSES
-from glassboost.project.plan import TASK_ROLES
+from glassboost.project import TASK_ROLES
 from glassboost_app.state.setup import Setup
 from glassboost_app.widgets.basics import Choice, Field, Label, column, describe, restyle
 

@@ -17,7 +17,7 @@ from glassboost_app.theme import theme
 from glassboost_app.widgets import paint
 
 if TYPE_CHECKING:
-    from glassboost.data.column import Column
+    from glassboost.data import Column
 
 STACKS = 90  # bins across the chart, in each of which the dots are stacked
 LONGEST_NAME = 90  # pixels kept free beside a swarm

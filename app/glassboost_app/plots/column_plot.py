@@ -12,7 +12,7 @@ from glassboost_app.theme import theme
 from glassboost_app.widgets import paint
 
 if TYPE_CHECKING:
-    from glassboost.data.column import Column
+    from glassboost.data import Column
 
 NARROWEST_SLOT, MISSING_WIDTH, LINE = 34, 54, 14  # pixels
 MOST_CATEGORIES = 30

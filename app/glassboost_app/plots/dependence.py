@@ -16,7 +16,7 @@ from glassboost_app.plots.marks import nearest, paint_dots, paint_ring
 from glassboost_app.theme import theme
 
 if TYPE_CHECKING:
-    from glassboost.data.column import Column
+    from glassboost.data import Column
 
 CATEGORY_COLORS = ("accent", "validation", "up", "middle")  # the most frequent three, then all others
 Values = tuple["Column", np.ndarray]

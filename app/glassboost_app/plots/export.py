@@ -11,7 +11,7 @@ from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QMenu, QWidget
 
 from glassboost import FileError
-from glassboost.data.writing import write_table
+from glassboost.data import write_table
 from glassboost.files import atomic_write, check_output
 from glassboost_app.jobs import Job
 from glassboost_app.plots.chart import Chart, ChartMenuProvider

@@ -18,7 +18,7 @@ from glassboost_app.theme import theme
 from glassboost_app.widgets import paint
 
 if TYPE_CHECKING:
-    from glassboost.training.inspection import SplitOption
+    from glassboost.training import SplitOption
 
 MOST_BARS, MOST_APART = 256, 40  # with more cuts than MOST_APART, the bars touch
 WIDEST_LABEL = 110

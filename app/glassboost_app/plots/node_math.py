@@ -9,14 +9,14 @@ import pandas as pd
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter
 
-from glassboost.model.tree import Node, Tree
+from glassboost.model import Node, Tree
 from glassboost.settings import SETTINGS
 from glassboost_app import text
 from glassboost_app.plots.equations import Bars, Block, Equations, Term, TextBlock
 from glassboost_app.plots.painted import PaintedChart
 
 if TYPE_CHECKING:
-    from glassboost.training.inspection import Inspection, SplitOption
+    from glassboost.training import Inspection, SplitOption
 
 WIDTH, GAP = 400, 6  # the blocks are laid out at this width, then scaled to the card
 SIDES = ("_L", "_R", "")

@@ -15,7 +15,7 @@ from glassboost_app.plots.marks import paint_ring, paint_strokes
 from glassboost_app.theme import theme
 
 if TYPE_CHECKING:
-    from glassboost.explain.dependence import PartialDependence
+    from glassboost.explain import PartialDependence
 
 MOST_LINES = 40
 

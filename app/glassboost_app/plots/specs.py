@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from glassboost.evaluation.reporting import learning_curves
-from glassboost.explain.scale import Scale
+from glassboost.evaluation import learning_curves
+from glassboost.explain import Scale
 from glassboost_app import text
 
 if TYPE_CHECKING:
     import glassboost as gb
-    from glassboost.evaluation.evaluation import Evaluation
+    from glassboost.evaluation import Evaluation
 
 Span = tuple[float, float]
 UNIT, PERCENT = (0.0, 1.0), (0.0, 100.0)

@@ -14,7 +14,7 @@ from glassboost_app.theme import theme
 from glassboost_app.widgets import paint
 
 if TYPE_CHECKING:
-    from glassboost.training.inspection import Inspection, SplitOption
+    from glassboost.training import Inspection, SplitOption
 
 ROW = 20
 

@@ -14,7 +14,7 @@ from glassboost_app.widgets.basics import Button
 
 if TYPE_CHECKING:
     import glassboost as gb
-    from glassboost.model.tree import Tree
+    from glassboost.model import Tree
 
 PLACE = ("index", "depth", "left", "right", "condition", "missing_left")
 FACTS = (*PLACE, "rows", "G", "H", "gain", "weight", "value")

@@ -15,7 +15,7 @@ from glassboost_app.widgets import paint
 from glassboost_app.widgets.basics import Button, Choice, Label
 
 if TYPE_CHECKING:
-    from glassboost.model.tree import Tree
+    from glassboost.model import Tree
 
 LEVELS = [(None, "All levels"), *((levels, text.count(levels, "level")) for levels in (1, 2, 3, 4, 5, 6, 8))]
 HINT = (

@@ -12,7 +12,7 @@ from glassboost_app.theme import theme
 from glassboost_app.widgets import paint
 
 if TYPE_CHECKING:
-    from glassboost.training.inspection import Inspection, SplitOption
+    from glassboost.training import Inspection, SplitOption
 
 HANDLE = 13
 READABLE_WIDTH = 120  # pixels of room for a card that is brought into view

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from glassboost.model.tree import past_empty_splits
+from glassboost.model import past_empty_splits
 
 CARD_HEIGHT, LOWEST_LEVEL = 36, 13
 NARROWEST_CARD = 70

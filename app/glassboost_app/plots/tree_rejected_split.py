@@ -12,7 +12,7 @@ from glassboost_app.theme import theme
 from glassboost_app.widgets import paint
 
 if TYPE_CHECKING:
-    from glassboost.training.inspection import SplitOption
+    from glassboost.training import SplitOption
 
 DROP, APART = 14, 14  # from the leaf down to the card, and from the card out to its sides
 REJECTED_SPLIT_HEIGHT = DROP + CARD_HEIGHT + 16

@@ -9,7 +9,7 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Signal
 from PySide6.QtGui import QPainter, QPen
 from PySide6.QtWidgets import QSizePolicy
 
-from glassboost.model.tree import past_empty_splits
+from glassboost.model import past_empty_splits
 from glassboost_app import text
 from glassboost_app.plots.painted import PaintedChart
 from glassboost_app.theme import theme

@@ -8,8 +8,7 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QPainter, QPen
 
 from glassboost.settings import SETTINGS
-from glassboost.tuning.search import Tuning
-from glassboost.tuning.trials import TuningTrial
+from glassboost.tuning import Tuning, TuningTrial
 from glassboost_app import text
 from glassboost_app.plots.marks import nearest, paint_dots, paint_tag
 from glassboost_app.plots.plot import Plot

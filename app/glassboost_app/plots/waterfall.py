@@ -15,7 +15,7 @@ from glassboost_app.theme import theme
 from glassboost_app.widgets import paint
 
 if TYPE_CHECKING:
-    from glassboost.explain.row import Waterfall
+    from glassboost.explain import Waterfall
 
 
 def format_prediction(fall: "Waterfall", value: float | None = None) -> str:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import glassboost as gb
-from glassboost.data.reading import Reading
-from glassboost.evaluation.origin import KnownRows
+from glassboost.data import Reading
+from glassboost.evaluation import KnownRows
 from glassboost.files import atomic_write, check_output
 from glassboost_app.plots.chart_process import ChartProcess
 from glassboost_app.report import explanation_sections, score_sections, training_sections

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 import glassboost as gb
-from glassboost.evaluation.reporting import reported_loss
-from glassboost.explain.importance import GAIN_BIAS
-from glassboost.explain.scale import Scale
-from glassboost.model.shap_values import ShapValues
+from glassboost.evaluation import reported_loss
+from glassboost.explain import GAIN_BIAS, Scale
+from glassboost.model import ShapValues
 from glassboost_app import text
 from glassboost_app.report.subject import ROW_HEIGHT, ReportSubject
 from glassboost_app.report.webpage import FULL, Html, charts, note

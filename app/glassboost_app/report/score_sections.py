@@ -3,13 +3,11 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
-from importlib.metadata import version
 from typing import Any
 
 import glassboost as gb
-from glassboost.evaluation.evaluation import RESAMPLES
-from glassboost.evaluation.reporting import loss_title
-from glassboost.evaluation.segments import telling_columns
+from glassboost import __version__
+from glassboost.evaluation import RESAMPLES, loss_title, telling_columns
 from glassboost.metrics import METRICS
 from glassboost_app import text
 from glassboost_app.plots.specs import EvaluationCharts
@@ -22,7 +20,7 @@ SEGMENTS = 2
 def opening(subject: ReportSubject) -> Iterator[Html]:
     """Yield the report's header: what the model is, and its headline scores."""
     model, focus = subject.model, subject.focus
-    about = [loss_title(model), text.count(model.rounds, "round"), f"Glassboost {version('glassboost')}"]
+    about = [loss_title(model), text.count(model.rounds, "round"), f"Glassboost {__version__}"]
     yield tag("p", " · ".join([*about, date.today().isoformat()]), kind="lead")
     tiles = []
     for score in subject.evaluation.scores().loc[subject.evaluation.headline_names].itertuples():

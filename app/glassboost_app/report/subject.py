@@ -8,12 +8,8 @@ from typing import Any
 import numpy as np
 
 import glassboost as gb
-from glassboost.data.names import match
-from glassboost.data.prepare import ROLES, in_use
-from glassboost.data.reading import Reading
-from glassboost.data.summary.describe import Description
-from glassboost.evaluation.evaluation import Evaluation
-from glassboost.evaluation.origin import KnownRows
+from glassboost.data import ROLES, Description, Reading, in_use, match
+from glassboost.evaluation import Evaluation, KnownRows
 from glassboost_app.plots.chart_process import ChartProcess
 from glassboost_app.plots.specs import EvaluationCharts
 from glassboost_app.report.webpage import HALF, Html, figure

@@ -6,11 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from glassboost.data.names import listed
-from glassboost.data.prepare import ROLES
-from glassboost.data.provenance import given_options
-from glassboost.data.splits import METHODS
-from glassboost.evaluation.reporting import headline_score, reported_in_training
+from glassboost.data import METHODS, ROLES, given_options, listed
+from glassboost.evaluation import headline_score, reported_in_training
 from glassboost.settings import SETTINGS
 from glassboost_app import text
 from glassboost_app.plots.specs import ChartSpec, Series, loss_chart

@@ -10,8 +10,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 import glassboost as gb
-from glassboost.project.contents import Project
-from glassboost.project.entries import Note
+from glassboost.project import Note, Project
 from glassboost_app.jobs import Job, JobSlot
 from glassboost_app.state.project_state import ProjectState
 

@@ -93,7 +93,7 @@ class Engine(QObject):
 
     def _check_cache(self) -> Generator[None, None, bool]:
         """Return whether no kernel needs compiling. A warm cache may be damaged, or from another computer."""
-        from glassboost.training.warm_up import all_kernels
+        from glassboost.training import all_kernels
 
         yield from _until(self._compiled)
         return all(kernel.is_cached for kernel in all_kernels())

@@ -3,9 +3,8 @@
 from dataclasses import dataclass, field
 
 import glassboost as gb
-from glassboost.evaluation.evaluation import Evaluation
-from glassboost.evaluation.origin import KnownRows
-from glassboost.project.plan import Plan
+from glassboost.evaluation import Evaluation, KnownRows
+from glassboost.project import Plan
 from glassboost_app.state.project_state import tables_of
 
 

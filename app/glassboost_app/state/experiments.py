@@ -10,10 +10,8 @@ from typing import Any
 from PySide6.QtCore import QObject, QTimer, Signal
 
 import glassboost as gb
-from glassboost.project.plan import Plan
-from glassboost.tuning.cross_validation import CrossValidation
-from glassboost.tuning.search import Tuning
-from glassboost.tuning.trials import TuningTrial
+from glassboost.project import Plan
+from glassboost.tuning import CrossValidation, Tuning, TuningTrial
 from glassboost_app.jobs import Cancelled, Job, JobSlot
 from glassboost_app.state.project import OpenProject
 

@@ -12,16 +12,10 @@ import numpy as np
 import pandas as pd
 
 import glassboost as gb
-from glassboost.data.dataset import Subset
-from glassboost.data.identifiers import ID_REASONS
-from glassboost.data.names import label, match
-from glassboost.explain.dependence import PartialDependence
-from glassboost.explain.encoded import PreparedRows
-from glassboost.explain.row import Waterfall
-from glassboost.explain.scale import Scale
-from glassboost.model.shap_values import ShapValues
-from glassboost.project.plan import ID, Plan
-from glassboost.project.table import Table
+from glassboost.data import ID_REASONS, Subset, label, match
+from glassboost.explain import PartialDependence, PreparedRows, Scale, Waterfall
+from glassboost.model import ShapValues
+from glassboost.project import ID, Plan, Table
 from glassboost_app.state.picked_row import PickedRow
 from glassboost_app.state.shap_sample import ShapSample, explained_subset
 

@@ -6,9 +6,9 @@ from typing import Any
 from PySide6.QtCore import QObject
 
 from glassboost import SettingError
-from glassboost.project.plan import Plan
+from glassboost.project import Plan
 from glassboost.settings import Settings, check_settings
-from glassboost.training.defaults import changed_settings
+from glassboost.training import changed_settings
 from glassboost_app.jobs import Jobs
 from glassboost_app.state.run import RunState, Status
 from glassboost_app.state.setup import Setup

@@ -8,9 +8,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from glassboost.teaching import Lesson, Step, Toy
-from glassboost.teaching.knobs import data_key
-from glassboost.teaching.lesson import LessonView, StepState
+from glassboost.teaching import Lesson, LessonView, Step, StepState, Toy, data_key
 from glassboost_app.jobs import Job, Jobs
 from glassboost_app.state.engine import Engine
 from glassboost_app.state.latest_result import LatestResult

@@ -6,13 +6,26 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from glassboost.data.names import find_columns, label
-from glassboost.data.read_options import ReadOptions
-from glassboost.data.target import class_codes, has_classes, is_categorical, present_target
-from glassboost.errors import GlassboostError
-from glassboost.project.carry_over import are_versions
-from glassboost.project.plan import FEATURE, FEWEST_TO_SPLIT, Plan, suggested_role
-from glassboost.project.table import Progress, Source, Table
+from glassboost import GlassboostError
+from glassboost.data import (
+    ReadOptions,
+    class_codes,
+    find_columns,
+    has_classes,
+    is_categorical,
+    label,
+    present_target,
+)
+from glassboost.project import (
+    FEATURE,
+    FEWEST_TO_SPLIT,
+    Plan,
+    Progress,
+    Source,
+    Table,
+    are_versions,
+    suggested_role,
+)
 
 
 class Loaded(NamedTuple):

@@ -5,8 +5,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from glassboost.project.entries import Note
-from glassboost.project.plan import Plan
+from glassboost.project import Note, Plan
 
 
 class PageNotes(QObject):

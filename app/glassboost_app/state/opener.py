@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import QObject, Signal
 
 import glassboost as gb
-from glassboost.project.plan import Plan
-from glassboost.project.table import Source
+from glassboost.project import Plan, Source
 from glassboost_app.jobs import Job, Jobs
 from glassboost_app.state.engine import Engine
 from glassboost_app.state.runs import Runs
@@ -168,7 +167,7 @@ class Opener(QObject):
 
     def _fail(self, request: Request, problem: str) -> None:
         """Report a failed reading, and offer the reading options if the file can be previewed."""
-        from glassboost.data.reading import peek
+        from glassboost.data import peek
 
         self.failed.emit(problem)
         if request.previewed or not request.again:

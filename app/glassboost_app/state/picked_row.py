@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import glassboost as gb
-from glassboost.project.table import Table
+from glassboost.project import Table
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,11 +7,8 @@ from typing import Any
 from PySide6.QtCore import QObject
 
 import glassboost as gb
-from glassboost.data.read_options import Pasted
-from glassboost.project.contents import Project
-from glassboost.project.entries import Place
-from glassboost.project.plan import Plan
-from glassboost.project.table import Source
+from glassboost.data import Pasted
+from glassboost.project import Place, Plan, Project, Source
 from glassboost.settings import check_settings
 from glassboost_app.jobs import Job
 from glassboost_app.state.document import PROJECT_SUFFIX, Document

@@ -4,8 +4,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
-from glassboost.project.plan import Plan
-from glassboost.project.table import Table
+from glassboost.project import Plan, Table
 from glassboost_app.jobs import Jobs
 from glassboost_app.state.engine import Engine
 from glassboost_app.state.notes import PageNotes

@@ -10,8 +10,7 @@ from secrets import token_hex
 from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
 
 from glassboost import FileError
-from glassboost.project.contents import Project
-from glassboost.project.entries import Note
+from glassboost.project import Note, Project
 from glassboost_app.jobs import Job
 from glassboost_app.state.document import PROJECT_SUFFIX
 from glassboost_app.state.project import OpenProject

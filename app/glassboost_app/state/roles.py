@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from glassboost.losses import LOSSES
-from glassboost.project.plan import FEATURE, ID, IGNORED, TASK_ROLES, TIME_ONLY, Plan, suggested_role
+from glassboost.project import FEATURE, ID, IGNORED, TASK_ROLES, TIME_ONLY, Plan, suggested_role
 
 _WITHOUT_A_JOB = (FEATURE, IGNORED, ID)
 _OF_THE_TARGET = ("exposure", "event")  # a group also decides the split, so it outlasts its task

@@ -11,8 +11,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 import glassboost as gb
-from glassboost.project.entries import SavedRun
-from glassboost.project.plan import Plan
+from glassboost.project import Plan, SavedRun
 from glassboost_app.jobs import Cancelled, Job, Jobs
 from glassboost_app.state.engine import Engine
 from glassboost_app.state.notes import PageNotes
@@ -115,7 +114,7 @@ class RunState(QObject):
 
     def to_saved(self) -> SavedRun:
         """Return the run as a project file keeps it. A run in training is saved as paused."""
-        from glassboost.training.reopening import schedule_of
+        from glassboost.training import schedule_of
 
         assert self.model
         stages = schedule_of(self.run) if self.run else self._saved.stages if self._saved else ()

@@ -10,9 +10,7 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 
 import glassboost as gb
-from glassboost.project.carry_over import are_versions, decide_alike, share_columns, with_cutoff_of
-from glassboost.project.entries import SavedRun
-from glassboost.project.plan import Plan
+from glassboost.project import Plan, SavedRun, are_versions, decide_alike, share_columns, with_cutoff_of
 from glassboost_app.jobs import Jobs
 from glassboost_app.state.engine import Engine
 from glassboost_app.state.run import TYPED, MakeRun, RunState

@@ -9,10 +9,10 @@ from typing import Any
 from PySide6.QtCore import QObject, QTimer, Signal
 
 import glassboost as gb
-from glassboost.data.read_options import ReadOptions
+from glassboost.data import ReadOptions
 from glassboost.files import check_output
-from glassboost.project.table import Source
-from glassboost.scoring.files import Scored
+from glassboost.project import Source
+from glassboost.scoring import Scored
 from glassboost_app import text
 from glassboost_app.jobs import Job, JobSlot
 from glassboost_app.state.project import OpenProject

@@ -6,8 +6,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from glassboost.project.entries import Place
-from glassboost.project.table import Table
+from glassboost.project import Place, Table
 from glassboost_app.state.picked_row import PickedRow
 from glassboost_app.state.run import RunState, Status
 

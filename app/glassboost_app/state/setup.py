@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, Signal
 
 import glassboost as gb
 from glassboost.losses import LOSSES
-from glassboost.project.plan import ID, IGNORED, LEARNED, TIME_ONLY, Plan
+from glassboost.project import ID, IGNORED, LEARNED, TIME_ONLY, Plan
 from glassboost.settings import SETTINGS, Settings
 from glassboost_app.jobs import Jobs
 from glassboost_app.state.latest_result import LatestResult
@@ -205,7 +205,7 @@ class Setup(QObject):
         """Return which of the target's two classes is the positive one, or None if it has not two."""
         if self.plan is None or len(classes := self._classes.get(self.plan.target, ())) != 2:
             return None
-        from glassboost.data.target import positive_index
+        from glassboost.data import positive_index
 
         with suppress(gb.DataError):  # the target's panel reports a class that is not there
             return positive_index(classes, self.plan.positive_class)

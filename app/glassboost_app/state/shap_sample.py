@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 
 import glassboost as gb
-from glassboost.data.dataset import Subset
-from glassboost.explain.encoded import PreparedRows
-from glassboost.project.plan import Plan
-from glassboost.project.table import Table
+from glassboost.data import Subset
+from glassboost.explain import PreparedRows
+from glassboost.project import Plan, Table
 
 MOST_ROWS = 500
 

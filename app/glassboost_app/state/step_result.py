@@ -6,10 +6,20 @@ from functools import lru_cache
 from typing import Any
 
 from glassboost import GlassboostError
-from glassboost.teaching import Step, Toy, Trial, facts, make_toy
-from glassboost.teaching.knobs import DATA_KNOBS, DataKey, data_key
-from glassboost.teaching.lesson import LessonView, StepState, split_subject
-from glassboost.training.inspection import Inspection
+from glassboost.teaching import (
+    DATA_KNOBS,
+    DataKey,
+    LessonView,
+    Step,
+    StepState,
+    Toy,
+    Trial,
+    data_key,
+    facts,
+    make_toy,
+    split_subject,
+)
+from glassboost.training import Inspection
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,10 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import glassboost as gb
-from glassboost.project.plan import FEATURE, ID, IGNORED, Plan
+from glassboost.project import FEATURE, ID, IGNORED, Plan
 
 if TYPE_CHECKING:
-    from glassboost.data.finding import Finding
-    from glassboost.data.provenance import EntityRecord
-    from glassboost.data.summary.describe import ColumnSummary, Description
+    from glassboost.data import ColumnSummary, Description, EntityRecord, Finding
 
 _IN_THE_WINDOW = ("set same_entities", "tick “Same entities will be scored”")
 
@@ -54,8 +52,7 @@ class TableSummary:
 
 def _tell_of_entities(dataset: "gb.Dataset", findings: list["Finding"]) -> "EntityRecord | None":
     """Return the entities among the training rows, if there are any, and add a finding about them."""
-    from glassboost.data.entities import by_entity, describe_entities
-    from glassboost.data.finding import Finding
+    from glassboost.data import Finding, by_entity, describe_entities
 
     if (entities := by_entity(dataset.train, dataset.roles)[1]) is None:
         return None
@@ -65,8 +62,8 @@ def _tell_of_entities(dataset: "gb.Dataset", findings: list["Finding"]) -> "Enti
 
 def _usual_loss(plan: Plan, dataset: "gb.Dataset | None", description: "Description") -> str | None:
     """Return the loss that the engine would choose if the plan named none."""
-    from glassboost.data.target import choose_loss, is_categorical, present_target
-    from glassboost.training.defaults import implied_loss
+    from glassboost.data import choose_loss, is_categorical, present_target
+    from glassboost.training import implied_loss
 
     if description.target is None:
         return None

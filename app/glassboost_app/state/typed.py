@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from glassboost.errors import SettingError
+from glassboost import SettingError
 from glassboost.losses import LOSSES
 from glassboost.settings import SETTINGS, check_settings
 

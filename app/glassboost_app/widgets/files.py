@@ -7,7 +7,7 @@ from PySide6.QtCore import QMimeData, Qt
 from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from glassboost.data.read_options import SUFFIXES
+from glassboost.data import SUFFIXES
 
 TABLE_FILES = [
     f"Tables ({' '.join('*' + suffix for suffix in SUFFIXES)})",

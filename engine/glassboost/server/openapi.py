@@ -1,8 +1,8 @@
 """The server's OpenAPI description, made from the model's own columns."""
 
-from importlib.metadata import version
 from typing import Any
 
+from glassboost import __version__
 from glassboost.data.column import Column
 from glassboost.data.parsing.spelling import DURATION
 from glassboost.server.answering import RequestScorer
@@ -58,7 +58,7 @@ def describe_api(scorer: RequestScorer, most_bytes: int) -> Json:
     health = {"operationId": "health", "responses": {"200": _body("Health", "The model is ready")}}
     return {
         "openapi": "3.1.0",
-        "info": {"title": f"Glassboost model of {model.target}", "version": version("glassboost")},
+        "info": {"title": f"Glassboost model of {model.target}", "version": __version__},
         "paths": {
             "/predict": post("predict", "Predict", "Predictions"),
             "/explain": post("explain", "Predict, and give each column's SHAP value", "Explanations"),

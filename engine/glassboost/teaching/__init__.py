@@ -5,11 +5,7 @@ reads a `Lesson`, whose steps each train a few trials. `KNOBS` holds the setting
 `FACTS` the numbers that its text may quote.
 """
 
-from glassboost.teaching.facts import FACTS
-from glassboost.teaching.knobs import KNOBS
-from glassboost.teaching.lesson import Lesson, Step
-from glassboost.teaching.reading import read_lesson
-from glassboost.teaching.toys import Toy, make_toy
-from glassboost.teaching.trial import Trial
+import lazy_loader
 
-__all__ = ["FACTS", "KNOBS", "Lesson", "Step", "Toy", "Trial", "make_toy", "read_lesson"]
+# The stub beside this file lists what the app may import. Each name loads on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

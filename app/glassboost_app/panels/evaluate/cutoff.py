@@ -6,8 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit
 
 import glassboost as gb
-from glassboost.evaluation.classes import CUTOFF_STEPS
-from glassboost.evaluation.evaluation import EVEN_COSTS
+from glassboost.evaluation import CUTOFF_STEPS, EVEN_COSTS
 from glassboost_app import text
 from glassboost_app.panels.evaluate.view import EvaluatedRun, EvaluationView
 from glassboost_app.plots.confusion import ConfusionChart

@@ -6,8 +6,7 @@ from typing import Any
 from PySide6.QtCore import Signal
 
 import glassboost as gb
-from glassboost.evaluation.evaluation import SEGMENT_RESAMPLES
-from glassboost.evaluation.segments import PERIODS, telling_columns
+from glassboost.evaluation import PERIODS, SEGMENT_RESAMPLES, telling_columns
 from glassboost.metrics import METRICS
 from glassboost_app.panels.evaluate.view import EvaluatedRun, EvaluationView
 from glassboost_app.plots.grid import ChartGrid

@@ -5,8 +5,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
-from glassboost.evaluation.evaluation import Evaluation
-from glassboost.evaluation.origin import KnownRows
+from glassboost.evaluation import Evaluation, KnownRows
 from glassboost_app.plots.chart import Chart
 from glassboost_app.plots.confusion import ConfusionChart
 from glassboost_app.plots.curves import CurveChart

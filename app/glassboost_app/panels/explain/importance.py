@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from glassboost.evaluation.reporting import reported_loss
-from glassboost.explain.importance import GAIN_BIAS
+from glassboost.evaluation import reported_loss
+from glassboost.explain import GAIN_BIAS
 from glassboost_app import text
 from glassboost_app.panels.explain.view import ExplanationView, LatestExplanation
 from glassboost_app.plots.grid import ChartGrid

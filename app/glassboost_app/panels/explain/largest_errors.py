@@ -6,7 +6,7 @@ import pandas as pd
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtWidgets import QHeaderView
 
-from glassboost.data.names import label
+from glassboost.data import label
 from glassboost_app import text
 from glassboost_app.widgets import paint
 from glassboost_app.widgets.tables import Grid, GridView

@@ -7,7 +7,7 @@ from PySide6.QtCore import QModelIndex, QObject, QRectF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QPainter
 from PySide6.QtWidgets import QCompleter, QHeaderView, QLineEdit, QWidget
 
-from glassboost.explain.row import WaterfallStep
+from glassboost.explain import WaterfallStep
 from glassboost_app import text
 from glassboost_app.theme import theme
 from glassboost_app.widgets import paint

@@ -7,8 +7,7 @@ from functools import partial
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QGridLayout, QWidget
 
-from glassboost.teaching import Step, Toy
-from glassboost.teaching.lesson import LessonView
+from glassboost.teaching import LessonView, Step, Toy
 from glassboost_app.panels.learn.views import CHARTS
 from glassboost_app.plots.chart import Chart
 from glassboost_app.plots.learn.points import PointsChart

@@ -10,9 +10,7 @@ from PySide6.QtWidgets import QWidget
 from glassboost import SettingError
 from glassboost.losses import LOSSES
 from glassboost.settings import AUTO
-from glassboost.teaching import KNOBS
-from glassboost.teaching.shapes import SHAPES
-from glassboost.teaching.trial import losses_for
+from glassboost.teaching import KNOBS, SHAPES, losses_for
 from glassboost_app.panels.settings_form import SPELLINGS
 from glassboost_app.state.lesson_player import LessonPlayer
 from glassboost_app.widgets.basics import column, restyle

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any
 
-from glassboost.teaching.lesson import QUOTE
+from glassboost.teaching import QUOTE
 from glassboost_app import text
 from glassboost_app.plots.equations import SUBSCRIPT, Equations, Term
 from glassboost_app.theme import theme

@@ -11,10 +11,8 @@ from typing import Any
 import numpy as np
 
 from glassboost import SettingError
-from glassboost.teaching import FACTS, Trial, facts, studies
-from glassboost.teaching.lesson import LessonView
-from glassboost.teaching.statistics import CATEGORY
-from glassboost.training.inspection import SplitOption
+from glassboost.teaching import CATEGORY, FACTS, LessonView, Trial, facts, studies
+from glassboost.training import SplitOption
 from glassboost_app import text
 from glassboost_app.panels.learn import drawings
 from glassboost_app.plots.chart import Chart

@@ -3,8 +3,7 @@
 from PySide6.QtCore import QObject, QRectF, Qt
 from PySide6.QtGui import QPainter
 
-from glassboost.scoring.drift import SHIFTED, ColumnDrift
-from glassboost.scoring.files import Scored
+from glassboost.scoring import SHIFTED, ColumnDrift, Scored
 from glassboost_app import text
 from glassboost_app.plots.shares import format_share
 from glassboost_app.theme import theme

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from PySide6.QtWidgets import QHeaderView, QSizePolicy, QWidget
 
-from glassboost.data.names import label
-from glassboost.scoring.files import Scored
+from glassboost.data import label
+from glassboost.scoring import Scored
 from glassboost_app import text
 from glassboost_app.panels.predict.grids import MISSING, NAME, SHIFT, UNSEEN, AnswerGrid, DriftGrid
 from glassboost_app.plots.shares import SharesChart

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from glassboost.evaluation.reporting import reported_in_training, reported_scores
-from glassboost.tuning.cross_validation import CrossValidation
-from glassboost.tuning.splits import MOST_FOLDS, USUAL_FOLDS
+from glassboost.evaluation import reported_in_training, reported_scores
+from glassboost.tuning import MOST_FOLDS, USUAL_FOLDS, CrossValidation
 from glassboost_app import text
 from glassboost_app.panels.tune.view import ExperimentView
 from glassboost_app.plots.band import BandChart

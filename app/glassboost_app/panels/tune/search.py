@@ -8,10 +8,7 @@ from PySide6.QtCore import QModelIndex
 from PySide6.QtWidgets import QCheckBox
 
 from glassboost.settings import SETTINGS, Settings
-from glassboost.tuning.search import USUAL_SECONDS, Tuning
-from glassboost.tuning.search_space import usual_search
-from glassboost.tuning.splits import USUAL_FOLDS
-from glassboost.tuning.trials import TuningTrial
+from glassboost.tuning import USUAL_FOLDS, USUAL_SECONDS, Tuning, TuningTrial, usual_search
 from glassboost_app import text
 from glassboost_app.panels.settings_form import SPELLINGS, title_of
 from glassboost_app.panels.tune.view import ExperimentView

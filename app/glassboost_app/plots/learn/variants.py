@@ -6,8 +6,8 @@ import pandas as pd
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter
 
-from glassboost.model.tree import Node, Tree
-from glassboost.training.inspection import Inspection
+from glassboost.model import Node, Tree
+from glassboost.training import Inspection
 from glassboost_app.plots.equations import Bars, Block, Equations
 from glassboost_app.plots.importance import ImportanceChart
 from glassboost_app.plots.node_math import NodeMathChart, narrow_gain

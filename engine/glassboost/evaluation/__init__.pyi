@@ -1,0 +1,17 @@
+from .classes import CUTOFF_STEPS as CUTOFF_STEPS
+from .evaluation import EVEN_COSTS as EVEN_COSTS
+from .evaluation import RESAMPLES as RESAMPLES
+from .evaluation import SEGMENT_RESAMPLES as SEGMENT_RESAMPLES
+from .evaluation import Evaluation as Evaluation
+from .origin import KnownRows as KnownRows
+from .origin import read_for as read_for
+from .reporting import LearningCurve as LearningCurve
+from .reporting import headline_score as headline_score
+from .reporting import learning_curves as learning_curves
+from .reporting import loss_title as loss_title
+from .reporting import reported_in_training as reported_in_training
+from .reporting import reported_loss as reported_loss
+from .reporting import reported_scores as reported_scores
+from .segments import PERIODS as PERIODS
+from .segments import telling_columns as telling_columns
+from .stalling import Stall as Stall

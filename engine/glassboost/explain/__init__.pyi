@@ -1,0 +1,6 @@
+from .dependence import PartialDependence as PartialDependence
+from .encoded import PreparedRows as PreparedRows
+from .importance import GAIN_BIAS as GAIN_BIAS
+from .row import Waterfall as Waterfall
+from .row import WaterfallStep as WaterfallStep
+from .scale import Scale as Scale

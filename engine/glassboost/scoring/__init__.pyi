@@ -1,0 +1,3 @@
+from .drift import SHIFTED as SHIFTED
+from .drift import ColumnDrift as ColumnDrift
+from .files import Scored as Scored

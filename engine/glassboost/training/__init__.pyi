@@ -1,0 +1,11 @@
+from .cluster.connection import connect as connect
+from .cluster.connection import read_folder as read_folder
+from .cluster.waiting import computed as computed
+from .defaults import changed_settings as changed_settings
+from .defaults import implied_loss as implied_loss
+from .inspection import Inspection as Inspection
+from .inspection import SplitOption as SplitOption
+from .precompile import compile_later_kernels as compile_later_kernels
+from .precompile import is_compiled as is_compiled
+from .reopening import schedule_of as schedule_of
+from .warm_up import all_kernels as all_kernels

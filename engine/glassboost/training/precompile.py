@@ -1,0 +1,21 @@
+"""What a second process can compile while the first training on a machine compiles the other kernels."""
+
+from glassboost.kernels import prediction, search, search_plan, split_plan, walks
+
+
+def is_compiled() -> bool:
+    """Return whether a training has filled the kernel cache before."""
+    return split_plan.plan_splits.is_cached
+
+
+def compile_later_kernels() -> None:
+    """Compile the largest kernels that a run asks for last, so that it finds them in the cache."""
+    for kernel in (
+        search.search,
+        search_plan.plan_search,
+        split_plan.plan_splits,
+        walks.walk_shard,
+        prediction.predict,
+        search.scan,  # last, since symmetric trees do without it
+    ):
+        _ = kernel.address
