@@ -41,7 +41,7 @@ class PreparedRows:
             if X.schema != model.schema:
                 raise DataError("These rows were encoded for a model with other columns.")
             return X
-        table, offset = model.features_and_offset(X, None, needs_exposure=False)
+        table, offset = model.table_and_offset(X, None, needs_exposure=False)
         if not table.shape[0]:
             raise DataError("There are no rows to explain.")
         encoded = model.schema.encode(table)
@@ -50,6 +50,7 @@ class PreparedRows:
         return cls(model.schema, encoded, table.shape[0], offset, table)
 
     def take(self, positions: np.ndarray) -> "PreparedRows":
+        """Return the rows at these positions."""
         *columns, offset = (
             None if each is None else each[positions] for each in (*self.columns, self.offset)
         )

@@ -10,6 +10,7 @@ from glassboost.data.dataset import Subset
 from glassboost.errors import SettingError
 from glassboost.explain.encoded import PreparedRows, column_index, labelled
 from glassboost.explain.scale import Scale
+from glassboost.features.base import columns_of_splits
 from glassboost.losses.objective import mean_loss
 from glassboost.model.model import Model
 from glassboost.model.shap_values import ShapValues
@@ -41,7 +42,8 @@ def importances(
     -------
     DataFrame
         One row for each column. `gain` and `cover` are summed over the splits on the column, and `splits`
-        counts them. See `permutation_importance` and `shap_importance` for the other two.
+        counts them. A split that reads several columns counts once for each, and they share its gain and its
+        cover equally. See `permutation_importance` and `shap_importance` for the other two.
 
     Examples
     --------
@@ -59,14 +61,13 @@ def importances(
     splits = np.flatnonzero(forest.nodes["left"])
     if output is not None:
         splits = splits[forest.tree_of[splits] % model.outputs == Scale(model, output).output]
-    columns = np.array([feature.column for feature in model.features], np.intp)[
-        forest.nodes["feature"][splits]
-    ]
+    pairs, columns, shares = columns_of_splits(model.features, forest.nodes["feature"][splits])
+    splits = splits[pairs]
     table = pd.DataFrame(
         {
-            "gain": np.bincount(columns, forest.nodes["gain"][splits], width).astype(float),
+            "gain": np.bincount(columns, forest.nodes["gain"][splits] * shares, width).astype(float),
             "splits": np.bincount(columns, minlength=width),
-            "cover": np.bincount(columns, forest.nodes["cover"][splits], width).astype(float),
+            "cover": np.bincount(columns, forest.nodes["cover"][splits] * shares, width).astype(float),
         },
         index=pd.Index(model.schema.names, name="column"),
     )

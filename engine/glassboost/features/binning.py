@@ -6,10 +6,10 @@ from operator import itemgetter
 import numpy as np
 
 from glassboost.errors import SettingError
+from glassboost.features.base import Feature
 from glassboost.features.bundles import Digit, find_bundles, member_values, values_of
 from glassboost.features.edges import learn_edges
 from glassboost.features.inputs import Edges, Numbers
-from glassboost.features.kinds import Feature
 from glassboost.kernels.binning import Binning, bin_entries, bin_rows
 from glassboost.kernels.memory import aligned
 from glassboost.kernels.records import MOST_BINS
@@ -67,7 +67,7 @@ class BinnedRows:
 
         self.features = info = np.zeros(count, FEATURE)
         self.columns, info["column"] = np.unique(numbers.columns, return_inverse=True)
-        info["is_set"], info["implied_bin"] = [feature.kind == "set" for feature in features], -1
+        info["is_set"], info["implied_bin"] = [feature.levels > 0 for feature in features], -1
         info["levels"] = [feature.levels for feature in features]
         info["edges"], info["edge_count"] = self.edges.starts, self.edges.counts
         bins_of = info["levels"] if self.layout == SORTED else self.edges.counts + 1
@@ -131,9 +131,9 @@ class BinnedRows:
             )
         else:
             source = numbers.matrix[:, numbers.columns]
-        used = Numbers((), source, numbers.rows, np.arange(len(self.features)))
-        matrix = used.matrix
-        job = Binning(inputs=used.inputs(self.edges), bin_indices=np.empty(matrix.nnz, np.uint8))
+        selected = Numbers((), source, numbers.rows, np.arange(len(self.features)))
+        matrix = selected.matrix
+        job = Binning(inputs=selected.inputs(self.edges), bin_indices=np.empty(matrix.nnz, np.uint8))
         self._pool.run(bin_entries, job, -(-numbers.rows // BLOCK))
         entries = csr_array(
             (self.features["first_bin"][matrix.indices] + job.bin_indices, matrix.indices, matrix.indptr),
@@ -147,9 +147,7 @@ class BinnedRows:
         table.entries = np.concatenate([*(piece.data for piece in pieces), np.zeros(16, np.int32)])
 
     def _place_bins(self, bundle_groups: np.ndarray, bundle_bins: np.ndarray) -> np.ndarray:
-        """Make the feature groups, place each feature in its group's histogram, and return each bundle's
-        place.
-        """
+        """Make the feature groups and lay out their histograms. Return each bundle's first bin."""
         info = self.features
         self._members = members = np.argsort(info["group"], kind="stable").astype(np.int32)
         self.groups = groups = np.zeros(info["group"].max(initial=0) + 1, FEATURE_GROUP)

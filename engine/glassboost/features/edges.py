@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from glassboost.features.inputs import Edges, Numbers, ranges
-from glassboost.features.kinds import Feature
+from glassboost.features.base import Feature, ranges
+from glassboost.features.inputs import Edges, Numbers
 from glassboost.kernels.binning import EdgeSearch, Sampling, find_edges, sample_rows
 from glassboost.kernels.routing import BLOCK
 from glassboost.kernels.thread_pool import ThreadPool
@@ -21,9 +21,7 @@ def learn_edges(features: Sequence[Feature], numbers: Numbers, bins: int, pool: 
     and otherwise bins with about equal numbers of rows, which a sample places in a large dense table.
     """
     found = {
-        index: np.arange(feature.levels - 1) + 0.5
-        for index, feature in enumerate(features)
-        if feature.kind == "set"
+        index: np.arange(feature.levels - 1) + 0.5 for index, feature in enumerate(features) if feature.levels
     }
     if numbers.matrix is not None:
         return _search_sparse(numbers, bins, pool)
@@ -46,7 +44,7 @@ def learn_edges(features: Sequence[Feature], numbers: Numbers, bins: int, pool: 
         rare += chosen[distinct < bins].tolist() if size < numbers.rows else []
 
     def from_all_rows(index: int) -> np.ndarray:
-        """With bins to spare, a value that the sample missed deserves one."""
+        """Return a feature's edges from all its rows, so that values that the sample missed get bins."""
         values = np.unique(numbers.column(index)).astype(np.float64)
         if len(values) > bins:
             values = np.sort(numbers.column(index)).astype(np.float64)

@@ -9,13 +9,9 @@ import numpy as np
 
 from glassboost.data.values import is_sparse
 from glassboost.errors import DataError
-from glassboost.features.kinds import Feature
+from glassboost.features.base import Feature, ranges
+from glassboost.features.kinds import Value
 from glassboost.kernels.binning import EDGE_LANES, EDGE_LAYOUT, SOURCE, Inputs
-
-
-def ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Return `arange(start, start + count)` for each start and count, joined into one array."""
-    return np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
 
 
 @dataclass(frozen=True)
@@ -48,7 +44,8 @@ class Numbers:
     """The values of some features in some rows, left where they lie in memory if that is possible.
 
     `encoded` is a list of columns, a 2-D array or a sparse matrix. The features must be in the order of their
-    columns. `own` gives some features' values outright, as for ordered target statistics.
+    columns. `own` gives some features' values outright, as for ordered target statistics. `columns` says that
+    those columns of an array or a matrix hold the features' values already.
     """
 
     def __init__(
@@ -60,17 +57,17 @@ class Numbers:
         own: dict[Feature, np.ndarray] | None = None,
     ) -> None:
         self.rows = rows
-        self.columns = (
-            np.array([feature.column for feature in features], np.int64) if columns is None else columns
-        )
+        if columns is None:
+            columns = np.array([feature.column for feature in features], np.int64)
+            if not (isinstance(encoded, list) or are_plain(features)):
+                encoded = _dense_columns(encoded, features)
+        self.columns = columns
         self.matrix: Any = _canonical(encoded) if is_sparse(encoded) else None
         self.array = encoded if isinstance(encoded, np.ndarray) else None
         self.arrays: list[np.ndarray] = []
         if isinstance(encoded, list):
             read = dict(own or {})
-            read |= {
-                feature: feature.read(encoded[feature.column]) for feature in set(features).difference(read)
-            }
+            read |= {feature: feature.values(encoded) for feature in set(features).difference(read)}
             self.arrays = [read[feature] for feature in features]
 
     def column(self, index: int) -> np.ndarray:
@@ -101,6 +98,19 @@ class Numbers:
                 first_features=np.searchsorted(self.columns, np.arange(self.matrix.shape[1] + 1)),
             )
         return inputs
+
+
+def are_plain(features: Sequence[Feature]) -> bool:
+    """Return whether each feature is a column as it is, so that the kernels can read an array in place."""
+    return all(type(feature) is Value for feature in features)
+
+
+def _dense_columns(table: Any, features: Sequence[Feature]) -> list[np.ndarray | None]:
+    """Return the columns of an array or a sparse matrix as a list, with None for those that are not read."""
+    read = sorted({column for feature in features for column in feature.columns})
+    dense = _canonical(table)[:, read].toarray().astype(float) if is_sparse(table) else table[:, read]
+    found = dict(zip(read, dense.T, strict=True))
+    return [found.get(column) for column in range(table.shape[1])]
 
 
 def _canonical(matrix: Any) -> Any:

@@ -1,34 +1,269 @@
-"""The ways in which a split can look at one of the user's columns."""
+"""The kinds of feature: a column's value, a set of categories, a target statistic and a calendar part."""
 
-from dataclasses import dataclass
-from typing import Literal
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
-FeatureKind = Literal["value", "set", "table", "month", "weekday", "hour"]
-CALENDAR: tuple[FeatureKind, ...] = ("month", "weekday", "hour")
-_DAY = 86_400
+from glassboost.data.column import Column
+from glassboost.features.base import KINDS
+from glassboost.features.base import Feature as Base
+from glassboost.kernels.records import MOST_IN_SET
+
+_DAY = 86_400  # seconds
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+
+
+class Value(Base):
+    """A number as it is, or a date as its seconds since 1970."""
+
+    kind, reads = "value", (("number", "date"),)
+
+    def read(self, *values: np.ndarray) -> np.ndarray:
+        return values[0]
+
+    def name(self, sources: Sequence[Column]) -> str:
+        return sources[0].name
+
+    def format(self, threshold: float, sources: Sequence[Column]) -> str:
+        # Large numbers are shown whole, and rounding up would name a value that goes right.
+        return sources[0].format(math.floor(threshold) if 1e5 <= abs(threshold) < math.inf else threshold)
+
+    def to_sql(self, values: Sequence[str], sources: Sequence[Column]) -> str:
+        return values[0]
+
+    def xgboost_kind(self, sources: Sequence[Column]) -> str:
+        return sources[0].kind
+
+
+class CategoryFeature(Base):
+    """A feature of one categorical column, whose rules list categories and whose exports look them up.
+
+    The lookups have an entry for each category, then one for missing values, then one for unseen categories.
+    """
+
+    reads = (("category",),)
+
+    def name(self, sources: Sequence[Column]) -> str:
+        return sources[0].name
+
+    def xgboost_kind(self, sources: Sequence[Column]) -> str:
+        return self.kind
+
+    def goes_left(self, source: Column, threshold: float, members: Any, missing_left: bool) -> np.ndarray:
+        """Return whether a split sends each category left. `members` is its bitset of bins, if it has one."""
+        raise NotImplementedError
+
+    def sql_lookup(self, source: Column, thresholds: np.ndarray) -> np.ndarray:
+        """Return the whole numbers that the trees compare in SQL, given their splits' sorted thresholds."""
+        raise NotImplementedError
+
+    def xgboost_lookup(self, source: Column) -> list[float]:
+        """Return the numbers that XGBoost is given."""
+        raise NotImplementedError
 
 
 @dataclass(frozen=True, eq=False)
-class Feature:
-    column: int
-    kind: FeatureKind = "value"
-    levels: int = 0  # a set tells this many of the most frequent categories apart; the rest count as missing
-    table: np.ndarray | None = None  # a number for each category, then for missing, then for unseen values
+class CategorySet(CategoryFeature):
+    """A category's code, for splits that send a set of categories left.
 
-    def read(self, values: np.ndarray) -> np.ndarray:
-        """From a column as the schema encodes it. January is 1, Monday 0."""
-        if self.kind == "value":
-            return values
-        if self.kind == "set":
-            return np.where((values >= 0) & (values < self.levels), values, np.float32(np.nan))
-        if self.table is not None:
-            return self.table[np.where(np.isnan(values), -2, values).astype(np.intp)]
-        known = np.abs(values) < 1e15
-        seconds = np.floor(np.where(known, values, 0)).astype(np.int64)
-        if self.kind == "month":
-            part = (seconds // _DAY).view("M8[D]").astype("M8[M]").view(np.int64) % 12 + 1
-        else:
-            part = (seconds // _DAY + 3) % 7 if self.kind == "weekday" else seconds % _DAY // 3600
-        return np.where(known, part.astype(np.float32), np.float32(np.nan))
+    It tells the first `levels` categories apart, which are the most frequent. The rest count as missing.
+    """
+
+    levels: int = field()  # with no default
+    kind = "set"
+
+    def read(self, *values: np.ndarray) -> np.ndarray:
+        (codes,) = values
+        return np.where((codes >= 0) & (codes < self.levels), codes, np.float32(np.nan))
+
+    def goes_left(self, source: Column, threshold: float, members: Any, missing_left: bool) -> np.ndarray:
+        goes_left = np.full(len(source.categories), missing_left)
+        goes_left[: self.levels] = np.unpackbits(members, bitorder="little")[1 : self.levels + 1]
+        return goes_left
+
+    @property
+    def parameter(self) -> int:
+        return self.levels
+
+    @classmethod
+    def from_saved(
+        cls, columns: tuple[int, ...], parameter: Any, learned: np.ndarray, sources: Sequence[Column]
+    ) -> Self:
+        if type(parameter) is not int or not 0 < parameter <= min(MOST_IN_SET, len(sources[0].categories)):
+            raise ValueError("a set is wrong.")
+        return cls(columns, parameter)
+
+    @property
+    def export_key(self) -> Hashable:
+        """The same for any number of levels, since the codes of the most levels serve for fewer too."""
+        return self.kind, self.columns
+
+    def sql_lookup(self, source: Column, thresholds: np.ndarray) -> np.ndarray:
+        """Return each category's code plus 1, and 0 for whatever counts as missing."""
+        places = np.arange(1, len(source.categories) + 3)
+        return np.where(places <= self.levels, places, 0)
+
+    def xgboost_lookup(self, source: Column) -> list[float]:
+        """Return each category's code, or 0 and 1 for false and true."""
+        is_true = [name == "True" for name in source.categories]
+        return [*map(float, is_true if source.index.is_flag else range(len(is_true))), np.nan, np.nan]
+
+
+@dataclass(frozen=True, eq=False)
+class TargetStatistic(CategoryFeature):
+    """A number for each category that sums up its training rows' targets; see `training.statistics`."""
+
+    table: np.ndarray = field()  # for each category, then for missing values, then for unseen categories
+    kind = "table"
+
+    def read(self, *values: np.ndarray) -> np.ndarray:
+        (codes,) = values
+        return self.table[np.where(np.isnan(codes), -2, codes).astype(np.intp)]
+
+    def extended(self, sources: Sequence[Column]) -> Self:
+        """Return the statistic with each new category taking the number of an unseen one."""
+        added = len(sources[0].categories) + 2 - len(self.table)
+        return replace(self, table=np.insert(self.table, -2, np.full(added, self.table[-1])))
+
+    def goes_left(self, source: Column, threshold: float, members: Any, missing_left: bool) -> np.ndarray:
+        return self.table[:-2] <= threshold
+
+    def missing_goes_left(self, threshold: float, missing_left: bool) -> bool:
+        return bool(self.table[-2] <= threshold)
+
+    @property
+    def learned(self) -> np.ndarray:
+        return self.table
+
+    @classmethod
+    def from_saved(
+        cls, columns: tuple[int, ...], parameter: Any, learned: np.ndarray, sources: Sequence[Column]
+    ) -> Self:
+        size = len(sources[0].categories) + 2
+        if parameter != 0 or learned[:size].shape != (size,):
+            raise ValueError("a target statistic is wrong.")
+        return cls(columns, learned[:size])
+
+    def sql_lookup(self, source: Column, thresholds: np.ndarray) -> np.ndarray:
+        """Return how many thresholds lie below each statistic."""
+        return thresholds.searchsorted(self.table)
+
+    def xgboost_lookup(self, source: Column) -> list[float]:
+        return self.table.tolist()
+
+
+class CalendarPart(Base):
+    """A part of a date that comes round again, such as its month.
+
+    Its SQL is only arithmetic on floats, since SQLite and DuckDB share no date functions and divide whole
+    numbers differently.
+    """
+
+    reads = (("date",),)
+
+    def read(self, *values: np.ndarray) -> np.ndarray:
+        known = np.abs(values[0]) < 1e15
+        seconds = np.floor(np.where(known, values[0], 0)).astype(np.int64)
+        return np.where(known, self.of_seconds(seconds).astype(np.float32), np.float32(np.nan))
+
+    def of_seconds(self, seconds: np.ndarray) -> np.ndarray:
+        """Return the part of each date, from its whole seconds since 1970."""
+        raise NotImplementedError
+
+    def name(self, sources: Sequence[Column]) -> str:
+        return f"{sources[0].name}: {self.kind}"
+
+    def xgboost_kind(self, sources: Sequence[Column]) -> str:
+        return self.kind
+
+
+class Month(CalendarPart):
+    """A date's month, from 1 for January."""
+
+    kind = "month"
+
+    def of_seconds(self, seconds: np.ndarray) -> np.ndarray:
+        return (seconds // _DAY).view("M8[D]").astype("M8[M]").view(np.int64) % 12 + 1
+
+    def format(self, threshold: float, sources: Sequence[Column]) -> str:
+        return _MONTHS[(math.floor(threshold) - 1) % 12]
+
+    def to_sql(self, values: Sequence[str], sources: Sequence[Column]) -> str:
+        """Return the month through the day of the century and of the year, both counted from March."""
+        days = f"floor({values[0]} / {_DAY})"
+        of_century = f"floor({_remainder(f'(4 * {days} + 2877875)', 146_097)} / 4)"
+        of_year = f"floor({_remainder(f'(4 * {of_century} + 3)', 1461)} / 4)"
+        return _remainder(f"(floor((5 * {of_year} + 2) / 153) + 2)", 12) + " + 1"
+
+
+class Weekday(CalendarPart):
+    """A date's day of the week, from 0 for Monday."""
+
+    kind = "weekday"
+
+    def of_seconds(self, seconds: np.ndarray) -> np.ndarray:
+        return (seconds // _DAY + 3) % 7
+
+    def format(self, threshold: float, sources: Sequence[Column]) -> str:
+        return _WEEKDAYS[math.floor(threshold) % 7]
+
+    def to_sql(self, values: Sequence[str], sources: Sequence[Column]) -> str:
+        return _remainder(f"(floor({values[0]} / {_DAY}) + 3)", 7)
+
+
+class Hour(CalendarPart):
+    """A date's hour, from 0 to 23."""
+
+    kind = "hour"
+
+    def of_seconds(self, seconds: np.ndarray) -> np.ndarray:
+        return seconds % _DAY // 3600
+
+    def format(self, threshold: float, sources: Sequence[Column]) -> str:
+        return f"{math.floor(threshold)}:59"
+
+    def to_sql(self, values: Sequence[str], sources: Sequence[Column]) -> str:
+        return _remainder(f"floor({values[0]} / 3600)", 24)
+
+
+CALENDAR = (Month, Weekday, Hour)
+
+
+def _remainder(value: str, divisor: int) -> str:
+    """Return SQL for Python's `value % divisor`."""
+    return f"({value} - {divisor} * floor({value} / {divisor}))"
+
+
+def load_features(saved: list[Any], learned: np.ndarray, schema: Sequence[Column]) -> tuple[Base, ...]:
+    """Return the features of a model file, or raise a ValueError if one does not suit the schema's columns.
+
+    `saved` has each feature's `to_saved`, and `learned` has their learned numbers end to end.
+    """
+    features = []
+    for read, name, parameter in saved:
+        if name not in KINDS:
+            raise ValueError(f"it has a feature of the unknown kind {name!r}.")
+        kind, columns = KINDS[name], tuple(read) if type(read) is list else (read,)
+        is_known = all(type(index) is int and 0 <= index < len(schema) for index in columns)
+        if not (is_known and len(set(columns)) == len(columns) == len(kind.reads)):
+            raise ValueError("a feature reads the wrong columns.")
+        sources = [schema[index] for index in columns]
+        for source, allowed in zip(sources, kind.reads, strict=True):
+            if source.kind not in allowed:
+                raise ValueError(f"a feature does not suit the column {source.name!r}.")
+        features.append(kind.from_saved(columns, parameter, learned, sources))
+        learned = learned[len(features[-1].learned) :]
+    return tuple(features)
+
+
+def _by_kind(column: int, kind: Any = "value", levels: int = 0, table: Any = None) -> Base:
+    """Return a feature of one column, for the callers that still name its kind."""
+    extra: list[Any] = [levels] if levels else [] if table is None else [table]
+    return KINDS.get(kind, kind)((column,), *extra)
+
+
+Feature: Any = _by_kind

@@ -8,7 +8,7 @@ from glassboost.data.dataset import SUBSETS
 from glassboost.data.prepare import ROLES
 from glassboost.data.provenance import Provenance
 from glassboost.data.splits import METHODS, Split
-from glassboost.features.kinds import Feature
+from glassboost.features.base import Feature
 from glassboost.kernels.records import SET_BYTES, Stop
 from glassboost.metrics import METRICS
 from glassboost.model.forest import Forest
@@ -84,11 +84,11 @@ def check_forest(forest: Forest, features: tuple[Feature, ...]) -> None:
     require((lefts > at) & (lefts + 1 < starts[trees + 1]), "a node's children lie outside its tree")
     parents = np.bincount(np.concatenate([starts[:-1], lefts, lefts + 1]), minlength=len(nodes))
     require(parents == 1, "a node does not have exactly one parent")
-    require((splits["feature"] >= 0) & (splits["feature"] < len(features)), "a split reads an unknown column")
-    is_set = np.array([feature.kind == "set" for feature in features], bool)[splits["feature"]]
+    require((splits["feature"] >= 0) & (splits["feature"] < len(features)), "a split's feature is unknown")
+    is_set = np.array([feature.levels > 0 for feature in features], bool)[splits["feature"]]
     require(
         ((splits["set_bytes"] > 0) == is_set) & (splits["set_bytes"] <= SET_BYTES),
-        "a split does not suit its column",
+        "a split does not suit its feature",
     )
     require(
         (splits["cut"][is_set] >= 0) & (splits["cut"][is_set] < len(forest.sets)), "a category set is missing"

@@ -5,7 +5,7 @@ import json
 import os
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
@@ -16,9 +16,9 @@ from glassboost.data.provenance import Provenance
 from glassboost.data.schema import Schema
 from glassboost.envelope import Envelope
 from glassboost.errors import FileError, OutOfMemoryError
-from glassboost.features.kinds import CALENDAR, Feature, FeatureKind
+from glassboost.features.kinds import load_features
 from glassboost.files import atomic_write
-from glassboost.kernels.records import MOST_IN_SET, NODE
+from glassboost.kernels.records import NODE
 from glassboost.losses.custom import CustomLoss
 from glassboost.model.checks import check_forest, check_history, check_provenance, check_task, require
 from glassboost.model.forest import ROUND_PARAMETERS, Forest
@@ -52,7 +52,7 @@ def model_bytes(fields: dict[str, Any]) -> bytes:
         "class_type": class_type,
         "positive": task.positive,
         "schema": fields["schema"].to_dict(),
-        "views": [[feature.column, feature.kind, feature.levels] for feature in fields["features"]],
+        "views": [feature.to_saved() for feature in fields["features"]],
         "cutoff": fields["cutoff"],
         "costs": fields["costs"],
         **_training_header(record, task),
@@ -62,9 +62,7 @@ def model_bytes(fields: dict[str, Any]) -> bytes:
         "base": fields["base"],
         "starts": forest.starts,
         "sets": forest.sets,
-        "tables": np.concatenate(
-            [np.zeros(0), *(feature.table for feature in fields["features"] if feature.table is not None)]
-        ),
+        "tables": np.concatenate([np.zeros(0), *(feature.learned for feature in fields["features"])]),
         **{_key("node_", name): forest.nodes[name] for name in NODE.names or ()},
         **{f"round_{name}": forest.round_parameters[name] for name in ROUND_PARAMETERS.names or ()},
         **{name: curve for name in CURVES if record and (curve := getattr(record.history, name)) is not None},
@@ -147,8 +145,8 @@ def _rebuild(arrays: dict[str, np.ndarray]) -> dict[str, Any]:
     task = Task(loss, roles, classes, header["positive"])
     check_task(task, header["classes"])
     base = arrays["base"].astype(np.float64)
-    require(base.shape == (task.outputs,) and np.isfinite(base).all(), "its starting scores are wrong")
-    features = _features(header["views"], arrays["tables"].astype(np.float64), schema)
+    require(base.shape == (task.outputs,) and np.isfinite(base).all(), "its initial scores are wrong")
+    features = load_features(header["views"], arrays["tables"].astype(np.float64), schema.columns)
     forest = Forest(
         _records(arrays, "node_", NODE),
         arrays["starts"].astype(np.int64, casting="equiv"),
@@ -182,25 +180,3 @@ def _training_record(
     check_provenance(provenance)
     profile = None if header["profile"] is None else Profile.from_dict(header["profile"])
     return TrainingRecord(settings, history, provenance, profile)
-
-
-def _features(saved: list[Any], tables: np.ndarray, schema: Schema) -> tuple[Feature, ...]:
-    """Return the saved features, each checked against its column. `tables` has their tables end to end."""
-    features = []
-    for index, kind, levels in saved:
-        require(
-            type(index) is type(levels) is int and index >= 0 and kind in get_args(FeatureKind),
-            "a view is unknown",
-        )
-        column, table = schema.columns[index], None
-        reads = ("date",) if kind in CALENDAR else ("number", "date") if kind == "value" else ("category",)
-        require(column.kind in reads, f"a view does not suit the column {column.name!r}")
-        require(
-            0 < levels <= min(MOST_IN_SET, len(column.categories)) if kind == "set" else levels == 0,
-            "a set is wrong",
-        )
-        if kind == "table":
-            table, tables = np.split(tables, [len(column.categories) + 2])
-            require(table.shape == (len(column.categories) + 2,), "a category table is cut short")
-        features.append(Feature(index, kind, levels, table))
-    return tuple(features)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from glassboost.data.column import Column
-from glassboost.features.kinds import Feature
+from glassboost.features.base import Feature
 from glassboost.kernels.records import Stop
 from glassboost.model.forest import Forest
 from glassboost.model.tree import Node, Tree, make_rule

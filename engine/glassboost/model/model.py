@@ -17,7 +17,7 @@ from glassboost.data.profile import Profile
 from glassboost.data.provenance import Provenance
 from glassboost.data.schema import Schema, as_table
 from glassboost.errors import DataError, SettingError
-from glassboost.features.kinds import Feature
+from glassboost.features.base import Feature, columns_of_splits
 from glassboost.losses import Loss
 from glassboost.losses.links import LOGIT
 from glassboost.losses.objective import mean_loss
@@ -48,7 +48,7 @@ class Model:
     schema : Schema
         The input columns, and how their values become numbers.
     features : tuple of Feature
-        The features that the splits read. Each is derived from one column.
+        The features that the splits read. Each is a function of one or more columns.
     base : ndarray of shape (outputs,)
         The initial raw score, to which the trees add.
     forest : Forest
@@ -245,7 +245,7 @@ class Model:
         -------
         ndarray of shape (rounds + 1, rows), or (rounds + 1, rows, classes) with three or more classes
         """
-        table, offset = self.features_and_offset(X, exposure, needs_exposure=True)
+        table, offset = self.table_and_offset(X, exposure, needs_exposure=True)
         steps = self._predictor.steps(self.schema.encode(table), table.shape[0], self.base)
         raw = steps.cumsum(axis=0) + (0 if offset is None else offset)
         return raw[:, 0] if self.outputs == 1 else raw.transpose(0, 2, 1)
@@ -365,6 +365,8 @@ class Model:
     def shap(self, X: Any, rounds: int | None = None, start: int = 0, *, exposure: Any = None) -> ShapValues:
         """Compute exact SHAP values: how much each column adds to each row's raw score.
 
+        The value of a feature that reads several columns is shared equally among them.
+
         Parameters
         ----------
         X : DataFrame, array or Subset
@@ -393,7 +395,7 @@ class Model:
         """
         stop = self.checked_rounds(rounds)
         start = min(self.checked_rounds(start), stop)
-        table, offset = self.features_and_offset(X, exposure, needs_exposure=False)
+        table, offset = self.table_and_offset(X, exposure, needs_exposure=False)
         return self.shap_of_encoded(self.schema.encode(table), table.shape[0], offset, start, stop)
 
     def shap_of_encoded(
@@ -453,7 +455,7 @@ class Model:
         one.nodes["weight"] = np.arange(len(one.nodes)) - one.starts[one.tree_of]  # so a score names a leaf
         round_parameters = one.round_parameters.copy()
         round_parameters["learning_rate"] = 1
-        table, _ = self.features_and_offset(X, None, needs_exposure=False)
+        table, _ = self.table_and_offset(X, None, needs_exposure=False)
         predictor = Predictor(replace(one, round_parameters=round_parameters), self.features, 1)
         leaves = predictor.predict(self.schema.encode(table), table.shape[0], np.zeros(self.outputs), 1)
         return [routes[int(leaf)] for leaf in leaves[output]]
@@ -473,17 +475,18 @@ class Model:
     def split_gains(self) -> np.ndarray:
         """Add up the gains of the splits on each column in each round.
 
+        The gain of a split that reads several columns is shared equally among them.
+
         Returns
         -------
         ndarray of shape (rounds, columns)
         """
         forest, width = self.forest, len(self.schema.columns)
         splits = np.flatnonzero(forest.nodes["left"])
-        columns = np.array([feature.column for feature in self.features], np.intp)[
-            forest.nodes["feature"][splits]
-        ]
+        pairs, columns, shares = columns_of_splits(self.features, forest.nodes["feature"][splits])
+        splits = splits[pairs]
         places = forest.tree_of[splits] // self.outputs * width + columns
-        gains = np.bincount(places, forest.nodes["gain"][splits], self.rounds * width)
+        gains = np.bincount(places, forest.nodes["gain"][splits] * shares, self.rounds * width)
         return gains.reshape(-1, width).astype(float, copy=False)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -517,7 +520,7 @@ class Model:
 
     def raw_scores(self, X: Any, rounds: int | None = None, exposure: Any = None) -> np.ndarray:
         """Return what `predict_raw` does, but always with the shape (outputs, rows)."""
-        table, offset = self.features_and_offset(X, exposure, needs_exposure=True)
+        table, offset = self.table_and_offset(X, exposure, needs_exposure=True)
         return self.raw_of_encoded(self.schema.encode(table), table.shape[0], offset, rounds)
 
     def raw_of_encoded(
@@ -528,10 +531,8 @@ class Model:
         raw = self._predictor_for(0, rounds)[0].predict(encoded, rows, self.base, rounds)
         return raw if offset is None else raw + offset
 
-    def features_and_offset(
-        self, X: Any, exposure: Any, needs_exposure: bool
-    ) -> tuple[Any, np.ndarray | None]:
-        """Return the rows' features, and the log of their exposure if the model has one.
+    def table_and_offset(self, X: Any, exposure: Any, needs_exposure: bool) -> tuple[Any, np.ndarray | None]:
+        """Return `X` as a table, and the log of its rows' exposure if the model has one.
 
         Without `needs_exposure`, rows that lack an exposure are no error, and get None.
         """

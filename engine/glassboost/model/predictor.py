@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from glassboost import memory
-from glassboost.features.inputs import Edges, Numbers, ranges
-from glassboost.features.kinds import Feature
+from glassboost.features.base import Feature, ranges
+from glassboost.features.inputs import Edges, Numbers, are_plain
 from glassboost.kernels import shapley
 from glassboost.kernels.compiler import Kernel
 from glassboost.kernels.memory import aligned
@@ -35,6 +35,9 @@ class Predictor:
     bytes. A feature with more thresholds than a byte can tell apart is binned several times, each time with
     some of them. `encoded` is always the result of `Schema.encode`, and `base` the initial score of each
     output.
+
+    SHAP gives one value to each column, for all the features that read it alone, and one to each combination
+    of columns that some feature reads. Each combination's value is then shared equally among its columns.
     """
 
     def __init__(self, forest: Forest, features: Sequence[Feature], n_jobs: int | None) -> None:
@@ -60,7 +63,13 @@ class Predictor:
         rules["cut"][splits[~is_set]] = rank[~is_set] + 1
 
         self._features = [features[index] for index in by_column[place[opens_binned]]]
-        self._columns = np.array([feature.column for feature in self._features], np.int64)
+        columns = np.array([feature.column for feature in self._features], np.int64)
+        self._plain_columns = columns if are_plain(self._features) else None
+        self._combinations = sorted({each.columns for each in self._features if len(each.columns) > 1})
+        shap_places = columns + len(self._combinations)  # the combinations' values come first
+        place_of = {combination: place for place, combination in enumerate(self._combinations)}
+        for index, feature in enumerate(self._features if place_of else ()):
+            shap_places[index] = place_of.get(feature.columns, shap_places[index])
         levels = np.array([feature.levels for feature in self._features], np.int64)
         counts = np.where(levels, levels - 1, np.bincount(binned[is_new], minlength=len(levels)))
         values = ranges(counts * 0, counts) + 0.5
@@ -70,7 +79,7 @@ class Predictor:
             rules=rules,
             values=forest.values,
             covers=np.ascontiguousarray(nodes["cover"]),
-            columns=self._columns,
+            columns=shap_places,
             starts=forest.starts,
             sets=forest.sets,
             outputs=forest.outputs,
@@ -103,9 +112,9 @@ class Predictor:
 
         `own` gives some features' values outright; see `Numbers`.
         """
-        if rows == 1 and type(encoded) is np.ndarray:
-            return self._predict_row(encoded.take(self._columns), base, rounds)
-        if rows == 1 and type(encoded) is list and not own:
+        if rows == 1 and type(encoded) is np.ndarray and self._plain_columns is not None:
+            return self._predict_row(encoded.take(self._plain_columns), base, rounds)
+        if rows == 1 and type(encoded) is list and not (own or self._combinations):
             row = [read(encoded[column].item()) for column, read in self._row_readers]
             return self._predict_row(row, base, rounds)
         job = f"Predicting {rows:,} rows"
@@ -148,7 +157,7 @@ class Predictor:
     def _add(self, trees: Trees, encoded: Any, rounds: int, out: np.ndarray, own: Any = None) -> None:
         """Add the values of the first `rounds` rounds' trees to `out`, whose last axis is the rows."""
         rows = out.shape[-1]
-        numbers = Numbers(self._features, encoded, rows, self._columns, own)
+        numbers = Numbers(self._features, encoded, rows, self._plain_columns, own)
         workers = self._workers(rows * (rounds + 8))
         blocks = min(_BYTES_A_TASK // (len(self._features) + 8), rows // workers) // BLOCK
         task_rows = min(max(blocks, 1), 8) * BLOCK
@@ -158,9 +167,9 @@ class Predictor:
         _run(predict, job, numbers, task_rows, workers, is_long)
 
     @memory.guarded("SHAP", _IN_PIECES)
-    def shap(self, encoded: Any, rows: int, columns: int, first: int, stop: int) -> np.ndarray:
-        """Return the SHAP values of the rounds from `first` up to `stop`, as (outputs, columns, rows)."""
-        forest, step = self.forest, shapley.ROWS
+    def shap(self, encoded: Any, rows: int, width: int, first: int, stop: int) -> np.ndarray:
+        """Return the SHAP values of the rounds from `first` up to `stop`, as (outputs, width, rows)."""
+        forest, step, columns = self.forest, shapley.ROWS, len(self._combinations) + width
         depth, size = int(forest.depths.max(initial=0)), int(np.diff(forest.starts).max(initial=1))
         points, workers = (min(depth, columns) + 1) // 2, self._workers(20 * rows * (stop - first))
         memory.require(8 * forest.outputs * (columns + 1) * rows, f"SHAP for {rows:,} rows", _IN_PIECES)
@@ -178,8 +187,8 @@ class Predictor:
             )
             for _ in range(workers)
         ]
-        numbers = Numbers(self._features, encoded, rows, self._columns)
-        (places, weights) = _quadrature(points)
+        numbers = Numbers(self._features, encoded, rows, self._plain_columns)
+        places, weights = _quadrature(points)
         job = shapley.ShapJob(
             rows=self._make_job(numbers, first, stop, out, task_rows, workers),
             column_count=columns,
@@ -190,7 +199,10 @@ class Predictor:
         nodes = int(forest.starts[stop * forest.outputs] - forest.starts[first * forest.outputs])
         is_long = max(rows, step) * (nodes + len(self._features)) > _LONG_SHAP
         _run(shapley.explain, job, numbers, task_rows, workers, is_long)
-        return out[..., :rows]
+        values = out[:, len(self._combinations) :, :rows]
+        for place, combination in enumerate(self._combinations):
+            values[:, combination] += out[:, [place], :rows] / len(combination)
+        return values
 
 
 def _run(kernel: Kernel, job: Any, numbers: Numbers, task_rows: int, workers: int, is_long: bool) -> None:
@@ -205,7 +217,7 @@ def _run(kernel: Kernel, job: Any, numbers: Numbers, task_rows: int, workers: in
 
 def _one_value_reader(feature: Feature) -> Callable[[float], float]:
     """Return a function that computes the feature from one encoded value of its column."""
-    if feature.kind == "value":
+    if are_plain([feature]):
         return float
     return lru_cache(1024)(lambda value: float(feature.read(np.array([value]))[0]))
 

@@ -1,4 +1,4 @@
-"""One tree in the user's terms."""
+"""One tree, its nodes and their rules, in terms of the user's columns."""
 
 import math
 from collections.abc import Container, Sequence
@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from glassboost.data.column import Column
-from glassboost.features.kinds import CALENDAR, Feature
+from glassboost.features.base import Feature
+from glassboost.features.kinds import CategoryFeature
 from glassboost.kernels.records import Stop
 
 STOP_REASONS = {
@@ -24,8 +25,6 @@ STOP_REASONS = {
     Stop.NO_ROWS: "No drawn row reached it.",
     Stop.LEVEL_SPLIT: "The split that its level shares would break a limit here, or gain no more than γ.",
 }
-_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
-_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _NAMED = 3  # categories in a condition before "and more"
 
 
@@ -35,9 +34,9 @@ class Rule:
 
     Attributes
     ----------
-    source : Column
-        The column that the feature is made from.
-    view : View
+    sources : tuple of Column
+        The columns that the feature reads.
+    feature : Feature
         The feature that is tested.
     threshold : float
         Feature values up to this go left, unless the split is by a set of categories.
@@ -47,29 +46,28 @@ class Rule:
         Whether missing values go left.
     """
 
-    source: Column
+    sources: tuple[Column, ...]
     feature: Feature
     threshold: float
     members: np.ndarray | None
     missing_left: bool
 
     @property
+    def source(self) -> Column:
+        """The column that the feature reads, or the first of several."""
+        return self.sources[0]
+
+    @property
     def subject(self) -> str:
-        """The name of what is tested, as in "rooms" or "listed: month"."""
-        return (
-            f"{self.source.name}: {self.feature.kind}" if self.feature.kind in CALENDAR else self.source.name
-        )
+        """The name of the feature, as in "rooms" or "listed: month"."""
+        return self.feature.name(self.sources)
 
     @cached_property
     def _goes_left(self) -> np.ndarray | None:
         """Whether each category goes left, or None if the split is not on categories."""
-        if self.feature.table is not None:
-            return self.feature.table[:-2] <= self.threshold
-        if self.members is None:
+        if not isinstance(self.feature, CategoryFeature):
             return None
-        goes_left, levels = np.full(len(self.source.categories), self.missing_left), self.feature.levels
-        goes_left[:levels] = np.unpackbits(self.members, bitorder="little")[1 : levels + 1]
-        return goes_left
+        return self.feature.goes_left(self.source, self.threshold, self.members, self.missing_left)
 
     @property
     def categories(self) -> tuple[str, ...] | None:
@@ -93,14 +91,7 @@ class Rule:
             return f"{'not in' if negated else 'in'} {{{', '.join(names)}{more}}}"
         if self.threshold == math.inf:
             return "is not missing"
-        if self.feature.kind not in CALENDAR:
-            # Large numbers are shown whole, and rounding up would name a value that goes right.
-            shown = math.floor(self.threshold) if 1e5 <= abs(self.threshold) < math.inf else self.threshold
-            return f"≤ {self.source.format(shown)}"
-        last = math.floor(self.threshold)
-        if self.feature.kind == "hour":
-            return f"≤ {last}:59"
-        return f"≤ {_MONTHS[(last - 1) % 12] if self.feature.kind == 'month' else _WEEKDAYS[last % 7]}"
+        return f"≤ {self.feature.format(self.threshold, self.sources)}"
 
     def __repr__(self) -> str:
         return f"Rule({str(self)!r})"
@@ -114,8 +105,8 @@ def make_rule(
 ) -> Rule:
     """Return the rule of a split, from its node record and its bitset of categories, if it has one."""
     feature, threshold = features[record["feature"]], float(record["threshold"])
-    missing_left = bool(record["missing_left"] if feature.table is None else feature.table[-2] <= threshold)
-    return Rule(columns[feature.column], feature, threshold, members, missing_left)
+    missing_left = feature.missing_goes_left(threshold, bool(record["missing_left"]))
+    return Rule(feature.sources(columns), feature, threshold, members, missing_left)
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,7 +162,7 @@ class Node:
 
     @property
     def column(self) -> str | None:
-        """The name of the column that the split reads, or None for a leaf."""
+        """The name of the column that the split reads (the first, if several), or None for a leaf."""
         return self.rule.source.name if self.rule else None
 
     @property

@@ -34,7 +34,7 @@ class Side:
     H: float
     rows: int
     weight: float
-    score: float  # G²/(H + λ); with α or bounds, twice the fall in penalised loss at `weight`
+    score: float
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,8 @@ class Curve:
         Whether the limits and constraints allow each cut.
     """
 
-    positions: np.ndarray  # thresholds; for a set, 1, 2, 3 and so on
-    labels: list[str] | None  # for a set: the categories, in the order in which they join the left side
+    positions: np.ndarray
+    labels: list[str] | None
     gains: np.ndarray
     allowed: np.ndarray
 
@@ -82,17 +82,17 @@ class SplitOption:
     """
 
     rule: Rule
-    gain: float  # what the grower compares: after γ and, for a symmetric split, summed over the level
-    node_gain: float  # as the tree would store it
+    gain: float
+    node_gain: float
     left: Side
     right: Side
-    offered: bool  # by column sampling
-    allowed: bool  # by the limits and constraints
+    offered: bool
+    allowed: bool
     curve: Curve
 
     @property
     def column(self) -> str:
-        """The name of the column that the split reads."""
+        """The name of the column that the split reads, or of the first of several."""
         return self.rule.source.name
 
 
@@ -143,11 +143,11 @@ class Inspection:
     node: Node
     settings: Settings
     criterion: str
-    is_symmetric: bool  # its split was chosen for its whole level; a leaf is always looked at by itself
-    is_plain: bool  # no α, bounds or constraints enter the gain
+    is_symmetric: bool
+    is_plain: bool
     bounds: tuple[float, float]
     whole: Side
-    options: list[SplitOption]  # best first
+    options: list[SplitOption]
     split_cost: float = 0.0
     chosen: SplitOption | None = None
     validation_gain: float | None = None

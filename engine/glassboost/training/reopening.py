@@ -53,5 +53,5 @@ def reopen(dataset: Dataset, model: Model, schedule: tuple[ScheduleEntry, ...]) 
 
 def _layout(model: Model) -> object:
     """Return what two models must share for the trees of one to be applied to the other's binned rows."""
-    features = [(feature.column, feature.kind, feature.levels) for feature in model.features]
+    features = [feature.to_saved() for feature in model.features]
     return model.loss.name, model.outputs, model.schema.names, features

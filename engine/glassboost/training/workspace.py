@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from glassboost import memory
+from glassboost.features.kinds import TargetStatistic
 from glassboost.kernels import (
     batch,
     boosting,
@@ -235,9 +236,9 @@ def _constrained(data: TrainingRows, settings: Settings) -> BinnedTable:
     ]
     features["is_cut_in_order"] = np.array(many, bool) | (features["monotone"] != 0)
     if settings.categories == "mixed":  # a statistic carries the main effect, so sets must prove their worth
-        has_statistics = {feature.column for feature in data.features if feature.kind == "table"}
+        has_statistics = {feature.column for feature in data.features if isinstance(feature, TargetStatistic)}
         features["needs_chi_squared"] = [
-            feature.kind == "set" and feature.column in has_statistics for feature in data.features
+            feature.levels > 0 and feature.column in has_statistics for feature in data.features
         ]
     return table.copy(features=features, needs_dispersion=features["needs_chi_squared"].any())
 

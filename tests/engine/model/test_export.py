@@ -17,7 +17,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import glassboost as gb
 from glassboost.data.column import Column
-from glassboost.features.kinds import Feature
+from glassboost.features.kinds import CALENDAR
 from glassboost.model.export import sql, sql_text, sql_times
 from glassboost.model.export.xgboost_features import inputs_of
 from glassboost.model.export.xgboost_json import xgboost_json
@@ -266,15 +266,13 @@ def test_calendar_arithmetic_in_sql(moments):
         ["1900-02-28", "1900-03-01", "2000-02-29", "2000-03-01", "1969-12-31", "2024-01-01"]
     )
     frame, column = pd.DataFrame({"x": [*days, *moments]}), Column("x", "date")
-    seconds, kinds = column.encode(frame.x), ("month", "weekday", "hour")
-    parts = ", ".join(f"{sql_times.of_date('s', kind)} AS {kind}" for kind in kinds)
+    seconds, features = column.encode(frame.x), [kind((0,)) for kind in CALENDAR]
+    parts = ", ".join(f"{each.to_sql(['s'], [column])} AS {each.kind}" for each in features)
     query = (
         f"SELECT s, {parts} FROM (SELECT {sql_times.as_moment('CAST(x AS TEXT)', column)[0]} AS s FROM data)"
     )
     for run in DATABASES:
-        assert_array_equal(
-            run(query, frame).T, [seconds, *(Feature(0, kind).read(seconds) for kind in kinds)]
-        )
+        assert_array_equal(run(query, frame).T, [seconds, *(each.read(seconds) for each in features)])
 
 
 @settings(max_examples=10)

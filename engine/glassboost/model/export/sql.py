@@ -10,11 +10,12 @@ from glassboost.data.column import Column
 from glassboost.data.names import listed
 from glassboost.data.parsing.spelling import DURATION, SECONDS
 from glassboost.errors import ExportError
+from glassboost.features.kinds import CategoryFeature
 from glassboost.losses.links import IDENTITY, LARGEST_EXPONENT, LOG, LOGIT, SOFTMAX
 from glassboost.model.export import sql_categories as categories
 from glassboost.model.export import sql_inputs as inputs
 from glassboost.model.export import sql_times as times
-from glassboost.model.export.features import UsedFeature, against_missing, doubtful_ranges, features_of
+from glassboost.model.export.splits import FeatureSplits, against_missing, doubtful_ranges, splits_by_feature
 from glassboost.model.export.sql_text import case, literal, name, number
 from glassboost.model.model import Model
 from glassboost.model.task import probability_names
@@ -70,20 +71,21 @@ def to_sql(model: Model, table: str | Sequence[str] = "data", keep: str | Sequen
             f"The model has {len(model.forest.nodes):,} nodes, and a query can have {MOST_NODES:,}. "
             "Export fewer rounds, or to XGBoost."
         )
-    used_features, exposure = features_of(model), model.task.roles.exposure
-    _check_names({*(each.column.name for each in used_features), *filter(None, [exposure])})
+    by_feature, exposure = splits_by_feature(model), model.task.roles.exposure
+    read_names = {source.name for splits in by_feature for source in splits.sources}
+    _check_names({*read_names, *filter(None, [exposure])})
     headings = [*kept, "prediction", *probability_names(model.classes)]
     if twice := [each for each, count in Counter(headings).items() if count > 1]:
         raise ExportError(f"The result would have {listed(twice)} twice. Keep other columns.")
     _check_names(headings)
     query = _Query()
     results = {each: query.add(_source(each)) for each in kept}
-    read = [_read(query, used) for used in used_features]
+    read = [_read(query, splits) for splits in by_feature]
     offset = []
     if exposure is not None:
         value = query.add(inputs.as_number(_source(exposure), Column(exposure)))
         offset = [query.add(inputs.as_exposure(value, exposure), value)]
-    trees = _trees(model, _conditions(model, used_features, read))
+    trees = _trees(model, _conditions(model, by_feature, read))
     raw = [
         query.add(
             _opaque(_sum([number(base), *trees[output :: model.outputs], *offset]), read), *read, *offset
@@ -149,15 +151,29 @@ def _check_names(names: Iterable[str]) -> None:
         raise ExportError(f"SQL overlooks letter case, so it cannot tell the columns {listed(twins)} apart.")
 
 
-def _read(query: _Query, used: UsedFeature) -> str:
-    """Return the name of the value that the trees compare."""
-    column, source = used.column, _source(used.column.name)
+def _read(query: _Query, splits: FeatureSplits) -> str:
+    """Add a feature to the query, and return the name of the value that the trees compare."""
+    if isinstance(splits.feature, CategoryFeature):
+        lookup = splits.feature.sql_lookup(splits.column, splits.thresholds)
+        return _read_category(query, splits.column, list(map(str, lookup)))
+    values = [_read_column(query, column) for column in splits.sources]
+    return query.add(splits.feature.to_sql(values, splits.sources), *values)
+
+
+def _read_category(query: _Query, column: Column, lookup: list[str]) -> str:
+    """Add each row's entry of a lookup by category to the query, and return its name."""
+    trimmed = query.add(categories.as_name(_source(column.name), column))
+    label = query.add(categories.as_label(trimmed), trimmed)
+    words = query.add(categories.as_words(label), label)
+    key = query.add(categories.as_key(words), words)
+    return query.add(categories.of_category(trimmed, label, key, column, lookup), trimmed, label, key)
+
+
+def _read_column(query: _Query, column: Column) -> str:
+    """Add a column to the query, encoded as the schema does it, and return its name."""
+    source = _source(column.name)
     if column.kind == "category":
-        trimmed = query.add(categories.as_name(source, column))
-        label = query.add(categories.as_label(trimmed), trimmed)
-        words = query.add(categories.as_words(label), label)
-        key = query.add(categories.as_key(words), words)
-        return query.add(categories.of_category(trimmed, label, key, used), trimmed, label, key)
+        return _read_category(query, column, [*map(str, range(len(column.categories))), "NULL", "-1"])
     if column.kind == "number" and column.unit not in (DURATION, SECONDS):
         value = query.add(inputs.as_number(source, column))
         return query.add(inputs.without_codes(value, column), value)
@@ -165,8 +181,7 @@ def _read(query: _Query, used: UsedFeature) -> str:
     seconds = (_read_date if column.kind == "date" else _read_duration)(query, trimmed, column)
     if doubtful_ranges(column):
         seconds = query.add(times.unless_doubtful(seconds, trimmed, column), seconds, trimmed)
-    kind = used.feature.kind
-    return seconds if kind == "value" else query.add(times.of_date(seconds, kind), seconds)
+    return seconds
 
 
 def _read_date(query: _Query, trimmed: str, column: Column) -> str:
@@ -189,32 +204,29 @@ def _read_duration(query: _Query, trimmed: str, column: Column) -> str:
     return query.add(either, value, trimmed, clock)
 
 
-def _conditions(
-    model: Model, used_features: list[UsedFeature], read: list[str]
-) -> dict[int, tuple[str, str]]:
+def _conditions(model: Model, by_feature: list[FeatureSplits], read: list[str]) -> dict[int, tuple[str, str]]:
     """Return, for each split, the conditions on which a row goes left and right. Equal splits share them."""
     found: dict[int, tuple[str, str]] = {}
-    for used, value in zip(used_features, read, strict=True):
-        nodes = model.forest.nodes[used.nodes]
-        if used.feature.kind == "set":
-            sides = against_missing(model, used)
+    for splits, value in zip(by_feature, read, strict=True):
+        nodes = model.forest.nodes[splits.nodes]
+        if splits.feature.levels:
+            sides = against_missing(model, splits)
             sides = np.column_stack([np.zeros(len(sides), bool), sides]) != nodes["missing_left"][:, None]
             distinct, places = np.unique(sides, axis=0, return_inverse=True)
             pairs = [(_among(value, left), _among(value, ~left)) for left in distinct]
         else:
-            places = used.thresholds.searchsorted(nodes["threshold"]) * 2 + nodes["missing_left"]
-            is_table = used.feature.kind == "table"
-            marks = (
-                map(str, range(len(used.thresholds))) if is_table else map(number, used.thresholds.tolist())
-            )
-            or_missing = "" if is_table else f" OR {value} IS NULL"
+            places = splits.thresholds.searchsorted(nodes["threshold"]) * 2 + nodes["missing_left"]
+            is_ranked = isinstance(splits.feature, CategoryFeature)  # and so never NULL
+            thresholds = splits.thresholds.tolist()
+            marks = map(str, range(len(thresholds))) if is_ranked else map(number, thresholds)
+            or_missing = "" if is_ranked else f" OR {value} IS NULL"
             pairs = [
                 (f"{value} <= {mark}{to_left}", f"{value} > {mark}{to_right}")
                 for mark in marks
                 for to_left, to_right in (("", or_missing), (or_missing, ""))
             ]
         found |= {
-            node: pairs[place] for node, place in zip(used.nodes.tolist(), places.tolist(), strict=True)
+            node: pairs[place] for node, place in zip(splits.nodes.tolist(), places.tolist(), strict=True)
         }
     return found
 

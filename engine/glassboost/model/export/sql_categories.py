@@ -4,12 +4,9 @@ import re
 from collections import defaultdict
 from string import ascii_lowercase, ascii_uppercase
 
-import numpy as np
-
 from glassboost.data import names
 from glassboost.data.column import Column
 from glassboost.data.names import loose, loose_index
-from glassboost.model.export.features import UsedFeature
 from glassboost.model.export.other_spellings import OtherSpellings, other_spellings
 from glassboost.model.export.sql_inputs import DIGITS, as_text, is_among, is_number, is_text
 from glassboost.model.export.sql_text import case, fault, text
@@ -64,19 +61,11 @@ def _keys(label: str) -> set[str]:
     return spaced if re.search("[0-9] [0-9]", label) else {each.replace(" ", "") for each in spaced}
 
 
-def of_category(trimmed: str, label: str, key: str, used: UsedFeature) -> str:
-    """Return the number that the trees compare for a category.
+def of_category(trimmed: str, label: str, key: str, column: Column, values: list[str]) -> str:
+    """Return the entry of `values` for a row's category.
 
-    Where they split categories into sets, that is the category's rank by frequency from 1, or 0 if it counts
-    as missing. Where they split on a target statistic, it is how many thresholds lie below the category's
-    statistic.
+    There is an entry for each category, then for missing values, then for unseen categories.
     """
-    column, feature = used.column, used.feature
-    if feature.table is None:
-        places = np.arange(1, len(column.categories) + 3)
-        values = list(map(str, np.where(places <= feature.levels, places, 0)))
-    else:
-        values = list(map(str, used.thresholds.searchsorted(feature.table)))
     near, owners = loose_index(column.categories), defaultdict(set)
     for code, name in enumerate(column.categories):
         for each in _keys(name):

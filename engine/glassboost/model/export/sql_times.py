@@ -1,10 +1,10 @@
-"""SQL that reads dates and durations as seconds, and takes a date's calendar parts."""
+"""SQL that reads dates and durations as seconds."""
 
 import numpy as np
 import pandas as pd
 
 from glassboost.data.column import Column
-from glassboost.model.export.features import doubtful_ranges
+from glassboost.model.export.splits import doubtful_ranges
 from glassboost.model.export.sql_inputs import DIGITS, is_blank
 from glassboost.model.export.sql_text import case, fault, number
 
@@ -130,24 +130,3 @@ def as_wall_clock(seconds: str, utc: str, column: Column) -> str:
         f"{utc} < {end}": f"{utc} + {shift}" for end, shift in zip(ends, daily[[*changes, -1]], strict=True)
     }
     return case("", results, refusal)
-
-
-def of_date(seconds: str, kind: str) -> str:
-    """Return the hour, the weekday or the month of a time in seconds.
-
-    It uses only arithmetic on floats, since the two databases share no date functions and divide whole
-    numbers differently.
-    """
-
-    def rest(value: str, divisor: int) -> str:
-        return f"({value} - {divisor} * floor({value} / {divisor}))"
-
-    days = f"floor({seconds} / 86400)"
-    if kind == "hour":
-        return rest(f"floor({seconds} / 3600)", 24)
-    if kind == "weekday":
-        return rest(f"({days} + 3)", 7)
-    # The month, through the day of the century and of the year, both counted from March.
-    of_century = f"floor({rest(f'(4 * {days} + 2877875)', 146_097)} / 4)"
-    of_year = f"floor({rest(f'(4 * {of_century} + 3)', 1461)} / 4)"
-    return rest(f"(floor((5 * {of_year} + 2) / 153) + 2)", 12) + " + 1"

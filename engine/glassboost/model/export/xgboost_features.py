@@ -11,9 +11,9 @@ from glassboost.data.parsing.missing import ANYWHERE
 from glassboost.data.parsing.numbers import missing_numbers
 from glassboost.data.parsing.spelling import DURATION
 from glassboost.errors import ExportError
-from glassboost.features.kinds import Feature
-from glassboost.model.export.features import UsedFeature, doubtful_ranges, features_of
+from glassboost.features.kinds import CategoryFeature, Value
 from glassboost.model.export.other_spellings import other_spellings
+from glassboost.model.export.splits import FeatureSplits, doubtful_ranges, splits_by_feature
 from glassboost.model.model import Model
 
 _MOST = np.finfo(np.float32).max
@@ -24,35 +24,32 @@ _NOT_IN_A_NAME = re.compile(r"[\[\]<\x00-\x1f]")
 class Input:
     """One column of the matrix that the exported XGBoost model reads."""
 
-    used: UsedFeature
+    splits: FeatureSplits
     name: str
     cuts: np.ndarray | None  # one for each threshold; None where the thresholds are counted instead
 
     @property
     def is_categorical(self) -> bool:
-        return self.used.feature.kind == "set" and not self.used.column.index.is_flag
+        return self.splits.feature.levels > 0 and not self.splits.column.index.is_flag
 
     @property
     def is_plain(self) -> bool:
         """Whether XGBoost takes the user's column as it is."""
-        return self.name == self.used.column.name
+        return self.name == self.splits.column.name
 
     def conditions(self, thresholds: np.ndarray) -> np.ndarray:
         """Return XGBoost's split condition for each of these thresholds."""
-        places = self.used.thresholds.searchsorted(thresholds)
+        places = self.splits.thresholds.searchsorted(thresholds)
         return places + 0.5 if self.cuts is None else self.cuts[places]
 
     def recipe(self) -> dict[str, Any]:
         """Return what xgboost_input.py needs in order to compute this input from the user's column."""
-        column, feature = self.used.column, self.used.feature
-        recipe: dict[str, Any] = {
-            "column": column.name,
-            "kind": column.kind if feature.kind == "value" else feature.kind,
-        }
-        if feature.kind != "set":
+        column, feature = self.splits.column, self.splits.feature
+        recipe: dict[str, Any] = {"column": column.name, "kind": feature.xgboost_kind(self.splits.sources)}
+        if not feature.levels:
             cuts = None if self.cuts is None else self.cuts.tolist()
-            recipe |= {"thresholds": self.used.thresholds.tolist(), "cuts": cuts}
-        if column.kind != "category":
+            recipe |= {"thresholds": self.splits.thresholds.tolist(), "cuts": cuts}
+        if not isinstance(feature, CategoryFeature):
             blanks, missing = [*ANYWHERE, "NA", *column.missing], missing_numbers(column.missing).tolist()
             return recipe | {
                 "blanks": blanks,
@@ -64,17 +61,11 @@ class Input:
                 "span": column.span,
                 "doubtful": doubtful_ranges(column),
             }
-        own = (
-            [name == "True" for name in column.categories]
-            if column.index.is_flag
-            else range(len(column.categories))
-        )
-        values = [*map(float, own), np.nan, np.nan] if feature.table is None else feature.table.tolist()
         codes = {name: -2 if code != code else int(code) for name, code in column.index.codes.items()}
         return recipe | {
             "codes": {"": -2} | codes,
             "loose": loose_index(column.categories),
-            "values": values,
+            "values": feature.xgboost_lookup(column),
             **asdict(other_spellings(column)),
         }
 
@@ -85,54 +76,51 @@ def inputs_of(model: Model, prepared: bool) -> list[Input]:
     Every column that needs no preparing is one, even if no split reads it, so that the user's table fits. An
     input that needs preparing has a name that no column has, so XGBoost refuses the raw table.
     """
-    columns, used_features = model.schema.columns, features_of(model)
-    read = {used.feature.column for used in used_features}
-    sets = {feature.column: feature for feature in model.features if feature.kind == "set"}
+    columns, by_feature = model.schema.columns, splits_by_feature(model)
+    read = {splits.feature.column for splits in by_feature}
+    sets = {feature.column: feature for feature in model.features if feature.levels}
     for index, column in enumerate(columns):
         is_kept = (
             column.kind == "number" or index in sets or (column.kind == "unused" and not model.schema.named)
         )
         if index not in read and is_kept:
-            used_features.append(
-                UsedFeature(column, sets.get(index, Feature(index)), np.zeros(0, int), np.zeros(0))
-            )
-    used_features = sorted(used_features, key=lambda used: used.feature.column)
-    used_features = used_features or [
-        UsedFeature(replace(columns[0], kind="unused"), Feature(0), np.zeros(0, int), np.zeros(0))
-    ]
-    prepared |= any(_difference(each) for each in used_features) or model.task.roles.exposure is not None
+            by_feature.append(FeatureSplits(sets.get(index, Value((index,))), (column,)))
+    by_feature = sorted(by_feature, key=lambda splits: splits.feature.column)
+    by_feature = by_feature or [FeatureSplits(Value((0,)), (replace(columns[0], kind="unused"),))]
+    prepared |= any(_difference(each) for each in by_feature) or model.task.roles.exposure is not None
     prepared |= not model.schema.named and bool(sets)
-    inputs = [_input(model, used, prepared) for used in used_features]
+    inputs = [_input(model, splits, prepared) for splits in by_feature]
     if prepared and all(each.is_plain for each in inputs):
         inputs = [replace(each, name=f"{each.name} (prepared)") for each in inputs]
     names = distinct_names(each.name for each in inputs)
     return [replace(each, name=name) for each, name in zip(inputs, names, strict=True)]
 
 
-def _difference(used: UsedFeature) -> str:
+def _difference(splits: FeatureSplits) -> str:
     """Return a word for how a feature differs from the user's column, or "" if it does not."""
-    column, kind = used.column, used.feature.kind
-    if kind not in ("value", "set"):
-        return kind
+    column, is_set = splits.column, splits.feature.levels > 0
+    if not (is_set or isinstance(splits.feature, Value)):
+        return splits.feature.xgboost_kind(splits.sources)
     if column.kind == "date":
         return "rank"
     if column.unit == DURATION:  # XGBoost would refuse durations, and take numbers in any unit
         return "seconds"
     if not all(map(str.isascii, column.categories)):  # XGBoost 3.2 mistakes such names for one another
         return "prepared"
-    if kind == "set" and not column.index.is_flag:
+    if is_set and not column.index.is_flag:
         others = other_spellings(column)
         if others.truths or others.has_numbers:  # XGBoost would take True or 7 for a category's position
             return "prepared"
-    has_codes = column.missing if kind == "set" else len(missing_numbers(column.missing))
+    has_codes = column.missing if is_set else len(missing_numbers(column.missing))
     return "prepared" if has_codes or not column.name or _NOT_IN_A_NAME.search(column.name) else ""
 
 
-def _input(model: Model, used: UsedFeature, prepared: bool) -> Input:
-    column, difference, cuts = used.column, _difference(used), None
-    if used.feature.kind != "set" and difference != "rank":
-        cuts = _cuts(used.thresholds)
-        if len(merged := _merged(model, used, cuts)):
+def _input(model: Model, splits: FeatureSplits, prepared: bool) -> Input:
+    """Return one feature's input. If float32 would merge its thresholds, it is ranked or else refused."""
+    column, difference, cuts = splits.column, _difference(splits), None
+    if not splits.feature.levels and difference != "rank":
+        cuts = _cuts(splits.thresholds)
+        if len(merged := _merged(model, splits, cuts)):
             if not prepared:
                 raise ExportError(
                     f"XGBoost rounds to float32, which merges values of {listed([column.name])} that the "
@@ -140,7 +128,7 @@ def _input(model: Model, used: UsedFeature, prepared: bool) -> Input:
                 )
             cuts, difference = None, "rank"
     name = _NOT_IN_A_NAME.sub("_", column.name) + f" ({difference})" * bool(difference)
-    return Input(used, name, cuts)
+    return Input(splits, name, cuts)
 
 
 def _cuts(thresholds: np.ndarray) -> np.ndarray:
@@ -156,13 +144,13 @@ def _cuts(thresholds: np.ndarray) -> np.ndarray:
     return np.where((likeliest <= thresholds) | (nearest == -_MOST), np.nextafter(nearest, _MOST), nearest)
 
 
-def _merged(model: Model, used: UsedFeature, cuts: np.ndarray) -> np.ndarray:
+def _merged(model: Model, splits: FeatureSplits, cuts: np.ndarray) -> np.ndarray:
     """Return the thresholds that float32 cannot keep."""
-    thresholds = used.thresholds
+    thresholds = splits.thresholds
     is_lost = np.isfinite(thresholds) & (np.abs(thresholds) >= _MOST)
     nearest = np.clip(thresholds, -_MOST, _MOST).astype(np.float32)
     is_lost[1:] |= cuts[1:] <= cuts[:-1]
-    profile = model.profile and model.profile.columns.get(used.column.name)
-    for low, high in profile.twins if profile and used.feature.kind == "value" else ():
+    profile = model.profile and model.profile.columns.get(splits.column.name)
+    for low, high in profile.twins if profile and isinstance(splits.feature, Value) else ():
         is_lost |= (nearest >= low) & (nearest <= high)
     return thresholds[is_lost]

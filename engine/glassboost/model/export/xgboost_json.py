@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from glassboost.errors import ExportError
 from glassboost.losses.links import IDENTITY, LOG, LOGIT, SOFTMAX
-from glassboost.model.export.features import against_missing
+from glassboost.model.export.splits import against_missing
 from glassboost.model.export.xgboost_features import Input
 from glassboost.model.model import Model
 
@@ -108,12 +108,12 @@ def _trees(model: Model, inputs: list[Input]) -> list[dict[str, Any]]:
     reads, is_swapped = np.zeros(len(nodes), int), np.zeros(len(nodes), bool)
     listed: dict[int, list[int]] = {}  # by node, the categories that go right
     for index, each in enumerate(inputs):
-        at, column = each.used.nodes, each.used.column
+        at, column = each.splits.nodes, each.splits.column
         reads[at] = index
-        if each.used.feature.kind != "set":
+        if not each.splits.feature.levels:
             conditions[at] = each.conditions(nodes["threshold"][at])
             continue
-        apart = against_missing(model, each.used)
+        apart = against_missing(model, each.splits)
         if each.is_categorical:
             is_swapped[at] = missing_left[at] == 0
             absent = [len(column.categories)]  # a list cannot be empty
@@ -197,7 +197,9 @@ def _category_names(inputs: list[Input]) -> dict[str, Any]:
     """Return the categories' names in the form by which XGBoost matches a pandas Categorical."""
     if not any(each.is_categorical for each in inputs):
         return {"enc": [], "feature_segments": [], "sorted_idx": []}
-    found = [[name.encode() for name in each.used.column.categories * each.is_categorical] for each in inputs]
+    found = [
+        [name.encode() for name in each.splits.column.categories * each.is_categorical] for each in inputs
+    ]
     return {
         "enc": [
             {

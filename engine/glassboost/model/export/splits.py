@@ -1,27 +1,33 @@
-"""The features that a model's trees read, which each format must compute from the user's columns."""
+"""A model's splits, gathered by the feature that they read, which each export must compute."""
 
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from glassboost.data.column import Column
-from glassboost.features.kinds import Feature
+from glassboost.features.base import Feature
 from glassboost.model.model import Model
 
 _CENTURY = 3_155_695_200  # seconds
 
 
 @dataclass(frozen=True, eq=False)
-class UsedFeature:
-    """A feature of a model, with the splits that read it."""
+class FeatureSplits:
+    """One feature of a model, with the splits that read it."""
 
-    column: Column
     feature: Feature
-    nodes: np.ndarray  # the splits that read it
-    thresholds: np.ndarray  # of those splits, distinct and rising
+    sources: tuple[Column, ...]  # the columns that the feature reads
+    nodes: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # the splits' places in the forest
+    thresholds: np.ndarray = field(default_factory=lambda: np.zeros(0))  # theirs, distinct and rising
+
+    @property
+    def column(self) -> Column:
+        """The column that the feature reads, or the first of several."""
+        return self.sources[0]
 
 
-def features_of(model: Model) -> list[UsedFeature]:
+def splits_by_feature(model: Model) -> list[FeatureSplits]:
     """Return the features that some split reads, in the order of the columns.
 
     A continued model repeats its features, and those count once.
@@ -30,22 +36,15 @@ def features_of(model: Model) -> list[UsedFeature]:
     splits = np.flatnonzero(nodes["left"])
     splits = splits[np.argsort(nodes["feature"][splits], kind="stable")]
     indices, starts = np.unique(nodes["feature"][splits], return_index=True)
-    same: dict[tuple, list[tuple[Feature, np.ndarray]]] = {}
+    same: dict[Hashable, list[tuple[Feature, np.ndarray]]] = {}
     for index, own in zip(indices.tolist(), np.split(splits, starts[1:]), strict=False):
-        feature = model.features[index]
-        same.setdefault((feature.column, feature.kind, index if feature.kind == "table" else 0), []).append(
-            (feature, own)
-        )
-    used_features = []
-    for _, group in sorted(same.items(), key=lambda item: item[0][0]):
+        same.setdefault(model.features[index].export_key, []).append((model.features[index], own))
+    found = []
+    for group in same.values():
         feature = max((feature for feature, _ in group), key=lambda feature: feature.levels)
-        own = np.concatenate([own for _, own in group])
-        used_features.append(
-            UsedFeature(
-                model.schema.columns[feature.column], feature, own, np.unique(nodes["threshold"][own])
-            )
-        )
-    return used_features
+        own, sources = np.concatenate([own for _, own in group]), feature.sources(model.schema.columns)
+        found.append(FeatureSplits(feature, sources, own, np.unique(nodes["threshold"][own])))
+    return sorted(found, key=lambda each: each.feature.column)
 
 
 def doubtful_ranges(column: Column) -> list[tuple[float, float]]:
@@ -61,9 +60,9 @@ def doubtful_ranges(column: Column) -> list[tuple[float, float]]:
     return [(low / 60, high / 60)]
 
 
-def against_missing(model: Model, used: UsedFeature) -> np.ndarray:
+def against_missing(model: Model, splits: FeatureSplits) -> np.ndarray:
     """Return whether each category goes the other way than a missing value, as (splits, categories)."""
-    nodes, count = model.forest.nodes[used.nodes], used.feature.levels
+    nodes, count = model.forest.nodes[splits.nodes], splits.feature.levels
     left = np.unpackbits(model.forest.sets[nodes["cut"]], axis=1, bitorder="little")[:, 1 : count + 1]
     levels = np.array([feature.levels for feature in model.features])[nodes["feature"]]
     is_told_apart = np.arange(count) < np.minimum(levels, nodes["set_bytes"].astype(int) * 8 - 1)[:, None]
