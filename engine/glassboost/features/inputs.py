@@ -44,8 +44,8 @@ class Numbers:
     """The values of some features in some rows, left where they lie in memory if that is possible.
 
     `encoded` is a list of columns, a 2-D array or a sparse matrix. The features must be in the order of their
-    columns. `own` gives some features' values outright, as for ordered target statistics. `columns` says that
-    those columns of an array or a matrix hold the features' values already.
+    columns. If `columns` is given, those columns of an array or a matrix hold the features' values already.
+    `own` gives some features' values outright, as for ordered target statistics.
     """
 
     def __init__(

@@ -170,6 +170,7 @@ def _rebuild(arrays: dict[str, np.ndarray]) -> dict[str, Any]:
 def _training_record(
     header: dict[str, Any], arrays: dict[str, np.ndarray], settings: Settings, forest: Forest
 ) -> TrainingRecord:
+    """Return the file's record of training, checking each of its parts."""
     curves: dict[str, Any] = {
         name: arrays[name].astype(np.float64) if name in arrays else None for name in CURVES
     }

@@ -34,6 +34,7 @@ class Forest:
 
     @property
     def rounds(self) -> int:
+        """The number of boosting rounds."""
         return len(self.round_parameters)
 
     def between(self, first: int, stop: int) -> "Forest":
@@ -48,8 +49,8 @@ class Forest:
 
     def compact(self) -> "Forest":
         """Return a copy that keeps no larger array alive."""
-        used = self.nodes["cut"][self.nodes["set_bytes"] > 0].max(initial=-1) + 1
-        return replace(self, nodes=self.nodes.copy(), sets=self.sets[:used].copy())
+        set_count = self.nodes["cut"][self.nodes["set_bytes"] > 0].max(initial=-1) + 1
+        return replace(self, nodes=self.nodes.copy(), sets=self.sets[:set_count].copy())
 
     @property
     def tree_of(self) -> np.ndarray:

@@ -169,6 +169,7 @@ class Model:
         return self.record is not None and self.record.settings.loss != self.loss.name
 
     def _required_record(self, wanted: str) -> TrainingRecord:
+        """Return the training record, or raise a SettingError that says there is no `wanted`."""
         if self.record is None:
             raise SettingError(f"This model keeps no record of its training, so it has no {wanted}.")
         return self.record

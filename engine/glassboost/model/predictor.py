@@ -129,7 +129,7 @@ class Predictor:
         """For each binned feature: its column, and the function that computes it from one value there."""
         return [(feature.column, _one_value_reader(feature)) for feature in self._features]
 
-    def _predict_row(self, binned: Any, base: np.ndarray, rounds: int) -> np.ndarray:
+    def _predict_row(self, values: Any, base: np.ndarray, rounds: int) -> np.ndarray:
         """Return one row's raw scores from its features' values.
 
         Setting up a job takes far longer than one row does, so each thread keeps one ready.
@@ -141,7 +141,7 @@ class Predictor:
             job = self._make_job(numbers, 0, rounds, raw[:, None], 1, 1)
             ready = self._local.ready = rounds, inputs, raw, job, raw[:, None]
         _, inputs, raw, job, result = ready
-        inputs[...], raw[...] = binned, base
+        inputs[...], raw[...] = values, base
         predict(job)
         return result.copy()
 

@@ -21,7 +21,7 @@ STOP_REASONS = {
     Stop.MIN_CHILD_WEIGHT: "Its H is too small to give both sides min_child_weight.",
     Stop.MIN_CHILD_SAMPLES: "It has too few rows to give both sides min_child_samples.",
     Stop.ONE_ROW: "It has only one row.",
-    Stop.NO_ALLOWED_SPLIT: "Its rows cannot be parted within the limits and constraints.",
+    Stop.NO_ALLOWED_SPLIT: "Its rows cannot be divided within the limits and constraints.",
     Stop.NO_ROWS: "No drawn row reached it.",
     Stop.LEVEL_SPLIT: "The split that its level shares would break a limit here, or gain no more than γ.",
 }

@@ -161,7 +161,7 @@ class Inspection:
 
 
 VERDICTS = {
-    "": "Its rows cannot be parted in any way that lowers the loss.",
+    "": "Its rows cannot be divided in any way that lowers the loss.",
     "no gain": "No split of its rows lowers the loss.",
     "gamma": "Its best split gains no more than γ.",
     "max_depth": "Its best split would go past the greatest depth.",
@@ -223,6 +223,7 @@ class Inspector:
         return self._side(pairs[:, 0].sum(), pairs[:, 1].sum(), len(pairs))
 
     def _side(self, G: float, H: float, rows: int) -> Side:
+        """Return the Side with these sums, with its leaf weight and its score."""
         weight = float(newton_steps(G, H, self._settings, self._bounds))
         score = side_score.py_func(self._settings, G, H, weight)
         return Side(float(G), float(H), int(rows), weight, float(score))

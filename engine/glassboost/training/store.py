@@ -80,6 +80,7 @@ class TreeStore:
 
 
 def _appended(array: np.ndarray, used: int, more: np.ndarray) -> np.ndarray:
+    """Return the array, or a larger copy, with `more` written after its first `used` items."""
     array = _with_room(array, used, len(more))
     array[used : used + len(more)] = more
     return array

@@ -37,9 +37,9 @@ from glassboost.settings import MOST_LEAVES, Settings
 from glassboost.training.categories import FEW_LEVELS
 from glassboost.training.rows import TrainingRows
 
-# for histograms that are kept to subtract from; past it, both children's are built from their rows
+# The memory for histograms that are kept for subtraction. Past it, both children's are built from rows.
 _POOL_BYTES = 2**28
-# for the histograms of a symmetric level; past it, further nodes do not affect the level's split
+# The memory for a symmetric level's histograms. Past it, further nodes do not affect the level's split.
 _LEVEL_BYTES = 2**30
 _CHUNK_ADDITIONS = 60_000  # the least work that is worth a chunk of rows with its own histogram
 

@@ -31,6 +31,7 @@ class OtherSpellings:
 
 
 def other_spellings(column: Column) -> OtherSpellings:
+    """Return how the exports match or refuse other spellings of a column's categories."""
     index, categories = column.index, column.categories
     by_value = cast(dict[tuple[str, float], int], index.by_value)
     numbers = [(value, code) for (unit, value), code in by_value.items() if not unit and isfinite(value)]

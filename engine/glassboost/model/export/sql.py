@@ -145,6 +145,7 @@ def _source(column: str) -> str:
 
 
 def _check_names(names: Iterable[str]) -> None:
+    """Refuse names that differ only in letter case."""
     names = sorted(names)
     counts = Counter(each.encode().lower() for each in names)
     if twins := [each for each in names if counts[each.encode().lower()] > 1]:
@@ -185,6 +186,7 @@ def _read_column(query: _Query, column: Column) -> str:
 
 
 def _read_date(query: _Query, trimmed: str, column: Column) -> str:
+    """Add a date's seconds on the training data's clock to the query, and return their name."""
     own_clock, offset = times.as_moment(trimmed, column)
     seconds = query.add(own_clock, trimmed)
     if not column.zone:
@@ -195,6 +197,7 @@ def _read_date(query: _Query, trimmed: str, column: Column) -> str:
 
 
 def _read_duration(query: _Query, trimmed: str, column: Column) -> str:
+    """Add a duration's seconds to the query, and return their name."""
     clock = query.add(times.without_days(trimmed), trimmed)
     seconds = times.as_duration(trimmed, clock, column)
     if column.unit == DURATION:

@@ -30,6 +30,7 @@ class Input:
 
     @property
     def is_categorical(self) -> bool:
+        """Whether XGBoost splits it into sets of categories. True and false are given as 1 and 0."""
         return self.splits.feature.levels > 0 and not self.splits.column.index.is_flag
 
     @property
@@ -42,16 +43,16 @@ class Input:
         places = self.splits.thresholds.searchsorted(thresholds)
         return places + 0.5 if self.cuts is None else self.cuts[places]
 
-    def recipe(self) -> dict[str, Any]:
+    def spec(self) -> dict[str, Any]:
         """Return what xgboost_input.py needs in order to compute this input from the user's column."""
         column, feature = self.splits.column, self.splits.feature
-        recipe: dict[str, Any] = {"column": column.name, "kind": feature.xgboost_kind(self.splits.sources)}
+        spec: dict[str, Any] = {"column": column.name, "kind": feature.xgboost_kind(self.splits.sources)}
         if not feature.levels:
             cuts = None if self.cuts is None else self.cuts.tolist()
-            recipe |= {"thresholds": self.splits.thresholds.tolist(), "cuts": cuts}
+            spec |= {"thresholds": self.splits.thresholds.tolist(), "cuts": cuts}
         if not isinstance(feature, CategoryFeature):
             blanks, missing = [*ANYWHERE, "NA", *column.missing], missing_numbers(column.missing).tolist()
-            return recipe | {
+            return spec | {
                 "blanks": blanks,
                 "missing": missing,
                 "decimal": column.decimal,
@@ -62,7 +63,7 @@ class Input:
                 "doubtful": doubtful_ranges(column),
             }
         codes = {name: -2 if code != code else int(code) for name, code in column.index.codes.items()}
-        return recipe | {
+        return spec | {
             "codes": {"": -2} | codes,
             "loose": loose_index(column.categories),
             "values": feature.xgboost_lookup(column),

@@ -31,25 +31,25 @@ def prepare(booster: Any, frame: Any) -> Any:
     """Return a DMatrix of a DataFrame with the model's columns, or of an array if it learned from one."""
     import xgboost
 
-    recipe, frame = json.loads(booster.attr("glassboost")), pd.DataFrame(frame)
-    frame = frame.set_axis(list(map(str, frame.columns)) if recipe["named"] else recipe["columns"], axis=1)
-    matrix = np.full((len(frame), len(recipe["features"])), np.nan, np.float32)
-    for index, feature in enumerate(recipe["features"]):
+    spec, frame = json.loads(booster.attr("glassboost")), pd.DataFrame(frame)
+    frame = frame.set_axis(list(map(str, frame.columns)) if spec["named"] else spec["columns"], axis=1)
+    matrix = np.full((len(frame), len(spec["features"])), np.nan, np.float32)
+    for index, feature in enumerate(spec["features"]):
         if feature["kind"] != "unused":
             values = _read(frame[feature["column"]], feature)
             matrix[:, index] = _rounded(values, feature) if "thresholds" in feature else values
     margin = None
-    if recipe["exposure"] is not None:
+    if spec["exposure"] is not None:
         plain: dict[str, Any] = {
-            "column": recipe["exposure"],
+            "column": spec["exposure"],
             "unit": "",
             "decimal": None,
             "blanks": [],
             "missing": [],
         }
-        exposure = _numbers(frame[recipe["exposure"]], plain)
+        exposure = _numbers(frame[spec["exposure"]], plain)
         if not (np.isfinite(exposure) & (exposure > 0)).all():
-            raise ValueError(f"The exposure {recipe['exposure']!r} must be above 0 in every row.")
+            raise ValueError(f"The exposure {spec['exposure']!r} must be above 0 in every row.")
         margin = np.log(exposure)
     names, types = booster.feature_names, booster.feature_types
     return xgboost.DMatrix(matrix, base_margin=margin, feature_names=names, feature_types=types)
@@ -57,11 +57,11 @@ def prepare(booster: Any, frame: Any) -> Any:
 
 def predict(booster: Any, frame: Any) -> np.ndarray:
     """Return predicted numbers or classes. Of two classes, the model's cut-off decides."""
-    recipe, answers = json.loads(booster.attr("glassboost")), booster.predict(prepare(booster, frame))
-    if recipe["classes"] is None:
+    spec, answers = json.loads(booster.attr("glassboost")), booster.predict(prepare(booster, frame))
+    if spec["classes"] is None:
         return answers
-    chosen = answers.argmax(axis=1) if answers.ndim > 1 else answers.astype(float) > recipe["cutoff"]
-    return np.array(recipe["classes"])[chosen.astype(int)]
+    chosen = answers.argmax(axis=1) if answers.ndim > 1 else answers.astype(float) > spec["cutoff"]
+    return np.array(spec["classes"])[chosen.astype(int)]
 
 
 def _read(values: pd.Series, feature: dict[str, Any]) -> np.ndarray:
@@ -79,6 +79,7 @@ def _read(values: pd.Series, feature: dict[str, Any]) -> np.ndarray:
 
 
 def _by_distinct(values: pd.Series, read: Any, feature: dict[str, Any], missing: float) -> np.ndarray:
+    """Return `read` of each row's value, calling it once for each distinct value."""
     rows, distinct = pd.factorize(values)
     cells = distinct.to_numpy() if distinct.dtype == np.float32 else distinct.tolist()  # as they are spelled
     return np.array([*(read(each, feature) for each in cells), missing])[rows]
@@ -89,6 +90,7 @@ def _refusal(feature: dict[str, Any], wanted: str, value: Any) -> ValueError:
 
 
 def _numbers(values: pd.Series, feature: dict[str, Any]) -> np.ndarray:
+    """Return a column as numbers, with NaN for its codes for missing."""
     if values.dtype.kind in "fiub" and feature["unit"] != "duration":
         numbers = values.to_numpy(float, na_value=np.nan)
         return np.where(np.isin(numbers, feature["missing"]), np.nan, numbers)
@@ -142,12 +144,14 @@ def _code(value: Any, feature: dict[str, Any]) -> int:
 
 
 def _label(value: Any) -> str:
+    """Return a value as a category's name. 1.0 is the category 1."""
     if isinstance(value, float | np.floating) and value.is_integer():
         return str(int(value))
     return re.sub(r"^(-?\d+)\.0+$", r"\1", str(value).strip())
 
 
 def _loose(name: str) -> str:
+    """Return a name without the case, the spacing and the closing stop that a model overlooks."""
     words = unicodedata.normalize("NFKC", name).replace("\ufeff", "").replace("_", " ").split()
     return re.sub(r"(?<!\d) | (?!\d)|(?<=[^\W\d])\.$", "", " ".join(words)).casefold()
 

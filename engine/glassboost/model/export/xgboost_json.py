@@ -39,8 +39,8 @@ def xgboost_json(model: Model, inputs: list[Input]) -> str:
     outputs, (objective, neutral) = model.outputs, _objective(model)
     trees = _trees(model, inputs)
     is_named = model.schema.named or not all(each.is_plain for each in inputs)
-    recipe = {
-        "features": [each.recipe() for each in inputs],
+    spec = {
+        "features": [each.spec() for each in inputs],
         "named": model.schema.named,
         "columns": model.schema.names,
         "exposure": model.task.roles.exposure,
@@ -55,7 +55,7 @@ def xgboost_json(model: Model, inputs: list[Input]) -> str:
         "trees": [],
     }
     learner = {
-        "attributes": {"glassboost": json.dumps(recipe, default=str)},
+        "attributes": {"glassboost": json.dumps(spec, default=str)},
         "feature_names": [each.name for each in inputs] * is_named,
         "feature_types": ["c" if each.is_categorical else "float" for each in inputs] * is_named,
         "gradient_booster": {"name": "gbtree", "model": booster},
