@@ -254,5 +254,5 @@ def test_many_threads_on_a_wide_table_reserve_few_histograms(monkeypatch):
     monkeypatch.setattr("glassboost.training.rows.thread_count", lambda n_jobs: n_jobs)
     data = gb.prepare(table(3000, 300, 2), gb.Roles("y"))
     alone, shared = (gb.Run(data, n_estimators=2, max_depth=4, n_jobs=threads) for threads in (1, 16))
-    assert len(shared._state.booster.builders[0].grower.chunks) < 2 * 16
+    assert len(shared._backend.booster.builders[0].grower.chunks) < 2 * 16
     assert list(alone)[-1].model().forest.nodes.tolist() == list(shared)[-1].model().forest.nodes.tolist()

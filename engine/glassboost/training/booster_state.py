@@ -1,4 +1,4 @@
-"""The state that changes as a run trains: its rows' raw scores and gradients, and the kernels' memory.
+"""The backend for rows in this process: their raw scores and gradients, and the kernels' memory.
 
 `BoosterState.train` is where Python hands over to compiled code. The docstring of `glassboost.kernels`
 follows one round from there.
@@ -40,13 +40,15 @@ def _stores_gradients_only(data: TrainingRows, settings: Settings) -> bool:
         data.loss.formula in (Formula.SQUARED_ERROR, Formula.LOG_LOSS, Formula.SOFTMAX)
         and data.targets.weight is None
         and data.binned.layout == DENSE
-        and len(data.targets) * data.task.outputs > MANY_SCORES
+        and len(data.targets) * data.setup.task.outputs > MANY_SCORES
         and not needs_python(data, settings)
     )
 
 
 class BoosterState:
     """The raw scores, gradients and compiled booster of one run, which `train` advances by some rounds.
+
+    It is the `backend.Backend` for rows in this process. Each worker of a cluster has one too.
 
     The raw scores start at the loss's initial score, at an earlier model's predictions, or at the checkpoint
     `since`. Call `evaluate` before the first `train`, to compute the first gradients.
@@ -65,23 +67,25 @@ class BoosterState:
 
     @memory.guarded("Training", ADVICE)
     def __init__(self, data: TrainingRows, settings: Settings, since: Checkpoint | None = None) -> None:
-        self.data, self.settings, start = data, settings, data.start
+        self.data, self.setup, self.settings, start = data, data.setup, settings, data.start
         derivatives = 1 if _stores_gradients_only(data, settings) else 2
-        scores = score_bytes(len(data.targets), len(data.held_targets or ()), data.task.outputs, derivatives)
+        scores = score_bytes(
+            len(data.targets), len(data.validation or ()), self.setup.task.outputs, derivatives
+        )
         # The supporting models hold at least twice as many scores again.
         memory.require(scores * (3 if settings.ordered_boosting else 1), "Training", ADVICE)
         self.training = Objective(data.loss, data.targets, data.pool, derivatives=derivatives)
         self.validation = None
-        if data.held_targets is not None:
-            self.validation = Objective(data.loss, data.held_targets, data.pool, derivatives=0)
+        if data.validation_targets is not None:
+            self.validation = Objective(data.loss, data.validation_targets, data.pool, derivatives=0)
         self.objectives = [each for each in (self.training, self.validation) if each]
         for index, objective in enumerate(self.objectives):
             if since:
                 objective.raw[:] = since.raw[index]
             elif start:
-                objective.raw[:] = start.predict_raw(data.held).T if index else data.start_raw
+                objective.raw[:] = start.predict_raw(data.validation).T if index else data.start_raw
             else:
-                objective.begin(data.base)
+                objective.begin(self.setup.base)
         self.booster = make_booster(data, settings, *(each.loss_state for each in self.objectives))
         self.booster.round = start.rounds if start else 0
         in_python = needs_python(data, settings)
@@ -97,7 +101,7 @@ class BoosterState:
     def score(self, metric: str) -> float:
         """Return a metric's value on the validation rows."""
         assert self.validation is not None
-        return METRICS[metric].compute(self.data.task.loss, self.validation.targets, self.validation.raw)
+        return METRICS[metric].compute(self.setup.task.loss, self.validation.targets, self.validation.raw)
 
     def train(self, store: TreeStore, rounds: int) -> np.ndarray:
         """Train at least one round and at most `rounds`, and add their trees to the store.
@@ -111,12 +115,11 @@ class BoosterState:
             losses = np.array([self.evaluate()])
         else:
             booster.losses = losses = np.full((rounds, 2), np.nan)
-            self.data.pool.call_parallel(
-                boost, booster, rounds
-            )  # every round runs in `kernels.boosting.boost`
+            # Every round runs in `kernels.boosting.boost`.
+            self.data.pool.call_parallel(boost, booster, rounds)
             for subset, objective in enumerate(self.objectives):
                 losses[:, subset] = objective.mean(losses[:, subset])
-        store.take(booster, self.data.first_feature)
+        store.take(booster, self.setup.first_feature)
         return losses[: booster.rounds_done]
 
     def checkpoint(self) -> Checkpoint:
@@ -156,7 +159,7 @@ class BoosterState:
         """
         start, stop = forest.starts[round * forest.outputs + output :][:2]
         nodes = forest.nodes[start:stop].copy()
-        nodes["feature"] -= self.data.first_feature
+        nodes["feature"] -= self.setup.first_feature
         return nodes
 
     def walk(self, nodes: np.ndarray, sets: np.ndarray, subset: int, **results: np.ndarray) -> None:

@@ -28,8 +28,8 @@ def set_leaves(nodes: np.ndarray, steps: np.ndarray, directions: np.ndarray) -> 
     left, weights, H = nodes["left"].tolist(), steps.tolist(), (nodes["H"] + 1e-300).tolist()
     for index in reversed(range(len(left))):
         if first := left[index]:
-            share = H[first] / (H[first] + H[first + 1])
-            weights[index] = share * weights[first] + (1 - share) * weights[first + 1]
+            fraction = H[first] / (H[first] + H[first + 1])
+            weights[index] = fraction * weights[first] + (1 - fraction) * weights[first + 1]
     if directions.any():  # a split that sets only missing values apart is free
         weights = _in_order(
             left, weights, (directions[nodes["feature"]] * (nodes["threshold"] < np.inf)).tolist()

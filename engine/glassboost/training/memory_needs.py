@@ -9,9 +9,7 @@ MANY_SCORES = 2_000_000  # rows times outputs; past it, Hessians that follow fro
 
 
 def score_bytes(rows: int, validation_rows: int, outputs: int, derivatives: int) -> int:
-    """Return the bytes for all raw scores, and for `derivatives` (1 or 2) more numbers for each training
-    score.
-    """
+    """Return the bytes for all raw scores, and for 1 or 2 `derivatives` of each training score."""
     return 8 * outputs * ((1 + derivatives) * rows + validation_rows)
 
 
@@ -35,7 +33,7 @@ def require_for_rows(
     statistics = 8 * with_statistics * outputs * (rows + validation_rows)
     first_scores = score_bytes(rows, 0, outputs, 2) if with_statistics else 0
     exact = 2 * binned * is_exact
-    shares: dict[str, float] = {  # each piece of advice, and the memory that it would address
+    addressed: dict[str, float] = {  # each piece of advice, and the memory that it would address
         "Use tree_method='hist' with max_bin of at most 256, or fewer rows or columns.": exact,
         "Train on fewer rows, or merge rare classes.": scores * (outputs > 1),
         "Leave out columns of many categories, or train on fewer rows or classes.": statistics,
@@ -44,5 +42,5 @@ def require_for_rows(
     memory.require(
         binned + first_scores + max(scores, statistics),
         f"Training on {rows:,} rows" + f" and {outputs:,} classes" * (outputs > 1),
-        max(shares, key=shares.__getitem__),
+        max(addressed, key=addressed.__getitem__),
     )

@@ -101,9 +101,7 @@ class PythonSteps:
         boosting.finish_round(booster)
 
     def update_leaves(self, nodes: np.ndarray, sets: np.ndarray, output: int, sets_leaves: bool) -> None:
-        """Set a tree's leaf weights if `sets_leaves`, and add a tree with its splits to any supporting
-        models.
-        """
+        """Set a tree's leaf weights if `sets_leaves`, and add its splits to any supporting models."""
         self._walk.set(nodes=nodes, size=len(nodes), sets=sets)
         self._data.pool.run(walk_shard, self._walk, self._walk.shard_count)
         leaves, factors, supports = self._walk.leaves, self.factors, self.supports

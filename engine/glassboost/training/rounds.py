@@ -1,4 +1,8 @@
-"""Chooses the number of rounds where no validation rows were given."""
+"""Choosing the number of rounds where no validation rows were given.
+
+Early stopping runs on inner splits of the training rows, each of which holds some rows out for validation.
+The final model is then trained on all the rows, for about as many rounds as were best there.
+"""
 
 from __future__ import annotations
 
@@ -30,7 +34,7 @@ _MOST_VALIDATION_ROWS = 30_000  # rows; more would not place the best round any 
 _FOLDS_BY_ROWS = ((200, 5), (1500, 4), (8000, 2))  # below so many rows, so many of five folds are trained
 # The first round this close to the best score is good enough; closer, where the score barely moves.
 _NEGLIGIBLE = 2e-4
-_MORE_ROWS_NEED = 1.1  # times the rounds, once the held-out rows join in
+_MORE_ROWS_NEED = 1.1  # times the best rounds, since the final run also trains on the validation rows
 
 
 def choose_rounds(
@@ -67,14 +71,14 @@ def _best_rounds(
     subset, threads = data.train, thread_count(settings.n_jobs)
     pool = ThreadPool(min(threads, len(splits) or 1))
     inner = replace(settings, early_stopping_rounds=None, n_jobs=threads // pool.size)
-    runs, are_amounts = [], has_quantities(subset, settings)
+    runs, are_amounts = [], has_amounts(subset, settings)
     if are_amounts and splits:
         # Trees that chase a lone value would end the search before the rest is learned.
-        subset = within_reach(subset, *np.partition(subset.target, [1, -2])[[1, -2]])
+        subset = clip_targets(subset, *np.partition(subset.target, [1, -2])[[1, -2]])
     for train_rows, validation_rows in splits:
         train, validation = subset.take(train_rows), subset.take(validation_rows)
         if are_amounts:
-            validation = within_reach(validation, train.target.min(), train.target.max())
+            validation = clip_targets(validation, train.target.min(), train.target.max())
         dataset = replace(data, train=train, validation=validation)
         try:
             runs.append(make_run(dataset, inner))
@@ -97,20 +101,20 @@ def best_rounds(
             if progress:
                 progress(runs[0])
         curve = np.average(
-            [run.watched for run in runs], axis=0, weights=[len(run.data.held or ()) for run in runs]
+            [run.watched for run in runs], axis=0, weights=[run.setup.validation_rows for run in runs]
         )
         slack = _NEGLIGIBLE * min(abs(curve.min()), 5 * (curve[0] - curve.min()))
         best, done = int((curve <= curve.min() + slack).argmax()), goal
     return min(max(round(best * _MORE_ROWS_NEED), 1), settings.n_estimators)
 
 
-def has_quantities(subset: Subset, settings: Settings) -> bool:
+def has_amounts(subset: Subset, settings: Settings) -> bool:
     """Return whether the targets are amounts, of which one may be far from all the others."""
     return LOSSES[settings.loss_name].task in ("regression", "count") and subset.target.dtype.kind in "fiu"
 
 
-def within_reach(subset: Subset, low: float, high: float) -> Subset:
-    """Return rows with their targets no further from the other rows' range than its own width.
+def clip_targets(subset: Subset, low: float, high: float) -> Subset:
+    """Return the rows, with their targets clipped to the range `low` to `high`, tripled in width.
 
     No tree can predict a target that far out, and the error on it would decide the rounds alone. A large
     value that any training row shares is left as it is, so a rare segment that can be learned still counts.
@@ -123,8 +127,8 @@ def within_reach(subset: Subset, low: float, high: float) -> Subset:
     )
 
 
-def held_share(rows: int) -> float:
-    """Return the share of so many rows that a single inner split holds out."""
+def validation_fraction(rows: int) -> float:
+    """Return the fraction of so many rows that a single inner split holds out."""
     return min(1 / _FOLDS, _MOST_VALIDATION_ROWS / rows)
 
 
@@ -136,10 +140,10 @@ def _inner_splits(subset: Subset, settings: Settings) -> list[SplitAssignment]:
         if count > 1 and subset.time is None:
             splits = folds(subset, _FOLDS, stratify, settings.random_state, or_fewer=True)[:count]
         else:
-            splits = [hold_out(subset, held_share(len(subset)), stratify, settings.random_state)]
+            splits = [hold_out(subset, validation_fraction(len(subset)), stratify, settings.random_state)]
     except DataError:  # there is only one group, time or distinct row
         return []
     if stratify:  # a class that a split never trains on says nothing about the rounds
         codes = distinct_codes(subset.target)[0]
-        splits = [(kept, held[np.isin(codes[held], codes[kept], kind="table")]) for kept, held in splits]
-    return [(kept, held) for kept, held in splits if len(held)]
+        splits = [(train, rest[np.isin(codes[rest], codes[train], kind="table")]) for train, rest in splits]
+    return [(train, validation) for train, validation in splits if len(validation)]

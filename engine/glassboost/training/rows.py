@@ -1,23 +1,26 @@
-"""A dataset made ready for training: learned from its training rows alone, and binned once."""
+"""Making a dataset ready for training, in two steps.
+
+`encode_rows` learns the task, schema and features from the training rows alone. `TrainingRows` then replaces
+each feature's values with bin indices, once for the whole run.
+"""
 
 import copy
-from collections.abc import Iterator
-from dataclasses import replace
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
 from glassboost import memory
-from glassboost.data.column import Column
-from glassboost.data.dataset import Dataset
+from glassboost.data.dataset import Dataset, Subset
 from glassboost.data.names import listed, match
 from glassboost.data.profile import Profile
 from glassboost.data.schema import Schema
 from glassboost.data.values import is_sparse
 from glassboost.errors import SettingError
 from glassboost.features.binning import BinnedRows
-from glassboost.features.inputs import Numbers
+from glassboost.features.inputs import Edges, Numbers
 from glassboost.features.kinds import CALENDAR, Feature
 from glassboost.kernels.records import MOST_IN_SET
 from glassboost.kernels.thread_pool import ThreadPool, thread_count
@@ -27,89 +30,77 @@ from glassboost.model.model import Model
 from glassboost.model.predictor import Predictor
 from glassboost.model.task import Task
 from glassboost.settings import Settings
+from glassboost.training.backend import TrainingSetup
 from glassboost.training.categories import needs_statistics, plan_categories
 from glassboost.training.defaults import weighted_rows
 from glassboost.training.memory_needs import ADVICE, require_for_rows
 from glassboost.training.statistics import ordered_statistics
 
-_CELLS_A_THREAD = 2000  # of the table; a smaller share does not pay for the thread
-_WORTH_WAKING = 200_000  # cells; fewer are binned before another thread would be at work
+_VALUES_A_THREAD = 2000  # with fewer of the table's values than this, a thread costs more than it saves
+_PARALLEL_BINNING_VALUES = 200_000  # fewer values are binned before another thread would be at work
 _PARALLEL_TREE_ROWS = 200_000  # up to here, each thread grows whole trees of its own classes
+
+# Given a categorical column's index, codes and number of categories, it yields each of the column's target
+# statistics, with its values in the training rows.
+Statistics = Callable[[int, np.ndarray, int], Iterator[tuple[Feature, np.ndarray]]]
+
+
+@dataclass(frozen=True)
+class EncodedRows:
+    """The rows in this process as numbers, ready to be binned. On a cluster, they are one worker's rows."""
+
+    setup: TrainingSetup
+    train: Subset
+    validation: Subset | None
+    targets: Targets
+    validation_targets: Targets | None
+    columns: Any  # the training rows, as the schema encodes them
+    values: dict[Feature, np.ndarray]  # training values that are known already, such as ordered statistics
+    pool: ThreadPool
+    edges: Edges | None = None  # on a cluster, the bin edges that all the workers use
 
 
 class TrainingRows:
-    """The training and validation rows of a run, encoded and binned.
+    """The training and validation rows in this process, binned for the kernels. They never change.
 
-    With `start`, the task and the first scores are that model's, and so is the schema, with what the new rows
-    add to it. `saved` is a model that these very rows trained: they get its schema and its features again,
-    whichever this version would choose. `task` is that of these rows, if the caller has learned it.
+    A Dataset first goes through `encode_rows`, which explains the other arguments.
     """
-
-    _saved: Model | None = None
 
     @memory.guarded("Training", ADVICE)
     def __init__(
         self,
-        dataset: Dataset,
+        data: Dataset | EncodedRows,
         settings: Settings,
         start: Model | None = None,
         saved: Model | None = None,
         task: Task | None = None,
     ) -> None:
-        self.part = subset = weighted_rows(dataset.train)
-        start = start and with_schema(start, start.schema.extended(subset.features))
-        self.start, self.first_feature, self._saved = start, len(start.features) if start else 0, saved
-        self.count = len(subset)  # on a cluster, of every worker's rows
-        self.task = task = start.task if start else task or Task.learn(subset, dataset.roles, settings)
-        self.loss: Loss = settings.loss if callable(settings.loss) else task.loss
-        self.held = None if dataset.validation is None else task.knowable(weighted_rows(dataset.validation))
-        self._seed, plain = settings.random_state, task.targets(subset)
-        if task.classes is not None and len(task.classes) <= 256:
-            plain = replace(plain, values=plain.values.astype(np.uint8))
-        self.targets = task.weigh_classes(plain, settings.class_weight, plain)
-        self.held_targets = (
-            None
-            if self.held is None
-            else task.weigh_classes(task.targets(self.held), settings.class_weight, plain)
-        )
-        self.base = start.base if start else self.loss.initial_score(self.targets)
+        rows = encode_rows(data, settings, start, saved, task) if isinstance(data, Dataset) else data
+        self.setup = setup = rows.setup
+        self.schema, self.features, self.start = setup.schema, setup.features, setup.start
+        self.count = setup.train_rows  # on a cluster, of all the workers together
+        self.part, self.validation = rows.train, rows.validation
+        self.targets, self.validation_targets = rows.targets, rows.validation_targets
+        self.loss, self.pool, self._seed = _loss(setup.task, settings), rows.pool, settings.random_state
+        self.start_raw = _start_scores(self.start, rows) if self.start else None
 
-        work = len(subset) * (subset.features.shape[1] + 2) * task.outputs
-        self.pool = ThreadPool(max(min(thread_count(settings.n_jobs), work // _CELLS_A_THREAD), 1))
-        self.parallel_trees = (
-            self.pool.size if task.outputs >= self.pool.size and len(subset) <= _PARALLEL_TREE_ROWS else 1
-        )
-        self.schema, encoded = (
-            (model.schema, model.schema.encode(subset.features))
-            if (model := start or saved)
-            else Schema.learn_and_encode(subset.features)
-        )
-        self._require_memory(is_sparse(encoded), settings)
-        self.profile = Profile.learn(self.schema, encoded)
-        chosen = list(self._choose_features(encoded, settings.categories))
-        self.features = tuple(feature for feature, _ in chosen)
-        numbers = Numbers(
-            self.features,
-            encoded,
-            len(subset),
-            own={feature: values for feature, values in chosen if values is not None},
-        )
-        self.start_raw = first_scores(start, encoded, chosen, self.targets) if start else None
-        bins = None if settings.tree_method == "exact" else settings.max_bin
-        binners = self.pool if work > _WORTH_WAKING * task.outputs else ThreadPool(1)
+        count, threads, is_whole_table = len(rows.train), self.pool.size, rows.edges is None
+        has_tree_for_each = is_whole_table and setup.task.outputs >= threads and count <= _PARALLEL_TREE_ROWS
+        self.parallel_trees = threads if has_tree_for_each else 1
         self.binned = BinnedRows(
             self.features,
-            numbers,
-            bins,
-            settings.bundle_columns,
-            binners,
-            self.pool.size // self.parallel_trees,
+            Numbers(self.features, rows.columns, count, own=rows.values),
+            None if settings.tree_method == "exact" else settings.max_bin,
+            # Bundles follow the rows at hand, so with them no two workers' histograms would line up.
+            settings.bundle_columns and is_whole_table,
+            self.pool if _value_count(rows.train) > _PARALLEL_BINNING_VALUES else ThreadPool(1),
+            threads // self.parallel_trees,
+            rows.edges,
         )
         self.held_table = None
-        if self.held is not None:
-            self.held_table = self.binned.routing_table(
-                Numbers(self.features, self.schema.encode(self.held.features), len(self.held))
-            )
+        if self.validation is not None:
+            columns = self.schema.encode(self.validation.features)
+            self.held_table = self.binned.routing_table(Numbers(self.features, columns, len(self.validation)))
 
     def with_own_pool(self) -> "TrainingRows":
         """Return the same rows with a new thread pool, for work that may overlap with this run's."""
@@ -119,58 +110,13 @@ class TrainingRows:
 
     @cached_property
     def order(self) -> np.ndarray:
-        """The row order for ordered statistics and boosting: by time if there is one, else random."""
-        order = np.random.default_rng([self._seed, 1]).permutation(len(self.part))
-        return order if self.part.time is None else order[np.argsort(self.part.time[order], kind="stable")]
+        """The order of the training rows for ordered statistics and ordered boosting."""
+        return _row_order(self.part, self._seed)
 
-    @cached_property
-    def first_derivatives(self) -> np.ndarray:
-        """The gradient and Hessian of each training row at the initial score."""
-        objective = Objective(self.loss, self.targets, self.pool)
-        objective.begin(self.base)
-        objective.evaluate()
-        assert objective.derivatives is not None
-        return objective.derivatives
-
-    def _require_memory(self, sparse: bool, settings: Settings) -> None:
-        read = [] if sparse else [column for column in self.schema.columns if column.kind != "unused"]
-        many = sum(needs_statistics(column, settings.categories, MOST_IN_SET) for column in read)
-        require_for_rows(self.count, len(self.held or ()), self.task.outputs, len(read), many, settings)
-
-    def _choose_features(self, encoded: Any, categories: str) -> Iterator[tuple[Feature, np.ndarray | None]]:
-        """Yield each feature, with its training values where they are known already or are ordered ones."""
-        stored = (
-            np.bincount(encoded.tocsr().indices, minlength=encoded.shape[1]) if is_sparse(encoded) else None
-        )
-        for index, column in enumerate(self.schema.columns):
-            if column.kind in ("number", "date") and (stored is None or stored[index]):
-                yield Feature(index), None
-            for feature in (Feature(index, kind) for kind in CALENDAR if column.kind == "date"):
-                values = feature.read(encoded[index])
-                if np.fmin.reduce(values) < np.fmax.reduce(values):
-                    yield feature, values
-            if column.kind == "category":
-                yield from self._category_features(index, encoded[index], column, categories)
-
-    def _category_features(
-        self, index: int, codes: np.ndarray, column: Column, method: str
-    ) -> Iterator[tuple[Feature, np.ndarray | None]]:
-        if self._saved:
-            own = [feature for feature in self._saved.features if feature.column == index]
-            in_set, has_statistics = (
-                sum(feature.levels for feature in own),
-                any(v.kind == "table" for v in own),
-            )
-        else:
-            in_set, has_statistics = plan_categories(column, codes, method)
-        if in_set:
-            yield Feature(index, "set", in_set), None
-        if has_statistics:
-            yield from self._statistics(index, codes, len(column.categories))
-
-    def _statistics(self, index: int, codes: np.ndarray, levels: int) -> Iterator[tuple[Feature, np.ndarray]]:
-        for values, table in ordered_statistics(codes, levels, self.first_derivatives, self.order):
-            yield Feature(index, "table", table=table), values
+    @property
+    def first_derivatives(self) -> Any:
+        """The gradient and Hessian of each training row at the initial score, as (outputs, rows, 2)."""
+        return initial_objective(self.loss, self.targets, self.setup.base, self.pool).derivatives
 
     def directions(self, constraints: Any) -> np.ndarray:
         """Return the monotone constraint on each feature: 1 for rising, −1 for falling and 0 for none."""
@@ -200,6 +146,95 @@ class TrainingRows:
         return by_column[[feature.column for feature in self.features]]
 
 
+def encode_rows(
+    dataset: Dataset, settings: Settings, start: Model | None, saved: Model | None, task: Task | None
+) -> EncodedRows:
+    """Learn the task, schema, initial score and features from the training rows, and encode the rows.
+
+    With `start`, the task and the initial score are that model's, and so is the schema, with what the new
+    rows add to it. `saved` is a model that these very rows trained: they get its schema and its features
+    again, whichever this version would choose. `task` is that of these rows, if the caller has learned it.
+    """
+    train = weighted_rows(dataset.train)
+    start = start and with_schema(start, start.schema.extended(train.features))
+    task = start.task if start else task or Task.learn(train, dataset.roles, settings)
+    validation = None if dataset.validation is None else task.knowable(weighted_rows(dataset.validation))
+    plain, validation_targets = task.targets(train), None
+    if task.classes is not None and len(task.classes) <= 256:
+        plain = replace(plain, values=plain.values.astype(np.uint8))
+    targets = task.weigh_classes(plain, settings.class_weight, plain)
+    if validation is not None:
+        validation_targets = task.weigh_classes(task.targets(validation), settings.class_weight, plain)
+    loss, sizes = _loss(task, settings), (len(train), len(validation or ()))
+    base = start.base if start else loss.initial_score(targets)
+    useful_threads = max(_value_count(train) * task.outputs // _VALUES_A_THREAD, 1)
+    pool = ThreadPool(min(thread_count(settings.n_jobs), useful_threads))
+
+    if model := start or saved:
+        schema, columns = model.schema, model.schema.encode(train.features)
+    else:
+        schema, columns = Schema.learn_and_encode(train.features)
+    dense = [] if is_sparse(columns) else [column for column in schema.columns if column.kind != "unused"]
+    with_statistics = sum(needs_statistics(column, settings.categories, MOST_IN_SET) for column in dense)
+    require_for_rows(*sizes, task.outputs, len(dense), with_statistics, settings)
+    profile = Profile.learn(schema, columns)
+
+    @cache  # most tables need no target statistic, and the others need these only once
+    def derivatives_and_order() -> tuple[Any, np.ndarray]:
+        derivatives = initial_objective(loss, targets, base, pool).derivatives
+        return derivatives, _row_order(train, settings.random_state)
+
+    def statistics(index: int, codes: np.ndarray, levels: int) -> Iterator[tuple[Feature, np.ndarray]]:
+        for values, table in ordered_statistics(codes, levels, *derivatives_and_order()):
+            yield Feature(index, "table", table=table), values
+
+    chosen = dict(choose_features(schema, columns, settings.categories, statistics, saved))
+    known = {feature: values for feature, values in chosen.items() if values is not None}
+    setup = TrainingSetup(task, schema, tuple(chosen), base, profile, *sizes, start, dataset.provenance)
+    return EncodedRows(setup, train, validation, targets, validation_targets, columns, known, pool)
+
+
+def choose_features(
+    schema: Schema, encoded: Any, method: str, statistics: Statistics, saved: Model | None = None
+) -> Iterator[tuple[Feature, np.ndarray | None]]:
+    """Yield each feature that the trees may split on, with its training values if they are known already.
+
+    `method` is the setting `categories`. With `saved`, a categorical column gets the features that it has in
+    that model.
+    """
+    stored = np.bincount(encoded.tocsr().indices, minlength=encoded.shape[1]) if is_sparse(encoded) else None
+    for index, column in enumerate(schema.columns):
+        if column.kind in ("number", "date") and (stored is None or stored[index]):
+            yield Feature(index), None
+        for feature in (Feature(index, kind) for kind in CALENDAR if column.kind == "date"):
+            values = feature.read(encoded[index])
+            if np.fmin.reduce(values) < np.fmax.reduce(values):
+                yield feature, values
+        if column.kind != "category":
+            continue
+        if saved:
+            own = [feature for feature in saved.features if feature.column == index]
+            in_set, has_statistics = (
+                sum(feature.levels for feature in own),
+                any(v.kind == "table" for v in own),
+            )
+        else:
+            in_set, has_statistics = plan_categories(column, encoded[index], method)
+        if in_set:
+            yield Feature(index, "set", in_set), None
+        if has_statistics:
+            yield from statistics(index, encoded[index], len(column.categories))
+
+
+def initial_objective(loss: Loss, targets: Targets, base: np.ndarray, pool: ThreadPool) -> Objective:
+    """Return an Objective that holds each row's gradient and Hessian at the initial score `base`."""
+    objective = Objective(loss, targets, pool)
+    if len(targets):  # a worker may have no training rows
+        objective.begin(base)
+        objective.evaluate()
+    return objective
+
+
 def with_schema(model: Model, schema: Schema) -> Model:
     """Return a model that predicts the same under a schema that has more categories or columns in use."""
     features = []
@@ -211,14 +246,28 @@ def with_schema(model: Model, schema: Schema) -> Model:
     return replace(model, schema=schema, features=tuple(features))
 
 
+def _loss(task: Task, settings: Settings) -> Loss:
+    """Return the loss to minimise: the user's own function, or else the task's."""
+    return settings.loss if callable(settings.loss) else task.loss
+
+
+def _value_count(subset: Subset) -> int:
+    """Return how many values one pass over the rows reads, counting each row's gradient and Hessian."""
+    return len(subset) * (subset.features.shape[1] + 2)
+
+
+def _row_order(subset: Subset, seed: int) -> np.ndarray:
+    """Return the rows' positions in order of time if they have one, and otherwise in a random order."""
+    order = np.random.default_rng([seed, 1]).permutation(len(subset))
+    return order if subset.time is None else order[np.argsort(subset.time[order], kind="stable")]
+
+
 def _is_alike(table: np.ndarray | None, other: Any) -> bool:
     """Return whether two tables are equal up to rounding, since a cluster adds rows in another order."""
     return table is not None and np.allclose(table, other, rtol=0, atol=1e-6 * np.abs(other).max())
 
 
-def first_scores(
-    start: Model, encoded: Any, chosen: list[tuple[Feature, np.ndarray | None]], targets: Targets
-) -> np.ndarray:
+def _start_scores(start: Model, rows: EncodedRows) -> np.ndarray:
     """Return the raw scores of `start` for the training rows, with the shape (outputs, rows).
 
     If these rows made its target statistics, they keep their ordered values, so that no target leaks.
@@ -226,9 +275,9 @@ def first_scores(
     own = {
         theirs: values
         for theirs in start.features
-        for feature, values in (chosen if theirs.table is not None else ())
+        for feature, values in (rows.values.items() if theirs.table is not None else ())
         if feature.column == theirs.column and _is_alike(feature.table, theirs.table)
     }
     predictor = Predictor(start.forest, start.features, start.n_jobs)
-    raw = predictor.predict(encoded, len(targets), start.base, start.rounds, own)
-    return raw if targets.offset is None else raw + targets.offset
+    raw = predictor.predict(rows.columns, len(rows.train), start.base, start.rounds, own)
+    return raw if rows.targets.offset is None else raw + rows.targets.offset

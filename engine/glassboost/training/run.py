@@ -1,4 +1,7 @@
-"""A run: the rounds of one training, to be taken one at a time or many at once."""
+"""The `Run`, which trains a model round by round, records its learning curves and stops it early.
+
+The trees themselves are grown by the run's backend: see `backend`.
+"""
 
 import copy
 import time
@@ -20,6 +23,7 @@ from glassboost.model.model import Model
 from glassboost.model.record import TrainingRecord
 from glassboost.model.task import Task
 from glassboost.settings import Settings, check_settings
+from glassboost.training.backend import Backend
 from glassboost.training.booster_state import BoosterState
 from glassboost.training.defaults import changed_settings, choose_settings_and_task
 from glassboost.training.inspection import Inspection, Inspector
@@ -35,21 +39,70 @@ Progress = Callable[["Run"], Any]
 
 
 class Run(Iterator["Run"]):
-    """Each `next` trains one round. With `start`, rounds are added to that model's.
+    """The training of one model, which you can take round by round, inspect and fork.
+
+    A run is an iterator. Each `next` trains one round, which adds one tree for each output, and returns the
+    run itself. To train a model in one call, use `train`.
 
     Early stopping watches the validation rows. Where there are none, the run first chooses its number of
-    rounds on inner splits of the training rows, and then trains that many on all of them. While it chooses,
-    it calls `progress` with the run on an inner split about ten times a second; raise there to cancel.
+    rounds on inner splits of the training rows, and then trains that many on all of them.
 
-    An `interactive` run also records the task's usual metric in each round, and keeps checkpoints that make
-    `inspect` and `fork` quick.
+    Parameters
+    ----------
+    data : Dataset
+        The rows, from `prepare`. For rows that are not in this process, such as those on a cluster, it is a
+        `training.backend.Backend`, which brings its own settings. Such a run cannot be inspected or forked.
+    chosen : Settings, optional
+        The value of every setting, as from `choose_settings`, in place of `given`.
+    start : Model, optional
+        A model to add rounds to.
+    interactive : bool, default True
+        Whether to record the task's usual metric in each round, and to keep the checkpoints that make
+        `inspect` and `fork` quick. Training is faster without.
+    task, rows : optional
+        The dataset's Task and its TrainingRows, for a caller that has them already for `chosen`.
+    progress : callable, optional
+        While the rounds are being chosen, it is called about ten times a second with the run on an inner
+        split. Raise an exception there to cancel.
+    **given
+        Any settings, as for `train`.
+
+    Attributes
+    ----------
+    settings : Settings
+        The value of every setting.
+    planned_rounds : int
+        The round at which the run ends, unless it stops early.
+    best_round : int
+        The round that did best on the validation rows; without them, the latest.
+    metric : str
+        The name of the metric in `History.validation_score`.
+    watched : list of float
+        What early stopping minimises, from round 0 on: the validation loss, or else `eval_metric`, negated
+        if higher is better.
+    forked_at : int or None
+        For a fork, the last round that it shares with its parent.
+    setup : TrainingSetup
+        What was learned from the rows before the first round, such as the schema and the features.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> frame = gb.read_table(SAMPLES[3].path)
+    >>> data = gb.prepare(frame, gb.Roles("diagnosis"), gb.Split(validation=0.2))
+    >>> run = gb.Run(data, n_estimators=5)
+    >>> next(run).rounds
+    1
+    >>> [step.rounds for step in run]
+    [2, 3, 4, 5]
+    >>> run.model().predict(frame).shape
+    (569,)
     """
-
-    state_type: Any = BoosterState  # a run on a cluster has another
 
     def __init__(
         self,
-        dataset: Dataset,
+        data: Dataset | Backend,
         chosen: Settings | None = None,
         /,
         *,
@@ -60,52 +113,72 @@ class Run(Iterator["Run"]):
         progress: Progress | None = None,
         **given: Any,
     ) -> None:
-        """A caller that has them already passes `chosen` and `task`, from `choose_settings_and_task`, and
-        `rows`, which is the dataset as binned for the same loss and bins.
-        """
-        requested, task = (chosen, task) if chosen else choose_settings_and_task(dataset, start, given)
-        self.settings, encoded = _with_chosen_rounds(dataset, [(0, requested)], start, progress)
-        self.dataset, self._interactive = dataset, interactive
-        self.data = rows.with_own_pool() if rows else TrainingRows(encoded, requested, start, task=task)
+        self._timeline: Timeline | None = None  # only rows in this process can be taken back to a round
+        if isinstance(data, Dataset):
+            requested, task = (chosen, task) if chosen else choose_settings_and_task(data, start, given)
+            settings, encoded = _with_chosen_rounds(data, [(0, requested)], start, progress)
+            rows = rows.with_own_pool() if rows else TrainingRows(encoded, requested, start, task=task)
+            self._timeline = Timeline(data, rows, requested)
+            backend: Backend = BoosterState(rows, settings)
+        else:
+            backend = data
+        self.setup = setup = backend.setup
         self.forked_at: int | None = None
-        self._patient_from = 0
-        self._timeline = Timeline(self.data, requested)
-        forest = start.forest if start else Forest.empty(self.data.task.outputs)
-        # An earlier model's curves were measured on other rows, so only its last round has a place in ours.
-        state = self.state_type(self.data, self.settings)
-        self._begin(state, forest, [[np.nan] * forest.rounds for _ in CURVES])
+        self._interactive, self._patient_from = interactive, 0
+        forest = setup.first_forest
+        # The curves of a model to continue were measured on other rows, unless it is being resumed.
+        history = setup.start.history if setup.start and setup.resumes_until else None
+        self._begin(backend, backend.settings, forest, _first_points(history, forest.rounds))
 
     def _begin(
-        self, state: BoosterState, forest: Forest, curves: list[list[float]], before: Any = None
+        self,
+        backend: Backend,
+        settings: Settings,
+        forest: Forest,
+        curves: list[list[float]],
+        parent_losses: list[float] | None = None,
     ) -> None:
-        settings = self.settings
-        self._state: BoosterState | None = state
+        """Start from `forest`, and record its losses. `curves` are the three CURVES before its last round."""
+        setup, self.settings = self.setup, settings
+        self._backend: Backend | None = backend
         self._store, self._curves = TreeStore(forest, settings), curves
-        self.planned_rounds = (self.data.start.rounds if self.data.start else 0) + settings.n_estimators
-        self._watches_metric, is_held = settings.eval_metric != "loss", self.data.held is not None
-        self.metric = settings.eval_metric if self._watches_metric else self.data.task.loss.metric
-        self._keeps_scores = is_held and (self._interactive or self._watches_metric)
-        self._patience = settings.early_stopping_rounds if is_held else None
+        self.planned_rounds = setup.resumes_until or setup.first_forest.rounds + settings.n_estimators
+        self._watches_metric, has_validation = settings.eval_metric != "loss", setup.validation_rows > 0
+        self.metric = settings.eval_metric if self._watches_metric else setup.task.loss.metric
+        self._keeps_scores = has_validation and (self._interactive or self._watches_metric)
+        self._patience = settings.early_stopping_rounds if has_validation else None
         self._seconds_a_round, self._best, self.best_round = 0.0, np.inf, forest.rounds
-        self.watched: list[float] = []  # for each round, what early stopping wants to lower
+        self.watched: list[float] = []
         self._watch(0)
-        # A user's loss is measured from where its machine starts, so a fork adds what came before.
-        losses = np.array([state.evaluate()])
-        self._shift = np.array(before) - losses[0] if before and callable(settings.loss) else 0
+        # A user's loss function is measured from where its backend starts, so a fork adds what came before.
+        losses = np.array([backend.evaluate()])
+        self._shift = np.array(parent_losses) - losses[0] if parent_losses and callable(settings.loss) else 0
         self._record(losses)
 
     @property
+    def dataset(self) -> Dataset:
+        """The dataset that the run was given."""
+        return self._local_timeline().dataset
+
+    @property
+    def data(self) -> TrainingRows:
+        """The training and validation rows, as binned for the kernels."""
+        return self._local_timeline().rows
+
+    @property
     def rounds(self) -> int:
+        """The number of rounds so far, including those of a model that the run continues."""
         return self._store.rounds
 
     @property
     def requested_settings(self) -> Settings:
         """The settings before the rounds were chosen on inner splits; otherwise the same as `settings`."""
-        return self._timeline.schedule[-1][1]
+        return self.schedule[-1][1]
 
     @property
     def finished(self) -> bool:
-        return self._state is None or self._rounds_left() <= 0
+        """Whether the run has reached its last round, has stopped early or was closed."""
+        return self._backend is None or self._rounds_left() <= 0
 
     def __next__(self) -> "Run":
         if self.finished:
@@ -114,7 +187,26 @@ class Run(Iterator["Run"]):
         return self
 
     def advance(self, seconds: float, until: int | None = None) -> None:
-        """Train for about this long and at least one round, but not past round `until` or the end."""
+        """Train for about so many seconds, and for at least one round, unless the run has ended.
+
+        Parameters
+        ----------
+        seconds : float
+            How long to train. With `math.inf`, training goes on to `until` or to the end.
+        until : int, optional
+            A round that training must not pass.
+
+        Examples
+        --------
+        >>> import glassboost as gb
+        >>> from glassboost_resources.samples import SAMPLES
+        >>> frame = gb.read_table(SAMPLES[3].path)
+        >>> data = gb.prepare(frame, gb.Roles("diagnosis"), gb.Split(validation=0.2))
+        >>> run = gb.Run(data, n_estimators=20)
+        >>> run.advance(60, until=8)
+        >>> run.rounds, run.finished
+        (8, False)
+        """
         deadline, until = time.perf_counter() + seconds, self.planned_rounds if until is None else until
         while not self.finished and self.rounds < until:
             fitting = (deadline - time.perf_counter()) / self._seconds_a_round if self._seconds_a_round else 1
@@ -123,39 +215,94 @@ class Run(Iterator["Run"]):
                 return
 
     def close(self) -> None:
-        """End the run and free its working memory. Its models and binned rows stay."""
-        self._state = None
+        """End the run and free its working memory. It can still give models, be inspected and be forked."""
+        self._backend = None
 
     def model(self, rounds: int | None = None) -> Model:
-        """The model after `rounds` rounds; by default the best under early stopping, else the last."""
-        done, data = len(self._curves[0]) - 1, self.data
+        """Return the model as it was after some round. Further training does not change it.
+
+        Parameters
+        ----------
+        rounds : int, optional
+            How many rounds to keep. By default, up to the best one under early stopping, and otherwise all.
+
+        Returns
+        -------
+        Model
+
+        Examples
+        --------
+        >>> import glassboost as gb
+        >>> from glassboost_resources.samples import SAMPLES
+        >>> frame = gb.read_table(SAMPLES[3].path)
+        >>> data = gb.prepare(frame, gb.Roles("diagnosis"), gb.Split(validation=0.2))
+        >>> run = gb.Run(data, n_estimators=5)
+        >>> run.advance(60)
+        >>> run.model().rounds, run.model(2).rounds
+        (5, 2)
+        """
+        done, setup = len(self._curves[0]) - 1, self.setup
         train, validation, scores = (np.array(curve[: done + 1]) for curve in self._curves)
         history = History(
             train,
-            None if data.held is None else validation,
+            validation if setup.validation_rows else None,
             scores if self._keeps_scores else None,
             self.metric,
             min(self.best_round, done),
-            len(data.part),
-            0 if data.held is None else len(data.held),
+            setup.train_rows,
+            setup.validation_rows,
         )
-        features, cutoff = (
-            (data.start.features + data.features, data.start.cutoff) if data.start else (data.features, 0.5)
-        )
-        record = TrainingRecord(self.settings, history, self.dataset.provenance, data.profile)
-        forest, n_jobs = self._store.forest(done), self.settings.n_jobs
-        whole = Model(data.task, data.schema, features, data.base, forest, record, cutoff, n_jobs=n_jobs)
+        start, forest, n_jobs = setup.start, self._store.forest(done), self.settings.n_jobs
+        features, cutoff = (start.features + setup.features, start.cutoff) if start else (setup.features, 0.5)
+        record = TrainingRecord(self.settings, history, setup.provenance, setup.profile)
+        whole = Model(setup.task, setup.schema, features, setup.base, forest, record, cutoff, n_jobs=n_jobs)
         return whole.up_to(rounds if rounds is not None else history.best_round if self._patience else done)
 
     def settings_at(self, round: int) -> Settings:
-        """Those that trained this round: a fork's earlier rounds had its parent's."""
-        return self._timeline.settings_at(max(round, 1))
+        """Return the settings that trained a round. A fork's earlier rounds had its parent's settings.
+
+        Parameters
+        ----------
+        round : int
+            The round, counted from 1.
+
+        Returns
+        -------
+        Settings
+        """
+        return self._timeline.settings_at(max(round, 1)) if self._timeline else self.settings
 
     def fork(self, round: int, *, progress: Progress | None = None, **changes: Any) -> "Run":
-        """A run that goes on from this one's `round` with changed settings, to `n_estimators` in all.
+        """Return a new run that keeps this one's first rounds, and goes on with changed settings.
 
-        With early stopping and no validation rows, changed settings get their number of rounds chosen anew,
-        and `progress` is called meanwhile, unless `n_estimators` is given without `early_stopping_rounds`.
+        With early stopping and no validation rows, the number of rounds is chosen anew for the changed
+        settings, unless `n_estimators` is given without `early_stopping_rounds`.
+
+        Parameters
+        ----------
+        round : int
+            The last round to keep.
+        progress : callable, optional
+            Called while the rounds are being chosen, as in `Run`.
+        **changes
+            The settings to change. `n_estimators` counts the kept rounds too. The loss and the bins stay.
+
+        Returns
+        -------
+        Run
+
+        Examples
+        --------
+        >>> import glassboost as gb
+        >>> from glassboost_resources.samples import SAMPLES
+        >>> frame = gb.read_table(SAMPLES[3].path)
+        >>> data = gb.prepare(frame, gb.Roles("diagnosis"), gb.Split(validation=0.2))
+        >>> run = gb.Run(data, n_estimators=5, max_depth=4)
+        >>> run.advance(60)
+        >>> fork = run.fork(3, max_depth=1)
+        >>> fork.advance(60)
+        >>> fork.rounds, fork.settings_at(3).max_depth, fork.settings_at(4).max_depth
+        (5, 4, 1)
         """
         if self.dataset.validation is None and "n_estimators" in check_settings(changes):
             changes = {"early_stopping_rounds": None} | changes
@@ -167,34 +314,50 @@ class Run(Iterator["Run"]):
         self, round: int, requested: Settings, settings: Settings | None, progress: Progress | None = None
     ) -> "Run":
         """Fork with `settings`, which are `requested` with the rounds chosen, or None to choose them here."""
-        earlier, start = self.model(round), self.data.start
+        earlier, start = self.model(round), self.setup.start
         other = copy.copy(self)
         other.forked_at = round
         if requested != self.requested_settings:  # new settings get their full patience
             other._patient_from = round
-        other._timeline, state = self._timeline.branch(round, earlier.forest, requested)
+        other._timeline, state = self._local_timeline().branch(round, earlier.forest, requested)
         if settings is None:
             kept = round - (start.rounds if start else 0)
             settings, _ = _with_chosen_rounds(self.dataset, other.schedule, start, progress, kept)
-        other.settings = settings
         curves = [curve[:round] for curve in self._curves]
         if settings.eval_metric != self.settings.eval_metric:  # earlier rounds were judged by another measure
             curves[2] = [np.nan] * round
-        other._begin(state, earlier.forest.compact(), curves, [curve[round] for curve in self._curves[:2]])
+        losses = [curve[round] for curve in self._curves[:2]]
+        other._begin(state, settings, earlier.forest.compact(), curves, losses)
         return other
 
     @property
     def schedule(self) -> list[tuple[int, Settings]]:
-        """Each round after which the requested settings changed, and those settings."""
-        return [next(same) for _, same in groupby(self._timeline.schedule, key=lambda era: era[1])]
+        """The parameter schedule: each round after which the requested settings changed, and those."""
+        if self._timeline is None:
+            return [(self.setup.first_forest.rounds, self.settings)]
+        return [next(same) for _, same in groupby(self._timeline.schedule, key=lambda entry: entry[1])]
 
     def retrace(self, model: Model, round: int, requested: Settings) -> "Run":
-        """Take a saved model's rounds for this run's own, and fork at `round`. This run is used up."""
-        unknown = np.full(model.rounds + 1, np.nan)
-        curves = (unknown if (curve := getattr(model.history, name)) is None else curve for name in CURVES)
+        """Adopt a saved model's trees and curves, and return a fork. This run must not be used afterwards.
+
+        It is a step of reopening a saved run, which `SavedRun` does for you.
+
+        Parameters
+        ----------
+        model : Model
+            A model that was trained on this run's rows.
+        round : int
+            The round after which the fork continues.
+        requested : Settings
+            The fork's settings.
+
+        Returns
+        -------
+        Run
+        """
         self._store = TreeStore(model.forest, self.settings)
-        self._curves = [curve[: model.rounds + 1].tolist() for curve in curves]
-        self._timeline.retrace(model.forest, round)
+        self._curves = _first_points(model.history, model.rounds + 1)
+        self._local_timeline().retrace(model.forest, round)
         if round < model.rounds or not _chooses_rounds(self.dataset, requested):
             return self._fork(round, requested, requested)
         # The model says how many rounds were chosen, unless a version that did not choose them saved it.
@@ -202,47 +365,121 @@ class Run(Iterator["Run"]):
         return self._fork(round, requested, model.settings if has_rounds else None)
 
     def inspect(self, round: int, node: int, output: int = 0) -> Inspection:
-        """Rebuild what the grower saw at one node of a tree."""
+        """Return what the grower saw at one node: its rows, and the gain of each split that it could make.
+
+        Parameters
+        ----------
+        round : int
+            The tree's round, counted from 1.
+        node : int
+            The node's index in the tree. The root is 0.
+        output : int, default 0
+            Which of the round's trees, where there is one for each class.
+
+        Returns
+        -------
+        Inspection
+
+        Examples
+        --------
+        >>> import glassboost as gb
+        >>> from glassboost_resources.samples import SAMPLES
+        >>> frame = gb.read_table(SAMPLES[3].path)
+        >>> data = gb.prepare(frame, gb.Roles("diagnosis"), gb.Split(validation=0.2))
+        >>> run = next(gb.Run(data, n_estimators=5))
+        >>> type(run.inspect(round=1, node=0)).__name__
+        'Inspection'
+        """
         model = self.model(round)
         if not 0 <= node < len(model.tree(round, output).nodes):
             raise SettingError(f"Tree {round} has no node {node}.")
-        with self._timeline.state_after(round - 1, model.forest) as state:
-            return Inspector(
-                NodeHistograms(state, model.forest, output), model, round, output, node
-            ).inspect()
+        with self._local_timeline().state_after(round - 1, model.forest) as state:
+            histograms = NodeHistograms(state, model.forest, output)
+            return Inspector(histograms, model, round, output, node).inspect()
 
     def validation_gains(self, round: int, output: int = 0) -> np.ndarray | None:
-        """For each node of a tree, what its split gains on the validation rows; None without such rows."""
+        """Return what each split of a tree gains on the validation rows.
+
+        A split that fits noise gains on the training rows, but tends to fall below zero here.
+
+        Parameters
+        ----------
+        round : int
+            The tree's round, counted from 1.
+        output : int, default 0
+            Which of the round's trees, where there is one for each class.
+
+        Returns
+        -------
+        ndarray of shape (nodes,), or None
+            Each node's gain, with NaN for a leaf. None if there are no validation rows.
+
+        Examples
+        --------
+        >>> import glassboost as gb
+        >>> from glassboost_resources.samples import SAMPLES
+        >>> frame = gb.read_table(SAMPLES[3].path)
+        >>> data = gb.prepare(frame, gb.Roles("diagnosis"), gb.Split(validation=0.2))
+        >>> run = next(gb.Run(data, max_depth=1))
+        >>> (run.validation_gains(1) > 0).tolist()
+        [True, False, False]
+        """
         model = self.model(round)
         model.tree(round, output)  # refuses a tree that is not there
-        with self._timeline.state_after(round - 1, model.forest) as state:
+        with self._local_timeline().state_after(round - 1, model.forest) as state:
             found = validation_gains(state, model.forest, output)
         return found[0] if found else None
 
     def row_factors(self, round: int) -> np.ndarray:
-        """How many times each training row counts in a round's trees: 0 where it was not drawn."""
+        """Return how many times each training row counts in a round's trees.
+
+        Parameters
+        ----------
+        round : int
+            The round, counted from 1.
+
+        Returns
+        -------
+        ndarray of shape (training rows,)
+            0 for a row that was not sampled, and otherwise 1, or the factor that GOSS gave it.
+
+        Examples
+        --------
+        >>> import glassboost as gb
+        >>> from glassboost_resources.samples import SAMPLES
+        >>> frame = gb.read_table(SAMPLES[3].path)
+        >>> data = gb.prepare(frame, gb.Roles("diagnosis"), gb.Split(validation=0.2))
+        >>> run = next(gb.Run(data, subsample=0.5))
+        >>> sorted(set(run.row_factors(1).tolist()))
+        [0.0, 1.0]
+        """
         model = self.model(round)
         model.tree(round)  # refuses a tree that is not there
-        with self._timeline.state_after(round - 1, model.forest) as state:
+        with self._local_timeline().state_after(round - 1, model.forest) as state:
             drawn = NodeHistograms(state, model.forest, 0).drawn
             factors = state.steps.factors if state.steps else None
             return drawn.astype(np.float64) if factors is None else factors.copy()
 
+    def _local_timeline(self) -> Timeline:
+        """Return the timeline, or raise an error if the rows are not in this process."""
+        if self._timeline is None:
+            raise SettingError("A run on a cluster cannot be forked or inspected: its rows are not here.")
+        return self._timeline
+
     def _rounds_left(self) -> int:
-        """Before the run could end."""
-        stop = (
-            max(self.best_round, self._patient_from) + self._patience
-            if self._patience
-            else self.planned_rounds
-        )
-        return min(stop, self.planned_rounds) - self.rounds
+        """Return how many rounds remain before early stopping or the round limit could end the run."""
+        end = self.planned_rounds
+        if self._patience:
+            end = min(end, max(self.best_round, self._patient_from) + self._patience)
+        return end - self.rounds
 
     @memory.guarded("Training", ADVICE)
     def _train(self, rounds: int) -> None:
-        assert self._state is not None
+        """Have the backend train at least one round and at most `rounds`, and record them."""
+        assert self._backend is not None
         began = time.perf_counter()
         try:
-            losses = self._state.train(self._store, 1 if self._keeps_scores else rounds)
+            losses = self._backend.train(self._store, 1 if self._keeps_scores else rounds)
             self._record(losses)
         except BaseException:
             self.close()  # a round that was cut short leaves the scores out of step with the trees
@@ -250,8 +487,8 @@ class Run(Iterator["Run"]):
         self._seconds_a_round = max((time.perf_counter() - began) / len(losses), 1e-6)
 
     def _record(self, losses: np.ndarray) -> None:
-        """`losses` has a row for each new round: on the training rows, then on the validation rows."""
-        assert self._state is not None
+        """Add new rounds to the curves. `losses` is (rounds, 2): the training and the validation loss."""
+        assert self._backend is not None
         if not np.isfinite(losses[:, 0]).all():
             raise SettingError(
                 "Training diverged: the loss is not a number. Lower learning_rate, or raise reg_lambda."
@@ -259,28 +496,35 @@ class Run(Iterator["Run"]):
         losses = losses + self._shift
         first, scores = len(self._curves[0]), [np.nan] * len(losses)
         if self._keeps_scores:
-            scores = [self._state.score(self.metric)]
+            scores = [self._backend.score(self.metric)]
             if self._watches_metric and np.isnan(scores[0]):
                 raise SettingError(
                     f"The validation rows are too alike to have an {self.metric}. Choose another eval_metric."
                 )
         self._curves[2] += scores
         self._curves[1] += losses[:, 1].tolist()
-        self._curves[0] += losses[:, 0].tolist()  # last: a snapshot counts its rounds from this
+        self._curves[0] += losses[:, 0].tolist()  # last, as `model` on another thread counts rounds by it
         self._watch(first)
-        if self._interactive:
-            self._timeline.note(self._state)
+        if self._interactive and self._timeline and isinstance(self._backend, BoosterState):
+            self._timeline.note(self._backend)
 
     def _watch(self, first: int) -> None:
-        """Look for a better round from `first` on."""
+        """Extend `watched` from round `first` on, and update `best_round`."""
         sign = -1 if self._watches_metric and METRICS[self.metric].higher_is_better else 1
         self.watched += [sign * value for value in self._curves[1 + self._watches_metric][first:]]
         for round in range(first, len(self.watched)):
-            if self.watched[round] < self._best or self.data.held is None:
+            if self.watched[round] < self._best or not self.setup.validation_rows:
                 self._best, self.best_round = self.watched[round], round
 
 
+def _first_points(history: History | None, count: int) -> list[list[float]]:
+    """Return the first `count` points of each of the CURVES, with NaN for a curve that was not recorded."""
+    curves = (getattr(history, name) if history else None for name in CURVES)
+    return [[np.nan] * count if curve is None else curve[:count].tolist() for curve in curves]
+
+
 def _chooses_rounds(dataset: Dataset, settings: Settings) -> bool:
+    """Return whether early stopping is on but has no validation rows to watch."""
     return dataset.validation is None and bool(settings.early_stopping_rounds)
 
 
@@ -291,7 +535,7 @@ def _with_chosen_rounds(
     progress: Progress | None,
     kept: int = 0,
 ) -> tuple[Settings, Dataset]:
-    """Return the last era's settings, and the dataset to train on.
+    """Return the schedule's last settings, and the dataset to train on.
 
     Where early stopping has no validation rows, a number of rounds that was chosen on inner splits takes its
     place. That is at least one more than the `kept` rounds of a fork.
@@ -311,11 +555,11 @@ def _with_chosen_rounds(
 def _inner_run(
     schedule: list[tuple[int, Settings]], progress: Progress | None, split: Dataset, settings: Settings
 ) -> Run:
-    """Return a run on an inner split that has repeated all eras but the last, and goes on with `settings`."""
+    """Return a run on an inner split that has followed the schedule, and goes on with `settings`."""
     shared: dict[str, Any] = {
         name: getattr(settings, name) for name in ("early_stopping_rounds", "eval_metric", "n_jobs")
     }
-    earlier = [replace(era, n_estimators=end, **shared) for (_, era), (end, _) in pairwise(schedule)]
+    earlier = [replace(each, n_estimators=end, **shared) for (_, each), (end, _) in pairwise(schedule)]
     first, *later = *earlier, settings
     run = Run(split, first, interactive=False)
     for following in later:

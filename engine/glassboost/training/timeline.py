@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from glassboost import memory
+from glassboost.data.dataset import Dataset
 from glassboost.errors import SettingError
 from glassboost.model.forest import Forest
 from glassboost.settings import Settings
@@ -23,9 +24,9 @@ class Timeline:
     schedule: each entry is a number of rounds, and the settings that hold after that many.
     """
 
-    def __init__(self, data: TrainingRows, settings: Settings) -> None:
-        self._data, self._gap = data, _LEAST_GAP
-        self.schedule: list[tuple[int, Settings]] = [(data.start.rounds if data.start else 0, settings)]
+    def __init__(self, dataset: Dataset, rows: TrainingRows, settings: Settings) -> None:
+        self.dataset, self.rows, self._gap = dataset, rows, _LEAST_GAP
+        self.schedule: list[tuple[int, Settings]] = [(rows.start.rounds if rows.start else 0, settings)]
         self._checkpoints: list[Checkpoint] = []
         self._lock = threading.Lock()
         self._state: BoosterState | None = None
@@ -65,7 +66,7 @@ class Timeline:
                 or state.settings is not settings
                 or (not earlier and state.booster.round > round)
             ):
-                state = BoosterState(self._data.with_own_pool(), settings, earlier[-1] if earlier else None)
+                state = BoosterState(self.rows.with_own_pool(), settings, earlier[-1] if earlier else None)
             elif earlier and not earlier[-1].round <= state.booster.round <= round:
                 state.restore(earlier[-1])
             state.replay(forest, round)
@@ -73,9 +74,7 @@ class Timeline:
             self._state = state
 
     def retrace(self, forest: Forest, stop: int) -> None:
-        """Take checkpoints up to round `stop` under the latest settings, for rounds that were trained
-        elsewhere.
-        """
+        """Take checkpoints up to round `stop`, by replaying a saved model's trees."""
         for round in range(self.schedule[-1][0], stop):
             with self.state_after(round, forest) as state:
                 self.note(state)
@@ -88,7 +87,7 @@ class Timeline:
         other._lock, other._state = threading.Lock(), None
         other.schedule = [*(entry for entry in self.schedule if entry[0] < round), (round, settings)]
         other._checkpoints = [*(each for each in self._checkpoints if each.round < round), opening]
-        return other, BoosterState(self._data.with_own_pool(), settings, opening)
+        return other, BoosterState(self.rows.with_own_pool(), settings, opening)
 
     def _entry_after(self, done: int) -> tuple[int, Settings]:
         """Return the entry of the schedule that trains the next round after `done` rounds."""

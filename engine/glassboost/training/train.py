@@ -1,4 +1,8 @@
-"""Trains a model in this process, in one call."""
+"""Training a model in this process, in one call.
+
+`train` turns a table into a Dataset, fills in the settings (`defaults`), and takes a `Run` to its end. The
+run bins the rows (`rows`) and asks its `backend`, here a `BoosterState`, for one round after another.
+"""
 
 from dataclasses import replace
 from typing import Any
@@ -32,14 +36,7 @@ def train(
     progress: Progress | None = None,
     **settings: Any,
 ) -> Model:
-    """Train on a DataFrame, with columns named for their roles, on a Plan, or on a Dataset from `prepare`.
-
-    With validation rows, early stopping watches them. Without, it chooses the rounds on an inner split,
-    and the model is then trained on all the rows. `start` is a model to add rounds to.
-
-    Where a repeated ID or near-copies show that several rows describe one entity, such as a customer, a split
-    keeps them together. Give `same_entities=True` if the model will score those same entities again.
-    """
+    """Train a model on a table or a Dataset in this process. `glassboost.train` describes the arguments."""
     if start is not None and not isinstance(start, Model):
         raise SettingError(f"start must be a Model, as from `load`, not {type(start).__name__}.")
     roles = {
@@ -55,7 +52,8 @@ def train(
     }
     data = as_dataset(data, roles, start.task.roles if start else None, validation=validation)
     chosen, task = choose_settings_and_task(data, start, settings)
-    return finish(Run(data, chosen, task=task, start=start, interactive=False, progress=progress), progress)
+    run = Run(data, chosen, task=task, start=start, interactive=False, progress=progress)
+    return finish(run, progress)
 
 
 def finish(run: Run, progress: Progress | None) -> Model:

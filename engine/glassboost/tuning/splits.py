@@ -61,9 +61,11 @@ class Splits:
 
     @property
     def method(self) -> str:
+        """How the rows were divided into folds: see `data.splits.method_for`."""
         return method_for(self._data.roles, LOSSES[self._settings.loss_name]().has_classes)
 
     def validation(self, index: int) -> Subset:
+        """Return one fold's validation rows."""
         assert self.assignments
         return self._data.train.take(self.assignments[index][1])
 

@@ -74,7 +74,7 @@ def assert_same_trees(ours, local):
 
 
 def check_against_local(client, frame, cuts=(0.1, 0.1, 0.45, 0.8), **options):
-    """Local training takes F_0 from the cluster's model, after a check that it is its own to rounding."""
+    """Local training takes the cluster's initial score, after a check that it is its own to rounding."""
     options = {"n_estimators": 5} | SETS | options
     ours = gb.train(placed(client, frame, cuts), "y", client=client, **options)
     alone = gb.train(frame, "y", **options)
@@ -183,18 +183,18 @@ def test_no_row_leaves_a_worker(mixed_table):
 
 @pytest.mark.parametrize("metric", ["loss", "rmse"])
 def test_early_stopping_stops_where_it_does_locally(client, mixed_table, metric):
-    frame, held = mixed_table(300), mixed_table(200, seed=1)
+    frame, validation = mixed_table(300), mixed_table(200, seed=1)
     options = SETS | {"learning_rate": 0.6, "early_stopping_rounds": 3, "max_depth": 3, "eval_metric": metric}
     # The second worker has validation rows alone.
     ours = gb.train(
-        placed(client, frame, []), "y", client=client, validation=placed(client, held, [0.5]), **options
+        placed(client, frame, []), "y", client=client, validation=placed(client, validation, [0.5]), **options
     )
-    local = gb.train(frame, start=ours.up_to(0), validation=held, **options)
+    local = gb.train(frame, start=ours.up_to(0), validation=validation, **options)
     assert_same_trees(ours, local)
     assert len(ours.history.train_loss) == ours.rounds + 4
     assert_allclose(ours.history.validation_loss, local.history.validation_loss)
     if metric == "rmse":
-        assert ours.history.validation_score[ours.rounds] == pytest.approx(ours.score(held)["rmse"])
+        assert ours.history.validation_score[ours.rounds] == pytest.approx(ours.score(validation)["rmse"])
 
 
 def test_defaults_train_and_show_their_substitution(client, table_for, tmp_path):
@@ -365,7 +365,7 @@ def test_the_guide_runs(client, tmp_path, monkeypatch):
     assert names["model"].rounds == 20
 
 
-def holders(client):
+def workers_with_actors(client):
     """The addresses of the workers that have an actor."""
     counts = client.run(lambda dask_worker: len(dask_worker.state.actors))
     return sorted(address for address, count in counts.items() if count)
@@ -377,10 +377,21 @@ def kill_once(client, place, seen, is_time=lambda run: True):
     def progress(run):
         if not seen and is_time(run):
             seen.append(run.rounds)
-            address = holders(client)[place]
+            address = workers_with_actors(client)[place]
             psutil.Process(client.run(os.getpid, workers=[address])[address]).kill()
 
     return progress
+
+
+def test_progress_gets_a_run_that_gives_models_but_has_no_rows(client, mixed_table):
+    runs = []
+    model = gb.train(mixed_table(), "y", client=client, n_estimators=2, progress=runs.append, **SETS)
+    run = runs[-1]
+    assert run.schedule == [(0, model.settings)] and run.settings_at(1) == run.requested_settings
+    assert run.model(1).provenance == model.provenance
+    for needs_rows in (run.fork, run.row_factors, run.validation_gains, lambda round: run.inspect(round, 0)):
+        with pytest.raises(gb.SettingError, match="its rows are not here"):
+            needs_rows(1)
 
 
 def test_training_frees_the_workers(client, mixed_table):
@@ -389,10 +400,10 @@ def test_training_frees_the_workers(client, mixed_table):
     def threads():
         import threading
 
-        return sum(each.name.startswith("glassboost-relay") for each in threading.enumerate())
+        return sum(each.name.startswith("glassboost-all-reduce") for each in threading.enumerate())
 
     deadline = time.monotonic() + 20
-    while holders(client) or any(client.run(threads).values()):
+    while workers_with_actors(client) or any(client.run(threads).values()):
         assert time.monotonic() < deadline
         time.sleep(0.1)
 

@@ -35,7 +35,7 @@ def test_no_feature_gains_more_than_its_upper_bound_and_the_best_wins(
     chosen["preset"] = "xgboost"
 
     stump = next(gb.Run(dataset, max_depth=1, **chosen))  # only its root is scanned
-    grower = stump._state.booster.builders[0].grower
+    grower = stump._backend.booster.builders[0].grower
     upper_bounds = grower.scratches[0].upper_bounds * grower.hessian_scale / grower.gradient_scale**2 / 2
     for option in stump.inspect(1, 0).options:
         assert not option.allowed or option.gain <= upper_bounds[int(option.column[1:])]

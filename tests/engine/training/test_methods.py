@@ -128,7 +128,7 @@ def test_ordered_gradients_have_not_seen_their_own_rows():
     }
     spreads = {}
     for ordered in (False, True):
-        state = list(run_on(X, y, ordered_boosting=ordered, first_order=True, **settings))[-1]._state
+        state = list(run_on(X, y, ordered_boosting=ordered, first_order=True, **settings))[-1]._backend
         state.steps.write_split_gradients()
         spreads[ordered] = state.booster.split_gradients[0, :500, 0].std() / y.std()
     assert spreads[False] < 0.8
@@ -251,7 +251,7 @@ def test_keeping_g_alone_changes_nothing(monkeypatch, classes, settings):
     seen = both.inspect(6, 1)
     monkeypatch.setattr("glassboost.training.booster_state.MANY_SCORES", 0)
     alone = list(run_on(X, y, n_estimators=6, **settings))[-1]
-    assert [run._state.training.loss_state.width for run in (both, alone)] == [2, 1]
+    assert [run._backend.training.loss_state.width for run in (both, alone)] == [2, 1]
     pd.testing.assert_frame_equal(
         alone.model().trees_to_dataframe(), both.model().trees_to_dataframe(), check_exact=True
     )

@@ -1,6 +1,8 @@
-"""Training and prediction on Dask, where rows stay on their workers.
+"""Training on a Dask cluster, where the rows stay on their workers.
 
-On the client, `train` gathers summaries (`summary`), makes a plan of them (`plan`) and follows a `run`.
-`workers` reaches the actors (`all_reduce`), each of which has a `share` of the rows. For training a share is
-binned into a `worker_state`, and the first worker's `driver` grows trees from all the holders' histograms.
+On the client, `train` gathers a `summary` of each column and learns the schema, features and bins from it
+(`plan`). It then trains an ordinary `Run` on a `backend`, which sends its requests through `workers`.
+
+Each worker has an actor (`all_reduce`) that holds its `partitions`, and bins them into a `worker_state`. The
+first worker's `driver` grows the trees from the sum of all the workers' histograms.
 """

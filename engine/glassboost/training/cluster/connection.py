@@ -1,4 +1,4 @@
-"""Reaching a scheduler, and a folder that its workers can read."""
+"""Connecting to a Dask scheduler, and opening a folder that its workers can read."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,12 +10,13 @@ from glassboost.extras import require
 
 
 def require_dask() -> None:
+    """Raise an error that says how to install Dask, if it is missing."""
     require("dask", "dask", "distributed")
 
 
 @contextmanager
 def connect(address: str) -> Iterator[Any]:
-    """A client of the scheduler at this address. Dask's own configuration gives time limits and TLS."""
+    """Yield a client of the scheduler at this address. Dask's own configuration sets time limits and TLS."""
     require_dask()
     from distributed import Client
 
@@ -28,7 +29,7 @@ def connect(address: str) -> Iterator[Any]:
 
 
 def read_folder(folder: Path) -> Any:
-    """Parquet files as a Dask DataFrame. Only their description is read here."""
+    """Return a folder of Parquet files as a Dask DataFrame. Only their metadata is read here."""
     require_dask()
     import dask.dataframe as dd
 

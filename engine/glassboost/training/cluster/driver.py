@@ -63,10 +63,10 @@ class Driver:
         for _ in range(rounds):
             booster.abs_sums[:, 0] = evaluation[-2 * outputs :].reshape(outputs, 2)
             trees = [self._grow(ask, output) for output in range(outputs)]
-            evaluation, tallies = np.split(ask("add_trees", trees), [len(evaluation)])
+            evaluation, node_totals = np.split(ask("add_trees", trees), [len(evaluation)])
             for name in ("rows", "cover"):
                 for nodes, _ in trees:
-                    nodes[name], tallies = tallies[: len(nodes)], tallies[len(nodes) :]
+                    nodes[name], node_totals = node_totals[: len(nodes)], node_totals[len(nodes) :]
             store.offer(booster, 1)
             boosting.finish_round(booster)
             store.take(booster, 0)

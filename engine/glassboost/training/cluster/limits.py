@@ -1,4 +1,4 @@
-"""What cannot be trained from sums over each worker's rows."""
+"""The settings that a cluster refuses, because they need more than sums over each worker's rows."""
 
 from typing import Any
 
@@ -18,6 +18,7 @@ def check_for_cluster(settings: dict[str, Any]) -> None:
 
 
 def _reason_against(name: str, value: Any) -> str:
+    """Return why a cluster cannot train with this setting, or an empty string if it can."""
     match name, value:
         case "loss", _ if callable(value):
             return "it may compare any rows with each other"

@@ -20,20 +20,23 @@ from glassboost.training.cluster.draws import SAMPLE_ROWS
 from glassboost.training.cluster.partitions import IDENTIFIER, Key
 from glassboost.training.cluster.workers import Workers
 
-_PLENTY = 32  # rows of a category; more change nothing about its view
+_PLENTY = 32  # rows of a category; more would not change the column's features
 _TARGET = ("target",)
 
 
 @dataclass(frozen=True)
-class Absent:
-    """What defaults read of the features."""
+class FeatureShape:
+    """The shape and dtypes of a table that is not here, which is all that the defaults read of it."""
 
     shape: tuple[int, int]
     dtypes: list[Any]
 
 
 class Summary:
-    """What is learned from it is the same on any cluster, and for a short table the same as from its rows."""
+    """A sample and the distinct values of each column, gathered from the workers.
+
+    What is learned from it is the same on any cluster, and for a short table the same as from its rows.
+    """
 
     def __init__(self, workers: Workers) -> None:
         self.rows, self.no_target = map(int, np.sum(workers.ask("count"), axis=0))
@@ -47,19 +50,21 @@ class Summary:
             for key, is_text in as_text.items()
             if (_is_no_id(self._samples[key]) if is_text else self._has_few(key))
         }
-        self._tallies = _joined(workers.ask("tally", wanted))
+        self._distinct = _joined(workers.ask("distinct_values", wanted))
         self._texts = {key for key, is_text in wanted.items() if is_text}
 
     def _has_few(self, key: Key) -> bool:
-        """Whether a value that the sample missed would matter, as a class or for a bin of its own."""
+        """Return whether a value that the sample missed would matter, as a class or as a bin of its own."""
         values, most = self._samples[key], MOST_CLASSES + 1 if key == _TARGET else MOST_IN_SET
         return values.head(4 * most).nunique() < most and values.nunique() < most
 
-    def part(self) -> Subset:
-        """Stands in for the training rows, where settings and the task are chosen."""
+    def as_subset(self) -> Subset:
+        """Return a substitute for the training rows, from which to choose the settings and the task."""
         roles = {key[0]: values.to_numpy() for key, values in self._samples.items() if _is_role(key)}
         roles["target"] = target_values(self._with_missed(_TARGET))
-        features = Absent((self.rows, len(self.names)), [self._samples[name].dtype for name in self.names])
+        features = FeatureShape(
+            (self.rows, len(self.names)), [self._samples[name].dtype for name in self.names]
+        )
         return Subset(features, rows=np.broadcast_to(0, self.rows), **roles)
 
     def entity_id(self) -> str | None:
@@ -69,12 +74,13 @@ class Summary:
         return entities.columns[0] if entities else None
 
     def schema(self) -> Schema:
+        """Learn each column's kind and categories."""
         return Schema(tuple(map(self._column, self.names)))
 
     def distinct_values(self) -> pd.DataFrame:
         """Return a table whose columns have the values of the real ones, each twice so that none is an ID."""
         columns = {
-            name: self._tallies[name].index.to_series() if name in self._texts else self._with_missed(name)
+            name: self._distinct[name].index.to_series() if name in self._texts else self._with_missed(name)
             for name in self.names
         }
         rows = 2 * max(map(len, columns.values()))
@@ -83,42 +89,44 @@ class Summary:
         )
 
     def sample(self, schema: Schema) -> Any:
-        """Encoded. A table that continues a model may spell its columns otherwise."""
+        """Return each column's sample, encoded and sorted, in the order of the schema's columns."""
         samples = pd.DataFrame({name: self._samples[name] for name in self.names}, copy=False)
         return [None if values is None else np.sort(values) for values in schema.encode(samples)]
 
-    def stand_in(self, column: Column, name: str, sample: np.ndarray) -> np.ndarray:
-        """Encoded values from which the same views and bins follow as from the whole column."""
-        if name not in self._tallies:
+    def representative_values(self, column: Column, name: str, sample: np.ndarray) -> np.ndarray:
+        """Return encoded values from which the same features and bins follow as from the whole column."""
+        if name not in self._distinct:
             return sample
-        tally = self._tallies[name]
-        values = column.encode(tally.index.to_series() if name in self._texts else tally)
+        distinct = self._distinct[name]
+        values = column.encode(distinct.index.to_series() if name in self._texts else distinct)
         if column.kind == "category":
-            counts = tally.to_numpy() if name in self._texts else np.ones(len(tally), np.intp)
+            counts = distinct.to_numpy() if name in self._texts else np.ones(len(distinct), np.intp)
             return np.repeat(values, np.minimum(counts, _PLENTY))
         if len(np.unique(sample)) >= MOST_IN_SET:
             return sample
         return np.sort(np.append(sample, np.setdiff1d(values[~np.isnan(values)], sample)))
 
     def _with_missed(self, key: Key) -> pd.Series:
+        """Return a column's sample, followed by the distinct values that the sample missed."""
         sample = self._samples[key]
-        tally = self._tallies.get(key, sample[:0])
-        return pd.concat([sample, tally[~tally.isin(sample)].drop_duplicates()], ignore_index=True)
+        distinct = self._distinct.get(key, sample[:0])
+        return pd.concat([sample, distinct[~distinct.isin(sample)].drop_duplicates()], ignore_index=True)
 
     def _column(self, name: str) -> Column:
+        """Learn one column's kind and categories, as they would be learned from all its rows."""
         if name not in self._texts:
             return learn_column(name, self._with_missed(name))[0]
         if (declared := learn_column(name, self._samples[name])[0]).ordered:
             return declared
-        tally = self._tallies[name]
-        labels, counts = tally.index.to_series(), tally.to_numpy()
+        distinct = self._distinct[name]
+        labels, counts = distinct.index.to_series(), distinct.to_numpy()
         # Two of a label show that it is no ID; missing values show it by outnumbering the labels.
         few = labels.repeat(np.minimum(counts, np.where(labels.isna(), len(labels), 2)))
         is_categorical = isinstance(self._samples[name].dtype, pd.CategoricalDtype)
         column = learn_column(name, few.astype("category") if is_categorical else few)[0]
         if column.kind != "category":
             return column
-        totals = tally.groupby(level=0).sum().to_dict()
+        totals = distinct.groupby(level=0).sum().to_dict()
         return replace(column, categories=tuple(sorted(column.categories, key=lambda n: (-totals[n], n))))
 
 
@@ -134,6 +142,7 @@ def _is_no_id(sample: pd.Series) -> bool:
 
 
 def _joined(answers: list[dict[Key, pd.Series]]) -> dict[Key, pd.Series]:
+    """Join the workers' answers into one Series for each column."""
     joined = {}
     for key, first in answers[0].items():
         values = pd.concat([answer[key] for answer in answers])

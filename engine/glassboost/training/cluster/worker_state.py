@@ -1,14 +1,12 @@
-"""One worker's share of training: it applies the driver's splits to its rows, and builds their histograms."""
+"""One worker's side of training: it applies the driver's splits to its rows, and builds their histograms."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from glassboost.data.dataset import Subset
-from glassboost.data.schema import Schema
 from glassboost.errors import SettingError
-from glassboost.features.binning import BinnedRows
-from glassboost.features.inputs import Edges, Numbers
+from glassboost.features.inputs import Edges
 from glassboost.features.kinds import Feature
 from glassboost.kernels import boosting
 from glassboost.kernels.grower_state import ROW_CHUNK
@@ -16,13 +14,12 @@ from glassboost.kernels.memory import LINE, aligned
 from glassboost.kernels.row_partition import RowSample, draw_rows
 from glassboost.kernels.thread_pool import ThreadPool, thread_count
 from glassboost.losses import Targets
-from glassboost.model.model import Model
-from glassboost.model.task import Task
 from glassboost.settings import Settings
+from glassboost.training.backend import TrainingSetup
 from glassboost.training.booster_state import BoosterState
 from glassboost.training.cluster.limits import METRIC_POWERS
 from glassboost.training.cluster.statistics import CategoryBlocks
-from glassboost.training.rows import TrainingRows, first_scores
+from glassboost.training.rows import EncodedRows, TrainingRows
 
 # the limit for one histogram for each leaf, as the driver keeps all that it may subtract from
 _HISTOGRAM_BYTES = 2**32
@@ -33,49 +30,29 @@ _CHUNKS_A_THREAD = 4
 class WorkerSetup:
     """What was learned from all the rows, on which every worker must agree."""
 
+    training: TrainingSetup
     settings: Settings
-    task: Task
-    schema: Schema
-    base: np.ndarray  # (outputs,): the initial score
     totals: Targets  # a few weighted targets that stand for all the training rows
-    count: int  # the number of training rows on all workers
     firsts: dict[int, int]  # by partition: the number of its first training row
-    features: tuple[Feature, ...] = ()
     edges: Edges | None = None
     # for each target statistic: its blocks, and its value in each of their buckets
     ordered: dict[Feature, tuple[CategoryBlocks, np.ndarray]] = field(default_factory=dict)
 
     def targets(self, subset: Subset) -> Targets:
         """Return a subset's targets, with class weights that follow from all the training rows."""
-        return self.task.weigh_classes(self.task.targets(subset), self.settings.class_weight, self.totals)
+        task = self.training.task
+        return task.weigh_classes(task.targets(subset), self.settings.class_weight, self.totals)
 
-
-class _OwnRows(TrainingRows):
-    """One worker's training rows, binned by the edges that were learned from every worker's rows."""
-
-    def __init__(
-        self, subset: Subset, validation: Subset | None, setup: WorkerSetup, start: Model | None, threads: int
-    ) -> None:
-        settings, task = setup.settings, setup.task
-        self.start, self.first_feature = start, len(start.features) if start else 0
-        self.task, self.loss, self.schema, self.features = task, task.loss, setup.schema, setup.features
-        self.part, self.held, self.base, self.count = subset, validation, setup.base, setup.count
-        self.pool, self.parallel_trees = ThreadPool(thread_count(settings.n_jobs or threads)), 1
-        self.targets, encoded = setup.targets(subset), self.schema.encode(subset.features)
-        own = {
-            feature: values[blocks.of(subset, encoded[feature.column])]
-            for feature, (blocks, values) in setup.ordered.items()
+    def encode(self, train: Subset, validation: Subset | None, threads: int) -> EncodedRows:
+        """Encode one worker's rows, as `rows.encode_rows` does a whole table's. Nothing is learned here."""
+        columns = self.training.schema.encode(train.features)
+        ordered = {
+            feature: values[blocks.of(train, columns[feature.column])]
+            for feature, (blocks, values) in self.ordered.items()
         }
-        numbers = Numbers(self.features, encoded, len(subset), own=own)
-        self.start_raw = first_scores(start, encoded, [*own.items()], self.targets) if start else None
-        # Bundles follow the rows at hand, so with them no two workers' histograms would line up.
-        self.binned = BinnedRows(
-            self.features, numbers, settings.max_bin, False, self.pool, self.pool.size, setup.edges
-        )
-        self.held_targets = self.held_table = None
-        if validation is not None:
-            numbers = Numbers(self.features, self.schema.encode(validation.features), len(validation))
-            self.held_targets, self.held_table = setup.targets(validation), self.binned.routing_table(numbers)
+        targets = self.targets(train), None if validation is None else self.targets(validation)
+        pool = ThreadPool(thread_count(self.settings.n_jobs or threads))
+        return EncodedRows(self.training, train, validation, *targets, columns, ordered, pool, self.edges)
 
 
 class WorkerState:
@@ -85,17 +62,9 @@ class WorkerState:
     on this worker, the number of its first training row and how many it has.
     """
 
-    def __init__(
-        self,
-        subset: Subset,
-        validation: Subset | None,
-        row_ranges: list[tuple[int, int]],
-        setup: WorkerSetup,
-        start: Model | None,
-        threads: int,
-    ) -> None:
-        self.state = BoosterState(_OwnRows(subset, validation, setup, start, threads), setup.settings)
-        self._row_ranges, self._pool, self._booster = row_ranges, self.state.data.pool, self.state.booster
+    def __init__(self, rows: TrainingRows, settings: Settings, row_ranges: list[tuple[int, int]]) -> None:
+        self.state = BoosterState(rows, settings)
+        self._row_ranges, self._pool, self._booster = row_ranges, rows.pool, self.state.booster
         self._booster.abs_sums = np.zeros_like(self._booster.abs_sums)  # for the sums over all workers
         self._grower = grower = self._booster.builders[0].grower
         leaves, self._width = grower.max_leaves, 2 * grower.table.bin_count
@@ -110,8 +79,8 @@ class WorkerState:
         grower.set(
             histograms=self._room[self._head :].reshape(slots, self._width), chunks=np.zeros(slots, ROW_CHUNK)
         )
-        if setup.settings.subsample < 1:
-            grower.chosen_rows = aligned(len(subset), np.uint8)
+        if settings.subsample < 1:
+            grower.chosen_rows = aligned(len(rows.targets), np.uint8)
         self._drawn_by: int | None = None
 
     def start_tree(self, output: int, sizes: np.ndarray) -> np.ndarray:
@@ -178,9 +147,9 @@ class WorkerState:
         gradients and of Hessians.
         """
         state, metric, sums = self.state, self.state.settings.eval_metric, np.zeros((2, 3))
-        for side, objective in enumerate(state.objectives):
+        for subset, objective in enumerate(state.objectives):
             if weight := objective.total:
-                sums[:, side] = objective.evaluate() * weight, weight
+                sums[:, subset] = objective.evaluate() * weight, weight
         if state.validation and metric != "loss":
             sums[:, 2] = state.score(metric) ** METRIC_POWERS[metric] * sums[1, 1], sums[1, 1]
         return np.append(sums, state.training.loss_state.abs_sums.sum(axis=1))

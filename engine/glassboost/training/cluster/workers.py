@@ -1,4 +1,4 @@
-"""The client's hold on the workers that have the rows. After the loss of one, it starts again on the rest."""
+"""Sending requests from the client to the workers, and recovering when one of them is lost."""
 
 import pickle
 import time
@@ -15,14 +15,18 @@ from distributed import futures_of
 from glassboost.data.dataset import Roles
 from glassboost.errors import ClusterError, DataError
 from glassboost.training.cluster.all_reduce import AllReduce
-from glassboost.training.cluster.waiting import LOSSES, POLL_SECONDS, living, wait_for
+from glassboost.training.cluster.waiting import POLL_SECONDS, WORKER_LOST, wait_for, worker_addresses
 
 RECOVERIES = 3  # in a row, with no answer between them
 FAN_OUT = 4  # actors below each one; it receives that many histograms of each node
 
 
 class Workers:
-    """`frames` are the training table and any validation table."""
+    """The workers that have the rows, each of which runs an `AllReduce` actor beside its partitions.
+
+    `frames` are the training table and any validation table. When a worker is lost, new actors start on the
+    others and repeat the established steps, and the request is sent again.
+    """
 
     def __init__(self, client: Any, frames: list[Any], roles: Roles, drop_missing_target: bool) -> None:
         self._client, self._frames, self._reading = client, frames, (roles, drop_missing_target)
@@ -33,10 +37,13 @@ class Workers:
 
     def ask(self, step: str, *args: Any) -> Any:
         """Call a method of every `Partitions`, and sum the answers."""
-        return self._surviving("ask", step, *args)
+        return self._call_with_recovery("ask", step, *args)
 
     def establish(self, step: str, args: Callable[[], tuple[Any, ...]]) -> Any:
-        """As `ask`, for a step that new shares must repeat. Steps that followed it the last time lapse."""
+        """Do as `ask` does, and repeat the step after any recovery, with what `args` then returns.
+
+        Establishing a step again drops the steps that followed it the last time.
+        """
         while step in self._established:
             self._established.popitem()
         answer = self.ask(step, *args())
@@ -44,29 +51,31 @@ class Workers:
         return answer
 
     def train(self, rounds: int) -> Any:
-        return self._surviving("train", rounds)
+        """Have the top actor train some rounds, and return the result of `Driver.train`."""
+        return self._call_with_recovery("train", rounds)
 
     def close(self) -> None:
         """Free the workers' memory."""
         self._established.clear()
-        self._dismiss()
+        self._cancel_actors()
 
-    def _dismiss(self) -> None:
+    def _cancel_actors(self) -> None:
         actors, self._actors = list(self._actors.values()), {}
         with suppress(OSError, RuntimeError, CancelledError):  # the scheduler may be what was lost
             self._client.cancel(actors)
 
-    def _surviving(self, *request: Any) -> Any:
+    def _call_with_recovery(self, *request: Any) -> Any:
+        """Send a request to the top actor, and recover from the loss of workers until it is answered."""
         failures = 0
         while True:
             try:
                 if not self._actors:
-                    self._place()
+                    self._start_actors()
                     for step, args in self._established.items():
                         self._call(self._top, "ask", step, *args())
                 return self._call(self._top, *request)
-            except LOSSES as error:
-                self._dismiss()
+            except WORKER_LOST as error:
+                self._cancel_actors()
                 if failures == RECOVERIES:
                     raise ClusterError(
                         f"The cluster lost a worker or its rows, and could not recover: {error}"
@@ -75,6 +84,7 @@ class Workers:
                 time.sleep(POLL_SECONDS)  # for the scheduler to learn of it
 
     def _call(self, actor: Any, *request: Any) -> Any:
+        """Send a request to one actor, and wait for its answer while every worker is alive."""
         try:
             answer = actor.call(pickle.dumps(request))
         except RuntimeError as error:  # how Dask says that it knows of the loss already
@@ -90,10 +100,10 @@ class Workers:
             raise ConnectionError(error) from error
 
     def _check_alive(self) -> None:
-        if gone := self._actors.keys() - living(self._client):
+        if gone := self._actors.keys() - worker_addresses(self._client):
             raise ConnectionError(f"The worker at {min(gone)} is gone.")
 
-    def _place(self) -> None:
+    def _start_actors(self) -> None:
         """Start an actor beside each worker's partitions."""
         client = self._client
         tables = [_partitions(client, frame) for frame in self._frames]
@@ -107,7 +117,7 @@ class Workers:
             if not any(each):
                 raise DataError(f"The {name} has no rows.")
 
-        shares: dict[str, list[list[Any]]] = {}
+        by_worker: dict[str, list[list[Any]]] = {}
         for table, partitions in enumerate(tables):
             homes, load, firsts = client.who_has(partitions), Counter[str](), np.cumsum([0, *lengths[table]])
             for index, partition in enumerate(partitions):
@@ -116,20 +126,23 @@ class Workers:
                 if lengths[table][index]:
                     home = min(sorted(homes[partition.key]), key=load.__getitem__)
                     load[home] += lengths[table][index]
-                    shares.setdefault(home, [[], []])[table].append([index, int(firsts[index]), partition])
-        for address in sorted(shares):
+                    by_worker.setdefault(home, [[], []])[table].append([index, int(firsts[index]), partition])
+        for address in sorted(by_worker):
             key = f"glassboost-{uuid4().hex}"
-            args = key, not self._actors, shares[address], pickle.dumps(self._reading)
+            args = key, not self._actors, by_worker[address], pickle.dumps(self._reading)
             self._actors[address] = client.submit(AllReduce, *args, key=key, workers=[address], actor=True)
         wait_for(client, list(self._actors.values()), self._check_alive)
-        actors, listeners = client.gather(list(self._actors.values())), [None] * len(shares)
+        actors, listeners = client.gather(list(self._actors.values())), [None] * len(by_worker)
         for index in reversed(range(len(actors))):
             listeners[index] = self._call(actors[index], "join", listeners[index * FAN_OUT + 1 :][:FAN_OUT])
         self._top = actors[0]
 
 
 def _partitions(client: Any, frame: Any) -> list[Any]:
-    """A persisted frame's own futures, since a new task for each might run, and take its rows, elsewhere."""
+    """Return a future for each partition of a Dask DataFrame.
+
+    A persisted frame's own futures are used, since a new task might run on another worker and move the rows.
+    """
     keys = getattr(frame.expr, "keys", None)
     persisted = {future.key: future for future in futures_of(frame)} if isinstance(keys, list) else {}
     if persisted and persisted.keys() == set(keys or ()):
