@@ -19,23 +19,14 @@ class Feature:
     A kind of feature is a subclass that sets `kind` and `reads` and defines `read`. Defining the class
     registers it, so that a model file can name it. The exports refuse a kind unless it defines `to_sql` or
     `xgboost_kind`. Wherever a method takes `sources`, they are the schema's entries for `columns`.
-
-    Attributes
-    ----------
-    columns : tuple of int
-        The positions in the schema of the columns that it reads.
-    kind : str
-        The name of its kind in a model file, such as "value" or "month".
-    levels : int
-        How many categories it tells apart, if it is split into sets of them. 0 if it is split at a threshold.
     """
 
-    columns: tuple[int, ...]
+    columns: tuple[int, ...]  # the positions in the schema of the columns that it reads
     table: Any = field(default=None, kw_only=True)  # temporary
 
-    kind: ClassVar[str]
+    kind: ClassVar[str]  # the name of its kind in a model file, such as "value" or "month"
     reads: ClassVar[tuple[tuple[str, ...], ...]]  # for each of `columns`, the kinds of column that it may be
-    levels = 0
+    levels = 0  # how many categories it tells apart if it is split into sets of them, and otherwise 0
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):
