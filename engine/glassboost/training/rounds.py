@@ -37,6 +37,19 @@ _NEGLIGIBLE = 2e-4
 _MORE_ROWS_NEED = 1.1  # times the best rounds, since the final run also trains on the validation rows
 
 
+def run_to_end(run: Run, progress: Callable[[Run], Any] | None) -> None:
+    """Train a run until it is finished, calling `progress` about ten times a second."""
+    while not run.finished:
+        run.advance(STEP_SECONDS)
+        if progress:
+            progress(run)
+
+
+def with_fixed_rounds(settings: Settings, rounds: int) -> Settings:
+    """Return the settings with exactly this many rounds, and no early stopping."""
+    return replace(settings, n_estimators=rounds, early_stopping_rounds=None)
+
+
 def choose_rounds(
     data: Dataset,
     settings: Settings,
@@ -54,10 +67,8 @@ def choose_rounds(
     subset = weighted_rows(data.train)
     encoded = Encoded(*Schema.learn_and_encode(subset.features), len(subset))
     shared = replace(data, train=replace(subset, features=encoded))
-    rounds = _best_rounds(
-        shared, _inner_splits(kept_together(subset, data), settings), settings, progress, make_run
-    )
-    return rounds, shared
+    splits = _inner_splits(kept_together(subset, data), settings)
+    return _best_rounds(shared, splits, settings, progress, make_run), shared
 
 
 def _best_rounds(
@@ -94,15 +105,14 @@ def best_rounds(
     if not runs:
         return min(settings.n_estimators, FIXED_ROUNDS)
     best, done, patience = 0, 0, settings.early_stopping_rounds or 1
+    sizes = [run.setup.validation_rows for run in runs]
     forked_at = runs[0].forked_at or 0  # a fork's settings get their full patience
     while done < (goal := min(max(best, forked_at) + patience, settings.n_estimators)):
         while behind := [run for run in runs if run.rounds < goal]:
             pool.map(methodcaller("advance", STEP_SECONDS, goal), behind)
             if progress:
                 progress(runs[0])
-        curve = np.average(
-            [run.watched for run in runs], axis=0, weights=[run.setup.validation_rows for run in runs]
-        )
+        curve = np.average([run.watched for run in runs], axis=0, weights=sizes)
         slack = _NEGLIGIBLE * min(abs(curve.min()), 5 * (curve[0] - curve.min()))
         best, done = int((curve <= curve.min() + slack).argmax()), goal
     return min(max(round(best * _MORE_ROWS_NEED), 1), settings.n_estimators)
@@ -120,11 +130,9 @@ def clip_targets(subset: Subset, low: float, high: float) -> Subset:
     value that any training row shares is left as it is, so a rare segment that can be learned still counts.
     """
     low, high = float(low), float(high)
-    return (
-        replace(subset, target=np.clip(subset.target, 2 * low - high, 2 * high - low))
-        if low < high
-        else subset
-    )
+    if low < high:
+        return replace(subset, target=np.clip(subset.target, 2 * low - high, 2 * high - low))
+    return subset
 
 
 def validation_fraction(rows: int) -> float:

@@ -18,7 +18,7 @@ from glassboost.data.names import listed, match
 from glassboost.data.profile import Profile
 from glassboost.data.schema import Schema
 from glassboost.data.values import is_sparse
-from glassboost.errors import SettingError
+from glassboost.errors import DataError, SettingError
 from glassboost.features.binning import BinnedRows
 from glassboost.features.inputs import Edges, Numbers
 from glassboost.features.kinds import CALENDAR, Feature
@@ -159,6 +159,8 @@ def encode_rows(
     start = start and with_schema(start, start.schema.extended(train.features))
     task = start.task if start else task or Task.learn(train, dataset.roles, settings)
     validation = None if dataset.validation is None else task.knowable(weighted_rows(dataset.validation))
+    if validation is not None and not len(validation):
+        raise DataError("The dataset's validation subset has no rows.")
     plain, validation_targets = task.targets(train), None
     if task.classes is not None and len(task.classes) <= 256:
         plain = replace(plain, values=plain.values.astype(np.uint8))

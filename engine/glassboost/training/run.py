@@ -29,7 +29,7 @@ from glassboost.training.defaults import changed_settings, choose_settings_and_t
 from glassboost.training.inspection import Inspection, Inspector
 from glassboost.training.memory_needs import ADVICE
 from glassboost.training.node_histograms import NodeHistograms
-from glassboost.training.rounds import STEP_SECONDS, choose_rounds
+from glassboost.training.rounds import choose_rounds, run_to_end, with_fixed_rounds
 from glassboost.training.rows import TrainingRows
 from glassboost.training.store import TreeStore
 from glassboost.training.timeline import Timeline
@@ -256,7 +256,8 @@ class Run(Iterator["Run"]):
         features, cutoff = (start.features + setup.features, start.cutoff) if start else (setup.features, 0.5)
         record = TrainingRecord(self.settings, history, setup.provenance, setup.profile)
         whole = Model(setup.task, setup.schema, features, setup.base, forest, record, cutoff, n_jobs=n_jobs)
-        return whole.up_to(rounds if rounds is not None else history.best_round if self._patience else done)
+        by_default = history.best_round if self._patience else done
+        return whole.up_to(by_default if rounds is None else rounds)
 
     def settings_at(self, round: int) -> Settings:
         """Return the settings that trained a round. A fork's earlier rounds had its parent's settings.
@@ -332,7 +333,7 @@ class Run(Iterator["Run"]):
 
     @property
     def schedule(self) -> list[tuple[int, Settings]]:
-        """The parameter schedule: each round after which the requested settings changed, and those."""
+        """The parameter schedule, as pairs of a round and the requested settings that hold after it."""
         if self._timeline is None:
             return [(self.setup.first_forest.rounds, self.settings)]
         return [next(same) for _, same in groupby(self._timeline.schedule, key=lambda entry: entry[1])]
@@ -545,27 +546,21 @@ def _with_chosen_rounds(
         return settings, dataset
     rounds = settings.n_estimators
     if kept < rounds:
-        rounds, dataset = choose_rounds(
-            dataset, settings, start, progress, partial(_inner_run, schedule, progress)
-        )
+        make_run = partial(_inner_run, schedule, progress)
+        rounds, dataset = choose_rounds(dataset, settings, start, progress, make_run)
         rounds = max(rounds, kept + 1)
-    return replace(settings, n_estimators=rounds, early_stopping_rounds=None), dataset
+    return with_fixed_rounds(settings, rounds), dataset
 
 
 def _inner_run(
     schedule: list[tuple[int, Settings]], progress: Progress | None, split: Dataset, settings: Settings
 ) -> Run:
     """Return a run on an inner split that has followed the schedule, and goes on with `settings`."""
-    shared: dict[str, Any] = {
-        name: getattr(settings, name) for name in ("early_stopping_rounds", "eval_metric", "n_jobs")
-    }
+    shared = {name: vars(settings)[name] for name in ("early_stopping_rounds", "eval_metric", "n_jobs")}
     earlier = [replace(each, n_estimators=end, **shared) for (_, each), (end, _) in pairwise(schedule)]
     first, *later = *earlier, settings
     run = Run(split, first, interactive=False)
     for following in later:
-        while not run.finished:
-            run.advance(STEP_SECONDS)
-            if progress:
-                progress(run)
+        run_to_end(run, progress)
         run = run.fork(run.rounds, **vars(following))
     return run

@@ -14,7 +14,7 @@ from glassboost.errors import DataError, SettingError
 from glassboost.model.model import Model
 from glassboost.training.defaults import choose_settings_and_task
 from glassboost.training.memory_needs import ADVICE
-from glassboost.training.rounds import STEP_SECONDS
+from glassboost.training.rounds import run_to_end
 from glassboost.training.run import Progress, Run
 
 
@@ -57,11 +57,8 @@ def train(
 
 
 def finish(run: Run, progress: Progress | None) -> Model:
-    """Train a run to its end, calling `progress` about ten times a second, and return its model."""
-    while not run.finished:
-        run.advance(STEP_SECONDS)
-        if progress:
-            progress(run)
+    """Train a run to its end, free its working memory, and return its model."""
+    run_to_end(run, progress)
     run.close()
     model = run.model()
     return replace(model, forest=model.forest.compact())

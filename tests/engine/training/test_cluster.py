@@ -410,7 +410,6 @@ def test_training_frees_the_workers(client, mixed_table):
 
 @pytest.fixture
 def round_by_round(client, monkeypatch):
-    monkeypatch.setattr("glassboost.training.train.STEP_SECONDS", 0)
     monkeypatch.setattr("glassboost.training.rounds.STEP_SECONDS", 0)
     client.wait_for_workers(3, timeout=60)
 

@@ -108,24 +108,17 @@ class Partitions:
             return []
         subset = self._all.take(np.flatnonzero(uniform_draws(self._all.rows, 0, "sample") < fraction))
         rng = np.random.default_rng()
-        return [
-            {
-                key: values.iloc[rng.permutation(len(subset))].reset_index(drop=True)
-                for key, values in _columns(subset).items()
-            }
-        ]
+        shuffled = {key: each.iloc[rng.permutation(len(subset))] for key, each in _columns(subset).items()}
+        return [{key: values.reset_index(drop=True) for key, values in shuffled.items()}]
 
     def distinct_values(self, as_text: dict[Key, bool]) -> list[dict[Key, pd.Series]]:
         """Return these columns' distinct values; for text, the count of each label, with NaN for missing."""
         if self._all is None:
             return []
-        columns = _columns(self._all, as_text)
-        return [
-            {
-                key: _label_counts(values) if as_text[key] else values.drop_duplicates().head(MOST_VALUES)
-                for key, values in columns.items()
-            }
-        ]
+        found = {}
+        for key, values in _columns(self._all, as_text).items():
+            found[key] = _label_counts(values) if as_text[key] else values.drop_duplicates().head(MOST_VALUES)
+        return [found]
 
     def check(self, task: Task) -> list[Any]:
         """Raise a DataError that names the row, if any target does not suit the task."""

@@ -84,9 +84,8 @@ class ClusterTable:
         validation_rows = sum(each for each in answer if isinstance(each, int))
         if not totals or (rule and not validation_rows):
             return None
-        values, weights = (
-            np.concatenate([getattr(each, name) for each in totals]) for name in ("values", "weights")
-        )
+        values = np.concatenate([each.values for each in totals])
+        weights = np.concatenate([each.weights for each in totals])
         if rule and task.classes is not None and not rule.kept_classes:
             lacking = np.flatnonzero(np.bincount(values.astype(np.intp), weights) == 0)
             if len(lacking):  # a class that a run never trains on says nothing about its rounds

@@ -28,7 +28,7 @@ from glassboost.training.cluster.summary import Summary
 from glassboost.training.cluster.worker_state import WorkerSetup
 from glassboost.training.cluster.workers import Workers
 from glassboost.training.defaults import FIXED_ROUNDS, choose_settings_and_task, implied_loss
-from glassboost.training.rounds import best_rounds, validation_fraction
+from glassboost.training.rounds import best_rounds, validation_fraction, with_fixed_rounds
 from glassboost.training.run import Progress, Run
 from glassboost.training.train import chosen_roles, finish
 
@@ -98,7 +98,8 @@ class _Training:
         if settings.early_stopping_rounds and not self._has_validation:
             if not start:
                 return self._choose_and_train(table, settings)
-            settings = _fixed(settings, min(settings.n_estimators, FIXED_ROUNDS))  # it has seen every row
+            # `start` may have seen any row that could be held out.
+            settings = with_fixed_rounds(settings, min(settings.n_estimators, FIXED_ROUNDS))
         return self._train(table, table.start, settings)
 
     def resume(self, model: Model) -> Model:
@@ -147,7 +148,7 @@ class _Training:
             self._run = self._new_run(setup, replace(settings, early_stopping_rounds=None), resumes_until)
             self._patience, runs = settings.early_stopping_rounds, [self._run]
         rounds = best_rounds(runs, settings, ThreadPool(1), self._progress)
-        return self._train(table, None, _fixed(settings, rounds))
+        return self._train(table, None, with_fixed_rounds(settings, rounds))
 
     def _train(
         self, table: ClusterTable, start: Model | None, settings: Settings, resumes_until: int | None = None
@@ -177,11 +178,6 @@ class _Training:
         """Return what a model records of this training, with the number of recoveries so far."""
         record = replace(self._record, recoveries=self._workers.recoveries, unfinished=unfinished)
         return Provenance(cluster=record)
-
-
-def _fixed(settings: Settings, rounds: int) -> Settings:
-    """Return the settings with exactly this many rounds, and no early stopping."""
-    return replace(settings, n_estimators=rounds, early_stopping_rounds=None)
 
 
 def _checked(client: Any) -> Client:
