@@ -272,3 +272,22 @@ def test_every_chart_has_tooltips_and_data(user, page):
             seen.add(type(chart))
     assert len(seen) >= 12
     assert all(type(chart).table is not Chart.table for chart in user.window.findChildren(Chart))
+
+
+def test_durations_are_shown_typed_and_dragged_as_durations(user, write):
+    minutes = np.random.default_rng(0).integers(10, 200, 300)
+    written = [f"{each // 60}:{each % 60:02}:00" for each in minutes]
+    page = explain(user, write(pd.DataFrame({"time": written, "fare": minutes * 2.5})), "fare")
+    assert set(page.effects.dependence.table().time) <= set(written)
+    find(user, page, "#1")
+    chart, values = page.row.what_if, page.row.values
+    assert ">2:00:00<" in to_vector(chart, ".svg").decode()
+
+    edit(user, page, "time", "1:30:00")
+    assert values.values.steps[0].value == 5400 and values.editor is None
+    click_chart(user, chart, chart.point(10_800, 400))
+    assert values.values.steps[0].value == pytest.approx(10_800, abs=300)
+
+    rows = user.go_to("Data")
+    user.open_tab(rows.tabs, "Rows")
+    assert rows.rows.grid.words(0, 0) == f"0{written[0]}"

@@ -100,7 +100,7 @@ class SplitPanel(QWidget):
             choice.chosen.connect(partial(self._setup.assign, role))
         self.bar, self.method = _SubsetsBar(), Label(role="caption", wrap=True)
         self.same_entities = QCheckBox("Same entities will be scored")
-        tip = "The model will score these same customers, say, again, so a split may part their rows"
+        tip = "The model will score these same customers, say, again, so a split may separate their rows"
         describe(self.same_entities, "Same entities will be scored", tip)
         self.same_entities.clicked.connect(lambda is_on: self._setup.revise(same_entities=is_on))
         fields = [Field(choice.accessibleName(), choice) for choice in (self.subsets | self.roles).values()]

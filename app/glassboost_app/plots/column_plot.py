@@ -26,9 +26,14 @@ _STEPS = {
 }
 
 
+def is_plain_number(column: "Column") -> bool:
+    """Return whether the column holds numbers other than durations, which alone among them have a span."""
+    return column.kind == "number" and not column.span
+
+
 def decoded_values(column: "Column", values: np.ndarray) -> pd.Series:
-    """Convert a column's encoded values for a table: numbers in full, dates and categories as text."""
-    if column.kind == "number":
+    """Convert a column's encoded values for a table: plain numbers in full, and all else as text."""
+    if is_plain_number(column):
         return pd.Series(values)
     return pd.Series([None if value != value else column.format(value) for value in values], dtype="str")
 
@@ -124,9 +129,15 @@ class ColumnPlot(Plot):
                 self._label(painter, x, words, 120)
 
     def _ticks(self) -> list[tuple[float, str]]:
+        """Return (encoded value, label) pairs at round dates, durations or numbers."""
         low, high = self._ends
         if self.column.kind == "date":
             return _date_ticks(low, high, int(self._room // 74))
+        if not is_plain_number(self.column):
+            unit = max((seconds for seconds in (60, 3600) if seconds <= high - low), default=1)
+            self.x_axis.smallest_step = self._is_whole / unit
+            ticks = self.x_axis.ticks((low / unit, high / unit), self._room * 0.7)
+            return [(value * unit, self.column.format(value * unit)) for value, _ in ticks]
         self.x_axis.smallest_step = float(self._is_whole)
         ticks = self.x_axis.ticks(self._ends, self._room * 0.85)
         is_year = self._is_whole and low > 1500 and high < 2200

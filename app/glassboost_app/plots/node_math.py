@@ -216,7 +216,7 @@ def _split_blocks(inspection: "Inspection") -> list[Block]:
         rows = text.count(inspection.validation_rows, "validation row")
         training = f"Training gain{before}", chosen.node_gain + (cost or 0), "train"
         validation = f"On {rows}, scaled", validation_gain, "validation" if validation_gain >= 0 else "danger"
-        remark = ": a sign that it fits noise" * (validation_gain < 0)
+        remark = ": probably fits noise" * (validation_gain < 0)
         blocks.append(Bars(training, validation, remark=remark))
     return blocks
 
@@ -280,5 +280,5 @@ def _rejected_split_blocks(inspection: "Inspection", rejected: "SplitOption") ->
         f"{text.count(side.rows, 'row')} (H\u00a0=\u00a0{_number(side.H)})"
         for side in (rejected.left, rejected.right)
     )
-    words = f"The best rejected split, {rejected.rule}, would part it into {yes} and {no}."
+    words = f"The best rejected split, {rejected.rule}, would split it into {yes} and {no}."
     return [TextBlock(words), Equations(line)]

@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor, QPainter, QPen
 
 from glassboost_app import text
 from glassboost_app.plots.chart import LegendItem, Switch
-from glassboost_app.plots.column_plot import ColumnPlot, decoded_values
+from glassboost_app.plots.column_plot import ColumnPlot, decoded_values, is_plain_number
 from glassboost_app.plots.marks import paint_ring, paint_strokes
 from glassboost_app.theme import theme
 
@@ -155,7 +155,7 @@ class WhatIfChart(_PredictionCurveChart):
     def pick(self, position: QPointF) -> None:
         value = float(self.curves.grid[self._place_at(position)])
         if not np.array_equal(value, self._value, equal_nan=True):
-            is_number = self.column.kind == "number" or value != value
+            is_number = is_plain_number(self.column) or value != value
             self.value_picked.emit(value if is_number else self.column.format(value))
 
     def tip(self, position: QPointF) -> Sequence[str]:

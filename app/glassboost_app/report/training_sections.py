@@ -84,7 +84,7 @@ def split(subject: ReportSubject) -> Iterator[Html]:
     if entities := provenance.entities:
         shown = f"{entities.number:,} entities, known by {listed(entities.columns, 3)}"
         yield tag("p", f"The rows of each of {shown}, stayed on one side, so the scores hold for new ones.")
-    yield table(["Part", "Rows", "From", "Scored here"], lines, (1,))
+    yield table(["Subset", "Rows", "From", "Scored here"], lines, (1,))
     if "test" not in provenance.subsets:
         yield note("No test rows were set aside, so no score here is from an untouched test.", True)
 

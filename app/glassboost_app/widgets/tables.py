@@ -172,6 +172,8 @@ def format_cell(value: Any) -> str:
         return ""
     if isinstance(value, pd.Timestamp):
         return str(value).removesuffix(" 00:00:00")
+    if isinstance(value, pd.Timedelta):
+        return str(value).removeprefix("0 days ")
     return (
         str(value).removesuffix(".0") if isinstance(value, float | np.floating) else str(value)[:LONGEST_CELL]
     )

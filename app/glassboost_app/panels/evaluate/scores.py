@@ -48,7 +48,7 @@ class _Scores(Grid):
         if column == NAME:
             return paint.write(painter, area.adjusted(0, 0, 16, 0), words, "text", 12)
         if column == BASELINE:
-            return paint.write(painter, area.adjusted(-8, 0, 0, 0), words, "muted", 12, paint.RIGHT)
+            return paint.write(painter, area.adjusted(-16, 0, 0, 0), words, "muted", 12, paint.RIGHT)
         area, interval = area.adjusted(-24, 0, 0, 0), text.interval(score.low, score.high)
         paint.write(
             painter, area.translated(0, -6 * bool(interval)), words, "text", 13, paint.RIGHT, bold=True

@@ -53,6 +53,15 @@ class _Values(Grid):
         paint.write(painter, area.translated(0, 0.5), step.shown, color, 12, bold=is_edited)
 
 
+class _ValueBox(QLineEdit):
+    """The editor of a typed value. It keeps Return from the table, which would open the editor again."""
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        super().keyPressEvent(event)
+        if event.key() == Qt.Key.Key_Return:
+            event.accept()
+
+
 class ValuesTable(GridView):
     """Lists the picked row's values, each of which can be edited in place.
 
@@ -121,7 +130,7 @@ class ValuesTable(GridView):
             editor.offer([*((name, name) for name in sorted(column.categories)), ("", "missing")], shown)
             editor.chosen.connect(finish)
         else:
-            editor = box = QLineEdit(shown, placeholderText="missing")
+            editor = box = _ValueBox(shown, placeholderText="missing")
             box.setAccessibleName(column.name)
             if column.categories:
                 box.setCompleter(completer := QCompleter(list(column.categories[:5000]), box))

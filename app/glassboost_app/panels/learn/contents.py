@@ -105,9 +105,7 @@ class CourseContents(QWidget):
     def show_own(self, paths: Sequence[Path]) -> None:
         """List the lesson files that the user has opened."""
         empty(self._own)
-        self.opener = _card(
-            "Open a lesson file…", "Start one with “Save a copy” in any lesson", self._ask, 58
-        )
+        self.opener = _card("Open a lesson file…", "Start one with “Save a copy”", self._ask, 58)
         self.own = [_card(path.name, str(path.parent), partial(self._open_file, path), 58) for path in paths]
         for place, card in enumerate(
             [self.opener, *self.own, *(QWidget() for _ in range(ACROSS - 1 - len(paths)))]
