@@ -70,9 +70,10 @@ class FindingsPanel(QFrame):
     def refresh(self) -> None:
         setup = self._project.setup
         findings = setup.summary.findings if setup.summary else []
-        if (findings, self._limit, setup.summary is None, setup.describing.problem) == self._shown:
+        wanted = findings, self._limit, setup.summary is None, setup.describing.problem
+        if wanted == self._shown:
             return
-        self._shown = (findings, self._limit, setup.summary is None, setup.describing.problem)
+        self._shown = wanted
         self.tally.setText(_tally(findings))
         empty(self._list)
         for finding in findings[: self._limit]:

@@ -16,8 +16,6 @@ _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 class Html(str):
     """A string of markup that is safe to insert as it is. Only this module makes one."""
 
-    pass
-
 
 def joined(parts: Iterable[Any]) -> Html:
     """Concatenate the parts, escaping those that are not `Html`."""

@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, Signal
 
 import glassboost as gb
 from glassboost.project import Plan, Source
-from glassboost_app.jobs import Job, Jobs
+from glassboost_app.jobs import Job, Jobs, JobSlot
 from glassboost_app.state.engine import Engine
 from glassboost_app.state.runs import Runs
 from glassboost_app.state.setup import Setup
@@ -44,7 +44,7 @@ class Opener(QObject):
     def __init__(self, jobs: Jobs, engine: Engine, setup: Setup, runs: Runs, parent: QObject) -> None:
         super().__init__(parent)
         self._jobs, self._engine, self._setup, self._runs = jobs, engine, setup, runs
-        self._job: Job | None = None
+        self._slot = JobSlot(jobs)
         self._coming: Source | None = None  # the open table's, while a reading revises its plan
         self._then: Callable[[], object] | None = None
 
@@ -94,32 +94,28 @@ class Opener(QObject):
             action()
 
     def cancel(self) -> None:
-        self._jobs.cancel(self._job)
+        self._slot.cancel()
 
     @property
     def _is_revising(self) -> bool:
-        return bool(self._coming and self._job and not self._job.cancelled)
+        return self._coming is not None and self._slot.is_busy
 
     def _start(self, name: str, work: Callable[..., Any], done: Any, failed: Any) -> None:
+        """Run `work(progress)` in a job, in place of any reading that is under way."""
+
         def steps() -> Generator[None, None, Any]:
             yield from self._engine.until_imported()
             return work(partial(self._jobs.advance, job))
 
         def finish(result: Any) -> None:
-            self._coming = None
             done(result)
             if self._then:
                 self._then()
 
-        def fail(problem: str) -> None:
-            self._coming = None
-            failed(problem)
-
-        self.cancel()
         self.began.emit()
         self._then = None
-        self._job = job = Job(steps, finish, failed=fail, activity=f"Reading {name}", optional=True)
-        self._jobs.start(job)
+        job = Job(steps, finish, failed=failed, activity=f"Reading {name}", optional=True)
+        self._slot.start(job)
 
     def _earlier_setups(self) -> dict[Plan, TypedSettings]:
         """Return the open plan and then those of the runs, the newest first, each with its settings."""
@@ -169,11 +165,12 @@ class Opener(QObject):
         """Report a failed reading, and offer the reading options if the file can be previewed."""
         from glassboost.data import peek
 
+        self._coming = None  # the job below is no reading
         self.failed.emit(problem)
         if request.previewed or not request.again:
             work = partial(peek, request.source.origin, request.source.options)
             offer = Job(work, lambda _: self.needs_options.emit(request, problem), failed=lambda _: None)
-            self._job = self._jobs.start(offer)
+            self._slot.start(offer)
 
 
 def _what_was_kept(like: Plan, plan: Plan, dropped: list[str]) -> str:

@@ -129,22 +129,22 @@ def _loss(inputs: ViewInputs) -> Fill:
     return _named(inputs, methodcaller("show_losses", train, fresh, inputs.round, trial.best_round, caption))
 
 
-def _losses(part: int, inputs: ViewInputs) -> Fill:
-    """Prepare every model's loss curve on the training rows (`part` 0) or on fresh rows (1)."""
+def _losses(on_fresh_rows: bool, inputs: ViewInputs) -> Fill:
+    """Prepare every model's loss curve on the training rows or on fresh rows."""
     curves = [
         RunCurve(
             name or "model",
             inputs.colors[name],
-            each.curves[part],
-            each.best_round if part else None,
+            each.curves[on_fresh_rows],
+            each.best_round if on_fresh_rows else None,
             None,
             True,
         )
         for name, each in inputs.trials.items()
     ]
     labels = " or ".join(dict.fromkeys(map(_loss_name, inputs.trials.values())))
-    caption = f"{labels} by round" + " · ○ best" * part
-    title = ("Training loss", "Loss on fresh rows")[part]
+    caption = f"{labels} by round" + " · ○ best" * on_fresh_rows
+    title = "Loss on fresh rows" if on_fresh_rows else "Training loss"
     return methodcaller("show_named", title, caption, curves, inputs.wanted_round)
 
 
@@ -222,8 +222,8 @@ CHARTS: dict[str, tuple[Callable[[], Chart], Callable[[ViewInputs], Fill]]] = {
     "parabola": (ScatterChart, _drawn(drawings.parabola)),
     "pull": (ScatterChart, _drawn(drawings.pull)),
     "loss": (LossChart, _loss),
-    "train_loss": (CurvesChart, partial(_losses, 0)),
-    "fresh_loss": (CurvesChart, partial(_losses, 1)),
+    "train_loss": (CurvesChart, partial(_losses, False)),
+    "fresh_loss": (CurvesChart, partial(_losses, True)),
     "refits": (ScatterChart, _drawn(drawings.refits)),
     "bias_variance": (CloseCurvesChart, _bias_variance),
     "bars": (BarsChart, _bars),

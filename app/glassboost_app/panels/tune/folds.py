@@ -45,7 +45,7 @@ class FoldsView(ExperimentView):
             folds, loss = text.count(len(result.sizes), "fold"), reported_in_training("loss", result.settings)
             caption = f"{loss.label} by round: the mean of {folds}"
             caption += ", in a band of one standard deviation"
-            bands = {part: loss.value(result.band(f"{part}_loss")) for part in ("train", "validation")}
+            bands = {name: loss.value(result.band(f"{name}_loss")) for name in ("train", "validation")}
             best = result.rounds if result.settings.early_stopping_rounds else None
             self.chart.show_bands(bands, result.rounds, best, caption)
         else:
