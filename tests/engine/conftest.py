@@ -88,7 +88,7 @@ def _goes_left(node, row):
         return value in rule.categories
     if isinstance(value, pd.Timestamp):
         value = {"month": value.month, "weekday": value.weekday(), "hour": value.hour}.get(
-            rule.view.kind, value.timestamp()
+            rule.feature.kind, value.timestamp()
         )
     return value <= node.threshold
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import glassboost as gb
+from glassboost.losses import Targets
 from glassboost.settings import PRESETS, SETTINGS
 
 ROOT = Path(__file__).parents[2]
@@ -47,6 +48,21 @@ def test_the_library_guide_runs(tmp_path, monkeypatch):
         exec(example, names)
     assert names["run"].model().score(names["data"].test)["auc"] > 0.7
     assert names["model"].rounds == 20
+
+
+def test_the_contributors_examples_work(monkeypatch):
+    names = {}
+    monkeypatch.setattr("glassboost.features.base.KINDS", {})
+    for example in re.findall(
+        r"(?s)```python\n(.*?)```", (ROOT / "docs" / "contributing.md").read_text("utf-8")
+    ):
+        exec(example, names)
+    loss, targets, raw = names["SquashedError"](), Targets(np.array([0.25, 1.0])), np.zeros((1, 2))
+    evaluate, derivatives = loss.evaluator(targets, None), np.zeros((1, 2, 2))
+    assert evaluate(raw, derivatives) == (0.25**2 + 0.5**2) / 4
+    assert derivatives[0].tolist() == [[0.0625, 0.0625], [-0.125, 0.0625]]
+    assert names["entry"].compute(loss, targets, raw) == (1 + 0.5) / 2
+    assert names["Ratio"]((0, 1)).values([np.array([6.0]), np.array([4.0])]).tolist() == [1.5]
 
 
 def table_rows(page, heading):

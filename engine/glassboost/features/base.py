@@ -1,7 +1,7 @@
 """The base class of all features, and the registry of their kinds."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -22,7 +22,6 @@ class Feature:
     """
 
     columns: tuple[int, ...]  # the positions in the schema of the columns that it reads
-    table: Any = field(default=None, kw_only=True)  # temporary
 
     kind: ClassVar[str]  # the name of its kind in a model file, such as "value" or "month"
     reads: ClassVar[tuple[tuple[str, ...], ...]]  # for each of `columns`, the kinds of column that it may be

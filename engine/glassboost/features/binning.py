@@ -9,7 +9,7 @@ from glassboost.errors import SettingError
 from glassboost.features.base import Feature
 from glassboost.features.bundles import Digit, find_bundles, member_values, values_of
 from glassboost.features.edges import learn_edges
-from glassboost.features.inputs import Edges, Numbers
+from glassboost.features.inputs import Edges, FeatureValues
 from glassboost.kernels.binning import Binning, bin_entries, bin_rows
 from glassboost.kernels.memory import aligned
 from glassboost.kernels.records import MOST_BINS
@@ -44,7 +44,7 @@ class BinnedRows:
     def __init__(
         self,
         features: Sequence[Feature],
-        numbers: Numbers,
+        numbers: FeatureValues,
         bins: int | None,
         bundle: bool,
         pool: ThreadPool,
@@ -99,7 +99,7 @@ class BinnedRows:
             bin_count=self.groups["bins_with_bundles"].sum(),
         )
 
-    def routing_table(self, numbers: Numbers) -> BinnedTable:
+    def routing_table(self, numbers: FeatureValues) -> BinnedTable:
         """Bin any rows by the training rows' edges, into a table that can be sent through trees.
 
         The table lacks what is needed only to build histograms.
@@ -121,7 +121,7 @@ class BinnedRows:
             self._list_bins(table, numbers)
         return table
 
-    def _list_bins(self, table: BinnedTable, numbers: Numbers) -> None:
+    def _list_bins(self, table: BinnedTable, numbers: FeatureValues) -> None:
         """Fill a SPARSE table's `entries` and `row_starts`."""
         from scipy.sparse import csr_array
 
@@ -131,7 +131,7 @@ class BinnedRows:
             )
         else:
             source = numbers.matrix[:, numbers.columns]
-        selected = Numbers((), source, numbers.rows, np.arange(len(self.features)))
+        selected = FeatureValues((), source, numbers.rows, np.arange(len(self.features)))
         matrix = selected.matrix
         job = Binning(inputs=selected.inputs(self.edges), bin_indices=np.empty(matrix.nnz, np.uint8))
         self._pool.run(bin_entries, job, -(-numbers.rows // BLOCK))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from glassboost.features.base import Feature, ranges
-from glassboost.features.inputs import Edges, Numbers
+from glassboost.features.inputs import Edges, FeatureValues
 from glassboost.kernels.binning import EdgeSearch, Sampling, find_edges, sample_rows
 from glassboost.kernels.routing import BLOCK
 from glassboost.kernels.thread_pool import ThreadPool
@@ -14,7 +14,7 @@ ROWS_A_BIN = 128  # in the sample that places the edges
 _SAMPLE_VALUES = 2**21  # sorted at once, which bounds the memory for wide tables
 
 
-def learn_edges(features: Sequence[Feature], numbers: Numbers, bins: int, pool: ThreadPool) -> Edges:
+def learn_edges(features: Sequence[Feature], numbers: FeatureValues, bins: int, pool: ThreadPool) -> Edges:
     """Return the bin edges of each feature.
 
     A set feature gets a bin for each category. Any other gets a bin for each distinct value if `bins` allows,
@@ -55,7 +55,7 @@ def learn_edges(features: Sequence[Feature], numbers: Numbers, bins: int, pool: 
     return Edges(np.concatenate([np.empty(0), *ordered]), np.array([len(each) for each in ordered], np.int64))
 
 
-def _search_sparse(numbers: Numbers, bins: int, pool: ThreadPool) -> Edges:
+def _search_sparse(numbers: FeatureValues, bins: int, pool: ThreadPool) -> Edges:
     """Return the edges of a sparse matrix's features, without making its zeros dense."""
     by_column = numbers.matrix.tocsc()[:, numbers.columns]
     stored = np.diff(by_column.indptr).astype(np.int64)

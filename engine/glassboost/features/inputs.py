@@ -40,7 +40,7 @@ class Edges:
         return {"layouts": layouts, "edges": padded, "feature_count": len(layouts)}
 
 
-class Numbers:
+class FeatureValues:
     """The values of some features in some rows, left where they lie in memory if that is possible.
 
     `encoded` is a list of columns, a 2-D array or a sparse matrix. The features must be in the order of their

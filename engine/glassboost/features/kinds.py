@@ -8,8 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from glassboost.data.column import Column
-from glassboost.features.base import KINDS
-from glassboost.features.base import Feature as Base
+from glassboost.features.base import KINDS, Feature
 from glassboost.kernels.records import MOST_IN_SET
 
 _DAY = 86_400  # seconds
@@ -17,7 +16,7 @@ _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct",
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 
 
-class Value(Base):
+class Value(Feature):
     """A number as it is, or a date as its seconds since 1970."""
 
     kind, reads = "value", (("number", "date"),)
@@ -39,7 +38,7 @@ class Value(Base):
         return sources[0].kind
 
 
-class CategoryFeature(Base):
+class CategoryFeature(Feature):
     """A feature of one categorical column, whose rules list categories and whose exports look them up.
 
     The lookups have an entry for each category, then one for missing values, then one for unseen categories.
@@ -117,7 +116,7 @@ class CategorySet(CategoryFeature):
 class TargetStatistic(CategoryFeature):
     """A number for each category that sums up its training rows' targets; see `training.statistics`."""
 
-    table: np.ndarray = field()  # for each category, then for missing values, then for unseen categories
+    table: np.ndarray  # for each category, then for missing values, then for unseen categories
     kind = "table"
 
     def read(self, *values: np.ndarray) -> np.ndarray:
@@ -156,7 +155,7 @@ class TargetStatistic(CategoryFeature):
         return self.table.tolist()
 
 
-class CalendarPart(Base):
+class CalendarPart(Feature):
     """A part of a date that comes round again, such as its month.
 
     Its SQL is only arithmetic on floats, since SQLite and DuckDB share no date functions and divide whole
@@ -238,7 +237,7 @@ def _remainder(value: str, divisor: int) -> str:
     return f"({value} - {divisor} * floor({value} / {divisor}))"
 
 
-def load_features(saved: list[Any], learned: np.ndarray, schema: Sequence[Column]) -> tuple[Base, ...]:
+def load_features(saved: list[Any], learned: np.ndarray, schema: Sequence[Column]) -> tuple[Feature, ...]:
     """Return the features of a model file, or raise a ValueError if one does not suit the schema's columns.
 
     `saved` has each feature's `to_saved`, and `learned` has their learned numbers end to end.
@@ -258,12 +257,3 @@ def load_features(saved: list[Any], learned: np.ndarray, schema: Sequence[Column
         features.append(kind.from_saved(columns, parameter, learned, sources))
         learned = learned[len(features[-1].learned) :]
     return tuple(features)
-
-
-def _by_kind(column: int, kind: Any = "value", levels: int = 0, table: Any = None) -> Base:
-    """Return a feature of one column, for the callers that still name its kind."""
-    extra: list[Any] = [levels] if levels else [] if table is None else [table]
-    return KINDS.get(kind, kind)((column,), *extra)
-
-
-Feature: Any = _by_kind

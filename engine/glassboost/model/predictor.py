@@ -9,7 +9,7 @@ import numpy as np
 
 from glassboost import memory
 from glassboost.features.base import Feature, ranges
-from glassboost.features.inputs import Edges, Numbers, are_plain
+from glassboost.features.inputs import Edges, FeatureValues, are_plain
 from glassboost.kernels import shapley
 from glassboost.kernels.compiler import Kernel
 from glassboost.kernels.memory import aligned
@@ -86,7 +86,7 @@ class Predictor:
         )
 
     def _make_job(
-        self, numbers: Numbers, first: int, stop: int, out: np.ndarray, task_rows: int, workers: int
+        self, numbers: FeatureValues, first: int, stop: int, out: np.ndarray, task_rows: int, workers: int
     ) -> PredictionJob:
         """Return the kernel's arguments for the rounds from `first` up to `stop`."""
         stride = -(-task_rows // BLOCK) * BLOCK + 64
@@ -110,7 +110,7 @@ class Predictor:
     def predict(self, encoded: Any, rows: int, base: np.ndarray, rounds: int, own: Any = None) -> np.ndarray:
         """Return the raw scores after `rounds` rounds, as (outputs, rows).
 
-        `own` gives some features' values outright; see `Numbers`.
+        `own` gives some features' values outright; see `FeatureValues`.
         """
         if rows == 1 and type(encoded) is np.ndarray and self._plain_columns is not None:
             return self._predict_row(encoded.take(self._plain_columns), base, rounds)
@@ -137,7 +137,7 @@ class Predictor:
         ready = getattr(self._local, "ready", None)
         if ready is None or ready[0] != rounds:
             inputs, raw = np.empty((1, len(self._features))), np.empty(len(base))
-            numbers = Numbers(self._features, inputs, 1, np.arange(len(self._features)))
+            numbers = FeatureValues(self._features, inputs, 1, np.arange(len(self._features)))
             job = self._make_job(numbers, 0, rounds, raw[:, None], 1, 1)
             ready = self._local.ready = rounds, inputs, raw, job, raw[:, None]
         _, inputs, raw, job, result = ready
@@ -157,7 +157,7 @@ class Predictor:
     def _add(self, trees: Trees, encoded: Any, rounds: int, out: np.ndarray, own: Any = None) -> None:
         """Add the values of the first `rounds` rounds' trees to `out`, whose last axis is the rows."""
         rows = out.shape[-1]
-        numbers = Numbers(self._features, encoded, rows, self._plain_columns, own)
+        numbers = FeatureValues(self._features, encoded, rows, self._plain_columns, own)
         workers = self._workers(rows * (rounds + 8))
         blocks = min(_BYTES_A_TASK // (len(self._features) + 8), rows // workers) // BLOCK
         task_rows = min(max(blocks, 1), 8) * BLOCK
@@ -187,7 +187,7 @@ class Predictor:
             )
             for _ in range(workers)
         ]
-        numbers = Numbers(self._features, encoded, rows, self._plain_columns)
+        numbers = FeatureValues(self._features, encoded, rows, self._plain_columns)
         places, weights = _quadrature(points)
         job = shapley.ShapJob(
             rows=self._make_job(numbers, first, stop, out, task_rows, workers),
@@ -205,7 +205,9 @@ class Predictor:
         return values
 
 
-def _run(kernel: Kernel, job: Any, numbers: Numbers, task_rows: int, workers: int, is_long: bool) -> None:
+def _run(
+    kernel: Kernel, job: Any, numbers: FeatureValues, task_rows: int, workers: int, is_long: bool
+) -> None:
     """Run the kernel on all the rows, `task_rows` to a task. Ctrl-C can stop it if `is_long`."""
     pool, tasks = ThreadPool(workers), -(-numbers.rows // task_rows)
     if is_long:

@@ -126,7 +126,7 @@ class Bundles(NamedTuple):
 def bundles(trial: Trial) -> Bundles:
     """Return how the engine has packed the training rows for its histograms."""
     data = trial.run.data
-    table, rows = data.binned.table, len(data.part)
+    table, rows = data.binned.table, len(data.train)
     names = np.array([data.schema.names[feature.column] for feature in data.features])
     byte_values = np.take_along_axis(table.byte_values, table.bin_indices[:, :rows].astype(np.intp), axis=1)
     members = [table.byte_of == byte for byte in np.unique(table.byte_of)]

@@ -14,7 +14,7 @@ import numpy as np
 from glassboost.data.profile import Profile
 from glassboost.data.provenance import Provenance
 from glassboost.data.schema import Schema
-from glassboost.features.kinds import Feature
+from glassboost.features.base import Feature
 from glassboost.model.forest import Forest
 from glassboost.model.model import Model
 from glassboost.model.task import Task

@@ -168,6 +168,6 @@ class BoosterState:
         `results` are the fields of the Walk to fill: `leaves`, or `raw` together with `values`.
         """
         loss_state = self.objectives[subset].loss_state
-        table = self.data.held_table if subset else self.data.binned.table
+        table = self.data.validation_table if subset else self.data.binned.table
         job = make_walk(table, loss_state, nodes=nodes, size=len(nodes), sets=sets, **results)
         self.data.pool.run(walk_shard, job, loss_state.shard_count)

@@ -19,9 +19,10 @@ from glassboost.data.profile import Profile
 from glassboost.data.schema import Schema
 from glassboost.data.values import is_sparse
 from glassboost.errors import DataError, SettingError
+from glassboost.features.base import Feature
 from glassboost.features.binning import BinnedRows
-from glassboost.features.inputs import Edges, Numbers
-from glassboost.features.kinds import CALENDAR, Feature
+from glassboost.features.inputs import Edges, FeatureValues
+from glassboost.features.kinds import CALENDAR, CategorySet, TargetStatistic, Value
 from glassboost.kernels.records import MOST_IN_SET
 from glassboost.kernels.thread_pool import ThreadPool, thread_count
 from glassboost.losses import Loss, Targets
@@ -79,7 +80,7 @@ class TrainingRows:
         self.setup = setup = rows.setup
         self.schema, self.features, self.start = setup.schema, setup.features, setup.start
         self.count = setup.train_rows  # on a cluster, of all the workers together
-        self.part, self.validation = rows.train, rows.validation
+        self.train, self.validation = rows.train, rows.validation
         self.targets, self.validation_targets = rows.targets, rows.validation_targets
         self.loss, self.pool, self._seed = _loss(setup.task, settings), rows.pool, settings.random_state
         self.start_raw = _start_scores(self.start, rows) if self.start else None
@@ -89,7 +90,7 @@ class TrainingRows:
         self.parallel_trees = threads if has_tree_for_each else 1
         self.binned = BinnedRows(
             self.features,
-            Numbers(self.features, rows.columns, count, own=rows.values),
+            FeatureValues(self.features, rows.columns, count, own=rows.values),
             None if settings.tree_method == "exact" else settings.max_bin,
             # Bundles follow the rows at hand, so with them no two workers' histograms would line up.
             settings.bundle_columns and is_whole_table,
@@ -97,10 +98,12 @@ class TrainingRows:
             threads // self.parallel_trees,
             rows.edges,
         )
-        self.held_table = None
+        self.validation_table = None
         if self.validation is not None:
             columns = self.schema.encode(self.validation.features)
-            self.held_table = self.binned.routing_table(Numbers(self.features, columns, len(self.validation)))
+            self.validation_table = self.binned.routing_table(
+                FeatureValues(self.features, columns, len(self.validation))
+            )
 
     def with_own_pool(self) -> "TrainingRows":
         """Return the same rows with a new thread pool, for work that may overlap with this run's."""
@@ -111,7 +114,7 @@ class TrainingRows:
     @cached_property
     def order(self) -> np.ndarray:
         """The order of the training rows for ordered statistics and ordered boosting."""
-        return _row_order(self.part, self._seed)
+        return _row_order(self.train, self._seed)
 
     @property
     def first_derivatives(self) -> Any:
@@ -188,7 +191,7 @@ def encode_rows(
 
     def statistics(index: int, codes: np.ndarray, levels: int) -> Iterator[tuple[Feature, np.ndarray]]:
         for values, table in ordered_statistics(codes, levels, *derivatives_and_order()):
-            yield Feature(index, "table", table=table), values
+            yield TargetStatistic((index,), table), values
 
     chosen = dict(choose_features(schema, columns, settings.categories, statistics, saved))
     known = {feature: values for feature, values in chosen.items() if values is not None}
@@ -207,8 +210,8 @@ def choose_features(
     stored = np.bincount(encoded.tocsr().indices, minlength=encoded.shape[1]) if is_sparse(encoded) else None
     for index, column in enumerate(schema.columns):
         if column.kind in ("number", "date") and (stored is None or stored[index]):
-            yield Feature(index), None
-        for feature in (Feature(index, kind) for kind in CALENDAR if column.kind == "date"):
+            yield Value((index,)), None
+        for feature in (kind((index,)) for kind in CALENDAR if column.kind == "date"):
             values = feature.read(encoded[index])
             if np.fmin.reduce(values) < np.fmax.reduce(values):
                 yield feature, values
@@ -218,12 +221,12 @@ def choose_features(
             own = [feature for feature in saved.features if feature.column == index]
             in_set, has_statistics = (
                 sum(feature.levels for feature in own),
-                any(v.kind == "table" for v in own),
+                any(isinstance(feature, TargetStatistic) for feature in own),
             )
         else:
             in_set, has_statistics = plan_categories(column, encoded[index], method)
         if in_set:
-            yield Feature(index, "set", in_set), None
+            yield CategorySet((index,), in_set), None
         if has_statistics:
             yield from statistics(index, encoded[index], len(column.categories))
 
@@ -239,13 +242,8 @@ def initial_objective(loss: Loss, targets: Targets, base: np.ndarray, pool: Thre
 
 def with_schema(model: Model, schema: Schema) -> Model:
     """Return a model that predicts the same under a schema that has more categories or columns in use."""
-    features = []
-    for feature in model.features:
-        if feature.table is not None:  # a new category takes the number of an unseen one
-            added = len(schema.columns[feature.column].categories) + 2 - len(feature.table)
-            feature = replace(feature, table=np.insert(feature.table, -2, np.full(added, feature.table[-1])))
-        features.append(feature)
-    return replace(model, schema=schema, features=tuple(features))
+    features = tuple(feature.extended(feature.sources(schema.columns)) for feature in model.features)
+    return replace(model, schema=schema, features=features)
 
 
 def _loss(task: Task, settings: Settings) -> Loss:
@@ -264,9 +262,9 @@ def _row_order(subset: Subset, seed: int) -> np.ndarray:
     return order if subset.time is None else order[np.argsort(subset.time[order], kind="stable")]
 
 
-def _is_alike(table: np.ndarray | None, other: Any) -> bool:
+def _is_alike(table: np.ndarray, other: np.ndarray) -> bool:
     """Return whether two tables are equal up to rounding, since a cluster adds rows in another order."""
-    return table is not None and np.allclose(table, other, rtol=0, atol=1e-6 * np.abs(other).max())
+    return table.shape == other.shape and np.allclose(table, other, rtol=0, atol=1e-6 * np.abs(other).max())
 
 
 def _start_scores(start: Model, rows: EncodedRows) -> np.ndarray:
@@ -277,8 +275,8 @@ def _start_scores(start: Model, rows: EncodedRows) -> np.ndarray:
     own = {
         theirs: values
         for theirs in start.features
-        for feature, values in (rows.values.items() if theirs.table is not None else ())
-        if feature.column == theirs.column and _is_alike(feature.table, theirs.table)
+        for feature, values in (rows.values.items() if isinstance(theirs, TargetStatistic) else ())
+        if feature.column == theirs.column and _is_alike(feature.learned, theirs.learned)
     }
     predictor = Predictor(start.forest, start.features, start.n_jobs)
     raw = predictor.predict(rows.columns, len(rows.train), start.base, start.rounds, own)

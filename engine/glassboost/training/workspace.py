@@ -73,7 +73,7 @@ def make_booster(
             data, settings, train, data.pool if data.parallel_trees == 1 else ThreadPool(1), leaves
         )
         walk.grower = grower
-        validation_walk = validation and make_walk(data.held_table, validation, values=values)
+        validation_walk = validation and make_walk(data.validation_table, validation, values=values)
         builders.append(TreeBuilder(grower=grower, train=walk, validation=validation_walk))
     return Booster(
         pool=data.pool,

@@ -181,6 +181,18 @@ def test_no_row_leaves_a_worker(mixed_table):
     assert len(pairs & set(zip(frame["size"], frame.y, strict=True))) < 12
 
 
+@pytest.mark.parametrize("metric", ["log_loss", "brier", "pinball"])
+def test_a_metric_that_is_a_mean_adds_up_over_the_workers(client, mixed_table, metric):
+    frame, validation = mixed_table(300), mixed_table(200, seed=1)
+    if metric != "pinball":
+        frame, validation = (each.assign(y=each.y > each.y.median()) for each in (frame, validation))
+    options = SETS | {"n_estimators": 3, "eval_metric": metric}
+    spread = placed(client, validation, [0.3])
+    ours = gb.train(placed(client, frame, [0.5]), "y", client=client, validation=spread, **options)
+    local = gb.train(frame, start=ours.up_to(0), validation=validation, **options)
+    assert_allclose(ours.history.validation_score, local.history.validation_score)
+
+
 @pytest.mark.parametrize("metric", ["loss", "rmse"])
 def test_early_stopping_stops_where_it_does_locally(client, mixed_table, metric):
     frame, validation = mixed_table(300), mixed_table(200, seed=1)
@@ -241,8 +253,7 @@ def test_statistics_are_the_local_ones_on_any_cluster(client, table_for, loss):
     ours, local = (gb.train(frame, "y", weight="w", client=each, **options) for each in (client, None))
     for feature, other in zip(ours.features, local.features, strict=True):
         assert (feature.column, feature.kind) == (other.column, other.kind)
-        if feature.table is not None:
-            assert_allclose(feature.table, other.table, atol=1e-9)
+        assert_allclose(feature.learned, other.learned, atol=1e-9)
     again = gb.train(placed(client, frame), start=ours.up_to(0), client=client, **options)
     assert_same_trees(ours, again)
 

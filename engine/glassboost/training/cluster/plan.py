@@ -12,9 +12,9 @@ from glassboost.data.entities import EntityWarning, describe_entities
 from glassboost.data.names import find_columns
 from glassboost.data.profile import Profile
 from glassboost.errors import SettingError
+from glassboost.features.base import Feature
 from glassboost.features.edges import learn_edges
-from glassboost.features.inputs import Edges, Numbers
-from glassboost.features.kinds import Feature
+from glassboost.features.inputs import Edges, FeatureValues
 from glassboost.kernels.records import MOST_IN_SET
 from glassboost.kernels.thread_pool import ThreadPool
 from glassboost.losses import Targets
@@ -122,9 +122,9 @@ class ClusterTable:
 
         features, edges, bins = [], [], min(settings.max_bin, MOST_IN_SET)
         for feature, values in choose_features(self._schema, self._encoded, settings.categories, statistics):
-            values = feature.read(self._encoded[feature.column]) if values is None else values
+            values = feature.values(self._encoded) if values is None else values
             features.append(feature)
-            numbers = Numbers([feature], [], len(values), own={feature: values})
+            numbers = FeatureValues([feature], [], len(values), own={feature: values})
             edges.append(learn_edges([feature], numbers, bins, ThreadPool(1)))
         joined = np.concatenate([np.empty(0), *(each.values for each in edges)])
         counts = np.array([len(each.values) for each in edges], np.int64)

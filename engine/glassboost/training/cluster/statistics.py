@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassboost.data.dataset import Subset
-from glassboost.features.kinds import Feature
+from glassboost.features.base import Feature
+from glassboost.features.kinds import TargetStatistic
 from glassboost.training.cluster.draws import SAMPLE_ROWS, uniform_draws
 from glassboost.training.statistics import ordered_statistics
 
@@ -44,7 +45,7 @@ class CategoryBlocks:
             blocks = (uniform_draws(subset.rows, self.seed, "order") * self.blocks).astype(np.intp)
         else:
             blocks = self.times.searchsorted(np.nan_to_num(subset.time, nan=-np.inf))
-        return blocks * self.codes + Feature(self.column, "table", table=np.arange(self.codes)).read(encoded)
+        return blocks * self.codes + TargetStatistic((self.column,), np.arange(self.codes)).read(encoded)
 
     def add_up(self, buckets: np.ndarray, derivatives: np.ndarray, scales: np.ndarray) -> np.ndarray:
         """Return each bucket's number of rows, and then each output's sums of gradients and of Hessians.
@@ -70,7 +71,7 @@ class CategoryBlocks:
         ):
             rising = np.argsort(values)
             picked = np.cumsum(counts[rising]).searchsorted(np.arange(size) * rows // size, "right")
-            yield Feature(self.column, "table", table=table), values, values[rising[picked]]
+            yield TargetStatistic((self.column,), table), values, values[rising[picked]]
 
 
 def scales_for(sizes: np.ndarray) -> np.ndarray:

@@ -6,8 +6,8 @@ import numpy as np
 
 from glassboost.data.dataset import Subset
 from glassboost.errors import SettingError
+from glassboost.features.base import Feature
 from glassboost.features.inputs import Edges
-from glassboost.features.kinds import Feature
 from glassboost.kernels import boosting
 from glassboost.kernels.grower_state import ROW_CHUNK
 from glassboost.kernels.memory import LINE, aligned
