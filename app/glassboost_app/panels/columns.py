@@ -25,12 +25,8 @@ class ColumnGrid(Grid):
     lines: tuple[ColumnState, ...] = ()
 
     def show_lines(self, lines: tuple[ColumnState, ...]) -> None:
-        if [line.name for line in lines] == [line.name for line in self.lines]:
-            self.lines = lines
-        else:
-            self.beginResetModel()
+        with self.resetting([line.name for line in lines] != [line.name for line in self.lines]):
             self.lines, self.rows = lines, len(lines)
-            self.endResetModel()
 
 
 class _Ticks(ColumnGrid):

@@ -66,10 +66,9 @@ class _RawRows(Grid):
         self._options = ReadOptions()
 
     def show_preview(self, preview: Preview, options: ReadOptions) -> None:
-        self.beginResetModel()
-        self._cells, self._options, self.rows = preview.rows, options, len(preview.rows)
-        self.headings = [str(place + 1) for place in range(max(map(len, preview.rows), default=0))]
-        self.endResetModel()
+        with self.resetting():
+            self._cells, self._options, self.rows = preview.rows, options, len(preview.rows)
+            self.headings = [str(place + 1) for place in range(max(map(len, preview.rows), default=0))]
 
     def words(self, row: int, column: int) -> str:
         return self._cells[row][column][:LONGEST_CELL] if column < len(self._cells[row]) else ""

@@ -60,17 +60,16 @@ class RunGrid(Grid):
         names = self.differing + same if runs else []
         headings = [*leading, *map(title_of, names)]
         is_new = (headings, list(runs)) != (self.headings, self.runs)
-        if is_new:
-            self.beginResetModel()
-        self.runs, self.selected, self.headings, self.rows = list(runs), selected, headings, len(runs)
-        self._settings = dict(enumerate(names, len(leading)))
-        self._compared = set(range(len(leading) - len(self.differences), len(leading) + len(self.differing)))
-        self._cells = [
-            [cells[row] for cells in leading.values()] + [_spell(run, name) for name in names]
-            for row, run in enumerate(runs)
-        ]
-        if is_new:
-            self.endResetModel()
+        with self.resetting(is_new):
+            self.runs, self.selected, self.headings, self.rows = list(runs), selected, headings, len(runs)
+            self._settings = dict(enumerate(names, len(leading)))
+            self._compared = set(
+                range(len(leading) - len(self.differences), len(leading) + len(self.differing))
+            )
+            self._cells = [
+                [cells[row] for cells in leading.values()] + [_spell(run, name) for name in names]
+                for row, run in enumerate(runs)
+            ]
         return is_new
 
     def words(self, row: int, column: int) -> str:

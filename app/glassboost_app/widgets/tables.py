@@ -1,5 +1,7 @@
 """Table models and a table view that stay fast at any number of rows."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
@@ -29,6 +31,15 @@ class Grid(QAbstractTableModel):
         super().__init__(parent)
         self.headings: list[str] = []
         self.rows = 0
+
+    @contextmanager
+    def resetting(self, is_needed: bool = True) -> Iterator[None]:
+        """Tell the views that the block replaces every cell. They then lose their selection and editor."""
+        if is_needed:
+            self.beginResetModel()
+        yield
+        if is_needed:
+            self.endResetModel()
 
     def rowCount(self, parent: Any = None) -> int:
         return self.rows
@@ -134,12 +145,11 @@ class FrameGrid(Grid):
         self._cell = lru_cache(4096)(lambda row, column: format_cell(self._array(column)[row]))
 
     def show_frame(self, frame: pd.DataFrame) -> None:
-        self.beginResetModel()
-        self.frame, self._order = frame, None
-        self.rows, self.headings = len(frame), list(map(str, frame.columns))
-        self._array.cache_clear()
-        self._cell.cache_clear()
-        self.endResetModel()
+        with self.resetting():
+            self.frame, self._order = frame, None
+            self.rows, self.headings = len(frame), list(map(str, frame.columns))
+            self._array.cache_clear()
+            self._cell.cache_clear()
 
     def reorder(self, order: np.ndarray | None) -> None:
         """Show the frame's rows in this order, or in their own for None.

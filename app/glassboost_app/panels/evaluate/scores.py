@@ -71,10 +71,7 @@ class ScoresTable(GridView):
 
     def show_scores(self, table: pd.DataFrame | None) -> None:
         scores = [] if table is None else list(table.itertuples())
-        if is_resized := len(scores) != self.scores.rows:
-            self.scores.beginResetModel()
-        self.scores.scores, self.scores.rows = scores, len(scores)
-        if is_resized:
-            self.scores.endResetModel()
+        with self.scores.resetting(len(scores) != self.scores.rows):
+            self.scores.scores, self.scores.rows = scores, len(scores)
         self.horizontalHeader().setVisible(bool(scores))
         self.viewport().update()

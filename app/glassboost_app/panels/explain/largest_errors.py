@@ -48,17 +48,16 @@ class LargestErrorsTable(GridView):
 
     def show_errors(self, table: pd.DataFrame, has_classes: bool) -> None:
         spell_error = text.percent if has_classes else text.number
-        self.errors.beginResetModel()
-        self.errors.cells = [
-            [
-                f"{row + 1:,}",
-                *(spell_target(each, has_classes) for each in (actual, predicted)),
-                spell_error(error),
+        with self.errors.resetting():
+            self.errors.cells = [
+                [
+                    f"{row + 1:,}",
+                    *(spell_target(each, has_classes) for each in (actual, predicted)),
+                    spell_error(error),
+                ]
+                for row, actual, predicted, error in table.itertuples(index=False)
             ]
-            for row, actual, predicted, error in table.itertuples(index=False)
-        ]
-        self.errors.rows, self.positions = len(table), table["row"].tolist() if len(table) else []
-        self.errors.endResetModel()
+            self.errors.rows, self.positions = len(table), table["row"].tolist() if len(table) else []
 
     def mark(self, position: int | None) -> None:
         """Highlight the row at this position in the data, if it is listed."""

@@ -87,10 +87,8 @@ class ValuesTable(GridView):
         is_other_table = names != [step.column.name for step in self.values.steps]
         if is_other_table:
             self.close_editor()
-            self.values.beginResetModel()
-        self.values.steps, self.values.edited, self.values.rows = steps, edited, len(steps)
-        if is_other_table:
-            self.values.endResetModel()
+        with self.values.resetting(is_other_table):
+            self.values.steps, self.values.edited, self.values.rows = steps, edited, len(steps)
         if column in names and (column != self._column or is_other_table):
             self.scrollTo(self.values.index(names.index(column), NAME))
         self._column = column

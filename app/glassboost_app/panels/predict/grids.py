@@ -57,9 +57,8 @@ class DriftGrid(Grid):
         self.columns: tuple[ColumnDrift, ...] = ()
 
     def show_columns(self, columns: tuple[ColumnDrift, ...]) -> None:
-        self.beginResetModel()
-        self.columns, self.rows = columns, len(columns)
-        self.endResetModel()
+        with self.resetting():
+            self.columns, self.rows = columns, len(columns)
 
     def words(self, row: int, column: int) -> str:
         drift = self.columns[row]

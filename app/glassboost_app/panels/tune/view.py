@@ -37,9 +37,9 @@ class ResultGrid(Grid):
         """Show new rows. `cells` gives a row's text, and `emphasis` gives "strong", "faint" or ""."""
         before, cells = (self._cells, self._emphasis), cache(cells)
         if headings != self.headings or rows < self.rows:
-            self.beginResetModel()
-            self.headings, self.rows, self._cells, self._emphasis = headings, rows, cells, emphasis
-            return self.endResetModel()
+            with self.resetting():
+                self.headings, self.rows, self._cells, self._emphasis = headings, rows, cells, emphasis
+            return
         # Painting is slow and new rows are mostly out of sight, so only rows that differ are painted again.
         self._cells, self._emphasis, known = cells, emphasis, self.rows
         if rows > known:

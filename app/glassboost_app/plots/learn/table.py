@@ -47,12 +47,9 @@ class _TableChartModel(Grid):
     def show_table(self, spec: TableSpec) -> None:
         """Show new content. If the rows and headings are as before, an open editor stays open."""
         has_same_shape = (self.rows, self.headings) == (len(spec.frame), list(spec.frame.columns))
-        if not has_same_shape:
-            self.beginResetModel()
-        self.spec, self._values = spec, spec.frame.to_numpy(object)
-        self.rows, self.headings = len(spec.frame), list(spec.frame.columns)
-        if not has_same_shape:
-            self.endResetModel()
+        with self.resetting(not has_same_shape):
+            self.spec, self._values = spec, spec.frame.to_numpy(object)
+            self.rows, self.headings = len(spec.frame), list(spec.frame.columns)
 
     def _is_editable(self, column: int) -> bool:
         return self.spec.toy is not None and self.headings[column] in self.spec.toy.train
