@@ -81,8 +81,8 @@ def wait_until(condition):
 
 
 def settle(window):
-    followers = window.findChildren(LatestResult)
-    wait_until(lambda: window.project.jobs.idle and all(each.settled for each in followers))
+    results = window.findChildren(LatestResult)
+    wait_until(lambda: window.project.jobs.idle and all(each.settled for each in results))
     QApplication.processEvents()
 
 
@@ -108,15 +108,15 @@ def train(name, window):
         return time.perf_counter() - started
 
 
-def report(name, change, values, follower=None, between=lambda: None):
-    """Time each change until the follower's result is painted."""
+def report(name, change, values, latest=None, between=lambda: None):
+    """Time each change until the new result of `latest`, a `LatestResult`, is painted."""
     times = []
     for value in values:
         loop, started = QEventLoop(), time.perf_counter()
-        if follower:
-            follower.changed.connect(loop.quit)
+        if latest:
+            latest.changed.connect(loop.quit)
         change(value)
-        if follower:
+        if latest:
             loop.exec()
         QApplication.processEvents()
         times.append(1000 * (time.perf_counter() - started))

@@ -8,18 +8,18 @@ from driving import MOVES, jumps, read_options, ready_window, report, settle, st
 def measure(window, rounds):
     selection, pages, slide = window.project.selection, window.pages, window.run_bar.slider.setValue
     from_idle, trees = partial(report, between=partial(settle, window)), pages["Trees"]
-    followers = {
+    results = {
         "Train": pages["Train"].view,
         "Explain": pages["Explain"].effects.answer,
         "Runs": None,
         "Trees": trees.listing,
     }
-    for title, follower in followers.items():
+    for title, latest in results.items():
         window.show_page(title)
         settle(window)
         train(f"{title}: training", window)
-        from_idle("slider, next round", slide, steps(rounds), follower)
-        from_idle("slider, far jump", slide, jumps(rounds), follower)
+        from_idle("slider, next round", slide, steps(rounds), latest)
+        from_idle("slider, far jump", slide, jumps(rounds), latest)
     from_idle("inspect the root, next round", slide, steps(rounds), trees.inspector.answer)
     from_idle("inspect the root, far jump", slide, jumps(rounds), trees.inspector.answer)
     count = len(trees.listing.result.tree.nodes)

@@ -23,36 +23,36 @@ SWEEPS = {
 
 
 def playground(window, page, place):
-    lab = page.player
+    player = page.player
 
     def begin():
-        lab.reset()
-        lab.change("rows", 500)
-        lab.select_round(100)
+        player.reset()
+        player.change("rows", 500)
+        player.select_round(100)
         settle(window)
 
     page.open_lesson(page.playground, place)
     begin()
-    toy = lab.result.trials[""].toy
-    print(f"{lab.step_state.step.title}: {lab.result.rounds} rounds on {len(toy.y)} points")
+    toy = player.result.trials[""].toy
+    print(f"{player.step_state.step.title}: {player.result.rounds} rounds on {len(toy.y)} points")
     losses = losses_for(toy.traits)
     for name, values in (SWEEPS | {"loss": [losses[(at + 1) % len(losses)] for at in range(MOVES)]}).items():
         begin()
-        report(name, partial(lab.change, name), values, lab.latest)
+        report(name, partial(player.change, name), values, player.latest)
     begin()
     across = toy.axes[0]
     drag = np.linspace(*toy.span(across), MOVES)
-    report("drag a point", lambda x: lab.edit("", toy.changed(0, **{across: x})), drag, lab.latest)
-    report("step a round", lab.select_round, range(50, 50 + MOVES), lab.latest)
+    report("drag a point", lambda x: player.edit("", toy.changed(0, **{across: x})), drag, player.latest)
+    report("step a round", player.select_round, range(50, 50 + MOVES), player.latest)
 
 
 def course(window, page):
-    lab = page.player
-    page.open_lesson(lab.course[0])
+    player = page.player
+    page.open_lesson(player.course[0])
     settle(window)
-    stops = sum(len(step.rounds) for lesson in lab.course for step in lesson.steps)
+    stops = sum(len(step.rounds) for lesson in player.course for step in lesson.steps)
     with phase("the whole course", window):
-        report("next", lab.advance, [1] * (stops - 1), lab.latest)
+        report("next", player.advance, [1] * (stops - 1), player.latest)
 
 
 if __name__ == "__main__":

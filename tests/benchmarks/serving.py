@@ -27,7 +27,7 @@ GENERATED = {
 }
 
 
-class XGBoostAnswerer(RequestScorer):
+class XGBoostScorer(RequestScorer):
     """Its quickest way: one thread, predicting in place on an array, with no check of the rows."""
 
     def __init__(self, model, booster, codes):
@@ -49,7 +49,7 @@ class XGBoostAnswerer(RequestScorer):
         }
 
 
-class IdleAnswerer(RequestScorer):
+class IdleScorer(RequestScorer):
     """What HTTP and JSON alone allow."""
 
     def predict(self, rows):
@@ -102,7 +102,7 @@ def measure(problem, rounds, seconds):
     bodies = [
         json.dumps({"rows": [each]}) for each in json.loads(problem.X_test[:1000].to_json(orient="records"))
     ]
-    sides = ((RequestScorer, [model]), (XGBoostAnswerer, [model, booster, codes]), (IdleAnswerer, [model]))
+    sides = ((RequestScorer, [model]), (XGBoostScorer, [model, booster, codes]), (IdleScorer, [model]))
     queues = [context.Queue() for _ in sides]
     servers = [
         context.Process(target=host, args=(*side, queue)) for side, queue in zip(sides, queues, strict=True)

@@ -49,8 +49,8 @@ def ours(problem, seconds):
 class Watch(xgboost.callback.TrainingCallback):
     """Early stopping on our scale of loss, and pruning by Optuna's median rule or by ours."""
 
-    def __init__(self, trial, task, bar):
-        self.trial, self.task, self.bar, self.curve = trial, task, bar, [math.inf]
+    def __init__(self, trial, task, best):
+        self.trial, self.task, self.best, self.curve = trial, task, best, [math.inf]
 
     def after_iteration(self, model, epoch, log):
         value = next(iter(log["held"].values()))[-1]
@@ -58,7 +58,11 @@ class Watch(xgboost.callback.TrainingCallback):
         done = epoch + 1
         if done % STRIDE == 0 and done >= 2 * STRIDE:
             self.trial.report(min(self.curve), done)
-            if self.trial.should_prune() if self.bar is None else is_hopeless(np.array(self.curve), self.bar):
+            if (
+                self.trial.should_prune()
+                if self.best is None
+                else is_hopeless(np.array(self.curve), self.best)
+            ):
                 raise optuna.TrialPruned
         return done - np.argmin(self.curve) >= PATIENCE
 
