@@ -9,7 +9,7 @@ from distributed import LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 
 import glassboost as gb
-from glassboost.training.cluster.run import ClusterRun
+from glassboost.training.run import Run
 from glassboost_app.cli import main
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
@@ -89,7 +89,7 @@ def test_a_cluster_that_loses_every_worker_leaves_a_model_to_resume(
     whole = gb.load("m.gbm")
     (tmp_path / "m.gbm").unlink()
     with monkeypatch.context() as patch, dask.config.set({"distributed.comm.timeouts.connect": "2s"}):
-        patch.setattr(ClusterRun, "advance", advance)
+        patch.setattr(Run, "advance", advance)
         message = run(*command, status=1).err
     assert "2 rounds so far" in message and "--resume m-unfinished.gbm" in message
     assert not (tmp_path / "m.gbm").exists()
