@@ -11,7 +11,7 @@ from glassboost.setting_keywords import SettingKeywords
 from glassboost.settings import AUTO
 from glassboost.training.cluster.connection import require_dask
 from glassboost.training.run import Run
-from glassboost.training.train import train as train_locally
+from glassboost.training.train import train_locally
 
 
 def train(
@@ -36,22 +36,25 @@ def train(
 ) -> Model:
     """Train gradient-boosted trees on a table, and return the model.
 
-    Text, dates and missing values need no encoding, and the loss follows the target. With validation rows,
-    early stopping watches them. Without, it chooses the number of rounds on an inner split, and the model is
-    then trained on all the rows.
+    Text, dates and missing values need no encoding, and the loss is chosen to suit the target. Each round
+    of boosting adds one tree, or one for each class if there are more than two. Early stopping chooses the
+    number of rounds on the validation rows. If there are none, it holds out some training rows to do so, and
+    the model is then trained on all the rows. Give `n_estimators` alone to fix the number instead.
+
+    The arguments from `target` to `same_entities` are the roles: they give some columns a special job.
 
     Parameters
     ----------
     data : DataFrame, Dataset, Plan or Dask DataFrame
-        The rows. A `Dataset` or a `Plan` brings its own roles and held-out rows.
+        The rows. A `Dataset` (from `prepare`) or a `Plan` brings its own roles and held-out rows.
     target : str
         The column to predict.
     weight : str, optional
         The column that says how much each row counts.
     group : str, optional
-        The column whose rows stay on one side of a split. For ranking, it names the query.
+        Rows with the same value in this column are held out together. For ranking, it names the query.
     time : str, optional
-        The column that orders the rows, so that a split holds out the latest.
+        The column that orders the rows, so that the latest are the ones held out.
     exposure : str, optional
         For counts, the column that says how long or how much each row was at risk.
     event : str, optional
@@ -61,8 +64,8 @@ def train(
     positive_class : optional
         Of two classes, the one to detect. By default it is the last in sorted order.
     same_entities : bool, optional
-        True if the model will score the same customers, or other entities, again. Otherwise a split keeps
-        each entity's rows together, where a repeated ID or near-copies show them.
+        True if the model will score the same customers, or other entities, again. Otherwise the rows
+        of one entity, as shown by a repeated ID or by being nearly equal, are held out together.
     validation : DataFrame, optional
         Rows for early stopping, with the same columns. On a cluster it may also be a `Split`.
     start : Model, optional
@@ -81,7 +84,7 @@ def train(
     Returns
     -------
     Model
-        The trees up to the best round.
+        The trained model. With validation rows and early stopping, it ends at the best round.
 
     Examples
     --------
@@ -92,7 +95,7 @@ def train(
     >>> model.predict(penguins[:2]).tolist()
     ['Adelie', 'Adelie']
     """
-    options: dict[str, Any] = {
+    roles = {
         "target": target,
         "weight": weight,
         "group": group,
@@ -102,22 +105,19 @@ def train(
         "ignored": ignored,
         "positive_class": positive_class,
         "same_entities": same_entities,
-        "validation": validation,
-        "start": start,
-        "progress": progress,
-        **settings,
     }
+    given: dict[str, Any] = dict(settings)
     if isinstance(data, Plan):
-        data, options = data.dataset(), {"loss": data.loss or AUTO} | options
+        data, given = data.dataset(), {"loss": data.loss or AUTO} | given
     if client is not None or is_dask(data):
         require_dask()
         from glassboost.training.cluster.train import train_on_cluster
 
         return train_on_cluster(
-            data, client, resume=resume, drop_missing_target=drop_missing_target, **options
+            data, client, roles, given, validation, start, resume, progress, drop_missing_target
         )
     if resume is not None:
         raise SettingError("resume is for training on a cluster. To add rounds to a model, use start.")
     if drop_missing_target:
         raise SettingError("drop_missing_target is for training on a cluster. Elsewhere, give it to prepare.")
-    return train_locally(data, **options)
+    return train_locally(data, roles, given, validation, start, progress)

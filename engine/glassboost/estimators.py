@@ -22,7 +22,7 @@ from glassboost.model.model import Model
 from glassboost.setting_keywords import SettingKeywords
 from glassboost.settings import AUTO, SETTINGS, check_settings, with_needed
 from glassboost.training.defaults import implied_loss
-from glassboost.training.train import train
+from glassboost.training.train import train_locally
 
 
 class _Estimator(BaseEstimator):
@@ -87,7 +87,7 @@ class _Estimator(BaseEstimator):
         settings["loss"] = self._loss(check_settings(settings), subset, start)
         named = replace(_named_roles(X, y, roles), same_entities=bool(same_entities))
         dataset = Dataset(named, subset, self._validation(eval_set, roles))
-        self.model_ = train(dataset, start=start, **settings)
+        self.model_ = train_locally(dataset, {}, settings, start=start)
         return self
 
     def _loss(self, given: dict[str, Any], subset: Subset, start: Model | None) -> Any:

@@ -46,10 +46,11 @@ def objection(path: Path, kind: FileKind) -> str | None:
     if not path.is_file() or not path.stat().st_size:
         return None
     # A table can have any name and any first line, so whatever is not known to be something else may be one.
-    held = _kind_by_content(target) or _kind_by_suffix(target, _USUAL_SUFFIXES)
-    if kind == (held or "table"):
+    existing = _kind_by_content(target) or _kind_by_suffix(target, _USUAL_SUFFIXES)
+    if kind == (existing or "table"):
         return None
-    return f"it would replace the {held} there" if held else "it would replace a file that may be a table"
+    what = f"the {existing} there" if existing else "a file that may be a table"
+    return f"it would replace {what}"
 
 
 def _kind_by_suffix(path: Path, suffixes: dict[FileKind, tuple[str, ...]]) -> FileKind | None:

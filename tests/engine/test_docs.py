@@ -3,12 +3,15 @@
 import inspect
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import glassboost as gb
+from glassboost.features.base import Feature
 from glassboost.losses import Targets
+from glassboost.metrics import LOWER, Metric
 from glassboost.settings import PRESETS, SETTINGS
 
 ROOT = Path(__file__).parents[2]
@@ -51,17 +54,20 @@ def test_the_library_guide_runs(tmp_path, monkeypatch):
 
 
 def test_the_contributors_examples_work(monkeypatch):
-    names = {}
+    guide = (ROOT / "docs" / "contributing.md").read_text("utf-8")
+    loss_example, formula, entry, feature_example = re.findall(r"(?s)```python\n(.*?)```", guide)
+    names = {"Feature": Feature, "Metric": Metric, "LOWER": LOWER}
     monkeypatch.setattr("glassboost.features.base.KINDS", {})
-    for example in re.findall(
-        r"(?s)```python\n(.*?)```", (ROOT / "docs" / "contributing.md").read_text("utf-8")
-    ):
-        exec(example, names)
-    loss, targets, raw = names["SquashedError"](), Targets(np.array([0.25, 1.0])), np.zeros((1, 2))
+    exec(loss_example + formula + feature_example, names)
+    names["formulas"] = SimpleNamespace(mape=names["mape"])
+    exec(entry, names)
+    loss, targets, raw = names["Linex"](), Targets(np.log([2.0, 4.0])), np.zeros((1, 2))
     evaluate, derivatives = loss.evaluator(targets, None), np.zeros((1, 2, 2))
-    assert evaluate(raw, derivatives) == (0.25**2 + 0.5**2) / 4
-    assert derivatives[0].tolist() == [[0.0625, 0.0625], [-0.125, 0.0625]]
-    assert names["entry"].compute(loss, targets, raw) == (1 + 0.5) / 2
+    assert np.isclose(evaluate(raw, derivatives), (0.5 + 0.25 + np.log(8) - 2) / 2)
+    assert np.allclose(derivatives[0], [[-0.5, 0.5], [-0.75, 0.25]])
+    evaluate(raw + loss.initial_score(targets), derivatives)
+    assert np.isclose(derivatives[0, :, 0].sum(), 0)
+    assert names["METRICS"]["mape"].compute(loss, targets, raw + np.log(2)) == (0 + 0.5) / 2
     assert names["Ratio"]((0, 1)).values([np.array([6.0]), np.array([4.0])]).tolist() == [1.5]
 
 

@@ -24,7 +24,7 @@ from glassboost.errors import DataError
 UNSEEN = -1
 _NUMBERS = (Real, Decimal, np.bool_)
 _TIMES = (date, time, timedelta)
-_is_number = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII).fullmatch
+is_plain_number = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII).fullmatch
 _MOMENT, _MIDNIGHT = re.compile(r"(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d:\d\d))?"), "00:00:00"
 
 
@@ -170,7 +170,7 @@ class CategoryIndex:
 
     @cached_property
     def _has_numbers(self) -> bool:
-        return any(map(_is_number, self.categories))
+        return any(map(is_plain_number, self.categories))
 
     @property
     def takes_numbers(self) -> bool:
@@ -181,7 +181,7 @@ class CategoryIndex:
     def _respelled(self) -> dict[float, list[str]]:
         """The categories that are different spellings of one number, such as 3.1 and 3.10."""
         by_value = defaultdict(list)
-        for name in filter(_is_number, self.categories):
+        for name in filter(is_plain_number, self.categories):
             by_value[float(name)].append(name)
         return {value: names for value, names in by_value.items() if len(names) > 1}
 

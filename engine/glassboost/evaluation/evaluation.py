@@ -26,7 +26,7 @@ from glassboost.metrics import METRICS
 from glassboost.metrics.raw_scores import RawScores
 from glassboost.metrics.resamples import Resamples
 from glassboost.model.model import Model
-from glassboost.training.defaults import weighted_rows
+from glassboost.training.defaults import without_zero_weights
 
 RESAMPLES, SEGMENT_RESAMPLES, MOST_RESAMPLES = 1000, 300, 10_000
 
@@ -150,7 +150,8 @@ class Evaluation:
             raise DataError("There are no rows to score.")
         # Raw scores, predictions and the baseline's predictions; then the rows' order and blocks.
         memory.require(len(subset) * (24 * model.outputs + 40), f"Evaluating {len(subset):,} rows", _FEWER)
-        self.model, self.part, self._table = model, model.task.knowable(weighted_rows(subset)), table
+        self.model, self._table = model, table
+        self.part = model.task.without_unseen_classes(without_zero_weights(subset))
         targets = model.task.targets(self.part)
         # Class weights move F_0 away from the classes' true shares, which would make the baseline too easy.
         self._has_class_weights = bool(model.probability_note)

@@ -109,12 +109,12 @@ def _misleading(
     One misleading column drags down the gains of sound ones, so a negative gain alone proves nothing.
     """
     assert history.validation_loss is not None and run.dataset.validation
-    train, names = run.dataset.train, run.data.schema.names
+    train, names = run.dataset.train, run.rows.schema.names
     train = train.take(np.arange(0, len(train), -(-len(train) // _TRIAL_ROWS)))
     settings = replace(run.settings, n_estimators=_TRIAL_ROUNDS, monotone_constraints=None)
     margin = _WORTH_A_COLUMN * (history.train_loss[0] - history.train_loss[-1])
     best, found = history.validation_loss.min(), 0
-    for count in range(1, min(len(suspects), len(run.data.schema.inputs) - 1, _SUSPECTS) + 1):
+    for count in range(1, min(len(suspects), len(run.rows.schema.inputs) - 1, _SUSPECTS) + 1):
         progress((count - 1) / _SUSPECTS)
         kept = [place for place, name in enumerate(names) if name not in suspects[:count]]
         data = Dataset(run.dataset.roles, _narrowed(train, kept), _narrowed(run.dataset.validation, kept))

@@ -183,12 +183,12 @@ def strongest_interaction(model: Model, shap: ShapValues, column: str, output: i
     for other in np.argsort(-sizes, kind="stable")[: _MOST_PARTNERS + 1]:
         if other == index or not sizes[other]:
             continue
-        cells = groups * (_PARTNER_BINS + 2) + _bins(columns[other], shap.data[:, other], _PARTNER_BINS)
-        counts = np.maximum(np.bincount(cells), 1)
-        explained = (np.bincount(cells, spread) ** 2 / counts).sum()
-        # Even cells drawn at random explain something, and more where the spread is wide.
-        squares = np.bincount(cells, spread**2) / counts
-        chance = squares.sum() * (1 - group_count / len(np.unique(cells)))
+        joint_bins = groups * (_PARTNER_BINS + 2) + _bins(columns[other], shap.data[:, other], _PARTNER_BINS)
+        counts = np.maximum(np.bincount(joint_bins), 1)
+        explained = (np.bincount(joint_bins, spread) ** 2 / counts).sum()
+        # Even bins drawn at random explain something, and more where the spread is wide.
+        squares = np.bincount(joint_bins, spread**2) / counts
+        chance = squares.sum() * (1 - group_count / len(np.unique(joint_bins)))
         if explained - chance > max(best, 3 * np.sqrt(2 * (squares**2).sum())):
             best, partner = explained - chance, columns[other].name
     return partner

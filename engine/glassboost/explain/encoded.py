@@ -128,4 +128,4 @@ def labelled(model: Model, X: Any) -> Subset:
             roles, weight=roles.weight if has_weight else None, group=group, time=None, ignored=()
         )
         X = as_subset(frame, roles, drop_missing_target=True, features=model.schema.names)
-    return model.task.knowable(X)
+    return model.task.without_unseen_classes(X)

@@ -30,8 +30,8 @@ class RowBatch(Struct):
     all_pairs: Ints  # (table rows, 2): the pairs to gather from; unset where only gradients are stored
     starts: Ints  # (WORD,): the address of the histogram for each byte of the current word
     addresses: Ints  # (BATCH,): addresses of the next batch's data
-    fetches: bool  # whether `accumulate_batch` prefetches those addresses
-    is_near: bool  # the table is so small that prefetching would only take time
+    prefetches: bool  # whether `accumulate_batch` prefetches those addresses
+    fits_cache: bool  # the table is so small that prefetching would only take time
 
 
 @inlined
@@ -41,48 +41,50 @@ def add_to_bin(histogram: Ints, bin_index: int, pair: Any) -> None:
 
 
 @inlined
-def _gather(width: int, batch: RowBatch) -> None:
-    """Do the work of `gather_batch`, for rows of `width` words."""
+def _gather(word_count: int, batch: RowBatch) -> None:
+    """Do the work of `gather_batch`, for rows of `word_count` words."""
     rows, pairs, words = batch.rows, batch.pairs, batch.words
-    all_pairs, all_words, is_near = batch.all_pairs, batch.all_words, batch.is_near
+    all_pairs, all_words, fits_cache = batch.all_pairs, batch.all_words, batch.fits_cache
     for at in range(batch.count):
         row, later = np.int64(rows[at]), np.int64(rows[at + AHEAD])
-        if not is_near:
-            prefetch(all_words + later * width)
+        if not fits_cache:
+            prefetch(all_words + later * word_count)
         if all_pairs:
-            if not is_near:
+            if not fits_cache:
                 prefetch(all_pairs + 2 * later)
             store(pairs + 2 * at, load(all_pairs + 2 * row, 2))
         for word in range(WORD):
-            if word < width:
-                words[word * BATCH_STRIDE + at] = all_words[row * width + word]
+            if word < word_count:
+                words[word * BATCH_STRIDE + at] = all_words[row * word_count + word]
 
 
 @Kernel
-def gather_batch(batch: RowBatch, words: int, _: int) -> None:
-    """Copy the bin indices, gradients and Hessians of `batch.rows` into the batch, `words` words a row."""
-    unrolled(_gather, words, WORD, (batch,))
+def gather_batch(batch: RowBatch, word_count: int, _: int) -> None:
+    """Copy the bin indices, gradients and Hessians of `batch.rows` from the table into the batch."""
+    unrolled(_gather, word_count, WORD, (batch,))
 
 
 @inlined
-def _accumulate(width: int, batch: RowBatch, words: Ints, starts: Any) -> None:
-    """Add each row's gradient and Hessian to its bin in `width` histograms.
+def _accumulate(byte_count: int, batch: RowBatch, words: Ints, starts: Any) -> None:
+    """Add each row's gradient and Hessian to its bin in `byte_count` histograms.
 
     This is the innermost loop of training. Each byte of a row's word is its bin index in one histogram.
     """
-    pairs, addresses, fetches = batch.pairs, batch.addresses, batch.fetches
+    pairs, addresses, prefetches = batch.pairs, batch.addresses, batch.prefetches
     for at in range(batch.count):
         word, pair = words[at], load(pairs + 2 * at, 2)
-        if fetches:
+        if prefetches:
             prefetch_to_l2(pointer_to(addresses[at], np.uint8))
         for byte in range(WORD):  # a fixed length, or the compiler unrolls the rows instead
-            if byte < width:
-                add_to_bin(pointer_to(starts[byte], np.int64), word >> 8 * byte & 255, pair)
+            if byte < byte_count:
+                histogram, bin_index = pointer_to(starts[byte], np.int64), (word >> (8 * byte)) & 255
+                add_to_bin(histogram, bin_index, pair)
 
 
 @Kernel
-def accumulate_batch(batch: RowBatch, word: int, width: int) -> None:
-    """Add each row of the batch to the histograms of the lowest `width` bytes of one of its words."""
-    at = batch.starts
+def accumulate_batch(batch: RowBatch, word: int, byte_count: int) -> None:
+    """Add each row of the batch to the histograms of the lowest `byte_count` bytes of one of its words."""
+    at = batch.starts  # copied into a tuple, which can stay in registers
     starts = at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7]
-    unrolled(_accumulate, width, WORD, (batch, batch.words + word * BATCH_STRIDE, starts))
+    # This calls `_accumulate(byte_count, ...)`, through a copy in which `byte_count` is a constant.
+    unrolled(_accumulate, byte_count, WORD, (batch, batch.words + word * BATCH_STRIDE, starts))

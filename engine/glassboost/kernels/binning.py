@@ -171,7 +171,7 @@ def find_edges(job: EdgeSearch, column: int, _: int) -> None:
             common_rows += run * (run >= fair)
             start = stop
     rows_left, bins_left = count + zeros - common_rows, bins - common
-    found = filled = start = 0  # `held` counts the open bin's rows, and is -1 after a common value
+    found = filled = start = 0  # `filled` counts the open bin's rows, and is -1 after a common value
     values_left = distinct
     for stop in range(1, count + 1):
         if stop < count and values[stop] == values[start]:

@@ -150,7 +150,7 @@ def finish_round(booster: Booster, _: int, __: int) -> None:
         nodes, booster.tree_ends[tree] = booster.nodes + start, start + size
         copy(nodes, booster.tree_buffer + output * booster.capacity, size)
         copy(booster.sets + booster.set_count * SET_BYTES, _sets_of(booster, output), sets * SET_BYTES)
-        for index in range(size if sets else 0):
+        for index in range(size if sets else 0):  # a set's index now counts the whole model's sets
             nodes[index].cut += booster.set_count * (nodes[index].set_bytes > 0)
         booster.set_count += sets
     booster.round += 1
@@ -167,7 +167,7 @@ def boost(booster: Booster, rounds: int, _: int) -> None:
     for done in range(rounds):
         if done and booster.tree_ends[done * outputs - 1] + outputs * booster.capacity > booster.node_room:
             return
-        call(booster.for_each_output, booster, booster.grow_output, 0)
+        call(booster.for_each_output, booster, booster.grow_output, 0)  # grow the trees, and add them
         call(booster.finish_round, booster, 0, 0)
         # The losses at the new raw scores and, on the training rows, the next round's gradients and Hessians
         for is_validation in range(1 + bool(booster.validation)):

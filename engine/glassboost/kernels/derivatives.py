@@ -102,21 +102,21 @@ def _pointwise(formula: int, parameter: float, raw: Any, y: Any) -> tuple[Any, A
 
 
 @inlined
-def _weights(job: LossState, at: int, stop: int) -> Any:
+def _weights(state: LossState, at: int, stop: int) -> Any:
     """Return the weights of the vector of rows from `at`, with 0 for those from `stop` on."""
-    weight = load(job.weight + at, LANES) if job.weight else splat(1.0, np.float64, LANES)
+    weight = load(state.weight + at, LANES) if state.weight else splat(1.0, np.float64, LANES)
     return weight if at + LANES <= stop else where(lane_numbers(np.int64, LANES) < stop - at, weight, 0.0)
 
 
 @inlined
-def _targets(job: LossState, at: int) -> Any:
-    if job.labels:
-        return convert(convert(load(job.labels + at, LANES), np.int32), np.float64)
-    return load(job.target + at, LANES)
+def _targets(state: LossState, at: int) -> Any:
+    if state.labels:
+        return convert(convert(load(state.labels + at, LANES), np.int32), np.float64)
+    return load(state.target + at, LANES)
 
 
 @inlined
-def _keep(place: Floats, width: int, g: Any, h: Any) -> None:
+def _store_derivatives(place: Floats, width: int, g: Any, h: Any) -> None:
     """Store a vector of gradients and, at width 2, their Hessians."""
     if width == 1:
         store(place, g)
@@ -125,15 +125,16 @@ def _keep(place: Floats, width: int, g: Any, h: Any) -> None:
 
 
 @Kernel
-def evaluate_pointwise(job: LossState, shard: int, _: int) -> None:
+def evaluate_pointwise(state: LossState, shard: int, _: int) -> None:
     """Compute one shard's summed loss, gradients and Hessians, for a loss with one output."""
-    formula, parameter, raw, out, width = job.formula, job.parameter, job.raw, job.derivatives, job.width
+    formula, parameter = state.formula, state.parameter
+    raw, out, width = state.raw, state.derivatives, state.width
     losses = gradient_sums = hessian_sums = splat(0.0, np.float64, LANES)
-    product, stop = splat(1.0, np.float64, LANES), job.shard_starts[shard + 1]
-    for at in range(job.shard_starts[shard], stop, LANES):
-        weight = _weights(job, at, stop)
-        loss, g, h, factor = _pointwise(formula, parameter, load(raw + at, LANES), _targets(job, at))
-        if job.weight and _is_logistic(formula):
+    product, stop = splat(1.0, np.float64, LANES), state.shard_starts[shard + 1]
+    for at in range(state.shard_starts[shard], stop, LANES):
+        weight = _weights(state, at, stop)
+        loss, g, h, factor = _pointwise(formula, parameter, load(raw + at, LANES), _targets(state, at))
+        if state.weight and _is_logistic(formula):
             loss += log(factor)
         else:
             product *= where(weight > 0.0, factor, 1.0)
@@ -142,27 +143,27 @@ def evaluate_pointwise(job: LossState, shard: int, _: int) -> None:
             losses, product = losses + log(product), splat(1.0, np.float64, LANES)
         if out:
             g, h = g * weight, h * weight
-            _keep(out + width * at, width, g, h)
+            _store_derivatives(out + width * at, width, g, h)
             gradient_sums, hessian_sums = gradient_sums + abs(g), hessian_sums + h
-    job.losses[shard] = total(losses)
-    job.abs_sums[2 * shard] = total(gradient_sums)
-    job.abs_sums[2 * shard + 1] = total(hessian_sums)
+    state.losses[shard] = total(losses)
+    state.abs_sums[2 * shard] = total(gradient_sums)
+    state.abs_sums[2 * shard + 1] = total(hessian_sums)
 
 
 @Kernel
-def evaluate_softmax(job: LossState, shard: int, _: int) -> None:
+def evaluate_softmax(state: LossState, shard: int, _: int) -> None:
     """Compute one shard's summed loss, gradients and Hessians under softmax.
 
     With K classes the Hessian is p(1 − p)·K/(K − 1), as in Friedman's paper. The factor allows for K trees
     moving at once, so that two classes take the same step as log loss does.
     """
-    classes, stride, raw, out = job.outputs, job.stride, job.raw, job.derivatives
-    start, stop, width = job.shard_starts[shard], job.shard_starts[shard + 1], job.width
+    classes, stride, raw, out = state.outputs, state.stride, state.raw, state.derivatives
+    start, stop, width = state.shard_starts[shard], state.shard_starts[shard + 1], state.width
     losses = zero = splat(0.0, np.float64, LANES)
-    sums = job.class_sums + shard * classes * 2 * LANES
+    sums = state.class_sums + shard * classes * 2 * LANES
     clear(sums, classes * 2 * LANES)
     for at in range(start, stop, LANES):
-        weight, target, top = _weights(job, at, stop), _targets(job, at), load(raw + at, LANES)
+        weight, target, top = _weights(state, at, stop), _targets(state, at), load(raw + at, LANES)
         for output in range(1, classes):
             for line in range(0, LANES, 8):
                 prefetch(raw + (output * stride + at + 2 * LANES + line))
@@ -177,16 +178,16 @@ def evaluate_softmax(job: LossState, shard: int, _: int) -> None:
                     prefetch(out + (width * (output * stride + at + LANES) + line))
                 store(out + width * (output * stride + at), odds)
         losses += (log(summed) - own) * weight
-        share = 1.0 / summed
+        reciprocal = 1.0 / summed
         for output in range(classes if out else 0):
             place, size = out + width * (output * stride + at), sums + output * 2 * LANES
-            g = load(place, LANES) * share - where(target == output, 1.0, 0.0)
-            g, h = g * weight, hessian_from_gradient(job.hessian_factor, g) * weight
-            _keep(place, width, g, h)
+            g = load(place, LANES) * reciprocal - where(target == output, 1.0, 0.0)
+            g, h = g * weight, hessian_from_gradient(state.hessian_factor, g) * weight
+            _store_derivatives(place, width, g, h)
             store(size, load(size, LANES) + abs(g))
             store(size + LANES, load(size + LANES, LANES) + h)
-    job.losses[shard] = total(losses)
+    state.losses[shard] = total(losses)
     for half in range(2 * classes):
-        job.abs_sums[2 * (half // 2 * job.shard_count + shard) + half % 2] = total(
+        state.abs_sums[2 * (half // 2 * state.shard_count + shard) + half % 2] = total(
             load(sums + half * LANES, LANES)
         )

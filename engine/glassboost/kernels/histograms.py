@@ -22,8 +22,8 @@ from glassboost.kernels.row_partition import quantization_of, quantize, span_of
 from glassboost.kernels.table import WORD
 from glassboost.kernels.vectors import convert, interleave, load, pick, splat, store
 
-# Sizes of a group's packed rows with their gradients: what the L2 cache holds, and a fair share of L3.
-_NEAR_BYTES, _FAR_BYTES = 2**20, 2**22
+# Sizes of a group's packed rows with their gradients: what the L2 cache holds, and one core's part of L3.
+_L2_BYTES, _L3_BYTES = 2**20, 2**22
 
 
 @inlined
@@ -39,7 +39,7 @@ def build_histogram(
     """Write into `histogram` one feature group's sums over a node's rows from `first` up to `stop`."""
     scratch = grower.scratches[worker]
     scratch.node, scratch.first, scratch.stop, scratch.histogram = node, first, stop, histogram
-    call(grower.histogram_kernel, grower, group, worker)
+    call(grower.histogram_kernel, grower, group, worker)  # `build_dense_histogram` or its sparse form
 
 
 @Kernel
@@ -73,17 +73,18 @@ def _pack_drawn_bytes(grower: Grower, scratch: Scratch, group: Any, word: int) -
 
     It also writes the address of each such byte's histogram to `batch.starts`.
     """
-    batch, first, width = scratch.batch, group.first_byte + word * WORD, 0
+    batch, first, kept = scratch.batch, group.first_byte + word * WORD, 0
     packed, count = batch.words + word * BATCH_STRIDE, batch.count
     for byte in range(WORD):
         if grower.drawn_bytes[first + byte]:
             first_bin = grower.table.byte_first_bin[first + byte]
-            batch.starts[width] = address_of(scratch.histogram + 2 * first_bin)
-            for at in range(0, count if byte > width else 0, 8):
+            batch.starts[kept] = address_of(scratch.histogram + 2 * first_bin)
+            for at in range(0, count if byte > kept else 0, 8):
                 words = load(packed + at, 8)
-                store(packed + at, words & ~(255 << 8 * width) | (words >> 8 * byte & 255) << 8 * width)
-            width += 1
-    return width
+                bin_indices = (words >> (8 * byte)) & 255
+                store(packed + at, (words & ~(255 << (8 * kept))) | (bin_indices << (8 * kept)))
+            kept += 1
+    return kept
 
 
 @inlined
@@ -118,15 +119,15 @@ def _unbundle(histogram: Ints, move: Any) -> None:
 
 
 @Kernel
-def build_dense_histogram(grower: Grower, index: int, worker: int) -> None:
-    """Build the histogram that the thread's scratch asks for, for feature group `index` of a DENSE table."""
+def build_dense_histogram(grower: Grower, group_index: int, worker: int) -> None:
+    """Do the work of `build_histogram` for a DENSE table. The other arguments are in the thread's scratch."""
     table, scratch = grower.table, grower.scratches[worker]
-    group, histogram, batch = table.groups[index], scratch.histogram, scratch.batch
+    group, histogram, batch = table.groups[group_index], scratch.histogram, scratch.batch
     derivatives = pointer_to(grower.derivatives, np.int64)
     batch.all_pairs = derivatives if grower.width == 2 else pointer_to(0, np.int64)
     batch.all_words = table.packed + group.packed
     size = table.rows * (group.words + grower.width) * WORD
-    batch.is_near = size < _NEAR_BYTES
+    batch.fits_cache = size < _L2_BYTES
     clear(histogram, 2 * group.bins_with_bundles)
     next_count = _list_rows(grower, scratch)
     while next_count:
@@ -136,26 +137,27 @@ def build_dense_histogram(grower: Grower, index: int, worker: int) -> None:
             _derive_pairs(grower, batch)
         next_count = _list_rows(grower, scratch)  # listed early, so that they can be prefetched
         for word in range(group.words):  # add the batch to eight histograms at a time
-            batch.fetches = size > _FAR_BYTES and next_count > 0 and word < 2
-            if batch.fetches:  # the gradients during the first word, and the bin indices during the second
+            batch.prefetches = size > _L3_BYTES and next_count > 0 and word < 2
+            if batch.prefetches:  # the gradients during the first word, and the bin indices during the second
                 source = batch.all_words if word else derivatives
                 _set_prefetch_addresses(batch, source, group.words if word else grower.width)
-            call(grower.accumulate_batch, batch, word, _pack_drawn_bytes(grower, scratch, group, word))
-    for move in range(group.first_move, group.end_move):
+            byte_count = _pack_drawn_bytes(grower, scratch, group, word)
+            call(grower.accumulate_batch, batch, word, byte_count)  # the additions themselves
+    for move in range(group.first_move, group.end_move):  # only where features are bundled into one byte
         _unbundle(histogram, table.moves[move])
 
 
 @Kernel
-def build_sparse_histogram(grower: Grower, index: int, worker: int) -> None:
-    """Build the histogram that the thread's scratch asks for, for feature group `index` of a SPARSE table.
+def build_sparse_histogram(grower: Grower, group_index: int, worker: int) -> None:
+    """Do the work of `build_histogram` for a SPARSE table. The other arguments are in the thread's scratch.
 
     Only stored entries are added. The bin of zero is completed later, by `search.fill_implied_bin`.
     """
     table, scratch = grower.table, grower.scratches[worker]
     derivatives = pointer_to(grower.derivatives, np.int64)
     histogram, rows = scratch.histogram, scratch.batch.rows
-    starts, entries = table.row_starts + index * (table.rows + 1), table.entries
-    clear(histogram, 2 * table.groups[index].bin_count)
+    starts, entries = table.row_starts + group_index * (table.rows + 1), table.entries
+    clear(histogram, 2 * table.groups[group_index].bin_count)
     while scratch.first < scratch.stop:
         for at in range(_list_rows(grower, scratch)):
             row = rows[at]

@@ -78,7 +78,7 @@ class _Field:
     def __get__(self, struct: Any, owner: type) -> Any:
         if self.annotation in (int, bool, float):
             return (struct._floats if self.annotation is float else struct._words)[self.index]
-        return struct._held.get(self.name)
+        return struct._objects.get(self.name)
 
     def __set__(self, struct: "Struct", value: Any) -> None:
         if self.annotation is float:
@@ -86,14 +86,14 @@ class _Field:
         elif self.annotation in (int, bool):
             struct._words[self.index] = int(value)
         else:
-            struct._held[self.name] = value
+            struct._objects[self.name] = value
             struct._words[self.index] = 0 if value is None else self._address(struct, value)
 
     def _address(self, struct: "Struct", value: Any) -> int:
         if isinstance(value, Struct | Kernel):
             return value.address
         if isinstance(value, list):
-            value = struct._held[self.name + " addresses"] = np.array(
+            value = struct._objects[self.name + " addresses"] = np.array(
                 [each.address for each in value], np.int64
             )
         elif value.dtype != self.dtype or not value.flags.c_contiguous:
@@ -125,13 +125,13 @@ class Struct:
         self.address: int = memory.ctypes.data
         self._words: Any = memory.data
         self._floats: Any = memory.view(np.float64).data
-        self._held: dict[str, Any] = {}
+        self._objects: dict[str, Any] = {}
         self.set(**values)
 
     def copy(self, **changes: Any) -> Self:
         """Return a shallow copy, which shares this Struct's arrays, with some fields changed."""
         other = type(self)()
-        other._words[:], other._held = self._words, dict(self._held)
+        other._words[:], other._objects = self._words, dict(self._objects)
         other.set(**changes)
         return other
 

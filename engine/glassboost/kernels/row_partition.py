@@ -48,8 +48,8 @@ def span_of(grower: Grower, shard: int, node: int) -> Indices:
 
 
 @inlined
-def _is_drawn(key: int, row: int, share: float) -> bool:
-    return uniform(key, row) < share
+def _is_drawn(key: int, row: int, fraction: float) -> bool:
+    return uniform(key, row) < fraction
 
 
 @inlined
@@ -74,7 +74,7 @@ class RowSample(Struct):
     """The arguments of `draw_rows`."""
 
     key: int  # the grower's `row_key`
-    share: float  # the probability that a row is drawn
+    fraction: float  # the probability that a row is drawn
     first: int  # the first row's number among all training rows
     rows: int  # the number of rows
     drawn: Bytes  # (rows,): the result, 1 for each row that is drawn
@@ -83,10 +83,10 @@ class RowSample(Struct):
 @Kernel
 def draw_rows(job: RowSample, _: int, __: int) -> None:
     """Mark the rows that a tree draws, just as `fill_root` draws them, for the steps that run in Python."""
-    key, share, drawn = job.key, job.share, job.drawn
+    key, fraction, drawn = job.key, job.fraction, job.drawn
     first = job.first
     for row in range(job.rows):
-        drawn[row] = _is_drawn(key, first + row, share)
+        drawn[row] = _is_drawn(key, first + row, fraction)
 
 
 @Kernel
@@ -100,9 +100,9 @@ def fill_root(grower: Grower, shard: int, _: int) -> None:
     start, stop = grower.shard_starts[shard], grower.shard_starts[shard + 1]
     order, drawn, end = grower.row_order, grower.chosen_rows, stop
     if not drawn and grower.subsample < 1:
-        key, share, drawn = grower.row_key, grower.subsample, grower.row_flags
+        key, fraction, drawn = grower.row_key, grower.subsample, grower.row_flags
         for row in range(start, stop):
-            drawn[row] = _is_drawn(key, row, share)
+            drawn[row] = _is_drawn(key, row, fraction)
     if drawn:
         end = start
         for row in range(start, stop):

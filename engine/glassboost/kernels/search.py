@@ -71,20 +71,21 @@ def _bound_features(
 
 
 @Kernel
-def scan(grower: Grower, index: int, worker: int) -> None:
-    """Find the best split of `scratch.node` in feature group `index`, and store it as a candidate.
+def scan(grower: Grower, group_index: int, worker: int) -> None:
+    """Find the best split of `scratch.node` in one feature group, and store it as a candidate.
 
     It reads `scratch.histogram`. The feature with the highest upper bound is scored first, and a feature
     whose bound is below the best score so far is skipped.
     """
     table, scratch = grower.table, grower.scratches[worker]
     open_node, group_histogram = grower.open_nodes[scratch.node], scratch.histogram
-    group, place = table.groups[index], index * grower.capacity + scratch.node
+    group, place = table.groups[group_index], group_index * grower.capacity + scratch.node
     grower.candidates[place].score = -np.inf
     first = _bound_features(grower, scratch, open_node, group, group_histogram)
     for turn in range(group.first_member, group.end_member):
-        member = first if turn == group.first_member else turn - (turn <= first)  # then the others, in order
-        if not scratch.upper_bounds[member] >= grower.candidates[place].score:
+        # The most promising feature goes first, and the others follow in their own order.
+        member = first if turn == group.first_member else turn - (turn <= first)
+        if not scratch.upper_bounds[member] >= grower.candidates[place].score:  # or its bound is NaN
             continue
         feature_index = table.members[member]
         feature = table.features[feature_index]
@@ -109,10 +110,11 @@ def search(grower: Grower, task: int, worker: int) -> None:
     group = task // grower.job_count
     scratch = grower.scratches[worker]
     count, small = grower.table.groups[group].bin_count, scratch.small
-    for is_large in range(1 + (job.large >= 0)):
+    for is_large in range(1 + (job.large >= 0)):  # the smaller sibling and then the larger, or just the root
         node = job.large if is_large else job.small
-        if grower.nodes[node].stop and (is_large or job.parent_slot < 0 or grower.nodes[job.large].stop):
-            continue  # nothing reads its histogram
+        is_subtracted = not is_large and job.parent_slot >= 0 and not grower.nodes[job.large].stop
+        if grower.nodes[node].stop and not is_subtracted:
+            continue  # it is a leaf, and its sibling does not need its histogram either
         open_node = grower.open_nodes[node]
         histogram = scratch.large if is_large else small
         if open_node.slot >= 0:
@@ -206,13 +208,13 @@ def score_level(grower: Grower, scratch: Scratch, feature: Any) -> tuple[float, 
 
 
 @Kernel
-def search_level(grower: Grower, index: int, worker: int) -> None:
-    """Find the best split in feature group `index` for a whole level of a symmetric tree.
+def search_level(grower: Grower, group_index: int, worker: int) -> None:
+    """Find the best split in one feature group for a whole level of a symmetric tree.
 
     It is stored as the candidate of the level's first node.
     """
     table, scratch = grower.table, grower.scratches[worker]
-    group, place = table.groups[index], index * grower.capacity + grower.level_start
+    group, place = table.groups[group_index], group_index * grower.capacity + grower.level_start
     grower.candidates[place].score = -np.inf
     for member in range(group.first_member, group.end_member):
         feature_index = table.members[member]

@@ -1,5 +1,7 @@
 """Planning the next search: for which nodes and columns, in which histogram slots, and in how many chunks."""
 
+import math
+
 import numpy as np
 
 from glassboost.kernels.candidates import is_offered, level_draw
@@ -98,25 +100,31 @@ def _give_slot(grower: Grower, node: int, inherited: int) -> None:
 
 def most_chunks(threads: int, groups: int) -> int:
     """Return the most chunks that `_plan_chunks` can make: twice its aim, since it rounds up."""
-    return 2 * max(3 * -(-threads // groups), -(-_CHUNKS_A_THREAD * threads // groups)) + 2
+    return 2 * max(3 * math.ceil(threads / groups), math.ceil(_CHUNKS_A_THREAD * threads / groups)) + 2
+
+
+@inlined
+def _divide_up(number: int, divisor: int) -> int:
+    return -(-number // divisor)
 
 
 @inlined
 def _plan_chunks(grower: Grower) -> None:
     """Divide large nodes into chunks of rows, where whole nodes would leave some threads idle."""
-    threads, groups, work = grower.pool.size, grower.table.group_count, 0
+    threads, groups, all_rows = grower.pool.size, grower.table.group_count, 0
     for index in range(grower.job_count):
-        work += grower.open_nodes[grower.jobs[index].small].rows
-    most = max(grower.chunk_rows, -(-work // -(-threads // groups)))
+        all_rows += grower.open_nodes[grower.jobs[index].small].rows
+    most_rows = max(grower.chunk_rows, _divide_up(all_rows, _divide_up(threads, groups)))
     if grower.job_count > 1 and groups % threads:
-        most = max(grower.chunk_rows, most // 2)
+        most_rows = max(grower.chunk_rows, most_rows // 2)
     # With plenty of rows, smaller chunks let a quicker thread take more of them.
-    most = min(most, max(8 * grower.chunk_rows, -(-work // -(-_CHUNKS_A_THREAD * threads // groups))))
+    wanted_chunks = _divide_up(_CHUNKS_A_THREAD * threads, groups)
+    most_rows = min(most_rows, max(8 * grower.chunk_rows, _divide_up(all_rows, wanted_chunks)))
     grower.chunk_count = 0
     for index in range(grower.job_count):
         job = grower.jobs[index]
         rows, job.first_chunk = grower.open_nodes[job.small].rows, grower.chunk_count
-        pieces = -(-rows // most) if rows > most and threads > 1 else 0
+        pieces = _divide_up(rows, most_rows) if rows > most_rows and threads > 1 else 0
         for piece in range(pieces):
             chunk = grower.chunks[grower.chunk_count]
             chunk.node = job.small

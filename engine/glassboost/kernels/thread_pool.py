@@ -69,7 +69,7 @@ class ThreadPool(Struct):
 
     size: int  # the number of workers
     # Atomic counters, _APART words apart: the finished tasks, whether a call is under way, and then the tasks
-    # that wait in each worker's share.
+    # that wait in each worker's portion.
     counters: Ints
     yield_core: int  # the address of the system call that offers this core to another thread
     post: Kernel  # `_post`
@@ -134,18 +134,18 @@ class ThreadPool(Struct):
         """
         has_ended = False
 
-        def work_through(share: list[Any]) -> list[Any]:
-            return [function(item) for item in share if not has_ended]
+        def work_through(portion: list[Any]) -> list[Any]:
+            return [function(item) for item in portion if not has_ended]
 
         items = list(items)
-        shares = [
+        portions = [
             items[len(items) * w // self.size : len(items) * (w + 1) // self.size] for w in range(self.size)
         ]
         try:
-            others = [(share, _start(work_through, share)) for share in shares[1:] if share]
-            results = work_through(shares[0])
-            for share, other in others:
-                results += _result(other) if other else work_through(share)
+            others = [(portion, _start(work_through, portion)) for portion in portions[1:] if portion]
+            results = work_through(portions[0])
+            for portion, other in others:
+                results += _result(other) if other else work_through(portion)
             return results
         finally:
             has_ended = True
@@ -196,7 +196,7 @@ def is_stopped(stop: Ints) -> bool:
 def _take_tasks(pool: ThreadPool, worker: int) -> int:
     """Run tasks until none waits, and return how many were run.
 
-    A worker begins with its own share, whose data its cache may hold.
+    A worker begins with its own portion, whose data its cache may hold.
     """
     finished = 0
     for step in range(pool.size):

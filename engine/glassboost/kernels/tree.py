@@ -94,7 +94,7 @@ def grow_tree(grower: Grower, _: int, __: int) -> None:
     """
     pool, groups = grower.pool, grower.table.group_count
     call(grower.start_tree, grower, 0, 0)
-    is_root = not grower.nodes[0].stop
+    is_root = not grower.nodes[0].stop  # whether the root is to be searched; `stop` marks a node as a leaf
     while is_root or grower.split_count or grower.waiting_count:
         if grower.split_count:  # move the rows of the nodes that were just split to their children
             parallel_for(pool, grower.partition, grower, grower.row_tasks)

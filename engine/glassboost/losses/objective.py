@@ -1,5 +1,7 @@
 """A loss applied to some rows: their raw scores, and the gradients and Hessians at those scores."""
 
+import math
+
 import numpy as np
 
 from glassboost.kernels.derivatives import LANES, LossState, evaluate_pointwise, evaluate_softmax
@@ -18,21 +20,22 @@ def shard_starts(rows: int) -> np.ndarray:
     A shard is the range of rows that one thread works on at a time. More shards let more threads work, but
     cut a small node's rows into more pieces.
     """
-    count = min(1 << (max(rows // 750, 1).bit_length() - 1) // 2, 32)
+    doublings = max(rows // 750, 1).bit_length() - 1
+    count = min(2 ** (doublings // 2), 32)  # twice the shards for four times the rows
     return np.append(np.arange(count) * rows // count // BLOCK * BLOCK, rows).astype(np.int64)
 
 
 class Objective:
     """The raw scores of some rows, with their loss, gradients and Hessians.
 
-    The argument `derivatives` is how many numbers each row stores: 0, 1 (the gradient) or 2 (the Hessian
-    too). Only with 2 is the attribute `derivatives` an array, of shape (outputs, rows, 2).
+    `width` is how many derivatives each row stores: 0, 1 (the gradient) or 2 (the Hessian too). `raw` is
+    (outputs, rows). `derivatives` is (outputs, rows, 2) at width 2, and otherwise None.
     """
 
-    def __init__(self, loss: Loss, targets: Targets, pool: ThreadPool, *, derivatives: int = 2) -> None:
+    def __init__(self, loss: Loss, targets: Targets, pool: ThreadPool, *, width: int = 2) -> None:
         self.loss, self.targets, self._pool = loss, targets, pool
         rows, outputs, starts = len(targets), targets.outputs, shard_starts(len(targets))
-        stride, shards = -(-rows // LANES) * LANES, len(starts) - 1
+        stride, shards = math.ceil(rows / LANES) * LANES, len(starts) - 1
 
         def padded(values: np.ndarray | None) -> np.ndarray | None:
             return (
@@ -41,7 +44,7 @@ class Objective:
                 else np.append(values, np.zeros(stride - rows, values.dtype))
             )
 
-        self.loss_state = job = LossState(
+        self.loss_state = state = LossState(
             parameter=loss.parameter,
             outputs=outputs,
             stride=stride,
@@ -50,25 +53,25 @@ class Objective:
             raw=aligned((outputs, stride), np.float64),
             **{"labels" if targets.values.dtype == np.uint8 else "target": padded(targets.values)},
             weight=padded(targets.weight),
-            derivatives=aligned((outputs, stride, derivatives), np.float64) if derivatives else None,
-            width=derivatives,
+            derivatives=aligned((outputs, stride, width), np.float64) if width else None,
+            width=width,
             hessian_factor=outputs / (outputs - 1) if outputs > 1 else loss.formula == Formula.LOG_LOSS,
             losses=np.zeros(shards),
             abs_sums=np.zeros((outputs, shards, 2)),
         )
-        self.raw = job.raw[:, :rows]
-        self.derivatives = job.derivatives[:, :rows] if derivatives == 2 else None
+        self.raw = state.raw[:, :rows]
+        self.derivatives = state.derivatives[:, :rows] if width == 2 else None
         self._constant_term = loss.constant_term(targets) if rows else 0.0  # a cluster's worker may have none
-        self.total = rows if targets.weight is None else targets.weight.sum()
+        self.total_weight = rows if targets.weight is None else targets.weight.sum()
         if loss.formula is None:
             self._evaluate = loss.evaluator(targets, pool)
         elif loss.formula == Formula.SOFTMAX:
-            job.set(evaluate=evaluate_softmax, class_sums=np.zeros((shards, outputs, 2, LANES)))
+            state.set(evaluate=evaluate_softmax, class_sums=np.zeros((shards, outputs, 2, LANES)))
         else:
-            job.set(evaluate=evaluate_pointwise, formula=loss.formula)
+            state.set(evaluate=evaluate_pointwise, formula=loss.formula)
 
-    def begin(self, base: np.ndarray) -> None:
-        """Set every raw score to the initial score, plus the row's offset."""
+    def set_initial_score(self, base: np.ndarray) -> None:
+        """Set every raw score to the initial score, plus the row's log exposure if it has one."""
         self.raw[:] = base[:, None]
         if self.targets.offset is not None:
             self.raw += self.targets.offset
@@ -96,11 +99,11 @@ class Objective:
 
     def mean(self, summed: np.ndarray) -> np.ndarray:
         """Return the mean loss, given a kernel's sum over the rows."""
-        return summed / self.total - self._constant_term
+        return summed / self.total_weight - self._constant_term
 
 
 def mean_loss(loss: Loss, targets: Targets, raw: np.ndarray) -> float:
     """Return the weighted mean loss of raw scores of shape (outputs, rows)."""
-    objective = Objective(loss, targets, ThreadPool(1), derivatives=0)
+    objective = Objective(loss, targets, ThreadPool(1), width=0)
     objective.raw[:] = raw
     return objective.evaluate()

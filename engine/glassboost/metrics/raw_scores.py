@@ -77,6 +77,6 @@ class RawScores:
             return self.predicted[output], is_positive, ~is_positive
         if targets.event is not None:
             return self.raw[0], targets.event, self.exposure
-        # Taking the offset out again leaves rounding errors, which would part equal rates.
+        # Taking the offset out again leaves rounding errors, which would separate equal rates.
         rates = self.raw[0] if targets.offset is None else (self.raw[0] - targets.offset).round(10)
         return rates, targets.values, self.exposure

@@ -356,7 +356,7 @@ class Model:
         """
         if not isinstance(rows, Subset):
             rows = as_subset(rows, replace(self.task.roles, ignored=()), features=self.schema.names)
-        subset = self.task.knowable(rows)
+        subset = self.task.without_unseen_classes(rows)
         targets, raw = self.task.targets(subset), self.raw_scores(subset)
         scores = usual_scores(self.loss, targets, raw, self.cutoff)
         if self.has_custom_loss:  # the user's own loss has only derivatives

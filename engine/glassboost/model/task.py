@@ -64,7 +64,7 @@ class Task:
         codes, found = distinct_codes(target)
         return np.array(class_places(found, self.classes), np.intp)[codes]
 
-    def knowable(self, subset: Subset) -> Subset:
+    def without_unseen_classes(self, subset: Subset) -> Subset:
         """Return the rows without those of classes that training never saw, and warn of any left out."""
         if self.classes is None or (known := self.class_numbers(subset.target) >= 0).all():
             return subset

@@ -98,7 +98,7 @@ class SavedRun:
 
         if run.dataset is not plan.dataset():
             raise SettingError(f"{name} was not trained on this plan's dataset.")
-        if run.data.start or callable(run.settings.loss):
+        if run.rows.start or callable(run.settings.loss):
             raise SettingError(
                 f"{name} starts from another model or has a loss function of yours, so it could not be "
                 "reopened. Keep its model alone, with SavedRun(name, model)."

@@ -112,7 +112,7 @@ def outlier_shift(trial: Trial) -> np.ndarray:
 
 def bin_edges(trial: Trial) -> np.ndarray:
     """Return the bin edges of the first column. Exact search has none."""
-    edges = trial.run.data.binned.edges
+    edges = trial.run.rows.binned.edges
     return edges.values[: edges.counts[0]]
 
 
@@ -125,7 +125,7 @@ class Bundles(NamedTuple):
 
 def bundles(trial: Trial) -> Bundles:
     """Return how the engine has packed the training rows for its histograms."""
-    data = trial.run.data
+    data = trial.run.rows
     table, rows = data.binned.table, len(data.train)
     names = np.array([data.schema.names[feature.column] for feature in data.features])
     byte_values = np.take_along_axis(table.byte_values, table.bin_indices[:, :rows].astype(np.intp), axis=1)
@@ -136,7 +136,7 @@ def bundles(trial: Trial) -> Bundles:
 
 def category_statistics(trial: Trial) -> pd.DataFrame:
     """Return each training row's category and target, with its leaky and its ordered target statistic."""
-    return statistics.compared(trial.toy.train, trial.run.data.order)
+    return statistics.compared(trial.toy.train, trial.run.rows.order)
 
 
 def importance(trial: Trial, round: int, on_fresh_rows: bool = True) -> pd.DataFrame:

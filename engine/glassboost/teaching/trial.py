@@ -235,7 +235,7 @@ def derivatives(loss: Loss, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
 
 def mean_losses(loss: Loss, y: np.ndarray, raws: np.ndarray) -> np.ndarray:
     """Return the mean loss for each set of raw scores in `raws`, which is (sets, rows)."""
-    objective, losses = Objective(loss, Targets(y), ThreadPool(1), derivatives=0), np.empty(len(raws))
+    objective, losses = Objective(loss, Targets(y), ThreadPool(1), width=0), np.empty(len(raws))
     for place, raw in enumerate(raws):
         objective.raw[:] = raw
         losses[place] = objective.evaluate()

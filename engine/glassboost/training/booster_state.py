@@ -34,14 +34,14 @@ class Checkpoint:
     supports: np.ndarray | None  # the raw scores of the supporting models, under ordered boosting
 
 
-def _stores_gradients_only(data: TrainingRows, settings: Settings) -> bool:
+def _stores_gradients_only(rows: TrainingRows, settings: Settings) -> bool:
     """Return whether to store no Hessians, because the table is large and the gradients determine them."""
     return (
-        data.loss.formula in (Formula.SQUARED_ERROR, Formula.LOG_LOSS, Formula.SOFTMAX)
-        and data.targets.weight is None
-        and data.binned.layout == DENSE
-        and len(data.targets) * data.setup.task.outputs > MANY_SCORES
-        and not needs_python(data, settings)
+        rows.loss.formula in (Formula.SQUARED_ERROR, Formula.LOG_LOSS, Formula.SOFTMAX)
+        and rows.targets.weight is None
+        and rows.binned.layout == DENSE
+        and len(rows.targets) * rows.setup.task.outputs > MANY_SCORES
+        and not needs_python(rows, settings)
     )
 
 
@@ -50,8 +50,8 @@ class BoosterState:
 
     It is the `backend.Backend` for rows in this process. Each worker of a cluster has one too.
 
-    The raw scores start at the loss's initial score, at an earlier model's predictions, or at the checkpoint
-    `since`. Call `evaluate` before the first `train`, to compute the first gradients.
+    The raw scores start at the loss's initial score, at an earlier model's predictions, or at a
+    checkpoint. Call `evaluate` before the first `train`, to compute the first gradients.
 
     Attributes
     ----------
@@ -59,40 +59,44 @@ class BoosterState:
         The loss on each subset, with its raw scores. `validation` is None without validation rows.
     booster : Booster
         The state of the kernels.
-    steps : PythonSteps or None
+    python_steps : PythonSteps or None
         Runs the rounds, if the method or the loss needs Python within a round.
     supports : SupportingModels or None
         The supporting models of ordered boosting.
     """
 
     @memory.guarded("Training", ADVICE)
-    def __init__(self, data: TrainingRows, settings: Settings, since: Checkpoint | None = None) -> None:
-        self.data, self.setup, self.settings, start = data, data.setup, settings, data.start
-        derivatives = 1 if _stores_gradients_only(data, settings) else 2
-        scores = score_bytes(
-            len(data.targets), len(data.validation or ()), self.setup.task.outputs, derivatives
-        )
+    def __init__(self, rows: TrainingRows, settings: Settings, checkpoint: Checkpoint | None = None) -> None:
+        self.rows, self.setup, self.settings = rows, rows.setup, settings
+        width = 1 if _stores_gradients_only(rows, settings) else 2
+        scores = score_bytes(len(rows.targets), len(rows.validation or ()), self.setup.task.outputs, width)
         # The supporting models hold at least twice as many scores again.
         memory.require(scores * (3 if settings.ordered_boosting else 1), "Training", ADVICE)
-        self.training = Objective(data.loss, data.targets, data.pool, derivatives=derivatives)
+        self.training = Objective(rows.loss, rows.targets, rows.pool, width=width)
         self.validation = None
-        if data.validation_targets is not None:
-            self.validation = Objective(data.loss, data.validation_targets, data.pool, derivatives=0)
+        if rows.validation_targets is not None:
+            self.validation = Objective(rows.loss, rows.validation_targets, rows.pool, width=0)
         self.objectives = [each for each in (self.training, self.validation) if each]
-        for index, objective in enumerate(self.objectives):
-            if since:
-                objective.raw[:] = since.raw[index]
-            elif start:
-                objective.raw[:] = start.predict_raw(data.validation).T if index else data.start_raw
+        if not checkpoint:
+            self._set_first_scores()
+        self.booster = make_booster(rows, settings, *(each.loss_state for each in self.objectives))
+        self.booster.round = rows.start.rounds if rows.start else 0
+        in_python = needs_python(rows, settings)
+        self.python_steps = PythonSteps(rows, settings, self.training, self.booster) if in_python else None
+        self.supports = self.python_steps.supports if self.python_steps else None
+        if checkpoint:
+            self.restore(checkpoint)
+
+    def _set_first_scores(self) -> None:
+        """Set the raw scores to those of the model that the run continues, or else to the initial score."""
+        rows = self.rows
+        for objective in self.objectives:
+            if rows.start is None:
+                objective.set_initial_score(self.setup.base)
+            elif objective is self.training:
+                objective.raw[:] = rows.start_raw
             else:
-                objective.begin(self.setup.base)
-        self.booster = make_booster(data, settings, *(each.loss_state for each in self.objectives))
-        self.booster.round = start.rounds if start else 0
-        in_python = needs_python(data, settings)
-        self.steps = PythonSteps(data, settings, self.training, self.booster) if in_python else None
-        self.supports = self.steps.supports if self.steps else None
-        if since:
-            self.restore(since)
+                objective.raw[:] = rows.start.predict_raw(rows.validation).T
 
     def evaluate(self) -> tuple[float, float]:
         """Update the gradients and Hessians, and return the mean training and validation loss (or NaN)."""
@@ -109,17 +113,17 @@ class BoosterState:
         Return the mean training and validation loss after each round, as (rounds trained, 2).
         """
         booster = self.booster
-        store.offer(booster, 1 if self.steps else rounds)
-        if self.steps:
-            self.steps.run_round()
+        store.make_room(booster, 1 if self.python_steps else rounds)
+        if self.python_steps:
+            self.python_steps.run_round()
             losses = np.array([self.evaluate()])
         else:
             booster.losses = losses = np.full((rounds, 2), np.nan)
-            # Every round runs in `kernels.boosting.boost`.
-            self.data.pool.call_parallel(boost, booster, rounds)
-            for subset, objective in enumerate(self.objectives):
-                losses[:, subset] = objective.mean(losses[:, subset])
-        store.take(booster, self.setup.first_feature)
+            # This is the usual way: `boost` trains all these rounds without returning to Python.
+            self.rows.pool.call_parallel(boost, booster, rounds)
+            for index, objective in enumerate(self.objectives):  # the kernel wrote sums over the rows
+                losses[:, index] = objective.mean(losses[:, index])
+        store.accept_rounds(booster, self.setup.first_feature)
         return losses[: booster.rounds_done]
 
     def checkpoint(self) -> Checkpoint:
@@ -141,15 +145,15 @@ class BoosterState:
     def replay(self, forest: Forest, stop: int) -> None:
         """Add trees that were grown before to the raw scores, from the current round up to `stop`."""
         for round in range(self.booster.round, stop):
-            if self.steps and self.supports:
-                self.steps.write_split_gradients()
+            if self.python_steps and self.supports:
+                self.python_steps.write_split_gradients()
             for output in range(forest.outputs):
                 nodes = self.own_nodes(forest, round, output)
                 values = nodes["weight"] * forest.round_parameters[round]["learning_rate"]
-                for index, objective in enumerate(self.objectives):
-                    self.walk(nodes, forest.sets, index, values=values, raw=objective.raw[output])
-                if self.steps and self.supports:
-                    self.steps.update_leaves(nodes, forest.sets, output, sets_leaves=False)
+                for objective in self.objectives:
+                    self.walk(nodes, forest.sets, objective, values=values, raw=objective.raw[output])
+                if self.python_steps and self.supports:
+                    self.python_steps.update_leaves(nodes, forest.sets, output, sets_leaves=False)
             self.booster.round = round + 1
 
     def own_nodes(self, forest: Forest, round: int, output: int) -> np.ndarray:
@@ -162,12 +166,12 @@ class BoosterState:
         nodes["feature"] -= self.setup.first_feature
         return nodes
 
-    def walk(self, nodes: np.ndarray, sets: np.ndarray, subset: int, **results: np.ndarray) -> None:
-        """Send the training rows (subset 0) or the validation rows (subset 1) through a tree.
+    def walk(self, nodes: np.ndarray, sets: np.ndarray, objective: Objective, **results: np.ndarray) -> None:
+        """Send the rows of `training` or of `validation` through a tree.
 
         `results` are the fields of the Walk to fill: `leaves`, or `raw` together with `values`.
         """
-        loss_state = self.objectives[subset].loss_state
-        table = self.data.validation_table if subset else self.data.binned.table
-        job = make_walk(table, loss_state, nodes=nodes, size=len(nodes), sets=sets, **results)
-        self.data.pool.run(walk_shard, job, loss_state.shard_count)
+        loss_state = objective.loss_state
+        table = self.rows.validation_table if objective is self.validation else self.rows.binned.table
+        walk = make_walk(table, loss_state, nodes=nodes, size=len(nodes), sets=sets, **results)
+        self.rows.pool.run(walk_shard, walk, loss_state.shard_count)

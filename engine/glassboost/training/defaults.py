@@ -31,7 +31,7 @@ _MAX_LOG_STEP = 3.0  # with a log link, Newton's step can overshoot without limi
 _CATBOOST_RATES = {"regression": (0.041, 0.158), "binary": (0.0103, 0.427), "multiclass": (0.079, 0.051)}
 
 
-def weighted_rows(subset: Subset) -> Subset:
+def without_zero_weights(subset: Subset) -> Subset:
     """Return the rows without those of weight 0, which training treats as absent."""
     if subset.weight is None or subset.weight.all():
         return subset
@@ -73,7 +73,7 @@ def choose_settings_and_task(
     dataset: Dataset, start: Model | None, given: dict[str, Any]
 ) -> tuple[Settings, Task]:
     """Return what `choose_settings` does, and the task, so that a run need not examine the target again."""
-    given, subset = check_settings(given), weighted_rows(dataset.train)
+    given, subset = check_settings(given), without_zero_weights(dataset.train)
     given = with_needed(given | _fixed_by(start, given) if start else given)
     if start is None or callable(given["loss"]):
         given["loss"] = _choose_loss(subset, given.get("loss"))

@@ -201,7 +201,7 @@ class Inspector:
         found = Inspection(
             node,
             settings,
-            _criterion(settings, histograms.state.data.loss.solves_leaves, self._is_symmetric),
+            _criterion(settings, histograms.state.rows.loss.solves_leaves, self._is_symmetric),
             self._is_symmetric,
             bool(histograms.grower.limits.is_plain),
             self._bounds,
@@ -231,7 +231,7 @@ class Inspector:
     def _option(self, within: Scan | None, lifted: Scan, offered: bool) -> SplitOption:
         """Describe a feature's best split, from its scans within the limits and with the limits lifted."""
         scan, settings, histograms = within or lifted, self._settings, self._histograms
-        record, features = scan.stump[0], histograms.state.data.features
+        record, features = scan.stump[0], histograms.state.rows.features
         rule = make_rule(
             record, scan.sets[0] if record["set_bytes"] else None, self._model.schema.columns, features
         )
@@ -296,7 +296,7 @@ class Inspector:
     def _with_leaf(self, found: Inspection) -> Inspection:
         """Add a leaf's sums, and the rule that gave it its weight."""
         settings, histograms, weight = self._settings, self._histograms, self._node.weight
-        pairs, steps = histograms.true_derivatives[self._rows], histograms.state.steps
+        pairs, steps = histograms.true_derivatives[self._rows], histograms.state.python_steps
         if steps and steps.factors is not None:
             pairs *= steps.factors[self._rows, None]
         leaf = self._summed(pairs)
@@ -304,7 +304,7 @@ class Inspector:
         is_newton = bool(
             np.isclose(weight, plain, rtol=1e-5, atol=1e-9 * np.abs(pairs[:, 0]).sum() / (leaf.H or 1))
         )
-        loss = histograms.state.data.loss
+        loss = histograms.state.rows.loss
         if histograms.grower.limits.splits_whole_levels and self._fault(self._whole, self._whole, 0):
             rule, is_newton = "It is too light for a weight of its own, so it takes its parent's.", False
         elif loss.solves_leaves:

@@ -35,7 +35,7 @@ class NodeHistograms:
     """
 
     def __init__(self, state: BoosterState, forest: Forest, output: int) -> None:
-        booster, data = state.booster, state.data
+        booster, rows = state.booster, state.rows
         self.state = state
         self.nodes = state.own_nodes(forest, booster.round, output)
         self.sets = forest.sets
@@ -44,11 +44,11 @@ class NodeHistograms:
             grower.limits.splits_whole_levels = splits_whole_levels
             state.training.evaluate()
             self.true_derivatives = self.derivatives = state.training.pairs(output)
-            if state.steps:
-                state.steps.write_split_gradients()
-                self.derivatives = booster.split_gradients[output, : len(data.targets)].copy()
+            if state.python_steps:
+                state.python_steps.write_split_gradients()
+                self.derivatives = booster.split_gradients[output, : len(rows.targets)].copy()
             booster.applies_at_once = False
-            data.pool.call_parallel(boosting.grow_output, booster, output)
+            rows.pool.call_parallel(boosting.grow_output, booster, output)
             if grower.policy != SYMMETRIC or _is_alike(
                 booster.tree_buffer[output, : grower.size], self.nodes
             ):
@@ -58,15 +58,15 @@ class NodeHistograms:
         self.weight_unit = grower.hessian_scale / grower.gradient_scale
         drawn = grower.chosen_rows
         if drawn is None:
-            drawn = np.empty(len(data.targets), np.uint8)
-            draw_rows(RowSample(key=grower.row_key, share=grower.subsample, rows=len(drawn), drawn=drawn))
+            drawn = np.empty(len(rows.targets), np.uint8)
+            draw_rows(RowSample(key=grower.row_key, fraction=grower.subsample, rows=len(drawn), drawn=drawn))
         self.drawn = drawn > 0
         self._leaves = self.leaves_of(self.nodes, self.sets)
 
     def leaves_of(self, nodes: np.ndarray, sets: np.ndarray) -> np.ndarray:
         """Return the leaf that each training row reaches in a tree."""
         leaves = np.empty(len(self.drawn), np.int32)
-        self.state.walk(nodes, sets, 0, leaves=leaves)
+        self.state.walk(nodes, sets, self.state.training, leaves=leaves)
         return leaves
 
     def rows_in(self, node: int) -> np.ndarray:

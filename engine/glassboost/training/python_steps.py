@@ -22,10 +22,10 @@ from glassboost.training.rows import TrainingRows
 from glassboost.training.workspace import make_walk
 
 
-def needs_python(data: TrainingRows, settings: Settings) -> bool:
+def needs_python(rows: TrainingRows, settings: Settings) -> bool:
     """Return whether a round needs PythonSteps, so that it cannot run in the compiled loop alone."""
     changes_gradients = settings.first_order or settings.ordered_boosting or settings.sampling == "goss"
-    return changes_gradients or data.loss.formula is None or data.loss.solves_leaves
+    return changes_gradients or rows.loss.formula is None or rows.loss.solves_leaves
 
 
 def one_side_sample(sizes: np.ndarray, settings: Settings, round: int) -> np.ndarray:
@@ -50,15 +50,15 @@ def one_side_sample(sizes: np.ndarray, settings: Settings, round: int) -> np.nda
 class PythonSteps:
     """Runs one round at a time, and writes the split gradients or the leaf weights between the kernels."""
 
-    def __init__(self, data: TrainingRows, settings: Settings, train: Objective, booster: Booster) -> None:
-        self._data, self._settings, self._train, self._booster = data, settings, train, booster
-        loss_state, count = train.loss_state, len(data.targets)
-        self._sets_leaves = settings.first_order or settings.ordered_boosting or data.loss.solves_leaves
-        self.supports = SupportingModels(data, train.raw) if settings.ordered_boosting else None
+    def __init__(self, rows: TrainingRows, settings: Settings, train: Objective, booster: Booster) -> None:
+        self._rows, self._settings, self._train, self._booster = rows, settings, train, booster
+        loss_state, count = train.loss_state, len(rows.targets)
+        self._sets_leaves = settings.first_order or settings.ordered_boosting or rows.loss.solves_leaves
+        self.supports = SupportingModels(rows, train.raw) if settings.ordered_boosting else None
         self.factors: np.ndarray | None = None  # by row, where not all count once
         self._drawn = aligned(count, np.uint8, np.ones)
         self._directions = booster.builders[0].grower.table.features["monotone"]
-        self._walk = make_walk(data.binned.table, loss_state, leaves=np.empty(count, np.int32))
+        self._walk = make_walk(rows.binned.table, loss_state, leaves=np.empty(count, np.int32))
         booster.set(
             split_gradients=aligned(loss_state.derivatives.shape, np.float64),
             abs_sums=loss_state.abs_sums.copy(),
@@ -82,14 +82,14 @@ class PythonSteps:
             split_gradients *= self.factors[:, None]
         elif settings.subsample < 1 and self._sets_leaves:
             boosting.prepare_grower(booster)
-            key = booster.builders[0].grower.row_key
-            draw_rows(RowSample(key=key, share=settings.subsample, rows=len(self._drawn), drawn=self._drawn))
-            self.factors = self._drawn.astype(np.float64)
+            key, drawn = booster.builders[0].grower.row_key, self._drawn
+            draw_rows(RowSample(key=key, fraction=settings.subsample, rows=len(drawn), drawn=drawn))
+            self.factors = drawn.astype(np.float64)
         boosting.sum_split_gradients(booster)
 
     def run_round(self) -> None:
         """Grow one tree for each output, set its leaves if need be, and add it to the raw scores."""
-        booster, pool = self._booster, self._data.pool
+        booster, pool = self._booster, self._rows.pool
         self.write_split_gradients()
         pool.call_parallel(boosting.for_each_output, booster, boosting.grow_output.address)
         if self._sets_leaves:
@@ -103,7 +103,7 @@ class PythonSteps:
     def update_leaves(self, nodes: np.ndarray, sets: np.ndarray, output: int, sets_leaves: bool) -> None:
         """Set a tree's leaf weights if `sets_leaves`, and add its splits to any supporting models."""
         self._walk.set(nodes=nodes, size=len(nodes), sets=sets)
-        self._data.pool.run(walk_shard, self._walk, self._walk.shard_count)
+        self._rows.pool.run(walk_shard, self._walk, self._walk.shard_count)
         leaves, factors, supports = self._walk.leaves, self.factors, self.supports
         if sets_leaves:
             steps = self._steps(self._train, output, leaves, len(nodes), factors)
@@ -118,7 +118,7 @@ class PythonSteps:
         self, objective: Objective, output: int, groups: np.ndarray, count: int, factors: np.ndarray | None
     ) -> np.ndarray:
         """Return the best step for each of `count` groups of rows, by Newton's rule or the loss's own."""
-        if not self._data.loss.solves_leaves:
+        if not self._rows.loss.solves_leaves:
             assert objective.derivatives is not None
             G, H = (
                 np.bincount(groups, each if factors is None else each * factors, count)
@@ -129,5 +129,5 @@ class PythonSteps:
         if factors is not None:
             targets = replace(targets, weight=targets.weights * factors)
             groups = np.where(factors > 0, groups, np.int32(-1))
-        steps = self._data.loss.best_steps(targets, objective.raw[output], groups, count, self._data.pool)
+        steps = self._rows.loss.best_steps(targets, objective.raw[output], groups, count, self._rows.pool)
         return np.clip(steps, -bound, bound)

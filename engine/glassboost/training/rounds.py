@@ -1,4 +1,4 @@
-"""Choosing the number of rounds where no validation rows were given.
+"""Taking a run to its end, and choosing the number of rounds where no validation rows were given.
 
 Early stopping runs on inner splits of the training rows, each of which holds some rows out for validation.
 The final model is then trained on all the rows, for about as many rounds as were best there.
@@ -23,7 +23,7 @@ from glassboost.kernels.thread_pool import ThreadPool, thread_count
 from glassboost.losses import LOSSES
 from glassboost.model.model import Model
 from glassboost.settings import Settings
-from glassboost.training.defaults import FIXED_ROUNDS, weighted_rows
+from glassboost.training.defaults import FIXED_ROUNDS, without_zero_weights
 
 if TYPE_CHECKING:  # a run calls this module to choose its rounds
     from glassboost.training.run import Run
@@ -32,8 +32,7 @@ STEP_SECONDS = 0.1  # between reports of progress, and chances for Ctrl-C
 _FOLDS = 5
 _MOST_VALIDATION_ROWS = 30_000  # rows; more would not place the best round any better
 _FOLDS_BY_ROWS = ((200, 5), (1500, 4), (8000, 2))  # below so many rows, so many of five folds are trained
-# The first round this close to the best score is good enough; closer, where the score barely moves.
-_NEGLIGIBLE = 2e-4
+_NEGLIGIBLE = 2e-4  # a fraction of the validation score that is not worth more rounds
 _MORE_ROWS_NEED = 1.1  # times the best rounds, since the final run also trains on the validation rows
 
 
@@ -64,7 +63,7 @@ def choose_rounds(
     """
     if start:  # it may have seen any row that could be held out
         return min(settings.n_estimators, FIXED_ROUNDS), data
-    subset = weighted_rows(data.train)
+    subset = without_zero_weights(data.train)
     encoded = Encoded(*Schema.learn_and_encode(subset.features), len(subset))
     shared = replace(data, train=replace(subset, features=encoded))
     splits = _inner_splits(kept_together(subset, data), settings)
@@ -82,13 +81,13 @@ def _best_rounds(
     subset, threads = data.train, thread_count(settings.n_jobs)
     pool = ThreadPool(min(threads, len(splits) or 1))
     inner = replace(settings, early_stopping_rounds=None, n_jobs=threads // pool.size)
-    runs, are_amounts = [], has_amounts(subset, settings)
-    if are_amounts and splits:
+    runs, is_numeric = [], has_numeric_target(subset, settings)
+    if is_numeric and splits:
         # Trees that chase a lone value would end the search before the rest is learned.
         subset = clip_targets(subset, *np.partition(subset.target, [1, -2])[[1, -2]])
     for train_rows, validation_rows in splits:
         train, validation = subset.take(train_rows), subset.take(validation_rows)
-        if are_amounts:
+        if is_numeric:
             validation = clip_targets(validation, train.target.min(), train.target.max())
         dataset = replace(data, train=train, validation=validation)
         try:
@@ -113,13 +112,14 @@ def best_rounds(
             if progress:
                 progress(runs[0])
         curve = np.average([run.watched for run in runs], axis=0, weights=sizes)
+        # The best round is the first that comes within `slack` of the lowest point.
         slack = _NEGLIGIBLE * min(abs(curve.min()), 5 * (curve[0] - curve.min()))
         best, done = int((curve <= curve.min() + slack).argmax()), goal
     return min(max(round(best * _MORE_ROWS_NEED), 1), settings.n_estimators)
 
 
-def has_amounts(subset: Subset, settings: Settings) -> bool:
-    """Return whether the targets are amounts, of which one may be far from all the others."""
+def has_numeric_target(subset: Subset, settings: Settings) -> bool:
+    """Return whether the target is a number or a count, of which one value may be far from all the others."""
     return LOSSES[settings.loss_name].task in ("regression", "count") and subset.target.dtype.kind in "fiu"
 
 

@@ -1,7 +1,8 @@
 """Making a dataset ready for training, in two steps.
 
-`encode_rows` learns the task, schema and features from the training rows alone. `TrainingRows` then replaces
-each feature's values with bin indices, once for the whole run.
+`encode_rows` learns three things from the training rows alone: the task (the loss and any classes), the
+schema (how each column becomes numbers) and the features (what a split can read). `TrainingRows` then
+replaces each feature's values with bin indices, once for the whole run.
 """
 
 import copy
@@ -33,7 +34,7 @@ from glassboost.model.task import Task
 from glassboost.settings import Settings
 from glassboost.training.backend import TrainingSetup
 from glassboost.training.categories import needs_statistics, plan_categories
-from glassboost.training.defaults import weighted_rows
+from glassboost.training.defaults import without_zero_weights
 from glassboost.training.memory_needs import ADVICE, require_for_rows
 from glassboost.training.statistics import ordered_statistics
 
@@ -86,6 +87,7 @@ class TrainingRows:
         self.start_raw = _start_scores(self.start, rows) if self.start else None
 
         count, threads, is_whole_table = len(rows.train), self.pool.size, rows.edges is None
+        # With enough classes each thread grows a tree by itself. Otherwise all the threads work on one tree.
         has_tree_for_each = is_whole_table and setup.task.outputs >= threads and count <= _PARALLEL_TREE_ROWS
         self.parallel_trees = threads if has_tree_for_each else 1
         self.binned = BinnedRows(
@@ -121,7 +123,7 @@ class TrainingRows:
         """The gradient and Hessian of each training row at the initial score, as (outputs, rows, 2)."""
         return initial_objective(self.loss, self.targets, self.setup.base, self.pool).derivatives
 
-    def directions(self, constraints: Any) -> np.ndarray:
+    def monotone_directions(self, constraints: Any) -> np.ndarray:
         """Return the monotone constraint on each feature: 1 for rising, −1 for falling and 0 for none."""
         columns, by_column = self.schema.columns, np.zeros(len(self.schema.columns), np.int8)
         if isinstance(constraints, list):
@@ -158,18 +160,15 @@ def encode_rows(
     rows add to it. `saved` is a model that these very rows trained: they get its schema and its features
     again, whichever this version would choose. `task` is that of these rows, if the caller has learned it.
     """
-    train = weighted_rows(dataset.train)
+    train = without_zero_weights(dataset.train)
     start = start and with_schema(start, start.schema.extended(train.features))
     task = start.task if start else task or Task.learn(train, dataset.roles, settings)
-    validation = None if dataset.validation is None else task.knowable(weighted_rows(dataset.validation))
-    if validation is not None and not len(validation):
-        raise DataError("The dataset's validation subset has no rows.")
-    plain, validation_targets = task.targets(train), None
-    if task.classes is not None and len(task.classes) <= 256:
-        plain = replace(plain, values=plain.values.astype(np.uint8))
-    targets = task.weigh_classes(plain, settings.class_weight, plain)
-    if validation is not None:
-        validation_targets = task.weigh_classes(task.targets(validation), settings.class_weight, plain)
+    validation = None
+    if dataset.validation is not None:
+        validation = task.without_unseen_classes(without_zero_weights(dataset.validation))
+        if not len(validation):
+            raise DataError("The dataset's validation subset has no rows.")
+    targets, validation_targets = _targets(task, train, validation, settings.class_weight)
     loss, sizes = _loss(task, settings), (len(train), len(validation or ()))
     base = start.base if start else loss.initial_score(targets)
     useful_threads = max(_value_count(train) * task.outputs // _VALUES_A_THREAD, 1)
@@ -219,10 +218,8 @@ def choose_features(
             continue
         if saved:
             own = [feature for feature in saved.features if feature.column == index]
-            in_set, has_statistics = (
-                sum(feature.levels for feature in own),
-                any(isinstance(feature, TargetStatistic) for feature in own),
-            )
+            in_set = sum(feature.levels for feature in own)
+            has_statistics = any(isinstance(feature, TargetStatistic) for feature in own)
         else:
             in_set, has_statistics = plan_categories(column, encoded[index], method)
         if in_set:
@@ -235,7 +232,7 @@ def initial_objective(loss: Loss, targets: Targets, base: np.ndarray, pool: Thre
     """Return an Objective that holds each row's gradient and Hessian at the initial score `base`."""
     objective = Objective(loss, targets, pool)
     if len(targets):  # a worker may have no training rows
-        objective.begin(base)
+        objective.set_initial_score(base)
         objective.evaluate()
     return objective
 
@@ -244,6 +241,19 @@ def with_schema(model: Model, schema: Schema) -> Model:
     """Return a model that predicts the same under a schema that has more categories or columns in use."""
     features = tuple(feature.extended(feature.sources(schema.columns)) for feature in model.features)
     return replace(model, schema=schema, features=features)
+
+
+def _targets(
+    task: Task, train: Subset, validation: Subset | None, class_weight: Any
+) -> tuple[Targets, Targets | None]:
+    """Return the training and validation targets as numbers, with `class_weight` in their weights."""
+    plain = task.targets(train)
+    if task.classes is not None and len(task.classes) <= 256:
+        plain = replace(plain, values=plain.values.astype(np.uint8))
+    targets = task.weigh_classes(plain, class_weight, plain)
+    if validation is None:
+        return targets, None
+    return targets, task.weigh_classes(task.targets(validation), class_weight, plain)
 
 
 def _loss(task: Task, settings: Settings) -> Loss:

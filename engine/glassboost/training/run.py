@@ -1,6 +1,7 @@
 """The `Run`, which trains a model round by round, records its learning curves and stops it early.
 
-The trees themselves are grown by the run's backend: see `backend`.
+The trees themselves are grown by the run's backend. For rows in this process, that is
+`booster_state.BoosterState`; `backend.py` says what any backend must do.
 """
 
 import copy
@@ -9,7 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import groupby, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,16 +37,25 @@ from glassboost.training.timeline import Timeline
 from glassboost.training.validation_gains import validation_gains
 
 Progress = Callable[["Run"], Any]
+_MOST_ROUNDS_A_CALL = 1024
+
+
+class _Curves(NamedTuple):
+    """The learning curves so far, from round 0 on, with NaN for what was not recorded."""
+
+    train_loss: list[float]
+    validation_loss: list[float]
+    validation_score: list[float]
 
 
 class Run(Iterator["Run"]):
     """The training of one model, which you can take round by round, inspect and fork.
 
-    A run is an iterator. Each `next` trains one round, which adds one tree for each output, and returns the
-    run itself. To train a model in one call, use `train`.
+    A run is an iterator. Each `next` trains one round and returns the run itself. A round adds one tree, or
+    one for each class if there are more than two. To train a model in one call, use `train`.
 
     Early stopping watches the validation rows. Where there are none, the run first chooses its number of
-    rounds on inner splits of the training rows, and then trains that many on all of them.
+    rounds on inner splits, each of which holds out some training rows, and then trains on all of them.
 
     Parameters
     ----------
@@ -116,6 +126,7 @@ class Run(Iterator["Run"]):
         self._timeline: Timeline | None = None  # only rows in this process can be taken back to a round
         if isinstance(data, Dataset):
             requested, task = (chosen, task) if chosen else choose_settings_and_task(data, start, given)
+            # Without validation rows, this trains other runs on inner splits, to choose the number of rounds.
             settings, encoded = _with_chosen_rounds(data, [(0, requested)], start, progress)
             rows = rows.with_own_pool() if rows else TrainingRows(encoded, requested, start, task=task)
             self._timeline = Timeline(data, rows, requested)
@@ -124,7 +135,7 @@ class Run(Iterator["Run"]):
             backend = data
         self.setup = setup = backend.setup
         self.forked_at: int | None = None
-        self._interactive, self._patient_from = interactive, 0
+        self._interactive, self._patience_from = interactive, 0
         forest = setup.first_forest
         # The curves of a model to continue were measured on other rows, unless it is being resumed.
         history = setup.start.history if setup.start and setup.resumes_until else None
@@ -135,24 +146,26 @@ class Run(Iterator["Run"]):
         backend: Backend,
         settings: Settings,
         forest: Forest,
-        curves: list[list[float]],
+        curves: _Curves,
         parent_losses: list[float] | None = None,
     ) -> None:
-        """Start from `forest`, and record its losses. `curves` are the three CURVES before its last round."""
-        setup, self.settings = self.setup, settings
+        """Start from `forest`, and record its losses. `curves` stop just before its last round."""
+        setup, has_validation = self.setup, self.setup.validation_rows > 0
+        self.settings = settings
         self._backend: Backend | None = backend
         self._store, self._curves = TreeStore(forest, settings), curves
         self.planned_rounds = setup.resumes_until or setup.first_forest.rounds + settings.n_estimators
-        self._watches_metric, has_validation = settings.eval_metric != "loss", setup.validation_rows > 0
+        self._watches_metric = settings.eval_metric != "loss"
         self.metric = settings.eval_metric if self._watches_metric else setup.task.loss.metric
-        self._keeps_scores = has_validation and (self._interactive or self._watches_metric)
+        self._records_metric = has_validation and (self._interactive or self._watches_metric)
         self._patience = settings.early_stopping_rounds if has_validation else None
-        self._seconds_a_round, self._best, self.best_round = 0.0, np.inf, forest.rounds
+        self._seconds_a_round, self._best_watched, self.best_round = 0.0, np.inf, forest.rounds
         self.watched: list[float] = []
-        self._watch(0)
+        self._watch(0)  # the rounds that `curves` already have
+        losses, self._loss_offset = np.array([backend.evaluate()]), np.zeros(2)
         # A user's loss function is measured from where its backend starts, so a fork adds what came before.
-        losses = np.array([backend.evaluate()])
-        self._shift = np.array(parent_losses) - losses[0] if parent_losses and callable(settings.loss) else 0
+        if parent_losses and callable(settings.loss):
+            self._loss_offset = np.array(parent_losses) - losses[0]
         self._record(losses)
 
     @property
@@ -161,7 +174,7 @@ class Run(Iterator["Run"]):
         return self._local_timeline().dataset
 
     @property
-    def data(self) -> TrainingRows:
+    def rows(self) -> TrainingRows:
         """The training and validation rows, as binned for the kernels."""
         return self._local_timeline().rows
 
@@ -207,10 +220,13 @@ class Run(Iterator["Run"]):
         >>> run.rounds, run.finished
         (8, False)
         """
-        deadline, until = time.perf_counter() + seconds, self.planned_rounds if until is None else until
+        deadline = time.perf_counter() + seconds
+        until = self.planned_rounds if until is None else until
         while not self.finished and self.rounds < until:
-            fitting = (deadline - time.perf_counter()) / self._seconds_a_round if self._seconds_a_round else 1
-            self._train(int(max(min(fitting, self._rounds_left(), until - self.rounds, 1024), 1)))
+            # Ask for as many rounds at once as there is time for, since each return to Python has a cost.
+            in_time = (deadline - time.perf_counter()) / self._seconds_a_round if self._seconds_a_round else 1
+            rounds = min(in_time, self._rounds_left(), until - self.rounds, _MOST_ROUNDS_A_CALL)
+            self._train(max(int(rounds), 1))
             if time.perf_counter() + self._seconds_a_round > deadline:
                 return
 
@@ -241,19 +257,20 @@ class Run(Iterator["Run"]):
         >>> run.model().rounds, run.model(2).rounds
         (5, 2)
         """
-        done, setup = len(self._curves[0]) - 1, self.setup
+        done, setup = len(self._curves.train_loss) - 1, self.setup
         train, validation, scores = (np.array(curve[: done + 1]) for curve in self._curves)
         history = History(
             train,
             validation if setup.validation_rows else None,
-            scores if self._keeps_scores else None,
+            scores if self._records_metric else None,
             self.metric,
             min(self.best_round, done),
             setup.train_rows,
             setup.validation_rows,
         )
         start, forest, n_jobs = setup.start, self._store.forest(done), self.settings.n_jobs
-        features, cutoff = (start.features + setup.features, start.cutoff) if start else (setup.features, 0.5)
+        features = start.features + setup.features if start else setup.features
+        cutoff = start.cutoff if start else 0.5
         record = TrainingRecord(self.settings, history, setup.provenance, setup.profile)
         whole = Model(setup.task, setup.schema, features, setup.base, forest, record, cutoff, n_jobs=n_jobs)
         by_default = history.best_round if self._patience else done
@@ -319,15 +336,15 @@ class Run(Iterator["Run"]):
         other = copy.copy(self)
         other.forked_at = round
         if requested != self.requested_settings:  # new settings get their full patience
-            other._patient_from = round
+            other._patience_from = round
         other._timeline, state = self._local_timeline().branch(round, earlier.forest, requested)
         if settings is None:
             kept = round - (start.rounds if start else 0)
             settings, _ = _with_chosen_rounds(self.dataset, other.schedule, start, progress, kept)
-        curves = [curve[:round] for curve in self._curves]
+        curves = _Curves(*(curve[:round] for curve in self._curves))
         if settings.eval_metric != self.settings.eval_metric:  # earlier rounds were judged by another measure
-            curves[2] = [np.nan] * round
-        losses = [curve[round] for curve in self._curves[:2]]
+            curves = curves._replace(validation_score=[np.nan] * round)
+        losses = [self._curves.train_loss[round], self._curves.validation_loss[round]]
         other._begin(state, settings, earlier.forest.compact(), curves, losses)
         return other
 
@@ -458,7 +475,7 @@ class Run(Iterator["Run"]):
         model.tree(round)  # refuses a tree that is not there
         with self._local_timeline().state_after(round - 1, model.forest) as state:
             drawn = NodeHistograms(state, model.forest, 0).drawn
-            factors = state.steps.factors if state.steps else None
+            factors = state.python_steps.factors if state.python_steps else None
             return drawn.astype(np.float64) if factors is None else factors.copy()
 
     def _local_timeline(self) -> Timeline:
@@ -471,7 +488,7 @@ class Run(Iterator["Run"]):
         """Return how many rounds remain before early stopping or the round limit could end the run."""
         end = self.planned_rounds
         if self._patience:
-            end = min(end, max(self.best_round, self._patient_from) + self._patience)
+            end = min(end, max(self.best_round, self._patience_from) + self._patience)
         return end - self.rounds
 
     @memory.guarded("Training", ADVICE)
@@ -480,7 +497,7 @@ class Run(Iterator["Run"]):
         assert self._backend is not None
         began = time.perf_counter()
         try:
-            losses = self._backend.train(self._store, 1 if self._keeps_scores else rounds)
+            losses = self._backend.train(self._store, 1 if self._records_metric else rounds)
             self._record(losses)
         except BaseException:
             self.close()  # a round that was cut short leaves the scores out of step with the trees
@@ -494,34 +511,35 @@ class Run(Iterator["Run"]):
             raise SettingError(
                 "Training diverged: the loss is not a number. Lower learning_rate, or raise reg_lambda."
             )
-        losses = losses + self._shift
-        first, scores = len(self._curves[0]), [np.nan] * len(losses)
-        if self._keeps_scores:
+        losses, curves = losses + self._loss_offset, self._curves
+        first, scores = len(curves.train_loss), [np.nan] * len(losses)
+        if self._records_metric:
             scores = [self._backend.score(self.metric)]
             if self._watches_metric and np.isnan(scores[0]):
                 raise SettingError(
                     f"The validation rows are too alike to have an {self.metric}. Choose another eval_metric."
                 )
-        self._curves[2] += scores
-        self._curves[1] += losses[:, 1].tolist()
-        self._curves[0] += losses[:, 0].tolist()  # last, as `model` on another thread counts rounds by it
+        curves.validation_score.extend(scores)
+        curves.validation_loss.extend(losses[:, 1].tolist())
+        curves.train_loss.extend(losses[:, 0].tolist())  # last: `model` on another thread counts rounds by it
         self._watch(first)
         if self._interactive and self._timeline and isinstance(self._backend, BoosterState):
-            self._timeline.note(self._backend)
+            self._timeline.checkpoint_if_due(self._backend)
 
     def _watch(self, first: int) -> None:
         """Extend `watched` from round `first` on, and update `best_round`."""
         sign = -1 if self._watches_metric and METRICS[self.metric].higher_is_better else 1
-        self.watched += [sign * value for value in self._curves[1 + self._watches_metric][first:]]
+        curve = self._curves.validation_score if self._watches_metric else self._curves.validation_loss
+        self.watched += [sign * value for value in curve[first:]]
         for round in range(first, len(self.watched)):
-            if self.watched[round] < self._best or not self.setup.validation_rows:
-                self._best, self.best_round = self.watched[round], round
+            if self.watched[round] < self._best_watched or not self.setup.validation_rows:
+                self._best_watched, self.best_round = self.watched[round], round
 
 
-def _first_points(history: History | None, count: int) -> list[list[float]]:
+def _first_points(history: History | None, count: int) -> _Curves:
     """Return the first `count` points of each of the CURVES, with NaN for a curve that was not recorded."""
     curves = (getattr(history, name) if history else None for name in CURVES)
-    return [[np.nan] * count if curve is None else curve[:count].tolist() for curve in curves]
+    return _Curves(*([np.nan] * count if curve is None else curve[:count].tolist() for curve in curves))
 
 
 def _chooses_rounds(dataset: Dataset, settings: Settings) -> bool:

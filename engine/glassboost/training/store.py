@@ -7,7 +7,7 @@ from glassboost.kernels.boosting import Booster
 from glassboost.model.forest import ROUND_PARAMETERS, Forest
 from glassboost.settings import Settings
 
-_NODES_A_CALL = 2**16  # the most room that is offered at once, unless a single round needs more
+_NODES_A_CALL = 2**16  # the most room that is made at once, unless a single round needs more
 
 
 class TreeStore:
@@ -25,10 +25,10 @@ class TreeStore:
         self._round_parameters = earlier.round_parameters
         self.rounds, self._set_count = earlier.rounds, len(earlier.sets)
 
-    def offer(self, booster: Booster, rounds: int) -> None:
+    def make_room(self, booster: Booster, rounds: int) -> None:
         """Give the booster room to write at least one more round, and at most `rounds`."""
-        trees, a_round = self.rounds * self._outputs, self._outputs * booster.capacity
-        used, room = self._starts[trees], max(min(rounds * a_round, _NODES_A_CALL), a_round)
+        trees, round_nodes = self.rounds * self._outputs, self._outputs * booster.capacity
+        used, room = self._starts[trees], max(min(rounds * round_nodes, _NODES_A_CALL), round_nodes)
         self._nodes = _with_room(self._nodes, used, room)
         self._sets = _with_room(self._sets, self._set_count, room // 2 if booster.buffer_sets.size else 0)
         self._starts = _with_room(self._starts, trees + 1, rounds * self._outputs)
@@ -42,8 +42,8 @@ class TreeStore:
             rounds_done=0,
         )
 
-    def take(self, booster: Booster, first_feature: int) -> None:
-        """Accept the rounds that the booster wrote since `offer`.
+    def accept_rounds(self, booster: Booster, first_feature: int) -> None:
+        """Accept the rounds that the booster wrote since `make_room`.
 
         `first_feature` is the index, among the model's features, of the booster's first feature.
         """
@@ -56,7 +56,7 @@ class TreeStore:
         self._set_count, self.rounds = booster.set_count, self.rounds + rounds
 
     def append(self, grown: Forest, first_feature: int) -> None:
-        """Add rounds that were grown elsewhere, as on a cluster. `first_feature` is as in `take`."""
+        """Add rounds that were grown elsewhere, as on a cluster. `first_feature` is as in `accept_rounds`."""
         trees = self.rounds * self._outputs
         used, nodes = self._starts[trees], grown.nodes.copy()
         nodes["feature"] += first_feature

@@ -35,7 +35,7 @@ class Timeline:
         """Return the settings that trained this round, counted from 1."""
         return self._entry_after(round - 1)[1]
 
-    def note(self, state: BoosterState) -> None:
+    def checkpoint_if_due(self, state: BoosterState) -> None:
         """Take a checkpoint if one is due. When there are too many, every other one is dropped."""
         kept = self._checkpoints
         if state.booster.round - (kept[-1].round if kept else 0) < self._gap:
@@ -77,7 +77,7 @@ class Timeline:
         """Take checkpoints up to round `stop`, by replaying a saved model's trees."""
         for round in range(self.schedule[-1][0], stop):
             with self.state_after(round, forest) as state:
-                self.note(state)
+                self.checkpoint_if_due(state)
 
     def branch(self, round: int, forest: Forest, settings: Settings) -> tuple["Timeline", BoosterState]:
         """Return the timeline and the state of a fork that continues after `round` with these settings."""

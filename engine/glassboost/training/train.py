@@ -1,7 +1,13 @@
 """Training a model in this process, in one call.
 
-`train` turns a table into a Dataset, fills in the settings (`defaults`), and takes a `Run` to its end. The
-run bins the rows (`rows`) and asks its `backend`, here a `BoosterState`, for one round after another.
+`train_locally` turns a table into a Dataset, fills in the settings (`defaults.py`), and takes a `Run` to its
+end. The calls that lead to one round of boosting are::
+
+    Run.__init__            bins the rows (`rows.py`), and makes the BoosterState that holds their raw scores
+    rounds.run_to_end       calls `Run.advance` until the run is finished
+      BoosterState.train    is asked for one or more rounds
+        boosting.boost      grows their trees, in compiled code: see `kernels/__init__.py`
+    Run.model               puts the trees together with what was learned before the first round
 """
 
 from dataclasses import replace
@@ -19,40 +25,23 @@ from glassboost.training.run import Progress, Run
 
 
 @memory.guarded("Training", ADVICE)
-def train(
+def train_locally(
     data: Any,
-    target: str | None = None,
-    *,
-    weight: str | None = None,
-    group: str | None = None,
-    time: str | None = None,
-    exposure: str | None = None,
-    event: str | None = None,
-    ignored: Any = None,
-    positive_class: Any = None,
-    same_entities: bool | None = None,
+    named_roles: dict[str, Any],
+    given: dict[str, Any],
     validation: Any = None,
     start: Model | None = None,
     progress: Progress | None = None,
-    **settings: Any,
 ) -> Model:
-    """Train a model on a table or a Dataset in this process. `glassboost.train` describes the arguments."""
+    """Train a model on a table or a Dataset in this process.
+
+    `given` are the caller's settings. `glassboost.train` describes the roles and the other arguments.
+    """
     if start is not None and not isinstance(start, Model):
         raise SettingError(f"start must be a Model, as from `load`, not {type(start).__name__}.")
-    roles = {
-        "target": target,
-        "weight": weight,
-        "group": group,
-        "time": time,
-        "exposure": exposure,
-        "event": event,
-        "ignored": ignored,
-        "positive_class": positive_class,
-        "same_entities": same_entities,
-    }
-    data = as_dataset(data, roles, start.task.roles if start else None, validation=validation)
-    chosen, task = choose_settings_and_task(data, start, settings)
-    run = Run(data, chosen, task=task, start=start, interactive=False, progress=progress)
+    dataset = as_dataset(data, named_roles, start.task.roles if start else None, validation=validation)
+    settings, task = choose_settings_and_task(dataset, start, given)
+    run = Run(dataset, settings, task=task, start=start, interactive=False, progress=progress)
     return finish(run, progress)
 
 
@@ -78,8 +67,8 @@ def as_dataset(data: Any, named: dict[str, Any], earlier: Roles | None = None, *
 
 def chosen_roles(named: dict[str, Any], earlier: Roles | None) -> Roles:
     """Return the roles in `named` that are not None, with the others taken from `earlier`."""
-    ignored = named.get("ignored")
-    named = named | {"ignored": ignored if isinstance(ignored, str | None) else tuple(ignored) or None}
+    if not isinstance(ignored := named.get("ignored"), str | None):
+        named = named | {"ignored": tuple(ignored) or None}
     roles = {role: value for role, value in named.items() if value is not None}
     if "target" not in roles and earlier is None:
         raise DataError("Name the column to predict, with target=...")

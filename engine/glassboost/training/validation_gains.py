@@ -18,11 +18,10 @@ def validation_gains(
     """
     if state.validation is None:
         return None
-    data = state.data
     settings = state.settings
     nodes = state.own_nodes(forest, state.booster.round, output)
     validation, leaves = state.validation, np.empty(len(state.validation.targets), np.int32)
-    state.walk(nodes, forest.sets, 1, leaves=leaves)
+    state.walk(nodes, forest.sets, validation, leaves=leaves)
     g, h = validation.pairs(output).T
     if settings.first_order:
         h = validation.targets.weights
@@ -34,4 +33,5 @@ def validation_gains(
     (G, H, rows), weights = sums.T, newton_steps(nodes["G"], nodes["H"], settings)
     losses, gains = G * weights + H * weights**2 / 2, np.full(len(nodes), np.nan)
     gains[splits] = losses[splits] - losses[lefts] - losses[lefts + 1]
-    return gains * (data.targets.weights.sum() * settings.subsample / validation.targets.weights.sum()), rows
+    drawn_weight = state.rows.targets.weights.sum() * settings.subsample
+    return gains * (drawn_weight / validation.targets.weights.sum()), rows

@@ -27,7 +27,7 @@ from glassboost.kernels import (
 from glassboost.kernels.boosting import Booster, TreeBuilder
 from glassboost.kernels.compiler import Kernel
 from glassboost.kernels.derivatives import LossState
-from glassboost.kernels.grower_state import Grower, Limits, Scratch
+from glassboost.kernels.grower_state import DEPTHWISE, LEAFWISE, SYMMETRIC, Grower, Limits, Scratch
 from glassboost.kernels.memory import aligned
 from glassboost.kernels.records import MOST_BINS, NODE, SET_BYTES
 from glassboost.kernels.table import DENSE, SORTED, SPARSE, STEP, WORD, BinnedTable
@@ -38,10 +38,11 @@ from glassboost.training.categories import FEW_LEVELS
 from glassboost.training.rows import TrainingRows
 
 # The memory for histograms that are kept for subtraction. Past it, both children's are built from rows.
-_POOL_BYTES = 2**28
+_SLOT_BYTES = 2**28
 # The memory for a symmetric level's histograms. Past it, further nodes do not affect the level's split.
 _LEVEL_BYTES = 2**30
 _CHUNK_ADDITIONS = 60_000  # the least work that is worth a chunk of rows with its own histogram
+_HISTOGRAM_KERNELS = {DENSE: histograms.build_dense_histogram, SPARSE: histograms.build_sparse_histogram}
 
 
 def most_leaves(settings: Settings, row_count: int) -> int:
@@ -54,29 +55,29 @@ def most_leaves(settings: Settings, row_count: int) -> int:
 
 
 def make_booster(
-    data: TrainingRows, settings: Settings, train: LossState, validation: LossState | None = None
+    rows: TrainingRows, settings: Settings, train: LossState, validation: LossState | None = None
 ) -> Booster:
     """Return the state of the loop over rounds, with the TreeBuilders that it needs."""
-    table, outputs = data.binned.table, train.outputs
-    leaves = most_leaves(settings, data.count)
-    capacity, has_sets = 2 * leaves, bool(data.binned.features["is_set"].any())
+    table, outputs = rows.binned.table, train.outputs
+    leaves = most_leaves(settings, rows.count)
+    capacity, has_sets = 2 * leaves, bool(rows.binned.features["is_set"].any())
     builders = []
-    for _ in range(data.parallel_trees):
+    for _ in range(rows.parallel_trees):
         values, tallies = np.empty(capacity), (train.shard_count, capacity + 16)
         walk = make_walk(table, train, values=values)
         walk.set(
             counts=np.empty((*tallies, walks.TALLIES), np.int64),
             covers=np.empty(tallies),
-            weight=data.targets.weight,
+            weight=rows.targets.weight,
         )
         grower = make_grower(
-            data, settings, train, data.pool if data.parallel_trees == 1 else ThreadPool(1), leaves
+            rows, settings, train, rows.pool if rows.parallel_trees == 1 else ThreadPool(1), leaves
         )
         walk.grower = grower
-        validation_walk = validation and make_walk(data.validation_table, validation, values=values)
+        validation_walk = validation and make_walk(rows.validation_table, validation, values=values)
         builders.append(TreeBuilder(grower=grower, train=walk, validation=validation_walk))
     return Booster(
-        pool=data.pool,
+        pool=rows.pool,
         builders=builders,
         builder_count=len(builders),
         train=train,
@@ -101,32 +102,35 @@ def make_booster(
     )
 
 
-def make_walk(table: BinnedTable | None, rows: LossState, **fields: object) -> Walk:
-    """Return a Walk of a table, in the shards of its rows' LossState, with any further fields set."""
-    return Walk(table=table, shard_count=rows.shard_count, shard_starts=rows.shard_starts, **fields)
+def make_walk(table: BinnedTable | None, loss_state: LossState, **fields: object) -> Walk:
+    """Return a Walk of a table, in the same shards as `loss_state`, with any further fields set."""
+    return Walk(
+        table=table, shard_count=loss_state.shard_count, shard_starts=loss_state.shard_starts, **fields
+    )
 
 
 def make_grower(
-    data: TrainingRows, settings: Settings, loss_state: LossState, pool: ThreadPool, leaves: int
+    rows: TrainingRows, settings: Settings, loss_state: LossState, pool: ThreadPool, leaves: int
 ) -> Grower:
     """Return the state for growing trees of up to `leaves` leaves, with the kernels that suit the table."""
-    table = _constrained(data, settings)
+    table = _table_with_constraints(rows, settings)
     count, shards, capacity = table.rows, loss_state.shard_count, 2 * leaves
     is_symmetric, is_sorted = settings.grow_policy == "symmetric", table.layout == SORTED
+    # Where the depth limits the tree first, leaf-wise growth gives the same tree as depth-wise growth.
     is_leafwise = settings.grow_policy == "leafwise" and leaves < 2 ** min(settings.max_depth or 64, 64)
-    tree_columns = _share(settings.colsample_bytree, table.columns)
-    level_columns = _share(settings.colsample_bylevel, tree_columns)
-    count_bits = data.count.bit_length() if settings.min_child_samples > 1 else 0
+    tree_columns = _column_count(settings.colsample_bytree, table.columns)
+    level_columns = _column_count(settings.colsample_bylevel, tree_columns)
+    count_bits = rows.count.bit_length() if settings.min_child_samples > 1 else 0
     limits = Limits(
-        least_rows=min(settings.min_child_samples, data.count + 1) if count_bits else 0,
+        least_rows=min(settings.min_child_samples, rows.count + 1) if count_bits else 0,
         count_mask=2**count_bits - 1,
         is_plain=not (settings.reg_alpha or settings.max_delta_step or table.features["monotone"].any()),
     )
 
-    slots = 0 if is_sorted else _histogram_slots(data, leaves, is_symmetric, is_leafwise)
+    slots = 0 if is_sorted else _histogram_slots(rows, leaves, is_symmetric, is_leafwise)
     is_sorted_level = is_sorted and is_symmetric
     chunks = 0 if is_sorted or pool.size == 1 else search_plan.most_chunks(pool.size, table.group_count)
-    additions = len(table.entries) / count if table.layout == SPARSE else table.feature_count
+    additions = len(table.entries) / count if table.layout == SPARSE else table.feature_count  # for a row
     candidates = (capacity + 8) * table.group_count
 
     return Grower(
@@ -134,11 +138,7 @@ def make_grower(
         pool=pool,
         scratches=[_make_scratch(table, loss_state, capacity * is_sorted_level) for _ in range(pool.size)],
         limits=limits,
-        policy=grower_state.SYMMETRIC
-        if is_symmetric
-        else grower_state.LEAFWISE
-        if is_leafwise
-        else grower_state.DEPTHWISE,
+        policy=SYMMETRIC if is_symmetric else LEAFWISE if is_leafwise else DEPTHWISE,
         max_depth=min(settings.max_depth or leaves, leaves),
         max_leaves=leaves,
         reg_lambda=settings.reg_lambda,
@@ -150,7 +150,7 @@ def make_grower(
         subsample=settings.subsample,
         tree_columns=tree_columns,
         level_columns=level_columns,
-        node_columns=_share(settings.colsample_bynode, level_columns),
+        node_columns=_column_count(settings.colsample_bynode, level_columns),
         width=loss_state.width,
         hessian_factor=loss_state.hessian_factor,
         count_bits=count_bits,
@@ -183,11 +183,7 @@ def make_grower(
         start_tree=tree.start_tree,
         fill_root=row_partition.fill_root,
         partition=row_partition.partition,
-        histogram_kernel=None
-        if is_sorted
-        else histograms.build_sparse_histogram
-        if table.layout == SPARSE
-        else histograms.build_dense_histogram,
+        histogram_kernel=_HISTOGRAM_KERNELS.get(table.layout),
         build_chunk=histograms.build_chunk,
         gather_batch=batch.gather_batch if table.layout == DENSE else None,
         accumulate_batch=batch.accumulate_batch if table.layout == DENSE else None,
@@ -209,43 +205,43 @@ def search_kernels(is_sorted: bool, is_symmetric: bool) -> dict[str, Kernel | No
     return {"search": search.search, "scan": search.scan, "search_level": None}
 
 
-def _histogram_slots(data: TrainingRows, leaves: int, is_symmetric: bool, is_leafwise: bool) -> int:
+def _histogram_slots(rows: TrainingRows, leaves: int, is_symmetric: bool, is_leafwise: bool) -> int:
     """Return how many nodes' histograms a grower keeps at once."""
     if is_symmetric:  # this number can change a tree, so it must not depend on the threads
-        size = 16 * max(int(data.binned.features["bin_count"].sum()), 1)
+        size = 16 * max(int(rows.binned.features["bin_count"].sum()), 1)
         slots = min(leaves, max(_LEVEL_BYTES // size, 64))
         memory.require(slots * size / 2, "A level of a symmetric tree", "Lower max_depth.")
         return slots
-    fitting = _POOL_BYTES // data.parallel_trees // (16 * max(data.binned.table.bin_count, 1))
+    fitting = _SLOT_BYTES // rows.parallel_trees // (16 * max(rows.binned.table.bin_count, 1))
     return max(min(leaves if is_leafwise else leaves // 2 + 1, fitting), 2)
 
 
-def _constrained(data: TrainingRows, settings: Settings) -> BinnedTable:
+def _table_with_constraints(rows: TrainingRows, settings: Settings) -> BinnedTable:
     """Return a copy of the table whose features carry this run's constraints and rules for categories.
 
     It is a copy because runs with different settings may share the binned rows.
     """
-    table = data.binned.table
+    table = rows.binned.table
     features = table.features.copy()
     if settings.monotone_constraints:
-        features["monotone"] = data.directions(settings.monotone_constraints)
+        features["monotone"] = rows.monotone_directions(settings.monotone_constraints)
     # Among many levels, some grouping fits any noise, so a declared order is the better guide.
     many = [
-        feature.levels > FEW_LEVELS and data.schema.columns[feature.column].ordered
-        for feature in data.features
+        feature.levels > FEW_LEVELS and rows.schema.columns[feature.column].ordered
+        for feature in rows.features
     ]
     features["is_cut_in_order"] = np.array(many, bool) | (features["monotone"] != 0)
     if settings.categories == "mixed":  # a statistic carries the main effect, so sets must prove their worth
-        has_statistics = {feature.column for feature in data.features if isinstance(feature, TargetStatistic)}
+        has_statistics = {feature.column for feature in rows.features if isinstance(feature, TargetStatistic)}
         features["needs_chi_squared"] = [
-            feature.levels > 0 and feature.column in has_statistics for feature in data.features
+            feature.levels > 0 and feature.column in has_statistics for feature in rows.features
         ]
     return table.copy(features=features, needs_dispersion=features["needs_chi_squared"].any())
 
 
-def _share(share: float, count: int) -> int:
-    """Return how many of `count` columns a share keeps, which is at least one."""
-    return min(max(round(share * count), 1), count)
+def _column_count(fraction: float, count: int) -> int:
+    """Return how many of `count` columns a fraction keeps, which is at least one."""
+    return min(max(round(fraction * count), 1), count)
 
 
 def _make_scratch(table: BinnedTable, loss_state: LossState, nodes: int) -> Scratch:

@@ -15,7 +15,7 @@ from glassboost.errors import DataError, SettingError
 from glassboost.losses import LOSSES
 from glassboost.metrics import METRICS
 from glassboost.settings import Settings
-from glassboost.training.defaults import weighted_rows
+from glassboost.training.defaults import without_zero_weights
 from glassboost.training.rows import TrainingRows
 from glassboost.training.run import Run
 from glassboost.training.train import as_dataset
@@ -47,7 +47,7 @@ class Splits:
             return cls(replace(data, test=None), None, settings)
         if not isinstance(count, Integral) or not 2 <= count <= MOST_FOLDS:
             raise SettingError(f"folds must be a whole number from 2 to {MOST_FOLDS}, not {count!r}.")
-        subset = weighted_rows(_pooled(data))
+        subset = without_zero_weights(_pooled(data))
         stratify = LOSSES[settings.loss_name]().has_classes
         assignments = folds(kept_together(subset, data), int(count), stratify, settings.random_state)
         return cls(Dataset(data.roles, subset), assignments, settings)

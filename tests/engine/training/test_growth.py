@@ -146,7 +146,7 @@ def test_trees_grow_to_any_depth():
 def test_running_out_of_kept_histograms_changes_nothing(mixed_table, monkeypatch, policy):
     frame = mixed_table(6000)
     roomy = gb.train(frame, "y", n_estimators=3, **PLAIN | policy)
-    monkeypatch.setattr(workspace, "_POOL_BYTES", 1)
+    monkeypatch.setattr(workspace, "_SLOT_BYTES", 1)
     assert_array_equal(
         gb.train(frame, "y", n_estimators=3, **PLAIN | policy).predict(frame), roomy.predict(frame)
     )

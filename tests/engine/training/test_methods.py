@@ -36,7 +36,7 @@ def test_bundling_changes_no_prediction(policy):
         for on in (True, False)
     ]
     bundled, plain = (list(run)[-1].model() for run in runs)
-    assert [len(set(run.data.binned.table.byte_of)) for run in runs] == [6, 41]
+    assert [len(set(run.rows.binned.table.byte_of)) for run in runs] == [6, 41]
     assert_array_equal(bundled.predict(X), plain.predict(X))
 
 
@@ -72,7 +72,7 @@ def test_sparse_input_is_never_made_dense():
     predicted = run.model().predict(X)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert run.data.binned.layout == SPARSE
+    assert run.rows.binned.layout == SPARSE
     assert peak < 50_000 * 20_000 / 5
     assert np.corrcoef(predicted, y)[0, 1] > 0.2
 
@@ -129,7 +129,7 @@ def test_ordered_gradients_have_not_seen_their_own_rows():
     spreads = {}
     for ordered in (False, True):
         state = list(run_on(X, y, ordered_boosting=ordered, first_order=True, **settings))[-1]._backend
-        state.steps.write_split_gradients()
+        state.python_steps.write_split_gradients()
         spreads[ordered] = state.booster.split_gradients[0, :500, 0].std() / y.std()
     assert spreads[False] < 0.8
     assert spreads[True] > 1

@@ -90,7 +90,7 @@ class MemoryForecast:
 
     def __init__(self, progress: Progress, reads_all: bool = True) -> None:
         self._progress, self._reads_all, self._done = progress, reads_all, 0.0
-        self._held = self._cells = 0  # bytes, and values
+        self._bytes = self._cells = 0
 
     def report(self, done: float) -> None:
         """Note the share of the file that has been read, and pass it on."""
@@ -100,12 +100,12 @@ class MemoryForecast:
     def add(self, body: RowBlock) -> RowBlock:
         """Count a piece that will be held, and return it."""
         for column in body.columns:
-            self._held += column.get_total_buffer_size()
+            self._bytes += column.get_total_buffer_size()
             self._cells += len(column)
-        if self._held >= memory.WORTH_ASKING:
+        if self._bytes >= memory.WORTH_ASKING:
             done = self._done if self._reads_all and self._done else 1
             # The frame's values are made while the pieces are still held.
             memory.require(
-                (self._held + 8 * self._cells) / done - self._held, "The rest of it", MEMORY_ADVICE
+                (self._bytes + 8 * self._cells) / done - self._bytes, "The rest of it", MEMORY_ADVICE
             )
         return body

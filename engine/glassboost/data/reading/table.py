@@ -31,7 +31,7 @@ class FileTable:
         self, source: Source, given: ReadOptions, schema: Schema | None, progress: Progress, hold: bool
     ) -> None:
         self._source, self._given, self._stamp = source, given, _file_state(source)
-        self._held: list[RowBlock] | None = None
+        self._in_memory: list[RowBlock] | None = None
         self.notes: list[Finding] = []
         with open_table(source, given) as (file, sheets):
             self.sheets = tuple(sheets)
@@ -44,8 +44,8 @@ class FileTable:
             forecast = MemoryForecast(progress, reads_all=given.last_row is None)
             first = _raw_pieces(file, header, forecast.report)
             if hold or self._stamp is None or file.is_in_memory:
-                self._held = list(map(forecast.add, first))
-                first = iter(self._held)
+                self._in_memory = list(map(forecast.add, first))
+                first = iter(self._in_memory)
             self._extent = extent = self._find_extent(file, first)
         check_rows(extent.rows)
         self.rows = extent.rows
@@ -67,12 +67,12 @@ class FileTable:
         for body in self._again():
             if len((body := self._extent.trim(body)).rows):
                 yield body
-        if self._held is None and _file_state(self._source) != self._stamp:
+        if self._in_memory is None and _file_state(self._source) != self._stamp:
             raise FileError("It changed while it was being read.")
 
     def whole(self) -> RowBlock:
         """Return all the rows in one piece, and let go of them."""
-        body, self._held = RowBlock.joined(list(self.pieces())), None
+        body, self._in_memory = RowBlock.joined(list(self.pieces())), None
         return body
 
     def _find_extent(self, file: DelimitedFile | Workbook | TypedFile, first: Iterator[RowBlock]) -> Extent:
@@ -85,8 +85,8 @@ class FileTable:
 
     def _again(self) -> Iterator[RowBlock]:
         """Yield all the rows below the header, from memory or by reading the file again."""
-        if self._held is not None:
-            yield from self._held
+        if self._in_memory is not None:
+            yield from self._in_memory
             return
         with open_table(self._source, replace(self._given, separator=self.options.separator)) as (file, _):
             yield from _raw_pieces(file, self._header, lambda _: None)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from math import isfinite
 from typing import cast
 
+from glassboost.data.categories import is_plain_number
 from glassboost.data.column import Column
 from glassboost.data.parsing import kind_of
 
 _NUMBER_MARKS = "0123456789+-−.,'’()%kKMBbmn \u00a0\u202f"  # all that a number without a unit is written with
-_is_number = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII).fullmatch
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def other_spellings(column: Column) -> OtherSpellings:
     return OtherSpellings(
         truths=index.truths,
         is_flag=index.is_flag,
-        has_numbers=any(map(_is_number, categories))
+        has_numbers=any(map(is_plain_number, categories))
         or any(kind_of(name) in ("number", "number%") for name in categories[:20]),
         needs_text=not index.takes_numbers,
         numbers=numbers,

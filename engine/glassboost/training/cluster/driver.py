@@ -28,8 +28,8 @@ class Driver:
 
     def __init__(self, worker_state: WorkerState) -> None:
         self.worker_state, state = worker_state, worker_state.state
-        self._settings, self._pool = state.settings, state.data.pool
-        self._booster = booster = make_booster(state.data, state.settings, state.training.loss_state)
+        self._settings, self._pool = state.settings, state.rows.pool
+        self._booster = booster = make_booster(state.rows, state.settings, state.training.loss_state)
         booster.set(round=state.booster.round, abs_sums=np.zeros_like(booster.abs_sums))
         self._grower = grower = booster.builders[0].grower
         # Every node has a slot. After those come an empty histogram, and the ones just received. A
@@ -67,9 +67,9 @@ class Driver:
             for name in ("rows", "cover"):
                 for nodes, _ in trees:
                     nodes[name], node_totals = node_totals[: len(nodes)], node_totals[len(nodes) :]
-            store.offer(booster, 1)
+            store.make_room(booster, 1)
             boosting.finish_round(booster)
-            store.take(booster, 0)
+            store.accept_rounds(booster, 0)
             curves.append(means(evaluation, self._settings.eval_metric))
         self._evaluation = evaluation
         return store.forest(rounds), np.array(curves)

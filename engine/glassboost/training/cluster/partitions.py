@@ -21,7 +21,7 @@ from glassboost.training.backend import TrainingSetup
 from glassboost.training.cluster.draws import uniform_draws
 from glassboost.training.cluster.statistics import CategoryBlocks
 from glassboost.training.cluster.worker_state import WorkerSetup, WorkerState
-from glassboost.training.rounds import clip_targets, has_amounts
+from glassboost.training.rounds import clip_targets, has_numeric_target
 from glassboost.training.rows import TrainingRows, initial_objective
 
 MOST_VALUES = 50_000  # the most distinct values of a column that a worker reports; of text, the commonest
@@ -137,10 +137,10 @@ class Partitions:
                 whole.take(np.flatnonzero(~chosen)),
                 whole.take(np.flatnonzero(chosen)),
             )
-            if rule.target_range and has_amounts(self._validation, settings):
+            if rule.target_range and has_numeric_target(self._validation, settings):
                 self._validation = clip_targets(self._validation, *rule.target_range)
         elif self._validation is not None:
-            self._validation = task.knowable(self._validation)
+            self._validation = task.without_unseen_classes(self._validation)
             try:
                 task.targets(self._validation)
             except DataError as error:

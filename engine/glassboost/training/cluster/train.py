@@ -2,7 +2,7 @@
 
 import warnings
 from contextlib import closing
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 import dask.dataframe as dd
@@ -36,23 +36,22 @@ from glassboost.training.train import chosen_roles, finish
 def train_on_cluster(
     table: Any,
     client: Any,
-    *,
-    validation: Any = None,
-    start: Model | None = None,
-    resume: Model | None = None,
-    progress: Progress | None = None,
-    drop_missing_target: bool = False,
-    **options: Any,
+    named_roles: dict[str, Any],
+    given: dict[str, Any],
+    validation: Any,
+    start: Model | None,
+    resume: Model | None,
+    progress: Progress | None,
+    drop_missing_target: bool,
 ) -> Model:
-    """Train a model on a Dask cluster. `glassboost.train` describes the arguments.
+    """Train a model on a Dask cluster. The arguments are those of `train_locally` and `glassboost.train`.
 
-    `options` are roles and settings. `validation` is a second table, or a `Split` that holds some rows out.
+    `validation` is a second table, or a `Split` that holds some rows out.
     """
-    named = {each.name: options.pop(each.name, None) for each in fields(Roles)}
-    given, earlier = check_settings(options), resume or start
+    given, earlier = check_settings(given), resume or start
     if earlier is not None and not isinstance(earlier, Model):
         raise SettingError(f"start and resume must be a Model, as from `load`, not {type(earlier).__name__}.")
-    implied = {"loss": earlier.loss.name} if earlier else {"loss": "cox"} if named["event"] else {}
+    implied = {"loss": earlier.loss.name} if earlier else {"loss": "cox"} if named_roles["event"] else {}
     check_for_cluster(implied | with_needed(given))
     split = validation if isinstance(validation, Split) else None
     if split and split.test:
@@ -60,7 +59,7 @@ def train_on_cluster(
     client = _checked(client)
     frames = [_spread(each, client) for each in (table, None if split else validation) if each is not None]
     dtypes = dict(zip(distinct_names(frames[0].columns), frames[0].dtypes, strict=True))
-    roles = resolve(chosen_roles(named, earlier.task.roles if earlier else None), list(dtypes))
+    roles = resolve(chosen_roles(named_roles, earlier.task.roles if earlier else None), list(dtypes))
     with closing(Workers(client, frames, roles, drop_missing_target)) as workers:
         training = _Training(workers, given, split if split and split.validation else None, progress)
         try:

@@ -95,7 +95,9 @@ class WorkerState:
             drawn, self._drawn_by = grower.chosen_rows, grower.row_key
             for first, rows in self._row_ranges:
                 draw_rows(
-                    RowSample(key=grower.row_key, share=grower.subsample, first=first, rows=rows, drawn=drawn)
+                    RowSample(
+                        key=grower.row_key, fraction=grower.subsample, first=first, rows=rows, drawn=drawn
+                    )
                 )
                 drawn = drawn[rows:]
         self._pool.call_parallel(grower.start_tree, grower)
@@ -148,7 +150,7 @@ class WorkerState:
         """
         state, metric, sums = self.state, self.state.settings.eval_metric, np.zeros((2, 3))
         for subset, objective in enumerate(state.objectives):
-            if weight := objective.total:
+            if weight := objective.total_weight:
                 sums[:, subset] = objective.evaluate() * weight, weight
         if state.validation and metric != "loss":
             sums[:, 2] = state.score(metric) ** METRIC_POWERS[metric] * sums[1, 1], sums[1, 1]
