@@ -24,7 +24,7 @@ from glassboost.kernels.vectors import (
     where,
 )
 
-ROUNDING = 1e-13  # a gain below this share of the parent's score is rounding error
+ROUNDING = 1e-13  # a gain below this fraction of the parent's score is rounding error
 
 
 @inlined

@@ -66,11 +66,11 @@ def _shared(*kinds: Any) -> Any:
     return vectors.pop() if len(vectors) == 1 else None
 
 
-def _llvm(builder: Any, name: str, args: list[Any], result: Any = None) -> Any:
+def _llvm(builder: Any, name: str, args: list[Any]) -> Any:
     """Call an LLVM intrinsic that is named after its first argument's type."""
     kind = args[0].type
     suffix = f"v{kind.count}{kind.element.intrinsic_name}" if hasattr(kind, "count") else kind.intrinsic_name
-    shape = ir.FunctionType(result or kind, [each.type for each in args])
+    shape = ir.FunctionType(kind, [each.type for each in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, shape, f"llvm.{name}.{suffix}"), args)
 
 

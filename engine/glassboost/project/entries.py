@@ -9,8 +9,8 @@ from glassboost.project.plan import Plan
 
 if TYPE_CHECKING:
     from glassboost.model.model import Model
-    from glassboost.training.reopening import ScheduleEntry
     from glassboost.training.run import Run
+    from glassboost.training.timeline import ScheduleEntry
 
 STATUSES = ("finished", "stopped", "paused", "opened")
 
@@ -94,8 +94,6 @@ class SavedRun:
         -------
         SavedRun
         """
-        from glassboost.training.reopening import schedule_of
-
         if run.dataset is not plan.dataset():
             raise SettingError(f"{name} was not trained on this plan's dataset.")
         if run.rows.start or callable(run.settings.loss):
@@ -104,7 +102,7 @@ class SavedRun:
                 "reopened. Keep its model alone, with SavedRun(name, model)."
             )
         status = "finished" if run.finished else "stopped"
-        return cls(name, run.model(run.rounds), plan, schedule_of(run), status)
+        return cls(name, run.model(run.rounds), plan, tuple(run.schedule), status)
 
     def reopen(self) -> "Run":
         """Rebuild the run from its trees, without training it again.

@@ -25,7 +25,7 @@ from glassboost.project.plan import Plan
 from glassboost.project.table import Source, Table
 from glassboost.settings import SETTINGS, Settings, check_settings
 from glassboost.training.defaults import changed_settings
-from glassboost.training.reopening import ScheduleEntry
+from glassboost.training.timeline import ScheduleEntry
 
 
 def load_project(path: str | os.PathLike[str]) -> Project:

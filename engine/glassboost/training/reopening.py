@@ -1,16 +1,15 @@
 """Rebuilding a run from its saved trees, so that it can be inspected, continued and forked."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from glassboost.data.dataset import Dataset
 from glassboost.errors import DataError
 from glassboost.model.model import Model
-from glassboost.settings import Settings
 from glassboost.training.rows import TrainingRows
 from glassboost.training.run import Run
+from glassboost.training.timeline import ScheduleEntry
 
 _SAME_LOSS = 1e-7  # relative; processors round differently
 _OTHER_ROWS = (
@@ -19,16 +18,9 @@ _OTHER_ROWS = (
 )
 
 
-class ScheduleEntry(NamedTuple):
-    """One entry of a parameter schedule. A fork has its parent's entries, and then its own."""
-
-    after: int  # the settings hold from the round after this one
-    settings: Settings
-
-
 def schedule_of(run: Run) -> tuple[ScheduleEntry, ...]:
     """Return a run's parameter schedule, which `reopen` needs along with its model."""
-    return tuple(ScheduleEntry(*entry) for entry in run.schedule)
+    return tuple(run.schedule)
 
 
 def reopen(dataset: Dataset, model: Model, schedule: tuple[ScheduleEntry, ...]) -> Run:

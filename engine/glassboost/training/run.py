@@ -33,7 +33,7 @@ from glassboost.training.node_histograms import NodeHistograms
 from glassboost.training.rounds import choose_rounds, run_to_end, with_fixed_rounds
 from glassboost.training.rows import TrainingRows
 from glassboost.training.store import TreeStore
-from glassboost.training.timeline import Timeline
+from glassboost.training.timeline import ScheduleEntry, Timeline
 from glassboost.training.validation_gains import validation_gains
 
 Progress = Callable[["Run"], Any]
@@ -127,7 +127,7 @@ class Run(Iterator["Run"]):
         if isinstance(data, Dataset):
             requested, task = (chosen, task) if chosen else choose_settings_and_task(data, start, given)
             # Without validation rows, this trains other runs on inner splits, to choose the number of rounds.
-            settings, encoded = _with_chosen_rounds(data, [(0, requested)], start, progress)
+            settings, encoded = _with_chosen_rounds(data, [ScheduleEntry(0, requested)], start, progress)
             rows = rows.with_own_pool() if rows else TrainingRows(encoded, requested, start, task=task)
             self._timeline = Timeline(data, rows, requested)
             backend: Backend = BoosterState(rows, settings)
@@ -186,7 +186,7 @@ class Run(Iterator["Run"]):
     @property
     def requested_settings(self) -> Settings:
         """The settings before the rounds were chosen on inner splits; otherwise the same as `settings`."""
-        return self.schedule[-1][1]
+        return self.schedule[-1].settings
 
     @property
     def finished(self) -> bool:
@@ -325,7 +325,7 @@ class Run(Iterator["Run"]):
         if self.dataset.validation is None and "n_estimators" in check_settings(changes):
             changes = {"early_stopping_rounds": None} | changes
         requested = changed_settings(self.requested_settings, changes)
-        is_a_repeat = requested == self.requested_settings and round >= self.schedule[-1][0]
+        is_a_repeat = requested == self.requested_settings and round >= self.schedule[-1].after
         return self._fork(round, requested, self.settings if is_a_repeat else None, progress)
 
     def _fork(
@@ -349,11 +349,12 @@ class Run(Iterator["Run"]):
         return other
 
     @property
-    def schedule(self) -> list[tuple[int, Settings]]:
+    def schedule(self) -> list[ScheduleEntry]:
         """The parameter schedule, as pairs of a round and the requested settings that hold after it."""
         if self._timeline is None:
-            return [(self.setup.first_forest.rounds, self.settings)]
-        return [next(same) for _, same in groupby(self._timeline.schedule, key=lambda entry: entry[1])]
+            return [ScheduleEntry(self.setup.first_forest.rounds, self.settings)]
+        # A fork that changed nothing needs no entry.
+        return [next(same) for _, same in groupby(self._timeline.schedule, lambda entry: entry.settings)]
 
     def retrace(self, model: Model, round: int, requested: Settings) -> "Run":
         """Adopt a saved model's trees and curves, and return a fork. This run must not be used afterwards.
@@ -549,7 +550,7 @@ def _chooses_rounds(dataset: Dataset, settings: Settings) -> bool:
 
 def _with_chosen_rounds(
     dataset: Dataset,
-    schedule: list[tuple[int, Settings]],
+    schedule: list[ScheduleEntry],
     start: Model | None,
     progress: Progress | None,
     kept: int = 0,
@@ -559,7 +560,7 @@ def _with_chosen_rounds(
     Where early stopping has no validation rows, a number of rounds that was chosen on inner splits takes its
     place. That is at least one more than the `kept` rounds of a fork.
     """
-    settings = schedule[-1][1]
+    settings = schedule[-1].settings
     if not _chooses_rounds(dataset, settings):
         return settings, dataset
     rounds = settings.n_estimators
@@ -571,7 +572,7 @@ def _with_chosen_rounds(
 
 
 def _inner_run(
-    schedule: list[tuple[int, Settings]], progress: Progress | None, split: Dataset, settings: Settings
+    schedule: list[ScheduleEntry], progress: Progress | None, split: Dataset, settings: Settings
 ) -> Run:
     """Return a run on an inner split that has followed the schedule, and goes on with `settings`."""
     shared = {name: vars(settings)[name] for name in ("early_stopping_rounds", "eval_metric", "n_jobs")}

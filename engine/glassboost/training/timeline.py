@@ -4,6 +4,7 @@ import copy
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from glassboost import memory
 from glassboost.data.dataset import Dataset
@@ -17,23 +18,29 @@ _CHECKPOINT_BYTES = 2**26  # for all the checkpoints of a run
 _LEAST_GAP = 8  # rounds between checkpoints; it doubles each time that they outgrow their room
 
 
+class ScheduleEntry(NamedTuple):
+    """One entry of a parameter schedule. A fork has its parent's entries, and then its own."""
+
+    after: int  # the settings hold from the round after this one
+    settings: Settings
+
+
 class Timeline:
     """Rebuilds a run's BoosterState as it was after any round, for inspecting or forking the run.
 
-    It restores the nearest earlier checkpoint, and replays the trees from there. `schedule` is the parameter
-    schedule: each entry is a number of rounds, and the settings that hold after that many.
+    It restores the nearest earlier checkpoint, and replays the trees from there.
     """
 
     def __init__(self, dataset: Dataset, rows: TrainingRows, settings: Settings) -> None:
         self.dataset, self.rows, self._gap = dataset, rows, _LEAST_GAP
-        self.schedule: list[tuple[int, Settings]] = [(rows.start.rounds if rows.start else 0, settings)]
+        self.schedule = [ScheduleEntry(rows.start.rounds if rows.start else 0, settings)]
         self._checkpoints: list[Checkpoint] = []
         self._lock = threading.Lock()
         self._state: BoosterState | None = None
 
     def settings_at(self, round: int) -> Settings:
         """Return the settings that trained this round, counted from 1."""
-        return self._entry_after(round - 1)[1]
+        return self._entry_after(round - 1).settings
 
     def checkpoint_if_due(self, state: BoosterState) -> None:
         """Take a checkpoint if one is due. When there are too many, every other one is dropped."""
@@ -45,7 +52,7 @@ class Timeline:
         kept = [*kept, latest := state.checkpoint()]
         size = sum(each.nbytes for each in (*latest.raw, latest.supports) if each is not None)
         if len(kept) > min(max(_CHECKPOINT_BYTES // size, 2), 32):
-            openings = {first for first, _ in self.schedule}
+            openings = {entry.after for entry in self.schedule}
             kept = [each for index, each in enumerate(kept) if index % 2 or each.round in openings]
             self._gap *= 2
         self._checkpoints = kept
@@ -75,7 +82,7 @@ class Timeline:
 
     def retrace(self, forest: Forest, stop: int) -> None:
         """Take checkpoints up to round `stop`, by replaying a saved model's trees."""
-        for round in range(self.schedule[-1][0], stop):
+        for round in range(self.schedule[-1].after, stop):
             with self.state_after(round, forest) as state:
                 self.checkpoint_if_due(state)
 
@@ -85,14 +92,15 @@ class Timeline:
             opening = state.checkpoint()
         other = copy.copy(self)
         other._lock, other._state = threading.Lock(), None
-        other.schedule = [*(entry for entry in self.schedule if entry[0] < round), (round, settings)]
+        other.schedule = [entry for entry in self.schedule if entry.after < round]
+        other.schedule.append(ScheduleEntry(round, settings))
         other._checkpoints = [*(each for each in self._checkpoints if each.round < round), opening]
         return other, BoosterState(self.rows.with_own_pool(), settings, opening)
 
-    def _entry_after(self, done: int) -> tuple[int, Settings]:
+    def _entry_after(self, done: int) -> ScheduleEntry:
         """Return the entry of the schedule that trains the next round after `done` rounds."""
-        if done < self.schedule[0][0]:
+        if done < self.schedule[0].after:
             raise SettingError(
-                f"Rounds up to {self.schedule[0][0]} came from an earlier model, whose rows are not here."
+                f"Rounds up to {self.schedule[0].after} came from an earlier model, whose rows are not here."
             )
-        return next(entry for entry in reversed(self.schedule) if entry[0] <= done)
+        return next(entry for entry in reversed(self.schedule) if entry.after <= done)
