@@ -2,22 +2,24 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, time, timedelta
 from decimal import Decimal
 from functools import cached_property
 from itertools import compress
 from numbers import Real
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
 from glassboost.data.names import category_name, label, listed, loose, loose_index
 from glassboost.data.parsing import comparable_values, kind_of
+from glassboost.data.parsing.cells import cell_text
 from glassboost.data.parsing.dates import proven_order
 from glassboost.data.parsing.missing import ANYWHERE
-from glassboost.data.parsing.spelling import Spelling, SpellingAsRead, spelling_of
+from glassboost.data.parsing.spelling import DURATION, Spelling, SpellingAsRead, spelling_of
 from glassboost.data.values import TRUTHS, category_codes, spread
 from glassboost.errors import DataError
 
@@ -104,6 +106,8 @@ class CategoryIndex:
 
     def _as_written(self, values: pd.Series, as_read: SpellingAsRead) -> pd.Series:
         """Undo what the reader changed for want of a model, such as taking the category NA for missing."""
+        if as_read.unit and values.dtype.kind in "fi" and as_read.unit in self._units:
+            return values.map(lambda number: f"{cell_text(number)} {as_read.unit}", na_action="ignore")
         for text, replacement in as_read.replaced:
             code = self.codes.get(text, UNSEEN)
             if not code >= 0 or (replacement is not None and self._near(replacement) == code):
@@ -138,18 +142,13 @@ class CategoryIndex:
             return
         types = tuple(set(map(type, compress(present, is_new))))
         are_digits = len(names) == len(new) > 1 and all(label(name).isdecimal() for name in new)
-        kinds = {kind.removesuffix("%") for kind in map(kind_of, self.categories[:20])}
+        has_numbers = are_digits or any(issubclass(each, _NUMBERS) for each in types)
+        has_times = any(issubclass(each, _TIMES) for each in types)
         if self.is_flag:
             advice = "Write true or false."
-        elif (
-            (are_digits or any(issubclass(each, _NUMBERS) for each in types))
-            and "number" not in kinds
-            and not self._has_numbers
-        ):
+        elif has_numbers and "" not in self._units and not self._has_numbers:
             advice = "Pass the text itself, not codes for it."
-        elif any(issubclass(each, _TIMES) for each in types) and not (
-            self.by_value and kinds & {"date", "duration"}
-        ):
+        elif has_times and not any(unit.startswith(("date ", DURATION)) for unit in self._units):
             advice = "Pass the column as text, or read the file with schema=model.schema."
         elif garbled := self._garbled(new, as_read):
             new, advice = garbled, "One of the files may have been read in the wrong encoding. Set encoding."
@@ -167,6 +166,11 @@ class CategoryIndex:
         certain = "".join(self.categories if as_read.is_encoding_guessed else new)
         is_western = len(certain.encode("cp1252", "ignore")) == len(certain)
         return [] if is_western else [name for name in new if not name.isascii()]
+
+    @cached_property
+    def _units(self) -> set[str]:
+        """The units of the categories that have a value, as `comparable_values` names them."""
+        return {unit for unit, _ in cast(Iterable[tuple[str, float]], self.by_value)}
 
     @cached_property
     def _has_numbers(self) -> bool:

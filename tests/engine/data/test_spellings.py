@@ -245,12 +245,25 @@ def test_a_model_of_format_1_takes_durations_and_seconds():
 
 
 @pytest.mark.parametrize(
-    "categories", [("8:30", "9:15"), ("15. Okt 2023", "15. Mär 2023"), ("60.5K", "1.2M"), ("1,5", "2,5")]
+    "categories",
+    [
+        ("8:30", "9:15"),
+        ("15. Okt 2023", "15. Mär 2023"),
+        ("60.5K", "1.2M"),
+        ("1,5", "2,5"),
+        ("$5.50", "$7"),
+        ("5 kg", "7 kg"),
+    ],
 )
 def test_categories_are_found_again_after_the_reader_has_given_them_a_type(categories):
     frame = table(*categories, separator=";")
     assert frame.x.dtype.kind != "O"
     assert Column("x", "category", categories).encode(frame.x).tolist() == [0, 1]
+
+
+def test_bare_numbers_are_refused_where_the_categories_are_amounts():
+    with pytest.raises(gb.DataError, match="Pass the text itself"):
+        Column("x", "category", ("$5.50", "$7")).encode(pd.Series([5.5]))
 
 
 def test_what_the_reader_took_for_missing_is_a_category_where_the_model_has_it():

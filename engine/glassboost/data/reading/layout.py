@@ -166,18 +166,23 @@ def _guess(rows: Rows, used: list[int], pattern: RowPattern) -> tuple[int, int |
     is_data = [pattern.is_data(rows[index]) and pattern.fits(rows[index]) > 0 for index in wide]
     start = next((index for place, index in enumerate(wide) if all(is_data[place : place + 3])), wide[-1])
     below = RowPattern([rows[index] for index in wide if index > start][:100])
-    if start > 1 and _continues(rows[start - 2], rows[start - 1], pattern):
-        return start - 1, None
+    top = _first_sparse_row(rows, start, pattern)
+    if top > 1 and _continues(rows[top - 2], rows[top - 1], pattern):
+        return top - 1, None
     end = start + _numbers_are_names(rows[start], below)
     header = _best_header(rows, [index for index in used if index < end], below if below.typed else pattern)
     if header >= 0 or end > start:
         return (header if header >= 0 else start) + 1, None
     if start == wide[0] and _has_new_words(rows[start], below):
         return start + 1, None
-    start = min(start, wide[0])
-    while start and any(rows[start - 1]) and pattern.fits(rows[start - 1]) > pattern.misfits(rows[start - 1]):
-        start -= 1  # rows with many gaps are data too
-    return 0, start + 1
+    return 0, _first_sparse_row(rows, min(start, wide[0]), pattern) + 1
+
+
+def _first_sparse_row(rows: Rows, start: int, pattern: RowPattern) -> int:
+    """Return where the data starts, counting the rows just above `start` that fit but have many gaps."""
+    while start and pattern.fits(rows[start - 1]) > pattern.misfits(rows[start - 1]):
+        start -= 1
+    return start
 
 
 def _best_header(rows: Rows, above: list[int], pattern: RowPattern) -> int:

@@ -229,6 +229,13 @@ def test_a_question_that_spans_columns_is_joined_to_its_options():
     assert list(read(Pasted(text), schema=Schema.learn(reading.frame)).frame) == names
 
 
+def test_a_two_row_header_is_found_above_a_first_answer_with_many_gaps():
+    things = ["Bike", "Car", "Boat", "Van", "Kayak", "Sledge", "Cart"]
+    text = f"ID,Owns{',' * len(things)}Sex\n,{','.join(things)},Response\n1{',' * len(things)},F\n"
+    frame = parse(text + "".join(f"{n},{','.join(things)},M\n" for n in range(2, 30))).frame
+    assert (list(frame), len(frame)) == (["ID", *(f"Owns - {each}" for each in things), "Sex"], 29)
+
+
 def test_values_lined_up_with_spaces_and_a_tab():
     frame = parse("".join(f'{n}.0   {n % 3}   30{n}.5\t"make {n} model"\n' for n in range(9))).frame
     assert frame.iloc[1].tolist() == [1, 1, 301.5, "make 1 model"]
