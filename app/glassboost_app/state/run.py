@@ -114,10 +114,9 @@ class RunState(QObject):
 
     def to_saved(self) -> SavedRun:
         """Return the run as a project file keeps it. A run in training is saved as paused."""
-        from glassboost.training import schedule_of
 
         assert self.model
-        stages = schedule_of(self.run) if self.run else self._saved.stages if self._saved else ()
+        stages = tuple(self.run.schedule) if self.run else self._saved.stages if self._saved else ()
         status = Status.PAUSED if self.is_open else self.status
         return SavedRun(
             self.name, self.model, self.plan, stages, status.value, self.origin, self.number, self.notes.all

@@ -52,6 +52,13 @@ class CategoryIndex:
             self._check(values, as_read)
         return spread(indices, codes, np.nan, np.float32)
 
+    def encode_texts(self, texts: list[str]) -> np.ndarray:
+        """Return what `encode` does for a few texts. Plain words need none of its checks, nor pandas."""
+        names = list(map(category_name, texts))
+        if self.is_flag or not all(name.isascii() and name[:1].isalpha() for name in names):
+            return self.encode(pd.Series(texts, dtype=object))
+        return self.codes_of(names)
+
     def codes_of(self, names: list[str]) -> np.ndarray:
         """Return the code of each name."""
         exact = self.codes

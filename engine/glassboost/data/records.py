@@ -105,6 +105,8 @@ class RecordEncoder:
 def _parse(column: Column, values: list[tuple[int, Any]]) -> np.ndarray:
     """Encode values that come with their rows. Each is read as if alone, and a fault names its row."""
     try:
+        if column.kind == "category" and all(type(value) is str for _, value in values):
+            return column.index.encode_texts([value for _, value in values])
         return column.encode(pd.Series([value for _, value in values], dtype=object))
     except DataError as error:
         if len(values) == 1:

@@ -7,5 +7,4 @@ from .inspection import Inspection as Inspection
 from .inspection import SplitOption as SplitOption
 from .precompile import compile_later_kernels as compile_later_kernels
 from .precompile import is_compiled as is_compiled
-from .reopening import schedule_of as schedule_of
 from .warm_up import all_kernels as all_kernels

@@ -18,11 +18,6 @@ _OTHER_ROWS = (
 )
 
 
-def schedule_of(run: Run) -> tuple[ScheduleEntry, ...]:
-    """Return a run's parameter schedule, which `reopen` needs along with its model."""
-    return tuple(run.schedule)
-
-
 def reopen(dataset: Dataset, model: Model, schedule: tuple[ScheduleEntry, ...]) -> Run:
     """Return the run that trained a saved model, by binning its rows again and replaying its trees.
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise, zip_longest
 
 from glassboost.data.names import loose
@@ -163,8 +164,9 @@ def _guess(rows: Rows, used: list[int], pattern: RowPattern) -> tuple[int, int |
         is_familiar = RowPattern(others).familiar(rows[top]) * 2 > filled(rows[top])
         return (0, top + 1) if is_familiar else (top + 1, None)
     # The data starts with the first run of rows that look like data.
-    is_data = [pattern.is_data(rows[index]) and pattern.fits(rows[index]) > 0 for index in wide]
-    start = next((index for place, index in enumerate(wide) if all(is_data[place : place + 3])), wide[-1])
+    is_data = cache(lambda index: pattern.is_data(rows[index]) and pattern.fits(rows[index]) > 0)
+    runs = (index for place, index in enumerate(wide) if all(map(is_data, wide[place : place + 3])))
+    start = next(runs, wide[-1])
     below = RowPattern([rows[index] for index in wide if index > start][:100])
     top = _first_sparse_row(rows, start, pattern)
     if top > 1 and _continues(rows[top - 2], rows[top - 1], pattern):
