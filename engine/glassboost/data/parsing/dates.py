@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from glassboost.data.parsing.cells import Cells, by_distinct, joined
+from glassboost.data.parsing.durations import HALF_OF_DAY
 from glassboost.data.parsing.months import month_number
 from glassboost.data.parsing.parser import ColumnParser, Hints, only
 
@@ -22,13 +23,18 @@ _HOURS_FROM_UTC = {
     **{"EDT": -4, "EST": -5, "CDT": -5, "CST": -6, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8},
 }
 _DAY_AND_TIME = (
-    r"(?i)^(?P<day>.+?)(?:[ T,_]+(?P<time>\d\d?[:.]\d\d(?:[:.]\d\d)?(?: ?[AP]M)?|\d\d? ?[AP]M)"
-    r"(?:[.,](?P<fraction>\d+))?(?P<half> ?[AP]M)? ?"
-    rf"(?P<zone>(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?|{'|'.join(_HOURS_FROM_UTC)})?)?$"
+    r"(?i)^(?P<day>.+?)(?:[ T,_:]+"
+    rf"(?P<time>\d\d?[:.]\d\d(?:[:.]\d\d)?(?:{HALF_OF_DAY})?|\d\d?{HALF_OF_DAY})"
+    rf"(?:[.,](?P<fraction>\d+))?(?P<half>{HALF_OF_DAY})? ?"
+    rf"(?P<zone>(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?|{'|'.join(_HOURS_FROM_UTC)})?"
+    r"(?: \([\w ]+ Time\))?)?$"  # JavaScript adds the zone's name
 )
 _split_time = re.compile(_DAY_AND_TIME).match
 _is_iso = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?Z?)?").fullmatch
-_YEAR_FIRST = re.compile(r"([12]\d{3})([-/.])(\d\d?)\2(\d\d?)|(9999|0001)(-)(12|01)-(31|01)")
+_YEAR_FIRST = re.compile(
+    r"([12]\d{3})([-/.])(\d\d?)\2(\d\d?)|(9999|0001)(-)(12|01)-(31|01)"
+    r"|([12]\d{3})([年년]) ?(\d\d?)[月월] ?(\d\d?)[日일]"
+)
 _YEAR_MONTH = re.compile(r"((?:19|20)\d\d)[-/](\d\d)")
 _MONTH_YEAR = re.compile(r"(\d\d?)/((?:19|20)\d\d)")
 _THREE_NUMBERS = re.compile(r"(\d\d?)([-/]|\.(?=\d\d?\. ?\d{4}|\d\d\.)|\. )(\d\d?)\2(\d{4}|\d\d)")
@@ -36,6 +42,7 @@ _WITH_NAME = re.compile(
     r"(?i)(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]* |[\w.-]+, (?=.*\d.*\D\d))?"  # a weekday
     r"(?:(\d\d?)(?:st|nd|rd|th|er|\.| de(?= ))?[-/ ]?)?(?:d['’])?([^\W\d_]{3,12})\.?(?: de)?[-/ ]?"
     r"(?:(\d\d?)(?:st|nd|rd|th)?(?:, ?|[-/ ]))?(\d{4}|\d\d)"
+    r"(?: ?[грr]\.?)?"  # "year" in Russian, Ukrainian or Polish
 )
 _AS_NUMBER = re.compile(r"([1-9]\d{4}(?:[.,]\d+)?)|([12]\d{3})(\d\d)(\d\d)(?:\.0)?")  # 45322 or 20240131
 _EPOCH = date(1970, 1, 1).toordinal()
@@ -145,8 +152,8 @@ def _day_from_number(text: str) -> float:
 def _seconds(time: str) -> float:
     """Return a time's seconds since midnight, or NaN if there is no such time."""
     hour, minute, second = [*map(int, re.findall(r"\d+", time)), 0, 0, 0][:3]
-    if time[-1:] in ("M", "m") and hour <= 12:
-        hour = hour % 12 + 12 * (time[-2] in "Pp")
+    if "m" in time.lower() and hour <= 12:
+        hour = hour % 12 + 12 * ("p" in time.lower())
     seconds = hour * 3600 + minute * 60 + second
     return seconds if seconds <= 86400 and minute < 60 and second <= 60 else np.nan
 

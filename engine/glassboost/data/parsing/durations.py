@@ -10,10 +10,11 @@ from glassboost.data.parsing.cells import Cells, matches
 from glassboost.data.parsing.parser import ColumnParser
 from glassboost.data.parsing.spelling import DURATION
 
+HALF_OF_DAY = r" ?[AaPp]\.? ?[Mm]\.?"
 _CLOCK = r"(-?\d{1,4} days?,? \+?|-)?\d{1,6}:[0-5]\d(:[0-5]\d)?([.,]\d{1,9})?"
-_ISO = r"-?P(\d{1,4}D)?T(\d{1,6}H)?(\d{1,6}M)?(\d{1,9}(\.\d+)?S)?"
+_ISO = r"-?P\d{1,4}D|-?P(\d{1,4}D)?T(\d{1,6}H)?(\d{1,6}M)?(\d{1,9}(\.\d+)?S)?"
 _WORDS = r"(\d{1,4}(\.\d+)? ?(D|days?|h|hours?|m|min|minutes?|s|sec|seconds?) ?)"
-_DURATION = rf"{_CLOCK}|(1[0-2]|0?[1-9]):[0-5]\d(:[0-5]\d)? ?[AaPp][Mm]|{_ISO}|{_WORDS}{{2,4}}"
+_DURATION = rf"{_CLOCK}|(1[0-2]|0?[1-9])(:[0-5]\d){{0,2}}{HALF_OF_DAY}|{_ISO}|{_WORDS}{{2,4}}"
 _match_duration = re.compile(_DURATION, re.ASCII).fullmatch
 
 
@@ -34,9 +35,11 @@ def parse_durations(cells: Cells) -> np.ndarray:
     """
     texts = cells.texts
     is_duration = matches(texts, rf"^({_DURATION}|-?{_WORDS})$")
-    is_afternoon, has_twelve = matches(texts, "(?i)pm$"), matches(texts, "(?i)^12:.*[ap]m$")
+    is_afternoon = matches(texts, rf"\d{HALF_OF_DAY}$") & matches(texts, "[Pp]")
+    has_twelve = matches(texts, rf"^12(:.*)?{HALF_OF_DAY}$")
     for pattern, replacement in (
-        (r"(\d) ?[AaPp][Mm]$", r"\1"),
+        (rf"^(\d+){HALF_OF_DAY}$", r"\1:00"),
+        (rf"(\d){HALF_OF_DAY}$", r"\1"),
         (r"(:\d\d),", r"\1."),
         (r"^(-?)(\d+:\d\d\.)", r"\10:\2"),
         (r"(^|[-+ ])(\d+:\d\d)$", r"\1\2:00"),

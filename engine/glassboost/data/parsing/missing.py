@@ -14,7 +14,7 @@ _AMONG_NUMBERS = re.compile(
     r"|not (available|applicable|known|reported|recorded))\)?",
     re.IGNORECASE,
 )
-_REGIONS = {"EMEA", "APAC", "APJ", "LATAM", "MENA", "MEA", "ANZ", "EU"}
+_REGIONS = {"EMEA", "APAC", "APJ", "LATAM", "MENA", "MEA", "ANZ", "EU", "EUROPE", "ASIA"}
 
 
 def means_no_number(text: str) -> bool:
