@@ -122,6 +122,7 @@ def labelled(model: Model, X: Any) -> Subset:
     """Return the rows whose target the model can be scored on, as a subset."""
     if not isinstance(X, Subset):
         frame, roles = named(X), model.task.roles
+        model.check_target(frame)
         has_weight = roles.weight and match([roles.weight], list(frame.columns))[0] >= 0
         group = roles.group if model.loss.needs == "group" else None
         roles = replace(

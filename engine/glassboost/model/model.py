@@ -12,7 +12,7 @@ import pandas as pd
 from glassboost.data.arrays import role_array
 from glassboost.data.dataset import Subset
 from glassboost.data.names import distinct_names, find_columns, match
-from glassboost.data.prepare import as_subset
+from glassboost.data.prepare import as_subset, named
 from glassboost.data.profile import Profile
 from glassboost.data.provenance import Provenance
 from glassboost.data.schema import Schema, as_table
@@ -29,6 +29,7 @@ from glassboost.model.listing import list_tree, to_dataframe
 from glassboost.model.predictor import Predictor
 from glassboost.model.record import TrainingRecord
 from glassboost.model.shap_values import ShapValues
+from glassboost.model.target_scale import check_target_scale
 from glassboost.model.task import Task, checked_cutoff
 from glassboost.model.tree import Tree
 from glassboost.settings import Settings
@@ -332,6 +333,11 @@ class Model:
     def _probabilities(self, raw: np.ndarray) -> np.ndarray:
         return self.loss.inverse_link(raw if len(raw) > 1 else raw * _SIGNS[self.task.positive]).T
 
+    def check_target(self, table: pd.DataFrame) -> None:
+        """Raise a `DataError` if the table's target was read on another scale than the model predicts on."""
+        if self.loss.task in ("regression", "count") and self.task.roles.exposure is None:
+            check_target_scale(table, self.target, float(self.loss.inverse_link(self.base)[0]))
+
     def score(self, rows: Any) -> dict[str, float]:
         """Measure the loss, and every metric that suits the task.
 
@@ -355,6 +361,7 @@ class Model:
         True
         """
         if not isinstance(rows, Subset):
+            self.check_target(rows := named(rows))
             rows = as_subset(rows, replace(self.task.roles, ignored=()), features=self.schema.names)
         subset = self.task.without_unseen_classes(rows)
         targets, raw = self.task.targets(subset), self.raw_scores(subset)

@@ -307,3 +307,14 @@ def test_a_wrong_code_page_is_not_scored_as_new_categories(tmp_path):
 def test_text_in_a_frame_takes_the_kind_that_it_plainly_has(texts, kind, first):
     schema, encoded = Schema.learn_and_encode(pd.DataFrame({"x": texts * 2}))
     assert (schema.columns[0].kind, schema.columns[0].format(encoded[0][0])) == (kind, first)
+
+
+def test_a_target_in_percent_is_not_scored_against_a_model_that_predicts_whole_percents():
+    frame = gb.read_table(Pasted("x,y\n" + "".join(f"{n},{10 + n}%\n" for n in range(60))))
+    whole = frame.assign(y=frame.y * 100)
+    model = gb.train(whole, "y", n_estimators=40)
+    for score in (model.score, lambda rows: gb.evaluate(model, rows)):
+        with pytest.raises(gb.DataError, match=r"'y' was read as 0\.1 to 0\.69.*Multiply the column by 100"):
+            score(frame)
+    assert model.score(whole)["r2"] > 0.9
+    assert gb.train(frame, "y", n_estimators=40).score(frame)["r2"] > 0.9
