@@ -188,7 +188,7 @@ def test_a_run_can_be_deleted_while_it_trains(user, page):
 
 
 def test_a_run_that_no_round_improved_names_no_tree_as_its_best(user, customers, write):
-    noise = customers.assign(left=np.random.default_rng(1).permutation(customers.left))
+    noise = customers.assign(left=np.random.default_rng(1).permutation(customers.left.tolist()))
     user.open(write(noise), "left")
     user.set(learning_rate=1, max_depth=8)
     losses = user.train().model.history.validation_loss

@@ -98,7 +98,7 @@ DURATIONS += ["0:00:00", "-3 days +01:00:00", "0:00:05.25", "0:00:05.2500019", "
 @pytest.fixture(scope="module")
 def waits():
     seconds = [5400, -5.5, 183_600, 86_400, -3600, 360_000, -172_800, 0, -255_600, 5.25, 5.250001, 5.250002]
-    return trained(pd.to_timedelta(seconds, unit="s").round("us"))
+    return trained(pd.to_timedelta([pd.Timedelta(seconds=each) for each in seconds]).round("us"))
 
 
 def test_durations_as_text(waits):
@@ -114,7 +114,7 @@ def test_durations_in_their_own_types(waits):
         "-1 day 23 hours",
         "1 day -25 hours",
     ]
-    meant = pd.to_timedelta([5400, -5.5, 183_600, 86_400, -3600, -3600, None], unit="s")
+    meant = pd.to_timedelta(["5400s", "-5.5s", "183600s", "86400s", "-3600s", "-3600s", None])
     assert_allclose(in_duckdb(waits, [*intervals, None], "INTERVAL"), waits.predict(rows(meant)))
     for values in (meant, meant.astype(object), meant.astype("duration[us][pyarrow]"), pd.Categorical(meant)):
         check(waits, values, runtimes=[in_xgboost])
