@@ -47,6 +47,7 @@ class User:
                 and all(each.settled for each in self.window.findChildren(LatestResult))
             )
         )
+        QApplication.sendPostedEvents()  # Qt shows a widget that was just added only on its next turn
 
     def click(self, widget, at=None):
         assert widget.isVisible() and widget.isEnabled()
