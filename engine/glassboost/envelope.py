@@ -30,6 +30,10 @@ class Envelope:
             checksum.update(piece)
         return self.signature + self.version.to_bytes(4, "little") + checksum.digest()
 
+    def version_of(self, content: bytes) -> int:
+        """Return the format version in the first bytes of a file."""
+        return int.from_bytes(content[len(self.signature) : self.size - 32], "little")
+
     def check(self, file: Any, name: object) -> None:
         """Raise a FileError unless the file has this kind, a known version and the right checksum.
 
@@ -40,7 +44,7 @@ class Envelope:
             other = re.match(rb"Glassboost (model|project)\n", head)
             instead = f", but a {other[1].decode()}" if other else ""
             raise FileError(f"{name} is not a Glassboost {self.kind}{instead}.")
-        version = int.from_bytes(head[len(self.signature) : -32], "little")
+        version = self.version_of(head)
         if version > self.version and len(head) == self.size:
             raise FileError(
                 f"{name} has format {version}, from a newer Glassboost. Upgrade Glassboost to open it."

@@ -23,6 +23,7 @@ from glassboost.data.values import (
     code_counts,
     factorized,
     floats,
+    mostly_exceed_one,
     native_or_text,
     spread,
 )
@@ -30,6 +31,7 @@ from glassboost.errors import DataError
 from glassboost.kernels.records import MOST_IN_SET
 
 Kind = Literal["number", "category", "date", "unused"]
+Percent = Literal["fraction", "unclear", "whole"]  # 0.25, an error, or 25 as in format 1
 _YEAR = 31_556_952  # seconds
 _IN_A_FRAME = Hints(in_frame=True)
 
@@ -59,6 +61,8 @@ class Column(Spelling):
     categories: tuple[str, ...] = ()
     reason: str = ""
     ordered: bool = False
+    # What 25% means here. It is unclear where training had no percent signs and most values exceeded 1.
+    percent: Percent = "fraction"
     span: tuple[float, ...] = ()
 
     def __repr__(self) -> str:
@@ -72,6 +76,7 @@ class Column(Spelling):
         column.check()
         if not (
             column.kind in get_args(Kind)
+            and column.percent in get_args(Percent)
             and isinstance(column.ordered, bool)
             and all(isinstance(text, str) for text in (column.name, column.reason, *column.categories))
             and len(column.span) in (0, 2)
@@ -179,7 +184,13 @@ class Column(Spelling):
 
     def _in_own_unit(self, numbers: np.ndarray, as_read: SpellingAsRead) -> np.ndarray:
         """Return the numbers in the unit that the model learned. Raise if they are in another."""
-        if as_read.is_scaled and (power := power_of(self.unit)):
+        unit = "%" if as_read.is_percent and self.percent == "whole" else self.unit
+        if as_read.is_percent and self.percent == "unclear" and mostly_exceed_one(numbers) is False:
+            raise DataError(
+                f"The column {self.name!r} has percentages, and 25% is read as 0.25. But the model learned "
+                "numbers that mostly exceed 1. If they were percentages too, leave out the percent signs."
+            )
+        if as_read.is_scaled and (power := power_of(unit)):
             codes, distinct = pd.factorize(numbers)  # in decimal, since 0.07 * 100 is not 7
             return spread([float(Decimal(str(each)).scaleb(-power)) for each in distinct], codes, np.nan)
         if self.unit and as_read.unit not in ("", self.unit):

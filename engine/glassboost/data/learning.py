@@ -16,7 +16,15 @@ from glassboost.data.parsing.cells import Cells, matches
 from glassboost.data.parsing.numbers import is_currency, without_codes
 from glassboost.data.parsing.parser import Hints
 from glassboost.data.parsing.spelling import DURATION, Spelling, spelling_of
-from glassboost.data.values import category_codes, code_counts, floats, is_whole, native_or_text, spread
+from glassboost.data.values import (
+    category_codes,
+    code_counts,
+    floats,
+    is_whole,
+    mostly_exceed_one,
+    native_or_text,
+    spread,
+)
 from glassboost.errors import DataError
 from glassboost.kernels.records import MOST_IN_SET
 
@@ -33,6 +41,9 @@ def learn_column(name: str, values: pd.Series) -> tuple[Column, np.ndarray]:
     """Return a column's description, and its values as numbers."""
     spelling, values = spelling_of(values), native_or_text(values)
     column, encoded = (_learn_text if values.dtype.kind in "Ob" else _learn_typed)(name, values)
+    is_bare = values.dtype.kind in "fiu" and not (spelling.is_scaled or spelling.unit)
+    if is_bare and mostly_exceed_one(encoded):
+        column = replace(column, percent="unclear")
     return unless_constant(_with_spelling(column, encoded, spelling), encoded), encoded
 
 

@@ -135,3 +135,10 @@ def spread(by_code: Any, codes: np.ndarray, missing: float, dtype: Any = None) -
 def is_whole(numbers: np.ndarray) -> bool:
     """Return whether every number is whole, and small enough for a float64 to hold exactly."""
     return bool((np.abs(numbers) < 2**53).all() and (numbers == np.floor(numbers)).all())
+
+
+def mostly_exceed_one(numbers: np.ndarray) -> bool | None:
+    """Return whether most of the numbers other than 0 exceed 1 in size, or None if there are none."""
+    sizes = np.abs(numbers)
+    count = np.count_nonzero(sizes > 0)
+    return bool(2 * np.count_nonzero(sizes > 1) > count) if count else None

@@ -14,6 +14,7 @@ from glassboost.data.names import label
 from glassboost.data.profile import Profile
 from glassboost.data.provenance import Provenance
 from glassboost.data.schema import Schema
+from glassboost.data.values import mostly_exceed_one
 from glassboost.envelope import Envelope
 from glassboost.errors import FileError, OutOfMemoryError
 from glassboost.features.kinds import load_features
@@ -111,11 +112,23 @@ def parse_model(content: bytes, name: str) -> dict[str, Any]:
     try:
         with np.load(io.BytesIO(body), allow_pickle=False) as arrays:
             require(sum(each.file_size for each in arrays.zip.infolist()) <= len(body), "it is compressed")
-            return _rebuild(dict(arrays))
+            parts = _rebuild(dict(arrays))
+        return _from_format_1(parts) if ENVELOPE.version_of(content) == 1 else parts
     except MemoryError as error:
         raise OutOfMemoryError(f"{name} needs more memory than is free, or is not a valid model.") from error
     except Exception as error:  # the parsers of zip files, arrays and JSON raise a dozen kinds between them
         raise FileError(f"{name} is not a valid model: {error}") from error
+
+
+def _from_format_1(parts: dict[str, Any]) -> dict[str, Any]:
+    """Return a model's fields so that a column that learned numbers such as 25 still takes 25% as 25."""
+    profile = parts["record"] and parts["record"].profile
+    columns = []
+    for column in parts["schema"].columns:
+        histogram = profile and profile.columns.get(column.name)
+        is_whole = column.kind == "number" and histogram and mostly_exceed_one(np.array(histogram.edges))
+        columns.append(replace(column, percent="whole") if is_whole and not column.unit else column)
+    return parts | {"schema": replace(parts["schema"], columns=tuple(columns))}
 
 
 def _key(prefix: str, field: str) -> str:

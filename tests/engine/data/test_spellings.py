@@ -19,6 +19,7 @@ from glassboost.data.column import Column
 from glassboost.data.reading import Pasted
 from glassboost.data.records import RecordEncoder
 from glassboost.data.schema import Schema
+from glassboost.model.file import ENVELOPE
 
 pytestmark = pytest.mark.filterwarnings("ignore::glassboost.data.reading.ReadingWarning")
 ROWS = 120
@@ -318,3 +319,24 @@ def test_a_target_in_percent_is_not_scored_against_a_model_that_predicts_whole_p
             score(frame)
     assert model.score(whole)["r2"] > 0.9
     assert gb.train(frame, "y", n_estimators=40).score(frame)["r2"] > 0.9
+
+
+def test_percent_signs_are_refused_where_the_model_learned_whole_percents_without_them():
+    column = learned(10, 25, 60)
+    for values in (table("25%", "40%").x, pd.Series(["25%"])):
+        with pytest.raises(gb.DataError, match="'x' has percentages"):
+            column.encode(values)
+    assert column.encode(table("25%", "50%").x * 100).tolist() == [25, 50]
+    assert learned(0.1, 0.6).encode(table("25%").x).tolist() == [0.25]
+    assert learned("150%", "300%", "20%").encode(table("25%").x).tolist() == [0.25]
+
+
+def test_a_model_of_format_1_that_learned_whole_percents_still_takes_percent_signs(tmp_path, monkeypatch):
+    frame = pd.DataFrame({"x": np.arange(100.0), "y": np.arange(100.0)})
+    model = gb.train(frame, "y", n_estimators=20)
+    with monkeypatch.context() as patch:
+        patch.setattr("glassboost.model.file.ENVELOPE", replace(ENVELOPE, version=1))
+        model.save(tmp_path / "old.gbm")
+    assert_array_equal(
+        gb.load(tmp_path / "old.gbm").predict(table("7%", "80%")), model.predict(frame.iloc[[7, 80]])
+    )

@@ -232,7 +232,7 @@ class NumberParser(ColumnParser):
             readable.sum() <= min(_SHORT_SCALE, cells.counts.sum() * 0.6)
         )
         if (is_scaled := numbers.is_scaled & readable).any() and not self.spelling.is_scaled:
-            self.spell(is_scaled=True)
+            self.spell(is_scaled=True, is_percent=bool(matches(cells.texts, "[%％]")[is_scaled].any()))
             self.note(f"values such as {cells.first(is_scaled)} were read as {values[is_scaled][0]:,.10g}.")
         if unit and (numbers.units == unit).any():
             self.note(f"the numbers are in {listed([unit])}.")

@@ -49,6 +49,7 @@ class SpellingAsRead(Spelling):
     """Adds what reading changed, so that a model can undo it where the model takes the text otherwise."""
 
     is_scaled: bool = False  # 25% became 0.25, or 2K became 2000
+    is_percent: bool = False  # it was the first of these
     replaced: tuple[tuple[str, str | None], ...] = ()  # a text and what took its place
 
 
