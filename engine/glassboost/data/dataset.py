@@ -9,6 +9,7 @@ import pandas as pd
 
 from glassboost import memory
 from glassboost.data.provenance import Checksum, Provenance
+from glassboost.data.shaping import NO_SHAPING, Shaping
 
 SUBSETS = ("train", "validation", "test")
 SMALLER = "Use fewer rows, or ignore some columns."
@@ -159,6 +160,7 @@ class Dataset:
     validation: Subset | None = None
     test: Subset | None = None
     provenance: Provenance = field(default_factory=Provenance)
+    shaping: Shaping = NO_SHAPING
 
     def __post_init__(self) -> None:
         # A fold or a refit is made with `replace`, and must not pass for the split that it came from.

@@ -38,13 +38,19 @@ _is_decimal = re.compile(r"[-+\d.eE]{0,24}").fullmatch
 
 
 def learn_column(name: str, values: pd.Series) -> tuple[Column, np.ndarray]:
-    """Return a column's description, and its values as numbers."""
+    """Return a column's description, and its values as numbers. A constant column is unused."""
+    column, encoded = learn_kind(name, values)
+    return unless_constant(column, encoded), encoded
+
+
+def learn_kind(name: str, values: pd.Series) -> tuple[Column, np.ndarray]:
+    """Return what `learn_column` does, but describe a constant column like any other."""
     spelling, values = spelling_of(values), native_or_text(values)
     column, encoded = (_learn_text if values.dtype.kind in "Ob" else _learn_typed)(name, values)
     is_bare = values.dtype.kind in "fiu" and not (spelling.is_scaled or spelling.unit)
     if is_bare and mostly_exceed_one(encoded):
         column = replace(column, percent="unclear")
-    return unless_constant(_with_spelling(column, encoded, spelling), encoded), encoded
+    return _with_spelling(column, encoded, spelling), encoded
 
 
 def is_plainly_an_id(values: pd.Series) -> bool:

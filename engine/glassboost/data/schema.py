@@ -12,6 +12,7 @@ from glassboost.data.column import Column
 from glassboost.data.learning import learn_column, unless_constant
 from glassboost.data.names import distinct_names, find_columns, listed, match
 from glassboost.data.parsing.spelling import DURATION
+from glassboost.data.shaping import NO_SHAPING, Shaping
 from glassboost.data.values import (
     as_floats,
     is_dask,
@@ -36,6 +37,7 @@ class Schema:
 
     columns: tuple[Column, ...]
     named: bool = True
+    shaping: Shaping = NO_SHAPING
 
     def __repr__(self) -> str:
         return f"Schema({listed(self.names)})"
@@ -46,7 +48,7 @@ class Schema:
         return cls.learn_and_encode(features)[0]
 
     @classmethod
-    def learn_and_encode(cls, features: Any) -> tuple["Schema", Any]:
+    def learn_and_encode(cls, features: Any, shaping: Shaping = NO_SHAPING) -> tuple["Schema", Any]:
         """Return the schema and what its `encode` would give, in one pass over each column."""
         if isinstance(features, Encoded):
             return features.schema, features.values
@@ -61,7 +63,7 @@ class Schema:
         frame = features if named else pd.DataFrame(features, copy=False)
         learned = [learn_column(name, values) for name, (_, values) in zip(names, frame.items(), strict=True)]
         encoded = [None if column.kind == "unused" else values for column, values in learned]
-        return cls(tuple(column for column, _ in learned), named), encoded
+        return cls(tuple(column for column, _ in learned), named, shaping), encoded
 
     def extended(self, features: Any) -> "Schema":
         """Return the schema with what later rows add: new categories, and unused columns that now vary."""

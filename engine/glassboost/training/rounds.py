@@ -64,7 +64,7 @@ def choose_rounds(
     if start:  # it may have seen any row that could be held out
         return min(settings.n_estimators, FIXED_ROUNDS), data
     subset = without_zero_weights(data.train)
-    encoded = Encoded(*Schema.learn_and_encode(subset.features), len(subset))
+    encoded = Encoded(*Schema.learn_and_encode(subset.features, data.shaping), len(subset))
     shared = replace(data, train=replace(subset, features=encoded))
     splits = _inner_splits(kept_together(subset, data), settings)
     return _best_rounds(shared, splits, settings, progress, make_run), shared

@@ -177,7 +177,7 @@ def encode_rows(
     if model := start or saved:
         schema, columns = model.schema, model.schema.encode(train.features)
     else:
-        schema, columns = Schema.learn_and_encode(train.features)
+        schema, columns = Schema.learn_and_encode(train.features, dataset.shaping)
     dense = [] if is_sparse(columns) else [column for column in schema.columns if column.kind != "unused"]
     with_statistics = sum(needs_statistics(column, settings.categories, MOST_IN_SET) for column in dense)
     require_for_rows(*sizes, task.outputs, len(dense), with_statistics, settings)

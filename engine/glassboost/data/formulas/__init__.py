@@ -1,0 +1,1 @@
+"""The language of formula columns and row filters."""
