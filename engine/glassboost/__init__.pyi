@@ -29,6 +29,7 @@ from .explain.row import find_row as find_row
 from .explain.row import prediction_by_round as prediction_by_round
 from .explain.row import waterfall as waterfall
 from .explain.row import what_if as what_if
+from .explain.words import telling_words as telling_words
 from .model.export.files import export as export
 from .model.export.sql import to_sql as to_sql
 from .model.model import Model as Model

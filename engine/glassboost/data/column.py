@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from glassboost.data.categories import UNSEEN, CategoryIndex
+from glassboost.data.encoded_text import EncodedText
 from glassboost.data.names import category_name, listed
 from glassboost.data.parsing import choose_parser
 from glassboost.data.parsing.cells import Cells, cell_text
@@ -30,7 +31,7 @@ from glassboost.data.values import (
 from glassboost.errors import DataError
 from glassboost.kernels.records import MOST_IN_SET
 
-Kind = Literal["number", "category", "date", "unused"]
+Kind = Literal["number", "category", "date", "text", "unused"]
 Percent = Literal["fraction", "unclear", "whole"]  # 0.25, an error, or 25 as in format 1
 _YEAR = 31_556_952  # seconds
 _IN_A_FRAME = Hints(in_frame=True)
@@ -44,8 +45,8 @@ class Column(Spelling):
     ----------
     name : str
         The column's name.
-    kind : {"number", "category", "date", "unused"}
-        How the model reads it. A duration is a number of seconds.
+    kind : {"number", "category", "date", "text", "unused"}
+        How the model reads it. A duration is a number of seconds. "text" is prose, read by its words.
     categories : tuple of str
         The most frequent first, unless they are `ordered`. Continuing a model appends any new ones.
     reason : str
@@ -91,6 +92,8 @@ class Column(Spelling):
             return "missing"
         if self.kind == "category":
             return self.categories[int(value)] if 0 <= value < len(self.categories) else "unseen"
+        if self.kind == "text":
+            return f"{value:,.0f} character{'s' * bool(value != 1)}"
         if self.kind == "date" and -6e10 < value < 2.5e11:  # the years 100 to 9800
             moment = datetime(1970, 1, 1) + timedelta(seconds=round(value))
             return moment.isoformat(" ").removesuffix(":00").removesuffix(" 00:00")
@@ -101,7 +104,12 @@ class Column(Spelling):
         return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.6g}"
 
     def encode(self, values: pd.Series) -> np.ndarray:
-        """Return the values as numbers: a category's code, or the seconds of a date or a duration."""
+        """Return the values as numbers: a category's code, or the seconds of a date or a duration.
+
+        Free text gives its lengths, as an `EncodedText`, which keeps the words too.
+        """
+        if self.kind == "text":
+            return EncodedText.of(values, self.missing)
         if self.kind == "category":
             return self.index.encode(values)
         as_read, values = spelling_of(values), native_or_text(values)
@@ -119,7 +127,7 @@ class Column(Spelling):
         """Return what a parser needs to read this column for scoring, besides the user's options."""
         return replace(
             given,
-            kind=given.kind or self.kind,
+            kind=given.kind or ("category" if self.kind == "text" else self.kind),  # both are read as written
             from_model=not given.kind,
             missing=tuple(dict.fromkeys((*given.missing, *self.missing))),
             trained=self,

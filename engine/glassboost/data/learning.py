@@ -1,4 +1,4 @@
-"""Inferring a column's kind from its values: number, date, category or unused."""
+"""Inferring a column's kind from its values: number, date, category, free text or unused."""
 
 import re
 from dataclasses import fields, replace
@@ -9,7 +9,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from glassboost.data import prose
 from glassboost.data.column import Column
+from glassboost.data.encoded_text import EncodedText
 from glassboost.data.names import category_name
 from glassboost.data.parsing import choose_parser, kind_of
 from glassboost.data.parsing.cells import Cells, matches
@@ -50,11 +52,15 @@ def learn_kind(name: str, values: pd.Series) -> tuple[Column, np.ndarray]:
     is_bare = values.dtype.kind in "fiu" and not (spelling.is_scaled or spelling.unit)
     if is_bare and mostly_exceed_one(encoded):
         column = replace(column, percent="unclear")
-    return _with_spelling(column, encoded, spelling), encoded
+    column = _with_spelling(column, encoded, spelling)
+    return column, column.encode(values) if column.kind == "text" and column.missing else encoded
 
 
 def is_plainly_an_id(values: pd.Series) -> bool:
-    """Return whether a long text column has another word in every row. That spares making its labels."""
+    """Return whether a long text column has another value in every row. That spares making its labels.
+
+    It holds for most prose too. The hashes and splits that saved models record depend on this very rule.
+    """
     if len(values) < _LONG or not isinstance(values.dtype, pd.StringDtype):
         return False
     text = values.array.__arrow_array__()
@@ -94,8 +100,10 @@ def _with_spelling(column: Column, encoded: np.ndarray, spelling: Spelling) -> C
 
 
 def _learn_text(name: str, values: pd.Series) -> tuple[Column, np.ndarray]:
-    """Return the column and the numbers for text or booleans: an ID, parsed values or categories."""
+    """Return the column and the numbers for text or booleans: an ID, prose, parsed values or categories."""
     if is_plainly_an_id(values):
+        if prose.reads_as_prose(values.iloc[:: len(values) // prose.SAMPLE].tolist()):
+            return Column(name, "text"), EncodedText.of(values)
         return Column(name, "unused", reason=ID), np.arange(len(values), dtype=np.float64)
     codes, labels = category_codes(values, category_name)
     if getattr(values.dtype, "ordered", False) and len(labels) <= MOST_IN_SET:
@@ -103,9 +111,13 @@ def _learn_text(name: str, values: pd.Series) -> tuple[Column, np.ndarray]:
         column = Column(name, "category", tuple(labels), ordered=True)
         return column, spread(np.arange(len(labels)), codes, np.nan, np.float32)
     # A Categorical is the user's word that these are categories.
-    if not isinstance(values.dtype, pd.CategoricalDtype) and (parsed := _learn_parsed(name, labels)):
+    is_declared = isinstance(values.dtype, pd.CategoricalDtype)
+    if not is_declared and (parsed := _learn_parsed(name, labels)):
         return parsed[0], spread(parsed[1], codes, np.nan)
-    counts = code_counts(codes, len(labels)).tolist()
+    sizes = code_counts(codes, len(labels))
+    if not is_declared and prose.is_prose(labels, sizes):
+        return Column(name, "text"), EncodedText.of(values)
+    counts = sizes.tolist()
     if max(counts, default=0) == 1 and sum(counts) > max(len(codes) / 2, 1):
         return Column(name, "unused", reason=ID), spread(np.arange(len(labels)), codes, np.nan)
     # Ties go by name, so that the order of the rows does not matter.
@@ -144,7 +156,7 @@ def _may_be_codes(cells: Cells, numbers: np.ndarray, unit: str) -> bool:
 
 def unless_constant(column: Column, values: np.ndarray) -> Column:
     """Return the column, or an unused one of that name if all its values are equal or missing."""
-    if column.kind == "unused" or not len(values):
+    if column.kind in ("unused", "text") or not len(values):  # texts of one length still differ
         return column
     first = values[0]
     for rows in (values[:64], values):  # nearly every column shows two values at once

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from glassboost.data.column import Column
+from glassboost.data.ragged import ranges
 from glassboost.errors import ExportError
 
 KINDS: dict[str, type["Feature"]] = {}  # by their names in a model file
@@ -61,6 +62,14 @@ class Feature:
     def name(self, sources: Sequence[Column]) -> str:
         """Return the feature's name in rules and messages, as in "rooms" or "listed: month"."""
         return f"{self.kind}({', '.join(source.name for source in sources)})"
+
+    def subject(self, sources: Sequence[Column]) -> str:
+        """Return the first half of a rule, which for most kinds is the feature's name."""
+        return self.name(sources)
+
+    def test(self, threshold: float, sources: Sequence[Column]) -> str:
+        """Return the second half of a rule that compares with a threshold, as in "≤ 2.5"."""
+        return f"≤ {self.format(threshold, sources)}"
 
     def format(self, threshold: float, sources: Sequence[Column]) -> str:
         """Return a threshold as a rule shows it."""
@@ -128,8 +137,3 @@ def columns_of_splits(features: Sequence[Feature], indices: np.ndarray) -> tuple
     starts, counts = (np.cumsum(counts) - counts)[indices], counts[indices]
     splits = np.repeat(np.arange(len(indices)), counts)
     return splits, columns[ranges(starts, counts)], 1 / counts[splits]
-
-
-def ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Return `arange(start, start + count)` for each start and count, joined into one array."""
-    return np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from glassboost.features.base import Feature, ranges
+from glassboost.data.ragged import ranges
+from glassboost.features.base import Feature
 from glassboost.features.inputs import Edges, FeatureValues
 from glassboost.kernels.binning import EdgeSearch, Sampling, find_edges, sample_rows
 from glassboost.kernels.routing import BLOCK

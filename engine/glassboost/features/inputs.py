@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from glassboost.data.ragged import ranges
 from glassboost.data.values import is_sparse
 from glassboost.errors import DataError
-from glassboost.features.base import Feature, ranges
+from glassboost.features.base import Feature
 from glassboost.features.kinds import Value
 from glassboost.kernels.binning import EDGE_LANES, EDGE_LAYOUT, SOURCE, Inputs
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from glassboost.data.column import Column
+from glassboost.features import text  # noqa: F401 (registers its kinds for `load_features`)
 from glassboost.features.base import KINDS, Feature
 from glassboost.kernels.records import MOST_IN_SET
 

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from glassboost import memory
-from glassboost.features.base import Feature, ranges
+from glassboost.data.ragged import ranges
+from glassboost.features.base import Feature
 from glassboost.features.inputs import Edges, FeatureValues, are_plain
+from glassboost.features.text import TextFeature
 from glassboost.kernels import shapley
 from glassboost.kernels.compiler import Kernel
 from glassboost.kernels.memory import aligned
@@ -115,7 +117,7 @@ class Predictor:
         if rows == 1 and type(encoded) is np.ndarray and self._plain_columns is not None:
             return self._predict_row(encoded.take(self._plain_columns), base, rounds)
         if rows == 1 and type(encoded) is list and not (own or self._combinations):
-            row = [read(encoded[column].item()) for column, read in self._row_readers]
+            row = [read(encoded[column]) for column, read in self._row_readers]
             return self._predict_row(row, base, rounds)
         job = f"Predicting {rows:,} rows"
         memory.require(2 * 8 * len(base) * rows, job, _IN_PIECES)  # the scores, and what is made of them
@@ -125,7 +127,7 @@ class Predictor:
         return raw
 
     @cached_property
-    def _row_readers(self) -> list[tuple[int, Callable[[float], float]]]:
+    def _row_readers(self) -> list[tuple[int, Callable[[np.ndarray], float]]]:
         """For each binned feature: its column, and the function that computes it from one value there."""
         return [(feature.column, _one_value_reader(feature)) for feature in self._features]
 
@@ -217,11 +219,14 @@ def _run(
         pool.run(kernel, job, tasks)
 
 
-def _one_value_reader(feature: Feature) -> Callable[[float], float]:
-    """Return a function that computes the feature from one encoded value of its column."""
+def _one_value_reader(feature: Feature) -> Callable[[np.ndarray], float]:
+    """Return a function that computes the feature from its encoded column, of one row."""
     if are_plain([feature]):
-        return float
-    return lru_cache(1024)(lambda value: float(feature.read(np.array([value]))[0]))
+        return np.ndarray.item
+    if isinstance(feature, TextFeature):  # its number, the length, does not determine it
+        return lambda values: feature.read(values).item()
+    read = lru_cache(1024)(lambda value: float(feature.read(np.array([value]))[0]))
+    return lambda values: read(values.item())
 
 
 @cache

@@ -38,7 +38,7 @@ class ShapValues:
 
     @cached_property
     def data(self) -> np.ndarray:
-        """The rows as numbers: a category's index, a date's seconds, NaN where missing or unused."""
+        """The rows as numbers: a category's index, a date's seconds, a text's length, or else NaN."""
         if not isinstance(self.encoded, list):
             return self.encoded.toarray() if is_sparse(self.encoded) else self.encoded
         blank = np.full(len(self.values), np.nan)

@@ -59,8 +59,8 @@ class Rule:
 
     @property
     def subject(self) -> str:
-        """The name of the feature, as in "rooms" or "listed: month"."""
-        return self.feature.name(self.sources)
+        """What is tested, as in "rooms" or "listed: month"."""
+        return self.feature.subject(self.sources)
 
     @cached_property
     def _goes_left(self) -> np.ndarray | None:
@@ -78,7 +78,7 @@ class Rule:
 
     @property
     def test(self) -> str:
-        """The test in words, as in "≤ 2.5" or "in {north, east}"."""
+        """The test in words, as in "≤ 2.5", "in {north, east}" or "contains 'refund'"."""
         if self._goes_left is not None:
             if self._goes_left.all() or not self._goes_left.any():
                 return "is not missing" if self._goes_left.any() else "is missing or new"
@@ -91,7 +91,7 @@ class Rule:
             return f"{'not in' if negated else 'in'} {{{', '.join(names)}{more}}}"
         if self.threshold == math.inf:
             return "is not missing"
-        return f"≤ {self.feature.format(self.threshold, self.sources)}"
+        return self.feature.test(self.threshold, self.sources)
 
     def __repr__(self) -> str:
         return f"Rule({str(self)!r})"

@@ -15,7 +15,7 @@ import numpy as np
 
 from glassboost import memory
 from glassboost.data.dataset import Dataset, Subset
-from glassboost.data.names import listed, match
+from glassboost.data.names import label, listed, match
 from glassboost.data.profile import Profile
 from glassboost.data.schema import Schema
 from glassboost.data.values import is_sparse
@@ -37,10 +37,12 @@ from glassboost.training.categories import needs_statistics, plan_categories
 from glassboost.training.defaults import without_zero_weights
 from glassboost.training.memory_needs import ADVICE, require_for_rows
 from glassboost.training.statistics import ordered_statistics
+from glassboost.training.text import TextLearner
 
 _VALUES_A_THREAD = 2000  # with fewer of the table's values than this, a thread costs more than it saves
 _PARALLEL_BINNING_VALUES = 200_000  # fewer values are binned before another thread would be at work
 _PARALLEL_TREE_ROWS = 200_000  # up to here, each thread grows whole trees of its own classes
+_WITHOUT_ORDER = {"category": "a category with no order", "date": "a date", "text": "free text"}
 
 # Given a categorical column's index, codes and number of categories, it yields each of the column's target
 # statistics, with its values in the training rows.
@@ -145,7 +147,7 @@ class TrainingRows:
             if column.kind != "unused" and not column.direction:
                 raise SettingError(
                     "A monotone constraint needs numbers, booleans or an ordered Categorical, "
-                    f"but {column.name!r} is a {column.kind}{' with no order' * (column.kind == 'category')}."
+                    f"but {column.name!r} is {_WITHOUT_ORDER[column.kind]}."
                 )
             by_column[place] *= column.direction
         return by_column[[feature.column for feature in self.features]]
@@ -192,19 +194,29 @@ def encode_rows(
         for values, table in ordered_statistics(codes, levels, *derivatives_and_order()):
             yield TargetStatistic((index,), table), values
 
-    chosen = dict(choose_features(schema, columns, settings.categories, statistics, saved))
+    texts = None
+    if any(column.kind == "text" for column in dense):
+        classes = [""] if task.classes is None or task.outputs == 1 else list(map(label, task.classes))
+        by_entity, seed = not dataset.roles.same_entities, settings.random_state
+        texts = TextLearner(train, derivatives_and_order()[0], classes, by_entity, seed, pool)
+    chosen = dict(choose_features(schema, columns, settings.categories, statistics, saved, texts))
     known = {feature: values for feature, values in chosen.items() if values is not None}
     setup = TrainingSetup(task, schema, tuple(chosen), base, profile, *sizes, start, dataset.provenance)
     return EncodedRows(setup, train, validation, targets, validation_targets, columns, known, pool)
 
 
 def choose_features(
-    schema: Schema, encoded: Any, method: str, statistics: Statistics, saved: Model | None = None
+    schema: Schema,
+    encoded: Any,
+    method: str,
+    statistics: Statistics,
+    saved: Model | None = None,
+    texts: TextLearner | None = None,
 ) -> Iterator[tuple[Feature, np.ndarray | None]]:
     """Yield each feature that the trees may split on, with its training values if they are known already.
 
-    `method` is the setting `categories`. With `saved`, a categorical column gets the features that it has in
-    that model.
+    `method` is the setting `categories`. With `saved`, a column of categories or text gets the features that
+    it has in that model. `texts` is needed if there is a column of text.
     """
     stored = np.bincount(encoded.tocsr().indices, minlength=encoded.shape[1]) if is_sparse(encoded) else None
     for index, column in enumerate(schema.columns):
@@ -214,10 +226,13 @@ def choose_features(
             values = feature.read(encoded[index])
             if np.fmin.reduce(values) < np.fmax.reduce(values):
                 yield feature, values
-        if column.kind != "category":
+        if column.kind not in ("category", "text"):
             continue
-        if saved:
-            own = [feature for feature in saved.features if feature.column == index]
+        own = [feature for feature in saved.features if feature.column == index] if saved else None
+        if column.kind == "text":
+            yield from texts.features(index, encoded[index], own) if texts else ()
+            continue
+        if own is not None:
             in_set = sum(feature.levels for feature in own)
             has_statistics = any(isinstance(feature, TargetStatistic) for feature in own)
         else:
@@ -280,12 +295,13 @@ def _is_alike(table: np.ndarray, other: np.ndarray) -> bool:
 def _start_scores(start: Model, rows: EncodedRows) -> np.ndarray:
     """Return the raw scores of `start` for the training rows, with the shape (outputs, rows).
 
-    If these rows made its target statistics, they keep their ordered values, so that no target leaks.
+    If these rows made its target statistics or word scores, they keep their training values, so that no
+    target leaks.
     """
     own = {
         theirs: values
         for theirs in start.features
-        for feature, values in (rows.values.items() if isinstance(theirs, TargetStatistic) else ())
+        for feature, values in (rows.values.items() if len(theirs.learned) else ())
         if feature.column == theirs.column and _is_alike(feature.learned, theirs.learned)
     }
     predictor = Predictor(start.forest, start.features, start.n_jobs)

@@ -491,3 +491,16 @@ def test_a_rare_segment_is_learned(client):
     )
     model = gb.train(placed(client, frame.eval("y = y + 5000 * big")), "y", client=client)
     assert model.predict(frame[:1]) == pytest.approx(5000, rel=0.05)
+
+
+@pytest.mark.parametrize("repeats", [False, True])
+def test_free_text_is_left_out_with_the_reason(client, repeats):
+    rng = np.random.default_rng(0)
+    notes = [f"the caller with order {n} asked us for a refund" for n in range(1000)]
+    frame = pd.DataFrame({"note": notes, "x": rng.normal(size=1000), "y": rng.normal(size=1000)})
+    frame.loc[: 100 * repeats, "note"] = "no comment"
+    model = gb.train(placed(client, frame), "y", n_estimators=2)
+    continued = gb.train(placed(client, frame), start=model, n_estimators=2)
+    assert model.schema.columns[0].reason == continued.schema.columns[0].reason == summary.NO_TEXT
+    with pytest.raises(gb.DataError, match="free text in 'note'"):
+        gb.train(placed(client, frame), start=gb.train(frame, "y", n_estimators=2), n_estimators=2)

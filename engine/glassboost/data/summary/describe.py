@@ -40,8 +40,8 @@ class ColumnSummary:
     ----------
     name : str
         The column's name.
-    kind : {"number", "category", "date"}
-        What its values are.
+    kind : {"number", "category", "date", "text"}
+        What its values are. The histogram of free text is that of its lengths.
     role : str
         "feature", "ID", "ignored", or a field of `Roles` such as "target".
     reason : str
@@ -59,7 +59,8 @@ class ColumnSummary:
     target_means : tuple of float or None
         For each bar, the mean target or the share of the positive class.
     strength : float or None
-        Its association with the target: the share of the variance that it alone explains, from 0 to 1.
+        Its association with the target: the share of the variance that it alone explains, from 0 to 1. It is
+        None for free text, whose words only training weighs.
     missing_target_mean : float
         As `target_means`, for the rows that have no value.
     has_order : bool
@@ -269,6 +270,7 @@ class _Target:
         """Return a column's summary with its association with the target, and the mean for each bar."""
         values, bars = values[self._known], bars[self._known] + 1
         share = strength(values, summary.kind == "category", self._ranked, len(self.summary.classes))
+        share = None if summary.kind == "text" else share  # that of the length would pass for the words'
         if self._averaged is None:
             return replace(summary, strength=share)
         sums, sizes = (np.bincount(bars, each, len(summary.counts) + 1) for each in (self._averaged, None))
@@ -324,6 +326,11 @@ def _summarise(
     else:
         distinct, labels, bars = _histogram(column, sampled)
         summary = f"{column.format(np.nanmin(values))} to {column.format(np.nanmax(values))}"
+        if kind == "text":
+            distinct, summary = (
+                series[present].nunique(),
+                f"free text of {summary.replace(' characters to', ' to')}",
+            )
     counts = tuple(np.bincount(bars + 1, minlength=len(labels) + 1)[1:].tolist())
     missing, missing_count = 1 - count / max(len(values), 1), int(np.isnan(sampled).sum())
     return ColumnSummary(
@@ -357,7 +364,7 @@ def _histogram(column: Column, values: np.ndarray) -> tuple[int, list[str], np.n
     # The product is inexact, and a value that equals an edge as it is shown must not fall below it.
     inner = np.array([float(f"{edge:.15g}") for edge in inner[inner <= high]], values.dtype)
     # An edge belongs to the bar above it, so among whole numbers the bar below ends one short of it.
-    ends = inner - 1 if column.kind == "number" and is_whole(finite) else inner
+    ends = inner - 1 if column.kind != "date" and is_whole(finite) else inner
     ranges = zip((distinct[0], *inner), (*ends, distinct[-1]), strict=True)
     labels = [" to ".join(dict.fromkeys(map(column.format, each))) for each in ranges]
     return len(distinct), labels, np.where(missing, -1, np.searchsorted(inner, values, "right"))

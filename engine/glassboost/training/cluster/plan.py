@@ -37,7 +37,7 @@ class ClusterTable:
         self, workers: Workers, summary: Summary, task: Task, settings: Settings, start: Model | None
     ) -> None:
         self._workers, self._task, self._settings = workers, task, settings
-        self.start = start and with_schema(start, start.schema.extended(summary.distinct_values()))
+        self.start = start and with_schema(start, summary.extended(start.schema))
         self._schema = schema = self.start.schema if self.start else summary.schema()
         self.count, self._sample, self._times = summary.rows, summary.sample(schema), summary.as_subset().time
         self._entity = None if task.roles.same_entities or task.roles.group else summary.entity_id()

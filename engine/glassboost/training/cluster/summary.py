@@ -10,6 +10,7 @@ from glassboost.data.column import Column
 from glassboost.data.dataset import Subset
 from glassboost.data.entities import by_identifier
 from glassboost.data.learning import is_plainly_an_id, learn_column
+from glassboost.data.names import listed
 from glassboost.data.schema import Schema
 from glassboost.data.target import target_values
 from glassboost.data.values import category_codes, native
@@ -22,6 +23,7 @@ from glassboost.training.cluster.workers import Workers
 
 _PLENTY = 32  # rows of a category; more would not change the column's features
 _TARGET = ("target",)
+NO_TEXT = "It is free text, which training on a cluster does not read."
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,15 @@ class Summary:
         """Learn each column's kind and categories."""
         return Schema(tuple(map(self._column, self.names)))
 
-    def distinct_values(self) -> pd.DataFrame:
+    def extended(self, schema: Schema) -> Schema:
+        """Return the schema of a model that is to be continued, with what these rows add to it."""
+        if texts := [column.name for column in schema.columns if column.kind == "text"]:
+            raise DataError(f"The model reads free text in {listed(texts)}, so a cluster cannot continue it.")
+        pairs = zip(schema.columns, schema.extended(self._distinct_values()).columns, strict=True)
+        columns = (old if new.kind == "text" or old.reason == NO_TEXT else new for old, new in pairs)
+        return replace(schema, columns=tuple(columns))
+
+    def _distinct_values(self) -> pd.DataFrame:
         """Return a table whose columns have the values of the real ones, each twice so that none is an ID."""
         columns = {
             name: self._distinct[name].index.to_series() if name in self._texts else self._with_missed(name)
@@ -114,16 +124,21 @@ class Summary:
 
     def _column(self, name: str) -> Column:
         """Learn one column's kind and categories, as they would be learned from all its rows."""
-        if name not in self._texts:
-            return learn_column(name, self._with_missed(name))[0]
-        if (declared := learn_column(name, self._samples[name])[0]).ordered:
-            return declared
+        sampled = learn_column(name, self._samples[name] if name in self._texts else self._with_missed(name))[
+            0
+        ]
+        if sampled.kind == "text":
+            return Column(name, "unused", reason=NO_TEXT)
+        if name not in self._texts or sampled.ordered:
+            return sampled
         distinct = self._distinct[name]
         labels, counts = distinct.index.to_series(), distinct.to_numpy()
         # Two of a label show that it is no ID; missing values show it by outnumbering the labels.
         few = labels.repeat(np.minimum(counts, np.where(labels.isna(), len(labels), 2)))
         is_categorical = isinstance(self._samples[name].dtype, pd.CategoricalDtype)
         column = learn_column(name, few.astype("category") if is_categorical else few)[0]
+        if column.kind == "text":  # with the repeats left out, long names of categories pass for prose
+            column = learn_column(name, few.astype("category"))[0]
         if column.kind != "category":
             return column
         totals = distinct.groupby(level=0).sum().to_dict()
