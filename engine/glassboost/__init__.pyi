@@ -9,6 +9,7 @@ from .errors import ClusterError as ClusterError
 from .errors import DataError as DataError
 from .errors import ExportError as ExportError
 from .errors import FileError as FileError
+from .errors import FormulaError as FormulaError
 from .errors import GlassboostError as GlassboostError
 from .errors import OutOfMemoryError as OutOfMemoryError
 from .errors import SettingError as SettingError

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Unpack
 
+from glassboost.data.steps import Formulas, Where
 from glassboost.data.values import is_dask
 from glassboost.errors import SettingError
 from glassboost.model.model import Model
@@ -26,6 +27,9 @@ def train(
     ignored: str | Sequence[str] | None = None,
     positive_class: Any = None,
     same_entities: bool | None = None,
+    keep: str | Sequence[str] | None = None,
+    formulas: Formulas = None,
+    where: Where = None,
     validation: Any = None,
     start: Model | None = None,
     progress: Callable[[Run], object] | None = None,
@@ -41,7 +45,7 @@ def train(
     number of rounds on the validation rows. If there are none, it holds out some training rows to do so, and
     the model is then trained on all the rows. Give `n_estimators` alone to fix the number instead.
 
-    The arguments from `target` to `same_entities` are the roles: they give some columns a special job.
+    The arguments from `target` to `keep` are the roles: they give some columns a special job.
 
     Parameters
     ----------
@@ -66,10 +70,17 @@ def train(
     same_entities : bool, optional
         True if the model will score the same customers, or other entities, again. Otherwise the rows
         of one entity, as shown by a repeated ID or by being nearly equal, are held out together.
+    keep : str or list of str, optional
+        Where the target is a formula, the columns that it reads are ignored, apart from these.
+    formulas : dict of str to str, optional
+        Columns to compute, by name, as in ``{"dti": "Debt / Income"}``. The model saves them, so it scores a
+        table that has only the raw columns. A formula can have any role.
+    where : str or list of str, optional
+        Conditions that a row must meet to be trained on, such as "Age >= 21".
     validation : DataFrame, optional
         Rows for early stopping, with the same columns. On a cluster it may also be a `Split`.
     start : Model, optional
-        A model to add rounds to. Its loss, roles and settings carry over.
+        A model to add rounds to. Its loss, roles, formulas, filters and settings carry over.
     progress : callable, optional
         It is called with the `Run` about ten times a second. Raise from it to cancel.
     client : distributed.Client, optional
@@ -105,11 +116,16 @@ def train(
         "ignored": ignored,
         "positive_class": positive_class,
         "same_entities": same_entities,
+        "keep": keep,
     }
     given: dict[str, Any] = dict(settings)
     if isinstance(data, Plan):
         data, given = data.dataset(), {"loss": data.loss or AUTO} | given
     if client is not None or is_dask(data):
+        if formulas or where or (isinstance(start, Model) and start.schema.shaping):
+            raise SettingError(
+                "A cluster takes no formulas or filters. Add the columns and filter with Dask."
+            )
         require_dask()
         from glassboost.training.cluster.train import train_on_cluster
 
@@ -120,4 +136,4 @@ def train(
         raise SettingError("resume is for training on a cluster. To add rounds to a model, use start.")
     if drop_missing_target:
         raise SettingError("drop_missing_target is for training on a cluster. Elsewhere, give it to prepare.")
-    return train_locally(data, roles, given, validation, start, progress)
+    return train_locally(data, roles, given, validation, start, progress, formulas, where)

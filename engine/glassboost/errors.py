@@ -30,6 +30,39 @@ class DataError(GlassboostError):
     """
 
 
+class FormulaError(DataError):
+    """Raised when a formula or a row filter has a mistake.
+
+    Attributes
+    ----------
+    reason : str
+        What is wrong.
+    start, end : int
+        Where it is: the mistake is in ``text[start:end]``.
+    subject : str
+        Which formula or filter it is in, as in "the formula 'dti'".
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> import pandas as pd
+    >>> frame = pd.DataFrame({"area": [40, 60], "rent": [500, 700]})
+    >>> try:
+    ...     gb.train(frame, "rent", formulas={"side": "sqrt(aera)"})
+    ... except gb.FormulaError as error:
+    ...     print(error)
+    In the formula 'side', at character 6: There is no column named 'aera'. Did you mean 'area'?
+    """
+
+    def __init__(self, reason: str, start: int = 0, end: int = 0, subject: str = "the formula") -> None:
+        super().__init__(reason, start, end, subject)
+        self.reason, self.start, self.end, self.subject = reason, start, end, subject
+
+    def __str__(self) -> str:
+        place = f", at character {self.start + 1:,}" if self.start or self.end else ""
+        return f"In {self.subject}{place}: {self.reason}"
+
+
 class ValueKindError(DataError, TypeError):
     """Raised when a cell holds something that is neither text, a number nor a date."""
 

@@ -3,6 +3,10 @@ from .dataset import Subset as Subset
 from .entities import by_entity as by_entity
 from .entities import describe_entities as describe_entities
 from .finding import Finding as Finding
+from .formulas.syntax import KEYWORDS as KEYWORDS
+from .formulas.syntax import spell_name as spell_name
+from .formulas.syntax import spell_text as spell_text
+from .formulas.usage import FUNCTION_HELP as FUNCTION_HELP
 from .identifiers import ID_REASONS as ID_REASONS
 from .identifiers import suggest_ignored as suggest_ignored
 from .names import distinct_names as distinct_names
@@ -23,7 +27,10 @@ from .reading import Preview as Preview
 from .reading import Reading as Reading
 from .reading import peek as peek
 from .reading import read as read
+from .shaped_table import ShapedTable as ShapedTable
 from .splits import METHODS as METHODS
+from .steps import Formula as Formula
+from .steps import RowFilter as RowFilter
 from .summary.describe import ColumnSummary as ColumnSummary
 from .summary.describe import Description as Description
 from .target import choose_loss as choose_loss

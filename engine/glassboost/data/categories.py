@@ -45,7 +45,7 @@ class CategoryIndex:
     def encode(self, values: pd.Series) -> np.ndarray:
         """Return each row's code, as float32."""
         as_read = spelling_of(values)
-        values = self._as_written(values, as_read)
+        values = self.as_written(values, as_read)
         codes, labels = category_codes(values, category_name)
         indices = self.codes_of(labels)
         if UNSEEN in indices or (self._respelled and not isinstance(values.dtype, pd.StringDtype)):
@@ -111,7 +111,7 @@ class CategoryIndex:
     def _comparable(self, names: list[str]) -> list[Hashable]:
         return comparable_values(names, self.spelling.decimal or ".", self._date_order)
 
-    def _as_written(self, values: pd.Series, as_read: SpellingAsRead) -> pd.Series:
+    def as_written(self, values: pd.Series, as_read: SpellingAsRead) -> pd.Series:
         """Undo what the reader changed for want of a model, such as taking the category NA for missing."""
         if as_read.unit and values.dtype.kind in "fi" and as_read.unit in self._units:
             return values.map(lambda number: f"{cell_text(number)} {as_read.unit}", na_action="ignore")

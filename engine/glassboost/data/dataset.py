@@ -40,6 +40,9 @@ class Roles:
     same_entities : bool, default False
         Whether the model will score the same entities, such as customers, that it trains on. If not, a split
         keeps each entity's rows together.
+    keep : tuple of str, default ()
+        Where the target is a formula, the columns that it reads are ignored. These stay features, because
+        they are known before the outcome.
 
     Examples
     --------
@@ -60,6 +63,7 @@ class Roles:
     ignored: tuple[str, ...] = ()
     positive_class: Any = None
     same_entities: bool = False
+    keep: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,7 @@ class Subset:
     Attributes
     ----------
     features : DataFrame, 2-D array or sparse matrix
-        The feature columns, as the user gave them.
+        The feature columns, as the user gave them, and those of any formulas.
     target : ndarray of shape (rows,)
         The classes or numbers to predict.
     rows : ndarray of shape (rows,)
@@ -80,6 +84,8 @@ class Subset:
         The columns, ignored ones too, that may name an entity such as a customer.
     is_categorical : bool
         Whether the target was a pandas Categorical, so that its numbers are classes.
+    sources : DataFrame or None
+        The columns that the features' formulas read, and that are not features themselves.
     """
 
     features: Any
@@ -92,9 +98,15 @@ class Subset:
     event: np.ndarray | None = None
     identifiers: pd.DataFrame | None = None
     is_categorical: bool = False
+    sources: pd.DataFrame | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @property
+    def with_sources(self) -> Any:
+        """`features` and `sources` as one table, from which formulas can be computed again."""
+        return self.features if self.sources is None else pd.concat([self.features, self.sources], axis=1)
 
     @property
     def checksum(self) -> Checksum:
@@ -142,6 +154,8 @@ class Dataset:
         Rows that training never sees, for a final score.
     provenance : Provenance
         Which tables the rows came from, and how they were split. A model keeps it.
+    shaping : Shaping
+        The formulas and the row filters. A model keeps them too.
 
     Examples
     --------

@@ -84,6 +84,15 @@ def match(wanted: Sequence[str], available: Sequence[str]) -> list[int]:
     ]
 
 
+def match_once(wanted: Sequence[str], available: Sequence[str], taken: Iterable[str] = ()) -> list[int]:
+    """Return what `match` does, but let no name stand in loosely if it is itself wanted or `taken`."""
+    exact = {*wanted, *taken}
+    return [
+        at if at < 0 or available[at] == name or available[at] not in exact else -1
+        for name, at in zip(wanted, match(wanted, available), strict=True)
+    ]
+
+
 def find_columns(wanted: Sequence[str], available: Sequence[str]) -> list[int]:
     """Return the position of each wanted column, as `match` does. Raise a DataError if any is absent."""
     found = match(wanted, available)

@@ -15,8 +15,11 @@ from glassboost.data.learning import learn_column
 from glassboost.data.names import counted, distinct_names, find_columns, label, listed, match
 from glassboost.data.provenance import Provenance, SplitRecord, TableRecord, source_of, table_hash
 from glassboost.data.schema import Schema, as_table
+from glassboost.data.shaping import NO_SHAPING, Shaping
 from glassboost.data.splits import Split, hold_out, method_for
+from glassboost.data.steps import Formulas, Where
 from glassboost.data.target import has_classes, is_categorical, present_target
+from glassboost.data.target_leaks import refuse_leaks, with_outcome_ignored
 from glassboost.data.values import TRUTHS, category_codes, floats, native, spread
 from glassboost.errors import DataError
 
@@ -33,6 +36,8 @@ def prepare(
     test: pd.DataFrame | None = None,
     loss: str | None = None,
     drop_missing_target: bool = False,
+    formulas: Formulas = None,
+    where: Where = None,
 ) -> Dataset:
     """Give each column of a table its role, and split the rows.
 
@@ -51,6 +56,10 @@ def prepare(
         chosen from the target.
     drop_missing_target : bool, default False
         Whether to leave out rows that have no target. Otherwise they are an error.
+    formulas : dict of str to str, optional
+        Columns to compute, by name, as in ``{"dti": "Debt / Income"}``. Each can be given a role.
+    where : str or list of str, optional
+        Conditions, such as "Age >= 21". Rows that fail one are left out of every subset.
 
     Returns
     -------
@@ -67,20 +76,24 @@ def prepare(
     0.25
     """
     frame = named(frame)
-    roles = resolve(roles, list(frame.columns))
-    train = _subset(frame, roles, drop_missing_target)
+    shaping = Shaping.learn(frame, formulas, where)
+    roles = resolve(roles, names := [*frame.columns, *shaping.by_name])
+    roles = with_outcome_ignored(roles, shaping)
+    refuse_leaks(feature_names(names, roles), roles, shaping)
+    train, record = _chosen_rows(frame, roles, shaping, drop_missing_target)
     if split is not None:  # each cut copies the rows that are left
         cuts = bool(split.test and test is None) + bool(split.validation and validation is None)
         train.require_copy(int(len(train) * (2 - split.test if cuts == 2 else cuts)))
-    tables = {"train": _record(frame, train, roles)}
+    tables = {"train": record}
     held_out: dict[str, Subset] = {}
     for name, table in (("test", test), ("validation", validation)):
         if table is not None:
             try:
-                held_out[name] = _subset(_like(named(table), train, roles), roles, drop_missing_target)
+                held_out[name], tables[name] = _chosen_rows(
+                    named(table), roles, shaping, drop_missing_target, like=train
+                )
             except DataError as error:
                 raise DataError(f"In the {name} table: {error}") from error
-            tables[name] = _record(named(table), held_out[name], roles)
     split_record = None
     if split is not None:
         stratify = has_classes(train.target, loss, train.is_categorical)
@@ -100,23 +113,51 @@ def prepare(
             remaining, groups = remaining - share, None if groups is None else groups[kept]
     for name in held_out.keys() & tables.keys():
         tables[name] = replace(tables[name], shared=_shared_rows(train, held_out[name]))
-    return Dataset(roles, train, **held_out, provenance=Provenance(tables, split_record))
+    return Dataset(roles, train, **held_out, provenance=Provenance(tables, split_record), shaping=shaping)
 
 
-def in_use(frame: pd.DataFrame, features: Iterable[str], roles: Roles) -> pd.DataFrame:
-    """Return the table's features and role columns, under the names given here. Its hash is of these."""
-    wanted = list(
-        dict.fromkeys([*features, *(n for role in ROLES if (n := getattr(roles, role)) is not None)])
-    )
+def in_use(
+    frame: pd.DataFrame, features: Iterable[str], roles: Roles, shaping: Shaping = NO_SHAPING
+) -> pd.DataFrame:
+    """Return the raw columns behind the features and the roles, under the names given here.
+
+    A table's hash is of these. A formula's own values could differ in the last bit on another machine.
+    """
+    wanted = shaping.raw_names([*features, *_with_a_role(roles)])
     found = {at: name for name, at in zip(wanted, match(wanted, list(frame.columns)), strict=True) if at >= 0}
     others = [name for at, name in enumerate(frame.columns) if at not in found]
     return frame.drop(columns=others).set_axis([found[at] for at in sorted(found)], axis=1)
 
 
-def _record(frame: pd.DataFrame, subset: Subset, roles: Roles) -> TableRecord:
-    counts = {"rows": len(frame), "no_target": len(frame) - len(subset)}
-    digest = table_hash(in_use(frame, subset.features.columns, roles))
-    return TableRecord.from_dict(source_of(frame) | counts | {"sha256": digest})
+def _with_a_role(roles: Roles) -> list[str]:
+    """Return the names of the target, the weight and the other columns that have a role of their own."""
+    return [name for role in ROLES if (name := getattr(roles, role)) is not None]
+
+
+def _chosen_rows(
+    frame: pd.DataFrame, roles: Roles, shaping: Shaping, drop_missing_target: bool, like: Subset | None = None
+) -> tuple[Subset, TableRecord]:
+    """Return the rows of a table that meet the filters, and its record. A second table is made `like` one."""
+    shaped, rows, filtered = frame, None, tuple[int, ...]()
+    if shaping:
+        shaping.require(frame, shaping.filters)
+        values = shaping.values(frame)
+        needed = [*like.features.columns, *_with_a_role(roles)] if like is not None else ()
+        shaped = shaping.add_to(frame, needed, values)
+        is_kept, filtered = shaping.filtered(values, len(frame), shaping.filters)
+        if len(frame) and not is_kept.any():
+            last = shaping.filters[np.flatnonzero(filtered)[-1]]
+            raise DataError(f"No row is left after {last.subject}.")
+        rows = None if is_kept.all() else np.flatnonzero(is_kept)
+    shaped = shaped if like is None else _like(shaped, like, roles)
+    subset = _subset(shaped, roles, drop_missing_target, shaping, rows=rows)
+    record = {
+        "rows": len(frame),
+        "no_target": len(frame) - sum(filtered) - len(subset),
+        "filtered": filtered,
+        "sha256": table_hash(in_use(frame, subset.features.columns, roles, shaping)),
+    }
+    return subset, TableRecord.from_dict(source_of(frame) | record)
 
 
 def _shared_rows(train: Subset, other: Subset) -> int:
@@ -146,18 +187,15 @@ def resolve(roles: Roles, names: list[str]) -> Roles:
             )
         return names[find_columns([str(name)], names)[0]]
 
-    given = {role: spelled(role) for role in ROLES if getattr(roles, role) is not None}
+    given: dict[str, Any] = {role: spelled(role) for role in ROLES if getattr(roles, role) is not None}
     for role, name in given.items():
         first = next(other for other in given if given[other] == name)
         if first != role and first != "group" and (first, role) != ("weight", "exposure"):
             raise DataError(f"The column {name!r} cannot be both the {first} and the {role}.")
-    ignored = [roles.ignored] if isinstance(roles.ignored, str) else [str(name) for name in roles.ignored]
-    return replace(
-        roles,
-        **given,
-        ignored=tuple(names[i] for i in find_columns(ignored, names)),
-        same_entities=bool(roles.same_entities),
-    )
+    for role, wanted in (("ignored", roles.ignored), ("keep", roles.keep)):
+        places = find_columns([wanted] if isinstance(wanted, str) else [*map(str, wanted)], names)
+        given[role] = tuple(names[place] for place in places)
+    return replace(roles, **given, same_entities=bool(roles.same_entities))
 
 
 def feature_names(names: list[str], roles: Roles) -> list[str]:
@@ -166,17 +204,21 @@ def feature_names(names: list[str], roles: Roles) -> list[str]:
     return [name for name in names if name not in others]
 
 
-def schema_for_second_table(frame: pd.DataFrame, roles: Roles) -> Schema:
+def schema_for_second_table(
+    frame: pd.DataFrame, roles: Roles, formulas: Formulas = None, where: Where = None
+) -> Schema:
     """Return the schema by which the reader gives a validation or test file's columns the same kinds."""
     frame = named(frame)
-    roles = resolve(roles, list(frame.columns))
-    return Schema.learn(frame.drop(columns=[name for name in roles.ignored if name != roles.time]))
+    shaping = Shaping.learn(frame, formulas, where)
+    roles = with_outcome_ignored(resolve(roles, [*frame.columns, *shaping.by_name]), shaping)
+    ignored = [name for name in roles.ignored if name != roles.time]
+    return replace(Schema.learn(frame.drop(columns=frame.columns.intersection(ignored))), shaping=shaping)
 
 
 def _like(frame: pd.DataFrame, train: Subset, roles: Roles) -> pd.DataFrame:
     """Return a second table's columns under the names, and in the order, of the training table's."""
     names = list(frame.columns)
-    needed = [name for role in ROLES if (name := getattr(roles, role)) is not None]
+    needed = [*_with_a_role(roles), *(() if train.sources is None else train.sources.columns)]
     wanted = list(dict.fromkeys([*train.features.columns, *needed]))
     absent = {name for name, index in zip(wanted, match(wanted, names), strict=True) if index < 0}
     # An ID or a constant may be left out, since no model reads it.
@@ -186,26 +228,43 @@ def _like(frame: pd.DataFrame, train: Subset, roles: Roles) -> pd.DataFrame:
 
 
 def as_subset(
-    frame: pd.DataFrame, roles: Roles, drop_missing_target: bool = False, features: Sequence[str] = ()
+    frame: pd.DataFrame,
+    roles: Roles,
+    drop_missing_target: bool = False,
+    features: Sequence[str] = (),
+    shaping: Shaping = NO_SHAPING,
 ) -> Subset:
-    """Return all of a table's rows as one subset. `features` are kept even if they have a role."""
-    frame = named(frame)
-    return _subset(frame, resolve(roles, list(frame.columns)), drop_missing_target, features)
+    """Return all of a table's rows as one subset, whatever the filters say.
+
+    `features` are kept even if they have a role.
+    """
+    frame = shaping.add_to(named(frame), _with_a_role(roles))
+    roles = resolve(replace(roles, keep=()), list(frame.columns))
+    return _subset(frame, roles, drop_missing_target, shaping, features)
 
 
 def _subset(
-    frame: pd.DataFrame, roles: Roles, drop_missing_target: bool, features: Sequence[str] = ()
+    frame: pd.DataFrame,
+    roles: Roles,
+    drop_missing_target: bool,
+    shaping: Shaping,
+    features: Sequence[str] = (),
+    rows: np.ndarray | None = None,
 ) -> Subset:
-    """Return a table's rows as one subset. The roles must be spelled as the table spells them."""
-    target, rows = present_target(frame[roles.target])
-    if len(rows) < len(frame):
-        if not drop_missing_target:
-            lacking = np.setdiff1d(np.arange(len(frame)), rows)
-            raise DataError(
-                f"The target {roles.target!r} is missing in {counted(len(lacking), 'row')}, first in "
-                f"row {lacking[0] + 1:,} (counting from 1). Leave such rows out."
-            )
-        frame = frame.iloc[rows]
+    """Return a table's rows, or those at the positions `rows`, as one subset.
+
+    The table must have its formula columns already, and the roles must be spelled as it spells them.
+    """
+    column = frame[roles.target] if rows is None else frame[roles.target].iloc[rows]
+    target, present = present_target(column)
+    if len(present) < len(column) and not drop_missing_target:
+        lacking = np.setdiff1d(np.arange(len(column)), present)
+        raise DataError(
+            f"The target {roles.target!r} is missing in {counted(len(lacking), 'row')}, first in row "
+            f"{(lacking if rows is None else rows[lacking])[0] + 1:,} (counting from 1). Leave such rows out."
+        )
+    rows = present if rows is None else rows[present]
+    frame = frame if len(rows) == len(frame) else frame.iloc[rows]
     names = [*feature_names(list(frame.columns), roles), *features]
     if not names:
         raise DataError("No column is left to learn from: every one is ignored or has another role.")
@@ -215,6 +274,7 @@ def _subset(
         if (name := getattr(roles, role)) is not None
     }
     identifiers = identifier_names(frame.columns.intersection([*names, *roles.ignored]), roles.ignored)
+    sources = frame.columns.intersection([each.name for each in shaping.sources_of(*names)]).difference(names)
     return Subset(
         frame.drop(columns=frame.columns.difference(names)),
         target,
@@ -222,6 +282,7 @@ def _subset(
         **arrays,
         identifiers=frame[identifiers] if identifiers else None,
         is_categorical=is_categorical(frame[roles.target]),
+        sources=frame[sources] if len(sources) else None,
     )
 
 

@@ -25,20 +25,24 @@ class TableRecord:
     """One table that training used: its size, its hash and, if it came from a file, how it was read."""
 
     rows: int
-    no_target: int  # rows that were left out for having no target
+    no_target: int  # rows that met the filters, but were left out for having no target
     sha256: str  # from `table_hash`
     file: str | None = None  # without its folder
     options: ReadOptions = field(default_factory=ReadOptions)  # only those that the user gave
     shared: int | None = None  # for a validation or test table: its rows that repeat training rows
+    filtered: tuple[
+        int, ...
+    ] = ()  # for each filter, the rows that it left out of those that the earlier kept
 
     def to_dict(self) -> dict[str, Any]:
         options = None if self.file is None else json.loads(json.dumps(given_options(self.options)))
-        return _without_none(vars(self) | {"options": options})
+        return _without_none(vars(self) | {"options": options, "filtered": list(self.filtered) or None})
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> "TableRecord":
         counts, options = (saved["rows"], saved["no_target"]), ReadOptions.of(saved.get("options", {}))
-        return cls(*counts, saved["sha256"], saved.get("file"), options, saved.get("shared"))
+        filtered = tuple(saved.get("filtered", ()))
+        return cls(*counts, saved["sha256"], saved.get("file"), options, saved.get("shared"), filtered)
 
 
 class EntityRecord(NamedTuple):

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from glassboost.data.column import Column
+from glassboost.data.formulas.sources import as_series
 from glassboost.data.learning import learn_column, unless_constant
 from glassboost.data.names import distinct_names, find_columns, listed, match
 from glassboost.data.parsing.spelling import DURATION
@@ -33,6 +34,8 @@ class Schema:
         Every column that was offered as a feature, with those that turned out to be of no use.
     named : bool
         False if it was learned from an array, whose columns are then matched by position.
+    shaping : Shaping
+        The formulas, whose results are among `columns`, and the filters that the training rows met.
     """
 
     columns: tuple[Column, ...]
@@ -98,6 +101,23 @@ class Schema:
         """The columns that a model reads, by their index."""
         return {index: column for index, column in enumerate(self.columns) if column.kind != "unused"}
 
+    @cached_property
+    def formula_inputs(self) -> dict[int, str]:
+        """The names of those of `inputs` that are formulas, by their index."""
+        return {index: each.name for index, each in self.inputs.items() if each.name in self.shaping.by_name}
+
+    @cached_property
+    def raw_inputs(self) -> dict[str, Column]:
+        """The columns that scoring needs, by name: `inputs`, with their sources in place of formulas."""
+        own = {each.name: each for index, each in self.inputs.items() if index not in self.formula_inputs}
+        sources = self.shaping.sources_of(*self.formula_inputs.values())
+        return own | {source.name: source.column for source in sources if source.name not in own}
+
+    @cached_property
+    def optional_inputs(self) -> dict[str, Column]:
+        """The other columns that a filter or a formula reads, such as the target's, by name."""
+        return {each.name: each.column for each in self.shaping.sources if each.name not in self.raw_inputs}
+
     def encode(self, features: Any) -> Any:
         """Return a table as numbers for the kernels.
 
@@ -123,13 +143,15 @@ class Schema:
         return {c.name: new for c, values in columns if c.kind == "category" and (new := c.unseen(values))}
 
     def to_dict(self) -> dict[str, Any]:
-        return {"columns": [column.to_dict() for column in self.columns], "named": self.named}
+        saved = {"columns": [column.to_dict() for column in self.columns], "named": self.named}
+        return saved | ({"shaping": self.shaping.to_dict()} if self.shaping else {})
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Schema":
         """Return the schema that `to_dict` described. Raise a DataError if the description is invalid."""
         try:
-            return cls(tuple(map(Column.from_dict, saved["columns"])), bool(saved["named"]))
+            shaping = Shaping.from_dict(saved["shaping"]) if "shaping" in saved else NO_SHAPING
+            return cls(tuple(map(Column.from_dict, saved["columns"])), bool(saved["named"]), shaping)
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise DataError(f"The description of the columns is damaged: {error}") from error
 
@@ -139,6 +161,8 @@ class Schema:
         return all(c.kind == "number" and c.unit != DURATION and not c.missing for c in self.inputs.values())
 
     def _check_width(self, features: Any) -> None:
+        if self.shaping.formulas:  # their columns are not the user's, so positions would mean two things
+            raise DataError("This model has formulas, so it needs a table with column names, not an array.")
         if features.shape[1] != len(self.columns):
             raise DataError(f"The model takes {len(self.columns)} columns, but got {features.shape[1]}.")
 
@@ -146,15 +170,31 @@ class Schema:
         """Return the table's values for each column that the model reads, by the column's index."""
         if is_sparse(features):
             raise DataError("This model reads categories or dates, which a sparse matrix cannot hold.")
+        computed: dict[int, pd.Series] = {}
         used = list(self.inputs)
         if self.named and isinstance(features, pd.DataFrame):
+            if self.formula_inputs:
+                computed = self._computed(features)
+                used = [index for index in used if index not in computed]
             positions = find_columns([self.columns[i].name for i in used], distinct_names(features.columns))
         else:
             self._check_width(features)
             features = features if isinstance(features, pd.DataFrame) else pd.DataFrame(features, copy=False)
             positions = used
         series = [values for _, values in features.items()]
-        return {index: series[position] for index, position in zip(used, positions, strict=True)}
+        found = {index: series[position] for index, position in zip(used, positions, strict=True)}
+        return dict(sorted((found | computed).items())) if computed else found
+
+    def _computed(self, frame: pd.DataFrame) -> dict[int, pd.Series]:
+        """Return the formulas whose sources the table has. It must have any others as columns of its own."""
+        shaping, names = self.shaping, self.formula_inputs
+        values = shaping.values(frame, names.values())
+        shaping.require_found(frame, [name for name in names.values() if name not in values])
+        return {
+            index: as_series(name, shaping.types[name], values[name])
+            for index, name in names.items()
+            if name in values
+        }
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ import pandas as pd
 
 from glassboost import memory
 from glassboost.data.dataset import Subset
-from glassboost.data.names import label
+from glassboost.data.names import label, match
 from glassboost.data.prepare import named
 from glassboost.errors import DataError, SettingError
 from glassboost.evaluation import classes, quantities, ranking, survival
@@ -309,9 +309,11 @@ class Evaluation:
         if score not in self.score_names:
             raise SettingError(f"The score must be one of {', '.join(self.score_names)}, not {score!r}.")
         if self._table is None:
-            values = values_of(pd.DataFrame(self.part.features), column)
+            values = values_of(pd.DataFrame(self.part.with_sources), column)
         else:
-            values = values_of(self._table, column).iloc[self.part.rows]
+            is_formula = match([column], list(self.model.formulas))[0] >= 0
+            table = self.model.with_formulas(self._table) if is_formula else self._table
+            values = values_of(table, column).iloc[self.part.rows]
         codes, names, period = segment(values, period)
         if self.model.loss.needs == "group":  # a query is scored whole, in its first row's segment
             of_row = self._rows.queries.of_row

@@ -122,13 +122,24 @@ def split_rows(model: Model, *tables: pd.DataFrame, dataset: Dataset | None = No
         unweighted = f" It has no column {weight!r}, so its rows count alike." * bool(
             weight and subset.weight is None
         )
-        found["other"] = KnownRows("other", subset, table, f"{doubt}, {_UNKNOWN}{unweighted}")
+        doubt = f"{doubt}, {_UNKNOWN}{unweighted}{_outside_note(model, table, subset)}"
+        found["other"] = KnownRows("other", subset, table, doubt)
     return found
+
+
+def _outside_note(model: Model, table: pd.DataFrame, subset: Subset) -> str:
+    """Return a sentence on the rows that the model's filters would have left out, or "" if there are none."""
+    shaping = model.schema.shaping
+    values = shaping.values(table, shaping.filters)
+    known = [each for each in shaping.filters if shaping.reads(each) <= values.keys()]
+    count = int(np.count_nonzero(~shaping.filtered(values, len(table), known)[0][subset.rows]))
+    return f" The scores include {counted(count, 'row')} outside the model's filter." * bool(count)
 
 
 def whole(model: Model, table: pd.DataFrame) -> Subset:
     """Return every row that has a target, with its group if the table has that column."""
     subset, group = labelled(model, table), model.task.roles.group
+    table = model.with_formulas(table) if group in model.formulas else table
     if subset.group is None and group and match([group], list(table.columns))[0] >= 0:
         return replace(subset, group=category_codes(values_of(table, group))[0][subset.rows].astype(np.int64))
     return subset
@@ -156,7 +167,7 @@ def read_for(
 def known_as(model: Model, table: pd.DataFrame) -> list[str]:
     """Return which of the model's tables this is, by its hash: any of "train", "validation" and "test"."""
     alike = {name: record for name, record in model.provenance.tables.items() if record.rows == len(table)}
-    digest = alike and table_hash(in_use(table, model.schema.names, model.task.roles))
+    digest = alike and table_hash(in_use(table, model.schema.names, model.task.roles, model.schema.shaping))
     return [name for name, record in alike.items() if record.sha256 == digest]
 
 
@@ -176,11 +187,20 @@ def _rebuilt(model: Model, table: pd.DataFrame, dataset: Dataset | None) -> dict
         if record:
             split = Split(record.validation, record.test, record.seed)
             split = replace(split, **{name: 0 for name in HELD_OUT if name in provenance.tables})
-        table = in_use(table, [*model.schema.names, *(entities.columns if entities else ())], roles)
-        ignored = tuple(name for name in roles.ignored if name in table.columns)
+        names = [*model.schema.names, *(entities.columns if entities else ())]
+        table = in_use(table, names, roles, model.schema.shaping)
+        ignored = tuple(name for name in roles.ignored if name in table.columns or name in model.formulas)
         roles = replace(roles, ignored=ignored, same_entities=entities is None)
         loss = "softmax" if record and record.stratify else "squared_error"
-        dataset = prepare(table, roles, split, loss=loss, drop_missing_target=True)
+        dataset = prepare(
+            table,
+            roles,
+            split,
+            loss=loss,
+            drop_missing_target=True,
+            formulas=model.formulas,
+            where=model.where,
+        )
     is_same = provenance.drawn.items() <= dataset.provenance.subsets.items()
     return {name: dataset.subsets[name] for name in provenance.drawn} if is_same else {}
 

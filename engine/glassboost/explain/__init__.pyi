@@ -3,4 +3,5 @@ from .encoded import PreparedRows as PreparedRows
 from .importance import GAIN_BIAS as GAIN_BIAS
 from .row import Waterfall as Waterfall
 from .row import WaterfallStep as WaterfallStep
+from .row import editable_columns as editable_columns
 from .scale import Scale as Scale

@@ -70,6 +70,8 @@ def partial_dependence(
 ) -> PartialDependence:
     """Predict every row with one column set to each of its values in turn.
 
+    Formulas that read the column move with it.
+
     Parameters
     ----------
     model : Model
@@ -114,7 +116,7 @@ def partial_dependence(
     step, lines = max(_CELLS_AT_ONCE // (rows.rows * (len(rows.columns) + model.outputs)), 1), []
     for some in np.split(grid, range(step, len(grid), step)):
         copies = rows.take(np.tile(np.arange(rows.rows), len(some)))
-        scores = copies.with_column(index, np.repeat(some, rows.rows)).raw(model, rounds)
+        scores = copies.with_change(index, np.repeat(some, rows.rows)).raw(model, rounds)
         lines.append((scores[output] if raw else scale.inverse_link(scores)).reshape(len(some), -1))
     individual = np.concatenate(lines).T
     average = np.average(individual, axis=0, weights=weights_of(model, X))

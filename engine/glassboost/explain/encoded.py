@@ -8,8 +8,9 @@ import pandas as pd
 
 from glassboost.data.arrays import role_array
 from glassboost.data.dataset import Subset
+from glassboost.data.formulas.sources import as_encoded, from_feature
 from glassboost.data.names import distinct_names, find_columns, match
-from glassboost.data.prepare import as_subset, named
+from glassboost.data.prepare import as_subset
 from glassboost.data.schema import Schema
 from glassboost.data.values import is_sparse
 from glassboost.errors import DataError
@@ -32,6 +33,7 @@ class PreparedRows:
     rows: int
     offset: np.ndarray | None  # the log of the exposure, where the rows have one
     table: Any = field(default=None, repr=False)
+    formula_values: dict[str, Any] = field(default_factory=dict, repr=False)  # as from `Shaping.values`
     _sums: dict[tuple[int, bytes], ShapValues] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -47,18 +49,45 @@ class PreparedRows:
         encoded = model.schema.encode(table)
         if not isinstance(encoded, list):
             encoded = list(encoded.T.toarray().astype(float) if is_sparse(encoded) else encoded.T)
-        return cls(model.schema, encoded, table.shape[0], offset, table)
+        formulas = model.schema.formula_inputs.values()
+        values = (
+            model.schema.shaping.values(table, formulas)
+            if formulas and isinstance(table, pd.DataFrame)
+            else {}
+        )
+        return cls(model.schema, encoded, table.shape[0], offset, table, values)
 
     def take(self, positions: np.ndarray) -> "PreparedRows":
         """Return the rows at these positions."""
         *columns, offset = (
             None if each is None else each[positions] for each in (*self.columns, self.offset)
         )
-        return PreparedRows(self.schema, columns, len(positions), offset)
+        values = {name: each.take(positions) for name, each in self.formula_values.items()}
+        return PreparedRows(self.schema, columns, len(positions), offset, None, values)
 
     def with_column(self, index: int, values: np.ndarray) -> "PreparedRows":
         """Return the rows with the encoded values of one column replaced."""
         return replace(self, columns=[*self.columns[:index], values, *self.columns[index + 1 :]], table=None)
+
+    def with_change(self, index: int, values: np.ndarray) -> "PreparedRows":
+        """Return what `with_column` does, with the formulas that read the column computed again."""
+        shaping, column = self.schema.shaping, self.schema.columns[index]
+        moved = {
+            at: name for at, name in self.schema.formula_inputs.items() if column.name in shaping.reads(name)
+        }
+        rows = self.with_column(index, values)
+        if not moved:
+            return rows
+        known = {
+            name: each for name, each in self.formula_values.items() if column.name not in shaping.reads(name)
+        }
+        known[column.name] = from_feature(column, shaping.types[column.name], values)
+        shaping.complete(known, self.rows)
+        for at, name in moved.items():
+            if name not in known:
+                raise DataError(f"To vary {column.name!r}, the rows need every column that {name!r} reads.")
+            rows = rows.with_column(at, as_encoded(self.schema.columns[at], shaping.types[name], known[name]))
+        return replace(rows, formula_values=known)
 
     def raw(self, model: Model, rounds: int | None) -> np.ndarray:
         """Return the raw scores after `rounds` rounds, as (outputs, rows)."""
@@ -113,6 +142,7 @@ def weights_of(model: Model, X: Any) -> np.ndarray | None:
     if isinstance(X, Subset):
         return X.weight
     name = model.task.roles.weight
+    X = model.with_formulas(X) if name in model.formulas and isinstance(X, pd.DataFrame) else X
     if name and isinstance(X, pd.DataFrame) and match([name], distinct_names(X.columns))[0] >= 0:
         return role_array("weight", values_of(X, name), len(X))
     return None
@@ -121,12 +151,14 @@ def weights_of(model: Model, X: Any) -> np.ndarray | None:
 def labelled(model: Model, X: Any) -> Subset:
     """Return the rows whose target the model can be scored on, as a subset."""
     if not isinstance(X, Subset):
-        frame, roles = named(X), model.task.roles
+        frame, roles = model.with_formulas(X), model.task.roles
         model.check_target(frame)
         has_weight = roles.weight and match([roles.weight], list(frame.columns))[0] >= 0
         group = roles.group if model.loss.needs == "group" else None
         roles = replace(
             roles, weight=roles.weight if has_weight else None, group=group, time=None, ignored=()
         )
-        X = as_subset(frame, roles, drop_missing_target=True, features=model.schema.names)
+        X = as_subset(
+            frame, roles, drop_missing_target=True, features=model.schema.names, shaping=model.schema.shaping
+        )
     return model.task.without_unseen_classes(X)

@@ -12,7 +12,7 @@ import pandas as pd
 from glassboost.data.arrays import role_array
 from glassboost.data.categories import UNSEEN
 from glassboost.data.column import Column
-from glassboost.data.names import find_columns, label, listed
+from glassboost.data.names import find_columns, label, listed, match
 from glassboost.data.parsing.spelling import DURATION
 from glassboost.data.prepare import named
 from glassboost.errors import DataError
@@ -120,7 +120,8 @@ def waterfall(model: Model, row: Any, *, rounds: int | None = None, output: int 
         value = float(encoded.columns[index][0])
         shown = column.format(value)
         if column.kind == "category" and value == UNSEEN and isinstance(encoded.table, pd.DataFrame):
-            shown = f"{label(values_of(encoded.table, column.name).iloc[0])} (unseen)"
+            table = model.with_formulas(encoded.table) if column.name in model.formulas else encoded.table
+            shown = f"{label(values_of(table, column.name).iloc[0])} (unseen)"
         steps.append(WaterfallStep(column, value, shown, float(effects[index, output])))
     if encoded.offset is not None:
         column, offset = Column(str(model.task.roles.exposure)), float(encoded.offset[0])
@@ -178,12 +179,12 @@ def what_if(model: Model, rows: Any, edits: Mapping[str, Any]) -> pd.DataFrame:
     Returns
     -------
     DataFrame
-        The edited rows.
+        The edited rows, with the model's formula columns computed from them.
 
     Raises
     ------
     DataError
-        If the model does not read a column, or does not know a category.
+        If the model does not read a column or does not know a category, or if the column is a formula.
 
     Examples
     --------
@@ -195,16 +196,38 @@ def what_if(model: Model, rows: Any, edits: Mapping[str, Any]) -> pd.DataFrame:
     >>> bool(model.predict(large)[0] > model.predict(small)[0])
     True
     """
-    frame = named(rows).copy(deep=False)
-    for name, value in edits.items():
+    frame, shaping = named(rows).copy(deep=False), model.schema.shaping
+    editable = editable_columns(model)
+    for given, value in edits.items():
+        names = [*editable, *shaping.by_name]
+        place = match([str(given)], names)[0]
+        name = names[place] if place >= 0 else model.schema.names[column_index(model, given)]
+        if name in shaping.by_name:
+            sources = listed([source.name for source in shaping.sources_of(name)])
+            raise DataError(f"{name!r} is a formula. Change {sources}, and it will follow.")
+        column = editable[name]
         if name == model.task.roles.exposure:
-            column = Column(name)
             value = role_array("exposure", [_typed(column, value)], 1)[0]
+        elif shaping.types.get(name) == "text" and column not in model.schema.inputs.values():
+            value = None if pd.isna(value) else str(value)  # only formulas read it, and they take any text
         else:
-            column = model.schema.columns[column_index(model, name)]
             value = _typed(column, value)
-        frame[frame.columns[find_columns([column.name], list(frame.columns))[0]]] = value
-    return frame
+        frame[frame.columns[find_columns([name], list(frame.columns))[0]]] = value
+        moved = [each for each in model.schema.formula_inputs.values() if name in shaping.reads(each)]
+        shaping.require(frame, map(shaping.by_name.__getitem__, moved))
+    return shaping.add_to(frame)
+
+
+def editable_columns(model: Model) -> dict[str, Column]:
+    """Return the columns that `what_if` can change, by name: those that a prediction needs from a table."""
+    exposure, shaping = model.task.roles.exposure, model.schema.shaping
+    if exposure is None:
+        return model.schema.raw_inputs
+    sources = {source.name: source.column for source in shaping.sources_of(exposure)}
+    more = sources or {exposure: Column(exposure)}
+    return model.schema.raw_inputs | {
+        name: more[name] for name in more if name not in model.schema.raw_inputs
+    }
 
 
 def _typed(column: Column, value: Any) -> Any:

@@ -154,9 +154,12 @@ def _rebuild(arrays: dict[str, np.ndarray]) -> dict[str, Any]:
         settings = replace(settings, loss=CustomLoss.name)
     loss, schema = make_loss(header["loss"], settings), Schema.from_dict(header["schema"])
     classes = np.array(header["classes"], header["class_type"]) if loss.has_classes else None
-    roles = Roles(**header["roles"] | {"ignored": tuple(header["roles"]["ignored"])})
+    roles = Roles(
+        **header["roles"] | {name: tuple(header["roles"].get(name, ())) for name in ("ignored", "keep")}
+    )
     task = Task(loss, roles, classes, header["positive"])
     check_task(task, header["classes"])
+    require([type(name) is str for name in roles.keep], "a role is not a column's name")
     base = arrays["base"].astype(np.float64)
     require(base.shape == (task.outputs,) and np.isfinite(base).all(), "its initial scores are wrong")
     features = load_features(header["views"], arrays["tables"].astype(np.float64), schema.columns)
@@ -191,6 +194,10 @@ def _training_record(
     check_history(history, forest.rounds)
     require(isinstance(header["recipe"], dict), "its provenance is wrong")
     provenance = Provenance.from_dict(header["recipe"])
+    filters = len(header["schema"].get("shaping", {}).get("filters", ()))
+    for table in provenance.tables.values():
+        counts = [type(count) is int and 0 <= count <= table.rows for count in table.filtered]
+        require(len(counts) == filters and all(counts), "its counts of filtered rows are wrong")
     check_provenance(provenance)
     profile = None if header["profile"] is None else Profile.from_dict(header["profile"])
     return TrainingRecord(settings, history, provenance, profile)

@@ -16,6 +16,7 @@ from glassboost.data.prepare import as_subset, named
 from glassboost.data.profile import Profile
 from glassboost.data.provenance import Provenance
 from glassboost.data.schema import Schema, as_table
+from glassboost.data.target_leaks import filters_for_scoring
 from glassboost.errors import DataError, SettingError
 from glassboost.features.base import Feature, columns_of_splits
 from glassboost.losses import Loss
@@ -111,6 +112,16 @@ class Model:
     def target(self) -> str:
         """The name of the column that the model predicts."""
         return self.task.roles.target
+
+    @property
+    def formulas(self) -> dict[str, str]:
+        """The text of each formula column, by its name."""
+        return self.schema.shaping.texts
+
+    @property
+    def where(self) -> list[str]:
+        """The conditions that the training rows had to meet."""
+        return self.schema.shaping.where
 
     @property
     def classes(self) -> np.ndarray | None:
@@ -333,6 +344,48 @@ class Model:
     def _probabilities(self, raw: np.ndarray) -> np.ndarray:
         return self.loss.inverse_link(raw if len(raw) > 1 else raw * _SIGNS[self.task.positive]).T
 
+    def with_formulas(self, X: Any) -> pd.DataFrame:
+        """Return a table with the model's formula columns added. Predicting does not need this.
+
+        Parameters
+        ----------
+        X : DataFrame
+            The rows. A formula is left out if they lack a column that it reads.
+
+        Returns
+        -------
+        DataFrame
+        """
+        return self.schema.shaping.add_to(named(X))
+
+    def outside_filter(self, X: Any) -> np.ndarray:
+        """Mark the rows that the model's filters would have left out of training.
+
+        A filter that reads the target is not checked, since a row to be scored has no target yet.
+
+        Parameters
+        ----------
+        X : DataFrame
+            The rows, with the columns that the filters read.
+
+        Returns
+        -------
+        ndarray of bool, of shape (rows,)
+
+        Examples
+        --------
+        >>> import glassboost as gb
+        >>> from glassboost_resources.samples import SAMPLES
+        >>> frame = gb.read_table(SAMPLES[1].path)
+        >>> model = gb.train(frame, "rent", where="area_m2 < 100", n_estimators=5)
+        >>> bool((model.outside_filter(frame) == ~(frame["area_m2"] < 100)).all())
+        True
+        """
+        frame, shaping = named(X), self.schema.shaping
+        filters = filters_for_scoring(self.task.roles, shaping)
+        shaping.require(frame, filters)
+        return ~shaping.filtered(shaping.values(frame, filters), len(frame), filters)[0]
+
     def check_target(self, table: pd.DataFrame) -> None:
         """Raise a `DataError` if the table's target was read on another scale than the model predicts on."""
         if self.loss.task in ("regression", "count") and self.task.roles.exposure is None:
@@ -362,7 +415,8 @@ class Model:
         """
         if not isinstance(rows, Subset):
             self.check_target(rows := named(rows))
-            rows = as_subset(rows, replace(self.task.roles, ignored=()), features=self.schema.names)
+            roles = replace(self.task.roles, ignored=())
+            rows = as_subset(rows, roles, features=self.schema.names, shaping=self.schema.shaping)
         subset = self.task.without_unseen_classes(rows)
         targets, raw = self.task.targets(subset), self.raw_scores(subset)
         scores = usual_scores(self.loss, targets, raw, self.cutoff)
@@ -545,13 +599,15 @@ class Model:
         Without `needs_exposure`, rows that lack an exposure are no error, and get None.
         """
         if isinstance(X, Subset):
-            X, exposure = X.features, X.exposure if exposure is None else exposure
+            X, exposure = X.with_sources, X.exposure if exposure is None else exposure
         table, name = X if type(X) is np.ndarray and X.ndim == 2 else as_table(X), self.task.roles.exposure
         if name is None:
             if exposure is not None:
                 raise DataError("This model was trained without an exposure.")
             return table, None
         if exposure is None and isinstance(table, pd.DataFrame):
+            if name in self.schema.shaping.by_name:
+                table = self.schema.shaping.add_to(table, [name] * needs_exposure)
             names = distinct_names(table.columns)
             if needs_exposure or match([name], names)[0] >= 0:
                 exposure = table.iloc[:, find_columns([name], names)[0]]

@@ -3,8 +3,10 @@
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from glassboost.data.steps import Formula, Formulas, RowFilter, Where, as_filters, as_formulas
 from glassboost.errors import DataError, SettingError
 from glassboost.project.table import Progress, Source, Table
 
@@ -12,6 +14,7 @@ if TYPE_CHECKING:  # a window holds plans before it has imported pandas
     import numpy as np
 
     from glassboost.data.dataset import Dataset, Roles
+    from glassboost.data.shaped_table import ShapedTable
 
 FEATURE, IGNORED, ID = "feature", "ignored", "ID"
 TIME_ONLY = "time only"  # it orders the split, and no tree learns from it
@@ -54,7 +57,7 @@ def _checked_roles(roles: Mapping[str, str], columns: list[str]) -> dict[str, st
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """How a table becomes training data: the role of each column, and the split of the rows.
+    """How a table becomes training data: its formulas and filters, its columns' roles, and the split.
 
     The window, the command line and projects all describe their data with a plan, and `train` takes one.
     It is immutable, so each run keeps its own. Change one with `dataclasses.replace` or `with_role`.
@@ -84,6 +87,12 @@ class Plan:
     second_roles : mapping of str to str, optional
         A column name by role, for a column that has another role in `roles`, such as a weight that is also
         the exposure.
+    formulas : dict of str to str, or sequence of Formula, optional
+        Columns to compute. They follow the table's own in `columns`, and can have any role.
+    where : str, or sequence of str or RowFilter, optional
+        Conditions that a row must meet to be used.
+    keep : tuple of str, default ()
+        As in `Roles`. `with_role` keeps it up to date.
 
     Examples
     --------
@@ -106,6 +115,9 @@ class Plan:
     asked_about_dates: bool = False
     same_entities: bool = False
     second_roles: Mapping[str, str] = field(default_factory=dict)
+    formulas: Any = ()  # always a tuple of Formula, once the plan is made
+    where: Any = ()  # and a tuple of RowFilter
+    keep: tuple[str, ...] = ()
     _made: list["Dataset"] = field(default_factory=list, init=False)
     _saved_assignment: list["np.ndarray"] = field(default_factory=list, init=False)
     _making: threading.Lock = field(default_factory=threading.Lock, init=False)
@@ -125,7 +137,13 @@ class Plan:
         Split(0.0, self.shares["test"])
         if self.seed >= 2**63:
             raise SettingError("The split's seed must be below 2⁶³.")
-        vars(self)["roles"] = _checked_roles(self.roles, self.table.columns)
+        vars(self).update(formulas=as_formulas(self.formulas), where=as_filters(self.where))
+        self.table.columns_read(self.steps)  # refuses a mistake in the syntax or in a name
+        resting = {each.name for each in self.formulas}.difference(self.columns)
+        # A formula that is switched off remembers that it is ignored, but cannot stay the target.
+        roles = {name: role for name, role in self.roles.items() if name not in resting or role in _SHARED}
+        vars(self)["roles"] = _checked_roles(roles, [*self.columns, *resting])
+        vars(self)["keep"] = tuple(name for name in self.keep if name in self._read_by_target)
         # A second role lapses when its column is gone, or when another column takes the role.
         vars(self)["second_roles"] = {
             role: name
@@ -161,6 +179,49 @@ class Plan:
         """The name of the column to predict, or None until one is chosen."""
         return self.column_with("target")
 
+    @cached_property
+    def steps(self) -> tuple[Formula | RowFilter, ...]:
+        """The formulas and then the filters, without those that are switched off."""
+        return tuple(step for step in (*self.formulas, *self.where) if step.is_on)
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """The names of the table's columns, followed by those of the formulas that are on."""
+        return [*self.table.columns, *(each.name for each in self.formulas if each.is_on)]
+
+    @property
+    def shaped(self) -> "ShapedTable":
+        """The table with its formula columns, and what the filters leave out. Only the first use is slow."""
+        return self.table.shaped(self.steps)
+
+    @cached_property
+    def _read_by_target(self) -> frozenset[str]:
+        """The columns that the formulas of the target and of any event read."""
+        outcomes, reads = (self.target, self.column_with("event")), self.table.columns_read(self.steps)
+        return frozenset().union(
+            *(reads[each] for each in self.formulas if each.is_on and each.name in outcomes)
+        )
+
+    def with_steps(self, formulas: Formulas, where: Where) -> "Plan":
+        """Return the plan with other formulas and filters. The role of a formula that is gone goes with it.
+
+        Parameters
+        ----------
+        formulas, where
+            As for `Plan`.
+
+        Returns
+        -------
+        Plan
+        """
+        formulas = as_formulas(formulas)
+        names = {*self.table.columns, *(each.name for each in formulas)}
+        roles = {name: role for name, role in self.roles.items() if name in names}
+        plan = replace(self, formulas=formulas, where=where, roles=roles)
+        targets = [[each for each in its.formulas if each.name == its.target] for its in (self, plan)]
+        is_same = plan.target == self.target and targets[0] == targets[1]
+        return plan if is_same else replace(plan, positive_class=None, loss=None)
+
     @property
     def second_tables(self) -> dict[str, Table]:
         """The tables that supply the "validation" or the "test" rows, if any do."""
@@ -174,8 +235,11 @@ class Plan:
         return {name: 0.0 if isinstance(each, Table) else each for name, each in held_out.items()}
 
     def role_of(self, column: str) -> str:
-        """Return a column's role, which is "feature" unless it was given another."""
-        return self.roles.get(column, FEATURE)
+        """Return a column's role, which is "feature" unless it was given another or the target reads it."""
+        role = self.roles.get(column, FEATURE)
+        if column in self._read_by_target and column not in self.keep:
+            return {FEATURE: IGNORED, "time": TIME_ONLY}.get(role, role)
+        return role
 
     def column_with(self, role: str) -> str | None:
         """Return the name of the first column that has a role, or None if none has."""
@@ -204,13 +268,16 @@ class Plan:
             its: name for its, name in self.second_roles.items() if its != _job(role) and name not in columns
         }
         plan = replace(self, roles=roles | dict.fromkeys(columns, role), second_roles=second)
-        return plan if plan.target == self.target else replace(plan, positive_class=None, loss=None)
+        if plan.target != self.target:
+            return replace(plan, positive_class=None, loss=None, keep=())
+        keep = [name for name in self.keep if name not in columns or role in LEARNED]
+        return replace(plan, keep=tuple(dict.fromkeys([*keep, *(columns if role == FEATURE else ())])))
 
     def with_roles(self, roles: "Roles") -> "Plan":
         """Return the plan with these roles in place of all its own. It is the inverse of `engine_roles`."""
         from glassboost.data.prepare import ROLES, resolve
 
-        roles = resolve(roles, self.table.columns)
+        roles = resolve(roles, self.columns)
         first = {name: ID if self.role_of(name) == ID else IGNORED for name in roles.ignored}
         second = {}
         for role in ROLES:
@@ -225,6 +292,7 @@ class Plan:
             second_roles=second,
             positive_class=roles.positive_class,
             same_entities=roles.same_entities,
+            keep=roles.keep,
         )
 
     def without(self, *columns: str) -> "Plan":
@@ -240,12 +308,15 @@ class Plan:
         single: dict[str, Any] = {
             _job(role): name for name, role in self.roles.items() if role not in (IGNORED, ID)
         }
-        ignored = tuple(name for name, role in self.roles.items() if role in (IGNORED, ID, TIME_ONLY))
+        columns = set(self.columns)
+        names = dict.fromkeys([*filter(columns.__contains__, self.roles), *sorted(self._read_by_target)])
+        ignored = tuple(name for name in names if self.role_of(name) in (IGNORED, ID, TIME_ONLY))
         return Roles(
             **single | dict(self.second_roles),
             ignored=ignored,
             positive_class=self.positive_class,
             same_entities=self.same_entities,
+            keep=self.keep,
         )
 
     def read_beside(self, source: Source, progress: Progress | None = None) -> Table:
@@ -267,7 +338,7 @@ class Plan:
 
         if self.target is None:
             raise DataError("Choose the target before a second file.")
-        schema = schema_for_second_table(self.table.frame, self.engine_roles())
+        schema = schema_for_second_table(self.table.frame, self.engine_roles(), self.formulas, self.where)
         return Table(source, read(source.origin, source.options, schema=schema, progress=progress))
 
     def dataset(self) -> "Dataset":
@@ -293,14 +364,21 @@ class Plan:
         seconds: dict[str, Any] = {name: table.frame for name, table in self.second_tables.items()}
         frame, split = self.table.frame, Split(**self.shares, seed=self.seed)
         dataset = prepare(
-            frame, self.engine_roles(), split, **seconds, loss=self.loss, drop_missing_target=True
+            frame,
+            self.engine_roles(),
+            split,
+            **seconds,
+            loss=self.loss,
+            drop_missing_target=True,
+            formulas=self.formulas,
+            where=self.where,
         )
         return (
             with_assignment(dataset, frame, self._saved_assignment[0]) if self._saved_assignment else dataset
         )
 
     def split_assignment(self) -> "np.ndarray":
-        """Return, for each row of the table: 1 for training, 2 validation, 3 test and 0 no target."""
+        """Return, for each row of the table: 1 for training, 2 validation, 3 test and 0 left out."""
         from glassboost.project.splitting import assignment_of
 
         return self._saved_assignment[0] if self._saved_assignment else assignment_of(self.dataset())

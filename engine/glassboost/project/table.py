@@ -3,18 +3,21 @@
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from glassboost.data.read_options import Pasted, ReadOptions
+from glassboost.data.steps import Formula, RowFilter
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from glassboost.data.reading import Reading
+    from glassboost.data.shaped_table import ShapedTable
 
 Progress = Callable[[float], None]
+Steps = tuple[Formula | RowFilter, ...]
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,7 @@ class Table:
     source: Source
     reading: "Reading"
     set_aside: Mapping[str, str] = field(default_factory=dict)
+    _latest: list["ShapedTable"] = field(default_factory=list, init=False)
 
     def __repr__(self) -> str:
         return f"<Table {self.name}: {len(self.frame):,} rows, {len(self.columns):,} columns>"
@@ -94,3 +98,24 @@ class Table:
     def columns(self) -> list[str]:
         """The names of the columns."""
         return list(self.frame.columns)
+
+    def columns_read(self, steps: Steps) -> "Mapping[Formula | RowFilter, frozenset[str]]":
+        """Return the columns that each formula or filter reads. It is quick, as it reads no rows."""
+        return _columns_read(steps, tuple(self.columns)) if steps else {}
+
+    def shaped(self, steps: Steps) -> "ShapedTable":
+        """Return the table after these formulas and filters. Plans share the latest result."""
+        from glassboost.data.shaped_table import ShapedTable
+
+        latest = self._latest[:]  # another thread may replace it
+        if latest and latest[0].steps == steps:
+            return latest[0]
+        self._latest[:] = [shaped := ShapedTable.of(self.frame, steps)]
+        return shaped
+
+
+@lru_cache(16)
+def _columns_read(steps: Steps, columns: tuple[str, ...]) -> "Mapping[Formula | RowFilter, frozenset[str]]":
+    from glassboost.data.shaping import columns_read
+
+    return columns_read(steps, columns)

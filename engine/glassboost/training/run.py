@@ -125,6 +125,8 @@ class Run(Iterator["Run"]):
     ) -> None:
         self._timeline: Timeline | None = None  # only rows in this process can be taken back to a round
         if isinstance(data, Dataset):
+            if start and (start.formulas, start.where) != (data.shaping.texts, data.shaping.where):
+                raise SettingError("To continue a model, its formulas and filters must stay the same.")
             requested, task = (chosen, task) if chosen else choose_settings_and_task(data, start, given)
             # Without validation rows, this trains other runs on inner splits, to choose the number of rounds.
             settings, encoded = _with_chosen_rounds(data, [ScheduleEntry(0, requested)], start, progress)

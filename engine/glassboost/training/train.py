@@ -16,6 +16,7 @@ from typing import Any
 from glassboost import memory
 from glassboost.data.dataset import Dataset, Roles
 from glassboost.data.prepare import prepare
+from glassboost.data.steps import Formulas, Where
 from glassboost.errors import DataError, SettingError
 from glassboost.model.model import Model
 from glassboost.training.defaults import choose_settings_and_task
@@ -32,6 +33,8 @@ def train_locally(
     validation: Any = None,
     start: Model | None = None,
     progress: Progress | None = None,
+    formulas: Formulas = None,
+    where: Where = None,
 ) -> Model:
     """Train a model on a table or a Dataset in this process.
 
@@ -39,7 +42,11 @@ def train_locally(
     """
     if start is not None and not isinstance(start, Model):
         raise SettingError(f"start must be a Model, as from `load`, not {type(start).__name__}.")
-    dataset = as_dataset(data, named_roles, start.task.roles if start else None, validation=validation)
+    if start and not isinstance(data, Dataset):
+        formulas = start.formulas if formulas is None else formulas
+        where = start.where if where is None else where
+    earlier = start.task.roles if start else None
+    dataset = as_dataset(data, named_roles, earlier, validation=validation, formulas=formulas, where=where)
     settings, task = choose_settings_and_task(dataset, start, given)
     run = Run(dataset, settings, task=task, start=start, interactive=False, progress=progress)
     return finish(run, progress)
@@ -61,14 +68,17 @@ def as_dataset(data: Any, named: dict[str, Any], earlier: Roles | None = None, *
     if isinstance(data, Dataset):
         if how.get("validation") is not None or chosen_roles(named, data.roles) != data.roles:
             raise DataError("A Dataset already has its roles and validation rows: give them to `prepare`.")
+        if how.get("formulas") or how.get("where"):
+            raise DataError("A Dataset or a Plan already has its formulas and filters: give them to that.")
         return data
     return prepare(data, chosen_roles(named, earlier), **how)
 
 
 def chosen_roles(named: dict[str, Any], earlier: Roles | None) -> Roles:
     """Return the roles in `named` that are not None, with the others taken from `earlier`."""
-    if not isinstance(ignored := named.get("ignored"), str | None):
-        named = named | {"ignored": tuple(ignored) or None}
+    for role in ("ignored", "keep"):
+        if not isinstance(columns := named.get(role), str | None):
+            named = named | {role: tuple(columns) or None}
     roles = {role: value for role, value in named.items() if value is not None}
     if "target" not in roles and earlier is None:
         raise DataError("Name the column to predict, with target=...")

@@ -143,7 +143,7 @@ def cross_validate(
     progress : callable, optional
         Called from time to time with the `CrossValidation` so far.
     **given
-        Roles and settings, as `train` takes them.
+        Roles, formulas, filters and settings, as `train` takes them.
 
     Returns
     -------

@@ -26,7 +26,8 @@ USUAL_FOLDS, MOST_FOLDS = 5, 100
 def dataset_and_settings(data: Any, given: dict[str, Any], **how: Any) -> tuple[Dataset, dict[str, Any]]:
     """Return the dataset and the settings, from keywords that mix roles and settings as in `train`."""
     roles = {each.name: given.get(each.name) for each in fields(Roles)}
-    settings = {name: value for name, value in given.items() if name not in roles}
+    how |= {name: given.get(name) for name in ("formulas", "where")}
+    settings = {name: value for name, value in given.items() if name not in (*roles, "formulas", "where")}
     return as_dataset(data, roles, loss=settings.get("loss"), **how), settings
 
 
@@ -50,7 +51,7 @@ class Splits:
         subset = without_zero_weights(_pooled(data))
         stratify = LOSSES[settings.loss_name]().has_classes
         assignments = folds(kept_together(subset, data), int(count), stratify, settings.random_state)
-        return cls(Dataset(data.roles, subset), assignments, settings)
+        return cls(Dataset(data.roles, subset, shaping=data.shaping), assignments, settings)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Binned rows hold addresses, so they are not pickled.
@@ -89,7 +90,7 @@ class Splits:
         if self.assignments is None:
             return self._data, TrainingRows(self._data, self._settings)
         train, validation = map(self._data.train.take, self.assignments[index])
-        data = Dataset(self._data.roles, train, validation)
+        data = Dataset(self._data.roles, train, validation, shaping=self._data.shaping)
         try:
             return data, TrainingRows(data, self._settings)
         except DataError as error:

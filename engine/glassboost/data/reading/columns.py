@@ -13,8 +13,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from glassboost.data.column import Column
 from glassboost.data.finding import Finding
-from glassboost.data.names import find_columns, listed
+from glassboost.data.names import find_columns, listed, match_once
 from glassboost.data.parsing import choose_parser
 from glassboost.data.parsing.categories import CategoryParser
 from glassboost.data.parsing.cells import Cells
@@ -62,7 +63,12 @@ class TableParser:
 
         kinds, missing = by_name(options.kinds), by_name(options.column_missing)
         self._is_scoring = schema is not None and schema.named
-        self.inputs = by_name({c.name: c for c in schema.inputs.values()}) if schema and schema.named else {}
+        self.inputs: dict[str, Column] = {}  # by the file's spelling of their names
+        if schema and schema.named:
+            optional = schema.optional_inputs
+            places = match_once(list(optional), table.names, taken=schema.raw_inputs)
+            found = {name: optional[name] for name, at in zip(optional, places, strict=True) if at >= 0}
+            self.inputs = by_name(schema.raw_inputs | found)
         self.hints: dict[str, Hints] = {}
         for name in table.names:
             given = Hints(

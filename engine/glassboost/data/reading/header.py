@@ -69,7 +69,7 @@ def locate(
         )
     if max(given.header_row or 0, given.first_row or 0) > len(head):
         raise FileError(f"It ends in row {len(head):,}, above the header_row or first_row that was given.")
-    expected = [column.name for column in schema.inputs.values()] if schema else []
+    expected = list(schema.raw_inputs) if schema else []
     layout = find_layout(head[: given.last_row], given.header_row, given.first_row, expected)
     if given.last_row is not None and given.last_row < layout.first_row:
         check_rows(0)

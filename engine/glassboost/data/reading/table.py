@@ -115,7 +115,7 @@ class FileTable:
                 f"The formulas in {counted(len(names), 'column')} have no stored values: {listed(names)}. "
                 "Open the workbook in a spreadsheet program and save it."
             )
-            if schema and {column.name for column in schema.inputs.values()}.intersection(names):
+            if schema and not schema.raw_inputs.keys().isdisjoint(names):
                 raise FileError(text)
             self.notes.append(Finding(text, level="warning"))
 
