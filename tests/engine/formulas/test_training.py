@@ -140,7 +140,7 @@ def test_a_formula_takes_a_constraint_and_makes_segments(loans):
     rows = gb.split_rows(model, loans)
     np.testing.assert_array_equal(rows["test"].part.rows, data.test.rows)
     assert loans["Age"].iloc[data.test.rows].min() >= 21
-    counts = gb.evaluate(model, rows["test"]).by_segment("area")["rows"].to_dict()
+    counts = gb.evaluate(model, rows["test"]).by("area")["rows"].to_dict()
     assert counts == by_hand(loans)["area"].iloc[data.test.rows].value_counts().to_dict()
     other = gb.split_rows(model, loans[:300])["other"]
     assert len(other.part) == 300
