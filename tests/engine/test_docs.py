@@ -1,4 +1,4 @@
-"""The docs agree with the product. Run as a script, this rewrites the tables of settings."""
+"""The docs agree with the product. Run as a script, this rewrites the tables of settings and functions."""
 
 import inspect
 import re
@@ -9,13 +9,14 @@ import numpy as np
 import pytest
 
 import glassboost as gb
+from glassboost.data.formulas.usage import USAGE
 from glassboost.features.base import Feature
 from glassboost.losses import Targets
 from glassboost.metrics import LOWER, Metric
 from glassboost.settings import PRESETS, SETTINGS
 
 ROOT = Path(__file__).parents[2]
-REFERENCE = ROOT / "docs" / "settings.md"
+WITH_TABLES = [ROOT / "docs" / name for name in ("settings.md", "formulas.md")]
 
 
 def with_current_tables(text):
@@ -32,16 +33,26 @@ def with_current_tables(text):
             if key not in ("subsample", "colsample_bynode")
         ]
         presets.append(f"| `{name}` | {', '.join(unusual) or 'Nothing: the defaults above'} |")
-    for mark, lines in (("settings", settings), ("presets", presets)):
+    functions = ["| Function | Gives |", "|---|---|"]
+    for topic, usages in USAGE.items():
+        functions += [f"| **{topic}** | |", *(f"| `{usage}` | {about} |" for usage, about in usages.items())]
+    for mark, lines in (("settings", settings), ("presets", presets), ("functions", functions)):
         text = re.sub(
             f"(?s)(?<=<!-- {mark} -->\n).*?(?=<!-- end -->)", "\n" + "\n".join(lines) + "\n\n", text, count=1
         )
     return text
 
 
-def test_the_reference_lists_the_settings_as_they_are_declared():
-    text = REFERENCE.read_text("utf-8")
+@pytest.mark.parametrize("page", WITH_TABLES, ids=lambda page: page.name)
+def test_the_tables_list_what_is_declared(page):
+    text = page.read_text("utf-8")
     assert text == with_current_tables(text)
+
+
+def test_the_formula_guide_runs():
+    names = {}
+    exec(re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs" / "formulas.md").read_text("utf-8"))[0], names)
+    assert "room size" in names["model"].schema.names
 
 
 def test_the_library_guide_runs(tmp_path, monkeypatch):
@@ -122,4 +133,5 @@ def test_links_lead_somewhere(page):
 
 
 if __name__ == "__main__":
-    REFERENCE.write_text(with_current_tables(REFERENCE.read_text("utf-8")), "utf-8")
+    for each in WITH_TABLES:
+        each.write_text(with_current_tables(each.read_text("utf-8")), "utf-8")
