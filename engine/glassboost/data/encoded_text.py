@@ -70,6 +70,10 @@ class EncodedText(np.ndarray):
         encoded.codes, encoded.corpus = codes, corpus
         return encoded
 
+    def with_lengths(self, lengths: np.ndarray) -> "EncodedText":
+        """Return rows that have the same words and these lengths. NaN makes a text missing altogether."""
+        return self.join(lengths, np.where(np.isnan(lengths), -1, self.codes), self.corpus)
+
     def __getitem__(self, positions: Any) -> Any:
         lengths = np.asarray(self)[positions]
         if self.corpus is None or np.ndim(lengths) != 1:

@@ -102,7 +102,7 @@ def _with_spelling(column: Column, encoded: np.ndarray, spelling: Spelling) -> C
 def _learn_text(name: str, values: pd.Series) -> tuple[Column, np.ndarray]:
     """Return the column and the numbers for text or booleans: an ID, prose, parsed values or categories."""
     if is_plainly_an_id(values):
-        if prose.reads_as_prose(values.iloc[:: len(values) // prose.SAMPLE].tolist()):
+        if prose.reads_as_prose(values):
             return Column(name, "text"), EncodedText.of(values)
         return Column(name, "unused", reason=ID), np.arange(len(values), dtype=np.float64)
     codes, labels = category_codes(values, category_name)

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from glassboost.data.words import UNSPACED, words_in
 
-FEWEST_TEXTS = 20  # different ones; with fewer, no word can be learned
-SAMPLE = 300  # texts
+_FEWEST_TEXTS = 20  # different ones; with fewer, no word can be learned
+_SAMPLE = 300  # texts
 _CHARACTERS = 400  # of each text that are looked at
 _LONG = 6  # words; names and titles seldom have so many
 _unspaced = re.compile(f"[{UNSPACED}]").findall
@@ -35,19 +36,19 @@ def is_prose(texts: Sequence[str], counts: np.ndarray) -> bool:
     rare text, and more of them if the texts are as short as job titles. The three commonest texts are not
     counted, since they may be stock answers such as "no comment".
     """
-    if len(texts) < FEWEST_TEXTS or len(rare := np.flatnonzero(counts <= 5)) < FEWEST_TEXTS:
+    if len(texts) < _FEWEST_TEXTS or len(rare := np.flatnonzero(counts <= 5)) < _FEWEST_TEXTS:
         return False
     rows = np.sort(counts)[:-3].sum()
     if counts[rare].sum() < rows / 20:
         return False
-    style = _style([texts[index] for index in rare[:: -(-len(rare) // SAMPLE)]])
+    style = _style([texts[index] for index in rare[:: -(-len(rare) // _SAMPLE)]])
     is_varied = style.words.mean() >= _LONG or counts[counts <= 2].sum() >= rows / 3
     return bool(is_varied and _is_written_as_prose(style))
 
 
-def reads_as_prose(sample: Sequence[str]) -> bool:
-    """Return whether a sample of a column whose texts all differ is prose."""
-    return _is_written_as_prose(_style(sample))
+def reads_as_prose(values: pd.Series) -> bool:
+    """Return whether a column that has another text in every row holds prose."""
+    return _is_written_as_prose(_style(values.iloc[:: -(-len(values) // _SAMPLE)].tolist()))
 
 
 def _is_written_as_prose(style: _Style) -> bool:
@@ -61,6 +62,7 @@ def _is_written_as_prose(style: _Style) -> bool:
 
 
 def _style(texts: Sequence[str]) -> _Style:
+    """Return how a sample of texts is written. Only the start of each is read."""
     texts = [text[:_CHARACTERS] for text in texts]
     words, later, pieces = [], [], 0.0
     for text in texts:

@@ -107,7 +107,7 @@ def _candidates(
         if isinstance(feature, ContainsWord) and feature.word in positions:
             named.add(positions[feature.word])
         elif isinstance(feature, WordScore) and feature.towards in ("", scale.towards):
-            promise += np.abs([feature.weight_of.get(word, 0.0) for word in positions]) * np.sqrt(counts)
+            promise += np.abs(feature.weights_of(list(positions))) * np.sqrt(counts)
     heaviest = np.argsort(-promise, kind="stable")[:most]
     found = np.array(sorted(named.union(heaviest[promise[heaviest] > 0].tolist())), np.intp)
     return found[counts[found] > 0]

@@ -15,6 +15,7 @@ from glassboost.data.words import WordSets
 from glassboost.errors import DataError
 from glassboost.features.base import Feature
 
+_STEM_LENGTH = 4
 _LARGEST_WEIGHT = 1e150  # so that no sum overflows
 
 
@@ -79,22 +80,27 @@ class ContainsWord(TextFeature):
 class WordScore(TextFeature):
     """The sum of the weights of a text's distinct words, over the square root of their number.
 
-    A word that is not among `words` weighs nothing. `training.text` learns the weights.
+    A term is a word or a stem. A word's weight is its own plus its stem's, where `terms` has those, so that
+    "refunded" counts even if training saw only "refund" and "refunds". `training.text` learns the weights.
     """
 
-    words: tuple[str, ...]  # sorted
-    weights: np.ndarray  # (words,)
+    terms: tuple[str, ...]  # sorted
+    weights: np.ndarray  # (terms,)
     towards: str = ""  # with three or more classes, the one whose score it is
     kind = "word score"
 
     @cached_property
-    def weight_of(self) -> dict[str, float]:
-        """The weights, by word."""
-        return dict(zip(self.words, self.weights.tolist(), strict=True))
+    def _by_term(self) -> dict[str, float]:
+        return dict(zip(self.terms, self.weights.tolist(), strict=True))
+
+    def weights_of(self, words: Sequence[str]) -> np.ndarray:
+        """Return each word's weight."""
+        weight = self._by_term.get
+        return np.array([weight(word, 0.0) + weight(stem_of(word), 0.0) for word in words])
 
     def read(self, *values: np.ndarray) -> np.ndarray:
         word_sets, codes = words_of(values[0])
-        weights = np.array([self.weight_of.get(word, 0.0) for word in word_sets.vocabulary])
+        weights = self.weights_of(word_sets.vocabulary)
         sums = np.bincount(word_sets.owners, weights[word_sets.words], len(word_sets.sizes))
         return spread(sums * size_factors(word_sets), codes, np.nan)
 
@@ -106,7 +112,7 @@ class WordScore(TextFeature):
 
     @property
     def parameter(self) -> dict[str, Any]:
-        return {"words": list(self.words), "class": self.towards}
+        return {"terms": list(self.terms), "class": self.towards}
 
     @property
     def learned(self) -> np.ndarray:
@@ -117,17 +123,17 @@ class WordScore(TextFeature):
         cls, columns: tuple[int, ...], parameter: Any, learned: np.ndarray, sources: Sequence[Column]
     ) -> Self:
         saved = parameter if type(parameter) is dict else {}
-        words, towards = saved.get("words"), saved.get("class")
+        terms, towards = saved.get("terms"), saved.get("class")
         if not (
-            type(words) is list
+            type(terms) is list
             and type(towards) is str
-            and all(map(_is_word, words))
-            and all(first < second for first, second in pairwise(words))
-            and learned[: len(words)].shape == (len(words),)
-            and (np.abs(learned[: len(words)]) < _LARGEST_WEIGHT).all()
+            and all(map(_is_word, terms))
+            and all(first < second for first, second in pairwise(terms))
+            and learned[: len(terms)].shape == (len(terms),)
+            and (np.abs(learned[: len(terms)]) < _LARGEST_WEIGHT).all()
         ):
             raise ValueError("a word score is wrong.")
-        return cls(columns, tuple(words), learned[: len(words)], towards)
+        return cls(columns, tuple(terms), learned[: len(terms)], towards)
 
 
 def words_of(values: np.ndarray) -> tuple[WordSets, np.ndarray]:
@@ -135,6 +141,11 @@ def words_of(values: np.ndarray) -> tuple[WordSets, np.ndarray]:
     if not isinstance(values, EncodedText) or values.corpus is None:
         raise DataError("A column of free text cannot be set to numbers. See telling_words for its effect.")
     return values.corpus.word_sets, values.codes
+
+
+def stem_of(word: str) -> str:
+    """Return a word's first four letters and a hyphen, which no word has; or "" for a shorter word."""
+    return word[:_STEM_LENGTH] + "-" if len(word) >= _STEM_LENGTH else ""
 
 
 def size_factors(word_sets: WordSets) -> np.ndarray:

@@ -5,7 +5,6 @@ Every loss has that step. The rows are dealt into folds, and each row's training
 that the other folds gave, so no row sees its own target. New rows get the mean of the folds' weights.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -15,25 +14,20 @@ import pandas as pd
 from glassboost import memory
 from glassboost.data.dataset import Subset
 from glassboost.data.entities import by_identifier
-from glassboost.data.ragged import distinct_sorted
-from glassboost.data.words import WordSets
 from glassboost.features.base import Feature
-from glassboost.features.text import ContainsWord, TextLength, WordScore, size_factors, words_of
+from glassboost.features.text import ContainsWord, TextLength, WordScore, words_of
 from glassboost.kernels.thread_pool import ThreadPool
+from glassboost.training.term_matrix import TermMatrix
 
-FEWEST_SOURCES = 3  # that a word must come from; a rarer one may identify somebody
-FEWEST_FOR_NUMBERS = 20  # the same for a word with a digit, such as a phone number
-MOST_WORDS = 20_000  # in a word score
 MOST_NAMED = 30  # words that get a feature of their own
 _FOLDS = 5
-_PENALTY = 1.5  # in average rows' Hessians
+_PENALTY = 2.0  # in average rows' Hessians
 _STEPS, _TOLERANCE = 25, 0.05  # of conjugate gradients: the most steps, and the residual's share to stop at
 _SIGNIFICANT = 2.5  # standard errors, by which a word score must beat chance
 _MOST_COPIES = 10  # a text in more rows is a stock phrase, which new rows will have too
 _FEWEST_GROUPS = 20
-_BYTES_AN_ENTRY = 40
+_BYTES_AN_ENTRY = 40  # for each distinct word of each row
 _ADVICE = "Train on fewer rows, or ignore the column of text."
-_has_digit = re.compile(r"\d").search
 
 
 class TextLearner:
@@ -70,8 +64,8 @@ class TextLearner:
         rows = np.flatnonzero(codes >= 0)
         memory.require(_BYTES_AN_ENTRY * int(word_sets.sizes[codes[rows]].sum()), "Learning words", _ADVICE)
         sources = self._sources(codes, rows)
-        matrix = _WordMatrix(word_sets.take(codes[rows]), sources)
-        if not matrix.words:
+        matrix = TermMatrix(word_sets.take(codes[rows]), sources)
+        if not matrix.terms:
             return
         derivatives = [(pairs[rows, 0], pairs[rows, 1]) for pairs in self._derivatives]
         if saved is None:
@@ -86,7 +80,7 @@ class TextLearner:
             if _beats_chance(scores, g, h, sources) if saved is None else towards in scored:
                 values, weights = np.full(len(codes), np.nan), np.mean([each for each, _ in fits], axis=0)
                 values[rows] = scores
-                yield WordScore((index,), matrix.words, weights, towards), values
+                yield WordScore((index,), matrix.terms, weights, towards), values
 
     def _sources(self, codes: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Number the source of each of `rows` from 0. A group is one source, and so are a text's copies."""
@@ -104,82 +98,31 @@ class TextLearner:
         return (np.argsort(order) * _FOLDS // len(order))[sources]
 
 
-class _WordMatrix:
-    """Which rows have which of the words that are common enough, as a sparse matrix of ones.
-
-    It is not scipy's, because the desktop bundle has no scipy.
-    """
-
-    def __init__(self, word_sets: WordSets, sources: np.ndarray) -> None:
-        self.rows, width = len(sources), len(word_sets.vocabulary)
-        self.factors = size_factors(word_sets)
-        found = word_sets.words
-        if self.rows and sources.max() + 1 < self.rows:
-            found = distinct_sorted(sources[word_sets.owners] * width + found) % max(width, 1)
-        counts = np.bincount(found, minlength=width)
-        common = np.argsort(-counts, kind="stable")[:MOST_WORDS]
-        has_digit = np.array([bool(_has_digit(word_sets.vocabulary[at])) for at in common.tolist()], bool)
-        common = np.sort(common[counts[common] >= np.where(has_digit, FEWEST_FOR_NUMBERS, FEWEST_SOURCES)])
-        self.words = tuple(word_sets.vocabulary[position] for position in common.tolist())
-        places = np.full(width, -1, np.int16)
-        places[common] = np.arange(len(common))
-        word_sets = word_sets.where(places[word_sets.words] >= 0)
-        by_row = places[word_sets.words]
-        self._by_row, self._filled = by_row.astype(np.intp), np.flatnonzero(word_sets.sizes)
-        self._row_starts = (np.cumsum(word_sets.sizes) - word_sets.sizes)[self._filled]
-        self._by_word = word_sets.owners[np.argsort(by_row, kind="stable")].astype(np.intp)
-        self.counts = np.bincount(by_row, minlength=len(common))
-        self._word_starts = np.cumsum(self.counts) - self.counts
-        # As in TF-IDF, a rarer word may have a larger weight. A typical entry has the scale 1.
-        rarity = 1 + np.log((1 + self.rows) / (1 + self.counts))
-        self.scales = rarity**2 * self.counts.sum() / max((rarity**2 * self.counts).sum(), 1)
-
-    def row_sums(self, of_words: np.ndarray) -> np.ndarray:
-        """Return, for each row, the sum of its words' numbers."""
-        sums = np.zeros(self.rows)
-        sums[self._filled] = _sums(of_words, self._by_row, self._row_starts)
-        return sums
-
-    def word_sums(self, of_rows: np.ndarray) -> np.ndarray:
-        """Return, for each word, the sum of its rows' numbers."""
-        return _sums(of_rows, self._by_word, self._word_starts)
-
-
-def _sums(numbers: np.ndarray, entries: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """Return the sum of `numbers[entries]` from each start to the next, in pieces that stay in the cache."""
-    cuts = np.unique(starts.searchsorted(np.arange(0, starts[-1] + 1, 2**16))).tolist()
-    ends, sums = np.append(starts, len(entries)), np.empty(len(starts))
-    for first, stop in zip(cuts, [*cuts[1:], len(starts)], strict=True):
-        picked = numbers.take(entries[ends[first] : ends[stop]], mode="wrap")
-        sums[first:stop] = np.add.reduceat(picked, starts[first:stop] - starts[first])
-    return sums
-
-
 def _centred(g: np.ndarray, h: np.ndarray) -> np.ndarray:
     """Return the gradients after the Newton step of a constant, so that they add up to 0."""
     return g - h * (g.sum() / (h.sum() or 1))
 
 
-def _fit(matrix: _WordMatrix, g: np.ndarray, h: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Return the words' weights as learned from the rows that `used` marks, and every row's score.
+def _fit(matrix: TermMatrix, g: np.ndarray, h: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return the terms' weights as learned from the rows that `used` marks, and every row's score.
 
     It solves (XᵀHX + penalty) w = −Xᵀg by conjugate gradients, preconditioned with the diagonal. No sum goes
     through BLAS, whose results can depend on its number of threads.
     """
     g, h, factors = g * used, h * used, matrix.factors
-    weights, scores = np.zeros(len(matrix.words)), np.zeros(matrix.rows)
+    weights, scores = np.zeros(len(matrix.terms)), np.zeros(matrix.rows)
     if not h.sum() > 0:
         return weights, scores
     penalties = _PENALTY * h.sum() / used.sum() / matrix.scales
-    diagonal = matrix.word_sums(h * factors**2) + penalties
-    residual = -matrix.word_sums(_centred(g, h) * factors)
+    diagonal = matrix.term_sums(h * factors**2) + penalties
+    residual = -matrix.term_sums(_centred(g, h) * factors)
     direction = residual / diagonal
     size = first_size = (residual * direction).sum()
     for _ in range(_STEPS):
         if size <= _TOLERANCE**2 * first_size:
             break
         change = matrix.row_sums(direction) * factors
-        product = matrix.word_sums(h * change * factors) + penalties * direction
+        product = matrix.term_sums(h * change * factors) + penalties * direction
         step = size / (direction * product).sum()
         weights, scores, residual = (
             weights + step * direction,
@@ -198,18 +141,19 @@ def _beats_chance(scores: np.ndarray, g: np.ndarray, h: np.ndarray, sources: np.
 
 
 def _named(
-    matrix: _WordMatrix, derivatives: Sequence[tuple[np.ndarray, np.ndarray]], sources: np.ndarray
+    matrix: TermMatrix, derivatives: Sequence[tuple[np.ndarray, np.ndarray]], sources: np.ndarray
 ) -> list[str]:
     """Return the words whose rows' gradients are furthest from 0, if chance cannot account for it."""
-    evidence, shares = np.zeros(len(matrix.words)), matrix.counts / matrix.rows
+    evidence, shares = np.zeros(len(matrix.terms)), matrix.counts / matrix.rows
+    varies = matrix.is_word & (shares < 1)
     for g, h in derivatives:
         g = _centred(g, h)
-        squares, own = (g**2).sum(), matrix.word_sums(g**2)
+        squares, own = (g**2).sum(), matrix.term_sums(g**2)
         # The larger of the pooled and the word's own variance, so that an outlier is no evidence.
         variance = np.maximum(squares * shares * (1 - shares), own * (1 - 2 * shares) + squares * shares**2)
         variance *= max((np.bincount(sources, g) ** 2).sum() / (squares or 1), 1)  # a source's rows are alike
-        squared = matrix.word_sums(g) ** 2
-        evidence = np.maximum(evidence, squared / np.where((variance > 0) & (shares < 1), variance, np.inf))
+        squared = matrix.term_sums(g) ** 2
+        evidence = np.maximum(evidence, squared / np.where(varies & (variance > 0), variance, np.inf))
     best = np.argsort(-evidence, kind="stable")[:MOST_NAMED]
-    by_chance = 2 * np.log(2 * len(evidence) * len(derivatives))  # about the largest of so many squared z
-    return [matrix.words[position] for position in best[evidence[best] > by_chance]]
+    by_chance = 2 * np.log(2 * max(varies.sum(), 1) * len(derivatives))  # about the largest squared z
+    return [matrix.terms[position] for position in best[evidence[best] > by_chance]]

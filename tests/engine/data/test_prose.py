@@ -125,5 +125,6 @@ def test_encoded_text_is_its_lengths_and_keeps_its_words_when_indexed():
     np.testing.assert_array_equal(EncodedText.of(pd.Series(values[:-1], dtype=object)), lengths[:-1])
     picked = pickle.loads(pickle.dumps(encoded[np.array([3, 0])]))
     assert picked.corpus.word_sets.have("café")[picked.codes].tolist() == [True, False]
+    assert picked.with_lengths(np.array([np.nan, 3])).codes.tolist() == [-1, 0]
     assert type(encoded + 1) is np.ndarray
     assert len(EncodedText.of(pd.Series([], dtype="str"))) == 0

@@ -1,5 +1,6 @@
 """Training on free text, and using the model."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
 
 import glassboost as gb
 from glassboost.data import prose
@@ -18,6 +20,7 @@ from glassboost.features.text import ContainsWord, WordScore
 from glassboost.training import text as text_module
 from glassboost.training.reopening import reopen
 from glassboost.training.rows import encode_rows
+from glassboost.training.term_matrix import TermMatrix
 
 SYLLABLES = [first + second for first in "bdfgklmnst" for second in "aeiou"]
 WORDS = np.array([first + second for first in SYLLABLES[:30] for second in SYLLABLES])
@@ -79,15 +82,27 @@ def test_it_matches_tfidf_with_logistic_regression(table, fresh, liked):
 def test_the_weights_are_a_ridge_regression(table, monkeypatch):
     monkeypatch.setattr(text_module, "_TOLERANCE", 1e-9)
     monkeypatch.setattr(text_module, "_STEPS", 200)
-    word_sets = EncodedText.of(table["note"][:300]).corpus.word_sets
-    matrix, y = text_module._WordMatrix(word_sets, np.arange(300)), table["cost"][:300].to_numpy()
+    endings = np.random.default_rng(0).choice(["", "s", "ed"], 300)
+    notes = [
+        note.replace(" ", f"{ending} ") + " ok" for note, ending in zip(table["note"], endings, strict=False)
+    ]
+    word_sets = EncodedText.of_list(notes).corpus.word_sets
+    matrix, y = TermMatrix(word_sets, np.arange(300)), table["cost"][:300].to_numpy()
     used = np.arange(300) >= 60
     weights, scores = text_module._fit(matrix, -y, np.ones(300), used)
-    X = np.column_stack([word_sets.have(word) for word in matrix.words]) / np.sqrt(word_sets.sizes)[:, None]
+    words = [set(note.lower().replace("!", "").split()) for note in notes]
+    counted = [Counter([*each, *(word[:4] + "-" for word in each)]) for each in words]
+    X = (
+        np.array([[each[term] for term in matrix.terms] for each in counted])
+        / np.sqrt(word_sets.sizes)[:, None]
+    )
     scales = np.sqrt(matrix.scales)
     peer = Ridge(text_module._PENALTY, fit_intercept=False).fit(X[used] * scales, y[used] - y[used].mean())
     np.testing.assert_allclose(weights, peer.coef_ * scales, atol=1e-6)
     np.testing.assert_allclose(scores, X @ weights, atol=1e-9)
+    np.testing.assert_allclose(
+        WordScore((0,), matrix.terms, weights).read(EncodedText.of_list(notes)), scores
+    )
 
 
 def test_no_row_sees_its_own_target_or_that_of_its_copy_or_group(table):
@@ -136,7 +151,7 @@ def test_the_file_holds_no_rare_word(table, tmp_path):
     gb.train(frame, "liked", n_estimators=5).save(tmp_path / "model.gbm")
     content = (tmp_path / "model.gbm").read_bytes().lower()
     assert b"refund" in content
-    assert not any(word in content for word in (b"abernathy", b"quillfeather", b"07700900123"))
+    assert not any(word in content for word in (b"aber", b"quil", b"07700900123"))
 
 
 def test_every_way_of_scoring_agrees(liked, fresh, tmp_path):
@@ -156,6 +171,16 @@ def test_every_way_of_scoring_agrees(liked, fresh, tmp_path):
         np.testing.assert_allclose(scored["probability_True"], expected[:, 1], atol=1e-12)
 
 
+def test_an_unseen_form_of_a_word_counts_by_its_stem(cost):
+    assert np.diff(cost.features[-2].read(EncodedText.of_list(["unheard", "refunded"])))[0] > 1
+
+
+def test_continuing_on_rows_with_few_words_or_none(table, cost):
+    for note in (None, "...", "one two"):
+        model = gb.train(table[:50].assign(note=note), start=cost, n_estimators=1)
+        assert np.isfinite(model.predict(table)).all()
+
+
 def test_the_model_is_the_same_at_any_thread_count(table):
     one, four = (gb.train(table, "liked", n_estimators=10, n_jobs=n).predict_proba(table) for n in (1, 4))
     np.testing.assert_array_equal(one, four)
@@ -167,7 +192,12 @@ def test_each_class_gets_a_word_score(table, fresh):
 
     model = gb.train(labelled(table), "y")
     assert "note: word score for refund" in {feature.name(model.schema.columns) for feature in model.features}
-    assert (model.predict(fresh) == labelled(fresh)["y"]).mean() > 0.75
+    peer = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(table["note"], labelled(table)["y"])
+    ours, theirs = (
+        roc_auc_score(labelled(fresh)["y"], each, multi_class="ovr")
+        for each in (model.predict_proba(fresh), peer.predict_proba(fresh["note"]))
+    )
+    assert ours > theirs - 0.02
     assert gb.telling_words(model, fresh, "note", output=2)["effect"].idxmax() == "refund"
 
 
@@ -238,11 +268,11 @@ def test_continuing_on_the_same_rows_leaks_no_target(table):
         ("word", "two words", []),
         ("length", "x", []),
         ("word score", ["a"], [1]),
-        ("word score", {"words": ["a", "a"], "class": ""}, [1, 2]),
-        ("word score", {"words": ["a", "b"], "class": ""}, [1]),
-        ("word score", {"words": ["a", None], "class": ""}, [1, 2]),
-        ("word score", {"words": ["a"], "class": ""}, [np.nan]),
-        ("word score", {"words": ["a"]}, [1]),
+        ("word score", {"terms": ["a", "a"], "class": ""}, [1, 2]),
+        ("word score", {"terms": ["a", "b"], "class": ""}, [1]),
+        ("word score", {"terms": ["a", None], "class": ""}, [1, 2]),
+        ("word score", {"terms": ["a"], "class": ""}, [np.nan]),
+        ("word score", {"terms": ["a"]}, [1]),
         ("value", 0, []),
     ],
 )
