@@ -16,6 +16,7 @@ from glassboost.data.parsing.spelling import spellings_of
 from glassboost.data.provenance import source_of
 from glassboost.data.read_options import OPTIONS, Pasted, ReadOptions
 from glassboost.data.reading import Reading
+from glassboost.data.steps import Formula, RowFilter
 from glassboost.model.file import parse_model
 from glassboost.model.model import Model
 from glassboost.project.archive import opened_archive, read_frame, require
@@ -135,6 +136,9 @@ def _plan(archive: ZipFile, index: int, saved: dict[str, Any], tables: list[Tabl
         _of_type(bool, saved["asked_about_dates"]),
         _of_type(bool, saved["same_entities"]),
         _of_type(dict, saved.get("second_roles", {})),
+        _steps(Formula, saved.get("formulas", [])),
+        _steps(RowFilter, saved.get("where", [])),
+        tuple(_of_type(str, name) for name in _of_type(list, saved.get("keep", []))),
     )
     if (name := f"splits/{index}.arrow") in archive.namelist():
         assignment = read_frame(archive, name)["side"].to_numpy()
@@ -148,11 +152,23 @@ def _plan(archive: ZipFile, index: int, saved: dict[str, Any], tables: list[Tabl
     return plan
 
 
+def _steps(kind: type[Formula | RowFilter], saved: Any) -> list[Formula | RowFilter]:
+    """Return a plan's formulas or its filters. The plan then checks their text as if it had been typed."""
+    steps = [kind(**_of_type(dict, each)) for each in _of_type(list, saved)]
+    for step in steps:
+        _of_type(bool, step.is_on)
+    return steps
+
+
 def _run(archive: ZipFile, index: int, saved: dict[str, Any], plans: list[Plan]) -> SavedRun:
     name, status, origin = _of_type(str, saved["name"]), saved["status"], saved["origin"]
     model = Model(**parse_model(archive.read(f"models/{index}.gbm"), f"The model of {name}"))
     plan = None if saved["plan"] is None else _one_of(plans, saved["plan"])
     require(plan is None or plan.target == model.target, f"{name} predicts another target than its plan")
+    if plan:
+        shaping = model.schema.shaping
+        has_same_steps = plan.steps == (*shaping.formulas, *shaping.filters)
+        require(has_same_steps, f"{name} has other formulas or filters than its plan")
     require(0 < _of_type(int, saved["number"]) < 2**31, f"{name} has the wrong number")
     if origin is not None:
         parent, round = origin

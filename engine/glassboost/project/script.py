@@ -94,10 +94,16 @@ def _preparing(plan: Plan) -> list[str]:
     if not plan.same_entities:
         del roles["same_entities"]
     lines = [_reading("frame", plan.table), _call("roles = gb.Roles", **roles)]
+    steps = {
+        "formulas": {each.name: each.text for each in plan.formulas if each.is_on},
+        "where": [each.text for each in plan.where if each.is_on],
+    }
+    lines += [_assignment(name, value) for name, value in steps.items() if value]
+    shaping = [f"{name}={name}" for name, value in steps.items() if value]
     if plan.second_tables:
-        lines.append("schema = schema_for_second_table(frame, roles)")
+        lines.append(_call("schema = schema_for_second_table", "frame", "roles", *shaping))
     lines += [_reading(name, table, "schema=schema") for name, table in plan.second_tables.items()]
-    arguments = ("frame", "roles", "split", *(f"{name}={name}" for name in plan.second_tables))
+    arguments = ("frame", "roles", "split", *(f"{name}={name}" for name in plan.second_tables), *shaping)
     return [
         *lines,
         _call("split = gb.Split", **plan.shares, seed=plan.seed),
@@ -135,11 +141,23 @@ def _training(run: SavedRun) -> list[list[str]]:
 def _call(function: str, /, *code: str, **values: Any) -> str:
     """Return the source of a call. `code` is written as it is, and `values` as literal keyword arguments."""
     arguments = [*code, *(f"{name}={_literal(value)}" for name, value in values.items())]
-    line = f"{function}({', '.join(arguments)})"
+    return _enclosed(f"{function}(", arguments, ")")
+
+
+def _assignment(variable: str, value: Any) -> str:
+    """Return the source that puts a dict or a list in a variable."""
+    if isinstance(value, dict):
+        return _enclosed(
+            f"{variable} = {{", [f"{_literal(key)}: {_literal(each)}" for key, each in value.items()], "}"
+        )
+    return _enclosed(f"{variable} = [", [*map(_literal, value)], "]")
+
+
+def _enclosed(start: str, items: list[str], end: str) -> str:
+    """Return items between brackets: on one line if they fit, and otherwise on a line each."""
+    line = f"{start}{', '.join(items)}{end}"
     return (
-        line
-        if len(line) <= _WIDTH
-        else "\n    ".join([f"{function}(", *(f"{each}," for each in arguments)]) + "\n)"
+        line if len(line) <= _WIDTH else "\n    ".join([start, *(f"{each}," for each in items)]) + f"\n{end}"
     )
 
 

@@ -86,6 +86,12 @@ class _Writer:
             with suppress(GlassboostError):  # a plan that is not ready has no split
                 split = pd.DataFrame({"side": plan.split_assignment()})
                 write_frame(self._archive, f"splits/{len(self.plans)}.arrow", split)
+            optional = {
+                "second_roles": plan.second_roles,
+                "formulas": [asdict(formula) for formula in plan.formulas],
+                "where": [asdict(each) for each in plan.where],
+                "keep": plan.keep,
+            }
             self.plans[plan] = {
                 "table": self._table(plan.table),
                 "roles": dict(plan.roles),
@@ -96,7 +102,7 @@ class _Writer:
                 "seed": plan.seed,
                 "asked_about_dates": plan.asked_about_dates,
                 "same_entities": bool(plan.same_entities),
-                **({"second_roles": plan.second_roles} if plan.second_roles else {}),
+                **{name: value for name, value in optional.items() if value},
             }
         return list(self.plans).index(plan)
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import glassboost as gb
+from glassboost.data import Formula, RowFilter
 from glassboost.project.entries import Note, Place
 
 
@@ -34,6 +35,28 @@ def shop(tmp_path):
 @pytest.fixture
 def plan(shop):
     return gb.Plan(gb.Table.read(shop), {"left": "target", "code": "ID"}, positive_class="no", seed=3)
+
+
+@pytest.fixture
+def shaped_plan(shop):
+    """A plan with a formula target, a kept column, and steps that are switched off."""
+    formulas = [
+        Formula("year", "year(joined)"),
+        Formula("half", "spend / 2", is_on=False),
+        Formula('it\'s "near"\\', "town in ('town 1', 'town 2', 'town 4') or member"),
+        Formula("lost", "[left] = 'yes' and coalesce(spend, 0) > 20"),
+    ]
+    where = [RowFilter("year < 2022"), RowFilter("spend > 50", is_on=False)]
+    roles = {"lost": "target", "code": "ID", "joined": "ignored", "half": "ignored"}
+    return gb.Plan(gb.Table.read(shop), roles, formulas=formulas, where=where, keep=("spend",))
+
+
+@pytest.fixture
+def shaped_project(shaped_plan):
+    run = gb.Run(shaped_plan.dataset(), n_estimators=4, max_depth=2)
+    run.advance(60)
+    saved = gb.SavedRun.of(run, shaped_plan, "Run 1")
+    return gb.Project(shaped_plan.with_steps(shaped_plan.formulas, "member"), [saved, saved])
 
 
 @pytest.fixture

@@ -105,6 +105,37 @@ def test_altered_contents_open_or_get_our_own_error(path, tries=120):
     assert any(opened) and not all(opened)
 
 
+def test_altered_formulas_and_filters_open_or_get_our_own_error(shaped_project, tmp_path, tries=100):
+    shaped_project.save(path := tmp_path / "shaped.gbp")
+    members, dice, opened = members_of(path), Random(0), []
+    for _ in range(tries):
+        contents = json.loads(members["project.json"])
+        plan, name = dice.choice(contents["plans"]), dice.choice(["formulas", "where", "keep"])
+        holder, key = dice.choice([(plan, name), *places_in(plan[name])])
+        holder[key] = dice.choice([*ODD, "town + 1", "lost", "(" * 500, "spend > 1"])
+        if dice.random() < 0.1:
+            del holder[key]
+        opened.append(use(members | {"project.json": json.dumps(contents)}, path))
+    assert any(opened) and not all(opened)
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        ("year(joined", "not a valid project: In the formula 'year', at character"),
+        ("year(born)", "In the formula 'year', at character 6: There is no column named 'born'"),
+        ("month(joined)", "Run 1 has other formulas or filters than its plan"),
+    ],
+)
+def test_a_damaged_formula_is_named(shaped_project, tmp_path, text, message):
+    shaped_project.save(path := tmp_path / "shaped.gbp")
+    members = members_of(path)
+    members["project.json"] = members["project.json"].replace(b"year(joined)", text.encode())
+    assert not use(members, path)
+    with pytest.raises(gb.FileError, match=message):
+        gb.load_project(path)
+
+
 def test_altered_tables_and_splits_open_or_get_our_own_error(path, tries=80):
     members, dice, opened = members_of(path), Random(0), []
     for _ in range(tries):

@@ -141,6 +141,31 @@ def test_the_script_takes_the_rounds_that_early_stopping_and_a_new_preset_gave(p
     assert_same_model(executed(gb.as_python(gb.SavedRun.of(run, plan, "run")))["model"], run.model())
 
 
+def test_formulas_filters_and_kept_columns_come_back(shaped_project, shop, tmp_path):
+    shop.unlink()
+    back = through_a_file(shaped_project, tmp_path)
+    for before, after in ((shaped_project.plan, back.plan), (shaped_project.runs[0].plan, back.runs[0].plan)):
+        assert (after.formulas, after.where, after.keep) == (before.formulas, before.where, ("spend",))
+        assert after.roles == before.roles and after.dataset().provenance == before.dataset().provenance
+    assert back.plan.where != back.runs[0].plan.where
+    forks = [finish(each.runs[0].reopen().fork(2, n_estimators=5)) for each in (shaped_project, back)]
+    assert_same_model(forks[0].model(5), forks[1].model(5))
+
+
+@pytest.mark.parametrize("has_second_table", [False, True])
+def test_the_script_has_the_formulas_and_filters_that_are_on(shaped_plan, shop, has_second_table):
+    plan = shaped_plan
+    if has_second_table:
+        plan = replace(plan, validation=plan.read_beside(Source(shop, ReadOptions(first_row=301))))
+    run = finish(gb.Run(plan.dataset(), n_estimators=4))
+    script = gb.as_python(gb.SavedRun.of(run, plan, "run"), 4)
+    again = executed(script)["model"]
+    assert "where = ['year < 2022']" in script and "spend / 2" not in script
+    assert_same_model(again, run.model(4))
+    assert (again.schema, again.provenance) == (run.model().schema, run.model().provenance)
+    assert "spend" in again.schema.names and "left" not in again.schema.names
+
+
 def test_a_pasted_table_with_a_second_file_is_kept_and_scripted(shop, tmp_path):
     options = ReadOptions(last_row=300, missing=("town 3",), kinds={"member": "category"})
     plan = gb.Plan(gb.Table.read(Source(Pasted(shop.read_text()), options)), {"left": "target"})
