@@ -8,12 +8,18 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from glassboost.data.column import Column
 from glassboost.data.names import distinct_names, label, listed, match
+from glassboost.data.parsing.spelling import DURATION
 from glassboost.data.text import as_text
+from glassboost.data.values import floats
 from glassboost.errors import SettingError
 from glassboost.model.model import Model
 from glassboost.model.shap_values import ShapValues
 from glassboost.model.task import probability_names
+from glassboost.scoring.inputs import OUTSIDE_FILTER, FilterCheck
+
+_LONGEST_EXCERPT = 60  # characters of free text in a reason
 
 
 def predictions(model: Model, rows: Any, *, exposure: Any = None) -> dict[str, np.ndarray]:
@@ -35,9 +41,9 @@ def top_reasons(
     order = np.argsort(-np.abs(effects), axis=1, kind="stable")[:, :count]
     names = [model.schema.columns[index].name for index in read]
     used, places = np.unique(order, return_inverse=True)
-    values = pa.chunked_array(
-        [piece for index in used for piece in as_text(cells(names[index])).chunks], pa.large_string()
-    ).combine_chunks()
+    texts = (_quoted(model.schema.columns[read[index]], cells(names[index])) for index in used)
+    values = pa.chunked_array([piece for text in texts for piece in text.chunks], pa.large_string())
+    values = values.combine_chunks()
     found: dict[str, Any] = {}
     for rank, (columns, place) in enumerate(zip(order.T, places.reshape(order.shape).T, strict=True), 1):
         effect = effects[rows, columns]
@@ -47,6 +53,26 @@ def top_reasons(
         found[f"reason_{rank}"] = pc.binary_join_element_wise(name, value, pa.scalar(" = ", value.type))
         found[f"effect_{rank}"] = pa.array(effect, mask=effect == 0)
     return found
+
+
+def _quoted(column: Column, cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Return a column's cells as a reason shows them. Of free text, that is the start, on one line."""
+    if column.kind != "text":
+        return as_text(cells)
+    text = pc.utf8_trim_whitespace(as_text(cells))
+    cut = pc.utf8_replace_slice(text, _LONGEST_EXCERPT - 1, 2**31, "…")
+    text = pc.if_else(pc.greater(pc.utf8_length(text), _LONGEST_EXCERPT), cut, text)
+    return pc.replace_substring_regex(text, r"\s+", " ")
+
+
+def formula_cells(values: pd.Series, type: str) -> pa.ChunkedArray:
+    """Return a formula's column for `top_reasons`, with its numbers rounded as the window shows them."""
+    if type in ("text", "truth"):
+        return pa.table({"": values}).column(0)
+    column = Column("", "date" if type == "date" else "number", unit=DURATION * (type == DURATION))
+    codes, distinct = pd.factorize(floats(values))
+    texts = pa.array([column.format(each) for each in distinct.tolist()], pa.large_string())
+    return pa.chunked_array([texts.take(pa.array(codes, mask=codes < 0))])
 
 
 def _supporting_effects(model: Model, shap: ShapValues, predicted: np.ndarray) -> np.ndarray:
@@ -103,6 +129,10 @@ def shap_columns(model: Model, shap: ShapValues, outputs: dict[int, str]) -> dic
 
 
 def with_predictions(model: Model, frame: pd.DataFrame) -> pd.DataFrame:
-    """Return the frame's columns, followed by those of `predictions`."""
-    joined = pd.concat([frame, pd.DataFrame(predictions(model, frame), frame.index, copy=False)], axis=1)
+    """Return the frame's columns, followed by those of `predictions` and any `outside_filter`."""
+    found: dict[str, Any] = predictions(model, frame)
+    if (check := FilterCheck(model)).filters:
+        values = model.schema.shaping.values(frame, check.filters)
+        found[OUTSIDE_FILTER] = pd.arrays.BooleanArray(*check.outside(values, len(frame)))
+    joined = pd.concat([frame, pd.DataFrame(found, frame.index, copy=False)], axis=1)
     return joined.set_axis(distinct_names(joined.columns), axis=1)

@@ -20,12 +20,13 @@ def predict_dask(model: Model, frame: Any) -> Any:
     model : Model
         A trained model.
     frame : dask.dataframe.DataFrame
-        Rows with the columns that the model reads.
+        Rows with the columns that the model and its formulas read.
 
     Returns
     -------
     dask.dataframe.DataFrame
         The frame's columns, then `prediction` and, for a classifier, `probability_CLASS` for each class.
+        A model with filters adds `outside_filter`, as in `predict_file`.
 
     Examples
     --------

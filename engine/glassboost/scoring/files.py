@@ -1,8 +1,9 @@
 """Scoring a file of any length, by reading, predicting and writing one chunk at a time."""
 
 import os
+from collections.abc import Collection, Iterator
 from contextlib import closing, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from glassboost.data.column import Column
 from glassboost.data.finding import Finding
-from glassboost.data.names import distinct_names, label, listed
+from glassboost.data.formulas.sources import as_series
+from glassboost.data.names import counted, distinct_names, label, listed
 from glassboost.data.prepare import role_values
 from glassboost.data.read_options import ReadOptions
 from glassboost.data.reading.chunks import Chunk, ChunkedFile
@@ -26,6 +27,7 @@ from glassboost.errors import DataError, SettingError
 from glassboost.model.model import Model
 from glassboost.scoring import answers
 from glassboost.scoring.drift import Drift, DriftCounter
+from glassboost.scoring.inputs import OUTSIDE_FILTER, FilterCheck, schema_for_scoring
 
 FIRST_ROWS = 200
 _CELLS_AT_ONCE = 2**20
@@ -54,9 +56,11 @@ class Scored:
     drift : Drift
         How the rows differ from the training rows.
     notes : tuple of Finding
-        What there is to know about how the file was read and written.
+        What there is to know about how the file was read and written, and about the model's filters.
     options : ReadOptions
         The reading options, both given and guessed.
+    outside_filter : int
+        How many rows the model's filters would have left out of training. They are scored like the others.
     """
 
     rows: int
@@ -67,6 +71,7 @@ class Scored:
     drift: Drift
     notes: tuple[Finding, ...]
     options: ReadOptions
+    outside_filter: int = 0
 
     def __repr__(self) -> str:
         return f"Scored(rows={self.rows}, added={len(self.added)}, findings={len(self.findings())})"
@@ -89,6 +94,9 @@ def predict_file(
     **options: Any,
 ) -> Scored:
     """Score a file of any length, and write its rows with the predictions added.
+
+    The model computes its formulas from the file's own columns. If it has filters, every row is still scored,
+    and the column `outside_filter` marks those that fail one.
 
     Parameters
     ----------
@@ -134,8 +142,11 @@ def predict_file(
     if output is not None:
         check_writable(output, Path(source).expanduser() if isinstance(source, str | os.PathLike) else None)
     typed = output is not None and keeps_types(output)
-    file = ChunkedFile(source, given, _with_exposure(model), lambda done: report(done * _FIRST_PASS), typed)
-    scorer = _Scorer(model, int(reasons), outputs)
+    if model.task.roles.exposure is not None and not model.schema.named:
+        raise DataError("This model learned from arrays, so a file has no column for its exposure.")
+    schema = schema_for_scoring(model)
+    file = ChunkedFile(source, given, schema, lambda done: report(done * _FIRST_PASS), typed)
+    scorer = _Scorer(model, schema, int(reasons), outputs)
     step = chunk_rows or _chunk_rows(model, len(file.headings), bool(reasons or outputs), output)
     with (
         nullcontext() if output is None else table_writer(output, file.rows) as write,
@@ -147,16 +158,6 @@ def predict_file(
                 write(table)
             report(_FIRST_PASS + (1 - _FIRST_PASS) * scorer.rows / file.rows)
     return scorer.result(file)
-
-
-def _with_exposure(model: Model) -> Schema:
-    """Return the model's schema with its exposure column added, so that the reader parses that too."""
-    schema, name = model.schema, model.task.roles.exposure
-    if name is None or any(each.name == name for each in schema.inputs.values()):
-        return schema
-    if not schema.named:
-        raise DataError("This model learned from arrays, so a file has no column for its exposure.")
-    return replace(schema, columns=(*schema.columns, Column(name)))
 
 
 def _chunk_rows(model: Model, width: int, explains: bool, output: Any) -> int:
@@ -171,8 +172,10 @@ def _chunk_rows(model: Model, width: int, explains: bool, output: Any) -> int:
 class _Scorer:
     """Scores a file's chunks in turn, and gathers what `Scored` reports."""
 
-    def __init__(self, model: Model, reasons: int, outputs: dict[int, str]) -> None:
-        self._model, self._reasons, self._outputs = model, reasons, outputs
+    def __init__(self, model: Model, schema: Schema, reasons: int, outputs: dict[int, str]) -> None:
+        self._model, self._shaping, self._reasons, self._outputs = model, schema.shaping, reasons, outputs
+        self._check, self._outside = FilterCheck(model), 0
+        self._formulas = list(schema.formula_inputs.values())
         self._drift, self._first = DriftCounter(model), list[pa.Table]()
         self._predicted = dict.fromkeys(() if model.classes is None else map(label, model.classes), 0)
         self._sum, self.rows = np.longdouble(0), 0
@@ -180,14 +183,21 @@ class _Scorer:
     def score(self, chunk: Chunk, is_saved: bool) -> pa.Table | None:
         """Return the chunk with the added columns, or None if it will be neither saved nor shown."""
         model, frame, exposure = self._model, chunk.frame, None
-        given = {index: frame[column.name] for index, column in model.schema.inputs.items()}
+        shaping, computed = self._shaping, self._shaping.values(frame)
+        columns = dict(frame.items())
+        columns |= {name: as_series(name, shaping.types[name], computed[name]) for name in self._formulas}
+        given = {index: columns[column.name] for index, column in model.schema.inputs.items()}
         values = [c.encode(given[i]) if i in given else None for i, c in enumerate(model.schema.columns)]
         rows = Encoded(model.schema, values, len(frame))
         if name := model.task.roles.exposure:
-            exposure = role_values("exposure", frame[name], self.rows + np.arange(len(frame)))
+            exposure = role_values("exposure", columns[name], self.rows + np.arange(len(frame)))
         found: dict[str, Any] = answers.predictions(model, rows, exposure=exposure)
         self._drift.add(values, given)
         self._sum_up(found)
+        if self._check.filters:
+            is_outside, is_unknown = self._check.outside(computed, len(frame))
+            found[OUTSIDE_FILTER] = pa.array(is_outside, mask=is_unknown)
+            self._outside += int(is_outside.sum())
         wanted, self.rows = FIRST_ROWS - self.rows, self.rows + len(frame)
         if not is_saved and wanted <= 0:
             return None
@@ -198,9 +208,13 @@ class _Scorer:
         if self._reasons or self._outputs:
             shap = model.shap(rows[np.arange(count)], exposure=None if exposure is None else exposure[:count])
         if self._reasons:
-            found |= answers.top_reasons(
-                model, shap, predicted, self._reasons, lambda name: chunk.cells[name][:count]
-            )
+
+            def cells(name: str) -> pa.ChunkedArray:
+                if name in shaping.by_name:
+                    return answers.formula_cells(columns[name][:count], shaping.types[name])
+                return chunk.cells[name][:count]
+
+            found |= answers.top_reasons(model, shap, predicted, self._reasons, cells)
         if self._outputs:
             found |= answers.shap_columns(model, shap, self._outputs)
         own = chunk.shown.column_names
@@ -222,8 +236,27 @@ class _Scorer:
             )
         self._sum += summed.sum(dtype=np.longdouble)
 
+    def _filter_notes(self, present: Collection[str]) -> Iterator[Finding]:
+        """Yield the findings about the filters, for a file that has the columns `present`."""
+        checked = []
+        for step, sources in self._check.sources.items():
+            if absent := [name for name in sources if name not in present]:
+                yield Finding(
+                    f"The file lacks {listed(absent)}, so {step.subject} could not be checked. "
+                    f"{OUTSIDE_FILTER} is empty where the answer depends on it."
+                )
+            else:
+                checked.append(step.text)
+        if self._outside:
+            text = (
+                f"{self._outside:,} of {counted(self.rows, 'row')} would have been left out of training by "
+                f"the filter{'s' * (len(checked) > 1)} {listed(checked)}. The model saw no such rows, so "
+                f"trust their predictions less. They are marked in {OUTSIDE_FILTER}."
+            )
+            yield Finding(text, level="warning")
+
     def result(self, file: ChunkedFile) -> Scored:
-        notes, table = list(file.notes), pa.concat_tables(self._first)
+        notes, table = [*file.notes, *self._filter_notes(file.inputs)], pa.concat_tables(self._first)
         if renamed := [new for new, old in zip(self._added, self._usual, strict=True) if new != old]:
             notes.append(Finding(f"The file has columns of the usual names, so look for {listed(renamed)}."))
         if self._model.probability_note:
@@ -231,6 +264,7 @@ class _Scorer:
         columns = [as_text(each) if pa.types.is_nested(each.type) else each for each in table.columns]
         first = pa.table(columns, distinct_names(table.column_names)).to_pandas()
         mean, drift = float(self._sum / self.rows), self._drift.result()
+        added = tuple(self._added)
         return Scored(
-            self.rows, first, tuple(self._added), self._predicted, mean, drift, tuple(notes), file.options
+            self.rows, first, added, self._predicted, mean, drift, tuple(notes), file.options, self._outside
         )

@@ -73,6 +73,11 @@ class ChunkedFile:
         self._types = self._shown_types() if typed else {}
 
     @property
+    def inputs(self) -> list[str]:
+        """The columns of a chunk's `frame`: the schema's raw inputs, and the optional ones that are here."""
+        return list(self._own_names.values())
+
+    @property
     def notes(self) -> tuple[Finding, ...]:
         """The reader's findings. They are complete after the last chunk."""
         return (*self._table.notes, *merged_notes(self._parsers))

@@ -63,12 +63,19 @@ class TableParser:
 
         kinds, missing = by_name(options.kinds), by_name(options.column_missing)
         self._is_scoring = schema is not None and schema.named
+        self._required: set[str] = set()
         self.inputs: dict[str, Column] = {}  # by the file's spelling of their names
         if schema and schema.named:
             optional = schema.optional_inputs
             places = match_once(list(optional), table.names, taken=schema.raw_inputs)
             found = {name: optional[name] for name, at in zip(optional, places, strict=True) if at >= 0}
+            shaping, formulas = schema.shaping, schema.formula_inputs.values()
+            if formulas:  # so that the error says which formula needs an absent column
+                shaping.require(
+                    pd.DataFrame(columns=table.names), [shaping.by_name[name] for name in formulas]
+                )
             self.inputs = by_name(schema.raw_inputs | found)
+            self._required = set(by_name(schema.raw_inputs))
         self.hints: dict[str, Hints] = {}
         for name in table.names:
             given = Hints(
@@ -143,9 +150,9 @@ class TableParser:
                     parser.note("the numbers may be a spreadsheet's dates. If so, set the kind to date.")
                 return values, parser
         except DataError:
-            if not self._is_scoring or parser.name in self.inputs:
+            if not self._is_scoring or parser.name in self._required:
                 raise
-            parser.notes.clear()  # the model does not read this column, so it may stay text
+            parser.notes.clear()  # predicting does not need this column, so it may stay text
         text = CategoryParser(parser.name, parser.hints)
         text.notes = parser.notes
         return text.convert(cells), text
