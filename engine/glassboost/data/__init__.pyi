@@ -27,12 +27,17 @@ from .reading import Preview as Preview
 from .reading import Reading as Reading
 from .reading import peek as peek
 from .reading import read as read
+from .renaming import with_new_name as with_new_name
 from .shaped_table import ShapedTable as ShapedTable
 from .splits import METHODS as METHODS
 from .steps import Formula as Formula
 from .steps import RowFilter as RowFilter
+from .summary.bar_filters import filter_for_bars as filter_for_bars
+from .summary.describe import READ_BY_TARGET as READ_BY_TARGET
 from .summary.describe import ColumnSummary as ColumnSummary
 from .summary.describe import Description as Description
+from .summary.step_preview import StepPreview as StepPreview
+from .summary.step_preview import preview_step as preview_step
 from .target import choose_loss as choose_loss
 from .target import class_codes as class_codes
 from .target import has_classes as has_classes

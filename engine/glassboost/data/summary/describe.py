@@ -15,6 +15,8 @@ from glassboost.data.identifiers import ID_REASONS, reason_to_ignore
 from glassboost.data.learning import ID, learn_column
 from glassboost.data.names import label, listed
 from glassboost.data.prepare import ROLES, feature_names, named, resolve
+from glassboost.data.shaping import Shaping
+from glassboost.data.steps import Formulas, Where
 from glassboost.data.summary import findings
 from glassboost.data.summary.relation import strength
 from glassboost.data.target import (
@@ -25,9 +27,12 @@ from glassboost.data.target import (
     positive_index,
     present_target,
 )
+from glassboost.data.target_leaks import outcome_columns, with_outcome_ignored
 from glassboost.data.values import is_whole, native
+from glassboost.errors import DataError
 
 BARS = 12
+READ_BY_TARGET = "The target's formula reads it."
 _SAMPLE_ROWS, _SAMPLE_CELLS = 50_000, 10_000_000
 _SORTED_CELLS = 20_000_000  # to count different numbers, which takes about half a second
 
@@ -67,6 +72,9 @@ class ColumnSummary:
         Whether its values rise or fall, so that it can take a monotone constraint.
     distinct_is_exact : bool
         False in a very large table, where different numbers are counted in some rows only.
+    starts : tuple of float
+        Where each bar starts, with dates and durations in seconds. If the first is −∞, each bar reaches up to
+        the next. Otherwise each holds that one value. It is empty for categories.
     """
 
     name: str
@@ -84,6 +92,7 @@ class ColumnSummary:
     missing_target_mean: float = math.nan
     has_order: bool = False
     distinct_is_exact: bool = True
+    starts: tuple[float, ...] = ()
 
     def __repr__(self) -> str:
         return f"ColumnSummary({self.name!r}, {self.kind}, {self.role}, {self.summary[:80]!r})"
@@ -136,9 +145,9 @@ class Description:
     Attributes
     ----------
     rows : int
-        The number of rows.
+        The number of rows, without those that a filter leaves out.
     columns : tuple of ColumnSummary
-        A summary of each column, in the table's order.
+        A summary of each column, in the table's order, and then of each formula.
     target : TargetSummary or None
         None if no target was named.
     findings : tuple of Finding
@@ -168,6 +177,8 @@ def describe(
     dataset: Dataset | None = None,
     *,
     loss: str | None = None,
+    formulas: Formulas = None,
+    where: Where = None,
 ) -> Description:
     """Summarise every column of a table, and find what could mislead a model or its user.
 
@@ -180,9 +191,13 @@ def describe(
     roles : Roles, optional
         The target and any other roles. With them, each column's association with the target is measured.
     dataset : Dataset, optional
-        The same table after `prepare`. Its split is checked too, and its roles are the default.
+        The same table after `prepare`. Its split is checked too. Its roles, formulas and filters are the
+        default.
     loss : str, optional
         The loss, which decides whether the target holds classes. By default, it follows the target.
+    formulas, where : optional
+        As for `prepare`. The formulas are described as columns, and only the rows that meet the filters
+        count.
 
     Returns
     -------
@@ -201,8 +216,12 @@ def describe(
     [('listed', 'date'), ('district', 'category')]
     """
     frame = named(frame)
+    is_inherited = formulas is None and where is None
+    shaping = dataset.shaping if dataset and is_inherited else Shaping.learn(frame, formulas, where)
+    frame = _kept_rows(frame, shaping) if shaping else frame
     roles = roles or (dataset.roles if dataset else None)
-    roles = roles and resolve(roles, list(frame.columns))
+    roles = roles and with_outcome_ignored(resolve(roles, list(frame.columns)), shaping)
+    outcome = outcome_columns(roles, shaping) if roles else set()
     memory.require(len(frame) * (40 if roles else 16), "Describing the table", SMALLER)
     size = max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // max(frame.shape[1], 1)), 1000)
     sample = np.sort(np.random.default_rng(0).choice(len(frame), min(size, len(frame)), replace=False))
@@ -213,6 +232,7 @@ def describe(
     for name, series in frame.items():
         column, values = learn_column(name, series)
         role, reason = _role(column, values, roles)
+        reason = READ_BY_TARGET if role == "ignored" and name in outcome else reason
         summary, bars = _summarise(column, series, values, sample, role, reason)
         summary = replace(summary, has_order=bool(column.direction))
         if column.kind in ("number", "date") and len(sample) < len(frame):
@@ -224,7 +244,9 @@ def describe(
             codes[name] = findings.missing_code(values[sample])
         if role in ("feature", "time"):
             found += findings.about_counter(name, values) if column.kind == "number" else ()
-            found += findings.about_leak(name, summary.strength, bool(target and target.summary.classes))
+            refusal = list(findings.about_leaking_formula(name, roles, shaping)) if roles else []
+            has_target_classes = bool(target and target.summary.classes)
+            found += refusal or findings.about_leak(name, summary.strength, has_target_classes)
         summaries.append(summary)
     found += [*findings.about_missing_codes(codes, roles.target if roles else None), *_set_aside(summaries)]
     if roles and target:
@@ -236,6 +258,17 @@ def describe(
             found += findings.about_split(dataset, bool(target.summary.classes))
     found.sort(key=lambda finding: finding.level != "warning")
     return Description(len(frame), tuple(summaries), target.summary if target else None, tuple(found))
+
+
+def _kept_rows(frame: pd.DataFrame, shaping: Shaping) -> pd.DataFrame:
+    """Return the rows that meet the filters, with the formula columns. It is an error if none does."""
+    shaping.require(frame, shaping.filters)
+    values = shaping.values(frame)
+    is_kept, left_out = shaping.filtered(values, len(frame), shaping.filters)
+    if len(frame) and not is_kept.any():
+        raise DataError(f"No row is left after {shaping.filters[np.flatnonzero(left_out)[-1]].subject}.")
+    frame = shaping.add_to(frame, (), values)
+    return frame if is_kept.all() else frame.iloc[np.flatnonzero(is_kept)]
 
 
 class _Target:
@@ -309,6 +342,7 @@ def _summarise(
     count, sampled = int(present.sum()), values[sample]
     kind: str = column.kind
     labels: list[str]
+    starts: list[float] = []
     if kind == "unused":
         dtype = native(series[:1000]).dtype.kind
         kind = "category" if dtype in "Ob" else "date" if dtype == "M" else "number"
@@ -324,7 +358,7 @@ def _summarise(
         bars = np.nan_to_num(np.minimum(sampled, BARS - 1), nan=-1).astype(np.intp)
         summary = ", ".join(labels[:3]) + (f" and {distinct - 3:,} more" if distinct > 3 else "")
     else:
-        distinct, labels, bars = _histogram(column, sampled)
+        distinct, labels, starts, bars = _histogram(column, sampled)
         summary = f"{column.format(np.nanmin(values))} to {column.format(np.nanmax(values))}"
         if kind == "text":
             distinct, summary = (
@@ -333,8 +367,9 @@ def _summarise(
             )
     counts = tuple(np.bincount(bars + 1, minlength=len(labels) + 1)[1:].tolist())
     missing, missing_count = 1 - count / max(len(values), 1), int(np.isnan(sampled).sum())
+    histogram = tuple(labels), counts, missing_count
     return ColumnSummary(
-        column.name, kind, role, reason, missing, distinct, summary, tuple(labels), counts, missing_count
+        column.name, kind, role, reason, missing, distinct, summary, *histogram, starts=tuple(starts)
     ), bars
 
 
@@ -342,8 +377,8 @@ def _count_distinct(values: np.ndarray) -> int:
     return len(np.unique(values[~np.isnan(values)]))
 
 
-def _histogram(column: Column, values: np.ndarray) -> tuple[int, list[str], np.ndarray]:
-    """Return the number of distinct values, the bars' labels, and each value's bar, or −1 for none.
+def _histogram(column: Column, values: np.ndarray) -> tuple[int, list[str], list[float], np.ndarray]:
+    """Return the number of distinct values, the bars' labels and starts, and each value's bar or −1.
 
     A few values get a bar each. Otherwise the bars have equal widths, with outliers in the outer ones.
     """
@@ -351,7 +386,12 @@ def _histogram(column: Column, values: np.ndarray) -> tuple[int, list[str], np.n
     distinct = np.unique(values[~missing])
     if len(distinct) <= BARS:
         bars = np.searchsorted(distinct, values)
-        return len(distinct), list(map(column.format, distinct)), np.where(missing, -1, bars)
+        return (
+            len(distinct),
+            list(map(column.format, distinct)),
+            distinct.tolist(),
+            np.where(missing, -1, bars),
+        )
     finite = distinct[np.isfinite(distinct)]
     low, high = np.quantile(values[np.isfinite(values)], [0.005, 0.995])
     low, high = (low, high) if low < high else finite[[0, -1]]
@@ -367,4 +407,5 @@ def _histogram(column: Column, values: np.ndarray) -> tuple[int, list[str], np.n
     ends = inner - 1 if column.kind != "date" and is_whole(finite) else inner
     ranges = zip((distinct[0], *inner), (*ends, distinct[-1]), strict=True)
     labels = [" to ".join(dict.fromkeys(map(column.format, each))) for each in ranges]
-    return len(distinct), labels, np.where(missing, -1, np.searchsorted(inner, values, "right"))
+    bars = np.where(missing, -1, np.searchsorted(inner, values, "right"))
+    return len(distinct), labels, [-math.inf, *inner.tolist()], bars

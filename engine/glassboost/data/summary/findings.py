@@ -7,14 +7,17 @@ import numpy as np
 import pandas as pd
 
 from glassboost.data.copies import find_copies
-from glassboost.data.dataset import Dataset
+from glassboost.data.dataset import Dataset, Roles
 from glassboost.data.entities import describe_entities
 from glassboost.data.finding import Finding
 from glassboost.data.identifiers import counts_rows
 from glassboost.data.names import counted, label, listed
+from glassboost.data.shaping import Shaping
 from glassboost.data.splits import METHODS
 from glassboost.data.target import distinct_codes
+from glassboost.data.target_leaks import refuse_leaks
 from glassboost.data.values import is_whole
+from glassboost.errors import DataError
 
 _RARE = 10  # rows
 _GIVES_AWAY = {True: 0.95, False: 0.985}  # for classes and for numbers, where honest columns come closer
@@ -51,6 +54,15 @@ def about_leak(name: str, strength: float | None, has_classes: bool) -> Iterator
             "ignore it: the model would score well here and fail in use."
         )
         yield Finding(text, name, "warning")
+
+
+def about_leaking_formula(name: str, roles: Roles, shaping: Shaping) -> Iterator[Finding]:
+    """Yield a warning if training would refuse this column as a feature, since it reads the outcome."""
+    try:
+        if name in shaping.by_name:
+            refuse_leaks([name], roles, shaping)
+    except DataError as error:
+        yield Finding(str(error), name, "warning")
 
 
 def about_target(
@@ -97,6 +109,8 @@ def about_split(dataset: Dataset, has_classes: bool) -> Iterator[Finding]:
         yield Finding(describe_entities(*entities), level="warning")
     for name, subset in held_out.items():
         table = tables.get(name)
+        if table and (filtered := sum(table.filtered)):
+            yield Finding(f"Left out of the {name} table by the filters: {counted(filtered, 'row')}.")
         if table and (lacking := table.no_target):
             yield Finding(f"Left out of the {name} table for having no target: {counted(lacking, 'row')}.")
         if has_classes:
