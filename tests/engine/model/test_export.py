@@ -18,7 +18,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import glassboost as gb
 from glassboost.data.column import Column
 from glassboost.features.kinds import CALENDAR
-from glassboost.model.export import sql, sql_text, sql_times
+from glassboost.model.export import sql, sql_query, sql_text, sql_times
 from glassboost.model.export.xgboost_features import inputs_of
 from glassboost.model.export.xgboost_json import xgboost_json
 
@@ -371,8 +371,11 @@ def test_what_sql_cannot_hold_is_refused(mixed_table, monkeypatch):
     with pytest.raises(gb.ExportError, match="NUL"):
         gb.to_sql(gb.train(frame.replace("plus", "a\0b"), "y", n_estimators=5))
     model = gb.train(frame, "y", n_estimators=5)
-    for limit, message in (("MOST_COLUMNS", "columns at once"), ("MOST_NODES", "nodes")):
-        monkeypatch.setattr(sql, limit, 3)
+    for module, limit, message in (
+        (sql_query, "MOST_COLUMNS", "columns at once"),
+        (sql, "MOST_NODES", "nodes"),
+    ):
+        monkeypatch.setattr(module, limit, 3)
         with pytest.raises(gb.ExportError, match=message):
             gb.to_sql(model)
 

@@ -8,19 +8,18 @@ import numpy as np
 
 from glassboost.data.column import Column
 from glassboost.data.names import listed
-from glassboost.data.parsing.spelling import DURATION, SECONDS
+from glassboost.data.target_leaks import filters_for_scoring
 from glassboost.errors import ExportError
 from glassboost.features.kinds import CategoryFeature
 from glassboost.losses.links import IDENTITY, LARGEST_EXPONENT, LOG, LOGIT, SOFTMAX
-from glassboost.model.export import sql_categories as categories
 from glassboost.model.export import sql_inputs as inputs
-from glassboost.model.export import sql_times as times
-from glassboost.model.export.splits import FeatureSplits, against_missing, doubtful_ranges, splits_by_feature
+from glassboost.model.export.splits import FeatureSplits, against_missing, splits_by_feature
+from glassboost.model.export.sql_query import Query, table_column
 from glassboost.model.export.sql_text import case, literal, name, number
+from glassboost.model.export.sql_values import ModelValues
 from glassboost.model.model import Model
 from glassboost.model.task import probability_names
 
-MOST_COLUMNS = 2000  # in one step: SQLite's limit
 MOST_NODES = 2_000_000
 MOST_NESTED = 10  # CASEs in a tree; SQLite's parser has room for 100 tokens, and each takes six
 _TERMS = 32  # in one pair of brackets; both databases stop at expressions 1,000 deep
@@ -36,7 +35,8 @@ def to_sql(model: Model, table: str | Sequence[str] = "data", keep: str | Sequen
     model : Model
         The model.
     table : str or sequence of str, default "data"
-        The table that has the model's columns. Give a qualified name in parts, as in ("sales", "leads").
+        The raw table: the query computes any formulas. Give a qualified name in parts, as in
+        ("sales", "leads").
     keep : str or sequence of str, optional
         Columns of the table, such as an ID, to put first in the result.
 
@@ -44,7 +44,8 @@ def to_sql(model: Model, table: str | Sequence[str] = "data", keep: str | Sequen
     -------
     str
         A query that gives a row for each row of the table, with `prediction` and, if the model has
-        classes, a probability for each.
+        classes, a probability for each. If the model has a filter that a new row can be checked against,
+        `outside_filter` marks the rows that fail it.
 
     Raises
     ------
@@ -72,18 +73,23 @@ def to_sql(model: Model, table: str | Sequence[str] = "data", keep: str | Sequen
             "Export fewer rounds, or to XGBoost."
         )
     by_feature, exposure = splits_by_feature(model), model.task.roles.exposure
-    read_names = {source.name for splits in by_feature for source in splits.sources}
-    _check_names({*read_names, *filter(None, [exposure])})
-    headings = [*kept, "prediction", *probability_names(model.classes)]
+    shaping, columns = model.schema.shaping, [source for splits in by_feature for source in splits.sources]
+    filters = filters_for_scoring(model.task.roles, shaping)
+    names = {*(column.name for column in columns), *filter(None, [exposure])}
+    _check_names((names | shaping.reads(*names, *filters)).difference(shaping.by_name))
+    if formulas := [each for each in kept if each in shaping.by_name]:
+        raise ExportError(f"A query keeps only columns of the table, and not the formula {listed(formulas)}.")
+    headings = [*kept, "prediction", *probability_names(model.classes), *["outside_filter"] * bool(filters)]
     if twice := [each for each, count in Counter(headings).items() if count > 1]:
         raise ExportError(f"The result would have {listed(twice)} twice. Keep other columns.")
     _check_names(headings)
-    query = _Query()
-    results = {each: query.add(_source(each)) for each in kept}
-    read = [_read(query, splits) for splits in by_feature]
+    query = Query()
+    results = {each: query.add(table_column(each)) for each in kept}
+    values = ModelValues(query, shaping, [*names, *filters], columns)
+    read = [_read(query, values, splits) for splits in by_feature]
     offset = []
     if exposure is not None:
-        value = query.add(inputs.as_number(_source(exposure), Column(exposure)))
+        value = values.encoded(Column(exposure))
         offset = [query.add(inputs.as_exposure(value, exposure), value)]
     trees = _trees(model, _conditions(model, by_feature, read))
     raw = [
@@ -92,56 +98,10 @@ def to_sql(model: Model, table: str | Sequence[str] = "data", keep: str | Sequen
         )
         for output, base in enumerate(model.base.tolist())
     ]
-    return query.text(".".join(map(name, parts)), results | _answers(model, query, raw))
-
-
-class _Query:
-    """A query in steps. Each value is computed once, in the first step that has its inputs."""
-
-    def __init__(self) -> None:
-        self._names: dict[str, str] = {}  # by expression
-        self._first_step: dict[str, int] = {}  # by name: the step that computes the value
-        self._last_step: dict[str, int] = {}  # by name: the last step that reads it
-
-    def add(self, expression: str, *needs: str) -> str:
-        """Add an expression that reads the values named in `needs`, and return its own name."""
-        if expression in self._first_step:  # already a name
-            return expression
-        step = max((self._first_step[each] + 1 for each in needs), default=0)
-        alias = self._names.setdefault(expression, f"v{len(self._names) + 1}")
-        self._first_step[alias] = step
-        self._last_step |= {each: max(self._last_step.get(each, 0), step) for each in needs}
-        return alias
-
-    def text(self, table: str, results: dict[str, str]) -> str:
-        """Return the whole query. `results` gives the name of the value under each heading.
-
-        It is ordered by row number, since some versions of DuckDB shuffle the rows of a materialized step.
-        """
-        last, order = max(self._first_step.values()), self.add("row_number() OVER ()")
-        self._last_step |= dict.fromkeys([order, *results.values()], last + 1)
-        steps, source = [], f"{table} AS t"
-        for step in range(last + 1):
-            columns = [
-                f"{expression} AS {alias}" if self._first_step[alias] == step else alias
-                for expression, alias in self._names.items()
-                if self._first_step[alias] <= step < self._last_step.get(alias, 0)
-            ]
-            if len(columns) > MOST_COLUMNS:
-                raise ExportError(
-                    f"The query would need {len(columns):,} columns at once, and SQLite allows "
-                    f"{MOST_COLUMNS:,}. Export a model of fewer columns or classes, or to XGBoost."
-                )
-            # Unless it is materialized, SQLite would compute a value again at each node that reads it.
-            body = ",\n  ".join(columns)
-            steps.append(f"glassboost_{step} AS MATERIALIZED (SELECT\n  {body}\nFROM {source})")
-            source = f"glassboost_{step}"
-        shown = ", ".join(f"{alias} AS {name(heading)}" for heading, alias in results.items())
-        return "WITH " + ",\n".join(steps) + f"\nSELECT {shown}\nFROM {source}\nORDER BY {order}\n"
-
-
-def _source(column: str) -> str:
-    return f"t.{name(column)}"  # SQLite would take a bare name that it cannot find for text
+    results |= _answers(model, query, raw)
+    if filters:
+        results["outside_filter"] = values.outside(filters)
+    return query.text(".".join(map(name, parts)), results)
 
 
 def _check_names(names: Iterable[str]) -> None:
@@ -152,59 +112,13 @@ def _check_names(names: Iterable[str]) -> None:
         raise ExportError(f"SQL overlooks letter case, so it cannot tell the columns {listed(twins)} apart.")
 
 
-def _read(query: _Query, splits: FeatureSplits) -> str:
+def _read(query: Query, values: ModelValues, splits: FeatureSplits) -> str:
     """Add a feature to the query, and return the name of the value that the trees compare."""
     if isinstance(splits.feature, CategoryFeature):
         lookup = splits.feature.sql_lookup(splits.column, splits.thresholds)
-        return _read_category(query, splits.column, list(map(str, lookup)))
-    values = [_read_column(query, column) for column in splits.sources]
-    return query.add(splits.feature.to_sql(values, splits.sources), *values)
-
-
-def _read_category(query: _Query, column: Column, lookup: list[str]) -> str:
-    """Add each row's entry of a lookup by category to the query, and return its name."""
-    trimmed = query.add(categories.as_name(_source(column.name), column))
-    label = query.add(categories.as_label(trimmed), trimmed)
-    words = query.add(categories.as_words(label), label)
-    key = query.add(categories.as_key(words), words)
-    return query.add(categories.of_category(trimmed, label, key, column, lookup), trimmed, label, key)
-
-
-def _read_column(query: _Query, column: Column) -> str:
-    """Add a column to the query, encoded as the schema does it, and return its name."""
-    source = _source(column.name)
-    if column.kind == "category":
-        return _read_category(query, column, [*map(str, range(len(column.categories))), "NULL", "-1"])
-    if column.kind == "number" and column.unit not in (DURATION, SECONDS):
-        value = query.add(inputs.as_number(source, column))
-        return query.add(inputs.without_codes(value, column), value)
-    trimmed = query.add(inputs.as_text(source))
-    seconds = (_read_date if column.kind == "date" else _read_duration)(query, trimmed, column)
-    if doubtful_ranges(column):
-        seconds = query.add(times.unless_doubtful(seconds, trimmed, column), seconds, trimmed)
-    return seconds
-
-
-def _read_date(query: _Query, trimmed: str, column: Column) -> str:
-    """Add a date's seconds on the training data's clock to the query, and return their name."""
-    own_clock, offset = times.as_moment(trimmed, column)
-    seconds = query.add(own_clock, trimmed)
-    if not column.zone:
-        return seconds
-    offset = query.add(offset, trimmed)
-    utc = query.add(times.as_utc(seconds, offset), seconds, offset)
-    return query.add(times.as_wall_clock(seconds, utc, column), seconds, utc)
-
-
-def _read_duration(query: _Query, trimmed: str, column: Column) -> str:
-    """Add a duration's seconds to the query, and return their name."""
-    clock = query.add(times.without_days(trimmed), trimmed)
-    seconds = times.as_duration(trimmed, clock, column)
-    if column.unit == DURATION:
-        return query.add(seconds, trimmed, clock)
-    value = query.add(inputs.as_number(_source(column.name), column, otherwise="NULL"))
-    either = case("", {f"{value} IS NOT NULL": inputs.without_codes(value, column)}, seconds)
-    return query.add(either, value, trimmed, clock)
+        return values.looked_up(splits.column, list(map(str, lookup)))
+    encoded = [values.encoded(column) for column in splits.sources]
+    return query.add(splits.feature.to_sql(encoded, splits.sources), *encoded)
 
 
 def _conditions(model: Model, by_feature: list[FeatureSplits], read: list[str]) -> dict[int, tuple[str, str]]:
@@ -283,7 +197,7 @@ def _opaque(total: str, read: list[str]) -> str:
     return f"CASE WHEN coalesce(abs({read[0]}), 0) >= 0 THEN\n  {total} END" if read else total
 
 
-def _answers(model: Model, query: _Query, raw: list[str]) -> dict[str, str]:
+def _answers(model: Model, query: Query, raw: list[str]) -> dict[str, str]:
     """Add the prediction and any probabilities to the query, and return their names by heading."""
     predicted = _inverse_link(model, query, raw)
     if model.classes is None:
@@ -302,7 +216,7 @@ def _answers(model: Model, query: _Query, raw: list[str]) -> dict[str, str]:
     return {"prediction": chosen, **dict(zip(probability_names(model.classes), predicted, strict=True))}
 
 
-def _inverse_link(model: Model, query: _Query, raw: list[str]) -> list[str]:
+def _inverse_link(model: Model, query: Query, raw: list[str]) -> list[str]:
     """Add the inverse link of each output's raw score to the query, and return their names."""
 
     def exp(value: str) -> str:
@@ -323,7 +237,7 @@ def _inverse_link(model: Model, query: _Query, raw: list[str]) -> list[str]:
     raise ExportError(f"The SQL export cannot write the {link.name} link of the loss {model.loss.name}.")
 
 
-def _greatest(query: _Query, values: list[str]) -> str:
+def _greatest(query: Query, values: list[str]) -> str:
     """Add the greatest of the values and return its name. The two databases share no function for it."""
     while len(values) > 1:
         groups, values = [values[start : start + _COMPARED] for start in range(0, len(values), _COMPARED)], []

@@ -10,12 +10,12 @@ from glassboost.data.parsing.numbers import missing_numbers
 from glassboost.model.export.sql_text import case, fault, number, text
 
 DIGITS = "'0123456789'"
-_SPACE = text("".join(filter(str.isspace, map(chr, range(0x3001)))))  # all that `str.strip` removes
+SPACE = text("".join(filter(str.isspace, map(chr, range(0x3001)))))  # all that `str.strip` removes
 
 
 def as_text(source: str) -> str:
     """Return a column as text, without the spaces around it."""
-    return f"trim(CAST({source} AS TEXT), {_SPACE})"
+    return f"trim(CAST({source} AS TEXT), {SPACE})"
 
 
 def is_text(source: str) -> str:

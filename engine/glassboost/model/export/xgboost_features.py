@@ -78,13 +78,14 @@ def inputs_of(model: Model, prepared: bool) -> list[Input]:
     input that needs preparing has a name that no column has, so XGBoost refuses the raw table.
     """
     columns, by_feature = model.schema.columns, splits_by_feature(model)
+    _refuse_formulas(model, by_feature)
     read = {splits.feature.column for splits in by_feature}
     sets = {feature.column: feature for feature in model.features if feature.levels}
     for index, column in enumerate(columns):
         is_kept = (
             column.kind == "number" or index in sets or (column.kind == "unused" and not model.schema.named)
         )
-        if index not in read and is_kept:
+        if index not in read and is_kept and index not in model.schema.formula_inputs:
             by_feature.append(FeatureSplits(sets.get(index, Value((index,))), (column,)))
     by_feature = sorted(by_feature, key=lambda splits: splits.feature.column)
     by_feature = by_feature or [FeatureSplits(Value((0,)), (replace(columns[0], kind="unused"),))]
@@ -95,6 +96,16 @@ def inputs_of(model: Model, prepared: bool) -> list[Input]:
         inputs = [replace(each, name=f"{each.name} (prepared)") for each in inputs]
     names = distinct_names(each.name for each in inputs)
     return [replace(each, name=name) for each, name in zip(inputs, names, strict=True)]
+
+
+def _refuse_formulas(model: Model, by_feature: list[FeatureSplits]) -> None:
+    """Refuse a model that needs a formula to predict. The input script has no way to compute one."""
+    needed = {model.task.roles.exposure, *(source.name for each in by_feature for source in each.sources)}
+    if names := [name for name in model.formulas if name in needed]:
+        raise ExportError(
+            f"The XGBoost export cannot compute the formula{'s' * (len(names) > 1)} {listed(names)}. "
+            "Export as SQL, or train on the table that model.with_formulas gives."
+        )
 
 
 def _difference(splits: FeatureSplits) -> str:
