@@ -304,7 +304,7 @@ def role_values(role: str, column: pd.Series, rows: np.ndarray) -> np.ndarray:
         elif isinstance(column.dtype, pd.CategoricalDtype):
             column = column.cat.codes.where(column.notna()) if column.cat.ordered else column.astype(object)
         described, values = learn_column("", column)
-        is_text = described.kind in ("category", "unused") and native(column).dtype.kind == "O"
+        is_text = described.kind not in ("number", "date") and native(column).dtype.kind == "O"
         bad, rule = ~np.isnan(values) & is_text, "a date or a number"  # rows with no time count as earliest
     else:
         values = floats(

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from glassboost.data.learning import is_plainly_an_id
+from glassboost.data.prose import reads_as_prose
 from glassboost.data.read_options import ReadOptions
 from glassboost.data.values import category_codes, floats, native
 
@@ -177,12 +178,15 @@ def source_of(frame: pd.DataFrame) -> dict[str, Any]:
     return json.loads(frame.attrs.get(_SOURCE, "{}"))
 
 
-def table_hash(frame: pd.DataFrame) -> str:
-    """Return a SHA-256 of the names and values, whatever the file's format, column order and dtypes."""
+def table_hash(frame: pd.DataFrame, reads_prose: bool = True) -> str:
+    """Return a SHA-256 of the names and values, whatever the file's format, column order and dtypes.
+
+    Without `reads_prose`, it is the hash of format 1, which took prose that never repeats for an ID.
+    """
     whole = hashlib.sha256(str(len(frame)).encode())
     for name, values in sorted(frame.items(), key=lambda column: column[0]):
         values = native(values)
-        if is_plainly_an_id(values):  # no model reads it
+        if is_plainly_an_id(values) and not (reads_prose and reads_as_prose(values)):  # no model reads it
             continue
         labels: list[str] = []
         if values.dtype.kind in "Ob":

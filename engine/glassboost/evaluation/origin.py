@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from glassboost.data.dataset import Dataset, Subset
+from glassboost.data.learning import ID
 from glassboost.data.names import counted, match
 from glassboost.data.prepare import in_use, named, prepare
 from glassboost.data.provenance import HELD_OUT, table_hash
@@ -167,8 +168,15 @@ def read_for(
 def known_as(model: Model, table: pd.DataFrame) -> list[str]:
     """Return which of the model's tables this is, by its hash: any of "train", "validation" and "test"."""
     alike = {name: record for name, record in model.provenance.tables.items() if record.rows == len(table)}
-    digest = alike and table_hash(in_use(table, model.schema.names, model.task.roles, model.schema.shaping))
-    return [name for name, record in alike.items() if record.sha256 == digest]
+    if not alike:
+        return []
+    used = in_use(table, model.schema.names, model.task.roles, model.schema.shaping)
+    may_have_left_prose_out = any(column.reason == ID for column in model.schema.columns)  # as in format 1
+    for reads_prose in (True, False)[: 1 + may_have_left_prose_out]:
+        digest = table_hash(used, reads_prose)
+        if found := [name for name, record in alike.items() if record.sha256 == digest]:
+            return found
+    return []
 
 
 def drawn_as(model: Model, subset: Subset) -> str | None:

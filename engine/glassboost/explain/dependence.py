@@ -70,7 +70,7 @@ def partial_dependence(
 ) -> PartialDependence:
     """Predict every row with one column set to each of its values in turn.
 
-    Formulas that read the column move with it.
+    Formulas that read the column move with it. Of free text, only the length changes: see `telling_words`.
 
     Parameters
     ----------

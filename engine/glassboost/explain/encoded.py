@@ -8,6 +8,7 @@ import pandas as pd
 
 from glassboost.data.arrays import role_array
 from glassboost.data.dataset import Subset
+from glassboost.data.encoded_text import EncodedText
 from glassboost.data.formulas.sources import as_encoded, from_feature
 from glassboost.data.names import distinct_names, find_columns, match
 from glassboost.data.prepare import as_subset
@@ -70,7 +71,12 @@ class PreparedRows:
         return replace(self, columns=[*self.columns[:index], values, *self.columns[index + 1 :]], table=None)
 
     def with_change(self, index: int, values: np.ndarray) -> "PreparedRows":
-        """Return what `with_column` does, with the formulas that read the column computed again."""
+        """Return what `with_column` does, with the formulas that read the column computed again.
+
+        Free text takes the values as its lengths, and keeps its words.
+        """
+        if isinstance(texts := self.columns[index], EncodedText):
+            values = texts.with_lengths(values)
         shaping, column = self.schema.shaping, self.schema.columns[index]
         moved = {
             at: name for at, name in self.schema.formula_inputs.items() if column.name in shaping.reads(name)

@@ -21,6 +21,7 @@ from glassboost.explain.scale import Scale
 from glassboost.model.model import Model
 
 _ROW_NUMBER = re.compile(r"(#|row)?\s*(\d[\d,]{0,15})", re.IGNORECASE)
+_SHOWN_CHARACTERS = 60  # of free text
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class WaterfallStep:
     value : float
         The row's value, encoded as a number.
     shown : str
-        The same value in the user's terms.
+        The same value in the user's terms. For free text, `value` is the length and this is the start.
     effect : float
         The SHAP value, in the unit of the raw score.
     """
@@ -119,9 +120,13 @@ def waterfall(model: Model, row: Any, *, rounds: int | None = None, output: int 
     for index, column in model.schema.inputs.items():
         value = float(encoded.columns[index][0])
         shown = column.format(value)
-        if column.kind == "category" and value == UNSEEN and isinstance(encoded.table, pd.DataFrame):
+        is_text = column.kind == "text" and value == value
+        if (is_text or (column.kind == "category" and value == UNSEEN)) and isinstance(
+            encoded.table, pd.DataFrame
+        ):
             table = model.with_formulas(encoded.table) if column.name in model.formulas else encoded.table
-            shown = f"{label(values_of(table, column.name).iloc[0])} (unseen)"
+            given = label(values_of(table, column.name).iloc[0])
+            shown = _excerpt(given) if is_text else f"{given} (unseen)"
         steps.append(WaterfallStep(column, value, shown, float(effects[index, output])))
     if encoded.offset is not None:
         column, offset = Column(str(model.task.roles.exposure)), float(encoded.offset[0])
@@ -130,6 +135,12 @@ def waterfall(model: Model, row: Any, *, rounds: int | None = None, output: int 
     steps.sort(key=lambda step: -abs(step.effect))
     start, end = scale.inverse_link(np.column_stack([base, raw])).tolist()
     return Waterfall(tuple(steps), float(base[output]), float(raw[output]), start, end, scale)
+
+
+def _excerpt(text: str) -> str:
+    """Return the start of a text, on one line."""
+    line = " ".join(text.split())
+    return line if len(line) <= _SHOWN_CHARACTERS else line[: _SHOWN_CHARACTERS - 1] + "…"
 
 
 def prediction_by_round(model: Model, row: Any, *, output: int = 0) -> np.ndarray:
@@ -208,8 +219,10 @@ def what_if(model: Model, rows: Any, edits: Mapping[str, Any]) -> pd.DataFrame:
         column = editable[name]
         if name == model.task.roles.exposure:
             value = role_array("exposure", [_typed(column, value)], 1)[0]
-        elif shaping.types.get(name) == "text" and column not in model.schema.inputs.values():
-            value = None if pd.isna(value) else str(value)  # only formulas read it, and they take any text
+        elif column.kind == "text" or (
+            shaping.types.get(name) == "text" and column not in model.schema.inputs.values()
+        ):
+            value = None if pd.isna(value) else str(value)  # free text and formulas take any text
         else:
             value = _typed(column, value)
         frame[frame.columns[find_columns([name], list(frame.columns))[0]]] = value

@@ -12,9 +12,10 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 
 import glassboost as gb
-from glassboost.data import prose
+from glassboost.data import prose, provenance
 from glassboost.data.column import Column
 from glassboost.data.encoded_text import EncodedText
+from glassboost.evaluation.origin import known_as
 from glassboost.features.kinds import load_features
 from glassboost.features.text import ContainsWord, WordScore
 from glassboost.training import text as text_module
@@ -209,8 +210,42 @@ def test_text_is_one_column_in_explanations(cost, fresh):
     assert (gb.importances(cost, fresh).idxmax()[["gain", "permutation", "shap"]] == "note").all()
     assert {step.column.name for step in gb.waterfall(cost, fresh.iloc[0]).steps} == {"note", "x"}
     assert np.ptp(gb.partial_dependence(cost, fresh[:50], "x").average) > 2
-    with pytest.raises(gb.DataError, match="telling_words"):
-        gb.partial_dependence(cost, fresh[:50], "note")
+
+
+def test_partial_dependence_changes_the_length_alone(table):
+    model = gb.train(table[["note"]].assign(y=table["note"].str.len() / 50 + table["cost"]), "y")
+    short = pd.DataFrame({"note": ["baba refund", "baba bebe"]})
+    padded = [short["note"].str.pad(length, "right", ".") for length in (50, 150)]
+    curves = gb.partial_dependence(model, short, "note", values=[padded[0][0], padded[1][0], None])
+    assert curves.labels == ["50 characters", "150 characters", "missing"]
+    expected = [model.predict(short.assign(note=each)) for each in (*padded, None)]
+    np.testing.assert_array_equal(curves.individual.T, expected)
+
+
+def test_a_what_if_sets_the_text_and_a_waterfall_shows_it(cost, fresh):
+    def shown(text):
+        steps = gb.waterfall(cost, gb.what_if(cost, fresh[:1], {"note": text})).steps
+        return next((step.shown, step.effect > 0) for step in steps if step.column.name == "note")
+
+    assert shown("baba\nrefund") == ("baba refund", True)
+    assert shown("baba " * 20) == (("baba " * 12)[:59] + "…", False)
+    assert shown("")[0] == shown(None)[0] == "missing"
+
+
+def test_prose_is_not_a_time(table):
+    with pytest.raises(gb.DataError, match="a date or a number"):
+        gb.train(table, "cost", time="note")
+
+
+def test_a_model_knows_its_table_by_its_prose_too(table, liked, monkeypatch):
+    assert known_as(liked, table) == ["train"]
+    assert known_as(liked, table.assign(note=table["note"] + " more")) == []
+    with monkeypatch.context() as patch:  # as in format 1
+        for module in (prose, provenance):
+            patch.setattr(module, "reads_as_prose", lambda _: False)
+        earlier = gb.train(table, "liked", n_estimators=1)
+    assert earlier.schema.columns[0].kind == "unused"
+    assert known_as(earlier, table) == ["train"]
 
 
 def test_a_words_effect_is_what_deleting_it_changes(cost, fresh):
