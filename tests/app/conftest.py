@@ -1,6 +1,8 @@
+import base64
 import os
 import threading
 import warnings
+from html.parser import HTMLParser
 
 import numpy as np
 import pandas as pd
@@ -20,6 +22,25 @@ from glassboost_app.theme import theme
 from glassboost_app.window import Window
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+
+
+class Report(HTMLParser):
+    """The tags, links, pictures and words of a report."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.pictures, self.words = set(), [], {}, ""
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        given = dict(attributes)
+        self.tags.add(tag)
+        self.links += [given[name] for name in ("src", "href") if name in given]
+        if tag == "img":
+            self.pictures[given["alt"]] = base64.b64decode(given["src"].partition(",")[2])
+
+    def handle_data(self, data):
+        self.words += data + "|"
 
 
 class User:
@@ -124,6 +145,21 @@ class User:
         self.settle()
         return shown
 
+    def find_row(self, words):
+        self.type(self.window.pages["Explain"].finder, words)
+        self.settle()
+
+    def edit_value(self, name, words):
+        table = self.window.pages["Explain"].row.values
+        self.click_cell(table, [value.name for value in table.values.listed].index(name), 1)
+        self.type(table.editor, words) if hasattr(table.editor, "text") else self.choose(table.editor, words)
+        self.settle()
+
+    def export_report(self, path):
+        self.click(self.go_to("Evaluate").report)
+        self.give_file(path)
+        return Report(path)
+
     def set(self, **settings):
         form = self.window.pages["Train"].settings
         if any(name not in form.fields or not form.fields[name].isVisible() for name in settings):
@@ -169,6 +205,11 @@ def launch(themed_app, qtbot, tmp_path):
 @pytest.fixture
 def user(launch):
     return launch()
+
+
+@pytest.fixture
+def read_report():
+    return Report
 
 
 @pytest.fixture

@@ -40,18 +40,6 @@ def click_chart(user, chart, point):
     user.settle()
 
 
-def find(user, page, words):
-    user.type(page.finder, words)
-    user.settle()
-
-
-def edit(user, page, name, words):
-    values = page.row.values
-    user.click_cell(values, [step.column.name for step in values.values.steps].index(name), 1)
-    user.type(values.editor, words) if hasattr(values.editor, "text") else user.choose(values.editor, words)
-    user.settle()
-
-
 def probability(user, rows):
     return user.run.model.predict_proba(rows, user.project.selection.round)[0, 1]
 
@@ -73,7 +61,7 @@ def test_before_training_the_page_says_what_to_do(user, table):
 
 def test_the_slider_drives_every_view(user, page, customers):
     model = user.run.model
-    find(user, page, "#5")
+    user.find_row("#5")
     for title in ("One row", "Effects", "Importance"):
         switch(user, page, title)
         round = user.project.selection.round - 1
@@ -163,18 +151,18 @@ def test_a_row_is_found_by_its_id_or_among_the_largest_errors(user, page, custom
     assert user.project.selection.row == worst.row[0]
     user.click_cell(page.row.errors, 2, 0)
     assert user.project.selection.row == worst.row[2]
-    find(user, page, customers.customer[17].lower())
+    user.find_row(customers.customer[17].lower())
     assert user.project.selection.row == 17
-    find(user, page, "nobody")
+    user.find_row("nobody")
     assert "no row 'nobody'" in user.message and user.project.selection.row == 17
 
 
 def test_edits_move_the_prediction_and_can_be_undone(user, page, customers):
-    find(user, page, "#1")
+    user.find_row("#1")
     first, row = page.row.prediction.text(), customers[:1]
     other = next(plan for plan in ("plus", "basic") if plan != row.plan[0])
-    edit(user, page, "age", "19")
-    edit(user, page, "plan", other)
+    user.edit_value("age", "19")
+    user.edit_value("plan", other)
     edited = row.assign(age=19, plan=other)
     assert page.row.waterfall.fall.prediction == pytest.approx(probability(user, edited))
     assert {"age = 19", f"plan = {other}"} < set(page.row.waterfall.names)
@@ -182,7 +170,7 @@ def test_edits_move_the_prediction_and_can_be_undone(user, page, customers):
     assert user.project.picked.frame(user.run.model).age.item() == 19
     assert user.project.setup.plan.table.frame.age[0] == row.age[0]
 
-    edit(user, page, "age", "young")
+    user.edit_value("age", "young")
     assert "must hold numbers" in user.message and user.project.selection.edits["age"] == "19"
     chart = page.row.what_if
     click_chart(user, chart, chart.area.center())
@@ -196,7 +184,7 @@ def test_edits_move_the_prediction_and_can_be_undone(user, page, customers):
 
 def test_each_class_has_its_own_explanation(user, write, customers):
     page = explain(user, write(customers), "plan")
-    find(user, page, "#3")
+    user.find_row("#3")
     user.choose(user.bar.output, "plus")
     user.settle()
     wanted = user.run.model.predict_proba(customers[2:3], user.project.selection.round)[0, 2]
@@ -219,7 +207,7 @@ def test_a_saved_model_is_explained_on_the_open_table(user, write, customers, tm
     user.go_to("Explain")
     switch(user, page, "One row")
     assert "'left'" in page.row.about_errors.text()
-    find(user, page, "#2")
+    user.find_row("#2")
     assert page.row.waterfall.fall.prediction == pytest.approx(model.predict_proba(customers[1:2])[0, 1])
 
 
@@ -279,14 +267,14 @@ def test_durations_are_shown_typed_and_dragged_as_durations(user, write):
     written = [f"{each // 60}:{each % 60:02}:00" for each in minutes]
     page = explain(user, write(pd.DataFrame({"time": written, "fare": minutes * 2.5})), "fare")
     assert set(page.effects.dependence.table().time) <= set(written)
-    find(user, page, "#1")
+    user.find_row("#1")
     chart, values = page.row.what_if, page.row.values
     assert ">2:00:00<" in to_vector(chart, ".svg").decode()
 
-    edit(user, page, "time", "1:30:00")
-    assert values.values.steps[0].value == 5400 and values.editor is None
+    user.edit_value("time", "1:30:00")
+    assert values.values.listed[0].shown == "1:30:00" and values.editor is None
     click_chart(user, chart, chart.point(10_800, 400))
-    assert values.values.steps[0].value == pytest.approx(10_800, abs=300)
+    assert page.row.waterfall.fall.steps[0].value == pytest.approx(10_800, abs=300)
 
     rows = user.go_to("Data")
     user.open_tab(rows.tabs, "Rows")

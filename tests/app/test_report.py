@@ -1,6 +1,4 @@
-import base64
 import json
-from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import numpy as np
@@ -12,23 +10,6 @@ from glassboost_app import text
 from glassboost_app.cli import main
 
 MARKUP = '<script>alert("x")</script><b>&amp;'
-
-
-class Report(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.links, self.pictures, self.words = set(), [], {}, ""
-        self.feed(path.read_text(encoding="utf-8"))
-
-    def handle_starttag(self, tag, attributes):
-        given = dict(attributes)
-        self.tags.add(tag)
-        self.links += [given[name] for name in ("src", "href") if name in given]
-        if tag == "img":
-            self.pictures[given["alt"]] = base64.b64decode(given["src"].partition(",")[2])
-
-    def handle_data(self, data):
-        self.words += data + "|"
 
 
 @pytest.fixture
@@ -84,7 +65,7 @@ def test_a_cutoff_from_costs_is_saved_and_then_used_by_predict(
 
 
 def test_a_report_stands_alone_needs_no_display_and_keeps_text_as_text(
-    command, write, customers, tmp_path, monkeypatch
+    command, write, customers, tmp_path, monkeypatch, read_report
 ):
     for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"):
         monkeypatch.delenv(name, raising=False)
@@ -109,7 +90,7 @@ def test_a_report_stands_alone_needs_no_display_and_keeps_text_as_text(
     )
     assert "test rows" in command("report", model, table, "-o", out).out
 
-    report, loaded = Report(out), gb.load(model)
+    report, loaded = read_report(out), gb.load(model)
     test = gb.split_rows(loaded, gb.read_table(table))["test"]
     assert not report.tags & {"script", "i", "link"} and all(
         link.startswith(("data:", "#")) for link in report.links
@@ -141,14 +122,14 @@ def test_a_report_stands_alone_needs_no_display_and_keeps_text_as_text(
     assert not any(element.tag.endswith("script") for drawing in drawings for element in drawing.iter())
 
 
-def test_a_report_on_another_file_says_so(command, write, customers, tmp_path):
+def test_a_report_on_another_file_says_so(command, write, customers, tmp_path, read_report):
     gb.train(customers[:600], "plan", n_estimators=3).save(tmp_path / "m.gbm")
     other = write(customers[500:], "new.csv")
     assert (
         "not the training table"
         in command("report", tmp_path / "m.gbm", other, "-o", tmp_path / "r.html").err
     )
-    words = Report(tmp_path / "r.html").words
+    words = read_report(tmp_path / "r.html").words
     assert "On 500 rows of new.csv. This is not the training table" in words
     assert "found to match" not in words and "Test rows" not in words and "Class|Rows|Precision" in words
     assert "also an input" in command("report", tmp_path / "m.gbm", other, "-o", other, status=1).err

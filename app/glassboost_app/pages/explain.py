@@ -5,7 +5,6 @@ from functools import partial
 
 from PySide6.QtWidgets import QLineEdit, QStackedLayout
 
-import glassboost as gb
 from glassboost.explain import Waterfall
 from glassboost_app import text
 from glassboost_app.jobs import Job, JobSlot
@@ -15,7 +14,7 @@ from glassboost_app.panels.explain.importance import ImportanceView
 from glassboost_app.panels.explain.row import RowView
 from glassboost_app.panels.explain.view import ExplanationView
 from glassboost_app.plots.waterfall import format_prediction
-from glassboost_app.state.explanations import ExplainedRows, ExplanationRequest, id_columns
+from glassboost_app.state.explanations import ExplainedRows, ExplanationRequest, find_row, id_columns
 from glassboost_app.widgets.basics import Button, Choice, Label, Tabs, column, describe, frame, row
 
 
@@ -123,5 +122,4 @@ class ExplainPage(Page):
             self.show_view(self.row)
 
         self.project.message_expired.emit()
-        work = partial(gb.find_row, plan.table.frame, self.finder.text(), id_columns(plan))
-        self._search.start(Job(work, show))
+        self._search.start(Job(partial(find_row, plan, self.finder.text()), show))

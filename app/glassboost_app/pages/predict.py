@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from textwrap import shorten
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
@@ -38,6 +39,7 @@ from glassboost_app.widgets.messages import LONGEST
 FORMATS = {".csv": "CSV", ".xlsx": "Excel workbook", ".parquet": "Parquet"}
 REASONS = (0, 1, 2, 3, 5, 10)
 NAME_WIDTH = 96
+LONGEST_FORMULA = 120  # characters
 
 
 class PredictPage(Page):
@@ -144,6 +146,8 @@ class PredictPage(Page):
         is_quantile = run.model.loss.name == "quantile"
         what = f"the {Scale(run.model).unit}" if is_quantile else run.model.target
         words = f"{run.name} at round {round:,} predicts {what}"
+        if formula := run.model.formulas.get(run.model.target):
+            words += f" ({shorten(formula, LONGEST_FORMULA, placeholder='…')})"
         if (positive := run.model.positive_class) is not None:
             words += f": “{label(positive)}” where its probability is above {text.number(run.model.cutoff)}"
         return words + "."

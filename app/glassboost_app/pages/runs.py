@@ -1,7 +1,6 @@
 """The Runs page."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Qt
@@ -12,6 +11,7 @@ from glassboost.settings import SETTINGS
 from glassboost_app import text
 from glassboost_app.pages.page import Page
 from glassboost_app.panels.fork import ForkPanel
+from glassboost_app.panels.run_differences import are_scored_alike
 from glassboost_app.panels.run_table import RunTable, color_of
 from glassboost_app.plots.run_curves import RunCurve, RunCurvesChart
 from glassboost_app.state.latest_result import LatestResult
@@ -35,7 +35,9 @@ class RunsPage(Page):
         yield
         self.table, self.differences = RunTable(self), Label(role="caption")
         self.delete = Button("Delete", "Delete the selected run (Del)", self._ask_to_delete, role="link")
-        card = table_card("Runs", self.differences, self.table, self.delete)
+        tip = "Give the next run the formulas, filters, roles and split of the selected one"
+        self.go_back = Button("Use its data setup", tip, self._use_plan, role="link")
+        card = table_card("Runs", self.differences, self.table, self.go_back, self.delete)
         layout.addLayout(main := column(self.curves, card, spacing=12, margins=12), 1)
         main.setStretch(0, 5)
         main.setStretch(1, 3)
@@ -54,6 +56,7 @@ class RunsPage(Page):
             context=Qt.ShortcutContext.WidgetShortcut,
         )
         self.watch(self._notice, selection.changed, project.runs.changed)
+        self.watch(self._offer_plan, selection.changed, project.setup.changed)
         yield
 
     def _notice(self) -> None:
@@ -62,6 +65,18 @@ class RunsPage(Page):
             self._pace.request(lambda: None, paced=True)
         else:
             self._draw()
+
+    def _offer_plan(self) -> None:
+        """Offer the selected run's plan if it is another plan for the open table."""
+        run, now = self.project.selection.run, self.project.setup.plan
+        then = run.plan if run else None
+        self.go_back.setVisible(bool(now and then and then is not now and then.table is now.table))
+
+    def _use_plan(self) -> None:
+        run = self.project.selection.run
+        assert run and run.plan
+        self.project.notice.emit(f"The next run has the formulas, filters, roles and split of {run.name}.")
+        self.project.setup.use(run.plan)
 
     def _choose_measure(self, measure: str) -> None:
         self._measure = measure
@@ -130,7 +145,9 @@ class RunsPage(Page):
         caption += ", weighted" * bool(selected.model.task.roles.weight)
         caption += " · a ring marks the best round" * (selected.best_round is not None)
         if others := len(ticked) - len(curves):
-            caption += f" · not shown: {text.count(others, 'run')} with other rows or another measure"
+            caption += (
+                f" · not shown: {text.count(others, 'run')} with another target, measure or set of rows"
+            )
         self.curves.show_curves(curves, self.project.selection.round, caption)
 
     def _ask_to_delete(self) -> None:
@@ -152,9 +169,8 @@ def _are_comparable(first: RunState, second: RunState, measure: str) -> bool:
         assert run.model
         model, history = run.model, run.model.history
         what = history.metric if measure == "validation_score" else (loss_title(model), model.loss.parameter)
-        curve, roles = learning_curves(model).get(measure), replace(model.task.roles, ignored=())
+        curve = learning_curves(model).get(measure)
         weights = model.settings.class_weight if curve and curve.metric.has_class_weights else None
-        return what, curve is None, weights, model.provenance.subsets, roles
+        return what, curve is None, weights
 
-    names = {run.plan.table.name for run in (first, second) if run.plan}
-    return len(names) < 2 and traits(first) == traits(second)
+    return are_scored_alike(first, second) and traits(first) == traits(second)

@@ -19,6 +19,7 @@ from glassboost_app.plots.tree_explorer import TreeExplorer
 from glassboost_app.plots.tree_layout import TreeLayout
 from glassboost_app.plots.tree_strip import TreeStrip
 from glassboost_app.state.latest_result import LatestResult
+from glassboost_app.state.model_steps import unmet_filters
 from glassboost_app.state.picked_row import PickedRow
 from glassboost_app.widgets.basics import Button, column, row
 
@@ -33,6 +34,7 @@ class RowTrace:
     picked: PickedRow
     frame: pd.DataFrame
     sums: np.ndarray  # its raw scores after each round: (rounds + 1, outputs)
+    is_outside_filter: bool
 
     @property
     def name(self) -> str:
@@ -82,7 +84,8 @@ def _load_tree(
     try:
         if trace is None or trace.picked != picked:
             frame = picked.frame(model)
-            trace = RowTrace(picked, frame, model.staged_raw(frame).reshape(-1, model.outputs))
+            sums = model.staged_raw(frame).reshape(-1, model.outputs)
+            trace = RowTrace(picked, frame, sums, bool(unmet_filters(model, frame)))
         return replace(shown, trace=trace, row_leaf=model.paths(trace.frame, round, output)[0][-1])
     except gb.DataError as error:
         return replace(shown, row_problem=f"{picked.name} cannot be followed. {error}")
@@ -174,8 +177,9 @@ class TreesPage(Page):
         caption, sums = shown.row_problem or f"the {shown.unit} is {start} plus one leaf of each tree", None
         if trace:
             sums = trace.sums[:, tree.output]
+            outside = ", outside the model's filter" * trace.is_outside_filter
             total = f"{shown.unit} {text.number(sums[tree.round])}"
-            caption = f"{trace.name}: {total} after {text.count(tree.round, 'tree')}"
+            caption = f"{trace.name}{outside}: {total} after {text.count(tree.round, 'tree')}"
             if exposure:
                 caption += (
                     f", with {text.number(sums[0] - shown.model.base[tree.output])} from log {exposure}"

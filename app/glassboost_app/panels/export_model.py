@@ -40,7 +40,8 @@ class ExportDialog(Dialog):
         self.table = QLineEdit(self._stem)
         describe(self.table, "Table", "The table or view that the query scores")
         self.keep = Choice("Keep a column", "It is passed on to the result")
-        names = project.plan.table.columns if project.plan else run.model.schema.names
+        schema = run.model.schema
+        names = project.plan.table.columns if project.plan else schema.shaping.raw_names(schema.names)
         self.keep.offer([(None, "none"), *zip(names, names, strict=True)], None)
         self.prepared = QCheckBox("Prepared input only")
         describe(

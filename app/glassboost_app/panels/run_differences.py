@@ -1,10 +1,11 @@
-"""How runs differ apart from their settings: in their table, columns, roles and split."""
+"""How runs differ apart from their settings: in their table, formulas, filters, columns, roles and split."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import glassboost as gb
 from glassboost.data import ROLES, label, listed
+from glassboost_app.state.model_steps import definition
 from glassboost_app.state.run import RunState
 
 MOST_NAMES = 30  # of columns in a cell and its tooltip
@@ -24,7 +25,9 @@ def differences(runs: Sequence[RunState]) -> list[Difference]:
     """Return each respect in which some of the runs differ."""
     models = [run.model for run in runs]
     unshared = _unshared_columns([model for model in models if model])
-    found = [Difference("Data", "the data", list(map(_data, runs)))]
+    found = [Difference("Data", "the data", list(map(_data, runs))), _formulas(models)]
+    filters = ["; ".join(model.where) or "none" if model else UNKNOWN for model in models]
+    found.append(Difference("Filters", "the filters", filters))
     if names := list(dict.fromkeys(name for each in unshared.values() for name in each)):
         columns = [_columns(model, unshared[model.target]) if model else UNKNOWN for model in models]
         found.append(Difference("Columns", f"the column{'s' * (len(names) > 1)} {listed(names)}", columns))
@@ -34,6 +37,34 @@ def differences(runs: Sequence[RunState]) -> list[Difference]:
     found.append(Difference("Positive class", "the positive class", list(map(_positive_class, models))))
     found.append(Difference("Split", "the split", _splits(models)))
     return [each for each in found if len(set(each.cells) - {UNKNOWN}) > 1]
+
+
+def are_scored_alike(first: RunState, second: RunState) -> bool:
+    """Return whether two runs' scores are of the same target and weights, on the same rows."""
+
+    def traits(model: "gb.Model") -> object:
+        roles = replace(model.task.roles, ignored=(), keep=())
+        return model.provenance.subsets, roles, definition(model, *(getattr(roles, role) for role in ROLES))
+
+    names = {run.plan.table.name for run in (first, second) if run.plan}
+    return bool(
+        first.model and second.model and len(names) < 2 and traits(first.model) == traits(second.model)
+    )
+
+
+def _formulas(models: Sequence["gb.Model | None"]) -> Difference:
+    """Return the formulas that the models do not all define alike."""
+    known = [model.formulas for model in models if model]
+    every = dict.fromkeys(name for each in known for name in each)
+    names = [name for name in every if len({each.get(name) for each in known}) > 1]
+
+    def cell(formulas: dict[str, str]) -> str:
+        return "; ".join(
+            f"{name} = {formulas[name]}" if name in formulas else f"without {name}" for name in names
+        )
+
+    cells = [cell(model.formulas) if model else UNKNOWN for model in models]
+    return Difference("Formulas", f"the formula{'s' * (len(names) > 1)} {listed(names)}", cells)
 
 
 def _data(run: RunState) -> str:
@@ -50,13 +81,17 @@ def _kinds(model: "gb.Model") -> dict[str, str]:
 def _unshared_columns(models: Sequence["gb.Model"]) -> dict[str, dict[str, set[str | None]]]:
     """Return, for each target, the columns that its models do not all read as one kind, with those kinds.
 
-    The kind is None for a model that does not read the column.
+    The kind is None for a model that does not read the column. A formula is left out if the models that
+    have it all read it, since the formulas' own difference tells that.
     """
     found = {}
     for target in dict.fromkeys(model.target for model in models):
-        kinds = [_kinds(model) for model in models if model.target == target]
+        rivals = [model for model in models if model.target == target]
+        kinds, formulas = list(map(_kinds, rivals)), [model.formulas for model in rivals]
         # Comparing with the first model finds them quickly, even among thousands of columns.
         unlike = {name for each in kinds for name, _ in each.items() ^ kinds[0].items()}
+        pairs = list(zip(kinds, formulas, strict=True))
+        unlike = {name for name in unlike if any((name in read) != (name in own) for read, own in pairs)}
         names = dict.fromkeys(name for each in kinds if unlike for name in each if name in unlike)
         found[target] = {name: {each.get(name) for each in kinds} for name in names}
     return found

@@ -16,7 +16,7 @@ from glassboost.evaluation import (
 )
 from glassboost.settings import SETTINGS
 from glassboost_app import text
-from glassboost_app.panels.run_differences import UNKNOWN, Difference, differences
+from glassboost_app.panels.run_differences import UNKNOWN, Difference, are_scored_alike, differences
 from glassboost_app.panels.settings_form import SPELLINGS, title_of
 from glassboost_app.state.run import RunState
 from glassboost_app.theme import theme
@@ -25,6 +25,7 @@ from glassboost_app.widgets.tables import Grid, GridView
 
 COLORS = 6  # run1 to run6 in the themes
 TICK = 28  # the width of the box before a run's name
+SCORES = range(4, 7)  # the columns of the two losses and the score
 
 
 def color_of(run: RunState) -> str:
@@ -42,6 +43,7 @@ class RunGrid(Grid):
         self.hidden: set[RunState] = set()  # left out of the chart
         self.differing: list[str] = []  # the names of settings
         self.differences: list[Difference] = []  # in all else
+        self._unlike: set[RunState] = set()  # scored on other rows than the selected run, or another target
         self._cells: list[list[str]] = []
         self._compared: set[int] = set()  # the columns that show a difference
         self._settings: dict[int, str] = {}  # by column
@@ -56,6 +58,8 @@ class RunGrid(Grid):
             key=lambda name: not SETTINGS[name].basic,
         )
         self.differences = differences(runs)
+        rivals = [run for run in runs if run.model] if selected and selected.model else []
+        self._unlike = {run for run in rivals if selected and not are_scored_alike(run, selected)}
         leading = _results(runs) | {each.heading: each.cells for each in self.differences} if runs else {}
         names = self.differing + same if runs else []
         headings = [*leading, *map(title_of, names)]
@@ -84,10 +88,16 @@ class RunGrid(Grid):
             return False
         return self.words(row, column) != self.words(self.runs.index(self.selected), column)
 
+    def is_incomparable(self, row: int, column: int) -> bool:
+        """Whether the cell shows a score that cannot be compared with the selected run's."""
+        return column in SCORES and self.runs[row] in self._unlike
+
     def tip(self, row: int, column: int) -> list[str]:
         if column == 0:
             return [self.words(row, 0), "Its box shows or hides its curve."]
         help = SETTINGS[self._settings[column]].help if column in self._settings else ""
+        if self.selected and self.is_incomparable(row, column):
+            help = f"It does not compare with that of {self.selected.name}: the rows or the target differ."
         return [f"{self.headings[column]}: {self.words(row, column)}", help]
 
     def paint_cell(self, painter: QPainter, area: QRectF, row: int, column: int) -> None:
@@ -111,7 +121,8 @@ class RunGrid(Grid):
             paint.box(painter, pill, theme.blend("surface", "warning", 0.16), 6)
             return paint.write(painter, area, words, "warning", 12, bold=True)
         is_shared = column in self._settings and self._settings[column] not in self.differing
-        paint.write(painter, area, words, "faint" if is_shared else "text", 12)
+        is_faint = is_shared or self.is_incomparable(row, column)
+        paint.write(painter, area, words, "faint" if is_faint else "text", 12)
 
 
 class RunTable(GridView):

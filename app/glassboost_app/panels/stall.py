@@ -56,7 +56,9 @@ class StallNote(QFrame):
     def _show(self, state: RunState, stall: Stall) -> None:
         self.label.setText(f"{state.name} was at its best in round {state.best_round}. {stall.text}")
         now, then = self._project.setup.plan, state.plan
-        is_same_job = now and then and (now.table, now.target) == (then.table, then.target)
+        is_same_job = (
+            now and then and (now.table, now.target, now.steps) == (then.table, then.target, then.steps)
+        )
         self.remedy.setVisible(bool(stall.columns and is_same_job))
         words = f"Train without {'them' if len(stall.columns) > 1 else 'it'}"
         self.remedy.relabel(words, "Untick what is named here, and start a new run. The split stays.")

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 STACKS = 90  # bins across the chart, in each of which the dots are stacked
 LONGEST_NAME = 90  # pixels kept free beside a swarm
+UNORDERED = ("category", "text")  # kinds that get one colour; a text's encoded value is only its length
 
 
 def _offsets(stacks: np.ndarray) -> np.ndarray:
@@ -50,7 +51,8 @@ class BeeswarmChart(RowPlot):
         self.sizes = np.abs(values).mean(axis=0)
         kinds = {each.kind for each in columns}
         numbers = ["low", RAMP, "high"] if kinds & {"number", "date"} else []
-        self.present(caption, numbers + ([("category",), "category"] if "category" in kinds else []), title)
+        unordered = " or ".join(kind for kind in UNORDERED if kind in kinds)
+        self.present(caption, numbers + ([("category",), unordered] if unordered else []), title)
 
     def redraw(self) -> None:
         self.order = self._used[np.argsort(-self.sizes[self._used], kind="stable")][: self.capacity]
@@ -60,7 +62,8 @@ class BeeswarmChart(RowPlot):
         stacks = np.rint(x / span * STACKS)
         self._y = np.column_stack([at + _offsets(each) for at, each in enumerate(stacks.T)])
         is_category = [self._columns[index].kind == "category" for index in self.order]
-        self._colors = np.column_stack(list(map(color_indices, self._data[:, self.order].T, is_category)))
+        is_unordered = [self._columns[index].kind in UNORDERED for index in self.order]
+        self._colors = np.column_stack(list(map(color_indices, self._data[:, self.order].T, is_unordered)))
         self._ends = {at: self._extremes(self.order[at]) for at in np.flatnonzero(is_category).tolist()}
         left, right, pixel = low - 0.03 * span, high + 0.03 * span, span / (0.5 * self.canvas.width())
         for at, names in self._ends.items():
@@ -114,7 +117,7 @@ class BeeswarmChart(RowPlot):
             return [column.name, f"Mean |SHAP|: {text.number(self.sizes[index], 7)}"]
         value = text.number(self.values[row, index], 7, signed=True)
         return [
-            f"{column.name} = {column.format(self._data[row, index])}",
+            f"{column.name}{':' if column.kind == 'text' else ' ='} {column.format(self._data[row, index])}",
             f"SHAP: {value}",
             "Click to pick this row.",
         ]

@@ -54,7 +54,9 @@ class DependenceChart(ColumnPlot):
         items: list[LegendItem] = ["No interaction with another column stands out."]
         if partner:
             column, values = partner
-            items = [f"Interacts most with {_short(column.name, 22)}:"]
+            items = [
+                f"Interacts most with {'the length of ' * (column.kind == 'text')}{_short(column.name, 22)}:"
+            ]
             if column.kind == "category":
                 self._color_indices = np.where(np.isin(values, (0, 1, 2)), values, 3)
                 for index in np.unique(self._color_indices).astype(int):

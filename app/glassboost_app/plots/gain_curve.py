@@ -48,7 +48,8 @@ class GainCurveChart(Plot):
         self._gains = np.where(np.isfinite(self.curve.gains), self.curve.gains, 0)
         allowed = self.curve.allowed
         self.best = int(np.where(allowed | (not allowed.any()), self._gains, -np.inf).argmax())
-        order = "cuts in order" if self.curve.labels is None else "categories join the yes side in this order"
+        order = "cuts in order" if len(allowed) > 1 else "cut"
+        order = order if self.curve.labels is None else "categories join the yes side in this order"
         legend: list[LegendItem] = (
             [("outline",), "not allowed"] if (self._gains[~allowed] > -gamma).any() else []
         )

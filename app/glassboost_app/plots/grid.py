@@ -17,17 +17,33 @@ class ChartGrid(QWidget):
         every = [chart for charts in rows for chart in charts]
         self.charts, self._shares = list(dict.fromkeys(every)), shares
         self._expanded: Chart | None = None
+        self._absent: set[Chart] = set()
         self._grid = grid = QGridLayout(self)
         grid.setContentsMargins(12, 12, 12, 12)
         grid.setSpacing(12)
         for down, charts in enumerate(rows):
             for across, chart in enumerate(charts):
                 if grid.indexOf(chart) < 0:
-                    grid.addWidget(chart, down, across, every.count(chart), 1)
-                    chart.expand_button.show()
-                    chart.expand_requested.connect(partial(self._toggle, chart))
+                    self._place(chart, down, across, every.count(chart))
         self._share_width()
         QShortcut(QKeySequence("Esc"), self, partial(self._toggle, None))
+
+    def add_alternative(self, chart: Chart, down: int, across: int, rows: int = 1) -> None:
+        """Add a chart in cells that others have too. It is hidden until `leave_out` makes room for it."""
+        self.charts.append(chart)
+        self._place(chart, down, across, rows)
+        self.leave_out(*self._absent, chart)
+
+    def leave_out(self, *charts: Chart) -> None:
+        """Hide these charts, and show all the others."""
+        if set(charts) != self._absent:
+            self._absent = set(charts)
+            self._expand(None if self._expanded in charts else self._expanded)
+
+    def _place(self, chart: Chart, down: int, across: int, rows: int) -> None:
+        self._grid.addWidget(chart, down, across, rows, 1)
+        chart.expand_button.show()
+        chart.expand_requested.connect(partial(self._toggle, chart))
 
     def _share_width(self) -> None:
         for across, share in enumerate(self._shares):
@@ -35,10 +51,13 @@ class ChartGrid(QWidget):
 
     def _toggle(self, chart: Chart | None) -> None:
         """Expand a chart, or show them all again if it is None or already expanded."""
-        self._expanded = None if chart is self._expanded else chart
+        self._expand(None if chart is self._expanded else chart)
+
+    def _expand(self, chart: Chart | None) -> None:
+        self._expanded = chart
         self._share_width()
         for each in self.charts:
-            each.setVisible(self._expanded in (None, each))
+            each.setVisible(self._expanded in (None, each) and each not in self._absent)
             if each is self._expanded:
                 each.expand_button.relabel("", "Show all the charts again (Esc)", "shrink")
             else:

@@ -15,6 +15,7 @@ from glassboost_app.plots.export import to_image, to_vector
 from glassboost_app.plots.importance import ImportanceChart, Measure
 from glassboost_app.plots.loss import LossChart
 from glassboost_app.plots.segments import SegmentChart
+from glassboost_app.plots.words import WordsChart
 from glassboost_app.theme import theme
 
 
@@ -43,6 +44,7 @@ _CHARTS = {
     "loss": _factory(LossChart, "show_losses"),
     "segments": _factory(SegmentChart, "show_segments"),
     "shap": _factory(BeeswarmChart, "show_shap"),
+    "words": _factory(WordsChart, "show_words"),
 }
 
 

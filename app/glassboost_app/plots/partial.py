@@ -124,19 +124,26 @@ class PartialChart(_PredictionCurveChart):
 
 
 class WhatIfChart(_PredictionCurveChart):
-    """One row's prediction at each value of one column. A click or a drag sets the value."""
+    """One row's prediction at each value of one column. A click or a drag sets an editable value."""
 
     value_picked = Signal(object)  # in the user's terms
 
     def __init__(self) -> None:
         super().__init__("What if")
-        self.canvas.viewport().setCursor(Qt.CursorShape.SizeHorCursor)
 
     def show_what_if(
-        self, curve: "PartialDependence", value: float, prediction: float, as_percent: bool, caption: str
+        self,
+        curve: "PartialDependence",
+        value: float,
+        prediction: float,
+        as_percent: bool,
+        caption: str,
+        is_editable: bool,
     ) -> None:
         self.curves, self.column, self._as_percent = curve, curve.column, as_percent
-        self._value, self._prediction = value, prediction
+        self._value, self._prediction, self._is_editable = value, prediction, is_editable
+        cursor = Qt.CursorShape.SizeHorCursor if is_editable else Qt.CursorShape.ArrowCursor
+        self.canvas.viewport().setCursor(cursor)
         self.present(caption, title=f"What if {self.column.name} were…")
 
     def redraw(self) -> None:
@@ -154,7 +161,7 @@ class WhatIfChart(_PredictionCurveChart):
 
     def pick(self, position: QPointF) -> None:
         value = float(self.curves.grid[self._place_at(position)])
-        if not np.array_equal(value, self._value, equal_nan=True):
+        if self._is_editable and not np.array_equal(value, self._value, equal_nan=True):
             is_number = is_plain_number(self.column) or value != value
             self.value_picked.emit(value if is_number else self.column.format(value))
 
@@ -163,7 +170,7 @@ class WhatIfChart(_PredictionCurveChart):
         return [
             f"{self.column.name} = {self.column.format(self.curves.grid[place])}",
             f"Prediction: {self._format(self.curves.average[place])}",
-            "Click or drag to set this value.",
+            "Click or drag to set this value." * self._is_editable,
         ]
 
     def table(self) -> pd.DataFrame:

@@ -247,6 +247,7 @@ class RowPlot(Plot):
 
     LOWEST_ROW, TALLEST_ROW = 21, 46
     WIDEST_NAMES = 0.34  # as a share of the width
+    FOOT = 0  # pixels kept free under the x axis, for its title
 
     def __init__(self, title: str) -> None:
         super().__init__(title)
@@ -257,7 +258,7 @@ class RowPlot(Plot):
     @property
     def capacity(self) -> int:
         """How many rows fit in the chart's height."""
-        height = self.canvas.height() - AXIS_HEIGHT
+        height = self.canvas.height() - AXIS_HEIGHT - self.FOOT
         return max(int(height // (self.LOWEST_ROW + max(height - 240, 0) / 45)), 1)
 
     @property
@@ -269,8 +270,8 @@ class RowPlot(Plot):
         self.names = names
         widest = max((paint.width_of(name, 12) for name in names), default=0)
         left = min(max(widest, 36) + 12, self.canvas.width() * self.WIDEST_NAMES)
-        spare = max(self.canvas.height() - AXIS_HEIGHT - self.TALLEST_ROW * len(names), 0)
-        self.set_view(x, (-0.5, len(names) - 0.5), QMarginsF(left, spare / 2, right, spare / 2))
+        spare = max(self.canvas.height() - AXIS_HEIGHT - self.FOOT - self.TALLEST_ROW * len(names), 0)
+        self.set_view(x, (-0.5, len(names) - 0.5), QMarginsF(left, spare / 2, right, spare / 2 + self.FOOT))
 
     def band(self, index: int, left: float, right: float) -> QRectF:
         """Return the rectangle of a row between two x positions, in pixels."""

@@ -10,13 +10,13 @@ RAMP_STEPS = 7
 CATEGORY, MISSING = RAMP_STEPS, RAMP_STEPS + 1
 
 
-def color_indices(values: np.ndarray, is_category: bool) -> np.ndarray:
+def color_indices(values: np.ndarray, is_unordered: bool) -> np.ndarray:
     """Return each value's index into `palette()`."""
     known = np.sort(values[~np.isnan(values)])
     # By rank, so that an outlier does not give every other dot one colour.
     rank = np.searchsorted(known, values) + np.searchsorted(known, values, "right")
     low, high = np.min(rank), np.max(rank, where=~np.isnan(values), initial=0)
-    indices = CATEGORY if is_category else np.rint((rank - low) / max(high - low, 1) * (RAMP_STEPS - 1))
+    indices = CATEGORY if is_unordered else np.rint((rank - low) / max(high - low, 1) * (RAMP_STEPS - 1))
     return np.where(np.isnan(values), MISSING, indices)
 
 

@@ -17,6 +17,8 @@ from glassboost_app.widgets import paint
 if TYPE_CHECKING:
     from glassboost.explain import Waterfall
 
+WIDEST_VALUE = 170  # pixels; a longer value, such as free text, is cut so that the arrows keep their room
+
 
 def format_prediction(fall: "Waterfall", value: float | None = None) -> str:
     """Format the row's prediction, or another value on the same scale."""
@@ -71,9 +73,11 @@ class WaterfallChart(RowPlot):
             self.lines.append(WaterfallBar(f"{others:,} other columns", "", reached[-1], fall.raw))
         self.lines.append(WaterfallBar("This row", "", fall.raw, fall.raw))
         self.names = [f"{line.name} = {line.value}" if line.value else line.name for line in self.lines]
-        left = min(
-            max(paint.width_of(name, 12, bold=True) for name in self.names) + 16, self.canvas.width() * 0.44
+        widths = (
+            min(paint.width_of(name, 12, True), paint.width_of(f"{line.name} = ", 12, True) + WIDEST_VALUE)
+            for name, line in zip(self.names, self.lines, strict=True)
         )
+        left = min(max(widths) + 16, self.canvas.width() * 0.44)
         ends = [line.end for line in self.lines] + ([self._before.raw] if self._before else [])
         low, high = min(ends), max(ends)
         label = (

@@ -8,13 +8,15 @@ from glassboost.data import Reading
 from glassboost.evaluation import KnownRows
 from glassboost.files import atomic_write, check_output
 from glassboost_app.plots.chart_process import ChartProcess
-from glassboost_app.report import explanation_sections, score_sections, training_sections
+from glassboost_app.report import explanation_sections, score_sections, step_sections, training_sections
 from glassboost_app.report.subject import ReportSubject
 from glassboost_app.report.webpage import joined, page, tag
 
 SECTIONS = {
     "Scores": score_sections.scores,
     "Data": training_sections.data,
+    "Formulas": step_sections.formulas,
+    "Filters": step_sections.filters,
     "Exclusions": training_sections.exclusions,
     "Split": training_sections.split,
     "Settings": training_sections.settings,

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 import glassboost as gb
+from glassboost.data import Subset
 from glassboost.evaluation import reported_loss
 from glassboost.explain import GAIN_BIAS, Scale
 from glassboost.model import ShapValues
@@ -15,13 +16,14 @@ from glassboost_app.report.webpage import FULL, Html, charts, note
 
 SHAP_ROWS, SHUFFLED_ROWS, SHUFFLES = 500, 5000, 3
 RANKED_COLUMNS, PLOTTED_COLUMNS = 15, 4
+WORD_ROWS, WORDS = 5000, 16
 
 
 def explanations(subject: ReportSubject) -> Iterator[Html]:
-    """Yield the importance chart, the SHAP summaries, and dependence charts for the top columns."""
+    """Yield the importance chart, the SHAP summaries, and the top columns' dependence or telling words."""
     model, subset, columns = subject.model, subject.evaluation.part, subject.model.schema.columns
-    drawn = np.random.default_rng(0).choice(len(subset), min(len(subset), SHAP_ROWS), replace=False)
-    shap, rows = model.shap(subset.take(np.sort(drawn))), text.count(len(drawn), subject.focus.noun)
+    drawn = _sample(subset, SHAP_ROWS)
+    shap, rows = model.shap(drawn), text.count(len(drawn), subject.focus.noun)
     importances = gb.importances(model).assign(shap=gb.shap_importance(shap))
     importances = importances[importances["splits"] > 0].sort_values("shap", ascending=False)
     if importances.empty:
@@ -46,9 +48,24 @@ def explanations(subject: ReportSubject) -> Iterator[Html]:
         size = FULL[0], 110 + ROW_HEIGHT * len(top)
         yield charts(subject.draw("shap", values, shap.data, columns, caption, "", size=size))
         if output == subject.outputs[0]:
-            yield charts(
-                *(_dependence(subject, shap, name, output, caption) for name in top[:PLOTTED_COLUMNS])
-            )
+            texts = [name for name in top if columns[model.schema.names.index(name)].kind == "text"]
+            others = [name for name in top if name not in texts][:PLOTTED_COLUMNS]
+            yield charts(*(_dependence(subject, shap, name, output, caption) for name in others))
+            yield from (_words(subject, name, output) for name in texts[:PLOTTED_COLUMNS])
+
+
+def _sample(subset: Subset, most: int) -> Subset:
+    """Return a fixed sample of at most this many rows, in their order."""
+    drawn = np.random.default_rng(0).choice(len(subset), min(len(subset), most), replace=False)
+    return subset.take(np.sort(drawn))
+
+
+def _words(subject: ReportSubject, name: str, output: int) -> Html:
+    """Draw the telling words of one column of free text."""
+    drawn = _sample(subject.evaluation.part, WORD_ROWS)
+    words = gb.telling_words(subject.model, drawn, name, count=WORDS, output=output)
+    size = FULL[0], 130 + ROW_HEIGHT * max(len(words), 2)
+    return charts(subject.draw("words", words, name, text.count(len(drawn), subject.focus.noun), size=size))
 
 
 def _dependence(subject: ReportSubject, shap: ShapValues, name: str, output: int, caption: str) -> Html:

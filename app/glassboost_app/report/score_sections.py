@@ -22,6 +22,10 @@ def opening(subject: ReportSubject) -> Iterator[Html]:
     model, focus = subject.model, subject.focus
     about = [loss_title(model), text.count(model.rounds, "round"), f"Glassboost {__version__}"]
     yield tag("p", " · ".join([*about, date.today().isoformat()]), kind="lead")
+    if model.target in model.formulas:
+        yield tag(
+            "p", f"The target {model.target} is the formula ", tag("code", model.formulas[model.target]), "."
+        )
     tiles = []
     for score in subject.evaluation.scores().loc[subject.evaluation.headline_names].itertuples():
         lines = text.interval(score.low, score.high), f"baseline {text.score(score.baseline)}"

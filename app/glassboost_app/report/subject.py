@@ -13,6 +13,7 @@ from glassboost.evaluation import Evaluation, KnownRows
 from glassboost_app.plots.chart_process import ChartProcess
 from glassboost_app.plots.specs import EvaluationCharts
 from glassboost_app.report.webpage import HALF, Html, figure
+from glassboost_app.state.model_steps import rows_inside_filter
 
 SUBSETS = {"test": "Test", "validation": "Validation", "train": "Training", "other": "Other"}
 MOST_CLASSES = 3
@@ -61,11 +62,16 @@ class ReportSubject:
 
     @cached_property
     def description(self) -> Description:
-        """The summary of that table, with the columns that the model does not use marked as ignored."""
-        frame, roles = self.described.table, self.model.task.roles
+        """The summary of that table, with the columns that the model does not use marked as ignored.
+
+        It has the formulas too. Of a table that the model knows, it covers the rows that meet the filters.
+        """
+        frame, roles = self.model.with_formulas(self.described.table), self.model.task.roles
+        if self.model.where and self.described.name != "other":
+            frame = frame.iloc[rows_inside_filter(self.model, frame)]
         used = in_use(frame, self.model.schema.names, roles).columns
         absent: dict[str, Any] = {role: None for role in ROLES[1:] if getattr(roles, role) not in used}
         places = match(list(frame.columns), list(used))
         ignored = tuple(name for name, at in zip(frame.columns, places, strict=True) if at < 0)
-        roles = replace(roles, **absent, ignored=ignored)
+        roles = replace(roles, **absent, ignored=ignored, keep=())
         return gb.describe(frame, roles, loss=self.model.loss.name)

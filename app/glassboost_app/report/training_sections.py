@@ -6,13 +6,16 @@ from typing import Any
 
 import numpy as np
 
+import glassboost as gb
 from glassboost.data import METHODS, ROLES, given_options, listed
 from glassboost.evaluation import headline_score, reported_in_training
 from glassboost.settings import SETTINGS
 from glassboost_app import text
 from glassboost_app.plots.specs import ChartSpec, Series, loss_chart
+from glassboost_app.report.step_sections import outcome_sources
 from glassboost_app.report.subject import SUBSETS, ReportSubject
 from glassboost_app.report.webpage import FULL, HALF, Html, charts, facts, joined, note, table, tag
+from glassboost_app.state.model_steps import formulas_fed_by
 
 MOST_COLUMNS = 200
 
@@ -34,6 +37,8 @@ def data(subject: ReportSubject) -> Iterator[Html]:
         yield note(f"{subject.file(other)}: {other.note}", True)
     shown = subject.description.columns[:MOST_COLUMNS]
     yield tag("h3", f"Columns of {subject.file(subject.described)}")
+    if (kept := subject.description.rows) < len(subject.described.table):
+        yield note(f"In the {text.count(kept, 'row')} inside the filters.")
     lines = (
         (each.name, each.role, each.kind, text.percent(each.missing_share), each.distinct_text, each.summary)
         for each in shown
@@ -51,14 +56,21 @@ def exclusions(subject: ReportSubject) -> Iterator[Html]:
     model = subject.model
     reasons = {each.name: each.reason for each in subject.description.columns}
     unused = {each.name: each.reason for each in model.schema.columns if each.kind == "unused"}
-    columns = {name: reasons.get(name) or "By choice." for name in model.task.roles.ignored} | unused
+    columns = {
+        name: _why_ignored(model, name, reasons.get(name)) for name in model.task.roles.ignored
+    } | unused
     lines = [(f"The column {name}", why) for name, why in list(columns.items())[:MOST_COLUMNS]]
     if len(columns) > MOST_COLUMNS:
         lines.append((text.count(len(columns) - MOST_COLUMNS, "more column"), ""))
     for name, record in model.provenance.tables.items():
-        if lacking := record.no_target:
-            some = f"{text.count(lacking, 'row')} of the {SUBSETS[name].lower()} table"
-            lines.append((some, f"No value in {model.target}."))
+        counts = {
+            "Outside the filters above.": sum(record.filtered),
+            f"No value in {model.target}.": record.no_target,
+        }
+        table_name = f"{SUBSETS[name].lower()} table"
+        lines += [
+            (f"{text.count(rows, 'row')} of the {table_name}", why) for why, rows in counts.items() if rows
+        ]
     for name, rows in subject.rows.items():
         if unscored := len(rows.part) - len(subject.judged[name].part):
             lines.append((text.count(unscored, rows.noun), "A weight of 0, or a class that training lacks."))
@@ -66,6 +78,14 @@ def exclusions(subject: ReportSubject) -> Iterator[Html]:
     notes = [f"{name}: {each.text}" for name, reading in subject.readings.items() for each in reading.notes]
     if notes:
         yield joined([tag("h3", "What the reader noted"), tag("ul", *(tag("li", each) for each in notes))])
+
+
+def _why_ignored(model: "gb.Model", column: str, reason: str | None) -> str:
+    """Say why no tree reads an ignored column, and which formulas still do."""
+    if column in outcome_sources(model) and column not in model.task.roles.keep:
+        return "The outcome is computed from it."
+    fed = formulas_fed_by(model, column)
+    return (reason or "By choice.") + f" It still feeds {listed(fed)}." * bool(fed)
 
 
 def split(subject: ReportSubject) -> Iterator[Html]:

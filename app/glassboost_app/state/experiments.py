@@ -13,6 +13,7 @@ import glassboost as gb
 from glassboost.project import Plan
 from glassboost.tuning import CrossValidation, Tuning, TuningTrial
 from glassboost_app.jobs import Cancelled, Job, JobSlot
+from glassboost_app.state.model_steps import definition
 from glassboost_app.state.project import OpenProject
 
 _BETWEEN_REPORTS, _LONGEST_DRAWING = 0.4, 0.1  # seconds
@@ -40,7 +41,7 @@ class Experiment(QObject):
 
     @property
     def is_outdated(self) -> bool:
-        """Whether the table, the roles or the split have changed since."""
+        """Whether the table, its formulas, filters, roles or split have changed since."""
         now = self._project.setup.plan
         names = (each.name for each in fields(Plan) if each.init and each.name != "asked_about_dates")
         return bool(self.plan) and any(getattr(self.plan, name) != getattr(now, name, None) for name in names)
@@ -141,7 +142,8 @@ class TuningExperiment(Experiment):
         now, then = self._project.setup.plan, self.plan
         if not (now and then and self.result and self.result.trials):
             return False
-        return (now.table, now.target, now.loss) == (then.table, then.target, then.loss)
+        is_same_target = definition(now, now.target) == definition(then, then.target)
+        return is_same_target and (now.table, now.target, now.loss) == (then.table, then.target, then.loss)
 
     def adopt(self, trial: TuningTrial) -> None:
         """Put a trial's settings in place of the others, and train with them."""

@@ -16,19 +16,28 @@ from glassboost.data import ID_REASONS, Subset, label, match
 from glassboost.explain import PartialDependence, PreparedRows, Scale, Waterfall
 from glassboost.model import ShapValues
 from glassboost.project import ID, Plan, Table
+from glassboost_app.state.model_steps import formulas_fed_by, unmet_filters
 from glassboost_app.state.picked_row import PickedRow
-from glassboost_app.state.shap_sample import ShapSample, explained_subset
+from glassboost_app.state.row_values import RowValue, row_values
+from glassboost_app.state.shap_sample import ShapSample, explained_positions, explained_subset
 
 PARTIAL_ROWS, PARTIAL_POINTS, WHAT_IF_POINTS = 200, 24, 120
 SHUFFLED_ROWS, SHUFFLED_COLUMNS, SHUFFLES = 5000, 40, 3
-LARGEST_ERRORS = 50
+LARGEST_ERRORS, TELLING_WORDS = 50, 30
 NO_TABLE = "Open a table with this model's columns to see its predictions explained."
 T = TypeVar("T")
 
 
 def id_columns(plan: Plan) -> list[str]:
     """Return the columns that identify rows, by their role or by how they were read."""
-    return [name for name in plan.table.columns if plan.role_of(name) == ID or is_id(plan.table, name)]
+    return [name for name in plan.columns if plan.role_of(name) == ID or is_id(plan.table, name)]
+
+
+def find_row(plan: Plan, wanted: str) -> int:
+    """Return the position of the row with this ID or number. A formula may be an ID."""
+    ids = id_columns(plan)
+    has_formula = not set(ids).issubset(plan.table.columns)
+    return gb.find_row(plan.shaped.frame if has_formula else plan.table.frame, wanted, ids)
 
 
 def is_id(table: Table, name: str) -> bool:
@@ -52,12 +61,17 @@ class ExplainedRows:
             raise gb.DataError(NO_TABLE)
         return ShapSample(self.source)
 
-    @property
-    def labelled(self) -> Subset | pd.DataFrame:
-        """All the rows that the sample is drawn from, with their targets."""
+    def labelled(self, model: "gb.Model") -> tuple[Subset | pd.DataFrame, np.ndarray | None]:
+        """Return all the rows that the sample is drawn from, with their targets.
+
+        If they are only some rows of a frame, their positions in the table follow, and otherwise None.
+        """
         if self.source is None:
             raise gb.DataError(NO_TABLE)
-        return self.source.frame if isinstance(self.source, Table) else explained_subset(self.source)
+        if isinstance(self.source, Plan):
+            return explained_subset(self.source), None
+        frame, positions = self.source.frame, explained_positions(model, self.source)
+        return (frame, None) if len(positions) == len(frame) else (frame.iloc[positions], positions)
 
     def cached(self, name: str, key: Any, make: Callable[[], T]) -> T:
         """Return the result cached under `name`, calling `make` again only if `key` has changed."""
@@ -95,43 +109,59 @@ class ExplanationRequest:
         """The names of the columns that the model reads."""
         return [column.name for column in self.model.schema.inputs.values()]
 
+    @property
+    def shown_column(self) -> str | None:
+        """The column to show, if one is requested. One that only formulas read gives way to the first."""
+        if self.column in self.read:
+            return self.column
+        return next(iter(formulas_fed_by(self.model, self.column)), None)
+
+    def telling_words(self, rows: PreparedRows, column: str) -> pd.DataFrame | None:
+        """Return the column's telling words in these rows, or None if it is not free text."""
+        schema = self.model.schema
+        if schema.columns[schema.names.index(column)].kind != "text":
+            return None
+        return gb.telling_words(self.model, rows, column, count=TELLING_WORDS, **self.at)
+
 
 @dataclass(frozen=True)
 class Effects:
     """What the Effects view shows: a sample's SHAP values, and one column's partial dependence.
 
     `column` and `partner`, the column that it interacts with most, are indices into the model's schema.
+    A column of free text has `words` in place of a partner and curves.
     """
 
     request: ExplanationRequest
     sample: ShapSample
     shap: ShapValues
     column: int
-    partner: int | None
-    curves: PartialDependence
     waterfall: Waterfall | None  # the picked row's
-    picked_line: PartialDependence | None
+    partner: int | None = None
+    curves: PartialDependence | None = None
+    picked_line: PartialDependence | None = None
+    words: pd.DataFrame | None = None
 
 
 def effects(rows: ExplainedRows, request: ExplanationRequest) -> Effects:
     """Compute the Effects view for the requested column or, by default, the most important one."""
     model, names, shap = request.model, request.model.schema.names, _shap(rows, request)
-    column = request.column
-    if column not in request.read:
-        column = gb.shap_importance(shap)[request.read].idxmax()
-    partner = gb.strongest_interaction(model, shap, column)
+    column = request.shown_column or gb.shap_importance(shap)[request.read].idxmax()
     sample = rows.sample.encoded(model)
+    row = rows.encoded("row", model, request.picked) if request.picked else None
+    waterfall = gb.waterfall(model, row, **request.at) if row else None
+    found = Effects(request, rows.sample, shap, names.index(column), waterfall)
+    if (words := request.telling_words(sample, column)) is not None:
+        return replace(found, words=words)
+    partner = gb.strongest_interaction(model, shap, column)
     grid = {"values": sample, "points": PARTIAL_POINTS, **request.at}
     some = sample.take(np.linspace(0, sample.rows - 1, min(sample.rows, PARTIAL_ROWS)).astype(int))
-    waterfall = line = None
-    if request.picked:
-        row = rows.encoded("row", model, request.picked)
-        waterfall = gb.waterfall(model, row, **request.at)
-        line = gb.partial_dependence(model, replace(row, offset=None), column, **grid)
-    return Effects(
-        request, rows.sample, shap, names.index(column), None if partner is None else names.index(partner),
-        gb.partial_dependence(model, replace(some, offset=None), column, **grid), waterfall, line,
-    )  # fmt: skip
+    return replace(
+        found,
+        partner=None if partner is None else names.index(partner),
+        curves=gb.partial_dependence(model, replace(some, offset=None), column, **grid),
+        picked_line=gb.partial_dependence(model, replace(row, offset=None), column, **grid) if row else None,
+    )
 
 
 def importances(
@@ -150,8 +180,8 @@ def permutation(rows: ExplainedRows, request: ExplanationRequest) -> tuple[Expla
     """Return the request, and the permutation importance of the columns with the most gain."""
     gains = gb.importances(request.model, rounds=request.round)["gain"][request.read]
     table = gb.permutation_importance(
-        request.model, rows.labelled, rounds=request.round, columns=gains.nlargest(SHUFFLED_COLUMNS).index,
-        repeats=SHUFFLES, most_rows=SHUFFLED_ROWS,
+        request.model, rows.labelled(request.model)[0], rounds=request.round,
+        columns=gains.nlargest(SHUFFLED_COLUMNS).index, repeats=SHUFFLES, most_rows=SHUFFLED_ROWS,
     )  # fmt: skip
     return request, table
 
@@ -160,7 +190,9 @@ def largest_errors(
     rows: ExplainedRows, request: ExplanationRequest
 ) -> tuple[ExplanationRequest, pd.DataFrame]:
     """Return the request, and the rows that the model predicts worst."""
-    return request, gb.largest_errors(request.model, rows.labelled, LARGEST_ERRORS, rounds=request.round)
+    labelled, positions = rows.labelled(request.model)
+    table = gb.largest_errors(request.model, labelled, LARGEST_ERRORS, rounds=request.round)
+    return request, table if positions is None else table.assign(row=positions[table["row"]])
 
 
 @dataclass(frozen=True)
@@ -168,6 +200,7 @@ class RowExplanation:
     """The picked row's SHAP waterfall, prediction by round and what-if curve.
 
     The `unedited` fields are for the row without the user's edits, and are None if there are none.
+    If `column` is free text, `words` has the row's telling words in place of the curve.
     """
 
     request: ExplanationRequest
@@ -175,7 +208,11 @@ class RowExplanation:
     unedited_waterfall: Waterfall | None
     by_round: np.ndarray
     unedited_by_round: np.ndarray | None
-    what_if: PartialDependence
+    values: list[RowValue]
+    unmet_filters: list[str]
+    column: str
+    what_if: PartialDependence | None
+    words: pd.DataFrame | None
     actual: Any  # None where the table has no target
     predicted_class: Any  # of many classes, the one that is predicted
 
@@ -206,25 +243,31 @@ def explain_row(rows: ExplainedRows, request: ExplanationRequest) -> RowExplanat
 
     row, waterfall, by_round = explain("row", picked)
     unedited = explain("unedited", replace(picked, edits={})) if picked.edits else (row, None, None)
-    column = request.column
-    if column not in request.read:
-        column = next(step.column.name for step in waterfall.steps if step.column.name in request.read)
-    index, sample = model.schema.names.index(column), rows.sample.encoded(model)
-    # The grid takes in the row's own value, which may lie beyond the sample's.
-    values = sample.with_column(index, np.append(sample.columns[index][1:], unedited[0].columns[index]))
-    curve = gb.partial_dependence(model, row, column, values=values, points=WHAT_IF_POINTS, **request.at)
-    target = match([model.target], picked.table.columns)[0]
-    predicted_class = model.predict(row.table, request.round)[0] if model.outputs > 1 else None
-    actual = None if target < 0 else picked.table.frame.iat[picked.position, target]
+    column = request.shown_column or next(
+        step.column.name for step in waterfall.steps if step.column.name in request.read
+    )
+    curve, words = None, request.telling_words(row, column)
+    if words is None:
+        index, sample = model.schema.names.index(column), rows.sample.encoded(model)
+        # The grid takes in the row's own value, which may lie beyond the sample's.
+        values = sample.with_column(index, np.append(sample.columns[index][1:], unedited[0].columns[index]))
+        curve = gb.partial_dependence(model, row, column, values=values, points=WHAT_IF_POINTS, **request.at)
+    original = unedited[0].table  # it has the target's column, also where that is a formula
+    target = match([model.target], list(original.columns))[0]
+    actual = None if target < 0 else original.iat[0, target]
     return RowExplanation(
         request,
         waterfall,
         unedited[1],
         by_round,
         unedited[2],
+        row_values(model, row.table, waterfall),
+        unmet_filters(model, row.table),
+        column,
         curve,
+        words,
         None if pd.isna(actual) else actual,
-        predicted_class,
+        model.predict(row.table, request.round)[0] if model.outputs > 1 else None,
     )
 
 

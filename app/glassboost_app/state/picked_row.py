@@ -28,7 +28,9 @@ class PickedRow:
         return self.table.frame.iloc[[self.position]]
 
     def frame(self, model: "gb.Model") -> "pd.DataFrame":
-        """Return the row as a one-row frame, with the edits to the columns that this model reads."""
-        read = {model.task.roles.exposure, *(each.name for each in model.schema.inputs.values())}
-        edits = {name: new for name, new in self.edits.items() if name in read}
+        """Return the row as a one-row frame, with the edits that this model reads, and its formulas."""
+        from glassboost.explain import editable_columns
+
+        editable = editable_columns(model)
+        edits = {name: new for name, new in self.edits.items() if name in editable}
         return gb.what_if(model, self.original, edits)

@@ -13,6 +13,7 @@ import glassboost as gb
 from glassboost.project import Plan, SavedRun, are_versions, decide_alike, share_columns, with_cutoff_of
 from glassboost_app.jobs import Jobs
 from glassboost_app.state.engine import Engine
+from glassboost_app.state.model_steps import definition
 from glassboost_app.state.run import TYPED, MakeRun, RunState
 from glassboost_app.state.selection import Selection
 from glassboost_app.state.typed import TypedSettings
@@ -112,7 +113,7 @@ class Runs(QObject):
         """Return a new run's model with the cut-off and costs that were last set for the same decision."""
         found = []
         for place, run in enumerate(self.all):
-            if (earlier := run.model) and decide_alike(model, earlier) and _is_about(run, plan):
+            if (earlier := run.model) and _is_same_decision(model, earlier) and _is_about(run, plan):
                 # A project does not keep when each was set, so there the last run that has one counts.
                 has_cutoff = (earlier.cutoff, earlier.costs) != (model.cutoff, model.costs)
                 found.append((run.cutoff_set_at, has_cutoff, place, earlier))
@@ -154,8 +155,15 @@ class Runs(QObject):
         self.changed.emit()
 
 
+def _is_same_decision(first: "gb.Model", second: "gb.Model") -> bool:
+    """Return whether both models decide alike, on a target that any formula defines in the same way."""
+    return decide_alike(first, second) and definition(first, first.target) == definition(
+        second, second.target
+    )
+
+
 def _is_about(run: RunState, plan: Plan) -> bool:
     """Return whether a run was trained on a version of this plan's table."""
     if run.plan:
         return are_versions(run.plan.table, plan.table)
-    return bool(run.model and share_columns([*run.model.schema.names, run.model.target], plan.table.columns))
+    return bool(run.model and share_columns([*run.model.schema.names, run.model.target], plan.columns))

@@ -1,7 +1,5 @@
 """SHAP values of a fixed sample of rows, at any round."""
 
-from functools import cached_property
-
 import numpy as np
 import pandas as pd
 
@@ -9,14 +7,16 @@ import glassboost as gb
 from glassboost.data import Subset
 from glassboost.explain import PreparedRows
 from glassboost.project import Plan, Table
+from glassboost_app.state.model_steps import rows_inside_filter
 
 MOST_ROWS = 500
 
 
 class ShapSample:
-    """A fixed sample of one run's validation rows, or else its training rows, or of a whole table.
+    """A fixed sample of one run's validation rows, or else its training rows, or of a table's rows.
 
-    The sample is drawn on first use, which fills in `rows` and `data`. Use it from one job at a time.
+    Those of a table are inside the model's filter, if any is. The sample is drawn on first use, which fills
+    in `rows` and `data`. Use it from one job at a time.
     """
 
     def __init__(self, source: Plan | Table) -> None:
@@ -32,7 +32,7 @@ class ShapSample:
 
     def encoded(self, model: "gb.Model") -> PreparedRows:
         """Return the sample prepared for the model."""
-        self._encoded = self._encoded or PreparedRows.of(model, self._features)
+        self._encoded = self._encoded or PreparedRows.of(model, self._draw_rows(model))
         return self._encoded
 
     def values(self, model: "gb.Model", round: int, output: int) -> np.ndarray:
@@ -41,16 +41,22 @@ class ShapSample:
         self.data = self.data if len(self.data) else shap.data
         return shap.values[..., output] if shap.values.ndim == 3 else shap.values
 
-    @cached_property
-    def _features(self) -> pd.DataFrame:
+    def _draw_rows(self, model: "gb.Model") -> pd.DataFrame:
         source = self._source
         if isinstance(source, Table):
-            self.rows = _draw(len(source.frame))
+            positions = explained_positions(model, source)
+            self.rows = positions[_draw(len(positions))]
             return source.frame.iloc[self.rows]
         subset = explained_subset(source)
-        drawn = _draw(len(subset))
-        self.rows = subset.rows[drawn]
-        return subset.features.iloc[drawn]
+        drawn = subset.take(_draw(len(subset)))
+        self.rows = drawn.rows
+        return drawn.with_sources
+
+
+def explained_positions(model: "gb.Model", table: Table) -> np.ndarray:
+    """Return the positions of the table's rows that are inside the model's filter or, if none is, of all."""
+    inside = rows_inside_filter(model, table.frame)
+    return inside if len(inside) else np.arange(len(table.frame))
 
 
 def explained_subset(plan: Plan) -> Subset:

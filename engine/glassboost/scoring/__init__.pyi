@@ -1,3 +1,4 @@
 from .drift import SHIFTED as SHIFTED
 from .drift import ColumnDrift as ColumnDrift
 from .files import Scored as Scored
+from .inputs import OUTSIDE_FILTER as OUTSIDE_FILTER

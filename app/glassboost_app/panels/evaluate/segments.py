@@ -26,7 +26,7 @@ class SegmentsView(EvaluationView):
         super().__init__()
         self._notes = notes
         self.score = Choice("Score", "The score to show for each segment")
-        self.column = Choice("Segment by", "Any column of the table, also one that the model does not read")
+        self.column = Choice("Segment by", "Any column or formula, also one that the model does not read")
         self.period = Choice("Period", "How dates are cut")
         for name, width in (("score", 170), ("column", 230), ("period", 110)):
             getattr(self, name).setFixedWidth(width)
@@ -52,7 +52,8 @@ class SegmentsView(EvaluationView):
     def work(subject: EvaluatedRun, *choices: Any) -> Any:
         """Score each segment. A choice that does not suit this table or task is replaced by the default."""
         (name, score, period), evaluation = choices, subject.evaluation
-        columns, scores = list(subject.rows.table.columns), evaluation.score_names
+        columns = list(evaluation.model.with_formulas(subject.rows.table.iloc[:1]).columns)
+        scores = evaluation.score_names
         score = score if score in scores else scores[0]
         if name not in columns:
             name = next((each for each in telling_columns(evaluation.model) if each in columns), columns[0])

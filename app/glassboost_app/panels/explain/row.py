@@ -1,6 +1,7 @@
 """The "One row" tab of the Explain page."""
 
 from dataclasses import replace
+from textwrap import shorten
 from typing import Any
 
 import pandas as pd
@@ -15,13 +16,21 @@ from glassboost_app.plots.grid import ChartGrid
 from glassboost_app.plots.partial import WhatIfChart
 from glassboost_app.plots.staged_prediction import StagedPredictionChart
 from glassboost_app.plots.waterfall import WaterfallChart, format_prediction
+from glassboost_app.plots.words import WordsChart
 from glassboost_app.state import explanations
 from glassboost_app.state.explanations import ExplanationRequest, RowExplanation
 from glassboost_app.state.project import OpenProject
-from glassboost_app.widgets.basics import Button, Label, column, row, sidebar
+from glassboost_app.widgets.basics import Button, Label, column, restyle, row, sidebar
 from glassboost_app.widgets.tables import format_cell
 
 NO_ROW = "Pick a row: from the largest errors on the left, by its ID above, or by its dot under Effects."
+LONGEST_FILTER = 120  # characters
+
+
+def _quoted(filters: list[str]) -> str:
+    """Quote the first of some filters, and say how many more there are."""
+    first = "".join(f"“{shorten(each, LONGEST_FILTER, placeholder='…')}”" for each in filters[:1])
+    return first + f" and {len(filters) - 1:,} more" * (len(filters) > 1)
 
 
 class RowView(ExplanationView):
@@ -41,13 +50,15 @@ class RowView(ExplanationView):
         self.prediction = Label(role="hero")
         self.unit, self.actual = Label(role="caption"), Label(role="caption")
         self.note = Label(role="faint", wrap=True)
+        self.outside = Label(role="caption", wrap=True)
+        restyle(self.outside, state="warning")
         self.undo = Button("", "", self._undo, role="link")
         self.undo.setProperty("state", "small")
         self.values, self.errors = ValuesTable(self), LargestErrorsTable(self)
         self.about_errors = Label(role="faint", wrap=True)
         side = column(
             row(self.prediction, column(None, self.unit, self.actual, None, spacing=0), None, spacing=12),
-            self.note, 4, row(Label("VALUES", "section"), None, self.undo), self.values, 8,
+            self.note, self.outside, 4, row(Label("VALUES", "section"), None, self.undo), self.values, 8,
             Label("LARGEST ERRORS", "section"), self.about_errors, self.errors,
             spacing=4, margins=(14, 10, 10, 8),
         )  # fmt: skip
@@ -55,6 +66,8 @@ class RowView(ExplanationView):
         side.setStretchFactor(self.errors, 2)
         self.sidebar = sidebar(side, scrolls=False)
         charts = ChartGrid([self.waterfall, self.what_if], [self.waterfall, self.progress], shares=(5, 4))
+        self.charts, self.words = charts, WordsChart()
+        charts.add_alternative(self.words, 0, 1)
         self.setLayout(row(self.sidebar, charts, spacing=0, grow=charts))
 
         self.answer = LatestExplanation(project, explanations.explain_row, self)
@@ -94,7 +107,9 @@ class RowView(ExplanationView):
         self.unit.setText("No row is explained yet.")
         self.actual.clear()
         self.note.hide()
-        self.values.show_steps((), (), "")
+        self.outside.hide()
+        self.charts.leave_out(self.words)
+        self.values.show_values((), (), "")
 
     def _draw(self) -> None:
         explanation: RowExplanation | None = self.answer.result
@@ -106,7 +121,7 @@ class RowView(ExplanationView):
             explanation.unedited_waterfall,
             explanation.waterfall.scale,
         )
-        model, picked, name = request.model, request.picked, explanation.what_if.column.name
+        model, picked, name = request.model, request.picked, explanation.column
         assert picked
         self.prediction.setText(format_prediction(waterfall))
         self.unit.setText(scale.unit)
@@ -117,20 +132,21 @@ class RowView(ExplanationView):
         self.actual.setText(" · ".join(facts))
         self.note.setText(model.probability_note)
         self.note.setVisible(bool(model.probability_note))
-        steps = {step.column.name: step for step in waterfall.steps}
-        in_order = [steps[each] for each in dict.fromkeys([*request.read, *steps])]
-        self.values.show_steps(in_order, picked.edits, name)
+        self.outside.setText(
+            f"Outside the model's filter {_quoted(explanation.unmet_filters)}. It learned from no such row."
+        )
+        self.outside.setVisible(bool(explanation.unmet_filters))
+        moved = {each for each in model.formulas if model.schema.shaping.reads(each) & picked.edits.keys()}
+        changed = {*picked.edits, *moved}
+        self.values.show_values(explanation.values, changed, name)
 
         ids = [each for each in picked.table.set_aside if explanations.is_id(picked.table, each)]
         own_id = f" ({format_cell(picked.table.frame[ids[0]].iat[picked.position])})" if ids else ""
         title = f"{picked.name}{own_id}{', edited,' * bool(picked.edits)} at round {request.round:,}"
         caption = f"{request.name} · effects in {scale.raw_unit}" + f" → {scale.unit}" * scale.is_linked
-        self.waterfall.show_waterfall(waterfall, before, picked.edits, name, title, caption)
+        self.waterfall.show_waterfall(waterfall, before, changed, name, title, caption)
         unit = f"Predicted {scale.unit}{' in %' * scale.is_probability}"
-        caption = f"{unit} · drag to edit"
-        self.what_if.show_what_if(
-            explanation.what_if, steps[name].value, waterfall.prediction, scale.is_probability, caption
-        )
+        self._draw_column(explanation, unit)
         self.progress.show_progress(
             explanation.by_round,
             explanation.unedited_by_round,
@@ -140,6 +156,22 @@ class RowView(ExplanationView):
             unit,
         )
         self.shown.emit(name, waterfall)
+
+    def _draw_column(self, explanation: RowExplanation, unit: str) -> None:
+        """Show the selected column's what-if curve or, for free text, the row's telling words."""
+        name, waterfall, model = explanation.column, explanation.waterfall, explanation.request.model
+        self.charts.leave_out(self.words if explanation.what_if else self.what_if)
+        if explanation.what_if is None:
+            return self.words.show_words(explanation.words, name, "this row", is_one_row=True)
+        how = "set by its formula" if name in model.formulas else "drag to edit"
+        self.what_if.show_what_if(
+            explanation.what_if,
+            next(step.value for step in waterfall.steps if step.column.name == name),
+            waterfall.prediction,
+            waterfall.scale.is_probability,
+            f"{unit} · {how}",
+            is_editable=name not in model.formulas,
+        )
 
     def _list_errors(self) -> None:
         """Show the largest errors, and pick the worst row if none is picked."""

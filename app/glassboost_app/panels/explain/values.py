@@ -7,8 +7,9 @@ from PySide6.QtCore import QModelIndex, QObject, QRectF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QPainter
 from PySide6.QtWidgets import QCompleter, QHeaderView, QLineEdit, QWidget
 
-from glassboost.explain import WaterfallStep
+from glassboost.data import listed
 from glassboost_app import text
+from glassboost_app.state.row_values import RowValue
 from glassboost_app.theme import theme
 from glassboost_app.widgets import paint
 from glassboost_app.widgets.basics import Choice
@@ -16,6 +17,7 @@ from glassboost_app.widgets.tables import Grid, GridView
 
 NAME, VALUE = range(2)
 MOST_IN_LIST = 100  # categories; more are typed, with completion
+LONGEST_TIP = 600  # characters of a text or a formula
 
 
 class _Values(Grid):
@@ -26,31 +28,36 @@ class _Values(Grid):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.headings = ["Column", "Value"]
-        self.steps: Sequence[WaterfallStep] = ()
-        self.edited: Collection[str] = ()
+        self.listed: Sequence[RowValue] = ()
+        self.changed: Collection[str] = ()  # the edited columns, and the formulas that read them
 
     def words(self, row: int, column: int) -> str:
-        return self.steps[row].shown if column == VALUE else self.steps[row].column.name
+        return (self.listed[row].shown or "missing") if column == VALUE else self.listed[row].name
 
     def tip(self, row: int, column: int) -> list[str]:
-        step = self.steps[row]
-        return [
-            step.label,
-            f"SHAP: {text.number(step.effect, 7, signed=True)}",
-            "Click the value to change it.",
-        ]
+        value = self.listed[row]
+        lines = [f"{value.name} = {self.words(row, VALUE)[:LONGEST_TIP]}"]
+        if value.effect is not None:
+            lines.append(f"SHAP: {text.number(value.effect, 7, signed=True)}")
+        if value.feeds:
+            lines.append(
+                f"It feeds {listed(value.feeds)}{', and no tree reads it' * (value.effect is None)}."
+            )
+        if value.formula:
+            return [*lines, f"It follows from its formula: {value.formula[:LONGEST_TIP]}"]
+        return [*lines, "Click the value to change it."]
 
     def paint_cell(self, painter: QPainter, area: QRectF, row: int, column: int) -> None:
-        step = self.steps[row]
+        value = self.listed[row]
         if column == NAME:
-            return paint.write(
-                painter, area.adjusted(-6, 0, 6, 0), step.column.name, "muted", 12, cut=paint.MIDDLE
-            )
-        is_edited = step.column.name in self.edited
-        fill, edge = ("accent_wash", "accent") if is_edited else ("surface", "border")
-        paint.box(painter, area.adjusted(-8.5, 2.5, 8.5, -1.5), theme.color(fill), 6, theme.color(edge))
-        color = "accent_text" if is_edited else "faint" if step.value != step.value else "text"
-        paint.write(painter, area.translated(0, 0.5), step.shown, color, 12, bold=is_edited)
+            return paint.write(painter, area.adjusted(-6, 0, 6, 0), value.name, "muted", 12, cut=paint.MIDDLE)
+        is_changed = value.name in self.changed
+        if not value.formula:  # a formula has no box, since it cannot be typed in
+            fill, edge = ("accent_wash", "accent") if is_changed else ("surface", "border")
+            paint.box(painter, area.adjusted(-8.5, 2.5, 8.5, -1.5), theme.color(fill), 6, theme.color(edge))
+        color = "accent_text" if is_changed else "text" if value.shown else "faint"
+        words = "= " * bool(value.formula) + " ".join(self.words(row, VALUE)[:LONGEST_TIP].split())
+        paint.write(painter, area.translated(0, 0.5), words, color, 12, bold=is_changed)
 
 
 class _ValueBox(QLineEdit):
@@ -63,7 +70,7 @@ class _ValueBox(QLineEdit):
 
 
 class ValuesTable(GridView):
-    """Lists the picked row's values, each of which can be edited in place.
+    """Lists the picked row's values. Each can be edited in place, except those that formulas compute.
 
     Only the value that is being edited is a widget, so a table of any width costs nothing.
     """
@@ -82,14 +89,15 @@ class ValuesTable(GridView):
         self._column = ""
         self.clicked.connect(self._open)
 
-    def show_steps(self, steps: Sequence[WaterfallStep], edited: Collection[str], column: str) -> None:
-        names = [step.column.name for step in steps]
-        is_other_table = names != [step.column.name for step in self.values.steps]
+    def show_values(self, values: Sequence[RowValue], changed: Collection[str], column: str) -> None:
+        """List the values, with the `changed` ones highlighted and `column` in view."""
+        names = [value.name for value in values]
+        is_other_table = names != [value.name for value in self.values.listed]
         if is_other_table:
             self.close_editor()
         with self.values.resetting(is_other_table):
-            self.values.steps, self.values.edited, self.values.rows = steps, edited, len(steps)
-        if column in names and (column != self._column or is_other_table):
+            self.values.listed, self.values.changed, self.values.rows = values, changed, len(values)
+        if column in names and not self.editor and (column != self._column or is_other_table):
             self.scrollTo(self.values.index(names.index(column), NAME))
         self._column = column
         self.viewport().update()
@@ -110,16 +118,17 @@ class ValuesTable(GridView):
     def _open(self, index: QModelIndex) -> None:
         """Pick the clicked column and, if its value was clicked, open an editor there."""
         self.close_editor()
-        step = self.values.steps[index.row()]
-        column, shown = step.column, "" if step.value != step.value else step.shown
-        self.column_picked.emit(column.name)
-        if index.column() != VALUE:
+        column = self.values.listed[index.row()]
+        shown = column.shown
+        if column.effect is not None or column.feeds:
+            self.column_picked.emit(column.name)
+        if index.column() != VALUE or column.formula:
             return
 
         def finish(value: Any) -> None:
             if self.editor is editor:
                 self.close_editor()
-                if value != shown:
+                if value != shown.strip():
                     self.edited.emit(column.name, value)
 
         editor: Choice | QLineEdit
@@ -128,12 +137,13 @@ class ValuesTable(GridView):
             editor.offer([*((name, name) for name in sorted(column.categories)), ("", "missing")], shown)
             editor.chosen.connect(finish)
         else:
-            editor = box = _ValueBox(shown, placeholderText="missing")
+            editor = box = _ValueBox(placeholderText="missing", maxLength=len(shown) + 2**15)
+            box.setText(shown)
             box.setAccessibleName(column.name)
             if column.categories:
                 box.setCompleter(completer := QCompleter(list(column.categories[:5000]), box))
                 completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
-            box.selectAll()
+            box.setSelection(len(shown), -len(shown))  # backwards, so that a long text shows its start
             box.editingFinished.connect(lambda: finish(box.text().strip()))
         self.editor, self._editing = editor, self.values.index(index.row(), VALUE)
         self.setIndexWidget(self._editing, editor)

@@ -3,7 +3,7 @@
 from PySide6.QtCore import QObject, QRectF, Qt
 from PySide6.QtGui import QPainter
 
-from glassboost.scoring import SHIFTED, ColumnDrift, Scored
+from glassboost.scoring import OUTSIDE_FILTER, SHIFTED, ColumnDrift, Scored
 from glassboost_app import text
 from glassboost_app.plots.shares import format_share
 from glassboost_app.theme import theme
@@ -11,6 +11,11 @@ from glassboost_app.widgets import paint
 from glassboost_app.widgets.tables import FrameGrid, Grid
 
 NAME, SHIFT, MISSING, UNSEEN = range(4)
+_MARKS = {
+    "yes": "The model's filter would have left this row out of training, so trust its prediction less.",
+    "no": "The row is inside the model's filter.",
+    "": "The file lacks a column that the model's filter reads.",
+}
 
 
 class AnswerGrid(FrameGrid):
@@ -25,8 +30,14 @@ class AnswerGrid(FrameGrid):
         rows, self._added, self._has_classes = scored.first_rows, len(scored.added), bool(scored.predicted)
         self.show_frame(rows[[*rows.columns[-self._added :], *rows.columns[: -self._added]]])
 
+    def _is_mark(self, column: int) -> bool:
+        """Whether this is the column that marks the rows outside the model's filter."""
+        return column < self._added and self.headings[column].startswith(OUTSIDE_FILTER)
+
     def words(self, row: int, column: int) -> str:
         words, heading = super().words(row, column), self.headings[column]
+        if self._is_mark(column):
+            return {"True": "yes", "False": "no"}.get(words, words)
         if column >= self._added or not words or self.alignment(column) == paint.LEFT:
             return words
         if heading.startswith("probability_"):
@@ -36,6 +47,8 @@ class AnswerGrid(FrameGrid):
         return words if self._has_classes else text.number(float(words))
 
     def tip(self, row: int, column: int) -> list[str]:
+        if self._is_mark(column):
+            return [_MARKS[self.words(row, column)]]
         return [super().words(row, column)]
 
     def paint_cell(self, painter: QPainter, area: QRectF, row: int, column: int) -> None:
@@ -45,7 +58,10 @@ class AnswerGrid(FrameGrid):
         color = "text" if words else "faint"
         if column < self._added and self.headings[column].startswith("effect_") and words:
             color = "up" if words[0] == "+" else "down"
-        paint.write(painter, area, words or "·", color, 12, self.alignment(column), bold=column == 0)
+        is_outside = self._is_mark(column) and words == "yes"
+        if self._is_mark(column):
+            color = "warning" if is_outside else "faint"
+        paint.write(painter, area, words or "·", color, 12, self.alignment(column), column == 0 or is_outside)
 
 
 class DriftGrid(Grid):

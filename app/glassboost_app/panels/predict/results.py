@@ -43,7 +43,8 @@ class Results(QWidget):
         if result is self._drawn:
             return
         self._drawn, columns = result, result.drift.columns
-        self.summary.setText(_summary(request, result))
+        outside = f"{text.count(result.outside_filter, 'row')} outside the filter · "
+        self.summary.setText(outside * bool(result.outside_filter) + _summary(request, result))
         self._answers.show_scored(result)
         self.rows.fit_columns()
         flagged = sum(bool(each.findings()) for each in columns)
@@ -63,7 +64,8 @@ class Results(QWidget):
         if (at := self.drift.currentIndex().row()) >= 0:
             drift = self._drift_grid.columns[at]
             self.column = drift.column.name
-            self.shares.show_shares(self.column, drift.shares(), drift.rows)
+            title = self.column + ": length" * (drift.column.kind == "text")  # its words are not compared
+            self.shares.show_shares(title, drift.shares(), drift.rows)
 
     def _drift_table(self) -> GridView:
         self._drift_grid = DriftGrid(self)

@@ -122,7 +122,7 @@ class ExperimentView(QWidget):
         if state.plan:
             self.outdated.setText(
                 f"The results here are for {state.plan.target} in {state.plan.table.name}. "
-                "The table, its roles or the split have changed since."
+                "The table, its formulas, filters, roles or split have changed since."
             )
 
     def _placeholder(self, aim: str) -> str:
