@@ -69,7 +69,7 @@ class Shaping:
                 tree = parse(step.text)
                 expression = check(tree, find_names(tree, columns), types.__getitem__)
                 if isinstance(step, Formula):
-                    types[step.name] = expression.type
+                    expression, types[step.name] = expression.without_noise(), expression.type
                     columns.append(step.name)
                 elif condition := converted_to(expression, "truth"):
                     expression = condition

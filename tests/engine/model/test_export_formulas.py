@@ -354,13 +354,14 @@ def test_a_formula_can_be_the_exposure(loans, text, tmp_path):
         gb.export(model, tmp_path / "m.json")
 
 
-def test_the_export_notes_a_formula_whose_last_bit_may_differ(loans, tmp_path):
-    formulas = {"size": "ln(debt)", "twice": "size * 2", "unread": "exp(age)", "dti": "debt / income"}
-    for name, noted in [("twice", ["'size'"]), ("dti", [])]:
-        ignored = [each for each in (*loans, *formulas) if each not in ("y", name)]
-        model = gb.train(loans, "y", formulas=formulas, ignored=ignored, n_estimators=2)
-        notes = gb.export(model, tmp_path / "m.sql").notes
-        assert [note.partition("powers in ")[2].partition(", which")[0] for note in notes] == noted
+def test_no_split_falls_between_results_that_differ_in_the_last_bit():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.integers(1, 13, (3000, 2)), columns=["a", "b"])
+    frame["y"] = rng.normal(size=3000)
+    formulas = {"f": "log10(a) - log10(b)"}
+    model = gb.train(frame, "y", formulas=formulas, ignored=["a", "b"], n_estimators=60)
+    assert model.with_formulas(frame)["f"].nunique() == (frame["a"] / frame["b"]).nunique()
+    check_model(model, frame)
 
 
 def test_rows_outside_the_filters_are_marked(loans):

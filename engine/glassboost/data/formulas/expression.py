@@ -1,6 +1,6 @@
 """A checked formula: a tree of operations on columns and constants, which can be evaluated."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from glassboost import memory
-from glassboost.data.formulas.operations import GIVE_TEXT, OPERATIONS, TEXT, TEXT_JOB
+from glassboost.data.formulas.operations import GIVE_TEXT, INEXACT, OPERATIONS, TEXT, TEXT_JOB
 
 Values = Mapping[str, Any]  # by column name: a float64 array, or an Arrow array of text
 
@@ -44,6 +44,21 @@ class Expression:
     def value(self) -> Any:
         """A constant's value."""
         return self.parameters[0]
+
+    def parts(self) -> Iterator["Expression"]:
+        """Yield this expression and all those inside it."""
+        waiting = [self]
+        while waiting:
+            yield (part := waiting.pop())
+            waiting += part.operands
+
+    def without_noise(self) -> "Expression":
+        """Return the expression, shortened if it is a number whose last bits depend on the machine.
+
+        Otherwise a split could fall between ln(6) − ln(3) and ln(4) − ln(2), and SQL would not agree.
+        """
+        is_inexact = self.type == "number" and any(part.operation in INEXACT for part in self.parts())
+        return apply("shorten", self) if is_inexact else self
 
     def as_type(self, type: str) -> "Expression":
         """Return the same values under another type, as when seconds are taken for a date."""

@@ -130,6 +130,12 @@ def _to_number(text: pa.Array) -> np.ndarray:
     return _numbers(pc.if_else(pc.match_substring_regex(text, PLAIN_NUMBER), text, None)).copy()
 
 
+def shortened(numbers: Any) -> Any:
+    """Return numbers rounded to 36 bits, or about 11 digits, by Veltkamp's split. SQL can do so too."""
+    scaled = numbers * (2.0**17 + 1)
+    return scaled - (scaled - numbers)
+
+
 # An operation takes its operands, and then its parameters, which are plain numbers or text.
 OPERATIONS: dict[str, Callable[..., Any]] = {
     "add": _finite(np.add),
@@ -145,6 +151,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "ln": _finite(np.log),
     "log10": _finite(np.log10),
     "log2": _finite(np.log2),
+    "shorten": shortened,
     "min": np.minimum,
     "max": np.maximum,
     "less": _unless_missing(np.less),
@@ -175,6 +182,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "to_text": _to_text,
     "to_number": _finite(_to_number),
 }
+INEXACT = {"power", "exp", "ln", "log10", "log2"}  # each maths library rounds their last bit in its own way
 GIVE_TEXT = {
     "lower",
     "upper",

@@ -20,7 +20,7 @@ from glassboost.errors import DataError
 
 _KINDS = {"number": "number", "duration": "number", "date": "date", "truth": "category", "text": "category"}
 _PADDED = r"^0[0-9]+$|^[0-9]+\.[0-9]*0$"  # text that changes if it is taken for a number
-_LONGEST_DURATION = 9e12  # seconds, which fit 64 bits as microseconds
+LONGEST_DURATION = 9e12  # seconds, which fit 64 bits as microseconds
 _FEW_TEXTS = 64  # up to here, looking each one up is quicker than finding the distinct ones
 
 
@@ -109,7 +109,7 @@ def as_series(name: str, type: str, values: Any, index: pd.Index | None = None) 
         is_missing = np.isnan(values)
         values = pd.arrays.BooleanArray(values == 1, is_missing) if is_missing.any() else values == 1
     elif type != "number":
-        low, high = CALENDAR_RANGE if type == "date" else (-_LONGEST_DURATION, _LONGEST_DURATION)
+        low, high = CALENDAR_RANGE if type == "date" else (-LONGEST_DURATION, LONGEST_DURATION)
         microseconds = np.round(np.where((values >= low) & (values <= high), values, np.nan) * 1e6)
         values = microseconds.astype("M8[us]" if type == "date" else "m8[us]")
     return pd.Series(values, index, name=name, copy=False)

@@ -13,9 +13,7 @@ from glassboost.data.target_leaks import filters_for_scoring
 from glassboost.errors import FileError, SettingError
 from glassboost.files import atomic_write, check_output
 from glassboost.model.export import SUFFIXES
-from glassboost.model.export.splits import splits_by_feature
 from glassboost.model.export.sql import to_sql
-from glassboost.model.export.sql_formulas import inexact_formulas
 from glassboost.model.export.xgboost_features import inputs_of
 from glassboost.model.export.xgboost_json import xgboost_json
 from glassboost.model.model import Model
@@ -95,24 +93,13 @@ def export(
         raise SettingError("A table and columns to keep are for SQL, and prepared input is for XGBoost.")
     check_output(path, kind="export")
     if format == "sql":
-        texts, notes = {path: to_sql(model, "data" if table is None else table, keep)}, _sql_notes(model)
+        texts, notes = {path: to_sql(model, "data" if table is None else table, keep)}, list[str]()
     else:
         texts, notes = _for_xgboost(model, path, prepared)
     with ExitStack() as stack:  # all are whole before any takes its place
         for file, text in texts.items():
             stack.enter_context(atomic_write(file)).write_bytes(text.encode())
     return Exported(tuple(texts), (*notes, *filter(None, [model.probability_note])))
-
-
-def _sql_notes(model: Model) -> list[str]:
-    """Return the notes for the user of an SQL export."""
-    names = {source.name for splits in splits_by_feature(model) for source in splits.sources}
-    if not (inexact := inexact_formulas(model.schema.shaping, names)):
-        return []
-    return [
-        f"A database can differ in the last bit of the logarithms or powers in {listed(inexact)}, which can "
-        "carry a row across a threshold. Training on round(..., 9) of the result prevents that."
-    ]
 
 
 def _for_xgboost(model: Model, path: Path, prepared: bool) -> tuple[dict[Path, str], list[str]]:

@@ -1,7 +1,7 @@
 """Formulas and filters as steps of a query."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
@@ -46,7 +46,7 @@ class SqlFormulas:
         names = shaping.reads(*steps).union(steps)
         needed = [each for each in shaping.formulas if each.name in names]
         needed_steps: list[Step] = [*needed, *(each for each in shaping.filters if each in steps)]
-        parts = (part for step in needed_steps for part in _parts(shaping.expressions[step]))
+        parts = (part for step in needed_steps for part in shaping.expressions[step].parts())
         texts = (each for part in parts for each in part.parameters if isinstance(each, str))
         self._query, self._letters = query, set("".join((*texts, *categories)))
         self._terms: dict[Expression, _Term] = {}
@@ -127,23 +127,3 @@ class SqlFormulas:
 def _nesting(sql: str) -> int:
     """Return how deeply brackets and CASEs are nested."""
     return max(accumulate(_CHANGES.get(token, 0) for token in _NESTING.findall(sql)), default=0)
-
-
-def _parts(expression: Expression) -> Iterator[Expression]:
-    """Yield the operations and constants of an expression."""
-    pending = [expression]
-    while pending:
-        if (each := pending.pop()).operation != "column":
-            yield each
-            pending += each.operands
-
-
-def inexact_formulas(shaping: Shaping, names: Collection[str]) -> list[str]:
-    """Return those of the formulas that these columns need whose last bit depends on the database."""
-    needed = shaping.reads(*names).union(names)
-    return [
-        formula.name
-        for formula in shaping.formulas
-        if formula.name in needed
-        and any(part.operation in operations.INEXACT for part in _parts(shaping.expressions[formula]))
-    ]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from glassboost.data.formulas.expression import Expression, apply, constant
-from glassboost.data.formulas.operations import CALENDAR_RANGE, DAY
+from glassboost.data.formulas.operations import CALENDAR_RANGE, DAY, shortened
 from glassboost.model.export.sql_inputs import SPACE
 from glassboost.model.export.sql_letters import may_differ_in_case
 from glassboost.model.export.sql_text import case, fault, number, text
@@ -85,8 +85,12 @@ def _day(date: Expression) -> Expression:
     return (_from_march(date)[1] * 5 + 2) % 153 // 5 + 1
 
 
-# Operations that are written as others, since the two databases share no date functions
-REWRITTEN: dict[str, Callable[[Expression], Expression]] = {"months": _months, "day": _day}
+# Operations that are written as others, since the two databases share no function for them
+REWRITTEN: dict[str, Callable[[Expression], Expression]] = {
+    "months": _months,
+    "day": _day,
+    "shorten": shortened,
+}
 
 # Each takes its operands as SQL, and then its parameters as they are. The result needs no brackets.
 SPELLINGS: dict[str, Callable[..., str]] = {
@@ -143,7 +147,6 @@ PASS_INFINITY = {
     "floor": (0,),
 }
 MAY_OVERFLOW = {*PASS_INFINITY, "power", "exp", "to_number"}
-INEXACT = {"power", "exp", "ln", "log10", "log2"}  # each maths library rounds these in its own way
 
 
 def in_microseconds(seconds: Expression, low: float, high: float) -> Expression:

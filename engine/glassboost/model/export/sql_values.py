@@ -7,7 +7,7 @@ import numpy as np
 from glassboost.data.column import Column
 from glassboost.data.formulas.expression import Expression
 from glassboost.data.formulas.operations import CALENDAR_RANGE
-from glassboost.data.formulas.sources import _LONGEST_DURATION, as_encoded
+from glassboost.data.formulas.sources import LONGEST_DURATION, as_encoded
 from glassboost.data.shaping import Shaping, Step
 from glassboost.data.steps import RowFilter
 from glassboost.model.export.sql_columns import read_category, read_column
@@ -16,7 +16,7 @@ from glassboost.model.export.sql_operations import in_microseconds
 from glassboost.model.export.sql_query import Query, table_column
 from glassboost.model.export.sql_text import case
 
-_RANGES = {"date": CALENDAR_RANGE, "duration": (-_LONGEST_DURATION, _LONGEST_DURATION)}
+_RANGES = {"date": CALENDAR_RANGE, "duration": (-LONGEST_DURATION, LONGEST_DURATION)}
 
 
 class ModelValues:
