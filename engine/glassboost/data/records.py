@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import lru_cache
 from itertools import compress
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,9 @@ import pyarrow as pa
 
 from glassboost.data.categories import UNSEEN
 from glassboost.data.column import Column
-from glassboost.data.names import category_name, find_columns, listed, match
+from glassboost.data.encoded_text import EncodedText
+from glassboost.data.formulas.sources import SourceColumn
+from glassboost.data.names import category_name, find_columns, listed, match, match_once
 from glassboost.data.parsing.numbers import missing_numbers
 from glassboost.data.parsing.spelling import DURATION
 from glassboost.errors import DataError
@@ -37,26 +40,57 @@ class RowError(DataError):
         self.row, self.column = row, column
 
 
-class RecordEncoder:
-    """Encodes rows that are dicts.
+class RecordNames:
+    """Finds columns in rows that are dicts, whose keys may spell the names loosely.
 
-    A row must name every column, so that a misspelt name cannot pass for a missing value.
+    A row must name every required column, so that a misspelt name cannot pass for a missing value.
     """
+
+    def __init__(self, required: Sequence[str], optional: Sequence[str] = ()) -> None:
+        self._required, self._optional, self._all = required, optional, frozenset([*required, *optional])
+        self._keys = lru_cache(8)(self._find_keys)
+
+    def spelled(self, rows: list[Any]) -> list[dict[str, Any]]:
+        """Return the rows with the columns under their exact names."""
+        return [
+            row if type(row) is dict and row.keys() >= self._all else self._respelled(row, position)
+            for position, row in enumerate(rows)
+        ]
+
+    def _respelled(self, row: Any, position: int) -> dict[str, Any]:
+        if type(row) is not dict:
+            raise RowError("Each row must be an object of column names and values.", position)
+        try:
+            return {name: row[key] for name, key in self._keys(tuple(row)).items()}
+        except DataError as error:
+            places = match(self._required, tuple(row))
+            absent = [name for name, at in zip(self._required, places, strict=True) if at < 0]
+            message = str(error).replace("The table", "The row") + " For a missing value, send null."
+            raise RowError(message, position, absent[0] if absent else None) from None
+
+    def _find_keys(self, keys: tuple[str, ...]) -> dict[str, str]:
+        """Return the key that stands for each column that is there, by the column's name."""
+        places = [*find_columns(self._required, keys), *match_once(self._optional, keys, self._required)]
+        names = [*self._required, *self._optional]
+        return {name: keys[at] for name, at in zip(names, places, strict=True) if at >= 0}
+
+
+class RecordEncoder:
+    """Encodes the numbers, dates and categories of rows from `RecordNames`. An absent value is missing."""
 
     def __init__(self, columns: Sequence[Column]) -> None:
         self.columns, self._names = columns, [column.name for column in columns]
         self._readers = [_reader(column) for column in columns]
-        self._spelled = lru_cache(8)(self._spell)
 
-    def encode(self, rows: list[Any]) -> tuple[np.ndarray, dict[str, list[str]]]:
+    def encode(self, rows: list[dict[str, Any]]) -> tuple[np.ndarray, dict[str, list[str]]]:
         """Return the numbers, as (columns, rows), and each column's unseen categories."""
         numbers = np.empty((len(self.columns), len(rows)))
         left: dict[int, dict[int, str]] = {}  # text for the slower parser, by column and row
         unseen: dict[str, list[str]] = {}
         for position, row in enumerate(rows):
-            values = self._values(row, position)
+            values: list[Any] = list(map(row.get, self._names))
             try:
-                found = [read(value) for read, value in zip(self._readers, values, strict=True)]
+                found = list(map(call, self._readers, values))
             except (TypeError, OverflowError):
                 raise self._refusal(values, position) from None
             numbers[:, position] = found
@@ -70,25 +104,6 @@ class RecordEncoder:
                 unseen[self._names[place]] = list(dict.fromkeys(map(category_name, new)))
         return numbers, unseen
 
-    def _values(self, row: Any, position: int) -> list[Any]:
-        """Return a row's values in the order of the columns."""
-        if type(row) is not dict:
-            raise RowError("Each row must be an object of column names and values.", position)
-        try:
-            return [row[name] for name in self._names]
-        except KeyError:
-            keys = tuple(row)
-        try:
-            return [row[key] for key in self._spelled(keys)]
-        except DataError as error:
-            absent = [name for name, at in zip(self._names, match(self._names, keys), strict=True) if at < 0]
-            message = str(error).replace("The table", "The row") + " For a missing value, send null."
-            raise RowError(message, position, absent[0] if absent else None) from None
-
-    def _spell(self, keys: tuple[str, ...]) -> list[str]:
-        """Return the key that stands for each column, in a row that spells the names loosely."""
-        return [keys[index] for index in find_columns(self._names, keys)]
-
     def _refusal(self, values: list[Any], position: int) -> RowError:
         """Return the error for the first value in a row that has the wrong type."""
         for column, read, value in zip(self.columns, self._readers, values, strict=True):
@@ -97,9 +112,42 @@ class RecordEncoder:
             except (TypeError, OverflowError):
                 wanted = "one text or number" if column.kind == "category" else f"a {column.kind}"
                 wanted = "a duration such as 1:30:00" if column.unit == DURATION else wanted
-                message = f"The column {column.name!r} must hold {wanted}, but it has {listed([value])}."
-                return RowError(message, position, column.name)
+                return _wrong_type(column.name, wanted, value, position)
         raise AssertionError
+
+
+def free_text(column: Column, rows: list[dict[str, Any]]) -> EncodedText:
+    """Encode a column of free text, from rows as `RecordNames` gives them."""
+    return EncodedText.of_list(_single_values(column.name, rows), column.missing)
+
+
+def source_text(source: SourceColumn, rows: list[dict[str, Any]]) -> list[str | None]:
+    """Return the texts that `SourceColumn.read` would give, from rows as `RecordNames` gives them."""
+    texts = []
+    for position, value in enumerate(_single_values(source.name, rows)):
+        if type(value) in (int, float):
+            try:
+                source.check_number(value)
+            except DataError as error:
+                message = str(error).replace(", or read the file with schema=model.schema", "")
+                raise RowError(message, position, source.name) from None
+        text = "" if value is None else category_name(value)
+        texts.append(None if text in source.blanks else text)
+    return texts
+
+
+def _single_values(name: str, rows: list[dict[str, Any]]) -> list[Any]:
+    """Return a text column's value in each row, with None for NaN. Refuse a list or an object."""
+    values: list[Any] = []
+    for row in rows:
+        if type(value := row.get(name)) in (list, dict):
+            raise _wrong_type(name, "one text or number", value, len(values))
+        values.append(value if value == value else None)
+    return values
+
+
+def _wrong_type(name: str, wanted: str, value: Any, position: int) -> RowError:
+    return RowError(f"The column {name!r} must hold {wanted}, but it has {listed([value])}.", position, name)
 
 
 def _parse(column: Column, values: list[tuple[int, Any]]) -> np.ndarray:

@@ -63,7 +63,7 @@ def serve(
     """Serve a model over HTTP until Ctrl-C or SIGTERM.
 
     ``POST /predict`` and ``POST /explain`` take ``{"rows": [{"column": value, ...}, ...]}``. This needs the
-    `server` extra.
+    `server` extra. Rows are raw: the model computes its formulas, and marks rows outside its filters.
 
     Parameters
     ----------

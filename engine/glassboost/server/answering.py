@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from glassboost.data.column import Column
-from glassboost.data.records import RecordEncoder, RowError
-from glassboost.data.schema import Encoded
+from glassboost.data.records import RowError
 from glassboost.errors import DataError
 from glassboost.model.model import Model
+from glassboost.scoring.inputs import OUTSIDE_FILTER
+from glassboost.server.encoding import RequestEncoder
 
 MOST_NUMBERS = 2_000_000  # in one answer
 _MOST_UNSEEN = 20  # that an answer lists for a column
@@ -22,35 +22,38 @@ class RequestScorer:
     """Turns the rows of a request into the content of the response, for one model."""
 
     def __init__(self, model: Model) -> None:
-        self.model, exposure = model, model.task.roles.exposure
-        self._used = [index for index, each in enumerate(model.schema.columns) if each.kind != "unused"]
-        self.features = [model.schema.columns[index] for index in self._used]
-        self.inputs = self.features + ([Column(exposure)] if exposure else [])
-        self._encoder = RecordEncoder(self.inputs)
+        self.model, self.encoder = model, RequestEncoder(model)
+        self._used, self.features = list(model.schema.inputs), list(model.schema.inputs.values())
         self.classes = None if model.classes is None else model.classes.tolist()
 
     def predict(self, rows: list[Any]) -> dict[str, Any]:
-        """Return the predictions, any probabilities, and any unseen categories."""
+        """Return the predictions, and any probabilities, marks for the filters and unseen categories."""
         return self._answer(rows, explains=False)
 
     def explain(self, rows: list[Any]) -> dict[str, Any]:
         """Return what `predict` does, and each row's SHAP values."""
         return self._answer(rows, explains=True)
 
+    def warm_up(self) -> None:
+        """Load or compile the kernels, so that no request waits for them."""
+        encoded, exposure, *_ = self.encoder.encode([dict.fromkeys(self.encoder.required)])
+        for method in (self.model.answers, self.model.shap):
+            method(encoded, exposure=None if exposure is None else 1.0)
+
     def _answer(self, rows: list[Any], explains: bool) -> dict[str, Any]:
         model = self.model
         if len(rows) > (most := MOST_NUMBERS // (model.outputs * (1 + explains * len(self.features)))):
             raise TooLargeError(f"Send at most {most:,} rows at a time, not {len(rows):,}.")
-        numbers, unseen = self._encoder.encode(rows)
-        columns: list[Any] = [None] * len(model.schema.columns)
-        for index, values in zip(self._used, numbers, strict=False):
-            columns[index] = values
-        encoded, exposure = Encoded(model.schema, columns, len(rows)), self._exposure(numbers)
+        encoded, exposure, unseen, outside = self.encoder.encode(rows)
+        if exposure is not None:
+            self._check_exposure(exposure)
 
         predictions, probabilities = model.answers(encoded, exposure=exposure)
         answer: dict[str, Any] = {"predictions": predictions.tolist()}
         if probabilities is not None:
             answer |= {"classes": self.classes, "probabilities": probabilities.tolist()}
+        if outside is not None:
+            answer[OUTSIDE_FILTER] = outside
         if explains:
             shap, names = model.shap(encoded, exposure=exposure), [each.name for each in self.features]
             answer["shap"] = [
@@ -63,10 +66,9 @@ class RequestScorer:
             answer["unseen"] = {name: labels[:_MOST_UNSEEN] for name, labels in unseen.items()}
         return answer
 
-    def _exposure(self, numbers: np.ndarray) -> np.ndarray | None:
-        """Return the exposures, which are the last of the encoded columns, if the model has them."""
-        if not (name := self.model.task.roles.exposure):
-            return None
-        if not (is_fit := (numbers[-1] > 0) & (numbers[-1] < np.inf)).all():
-            raise RowError(f"The exposure {name!r} must be a number above 0.", int(is_fit.argmin()), name)
-        return numbers[-1]
+    def _check_exposure(self, exposure: np.ndarray) -> None:
+        if not (is_fit := (exposure > 0) & (exposure < np.inf)).all():
+            name = self.model.task.roles.exposure or ""
+            formula = f", which is {self.model.formulas[name]}," if name in self.model.formulas else ""
+            message = f"The exposure {name!r}{formula} must be a number above 0."
+            raise RowError(message, int(is_fit.argmin()), name)

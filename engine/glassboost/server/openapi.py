@@ -1,28 +1,42 @@
 """The server's OpenAPI description, made from the model's own columns."""
 
+from contextlib import suppress
 from typing import Any
 
 from glassboost import __version__
 from glassboost.data.column import Column
 from glassboost.data.parsing.spelling import DURATION
+from glassboost.errors import DataError
+from glassboost.scoring.inputs import OUTSIDE_FILTER
 from glassboost.server.answering import RequestScorer
 
 Json = dict[str, Any]
 
 _MOST_EXAMPLES = 50  # of a column's categories
 _NUMBER, _TEXT = {"type": "number"}, {"type": "string"}
+_ANY_TEXT = {"type": ["string", "null"], "examples": ["text"]}
+_GREATER = {"number": 2, "date": "2025-01-31T00:00:00+00:00"}  # than the usual examples
 
 
 def example_row(scorer: RequestScorer) -> Json:
-    """Return a row that the model accepts."""
-    return {column.name: _describe(column)["examples"][0] for column in scorer.inputs}
+    """Return a row that the model accepts, unless its exposure is a formula that few values suit."""
+    row = {name: each["examples"][0] for name, each in _describe_columns(scorer).items()}
+    # An exposure such as end - start is above 0 only if one of its sources is the greater.
+    sources = scorer.encoder.shaping.sources_of(scorer.model.task.roles.exposure)
+    changes = [{each.name: _GREATER[each.type]} for each in sources if each.type in _GREATER]
+    for change in [{}, *changes] if changes else ():
+        with suppress(DataError):
+            scorer.predict([row | change])
+            return row | change
+    return row
 
 
 def describe_api(scorer: RequestScorer, most_bytes: int) -> Json:
     """Return the OpenAPI 3.1 document of the server."""
     model = scorer.model
-    row = _object({column.name: _describe(column) for column in scorer.inputs})
-    if exposure := model.task.roles.exposure:
+    row = _object(_describe_columns(scorer))
+    row["required"] = list(scorer.encoder.required)
+    if (exposure := model.task.roles.exposure) in scorer.encoder.required:
         row["properties"][exposure] = _NUMBER | {"exclusiveMinimum": 0, "description": "The exposure."}
 
     always = {"predictions": _list_of({"enum": scorer.classes} if scorer.classes else _NUMBER)}
@@ -30,6 +44,12 @@ def describe_api(scorer: RequestScorer, most_bytes: int) -> Json:
         note = f"For each row, in the order of classes. {model.probability_note}".strip()
         always["classes"] = {"const": scorer.classes}
         always["probabilities"] = _list_of(_list_of(_NUMBER)) | {"description": note}
+    if filters := scorer.encoder.check.filters:
+        note = (
+            f"Whether each row fails one of the model's filters: {'; '.join(each.text for each in filters)}. "
+            "It is null for a row that fails none, but lacks a column that one reads."
+        )
+        always[OUTSIDE_FILTER] = _list_of({"type": ["boolean", "null"]}) | {"description": note}
     unseen = {"type": "object", "additionalProperties": _list_of(_TEXT)}
     sometimes = {"unseen": unseen | {"description": "By column, categories that training never saw."}}
     effect = _NUMBER if model.outputs == 1 else _list_of(_NUMBER)
@@ -78,11 +98,31 @@ def describe_api(scorer: RequestScorer, most_bytes: int) -> Json:
     }
 
 
+def _describe_columns(scorer: RequestScorer) -> dict[str, Json]:
+    """Return the JSON Schema of each column that a row may have, by its name."""
+    encoder = scorer.encoder
+    described = {name: _describe(each) for name, each in (encoder.required | encoder.optional).items()}
+    features = {each.name for each in scorer.features}
+    for source in encoder.shaping.sources:
+        if source.type == "text" and source.name not in features:  # the model keeps none of its values
+            described[source.name] = _ANY_TEXT
+    for name in encoder.optional:
+        about = f"{described[name].get('description', '')} Only a filter reads it, so it may be left out."
+        described[name] = described[name] | {"description": about.strip()}
+    return described
+
+
 def _describe(column: Column) -> Json:
     """Return the JSON Schema of one column's values."""
+    if column.kind == "text":
+        return _ANY_TEXT | {"description": "Free text."}
     if column.unit == DURATION:
         about = "A duration or a time of day, with hours, minutes and seconds."
-        return {"type": ["string", "null"], "description": about, "examples": [column.format(column.span[0])]}
+        return {
+            "type": ["string", "null"],
+            "description": about,
+            "examples": [column.format((*column.span, 0)[0])],
+        }
     if column.needs_offset:
         about = "An ISO 8601 time, with its offset from UTC."
         return {"type": ["string", "null"], "description": about, "examples": ["2024-01-31T18:30:00+01:00"]}

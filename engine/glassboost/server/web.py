@@ -19,7 +19,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from glassboost.data.records import RowError
 from glassboost.errors import DataError, SettingError
 from glassboost.server.answering import RequestScorer, TooLargeError
-from glassboost.server.openapi import describe_api, example_row
+from glassboost.server.openapi import describe_api
 
 _QUICK_BYTES = 8192  # so few rows are scored in less time than handing them to a thread takes
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
@@ -80,7 +80,7 @@ def _problem(status: int, detail: str, **place: Any) -> tuple[int, bytes]:
 def app_around(scorer: RequestScorer, most_bytes: int) -> FastAPI:
     """Return the FastAPI application with the three routes, its kernels already loaded."""
     model, description = scorer.model, describe_api(scorer, most_bytes)
-    scorer.explain([example_row(scorer)])  # so that no request waits for a kernel to load or compile
+    scorer.warm_up()
 
     async def health(request: Request) -> JSONResponse:
         about = {"target": model.target, "loss": model.loss.name, "rounds": model.rounds}

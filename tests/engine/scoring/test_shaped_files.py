@@ -7,44 +7,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import glassboost as gb
 
-FORMULAS = {
-    "dti": "Debt / Income",
-    "stretched": "dti > 0.5 and Home = 'rent'",
-    "area": "'Z' || left(Zip, 2)",
-    "wait": "Closed - Opened",
-    "due": "Opened + (Closed - Opened) * 2",
-    "late": "days_late > 30",
-}
-
 
 @pytest.fixture(autouse=True)
 def in_scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture(scope="module")
-def loans():
-    rng, rows = np.random.default_rng(0), 600
-    opened = pd.Timestamp("2023-01-01") + pd.to_timedelta(rng.integers(0, 400, rows), "D")
-    frame = pd.DataFrame(
-        {
-            "Age": rng.integers(17, 70, rows),
-            "Debt": rng.integers(0, 60, rows) * 100,
-            "Income": rng.integers(0, 80, rows) * 100,
-            "Home": rng.choice(["rent", "own", "other"], rows),
-            "Zip": rng.choice(["02134", "02139", "10001", "94110"], rows),
-            "Opened": opened,
-            "Closed": opened + pd.to_timedelta(rng.integers(1, 90, rows), "D"),
-        }
-    )
-    ratio = (frame.Debt / frame.Income.clip(lower=100)).clip(upper=2)
-    return frame.assign(days_late=(30 * ratio + 9 * (frame.Zip < "1") + rng.normal(0, 5, rows)).round())
-
-
-@pytest.fixture(scope="module")
-def model(loans):
-    where, ignored = ["Age >= 21", "Income > 300", "days_late < 70"], ["Age", "Debt", "Zip", "Opened"]
-    return gb.train(loans, "late", formulas=FORMULAS, where=where, ignored=ignored, n_estimators=20)
 
 
 def texts(scored):
@@ -130,14 +96,8 @@ def test_dask_adds_the_same_columns(loans, model, absent):
     )
 
 
-def test_a_reason_quotes_only_the_start_of_free_text():
-    rng = np.random.default_rng(0)
-    words, is_upset = ["the", "parcel", "came", "with", "my", "order", "on", "monday"], rng.random(300) < 0.5
-    notes = [
-        "well\nthen " + " ".join(rng.choice(words, rng.integers(4, 40))) + " refund" * int(upset)
-        for upset in is_upset
-    ]
-    frame = pd.DataFrame({"note": notes, "left": is_upset})
+def test_a_reason_quotes_only_the_start_of_free_text(notes):
+    frame, notes = notes, notes["note"].tolist()
     model = gb.train(frame, "left", n_estimators=10)
     frame.assign(size=1).to_csv("raw.csv", index=False)
     gb.predict_file(model, "raw.csv", "out.parquet", reasons=1, shap=True, chunk_rows=70)
