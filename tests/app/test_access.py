@@ -130,6 +130,8 @@ def test_so_has_every_control_of_every_dialog(user, table):
     runs = user.go_to("Runs")
     openers = (
         data.change.click,
+        data.steps.add_column.click,
+        data.steps.add_filter.click,
         runs.delete.click,
         user.window.close,
         user.window.menus.save.trigger,

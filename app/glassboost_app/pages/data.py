@@ -1,8 +1,10 @@
 """The Data page."""
 
 from collections.abc import Iterator
+from functools import partial
 
-from PySide6.QtWidgets import QLineEdit, QStackedWidget
+from PySide6.QtCore import QEvent, QPoint, Qt
+from PySide6.QtWidgets import QApplication, QLineEdit, QMenu, QStackedWidget
 
 from glassboost_app import text
 from glassboost_app.pages.page import Page
@@ -11,8 +13,9 @@ from glassboost_app.panels.findings import FindingsPanel
 from glassboost_app.panels.import_dialog import ImportDialog, parse_codes, summarise
 from glassboost_app.panels.rows import RowsView
 from glassboost_app.panels.split import DateQuestion, SplitPanel
+from glassboost_app.panels.steps import StepsPanel
 from glassboost_app.panels.target import TargetPanel
-from glassboost_app.plots.distribution import DistributionChart
+from glassboost_app.plots.distribution import ClickableDistribution
 from glassboost_app.state.opener import Request
 from glassboost_app.widgets.basics import (
     Button,
@@ -29,7 +32,7 @@ from glassboost_app.widgets.basics import (
 
 
 class DataPage(Page):
-    """Shows the table and its findings, and lets the user give columns their roles and split the rows."""
+    """Shows the table and its findings, and lets the user add formulas and filters, give roles and split."""
 
     title = "Data"
     about = "Check the table, and choose the target and the split"
@@ -61,9 +64,11 @@ class DataPage(Page):
             self._views.addWidget(view)
         self.hint = Label(role="caption")
         table = column(row(self.tabs, None, self.hint, 10), self._views, spacing=0, margins=(5, 1, 4, 5))
-        main.addWidget(frame(table, "card"), 13)
         yield
-        self.findings, self.chart = FindingsPanel(project), DistributionChart()
+        self.steps, card = StepsPanel(project), frame(table, "card")
+        main.addLayout(column(self.steps, card, spacing=12, grow=card), 13)
+        yield
+        self.findings, self.chart = FindingsPanel(project), ClickableDistribution()
         self.codes = QLineEdit(placeholderText="such as -999; unknown")
         describe(self.codes, "Missing codes", "Values of this column that mean missing, with ; between them")
         self._codes_field = Field("Means missing", self.codes, name_width=96)
@@ -76,6 +81,8 @@ class DataPage(Page):
         self.tabs.currentChanged.connect(self._show_table)
         self.columns.column_picked.connect(self._pick)
         self.rows.column_picked.connect(self._pick)
+        self.chart.bar_clicked.connect(self._offer_filters)
+        project.steps.column_added.connect(self._show_new_column)
         self.codes.editingFinished.connect(self._set_codes)
         self.remember_tab(self.tabs)
         self.watch(self._refresh, project.setup.changed)
@@ -84,7 +91,7 @@ class DataPage(Page):
     def _refresh(self) -> None:
         plan = self.project.setup.plan
         self.sidebar.setEnabled(plan is not None)
-        for panel in (self.target, self.question, self.split, self.findings, self.columns):
+        for panel in (self.target, self.question, self.split, self.findings, self.steps, self.columns):
             panel.refresh()
         self.guesses.setText(summarise(plan.table.reading.options) if plan else "")
         self._show_table()
@@ -95,7 +102,7 @@ class DataPage(Page):
         if plan is None:
             self.hint.setText("Open a table from the File menu, or drop one here")
         elif self._views.currentWidget() is self.rows:
-            self.rows.show_frame(plan.table.frame)
+            self.rows.show_table(self.project.setup.shaped)
             self.hint.setText("Click a column's name to sort by it")
         else:
             self.hint.setText("Click a kind or a role to change it")
@@ -103,6 +110,30 @@ class DataPage(Page):
     def _pick(self, name: str) -> None:
         self._column = name
         self._show_column()
+
+    def _show_new_column(self, name: str) -> None:
+        if self.isVisible():
+            # The list of steps has grown, and the table must have its new size before it scrolls.
+            QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+            self.columns.pick(name)
+
+    def _offer_filters(self, bar: int, position: QPoint) -> None:
+        """Open a menu that keeps only the rows in a bar of the chart, or leaves them out."""
+        table_summary, name = self.project.setup.summary, self._shown_column
+        if not (table_summary and name in table_summary.columns):
+            return
+        summary, this = table_summary.columns[name], range(bar, bar + 1)
+        label = summary.labels[bar] if bar < len(summary.labels) else "missing values"
+        label = text.without_mnemonic(self.fontMetrics().elidedText(label, Qt.TextElideMode.ElideMiddle, 320))
+        options = {f"Keep only {label}": (this, True), f"Leave out {label}": (this, False)}
+        if 0 < bar < len(summary.starts) - 1:
+            options["Keep this and above"] = range(bar, len(summary.starts)), True
+            options["Keep this and below"] = range(bar + 1), True
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        for words, (bars, keep) in options.items():
+            menu.addAction(words, partial(self.project.steps.filter_by_bars, table_summary, name, bars, keep))
+        menu.popup(position)
 
     def _show_column(self) -> None:
         """Chart the distribution of the picked column or, by default, of the target."""
@@ -112,11 +143,15 @@ class DataPage(Page):
             if self._column in table_summary.columns
             else table_summary.plan.target or next(iter(table_summary.columns))
         )
-        self._codes_field.setVisible(bool(name))
+        self._codes_field.setVisible(bool(table_summary and name in table_summary.plan.table.columns))
         if not (table_summary and name):
-            return self.chart.show_message(
-                "Looking at the table…" if self.project.setup.plan else "No table is open."
+            setup = self.project.setup
+            waiting = (
+                "Nothing to show until the problem above is mended."
+                if setup.describing.problem
+                else "Looking at the table…"
             )
+            return self.chart.show_message(waiting if setup.plan else "No table is open.")
         self._shown_column, summary, target = (
             name,
             table_summary.columns[name],

@@ -39,7 +39,7 @@ class _Columns(ColumnGrid):
         return paint.RIGHT if column == MISSING else paint.LEFT
 
     def words(self, row: int, column: int) -> str:
-        name, role, _, summary = self.lines[row]
+        name, role, _, summary, _ = self.lines[row]
         if column in (NAME, ROLE):
             return name if column == NAME else role
         if not summary:
@@ -54,20 +54,28 @@ class _Columns(ColumnGrid):
                 "The share of the target's variance that this column alone explains, from 0 to 1.",
                 "A numeric target is ranked first, so that outliers do not decide it.",
             ]
+        line = self.lines[row]
+        if column == KIND and line.formula:
+            return ["Its kind follows from its formula"]
         if column in (KIND, ROLE):
-            return [self.lines[row].reason, "Click to change"]
-        return [self.lines[row].name, self.words(row, SHAPE)]
+            return [line.reason, "Click to change"]
+        return [line.name, line.formula and f"= {line.formula[:600]}", self.words(row, SHAPE)]
 
     def paint_cell(self, painter: QPainter, area: QRectF, row: int, column: int) -> None:
-        (name, role, reason, summary), words = self.lines[row], self.words(row, column)
+        (name, role, reason, summary, formula), words = self.lines[row], self.words(row, column)
         is_out, has_job = role in (ID, IGNORED), role not in (ID, IGNORED, FEATURE)
         if column == NAME:
             first, second = (
                 area.adjusted(0, 4, 0, -area.height() / 2 + 1),
                 area.adjusted(0, area.height() / 2, 0, -4),
             )
+            if formula:
+                mark = QRectF(first.left(), first.center().y() - 7, 14, 14).toRect()
+                theme.icon("formula", "accent_text").paint(painter, mark)
+                first.adjust(18, 0, 0, 0)
             paint.write(painter, first, name, "faint" if is_out else "text", 13, cut=paint.MIDDLE)
-            paint.write(painter, second, reason or self.words(row, SHAPE), "faint")
+            note = f"= {' '.join(formula.split()).lstrip('= ')}" if formula else self.words(row, SHAPE)
+            paint.write(painter, second, reason or note, "faint")
         elif column in (KIND, ROLE) and words:
             is_marked = has_job and column == ROLE
             pill = paint.around(area.center(), paint.width_of(words, 12, is_marked) + 30, 22)
@@ -76,7 +84,8 @@ class _Columns(ColumnGrid):
                 paint.box(painter, pill, theme.color("accent", 0.16), 11)
             color = "accent_text" if is_marked else "faint" if is_out else "muted"
             paint.write(painter, pill.adjusted(7, 0, 0, 0), words, color, 12, bold=is_marked)
-            self._arrow.paint(painter, QRectF(pill.right() - 19, pill.top() + 5, 12, 12).toRect())
+            if column == ROLE or not formula:
+                self._arrow.paint(painter, QRectF(pill.right() - 19, pill.top() + 5, 12, 12).toRect())
         elif column == MISSING and summary:
             color = "warning" if summary.missing_share > 0.3 else "text" if summary.missing_share else "faint"
             paint.write(painter, area, words, color, 12, paint.RIGHT)
@@ -110,6 +119,12 @@ class ColumnTable(GridView):
         self.cells.show_lines(self._project.setup.columns())
         self.viewport().update()
 
+    def pick(self, name: str) -> None:
+        """Make a column the current one, and scroll to it."""
+        index = self.cells.index([line.name for line in self.cells.lines].index(name), NAME)
+        self.setCurrentIndex(index)
+        self.scrollTo(index)
+
     def resizeEvent(self, event: Any) -> None:
         for column, width in WIDTHS.items():
             self.setColumnWidth(column, round(width * min(max(self.width() / 760, 1), 1.7)))
@@ -122,7 +137,7 @@ class ColumnTable(GridView):
 
     def _offer_change(self, index: QModelIndex) -> None:
         """Open a menu of kinds or roles under the cell that was clicked."""
-        if index.column() not in (KIND, ROLE):
+        if index.column() != ROLE and (index.column() != KIND or self.cells.lines[index.row()].formula):
             return
         setup, name = self._project.setup, self.cells.lines[index.row()].name
         with_loss = TASK_ROLES.get(setup.task or "", ())[:1]

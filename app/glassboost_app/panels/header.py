@@ -60,6 +60,8 @@ class HeaderBar(QFrame):
 
     def _show_table(self) -> None:
         if plan := self._project.setup.plan:
-            rows, columns = plan.table.frame.shape
+            rows, shaped = len(plan.table.frame), self._project.setup.shaped
+            kept = rows - sum(shaped.left_out) if shaped else rows
+            size = text.count(rows, "row") if kept == rows else f"{kept:,} of {text.count(rows, 'row')}"
             self.table.setText(plan.table.name)
-            self.size_label.setText(f"{text.count(rows, 'row')} × {text.count(columns, 'column')}")
+            self.size_label.setText(f"{size} × {text.count(len(plan.columns), 'column')}")

@@ -119,7 +119,7 @@ class SplitPanel(QWidget):
             ]
             options += [(current, current.name)] if is_table else []
             choice.offer([*options, (FROM_A_FILE, "From a second file…")], current)
-        columns = [(name, name) for name in plan.table.columns if name != plan.target]
+        columns = [(name, name) for name in plan.columns if name != plan.target]
         for role, choice in self.roles.items():
             choice.offer([(None, "None"), *columns], plan.column_with(role))
         dataset = table_summary and table_summary.dataset

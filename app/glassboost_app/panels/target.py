@@ -50,7 +50,7 @@ class TargetPanel(QWidget):
 
     def refresh(self) -> None:
         setup, plan = self._setup, self._setup.plan
-        names = [(name, name) for name in plan.table.columns] if plan else []
+        names = [(name, name) for name in plan.columns] if plan else []
         target = plan.target if plan else None
         self.target.offer(names, target)
         restyle(self.target, state="wanted" if plan and target is None else "")

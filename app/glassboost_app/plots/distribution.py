@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 
 import pandas as pd
-from PySide6.QtCore import QLineF, QPointF, QRectF
-from PySide6.QtGui import QPainter
+from PySide6.QtCore import QEvent, QLineF, QObject, QPoint, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QMouseEvent, QPainter
 
 from glassboost_app import text
 from glassboost_app.plots.plot import AXIS_HEIGHT, RowPlot
@@ -32,9 +32,10 @@ class DistributionChart(RowPlot):
 
     TALLEST_ROW = 34
     WIDEST_NAMES = 0.38  # a date fits
+    HINTS: tuple[str, ...] = ()  # in place of a legend
 
-    def __init__(self) -> None:
-        super().__init__("Column")
+    def __init__(self, title: str = "Column") -> None:
+        super().__init__(title)
         self.x_axis.hide()
 
     def show_column(
@@ -53,7 +54,7 @@ class DistributionChart(RowPlot):
         self._means = None if means is None else list(means)
         self._are_categories = are_categories
         self._format = text.percent if are_shares else text.number
-        self.present(caption, title=name)
+        self.present(caption, self.HINTS, name)
 
     def redraw(self) -> None:
         width, labels = self.canvas.width(), self._labels
@@ -99,3 +100,43 @@ class DistributionChart(RowPlot):
     def table(self) -> pd.DataFrame:
         means = {} if self._means is None else {self._meaning: self._means}
         return pd.DataFrame({"values": self._labels, "rows": self._counts, **means})
+
+
+class ClickableDistribution(DistributionChart):
+    """A `DistributionChart` that marks the bar under the mouse, and reports a click on it."""
+
+    bar_clicked = Signal(int, QPoint)  # its position among the bars, and where on the screen
+    HINTS = ("Click a bar to filter",)
+    _hovered: int | None = None
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._viewport = self.canvas.viewport()
+        self._viewport.setMouseTracking(True)
+        self._viewport.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Leave:
+            self._hover(None)
+        elif isinstance(event, QMouseEvent) and watched is not self.body:
+            self._hover(bar := self.row_at(event.position()))
+            is_click = event.type() == QEvent.Type.MouseButtonRelease
+            if is_click and event.button() == Qt.MouseButton.LeftButton and bar is not None:
+                self.bar_clicked.emit(bar, event.globalPosition().toPoint())
+        return super().eventFilter(watched, event)
+
+    def annotate(self, painter: QPainter) -> None:
+        if self._hovered is not None and self._hovered < len(self.names):
+            self.highlight_row(painter, self._hovered)
+        super().annotate(painter)
+
+    def tip(self, position: QPointF) -> Sequence[str]:
+        lines = super().tip(position)
+        return lines and [*lines, "Click to keep these rows or leave them out"]
+
+    def _hover(self, bar: int | None) -> None:
+        if bar != self._hovered:
+            self._hovered = bar
+            shape = Qt.CursorShape.ArrowCursor if bar is None else Qt.CursorShape.PointingHandCursor
+            self._viewport.setCursor(shape)
+            self._viewport.update()

@@ -1,21 +1,13 @@
 """Reads a file into a plan. It is slow to run and to import, so use it from jobs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from glassboost import GlassboostError
-from glassboost.data import (
-    ReadOptions,
-    class_codes,
-    find_columns,
-    has_classes,
-    is_categorical,
-    label,
-    present_target,
-)
+from glassboost.data import ReadOptions, find_columns
 from glassboost.project import (
     FEATURE,
     FEWEST_TO_SPLIT,
@@ -26,6 +18,8 @@ from glassboost.project import (
     are_versions,
     suggested_role,
 )
+from glassboost_app.state.steps import Step
+from glassboost_app.state.table_summary import target_classes
 
 
 class Loaded(NamedTuple):
@@ -34,6 +28,7 @@ class Loaded(NamedTuple):
     plan: Plan
     like: Plan | None  # the earlier plan whose choices it took over
     has_same_target: bool  # as that plan, by name and by classes
+    broken: Mapping[Step, str]  # that plan's steps that do not work on this table, each with the reason
 
 
 def read_again(source: Source, before: Plan, progress: Progress) -> Loaded:
@@ -42,11 +37,12 @@ def read_again(source: Source, before: Plan, progress: Progress) -> Loaded:
     The user may change the plan meanwhile, so the result is still to be passed through `carried_over`.
     """
     fresh = Plan.suggested(Table.read(source, progress))
-    plan = carried_over(before, fresh)
+    broken = broken_steps(before.steps, fresh.table.shaped)
+    plan = carried_over(before, fresh, broken)
     seconds: dict[str, Any] = {
         subset: plan.read_beside(second.source, progress) for subset, second in before.second_tables.items()
     }
-    return Loaded(replace(fresh, **seconds), before, _has_same_target(before, plan))
+    return Loaded(replace(fresh, **seconds), before, _has_same_target(before, plan), broken)
 
 
 def read_new(source: Source, earlier: Sequence[Plan], progress: Progress) -> Loaded:
@@ -59,32 +55,56 @@ def read_new(source: Source, earlier: Sequence[Plan], progress: Progress) -> Loa
     table = table or Table.read(source, progress)
     like = next((plan for plan in earlier if are_versions(plan.table, table)), None)
     if like is None:
-        return Loaded(Plan.suggested(table), None, False)
+        return Loaded(Plan.suggested(table), None, False, {})
     options = _with_value_options(table, like.table.source.options)
     if options != table.source.options:
         with suppress(GlassboostError):  # a kind may not suit the new values
             table = Table.read(replace(source, options=options), progress)
     fresh = Plan.suggested(table)
-    plan = carried_over(like, fresh)
+    broken = broken_steps(like.steps, table.shaped)
+    plan = carried_over(like, fresh, broken)
     has_same_target = _has_same_target(like, plan)
     plan = plan if has_same_target else without_task(plan)
-    return Loaded(replace(plan, **_held_out(like, plan, fresh, progress)), like, has_same_target)
+    return Loaded(replace(plan, **_held_out(like, plan, fresh, progress)), like, has_same_target, broken)
 
 
-def carried_over(before: Plan, fresh: Plan) -> Plan:
+def broken_steps(steps: Sequence[Step], check: Callable[[tuple[Step, ...]], object]) -> dict[Step, str]:
+    """Return the steps for which `check` raises, each with the reason. Those that read one fail too."""
+    with suppress(GlassboostError):
+        check(tuple(steps))
+        return {}
+    working: list[Step] = []
+    broken = {}
+    for step in steps:
+        try:
+            check((*working, step))
+            working.append(step)
+        except GlassboostError as error:
+            broken[step] = getattr(error, "reason", str(error))
+    return broken
+
+
+def carried_over(before: Plan, fresh: Plan, broken: Mapping[Step, str]) -> Plan:
     """Return the user's choices in `before`, as far as they apply to a new reading of the table.
 
-    Unlike the rest of this module it is quick, so the window's thread may call it.
+    The `broken` steps are switched off. Unlike the rest of this module it is quick, so the window's thread
+    may call it.
     """
     roles = dict(fresh.roles)
     for name in set(fresh.table.columns).intersection(before.table.columns):
-        if before.role_of(name) != suggested_role(before.table, name):
-            roles[name] = before.role_of(name)
+        if (role := before.roles.get(name, FEATURE)) != suggested_role(before.table, name):
+            roles[name] = role
+    own = {each.name for each in before.formulas}.difference(fresh.table.columns, before.table.columns)
+    roles |= {name: role for name, role in before.roles.items() if name in own}
+    formulas, where = (
+        [replace(step, is_on=False) if step in broken else step for step in steps]
+        for steps in (before.formulas, before.where)
+    )
     seconds: dict[str, Any] = {
         subset: each for subset, each in fresh.second_tables.items() if subset in before.second_tables
     }
     roles = {name: role for name, role in roles.items() if role != FEATURE}
-    plan = replace(before, table=fresh.table, roles=roles, **seconds)
+    plan = replace(before, table=fresh.table, roles=roles, formulas=formulas, where=where, **seconds)
     return plan if plan.target else without_task(plan)
 
 
@@ -92,9 +112,9 @@ def without_task(plan: Plan) -> Plan:
     return replace(plan, positive_class=None, loss=None)
 
 
-def spelled(name: str, table: Table) -> str:
-    """Return a column name from the command line as the table spells it."""
-    return table.columns[find_columns([name], table.columns)[0]]
+def spelled(name: str, plan: Plan) -> str:
+    """Return a column name from the command line as the plan spells it."""
+    return plan.columns[find_columns([name], plan.columns)[0]]
 
 
 def _is_same_file(first: Source, second: Source) -> bool:
@@ -148,15 +168,5 @@ def _has_same_target(before: Plan, plan: Plan) -> bool:
     """
     if before.target != plan.target:
         return False
-    old, new = _classes(before), _classes(plan)
+    old, new = target_classes(before), target_classes(plan)
     return old == new or min(len(old), len(new)) > 2
-
-
-def _classes(plan: Plan) -> list[str]:
-    """Return the target's classes in sorted order; none for a quantity."""
-    with suppress(GlassboostError):
-        if plan.target is not None:
-            values, _ = present_target(column := plan.table.frame[plan.target])
-            if has_classes(values, plan.loss, is_categorical(column)):
-                return [label(each) for each in class_codes(values)[1]]
-    return []

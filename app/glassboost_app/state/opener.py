@@ -1,6 +1,6 @@
 """Opens tables in the background. Until one has been read, the one before stays."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -14,6 +14,7 @@ from glassboost_app.jobs import Job, Jobs, JobSlot
 from glassboost_app.state.engine import Engine
 from glassboost_app.state.runs import Runs
 from glassboost_app.state.setup import Setup
+from glassboost_app.state.steps import Step, all_steps
 from glassboost_app.state.typed import TypedSettings, labels
 
 if TYPE_CHECKING:
@@ -127,16 +128,19 @@ class Opener(QObject):
 
     def _revise(self, request: Request, loaded: "Loaded") -> None:
         """Apply a new reading of the open table to its plan."""
-        from glassboost_app.state.loading import carried_over, without_task
+        from glassboost_app.state.loading import broken_steps, carried_over, without_task
 
         before = self._setup.plan
         assert before and loaded.like
-        plan, dropped = carried_over(before, loaded.plan), []  # with what the user changed meanwhile
+        # The user may have changed the plan meanwhile. Only the names in a new step can be checked quickly.
+        broken = {step: loaded.broken[step] for step in before.steps if step in loaded.broken}
+        others = [step for step in before.steps if step not in broken]
+        broken |= broken_steps(others, loaded.plan.table.columns_read)
+        plan, dropped = carried_over(before, loaded.plan, broken), []
         if not loaded.has_same_target and before.target == loaded.like.target:
             plan, dropped = without_task(plan), self._setup.typed.drop_target()
         self._setup.use(plan)
-        if changes := _changes_to_target(before, plan, dropped):
-            self.notice.emit(changes)
+        self._tell(_changes_to_target(before, plan, dropped), broken)
 
     def _finish(self, request: Request, earlier: dict[Plan, TypedSettings], loaded: "Loaded") -> None:
         """Announce a newly opened table, with the settings that it takes over from an earlier one."""
@@ -151,15 +155,24 @@ class Opener(QObject):
             typed, notice = TypedSettings(), ""
             if (before := self._setup.plan) and self._setup.given and not request.afresh:
                 notice = f"This table is unlike {before.table.name}, so it starts with the default settings."
+            if before and all_steps(before) and not request.afresh:
+                defaults = "the default settings and " * bool(notice)
+                notice = f"This table is unlike {before.table.name}, so it starts with {defaults}"
+                notice += "no formulas or filters."
         try:
-            request = replace(request, target=request.target and spelled(request.target, plan.table))
+            request = replace(request, target=request.target and spelled(request.target, plan))
         except gb.DataError as error:
             request, problem = Request(request.source), str(error)
         self.finished.emit(request, plan, typed)
-        if problem:
-            self.failed.emit(problem)
-        elif notice:
-            self.notice.emit(notice)
+        self._tell(problem or notice, loaded.broken, is_problem=bool(problem))
+
+    def _tell(self, message: str, broken: Mapping[Step, str], is_problem: bool = False) -> None:
+        """Emit any message about a reading. One about steps that were switched off stays until it is read."""
+        stopped = [f"Switched off {step.subject}. {reason}" for step, reason in list(broken.items())[:3]]
+        if len(broken) > 3:
+            stopped.append(f"{len(broken) - 3:,} more no longer work, and are switched off too.")
+        if message := " ".join([*stopped, message]).strip():
+            (self.failed if broken or is_problem else self.notice).emit(message)
 
     def _fail(self, request: Request, problem: str) -> None:
         """Report a failed reading, and offer the reading options if the file can be previewed."""
@@ -175,9 +188,10 @@ class Opener(QObject):
 
 def _what_was_kept(like: Plan, plan: Plan, dropped: list[str]) -> str:
     """Describe what a new version of a table took over. Until a target is chosen, there is little to say."""
-    if like.target is None:
+    if like.target is None and not all_steps(like):
         return ""
-    sentences = [f"Kept the roles, the split and the settings that you chose for {like.table.name}."]
+    steps = "the formulas and filters, " * bool(all_steps(like))
+    sentences = [f"Kept {steps}the roles, the split and the settings that you chose for {like.table.name}."]
     for subset in like.second_tables.keys() - plan.second_tables.keys():
         sentences.append(
             f"The {subset} rows now come from this table, not {like.second_tables[subset].name}."

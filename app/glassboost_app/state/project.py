@@ -15,6 +15,7 @@ from glassboost_app.state.document import PROJECT_SUFFIX, Document
 from glassboost_app.state.opener import Request
 from glassboost_app.state.preferences import Preferences
 from glassboost_app.state.project_state import ProjectState
+from glassboost_app.state.steps import StepHistory
 from glassboost_app.state.typed import TypedSettings
 from glassboost_resources.samples import SAMPLES
 
@@ -29,6 +30,10 @@ class OpenProject(ProjectState):
         super().__init__(preferences, parent)
         self._refusal = ""  # the last message, if it said why no run can start
         self.document = Document(self)
+        self.steps = StepHistory(self.jobs, self.setup, self)
+        self.steps.refused.connect(self.problem)
+        self.steps.notice.connect(self.notice)
+        self.steps.began.connect(self.message_expired)
         self.opener.finished.connect(self._use_opened_table)
         self.problem.connect(self._note_refusal)
         self.notice.connect(self._note_refusal)

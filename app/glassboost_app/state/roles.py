@@ -21,11 +21,13 @@ class RoleHistory:
     def with_role(self, plan: Plan, role: str, *columns: str) -> Plan:
         """Return `plan.with_role`, but with a column that loses its job back in the role that it had."""
         if role not in _WITHOUT_A_JOB:
-            plain = {name: plan.role_of(name) for name in columns if plan.role_of(name) in _WITHOUT_A_JOB}
-            self._plain_roles |= plain
+            given = {name: plan.roles.get(name, FEATURE) for name in columns}
+            self._plain_roles |= {name: its for name, its in given.items() if its in _WITHOUT_A_JOB}
         changed = plan.with_role(role, *columns)
         for name in plan.roles.keys() - changed.roles.keys() - set(columns):
-            changed = changed.with_role(self._role_without_job(plan, name), name)
+            # It is a feature already. Saying so would keep it one even where the new target reads it.
+            if (plain := self._role_without_job(plan, name)) != FEATURE:
+                changed = changed.with_role(plain, name)
         return changed
 
     def with_target(self, before: Plan, plan: Plan, usual_loss: str | None) -> Plan:
@@ -38,6 +40,11 @@ class RoleHistory:
         """Return the plan with a task's first loss, and any exposure or event column that it had before."""
         loss = next(name for name, each in LOSSES.items() if each.task == task)
         return self._with_task_column(replace(self._without_task_columns(plan, plan.target), loss=loss), loss)
+
+    def rename(self, old: str, new: str) -> None:
+        """Remember under a column's new name the role that it had before its job."""
+        if old in self._plain_roles:
+            self._plain_roles[new] = self._plain_roles.pop(old)
 
     def forget_targets(self) -> None:
         """Forget each target's loss and positive class. After a new reading, a class may be gone."""
@@ -57,5 +64,5 @@ class RoleHistory:
     def _with_task_column(self, plan: Plan, loss: str | None) -> Plan:
         role, _ = TASK_ROLES.get(LOSSES[loss].task if loss else "", ("", True))
         column = self._task_columns.pop((plan.target, role), None)
-        is_free = column in plan.table.columns and plan.role_of(column) in _WITHOUT_A_JOB
+        is_free = column in plan.columns and plan.role_of(column) in _WITHOUT_A_JOB
         return self.with_role(plan, role, column) if column and is_free else plan

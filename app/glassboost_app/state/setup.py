@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Signal
 
@@ -15,19 +15,29 @@ from glassboost.settings import SETTINGS, Settings
 from glassboost_app.jobs import Jobs
 from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.state.roles import RoleHistory
-from glassboost_app.state.table_summary import ColumnState, TableSummary
+from glassboost_app.state.table_summary import ColumnState, KeptRows, TableSummary, column_states
 from glassboost_app.state.typed import MONOTONE, Goal, TypedSettings, labels
 
+if TYPE_CHECKING:
+    from glassboost.data import ShapedTable
+
 GOSS_SETTINGS = ("top_rate", "other_rate")
+
+
+def target_definition(plan: Plan) -> tuple[str | None, list[str]]:
+    """Return the target's name, with its text if it is a formula."""
+    return plan.target, [each.text for each in plan.formulas if each.is_on and each.name == plan.target]
 
 
 class Setup(QObject):
     """The plan and the settings of the next run, as the user edits them.
 
-    After each change, jobs describe the table and fill in the default settings. `changed` follows each.
+    After each change, jobs apply the formulas and filters, describe the table and fill in the default
+    settings. `changed` follows each.
     """
 
     changed = Signal()
+    began = Signal()  # on another table or project
     notice = Signal(str)  # about settings that a change has set aside
 
     def __init__(self, jobs: Jobs, parent: QObject) -> None:
@@ -41,6 +51,9 @@ class Setup(QObject):
         self.choosing.changed.connect(self.changed)
         self.describing = LatestResult(jobs, self)
         self.describing.changed.connect(self._learn_from_summary)
+        self.shaping = LatestResult(jobs, self)
+        self.shaping.changed.connect(self._learn_from_kept_rows)
+        self._have_steps_changed = False  # since the kept rows were last looked at
 
     @property
     def given(self) -> dict[str, Any]:
@@ -71,6 +84,16 @@ class Setup(QObject):
         return self.describing.result
 
     @property
+    def shaped(self) -> "ShapedTable | None":
+        """The table after its formulas and filters. It lags a moment, but is never of another table."""
+        return self.shaping.result and self.shaping.result.shaped
+
+    @property
+    def mistake(self) -> gb.FormulaError | None:
+        """Why a formula or a filter cannot be computed, if one cannot."""
+        return self.shaping.result and self.shaping.result.mistake
+
+    @property
     def loss(self) -> str | None:
         """The name of the next run's loss, as far as it is known yet."""
         if self.chosen and self.choosing.settled:
@@ -91,8 +114,7 @@ class Setup(QObject):
         return self._classes[self.plan.target][place] if self.plan and place is not None else None
 
     def columns(self) -> tuple[ColumnState, ...]:
-        plan = self.plan
-        return tuple(ColumnState.of(name, plan, self.summary) for name in plan.table.columns) if plan else ()
+        return column_states(self.plan, self.summary) if self.plan else ()
 
     def use(self, plan: Plan) -> None:
         """Change the plan for the open table, or for a new reading of it."""
@@ -100,7 +122,11 @@ class Setup(QObject):
         self.plan = plan
         if before and before.table is not plan.table:
             self._forget_other_targets(before)
-        if before is None or (before.table, before.target) != (plan.table, plan.target):
+        is_same_table = before is not None and before.table is plan.table
+        if not is_same_table:
+            self.shaping.clear()
+        self._have_steps_changed |= bool(before and is_same_table and before.steps != plan.steps)
+        if not (before and is_same_table and target_definition(before) == target_definition(plan)):
             self.choosing.clear()
             self.describing.clear()
         if before and (before.target, before.loss) != (plan.target, plan.loss):
@@ -116,7 +142,7 @@ class Setup(QObject):
         self.plan, self.typed, self._roles = None, typed, RoleHistory()
         self._usual_losses, self._classes = {}, {}
         if isinstance(ways := typed.values.get(MONOTONE), list):  # a script may give them by position
-            features = [name for name in plan.table.columns if plan.role_of(name) in LEARNED]
+            features = [name for name in plan.columns if plan.role_of(name) in LEARNED]
             if len(ways) == len(features):
                 typed.give({MONOTONE: {name: way for name, way in zip(features, ways, strict=True) if way}})
         if target not in (None, plan.target):
@@ -124,7 +150,19 @@ class Setup(QObject):
             plan = self._roles.with_target(plan, self._roles.with_role(plan, "target", target), None)
         elif plan.loss:
             typed.move(goal := Goal(plan.target, plan.loss), goal)  # it may come with another loss's setting
+        self._have_steps_changed = False
         self.use(plan)
+        self.began.emit()
+
+    def rename(self, old: str, new: str, plan: Plan) -> None:
+        """Move all that is kept under a formula's name to its new one, which `plan` has. Call `use` next."""
+        self.plan = plan
+        self.typed.rename_column(old, new)
+        self._roles.rename(old, new)
+        for by_target in (self._usual_losses, self._classes):
+            if old in by_target:
+                by_target[new] = by_target.pop(old)
+        self.describing.clear()
 
     def restore(self, plan: Plan, settings: Mapping[str, Any], tuned: Iterable[str] = ()) -> None:
         """Take a project's plan and settings. A script may have given the loss among the settings."""
@@ -212,7 +250,10 @@ class Setup(QObject):
         return None
 
     def _is_learned(self, column: str) -> bool:
-        return self.plan is None or self.plan.role_of(column) in LEARNED
+        if self.plan is None:
+            return True
+        is_off = any(each.name == column for each in self.plan.formulas) and column not in self.plan.columns
+        return self.plan.role_of(column) in LEARNED and not is_off
 
     def _forget_other_targets(self, before: Plan) -> None:
         """Drop what was remembered for other targets, since a new reading may have changed any column."""
@@ -231,7 +272,20 @@ class Setup(QObject):
             self._classes[table_summary.plan.target] = target.classes
         self.changed.emit()
 
+    def _learn_from_kept_rows(self) -> None:
+        """Drop a positive class that the target no longer has, after a change of the steps."""
+        kept, plan = self.shaping.result, self.plan
+        if kept and plan and self.shaping.settled and self._have_steps_changed:
+            self._have_steps_changed = False
+            if kept.lacks_positive_class:
+                lost = ", ".join(filter(None, ["Positive class", labels(self.typed.drop_target())]))
+                self.revise(positive_class=None)
+                self.notice.emit(f"The classes of {plan.target} have changed, so these are reset: {lost}.")
+        self.changed.emit()
+
     def _describe(self, plan: Plan) -> None:
+        inputs = plan.table, plan.steps, plan.target, str(plan.positive_class)
+        self.shaping.request(partial(KeptRows.of, plan), key=inputs)
         self.describing.request(partial(TableSummary.of, plan))
 
     def _choose(self) -> None:

@@ -5,12 +5,45 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import glassboost as gb
-from glassboost.project import FEATURE, ID, IGNORED, Plan
+from glassboost.project import FEATURE, ID, IGNORED, TIME_ONLY, Plan
 
 if TYPE_CHECKING:
-    from glassboost.data import ColumnSummary, Description, EntityRecord, Finding
+    from glassboost.data import ColumnSummary, Description, EntityRecord, Finding, ShapedTable
 
 _IN_THE_WINDOW = ("set same_entities", "tick “Same entities will be scored”")
+
+
+class KeptRows(NamedTuple):
+    """A plan's table after its formulas and filters, or else the mistake in one of those."""
+
+    shaped: "ShapedTable | None"
+    mistake: gb.FormulaError | None = None
+    lacks_positive_class: bool = False  # the target has several classes, and the plan's does not suit them
+
+    @classmethod
+    def of(cls, plan: Plan) -> "KeptRows":
+        """Apply the plan's steps. It is slow, so call it from a job."""
+        from glassboost.data import label
+
+        try:
+            shaped = plan.shaped
+        except gb.FormulaError as error:
+            return cls(None, error)
+        classes = [] if plan.positive_class is None else target_classes(plan)
+        lacks = len(classes) > 2 or (len(classes) == 2 and label(plan.positive_class) not in classes)
+        return cls(shaped, None, lacks)
+
+
+def target_classes(plan: Plan) -> list[str]:
+    """Return the target's classes among the kept rows, in sorted order; none for a quantity."""
+    from glassboost.data import class_codes, has_classes, is_categorical, label, present_target
+
+    with suppress(gb.GlassboostError):
+        if plan.target is not None:
+            values, _ = present_target(column := plan.shaped.kept_rows[plan.target])
+            if has_classes(values, plan.loss, is_categorical(column)):
+                return [label(each) for each in class_codes(values)[1]]
+    return []
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +65,9 @@ class TableSummary:
         dataset = None
         with suppress(gb.GlassboostError):  # the setup reports it, and the columns still want describing
             dataset = plan.dataset() if roles else None
-        description = gb.describe(plan.table.frame, roles, dataset, loss=plan.loss)
+        description = gb.describe(
+            plan.table.frame, roles, dataset, loss=plan.loss, formulas=plan.formulas, where=plan.where
+        )
         findings = [*plan.table.reading.notes, *description.findings]
         for second in plan.second_tables.values():
             notes = second.reading.notes
@@ -71,7 +106,7 @@ def _usual_loss(plan: Plan, dataset: "gb.Dataset | None", description: "Descript
         return for_roles
     if plan.loss is None:
         return description.target.loss
-    column = plan.table.frame[plan.target]
+    column = plan.shaped.kept_rows[plan.target]
     return choose_loss(present_target(column)[0], is_categorical(column))
 
 
@@ -82,10 +117,26 @@ class ColumnState(NamedTuple):
     role: str  # the plan's, except for a feature that no run can use
     reason: str  # why it is set aside, if it is
     summary: "ColumnSummary | None"
+    formula: str  # its text, if it is one
 
-    @classmethod
-    def of(cls, name: str, plan: Plan, table_summary: TableSummary | None) -> "ColumnState":
-        role, summary = plan.role_of(name), table_summary.columns[name] if table_summary else None
+
+def column_states(plan: Plan, table_summary: TableSummary | None) -> tuple[ColumnState, ...]:
+    """Return the state of each of the table's columns, and then of each formula that is on."""
+    from glassboost.data import READ_BY_TARGET
+
+    formulas = {each.name: each for each in plan.formulas if each.is_on}
+    reads, outcomes = plan.table.columns_read(plan.steps), {plan.target, plan.column_with("event")}
+    read_by_target = {name for each in formulas.values() if each.name in outcomes for name in reads[each]}
+
+    def state(name: str) -> ColumnState:
+        role, reason = plan.role_of(name), ""
+        summary = table_summary.columns.get(name) if table_summary else None
         if table_summary and summary and plan.target and role == table_summary.plan.role_of(name) == FEATURE:
-            return cls(name, summary.role, summary.reason, summary)
-        return cls(name, role, plan.table.set_aside.get(name, "") if role in (ID, IGNORED) else "", summary)
+            role, reason = summary.role, summary.reason
+        elif role in (IGNORED, TIME_ONLY) and name in read_by_target:
+            reason = READ_BY_TARGET
+        elif role in (ID, IGNORED):
+            reason = plan.table.set_aside.get(name, "")
+        return ColumnState(name, role, reason, summary, formulas[name].text if name in formulas else "")
+
+    return tuple(map(state, plan.columns))

@@ -90,6 +90,13 @@ class TypedSettings:
         if self.constraints:
             self.give({MONOTONE: {name: way for name, way in self.constraints.items() if name not in gone}})
 
+    def rename_column(self, old: str, new: str) -> None:
+        """Move a column's monotone constraint to its new name."""
+        if old in self.constraints:
+            self.give(
+                {MONOTONE: {new if name == old else name: way for name, way in self.constraints.items()}}
+            )
+
     def drop_target(self) -> list[str]:
         """Forget the settings that belong to the present target, and return their names."""
         names = [name for name in self.values if name in ABOUT_THE_TARGET or name in self.tuned]

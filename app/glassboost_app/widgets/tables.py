@@ -1,6 +1,6 @@
 """Table models and a table view that stay fast at any number of rows."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
@@ -124,7 +124,8 @@ class GridView(QTableView):
             longest = max((grid.words(row, column) for row in range(min(grid.rows, 12))), key=len, default="")
             wanted = max(paint.width_of(heading, 12, bold=True) + 16, paint.width_of(longest, 12) + 6, 44)
             self.setColumnWidth(column, round(min(wanted, 260)) + 22)
-        self.verticalHeader().setFixedWidth(round(paint.width_of(f"{max(grid.rows, 99):,}")) + 24)
+        last = max(grid.row_heading(grid.rows - 1) if grid.rows else "", f"{max(grid.rows, 99):,}", key=len)
+        self.verticalHeader().setFixedWidth(round(paint.width_of(last)) + 24)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.Copy):
@@ -142,14 +143,23 @@ class FrameGrid(Grid):
         self.frame = pd.DataFrame()
         self._order: np.ndarray | None = None
         self._array = lru_cache(256)(lambda column: self.frame.iloc[:, column].array)
-        self._cell = lru_cache(4096)(lambda row, column: format_cell(self._array(column)[row]))
+        self._cell = lru_cache(4096)(self._format)
+        self.computed: Container[str] = ()  # the headings of formulas, whose numbers are shown rounded
 
-    def show_frame(self, frame: pd.DataFrame) -> None:
+    def show_frame(self, frame: pd.DataFrame, positions: np.ndarray | None = None) -> None:
+        """Show all of a frame's rows, or only those at these positions."""
         with self.resetting():
-            self.frame, self._order = frame, None
-            self.rows, self.headings = len(frame), list(map(str, frame.columns))
+            self.frame, self._order = frame, positions
+            self.rows = len(frame if positions is None else positions)
+            self.headings = list(map(str, frame.columns))
             self._array.cache_clear()
             self._cell.cache_clear()
+
+    def _format(self, position: int, column: int) -> str:
+        value = self._array(column)[position]
+        if isinstance(value, float) and self.headings[column] in self.computed:
+            value = float(f"{value:.6g}" if abs(value) < 1e4 else f"{value:.2f}")
+        return format_cell(value)
 
     def reorder(self, order: np.ndarray | None) -> None:
         """Show the frame's rows in this order, or in their own for None.

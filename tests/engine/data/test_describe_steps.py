@@ -61,6 +61,10 @@ def test_a_bars_filter_selects_its_rows_and_leaving_it_out_keeps_all_others(name
     table, (summary,) = ShapedTable.of(frame, ()), gb.describe(frame).columns
     times_kept = np.zeros(ROWS, int)
     for bar, count in enumerate(summary.bars()[1]):
+        if not count:
+            with pytest.raises(gb.DataError, match="leave no row"):
+                filter_for_bars(table, summary, range(bar, bar + 1), True)
+            continue
         only, without = (
             kept_by(frame, filter_for_bars(table, summary, range(bar, bar + 1), keep))
             for keep in (True, False)

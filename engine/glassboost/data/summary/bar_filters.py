@@ -31,7 +31,7 @@ def filter_for_bars(table: ShapedTable, summary: ColumnSummary, bars: range, kee
     the rows that have none.
 
     The filter is tried on the table. It is a DataError if it does not select exactly those rows, as with
-    infinite numbers, which a formula reads as missing.
+    infinite numbers, which a formula reads as missing, or if it would leave no row.
     """
     column, values = learn_column(summary.name, table.kept_rows[summary.name])
     name, values = spell_name(summary.name), np.asarray(values, np.float64)
@@ -47,6 +47,8 @@ def filter_for_bars(table: ShapedTable, summary: ColumnSummary, bars: range, kee
             else _of_numbers(column, values, summary.starts, bars)
         )
         outside = f"{outside} or {missing}"
+    if not (is_inside == keep).any():
+        raise DataError("That filter would leave no row.")
     step = RowFilter(inside if keep else outside)
     formulas = [each for each in table.steps if isinstance(each, Formula)]
     with suppress(FormulaError):
