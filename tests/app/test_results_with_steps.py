@@ -1,13 +1,18 @@
 """The result pages and the report, for models with formulas and filters."""
 
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from PySide6.QtWidgets import QPushButton
 
 import glassboost as gb
 from glassboost_app.cli import main
 from glassboost_app.panels.export_model import ExportDialog
+from glassboost_app.widgets.question import QuestionDialog
 
 FORMULAS = {"dti": "Debt / Income", "late": "days_late > 30"}
 ADULTS = "Age >= 21"
@@ -186,6 +191,14 @@ def test_runs_list_changed_steps_and_do_not_compare_other_rows_or_targets(user, 
     user.settle()
     assert user.project.setup.plan.steps == run.plan.steps and not page.go_back.isVisible()
 
+    shape(user, FORMULAS | {"untried": "Age * 2"})
+    user.project.setup.give("monotone_constraints", {"untried": 1, "dti": 1})
+    user.click(page.go_back)
+    question = user.dialog(QuestionDialog)
+    assert "untried" in user.project.setup.plan.columns
+    user.click(next(each for each in question.findChildren(QPushButton) if each.text() == "Use it"))
+    assert user.train().model.settings.monotone_constraints == {"dti": 1}
+
 
 def test_another_formula_for_the_target_is_another_target_on_the_same_rows(user, write, loans):
     before = start(user, write(loans), {"y": "days_late / 2"}, None, y="target")
@@ -212,12 +225,20 @@ def test_tuning_keeps_the_steps_and_is_not_adopted_for_another_target(user, run)
     assert not tuning.can_adopt
 
 
-def test_the_export_of_a_model_from_a_file_offers_raw_columns_to_keep(user, loans, tmp_path):
+def test_the_export_of_a_model_from_a_file_reads_and_keeps_raw_columns(user, loans, tmp_path):
     train_alone(loans).save(tmp_path / "m.gbm")
     user.drop(tmp_path / "m.gbm")
     user.click(user.go_to("Predict").export)
-    keep = user.dialog(ExportDialog).keep
-    assert keep.findText("Income") > 0 and keep.findText("dti") < 0
+    dialog = user.dialog(ExportDialog)
+    assert dialog.keep.findText("dti") < 0
+    user.choose(dialog.keep, "Income")
+    user.click(dialog.save)
+    user.give_file(tmp_path / "m.sql")
+    with closing(sqlite3.connect(":memory:")) as database:
+        loans.to_sql("m", database)
+        scored = pd.read_sql((tmp_path / "m.sql").read_text(encoding="utf-8"), database)
+    assert scored.Income.equals(loans.Income)
+    assert_allclose(scored.probability_True, user.run.model.predict_proba(loans)[:, 1])
 
 
 def test_the_report_lists_the_formulas_and_its_row_counts_add_up(user, write, loans, tmp_path, read_report):

@@ -3,8 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 
 import glassboost as gb
+from glassboost_app.panels.export_model import ExportDialog
 from glassboost_app.plots.export import to_vector
 from glassboost_app.plots.value_colors import CATEGORY, MISSING
 
@@ -56,12 +59,27 @@ def test_effects_show_telling_words_in_place_of_the_dependence_charts(user, page
     assert view.summary.isVisible() and view.dependence.isVisible() and not chart.isVisible()
 
 
-def test_one_row_shows_its_text_and_its_words(user, page, calls):
+def test_one_row_shows_its_text_and_its_words_and_the_text_can_be_edited(user, page, calls):
     at = int(calls.note.str.contains("refund", na=False).argmax())
     user.find_row(f"#{at + 1}")
     view = page.row
     assert view.values.values.words(0, 1) == calls.note[at]
+    user.click_cell(view.values, 0, 1)
+    assert view.values.editor.text() == calls.note[
+        at
+    ] and view.values.editor.width() > view.values.columnWidth(1)
+    QTest.keyClick(view.values.editor, Qt.Key.Key_Return)
+    assert view.values.editor is None and not user.project.selection.edits
     assert view.words.isVisible() and view.words.names[0] == "refund" and not view.what_if.isVisible()
+    assert calls.note[at][:12] in next(line.value for line in view.waterfall.lines if line.name == "note")
+
+    for words in ("many thanks for the <b>quick</b> delivery", ""):
+        user.edit_value("note", words)
+        row = calls.iloc[[at]].assign(note=words or None)
+        wanted = user.run.model.predict_proba(row, user.project.selection.round)[0, 1]
+        assert view.waterfall.fall.prediction == pytest.approx(wanted)
+        assert view.values.values.words(0, 1) == (words or "missing")
+    assert "No single word" in view.words.message.text()
 
 
 def test_the_other_pages_and_the_report_take_a_text_column(user, page, calls, write, tmp_path):
@@ -84,3 +102,9 @@ def test_the_other_pages_and_the_report_take_a_text_column(user, page, calls, wr
     user.give_file(write(calls.assign(note=calls.note.str[:25]), "short.csv"))
     user.wait(lambda: predict.scoring.is_current)
     assert predict.results.shares.title.text() == "note: length"
+
+    user.click(predict.export)
+    dialog = user.dialog(ExportDialog)
+    user.click(dialog.save)
+    user.give_file(tmp_path / "m.sql")
+    assert "note" in dialog.outcome.text() and not (tmp_path / "m.sql").exists()

@@ -36,7 +36,7 @@ class RunsPage(Page):
         self.table, self.differences = RunTable(self), Label(role="caption")
         self.delete = Button("Delete", "Delete the selected run (Del)", self._ask_to_delete, role="link")
         tip = "Give the next run the formulas, filters, roles and split of the selected one"
-        self.go_back = Button("Use its data setup", tip, self._use_plan, role="link")
+        self.go_back = Button("Use its data setup", tip, self._ask_to_use_plan, role="link")
         card = table_card("Runs", self.differences, self.table, self.go_back, self.delete)
         layout.addLayout(main := column(self.curves, card, spacing=12, margins=12), 1)
         main.setStretch(0, 5)
@@ -72,11 +72,29 @@ class RunsPage(Page):
         then = run.plan if run else None
         self.go_back.setVisible(bool(now and then and then is not now and then.table is now.table))
 
-    def _use_plan(self) -> None:
-        run = self.project.selection.run
-        assert run and run.plan
+    def _ask_to_use_plan(self) -> None:
+        """Go back to the selected run's plan, but ask first if that would lose a step that no run has."""
+        run, now = self.project.selection.run, self.project.setup.plan
+        assert run and now
+        plans = [each.plan for each in self.project.runs.all if each.plan]
+        used = {step for plan in plans for step in (*plan.formulas, *plan.where)}
+        if not (lost := [step.subject for step in (*now.formulas, *now.where) if step not in used]):
+            return self._use_plan(run)
+        more = f" and {text.count(len(lost) - 1, 'more step')}" * (len(lost) > 1)
+        QuestionDialog(
+            self,
+            f"Use the data setup of {run.name}?",
+            f"You would lose {lost[0]}{more}, which no run has.",
+            Answer("Use it", "Replace the formulas, filters, roles and split", partial(self._use_plan, run)),
+            Answer("Keep mine", "Change nothing"),
+        ).open()
+
+    def _use_plan(self, run: RunState) -> None:
+        setup = self.project.setup
+        assert run.plan and setup.plan
         self.project.notice.emit(f"The next run has the formulas, filters, roles and split of {run.name}.")
-        self.project.setup.use(run.plan)
+        setup.typed.drop_columns(set(setup.plan.columns).difference(run.plan.columns))
+        setup.use(run.plan)
 
     def _choose_measure(self, measure: str) -> None:
         self._measure = measure

@@ -11,7 +11,7 @@ from glassboost_app.plots.plot import AXIS_HEIGHT, RowPlot
 from glassboost_app.theme import theme
 from glassboost_app.widgets import paint
 
-TITLE_HEIGHT, COUNT_WIDTH, LABEL_WIDTH = 18, 72, 50  # pixels: the axis title, a row count, a bar's value
+TITLE_HEIGHT, COUNT_WIDTH = 18, 72  # pixels for the axis title, and for a word's row count
 
 
 class WordsChart(RowPlot):
@@ -38,10 +38,11 @@ class WordsChart(RowPlot):
         names, right = list(self.shown.index), 12 if self._is_one_row else COUNT_WIDTH
         low, high = min(self.shown["effect"].min(), 0), max(self.shown["effect"].max(), 0)
         self.set_row_axes(names, (low, high), right)
-        margin = (high - low) * LABEL_WIDTH / max(self.area.width() - 2 * LABEL_WIDTH, LABEL_WIDTH)
+        self._labels = [text.number(effect, 3, signed=True) for effect in self.shown["effect"]]
+        label = max(map(paint.width_of, self._labels)) + 8
+        margin = (high - low) * label / max(self.area.width() - 2 * label, label)
         self.set_row_axes(names, (low - margin * (low < 0), high + margin * (high > 0)), right)
-        some = text.count(len(names), "word")
-        self.caption.setText(f"In {self._rows} · {'top ' * (len(names) < len(self.words))}{some}")
+        self.caption.setText(f"In {self._rows} · top {text.count(len(names), 'word')}")
 
     def annotate(self, painter: QPainter) -> None:
         super().annotate(painter)
@@ -50,9 +51,9 @@ class WordsChart(RowPlot):
             end, is_up = self.to_pixels(effect).x(), effect > 0
             bar = self.band(at, min(zero, end), max(zero, end, min(zero, end) + 1))
             paint.box(painter, bar.adjusted(0, gap, 0, -gap), theme.color("up" if is_up else "down"))
-            left = end + 5 if is_up else end - 5 - LABEL_WIDTH
-            value, side = text.number(effect, 3, signed=True), paint.LEFT if is_up else paint.RIGHT
-            paint.write(painter, self.band(at, left, left + LABEL_WIDTH), value, align=side)
+            width = paint.width_of(self._labels[at]) + 1
+            left = end + 5 if is_up else end - 4 - width
+            paint.write(painter, self.band(at, left, left + width), self._labels[at])
             if not self._is_one_row:
                 band = self.band(at, self.area.right(), self.canvas.width() - 4)
                 paint.write(painter, band, text.count(rows, "row"), "faint", align=paint.RIGHT)

@@ -17,6 +17,7 @@ from glassboost_app.widgets.tables import Grid, GridView
 
 NAME, VALUE = range(2)
 MOST_IN_LIST = 100  # categories; more are typed, with completion
+LONGEST_IN_CELL = 24  # characters; a longer text is edited across the whole line
 LONGEST_TIP = 600  # characters of a text or a formula
 
 
@@ -108,6 +109,7 @@ class ValuesTable(GridView):
             if editor.hasFocus():
                 self.setFocus()
             self.setIndexWidget(self._editing, None)  # type: ignore[arg-type]
+            self.clearSpans()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if not self.editor:
@@ -145,7 +147,10 @@ class ValuesTable(GridView):
                 completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
             box.setSelection(len(shown), -len(shown))  # backwards, so that a long text shows its start
             box.editingFinished.connect(lambda: finish(box.text().strip()))
-        self.editor, self._editing = editor, self.values.index(index.row(), VALUE)
+        is_long = isinstance(editor, QLineEdit) and len(shown) > LONGEST_IN_CELL
+        self.editor, self._editing = editor, self.values.index(index.row(), NAME if is_long else VALUE)
+        if is_long:
+            self.setSpan(index.row(), NAME, 1, 2)
         self.setIndexWidget(self._editing, editor)
         editor.setFocus()
         if isinstance(editor, Choice):
