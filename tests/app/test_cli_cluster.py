@@ -45,6 +45,14 @@ def run(cluster, frame, capsys):
     return run
 
 
+def test_formulas_and_filters_go_with_folds_but_not_with_a_folder(run, frame):
+    for option in ("--formula=twice = price * 2", "--where=price > 0"):
+        assert "--formula and --where cannot go with --scheduler" in run(*TRAIN, option, status=1).err
+    frame.to_csv("sales.csv", index=False)
+    options = ("--target", "sold", "--formula=twice = price * 2", "--where=shop != 'c'", "--n-estimators=3")
+    assert "2 folds" in run("cross-validate", "sales.csv", *options, "--folds=2").out
+
+
 def test_a_folder_trains_and_is_scored(run, frame, tmp_path):
     printed = run(*TRAIN)
     assert "'row_id'" in printed.err and "Left out 2 of the rows" in printed.err

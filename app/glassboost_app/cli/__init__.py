@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Any, NoReturn
 
-from glassboost import GlassboostError, __version__
+from glassboost import FormulaError, GlassboostError, __version__
 from glassboost.signals import graceful_termination
 from glassboost_app.cli import (
     cross_validate,
@@ -23,6 +23,7 @@ from glassboost_app.cli import (
     predict,
     report,
     serve,
+    shaping,
     train,
     tune,
 )
@@ -67,6 +68,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except GlassboostError as error:
         say(str(error), "error")
+        for line in shaping.point_at(error, arguments) if isinstance(error, FormulaError) else ():
+            say(line)
         return 1
     except MemoryError:
         say("There is not enough memory for this table. Use fewer rows or columns.", "error")

@@ -26,6 +26,11 @@ def client_of(arguments: argparse.Namespace) -> AbstractContextManager[Any]:
 def train(arguments: argparse.Namespace, holds_out: bool, **options: Any) -> "gb.Model":
     """Train on a cluster, with validation rows by default if `holds_out`. `options` go to `gb.train`."""
     _refuse_reading(arguments)
+    if arguments.formula or arguments.where:
+        raise gb.SettingError(
+            "--formula and --where cannot go with --scheduler. Add the columns and filter the rows with Dask "
+            "first, or train without a cluster."
+        )
     if arguments.test:
         raise gb.SettingError(
             "--test cannot go with --scheduler. Keep the test rows in a folder of their own."

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import glassboost as gb
 from glassboost.data import OPTIONS
 from glassboost_app import text
-from glassboost_app.cli import tables
+from glassboost_app.cli import shaping, tables
 from glassboost_app.cli.output import in_flags, plain
 
 if TYPE_CHECKING:
@@ -27,12 +27,14 @@ def run(arguments: argparse.Namespace) -> None:
         raise gb.SettingError(f"{idle[0]} needs --target.")
     table = tables.open_table(arguments)
     reading, dataset, problem = table.reading, None, None
-    roles = tables.roles_of(arguments, table.columns, table.set_aside) if arguments.target else None
+    plan = tables.shaped_plan(arguments, table)
+    roles = plan.engine_roles() if arguments.target else None
     try:
         dataset = tables.plan_of(arguments, table).dataset() if roles else None
     except gb.DataError as error:  # the description shows why, so it comes first
         problem = error
-    description = gb.describe(reading.frame, roles, dataset)
+    description = gb.describe(reading.frame, roles, dataset, formulas=plan.formulas, where=plan.where)
+    filtered = shaping.filter_notes(plan.where, plan.shaped.left_out if plan.where else (), len(table.frame))
 
     print(f"{description.rows:,} rows, {len(description.columns):,} columns")
     guesses = [
@@ -56,7 +58,7 @@ def run(arguments: argparse.Namespace) -> None:
     for row in rows:
         cells = zip(row[:-1], widths, "<<<>>>", strict=False)
         print(*(f"{cell:{side}{width}}" for cell, width, side in cells), row[-1], sep="  ")
-    if findings := (*reading.notes, *description.findings):
+    if findings := (*reading.notes, *filtered, *description.findings):
         print()
     for finding in findings:
         print(f"{finding.level}: {in_flags(finding.text)}")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import glassboost as gb
 from glassboost.data import KINDS, OPTIONS, ReadOptions
 from glassboost.project import FEWEST_TO_SPLIT, Plan, Source, Table
+from glassboost_app.cli import shaping
 from glassboost_app.cli.output import flag, progress, report, say
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
 
 
 def add_roles(parser: argparse.ArgumentParser, *, target_required: bool) -> None:
-    """Add the options that give columns their roles and hold rows out."""
+    """Add the options that give columns their roles, add formulas and filters, and hold rows out."""
     group = parser.add_argument_group("columns")
     group.add_argument("--target", required=target_required, metavar="COLUMN", help="what to predict")
     group.add_argument("--positive-class", metavar="VALUE", help="of two classes, the one to detect")
@@ -47,7 +48,9 @@ def add_roles(parser: argparse.ArgumentParser, *, target_required: bool) -> None
         group.add_argument(flag(role), metavar="COLUMN", help=text)
     many: dict[str, Any] = {"action": "extend", "nargs": "+", "default": [], "metavar": "COLUMN"}
     group.add_argument("--ignore", help="columns to leave out", **many)
-    group.add_argument("--keep", help="columns to use although they look like IDs", **many)
+    text = "columns to use although they look like IDs, or the target's formula reads them"
+    group.add_argument("--keep", help=text, **many)
+    shaping.add_arguments(parser)
     group = parser.add_argument_group(
         "held-out rows", f"By default, a table of fewer than {FEWEST_TO_SPLIT} rows has none."
     )
@@ -115,24 +118,31 @@ def roles_of(arguments: argparse.Namespace, columns: list[str], set_aside: Itera
 
     given = {role: getattr(arguments, role) for role in ("target", *_ROLES)}
     spared = {columns[find_columns([name], columns)[0]] for name in given.values() if name}
-    spared.update(split_names(arguments.keep, columns))
+    spared.update(keep := split_names(arguments.keep, columns))
     ignored = [*split_names(arguments.ignore, columns), *(name for name in set_aside if name not in spared)]
     return gb.Roles(
         **given,
         ignored=tuple(dict.fromkeys(ignored)),
         positive_class=arguments.positive_class,
         same_entities=arguments.same_entities,
+        keep=tuple(keep if arguments.formula else ()),
     )
+
+
+def shaped_plan(arguments: argparse.Namespace, table: Table) -> Plan:
+    """Return the plan that the window would suggest, with the given formulas, filters and roles."""
+    plan = Plan.suggested(table).with_steps(arguments.formula, arguments.where)
+    return plan.with_roles(roles_of(arguments, plan.columns, table.set_aside)) if arguments.target else plan
 
 
 def plan_of(
     arguments: argparse.Namespace, table: Table, loss: str | None = None, holds_out: bool = True
 ) -> Plan:
-    """Return the plan that the window would suggest for the table, changed as the options ask.
+    """Return `shaped_plan` with the loss, and the split that the options ask for.
 
     The suggested split applies only if the command `holds_out` rows by default and --validation is not given.
     """
-    plan = Plan.suggested(table).with_roles(roles_of(arguments, table.columns, table.set_aside))
+    plan = shaped_plan(arguments, table)
     if not holds_out or arguments.validation is not None:
         plan = replace(plan, validation=0.0, test=0.0)
     held_out: dict[str, Any] = {
@@ -162,6 +172,8 @@ def read_dataset(
     table = open_table(arguments)
     report(table.reading.notes)
     dataset = plan_of(arguments, table, loss, holds_out).dataset()
+    record = dataset.provenance.tables["train"]
+    report(shaping.filter_notes(arguments.where, record.filtered, record.rows))
     description = gb.describe(table.frame, dataset=dataset, loss=loss)
     report(description.findings)
     if description.date_columns and not arguments.time and (is_scored or dataset.validation is not None):
