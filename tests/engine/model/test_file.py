@@ -135,11 +135,18 @@ def refused_or_usable(path, content, frame):
         pass
 
 
-def places_in(value, place=()):
+def places_in(value, place=(), most=2):
+    """The place of every field, but of only the first few items of a list."""
     items = (
-        value.items() if isinstance(value, dict) else enumerate(value[:2]) if isinstance(value, list) else ()
+        value.items()
+        if isinstance(value, dict)
+        else enumerate(value[:most])
+        if isinstance(value, list)
+        else ()
     )
-    return [place] * bool(place) + [each for key, inner in items for each in places_in(inner, (*place, key))]
+    return [place] * bool(place) + [
+        each for key, inner in items for each in places_in(inner, (*place, key), most)
+    ]
 
 
 ODD = [
@@ -164,11 +171,11 @@ ODD = [
 
 
 def with_odd_field(path, place, value):
-    """An ellipsis takes the field away."""
+    """The place is a field's keys, or a number that picks one. An ellipsis takes the field away."""
     arrays = dict(np.load(io.BytesIO(path.read_bytes()[HEAD:])))
     holder = header = json.loads(arrays["header"].tobytes())
     places = places_in(header)
-    *outer, key = places[place % len(places)]
+    *outer, key = places[place % len(places)] if isinstance(place, int) else place
     for each in outer:
         holder = holder[each]
     holder.pop(key) if value is ... else holder.__setitem__(key, value)
@@ -179,6 +186,44 @@ def with_odd_field(path, place, value):
 @given(place=st.integers(0, 10**6), value=st.sampled_from(ODD))
 def test_any_odd_field_of_the_header_is_refused_or_harmless(saved, place, value):
     refused_or_usable(saved[2], with_odd_field(saved[2], place, value), saved[0])
+
+
+@pytest.fixture(scope="module")
+def shaped(tmp_path_factory):
+    """A model with formulas, a filter and free text, its table, and the fields that describe them."""
+    project = gb.load_project(Path(__file__).parents[1] / "project" / "version_2" / "loans.gbp")
+    project.runs[0].model.up_to(4).save(path := tmp_path_factory.mktemp("shaped") / "m.gbm")
+    header = json.loads(np.load(io.BytesIO(path.read_bytes()[HEAD:]))["header"].tobytes())
+    new = [
+        ("schema", "shaping"),
+        ("recipe", "filtered"),
+        ("roles", "keep"),
+        *(("views", at) for at in (3, 4, 5)),
+    ]
+    places = [place for place in places_in(header, most=9) if place[:2] in new]
+    return project.plan.table.frame, path, places
+
+
+ODD_FORMULAS = [
+    "text",
+    "date",
+    "truth",
+    "duration",
+    "number",
+    "category",
+    "Age",
+    "Note",
+    "dti",
+    "1",
+    "(" * 500,
+]
+
+
+@settings(max_examples=150)
+@given(data=st.data(), value=st.sampled_from([*ODD, *ODD_FORMULAS]))
+def test_any_odd_formula_filter_or_word_is_refused_or_harmless(shaped, data, value):
+    frame, path, places = shaped
+    refused_or_usable(path, with_odd_field(path, data.draw(st.sampled_from(places)), value), frame)
 
 
 RESHAPES = [
