@@ -82,6 +82,7 @@ def test_the_other_commands_take_the_raw_file(run, loans):
         f"{model.provenance.subsets['validation'].rows} validation rows" in printed
         and "by debt ratio" in printed
     )
+    assert f"{is_kept.sum()} test rows" in run("evaluate", "m.gbm", "test.csv").out
     assert f"{(~is_kept).sum()} of 500 rows" in run("predict", "m.gbm", "new.csv", "-o", "out.parquet").err
     assert_array_equal(pd.read_parquet("out.parquet")["outside_filter"], ~is_kept)
     run("explain", "m.gbm", "new.csv", "-o", "out.parquet")

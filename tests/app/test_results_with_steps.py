@@ -264,7 +264,7 @@ def test_the_report_lists_the_formulas_and_its_row_counts_add_up(user, write, lo
         assert any(title.startswith("SHAP by dti") for title in report.pictures)
 
 
-def test_a_second_validation_table_is_filtered_too(user, write, loans, tmp_path):
+def test_a_second_validation_table_is_filtered_too(user, write, loans, tmp_path, capsys):
     other = make_loans(200, seed=1)
     paths, inside = (write(loans), write(other, "other.csv")), np.flatnonzero(other.Age >= 21)
     start(user, paths[0])
@@ -277,6 +277,8 @@ def test_a_second_validation_table_is_filtered_too(user, write, loans, tmp_path)
     at = user.project.selection.row
     assert float(values_of(page)["dti"]) == pytest.approx(other.Debt[at] / other.Income[at], rel=1e-5)
     assert f"Used|{(loans.Age >= 21).sum()}|{len(inside)}|" in user.export_report(tmp_path / "r.html").words
+    assert main(["report", str(tmp_path / "m.gbm"), *map(str, paths), "-o", str(tmp_path / "cli.html")]) == 0
+    assert f"{len(inside)} validation rows" in capsys.readouterr().out
 
 
 def test_predict_scores_the_raw_file_and_marks_rows_outside_the_filter(user, run, write):

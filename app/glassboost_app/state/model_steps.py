@@ -32,24 +32,9 @@ def formulas_fed_by(model: "gb.Model", column: str) -> list[str]:
 
 def unmet_filters(model: "gb.Model", row: "pd.DataFrame") -> list[str]:
     """Return the text of each of the model's filters that a one-row frame fails."""
-    return [text for text, is_met in _checked_filters(model, row).items() if not is_met[0]]
+    return [each.text for each, is_met in model.schema.shaping.met_by(row).items() if not is_met[0]]
 
 
 def rows_inside_filter(model: "gb.Model", frame: "pd.DataFrame") -> "np.ndarray":
     """Return the positions of the rows that meet the model's filters."""
-    import numpy as np
-
-    return np.flatnonzero(
-        np.all([np.ones(len(frame), bool), *_checked_filters(model, frame).values()], axis=0)
-    )
-
-
-def _checked_filters(model: "gb.Model", frame: "pd.DataFrame") -> dict[str, "np.ndarray"]:
-    """Return which rows meet each filter, by its text. A filter is skipped if the frame lacks its columns.
-
-    Unlike `Model.outside_filter`, this checks a filter that reads the target, since these tables may have it.
-    """
-    shaping = model.schema.shaping
-    values = shaping.values(frame, shaping.filters)
-    known = [each for each in shaping.filters if shaping.reads(each) <= values.keys()]
-    return {each.text: shaping.filtered(values, len(frame), [each])[0] for each in known}
+    return model.schema.shaping.inside(frame).nonzero()[0]

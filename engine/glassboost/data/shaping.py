@@ -195,6 +195,16 @@ class Shaping:
             is_kept &= passes
         return is_kept, tuple(counts)
 
+    def met_by(self, frame: pd.DataFrame) -> dict[RowFilter, np.ndarray]:
+        """Return which rows of a table meet each filter, for the filters whose columns it has."""
+        values = self.values(frame, self.filters)
+        known = [each for each in self.filters if self._reads[each] <= values.keys()]
+        return {each: self.filtered(values, len(frame), [each])[0] for each in known}
+
+    def inside(self, frame: pd.DataFrame) -> np.ndarray:
+        """Return which rows of a table meet all the filters whose columns it has."""
+        return np.all([np.ones(len(frame), bool), *self.met_by(frame).values()], axis=0)
+
     def require(self, frame: pd.DataFrame, steps: Iterable[Step]) -> None:
         """Raise a DataError unless the table has every source of these steps."""
         for step in steps:

@@ -109,7 +109,7 @@ def split_rows(model: Model, *tables: pd.DataFrame, dataset: Dataset | None = No
             if name != "train":
                 is_own = dataset is not None and dataset.provenance == model.provenance
                 found[name] = KnownRows(
-                    name, getattr(dataset, name) if is_own else whole(model, table), table
+                    name, getattr(dataset, name) if is_own else _kept(model, table), table
                 )
             elif subsets := _rebuilt(model, table, dataset):
                 found |= {name: KnownRows(name, subset, table) for name, subset in subsets.items()}
@@ -128,12 +128,18 @@ def split_rows(model: Model, *tables: pd.DataFrame, dataset: Dataset | None = No
     return found
 
 
+def _kept(model: Model, table: pd.DataFrame) -> Subset:
+    """Return the rows of the model's own validation or test table that met its filters."""
+    if (is_inside := model.schema.shaping.inside(table)).all():
+        return whole(model, table)
+    positions = np.flatnonzero(is_inside)
+    subset = whole(model, table.iloc[positions])
+    return replace(subset, rows=positions[subset.rows])
+
+
 def _outside_note(model: Model, table: pd.DataFrame, subset: Subset) -> str:
     """Return a sentence on the rows that the model's filters would have left out, or "" if there are none."""
-    shaping = model.schema.shaping
-    values = shaping.values(table, shaping.filters)
-    known = [each for each in shaping.filters if shaping.reads(each) <= values.keys()]
-    count = int(np.count_nonzero(~shaping.filtered(values, len(table), known)[0][subset.rows]))
+    count = int(np.count_nonzero(~model.schema.shaping.inside(table)[subset.rows]))
     return f" The scores include {counted(count, 'row')} outside the model's filter." * bool(count)
 
 

@@ -606,8 +606,8 @@ class Model:
                 raise DataError("This model was trained without an exposure.")
             return table, None
         if exposure is None and isinstance(table, pd.DataFrame):
-            if name in self.schema.shaping.by_name:
-                table = self.schema.shaping.add_to(table, [name] * needs_exposure)
+            if name in (shaping := self.schema.shaping).by_name:
+                table = shaping.add_to(table, [name] * needs_exposure, shaping.values(table, [name]))
             names = distinct_names(table.columns)
             if needs_exposure or match([name], names)[0] >= 0:
                 exposure = table.iloc[:, find_columns([name], names)[0]]

@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from glassboost.data.column import Column
 from glassboost.data.formulas.expression import Expression
-from glassboost.data.formulas.operations import CALENDAR_RANGE, DAY, LONGEST_TEXT, OPERATIONS, TEXT
+from glassboost.data.formulas.operations import CALENDAR_RANGE, DAY, LONGEST_TEXT, OPERATIONS, TEXT, shortened
 from glassboost.data.formulas.sources import SourceColumn, as_encoded
 
 Value = float | str | None
@@ -131,6 +131,7 @@ ROW_OPERATIONS: dict[str, Callable[..., Any]] = {
     "ln": _logarithm(np.log),
     "log10": _logarithm(np.log10),
     "log2": _logarithm(np.log2),
+    "shorten": shortened,
     "min": lambda a, b: a if a <= b else b if b < a else NAN,
     "max": lambda a, b: a if a >= b else b if b > a else NAN,
     "less": lambda a, b: 1.0 if a < b else 0.0 if a >= b else NAN,

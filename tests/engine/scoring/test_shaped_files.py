@@ -67,6 +67,12 @@ def test_what_only_the_target_reads_cannot_stop_scoring(loans, model):
     assert_array_equal(model.predict(gb.read_table("raw.csv", schema=model.schema)), model.predict(loans))
 
 
+def test_a_formula_exposure_does_not_read_the_targets_columns(loans):
+    formulas = {"years": "Age / 50", "claims": "floor(Debt / 2000)"}
+    model = gb.train(loans, "claims", formulas=formulas, exposure="years", loss="poisson", n_estimators=3)
+    assert_array_equal(model.predict(loans.assign(Debt="not yet known")), model.predict(loans))
+
+
 def test_an_exposure_may_be_a_formula(loans):
     frame = loans.assign(claims=loans.Debt // 2000).drop(columns="Debt")
     options = {"formulas": {"years": "days(Closed, Opened) / 365"}, "ignored": ["Opened", "Closed"]}
