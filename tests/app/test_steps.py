@@ -6,10 +6,12 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLabel, QPushButton
 
+import glassboost as gb
 from glassboost.data import Formula, RowFilter
 from glassboost_app.panels.column_table import KIND, ROLE
 from glassboost_app.panels.step_dialog import StepDialog
 from glassboost_app.panels.steps import EDIT, EFFECT, REMOVE, SWITCH, TEXT
+from glassboost_app.state import recovery
 
 Key = Qt.Key
 
@@ -305,3 +307,27 @@ def test_a_new_version_keeps_the_steps_that_work_and_another_table_none(user, pa
     assert "days late" not in plan.roles and not page.steps.undo.isEnabled()
     user.drop(write(customers[["age"]].add_prefix("other "), "other.csv"))
     assert not listed(page) and "no formulas or filters" in user.message
+
+
+def test_steps_are_unsaved_work_that_the_recovery_copy_and_the_project_keep(
+    launch, table, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(recovery, "CHECK_MS", 20)
+    monkeypatch.setattr(recovery, "DUTY", 10)
+    user = launch(tmp_path / "recovery")
+    page = user.open(table, "left", "Data")
+    add(user, page, "spend / age", "ratio")
+    add(user, page, "ratio < 3")
+    user.press("Ctrl+Shift+S")
+    user.give_file(path := tmp_path / "steps.gbp")
+    user.wait(lambda: not list(tmp_path.glob("recovery/*/work.gbp")))
+    assert not user.window.isWindowModified()
+    click_step(user, page, 1, SWITCH)
+    assert user.window.isWindowModified()
+    user.wait(lambda: list(tmp_path.glob("recovery/*/work.gbp")))
+    copy = gb.load_project(next(tmp_path.glob("recovery/*/work.gbp")))
+    assert copy.plan.where == (RowFilter("ratio < 3", is_on=False),)
+    user.press("Ctrl+Z")
+    assert not user.window.isWindowModified()
+    user.drop(path)
+    assert listed(page) == ["ratio = spend / age", "ratio < 3"] and not page.steps.undo.isEnabled()

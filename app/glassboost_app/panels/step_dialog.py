@@ -118,7 +118,7 @@ class StepDialog(Dialog):
         self.chart.export_button.hide()
         self.first_rows, self._note = GridView(self.cells, "First values"), Label(role="caption")
         self._results = frame(results := row(spacing=12))
-        results.addWidget(table_card("First values", self._note, self.first_rows), 6)
+        results.addWidget(table_card("First values", self._note, self.first_rows), 7)
         results.addWidget(self.chart, 5)
         self._fading = _Fading(self._results)
 

@@ -17,7 +17,7 @@ from glassboost_app.widgets.tables import Grid, GridView
 SWITCH, TEXT, EFFECT, EDIT, REMOVE = range(5)
 WIDTHS = {SWITCH: 34, EDIT: 30, REMOVE: 30}
 ROW_HEIGHT = 30
-NARROW = 480  # pixels; under this, the buttons need the title's room
+NARROW = 480  # pixels; under this, the buttons need the heading's room
 REDO_KEYS = ("Ctrl+Shift+Z", "Ctrl+Y")
 
 
@@ -159,7 +159,8 @@ class StepsPanel(QFrame):
         )
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._title.setVisible(self.width() >= NARROW)
+        for label in (self._title, self.tally):
+            label.setVisible(self.width() >= NARROW)
         self.list.updateGeometry()
 
     def _effects(self, steps: list[Step]) -> list[tuple[str, str]]:
