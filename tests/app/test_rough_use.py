@@ -22,6 +22,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from glassboost.evaluation.reporting import learning_curves
 from glassboost.project.plan import FEATURE, IGNORED, TIME_ONLY
 from glassboost_app.plots.chart import Chart
 from glassboost_app.widgets.question import QuestionDialog
@@ -113,7 +114,8 @@ class Walker:
         assert loss.has_picture == bool(user.run)
         if user.run:
             assert loss.round == selection.round and loss.caption.text().startswith(f"{user.run.name} ·")
-            np.testing.assert_array_equal(loss.losses["train"], user.run.model.history.train_loss)
+            reported = learning_curves(user.run.model)["train_loss"].values
+            np.testing.assert_array_equal(loss.losses["train"], reported)
             page = user.go_to("Evaluate")
             if page.scores.scores.rows:
                 assert page.heading.text().startswith(user.run.name)
