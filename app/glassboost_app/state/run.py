@@ -55,6 +55,7 @@ class RunState(QObject):
         self.inherit: Callable[[gb.Model], gb.Model] | None = None  # gives the first model its cut-off
         self.cutoff_set_at = 0  # among all runs, the higher the later; 0 if it was not set in this window
         self.is_discarded = False  # it leaves the list once it has settled
+        self.is_removed = False  # it has left the list
         self.status = Status.OPENED
         self.model: gb.Model | None = None
         self.run: gb.Run | None = None
@@ -136,6 +137,7 @@ class RunState(QObject):
 
     def abandon(self) -> None:
         """Discard the run at once, cancelling its job."""
+        self.is_removed = True
         self._jobs.cancel(self._job)
         self.deleteLater()
 

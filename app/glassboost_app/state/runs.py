@@ -81,9 +81,9 @@ class Runs(QObject):
     def replace(self, saved: Sequence[SavedRun]) -> None:
         """Replace all the runs with those of a project file."""
         before, self.all = self.all, []
-        self._selection.select_run(None)
         for run in before:
             run.abandon()
+        self._selection.select_run(None)
         for each in saved:
             self.all.append(run := self._new(each.name))
             run.restore(each)
@@ -103,6 +103,7 @@ class Runs(QObject):
     def remove(self, run: RunState) -> None:
         """Remove a run that no job is working on."""
         self.all.remove(run)
+        run.is_removed = True
         if self._selection.run is run:
             self._selection.select_run(self.all[-1] if self.all else None)
         run.close()

@@ -33,6 +33,8 @@ class Selection(QObject):
         return bool(self.run and self.run.status is Status.RUNNING and self._is_tracking)
 
     def select_run(self, run: RunState | None) -> None:
+        if run and run.is_removed:  # a list that has not been redrawn yet can still offer it
+            return
         if self.run:
             self.run.changed.disconnect(self._track)
         if run:

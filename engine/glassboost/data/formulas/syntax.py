@@ -126,15 +126,18 @@ def parse(text: str) -> Syntax:
     try:
         return _parser().parse(text)
     except UnexpectedInput as error:
-        token = getattr(error, "token", None)
-        if token is not None and token.type == "$END":
-            missing = "a closing bracket" if text.count("(") > text.count(")") else "something"
-            raise FormulaError(f"It ends too soon: {missing} is missing.", len(text), len(text)) from None
-        start = error.pos_in_stream or 0
-        found = str(token or text[start])
-        advice = _ADVICE.get(found[0]) if len(found) == 1 else None
-        reason = f"{found[:40]!r} is not expected here.{advice or _OTHERWISE}"
-        raise FormulaError(reason, start, start + len(found)) from None
+        mistake = _mistake(text, getattr(error, "token", None), error.pos_in_stream or 0)
+    raise mistake  # out here it does not hold the parser's error, which cannot be pickled
+
+
+def _mistake(text: str, token: Any, start: int) -> FormulaError:
+    """Return the error for a token that the grammar does not allow, or else for the character at `start`."""
+    if token is not None and token.type == "$END":
+        missing = "a closing bracket" if text.count("(") > text.count(")") else "something"
+        return FormulaError(f"It ends too soon: {missing} is missing.", len(text), len(text))
+    found = str(token or text[start])
+    advice = _ADVICE.get(found, _OTHERWISE)
+    return FormulaError(f"{found[:40]!r} is not expected here.{advice}", start, start + len(found))
 
 
 def spell_name(name: str) -> str:
