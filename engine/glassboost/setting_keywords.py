@@ -40,6 +40,7 @@ class SettingKeywords(TypedDict, total=False):
     ordered_boosting: bool | Literal["auto"]
     categories: str
     cat_smooth: float | Literal["auto"]
+    generated_features: int | Literal["auto"]
     bundle_columns: bool | Literal["auto"]
     monotone_constraints: Any
     max_delta_step: float | Literal["auto"] | None

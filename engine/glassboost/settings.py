@@ -17,12 +17,12 @@ MOST_LEAVES = 2**17
 # A fork shares its run's binned rows, loss and threads, so it cannot change the settings that shaped them.
 FIXED_IN_FORK = (
     "loss", "quantile", "huber_delta", "tweedie_power", "class_weight", "tree_method", "max_bin",
-    "categories", "bundle_columns", "n_jobs",
+    "categories", "generated_features", "bundle_columns", "n_jobs",
 )  # fmt: skip
 
 _PLAIN = {
     "grow_policy": "depthwise", "categories": "sets", "subsample": 1.0, "colsample_bynode": 1.0,
-    "n_estimators": 100, "early_stopping_rounds": None,
+    "n_estimators": 100, "early_stopping_rounds": None, "generated_features": 0,
 }  # fmt: skip
 # The defaults of scikit-learn's GradientBoosting, XGBoost, LightGBM, and CatBoost on a CPU. CatBoost's
 # learning rate follows the table, so `training.defaults` works it out.
@@ -227,6 +227,10 @@ class Settings:
     cat_smooth: float = _declare(
         1.0, float, "Category smoothing", "Added to each category's H when a node ranks them by G/H.",
         usual=(0.1, 100), unit="h", log=True, follows_data=True)
+    generated_features: int = _declare(
+        0, int, "Generated features",
+        "The most ratios, differences, crosses of categories and the like to add, where they prove to help.",
+        high=200, usual=(0, 50), follows_data=True)
     bundle_columns: bool = _declare(
         True, bool, "Bundle columns", "Count sparse or few-valued columns together; no result changes.")
     monotone_constraints: Any = _declare(

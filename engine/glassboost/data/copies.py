@@ -25,7 +25,7 @@ def find_copies(
     count = len(target)
     rows, keys = np.arange(count), np.zeros(count, np.uint64)
     for done, values in enumerate(_with_target(features, target), 1):
-        keys = _mixed(keys, values if len(rows) == count else values[rows])
+        keys = mixed(keys, values if len(rows) == count else values[rows])
         if done in (2, 4, 16, 64):  # most tables have no equal rows left after a few columns
             rows, keys = _repeated(rows, keys)
             if not len(rows):
@@ -67,7 +67,7 @@ def _columns(features: Any) -> Iterator[np.ndarray]:
                     yield codes
 
 
-def _mixed(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
+def mixed(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Return each row's hash with one more column mixed in."""
     keys = keys + np.add(values, 0.0, dtype=np.float64).view(np.uint64)  # adding zero makes −0 equal 0
     keys ^= keys >> np.uint64(32)
@@ -95,7 +95,7 @@ def _log_shares(features: Any, target: np.ndarray, rows: np.ndarray) -> Iterator
             np.maximum(1 - np.bincount(cells.indices, minlength=cells.shape[1]) / len(target), 1e-9)
         )
         cells.data = _log_share(
-            _mixed(cells.indices.astype(np.uint64) * _MIX, cells.data), slice(None), len(target)
+            mixed(cells.indices.astype(np.uint64) * _MIX, cells.data), slice(None), len(target)
         )
         cells.data -= zeros[cells.indices]
         yield np.ravel(cells[rows].sum(axis=1)) + zeros.sum()

@@ -1,5 +1,6 @@
 """The rows that a run learns from and is judged on, and the job of each column."""
 
+import copy
 import zlib
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
@@ -185,6 +186,12 @@ class Dataset:
     def __repr__(self) -> str:
         sizes = ", ".join(f"{len(subset):,} {name}" for name, subset in self.subsets.items())
         return f"<Dataset for {self.roles.target!r}: {sizes} rows>"
+
+    def with_same_rows(self, train: Subset) -> "Dataset":
+        """Return the dataset with its provenance, but its training rows encoded or without idle ones."""
+        other = copy.copy(self)
+        vars(other)["train"] = train
+        return other
 
     @property
     def subsets(self) -> dict[str, Subset]:

@@ -26,6 +26,8 @@ class Feature:
 
     kind: ClassVar[str]  # the name of its kind in a model file, such as "value" or "month"
     reads: ClassVar[tuple[tuple[str, ...], ...]]  # for each of `columns`, the kinds of column that it may be
+    fewest_columns: ClassVar[int | None] = None  # if it can do with only the first few of `reads`
+    is_generated: ClassVar[bool] = False
     levels = 0  # how many categories it tells apart if it is split into sets of them, and otherwise 0
 
     def __init_subclass__(cls) -> None:
@@ -34,7 +36,7 @@ class Feature:
 
     @property
     def column(self) -> int:
-        """The first of `columns`, with which the feature is listed and subsampled."""
+        """The first of `columns`, with which the feature is listed and, unless generated, subsampled."""
         return self.columns[0]
 
     def sources(self, columns: Sequence[Column]) -> tuple[Column, ...]:
@@ -48,6 +50,10 @@ class Feature:
         that row alone.
         """
         raise NotImplementedError
+
+    def read_one(self, *values: float) -> float:
+        """Return what `read` does for a single row."""
+        return float(self.read(*(np.array([value]) for value in values))[0])
 
     def values(self, encoded: Sequence[Any]) -> np.ndarray:
         """Return what `read` does, from the encoded values of all the columns of a schema."""

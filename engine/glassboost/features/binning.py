@@ -66,7 +66,11 @@ class BinnedRows:
         )
 
         self.features = info = np.zeros(count, FEATURE)
-        self.columns, info["column"] = np.unique(numbers.columns, return_inverse=True)
+        is_generated = np.array([feature.is_generated for feature in features], bool)
+        drawn_with = np.where(
+            is_generated, numbers.columns.max(initial=0) + np.cumsum(is_generated), numbers.columns
+        )
+        self.columns, info["column"] = np.unique(drawn_with, return_inverse=True)
         info["is_set"], info["implied_bin"] = [feature.levels > 0 for feature in features], -1
         info["levels"] = [feature.levels for feature in features]
         info["edges"], info["edge_count"] = self.edges.starts, self.edges.counts

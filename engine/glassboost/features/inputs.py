@@ -107,9 +107,11 @@ def are_plain(features: Sequence[Feature]) -> bool:
 
 
 def _dense_columns(table: Any, features: Sequence[Feature]) -> list[np.ndarray | None]:
-    """Return the columns of an array or a sparse matrix as a list, with None for those that are not read."""
+    """Return the columns of an array or a sparse matrix as a list. Those that are not read may be None."""
+    if not is_sparse(table):
+        return list(table.T)
     read = sorted({column for feature in features for column in feature.columns})
-    dense = _canonical(table)[:, read].toarray().astype(float) if is_sparse(table) else table[:, read]
+    dense = _canonical(table)[:, read].toarray().astype(float)
     found = dict(zip(read, dense.T, strict=True))
     return [found.get(column) for column in range(table.shape[1])]
 

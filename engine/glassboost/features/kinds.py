@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from glassboost.data.column import Column
-from glassboost.features import text  # noqa: F401 (registers its kinds for `load_features`)
+from glassboost.features import generated, text  # noqa: F401 (registers their kinds for `load_features`)
 from glassboost.features.base import KINDS, Feature
 from glassboost.kernels.records import MOST_IN_SET
 
@@ -249,10 +249,11 @@ def load_features(saved: list[Any], learned: np.ndarray, schema: Sequence[Column
             raise ValueError(f"it has a feature of the unknown kind {name!r}.")
         kind, columns = KINDS[name], tuple(read) if type(read) is list else (read,)
         is_known = all(type(index) is int and 0 <= index < len(schema) for index in columns)
-        if not (is_known and len(set(columns)) == len(columns) == len(kind.reads)):
+        is_enough = (kind.fewest_columns or len(kind.reads)) <= len(columns) <= len(kind.reads)
+        if not (is_known and is_enough and len(set(columns)) == len(columns)):
             raise ValueError("a feature reads the wrong columns.")
         sources = [schema[index] for index in columns]
-        for source, allowed in zip(sources, kind.reads, strict=True):
+        for source, allowed in zip(sources, kind.reads, strict=False):
             if source.kind not in allowed:
                 raise ValueError(f"a feature does not suit the column {source.name!r}.")
         features.append(kind.from_saved(columns, parameter, learned, sources))

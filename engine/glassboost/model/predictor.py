@@ -67,11 +67,11 @@ class Predictor:
         self._features = [features[index] for index in by_column[place[opens_binned]]]
         columns = np.array([feature.column for feature in self._features], np.int64)
         self._plain_columns = columns if are_plain(self._features) else None
-        self._combinations = sorted({each.columns for each in self._features if len(each.columns) > 1})
+        self._combinations = sorted({tuple(sorted(f.columns)) for f in self._features if len(f.columns) > 1})
         shap_places = columns + len(self._combinations)  # the combinations' values come first
         place_of = {combination: place for place, combination in enumerate(self._combinations)}
         for index, feature in enumerate(self._features if place_of else ()):
-            shap_places[index] = place_of.get(feature.columns, shap_places[index])
+            shap_places[index] = place_of.get(tuple(sorted(feature.columns)), shap_places[index])
         levels = np.array([feature.levels for feature in self._features], np.int64)
         counts = np.where(levels, levels - 1, np.bincount(binned[is_new], minlength=len(levels)))
         values = ranges(counts * 0, counts) + 0.5
@@ -116,9 +116,9 @@ class Predictor:
         """
         if rows == 1 and type(encoded) is np.ndarray and self._plain_columns is not None:
             return self._predict_row(encoded.take(self._plain_columns), base, rounds)
-        if rows == 1 and type(encoded) is list and not (own or self._combinations):
-            row = [read(encoded[column]) for column, read in self._row_readers]
-            return self._predict_row(row, base, rounds)
+        if rows == 1 and type(encoded) in (list, np.ndarray) and not own:
+            columns = encoded if type(encoded) is list else encoded.T
+            return self._predict_row([read(columns) for read in self._row_readers], base, rounds)
         job = f"Predicting {rows:,} rows"
         memory.require(2 * 8 * len(base) * rows, job, _IN_PIECES)  # the scores, and what is made of them
         with memory.guarded(job, _IN_PIECES):
@@ -127,9 +127,9 @@ class Predictor:
         return raw
 
     @cached_property
-    def _row_readers(self) -> list[tuple[int, Callable[[np.ndarray], float]]]:
-        """For each binned feature: its column, and the function that computes it from one value there."""
-        return [(feature.column, _one_value_reader(feature)) for feature in self._features]
+    def _row_readers(self) -> list[Callable[[Any], float]]:
+        """For each binned feature, the function that computes it from the encoded columns of one row."""
+        return [_one_row_reader(feature) for feature in self._features]
 
     def _predict_row(self, values: Any, base: np.ndarray, rounds: int) -> np.ndarray:
         """Return one row's raw scores from its features' values.
@@ -219,14 +219,17 @@ def _run(
         pool.run(kernel, job, tasks)
 
 
-def _one_value_reader(feature: Feature) -> Callable[[np.ndarray], float]:
-    """Return a function that computes the feature from its encoded column, of one row."""
+def _one_row_reader(feature: Feature) -> Callable[[Any], float]:
+    """Return a function that computes the feature from the encoded columns of one row."""
+    first, columns = feature.column, feature.columns
     if are_plain([feature]):
-        return np.ndarray.item
+        return lambda encoded: encoded[first].item()
     if isinstance(feature, TextFeature):  # its number, the length, does not determine it
-        return lambda values: feature.read(values).item()
-    read = lru_cache(1024)(lambda value: float(feature.read(np.array([value]))[0]))
-    return lambda values: read(values.item())
+        return lambda encoded: feature.values(encoded).item()
+    read = lru_cache(1024)(feature.read_one)
+    if len(columns) == 1:
+        return lambda encoded: read(encoded[first].item())
+    return lambda encoded: read(*[encoded[column].item() for column in columns])
 
 
 @cache

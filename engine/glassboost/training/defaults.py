@@ -22,9 +22,10 @@ from glassboost.model.task import Task, loss_settings, make_loss
 from glassboost.settings import FIXED_IN_FORK, PRESETS, Settings, check_settings, with_needed
 
 FIXED_ROUNDS = 100  # where early stopping is off, or has no rows to watch
-PATIENCE = 30  # rounds
+PATIENCE = 50  # rounds
 _LENGTH = ("n_estimators", "early_stopping_rounds")
 _TINY, _SMALL, _LARGE = 30, 5000, 100_000  # rows
+_GENERATED = 20  # features at most
 _WIDE = 200  # columns
 _MAX_LOG_STEP = 3.0  # with a log link, Newton's step can overshoot without limit
 # CatBoost's learning rate for 1,000 rounds, by task: its value at 1,000 rows, and the power of the rows.
@@ -87,7 +88,7 @@ def choose_settings_and_task(
         task = start.task  # a later batch may lack some of its classes
     if chosen.get("class_weight") is not None:
         task.check_class_weight(chosen["class_weight"])
-    settings = Settings(**_table_defaults(subset, task, given.get("preset")) | _length(chosen) | chosen)
+    settings = Settings(**table_defaults(subset, task, given.get("preset")) | _length(chosen) | chosen)
     _check_together(settings)
     # The loss's parameter may be one of the defaults, as Huber's delta is.
     return settings, task if start else replace(task, loss=make_loss(task.loss.name, settings))
@@ -153,7 +154,7 @@ def _length(chosen: dict[str, Any]) -> dict[str, Any]:
     return {"early_stopping_rounds": PATIENCE}
 
 
-def _table_defaults(subset: Subset, task: Task, preset: str | None) -> dict[str, Any]:
+def table_defaults(subset: Subset, task: Task, preset: str | None) -> dict[str, Any]:
     """Return the defaults that depend on the table's size, its weights and the loss."""
     rows, columns = subset.features.shape
     loss, size = task.loss, math.log10(rows)
@@ -161,12 +162,12 @@ def _table_defaults(subset: Subset, task: Task, preset: str | None) -> dict[str,
     typical_hessian = 1.0 if subset.weight is None else float(np.median(subset.weight))
     if loss.task in ("count", "ranking"):
         typical_hessian *= loss.typical_hessian(task.targets(subset))
-    rate = np.interp(size, [3.5, 4.5, 5, 6], [0.08, 0.1, 0.15, 0.25])
+    rate = np.interp(size, [3.5, 4.5, 5, 6], [0.05, 0.06, 0.1, 0.25])
     rate *= np.clip(math.sqrt(task.outputs / 4), 1, 2)  # with many classes, rounds cost more
     found: dict[str, Any] = {
         "learning_rate": round(float(rate), 2),
-        "max_depth": int(np.interp(size, [2.5, 4.3], [4, 8]) + 0.5),
-        "reg_lambda": _rounded(typical_hessian),
+        "max_depth": int(np.interp(size, [1.5, 2.5, 4], [4, 6, 8]) + 0.5),
+        "reg_lambda": _rounded(typical_hessian * np.interp(size, [1.5, 2.5], [1, 3])),
         "cat_smooth": _rounded(typical_hessian),
         "min_child_weight": _rounded(
             typical_hessian * (1 if loss.link is IDENTITY and not loss.needs else 0.01)
@@ -174,6 +175,8 @@ def _table_defaults(subset: Subset, task: Task, preset: str | None) -> dict[str,
         "colsample_bynode": 0.5 if columns > 3 else 1.0,
         "subsample": 0.8 if _TINY <= rows < _SMALL else 1.0,  # a tiny table has no row to spare
     }
+    if loss.formula is not None and not loss.solves_leaves:  # the others' trials would be slow
+        found["generated_features"] = _GENERATED
     texts = sum(kind.kind == "O" for kind in getattr(subset.features, "dtypes", ()))
     features = columns + texts * (task.outputs - 1)  # a text column may get a statistic for each class
     if rows < _LARGE and features <= _WIDE:

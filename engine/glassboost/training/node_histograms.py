@@ -114,7 +114,7 @@ class NodeHistograms:
             job_count=1,
             chunk_count=1,
             chunks=np.zeros(1, real.chunks.dtype),
-            drawn_columns=np.ones(table.columns, np.uint8),
+            drawn_columns=np.ones(table.columns + 1, np.uint8),
             chosen_rows=mask,
             drawn_bytes=None if real.drawn_bytes is None else self._all_bytes(table),
             shard_count=1,

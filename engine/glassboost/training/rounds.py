@@ -15,15 +15,13 @@ import numpy as np
 
 from glassboost.data.dataset import Dataset, Subset
 from glassboost.data.entities import kept_together
-from glassboost.data.schema import Encoded, Schema
-from glassboost.data.splits import SplitAssignment, folds, hold_out
-from glassboost.data.target import distinct_codes
+from glassboost.data.splits import SplitAssignment
 from glassboost.errors import DataError, SettingError
 from glassboost.kernels.thread_pool import ThreadPool, thread_count
 from glassboost.losses import LOSSES
-from glassboost.model.model import Model
 from glassboost.settings import Settings
-from glassboost.training.defaults import FIXED_ROUNDS, without_zero_weights
+from glassboost.training.defaults import FIXED_ROUNDS
+from glassboost.training.inner_splits import inner_folds, inner_hold_out
 
 if TYPE_CHECKING:  # a run calls this module to choose its rounds
     from glassboost.training.run import Run
@@ -51,23 +49,17 @@ def with_fixed_rounds(settings: Settings, rounds: int) -> Settings:
 
 def choose_rounds(
     data: Dataset,
+    encoded: Subset,
     settings: Settings,
-    start: Model | None,
     progress: Callable[[Run], Any] | None,
     make_run: Callable[[Dataset, Settings], Run],
-) -> tuple[int, Dataset]:
-    """Return the number of rounds, and the dataset as encoded once for the inner splits and the final run.
+) -> int:
+    """Return the number of rounds. `encoded` are the training rows, as from `encode_training_rows`.
 
-    The schema knows nothing of the target. Category statistics do, so each split works out its own.
     `make_run` starts the run on each inner split. For a fork, that run already has the earlier rounds.
     """
-    if start:  # it may have seen any row that could be held out
-        return min(settings.n_estimators, FIXED_ROUNDS), data
-    subset = without_zero_weights(data.train)
-    encoded = Encoded(*Schema.learn_and_encode(subset.features, data.shaping), len(subset))
-    shared = replace(data, train=replace(subset, features=encoded))
-    splits = _inner_splits(kept_together(subset, data), settings)
-    return _best_rounds(shared, splits, settings, progress, make_run), shared
+    splits = _inner_splits(kept_together(data.train, data), settings)
+    return _best_rounds(replace(data, train=encoded), splits, settings, progress, make_run)
 
 
 def _best_rounds(
@@ -142,16 +134,7 @@ def validation_fraction(rows: int) -> float:
 
 def _inner_splits(subset: Subset, settings: Settings) -> list[SplitAssignment]:
     """Return several folds of a small table, or one split of a large one; none if it cannot be split."""
-    stratify = LOSSES[settings.loss_name].task in ("binary", "multiclass")
     count = next((count for rows, count in _FOLDS_BY_ROWS if len(subset) < rows), 1)
-    try:
-        if count > 1 and subset.time is None:
-            splits = folds(subset, _FOLDS, stratify, settings.random_state, or_fewer=True)[:count]
-        else:
-            splits = [hold_out(subset, validation_fraction(len(subset)), stratify, settings.random_state)]
-    except DataError:  # there is only one group, time or distinct row
-        return []
-    if stratify:  # a class that a split never trains on says nothing about the rounds
-        codes = distinct_codes(subset.target)[0]
-        splits = [(train, rest[np.isin(codes[rest], codes[train], kind="table")]) for train, rest in splits]
-    return [(train, validation) for train, validation in splits if len(validation)]
+    if count > 1 and subset.time is None:
+        return inner_folds(subset, settings, _FOLDS)[:count]
+    return inner_hold_out(subset, settings, validation_fraction(len(subset)))

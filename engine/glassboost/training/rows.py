@@ -6,7 +6,7 @@ replaces each feature's values with bin indices, once for the whole run.
 """
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any
@@ -35,6 +35,7 @@ from glassboost.settings import Settings
 from glassboost.training.backend import TrainingSetup
 from glassboost.training.categories import needs_statistics, plan_categories
 from glassboost.training.defaults import without_zero_weights
+from glassboost.training.group_tables import learn_table
 from glassboost.training.memory_needs import ADVICE, require_for_rows
 from glassboost.training.statistics import ordered_statistics
 from glassboost.training.text import TextLearner
@@ -78,14 +79,17 @@ class TrainingRows:
         start: Model | None = None,
         saved: Model | None = None,
         task: Task | None = None,
+        generated: Sequence[Feature] = (),
     ) -> None:
-        rows = encode_rows(data, settings, start, saved, task) if isinstance(data, Dataset) else data
+        rows = (
+            encode_rows(data, settings, start, saved, task, generated) if isinstance(data, Dataset) else data
+        )
         self.setup = setup = rows.setup
         self.schema, self.features, self.start = setup.schema, setup.features, setup.start
         self.count = setup.train_rows  # on a cluster, of all the workers together
         self.train, self.validation = rows.train, rows.validation
         self.targets, self.validation_targets = rows.targets, rows.validation_targets
-        self.loss, self.pool, self._seed = _loss(setup.task, settings), rows.pool, settings.random_state
+        self.loss, self.pool, self._seed = loss_of(setup.task, settings), rows.pool, settings.random_state
         self.start_raw = _start_scores(self.start, rows) if self.start else None
 
         count, threads, is_whole_table = len(rows.train), self.pool.size, rows.edges is None
@@ -118,49 +122,56 @@ class TrainingRows:
     @cached_property
     def order(self) -> np.ndarray:
         """The order of the training rows for ordered statistics and ordered boosting."""
-        return _row_order(self.train, self._seed)
+        return row_order(self.train, self._seed)
 
     @property
     def first_derivatives(self) -> Any:
         """The gradient and Hessian of each training row at the initial score, as (outputs, rows, 2)."""
         return initial_objective(self.loss, self.targets, self.setup.base, self.pool).derivatives
 
-    def monotone_directions(self, constraints: Any) -> np.ndarray:
-        """Return the monotone constraint on each feature: 1 for rising, −1 for falling and 0 for none."""
-        columns, by_column = self.schema.columns, np.zeros(len(self.schema.columns), np.int8)
-        if isinstance(constraints, list):
-            if len(constraints) != len(columns):
-                raise SettingError(
-                    f"monotone_constraints lists {len(constraints)} columns, but there are {len(columns)}."
-                )
-            by_column[:] = constraints
-        for name, direction in constraints.items() if isinstance(constraints, dict) else ():
-            place = match([name], self.schema.names)[0]
-            place = int(name) if place < 0 and name.isdecimal() and int(name) < len(columns) else place
-            if place < 0:
-                raise SettingError(
-                    f"monotone_constraints names {name!r}, but the features are {listed(self.schema.names)}."
-                )
-            by_column[place] = direction
-        for place in np.flatnonzero(by_column).tolist():
-            column = columns[place]
-            if column.kind != "unused" and not column.direction:
-                raise SettingError(
-                    "A monotone constraint needs numbers, booleans or an ordered Categorical, "
-                    f"but {column.name!r} is {_WITHOUT_ORDER[column.kind]}."
-                )
-            by_column[place] *= column.direction
-        return by_column[[feature.column for feature in self.features]]
+
+def column_directions(schema: Schema, constraints: Any) -> np.ndarray:
+    """Return the monotone constraint on each column: 1 for rising, −1 for falling and 0 for none."""
+    columns, by_column = schema.columns, np.zeros(len(schema.columns), np.int8)
+    if isinstance(constraints, list):
+        if len(constraints) != len(columns):
+            raise SettingError(
+                f"monotone_constraints lists {len(constraints)} columns, but there are {len(columns)}."
+            )
+        by_column[:] = constraints
+    for name, direction in constraints.items() if isinstance(constraints, dict) else ():
+        place = match([name], schema.names)[0]
+        place = int(name) if place < 0 and name.isdecimal() and int(name) < len(columns) else place
+        if place < 0:
+            raise SettingError(
+                f"monotone_constraints names {name!r}, but the features are {listed(schema.names)}."
+            )
+        by_column[place] = direction
+    for place in np.flatnonzero(by_column).tolist():
+        column = columns[place]
+        if column.kind != "unused" and not column.direction:
+            raise SettingError(
+                "A monotone constraint needs numbers, booleans or an ordered Categorical, "
+                f"but {column.name!r} is {_WITHOUT_ORDER[column.kind]}."
+            )
+        by_column[place] *= column.direction
+    return by_column
 
 
 def encode_rows(
-    dataset: Dataset, settings: Settings, start: Model | None, saved: Model | None, task: Task | None
+    dataset: Dataset,
+    settings: Settings,
+    start: Model | None,
+    saved: Model | None,
+    task: Task | None,
+    generated: Sequence[Feature] = (),
 ) -> EncodedRows:
     """Learn the task, schema, initial score and features from the training rows, and encode the rows.
 
     With `start`, the task and the initial score are that model's, and so is the schema, with what the new
     rows add to it. `saved` is a model that these very rows trained: they get its schema and its features
     again, whichever this version would choose. `task` is that of these rows, if the caller has learned it.
+    The `generated` features, or else those of the model, get their tables from these rows.
     """
     train = without_zero_weights(dataset.train)
     start = start and with_schema(start, start.schema.extended(train.features))
@@ -170,8 +181,8 @@ def encode_rows(
         validation = task.without_unseen_classes(without_zero_weights(dataset.validation))
         if not len(validation):
             raise DataError("The dataset's validation subset has no rows.")
-    targets, validation_targets = _targets(task, train, validation, settings.class_weight)
-    loss, sizes = _loss(task, settings), (len(train), len(validation or ()))
+    targets, validation_targets = targets_of(task, train, validation, settings.class_weight)
+    loss, sizes = loss_of(task, settings), (len(train), len(validation or ()))
     base = start.base if start else loss.initial_score(targets)
     useful_threads = max(_value_count(train) * task.outputs // _VALUES_A_THREAD, 1)
     pool = ThreadPool(min(thread_count(settings.n_jobs), useful_threads))
@@ -182,13 +193,13 @@ def encode_rows(
         schema, columns = Schema.learn_and_encode(train.features, dataset.shaping)
     dense = [] if is_sparse(columns) else [column for column in schema.columns if column.kind != "unused"]
     with_statistics = sum(needs_statistics(column, settings.categories, MOST_IN_SET) for column in dense)
-    require_for_rows(*sizes, task.outputs, len(dense), with_statistics, settings)
+    require_for_rows(*sizes, task.outputs, len(dense) + len(generated), with_statistics, settings)
     profile = Profile.learn(schema, columns)
 
     @cache  # most tables need no target statistic, and the others need these only once
     def derivatives_and_order() -> tuple[Any, np.ndarray]:
         derivatives = initial_objective(loss, targets, base, pool).derivatives
-        return derivatives, _row_order(train, settings.random_state)
+        return derivatives, row_order(train, settings.random_state)
 
     def statistics(index: int, codes: np.ndarray, levels: int) -> Iterator[tuple[Feature, np.ndarray]]:
         for values, table in ordered_statistics(codes, levels, *derivatives_and_order()):
@@ -200,6 +211,14 @@ def encode_rows(
         by_entity, seed = not dataset.roles.same_entities, settings.random_state
         texts = TextLearner(train, derivatives_and_order()[0], classes, by_entity, seed, pool)
     chosen = dict(choose_features(schema, columns, settings.categories, statistics, saved, texts))
+    if not is_sparse(columns):
+        by_column = columns if isinstance(columns, list) else columns.T
+        wanted = {
+            repr(each.to_saved()): each
+            for each in (model.features if model else generated)
+            if each.is_generated
+        }
+        chosen |= dict(learn_table(each, by_column, derivatives_and_order) for each in wanted.values())
     known = {feature: values for feature, values in chosen.items() if values is not None}
     setup = TrainingSetup(task, schema, tuple(chosen), base, profile, *sizes, start, dataset.provenance)
     return EncodedRows(setup, train, validation, targets, validation_targets, columns, known, pool)
@@ -228,7 +247,11 @@ def choose_features(
                 yield feature, values
         if column.kind not in ("category", "text"):
             continue
-        own = [feature for feature in saved.features if feature.column == index] if saved else None
+        own = (
+            [feature for feature in saved.features if feature.column == index and not feature.is_generated]
+            if saved
+            else None
+        )
         if column.kind == "text":
             yield from texts.features(index, encoded[index], own) if texts else ()
             continue
@@ -258,7 +281,7 @@ def with_schema(model: Model, schema: Schema) -> Model:
     return replace(model, schema=schema, features=features)
 
 
-def _targets(
+def targets_of(
     task: Task, train: Subset, validation: Subset | None, class_weight: Any
 ) -> tuple[Targets, Targets | None]:
     """Return the training and validation targets as numbers, with `class_weight` in their weights."""
@@ -271,7 +294,7 @@ def _targets(
     return targets, task.weigh_classes(task.targets(validation), class_weight, plain)
 
 
-def _loss(task: Task, settings: Settings) -> Loss:
+def loss_of(task: Task, settings: Settings) -> Loss:
     """Return the loss to minimise: the user's own function, or else the task's."""
     return settings.loss if callable(settings.loss) else task.loss
 
@@ -281,7 +304,7 @@ def _value_count(subset: Subset) -> int:
     return len(subset) * (subset.features.shape[1] + 2)
 
 
-def _row_order(subset: Subset, seed: int) -> np.ndarray:
+def row_order(subset: Subset, seed: int) -> np.ndarray:
     """Return the rows' positions in order of time if they have one, and otherwise in a random order."""
     order = np.random.default_rng([seed, 1]).permutation(len(subset))
     return order if subset.time is None else order[np.argsort(subset.time[order], kind="stable")]
@@ -302,7 +325,7 @@ def _start_scores(start: Model, rows: EncodedRows) -> np.ndarray:
         theirs: values
         for theirs in start.features
         for feature, values in (rows.values.items() if len(theirs.learned) else ())
-        if feature.column == theirs.column and _is_alike(feature.learned, theirs.learned)
+        if feature.columns == theirs.columns and _is_alike(feature.learned, theirs.learned)
     }
     predictor = Predictor(start.forest, start.features, start.n_jobs)
     raw = predictor.predict(rows.columns, len(rows.train), start.base, start.rounds, own)

@@ -7,9 +7,7 @@ The trees themselves are grown by the run's backend. For rows in this process, t
 import copy
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from functools import partial
-from itertools import groupby, pairwise
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,11 +24,14 @@ from glassboost.model.task import Task
 from glassboost.settings import Settings, check_settings
 from glassboost.training.backend import Backend
 from glassboost.training.booster_state import BoosterState
-from glassboost.training.defaults import changed_settings, choose_settings_and_task
+from glassboost.training.defaults import (
+    changed_settings,
+    choose_settings_and_task,
+)
+from glassboost.training.inner_choices import InnerChoices, chooses_rounds
 from glassboost.training.inspection import Inspection, Inspector
 from glassboost.training.memory_needs import ADVICE
 from glassboost.training.node_histograms import NodeHistograms
-from glassboost.training.rounds import choose_rounds, run_to_end, with_fixed_rounds
 from glassboost.training.rows import TrainingRows
 from glassboost.training.store import TreeStore
 from glassboost.training.timeline import ScheduleEntry, Timeline
@@ -128,9 +129,10 @@ class Run(Iterator["Run"]):
             if start and (start.formulas, start.where) != (data.shaping.texts, data.shaping.where):
                 raise SettingError("To continue a model, its formulas and filters must stay the same.")
             requested, task = (chosen, task) if chosen else choose_settings_and_task(data, start, given)
+            choices = InnerChoices(data, requested, start, task, rows)
             # Without validation rows, this trains other runs on inner splits, to choose the number of rounds.
-            settings, encoded = _with_chosen_rounds(data, [ScheduleEntry(0, requested)], start, progress)
-            rows = rows.with_own_pool() if rows else TrainingRows(encoded, requested, start, task=task)
+            settings = choices.with_rounds([ScheduleEntry(0, requested)], Run, progress)
+            rows = choices.training_rows()
             self._timeline = Timeline(data, rows, requested)
             backend: Backend = BoosterState(rows, settings)
         else:
@@ -342,7 +344,8 @@ class Run(Iterator["Run"]):
         other._timeline, state = self._local_timeline().branch(round, earlier.forest, requested)
         if settings is None:
             kept = round - (start.rounds if start else 0)
-            settings, _ = _with_chosen_rounds(self.dataset, other.schedule, start, progress, kept)
+            choices = InnerChoices(self.dataset, requested, start, self.setup.task, self.rows)
+            settings = choices.with_rounds(other.schedule, Run, progress, kept)
         curves = _Curves(*(curve[:round] for curve in self._curves))
         if settings.eval_metric != self.settings.eval_metric:  # earlier rounds were judged by another measure
             curves = curves._replace(validation_score=[np.nan] * round)
@@ -379,7 +382,7 @@ class Run(Iterator["Run"]):
         self._store = TreeStore(model.forest, self.settings)
         self._curves = _first_points(model.history, model.rounds + 1)
         self._local_timeline().retrace(model.forest, round)
-        if round < model.rounds or not _chooses_rounds(self.dataset, requested):
+        if round < model.rounds or not chooses_rounds(self.dataset, requested):
             return self._fork(round, requested, requested)
         # The model says how many rounds were chosen, unless a version that did not choose them saved it.
         has_rounds = model.settings.early_stopping_rounds is None
@@ -543,45 +546,3 @@ def _first_points(history: History | None, count: int) -> _Curves:
     """Return the first `count` points of each of the CURVES, with NaN for a curve that was not recorded."""
     curves = (getattr(history, name) if history else None for name in CURVES)
     return _Curves(*([np.nan] * count if curve is None else curve[:count].tolist() for curve in curves))
-
-
-def _chooses_rounds(dataset: Dataset, settings: Settings) -> bool:
-    """Return whether early stopping is on but has no validation rows to watch."""
-    return dataset.validation is None and bool(settings.early_stopping_rounds)
-
-
-def _with_chosen_rounds(
-    dataset: Dataset,
-    schedule: list[ScheduleEntry],
-    start: Model | None,
-    progress: Progress | None,
-    kept: int = 0,
-) -> tuple[Settings, Dataset]:
-    """Return the schedule's last settings, and the dataset to train on.
-
-    Where early stopping has no validation rows, a number of rounds that was chosen on inner splits takes its
-    place. That is at least one more than the `kept` rounds of a fork.
-    """
-    settings = schedule[-1].settings
-    if not _chooses_rounds(dataset, settings):
-        return settings, dataset
-    rounds = settings.n_estimators
-    if kept < rounds:
-        make_run = partial(_inner_run, schedule, progress)
-        rounds, dataset = choose_rounds(dataset, settings, start, progress, make_run)
-        rounds = max(rounds, kept + 1)
-    return with_fixed_rounds(settings, rounds), dataset
-
-
-def _inner_run(
-    schedule: list[ScheduleEntry], progress: Progress | None, split: Dataset, settings: Settings
-) -> Run:
-    """Return a run on an inner split that has followed the schedule, and goes on with `settings`."""
-    shared = {name: vars(settings)[name] for name in ("early_stopping_rounds", "eval_metric", "n_jobs")}
-    earlier = [replace(each, n_estimators=end, **shared) for (_, each), (end, _) in pairwise(schedule)]
-    first, *later = *earlier, settings
-    run = Run(split, first, interactive=False)
-    for following in later:
-        run_to_end(run, progress)
-        run = run.fork(run.rounds, **vars(following))
-    return run

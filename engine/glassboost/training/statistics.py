@@ -10,7 +10,12 @@ PRIOR_ROWS = 1.0  # of average rows, mixed into every category
 
 
 def ordered_statistics(
-    codes: np.ndarray, levels: int, derivatives: np.ndarray, order: np.ndarray, rows: int | None = None
+    codes: np.ndarray,
+    levels: int,
+    derivatives: np.ndarray,
+    order: np.ndarray,
+    rows: int | None = None,
+    prior_rows: float = PRIOR_ROWS,
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """Return, for each output, each row's statistic and a table of each category's.
 
@@ -26,7 +31,7 @@ def ordered_statistics(
     ends, found = np.cumsum(counts), []
     for pairs in derivatives:
         g, h = (np.append(0, np.cumsum(pairs[:, side][order])) for side in (0, 1))
-        prior, firsts = PRIOR_ROWS * h[-1] / (rows or len(order)), ends - counts
+        prior, firsts = prior_rows * h[-1] / (rows or len(order)), ends - counts
         values = np.empty(len(order))
         values[order] = (np.repeat(g[firsts], counts) - g[:-1]) / (
             h[:-1] - np.repeat(h[firsts], counts) + prior

@@ -35,7 +35,7 @@ from glassboost.kernels.thread_pool import ThreadPool
 from glassboost.kernels.walks import Walk
 from glassboost.settings import MOST_LEAVES, Settings
 from glassboost.training.categories import FEW_LEVELS
-from glassboost.training.rows import TrainingRows
+from glassboost.training.rows import TrainingRows, column_directions
 
 # The memory for histograms that are kept for subtraction. Past it, both children's are built from rows.
 _SLOT_BYTES = 2**28
@@ -155,8 +155,8 @@ def make_grower(
         hessian_factor=loss_state.hessian_factor,
         count_bits=count_bits,
         open_nodes=np.empty(capacity, grower_state.OPEN_NODE),
-        drawn_columns=np.zeros(table.columns, np.uint8),
-        column_draws=np.zeros(table.columns),
+        drawn_columns=np.zeros(table.columns + 1, np.uint8),
+        column_draws=np.zeros(table.columns + 1),
         drawn_bytes=np.zeros(len(table.byte_first_bin), np.uint8) if table.layout == DENSE else None,
         shard_count=shards,
         shard_starts=loss_state.shard_starts,
@@ -224,7 +224,11 @@ def _table_with_constraints(rows: TrainingRows, settings: Settings) -> BinnedTab
     table = rows.binned.table
     features = table.features.copy()
     if settings.monotone_constraints:
-        features["monotone"] = rows.monotone_directions(settings.monotone_constraints)
+        directions = column_directions(rows.schema, settings.monotone_constraints)
+        features["monotone"] = directions[[feature.column for feature in rows.features]]
+        # If a fork constrains a column, the generated features that read it are never drawn.
+        is_unsafe = [each.is_generated and directions[list(each.columns)].any() for each in rows.features]
+        features["column"][np.array(is_unsafe, bool)] = table.columns
     # Among many levels, some grouping fits any noise, so a declared order is the better guide.
     many = [
         feature.levels > FEW_LEVELS and rows.schema.columns[feature.column].ordered

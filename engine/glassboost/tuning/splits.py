@@ -16,6 +16,7 @@ from glassboost.losses import LOSSES
 from glassboost.metrics import METRICS
 from glassboost.settings import Settings
 from glassboost.training.defaults import without_zero_weights
+from glassboost.training.inner_choices import InnerChoices
 from glassboost.training.rows import TrainingRows
 from glassboost.training.run import Run
 from glassboost.training.train import as_dataset
@@ -88,11 +89,11 @@ class Splits:
 
     def _bin(self, index: int) -> tuple[Dataset, TrainingRows]:
         if self.assignments is None:
-            return self._data, TrainingRows(self._data, self._settings)
+            return self._data, InnerChoices(self._data, self._settings).training_rows()
         train, validation = map(self._data.train.take, self.assignments[index])
         data = Dataset(self._data.roles, train, validation, shaping=self._data.shaping)
         try:
-            return data, TrainingRows(data, self._settings)
+            return data, InnerChoices(data, self._settings).training_rows()
         except DataError as error:
             raise DataError(f"In fold {index + 1} of {len(self)}: {error}") from error
 

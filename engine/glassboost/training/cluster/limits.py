@@ -34,6 +34,8 @@ def _reason_against(name: str, value: Any) -> str:
             return "it ranks all rows by their gradients"
         case "ordered_boosting", True:
             return "it needs all rows in one order"
+        case "generated_features", _ if value:
+            return "the search for them needs the rows in one place"
         case "first_order", True:
             return "it sets each leaf from the rows themselves"
         case "eval_metric", _ if value not in ("loss", *METRIC_POWERS):

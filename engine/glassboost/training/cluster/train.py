@@ -91,7 +91,9 @@ class _Training:
         if loss and LOSSES[loss].task == "count":
             # Defaults would find a bad target in the sample too, but could not name its row.
             self._workers.ask("check", Task(make_loss(loss, Settings(loss=loss)), roles))
-        settings, task = choose_settings_and_task(Dataset(roles, subset), start, self._given)
+        settings, task = choose_settings_and_task(
+            Dataset(roles, subset), start, {"generated_features": 0} | self._given
+        )
         check_for_cluster(vars(settings))
         table = ClusterTable(self._workers, summary, task, settings, start)
         if settings.early_stopping_rounds and not self._has_validation:
