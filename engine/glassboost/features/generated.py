@@ -68,6 +68,9 @@ class Arithmetic(Generated):
         needs_brackets = self.operators[0] in "+-" and self.operators[1] in "*/"
         return f"{f'({text})' if needs_brackets else text} {signs[self.operators[1]]} {names[2]}"
 
+    def xgboost_kind(self, sources: Sequence[Column]) -> str:
+        return self.kind
+
     @property
     def parameter(self) -> str:
         return self.operators
@@ -112,6 +115,9 @@ class GroupTable(Generated):
 
     def _groups(self, sources: Sequence[Column]) -> str:
         return " & ".join(source.name for source in sources[self.first_key :])
+
+    def xgboost_kind(self, sources: Sequence[Column]) -> str:
+        return self.kind
 
     @property
     def parameter(self) -> int:

@@ -119,6 +119,11 @@ def _for_xgboost(model: Model, path: Path, prepared: bool) -> tuple[dict[Path, s
             f"XGBoost takes the columns as they are{categories}. It rounds to 7 digits, which can carry a "
             f"longer number across a threshold; prepare() in {script.name} prevents that."
         ]
+    if any(each.splits.feature.is_generated for each in inputs):
+        notes.append(
+            "The model has generated features, which only prepare() computes. Training with "
+            "generated_features=0 gives a model that needs no preparing for them."
+        )
     if model.positive_class is not None:
         notes.append(
             f"XGBoost gives the probability of {listed([label(model.positive_class)])}. "

@@ -7,6 +7,7 @@ import numpy as np
 
 from glassboost.data.column import Column
 from glassboost.features.base import Feature
+from glassboost.features.generated import GroupDeviation, GroupTable
 from glassboost.model.model import Model
 
 _CENTURY = 3_155_695_200  # seconds
@@ -25,6 +26,11 @@ class FeatureSplits:
     def column(self) -> Column:
         """The column that the feature reads, or the first of several."""
         return self.sources[0]
+
+    @property
+    def is_ranked(self) -> bool:
+        """Whether the exports look up the feature's rank by group; see `needed_groups`."""
+        return isinstance(self.feature, GroupTable) and not isinstance(self.feature, GroupDeviation)
 
 
 def splits_by_feature(model: Model) -> list[FeatureSplits]:
@@ -45,6 +51,21 @@ def splits_by_feature(model: Model) -> list[FeatureSplits]:
         own, sources = np.concatenate([own for _, own in group]), feature.sources(model.schema.columns)
         found.append(FeatureSplits(feature, sources, own, np.unique(nodes["threshold"][own])))
     return sorted(found, key=lambda each: each.feature.column)
+
+
+def needed_groups(splits: FeatureSplits) -> tuple[np.ndarray, np.ndarray, float]:
+    """Return the groups of a feature's table that an export must list, their entries, and an unseen group's.
+
+    The groups are key values, as (groups, keys). A deviation's entry is a mean. A statistic's or a count's is
+    its rank: how many thresholds lie below it. A group with the same entry as an unseen one is left out.
+    """
+    assert isinstance(splits.feature, GroupTable)
+    table = splits.feature.table
+    entries = np.append(table[:, -1], splits.feature.unseen)
+    if splits.is_ranked:
+        entries = splits.thresholds.searchsorted(entries)
+    differs = ~np.isclose(entries[:-1], entries[-1], 0, 0, equal_nan=True)
+    return table[differs, :-1], entries[:-1][differs], entries[-1].item()
 
 
 def doubtful_ranges(column: Column) -> list[tuple[float, float]]:

@@ -10,10 +10,12 @@ from glassboost.data.column import Column
 from glassboost.data.names import listed
 from glassboost.data.target_leaks import filters_for_scoring
 from glassboost.errors import ExportError
+from glassboost.features.generated import Arithmetic, GroupTable
 from glassboost.features.kinds import CategoryFeature
 from glassboost.losses.links import IDENTITY, LARGEST_EXPONENT, LOG, LOGIT, SOFTMAX
 from glassboost.model.export import sql_inputs as inputs
 from glassboost.model.export.splits import FeatureSplits, against_missing, splits_by_feature
+from glassboost.model.export.sql_generated import check_tables, read_arithmetic, read_groups
 from glassboost.model.export.sql_query import Query, table_column
 from glassboost.model.export.sql_text import case, literal, name, number
 from glassboost.model.export.sql_values import ModelValues
@@ -35,8 +37,8 @@ def to_sql(model: Model, table: str | Sequence[str] = "data", keep: str | Sequen
     model : Model
         The model.
     table : str or sequence of str, default "data"
-        The raw table: the query computes any formulas. Give a qualified name in parts, as in
-        ("sales", "leads").
+        The raw table: the query computes any formulas and generated features. Give a qualified name in
+        parts, as in ("sales", "leads").
     keep : str or sequence of str, optional
         Columns of the table, such as an ID, to put first in the result.
 
@@ -73,6 +75,8 @@ def to_sql(model: Model, table: str | Sequence[str] = "data", keep: str | Sequen
             "Export fewer rounds, or to XGBoost."
         )
     by_feature, exposure = splits_by_feature(model), model.task.roles.exposure
+    check_tables(by_feature)
+    by_feature.sort(key=lambda splits: not splits.feature.is_generated)  # others then reuse their codes
     shaping, columns = model.schema.shaping, [source for splits in by_feature for source in splits.sources]
     filters = filters_for_scoring(model.task.roles, shaping)
     names = {*(column.name for column in columns), *filter(None, [exposure])}
@@ -118,6 +122,10 @@ def _read(query: Query, values: ModelValues, splits: FeatureSplits) -> str:
         lookup = splits.feature.sql_lookup(splits.column, splits.thresholds)
         return values.looked_up(splits.column, list(map(str, lookup)))
     encoded = [values.encoded(column) for column in splits.sources]
+    if isinstance(splits.feature, Arithmetic):
+        return read_arithmetic(query, splits.feature, encoded)
+    if isinstance(splits.feature, GroupTable):
+        return read_groups(query, splits, encoded)
     return query.add(splits.feature.to_sql(encoded, splits.sources), *encoded)
 
 
@@ -133,7 +141,7 @@ def _conditions(model: Model, by_feature: list[FeatureSplits], read: list[str]) 
             pairs = [(_among(value, left), _among(value, ~left)) for left in distinct]
         else:
             places = splits.thresholds.searchsorted(nodes["threshold"]) * 2 + nodes["missing_left"]
-            is_ranked = isinstance(splits.feature, CategoryFeature)  # and so never NULL
+            is_ranked = splits.is_ranked or isinstance(splits.feature, CategoryFeature)  # and so never NULL
             thresholds = splits.thresholds.tolist()
             marks = map(str, range(len(thresholds))) if is_ranked else map(number, thresholds)
             or_missing = "" if is_ranked else f" OR {value} IS NULL"

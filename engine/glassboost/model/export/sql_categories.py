@@ -9,6 +9,8 @@ from glassboost.data.column import Column
 from glassboost.data.names import loose, loose_index
 from glassboost.model.export.other_spellings import OtherSpellings, other_spellings
 from glassboost.model.export.sql_inputs import DIGITS, as_text, is_among, is_number, is_text
+from glassboost.model.export.sql_lookups import choose
+from glassboost.model.export.sql_query import Query
 from glassboost.model.export.sql_text import case, fault, text
 
 _ASCII_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)  # all that SQLite's lower() does
@@ -61,8 +63,8 @@ def _keys(label: str) -> set[str]:
     return spaced if re.search("[0-9] [0-9]", label) else {each.replace(" ", "") for each in spaced}
 
 
-def of_category(trimmed: str, label: str, key: str, column: Column, values: list[str]) -> str:
-    """Return the entry of `values` for a row's category.
+def of_category(query: Query, trimmed: str, label: str, key: str, column: Column, values: list[str]) -> str:
+    """Add the entry of `values` for a row's category to the query, and return its name.
 
     There is an entry for each category, then for missing values, then for unseen categories.
     """
@@ -78,18 +80,17 @@ def of_category(trimmed: str, label: str, key: str, column: Column, values: list
     }
     # A category that counts as unseen needs no entry, unless it has a digit and could be refused as one.
     found = {
-        text(each): values[code]
+        each: values[code]
         for each, code in by_key.items()
         if code >= 0 and (values[code] != values[-1] or re.search("[0-9]", each))
     }
-    by_label = case(
-        label,
-        {text(each): values[code] for each, code in exact.items()},
-        case(key, found, _of_other(trimmed, key, column.name, other_spellings(column), values)),
-    )
+    other = _of_other(trimmed, key, column.name, other_spellings(column), values)
+    of_key, *for_key = choose(query, key, found, other)
+    of_label, *for_label = choose(query, label, {each: values[code] for each, code in exact.items()}, of_key)
     # `as_label` would make "250" of "250.0", which may be another category.
     spelled = {name: code for code, name in enumerate(column.categories) if names.label(name) != name}
-    return case(trimmed, {text(name): values[code] for name, code in spelled.items()}, by_label)
+    entry = case(trimmed, {text(name): values[code] for name, code in spelled.items()}, of_label)
+    return query.add(entry, trimmed, *for_label, *for_key)
 
 
 def _of_other(trimmed: str, key: str, name: str, others: OtherSpellings, values: list[str]) -> str:

@@ -24,7 +24,7 @@ def read_category(query: Query, source: str, column: Column, lookup: list[str]) 
     label = query.add(categories.as_label(trimmed), trimmed)
     words = query.add(categories.as_words(label), label)
     key = query.add(categories.as_key(words), words)
-    return query.add(categories.of_category(trimmed, label, key, column, lookup), trimmed, label, key)
+    return categories.of_category(query, trimmed, label, key, column, lookup)
 
 
 def read_column(query: Query, source: str, column: Column) -> str:

@@ -12,6 +12,7 @@ from glassboost.data.shaping import Shaping, Step
 from glassboost.data.steps import RowFilter
 from glassboost.model.export.sql_columns import read_category, read_column
 from glassboost.model.export.sql_formulas import SqlFormulas
+from glassboost.model.export.sql_lookups import choose
 from glassboost.model.export.sql_operations import in_microseconds
 from glassboost.model.export.sql_query import Query, table_column
 from glassboost.model.export.sql_text import case
@@ -31,17 +32,25 @@ class ModelValues:
     ) -> None:
         categories = [name for each in columns if each.name in shaping.by_name for name in each.categories]
         self._query, self._shaping = query, shaping
+        self._codes: dict[str, str] = {}  # by column: the name of its categories' codes, once they are added
         self._formulas = SqlFormulas(query, shaping, steps, categories)
 
     def encoded(self, column: Column) -> str:
         """Add a column as the schema encodes it."""
         if column.kind == "category":
-            return self.looked_up(column, [*map(str, range(len(column.categories))), "NULL", "-1"])
+            if column.name not in self._codes:
+                codes = [*map(str, range(len(column.categories))), "NULL", "-1"]
+                self._codes[column.name] = self.looked_up(column, codes)
+            return self._codes[column.name]
         source = self._source(column.name)
         return read_column(self._query, source, column) if self._type(column) in ("", "text") else source
 
     def looked_up(self, column: Column, lookup: list[str]) -> str:
         """Add each row's entry of a lookup: by category, then for missing values, then for unseen ones."""
+        if code := self._codes.get(column.name):  # so that the text is matched only once
+            differing = {place: entry for place, entry in enumerate(lookup[:-2]) if entry != lookup[-1]}
+            entry, *needs = choose(self._query, code, differing, lookup[-1])
+            return self._query.add(case("", {f"{code} IS NULL": lookup[-2]}, entry), *needs)
         source = self._source(column.name)
         if self._type(column) != "truth":
             return read_category(self._query, source, column, lookup)

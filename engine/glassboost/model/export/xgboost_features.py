@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from glassboost.data.column import Column
 from glassboost.data.names import distinct_names, listed, loose_index
 from glassboost.data.parsing.missing import ANYWHERE
 from glassboost.data.parsing.numbers import missing_numbers
 from glassboost.data.parsing.spelling import DURATION
 from glassboost.errors import ExportError
+from glassboost.features.generated import Arithmetic, GroupTable
 from glassboost.features.kinds import CategoryFeature, Value
 from glassboost.model.export.other_spellings import other_spellings
-from glassboost.model.export.splits import FeatureSplits, doubtful_ranges, splits_by_feature
+from glassboost.model.export.splits import FeatureSplits, doubtful_ranges, needed_groups, splits_by_feature
 from glassboost.model.model import Model
 
 _MOST = np.finfo(np.float32).max
@@ -44,31 +46,64 @@ class Input:
         return places + 0.5 if self.cuts is None else self.cuts[places]
 
     def spec(self) -> dict[str, Any]:
-        """Return what xgboost_input.py needs in order to compute this input from the user's column."""
+        """Return what xgboost_input.py needs in order to compute this input from the user's columns."""
         column, feature = self.splits.column, self.splits.feature
-        spec: dict[str, Any] = {"column": column.name, "kind": feature.xgboost_kind(self.splits.sources)}
-        if not feature.levels:
+        spec: dict[str, Any] = {"kind": feature.xgboost_kind(self.splits.sources)}
+        if not (feature.levels or self.splits.is_ranked):
             cuts = None if self.cuts is None else self.cuts.tolist()
             spec |= {"thresholds": self.splits.thresholds.tolist(), "cuts": cuts}
-        if not isinstance(feature, CategoryFeature):
-            blanks, missing = [*ANYWHERE, "NA", *column.missing], missing_numbers(column.missing).tolist()
-            return spec | {
-                "blanks": blanks,
-                "missing": missing,
-                "decimal": column.decimal,
-                "unit": column.unit,
-                "zone": column.zone,
-                "needs_offset": column.needs_offset,
-                "span": column.span,
-                "doubtful": doubtful_ranges(column),
-            }
-        codes = {name: -2 if code != code else int(code) for name, code in column.index.codes.items()}
-        return spec | {
-            "codes": {"": -2} | codes,
-            "loose": loose_index(column.categories),
-            "values": feature.xgboost_lookup(column),
-            **asdict(other_spellings(column)),
-        }
+        if isinstance(feature, CategoryFeature):
+            return spec | _category_spec(column, feature.xgboost_lookup(column))
+        if not feature.is_generated:
+            return spec | _number_spec(column)
+        spec["sources"] = [source.name for source in self.splits.sources]
+        if isinstance(feature, Arithmetic):
+            spec["operators"] = feature.operators
+        if isinstance(feature, GroupTable):
+            groups, entries, unseen = needed_groups(self.splits)
+            spec |= {"groups": groups.T.tolist(), "entries": entries.tolist(), "unseen": unseen}
+        return spec
+
+
+def source_specs(inputs: list[Input]) -> dict[str, dict[str, Any]]:
+    """Return, by name, what xgboost_input.py needs to encode each column that a generated feature reads."""
+    columns = {c.name: c for each in inputs if each.splits.feature.is_generated for c in each.splits.sources}
+    return {
+        name: {"kind": column.kind}
+        | (
+            _category_spec(column, [*range(len(column.categories)), np.nan, -1])
+            if column.kind == "category"
+            else _number_spec(column)
+        )
+        for name, column in columns.items()
+    }
+
+
+def _number_spec(column: Column) -> dict[str, Any]:
+    """Return how to read a column of numbers, durations or dates."""
+    return {
+        "column": column.name,
+        "blanks": [*ANYWHERE, "NA", *column.missing],
+        "missing": missing_numbers(column.missing).tolist(),
+        "decimal": column.decimal,
+        "unit": column.unit,
+        "zone": column.zone,
+        "needs_offset": column.needs_offset,
+        "span": column.span,
+        "doubtful": doubtful_ranges(column),
+    }
+
+
+def _category_spec(column: Column, values: list[float]) -> dict[str, Any]:
+    """Return how to read categories. `values` has a number for each, then for missing and unseen ones."""
+    codes = {name: -2 if code != code else int(code) for name, code in column.index.codes.items()}
+    return {
+        "column": column.name,
+        "codes": {"": -2} | codes,
+        "loose": loose_index(column.categories),
+        "values": values,
+        **asdict(other_spellings(column)),
+    }
 
 
 def inputs_of(model: Model, prepared: bool) -> list[Input]:
@@ -79,7 +114,7 @@ def inputs_of(model: Model, prepared: bool) -> list[Input]:
     """
     columns, by_feature = model.schema.columns, splits_by_feature(model)
     _refuse_formulas(model, by_feature)
-    read = {splits.feature.column for splits in by_feature}
+    read = {splits.feature.column for splits in by_feature if not splits.feature.is_generated}
     sets = {feature.column: feature for feature in model.features if feature.levels}
     for index, column in enumerate(columns):
         is_kept = (
@@ -111,6 +146,8 @@ def _refuse_formulas(model: Model, by_feature: list[FeatureSplits]) -> None:
 def _difference(splits: FeatureSplits) -> str:
     """Return a word for how a feature differs from the user's column, or "" if it does not."""
     column, is_set = splits.column, splits.feature.levels > 0
+    if splits.feature.is_generated:
+        return "rank" if splits.is_ranked else "generated"
     if not (is_set or isinstance(splits.feature, Value)):
         return splits.feature.xgboost_kind(splits.sources)
     if column.kind == "date":
@@ -139,8 +176,8 @@ def _input(model: Model, splits: FeatureSplits, prepared: bool) -> Input:
                     f"model tells apart, near {merged[0]:.9g}. Export with prepared input, or as SQL."
                 )
             cuts, difference = None, "rank"
-    name = _NOT_IN_A_NAME.sub("_", column.name) + f" ({difference})" * bool(difference)
-    return Input(splits, name, cuts)
+    name = splits.feature.name(splits.sources) if splits.feature.is_generated else column.name
+    return Input(splits, _NOT_IN_A_NAME.sub("_", name) + f" ({difference})" * bool(difference), cuts)
 
 
 def _cuts(thresholds: np.ndarray) -> np.ndarray:

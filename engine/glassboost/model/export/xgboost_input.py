@@ -18,6 +18,8 @@ import numpy as np
 import pandas as pd
 
 _UNSEEN, _MISSING = -1, -2  # codes; each category's own is 0 or more
+_OPERATORS = {"-": np.subtract, "+": np.add, "*": np.multiply, "/": np.divide}
+_KEY_SPLITTER = 2.0**29 + 1
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _CODE = re.compile(r"0\d*[1-9]\d*|\d{16,}")  # such as 007, which is not the category 7
 _DURATION = re.compile(r"(-?\d+ days?,? \+?|-)?\d+:[0-5]\d:[0-5]\d(\.\d+)?|-?\d+ days?", re.ASCII)
@@ -34,9 +36,13 @@ def prepare(booster: Any, frame: Any) -> Any:
     spec, frame = json.loads(booster.attr("glassboost")), pd.DataFrame(frame)
     frame = frame.set_axis(list(map(str, frame.columns)) if spec["named"] else spec["columns"], axis=1)
     matrix = np.full((len(frame), len(spec["features"])), np.nan, np.float32)
+    sources = {name: _read(frame[name], source) for name, source in spec["sources"].items()}
     for index, feature in enumerate(spec["features"]):
         if feature["kind"] != "unused":
-            values = _read(frame[feature["column"]], feature)
+            if "sources" in feature:
+                values = _generated([sources[name] for name in feature["sources"]], feature)
+            else:
+                values = _read(frame[feature["column"]], feature)
             matrix[:, index] = _rounded(values, feature) if "thresholds" in feature else values
     margin = None
     if spec["exposure"] is not None:
@@ -76,6 +82,28 @@ def _read(values: pd.Series, feature: dict[str, Any]) -> np.ndarray:
     _unless_doubtful(seconds, values, feature)
     part = "day_of_week" if feature["kind"] == "weekday" else feature["kind"]
     return seconds if part == "date" else getattr(dates.dt, part).to_numpy(float, na_value=np.nan)
+
+
+@np.errstate(all="ignore")
+def _generated(sources: list[np.ndarray], feature: dict[str, Any]) -> np.ndarray:
+    """Return a generated feature's numbers, from those of its columns."""
+    result = sources[0]
+    if feature["kind"] == "arithmetic":
+        for operator, operand in zip(feature["operators"], sources[1:], strict=True):
+            result = _OPERATORS[operator](result, operand)
+            result[np.isinf(result)] = np.nan
+        return result
+    groups = pd.MultiIndex.from_arrays([np.array(each, float) + 0.0 for each in feature["groups"]])
+    keys = pd.MultiIndex.from_arrays([_key(each) for each in sources[-groups.nlevels :]])
+    entries = np.array([*feature["entries"], feature["unseen"]], float)[groups.get_indexer(keys)]
+    return result - entries if feature["kind"] == "group deviation" else entries
+
+
+def _key(values: np.ndarray) -> np.ndarray:
+    """Return the values that define groups: rounded to 24 bits, with infinity for missing and no -0."""
+    scaled = values * _KEY_SPLITTER
+    rounded = scaled - (scaled - values)
+    return np.where(np.isnan(rounded), np.inf, rounded + 0.0)
 
 
 def _by_distinct(values: pd.Series, read: Any, feature: dict[str, Any], missing: float) -> np.ndarray:

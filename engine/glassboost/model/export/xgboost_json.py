@@ -11,7 +11,7 @@ import pyarrow as pa
 from glassboost.errors import ExportError
 from glassboost.losses.links import IDENTITY, LOG, LOGIT, SOFTMAX
 from glassboost.model.export.splits import against_missing
-from glassboost.model.export.xgboost_features import Input
+from glassboost.model.export.xgboost_features import Input, source_specs
 from glassboost.model.model import Model
 
 _VERSION = [3, 1, 0]  # the first that keeps the names of categories
@@ -41,6 +41,7 @@ def xgboost_json(model: Model, inputs: list[Input]) -> str:
     is_named = model.schema.named or not all(each.is_plain for each in inputs)
     spec = {
         "features": [each.spec() for each in inputs],
+        "sources": source_specs(inputs),
         "named": model.schema.named,
         "columns": model.schema.names,
         "exposure": model.task.roles.exposure,
