@@ -39,7 +39,7 @@ def train_with(monkeypatch):
         monkeypatch.setitem(SETTINGS, "loss", replace(SETTINGS["loss"], choices=tuple(LOSSES)))
         x = np.arange(300) % 30 / 32
         frame = pd.DataFrame({"x": x, "y": 0.1 + 0.8 * x})
-        return gb.train(frame, "y", loss="linked", n_estimators=20, learning_rate=0.5), frame
+        return gb.train(frame, "y", loss="linked", n_estimators=20, learning_rate=0.5, reg_lambda=1), frame
 
     return train
 

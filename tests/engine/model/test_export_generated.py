@@ -52,9 +52,9 @@ def table(rows=1500, seed=0, items=90):
     return frame.assign(y=rng.normal(size=rows))
 
 
-def trained(frame, generated, rounds=6):
+def trained(frame, generated, rounds=6, formulas=None):
     """Return a model of noise, whose deep trees split on every feature that they are given."""
-    data = gb.prepare(frame, gb.Roles("y"), gb.Split(validation=0, test=0))
+    data = gb.prepare(frame, gb.Roles("y"), gb.Split(validation=0, test=0), formulas=formulas)
     given = {"n_estimators": rounds, "max_depth": 7, "min_child_samples": 2, "min_child_weight": 0}
     settings, _ = choose_settings_and_task(data, None, given | {"generated_features": 0})
     run = gb.Run(data, settings, rows=TrainingRows(data, settings, generated=generated))
@@ -75,17 +75,18 @@ def in_duckdb(query, frame):
         return database.execute(query).df()
 
 
-def check_sql(model, frame):
+def check_sql(model, frame, stored=None):
+    """`stored` is how the database holds the frame."""
     for run in (in_sqlite, in_duckdb):
-        found = run(gb.to_sql(model), frame)
+        found = run(gb.to_sql(model), frame if stored is None else stored)
         if model.classes is None:
             assert_allclose(found.prediction, model.predict(frame), rtol=1e-11, atol=1e-12)
         else:
             assert_allclose(found.iloc[:, 1:], model.predict_proba(frame), rtol=1e-11)
 
 
-def check(model, frame):
-    check_sql(model, frame)
+def check(model, frame, stored=None):
+    check_sql(model, frame, stored)
     files = gb.export(model, "model.json").files
     booster, prepare = xgboost.Booster(model_file=files[0]), runpy.run_path(files[1])["prepare"]
     raw = booster.predict(prepare(booster, frame), output_margin=True)
@@ -176,3 +177,31 @@ def test_the_notes_say_that_input_needs_preparing(model):
     assert "generated_features=0" in second
     with pytest.raises(ValueError, match="feature_names mismatch"):
         xgboost.Booster(model_file="model.json").predict(xgboost.DMatrix(table(5, 4)[["a"]].clip(-1, 1)))
+
+
+def test_a_default_model_of_an_array():
+    X = np.random.default_rng(0).lognormal(size=(3000, 4)).astype("f4")
+    model = gb.GlassboostRegressor().fit(X, np.sin(3 * (X[:, 0] - X[:, 1]))).model_.up_to(20)
+    assert any(each.feature.is_generated for each in splits_by_feature(model))
+    check(model, X[:300], pd.DataFrame(X[:300], columns=model.schema.names))
+
+
+def test_durations_and_numbered_categories_as_sources():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"wait": pd.to_timedelta(rng.integers(0, 50, 900), unit="min")})
+    frame = frame.assign(n=rng.integers(0, 9, 900), id=pd.Categorical(rng.integers(1, 120, 900)))
+    generated = [Arithmetic((0, 1), "/"), GroupCount((0, 1)), GroupCount((2,)), GroupDeviation((0, 2))]
+    model = trained(frame.assign(y=rng.normal(size=900)), generated)
+    ids = rng.integers(1, 140, 900)
+    for spelled in (ids, [f"{each}e0" for each in ids]):
+        rows = frame.assign(id=spelled)
+        check(model, rows, rows.astype({"wait": str}))
+
+
+def test_sql_computes_a_formula_that_a_generated_feature_reads():
+    frame, formulas = table(), {"twice": "2 * a", "initial": "left(shop, 1)"}
+    model = trained(frame, [Arithmetic((B, 7), "/"), GroupStatistic((8, PRICE))], formulas=formulas)
+    assert list(model.schema.names[7:]) == list(formulas)
+    check_sql(model, seen_and_unseen())
+    with pytest.raises(gb.ExportError, match="cannot compute the formulas"):
+        gb.export(model, "model.json")

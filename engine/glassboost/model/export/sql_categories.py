@@ -7,7 +7,7 @@ from string import ascii_lowercase, ascii_uppercase
 from glassboost.data import names
 from glassboost.data.column import Column
 from glassboost.data.names import loose, loose_index
-from glassboost.model.export.other_spellings import OtherSpellings, other_spellings
+from glassboost.model.export.other_spellings import other_spellings
 from glassboost.model.export.sql_inputs import DIGITS, as_text, is_among, is_number, is_text
 from glassboost.model.export.sql_lookups import choose
 from glassboost.model.export.sql_query import Query
@@ -84,27 +84,28 @@ def of_category(query: Query, trimmed: str, label: str, key: str, column: Column
         for each, code in by_key.items()
         if code >= 0 and (values[code] != values[-1] or re.search("[0-9]", each))
     }
-    other = _of_other(trimmed, key, column.name, other_spellings(column), values)
+    other, *for_other = _of_other(query, trimmed, key, column, values)
     of_key, *for_key = choose(query, key, found, other)
     of_label, *for_label = choose(query, label, {each: values[code] for each, code in exact.items()}, of_key)
     # `as_label` would make "250" of "250.0", which may be another category.
     spelled = {name: code for code, name in enumerate(column.categories) if names.label(name) != name}
     entry = case(trimmed, {text(name): values[code] for name, code in spelled.items()}, of_label)
-    return query.add(entry, trimmed, *for_label, *for_key)
+    return query.add(entry, trimmed, *for_label, *for_key, *for_other)
 
 
-def _of_other(trimmed: str, key: str, name: str, others: OtherSpellings, values: list[str]) -> str:
-    """Return the result for text that spells no category. `values` has one for each code."""
+def _of_other(query: Query, trimmed: str, key: str, column: Column, values: list[str]) -> list[str]:
+    """Return the entry of `values` for text that spells no category, and then any new names that it reads."""
+    others, needs = other_spellings(column), list[str]()
 
     def refusal(wanted: str) -> str:
-        return fault(f"{name} must hold {wanted}", trimmed, "INTEGER")
+        return fault(f"{column.name} must hold {wanted}", trimmed, "INTEGER")
 
     words, unseen = defaultdict[int, set[str]](set), values[-1]
     for word, code in others.truths.items():
         words[code] |= _keys(word)
     results = {is_among(key, sorted(keys)): values[code] for code, keys in words.items()}
     if others.is_flag:
-        return case("", results, refusal("true or false"))
+        return [case("", results, refusal("true or false"))]
     is_plain = is_number(trimmed)
     if not others.has_numbers:
         results[is_plain] = refusal("its categories in place of codes for them")
@@ -112,13 +113,15 @@ def _of_other(trimmed: str, key: str, name: str, others: OtherSpellings, values:
         is_padded = f"{trimmed} GLOB '0*[1-9]*' OR length({trimmed}) > 15"  # a code, such as 007
         results[f"ltrim({trimmed}, {DIGITS}) = '' AND ({is_padded})"] = unseen
         is_plain += f" AND NOT {trimmed} GLOB '*.[0-9][0-9][0-9]'" * others.has_decimal_comma
+        value = query.add(case("", {is_plain: f"CAST({trimmed} AS DOUBLE)"}, "NULL"), trimmed)
+        differing = {each: values[code] for each, code in others.numbers if values[code] != unseen}
+        whole = {int(each): entry for each, entry in differing.items() if each % 1 == 0 and abs(each) < 1e15}
         # Both sides are cast from text, so that they are rounded alike.
-        by_value = {f"CAST('{value!r}' AS DOUBLE)": values[code] for value, code in others.numbers}
-        differing = {value: result for value, result in by_value.items() if result != unseen}
-        results[is_plain] = case(f"CAST({trimmed} AS DOUBLE)", differing, unseen)
+        rest = {f"CAST('{each!r}' AS DOUBLE)": differing[each] for each in differing if each not in whole}
+        results[f"{value} IS NOT NULL"], *needs = choose(query, value, whole, case(value, rest, unseen))
     if others.marks != "":
         shape = re.sub(r"[*?\[]", r"[\g<0>]", others.shape).replace("0", "[0-9]")
         doubt = f"{trimmed} GLOB '*[0-9]*' AND NOT {trimmed} GLOB {text(shape)}"
         doubt += f" AND trim({trimmed}, {text(others.marks)}) = ''" if others.marks else ""
         results[doubt] = refusal("its categories as they were written in training")
-    return case("", results, unseen)
+    return [case("", results, unseen), *needs]

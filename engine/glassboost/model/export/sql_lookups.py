@@ -52,7 +52,7 @@ def _as_json(values: np.ndarray, place: int) -> tuple[list[np.ndarray], str]:
         return f"CAST(value ->> {place + offset} AS {as_type})"
 
     if values.dtype.kind != "f":
-        return [values], cell("TEXT" if isinstance(values[0], str) else "INTEGER")
+        return [values], cell("TEXT" if isinstance(values[0], str) else "BIGINT")
     is_infinite = np.isposinf(values)
     finite = np.where(is_infinite, 0, values)
     if ((finite == np.floor(finite)) & (np.abs(finite) < 2**53)).all():
