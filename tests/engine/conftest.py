@@ -1,3 +1,5 @@
+from operator import add, mul, sub, truediv
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +14,8 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
+
+_OPERATORS = {"+": add, "-": sub, "*": mul, "/": truediv}
 
 
 def _mixed_table(rows=600, seed=0):
@@ -80,9 +84,35 @@ def _leaf_of(tree, row):
     return node
 
 
-def _goes_left(node, row):
-    value, rule = row[node.column], node.rule
+def _key(source, value):
+    """A value as a table by group lists it: a category's place, or a number in float32."""
     if pd.isna(value):
+        return np.inf
+    if source.kind != "category":
+        with np.errstate(over="ignore"):
+            return float(np.float32(value))
+    return source.categories.index(value) if value in source.categories else np.inf
+
+
+def _value_of(rule, row):
+    feature, values = rule.feature, [row[source.name] for source in rule.sources]
+    if feature.kind == "arithmetic":
+        result = np.float64(values[0])
+        with np.errstate(all="ignore"):
+            for sign, operand in zip(feature.operators, values[1:], strict=True):
+                result = _OPERATORS[sign](result, operand)
+        return result if np.isfinite(result) else np.nan
+    if not feature.is_generated:
+        return values[0]
+    keys, table = tuple(map(_key, rule.sources, values)), {(*key,): n for *key, n in feature.table.tolist()}
+    if feature.kind == "group deviation":
+        return values[0] - table.get(keys[1:], np.nan)
+    return table.get(keys, 0.0)
+
+
+def _goes_left(node, row):
+    value, rule = _value_of(node.rule, row), node.rule
+    if pd.isna(value) or (rule.categories is not None and value not in rule.source.categories):
         return node.missing_left
     if rule.categories is not None:
         return value in rule.categories

@@ -89,14 +89,19 @@ def _has_stalled(history: History) -> bool:
 
 
 def _gains(run: Run) -> pd.DataFrame:
-    """Return each column's gain in the first trees, on the training and on the validation rows."""
+    """Return each column's gain in the first trees, on the training and on the validation rows.
+
+    The columns of one split share its gain equally.
+    """
     model = run.model(run.rounds)
     splits = []
     for round, output in islice(product(range(1, run.rounds + 1), range(model.outputs)), _TREES):
         on_validation = run.validation_gains(round, output)
         assert on_validation is not None
-        nodes = model.tree(round, output).nodes
-        splits += [(node.column, node.gain, on_validation[node.index]) for node in nodes if not node.is_leaf]
+        for node in model.tree(round, output).nodes:
+            sources = node.rule.sources if node.rule else ()
+            gains = np.array([node.gain, on_validation[node.index]])
+            splits += [(source.name, *gains / len(sources)) for source in sources]
     frame = pd.DataFrame(splits, columns=["column", "train", "validation"])
     return frame.groupby("column").sum().sort_values("validation")
 

@@ -168,8 +168,8 @@ def strongest_interaction(model: Model, shap: ShapValues, column: str, output: i
     >>> from glassboost_resources.samples import SAMPLES
     >>> frame = gb.read_table(SAMPLES[1].path)
     >>> model = gb.train(frame, "rent", n_estimators=20)
-    >>> gb.strongest_interaction(model, model.shap(frame[:1000]), "km_to_centre")
-    'area_m2'
+    >>> gb.strongest_interaction(model, model.shap(frame[:1000]), "area_m2")
+    'district'
     """
     index, columns = column_index(model, column), model.schema.columns
     effects = shap.values[..., Scale(model, output).output] if shap.values.ndim == 3 else shap.values

@@ -193,8 +193,13 @@ class Inspector:
         histograms, node, settings = self._histograms, self._node, self._settings
         offered = histograms.offered(self._index)
         scans = histograms.scan(self._index) if len(self._rows) else []
+        # A generated feature that reads a column under a monotone constraint is barred by having no draw.
+        table = histograms.grower.table
+        is_barred = table.features["column"] == table.columns
         options = {
-            feature: self._option(within, lifted, bool(offered[feature]))
+            feature: self._option(
+                None if is_barred[feature] else within, lifted, bool(offered[feature] or is_barred[feature])
+            )
             for feature, (within, lifted) in enumerate(scans)
             if lifted
         }

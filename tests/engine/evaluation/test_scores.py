@@ -38,7 +38,8 @@ def binary_scores(y, chances, said, w):
 def test_two_classes_score_as_in_scikit_learn_at_the_models_cutoff(judged, positive):
     frame = judged("log_loss")[0]
     data = gb.prepare(frame, gb.Roles("y", weight="w", positive_class=positive), gb.Split(0.3))
-    model, held = gb.train(data, n_estimators=5, max_depth=2).with_cutoff(0.45, (2, 7)), data.validation
+    model = gb.train(data, n_estimators=5, max_depth=2, learning_rate=0.3).with_cutoff(0.45, (2, 7))
+    held = data.validation
     y, w = held.target == positive, held.weight
     chances, said = model.predict_proba(held)[:, int(positive == "yes")], model.predict(held) == positive
     assert (said == (chances > 0.45)).all() and (said != (chances > 0.5)).any()

@@ -78,16 +78,16 @@ def test_values_at_and_beside_hundreds_of_thresholds(by_hand):
 def test_shap_equals_brute_force_shapley_values(mixed_table, by_hand, shape):
     frame = mixed_table(400).assign(w=np.linspace(1, 3, 400))
     model = gb.train(frame, "y", weight="w", n_estimators=2, subsample=0.8, **shape)
-    names, rows, trees = (
-        model.schema.names,
-        mixed_table(4, seed=2),
-        [model.tree(1).nodes, model.tree(2).nodes],
-    )
+    rows, trees = mixed_table(4, seed=2), [model.tree(1).nodes, model.tree(2).nodes]
+
+    def player(node):
+        """Each set of columns that a feature reads is one player, whose value they share equally."""
+        return frozenset(source.name for source in node.rule.sources)
 
     def expectation(nodes, node, row, known):
         if node.is_leaf:
             return node.value
-        if node.column in known:
+        if player(node) in known:
             return expectation(
                 nodes, nodes[node.left if by_hand.goes_left(node, row) else node.right], row, known
             )
@@ -96,17 +96,23 @@ def test_shap_equals_brute_force_shapley_values(mixed_table, by_hand, shape):
             for child in (node.left, node.right)
         )
 
-    shap = model.shap(rows)
+    players = {player(node) for nodes in trees for node in nodes if not node.is_leaf}
+    assert max(map(len, players)) > 1 or "max_depth" not in shape
+    count, shap = len(players), model.shap(rows)
+    subsets = [frozenset(each) for size in range(count + 1) for each in combinations(players, size)]
     for row, values, base in zip(rows.to_dict("records"), shap.values, shap.base_values, strict=True):
-        subsets = [frozenset(each) for size in range(7) for each in combinations(names, size)]
         worth = {known: sum(expectation(nodes, nodes[0], row, known) for nodes in trees) for known in subsets}
-        expected = [
-            sum(
-                (worth[known | {name}] - worth[known]) / (6 * comb(5, len(known)))
+        shapley = {
+            each: sum(
+                (worth[known | {each}] - worth[known]) / (count * comb(count - 1, len(known)))
                 for known in subsets
-                if name not in known
+                if each not in known
             )
-            for name in names
+            for each in players
+        }
+        expected = [
+            sum(value / len(each) for each, value in shapley.items() if name in each)
+            for name in model.schema.names
         ]
         assert_allclose(values, expected, atol=1e-12)
         assert base == pytest.approx(model.base[0] + worth[frozenset()])
@@ -166,8 +172,20 @@ def test_columns_are_matched_by_name_and_odd_tables_are_met(mixed_table):
 
 def test_gains_by_round_and_column_are_the_trees(table_for):
     model = gb.train(table_for("softmax")[0], "y", n_estimators=4)
-    table = model.trees_to_dataframe().pivot_table("gain", "round", "column", "sum")
+    splits = [
+        (round, source.name, node.gain / len(node.rule.sources))
+        for round in range(1, 5)
+        for output in range(3)
+        for node in model.tree(round, output).nodes
+        for source in (node.rule.sources if node.rule else ())
+    ]
+    table = pd.DataFrame(splits).pivot_table(2, 0, 1, "sum")
     assert_allclose(model.split_gains(), table.reindex(columns=model.schema.names).fillna(0))
+    listed = model.trees_to_dataframe()
+    assert len(splits) > listed.column.count()  # some splits read several columns
+    assert_allclose(
+        model.split_gains().sum(axis=1), listed.dropna(subset="column").groupby("round").gain.sum()
+    )
 
 
 def test_conditions_are_in_the_users_terms():

@@ -95,7 +95,8 @@ def test_a_run_without_validation_rows_is_reopened_with_the_rounds_that_it_chose
     run.advance(600, until=2)
     saved = through_a_file(gb.Project(plan, [gb.SavedRun.of(run, plan, "run")]), tmp_path).runs[0]
     with monkeypatch.context() as patch:
-        patch.setattr("glassboost.training.run.choose_rounds", None)  # reopening must not choose again
+        for choice in ("choose_rounds", "find_features"):  # reopening must not choose again
+            patch.setattr(f"glassboost.training.inner_choices.{choice}", None)
         back = saved.reopen()
     assert_same_model(*(finish(each.fork(2, learning_rate=0.3)).model() for each in (back, run)))
     assert_same_model(finish(back).model(), gb.train(plan.dataset()))

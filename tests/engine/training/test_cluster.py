@@ -23,6 +23,7 @@ from glassboost.training.cluster.link import Link, Listener
 from glassboost.training.cluster.partitions import Partitions
 
 SETS = {"categories": "sets"}
+PLAIN = {"generated_features": 0}  # as on a cluster
 pytestmark = pytest.mark.filterwarnings("ignore:On a cluster")
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
 
@@ -77,7 +78,7 @@ def check_against_local(client, frame, cuts=(0.1, 0.1, 0.45, 0.8), **options):
     """Local training takes the cluster's initial score, after a check that it is its own to rounding."""
     options = {"n_estimators": 5} | SETS | options
     ours = gb.train(placed(client, frame, cuts), "y", client=client, **options)
-    alone = gb.train(frame, "y", **options)
+    alone = gb.train(frame, "y", **PLAIN, **options)
     assert (ours.schema, ours.settings) == (alone.schema, alone.settings)
     assert_allclose(ours.base, alone.base, rtol=1e-12, atol=1e-14)
     local = gb.train(frame, start=ours.up_to(0), **options)
@@ -166,7 +167,13 @@ def test_a_sample_misses_no_rare_value_or_class(client, monkeypatch):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"x": rng.normal(size=9000), "rare": 0.0, "y": rng.choice(["a", "b"], 9000)})
     frame.loc[[4321, 8765], ["rare", "y"]] = 1.0, "c"
-    options = {"n_estimators": 20, "learning_rate": 0.5, "min_child_weight": 0, "max_depth": 2}
+    options = {
+        "n_estimators": 20,
+        "learning_rate": 0.5,
+        "min_child_weight": 0,
+        "max_depth": 2,
+        "reg_lambda": 1,
+    }
     model = gb.train(placed(client, frame), "y", client=client, **options)
     assert list(model.predict(frame.loc[[4321, 8765]])) == ["c", "c"]
     other = gb.train(placed(client, frame, [0.5]), "y", client=client, **options)
@@ -216,7 +223,7 @@ def test_defaults_train_and_show_their_substitution(client, table_for, tmp_path)
     model = gb.load(tmp_path / "m.gbm")
     assert model.recipe["cluster"]["ordered_in_blocks"] == ["town"]
     assert model.history.train_rows == 1500
-    local = gb.train(frame, "y")
+    local = gb.train(frame, "y", **PLAIN)
     assert replace(model.settings, n_estimators=1) == replace(local.settings, n_estimators=1)
     assert model.score(test)["loss"] < 1.1 * local.score(test)["loss"]
 
@@ -246,11 +253,25 @@ def test_a_local_model_continues_on_a_cluster(client, mixed_table):
     assert_same_trees(gb.train(more, client=client, **options), gb.train(more, **options))
 
 
+def test_a_model_with_generated_features_continues_on_a_cluster_with_plain_ones(client):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.uniform(1, 3, (3000, 3)), columns=[*"abc"])
+    frame = frame.assign(y=np.sin(7 * frame.a / frame.b))
+    first = gb.train(frame[:2000], "y", n_estimators=5)
+    assert any(feature.is_generated for feature in first.features)
+    more = gb.train(placed(client, frame[2000:]), client=client, start=first, n_estimators=3)
+    assert_array_equal(more.predict(frame, rounds=5), first.predict(frame))
+    assert more.history.train_loss[-1] == pytest.approx(more.score(frame[2000:])["loss"])
+    assert more.history.train_loss[-1] < first.score(frame[2000:])["loss"]
+
+
 @pytest.mark.parametrize("loss", ["squared_error", "softmax"])
 def test_statistics_are_the_local_ones_on_any_cluster(client, table_for, loss):
     frame, options = table_for(loss)[0], {"n_estimators": 3, "categories": "statistics"}
     frame["w"] = np.random.default_rng(0).choice([0, 0.3, 1, 7], len(frame))
-    ours, local = (gb.train(frame, "y", weight="w", client=each, **options) for each in (client, None))
+    ours, local = (
+        gb.train(frame, "y", weight="w", client=each, **PLAIN, **options) for each in (client, None)
+    )
     for feature, other in zip(ours.features, local.features, strict=True):
         assert (feature.column, feature.kind) == (other.column, other.kind)
         assert_allclose(feature.learned, other.learned, atol=1e-9)
@@ -476,7 +497,7 @@ def test_a_repeated_id_stays_on_one_side(client):
     people = pd.DataFrame(rng.normal(size=(300, 5)), columns=[*"abcdy"]).assign(customer_id=range(300))
     table = placed(client, pd.concat([people.assign(month=n) for n in range(6)], ignore_index=True))
     with pytest.warns(UserWarning, match="'customer_id' look like entities"):
-        assert gb.train(table, "y", client=client, ignored=["customer_id"]).rounds < 30
+        assert gb.train(table, "y", client=client, ignored=["customer_id"], learning_rate=0.08).rounds < 30
     assert (
         gb.train(
             table, "y", client=client, same_entities=True, n_estimators=60, early_stopping_rounds=9

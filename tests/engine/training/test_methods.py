@@ -53,7 +53,7 @@ def test_sparse_input_gives_the_dense_model(density, settings):
     dense = X.toarray()
     y = np.nan_to_num(dense, nan=2) @ rng.normal(size=60)
     fits = [
-        gb.GlassboostRegressor(n_estimators=10, **settings).fit(a, y, eval_set=[(b, y)])
+        gb.GlassboostRegressor(n_estimators=10, generated_features=0, **settings).fit(a, y, eval_set=[(b, y)])
         for a, b in ((X, pd.DataFrame(dense)), (dense, X))
     ]
     for rows in (X, dense):

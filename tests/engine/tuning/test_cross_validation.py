@@ -12,6 +12,7 @@ from sklearn import metrics
 import glassboost as gb
 from glassboost.data.schema import Schema
 from glassboost.settings import Settings
+from glassboost.training.defaults import PATIENCE
 from glassboost.tuning.cross_validation import CrossValidation
 from glassboost.tuning.splits import stopping
 
@@ -37,7 +38,7 @@ def test_each_fold_scores_as_a_model_trained_apart_does_in_scikit_learn(table_fo
         assert result.scores.loc[fold, ["loss", "auc"]].tolist() == pytest.approx(expected)
         assert (rows.y == "yes").mean() == pytest.approx((frame.y == "yes").mean(), abs=0.01)
     band, summary = result.band(), result.summary()
-    assert result.rounds == band["mean"].idxmin() == len(band) - 31
+    assert result.rounds == band["mean"].idxmin() == len(band) - 1 - PATIENCE
     mean, spread = summary.loc["loss"]
     assert band.loc[result.rounds].tolist() == pytest.approx([mean, mean - spread, mean + spread])
 

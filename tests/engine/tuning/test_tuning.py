@@ -69,9 +69,16 @@ def test_it_bins_once_ignores_the_test_rows_and_is_the_same_on_any_threads(mixed
         [],
         BinnedRows.__init__,
     )
-    monkeypatch.setattr(BinnedRows, "__init__", lambda *parts, **more: binnings.append(make(*parts, **more)))
+
+    def counted(binned, features, numbers, *more):
+        binnings.append(numbers.rows)
+        make(binned, features, numbers, *more)
+
+    monkeypatch.setattr(BinnedRows, "__init__", counted)
+    gb.Run(data, n_jobs=1)
+    of_one_run, binnings[:] = binnings[:], []  # the search for features bins folds of the rows too
     first = gb.tune(data, trials=22, n_jobs=1, learning_rate=0.2)
-    assert len(binnings) == 1
+    assert binnings == of_one_run and binnings.count(len(data.train)) == 1
     unreadable = replace(data, test=replace(data.test, features=None, target=None))
     assert outcomes(first).equals(outcomes(gb.tune(unreadable, trials=22, n_jobs=3, learning_rate=0.2)))
     pruned = [each for each in first.trials if each.state == "pruned"]
