@@ -21,7 +21,7 @@ COMMANDS = sorted(
         line
         for text in PAGES.values()
         for block in text.split("```")[1::2]
-        for line in re.findall("(?m)^glassboost (.*)", block)
+        for line in re.findall("(?m)^glassboost (.*)", block.replace("\\\n", ""))
     }
 )
 
@@ -36,6 +36,13 @@ def files(tmp_path_factory):
     dataset = gb.prepare(gb.read_table(folder / "churn.csv"), gb.Roles("churned"), gb.Split(0.2, 0.1))
     gb.train(dataset, n_estimators=10).save(folder / "churn.gbm")
     gb.train(gb.read_table(samples / "penguins.csv"), "species", n_estimators=3).save(folder / "penguins.gbm")
+    row = pd.RangeIndex(300)
+    loans = pd.DataFrame({"Debt": row * 7 % 90, "Income": 20 + row % 71, "Age": 18 + row % 47})
+    loans.to_csv(folder / "applicants.csv", index=False)
+    loans["days_late"] = 25 * loans.Debt // loans.Income
+    loans.to_csv(folder / "loans.csv", index=False)
+    formulas = {"dti": "Debt / Income", "late": "days_late > 30"}
+    gb.train(loans, "late", formulas=formulas, n_estimators=3).save(folder / "loans.gbm")
     return folder
 
 

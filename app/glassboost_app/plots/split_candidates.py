@@ -50,7 +50,8 @@ class SplitCandidatesChart(PaintedChart):
             f"{self._first + 1:,}–{self._first + len(self.shown):,} of {len(self.options):,}, scroll for more"
         )
         which = which if len(self.shown) < len(self.options) else "click one for its curve"
-        self.caption.setText(f"Each column's best gain{self._over} · {which}")
+        each = "feature" if any(option.rule.feature.is_generated for option in self.options) else "column"
+        self.caption.setText(f"Each {each}'s best gain{self._over} · {which}")
         super().redraw()
 
     def band(self, place: int) -> QRectF:

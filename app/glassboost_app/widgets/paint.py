@@ -1,5 +1,6 @@
 """QPainter helpers for text, boxes and dots, shared by the charts and the table cells."""
 
+import re
 from functools import cache
 
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -9,6 +10,7 @@ from glassboost_app.theme import theme
 
 LEFT, CENTRE, RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignHCenter, Qt.AlignmentFlag.AlignRight
 MIDDLE = Qt.TextElideMode.ElideMiddle  # elide names in the middle: long ones often share a beginning
+_SIGN = re.compile("( [−+×÷&] )")  # between the columns in the name of a generated feature
 
 
 @cache
@@ -43,7 +45,21 @@ def write(
     font, metrics = font_and_metrics(size, bold)
     painter.setFont(font)
     painter.setPen(theme.color(color))
-    painter.drawText(area, _flags(align), metrics.elidedText(words, cut, area.width()))
+    painter.drawText(area, _flags(align), elided(words, metrics, cut, area.width()))
+
+
+def elided(words: str, metrics: QFontMetricsF, cut: Qt.TextElideMode, width: float) -> str:
+    """Return a text shortened to a width. A name such as "debt ÷ income" keeps its signs if there is room."""
+    short = metrics.elidedText(words, cut, width)
+    if short == words or cut != MIDDLE:
+        return short
+    parts = _SIGN.split(words)
+    room = width - sum(map(metrics.horizontalAdvance, parts[1::2]))
+    names = sorted(range(0, len(parts), 2), key=lambda place: metrics.horizontalAdvance(parts[place]))
+    for done, place in enumerate(names):  # the shortest first, which leaves its spare room to the others
+        parts[place] = metrics.elidedText(parts[place], cut, room / (len(names) - done))
+        room -= metrics.horizontalAdvance(parts[place])
+    return "".join(parts) if all(part.strip("…") for part in parts) else short
 
 
 def box(painter: QPainter, area: QRectF, fill: QColor, radius: float = 2, edge: QColor | None = None) -> None:

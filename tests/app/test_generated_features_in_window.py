@@ -1,0 +1,39 @@
+"""A run with generated features in the window."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from glassboost_app.widgets import paint
+
+
+@pytest.fixture
+def loans(user, write):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.uniform(1, 3, (1500, 3)).round(3), columns=["debt", "income", "age"])
+    user.open(write(frame.assign(y=np.sin(7 * frame.debt / frame.income))), "y")
+    user.set(n_estimators=10)
+    return frame
+
+
+def test_the_inspector_names_a_ratio_and_the_setting_turns_it_off(user, loans):
+    field = user.window.pages["Train"].settings.fields["generated_features"]
+    assert field.isVisible() and field.box.text() == "20"
+    user.train()
+    rivals = user.go_to("Trees").inspector.rivals
+    assert rivals.table().split.str.match("debt ÷ income|income ÷ debt").any()
+    assert rivals.caption.text().startswith("Each feature's")
+    user.go_to("Train")
+    user.set(generated_features=0)
+    user.train()
+    assert len(user.go_to("Trees").inspector.rivals.table()) == 3
+
+
+def test_a_long_name_keeps_its_signs(themed_app):
+    metrics, name = paint.font_and_metrics(12, False)[1], "(Monthly income − Monthly debt) ÷ age"
+    whole = metrics.horizontalAdvance(name)
+    assert paint.elided(name, metrics, paint.MIDDLE, whole + 1) == name
+    for share in (0.9, 0.6, 0.2):
+        short = paint.elided(name, metrics, paint.MIDDLE, share * whole)
+        assert "…" in short and metrics.horizontalAdvance(short) <= share * whole + 1
+        assert share < 0.5 or (" − " in short and short.endswith(" ÷ age"))
