@@ -18,7 +18,7 @@ def loans(user, write):
 
 def test_the_inspector_names_a_ratio_and_the_setting_turns_it_off(user, loans):
     field = user.window.pages["Train"].settings.fields["generated_features"]
-    assert field.isVisible() and field.box.text() == "20"
+    assert field.isVisible() and field.box.placeholderText() == "20"
     user.train()
     rivals = user.go_to("Trees").inspector.rivals
     assert rivals.table().split.str.match("debt ÷ income|income ÷ debt").any()
