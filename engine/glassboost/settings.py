@@ -9,6 +9,7 @@ from typing import Any
 
 from glassboost.errors import SettingError
 from glassboost.losses import LOSSES
+from glassboost.losses.custom import CustomLoss
 from glassboost.metrics import EVAL_METRICS
 
 AUTO = "auto"  # the same as not giving the setting
@@ -227,6 +228,15 @@ class Settings:
     cat_smooth: float = _declare(
         1.0, float, "Category smoothing", "Added to each category's H when a node ranks them by G/H.",
         usual=(0.1, 100), unit="h", log=True, follows_data=True)
+    n_bags: int = _declare(
+        1, int, "Bags", "How many sequences of trees to train, each without some rows, and then average.",
+        low=1, high=1000, usual=(1, 16))
+    bagging: str = _declare(
+        "folds", str, "Bagging", "Give each bag all but one fold of the rows, or a random 63% of them.",
+        choices=("folds", "subsamples"))
+    time_limit: float | None = _declare(
+        None, float, "Time limit", "For several bags: the seconds after which the best model so far is kept.",
+        above_low=True, usual=(5, 600), log=True, none="no limit")
     generated_features: int = _declare(
         0, int, "Generated features",
         "The most ratios, differences, crosses of categories and the like to add, where they prove to help.",
@@ -265,6 +275,16 @@ class Settings:
                 vars(self)[setting.name] = None if other == "loss" else setting.default
             elif getattr(self, setting.name) is None:
                 vars(self)[setting.name] = setting.default
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the settings as a file holds them. Of a user's loss function, only that it was one is kept."""
+        return vars(self) | {"loss": getattr(self.loss, "name", self.loss)}
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any], loss: str) -> "Settings":
+        """Return the settings that `to_dict` gave, checked. `loss` is the built-in loss of their model."""
+        settings = cls(**check_settings(saved | {"loss": loss}))
+        return replace(settings, loss=CustomLoss.name) if saved["loss"] == CustomLoss.name else settings
 
     @property
     def loss_name(self) -> str:

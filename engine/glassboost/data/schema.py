@@ -202,19 +202,26 @@ class Encoded:
     """Rows that a schema has already turned into numbers. They stand in for a table, with that schema."""
 
     schema: Schema
-    values: Any  # as from `Schema.encode`
+    source: Any  # as from `Schema.encode`
     rows: int
+    positions: np.ndarray | None = None  # if only these rows of `source` are meant
+
+    @property
+    def values(self) -> Any:
+        """The rows' numbers. Each use gathers them anew, so that folds which wait hold no copies."""
+        if self.positions is None:
+            return self.source
+        if isinstance(self.source, list):
+            return [None if column is None else column[self.positions] for column in self.source]
+        return self.source[self.positions]
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.rows, len(self.schema.columns)
 
     def __getitem__(self, positions: np.ndarray) -> "Encoded":
-        if isinstance(self.values, list):
-            picked = [None if column is None else column[positions] for column in self.values]
-        else:
-            picked = self.values[positions]
-        return Encoded(self.schema, picked, len(positions))
+        chosen = positions if self.positions is None else self.positions[positions]
+        return Encoded(self.schema, self.source, len(positions), chosen)
 
 
 def as_table(features: Any) -> Any:

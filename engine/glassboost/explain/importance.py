@@ -65,7 +65,7 @@ def importances(
     splits = splits[pairs]
     table = pd.DataFrame(
         {
-            "gain": np.bincount(columns, forest.nodes["gain"][splits] * shares, width).astype(float),
+            "gain": np.bincount(columns, forest.gains[splits] * shares, width).astype(float),
             "splits": np.bincount(columns, minlength=width),
             "cover": np.bincount(columns, forest.nodes["cover"][splits] * shares, width).astype(float),
         },

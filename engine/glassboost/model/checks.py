@@ -11,6 +11,7 @@ from glassboost.data.splits import METHODS, Split
 from glassboost.features.base import Feature
 from glassboost.kernels.records import SET_BYTES, Stop
 from glassboost.metrics import METRICS
+from glassboost.model.bag_record import BagRecord
 from glassboost.model.forest import Forest
 from glassboost.model.history import CURVES, History
 from glassboost.model.task import MOST_CLASSES, Task
@@ -69,10 +70,34 @@ def check_provenance(provenance: Provenance) -> None:
     require(split.method in METHODS if split else len(provenance.drawn) <= 1, "its split is wrong")
 
 
+def check_bag(bag: BagRecord, forest: Forest, feature_count: int) -> None:
+    """Check that the members fit the trees, and that all else has the type that is shown to the user."""
+    require(forest.members is not None and bag.members, "it has no members")
+    assert forest.members is not None
+    lengths = np.bincount(forest.members, minlength=len(bag.members))
+    require(len(lengths) == len(bag.members) and bag.metric in METRICS, "its members are wrong")
+    for member, length in zip(bag.members, lengths, strict=True):
+        counts = member.candidate, member.fold or 0, member.train_rows, member.validation_rows, *member.features
+        require(_are_counts(*counts) and member.candidate < len(bag.candidates), "a member's count is wrong")
+        has_features = all(index < feature_count for index in member.features)
+        has_base = len(member.base) == forest.outputs and np.isfinite(member.base).all()
+        has_curves = member.curves.ndim == 2 and len(member.curves) == 2 and member.rounds >= length
+        require(has_features and has_base and has_curves and 0 < member.weight < np.inf, "a member is wrong")
+    for each in bag.candidates:
+        are_numbers = all(type(value) is float for value in (each.loss, each.score, each.weight))
+        is_named = type(each.name) is str and _are_counts(each.rounds, each.generated)
+        require(are_numbers and is_named, "a candidate is wrong")
+    require(type(bag.loss) is type(bag.score) is float and _are_counts(bag.rows), "its scores are wrong")
+
+
 def check_forest(forest: Forest, features: tuple[Feature, ...]) -> None:
     """Check that the nodes form trees and every index is in range, since the kernels check no bounds."""
     nodes, starts = forest.nodes, forest.starts
-    require(starts.shape == (forest.rounds * forest.outputs + 1,), "the number of trees is wrong")
+    steps = len(forest.round_parameters)
+    require(starts.shape == (steps * forest.outputs + 1,), "the number of trees is wrong")
+    if (members := forest.members) is not None:
+        is_in_turn = members.shape == (steps,) and ((members == 0) | (np.diff(members, prepend=-1) == 1)).all()
+        require(is_in_turn, "its rounds do not take the members in turn")
     require((starts >= 0) & (starts <= len(nodes)), "a tree lies outside the nodes")
     require(starts[0] == 0 and starts[-1] == len(nodes) and (np.diff(starts) > 0).all(), "the trees overlap")
     require(

@@ -21,7 +21,8 @@ from glassboost.features.kinds import load_features
 from glassboost.files import atomic_write
 from glassboost.kernels.records import NODE
 from glassboost.losses.custom import CustomLoss
-from glassboost.model.checks import check_forest, check_history, check_provenance, check_task, require
+from glassboost.model.bag_record import BagRecord
+from glassboost.model.checks import check_bag, check_forest, check_history, check_provenance, check_task, require
 from glassboost.model.forest import ROUND_PARAMETERS, Forest
 from glassboost.model.history import CURVES, History
 from glassboost.model.record import TrainingRecord
@@ -68,6 +69,10 @@ def model_bytes(fields: dict[str, Any]) -> bytes:
         **{f"round_{name}": forest.round_parameters[name] for name in ROUND_PARAMETERS.names or ()},
         **{name: curve for name in CURVES if record and (curve := getattr(record.history, name)) is not None},
     }
+    if forest.members is not None:
+        arrays["round_member"] = forest.members
+    if record and record.bag:
+        arrays["member_curves"] = np.concatenate([each.curves for each in record.bag.members], axis=1)
     body = io.BytesIO()
     np.savez(body, **arrays)
     body.seek(0)
@@ -79,12 +84,11 @@ def _training_header(record: TrainingRecord | None, task: Task) -> dict[str, Any
     if record is None:
         return {"settings": loss_settings(task.loss), "history": None, "recipe": {}, "profile": None}
     return {
-        "settings": vars(record.settings)
-        | {"loss": getattr(record.settings.loss, "name", record.settings.loss)},
+        "settings": record.settings.to_dict(),
         "history": {name: value for name, value in vars(record.history).items() if name not in CURVES},
         "recipe": record.provenance.to_dict(),
         "profile": record.profile and record.profile.to_dict(),
-    }
+    } | ({"bag": record.bag.to_dict()} if record.bag else {})
 
 
 def _plain(value: Any) -> Any:
@@ -149,9 +153,7 @@ def _records(arrays: dict[str, np.ndarray], prefix: str, dtype: np.dtype) -> np.
 def _rebuild(arrays: dict[str, np.ndarray]) -> dict[str, Any]:
     """Return the fields of a `Model` from the file's arrays, checking each."""
     header = json.loads(arrays["header"].tobytes())
-    settings = Settings(**check_settings(header["settings"] | {"loss": header["loss"]}))
-    if header["settings"]["loss"] == CustomLoss.name:  # the function itself is not saved
-        settings = replace(settings, loss=CustomLoss.name)
+    settings = Settings.from_dict(header["settings"], header["loss"])
     loss, schema = make_loss(header["loss"], settings), Schema.from_dict(header["schema"])
     classes = np.array(header["classes"], header["class_type"]) if loss.has_classes else None
     roles = Roles(
@@ -169,6 +171,7 @@ def _rebuild(arrays: dict[str, np.ndarray]) -> dict[str, Any]:
         np.ascontiguousarray(arrays["sets"].astype(np.uint8, casting="equiv")),
         _records(arrays, "round_", ROUND_PARAMETERS),
         task.outputs,
+        arrays["round_member"].astype(np.int64, casting="equiv") if "round_member" in arrays else None,
     )
     check_forest(forest, features)
     return {
@@ -200,4 +203,8 @@ def _training_record(
         require(len(counts) == filters and all(counts), "its counts of filtered rows are wrong")
     check_provenance(provenance)
     profile = None if header["profile"] is None else Profile.from_dict(header["profile"])
-    return TrainingRecord(settings, history, provenance, profile)
+    bag = None
+    if "bag" in header:
+        bag = BagRecord.from_dict(header["bag"], arrays["member_curves"].astype(np.float64), header["loss"])
+        check_bag(bag, forest, len(header["views"]))
+    return TrainingRecord(settings, history, provenance, profile, bag)

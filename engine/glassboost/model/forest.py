@@ -1,10 +1,12 @@
 """The trees of a model, stored as flat arrays."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from glassboost.data.ragged import ranges
 from glassboost.kernels.records import NODE, SET_BYTES, record
 
 # The settings that are kept for each round, since a fork or a continued run may change them.
@@ -13,13 +15,18 @@ ROUND_PARAMETERS = record(learning_rate="f8", reg_lambda="f8", reg_alpha="f8", g
 
 @dataclass(frozen=True, eq=False)
 class Forest:
-    """A model's trees, round after round, with one tree for each output in a round."""
+    """A model's trees, round after round.
+
+    A step is one tree for each output. In a single sequence of trees, a round is one step. In a bag, round r
+    has step r of each member that is so long, and the member's weight is part of the step's learning rate.
+    """
 
     nodes: np.ndarray  # of NODE: one tree after another; a node's `feature` indexes the model's features
     starts: np.ndarray  # (trees + 1,): where each tree starts in `nodes`, then where the last one ends
     sets: np.ndarray  # (sets, SET_BYTES): a bit for each category that a categorical split sends left
-    round_parameters: np.ndarray  # (rounds,) of ROUND_PARAMETERS
-    outputs: int  # the trees in a round
+    round_parameters: np.ndarray  # (steps,) of ROUND_PARAMETERS
+    outputs: int  # the trees in a step
+    members: np.ndarray | None = None  # in a bag, (steps,): whose each step is, rising within a round
 
     @classmethod
     def empty(cls, outputs: int) -> "Forest":
@@ -32,20 +39,68 @@ class Forest:
             outputs,
         )
 
+    @classmethod
+    def bag(cls, members: Sequence["Forest"]) -> "Forest":
+        """Return the forest whose round r has round r of each of these, which come longest first."""
+        nodes, sizes = [each.nodes.copy() for each in members], [each.rounds for each in members]
+        for own, first_set in zip(nodes, np.cumsum([0, *(len(each.sets) for each in members)]), strict=False):
+            own["cut"][own["set_bytes"] > 0] += first_set
+        joined = cls(
+            np.concatenate(nodes),
+            np.append(0, np.cumsum(np.concatenate([np.diff(each.starts) for each in members]))),
+            np.concatenate([each.sets for each in members]),
+            np.concatenate([each.round_parameters for each in members]),
+            members[0].outputs,
+        )
+        order = np.argsort(np.concatenate([np.arange(size) for size in sizes]), kind="stable")
+        return replace(joined.take(order), members=np.repeat(np.arange(len(sizes)), sizes)[order])
+
+    @cached_property
+    def _first_steps(self) -> Sequence[int] | np.ndarray:
+        """The first step of each round, followed by the number of steps."""
+        if self.members is None:
+            return range(len(self.round_parameters) + 1)
+        return np.append(np.flatnonzero(np.diff(self.members, prepend=np.inf) <= 0), len(self.members))
+
     @property
     def rounds(self) -> int:
         """The number of boosting rounds."""
-        return len(self.round_parameters)
+        return len(self._first_steps) - 1
+
+    def steps_before(self, round: int) -> int:
+        """Return how many steps there are before a round, counted from 0."""
+        return int(self._first_steps[round])
+
+    @property
+    def round_of_step(self) -> np.ndarray:
+        """The round of each step, counted from 0."""
+        return np.repeat(np.arange(self.rounds), np.diff(self._first_steps))
 
     def between(self, first: int, stop: int) -> "Forest":
         """Return the rounds from `first` up to `stop`, counted from 0, without copying their nodes."""
-        starts = self.starts[first * self.outputs : stop * self.outputs + 1]
+        steps = slice(self.steps_before(first), self.steps_before(stop))
+        starts = self.starts[steps.start * self.outputs : steps.stop * self.outputs + 1]
         return replace(
             self,
             nodes=self.nodes[starts[0] : starts[-1]],
             starts=starts - starts[0],
-            round_parameters=self.round_parameters[first:stop],
+            round_parameters=self.round_parameters[steps],
+            members=None if self.members is None else self.members[steps],
         )
+
+    def take(self, steps: np.ndarray) -> "Forest":
+        """Return some steps as a single sequence of trees."""
+        firsts = self.starts[:: self.outputs]
+        sizes = np.diff(self.starts).reshape(-1, self.outputs)[steps].ravel()
+        nodes = self.nodes.take(ranges(firsts[steps], np.diff(firsts)[steps]))
+        starts = np.append(0, np.cumsum(sizes))
+        return Forest(nodes, starts, self.sets, self.round_parameters[steps], self.outputs)
+
+    def scaled(self, factor: float) -> "Forest":
+        """Return the forest with every learning rate multiplied by a factor."""
+        round_parameters = self.round_parameters.copy()
+        round_parameters["learning_rate"] *= factor
+        return replace(self, round_parameters=round_parameters)
 
     def compact(self) -> "Forest":
         """Return a copy that keeps no larger array alive."""
@@ -59,10 +114,19 @@ class Forest:
 
     @property
     def values(self) -> np.ndarray:
-        """Each node's weight times its round's learning rate."""
+        """Each node's weight times its step's learning rate."""
         return self.nodes["weight"] * np.repeat(
             self.round_parameters["learning_rate"], np.diff(self.starts[:: self.outputs])
         )
+
+    @property
+    def gains(self) -> np.ndarray:
+        """Each node's gain. In a bag, a step counts in proportion to its learning rate, and so its weight."""
+        if self.members is None or not len(self.members):
+            return self.nodes["gain"]
+        rates = self.round_parameters["learning_rate"]
+        shares = rates / rates[: self.steps_before(1)].sum()
+        return self.nodes["gain"] * np.repeat(shares, np.diff(self.starts[:: self.outputs]))
 
     @cached_property
     def depths(self) -> np.ndarray:

@@ -13,12 +13,13 @@ from glassboost.model.tree import Node, Tree, make_rule
 
 
 def list_tree(
-    forest: Forest, round: int, output: int, columns: Sequence[Column], features: Sequence[Feature]
+    forest: Forest, round: int, output: int, columns: Sequence[Column], features: Sequence[Feature], member: int = 0
 ) -> Tree:
-    """Return the tree of one round, counted from 1, and one output."""
-    start, stop = forest.starts[(round - 1) * forest.outputs + output :][:2]
+    """Return the tree of one round, counted from 1, and one output. In a bag, it is that of one member."""
+    step = forest.steps_before(round - 1) + member
+    start, stop = forest.starts[step * forest.outputs + output :][:2]
     records = forest.nodes[start:stop]
-    rate, reg_lambda, reg_alpha, gamma = forest.round_parameters[round - 1].tolist()
+    rate, reg_lambda, reg_alpha, gamma = forest.round_parameters[step].tolist()
     depths, nodes = [0] * len(records), []
     plain = records[["left", "G", "H", "rows", "cover", "gain", "weight", "stop"]].tolist()
     for index, (left, G, H, rows, cover, gain, weight, why) in enumerate(plain):

@@ -23,6 +23,7 @@ from glassboost.losses import Loss
 from glassboost.losses.links import LOGIT
 from glassboost.losses.objective import mean_loss
 from glassboost.metrics import decide, usual_scores
+from glassboost.model.bag_record import BagRecord
 from glassboost.model.file import read_model, write_model
 from glassboost.model.forest import Forest
 from glassboost.model.history import History
@@ -54,7 +55,7 @@ class Model:
     base : ndarray of shape (outputs,)
         The initial raw score, to which the trees add.
     forest : Forest
-        The trees: one for each output in each round.
+        The trees: one for each output in each round, and in a bag for each member too.
     record : TrainingRecord or None
         How the model was trained. `settings`, `history`, `provenance` and `profile` read from it.
     cutoff : float
@@ -171,6 +172,11 @@ class Model:
         return self.record.profile if self.record else None
 
     @property
+    def bag(self) -> BagRecord | None:
+        """The members and the out-of-fold scores, or None if the model is a single sequence of trees."""
+        return self.record.bag if self.record else None
+
+    @property
     def class_weight(self) -> Any:
         """The class weights in training; None if there were none, or the model has no record."""
         return self.record.settings.class_weight if self.record else None
@@ -203,6 +209,35 @@ class Model:
         Model
         """
         return replace(self, forest=self.forest.between(0, self.checked_rounds(rounds)))
+
+    def member(self, index: int) -> "Model":
+        """Return one member of a bag as a model by itself, without its weight.
+
+        Parameters
+        ----------
+        index : int
+            Its position in ``bag.members``.
+
+        Returns
+        -------
+        Model
+        """
+        if self.bag is None or not 0 <= index < len(self.bag.members):
+            raise SettingError(f"The model has no member {index!r}.")
+        member, steps = self.bag.members[index], np.flatnonzero(self.forest.members == index)
+        forest = self.forest.take(steps).scaled(1 / member.weight)
+        place = np.zeros(len(self.features), np.int32)
+        place[list(member.features)] = np.arange(len(member.features))
+        forest.nodes["feature"] = place[forest.nodes["feature"] * (forest.nodes["left"] > 0)]
+        train, held_out = member.curves
+        sizes = member.train_rows, member.validation_rows
+        history = History(train, held_out if sizes[1] else None, None, self.bag.metric, member.rounds, *sizes)
+        return replace(
+            self.with_record(settings=member.settings, history=history, bag=None),
+            features=tuple(self.features[each] for each in member.features),
+            base=np.array(member.base),
+            forest=forest,
+        )
 
     def with_cutoff(self, cutoff: float, costs: tuple[float, float] | None = None) -> "Model":
         """Return a two-class model with the same trees and another cut-off.
@@ -473,7 +508,7 @@ class Model:
             values, base = values[..., 0], base[:, 0]
         return ShapValues(values, base, self.schema.names, encoded, self.classes)
 
-    def tree(self, round: int, output: int = 0) -> Tree:
+    def tree(self, round: int, output: int = 0, member: int = 0) -> Tree:
         """Return one tree, with each node's rule and statistics.
 
         Parameters
@@ -482,6 +517,8 @@ class Model:
             The round, counting from 1.
         output : int, default 0
             With three or more classes, the index in `classes` of the class whose tree it is.
+        member : int, default 0
+            In a bag, whose tree it is. The member's weight is part of the tree's learning rate.
 
         Returns
         -------
@@ -491,10 +528,15 @@ class Model:
             raise SettingError(
                 f"The model has rounds 1 to {self.rounds} and outputs 0 to {self.outputs - 1}."
             )
-        return list_tree(self.forest, round, output, self.schema.columns, self.features)
+        if not 0 <= member < self._members_in(round):
+            raise SettingError(f"Round {round} has trees of the members 0 to {self._members_in(round) - 1}.")
+        return list_tree(self.forest, round, output, self.schema.columns, self.features, member)
+
+    def _members_in(self, round: int) -> int:
+        return self.forest.steps_before(round) - self.forest.steps_before(round - 1)
 
     def paths(self, X: Any, round: int, output: int = 0) -> list[list[int]]:
-        """Trace each row through one tree.
+        """Trace each row through one tree. In a bag, it is the first member's.
 
         Parameters
         ----------
@@ -513,7 +555,7 @@ class Model:
         routes = {0: [0]}
         for node in self.tree(round, output).nodes:
             routes |= {child: [*routes[node.index], child] for child in (node.left, node.right) if child}
-        one = self.forest.between(round - 1, round).compact()
+        one = self.forest.take(np.array([self.forest.steps_before(round - 1)]))
         one.nodes["weight"] = np.arange(len(one.nodes)) - one.starts[one.tree_of]  # so a score names a leaf
         round_parameters = one.round_parameters.copy()
         round_parameters["learning_rate"] = 1
@@ -528,11 +570,20 @@ class Model:
         Returns
         -------
         DataFrame
-            One row for each node.
+            One row for each node. For a bag, the first column is `member`.
         """
-        return to_dataframe(
-            [self.tree(r + 1, output) for r in range(self.rounds) for output in range(self.outputs)]
-        )
+        places = [
+            (round, output, member)
+            for round in range(1, self.rounds + 1)
+            for member in range(self._members_in(round))
+            for output in range(self.outputs)
+        ]
+        trees = [self.tree(*place) for place in places]
+        frame = to_dataframe(trees)
+        if self.forest.members is not None:
+            sizes = [len(tree.nodes) for tree in trees]
+            frame.insert(0, "member", np.repeat([member for *_, member in places], sizes))
+        return frame
 
     def split_gains(self) -> np.ndarray:
         """Add up the gains of the splits on each column in each round.
@@ -547,8 +598,8 @@ class Model:
         splits = np.flatnonzero(forest.nodes["left"])
         pairs, columns, shares = columns_of_splits(self.features, forest.nodes["feature"][splits])
         splits = splits[pairs]
-        places = forest.tree_of[splits] // self.outputs * width + columns
-        gains = np.bincount(places, forest.nodes["gain"][splits] * shares, self.rounds * width)
+        places = forest.round_of_step[forest.tree_of[splits] // self.outputs] * width + columns
+        gains = np.bincount(places, forest.gains[splits] * shares, self.rounds * width)
         return gains.reshape(-1, width).astype(float, copy=False)
 
     def save(self, path: str | os.PathLike[str]) -> None:

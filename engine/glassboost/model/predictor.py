@@ -1,5 +1,6 @@
 """Preparing a forest for the prediction and SHAP kernels, and running those on rows."""
 
+import math
 import threading
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property, lru_cache
@@ -94,8 +95,8 @@ class Predictor:
         stride = -(-task_rows // BLOCK) * BLOCK + 64
         return PredictionJob(
             trees=self._trees,
-            first_tree=first * self.forest.outputs,
-            end_tree=stop * self.forest.outputs,
+            first_tree=self.forest.steps_before(first) * self.forest.outputs,
+            end_tree=self.forest.steps_before(stop) * self.forest.outputs,
             inputs=numbers.inputs(self._edges),
             task_rows=task_rows,
             stride=stride,
@@ -149,18 +150,22 @@ class Predictor:
 
     def steps(self, encoded: Any, rows: int, base: np.ndarray) -> np.ndarray:
         """Return the initial score and what each round adds to it, as (rounds + 1, outputs, rows)."""
-        size = 8 * (self.forest.rounds + 1) * self.forest.outputs * rows
-        memory.require(2 * size, f"Scoring {rows:,} rows at every round", "Take fewer rows at a time.")
-        steps = np.zeros((self.forest.rounds + 1, self.forest.outputs, rows))
+        forest = self.forest
+        shape = (len(forest.round_parameters) + 1, forest.outputs, rows)
+        job, advice = f"Scoring {rows:,} rows at every round", "Take fewer rows at a time."
+        memory.require(2 * 8 * math.prod(shape), job, advice)
+        steps = np.zeros(shape)
         steps[0] = base[:, None]
-        self._add(self._trees.copy(outputs=len(self.forest.starts)), encoded, self.forest.rounds, steps[1:])
-        return steps
+        self._add(self._trees.copy(outputs=len(forest.starts)), encoded, forest.rounds, steps[1:])
+        if forest.members is None:
+            return steps
+        return np.add.reduceat(steps, [0, *(forest.steps_before(each) + 1 for each in range(forest.rounds))])
 
     def _add(self, trees: Trees, encoded: Any, rounds: int, out: np.ndarray, own: Any = None) -> None:
         """Add the values of the first `rounds` rounds' trees to `out`, whose last axis is the rows."""
         rows = out.shape[-1]
         numbers = FeatureValues(self._features, encoded, rows, self._plain_columns, own)
-        workers = self._workers(rows * (rounds + 8))
+        workers = self._workers(rows * (self.forest.steps_before(rounds) + 8))
         blocks = min(_BYTES_A_TASK // (len(self._features) + 8), rows // workers) // BLOCK
         task_rows = min(max(blocks, 1), 8) * BLOCK
         job = self._make_job(numbers, 0, rounds, out, task_rows, workers)
@@ -173,7 +178,7 @@ class Predictor:
         """Return the SHAP values of the rounds from `first` up to `stop`, as (outputs, width, rows)."""
         forest, step, columns = self.forest, shapley.ROWS, len(self._combinations) + width
         depth, size = int(forest.depths.max(initial=0)), int(np.diff(forest.starts).max(initial=1))
-        points, workers = (min(depth, columns) + 1) // 2, self._workers(20 * rows * (stop - first))
+        points, workers = (min(depth, columns) + 1) // 2, self._workers(20 * rows * (forest.steps_before(stop) - forest.steps_before(first)))
         memory.require(8 * forest.outputs * (columns + 1) * rows, f"SHAP for {rows:,} rows", _IN_PIECES)
         out = aligned((forest.outputs, columns, -(-rows // step) * step + 8), np.float64)
         tasks = -(-rows // (8 * step * workers)) * workers
@@ -198,7 +203,7 @@ class Predictor:
             point_weights=weights,
             scratches=scratches,
         )
-        nodes = int(forest.starts[stop * forest.outputs] - forest.starts[first * forest.outputs])
+        nodes = len(forest.between(first, stop).nodes)
         is_long = max(rows, step) * (nodes + len(self._features)) > _LONG_SHAP
         _run(shapley.explain, job, numbers, task_rows, workers, is_long)
         values = out[:, len(self._combinations) :, :rows]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from glassboost.data.profile import Profile
 from glassboost.data.provenance import Provenance
+from glassboost.model.bag_record import BagRecord
 from glassboost.model.history import History
 from glassboost.settings import Settings
 
@@ -22,9 +23,12 @@ class TrainingRecord:
         The tables that the model learned from, and how their rows were split.
     profile : Profile or None
         How each column was distributed in the training rows, for `compare_rows`.
+    bag : BagRecord or None
+        The members, if the model has several.
     """
 
     settings: Settings
     history: History
     provenance: Provenance = field(default_factory=Provenance)
     profile: Profile | None = None
+    bag: BagRecord | None = None

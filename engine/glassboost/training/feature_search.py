@@ -107,7 +107,7 @@ class FeatureSearch:
     ) -> "FeatureSearch | None":
         """Return the search on a sample of the rows, or None if they are too few or cannot be split."""
         features: Encoded = encoded.features
-        if len(encoded) < FEWEST_ROWS or is_sparse(features.values) or len(features.schema.inputs) < 2:
+        if len(encoded) < FEWEST_ROWS or is_sparse(features.source) or len(features.schema.inputs) < 2:
             return None
         size = max(
             min(_MOST_SCORES // task.outputs, _MOST_CELLS // len(features.schema.inputs)), 10 * FEWEST_ROWS
@@ -116,6 +116,8 @@ class FeatureSearch:
         if size < len(raw):
             drawn = _sample(raw, size, settings.random_state)
             raw, encoded = raw.take(drawn), encoded.take(drawn)
+            gathered = Encoded(features.schema, encoded.features.values, len(encoded))
+            encoded = replace(encoded, features=gathered)
         grouped = by_entity(raw, data.roles)[0]
         folds = inner_folds(grouped, settings, _PILOT_FOLDS)
         sample = replace(data, train=encoded, validation=None, test=None)

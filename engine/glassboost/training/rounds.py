@@ -104,10 +104,14 @@ def best_rounds(
             if progress:
                 progress(runs[0])
         curve = np.average([run.watched for run in runs], axis=0, weights=sizes)
-        # The best round is the first that comes within `slack` of the lowest point.
-        slack = _NEGLIGIBLE * min(abs(curve.min()), 5 * (curve[0] - curve.min()))
-        best, done = int((curve <= curve.min() + slack).argmax()), goal
+        best, done = first_near_lowest(curve), goal
     return min(max(round(best * _MORE_ROWS_NEED), 1), settings.n_estimators)
+
+
+def first_near_lowest(curve: np.ndarray) -> int:
+    """Return the first round at which a validation curve comes negligibly close to its lowest point."""
+    slack = _NEGLIGIBLE * min(abs(curve.min()), 5 * (curve[0] - curve.min()))
+    return int((curve <= curve.min() + slack).argmax())
 
 
 def has_numeric_target(subset: Subset, settings: Settings) -> bool:

@@ -77,7 +77,7 @@ class TrainingRows:
         data: Dataset | EncodedRows,
         settings: Settings,
         start: Model | None = None,
-        saved: Model | None = None,
+        saved: Model | TrainingSetup | None = None,
         task: Task | None = None,
         generated: Sequence[Feature] = (),
     ) -> None:
@@ -162,7 +162,7 @@ def encode_rows(
     dataset: Dataset,
     settings: Settings,
     start: Model | None,
-    saved: Model | None,
+    saved: Model | TrainingSetup | None,
     task: Task | None,
     generated: Sequence[Feature] = (),
 ) -> EncodedRows:
@@ -170,7 +170,8 @@ def encode_rows(
 
     With `start`, the task and the initial score are that model's, and so is the schema, with what the new
     rows add to it. `saved` is a model that these very rows trained: they get its schema and its features
-    again, whichever this version would choose. `task` is that of these rows, if the caller has learned it.
+    again, whichever this version would choose. A fold does so from the setup of all the rows.
+    `task` is that of these rows, if the caller has learned it.
     The `generated` features, or else those of the model, get their tables from these rows.
     """
     train = without_zero_weights(dataset.train)
@@ -229,7 +230,7 @@ def choose_features(
     encoded: Any,
     method: str,
     statistics: Statistics,
-    saved: Model | None = None,
+    saved: Model | TrainingSetup | None = None,
     texts: TextLearner | None = None,
 ) -> Iterator[tuple[Feature, np.ndarray | None]]:
     """Yield each feature that the trees may split on, with its training values if they are known already.
@@ -243,7 +244,8 @@ def choose_features(
             yield Value((index,)), None
         for feature in (kind((index,)) for kind in CALENDAR if column.kind == "date"):
             values = feature.read(encoded[index])
-            if np.fmin.reduce(values) < np.fmax.reduce(values):
+            is_saved = saved and any((f.columns, f.kind) == (feature.columns, feature.kind) for f in saved.features)
+            if is_saved if saved else np.fmin.reduce(values) < np.fmax.reduce(values):
                 yield feature, values
         if column.kind not in ("category", "text"):
             continue

@@ -1,0 +1,68 @@
+"""Weighing bags by their out-of-fold predictions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from glassboost.kernels.thread_pool import ThreadPool
+from glassboost.losses import Loss, Targets
+from glassboost.losses.objective import Objective
+from glassboost.metrics import METRICS
+
+_NEWTON_STEPS = 30
+_SCALES = (0.05, 20.0)
+
+
+class Judge:
+    """Scores raw scores of some rows by what early stopping watches: `metric` is the setting `eval_metric`."""
+
+    def __init__(self, loss: Loss, targets: Targets, metric: str) -> None:
+        self._objective = Objective(loss, targets, ThreadPool(1))
+        self._watched = metric
+        self.metric = loss.metric if metric == "loss" else metric
+
+    def loss(self, raw: np.ndarray) -> float:
+        """Return the mean loss of raw scores of shape (outputs, rows)."""
+        self._objective.raw[:] = raw
+        return self._objective.evaluate()
+
+    def score(self, raw: np.ndarray) -> float:
+        """Return `metric`."""
+        return METRICS[self.metric].compute(self._objective.loss, self._objective.targets, raw)
+
+    def error(self, raw: np.ndarray) -> float:
+        """Return the loss or the watched metric, with the sign for which lower is better."""
+        if self._watched == "loss":
+            return self.loss(raw)
+        return -self.score(raw) if METRICS[self.metric].higher_is_better else self.score(raw)
+
+    def blend(self, candidates: Sequence[np.ndarray], shares: int) -> np.ndarray:
+        """Return how many of the equal shares each candidate's raw scores get.
+
+        Each share goes to the candidate that then gives the best mean, as in Caruana and others (2004).
+        """
+        counts, total = np.zeros(len(candidates), np.int64), np.zeros_like(candidates[0])
+        for given in range(1, shares + 1 if len(candidates) > 1 else 0):
+            best = int(np.nan_to_num([self.error((total + each) / given) for each in candidates], nan=np.inf).argmin())
+            counts[best] += 1
+            total += candidates[best]
+        return counts if counts.any() else counts + shares
+
+    def calibrate(self, start: np.ndarray, trees: np.ndarray) -> tuple[float, np.ndarray]:
+        """Return the factor and the shifts for which `start + factor * trees + shifts` has the least loss.
+
+        A single tree takes one Newton step, which is linear in its leaf's mean target. Through a link, a mean
+        of such steps ranks the rows well but has the wrong scale. This is Platt's remedy for that.
+        """
+        derivatives = self._objective.derivatives
+        assert derivatives is not None
+        factor, shifts = 1.0, np.zeros((len(trees), 1))
+        for _ in range(_NEWTON_STEPS):
+            self.loss(start + factor * trees + shifts)
+            gradients, hessians = derivatives[..., 0], derivatives[..., 1] + 1e-12
+            centres = (hessians * trees).sum(axis=1, keepdims=True) / hessians.sum(axis=1, keepdims=True)
+            step = -(gradients * (trees - centres)).sum() / ((hessians * (trees - centres) ** 2).sum() + 1e-12)
+            step = float(np.clip(factor + np.clip(step, -factor / 2, factor / 2), *_SCALES)) - factor
+            shifts -= np.clip(gradients.sum(axis=1) / hessians.sum(axis=1), -1, 1)[:, None] + step * centres
+            factor += step
+        return factor, shifts[:, 0]
