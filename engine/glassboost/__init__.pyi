@@ -22,6 +22,7 @@ from .evaluation.origin import split_rows as split_rows
 from .evaluation.stalling import find_stall as find_stall
 from .explain.dependence import partial_dependence as partial_dependence
 from .explain.dependence import strongest_interaction as strongest_interaction
+from .explain.generated import generated_features as generated_features
 from .explain.importance import importances as importances
 from .explain.importance import permutation_importance as permutation_importance
 from .explain.importance import shap_importance as shap_importance
@@ -46,6 +47,8 @@ from .scoring.drift import compare_rows as compare_rows
 from .scoring.files import predict_file as predict_file
 from .server import serve as serve
 from .server import server_app as server_app
+from .training.bagging.bagged_run import BaggedRun as BaggedRun
+from .training.bagging.member_runs import member_run as member_run
 from .training.defaults import choose_settings as choose_settings
 from .training.run import Run as Run
 from .training.warm_up import warm_up as warm_up

@@ -21,6 +21,7 @@ from glassboost.losses.custom import CustomLoss
 from glassboost.model.model import Model
 from glassboost.setting_keywords import SettingKeywords
 from glassboost.settings import AUTO, SETTINGS, check_settings, with_needed
+from glassboost.training.bagging.bagged_run import BaggedRun
 from glassboost.training.defaults import implied_loss
 from glassboost.training.train import train_locally
 
@@ -87,8 +88,13 @@ class _Estimator(BaseEstimator):
         settings["loss"] = self._loss(check_settings(settings), subset, start)
         named = replace(_named_roles(X, y, roles), same_entities=bool(same_entities))
         dataset = Dataset(named, subset, self._validation(eval_set, roles))
-        self.model_ = train_locally(dataset, {}, settings, start=start)
+        self.__dict__.pop("oof_prediction_", None)
+        self.model_ = train_locally(dataset, {}, settings, start=start, progress=self._keep_out_of_fold)
         return self
+
+    def _keep_out_of_fold(self, run: Any) -> None:
+        if isinstance(run, BaggedRun) and run.finished:
+            self.oof_prediction_ = run.out_of_fold()
 
     def _loss(self, given: dict[str, Any], subset: Subset, start: Model | None) -> Any:
         """Return the loss that the settings ask for or the rows suggest, if it suits this estimator."""

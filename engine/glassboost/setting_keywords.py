@@ -40,6 +40,9 @@ class SettingKeywords(TypedDict, total=False):
     ordered_boosting: bool | Literal["auto"]
     categories: str
     cat_smooth: float | Literal["auto"]
+    n_bags: int | Literal["auto"]
+    bagging: str
+    time_limit: float | Literal["auto"] | None
     generated_features: int | Literal["auto"]
     bundle_columns: bool | Literal["auto"]
     monotone_constraints: Any

@@ -18,7 +18,7 @@ MOST_LEAVES = 2**17
 # A fork shares its run's binned rows, loss and threads, so it cannot change the settings that shaped them.
 FIXED_IN_FORK = (
     "loss", "quantile", "huber_delta", "tweedie_power", "class_weight", "tree_method", "max_bin",
-    "categories", "generated_features", "bundle_columns", "n_jobs",
+    "categories", "generated_features", "bundle_columns", "n_bags", "bagging", "time_limit", "n_jobs",
 )  # fmt: skip
 
 _PLAIN = {
@@ -29,6 +29,15 @@ _PLAIN = {
 # learning rate follows the table, so `training.defaults` works it out.
 PRESETS: dict[str, dict[str, Any]] = {
     "glassboost": {},
+    # Its candidates vary the rest; see `training.bagging.recipes`.
+    "best": {
+        "n_bags": 5, "learning_rate": 0.1, "max_depth": None, "n_estimators": 1500, "early_stopping_rounds": 40,
+    },
+    "random_forest": _PLAIN | {
+        "n_bags": 100, "bagging": "subsamples", "n_estimators": 1, "learning_rate": 1.0, "max_depth": 16,
+        "colsample_bynode": 0.33, "reg_lambda": 0.0, "min_child_weight": 0.0, "min_child_samples": 2,
+        "categories": "mixed",
+    },
     "friedman": _PLAIN | {
         "first_order": True, "learning_rate": 0.1, "max_depth": 3, "reg_lambda": 0.0, "min_child_weight": 0.0,
     },

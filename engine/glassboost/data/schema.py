@@ -250,4 +250,6 @@ def as_table(features: Any) -> Any:
         raise DataError("Every row must have the same number of values.") from error
     if array.ndim != 2:
         raise DataError(f"Expected a table of rows and columns, but got an array of shape {array.shape}.")
-    return np.array(features, dtype=object) if array.dtype.kind == "U" else array  # numbers stay numbers
+    if array.dtype.kind == "U":
+        return np.array(features, dtype=object)  # numbers stay numbers
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))  # as pandas needs

@@ -167,7 +167,8 @@ class GroupDeviation(GroupTable):
     first_key = 1
 
     def read(self, *values: np.ndarray) -> np.ndarray:
-        return values[0] - super().read(*values)
+        with np.errstate(all="ignore"):
+            return values[0] - super().read(*values)
 
     def name(self, sources: Sequence[Column]) -> str:
         return f"{sources[0].name} − its mean by {self._groups(sources)}"

@@ -111,7 +111,11 @@ class BagRecord:
         name = self.candidates[member.candidate].name
         if member.fold is not None:
             return f"{name}, fold {member.fold + 1}"
-        twins = [each for each in self.members[: index + 1] if (each.candidate, each.fold) == (member.candidate, None)]
+        twins = [
+            each
+            for each in self.members[: index + 1]
+            if (each.candidate, each.fold) == (member.candidate, None)
+        ]
         return f"{name}, all rows" + f" ({len(twins)})" * (len(twins) > 1)
 
     def to_dict(self) -> dict[str, Any]:
@@ -129,8 +133,9 @@ class BagRecord:
         members, start = [], 0
         for each in saved["members"]:
             own, start = curves[:, start : start + each["rounds"] + 1], start + each["rounds"] + 1
-            fields = {name: value for name, value in each.items() if name != "rounds"}
-            fields |= {"base": tuple(map(float, each["base"])), "features": tuple(each["features"])}
-            members.append(Member(**fields | {"settings": Settings.from_dict(each["settings"], loss), "curves": own}))
+            fields: dict[str, Any] = {name: value for name, value in each.items() if name != "rounds"}
+            fields.update(base=tuple(map(float, each["base"])), features=tuple(each["features"]), curves=own)
+            fields.update(settings=Settings.from_dict(each["settings"], loss))
+            members.append(Member(**fields))
         candidates = tuple(Candidate(**each) for each in saved["candidates"])
-        return cls(**saved | {"members": tuple(members), "candidates": candidates})
+        return cls(tuple(members), candidates, saved["loss"], saved["score"], saved["metric"], saved["rows"])

@@ -77,7 +77,13 @@ def check_bag(bag: BagRecord, forest: Forest, feature_count: int) -> None:
     lengths = np.bincount(forest.members, minlength=len(bag.members))
     require(len(lengths) == len(bag.members) and bag.metric in METRICS, "its members are wrong")
     for member, length in zip(bag.members, lengths, strict=True):
-        counts = member.candidate, member.fold or 0, member.train_rows, member.validation_rows, *member.features
+        counts = (
+            member.candidate,
+            member.fold or 0,
+            member.train_rows,
+            member.validation_rows,
+            *member.features,
+        )
         require(_are_counts(*counts) and member.candidate < len(bag.candidates), "a member's count is wrong")
         has_features = all(index < feature_count for index in member.features)
         has_base = len(member.base) == forest.outputs and np.isfinite(member.base).all()
@@ -96,7 +102,9 @@ def check_forest(forest: Forest, features: tuple[Feature, ...]) -> None:
     steps = len(forest.round_parameters)
     require(starts.shape == (steps * forest.outputs + 1,), "the number of trees is wrong")
     if (members := forest.members) is not None:
-        is_in_turn = members.shape == (steps,) and ((members == 0) | (np.diff(members, prepend=-1) == 1)).all()
+        is_in_turn = (
+            members.shape == (steps,) and ((members == 0) | (np.diff(members, prepend=-1) == 1)).all()
+        )
         require(is_in_turn, "its rounds do not take the members in turn")
     require((starts >= 0) & (starts <= len(nodes)), "a tree lies outside the nodes")
     require(starts[0] == 0 and starts[-1] == len(nodes) and (np.diff(starts) > 0).all(), "the trees overlap")

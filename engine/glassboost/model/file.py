@@ -20,14 +20,20 @@ from glassboost.errors import FileError, OutOfMemoryError
 from glassboost.features.kinds import load_features
 from glassboost.files import atomic_write
 from glassboost.kernels.records import NODE
-from glassboost.losses.custom import CustomLoss
 from glassboost.model.bag_record import BagRecord
-from glassboost.model.checks import check_bag, check_forest, check_history, check_provenance, check_task, require
+from glassboost.model.checks import (
+    check_bag,
+    check_forest,
+    check_history,
+    check_provenance,
+    check_task,
+    require,
+)
 from glassboost.model.forest import ROUND_PARAMETERS, Forest
 from glassboost.model.history import CURVES, History
 from glassboost.model.record import TrainingRecord
 from glassboost.model.task import Task, checked_cutoff, loss_settings, make_loss
-from glassboost.settings import Settings, check_settings
+from glassboost.settings import Settings
 
 ENVELOPE = Envelope("model", version=2)
 

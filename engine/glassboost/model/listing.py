@@ -13,7 +13,12 @@ from glassboost.model.tree import Node, Tree, make_rule
 
 
 def list_tree(
-    forest: Forest, round: int, output: int, columns: Sequence[Column], features: Sequence[Feature], member: int = 0
+    forest: Forest,
+    round: int,
+    output: int,
+    columns: Sequence[Column],
+    features: Sequence[Feature],
+    member: int = 0,
 ) -> Tree:
     """Return the tree of one round, counted from 1, and one output. In a bag, it is that of one member."""
     step = forest.steps_before(round - 1) + member

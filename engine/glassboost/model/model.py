@@ -351,7 +351,7 @@ class Model:
         """
         if self.classes is None and self.loss.link is not LOGIT:
             raise SettingError(f"A model with the loss {self.loss.name} has no classes, so no probabilities.")
-        return self._probabilities(self.raw_scores(X, rounds))
+        return self.task.probabilities(self.raw_scores(X, rounds))
 
     def answers(self, X: Any, *, exposure: Any = None) -> tuple[np.ndarray, np.ndarray | None]:
         """Return the results of `predict` and `predict_proba` from one pass through the trees.
@@ -369,15 +369,12 @@ class Model:
         probabilities : ndarray of shape (rows, classes), or None if the target has no classes
         """
         raw = self.raw_scores(X, None, exposure)
-        return self._predictions(raw), None if self.classes is None else self._probabilities(raw)
+        return self._predictions(raw), None if self.classes is None else self.task.probabilities(raw)
 
     def _predictions(self, raw: np.ndarray) -> np.ndarray:
         if self.classes is None:
             return self.loss.inverse_link(raw)[0]
         return self.task.numbered[decide(self.loss, raw, self.cutoff)]
-
-    def _probabilities(self, raw: np.ndarray) -> np.ndarray:
-        return self.loss.inverse_link(raw if len(raw) > 1 else raw * _SIGNS[self.task.positive]).T
 
     def with_formulas(self, X: Any) -> pd.DataFrame:
         """Return a table with the model's formula columns added. Predicting does not need this.
@@ -665,9 +662,6 @@ class Model:
         if exposure is None and needs_exposure:
             raise DataError("This model was trained with an exposure, so pass one for these rows.")
         return table, None if exposure is None else np.log(role_array("exposure", exposure, table.shape[0]))
-
-
-_SIGNS = (np.array([[1.0], [-1.0]]), np.array([[-1.0], [1.0]]))  # by the place of the positive class
 
 
 def load(path: str | os.PathLike[str]) -> Model:

@@ -178,7 +178,10 @@ class Predictor:
         """Return the SHAP values of the rounds from `first` up to `stop`, as (outputs, width, rows)."""
         forest, step, columns = self.forest, shapley.ROWS, len(self._combinations) + width
         depth, size = int(forest.depths.max(initial=0)), int(np.diff(forest.starts).max(initial=1))
-        points, workers = (min(depth, columns) + 1) // 2, self._workers(20 * rows * (forest.steps_before(stop) - forest.steps_before(first)))
+        points, workers = (
+            (min(depth, columns) + 1) // 2,
+            self._workers(20 * rows * (forest.steps_before(stop) - forest.steps_before(first))),
+        )
         memory.require(8 * forest.outputs * (columns + 1) * rows, f"SHAP for {rows:,} rows", _IN_PIECES)
         out = aligned((forest.outputs, columns, -(-rows // step) * step + 8), np.float64)
         tasks = -(-rows // (8 * step * workers)) * workers

@@ -17,6 +17,7 @@ from glassboost.settings import Settings
 
 MOST_CLASSES = 1000
 MOST_COST = 1e12
+_SIGNS = (np.array([[1.0], [-1.0]]), np.array([[-1.0], [1.0]]))  # by the place of the positive class
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +95,14 @@ class Task:
         offset = None if subset.exposure is None else np.log(subset.exposure)
         weight = None if subset.weight is None else np.ascontiguousarray(subset.weight, np.float64)
         return Targets(values, weight, offset, subset.group, subset.event, self.outputs)
+
+    def probabilities(self, raw: np.ndarray) -> np.ndarray:
+        """Return each class's probability, as (rows, classes), from raw scores of shape (outputs, rows)."""
+        return self.loss.inverse_link(raw if len(raw) > 1 else raw * _SIGNS[self.positive]).T
+
+    def estimates(self, raw: np.ndarray) -> np.ndarray:
+        """Return `probabilities` if there are classes, and otherwise the predictions."""
+        return self.loss.inverse_link(raw)[0] if self.classes is None else self.probabilities(raw)
 
     def check_class_weight(self, class_weight: Any) -> None:
         """Refuse class weights that look mistyped: some class has none, while some key names no class.

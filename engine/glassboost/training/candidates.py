@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import combinations, product
+from itertools import chain, combinations, product, zip_longest
 from typing import Any
 
 import numpy as np
@@ -49,6 +49,20 @@ class Candidates:
     def arithmetic(self, most: int | None = None, operators: Iterable[str] = OPERATORS) -> list[Feature]:
         """Return the differences, sums, products and ratios of two of the first `most` numbers."""
         return [Arithmetic(*each) for each in product(combinations(self.numbers[:most], 2), operators)]
+
+    def random_arithmetic(self, count: int, seed: int) -> list[Feature]:
+        """Return about so many random combinations of two or three numbers, which let trees cut at a slant."""
+        random, found = np.random.default_rng([seed, 3]), dict[tuple[int, ...], Feature]()
+        for _ in range(count if len(self.numbers) > 2 else 0):
+            columns = tuple(random.choice(self.numbers, random.integers(2, 4), replace=False).tolist())
+            operators = random.choice(list("*/" if random.random() < 0.6 else "+-"), len(columns) - 1)
+            found[columns] = Arithmetic(columns, "".join(operators))
+        return list(found.values())
+
+    def by_group(self, most: int) -> list[Feature]:
+        """Return the first few of each kind of feature that has a table by group."""
+        kinds = (self.crosses(), self.counts(), self.deviations(), self.numbers_as_categories())
+        return [feature for feature in chain(*zip_longest(*kinds)) if feature][:most]
 
     def longer(self, pair: Arithmetic) -> list[Feature]:
         """Return a pair of numbers combined with each third one."""

@@ -102,6 +102,8 @@ def changed_settings(settings: Settings, changes: dict[str, Any]) -> Settings:
     for name in FIXED_IN_FORK:
         if getattr(changed, name) != getattr(settings, name):
             raise SettingError(f"A fork keeps its run's rows, loss and bins, so {name} cannot change.")
+    if changed.preset != settings.preset and "n_bags" in PRESETS[changed.preset]:
+        raise SettingError(f"A fork is one sequence of trees, so it cannot take the preset {changed.preset}.")
     if changed.preset != settings.preset:
         preset = PRESETS[changed.preset].items()
         brought = {name: value for name, value in preset if name not in (*FIXED_IN_FORK, *_LENGTH)}
@@ -135,7 +137,9 @@ def _fixed_by(start: Model, given: dict[str, Any]) -> dict[str, Any]:
 def _carried_from(start: Model, changes_preset: bool) -> dict[str, Any]:
     """Return the settings of a model that carry on. With a new preset, none that any preset sets do."""
     dropped = set(_LENGTH).union(*PRESETS.values()) if changes_preset else set(_LENGTH)
-    return {name: value for name, value in vars(start.settings).items() if name not in dropped}
+    # What is added to a bag is one sequence of trees, like its first member.
+    settings = start.bag.members[0].settings if start.bag else start.settings
+    return {name: value for name, value in vars(settings).items() if name not in dropped}
 
 
 def _choose_loss(subset: Subset, loss: Any) -> Any:
@@ -176,7 +180,7 @@ def table_defaults(subset: Subset, task: Task, preset: str | None) -> dict[str, 
         "subsample": 0.8 if _TINY <= rows < _SMALL else 1.0,  # a tiny table has no row to spare
     }
     if loss.formula is not None and not loss.solves_leaves:  # the others' trials would be slow
-        found["generated_features"] = _GENERATED
+        found["generated_features"] = _GENERATED * (4 if preset == "best" else 1)
     texts = sum(kind.kind == "O" for kind in getattr(subset.features, "dtypes", ()))
     features = columns + texts * (task.outputs - 1)  # a text column may get a statistic for each class
     if rows < _LARGE and features <= _WIDE:
@@ -202,6 +206,11 @@ def _check_together(settings: Settings) -> None:
     loss, metric = LOSSES[settings.loss_name], METRICS.get(settings.eval_metric)
     if settings.top_rate + settings.other_rate > 1 + 1e-12:
         raise SettingError("top_rate and other_rate together must be at most 1.")
+    if settings.n_bags < 2 and settings.preset in ("best", "random_forest"):
+        raise SettingError(f"The preset {settings.preset} needs n_bags of at least 2.")
+    if settings.n_bags < 2 and (settings.time_limit or settings.bagging != "folds"):
+        name = "time_limit" if settings.time_limit else "bagging"
+        raise SettingError(f'{name} needs preset="best" or several bags.')
     if settings.ordered_boosting and loss.needs:
         raise SettingError(
             f"ordered_boosting cannot go with {loss.name}, which compares rows with each other."

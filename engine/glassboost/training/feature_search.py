@@ -65,12 +65,18 @@ class Pilot:
     gains: np.ndarray  # (columns,)
 
 
-def find_features(data: Dataset, encoded: Subset, settings: Settings, task: Task) -> tuple[Feature, ...]:
+def find_features(
+    data: Dataset,
+    encoded: Subset,
+    settings: Settings,
+    task: Task,
+    progress: Callable[[], object] = lambda: None,
+) -> tuple[Feature, ...]:
     """Return at most `settings.generated_features` features that help, without their tables.
 
-    `encoded` are the training rows of `data`, as from `encode_training_rows`.
+    `encoded` are the training rows of `data`, as from `encode_training_rows`. `progress` is called often, and may raise.
     """
-    search = FeatureSearch.of(data, encoded, settings, task, _QUICK, lambda: None)
+    search = FeatureSearch.of(data, encoded, settings, task, _QUICK, progress)
     return search.helpful(settings.generated_features) if search else ()
 
 
@@ -88,7 +94,8 @@ class FeatureSearch:
         progress: Callable[[], object],
     ) -> None:
         self._data, self._folds, self._groups, self._task = data, folds, groups, task
-        self._breadth, self._progress = breadth, progress
+        self._breadth, self._progress, self.seed = breadth, progress, settings.random_state
+        self._helpful: dict[int, tuple[Feature, ...]] = {}
         self._pool = ThreadPool(thread_count(settings.n_jobs))
         kept = ("loss", task.loss.setting or "loss", "class_weight", "monotone_constraints", "random_state")
         usual = table_defaults(data.train, task, None)
@@ -143,12 +150,14 @@ class FeatureSearch:
 
     def helpful(self, most: int) -> tuple[Feature, ...]:
         """Return the screened features of those families that lower the pilot's out-of-fold loss."""
+        if most in self._helpful:
+            return self._helpful[most]
         chosen, kept, loss = self.screened(most), tuple[Feature, ...](), self.plain.loss
         for kind in dict.fromkeys(isinstance(feature, Arithmetic) for feature in chosen):
             trial = (*kept, *(feature for feature in chosen if isinstance(feature, Arithmetic) == kind))
             if (tried := self.pilot(trial).loss) < loss - _LEAST_FALL * abs(loss):
                 kept, loss = trial, tried
-        return kept
+        return self._helpful.setdefault(most, kept)
 
     def screened(self, most: int, leniency: float = _LENIENCY) -> list[Feature]:
         """Return the candidates that explain more of the pilot's gradients than chance would, best first."""

@@ -15,7 +15,7 @@ from glassboost.training.defaults import FIXED_ROUNDS, without_zero_weights
 from glassboost.training.feature_search import find_features
 from glassboost.training.inner_splits import encode_training_rows
 from glassboost.training.rounds import choose_rounds, run_to_end, with_fixed_rounds
-from glassboost.training.rows import TrainingRows
+from glassboost.training.rows import TrainingRows, require_memory
 from glassboost.training.timeline import ScheduleEntry
 
 
@@ -53,6 +53,9 @@ class InnerChoices:
         if self._start or not self._settings.generated_features:
             return ()
         self._task = self._task or Task.learn(self._data.train, self._data.roles, self._settings)
+        # An error from within the search would name its sample's rows and its pilot's settings.
+        table, sizes = self._encoded.features, (len(self._data.train), len(self._data.validation or ()))
+        require_memory(table.schema, table.values, sizes, self._task, self._settings)
         return find_features(self._data, self._encoded, self._settings, self._task)
 
     def training_rows(self) -> TrainingRows:

@@ -13,15 +13,15 @@ from glassboost.losses import LOSSES
 from glassboost.settings import Settings
 
 
-def encode_training_rows(data: Dataset) -> Subset:
+def encode_training_rows(data: Dataset, schema: Schema | None = None) -> Subset:
     """Return the training rows, encoded once for all the inner splits and the final run.
 
-    The schema knows nothing of the target. Target statistics do, so each split works out its own.
+    The schema, which is learned unless it is given, knows nothing of the target. Target statistics do, so each
+    split works out its own.
     """
-    subset = data.train
-    return replace(
-        subset, features=Encoded(*Schema.learn_and_encode(subset.features, data.shaping), len(subset))
-    )
+    table = data.train.features
+    learned = (schema, schema.encode(table)) if schema else Schema.learn_and_encode(table, data.shaping)
+    return replace(data.train, features=Encoded(*learned, len(data.train)))
 
 
 def inner_folds(subset: Subset, settings: Settings, count: int) -> list[SplitAssignment]:

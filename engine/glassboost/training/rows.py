@@ -192,9 +192,7 @@ def encode_rows(
         schema, columns = model.schema, model.schema.encode(train.features)
     else:
         schema, columns = Schema.learn_and_encode(train.features, dataset.shaping)
-    dense = [] if is_sparse(columns) else [column for column in schema.columns if column.kind != "unused"]
-    with_statistics = sum(needs_statistics(column, settings.categories, MOST_IN_SET) for column in dense)
-    require_for_rows(*sizes, task.outputs, len(dense) + len(generated), with_statistics, settings)
+    require_memory(schema, columns, sizes, task, settings, len(generated))
     profile = Profile.learn(schema, columns)
 
     @cache  # most tables need no target statistic, and the others need these only once
@@ -207,7 +205,7 @@ def encode_rows(
             yield TargetStatistic((index,), table), values
 
     texts = None
-    if any(column.kind == "text" for column in dense):
+    if not is_sparse(columns) and any(column.kind == "text" for column in schema.columns):
         classes = [""] if task.classes is None or task.outputs == 1 else list(map(label, task.classes))
         by_entity, seed = not dataset.roles.same_entities, settings.random_state
         texts = TextLearner(train, derivatives_and_order()[0], classes, by_entity, seed, pool)
@@ -223,6 +221,15 @@ def encode_rows(
     known = {feature: values for feature, values in chosen.items() if values is not None}
     setup = TrainingSetup(task, schema, tuple(chosen), base, profile, *sizes, start, dataset.provenance)
     return EncodedRows(setup, train, validation, targets, validation_targets, columns, known, pool)
+
+
+def require_memory(
+    schema: Schema, encoded: Any, sizes: tuple[int, int], task: Task, settings: Settings, generated: int = 0
+) -> None:
+    """Raise an error if so many training and validation rows of this schema are sure not to fit in memory."""
+    dense = [] if is_sparse(encoded) else [column for column in schema.columns if column.kind != "unused"]
+    with_statistics = sum(needs_statistics(column, settings.categories, MOST_IN_SET) for column in dense)
+    require_for_rows(*sizes, task.outputs, len(dense) + generated, with_statistics, settings)
 
 
 def choose_features(
@@ -244,7 +251,9 @@ def choose_features(
             yield Value((index,)), None
         for feature in (kind((index,)) for kind in CALENDAR if column.kind == "date"):
             values = feature.read(encoded[index])
-            is_saved = saved and any((f.columns, f.kind) == (feature.columns, feature.kind) for f in saved.features)
+            is_saved = saved and any(
+                (f.columns, f.kind) == (feature.columns, feature.kind) for f in saved.features
+            )
             if is_saved if saved else np.fmin.reduce(values) < np.fmax.reduce(values):
                 yield feature, values
         if column.kind not in ("category", "text"):
@@ -278,9 +287,12 @@ def initial_objective(loss: Loss, targets: Targets, base: np.ndarray, pool: Thre
 
 
 def with_schema(model: Model, schema: Schema) -> Model:
-    """Return a model that predicts the same under a schema that has more categories or columns in use."""
+    """Return a model that predicts the same under a schema that has more categories or columns in use.
+
+    It is ready to have rounds added. So a bag becomes one sequence of trees, with a round for each step.
+    """
     features = tuple(feature.extended(feature.sources(schema.columns)) for feature in model.features)
-    return replace(model, schema=schema, features=features)
+    return replace(model, schema=schema, features=features, forest=replace(model.forest, members=None))
 
 
 def targets_of(
@@ -314,7 +326,8 @@ def row_order(subset: Subset, seed: int) -> np.ndarray:
 
 def _is_alike(table: np.ndarray, other: np.ndarray) -> bool:
     """Return whether two tables are equal up to rounding, since a cluster adds rows in another order."""
-    return table.shape == other.shape and np.allclose(table, other, rtol=0, atol=1e-6 * np.abs(other).max())
+    tolerance = 1e-6 * np.abs(other[np.isfinite(other)]).max(initial=0)  # a missing key is infinity
+    return table.shape == other.shape and np.allclose(table, other, rtol=0, atol=tolerance, equal_nan=True)
 
 
 def _start_scores(start: Model, rows: EncodedRows) -> np.ndarray:

@@ -129,6 +129,10 @@ class Run(Iterator["Run"]):
             if start and (start.formulas, start.where) != (data.shaping.texts, data.shaping.where):
                 raise SettingError("To continue a model, its formulas and filters must stay the same.")
             requested, task = (chosen, task) if chosen else choose_settings_and_task(data, start, given)
+            if requested.n_bags > 1:
+                raise SettingError(
+                    "A Run is one sequence of trees. For several bags, use train or a BaggedRun."
+                )
             choices = InnerChoices(data, requested, start, task, rows)
             # Without validation rows, this trains other runs on inner splits, to choose the number of rounds.
             settings = choices.with_rounds([ScheduleEntry(0, requested)], Run, progress)

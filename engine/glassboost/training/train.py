@@ -10,6 +10,7 @@ end. The calls that lead to one round of boosting are::
     Run.model               puts the trees together with what was learned before the first round
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -19,9 +20,12 @@ from glassboost.data.prepare import prepare
 from glassboost.data.steps import Formulas, Where
 from glassboost.errors import DataError, SettingError
 from glassboost.model.model import Model
+from glassboost.model.task import Task
+from glassboost.settings import Settings
+from glassboost.training.bagging.bagged_run import BaggedRun
 from glassboost.training.defaults import choose_settings_and_task
 from glassboost.training.memory_needs import ADVICE
-from glassboost.training.rounds import run_to_end
+from glassboost.training.rounds import STEP_SECONDS, run_to_end
 from glassboost.training.run import Progress, Run
 
 
@@ -48,8 +52,28 @@ def train_locally(
     earlier = start.task.roles if start else None
     dataset = as_dataset(data, named_roles, earlier, validation=validation, formulas=formulas, where=where)
     settings, task = choose_settings_and_task(dataset, start, given)
+    if settings.n_bags > 1:
+        return finished_bags(dataset, settings, task, start, progress).model()
     run = Run(dataset, settings, task=task, start=start, interactive=False, progress=progress)
     return finish(run, progress)
+
+
+def finished_bags(
+    dataset: Dataset,
+    settings: Settings,
+    task: Task,
+    start: Model | None,
+    progress: Callable[[Any], object] | None,
+) -> BaggedRun:
+    """Return a BaggedRun that has been taken to its end, with `progress` called about ten times a second."""
+    if start is not None:
+        raise SettingError("Only one sequence of trees can be added to a model, so n_bags must be 1.")
+    run = BaggedRun(dataset, settings, task=task)
+    while not run.finished:
+        run.advance(STEP_SECONDS)
+        if progress:
+            progress(run)
+    return run
 
 
 def finish(run: Run, progress: Progress | None) -> Model:

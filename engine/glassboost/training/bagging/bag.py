@@ -47,7 +47,9 @@ class Bag:
     ) -> None:
         self.settings, self.generated, self._folds = settings, generated, folds
         self.setup = encode_rows(folds.dataset_of(None), settings, None, None, folds.task, generated).setup
-        self._wanted = list(zip(wanted, member_seeds(settings.random_state, len(wanted), *stream), strict=True))
+        self._wanted = list(
+            zip(wanted, member_seeds(settings.random_state, len(wanted), *stream), strict=True)
+        )
         self.members: list[TrainedMember] = []
         self.rounds = 0  # the best so far
         self._sums = np.zeros((folds.task.outputs + 1, len(folds.encoded)))  # of raw scores, then of members
@@ -67,7 +69,7 @@ class Bag:
         patience, most = self.settings.early_stopping_rounds, self.settings.n_estimators
         size = len(self._wanted) if patience else max(_AT_ONCE, self._pool.size)
         for first in range(0, len(self._wanted), size):
-            self._runs, self.rounds = [], 0
+            self._runs = []
             for start in range(first, min(first + size, len(self._wanted)), self._pool.size):
                 some = self._wanted[start : min(start + self._pool.size, first + size)]
                 self._runs += filter(None, self._pool.map(self._start, some))
@@ -84,10 +86,10 @@ class Bag:
             self._keep_runs()
             yield
 
-    def cut_short(self) -> None:
-        """End training now. Unfinished members are kept at their best round, unless others have finished."""
+    def cut_short(self, keeps_unfinished: bool) -> None:
+        """End training now. If no member has finished, the others may be kept at their best round."""
         runs = [run for run, _ in self._runs]
-        if runs and not self.members:
+        if runs and keeps_unfinished and not self.members:
             self._pool.map(next, [run for run in runs if not run.rounds])
             self.rounds = self._best_round(min(run.rounds for run in runs))
             self._keep_runs()
@@ -96,8 +98,12 @@ class Bag:
     def _start(self, wanted: tuple[int | None, int]) -> tuple[Run, int | None] | None:
         """Return a member's run and its fold, or None if the fold's rows cannot be trained on."""
         (fold, seed), folds = wanted, self._folds
-        settings = replace(self.settings, random_state=seed, early_stopping_rounds=None, n_jobs=self._threads_each)
-        settings = replace(folds.settings_of(fold, settings), n_bags=1, time_limit=None)
+        settings = replace(
+            self.settings, random_state=seed, early_stopping_rounds=None, n_jobs=self._threads_each
+        )
+        settings = replace(
+            folds.settings_of(fold, settings), n_bags=1, bagging="folds", preset="glassboost", time_limit=None
+        )
         data = folds.dataset_of(fold)
         try:
             rows = TrainingRows(data, settings, saved=self.setup, task=folds.task)
@@ -125,7 +131,9 @@ class Bag:
                 self._sums[-1, rows] += 1
         self._runs = []
 
-    def _finish(self, rounds: int, started: tuple[Run, int | None]) -> tuple[TrainedMember, np.ndarray | None]:
+    def _finish(
+        self, rounds: int, started: tuple[Run, int | None]
+    ) -> tuple[TrainedMember, np.ndarray | None]:
         run, fold = started
         model = run.model(rounds)
         raw = None if fold is None else replace(model, n_jobs=1).raw_scores(run.dataset.validation)

@@ -43,7 +43,11 @@ class Judge:
         """
         counts, total = np.zeros(len(candidates), np.int64), np.zeros_like(candidates[0])
         for given in range(1, shares + 1 if len(candidates) > 1 else 0):
-            best = int(np.nan_to_num([self.error((total + each) / given) for each in candidates], nan=np.inf).argmin())
+            best = int(
+                np.nan_to_num(
+                    [self.error((total + each) / given) for each in candidates], nan=np.inf
+                ).argmin()
+            )
             counts[best] += 1
             total += candidates[best]
         return counts if counts.any() else counts + shares
@@ -61,7 +65,9 @@ class Judge:
             self.loss(start + factor * trees + shifts)
             gradients, hessians = derivatives[..., 0], derivatives[..., 1] + 1e-12
             centres = (hessians * trees).sum(axis=1, keepdims=True) / hessians.sum(axis=1, keepdims=True)
-            step = -(gradients * (trees - centres)).sum() / ((hessians * (trees - centres) ** 2).sum() + 1e-12)
+            step = -(gradients * (trees - centres)).sum() / (
+                (hessians * (trees - centres) ** 2).sum() + 1e-12
+            )
             step = float(np.clip(factor + np.clip(step, -factor / 2, factor / 2), *_SCALES)) - factor
             shifts -= np.clip(gradients.sum(axis=1) / hessians.sum(axis=1), -1, 1)[:, None] + step * centres
             factor += step

@@ -7,6 +7,7 @@ import numpy as np
 
 from glassboost.data.dataset import Dataset
 from glassboost.data.entities import by_entity
+from glassboost.data.schema import Schema
 from glassboost.data.splits import SplitAssignment
 from glassboost.errors import DataError
 from glassboost.losses import Targets
@@ -25,12 +26,14 @@ class Folds:
     """A dataset's training rows, encoded once for all the members, and the split that each member takes.
 
     The splits keep groups, entities and copies of a row on one side. With a time role, they hold out only rows
-    that are later than those trained on.
+    that are later than those trained on. `schema` is that of a model which these rows have trained already.
     """
 
-    def __init__(self, dataset: Dataset, settings: Settings, task: Task) -> None:
+    def __init__(
+        self, dataset: Dataset, settings: Settings, task: Task, schema: Schema | None = None
+    ) -> None:
         self.dataset = dataset.with_same_rows(without_zero_weights(dataset.train))
-        self.encoded = encode_training_rows(self.dataset)
+        self.encoded = encode_training_rows(self.dataset, schema)
         self.task, self._settings = task, settings
         grouped, self.entities = by_entity(self.dataset.train, dataset.roles)
         self.splits: list[SplitAssignment] = []
@@ -39,9 +42,15 @@ class Folds:
         else:
             for seed in member_seeds(settings.random_state, settings.n_bags):
                 seeded = replace(settings, random_state=seed)
-                self.splits += inner_hold_out(grouped, seeded, _LATEST if self.is_by_time else 1 - IN_SUBSAMPLE)
+                self.splits += inner_hold_out(
+                    grouped, seeded, _LATEST if self.is_by_time else 1 - IN_SUBSAMPLE
+                )
         if not self.splits:
-            raise DataError("A bag needs rows of at least two different groups, times or values, to hold some out.")
+            raise DataError(
+                "A bag needs rows of at least two different groups, times or values, to hold some out."
+            )
+        # The positions of the rows that get an out-of-fold prediction
+        self.held_out = np.unique(np.concatenate([rows for _, rows in self.splits]))
 
     @property
     def is_by_time(self) -> bool:
@@ -52,11 +61,6 @@ class Folds:
     def targets(self) -> Targets:
         """The targets of all the training rows, with any class weights."""
         return targets_of(self.task, self.encoded, None, self._settings.class_weight)[0]
-
-    @cached_property
-    def held_out(self) -> np.ndarray:
-        """The positions of the rows that some split holds out."""
-        return np.unique(np.concatenate([rows for _, rows in self.splits]))
 
     def dataset_of(self, fold: int | None) -> Dataset:
         """Return the rows of the member that holds out this fold, or all the rows for None."""
@@ -70,8 +74,11 @@ class Folds:
 
     def settings_of(self, fold: int | None, settings: Settings) -> Settings:
         """Return a member's settings. Where its split draws no subsample, each of its trees does."""
-        is_drawn = settings.bagging == "folds" or (fold is not None and not self.is_by_time)
-        return settings if is_drawn else replace(settings, subsample=min(settings.subsample, IN_SUBSAMPLE))
+        is_subsampled = settings.bagging == "subsamples"
+        if fold is not None and not (is_subsampled and self.is_by_time):
+            return settings
+        share = IN_SUBSAMPLE if is_subsampled else 1 - 1 / max(settings.n_bags, 5)
+        return replace(settings, subsample=min(settings.subsample, share))
 
 
 def member_seeds(seed: int, count: int, *stream: int) -> list[int]:

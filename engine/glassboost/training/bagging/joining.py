@@ -41,7 +41,10 @@ def join(shares: Sequence[Share]) -> tuple[tuple[Feature, ...], Forest, tuple[Me
         forests.append(forest.scaled(weight))
         history = model.history
         held_out = history.train_loss * np.nan if history.validation_loss is None else history.validation_loss
-        sizes, curves = (history.train_rows, history.validation_rows), np.array([history.train_loss, held_out])
+        sizes, curves = (
+            (history.train_rows, history.validation_rows),
+            np.array([history.train_loss, held_out]),
+        )
         base = tuple(model.base.tolist())
         records.append(Member(candidate, fold, weight, model.settings, base, tuple(own), *sizes, curves))
     joined = Forest.bag(forests)

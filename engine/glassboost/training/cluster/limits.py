@@ -36,6 +36,8 @@ def _reason_against(name: str, value: Any) -> str:
             return "it needs all rows in one order"
         case "generated_features", _ if value:
             return "the search for them needs the rows in one place"
+        case "n_bags", _ if value > 1:
+            return "the members share one table in memory"
         case "first_order", True:
             return "it sets each leaf from the rows themselves"
         case "eval_metric", _ if value not in ("loss", *METRIC_POWERS):
