@@ -9,7 +9,7 @@ import glassboost as gb
 from glassboost.data import ReadOptions
 from glassboost.files import scratch_path
 from glassboost.training import connect, read_folder
-from glassboost_app.cli import tables
+from glassboost_app.cli import destinations, tables
 from glassboost_app.cli.output import plain, say
 
 
@@ -60,7 +60,7 @@ def train(arguments: argparse.Namespace, holds_out: bool, **options: Any) -> "gb
         except gb.ClusterError as error:
             if error.model is None:
                 raise
-            kept = arguments.output.with_stem(f"{arguments.output.stem}-unfinished")
+            kept = destinations.unfinished(arguments.output)
             error.model.save(kept)
             raise gb.ClusterError(
                 f"{error} The {error.model.rounds:,} rounds so far are saved: to go on, add --resume {kept}"

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import glassboost as gb
-from glassboost_app.cli import cluster, destinations, settings, tables
+from glassboost_app.cli import bags, cluster, destinations, settings, tables
 from glassboost_app.cli.first_run import help_to_compile
 from glassboost_app.cli.output import plain, progress_bar
 
@@ -41,17 +41,20 @@ def run(arguments: argparse.Namespace) -> None:
         destinations.check("table", arguments.curves, *tables.input_files(arguments))
     with cluster.client_of(arguments) as client:
         dataset = tables.read_dataset(arguments, given.get("loss"), holds_out=False, is_scored=True)
-        with help_to_compile(), progress_bar("Training the folds", 1, "round {n} ") as bar:
+        has_bags = bags.are_asked_for(given)
+        counter = "{n} done " if has_bags else "round {n} "
+        with help_to_compile(), progress_bar("Training the folds", 1, counter) as bar:
 
             def show(so_far: Any) -> None:
-                bar.total = so_far.settings.n_estimators
-                bar.update(len(so_far.curves["train_loss"][0]) - 1 - bar.n)
+                bar.total = len(so_far.sizes) if has_bags else so_far.settings.n_estimators
+                done = len(so_far.models) if has_bags else len(so_far.curves["train_loss"][0]) - 1
+                bar.update(done - bar.n)
 
             result = gb.cross_validate(dataset, folds=arguments.folds, client=client, progress=show, **given)
             bar.total = bar.n
 
     how = {"time": "by time", "group": "by group", "random": "at random"}.get(result.method, result.method)
-    print(f"{len(result.sizes)} folds, {how}, after {result.rounds:,} rounds")
+    print(f"{len(result.sizes)} folds, {how}" + f", after {result.rounds:,} rounds" * (not has_bags))
     rows = pd.DataFrame(result.sizes, result.scores.index, ["trained on", "held"]).map("{:,}".format)
     reported = reported_scores(pd.concat([result.scores, result.summary().T]), result.settings)
     scores = pd.DataFrame({name: values for name, (_, values) in reported.items()}).map(settings.shown)

@@ -1,4 +1,4 @@
-"""Checks of where a command will write, made before the work is done."""
+"""Where a command will write, and checks of that which are made before the work is done."""
 
 from pathlib import Path
 
@@ -14,3 +14,8 @@ def check(kind: FileKind, output: Path, *inputs: Path) -> None:
         check_writable(output, *inputs)
     else:
         check_output(output, *inputs, kind=kind)
+
+
+def unfinished(output: Path) -> Path:
+    """Return where to save a model whose training was cut short, so that it replaces no finished one."""
+    return output.with_stem(f"{output.stem}-unfinished")

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -44,24 +44,36 @@ def say(text: str, level: str = "") -> None:
     print(f"{level}: {in_flags(text)}" if level else plain(text), file=sys.stderr)
 
 
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    """Print indented rows of cells, with the first column to the left and the others to the right."""
+    rows = [[plain(cell) for cell in row] for row in rows]
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    for name, *cells in rows:
+        print("", name.ljust(first), *map(str.rjust, cells, widths), sep="  ")
+
+
 def report(findings: Iterable[Finding]) -> None:
     for finding in findings:
         say(finding.text, finding.level)
 
 
-def progress_bar(label: str, total: float, counter: str = "") -> "tqdm":
-    """Return a progress bar. Without a `counter` it shows only after a wait; in a log it is rarely drawn."""
+def progress_bar(label: str, total: float, counter: str = "", stays: bool = False) -> "tqdm":
+    """Return a progress bar, which is rarely drawn in a log.
+
+    Unless it has a `counter` or `stays`, it shows only after a wait and is cleared at its end.
+    """
     from tqdm import tqdm
 
-    live = sys.stderr.isatty()
+    live, stays = sys.stderr.isatty(), stays or bool(counter)
     layout = "{desc} {percentage:3.0f}%|{bar}| " + counter + "[{elapsed}{postfix}]"
     return tqdm(
         desc=label,
         total=total,
         bar_format=layout,
-        delay=0 if counter else 0.5,
+        delay=0 if stays else 0.5,
         mininterval=0.1 if live else 10,
-        leave=bool(counter),
+        miniters=0,  # so that the time and the postfix change while the share does not
+        leave=stays,
     )
 
 

@@ -9,11 +9,13 @@ from typing import Any
 
 import glassboost as gb
 from glassboost.settings import PRESETS, SETTINGS
-from glassboost_app.cli import cluster, destinations, settings, tables
+from glassboost_app import text
+from glassboost_app.cli import bags, cluster, destinations, settings, tables
 from glassboost_app.cli.first_run import help_to_compile
-from glassboost_app.cli.output import flag, in_flags, plain, progress, progress_bar, say
+from glassboost_app.cli.output import flag, in_flags, plain, print_table, progress, progress_bar, say
 
 Scores = tuple[str, int, dict[str, float]]  # a subset's name, its rows and its metrics
+_LISTED_FEATURES = 5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,8 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     settings.add_arguments(parser)
     tables.add_reading(parser)
     cluster.add_scheduler(parser)
-    text = "with --scheduler, finish the training that left this unfinished model"
-    parser.add_argument("--resume", type=Path, metavar="MODEL", help=text)
+    about = "with --scheduler, finish the training that left this unfinished model"
+    parser.add_argument("--resume", type=Path, metavar="MODEL", help=about)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -40,6 +42,9 @@ def run(arguments: argparse.Namespace) -> None:
         _save(model, arguments.output, _last_scores(model))
     elif arguments.resume:
         raise gb.SettingError("--resume needs --scheduler.")
+    elif bags.are_asked_for(given):  # their folds choose the rounds and give a score, so all rows train
+        dataset = tables.read_dataset(arguments, given.get("loss"), holds_out=False, is_scored=True)
+        _train_bags_and_save(dataset, given, arguments.output)
     else:
         train_and_save(tables.read_dataset(arguments, given.get("loss"), holds_out), given, arguments.output)
 
@@ -48,10 +53,32 @@ def train_and_save(dataset: "gb.Dataset", given: dict[str, Any], output: Path) -
     """Train with a progress bar, save the model, and print its scores on the held-out rows."""
     with help_to_compile(), closing(_Bars()) as bars:
         model = gb.train(dataset, progress=bars.show, **given)
-    held_out = {name: subset for name, subset in dataset.subsets.items() if name != "train"}
-    _save(model, output, ((name, len(subset), model.score(subset)) for name, subset in held_out.items()))
+    _save(model, output, _held_out_scores(model, dataset))
     if bars.latest:
         _tell_of_stall(bars.latest)
+
+
+def _train_bags_and_save(dataset: "gb.Dataset", given: dict[str, Any], output: Path) -> None:
+    """Train several bags and save the model. One that Ctrl-C cut short does not replace `output`."""
+    with help_to_compile():
+        model, is_cut_short = bags.train(dataset, given)
+    if not is_cut_short:
+        return _save(model, output, _held_out_scores(model, dataset))
+    kept = destinations.unfinished(output)
+    _save(model, kept, _held_out_scores(model, dataset))
+    say(f"Training was stopped, so the best model so far is saved as {kept}.")
+    raise KeyboardInterrupt
+
+
+def _held_out_scores(model: "gb.Model", dataset: "gb.Dataset") -> Iterator[Scores]:
+    """Yield a bag's out-of-fold scores, and then those on any validation and test rows."""
+    if bag := model.bag:
+        name = "out of bag" if model.settings.bagging == "subsamples" else "out of fold"
+        name += ", with class weights" * (model.class_weight is not None)
+        yield name, bag.rows, {"loss": bag.loss, bag.metric: bag.score}
+    for name, subset in dataset.subsets.items():
+        if name != "train":
+            yield name, len(subset), model.score(subset)
 
 
 def _tell_of_stall(run: "gb.Run") -> None:
@@ -72,7 +99,7 @@ def _last_scores(model: "gb.Model") -> Iterator[Scores]:
 
 
 def _save(model: "gb.Model", output: Path, scores: Iterable[Scores]) -> None:
-    """Save the model, and print its main settings and these scores."""
+    """Save the model, and print its main settings, what it holds, and these scores."""
     from glassboost.evaluation import reported_scores
 
     model.save(output)
@@ -82,11 +109,35 @@ def _save(model: "gb.Model", output: Path, scores: Iterable[Scores]) -> None:
         print(plain(f"Positive class: {model.positive_class}"))
     if model.probability_note:
         say(model.probability_note, "warning")
+    bags.print_candidates(model)
+    _print_generated_features(model)
     for name, rows, found in scores:
         reported = reported_scores(found, model.settings)
         shown = ", ".join(f"{metric} {settings.shown(value)}" for metric, (_, value) in reported.items())
         print(f"{name.capitalize()} ({rows:,} rows): {shown}")
-    print(plain(f"Saved {output}: {model.rounds:,} rounds"))
+    print(plain(f"Saved {output}: {_size(model, output)}"))
+
+
+def _print_generated_features(model: "gb.Model") -> None:
+    """Print the generated features that gained most, if the model reads any."""
+    gains = gb.generated_features(model)["gain"]
+    if len(gains):
+        some = f" (the top {_LISTED_FEATURES} of {len(gains):,})" * (len(gains) > _LISTED_FEATURES)
+        print(f"Generated features, by share of the gain{some}:")
+        print_table([[str(name), f"{gain:.1%}"] for name, gain in gains.head(_LISTED_FEATURES).items()])
+
+
+def _size(model: "gb.Model", file: Path) -> str:
+    """Return a saved model's rounds. For a bag, whose rounds say little of its size, it has more."""
+    if model.bag is None:
+        return f"{model.rounds:,} rounds"
+    counts = {
+        "member": len(model.bag.members),
+        "tree": len(model.forest.starts) - 1,
+        "node": len(model.forest.nodes),
+    }
+    sizes = [text.count(number, noun) for noun, number in counts.items()]
+    return ", ".join([*sizes, f"{file.stat().st_size / 1e6:,.1f} MB"])
 
 
 class _Bars:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from glassboost.data.dataset import Dataset, Subset
 from glassboost.data.names import listed
+from glassboost.errors import SettingError
 from glassboost.model.history import History
 from glassboost.training.run import Run
 
@@ -65,6 +66,8 @@ def find_stall(run: Run, progress: Callable[[float], object] = lambda _: None) -
     >>> gb.find_stall(run) is None
     True
     """
+    if not isinstance(run, Run):
+        raise SettingError("find_stall takes the Run of one sequence of trees, such as a bag's `member_run`.")
     history = run.model(run.rounds).history
     if not _has_stalled(history):
         return None

@@ -13,6 +13,7 @@ from glassboost.kernels.thread_pool import thread_count
 from glassboost.model.history import CURVES
 from glassboost.model.model import Model
 from glassboost.settings import Settings, check_settings
+from glassboost.training.bagging.bagged_run import BaggedRun
 from glassboost.training.defaults import choose_settings
 from glassboost.training.rounds import STEP_SECONDS
 from glassboost.tuning.splits import USUAL_FOLDS, Splits, dataset_and_settings, stopping
@@ -36,11 +37,12 @@ class CrossValidation:
     sizes : list of (int, int)
         For each fold, the number of training rows and of validation rows.
     curves : dict of ndarray
-        The curves of a model's history, each of shape (folds, rounds trained + 1).
+        The curves of a model's history, each of shape (folds, rounds trained + 1). With several bags they
+        are NaN until training ends, and a fold with fewer rounds than another keeps its last value.
     rounds : int
-        The best round of the mean curve or, without early stopping, the last.
+        The best round of the mean curve or, without early stopping or with several bags, the last.
     models : list of Model
-        Each fold's model after `rounds` rounds. It is empty until training ends.
+        Each fold's model after `rounds` rounds. It is complete only when training ends.
     scores : DataFrame
         A row for each fold, with the columns of `Model.score`. It is empty until training ends.
     """
@@ -130,6 +132,9 @@ def cross_validate(
     Early stopping watches the mean of the folds' curves, so all folds are scored at the same round. A group
     stays within one fold. With a time role, each fold is a period that is predicted from earlier rows alone.
 
+    With several bags, as under ``preset="best"``, each fold trains a whole such model on its training rows,
+    with a `time_limit` of its own. The fold's validation rows then decide nothing.
+
     Parameters
     ----------
     data : DataFrame or Dataset
@@ -170,6 +175,13 @@ def cross_validate(
     sizes = [(len(train), len(validation)) for train, validation in splits.assignments or ()]
     result = CrossValidation(settings, splits.method, splits.held_rows(), sizes, {}, 0, [], pd.DataFrame())
 
+    if settings.n_bags > 1:
+        # Under "best", only what the caller gave holds for every candidate, so no default is passed on.
+        own = given | {"loss": settings.loss, "n_jobs": n_jobs}
+        with working(splits, client, at_once) as submit:
+            futures = [submit(_train_bag, fold, own) for fold in range(len(splits))]
+            return _scored(_gather_bags(result, futures, progress), splits)
+
     with working(splits, client, at_once) as submit:
 
         def on_each_fold(function: Callable[..., Any], *arguments: Any) -> list[Any]:
@@ -205,8 +217,48 @@ def cross_validate(
         )
         for each in models
     ]
-    scores = [model.score(splits.validation(fold)) for fold, model in enumerate(models)]
-    return replace(result, models=models, scores=_by_fold(scores, len(models)))
+    return _scored(replace(result, models=models), splits)
+
+
+def _scored(result: CrossValidation, splits: Splits) -> CrossValidation:
+    """Return the result with the scores of its models on their folds."""
+    scores = [model.score(splits.validation(fold)) for fold, model in enumerate(result.models)]
+    return replace(result, scores=_by_fold(scores, len(scores)))
+
+
+def _train_bag(splits: Splits, fold: int, given: dict[str, Any]) -> Model | None:
+    """Train a model of several members on one fold's training rows. Return None if it was called off."""
+    with splits.fold(fold) as data:
+        run = BaggedRun(data, **given)
+        while not run.finished:
+            if splits.closed.is_set():
+                return None
+            run.advance(STEP_SECONDS)
+        return run.model()
+
+
+def _gather_bags(
+    result: CrossValidation, futures: list[Any], progress: Callable[[CrossValidation], Any] | None
+) -> CrossValidation:
+    """Wait for each fold's model in turn, and return the result with the models and their curves."""
+    names = ("train_loss", "validation_loss")
+    result = replace(result, curves={name: np.full((len(futures), 1), np.nan) for name in names})
+    for future in futures:
+        while not wait(future, STEP_SECONDS):
+            if progress:
+                progress(result)
+        result = replace(result, models=[*result.models, future.result()])
+    rounds = max(model.rounds for model in result.models)
+    curves = {
+        name: np.array(
+            [np.pad(getattr(each.history, name), (0, rounds - each.rounds), "edge") for each in result.models]
+        )
+        for name in names
+    }
+    result = replace(result, curves=curves, rounds=rounds)
+    if progress:
+        progress(result)
+    return result
 
 
 def _advance(

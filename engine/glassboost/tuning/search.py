@@ -237,6 +237,12 @@ def tune(
     folds = USUAL_FOLDS if folds is None and dataset.validation is None else folds
     given = check_settings(given)
     settings = choose_settings(dataset, **given)
+    if settings.n_bags > 1:
+        what = f"preset={settings.preset!r}" if "n_bags" not in given else f"n_bags={settings.n_bags}"
+        raise SettingError(
+            f"Tuning tries one sequence of trees at a time, so it cannot take {what}. "
+            "Tune without it, and then train with the best settings and n_bags."
+        )
     asked = asked_spans(search, settings, given)
     given["learning_rate"] = settings.learning_rate
     if not settings.early_stopping_rounds:

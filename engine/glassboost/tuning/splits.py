@@ -1,6 +1,8 @@
 """The splits on which settings are judged. Each is binned once, however many runs use it."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields, replace
 from numbers import Integral
 from typing import Any
@@ -90,10 +92,16 @@ class Splits:
     def _bin(self, index: int) -> tuple[Dataset, TrainingRows]:
         if self.assignments is None:
             return self._data, InnerChoices(self._data, self._settings).training_rows()
-        train, validation = map(self._data.train.take, self.assignments[index])
-        data = Dataset(self._data.roles, train, validation, shaping=self._data.shaping)
-        try:
+        with self.fold(index) as data:
             return data, InnerChoices(data, self._settings).training_rows()
+
+    @contextmanager
+    def fold(self, index: int) -> Iterator[Dataset]:
+        """Yield one fold's dataset, and name the fold in any DataError that the block raises."""
+        assert self.assignments
+        train, validation = map(self._data.train.take, self.assignments[index])
+        try:
+            yield Dataset(self._data.roles, train, validation, shaping=self._data.shaping)
         except DataError as error:
             raise DataError(f"In fold {index + 1} of {len(self)}: {error}") from error
 
