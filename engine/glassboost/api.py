@@ -11,7 +11,6 @@ from glassboost.project.plan import Plan
 from glassboost.setting_keywords import SettingKeywords
 from glassboost.settings import AUTO
 from glassboost.training.cluster.connection import require_dask
-from glassboost.training.run import Run
 from glassboost.training.train import train_locally
 
 
@@ -32,7 +31,7 @@ def train(
     where: Where = None,
     validation: Any = None,
     start: Model | None = None,
-    progress: Callable[[Run], object] | None = None,
+    progress: Callable[[Any], object] | None = None,
     client: Any = None,
     resume: Model | None = None,
     drop_missing_target: bool = False,
@@ -44,6 +43,9 @@ def train(
     of boosting adds one tree, or one for each class if there are more than two. Early stopping chooses the
     number of rounds on the validation rows. If there are none, it holds out some training rows to do so, and
     the model is then trained on all the rows. Give `n_estimators` alone to fix the number instead.
+
+    For more accuracy, `n_bags` averages several sequences of trees, and ``preset="best"`` blends unlike kinds
+    of them. Those choose their rounds on folds, and `model.bag` has their out-of-fold scores.
 
     The arguments from `target` to `keep` are the roles: they give some columns a special job.
 
@@ -82,7 +84,8 @@ def train(
     start : Model, optional
         A model to add rounds to. Its loss, roles, formulas, filters and settings carry over.
     progress : callable, optional
-        It is called with the `Run` about ten times a second. Raise from it to cancel.
+        It is called with the `Run` about ten times a second, or with the `BaggedRun` if there are several
+        bags. Raise from it to cancel.
     client : distributed.Client, optional
         The Dask cluster to train on. The rows stay on its workers.
     resume : Model, optional
@@ -95,7 +98,7 @@ def train(
     Returns
     -------
     Model
-        The trained model. With validation rows and early stopping, it ends at the best round.
+        The trained model. With early stopping, it ends at the best round.
 
     Examples
     --------

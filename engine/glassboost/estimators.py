@@ -206,6 +206,9 @@ class GlassboostRegressor(RegressorMixin, _Estimator):
         The trained model, for SHAP values, trees, saving and exports.
     n_features_in_ : int
         The number of columns in training. `feature_names_in_` has their names, if they had any.
+    oof_prediction_ : ndarray
+        With several bags, each training row's prediction from the members that did not train on it, or its
+        class probabilities. It is NaN for a row that none held out.
 
     Examples
     --------
@@ -309,6 +312,9 @@ class GlassboostClassifier(ClassifierMixin, _Estimator):
         The classes, in sorted order.
     n_features_in_ : int
         The number of columns in training. `feature_names_in_` has their names, if they had any.
+    oof_prediction_ : ndarray
+        With several bags, each training row's prediction from the members that did not train on it, or its
+        class probabilities. It is NaN for a row that none held out.
 
     Examples
     --------
@@ -404,6 +410,9 @@ class GlassboostRanker(_Estimator):
         The trained model, for SHAP values, trees, saving and exports.
     n_features_in_ : int
         The number of columns in training. `feature_names_in_` has their names, if they had any.
+    oof_prediction_ : ndarray
+        With several bags, each training row's prediction from the members that did not train on it, or its
+        class probabilities. It is NaN for a row that none held out.
 
     Examples
     --------

@@ -69,7 +69,8 @@ class Member:
     curves: np.ndarray
 
     def __repr__(self) -> str:
-        return f"Member(candidate={self.candidate}, fold={self.fold}, weight={self.weight:.3g}, rounds={self.rounds})"
+        whose = f"candidate={self.candidate}, fold={self.fold}"
+        return f"Member({whose}, weight={self.weight:.3g}, rounds={self.rounds})"
 
     @property
     def rounds(self) -> int:

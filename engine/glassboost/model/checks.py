@@ -76,19 +76,25 @@ def check_bag(bag: BagRecord, forest: Forest, feature_count: int) -> None:
     assert forest.members is not None
     lengths = np.bincount(forest.members, minlength=len(bag.members))
     require(len(lengths) == len(bag.members) and bag.metric in METRICS, "its members are wrong")
-    for member, length in zip(bag.members, lengths, strict=True):
+    splits = np.flatnonzero(forest.nodes["left"])
+    whose = forest.members[forest.tree_of[splits] // forest.outputs]
+    is_read = np.zeros((len(bag.members), feature_count), bool)
+    is_read[whose, forest.nodes["feature"][splits]] = True
+    for member, length, reads in zip(bag.members, lengths, is_read, strict=True):
         counts = (
             member.candidate,
-            member.fold or 0,
+            0 if member.fold is None else member.fold,
             member.train_rows,
             member.validation_rows,
             *member.features,
         )
         require(_are_counts(*counts) and member.candidate < len(bag.candidates), "a member's count is wrong")
         has_features = all(index < feature_count for index in member.features)
+        require(np.isin(np.flatnonzero(reads), member.features), "a member lacks a feature that it splits on")
         has_base = len(member.base) == forest.outputs and np.isfinite(member.base).all()
         has_curves = member.curves.ndim == 2 and len(member.curves) == 2 and member.rounds >= length
-        require(has_features and has_base and has_curves and 0 < member.weight < np.inf, "a member is wrong")
+        has_weight = type(member.weight) is float and 0 < member.weight < np.inf
+        require(has_features and has_base and has_curves and has_weight, "a member is wrong")
     for each in bag.candidates:
         are_numbers = all(type(value) is float for value in (each.loss, each.score, each.weight))
         is_named = type(each.name) is str and _are_counts(each.rounds, each.generated)

@@ -11,6 +11,8 @@ from glassboost.kernels.records import NODE, SET_BYTES, record
 
 # The settings that are kept for each round, since a fork or a continued run may change them.
 ROUND_PARAMETERS = record(learning_rate="f8", reg_lambda="f8", reg_alpha="f8", gamma="f8")
+# NumPy copies records that have padding field by field, which is far slower than copying their bytes.
+_NODE_BYTES = np.dtype((np.void, NODE.itemsize))
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,18 +44,21 @@ class Forest:
     @classmethod
     def bag(cls, members: Sequence["Forest"]) -> "Forest":
         """Return the forest whose round r has round r of each of these, which come longest first."""
-        nodes, sizes = [each.nodes.copy() for each in members], [each.rounds for each in members]
-        for own, first_set in zip(nodes, np.cumsum([0, *(len(each.sets) for each in members)]), strict=False):
-            own["cut"][own["set_bytes"] > 0] += first_set
-        joined = cls(
-            np.concatenate(nodes),
-            np.append(0, np.cumsum(np.concatenate([np.diff(each.starts) for each in members]))),
-            np.concatenate([each.sets for each in members]),
-            np.concatenate([each.round_parameters for each in members]),
-            members[0].outputs,
-        )
+        sizes, outputs = [each.rounds for each in members], members[0].outputs
         order = np.argsort(np.concatenate([np.arange(size) for size in sizes]), kind="stable")
-        return replace(joined.take(order), members=np.repeat(np.arange(len(sizes)), sizes)[order])
+        whose = np.repeat(np.arange(len(sizes)), sizes)[order]
+        tree_sizes = np.concatenate([np.diff(each.starts) for each in members]).reshape(-1, outputs)
+        starts = np.append(0, np.cumsum(tree_sizes[order]))
+        nodes, firsts, first_set = np.empty(starts[-1], NODE), starts[::outputs], 0
+        places, step_sizes = np.argsort(order), np.diff(firsts)
+        for member, steps in zip(members, np.split(places, np.cumsum(sizes)[:-1]), strict=True):
+            own = ranges(firsts[steps], step_sizes[steps])
+            nodes.view(_NODE_BYTES).put(own, member.nodes.view(_NODE_BYTES))
+            nodes["cut"][own[member.nodes["set_bytes"] > 0]] += first_set
+            first_set += len(member.sets)
+        round_parameters = np.concatenate([each.round_parameters for each in members])[order]
+        sets = np.concatenate([each.sets for each in members])
+        return cls(nodes, starts, sets, round_parameters, outputs, whose)
 
     @cached_property
     def _first_steps(self) -> Sequence[int] | np.ndarray:
@@ -92,7 +97,7 @@ class Forest:
         """Return some steps as a single sequence of trees."""
         firsts = self.starts[:: self.outputs]
         sizes = np.diff(self.starts).reshape(-1, self.outputs)[steps].ravel()
-        nodes = self.nodes.take(ranges(firsts[steps], np.diff(firsts)[steps]))
+        nodes = self.nodes.view(_NODE_BYTES).take(ranges(firsts[steps], np.diff(firsts)[steps])).view(NODE)
         starts = np.append(0, np.cumsum(sizes))
         return Forest(nodes, starts, self.sets, self.round_parameters[steps], self.outputs)
 
@@ -105,7 +110,8 @@ class Forest:
     def compact(self) -> "Forest":
         """Return a copy that keeps no larger array alive."""
         set_count = self.nodes["cut"][self.nodes["set_bytes"] > 0].max(initial=-1) + 1
-        return replace(self, nodes=self.nodes.copy(), sets=self.sets[:set_count].copy())
+        nodes = self.nodes.view(_NODE_BYTES).copy().view(NODE)
+        return replace(self, nodes=nodes, sets=self.sets[:set_count].copy())
 
     @property
     def tree_of(self) -> np.ndarray:

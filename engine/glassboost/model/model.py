@@ -101,7 +101,7 @@ class Model:
 
     @property
     def outputs(self) -> int:
-        """The number of trees in a round: one for each class if there are three or more, and otherwise 1."""
+        """The raw scores that a row gets: one for each class if there are three or more, and otherwise 1."""
         return self.forest.outputs
 
     @property
@@ -222,7 +222,7 @@ class Model:
         -------
         Model
         """
-        if self.bag is None or not 0 <= index < len(self.bag.members):
+        if self.bag is None or not (isinstance(index, Integral) and 0 <= index < len(self.bag.members)):
             raise SettingError(f"The model has no member {index!r}.")
         member, steps = self.bag.members[index], np.flatnonzero(self.forest.members == index)
         forest = self.forest.take(steps).scaled(1 / member.weight)
@@ -532,8 +532,8 @@ class Model:
     def _members_in(self, round: int) -> int:
         return self.forest.steps_before(round) - self.forest.steps_before(round - 1)
 
-    def paths(self, X: Any, round: int, output: int = 0) -> list[list[int]]:
-        """Trace each row through one tree. In a bag, it is the first member's.
+    def paths(self, X: Any, round: int, output: int = 0, member: int = 0) -> list[list[int]]:
+        """Trace each row through one tree.
 
         Parameters
         ----------
@@ -543,6 +543,8 @@ class Model:
             The round, counting from 1.
         output : int, default 0
             With three or more classes, the index in `classes` of the class whose tree it is.
+        member : int, default 0
+            In a bag, whose tree it is.
 
         Returns
         -------
@@ -550,9 +552,9 @@ class Model:
             For each row, the indices of the nodes that it passes, from the root to its leaf.
         """
         routes = {0: [0]}
-        for node in self.tree(round, output).nodes:
+        for node in self.tree(round, output, member).nodes:
             routes |= {child: [*routes[node.index], child] for child in (node.left, node.right) if child}
-        one = self.forest.take(np.array([self.forest.steps_before(round - 1)]))
+        one = self.forest.take(np.array([self.forest.steps_before(round - 1) + member]))
         one.nodes["weight"] = np.arange(len(one.nodes)) - one.starts[one.tree_of]  # so a score names a leaf
         round_parameters = one.round_parameters.copy()
         round_parameters["learning_rate"] = 1

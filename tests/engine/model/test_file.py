@@ -2,6 +2,7 @@ import hashlib
 import io
 import json
 import warnings
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -246,6 +247,56 @@ def test_any_odd_array_is_refused_or_harmless(saved, place, reshape):
     arrays = dict(np.load(io.BytesIO(path.read_bytes()[HEAD:])))
     name = list(arrays)[place % len(arrays)]
     refused_or_usable(path, resealed(path, arrays | {name: reshape(arrays[name])}), frame)
+
+
+@pytest.fixture(scope="module")
+def bag(table_for, tmp_path_factory):
+    """A saved bag whose members split on sets, statistics and numbers, its table, and the bag's fields."""
+    frame = table_for("softmax", 200)[0]
+    path = tmp_path_factory.mktemp("bag") / "m.gbm"
+    gb.train(frame, "y", n_bags=2, n_estimators=2, max_depth=3, generated_features=0).save(path)
+    header = json.loads(np.load(io.BytesIO(path.read_bytes()[HEAD:]))["header"].tobytes())
+    return frame[:30], path, [each for each in places_in(header) if each[0] == "bag" and each[2:3] != (1,)]
+
+
+def bag_refused_or_usable(path, content, frame):
+    """As `refused_or_usable`, and so is each member by itself."""
+    refused_or_usable(path, content, frame)
+    with suppress(gb.GlassboostError), warnings.catch_warnings(action="ignore"):
+        model = opened(path, content)
+        for index in range(len(model.bag.members) if model.bag else 0):
+            repr(model.bag), repr(model.bag.members), model.bag.member_name(index)
+            member = model.member(index)
+            member.predict(frame), member.shap(frame), member.trees_to_dataframe()
+            assert_array_equal(member.forest.nodes["set_bytes"] > 0, splits_on_sets(member))
+
+
+def splits_on_sets(model):
+    nodes = model.forest.nodes
+    return [bool(left and model.features[at].levels) for left, at in nodes[["left", "feature"]].tolist()]
+
+
+def test_every_odd_field_of_a_bag_is_refused_or_harmless(bag):
+    frame, path, places = bag
+    for place in places:
+        for value in ODD if "settings" not in place[:-1] else ():
+            bag_refused_or_usable(path, with_odd_field(path, place, value), frame)
+
+
+@pytest.mark.parametrize("name", ["round_member", "member_curves", "round_learning_rate"])
+def test_any_odd_array_of_a_bag_is_refused_or_harmless(bag, name):
+    frame, path, _ = bag
+    arrays = dict(np.load(io.BytesIO(path.read_bytes()[HEAD:])))
+    for reshape in [*RESHAPES, np.flip, np.sort, np.negative, lambda array: array + 1]:
+        bag_refused_or_usable(path, resealed(path, arrays | {name: reshape(arrays[name])}), frame)
+    del arrays[name]
+    with pytest.raises(gb.FileError):
+        opened(path, resealed(path, arrays))
+
+
+def test_a_member_must_list_the_features_that_it_splits_on(bag):
+    with pytest.raises(gb.FileError, match="lacks a feature"):
+        opened(bag[1], with_odd_field(bag[1], ("bag", "members", 0, "features"), [0]))
 
 
 @settings(max_examples=100)

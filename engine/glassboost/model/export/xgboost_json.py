@@ -48,10 +48,13 @@ def xgboost_json(model: Model, inputs: list[Input]) -> str:
         "classes": None if model.classes is None else model.task.numbered.tolist(),
         "cutoff": model.cutoff,
     }
+    steps = (
+        [model.forest.steps_before(round) for round in range(model.rounds + 1)] if model.rounds else [0, 1]
+    )
     booster = {
         "cats": _category_names(inputs),
         "gbtree_model_param": {"num_parallel_tree": "1", "num_trees": str(len(trees))},
-        "iteration_indptr": list(range(0, len(trees) + 1, outputs)),
+        "iteration_indptr": [step * outputs for step in steps],
         "tree_info": [index % outputs for index in range(len(trees))],
         "trees": [],
     }
@@ -95,11 +98,12 @@ def _objective(model: Model) -> tuple[dict[str, Any], float]:
 def _trees(model: Model, inputs: list[Input]) -> list[dict[str, Any]]:
     """Return each tree in XGBoost's form.
 
-    The initial score goes into the first round's leaves, since an exposure takes the place of XGBoost's base
+    The initial score goes into the first trees' leaves, since an exposure takes the place of XGBoost's base
     score.
     """
     forest = model.forest
     nodes, starts, values, tree_of = forest.nodes, forest.starts, forest.values, forest.tree_of
+    gains = forest.gains if model.rounds else np.zeros(model.outputs)
     if not model.rounds:
         nodes, starts = np.zeros(model.outputs, nodes.dtype), np.arange(model.outputs + 1)
         values, tree_of = np.zeros(model.outputs), np.arange(model.outputs)
@@ -138,7 +142,7 @@ def _trees(model: Model, inputs: list[Input]) -> list[dict[str, Any]]:
         "default_left": (missing_left ^ is_swapped)[order].tolist(),
         "left_children": np.where(left, left, -1).tolist(),
         "right_children": np.where(left, left + 1, -1).tolist(),
-        "loss_changes": _floats(2 * nodes["gain"][order]),  # XGBoost leaves out the ½
+        "loss_changes": _floats(2 * gains[order]),  # XGBoost leaves out the ½
         "parents": parents.tolist(),
         "split_conditions": _floats(conditions[order]),
         "split_indices": reads[order].tolist(),
@@ -185,7 +189,7 @@ def _check_precision(model: Model) -> None:
     shares = forest.nodes["cover"] / forest.nodes["cover"][forest.starts[:-1]][forest.tree_of]
     variation = np.sqrt(np.bincount(forest.tree_of, shares * leaves**2)).sum() / model.outputs
     start, largest = np.abs(model.base).max(), np.abs(leaves).max(initial=0)
-    rounding = max(start * float(limits.eps), float(limits.tiny)) * np.sqrt(model.rounds) / 2
+    rounding = max(start * float(limits.eps), float(limits.tiny)) * np.sqrt(len(forest.round_parameters)) / 2
     reach = np.log(float(limits.max)) if model.loss.link is LOG else float(limits.max) / 2
     if start + max(variation, largest) > reach or 0 < variation * _TOLERANCE < rounding:
         raise ExportError(

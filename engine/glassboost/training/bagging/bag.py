@@ -19,6 +19,7 @@ from glassboost.training.rows import TrainingRows, encode_rows
 from glassboost.training.run import Run
 
 _AT_ONCE = 8  # members, where no early stopping needs them all in memory together
+_PATIENCES_LEFT = 3  # the rounds that are guessed to remain under early stopping
 _STEP_SECONDS = 0.02  # for each member, between chances to stop
 
 
@@ -60,9 +61,19 @@ class Bag:
 
     @property
     def out_of_fold(self) -> np.ndarray:
-        """Each row's mean raw score from the members that held it out, as (outputs, rows); NaN if none did."""
+        """Each row's mean raw score from the members that held it out, or NaN, as (outputs, rows)."""
         with np.errstate(invalid="ignore"):
             return self._sums[:-1] / self._sums[-1]
+
+    @property
+    def share_done(self) -> float:
+        """How much of the training is done. Under early stopping the end is unknown, so it is a guess."""
+        patience, most = self.settings.early_stopping_rounds, self.settings.n_estimators
+        under_way = sum(
+            run.rounds / (min(run.rounds + _PATIENCES_LEFT * patience, most) if patience else most)
+            for run, _ in self._runs
+        )
+        return (len(self.members) + under_way) / len(self._wanted)
 
     def train(self) -> Iterator[None]:
         """Train the members, yielding after each moment of work."""

@@ -25,8 +25,8 @@ _LATEST = 0.2  # of the rows, on which subsamples of the earlier rows are scored
 class Folds:
     """A dataset's training rows, encoded once for all the members, and the split that each member takes.
 
-    The splits keep groups, entities and copies of a row on one side. With a time role, they hold out only rows
-    that are later than those trained on. `schema` is that of a model which these rows have trained already.
+    The splits keep groups, entities and copies of a row on one side. With a time role, they hold out only
+    rows later than those trained on. `schema` is that of a model which these rows have trained already.
     """
 
     def __init__(

@@ -1,6 +1,7 @@
 """Rebuilding the run of one member of a bag, so that its nodes can be inspected."""
 
 from glassboost.data.dataset import Dataset
+from glassboost.errors import DataError
 from glassboost.model.model import Model
 from glassboost.training.bagging.folds import Folds
 from glassboost.training.reopening import reopen
@@ -36,5 +37,7 @@ def member_run(model: Model, dataset: Dataset, index: int) -> Run:
     """
     member = model.member(index)
     assert model.bag is not None
-    rows = Folds(dataset, model.settings, model.task, model.schema).dataset_of(model.bag.members[index].fold)
-    return reopen(rows, member, (ScheduleEntry(0, member.settings),))
+    folds, fold = Folds(dataset, model.settings, model.task, model.schema), model.bag.members[index].fold
+    if fold is not None and fold >= len(folds.splits):
+        raise DataError(f"The member's trees do not fit these rows, which have no fold {fold + 1}.")
+    return reopen(folds.dataset_of(fold), member, (ScheduleEntry(0, member.settings),))
