@@ -3,6 +3,10 @@
 import html
 import math
 import re
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from glassboost import Model
 
 _UNITS = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 NO_COLUMNS = "This model reads no column: each was left out, constant or empty in the training rows."
@@ -75,6 +79,13 @@ def count(amount: int, noun: str, plural: str = "") -> str:
 def top(shown: int, amount: int, noun: str, which: str = "top") -> str:
     """Say how many of the items are shown, such as "top 5 of 20 columns", or "20 columns" if all are."""
     return count(amount, noun) if shown == amount else f"{which} {shown:,} of {count(amount, noun)}"
+
+
+def extent(model: "Model", round: int) -> str:
+    """Say how much of a model is in use: "at round 12" or, for a bag, "with all 5 members"."""
+    if model.bag is None:
+        return f"at round {round:,}"
+    return f"with all {len(model.bag.members):,} members" if model.bag.members[1:] else "with its one member"
 
 
 def tooltip(*lines: str) -> str:

@@ -93,6 +93,7 @@ class Window(QMainWindow):
             self.header.tabs.setCurrentIndex(list(self.pages).index(title))
             self.header.tabs.show()
             self.run_bar.setVisible(not self.pages[title].stands_alone)
+            self.run_bar.offer_members(self.pages[title].shows_members)
             if self._stack.currentWidget() is not self.pages[title]:
                 self.header.tabs.setFocus()  # or Qt hands the keyboard to whichever control was made first
                 self._stack.setCurrentWidget(self.pages[title])

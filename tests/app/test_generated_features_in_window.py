@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import glassboost as gb
 from glassboost_app.widgets import paint
 
 
@@ -37,3 +38,23 @@ def test_a_long_name_keeps_its_signs(themed_app):
         short = paint.elided(name, metrics, paint.MIDDLE, share * whole)
         assert "…" in short and metrics.horizontalAdvance(short) <= share * whole + 1
         assert share < 0.5 or (" − " in short and short.endswith(" ÷ age"))
+
+
+def test_one_click_keeps_a_feature_as_a_formula_and_undo_takes_it_back(user, loans, tmp_path):
+    model, page = user.train().model, user.window.pages["Train"]
+    name = gb.generated_features(model).index[0]
+    assert name in ("debt ÷ income", "income ÷ debt") and page.about_tabs.text().startswith(name)
+    user.open_tab(page.tabs, page.tabs.tabText(1))
+    user.click_cell(page.features.table, 0, 2)
+    user.settle()
+    top, bottom = name.split(" ÷ ")
+    assert np.allclose(user.project.setup.shaped.frame[name], loans[top] / loans[bottom])
+    user.click_cell(page.features.table, 0, 2)
+    assert user.project.page == "Data" and len(user.project.setup.plan.formulas) == 1
+    user.press("Ctrl+Z")
+    assert not user.project.setup.plan.formulas
+    assert user.go_to("Train").features.table.grid.words(0, 2) == "Keep"
+    user.click_cell(page.features.table, 0, 2)
+    assert name in user.train().model.formulas and page.charts.isVisible()
+    user.choose(user.bar.run, "Run 1")
+    assert f"|{name}|{top} / {bottom}|" in user.export_report(tmp_path / "report.html").words

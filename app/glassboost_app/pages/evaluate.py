@@ -141,7 +141,10 @@ class EvaluatePage(Page):
         run, plan = self.project.selection.run, self.project.plan
         self._subset = ""  # test scores that were always in view would end up steering the settings
         self._rows = plan and EvaluationRows(plan, bool(run and run.plan))
-        self._show_message("Scoring…" if run and plan else NO_TABLE if run else NO_RUN)
+        waiting = (
+            self.project.selection.waiting_words if run and run.is_bagged and not run.model else "Scoring…"
+        )
+        self._show_message(waiting if run and plan else NO_TABLE if run else NO_RUN)
 
     def _ask(self) -> None:
         selection = self.project.selection
@@ -156,7 +159,7 @@ class EvaluatePage(Page):
             self._subset = ""
         subset = "validation" if view is self.cutoff else self._subset
         request = EvaluationRequest(
-            model, selection.round, selection.output, subset, view, view.choices, selection.is_live
+            model, selection.model_round, selection.output, subset, view, view.choices, selection.is_live
         )
         self.answer.request(partial(_evaluate, self._rows, request), paced=selection.is_live, key=request)
 
@@ -203,7 +206,8 @@ class EvaluatePage(Page):
                 view.show_message(f"The cut-off is chosen on validation rows. {message}")
                 self._stack.setCurrentWidget(view)
             return
-        self.heading.setText(f"{run.name} at round {answer.request.round:,}\n{subject.figures.rows}")
+        extent = text.extent(answer.request.model, answer.request.round)
+        self.heading.setText(f"{run.name} {extent}\n{subject.figures.rows}")
         self.note.setText(f"{subject.rows.note} {subject.evaluation.model.probability_note}")
         restyle(self.note, state="" if subject.rows.is_held_out else "warning")
         self.scores.show_scores(answer.scores)

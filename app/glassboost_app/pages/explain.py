@@ -83,7 +83,7 @@ class ExplainPage(Page):
             view.show_message(text.NO_COLUMNS)
         elif run and run.model:
             request = ExplanationRequest(
-                run.name, run.model, selection.round, selection.output, self._column, picked
+                run.name, run.model, selection.model_round, selection.output, self._column, picked
             )
             view.ask(request, selection.is_live)
 

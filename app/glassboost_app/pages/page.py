@@ -19,6 +19,7 @@ class Page(QWidget):
 
     title = about = ""
     shows_runs = True  # if not, starting a run leaves the page
+    shows_members = False  # of a bag, one at a time; if not, it shows the whole model
     stands_alone = False  # it has controls of its own, so the run bar is hidden
 
     def __init__(self, project: OpenProject) -> None:
@@ -38,7 +39,7 @@ class Page(QWidget):
         self._watchers.append(watcher)
 
     def reset_with_run(self, reset: Callable[[], None], data: Callable[[], object] = lambda: None) -> None:
-        """Start afresh now, and whenever another run is selected or `data()` changes, even while hidden.
+        """Start afresh now, and whenever the selected run, its bag or `data()` changes, even while hidden.
 
         Every `LatestResult` in the page is cleared before `reset` is called, so a result for an earlier
         run never arrives. Call this before `watch`, so that the reset comes before the refresh.
@@ -47,7 +48,8 @@ class Page(QWidget):
 
         def check() -> None:
             nonlocal subject
-            before, subject = subject, (self.project.selection.run, data())
+            run = self.project.selection.run
+            before, subject = subject, (run, run and run.model and run.model.bag, data())
             if subject != before:
                 for latest in self.findChildren(LatestResult):
                     latest.clear()

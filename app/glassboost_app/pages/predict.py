@@ -140,12 +140,12 @@ class PredictPage(Page):
         self._list_findings(result)
 
     def _about_the_model(self) -> str:
-        run, round = self.project.selection.run, self.project.selection.round
+        run, round = self.project.selection.run, self.project.selection.model_round
         if not (run and run.model and round):
             return "There is no model yet."
         is_quantile = run.model.loss.name == "quantile"
         what = f"the {Scale(run.model).unit}" if is_quantile else run.model.target
-        words = f"{run.name} at round {round:,} predicts {what}"
+        words = f"{run.name} {text.extent(run.model, round)} predicts {what}"
         if formula := run.model.formulas.get(run.model.target):
             words += f" ({shorten(formula, LONGEST_FORMULA, placeholder='…')})"
         if (positive := run.model.positive_class) is not None:

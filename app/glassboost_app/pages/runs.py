@@ -61,7 +61,8 @@ class RunsPage(Page):
 
     def _notice(self) -> None:
         """Redraw after a change, but at a limited pace during training, which reports very often."""
-        if self.project.selection.is_live and self.table.grid.selected is self.project.selection.run:
+        selection = self.project.selection
+        if selection.is_live and self.table.grid.selected is selection.run:
             self._pace.request(lambda: None, paced=True)
         else:
             self._draw()
@@ -129,7 +130,11 @@ class RunsPage(Page):
                 if self.project.runs.all
                 else "Press Train. Each run's curve appears here."
             )
-            return self.curves.show_message("Getting ready…" if selected else message)
+            if selected:
+                message = (
+                    "Its curve appears once it pauses or ends." if selected.is_bagged else "Getting ready…"
+                )
+            return self.curves.show_message(message)
         history = selected.model.history
         metrics = {name: curve.metric for name, curve in learning_curves(selected.model).items()}
         labels = {
@@ -162,11 +167,13 @@ class RunsPage(Page):
         caption = f"{metrics[measure].label} by round, on {text.count(*rows)}"
         caption += ", weighted" * bool(selected.model.task.roles.weight)
         caption += " · a ring marks the best round" * (selected.best_round is not None)
+        has_bag = any(run.is_bagged for run in ticked)
+        caption += " · for a bag, the mean of its members" * (has_bag and measure == "train_loss")
         if others := len(ticked) - len(curves):
             caption += (
                 f" · not shown: {text.count(others, 'run')} with another target, measure or set of rows"
             )
-        self.curves.show_curves(curves, self.project.selection.round, caption)
+        self.curves.show_curves(curves, self.project.selection.model_round, caption)
 
     def _ask_to_delete(self) -> None:
         run = self.project.selection.run

@@ -5,14 +5,18 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QStackedLayout
 
 import glassboost as gb
 from glassboost.explain import Scale
 from glassboost_app import text
 from glassboost_app.pages.page import Page
 from glassboost_app.pages.staggered_drawing import StaggeredDrawing
+from glassboost_app.panels.board import Board
 from glassboost_app.panels.columns import ColumnsPanel
 from glassboost_app.panels.findings import FindingsLink
+from glassboost_app.panels.generated_features import GeneratedFeaturesCard
 from glassboost_app.panels.settings_form import SettingsForm
 from glassboost_app.panels.split import DateQuestion
 from glassboost_app.panels.stall import StallNote
@@ -24,17 +28,23 @@ from glassboost_app.plots.loss import LossChart
 from glassboost_app.plots.specs import loss_chart
 from glassboost_app.plots.tree import TreeChart, format_growth
 from glassboost_app.plots.tree_layout import TreeLayout
+from glassboost_app.state.bagged_run import BaggedRunState
 from glassboost_app.state.latest_result import LatestResult
+from glassboost_app.state.model_facts import ModelFacts
+from glassboost_app.state.run import Status
 from glassboost_app.state.shap_sample import ShapSample
-from glassboost_app.widgets.basics import Label, column, extend, row, sidebar
+from glassboost_app.state.tree_sequence import TreeSequence
+from glassboost_app.widgets.basics import Label, Tabs, column, extend, frame, row, sidebar
+
+ONE_MEMBER = "One member by itself. Explain, Evaluate and Predict use the whole model."
+NAMED_FEATURES = 3  # beside the tab that lists them all
 
 
 @dataclass(frozen=True)
 class RoundView:
     """What the four charts show of one round. It is computed in one job, so that they always agree."""
 
-    name: str
-    model: "gb.Model"
+    sequence: TreeSequence
     round: int
     output: int
     tree: TreeLayout
@@ -45,14 +55,19 @@ class RoundView:
     shap: np.ndarray | str  # or why there is none
 
     @property
+    def model(self) -> "gb.Model":
+        return self.sequence.model
+
+    @property
     def unit(self) -> str:
         return Scale(self.model, self.output).raw_unit
 
 
 def _view(
-    name: str, model: "gb.Model", run: "gb.Run | None", round: int, output: int, sample: ShapSample | None
+    sequence: TreeSequence, run: "gb.Run | None", round: int, output: int, sample: ShapSample | None
 ) -> RoundView:
     """Compute the charts' contents for one round. This runs in a job."""
+    model = sequence.model
     try:
         shap = sample.values(model, round, output) if sample else "Open a table to see its SHAP values."
     except gb.DataError as error:
@@ -61,17 +76,21 @@ def _view(
     gains, tree = model.split_gains()[:, list(used)], model.tree(round, output)
     layout, growth, totals = (
         TreeLayout(tree.nodes),
-        format_growth(tree, model, run),
+        format_growth(tree, model, run, sequence.is_member),
         gains[:round].sum(axis=0),
     )
-    return RoundView(name, model, round, output, layout, growth, list(used.values()), gains, totals, shap)
+    return RoundView(sequence, round, output, layout, growth, list(used.values()), gains, totals, shap)
 
 
 class TrainPage(Page):
-    """Sets a run up, and shows its loss, trees, gains and SHAP values as it trains."""
+    """Sets a run up, and shows its loss, trees, gains and SHAP values as it trains.
+
+    For a bag, those charts are of one member, and a board shows the whole.
+    """
 
     title = "Train"
     about = "Choose the settings, and watch a run form"
+    shows_members = True
 
     def build(self) -> Iterator[None]:
         project, setup, selection = self.project, self.project.setup, self.project.selection
@@ -98,9 +117,26 @@ class TrainPage(Page):
         yield
         self.charts = ChartGrid([self.loss, self.tree], [self.gains, self.shap])
         self.stall = StallNote(project)
-        layout.addLayout(column(self.stall, self.charts, spacing=0, grow=self.charts), 1)
+        self.board = Board(project)
+        yield
+        self.features = GeneratedFeaturesCard(project)
+        self._features = frame(column(self.features, margins=12))
+        self.tabs, self.about_tabs = Tabs("Views", "What to show of this run"), Label(role="caption")
+        for _ in range(2):
+            self.tabs.addTab("")
+        bar = row(self.tabs, self.about_tabs, spacing=12, margins=(12, 6, 14, 7), grow=self.about_tabs)
+        self._bar, self._stack = frame(bar, "header"), QStackedLayout()
+        self._bar.hide()
+        for view in (self.charts, self.board, self._features):
+            self._stack.addWidget(view)
+        layout.addLayout(column(self._bar, self.stall, self._stack, spacing=0, grow=self._stack), 1)
 
-        self.view = LatestResult(project.jobs, self)
+        self.view, self.facts = LatestResult(project.jobs, self), LatestResult(project.jobs, self)
+        self.facts.changed.connect(self._show_views)
+        self.tabs.currentChanged.connect(self._ask)
+        self.board.member_picked.connect(self._show_member)
+        self._place = (0, 0)  # the member and the round at the last look
+        self._run: object = None
         self._sample: ShapSample | None = None
         drawings = (self._draw_loss, self._draw_gains, self._draw_tree, self._draw_shap)
         self._drawing = StaggeredDrawing(project.runs, self.view, *drawings)
@@ -112,7 +148,7 @@ class TrainPage(Page):
         self.reset_with_run(self._reset, lambda: project.rows)
         self.watch(self._show_setup, setup.changed)
         self.watch(self.stall.refresh, project.runs.changed, selection.changed, setup.changed)
-        self.watch(self._ask, selection.changed, setup.changed)
+        self.watch(self._ask, selection.changed, setup.changed, project.runs.changed)
         yield
 
     def _remember_settings(self) -> None:
@@ -125,20 +161,70 @@ class TrainPage(Page):
             panel.refresh()
 
     def _reset(self) -> None:
+        selection = self.project.selection
         self._sample = ShapSample(self.project.rows) if self.project.rows else None
+        self._place = selection.member, selection.round
+        if selection.run is not self._run:
+            self._run = selection.run
+            with QSignalBlocker(self.tabs):
+                self.tabs.setCurrentIndex(0)
         self._draw()
 
+    def _show_member(self, member: int) -> None:
+        self.project.selection.select_member(member)
+        self.tabs.setCurrentIndex(1)
+
     def _ask(self) -> None:
+        """Request what the open tab shows. Choosing a member or a round of a bag opens its charts."""
+        selection = self.project.selection
+        before, self._place = self._place, (selection.member, selection.round)
+        if selection.run and selection.run.is_bagged and self._place != before:
+            with QSignalBlocker(self.tabs):
+                self.tabs.setCurrentIndex(1)
+        self._ask_for_facts()
+        self._show_views()
+        if self._stack.currentWidget() is self.charts:
+            self._ask_for_charts()
+
+    def _ask_for_facts(self) -> None:
+        run, active = self.project.selection.run, self.project.runs.active
+        if run and run.model and (run.is_bagged or run.status is not Status.RUNNING):
+            is_timed = run.is_bagged and not (active and active.status is Status.RUNNING)
+            work = partial(ModelFacts.of, run.model, run.usual_round, self.project.rows, is_timed)
+            self.facts.request(work, key=(run.usual_round, is_timed))
+
+    def _show_views(self) -> None:
+        """Offer the tabs that suit the run, and show the open one. Without any, there are only the charts."""
+        run, facts = self.project.selection.run, self.facts.result
+        has_features = facts is not None and not facts.features.empty
+        if isinstance(run, BaggedRunState):
+            views = {"Board": self.board, "Member": self.charts}
+            about = f"{run.name}: the whole model" if self.tabs.currentIndex() == 0 else ONE_MEMBER
+            self.board.show_run(run, facts, self.facts.problem)
+        elif run and run.model and has_features:
+            views = {"Charts": self.charts, f"Generated features ({len(facts.features):,})": self._features}
+            best = facts.features["gain"].head(NAMED_FEATURES).items()
+            about = "  ·  ".join(f"{name}: {text.percent(gain)}" for name, gain in best)
+            about = "" if self.tabs.currentIndex() else about
+            self.features.show_features(facts.features, f"{run.name} {text.extent(run.model, facts.round)}")
+        else:
+            self._bar.hide()
+            return self._stack.setCurrentWidget(self.charts)
+        for place, title in enumerate(views):
+            self.tabs.setTabText(place, title)
+        self.about_tabs.setText(about)
+        self._bar.show()
+        self._stack.setCurrentWidget(list(views.values())[self.tabs.currentIndex()])
+
+    def _ask_for_charts(self) -> None:
         """Request the charts for the selected round or, if only the node has changed, redraw the tree."""
         selection = self.project.selection
-        run = selection.run
-        if not (run and run.model):
+        run, sequence = selection.run, selection.sequence
+        if not (run and sequence):
             return self._draw()
-        key = (run.rounds, selection.round, selection.output, selection.is_live, run.run is None)
+        key = (run.rounds, *self._place, selection.output, selection.is_live, run.run is None)
         if key != self.view.key:
-            work = partial(
-                _view, run.name, run.model, run.run, selection.round, selection.output, self._sample
-            )
+            work = partial(_view, sequence, run.run, selection.round, selection.output, self._sample)
             self.view.request(work, paced=selection.is_live, key=key)
         elif self.view.result and self.tree.view.selected != selection.node:
             self._draw_tree(self.view.result)
@@ -147,7 +233,9 @@ class TrainPage(Page):
         self._show_placeholders() if self.view.result is None else self._drawing.start()
 
     def _draw_loss(self, view: RoundView) -> None:
-        self.loss.show_losses(*loss_chart(view.model, view.round, view.name))
+        train, validation, round, best, caption = loss_chart(view.model, view.round, view.sequence.name)
+        # A member has no best round of its own, since the folds chose one together.
+        self.loss.show_losses(train, validation, round, None if view.sequence.is_member else best, caption)
 
     def _draw_gains(self, view: RoundView) -> None:
         if not view.columns:
@@ -161,7 +249,7 @@ class TrainPage(Page):
             self.shap.show_message(view.shap)
         elif sample := self._sample:
             caption = f"Effect in {view.unit} on {text.count(len(view.shap), sample.noun)}"
-            title = f"SHAP at round {view.round:,}"
+            title = f"SHAP{' of this member' * view.sequence.is_member} at round {view.round:,}"
             self.shap.show_shap(view.shap, sample.data, view.model.schema.columns, caption, title)
 
     def _draw_tree(self, view: RoundView) -> None:
@@ -174,7 +262,7 @@ class TrainPage(Page):
     def _show_placeholders(self) -> None:
         plan = self.project.setup.plan
         if self.view.problem or self.project.selection.run:
-            action = self.view.problem or "Getting ready…"
+            action = self.view.problem or self.project.selection.waiting_words
             messages = [action] * 4
         else:
             action = "Press Train" if plan and plan.target else "Choose a target and press Train"

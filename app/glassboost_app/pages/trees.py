@@ -21,10 +21,12 @@ from glassboost_app.plots.tree_strip import TreeStrip
 from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.state.model_steps import unmet_filters
 from glassboost_app.state.picked_row import PickedRow
+from glassboost_app.state.tree_sequence import TreeSequence
 from glassboost_app.widgets.basics import Button, column, row
 
 if TYPE_CHECKING:
     from glassboost.model import Tree
+    from glassboost.project import Plan
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class ShownTree:
 
 
 def _load_tree(
-    model: "gb.Model",
+    sequence: TreeSequence,
     run: "gb.Run | None",
     round: int,
     output: int,
@@ -71,13 +73,14 @@ def _load_tree(
 
     The tree and layout of `before` are reused if they are the same tree, so that its zoom and folds stay.
     """
+    model = sequence.model
     if before and (before.tree.round, before.tree.output) == (round, output):
         tree, layout = before.tree, before.layout
     else:
         tree = model.tree(round, output)
         layout = TreeLayout(tree.nodes)
         layout = layout.with_folded(layout.splits_at(levels))
-    shown = ShownTree(model, tree, layout, format_growth(tree, model, run))
+    shown = ShownTree(model, tree, layout, format_growth(tree, model, run, sequence.is_member))
     if picked is None:
         return shown
     trace = before.trace if before and before.model is model else None
@@ -91,6 +94,10 @@ def _load_tree(
         return replace(shown, row_problem=f"{picked.name} cannot be followed. {error}")
 
 
+def _reopen_member(sequence: TreeSequence, plan: "Plan") -> "gb.Run":
+    return gb.member_run(sequence.whole, plan.dataset(), sequence.member)
+
+
 def _find_noise(run: "gb.Run", tree: "Tree") -> tuple["Tree", frozenset[int]]:
     """Return the tree, and the nodes whose splits have a negative gain on the validation rows."""
     gains = run.validation_gains(tree.round, tree.output)
@@ -102,6 +109,7 @@ class TreesPage(Page):
 
     title = "Trees"
     about = "Look into each tree, and why it split where it did"
+    shows_members = True
 
     def build(self) -> Iterator[None]:
         project, selection = self.project, self.project.selection
@@ -116,6 +124,8 @@ class TreesPage(Page):
         layout.addWidget(self.inspector, 1)
 
         self.listing, self.noise = LatestResult(project.jobs, self), LatestResult(project.jobs, self)
+        self.member_run = LatestResult(project.jobs, self)
+        self.member_run.changed.connect(self._inspect_anew)
         self._drawing = StaggeredDrawing(
             project.runs, self.listing, self._draw_tree, self._inspect, self._draw_strip
         )
@@ -125,7 +135,7 @@ class TreesPage(Page):
         self.inspector.inspected.connect(self.tree.view.show_rejected_split)
         self.inspector.inspected.connect(self._ask_for_noise)
         self.noise.changed.connect(self._draw_noise)
-        self.reset_with_run(self._draw)
+        self.reset_with_run(self._draw, lambda: selection.member)
         self.watch(self._ask, selection.changed, project.setup.changed)
         yield
 
@@ -134,6 +144,12 @@ class TreesPage(Page):
         """Whether the tree in view is the selected one. It lags while a run trains or the slider moves."""
         selection, tree = self.project.selection, self.listing.result.tree
         return (tree.round, tree.output) == (selection.round, selection.output)
+
+    @property
+    def _run(self) -> "gb.Run | None":
+        """The engine's run that grew the trees in view, if it is there to inspect."""
+        run = self.project.selection.run
+        return None if run is None else self.member_run.result if run.is_bagged else run.run
 
     @property
     def _node(self) -> int | None:
@@ -145,12 +161,14 @@ class TreesPage(Page):
     def _ask(self) -> None:
         selection, picked = self.project.selection, self.project.picked
         run, round, output = selection.run, selection.round, selection.output
-        if not (run and run.model):
-            return
+        if not (run and (sequence := selection.sequence)):
+            return self._show_placeholders()
+        if run.is_bagged and run.plan:
+            self.member_run.request(partial(_reopen_member, sequence, run.plan), key=selection.member)
         wanted = (round, output, picked, selection.is_live, run.run is None)
         has_only_grown = bool(self.listing.key and self.listing.key[0] == wanted)
         work = partial(
-            _load_tree, run.model, run.run, round, output, self.tree.levels, picked, self.listing.result
+            _load_tree, sequence, run.run, round, output, self.tree.levels, picked, self.listing.result
         )
         self.listing.request(work, paced=selection.is_live or has_only_grown, key=(wanted, run.rounds))
         if self.listing.result and self._is_current and selection.node != self.tree.view.selected:
@@ -159,9 +177,9 @@ class TreesPage(Page):
 
     def _ask_for_noise(self, found: object) -> None:
         """Request the tree's validation gains, after the inspector has finished using the run."""
-        run, tree = self.project.selection.run, self.listing.result.tree
-        if found and run and run.run and not (self.noise.result and self.noise.result[0] is tree):
-            self.noise.request(partial(_find_noise, run.run, tree))
+        run, tree = self._run, self.listing.result.tree
+        if found and run and not (self.noise.result and self.noise.result[0] is tree):
+            self.noise.request(partial(_find_noise, run, tree))
 
     def _draw_noise(self) -> None:
         self._draw_tree(self.listing.result)
@@ -170,8 +188,8 @@ class TreesPage(Page):
         self._show_placeholders() if self.listing.result is None else self._drawing.start()
 
     def _draw_strip(self, shown: ShownTree) -> None:
-        run, tree, trace = self.project.selection.run, shown.tree, shown.trace
-        assert run
+        sequence, tree, trace = self.project.selection.sequence, shown.tree, shown.trace
+        assert sequence
         exposure = shown.model.task.roles.exposure
         start = f"F₀, plus the log of {exposure}," if exposure else "F₀"
         caption, sums = shown.row_problem or f"the {shown.unit} is {start} plus one leaf of each tree", None
@@ -185,7 +203,7 @@ class TreesPage(Page):
                     f", with {text.number(sums[0] - shown.model.base[tree.output])} from log {exposure}"
                 )
         self.forget_row.setVisible(bool(trace or shown.row_problem))
-        self.strip.show_trees(shown.model, tree.round, tree.output, sums, f"{run.name} · {caption}")
+        self.strip.show_trees(shown.model, tree.round, tree.output, sums, f"{sequence.name} · {caption}")
 
     def _draw_tree(self, shown: ShownTree) -> None:
         view = self.tree.view
@@ -197,12 +215,18 @@ class TreesPage(Page):
     def _inspect(self, shown: ShownTree) -> None:
         selection = self.project.selection
         assert selection.run
+        has_rows = selection.run.is_bagged and selection.run.plan
+        why_no_run = (self.member_run.problem or "Preparing this member's rows…") if has_rows else ""
         self.inspector.show_node(
-            InspectedNode(shown.tree, self._node or 0, shown.unit, selection.run.run, selection.is_live)
+            InspectedNode(shown.tree, self._node or 0, shown.unit, self._run, selection.is_live, why_no_run)
         )
 
+    def _inspect_anew(self) -> None:
+        if self.listing.result:
+            self._inspect(self.listing.result)
+
     def _show_placeholders(self) -> None:
-        waiting = self.listing.problem or "Getting ready…"
+        waiting = self.listing.problem or self.project.selection.waiting_words
         self.strip.show_message("A model is a constant plus a sum of small trees.")
         self.tree.show_message(
             waiting if self.project.selection.run else "Press Train, or Step for one tree at a time."

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QRadioButton, QWidget
 
 import glassboost as gb
 from glassboost.model import SUFFIXES
+from glassboost_app import text
 from glassboost_app.jobs import Job
 from glassboost_app.state.project import OpenProject
 from glassboost_app.widgets.basics import Button, Choice, Field, Label, column, describe, frame, restyle, row
@@ -29,7 +30,7 @@ class ExportDialog(Dialog):
         super().__init__(parent, "Export the model")
         run = project.selection.run
         assert run and run.model
-        self._project, self._model, self._round = project, run.model, project.selection.round
+        self._project, self._model, self._round = project, run.model, project.selection.model_round
         self._stem = run.stem
         self._job: Job | None = None
         self.sql = QRadioButton("One SQL query, for SQLite or DuckDB")
@@ -59,7 +60,7 @@ class ExportDialog(Dialog):
         self.outcome.hide()
         self.save = Button("Export…", "Choose the file", self._ask_where, role="primary")
         self.save.setDefault(True)
-        heading = Label(f"Export {run.name} at round {self._round:,}", "heading")
+        heading = Label(f"Export {run.name} {text.extent(run.model, self._round)}", "heading")
         about = Label("The export predicts as the model does, or is refused with the reason.", "muted")
         buttons = row(None, Button("Close", "Close this", self.reject), self.save)
         parts = (self.sql, for_sql, self.xgboost, for_xgboost, self.outcome)

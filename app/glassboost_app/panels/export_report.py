@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 import glassboost as gb
 from glassboost.project import Plan
+from glassboost_app import text
 from glassboost_app.jobs import Job
 from glassboost_app.state.project import OpenProject
 from glassboost_app.state.project_state import tables_of
@@ -18,7 +19,7 @@ def ask_for_report(project: OpenProject, parent: QWidget) -> None:
     run, plan = project.selection.run, project.plan
     if not (run and run.model and plan):
         return project.problem.emit("A report needs a model and a table. Train a model, or open one.")
-    then = partial(write, project, run.model, project.selection.round, plan, run.plan is not None)
+    then = partial(write, project, run.model, project.selection.model_round, plan, run.plan is not None)
     start = project.preferences.folder / f"{Path(plan.table.name).stem}-report.html"
     ask_for_file(parent.window(), "Export the report", start, ["Web page (*.html)"], then, saving=True)
 
@@ -35,7 +36,7 @@ def write(project: OpenProject, model: "gb.Model", round: int, plan: Plan, is_ow
 
     job = Job(
         work,
-        lambda _: project.notice.emit(f"Saved the report of round {round:,} as {path}"),
+        lambda _: project.notice.emit(f"Saved the report of the model {text.extent(model, round)} as {path}"),
         activity=f"Writing {path.name}",
         optional=True,
         is_worth_keeping=True,

@@ -48,6 +48,11 @@ class ForkPanel(QFrame):
         )
         if chosen:
             about = "A new run keeps the trees up to the slider's round, then trains on with these settings."
+        elif run and run.is_bagged:
+            about = (
+                f"{run.name} has several members, whose rounds and weights were chosen together, so it "
+                "cannot be continued or forked. Change the settings on the Train page, and train again."
+            )
         elif run and not run.plan:
             about = "A model from a file has no rows to train on, so it cannot be continued or forked here."
         else:

@@ -30,6 +30,7 @@ class InspectedNode(NamedTuple):
     unit: str
     run: "gb.Run | None"  # None for a model from a file
     is_live: bool  # the run is still training, so the node is not inspected
+    why_no_run: str = ""  # where that is not because the model came from a file
 
 
 class InspectorPanel(QWidget):
@@ -100,11 +101,13 @@ class InspectorPanel(QWidget):
     def _draw_stored(self) -> None:
         """Show only what the model stores about the node, and say why the rest is missing."""
         assert self._subject
-        tree, node, unit, run, is_live = self._subject
+        tree, node, unit, run, is_live, why_no_run = self._subject
         self.found = None
         self._hold_timer.stop()
         self.working.show_node(tree, tree.nodes[node], None, unit)
-        if run is None:
+        if run is None and why_no_run:
+            self._show_messages(why_no_run, why_no_run)
+        elif run is None:
             self._show_messages(
                 "A model's file holds no rows, so the other cuts cannot be worked out.",
                 "Train on the table to see the runner-up columns and the validation gain.",

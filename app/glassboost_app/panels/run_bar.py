@@ -17,7 +17,8 @@ from glassboost_app.widgets.slider import Slider
 if TYPE_CHECKING:
     from glassboost.evaluation import LearningCurve
 
-NARROW = 1240  # pixels
+NARROW, WIDE = 1240, 1600  # pixels
+NO_STEPS = "The members of a bag train side by side, at full speed. Step through their rounds afterwards."
 SPEEDS = [(math.inf, "Full speed"), (20, "20 a second"), (5, "5 a second"), (1, "1 a second")]
 
 
@@ -32,8 +33,8 @@ class RunBar(QFrame):
             "Train", "Start a new run with these settings (Ctrl+R)", project.train, "play", "primary"
         )
         self.pause = Button("Pause", "", self._pause_or_resume, "pause")
-        self.step = Button("Step", "Train one round (Ctrl+T)", self._step, "step")
-        self.stop = Button("Stop", "End the run and keep its rounds (Ctrl+.)", self._runs.stop, "stop")
+        self.step = Button("Step", "", self._step, "step")
+        self.stop = Button("Stop", "End the run and keep what it has (Ctrl+.)", self._runs.stop, "stop")
         self.setMinimumWidth(920)
         self.speed = Choice("Speed", "How many rounds to train in a second. Slow it down to watch.")
         self.speed.offer(SPEEDS, math.inf)
@@ -43,6 +44,9 @@ class RunBar(QFrame):
         self.run = Choice("Run", "The run that every page shows", "No run yet")
         self.run.setFixedWidth(108)
         self.run.chosen.connect(self._selection.select_run)
+        self.member = Choice("Member", "The member whose rounds and trees are shown")
+        self.member.chosen.connect(self._selection.select_member)
+        self._offers_members = False
         self.output = Choice(
             "Class", "Each round has a tree for each class. This is the class that is shown."
         )
@@ -64,7 +68,7 @@ class RunBar(QFrame):
         rounds = column(row(self.position, self.status, None, self.best), self.slider, spacing=0)
         controls = (self.train, self.pause, self.step, self.stop, self.speed)
         score = column(self.score, self.score_name, spacing=0)
-        items = (*controls, 14, self.run, self.output, 8, rounds, 12, score, self.save)
+        items = (*controls, 14, self.run, self.member, self.output, 8, rounds, 12, score, self.save)
         self.setLayout(row(*items, spacing=6, margins=(14, 8, 14, 8), grow=rounds))
         self.commands = {
             self._command("&Train", "Ctrl+R", self.train): self.train,
@@ -82,8 +86,13 @@ class RunBar(QFrame):
         for button in (self.pause, self.step, self.stop, self.save):
             button.compact(is_narrow)
         self.pause.setFixedWidth(44 if is_narrow else 98)  # as wide for Pause as for Resume
-        self.speed.setVisible(self.width() >= 1080)
-        self._fit_score_name()
+        self.member.setFixedWidth(124 if is_narrow else 190 if self.width() < WIDE else 250)
+        self._refresh()
+
+    def offer_members(self, is_wanted: bool) -> None:
+        """Say whether the page in view shows one member of a bag, rather than the whole model."""
+        self._offers_members = is_wanted
+        self._refresh()
 
     def _command(self, name: str, keys: str, button: Button) -> QAction:
         """Return a menu action that clicks the button."""
@@ -116,7 +125,10 @@ class RunBar(QFrame):
     def _refresh(self) -> None:
         active, has_table = self._runs.active, self._project.setup.plan is not None
         self.train.setEnabled(has_table and not (active and active.status is Status.RUNNING))
-        self.step.setEnabled(has_table)
+        is_bagged = active.is_bagged if active else self._project.setup.is_bagged
+        self.step.setEnabled(has_table and not is_bagged)
+        self.step.relabel("Step", NO_STEPS if is_bagged else "Train one round (Ctrl+T)", "step")
+        self.speed.setEnabled(not is_bagged)
         self.pause.setEnabled(active is not None)
         self.stop.setEnabled(active is not None)
         if active and active.status is Status.PAUSED:
@@ -125,7 +137,9 @@ class RunBar(QFrame):
             self.pause.relabel("Pause", "Pause after this round (Ctrl+P)", "pause")
         self.run.offer([(run, self._title(run)) for run in self._runs.all], self._selection.run)
         self.run.setEnabled(bool(self._runs.all))
+        self._show_members()
         self._show_round(self._selection.run, self._selection.round)
+        self._show_score(self._selection.run, self._selection.round)
         self._save_action.setEnabled(self.save.isEnabled())
         for action, button in self.commands.items():
             action.setEnabled(button.isEnabled())
@@ -135,12 +149,25 @@ class RunBar(QFrame):
         is_of_another_table = run.plan and plan and run.plan.table.name != plan.table.name
         return f"{run.name} · {run.plan.table.name}" if run.plan and is_of_another_table else run.name
 
+    def _show_members(self) -> None:
+        sequence = self._selection.sequence
+        bag = sequence.whole.bag if sequence and self._offers_members else None
+        self.member.setVisible(bag is not None)
+        has_room = self.width() >= (WIDE if bag else 1080)
+        self.speed.setVisible(has_room)
+        if bag:
+            names = map(bag.member_name, range(len(bag.members)))
+            self.member.offer(enumerate(names), self._selection.member)
+
     def _show_round(self, run: RunState | None, round: int) -> None:
-        model, rounds, best = (run.model, run.rounds, run.best_round) if run else (None, 0, None)
-        self.slider.setEnabled(rounds > 0)
-        self.slider.place(round, min(rounds, 1), rounds)
+        model, best = (run.model, run.best_round) if run else (None, None)
+        rounds = self._selection.sequence.rounds if self._selection.sequence else 0
+        is_whole = bool(model and model.bag) and not self._offers_members
+        self.slider.setEnabled(rounds > 0 and not is_whole)
+        self.slider.place(rounds if is_whole else round, 0 if is_whole else min(rounds, 1), rounds)
         self.save.setEnabled(rounds > 0)
-        self.position.setText(f"Round {round:,} of {rounds:,}" if rounds else "Round")
+        position = f"Round {round:,} of {rounds:,}" if rounds else "Round"
+        self.position.setText("Whole model" if is_whole else position)
         # Room for the widest digits, or what is beside it would shake as the rounds count up.
         self.position.setFixedWidth(
             int(paint.width_of(re.sub(r"\d", "0", self.position.text()), 13, True)) + 4
@@ -154,7 +181,17 @@ class RunBar(QFrame):
         self.output.setVisible(bool(model and model.outputs > 1))
         if model and model.outputs > 1 and model.classes is not None:
             self.output.offer(enumerate(map(str, model.classes)), self._selection.output)
-        if curve := _headline(run):
+
+    def _show_score(self, run: RunState | None, round: int) -> None:
+        model = run.model if run else None
+        if model and model.bag:
+            from glassboost_app.bag_words import held_out_score, held_out_words  # they need the engine
+
+            name, value = held_out_score(model.bag, model.settings)
+            self.score.setText(value)
+            self.score_name.setText(f"{name}, {held_out_words(model.settings)}")
+            self.score.setToolTip(text.tooltip("Of the whole model, from members that had not seen the row"))
+        elif curve := _headline(run):
             name, score = curve.metric.label, curve.values[round]
             self.score.setText(text.number(score))
             self.score_name.setText(f"{name}, validation")
@@ -183,6 +220,8 @@ def _status(run: RunState) -> str:
     if run.rounds_tried and run.is_open:
         doing = "choosing the rounds" if run.status is Status.RUNNING else run.status.value
         return f"{doing}: {run.rounds_tried:,} tried"
+    if run.is_bagged:
+        return run.status.value
     if run.status is Status.RUNNING and not run.rounds:
         return "getting ready"
     if run.status is Status.FINISHED and run.model and run.rounds < run.model.settings.n_estimators:

@@ -14,10 +14,13 @@ from glassboost.evaluation import (
     loss_title,
     reported_in_training,
 )
+from glassboost.metrics import METRICS
 from glassboost.settings import SETTINGS
 from glassboost_app import text
+from glassboost_app.bag_words import held_out_score
 from glassboost_app.panels.run_differences import UNKNOWN, Difference, are_scored_alike, differences
-from glassboost_app.panels.settings_form import SPELLINGS, title_of
+from glassboost_app.panels.settings_form import SPELLINGS, VARIED, title_of
+from glassboost_app.state.bagged_run import VALIDATION_SCORE
 from glassboost_app.state.run import RunState
 from glassboost_app.theme import theme
 from glassboost_app.widgets import paint
@@ -26,6 +29,7 @@ from glassboost_app.widgets.tables import Grid, GridView
 COLORS = 6  # run1 to run6 in the themes
 TICK = 28  # the width of the box before a run's name
 SCORES = range(4, 7)  # the columns of the two losses and the score
+HELD_OUT = "Out of fold"  # the column after those, where there is a bag
 
 
 def color_of(run: RunState) -> str:
@@ -90,7 +94,7 @@ class RunGrid(Grid):
 
     def is_incomparable(self, row: int, column: int) -> bool:
         """Whether the cell shows a score that cannot be compared with the selected run's."""
-        return column in SCORES and self.runs[row] in self._unlike
+        return (column in SCORES or self.headings[column] == HELD_OUT) and self.runs[row] in self._unlike
 
     def tip(self, row: int, column: int) -> list[str]:
         if column == 0:
@@ -193,12 +197,34 @@ def _results(runs: Sequence[RunState]) -> dict[str, list[str]]:
     return {
         "Run": [run.name for run in runs],
         "Status": list(map(_status, runs)),
-        "Trained": [f"{run.rounds:,}" if run.model else UNKNOWN for run in runs],
+        "Trained": list(map(_trained, runs)),
         "Best": [UNKNOWN if run.best_round is None else f"{run.best_round:,}" for run in runs],
         f"Training {noun}": [_loss(run, "train_loss", not is_one_loss) for run in runs],
         f"Validation {noun}": [_loss(run, "validation_loss", not is_one_loss) for run in runs],
-        "Score": [_point(run, headline_score(run.model), True) if run.model else UNKNOWN for run in runs],
-    }
+        "Score": list(map(_score, runs)),
+    } | ({HELD_OUT: list(map(_held_out, runs))} if any(run.is_bagged for run in runs) else {})
+
+
+def _trained(run: RunState) -> str:
+    if run.model and run.model.bag:
+        return text.count(len(run.model.bag.members), "member")
+    return f"{run.rounds:,}" if run.model else UNKNOWN
+
+
+def _score(run: RunState) -> str:
+    """Return the run's main validation score. A bag has no curve of it, only the whole model's value."""
+    model, value = run.model, run.notes.get(VALIDATION_SCORE)
+    if model and model.bag and isinstance(value, float) and not model.loss.quantile:
+        metric = METRICS[model.bag.metric]
+        return (
+            f"{metric.label}{' at 0.5' * (metric.uses_cutoff and model.cutoff != 0.5)} {text.number(value)}"
+        )
+    return _point(run, headline_score(model), True) if model else UNKNOWN
+
+
+def _held_out(run: RunState) -> str:
+    model = run.model
+    return " ".join(held_out_score(model.bag, model.settings)) if model and model.bag else UNKNOWN
 
 
 def _status(run: RunState) -> str:
@@ -206,6 +232,8 @@ def _status(run: RunState) -> str:
 
 
 def _loss(run: RunState, name: str, is_labelled: bool) -> str:
+    if run.is_bagged and name == "train_loss":  # its history has only the members' mean
+        return UNKNOWN
     return _point(run, learning_curves(run.model).get(name), is_labelled) if run.model else UNKNOWN
 
 
@@ -218,10 +246,16 @@ def _point(run: RunState, curve: LearningCurve | None, is_labelled: bool) -> str
 
 
 def _spell(run: RunState, name: str) -> str:
-    """Return the value of one of the run's settings as text."""
+    """Return the value of one of the run's settings as text. In a bag, it is the members' own."""
     if not run.model:
         return ""
-    value: Any = loss_title(run.model) if name == "loss" else getattr(run.model.settings, name)
+    if (bag := run.model.bag) and name in VARIED:
+        first, *others = (getattr(each.settings, name) for each in bag.members)
+        return "varies" if any(each != first for each in others) else _spell_value(first)
+    return _spell_value(loss_title(run.model) if name == "loss" else getattr(run.model.settings, name))
+
+
+def _spell_value(value: Any) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
     if isinstance(value, dict):

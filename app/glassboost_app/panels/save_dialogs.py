@@ -6,6 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QApplication, QWidget
 
+import glassboost as gb
 from glassboost_app.jobs import Job
 from glassboost_app.state.document import PROJECT_SUFFIX, Action
 from glassboost_app.state.project import OpenProject
@@ -90,6 +91,7 @@ class SaveDialogs(QObject):
             Answer("Save" if self._document.path else "Save…", "Save, then go on", lambda: self.save(action)),
         ).open()
 
-    def _copy_script(self, name: str, script: str) -> None:
+    def _copy_script(self, run: "gb.SavedRun", script: str) -> None:
         QApplication.clipboard().setText(script)
-        self._project.notice.emit(f"Copied a Python script that trains {name} again, tree for tree.")
+        how = ", tree for tree" if run.is_repeatable else ". After a time limit or Stop, its model can differ"
+        self._project.notice.emit(f"Copied a Python script that trains {run.name} again{how}.")

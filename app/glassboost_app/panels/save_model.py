@@ -29,7 +29,7 @@ class SaveModelDialog(Dialog):
         for round, reason in (
             (1, "first") if run.best_round == 0 else (run.best_round, "best"),
             (run.rounds, "last"),
-            (project.selection.round, "one shown"),
+            (project.selection.model_round, "one shown"),
         ):
             if round:
                 reasons.setdefault(round, []).append(f"the {reason}")
@@ -39,16 +39,18 @@ class SaveModelDialog(Dialog):
             loss = (
                 f" (validation {curve.metric.loss_noun} {text.number(curve.values[round])})" if curve else ""
             )
-            choice = QRadioButton(f"Round {round:,}: {' and '.join(why[:2])}{loss}")
+            what = f"Round {round:,}: {' and '.join(why[:2])}"
+            if run.is_bagged:
+                what = f"The whole model, {text.extent(run.model, round)}"
+            choice = QRadioButton(what + loss)
             describe(choice, choice.text(), f"Keep the trees of {text.count(round, 'round')}")
             self.rounds.addButton(choice, round)
         self.rounds.button(run.usual_round).setChecked(True)
         self.save = Button("Save…", "Choose the file", self.accept, role="primary")
         self.save.setDefault(True)
         buttons = row(None, Button("Cancel", "Save nothing", self.reject), self.save)
-        about = Label(
-            "The file holds the trees up to the round that you choose, and none of your rows.", "muted"
-        )
+        trees = "of every member" if run.is_bagged else "up to the round that you choose"
+        about = Label(f"The file holds the trees {trees}, and none of your rows.", "muted")
         heading = Label(f"Save {run.name}", "heading")
         self.setLayout(column(heading, about, 6, *self.rounds.buttons(), 10, buttons, spacing=6, margins=20))
         self.accepted.connect(self._ask_where)
@@ -57,7 +59,7 @@ class SaveModelDialog(Dialog):
         project, model, round = self._project, self._model, self.rounds.checkedId()
         ask_for_file(
             self._window,
-            f"Save the model at round {round:,}",
+            f"Save the model {text.extent(model, round)}",
             project.preferences.folder / f"{self._stem}{MODEL_SUFFIX}",
             [MODEL_FILES],
             lambda path: project.save_model(model, round, path),

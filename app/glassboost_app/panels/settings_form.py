@@ -10,9 +10,10 @@ from glassboost.losses import LOSSES
 from glassboost.metrics import EVAL_METRICS, METRICS
 from glassboost.project import LEARNED
 from glassboost.settings import AUTO, SETTINGS, Setting
-from glassboost_app.state.setup import Setup
+from glassboost.training import RECIPES
+from glassboost_app.state.setup import BAG_SETTINGS, Setup
 from glassboost_app.state.typed import LOSS_OF_SETTING
-from glassboost_app.widgets.basics import Button, column, extend, frame
+from glassboost_app.widgets.basics import NAME_WIDTH, Button, Label, column, extend, frame, row
 from glassboost_app.widgets.setting_fields import ChoiceField, MappingField, NumberField, SettingField
 
 SPELLINGS = {
@@ -20,12 +21,20 @@ SPELLINGS = {
     "xgboost": "XGBoost",
     "lightgbm": "LightGBM",
     "catboost": "CatBoost",
+    "best": "Best",
+    "random_forest": "Random forest",
     "goss": "GOSS",
     "depthwise": "Depth-wise",
     "leafwise": "Leaf-wise",
     "symmetric": "Symmetric",
     "hist": "Histograms",
 }
+FIRST = ("preset", "n_bags", "time_limit")  # in the form
+METHOD_NOTES = {
+    "best": "Blends several kinds of model. Settings left alone vary by candidate.",
+    "random_forest": "Averages one deep tree from each bag, and scores them out of bag.",
+}
+VARIED = {name for recipe in RECIPES for name in (*recipe.changes, *recipe.factors)}  # by the method Best
 
 
 def title_of(name: str) -> str:
@@ -41,6 +50,14 @@ class SettingsForm(QWidget):
         self._setup, self._complain, self._without = setup, complain, without
         self.fields: dict[str, SettingField] = {}
         self.more = Button("", "", self._toggle, role="link")
+        self.methods = {
+            name: Button(SPELLINGS[name], note, partial(self._edit, "preset", name), role="link")
+            for name, note in METHOD_NOTES.items()
+        }
+        for button in self.methods.values():
+            button.setProperty("state", "small")
+        self._methods = frame(row(NAME_WIDTH + 14, *self.methods.values(), None, spacing=14))
+        self.note = Label(role="caption", wrap=True)
         self._main, self._others = column(spacing=5), column(spacing=5)
         self._rest = frame(self._others)
         self.setLayout(column(self._main, self.more, self._rest, spacing=5))
@@ -48,13 +65,21 @@ class SettingsForm(QWidget):
 
     def build(self) -> Iterator[None]:
         """Make the fields, a few at a time. A loss's own setting is a main one, shown only with that loss."""
-        for place, setting in enumerate(each for each in SETTINGS.values() if each.name not in self._without):
+        names = (name for name in dict.fromkeys([*FIRST, *SETTINGS]) if name not in self._without)
+        for place, setting in enumerate(SETTINGS[name] for name in names):
             extend(self._main if _is_main(setting) else self._others, self._field(setting))
+            if setting.name == "preset":
+                extend(self._main, self._methods, self.note)
             if place % 4 == 3:
                 yield
 
     def refresh(self) -> None:
         setup, given = self._setup, self._setup.given
+        if "preset" in self.fields:
+            self.note.setText(METHOD_NOTES.get(given.get("preset", ""), ""))
+            self.note.setVisible(bool(self.note.text()))
+            for name, button in self.methods.items():
+                button.setVisible(name != given.get("preset"))
         for name, field in self.fields.items():
             if self._rest.isHidden() and not _is_main(field.setting):
                 continue
@@ -82,7 +107,7 @@ class SettingsForm(QWidget):
         assert chosen
         if name == "n_estimators" and chosen.early_stopping_rounds:  # any number here means exactly that many
             return AUTO
-        return getattr(chosen, name)
+        return AUTO if chosen.preset == "best" and name in VARIED else getattr(chosen, name)
 
     def _field(self, setting: Setting) -> SettingField:
         field: SettingField
@@ -98,7 +123,9 @@ class SettingsForm(QWidget):
         return field
 
     def _applies(self, setting: Setting) -> bool:
-        """Return whether the setting has any effect with the current loss and task."""
+        """Return whether the setting has any effect with the current method, loss and task."""
+        if setting.name in BAG_SETTINGS:
+            return self._setup.is_bagged
         if setting.name in LOSS_OF_SETTING:
             return self._setup.loss is not None and LOSSES[self._setup.loss].setting == setting.name
         return setting.keys != "classes" or self._setup.task in ("binary", "multiclass")
@@ -147,4 +174,4 @@ class SettingsForm(QWidget):
 
 
 def _is_main(setting: Setting) -> bool:
-    return setting.basic or setting.name in LOSS_OF_SETTING
+    return setting.basic or setting.name in (*FIRST, *LOSS_OF_SETTING)

@@ -77,7 +77,13 @@ def loss_chart(model: "gb.Model", round: int, name: str = "") -> tuple[Any, ...]
     rows += f" and {history.validation_rows:,} validation" * bool(validation)
     caption = f"{name} · " * bool(name) + f"{train.metric.label} by round, on {rows} rows"
     caption += ", weighted" * bool(model.task.roles.weight)
-    return train.values, validation and validation.values, round, history.best_round, caption
+    return (
+        train.values,
+        validation and validation.values,
+        round,
+        None if model.bag else history.best_round,
+        caption,
+    )
 
 
 class EvaluationCharts:

@@ -22,7 +22,7 @@ LEGEND = (("down",), "lowers", ("up",), "raises")
 POLICIES = {"depthwise": "Depth-wise", "leafwise": "Leaf-wise", "symmetric": "Symmetric"}
 
 
-def format_growth(tree: "Tree", model: "gb.Model", run: "gb.Run | None") -> str:
+def format_growth(tree: "Tree", model: "gb.Model", run: "gb.Run | None", is_member: bool = False) -> str:
     """Describe by which policy a tree was grown, and on which rows."""
     # A fork may have changed the settings, and only the run knows those of each round.
     is_known = run is not None and tree.round > run.schedule[0][0]
@@ -32,7 +32,7 @@ def format_growth(tree: "Tree", model: "gb.Model", run: "gb.Run | None") -> str:
         rows = f"{text.percent(settings.top_rate + settings.other_rate)} of {rows} by GOSS"
     elif settings.subsample < 1:
         rows = f"{text.percent(settings.subsample)} of {rows}"
-    return f"{policy}, on {rows}" if is_known else f"Last settings: {policy.lower()}, on {rows}"
+    return f"{policy}, on {rows}" if is_known or is_member else f"Last settings: {policy.lower()}, on {rows}"
 
 
 def format_tree(tree: TreeLayout, growth: str, unit: str) -> str:

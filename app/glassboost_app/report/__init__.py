@@ -8,7 +8,13 @@ from glassboost.data import Reading
 from glassboost.evaluation import KnownRows
 from glassboost.files import atomic_write, check_output
 from glassboost_app.plots.chart_process import ChartProcess
-from glassboost_app.report import explanation_sections, score_sections, step_sections, training_sections
+from glassboost_app.report import (
+    bag_sections,
+    explanation_sections,
+    score_sections,
+    step_sections,
+    training_sections,
+)
 from glassboost_app.report.subject import ReportSubject
 from glassboost_app.report.webpage import joined, page, tag
 
@@ -21,6 +27,8 @@ SECTIONS = {
     "Split": training_sections.split,
     "Settings": training_sections.settings,
     "Training": training_sections.training,
+    "Members": bag_sections.members,
+    "Generated features": bag_sections.generated_features,
     "Performance": score_sections.performance,
     "Cut-off": score_sections.cutoff,
     "Segments": score_sections.segments,
@@ -47,12 +55,16 @@ def write_report(
         for done, (name, section) in enumerate(SECTIONS.items()):
             progress(done / len(SECTIONS))
             if content := joined(section(subject)):
-                written[name] = tag("section", tag("h2", name), content, id=name.lower())
+                written[name] = tag("section", tag("h2", name), content, id=_anchor(name))
     title = f"Model of {model.target}"
-    contents = tag("nav", *(tag("a", name, href=f"#{name.lower()}") for name in written))
+    contents = tag("nav", *(tag("a", name, href=f"#{_anchor(name)}") for name in written))
     header = tag("header", tag("h1", title), *score_sections.opening(subject), contents)
     with atomic_write(path, "report") as temporary:
         temporary.write_text(
             page(title, header, *written.values()), encoding="utf-8", errors="backslashreplace"
         )
     return subject.rows
+
+
+def _anchor(section: str) -> str:
+    return section.lower().replace(" ", "-")

@@ -20,7 +20,8 @@ SEGMENTS = 2
 def opening(subject: ReportSubject) -> Iterator[Html]:
     """Yield the report's header: what the model is, and its headline scores."""
     model, focus = subject.model, subject.focus
-    about = [loss_title(model), text.count(model.rounds, "round"), f"Glassboost {__version__}"]
+    size = text.count(len(model.bag.members), "member") if model.bag else text.count(model.rounds, "round")
+    about = [loss_title(model), size, f"Glassboost {__version__}"]
     yield tag("p", " · ".join([*about, date.today().isoformat()]), kind="lead")
     if model.target in model.formulas:
         yield tag(

@@ -118,7 +118,11 @@ def settings(subject: ReportSubject) -> Iterator[Html]:
     names = [each.name for each in fields(model.settings) if each.name in SETTINGS]
     names = [name for name in names if getattr(model.settings, name) is not None or SETTINGS[name].none]
     yield facts({name: _format_value(getattr(model.settings, name)) for name in names}, "columns")
-    if len(np.unique(model.forest.round_parameters)) > 1:
+    if model.bag and model.settings.preset == "best":
+        yield note(
+            "The candidates start from these settings, and each varies some of those that were not given."
+        )
+    elif not model.bag and len(np.unique(model.forest.round_parameters)) > 1:
         yield note("The settings changed during training. These are the last ones.", True)
 
 
@@ -137,7 +141,15 @@ def training(subject: ReportSubject) -> Iterator[Html]:
             subject.draw("figure", ChartSpec(name, caption, "Round", name, (line,), rule=model.rounds))
         )
     yield charts(*pictures)
-    yield note(f"Training ran for {len(history.train_loss) - 1:,} rounds. The model has {model.rounds:,}.")
+    if model.bag:
+        yield note(
+            "A round has a tree of each member that is so long. The training curve is the weighted mean of "
+            "the members' own, and any validation curve is that of the whole model."
+        )
+    else:
+        yield note(
+            f"Training ran for {len(history.train_loss) - 1:,} rounds. The model has {model.rounds:,}."
+        )
 
 
 def _format_value(value: Any) -> str:

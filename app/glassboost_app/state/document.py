@@ -36,7 +36,7 @@ class Document(QObject):
     changed = Signal()  # its file, or whether it is saved
     save_needed = Signal(object)  # an action that would lose work, to be called if the user agrees
     job_in_progress = Signal(object, object)  # a job, and an action that would interrupt it
-    script_written = Signal(str, str)  # a run's name and its script
+    script_written = Signal(object, str)  # a SavedRun and its script
 
     def __init__(self, project: ProjectState) -> None:
         super().__init__(project)
@@ -53,7 +53,7 @@ class Document(QObject):
         """A value that changes whenever the user does work worth saving. Selecting things is not work."""
         project = self._project
         runs = [
-            (run.number, model.rounds, model.cutoff, model.costs, run.notes.revision)
+            (run.number, model.rounds, model.bag, model.cutoff, model.costs, run.notes.revision)
             for run in project.runs.all
             if (model := run.model)
         ]
@@ -175,6 +175,6 @@ class Document(QObject):
         selection = self._project.selection
         assert selection.run
         run, path = selection.run.to_saved(), None if self.is_unsaved else self.path
-        work = partial(gb.as_python, run, selection.round, path)
-        done = partial(self.script_written.emit, run.name)
+        work = partial(gb.as_python, run, selection.model_round, path)
+        done = partial(self.script_written.emit, run)
         self._project.jobs.start(Job(work, done, activity="Writing the script", optional=True))

@@ -16,6 +16,7 @@ from glassboost.data import ID_REASONS, Subset, label, match
 from glassboost.explain import PartialDependence, PreparedRows, Scale, Waterfall
 from glassboost.model import ShapValues
 from glassboost.project import ID, Plan, Table
+from glassboost_app import text
 from glassboost_app.state.model_steps import formulas_fed_by, unmet_filters
 from glassboost_app.state.picked_row import PickedRow
 from glassboost_app.state.row_values import RowValue, row_values
@@ -98,6 +99,10 @@ class ExplanationRequest:
     @property
     def scale(self) -> Scale:
         return Scale(self.model, self.output)
+
+    @property
+    def extent(self) -> str:
+        return text.extent(self.model, self.round)
 
     @property
     def at(self) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import glassboost as gb
 from glassboost.data import Pasted
 from glassboost.project import Place, Plan, Project, Source
 from glassboost.settings import check_settings
+from glassboost_app import text
 from glassboost_app.jobs import Job
 from glassboost_app.state.document import PROJECT_SUFFIX, Document
 from glassboost_app.state.opener import Request
@@ -74,7 +75,7 @@ class OpenProject(ProjectState):
     def save_model(self, model: "gb.Model", round: int, path: Path) -> None:
         def done(_: None) -> None:
             self.preferences.remember(path)
-            self.notice.emit(f"Saved the model at round {round:,} as {path}")
+            self.notice.emit(f"Saved the model {text.extent(model, round)} as {path}")
 
         self.jobs.start(Job(lambda: model.up_to(round).save(path), done, activity=f"Saving {path.name}"))
 
@@ -98,6 +99,8 @@ class OpenProject(ProjectState):
         self.opener.once_read(start)
 
     def close(self) -> None:
+        for run in self.runs.all:
+            run.interrupt()
         self.jobs.close()
         for run in self.runs.all:
             run.close()

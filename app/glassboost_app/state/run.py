@@ -45,6 +45,7 @@ class RunState(QObject):
 
     changed = Signal()
     failed = Signal(str)
+    is_bagged = False
 
     def __init__(self, name: str, jobs: Jobs, engine: Engine, parent: QObject) -> None:
         super().__init__(parent)
@@ -138,6 +139,7 @@ class RunState(QObject):
     def abandon(self) -> None:
         """Discard the run at once, cancelling its job."""
         self.is_removed = True
+        self.interrupt()
         self._jobs.cancel(self._job)
         self.deleteLater()
 
@@ -165,16 +167,23 @@ class RunState(QObject):
         if self.is_open:
             self._set_goal(Status.STOPPED, 0)
 
+    def interrupt(self) -> None:
+        """End any work that would keep a cancelled job waiting. Rounds are short, so here there is none."""
+
     def close(self) -> None:
         """Free the engine's run. Call it only once no job of this run is left."""
         if self.run:
             self.run.close()
 
+    @property
+    def _has_work(self) -> bool:
+        return self._wanted_rounds > self.rounds
+
     def _set_goal(self, status: Status, wanted: float) -> None:
         """Set the status and the number of rounds to reach, and start a job if one is needed."""
         self.status, self._wanted_rounds = status, wanted
         if self._job is None:
-            if wanted > self.rounds:
+            if self._has_work:
                 self._start_job()
             elif not self.is_open:
                 self.close()
@@ -238,7 +247,7 @@ class RunState(QObject):
         before = self.model
         if self.inherit:
             model, self.inherit = self.inherit(model), None
-        if before and (before.rounds, before.settings) == (model.rounds, model.settings):
+        if before and not model.bag and (before.rounds, before.settings) == (model.rounds, model.settings):
             return self.changed.emit()  # what pages worked out from the one before still holds
         has_cutoff = before and (before.cutoff, before.costs) != (model.cutoff, model.costs)
         self.model = model.with_cutoff(before.cutoff, before.costs) if before and has_cutoff else model

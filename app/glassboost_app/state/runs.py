@@ -12,11 +12,12 @@ from PySide6.QtCore import QObject, Signal
 import glassboost as gb
 from glassboost.project import Plan, SavedRun, are_versions, decide_alike, share_columns, with_cutoff_of
 from glassboost_app.jobs import Jobs
+from glassboost_app.state.bagged_run import BaggedRunState
 from glassboost_app.state.engine import Engine
 from glassboost_app.state.model_steps import definition
 from glassboost_app.state.run import TYPED, MakeRun, RunState
 from glassboost_app.state.selection import Selection
-from glassboost_app.state.typed import TypedSettings
+from glassboost_app.state.typed import TypedSettings, is_bagged
 
 
 class Runs(QObject):
@@ -43,10 +44,15 @@ class Runs(QObject):
 
         `given` is what the engine gets. `typed` is kept for when the user comes back to this table.
         """
-        run = self._new(next(self._names), plan)
+        run = self._new(next(self._names), plan, is_bagged(given))
         run.notes.put(TYPED, typed.as_json())
         run.inherit = partial(self._with_last_cutoff, plan)
-        self._launch(run, lambda progress: gb.Run(plan.dataset(), progress=progress, **given), one_round)
+        if isinstance(run, BaggedRunState):
+            self.stop()
+            run.make_bags = lambda: gb.BaggedRun(plan.dataset(), **given)
+            run.resume()
+        else:
+            self._launch(run, lambda progress: gb.Run(plan.dataset(), progress=progress, **given), one_round)
         self._add(run)
 
     def fork(self, parent: RunState, round: int, changes: dict[str, Any]) -> None:
@@ -74,7 +80,7 @@ class Runs(QObject):
 
     def adopt(self, model: "gb.Model", name: str) -> None:
         """Add a model from a file to the list."""
-        run = self._new(name)
+        run = self._new(name, None, model.bag is not None)
         run.model = model
         self._add(run)
 
@@ -85,7 +91,7 @@ class Runs(QObject):
             run.abandon()
         self._selection.select_run(None)
         for each in saved:
-            self.all.append(run := self._new(each.name))
+            self.all.append(run := self._new(each.name, None, each.model.bag is not None))
             run.restore(each)
             run.rounds_a_second = self.rounds_a_second
         self._restart_numbering()
@@ -135,8 +141,8 @@ class Runs(QObject):
         run.make, run.rounds_a_second = make, self.rounds_a_second
         run.step() if one_round else run.resume()
 
-    def _new(self, name: str, plan: Plan | None = None) -> RunState:
-        run = RunState(name, self._jobs, self._engine, self)
+    def _new(self, name: str, plan: Plan | None, has_members: bool = False) -> RunState:
+        run = (BaggedRunState if has_members else RunState)(name, self._jobs, self._engine, self)
         run.number, run.plan = next(self._numbers), plan
         run.changed.connect(self._remove_ended)
         run.notes.changed.connect(self.changed)

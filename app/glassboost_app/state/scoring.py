@@ -65,7 +65,7 @@ class FileScoring(QObject):
         if not (self.source and selection.run and selection.run.model and selection.round):
             return None
         return ScoringRequest(
-            selection.run.name, selection.run.model, selection.round, self.source, self.reasons
+            selection.run.name, selection.run.model, selection.model_round, self.source, self.reasons
         )
 
     @property
@@ -98,9 +98,8 @@ class FileScoring(QObject):
 
         def done(scored: Scored) -> None:
             rows = text.count(scored.rows, "row")
-            self._project.notice.emit(
-                f"Saved {rows}, scored by {request.run} at round {request.round:,}, as {path}"
-            )
+            extent = text.extent(request.model, request.round)
+            self._project.notice.emit(f"Saved {rows}, scored by {request.run} {extent}, as {path}")
 
         self._project.message_expired.emit()
         self._project.jobs.start(self._job(request, path, f"Writing {path.name}", done, None))

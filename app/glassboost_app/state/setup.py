@@ -16,12 +16,13 @@ from glassboost_app.jobs import Jobs
 from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.state.roles import RoleHistory
 from glassboost_app.state.table_summary import ColumnState, KeptRows, TableSummary, column_states
-from glassboost_app.state.typed import MONOTONE, Goal, TypedSettings, labels
+from glassboost_app.state.typed import MONOTONE, Goal, TypedSettings, is_bagged, labels
 
 if TYPE_CHECKING:
     from glassboost.data import ShapedTable
 
 GOSS_SETTINGS = ("top_rate", "other_rate")
+BAG_SETTINGS = ("time_limit", "bagging")  # they need several bags
 
 
 def target_definition(plan: Plan) -> tuple[str | None, list[str]]:
@@ -59,14 +60,21 @@ class Setup(QObject):
     def given(self) -> dict[str, Any]:
         """The settings that the user gave, as typed: a wrong one stays in sight until it is mended.
 
-        A constraint on a column that is left out rests until the column is used again.
+        A constraint on a column that is left out rests until the column is used again, and the settings
+        for bags rest while there is only one.
         """
-        given = dict(self.typed.values)
+        resting = () if self.is_bagged else BAG_SETTINGS
+        given = {name: value for name, value in self.typed.values.items() if name not in resting}
         if self.typed.constraints:
             given[MONOTONE] = {
                 name: way for name, way in self.typed.constraints.items() if self._is_learned(name)
             }
         return given | ({"loss": self.plan.loss} if self.plan and self.plan.loss else {})
+
+    @property
+    def is_bagged(self) -> bool:
+        """Whether the next run's model will have several members."""
+        return is_bagged(self.typed.values)
 
     @property
     def valid(self) -> dict[str, Any]:

@@ -1,4 +1,8 @@
 from .classes import CUTOFF_STEPS as CUTOFF_STEPS
+from .cost import ModelSize as ModelSize
+from .cost import PredictionCost as PredictionCost
+from .cost import model_size as model_size
+from .cost import prediction_cost as prediction_cost
 from .evaluation import EVEN_COSTS as EVEN_COSTS
 from .evaluation import RESAMPLES as RESAMPLES
 from .evaluation import SEGMENT_RESAMPLES as SEGMENT_RESAMPLES

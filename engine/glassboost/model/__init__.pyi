@@ -1,3 +1,5 @@
+from .bag_record import BagRecord as BagRecord
+from .bag_record import Candidate as Candidate
 from .export import SUFFIXES as SUFFIXES
 from .shap_values import ShapValues as ShapValues
 from .tree import Node as Node

@@ -174,7 +174,7 @@ def _run(archive: ZipFile, index: int, saved: dict[str, Any], plans: list[Plan])
         parent, round = origin
         require(0 <= _of_type(int, round) <= model.rounds, f"{name} was forked at a round that it lacks")
         origin = _of_type(str, parent), round
-    stages = _stages(saved["stages"], model) if plan else ()
+    stages = _stages(saved["stages"], model) if plan and not model.bag else ()
     return SavedRun(name, model, plan, stages, status, origin, saved["number"], _notes(saved["notes"], plans))
 
 

@@ -27,7 +27,7 @@ def as_python(run: SavedRun, round: int | None = None, project: str | os.PathLik
     run : SavedRun
         The run. It must have a plan.
     round : int, optional
-        The round to take the model from. By default, the best.
+        The round to take the model from. By default, the best. A bag is whole by default.
     project : str or path, optional
         A project file that holds the run under its name. The script takes the rows from there if the run's
         own files have changed or moved.
@@ -35,7 +35,8 @@ def as_python(run: SavedRun, round: int | None = None, project: str | os.PathLik
     Returns
     -------
     str
-        The script. It leaves the run in `run`, and its model in `model`.
+        The script. It leaves the run in `run`, and its model in `model`. If a time limit or Stop may have
+        cut a bag short, a comment says that the model can differ.
 
     Examples
     --------
@@ -64,12 +65,18 @@ def as_python(run: SavedRun, round: int | None = None, project: str | os.PathLik
             f"{run.plan.table.name} has changed or moved since {run.name} read it. "
             "Save the project, and the script will take the rows from there."
         )
-    round = model.up_to(round).rounds if round is not None else model.history.best_round
-    ending = [f"model = run.model({round})"]
+    round = model.checked_rounds(model.history.best_round if round is None and not model.bag else round)
+    if model.bag:
+        training, ending = (
+            [_bagging(run)],
+            ["model = run.model()" + f".up_to({round})" * (round < model.rounds)],
+        )
+    else:
+        training, ending = _training(run), [f"model = run.model({round})"]
     if (model.cutoff, model.costs) != (0.5, None):
         ending.append(_call("model = model.with_cutoff", cutoff=model.cutoff, costs=model.costs))
     imports = [line for use, line in _IMPORTS.items() if any(use in each for each in preparing)]
-    blocks = [["import glassboost as gb", *imports], preparing, *_training(run), ending]
+    blocks = [["import glassboost as gb", *imports], preparing, *training, ending]
     return "\n\n".join("\n".join(lines) for lines in blocks) + "\n"
 
 
@@ -136,6 +143,18 @@ def _training(run: SavedRun) -> list[list[str]]:
             blocks.append([start, "for _ in run:", "    pass"])
         before = now
     return blocks
+
+
+def _bagging(run: SavedRun) -> list[str]:
+    """Return the lines that train a bag to its end."""
+    if run.is_repeatable:
+        comment = "# Every setting is given, so that no default can change the result."
+    elif run.status == "finished":
+        comment = "# With a time limit, the model depends on the computer's speed, so it can differ."
+    else:
+        comment = "# The run was stopped early. This script trains to the end, so its model will differ."
+    start = _call("run = gb.BaggedRun", "data", **vars(run.model.settings))
+    return [comment, start, "while not run.finished:", "    run.advance(1)"]
 
 
 def _call(function: str, /, *code: str, **values: Any) -> str:

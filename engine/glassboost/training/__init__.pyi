@@ -1,3 +1,4 @@
+from .bagging.recipes import RECIPES as RECIPES
 from .cluster.connection import connect as connect
 from .cluster.connection import read_folder as read_folder
 from .cluster.waiting import computed as computed

@@ -57,7 +57,7 @@ class EffectsView(ExplanationView):
         caption = f"Effect in {scale.raw_unit} on {text.count(len(shap.values), found.sample.noun)}"
         self.summary.column = column.name
         self.summary.marks = {step.column.name: step.effect for step in steps}
-        title = f"{request.name} · SHAP at round {request.round:,}"
+        title = f"{request.name} · SHAP {request.extent}"
         self.summary.show_shap(shap.values, shap.data, columns, caption, title)
         if found.words is None:
             self.charts.leave_out(self.words)

@@ -64,5 +64,5 @@ class ImportanceView(ExplanationView):
             "permutation": permutation,
             "shap": Measure("SHAP", shap, color),
         }
-        title = f"{request.name} · Importance at round {request.round:,}"
+        title = f"{request.name} · Importance {request.extent}"
         self.chart.show_importances(table, measures, title, f"SHAP in {scale.raw_unit}")

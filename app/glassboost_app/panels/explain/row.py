@@ -142,7 +142,7 @@ class RowView(ExplanationView):
 
         ids = [each for each in picked.table.set_aside if explanations.is_id(picked.table, each)]
         own_id = f" ({format_cell(picked.table.frame[ids[0]].iat[picked.position])})" if ids else ""
-        title = f"{picked.name}{own_id}{', edited,' * bool(picked.edits)} at round {request.round:,}"
+        title = f"{picked.name}{own_id}{', edited,' * bool(picked.edits)} {request.extent}"
         caption = f"{request.name} · effects in {scale.raw_unit}" + f" → {scale.unit}" * scale.is_linked
         self.waterfall.show_waterfall(waterfall, before, changed, name, title, caption)
         unit = f"Predicted {scale.unit}{' in %' * scale.is_probability}"
@@ -180,7 +180,7 @@ class RowView(ExplanationView):
             return self.errors.show_errors(pd.DataFrame(), False)
         request, table = self.largest_errors.result
         rows = text.count(table.attrs["rows"], self.rows.sample.noun)
-        self.about_errors.setText(f"Of {rows} at round {request.round:,}, by {table.attrs['error']}")
+        self.about_errors.setText(f"Of {rows} {request.extent}, by {table.attrs['error']}")
         self.errors.show_errors(table, request.model.classes is not None)
         if self.project.picked is None and self.isVisible():
             self.project.selection.select_row(self.errors.positions[0], self.rows.sample.table)

@@ -54,7 +54,8 @@ class ExplanationView(QWidget):
     def reset(self, rows: ExplainedRows) -> None:
         """Start afresh on the rows of another run."""
         self.rows = rows
-        self.show_message("Getting ready…" if self.project.selection.run else "")
+        selection = self.project.selection
+        self.show_message(selection.waiting_words if selection.run else "")
 
     def ask(self, request: ExplanationRequest, is_live: bool) -> None:
         """Request what the view shows. It draws itself when the result arrives."""

@@ -15,6 +15,10 @@ from glassboost_app.widgets.basics import Button, Label, column, restyle, row, s
 from glassboost_app.widgets.tables import Grid, GridView
 
 _TOP = 30  # rows
+ONLY_SINGLE = (
+    "This page is for single models. The Train page now asks for several bags, which are scored out of "
+    "fold as they train. To use this page, choose one bag and a method other than Best or Random forest."
+)
 
 
 class ResultGrid(Grid):
@@ -102,6 +106,8 @@ class ExperimentView(QWidget):
         self.controls = QWidget()
         self.note, self.outdated = Label(role="caption"), Label(role="caption", wrap=True)
         restyle(self.outdated, state="warning")
+        self.only_single = Label(ONLY_SINGLE, "caption", wrap=True)
+        restyle(self.only_single, state="warning")
         self.grid = ResultGrid(self)
 
     def build(self) -> Iterator[None]:
@@ -116,7 +122,9 @@ class ExperimentView(QWidget):
             self.go.relabel("Stop", "End this now", "stop")
         else:
             self.go.relabel(self.verb, self.purpose, "play")
-        self.go.setEnabled(state.is_working or bool(plan and plan.target))
+        is_bagged = self.project.setup.is_bagged
+        self.go.setEnabled(state.is_working or bool(plan and plan.target and not is_bagged))
+        self.only_single.setVisible(is_bagged)
         self.controls.setEnabled(self.go.isEnabled() and not state.is_working)
         self.outdated.setVisible(state.is_outdated)
         if state.plan:
@@ -130,10 +138,14 @@ class ExperimentView(QWidget):
         plan = self.project.setup.plan
         if self._experiment.is_working:
             return "Getting ready…"
+        if self.project.setup.is_bagged:
+            return "This page is for single models. Choose one bag on the Train page."
         return f"{'Press' if plan and plan.target else 'Choose a target, then press'} {self.verb} to {aim}."
 
     def _lay_out(self, about: Label, chart: Chart, heading: str, *tools: QWidget) -> None:
-        side = sidebar(column(self.controls, 4, self.go, self.outdated, 4, about, None, margins=14))
+        side = sidebar(
+            column(self.controls, 4, self.go, self.only_single, self.outdated, 4, about, None, margins=14)
+        )
         self.table = CellTable(self.grid, f"{self.title} results")
         card = table_card(heading, self.note, self.table, *tools)
         main = column(chart, card, spacing=12, margins=12)
