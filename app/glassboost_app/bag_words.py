@@ -25,9 +25,9 @@ def candidate_table(
     loss, score = (reported_in_training(name, settings) for name in ("loss", metric))
     columns = {
         "Candidate": [each.name for each in candidates],
+        "Generated features": [f"{each.generated:,}" for each in candidates],
         "Rounds": [f"{each.rounds:,}" for each in candidates],
-        "Generated": [f"{each.generated:,}" for each in candidates],
-        loss.loss_noun.capitalize(): [text.number(loss.value(each.loss)) for each in candidates],
+        loss.label: [text.number(loss.value(each.loss)) for each in candidates],
         score.label: [text.number(score.value(each.score)) for each in candidates],
         "Weight": [text.percent(each.weight) for each in candidates],
     }

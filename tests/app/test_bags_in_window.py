@@ -1,8 +1,10 @@
 """Bags, Best and random forests in the window, their projects, scripts and reports."""
 
 import threading
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
@@ -12,6 +14,7 @@ from sklearn.metrics import roc_auc_score
 import glassboost as gb
 from glassboost_app import text
 from glassboost_app.panels.save_model import SaveModelDialog
+from glassboost_app.state import bagged_run
 from glassboost_app.state.run import Status
 
 
@@ -200,6 +203,39 @@ def test_a_project_reopens_at_its_member_which_can_be_inspected(user, bag, launc
     assert page.board.isVisible() and page.board.members.grid.rows == 3
 
 
+def test_a_long_run_shows_its_model_so_far_which_recovery_keeps(launch, table, held, monkeypatch, tmp_path):
+    monkeypatch.setattr(bagged_run, "SNAPSHOT_EVERY", 0)
+    monkeypatch.setattr(bagged_run, "SNAPSHOT_DUTY", 1)
+    user = launch(tmp_path / "recovery")
+    start_best(user, user.open(table, "left"))
+    user.wait(lambda: user.run.model and len(user.run.model.bag.candidates) == 2)
+
+    def kept():
+        user.window.recovery.copy_now()
+        runs = [run for path in tmp_path.glob("recovery/*/work.gbp") for run in gb.load_project(path).runs]
+        return [(run.status, len(run.model.bag.candidates)) for run in runs] == [("stopped", 2)]
+
+    user.wait(kept)
+    assert user.run.status is Status.RUNNING and user.window.pages["Train"].board.isVisible()
+
+
+def test_bags_can_be_cross_validated(user, page):
+    user.set(n_bags=2, n_estimators=3)
+    tune = user.go_to("Tune")
+    user.open_tab(tune.tabs, tune.folds.title)
+    user.click(tune.folds.go)
+    user.settle()
+    assert tune.folds.chart.has_picture and tune.folds.note.text().endswith("with all members")
+
+
+def test_settings_that_cannot_train_a_bag_are_explained_and_leave_no_run(user, page):
+    user.click(page.settings.methods["best"])
+    user.set(n_bags=1)
+    assert user.train() is None and "n_bags of at least 2" in user.message
+    user.set(n_bags=2, top_rate=0.9, other_rate=0.9)
+    assert user.train() is None and "at most 1" in user.message
+
+
 def test_a_bag_from_a_model_file_has_a_board_and_trees(user, customers, tmp_path):
     gb.train(customers.drop(columns="customer"), "left", n_bags=2, n_estimators=3).save(tmp_path / "bag.gbm")
     user.settle()
@@ -222,5 +258,41 @@ def test_the_report_has_the_members_and_the_candidates(user, page, tmp_path):
     bag = user.train().model.bag
     words = user.export_report(tmp_path / "report.html").words
     assert f"AUC out of fold|{text.number(bag.score)}, on {bag.rows} training rows" in words
-    assert all(f"|{each.name}|4|" in words for each in bag.candidates) and bag.member_name(0) in words
+    assert (
+        all(f"|{each.name}|{each.generated}|{each.rounds}|" in words for each in bag.candidates)
+        and bag.member_name(0) in words
+    )
     assert "settings changed during training" not in words
+
+
+@pytest.mark.parametrize(
+    ("loss", "role", "validation"),
+    [
+        ("quantile", None, 0.2),
+        ("poisson", ("exposure", "years"), 0.2),
+        ("cox", ("event", "died"), 0.2),
+        ("lambdarank", ("group", "town"), 0.2),
+        ("squared_error", ("time", "joined"), 0.0),
+    ],
+)
+def test_a_bag_of_any_task_has_a_board_an_inspector_and_scores(
+    user, write, customers, loss, role, validation
+):
+    random = np.random.default_rng(0)
+    frame = customers.assign(
+        grade=customers["age"] // 20 + random.integers(1, 3, 1000),
+        years=random.uniform(0.5, 2, 1000),
+        died=random.integers(0, 2, 1000),
+        town=np.arange(1000) // 10,
+        joined=pd.date_range("2020", periods=1000),
+    )
+    page, setup = user.open(write(frame), "grade"), user.project.setup
+    setup.use(replace(setup.plan.with_role(*role) if role else setup.plan, loss=loss, validation=validation))
+    user.click(page.settings.methods["best"])
+    user.set(n_bags=2, n_estimators=3)
+    assert user.train().model.loss.name == loss and not user.message
+    assert page.board.cost.value.text().endswith("rows/s")
+    assert (page.board.validation.value.text() == "–") == (not validation)
+    assert user.go_to("Trees").inspector.found is not None
+    assert user.go_to("Evaluate").answer.result.scores is not None
+    assert user.go_to("Runs").curves.has_picture

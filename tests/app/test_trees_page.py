@@ -330,7 +330,8 @@ def test_every_loss_and_method_is_drawn_and_inspected(user, write, customers):
     user.open(write(frame), "grade")
     page, setup = user.go_to("Trees"), user.project.setup
     plain = setup.plan
-    for settings in [*({"loss": name} for name in LOSSES), *({"preset": name} for name in PRESETS), *OTHERS]:
+    methods = [{"preset": name} for name, own in PRESETS.items() if "n_bags" not in own]
+    for settings in [*({"loss": name} for name in LOSSES), *methods, *OTHERS]:
         settings = {"loss": "squared_error", "n_estimators": 2, "max_depth": 2} | settings
         target = {"log_loss": "left", "cross_entropy": "share"}.get(settings["loss"])
         plan = plain.with_role("target", target) if target else plain

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 
@@ -149,7 +150,7 @@ class RunsPage(Page):
             RunCurve(
                 run.name,
                 color_of(run),
-                learning_curves(run.model)[measure].values,
+                _drawn(run, measure, max(each.rounds for each in ticked)),
                 run.best_round,
                 run.origin and run.origin[1],
                 run is selected,
@@ -169,6 +170,7 @@ class RunsPage(Page):
         caption += " · a ring marks the best round" * (selected.best_round is not None)
         has_bag = any(run.is_bagged for run in ticked)
         caption += " · for a bag, the mean of its members" * (has_bag and measure == "train_loss")
+        caption += " · a random forest is a level line" * any(map(_is_forest, ticked))
         if others := len(ticked) - len(curves):
             caption += (
                 f" · not shown: {text.count(others, 'run')} with another target, measure or set of rows"
@@ -185,6 +187,17 @@ class RunsPage(Page):
             Answer("Delete", "Remove it from the project", partial(self.project.runs.discard, run)),
             Answer("Keep", "Change nothing"),
         ).open()
+
+
+def _is_forest(run: RunState) -> bool:
+    return run.is_bagged and run.rounds == 1
+
+
+def _drawn(run: RunState, measure: str, longest: int) -> np.ndarray:
+    """Return a run's curve. A random forest has only one round, so its value is drawn across all of them."""
+    assert run.model
+    values = learning_curves(run.model)[measure].values
+    return np.full(longest + 1, values[1]) if _is_forest(run) else values
 
 
 def _are_comparable(first: RunState, second: RunState, measure: str) -> bool:

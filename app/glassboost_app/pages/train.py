@@ -36,7 +36,6 @@ from glassboost_app.state.shap_sample import ShapSample
 from glassboost_app.state.tree_sequence import TreeSequence
 from glassboost_app.widgets.basics import Label, Tabs, column, extend, frame, row, sidebar
 
-ONE_MEMBER = "One member by itself. Explain, Evaluate and Predict use the whole model."
 NAMED_FEATURES = 3  # beside the tab that lists them all
 
 
@@ -199,7 +198,9 @@ class TrainPage(Page):
         has_features = facts is not None and not facts.features.empty
         if isinstance(run, BaggedRunState):
             views = {"Board": self.board, "Member": self.charts}
-            about = f"{run.name}: the whole model" if self.tabs.currentIndex() == 0 else ONE_MEMBER
+            about, sequence = f"{run.name}: the whole model", self.project.selection.sequence
+            if sequence and self.tabs.currentIndex():
+                about = f"{sequence.name} · Explain, Evaluate and Predict use the whole model"
             self.board.show_run(run, facts, self.facts.problem)
         elif run and run.model and has_features:
             views = {"Charts": self.charts, f"Generated features ({len(facts.features):,})": self._features}
@@ -233,9 +234,11 @@ class TrainPage(Page):
         self._show_placeholders() if self.view.result is None else self._drawing.start()
 
     def _draw_loss(self, view: RoundView) -> None:
-        train, validation, round, best, caption = loss_chart(view.model, view.round, view.sequence.name)
+        sequence = view.sequence
+        name = "This member" if sequence.is_member else sequence.name
+        train, validation, round, best, caption = loss_chart(view.model, view.round, name)
         # A member has no best round of its own, since the folds chose one together.
-        self.loss.show_losses(train, validation, round, None if view.sequence.is_member else best, caption)
+        self.loss.show_losses(train, validation, round, None if sequence.is_member else best, caption)
 
     def _draw_gains(self, view: RoundView) -> None:
         if not view.columns:
@@ -248,8 +251,9 @@ class TrainPage(Page):
         elif isinstance(view.shap, str):
             self.shap.show_message(view.shap)
         elif sample := self._sample:
-            caption = f"Effect in {view.unit} on {text.count(len(view.shap), sample.noun)}"
-            title = f"SHAP{' of this member' * view.sequence.is_member} at round {view.round:,}"
+            effect = "This member's effect" if view.sequence.is_member else "Effect"
+            caption = f"{effect} in {view.unit} on {text.count(len(view.shap), sample.noun)}"
+            title = f"SHAP at round {view.round:,}"
             self.shap.show_shap(view.shap, sample.data, view.model.schema.columns, caption, title)
 
     def _draw_tree(self, view: RoundView) -> None:

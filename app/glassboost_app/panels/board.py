@@ -1,10 +1,9 @@
 """The Train page's board of a bag: its progress, candidates, members, scores, size and cost."""
 
 from PySide6.QtCore import QModelIndex, Qt, Signal
-from PySide6.QtWidgets import QBoxLayout, QFrame, QProgressBar, QWidget
+from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
 
 import glassboost as gb
-from glassboost.evaluation import learning_curves
 from glassboost.losses import LOSSES
 from glassboost.model import Candidate
 from glassboost.settings import Settings
@@ -18,6 +17,7 @@ from glassboost_app.widgets.basics import Label, column, frame, row, table_card
 from glassboost_app.widgets.share_table import ShareRow, ShareTable
 
 LATER = "once there is a model"
+HEADING, UNLIMITED = 38, 2**24 - 1  # pixels: what a card adds to its table, and no limit to Qt
 
 
 class Tile(QFrame):
@@ -56,12 +56,13 @@ class Board(QWidget):
         self.features = GeneratedFeaturesCard(project)
         self._candidates = table_card("Candidates", self.about_candidates, self.candidates)
         self._members = table_card("Members", self.about_members, self.members)
-        self._parts, tables = column(spacing=12), row(spacing=12)
-        self._parts.addWidget(self._members, 1)
-        self._parts.addWidget(self.features, 1)
-        tables.addWidget(self._candidates, 11)
-        tables.addLayout(self._parts, 9)
-        self.setLayout(column(self._status, figures, tables, spacing=12, margins=12, grow=tables))
+        kinds, tables = column(spacing=12), row(spacing=12)
+        kinds.addWidget(self._candidates, 7)
+        kinds.addWidget(self._members, 2)
+        tables.addLayout(kinds, 11)
+        tables.addWidget(self.features, 9)
+        self._figures = frame(figures)
+        self.setLayout(column(self._status, self._figures, tables, spacing=12, margins=12, grow=tables))
         self.members.clicked.connect(self._pick_member)
 
     def show_run(self, run: BaggedRunState, facts: ModelFacts | None, problem: str = "") -> None:
@@ -73,15 +74,16 @@ class Board(QWidget):
             progress.candidates if progress else list(model.bag.candidates) if model and model.bag else []
         )
         self._candidates.setVisible(is_best)
-        self._parts.setDirection(
-            QBoxLayout.Direction.TopToBottom if is_best else QBoxLayout.Direction.LeftToRight
-        )
+        has_details = model is not None or not is_best  # until then, the candidates have the room
+        for part in (self._figures, self._members):
+            part.setVisible(has_details)
+        self.features.setVisible(model is not None and model.settings.generated_features > 0)
         self._show_status(run, is_best)
         self._show_candidates(candidates, settings)
-        self._show_scores(model, settings)
+        self._show_scores(run, settings)
         self._show_members(model)
         self._show_facts(facts, problem or ("counting…" if model else LATER))
-        self.features.setVisible(settings is None or settings.generated_features > 0)
+        self._candidates.setMaximumHeight(self.candidates.full_height + HEADING if has_details else UNLIMITED)
 
     def _show_status(self, run: BaggedRunState, is_best: bool) -> None:
         progress, is_running = run.progress, run.status is Status.RUNNING
@@ -115,19 +117,19 @@ class Board(QWidget):
         about = f"{len(candidates):,} tried and scored {how}, {chosen:,} in the blend"
         self.about_candidates.setText(about if candidates else "Each kind of model appears as it finishes")
 
-    def _show_scores(self, model: "gb.Model | None", settings: Settings | None) -> None:
+    def _show_scores(self, run: BaggedRunState, settings: Settings | None) -> None:
+        model = run.model
         how = bag_words.held_out_words(settings) if settings else "out of fold"
         if not (model and model.bag):
             self.score.show_figure(f"Score {how}")
-            return self.validation.show_figure("Validation loss")
+            return self.validation.show_figure("Score in validation")
         name, value = bag_words.held_out_score(model.bag, model.settings)
         self.score.show_figure(f"{name} {how}", value, f"on {text.count(model.bag.rows, 'training row')}")
-        if curve := learning_curves(model).get("validation_loss"):
+        if score := run.validation_score:
             rows = f"on {text.count(model.history.validation_rows, 'row')}, which decided nothing"
-            value = text.number(curve.values[model.rounds])
-            self.validation.show_figure(f"Validation {curve.metric.loss_noun}", value, rows)
+            self.validation.show_figure(f"{score[0]} in validation", text.number(score[1]), rows)
         else:
-            self.validation.show_figure("Validation loss", detail="no validation rows")
+            self.validation.show_figure("Score in validation", detail="no validation rows")
 
     def _show_members(self, model: "gb.Model | None") -> None:
         if not (model and model.bag):
@@ -148,7 +150,7 @@ class Board(QWidget):
             return self.features.show_message("Ratios, crosses and counts that the model reads appear here.")
         members, trees, nodes, features = facts.size
         detail = f"{text.count(nodes, 'node')} · {text.count(features, 'feature')}"
-        self.bulk.show_figure(f"Size of {text.count(members, 'member')}", text.count(trees, "tree"), detail)
+        self.bulk.show_figure(f"Size: {text.count(members, 'member')}", text.count(trees, "tree"), detail)
         if isinstance(facts.cost, str):
             self.cost.show_figure("Prediction", detail=facts.cost)
         else:

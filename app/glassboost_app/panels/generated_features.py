@@ -2,7 +2,7 @@
 
 import pandas as pd
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from glassboost.data import Formula
 from glassboost_app import text
@@ -25,6 +25,7 @@ class GeneratedFeaturesCard(QWidget):
         self.table = ShareTable(self, "Generated features")
         body = QWidget()
         body.setLayout(column(self.table, self.message))
+        body.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setLayout(column(table_card("Generated features", self.note, body)))
         self.table.link_clicked.connect(self._keep)
 

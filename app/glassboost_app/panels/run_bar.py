@@ -86,7 +86,7 @@ class RunBar(QFrame):
         for button in (self.pause, self.step, self.stop, self.save):
             button.compact(is_narrow)
         self.pause.setFixedWidth(44 if is_narrow else 98)  # as wide for Pause as for Resume
-        self.member.setFixedWidth(124 if is_narrow else 190 if self.width() < WIDE else 250)
+        self.member.setFixedWidth(124 if is_narrow else 220 if self.width() < WIDE else 280)
         self._refresh()
 
     def offer_members(self, is_wanted: bool) -> None:
@@ -199,7 +199,8 @@ class RunBar(QFrame):
         else:
             self.score.setText("–")
             self.score.setToolTip("")
-            self.score_name.setText("no validation rows" if model else "validation score")
+            waiting = "no model yet" if run and run.is_bagged else "validation score"
+            self.score_name.setText("no validation rows" if model else waiting)
         self._fit_score_name()
 
     def _fit_score_name(self) -> None:

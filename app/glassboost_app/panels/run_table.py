@@ -14,13 +14,12 @@ from glassboost.evaluation import (
     loss_title,
     reported_in_training,
 )
-from glassboost.metrics import METRICS
 from glassboost.settings import SETTINGS
 from glassboost_app import text
 from glassboost_app.bag_words import held_out_score
 from glassboost_app.panels.run_differences import UNKNOWN, Difference, are_scored_alike, differences
 from glassboost_app.panels.settings_form import SPELLINGS, VARIED, title_of
-from glassboost_app.state.bagged_run import VALIDATION_SCORE
+from glassboost_app.state.bagged_run import BaggedRunState
 from glassboost_app.state.run import RunState
 from glassboost_app.theme import theme
 from glassboost_app.widgets import paint
@@ -212,14 +211,9 @@ def _trained(run: RunState) -> str:
 
 
 def _score(run: RunState) -> str:
-    """Return the run's main validation score. A bag has no curve of it, only the whole model's value."""
-    model, value = run.model, run.notes.get(VALIDATION_SCORE)
-    if model and model.bag and isinstance(value, float) and not model.loss.quantile:
-        metric = METRICS[model.bag.metric]
-        return (
-            f"{metric.label}{' at 0.5' * (metric.uses_cutoff and model.cutoff != 0.5)} {text.number(value)}"
-        )
-    return _point(run, headline_score(model), True) if model else UNKNOWN
+    if isinstance(run, BaggedRunState) and (score := run.validation_score):
+        return f"{score[0]} {text.number(score[1])}"
+    return _point(run, headline_score(run.model), True) if run.model else UNKNOWN
 
 
 def _held_out(run: RunState) -> str:

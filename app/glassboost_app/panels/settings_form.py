@@ -78,8 +78,7 @@ class SettingsForm(QWidget):
         if "preset" in self.fields:
             self.note.setText(METHOD_NOTES.get(given.get("preset", ""), ""))
             self.note.setVisible(bool(self.note.text()))
-            for name, button in self.methods.items():
-                button.setVisible(name != given.get("preset"))
+            self._methods.setVisible(not self.note.text())
         for name, field in self.fields.items():
             if self._rest.isHidden() and not _is_main(field.setting):
                 continue

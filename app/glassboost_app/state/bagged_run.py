@@ -56,6 +56,19 @@ class BaggedRunState(RunState):
         return None
 
     @property
+    def validation_score(self) -> tuple[str, float] | None:
+        """The label and the value of the model's main score on the validation rows, if there are any."""
+        from glassboost.evaluation import headline_score  # this module is imported before the engine
+        from glassboost.metrics import METRICS
+
+        model, value = self.model, self.notes.get(VALIDATION_SCORE)
+        if model and model.bag and isinstance(value, float) and not model.loss.quantile:
+            metric = METRICS[model.bag.metric]
+            return metric.label + " at 0.5" * (metric.uses_cutoff and model.cutoff != 0.5), value
+        curve = headline_score(model) if model else None
+        return (curve.metric.label, curve.values[self.rounds]) if curve else None
+
+    @property
     def is_stopping(self) -> bool:
         """Whether the run was stopped, and is still making its model."""
         return self.status is Status.STOPPED and not self.settled

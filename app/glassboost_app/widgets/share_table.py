@@ -12,6 +12,7 @@ from glassboost_app.widgets import paint
 from glassboost_app.widgets.tables import Grid, GridView
 
 NUMBER, SHORTEST_BAR, LONGEST_BAR, NARROWEST_NAME = 48, 24, 150, 110  # pixels
+ROW_HEIGHT = 26
 
 
 class ShareRow(NamedTuple):
@@ -56,13 +57,16 @@ class ShareGrid(Grid):
 
 
 class ShareTable(GridView):
-    """A view of a `ShareGrid` that fills its width. The names get the room that the numbers leave."""
+    """A view of a `ShareGrid` that fills its width. The names get the room that the numbers leave.
+
+    Where that is too little, columns of numbers are hidden from the left, but never the last one.
+    """
 
     grid: ShareGrid
     link_clicked = Signal(int)  # its row
 
     def __init__(self, parent: QObject, name: str) -> None:
-        super().__init__(ShareGrid(parent), name, 28)
+        super().__init__(ShareGrid(parent), name, ROW_HEIGHT)
         self.verticalHeader().hide()
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setMinimumHeight(60)
@@ -77,6 +81,11 @@ class ShareTable(GridView):
         self.fit_columns()
         self.viewport().update()
 
+    @property
+    def full_height(self) -> int:
+        """The height at which no row needs scrolling to."""
+        return self.horizontalHeader().sizeHint().height() + self.grid.rows * ROW_HEIGHT + 2
+
     def fit_columns(self) -> None:
         grid = self.grid
         if not grid.headings:
@@ -87,12 +96,17 @@ class ShareTable(GridView):
             for cells in [[line.cells[place] for line in grid.lines]]
         ]
         widths[grid.bar_column] = NUMBER + SHORTEST_BAR + 20
+        for place in range(1, len(widths)):
+            is_hidden = place < grid.bar_column - 1 and sum(widths) > self.viewport().width()
+            self.setColumnHidden(place, is_hidden)
+            widths[place] *= not is_hidden
         spare = self.viewport().width() - sum(widths)
         widths[grid.bar_column] += min(max(spare / 2, 0), LONGEST_BAR - SHORTEST_BAR)
         widths = [round(width) for width in widths]
         widths[0] = max(self.viewport().width() - sum(widths[1:]), NARROWEST_NAME)
         for place, width in enumerate(widths):
-            self.setColumnWidth(place, int(width))
+            if width:
+                self.setColumnWidth(place, int(width))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

@@ -41,12 +41,17 @@ class FoldsView(ExperimentView):
         elif plan and (group := plan.column_with("group")):
             how += f" Rows with the same {group} stay together."
         self.about.setText(f"{how} The settings are those of the Train page. The test rows take no part.")
-        if result:
+        is_bagged = bool(result and result.settings.n_bags > 1)
+        if result and is_bagged and result.scores.empty:
+            self.chart.show_message(
+                f"Training the bags of fold {len(result.models) + 1} of {len(result.sizes)}…"
+            )
+        elif result:
             folds, loss = text.count(len(result.sizes), "fold"), reported_in_training("loss", result.settings)
             caption = f"{loss.label} by round: the mean of {folds}"
             caption += ", in a band of one standard deviation"
             bands = {name: loss.value(result.band(f"{name}_loss")) for name in ("train", "validation")}
-            best = result.rounds if result.settings.early_stopping_rounds else None
+            best = result.rounds if result.settings.early_stopping_rounds and not is_bagged else None
             self.chart.show_bands(bands, result.rounds, best, caption)
         else:
             self.chart.show_message(self._placeholder("see how much the score depends on the rows"))
@@ -56,7 +61,12 @@ class FoldsView(ExperimentView):
         if result is None or result.scores.empty:
             self.note.setText("Each fold's scores appear here, with their mean and spread.")
             return self.grid.show_rows([], 0, lambda _: [], lambda _: "")
-        self.note.setText(f"On the held-out rows, after {text.count(result.rounds, 'round')}")
+        extent = (
+            "with all members"
+            if result.settings.n_bags > 1
+            else f"after {text.count(result.rounds, 'round')}"
+        )
+        self.note.setText(f"On the held-out rows, {extent}")
         summaries, by_fold = (
             dict(reported_scores(table, result.settings).values())
             for table in (result.summary().T, result.scores)

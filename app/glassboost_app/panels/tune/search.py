@@ -26,6 +26,7 @@ class SearchView(ExperimentView):
     """Searches the ticked settings, ranks the trials, and lets the user adopt one."""
 
     title, verb, purpose = "Tuning", "Tune", "Search the ticked settings"
+    takes_bags = False
 
     def __init__(self, project: OpenProject) -> None:
         self.state = TuningExperiment(project, project)

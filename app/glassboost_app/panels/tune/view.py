@@ -16,8 +16,8 @@ from glassboost_app.widgets.tables import Grid, GridView
 
 _TOP = 30  # rows
 ONLY_SINGLE = (
-    "This page is for single models. The Train page now asks for several bags, which are scored out of "
-    "fold as they train. To use this page, choose one bag and a method other than Best or Random forest."
+    "Tuning is for single models, and the Train page asks for several bags. Best tries its own settings. To "
+    "tune, choose one bag and a method other than Best or Random forest."
 )
 
 
@@ -98,6 +98,7 @@ class ExperimentView(QWidget):
     """One tab of the Tune page: controls at the side, and a chart over a table."""
 
     title = verb = purpose = ""
+    takes_bags = True
 
     def __init__(self, project: OpenProject, state: Experiment) -> None:
         super().__init__()
@@ -122,9 +123,8 @@ class ExperimentView(QWidget):
             self.go.relabel("Stop", "End this now", "stop")
         else:
             self.go.relabel(self.verb, self.purpose, "play")
-        is_bagged = self.project.setup.is_bagged
-        self.go.setEnabled(state.is_working or bool(plan and plan.target and not is_bagged))
-        self.only_single.setVisible(is_bagged)
+        self.go.setEnabled(state.is_working or bool(plan and plan.target and not self._is_refused))
+        self.only_single.setVisible(self._is_refused)
         self.controls.setEnabled(self.go.isEnabled() and not state.is_working)
         self.outdated.setVisible(state.is_outdated)
         if state.plan:
@@ -133,13 +133,17 @@ class ExperimentView(QWidget):
                 "The table, its formulas, filters, roles or split have changed since."
             )
 
+    @property
+    def _is_refused(self) -> bool:
+        return self.project.setup.is_bagged and not self.takes_bags
+
     def _placeholder(self, aim: str) -> str:
         """Return the message for an empty chart."""
         plan = self.project.setup.plan
         if self._experiment.is_working:
             return "Getting ready…"
-        if self.project.setup.is_bagged:
-            return "This page is for single models. Choose one bag on the Train page."
+        if self._is_refused:
+            return "Tuning is for single models. Choose one bag on the Train page."
         return f"{'Press' if plan and plan.target else 'Choose a target, then press'} {self.verb} to {aim}."
 
     def _lay_out(self, about: Label, chart: Chart, heading: str, *tools: QWidget) -> None:
