@@ -271,7 +271,7 @@ def test_the_report_has_the_members_and_the_candidates(user, page, tmp_path):
         ("quantile", None, 0.2),
         ("poisson", ("exposure", "years"), 0.2),
         ("cox", ("event", "died"), 0.2),
-        ("lambdarank", ("group", "town"), 0.2),
+        ("lambdamart", ("group", "town"), 0.2),
         ("squared_error", ("time", "joined"), 0.0),
     ],
 )
