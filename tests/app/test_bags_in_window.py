@@ -77,7 +77,7 @@ def test_a_bag_is_the_model_that_a_script_trains_and_the_board_describes_it(user
     assert bag.status is Status.FINISHED and board.isVisible() and not board.candidates.isVisible()
     assert board.score.value.text() == user.bar.score.text() == text.number(expected.bag.score)
     assert [line[-1] for line in cells(board.members)] == ["33.3%"] * 3
-    assert board.bulk.value.text() == "30 trees" and board.cost.value.text().endswith("rows/s")
+    assert board.bulk.value.text() == "30" and board.cost.detail.text().endswith("ms for a single row")
 
 
 def test_the_slider_the_trees_and_the_inspector_follow_the_member(user, page, bag):
@@ -240,7 +240,7 @@ def test_a_bag_from_a_model_file_has_a_board_and_trees(user, customers, tmp_path
     gb.train(customers.drop(columns="customer"), "left", n_bags=2, n_estimators=3).save(tmp_path / "bag.gbm")
     user.settle()
     user.drop(tmp_path / "bag.gbm")
-    assert user.window.pages["Train"].board.bulk.value.text() == "6 trees"
+    assert user.window.pages["Train"].board.bulk.value.text() == "6"
     assert "holds no rows" in user.go_to("Trees").inspector.curve.message.text()
 
 
@@ -291,7 +291,7 @@ def test_a_bag_of_any_task_has_a_board_an_inspector_and_scores(
     user.click(page.settings.methods["best"])
     user.set(n_bags=2, n_estimators=3)
     assert user.train().model.loss.name == loss and not user.message
-    assert page.board.cost.value.text().endswith("rows/s")
+    assert page.board.cost.detail.text().endswith("ms for a single row")
     assert (page.board.validation.value.text() == "–") == (not validation)
     assert user.go_to("Trees").inspector.found is not None
     assert user.go_to("Evaluate").answer.result.scores is not None

@@ -145,17 +145,17 @@ class Board(QWidget):
 
     def _show_facts(self, facts: ModelFacts | None, waiting: str) -> None:
         if facts is None:
-            self.bulk.show_figure("Size", detail=waiting)
-            self.cost.show_figure("Prediction", detail=waiting)
+            self.bulk.show_figure("Trees", detail=waiting)
+            self.cost.show_figure("Rows predicted a second", detail=waiting)
             return self.features.show_message("Ratios, crosses and counts that the model reads appear here.")
         members, trees, nodes, features = facts.size
         detail = f"{text.count(nodes, 'node')} · {text.count(features, 'feature')}"
-        self.bulk.show_figure(f"Size: {text.count(members, 'member')}", text.count(trees, "tree"), detail)
+        self.bulk.show_figure(f"Trees in {text.count(members, 'member')}", f"{trees:,}", detail)
         if isinstance(facts.cost, str):
-            self.cost.show_figure("Prediction", detail=facts.cost)
+            self.cost.show_figure("Rows predicted a second", detail=facts.cost)
         else:
             speed, single = bag_words.cost_words(facts.cost)
-            self.cost.show_figure("Prediction, measured here", f"{speed} rows/s", single)
+            self.cost.show_figure("Rows predicted a second", speed, single)
         self.features.show_features(facts.features)
 
     def _pick_member(self, index: QModelIndex) -> None:

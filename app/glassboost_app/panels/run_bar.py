@@ -17,7 +17,7 @@ from glassboost_app.widgets.slider import Slider
 if TYPE_CHECKING:
     from glassboost.evaluation import LearningCurve
 
-NARROW, WIDE = 1240, 1600  # pixels
+NO_SPEED, NARROW, WIDE = 1080, 1240, 1600  # pixels
 NO_STEPS = "The members of a bag train side by side, at full speed. Step through their rounds afterwards."
 SPEEDS = [(math.inf, "Full speed"), (20, "20 a second"), (5, "5 a second"), (1, "1 a second")]
 
@@ -82,11 +82,6 @@ class RunBar(QFrame):
         self._refresh()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        is_narrow = self.width() < NARROW
-        for button in (self.pause, self.step, self.stop, self.save):
-            button.compact(is_narrow)
-        self.pause.setFixedWidth(44 if is_narrow else 98)  # as wide for Pause as for Resume
-        self.member.setFixedWidth(124 if is_narrow else 220 if self.width() < WIDE else 280)
         self._refresh()
 
     def offer_members(self, is_wanted: bool) -> None:
@@ -149,12 +144,23 @@ class RunBar(QFrame):
         is_of_another_table = run.plan and plan and run.plan.table.name != plan.table.name
         return f"{run.name} · {run.plan.table.name}" if run.plan and is_of_another_table else run.name
 
+    def _fit(self, has_member: bool, has_class_too: bool) -> None:
+        """Make room for the lists of members and classes, at the cost of labels, the speed and the score."""
+        width = self.width()
+        is_narrow = width < (WIDE if has_class_too else NARROW)
+        for button in (self.pause, self.step, self.stop, self.save):
+            button.compact(is_narrow)
+        self.pause.setFixedWidth(44 if is_narrow else 98)  # as wide for Pause as for Resume
+        self.member.setFixedWidth(124 if width < NARROW else 220 if width < WIDE else 280)
+        self.speed.setVisible(width >= (WIDE if has_member else NO_SPEED))
+        for label in (self.score, self.score_name):
+            label.setVisible(width >= NO_SPEED or not has_class_too)
+
     def _show_members(self) -> None:
         sequence = self._selection.sequence
         bag = sequence.whole.bag if sequence and self._offers_members else None
         self.member.setVisible(bag is not None)
-        has_room = self.width() >= (WIDE if bag else 1080)
-        self.speed.setVisible(has_room)
+        self._fit(bag is not None, bool(bag and sequence and sequence.whole.outputs > 1))
         if bag:
             names = map(bag.member_name, range(len(bag.members)))
             self.member.offer(enumerate(names), self._selection.member)

@@ -11,7 +11,7 @@ from glassboost_app.theme import theme
 from glassboost_app.widgets import paint
 from glassboost_app.widgets.tables import Grid, GridView
 
-NUMBER, SHORTEST_BAR, LONGEST_BAR, NARROWEST_NAME = 48, 24, 150, 110  # pixels
+NUMBER, SHORTEST_BAR, LONGEST_BAR, NARROWEST_NAME = 48, 24, 150, 90  # pixels
 ROW_HEIGHT = 26
 
 
