@@ -12,6 +12,8 @@ from glassboost.data.values import category_codes, floats, is_sparse, native
 
 # Equal rows are copies where columns drawn independently would repeat that row less often than this.
 BY_CHANCE = 0.05
+_SOME, _OFTEN = 0.05, 0.1  # of the rows, and of the sets of equal rows
+_MOST_EQUAL, _FEWEST_DISAGREEING = 50, 5  # rows in a set, and sets
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -42,6 +44,19 @@ def find_copies(
             break
     possible[possible] = chance < np.log(BY_CHANCE)
     return rows[possible[which]], originals[which][possible[which]]
+
+
+def repeat_by_nature(features: Any, target: np.ndarray) -> bool:
+    """Return whether many rows have equal features because different cases do, and not from being copied.
+
+    A copy always has its original's target. So the sign is that equal rows often have different targets.
+    """
+    rows, originals = find_copies(features, np.zeros(len(target), np.int8), _MOST_EQUAL)
+    if len(rows) < _SOME * len(target):
+        return False
+    codes = distinct_codes(target)[0]
+    disagreeing = len(np.unique(originals[codes[rows] != codes[originals]]))
+    return disagreeing >= max(_OFTEN * len(np.unique(originals)), _FEWEST_DISAGREEING)
 
 
 def _with_target(features: Any, target: np.ndarray) -> Iterator[np.ndarray]:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from glassboost.data.copies import repeat_by_nature
 from glassboost.data.dataset import Dataset, Subset
 from glassboost.data.schema import Encoded, Schema
 from glassboost.data.splits import SplitAssignment, folds, hold_out
@@ -24,10 +25,20 @@ def encode_training_rows(data: Dataset, schema: Schema | None = None) -> Subset:
     return replace(data.train, features=Encoded(*learned, len(data.train)))
 
 
+def _with_natural_repeats_apart(subset: Subset) -> Subset:
+    """Return the rows, each as a group of its own if they repeat by nature.
+
+    New rows will then repeat the training rows too, so remembering those is worth something.
+    """
+    if subset.group is None and subset.time is None and repeat_by_nature(subset.features, subset.target):
+        return replace(subset, group=np.arange(len(subset)))
+    return subset
+
+
 def inner_folds(subset: Subset, settings: Settings, count: int) -> list[SplitAssignment]:
     """Return at most `count` folds that respect time, groups and copies; none if the rows cannot be split."""
     try:
-        splits = folds(subset, count, _has_classes(settings), settings.random_state, or_fewer=True)
+        splits = folds(_with_natural_repeats_apart(subset), count, _has_classes(settings), settings.random_state, or_fewer=True)
     except DataError:  # there is only one group, time or distinct row
         return []
     return _with_known_classes(splits, subset, settings)
@@ -36,7 +47,7 @@ def inner_folds(subset: Subset, settings: Settings, count: int) -> list[SplitAss
 def inner_hold_out(subset: Subset, settings: Settings, share: float) -> list[SplitAssignment]:
     """Return one split that holds out a share of the rows, or none if the rows cannot be split."""
     try:
-        splits = [hold_out(subset, share, _has_classes(settings), settings.random_state)]
+        splits = [hold_out(_with_natural_repeats_apart(subset), share, _has_classes(settings), settings.random_state)]
     except DataError:
         return []
     return _with_known_classes(splits, subset, settings)
