@@ -31,7 +31,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "glassboost": {},
     # Its candidates vary the rest; see `training.bagging.recipes`.
     "best": {
-        "n_bags": 5, "learning_rate": 0.1, "max_depth": None, "n_estimators": 1500, "early_stopping_rounds": 40,
+        "learning_rate": 0.1, "max_depth": None, "n_estimators": 1500, "early_stopping_rounds": 40,
     },
     "random_forest": _PLAIN | {
         "n_bags": 100, "bagging": "subsamples", "n_estimators": 1, "learning_rate": 1.0, "max_depth": 16,
@@ -239,7 +239,7 @@ class Settings:
         usual=(0.1, 100), unit="h", log=True, follows_data=True)
     n_bags: int = _declare(
         1, int, "Bags", "How many sequences of trees to train, each without some rows, and then average.",
-        low=1, high=1000, usual=(1, 16))
+        low=1, high=1000, usual=(1, 16), follows_data=True)
     bagging: str = _declare(
         "folds", str, "Bagging", "Give each bag all but one fold of the rows, or a random 63% of them.",
         choices=("folds", "subsamples"))
@@ -286,7 +286,7 @@ class Settings:
                 vars(self)[setting.name] = setting.default
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the settings as a file holds them. Of a user's loss function, only that it was one is kept."""
+        """Return the settings as a file holds them. A user's loss function becomes a mere name."""
         return vars(self) | {"loss": getattr(self.loss, "name", self.loss)}
 
     @classmethod

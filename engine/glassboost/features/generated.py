@@ -19,6 +19,7 @@ OPERATORS = {"-": np.subtract, "+": np.add, "*": np.multiply, "/": np.divide}
 _ON_FLOATS = {"-": sub, "+": add, "*": mul, "/": truediv}
 _SIGNS = {"-": "−", "+": "+", "*": "×", "/": "÷"}
 _NUMBER, _KEY = ("number",), ("category", "number")
+LARGEST_TERM = 1e25  # in size, of a value or a weight in a weighted sum, which so cannot overflow
 KEY_SPLITTER = 2.0**29 + 1  # see `key_values`
 
 
@@ -58,8 +59,7 @@ class Arithmetic(Generated):
         return self._written([source.name for source in sources], _SIGNS)
 
     def formula(self, sources: Sequence[Column]) -> str:
-        names = [("seconds({})" if s.unit == DURATION else "{}").format(spell_name(s.name)) for s in sources]
-        return self._written(names, {operator: operator for operator in OPERATORS})
+        return self._written(list(map(_in_formula, sources)), {operator: operator for operator in OPERATORS})
 
     def _written(self, names: list[str], signs: dict[str, str]) -> str:
         text = f"{names[0]} {signs[self.operators[0]]} {names[1]}"
@@ -82,6 +82,61 @@ class Arithmetic(Generated):
         if type(parameter) is not str or len(parameter) != len(columns) - 1 or set(parameter) - {*OPERATORS}:
             raise ValueError("a feature's operators are wrong.")
         return cls(columns, parameter)
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedSum(Generated):
+    """A weighted sum of two to four numbers, so that a split on it cuts across their axes.
+
+    A value that is missing or too large counts as the column's entry in `fills`.
+    """
+
+    weights: tuple[float, ...]
+    fills: tuple[float, ...]
+    kind, reads, fewest_columns = "weighted sum", (_NUMBER,) * 4, 2
+
+    def read(self, *values: np.ndarray) -> np.ndarray:
+        total = np.zeros(len(values[0]))
+        with np.errstate(all="ignore"):
+            for column, weight, fill in zip(values, self.weights, self.fills, strict=True):
+                total += np.where(np.abs(column) < LARGEST_TERM, column, np.float64(fill)) * weight
+        return total
+
+    def read_one(self, *values: float) -> float:
+        total = 0.0
+        for value, weight, fill in zip(values, self.weights, self.fills, strict=True):
+            total += (value if abs(value) < LARGEST_TERM else fill) * weight
+        return total
+
+    def name(self, sources: Sequence[Column]) -> str:
+        terms = [f"{weight:g} × {source.name}" for weight, source in zip(self.weights, sources, strict=True)]
+        return terms[0] + "".join(f" − {each[1:]}" if each[0] == "-" else f" + {each}" for each in terms[1:])
+
+    def formula(self, sources: Sequence[Column]) -> str:
+        terms = zip(self.weights, map(_in_formula, sources), self.fills, strict=True)
+        return " + ".join(f"{weight!r} * coalesce({name}, {fill!r})" for weight, name, fill in terms)
+
+    def to_sql(self, values: Sequence[str], sources: Sequence[Column]) -> str:
+        return " + ".join(
+            f"CASE WHEN abs({value}) < {LARGEST_TERM:.0e} THEN {value} ELSE {fill:.16e} END * {weight:.16e}"
+            for value, weight, fill in zip(values, self.weights, self.fills, strict=True)
+        )
+
+    def xgboost_kind(self, sources: Sequence[Column]) -> str:
+        return self.kind
+
+    @property
+    def parameter(self) -> list[list[float]]:
+        return [list(self.weights), list(self.fills)]
+
+    @classmethod
+    def from_saved(
+        cls, columns: tuple[int, ...], parameter: Any, learned: np.ndarray, sources: Sequence[Column]
+    ) -> Self:
+        numbers = np.array(parameter, np.float64)
+        if numbers.shape != (2, len(columns)) or not (np.abs(numbers) < LARGEST_TERM).all():
+            raise ValueError("a feature's weights are wrong.")
+        return cls(columns, *map(tuple, numbers.tolist()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,6 +227,11 @@ class GroupDeviation(GroupTable):
 
     def name(self, sources: Sequence[Column]) -> str:
         return f"{sources[0].name} − its mean by {self._groups(sources)}"
+
+
+def _in_formula(source: Column) -> str:
+    """Return how a formula reads a column as the number that the model has for it."""
+    return f"seconds({spell_name(source.name)})" if source.unit == DURATION else spell_name(source.name)
 
 
 def key_values(values: np.ndarray) -> np.ndarray:

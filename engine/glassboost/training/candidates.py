@@ -10,7 +10,15 @@ import pandas as pd
 
 from glassboost.data.schema import Schema
 from glassboost.features.base import Feature
-from glassboost.features.generated import OPERATORS, Arithmetic, GroupCount, GroupDeviation, GroupStatistic
+from glassboost.features.generated import (
+    LARGEST_TERM,
+    OPERATORS,
+    Arithmetic,
+    GroupCount,
+    GroupDeviation,
+    GroupStatistic,
+    WeightedSum,
+)
 from glassboost.training.categories import FEW_LEVELS
 
 _FEWEST_GROUPS = 64  # with fewer, trees tell the groups apart by themselves, and without a statistic's noise
@@ -41,7 +49,11 @@ class Candidates:
             i: len(pd.unique(encoded[i])) for i in by_kind["number"] + by_kind["category"]
         }
         self.numbers = [index for index in by_kind["number"] if levels[index] > 2][: breadth.numbers]
-        self.categories = by_kind["category"]
+        self.categories, self._any_numbers, self._encoded = (
+            by_kind["category"],
+            by_kind["number"][:30],
+            encoded,
+        )
         repeating = (i for i in self.numbers if levels[i] < _MOST_DISTINCT * len(encoded[i]))
         self._repeating = list(repeating)[: breadth.repeating_numbers]
         self._ranked, self._outputs = ranked, range(outputs if outputs <= _MOST_OUTPUTS else 0)
@@ -50,14 +62,35 @@ class Candidates:
         """Return the differences, sums, products and ratios of two of the first `most` numbers."""
         return [Arithmetic(*each) for each in product(combinations(self.numbers[:most], 2), operators)]
 
-    def random_arithmetic(self, count: int, seed: int) -> list[Feature]:
-        """Return about so many random combinations of two or three numbers, which let trees cut at a slant."""
+    def random_arithmetic(self, most: int, seed: int) -> list[Feature]:
+        """Return random combinations of two or three numbers."""
         random, found = np.random.default_rng([seed, 3]), dict[tuple[int, ...], Feature]()
-        for _ in range(count if len(self.numbers) > 2 else 0):
+        for _ in range(self._random_count(most)):
             columns = tuple(random.choice(self.numbers, random.integers(2, 4), replace=False).tolist())
             operators = random.choice(list("*/" if random.random() < 0.6 else "+-"), len(columns) - 1)
             found[columns] = Arithmetic(columns, "".join(operators))
         return list(found.values())
+
+    def random_sums(self, most: int, seed: int) -> list[Feature]:
+        """Return randomly weighted sums of two to four standardised numbers, favouring the important ones."""
+        scales = {}  # the mean and the standard deviation, by column
+        for index in self._any_numbers:
+            known = self._encoded[index][np.abs(self._encoded[index]) < LARGEST_TERM].astype(np.float64)
+            if len(known) and known.std() > 1 / LARGEST_TERM**0.5:
+                scales[index] = known.mean(), known.std()
+        random, chances, found = np.random.default_rng([seed, 4]), 1 / (np.arange(len(scales)) + 5), []
+        for _ in range(self._random_count(most) if len(scales) > 2 else 0):
+            size = min(random.integers(2, 5), len(scales))
+            columns = random.choice(list(scales), size, replace=False, p=chances / chances.sum()).tolist()
+            # With few digits, the feature's name says exactly what it is.
+            weights = tuple(float(f"{random.normal() / scales[index][1]:.2g}") for index in columns)
+            fills = tuple(float(f"{scales[index][0]:.6g}") for index in columns)
+            found.append(WeightedSum(tuple(columns), weights, fills))
+        return list[Feature](found)
+
+    def _random_count(self, most: int) -> int:
+        """Return how many random features to make. Too many would crowd out the columns that they miss."""
+        return min(most, 4 * len(self.numbers)) if len(self.numbers) > 2 else 0
 
     def by_group(self, most: int) -> list[Feature]:
         """Return the first few of each kind of feature that has a table by group."""

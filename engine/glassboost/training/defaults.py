@@ -24,6 +24,7 @@ from glassboost.settings import FIXED_IN_FORK, PRESETS, Settings, check_settings
 FIXED_ROUNDS = 100  # where early stopping is off, or has no rows to watch
 PATIENCE = 50  # rounds
 _LENGTH = ("n_estimators", "early_stopping_rounds")
+_WITH_BAGS = ("best", "random_forest")  # presets
 _TINY, _SMALL, _LARGE = 30, 5000, 100_000  # rows
 _GENERATED = 20  # features at most
 _WIDE = 200  # columns
@@ -102,7 +103,7 @@ def changed_settings(settings: Settings, changes: dict[str, Any]) -> Settings:
     for name in FIXED_IN_FORK:
         if getattr(changed, name) != getattr(settings, name):
             raise SettingError(f"A fork keeps its run's rows, loss and bins, so {name} cannot change.")
-    if changed.preset != settings.preset and "n_bags" in PRESETS[changed.preset]:
+    if changed.preset in _WITH_BAGS:
         raise SettingError(f"A fork is one sequence of trees, so it cannot take the preset {changed.preset}.")
     if changed.preset != settings.preset:
         preset = PRESETS[changed.preset].items()
@@ -190,6 +191,8 @@ def table_defaults(subset: Subset, task: Task, preset: str | None) -> dict[str, 
         found["huber_delta"] = _rounded(np.median(spread) or spread.mean() or 1)
     if loss.link is LOG:
         found["max_delta_step"] = _MAX_LOG_STEP
+    if preset == "best":  # a large table tells its candidates apart on fewer folds
+        found["n_bags"] = int(np.interp(size, [3.3, 4.3, 5], [8, 5, 3]) + 0.5)
     if preset == "catboost":
         at_thousand, power = _CATBOOST_RATES.get(loss.task, (0.03, 0))
         found["learning_rate"] = _rounded(min(at_thousand * (rows / 1000) ** power, 0.5))
@@ -206,7 +209,7 @@ def _check_together(settings: Settings) -> None:
     loss, metric = LOSSES[settings.loss_name], METRICS.get(settings.eval_metric)
     if settings.top_rate + settings.other_rate > 1 + 1e-12:
         raise SettingError("top_rate and other_rate together must be at most 1.")
-    if settings.n_bags < 2 and settings.preset in ("best", "random_forest"):
+    if settings.n_bags < 2 and settings.preset in _WITH_BAGS:
         raise SettingError(f"The preset {settings.preset} needs n_bags of at least 2.")
     if settings.n_bags < 2 and (settings.time_limit or settings.bagging != "folds"):
         name = "time_limit" if settings.time_limit else "bagging"

@@ -52,6 +52,7 @@ _PILOT = {"learning_rate": 0.25, "max_depth": 5, "subsample": 1.0}
 _PILOT_FOLDS, _PILOT_STEP, _PILOT_PATIENCE, _MOST_PILOT_ROUNDS = 3, 4, 8, 120
 _VALUES_AT_ONCE = 2**19  # of candidates, so that they are binned while still in the cache
 _SHORTLIST, _LENGTHENED = 100, 5  # candidates
+_LONGER_NEEDS = 1.2  # times the score of its first two numbers
 _LENIENCY = 4.0  # below the score that chance would reach, since the last step rejects most false finds
 _LEAST_FALL = 0.002  # of the pilot's loss, for a family to be kept
 
@@ -74,7 +75,8 @@ def find_features(
 ) -> tuple[Feature, ...]:
     """Return at most `settings.generated_features` features that help, without their tables.
 
-    `encoded` are the training rows of `data`, as from `encode_training_rows`. `progress` is called often, and may raise.
+    `encoded` are the training rows of `data`, as from `encode_training_rows`. `progress` is called
+    often, and may raise.
     """
     search = FeatureSearch.of(data, encoded, settings, task, _QUICK, progress)
     return search.helpful(settings.generated_features) if search else ()
@@ -95,6 +97,7 @@ class FeatureSearch:
     ) -> None:
         self._data, self._folds, self._groups, self._task = data, folds, groups, task
         self._breadth, self._progress, self.seed = breadth, progress, settings.random_state
+        self._known_scores: dict[Feature, float] | None = None
         self._helpful: dict[int, tuple[Feature, ...]] = {}
         self._pool = ThreadPool(thread_count(settings.n_jobs))
         kept = ("loss", task.loss.setting or "loss", "class_weight", "monotone_constraints", "random_state")
@@ -164,15 +167,9 @@ class FeatureSearch:
         rows = np.flatnonzero(~np.isnan(self.plain.raw[0]))
         if len(rows) < FEWEST_ROWS / 2:
             return []
-        derivatives = self._derivatives_at(self.plain.raw[:, rows], rows)
-        screen, lists = (
-            Screen(derivatives, None if self._groups is None else self._groups[rows], self._pool),
-            self.candidates,
-        )
-        features = lists.arithmetic() + lists.crosses() + lists.numbers_as_categories()
-        scores = self._scores(screen, features + lists.counts() + lists.deviations(), rows)
-        pairs = sorted((each for each in scores if isinstance(each, Arithmetic)), key=scores.__getitem__)
-        scores |= self._scores(screen, [f for pair in pairs[-_LENGTHENED:] for f in lists.longer(pair)], rows)
+        groups = None if self._groups is None else self._groups[rows]
+        screen = Screen(self._derivatives_at(self.plain.raw[:, rows], rows), groups, self._pool)
+        scores = self._candidate_scores(screen, rows)
         tests = max(len(scores), 1) * SPLITS_A_FEATURE * self._task.outputs
         bar = 2 * math.log(tests) - leniency
         waiting = [
@@ -191,6 +188,22 @@ class FeatureSearch:
                 bin_indices[stays],
             )
         return chosen
+
+    def _candidate_scores(self, screen: Screen, rows: np.ndarray) -> dict[Feature, float]:
+        """Return the score of every candidate. The best pairs of numbers are also tried with a third."""
+        if self._known_scores is None:
+            lists = self.candidates
+            by_group = lists.crosses() + lists.numbers_as_categories() + lists.counts() + lists.deviations()
+            scores = self._scores(screen, lists.arithmetic() + by_group, rows)
+            pairs = sorted((each for each in scores if isinstance(each, Arithmetic)), key=scores.__getitem__)
+            for pair in pairs[-_LENGTHENED:]:
+                longer = self._scores(screen, lists.longer(pair), rows)
+                # Among many third numbers, some raise the score a little by chance.
+                scores |= {
+                    each: score * (score > _LONGER_NEEDS * scores[pair]) for each, score in longer.items()
+                }
+            self._known_scores = scores
+        return self._known_scores
 
     def pilot(self, generated: Sequence[Feature]) -> Pilot:
         """Train the pilot on each fold with these features, until the folds' mean loss stops falling."""

@@ -17,8 +17,8 @@ from glassboost.settings import Settings
 def encode_training_rows(data: Dataset, schema: Schema | None = None) -> Subset:
     """Return the training rows, encoded once for all the inner splits and the final run.
 
-    The schema, which is learned unless it is given, knows nothing of the target. Target statistics do, so each
-    split works out its own.
+    The schema, which is learned unless it is given, knows nothing of the target. Target statistics do,
+    so each split works out its own.
     """
     table = data.train.features
     learned = (schema, schema.encode(table)) if schema else Schema.learn_and_encode(table, data.shaping)
@@ -38,7 +38,13 @@ def _with_natural_repeats_apart(subset: Subset) -> Subset:
 def inner_folds(subset: Subset, settings: Settings, count: int) -> list[SplitAssignment]:
     """Return at most `count` folds that respect time, groups and copies; none if the rows cannot be split."""
     try:
-        splits = folds(_with_natural_repeats_apart(subset), count, _has_classes(settings), settings.random_state, or_fewer=True)
+        splits = folds(
+            _with_natural_repeats_apart(subset),
+            count,
+            _has_classes(settings),
+            settings.random_state,
+            or_fewer=True,
+        )
     except DataError:  # there is only one group, time or distinct row
         return []
     return _with_known_classes(splits, subset, settings)
@@ -47,7 +53,11 @@ def inner_folds(subset: Subset, settings: Settings, count: int) -> list[SplitAss
 def inner_hold_out(subset: Subset, settings: Settings, share: float) -> list[SplitAssignment]:
     """Return one split that holds out a share of the rows, or none if the rows cannot be split."""
     try:
-        splits = [hold_out(_with_natural_repeats_apart(subset), share, _has_classes(settings), settings.random_state)]
+        splits = [
+            hold_out(
+                _with_natural_repeats_apart(subset), share, _has_classes(settings), settings.random_state
+            )
+        ]
     except DataError:
         return []
     return _with_known_classes(splits, subset, settings)

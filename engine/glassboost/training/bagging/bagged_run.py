@@ -36,13 +36,14 @@ from glassboost.training.rounds import MORE_ROWS_NEED, with_fixed_rounds
 from glassboost.training.rows import loss_of, targets_of
 
 _WIDE = Breadth(numbers=48, categories=10, repeating_numbers=12)
-_SHARES = 16  # among which a blend divides the model
+_SHARES = 20  # among which a blend divides the model
 _NODES = 1_500_000  # in the model; each share gets a member of its own as far as this allows
 _SLOWEST, _FINAL_ROUNDS = (
     3,
     1000,
 )  # a final member learns up to 3 times as slowly, as far as these rounds allow
 _TRYING, _USABLE = 0.6, 0.93  # of a time limit: for trying candidates, and for all but joining the members
+_BLENDS_NEED = 1.3  # times the best rounds on the folds, since a mean of many overfits less than one
 _ALONE_TAKES = 1.3  # times a member's time beside others, which use the threads better
 
 
@@ -155,7 +156,7 @@ class BaggedRun:
             self._paused_at = time.perf_counter()
 
     def stop(self) -> None:
-        """Make the run end with the best model so far, in a moment more of `advance`. Any thread may call it."""
+        """Make the run end with the best model so far, after a little more `advance`. It is thread-safe."""
         self._is_stopped = True
 
     def model(self) -> Model:
@@ -215,7 +216,7 @@ class BaggedRun:
                 break
             with suppress(_OutOfTime):
                 generated = self._features_of(recipe) if is_best else self._usual_features()
-                if generated or not recipe.needs_features:
+                if generated is not None:
                     settings = recipe.settings(self.settings, self._usual) if is_best else self.settings
                     limit = _TRYING if self._folds.is_by_time else _USABLE
                     yield from self._try(recipe.name, settings, generated, place, limit)
@@ -258,7 +259,10 @@ class BaggedRun:
         if settings.early_stopping_rounds:
             keeps_rate = not is_best or self.settings.learning_rate != self._usual.learning_rate
             slower = 1 if keeps_rate else float(np.clip(_FINAL_ROUNDS / rounds, 1, _SLOWEST))
-            rounds = min(max(round(rounds * slower * MORE_ROWS_NEED), 1), settings.n_estimators)
+            rounds = min(
+                max(round(rounds * slower * (_BLENDS_NEED if is_best else MORE_ROWS_NEED)), 1),
+                settings.n_estimators,
+            )
         growth = rounds / tried.bag.rounds
         if is_best:
             nodes = len(tried.bag.members[0].model.forest.nodes) * growth
@@ -311,9 +315,9 @@ class BaggedRun:
         if self._is_past(_TRYING):
             raise _OutOfTime
 
-    def _features_of(self, recipe: Recipe) -> Sequence[Feature]:
+    def _features_of(self, recipe: Recipe) -> Sequence[Feature] | None:
         most = self.settings.generated_features
-        return recipe.features(self._search, most) if recipe.features and most and self._search else ()
+        return recipe.features(self._search if most and not recipe.is_plain else None, most)
 
     def _usual_features(self) -> Sequence[Feature]:
         if not self.settings.generated_features:

@@ -9,12 +9,13 @@ from glassboost.losses import Loss, Targets
 from glassboost.losses.objective import Objective
 from glassboost.metrics import METRICS
 
+_NEARLY_BEST = 0.1  # above the best loss, as a share of it
 _NEWTON_STEPS = 30
 _SCALES = (0.05, 20.0)
 
 
 class Judge:
-    """Scores raw scores of some rows by what early stopping watches: `metric` is the setting `eval_metric`."""
+    """Scores raw scores of some rows as early stopping does. `metric` is the setting `eval_metric`."""
 
     def __init__(self, loss: Loss, targets: Targets, metric: str) -> None:
         self._objective = Objective(loss, targets, ThreadPool(1))
@@ -39,18 +40,23 @@ class Judge:
     def blend(self, candidates: Sequence[np.ndarray], shares: int) -> np.ndarray:
         """Return how many of the equal shares each candidate's raw scores get.
 
-        Each share goes to the candidate that then gives the best mean, as in Caruana and others (2004).
+        Each share goes to the candidate that then gives the best mean, as in Caruana and others (2004). As
+        there, the best few get one each to begin with, so that the choice follows the noise less.
         """
-        counts, total = np.zeros(len(candidates), np.int64), np.zeros_like(candidates[0])
-        for given in range(1, shares + 1 if len(candidates) > 1 else 0):
-            best = int(
-                np.nan_to_num(
-                    [self.error((total + each) / given) for each in candidates], nan=np.inf
-                ).argmin()
-            )
+        losses, counts = (
+            np.array([self.loss(each) for each in candidates]),
+            np.zeros(len(candidates), np.int64),
+        )
+        ranked = np.argsort(losses, kind="stable")[: -(-2 * len(candidates) // 5)]
+        counts[ranked[0]] = 1
+        counts[ranked[losses[ranked] <= losses[ranked[0]] + _NEARLY_BEST * abs(losses[ranked[0]])]] = 1
+        total = np.sum([candidates[index] for index in np.flatnonzero(counts)], axis=0)
+        for given in range(counts.sum() + 1, shares + 1):
+            errors = [self.error((total + each) / given) for each in candidates] if len(counts) > 1 else [0]
+            best = int(np.nan_to_num(errors, nan=np.inf).argmin())
             counts[best] += 1
             total += candidates[best]
-        return counts if counts.any() else counts + shares
+        return counts
 
     def calibrate(self, start: np.ndarray, trees: np.ndarray) -> tuple[float, np.ndarray]:
         """Return the factor and the shifts for which `start + factor * trees + shifts` has the least loss.
