@@ -104,6 +104,9 @@ def _value_of(rule, row):
         return result if np.isfinite(result) else np.nan
     if not feature.is_generated:
         return values[0]
+    if feature.kind == "weighted sum":
+        terms = zip(values, feature.weights, feature.fills, strict=True)
+        return sum((value if np.isfinite(value) else fill) * weight for value, weight, fill in terms)
     keys, table = tuple(map(_key, rule.sources, values)), {(*key,): n for *key, n in feature.table.tolist()}
     if feature.kind == "group deviation":
         return values[0] - table.get(keys[1:], np.nan)

@@ -80,7 +80,7 @@ class Candidates:
                 scales[index] = known.mean(), known.std()
         random, chances, found = np.random.default_rng([seed, 4]), 1 / (np.arange(len(scales)) + 5), []
         for _ in range(self._random_count(most) if len(scales) > 2 else 0):
-            size = min(random.integers(2, 5), len(scales))
+            size = min(int(random.integers(2, 5)), len(scales))
             columns = random.choice(list(scales), size, replace=False, p=chances / chances.sum()).tolist()
             # With few digits, the feature's name says exactly what it is.
             weights = tuple(float(f"{random.normal() / scales[index][1]:.2g}") for index in columns)

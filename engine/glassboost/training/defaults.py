@@ -137,6 +137,7 @@ def _fixed_by(start: Model, given: dict[str, Any]) -> dict[str, Any]:
 
 def _carried_from(start: Model, changes_preset: bool) -> dict[str, Any]:
     """Return the settings of a model that carry on. With a new preset, none that any preset sets do."""
+    changes_preset |= start.settings.preset == "random_forest"  # boosting with its settings would diverge
     dropped = set(_LENGTH).union(*PRESETS.values()) if changes_preset else set(_LENGTH)
     # What is added to a bag is one sequence of trees, like its first member.
     settings = start.bag.members[0].settings if start.bag else start.settings

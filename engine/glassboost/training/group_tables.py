@@ -42,7 +42,8 @@ def learn_table(
     sums, sizes = (np.bincount(codes[is_known], each, groups + 1) for each in (numbers[is_known], None))
     means = np.divide(sums, sizes, out=np.full(groups + 1, np.nan), where=sizes > 0)
     means[groups] = np.nan
-    return feature.with_table(keys, means[:groups], np.nan), numbers - means[codes]
+    with np.errstate(invalid="ignore"):
+        return feature.with_table(keys, means[:groups], np.nan), numbers - means[codes]
 
 
 def _groups(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

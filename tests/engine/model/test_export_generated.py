@@ -14,7 +14,14 @@ import xgboost
 from numpy.testing import assert_allclose, assert_array_equal
 
 import glassboost as gb
-from glassboost.features.generated import Arithmetic, GroupCount, GroupDeviation, GroupStatistic, GroupTable
+from glassboost.features.generated import (
+    Arithmetic,
+    GroupCount,
+    GroupDeviation,
+    GroupStatistic,
+    GroupTable,
+    WeightedSum,
+)
 from glassboost.model.export import sql_generated, sql_query
 from glassboost.model.export.splits import needed_groups, splits_by_feature
 from glassboost.model.export.sql_lookups import look_up
@@ -26,6 +33,8 @@ ODD = [np.nan, 0.0, -0.0, np.inf, -np.inf, 1e308, -1e308, 1e300, 1e-300, 5e-324]
 FEATURES = [
     *(Arithmetic((A, B), operator) for operator in "-+*/"),
     *(Arithmetic((A, B, C), operators) for operators in ("*/", "//", "-+", "+/", "/*")),
+    WeightedSum((A, B), (0.37, -0.81), (4.5, -0.1)),
+    WeightedSum((C, A, B), (-3.0, 1.1, 2.5), (0.0, 1e6, 2.0)),
     *(GroupStatistic(keys) for keys in [(PRICE,), (SHOP, ITEM), (FLAG, PRICE, SHOP), (A, B)]),
     *(GroupCount(keys) for keys in [(ITEM,), (PRICE,), (PRICE, SHOP), (SHOP, ITEM, FLAG)]),
     GroupDeviation((A, SHOP)),

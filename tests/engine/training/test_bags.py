@@ -135,6 +135,21 @@ def test_best_beats_the_default_and_blends_no_worse_than_its_candidates():
     assert all(model.bag.candidates[each.candidate].weight for each in model.bag.members)
 
 
+def test_final_members_learn_no_slower_than_their_rounds_allow():
+    run = finished(frame := numbers(400), **BEST)
+    on_folds = np.sqrt(np.mean((run.out_of_fold() - frame.y) ** 2))
+    assert run.model().score(frame)["rmse"] < on_folds
+
+
+@each_kind
+def test_the_share_done_rises_while_it_trains(kind):
+    run, shares = gb.BaggedRun(gb.prepare(numbers(200), gb.Roles("y")), n_jobs=1, **kind), []
+    while not run.finished:
+        run.advance(0)
+        shares.append(run.share_done)
+    assert shares == sorted(shares) and any(0 < share < 1 for share in shares) and shares[-1] == 1
+
+
 def test_best_reads_no_ignored_column_and_keeps_monotone_constraints():
     frame = numbers(600).assign(leak=lambda rows: rows.y * 2, shop=list("uvwxyz") * 100)
     constraints = {"a": -1, "c": 1}  # against the truth, so that a feature which evades them would gain
@@ -461,6 +476,13 @@ def test_a_random_forest_of_classes_is_as_accurate_and_as_calibrated_as_scikit_l
     found = ours.predict_proba(new)
     assert log_loss(truth, found) < 1.1 * log_loss(truth, theirs.predict_proba(new))
     assert found.max(axis=1).mean() == pytest.approx(ours.score(new, truth), abs=0.04)
+
+
+def test_rounds_that_are_added_to_a_random_forest_do_not_take_its_settings():
+    frame, new = (each.assign(y=each.y > 3) for each in (numbers(400), numbers(2000, seed=1)))
+    forest = gb.train(frame, "y", **FOREST)
+    longer = gb.train(numbers(400, seed=2).assign(y=lambda rows: rows.y > 3), start=forest)
+    assert longer.score(new)["loss"] < forest.score(new)["loss"]
 
 
 # The estimators

@@ -9,9 +9,12 @@ from numpy import inf, nan
 from numpy.testing import assert_allclose, assert_array_equal
 
 import glassboost as gb
-from glassboost.features.generated import Arithmetic, GroupCount, GroupDeviation, GroupStatistic
+from glassboost.data.schema import Schema
+from glassboost.data.shaping import Shaping
+from glassboost.features.generated import Arithmetic, GroupCount, GroupDeviation, GroupStatistic, WeightedSum
 from glassboost.training import group_tables
 from glassboost.training.group_tables import learn_table
+from glassboost.training.inner_splits import inner_folds
 from glassboost.training.rows import TrainingRows
 
 SIGNALS = {
@@ -67,6 +70,7 @@ def every_kind():
     features = [
         Arithmetic((0, 1), "/"),
         Arithmetic((0, 1, 2), "-*"),
+        WeightedSum((2, 0, 1), (0.5, -2.0, 0.03), (1.0, 0.0, -4.0)),
         GroupStatistic((4, 5)),
         GroupStatistic((2, 4)),
         GroupCount((4, 5)),
@@ -134,6 +138,7 @@ def test_a_statistic_reads_only_the_earlier_rows_of_its_group():
 def test_rules_name_the_features_in_the_users_terms(every_kind):
     rules = (node.rule for r in range(25) for node in every_kind.tree(r + 1).nodes if node.rule)
     assert {rule.subject for rule in rules if rule.feature.is_generated} == {
+        "0.5 × age − 2 × debt + 0.03 × income",
         "debt ÷ income",
         "(debt − income) × age",
         "shop & item: target statistic",
@@ -370,3 +375,22 @@ def test_a_formula_column_has_the_values_of_the_feature(columns, operators):
         frame, gb.Roles("y"), formulas={"kept": feature.formula(feature.sources(schema.columns))}
     )
     assert_array_equal(data.train.features["kept"], feature.values(schema.encode(frame)))
+
+
+def test_a_weighted_sum_by_hand_and_as_a_formula():
+    frame = pd.DataFrame({"a": [1.0, np.nan, np.inf], "b b": [4.0, 2.0, np.nan]})
+    feature, sources = WeightedSum((0, 1), (2.0, -0.5), (10.0, 6.0)), Schema.learn(frame).columns
+    assert feature.read(*frame.to_numpy().T).tolist() == [0, 19, 17]
+    assert [feature.read_one(*row) for row in frame.to_numpy().tolist()] == [0, 19, 17]
+    assert feature.name(sources) == "2 × a − 0.5 × b b"
+    assert Shaping.learn(frame, {"f": feature.formula(sources)}).add_to(frame)["f"].tolist() == [0, 19, 17]
+
+
+@pytest.mark.parametrize(("noise", "is_natural"), [(0.0, False), (0.15, True)])
+def test_rows_that_repeat_by_nature_are_not_kept_together_within_training(noise, is_natural):
+    rng = np.random.default_rng(0)
+    cases = rng.integers(0, 150, 600)
+    features, target = rng.normal(size=(150, 4))[cases], (cases % 2 == 0) ^ (rng.random(600) < noise)
+    data = gb.prepare(pd.DataFrame(features).assign(y=target), gb.Roles("y"))
+    train, held_out = inner_folds(data.train, gb.choose_settings(data), 5)[0]
+    assert np.isin(cases[held_out], cases[train]).any() == is_natural

@@ -12,7 +12,7 @@ from glassboost.data.parsing.missing import ANYWHERE
 from glassboost.data.parsing.numbers import missing_numbers
 from glassboost.data.parsing.spelling import DURATION
 from glassboost.errors import ExportError
-from glassboost.features.generated import Arithmetic, GroupTable
+from glassboost.features.generated import LARGEST_TERM, Arithmetic, GroupTable, WeightedSum
 from glassboost.features.kinds import CategoryFeature, Value
 from glassboost.model.export.other_spellings import other_spellings
 from glassboost.model.export.splits import FeatureSplits, doubtful_ranges, needed_groups, splits_by_feature
@@ -59,6 +59,8 @@ class Input:
         spec["sources"] = [source.name for source in self.splits.sources]
         if isinstance(feature, Arithmetic):
             spec["operators"] = feature.operators
+        if isinstance(feature, WeightedSum):
+            spec |= {"weights": list(feature.weights), "fills": list(feature.fills), "largest": LARGEST_TERM}
         if isinstance(feature, GroupTable):
             groups, entries, unseen = needed_groups(self.splits)
             spec |= {"groups": groups.T.tolist(), "entries": entries.tolist(), "unseen": unseen}

@@ -93,6 +93,9 @@ def _generated(sources: list[np.ndarray], feature: dict[str, Any]) -> np.ndarray
             result = _OPERATORS[operator](result, operand)
             result[np.isinf(result)] = np.nan
         return result
+    if feature["kind"] == "weighted sum":
+        terms = zip(sources, feature["weights"], feature["fills"], strict=True)
+        return np.sum([np.where(np.abs(x) < feature["largest"], x, fill) * w for x, w, fill in terms], axis=0)
     groups = pd.MultiIndex.from_arrays([np.array(each, float) + 0.0 for each in feature["groups"]])
     keys = pd.MultiIndex.from_arrays([_key(each) for each in sources[-groups.nlevels :]])
     entries = np.array([*feature["entries"], feature["unseen"]], float)[groups.get_indexer(keys)]

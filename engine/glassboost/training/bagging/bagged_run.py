@@ -27,23 +27,17 @@ from glassboost.training.bagging.bag import Bag, TrainedMember
 from glassboost.training.bagging.blending import Judge
 from glassboost.training.bagging.folds import Folds
 from glassboost.training.bagging.joining import Share, join, loss_curve, mean_training_curve
-from glassboost.training.bagging.recipes import RECIPES, Recipe
+from glassboost.training.bagging.recipes import RECIPES, Recipe, final_settings
 from glassboost.training.candidates import Breadth
 from glassboost.training.defaults import choose_settings_and_task, without_zero_weights
 from glassboost.training.feature_search import FeatureSearch, find_features
 from glassboost.training.memory_needs import ADVICE
-from glassboost.training.rounds import MORE_ROWS_NEED, with_fixed_rounds
 from glassboost.training.rows import loss_of, targets_of
 
 _WIDE = Breadth(numbers=48, categories=10, repeating_numbers=12)
 _SHARES = 20  # among which a blend divides the model
 _NODES = 1_500_000  # in the model; each share gets a member of its own as far as this allows
-_SLOWEST, _FINAL_ROUNDS = (
-    3,
-    1000,
-)  # a final member learns up to 3 times as slowly, as far as these rounds allow
 _TRYING, _USABLE = 0.6, 0.93  # of a time limit: for trying candidates, and for all but joining the members
-_BLENDS_NEED = 1.3  # times the best rounds on the folds, since a mean of many overfits less than one
 _ALONE_TAKES = 1.3  # times a member's time beside others, which use the threads better
 
 
@@ -81,7 +75,8 @@ class BaggedRun:
     task : optional
         The dataset's Task, for a caller that has it already for `chosen`.
     **given
-        Any settings, as for `train`. Under "best", each holds for every kind of model.
+        Any settings, as for `train`. Under "best", each that differs from its default holds for every kind
+        of model.
 
     Attributes
     ----------
@@ -123,6 +118,7 @@ class BaggedRun:
         self._judge = Judge(
             loss_of(self._task, settings), folds.targets.take(folds.held_out), settings.eval_metric
         )
+        self._is_best, self._search_until = settings.preset == "best", _TRYING
         self._tried: list[_Tried] = []
         self._shares = np.zeros(0, np.int64)  # of each of those
         self._is_stopped, self.finished, self.activity, self.share_done = False, False, "", 0.0
@@ -207,23 +203,33 @@ class BaggedRun:
     # The work
 
     def _work(self) -> Iterator[None]:
-        is_best = self.settings.preset == "best"
-        recipes = RECIPES if is_best else (Recipe("Bag", {}),)
-        refits = is_best or self._folds.is_by_time
-        for place, recipe in enumerate(recipes):
-            self.activity, self.share_done = f"Trying: {recipe.name}", place / len(recipes) * _TRYING
-            if self._tried and self._is_past(_TRYING, self._tried[-1].seconds / 2):
-                break
-            with suppress(_OutOfTime):
-                generated = self._features_of(recipe) if is_best else self._usual_features()
-                if generated is not None:
-                    settings = recipe.settings(self.settings, self._usual) if is_best else self.settings
-                    limit = _TRYING if self._folds.is_by_time else _USABLE
-                    yield from self._try(recipe.name, settings, generated, place, limit)
-        self.activity, chosen = "Training on all rows", np.argsort(-self._shares, kind="stable").tolist()
-        for index in chosen[: np.count_nonzero(self._shares)] if refits else ():
-            yield from self._train_on_all_rows(index, is_best)
-            self.share_done += (1 - _TRYING) * self._shares[index] / _SHARES
+        """Try the candidates, and train the chosen ones on all the rows. Time that is left goes to more."""
+        waiting = list(enumerate(RECIPES if self._is_best else (Recipe("Bag", {}),)))
+        yield from self._try_until(_TRYING, waiting)
+        if self._is_best or self._folds.is_by_time:
+            self.activity = "Training on all rows"
+            for index in np.argsort(-self._shares, kind="stable")[: np.count_nonzero(self._shares)].tolist():
+                yield from self._train_on_all_rows(index)
+                self.share_done += (1 - _TRYING) * self._shares[index] / _SHARES
+        if not self._folds.is_by_time:  # there, members that lack the latest rows would do harm
+            yield from self._try_until(_USABLE, waiting)
+
+    def _try_until(self, share: float, waiting: list[tuple[int, Recipe]]) -> Iterator[None]:
+        """Try the waiting candidates in turn, until about this share of the time limit has passed."""
+        self._search_until = share
+        while waiting and not (self._tried and self._is_past(share, self._tried[-1].seconds / 2)):
+            place, recipe = waiting[0]
+            self.activity = f"Trying: {recipe.name}"
+            self.share_done = max(self.share_done, place / len(RECIPES) * _TRYING)
+            try:
+                generated = self._features_of(recipe) if self._is_best else self._usual_features()
+            except _OutOfTime:
+                return
+            del waiting[0]
+            if generated is not None:
+                settings = recipe.settings(self.settings, self._usual) if self._is_best else self.settings
+                limit = _TRYING if self._folds.is_by_time else _USABLE
+                yield from self._try(recipe.name, settings, generated, place, limit)
 
     def _try(
         self, name: str, settings: Settings, generated: Sequence[Feature], place: int, limit: float
@@ -252,36 +258,41 @@ class BaggedRun:
         self._shares, self._tried = self._judge.blend([each.raw for each in tried], _SHARES), tried
         yield
 
-    def _train_on_all_rows(self, index: int, is_best: bool) -> Iterator[None]:
+    def _train_on_all_rows(self, index: int) -> Iterator[None]:
         """Train a chosen candidate's final members, as far as there is time for them."""
-        tried, folds = self._tried[index], self._folds
-        settings, rounds, count, slower = tried.bag.settings, tried.bag.rounds, self.settings.n_bags, 1.0
-        if settings.early_stopping_rounds:
-            keeps_rate = not is_best or self.settings.learning_rate != self._usual.learning_rate
-            slower = 1 if keeps_rate else float(np.clip(_FINAL_ROUNDS / rounds, 1, _SLOWEST))
-            rounds = min(
-                max(round(rounds * slower * (_BLENDS_NEED if is_best else MORE_ROWS_NEED)), 1),
-                settings.n_estimators,
-            )
-        growth = rounds / tried.bag.rounds
-        if is_best:
-            nodes = len(tried.bag.members[0].model.forest.nodes) * growth
-            count = int(np.clip(_NODES * self._shares[index] / _SHARES // nodes, 1, self._shares[index]))
-        seconds = tried.seconds * growth * len(folds.encoded) / sum(len(train) for train, _ in folds.splits)
+        tried, folds, shares = self._tried[index], self._folds, self._shares[index]
+        # How many times a member's rounds on the folds there is time to train
+        affordable = math.inf
         if self.settings.time_limit:
-            left = self._shares[[not each.on_all_rows for each in self._tried]].sum()
-            allowed = (self.settings.time_limit * _USABLE - self._seconds) * self._shares[index] / left
-            count = min(count, max(int(allowed / seconds / _ALONE_TAKES), int(folds.is_by_time)))
+            allowed = (self.settings.time_limit * _USABLE - self._seconds) * shares / self._shares_left(index)
+            rows_trained = sum(len(train) for train, _ in folds.splits)
+            affordable = allowed / (tried.seconds * len(folds.encoded) / rows_trained * _ALONE_TAKES)
+        may_slow = self._is_best and self.settings.learning_rate == self._usual.learning_rate
+        settings = final_settings(tried.bag.settings, tried.bag.rounds, affordable if may_slow else 1)
+        growth, count = settings.n_estimators / tried.bag.rounds, self.settings.n_bags
+        if self._is_best:
+            nodes = len(tried.bag.members[0].model.forest.nodes) * growth
+            count = int(np.clip(_NODES * shares / _SHARES // nodes, 1, shares))
+        # One hasty member would do no better than the folds' members, unless those lack the latest rows.
+        count = int(min(count, max(affordable / growth, folds.is_by_time))) * (
+            affordable > 2 or folds.is_by_time
+        )
         if self._is_stopped or not count:
             return
-        settings = replace(with_fixed_rounds(settings, rounds), learning_rate=settings.learning_rate / slower)
         bag = Bag(folds, [None] * count, settings, tried.bag.generated, (index, 1))
         yield from self._trained(bag, _USABLE, must_finish=True)
         tried.on_all_rows = bag.members
 
+    def _shares_left(self, index: int) -> int:
+        """Return the shares of this candidate, and of those that come after it for their final members."""
+        order = np.argsort(-self._shares, kind="stable").tolist()
+        return int(self._shares[order[order.index(index) :]].sum())
+
     def _trained(self, bag: Bag, limit: float, must_finish: bool) -> Iterator[None]:
         """Train a bag until it ends, the run is stopped, or this share of the time limit has passed."""
         for _ in bag.train():
+            if not (self._is_best or must_finish):  # there is no other candidate to count
+                self.share_done = max(self.share_done, limit * bag.share_done)
             if self._is_past(limit):
                 return bag.cut_short(keeps_unfinished=not (must_finish or (self._tried and self._is_stopped)))
             yield
@@ -312,7 +323,7 @@ class BaggedRun:
         )
 
     def _check_time(self) -> None:
-        if self._is_past(_TRYING):
+        if self._is_past(self._search_until):
             raise _OutOfTime
 
     def _features_of(self, recipe: Recipe) -> Sequence[Feature] | None:

@@ -50,7 +50,7 @@ class Judge:
         ranked = np.argsort(losses, kind="stable")[: -(-2 * len(candidates) // 5)]
         counts[ranked[0]] = 1
         counts[ranked[losses[ranked] <= losses[ranked[0]] + _NEARLY_BEST * abs(losses[ranked[0]])]] = 1
-        total = np.sum([candidates[index] for index in np.flatnonzero(counts)], axis=0)
+        total = np.sum([candidates[index] for index in np.flatnonzero(counts).tolist()], axis=0)
         for given in range(counts.sum() + 1, shares + 1):
             errors = [self.error((total + each) / given) for each in candidates] if len(counts) > 1 else [0]
             best = int(np.nan_to_num(errors, nan=np.inf).argmin())

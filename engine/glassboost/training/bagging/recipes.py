@@ -11,6 +11,7 @@ from typing import Any
 from glassboost.features.base import Feature
 from glassboost.settings import Settings
 from glassboost.training.feature_search import FeatureSearch
+from glassboost.training.rounds import with_fixed_rounds
 
 _SYMMETRIC = {"grow_policy": "symmetric", "subsample": 0.8}
 _DEPTHWISE = {"grow_policy": "depthwise", "subsample": 0.8}
@@ -19,6 +20,9 @@ _LEAFWISE = {"grow_policy": "leafwise", "subsample": 0.8, "max_depth": 10}
 _DEEP = _DEPTHWISE | {"max_depth": 10, "max_bin": 20, "categories": "sets"}
 _DOUBTFUL = 12.0  # the leniency of a screening that also takes features which may be chance
 _MOST_HELPFUL = 30  # features that have proved themselves
+_SLOWEST = 3  # times as slowly as on the folds that a final member learns, at most
+_FINAL_ROUNDS = 1000  # it learns more slowly only as far as these allow
+_BLENDS_NEED = 1.3  # times the best rounds on the folds, since a mean of many overfits less than one
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,19 @@ class Recipe:
             return None
         helpful = search.helpful(min(most, _MOST_HELPFUL)) if search else ()
         return list({repr(each.to_saved()): each for each in (*helpful, *own)}.values())[:most]
+
+
+def final_settings(settings: Settings, rounds: int, most_growth: float) -> Settings:
+    """Return the settings of a member that trains on all the rows, given its best `rounds` on the folds.
+
+    It takes smaller steps and more of them, up to about `most_growth` times as many.
+    """
+    if not settings.early_stopping_rounds:
+        return settings
+    room = min(_FINAL_ROUNDS, settings.n_estimators / _BLENDS_NEED) / rounds
+    slower = max(min(room, most_growth / _BLENDS_NEED, _SLOWEST), 1)
+    more = min(round(rounds * slower * _BLENDS_NEED), settings.n_estimators)
+    return replace(with_fixed_rounds(settings, more), learning_rate=settings.learning_rate / slower)
 
 
 # The first is plain, so that there is a model before the search for features begins.
