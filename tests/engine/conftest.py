@@ -106,7 +106,7 @@ def _value_of(rule, row):
         return values[0]
     if feature.kind == "weighted sum":
         terms = zip(values, feature.weights, feature.fills, strict=True)
-        return sum((value if np.isfinite(value) else fill) * weight for value, weight, fill in terms)
+        return sum((value if abs(value) < 1e25 else fill) * weight for value, weight, fill in terms)
     keys, table = tuple(map(_key, rule.sources, values)), {(*key,): n for *key, n in feature.table.tolist()}
     if feature.kind == "group deviation":
         return values[0] - table.get(keys[1:], np.nan)

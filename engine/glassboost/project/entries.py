@@ -112,7 +112,7 @@ class SavedRun:
             )
         status = "finished" if run.finished else "stopped"
         if not isinstance(run, Run):
-            return cls(name, run.model(), plan, (), status)
+            return cls(name, run.model(), plan, (), "stopped" if run.is_stopped else status)
         return cls(name, run.model(run.rounds), plan, tuple(run.schedule), status)
 
     def reopen(self) -> "Run":

@@ -31,7 +31,7 @@ _FOLDS = 5
 _MOST_VALIDATION_ROWS = 30_000  # rows; more would not place the best round any better
 _FOLDS_BY_ROWS = ((200, 5), (1500, 4), (8000, 2))  # below so many rows, so many of five folds are trained
 _NEGLIGIBLE = 2e-4  # a fraction of the validation score that is not worth more rounds
-MORE_ROWS_NEED = 1.1  # times the best rounds, since the final run also trains on the validation rows
+MORE_ROWS_NEED = 1.3  # times the best rounds, since the final run also trains on the validation rows
 
 
 def run_to_end(run: Run, progress: Callable[[Run], Any] | None) -> None:

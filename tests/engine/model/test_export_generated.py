@@ -110,7 +110,7 @@ def seen_and_unseen():
 
 @pytest.fixture(scope="module")
 def model():
-    return trained(table(), FEATURES, rounds=25)
+    return trained(table(), FEATURES, rounds=60)
 
 
 def test_every_kind_with_gaps_zeros_infinities_and_unseen_groups(model):

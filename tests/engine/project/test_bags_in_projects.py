@@ -36,6 +36,13 @@ def test_the_script_says_when_it_cannot_promise_the_same_model(plan):
     assert "stopped early" in gb.as_python(replace(saved_bag(plan), status="stopped"))
 
 
+def test_a_bag_that_was_stopped_is_not_saved_as_finished(plan):
+    run = gb.BaggedRun(plan.dataset(), n_bags=2, n_estimators=5)
+    run.stop()
+    run.advance(float("inf"))
+    assert not gb.SavedRun.of(run, plan, "bag").is_repeatable
+
+
 def test_a_place_must_name_a_member_that_is_there(plan):
     runs = [saved_bag(plan)]
     assert [Place(run=0, round=5, member=member).fits(runs) for member in (-1, 1, 2)] == [False, True, False]

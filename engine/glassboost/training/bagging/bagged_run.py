@@ -86,6 +86,8 @@ class BaggedRun:
         What it is doing, such as "Trying: Leaf-wise".
     share_done : float
         About how much of the work is done, from 0 to 1.
+    finished, is_stopped : bool
+        Whether training has ended, and whether `stop` was called before that.
 
     Examples
     --------
@@ -121,7 +123,7 @@ class BaggedRun:
         self._is_best, self._search_until = settings.preset == "best", _TRYING
         self._tried: list[_Tried] = []
         self._shares = np.zeros(0, np.int64)  # of each of those
-        self._is_stopped, self.finished, self.activity, self.share_done = False, False, "", 0.0
+        self.is_stopped, self.finished, self.activity, self.share_done = False, False, "", 0.0
         self._steps, self._paused_at = self._work(), time.perf_counter()
 
     @property
@@ -153,7 +155,7 @@ class BaggedRun:
 
     def stop(self) -> None:
         """Make the run end with the best model so far, after a little more `advance`. It is thread-safe."""
-        self._is_stopped = True
+        self.is_stopped |= not self.finished
 
     def model(self) -> Model:
         """Return the best model so far. There is one as soon as `candidates` is not empty.
@@ -277,7 +279,7 @@ class BaggedRun:
         count = int(min(count, max(affordable / growth, folds.is_by_time))) * (
             affordable > 2 or folds.is_by_time
         )
-        if self._is_stopped or not count:
+        if self.is_stopped or not count:
             return
         bag = Bag(folds, [None] * count, settings, tried.bag.generated, (index, 1))
         yield from self._trained(bag, _USABLE, must_finish=True)
@@ -294,7 +296,7 @@ class BaggedRun:
             if not (self._is_best or must_finish):  # there is no other candidate to count
                 self.share_done = max(self.share_done, limit * bag.share_done)
             if self._is_past(limit):
-                return bag.cut_short(keeps_unfinished=not (must_finish or (self._tried and self._is_stopped)))
+                return bag.cut_short(keeps_unfinished=not (must_finish or (self._tried and self.is_stopped)))
             yield
 
     @property
@@ -304,7 +306,7 @@ class BaggedRun:
     def _is_past(self, share: float, more_seconds: float = 0.0) -> bool:
         """Return whether the run was stopped, or so many more seconds would pass this share of the limit."""
         return (
-            self._is_stopped or self._seconds + more_seconds > (self.settings.time_limit or math.inf) * share
+            self.is_stopped or self._seconds + more_seconds > (self.settings.time_limit or math.inf) * share
         )
 
     # Features
