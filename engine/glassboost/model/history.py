@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from glassboost.model.pictures.curves import history_picture
+
 CURVES = ("train_loss", "validation_loss", "validation_score")
 
 
@@ -36,6 +38,10 @@ class History:
     best_round: int
     train_rows: int
     validation_rows: int
+
+    def _repr_svg_(self) -> str:
+        """Return the picture that a notebook shows: the loss by round."""
+        return history_picture(self)
 
     def up_to(self, rounds: int) -> "History":
         """Return the history as it was after `rounds` rounds."""

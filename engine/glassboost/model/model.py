@@ -28,6 +28,7 @@ from glassboost.model.file import read_model, write_model
 from glassboost.model.forest import Forest
 from glassboost.model.history import History
 from glassboost.model.listing import list_tree, to_dataframe
+from glassboost.model.pictures.card import model_picture
 from glassboost.model.predictor import Predictor
 from glassboost.model.record import TrainingRecord
 from glassboost.model.shap_values import ShapValues
@@ -89,6 +90,10 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<Model of {self.target!r}: {self.loss.name}, {self.rounds} rounds>"
+
+    def _repr_svg_(self) -> str:
+        """Return the picture that a notebook shows: the facts, the learning curves and the main columns."""
+        return model_picture(self)
 
     def __getstate__(self) -> dict[str, Any]:
         """Return the fields to pickle. The cached predictor is left out, since it holds memory addresses."""

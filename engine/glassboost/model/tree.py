@@ -3,7 +3,7 @@
 import math
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from glassboost.data.column import Column
 from glassboost.features.base import Feature
 from glassboost.features.kinds import CategoryFeature
 from glassboost.kernels.records import Stop
+from glassboost.model.pictures.trees import tree_picture
 
 STOP_REASONS = {
     Stop.NONE: "",
@@ -239,3 +240,11 @@ class Tree:
     def __repr__(self) -> str:
         depths = [node.depth for node in self.nodes if node.is_leaf]
         return f"Tree(round={self.round}, output={self.output}, leaves={len(depths)}, depth={max(depths)})"
+
+    def _repr_svg_(self) -> str:
+        """Return the picture that a notebook shows: the top levels, without splits that divide no rows."""
+        lefts, rows = [node.left or 0 for node in self.nodes], [node.rows for node in self.nodes]
+        kept = () if rows[0] else range(len(rows))  # another library may have stored no row counts
+        skip = partial(past_empty_splits, lefts=lefts, rows=rows, kept=kept)
+        children = {index: (skip(left), skip(left + 1)) for index, left in enumerate(lefts) if left}
+        return tree_picture(self, children, skip(0))
