@@ -3,6 +3,7 @@
 python start.py [FILE] [--target COLUMN] [--train]
 python start.py test [pytest's arguments]
 python start.py lowest [pytest's arguments]
+python start.py headless
 python start.py lint
 """
 
@@ -134,20 +135,45 @@ def test_lowest_versions(arguments: list[str]) -> int:
         return run(python, "-I", "-m", "pytest", *(arguments or ["tests/app/test_main_job.py"]))
 
 
+def test_headless() -> int:
+    """Check that the headless wheel, alone in an environment, gives the same results as the full install."""
+    uv = (PYTHON, "-m", "uv", "--quiet")
+    with tempfile.TemporaryDirectory() as folder:
+        venv, wheels, pins, full, own = (
+            Path(folder, name) for name in ("venv", "dist", "pins", "full", "own")
+        )
+        python, job = venv / PYTHON.relative_to(VENV), ROOT / "tests" / "engine" / "headless_job.py"
+        # With the same versions, results can be compared exactly, and the compiled kernels are shared.
+        pins.write_bytes(
+            subprocess.check_output([*uv[:-1], "pip", "freeze", "--exclude-editable", "-p", PYTHON])
+        )
+        for command in (
+            ("venv", "--python", PYTHON, venv),
+            ("build", "--python", python, "--out-dir", wheels, "engine"),  # an sdist, and a wheel from that
+        ):
+            if run(*uv, *command):
+                sys.exit("uv could not build the headless wheel; its message is above.")
+        if run(*uv, "pip", "install", "--python", python, "--constraint", pins, *wheels.glob("*.whl")):
+            sys.exit("uv could not install the headless wheel; its message is above.")
+        return run(PYTHON, job, full) or run(python, "-I", job, own, full)
+
+
 def main(arguments: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036 (this script meets whichever Python the user has)
         sys.exit("Glassboost needs Python 3.11 or later.")
     if arguments in (["-h"], ["--help"]):
         print(__doc__)
         return 0
-    task = arguments.pop(0) if arguments[:1] in (["test"], ["lowest"], ["lint"]) else "app"
-    if sys.platform == "linux" and task != "lint":
+    task = arguments.pop(0) if arguments[:1] in (["test"], ["lowest"], ["headless"], ["lint"]) else "app"
+    if sys.platform == "linux" and task not in ("headless", "lint"):
         set_up_linux(needs_window=task == "app")
-    set_up_python("test" if task == "lowest" else task)
+    set_up_python("test" if task in ("lowest", "headless") else task)
     if task == "test":
         return run(PYTHON, "-m", "pytest", *arguments)
     if task == "lowest":
         return test_lowest_versions(arguments)
+    if task == "headless":
+        return test_headless()
     if task == "lint":
         checks = [("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("lint-imports",)]
         return max(abs(run(PROGRAMS / program, *options)) for program, *options in checks)

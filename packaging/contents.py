@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
-from glassboost.data.parsing.months import LANGUAGES
-
 LEFT_OUT = [
     # Estimators and sparse matrices are for scripts, which a bundle cannot run.
     "glassboost.estimators",
@@ -36,13 +34,11 @@ _UNWANTED = re.compile(
     | ^lib(stdc\+\+|gcc_s|fontconfig|freetype)\.so
     | libQt6EglFs
     | arrow_(python_)?(flight|azure|gcs|s3)\b | pyarrow/_(azurefs|flight|gcsfs|s3fs)\.
-    # Babel only names the months, in the languages of `months.LANGUAGES`.
-    | babel/locale-data/(?!(root|no|LANGUAGES)\.dat)
     | pyarrow/(include|src|tests)/
     # Our own stubs list the names that load on first use.
     | ^(?!glassboost/).*\.pyi$ | \.(pyx|pxd|pxi)$
     | direct_url\.json$
-    """.replace("LANGUAGES)", "|".join(LANGUAGES) + ")"),
+    """,
     re.VERBOSE,
 )
 

@@ -11,6 +11,7 @@ from .errors import ExportError as ExportError
 from .errors import FileError as FileError
 from .errors import FormulaError as FormulaError
 from .errors import GlassboostError as GlassboostError
+from .errors import MissingExtraError as MissingExtraError
 from .errors import OutOfMemoryError as OutOfMemoryError
 from .errors import SettingError as SettingError
 from .estimators import GlassboostClassifier as GlassboostClassifier

@@ -117,6 +117,19 @@ class OutOfMemoryError(GlassboostError, MemoryError):
     """
 
 
+class MissingExtraError(GlassboostError, ModuleNotFoundError):
+    """Raised when the work needs a package that is not installed. The message gives the install command.
+
+    It is also a ``ModuleNotFoundError``.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> issubclass(gb.MissingExtraError, ImportError)
+    True
+    """
+
+
 class ClusterError(GlassboostError):
     """Raised when a Dask cluster cannot be reached, or loses more than training can recover from.
 

@@ -6,16 +6,13 @@ from typing import Any, Self, Unpack
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
-from sklearn.metrics import r2_score
-from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from glassboost.data.arrays import make_subset
 from glassboost.data.dataset import Dataset, Roles, Subset
 from glassboost.data.names import distinct_names, match
 from glassboost.data.values import is_whole
 from glassboost.errors import DataError, SettingError
+from glassboost.extras import optional_imports
 from glassboost.losses import LOSSES
 from glassboost.losses.custom import CustomLoss
 from glassboost.model.model import Model
@@ -24,6 +21,12 @@ from glassboost.settings import AUTO, SETTINGS, check_settings, with_needed
 from glassboost.training.bagging.bagged_run import BaggedRun
 from glassboost.training.defaults import implied_loss
 from glassboost.training.train import train_locally
+
+with optional_imports("An estimator"):
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
+    from sklearn.metrics import r2_score
+    from sklearn.utils import Tags, check_random_state
+    from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 
 class _Estimator(BaseEstimator):

@@ -109,10 +109,9 @@ def test_installing_and_removing_leave_other_commands_alone(tmp_path):
 
 def test_a_missing_extra_is_explained_in_a_bundle(monkeypatch):
     monkeypatch.setattr(sys, "frozen", True, raising=False)
-    with pytest.raises(
-        gb.GlassboostError, match=r"needs no_such_package, which the desktop bundle leaves out"
-    ):
-        extras.require("server", "no_such_package")
+    monkeypatch.setitem(sys.modules, "fastapi", None)
+    with pytest.raises(gb.GlassboostError, match=r"needs fastapi, which the desktop bundle leaves out"):
+        extras.require("fastapi")
 
 
 def test_a_file_handed_over_as_an_event_is_opened(tmp_path):

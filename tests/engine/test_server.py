@@ -19,7 +19,6 @@ from fastapi import FastAPI, Response
 from numpy.testing import assert_allclose, assert_array_equal
 
 import glassboost as gb
-from glassboost import extras
 from glassboost.server import answering
 from glassboost_resources.samples import SAMPLES
 
@@ -218,7 +217,7 @@ def test_it_says_why_it_cannot_start(churn, monkeypatch):
     for options in ({"port": 70_000}, {"port": 0, "max_body": 0}, {"port": 0, "allow_hosts": ["a*b"]}):
         with pytest.raises(gb.SettingError):
             gb.serve(model, **options)
-    monkeypatch.setattr(extras, "find_spec", lambda name: None)
+    monkeypatch.setitem(sys.modules, "fastapi", None)
     with pytest.raises(gb.GlassboostError, match=r'pip install "\.\[server\]"'):
         gb.serve(model, port=0)
 

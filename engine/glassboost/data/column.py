@@ -29,6 +29,7 @@ from glassboost.data.values import (
     spread,
 )
 from glassboost.errors import DataError
+from glassboost.extras import require
 from glassboost.kernels.records import MOST_IN_SET
 
 Kind = Literal["number", "category", "date", "text", "unused"]
@@ -115,6 +116,7 @@ class Column(Spelling):
         as_read, values = spelling_of(values), native_or_text(values)
         if values.dtype.kind != "O":
             return self._encode_typed(values, as_read)
+        require("pyarrow", subject=f"Reading the text in {self.name!r} as {self.kind}s")
         codes, distinct = factorized(values)
         cells = Cells.of(list(map(cell_text, distinct.tolist())))
         parser = choose_parser(self.name, cells, self.hints(_IN_A_FRAME))

@@ -1,18 +1,19 @@
 """A column of free text as a schema encodes it."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from glassboost.data.names import category_name
 from glassboost.data.parsing.cells import TEXT, tidy
 from glassboost.data.parsing.missing import ANYWHERE
 from glassboost.data.values import factorized, spread
 from glassboost.data.words import WordSets
+from glassboost.extras import pa, pc, require
 
 _BLANKS = frozenset([*ANYWHERE, "NA"])
 
@@ -42,8 +43,9 @@ class EncodedText(np.ndarray):
     codes: np.ndarray  # (rows,): each row's text in the corpus, or −1 where it is missing
 
     @classmethod
-    def of(cls, values: pd.Series, missing: Collection[str] = ()) -> "EncodedText":
+    def of(cls, values: pd.Series, missing: Collection[str] = ()) -> EncodedText:
         """Encode a column of any dtype. `missing` are texts that stand for no value, besides the usual."""
+        require("pyarrow", subject=f"The free text in {values.name!r}")
         codes, distinct = factorized(values)
         is_text = isinstance(distinct.dtype, pd.StringDtype)
         texts = pa.array(distinct, TEXT) if is_text else _as_arrow(distinct.tolist())
@@ -51,26 +53,26 @@ class EncodedText(np.ndarray):
         return cls._of_distinct(texts, codes, missing)
 
     @classmethod
-    def of_list(cls, values: Sequence[Any], missing: Collection[str] = ()) -> "EncodedText":
+    def of_list(cls, values: Sequence[Any], missing: Collection[str] = ()) -> EncodedText:
         """Return what `of` does, without the cost of a Series. None and NaN are missing."""
         texts = _as_arrow(["" if each is None else each for each in values])
         return cls._of_distinct(texts, np.arange(len(values)), missing)
 
     @classmethod
-    def _of_distinct(cls, texts: pa.Array, codes: np.ndarray, missing: Collection[str]) -> "EncodedText":
+    def _of_distinct(cls, texts: pa.Array, codes: np.ndarray, missing: Collection[str]) -> EncodedText:
         texts = tidy(texts)  # as the reader does, so that a file and a frame give the same
         is_blank = np.array(pc.is_in(texts, pa.array([*_BLANKS, *missing], TEXT)))
         codes = spread(np.where(is_blank, -1, np.arange(len(texts))), codes, -1)
         return cls.join(spread(pc.utf8_length(texts).to_numpy(), codes, np.nan), codes, Corpus(texts))
 
     @classmethod
-    def join(cls, lengths: np.ndarray, codes: np.ndarray, corpus: Corpus | None) -> "EncodedText":
+    def join(cls, lengths: np.ndarray, codes: np.ndarray, corpus: Corpus | None) -> EncodedText:
         """Return the rows that have these lengths, and these texts of the corpus."""
         encoded = np.asarray(lengths).view(cls)
         encoded.codes, encoded.corpus = codes, corpus
         return encoded
 
-    def with_lengths(self, lengths: np.ndarray) -> "EncodedText":
+    def with_lengths(self, lengths: np.ndarray) -> EncodedText:
         """Return rows that have the same words and these lengths. NaN makes a text missing altogether."""
         return self.join(lengths, np.where(np.isnan(lengths), -1, self.codes), self.corpus)
 

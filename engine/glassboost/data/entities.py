@@ -197,7 +197,15 @@ def _with_copies(codes: np.ndarray, subset: Subset) -> np.ndarray:
     rows, originals = find_copies(subset.features, subset.target)
     if (codes[rows] == codes[originals]).all():
         return codes
-    from scipy.sparse import coo_array, csgraph
+    return connected_components(codes[rows], codes[originals], codes.max() + 1)[codes]
 
-    links = coo_array((np.ones(len(rows)), (codes[rows], codes[originals])), shape=(codes.max() + 1,) * 2)
-    return csgraph.connected_components(links, directed=False)[1][codes]
+
+def connected_components(first: np.ndarray, second: np.ndarray, nodes: int) -> np.ndarray:
+    """Return each node's component, given the ends of the edges. They are numbered by their lowest nodes."""
+    roots = np.arange(nodes)
+    while (is_apart := roots[first] != roots[second]).any():
+        first, second = roots[first[is_apart]], roots[second[is_apart]]
+        np.minimum.at(roots, np.maximum(first, second), np.minimum(first, second))
+        while (roots != (higher := roots[roots])).any():
+            roots = higher
+    return np.unique(roots, return_inverse=True)[1].astype(np.int32)

@@ -6,15 +6,14 @@ from itertools import compress
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from glassboost.data import prose
 from glassboost.data.column import Column
 from glassboost.data.encoded_text import EncodedText
 from glassboost.data.names import category_name
-from glassboost.data.parsing import choose_parser, kind_of
-from glassboost.data.parsing.cells import Cells, matches
+from glassboost.data.parsing import choose_parser, is_word, kind_of
+from glassboost.data.parsing.cells import PADDING, Cells, matches
+from glassboost.data.parsing.missing import means_no_number
 from glassboost.data.parsing.numbers import is_currency, without_codes
 from glassboost.data.parsing.parser import Hints
 from glassboost.data.parsing.spelling import DURATION, Spelling, spelling_of
@@ -27,13 +26,16 @@ from glassboost.data.values import (
     native_or_text,
     spread,
 )
+from glassboost.data.zones import zone_name
 from glassboost.errors import DataError
+from glassboost.extras import require
 from glassboost.kernels.records import MOST_IN_SET
 
 ID = "Every value is different, as in an ID."
 CONSTANT = "Every row has the same value."
 EMPTY = "Every value is missing."
 _FEW = 64  # distinct values; with more, two spellings of one number are likelier a typo than two codes
+_FIRST = 20  # labels, among which a word is looked for
 _LONG = 500  # rows
 _ID_SAMPLE = 200_000
 _is_decimal = re.compile(r"[-+\d.eE]{0,24}").fullmatch
@@ -63,15 +65,15 @@ def is_plainly_an_id(values: pd.Series) -> bool:
     """
     if len(values) < _LONG or not isinstance(values.dtype, pd.StringDtype):
         return False
-    text = values.array.__arrow_array__()
-    if text.null_count or len(text.slice(0, _LONG).unique()) < _LONG:
+    text = values.array
+    if len(text[:_LONG].unique()) < _LONG or text.isna().any():
         return False
-    first = text[0].as_py().strip()
+    first = text[0].strip()
     if kind_of(first) in ("date", "duration", "number", "number%") or _is_decimal(first):
         return False
     if len(text) > _ID_SAMPLE:  # if one row in a hundred had a twin, some pairs would be among these
         text = text.take(np.sort(np.random.default_rng(0).choice(len(text), _ID_SAMPLE, replace=False)))
-    return pc.count_distinct(text).as_py() == len(text)
+    return len(text.unique()) == len(text)
 
 
 def _learn_typed(name: str, values: pd.Series) -> tuple[Column, np.ndarray]:
@@ -83,7 +85,7 @@ def _learn_typed(name: str, values: pd.Series) -> tuple[Column, np.ndarray]:
     if values.dtype.kind == "m":
         return Column(name, unit=DURATION, span=span), encoded
     zone = getattr(values.dtype, "tz", None)
-    return Column(name, "date", zone=zone and pa.lib.tzinfo_to_string(zone), span=span), encoded
+    return Column(name, "date", zone=zone and zone_name(zone), span=span), encoded
 
 
 def _with_spelling(column: Column, encoded: np.ndarray, spelling: Spelling) -> Column:
@@ -133,6 +135,11 @@ def _learn_parsed(name: str, labels: list[str]) -> tuple[Column, np.ndarray] | N
     """Return a column and each label's number, if all labels are plainly dates, durations or amounts."""
     if not labels or kind_of(labels[0]) == "text":
         return None
+    # Words and bare whole numbers are categories, and need no parser, and so no pyarrow.
+    filled = [label for label in labels[:_FIRST] if not means_no_number(label.strip(PADDING))]
+    if any(map(is_word, filled)) or all(map(_is_bare, labels)):
+        return None
+    require("pyarrow", subject=f"Telling whether the text in {name!r} holds numbers or dates")
     cells = Cells.of(labels)
     parser = choose_parser(name, cells, Hints(in_frame=True))
     try:
@@ -145,6 +152,11 @@ def _learn_parsed(name: str, labels: list[str]) -> tuple[Column, np.ndarray] | N
         return None
     column, numbers = _learn_typed(name, values)
     return (_with_spelling(column, numbers, parser.spelling), numbers) if values.nunique() > 1 else None
+
+
+def _is_bare(label: str) -> bool:
+    """Return whether a label is digits alone, or a word for a missing number."""
+    return (label.isascii() and label.isdecimal()) or (means_no_number(label) and is_word(label))
 
 
 def _may_be_codes(cells: Cells, numbers: np.ndarray, unit: str) -> bool:

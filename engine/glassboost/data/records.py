@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from glassboost.data.categories import UNSEEN
 from glassboost.data.column import Column
@@ -20,6 +19,7 @@ from glassboost.data.formulas.sources import SourceColumn
 from glassboost.data.names import category_name, find_columns, listed, match, match_once
 from glassboost.data.parsing.numbers import missing_numbers
 from glassboost.data.parsing.spelling import DURATION
+from glassboost.data.zones import named_zone
 from glassboost.errors import DataError
 
 _is_iso = re.compile(
@@ -168,7 +168,7 @@ def _reader(column: Column) -> Reader:
     if column.kind == "category":
         return _category_reader(column)
     codes = frozenset(missing_numbers(column.missing).tolist() if column.missing else ())
-    zone = column.zone and pa.lib.string_to_tzinfo(column.zone)
+    zone = column.zone and named_zone(column.zone)
 
     def read_number(value: Any) -> float | None:
         if value is None or value in codes:

@@ -19,7 +19,8 @@ from glassboost.data.values import (
     is_dask,
     is_sparse,
 )
-from glassboost.errors import DataError
+from glassboost.errors import DataError, MissingExtraError
+from glassboost.extras import require
 
 _NUMERIC = "fiub"
 
@@ -152,6 +153,8 @@ class Schema:
         try:
             shaping = Shaping.from_dict(saved["shaping"]) if "shaping" in saved else NO_SHAPING
             return cls(tuple(map(Column.from_dict, saved["columns"])), bool(saved["named"]), shaping)
+        except MissingExtraError:
+            raise
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise DataError(f"The description of the columns is damaged: {error}") from error
 
@@ -241,6 +244,7 @@ def as_table(features: Any) -> Any:
             "This needs rows in memory. A Dask DataFrame goes to train or predict_dask; or call its compute."
         )
     if hasattr(features, "to_pandas"):  # polars and pyarrow
+        require("pyarrow", subject=f"A table from {type(features).__module__.partition('.')[0]}")
         return features.to_pandas()
     if isinstance(features, np.ma.MaskedArray):
         return pd.DataFrame(features).to_numpy()

@@ -7,15 +7,15 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
-import xlsxwriter
-from xlsxwriter.exceptions import FileCreateError
-
 from glassboost.data.names import listed
 from glassboost.data.text import as_text
 from glassboost.errors import FileError
+from glassboost.extras import optional_imports, pa, pc
 from glassboost.files import scratch_path
+
+with optional_imports("Writing a workbook"):
+    import xlsxwriter
+    from xlsxwriter.exceptions import FileCreateError
 
 MOST_ROWS, MOST_COLUMNS, LONGEST_TEXT = 2**20 - 1, 2**14, 2**15 - 1  # Excel's; the header takes a row
 _ROWS_AT_ONCE = 1000  # as Python objects

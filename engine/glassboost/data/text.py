@@ -1,7 +1,8 @@
 """Arrow columns of any type as text, for the reader and the writers alike."""
 
-import pyarrow as pa
-import pyarrow.compute as pc
+from __future__ import annotations
+
+from glassboost.extras import pa, pc
 
 
 def is_period(kind: pa.DataType) -> bool:

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from glassboost.data.names import label
 from glassboost.errors import DataError, ValueKindError
+from glassboost.extras import pa, pc
 
 _NUMBER_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 _DATE_OBJECTS = {"datetime", "datetime64", "date"}
@@ -108,7 +107,8 @@ def category_codes(values: pd.Series, spell: Callable[[Any], str] = label) -> tu
     if uniques.dtype.kind in "iu":
         return codes, list(map(str, uniques.tolist()))
     is_text = len(uniques) > _MANY and isinstance(uniques.dtype, pd.StringDtype)
-    if is_text and not pc.any(pc.match_substring_regex(pa.array(uniques), _NOT_A_LABEL)).as_py():
+    is_arrow = is_text and getattr(uniques.dtype, "storage", "") == "pyarrow"
+    if is_arrow and not pc.any(pc.match_substring_regex(pa.array(uniques), _NOT_A_LABEL)).as_py():
         return codes, uniques.tolist()
     # Iterating over the numpy form keeps a float32's short spelling.
     labels = [

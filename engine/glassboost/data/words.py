@@ -1,5 +1,7 @@
 """Splitting texts into words."""
 
+from __future__ import annotations
+
 import re
 import unicodedata
 from collections import defaultdict
@@ -8,10 +10,9 @@ from functools import cache, cached_property
 from itertools import chain, count, pairwise
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from glassboost.data.ragged import distinct_sorted, ranges
+from glassboost.extras import pa, pc
 
 # Thai, Lao, kana and Han, which are written without spaces. Each character counts as a word.
 UNSPACED = "\u0e01-\u0eff\u3041-\u30fa\u3400-\u9fff"
@@ -31,7 +32,7 @@ class WordSets:
     sizes: np.ndarray  # (texts,): how many words each text has
 
     @classmethod
-    def of(cls, texts: pa.Array) -> "WordSets":
+    def of(cls, texts: pa.Array) -> WordSets:
         """Return the words of texts, none of which is null."""
         numbers: defaultdict[str, int] = defaultdict(count().__next__)  # in order of appearance
         known: dict[str, list[int]] = {}
@@ -66,13 +67,13 @@ class WordSets:
             found[self.owners[self.words == self.positions[word]]] = True
         return found
 
-    def take(self, texts: np.ndarray) -> "WordSets":
+    def take(self, texts: np.ndarray) -> WordSets:
         """Return the words of the texts at these positions. The position −1 gives a text with none."""
         sizes = np.append(self.sizes, 0)
         starts, sizes = (np.cumsum(sizes) - sizes)[texts], sizes[texts]
         return WordSets(self.vocabulary, self.words[ranges(starts, sizes)], sizes)
 
-    def where(self, kept: np.ndarray) -> "WordSets":
+    def where(self, kept: np.ndarray) -> WordSets:
         """Return the same texts with only the entries of `words` that `kept` marks."""
         sizes = np.bincount(self.owners[kept], minlength=len(self.sizes))
         return WordSets(self.vocabulary, self.words[kept], sizes)

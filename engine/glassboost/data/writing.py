@@ -1,5 +1,7 @@
 """Writing a table for people and their spreadsheets, whole or a piece at a time."""
 
+from __future__ import annotations
+
 import codecs
 import mmap
 import os
@@ -10,15 +12,14 @@ from typing import IO
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from glassboost.data.names import distinct_names
 from glassboost.data.text import as_text
 from glassboost.errors import FileError
+from glassboost.extras import pa, pc
 from glassboost.files import atomic_write, check_output
 
-Write = Callable[[pa.Table], None]
+Write = Callable[["pa.Table"], None]
 _SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t"}
 _FORMULA = r"^\s*[=@]|^[\t\r]|^\s*[-+][-+\s]*[^-+\s]"
 _NUMBER = r"(?i)^\s*[-+](inf|infinity|\p{Sc}?[\d.,' ]+(e[-+]?\d+| ?(\pL{1,3}|%|\p{Sc}))?)\s*$"

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,13 +15,15 @@ from glassboost.data.names import counted, match
 from glassboost.data.prepare import in_use, named, prepare
 from glassboost.data.provenance import HELD_OUT, table_hash
 from glassboost.data.read_options import ReadOptions
-from glassboost.data.reading import Reading, read
 from glassboost.data.schema import Schema
 from glassboost.data.splits import Split
 from glassboost.data.values import category_codes
 from glassboost.errors import GlassboostError
 from glassboost.explain.encoded import labelled, values_of
 from glassboost.model.model import Model
+
+if TYPE_CHECKING:
+    from glassboost.data.reading import Reading
 
 NOUNS = {"test": "test row", "validation": "validation row", "train": "training row", "other": "row"}
 _NOTES = {
@@ -153,12 +156,15 @@ def whole(model: Model, table: pd.DataFrame) -> Subset:
 
 
 def read_for(
-    model: Model, path: Path, options: ReadOptions, reader: Callable[..., Reading] = read
-) -> Reading:
+    model: Model, path: Path, options: ReadOptions, reader: Callable[..., "Reading"] | None = None
+) -> "Reading":
     """Read a file with the options of training if it proves to be one of the model's tables.
 
     Any other file is read with `options` and the model's schema, as one to be scored.
     """
+    from glassboost.data.reading import read  # evaluating a DataFrame needs no extra
+
+    reader = reader or read
     attempts: list[tuple[ReadOptions, Schema | None]] = []
     for name, record in model.provenance.tables.items():
         given = record.options if options == ReadOptions() else options

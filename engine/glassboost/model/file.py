@@ -16,7 +16,7 @@ from glassboost.data.provenance import Provenance
 from glassboost.data.schema import Schema
 from glassboost.data.values import mostly_exceed_one
 from glassboost.envelope import Envelope
-from glassboost.errors import FileError, OutOfMemoryError
+from glassboost.errors import FileError, MissingExtraError, OutOfMemoryError
 from glassboost.features.kinds import load_features
 from glassboost.files import atomic_write
 from glassboost.kernels.records import NODE
@@ -126,6 +126,8 @@ def parse_model(content: bytes, name: str) -> dict[str, Any]:
         return _from_format_1(parts) if ENVELOPE.version_of(content) == 1 else parts
     except MemoryError as error:
         raise OutOfMemoryError(f"{name} needs more memory than is free, or is not a valid model.") from error
+    except MissingExtraError:
+        raise
     except Exception as error:  # the parsers of zip files, arrays and JSON raise a dozen kinds between them
         raise FileError(f"{name} is not a valid model: {error}") from error
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from glassboost.data.values import is_sparse
+from glassboost.extras import optional_imports
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,8 @@ class ShapValues:
 
     def to_explanation(self) -> Any:
         """Return a `shap.Explanation`, for the plots of the `shap` package, which must be installed."""
-        import shap
+        with optional_imports():
+            import shap
 
         names = list(map(str, self.classes)) if self.classes is not None and self.values.ndim == 3 else None
         return shap.Explanation(

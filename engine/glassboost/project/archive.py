@@ -1,5 +1,7 @@
 """A project file's container: a signature, a version, a SHA-256 of the rest, and a ZIP archive."""
 
+from __future__ import annotations
+
 import json
 import os
 from collections.abc import Iterator
@@ -9,11 +11,11 @@ from typing import Any
 from zipfile import ZIP_STORED, ZipFile
 
 import pandas as pd
-import pyarrow as pa
 
 from glassboost import memory
 from glassboost.envelope import Envelope
 from glassboost.errors import FileError, OutOfMemoryError
+from glassboost.extras import pa
 from glassboost.files import atomic_write
 
 ENVELOPE = Envelope("project", version=2)

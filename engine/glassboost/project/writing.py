@@ -11,10 +11,10 @@ from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from glassboost.data.names import label
 from glassboost.errors import DataError, GlassboostError
+from glassboost.extras import pa
 from glassboost.model.file import model_bytes
 from glassboost.project.archive import new_archive, write_frame
 from glassboost.project.entries import Note, Place, SavedRun

@@ -1,12 +1,12 @@
 """The columns that a model adds to a table."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from glassboost.data.column import Column
 from glassboost.data.names import distinct_names, label, listed, match
@@ -14,6 +14,7 @@ from glassboost.data.parsing.spelling import DURATION
 from glassboost.data.text import as_text
 from glassboost.data.values import floats
 from glassboost.errors import SettingError
+from glassboost.extras import pa, pc
 from glassboost.model.model import Model
 from glassboost.model.shap_values import ShapValues
 from glassboost.model.task import probability_names

@@ -1,5 +1,7 @@
 """Scoring a file of any length, by reading, predicting and writing one chunk at a time."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Collection, Iterator
 from contextlib import closing, nullcontext
@@ -10,7 +12,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from glassboost.data.finding import Finding
 from glassboost.data.formulas.sources import as_series
@@ -24,6 +25,7 @@ from glassboost.data.schema import Encoded, Schema
 from glassboost.data.text import as_text
 from glassboost.data.writing import check_writable, keeps_types, table_writer
 from glassboost.errors import DataError, SettingError
+from glassboost.extras import pa
 from glassboost.model.model import Model
 from glassboost.scoring import answers
 from glassboost.scoring.drift import Drift, DriftCounter

@@ -41,7 +41,7 @@ def server_app(model: Model, max_body: float = MOST_MEGABYTES) -> "FastAPI":
     >>> sorted(gb.server_app(model).openapi()["paths"])
     ['/explain', '/health', '/predict']
     """
-    require("server", "fastapi", "uvicorn")
+    require("fastapi", "uvicorn", "pyarrow", subject="The server")  # a request may need pyarrow's parsers
     from glassboost.server.web import app_around
 
     if not isinstance(model, Model):

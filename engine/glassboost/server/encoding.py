@@ -3,13 +3,13 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from glassboost.data.categories import UNSEEN
 from glassboost.data.formulas.operations import TEXT
 from glassboost.data.formulas.sources import as_encoded
 from glassboost.data.records import RecordEncoder, RecordNames, free_text, source_text
 from glassboost.data.schema import Encoded
+from glassboost.extras import pa
 from glassboost.model.model import Model
 from glassboost.scoring.inputs import FilterCheck, schema_for_scoring
 from glassboost.server.one_row import compile_for_row, formula_encoder, source_reader

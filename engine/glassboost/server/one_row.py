@@ -12,12 +12,12 @@ from operator import itemgetter
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from glassboost.data.column import Column
 from glassboost.data.formulas.expression import Expression
 from glassboost.data.formulas.operations import CALENDAR_RANGE, DAY, LONGEST_TEXT, OPERATIONS, TEXT, shortened
 from glassboost.data.formulas.sources import SourceColumn, as_encoded
+from glassboost.extras import pa
 
 Value = float | str | None
 NAN, INF = math.nan, math.inf

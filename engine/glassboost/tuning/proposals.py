@@ -2,13 +2,20 @@
 
 from typing import Any
 
-import optuna
-from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
-from optuna.trial import TrialState
-
+from glassboost.extras import optional_imports
 from glassboost.settings import SETTINGS
 from glassboost.tuning.search_space import Space, has_choices
 from glassboost.tuning.trials import TuningTrial
+
+with optional_imports("Tuning"):
+    import optuna
+    from optuna.distributions import (
+        BaseDistribution,
+        CategoricalDistribution,
+        FloatDistribution,
+        IntDistribution,
+    )
+    from optuna.trial import TrialState
 
 
 class Proposer:

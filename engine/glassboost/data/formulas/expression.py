@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from glassboost import memory
 from glassboost.data.formulas.operations import GIVE_TEXT, INEXACT, OPERATIONS, TEXT, TEXT_JOB
+from glassboost.extras import pa
 
 Values = Mapping[str, Any]  # by column name: a float64 array, or an Arrow array of text
 

@@ -5,19 +5,20 @@ an Arrow array, with null for missing. No operation changes its operands. The SQ
 of each one.
 """
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from glassboost import memory
 from glassboost.errors import DataError
+from glassboost.extras import pa, pc
 
-TEXT = pa.large_string()
+TEXT = "large_string"  # an Arrow type
 DAY = 86_400  # seconds
 CALENDAR_RANGE = (-62_135_596_800.0, 253_402_300_799.0)  # the years 1 to 9999, in seconds since 1970
 LONGEST_TEXT = 100_000  # bytes; joining text to itself doubles its length each time
@@ -167,9 +168,9 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "within_calendar": _within_calendar,
     "months": _calendar(lambda days, months: months.view(np.int64)),  # since January 1970
     "day": _calendar(lambda days, months: (days - months).view(np.int64) + 1),
-    "lower": pc.utf8_lower,
-    "upper": pc.utf8_upper,
-    "trim": pc.utf8_trim_whitespace,
+    "lower": lambda text: pc.utf8_lower(text),
+    "upper": lambda text: pc.utf8_upper(text),
+    "trim": lambda text: pc.utf8_trim_whitespace(text),
     "length": lambda text: _numbers(pc.utf8_length(text)),
     "substring": lambda text, start, count: pc.utf8_slice_codeunits(text, start - 1, start - 1 + count),
     "right": lambda text, count: pc.utf8_slice_codeunits(text, -count),

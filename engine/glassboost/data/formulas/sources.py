@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from glassboost.data.column import Column
 from glassboost.data.formulas.operations import CALENDAR_RANGE, TEXT
@@ -17,6 +15,7 @@ from glassboost.data.parsing.missing import ANYWHERE
 from glassboost.data.parsing.spelling import DURATION, spelling_of
 from glassboost.data.values import TRUTHS, category_codes, native
 from glassboost.errors import DataError
+from glassboost.extras import pa, pc, require
 
 _KINDS = {"number": "number", "duration": "number", "date": "date", "truth": "category", "text": "category"}
 _PADDED = r"^0[0-9]+$|^[0-9]+\.[0-9]*0$"  # text that changes if it is taken for a number
@@ -43,6 +42,7 @@ class SourceColumn:
             return cls(column, DURATION if column.unit == DURATION else column.kind)
         if 0 < len(column.categories) <= 2 and column.index.truths:
             return cls(replace(column, ordered=False), "truth")
+        require("pyarrow", subject=f"A formula or filter that reads the text in {name!r}")
         has_na = ("NA",) * ("NA" in column.categories)  # which is then Namibia, and not a missing value
         text = cls(Column(name, "category", has_na, missing=spelling_of(values).missing), "text")
         labels = pa.array(column.categories, TEXT) if column.kind == "category" else text.read(values)

@@ -1,13 +1,15 @@
 """From a column of text to values. The reader, training and scoring all go through these parsers."""
 
+import re
+import unicodedata
 from collections.abc import Hashable
 from functools import lru_cache
 
 import numpy as np
 
 from glassboost.data.parsing.categories import CategoryParser
-from glassboost.data.parsing.cells import Cells, matches
-from glassboost.data.parsing.dates import DateParser, looks_like_date, parse_dates
+from glassboost.data.parsing.cells import PADDING, Cells, matches
+from glassboost.data.parsing.dates import DateParser, looks_like_date, may_be_date, parse_dates
 from glassboost.data.parsing.durations import (
     DurationParser,
     count_durations,
@@ -15,9 +17,12 @@ from glassboost.data.parsing.durations import (
     parse_durations,
 )
 from glassboost.data.parsing.missing import means_no_number
-from glassboost.data.parsing.numbers import CODE, NumberParser, parse_numbers, unit_of
+from glassboost.data.parsing.numbers import CODE, NumberParser, may_be_number, parse_numbers, unit_of
 from glassboost.data.parsing.parser import ColumnParser, Hints
 from glassboost.data.parsing.spelling import DURATION, SECONDS
+
+_is_whole = re.compile(r"-?(0|[1-9]\d{0,14})", re.ASCII).fullmatch
+_is_code = re.compile(CODE, re.ASCII).fullmatch
 
 
 @lru_cache(maxsize=2**14)
@@ -33,6 +38,12 @@ def kind_of(cell: str) -> str:
         return "duration"
     unit = unit_of(cell)
     return "text" if unit is None else f"number{unit}"
+
+
+def is_word(text: str) -> bool:
+    """Return True if no parser can read the text as a number, date or duration, so that none need try."""
+    text = unicodedata.normalize("NFC", text).replace("\u00a0", " ").replace("\u202f", " ").strip(PADDING)
+    return not (may_be_number(text) or may_be_date(text) or count_durations([text.removeprefix("-")]))
 
 
 def choose_parser(name: str, cells: Cells, hints: Hints) -> ColumnParser:
@@ -58,6 +69,15 @@ def comparable_values(texts: list[str], decimal: str, date_order: str | None) ->
 
     Other text has the key None, and so has a code such as 007. A key depends on its own text alone.
     """
+    # Most categories are words or whole numbers, which need no parser, and so no pyarrow.
+    keys: dict[str, Hashable] = {text: ("", float(text)) for text in texts if _is_whole(text)}
+    if others := [text for text in texts if not (text in keys or _is_code(text) or is_word(text))]:
+        keys.update(zip(others, _parsed_values(others, decimal, date_order), strict=True))
+    return list(map(keys.get, texts))
+
+
+def _parsed_values(texts: list[str], decimal: str, date_order: str | None) -> list[Hashable]:
+    """Return the keys of `comparable_values`, by trying each parser."""
     cells = Cells.of(texts)
     numbers = parse_numbers(cells.texts)
     readings = [(numbers.units, np.where(matches(cells.texts, CODE), np.nan, numbers.values(decimal)))]

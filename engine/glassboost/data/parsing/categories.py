@@ -1,16 +1,18 @@
 """Columns that are read as text, or as true and false."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter, defaultdict
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 
 from glassboost.data.names import listed
 from glassboost.data.parsing.cells import TEXT, Cells, tidy, without
 from glassboost.data.parsing.missing import ANYWHERE, na_is_a_value
 from glassboost.data.parsing.parser import ColumnParser
+from glassboost.extras import pa
 
 _ANSWERS = 1000  # distinct values; with more, a column holds names or codes
 

@@ -1,5 +1,7 @@
 """A column of text, or a stretch of one, seen by its distinct values."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Collection
 from datetime import timedelta
@@ -9,15 +11,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from glassboost.data.names import listed
+from glassboost.extras import pa, pc
 
-TEXT = pa.large_string()  # what pandas keeps text in, so that no column is copied
+TEXT = "large_string"  # the Arrow type that pandas keeps text in, so that no column is copied
 EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # a fraction to some, thousands to others
-_PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\u200b\ufeff"
-_ASCII_PADDING = _PADDING.encode("ascii", "ignore").decode()
+PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\u200b\ufeff"
+_ASCII_PADDING = PADDING.encode("ascii", "ignore").decode()
 Parsed = TypeVar("Parsed")
 
 
@@ -29,7 +30,7 @@ class Cells:
         self._parsed: dict[Callable, Any] = {}
 
     @classmethod
-    def of(cls, texts: list[str]) -> "Cells":
+    def of(cls, texts: list[str]) -> Cells:
         return cls(pa.chunked_array([pa.array(texts, TEXT)]))
 
     @cached_property
@@ -56,7 +57,7 @@ class Cells:
         """The number of rows that have each of `texts`."""
         return np.bincount(self.codes, minlength=len(self.texts) + 1)[:-1]
 
-    def parsed(self, parse: Callable[["Cells"], Parsed]) -> Parsed:
+    def parsed(self, parse: Callable[[Cells], Parsed]) -> Parsed:
         """Return `parse(self)`, which is worked out once."""
         if parse not in self._parsed:
             self._parsed[parse] = parse(self)
@@ -96,7 +97,7 @@ def tidy(text: Any) -> Any:
     if pc.all(pc.string_is_ascii(text), min_count=0).as_py():
         return pc.ascii_trim(text, _ASCII_PADDING)
     text = pc.replace_substring_regex(pc.utf8_normalize(text, "NFC"), "[\u00a0\u202f]", " ")
-    return pc.utf8_trim(text, _PADDING)
+    return pc.utf8_trim(text, PADDING)
 
 
 def without(text: pa.ChunkedArray, absent: Collection[str]) -> pa.ChunkedArray:

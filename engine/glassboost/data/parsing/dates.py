@@ -1,5 +1,7 @@
 """Dates as people write them, with or without a time of day and an offset from UTC."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -9,13 +11,13 @@ from functools import lru_cache
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from glassboost.data.parsing.cells import Cells, by_distinct, joined
 from glassboost.data.parsing.durations import HALF_OF_DAY
 from glassboost.data.parsing.months import month_number
 from glassboost.data.parsing.parser import ColumnParser, Hints, only
+from glassboost.data.zones import offset_name
+from glassboost.extras import pa, pc
 
 FIRST_YEAR = 1950  # the earliest that two digits can mean, unless the column or a model shows otherwise
 _HOURS_FROM_UTC = {
@@ -55,6 +57,11 @@ def looks_like_date(text: str) -> bool:
     """Return whether the text is a date in some order of day, month and year."""
     day = found["day"] if (found := _split_time(text.replace("\u202f", " "))) else ""
     return any(not np.isnan(_day_number(day, order)) for order in ("day", "month", "year"))
+
+
+def may_be_date(text: str) -> bool:
+    """Return False if `DateParser` certainly cannot read this text, which has no padding."""
+    return bool(_is_iso(text)) or looks_like_date(text)  # in ISO form, any year will do
 
 
 def proven_order(texts: Iterable[str]) -> str | None:
@@ -231,8 +238,7 @@ class DateParser(ColumnParser):
             self.spell(zone=trained.zone)
         elif self._offsets and not self._has_local_times:
             minutes = int(min(self._offsets)) // 60 if len(self._offsets) == 1 else 0
-            zone = "{}{:02}:{:02}".format("-+"[minutes > 0], *divmod(abs(minutes), 60)) if minutes else "UTC"
-            self.spell(zone=zone, needs_offset=len(self._offsets) > 1)
+            self.spell(zone=offset_name(minutes), needs_offset=len(self._offsets) > 1)
         if self._offsets or hints.missing:
             self.exact_type = None
 
@@ -309,7 +315,7 @@ class DateParser(ColumnParser):
         if not self.spelling.zone or np.isnan(offsets).all():
             return local
         utc = (local - (offsets * _MICROSECONDS).astype("timedelta64[us]")).dt.tz_localize("UTC")
-        moved = utc.dt.tz_convert(pa.lib.string_to_tzinfo(self.spelling.zone))
+        moved = utc.dt.tz_convert(self.spelling.zone)
         return moved if moved.count() == local.count() else moved.dt.tz_localize(None).fillna(local)
 
     def _plain(self, cells: Cells) -> pa.ChunkedArray | None:

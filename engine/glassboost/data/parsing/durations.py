@@ -4,11 +4,11 @@ import re
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from glassboost.data.parsing.cells import Cells, matches
 from glassboost.data.parsing.parser import ColumnParser
 from glassboost.data.parsing.spelling import DURATION
+from glassboost.extras import pc
 
 HALF_OF_DAY = r" ?[AaPp]\.? ?[Mm]\.?"
 _CLOCK = r"(-?\d{1,4} days?,? \+?|-)?\d{1,6}:[0-5]\d(:[0-5]\d)?([.,]\d{1,9})?"

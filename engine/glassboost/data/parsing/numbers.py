@@ -1,5 +1,7 @@
 """Numbers as people write them: decimal commas, thousands marks, currencies, units, 25% and 1.2M."""
 
+from __future__ import annotations
+
 import re
 import unicodedata
 from collections import Counter
@@ -7,14 +9,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from glassboost.data.names import listed
 from glassboost.data.parsing.cells import EITHER_WAY, TEXT, Cells, by_distinct, joined, matches, without
 from glassboost.data.parsing.parser import ColumnParser, Hints, are_typos, only
 from glassboost.data.values import is_whole
 from glassboost.errors import DataError
+from glassboost.extras import pa, pc
 
 _CURRENCY = r"[A-Z]{0,2}[$€£¥₹₩₽₺₪฿¢]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|Rs\.?|kr\.?"
 _UNIT = r"[^\d\s()+\-−,.:;/_*'][^\d\s()+\-,:;_*]{0,11}[23]?"
@@ -25,6 +26,7 @@ _NUMBER = (
     rf"(?:(?P<minus>[-−])|(?: ?\))?(?P<suffix> ?{_UNIT}(?: (?:{_CURRENCY}))?)?\)?)$"
 )
 _ACCOUNTING_ZERO = r"^([$€£] *-|- *[$€£])$"  # as a spreadsheet's Accounting format saves it
+_INFINITE = r"^[-−+]?(?i:inf|infinity|∞)$"
 _STYLES = {
     mark: rf"^(\d*|[1-9]\d{{0,2}}(([{other}]\d\d)*([{other}]\d{{3}})+|([ '’]\d{{3}})+))([{mark}]\d*)?$"
     for mark, other in (".,", ",.")
@@ -32,10 +34,11 @@ _STYLES = {
 _POWERS = {"%": -2, "k": 3, "K": 3, "M": 6, "m": 6, "mn": 6, "B": 9, "bn": 9}
 _SCALED = re.compile(rf"({_CURRENCY})??( ?)({'|'.join(_POWERS)}) ?({_CURRENCY})?")
 CODE = r"^(0\d*[1-9]\d*|\d{16,})$"  # as a number it would lose its leading zeros, or its last digits
-_LEAST = pa.array([0, 0, *(10**power for power in range(1, 15))])  # whole number, by its count of digits
+_LEAST = np.array([0, 0, *(10**power for power in range(1, 15))])  # whole number, by its count of digits
 _SHORT_SCALE = 12  # distinct whole numbers
 is_currency = re.compile(_CURRENCY).fullmatch
 _is_plain = re.compile(r"-?(0|[1-9]\d*)([.,]\d+)?([eE][-+]?\d+)?", re.ASCII).fullmatch
+_may_be_number = re.compile(f"{_NUMBER}|{_ACCOUNTING_ZERO}|{_INFINITE}", re.ASCII).match  # as RE2 reads them
 _match_number = re.compile(_NUMBER).match
 
 
@@ -76,7 +79,7 @@ def parse_numbers(text: pa.Array, kept_unit: str = "") -> ParsedNumbers:
     powers = pa.array(scales + by_distinct(exponent, lambda each: int(each or 0)).astype(np.int64)).cast(TEXT)
     is_negative = matches(joined(before, minus), "[-−(]")
     is_number = np.array(parts.is_valid()) & (matches(before, r"\(") == matches(text, r"\)"))
-    is_infinite = matches(text, r"(?i)^[-−+]?(inf|infinity|∞)$")
+    is_infinite = matches(text, _INFINITE)
     by_mark = {}
     for mark, other in (".,", ",."):
         fits = is_number & matches(digits, _STYLES[mark])
@@ -113,6 +116,11 @@ def unit_of(text: str) -> str | None:
     return "%" if power < 0 else "" if is_currency(unit) else unit
 
 
+def may_be_number(text: str) -> bool:
+    """Return False if `NumberParser` certainly cannot read this text, which has no padding."""
+    return bool(_is_plain(text) or _may_be_number(unicodedata.normalize("NFKC", text)))
+
+
 def without_codes(values: np.ndarray, missing: tuple[str, ...]) -> np.ndarray:
     """Return NaN in place of the codes for missing. They compare as numbers: -200 is -200,0 too."""
     if missing and (is_code := np.isin(values, missing_numbers(missing))).any():
@@ -122,8 +130,9 @@ def without_codes(values: np.ndarray, missing: tuple[str, ...]) -> np.ndarray:
 
 @lru_cache
 def missing_numbers(codes: tuple[str, ...]) -> np.ndarray:
-    """Return those of the codes for missing that are numbers."""
-    return parse_numbers(pa.array(list(filter(_is_plain, codes)), TEXT)).values()
+    """Return those of the codes for missing that are numbers. A comma is decimal, except as in 9,999."""
+    plain = filter(_is_plain, codes)
+    return np.array([float(each.replace(",", "" if EITHER_WAY.fullmatch(each) else ".")) for each in plain])
 
 
 class NumberParser(ColumnParser):
@@ -277,7 +286,7 @@ def _has_codes(text: pa.ChunkedArray, values: pa.ChunkedArray) -> bool:
     lengths = pc.binary_length(text)
     if (pc.max(lengths).as_py() or 0) >= len(_LEAST):
         return True
-    is_padded = pc.and_(pc.less(values, _LEAST.take(lengths)), pc.greater_equal(values, 0))
+    is_padded = pc.and_(pc.less(values, pc.take(_LEAST, lengths)), pc.greater_equal(values, 0))
     return bool(pc.any(is_padded).as_py())
 
 

@@ -5,12 +5,13 @@ read. The steps are apart so that a file can be surveyed in chunks. Once a parse
 depends on its own text alone.
 """
 
+from __future__ import annotations
+
 import re
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
-import pyarrow as pa
 
 from glassboost.data.finding import Finding
 from glassboost.data.names import counted, listed
@@ -18,6 +19,7 @@ from glassboost.data.parsing.cells import Cells
 from glassboost.data.parsing.missing import ANYWHERE, means_no_number
 from glassboost.data.parsing.spelling import Spelling, SpellingAsRead
 from glassboost.errors import DataError
+from glassboost.extras import pa
 
 _MOST_REMEMBERED = 200  # unreadable texts that a model saves, so that it can score its own training file
 

@@ -11,7 +11,10 @@ A file passes through these modules in turn:
 """
 
 from glassboost.data.read_options import OPTIONS, SUFFIXES, Pasted, ReadOptions
-from glassboost.data.reading.reader import Preview, Reading, ReadingWarning, peek, read, read_table
+from glassboost.extras import optional_imports
+
+with optional_imports("Reading a file"):  # for the whole package
+    from glassboost.data.reading.reader import Preview, Reading, ReadingWarning, peek, read, read_table
 
 __all__ = [
     "OPTIONS",

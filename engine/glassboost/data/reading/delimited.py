@@ -21,6 +21,7 @@ from glassboost.data.parsing.numbers import unit_of
 from glassboost.data.read_options import NO_SEPARATOR, ReadOptions
 from glassboost.data.reading.grid import HEAD_ROWS, Progress, RowBlock, Rows, check_size
 from glassboost.errors import FileError
+from glassboost.extras import optional_imports
 
 FIRST_BLOCK = 2**20  # small, so that a preview is quick
 BLOCK = 2**23  # larger blocks are slower, as each then gets fresh pages of memory
@@ -173,7 +174,8 @@ class DelimitedFile:
 
     def _detect_encoding(self, data: bytes, lenient: bool) -> None:
         """Set the encoding from the first block that is not ASCII, unless it was given."""
-        import chardet
+        with optional_imports():
+            import chardet
 
         first = int(np.argmax(np.frombuffer(data, np.uint8) > 127))
         data = data[data.rfind(b"\n", 0, first) + 1 : data.find(b"\n", first + 2**16) + 1 or None]
@@ -216,7 +218,8 @@ def _empty_as_null(text: pa.ChunkedArray) -> pa.ChunkedArray:
     chunks = []
     for chunk in text.chunks:
         is_filled = pc.binary_length(chunk).cast(pa.bool_())
-        chunks.append(pa.Array.from_buffers(TEXT, len(chunk), [is_filled.buffers()[1], *chunk.buffers()[1:]]))
+        buffers = [is_filled.buffers()[1], *chunk.buffers()[1:]]
+        chunks.append(pa.Array.from_buffers(chunk.type, len(chunk), buffers))
     return pa.chunked_array(chunks, TEXT)
 
 

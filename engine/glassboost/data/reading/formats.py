@@ -15,6 +15,7 @@ from glassboost.data.names import distinct_names
 from glassboost.data.parsing.cells import TEXT, cell_text
 from glassboost.data.reading.stored import TypedFile
 from glassboost.errors import FileError
+from glassboost.extras import optional_imports
 
 # How the files of each program begin, by the pyreadstat function that reads them.
 STATISTICS_SIGNATURES = {
@@ -34,7 +35,8 @@ _EXACT = 2**53  # a float64 holds every whole number below this
 
 def read_statistics(data: bytes, function: str, encoding: str | None) -> TypedFile:
     """Read a file of Stata, SPSS or SAS. Labelled values come as their labels, as in an export to CSV."""
-    import pyreadstat
+    with optional_imports():
+        import pyreadstat
 
     try:
         frame, about = getattr(pyreadstat, function)(io.BytesIO(data), encoding=encoding)

@@ -6,8 +6,6 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from glassboost.data.column import Column
 from glassboost.data.formulas.syntax import spell_name, spell_text
@@ -18,6 +16,7 @@ from glassboost.data.shaped_table import ShapedTable
 from glassboost.data.steps import Formula, RowFilter
 from glassboost.data.summary.describe import ColumnSummary
 from glassboost.errors import DataError, FormulaError
+from glassboost.extras import pa, pc
 
 # The condition for the rows in some bars, the one for the other known values, and which rows are in the bars.
 _Conditions = tuple[str, str, np.ndarray]

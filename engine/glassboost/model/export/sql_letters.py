@@ -9,9 +9,8 @@ from collections.abc import Iterable
 from functools import cache
 from string import ascii_lowercase
 
-import pyarrow as pa
-
 from glassboost.data.formulas.operations import OPERATIONS, TEXT
+from glassboost.extras import pa
 from glassboost.model.export.sql_text import text
 
 _CASED_END = 0x1F000  # no later character has a case

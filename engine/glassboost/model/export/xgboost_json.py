@@ -6,9 +6,9 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from glassboost.errors import ExportError
+from glassboost.extras import pa
 from glassboost.losses.links import IDENTITY, LOG, LOGIT, SOFTMAX
 from glassboost.model.export.splits import against_missing
 from glassboost.model.export.xgboost_features import Input, source_specs

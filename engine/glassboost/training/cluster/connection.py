@@ -11,7 +11,7 @@ from glassboost.extras import require
 
 def require_dask() -> None:
     """Raise an error that says how to install Dask, if it is missing."""
-    require("dask", "dask", "distributed")
+    require("dask", "distributed")
 
 
 @contextmanager
