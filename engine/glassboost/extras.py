@@ -60,6 +60,7 @@ def _how_to_install(extra: str) -> str:
     if not (url := origin.get("url")) or "dir_info" in origin:
         return f". In Glassboost's folder, run: {from_folder}"
     if repository := origin.get("vcs_info"):
+        url = url.replace("file:///", "file://localhost/")  # pip 23 refuses a repository without a host
         url = f"{repository['vcs']}+{url}@{repository['commit_id']}"
     if "subdirectory" in origin:
         url += f"#subdirectory={origin['subdirectory']}"

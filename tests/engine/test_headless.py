@@ -70,6 +70,7 @@ FOLDER, WHEEL = {"url": "file:///g", "dir_info": {}}, {"url": "file:///g.whl", "
         ({}, ".[server]"),
         ({"glassboost": FOLDER}, ".[server]"),
         ({"glassboost": GIT}, "glassboost[server] @ git+https://example.org/g.git@abc"),
+        ({"glassboost": GIT | {"url": "file:///g"}}, "glassboost[server] @ git+file://localhost/g@abc"),
         ({"glassboost": FOLDER, "glassboost-headless": WHEEL}, ".[server]"),
         ({"glassboost-headless": None}, "./engine[server]"),
         ({"glassboost-headless": FOLDER}, "./engine[server]"),

@@ -32,8 +32,11 @@ TEXTS = st.lists(st.sampled_from(PIECES.split("|")), min_size=1, max_size=5).map
 
 @settings(max_examples=30, deadline=None, derandomize=True)
 @given(st.lists(TEXTS, min_size=60, max_size=60), st.sampled_from(".,"))
-@example(["-0", "0", "-inf", "$ -", "-45m", "1 day", "PT1H", "007", "00", "\u200b5", "5\u00a0kg"], ".")
-def test_words_and_whole_numbers_have_the_keys_that_the_parsers_give(texts, decimal):
+@example(
+    ["1.234", "0.10", "-0", "0", "-inf", "$ -", "-45m", "1 day", "PT1H", "007", "00", "\u200b5", "5\u00a0kg"],
+    ".",
+)
+def test_words_and_plain_numbers_have_the_keys_that_the_parsers_give(texts, decimal):
     texts = [text for text in texts if "PT" not in text or text == "PT1H"]  # Portugal is no duration
     assert parsing.comparable_values(texts, decimal, "day") == parsing._parsed_values(texts, decimal, "day")
 

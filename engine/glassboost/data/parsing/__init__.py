@@ -21,7 +21,7 @@ from glassboost.data.parsing.numbers import CODE, NumberParser, may_be_number, p
 from glassboost.data.parsing.parser import ColumnParser, Hints
 from glassboost.data.parsing.spelling import DURATION, SECONDS
 
-_is_whole = re.compile(r"-?(0|[1-9]\d{0,14})", re.ASCII).fullmatch
+_PLAIN = {".": r"-?(0|[1-9]\d{0,14})(\.\d+)?", ",": r"-?(0|[1-9]\d{0,14})"}  # numbers, by the decimal mark
 _is_code = re.compile(CODE, re.ASCII).fullmatch
 
 
@@ -69,8 +69,9 @@ def comparable_values(texts: list[str], decimal: str, date_order: str | None) ->
 
     Other text has the key None, and so has a code such as 007. A key depends on its own text alone.
     """
-    # Most categories are words or whole numbers, which need no parser, and so no pyarrow.
-    keys: dict[str, Hashable] = {text: ("", float(text)) for text in texts if _is_whole(text)}
+    # Most categories are words or plain numbers, which need no parser, and so no pyarrow.
+    is_plain = re.compile(_PLAIN[decimal], re.ASCII).fullmatch
+    keys: dict[str, Hashable] = {text: ("", float(text)) for text in texts if is_plain(text)}
     if others := [text for text in texts if not (text in keys or _is_code(text) or is_word(text))]:
         keys.update(zip(others, _parsed_values(others, decimal, date_order), strict=True))
     return list(map(keys.get, texts))

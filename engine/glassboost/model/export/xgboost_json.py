@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from glassboost.errors import ExportError
-from glassboost.extras import pa
+from glassboost.extras import pa, require
 from glassboost.losses.links import IDENTITY, LOG, LOGIT, SOFTMAX
 from glassboost.model.export.splits import against_missing
 from glassboost.model.export.xgboost_features import Input, source_specs
@@ -177,6 +177,7 @@ def _trees(model: Model, inputs: list[Input]) -> list[dict[str, Any]]:
 
 def _floats(values: np.ndarray) -> list[float]:
     """Return the values with just the digits that a float32 needs."""
+    require("pyarrow", subject="Exporting to XGBoost")
     most = np.finfo(np.float32).max
     text = pa.array(np.clip(np.nan_to_num(values), -most, most).astype(np.float32)).cast(pa.string())
     return text.cast(pa.float64()).to_numpy().tolist()
