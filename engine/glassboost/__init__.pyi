@@ -35,6 +35,7 @@ from .explain.row import what_if as what_if
 from .explain.words import telling_words as telling_words
 from .model.export.files import export as export
 from .model.export.sql import to_sql as to_sql
+from .model.importers.opening import import_model as import_model
 from .model.model import Model as Model
 from .model.model import load as load
 from .project.contents import Project as Project

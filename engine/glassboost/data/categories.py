@@ -2,18 +2,19 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, time, timedelta
 from decimal import Decimal
 from functools import cached_property
 from itertools import compress
 from numbers import Real
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
+from glassboost.data.city_hash import category_hash
 from glassboost.data.names import category_name, label, listed, loose, loose_index
 from glassboost.data.parsing import comparable_values, kind_of
 from glassboost.data.parsing.cells import cell_text
@@ -35,27 +36,47 @@ class CategoryIndex:
     """Gives each value the code of its category: `UNSEEN` for a new one, and NaN for a missing one.
 
     A value is looked up by its exact text, then without case and spacing, then as a spelling of true or
-    false, and last as a number, date or duration.
+    false, and last as a number, date or duration. With `hashes`, CatBoost's hash of its text comes first.
     """
 
     name: str
     categories: tuple[str, ...]
     spelling: Spelling
+    hashes: tuple[int, ...] = ()  # of each category, in a CatBoost model
+
+    @property
+    def spell(self) -> Callable[[Any], str]:
+        """The function that gives a value's name among the categories."""
+        return self._name_by_hash if self.hashes else category_name
+
+    def _name_by_hash(self, value: Any) -> str:
+        name = category_name(value)
+        # Reading a file takes the spaces off a text, and gives true and false one spelling.
+        others = [f" {name}", f"{name} ", *[name.lower(), name.upper()] * (name in ("True", "False"))]
+        for text in (value if isinstance(value, str) else name, name, *(others if name else ())):
+            if (found := self._by_hash.get(category_hash(text))) is not None:
+                return found
+        return name
+
+    @cached_property
+    def _by_hash(self) -> dict[int, str]:
+        return dict(zip(self.hashes, self.categories, strict=True))
 
     def encode(self, values: pd.Series) -> np.ndarray:
         """Return each row's code, as float32."""
         as_read = spelling_of(values)
         values = self.as_written(values, as_read)
-        codes, labels = category_codes(values, category_name)
+        codes, labels = category_codes(values, self.spell)
         indices = self.codes_of(labels)
-        if UNSEEN in indices or (self._respelled and not isinstance(values.dtype, pd.StringDtype)):
+        is_doubtful = UNSEEN in indices or (self._respelled and not isinstance(values.dtype, pd.StringDtype))
+        if is_doubtful and not self.hashes:  # the checks need the names of all the categories
             self._check(values, as_read)
         return spread(indices, codes, np.nan, np.float32)
 
     def encode_texts(self, texts: list[str]) -> np.ndarray:
         """Return what `encode` does for a few texts. Plain words need none of its checks, nor pandas."""
         names = list(map(category_name, texts))
-        if self.is_flag or not all(name.isascii() and name[:1].isalpha() for name in names):
+        if self.is_flag or self.hashes or not all(name.isascii() and name[:1].isalpha() for name in names):
             return self.encode(pd.Series(texts, dtype=object))
         return self.codes_of(names)
 

@@ -38,6 +38,11 @@ _YEAR = 31_556_952  # seconds
 _IN_A_FRAME = Hints(in_frame=True)
 
 
+def hash_name(value: int) -> str:
+    """Return what stands for the name of a category that is known only by its hash."""
+    return f"#{value % 2**32:08x}"
+
+
 @dataclass(frozen=True)
 class Column(Spelling):
     """One column of a schema: its kind, its categories, and how the training file spelled its values.
@@ -56,6 +61,11 @@ class Column(Spelling):
         Whether the categories rise in an order that the user declared.
     span : tuple of float
         The least and the greatest date or duration in training, in seconds.
+    is_coded : bool
+        Whether an imported model knows only the codes of the categories, so that text is refused.
+    hashes : tuple of int
+        In a CatBoost model, the hash of each category, and then the one that a missing value takes. A
+        category whose name is unknown is called by its hash, as in "#1a2b3c4d".
     """
 
     name: str
@@ -66,6 +76,8 @@ class Column(Spelling):
     # What 25% means here. It is unclear where training had no percent signs and most values exceeded 1.
     percent: Percent = "fraction"
     span: tuple[float, ...] = ()
+    is_coded: bool = False
+    hashes: tuple[int, ...] = ()
 
     def __repr__(self) -> str:
         count = f", categories={len(self.categories)}" if self.categories else ""
@@ -79,13 +91,19 @@ class Column(Spelling):
         if not (
             column.kind in get_args(Kind)
             and column.percent in get_args(Percent)
+            and isinstance(column.is_coded, bool)
+            and len(column.hashes) in (0, len(column.categories) + 1)
+            and all(type(each) is int and abs(each) <= 2**31 for each in column.hashes)
             and isinstance(column.ordered, bool)
             and all(isinstance(text, str) for text in (column.name, column.reason, *column.categories))
             and len(column.span) in (0, 2)
             and all(abs(each) < 1e20 for each in column.span)
         ):
             raise ValueError(f"{column.name!r} is not a valid column.")
-        return replace(column, categories=tuple(column.categories), span=tuple(column.span))
+        lists: dict[str, Any] = {
+            name: tuple(getattr(column, name)) for name in ("categories", "span", "hashes")
+        }
+        return replace(column, **lists)
 
     def format(self, value: float) -> str:
         """Return an encoded value in the user's terms."""
@@ -112,7 +130,7 @@ class Column(Spelling):
         if self.kind == "text":
             return EncodedText.of(values, self.missing)
         if self.kind == "category":
-            return self.index.encode(values)
+            return self.index.encode(self._whole_codes(values) if self.is_coded else values)
         as_read, values = spelling_of(values), native_or_text(values)
         if values.dtype.kind != "O":
             return self._encode_typed(values, as_read)
@@ -124,6 +142,17 @@ class Column(Spelling):
         if parser.unreadable:
             raise parser.refusal()
         return spread(self._encode_typed(pd.Series(parsed), parser.spelling), codes, np.nan)
+
+    def _whole_codes(self, values: pd.Series) -> pd.Series:
+        """Return the values without their fractions. Refuse text, all of which would pass as unseen."""
+        try:
+            return pd.Series(np.trunc(Column(self.name).encode(values), dtype=np.float64))
+        except DataError as error:
+            raise DataError(
+                f"The model knows only the codes of the categories in {self.name!r}, so it needs numbers. To "
+                "score the names, import it with them in the order of their codes, as in "
+                f"categories={{{self.name!r}: [...]}}."
+            ) from error
 
     def hints(self, given: Hints) -> Hints:
         """Return what a parser needs to read this column for scoring, besides the user's options."""
@@ -139,7 +168,7 @@ class Column(Spelling):
 
     def unseen(self, values: pd.Series) -> dict[str, int]:
         """Return the categories that training never saw, with their row counts, the commonest first."""
-        codes, labels = category_codes(values, category_name)
+        codes, labels = category_codes(values, self.index.spell)
         counts = code_counts(codes, len(labels))
         new = np.flatnonzero((self.index.codes_of(labels) == UNSEEN) & (counts > 0))
         return {labels[code]: int(counts[code]) for code in new[np.argsort(-counts[new], kind="stable")]}
@@ -158,7 +187,17 @@ class Column(Spelling):
     @cached_property
     def index(self) -> CategoryIndex:
         """The lookup from a value to its category's code."""
-        return CategoryIndex(self.name, self.categories, self)
+        return CategoryIndex(self.name, self.categories, self, self.hashes[:-1])
+
+    @cached_property
+    def hash_table(self) -> np.ndarray:
+        """`hashes`, and then a number for unseen categories that is no hash."""
+        return np.array([*self.hashes, 2**32], np.int64)
+
+    @cached_property
+    def has_unnamed_categories(self) -> bool:
+        """Whether some category is known only by its hash."""
+        return any(name == hash_name(each) for name, each in zip(self.categories, self.hashes, strict=False))
 
     @cached_property
     def direction(self) -> int:

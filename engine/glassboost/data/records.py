@@ -153,7 +153,11 @@ def _wrong_type(name: str, wanted: str, value: Any, position: int) -> RowError:
 def _parse(column: Column, values: list[tuple[int, Any]]) -> np.ndarray:
     """Encode values that come with their rows. Each is read as if alone, and a fault names its row."""
     try:
-        if column.kind == "category" and all(type(value) is str for _, value in values):
+        if (
+            column.kind == "category"
+            and not column.is_coded
+            and all(type(value) is str for _, value in values)
+        ):
             return column.index.encode_texts([value for _, value in values])
         return column.encode(pd.Series([value for _, value in values], dtype=object))
     except DataError as error:

@@ -37,11 +37,14 @@ class Schema:
         False if it was learned from an array, whose columns are then matched by position.
     shaping : Shaping
         The formulas, whose results are among `columns`, and the filters that the training rows met.
+    absent_is_missing : bool
+        Whether an entry that a sparse matrix does not store is missing, as in XGBoost, and not 0.
     """
 
     columns: tuple[Column, ...]
     named: bool = True
     shaping: Shaping = NO_SHAPING
+    absent_is_missing: bool = False
 
     def __repr__(self) -> str:
         return f"Schema({listed(self.names)})"
@@ -131,6 +134,10 @@ class Schema:
             features = as_table(features)
         if self._all_numbers and not isinstance(features, pd.DataFrame) and features.dtype.kind in _NUMERIC:
             self._check_width(features)
+            if self.absent_is_missing and is_sparse(features):
+                from glassboost.data.sparse_gaps import MatrixWithGaps
+
+                return MatrixWithGaps(features)
             return as_floats(features) if type(features) is np.ndarray else features
         encoded: list[np.ndarray | None] = [None] * len(self.columns)
         for index, values in self.used(features).items():
@@ -145,6 +152,7 @@ class Schema:
 
     def to_dict(self) -> dict[str, Any]:
         saved = {"columns": [column.to_dict() for column in self.columns], "named": self.named}
+        saved |= {"absent_is_missing": True} if self.absent_is_missing else {}
         return saved | ({"shaping": self.shaping.to_dict()} if self.shaping else {})
 
     @classmethod
@@ -152,7 +160,8 @@ class Schema:
         """Return the schema that `to_dict` described. Raise a DataError if the description is invalid."""
         try:
             shaping = Shaping.from_dict(saved["shaping"]) if "shaping" in saved else NO_SHAPING
-            return cls(tuple(map(Column.from_dict, saved["columns"])), bool(saved["named"]), shaping)
+            columns = tuple(map(Column.from_dict, saved["columns"]))
+            return cls(columns, bool(saved["named"]), shaping, bool(saved.get("absent_is_missing")))
         except MissingExtraError:
             raise
         except (AttributeError, KeyError, TypeError, ValueError) as error:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glassboost.data.names import label
+from glassboost.data.names import category_name, label
 from glassboost.errors import DataError, ValueKindError
 from glassboost.extras import pa, pc
 
@@ -104,9 +104,10 @@ def factorized(values: pd.Series) -> tuple[np.ndarray, Any]:
 def category_codes(values: pd.Series, spell: Callable[[Any], str] = label) -> tuple[np.ndarray, list[str]]:
     """Return each row's code, or −1 where it is missing or blank, and each code's name by `spell`."""
     codes, uniques = factorized(values)
-    if uniques.dtype.kind in "iu":
+    is_usual = spell in (label, category_name)  # these two leave whole numbers and tidy text as they are
+    if is_usual and uniques.dtype.kind in "iu":
         return codes, list(map(str, uniques.tolist()))
-    is_text = len(uniques) > _MANY and isinstance(uniques.dtype, pd.StringDtype)
+    is_text = is_usual and len(uniques) > _MANY and isinstance(uniques.dtype, pd.StringDtype)
     is_arrow = is_text and getattr(uniques.dtype, "storage", "") == "pyarrow"
     if is_arrow and not pc.any(pc.match_substring_regex(pa.array(uniques), _NOT_A_LABEL)).as_py():
         return codes, uniques.tolist()

@@ -44,6 +44,8 @@ class LearningCurve:
 
 def loss_title(model: Model) -> str:
     """Return the name of the loss that trained a model. A custom one only borrows `model.loss`."""
+    if model.source and model.has_custom_loss:
+        return model.source.objective
     return CustomLoss.label if model.has_custom_loss else model.loss.label
 
 

@@ -49,7 +49,7 @@ class PreparedRows:
             raise DataError("There are no rows to explain.")
         encoded = model.schema.encode(table)
         if not isinstance(encoded, list):
-            encoded = list(encoded.T.toarray().astype(float) if is_sparse(encoded) else encoded.T)
+            encoded = list(encoded.toarray().T.astype(float, order="C") if is_sparse(encoded) else encoded.T)
         formulas = model.schema.formula_inputs.values()
         values = (
             model.schema.shaping.values(table, formulas)

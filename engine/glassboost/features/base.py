@@ -59,6 +59,11 @@ class Feature:
         """Return what `read` does, from the encoded values of all the columns of a schema."""
         return self.read(*[encoded[index] for index in self.columns])
 
+    @classmethod
+    def read_together(cls, features: Sequence[Self], encoded: Sequence[Any]) -> dict["Feature", np.ndarray]:
+        """Return the `values` of several features of this kind. A kind may share work between them."""
+        return {feature: feature.values(encoded) for feature in features}
+
     def extended(self, sources: Sequence[Column]) -> Self:
         """Return a feature that has the same values after its columns have gained categories."""
         return self

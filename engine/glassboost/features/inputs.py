@@ -68,7 +68,9 @@ class FeatureValues:
         self.arrays: list[np.ndarray] = []
         if isinstance(encoded, list):
             read = dict(own or {})
-            read |= {feature: feature.values(encoded) for feature in set(features).difference(read)}
+            unread = set(features).difference(read)
+            for kind in set(map(type, unread)):
+                read |= kind.read_together([each for each in unread if type(each) is kind], encoded)
             self.arrays = [read[feature] for feature in features]
 
     def column(self, index: int) -> np.ndarray:
@@ -96,6 +98,7 @@ class FeatureValues:
                 row_starts=self.matrix.indptr.astype(np.int64),
                 columns=np.ascontiguousarray(self.matrix.indices, np.int32),
                 values=np.ascontiguousarray(self.matrix.data, np.float64),
+                absent=getattr(self.matrix, "absent", 0.0),  # see `MatrixWithGaps`
                 first_features=np.searchsorted(self.columns, np.arange(self.matrix.shape[1] + 1)),
             )
         return inputs

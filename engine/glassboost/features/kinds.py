@@ -32,6 +32,14 @@ class Value(Feature):
         # Large numbers are shown whole, and rounding up would name a value that goes right.
         return sources[0].format(math.floor(threshold) if 1e5 <= abs(threshold) < math.inf else threshold)
 
+    def test(self, threshold: float, sources: Sequence[Column]) -> str:
+        """Return "≤ 2.5", or "< 3" where the threshold is the last number that float32 keeps below 3."""
+        if abs(threshold) < 1e38:
+            below, above = np.float32(threshold), np.float32(math.nextafter(threshold, math.inf))
+            if below != above and len(str(above)) < len(str(below)):
+                return f"< {sources[0].format(float(above))}"
+        return super().test(threshold, sources)
+
     def to_sql(self, values: Sequence[str], sources: Sequence[Column]) -> str:
         return values[0]
 

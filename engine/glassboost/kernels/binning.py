@@ -41,6 +41,7 @@ class Inputs(Struct):
     row_starts: Ints  # sparse: the matrix's `indptr`
     columns: Indices  # sparse: its `indices`
     values: Floats  # sparse: its `data`
+    absent: float  # sparse: the value of an entry that is not stored
     first_features: Ints  # sparse, (columns + 1,): the first feature that reads each column
 
 
@@ -75,7 +76,7 @@ def bin_block(inputs: Inputs, first: int, rows: int, bin_indices: Bytes, stride:
             for row in range(rows):
                 out[row] = _bin_index(edges, vectors, _read(start + row * step, single))
         else:
-            store(out, splat(_bin_index(edges, vectors, 0.0), np.uint8, BLOCK))
+            store(out, splat(_bin_index(edges, vectors, inputs.absent), np.uint8, BLOCK))
     if inputs.row_starts:
         for row in range(rows):
             for entry in range(inputs.row_starts[first + row], inputs.row_starts[first + row + 1]):

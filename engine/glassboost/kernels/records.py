@@ -13,6 +13,7 @@ def record(**fields: str) -> np.dtype:
 SET_BYTES = 32  # the size of a set of categories, which has one bit for each bin index
 MOST_BINS = 256  # a bin index is one byte, and bin 0 holds the missing values
 MOST_IN_SET = MOST_BINS - 1  # the most categories that a set can tell apart
+UNKNOWN_ROWS = -1  # a node's `rows` in a model from a library that does not count them
 
 
 class Formula(IntEnum):

@@ -17,7 +17,9 @@ from glassboost.data.schema import Schema
 from glassboost.data.values import mostly_exceed_one
 from glassboost.envelope import Envelope
 from glassboost.errors import FileError, MissingExtraError, OutOfMemoryError
+from glassboost.features import combinations, imported  # noqa: F401 (registers their kinds)
 from glassboost.features.kinds import load_features
+from glassboost.file_kinds import FOREIGN_BYTES, foreign_format
 from glassboost.files import atomic_write
 from glassboost.kernels.records import NODE
 from glassboost.model.bag_record import BagRecord
@@ -32,6 +34,7 @@ from glassboost.model.checks import (
 from glassboost.model.forest import ROUND_PARAMETERS, Forest
 from glassboost.model.history import CURVES, History
 from glassboost.model.record import TrainingRecord
+from glassboost.model.source import ModelSource
 from glassboost.model.task import Task, checked_cutoff, loss_settings, make_loss
 from glassboost.settings import Settings
 
@@ -64,7 +67,7 @@ def model_bytes(fields: dict[str, Any]) -> bytes:
         "cutoff": fields["cutoff"],
         "costs": fields["costs"],
         **_training_header(record, task),
-    }
+    } | ({"source": asdict(fields["source"])} if fields["source"] else {})
     arrays = {
         "header": np.frombuffer(json.dumps(header, default=_plain).encode(), np.uint8),
         "base": fields["base"],
@@ -107,11 +110,14 @@ def read_model(path: str | os.PathLike[str]) -> dict[str, Any]:
     """Return the fields of the `Model` in a file."""
     try:
         with Path(path).open("rb") as file:
-            content = file.read(ENVELOPE.size)
+            content = file.read(FOREIGN_BYTES)
             if content.startswith(ENVELOPE.signature):  # any other file may be a table of many gigabytes
                 content += file.read()
     except OSError as error:
         raise FileError(f"Cannot read {path}: {error.strerror or error}.") from error
+    if foreign := foreign_format(content):
+        advice = foreign.advice or "Open it with import_model."
+        raise FileError(f"{path} is not a Glassboost model, but {foreign.what}. {advice}")
     return parse_model(content, str(path))
 
 
@@ -190,6 +196,7 @@ def _rebuild(arrays: dict[str, np.ndarray]) -> dict[str, Any]:
         "forest": forest,
         "n_jobs": settings.n_jobs,
         "record": None if header["history"] is None else _training_record(header, arrays, settings, forest),
+        "source": ModelSource.from_dict(header["source"]) if "source" in header else None,
         **checked_cutoff(header["cutoff"], header["costs"]),
     }
 

@@ -101,6 +101,13 @@ class Forest:
         starts = np.append(0, np.cumsum(sizes))
         return Forest(nodes, starts, self.sets, self.round_parameters[steps], self.outputs)
 
+    def with_outputs(self, order: np.ndarray) -> "Forest":
+        """Return the forest whose output i is this one's output `order[i]`."""
+        trees = np.arange(len(self.starts) - 1).reshape(-1, self.outputs)[:, order].ravel()
+        sizes = np.diff(self.starts)[trees]
+        nodes = self.nodes.view(_NODE_BYTES).take(ranges(self.starts[trees], sizes)).view(NODE)
+        return replace(self, nodes=nodes, starts=np.append(0, np.cumsum(sizes)))
+
     def scaled(self, factor: float) -> "Forest":
         """Return the forest with every learning rate multiplied by a factor."""
         round_parameters = self.round_parameters.copy()

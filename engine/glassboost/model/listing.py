@@ -7,7 +7,7 @@ import pandas as pd
 
 from glassboost.data.column import Column
 from glassboost.features.base import Feature
-from glassboost.kernels.records import Stop
+from glassboost.kernels.records import UNKNOWN_ROWS, Stop
 from glassboost.model.forest import Forest
 from glassboost.model.tree import Node, Tree, make_rule
 
@@ -35,7 +35,7 @@ def list_tree(
             rule = make_rule(record, members, columns, features)
             depths[left] = depths[left + 1] = depths[index] + 1
         children = (left or None, left + 1 if left else None)
-        statistics = (G, H, rows, cover, gain, weight, weight * rate)
+        statistics = (G, H, None if rows == UNKNOWN_ROWS else rows, cover, gain, weight, weight * rate)
         nodes.append(Node(index, depths[index], *children, rule, *statistics, Stop(why)))
     leaves = records[records["left"] == 0]
     filled = leaves[leaves["H"] > 0]
@@ -58,4 +58,6 @@ def to_dataframe(trees: Sequence[Tree]) -> pd.DataFrame:
         for node in tree.nodes
     ]
     frame = pd.DataFrame(rows, columns=["round", "output", "node", *_SHOWN])
+    if frame["rows"].isna().any():
+        frame["rows"] = frame["rows"].astype("Int64")
     return frame.astype({"left": "Int64", "right": "Int64", "threshold": float, "missing_left": "boolean"})

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from glassboost.data.arrays import role_array
-from glassboost.data.dataset import Subset
+from glassboost.data.dataset import Roles, Subset
 from glassboost.data.names import distinct_names, find_columns, match
 from glassboost.data.prepare import as_subset, named
 from glassboost.data.profile import Profile
@@ -32,6 +32,7 @@ from glassboost.model.pictures.card import model_picture
 from glassboost.model.predictor import Predictor
 from glassboost.model.record import TrainingRecord
 from glassboost.model.shap_values import ShapValues
+from glassboost.model.source import ModelSource
 from glassboost.model.target_scale import check_target_scale
 from glassboost.model.task import Task, checked_cutoff
 from glassboost.model.tree import Tree
@@ -65,6 +66,8 @@ class Model:
         The costs of a false alarm and of a miss, if the cut-off was chosen by them.
     n_jobs : int or None
         The most threads to predict with, by default as in training. None means every core.
+    source : ModelSource or None
+        For a model from `import_model`, the library that trained it.
 
     Examples
     --------
@@ -87,6 +90,7 @@ class Model:
     cutoff: float = 0.5
     costs: tuple[float, float] | None = None
     n_jobs: int | None = None
+    source: ModelSource | None = None
 
     def __repr__(self) -> str:
         return f"<Model of {self.target!r}: {self.loss.name}, {self.rounds} rounds>"
@@ -188,8 +192,10 @@ class Model:
 
     @property
     def has_custom_loss(self) -> bool:
-        """Whether the model was trained with the user's own loss function, for which `loss` stands in."""
-        return self.record is not None and self.record.settings.loss != self.loss.name
+        """Whether the model was trained with a loss that Glassboost lacks, for which `loss` stands in."""
+        if self.record is None:
+            return self.source is not None and not self.source.is_same_loss
+        return self.record.settings.loss != self.loss.name
 
     def _required_record(self, wanted: str) -> TrainingRecord:
         """Return the training record, or raise a SettingError that says there is no `wanted`."""
@@ -243,6 +249,43 @@ class Model:
             base=np.array(member.base),
             forest=forest,
         )
+
+    def with_target(self, target: str | Roles) -> "Model":
+        """Return an imported model that knows which column it predicts, as `evaluate` needs.
+
+        Parameters
+        ----------
+        target : str or Roles
+            The column's name. `Roles` can also name a weight, a ranking's group or a survival event.
+
+        Returns
+        -------
+        Model
+        """
+        if self.source is None:
+            raise SettingError(f"Only an imported model can be given a target. This one has {self.target!r}.")
+        task = self.task.with_roles(target, [column.name for column in self.schema.inputs.values()])
+        return replace(self, task=task, source=replace(self.source, knows_target=True))
+
+    def with_classes(self, classes: Any) -> "Model":
+        """Return an imported model whose classes have other labels.
+
+        Parameters
+        ----------
+        classes : sequence
+            The new label of each class, in the order of `classes`; of two, the positive one is second.
+
+        Returns
+        -------
+        Model
+            Its `classes` are sorted, as always, and its probabilities follow that order.
+        """
+        if self.source is None or self.classes is None:
+            raise SettingError("Only an imported classifier can be given the labels of its classes.")
+        task, order = self.task.with_classes(classes)
+        if self.outputs == 1:
+            return replace(self, task=task)
+        return replace(self, task=task, base=self.base[order], forest=self.forest.with_outputs(order))
 
     def with_cutoff(self, cutoff: float, costs: tuple[float, float] | None = None) -> "Model":
         """Return a two-class model with the same trees and another cut-off.
@@ -424,7 +467,16 @@ class Model:
         return ~shaping.filtered(shaping.values(frame, filters), len(frame), filters)[0]
 
     def check_target(self, table: pd.DataFrame) -> None:
-        """Raise a `DataError` if the table's target was read on another scale than the model predicts on."""
+        """Raise a `DataError` if the table's target is unknown, or not on the scale of the predictions."""
+        if (
+            self.source
+            and not self.source.knows_target
+            and match([self.target], distinct_names(table))[0] < 0
+        ):
+            raise DataError(
+                f"This model was imported from {self.source.library}, so it does not know which column it "
+                'predicts. Name it, as in import_model(path, target="price") or model.with_target("price").'
+            )
         if self.loss.task in ("regression", "count") and self.task.roles.exposure is None:
             check_target_scale(table, self.target, float(self.loss.inverse_link(self.base)[0]))
 

@@ -1,6 +1,7 @@
 """What a model predicts: its loss, its classes, and how rows' targets are put to the loss."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -55,6 +56,32 @@ class Task:
         """The classes in the order in which the loss numbers them: of two, the positive one is 1."""
         assert self.classes is not None
         return self.classes[::-1] if self.outputs == 1 and self.positive == 0 else self.classes
+
+    def with_roles(self, target: str | Roles, features: Sequence[str]) -> "Task":
+        """Return the task of an imported model, which reads the columns `features`, with the user's roles."""
+        roles = target if isinstance(target, Roles) else replace(self.roles, target=target)
+        if not isinstance(roles.target, str):
+            raise SettingError(f"The target must be the name of a column, not {target!r}.")
+        if roles.target in features:
+            raise SettingError(
+                f"The model reads {roles.target!r} as a feature, so that cannot be its target."
+            )
+        if roles.exposure is not None and self.loss.task != "count":
+            raise SettingError(f"An exposure needs the loss poisson, gamma or tweedie, not {self.loss.name}.")
+        if roles.positive_class is not None:
+            raise SettingError("An imported model's positive class is the second of its classes.")
+        return replace(self, roles=roles)
+
+    def with_classes(self, labels: Any) -> tuple["Task", np.ndarray]:
+        """Return the task with a new label for each of `numbered`, and the old place of each new class."""
+        given = pd.Series(list(labels) if np.ndim(labels) == 1 else []).to_numpy()
+        order, classes = np.zeros(0, np.intp), given
+        if len(given) and not pd.isna(given).any():
+            order, classes = class_codes(given)
+        if not len(given) == len(classes) == len(self.numbered):
+            raise SettingError(f"classes must be {len(self.numbered):,} different labels, not {labels!r}.")
+        positive = int(order[1]) if self.outputs == 1 else 1
+        return replace(self, classes=classes, positive=positive), np.argsort(order)
 
     def class_numbers(self, target: np.ndarray) -> np.ndarray:
         """Return each row's index among the sorted classes, or −1 for an unknown class."""

@@ -125,11 +125,12 @@ class Node:
     rule : Rule or None
         The test of a split. None for a leaf.
     G, H : float
-        The sums of the gradients and the Hessians, over the rows that were sampled for this tree.
-    rows : int
-        How many of all the training rows reach it.
+        The sums of the gradients and the Hessians, over the rows that were sampled for this tree. They are
+        NaN where an imported model lacks them.
+    rows : int or None
+        How many of all the training rows reach it. None where an imported model lacks the count.
     cover : float
-        The total weight of those rows.
+        The total weight of those rows. For an imported model, see `ModelSource.cover`.
     gain : float
         The gain of its split.
     weight, value : float
@@ -145,7 +146,7 @@ class Node:
     rule: Rule | None
     G: float
     H: float
-    rows: int
+    rows: int | None
     cover: float
     gain: float
     weight: float
@@ -154,7 +155,8 @@ class Node:
 
     def __repr__(self) -> str:
         what = f"value={self.value:.4g}" if self.is_leaf else f"{self.condition!r}, gain={self.gain:.4g}"
-        return f"Node({self.index}, {what}, rows={self.rows})"
+        size = f"cover={self.cover:.4g}" if self.rows is None else f"rows={self.rows}"
+        return f"Node({self.index}, {what}, {size})"
 
     @property
     def is_leaf(self) -> bool:
@@ -223,7 +225,7 @@ class Tree:
     nodes : tuple of Node
         The root comes first, and each node comes before its children.
     learning_rate, reg_lambda, reg_alpha, gamma : float
-        The settings with which it was grown.
+        The settings with which it was grown. An imported tree has a rate of 1, and NaN for the others.
     structure_score : float
         −½·Σ G²/(H + λ) + γ·leaves, summed over the leaves. Lower is better.
     """

@@ -26,6 +26,7 @@ from glassboost.data.reading.grid import MEMORY_ADVICE, check_size
 from glassboost.data.reading.stored import TypedFile, open_feather, open_parquet
 from glassboost.data.reading.workbook import Workbook
 from glassboost.errors import FileError, OutOfMemoryError, SettingError
+from glassboost.file_kinds import foreign_format
 
 Source = str | os.PathLike[str] | Pasted
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
@@ -33,10 +34,6 @@ _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 _NOT_TABLES = {  # how each begins
     "a Glassboost model": rb"Glassboost model\n",
     "a Glassboost project": rb"Glassboost project\n",
-    "an XGBoost model": rb'\{(\s*"|L\x00{7}\x07|[iU]\x07)learner["{]|binf\x00|booster\[0\]:',
-    "a LightGBM model": rb'tree\r?\nversion=|\{\s*"name"\s*:\s*"tree",\s*"version"',
-    "a CatBoost model": rb'CBM1|\{\s*"(ctr_data|features_info|model_info|oblivious_trees)"\s*:',
-    "a Python pickle, which is never opened because it can run code": rb"\x80[\x02-\x05][\x95c}\](]",
     "HTML, XML or PDF": rb"(?i)\s*(<\?xml|<!doctype|<html|<table|%pdf-)",
 }
 _is_json = re.compile(rb'\s*\[?\s*\{\s*"[^"\n]*"\s*:|\s*\[(\r?\n|\s*\[\s*[-"\dntf])').match
@@ -105,6 +102,8 @@ def _text_table(
 ) -> DelimitedFile | TypedFile:
     """Open a text file as JSON, ARFF or delimited text, by how it begins."""
     start = stream.peek(64).removeprefix(b"\xef\xbb\xbf")
+    if foreign := foreign_format(start):
+        raise FileError(f"It is not a table, but {foreign.what}.")
     if name := next((name for name, signature in _NOT_TABLES.items() if re.match(signature, start)), None):
         raise FileError(f"It is not a table, but {name}.")
     file = DelimitedFile(stream, done, options, lenient)

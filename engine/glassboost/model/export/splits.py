@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from glassboost.data.column import Column
+from glassboost.data.names import listed
+from glassboost.errors import ExportError
 from glassboost.features.base import Feature
 from glassboost.features.generated import GroupDeviation, GroupTable
 from glassboost.model.model import Model
@@ -49,6 +51,11 @@ def splits_by_feature(model: Model) -> list[FeatureSplits]:
     for group in same.values():
         feature = max((feature for feature, _ in group), key=lambda feature: feature.levels)
         own, sources = np.concatenate([own for _, own in group]), feature.sources(model.schema.columns)
+        if unnamed := [source.name for source in sources if source.has_unnamed_categories]:
+            raise ExportError(
+                f"The model knows the categories of {listed(unnamed)} only by hashes, which an export "
+                "cannot compute. Import it with their names, as in categories={name: frame[name].unique()}."
+            )
         found.append(FeatureSplits(feature, sources, own, np.unique(nodes["threshold"][own])))
     return sorted(found, key=lambda each: each.feature.column)
 

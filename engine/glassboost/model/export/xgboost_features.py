@@ -1,6 +1,7 @@
 """A model's features as XGBoost takes them: in float32, and with x < cut in place of x <= threshold."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -13,7 +14,8 @@ from glassboost.data.parsing.numbers import missing_numbers
 from glassboost.data.parsing.spelling import DURATION
 from glassboost.errors import ExportError
 from glassboost.features.generated import LARGEST_TERM, Arithmetic, GroupTable, WeightedSum
-from glassboost.features.kinds import CategoryFeature, Value
+from glassboost.features.imported import CategoryGroups, MaskedValue
+from glassboost.features.kinds import CategoryFeature, CategorySet, Value
 from glassboost.model.export.other_spellings import other_spellings
 from glassboost.model.export.splits import FeatureSplits, doubtful_ranges, needed_groups, splits_by_feature
 from glassboost.model.model import Model
@@ -33,7 +35,17 @@ class Input:
     @property
     def is_categorical(self) -> bool:
         """Whether XGBoost splits it into sets of categories. True and false are given as 1 and 0."""
-        return self.splits.feature.levels > 0 and not self.splits.column.index.is_flag
+        feature = self.splits.feature
+        return isinstance(feature, CategoryGroups) or (
+            feature.levels > 0 and not self.splits.column.index.is_flag
+        )
+
+    @property
+    def categories(self) -> Sequence[str]:
+        """The names of the categories that XGBoost is told of, by their codes."""
+        if isinstance(self.splits.feature, CategoryGroups):
+            return [f"group {number}" for number in range(self.splits.feature.levels)]
+        return self.splits.column.categories * self.is_categorical
 
     @property
     def is_plain(self) -> bool:
@@ -54,6 +66,8 @@ class Input:
             spec |= {"thresholds": self.splits.thresholds.tolist(), "cuts": cuts}
         if isinstance(feature, CategoryFeature):
             return spec | _category_spec(column, feature.xgboost_lookup(column))
+        if isinstance(feature, MaskedValue):
+            spec["mask"] = [feature.low, feature.high]
         if not feature.is_generated:
             return spec | _number_spec(column)
         spec["sources"] = [source.name for source in self.splits.sources]
@@ -150,7 +164,7 @@ def _difference(splits: FeatureSplits) -> str:
     column, is_set = splits.column, splits.feature.levels > 0
     if splits.feature.is_generated:
         return "rank" if splits.is_ranked else "generated"
-    if not (is_set or isinstance(splits.feature, Value)):
+    if not isinstance(splits.feature, Value | CategorySet):
         return splits.feature.xgboost_kind(splits.sources)
     if column.kind == "date":
         return "rank"

@@ -75,6 +75,9 @@ def _read(values: pd.Series, feature: dict[str, Any]) -> np.ndarray:
     if "codes" in feature:
         codes = _by_distinct(values, _code, feature, _MISSING)
         return np.array(feature["values"], float)[codes]
+    if feature["kind"] == "masked":
+        numbers, (low, high) = _numbers(values, feature), feature["mask"]
+        return np.where((numbers >= low) & (numbers <= high), np.nan, numbers)
     if feature["kind"] == "number":
         return _unless_doubtful(_numbers(values, feature), values, feature)
     dates = _dates(values, feature)

@@ -121,7 +121,7 @@ def _trees(model: Model, inputs: list[Input]) -> list[dict[str, Any]]:
         apart = against_missing(model, each.splits)
         if each.is_categorical:
             is_swapped[at] = missing_left[at] == 0
-            absent = [len(column.categories)]  # a list cannot be empty
+            absent = [len(each.categories)]  # a list cannot be empty
             listed |= {
                 node: np.flatnonzero(row).tolist() or absent
                 for node, row in zip(at.tolist(), apart, strict=True)
@@ -203,9 +203,7 @@ def _category_names(inputs: list[Input]) -> dict[str, Any]:
     """Return the categories' names in the form by which XGBoost matches a pandas Categorical."""
     if not any(each.is_categorical for each in inputs):
         return {"enc": [], "feature_segments": [], "sorted_idx": []}
-    found = [
-        [name.encode() for name in each.splits.column.categories * each.is_categorical] for each in inputs
-    ]
+    found = [[name.encode() for name in each.categories] for each in inputs]
     return {
         "enc": [
             {

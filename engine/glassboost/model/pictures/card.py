@@ -37,7 +37,9 @@ def model_picture(model: "Model") -> str:
 
 def _about(model: "Model") -> str:
     """Return a line on the loss and the classes."""
-    sentences = [f"Loss: {'your own' if model.has_custom_loss else model.loss.label}."]
+    own = model.source.objective if model.source else "your own"
+    sentences = [f"Imported from {model.source}."] if model.source else []
+    sentences.append(f"Loss: {own if model.has_custom_loss else model.loss.label}.")
     if model.outputs > 1 and model.classes is not None:
         sentences.append(f"{model.outputs:,} classes: {listed([label(each) for each in model.classes])}.")
     elif model.classes is not None:
