@@ -1,6 +1,6 @@
 """The main job of the headless install: `python headless_job.py FOLDER [OTHER_FOLDER]`.
 
-It trains, predicts, explains, saves and loads, and leaves the results in FOLDER. OTHER_FOLDER holds the full
+It trains, predicts, explains, saves, loads and imports, and leaves the results in FOLDER. OTHER_FOLDER holds the full
 install's results. With it, this checks that its own are the same, and that each missing extra is named.
 """
 
@@ -38,8 +38,24 @@ def table(rows, seed):
     return frame.assign(y=signal + days.month + 4 * (frame["grade"] == 2) + rng.normal(size=rows))
 
 
-def work(folder):
-    """Train and save some models, and return what they say of new rows."""
+def for_other_libraries(frame):
+    return frame[["size", "zip", "kind", "grade"]].astype({"zip": "category", "kind": "category"})
+
+
+def save_other_libraries_models(folder):
+    import lightgbm
+    import xgboost
+
+    frame = table(600, 0)
+    rows, target = for_other_libraries(frame), frame["y"]
+    model = lightgbm.LGBMRegressor(n_estimators=5, verbose=-1).fit(rows, target)
+    model.booster_.save_model(folder / "theirs.txt")
+    model = xgboost.XGBRegressor(n_estimators=5, enable_categorical=True).fit(rows, target)
+    model.save_model(folder / "theirs.ubj")
+
+
+def work(folder, full_folder):
+    """Train, save and import some models, and return what they say of new rows."""
     frame, new, found = table(600, 0), table(50, 1), {}
     formulas = {"formulas": {"each": "size / rooms"}, "where": "size > 30", "n_estimators": 20}
     for name, options in {"default": {}, "formulas": formulas}.items():
@@ -50,6 +66,9 @@ def work(folder):
         found[f"{name} provenance"] = np.array(str(model.recipe))
         assert np.corrcoef(model.predict(new), new["y"])[0, 1] > 0.7
         assert gb.evaluate(model, new) and len(gb.importances(model))
+    for name in ("theirs.txt", "theirs.ubj"):
+        model, rows = gb.import_model(full_folder / name), for_other_libraries(new)
+        found[f"{name} predictions"], found[f"{name} SHAP"] = model.predict(rows), model.shap(rows).values
     return found
 
 
@@ -81,7 +100,9 @@ def check_messages(folder):
 if __name__ == "__main__":
     own, *others = map(Path, sys.argv[1:])
     own.mkdir(exist_ok=True)
-    results = work(own)
+    if not others:
+        save_other_libraries_models(own)
+    results = work(own, [*others, own][0])
     np.savez(own / "results.npz", **results)
     for other in others:
         for key, expected in np.load(other / "results.npz").items():
