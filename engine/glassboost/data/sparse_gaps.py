@@ -3,7 +3,11 @@
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_matrix
+
+from glassboost.extras import optional_imports
+
+with optional_imports():
+    from scipy.sparse import csr_matrix
 
 
 class MatrixWithGaps(csr_matrix):
