@@ -1,7 +1,7 @@
 """The main job of the headless install: `python headless_job.py FOLDER [OTHER_FOLDER]`.
 
-It trains, predicts, explains, saves, loads and imports, and leaves the results in FOLDER. OTHER_FOLDER holds the full
-install's results. With it, this checks that its own are the same, and that each missing extra is named.
+It trains, predicts, explains, saves, loads and imports, and leaves the results in FOLDER. OTHER_FOLDER holds
+the full install's results. With it, this checks that its own are the same, and that missing extras are named.
 """
 
 import re
