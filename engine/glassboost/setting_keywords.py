@@ -46,6 +46,7 @@ class SettingKeywords(TypedDict, total=False):
     generated_features: int | Literal["auto"]
     bundle_columns: bool | Literal["auto"]
     monotone_constraints: Any
+    interaction_constraints: Any
     max_delta_step: float | Literal["auto"] | None
     class_weight: Any
     quantile: float | Literal["auto"]

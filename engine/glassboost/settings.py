@@ -1,10 +1,12 @@
 """Every setting, declared once. Validation, the form, the command line and the reference all read this."""
 
+import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from difflib import get_close_matches
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 from glassboost.errors import SettingError
@@ -93,6 +95,8 @@ class Setting:
             return value
         if self.kind is dict:
             return self._check_mapping(value)
+        if self.kind is list:
+            return self._check_groups(value)
         if self.kind is bool and value in (True, False):
             return bool(value)
         if self.kind is bool:
@@ -120,9 +124,31 @@ class Setting:
                 return {str(key): float(number) for key, number in value.items()}
         raise SettingError(f"{self.name} must be {self.allowed}, not {value!r}.")
 
+    def _check_groups(self, value: Any) -> list[list[str | int]] | None:
+        def is_list(found: Any) -> bool:
+            return isinstance(found, Collection) and not isinstance(found, str | bytes | Mapping)
+
+        groups = value
+        if isinstance(value, str):  # XGBoost takes the lists as JSON too
+            with suppress(ValueError, RecursionError):
+                groups = json.loads(value)
+        if not (
+            is_list(groups)
+            and all(
+                is_list(group) and all(isinstance(each, str | Integral) for each in group) for group in groups
+            )
+        ):
+            raise SettingError(f"{self.name} must be {self.allowed}, not {value!r}.")
+        ordered = (sorted(group, key=str) if isinstance(group, Set) else group for group in groups)
+        return [
+            [str(each) if isinstance(each, str) else int(each) for each in group] for group in ordered
+        ] or None
+
     @property
     def allowed(self) -> str:
         """The allowed values, in words."""
+        if self.kind is list:
+            return f"{', '.join(self.choices)}, or a list of lists of columns, by name or position"
         if self.keys == "columns":
             return "1 (rising), -1 (falling) or 0 for each column, as a dict by name or a list"
         if self.keys == "classes":
@@ -255,6 +281,10 @@ class Settings:
     monotone_constraints: Any = _declare(
         None, dict, "Monotone", "Columns in which the prediction may only rise (1) or only fall (-1).",
         keys="columns", none="no constraint")
+    interaction_constraints: Any = _declare(
+        None, list, "Interactions",
+        "Which columns may share a branch; a column that is in no group stands alone.",
+        choices=("no_interactions", "pairwise"), none="no constraint")
     max_delta_step: float | None = _declare(
         None, float, "Max leaf weight", "The most that a leaf's weight may be, either way, before η.",
         above_low=True, usual=(0.5, 10), log=True, none="no limit", follows_data=True)

@@ -109,6 +109,14 @@ def test_the_worked_example(run, tmp_path):
     assert ((scored.y - scored.prediction) ** 2).mean() == pytest.approx(0.9860, abs=1e-4)
 
 
+@pytest.mark.parametrize(
+    ("groups", "expected"), [(["zip price", "day"], [["zip", "price"], ["day"]]), (["pairwise"], "pairwise")]
+)
+def test_interaction_constraints_take_an_option_for_each_group(train, groups, expected):
+    train(*QUICK, *(word for group in groups for word in ("--interaction-constraints", *group.split())))
+    assert gb.load("m.gbm").settings.interaction_constraints == expected
+
+
 def test_roles_and_every_kind_of_setting(train):
     printed = train(
         *(*QUICK, "--time", "day", "--weight", "price", "--positive-class", "no", "--keep", "row_id"),

@@ -184,6 +184,26 @@ def test_a_preset_a_constraint_and_class_weights_reach_the_run(user, table):
     assert (settings.monotone_constraints, settings.class_weight) == ({"spend": 1}, {"yes": 3})
 
 
+def test_interaction_constraints_reach_the_run_and_rest_while_a_column_is_left_out(user, table):
+    form = user.open(table, "left").settings
+    user.set(n_estimators=5, subsample=1)
+    field = form.fields["interaction_constraints"]
+    user.choose(field.choice, "None (additive)")
+    assert user.train().model.settings.interaction_constraints == "no_interactions"
+    user.choose(field.choice, "In groups")
+    for name in ("spend", "age"):
+        user.choose(field.key, name)
+        user.choose(field.group, "group 1")
+    assert field.entries.text() == "Group 1: spend, age. Every other column stands alone."
+    assert user.train().model.settings.interaction_constraints == [["spend", "age"]]
+    setup = user.project.setup
+    plan = setup.plan
+    setup.use(plan.with_role("ignored", "age"))
+    assert setup.given["interaction_constraints"] == [["spend"]]
+    setup.use(plan)
+    assert setup.given["interaction_constraints"] == [["spend", "age"]]
+
+
 def test_unticked_and_id_columns_are_in_no_tree(user, table):
     page = user.open(table, "left")
     user.click_cell(page.columns.list, 1, 0)

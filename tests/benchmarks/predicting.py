@@ -66,6 +66,12 @@ def beside_xgboost(name, problem, recipe):
         lambda: booster.predict(xgb.DMatrix(few), pred_contribs=True)[:, :-1],
         1e-3,
     )
+    compare(
+        f"interactions of 256 rows: {name}",
+        lambda: model.shap_interactions(X[:256]).values,
+        lambda: booster.predict(xgb.DMatrix(X[:256]), pred_interactions=True)[:, :-1, :-1],
+        1e-3,
+    )
 
 
 def main(_folder, only=""):

@@ -19,6 +19,7 @@ def given(arguments: argparse.Namespace) -> dict[str, Any]:
     """Return the settings that were given as options, checked."""
     typed = {name: value for name, value in vars(arguments).items() if name in SETTINGS}
     typed |= {name: _mapping(name, value) for name, value in typed.items() if SETTINGS[name].kind is dict}
+    typed |= {name: _groups(name, value) for name, value in typed.items() if SETTINGS[name].kind is list}
     return check_settings(typed)
 
 
@@ -30,6 +31,8 @@ def as_options(settings: dict[str, Any]) -> str:
             words += [flag(name if value else f"no_{name}")]
         elif isinstance(value, dict):
             words += [flag(name), *(f"{key}={each}" for key, each in value.items())]
+        elif SETTINGS[name].kind is list and isinstance(value, list):
+            words += [word for group in value for word in (flag(name), *map(str, group))]
         else:
             words += [flag(name), str(value).lower()]
     return shlex.join(words)
@@ -41,13 +44,15 @@ def _form(setting: Setting) -> dict[str, Any]:
         return {"action": argparse.BooleanOptionalAction}
     if setting.kind is dict:
         return {"action": "extend", "nargs": "+", "metavar": "NAME=VALUE"}
+    if setting.kind is list:
+        return {"action": "append", "nargs": "*", "metavar": "COLUMN"}
     if setting.choices:
         return {"metavar": "NAME"}
     return {"type": read_value, "metavar": "N" if setting.kind is int else "X"}
 
 
 def _help(setting: Setting) -> str:
-    lead = "Or" if setting.kind is dict else "One of"
+    lead = {dict: "Or", list: "Repeat it for each group, or give one of"}.get(setting.kind, "One of")
     allowed = f" {lead} {', '.join(setting.choices)}." if setting.choices else ""
     none = f" 'none' means {setting.none}." if setting.none else ""
     default = "chosen for the table" if setting.follows_data else shown(setting.default)
@@ -72,6 +77,14 @@ def _mapping(name: str, entries: list[str]) -> Any:
     if not all(equals for _, equals, _ in pairs):
         raise gb.SettingError(f"{name} takes NAME=VALUE pairs, not {' '.join(entries)!r}.")
     return {key: read_value(value) for key, _, value in pairs}
+
+
+def _groups(name: str, groups: list[list[str]]) -> Any:
+    """Return the groups of columns that a repeated option gave, or else the one word that it gave."""
+    match groups:
+        case [[word]] if word in SETTINGS[name].choices or word.lower() == "none":
+            return read_value(word)
+    return groups
 
 
 def shown(value: Any) -> str:

@@ -254,6 +254,8 @@ def _spell_value(value: Any) -> str:
         return "on" if value else "off"
     if isinstance(value, dict):
         return ", ".join(f"{key}: {each:g}" for key, each in value.items()) or "none"
+    if isinstance(value, list) and all(isinstance(each, list) for each in value):
+        return "; ".join(", ".join(map(str, group)) for group in value if group) or "no interactions"
     if isinstance(value, float):
         return f"{value:.6g}"
     return "none" if value is None else SPELLINGS.get(str(value), str(value))

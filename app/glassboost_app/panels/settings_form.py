@@ -14,6 +14,7 @@ from glassboost.training import RECIPES
 from glassboost_app.state.setup import BAG_SETTINGS, Setup
 from glassboost_app.state.typed import LOSS_OF_SETTING
 from glassboost_app.widgets.basics import NAME_WIDTH, Button, Label, column, extend, frame, row
+from glassboost_app.widgets.groups_field import GroupsField
 from glassboost_app.widgets.setting_fields import ChoiceField, MappingField, NumberField, SettingField
 
 SPELLINGS = {
@@ -87,6 +88,8 @@ class SettingsForm(QWidget):
                 field.options = self._options(field.setting)
             if isinstance(field, MappingField):
                 field.keys, field.subject = self._keys(field.setting), self._what_rises()
+            if isinstance(field, GroupsField):
+                field.keys = [each.name for each in setup.columns() if each.role in LEARNED]
             if name in given:
                 field.show_value(given[name], "wrong" if setup.problem_with(name) else "given")
             else:
@@ -112,6 +115,8 @@ class SettingsForm(QWidget):
         field: SettingField
         if setting.kind is dict:
             field = MappingField(setting)
+        elif setting.kind is list:
+            field = GroupsField(setting)
         elif setting.choices or setting.kind is bool:
             field = ChoiceField(setting)
         else:

@@ -17,6 +17,11 @@ if TYPE_CHECKING:
     from glassboost.training import Inspection, SplitOption
 
 ROW = 20
+NO_CUT = "No cut of it meets the limits; this is its best without them."
+BARRED = {
+    "monotone_constraints": "It reads a column under a monotone constraint, which it could break.",
+    "interaction_constraints": "The interaction constraints keep it out of this branch.",
+}
 
 
 class SplitCandidatesChart(PaintedChart):
@@ -114,7 +119,7 @@ class SplitCandidatesChart(PaintedChart):
             f"Gain{self._over}: {text.number(option.gain, 7)}",
             f"Yes: {text.count(option.left.rows, 'row')}; no: {text.count(option.right.rows, 'row')}",
             "" if option.offered else "Column sampling did not draw this column for this node.",
-            "" if option.allowed else "No cut of it meets the limits; this is its best without them.",
+            "" if option.allowed else BARRED.get(option.barred_by, NO_CUT),
         ]
 
 

@@ -156,7 +156,8 @@ def _format_value(value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{name}: {_format_value(each)}" for name, each in value.items()) or "none"
     if isinstance(value, list | tuple):
-        return ", ".join(map(_format_value, value)) or "none"
+        between = "; " if any(isinstance(each, list) for each in value) else ", "
+        return between.join(map(_format_value, value)) or "none"
     if value is None or isinstance(value, bool):
         return {None: "none", True: "yes", False: "no"}[value]
     return f"{value:.6g}" if isinstance(value, float) else str(getattr(value, "name", value))

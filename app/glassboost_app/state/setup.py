@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Signal
@@ -16,7 +17,7 @@ from glassboost_app.jobs import Jobs
 from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.state.roles import RoleHistory
 from glassboost_app.state.table_summary import ColumnState, KeptRows, TableSummary, column_states
-from glassboost_app.state.typed import MONOTONE, Goal, TypedSettings, is_bagged, labels
+from glassboost_app.state.typed import INTERACTIONS, MONOTONE, Goal, TypedSettings, is_bagged, labels
 
 if TYPE_CHECKING:
     from glassboost.data import ShapedTable
@@ -69,6 +70,8 @@ class Setup(QObject):
             given[MONOTONE] = {
                 name: way for name, way in self.typed.constraints.items() if self._is_learned(name)
             }
+        if groups := self.typed.groups:
+            given[INTERACTIONS] = [[name for name in each if not self._rests(name)] for each in groups]
         return given | ({"loss": self.plan.loss} if self.plan and self.plan.loss else {})
 
     @property
@@ -217,8 +220,16 @@ class Setup(QObject):
                 name: way for name, way in self.typed.constraints.items() if not self._is_learned(name)
             }
             settings = {**settings, MONOTONE: resting | ways}
+        if isinstance(groups := settings.get(INTERACTIONS), list):
+            paired = zip_longest(groups, self.typed.groups, fillvalue=[])
+            joined = [[*new, *(name for name in old if self._rests(name))] for new, old in paired]
+            settings = {**settings, INTERACTIONS: joined}
         self.typed.give(settings)
         self._choose()
+
+    def _rests(self, column: str | int) -> bool:
+        """Return whether a group's entry is the name of a column that is left out."""
+        return isinstance(column, str) and not self._is_learned(column)
 
     def adopt(self, trial: Mapping[str, Any]) -> None:
         """Take a tuning's settings. They hold for this table, target and loss alone."""

@@ -7,10 +7,10 @@ from glassboost import SettingError
 from glassboost.losses import LOSSES
 from glassboost.settings import PRESETS, SETTINGS, check_settings
 
-MONOTONE = "monotone_constraints"
+MONOTONE, INTERACTIONS = "monotone_constraints", "interaction_constraints"
 LOSS_OF_SETTING = {loss.setting: name for name, loss in LOSSES.items() if loss.setting}
 # These say what is to be predicted, where the other settings say how it is learned.
-ABOUT_THE_TARGET = (MONOTONE, "class_weight", "eval_metric", *LOSS_OF_SETTING)
+ABOUT_THE_TARGET = (MONOTONE, INTERACTIONS, "class_weight", "eval_metric", *LOSS_OF_SETTING)
 # In these tasks, a rising prediction means a rising target. In survival, it means a shorter time.
 _RISE_WITH_THE_TARGET = ("regression", "count", "ranking")
 
@@ -39,6 +39,12 @@ class TypedSettings:
         """The monotone constraints, by column."""
         ways = self.values.get(MONOTONE)
         return ways if isinstance(ways, dict) else {}
+
+    @property
+    def groups(self) -> list[list[Any]]:
+        """The groups of columns that may interact, if any were given."""
+        groups = self.values.get(INTERACTIONS)
+        return groups if isinstance(groups, list) else []
 
     def copy(self) -> "TypedSettings":
         """Return the settings that apply now, without those that are set aside."""
@@ -91,7 +97,11 @@ class TypedSettings:
             self.give({MONOTONE: {name: way for name, way in self.constraints.items() if name not in gone}})
 
     def rename_column(self, old: str, new: str) -> None:
-        """Move a column's monotone constraint to its new name."""
+        """Move a column's constraints to its new name."""
+        if self.groups:
+            self.give(
+                {INTERACTIONS: [[new if name == old else name for name in each] for each in self.groups]}
+            )
         if old in self.constraints:
             self.give(
                 {MONOTONE: {new if name == old else name: way for name, way in self.constraints.items()}}
@@ -132,5 +142,7 @@ def _scope(name: str, is_tuned: bool, goal: Goal) -> object:
         return goal
     if name not in ABOUT_THE_TARGET:
         return None
+    if name == INTERACTIONS:
+        return goal.target
     task = goal.loss and LOSSES[goal.loss].task
     return goal.target, "quantity" if name == MONOTONE and task in _RISE_WITH_THE_TARGET else task

@@ -6,7 +6,7 @@ import numpy as np
 
 from glassboost.kernels.compiler import inlined
 from glassboost.kernels.gains import score_cuts
-from glassboost.kernels.grower_state import Grower, Scratch
+from glassboost.kernels.grower_state import BARRED, Grower, Scratch
 from glassboost.kernels.memory import Bytes, Floats, Ints, clear, pointer_to
 from glassboost.kernels.records import SET_BYTES
 from glassboost.kernels.rng import subkey, uniform
@@ -36,8 +36,10 @@ def level_draw(grower: Grower, depth: int, column: int) -> float:
 
 @inlined
 def is_offered(grower: Grower, open_node: Any, column: int) -> bool:
-    """Return whether column subsampling lets a node use this column."""
+    """Return whether column subsampling and the interaction constraints let a node use this column."""
     if not grower.drawn_columns[column]:
+        return False
+    if open_node.branch >= 0 and grower.branch_columns[open_node.branch + column] == BARRED:
         return False
     if (
         open_node.level_threshold < 1

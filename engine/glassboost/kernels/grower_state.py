@@ -16,6 +16,7 @@ from glassboost.kernels.table import BinnedTable
 from glassboost.kernels.thread_pool import ThreadPool
 
 DEPTHWISE, LEAFWISE, SYMMETRIC = range(3)  # the growth policies
+BARRED, ALLOWED, USED = range(3)  # what a column is to a branch, under interaction constraints
 SQUARES = 2.0**61  # the unit in which squared gradients are summed, so that the sum fits in 64 bits
 
 # What is known about a node only while its tree grows. `open_nodes[i]` belongs to `nodes[i]`.
@@ -33,6 +34,7 @@ OPEN_NODE = record(
     key="i8",  # the random key for `colsample_bynode`
     low="f8",  # the bounds on its weight, from `max_delta_step` and monotone constraints
     high="f8",
+    branch="i8",  # where its row of `Grower.branch_columns` starts, or -1 if no column is barred
     level_threshold="f8",  # it may use a column whose random number for the level is below this
     node_threshold="f8",  # and whose random number for the node is below this
 )
@@ -126,6 +128,11 @@ class Grower(Struct):
     tree_columns: int  # how many columns are drawn for a tree
     level_columns: int  # how many of those for a level
     node_columns: int  # and how many of those for a node
+    # Under interaction constraints, a branch may use any `free_columns` columns, or those of one group.
+    free_columns: int  # 0 without such constraints
+    interaction_group_count: int
+    interaction_starts: Ints  # (groups + 1,): where each group starts in `interaction_members`
+    interaction_members: Ints  # the groups' columns
 
     # The tree in hand
     row_key: int  # the random key for drawing rows
@@ -148,6 +155,7 @@ class Grower(Struct):
     open_nodes: Annotated[Any, OPEN_NODE]  # (size,)
     drawn_columns: Bytes  # (columns,): 1 for each column that was drawn for this tree
     column_draws: Floats  # (columns,): working memory for random numbers
+    branch_columns: Bytes  # (splits, columns): BARRED, ALLOWED or USED, for the children of each split
     drawn_bytes: Bytes  # for each packed byte: 1 if it holds a feature of a drawn column
 
     # Rows are kept in shards, fixed by their number alone, so that no result depends on the thread count.
@@ -197,4 +205,5 @@ class Grower(Struct):
     search_level: Kernel  # in `search`; for symmetric trees only
     plan_search: Kernel  # in `search_plan`
     plan_splits: Kernel  # in `split_plan`
+    extend_branch: Kernel  # in `branches`; for interaction constraints only
     finish_tree: Kernel  # in `tree`

@@ -45,9 +45,12 @@ def _draw_columns(grower: Grower, node: int) -> None:
             )
         open_node.level_threshold = threshold_that_keeps(draws, columns, grower.level_columns)
     if grower.node_columns < grower.level_columns:
+        offered = 0  # the level's columns, less any that an interaction constraint bars
         for column in range(columns):
             draws[column] = uniform(open_node.key, column) if is_offered(grower, open_node, column) else 2.0
-        open_node.node_threshold = threshold_that_keeps(draws, columns, grower.node_columns)
+            offered += draws[column] < 2
+        kept = _divide_up(grower.node_columns * offered, grower.level_columns)
+        open_node.node_threshold = threshold_that_keeps(draws, columns, kept)
 
 
 @Kernel

@@ -4,6 +4,9 @@ A leaf's share of a Shapley value is an integral over u in (0, 1) of a product w
 on its path, u·s + (1 − u)·r: s says whether the row passes that column's tests, and r is the share of cover
 that does. The product is a polynomial, so Gauss-Legendre quadrature with half as many points as the path has
 columns is exact. One traversal multiplies the factors on the way down and sums leaves on the way up.
+
+Each edge changes its column's slope, (s − r) over its factor. A column's value sums that change times the
+leaves below the edge. An interaction value sums the same times the change at each edge above.
 """
 
 from typing import Annotated, Any
@@ -11,7 +14,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from glassboost.kernels.compiler import Kernel, inlined
-from glassboost.kernels.memory import Bytes, Floats, Ints, Struct
+from glassboost.kernels.memory import Bytes, Floats, Indices, Ints, Struct
 from glassboost.kernels.prediction import PredictionJob, bin_task_rows
 from glassboost.kernels.records import record
 from glassboost.kernels.routing import go_right
@@ -54,13 +57,17 @@ class ShapScratch(Struct):
     terms: Floats  # (nodes, points, TERMS): see `_find_terms`
     products: Floats  # (depth + 1, points, ROWS): the product of the factors down to each depth
     sums: Floats  # (depth + 1, points, ROWS): the sum of product times value, over the leaves below
+    slopes: Floats  # for interactions, (depth + 1, points, ROWS): half the change of slope at each edge
+    parts: Floats  # for interactions, (points, _HALF): what the edge being left adds to its column's value
 
 
 class ShapJob(Struct):
-    """The arguments of `explain`."""
+    """The arguments of `explain` and `explain_pairs`."""
 
     rows: PredictionJob  # the trees and the rows; its `out` is (outputs, column_count, out_stride)
-    column_count: int
+    column_count: int  # with interactions, the pairs count too, and follow the columns
+    pair_places: Indices  # (pair_stride, pair_stride): the place in `out` of each pair of columns
+    pair_stride: int
     points: Floats  # the quadrature points; the rule with n points starts at n(n − 1)/2
     point_weights: Floats  # their weights
     scratches: list[ShapScratch]  # one for each thread
@@ -122,10 +129,33 @@ def _find_terms(job: ShapJob, scratch: ShapScratch, size: int, points: int) -> N
 
 
 @inlined
+def _add_pairs(job: ShapJob, scratch: ShapScratch, move: Any, points: int, half: int, out: Floats) -> None:
+    """Add the interactions between the edge that is being left and those above it, for half of the rows."""
+    places = job.pair_places + move.column * job.pair_stride
+    for depth in range(1, move.depth):
+        other = scratch.levels[depth].column
+        if other != move.column:
+            slopes = scratch.slopes + (depth * points * ROWS + half)
+            pair = out + (places[other] * job.rows.out_stride + half)
+            total = load(pair, _HALF)
+            for point in range(points):
+                total += load(scratch.parts + point * _HALF, _HALF) * load(slopes + point * ROWS, _HALF)
+            store(pair, total)
+
+
+@inlined
 def _traverse(
-    job: ShapJob, scratch: ShapScratch, start: int, count: int, points: int, bin_indices: Bytes, out: Floats
+    job: ShapJob,
+    scratch: ShapScratch,
+    start: int,
+    count: int,
+    points: int,
+    bin_indices: Bytes,
+    out: Floats,
+    with_pairs: bool,
 ) -> None:
-    """Add one tree's SHAP values for ROWS rows to `out`."""
+    """Add one tree's SHAP values for ROWS rows to `out`, and its interaction values if `with_pairs`."""
+    weights = job.point_weights + points * (points - 1) // 2
     trees, levels, stride = job.rows.trees, scratch.levels, points * ROWS
     for index in range(count):
         move = scratch.moves[index]
@@ -137,6 +167,8 @@ def _traverse(
                 level.right = to_bits(
                     go_right(rule, trees.sets, load(bin_indices + rule.feature * job.rows.stride, ROWS))
                 )
+            if with_pairs:
+                level.column = move.column
             level.passed = passed_before & (level.right if is_right else ~level.right)
         passed = level.passed
         value = trees.values[start + move.node]
@@ -157,19 +189,40 @@ def _traverse(
                         store(products + at, here)
                 else:
                     here = load(sums + at, _HALF)
+                slope = where(now, terms[3], where(before, terms[4], 0.0))
+                if with_pairs and up:
+                    store(scratch.parts + at // 2, here * slope)
+                elif with_pairs:
+                    store(
+                        scratch.slopes + (move.depth * stride + half + at),
+                        slope * (0.5 / weights[at // ROWS]),
+                    )
                 if up:
-                    shapley += here * where(now, terms[3], where(before, terms[4], 0.0))
+                    shapley += here * slope
                     store(
                         sums + (at - stride), here + load(sums + (at - stride), _HALF) if is_right else here
                     )
                 terms = terms + TERMS
             if up:
                 store(column + half, load(column + half, _HALF) + shapley)
+                if with_pairs:
+                    _add_pairs(job, scratch, move, points, half, out)
 
 
 @Kernel
 def explain(job: ShapJob, task: int, worker: int) -> None:
     """Add the SHAP values of one task's rows to `job.rows.out`."""
+    _explain(job, task, worker, False)
+
+
+@Kernel
+def explain_pairs(job: ShapJob, task: int, worker: int) -> None:
+    """Add the SHAP values and the interaction values of one task's rows to `job.rows.out`."""
+    _explain(job, task, worker, True)
+
+
+@inlined
+def _explain(job: ShapJob, task: int, worker: int, with_pairs: bool) -> None:
     if is_stopped(job.stop):
         return
     trees, scratch = job.rows.trees, job.scratches[worker]
@@ -185,4 +238,4 @@ def explain(job: ShapJob, task: int, worker: int) -> None:
             scratch.products[at] = 1.0
         out = job.rows.out + (tree % trees.outputs * job.column_count * job.rows.out_stride + first)
         for at in range(0, rows, ROWS):
-            _traverse(job, scratch, start, count, points, bin_indices + at, out + at)
+            _traverse(job, scratch, start, count, points, bin_indices + at, out + at, with_pairs)

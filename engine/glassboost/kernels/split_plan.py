@@ -10,7 +10,7 @@ from glassboost.kernels.compiler import Kernel, inlined
 from glassboost.kernels.gains import is_heavy_enough, score_cut, weight_and_score
 from glassboost.kernels.grower_state import LEAFWISE, SYMMETRIC, Grower
 from glassboost.kernels.histograms import build_histogram, slot_histogram
-from glassboost.kernels.memory import copy, pointer_to
+from glassboost.kernels.memory import call, copy, pointer_to
 from glassboost.kernels.records import SET_BYTES, Stop
 from glassboost.kernels.rng import subkey
 from glassboost.kernels.routing import goes_right
@@ -49,7 +49,7 @@ def add_node(grower: Grower, G: int, H: int, depth: int, key: int, low: float, h
     open_node.key = key
     open_node.low = low
     open_node.high = high
-    open_node.slot = -1
+    open_node.slot = open_node.branch = -1
     open_node.rows = node.left = node.feature = node.cut = node.missing_left = node.set_bytes = 0
     node.threshold = node.gain = 0.0
     node.weight = weight_and_score(grower.limits, open_node)[0]
@@ -177,6 +177,8 @@ def _split(grower: Grower, index: int) -> None:
             is_allowed = False
         grower.open_nodes[lower].high = grower.open_nodes[upper].low = middle
     node.gain = score if is_allowed else 0.0
+    if grower.free_columns:
+        call(grower.extend_branch, grower, index, 0)
 
 
 @inlined

@@ -549,18 +549,59 @@ class Model:
         table, offset = self.table_and_offset(X, exposure, needs_exposure=False)
         return self.shap_of_encoded(self.schema.encode(table), table.shape[0], offset, start, stop)
 
+    def shap_interactions(self, X: Any, rounds: int | None = None, *, exposure: Any = None) -> ShapValues:
+        """Compute exact SHAP interaction values: how much each pair of columns adds to each row's raw score.
+
+        A row's matrix is symmetric, with half of a pair's effect on each side. The diagonal has each column's
+        own effect, so that a line of the matrix adds up to the column's SHAP value.
+
+        Parameters
+        ----------
+        X : DataFrame, array or Subset
+            The rows. A DataFrame's columns are matched by name, and an array's by position.
+        rounds : int, optional
+            How many rounds to use. By default, all.
+        exposure : float or array of shape (rows,), optional
+            For a model with an exposure. By default it is that column of `X`, or else 1.
+
+        Returns
+        -------
+        ShapValues
+            `values` has the shape (rows, columns, columns), and a last axis with three or more classes.
+
+        Examples
+        --------
+        >>> import glassboost as gb
+        >>> from glassboost_resources.samples import SAMPLES
+        >>> frame = gb.read_table(SAMPLES[3].path)
+        >>> model = gb.train(frame, "diagnosis", n_estimators=5)
+        >>> model.shap_interactions(frame[:2]).values.shape
+        (2, 30, 30)
+        """
+        stop = self.checked_rounds(rounds)
+        table, offset = self.table_and_offset(X, exposure, needs_exposure=False)
+        encoded, width = self.schema.encode(table), len(self.schema.columns)
+        values = self._predictor_for(0, stop)[0].shap_interactions(encoded, table.shape[0], width, stop)
+        return self._shap_result(values.T, encoded, offset, 0, stop)
+
     def shap_of_encoded(
         self, encoded: Any, rows: int, offset: np.ndarray | None, start: int, stop: int
     ) -> ShapValues:
         """Return `shap` of the rounds after `start` up to `stop`, for rows from `schema.encode`."""
         predictor, first = self._predictor_for(start, stop)
         values = predictor.shap(encoded, rows, len(self.schema.columns), first, first + stop - start).T
-        base = np.tile(self.forest.between(start, stop).expected_values(), (rows, 1))
+        return self._shap_result(values, encoded, offset, start, stop)
+
+    def _shap_result(
+        self, values: np.ndarray, encoded: Any, offset: np.ndarray | None, start: int, stop: int
+    ) -> ShapValues:
+        """Return values whose last axis is the outputs, together with their base values."""
+        base = np.tile(self.forest.between(start, stop).expected_values(), (len(values), 1))
         if start == 0:
             base += self.base if offset is None else self.base + offset[:, None]
         if self.outputs == 1:
             values, base = values[..., 0], base[:, 0]
-        return ShapValues(values, base, self.schema.names, encoded, self.classes)
+        return ShapValues(values, base, self.schema.names, encoded, self.classes, self.schema.columns)
 
     def tree(self, round: int, output: int = 0, member: int = 0) -> Tree:
         """Return one tree, with each node's rule and statistics.

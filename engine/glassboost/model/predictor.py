@@ -21,9 +21,11 @@ from glassboost.kernels.records import MOST_IN_SET, RULE
 from glassboost.kernels.routing import BLOCK
 from glassboost.kernels.thread_pool import ThreadPool, thread_count
 from glassboost.model.forest import Forest
+from glassboost.model.shap_pairs import interaction_matrix, pairs_on_branches
 
 _EDGES_A_FEATURE = MOST_IN_SET - 1
 _BYTES_A_TASK = 2**16  # of bin indices, which should stay in the cache while every tree reads them
+_SHAP_BYTES_A_TASK = 2**19  # of results, likewise
 _VISITS_A_THREAD = 100_000  # of a row to a tree; fewer are done before a thread would wake
 # Work below these sizes ends too soon for Ctrl-C to matter, and is not worth handing to another thread.
 _LONG_PREDICTION = 10**8  # rows times trees and features
@@ -176,15 +178,46 @@ class Predictor:
     @memory.guarded("SHAP", _IN_PIECES)
     def shap(self, encoded: Any, rows: int, width: int, first: int, stop: int) -> np.ndarray:
         """Return the SHAP values of the rounds from `first` up to `stop`, as (outputs, width, rows)."""
+        return self._by_column(self._shapley(encoded, rows, width, first, stop))
+
+    @memory.guarded("SHAP interactions", _IN_PIECES)
+    def shap_interactions(self, encoded: Any, rows: int, width: int, stop: int) -> np.ndarray:
+        """Return the interaction values of the first `stop` rounds, as (outputs, width, width, rows)."""
+        players, job = len(self._combinations) + width, f"SHAP interactions for {rows:,} rows"
+        memory.require(12 * self.forest.outputs * players**2 * (rows + 1), job, "Take fewer rows at a time.")
+        found = self._shapley(encoded, rows, width, 0, stop, self._pairs)
+        matrix = interaction_matrix(found[:, :players], self._pairs, found[:, players:], self._combinations)
+        diagonal = np.arange(width)
+        matrix[:, diagonal, diagonal] += self._by_column(found[:, :players]) - matrix.sum(axis=2)
+        return matrix
+
+    @cached_property
+    def _pairs(self) -> np.ndarray:
+        places = np.append(self._trees.columns, 0)  # a forest of leaves alone has no features
+        return pairs_on_branches(self.forest, places[self._trees.rules["feature"]])
+
+    def _by_column(self, found: np.ndarray) -> np.ndarray:
+        """Add each combination's SHAP values to those of its columns, and return the columns'."""
+        values = found[:, len(self._combinations) :]
+        for place, combination in enumerate(self._combinations):
+            values[:, combination] += found[:, [place]] / len(combination)
+        return values
+
+    def _shapley(
+        self, encoded: Any, rows: int, width: int, first: int, stop: int, pairs: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Return the values of the combinations, the columns and any `pairs`, as (outputs, those, rows)."""
         forest, step, columns = self.forest, shapley.ROWS, len(self._combinations) + width
         depth, size = int(forest.depths.max(initial=0)), int(np.diff(forest.starts).max(initial=1))
         points, workers = (
             (min(depth, columns) + 1) // 2,
             self._workers(20 * rows * (forest.steps_before(stop) - forest.steps_before(first))),
         )
-        memory.require(8 * forest.outputs * (columns + 1) * rows, f"SHAP for {rows:,} rows", _IN_PIECES)
-        out = aligned((forest.outputs, columns, -(-rows // step) * step + 8), np.float64)
-        tasks = -(-rows // (8 * step * workers)) * workers
+        count, stride = columns + (0 if pairs is None else len(pairs)), -(-rows // step) * step + 8
+        memory.require(8 * forest.outputs * (count + 1) * stride, f"SHAP for {rows:,} rows", _IN_PIECES)
+        out = aligned((forest.outputs, count, stride), np.float64)
+        most_rows = step * min(max(_SHAP_BYTES_A_TASK // (8 * step * max(count, 1)), 2), 8)
+        tasks = -(-rows // (most_rows * workers)) * workers
         task_rows = max(-(-rows // (max(tasks, 1) * step)), 1) * step
         scratches = [
             shapley.ShapScratch(
@@ -201,18 +234,24 @@ class Predictor:
         places, weights = _quadrature(points)
         job = shapley.ShapJob(
             rows=self._make_job(numbers, first, stop, out, task_rows, workers),
-            column_count=columns,
+            column_count=count,
             points=places,
             point_weights=weights,
             scratches=scratches,
         )
+        if pairs is not None:
+            pair_places = np.zeros((columns, columns), np.int32)
+            pair_places[*pairs.T] = pair_places[*pairs.T[::-1]] = np.arange(columns, count)
+            job.set(pair_places=pair_places, pair_stride=columns)
+            for each in scratches:
+                each.set(
+                    slopes=aligned(each.sums.shape, np.float64), parts=aligned((points, step), np.float64)
+                )
         nodes = len(forest.between(first, stop).nodes)
         is_long = max(rows, step) * (nodes + len(self._features)) > _LONG_SHAP
-        _run(shapley.explain, job, numbers, task_rows, workers, is_long)
-        values = out[:, len(self._combinations) :, :rows]
-        for place, combination in enumerate(self._combinations):
-            values[:, combination] += out[:, [place], :rows] / len(combination)
-        return values
+        kernel = shapley.explain if pairs is None else shapley.explain_pairs
+        _run(kernel, job, numbers, task_rows, workers, is_long)
+        return out[..., :rows]
 
 
 def _run(

@@ -1,11 +1,14 @@
-"""The result of `Model.shap`."""
+"""The result of `Model.shap` and `Model.shap_interactions`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from glassboost.data.column import Column
+from glassboost.data.parsing.spelling import DURATION
 from glassboost.data.values import is_sparse
 from glassboost.extras import optional_imports
 
@@ -17,7 +20,8 @@ class ShapValues:
     Attributes
     ----------
     values : ndarray of shape (rows, columns) or (rows, columns, classes)
-        Each column's contribution. The third axis is there with three or more classes.
+        Each column's contribution. The last axis is there with three or more classes. Interaction values
+        have two axes of columns.
     base_values : ndarray of shape (rows,) or (rows, classes)
         The raw score before any column is known.
     columns : list of str
@@ -33,6 +37,7 @@ class ShapValues:
     columns: list[str]
     encoded: Any
     classes: np.ndarray | None = None
+    _sources: Sequence[Column] = ()
 
     def __repr__(self) -> str:
         return f"ShapValues(shape={self.values.shape})"
@@ -46,11 +51,24 @@ class ShapValues:
         return np.column_stack([blank if values is None else values for values in self.encoded])
 
     def to_explanation(self) -> Any:
-        """Return a `shap.Explanation`, for the plots of the `shap` package, which must be installed."""
+        """Return a `shap.Explanation`, for the plots of the `shap` package, which must be installed.
+
+        Its `display_data` has the names of the categories and the dates, which the plots show.
+        """
         with optional_imports():
             import shap
 
         names = list(map(str, self.classes)) if self.classes is not None and self.values.ndim == 3 else None
+        shown = self.data.astype(object)
+        for index, source in enumerate(self._sources):
+            if source.kind != "number" or source.unit == DURATION:
+                values, places = np.unique(self.data[:, index], return_inverse=True)
+                shown[:, index] = np.array([source.format(each) for each in values.tolist()], object)[places]
         return shap.Explanation(
-            self.values, self.base_values, self.data, feature_names=self.columns, output_names=names
+            self.values,
+            self.base_values,
+            self.data,
+            display_data=shown,
+            feature_names=self.columns,
+            output_names=names,
         )

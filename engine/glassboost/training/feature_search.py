@@ -31,12 +31,12 @@ from glassboost.model.task import Task
 from glassboost.settings import Settings
 from glassboost.training.booster_state import BoosterState
 from glassboost.training.candidates import Breadth, Candidates
+from glassboost.training.constraints import Constraints
 from glassboost.training.defaults import table_defaults
 from glassboost.training.group_tables import learn_table
 from glassboost.training.inner_splits import inner_folds
 from glassboost.training.rows import (
     TrainingRows,
-    column_directions,
     initial_objective,
     loss_of,
     row_order,
@@ -100,7 +100,9 @@ class FeatureSearch:
         self._known_scores: dict[Feature, float] | None = None
         self._helpful: dict[int, tuple[Feature, ...]] = {}
         self._pool = ThreadPool(thread_count(settings.n_jobs))
-        kept = ("loss", task.loss.setting or "loss", "class_weight", "monotone_constraints", "random_state")
+        kept: tuple[str, ...] = ("loss", task.loss.setting or "loss", "class_weight", "random_state")
+        kept += ("monotone_constraints", "interaction_constraints")
+        self.constraints = Constraints(data.train.features.schema, settings)
         usual = table_defaults(data.train, task, None)
         usual |= _PILOT | {"reg_lambda": usual["cat_smooth"], "n_jobs": 1}  # λ is one row's Hessian
         self._settings = Settings(**usual | {name: vars(settings)[name] for name in kept})
@@ -147,7 +149,7 @@ class FeatureSearch:
     def candidates(self) -> Candidates:
         """The possible features. None reads a column under a monotone constraint, which it could break."""
         schema = self._data.train.features.schema
-        is_free = column_directions(schema, self._settings.monotone_constraints) == 0
+        is_free = self.constraints.directions == 0
         ranked = [i for i in np.argsort(-self.plain.gains, kind="stable").tolist() if is_free[i]]
         return Candidates(schema, self._columns, ranked, self._task.outputs, self._breadth)
 
@@ -263,6 +265,7 @@ class FeatureSearch:
 
     def _scores(self, screen: Screen, features: list[Feature], rows: np.ndarray) -> dict[Feature, float]:
         scores: dict[Feature, float] = {}
+        features = self.constraints.allowed(features)
         step = max(_VALUES_AT_ONCE // len(rows), 16)
         for start in range(0, len(features), step):
             some = features[start : start + step]

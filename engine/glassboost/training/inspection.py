@@ -79,6 +79,8 @@ class SplitOption:
         Whether the limits and constraints allow the split.
     curve : Curve
         The gain of each of the feature's cuts.
+    barred_by : str
+        The setting whose constraint rules out every split on this feature here, if one does.
     """
 
     rule: Rule
@@ -89,6 +91,7 @@ class SplitOption:
     offered: bool
     allowed: bool
     curve: Curve
+    barred_by: str = ""
 
     @property
     def column(self) -> str:
@@ -169,6 +172,7 @@ VERDICTS = {
     "min_child_weight": "Its best split would leave one side with less H than min_child_weight.",
     "min_child_samples": "Its best split would leave one side with fewer rows than min_child_samples.",
     "monotone_constraints": "Its best split would go against a monotone constraint.",
+    "interaction_constraints": "Its best split is on a column that may not interact with those above it.",
     "grow_policy": "Its level shares another split, which here would break a limit or gain no more than γ.",
     "column sampling": "Its best split is on a column that was not drawn for it.",
 }
@@ -193,13 +197,9 @@ class Inspector:
         histograms, node, settings = self._histograms, self._node, self._settings
         offered = histograms.offered(self._index)
         scans = histograms.scan(self._index) if len(self._rows) else []
-        # A generated feature that reads a column under a monotone constraint is barred by having no draw.
-        table = histograms.grower.table
-        is_barred = table.features["column"] == table.columns
+        barred = histograms.barred(self._index).tolist()
         options = {
-            feature: self._option(
-                None if is_barred[feature] else within, lifted, bool(offered[feature] or is_barred[feature])
-            )
+            feature: self._option(within, lifted, bool(offered[feature]), barred[feature])
             for feature, (within, lifted) in enumerate(scans)
             if lifted
         }
@@ -233,8 +233,10 @@ class Inspector:
         score = side_score.py_func(self._settings, G, H, weight)
         return Side(float(G), float(H), int(rows), weight, float(score))
 
-    def _option(self, within: Scan | None, lifted: Scan, offered: bool) -> SplitOption:
+    def _option(self, within: Scan | None, lifted: Scan, offered: bool, barred_by: str) -> SplitOption:
         """Describe a feature's best split, from its scans within the limits and with the limits lifted."""
+        if barred_by:
+            within, offered = None, True
         scan, settings, histograms = within or lifted, self._settings, self._histograms
         record, features = scan.stump[0], histograms.state.rows.features
         rule = make_rule(
@@ -261,7 +263,8 @@ class Inspector:
         allowed = np.isfinite(within.gains) if within else np.zeros(len(shown), bool)
         gains = np.where(allowed, scan.gains, np.where(np.isfinite(lifted.gains), lifted.gains, 0)) - cost
         curve = Curve(positions[shown], labels, gains[shown], allowed[shown])
-        return SplitOption(rule, scan.gain - cost, node_gain, left, right, offered, within is not None, curve)
+        gain = scan.gain - cost
+        return SplitOption(rule, gain, node_gain, left, right, offered, within is not None, curve, barred_by)
 
     def _fault(self, left: Side, right: Side, direction: int | None = None) -> str:
         """Return the limit that these sides break, if any. Without a direction, they do break one."""
@@ -287,7 +290,7 @@ class Inspector:
             )
         else:
             reason = (
-                self._fault(rejected_split.left, rejected_split.right)
+                rejected_split.barred_by or self._fault(rejected_split.left, rejected_split.right)
                 if rejected_split.offered
                 else "column sampling"
             )

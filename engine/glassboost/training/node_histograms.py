@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassboost.kernels import boosting
-from glassboost.kernels.grower_state import DEPTHWISE, SYMMETRIC, Grower
+from glassboost.kernels.grower_state import BARRED, DEPTHWISE, SYMMETRIC, Grower
 from glassboost.kernels.memory import aligned
 from glassboost.kernels.records import NODE
 from glassboost.kernels.row_partition import RowSample, draw_rows
@@ -13,6 +13,7 @@ from glassboost.kernels.search_plan import mark_offered
 from glassboost.kernels.table import SORTED, STEP, BinnedTable
 from glassboost.model.forest import Forest
 from glassboost.training.booster_state import BoosterState
+from glassboost.training.constraints import Constraints
 from glassboost.training.workspace import search_kernels
 
 
@@ -86,6 +87,19 @@ class NodeHistograms:
         mark_offered(grower)
         return grower.column_draws[grower.table.features["column"]] > 0
 
+    def barred(self, node: int) -> np.ndarray:
+        """Return, for each feature, the setting whose constraint keeps the node from using it, or ""."""
+        rows, table, start = self.state.rows, self.grower.table, self.open_nodes["branch"][node]
+        columns = table.features["column"]
+        is_barred = columns == table.columns  # a generated feature that could break a constraint
+        if start >= 0:
+            is_barred |= self.grower.branch_columns.ravel().take(start + columns, mode="clip") == BARRED
+        directions = Constraints(rows.schema, self.state.settings).directions
+        is_monotone = [each.is_generated and directions[list(each.columns)].any() for each in rows.features]
+        return np.where(
+            is_monotone, "monotone_constraints", np.where(is_barred, "interaction_constraints", "")
+        )
+
     def shares_split(self, node: int) -> bool:
         """Return whether the node was split by a rule that was chosen for its whole level."""
         return self.grower.policy == SYMMETRIC and bool(self.nodes["left"][node])
@@ -131,6 +145,7 @@ class NodeHistograms:
             open_node["rows"], open_node["slot"] = len(rows), index
             open_node["start"] = open_node["depth"] = 0
             open_node["level_threshold"] = open_node["node_threshold"] = 1  # it may use every column
+            open_node["branch"] = -1
             mask[rows], grower.row_order[: len(rows)], grower.spans[0, index] = 1, rows, (0, len(rows))
             grower.chunks[0], node_of_row[rows] = (index, 0, len(rows), index), index
             for group in range(table.group_count if table.layout != SORTED else 0):

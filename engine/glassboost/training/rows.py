@@ -15,11 +15,11 @@ import numpy as np
 
 from glassboost import memory
 from glassboost.data.dataset import Dataset, Subset
-from glassboost.data.names import label, listed, match
+from glassboost.data.names import label
 from glassboost.data.profile import Profile
 from glassboost.data.schema import Schema
 from glassboost.data.values import is_sparse
-from glassboost.errors import DataError, SettingError
+from glassboost.errors import DataError
 from glassboost.features.base import Feature
 from glassboost.features.binning import BinnedRows
 from glassboost.features.inputs import Edges, FeatureValues
@@ -43,7 +43,6 @@ from glassboost.training.text import TextLearner
 _VALUES_A_THREAD = 2000  # with fewer of the table's values than this, a thread costs more than it saves
 _PARALLEL_BINNING_VALUES = 200_000  # fewer values are binned before another thread would be at work
 _PARALLEL_TREE_ROWS = 200_000  # up to here, each thread grows whole trees of its own classes
-_WITHOUT_ORDER = {"category": "a category with no order", "date": "a date", "text": "free text"}
 
 # Given a categorical column's index, codes and number of categories, it yields each of the column's target
 # statistics, with its values in the training rows.
@@ -128,34 +127,6 @@ class TrainingRows:
     def first_derivatives(self) -> Any:
         """The gradient and Hessian of each training row at the initial score, as (outputs, rows, 2)."""
         return initial_objective(self.loss, self.targets, self.setup.base, self.pool).derivatives
-
-
-def column_directions(schema: Schema, constraints: Any) -> np.ndarray:
-    """Return the monotone constraint on each column: 1 for rising, −1 for falling and 0 for none."""
-    columns, by_column = schema.columns, np.zeros(len(schema.columns), np.int8)
-    if isinstance(constraints, list):
-        if len(constraints) != len(columns):
-            raise SettingError(
-                f"monotone_constraints lists {len(constraints)} columns, but there are {len(columns)}."
-            )
-        by_column[:] = constraints
-    for name, direction in constraints.items() if isinstance(constraints, dict) else ():
-        place = match([name], schema.names)[0]
-        place = int(name) if place < 0 and name.isdecimal() and int(name) < len(columns) else place
-        if place < 0:
-            raise SettingError(
-                f"monotone_constraints names {name!r}, but the features are {listed(schema.names)}."
-            )
-        by_column[place] = direction
-    for place in np.flatnonzero(by_column).tolist():
-        column = columns[place]
-        if column.kind != "unused" and not column.direction:
-            raise SettingError(
-                "A monotone constraint needs numbers, booleans or an ordered Categorical, "
-                f"but {column.name!r} is {_WITHOUT_ORDER[column.kind]}."
-            )
-        by_column[place] *= column.direction
-    return by_column
 
 
 def encode_rows(

@@ -13,6 +13,7 @@ from glassboost.features.kinds import TargetStatistic
 from glassboost.kernels import (
     batch,
     boosting,
+    branches,
     grower_state,
     histograms,
     row_partition,
@@ -35,7 +36,8 @@ from glassboost.kernels.thread_pool import ThreadPool
 from glassboost.kernels.walks import Walk
 from glassboost.settings import MOST_LEAVES, Settings
 from glassboost.training.categories import FEW_LEVELS
-from glassboost.training.rows import TrainingRows, column_directions
+from glassboost.training.constraints import Constraints
+from glassboost.training.rows import TrainingRows
 
 # The memory for histograms that are kept for subtraction. Past it, both children's are built from rows.
 _SLOT_BYTES = 2**28
@@ -113,7 +115,8 @@ def make_grower(
     rows: TrainingRows, settings: Settings, loss_state: LossState, pool: ThreadPool, leaves: int
 ) -> Grower:
     """Return the state for growing trees of up to `leaves` leaves, with the kernels that suit the table."""
-    table = _table_with_constraints(rows, settings)
+    constraints = Constraints(rows.schema, settings)
+    table = _table_with_constraints(rows, settings, constraints)
     count, shards, capacity = table.rows, loss_state.shard_count, 2 * leaves
     is_symmetric, is_sorted = settings.grow_policy == "symmetric", table.layout == SORTED
     # Where the depth limits the tree first, leaf-wise growth gives the same tree as depth-wise growth.
@@ -151,6 +154,7 @@ def make_grower(
         tree_columns=tree_columns,
         level_columns=level_columns,
         node_columns=_column_count(settings.colsample_bynode, level_columns),
+        **_interaction_fields(rows, constraints, leaves),
         width=loss_state.width,
         hessian_factor=loss_state.hessian_factor,
         count_bits=count_bits,
@@ -216,19 +220,39 @@ def _histogram_slots(rows: TrainingRows, leaves: int, is_symmetric: bool, is_lea
     return max(min(leaves if is_leafwise else leaves // 2 + 1, fitting), 2)
 
 
-def _table_with_constraints(rows: TrainingRows, settings: Settings) -> BinnedTable:
+def _interaction_fields(rows: TrainingRows, constraints: Constraints, leaves: int) -> dict[str, object]:
+    """Return the grower's fields for interaction constraints."""
+    if not constraints.limits_interactions:
+        return {}
+    table = rows.binned.table
+    # A generated feature counts as a column of its own, in each group that has all of its columns.
+    reads = dict(
+        zip(table.features["column"].tolist(), (each.columns for each in rows.features), strict=False)
+    )
+    groups = [[column for column in reads if group.issuperset(reads[column])] for group in constraints.groups]
+    return {
+        "free_columns": constraints.free_columns,
+        "interaction_group_count": len(groups),
+        "interaction_starts": np.cumsum([0, *map(len, groups)], dtype=np.int64),
+        "interaction_members": np.array([column for group in groups for column in group], np.int64),
+        "branch_columns": np.empty((leaves, table.columns), np.uint8),
+        "extend_branch": branches.extend_branch,
+    }
+
+
+def _table_with_constraints(rows: TrainingRows, settings: Settings, constraints: Constraints) -> BinnedTable:
     """Return a copy of the table whose features carry this run's constraints and rules for categories.
 
     It is a copy because runs with different settings may share the binned rows.
     """
     table = rows.binned.table
     features = table.features.copy()
-    if settings.monotone_constraints:
-        directions = column_directions(rows.schema, settings.monotone_constraints)
-        features["monotone"] = directions[[feature.column for feature in rows.features]]
-        # If a fork constrains a column, the generated features that read it are never drawn.
-        is_unsafe = [each.is_generated and directions[list(each.columns)].any() for each in rows.features]
-        features["column"][np.array(is_unsafe, bool)] = table.columns
+    if settings.monotone_constraints or constraints.limits_interactions:
+        features["monotone"] = constraints.directions[[feature.column for feature in rows.features]]
+        # If a fork adds a constraint, the generated features that could break it are never drawn.
+        features["column"][~np.array([constraints.allow(each) for each in rows.features], bool)] = (
+            table.columns
+        )
     # Among many levels, some grouping fits any noise, so a declared order is the better guide.
     many = [
         feature.levels > FEW_LEVELS and rows.schema.columns[feature.column].ordered

@@ -46,7 +46,7 @@ def asked_spans(search: Any, settings: Settings, given: Iterable[str]) -> dict[s
     for name, span in asked.items():
         if name in _WHY_FIXED:
             raise SettingError(f"Tuning holds {name} fixed, since {_WHY_FIXED[name]}.")
-        if SETTINGS[name].kind is dict:
+        if SETTINGS[name].kind in (dict, list):
             raise SettingError(f"{name} has no span to search.")
         asked[name] = span if span is None else _checked(name, span)
     return asked

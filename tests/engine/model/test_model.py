@@ -75,7 +75,7 @@ def test_values_at_and_beside_hundreds_of_thresholds(by_hand):
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
-def test_shap_equals_brute_force_shapley_values(mixed_table, by_hand, shape):
+def test_shap_and_its_interactions_equal_brute_force(mixed_table, by_hand, shape):
     frame = mixed_table(400).assign(w=np.linspace(1, 3, 400))
     model = gb.train(frame, "y", weight="w", n_estimators=2, subsample=0.8, **shape)
     rows, trees = mixed_table(4, seed=2), [model.tree(1).nodes, model.tree(2).nodes]
@@ -100,7 +100,11 @@ def test_shap_equals_brute_force_shapley_values(mixed_table, by_hand, shape):
     assert max(map(len, players)) > 1 or "max_depth" not in shape
     count, shap = len(players), model.shap(rows)
     subsets = [frozenset(each) for size in range(count + 1) for each in combinations(players, size)]
-    for row, values, base in zip(rows.to_dict("records"), shap.values, shap.base_values, strict=True):
+    matrices, names = model.shap_interactions(rows).values, model.schema.names
+    shares = np.array([[(name in each) / len(each) for name in names] for each in players])
+    for row, values, base, matrix in zip(
+        rows.to_dict("records"), shap.values, shap.base_values, matrices, strict=True
+    ):
         worth = {known: sum(expectation(nodes, nodes[0], row, known) for nodes in trees) for known in subsets}
         shapley = {
             each: sum(
@@ -116,6 +120,16 @@ def test_shap_equals_brute_force_shapley_values(mixed_table, by_hand, shape):
         ]
         assert_allclose(values, expected, atol=1e-12)
         assert base == pytest.approx(model.base[0] + worth[frozenset()])
+        pairs = np.zeros((count, count))
+        for (i, a), (j, b) in combinations(enumerate(players), 2):
+            pairs[i, j] = pairs[j, i] = sum(
+                (worth[known | {a, b}] - worth[known | {a}] - worth[known | {b}] + worth[known])
+                / (2 * (count - 1) * comb(count - 2, len(known)))
+                for known in subsets
+                if not known & {a, b}
+            )
+        pairs += np.diag(list(shapley.values()) - pairs.sum(axis=1))
+        assert_allclose(matrix, shares.T @ pairs @ shares, atol=1e-12)
 
 
 def test_shap_adds_up_on_paths_with_many_columns():

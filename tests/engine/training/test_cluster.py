@@ -100,6 +100,7 @@ def test_each_loss_grows_the_local_trees(client, table_for, loss):
     "options",
     [
         {"grow_policy": "symmetric", "min_child_weight": 0, "colsample_bynode": 0.5, "positive_class": "no"},
+        {"interaction_constraints": [[0, 1], [1, 2, 3]]},
         {"preset": "lightgbm", "max_leaves": 12, "subsample": 0.5, "subsample_freq": 2},
         {"max_depth": None, "min_child_weight": 0, "reg_lambda": 0.01, "max_bin": 16},
         {"colsample_bytree": 0.6, "colsample_bylevel": 0.7, "gamma": 0.2, "reg_alpha": 0.5},

@@ -18,6 +18,8 @@ CASES = [
     {"max_bin": 400, "min_child_samples": 30},
     {"grow_policy": "depthwise"},
     {"ordered_boosting": True},
+    {"interaction_constraints": "pairwise"},
+    {"interaction_constraints": [[0, 1], [1, 2, 3]], "grow_policy": "depthwise"},
     {"reg_alpha": 0.5, "gamma": 0.2, "monotone_constraints": {"size": -1}, "min_child_samples": 12},
     {
         "grow_policy": "symmetric",

@@ -200,6 +200,7 @@ OPTIONS = [
     {"categories": "statistics"},
     {"categories": "sets"},
     {"monotone_constraints": {"size": 1}},
+    {"interaction_constraints": [["size", 2]]},
     {"min_child_samples": 9},
     {"reg_alpha": 0.1},
     {"max_delta_step": 0.5},

@@ -46,7 +46,9 @@ class Recipe:
 
     def features(self, search: FeatureSearch | None, most: int) -> list[Feature] | None:
         """Return at most so many generated features, or None if it is not worth trying."""
-        own = self.own_features(search, most * 3 // 4) if search and self.own_features else ()
+        own = []
+        if search and self.own_features:
+            own = search.constraints.allowed(self.own_features(search, most * 3 // 4))
         if self.own_features and not own:
             return None
         helpful = search.helpful(min(most, _MOST_HELPFUL)) if search else ()
