@@ -59,6 +59,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "min_child_weight": 0.0, "cat_smooth": 0.0, "n_estimators": 50,
     },
 }  # fmt: skip
+BAGGED_PRESETS = ("best", "random_forest")
 
 
 @dataclass(frozen=True)
@@ -349,6 +350,12 @@ def check_settings(given: Mapping[str, Any]) -> dict[str, Any]:
         if not left_open:
             checked[name] = SETTINGS[name].check(value)
     return checked
+
+
+def asks_for_bags(given: Mapping[str, Any]) -> bool:
+    """Return whether these settings, which need not be valid, ask for a model of several members."""
+    bags = given.get("n_bags", 2 if given.get("preset") in BAGGED_PRESETS else 1)
+    return isinstance(bags, int | float) and bags > 1
 
 
 def with_needed(given: Mapping[str, Any]) -> dict[str, Any]:

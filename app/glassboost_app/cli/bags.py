@@ -8,16 +8,10 @@ from contextlib import contextmanager
 from typing import Any
 
 import glassboost as gb
-from glassboost.settings import PRESETS
 from glassboost_app.cli import settings
 from glassboost_app.cli.output import print_table, progress_bar
 
 _STEP_SECONDS = 0.1
-
-
-def are_asked_for(given: dict[str, Any]) -> bool:
-    """Return whether these settings, or their preset, ask for several bags."""
-    return (PRESETS.get(given.get("preset", ""), {}) | given).get("n_bags", 1) > 1
 
 
 def train(dataset: "gb.Dataset", given: dict[str, Any]) -> tuple["gb.Model", bool]:

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import glassboost as gb
-from glassboost_app.cli import bags, cluster, destinations, settings, tables
+from glassboost.settings import asks_for_bags
+from glassboost_app.cli import cluster, destinations, settings, tables
 from glassboost_app.cli.first_run import help_to_compile
 from glassboost_app.cli.output import plain, progress_bar
 
@@ -41,7 +42,7 @@ def run(arguments: argparse.Namespace) -> None:
         destinations.check("table", arguments.curves, *tables.input_files(arguments))
     with cluster.client_of(arguments) as client:
         dataset = tables.read_dataset(arguments, given.get("loss"), holds_out=False, is_scored=True)
-        has_bags = bags.are_asked_for(given)
+        has_bags = asks_for_bags(given)
         counter = "{n} done " if has_bags else "round {n} "
         with help_to_compile(), progress_bar("Training the folds", 1, counter) as bar:
 

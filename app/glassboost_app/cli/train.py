@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import glassboost as gb
-from glassboost.settings import PRESETS, SETTINGS
+from glassboost.settings import PRESETS, SETTINGS, asks_for_bags
 from glassboost_app import text
 from glassboost_app.cli import bags, cluster, destinations, settings, tables
 from glassboost_app.cli.first_run import help_to_compile
@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> None:
         _save(model, arguments.output, _last_scores(model))
     elif arguments.resume:
         raise gb.SettingError("--resume needs --scheduler.")
-    elif bags.are_asked_for(given):  # their folds choose the rounds and give a score, so all rows train
+    elif asks_for_bags(given):  # their folds choose the rounds and give a score, so all rows train
         dataset = tables.read_dataset(arguments, given.get("loss"), holds_out=False, is_scored=True)
         _train_bags_and_save(dataset, given, arguments.output)
     else:

@@ -11,13 +11,14 @@ from PySide6.QtCore import QObject, Signal
 
 import glassboost as gb
 from glassboost.project import Plan, SavedRun, are_versions, decide_alike, share_columns, with_cutoff_of
+from glassboost.settings import asks_for_bags
 from glassboost_app.jobs import Jobs
 from glassboost_app.state.bagged_run import BaggedRunState
 from glassboost_app.state.engine import Engine
 from glassboost_app.state.model_steps import definition
 from glassboost_app.state.run import TYPED, MakeRun, RunState
 from glassboost_app.state.selection import Selection
-from glassboost_app.state.typed import TypedSettings, is_bagged
+from glassboost_app.state.typed import TypedSettings
 
 
 class Runs(QObject):
@@ -44,7 +45,7 @@ class Runs(QObject):
 
         `given` is what the engine gets. `typed` is kept for when the user comes back to this table.
         """
-        run = self._new(next(self._names), plan, is_bagged(given))
+        run = self._new(next(self._names), plan, asks_for_bags(given))
         run.notes.put(TYPED, typed.as_json())
         run.inherit = partial(self._with_last_cutoff, plan)
         if isinstance(run, BaggedRunState):

@@ -12,12 +12,12 @@ from PySide6.QtCore import QObject, Signal
 import glassboost as gb
 from glassboost.losses import LOSSES
 from glassboost.project import ID, IGNORED, LEARNED, TIME_ONLY, Plan
-from glassboost.settings import SETTINGS, Settings
+from glassboost.settings import SETTINGS, Settings, asks_for_bags
 from glassboost_app.jobs import Jobs
 from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.state.roles import RoleHistory
 from glassboost_app.state.table_summary import ColumnState, KeptRows, TableSummary, column_states
-from glassboost_app.state.typed import INTERACTIONS, MONOTONE, Goal, TypedSettings, is_bagged, labels
+from glassboost_app.state.typed import INTERACTIONS, MONOTONE, Goal, TypedSettings, labels
 
 if TYPE_CHECKING:
     from glassboost.data import ShapedTable
@@ -77,7 +77,7 @@ class Setup(QObject):
     @property
     def is_bagged(self) -> bool:
         """Whether the next run's model will have several members."""
-        return is_bagged(self.typed.values)
+        return asks_for_bags(self.typed.values)
 
     @property
     def valid(self) -> dict[str, Any]:

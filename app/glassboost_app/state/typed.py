@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from glassboost import SettingError
 from glassboost.losses import LOSSES
-from glassboost.settings import PRESETS, SETTINGS, check_settings
+from glassboost.settings import SETTINGS, check_settings
 
 MONOTONE, INTERACTIONS = "monotone_constraints", "interaction_constraints"
 LOSS_OF_SETTING = {loss.setting: name for name, loss in LOSSES.items() if loss.setting}
@@ -123,12 +123,6 @@ class TypedSettings:
             return cls(check_settings(saved["values"]), saved["tuned"])
         except (AttributeError, LookupError, TypeError, SettingError):
             return cls()
-
-
-def is_bagged(given: Mapping[str, Any]) -> bool:
-    """Return whether these settings ask for a model of several members."""
-    bags = given.get("n_bags", PRESETS.get(given.get("preset", ""), {}).get("n_bags", 1))
-    return isinstance(bags, int | float) and bags > 1
 
 
 def labels(names: Iterable[str]) -> str:

@@ -19,12 +19,11 @@ from glassboost.losses.links import IDENTITY, LOG
 from glassboost.metrics import METRICS
 from glassboost.model.model import Model
 from glassboost.model.task import Task, loss_settings, make_loss
-from glassboost.settings import FIXED_IN_FORK, PRESETS, Settings, check_settings, with_needed
+from glassboost.settings import BAGGED_PRESETS, FIXED_IN_FORK, PRESETS, Settings, check_settings, with_needed
 
 FIXED_ROUNDS = 100  # where early stopping is off, or has no rows to watch
 PATIENCE = 50  # rounds
 _LENGTH = ("n_estimators", "early_stopping_rounds")
-_WITH_BAGS = ("best", "random_forest")  # presets
 _TINY, _SMALL, _LARGE = 30, 5000, 100_000  # rows
 _GENERATED = 20  # features at most
 _WIDE = 200  # columns
@@ -103,7 +102,7 @@ def changed_settings(settings: Settings, changes: dict[str, Any]) -> Settings:
     for name in FIXED_IN_FORK:
         if getattr(changed, name) != getattr(settings, name):
             raise SettingError(f"A fork keeps its run's rows, loss and bins, so {name} cannot change.")
-    if changed.preset in _WITH_BAGS:
+    if changed.preset in BAGGED_PRESETS:
         raise SettingError(f"A fork is one sequence of trees, so it cannot take the preset {changed.preset}.")
     if changed.preset != settings.preset:
         preset = PRESETS[changed.preset].items()
@@ -210,7 +209,7 @@ def _check_together(settings: Settings) -> None:
     loss, metric = LOSSES[settings.loss_name], METRICS.get(settings.eval_metric)
     if settings.top_rate + settings.other_rate > 1 + 1e-12:
         raise SettingError("top_rate and other_rate together must be at most 1.")
-    if settings.n_bags < 2 and settings.preset in _WITH_BAGS:
+    if settings.n_bags < 2 and settings.preset in BAGGED_PRESETS:
         raise SettingError(f"The preset {settings.preset} needs n_bags of at least 2.")
     if settings.n_bags < 2 and (settings.time_limit or settings.bagging != "folds"):
         name = "time_limit" if settings.time_limit else "bagging"

@@ -4,7 +4,7 @@ from typing import Any
 
 from glassboost.errors import SettingError
 from glassboost.losses import LOSSES
-from glassboost.settings import PRESETS
+from glassboost.settings import BAGGED_PRESETS
 
 # A metric to this power is a weighted mean over rows, which workers can add up.
 METRIC_POWERS = {"accuracy": 1, "mae": 1, "deviance": 1, "log_loss": 1, "brier": 1, "pinball": 1, "rmse": 2}
@@ -39,7 +39,7 @@ def _reason_against(name: str, value: Any) -> str:
             return "the search for them needs the rows in one place"
         case "n_bags", _ if value > 1:
             return "the members share one table in memory"
-        case "preset", _ if "n_bags" in PRESETS[value]:
+        case "preset", _ if value in BAGGED_PRESETS:
             return "its members share one table in memory"
         case "first_order", True:
             return "it sets each leaf from the rows themselves"
