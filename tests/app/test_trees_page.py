@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication
 import glassboost as gb
 from glassboost.kernels.records import NODE, Stop
 from glassboost.losses import LOSSES
-from glassboost.settings import PRESETS
+from glassboost.settings import BAGGED_PRESETS, PRESETS
 from glassboost_app import text
 
 
@@ -330,7 +330,7 @@ def test_every_loss_and_method_is_drawn_and_inspected(user, write, customers):
     user.open(write(frame), "grade")
     page, setup = user.go_to("Trees"), user.project.setup
     plain = setup.plan
-    methods = [{"preset": name} for name, own in PRESETS.items() if "n_bags" not in own]
+    methods = [{"preset": name} for name in PRESETS if name not in BAGGED_PRESETS]
     for settings in [*({"loss": name} for name in LOSSES), *methods, *OTHERS]:
         settings = {"loss": "squared_error", "n_estimators": 2, "max_depth": 2} | settings
         target = {"log_loss": "left", "cross_entropy": "share"}.get(settings["loss"])

@@ -30,7 +30,7 @@ def with_current_tables(text):
         unusual = [
             f"`{key}={value!r}`"
             for key, value in values.items()
-            if key not in ("subsample", "colsample_bynode")
+            if key not in ("subsample", "colsample_bynode") or name == "random_forest"
         ]
         presets.append(f"| `{name}` | {', '.join(unusual) or 'Nothing: the defaults above'} |")
     functions = ["| Function | Gives |", "|---|---|"]

@@ -15,18 +15,20 @@ def saved_bag(plan, **settings):
     return gb.SavedRun.of(run, plan, "bag")
 
 
-@pytest.mark.parametrize("settings", [{}, {"preset": "best", "max_depth": 3}, {"preset": "random_forest"}])
+@pytest.mark.parametrize(
+    "settings", [{}, {"preset": "best", "max_depth": 3}, {"preset": "random_forest", "n_estimators": 1}]
+)
 def test_a_reopened_bag_has_its_members_and_its_script_trains_the_same_model(plan, settings, tmp_path):
     saved, rows = saved_bag(plan, **settings), plan.table.frame
     saved = replace(saved, model=saved.model.with_cutoff(0.3))
-    gb.Project(plan, [saved], place=Place("Trees", 0, 5, node=0, member=1)).save(tmp_path / "bag.gbp")
+    gb.Project(plan, [saved], place=Place("Trees", 0, 1, node=0, member=1)).save(tmp_path / "bag.gbp")
     project = gb.load_project(tmp_path / "bag.gbp")
     back, names = project.runs[0], {}
     exec(gb.as_python(back), names)
     assert back.is_repeatable and project.place.member == 1 and names["model"].cutoff == 0.3
     for model in (back.model, names["model"]):
         assert np.array_equal(model.predict_proba(rows), saved.model.predict_proba(rows))
-    assert gb.member_run(back.model, back.plan.dataset(), 1).rounds == 5
+    assert gb.member_run(back.model, back.plan.dataset(), 1).rounds == settings.get("n_estimators", 5)
     with pytest.raises(gb.SettingError, match="member_run"):
         back.reopen()
 

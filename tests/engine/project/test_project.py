@@ -9,7 +9,7 @@ import glassboost as gb
 from glassboost.data.read_options import Pasted, ReadOptions
 from glassboost.data.splits import hold_out
 from glassboost.project.table import Source
-from glassboost.settings import PRESETS
+from glassboost.settings import BAGGED_PRESETS, PRESETS
 
 
 def through_a_file(project, folder):
@@ -58,7 +58,7 @@ def test_everything_comes_back_without_the_table_file(project, shop, tmp_path):
             assert getattr(before, name) == getattr(after, name)
 
 
-METHODS = [{"preset": name} for name, own in PRESETS.items() if "n_bags" not in own] + [
+METHODS = [{"preset": name} for name in PRESETS if name not in BAGGED_PRESETS] + [
     {"tree_method": "exact", "subsample": 0.6, "colsample_bytree": 0.7},
     {"ordered_boosting": True, "class_weight": "balanced"},
     {"eval_metric": "auc", "monotone_constraints": {"spend": -1}},

@@ -478,6 +478,11 @@ def test_a_random_forest_of_classes_is_as_accurate_and_as_calibrated_as_scikit_l
     assert found.max(axis=1).mean() == pytest.approx(ours.score(new, truth), abs=0.04)
 
 
+def test_a_random_forest_says_that_its_trees_are_its_bags():
+    with pytest.raises(gb.SettingError, match="n_bags is its number of trees"):
+        gb.GlassboostRegressor(preset="random_forest", n_estimators=500).fit(np.eye(30), np.arange(30))
+
+
 def test_rounds_that_are_added_to_a_random_forest_do_not_take_its_settings():
     frame, new = (each.assign(y=each.y > 3) for each in (numbers(400), numbers(2000, seed=1)))
     forest = gb.train(frame, "y", **FOREST)

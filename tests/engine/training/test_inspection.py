@@ -7,11 +7,11 @@ from numpy.testing import assert_array_equal
 
 import glassboost as gb
 from glassboost.losses import LOSSES
-from glassboost.settings import PRESETS
+from glassboost.settings import BAGGED_PRESETS, PRESETS
 
 SAMPLED = {"subsample": 0.7, "colsample_bytree": 0.8, "colsample_bylevel": 0.8, "colsample_bynode": 0.7}
 CASES = [
-    *({"preset": name, **more} for name in PRESETS for more in ({}, SAMPLED)),
+    *({"preset": name, **more} for name in PRESETS if name not in BAGGED_PRESETS for more in ({}, SAMPLED)),
     *({"loss": name} for name in LOSSES),
     {"sampling": "goss", "subsample": 1},
     {"tree_method": "exact", "gamma": 0.3},

@@ -170,7 +170,7 @@ def test_monotone_constraints_hold(seed, preset, loss, direction):
         "y",
         preset=preset,
         loss=loss,
-        n_estimators=8,
+        n_estimators=1 if preset == "random_forest" else 8,
         max_depth=5,
         monotone_constraints={"a": direction, "b": -direction},
     )
@@ -218,7 +218,8 @@ def test_every_pair_of_options_trains_or_is_refused_with_a_reason(table_for, tmp
     for first, second in combinations(OPTIONS, 2):
         if first.keys() == second.keys():
             continue
-        settings = {"loss": "log_loss", "n_estimators": 4} | first | second
+        length = {"n_bags": 5} if first == {"preset": "random_forest"} else {"n_estimators": 4}
+        settings = {"loss": "log_loss"} | length | first | second
         dataset = datasets[settings["loss"]]
         try:
             model = gb.train(dataset, **settings)
@@ -226,7 +227,9 @@ def test_every_pair_of_options_trains_or_is_refused_with_a_reason(table_for, tmp
             assert any(name in str(error) for name in settings if name != "loss"), settings
             continue
         held, trained = dataset.validation, trained + 1
-        assert model.history.train_loss[-1] < model.history.train_loss[0], settings
+        # One deep tree on a sample may do worse than a constant, so a forest is judged as a whole.
+        loss = model.bag.loss if model.settings.bagging == "subsamples" else model.history.train_loss[-1]
+        assert loss < model.history.train_loss[0], settings
         shap = model.shap(held)
         assert_allclose(
             shap.values.sum(axis=1) + shap.base_values,

@@ -153,7 +153,8 @@ def test_training_continues_from_a_saved_model(table_for, tmp_path, loss):
 )
 def test_the_model_is_the_same_for_any_thread_count(table_for, settings):
     frame, roles = table_for(settings.get("loss", "log_loss"), 20_000)
-    settings = {"n_estimators": 3, "subsample": 0.8, "colsample_bynode": 0.8, **roles} | settings
+    rounds = 1 if settings.get("preset") == "random_forest" else 3
+    settings = {"n_estimators": rounds, "subsample": 0.8, "colsample_bynode": 0.8, **roles} | settings
     one, *more = (gb.train(frame, "y", n_jobs=threads, **settings) for threads in (1, 2, 5))
     for other in more:
         assert_array_equal(other.forest.nodes, one.forest.nodes)

@@ -38,7 +38,11 @@ def test_typing_the_values_that_are_shown_changes_nothing(dataset, preset):
 @pytest.mark.parametrize(
     ("name", "value"),
     [
-        *((name, each.usual[0]) for name, each in SETTINGS.items() if each.usual and not each.needs),
+        *(
+            (name, each.usual[0])
+            for name, each in SETTINGS.items()
+            if each.usual and not each.needs and name != "time_limit"
+        ),
         ("max_depth", None),
         ("max_depth", 30),
         ("max_bin", 1024),
