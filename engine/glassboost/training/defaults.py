@@ -215,9 +215,7 @@ def _check_together(settings: Settings) -> None:
         name = "time_limit" if settings.time_limit else "bagging"
         raise SettingError(f'{name} needs preset="best" or several bags.')
     if settings.preset == "random_forest" and settings.n_estimators > 1:
-        raise SettingError(
-            "The preset random_forest has one round, so n_estimators must be 1. n_bags is its number of trees."
-        )
+        raise SettingError("The preset random_forest needs n_estimators=1: n_bags is its number of trees.")
     if settings.ordered_boosting and loss.needs:
         raise SettingError(
             f"ordered_boosting cannot go with {loss.name}, which compares rows with each other."

@@ -227,9 +227,10 @@ def test_every_pair_of_options_trains_or_is_refused_with_a_reason(table_for, tmp
             assert any(name in str(error) for name in settings if name != "loss"), settings
             continue
         held, trained = dataset.validation, trained + 1
-        # One deep tree on a sample may do worse than a constant, so a forest is judged as a whole.
-        loss = model.bag.loss if model.settings.bagging == "subsamples" else model.history.train_loss[-1]
-        assert loss < model.history.train_loss[0], settings
+        before, after = model.history.train_loss[[0, -1]]
+        if model.settings.bagging == "subsamples":  # one deep tree may do worse than a constant
+            before, after = (each.score(dataset.train)["loss"] for each in (model.up_to(0), model))
+        assert after < before, settings
         shap = model.shap(held)
         assert_allclose(
             shap.values.sum(axis=1) + shap.base_values,
