@@ -167,7 +167,7 @@ def table_defaults(subset: Subset, task: Task, preset: str | None) -> dict[str, 
     typical_hessian = 1.0 if subset.weight is None else float(np.median(subset.weight))
     if loss.task in ("count", "ranking"):
         typical_hessian *= loss.typical_hessian(task.targets(subset))
-    rate = np.interp(size, [3.5, 4.5, 5, 6], [0.05, 0.06, 0.1, 0.25])
+    rate = np.interp(size, [3.5, 4.5, 5, 6], [0.04, 0.05, 0.1, 0.25])
     rate *= np.clip(math.sqrt(task.outputs / 4), 1, 2)  # with many classes, rounds cost more
     found: dict[str, Any] = {
         "learning_rate": round(float(rate), 2),

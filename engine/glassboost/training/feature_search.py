@@ -46,7 +46,7 @@ from glassboost.training.screening import SPLITS_A_FEATURE, Screen, bin_candidat
 from glassboost.training.store import TreeStore
 
 FEWEST_ROWS = 200  # with fewer, no feature could stand out from chance
-_QUICK = Breadth(numbers=24, categories=8)
+_QUICK = Breadth(numbers=40, categories=10)
 _MOST_SCORES, _MOST_CELLS = 30_000, 1_000_000  # rows times outputs, and rows times columns, in the sample
 _PILOT = {"learning_rate": 0.25, "max_depth": 5, "subsample": 1.0}
 _PILOT_FOLDS, _PILOT_STEP, _PILOT_PATIENCE, _MOST_PILOT_ROUNDS = 3, 4, 8, 120
