@@ -11,6 +11,7 @@ from glassboost.project.plan import Plan
 from glassboost.setting_keywords import SettingKeywords
 from glassboost.settings import AUTO
 from glassboost.training.cluster.connection import require_dask
+from glassboost.training.monitor import Monitor, RoundReport
 from glassboost.training.train import train_locally
 
 
@@ -29,8 +30,13 @@ def train(
     keep: str | Sequence[str] | None = None,
     formulas: Formulas = None,
     where: Where = None,
+    categorical_features: Any = None,
+    init_score: Any = None,
     validation: Any = None,
+    validation_init_score: Any = None,
     start: Model | None = None,
+    verbose: int = 0,
+    callbacks: Sequence[Callable[[RoundReport], object]] | None = None,
     progress: Callable[[Any], object] | None = None,
     client: Any = None,
     resume: Model | None = None,
@@ -79,10 +85,20 @@ def train(
         table that has only the raw columns. A formula can have any role.
     where : str or list of str, optional
         Conditions that a row must meet to be trained on, such as "Age >= 21".
+    categorical_features : list, optional
+        Columns of numbers to treat as categories: their names, their positions among the features, or a
+        boolean for each feature.
+    init_score, validation_init_score : array of shape (rows,) or (rows, classes), optional
+        For each row of `data` and of `validation`, a raw score from elsewhere, to which the trees add. The
+        model holds only the trees, so give it the rows' init scores again to predict.
     validation : DataFrame, optional
         Rows for early stopping, with the same columns. On a cluster it may also be a `Split`.
     start : Model, optional
         A model to add rounds to. Its loss, roles, formulas, filters and settings carry over.
+    verbose : int, default 0
+        Print the scores every so many rounds: those of the validation rows, or else of the training rows.
+    callbacks : list of callable, optional
+        Each is called with a `RoundReport` after each round, and can return True to stop training.
     progress : callable, optional
         It is called with the `Run` about ten times a second, or with the `BaggedRun` if there are several
         bags. Raise from it to cancel.
@@ -124,7 +140,15 @@ def train(
     given: dict[str, Any] = dict(settings)
     if isinstance(data, Plan):
         data, given = data.dataset(), {"loss": data.loss or AUTO} | given
+    how = {
+        "categorical_features": categorical_features,
+        "init_score": init_score,
+        "validation_init_score": validation_init_score,
+    }
     if client is not None or is_dask(data):
+        for name, value in (how | {"verbose": verbose or None, "callbacks": callbacks or None}).items():
+            if value is not None:
+                raise SettingError(f"A cluster takes no {name}.")
         if formulas or where or (isinstance(start, Model) and start.schema.shaping):
             raise SettingError(
                 "A cluster takes no formulas or filters. Add the columns and filter with Dask."
@@ -139,4 +163,6 @@ def train(
         raise SettingError("resume is for training on a cluster. To add rounds to a model, use start.")
     if drop_missing_target:
         raise SettingError("drop_missing_target is for training on a cluster. Elsewhere, give it to prepare.")
-    return train_locally(data, roles, given, validation, start, progress, formulas, where)
+    monitor = Monitor(given.get("eval_metric", AUTO), verbose, callbacks) if verbose or callbacks else None
+    how |= {"formulas": formulas, "where": where}
+    return train_locally(data, roles, given, validation, start, progress, monitor, **how)

@@ -9,10 +9,15 @@ from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
 from glassboost.errors import SettingError
 from glassboost.losses import LOSSES
 from glassboost.losses.custom import CustomLoss
-from glassboost.metrics import EVAL_METRICS
+from glassboost.metrics import EVAL_METRICS, own_name
+from glassboost.metrics.custom import CUSTOM, CustomMetric
+from glassboost.threads import available_threads
+from glassboost.translation import name_advice, value_advice
 
 AUTO = "auto"  # the same as not giving the setting
 MOST_LEAVES = 2**17
@@ -94,6 +99,14 @@ class Setting:
             return value
         if self.name == "loss" and callable(value):
             return value
+        if self.name == "eval_metric" and (metrics := self._check_metrics(value)):
+            return metrics[-1]  # the one that early stopping watches
+        if self.name == "random_state" and isinstance(value, np.random.RandomState | np.random.Generator):
+            return int(
+                value.integers(2**31) if isinstance(value, np.random.Generator) else value.randint(2**31)
+            )
+        if self.name == "n_jobs" and isinstance(value, Integral) and int(value) < -1:
+            return max(available_threads() + 1 + int(value), 1)  # as in joblib, -2 is every core but one
         if self.kind is dict:
             return self._check_mapping(value)
         if self.kind is list:
@@ -103,12 +116,21 @@ class Setting:
         if self.kind is bool:
             raise SettingError(f"{self.name} must be True or False, not {value!r}.")
         if self.choices:
-            raise SettingError(f"{self.name} must be one of {', '.join(self.choices)}, not {value!r}.")
+            refusal = f"{self.name} must be one of {self.allowed}, not {value!r}."
+            raise SettingError(value_advice(self.name, value) or refusal)
         is_number = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
         fits = is_number and self.low <= value <= self.high and not (self.above_low and value == self.low)
         if not fits or (self.kind is int and value != int(value)):
             raise SettingError(f"{self.name} must be {self.allowed}, not {value!r}.")
         return self.kind(value)
+
+    def _check_metrics(self, value: Any) -> list[Any]:
+        """Return the checked metrics of a function, a list or another spelling; otherwise none."""
+        if isinstance(value, list | tuple):
+            return [self.check(each) for each in value or ["loss"]]
+        if callable(value) or isinstance(value, CustomMetric):
+            return [value]
+        return [name] if isinstance(value, str) and (name := own_name(value)) else []
 
     def _check_mapping(self, value: Any) -> Any:
         value = value.tolist() if hasattr(value, "tolist") else value
@@ -157,7 +179,7 @@ class Setting:
         if self.kind is bool:
             return "True or False"
         if self.choices:
-            return ", ".join(self.choices)
+            return ", ".join(self.choices) + ", ndcg@k, a function or a list" * (self.name == "eval_metric")
         noun = "a whole number" if self.kind is int else "a number"
         lower = f"above {self.low:,}" if self.above_low else f"of at least {self.low:,}"
         upper = f" and at most {self.high:,}" if self.high < math.inf else ""
@@ -208,7 +230,7 @@ class Settings:
         50, int, "Patience",
         "Stop after this many rounds with no better validation score; off by default once rounds are given.",
         low=1, usual=(5, 200), none="no early stopping", follows_data=True)
-    eval_metric: str = _declare(
+    eval_metric: Any = _declare(
         "loss", str, "Metric", "The validation score that picks the best round.",
         choices=("loss", *EVAL_METRICS))
     reg_alpha: float = _declare(
@@ -317,14 +339,16 @@ class Settings:
                 vars(self)[setting.name] = setting.default
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the settings as a file holds them. A user's loss function becomes a mere name."""
-        return vars(self) | {"loss": getattr(self.loss, "name", self.loss)}
+        """Return the settings as a file holds them. A function of the user's becomes a mere name."""
+        metric = self.eval_metric if isinstance(self.eval_metric, str) else CUSTOM
+        return vars(self) | {"loss": getattr(self.loss, "name", self.loss), "eval_metric": metric}
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any], loss: str) -> "Settings":
         """Return the settings that `to_dict` gave, checked. `loss` is the built-in loss of their model."""
-        settings = cls(**check_settings(saved | {"loss": loss}))
-        return replace(settings, loss=CustomLoss.name) if saved["loss"] == CustomLoss.name else settings
+        functions = {"loss": CustomLoss.name, "eval_metric": CUSTOM}
+        lost: dict[str, Any] = {name: word for name, word in functions.items() if saved.get(name) == word}
+        return replace(cls(**check_settings(saved | dict.fromkeys(lost, AUTO) | {"loss": loss})), **lost)
 
     @property
     def loss_name(self) -> str:
@@ -345,7 +369,7 @@ def check_settings(given: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in given.items():
         if name not in SETTINGS:
             hint = "".join(f" Did you mean {near}?" for near in get_close_matches(name, SETTINGS, n=1))
-            raise SettingError(f"There is no setting named {name!r}.{hint}")
+            raise SettingError(name_advice(name, value) or f"There is no setting named {name!r}.{hint}")
         left_open = value == AUTO if isinstance(value, str) else value is None and not SETTINGS[name].none
         if not left_open:
             checked[name] = SETTINGS[name].check(value)

@@ -12,11 +12,21 @@ import glassboost as gb
 from glassboost.data.formulas.usage import USAGE
 from glassboost.features.base import Feature
 from glassboost.losses import Targets
-from glassboost.metrics import LOWER, Metric
+from glassboost.metrics import ALIASES, EVAL_METRICS, LOWER, METRICS, Metric
 from glassboost.settings import PRESETS, SETTINGS
+from glassboost.translation import KEYWORDS, LIBRARIES, PARAMETERS, VALUES
 
 ROOT = Path(__file__).parents[2]
-WITH_TABLES = [ROOT / "docs" / name for name in ("settings.md", "formulas.md")]
+WITH_TABLES = [ROOT / "docs" / name for name in ("settings.md", "formulas.md", "switching.md")]
+
+
+def translations(heading, terms):
+    """A table of our names, with each library's first name for the same thing."""
+    lines = [f"| {heading} | {' | '.join(LIBRARIES)} | Note |", "|---" * (len(LIBRARIES) + 2) + "|"]
+    for term in terms:
+        names = [term.ours, *("".join(each[:1]) for each in term.theirs.values())]
+        lines.append(f"| {' | '.join(name and f'`{name}`' for name in names)} | {term.note} |")
+    return lines
 
 
 def with_current_tables(text):
@@ -36,7 +46,15 @@ def with_current_tables(text):
     functions = ["| Function | Gives |", "|---|---|"]
     for topic, usages in USAGE.items():
         functions += [f"| **{topic}** | |", *(f"| `{usage}` | {about} |" for usage, about in usages.items())]
-    for mark, lines in (("settings", settings), ("presets", presets), ("functions", functions)):
+    metrics = ["| `eval_metric` | Other spellings | For | Meaning |", "|---|---|---|---|"]
+    for name in EVAL_METRICS:
+        others, each = ", ".join(f"`{alias}`" for alias in ALIASES.get(name, ())), METRICS[name]
+        metrics.append(f"| `{name}` | {others} | {', '.join(each.tasks)} | {each.help} |")
+    tables = {"settings": settings, "presets": presets, "functions": functions, "metrics": metrics}
+    tables["parameters"] = translations("Parameter", PARAMETERS)
+    tables["keywords"] = translations("Keyword", KEYWORDS)
+    tables["losses"] = translations("`loss`", VALUES["loss"])
+    for mark, lines in tables.items():
         text = re.sub(
             f"(?s)(?<=<!-- {mark} -->\n).*?(?=<!-- end -->)", "\n" + "\n".join(lines) + "\n\n", text, count=1
         )
@@ -64,13 +82,23 @@ def test_the_library_guide_runs(tmp_path, monkeypatch):
     assert names["model"].rounds == 20
 
 
+def test_the_switching_guide_runs():
+    names = {}
+    for example in re.findall(
+        r"(?s)```python\n(.*?)```", (ROOT / "docs" / "switching.md").read_text("utf-8")
+    ):
+        exec(example, names)
+    assert names["classifier"].best_score_["validation_1"]["auc"] > 0.95
+    assert names["result"].out_of_fold.shape == (569, 2)
+
+
 def test_the_contributors_examples_work(monkeypatch):
     guide = (ROOT / "docs" / "contributing.md").read_text("utf-8")
     loss_example, formula, entry, feature_example = re.findall(r"(?s)```python\n(.*?)```", guide)
     names = {"Feature": Feature, "Metric": Metric, "LOWER": LOWER}
     monkeypatch.setattr("glassboost.features.base.KINDS", {})
     exec(loss_example + formula + feature_example, names)
-    names["formulas"] = SimpleNamespace(mape=names["mape"])
+    names["formulas"] = SimpleNamespace(too_high=names["too_high"])
     exec(entry, names)
     loss, targets, raw = names["Linex"](), Targets(np.log([2.0, 4.0])), np.zeros((1, 2))
     evaluate, derivatives = loss.evaluator(targets, None), np.zeros((1, 2, 2))
@@ -78,7 +106,7 @@ def test_the_contributors_examples_work(monkeypatch):
     assert np.allclose(derivatives[0], [[-0.5, 0.5], [-0.75, 0.25]])
     evaluate(raw + loss.initial_score(targets), derivatives)
     assert np.isclose(derivatives[0, :, 0].sum(), 0)
-    assert names["METRICS"]["mape"].compute(loss, targets, raw + np.log(2)) == (0 + 0.5) / 2
+    assert names["METRICS"]["too_high"].compute(loss, targets, raw + np.log(3)) == 1 / 2
     assert names["Ratio"]((0, 1)).values([np.array([6.0]), np.array([4.0])]).tolist() == [1.5]
 
 
@@ -93,7 +121,7 @@ def test_the_compared_calls_exist():
     import xgboost as xgb
     import xgboost.dask
 
-    rows = table_rows("library.md", "| Glassboost | XGBoost")
+    rows = table_rows("switching.md", "| Glassboost | XGBoost")
     assert len(rows) > 10
     for row in rows:
         for calls, booster in zip(row, (None, xgb.Booster, lgb.Booster), strict=True):
@@ -111,9 +139,9 @@ def test_the_other_libraries_know_the_objectives():
     import lightgbm as lgb
     import xgboost as xgb
 
-    rows, X, y = table_rows("settings.md", "| `loss` | XGBoost's"), np.arange(4.0)[:, None], np.ones(4)
-    assert [ours[0] for ours, _, _ in rows] == list(SETTINGS["loss"].choices)
-    for (loss, *_), (in_xgboost,), in_lightgbm in rows:
+    rows, X, y = table_rows("switching.md", "| `loss` | XGBoost"), np.arange(4.0)[:, None], np.ones(4)
+    assert [ours[0] for ours, *_ in rows] == list(SETTINGS["loss"].choices)
+    for (loss, *_), (in_xgboost,), in_lightgbm, *_ in rows:
         more = {"softmax": {"num_class": 3}, "quantile": {"quantile_alpha": 0.5}}.get(loss, {})
         xgb.train({"objective": in_xgboost, "base_score": 0.5} | more, xgb.DMatrix(X, y), 1)
         for objective in in_lightgbm:

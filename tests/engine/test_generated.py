@@ -14,7 +14,11 @@ import glassboost as gb
 from glassboost.settings import AUTO, SETTINGS
 
 ROOT = Path(__file__).parents[2]
-SPECIAL_TYPES = {"loss": ["Callable[..., Any]"], "random_state": ["np.random.RandomState"]}
+SPECIAL_TYPES = {
+    "loss": ["Callable[..., Any]"],
+    "eval_metric": ["Callable[..., Any]", "Sequence[Any]"],
+    "random_state": ["np.random.RandomState", "np.random.Generator"],
+}
 # The reference's sections: a title, and the packages and modules whose public names it holds.
 SECTIONS = {
     "Training": ("api", "training"),
@@ -45,7 +49,7 @@ def setting_keywords():
         "Generated from `settings.py` by `python tests/engine/test_generated.py`. Do not edit it.",
         '"""',
         "",
-        "from collections.abc import Callable",
+        "from collections.abc import Callable, Sequence",
         "from typing import Any, Literal, TypedDict",
         "",
         "import numpy as np",

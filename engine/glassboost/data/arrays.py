@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from glassboost.data.dataset import Subset
+from glassboost.data.init_scores import init_score_array
 from glassboost.data.prepare import role_values
 from glassboost.data.schema import as_table
 from glassboost.data.target import is_categorical, target_values
@@ -29,7 +30,7 @@ def role_array(role: str, values: Any, rows: int) -> np.ndarray:
     return role_values(role, pd.Series(values, name=name, copy=False), np.arange(rows))
 
 
-def make_subset(features: Any, target: Any, **roles: Any) -> Subset:
+def make_subset(features: Any, target: Any, init_score: Any = None, **roles: Any) -> Subset:
     """Return a subset from separate arrays, which are matched by position.
 
     `roles` may be weight, group, time, exposure and event.
@@ -44,4 +45,6 @@ def make_subset(features: Any, target: Any, **roles: Any) -> Subset:
     target = target if target.dtype.kind == "U" else target_values(target)
     positions = pd.RangeIndex(rows)  # reads like an array, and takes no room
     features = features.tocsr() if is_sparse(features) else features
+    if init_score is not None:
+        arrays["init_score"] = init_score_array(init_score, rows)
     return Subset(features, target, positions, **arrays, is_categorical=categorical)

@@ -87,6 +87,8 @@ class Subset:
         Whether the target was a pandas Categorical, so that its numbers are classes.
     sources : DataFrame or None
         The columns that the features' formulas read, and that are not features themselves.
+    init_score : ndarray of shape (rows, outputs), or None
+        Raw scores from elsewhere, to which the trees add.
     """
 
     features: Any
@@ -100,6 +102,7 @@ class Subset:
     identifiers: pd.DataFrame | None = None
     is_categorical: bool = False
     sources: pd.DataFrame | None = None
+    init_score: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -10,7 +10,9 @@ import pandas as pd
 from glassboost import memory
 from glassboost.data.copies import find_copies
 from glassboost.data.dataset import SMALLER, Dataset, Roles, Subset
+from glassboost.data.declared_categories import with_categories
 from glassboost.data.entities import by_entity, identifier_names
+from glassboost.data.init_scores import init_score_array
 from glassboost.data.learning import learn_column
 from glassboost.data.names import counted, distinct_names, find_columns, label, listed, match
 from glassboost.data.provenance import Provenance, SplitRecord, TableRecord, source_of, table_hash
@@ -38,6 +40,9 @@ def prepare(
     drop_missing_target: bool = False,
     formulas: Formulas = None,
     where: Where = None,
+    categorical_features: Any = None,
+    init_score: Any = None,
+    validation_init_score: Any = None,
 ) -> Dataset:
     """Give each column of a table its role, and split the rows.
 
@@ -60,6 +65,11 @@ def prepare(
         Columns to compute, by name, as in ``{"dti": "Debt / Income"}``. Each can be given a role.
     where : str or list of str, optional
         Conditions, such as "Age >= 21". Rows that fail one are left out of every subset.
+    categorical_features : list, optional
+        Columns of numbers to treat as categories: their names, their positions among the features, or a
+        boolean for each feature.
+    init_score, validation_init_score : array of shape (rows,) or (rows, classes), optional
+        For each row of `frame` and of `validation`, a raw score from elsewhere, to which the trees add.
 
     Returns
     -------
@@ -80,17 +90,20 @@ def prepare(
     roles = resolve(roles, names := [*frame.columns, *shaping.by_name])
     roles = with_outcome_ignored(roles, shaping)
     refuse_leaks(feature_names(names, roles), roles, shaping)
-    train, record = _chosen_rows(frame, roles, shaping, drop_missing_target)
+    if validation is None and validation_init_score is not None:
+        raise DataError("validation_init_score needs a validation table.")
+    train, record = _chosen_rows(frame, roles, shaping, drop_missing_target, init_score)
+    train = replace(train, features=with_categories(train.features, categorical_features))
     if split is not None:  # each cut copies the rows that are left
         cuts = bool(split.test and test is None) + bool(split.validation and validation is None)
         train.require_copy(int(len(train) * (2 - split.test if cuts == 2 else cuts)))
     tables = {"train": record}
     held_out: dict[str, Subset] = {}
-    for name, table in (("test", test), ("validation", validation)):
+    for name, table, scores in (("test", test, None), ("validation", validation, validation_init_score)):
         if table is not None:
             try:
                 held_out[name], tables[name] = _chosen_rows(
-                    named(table), roles, shaping, drop_missing_target, like=train
+                    named(table), roles, shaping, drop_missing_target, scores, like=train
                 )
             except DataError as error:
                 raise DataError(f"In the {name} table: {error}") from error
@@ -135,7 +148,12 @@ def _with_a_role(roles: Roles) -> list[str]:
 
 
 def _chosen_rows(
-    frame: pd.DataFrame, roles: Roles, shaping: Shaping, drop_missing_target: bool, like: Subset | None = None
+    frame: pd.DataFrame,
+    roles: Roles,
+    shaping: Shaping,
+    drop_missing_target: bool,
+    init_score: Any,
+    like: Subset | None = None,
 ) -> tuple[Subset, TableRecord]:
     """Return the rows of a table that meet the filters, and its record. A second table is made `like` one."""
     shaped, rows, filtered = frame, None, tuple[int, ...]()
@@ -151,6 +169,8 @@ def _chosen_rows(
         rows = None if is_kept.all() else np.flatnonzero(is_kept)
     shaped = shaped if like is None else _like(shaped, like, roles)
     subset = _subset(shaped, roles, drop_missing_target, shaping, rows=rows)
+    if init_score is not None:
+        subset = replace(subset, init_score=init_score_array(init_score, len(frame))[subset.rows])
     record = {
         "rows": len(frame),
         "no_target": len(frame) - sum(filtered) - len(subset),

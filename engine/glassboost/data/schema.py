@@ -15,6 +15,7 @@ from glassboost.data.names import distinct_names, find_columns, listed, match
 from glassboost.data.parsing.spelling import DURATION
 from glassboost.data.shaping import NO_SHAPING, Shaping
 from glassboost.data.values import (
+    as_dense,
     as_floats,
     is_dask,
     is_sparse,
@@ -76,6 +77,8 @@ class Schema:
         """Return the schema with what later rows add: new categories, and unused columns that now vary."""
         features = as_table(features)
         columns = list(self.columns)
+        if is_sparse(features) and not self._all_numbers:
+            features = self._dense(features)
         if is_sparse(features):
             self._check_width(features)
             for index in set(np.unique(features.tocsr().indices).tolist()).difference(self.inputs):
@@ -178,10 +181,16 @@ class Schema:
         if features.shape[1] != len(self.columns):
             raise DataError(f"The model takes {len(self.columns)} columns, but got {features.shape[1]}.")
 
+    def _dense(self, matrix: Any) -> np.ndarray:
+        """Return a sparse matrix as an array, for a model that learned categories from such numbers."""
+        if self.named:
+            raise DataError("This model reads categories or dates, which a sparse matrix cannot hold.")
+        return as_dense(matrix)
+
     def used(self, features: Any) -> dict[int, pd.Series]:
         """Return the table's values for each column that the model reads, by the column's index."""
         if is_sparse(features):
-            raise DataError("This model reads categories or dates, which a sparse matrix cannot hold.")
+            features = self._dense(features)
         computed: dict[int, pd.Series] = {}
         used = list(self.inputs)
         if self.named and isinstance(features, pd.DataFrame):
@@ -252,6 +261,8 @@ def as_table(features: Any) -> Any:
         raise DataError(
             "This needs rows in memory. A Dask DataFrame goes to train or predict_dask; or call its compute."
         )
+    if hasattr(features, "collect_schema"):  # a polars DataFrame or LazyFrame
+        features = features.lazy().collect()
     if hasattr(features, "to_pandas"):  # polars and pyarrow
         require("pyarrow", subject=f"A table from {type(features).__module__.partition('.')[0]}")
         return features.to_pandas()

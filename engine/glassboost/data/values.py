@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from glassboost import memory
 from glassboost.data.names import category_name, label
 from glassboost.errors import DataError, ValueKindError
 from glassboost.extras import pa, pc
@@ -24,6 +25,14 @@ TRUTHS = dict.fromkeys(_TRUE.split(), 1) | dict.fromkeys(_FALSE.split(), 0)  # b
 def is_sparse(features: Any) -> bool:
     sparse = sys.modules.get("scipy.sparse")  # nobody holds a sparse matrix without having imported it
     return sparse is not None and sparse.issparse(features)
+
+
+def as_dense(matrix: Any) -> np.ndarray:
+    """Return a sparse matrix as an array, in which its categories can be read."""
+    rows, columns = matrix.shape
+    advice = "Declare no categorical_features, or keep fewer columns."
+    memory.require(rows * columns * matrix.dtype.itemsize, "Reading categories from a sparse matrix", advice)
+    return matrix.toarray(order="F")
 
 
 def is_dask(table: Any) -> bool:

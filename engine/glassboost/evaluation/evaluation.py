@@ -155,7 +155,7 @@ class Evaluation:
         targets = model.task.targets(self.part)
         # Class weights move F_0 away from the classes' true shares, which would make the baseline too easy.
         self._has_class_weights = bool(model.probability_note)
-        self._base = model.loss.initial_score(targets) if self._has_class_weights else model.base
+        self._base = model.loss.base_score(targets) if self._has_class_weights else model.base
         raw = model.raw_scores(self.part)
         self._rows = RawScores(model.loss, targets, raw, self._base)
         self._resamples = lru_cache(2)(partial(Resamples, targets))

@@ -54,9 +54,9 @@ def reported_loss(loss: Loss | type[Loss]) -> ReportedMetric:
     return ReportedMetric(loss.reported_label or loss.label, loss.reported_factor)
 
 
-def reported_score(name: str, settings: Settings) -> ReportedMetric:
+def reported_score(name: Any, settings: Settings) -> ReportedMetric:
     """Return how an item of `Model.score` is reported. `name` is a metric's, or "loss"."""
-    if name in METRICS:
+    if name != "loss":
         return ReportedMetric(METRICS[name].label)
     if settings.loss in LOSSES:
         return reported_loss(LOSSES[settings.loss_name])
@@ -77,7 +77,7 @@ def reported_scores(scores: Any, settings: Settings) -> dict[str, tuple[str, Any
     return found
 
 
-def reported_in_training(name: str, settings: Settings) -> ReportedMetric:
+def reported_in_training(name: Any, settings: Settings) -> ReportedMetric:
     """Return how a score that training recorded is reported. Unlike a later one, it has class weights."""
     metric = reported_score(name, settings)
     ignores_class_weights = name in ("auc", "ks", "recall") and settings.loss_name == "log_loss"

@@ -35,6 +35,7 @@ class PreparedRows:
     offset: np.ndarray | None  # the log of the exposure, where the rows have one
     table: Any = field(default=None, repr=False)
     formula_values: dict[str, Any] = field(default_factory=dict, repr=False)  # as from `Shaping.values`
+    init_score: np.ndarray | None = field(default=None, repr=False)  # (rows, outputs), if a Subset has them
     _sums: dict[tuple[int, bytes], ShapValues] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -56,15 +57,24 @@ class PreparedRows:
             if formulas and isinstance(table, pd.DataFrame)
             else {}
         )
-        return cls(model.schema, encoded, table.shape[0], offset, table, values)
+        return cls(
+            model.schema,
+            encoded,
+            table.shape[0],
+            offset,
+            table,
+            values,
+            model.init_scores(X, None, table.shape[0]),
+        )
 
     def take(self, positions: np.ndarray) -> "PreparedRows":
         """Return the rows at these positions."""
-        *columns, offset = (
-            None if each is None else each[positions] for each in (*self.columns, self.offset)
+        *columns, offset, init_score = (
+            None if each is None else each[positions]
+            for each in (*self.columns, self.offset, self.init_score)
         )
         values = {name: each.take(positions) for name, each in self.formula_values.items()}
-        return PreparedRows(self.schema, columns, len(positions), offset, None, values)
+        return PreparedRows(self.schema, columns, len(positions), offset, None, values, init_score)
 
     def with_column(self, index: int, values: np.ndarray) -> "PreparedRows":
         """Return the rows with the encoded values of one column replaced."""
@@ -97,7 +107,8 @@ class PreparedRows:
 
     def raw(self, model: Model, rounds: int | None) -> np.ndarray:
         """Return the raw scores after `rounds` rounds, as (outputs, rows)."""
-        return model.raw_of_encoded(self.columns, self.rows, self.offset, rounds)
+        raw = model.raw_of_encoded(self.columns, self.rows, self.offset, rounds)
+        return raw if self.init_score is None else raw + self.init_score.T
 
     def shap(self, model: Model, rounds: int | None = None) -> ShapValues:
         """Return the SHAP values, as `Model.shap` does.
@@ -112,7 +123,7 @@ class PreparedRows:
         total = self._sums.get((start, _fingerprint(model, start)))
         while total is None or start < stop:
             end = min((start // stride + 1) * stride, stop)
-            more = model.shap_of_encoded(self.columns, self.rows, self.offset, start, end)
+            more = model.shap_of_encoded(self.columns, self.rows, self.offset, start, end, self.init_score)
             if total is not None:
                 more = replace(
                     more, values=total.values + more.values, base_values=total.base_values + more.base_values

@@ -170,7 +170,11 @@ def prediction_by_round(model: Model, row: Any, *, output: int = 0) -> np.ndarra
     True
     """
     encoded = _one(model, row)
-    raw = model.staged_raw(encoded.table, exposure=None if encoded.offset is None else np.exp(encoded.offset))
+    raw = model.staged_raw(
+        encoded.table,
+        exposure=None if encoded.offset is None else np.exp(encoded.offset),
+        init_score=encoded.init_score,
+    )
     return Scale(model, output).inverse_link(raw.reshape(model.rounds + 1, -1).T)
 
 

@@ -28,6 +28,7 @@ class Targets:
     group: np.ndarray | None = None
     event: np.ndarray | None = None
     outputs: int = 1
+    init_score: np.ndarray | None = None  # (rows, outputs)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -42,6 +43,15 @@ class Targets:
         return float(
             values.mean() if self.weight is None else (values * self.weight).sum() / self.weight.sum()
         )
+
+    def first_scores(self, base: np.ndarray) -> np.ndarray:
+        """Return the raw scores before any tree, as a read-only (outputs, rows), given the initial score."""
+        return np.broadcast_to(self.with_offsets(base[:, None]), (len(base), len(self)))
+
+    def with_offsets(self, raw: np.ndarray) -> np.ndarray:
+        """Return raw scores, with outputs on the first axis, plus the rows' log exposure and init score."""
+        raw = raw if self.offset is None else raw + self.offset
+        return raw if self.init_score is None else raw + self.init_score.T
 
     def take(self, positions: np.ndarray | slice) -> "Targets":
         arrays = {each.name: getattr(self, each.name) for each in fields(self)}
@@ -118,6 +128,12 @@ class Loss:
     def initial_score(self, targets: Targets) -> np.ndarray:
         """Return the initial score F_0: for each output, the constant that minimises the loss."""
         return np.zeros(targets.outputs)
+
+    def base_score(self, targets: Targets) -> np.ndarray:
+        """Return the constant that a model starts from: `initial_score`, or 0 if the rows bring theirs."""
+        # A loss that compares rows with each other starts from 0 anyway, and checks its roles there.
+        is_replaced = targets.init_score is not None and not self.needs
+        return np.zeros(targets.outputs) if is_replaced else self.initial_score(targets)
 
     def inverse_link(self, raw: np.ndarray) -> np.ndarray:
         """Return the predictions or probabilities for raw scores that have outputs on the first axis."""

@@ -71,10 +71,8 @@ class Objective:
             state.set(evaluate=evaluate_pointwise, formula=loss.formula)
 
     def set_initial_score(self, base: np.ndarray) -> None:
-        """Set every raw score to the initial score, plus the row's log exposure if it has one."""
-        self.raw[:] = base[:, None]
-        if self.targets.offset is not None:
-            self.raw += self.targets.offset
+        """Set every raw score to the initial score, plus the row's log exposure and init score."""
+        self.raw[:] = self.targets.first_scores(base)
 
     def evaluate(self) -> float:
         """Return the mean loss at `raw`, and bring the stored gradients and Hessians up to date."""

@@ -4,50 +4,56 @@ To add a metric, write its formula in `formulas` and give it an entry in `METRIC
 with an interval and a baseline, and `eval_metric` accepts it. Every metric uses the rows' weights.
 """
 
-import math
-from collections.abc import Callable
-from dataclasses import dataclass
+import re
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from glassboost.losses.base import Loss, Targets
 from glassboost.losses.ranking import NDCG_AT
 from glassboost.metrics import formulas
-from glassboost.metrics.formulas import MetricInputs
-from glassboost.metrics.raw_scores import RawScores, decide
-from glassboost.metrics.resamples import Resamples
+from glassboost.metrics.custom import CUSTOM, CustomMetric
+from glassboost.metrics.metric import HIGHER, LOWER, NEITHER, Metric
+from glassboost.metrics.raw_scores import decide
 
-__all__ = ["EVAL_METRICS", "METRICS", "Metric", "decide", "usual_scores"]
+__all__ = ["EVAL_METRICS", "HIGHER", "LOWER", "METRICS", "Metric", "decide", "own_name", "usual_scores"]
 
-HIGHER, LOWER, NEITHER = 1, -1, 0
+# Other libraries' names for the same numbers.
+ALIASES = {
+    "log_loss": ("logloss", "mlogloss", "binary_logloss", "multi_logloss"),
+    "error": ("merror", "binary_error", "multi_error"),
+    "auc": ("roc_auc",),
+    "average_precision": ("aucpr",),
+    "mae": ("l1", "mean_absolute_error"),
+    "mse": ("l2", "mean_squared_error"),
+    "rmse": ("l2_root", "root_mean_squared_error"),
+    "mape": ("mean_absolute_percentage_error",),
+    "pinball": ("quantile",),
+}
+_OWN_NAMES = {alias: name for name, aliases in ALIASES.items() for alias in aliases}
+_NDCG_AT_K = re.compile(r"ndcg@([1-9][0-9]{0,8})")
 
 
-@dataclass(frozen=True)
-class Metric:
-    """A metric: its formula, its description, and the models that it suits."""
+class _Registry(dict[Any, Metric]):
+    """The listed metrics by name. Indexing also finds NDCG at any k, and the user's own functions."""
 
-    label: str
-    help: str
-    formula: Callable[[MetricInputs], np.ndarray]
-    tasks: tuple[str, ...]  # those for which it is defined
-    better: int  # which way is better: HIGHER, LOWER or NEITHER
-    uses_cutoff: bool = False  # it judges the predicted classes
-    needs_costs: bool = False
-    is_reported: Callable[[Loss], bool] = lambda loss: True  # whether `evaluate` shows it for such a model
-    if_undefined: float = math.nan  # what `compute` gives, where early rounds may leave the metric undefined
+    def __missing__(self, key: Any) -> Metric:
+        if isinstance(key, CustomMetric):
+            return key.as_metric()
+        if key == CUSTOM:  # all that a saved model knows of a function
+            return Metric("Custom metric", "A function of yours.", formulas.unknown, (), NEITHER)
+        if found := _NDCG_AT_K.fullmatch(key):
+            return _ndcg_at(int(found[1]))
+        raise KeyError(key)
 
-    @property
-    def higher_is_better(self) -> bool:
-        return self.better == HIGHER
 
-    @np.errstate(divide="ignore", invalid="ignore")
-    def compute(self, loss: Loss, targets: Targets, raw: np.ndarray, cutoff: float = 0.5) -> float:
-        """Return the metric of raw scores of shape (outputs, rows)."""
-        value = float(
-            self.formula(MetricInputs(RawScores(loss, targets, raw), Resamples(targets), cutoff))[0]
-        )
-        return self.if_undefined if math.isnan(value) else value
+def _ndcg_at(k: int) -> Metric:
+    return Metric(f"NDCG@{k}", f"NDCG down to place {k}.", partial(formulas.ndcg, k), ("ranking",), HIGHER)
+
+
+def _never(loss: Loss) -> bool:
+    return False
 
 
 def _is_quantile(loss: Loss) -> bool:
@@ -59,7 +65,7 @@ _REGRESSION, _COUNT, _NUMBERS = ("regression",), ("count",), ("regression", "cou
 
 # In the order in which `evaluate` reports them.
 # fmt: off
-METRICS: dict[str, Metric] = {
+METRICS = _Registry({
     "auc": Metric(
         "AUC", "The chance that a row of the class gets a higher probability than another row; "
         "of many classes, the mean of theirs.", formulas.auc, _CLASSES, HIGHER),
@@ -77,6 +83,9 @@ METRICS: dict[str, Metric] = {
     "accuracy": Metric(
         "Accuracy", "The share of rows whose class is predicted.",
         formulas.accuracy, _CLASSES, HIGHER, uses_cutoff=True),
+    "error": Metric(
+        "Error rate", "The share of rows whose class is not predicted.",
+        formulas.error, _CLASSES, LOWER, uses_cutoff=True, is_reported=_never),
     "balanced_accuracy": Metric(
         "Balanced accuracy", "The mean of the classes' recalls.",
         formulas.balanced_accuracy, _CLASSES, HIGHER, uses_cutoff=True),
@@ -108,6 +117,17 @@ METRICS: dict[str, Metric] = {
         "Gini", "How well the predicted rates order the rows: 0 is chance.", formulas.gini, _COUNT, HIGHER),
     "rmse": Metric("RMSE", "The root of the mean squared error.", formulas.rmse, _NUMBERS, LOWER),
     "mae": Metric("MAE", "The mean size of the error.", formulas.mae, _NUMBERS, LOWER),
+    "mse": Metric(
+        "MSE", "The mean squared error.", formulas.mean_squared_error, _NUMBERS, LOWER, is_reported=_never),
+    "mape": Metric(
+        "MAPE", "The mean size of the error as a share of the target, over the rows whose target is not 0.",
+        formulas.mape, _NUMBERS, LOWER, is_reported=_never, undefined_for="all have the target 0"),
+    "wape": Metric(
+        "WAPE", "The total size of the errors as a share of the total size of the targets.",
+        formulas.wape, _NUMBERS, LOWER, is_reported=_never, undefined_for="all have the target 0"),
+    "rmsle": Metric(
+        "RMSLE", "The RMSE of log(1 + x). A prediction below 0 counts as 0.",
+        formulas.rmsle, _NUMBERS, LOWER, is_reported=_never, undefined_for="have a target below 0"),
     "r2": Metric(
         "R²", "The share of the target's variance that is explained.",
         formulas.r2, _NUMBERS, HIGHER, is_reported=lambda loss: loss.task != "count"),
@@ -117,17 +137,34 @@ METRICS: dict[str, Metric] = {
     "ndcg": Metric(
         f"NDCG@{NDCG_AT}", "The discounted gain of a query's first rows, as a share of the best order's.",
         partial(formulas.ndcg, NDCG_AT), ("ranking",), HIGHER),
-    "ndcg_5": Metric("NDCG@5", "NDCG down to place 5.", partial(formulas.ndcg, 5), ("ranking",), HIGHER),
-    "ndcg_1": Metric("NDCG@1", "NDCG down to place 1.", partial(formulas.ndcg, 1), ("ranking",), HIGHER),
+    "ndcg_5": _ndcg_at(5),
+    "ndcg_1": _ndcg_at(1),
     "concordance": Metric(
         "Concordance", "The share of pairs in which the earlier event has the higher risk.",
         formulas.concordance, ("survival",), HIGHER),
-}
+})
 # fmt: on
 
 # Early stopping needs to know which way is better, and costs are given only after training.
 EVAL_METRICS = tuple(name for name, each in METRICS.items() if each.better and not each.needs_costs)
 _USUAL = ("auc", "average_precision", "accuracy", "rmse", "mae", "r2", "deviance", "ndcg", "concordance")
+
+
+def own_name(name: str) -> str | None:
+    """Return the registry's name for a metric that early stopping can watch, or None if there is none."""
+    name = _OWN_NAMES.get(name, name)
+    return name if name in EVAL_METRICS or _NDCG_AT_K.fullmatch(name) else None
+
+
+def recorded_name(eval_metric: str | CustomMetric, loss: Loss) -> str:
+    """Return the name under which a history keeps `eval_metric`: for "loss", the loss's usual metric."""
+    return (
+        CUSTOM
+        if isinstance(eval_metric, CustomMetric)
+        else loss.metric
+        if eval_metric == "loss"
+        else eval_metric
+    )
 
 
 def usual_scores(loss: Loss, targets: Targets, raw: np.ndarray, cutoff: float) -> dict[str, float]:

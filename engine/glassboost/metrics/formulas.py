@@ -46,6 +46,11 @@ def _shared(function: Callable[[MetricInputs], T]) -> Callable[[MetricInputs], T
     return once
 
 
+def unknown(inputs: MetricInputs) -> np.ndarray:
+    """Return NaN, for a function of the user's that a saved model no longer has."""
+    return np.full(1 + inputs.resamples.count, np.nan)
+
+
 # Metrics of the order of the scores
 
 
@@ -135,6 +140,10 @@ def accuracy(inputs: MetricInputs) -> np.ndarray:
     return inputs.resamples.mean(_predicted_classes(inputs) == inputs.rows.targets.values)
 
 
+def error(inputs: MetricInputs) -> np.ndarray:
+    return inputs.resamples.mean(_predicted_classes(inputs) != inputs.rows.targets.values)
+
+
 def scores_by_class(inputs: MetricInputs) -> dict[str, np.ndarray]:
     """Return each class's precision, recall and F1 against the rest, as (1 + resamples, classes)."""
     correct, actual, predicted = _class_totals(inputs)
@@ -186,6 +195,21 @@ def rmse(inputs: MetricInputs) -> np.ndarray:
 
 def mae(inputs: MetricInputs) -> np.ndarray:
     return inputs.resamples.mean(np.abs(_residuals(inputs)))
+
+
+def mape(inputs: MetricInputs) -> np.ndarray:
+    sizes, mean = np.abs(inputs.rows.targets.values), inputs.resamples.mean
+    return mean(np.abs(_residuals(inputs)) / np.where(sizes > 0, sizes, np.inf)) / mean(sizes > 0)
+
+
+def wape(inputs: MetricInputs) -> np.ndarray:
+    size = inputs.resamples.mean(np.abs(inputs.rows.targets.values))
+    return mae(inputs) / np.where(size > 0, size, np.nan)
+
+
+def rmsle(inputs: MetricInputs) -> np.ndarray:
+    y, predicted = inputs.rows.targets.values, np.maximum(inputs.rows.predicted[0], 0)
+    return np.sqrt(inputs.resamples.mean((np.log1p(np.where(y < 0, np.nan, y)) - np.log1p(predicted)) ** 2))
 
 
 def r2(inputs: MetricInputs) -> np.ndarray:

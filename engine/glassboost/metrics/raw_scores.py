@@ -37,8 +37,7 @@ class RawScores:
     def baseline(self) -> "RawScores":
         """The same rows with the baseline's raw score in place of the model's."""
         assert self.base is not None
-        offset = 0 if self.targets.offset is None else self.targets.offset
-        return replace(self, raw=np.broadcast_to(self.base[:, None] + offset, self.raw.shape))
+        return replace(self, raw=self.targets.first_scores(self.base))
 
     @property
     def predicted(self) -> np.ndarray:

@@ -10,7 +10,8 @@ from glassboost.data.provenance import Provenance
 from glassboost.data.splits import METHODS, Split
 from glassboost.features.base import Feature
 from glassboost.kernels.records import SET_BYTES, Stop
-from glassboost.metrics import METRICS
+from glassboost.metrics import METRICS, own_name
+from glassboost.metrics.custom import CUSTOM
 from glassboost.model.bag_record import BagRecord
 from glassboost.model.forest import Forest
 from glassboost.model.history import CURVES, History
@@ -31,6 +32,7 @@ def check_task(task: Task, saved_classes: Any) -> None:
     require([type(name) is str for name in names], "a role is not a column's name")
     require(not isinstance(roles.positive_class, list | dict), "its positive class is wrong")
     require(type(roles.same_entities) is bool, "same_entities is neither true nor false")
+    require(type(task.has_init_score) is bool, "has_init_score is neither true nor false")
     if classes is None:
         return
     fits = classes.ndim == 1 and (len(classes) == 2 if task.loss.task == "binary" else len(classes) > 1)
@@ -38,6 +40,10 @@ def check_task(task: Task, saved_classes: Any) -> None:
     require(fits and has_positive, "its classes do not suit its loss")
     require([isinstance(each, str | int | float) for each in saved_classes], "a class has no name")
     require(len(set(saved_classes)) == len(classes) <= MOST_CLASSES, "its classes are wrong")
+
+
+def _is_metric(name: Any) -> bool:
+    return name in (*METRICS, CUSTOM) or (type(name) is str and own_name(name) == name)
 
 
 def _are_counts(*values: Any) -> bool:
@@ -49,7 +55,7 @@ def check_history(history: History, rounds: int) -> None:
     length, curves = len(history.train_loss), (getattr(history, name) for name in CURVES)
     require([curve is None or curve.shape == (length,) for curve in curves], "its curves differ in length")
     require(_are_counts(history.best_round, history.train_rows, history.validation_rows), "a count is wrong")
-    require(history.metric in METRICS and max(rounds, history.best_round) < length, "its history is wrong")
+    require(_is_metric(history.metric) and max(rounds, history.best_round) < length, "its history is wrong")
 
 
 def check_provenance(provenance: Provenance) -> None:
@@ -75,7 +81,7 @@ def check_bag(bag: BagRecord, forest: Forest, feature_count: int) -> None:
     require(forest.members is not None and bag.members, "it has no members")
     assert forest.members is not None
     lengths = np.bincount(forest.members, minlength=len(bag.members))
-    require(len(lengths) == len(bag.members) and bag.metric in METRICS, "its members are wrong")
+    require(len(lengths) == len(bag.members) and _is_metric(bag.metric), "its members are wrong")
     splits = np.flatnonzero(forest.nodes["left"])
     whose = forest.members[forest.tree_of[splits] // forest.outputs]
     is_read = np.zeros((len(bag.members), feature_count), bool)

@@ -66,6 +66,7 @@ def model_bytes(fields: dict[str, Any]) -> bytes:
         "views": [feature.to_saved() for feature in fields["features"]],
         "cutoff": fields["cutoff"],
         "costs": fields["costs"],
+        **({"has_init_score": True} if task.has_init_score else {}),
         **_training_header(record, task),
     } | ({"source": asdict(fields["source"])} if fields["source"] else {})
     arrays = {
@@ -173,7 +174,7 @@ def _rebuild(arrays: dict[str, np.ndarray]) -> dict[str, Any]:
     roles = Roles(
         **header["roles"] | {name: tuple(header["roles"].get(name, ())) for name in ("ignored", "keep")}
     )
-    task = Task(loss, roles, classes, header["positive"])
+    task = Task(loss, roles, classes, header["positive"], header.get("has_init_score", False))
     check_task(task, header["classes"])
     require([type(name) is str for name in roles.keep], "a role is not a column's name")
     base = arrays["base"].astype(np.float64)

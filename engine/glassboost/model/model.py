@@ -1,6 +1,8 @@
 """A trained model, and the function that loads one from a file."""
 
 import os
+import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from numbers import Integral
@@ -11,6 +13,7 @@ import pandas as pd
 
 from glassboost.data.arrays import role_array
 from glassboost.data.dataset import Roles, Subset
+from glassboost.data.init_scores import init_score_array
 from glassboost.data.names import distinct_names, find_columns, match
 from glassboost.data.prepare import as_subset, named
 from glassboost.data.profile import Profile
@@ -33,10 +36,12 @@ from glassboost.model.predictor import Predictor
 from glassboost.model.record import TrainingRecord
 from glassboost.model.shap_values import ShapValues
 from glassboost.model.source import ModelSource
+from glassboost.model.stages import leaf_indices, round_values
 from glassboost.model.target_scale import check_target_scale
 from glassboost.model.task import Task, checked_cutoff
 from glassboost.model.tree import Tree
 from glassboost.settings import Settings
+from glassboost.translation import translates_keywords
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -308,7 +313,10 @@ class Model:
             vars(other)["_predictor"] = self._predictor
         return other
 
-    def predict_raw(self, X: Any, rounds: int | None = None, *, exposure: Any = None) -> np.ndarray:
+    @translates_keywords
+    def predict_raw(
+        self, X: Any, rounds: int | None = None, *, exposure: Any = None, init_score: Any = None
+    ) -> np.ndarray:
         """Return the raw scores: the initial score plus the trees, before the inverse link.
 
         Parameters
@@ -319,15 +327,17 @@ class Model:
             How many rounds to use. By default, all.
         exposure : float or array of shape (rows,), optional
             For a model with an exposure. By default it is read from that column of `X`.
+        init_score : float or array, optional
+            For a model that was trained with one, the raw scores to which the trees add. By default, 0.
 
         Returns
         -------
         ndarray of shape (rows,), or (rows, classes) with three or more classes
         """
-        raw = self.raw_scores(X, rounds, exposure)
+        raw = self.raw_scores(X, rounds, exposure, init_score)
         return raw[0] if len(raw) == 1 else raw.T
 
-    def staged_raw(self, X: Any, *, exposure: Any = None) -> np.ndarray:
+    def staged_raw(self, X: Any, *, exposure: Any = None, init_score: Any = None) -> np.ndarray:
         """Return the raw scores before the first round and after each round.
 
         Parameters
@@ -336,6 +346,8 @@ class Model:
             The rows. A DataFrame's columns are matched by name, and an array's by position.
         exposure : float or array of shape (rows,), optional
             For a model with an exposure. By default it is read from that column of `X`.
+        init_score : float or array, optional
+            For a model that was trained with one, the raw scores to which the trees add. By default, 0.
 
         Returns
         -------
@@ -343,10 +355,53 @@ class Model:
         """
         table, offset = self.table_and_offset(X, exposure, needs_exposure=True)
         steps = self._predictor.steps(self.schema.encode(table), table.shape[0], self.base)
-        raw = steps.cumsum(axis=0) + (0 if offset is None else offset)
+        own = self.init_scores(X, init_score, table.shape[0])
+        steps[0] += (0 if offset is None else offset) + (0 if own is None else own.T)
+        raw = steps.cumsum(axis=0)
         return raw[:, 0] if self.outputs == 1 else raw.transpose(0, 2, 1)
 
-    def predict(self, X: Any, rounds: int | None = None, *, exposure: Any = None) -> np.ndarray:
+    def raw_by_round(self, X: Any, exposure: Any = None, init_score: Any = None) -> Iterator[np.ndarray]:
+        """Yield what `staged_raw` returns, one round at a time and always with the shape (outputs, rows)."""
+        table, offset = self.table_and_offset(X, exposure, needs_exposure=True)
+        encoded, rows = self.schema.encode(table), table.shape[0]
+        own = self.init_scores(X, init_score, rows)
+        raw = np.repeat(self.base[:, None], rows, axis=1) + (0 if offset is None else offset)
+        yield (raw := raw if own is None else raw + own.T).copy()
+        for added in round_values(self.forest, self.features, self.n_jobs, encoded, rows):
+            raw += added
+            yield raw.copy()
+
+    def apply(self, X: Any) -> np.ndarray:
+        """Find the leaf that each row reaches in each tree.
+
+        Parameters
+        ----------
+        X : DataFrame, array or Subset
+            The rows. A DataFrame's columns are matched by name, and an array's by position.
+
+        Returns
+        -------
+        ndarray of int32, of shape (rows, trees)
+            Each leaf's index in its tree's `nodes`. The trees are ordered by round, by member and by class.
+
+        Examples
+        --------
+        >>> import glassboost as gb
+        >>> from glassboost_resources.samples import SAMPLES
+        >>> frame = gb.read_table(SAMPLES[2].path)
+        >>> gb.train(frame, "species", n_estimators=5).apply(frame[:2]).shape
+        (2, 15)
+        """
+        return self._leaves(self.forest, X)
+
+    def _leaves(self, forest: Forest, X: Any) -> np.ndarray:
+        table, _ = self.table_and_offset(X, None, needs_exposure=False)
+        return leaf_indices(forest, self.features, self.n_jobs, self.schema.encode(table), table.shape[0])
+
+    @translates_keywords
+    def predict(
+        self, X: Any, rounds: int | None = None, *, exposure: Any = None, init_score: Any = None
+    ) -> np.ndarray:
         """Predict each row's class, or its target value.
 
         Parameters
@@ -357,6 +412,8 @@ class Model:
             How many rounds to use. By default, all.
         exposure : float or array of shape (rows,), optional
             For a model with an exposure. By default it is read from that column of `X`.
+        init_score : float or array, optional
+            For a model that was trained with one, the raw scores to which the trees add. By default, 0.
 
         Returns
         -------
@@ -371,9 +428,11 @@ class Model:
         >>> model.predict(frame[:3]).shape
         (3,)
         """
-        return self._predictions(self.raw_scores(X, rounds, exposure))
+        self.warn_without_init_score(X, init_score)
+        return self.predictions_of(self.raw_scores(X, rounds, exposure, init_score))
 
-    def predict_proba(self, X: Any, rounds: int | None = None) -> np.ndarray:
+    @translates_keywords
+    def predict_proba(self, X: Any, rounds: int | None = None, *, init_score: Any = None) -> np.ndarray:
         """Predict the probability of each class.
 
         Parameters
@@ -382,6 +441,8 @@ class Model:
             The rows. A DataFrame's columns are matched by name, and an array's by position.
         rounds : int, optional
             How many rounds to use. By default, all.
+        init_score : float or array, optional
+            For a model that was trained with one, the raw scores to which the trees add. By default, 0.
 
         Returns
         -------
@@ -399,9 +460,12 @@ class Model:
         """
         if self.classes is None and self.loss.link is not LOGIT:
             raise SettingError(f"A model with the loss {self.loss.name} has no classes, so no probabilities.")
-        return self.task.probabilities(self.raw_scores(X, rounds))
+        self.warn_without_init_score(X, init_score)
+        return self.task.probabilities(self.raw_scores(X, rounds, None, init_score))
 
-    def answers(self, X: Any, *, exposure: Any = None) -> tuple[np.ndarray, np.ndarray | None]:
+    def answers(
+        self, X: Any, *, exposure: Any = None, init_score: Any = None
+    ) -> tuple[np.ndarray, np.ndarray | None]:
         """Return the results of `predict` and `predict_proba` from one pass through the trees.
 
         Parameters
@@ -410,16 +474,29 @@ class Model:
             The rows. A DataFrame's columns are matched by name, and an array's by position.
         exposure : float or array of shape (rows,), optional
             For a model with an exposure. By default it is read from that column of `X`.
+        init_score : float or array, optional
+            For a model that was trained with one, the raw scores to which the trees add. By default, 0.
 
         Returns
         -------
         predictions : ndarray of shape (rows,)
         probabilities : ndarray of shape (rows, classes), or None if the target has no classes
         """
-        raw = self.raw_scores(X, None, exposure)
-        return self._predictions(raw), None if self.classes is None else self.task.probabilities(raw)
+        self.warn_without_init_score(X, init_score)
+        raw = self.raw_scores(X, None, exposure, init_score)
+        return self.predictions_of(raw), None if self.classes is None else self.task.probabilities(raw)
 
-    def _predictions(self, raw: np.ndarray) -> np.ndarray:
+    def warn_without_init_score(self, X: Any, init_score: Any) -> None:
+        """Warn if the model was trained with an init score, and these rows are to be predicted without."""
+        if self.task.has_init_score and init_score is None and not isinstance(X, Subset):
+            warnings.warn(
+                "The model was trained with an init_score and these rows have none, so the predictions are "
+                "of the trees alone. Pass init_score, or init_score=0 if that is meant.",
+                stacklevel=4,
+            )
+
+    def predictions_of(self, raw: np.ndarray) -> np.ndarray:
+        """Return the classes or numbers that raw scores of shape (outputs, rows) predict."""
         if self.classes is None:
             return self.loss.inverse_link(raw)[0]
         return self.task.numbered[decide(self.loss, raw, self.cutoff)]
@@ -477,16 +554,19 @@ class Model:
                 f"This model was imported from {self.source.library}, so it does not know which column it "
                 'predicts. Name it, as in import_model(path, target="price") or model.with_target("price").'
             )
-        if self.loss.task in ("regression", "count") and self.task.roles.exposure is None:
+        base_is_typical = self.task.roles.exposure is None and not self.task.has_init_score
+        if self.loss.task in ("regression", "count") and base_is_typical:
             check_target_scale(table, self.target, float(self.loss.inverse_link(self.base)[0]))
 
-    def score(self, rows: Any) -> dict[str, float]:
+    def score(self, rows: Any, *, init_score: Any = None) -> dict[str, float]:
         """Measure the loss, and every metric that suits the task.
 
         Parameters
         ----------
         rows : DataFrame or Subset
             Rows that have the target, such as `dataset.test`.
+        init_score : float or array, optional
+            The rows' init scores. A model that was trained with them needs them, unless a Subset has them.
 
         Returns
         -------
@@ -506,6 +586,8 @@ class Model:
             self.check_target(rows := named(rows))
             roles = replace(self.task.roles, ignored=())
             rows = as_subset(rows, roles, features=self.schema.names, shaping=self.schema.shaping)
+        if init_score is not None:
+            rows = replace(rows, init_score=init_score_array(init_score, len(rows)))
         subset = self.task.without_unseen_classes(rows)
         targets, raw = self.task.targets(subset), self.raw_scores(subset)
         scores = usual_scores(self.loss, targets, raw, self.cutoff)
@@ -513,7 +595,15 @@ class Model:
             return scores
         return {"loss": mean_loss(self.loss, targets, raw), **scores}
 
-    def shap(self, X: Any, rounds: int | None = None, start: int = 0, *, exposure: Any = None) -> ShapValues:
+    def shap(
+        self,
+        X: Any,
+        rounds: int | None = None,
+        start: int = 0,
+        *,
+        exposure: Any = None,
+        init_score: Any = None,
+    ) -> ShapValues:
         """Compute exact SHAP values: how much each column adds to each row's raw score.
 
         The value of a feature that reads several columns is shared equally among them.
@@ -528,6 +618,8 @@ class Model:
             How many of the first rounds to leave out.
         exposure : float or array of shape (rows,), optional
             For a model with an exposure. By default it is that column of `X`, or else 1.
+        init_score : float or array, optional
+            For a model that was trained with one, the raw scores to which the trees add. By default, 0.
 
         Returns
         -------
@@ -547,7 +639,8 @@ class Model:
         stop = self.checked_rounds(rounds)
         start = min(self.checked_rounds(start), stop)
         table, offset = self.table_and_offset(X, exposure, needs_exposure=False)
-        return self.shap_of_encoded(self.schema.encode(table), table.shape[0], offset, start, stop)
+        own = self.init_scores(X, init_score, table.shape[0])
+        return self.shap_of_encoded(self.schema.encode(table), table.shape[0], offset, start, stop, own)
 
     def shap_interactions(self, X: Any, rounds: int | None = None, *, exposure: Any = None) -> ShapValues:
         """Compute exact SHAP interaction values: how much each pair of columns adds to each row's raw score.
@@ -585,7 +678,13 @@ class Model:
         return self._shap_result(values.T, encoded, offset, 0, stop)
 
     def shap_of_encoded(
-        self, encoded: Any, rows: int, offset: np.ndarray | None, start: int, stop: int
+        self,
+        encoded: Any,
+        rows: int,
+        offset: np.ndarray | None,
+        start: int,
+        stop: int,
+        init_score: np.ndarray | None = None,
     ) -> ShapValues:
         """Return `shap` of the rounds after `start` up to `stop`, for rows from `schema.encode`."""
         predictor, first = self._predictor_for(start, stop)
@@ -599,6 +698,7 @@ class Model:
         base = np.tile(self.forest.between(start, stop).expected_values(), (len(values), 1))
         if start == 0:
             base += self.base if offset is None else self.base + offset[:, None]
+            base += 0 if init_score is None else init_score
         if self.outputs == 1:
             values, base = values[..., 0], base[:, 0]
         return ShapValues(values, base, self.schema.names, encoded, self.classes, self.schema.columns)
@@ -653,13 +753,7 @@ class Model:
         for node in self.tree(round, output, member).nodes:
             routes |= {child: [*routes[node.index], child] for child in (node.left, node.right) if child}
         one = self.forest.take(np.array([self.forest.steps_before(round - 1) + member]))
-        one.nodes["weight"] = np.arange(len(one.nodes)) - one.starts[one.tree_of]  # so a score names a leaf
-        round_parameters = one.round_parameters.copy()
-        round_parameters["learning_rate"] = 1
-        table, _ = self.table_and_offset(X, None, needs_exposure=False)
-        predictor = Predictor(replace(one, round_parameters=round_parameters), self.features, 1)
-        leaves = predictor.predict(self.schema.encode(table), table.shape[0], np.zeros(self.outputs), 1)
-        return [routes[int(leaf)] for leaf in leaves[output]]
+        return [routes[leaf] for leaf in self._leaves(one, X)[:, output].tolist()]
 
     def trees_to_dataframe(self) -> pd.DataFrame:
         """List the nodes of all the trees.
@@ -728,10 +822,20 @@ class Model:
             raise SettingError(f"rounds must be a whole number from 0 to {self.rounds}, not {rounds!r}.")
         return self.rounds if rounds is None else int(rounds)
 
-    def raw_scores(self, X: Any, rounds: int | None = None, exposure: Any = None) -> np.ndarray:
+    def raw_scores(
+        self, X: Any, rounds: int | None = None, exposure: Any = None, init_score: Any = None
+    ) -> np.ndarray:
         """Return what `predict_raw` does, but always with the shape (outputs, rows)."""
         table, offset = self.table_and_offset(X, exposure, needs_exposure=True)
-        return self.raw_of_encoded(self.schema.encode(table), table.shape[0], offset, rounds)
+        raw = self.raw_of_encoded(self.schema.encode(table), table.shape[0], offset, rounds)
+        own = self.init_scores(X, init_score, table.shape[0])
+        return raw if own is None else raw + own.T
+
+    def init_scores(self, X: Any, given: Any, rows: int) -> np.ndarray | None:
+        """Return the init scores that were given, or else those of a Subset, as (rows, outputs)."""
+        if given is None and isinstance(X, Subset):
+            given = X.init_score
+        return None if given is None else self.task.checked_init_score(init_score_array(given, rows))
 
     def raw_of_encoded(
         self, encoded: Any, rows: int, offset: np.ndarray | None, rounds: int | None

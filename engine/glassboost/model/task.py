@@ -29,6 +29,7 @@ class Task:
     roles: Roles
     classes: np.ndarray | None = None  # sorted
     positive: int = 1  # which of two classes the raw score points to
+    has_init_score: bool = False  # whether the trees were trained to add to raw scores from elsewhere
 
     @classmethod
     def learn(cls, subset: Subset, roles: Roles, settings: Settings) -> "Task":
@@ -40,11 +41,12 @@ class Task:
             raise SettingError(f"An exposure needs the loss poisson, gamma or tweedie, not {loss.name}.")
         if subset.event is not None and loss.task != "survival":
             raise SettingError(f"An event column needs the loss cox, not {loss.name}.")
+        has_init_score = subset.init_score is not None
         if not loss.has_classes:
-            return cls(loss, roles)
+            return cls(loss, roles, has_init_score=has_init_score)
         classes = find_classes(subset.target, roles.target)
         positive = positive_index(classes, roles.positive_class) if loss.task == "binary" else 1
-        return cls(loss, roles, classes, positive)
+        return cls(loss, roles, classes, positive, has_init_score)
 
     @property
     def outputs(self) -> int:
@@ -109,6 +111,11 @@ class Task:
         for role in filter(None, (self.loss.needs, self.roles.exposure and "exposure")):
             if getattr(subset, role) is None:
                 raise DataError(f"These rows have no {role}, which the loss {self.loss.name} needs.")
+        if self.has_init_score and subset.init_score is None:
+            raise DataError(
+                "The model is trained with an init_score, so any rows that it is measured on or learns from "
+                "need one too. To mean none, give 0."
+            )
         if self.classes is None:
             values = _numbers(subset, self.roles.target, self.loss)
         else:
@@ -121,7 +128,19 @@ class Task:
             values = (numbers == self.positive if self.outputs == 1 else numbers).astype(np.float64)
         offset = None if subset.exposure is None else np.log(subset.exposure)
         weight = None if subset.weight is None else np.ascontiguousarray(subset.weight, np.float64)
-        return Targets(values, weight, offset, subset.group, subset.event, self.outputs)
+        init_score = None if subset.init_score is None else self.checked_init_score(subset.init_score)
+        return Targets(values, weight, offset, subset.group, subset.event, self.outputs, init_score)
+
+    def checked_init_score(self, scores: np.ndarray) -> np.ndarray:
+        """Return init scores from `init_score_array` as (rows, outputs), if this task can take them."""
+        if not self.has_init_score:
+            raise DataError("The model is trained without an init_score, so these rows cannot have one.")
+        if scores.shape[1] == self.outputs:
+            return scores
+        if scores.any():
+            wanted = f"a column for each of the {self.outputs} classes" if self.outputs > 1 else "one column"
+            raise DataError(f"init_score needs {wanted}, but it has {scores.shape[1]}.")
+        return np.zeros((len(scores), self.outputs))
 
     def probabilities(self, raw: np.ndarray) -> np.ndarray:
         """Return each class's probability, as (rows, classes), from raw scores of shape (outputs, rows)."""

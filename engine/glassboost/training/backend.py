@@ -7,7 +7,7 @@ members of `Backend`, and pass an instance to `Run` in place of a dataset.
 """
 
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -68,5 +68,5 @@ class Backend(Protocol):
         Return the training and validation loss after each round, as (rounds trained, 2).
         """
 
-    def score(self, metric: str) -> float:
+    def score(self, metric: Any) -> float:
         """Return a metric on the validation rows. Only an interactive run asks for any but `eval_metric`."""

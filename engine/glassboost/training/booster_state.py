@@ -11,10 +11,11 @@ import numpy as np
 from glassboost import memory
 from glassboost.kernels.boosting import boost
 from glassboost.kernels.records import Formula
-from glassboost.kernels.table import DENSE
+from glassboost.kernels.table import DENSE, BinnedTable
 from glassboost.kernels.walks import walk_shard
 from glassboost.losses.objective import Objective
 from glassboost.metrics import METRICS
+from glassboost.metrics.custom import CustomMetric
 from glassboost.model.forest import Forest
 from glassboost.settings import Settings
 from glassboost.training.memory_needs import ADVICE, MANY_SCORES, score_bytes
@@ -102,7 +103,7 @@ class BoosterState:
         """Update the gradients and Hessians, and return the mean training and validation loss (or NaN)."""
         return self.training.evaluate(), self.validation.evaluate() if self.validation else np.nan
 
-    def score(self, metric: str) -> float:
+    def score(self, metric: str | CustomMetric) -> float:
         """Return a metric's value on the validation rows."""
         assert self.validation is not None
         return METRICS[metric].compute(self.setup.task.loss, self.validation.targets, self.validation.raw)
@@ -147,14 +148,21 @@ class BoosterState:
         for round in range(self.booster.round, stop):
             if self.python_steps and self.supports:
                 self.python_steps.write_split_gradients()
-            for output in range(forest.outputs):
-                nodes = self.own_nodes(forest, round, output)
-                values = nodes["weight"] * forest.round_parameters[round]["learning_rate"]
-                for objective in self.objectives:
-                    self.walk(nodes, forest.sets, objective, values=values, raw=objective.raw[output])
-                if self.python_steps and self.supports:
+                for output in range(forest.outputs):
+                    nodes = self.own_nodes(forest, round, output)
                     self.python_steps.update_leaves(nodes, forest.sets, output, sets_leaves=False)
+            for objective in self.objectives:
+                self.add_round(forest, round, objective)
             self.booster.round = round + 1
+
+    def add_round(
+        self, forest: Forest, round: int, objective: Objective, table: BinnedTable | None = None
+    ) -> None:
+        """Add one round's trees, counted from 0, to some rows' raw scores. `table` is as in `walk`."""
+        for output in range(forest.outputs):
+            nodes = self.own_nodes(forest, round, output)
+            values = nodes["weight"] * forest.round_parameters[round]["learning_rate"]
+            self.walk(nodes, forest.sets, objective, table, values=values, raw=objective.raw[output])
 
     def own_nodes(self, forest: Forest, round: int, output: int) -> np.ndarray:
         """Return a copy of one tree's nodes, whose feature indices count this run's features alone.
@@ -166,12 +174,20 @@ class BoosterState:
         nodes["feature"] -= self.setup.first_feature
         return nodes
 
-    def walk(self, nodes: np.ndarray, sets: np.ndarray, objective: Objective, **results: np.ndarray) -> None:
-        """Send the rows of `training` or of `validation` through a tree.
+    def walk(
+        self,
+        nodes: np.ndarray,
+        sets: np.ndarray,
+        objective: Objective,
+        table: BinnedTable | None = None,
+        **results: np.ndarray,
+    ) -> None:
+        """Send rows through a tree: those of `training` or `validation`, or others with their `table`.
 
         `results` are the fields of the Walk to fill: `leaves`, or `raw` together with `values`.
         """
         loss_state = objective.loss_state
-        table = self.rows.validation_table if objective is self.validation else self.rows.binned.table
+        if table is None:
+            table = self.rows.validation_table if objective is self.validation else self.rows.binned.table
         walk = make_walk(table, loss_state, nodes=nodes, size=len(nodes), sets=sets, **results)
         self.rows.pool.run(walk_shard, walk, loss_state.shard_count)

@@ -13,10 +13,11 @@ import numpy as np
 from glassboost.data.dataset import Dataset, Subset
 from glassboost.data.target import choose_loss, distinct_codes, loss_for_log_loss
 from glassboost.errors import DataError, SettingError
-from glassboost.losses import LOSSES
+from glassboost.losses import LOSSES, Loss
 from glassboost.losses.custom import CustomLoss
 from glassboost.losses.links import IDENTITY, LOG
 from glassboost.metrics import METRICS
+from glassboost.metrics.custom import CUSTOM, CustomMetric
 from glassboost.model.model import Model
 from glassboost.model.task import Task, loss_settings, make_loss
 from glassboost.settings import BAGGED_PRESETS, FIXED_IN_FORK, PRESETS, Settings, check_settings, with_needed
@@ -88,10 +89,24 @@ def choose_settings_and_task(
         task = start.task  # a later batch may lack some of its classes
     if chosen.get("class_weight") is not None:
         task.check_class_weight(chosen["class_weight"])
+    chosen = with_learned_metric(chosen, dataset, task)
     settings = Settings(**table_defaults(subset, task, given.get("preset")) | _length(chosen) | chosen)
     _check_together(settings)
     # The loss's parameter may be one of the defaults, as Huber's delta is.
     return settings, task if start else replace(task, loss=make_loss(task.loss.name, settings))
+
+
+def with_learned_metric(given: dict[str, Any], dataset: Dataset, task: Task) -> dict[str, Any]:
+    """Return checked settings, with a `CustomMetric` in place of a function that is the `eval_metric`."""
+    if not callable(function := given.get("eval_metric")):
+        return given
+    return given | {"eval_metric": learn_metrics(function, dataset, task)[-1]}
+
+
+def learn_metrics(function: Any, dataset: Dataset, task: Task) -> list[CustomMetric]:
+    """Return the metrics of a user's function. It may be tied to the validation rows, so it gets those."""
+    rows = task.without_unseen_classes(without_zero_weights(dataset.validation or dataset.train))
+    return CustomMetric.learn(function, task.loss, task.targets(rows))
 
 
 def changed_settings(settings: Settings, changes: dict[str, Any]) -> Settings:
@@ -138,6 +153,8 @@ def _carried_from(start: Model, changes_preset: bool) -> dict[str, Any]:
     """Return the settings of a model that carry on. With a new preset, none that any preset sets do."""
     changes_preset |= start.settings.preset == "random_forest"  # boosting with its settings would diverge
     dropped = set(_LENGTH).union(*PRESETS.values()) if changes_preset else set(_LENGTH)
+    if start.settings.eval_metric == CUSTOM:  # a saved model no longer has the function
+        dropped.add("eval_metric")
     # What is added to a bag is one sequence of trees, like its first member.
     settings = start.bag.members[0].settings if start.bag else start.settings
     return {name: value for name, value in vars(settings).items() if name not in dropped}
@@ -187,7 +204,9 @@ def table_defaults(subset: Subset, task: Task, preset: str | None) -> dict[str, 
     if rows < _LARGE and features <= _WIDE:
         found |= {"grow_policy": "symmetric", "min_child_weight": 0.0}
     if loss.name == "huber":
-        spread = np.abs((values := task.targets(subset).values) - np.median(values))
+        targets = task.targets(subset)
+        residuals = targets.values - targets.first_scores(np.zeros(1))[0]
+        spread = np.abs(residuals - np.median(residuals))
         found["huber_delta"] = _rounded(np.median(spread) or spread.mean() or 1)
     if loss.link is LOG:
         found["max_delta_step"] = _MAX_LOG_STEP
@@ -206,7 +225,7 @@ def _rounded(value: float) -> float:
 
 def _check_together(settings: Settings) -> None:
     """Raise `SettingError` for settings that cannot go together."""
-    loss, metric = LOSSES[settings.loss_name], METRICS.get(settings.eval_metric)
+    loss = LOSSES[settings.loss_name]
     if settings.top_rate + settings.other_rate > 1 + 1e-12:
         raise SettingError("top_rate and other_rate together must be at most 1.")
     if settings.n_bags < 2 and settings.preset in BAGGED_PRESETS:
@@ -220,5 +239,10 @@ def _check_together(settings: Settings) -> None:
         raise SettingError(
             f"ordered_boosting cannot go with {loss.name}, which compares rows with each other."
         )
-    if metric is not None and loss.task not in metric.tasks:
-        raise SettingError(f"The eval_metric {settings.eval_metric} does not suit the loss {loss.name}.")
+    check_metric_suits(settings.eval_metric, loss)
+
+
+def check_metric_suits(metric: str | CustomMetric, loss: Loss | type[Loss]) -> None:
+    """Raise `SettingError` if a checked `eval_metric` is not defined for the loss's task."""
+    if isinstance(metric, str) and metric != "loss" and loss.task not in METRICS[metric].tasks:
+        raise SettingError(f"The eval_metric {metric} does not suit the loss {loss.name}.")

@@ -253,7 +253,7 @@ class FeatureSearch:
     @cached_property
     def _first_derivatives_and_order(self) -> tuple[Any, np.ndarray]:
         loss, targets = loss_of(self._task, self._settings), self._targets
-        derivatives = initial_objective(loss, targets, loss.initial_score(targets), self._pool).derivatives
+        derivatives = initial_objective(loss, targets, loss.base_score(targets), self._pool).derivatives
         return derivatives, row_order(self._data.train, self._settings.random_state)
 
     def _binned(self, features: Sequence[Feature], rows: np.ndarray) -> np.ndarray:

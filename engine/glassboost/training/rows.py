@@ -155,7 +155,7 @@ def encode_rows(
             raise DataError("The dataset's validation subset has no rows.")
     targets, validation_targets = targets_of(task, train, validation, settings.class_weight)
     loss, sizes = loss_of(task, settings), (len(train), len(validation or ()))
-    base = start.base if start else loss.initial_score(targets)
+    base = start.base if start else loss.base_score(targets)
     useful_threads = max(_value_count(train) * task.outputs // _VALUES_A_THREAD, 1)
     pool = ThreadPool(min(thread_count(settings.n_jobs), useful_threads))
 
@@ -315,4 +315,4 @@ def _start_scores(start: Model, rows: EncodedRows) -> np.ndarray:
     }
     predictor = Predictor(start.forest, start.features, start.n_jobs)
     raw = predictor.predict(rows.columns, len(rows.train), start.base, start.rounds, own)
-    return raw if rows.targets.offset is None else raw + rows.targets.offset
+    return rows.targets.with_offsets(raw)

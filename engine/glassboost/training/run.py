@@ -15,7 +15,7 @@ import numpy as np
 from glassboost import memory
 from glassboost.data.dataset import Dataset
 from glassboost.errors import SettingError
-from glassboost.metrics import METRICS
+from glassboost.metrics import METRICS, recorded_name
 from glassboost.model.forest import Forest
 from glassboost.model.history import CURVES, History
 from glassboost.model.model import Model
@@ -27,6 +27,7 @@ from glassboost.training.booster_state import BoosterState
 from glassboost.training.defaults import (
     changed_settings,
     choose_settings_and_task,
+    with_learned_metric,
 )
 from glassboost.training.inner_choices import InnerChoices, chooses_rounds
 from glassboost.training.inspection import Inspection, Inspector
@@ -164,7 +165,7 @@ class Run(Iterator["Run"]):
         self._store, self._curves = TreeStore(forest, settings), curves
         self.planned_rounds = setup.resumes_until or setup.first_forest.rounds + settings.n_estimators
         self._watches_metric = settings.eval_metric != "loss"
-        self.metric = settings.eval_metric if self._watches_metric else setup.task.loss.metric
+        self.metric = recorded_name(settings.eval_metric, setup.task.loss)
         self._records_metric = has_validation and (self._interactive or self._watches_metric)
         self._patience = settings.early_stopping_rounds if has_validation else None
         self._seconds_a_round, self._best_watched, self.best_round = 0.0, np.inf, forest.rounds
@@ -190,6 +191,21 @@ class Run(Iterator["Run"]):
     def rounds(self) -> int:
         """The number of rounds so far, including those of a model that the run continues."""
         return self._store.rounds
+
+    @property
+    def forest(self) -> Forest:
+        """All the trees so far."""
+        return self._store.forest(self.rounds)
+
+    @property
+    def backend(self) -> Backend | None:
+        """What holds the rows' raw scores and grows the trees, until the run is closed."""
+        return self._backend
+
+    @property
+    def latest_scores(self) -> tuple[float, ...]:
+        """The training loss, the validation loss and `metric` after the latest round; NaN if not recorded."""
+        return tuple(curve[-1] for curve in self._curves)
 
     @property
     def requested_settings(self) -> Settings:
@@ -332,6 +348,7 @@ class Run(Iterator["Run"]):
         """
         if self.dataset.validation is None and "n_estimators" in check_settings(changes):
             changes = {"early_stopping_rounds": None} | changes
+        changes = with_learned_metric(check_settings(changes), self.dataset, self.setup.task)
         requested = changed_settings(self.requested_settings, changes)
         is_a_repeat = requested == self.requested_settings and round >= self.schedule[-1].after
         return self._fork(round, requested, self.settings if is_a_repeat else None, progress)
@@ -524,10 +541,12 @@ class Run(Iterator["Run"]):
         losses, curves = losses + self._loss_offset, self._curves
         first, scores = len(curves.train_loss), [np.nan] * len(losses)
         if self._records_metric:
-            scores = [self._backend.score(self.metric)]
+            scores = [self._backend.score(self.settings.eval_metric if self._watches_metric else self.metric)]
             if self._watches_metric and np.isnan(scores[0]):
+                metric = METRICS[self.settings.eval_metric]
                 raise SettingError(
-                    f"The validation rows are too alike to have an {self.metric}. Choose another eval_metric."
+                    f"The validation rows {metric.undefined_for}, so they have no {metric.label}. "
+                    "Choose another eval_metric."
                 )
         curves.validation_score.extend(scores)
         curves.validation_loss.extend(losses[:, 1].tolist())
@@ -538,7 +557,7 @@ class Run(Iterator["Run"]):
 
     def _watch(self, first: int) -> None:
         """Extend `watched` from round `first` on, and update `best_round`."""
-        sign = -1 if self._watches_metric and METRICS[self.metric].higher_is_better else 1
+        sign = -1 if self._watches_metric and METRICS[self.settings.eval_metric].higher_is_better else 1
         curve = self._curves.validation_score if self._watches_metric else self._curves.validation_loss
         self.watched += [sign * value for value in curve[first:]]
         for round in range(first, len(self.watched)):

@@ -17,7 +17,6 @@ from typing import Any
 from glassboost import memory
 from glassboost.data.dataset import Dataset, Roles
 from glassboost.data.prepare import prepare
-from glassboost.data.steps import Formulas, Where
 from glassboost.errors import DataError, SettingError
 from glassboost.model.model import Model
 from glassboost.model.task import Task
@@ -25,8 +24,11 @@ from glassboost.settings import Settings
 from glassboost.training.bagging.bagged_run import BaggedRun
 from glassboost.training.defaults import choose_settings_and_task
 from glassboost.training.memory_needs import ADVICE
+from glassboost.training.monitor import Monitor
 from glassboost.training.rounds import STEP_SECONDS, run_to_end
 from glassboost.training.run import Progress, Run
+
+BESIDE_THE_TABLE = ("categorical_features", "init_score", "validation_init_score")  # keywords of `prepare`
 
 
 @memory.guarded("Training", ADVICE)
@@ -37,24 +39,31 @@ def train_locally(
     validation: Any = None,
     start: Model | None = None,
     progress: Progress | None = None,
-    formulas: Formulas = None,
-    where: Where = None,
+    monitor: Monitor | None = None,
+    **how: Any,
 ) -> Model:
     """Train a model on a table or a Dataset in this process.
 
     `given` are the caller's settings. `glassboost.train` describes the roles and the other arguments.
+    `how` goes to `prepare`.
     """
     if start is not None and not isinstance(start, Model):
         raise SettingError(f"start must be a Model, as from `load`, not {type(start).__name__}.")
     if start and not isinstance(data, Dataset):
-        formulas = start.formulas if formulas is None else formulas
-        where = start.where if where is None else where
+        how |= {name: getattr(start, name) for name in ("formulas", "where") if how.get(name) is None}
     earlier = start.task.roles if start else None
-    dataset = as_dataset(data, named_roles, earlier, validation=validation, formulas=formulas, where=where)
+    dataset = as_dataset(data, named_roles, earlier, validation=validation, **how)
     settings, task = choose_settings_and_task(dataset, start, given)
+    if monitor:
+        monitor.prepare(dataset, settings, task)
     if settings.n_bags > 1:
-        return finished_bags(dataset, settings, task, start, progress).model()
+        model = finished_bags(dataset, settings, task, start, progress).model()
+        if monitor:
+            monitor.follow_bag(model)
+        return model
     run = Run(dataset, settings, task=task, start=start, interactive=False, progress=progress)
+    if monitor:
+        monitor.follow_run(run, progress)
     return finish(run, progress)
 
 
@@ -94,6 +103,9 @@ def as_dataset(data: Any, named: dict[str, Any], earlier: Roles | None = None, *
             raise DataError("A Dataset already has its roles and validation rows: give them to `prepare`.")
         if how.get("formulas") or how.get("where"):
             raise DataError("A Dataset or a Plan already has its formulas and filters: give them to that.")
+        for name in BESIDE_THE_TABLE:
+            if how.get(name) is not None:
+                raise DataError(f"A Dataset or a Plan is prepared already, so give {name} to `prepare`.")
         return data
     return prepare(data, chosen_roles(named, earlier), **how)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,13 @@ from glassboost.errors import FileError, SettingError
 from glassboost.kernels.thread_pool import thread_count
 from glassboost.model.history import CURVES
 from glassboost.model.model import Model
+from glassboost.model.task import Task
 from glassboost.settings import Settings, check_settings
 from glassboost.training.bagging.bagged_run import BaggedRun
-from glassboost.training.defaults import choose_settings
+from glassboost.training.defaults import choose_settings_and_task
+from glassboost.training.evaluated_rows import NamedMetrics, metric_values, named_metrics
 from glassboost.training.rounds import STEP_SECONDS
-from glassboost.tuning.splits import USUAL_FOLDS, Splits, dataset_and_settings, stopping
+from glassboost.tuning.splits import USUAL_FOLDS, Splits, dataset_and_settings, stopping, table_rows
 from glassboost.tuning.workers import wait, worker_count, working
 
 _FIRST_ROUNDS = 128  # asked of a client's worker, which may have to begin again for each further request
@@ -30,7 +33,7 @@ class CrossValidation:
     ----------
     settings : Settings
         The settings with which every fold was trained.
-    method : {"time", "group", "stratified", "random"}
+    method : {"time", "group", "stratified", "random", "given"}
         How the rows were divided into folds.
     held_rows : list of ndarray
         For each fold, the positions in the table of its validation rows.
@@ -44,7 +47,11 @@ class CrossValidation:
     models : list of Model
         Each fold's model after `rounds` rounds. It is complete only when training ends.
     scores : DataFrame
-        A row for each fold, with the columns of `Model.score`. It is empty until training ends.
+        A row for each fold, with the columns of `Model.score` and any others in `eval_metric`. It is empty
+        until training ends.
+    out_of_fold : ndarray of shape (rows,) or (rows, classes), or None until training ends
+        For each row of the table, the prediction or the class probabilities from the fold that held it out.
+        It is NaN for a row that none held out, and the mean for a row that several did.
     """
 
     settings: Settings
@@ -55,6 +62,7 @@ class CrossValidation:
     rounds: int
     models: list[Model]
     scores: pd.DataFrame
+    out_of_fold: np.ndarray | None = None
 
     def __repr__(self) -> str:
         means = "".join(f", {name} {value:.4g}" for name, value in self.scores.mean().items())
@@ -89,7 +97,7 @@ class CrossValidation:
         return pd.DataFrame({"mean": mean, "low": mean - spread, "high": mean + spread}).rename_axis("round")
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the result as values that JSON can hold, without `models` and `held_rows`."""
+        """Return the result as values that JSON can hold, without `models`, `held_rows` and `out_of_fold`."""
         plain = {name: getattr(self, name) for name in ("method", "sizes", "rounds")}
         curves = {name: curve.tolist() for name, curve in self.curves.items()}
         return plain | {
@@ -122,7 +130,7 @@ def cross_validate(
     data: Any,
     target: str | None = None,
     *,
-    folds: int = USUAL_FOLDS,
+    folds: Any = USUAL_FOLDS,
     client: Any = None,
     progress: Callable[[CrossValidation], Any] | None = None,
     **given: Any,
@@ -141,8 +149,9 @@ def cross_validate(
         A table that has the target, or a dataset from `prepare`, whose test rows are never used.
     target : str, optional
         The column to predict. A dataset already has its own.
-    folds : int, default 5
-        The number of folds, from 2 to 100.
+    folds : int, splitter or iterable, default 5
+        The number of folds, from 2 to 100. Or a scikit-learn splitter, which is given the `group` role as its
+        groups. Or pairs of the training and validation rows' positions in the table.
     client : Dask client or concurrent.futures.Executor, optional
         Where to train; by default on this machine's threads.
     progress : callable, optional
@@ -153,7 +162,7 @@ def cross_validate(
     Returns
     -------
     CrossValidation
-        Each fold's scores, curves and model.
+        Each fold's scores, curves and model, and the out-of-fold predictions.
 
     Examples
     --------
@@ -167,20 +176,22 @@ def cross_validate(
     True
     """
     dataset, given = dataset_and_settings(data, given | {"target": target})
-    settings = choose_settings(dataset, **given)
+    settings, task = choose_settings_and_task(dataset, None, given)
+    metrics = named_metrics(given.get("eval_metric"), settings, dataset, task)
+    scored = partial(_scored, task=task, metrics=metrics, rows=table_rows(dataset))
     threads = worker_count(client) if client else thread_count(settings.n_jobs)
-    at_once = min(threads, folds) if isinstance(folds, int) and folds > 0 else 1
+    at_once = min(threads, folds) if isinstance(folds, int) and folds > 0 else threads
     n_jobs = (settings.n_jobs or 1) if client else threads // at_once
-    splits = Splits.of(dataset, folds or 0, replace(settings, n_jobs=n_jobs))
+    splits = Splits.of(dataset, 0 if folds is None else folds, replace(settings, n_jobs=n_jobs))
     sizes = [(len(train), len(validation)) for train, validation in splits.assignments or ()]
     result = CrossValidation(settings, splits.method, splits.held_rows(), sizes, {}, 0, [], pd.DataFrame())
 
     if settings.n_bags > 1:
         # Under "best", only what the caller gave holds for every candidate, so no default is passed on.
-        own = given | {"loss": settings.loss, "n_jobs": n_jobs}
+        own = given | {"loss": settings.loss, "n_jobs": n_jobs, "random_state": settings.random_state}
         with working(splits, client, at_once) as submit:
             futures = [submit(_train_bag, fold, own) for fold in range(len(splits))]
-            return _scored(_gather_bags(result, futures, progress), splits)
+            return scored(_gather_bags(result, futures, progress), splits)
 
     with working(splits, client, at_once) as submit:
 
@@ -217,13 +228,30 @@ def cross_validate(
         )
         for each in models
     ]
-    return _scored(replace(result, models=models), splits)
+    return scored(replace(result, models=models), splits)
 
 
-def _scored(result: CrossValidation, splits: Splits) -> CrossValidation:
-    """Return the result with the scores of its models on their folds."""
-    scores = [model.score(splits.validation(fold)) for fold, model in enumerate(result.models)]
-    return replace(result, scores=_by_fold(scores, len(scores)))
+def _scored(
+    result: CrossValidation, splits: Splits, task: Task, metrics: NamedMetrics, rows: int
+) -> CrossValidation:
+    """Return the result with its models' scores and predictions on their folds. The table has `rows` rows."""
+    classes, scores = task.classes, []
+    sums, counts = np.zeros((rows, 1 if classes is None else len(classes))), np.zeros((rows, 1))
+    for fold, model in enumerate(result.models):
+        held = splits.validation(fold)
+        raw, estimates = model.raw_scores(held), np.zeros((len(held), sums.shape[1]))
+        # A fold's training rows may lack a class, which then has the probability 0.
+        places = [0] if model.classes is None else task.class_numbers(model.classes)
+        estimates[:, places] = model.task.estimates(raw).reshape(len(held), -1)
+        np.add.at(sums, held.rows, estimates)
+        np.add.at(counts, held.rows, 1)
+        known = model.task.without_unseen_classes(held)
+        raw = raw if known is held else model.raw_scores(known)
+        scores.append(model.score(known) | metric_values(metrics, model.loss, model.task.targets(known), raw))
+    means = sums / np.where(counts > 0, counts, np.nan)
+    return replace(
+        result, scores=_by_fold(scores, len(scores)), out_of_fold=means[:, 0] if classes is None else means
+    )
 
 
 def _train_bag(splits: Splits, fold: int, given: dict[str, Any]) -> Model | None:

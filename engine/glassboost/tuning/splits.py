@@ -21,34 +21,49 @@ from glassboost.training.defaults import without_zero_weights
 from glassboost.training.inner_choices import InnerChoices
 from glassboost.training.rows import TrainingRows
 from glassboost.training.run import Run
-from glassboost.training.train import as_dataset
+from glassboost.training.train import BESIDE_THE_TABLE, as_dataset
+from glassboost.tuning.given_folds import are_given, given_folds
 
 USUAL_FOLDS, MOST_FOLDS = 5, 100
+_FOR_PREPARE = ("formulas", "where", *BESIDE_THE_TABLE)
 
 
 def dataset_and_settings(data: Any, given: dict[str, Any], **how: Any) -> tuple[Dataset, dict[str, Any]]:
     """Return the dataset and the settings, from keywords that mix roles and settings as in `train`."""
     roles = {each.name: given.get(each.name) for each in fields(Roles)}
-    how |= {name: given.get(name) for name in ("formulas", "where")}
-    settings = {name: value for name, value in given.items() if name not in (*roles, "formulas", "where")}
+    how |= {name: given.get(name) for name in _FOR_PREPARE}
+    settings = {name: value for name, value in given.items() if name not in (*roles, *_FOR_PREPARE)}
     return as_dataset(data, roles, loss=settings.get("loss"), **how), settings
 
 
 class Splits:
     """A dataset's own validation split, or folds of its rows. The test rows never enter."""
 
-    def __init__(self, data: Dataset, assignments: list[SplitAssignment] | None, settings: Settings) -> None:
+    def __init__(
+        self,
+        data: Dataset,
+        assignments: list[SplitAssignment] | None,
+        settings: Settings,
+        are_given: bool = False,
+    ) -> None:
         self._data, self.assignments, self._settings = data, assignments, settings
+        self._are_given = are_given
         self._binned: dict[int, tuple[Dataset, TrainingRows]] = {}
         self._locks = [threading.Lock() for _ in range(len(assignments) if assignments else 1)]
         self.runs: dict[int, Run] = {}  # those that a later task may take further
         self.closed = threading.Event()  # tells tasks in this process to give up
 
     @classmethod
-    def of(cls, data: Dataset, count: int | None, settings: Settings) -> "Splits":
-        """Divide the rows into `count` folds, or use the dataset's own validation rows if it is None."""
+    def of(cls, data: Dataset, count: Any, settings: Settings) -> "Splits":
+        """Divide the rows into `count` folds, or use the dataset's own validation rows if it is None.
+
+        In place of a number, `count` may be the user's own folds: see `given_folds`.
+        """
         if count is None:
             return cls(replace(data, test=None), None, settings)
+        if are_given(count):
+            subset, given = given_folds(count, _pooled(data), table_rows(data), MOST_FOLDS)
+            return cls(Dataset(data.roles, subset, shaping=data.shaping), given, settings, are_given=True)
         if not isinstance(count, Integral) or not 2 <= count <= MOST_FOLDS:
             raise SettingError(f"folds must be a whole number from 2 to {MOST_FOLDS}, not {count!r}.")
         subset = without_zero_weights(_pooled(data))
@@ -58,7 +73,7 @@ class Splits:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Binned rows hold addresses, so they are not pickled.
-        return Splits, (self._data, self.assignments, self._settings)
+        return Splits, (self._data, self.assignments, self._settings, self._are_given)
 
     def __len__(self) -> int:
         return len(self._locks)
@@ -66,6 +81,8 @@ class Splits:
     @property
     def method(self) -> str:
         """How the rows were divided into folds: see `data.splits.method_for`."""
+        if self._are_given:
+            return "given"
         return method_for(self._data.roles, LOSSES[self._settings.loss_name]().has_classes)
 
     def validation(self, index: int) -> Subset:
@@ -106,10 +123,15 @@ class Splits:
             raise DataError(f"In fold {index + 1} of {len(self)}: {error}") from error
 
 
+def table_rows(data: Dataset) -> int:
+    """Return the number of rows in the table that a dataset came from."""
+    record = data.provenance.tables.get("train")
+    return record.rows if record else int(np.max(data.train.rows)) + 1
+
+
 def sign_of(settings: Settings) -> int:
     """Return −1 if a higher `eval_metric` is better and else 1, so that sign × score is to be minimised."""
-    metric = METRICS.get(settings.eval_metric)
-    return -1 if metric and metric.higher_is_better else 1
+    return -1 if settings.eval_metric != "loss" and METRICS[settings.eval_metric].higher_is_better else 1
 
 
 def stopping(curves: list[list[float]], settings: Settings) -> tuple[np.ndarray, int, int]:

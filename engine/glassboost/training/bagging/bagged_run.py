@@ -353,10 +353,7 @@ class BaggedRun:
         raw = np.average([each.raw for each in self._tried], axis=0, weights=self._shares)
         if self.settings.bagging == "folds" or self._task.loss.link is IDENTITY:
             return raw, 1.0, np.zeros(self._task.outputs)
-        offset = self._folds.targets.offset
-        start = self._tried[0].bag.setup.base[:, None] + (
-            0 if offset is None else offset[self._folds.held_out]
-        )
+        start = self._folds.targets.take(self._folds.held_out).first_scores(self._tried[0].bag.setup.base)
         factor, shifts = self._judge.calibrate(start, raw - start)
         return start + factor * (raw - start) + shifts[:, None], factor, shifts
 

@@ -1,13 +1,14 @@
 """Weighing bags by their out-of-fold predictions."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from glassboost.kernels.thread_pool import ThreadPool
 from glassboost.losses import Loss, Targets
 from glassboost.losses.objective import Objective
-from glassboost.metrics import METRICS
+from glassboost.metrics import METRICS, recorded_name
 
 _NEARLY_BEST = 0.1  # above the best loss, as a share of it
 _NEWTON_STEPS = 30
@@ -17,10 +18,10 @@ _SCALES = (0.05, 20.0)
 class Judge:
     """Scores raw scores of some rows as early stopping does. `metric` is the setting `eval_metric`."""
 
-    def __init__(self, loss: Loss, targets: Targets, metric: str) -> None:
+    def __init__(self, loss: Loss, targets: Targets, metric: Any) -> None:
         self._objective = Objective(loss, targets, ThreadPool(1))
-        self._watched = metric
-        self.metric = loss.metric if metric == "loss" else metric
+        self._watches_loss, self.metric = metric == "loss", recorded_name(metric, loss)
+        self._metric = METRICS[loss.metric if self._watches_loss else metric]
 
     def loss(self, raw: np.ndarray) -> float:
         """Return the mean loss of raw scores of shape (outputs, rows)."""
@@ -29,13 +30,13 @@ class Judge:
 
     def score(self, raw: np.ndarray) -> float:
         """Return `metric`."""
-        return METRICS[self.metric].compute(self._objective.loss, self._objective.targets, raw)
+        return self._metric.compute(self._objective.loss, self._objective.targets, raw)
 
     def error(self, raw: np.ndarray) -> float:
         """Return the loss or the watched metric, with the sign for which lower is better."""
-        if self._watched == "loss":
+        if self._watches_loss:
             return self.loss(raw)
-        return -self.score(raw) if METRICS[self.metric].higher_is_better else self.score(raw)
+        return -self.score(raw) if self._metric.higher_is_better else self.score(raw)
 
     def blend(self, candidates: Sequence[np.ndarray], shares: int) -> np.ndarray:
         """Return how many of the equal shares each candidate's raw scores get.

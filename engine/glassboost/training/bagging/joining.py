@@ -12,11 +12,8 @@ from glassboost.features.generated import GroupTable
 from glassboost.model.bag_record import Member
 from glassboost.model.forest import Forest
 from glassboost.model.model import Model
-from glassboost.model.predictor import Predictor
 from glassboost.training.bagging.bag import TrainedMember
 from glassboost.training.bagging.blending import Judge
-
-_SCORES_AT_ONCE = 2**23
 
 
 class Share(NamedTuple):
@@ -71,13 +68,4 @@ def mean_training_curve(members: Sequence[Member]) -> np.ndarray:
 
 def loss_curve(model: Model, rows: Subset, judge: Judge) -> np.ndarray:
     """Return the model's loss on some rows before the first round and after each."""
-    table, offset = model.table_and_offset(rows, None, needs_exposure=True)
-    encoded, zeros = model.schema.encode(table), np.zeros(model.outputs)
-    raw = np.repeat(model.base[:, None], len(rows), axis=1) + (0 if offset is None else offset)
-    losses, step = [judge.loss(raw)], max(_SCORES_AT_ONCE // (raw.size * model.forest.steps_before(1)), 1)
-    for first in range(0, model.rounds, step):
-        some = model.forest.between(first, min(first + step, model.rounds))
-        for added in Predictor(some, model.features, model.n_jobs).steps(encoded, len(rows), zeros)[1:]:
-            raw += added
-            losses.append(judge.loss(raw))
-    return np.array(losses)
+    return np.array([judge.loss(raw) for raw in model.raw_by_round(rows)])

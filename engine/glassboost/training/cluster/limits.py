@@ -14,7 +14,7 @@ def check_for_cluster(settings: dict[str, Any]) -> None:
     """Refuse, by name, any of these settings that needs all the rows in one place."""
     for name, value in settings.items():
         if reason := _reason_against(name, value):
-            shown = "A loss function" if callable(value) else f"{name}={value!r}"
+            shown = f"A {name.removeprefix('eval_')} function" if callable(value) else f"{name}={value!r}"
             raise SettingError(f"{shown} cannot train on a cluster: {reason}.")
 
 
