@@ -3,7 +3,7 @@
 Generated from `settings.py` by `python tests/engine/test_generated.py`. Do not edit it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypedDict
 
 import numpy as np
@@ -21,7 +21,7 @@ class SettingKeywords(TypedDict, total=False):
     min_child_weight: float | Literal["auto"]
     n_estimators: int | Literal["auto"]
     early_stopping_rounds: int | Literal["auto"] | None
-    eval_metric: str
+    eval_metric: str | Callable[..., Any] | Sequence[Any]
     reg_alpha: float | Literal["auto"]
     min_child_samples: int | Literal["auto"]
     subsample: float | Literal["auto"]
@@ -52,5 +52,5 @@ class SettingKeywords(TypedDict, total=False):
     quantile: float | Literal["auto"]
     huber_delta: float | Literal["auto"]
     tweedie_power: float | Literal["auto"]
-    random_state: int | Literal["auto"] | np.random.RandomState
+    random_state: int | Literal["auto"] | np.random.RandomState | np.random.Generator
     n_jobs: int | Literal["auto"] | None

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from glassboost.data.categories import is_plain_number
 from glassboost.data.column import Column
 from glassboost.data.formulas.sources import as_series
 from glassboost.data.learning import learn_column, unless_constant
@@ -182,8 +183,9 @@ class Schema:
             raise DataError(f"The model takes {len(self.columns)} columns, but got {features.shape[1]}.")
 
     def _dense(self, matrix: Any) -> np.ndarray:
-        """Return a sparse matrix as an array, for a model that learned categories from such numbers."""
-        if self.named:
+        """Return a sparse matrix as an array, if every category that the model reads is a number."""
+        others = (each for each in self.inputs.values() if each.kind != "number")
+        if not all(each.kind == "category" and all(map(is_plain_number, each.categories)) for each in others):
             raise DataError("This model reads categories or dates, which a sparse matrix cannot hold.")
         return as_dense(matrix)
 

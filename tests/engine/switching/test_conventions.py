@@ -66,7 +66,7 @@ def test_stages_and_leaves_agree_with_the_trees(bags, by_hand):
 
 
 def test_importance_types():
-    regressor = gb.GlassboostRegressor(preset="xgboost", n_estimators=5).fit(FRAME, Y)
+    regressor = gb.GlassboostRegressor(preset="xgboost", n_estimators=5).fit(FRAME, Y + X[:, 0])
     gains = regressor.model_.trees_to_dataframe().groupby("column").gain
     for kind, amounts in (("total_gain", gains.sum()), ("mean_gain", gains.mean()), ("split", gains.size())):
         found = regressor.set_params(importance_type=kind).feature_importances_
