@@ -11,7 +11,8 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from glassboost.errors import SettingError
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 
 LIBRARIES = ("XGBoost", "LightGBM", "CatBoost", "scikit-learn")
 

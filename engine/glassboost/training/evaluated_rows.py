@@ -34,7 +34,7 @@ def named_metrics(eval_metric: Any, settings: Settings, dataset: Dataset, task: 
             found[given] = checked
             continue
         for each in learn_metrics(checked, dataset, task) if callable(checked) else [checked]:
-            name = getattr(each, "name", each)
+            name = each if isinstance(each, str) else each.name
             found[f"{name}_{len(found) + 1}" if name in found else name] = each  # as two lambdas need
     return found
 

@@ -64,7 +64,7 @@ class Splits:
         if are_given(count):
             subset, given = given_folds(count, _pooled(data), table_rows(data), MOST_FOLDS)
             return cls(Dataset(data.roles, subset, shaping=data.shaping), given, settings, are_given=True)
-        if not isinstance(count, Integral) or not 2 <= count <= MOST_FOLDS:
+        if not isinstance(count, Integral) or not 2 <= int(count) <= MOST_FOLDS:
             raise SettingError(f"folds must be a whole number from 2 to {MOST_FOLDS}, not {count!r}.")
         subset = without_zero_weights(_pooled(data))
         stratify = LOSSES[settings.loss_name]().has_classes
