@@ -71,7 +71,9 @@ def test_xgboost_predicts_the_same_with_a_base_margin(classes):
     )
 
 
-@pytest.mark.parametrize("settings", [{}, {"n_bags": 3}, {"preset": "random_forest", "n_bags": 20, "max_depth": 4}])
+@pytest.mark.parametrize(
+    "settings", [{}, {"n_bags": 3}, {"preset": "random_forest", "n_bags": 20, "max_depth": 4}]
+)
 def test_inner_splits_and_bags_keep_each_rows_own_score(settings):
     X, y, prior = problem(2, 1200)
     train, held = slice(800), slice(800, None)
