@@ -642,7 +642,9 @@ class Model:
         own = self.init_scores(X, init_score, table.shape[0])
         return self.shap_of_encoded(self.schema.encode(table), table.shape[0], offset, start, stop, own)
 
-    def shap_interactions(self, X: Any, rounds: int | None = None, *, exposure: Any = None) -> ShapValues:
+    def shap_interactions(
+        self, X: Any, rounds: int | None = None, *, exposure: Any = None, init_score: Any = None
+    ) -> ShapValues:
         """Compute exact SHAP interaction values: how much each pair of columns adds to each row's raw score.
 
         A row's matrix is symmetric, with half of a pair's effect on each side. The diagonal has each column's
@@ -656,6 +658,8 @@ class Model:
             How many rounds to use. By default, all.
         exposure : float or array of shape (rows,), optional
             For a model with an exposure. By default it is that column of `X`, or else 1.
+        init_score : float or array, optional
+            For a model that was trained with one, the raw scores to which the trees add. By default, 0.
 
         Returns
         -------
@@ -675,7 +679,8 @@ class Model:
         table, offset = self.table_and_offset(X, exposure, needs_exposure=False)
         encoded, width = self.schema.encode(table), len(self.schema.columns)
         values = self._predictor_for(0, stop)[0].shap_interactions(encoded, table.shape[0], width, stop)
-        return self._shap_result(values.T, encoded, offset, 0, stop)
+        own = self.init_scores(X, init_score, table.shape[0])
+        return self._shap_result(values.T, encoded, offset, 0, stop, own)
 
     def shap_of_encoded(
         self,
@@ -689,10 +694,16 @@ class Model:
         """Return `shap` of the rounds after `start` up to `stop`, for rows from `schema.encode`."""
         predictor, first = self._predictor_for(start, stop)
         values = predictor.shap(encoded, rows, len(self.schema.columns), first, first + stop - start).T
-        return self._shap_result(values, encoded, offset, start, stop)
+        return self._shap_result(values, encoded, offset, start, stop, init_score)
 
     def _shap_result(
-        self, values: np.ndarray, encoded: Any, offset: np.ndarray | None, start: int, stop: int
+        self,
+        values: np.ndarray,
+        encoded: Any,
+        offset: np.ndarray | None,
+        start: int,
+        stop: int,
+        init_score: np.ndarray | None,
     ) -> ShapValues:
         """Return values whose last axis is the outputs, together with their base values."""
         base = np.tile(self.forest.between(start, stop).expected_values(), (len(values), 1))

@@ -104,6 +104,7 @@ def test_every_view_of_the_model_agrees(classes, tmp_path):
     assert_allclose(model.staged_raw(test)[-1], raw)
     shap = model.shap(test.features, init_score=prior[test.rows])
     assert_allclose(shap.base_values + shap.values.sum(axis=1), raw, atol=1e-9)
+    assert_allclose(model.shap_interactions(test).base_values, shap.base_values)
     scores = gb.evaluate(model, test).scores(0).loc["log_loss"]
     assert scores.value == pytest.approx(log_loss(y[test.rows], model.predict_proba(test)))
     assert scores.baseline == pytest.approx(model.up_to(0).score(test)["loss"])
