@@ -62,7 +62,7 @@ _FOREIGN_FORMATS = (
         "an XGBoost model",
     ),
     ForeignFormat(
-        rb"binf|(?s:.{136,200})\x00{7}(gbtree|dart|gblinear)",
+        rb"binf\x00|(?s:.{136,200})\x00{7}(gbtree|dart|gblinear)",
         "XGBoost",
         "an XGBoost model in its old binary format",
         _SAVE_XGBOOST,

@@ -42,7 +42,7 @@ class CategoryIndex:
     name: str
     categories: tuple[str, ...]
     spelling: Spelling
-    hashes: tuple[int, ...] = ()  # of each category, in a CatBoost model
+    hashes: tuple[int, ...] = ()  # see `Column`
 
     @property
     def spell(self) -> Callable[[Any], str]:
@@ -60,7 +60,7 @@ class CategoryIndex:
 
     @cached_property
     def _by_hash(self) -> dict[int, str]:
-        return dict(zip(self.hashes, self.categories, strict=True))
+        return dict(zip(self.hashes, self.categories, strict=False))
 
     def encode(self, values: pd.Series) -> np.ndarray:
         """Return each row's code, as float32."""

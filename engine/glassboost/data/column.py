@@ -187,7 +187,7 @@ class Column(Spelling):
     @cached_property
     def index(self) -> CategoryIndex:
         """The lookup from a value to its category's code."""
-        return CategoryIndex(self.name, self.categories, self, self.hashes[:-1])
+        return CategoryIndex(self.name, self.categories, self, self.hashes)
 
     @cached_property
     def hash_table(self) -> np.ndarray:

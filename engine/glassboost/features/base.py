@@ -39,6 +39,11 @@ class Feature:
         """The first of `columns`, with which the feature is listed and, unless generated, subsampled."""
         return self.columns[0]
 
+    @property
+    def credited(self) -> tuple[int, ...]:
+        """Those of `columns` that share the feature's SHAP value. They include the first."""
+        return self.columns
+
     def sources(self, columns: Sequence[Column]) -> tuple[Column, ...]:
         """Return the columns that the feature reads, from all the columns of a schema."""
         return tuple(columns[index] for index in self.columns)

@@ -46,6 +46,11 @@ class CombinationStatistic(Feature):
     table: np.ndarray  # float32: the statistic of each key, and then that of any other
     kind, reads, fewest_columns = "combination", (("category", "number"),) * MOST_COLUMNS, 2
 
+    @property
+    def credited(self) -> tuple[int, ...]:
+        """The columns whose categories are combined. CatBoost's SHAP values give none to a column's test."""
+        return tuple(self.columns[term.source] for term in self.terms if term.test == "hash")
+
     def read(self, *values: np.ndarray) -> np.ndarray:
         return self.table.take(self._places(values))
 
@@ -137,6 +142,9 @@ class CombinationStatistic(Feature):
             and term.test in (("hash", "equals") if sources[term.source].hashes else ("above",))
             for term in terms
         ]
+        hashed = [term.source for term in terms if term.test == "hash"]
+        if hashed != list(range(len(hashed) or 1)):
+            raise ValueError("a combination must begin with its categorical columns.")
         if not (
             0 < len(terms) <= MOST_COLUMNS
             and all(fits)

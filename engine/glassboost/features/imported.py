@@ -1,7 +1,7 @@
 """The kinds of feature that only other libraries' models need."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -67,11 +67,6 @@ class CategoryGroups(CategoryFeature):
     def read(self, *values: np.ndarray) -> np.ndarray:
         (codes,) = values
         return self.groups[np.where(np.isnan(codes), -2, codes).astype(np.intp)]
-
-    def extended(self, sources: Sequence[Column]) -> Self:
-        """Return the feature with each new category in the group of an unseen one."""
-        added = len(sources[0].categories) + 2 - len(self.groups)
-        return replace(self, groups=np.insert(self.groups, -2, np.full(added, self.groups[-1])))
 
     def goes_left(self, source: Column, threshold: float, members: Any, missing_left: bool) -> np.ndarray:
         return np.unpackbits(members, bitorder="little")[self.sql_lookup(source, np.zeros(0))[:-2]] > 0

@@ -36,7 +36,8 @@ class Value(Feature):
         """Return "≤ 2.5", or "< 3" where the threshold is the last number that float32 keeps below 3."""
         if abs(threshold) < 1e38:
             below, above = np.float32(threshold), np.float32(math.nextafter(threshold, math.inf))
-            if below != above and len(str(above)) < len(str(below)):
+            is_round = above == np.float32(f"{above:.6g}") or (abs(above) < 2**23 and above % 1 == 0)
+            if below != above and is_round:
                 return f"< {sources[0].format(float(above))}"
         return super().test(threshold, sources)
 

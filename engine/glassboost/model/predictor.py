@@ -30,6 +30,7 @@ _VISITS_A_THREAD = 100_000  # of a row to a tree; fewer are done before a thread
 # Work below these sizes ends too soon for Ctrl-C to matter, and is not worth handing to another thread.
 _LONG_PREDICTION = 10**8  # rows times trees and features
 _LONG_SHAP = 10**8  # rows times nodes and features
+_COMPUTED_VALUES = 2**24  # of features that are not columns as they stand, held at one time
 _IN_PIECES = "Take fewer rows at a time, or score a file, which is read in pieces."
 
 
@@ -70,11 +71,13 @@ class Predictor:
         self._features = [features[index] for index in by_column[place[opens_binned]]]
         columns = np.array([feature.column for feature in self._features], np.int64)
         self._plain_columns = columns if are_plain(self._features) else None
-        self._combinations = sorted({tuple(sorted(f.columns)) for f in self._features if len(f.columns) > 1})
+        self._combinations = sorted(
+            {tuple(sorted(f.credited)) for f in self._features if len(f.credited) > 1}
+        )
         shap_places = columns + len(self._combinations)  # the combinations' values come first
         place_of = {combination: place for place, combination in enumerate(self._combinations)}
         for index, feature in enumerate(self._features if place_of else ()):
-            shap_places[index] = place_of.get(tuple(sorted(feature.columns)), shap_places[index])
+            shap_places[index] = place_of.get(tuple(sorted(feature.credited)), shap_places[index])
         levels = np.array([feature.levels for feature in self._features], np.int64)
         counts = np.where(levels, levels - 1, np.bincount(binned[is_new], minlength=len(levels)))
         values = ranges(counts * 0, counts) + 0.5
@@ -126,8 +129,22 @@ class Predictor:
         memory.require(2 * 8 * len(base) * rows, job, _IN_PIECES)  # the scores, and what is made of them
         with memory.guarded(job, _IN_PIECES):
             raw = np.repeat(base[:, None], rows, axis=1)
-            self._add(self._trees, encoded, rounds, raw, own)
+            if rows <= self._rows_at_once or own or not _has_plain_arrays(encoded):
+                self._add(self._trees, encoded, rounds, raw, own)
+                return raw
+            for start in range(0, rows, self._rows_at_once):
+                part = slice(start, start + self._rows_at_once)
+                piece = raw[:, part].copy()
+                self._add(
+                    self._trees, [each if each is None else each[part] for each in encoded], rounds, piece
+                )
+                raw[:, part] = piece
         return raw
+
+    @cached_property
+    def _rows_at_once(self) -> int:
+        """How many rows to compute the features for at a time. An imported model may have thousands."""
+        return max(_COMPUTED_VALUES // max(sum(not are_plain([each]) for each in self._features), 1), 2**12)
 
     @cached_property
     def _row_readers(self) -> list[Callable[[Any], float]]:
@@ -264,6 +281,11 @@ def _run(
         pool.run_interruptibly(kernel, job, tasks)
     else:
         pool.run(kernel, job, tasks)
+
+
+def _has_plain_arrays(encoded: Any) -> bool:
+    """Return whether the rows are a list of columns, none of which is free text."""
+    return type(encoded) is list and all(each is None or type(each) is np.ndarray for each in encoded)
 
 
 def _one_row_reader(feature: Feature) -> Callable[[Any], float]:

@@ -61,7 +61,10 @@ class CountTable:
         hashes = tuple(columns[each].hash_table if each in columns else np.zeros(0) for each in sources)
         combination = CombinationStatistic(sources, terms, hashes, self.keys, table)
         if len(terms) > 1:
-            require(len(sources) > 1, "a combination is wrong")
+            require(
+                len(sources) > 1 and len(set(combination.credited)) == len(combination.credited),
+                "a combination is wrong",
+            )
             return combination
         codes = np.append(np.arange(len(hashes[0]) - 2), [np.nan, -1])
         return TargetStatistic(sources, combination.read(codes))

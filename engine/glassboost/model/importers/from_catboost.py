@@ -96,6 +96,7 @@ def read_document(document: dict[str, Any], given: UserNames) -> ForeignModel:
             f"CatBoost keeps only hashes of categories, so {', '.join(unnamed[:5])} may show those. "
             "To name them, list them with categories=."
         )
+    unused = [index for index, column in splits.columns.items() if index not in splits.read]
     version = re.search(r"tags/v(\d+\.\d+)", str(info.get("catboost_version_info")))
     cover = "the total weight of the training rows"
     return ForeignModel(
@@ -110,8 +111,13 @@ def read_document(document: dict[str, Any], given: UserNames) -> ForeignModel:
         settings,
         _class_labels(classes),
         float(info.get("binclass_probability_threshold", 0.5)),
-        {index: ForeignCategories(unseen="right", column=column) for index, column in splits.columns.items()},
-        derived=splits.derived,
+        {
+            index: ForeignCategories(unseen="right", column=column)
+            for index, column in splits.columns.items()
+            if index not in unused
+        },
+        unused,
+        splits.derived,
     )
 
 
@@ -201,6 +207,8 @@ class _Splits:
                 "combinations of columns with ctr_leaf_count_limit or counter_calc_method=Full"
             )
         self.columns = self._columns(info, list(tables.values()), given)
+        self.read = {term.source for table in tables.values() for term in table.terms}  # categorical columns
+        self.read |= {each["flat_feature_index"] for each in categorical if each.get("values")}
         self.derived: list[Feature] = [tables[ctr["identifier"]].feature(ctr, self.columns) for ctr in ctrs]
 
         splits: list[tuple[int, float, bool]] = []  # the column, the threshold, and whether missing goes left

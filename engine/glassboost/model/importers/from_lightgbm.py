@@ -64,10 +64,9 @@ def read_text(text: str, given: UserNames) -> ForeignModel:
         len(saved_trees) == len(header.get("tree_sizes", "").split()) or "tree_sizes" not in header,
         "its number of trees is wrong",
     )
-    require(
-        "\nend of parameters" in rest or "version" not in header or header["version"] < "v3",
-        "it is cut short",
-    )
+    _, has_parameters, last = rest.partition("\nend of parameters")
+    is_whole = has_parameters and not "pandas_categorical:".startswith(last.strip() or "?")
+    require(is_whole or header["version"] < "v3", "it is cut short")
     parameters = dict(re.findall(r"^\[(\w+): (.*)\]$", rest, re.MULTILINE))
     outputs, width = int(header["num_tree_per_iteration"]), int(header["max_feature_idx"]) + 1
     if outputs > MOST_CLASSES:

@@ -50,6 +50,8 @@ _LINKS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     **dict.fromkeys(["reg:logistic", "binary:logistic"], lambda share: -np.log(1 / share - 1)),
     **dict.fromkeys(["reg:gamma", "reg:tweedie", "count:poisson", "survival:cox", "survival:aft"], np.log),
 }
+# Version 3.2 counts characters where it should count bytes, which cuts up names that are not ASCII.
+_KEEPS_ANY_NAME = [3, 4]
 
 
 def read_object(fitted: Any, _: UserNames) -> ForeignModel:
@@ -93,17 +95,21 @@ def read_document(document: dict[str, Any], is_estimator: bool = False) -> Forei
     stop, notes = _used_trees(forest, outputs, attributes, is_estimator or "scikit_learn" in attributes)
     order = _in_rounds(whole_numbers(forest["tree_info"])[:stop], outputs)
     base = np.broadcast_to(_numbers(shape["base_score"]), outputs)
-    version = ".".join(map(str, whole_numbers(document["version"])[:2]))
+    version = whole_numbers(document["version"])[:2].tolist()
     cover = "the sum of the Hessians"
     return ForeignModel(
-        ModelSource("XGBoost", version, name, name in _SAME_LOSSES, ("gain", "H"), cover, notes),
+        ModelSource(
+            "XGBoost", ".".join(map(str, version)), name, name in _SAME_LOSSES, ("gain", "H"), cover, notes
+        ),
         loss,
         int(shape["num_feature"]),
         list(learner.get("feature_names", ())) or None,
         _LINKS[name](base) if name in _LINKS else base,
         [_tree(forest["trees"][index], float(weights[index])) for index in order],
         _loss_settings(loss, objective),
-        categories=_categories(learner.get("feature_types", ()), forest.get("cats", {}).get("enc", ())),
+        categories=_categories(
+            learner.get("feature_types", ()), forest.get("cats", {}).get("enc", ()), version
+        ),
         absent_is_missing=True,
     )
 
@@ -187,22 +193,21 @@ def _tree(saved: dict[str, Any], weight: float) -> ForeignTree:
     )
 
 
-def _categories(types: Any, stored: Any) -> dict[int, ForeignCategories]:
+def _categories(types: Any, stored: Any, version: list[int]) -> dict[int, ForeignCategories]:
     """Return the categorical columns. XGBoost stores their names from version 3.1, if it had a DataFrame."""
     found = {index: ForeignCategories(unseen="right") for index, kind in enumerate(types) if kind == "c"}
     for index, each in enumerate(stored):
         values = whole_numbers(each["values"])
+        names: list[Any] = values.tolist()
         if "offsets" in each:
             text, offsets = values.astype(np.uint8).tobytes(), whole_numbers(each["offsets"]).tolist()
-            names: list[Any] = _names(text, offsets)
-        else:
-            names = values.tolist()
+            if version < _KEEPS_ANY_NAME and not text.isascii():
+                found[index] = ForeignCategories(codes=range(len(offsets) - 1), unseen="right")
+                continue
+            require(
+                not offsets or offsets[-1] == len(text), "the names of a column's categories are cut short"
+            )
+            names = [text[start:stop].decode() for start, stop in pairwise(offsets)]
         if names:
             found[index] = ForeignCategories(names)
     return found
-
-
-def _names(text: bytes, offsets: list[int]) -> list[str]:
-    """Return the names of a column's categories, from their UTF-8 bytes end to end."""
-    require(not offsets or offsets[-1] == len(text), "the names of a column's categories are cut short")
-    return [text[start:stop].decode() for start, stop in pairwise(offsets)]

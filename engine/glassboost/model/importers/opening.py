@@ -105,7 +105,11 @@ def import_model(
     if found.source is None and (columns is not None or categories):
         raise SettingError("columns and categories are for another library's model. This one has its own.")
     found = found if classes is None else found.with_classes(classes)
-    return found if target is None else found.with_target(target)
+    return (
+        found
+        if target is None or (found.source is None and target == found.target)
+        else found.with_target(target)
+    )
 
 
 def _import_file(path: str | os.PathLike[str], given: UserNames) -> Model:

@@ -11,7 +11,9 @@ def _table(rows=900, seed=0, towns=30):
     X = pd.DataFrame(
         {
             "floor area": rng.normal(size=rows),
-            "plan": pd.Categorical(rng.choice(["plus", "basic", "max", None], rows), ["plus", "max", "basic"]),
+            "plan": pd.Categorical(
+                rng.choice(["plus", "basic", "max", None], rows), ["plus", "max", "basic"]
+            ),
             "rooms": rng.integers(-2, 4, rows).astype(float),
             "town": pd.Categorical.from_codes(rng.integers(0, towns, rows), [f"t{n}" for n in range(towns)]),
             "gappy": np.where(rng.random(rows) < 0.25, np.nan, rng.normal(size=rows)),

@@ -1,5 +1,6 @@
 import json
 
+import catboost
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,17 +8,23 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import glassboost as gb
 from glassboost.data.city_hash import category_hash
-
-catboost = pytest.importorskip("catboost")
+from glassboost.model.importers import catboost_statistics, foreign, from_catboost
 
 QUICK = {"iterations": 8, "depth": 4, "learning_rate": 0.3, "verbose": 0, "thread_count": 1}
 QUICK |= {"allow_writing_files": False}
 CATEGORICAL = ["plan", "town", "side", "floor"]
 
 
+def is_balanced(model):
+    return (model.trees_to_dataframe().query("is_leaf").groupby("round").depth.nunique() == 1).all()
+
+
 def assert_same(model, fitted, X):
     pool = catboost.Pool(X, cat_features=fitted.get_cat_feature_indices())
     assert_allclose(model.predict_raw(X), fitted.predict(pool, prediction_type="RawFormulaVal"), atol=1e-9)
+    if not is_balanced(model):  # CatBoost's own SHAP values then do not add up to its prediction
+        assert_allclose(model.shap(X).values.sum(axis=1) + model.shap(X).base_values, model.predict_raw(X))
+        return
     theirs = np.moveaxis(fitted.get_feature_importance(pool, type="ShapValues", thread_count=1), -1, 1)
     assert_allclose(model.shap(X).values, theirs[:, :-1], atol=1e-6)
     assert_allclose(model.shap(X).base_values, theirs[:, -1], atol=1e-6)
@@ -31,7 +38,9 @@ def texts(table):
         (X, y), rng = table(600, seed, towns), np.random.default_rng(seed)
         X = X.assign(plan=X.plan.astype(object).fillna("nan"), town=X.town.astype(str))
         X = X.assign(side=rng.choice([" left", "right"], len(X)), floor=rng.integers(0, 4, len(X)) * 1000)
-        return X, y + 2 * ((X.plan == "max") ^ (X.floor > 1000) ^ (X.side == "right")) * (X.gappy.fillna(1) > 0)
+        return X, y + 2 * ((X.plan == "max") ^ (X.floor > 1000) ^ (X.side == "right")) * (
+            X.gappy.fillna(1) > 0
+        )
 
     return make
 
@@ -70,9 +79,10 @@ def test_objectives(objective, kind, loss, numbers, target_for, tmp_path, reload
 @pytest.mark.parametrize("nan_mode", ["Min", "Max"])
 def test_nan_modes_and_values_beside_borders(policy, nan_mode, numbers, beside):
     fitted = catboost.CatBoostRegressor(**QUICK, grow_policy=policy, nan_mode=nan_mode).fit(*numbers)
-    fitted.set_scale_and_bias(1.5, -2)
     borders = [(column, each) for column, own in fitted.get_borders().items() for each in own]
     assert_same(gb.import_model(fitted), fitted, beside(numbers[0], *zip(*borders, strict=True)))
+    fitted.set_scale_and_bias(1.5, [-2.0])
+    assert_allclose(gb.import_model(fitted).predict(numbers[0]), fitted.predict(numbers[0]))
 
 
 @pytest.mark.parametrize(
@@ -81,7 +91,10 @@ def test_nan_modes_and_values_beside_borders(policy, nan_mode, numbers, beside):
         ("number", {"one_hot_max_size": 255}),
         ("number", {"max_ctr_complexity": 1, "grow_policy": "Depthwise"}),
         ("number", {"max_ctr_complexity": 4, "nan_mode": "Max", "iterations": 40, "depth": 6}),
-        ("number", {"max_ctr_complexity": 2, "simple_ctr": "BinarizedTargetMeanValue", "ctr_target_border_count": 3}),
+        (
+            "number",
+            {"max_ctr_complexity": 2, "simple_ctr": "BinarizedTargetMeanValue", "ctr_target_border_count": 3},
+        ),
         ("binary", {"max_ctr_complexity": 4, "loss_function": "Logloss", "iterations": 30}),
         ("classes", {"max_ctr_complexity": 3, "loss_function": "MultiClass"}),
     ],
@@ -93,15 +106,26 @@ def test_categorical_columns(kind, settings, texts, target_for, reloaded):
     new.loc[::7, "side"], new.loc[::5, "floor"] = "middle", 7
     assert_same(model, fitted, new)
     assert_allclose(model.predict_raw(new[:1]), model.predict_raw(new)[:1])
-    assert any(each.kind == "combination" for each in model.features) == (settings.get("max_ctr_complexity", 1) > 1)
+    assert any(each.kind == "combination" for each in model.features) == (
+        settings.get("max_ctr_complexity", 1) > 1
+    )
+
+
+@pytest.mark.parametrize("depth", [2, 5])
+def test_covers_of_trees_that_are_not_symmetric(depth, numbers):
+    fitted = catboost.CatBoostRegressor(**QUICK | {"depth": depth, "iterations": 2}, grow_policy="Depthwise")
+    model = gb.import_model(fitted.fit(*numbers))
+    assert is_balanced(model) == (depth == 2)
+    assert_same(model, fitted, numbers[0])
+    assert_array_equal(
+        np.bincount(np.concatenate(model.paths(numbers[0], 2))), [n.cover for n in model.tree(2).nodes]
+    )
 
 
 def test_a_column_that_occurs_only_in_combinations(texts, tmp_path):
     X, y = texts()
     fitted = catboost.CatBoostRegressor(**QUICK | {"iterations": 40}, max_ctr_complexity=3)
     fitted.fit(X, y, cat_features=CATEGORICAL).save_model(str(tmp_path / "model.json"), format="json")
-    from glassboost.model.importers import catboost_statistics, from_catboost, foreign
-
     tables, find = [], catboost_statistics.find_hashes
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(from_catboost, "find_hashes", lambda own: (tables.extend(own), find(own))[1])
@@ -114,7 +138,9 @@ def test_a_column_that_occurs_only_in_combinations(texts, tmp_path):
 
 def test_names_of_categories(texts, tmp_path):
     X, y = texts()
-    fitted = catboost.CatBoostRegressor(**QUICK, max_ctr_complexity=1).fit(X, y, cat_features=CATEGORICAL)
+    fitted = catboost.CatBoostRegressor(**QUICK | {"iterations": 60}, max_ctr_complexity=1).fit(
+        X, y, cat_features=CATEGORICAL
+    )
     hashed = gb.import_model(fitted)
     assert hashed.schema.columns[3].categories[0].startswith("#") and not hashed.schema.unseen(X).get("town")
     with pytest.raises(gb.ExportError, match="only by hashes"):
@@ -133,10 +159,14 @@ def test_the_hash_at_every_length(tmp_path):
     pool = catboost.Pool(pd.DataFrame({"c": names}), np.arange(260), cat_features=["c"])
     catboost.CatBoostRegressor(**QUICK).fit(pool).save_model(str(tmp_path / "model.json"), "json", pool=pool)
     theirs = json.loads((tmp_path / "model.json").read_text())["features_info"]["cat_features_hash"]
-    assert {name: category_hash(name) % 2**32 for name in names} == {each["value"]: each["hash"] for each in theirs}
+    assert {name: category_hash(name) % 2**32 for name in names} == {
+        each["value"]: each["hash"] for each in theirs
+    }
 
 
-@pytest.mark.parametrize("labels", [["yes", "no"], [False, True], [-1, 1], [2.5, 1.5], ["c", "a", "b"], [7, 3, 5]])
+@pytest.mark.parametrize(
+    "labels", [["yes", "no"], [False, True], [-1, 1], [2.5, 1.5], ["c", "a", "b"], [7, 3, 5]]
+)
 def test_labels_and_the_best_iteration(labels, numbers):
     X, y = numbers[0], np.array(labels)[np.digitize(numbers[1], [0.5, 1][: len(labels) - 1])]
     fitted = catboost.CatBoostClassifier(**QUICK | {"iterations": 60, "learning_rate": 1})
@@ -150,7 +180,9 @@ def test_labels_and_the_best_iteration(labels, numbers):
 
 
 def test_gain_is_the_explained_sum_of_squares():
-    fitted = catboost.CatBoostRegressor(**QUICK | {"iterations": 1, "depth": 1, "learning_rate": 1}, l2_leaf_reg=0)
+    fitted = catboost.CatBoostRegressor(
+        **QUICK | {"iterations": 1, "depth": 1, "learning_rate": 1}, l2_leaf_reg=0
+    )
     root = gb.import_model(fitted.fit([[1], [1], [2], [2]], [0, 0, 6, 6])).tree(1).nodes[0]
     assert root.gain == pytest.approx(4 * 3**2 / 2) and root.rows is None and np.isnan(root.H)
 

@@ -53,7 +53,11 @@ def test_objectives(objective, kind, loss, more, table, target_for, tmp_path, re
     model = reloaded(gb.import_model(tmp_path / "model.txt"))
     scale = 1 / 6 if more.get("boosting") == "rf" else more.get("sigmoid", 1)
     assert_same(model, booster, X, scale)
-    assert (model.loss.name, model.source.objective, bool(model.source.notes)) == (loss, objective, scale != 1)
+    assert (model.loss.name, model.source.objective, bool(model.source.notes)) == (
+        loss,
+        objective,
+        scale != 1,
+    )
     ours = model.predict(X) if model.classes is None else model.predict_proba(X)
     assert_allclose(ours[:, 1] if loss == "log_loss" else ours, booster.predict(X), atol=1e-10)
     if parameter := more.get("alpha", more.get("tweedie_variance_power")):
@@ -92,7 +96,9 @@ def test_categories_known_only_by_code(table):
 
 def test_which_columns_were_categoricals_is_worked_out(table):
     X, y = table()
-    X = X.assign(plan=X.plan.cat.as_ordered(), rooms=X.rooms.astype(int) + 2, same=pd.Categorical(["x"] * len(X)))
+    X = X.assign(
+        plan=X.plan.cat.as_ordered(), rooms=X.rooms.astype(int) + 2, same=pd.Categorical(["x"] * len(X))
+    )
     for declared in ("auto", ["rooms", "town"]):
         booster = train(X, y, dataset={"categorical_feature": declared})
         assert_same(gb.import_model(booster), booster, X)
@@ -100,7 +106,9 @@ def test_which_columns_were_categoricals_is_worked_out(table):
 
 def test_a_doubt_about_categoricals_is_left_to_the_user():
     rng = np.random.default_rng(0)
-    X = pd.DataFrame({"n": rng.integers(0, 3, 300), "c": pd.Categorical(rng.choice([7, 8, 9], 300), ordered=True)})
+    X = pd.DataFrame(
+        {"n": rng.integers(0, 3, 300), "c": pd.Categorical(rng.choice([7, 8, 9], 300), ordered=True)}
+    )
     booster = train(X, X.n + X.c.cat.codes)
     with pytest.raises(gb.SettingError, match="does not say which of 'n' and 'c'"):
         gb.import_model(booster)
@@ -110,10 +118,7 @@ def test_a_doubt_about_categoricals_is_left_to_the_user():
 def test_category_names_that_read_alike():
     X = pd.DataFrame({"c": pd.Categorical(["", " a", "b", "b "] * 50)})
     booster = train(X, [0, 1, 2, 2] * 50, max_cat_to_onehot=1)
-    try:
-        assert_same(gb.import_model(booster), booster, X)
-    except gb.SettingError:
-        pytest.fail("LightGBM told apart two categories with the same targets")
+    assert_same(gb.import_model(booster), booster, X)
     with pytest.raises(gb.SettingError, match="several categories of 'c' that Glassboost reads as 'b'"):
         gb.import_model(train(X, [0, 1, 2, 9] * 50))
 
@@ -123,7 +128,9 @@ def test_an_estimator_keeps_its_labels_and_best_iteration(labels, table):
     X, y = table()
     y = np.array(labels)[np.digitize(y, [0.5, 1][: len(labels) - 1])]
     fitted = lgb.LGBMClassifier(learning_rate=0.7, n_jobs=1, verbose=-1)
-    fitted.fit(X[:600], y[:600], eval_set=[(X[600:], y[600:])], callbacks=[lgb.early_stopping(3, verbose=False)])
+    fitted.fit(
+        X[:600], y[:600], eval_set=[(X[600:], y[600:])], callbacks=[lgb.early_stopping(3, verbose=False)]
+    )
     model = gb.import_model(fitted)
     assert model.rounds == fitted.best_iteration_
     assert_array_equal(model.predict(X), fitted.predict(X))

@@ -39,7 +39,7 @@ def test_gradient_boosting(kind, settings, numbers, target_for, beside, reloaded
     assert_same(model, fitted, rows, 2 if settings.get("loss") == "exponential" else 1)
     gains = gb.importances(model)["gain"][["x0", "x1", "x2"]]
     assert_allclose(gains / gains.sum(), fitted.feature_importances_)
-    if kind == "number":
+    if kind == "number" and "init" not in settings:  # shap refuses that
         assert_allclose(model.shap(X).values, shap.TreeExplainer(fitted).shap_values(X), atol=1e-10)
 
 

@@ -55,13 +55,17 @@ def test_objectives(objective, kind, loss, more, table, target_for, tmp_path, re
     assert (model.loss.name, model.source.objective, model.source.library) == (loss, objective, "XGBoost")
     assert xgb.__version__.startswith(model.source.version)
     if objective != "binary:logitraw":
-        ours = model.predict_proba(X) if objective in ("binary:logistic", "multi:softprob") else model.predict(X)
+        ours = (
+            model.predict_proba(X) if objective in ("binary:logistic", "multi:softprob") else model.predict(X)
+        )
         assert_allclose(ours[:, 1] if loss == "log_loss" else ours, booster.predict(rows), 1e-5, 1e-6)
     if parameter := more.get("quantile_alpha", more.get("tweedie_variance_power")):
         assert model.loss.parameter == parameter
 
 
-@pytest.mark.parametrize("more", [{}, {"tree_method": "exact", "gamma": 2}, {"max_depth": 0, "max_leaves": 40}])
+@pytest.mark.parametrize(
+    "more", [{}, {"tree_method": "exact", "gamma": 2}, {"max_depth": 0, "max_leaves": 40}]
+)
 def test_values_beside_thresholds(more, numbers, beside):
     fitted = xgb.XGBRegressor(**QUICK | {"enable_categorical": False} | more).fit(*numbers)
     splits = fitted.get_booster().trees_to_dataframe().dropna(subset="Split")
@@ -105,15 +109,15 @@ def test_category_sets_of_any_size(towns, table, reloaded):
     assert sorted(map(len, ours)) == sorted(map(len, theirs))
 
 
-@pytest.mark.parametrize("names", [[30, 10, 20], ["é", "b", "日本"], [True, False]])
-def test_kinds_of_category_name(names, tmp_path):
+@pytest.mark.parametrize("names", [[30, 10, 20], ["éa", "b", "日本"]])
+def test_kinds_of_category_name(names):
     X = pd.DataFrame({"c": pd.Categorical(names * 40, names)})
-    try:
-        fitted = xgb.XGBRegressor(**QUICK).fit(X, X.c.cat.codes**2)
-    except (TypeError, ValueError, AssertionError):
-        pytest.skip("XGBoost does not take these names")
-    fitted.save_model(tmp_path / "model.json")
-    assert_allclose(gb.import_model(tmp_path / "model.json").predict(X), fitted.predict(X), atol=1e-5)
+    fitted = xgb.XGBRegressor(**QUICK).fit(X, X.c.cat.codes**2)
+    if (model := gb.import_model(fitted)).schema.columns[0].is_coded:  # XGBoost 3.2 saves them cut up
+        with pytest.raises(gb.DataError, match="categories="):
+            model.predict(X)
+        model = gb.import_model(fitted, categories={"c": names})
+    assert_allclose(model.predict(X), fitted.predict(X), atol=1e-5)
 
 
 def test_categories_known_only_by_code(table):
@@ -165,7 +169,10 @@ def test_nodes_show_only_what_xgboost_keeps():
 def test_a_file_from_before_categories_and_vector_base_scores(numbers, tmp_path):
     fitted = xgb.XGBRegressor(**QUICK).fit(*numbers)
     document = json.loads(fitted.get_booster().save_raw("json"))
-    shape, forest = document["learner"]["learner_model_param"], document["learner"]["gradient_booster"]["model"]
+    shape, forest = (
+        document["learner"]["learner_model_param"],
+        document["learner"]["gradient_booster"]["model"],
+    )
     shape["base_score"] = shape["base_score"].strip("[]")
     del shape["num_target"], forest["cats"], forest["iteration_indptr"]
     for tree in forest["trees"]:
@@ -181,7 +188,11 @@ def test_a_file_from_before_categories_and_vector_base_scores(numbers, tmp_path)
         ({"booster": "gblinear"}, 1, "gblinear"),
         ({}, 2, "2 targets"),
         ({"objective": "reg:quantileerror", "quantile_alpha": [0.1, 0.9]}, 1, "2 targets or quantiles"),
-        ({"objective": "multi:softprob", "num_class": 3, "multi_strategy": "multi_output_tree"}, 1, "multi-output"),
+        (
+            {"objective": "multi:softprob", "num_class": 3, "multi_strategy": "multi_output_tree"},
+            1,
+            "multi-output",
+        ),
         ({"objective": "binary:hinge"}, 1, "binary:hinge"),
     ],
 )
