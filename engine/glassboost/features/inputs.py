@@ -69,7 +69,7 @@ class FeatureValues:
         if isinstance(encoded, list):
             read = dict(own or {})
             unread = set(features).difference(read)
-            for kind in set(map(type, unread)):
+            for kind in {type(each) for each in unread}:
                 read |= kind.read_together([each for each in unread if type(each) is kind], encoded)
             self.arrays = [read[feature] for feature in features]
 

@@ -46,7 +46,8 @@ class ModelSource:
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "ModelSource":
         """Return the source that a model file describes, or raise a ValueError."""
-        source = cls(**saved | {name: tuple(saved[name]) for name in ("statistics", "notes")})
+        lists: dict[str, Any] = {name: tuple(saved[name]) for name in ("statistics", "notes")}
+        source = cls(**saved | lists)
         texts = source.library, source.version, source.objective, source.cover, *source.statistics
         require([type(each) is str for each in (*texts, *source.notes)], "its source is wrong")
         require(type(source.is_same_loss) is type(source.knows_target) is bool, "its source is wrong")

@@ -223,7 +223,10 @@ class _Splits:
                 self._sets[len(splits)] = np.flatnonzero(hashes[:-2] == value)
                 splits.append((each["flat_feature_index"], 0, hashes[-2] == value))
         for number, ctr in enumerate(ctrs):
-            splits += [(self.width + number, border, False) for border in np.float32(ctr["borders"]).tolist()]
+            splits += [
+                (self.width + number, border, False)
+                for border in np.array(ctr["borders"], np.float32).tolist()
+            ]
         # The last entry is there for a model without splits.
         self._column, self._threshold, self._missing_left = map(
             np.array, zip(*splits, (0, 0.0, False), strict=True)

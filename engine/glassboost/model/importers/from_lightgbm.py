@@ -129,7 +129,7 @@ def _tree(saved: dict[str, str], scale: float) -> ForeignTree:
     leaves = int(saved["num_leaves"])
 
     def read(key: str, count: int, dtype: type = np.float64) -> np.ndarray:
-        values = np.array(saved[key].split(), dtype)
+        values: np.ndarray = np.array(saved[key].split(), dtype)
         if len(values) != count:
             raise ValueError(f"a tree's {key} has the wrong length.")
         return values

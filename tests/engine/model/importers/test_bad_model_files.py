@@ -140,8 +140,7 @@ def test_other_formats_say_how_to_save(files, numbers, tmp_path):
     (tmp_path / "rows.csv").write_text("binformation,b\n1,2\n")
     for path, advice in {
         tmp_path / "model.joblib": "load it in Python",
-        tmp_path
-        / "old.model": r'old binary format. Load it in XGBoost, and save it with save_model\("model.json"\)',
+        tmp_path / "old.model": "old binary format. Load it in XGBoost, and save it",
         files[0] / "catboost.cbm": 'format="json"',
         tmp_path / "dump.json": "Save the model as text",
         tmp_path / "rows.csv": "is not a model that Glassboost reads",

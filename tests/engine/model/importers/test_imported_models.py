@@ -99,7 +99,7 @@ def test_evaluating_explaining_scoring_and_serving(name, imported, tmp_path):
 @pytest.mark.parametrize("name", EXPORTABLE)
 def test_exports(name, imported, tmp_path):
     model, frame, theirs = imported(name)
-    frame = frame.astype({each: object for each in frame.select_dtypes("category")})
+    frame = frame.astype(dict.fromkeys(frame.select_dtypes("category"), object))
     frame.loc[::9, "town"] = 7000 if "codes" in name else "new"
     expected, query = model.predict_proba(frame)[:, 1], gb.to_sql(model)
     assert_allclose(expected[1::9], theirs[1::9], atol=1e-6)
@@ -166,7 +166,8 @@ def test_files_need_none_of_the_libraries(numbers, tmp_path):
     catboost.CatBoostRegressor(**CAT).fit(*numbers).save_model(str(tmp_path / "CatBoost.json"), "json")
     paths = sorted(tmp_path.iterdir())
     program = (
-        "import sys; sys.modules |= dict.fromkeys(['xgboost', 'lightgbm', 'catboost', 'sklearn', 'pyarrow'])\n"
+        "import sys\n"
+        "sys.modules |= dict.fromkeys(['xgboost', 'lightgbm', 'catboost', 'sklearn', 'pyarrow'])\n"
         "import glassboost as gb; print(*(gb.import_model(path).source.library for path in sys.argv[1:]))"
     )
     done = subprocess.run([sys.executable, "-c", program, *paths], capture_output=True, text=True, check=True)
