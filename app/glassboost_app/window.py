@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QMainWindow, QStackedWidget
 from glassboost_app.pages.page import Page
 from glassboost_app.pages.start import StartPage
 from glassboost_app.panels.header import HeaderBar
+from glassboost_app.panels.match_note import MatchNote
 from glassboost_app.panels.menus import Menus
 from glassboost_app.panels.run_bar import RunBar
 from glassboost_app.state.opener import Request
@@ -51,7 +52,9 @@ class Window(QMainWindow):
         self._stack = QStackedWidget()
         self._stack.setMinimumSize(SMALLEST_PAGE)
         self._stack.addWidget(self.start_page)
-        parts = (self.header, self._stack, self.run_bar)
+        self.match_note = MatchNote(project, menus.open_table)
+        self._notes = frame(column(self.match_note))
+        parts = (self.header, self._notes, self._stack, self.run_bar)
         self.setCentralWidget(whole := frame(column(*parts, spacing=0, grow=self._stack)))
         self.messages = FloatingMessage(whole)
         self.header.tabs.hide()
@@ -92,7 +95,8 @@ class Window(QMainWindow):
         if title in self.pages and title not in self._unbuilt:
             self.header.tabs.setCurrentIndex(list(self.pages).index(title))
             self.header.tabs.show()
-            self.run_bar.setVisible(not self.pages[title].stands_alone)
+            for part in (self.run_bar, self._notes):
+                part.setVisible(not self.pages[title].stands_alone)
             self.run_bar.offer_members(self.pages[title].shows_members)
             if self._stack.currentWidget() is not self.pages[title]:
                 self.header.tabs.setFocus()  # or Qt hands the keyboard to whichever control was made first

@@ -20,6 +20,7 @@ from glassboost_app.cli import (
     evaluate,
     explain,
     export,
+    import_model,
     predict,
     report,
     serve,
@@ -38,6 +39,7 @@ COMMANDS = {
     "report": report,
     "predict": predict,
     "explain": explain,
+    "import": import_model,
     "export": export,
     "serve": serve,
 }

@@ -9,7 +9,7 @@ import glassboost as gb
 from glassboost.data import ReadOptions
 from glassboost.files import scratch_path
 from glassboost.training import connect, read_folder
-from glassboost_app.cli import destinations, tables
+from glassboost_app.cli import destinations, models, tables
 from glassboost_app.cli.output import plain, say
 
 
@@ -87,7 +87,7 @@ def predict(arguments: argparse.Namespace) -> None:
         raise gb.FileError(
             f"Cannot write {output}: with --scheduler it must be a new folder in an existing one."
         )
-    model = gb.load(arguments.model)
+    model = models.load(arguments)
     with connect(arguments.scheduler) as client, scratch_path(output.parent.resolve()) as unfinished:
         from glassboost.training import computed
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import glassboost as gb
 from glassboost_app import text
-from glassboost_app.cli import destinations, tables
+from glassboost_app.cli import destinations, models, tables
 from glassboost_app.cli.output import plain, report, say
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:
     """Add the arguments that `evaluate` and `report` have in common: a model and its files."""
-    parser.add_argument("model", type=Path, metavar="MODEL")
+    models.add_model(parser)
     words = (
         "the training file, whose split is rebuilt; a validation or test file; or any table with the target"
     )
@@ -51,8 +51,13 @@ def read_inputs(arguments: argparse.Namespace) -> tuple["gb.Model", dict[str, "R
     from glassboost.data import distinct_names
     from glassboost.evaluation import read_for
 
-    model, options = gb.load(arguments.model), tables.read_options(arguments)
-    readings = [read_for(model, path, options, tables.read_file) for path in arguments.files]
+    model, options, readings = models.load(arguments), tables.read_options(arguments), []
+    if model.source:
+        readings.append(models.read_to_match(model, arguments.files[0], arguments))
+        model = models.matched(model, readings[0].frame, arguments)
+    readings += [
+        read_for(model, path, options, tables.read_file) for path in arguments.files[len(readings) :]
+    ]
     report(note for reading in readings for note in reading.notes)
     return model, dict(zip(distinct_names(path.name for path in arguments.files), readings, strict=True))
 
@@ -67,10 +72,16 @@ def run(arguments: argparse.Namespace) -> None:
         destinations.check("model", arguments.output, *arguments.files)
     model, readings = read_inputs(arguments)
     found = gb.split_rows(model, *(reading.frame for reading in readings.values()))
+    if model.source and arguments.rows:
+        raise gb.SettingError(
+            "An imported model has no split, so leave out --rows and give the rows to score."
+        )
     if arguments.cutoff is not None:
         model = model.with_cutoff(arguments.cutoff, arguments.costs or model.costs)
     elif arguments.costs:
-        model = gb.choose_cutoff(model.with_cutoff(0.5), _pick(found, "validation"), arguments.costs)
+        model = gb.choose_cutoff(
+            model.with_cutoff(0.5), _pick(found, "other" if model.source else "validation"), arguments.costs
+        )
     names: list[str] = [name for name in ("validation", "test", "other") if name in found] or ["train"]
     chosen = [_pick(found, name) for name in ([arguments.rows] if arguments.rows else names)]
     results = [_judge(model, rows, arguments) for rows in chosen]
@@ -129,6 +140,8 @@ def _as_json(rows: "KnownRows", found: dict[str, Any]) -> dict[str, Any]:
 
 
 def _print(model: "gb.Model", chosen: list["KnownRows"], results: list[dict[str, Any]]) -> None:
+    if model.source:
+        print(plain(f"Model of {model.target}, imported from {model.source}"))
     if model.loss.task == "binary":
         print(plain(f"Cut-off: {model.positive_class} where its probability is above {model.cutoff:g}"))
     print(plain(results[0]["baseline"]))

@@ -4,12 +4,12 @@ import argparse
 from pathlib import Path
 
 import glassboost as gb
-from glassboost_app.cli import destinations
+from glassboost_app.cli import destinations, models
 from glassboost_app.cli.output import plain, say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, metavar="MODEL")
+    models.add_model(parser)
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help="the file to write")
     text = "default: xgboost if OUT ends in .json, sql if it ends in .sql"
     parser.add_argument("--format", choices=["xgboost", "sql"], help=text)
@@ -26,7 +26,7 @@ def run(arguments: argparse.Namespace) -> None:
     destinations.check("export", arguments.output, arguments.model)
     table = [arguments.schema, arguments.table or "data"] if arguments.schema else arguments.table
     exported = gb.export(
-        gb.load(arguments.model),
+        models.load(arguments),
         arguments.output,
         arguments.format,
         table=table,

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import glassboost as gb
-from glassboost_app.cli import cluster, destinations, tables
+from glassboost_app.cli import cluster, destinations, models, tables
 from glassboost_app.cli.output import plain, progress, report
 
 
@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_files(parser: argparse.ArgumentParser) -> None:
     """Add the arguments that `predict` and `explain` have in common."""
-    parser.add_argument("model", type=Path, metavar="MODEL")
+    models.add_model(parser)
     parser.add_argument("file", type=Path, metavar="FILE")
     text = "the .csv, .tsv, .xlsx or .parquet file to write"
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help=text)
@@ -36,7 +36,7 @@ def score(arguments: argparse.Namespace, **wanted: Any) -> None:
     """Score the file and write the result. `wanted` goes to `gb.predict_file`."""
     destinations.check("table", arguments.output, arguments.model)
     wanted |= vars(tables.read_options(arguments))
-    model = gb.load(arguments.model)
+    model = models.load_for(arguments, arguments.file)
     with progress("Scoring") as show:
         scored = gb.predict_file(model, arguments.file, arguments.output, progress=show, **wanted)
     report(scored.findings())

@@ -1,14 +1,14 @@
 """Answer requests for a model's predictions over HTTP."""
 
 import argparse
-from pathlib import Path
 
 import glassboost as gb
+from glassboost_app.cli import models
 from glassboost_app.cli.output import plain, say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, metavar="MODEL")
+    models.add_model(parser)
     text = "the address to listen on (default: 127.0.0.1, which only this machine can reach)"
     parser.add_argument("--host", default="127.0.0.1", help=text)
     parser.add_argument(
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    model = gb.load(arguments.model)
+    model = models.load(arguments)
 
     def announce(address: str) -> None:
         print(

@@ -19,6 +19,7 @@ from glassboost_app.panels.evaluate.segments import SegmentsView
 from glassboost_app.panels.evaluate.view import ClassesView, CurvesView, EvaluatedRun, EvaluationView
 from glassboost_app.panels.export_report import ask_for_report
 from glassboost_app.state.evaluation_rows import EvaluationRows
+from glassboost_app.state.imported_run import ImportedRunState
 from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.widgets.basics import Button, Label, Tabs, column, frame, restyle, row, sidebar
 
@@ -30,7 +31,12 @@ NO_TABLE = (
 NO_ROWS = (
     "This run has no {0} rows. On the Data page, give “{1} rows” a share or a second file, and train again."
 )
+NOT_MATCHED = "To score this model, first match it to the table: press Match, above."
+NO_TABLE_FOR_IMPORTED = "Open a table with this model's columns and its target, and this page scores it."
 NO_SAVED_ROWS = "The open table holds none of this model's {0} rows."
+NO_SPLIT_ROWS = (
+    "There are no {0} rows. On the Data page, choose this model's target and give “{1} rows” a share."
+)
 
 
 @dataclass(frozen=True)
@@ -144,7 +150,8 @@ class EvaluatePage(Page):
         waiting = (
             self.project.selection.waiting_words if run and run.is_bagged and not run.model else "Scoring…"
         )
-        self._show_message(waiting if run and plan else NO_TABLE if run else NO_RUN)
+        no_table = NO_TABLE_FOR_IMPORTED if isinstance(run, ImportedRunState) else NO_TABLE
+        self._show_message(waiting if run and plan else no_table if run else NO_RUN)
 
     def _ask(self) -> None:
         selection = self.project.selection
@@ -153,6 +160,9 @@ class EvaluatePage(Page):
         self.subsets.setEnabled(bool(model and plan))
         if not (model and self._rows):
             return
+        if isinstance(run := selection.run, ImportedRunState) and (run.question or not run.fit):
+            self.answer.clear()
+            return self._show_message(NOT_MATCHED if run.question else "Scoring…")
         view = self._offer_views(model.loss.task)
         if view is self.cutoff:
             self.cutoff.show_model(model)
@@ -200,8 +210,11 @@ class EvaluatePage(Page):
                 self.subsets.setCurrentIndex(list(SUBSETS).index(answer.subset))
         self.subsets.setVisible(answer.subset in SUBSETS)
         if subject is None:
-            message = (NO_ROWS if run.plan else NO_SAVED_ROWS).format(answer.subset, SUBSETS[answer.subset])
-            self._show_message(message, offers_data=bool(run.plan))
+            message = (
+                NO_ROWS if run.plan else NO_SPLIT_ROWS if isinstance(run, ImportedRunState) else NO_SAVED_ROWS
+            )
+            message = message.format(answer.subset, SUBSETS[answer.subset])
+            self._show_message(message, offers_data=bool(run.plan) or isinstance(run, ImportedRunState))
             if view is self.cutoff:
                 view.show_message(f"The cut-off is chosen on validation rows. {message}")
                 self._stack.setCurrentWidget(view)

@@ -49,7 +49,7 @@ class Page(QWidget):
         def check() -> None:
             nonlocal subject
             run = self.project.selection.run
-            before, subject = subject, (run, run and run.model and run.model.bag, data())
+            before, subject = subject, (run, run and (run.revision, run.model and run.model.bag), data())
             if subject != before:
                 for latest in self.findChildren(LatestResult):
                     latest.clear()

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from glassboost.data import SUFFIXES, label
 from glassboost.explain import Scale
+from glassboost.file_kinds import foreign_library
 from glassboost.project import Source
 from glassboost.scoring import Scored
 from glassboost_app import text
@@ -145,6 +146,11 @@ class PredictPage(Page):
             return "There is no model yet."
         is_quantile = run.model.loss.name == "quantile"
         what = f"the {Scale(run.model).unit}" if is_quantile else run.model.target
+        what = (
+            "a target that it does not name"
+            if run.model.source and not run.model.source.knows_target
+            else what
+        )
         words = f"{run.name} {text.extent(run.model, round)} predicts {what}"
         if formula := run.model.formulas.get(run.model.target):
             words += f" ({shorten(formula, LONGEST_FORMULA, placeholder='…')})"
@@ -216,7 +222,8 @@ class PredictPage(Page):
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         """Accept a table, to score it. Models and projects go on to the window, which opens them."""
         path = dropped_file(event.mimeData())
-        event.setAccepted(bool(path and path.suffix.lower() in SUFFIXES and self.project.selection.round))
+        is_table = path and path.suffix.lower() in SUFFIXES and not foreign_library(path)
+        event.setAccepted(bool(is_table and self.project.selection.round))
 
     def dropEvent(self, event: QDropEvent) -> None:
         if path := take_drop(event):

@@ -7,18 +7,22 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 
-from glassboost.evaluation import learning_curves, loss_title
+from glassboost.evaluation import loss_title
 from glassboost.settings import SETTINGS
 from glassboost_app import text
 from glassboost_app.pages.page import Page
 from glassboost_app.panels.fork import ForkPanel
+from glassboost_app.panels.match_note import ask_to_match
 from glassboost_app.panels.run_differences import are_scored_alike
 from glassboost_app.panels.run_table import RunTable, color_of
 from glassboost_app.plots.run_curves import RunCurve, RunCurvesChart
+from glassboost_app.state.imported_run import NO_CURVES, ImportedRunState
 from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.state.run import RunState
 from glassboost_app.widgets.basics import Button, Label, column, row, sidebar, table_card
 from glassboost_app.widgets.question import Answer, QuestionDialog
+
+FLATTERED = "An imported model may have been trained on the validation rows, which would flatter it. "
 
 
 class RunsPage(Page):
@@ -38,7 +42,9 @@ class RunsPage(Page):
         self.delete = Button("Delete", "Delete the selected run (Del)", self._ask_to_delete, role="link")
         tip = "Give the next run the formulas, filters, roles and split of the selected one"
         self.go_back = Button("Use its data setup", tip, self._ask_to_use_plan, role="link")
-        card = table_card("Runs", self.differences, self.table, self.go_back, self.delete)
+        tip = "Say again which columns and classes of the table are the selected model's"
+        self.match = Button("Match…", tip, partial(ask_to_match, project, self), role="link")
+        card = table_card("Runs", self.differences, self.table, self.match, self.go_back, self.delete)
         layout.addLayout(main := column(self.curves, card, spacing=12, margins=12), 1)
         main.setStretch(0, 5)
         main.setStretch(1, 3)
@@ -107,18 +113,25 @@ class RunsPage(Page):
         self.fork_panel.fork_setup.start_from(selection.run, selection.round)
         self.table.show_runs(runs, selection.run)
         self.delete.setEnabled(selection.run is not None)
-        if len(runs) < 2:
-            self.differences.setText(
-                "Each run that you train or fork is listed here, with its scores and settings."
-            )
+        self.match.setVisible(isinstance(selection.run, ImportedRunState) and selection.run.fit is not None)
+        imported = [run for run in runs if isinstance(run, ImportedRunState)]
+        is_flattered = any(run.scores for run in imported)
+        if len(runs) - len(imported) < 2:
+            about = "Each run that you train or fork is listed here, with its scores and settings."
+            about = "" if is_flattered else about
         elif grid.differences or grid.differing:
             settings = (SETTINGS[name].label for name in grid.differing)
             *others, last = *(each.phrase for each in grid.differences), *settings
             names = f"{', '.join(others)}, and in {last}" if others else last
             marked = f" Values unlike those of {selection.run.name} are marked." if selection.run else ""
-            self.differences.setText(f"They differ in {names}.{marked}")
+            about = f"They differ in {names}.{marked}"
         else:
-            self.differences.setText("Their settings are the same.")
+            about = (
+                "The settings of those trained here are the same."
+                if imported
+                else "Their settings are the same."
+            )
+        self.differences.setText(FLATTERED * is_flattered + about)
         self._draw_curves()
 
     def _draw_curves(self) -> None:
@@ -136,14 +149,17 @@ class RunsPage(Page):
                     "Its curve appears once it pauses or ends." if selected.is_bagged else "Getting ready…"
                 )
             return self.curves.show_message(message)
-        history = selected.model.history
-        metrics = {name: curve.metric for name, curve in learning_curves(selected.model).items()}
+        if isinstance(selected, ImportedRunState) and selected.scores is None:
+            for tool in (self.curves.measure, self.curves.closeness):
+                tool.hide()
+            return self.curves.show_message(f"{NO_CURVES} {selected.why_no_scores}")
+        metrics = {name: curve.metric for name, curve in selected.curves.items()}
         labels = {
             name: f"{'Training' if name == 'train_loss' else 'Validation'} "
             + (metric.label if name == "validation_score" else metric.loss_noun)
             for name, metric in metrics.items()
         }
-        measure = self._measure if self._measure in labels else "train_loss"
+        measure = self._measure if self._measure in labels else list(labels)[-1]
         self.curves.measure.offer(labels.items(), measure)
         ticked = [run for run in self.project.runs.all if run.model and run not in self.table.grid.hidden]
         curves = [
@@ -160,12 +176,7 @@ class RunsPage(Page):
         ]
         if not curves:
             return self.curves.show_message("Tick a run below to see its curve.")
-        rows = (
-            (history.train_rows, "training row")
-            if measure == "train_loss"
-            else (history.validation_rows, "validation row")
-        )
-        caption = f"{metrics[measure].label} by round, on {text.count(*rows)}"
+        caption = f"{metrics[measure].label} by round, on {_rows(selected, measure)}"
         caption += ", weighted" * bool(selected.model.task.roles.weight)
         caption += " · a ring marks the best round" * (selected.best_round is not None)
         has_bag = any(run.is_bagged for run in ticked)
@@ -189,14 +200,23 @@ class RunsPage(Page):
         ).open()
 
 
+def _rows(run: RunState, measure: str) -> str:
+    """Say which rows a run's curve is of."""
+    assert run.model
+    if isinstance(run, ImportedRunState) and run.scores:
+        return text.count(run.scores.rows, "validation row")
+    if measure == "train_loss":
+        return text.count(run.model.history.train_rows, "training row")
+    return text.count(run.model.history.validation_rows, "validation row")
+
+
 def _is_forest(run: RunState) -> bool:
     return run.is_bagged and run.rounds == 1
 
 
 def _drawn(run: RunState, measure: str, longest: int) -> np.ndarray:
     """Return a run's curve. A random forest has only one round, so its value is drawn across all of them."""
-    assert run.model
-    values = learning_curves(run.model)[measure].values
+    values = run.curves[measure].values
     return np.full(longest + 1, values[1]) if _is_forest(run) else values
 
 
@@ -205,10 +225,11 @@ def _are_comparable(first: RunState, second: RunState, measure: str) -> bool:
 
     def traits(run: RunState) -> object:
         assert run.model
-        model, history = run.model, run.model.history
-        what = history.metric if measure == "validation_score" else (loss_title(model), model.loss.parameter)
-        curve = learning_curves(model).get(measure)
-        weights = model.settings.class_weight if curve and curve.metric.has_class_weights else None
-        return what, curve is None, weights
+        model, curve = run.model, run.curves.get(measure)
+        if curve is None:
+            return None
+        loss = model.loss.label if model.source else loss_title(model)  # an imported one is measured by ours
+        what = model.history.metric if measure == "validation_score" else (loss, model.loss.parameter)
+        return what, model.class_weight if curve.metric.has_class_weights else None
 
     return are_scored_alike(first, second) and traits(first) == traits(second)

@@ -15,7 +15,10 @@ from glassboost_app.widgets.basics import Button, Label, column, frame, restyle,
 from glassboost_resources.samples import SAMPLES
 
 WIDTH = 920
-FORMATS = "CSV, Excel, OpenDocument, Parquet or Feather. Nothing leaves this computer."
+FORMATS = (
+    "CSV, Excel, OpenDocument, Parquet or Feather, and models of XGBoost, LightGBM or CatBoost. "
+    "Nothing leaves this computer."
+)
 
 
 def _card(title: str, detail: Label, tip: str, action: Callable[[], None], height: int) -> Button:
@@ -63,7 +66,11 @@ class StartPage(QWidget):
         buttons = (
             Button("Open…", "Choose a table or a project (Ctrl+O)", open_table.trigger, "table", "primary"),
             Button("Paste", "Take cells copied from a spreadsheet (Ctrl+V)", paste.trigger),
-            Button("Open a model…", "Look into a saved model", open_model.trigger),
+            Button(
+                "Open a model…",
+                "Look into a model of Glassboost, XGBoost, LightGBM or CatBoost",
+                open_model.trigger,
+            ),
             Button("Learn boosting", "Lessons and a playground, which need no table", learn),
         )
         invitation = (

@@ -29,6 +29,7 @@ from glassboost_app.plots.specs import loss_chart
 from glassboost_app.plots.tree import TreeChart, format_growth
 from glassboost_app.plots.tree_layout import TreeLayout
 from glassboost_app.state.bagged_run import BaggedRunState
+from glassboost_app.state.imported_run import MAY_HAVE_SEEN, NO_CURVES, ImportedRunState
 from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.state.model_facts import ModelFacts
 from glassboost_app.state.run import Status
@@ -223,7 +224,14 @@ class TrainPage(Page):
         run, sequence = selection.run, selection.sequence
         if not (run and sequence):
             return self._draw()
-        key = (run.rounds, *self._place, selection.output, selection.is_live, run.run is None)
+        key: tuple[object, ...] = (
+            run.rounds,
+            *self._place,
+            selection.output,
+            selection.is_live,
+            run.run is None,
+        )
+        key += (run.fit, run.question) if isinstance(run, ImportedRunState) else ()
         if key != self.view.key:
             work = partial(_view, sequence, run.run, selection.round, selection.output, self._sample)
             self.view.request(work, paced=selection.is_live, key=key)
@@ -235,6 +243,11 @@ class TrainPage(Page):
 
     def _draw_loss(self, view: RoundView) -> None:
         sequence = view.sequence
+        if isinstance(run := self.project.selection.run, ImportedRunState):
+            if (scores := run.scores) is None:
+                return self.loss.show_message(f"{NO_CURVES} {run.why_no_scores}")
+            caption = f"{scores.loss.metric.label} on {text.count(scores.rows, 'row')}, {MAY_HAVE_SEEN}"
+            return self.loss.show_losses(None, scores.loss.values, view.round, None, caption)
         name = "This member" if sequence.is_member else sequence.name
         train, validation, round, best, caption = loss_chart(view.model, view.round, name)
         # A member has no best round of its own, since the folds chose one together.
@@ -243,6 +256,10 @@ class TrainPage(Page):
     def _draw_gains(self, view: RoundView) -> None:
         if not view.columns:
             return self.gains.show_message(text.NO_COLUMNS)
+        if (source := view.model.source) and "gain" not in source.statistics:
+            return self.gains.show_message(
+                f"{source.library} stores no gains. The Explain page ranks the columns."
+            )
         self.gains.show_gains(view.gains, view.total_gains, view.columns, view.round, view.model.outputs > 1)
 
     def _draw_shap(self, view: RoundView) -> None:

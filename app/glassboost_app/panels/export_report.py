@@ -9,6 +9,7 @@ import glassboost as gb
 from glassboost.project import Plan
 from glassboost_app import text
 from glassboost_app.jobs import Job
+from glassboost_app.state.imported_run import ImportedRunState, shares_split
 from glassboost_app.state.project import OpenProject
 from glassboost_app.state.project_state import tables_of
 from glassboost_app.widgets.files import ask_for_file
@@ -19,19 +20,24 @@ def ask_for_report(project: OpenProject, parent: QWidget) -> None:
     run, plan = project.selection.run, project.plan
     if not (run and run.model and plan):
         return project.problem.emit("A report needs a model and a table. Train a model, or open one.")
-    then = partial(write, project, run.model, project.selection.model_round, plan, run.plan is not None)
+    if isinstance(run, ImportedRunState) and run.question:
+        return project.problem.emit(f"Match {run.name} to the table first. {run.question}")
+    has_split = run.plan is not None or shares_split(run.model, plan)
+    then = partial(write, project, run.model, project.selection.model_round, plan, has_split)
     start = project.preferences.folder / f"{Path(plan.table.name).stem}-report.html"
     ask_for_file(parent.window(), "Export the report", start, ["Web page (*.html)"], then, saving=True)
 
 
-def write(project: OpenProject, model: "gb.Model", round: int, plan: Plan, is_own: bool, path: Path) -> None:
-    """Write a report in a job. `is_own` says whether the model was trained on this plan."""
+def write(
+    project: OpenProject, model: "gb.Model", round: int, plan: Plan, has_split: bool, path: Path
+) -> None:
+    """Write a report in a job. `has_split` says whether the model is scored on this plan's split."""
 
     def work() -> None:
         from glassboost_app.report import write_report
 
         readings = {table.name: table.reading for table in tables_of(plan)}
-        dataset = plan.dataset() if is_own else None
+        dataset = plan.dataset() if has_split else None
         write_report(model.up_to(round), readings, path, dataset, partial(project.jobs.advance, job))
 
     job = Job(

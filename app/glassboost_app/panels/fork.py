@@ -53,6 +53,8 @@ class ForkPanel(QFrame):
                 f"{run.name} has several members, whose rounds and weights were chosen together, so it "
                 "cannot be continued or forked. Change the settings on the Train page, and train again."
             )
+        elif run and run.model and run.model.source:
+            about = f"{run.name} was trained elsewhere, so it cannot be continued or forked here."
         elif run and not run.plan:
             about = "A model from a file has no rows to train on, so it cannot be continued or forked here."
         else:

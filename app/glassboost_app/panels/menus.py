@@ -22,7 +22,9 @@ from glassboost_resources.samples import SAMPLES
 
 Keys = QKeySequence.StandardKey
 THEMES = {"system": "As the &system is", "light": "&Light", "dark": "&Dark"}
-ANY_FILES = f"Tables, projects and models (*{' *'.join((PROJECT_SUFFIX, MODEL_SUFFIX, *SUFFIXES))})"
+MODELS = (MODEL_SUFFIX, ".json", ".ubj", ".txt", ".model")
+ANY_FILES = f"Tables, projects and models (*{' *'.join(dict.fromkeys((PROJECT_SUFFIX, *MODELS, *SUFFIXES)))})"
+ANY_MODELS = f"Models of Glassboost, XGBoost, LightGBM and CatBoost (*{' *'.join(MODELS)})"
 
 
 class Menus(QMenuBar):
@@ -101,7 +103,7 @@ class Menus(QMenuBar):
         ask_for_file(self._window, "Open a table or project", folder, kinds, self._project.open)
 
     def _open_model(self) -> None:
-        folder, kinds = self._project.preferences.folder, [MODEL_FILES, "All files (*)"]
+        folder, kinds = self._project.preferences.folder, [ANY_MODELS, MODEL_FILES, "All files (*)"]
         ask_for_file(self._window, "Open a model", folder, kinds, self._project.open_model)
 
     def _paste(self) -> None:

@@ -8,6 +8,7 @@ from PySide6.QtGui import QAction, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QFrame
 
 from glassboost_app import text
+from glassboost_app.state.imported_run import MAY_HAVE_SEEN, ImportedRunState
 from glassboost_app.state.project import OpenProject
 from glassboost_app.state.run import RunState, Status
 from glassboost_app.widgets import paint
@@ -152,6 +153,8 @@ class RunBar(QFrame):
             button.compact(is_narrow)
         self.pause.setFixedWidth(44 if is_narrow else 98)  # as wide for Pause as for Resume
         self.member.setFixedWidth(124 if width < NARROW else 220 if width < WIDE else 280)
+        is_long = width >= NARROW and not has_member and any(len(run.name) > 10 for run in self._runs.all)
+        self.run.setFixedWidth((180 if width < WIDE else 230) if is_long else 108)
         self.speed.setVisible(width >= (WIDE if has_member else NO_SPEED))
         for label in (self.score, self.score_name):
             label.setVisible(width >= NO_SPEED or not has_class_too)
@@ -197,6 +200,11 @@ class RunBar(QFrame):
             self.score.setText(value)
             self.score_name.setText(f"{name}, {held_out_words(model.settings)}")
             self.score.setToolTip(text.tooltip("Of the whole model, from members that had not seen the row"))
+        elif isinstance(run, ImportedRunState):
+            loss = run.scores and run.scores.loss
+            self.score.setText(text.number(loss.values[round]) if loss else "–")
+            self.score_name.setText(f"{loss.metric.label}, maybe seen rows" if loss else "not scored")
+            self.score.setToolTip(text.tooltip(f"On the validation rows, {MAY_HAVE_SEEN}" * bool(loss)))
         elif curve := _headline(run):
             name, score = curve.metric.label, curve.values[round]
             self.score.setText(text.number(score))
@@ -229,6 +237,8 @@ def _status(run: RunState) -> str:
         return f"{doing}: {run.rounds_tried:,} tried"
     if run.is_bagged:
         return run.status.value
+    if isinstance(run, ImportedRunState):
+        return "imported"
     if run.status is Status.RUNNING and not run.rounds:
         return "getting ready"
     if run.status is Status.FINISHED and run.model and run.rounds < run.model.settings.n_estimators:

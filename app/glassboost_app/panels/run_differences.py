@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 import glassboost as gb
 from glassboost.data import ROLES, label, listed
+from glassboost.project import Plan
+from glassboost_app.state.imported_run import ImportedRunState
 from glassboost_app.state.model_steps import definition
 from glassboost_app.state.run import RunState
 
@@ -23,7 +25,7 @@ class Difference:
 
 def differences(runs: Sequence[RunState]) -> list[Difference]:
     """Return each respect in which some of the runs differ."""
-    models = [run.model for run in runs]
+    models = [run.model if run.model and run.model.record else None for run in runs]  # or how is not known
     unshared = _unshared_columns([model for model in models if model])
     found = [Difference("Data", "the data", list(map(_data, runs))), _formulas(models)]
     filters = ["; ".join(model.where) or "none" if model else UNKNOWN for model in models]
@@ -42,14 +44,22 @@ def differences(runs: Sequence[RunState]) -> list[Difference]:
 def are_scored_alike(first: RunState, second: RunState) -> bool:
     """Return whether two runs' scores are of the same target and weights, on the same rows."""
 
-    def traits(model: "gb.Model") -> object:
-        roles = replace(model.task.roles, ignored=(), keep=())
-        return model.provenance.subsets, roles, definition(model, *(getattr(roles, role) for role in ROLES))
+    def traits(run: RunState) -> object:
+        assert run.model
+        source: gb.Model | Plan = run.model
+        subsets, roles = run.model.provenance.subsets, run.model.task.roles
+        if isinstance(run, ImportedRunState) and run.fit and (dataset := run.fit.dataset):
+            source, subsets, roles = run.fit.plan, dataset.provenance.subsets, dataset.roles
+        roles = replace(roles, ignored=(), keep=(), positive_class=run.model.positive_class)
+        return subsets, roles, definition(source, *(getattr(roles, role) for role in ROLES))
 
-    names = {run.plan.table.name for run in (first, second) if run.plan}
-    return bool(
-        first.model and second.model and len(names) < 2 and traits(first.model) == traits(second.model)
-    )
+    names = {plan.table.name for run in (first, second) if (plan := _scored_on(run))}
+    return bool(first.model and second.model and len(names) < 2 and traits(first) == traits(second))
+
+
+def _scored_on(run: RunState) -> Plan | None:
+    """Return the plan whose split a run is scored on, if it has one."""
+    return run.fit.plan if isinstance(run, ImportedRunState) and run.fit and run.fit.dataset else run.plan
 
 
 def _formulas(models: Sequence["gb.Model | None"]) -> Difference:
@@ -69,9 +79,10 @@ def _formulas(models: Sequence["gb.Model | None"]) -> Difference:
 
 def _data(run: RunState) -> str:
     """Name the run's target and table."""
-    if run.plan:
-        return f"{run.plan.target} in {run.plan.table.name}"
-    return run.model.target if run.model else UNKNOWN
+    if plan := _scored_on(run):
+        return f"{plan.target} in {plan.table.name}"
+    is_known = run.model and (run.model.source is None or run.model.source.knows_target)
+    return run.model.target if run.model and is_known else UNKNOWN
 
 
 def _kinds(model: "gb.Model") -> dict[str, str]:

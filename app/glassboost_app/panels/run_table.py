@@ -10,16 +10,16 @@ from PySide6.QtWidgets import QTableView
 from glassboost.evaluation import (
     LearningCurve,
     headline_score,
-    learning_curves,
     loss_title,
-    reported_in_training,
 )
+from glassboost.metrics import METRICS
 from glassboost.settings import SETTINGS
 from glassboost_app import text
 from glassboost_app.bag_words import held_out_score
 from glassboost_app.panels.run_differences import UNKNOWN, Difference, are_scored_alike, differences
 from glassboost_app.panels.settings_form import SPELLINGS, VARIED, title_of
 from glassboost_app.state.bagged_run import BaggedRunState
+from glassboost_app.state.imported_run import MAY_HAVE_SEEN, ImportedRunState
 from glassboost_app.state.run import RunState
 from glassboost_app.theme import theme
 from glassboost_app.widgets import paint
@@ -54,7 +54,7 @@ class RunGrid(Grid):
     def show_runs(self, runs: Sequence[RunState], selected: RunState | None) -> bool:
         """Fill the cells, and return whether the table's rows or headings have changed."""
         self.hidden.intersection_update(runs)
-        known = [vars(run.model.settings) for run in runs if run.model]
+        known = [vars(run.model.settings) for run in runs if run.model and run.model.record]
         self.differing = [name for name in SETTINGS if any(each[name] != known[0][name] for each in known)]
         same = sorted(
             (name for name in SETTINGS if name not in self.differing),
@@ -64,7 +64,7 @@ class RunGrid(Grid):
         rivals = [run for run in runs if run.model] if selected and selected.model else []
         self._unlike = {run for run in rivals if selected and not are_scored_alike(run, selected)}
         leading = _results(runs) | {each.heading: each.cells for each in self.differences} if runs else {}
-        names = self.differing + same if runs else []
+        names = self.differing + same if known else []
         headings = [*leading, *map(title_of, names)]
         is_new = (headings, list(runs)) != (self.headings, self.runs)
         with self.resetting(is_new):
@@ -89,6 +89,8 @@ class RunGrid(Grid):
         """Whether the cell shows a setting, or something of the data, that is not as in the selected run."""
         if column not in self._compared or self.selected not in self.runs:
             return False
+        if any(isinstance(run, ImportedRunState) for run in (self.runs[row], self.selected)):
+            return False  # its settings are not known
         return self.words(row, column) != self.words(self.runs.index(self.selected), column)
 
     def is_incomparable(self, row: int, column: int) -> bool:
@@ -99,6 +101,10 @@ class RunGrid(Grid):
         if column == 0:
             return [self.words(row, 0), "Its box shows or hides its curve."]
         help = SETTINGS[self._settings[column]].help if column in self._settings else ""
+        if isinstance(self.runs[row], ImportedRunState):
+            help = (
+                f"It is measured on the validation rows, {MAY_HAVE_SEEN}." if column in SCORES[1:] else help
+            )
         if self.selected and self.is_incomparable(row, column):
             help = f"It does not compare with that of {self.selected.name}: the rows or the target differ."
         return [f"{self.headings[column]}: {self.words(row, column)}", help]
@@ -160,7 +166,7 @@ class RunTable(GridView):
             wanted = max(
                 paint.width_of(heading, 12, True), paint.width_of(longest, 12, True) + TICK * (not column)
             )
-            if (wanted := round(min(wanted, 220)) + 24) > self.columnWidth(column) or is_new:
+            if (wanted := round(min(wanted, 240)) + 24) > self.columnWidth(column) or is_new:
                 self.setColumnWidth(column, wanted)
         self.viewport().update()
 
@@ -190,7 +196,8 @@ class RunTable(GridView):
 
 def _results(runs: Sequence[RunState]) -> dict[str, list[str]]:
     """Return the first columns, by heading. Scores are of the best round or, without one, of the last."""
-    losses = {reported_in_training("loss", run.model.settings) for run in runs if run.model}
+    losses = {curve.metric for run in runs for name, curve in run.curves.items() if name.endswith("loss")}
+    metrics = [run.model.history.metric for run in runs if run.model and run.model.record]
     is_one_loss = len(losses) == 1
     noun = next(iter(losses)).loss_noun if is_one_loss else "loss"
     return {
@@ -200,7 +207,7 @@ def _results(runs: Sequence[RunState]) -> dict[str, list[str]]:
         "Best": [UNKNOWN if run.best_round is None else f"{run.best_round:,}" for run in runs],
         f"Training {noun}": [_loss(run, "train_loss", not is_one_loss) for run in runs],
         f"Validation {noun}": [_loss(run, "validation_loss", not is_one_loss) for run in runs],
-        "Score": list(map(_score, runs)),
+        "Score": [_score(run, metrics) for run in runs],
     } | ({HELD_OUT: list(map(_held_out, runs))} if any(run.is_bagged for run in runs) else {})
 
 
@@ -210,7 +217,12 @@ def _trained(run: RunState) -> str:
     return f"{run.rounds:,}" if run.model else UNKNOWN
 
 
-def _score(run: RunState) -> str:
+def _score(run: RunState, metrics: list[str]) -> str:
+    """Return a run's score. An imported model's is by one of the other runs' `metrics`, if one suits."""
+    if isinstance(run, ImportedRunState) and run.model and run.scores:
+        found = run.scores.metrics
+        name = next((each for each in (*metrics, run.model.loss.metric, *found) if each in found), None)
+        return f"{METRICS[name].label} {text.number(found[name])}" if name else UNKNOWN
     if isinstance(run, BaggedRunState) and (score := run.validation_score):
         return f"{score[0]} {text.number(score[1])}"
     return _point(run, headline_score(run.model), True) if run.model else UNKNOWN
@@ -222,13 +234,15 @@ def _held_out(run: RunState) -> str:
 
 
 def _status(run: RunState) -> str:
+    if isinstance(run, ImportedRunState):
+        return "imported" + " · may have seen these rows" * bool(run.scores)
     return run.status.value + (f" · from {run.origin[0]} at {run.origin[1]:,}" if run.origin else "")
 
 
 def _loss(run: RunState, name: str, is_labelled: bool) -> str:
     if run.is_bagged and name == "train_loss":  # its history has only the members' mean
         return UNKNOWN
-    return _point(run, learning_curves(run.model).get(name), is_labelled) if run.model else UNKNOWN
+    return _point(run, run.curves.get(name), is_labelled)
 
 
 def _point(run: RunState, curve: LearningCurve | None, is_labelled: bool) -> str:
@@ -243,6 +257,8 @@ def _spell(run: RunState, name: str) -> str:
     """Return the value of one of the run's settings as text. In a bag, it is the members' own."""
     if not run.model:
         return ""
+    if run.model.record is None:
+        return loss_title(run.model) if name == "loss" else UNKNOWN
     if (bag := run.model.bag) and name in VARIED:
         first, *others = (getattr(each.settings, name) for each in bag.members)
         return "varies" if any(each != first for each in others) else _spell_value(first)

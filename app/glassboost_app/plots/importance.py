@@ -51,7 +51,7 @@ class ImportanceChart(RowPlot):
 
     def redraw(self) -> None:
         height = self.canvas.height() - HEADING - 6
-        keys = [self.sorted_by, "gain"]
+        keys = [self.sorted_by if self.sorted_by in self._measures else "shap", next(iter(self._measures))]
         self._shown = self.values.sort_values(keys, ascending=False).iloc[: max(height // 23, 1)]
         self.names = list(self._shown.index)
         left = min(max(paint.width_of(name, 12) for name in self.names) + 20, self.canvas.width() * 0.22)
@@ -102,7 +102,7 @@ class ImportanceChart(RowPlot):
         if (at := self.row_at(position)) is None:
             return ()
         ranks, lines = self.values.rank(ascending=False, method="min").loc[self.names[at]], [self.names[at]]
-        for name, value in self._shown.iloc[at].dropna().items():
+        for name, value in self._shown.iloc[at][list(self._measures)].dropna().items():
             lines.append(f"{self._measures[name].title}: {text.number(value, 7)}, rank {ranks[name]:.0f}")
         return lines
 

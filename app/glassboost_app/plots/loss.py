@@ -22,11 +22,17 @@ class LossChart(RoundPlot):
         self.best_round: int | None = None
 
     def show_losses(
-        self, train: np.ndarray, validation: np.ndarray | None, round: int, best: int | None, caption: str
+        self,
+        train: np.ndarray | None,
+        validation: np.ndarray | None,
+        round: int,
+        best: int | None,
+        caption: str,
     ) -> None:
         """Show the losses, each of shape (rounds + 1,). Index 0 is the loss of the initial score."""
-        self.losses = {"train": train} if validation is None else {"train": train, "validation": validation}
-        self.round, self.rounds = round, len(train) - 1
+        given = {"train": train, "validation": validation}
+        self.losses = {subset: losses for subset, losses in given.items() if losses is not None}
+        self.round, self.rounds = round, max(map(len, self.losses.values())) - 1
         self.best_round = None if validation is None else best
         legend: list[LegendItem] = []
         for subset, losses in self.losses.items():

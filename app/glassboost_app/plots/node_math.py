@@ -13,6 +13,7 @@ from glassboost.model import Node, Tree
 from glassboost.settings import SETTINGS
 from glassboost_app import text
 from glassboost_app.plots.equations import Bars, Block, Equations, Term, TextBlock
+from glassboost_app.plots.imported_nodes import imported_blocks, is_imported, size_words
 from glassboost_app.plots.painted import PaintedChart
 
 if TYPE_CHECKING:
@@ -49,15 +50,19 @@ class NodeMathChart(PaintedChart):
         elif inspection:
             sides = [inspection.leaf]
         self._sides = dict(zip(["Leaf"] if node.is_leaf else ["Yes", "No", "Both"], sides, strict=True))
-        rows = text.count(node.rows, "row")
+        rows = size_words(node)
         if inspection and inspection.whole.rows != node.rows:
             rows = f"{inspection.whole.rows:,} drawn of {rows}"
         where = f"Tree {tree.round:,}, depth {node.depth} · {rows}"
-        if node.is_leaf:
+        if is_imported(node):
+            self.blocks = imported_blocks(self._sides, unit)
+        elif node.is_leaf:
             self.blocks = _leaf_blocks(tree, node, inspection, unit)
-            self.present(where, title=f"Leaf: {text.number(node.value, signed=True)}")
         else:
             self.blocks = _split_blocks(inspection) if inspection else _stored_split_blocks(tree, node, sides)
+        if node.is_leaf:
+            self.present(where, title=f"Leaf: {text.number(node.value, signed=True)}")
+        else:
             missing = f"missing goes to {'yes' if node.missing_left else 'no'}"
             self.present(f"{where} · {missing}", title=f"Split: {node.condition}")
 
@@ -82,6 +87,8 @@ class NodeMathChart(PaintedChart):
             top += height + GAP + min(max(spare, 0) / len(heights), GAP)
 
     def tip(self, position: QPointF) -> Sequence[str]:
+        if any(map(is_imported, self._sides.values())):
+            return ()
         sums = (
             f"{name}: G = {text.number(side.G, 8)}, H = {text.number(side.H, 8)}"
             for name, side in self._sides.items()

@@ -16,7 +16,7 @@ from glassboost_app.theme import theme
 from glassboost_app.widgets import paint
 from glassboost_app.widgets.basics import Choice
 
-NAME_HEIGHT, WIDEST_NAME = 14, 110
+NAME_HEIGHT, WIDEST_NAME = 14, 170
 
 
 class RunCurve(NamedTuple):

@@ -8,6 +8,7 @@ from PySide6.QtCore import QPointF
 
 from glassboost_app import text
 from glassboost_app.plots.chart import Chart
+from glassboost_app.plots.imported_nodes import is_imported, stored_facts
 from glassboost_app.plots.tree_layout import TreeLayout
 from glassboost_app.plots.tree_view import TreeView
 from glassboost_app.widgets.basics import Button
@@ -24,10 +25,12 @@ POLICIES = {"depthwise": "Depth-wise", "leafwise": "Leaf-wise", "symmetric": "Sy
 
 def format_growth(tree: "Tree", model: "gb.Model", run: "gb.Run | None", is_member: bool = False) -> str:
     """Describe by which policy a tree was grown, and on which rows."""
+    if model.source:
+        return f"Grown by {model.source}"
     # A fork may have changed the settings, and only the run knows those of each round.
     is_known = run is not None and tree.round > run.schedule[0][0]
     settings = run.settings_at(tree.round) if run and is_known else model.settings
-    policy, rows = POLICIES[settings.grow_policy], text.count(tree.nodes[0].rows, "row")
+    policy, rows = POLICIES[settings.grow_policy], text.count(tree.nodes[0].rows or 0, "row")
     if settings.sampling == "goss":
         rows = f"{text.percent(settings.top_rate + settings.other_rate)} of {rows} by GOSS"
     elif settings.subsample < 1:
@@ -74,6 +77,14 @@ class TreeChart(Chart):
             folded = "Empty leaves, which no training row reaches, are folded away."
             return ["Scroll to zoom, and drag to pan.", folded * bool(self.view.tree.empty_leaves)]
         node = self.view.tree.nodes[index]
+        missing = f"Yes goes left; missing goes {'left' if node.missing_left else 'right'}"
+        if is_imported(node):
+            head = (
+                [f"Leaf: {text.number(node.value, 6, signed=True)}"]
+                if node.is_leaf
+                else [node.condition, missing]
+            )
+            return [*head, *(f"{name}: {value}" for name, value in stored_facts(node).items())]
         facts = [
             text.count(node.rows, "training row"),
             f"G = {text.number(node.G, 6)}, H = {text.number(node.H, 6)}, over those drawn for this tree",
@@ -85,10 +96,9 @@ class TreeChart(Chart):
         if node.is_leaf:
             before, after = (text.number(value, 6, signed=True) for value in (node.weight, node.value))
             return [f"Leaf: {after} after η, {before} before", *facts, node.stop_reason]
-        missing = "left" if node.missing_left else "right"
         return [
             node.condition,
-            f"Yes goes left; missing goes {missing}",
+            missing,
             f"Gain: {text.number(node.gain, 6)}",
             *facts,
         ]

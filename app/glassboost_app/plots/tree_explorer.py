@@ -8,6 +8,7 @@ from PySide6.QtCore import QPointF, Qt
 
 from glassboost_app import text
 from glassboost_app.plots.chart import LegendItem
+from glassboost_app.plots.imported_nodes import is_imported
 from glassboost_app.plots.tree import LEGEND, TreeChart, format_tree
 from glassboost_app.plots.tree_layout import TreeLayout
 from glassboost_app.plots.tree_path import PathTreeView
@@ -18,10 +19,9 @@ if TYPE_CHECKING:
     from glassboost.model import Tree
 
 LEVELS = [(None, "All levels"), *((levels, text.count(levels, "level")) for levels in (1, 2, 3, 4, 5, 6, 8))]
-HINT = (
-    "Click a split to see its gain worked out, or a leaf to see why it stopped.\n"
-    "Scroll to zoom and drag to pan. Y, N and ↑ walk the tree, Space folds, and ← → change the round."
-)
+WORK_OUT = "Click a split to see its gain worked out, or a leaf to see why it stopped."
+LOOK = "Click a node to see what the model's file stores about it."
+HINT = "Scroll to zoom and drag to pan. Y, N and ↑ walk the tree, Space folds, and ← → change the round."
 
 
 class TreeExplorer(TreeChart):
@@ -58,8 +58,8 @@ class TreeExplorer(TreeChart):
         legend: list[LegendItem] = [*LEGEND, ("faint",), "side for missing"]
         legend += [("danger",), "worse on validation"] if view.noisy else []
         assert view.tree
-        score = f"structure score {text.number(tree.structure_score)}"
-        caption = f"{format_tree(view.tree, growth, unit)} · {score}"
+        score = f" · structure score {text.number(tree.structure_score)}"
+        caption = format_tree(view.tree, growth, unit) + score * (not is_imported(tree.nodes[0]))
         self.present(caption, legend, f"Tree {tree.round:,}")
         self._show_levels()
         self._show_trail()
@@ -87,7 +87,7 @@ class TreeExplorer(TreeChart):
             words = start + "  ›  ".join(["…"] * bool(dropped) + unbroken[dropped:])
             if paint.width_of(words, 12) < room:
                 break
-        self.trail.setText(words if steps else HINT)
+        self.trail.setText(words if steps else f"{LOOK if is_imported(nodes[0]) else WORK_OUT}\n{HINT}")
 
     def _show_levels(self) -> None:
         """Show the chosen number of levels, or "Folded" if the user has since folded nodes by hand."""

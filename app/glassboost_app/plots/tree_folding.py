@@ -165,7 +165,7 @@ class FoldingTreeView(TreeView):
         nodes = self.tree.nodes
         node = nodes[self.selected or 0]
         yes, no = self.tree.children.get(node.index, (None, None))
-        larger = yes and no and (yes if nodes[yes].rows >= nodes[no].rows else no)
+        larger = yes and no and (yes if self.tree.sizes[yes] >= self.tree.sizes[no] else no)
         moves: dict[int, int | None] = {
             Qt.Key.Key_Up: self.tree.parent[node.index],
             Qt.Key.Key_Down: larger,

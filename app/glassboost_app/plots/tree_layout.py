@@ -30,7 +30,9 @@ class TreeLayout:
         self, nodes: Sequence[Any], folded: frozenset[int] = frozenset(), kept: frozenset[int] = frozenset()
     ) -> None:
         self.nodes, self.folded, self.kept = nodes, folded, kept
-        self._lefts, self._rows = [node.left or 0 for node in nodes], [node.rows for node in nodes]
+        self._lefts = [node.left or 0 for node in nodes]
+        # Each node's rows or, where another library did not count them, its cover.
+        self.sizes = [node.cover if node.rows is None else node.rows for node in nodes]
         self.children: dict[int, tuple[int, int]] = {}  # by split, each before those under it
         self.parent: list[int | None] = [None] * len(nodes)
         self.depth = [0] * len(nodes)
@@ -38,7 +40,7 @@ class TreeLayout:
         for index in drawn:
             if first := self._lefts[index]:
                 yes, no = (
-                    past_empty_splits(side, self._lefts, self._rows, kept) for side in (first, first + 1)
+                    past_empty_splits(side, self._lefts, self.sizes, kept) for side in (first, first + 1)
                 )
                 self.children[index] = yes, no
                 self.parent[yes] = self.parent[no] = index
@@ -125,9 +127,9 @@ class TreeLayout:
         """
         kept = set()
         for index in filter(None, wanted):
-            if past_empty_splits(index, self._lefts, self._rows) != index:
+            if past_empty_splits(index, self._lefts, self.sizes) != index:
                 kept.add(index)
-            while index and not self._rows[index]:
+            while index and not self.sizes[index]:
                 index = self._lefts.index(index if index in self._lefts else index - 1)
                 kept.add(index)
         return self if kept == self.kept else TreeLayout(self.nodes, self.folded, frozenset(kept))
@@ -138,7 +140,7 @@ class TreeLayout:
             return []
         skipped, at = [], self._lefts[parent] + self.children[parent].index(index)
         while at != index:
-            is_yes = bool(self._rows[self._lefts[at]])
+            is_yes = bool(self.sizes[self._lefts[at]])
             skipped.append((self.nodes[at], is_yes))
             at = self._lefts[at] + (not is_yes)
         return skipped

@@ -1,5 +1,7 @@
 """A tree view that can show a single path as a list."""
 
+import math
+
 from PySide6.QtCore import QLineF, QRectF
 from PySide6.QtGui import QPainter, QPen, QWheelEvent
 
@@ -68,6 +70,7 @@ class PathTreeView(FoldingTreeView):
         painter.setPen(QPen(theme.color("accent"), 2))
         painter.drawLine(QLineF(first.center(), last.center()))
         largest = max(tree.nodes[index].gain for index in self.steps) or 1
+        has_gains = not math.isnan(largest)
         for index, below in zip(self.steps, [*self.steps[1:], None], strict=True):
             node, mark = tree.nodes[index], self.marks[index]
             depth, answer, rows, gain = self._cells(mark)
@@ -88,11 +91,14 @@ class PathTreeView(FoldingTreeView):
             if below:
                 side = "yes" if below == tree.children[index][0] else "no"
                 paint.write(painter, answer, side, "accent_text", 12, paint.CENTRE, bold=True)
+            if below and has_gains:
                 _paint_bar(painter, gain, node.gain / largest, text.number(node.gain, 3), "accent")
-            _paint_bar(painter, rows, node.rows / max(tree.nodes[0].rows, 1), f"{node.rows:,}", "train")
+            size = text.number(node.cover) if node.rows is None else f"{node.rows:,}"
+            _paint_bar(painter, rows, tree.sizes[index] / (tree.sizes[0] or 1), size, "train")
         painter.fillRect(QRectF(0, 0, self.width(), HEADER), theme.color("surface"))
         cells = self._cells(QRectF(first.left(), 0, first.width(), HEADER))
-        for cell, name in zip(cells, ("depth", "", "rows", "gain"), strict=True):
+        names = "depth", "", "cover" if tree.nodes[0].rows is None else "rows", "gain" * has_gains
+        for cell, name in zip(cells, names, strict=True):
             paint.write(painter, cell.adjusted(10, 0, 0, 0), name, "faint")
 
     def _cells(self, mark: QRectF) -> list[QRectF]:

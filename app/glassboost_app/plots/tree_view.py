@@ -18,6 +18,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QApplication, QWidget
 
 from glassboost_app import text
+from glassboost_app.plots.imported_nodes import is_imported, size_words
 from glassboost_app.plots.tree_layout import CARD_HEIGHT, NARROWEST_CARD, TreeLayout
 from glassboost_app.theme import theme
 from glassboost_app.widgets import paint
@@ -157,7 +158,8 @@ class TreeView(QWidget):
 
     def _card_text(self, node: Any) -> tuple[str, str]:
         if node.is_leaf:
-            return text.number(node.value, 3, signed=True), f"η × {text.number(node.weight, 3)}"
+            how = size_words(node) if is_imported(node) else f"η × {text.number(node.weight, 3)}"
+            return text.number(node.value, 3, signed=True), how
         return node.subject, node.test
 
     def node_color(self, node: Any, base: str, least: float, most: float) -> QColor:
@@ -192,11 +194,14 @@ class TreeView(QWidget):
     def paint_branch(self, painter: QPainter, tree: TreeLayout, index: int, on_path: bool) -> None:
         """Paint the ribbon that leads to a node from its parent."""
         node, parent = tree.nodes[index], tree.nodes[tree.parent[index] or 0]
-        scale = min(WIDEST_BRANCH * self.zoom**0.5, 44) / max(tree.nodes[0].rows, 1)
-        half = max(node.rows * scale, 2.4 if on_path else 1.2) / 2
+        scale = min(WIDEST_BRANCH * self.zoom**0.5, 44) / (tree.sizes[0] or 1)
+        half = max(tree.sizes[index] * scale, 2.4 if on_path else 1.2) / 2
         side = -1 if index == tree.children[parent.index][0] else 1
         above, below = self.marks[parent.index], self.marks[index]
-        x0, y0 = above.center().x() + side * (parent.rows - node.rows) * scale / 2, above.bottom()
+        x0, y0 = (
+            above.center().x() + side * (tree.sizes[parent.index] - tree.sizes[index]) * scale / 2,
+            above.bottom(),
+        )
         x1, y1 = below.center().x(), below.top()
         # The two edges bend at different heights, or a wide branch would pinch where it runs sideways.
         bend = side * min(half, (y1 - y0) / 4) * min(abs(x1 - x0) / (y1 - y0 + 1), 1) * 1.3

@@ -166,8 +166,10 @@ class WaterfallChart(RowPlot):
                 f"{text.number(line.end - line.start, 7, signed=True)} in {scale.raw_unit}",
             ]
         prediction = fall.prediction if at else fall.base_prediction
-        roles, class_weight = scale.model.task.roles, scale.model.settings.class_weight
+        roles, class_weight = scale.model.task.roles, scale.model.class_weight
         start = f"The {'weighted ' * bool(roles.weight or class_weight)}mean score of the training rows"
+        if source := scale.model.source:
+            start = f"The mean score, with each leaf weighted by {source.cover}"
         return [
             line.name if at else start + f", for one unit of {roles.exposure}" * bool(roles.exposure),
             f"{text.number(line.end, 7)} in {scale.raw_unit}",

@@ -37,6 +37,8 @@ def explanations(subject: ReportSubject) -> Iterator[Html]:
         "permutation": ("Permutation", f"rise in {loss.loss_noun}, {rises.attrs['rows']:,} rows", "accent"),
         "gain": ("Gain", "summed over its splits", "train"),
     }
+    if model.source and "gain" not in model.source.statistics:
+        del measures["gain"]
     size = FULL[0], 125 + 23 * len(top)
     unit = f"SHAP in {model.raw_unit}" + " · SHAP and gain are summed over the classes" * (model.outputs > 1)
     shown = importances.assign(permutation=loss.value(rises["mean"])), measures, unit

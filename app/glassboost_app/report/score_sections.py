@@ -22,6 +22,8 @@ def opening(subject: ReportSubject) -> Iterator[Html]:
     model, focus = subject.model, subject.focus
     size = text.count(len(model.bag.members), "member") if model.bag else text.count(model.rounds, "round")
     about = [loss_title(model), size, f"Glassboost {__version__}"]
+    if model.source:
+        about.insert(0, f"Imported from {model.source}")
     yield tag("p", " · ".join([*about, date.today().isoformat()]), kind="lead")
     if model.target in model.formulas:
         yield tag(
@@ -61,8 +63,10 @@ def scores(subject: ReportSubject) -> Iterator[Html]:
     if subject.evaluation.part.weight is not None:
         words.append(f"Rows are weighted by {model.task.roles.weight}.")
     yield note(" ".join(words))
+    if model.source:
+        yield note(subject.focus.doubt, True)
     for rows in subject.rows.values():
-        if rows.doubt and rows is not subject.focus:
+        if rows.doubt and rows is not subject.focus and not model.source:
             yield note(f"{SUBSETS[rows.name]} rows: {rows.doubt}", True)
 
 

@@ -30,7 +30,7 @@ def data(subject: ReportSubject) -> Iterator[Html]:
         if options := given_options(record.options):
             about["Read with"] = _format_value(options)
         yield facts(about | {"SHA-256 of the columns in use": tag("code", record.sha256)})
-    known = [rows for rows in subject.rows.values() if rows.name != "other"]
+    known = [rows for rows in subject.rows.values() if rows.name != "other" and not subject.model.source]
     if names := list(dict.fromkeys(map(subject.file, known))):
         yield note(f"Checked against that hash, and found to match: {', '.join(names)}.")
     if other := subject.rows.get("other"):
@@ -74,7 +74,11 @@ def exclusions(subject: ReportSubject) -> Iterator[Html]:
     for name, rows in subject.rows.items():
         if unscored := len(rows.part) - len(subject.judged[name].part):
             lines.append((text.count(unscored, rows.noun), "A weight of 0, or a class that training lacks."))
-    yield table(["Left out", "Why"], lines) if lines else note("No column or row was left out.")
+    yield (
+        table(["Left out", "Why"], lines)
+        if lines
+        else note("No row was left out of the scores." if model.source else "No column or row was left out.")
+    )
     notes = [f"{name}: {each.text}" for name, reading in subject.readings.items() for each in reading.notes]
     if notes:
         yield joined([tag("h3", "What the reader noted"), tag("ul", *(tag("li", each) for each in notes))])
@@ -91,6 +95,20 @@ def _why_ignored(model: "gb.Model", column: str, reason: str | None) -> str:
 def split(subject: ReportSubject) -> Iterator[Html]:
     """Yield how the rows were split into training, validation and test subsets."""
     provenance, roles, lines = subject.model.provenance, subject.model.task.roles, []
+    if imported := subject.model.source:
+        yield note(
+            f"The model was trained in {imported.library}, and its file does not say on which rows.", True
+        )
+        if "other" not in subject.rows:
+            yield tag(
+                "p", "It is scored on a split of this table, so that it can be compared with other models."
+            )
+            sizes = [
+                (SUBSETS[name], f"{len(rows.part):,}", subject.file(rows))
+                for name, rows in subject.rows.items()
+            ]
+            yield table(["Subset", "Rows", "From"], sizes, (1,))
+        return
     if not provenance.tables:
         yield note("The model keeps no record of how its rows were split.")
         return
@@ -115,6 +133,14 @@ def settings(subject: ReportSubject) -> Iterator[Html]:
     role_columns = {role.capitalize(): name for role in ROLES if (name := getattr(roles, role)) is not None}
     role_columns |= {} if model.positive_class is None else {"Positive class": model.positive_class}
     yield facts(role_columns, "columns")
+    if source := model.source:
+        yield facts(
+            {"Library": str(source), "Objective": source.objective, "Rounds": f"{model.rounds:,}"}, "columns"
+        )
+        yield note("The model was imported, so its other settings and its learning curves are not known.")
+        yield from (note(each, True) for each in source.notes)
+    if model.record is None:
+        return
     names = [each.name for each in fields(model.settings) if each.name in SETTINGS]
     names = [name for name in names if getattr(model.settings, name) is not None or SETTINGS[name].none]
     yield facts({name: _format_value(getattr(model.settings, name)) for name in names}, "columns")
@@ -128,6 +154,8 @@ def settings(subject: ReportSubject) -> Iterator[Html]:
 
 def training(subject: ReportSubject) -> Iterator[Html]:
     """Yield the learning curves and the number of rounds."""
+    if subject.model.record is None:
+        return
     model, history = subject.model, subject.model.history
     score = headline_score(model)
     if score and score.metric == reported_in_training("loss", model.settings):

@@ -53,7 +53,7 @@ class Document(QObject):
         """A value that changes whenever the user does work worth saving. Selecting things is not work."""
         project = self._project
         runs = [
-            (run.number, model.rounds, model.bag, model.cutoff, model.costs, run.notes.revision)
+            (run.number, run.revision, model.rounds, model.bag, model.cutoff, model.costs, run.notes.revision)
             for run in project.runs.all
             if (model := run.model)
         ]
@@ -154,6 +154,7 @@ class Document(QObject):
         project.setup.restore(
             contents.plan, contents.settings, map(str, tuned) if type(tuned) is list else ()
         )
+        project.runs.follow(project.setup.plan)
         project.selection.restore(contents.place, project.runs.all)
         project.views = dict(contents.place.views)
         project.notes.replace(notes)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import glassboost as gb
 from glassboost.evaluation import Evaluation, KnownRows
 from glassboost.project import Plan
+from glassboost_app.state.imported_run import shares_split
 from glassboost_app.state.project_state import tables_of
 
 
@@ -25,7 +26,8 @@ class EvaluationRows:
         """Return the subsets by name: "train", "validation", "test", or "other" for an unrelated table."""
         if not self._rows:
             frames = [table.frame for table in tables_of(self.plan)]
-            self._rows = gb.split_rows(model, *frames, dataset=self.plan.dataset() if self.is_own else None)
+            has_split = self.is_own or shares_split(model, self.plan)
+            self._rows = gb.split_rows(model, *frames, dataset=self.plan.dataset() if has_split else None)
         return self._rows
 
     def evaluation(self, model: "gb.Model", round: int, name: str) -> Evaluation:

@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject
 
 import glassboost as gb
 from glassboost.data import Pasted
+from glassboost.file_kinds import foreign_library
 from glassboost.project import Place, Plan, Project, Source
 from glassboost.settings import check_settings
 from glassboost_app import text
@@ -39,12 +40,13 @@ class OpenProject(ProjectState):
         self.problem.connect(self._note_refusal)
         self.notice.connect(self._note_refusal)
         self.setup.changed.connect(self._take_back_refusal)
+        self.setup.changed.connect(lambda: self.runs.follow(self.setup.plan))
 
     def open(self, path: Path, target: str | None = None, train: bool = False) -> None:
-        """Open a project, a model, a lesson or a table, according to the file's suffix."""
+        """Open a project, a model, a lesson or a table, by its suffix or by how it begins."""
         if path.suffix.lower() == PROJECT_SUFFIX:
             return self.document.open(path)
-        if path.suffix.lower() == MODEL_SUFFIX:
+        if path.suffix.lower() == MODEL_SUFFIX or foreign_library(path):
             return self.open_model(path)
         if path.suffix.lower() == LESSON_SUFFIX:
             return self._open_lesson(path)
@@ -61,12 +63,15 @@ class OpenProject(ProjectState):
     def open_model(self, path: Path) -> None:
         def work() -> Generator[None, None, "gb.Model"]:
             yield from self.engine.until_ready()
-            return gb.load(path)
+            return gb.import_model(path) if foreign_library(path) else gb.load(path)
 
         def done(model: "gb.Model") -> None:
             self.preferences.remember(path)
             with self.document.not_counted_as_work():
-                self.runs.adopt(model, path.name)
+                self.runs.adopt(model, f"{model.source.library}: {path.name}" if model.source else path.name)
+            self.runs.follow(self.setup.plan)
+            if model.source and model.source.notes:
+                self.notice.emit(" ".join(model.source.notes))
             self.page_wanted.emit("Train")
 
         self.message_expired.emit()

@@ -45,7 +45,7 @@ class ProjectState(QObject):
         self.views: dict[str, str] = {}  # by page, the title of its open tab
         for part in (self.jobs, self.runs, self.opener):
             part.failed.connect(self.problem)
-        for speaker in (self.setup, self.opener):
+        for speaker in (self.setup, self.opener, self.runs):
             speaker.notice.connect(self.notice)
         self.opener.began.connect(self.message_expired)
 

@@ -7,6 +7,7 @@ from enum import Enum
 from functools import partial
 from itertools import count
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
@@ -16,6 +17,9 @@ from glassboost_app.jobs import Cancelled, Job, Jobs
 from glassboost_app.state.engine import Engine
 from glassboost_app.state.notes import PageNotes
 from glassboost_app.state.typed import TypedSettings
+
+if TYPE_CHECKING:
+    from glassboost.evaluation import LearningCurve
 
 SLICE = 0.05  # seconds of training between two chances to pause
 REPORT_EVERY = 0.2  # seconds at full speed: while the window draws, all the workers wait for that core
@@ -55,6 +59,7 @@ class RunState(QObject):
         self.make: MakeRun | None = None  # the worker first replaces `run` with its result
         self.inherit: Callable[[gb.Model], gb.Model] | None = None  # gives the first model its cut-off
         self.cutoff_set_at = 0  # among all runs, the higher the later; 0 if it was not set in this window
+        self.revision = 0  # counts the times that its model has been replaced by one with other names
         self.is_discarded = False  # it leaves the list once it has settled
         self.is_removed = False  # it has left the list
         self.status = Status.OPENED
@@ -79,10 +84,17 @@ class RunState(QObject):
 
         It is None without validation rows, and 0 where no round beat the initial score.
         """
-        history = self.model and self.model.history
+        history = self.model and self.model.record and self.model.history
         if not history or history.validation_loss is None:
             return None
         return min(history.best_round, self.rounds)
+
+    @property
+    def curves(self) -> dict[str, "LearningCurve"]:
+        """The learning curves that the run has, by their names in a `History`."""
+        from glassboost.evaluation import learning_curves
+
+        return learning_curves(self.model) if self.model else {}
 
     @property
     def usual_round(self) -> int:

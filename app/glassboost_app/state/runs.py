@@ -15,6 +15,7 @@ from glassboost.settings import asks_for_bags
 from glassboost_app.jobs import Jobs
 from glassboost_app.state.bagged_run import BaggedRunState
 from glassboost_app.state.engine import Engine
+from glassboost_app.state.imported_run import ImportedRunState
 from glassboost_app.state.model_steps import definition
 from glassboost_app.state.run import TYPED, MakeRun, RunState
 from glassboost_app.state.selection import Selection
@@ -26,6 +27,7 @@ class Runs(QObject):
 
     changed = Signal()  # the list, or any run in it
     failed = Signal(str)
+    notice = Signal(str)
 
     def __init__(self, jobs: Jobs, engine: Engine, selection: Selection, parent: QObject) -> None:
         super().__init__(parent)
@@ -45,7 +47,7 @@ class Runs(QObject):
 
         `given` is what the engine gets. `typed` is kept for when the user comes back to this table.
         """
-        run = self._new(next(self._names), plan, asks_for_bags(given))
+        run = self._new(next(self._names), plan, BaggedRunState if asks_for_bags(given) else RunState)
         run.notes.put(TYPED, typed.as_json())
         run.inherit = partial(self._with_last_cutoff, plan)
         if isinstance(run, BaggedRunState):
@@ -81,7 +83,7 @@ class Runs(QObject):
 
     def adopt(self, model: "gb.Model", name: str) -> None:
         """Add a model from a file to the list."""
-        run = self._new(name, None, model.bag is not None)
+        run = self._new(name, None, _kind_for(model))
         run.model = model
         self._add(run)
 
@@ -92,11 +94,17 @@ class Runs(QObject):
             run.abandon()
         self._selection.select_run(None)
         for each in saved:
-            self.all.append(run := self._new(each.name, None, each.model.bag is not None))
+            self.all.append(run := self._new(each.name, None, _kind_for(each.model)))
             run.restore(each)
             run.rounds_a_second = self.rounds_a_second
         self._restart_numbering()
         self.changed.emit()
+
+    def follow(self, plan: Plan | None) -> None:
+        """Have the imported models matched to this plan's table, and scored on it."""
+        for run in self.all:
+            if isinstance(run, ImportedRunState):
+                run.follow(plan)
 
     def stop(self) -> None:
         if self.active:
@@ -142,13 +150,21 @@ class Runs(QObject):
         run.make, run.rounds_a_second = make, self.rounds_a_second
         run.step() if one_round else run.resume()
 
-    def _new(self, name: str, plan: Plan | None, has_members: bool = False) -> RunState:
-        run = (BaggedRunState if has_members else RunState)(name, self._jobs, self._engine, self)
+    def _new(self, name: str, plan: Plan | None, kind: type[RunState] = RunState) -> RunState:
+        run = kind(name, self._jobs, self._engine, self)
+        if isinstance(run, ImportedRunState):
+            run.renamed.connect(partial(self._select_again, run))
+            run.notice.connect(self.notice)
         run.number, run.plan = next(self._numbers), plan
         run.changed.connect(self._remove_ended)
         run.notes.changed.connect(self.changed)
         run.failed.connect(self.failed)
         return run
+
+    def _select_again(self, run: RunState) -> None:
+        """Start afresh on a selected run whose model has been replaced, since its trees may have moved."""
+        if self._selection.run is run:
+            self._selection.select_run(run)
 
     def _add(self, run: RunState) -> None:
         self.all.append(run)
@@ -161,6 +177,10 @@ class Runs(QObject):
             if run.is_discarded or not run.model:
                 self.remove(run)
         self.changed.emit()
+
+
+def _kind_for(model: "gb.Model") -> type[RunState]:
+    return ImportedRunState if model.source else BaggedRunState if model.bag else RunState
 
 
 def _is_same_decision(first: "gb.Model", second: "gb.Model") -> bool:

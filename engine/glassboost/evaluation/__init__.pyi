@@ -7,6 +7,11 @@ from .evaluation import EVEN_COSTS as EVEN_COSTS
 from .evaluation import RESAMPLES as RESAMPLES
 from .evaluation import SEGMENT_RESAMPLES as SEGMENT_RESAMPLES
 from .evaluation import Evaluation as Evaluation
+from .held_out import HeldOutScores as HeldOutScores
+from .held_out import held_out_scores as held_out_scores
+from .matching import Matching as Matching
+from .matching import match_table as match_table
+from .matching import with_columns as with_columns
 from .origin import KnownRows as KnownRows
 from .origin import read_for as read_for
 from .reporting import LearningCurve as LearningCurve

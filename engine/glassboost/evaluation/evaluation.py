@@ -154,8 +154,9 @@ class Evaluation:
         self.part = model.task.without_unseen_classes(without_zero_weights(subset))
         targets = model.task.targets(self.part)
         # Class weights move F_0 away from the classes' true shares, which would make the baseline too easy.
-        self._has_class_weights = bool(model.probability_note)
-        self._base = model.loss.base_score(targets) if self._has_class_weights else model.base
+        # Another library's F_0 may be any number.
+        self._has_own_baseline = bool(model.probability_note or model.source)
+        self._base = model.loss.base_score(targets) if self._has_own_baseline else model.base
         raw = model.raw_scores(self.part)
         self._rows = RawScores(model.loss, targets, raw, self._base)
         self._resamples = lru_cache(2)(partial(Resamples, targets))
@@ -230,7 +231,7 @@ class Evaluation:
 
     def _binary_baseline(self) -> str:
         positive = label(self.model.positive_class)
-        if self._has_class_weights:  # each set of rows then has a baseline of its own
+        if self._has_own_baseline:  # each set of rows then has a baseline of its own
             return (
                 f"The baseline gives every row the share of {positive} among the scored rows, "
                 "and flags all rows or none, whichever costs less."

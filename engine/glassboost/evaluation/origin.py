@@ -18,7 +18,7 @@ from glassboost.data.read_options import ReadOptions
 from glassboost.data.schema import Schema
 from glassboost.data.splits import Split
 from glassboost.data.values import category_codes
-from glassboost.errors import GlassboostError
+from glassboost.errors import DataError, GlassboostError
 from glassboost.explain.encoded import labelled, values_of
 from glassboost.model.model import Model
 
@@ -84,7 +84,8 @@ def split_rows(model: Model, *tables: pd.DataFrame, dataset: Dataset | None = No
     *tables : DataFrame
         Its training table, any validation or test table, or other tables that have the target.
     dataset : Dataset, optional
-        The dataset that the model was trained on, which saves splitting the rows again.
+        The dataset that the model was trained on, which saves splitting the rows again. An imported model is
+        given this dataset's split, to compare it with others. `tables` are then those of the dataset.
 
     Returns
     -------
@@ -102,6 +103,8 @@ def split_rows(model: Model, *tables: pd.DataFrame, dataset: Dataset | None = No
     >>> list(rows), rows["test"].is_held_out
     (['test', 'validation', 'train'], True)
     """
+    if model.source and dataset:
+        return _split_as(model, dataset, list(map(named, tables)))
     found: dict[str, KnownRows] = {}
     others, doubt = [], "The model keeps no record of its training table"
     for table in map(named, tables):
@@ -126,16 +129,45 @@ def split_rows(model: Model, *tables: pd.DataFrame, dataset: Dataset | None = No
         unweighted = f" It has no column {weight!r}, so its rows count alike." * bool(
             weight and subset.weight is None
         )
-        doubt = f"{doubt}, {_UNKNOWN}{unweighted}{_outside_note(model, table, subset)}"
+        doubt = _imported_doubt(model) or f"{doubt}, {_UNKNOWN}"
+        doubt += unweighted + _outside_note(model, table, subset)
         found["other"] = KnownRows("other", subset, table, doubt)
     return found
+
+
+def _split_as(model: Model, dataset: Dataset, tables: list[pd.DataFrame]) -> dict[str, KnownRows]:
+    """Return a dataset's rows for an imported model, which may read columns that the dataset leaves out."""
+    seconds = [name for name in ("validation", "test") if name in dataset.provenance.tables]
+    if len(tables) != 1 + len(seconds):
+        raise DataError("Give the dataset's own table, followed by any validation table and test table.")
+    found, own = {}, dict(zip(seconds, tables[1:], strict=True))
+    for name in filter(dataset.subsets.__contains__, NOUNS):
+        table = own.get(name, tables[0])
+        found[name] = KnownRows(
+            name, _at(model, table, dataset.subsets[name].rows), table, _imported_doubt(model)
+        )
+    return found
+
+
+def _imported_doubt(model: Model) -> str:
+    """Return why an imported model's scores may flatter it, or "" for one that was trained here."""
+    if model.source is None:
+        return ""
+    return (
+        f"This model was trained in {model.source.library}, on rows that are not known. It may have seen "
+        "these, and then their scores flatter it."
+    )
 
 
 def _kept(model: Model, table: pd.DataFrame) -> Subset:
     """Return the rows of the model's own validation or test table that met its filters."""
     if (is_inside := model.schema.shaping.inside(table)).all():
         return whole(model, table)
-    positions = np.flatnonzero(is_inside)
+    return _at(model, table, np.flatnonzero(is_inside))
+
+
+def _at(model: Model, table: pd.DataFrame, positions: np.ndarray) -> Subset:
+    """Return what `whole` does, for the rows at these positions."""
     subset = whole(model, table.iloc[positions])
     return replace(subset, rows=positions[subset.rows])
 

@@ -87,7 +87,9 @@ def reported_in_training(name: Any, settings: Settings) -> ReportedMetric:
 
 
 def learning_curves(model: Model) -> dict[str, LearningCurve]:
-    """Return the curves that the model's history has, by their names in it."""
+    """Return the curves that the model's history has, by their names in it. Without a record it has none."""
+    if model.record is None:
+        return {}
     history, loss = model.history, reported_in_training("loss", model.settings)
     score = reported_in_training(history.metric, model.settings)
     if METRICS[history.metric].uses_cutoff and model.cutoff != 0.5:  # training did not know the later cut-off
@@ -107,6 +109,6 @@ def headline_score(model: Model) -> LearningCurve | None:
     a metric, since every other one rewards the middle of the target.
     """
     curves = learning_curves(model)
-    if model.loss.quantile and model.settings.eval_metric == "loss":
+    if curves and model.loss.quantile and model.settings.eval_metric == "loss":
         return curves.get("validation_loss")
     return curves.get("validation_score") or curves.get("validation_loss")

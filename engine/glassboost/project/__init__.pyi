@@ -6,6 +6,7 @@ from .contents import Project as Project
 from .entries import Note as Note
 from .entries import Place as Place
 from .entries import SavedRun as SavedRun
+from .matching import match_plan as match_plan
 from .plan import FEATURE as FEATURE
 from .plan import FEWEST_TO_SPLIT as FEWEST_TO_SPLIT
 from .plan import ID as ID

@@ -54,7 +54,7 @@ class ImportanceView(ExplanationView):
                 "Permutation" + " (all classes)" * (model.outputs > 1), unit, color, is_stale
             )
         shap = no_shap or f"mean size, {text.count(len(self.rows.sample.data), noun)}"
-        is_weighted = bool(model.task.roles.weight or model.settings.class_weight)
+        is_weighted = bool(model.task.roles.weight or model.class_weight)
         measures = {
             "gain": Measure("Gain", "summed over its splits", "train"),
             "splits": Measure("Splits", "times that it is split on", "train"),
@@ -64,5 +64,9 @@ class ImportanceView(ExplanationView):
             "permutation": permutation,
             "shap": Measure("SHAP", shap, color),
         }
+        if source := model.source:
+            measures["cover"] = Measure("Cover", f"{source.cover}, over its splits", "train")
+            if "gain" not in source.statistics:
+                del measures["gain"]
         title = f"{request.name} · Importance {request.extent}"
         self.chart.show_importances(table, measures, title, f"SHAP in {scale.raw_unit}")

@@ -89,5 +89,7 @@ def _columns(model: "Model", width: float, height: float) -> Iterator[str]:
         yield element("rect", x=left, y=y, width=length, height=18, rx=2, fill="accent")
         yield text(left + length + 5, y + 13, f"{amounts[index] / amounts.sum():.1%}", 60, 11, "muted")
     if used:
-        y = min(60 + len(shown) * 26, height - 5)
-        yield text((left + width) / 2, y, f"Share of all {unit}", width, fill="muted", text_anchor="middle")
+        below = min(60 + len(shown) * 26, height - 5)
+        yield text(
+            (left + width) / 2, below, f"Share of all {unit}", width, fill="muted", text_anchor="middle"
+        )

@@ -52,8 +52,16 @@ def loss_chart(history: "History", width: float, height: float) -> Iterator[str]
         yield text(left + value * across, bottom + 16, number(value), 62, 11, "muted", text_anchor="middle")
     yield element("line", x1=left, x2=width - 12, y1=bottom, y2=bottom, stroke="outline")
     yield text((left + width) / 2, height - 5, "Round", width, fill="muted", text_anchor="middle")
-    upright = {"text_anchor": "middle", "transform": "rotate(-90)"}
-    yield text(-(top + bottom) / 2, 10, "Mean loss", height, fill="muted", **upright)
+    yield text(
+        -(top + bottom) / 2,
+        10,
+        "Mean loss",
+        height,
+        12,
+        "muted",
+        text_anchor="middle",
+        transform="rotate(-90)",
+    )
     if history.validation_loss is not None:
         x = left + history.best_round * across
         yield element("line", x1=x, x2=x, y1=top, y2=bottom, stroke="muted", stroke_dasharray="3 3")

@@ -26,7 +26,7 @@ _FONTS = "Inter, 'Segoe UI', Helvetica, Arial, sans-serif"
 _NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def element(tag: str, content: str = "", **attributes: Any) -> str:
+def element(tag: str, content: str = "", /, **attributes: Any) -> str:
     """Return an element around `content`, which is markup. A colour is given by its name in `COLORS`."""
     pairs = []
     for name, value in attributes.items():

@@ -66,7 +66,7 @@ class _Drawing:
         """Return the box of a leaf, or the one that stands for all that is below a split."""
         if node.is_leaf:
             color, strength = "up" if node.value > 0 else "down", abs(node.value) / self._largest
-            rows = counted(node.rows, "row") if self._nodes[0].rows else ""
+            rows = "" if node.rows is None else counted(node.rows, "row")
             return _box(number(node.value, signed=True), rows, color, fill=color, fill_opacity=0.5 * strength)
         values = [leaf.value for leaf in self.leaves(node.index)]
         span = " to ".join(number(each, 2, signed=True) for each in (min(values), max(values)))
