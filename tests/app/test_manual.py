@@ -6,8 +6,10 @@ import shutil
 import sys
 from pathlib import Path
 
+import lightgbm
 import pandas as pd
 import pytest
+import xgboost
 
 import glassboost as gb
 from glassboost.teaching import read_lesson
@@ -31,10 +33,15 @@ def files(tmp_path_factory):
     folder, samples = tmp_path_factory.mktemp("manual"), SAMPLES[0].path.parent
     churn = gb.read_table(samples / "churn.csv")[:1500].drop(columns="customer")
     churn.to_csv(folder / "churn.csv", index=False)
-    for name in ("new.csv", "later.csv"):
+    for name in ("new.csv", "later.csv", "holdout.csv"):
         gb.read_table(samples / "churn.csv")[-200:].to_csv(folder / name, index=False)
     dataset = gb.prepare(gb.read_table(folder / "churn.csv"), gb.Roles("churned"), gb.Split(0.2, 0.1))
     gb.train(dataset, n_estimators=10).save(folder / "churn.gbm")
+    X, y = churn.select_dtypes("number"), churn["churned"] == "yes"
+    xgboost.XGBClassifier(n_estimators=5, n_jobs=1).fit(X, y).save_model(folder / "model.json")
+    lightgbm.LGBMClassifier(n_estimators=5, n_jobs=1, verbose=-1).fit(X, y).booster_.save_model(
+        folder / "model.txt"
+    )
     gb.train(gb.read_table(samples / "penguins.csv"), "species", n_estimators=3).save(folder / "penguins.gbm")
     row = pd.RangeIndex(300)
     loans = pd.DataFrame({"Debt": row * 7 % 90, "Income": 20 + row % 71, "Age": 18 + row % 47})
