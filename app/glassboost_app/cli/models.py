@@ -75,7 +75,8 @@ def load_for(arguments: argparse.Namespace, path: Path | None) -> "gb.Model":
         from glassboost.data import match
 
         frame = read_to_match(model, path, arguments).frame
-        if match([arguments.target], list(frame.columns))[0] >= 0:
+        [place] = match([arguments.target], list(frame.columns))
+        if place >= 0 and frame.iloc[:, place].notna().any():
             return matched(model, frame, arguments)
     if model.source and path and not model.schema.named:
         say("The model has no column names, so it takes the table's columns in order. See --columns.", "note")

@@ -145,11 +145,12 @@ def _named(model: Model, table: pd.DataFrame, found: Matching, shaping: Shaping)
     except DataError as error:
         raise DataError(f"{error} The table must be encoded as it was for training.") from error
     for name, unseen in named.schema.unseen(sample).items():
-        if sum(unseen.values()) == sample[name].count() and len(unseen) > 1:
-            known = named.schema.columns[used.index(name)].categories
+        column = named.schema.columns[used.index(name)]
+        # CatBoost keeps only the categories that it splits on, which may be none.
+        if sum(unseen.values()) == sample[name].count() and len(unseen) > 1 and not column.hashes:
             raise DataError(
                 f"The model knows none of the values of {name!r}, such as {listed(list(unseen), 2)}. "
-                f"It has {listed(known, 2)}."
+                f"It has {listed(column.categories, 2)}."
             )
     needed = {*used, found.target, *shaping.reads(*used, found.target)}
     if formulas := [each for each in shaping.formulas if each.name in needed]:
