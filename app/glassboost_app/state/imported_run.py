@@ -129,10 +129,9 @@ class ImportedRunState(RunState):
 
             self._rename(found.model)
             classes = f", with the classes {listed(found.classes)} in that order" * bool(found.classes)
-            self.notice.emit(
-                f"{self.name} is taken to predict {found.target}{classes}. To change that, press Match "
-                f"on the Runs page. {' '.join(found.model.source.notes if found.model.source else ())}".strip()
-            )
+            taken = f"{self.name} is taken to predict {found.target}{classes}."
+            notes = found.model.source.notes if found.model.source else ()  # this message replaces theirs
+            self.notice.emit(" ".join([taken, "To change that, press Match on the Runs page.", *notes]))
         self.changed.emit()
 
     def _rename(self, model: "gb.Model") -> None:
