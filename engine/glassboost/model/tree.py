@@ -245,7 +245,7 @@ class Tree:
 
     def _repr_svg_(self) -> str:
         """Return the picture that a notebook shows: the top levels, without splits that divide no rows."""
-        lefts, rows = [node.left or 0 for node in self.nodes], [node.rows for node in self.nodes]
+        lefts, rows = [node.left or 0 for node in self.nodes], [node.rows or 0 for node in self.nodes]
         kept = () if rows[0] else range(len(rows))  # another library may have stored no row counts
         skip = partial(past_empty_splits, lefts=lefts, rows=rows, kept=kept)
         children = {index: (skip(left), skip(left + 1)) for index, left in enumerate(lefts) if left}
