@@ -58,10 +58,13 @@ class ShapValues:
         with optional_imports():
             import shap
 
-        names = list(map(str, self.classes)) if self.classes is not None and self.values.ndim == 3 else None
+        has_class_axis = self.base_values.ndim == 2
+        names = list(map(str, self.classes)) if self.classes is not None and has_class_axis else None
         shown = self.data.astype(object)
         for index, source in enumerate(self._sources):
-            if source.kind != "number" or source.unit == DURATION:
+            if source.kind == "unused":
+                shown[:, index] = "unused"
+            elif source.kind != "number" or source.unit == DURATION:
                 values, places = np.unique(self.data[:, index], return_inverse=True)
                 shown[:, index] = np.array([source.format(each) for each in values.tolist()], object)[places]
         return shap.Explanation(
@@ -69,6 +72,6 @@ class ShapValues:
             self.base_values,
             self.data,
             display_data=shown,
-            feature_names=self.columns,
+            feature_names=list(self.columns),  # some plots change the list
             output_names=names,
         )

@@ -70,7 +70,7 @@ def of_category(query: Query, trimmed: str, label: str, key: str, column: Column
     """
     near, owners = loose_index(column.categories), defaultdict(set)
     for code, name in enumerate(column.categories):
-        for each in _keys(name):
+        for each in sorted(_keys(name)):
             owners[each].add(code if near[loose(name)] == code else -1)
     by_key = {each: max(codes) if len(codes) == 1 else -1 for each, codes in owners.items()}
     exact = {"": -2} | {
