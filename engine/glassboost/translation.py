@@ -113,8 +113,8 @@ KEYWORDS = (
     Term("eval_names", lightgbm="valid_names"),
     Term("group", "qid", catboost="group_id"),
     Term("eval_group", "eval_qid"),
-    Term("start", "xgb_model", "init_model", "init_model", "warm_start",
-         "Give fit or train the model to add rounds to."),
+    Term("start", "xgb_model", "init_model", "init_model",
+         note="Give fit or train the model to add rounds to."),
     Term("folds", "nfold", "nfold", "fold_count", "cv", convert=_same),
     Term("rounds", "iteration_range ntree_limit", "num_iteration start_iteration", "ntree_end",
          note="It is how many of the first rounds to use."),
@@ -124,7 +124,7 @@ KEYWORDS = (
     Term("model.shap_interactions(X)", "pred_interactions"),
     Term("apply(X)", "pred_leaf", "pred_leaf"),
     Term("", "validate_features", "validate_features", note="Column names are always checked."),
-    Term("", lightgbm="feature_name", note="Names come from a DataFrame's columns."),
+    Term("feature_names", lightgbm="feature_name", note="It is a keyword of fit."),
     Term("", lightgbm="eval_class_weight", note="class_weight holds for every eval_set too."),
 )
 

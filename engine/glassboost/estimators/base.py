@@ -1,6 +1,7 @@
 """What the estimators share: the settings as parameters, and the way from arrays to a `Model`."""
 
 import inspect
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -17,12 +18,13 @@ from glassboost.data.dataset import Dataset, Roles, Subset
 from glassboost.data.declared_categories import with_categories
 from glassboost.data.names import distinct_names, match
 from glassboost.data.schema import as_table
+from glassboost.data.values import is_sparse
 from glassboost.errors import DataError, SettingError
 from glassboost.estimators.eval_sets import EvalSet
 from glassboost.features.base import columns_of_splits
 from glassboost.losses import LOSSES
 from glassboost.losses.custom import CustomLoss
-from glassboost.model.model import Model
+from glassboost.model.model import Model, load
 from glassboost.setting_keywords import SettingKeywords
 from glassboost.settings import AUTO, SETTINGS, check_settings, with_needed
 from glassboost.training.bagging.bagged_run import BaggedRun
@@ -30,7 +32,7 @@ from glassboost.training.monitor import Monitor
 from glassboost.training.train import train_locally
 
 # The parameters that are not settings, with their defaults.
-_OPTIONS = {"categorical_features": None, "importance_type": "total_gain", "verbose": 0}
+_OPTIONS = {"categorical_features": None, "importance_type": "total_gain", "verbose": 0, "warm_start": False}
 _FOR_FIT = ("callbacks", "eval_set", "init_score", "sample_weight")
 
 
@@ -46,12 +48,14 @@ class Estimator(BaseEstimator):
         categorical_features: Any = None,
         importance_type: str = "total_gain",
         verbose: int = 0,
+        warm_start: bool = False,
         **settings: Unpack[SettingKeywords],
     ) -> None:
         _refuse_unknown({name: value for name, value in settings.items() if name not in SETTINGS})
         self.categorical_features = categorical_features
         self.importance_type = importance_type
         self.verbose = verbose
+        self.warm_start = warm_start
         for name in SETTINGS:
             setattr(self, name, settings.get(name, AUTO))
 
@@ -135,6 +139,30 @@ class Estimator(BaseEstimator):
         """Return the index of the leaf that each row reaches in each tree, as (rows, trees)."""
         return self._fitted().apply(self._checked_rows(X))
 
+    def save_model(self, path: str | os.PathLike[str]) -> None:
+        """Write `model_` to a file, which holds no code. `load_model` and `glassboost.load` read it."""
+        self._fitted().save(path)
+
+    def load_model(self, source: Model | str | os.PathLike[str]) -> Self:
+        """Become fitted with a model or a model file, and return the estimator. Its parameters stay."""
+        model = source if isinstance(source, Model) else load(source)
+        if model.loss.task not in self._tasks:
+            raise SettingError(
+                f"A {type(self).__name__} cannot hold a model with the loss {model.loss.name}."
+            )
+        if model.formulas:
+            raise SettingError("An estimator cannot hold a model that has formulas. Use the model itself.")
+        for name in [name for name in vars(self) if name.endswith("_")]:  # all that an earlier fit left
+            delattr(self, name)
+        self.n_features_in_ = len(model.schema.columns)
+        if model.schema.named:
+            self.feature_names_in_ = np.array(model.schema.names, object)
+        self._hold(model)
+        return self
+
+    def _hold(self, model: Model) -> None:
+        self.model_ = model
+
     def _fit(
         self,
         train: EvalSet,
@@ -143,6 +171,7 @@ class Estimator(BaseEstimator):
         eval_metric: Any,
         callbacks: Any,
         verbose: Any,
+        feature_names: Any,
         start: Any,
         same_entities: bool = False,
     ) -> Self:
@@ -151,8 +180,16 @@ class Estimator(BaseEstimator):
         given = {name: getattr(self, name) for name in SETTINGS}
         given["eval_metric"] = given["eval_metric"] if eval_metric is None else eval_metric
         settings = check_settings(given)
+        if self.warm_start and start is None and (start := getattr(self, "model_", None)):
+            settings |= _rounds_to_add(settings, start)
         settings["loss"] = self._loss(settings, subset, start)
         others = {name: self._subset(*rows, reset=False) for name, rows in eval_sets.items()}
+        names = None if feature_names is None else _checked_names(feature_names, self.n_features_in_)
+        if names:
+            subset, others = (
+                _with_names(subset, names),
+                {key: _with_names(each, names) for key, each in others.items()},
+            )
         last, validation = others.popitem() if others else ("", None)
         verbose = self.verbose if verbose is None else verbose
         monitor = Monitor(given["eval_metric"], verbose, callbacks, others, last)
@@ -169,7 +206,14 @@ class Estimator(BaseEstimator):
         )
         if start is None and model.schema.named != is_named:  # an array became a frame to hold its categories
             model = replace(model, schema=replace(model.schema, named=False))
-        self.model_ = model
+        if names:
+            self.feature_names_in_ = np.array(names, object)
+            if is_sparse(subset.features):  # it could not be given the names beforehand
+                columns = tuple(
+                    replace(each, name=name) for each, name in zip(model.schema.columns, names, strict=True)
+                )
+                model = replace(model, schema=replace(model.schema, columns=columns, named=True))
+        self._hold(model)
         self.evals_result_, self.best_score_ = monitor.evals_result, monitor.scores_after(model.rounds)
         return self
 
@@ -239,6 +283,30 @@ def _refuse_unknown(unknown: dict[str, Any]) -> None:
     for name in unknown.keys() & _FOR_FIT:
         raise SettingError(f"Give {name} to fit. It is not a parameter of the estimator.")
     check_settings(unknown)
+
+
+def _rounds_to_add(settings: dict[str, Any], fitted: Model) -> dict[str, int]:
+    """Return `n_estimators` for a warm start, where the given number counts the rounds so far too."""
+    if "n_estimators" not in settings:
+        return {}
+    if settings["n_estimators"] <= fitted.rounds:
+        raise SettingError(f"With warm_start, n_estimators must exceed the {fitted.rounds:,} rounds so far.")
+    return {"n_estimators": settings["n_estimators"] - fitted.rounds}
+
+
+def _checked_names(given: Any, columns: int) -> list[str]:
+    """Return `feature_names` as a list of strings."""
+    names = [str(name) for name in given] if np.ndim(given) == 1 else []
+    if len(names) != columns or distinct_names(names) != names:
+        raise DataError(f"feature_names must be a different name for each of the {columns:,} columns.")
+    return names
+
+
+def _with_names(subset: Subset, names: list[str]) -> Subset:
+    """Return the rows as a DataFrame with these column names, unless they are sparse."""
+    if is_sparse(subset.features):
+        return subset
+    return replace(subset, features=pd.DataFrame(subset.features, copy=False).set_axis(names, axis=1))
 
 
 def _named_roles(X: Any, y: Any, roles: dict[str, Any]) -> Roles:

@@ -12,6 +12,7 @@ from glassboost.data.dataset import Subset
 from glassboost.errors import DataError
 from glassboost.estimators.base import Estimator
 from glassboost.estimators.eval_sets import EvalSet, read_eval_sets
+from glassboost.model.model import Model
 from glassboost.translation import translates_keywords
 
 
@@ -29,6 +30,8 @@ class GlassboostClassifier(ClassifierMixin, Estimator):
         What `feature_importances_` gives shares of.
     verbose : int, default 0
         Print the scores every so many rounds.
+    warm_start : bool, default False
+        Whether `fit` adds rounds to the fitted model, until it has `n_estimators` in all.
     **settings
         Any setting, such as `n_estimators`, `learning_rate`, `max_depth` or `preset`. Each is "auto" unless
         given, which leaves it to the preset and the table.
@@ -77,6 +80,7 @@ class GlassboostClassifier(ClassifierMixin, Estimator):
         eval_metric: Any = None,
         verbose: int | None = None,
         callbacks: Any = None,
+        feature_names: Any = None,
         group: Any = None,
         time: Any = None,
         start: Any = None,
@@ -103,6 +107,8 @@ class GlassboostClassifier(ClassifierMixin, Estimator):
             They take the place of the estimator's own for this fit. Early stopping watches the last metric.
         callbacks : list of callable, optional
             Each is called with a `RoundReport` after each round, and can return True to stop training.
+        feature_names : list of str, optional
+            A name for each column, as for an array or a sparse matrix, which has none of its own.
         group : array, optional
             Rows with one value stay on one side of the inner split that chooses the rounds.
         time : array, optional
@@ -115,17 +121,19 @@ class GlassboostClassifier(ClassifierMixin, Estimator):
         roles = {"weight": sample_weight, "init_score": init_score, "group": group, "time": time}
         train, by_role = EvalSet(X, y, roles), {"weight": eval_sample_weight, "init_score": eval_init_score}
         eval_sets = read_eval_sets(eval_set, eval_names, by_role, train)
-        self._fit(
+        return self._fit(
             train,
             eval_sets,
             eval_metric=eval_metric,
             callbacks=callbacks,
             verbose=verbose,
+            feature_names=feature_names,
             start=start,
             same_entities=same_entities,
         )
-        self.classes_ = self.model_.classes
-        return self
+
+    def _hold(self, model: Model) -> None:
+        self.model_, self.classes_ = model, model.classes
 
     @property
     def n_classes_(self) -> int:

@@ -25,6 +25,8 @@ class GlassboostRanker(Estimator):
         What `feature_importances_` gives shares of.
     verbose : int, default 0
         Print the scores every so many rounds.
+    warm_start : bool, default False
+        Whether `fit` adds rounds to the fitted model, until it has `n_estimators` in all.
     **settings
         Any setting, such as `n_estimators`, `learning_rate`, `max_depth` or `preset`. Each is "auto" unless
         given, which leaves it to the preset and the table.
@@ -73,6 +75,7 @@ class GlassboostRanker(Estimator):
         eval_metric: Any = None,
         verbose: int | None = None,
         callbacks: Any = None,
+        feature_names: Any = None,
         start: Any = None,
     ) -> Self:
         """Train the model, and return the estimator.
@@ -98,6 +101,8 @@ class GlassboostRanker(Estimator):
             They take the place of the estimator's own for this fit. Early stopping watches the last metric.
         callbacks : list of callable, optional
             Each is called with a `RoundReport` after each round, and can return True to stop training.
+        feature_names : list of str, optional
+            A name for each column, as for an array or a sparse matrix, which has none of its own.
         start : Model or fitted estimator, optional
             A model to add rounds to.
         """
@@ -108,7 +113,13 @@ class GlassboostRanker(Estimator):
         )
         eval_sets = read_eval_sets(eval_set, eval_names, by_role, train)
         return self._fit(
-            train, eval_sets, eval_metric=eval_metric, callbacks=callbacks, verbose=verbose, start=start
+            train,
+            eval_sets,
+            eval_metric=eval_metric,
+            callbacks=callbacks,
+            verbose=verbose,
+            feature_names=feature_names,
+            start=start,
         )
 
     @translates_keywords

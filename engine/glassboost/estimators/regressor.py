@@ -28,6 +28,8 @@ class GlassboostRegressor(RegressorMixin, Estimator):
         What `feature_importances_` gives shares of.
     verbose : int, default 0
         Print the scores every so many rounds.
+    warm_start : bool, default False
+        Whether `fit` adds rounds to the fitted model, until it has `n_estimators` in all.
     **settings
         Any setting, such as `n_estimators`, `learning_rate`, `max_depth` or `preset`. Each is "auto" unless
         given, which leaves it to the preset and the table.
@@ -74,6 +76,7 @@ class GlassboostRegressor(RegressorMixin, Estimator):
         eval_metric: Any = None,
         verbose: int | None = None,
         callbacks: Any = None,
+        feature_names: Any = None,
         group: Any = None,
         time: Any = None,
         exposure: Any = None,
@@ -102,6 +105,8 @@ class GlassboostRegressor(RegressorMixin, Estimator):
             They take the place of the estimator's own for this fit. Early stopping watches the last metric.
         callbacks : list of callable, optional
             Each is called with a `RoundReport` after each round, and can return True to stop training.
+        feature_names : list of str, optional
+            A name for each column, as for an array or a sparse matrix, which has none of its own.
         group : array, optional
             Rows with one value stay on one side of the inner split that chooses the rounds.
         time : array, optional
@@ -131,6 +136,7 @@ class GlassboostRegressor(RegressorMixin, Estimator):
             eval_metric=eval_metric,
             callbacks=callbacks,
             verbose=verbose,
+            feature_names=feature_names,
             start=start,
             same_entities=same_entities,
         )

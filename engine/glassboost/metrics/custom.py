@@ -34,6 +34,10 @@ class CustomMetric:
         A function that returns a bare number does not say which way is better. Higher is, if it gives nearly
         perfect predictions more than it gives the same predictions in the opposite order.
         """
+        if hasattr(function, "_score_func"):
+            raise SettingError(
+                "eval_metric takes a function of y_true and y_pred, such as r2_score, and not a scorer."
+            )
         good, bad = _good_and_bad_predictions(loss, targets)
         results = _results(function, loss, targets, good)
         if (only := results[0])[2] is None:

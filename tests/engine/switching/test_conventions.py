@@ -65,6 +65,36 @@ def test_stages_and_leaves_agree_with_the_trees(bags, by_hand):
     assert_array_equal(classifier.apply(FRAME[:9]), expected)
 
 
+@pytest.mark.parametrize("rows", [X, FRAME, sparse.csr_array(X)], ids=["array", "frame", "sparse"])
+def test_feature_names_reach_the_model(rows):
+    regressor = gb.GlassboostRegressor(**STUMP).fit(
+        rows, X[:, 0], feature_names=["a", "b"], eval_set=[(rows, Y)]
+    )
+    assert regressor.model_.trees_to_dataframe().column[0] == "a"
+    plain = gb.GlassboostRegressor(**STUMP).fit(rows, X[:, 0])
+    assert_array_equal(regressor.predict(FRAME.set_axis(["a", "b"], axis=1)), plain.predict(rows))
+
+
+def test_a_warm_start_counts_the_rounds_so_far():
+    warm = gb.GlassboostRegressor(preset="xgboost", n_estimators=2, warm_start=True).fit(X, Y)
+    warm.set_params(n_estimators=5).fit(X, Y)
+    assert_allclose(
+        warm.predict(X), gb.GlassboostRegressor(preset="xgboost", n_estimators=5).fit(X, Y).predict(X)
+    )
+    with pytest.raises(gb.SettingError, match="must exceed the 5 rounds"):
+        warm.fit(X, Y)
+
+
+def test_an_estimator_saves_and_loads_its_model(tmp_path):
+    classifier = gb.GlassboostClassifier(n_estimators=2).fit(FRAME, Y > 0.5)
+    classifier.save_model(tmp_path / "m.gbm")
+    loaded = gb.GlassboostClassifier(n_estimators=1).fit(X[:, :1], FRAME.code).load_model(tmp_path / "m.gbm")
+    assert_array_equal(loaded.predict_proba(FRAME), classifier.predict_proba(FRAME))
+    assert loaded.classes_.tolist() == [False, True] and not hasattr(loaded, "evals_result_")
+    with pytest.raises(gb.SettingError, match="cannot hold a model with the loss log_loss"):
+        gb.GlassboostRegressor().load_model(tmp_path / "m.gbm")
+
+
 def test_importance_types():
     regressor = gb.GlassboostRegressor(preset="xgboost", n_estimators=5).fit(FRAME, Y + X[:, 0])
     gains = regressor.model_.trees_to_dataframe().groupby("column").gain

@@ -167,6 +167,8 @@ def test_mape_leaves_out_targets_of_zero():
         ({"eval_metric": "ndcg@0"}, {}, "must be one of"),
         ({"eval_metric": "rmsle"}, {}, "have a target below 0"),
         ({"eval_metric": lambda y, p: ("mine", 1)}, {}, "must return a number or"),
+        ({"eval_metric": metrics.get_scorer("r2")}, {}, "not a scorer"),
+        ({}, {"feature_names": ["a", "a", "b", "c"]}, "a different name for each of the 4"),
         ({}, {"eval_sample_weight": [WEIGHT]}, "one item for each of 2"),
         ({}, {"eval_names": ["a", "a"]}, "must all differ"),
         ({}, {"callbacks": [lgb.early_stopping(5)]}, "use early_stopping_rounds"),
