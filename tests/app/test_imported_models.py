@@ -3,6 +3,7 @@
 import json
 import sqlite3
 
+import catboost
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -174,6 +175,22 @@ def test_the_only_unread_column_is_suggested_as_the_target(user, table, booster,
     user.click(dialog.use)
     user.settle()
     assert user.run.model.positive_class == "no"
+
+
+def test_no_gain_is_shown_for_catboost_which_stores_none(user, table, customers, tmp_path):
+    fitted = catboost.CatBoostRegressor(iterations=4, verbose=0, thread_count=1, allow_writing_files=False)
+    fitted.fit(customers[["age"]], customers["spend"]).save_model(str(tmp_path / "cat.json"), format="json")
+    page = user.open(table, "spend")
+    user.drop(tmp_path / "cat.json")
+    assert user.run.model.predict(customers) == pytest.approx(fitted.predict(customers[["age"]]))
+    assert page.tree.table()["gain"].isna().all()
+    trees = user.go_to("Trees")
+    assert "neither the gain nor G" in trees.inspector.working.words
+    trees.tree.view.setFocus()
+    for key in (Qt.Key.Key_Down, Qt.Key.Key_Down):
+        QTest.keyClick(trees.tree.view, key)
+    user.click(trees.tree.isolate)
+    assert len(trees.tree.view.steps) > 1 and not trees.tree.grab().isNull()
 
 
 def test_json_and_text_tables_are_still_tables_and_a_pickle_is_refused(user, customers, tmp_path):

@@ -24,6 +24,7 @@ from glassboost_app.panels.target import TargetPanel
 from glassboost_app.plots.beeswarm import BeeswarmChart
 from glassboost_app.plots.gains import GainChart
 from glassboost_app.plots.grid import ChartGrid
+from glassboost_app.plots.imported_nodes import as_stored
 from glassboost_app.plots.loss import LossChart
 from glassboost_app.plots.specs import loss_chart
 from glassboost_app.plots.tree import TreeChart, format_growth
@@ -73,7 +74,7 @@ def _view(
     except gb.DataError as error:
         shap = f"SHAP values need a table with this model's columns. {error}"
     used = {index: each.name for index, each in model.schema.inputs.items()}
-    gains, tree = model.split_gains()[:, list(used)], model.tree(round, output)
+    gains, tree = model.split_gains()[:, list(used)], as_stored(model.tree(round, output), model)
     layout, growth, totals = (
         TreeLayout(tree.nodes),
         format_growth(tree, model, run, sequence.is_member),

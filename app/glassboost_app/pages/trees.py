@@ -14,6 +14,7 @@ from glassboost_app import text
 from glassboost_app.pages.page import Page
 from glassboost_app.pages.staggered_drawing import StaggeredDrawing
 from glassboost_app.panels.inspector import InspectedNode, InspectorPanel
+from glassboost_app.plots.imported_nodes import as_stored
 from glassboost_app.plots.tree import format_growth
 from glassboost_app.plots.tree_explorer import TreeExplorer
 from glassboost_app.plots.tree_layout import TreeLayout
@@ -77,7 +78,7 @@ def _load_tree(
     if before and (before.tree.round, before.tree.output) == (round, output):
         tree, layout = before.tree, before.layout
     else:
-        tree = model.tree(round, output)
+        tree = as_stored(model.tree(round, output), model)
         layout = TreeLayout(tree.nodes)
         layout = layout.with_folded(layout.splits_at(levels))
     shown = ShownTree(model, tree, layout, format_growth(tree, model, run, sequence.is_member))

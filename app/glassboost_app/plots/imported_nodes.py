@@ -2,18 +2,27 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from glassboost_app import text
 from glassboost_app.plots.equations import Block, Equations, Term, TextBlock
 
 if TYPE_CHECKING:
-    from glassboost.model import Node
+    from glassboost import Model
+    from glassboost.model import Node, Tree
 
 
 def is_imported(node: "Node") -> bool:
     """Return whether a node is from another library. None of them stores G."""
     return math.isnan(node.G)
+
+
+def as_stored(tree: "Tree", model: "Model") -> "Tree":
+    """Return a model's tree without the gains that the importer estimates where a library stores none."""
+    if model.source is None or "gain" in model.source.statistics:
+        return tree
+    return replace(tree, nodes=tuple(replace(node, gain=math.nan) for node in tree.nodes))
 
 
 def size_words(node: "Node") -> str:

@@ -183,8 +183,7 @@ def importances(
 
 def permutation(rows: ExplainedRows, request: ExplanationRequest) -> tuple[ExplanationRequest, pd.DataFrame]:
     """Return the request, and the permutation importance of the columns with the most gain."""
-    counted = gb.importances(request.model, rounds=request.round).loc[request.read]
-    gains = counted["gain" if counted["gain"].any() else "splits"]  # CatBoost stores no gains
+    gains = gb.importances(request.model, rounds=request.round)["gain"][request.read]
     table = gb.permutation_importance(
         request.model, rows.labelled(request.model)[0], rounds=request.round,
         columns=gains.nlargest(SHUFFLED_COLUMNS).index, repeats=SHUFFLES, most_rows=SHUFFLED_ROWS,

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from glassboost.data.names import counted, label, listed
-from glassboost.features.base import columns_of_splits
 from glassboost.metrics import METRICS
 from glassboost.model.pictures.curves import about_curves, loss_chart
 from glassboost.model.pictures.svg import MARGIN, element, heading, moved, number, picture, text
@@ -70,12 +69,9 @@ def _facts(model: "Model") -> dict[str, str]:
 
 
 def _columns(model: "Model", width: float, height: float) -> Iterator[str]:
-    """Yield a bar for each of the columns with the most gain or, without gains, the most splits."""
-    unit, amounts = "gain", np.nan_to_num(model.split_gains().sum(axis=0))
-    if not amounts.any():
-        nodes = model.forest.nodes
-        columns = columns_of_splits(model.features, nodes["feature"][nodes["left"] > 0])[1]
-        unit, amounts = "splits", np.bincount(columns, minlength=len(amounts))
+    """Yield a bar for each of the columns with the most gain."""
+    amounts = model.split_gains().sum(axis=0)
+    unit = "estimated gain" if model.source and "gain" not in model.source.statistics else "gain"
     used = int(np.count_nonzero(amounts > 0))
     shown = np.argsort(-amounts, kind="stable")[: min(used, MOST_COLUMNS)]
     about = f"The trees split on {counted(used, 'column')}." + f" These are the top {len(shown)}." * (
