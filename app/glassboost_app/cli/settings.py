@@ -52,7 +52,8 @@ def _form(setting: Setting) -> dict[str, Any]:
 
 
 def _help(setting: Setting) -> str:
-    lead = {dict: "Or", list: "Repeat it for each group, or give one of"}.get(setting.kind, "One of")
+    leads: dict[type, str] = {dict: "Or", list: "Repeat it for each group, or give one of"}
+    lead = leads.get(setting.kind, "One of")
     allowed = f" {lead} {', '.join(setting.choices)}." if setting.choices else ""
     none = f" 'none' means {setting.none}." if setting.none else ""
     default = "chosen for the table" if setting.follows_data else shown(setting.default)

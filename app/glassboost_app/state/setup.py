@@ -221,7 +221,7 @@ class Setup(QObject):
             }
             settings = {**settings, MONOTONE: resting | ways}
         if isinstance(groups := settings.get(INTERACTIONS), list):
-            paired = zip_longest(groups, self.typed.groups, fillvalue=[])
+            paired = zip_longest(groups, self.typed.groups, fillvalue=list[Any]())
             joined = [[*new, *(name for name in old if self._rests(name))] for new, old in paired]
             settings = {**settings, INTERACTIONS: joined}
         self.typed.give(settings)

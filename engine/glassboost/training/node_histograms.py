@@ -95,7 +95,7 @@ class NodeHistograms:
         if start >= 0:
             is_barred |= self.grower.branch_columns.ravel().take(start + columns, mode="clip") == BARRED
         directions = Constraints(rows.schema, self.state.settings).directions
-        is_monotone = [each.is_generated and directions[list(each.columns)].any() for each in rows.features]
+        is_monotone = [each.is_generated and any(directions[list(each.columns)]) for each in rows.features]
         return np.where(
             is_monotone, "monotone_constraints", np.where(is_barred, "interaction_constraints", "")
         )
