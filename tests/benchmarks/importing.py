@@ -1,7 +1,8 @@
-"""Other libraries' models, predicted and explained by Glassboost and by their own library."""
+"""Other libraries' models, predicted and explained by Glassboost and by their own library, in CPU time."""
 
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import catboost
@@ -11,10 +12,11 @@ import xgboost
 from measuring import duration, heading, in_turn, row
 from problems import generate
 from sklearn.ensemble import HistGradientBoostingClassifier
+from threadpoolctl import threadpool_limits
 
 import glassboost as gb
 
-TREES, THREADS, SHAP_ROWS = 300, 2, 500
+TREES, THREADS, SHAP_ROWS = 300, 1, 500
 
 # Each of these returns what to import, and the library's own functions for raw scores and SHAP values.
 
@@ -63,7 +65,9 @@ def from_scikit_learn(problem, folder):
 def compare(ours, theirs, X):
     """Return a cell with both times and our lead, and the largest difference between the results."""
     ours(X[:100])  # compiles the kernels
-    times, results = in_turn({"ours": lambda: ours(X), "theirs": lambda: theirs(X)}, seconds=0.5)
+    times, results = in_turn(
+        {"ours": lambda: ours(X), "theirs": lambda: theirs(X)}, 0.3, clock=time.process_time
+    )
     cell = f"{duration(times['ours'])} / {duration(times['theirs'])} ({times['theirs'] / times['ours']:.1f}×)"
     return cell, np.abs(results["ours"] - results["theirs"]).max()
 
@@ -71,9 +75,9 @@ def compare(ours, theirs, X):
 def measure(name, train, problem):
     with tempfile.TemporaryDirectory() as folder:
         source, predict, explain = train(problem, Path(folder))
-        start = time.perf_counter()
-        model = gb.import_model(source)
-        seconds = time.perf_counter() - start
+        start = time.process_time()
+        model = replace(gb.import_model(source), n_jobs=THREADS)
+        seconds = time.process_time() - start
     X = problem.X_test
     found = [compare(model.predict_raw, predict, rows) for rows in (X, X[:1])]
     if explain:
@@ -84,6 +88,7 @@ def measure(name, train, problem):
 
 if __name__ == "__main__":
     gb.import_model  # noqa: B018 (loads the engine, so that no import's time includes that)
+    threadpool_limits(THREADS)
     heading(
         "Model", "Import", "Predict 50,000 rows", "One row", f"SHAP of {SHAP_ROWS} rows", "Largest difference"
     )

@@ -5,16 +5,16 @@ import numpy as np
 LEAST_TURNS = 1
 
 
-def in_turn(contenders, seconds=1.0, most=7):
+def in_turn(contenders, seconds=1.0, most=7, clock=time.perf_counter):
     """Each function's best time and last result. They take turns until each has had `seconds`."""
     times, results = {name: [] for name in contenders}, {}
     for turn in range(max(most, LEAST_TURNS)):
         for name, function in contenders.items():
             if turn < LEAST_TURNS or sum(times[name]) < seconds:
                 time.sleep(0.02)  # lets the last library's threads stop spinning
-                start = time.perf_counter()
+                start = clock()
                 results[name] = function()
-                times[name].append(time.perf_counter() - start)
+                times[name].append(clock() - start)
     return {name: min(each) for name, each in times.items()}, results
 
 

@@ -52,15 +52,16 @@ class CombinationStatistic(Feature):
         return tuple(self.columns[term.source] for term in self.terms if term.test == "hash")
 
     def read(self, *values: np.ndarray) -> np.ndarray:
-        return self.table.take(self._places(values))
+        return self.table.take(self._places(values, {}))
 
     @classmethod
     def read_together(cls, features: Sequence[Self], encoded: Sequence[Any]) -> dict[Feature, np.ndarray]:
         """Return the features' values. Those of one combination, with other priors, share one look-up."""
         places, found = dict[Any, np.ndarray](), dict[Feature, np.ndarray]()
+        states: dict[Any, np.ndarray] = {}
         for each in features:
             if (key := each._combination) not in places:
-                places[key] = each._places([encoded[index] for index in each.columns])
+                places[key] = each._places([encoded[index] for index in each.columns], states)
             found[each] = each.table.take(places[key])
         return found
 
@@ -86,13 +87,20 @@ class CombinationStatistic(Feature):
         keys = sum(np.ix_(*self._summands), np.uint64(0))
         return self._index.get_indexer(np.ravel(keys)).astype(np.int32)
 
-    def _places(self, values: Sequence[np.ndarray]) -> np.ndarray:
-        """Return each row's place in `table`, which is −1 for a combination that training never saw."""
-        states = [self._states(term, values[term.source]) for term in self.terms]
+    def _places(self, values: Sequence[np.ndarray], known: dict[Any, np.ndarray]) -> np.ndarray:
+        """Return each row's place in `table`, which is −1 for a combination that training never saw.
+
+        `known` keeps the terms' states in these rows, for other features that have the same terms.
+        """
+        states = []
+        for term in self.terms:
+            if (key := (self.columns[term.source], *term[1:])) not in known:
+                known[key] = self._states(term, values[term.source])
+            states.append(known[key])
         if self._listed is None:
             return self._index.get_indexer(sum(map(np.take, self._summands, states), np.uint64(0)))
-        place = np.zeros(len(values[0]), np.intp)
-        for summands, state in zip(self._summands, states, strict=True):
+        place = states[0].astype(np.intp)
+        for summands, state in zip(self._summands[1:], states[1:], strict=True):
             place *= len(summands)
             place += state
         return self._listed.take(place).astype(np.intp)

@@ -8,7 +8,7 @@ import numpy as np
 
 from glassboost.data.column import Column
 from glassboost.features.base import Feature
-from glassboost.features.kinds import CategoryFeature, Value
+from glassboost.features.kinds import CategoryFeature, Value, table_places
 from glassboost.kernels.records import MOST_IN_SET
 
 
@@ -65,8 +65,12 @@ class CategoryGroups(CategoryFeature):
     kind = "groups"
 
     def read(self, *values: np.ndarray) -> np.ndarray:
-        (codes,) = values
-        return self.groups[np.where(np.isnan(codes), -2, codes).astype(np.intp)]
+        return self.groups.take(table_places(*values))
+
+    @classmethod
+    def read_together(cls, features: Sequence[Self], encoded: Sequence[Any]) -> dict[Feature, np.ndarray]:
+        places = {column: table_places(encoded[column]) for column in {each.column for each in features}}
+        return {each: each.groups.take(places[each.column]) for each in features}
 
     def goes_left(self, source: Column, threshold: float, members: Any, missing_left: bool) -> np.ndarray:
         return np.unpackbits(members, bitorder="little")[self.sql_lookup(source, np.zeros(0))[:-2]] > 0

@@ -48,6 +48,11 @@ class Value(Feature):
         return sources[0].kind
 
 
+def table_places(codes: np.ndarray) -> np.ndarray:
+    """Return each row's index into a lookup of categories, which ends with missing and then unseen."""
+    return np.where(np.isnan(codes), -2, codes).astype(np.intp)
+
+
 class CategoryFeature(Feature):
     """A feature of one categorical column, whose rules list categories and whose exports look them up.
 
@@ -130,8 +135,12 @@ class TargetStatistic(CategoryFeature):
     kind = "table"
 
     def read(self, *values: np.ndarray) -> np.ndarray:
-        (codes,) = values
-        return self.table[np.where(np.isnan(codes), -2, codes).astype(np.intp)]
+        return self.table[table_places(*values)]
+
+    @classmethod
+    def read_together(cls, features: Sequence[Self], encoded: Sequence[Any]) -> dict[Feature, np.ndarray]:
+        places = {column: table_places(encoded[column]) for column in {each.column for each in features}}
+        return {each: each.table.take(places[each.column]) for each in features}
 
     def extended(self, sources: Sequence[Column]) -> Self:
         """Return the statistic with each new category taking the number of an unseen one."""

@@ -173,7 +173,8 @@ def test_objects_that_are_no_fitted_booster():
 
 
 def test_ubjson_by_hand():
-    content = b"{i\x01a[$I#U\x02\x01\x00\xff\xfei\x01b[ZTFCxSi\x02\xc3\xa9d\x3f\xc0\x00\x00]i\x01c{#i\x01i\x00U\xff}"
+    content = b"{i\x01a[$I#U\x02\x01\x00\xff\xfei\x01b[ZTFCxSi\x02\xc3\xa9d\x3f\xc0\x00\x00]"
+    content += b"i\x01c{#i\x01i\x00U\xff}"
     value = ubjson.decode(content)
     assert value.pop("a").tolist() == [256, -2]
     assert value == {"b": [None, True, False, "x", "é", 1.5], "c": {"": 255}}
