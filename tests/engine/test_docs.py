@@ -82,6 +82,13 @@ def test_the_library_guide_runs(tmp_path, monkeypatch):
     assert names["model"].rounds == 20
 
 
+def test_the_importing_guide_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (example,) = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs" / "importing.md").read_text("utf-8"))
+    exec(example, names := {})
+    assert list(names["model"].predict(names["X"])) == list(names["theirs"].predict(names["X"]))
+
+
 def test_the_switching_guide_runs():
     names = {}
     for example in re.findall(

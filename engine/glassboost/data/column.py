@@ -61,6 +61,8 @@ class Column(Spelling):
         Whether the categories rise in an order that the user declared.
     span : tuple of float
         The least and the greatest date or duration in training, in seconds.
+    takes_truths : bool
+        Whether a number may be written as true or false. Other libraries do not tell the two kinds apart.
     is_coded : bool
         Whether an imported model knows only the codes of the categories, so that text is refused.
     hashes : tuple of int
@@ -76,6 +78,7 @@ class Column(Spelling):
     # What 25% means here. It is unclear where training had no percent signs and most values exceeded 1.
     percent: Percent = "fraction"
     span: tuple[float, ...] = ()
+    takes_truths: bool = False
     is_coded: bool = False
     hashes: tuple[int, ...] = ()
 
@@ -91,7 +94,7 @@ class Column(Spelling):
         if not (
             column.kind in get_args(Kind)
             and column.percent in get_args(Percent)
-            and isinstance(column.is_coded, bool)
+            and type(column.is_coded) is type(column.takes_truths) is bool
             and len(column.hashes) in (0, len(column.categories) + 1)
             and all(type(each) is int and abs(each) <= 2**31 for each in column.hashes)
             and isinstance(column.ordered, bool)
@@ -162,6 +165,7 @@ class Column(Spelling):
             from_model=not given.kind,
             missing=tuple(dict.fromkeys((*given.missing, *self.missing))),
             trained=self,
+            takes_truths=self.takes_truths,
             categories=self.categories,
             trained_first_year=self._first_year,
         )

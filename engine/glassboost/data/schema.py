@@ -138,11 +138,7 @@ class Schema:
             features = as_table(features)
         if self._all_numbers and not isinstance(features, pd.DataFrame) and features.dtype.kind in _NUMERIC:
             self._check_width(features)
-            if self.absent_is_missing and is_sparse(features):
-                from glassboost.data.sparse_gaps import MatrixWithGaps
-
-                return MatrixWithGaps(features)
-            return as_floats(features) if type(features) is np.ndarray else features
+            return as_floats(features) if type(features) is np.ndarray else self._with_gaps(features)
         encoded: list[np.ndarray | None] = [None] * len(self.columns)
         for index, values in self.used(features).items():
             encoded[index] = self.columns[index].encode(values)
@@ -176,6 +172,14 @@ class Schema:
         """Whether every column that is read is a plain number, so that an array needs no encoding."""
         return all(c.kind == "number" and c.unit != DURATION and not c.missing for c in self.inputs.values())
 
+    def _with_gaps(self, features: Any) -> Any:
+        """Return a sparse matrix as one whose absent entries are missing, if they are so to this schema."""
+        if not (self.absent_is_missing and is_sparse(features)):
+            return features
+        from glassboost.data.sparse_gaps import MatrixWithGaps
+
+        return MatrixWithGaps(features)
+
     def _check_width(self, features: Any) -> None:
         if self.shaping.formulas:  # their columns are not the user's, so positions would mean two things
             raise DataError("This model has formulas, so it needs a table with column names, not an array.")
@@ -192,7 +196,7 @@ class Schema:
     def used(self, features: Any) -> dict[int, pd.Series]:
         """Return the table's values for each column that the model reads, by the column's index."""
         if is_sparse(features):
-            features = self._dense(features)
+            features = self._dense(self._with_gaps(features))
         computed: dict[int, pd.Series] = {}
         used = list(self.inputs)
         if self.named and isinstance(features, pd.DataFrame):

@@ -81,9 +81,16 @@ class CombinationStatistic(Feature):
 
     @cached_property
     def _listed(self) -> np.ndarray | None:
-        """The place in `table` of every combination of the terms' states, unless there are too many."""
-        if math.prod(map(len, self._summands)) > _MOST_LISTED:
-            return None
+        """`all_places`, unless there are too many."""
+        return self.all_places() if math.prod(self.shape) <= _MOST_LISTED else None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The number of states of each term: its column's hashes, or 2 for a test."""
+        return tuple(map(len, self._summands))
+
+    def all_places(self) -> np.ndarray:
+        """Return the place in `table` of every combination of states. The last term's changes fastest."""
         keys = sum(np.ix_(*self._summands), np.uint64(0))
         return self._index.get_indexer(np.ravel(keys)).astype(np.int32)
 

@@ -135,6 +135,11 @@ def implied_loss(subset: Subset, given: dict[str, Any]) -> Any:
 
 def _fixed_by(start: Model, given: dict[str, Any]) -> dict[str, Any]:
     """Return the loss of a model that is to be continued, and its parameter. Neither may change."""
+    if start.source:
+        raise SettingError(
+            f"A model imported from {start.source.library} cannot be trained further. To build on it, "
+            "pass its raw scores as init_score."
+        )
     fixed = loss_settings(start.loss)
     if start.has_custom_loss:
         fixed["loss"] = given.get("loss", start.settings.loss)

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from glassboost.data.parsing.categories import CategoryParser
+from glassboost.data.parsing.categories import CategoryParser, TruthParser
 from glassboost.data.parsing.cells import PADDING, Cells, matches
 from glassboost.data.parsing.dates import DateParser, looks_like_date, may_be_date, parse_dates
 from glassboost.data.parsing.durations import (
@@ -50,6 +50,8 @@ def choose_parser(name: str, cells: Cells, hints: Hints) -> ColumnParser:
     """Return the parser that the hints ask for, or that a sample of the cells suggests."""
     if hints.kind in ("category", "date"):
         return (DateParser if hints.kind == "date" else CategoryParser)(name, hints)
+    if hints.takes_truths and any(cell.strip().lower() in TruthParser.words for cell in cells.sample):
+        return TruthParser(name, hints)
     if hints.from_model and hints.trained and hints.trained.unit != SECONDS:
         return (DurationParser if hints.trained.unit == DURATION else NumberParser)(name, hints)
     seen = [cell for cell in cells.sample if not hints.is_blank(cell)]

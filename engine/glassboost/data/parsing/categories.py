@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from typing import Any
+from typing import Any, ClassVar
 
+import numpy as np
 import pandas as pd
 
 from glassboost.data.names import listed
 from glassboost.data.parsing.cells import TEXT, Cells, tidy, without
 from glassboost.data.parsing.missing import ANYWHERE, na_is_a_value
 from glassboost.data.parsing.parser import ColumnParser
+from glassboost.errors import DataError
 from glassboost.extras import pa
 
 _ANSWERS = 1000  # distinct values; with more, a column holds names or codes
@@ -80,3 +82,21 @@ class CategoryParser(ColumnParser):
             merged = listed([other, usual[other]])
             self.note(f"spellings such as {merged} were merged. Set the kind to category to keep them apart.")
         return [text and usual.get(text, text) for text in labels]
+
+
+class TruthParser(ColumnParser):
+    """Reads true and false as 1 and 0, for an imported model, whose library took them for numbers."""
+
+    values: ClassVar[dict[str, float]] = {"true": 1, "false": 0, "1": 1, "0": 0}
+    words = ("true", "false")
+
+    def convert(self, cells: Cells) -> Any:
+        texts = cells.texts.to_pylist()
+        if odd := [
+            text for text in texts if text.lower() not in self.values and not self.hints.is_blank(text)
+        ]:
+            raise DataError(f"The column {self.name!r} has true or false, but also {listed(odd[:2])}.")
+        return np.array([*(self.values.get(text.lower(), np.nan) for text in texts), np.nan])[cells.codes]
+
+    def finish(self) -> bool:
+        return True

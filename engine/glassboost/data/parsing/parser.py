@@ -40,6 +40,7 @@ class Hints:
     # The model that will score the column, if there is one.
     trained: Spelling | None = None
     from_model: bool = False  # the kind is the model's, so values of another kind are a fault
+    takes_truths: bool = False  # true and false are its numbers 1 and 0
     categories: tuple[str, ...] = ()
     trained_first_year: int | None = None  # None where the training dates span a century or more
 

@@ -9,6 +9,7 @@ from glassboost.data.column import Column
 from glassboost.data.names import listed
 from glassboost.errors import ExportError
 from glassboost.features.base import Feature
+from glassboost.features.combinations import CombinationStatistic
 from glassboost.features.generated import GroupDeviation, GroupTable
 from glassboost.model.model import Model
 
@@ -32,7 +33,9 @@ class FeatureSplits:
     @property
     def is_ranked(self) -> bool:
         """Whether the exports look up the feature's rank by group; see `needed_groups`."""
-        return isinstance(self.feature, GroupTable) and not isinstance(self.feature, GroupDeviation)
+        return isinstance(self.feature, GroupTable | CombinationStatistic) and not isinstance(
+            self.feature, GroupDeviation
+        )
 
 
 def splits_by_feature(model: Model) -> list[FeatureSplits]:

@@ -10,11 +10,13 @@ from glassboost.data.column import Column
 from glassboost.data.names import listed
 from glassboost.data.target_leaks import filters_for_scoring
 from glassboost.errors import ExportError
+from glassboost.features.combinations import CombinationStatistic
 from glassboost.features.generated import Arithmetic, GroupTable
 from glassboost.features.kinds import CategoryFeature
 from glassboost.losses.links import IDENTITY, LARGEST_EXPONENT, LOG, LOGIT, SOFTMAX
 from glassboost.model.export import sql_inputs as inputs
 from glassboost.model.export.splits import FeatureSplits, against_missing, splits_by_feature
+from glassboost.model.export.sql_combinations import check_combinations, read_combination
 from glassboost.model.export.sql_generated import check_tables, read_arithmetic, read_groups
 from glassboost.model.export.sql_query import Query, table_column
 from glassboost.model.export.sql_text import case, literal, name, number
@@ -76,6 +78,7 @@ def to_sql(model: Model, table: str | Sequence[str] = "data", keep: str | Sequen
         )
     by_feature, exposure = splits_by_feature(model), model.task.roles.exposure
     check_tables(by_feature)
+    check_combinations(by_feature)
     by_feature.sort(key=lambda splits: not splits.feature.is_generated)  # others then reuse their codes
     shaping, columns = model.schema.shaping, [source for splits in by_feature for source in splits.sources]
     filters = filters_for_scoring(model.task.roles, shaping)
@@ -124,6 +127,8 @@ def _read(query: Query, values: ModelValues, splits: FeatureSplits) -> str:
     encoded = [values.encoded(column) for column in splits.sources]
     if isinstance(splits.feature, Arithmetic):
         return read_arithmetic(query, splits.feature, encoded)
+    if isinstance(splits.feature, CombinationStatistic):
+        return read_combination(query, splits, encoded)
     if isinstance(splits.feature, GroupTable):
         return read_groups(query, splits, encoded)
     return query.add(splits.feature.to_sql(encoded, splits.sources), *encoded)

@@ -192,7 +192,7 @@ def _read_splits(
     for index, own in given_categories(names, given).items():
         categories[index] = replace(categories.get(index, ForeignCategories()), names=own)
     require([0 <= index < len(names) for index in categories], "a categorical column is unknown")
-    columns, features = list(map(Column, names)), list[Feature]()
+    columns, features = [Column(name, takes_truths=True) for name in names], list[Feature]()
     for index in set(foreign.unused).difference(reads.tolist(), categories):
         columns[index] = Column(names[index], "unused", reason="the imported model does not read it")
 

@@ -1,6 +1,9 @@
 import json
+import sqlite3
+from contextlib import closing
 
 import catboost
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import glassboost as gb
 from glassboost.data.city_hash import category_hash
+from glassboost.features import combinations
 from glassboost.model.importers import catboost_statistics, foreign, from_catboost
 
 QUICK = {"iterations": 8, "depth": 4, "learning_rate": 0.3, "verbose": 0, "thread_count": 1}
@@ -134,6 +138,39 @@ def test_a_column_that_occurs_only_in_combinations(texts, tmp_path):
         index = X.columns.get_loc(name)
         found, _ = find(each for each in tables if [term.source for term in each.terms] != [index])
         assert set(found[index]) == {category_hash(str(each)) for each in X[name]}
+
+
+def test_combinations_in_sql(texts, tmp_path):
+    (X, y), (new, _) = texts(), texts(seed=1, towns=40)
+    fitted = catboost.CatBoostRegressor(
+        **QUICK | {"iterations": 30, "depth": 6}, max_ctr_complexity=4, nan_mode="Max"
+    )
+    model = gb.import_model(
+        fitted.fit(X, y, CATEGORICAL), categories={name: X[name].unique() for name in CATEGORICAL}
+    )
+    assert {term.test for each in model.features for term in getattr(each, "terms", ())} == {
+        "hash",
+        "above",
+        "equals",
+    }
+    rows, query = new.replace("nan", None), gb.to_sql(model)
+    with closing(sqlite3.connect(":memory:")) as database:
+        rows.to_sql("data", database)
+        assert_allclose(pd.read_sql(query, database).prediction, fitted.predict(new))
+    with duckdb.connect() as database:
+        scored = database.register("data", rows.reset_index()).sql(gb.to_sql(model, keep="index")).df()
+        assert_allclose(scored.sort_values("index").prediction, fitted.predict(new))
+    with pytest.raises(gb.ExportError, match="XGBoost export cannot compute the feature 'statistic of"):
+        gb.export(model, tmp_path / "model.json")
+
+
+def test_combinations_that_are_too_many_to_list(texts, monkeypatch):
+    monkeypatch.setattr(combinations, "_MOST_LISTED", 0)
+    (X, y), (new, _) = texts(), texts(seed=1, towns=40)
+    fitted = catboost.CatBoostRegressor(**QUICK | {"iterations": 30}, max_ctr_complexity=4).fit(
+        X, y, CATEGORICAL
+    )
+    assert_same(gb.import_model(fitted), fitted, new)
 
 
 def test_names_of_categories(texts, tmp_path):

@@ -127,7 +127,7 @@ def test_categories_known_only_by_code(table):
     fitted = xgb.XGBRegressor(**QUICK, feature_types=types).fit(codes, y)
     model, odd = gb.import_model(fitted), codes.copy()
     odd[:, 3] = np.resize([5000, 31, 2.5, np.nan, 7], len(odd))
-    for rows in (codes, odd):
+    for rows in (codes, odd, sparse.csr_matrix(np.nan_to_num(codes))):
         assert_same(model, fitted.get_booster(), rows, feature_types=types)
     with pytest.raises(gb.DataError, match="knows only the codes of the categories in 'x1'"):
         model.predict(X)

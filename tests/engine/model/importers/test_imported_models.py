@@ -175,3 +175,22 @@ def test_files_need_none_of_the_libraries(numbers, tmp_path):
     for path in paths:
         with pytest.raises(gb.FileError, match=f"but an? {path.stem} model. Open it with import_model"):
             gb.load(path)
+
+
+def test_true_and_false_in_a_file_are_numbers(tmp_path, reloaded):
+    X = pd.DataFrame({"flag": [True, False] * 30, "n": range(60)})
+    fitted = xgb.XGBRegressor(n_estimators=3, n_jobs=1).fit(X, X.flag * 5)
+    X.to_csv(tmp_path / "rows.csv", index=False)
+    gb.predict_file(
+        model := reloaded(gb.import_model(fitted)), tmp_path / "rows.csv", tmp_path / "scored.csv"
+    )
+    assert_allclose(pd.read_csv(tmp_path / "scored.csv").prediction, fitted.predict(X), atol=1e-5)
+    assert_array_equal(model.predict(X.astype({"flag": str})), model.predict(X))
+    with pytest.raises(gb.DataError, match="has true or false, but also 'maybe'"):
+        model.predict({"flag": ["TRUE", "maybe"], "n": [1, 2]})
+
+
+def test_it_cannot_be_trained_further(imported):
+    model, frame, _ = imported("xgboost")
+    with pytest.raises(gb.SettingError, match="imported from XGBoost cannot be trained further"):
+        gb.train(frame, "left", start=model)
