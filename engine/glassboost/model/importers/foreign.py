@@ -68,6 +68,14 @@ class ForeignModel:
     absent_is_missing: bool = False  # in a sparse matrix
     rounds_in_base: int = 0  # how many of the first rounds have the initial score within their leaves
 
+    def follow_estimator(self, classes: np.ndarray | None) -> None:
+        """Predict what a scikit-learn estimator does, whatever its objective: these classes, or a number."""
+        self.classes = classes
+        if classes is None and self.loss == "log_loss":
+            self.loss = "cross_entropy"
+        elif classes is not None and (self.loss == "cross_entropy" or self.source.objective == "custom"):
+            self.loss = "log_loss" if len(self.base) == 1 else "softmax"
+
 
 @dataclass(frozen=True)
 class UserNames:

@@ -49,9 +49,8 @@ _SETTINGS = {  # for a loss with a parameter: our name for it, LightGBM's, and L
 def read_object(fitted: Any, given: UserNames) -> ForeignModel:
     """Return the model of a Booster or of a scikit-learn estimator. Its text ends at the best iteration."""
     model = read_text(getattr(fitted, "booster_", fitted).model_to_string(), given)
-    model.classes = getattr(fitted, "classes_", None)
-    if model.classes is not None and model.loss in ("cross_entropy", "squared_error"):
-        model.loss = "log_loss"  # a classifier with a loss for shares, or with its user's own
+    if hasattr(fitted, "booster_"):
+        model.follow_estimator(getattr(fitted, "classes_", None))
     return model
 
 

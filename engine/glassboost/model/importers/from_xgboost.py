@@ -59,7 +59,8 @@ def read_object(fitted: Any, _: UserNames) -> ForeignModel:
     is_estimator = hasattr(fitted, "get_booster")
     booster = fitted.get_booster() if is_estimator else fitted
     model = read_document(ubjson.decode(bytes(booster.save_raw("ubj"))), is_estimator)
-    model.classes = getattr(fitted, "classes_", None)
+    if is_estimator:
+        model.follow_estimator(getattr(fitted, "classes_", None))
     missing = getattr(fitted, "missing", None)
     if missing is not None and np.isfinite(missing):
         code = np.array([missing], np.float32)

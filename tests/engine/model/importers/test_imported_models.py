@@ -194,3 +194,14 @@ def test_it_cannot_be_trained_further(imported):
     model, frame, _ = imported("xgboost")
     with pytest.raises(gb.SettingError, match="imported from XGBoost cannot be trained further"):
         gb.train(frame, "left", start=model)
+
+
+def test_an_estimator_decides_between_classes_and_shares(numbers):
+    X, y = numbers[0], (numbers[1] > 0.8).astype(int)
+    for fitted in (
+        xgb.XGBRegressor(n_estimators=3, n_jobs=1, objective="binary:logistic"),
+        xgb.XGBClassifier(n_estimators=3, n_jobs=1, objective="reg:logistic"),
+        lgb.LGBMRegressor(**LIGHT, objective="binary"),
+        lgb.LGBMClassifier(**LIGHT, objective="cross_entropy"),
+    ):
+        assert_allclose(gb.import_model(fitted.fit(X, y)).predict(X), fitted.predict(X), atol=1e-6)
