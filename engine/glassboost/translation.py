@@ -107,6 +107,8 @@ KEYWORDS = (
          note="Give it to fit and to predict, as a raw score such as the log-odds."),
     Term("eval_set", "evals", "valid_sets eval_X eval_y", "", "X_val y_val",
          "fit takes a list such as [(X, y)], and train takes one table as validation."),
+    Term("validation", "eval_set", "eval_set", "eval_set", note="In train, it is one table."),
+    Term("weight", scikit_learn="sample_weight", note="In train, it is a column's name."),
     Term("eval_sample_weight", "sample_weight_eval_set", scikit_learn="sample_weight_val",
          note="It is a list with an array for each eval_set."),
     Term("eval_init_score", "base_margin_eval_set"),
@@ -190,21 +192,23 @@ def value_advice(setting: str, value: Any) -> str:
     )
 
 
-def refuse_foreign(keywords: Mapping[str, Any]) -> None:
-    """Raise a SettingError with our spelling for the first of these keywords that is another library's."""
+def _refuse_foreign(keywords: Mapping[str, Any], owner: Any) -> None:
+    """Raise a SettingError for the first keyword that is another library's, or a parameter of `owner`."""
     for name, value in keywords.items():
+        if hasattr(owner, "get_params") and name in owner.get_params():
+            raise SettingError(f"Give {name} to the constructor of {type(owner).__name__}, or to set_params.")
         if advice := name_advice(name, value):
             raise SettingError(advice)
 
 
 def translates_keywords(function: Callable[P, T]) -> Callable[P, T]:
-    """Make a function answer another library's keyword with our spelling, in place of a bare TypeError."""
+    """Make a method answer another library's keyword with our spelling, in place of a bare TypeError."""
     own = frozenset(inspect.signature(function).parameters)
 
     @wraps(function)
     def checked(*args: P.args, **keywords: P.kwargs) -> T:
         if keywords and not own.issuperset(keywords):
-            refuse_foreign({name: value for name, value in keywords.items() if name not in own})
+            _refuse_foreign({name: value for name, value in keywords.items() if name not in own}, args[0])
         return function(*args, **keywords)
 
     return checked

@@ -10,6 +10,8 @@ from glassboost.data.names import distinct_names, find_columns
 from glassboost.data.values import as_dense, is_sparse
 from glassboost.errors import SettingError
 
+_OTHERS_DEFAULTS = ("auto", "from_dtype")  # LightGBM's and scikit-learn's words for what happens anyway
+
 
 def with_categories(table: Any, declared: Any) -> Any:
     """Return a table in which the declared columns are pandas Categoricals.
@@ -17,7 +19,8 @@ def with_categories(table: Any, declared: Any) -> Any:
     `declared` has names, positions, or a boolean for each column. If it declares any column of an array or a
     sparse matrix, the result is a DataFrame whose columns have the names that a schema gives an array's.
     """
-    if declared is None or not (places := _places(declared, table)):
+    is_default = declared is None or (isinstance(declared, str) and declared in _OTHERS_DEFAULTS)
+    if is_default or not (places := _places(declared, table)):
         return table
     if isinstance(table, pd.DataFrame):
         frame = table.copy(deep=False)

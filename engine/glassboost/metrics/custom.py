@@ -39,7 +39,14 @@ class CustomMetric:
                 "eval_metric takes a function of y_true and y_pred, such as r2_score, and not a scorer."
             )
         good, bad = _good_and_bad_predictions(loss, targets)
-        results = _results(function, loss, targets, good)
+        try:
+            results = _results(function, loss, targets, good)
+        except ValueError as error:
+            if loss.has_classes:
+                error.add_note(
+                    'An eval_metric function gets probabilities. For labels, use a name like "f1".'
+                )
+            raise
         if (only := results[0])[2] is None:
             results = [(only[0], only[1], only[1] > _results(function, loss, targets, bad)[0][1])]
         return [cls(function, name, bool(higher), place) for place, (name, _, higher) in enumerate(results)]

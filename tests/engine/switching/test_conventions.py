@@ -189,6 +189,15 @@ def test_a_foreign_name_gets_our_spelling_wherever_it_is_given(given, advice):
             call(*arguments, **given)
 
 
+def test_a_keyword_in_the_wrong_call_is_sent_to_the_right_one():
+    with pytest.raises(gb.SettingError, match="Give early_stopping_rounds to the constructor"):
+        gb.GlassboostRegressor().fit(X, Y, early_stopping_rounds=5)
+    with pytest.raises(gb.SettingError, match="Give callbacks to fit"):
+        gb.GlassboostRegressor(callbacks=[])
+    with pytest.raises(gb.SettingError, match="use validation"):
+        gb.train(FRAME, "size", eval_set=[(X, Y)])
+
+
 def test_a_foreign_value_gets_our_spelling():
     for name, value, ours in (
         ("loss", "reg:squarederror", "squared_error"),
@@ -199,7 +208,13 @@ def test_a_foreign_value_gets_our_spelling():
 
 
 def test_the_table_names_only_what_exists():
-    calls = gb.GlassboostRanker, gb.GlassboostRanker.fit, gb.GlassboostRanker.predict, gb.cross_validate
+    calls = (
+        gb.GlassboostRanker,
+        gb.GlassboostRanker.fit,
+        gb.GlassboostRanker.predict,
+        gb.cross_validate,
+        gb.train,
+    )
     known = {"", *(name for call in calls for name in inspect.signature(call).parameters)}
     for term in (*PARAMETERS, *KEYWORDS):
         assert term.ours in known or hasattr(gb.Model, term.ours.removeprefix("model.").removesuffix("(X)"))

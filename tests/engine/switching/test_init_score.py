@@ -1,10 +1,14 @@
 """Raw scores from elsewhere, to which the trees add."""
 
+import sqlite3
+from contextlib import closing
+
 import lightgbm as lgb
 import numpy as np
 import pandas as pd
 import pytest
 import xgboost as xgb
+from fastapi.testclient import TestClient
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import log_loss
 
@@ -120,6 +124,19 @@ def test_every_view_of_the_model_agrees(classes, tmp_path):
         model.predict_raw(frame, init_score=prior),
         atol=1e-5,
     )
+
+
+@pytest.mark.filterwarnings("ignore:The model was trained with an init_score")
+def test_the_server_and_sql_give_the_trees_part():
+    X, y, prior = problem(0)
+    frame = pd.DataFrame(X, columns=["a", "b", "c"])
+    model = gb.train(frame.assign(y=y), "y", init_score=prior, n_estimators=3)
+    expected = model.predict(frame[:4], init_score=0)
+    answer = TestClient(gb.server_app(model)).post("/predict", json={"rows": frame[:4].to_dict("records")})
+    assert_allclose(answer.json()["predictions"], expected)
+    with closing(sqlite3.connect(":memory:")) as database:
+        frame[:4].to_sql("rows", database, index=False)
+        assert_allclose(pd.read_sql(gb.to_sql(model, table="rows"), database).prediction, expected)
 
 
 def test_cross_validation_predicts_with_each_rows_score():
