@@ -7,7 +7,6 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from glassboost.errors import SettingError
 from glassboost.losses.base import Loss, Targets
@@ -87,7 +86,7 @@ def _results(
     )
     order, sizes = np.arange(len(targets)), None  # indexing by it makes copies, which the function may change
     if required > 3 and targets.group is not None:  # sizes can describe only queries whose rows are adjacent
-        queries = pd.factorize(targets.group)[0]
+        queries = np.unique(targets.group, return_inverse=True)[1]
         order, sizes = np.argsort(queries, kind="stable"), np.bincount(queries)
     y = targets.values[order].astype(np.int64 if loss.has_classes else np.float64)
     weight = None if targets.weight is None else targets.weight[order]
