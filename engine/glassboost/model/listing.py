@@ -35,8 +35,8 @@ def list_tree(
             rule = make_rule(record, members, columns, features)
             depths[left] = depths[left + 1] = depths[index] + 1
         children = (left or None, left + 1 if left else None)
-        count = None if rows == UNKNOWN_ROWS else rows
-        statistics = (G, H, count, cover, gain, weight, weight * rate)
+        rows = None if rows == UNKNOWN_ROWS else rows
+        statistics = (G, H, rows, cover, gain, weight, weight * rate)
         nodes.append(Node(index, depths[index], *children, rule, *statistics, Stop(why)))
     leaves = records[records["left"] == 0]
     filled = leaves[leaves["H"] > 0]
