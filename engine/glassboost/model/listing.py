@@ -34,10 +34,10 @@ def list_tree(
             members = forest.sets[record["cut"]] if record["set_bytes"] else None
             rule = make_rule(record, members, columns, features)
             depths[left] = depths[left + 1] = depths[index] + 1
-        children = (left or None, left + 1 if left else None)
+        right = left + 1 if left else None
         rows = None if rows == UNKNOWN_ROWS else rows
         statistics = (G, H, rows, cover, gain, weight, weight * rate)
-        nodes.append(Node(index, depths[index], *children, rule, *statistics, Stop(why)))
+        nodes.append(Node(index, depths[index], left or None, right, rule, *statistics, Stop(why)))
     leaves = records[records["left"] == 0]
     filled = leaves[leaves["H"] > 0]
     fit = np.maximum(np.abs(filled["G"]) - reg_alpha, 0) ** 2 / (filled["H"] + reg_lambda)
