@@ -5,6 +5,8 @@ import math
 import re
 from typing import TYPE_CHECKING
 
+from glassboost.data import format_number
+
 if TYPE_CHECKING:
     from glassboost import Model
 
@@ -14,15 +16,10 @@ NO_COLUMNS = "This model reads no column: each was left out, constant or empty i
 
 def number(value: float, digits: int = 4, signed: bool = False) -> str:
     """Format a number to some significant digits, with M, B or T from a million up. NaN becomes a dash."""
-    if math.isnan(value):
-        return "–"
-    sign = "+" if signed and value else ""
     if 1e6 <= abs(value) < 1e15:
         size, letter = next(unit for unit in _UNITS if abs(value) >= unit[0])
         return number(value / size, digits, signed) + letter
-    is_long_whole = 10 ** (digits - 1) <= abs(value) < 1e6
-    text = f"{value:{sign},.0f}" if is_long_whole else f"{value + 0.0:{sign}.{digits}g}"
-    return text.replace("-", "−")
+    return "+" * bool(signed and value > 0) + format_number(value, digits)
 
 
 def read_number(typed: str, name: str, is_whole: bool = False) -> float:
@@ -61,7 +58,7 @@ def tick(value: float, step: float) -> str:
         return f"{value / size + 0.0:,.12g}".replace("-", "−") + letter * bool(value)
     if 1e-5 < step < 1000:
         return f"{value + 0.0:,.{max(-math.floor(math.log10(step)), 0)}f}".replace("-", "−")
-    return f"{value + 0.0:.12g}".replace("-", "−")
+    return format_number(value, 12)
 
 
 def percent(share: float) -> str:

@@ -7,7 +7,7 @@ from glassboost_app import text
 
 @pytest.mark.parametrize(
     ("value", "shown"),
-    [(0.41087, "0.4109"), (-12345.6, "−12,346"), (-0.0, "0"), (2.5e-9, "2.5e−09"), (3e12, "3T")],
+    [(0.41087, "0.4109"), (-12345.6, "−12,346"), (-0.0, "0"), (2.5e-9, "2.5×10⁻⁹"), (3e12, "3T")],
 )
 def test_numbers_have_four_digits(value, shown):
     assert text.number(value) == shown

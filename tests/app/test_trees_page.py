@@ -252,10 +252,10 @@ def test_empty_leaves_are_folded_with_the_splits_that_part_nothing(user, tree_wi
     assert set(view.marks) == {0, 3, 2, 7, 8, 5, 9} and "4 leaves (+2 empty)" in page.tree.caption.text()
     assert view.marks[3].center().y() == view.marks[2].center().y()
     assert page.strip.table()["leaves"].tolist() == [4]
-    assert "Folded above it: x ≤ 6.5, yes for all of its rows" in page.tree.tip(view.marks[3].center())
+    assert "Folded above it: x ≤ 6, yes for all of its rows" in page.tree.tip(view.marks[3].center())
     press(user, page, "Y", "N")
     assert view.selected == 8
-    assert page.tree.trail.text().replace("\N{NO-BREAK SPACE}", " ") == "x ≤ 4.5: yes  ›  z ≤ 0.5: no"
+    assert page.tree.trail.text().replace("\N{NO-BREAK SPACE}", " ") == "x ≤ 4: yes  ›  z ≤ 0: no"
     press(user, page, "Up", "Up")
     user.choose(page.tree.level_choice, "1 level")
     assert set(view.marks) == {0, 3, 2}

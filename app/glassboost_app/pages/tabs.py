@@ -1,4 +1,4 @@
-"""The pages that have a tab, in order. Importing this is slow, so the window does it in a job."""
+"""The pages that have a tab, in the order of the work. Importing this is slow, so a job does it."""
 
 from glassboost_app.pages.data import DataPage
 from glassboost_app.pages.evaluate import EvaluatePage
@@ -14,11 +14,11 @@ from glassboost_app.pages.tune import TunePage
 PAGES: tuple[type[Page], ...] = (
     DataPage,
     TrainPage,
-    TreesPage,
-    ExplainPage,
-    EvaluatePage,
-    PredictPage,
-    RunsPage,
     TunePage,
+    RunsPage,
+    EvaluatePage,
+    ExplainPage,
+    TreesPage,
+    PredictPage,
     LearnPage,
 )

@@ -62,7 +62,7 @@ class RunBar(QFrame):
         self.score, self.score_name = Label(role="heading"), Label(role="faint")
         self.score.setFixedWidth(128)
         self.save = Button(
-            "Model", "Save this run's model as a file of its own (Ctrl+M)", save.trigger, "save"
+            "Save", "Save this run's model as a file of its own (Ctrl+M)", save.trigger, "save"
         )
         self._save_action = save
 

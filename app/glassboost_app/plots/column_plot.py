@@ -35,7 +35,7 @@ def decoded_values(column: "Column", values: np.ndarray) -> pd.Series:
     """Convert a column's encoded values for a table: plain numbers in full, and all else as text."""
     if is_plain_number(column):
         return pd.Series(values)
-    return pd.Series([None if value != value else column.format(value) for value in values], dtype="str")
+    return pd.Series([None if value != value else column.to_text(value) for value in values], dtype="str")
 
 
 def _date_ticks(low: float, high: float, most: int) -> list[tuple[float, str]]:

@@ -163,7 +163,7 @@ class WhatIfChart(_PredictionCurveChart):
         value = float(self.curves.grid[self._place_at(position)])
         if self._is_editable and not np.array_equal(value, self._value, equal_nan=True):
             is_number = is_plain_number(self.column) or value != value
-            self.value_picked.emit(value if is_number else self.column.format(value))
+            self.value_picked.emit(value if is_number else self.column.to_text(value))
 
     def tip(self, position: QPointF) -> Sequence[str]:
         place = self._place_at(position)

@@ -16,7 +16,8 @@ class RowValue:
     """One column of the picked row."""
 
     name: str
-    shown: str  # as the user would type it; empty if it is missing
+    shown: str  # empty if it is missing
+    typed: str  # as the user would type it
     effect: float | None  # its SHAP value; None for a column that only formulas read
     categories: tuple[str, ...] = ()  # the only values that it can take, if it has such a list
     formula: str = ""  # the text that computes it; such a value cannot be edited
@@ -36,27 +37,29 @@ def row_values(model: "gb.Model", row: pd.DataFrame, waterfall: Waterfall) -> li
     for name, place in zip(names, match(names, list(row.columns)), strict=True):
         step, column = steps.get(name), editable.get(name)
         if step and step.column.kind != "text":
-            shown = "" if step.value != step.value else step.shown
+            shown = typed = "" if step.value != step.value else step.shown
+            if shown and step.column.kind != "category":
+                typed = step.column.to_text(step.value)
         elif place >= 0:
-            shown = _spell(row.iloc[:, place], column)
+            shown, typed = _spell(row.iloc[:, place], column)
         else:
             continue  # such as an exposure that the table lacks
         # A column of text that only formulas read takes any text.
         categories = column.categories if column and (step or shaping.types.get(name) == "truth") else ()
         feeds = tuple(formulas_fed_by(model, name)) if name in sources else ()
-        found.append(
-            RowValue(name, shown, step.effect if step else None, categories, formulas.get(name, ""), feeds)
-        )
+        effect = step.effect if step else None
+        found.append(RowValue(name, shown, typed, effect, categories, formulas.get(name, ""), feeds))
     return found
 
 
-def _spell(cell: pd.Series, column: Column | None) -> str:
-    """Return the only value of a series as text that `gb.what_if` reads back, or "" if it is missing."""
+def _spell(cell: pd.Series, column: Column | None) -> tuple[str, str]:
+    """Return the only value of a series as it is shown, and as text that `gb.what_if` reads back."""
     value: Any = cell.iloc[0]
     if column and column.kind in ("number", "date"):
         value = float(column.encode(cell)[0])
     if pd.isna(value):
-        return ""
+        return "", ""
     if isinstance(value, float) and (column is None or column.kind in ("number", "date")):
-        return (column or Column("")).format(value)
-    return label(value)
+        column = column or Column("")
+        return column.format(value), column.to_text(value)
+    return label(value), label(value)

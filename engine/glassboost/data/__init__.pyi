@@ -1,5 +1,6 @@
 from .column import Column as Column
 from .dataset import Subset as Subset
+from .display import format_number as format_number
 from .entities import by_entity as by_entity
 from .entities import describe_entities as describe_entities
 from .finding import Finding as Finding

@@ -1,6 +1,7 @@
 """What a model knows about one of the user's columns, and how its values become numbers."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import cached_property
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from glassboost.data.categories import UNSEEN, CategoryIndex
+from glassboost.data.display import format_number
 from glassboost.data.encoded_text import EncodedText
 from glassboost.data.names import category_name, listed
 from glassboost.data.parsing import choose_parser
@@ -34,6 +36,8 @@ from glassboost.kernels.records import MOST_IN_SET
 
 Kind = Literal["number", "category", "date", "text", "unused"]
 Percent = Literal["fraction", "unclear", "whole"]  # 0.25, an error, or 25 as in format 1
+Grain = Literal["", "whole", "year", "day"]
+_DAY = 86_400  # seconds
 _YEAR = 31_556_952  # seconds
 _IN_A_FRAME = Hints(in_frame=True)
 
@@ -68,6 +72,9 @@ class Column(Spelling):
     hashes : tuple of int
         In a CatBoost model, the hash of each category, and then the one that a missing value takes. A
         category whose name is unknown is called by its hash, as in "#1a2b3c4d".
+    grain : {"", "whole", "year", "day"}
+        Whether every training value was a whole number, a year such as 2019, or a date without a time. It
+        only decides how values and thresholds are shown.
     """
 
     name: str
@@ -81,6 +88,7 @@ class Column(Spelling):
     takes_truths: bool = False
     is_coded: bool = False
     hashes: tuple[int, ...] = ()
+    grain: Grain = field(default="", compare=False)
 
     def __repr__(self) -> str:
         count = f", categories={len(self.categories)}" if self.categories else ""
@@ -95,6 +103,7 @@ class Column(Spelling):
             column.kind in get_args(Kind)
             and column.percent in get_args(Percent)
             and type(column.is_coded) is type(column.takes_truths) is bool
+            and column.grain in get_args(Grain)
             and len(column.hashes) in (0, len(column.categories) + 1)
             and all(type(each) is int and abs(each) <= 2**31 for each in column.hashes)
             and isinstance(column.ordered, bool)
@@ -109,7 +118,32 @@ class Column(Spelling):
         return replace(column, **lists)
 
     def format(self, value: float) -> str:
-        """Return an encoded value in the user's terms."""
+        """Return an encoded value in the user's terms, as charts and tables show it."""
+        if self.grain == "day":
+            value = self.floor(value)
+        is_year = self.grain == "year" and 0 < value < 10_000
+        if self.kind == "number" and self.unit != DURATION and value == value and not is_year:
+            return format_number(value)
+        return self.to_text(value).replace("-", "−") if self.unit == DURATION else self.to_text(value)
+
+    def format_range(self, low: float, high: float) -> str:
+        """Return the encoded values from `low` to `high` in words, as in "56 to 68 characters"."""
+        first, last = self.format(low), self.format(high)
+        if first == last:
+            return last
+        return f"{format_number(low) if self.kind == 'text' else first} to {last}"
+
+    @property
+    def step(self) -> float:
+        """The least gap between two encoded values, such as 1 for whole numbers, or 0 if there is none."""
+        return _DAY if self.grain == "day" else float(bool(self.grain) or self.kind == "text")
+
+    def floor(self, threshold: float) -> float:
+        """Return the greatest value up to a threshold that the column can hold: 2 for 2.5, if it is whole."""
+        return threshold // self.step * self.step if self.step and math.isfinite(threshold) else threshold
+
+    def to_text(self, value: float) -> str:
+        """Return an encoded value as text that can be read back: with no commas, and a hyphen for a minus."""
         if value != value:
             return "missing"
         if self.kind == "category":

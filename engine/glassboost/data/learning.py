@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import fields, replace
-from itertools import compress
+from itertools import compress, pairwise
 
 import numpy as np
 import pandas as pd
 
 from glassboost.data import prose
-from glassboost.data.column import Column
+from glassboost.data.column import Column, Grain
 from glassboost.data.encoded_text import EncodedText
 from glassboost.data.names import category_name
 from glassboost.data.parsing import choose_parser, is_word, kind_of
@@ -38,13 +38,29 @@ _FEW = 64  # distinct values; with more, two spellings of one number are likelie
 _FIRST = 20  # labels, among which a word is looked for
 _LONG = 500  # rows
 _ID_SAMPLE = 200_000
+_BLOCK = 32_768  # rows, which stay in the processor's cache
 _is_decimal = re.compile(r"[-+\d.eE]{0,24}").fullmatch
 
 
 def learn_column(name: str, values: pd.Series) -> tuple[Column, np.ndarray]:
     """Return a column's description, and its values as numbers. A constant column is unused."""
     column, encoded = learn_kind(name, values)
-    return unless_constant(column, encoded), encoded
+    column = unless_constant(column, encoded)
+    return replace(column, grain=grain) if (grain := grain_of(column, encoded)) else column, encoded
+
+
+def grain_of(column: Column, values: np.ndarray) -> Grain:
+    """Return whether all of a column's known values are whole numbers, years, or dates without a time."""
+    if column.kind not in ("number", "date"):
+        return ""
+    for start, stop in pairwise([0, *range(_FEW, len(values), _BLOCK), len(values)]):  # most fail at once
+        block = values[start:stop] / 86_400 if column.kind == "date" else values[start:stop]
+        if (block > np.floor(block)).any():
+            return ""
+    if column.kind == "date":
+        return "day"
+    is_year = not any(((rows < 1800) | (rows > 2100)).any() for rows in (values[:_FEW], values))
+    return "year" if is_year else "whole"
 
 
 def learn_kind(name: str, values: pd.Series) -> tuple[Column, np.ndarray]:

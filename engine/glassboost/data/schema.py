@@ -11,7 +11,7 @@ import pandas as pd
 from glassboost.data.categories import is_plain_number
 from glassboost.data.column import Column
 from glassboost.data.formulas.sources import as_series
-from glassboost.data.learning import learn_column, unless_constant
+from glassboost.data.learning import grain_of, learn_column, unless_constant
 from glassboost.data.names import distinct_names, find_columns, listed, match
 from glassboost.data.parsing.spelling import DURATION
 from glassboost.data.shaping import NO_SHAPING, Shaping
@@ -85,8 +85,11 @@ class Schema:
             for index in set(np.unique(features.tocsr().indices).tolist()).difference(self.inputs):
                 columns[index] = Column(columns[index].name)
             return replace(self, columns=tuple(columns))
-        for index, values in ({} if self._all_numbers else self.used(features)).items():
-            columns[index] = columns[index].with_new_categories(values)
+        is_plain = self._all_numbers and not any(column.grain for column in columns)
+        for index, values in ({} if is_plain else self.used(features)).items():
+            column = columns[index] = columns[index].with_new_categories(values)
+            if column.grain and (grain := grain_of(column, column.encode(values))) != "year":
+                columns[index] = replace(column, grain=grain)
         if unused := [index for index in range(len(columns)) if index not in self.inputs]:
             if self.named and isinstance(features, pd.DataFrame):
                 places = match([columns[index].name for index in unused], distinct_names(features.columns))

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from glassboost.data.display import FEW_NUMBERS
 from glassboost.data.learning import learn_column
 from glassboost.errors import DataError, SettingError
 from glassboost.evaluation.curves import equal_bins
@@ -10,7 +11,7 @@ from glassboost.explain.importance import importances
 from glassboost.model.model import Model
 
 PERIODS = {"day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
-MOST_CATEGORIES, MOST_PERIODS, FEW_NUMBERS, RANGES = 20, 120, 12, 5
+MOST_CATEGORIES, MOST_PERIODS, RANGES = 20, 120, 5
 _MISSING, _OTHERS = "(missing)", "(others)"
 
 
@@ -51,7 +52,7 @@ def segment(values: pd.Series, period: str | None = None) -> tuple[np.ndarray, l
         bins = np.arange(len(distinct)) if len(distinct) <= FEW_NUMBERS else equal_bins(counts, RANGES)
         ranges = np.split(distinct, np.flatnonzero(np.diff(bins)) + 1)
         found = bins[level]
-        names = [" to ".join(dict.fromkeys(map(column.format, each[[0, -1]]))) for each in ranges]
+        names = [column.format_range(each[0], each[-1]) for each in ranges]
     codes = np.full(len(encoded), len(names))
     codes[known] = found
     return codes, names + [_MISSING] * (not known.all()), period or ""

@@ -248,7 +248,7 @@ def editable_columns(model: Model) -> dict[str, Column]:
 
 
 def _typed(column: Column, value: Any) -> Any:
-    """Return an edited value in the type that the column takes. Text is read as `Column.format` writes it."""
+    """Return an edited value in the type that the column takes. Text is read as `Column.to_text` has it."""
     if column.kind == "number" and column.unit != DURATION and isinstance(value, str):
         with suppress(ValueError):  # values are shown with a point, whatever the file had
             value = float(value)

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from glassboost.data.column import Column
+from glassboost.data.display import format_number
 from glassboost.data.ragged import ranges
 from glassboost.errors import ExportError
 
@@ -89,7 +90,7 @@ class Feature:
 
     def format(self, threshold: float, sources: Sequence[Column]) -> str:
         """Return a threshold as a rule shows it."""
-        return f"{threshold:.6g}"
+        return format_number(threshold)
 
     def missing_goes_left(self, threshold: float, missing_left: bool) -> bool:
         """Return whether a split sends left the rows in which the user's value is missing."""

@@ -129,7 +129,7 @@ class CombinationStatistic(Feature):
 
     def _term_name(self, term: Term, source: Column) -> str:
         if term.test == "above":
-            return f"({source.name} > {source.format(term.value)})"
+            return f"({source.name} > {source.format(source.floor(term.value))})"
         if term.test == "equals":
             return f"({source.name} = {source.format((source.hash_table == term.value).argmax())})"
         return source.name

@@ -11,6 +11,7 @@ import numpy as np
 
 from glassboost.data.column import Column
 from glassboost.data.copies import mixed
+from glassboost.data.display import format_number
 from glassboost.data.formulas.syntax import spell_name
 from glassboost.data.parsing.spelling import DURATION
 from glassboost.features.base import Feature
@@ -61,6 +62,10 @@ class Arithmetic(Generated):
     def formula(self, sources: Sequence[Column]) -> str:
         return self._written(list(map(_in_formula, sources)), {operator: operator for operator in OPERATORS})
 
+    def format(self, threshold: float, sources: Sequence[Column]) -> str:
+        is_whole = "/" not in self.operators and all(source.step for source in sources)
+        return format_number(np.floor(threshold) if is_whole else threshold)
+
     def _written(self, names: list[str], signs: dict[str, str]) -> str:
         text = f"{names[0]} {signs[self.operators[0]]} {names[1]}"
         if len(names) == 2:
@@ -109,8 +114,9 @@ class WeightedSum(Generated):
         return total
 
     def name(self, sources: Sequence[Column]) -> str:
-        terms = [f"{weight:g} × {source.name}" for weight, source in zip(self.weights, sources, strict=True)]
-        return terms[0] + "".join(f" − {each[1:]}" if each[0] == "-" else f" + {each}" for each in terms[1:])
+        pairs = zip(self.weights, sources, strict=True)
+        terms = [f"{format_number(weight)} × {source.name}" for weight, source in pairs]
+        return terms[0] + "".join(f" − {each[1:]}" if each[0] == "−" else f" + {each}" for each in terms[1:])
 
     def formula(self, sources: Sequence[Column]) -> str:
         terms = zip(self.weights, map(_in_formula, sources), self.fills, strict=True)

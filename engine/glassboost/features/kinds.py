@@ -29,12 +29,13 @@ class Value(Feature):
         return sources[0].name
 
     def format(self, threshold: float, sources: Sequence[Column]) -> str:
+        threshold = sources[0].floor(threshold)
         # Large numbers are shown whole, and rounding up would name a value that goes right.
         return sources[0].format(math.floor(threshold) if 1e5 <= abs(threshold) < math.inf else threshold)
 
     def test(self, threshold: float, sources: Sequence[Column]) -> str:
         """Return "≤ 2.5", or "< 3" where the threshold is the last number that float32 keeps below 3."""
-        if abs(threshold) < 1e38:
+        if abs(threshold) < 1e38 and not sources[0].step:
             below, above = np.float32(threshold), np.float32(math.nextafter(threshold, math.inf))
             is_round = above == np.float32(f"{above:.6g}") or (abs(above) < 2**23 and above % 1 == 0)
             if below != above and is_round:

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from glassboost.data.column import Column
+from glassboost.data.display import format_number
 from glassboost.data.encoded_text import EncodedText
 from glassboost.data.values import spread
 from glassboost.data.words import WordSets
@@ -108,7 +109,7 @@ class WordScore(TextFeature):
         return f"{sources[0].name}: word score" + f" for {self.towards}" * bool(self.towards)
 
     def format(self, threshold: float, sources: Sequence[Column]) -> str:
-        return f"{threshold:.4g}"
+        return format_number(threshold, 4)
 
     @property
     def parameter(self) -> dict[str, Any]:

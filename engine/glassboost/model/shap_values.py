@@ -66,7 +66,7 @@ class ShapValues:
                 shown[:, index] = "unused"
             elif source.kind != "number" or source.unit == DURATION:
                 values, places = np.unique(self.data[:, index], return_inverse=True)
-                shown[:, index] = np.array([source.format(each) for each in values.tolist()], object)[places]
+                shown[:, index] = np.array([source.to_text(each) for each in values.tolist()], object)[places]
         return shap.Explanation(
             self.values,
             self.base_values,

@@ -190,7 +190,7 @@ class Node:
 
     @property
     def condition(self) -> str:
-        """The split in words, as in "rooms ≤ 2.5". It is empty for a leaf."""
+        """The split in words, as in "area ≤ 52.5" or "rooms ≤ 2". It is empty for a leaf."""
         return str(self.rule or "")
 
     @property

@@ -72,7 +72,7 @@ def formula_cells(values: pd.Series, type: str) -> pa.ChunkedArray:
         return pa.table({"": values}).column(0)
     column = Column("", "date" if type == "date" else "number", unit=DURATION * (type == DURATION))
     codes, distinct = pd.factorize(floats(values))
-    texts = pa.array([column.format(each) for each in distinct.tolist()], pa.large_string())
+    texts = pa.array([column.to_text(each) for each in distinct.tolist()], pa.large_string())
     return pa.chunked_array([texts.take(pa.array(codes, mask=codes < 0))])
 
 

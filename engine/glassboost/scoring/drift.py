@@ -148,9 +148,10 @@ class ColumnDrift:
         if column.kind == "category":
             rest = column.categories[len(edges) :]
             return [*column.categories[: len(edges)], f"{len(rest):,} others" if rest[1:] else rest[0]]
-        marks = list(map(column.format, edges))
+        ends = list(map(column.floor, edges))
+        inner = map(column.format_range, (end + column.step for end in ends), ends[1:])
         below, above = ("until", "after") if column.kind == "date" else ("up to", "above")
-        return [f"{below} {marks[0]}", *map("{} to {}".format, marks, marks[1:]), f"{above} {marks[-1]}"]
+        return [f"{below} {column.format(ends[0])}", *inner, f"{above} {column.format(ends[-1])}"]
 
 
 @dataclass(frozen=True, eq=False)

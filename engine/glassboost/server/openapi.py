@@ -121,7 +121,7 @@ def _describe(column: Column) -> Json:
         return {
             "type": ["string", "null"],
             "description": about,
-            "examples": [column.format((*column.span, 0)[0])],
+            "examples": [column.to_text((*column.span, 0)[0])],
         }
     if column.needs_offset:
         about = "An ISO 8601 time, with its offset from UTC."

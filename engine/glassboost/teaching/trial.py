@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from glassboost.data.dataset import Dataset, Roles, Subset
+from glassboost.data.schema import Encoded, Schema
 from glassboost.errors import SettingError
 from glassboost.kernels.thread_pool import ThreadPool
 from glassboost.losses import Loss, Targets
@@ -105,7 +106,7 @@ class Trial:
         elif knobs["method"] == "gradient":
             changes["loss"] = self._with_unit_hessian
         validation = self.subsets[1] if len(self.subsets) > 1 and "loss" not in changes else None
-        dataset = Dataset(Roles("y"), self.subsets[0], validation)
+        dataset = Dataset(Roles("y"), _with_exact_thresholds(self.subsets[0]), validation)
         self.run = run = Run(dataset, interactive=False, **vars(replace(settings, **changes)))
         run.advance(np.inf)
         self.rounds = min(run.rounds, settings.n_estimators)
@@ -222,6 +223,13 @@ class Trial:
         for name in ("g", "leaf"):
             worked[name] = np.where(np.abs(worked[name]) < rounding, 0, worked[name])
         return self.toy.train.assign(**worked)
+
+
+def _with_exact_thresholds(subset: Subset) -> Subset:
+    """Return training rows whose rules read x ≤ 2.5 even if x is whole, since a lesson draws the cut."""
+    schema, values = Schema.learn_and_encode(subset.features)
+    schema = replace(schema, columns=tuple(replace(column, grain="") for column in schema.columns))
+    return replace(subset, features=Encoded(schema, values, len(subset.rows)))
 
 
 def derivatives(loss: Loss, y: np.ndarray, raw: np.ndarray) -> np.ndarray:

@@ -140,7 +140,7 @@ def test_the_split_is_described_and_checked(frame):
 )
 def test_every_value_falls_in_a_bar(values):
     (column,) = gb.describe(pd.DataFrame({"x": values})).columns
-    assert sum(column.counts) == len(values) and len(column.counts) == len(column.labels) <= 12
+    assert sum(column.counts) == len(values) and len(column.counts) == len(column.labels) <= 24
 
 
 def test_names_that_are_unique_but_for_a_few_repeats_do_not_give_the_target_away():

@@ -164,7 +164,7 @@ def test_a_damaged_description_is_refused(saved):
 def test_values_are_shown_in_the_users_terms():
     assert [Column("c", "category", ("a",)).format(v) for v in (0, -1, nan)] == ["a", "unseen", "missing"]
     assert [Column("d", "date").format(v) for v in (DAY, 36000)] == ["1970-01-02", "1970-01-01 10:00"]
-    assert [Column("x").format(v) for v in (0.1, 20260101)] == ["0.1", "20260101"]
+    assert [Column("x").format(v) for v in (0.1, 20260101)] == ["0.1", "20,260,101"]
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)

@@ -216,7 +216,7 @@ def test_conditions_are_in_the_users_terms():
 
     assert condition(when, when.dt.day_of_week > 4) == "c: weekday ≤ Fri"
     assert condition(when, when.dt.month > 3) == "c: month ≤ Mar"
-    assert condition(when, when > "2024-01-12") == "c ≤ 2024-01-13 12:00"
+    assert condition(when, when > "2024-01-12") == "c ≤ 2024-01-13"
     assert condition(plan, plan == "max") == "c = max"
     assert condition(pd.Series([1, 2, np.nan] * 9), [0, 0, 1] * 9) == "c is not missing"
 
@@ -224,4 +224,4 @@ def test_conditions_are_in_the_users_terms():
 def test_a_large_threshold_is_not_rounded_up_to_a_value_that_goes_right():
     frame = pd.DataFrame({"x": [100_001, 100_002] * 5, "y": [0.0, 1.5] * 5})
     model = gb.train(frame, "y", loss="squared_error", n_estimators=1)
-    assert model.tree(1).nodes[0].condition == "x ≤ 100001"
+    assert model.tree(1).nodes[0].condition == "x ≤ 100,001"

@@ -39,7 +39,7 @@ def test_a_stump_shows_its_rule_and_its_leaves_in_the_colours_of_their_signs():
     frame = pd.DataFrame({"x": [1.0] * 30 + [2.0] * 10, "y": [0.0] * 30 + [8.0] * 10})
     plain = {"learning_rate": 1, "reg_lambda": 0, "min_child_samples": 1, "preset": "xgboost"}
     tree = gb.train(frame, "y", n_estimators=1, max_depth=1, loss="squared_error", **plain).tree(1)
-    assert {"x", "≤ 1.5", "−2", "30 rows", "+6", "10 rows", "2 leaves."} <= set(words(tree))
+    assert {"x", "≤ 1", "−2", "30 rows", "+6", "10 rows", "2 leaves."} <= set(words(tree))
     assert [each.get("stroke") for each in drawn(tree, "rect")[1:3]] == [COLORS["down"], COLORS["up"]]
 
 

@@ -24,7 +24,7 @@ def test_the_worked_example(method):
     )
     first, second = model.tree(1), model.tree(2)
     assert model.predict_raw(WORKED, rounds=0) == pytest.approx(5.72)
-    assert (first.nodes[0].condition, second.nodes[0].condition) == ("x ≤ 2.5", "x ≤ 4.5")
+    assert (first.nodes[0].condition, second.nodes[0].condition) == ("x ≤ 2", "x ≤ 4")
     assert_allclose(
         [node.weight for node in first.nodes[1:] + second.nodes[1:]],
         [-2.57, 1.7133, -0.6058, 2.4233],

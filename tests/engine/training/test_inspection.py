@@ -112,7 +112,7 @@ def test_a_fork_may_change_the_method(finished):
 def test_a_leaf_shows_the_split_that_was_rejected(settings, reason):
     frame = pd.DataFrame({"x": [1, 2, 3, 4, 5], "y": [2.5, 3.8, 6.2, 7.1, 9.0]})
     seen = next(gb.Run(gb.prepare(frame, gb.Roles("y")), preset="textbook", **settings)).inspect(1, 0)
-    assert (seen.rejected_by, str(seen.rejected_split.rule)) == (reason, "x ≤ 2.5")
+    assert (seen.rejected_by, str(seen.rejected_split.rule)) == (reason, "x ≤ 2")
     assert seen.rejected_split.gain == pytest.approx(11.0082 - settings.get("gamma", 0), abs=1e-4)
     assert seen.rejected_split.curve.positions.tolist() == [1.5, 2.5, 3.5, 4.5]
     assert (seen.rejected_split.left.G, seen.rejected_split.left.rows) == (pytest.approx(5.14), 2)

@@ -121,7 +121,7 @@ class ValuesTable(GridView):
         """Pick the clicked column and, if its value was clicked, open an editor there."""
         self.close_editor()
         column = self.values.listed[index.row()]
-        shown = column.shown
+        shown = column.typed
         if column.effect is not None or column.feeds:
             self.column_picked.emit(column.name)
         if index.column() != VALUE or column.formula:

@@ -96,7 +96,7 @@ def _of_numbers(column: Column, values: np.ndarray, starts: tuple[float, ...], b
 
     def spelled(value: float) -> str:
         if is_clock:
-            return spell_text(column.format(value))
+            return spell_text(column.to_text(value))
         return _spell_date(value) if column.kind == "date" else repr(value + 0.0).removesuffix(".0")
 
     are_ranges, low = starts[0] == -math.inf, starts[bars[0]]

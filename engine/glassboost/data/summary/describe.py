@@ -10,6 +10,7 @@ import pandas as pd
 from glassboost import memory
 from glassboost.data.column import Column
 from glassboost.data.dataset import SMALLER, Dataset, Roles
+from glassboost.data.display import FEW_NUMBERS
 from glassboost.data.finding import Finding
 from glassboost.data.identifiers import ID_REASONS, reason_to_ignore
 from glassboost.data.learning import ID, learn_column
@@ -359,12 +360,9 @@ def _summarise(
         summary = ", ".join(labels[:3]) + (f" and {distinct - 3:,} more" if distinct > 3 else "")
     else:
         distinct, labels, starts, bars = _histogram(column, sampled)
-        summary = f"{column.format(np.nanmin(values))} to {column.format(np.nanmax(values))}"
+        summary = column.format_range(np.nanmin(values), np.nanmax(values))
         if kind == "text":
-            distinct, summary = (
-                series[present].nunique(),
-                f"free text of {summary.replace(' characters to', ' to')}",
-            )
+            distinct, summary = series[present].nunique(), f"free text of {summary}"
     counts = tuple(np.bincount(bars + 1, minlength=len(labels) + 1)[1:].tolist())
     missing, missing_count = 1 - count / max(len(values), 1), int(np.isnan(sampled).sum())
     histogram = tuple(labels), counts, missing_count
@@ -384,7 +382,7 @@ def _histogram(column: Column, values: np.ndarray) -> tuple[int, list[str], list
     """
     missing = np.isnan(values)
     distinct = np.unique(values[~missing])
-    if len(distinct) <= BARS:
+    if len(distinct) <= FEW_NUMBERS:
         bars = np.searchsorted(distinct, values)
         return (
             len(distinct),
@@ -397,15 +395,15 @@ def _histogram(column: Column, values: np.ndarray) -> tuple[int, list[str], list
     low, high = (low, high) if low < high else finite[[0, -1]]
     step = (high - low) / BARS
     if column.kind == "date":
-        unit = 86400.0 if step >= 86400 else 60.0 if step >= 60 else 1.0
+        unit = max(86400.0 if step >= 86400 else 60.0 if step >= 60 else 1.0, column.step)
     else:
         unit = max(10.0 ** np.floor(np.log10(step) - 1), is_whole(finite))
     inner = (np.round(low / unit) + np.arange(1, BARS) * np.ceil(step / unit)) * unit
     # The product is inexact, and a value that equals an edge as it is shown must not fall below it.
     inner = np.array([float(f"{edge:.15g}") for edge in inner[inner <= high]], values.dtype)
-    # An edge belongs to the bar above it, so among whole numbers the bar below ends one short of it.
-    ends = inner - 1 if column.kind != "date" and is_whole(finite) else inner
+    # An edge belongs to the bar above it, so among whole numbers or days the bar below ends one short of it.
+    ends = inner - column.step
     ranges = zip((distinct[0], *inner), (*ends, distinct[-1]), strict=True)
-    labels = [" to ".join(dict.fromkeys(map(column.format, each))) for each in ranges]
+    labels = [column.format_range(*each) for each in ranges]
     bars = np.where(missing, -1, np.searchsorted(inner, values, "right"))
     return len(distinct), labels, [-math.inf, *inner.tolist()], bars

@@ -129,6 +129,8 @@ class Summary:
         ]
         if sampled.kind == "text":
             return Column(name, "unused", reason=NO_TEXT)
+        if name not in self._distinct and len(self._samples[name]) < self.rows:
+            sampled = replace(sampled, grain="")  # a row outside the sample may have a fraction
         if name not in self._texts or sampled.ordered:
             return sampled
         distinct = self._distinct[name]
