@@ -117,7 +117,7 @@ class Setting:
             raise SettingError(f"{self.name} must be True or False, not {value!r}.")
         if self.choices:
             refusal = f"{self.name} must be one of {self.allowed}, not {value!r}."
-            raise SettingError(value_advice(self.name, value) or refusal)
+            raise SettingError(f"{refusal} {value_advice(self.name, value)}".strip())
         is_number = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
         fits = is_number and self.low <= value <= self.high and not (self.above_low and value == self.low)
         if not fits or (self.kind is int and value != int(value)):
