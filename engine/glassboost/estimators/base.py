@@ -180,8 +180,8 @@ class Estimator(BaseEstimator):
         given = {name: getattr(self, name) for name in SETTINGS}
         given["eval_metric"] = given["eval_metric"] if eval_metric is None else eval_metric
         settings = check_settings(given)
-        if self.warm_start and start is None and (start := getattr(self, "model_", None)):
-            settings |= _rounds_to_add(settings, start)
+        if self.warm_start and start is None and hasattr(self, "model_"):
+            start, settings = self.model_, settings | _rounds_to_add(settings, self.model_)
         settings["loss"] = self._loss(settings, subset, start)
         others = {name: self._subset(*rows, reset=False) for name, rows in eval_sets.items()}
         names = None if feature_names is None else _checked_names(feature_names, self.n_features_in_)
