@@ -15,6 +15,7 @@ from glassboost.metrics.custom import CUSTOM
 from glassboost.model.bag_record import BagRecord
 from glassboost.model.forest import Forest
 from glassboost.model.history import CURVES, History
+from glassboost.model.intervals import SOURCES, Intervals
 from glassboost.model.task import MOST_CLASSES, Task
 
 
@@ -106,6 +107,23 @@ def check_bag(bag: BagRecord, forest: Forest, feature_count: int) -> None:
         is_named = type(each.name) is str and _are_counts(each.rounds, each.generated)
         require(are_numbers and is_named, "a candidate is wrong")
     require(type(bag.loss) is type(bag.score) is float and _are_counts(bag.rows), "its scores are wrong")
+
+
+def check_intervals(intervals: Intervals, columns: int, rounds: int) -> None:
+    """Check that the intervals fit a model of so many columns and rounds, and that no end can be NaN."""
+    spread, places, factors = intervals.spread, intervals.columns, intervals.factors
+    round = 0 if intervals.round is None else intervals.round
+    require(_are_counts(*places, intervals.rows, intervals.checksum, round), "a count is wrong")
+    fits = len(spread.schema.columns) == len(places) + 2 and spread.outputs == 1 and round <= rounds
+    kinds = {column.kind for column in spread.schema.columns} - {"number", "date", "category"}
+    require(fits and not kinds and all(each < columns for each in places), "its intervals do not fit it")
+    require(factors.ndim == 2 and len(factors) == 3 and factors.size, "its intervals have the wrong shape")
+    misses, low, high = factors
+    are_ordered = (np.diff(misses, prepend=0) > 0).all() and (low <= high).all()
+    require(np.isfinite(factors).all() and are_ordered, "its intervals are not in order")
+    are_flags = type(intervals.is_whole) is type(intervals.is_by_time) is bool
+    are_numbers = 0 <= intervals.power <= 1 and intervals.limits[0] < intervals.limits[1]
+    require(are_flags and are_numbers and intervals.source in SOURCES, "its intervals are wrong")
 
 
 def check_forest(forest: Forest, features: tuple[Feature, ...]) -> None:

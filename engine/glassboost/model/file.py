@@ -27,12 +27,14 @@ from glassboost.model.checks import (
     check_bag,
     check_forest,
     check_history,
+    check_intervals,
     check_provenance,
     check_task,
     require,
 )
 from glassboost.model.forest import ROUND_PARAMETERS, Forest
 from glassboost.model.history import CURVES, History
+from glassboost.model.intervals import Intervals
 from glassboost.model.record import TrainingRecord
 from glassboost.model.source import ModelSource
 from glassboost.model.task import Task, checked_cutoff, loss_settings, make_loss
@@ -69,6 +71,8 @@ def model_bytes(fields: dict[str, Any]) -> bytes:
         **({"has_init_score": True} if task.has_init_score else {}),
         **_training_header(record, task),
     } | ({"source": asdict(fields["source"])} if fields["source"] else {})
+    if intervals := fields["intervals"]:
+        header["intervals"] = _intervals_header(intervals)
     arrays = {
         "header": np.frombuffer(json.dumps(header, default=_plain).encode(), np.uint8),
         "base": fields["base"],
@@ -83,6 +87,9 @@ def model_bytes(fields: dict[str, Any]) -> bytes:
         arrays["round_member"] = forest.members
     if record and record.bag:
         arrays["member_curves"] = np.concatenate([each.curves for each in record.bag.members], axis=1)
+    if intervals:
+        arrays["interval_factors"] = intervals.factors
+        arrays["interval_spread"] = np.frombuffer(model_bytes(vars(intervals.spread)), np.uint8)
     body = io.BytesIO()
     np.savez(body, **arrays)
     body.seek(0)
@@ -99,6 +106,23 @@ def _training_header(record: TrainingRecord | None, task: Task) -> dict[str, Any
         "recipe": record.provenance.to_dict(),
         "profile": record.profile and record.profile.to_dict(),
     } | ({"bag": record.bag.to_dict()} if record.bag else {})
+
+
+def _intervals_header(intervals: Intervals) -> dict[str, Any]:
+    """Return the header's entry on intervals. JSON has no infinity, so an absent limit is None."""
+    saved = {name: value for name, value in vars(intervals).items() if name not in ("spread", "factors")}
+    return saved | {"limits": [each if np.isfinite(each) else None for each in intervals.limits]}
+
+
+def _intervals(saved: dict[str, Any], arrays: dict[str, np.ndarray]) -> Intervals:
+    """Return the file's intervals. Their spread is a small model file of its own."""
+    from glassboost.model.model import Model  # which imports this module
+
+    spread = Model(**parse_model(arrays["interval_spread"].tobytes(), "the spread of its intervals"))
+    low, high = saved["limits"]
+    limits = -np.inf if low is None else float(low), np.inf if high is None else float(high)
+    saved = saved | {"columns": tuple(saved["columns"]), "limits": limits}
+    return Intervals(replace(spread, n_jobs=1), factors=arrays["interval_factors"].astype(np.float64), **saved)
 
 
 def _plain(value: Any) -> Any:
@@ -189,6 +213,9 @@ def _rebuild(arrays: dict[str, np.ndarray]) -> dict[str, Any]:
         arrays["round_member"].astype(np.int64, casting="equiv") if "round_member" in arrays else None,
     )
     check_forest(forest, features)
+    intervals = _intervals(header["intervals"], arrays) if "intervals" in header else None
+    if intervals:
+        check_intervals(intervals, len(schema.columns), forest.rounds)
     return {
         "task": task,
         "schema": schema,
@@ -198,6 +225,7 @@ def _rebuild(arrays: dict[str, np.ndarray]) -> dict[str, Any]:
         "n_jobs": settings.n_jobs,
         "record": None if header["history"] is None else _training_record(header, arrays, settings, forest),
         "source": ModelSource.from_dict(header["source"]) if "source" in header else None,
+        "intervals": intervals,
         **checked_cutoff(header["cutoff"], header["costs"]),
     }
 

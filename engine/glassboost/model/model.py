@@ -30,6 +30,7 @@ from glassboost.model.bag_record import BagRecord
 from glassboost.model.file import read_model, write_model
 from glassboost.model.forest import Forest
 from glassboost.model.history import History
+from glassboost.model.intervals import USUAL_COVERAGE, Intervals, required_intervals
 from glassboost.model.listing import list_tree, to_dataframe
 from glassboost.model.pictures.card import model_picture
 from glassboost.model.predictor import Predictor
@@ -73,6 +74,8 @@ class Model:
         The most threads to predict with, by default as in training. None means every core.
     source : ModelSource or None
         For a model from `import_model`, the library that trained it.
+    intervals : Intervals or None
+        The calibration that `predict_interval` needs, if the model has one.
 
     Examples
     --------
@@ -96,6 +99,7 @@ class Model:
     costs: tuple[float, float] | None = None
     n_jobs: int | None = None
     source: ModelSource | None = None
+    intervals: Intervals | None = None
 
     def __repr__(self) -> str:
         return f"<Model of {self.target!r}: {self.loss.name}, {self.rounds} rounds>"
@@ -223,8 +227,11 @@ class Model:
         Returns
         -------
         Model
+            It has prediction intervals only if they were calibrated for that round.
         """
-        return replace(self, forest=self.forest.between(0, self.checked_rounds(rounds)))
+        rounds = self.checked_rounds(rounds)
+        intervals = self.intervals and self.intervals.up_to(rounds, self.rounds)
+        return replace(self, forest=self.forest.between(0, rounds), intervals=intervals)
 
     def member(self, index: int) -> "Model":
         """Return one member of a bag as a model by itself, without its weight.
@@ -253,6 +260,7 @@ class Model:
             features=tuple(self.features[each] for each in member.features),
             base=np.array(member.base),
             forest=forest,
+            intervals=None,
         )
 
     def with_target(self, target: str | Roles) -> "Model":
@@ -462,6 +470,55 @@ class Model:
             raise SettingError(f"A model with the loss {self.loss.name} has no classes, so no probabilities.")
         self.warn_without_init_score(X, init_score)
         return self.task.probabilities(self.raw_scores(X, rounds, None, init_score))
+
+    def predict_interval(
+        self, X: Any, coverage: float = USUAL_COVERAGE, *, exposure: Any = None, init_score: Any = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Predict a range for each row's target, which is wider where the model tends to miss by more.
+
+        These are conformal intervals. Training calibrates them on its validation rows, or on the rows that it
+        held out to choose the rounds. For a model that had neither, call `calibrate_intervals` first.
+
+        Parameters
+        ----------
+        X : DataFrame, array or Subset
+            The rows. A DataFrame's columns are matched by name, and an array's by position.
+        coverage : float, default 0.9
+            The share of targets to lie in their intervals, among rows like those that calibrated them.
+        exposure : float or array of shape (rows,), optional
+            For a model with an exposure. By default it is read from that column of `X`.
+        init_score : float or array, optional
+            For a model that was trained with one, the raw scores to which the trees add. By default, 0.
+
+        Returns
+        -------
+        low, high : ndarray of shape (rows,)
+            The ends, which belong to the interval. They are whole numbers if all the targets were, and
+            never negative if no target was.
+
+        Raises
+        ------
+        SettingError
+            If the model predicts classes, is not calibrated, or had too few rows for so high a coverage.
+
+        Examples
+        --------
+        >>> import glassboost as gb
+        >>> from glassboost_resources.samples import SAMPLES
+        >>> frame = gb.read_table(SAMPLES[1].path)
+        >>> model, new = gb.train(frame[:1000], "rent"), frame[1000:]
+        >>> low, high = model.predict_interval(new, coverage=0.9)
+        >>> round(float(new["rent"].between(low, high).mean()), 1)
+        0.9
+        """
+        intervals = required_intervals(self)
+        coverage = intervals.check_coverage(coverage)
+        self.warn_without_init_score(X, init_score)
+        table, offset = self.table_and_offset(X, exposure, needs_exposure=True)
+        encoded, own = self.schema.encode(table), self.init_scores(X, init_score, table.shape[0])
+        raw = self.raw_of_encoded(encoded, table.shape[0], offset, None)
+        predicted = self.predictions_of(raw if own is None else raw + own.T)
+        return intervals.around(predicted, self.schema, encoded, offset, coverage)
 
     def answers(
         self, X: Any, *, exposure: Any = None, init_score: Any = None

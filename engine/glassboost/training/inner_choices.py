@@ -11,6 +11,7 @@ from glassboost.features.base import Feature
 from glassboost.model.model import Model
 from glassboost.model.task import Task
 from glassboost.settings import Settings
+from glassboost.training.conformal import HeldOut
 from glassboost.training.defaults import FIXED_ROUNDS, without_zero_weights
 from glassboost.training.feature_search import find_features
 from glassboost.training.inner_splits import encode_training_rows
@@ -28,6 +29,7 @@ class InnerChoices:
     """Makes those choices for one dataset, whose rows it encodes at most once.
 
     `rows` are given where the training rows have been binned already, and so have their features.
+    Once rounds have been chosen for a numeric target, `held_out` has the predictions of the inner splits.
     """
 
     def __init__(
@@ -40,6 +42,7 @@ class InnerChoices:
     ) -> None:
         self._data = data.with_same_rows(without_zero_weights(data.train))
         self._settings, self._start, self._task, self._rows = settings, start, task, rows
+        self.held_out: HeldOut | None = None
 
     @cached_property
     def _encoded(self) -> Subset:
@@ -82,7 +85,8 @@ class InnerChoices:
             rounds = min(rounds, FIXED_ROUNDS)
         elif kept < rounds:
             make_run = partial(_inner_run, new_run, schedule, self.features, progress)
-            rounds = choose_rounds(self._data, self._encoded, settings, progress, make_run)
+            rounds, folds = choose_rounds(self._data, self._encoded, settings, progress, make_run)
+            self.held_out = HeldOut.of_folds(self._data.train, folds) if folds else None
         return with_fixed_rounds(settings, max(rounds, min(kept + 1, settings.n_estimators)))
 
 

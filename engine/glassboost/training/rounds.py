@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from operator import methodcaller
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -34,6 +34,13 @@ _NEGLIGIBLE = 2e-4  # a fraction of the validation score that is not worth more 
 MORE_ROWS_NEED = 1.3  # times the best rounds, since the final run also trains on the validation rows
 
 
+class ChosenRounds(NamedTuple):
+    """The number of rounds, and what the runs that chose it predict for the rows that they held out."""
+
+    rounds: int
+    held_out: list[tuple[np.ndarray, np.ndarray]]  # by split: positions and raw scores, of a numeric target
+
+
 def run_to_end(run: Run, progress: Callable[[Run], Any] | None) -> None:
     """Train a run until it is finished, calling `progress` about ten times a second."""
     while not run.finished:
@@ -53,7 +60,7 @@ def choose_rounds(
     settings: Settings,
     progress: Callable[[Run], Any] | None,
     make_run: Callable[[Dataset, Settings], Run],
-) -> int:
+) -> ChosenRounds:
     """Return the number of rounds. `encoded` are the training rows, as from `encode_training_rows`.
 
     `make_run` starts the run on each inner split. For a fork, that run already has the earlier rounds.
@@ -68,12 +75,12 @@ def _best_rounds(
     settings: Settings,
     progress: Callable[[Run], Any] | None,
     make_run: Callable[[Dataset, Settings], Run],
-) -> int:
+) -> ChosenRounds:
     """Return the rounds that early stopping picks on the inner splits, which are trained side by side."""
     subset, threads = data.train, thread_count(settings.n_jobs)
     pool = ThreadPool(min(threads, len(splits) or 1))
     inner = replace(settings, early_stopping_rounds=None, n_jobs=threads // pool.size)
-    runs, is_numeric = [], has_numeric_target(subset, settings)
+    runs, positions, is_numeric = [], [], has_numeric_target(subset, settings)
     if is_numeric and splits:
         # Trees that chase a lone value would end the search before the rest is learned.
         subset = clip_targets(subset, *np.partition(subset.target, [1, -2])[[1, -2]])
@@ -86,7 +93,10 @@ def _best_rounds(
             runs.append(make_run(dataset, inner))
         except (DataError, SettingError):
             continue  # a split can lack the second class, or any event
-    return best_rounds(runs, settings, pool, progress)
+        positions.append(validation_rows)
+    rounds = best_rounds(runs, settings, pool, progress)
+    raw = (run.model(min(rounds, run.rounds)).raw_scores(run.dataset.validation)[0] for run in runs)
+    return ChosenRounds(rounds, list(zip(positions, raw, strict=True)) if is_numeric else [])
 
 
 def best_rounds(

@@ -7,6 +7,7 @@ The trees themselves are grown by the run's backend. For rows in this process, t
 import copy
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -18,12 +19,14 @@ from glassboost.errors import SettingError
 from glassboost.metrics import METRICS, recorded_name
 from glassboost.model.forest import Forest
 from glassboost.model.history import CURVES, History
+from glassboost.model.intervals import Intervals, has_quantity
 from glassboost.model.model import Model
 from glassboost.model.record import TrainingRecord
 from glassboost.model.task import Task
 from glassboost.settings import Settings, check_settings
 from glassboost.training.backend import Backend
 from glassboost.training.booster_state import BoosterState
+from glassboost.training.conformal import HeldOut, calibrate
 from glassboost.training.defaults import (
     changed_settings,
     choose_settings_and_task,
@@ -71,6 +74,8 @@ class Run(Iterator["Run"]):
     interactive : bool, default True
         Whether to record the task's usual metric in each round, and to keep the checkpoints that make
         `inspect` and `fork` quick. Training is faster without.
+    calibrates : bool, optional
+        Whether the finished run's model gets prediction intervals. By default, as `interactive`.
     task, rows : optional
         The dataset's Task and its TrainingRows, for a caller that has them already for `chosen`.
     progress : callable, optional
@@ -120,12 +125,14 @@ class Run(Iterator["Run"]):
         *,
         start: Model | None = None,
         interactive: bool = True,
+        calibrates: bool | None = None,
         task: Task | None = None,
         rows: TrainingRows | None = None,
         progress: Progress | None = None,
         **given: Any,
     ) -> None:
         self._timeline: Timeline | None = None  # only rows in this process can be taken back to a round
+        self._held_out: HeldOut | None = None  # from the inner splits
         if isinstance(data, Dataset):
             if start and (start.formulas, start.where) != (data.shaping.texts, data.shaping.where):
                 raise SettingError("To continue a model, its formulas and filters must stay the same.")
@@ -137,7 +144,7 @@ class Run(Iterator["Run"]):
             choices = InnerChoices(data, requested, start, task, rows)
             # Without validation rows, this trains other runs on inner splits, to choose the number of rounds.
             settings = choices.with_rounds([ScheduleEntry(0, requested)], Run, progress)
-            rows = choices.training_rows()
+            rows, self._held_out = choices.training_rows(), choices.held_out
             self._timeline = Timeline(data, rows, requested)
             backend: Backend = BoosterState(rows, settings)
         else:
@@ -145,6 +152,8 @@ class Run(Iterator["Run"]):
         self.setup = setup = backend.setup
         self.forked_at: int | None = None
         self._interactive, self._patience_from = interactive, 0
+        # A model that is continued may have seen any row that could be held out.
+        self._calibrates = (interactive if calibrates is None else calibrates) and not setup.start
         forest = setup.first_forest
         # The curves of a model to continue were measured on other rows, unless it is being resumed.
         history = setup.start.history if setup.start and setup.resumes_until else None
@@ -170,6 +179,7 @@ class Run(Iterator["Run"]):
         self._patience = settings.early_stopping_rounds if has_validation else None
         self._seconds_a_round, self._best_watched, self.best_round = 0.0, np.inf, forest.rounds
         self.watched: list[float] = []
+        self._intervals: dict[int, Intervals | None] = {}  # by round
         self._watch(0)  # the rounds that `curves` already have
         losses, self._loss_offset = np.array([backend.evaluate()]), np.zeros(2)
         # A user's loss function is measured from where its backend starts, so a fork adds what came before.
@@ -269,6 +279,7 @@ class Run(Iterator["Run"]):
         Returns
         -------
         Model
+            Once the run has finished, the default round of a numeric target has prediction intervals.
 
         Examples
         --------
@@ -298,7 +309,23 @@ class Run(Iterator["Run"]):
         record = TrainingRecord(self.settings, history, setup.provenance, setup.profile)
         whole = Model(setup.task, setup.schema, features, setup.base, forest, record, cutoff, n_jobs=n_jobs)
         by_default = history.best_round if self._patience else done
-        return whole.up_to(by_default if rounds is None else rounds)
+        rounds = by_default if rounds is None else whole.checked_rounds(rounds)
+        calibrated = by_default or min(rounds, 1)  # the window shows a first tree even if none helped
+        if self._calibrates and self.finished and rounds >= calibrated and has_quantity(whole):
+            intervals = self._intervals_of(whole.up_to(calibrated))
+            if intervals and calibrated < done:
+                intervals = replace(intervals, round=calibrated)
+            whole = replace(whole, intervals=intervals)
+        return whole.up_to(rounds)
+
+    def _intervals_of(self, model: Model) -> Intervals | None:
+        """Return the intervals of the finished run's model, if any rows here were held out from it."""
+        if self._timeline and model.rounds not in self._intervals:
+            rows, held = self.rows, self._held_out if model.rounds == self.planned_rounds else None
+            if rows.validation is not None:
+                held = HeldOut(rows.validation, model.raw_scores(rows.validation)[0], "validation")
+            self._intervals[model.rounds] = held and calibrate(model, held, rows.targets.values)
+        return self._intervals.get(model.rounds)
 
     def settings_at(self, round: int) -> Settings:
         """Return the settings that trained a round. A fork's earlier rounds had its parent's settings.
@@ -367,6 +394,7 @@ class Run(Iterator["Run"]):
             kept = round - (start.rounds if start else 0)
             choices = InnerChoices(self.dataset, requested, start, self.setup.task, self.rows)
             settings = choices.with_rounds(other.schedule, Run, progress, kept)
+            other._held_out = choices.held_out
         curves = _Curves(*(curve[:round] for curve in self._curves))
         if settings.eval_metric != self.settings.eval_metric:  # earlier rounds were judged by another measure
             curves = curves._replace(validation_score=[np.nan] * round)
@@ -407,7 +435,10 @@ class Run(Iterator["Run"]):
             return self._fork(round, requested, requested)
         # The model says how many rounds were chosen, unless a version that did not choose them saved it.
         has_rounds = model.settings.early_stopping_rounds is None
-        return self._fork(round, requested, model.settings if has_rounds else None)
+        other = self._fork(round, requested, model.settings if has_rounds else None)
+        if model.intervals:  # the inner splits that calibrated them are not trained again
+            other._intervals[model.rounds] = model.intervals
+        return other
 
     def inspect(self, round: int, node: int, output: int = 0) -> Inspection:
         """Return what the grower saw at one node: its rows, and the gain of each split that it could make.

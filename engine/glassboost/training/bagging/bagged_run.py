@@ -19,6 +19,7 @@ from glassboost.features.base import Feature
 from glassboost.losses.links import IDENTITY
 from glassboost.model.bag_record import BagRecord, Candidate
 from glassboost.model.history import History
+from glassboost.model.intervals import Intervals, has_quantity
 from glassboost.model.model import Model
 from glassboost.model.record import TrainingRecord
 from glassboost.model.task import Task
@@ -29,6 +30,7 @@ from glassboost.training.bagging.folds import Folds
 from glassboost.training.bagging.joining import Share, join, loss_curve, mean_training_curve
 from glassboost.training.bagging.recipes import RECIPES, Recipe, final_settings
 from glassboost.training.candidates import Breadth
+from glassboost.training.conformal import HeldOut, calibrate
 from glassboost.training.defaults import choose_settings_and_task, without_zero_weights
 from glassboost.training.feature_search import FeatureSearch, find_features
 from glassboost.training.memory_needs import ADVICE
@@ -122,6 +124,7 @@ class BaggedRun:
         )
         self._is_best, self._search_until = settings.preset == "best", _TRYING
         self._tried: list[_Tried] = []
+        self._intervals: Intervals | None = None
         self._shares = np.zeros(0, np.int64)  # of each of those
         self.is_stopped, self.finished, self.activity, self.share_done = False, False, "", 0.0
         self._steps, self._paused_at = self._work(), time.perf_counter()
@@ -163,7 +166,8 @@ class BaggedRun:
         Returns
         -------
         Model
-            Its `bag` has the members, the candidates and the out-of-fold scores.
+            Its `bag` has the members, the candidates and the out-of-fold scores. Once the run has finished,
+            the model of a numeric target has prediction intervals.
         """
         if not self._tried:
             raise SettingError("There is no model yet. Advance the run, or stop it and then advance it.")
@@ -185,7 +189,9 @@ class BaggedRun:
         record = TrainingRecord(
             self.settings, self._with_validation(history, model), self.dataset.provenance, setup.profile, bag
         )
-        return replace(model, record=record)
+        if self.finished and has_quantity(model):
+            self._intervals = self._intervals or self._calibrated(model, raw[0])
+        return replace(model, record=record, intervals=self._intervals)
 
     def out_of_fold(self) -> np.ndarray:
         """Return each training row's prediction from the members that did not train on it.
@@ -356,6 +362,18 @@ class BaggedRun:
         start = self._folds.targets.take(self._folds.held_out).first_scores(self._tried[0].bag.setup.base)
         factor, shifts = self._judge.calibrate(start, raw - start)
         return start + factor * (raw - start) + shifts[:, None], factor, shifts
+
+    def _calibrated(self, model: Model, out_of_fold: np.ndarray) -> Intervals | None:
+        """Return the intervals, from any validation rows or else from the out-of-fold raw scores."""
+        folds = self._folds
+        if self.dataset.validation is not None:
+            rows = without_zero_weights(self.dataset.validation)
+            held = HeldOut(rows, model.raw_scores(rows)[0], "validation")
+        else:  # of folds by time, the last is most like what comes next
+            is_used = np.isin(folds.held_out, folds.splits[-1][1] if folds.is_by_time else folds.held_out)
+            is_used |= not is_used.any()
+            held = HeldOut.of_folds(folds.dataset.train, [(folds.held_out[is_used], out_of_fold[is_used])])
+        return calibrate(model, held, folds.targets.values)
 
     def _with_validation(self, history: History, model: Model) -> History:
         """Return the history with the model's learning curve on any validation rows."""
