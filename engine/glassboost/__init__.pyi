@@ -19,6 +19,7 @@ from .estimators import GlassboostRanker as GlassboostRanker
 from .estimators import GlassboostRegressor as GlassboostRegressor
 from .evaluation.evaluation import choose_cutoff as choose_cutoff
 from .evaluation.evaluation import evaluate as evaluate
+from .evaluation.intervals import calibrate_intervals as calibrate_intervals
 from .evaluation.origin import split_rows as split_rows
 from .evaluation.stalling import find_stall as find_stall
 from .explain.dependence import partial_dependence as partial_dependence

@@ -2,8 +2,8 @@
 
     python tests/benchmarks/intervals.py [--seeds 5] [FILE:TARGET ...]
 
-Without files it uses generated tables. CQR (Romano and others, 2019) trains LightGBM's defaults for the 5% and
-the 95% quantile on 80% of the training rows, and calibrates on the rest. Its ends are cut at 0 as ours are.
+Without files it uses generated tables. CQR (Romano and others, 2019) trains LightGBM's defaults for the 5%
+and 95% quantiles on 80% of the training rows, and calibrates on the rest. Its ends are cut at 0 as ours are.
 """
 
 import argparse

@@ -10,6 +10,7 @@ from sklearn.metrics import r2_score
 from glassboost.data.dataset import Subset
 from glassboost.estimators.base import Estimator
 from glassboost.estimators.eval_sets import EvalSet, read_eval_sets
+from glassboost.model.intervals import USUAL_COVERAGE
 from glassboost.training.defaults import implied_loss
 from glassboost.translation import translates_keywords
 
@@ -147,6 +148,25 @@ class GlassboostRegressor(RegressorMixin, Estimator):
     ) -> np.ndarray:
         """Return a number for each row. A model that learned with an exposure needs one here too."""
         return self._fitted().predict(self._checked_rows(X), rounds, exposure=exposure, init_score=init_score)
+
+    def predict_interval(
+        self, X: Any, coverage: float = USUAL_COVERAGE, *, exposure: Any = None, init_score: Any = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the low and the high end of each row's interval, as `Model.predict_interval` does."""
+        model = self._fitted()
+        return model.predict_interval(
+            self._checked_rows(X), coverage, exposure=exposure, init_score=init_score
+        )
+
+    def calibrate_intervals(
+        self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None, init_score: Any = None
+    ) -> Self:
+        """Calibrate `predict_interval` on rows that `fit` did not see, and return the estimator."""
+        from glassboost.evaluation.intervals import calibrate_intervals
+
+        roles = {"weight": sample_weight, "exposure": exposure, "init_score": init_score}
+        self._hold(calibrate_intervals(self._fitted(), self._subset(X, y, roles, reset=False)))
+        return self
 
     def staged_predict(self, X: Any, *, exposure: Any = None, init_score: Any = None) -> Iterator[np.ndarray]:
         """Yield what `predict` gives after each round."""

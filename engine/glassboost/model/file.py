@@ -122,7 +122,9 @@ def _intervals(saved: dict[str, Any], arrays: dict[str, np.ndarray]) -> Interval
     low, high = saved["limits"]
     limits = -np.inf if low is None else float(low), np.inf if high is None else float(high)
     saved = saved | {"columns": tuple(saved["columns"]), "limits": limits}
-    return Intervals(replace(spread, n_jobs=1), factors=arrays["interval_factors"].astype(np.float64), **saved)
+    return Intervals(
+        replace(spread, n_jobs=1), factors=arrays["interval_factors"].astype(np.float64), **saved
+    )
 
 
 def _plain(value: Any) -> Any:

@@ -42,7 +42,7 @@ class Intervals:
     Attributes
     ----------
     spread : Model
-        A few shallow trees that predict the size of the error from the prediction, the exposure and `columns`.
+        Shallow trees that predict the size of the error from the prediction, the exposure and `columns`.
     columns : tuple of int
         The positions, in the model's schema, of the columns that `spread` reads.
     power : float

@@ -37,9 +37,9 @@ _LEVELS = 256  # of coverage, at which the factors are kept
 _SHARES_BELOW = (0.5, 0.3, 0.7, 0.1, 0.9)  # of the misses; the first is kept unless another is clearly better
 _CLEARLY = 0.97  # times the width
 _SPREAD = Settings(
-    loss="gamma", learning_rate=0.15, max_depth=4, grow_policy="symmetric", reg_lambda=20.0, cat_smooth=20.0,
+    loss="gamma", learning_rate=0.25, max_depth=4, grow_policy="symmetric", reg_lambda=20.0, cat_smooth=20.0,
     min_child_weight=0.0, colsample_bynode=1.0, max_bin=32, categories="sets", max_delta_step=1.0,
-    n_estimators=200, early_stopping_rounds=10, n_jobs=1,
+    n_estimators=120, early_stopping_rounds=5, bundle_columns=False, n_jobs=1,
 )  # fmt: skip
 
 
@@ -128,7 +128,7 @@ class _Tail:
 
 
 def _factors(below: _Tail, above: _Tail, misses: np.ndarray, share_below: float) -> np.ndarray:
-    """Return `Intervals.factors`. Misses that one side cannot have, as below a count of 0, go to the other."""
+    """Return `Intervals.factors`. Misses that one side cannot have, as below a count of 0, go opposite."""
     low = np.minimum(np.maximum(misses * share_below, misses - above.most), below.most)
     low = np.clip(low, below.least, misses - above.least)
     return np.array([misses, -below.beyond(low), above.beyond(misses - low)])

@@ -61,7 +61,9 @@ def train_locally(
         if monitor:
             monitor.follow_bag(model)
         return model
-    run = Run(dataset, settings, task=task, start=start, interactive=False, calibrates=True, progress=progress)
+    run = Run(
+        dataset, settings, task=task, start=start, interactive=False, calibrates=True, progress=progress
+    )
     if monitor:
         monitor.follow_run(run, progress)
     return finish(run, progress)
