@@ -21,6 +21,7 @@ from .evaluation.evaluation import choose_cutoff as choose_cutoff
 from .evaluation.evaluation import evaluate as evaluate
 from .evaluation.intervals import calibrate_intervals as calibrate_intervals
 from .evaluation.origin import split_rows as split_rows
+from .evaluation.recalibrating import recalibrate as recalibrate
 from .evaluation.stalling import find_stall as find_stall
 from .explain.dependence import partial_dependence as partial_dependence
 from .explain.dependence import strongest_interaction as strongest_interaction
@@ -39,6 +40,8 @@ from .model.export.sql import to_sql as to_sql
 from .model.importers.opening import import_model as import_model
 from .model.model import Model as Model
 from .model.model import load as load
+from .model.recalibration import Recalibration as Recalibration
+from .model.wording import Phrase as Phrase
 from .project.contents import Project as Project
 from .project.entries import SavedRun as SavedRun
 from .project.loading import load_project as load_project

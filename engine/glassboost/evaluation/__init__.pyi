@@ -7,6 +7,7 @@ from .evaluation import EVEN_COSTS as EVEN_COSTS
 from .evaluation import RESAMPLES as RESAMPLES
 from .evaluation import SEGMENT_RESAMPLES as SEGMENT_RESAMPLES
 from .evaluation import Evaluation as Evaluation
+from .fairness import FAIRNESS_MEASURES as FAIRNESS_MEASURES
 from .held_out import HeldOutScores as HeldOutScores
 from .held_out import held_out_scores as held_out_scores
 from .matching import Matching as Matching

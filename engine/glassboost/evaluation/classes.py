@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from glassboost.evaluation.curves import bin_means, equal_bins, histograms, thinned
+from glassboost.evaluation.deciles import band_counts
 from glassboost.metrics import decide
 from glassboost.metrics.formulas import MetricInputs, scores_by_class
 from glassboost.metrics.ordering import Ordering
@@ -69,7 +70,7 @@ def ks(rows: RawScores, output: int) -> pd.DataFrame:
 
 
 def calibration(rows: RawScores, output: int) -> pd.DataFrame:
-    """Return the mean predicted probability beside the actual share, in ten bins.
+    """Return the mean predicted probability beside the actual share, in ten bins, with an interval.
 
     The bins balance both rows and predicted probability, or a rare class would lie in just one.
     """
@@ -78,7 +79,8 @@ def calibration(rows: RawScores, output: int) -> pd.DataFrame:
     bins = equal_bins(sizes * (ordering.scores + np.average(ordering.scores, weights=sizes)))[ordering.level]
     sums = {"predicted": rows.predicted[output], "actual": ordering.positive}
     sums["baseline"] = rows.baseline.predicted[output]
-    return bin_means(bins, rows.targets.weights, rows.exposure, **sums)
+    counts = band_counts(rows, output, bins)[::-1].reset_index(drop=True)
+    return bin_means(bins, rows.targets.weights, rows.exposure, **sums).join(counts)
 
 
 def probabilities(rows: RawScores, output: int) -> pd.DataFrame:

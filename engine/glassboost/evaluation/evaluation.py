@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from numbers import Integral
 from typing import Any
@@ -17,7 +17,14 @@ from glassboost.data.prepare import named
 from glassboost.errors import DataError, SettingError
 from glassboost.evaluation import classes, quantities, ranking, survival
 from glassboost.evaluation.classes import EVEN_COSTS
-from glassboost.evaluation.origin import NOUNS, KnownRows, drawn_as, known_as, split_rows, whole
+from glassboost.evaluation.deciles import decile_table
+from glassboost.evaluation.fairness import fairness_table
+from glassboost.evaluation.origin import (
+    KnownRows,
+    known_as,
+    rows_to_choose_on,
+    whole,
+)
 from glassboost.evaluation.scores import Estimate, estimates, reported_metrics
 from glassboost.evaluation.segments import segment
 from glassboost.explain.encoded import values_of
@@ -122,12 +129,7 @@ def choose_cutoff(model: Model, rows: Any, costs: tuple[float, float] = EVEN_COS
     >>> careful.costs, careful.cutoff < model.cutoff
     ((1.0, 20.0), True)
     """
-    if not isinstance(rows, KnownRows | Subset):
-        found = split_rows(model, rows)
-        rows = found.get("validation") or next(iter(found.values()))
-    name = rows.name if isinstance(rows, KnownRows) else drawn_as(model, rows)
-    if name in ("test", "train"):
-        raise DataError(f"Choose the cut-off on validation rows, not on the {NOUNS[name]}s.")
+    rows, _ = rows_to_choose_on(model, rows, "Choose the cut-off")
     return model.with_cutoff(evaluate(model, rows).cheapest_cutoff(costs), costs)
 
 
@@ -155,8 +157,10 @@ class Evaluation:
         targets = model.task.targets(self.part)
         # Class weights move F_0 away from the classes' true shares, which would make the baseline too easy.
         # Another library's F_0 may be any number.
-        self._has_own_baseline = bool(model.probability_note or model.source)
-        self._base = model.loss.base_score(targets) if self._has_own_baseline else model.base
+        self._has_own_baseline = model.class_weight is not None or model.source is not None
+        self._base = (
+            model.loss.base_score(targets) if self._has_own_baseline else model.with_recalibration(None).base
+        )
         raw = model.raw_scores(self.part)
         self._rows = RawScores(model.loss, targets, raw, self._base)
         self._resamples = lru_cache(2)(partial(Resamples, targets))
@@ -309,12 +313,7 @@ class Evaluation:
         score = score or self.score_names[0]
         if score not in self.score_names:
             raise SettingError(f"The score must be one of {', '.join(self.score_names)}, not {score!r}.")
-        if self._table is None:
-            values = values_of(pd.DataFrame(self.part.with_sources), column)
-        else:
-            is_formula = match([column], list(self.model.formulas))[0] >= 0
-            table = self.model.with_formulas(self._table) if is_formula else self._table
-            values = values_of(table, column).iloc[self.part.rows]
+        values = self.column_values(column)
         codes, names, period = segment(values, period)
         if self.model.loss.needs == "group":  # a query is scored whole, in its first row's segment
             of_row = self._rows.queries.of_row
@@ -327,6 +326,64 @@ class Evaluation:
         table = pd.DataFrame(found, columns=["segment", "rows", *Estimate._fields]).set_index("segment")
         table.attrs = {"column": values.name, "score": score, "period": period}
         return table
+
+    def column_values(self, column: str) -> pd.Series:
+        """Return the scored rows' values in any column of their table, or in a formula of the model."""
+        if self._table is None:
+            return values_of(pd.DataFrame(self.part.with_sources), column)
+        is_formula = match([column], list(self.model.formulas))[0] >= 0
+        table = self.model.with_formulas(self._table) if is_formula else self._table
+        return values_of(table, column).iloc[self.part.rows]
+
+    @_quietly
+    def deciles(self, count: int = 10, output: int = 0) -> pd.DataFrame:
+        """Return a classifier's rows in bands of equal weight, from the highest probability down.
+
+        Rows of one probability stay together, so ties can make the bands uneven, or fewer.
+
+        Parameters
+        ----------
+        count : int, default 10
+            The number of bands, from 2 to 100.
+        output : int, default 0
+            With many classes, the place in `model.classes` of the class to set against the rest.
+
+        Returns
+        -------
+        DataFrame
+            For each band: its `lowest` and `highest` probability; its counts of `rows` and `positives`; its
+            `weight`; the mean `predicted` probability; the `actual` share of positives, with the 95% interval
+            `low` to `high`; and the `lift`. Down to that band: the share `flagged`, the `recall`, the
+            `cumulative_lift`, and `ks`, the gap between the shares of the two classes.
+        """
+        if self.model.classes is None:
+            raise SettingError("Only a model of classes has a decile table. See the view calibration.")
+        return decile_table(self._rows, Scale(self.model, output).output, count)
+
+    @_quietly
+    def fairness(self, column: str, reference: Any = None, bands: Sequence[float] = ()) -> pd.DataFrame:
+        """Compare how a model of two classes treats each group of rows, at its cut-off.
+
+        Parameters
+        ----------
+        column : str
+            The column that names the groups, which are the segments of `by`. The model need not use it.
+        reference : str or number, optional
+            The group to compare the others with, by its name or a number in it. By default, the largest.
+        bands : sequence of float, optional
+            For a column of numbers, those at which a new group starts, such as the ages 25 and 62.
+
+        Returns
+        -------
+        DataFrame
+            For each group, its `rows` and `positives`, and four measures: the share `flagged`, the
+            `false_positive_rate`, the `false_negative_rate`, and `calibration`, which is actual ÷ predicted.
+            Each also has a `_ratio` to the reference group, and both have a 95% interval, `_low` to `_high`.
+            A rate of no rows is NaN. The `attrs` name the column and the reference.
+        """
+        if self.model.loss.task != "binary":
+            raise SettingError("Only a model of two classes flags rows. Compare scores by segment instead.")
+        return fairness_table(self._rows, self.model.cutoff, self.column_values(column), reference, bands)
 
     @_quietly
     def view(self, name: str, output: int = 0) -> pd.DataFrame:

@@ -108,7 +108,9 @@ def with_columns(model: Model, names: Sequence[str]) -> Model:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise DataError(f"{listed(repeated[:1])} cannot stand for more than one of the model's columns.")
     renamed = tuple(replace(column, name=name) for column, name in zip(columns, names, strict=True))
-    return replace(model, schema=replace(model.schema, columns=renamed, named=True))
+    new_names = dict(zip(model.schema.names, names, strict=True))
+    wording = tuple(replace(phrase, column=new_names[phrase.column]) for phrase in model.wording)
+    return replace(model, schema=replace(model.schema, columns=renamed, named=True), wording=wording)
 
 
 def _guess_columns(model: Model, names: list[str], roles: Roles | None) -> Matching:

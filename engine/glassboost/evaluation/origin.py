@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -229,6 +229,20 @@ def drawn_as(model: Model, subset: Subset) -> str | None:
     if len(drawn) < 2:  # the positions of a whole table would prove nothing
         return None
     return next((name for name, checksum in drawn.items() if checksum == subset.checksum), None)
+
+
+def rows_to_choose_on(model: Model, rows: Any, action: str) -> tuple[KnownRows | Subset, str | None]:
+    """Return the rows on which to make a choice after training, and the name of their subset if it is known.
+
+    Of the training table, those are the validation rows. `action` starts the error for training or test rows.
+    """
+    if not isinstance(rows, KnownRows | Subset):
+        found = split_rows(model, rows)
+        rows = found.get("validation") or next(iter(found.values()))
+    name = rows.name if isinstance(rows, KnownRows) else drawn_as(model, rows)
+    if name in ("test", "train"):
+        raise DataError(f"{action} on validation rows, not on the {NOUNS[name]}s.")
+    return rows, name
 
 
 def _rebuilt(model: Model, table: pd.DataFrame, dataset: Dataset | None) -> dict[str, Subset]:

@@ -12,7 +12,7 @@ from glassboost.model.model import Model
 
 PERIODS = {"day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
 MOST_CATEGORIES, MOST_PERIODS, RANGES = 20, 120, 5
-_MISSING, _OTHERS = "(missing)", "(others)"
+MISSING, OTHERS = "(missing)", "(others)"
 
 
 def telling_columns(model: Model) -> list[str]:
@@ -44,7 +44,7 @@ def segment(values: pd.Series, period: str | None = None) -> tuple[np.ndarray, l
     elif column.kind == "category":
         most = MOST_CATEGORIES - (len(column.categories) > MOST_CATEGORIES)
         found = np.minimum(encoded[known], most).astype(np.intp)
-        names = [*column.categories[:most], *[_OTHERS] * (len(column.categories) > most)]
+        names = [*column.categories[:most], *[OTHERS] * (len(column.categories) > most)]
     elif column.kind == "date":
         found, names, period = _periods(encoded[known], period)
     else:
@@ -55,7 +55,7 @@ def segment(values: pd.Series, period: str | None = None) -> tuple[np.ndarray, l
         names = [column.format_range(each[0], each[-1]) for each in ranges]
     codes = np.full(len(encoded), len(names))
     codes[known] = found
-    return codes, names + [_MISSING] * (not known.all()), period or ""
+    return codes, names + [MISSING] * (not known.all()), period or ""
 
 
 def _periods(seconds: np.ndarray, period: str | None) -> tuple[np.ndarray, list[str], str]:

@@ -114,7 +114,8 @@ METRICS = _Registry({
         "Actual ÷ predicted", "The ratio of the two totals. It should be near 1.",
         formulas.balance, _COUNT, NEITHER),
     "gini": Metric(
-        "Gini", "How well the predicted rates order the rows: 0 is chance.", formulas.gini, _COUNT, HIGHER),
+        "Gini", "How well the predictions order the rows: 0 is chance. Of two classes, it is 2 × AUC − 1.",
+        formulas.gini, (*_BINARY, *_COUNT), HIGHER),
     "rmse": Metric("RMSE", "The root of the mean squared error.", formulas.rmse, _NUMBERS, LOWER),
     "mae": Metric("MAE", "The mean size of the error.", formulas.mae, _NUMBERS, LOWER),
     "mse": Metric(

@@ -35,9 +35,11 @@ from glassboost.model.checks import (
 from glassboost.model.forest import ROUND_PARAMETERS, Forest
 from glassboost.model.history import CURVES, History
 from glassboost.model.intervals import Intervals
+from glassboost.model.recalibration import Recalibration
 from glassboost.model.record import TrainingRecord
 from glassboost.model.source import ModelSource
 from glassboost.model.task import Task, checked_cutoff, loss_settings, make_loss
+from glassboost.model.wording import Phrase, checked_wording
 from glassboost.settings import Settings
 
 ENVELOPE = Envelope("model", version=2)
@@ -69,6 +71,8 @@ def model_bytes(fields: dict[str, Any]) -> bytes:
         "cutoff": fields["cutoff"],
         "costs": fields["costs"],
         **({"has_init_score": True} if task.has_init_score else {}),
+        **({"recalibration": asdict(fields["recalibration"])} if fields["recalibration"] else {}),
+        **({"wording": list(map(asdict, fields["wording"]))} if fields["wording"] else {}),
         **_training_header(record, task),
     } | ({"source": asdict(fields["source"])} if fields["source"] else {})
     if intervals := fields["intervals"]:
@@ -218,6 +222,7 @@ def _rebuild(arrays: dict[str, np.ndarray]) -> dict[str, Any]:
     intervals = _intervals(header["intervals"], arrays) if "intervals" in header else None
     if intervals:
         check_intervals(intervals, len(schema.columns), forest.rounds)
+    require("recalibration" not in header or loss.task == "binary", "it cannot have a recalibration")
     return {
         "task": task,
         "schema": schema,
@@ -228,6 +233,8 @@ def _rebuild(arrays: dict[str, np.ndarray]) -> dict[str, Any]:
         "record": None if header["history"] is None else _training_record(header, arrays, settings, forest),
         "source": ModelSource.from_dict(header["source"]) if "source" in header else None,
         "intervals": intervals,
+        "recalibration": Recalibration(**header["recalibration"]) if "recalibration" in header else None,
+        "wording": checked_wording([Phrase(**each) for each in header.get("wording", ())], schema),
         **checked_cutoff(header["cutoff"], header["costs"]),
     }
 

@@ -34,6 +34,7 @@ from glassboost.model.intervals import USUAL_COVERAGE, Intervals, required_inter
 from glassboost.model.listing import list_tree, to_dataframe
 from glassboost.model.pictures.card import model_picture
 from glassboost.model.predictor import Predictor
+from glassboost.model.recalibration import Recalibration
 from glassboost.model.record import TrainingRecord
 from glassboost.model.shap_values import ShapValues
 from glassboost.model.source import ModelSource
@@ -41,6 +42,7 @@ from glassboost.model.stages import leaf_indices, round_values
 from glassboost.model.target_scale import check_target_scale
 from glassboost.model.task import Task, checked_cutoff
 from glassboost.model.tree import Tree
+from glassboost.model.wording import Phrase, checked_wording, suited_wording
 from glassboost.settings import Settings
 from glassboost.translation import translates_keywords
 
@@ -76,6 +78,10 @@ class Model:
         For a model from `import_model`, the library that trained it.
     intervals : Intervals or None
         The calibration that `predict_interval` needs, if the model has one.
+    recalibration : Recalibration or None
+        What `recalibrate` did to the raw scores. `base` and `forest` already include it.
+    wording : tuple of Phrase
+        The user's own words for the reasons in scored files and from the server.
 
     Examples
     --------
@@ -100,6 +106,8 @@ class Model:
     n_jobs: int | None = None
     source: ModelSource | None = None
     intervals: Intervals | None = None
+    recalibration: Recalibration | None = None
+    wording: tuple[Phrase, ...] = ()
 
     def __repr__(self) -> str:
         return f"<Model of {self.target!r}: {self.loss.name}, {self.rounds} rounds>"
@@ -160,7 +168,7 @@ class Model:
     @property
     def probability_note(self) -> str:
         """A warning to show beside the probabilities, or "" if they need none."""
-        if self.class_weight is None:
+        if self.class_weight is None or self.recalibration:
             return ""
         return "Class weights distort these probabilities: they do not match how often a class occurs."
 
@@ -247,6 +255,8 @@ class Model:
         """
         if self.bag is None or not (isinstance(index, Integral) and 0 <= index < len(self.bag.members)):
             raise SettingError(f"The model has no member {index!r}.")
+        if self.recalibration:  # which is of the whole bag
+            return self.with_recalibration(None).member(index)
         member, steps = self.bag.members[index], np.flatnonzero(self.forest.members == index)
         forest = self.forest.take(steps).scaled(1 / member.weight)
         place = np.zeros(len(self.features), np.int32)
@@ -316,7 +326,67 @@ class Model:
         """
         if self.loss.task != "binary":
             raise SettingError("Only a model of two classes has a cut-off.")
-        other = replace(self, **checked_cutoff(cutoff, costs))
+        return self._with_same_trees(**checked_cutoff(cutoff, costs))
+
+    def with_recalibration(self, recalibration: Recalibration | None) -> "Model":
+        """Return a two-class model with this recalibration in place of its own. `recalibrate` fits one.
+
+        The cut-off moves with the probabilities, so that it flags the same rows.
+
+        Parameters
+        ----------
+        recalibration : Recalibration or None
+            With None, the model is as it was trained.
+
+        Returns
+        -------
+        Model
+        """
+        model = self
+        if self.recalibration:
+            model = replace(self, **self.recalibration.undone(self.base, self.forest, self.cutoff))
+        if recalibration is None:
+            return model
+        self.check_can_recalibrate()
+        return replace(model, **recalibration.applied(model.base, model.forest, model.cutoff))
+
+    def check_can_recalibrate(self) -> None:
+        """Raise a SettingError unless the model has two classes, and its trees give the whole raw score."""
+        if self.loss.task != "binary":
+            raise SettingError("Only a model of two classes can be recalibrated.")
+        if self.task.has_init_score:
+            raise SettingError("This model adds to an init score, which a recalibration could not scale.")
+
+    def with_wording(self, wording: Any) -> "Model":
+        """Return a model that gives its reasons in the user's own words. Any earlier wording is replaced.
+
+        Parameters
+        ----------
+        wording : dict, list of Phrase, str or path
+            By column: a text, a dict with the `text`, `value` and `effect` of a `Phrase`, or a list of those.
+            A path names a TOML file of that form.
+
+        Returns
+        -------
+        Model
+
+        Examples
+        --------
+        >>> import glassboost as gb
+        >>> from glassboost_resources.samples import SAMPLES
+        >>> model = gb.train(gb.read_table(SAMPLES[2].path), "species", n_estimators=5)
+        >>> model.with_wording({"island": "It lives on {value}"}).wording[0].text
+        'It lives on {value}'
+        """
+        return self._with_same_trees(wording=checked_wording(wording, self.schema))
+
+    def with_wording_of(self, other: "Model") -> "Model":
+        """Return the model with those of another model's phrases whose columns and categories it has too."""
+        return self._with_same_trees(wording=tuple(suited_wording(other.wording, self.schema)))
+
+    def _with_same_trees(self, **changes: Any) -> "Model":
+        """Return a copy with other values of some fields, which shares this model's predictor."""
+        other = replace(self, **changes)
         if "_predictor" in vars(self):
             vars(other)["_predictor"] = self._predictor
         return other

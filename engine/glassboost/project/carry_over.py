@@ -43,6 +43,7 @@ def with_cutoff_of(model: "Model", earlier: "Model") -> "Model":
 
     if not decide_alike(model, earlier):
         return model
+    earlier = earlier.with_recalibration(None)  # the new model's probabilities are as they were trained
     if label(model.positive_class) == label(earlier.positive_class):
         return model.with_cutoff(earlier.cutoff, earlier.costs)
     mirrored = round(1 - earlier.cutoff, 15)  # or 0.7 would become 0.30000000000000004

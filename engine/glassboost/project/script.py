@@ -73,7 +73,13 @@ def as_python(run: SavedRun, round: int | None = None, project: str | os.PathLik
         )
     else:
         training, ending = _training(run), [f"model = run.model({round})"]
-    if (model.cutoff, model.costs) != (0.5, None):
+    if model.recalibration:
+        ending.append(_call("recalibration = gb.Recalibration", **vars(model.recalibration)))
+        ending.append("model = model.with_recalibration(recalibration)")
+    if model.wording:
+        phrases = "".join(f"    gb.{each!r},\n" for each in model.wording)
+        ending.append(f"wording = [\n{phrases}]\nmodel = model.with_wording(wording)")
+    if model.recalibration or (model.cutoff, model.costs) != (0.5, None):
         ending.append(_call("model = model.with_cutoff", cutoff=model.cutoff, costs=model.costs))
     imports = [line for use, line in _IMPORTS.items() if any(use in each for each in preparing)]
     blocks = [["import glassboost as gb", *imports], preparing, *training, ending]

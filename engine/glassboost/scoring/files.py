@@ -30,6 +30,7 @@ from glassboost.model.model import Model
 from glassboost.scoring import answers
 from glassboost.scoring.drift import Drift, DriftCounter
 from glassboost.scoring.inputs import OUTSIDE_FILTER, FilterCheck, schema_for_scoring
+from glassboost.scoring.reasons import Reasons, formula_cells
 
 FIRST_ROWS = 200
 _CELLS_AT_ONCE = 2**20
@@ -110,6 +111,7 @@ def predict_file(
         The .csv, .tsv, .xlsx or .parquet file to write. Without it, only the summary is made.
     reasons : int, default 0
         Add this many of the columns that push each row most towards its prediction, with their SHAP values.
+        They are given in the model's `wording`, where it has any.
     shap : bool, default False
         Add the SHAP value of every column.
     only_class : label, optional
@@ -177,6 +179,7 @@ class _Scorer:
     def __init__(self, model: Model, schema: Schema, reasons: int, outputs: dict[int, str]) -> None:
         self._model, self._shaping, self._reasons, self._outputs = model, schema.shaping, reasons, outputs
         self._check, self._outside = FilterCheck(model), 0
+        self._worded = Reasons(model)
         self._formulas = list(schema.formula_inputs.values())
         self._drift, self._first = DriftCounter(model), list[pa.Table]()
         self._predicted = dict.fromkeys(() if model.classes is None else map(label, model.classes), 0)
@@ -213,10 +216,10 @@ class _Scorer:
 
             def cells(name: str) -> pa.ChunkedArray:
                 if name in shaping.by_name:
-                    return answers.formula_cells(columns[name][:count], shaping.types[name])
+                    return formula_cells(columns[name][:count], shaping.types[name])
                 return chunk.cells[name][:count]
 
-            found |= answers.top_reasons(model, shap, predicted, self._reasons, cells)
+            found |= self._worded.as_columns(shap, predicted, self._reasons, cells)
         if self._outputs:
             found |= answers.shap_columns(model, shap, self._outputs)
         own = chunk.shown.column_names

@@ -8,6 +8,7 @@ from glassboost.data.records import RowError
 from glassboost.errors import DataError
 from glassboost.model.model import Model
 from glassboost.scoring.inputs import OUTSIDE_FILTER
+from glassboost.scoring.reasons import Reasons
 from glassboost.server.encoding import RequestEncoder
 
 MOST_NUMBERS = 2_000_000  # in one answer
@@ -25,14 +26,15 @@ class RequestScorer:
         self.model, self.encoder = model, RequestEncoder(model)
         self._used, self.features = list(model.schema.inputs), list(model.schema.inputs.values())
         self.classes = None if model.classes is None else model.classes.tolist()
+        self._reasons = Reasons(model)
 
-    def predict(self, rows: list[Any]) -> dict[str, Any]:
+    def predict(self, rows: list[Any], reasons: int = 0) -> dict[str, Any]:
         """Return the predictions, and any probabilities, marks for the filters and unseen categories."""
-        return self._answer(rows, explains=False)
+        return self._answer(rows, explains=False, reasons=reasons)
 
-    def explain(self, rows: list[Any]) -> dict[str, Any]:
+    def explain(self, rows: list[Any], reasons: int = 0) -> dict[str, Any]:
         """Return what `predict` does, and each row's SHAP values."""
-        return self._answer(rows, explains=True)
+        return self._answer(rows, explains=True, reasons=reasons)
 
     def warm_up(self) -> None:
         """Load or compile the kernels, so that no request waits for them."""
@@ -40,9 +42,9 @@ class RequestScorer:
         for method in (self.model.answers, self.model.shap):
             method(encoded, exposure=None if exposure is None else 1.0)
 
-    def _answer(self, rows: list[Any], explains: bool) -> dict[str, Any]:
-        model = self.model
-        if len(rows) > (most := MOST_NUMBERS // (model.outputs * (1 + explains * len(self.features)))):
+    def _answer(self, rows: list[Any], explains: bool, reasons: int) -> dict[str, Any]:
+        model, needs_shap = self.model, explains or reasons > 0
+        if len(rows) > (most := MOST_NUMBERS // (model.outputs * (1 + needs_shap * len(self.features)))):
             raise TooLargeError(f"Send at most {most:,} rows at a time, not {len(rows):,}.")
         encoded, exposure, unseen, outside = self.encoder.encode(rows)
         if exposure is not None:
@@ -54,8 +56,12 @@ class RequestScorer:
             answer |= {"classes": self.classes, "probabilities": probabilities.tolist()}
         if outside is not None:
             answer[OUTSIDE_FILTER] = outside
+        if needs_shap:
+            shap = model.shap(encoded, exposure=exposure)
+        if reasons:
+            answer["reasons"] = self._reasons.as_lists(shap, predictions, reasons, self.encoder.spelled(rows))
         if explains:
-            shap, names = model.shap(encoded, exposure=exposure), [each.name for each in self.features]
+            names = [each.name for each in self.features]
             answer["shap"] = [
                 dict(zip(names, row, strict=True)) for row in shap.values[:, self._used].tolist()
             ]

@@ -83,9 +83,13 @@ class RequestEncoder:
             for step, sources in self.check.sources.items()
         ]
 
+    def spelled(self, rows: list[Any]) -> list[dict[str, Any]]:
+        """Return the rows with the columns under the model's names for them."""
+        return self._names.spelled(rows)
+
     def encode(self, rows: list[Any]) -> EncodedRequest:
         """Encode the rows. Raise a RowError for the first that cannot be."""
-        rows = self._names.spelled(rows)
+        rows = self.spelled(rows)
         numbers, unseen = self._encoder.encode(rows)
         columns: list[Any] = [None] * len(self._columns)
         for at, place in self._own.items():

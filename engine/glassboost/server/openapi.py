@@ -52,6 +52,9 @@ def describe_api(scorer: RequestScorer, most_bytes: int) -> Json:
         always[OUTSIDE_FILTER] = _list_of({"type": ["boolean", "null"]}) | {"description": note}
     unseen = {"type": "object", "additionalProperties": _list_of(_TEXT)}
     sometimes = {"unseen": unseen | {"description": "By column, categories that training never saw."}}
+    reason = _object({"column": _TEXT, "reason": _TEXT, "effect": _NUMBER})
+    sometimes["reasons"] = _list_of(_list_of(reason)) | {"description": "For each row, the strongest first."}
+    how_many = {"type": "integer", "minimum": 0, "description": "The most reasons to give for each row."}
     effect = _NUMBER if model.outputs == 1 else _list_of(_NUMBER)
     explained = {
         "shap": _list_of(_object({column.name: effect for column in scorer.features})),
@@ -87,7 +90,7 @@ def describe_api(scorer: RequestScorer, most_bytes: int) -> Json:
         "components": {
             "schemas": {
                 "Row": row,
-                "Rows": _object({"rows": _list_of(_named("Row"))})
+                "Rows": _object({"rows": _list_of(_named("Row"))}, {"reasons": how_many})
                 | {"examples": [{"rows": [example_row(scorer)]}]},
                 "Predictions": _object(always, sometimes),
                 "Explanations": _object(always | explained, sometimes),

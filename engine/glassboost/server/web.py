@@ -33,7 +33,7 @@ class _Endpoint:
     FastAPI's own validation of a row would cost several times its prediction.
     """
 
-    answer: Callable[[list[Any]], dict[str, Any]]
+    answer: Callable[[list[Any], int], dict[str, Any]]
     most_bytes: int
     quick_bytes: int
 
@@ -49,7 +49,7 @@ class _Endpoint:
             status, text = _problem(
                 413, f"The body is over {self.most_bytes:,} bytes. Send fewer rows at a time."
             )
-        elif len(body) <= self.quick_bytes:
+        elif len(body) <= self.quick_bytes and b'"reasons"' not in body:  # which take SHAP values
             status, text = self._reply(body)
         else:
             status, text = await run_in_threadpool(self._reply, body)
@@ -64,8 +64,10 @@ class _Endpoint:
             return _problem(400, f"The body is not JSON: {error}.")
         if type(content) is not dict or type(content.get("rows")) is not list:
             return _problem(422, 'The body must have the form {"rows": [{"column": value, ...}, ...]}.')
+        if type(reasons := content.get("reasons", 0)) is not int or reasons < 0:
+            return _problem(422, "reasons must be a whole number of at least 0.")
         try:
-            return 200, to_json(self.answer(content["rows"]), inf_nan_mode="null", fallback=str)
+            return 200, to_json(self.answer(content["rows"], reasons), inf_nan_mode="null", fallback=str)
         except RowError as error:
             return _problem(422, str(error), row=error.row, column=error.column)
         except DataError as error:

@@ -23,6 +23,7 @@ def reopen(dataset: Dataset, model: Model, schedule: tuple[ScheduleEntry, ...]) 
 
     No tree is grown. A DataError is raised if the rows do not give the model's features and training loss.
     """
+    model = model.with_recalibration(None)
     settings = replace(schedule[0].settings, early_stopping_rounds=None)  # so no rounds are chosen
     run = Run(dataset, settings, rows=TrainingRows(dataset, settings, saved=model))
     if _layout(run.model()) != _layout(model):  # kernels trust that a split's feature is there

@@ -11,7 +11,7 @@ from glassboost.metrics import EVAL_METRICS, HIGHER, METRICS, Metric
 KEYS = {
     "log_loss": (
         "loss auc average_precision accuracy",
-        "auc average_precision ks log_loss brier accuracy balanced_accuracy precision recall f1",
+        "auc average_precision ks log_loss brier gini accuracy balanced_accuracy precision recall f1",
     ),
     "softmax": ("loss auc accuracy", "accuracy balanced_accuracy f1 auc log_loss"),
     "squared_error": ("loss rmse mae r2", "rmse mae r2 bias"),
