@@ -29,6 +29,8 @@ from .explain.generated import generated_features as generated_features
 from .explain.importance import importances as importances
 from .explain.importance import permutation_importance as permutation_importance
 from .explain.importance import shap_importance as shap_importance
+from .explain.interactions import interactions as interactions
+from .explain.interactions import pair_dependence as pair_dependence
 from .explain.misses import largest_errors as largest_errors
 from .explain.row import find_row as find_row
 from .explain.row import prediction_by_round as prediction_by_round

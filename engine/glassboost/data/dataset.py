@@ -11,6 +11,7 @@ import pandas as pd
 from glassboost import memory
 from glassboost.data.provenance import Checksum, Provenance
 from glassboost.data.shaping import NO_SHAPING, Shaping
+from glassboost.data.time_span import time_span
 
 SUBSETS = ("train", "validation", "test")
 SMALLER = "Use fewer rows, or ignore some columns."
@@ -89,6 +90,8 @@ class Subset:
         The columns that the features' formulas read, and that are not features themselves.
     init_score : ndarray of shape (rows, outputs), or None
         Raw scores from elsewhere, to which the trees add.
+    time_column : DataFrame or None
+        The column with the time role, as the user gave it.
     """
 
     features: Any
@@ -103,6 +106,7 @@ class Subset:
     is_categorical: bool = False
     sources: pd.DataFrame | None = None
     init_score: np.ndarray | None = None
+    time_column: pd.DataFrame | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -111,6 +115,13 @@ class Subset:
     def with_sources(self) -> Any:
         """`features` and `sources` as one table, from which formulas can be computed again."""
         return self.features if self.sources is None else pd.concat([self.features, self.sources], axis=1)
+
+    @property
+    def time_span(self) -> str:
+        """The rows' first and last time, as in "2024-01-01 to 2024-06-30", or "" without a time role."""
+        if self.time is None or self.time_column is None:
+            return ""
+        return time_span(self.time_column.iloc[:, 0], self.time)
 
     @property
     def checksum(self) -> Checksum:

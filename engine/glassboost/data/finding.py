@@ -18,9 +18,12 @@ class Finding:
         How much it matters.
     missing_code : str or None
         A value that looks like a code for "missing", if that is the finding.
+    loss : str or None
+        A loss that suits the target better, if that is the finding.
     """
 
     text: str
     column: str | None = None
     level: Literal["warning", "note"] = "note"
     missing_code: str | None = None
+    loss: str | None = None

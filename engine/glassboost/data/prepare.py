@@ -303,6 +303,7 @@ def _subset(
         identifiers=frame[identifiers] if identifiers else None,
         is_categorical=is_categorical(frame[roles.target]),
         sources=frame[sources] if len(sources) else None,
+        time_column=None if roles.time is None else frame[[roles.time]],
     )
 
 

@@ -15,6 +15,7 @@ from .matching import match_table as match_table
 from .matching import with_columns as with_columns
 from .origin import KnownRows as KnownRows
 from .origin import read_for as read_for
+from .over_time import TIME_STEPS as TIME_STEPS
 from .reporting import LearningCurve as LearningCurve
 from .reporting import headline_score as headline_score
 from .reporting import learning_curves as learning_curves

@@ -3,7 +3,7 @@
 import copy
 import warnings
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from numbers import Integral
 from typing import Any
 
@@ -12,8 +12,9 @@ import pandas as pd
 
 from glassboost import memory
 from glassboost.data.dataset import Subset
-from glassboost.data.names import label, match
-from glassboost.data.prepare import named
+from glassboost.data.names import counted, label, match
+from glassboost.data.prepare import named, role_values
+from glassboost.data.time_span import time_span
 from glassboost.errors import DataError, SettingError
 from glassboost.evaluation import classes, quantities, ranking, survival
 from glassboost.evaluation.classes import EVEN_COSTS
@@ -25,9 +26,12 @@ from glassboost.evaluation.origin import (
     rows_to_choose_on,
     whole,
 )
+from glassboost.evaluation.over_time import actual_and_predicted, over_time
 from glassboost.evaluation.scores import Estimate, estimates, reported_metrics
 from glassboost.evaluation.segments import segment
+from glassboost.evaluation.worst_segments import unrelated_to_outcome, worst_segments
 from glassboost.explain.encoded import values_of
+from glassboost.explain.misses import row_errors
 from glassboost.explain.scale import Scale
 from glassboost.metrics import METRICS
 from glassboost.metrics.raw_scores import RawScores
@@ -147,7 +151,9 @@ class Evaluation:
         The rows that are scored. Those of weight 0, or of a class that training never saw, are left out.
     """
 
-    def __init__(self, model: Model, subset: Subset, table: pd.DataFrame | None) -> None:
+    def __init__(
+        self, model: Model, subset: Subset, table: pd.DataFrame | None, raw: np.ndarray | None = None
+    ) -> None:
         if not len(subset):
             raise DataError("There are no rows to score.")
         # Raw scores, predictions and the baseline's predictions; then the rows' order and blocks.
@@ -161,7 +167,8 @@ class Evaluation:
         self._base = (
             model.loss.base_score(targets) if self._has_own_baseline else model.with_recalibration(None).base
         )
-        raw = model.raw_scores(self.part)
+        # Raw scores that are given are those of the whole table.
+        raw = model.raw_scores(self.part) if raw is None else np.ascontiguousarray(raw[:, self.part.rows])
         self._rows = RawScores(model.loss, targets, raw, self._base)
         self._resamples = lru_cache(2)(partial(Resamples, targets))
         # Estimates by metric, resamples and seed. Those that hold at any cut-off are shared with copies.
@@ -223,6 +230,45 @@ class Evaluation:
             "ranking": "The baseline puts each query's rows in random order.",
             "survival": "The baseline gives every row the same risk.",
         }[loss.task]
+
+    @property
+    def caveat(self) -> str:
+        """A sentence on the rows that a score leaves out, or "" if every score is of all rows."""
+        zeros = int((self._rows.targets.values == 0).sum()) if "mape" in self.score_names else 0
+        return f"MAPE leaves out {counted(zeros, 'row')} with an actual value of 0." * bool(zeros)
+
+    @property
+    def time_columns(self) -> list[str]:
+        """The columns that `over_time` suits: the one with the time role, and then those of dates."""
+        names = [self.model.task.roles.time, *(c.name for c in self.model.schema.columns if c.kind == "date")]
+        own = list(map(str, self._columns))
+        found = [own[at] for at in match(list(filter(None, names)), own) if at >= 0]
+        found += [str(name) for name, kind in self._columns.dtypes.items() if kind.kind == "M"]
+        return list(dict.fromkeys(found))
+
+    @property
+    def time_span(self) -> str:
+        """The rows' first and last time, as in "2024-01-01 to 2024-06-30", or "" without a time role."""
+        if self.part.time_span or not (name := self.model.task.roles.time):
+            return self.part.time_span
+        try:
+            return time_span(values := self.column_values(name), role_values("time", values, self.part.rows))
+        except DataError:  # rows to be scored need no time
+            return ""
+
+    @property
+    def dotted_rows(self) -> np.ndarray:
+        """The positions in the table of the rows in the views `predictions` and `residuals`."""
+        return self.part.rows[quantities.dotted(len(self.part))]
+
+    @cached_property
+    def _columns(self) -> pd.DataFrame:
+        """The whole table with its formulas or, for a subset without a table, the subset's own columns."""
+        if self._table is not None:
+            return self.model.with_formulas(self._table)
+        frame, time = pd.DataFrame(self.part.with_sources), self.part.time_column
+        frame = frame if self.model.schema.named else frame.set_axis(self.model.schema.names, axis=1)
+        return frame if time is None else frame.assign(**dict(time.items()))
 
     @property
     def baseline_flags(self) -> bool:
@@ -329,11 +375,8 @@ class Evaluation:
 
     def column_values(self, column: str) -> pd.Series:
         """Return the scored rows' values in any column of their table, or in a formula of the model."""
-        if self._table is None:
-            return values_of(pd.DataFrame(self.part.with_sources), column)
-        is_formula = match([column], list(self.model.formulas))[0] >= 0
-        table = self.model.with_formulas(self._table) if is_formula else self._table
-        return values_of(table, column).iloc[self.part.rows]
+        values = values_of(self._columns, column)
+        return values if self._table is None else values.iloc[self.part.rows]
 
     @_quietly
     def deciles(self, count: int = 10, output: int = 0) -> pd.DataFrame:
@@ -384,6 +427,68 @@ class Evaluation:
         if self.model.loss.task != "binary":
             raise SettingError("Only a model of two classes flags rows. Compare scores by segment instead.")
         return fairness_table(self._rows, self.model.cutoff, self.column_values(column), reference, bands)
+
+    @_quietly
+    def over_time(
+        self, column: str | None = None, period: str | None = None, output: int = 0
+    ) -> pd.DataFrame:
+        """Return the mean actual value and the mean prediction in each period.
+
+        For classes, they are the share of a class and its mean probability.
+
+        Parameters
+        ----------
+        column : str, optional
+            A column of dates or numbers; by default the first of `time_columns`. The model need not use it.
+        period : {"hour", "day", "week", "month", "quarter", "year"}, optional
+            How dates are divided; by default as finely as gives at most 100 periods.
+        output : int, default 0
+            With many classes, the place in `model.classes` of the class.
+
+        Returns
+        -------
+        DataFrame
+            A row for each period that has rows, with the columns `start`, `rows`, `actual`, `predicted`,
+            `margin` and `mae`. Chance alone keeps the two means within `margin` in 95% of periods. Its
+            `attrs` name the column and the period, and count the `undated` rows.
+        """
+        if (column := column or next(iter(self.time_columns), None)) is None:
+            raise DataError("These rows have no column of dates, and the model has no time column.")
+        return over_time(self._rows, Scale(self.model, output).output, self.column_values(column), period)
+
+    @_quietly
+    def worst_segments(self, count: int = 5, columns: Sequence[str] | None = None) -> pd.DataFrame:
+        """Find the segments, of one column or two, whose errors are larger than chance would make them.
+
+        If the errors are spread evenly, the chance that any segment is found is about 1% or less.
+
+        Parameters
+        ----------
+        count : int, default 5
+            The most segments to return.
+        columns : sequence of str, optional
+            The columns to search. By default all, used by the model or not, apart from the outcome's.
+
+        Returns
+        -------
+        DataFrame
+            A row for each segment, the clearest first; none if none stands out. The columns are `rows`, the
+            mean `error`, its `ratio` to that of the other rows, the segment's `share` of all error, the mean
+            `actual` and `predicted` values, and a `p_value` that allows for the number of segments tried.
+            Its `attrs` have the `overall` mean error, what the `error` measures, and how many were `tried`.
+        """
+        if not isinstance(count, Integral) or count < 1:
+            raise SettingError(f"count must be a whole number of at least 1, not {count!r}.")
+        model, rows = self.model, self._rows
+        if columns is None:
+            names = list(map(str, self._columns))
+            columns = unrelated_to_outcome(names, model.task.roles, model.schema.shaping)
+        errors, meaning = row_errors(model, rows.targets, rows.raw)
+        means = actual_and_predicted(rows, 0) if model.outputs == 1 else None
+        searched = map(self.column_values, [columns] if isinstance(columns, str) else columns)
+        table = worst_segments(searched, errors, rows.targets, means, int(count))
+        table.attrs["error"] = meaning
+        return table
 
     @_quietly
     def view(self, name: str, output: int = 0) -> pd.DataFrame:

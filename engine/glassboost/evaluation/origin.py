@@ -129,7 +129,7 @@ def split_rows(model: Model, *tables: pd.DataFrame, dataset: Dataset | None = No
         unweighted = f" It has no column {weight!r}, so its rows count alike." * bool(
             weight and subset.weight is None
         )
-        doubt = _imported_doubt(model) or f"{doubt}, {_UNKNOWN}"
+        doubt = imported_doubt(model) or f"{doubt}, {_UNKNOWN}"
         doubt += unweighted + _outside_note(model, table, subset)
         found["other"] = KnownRows("other", subset, table, doubt)
     return found
@@ -144,12 +144,12 @@ def _split_as(model: Model, dataset: Dataset, tables: list[pd.DataFrame]) -> dic
     for name in filter(dataset.subsets.__contains__, NOUNS):
         table = own.get(name, tables[0])
         found[name] = KnownRows(
-            name, _at(model, table, dataset.subsets[name].rows), table, _imported_doubt(model)
+            name, _at(model, table, dataset.subsets[name].rows), table, imported_doubt(model)
         )
     return found
 
 
-def _imported_doubt(model: Model) -> str:
+def imported_doubt(model: Model) -> str:
     """Return why an imported model's scores may flatter it, or "" for one that was trained here."""
     if model.source is None:
         return ""

@@ -17,10 +17,13 @@ def _residuals(rows: RawScores) -> np.ndarray:
     return errors / rows.predicted[0] ** (rows.loss.parameter / 2) if rows.loss.task == "count" else errors
 
 
+def dotted(count: int) -> np.ndarray:
+    """Return the positions of a fixed random sample of so many rows, small enough for a scatter plot."""
+    return np.sort(np.random.default_rng(0).choice(count, min(count, MOST_DOTS), replace=False))
+
+
 def _sample(rows: RawScores) -> RawScores:
-    """Return a fixed random sample of the rows, small enough for a scatter plot."""
-    count = len(rows.targets)
-    return rows.take(np.sort(np.random.default_rng(0).choice(count, min(count, MOST_DOTS), replace=False)))
+    return rows.take(dotted(len(rows.targets)))
 
 
 def predictions(rows: RawScores, output: int) -> pd.DataFrame:

@@ -106,13 +106,11 @@ def partial_dependence(
     >>> bool(curve.average[-1] > curve.average[0])
     True
     """
-    if points < 2:
-        raise SettingError(f"points must be at least 2, not {points!r}.")
     index, scale, rows = column_index(model, column), Scale(model, output), PreparedRows.of(model, X)
     described = model.schema.columns[index]
     source = rows if values is None else values
     codes = source.columns[index] if isinstance(source, PreparedRows) else described.encode(pd.Series(source))
-    grid = _grid(described, codes, points)
+    grid = column_grid(described, codes, points)
     step, lines = max(_CELLS_AT_ONCE // (rows.rows * (len(rows.columns) + model.outputs)), 1), []
     for some in np.split(grid, range(step, len(grid), step)):
         copies = rows.take(np.tile(np.arange(rows.rows), len(some)))
@@ -123,8 +121,10 @@ def partial_dependence(
     return PartialDependence(described, grid, individual, average, scale.raw_unit if raw else scale.unit)
 
 
-def _grid(column: Column, values: np.ndarray, points: int) -> np.ndarray:
+def column_grid(column: Column, values: np.ndarray, points: int) -> np.ndarray:
     """Return at most `points` of the encoded values, in rising order, and then NaN if any is missing."""
+    if points < 2:
+        raise SettingError(f"points must be at least 2, not {points!r}.")
     is_category = column.kind == "category"
     known = np.sort(values[values >= 0 if is_category else np.isfinite(values)]).astype(np.float64)
     grid = np.unique(known)

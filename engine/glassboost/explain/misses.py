@@ -44,17 +44,7 @@ def largest_errors(model: Model, X: Any, count: int = 20, *, rounds: int | None 
     """
     subset = labelled(model, X)
     targets, raw = model.task.targets(subset), PreparedRows.of(model, subset).raw(model, rounds)
-    predicted = model.loss.inverse_link(raw)
-    if model.classes is not None:
-        shares = predicted if model.outputs > 1 else np.vstack([1 - predicted[0], predicted[0]])
-        errors = 1 - shares[targets.values.astype(np.intp), np.arange(len(subset))]
-        meaning = "the probability given to the wrong classes"
-    elif model.loss.task == "ranking":
-        errors, meaning = _misplacement(targets, raw[0]), "the places that a row is off in its group"
-    elif model.loss.task == "survival":
-        errors, meaning = _deviance(model, targets, raw), "the size of the deviance residual"
-    else:
-        errors, meaning = np.abs(targets.values - predicted[0]), "the distance from the actual value"
+    errors, meaning = row_errors(model, targets, raw)
     worst = np.argsort(-errors, kind="stable")[:count]
     some = subset.take(worst)
     table = pd.DataFrame(
@@ -67,6 +57,22 @@ def largest_errors(model: Model, X: Any, count: int = 20, *, rounds: int | None 
     )
     table.attrs = {"error": meaning, "rows": len(subset)}
     return table
+
+
+def row_errors(model: Model, targets: Targets, raw: np.ndarray) -> tuple[np.ndarray, str]:
+    """Return the size of each row's error, and what that measures."""
+    predicted = model.loss.inverse_link(raw)
+    if model.classes is not None:
+        shares = predicted if model.outputs > 1 else np.vstack([1 - predicted[0], predicted[0]])
+        errors = 1 - shares[targets.values.astype(np.intp), np.arange(len(targets))]
+        meaning = "the probability given to the wrong classes"
+    elif model.loss.task == "ranking":
+        errors, meaning = _misplacement(targets, raw[0]), "the places that a row is off in its group"
+    elif model.loss.task == "survival":
+        errors, meaning = _deviance(model, targets, raw), "the size of the deviance residual"
+    else:
+        errors, meaning = np.abs(targets.values - predicted[0]), "the distance from the actual value"
+    return errors, meaning
 
 
 def _misplacement(targets: Targets, scores: np.ndarray) -> np.ndarray:

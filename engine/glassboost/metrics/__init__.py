@@ -120,12 +120,6 @@ METRICS = _Registry({
     "mae": Metric("MAE", "The mean size of the error.", formulas.mae, _NUMBERS, LOWER),
     "mse": Metric(
         "MSE", "The mean squared error.", formulas.mean_squared_error, _NUMBERS, LOWER, is_reported=_never),
-    "mape": Metric(
-        "MAPE", "The mean size of the error as a share of the target, over the rows whose target is not 0.",
-        formulas.mape, _NUMBERS, LOWER, is_reported=_never, undefined_for="all have the target 0"),
-    "wape": Metric(
-        "WAPE", "The total size of the errors as a share of the total size of the targets.",
-        formulas.wape, _NUMBERS, LOWER, is_reported=_never, undefined_for="all have the target 0"),
     "rmsle": Metric(
         "RMSLE", "The RMSE of log(1 + x). A prediction below 0 counts as 0.",
         formulas.rmsle, _NUMBERS, LOWER, is_reported=_never, undefined_for="have a target below 0"),
@@ -135,6 +129,13 @@ METRICS = _Registry({
     "bias": Metric(
         "Mean residual", "The bias: actual less predicted. Above 0, predictions are too low.",
         formulas.bias, _REGRESSION, NEITHER),
+    "mape": Metric(
+        "MAPE", "The mean size of the error as a share of the target, over the rows whose target is not 0. "
+        "0.1 is 10%.",
+        formulas.mape, _NUMBERS, LOWER, undefined_for="all have the target 0"),
+    "wape": Metric(
+        "WAPE", "The total size of the errors as a share of the total size of the targets. 0.1 is 10%.",
+        formulas.wape, _NUMBERS, LOWER, undefined_for="all have the target 0"),
     "ndcg": Metric(
         f"NDCG@{NDCG_AT}", "The discounted gain of a query's first rows, as a share of the best order's.",
         partial(formulas.ndcg, NDCG_AT), ("ranking",), HIGHER),

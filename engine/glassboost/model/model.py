@@ -809,6 +809,16 @@ class Model:
         own = self.init_scores(X, init_score, table.shape[0])
         return self._shap_result(values.T, encoded, offset, 0, stop, own)
 
+    def interaction_sizes(
+        self, encoded: list[Any], weights: np.ndarray, rounds: int | None, output: int
+    ) -> tuple[np.ndarray, np.ndarray, float]:
+        """Return the pairs of columns that meet, their effects' sizes, and that of all columns' own effects.
+
+        A size is a sum over the encoded rows of absolute values times `weights`.
+        """
+        stop = self.checked_rounds(rounds)
+        return self._predictor_for(0, stop)[0].interaction_sizes(encoded, weights, stop, output)
+
     def shap_of_encoded(
         self,
         encoded: Any,

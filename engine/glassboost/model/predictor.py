@@ -21,7 +21,7 @@ from glassboost.kernels.records import MOST_IN_SET, RULE
 from glassboost.kernels.routing import BLOCK
 from glassboost.kernels.thread_pool import ThreadPool, thread_count
 from glassboost.model.forest import Forest
-from glassboost.model.shap_pairs import interaction_matrix, pairs_on_branches
+from glassboost.model.shap_pairs import by_pair_of_columns, pairs_on_branches
 
 _EDGES_A_FEATURE = MOST_IN_SET - 1
 _BYTES_A_TASK = 2**16  # of bin indices, which should stay in the cache while every tree reads them
@@ -31,6 +31,7 @@ _VISITS_A_THREAD = 100_000  # of a row to a tree; fewer are done before a thread
 _LONG_PREDICTION = 10**8  # rows times trees and features
 _LONG_SHAP = 10**8  # rows times nodes and features
 _COMPUTED_VALUES = 2**24  # of features that are not columns as they stand, held at one time
+_PAIR_VALUES = 2**22  # of SHAP interactions, held at one time while they are summed up
 _IN_PIECES = "Take fewer rows at a time, or score a file, which is read in pieces."
 
 
@@ -202,11 +203,36 @@ class Predictor:
         """Return the interaction values of the first `stop` rounds, as (outputs, width, width, rows)."""
         players, job = len(self._combinations) + width, f"SHAP interactions for {rows:,} rows"
         memory.require(12 * self.forest.outputs * players**2 * (rows + 1), job, "Take fewer rows at a time.")
-        found = self._shapley(encoded, rows, width, 0, stop, self._pairs)
-        matrix = interaction_matrix(found[:, :players], self._pairs, found[:, players:], self._combinations)
-        diagonal = np.arange(width)
-        matrix[:, diagonal, diagonal] += self._by_column(found[:, :players]) - matrix.sum(axis=2)
+        shap, (first, second), halves = self._by_pair(encoded, rows, width, stop)
+        matrix, diagonal = np.zeros((self.forest.outputs, width, width, rows)), np.arange(width)
+        matrix[:, first, second] = matrix[:, second, first] = halves
+        matrix[:, diagonal, diagonal] = shap - matrix.sum(axis=2)
         return matrix
+
+    @memory.guarded("SHAP interactions", _IN_PIECES)
+    def interaction_sizes(
+        self, encoded: list[Any], weights: np.ndarray, stop: int, output: int
+    ) -> tuple[np.ndarray, np.ndarray, float]:
+        """Return what `Model.interaction_sizes` does. The rows go in pieces, and no matrix is built."""
+        values_a_row = self.forest.outputs * (len(self._pairs) + len(encoded))
+        step, sizes, own = max(_PAIR_VALUES // values_a_row, shapley.ROWS), np.zeros(1), 0.0
+        for some in np.split(np.arange(len(weights)), range(step, len(weights), step)):
+            piece = [each if each is None else each[some] for each in encoded]
+            shap, pairs, halves = self._by_pair(piece, len(some), len(encoded), stop)
+            for side in pairs:
+                np.subtract.at(shap[output], side, halves[output])
+            sizes = sizes + 2 * np.abs(halves[output]) @ weights[some]
+            own += (np.abs(shap[output]) @ weights[some]).sum()
+        return pairs.T, sizes, own
+
+    def _by_pair(self, encoded: Any, rows: int, width: int, stop: int) -> tuple[np.ndarray, ...]:
+        """Return the SHAP values, the pairs of columns as (2, pairs), and half of each pair's effect."""
+        players = len(self._combinations) + width
+        found = self._shapley(encoded, rows, width, 0, stop, self._pairs)
+        pairs, halves = by_pair_of_columns(
+            found[:, :players], self._pairs, found[:, players:], self._combinations
+        )
+        return self._by_column(found[:, :players]), pairs.T, halves
 
     @cached_property
     def _pairs(self) -> np.ndarray:

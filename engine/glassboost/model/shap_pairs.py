@@ -1,10 +1,11 @@
-"""The pairs that can have SHAP interaction values, and the matrix by column that is made from those values.
+"""The pairs that can have SHAP interaction values, and those values by pair of columns.
 
 A player is what gets a Shapley value: a column, or a combination of columns that some feature reads. The
 combinations come first.
 """
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
@@ -27,30 +28,31 @@ def pairs_on_branches(forest: Forest, players: np.ndarray) -> np.ndarray:
     return np.argwhere(np.triu(meet | meet.T, 1))
 
 
-def interaction_matrix(
+def by_pair_of_columns(
     shap: np.ndarray, pairs: np.ndarray, by_pair: np.ndarray, combinations: Sequence[tuple[int, ...]]
-) -> np.ndarray:
-    """Return the interaction values as (outputs, columns, columns, rows), apart from the diagonal.
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the pairs of columns that interact, as (pairs, 2), and their values as (outputs, pairs, rows).
 
-    `shap` is (outputs, players, rows), and `by_pair` (outputs, pairs, rows). A combination's values are
-    shared equally among its columns, so its own effect shows as an interaction of those.
+    `shap` is (outputs, players, rows), and `by_pair` has the values of the players' `pairs`. A combination's
+    values are shared equally among its columns, so its own effect shows as an interaction of those. Each
+    value is half of the pair's effect, as on one side of the matrix.
     """
-    outputs, players, rows = shap.shape
     count = len(combinations)
-    matrix = np.zeros((outputs, players - count, players - count, rows))
-    mixed = int(np.searchsorted(pairs[:, 0], count))  # the pairs before this one have a combination
-    first, second = (pairs[mixed:] - count).T
-    matrix[:, first, second] = matrix[:, second, first] = by_pair[:, mixed:]
+    if not count:
+        return pairs, by_pair
+    found: dict[tuple[int, ...], np.ndarray] = {}
 
     def share(one: int, other: int, values: np.ndarray) -> None:
         ones, others = (combinations[each] if each < count else (each - count,) for each in (one, other))
-        matrix[:, np.array(ones)[:, None], others] += values[:, None, None] / (len(ones) * len(others))
+        for pair in product(ones, others):
+            if pair[0] < pair[1]:
+                found[pair] = found.get(pair, 0) + values / (len(ones) * len(others))
 
     alone = shap[:, :count].copy()
-    for (one, other), values in zip(pairs[:mixed].tolist(), by_pair.swapaxes(0, 1), strict=False):
+    for (one, other), values in zip(pairs.tolist(), by_pair.swapaxes(0, 1), strict=True):
         share(one, other, values)
         share(other, one, values)
         alone[:, [each for each in (one, other) if each < count]] -= values[:, None]
     for player in range(count):
         share(player, player, alone[:, player])
-    return matrix
+    return np.array(list(found)), np.stack(list(found.values()), axis=1)

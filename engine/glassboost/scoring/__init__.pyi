@@ -1,3 +1,4 @@
+from .actuals import Actuals as Actuals
 from .drift import SHIFTED as SHIFTED
 from .drift import ColumnDrift as ColumnDrift
 from .files import Scored as Scored

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Collection, Iterator
 from contextlib import closing, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ import pandas as pd
 
 from glassboost.data.finding import Finding
 from glassboost.data.formulas.sources import as_series
-from glassboost.data.names import counted, distinct_names, label, listed
+from glassboost.data.names import counted, distinct_names, label, listed, match
 from glassboost.data.prepare import role_values
 from glassboost.data.read_options import ReadOptions
 from glassboost.data.reading.chunks import Chunk, ChunkedFile
@@ -24,10 +24,11 @@ from glassboost.data.reading.sources import Source
 from glassboost.data.schema import Encoded, Schema
 from glassboost.data.text import as_text
 from glassboost.data.writing import check_writable, keeps_types, table_writer
-from glassboost.errors import DataError, SettingError
+from glassboost.errors import DataError, GlassboostError, SettingError
 from glassboost.extras import pa
 from glassboost.model.model import Model
 from glassboost.scoring import answers
+from glassboost.scoring.actuals import Actuals, ActualsCollector
 from glassboost.scoring.drift import Drift, DriftCounter
 from glassboost.scoring.inputs import OUTSIDE_FILTER, FilterCheck, schema_for_scoring
 from glassboost.scoring.reasons import Reasons, formula_cells
@@ -64,6 +65,10 @@ class Scored:
         The reading options, both given and guessed.
     outside_filter : int
         How many rows the model's filters would have left out of training. They are scored like the others.
+    actuals : Actuals or None
+        The scores against the file's own values of the target, if it has any.
+    first_inputs : DataFrame
+        The first 200 rows as the model read them, with any actual values. `waterfall` explains one.
     """
 
     rows: int
@@ -75,6 +80,13 @@ class Scored:
     notes: tuple[Finding, ...]
     options: ReadOptions
     outside_filter: int = 0
+    actuals: Actuals | None = None
+    first_inputs: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    @property
+    def scores(self) -> pd.DataFrame | None:
+        """The table of `Evaluation.scores` for the file's actual values, or None if it has none."""
+        return self.actuals.scores if self.actuals else None
 
     def __repr__(self) -> str:
         return f"Scored(rows={self.rows}, added={len(self.added)}, findings={len(self.findings())})"
@@ -126,7 +138,8 @@ def predict_file(
     Returns
     -------
     Scored
-        The row count, the first rows, and how the file differs from the training rows.
+        The row count, the first rows, how the file differs from the training rows and, if it has the
+        target, the scores.
 
     Examples
     --------
@@ -150,7 +163,7 @@ def predict_file(
         raise DataError("This model learned from arrays, so a file has no column for its exposure.")
     schema = schema_for_scoring(model)
     file = ChunkedFile(source, given, schema, lambda done: report(done * _FIRST_PASS), typed)
-    scorer = _Scorer(model, schema, int(reasons), outputs)
+    scorer = _Scorer(model, schema, int(reasons), outputs, actuals := ActualsCollector(model, file))
     step = chunk_rows or _chunk_rows(model, len(file.headings), bool(reasons or outputs), output)
     with (
         nullcontext() if output is None else table_writer(output, file.rows) as write,
@@ -161,7 +174,15 @@ def predict_file(
             if write and table is not None:
                 write(table)
             report(_FIRST_PASS + (1 - _FIRST_PASS) * scorer.rows / file.rows)
-    return scorer.result(file)
+    scored = scorer.result(file)
+    try:
+        found = actuals.result(source, given)
+    except GlassboostError as error:
+        note = Finding(f"The predictions were not compared with {model.target!r}. {error}")
+        return replace(scored, notes=(*scored.notes, note))
+    first = scored.first_inputs
+    extra = actuals.frame.loc[:, [at < 0 for at in match(list(actuals.frame), list(first))]]
+    return replace(scored, actuals=found, first_inputs=first.assign(**dict(extra[: len(first)].items())))
 
 
 def _chunk_rows(model: Model, width: int, explains: bool, output: Any) -> int:
@@ -176,7 +197,10 @@ def _chunk_rows(model: Model, width: int, explains: bool, output: Any) -> int:
 class _Scorer:
     """Scores a file's chunks in turn, and gathers what `Scored` reports."""
 
-    def __init__(self, model: Model, schema: Schema, reasons: int, outputs: dict[int, str]) -> None:
+    def __init__(
+        self, model: Model, schema: Schema, reasons: int, outputs: dict[int, str], actuals: ActualsCollector
+    ) -> None:
+        self._actuals, self._inputs = actuals, list[pd.DataFrame]()
         self._model, self._shaping, self._reasons, self._outputs = model, schema.shaping, reasons, outputs
         self._check, self._outside = FilterCheck(model), 0
         self._worded = Reasons(model)
@@ -198,6 +222,7 @@ class _Scorer:
             exposure = role_values("exposure", columns[name], self.rows + np.arange(len(frame)))
         found: dict[str, Any] = answers.predictions(model, rows, exposure=exposure)
         self._drift.add(values, given)
+        self._actuals.add(chunk, rows, exposure)
         self._sum_up(found)
         if self._check.filters:
             is_outside, is_unknown = self._check.outside(computed, len(frame))
@@ -229,6 +254,7 @@ class _Scorer:
         )
         if wanted > 0:  # a slice would keep the chunk alive
             self._first.append(table.take(np.arange(min(wanted, count))))
+            self._inputs.append(frame.take(np.arange(min(wanted, count))))
         return table
 
     def _sum_up(self, found: dict[str, np.ndarray]) -> None:
@@ -271,5 +297,14 @@ class _Scorer:
         mean, drift = float(self._sum / self.rows), self._drift.result()
         added = tuple(self._added)
         return Scored(
-            self.rows, first, added, self._predicted, mean, drift, tuple(notes), file.options, self._outside
+            self.rows,
+            first,
+            added,
+            self._predicted,
+            mean,
+            drift,
+            tuple(notes),
+            file.options,
+            self._outside,
+            first_inputs=pd.concat(self._inputs, ignore_index=True),
         )

@@ -1,7 +1,7 @@
 """Cross-validation: one set of settings, judged on every row in turn."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -52,6 +52,8 @@ class CrossValidation:
     out_of_fold : ndarray of shape (rows,) or (rows, classes), or None until training ends
         For each row of the table, the prediction or the class probabilities from the fold that held it out.
         It is NaN for a row that none held out, and the mean for a row that several did.
+    time_spans : sequence of (str, str)
+        With a time role, the times that each fold's training rows and validation rows cover.
     """
 
     settings: Settings
@@ -63,6 +65,7 @@ class CrossValidation:
     models: list[Model]
     scores: pd.DataFrame
     out_of_fold: np.ndarray | None = None
+    time_spans: Sequence[tuple[str, str]] = ()
 
     def __repr__(self) -> str:
         means = "".join(f", {name} {value:.4g}" for name, value in self.scores.mean().items())
@@ -99,6 +102,7 @@ class CrossValidation:
     def to_dict(self) -> dict[str, Any]:
         """Return the result as values that JSON can hold, without `models`, `held_rows` and `out_of_fold`."""
         plain = {name: getattr(self, name) for name in ("method", "sizes", "rounds")}
+        plain |= {"time_spans": list(self.time_spans)} if self.time_spans else {}
         curves = {name: curve.tolist() for name, curve in self.curves.items()}
         return plain | {
             "settings": vars(self.settings),
@@ -117,7 +121,9 @@ class CrossValidation:
             rounds = range(curves["validation_loss"].shape[1])[saved["rounds"]]
             settings = Settings(**check_settings(saved["settings"]))
             scores = _by_fold(saved["scores"], len(sizes))
-            return cls(settings, str(saved["method"]), [], sizes, curves, rounds, [], scores)
+            spans = [(str(train), str(held)) for train, held in saved.get("time_spans", ())]
+            spans = spans if len(spans) == len(sizes) else []
+            return cls(settings, str(saved["method"]), [], sizes, curves, rounds, [], scores, None, spans)
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             raise FileError(f"The saved cross-validation is damaged: {error}") from error
 
@@ -185,6 +191,7 @@ def cross_validate(
     splits = Splits.of(dataset, 0 if folds is None else folds, replace(settings, n_jobs=n_jobs))
     sizes = [(len(train), len(validation)) for train, validation in splits.assignments or ()]
     result = CrossValidation(settings, splits.method, splits.held_rows(), sizes, {}, 0, [], pd.DataFrame())
+    result = replace(result, time_spans=splits.time_spans())
 
     if settings.n_bags > 1:
         # Under "best", only what the caller gave holds for every candidate, so no default is passed on.

@@ -13,6 +13,7 @@ import pandas as pd
 from glassboost.data.dataset import Dataset, Roles, Subset
 from glassboost.data.entities import kept_together
 from glassboost.data.splits import SplitAssignment, folds, method_for
+from glassboost.data.time_span import time_span
 from glassboost.errors import DataError, SettingError
 from glassboost.losses import LOSSES
 from glassboost.metrics import METRICS
@@ -93,6 +94,17 @@ class Splits:
     def held_rows(self) -> list[np.ndarray]:
         """Return, for each fold, the positions in the table of its validation rows."""
         return [self._data.train.rows[validation] for _, validation in self.assignments or ()]
+
+    def time_spans(self) -> list[tuple[str, str]]:
+        """Return, for each fold, the times that its training and validation rows cover, if they have any."""
+        rows = self._data.train
+        if rows.time is None or rows.time_column is None:
+            return []
+        values, order = rows.time_column.iloc[:, 0], rows.time
+        return [
+            (time_span(values.iloc[train], order[train]), time_span(values.iloc[held], order[held]))
+            for train, held in self.assignments or ()
+        ]
 
     def binned(self, index: int) -> tuple[Dataset, TrainingRows]:
         """Return one split's dataset and its binned rows, which are made on first use."""

@@ -1,13 +1,15 @@
 """Reading a file for a model, a chunk at a time. A first pass settles how each column is parsed."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from glassboost.data.column import Column
 from glassboost.data.finding import Finding
 from glassboost.data.parsing.parser import ColumnParser, are_typos
 from glassboost.data.read_options import ReadOptions
@@ -36,11 +38,12 @@ _PLAIN = {  # how programs write each type
 
 @dataclass(frozen=True)
 class Chunk:
-    """Some consecutive rows of a file, in the three forms that scoring needs."""
+    """Some consecutive rows of a file, in the forms that scoring needs."""
 
     frame: pd.DataFrame  # the columns that the schema reads, under its names
     cells: dict[str, pa.ChunkedArray]  # the same, as the file has them
     shown: pa.Table  # every column, to be saved
+    body: RowBlock  # every column, as the file has it
 
 
 class ChunkedFile:
@@ -57,7 +60,7 @@ class ChunkedFile:
             self._table = table = FileTable(
                 source, options, schema, lambda done: progress(done * _SCANNING), False
             )
-            self.rows, self.headings = table.rows, table.headings
+            self.rows, self.headings, self.names = table.rows, table.headings, table.names
             self._columns = columns = TableParser(table, _named(schema, table.names))
             self._own_names = {
                 name: column.name if schema.named else schema.names[table.names.index(name)]
@@ -69,7 +72,8 @@ class ChunkedFile:
             self._plain: dict[str, list[pa.DataType]] = {}
             typed = typed and not table.is_stored
             self._survey(unread if typed else [], progress)
-            self.options = with_proven(table.options, self._settle(unread))
+            self._settled = self._settle(unread)
+            self.options = with_proven(table.options, self._settled)
         self._types = self._shown_types() if typed else {}
 
     @property
@@ -92,6 +96,17 @@ class ChunkedFile:
                     yield self._chunk(body.slice(start, start + step))
         for parser in self._parsers.values():
             parser.finish()
+
+    def parse(
+        self, columns: Mapping[str, pa.ChunkedArray], rows: np.ndarray, like: Mapping[str, Column]
+    ) -> pd.DataFrame:
+        """Return whole columns that were gathered from the chunks, each read `like` any column of a model."""
+        read = {
+            name: self._columns.read_one(name, column, rows, self._settled, like.get(name))
+            for name, column in columns.items()
+        }
+        values, parsers = ({name: each[side] for name, each in read.items()} for side in (0, 1))
+        return as_frame(values, parsers, len(rows))
 
     def _survey(self, unread: list[str], progress: Progress) -> None:
         """Show every piece to the parsers, and find the types that the `unread` columns could have."""
@@ -145,6 +160,7 @@ class ChunkedFile:
             as_frame({own[name]: each for name, each in values.items()}, parsers, len(body.rows)),
             {own[name]: columns[name] for name in values},
             pa.table(shown, self.headings),
+            body,
         )
 
 

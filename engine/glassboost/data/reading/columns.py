@@ -130,6 +130,16 @@ class TableParser:
             values[name], parsers[name] = self._complete(parser, waiting.pop(name), shown[parser.option])
         return {name: values[name] for name in names}, {name: parsers[name] for name in names}
 
+    def read_one(
+        self, name: str, column: pa.ChunkedArray, rows: np.ndarray, others: Parsers, like: Column | None
+    ) -> tuple[Any, ColumnParser]:
+        """Return one whole column's values and its parser. `others` settle what it leaves open."""
+        if like and name not in self.inputs:
+            self.hints[name] = like.hints(self.hints[name])
+        parser = self.parser(name, column)
+        parser.survey(cells := cells_for(parser, column, rows))
+        return self._complete(parser, cells, proven(others, parser.option) if parser.needs_proof else set())
+
     def proofs(self, body: RowBlock, names: list[str]) -> dict[str, ColumnParser]:
         """Return the finished parsers of those of these columns that need no other column's proof."""
         found = {}

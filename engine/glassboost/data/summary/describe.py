@@ -19,6 +19,7 @@ from glassboost.data.prepare import ROLES, feature_names, named, resolve
 from glassboost.data.shaping import Shaping
 from glassboost.data.steps import Formulas, Where
 from glassboost.data.summary import findings
+from glassboost.data.summary.counts import about_counts
 from glassboost.data.summary.relation import strength
 from glassboost.data.target import (
     choose_loss,
@@ -241,6 +242,8 @@ def describe(
             summary = replace(summary, distinct=distinct, distinct_is_exact=stride == 1)
         if target and role != "target" and column.kind != "unused":
             summary = target.related(summary, values[sample], bars)
+        if target and role == "target":
+            found += about_counts(column, target.values, target.summary.loss)
         if column.kind == "number" and role in ("feature", "time", "target"):
             codes[name] = findings.missing_code(values[sample])
         if role in ("feature", "time"):

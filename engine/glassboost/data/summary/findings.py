@@ -105,6 +105,12 @@ def about_split(dataset: Dataset, has_classes: bool) -> Iterator[Finding]:
     was_split = any(name not in tables for name in held_out)
     how = METHODS.get(split.method, "").format(**vars(roles)) if split and was_split else ""
     yield Finding(f"{counted(len(train), 'row')} are for training, {sizes}{how and '; split '}{how}.")
+    if spans := [
+        f"{name.replace('train', 'training')} {span}"
+        for name, each in dataset.subsets.items()
+        if (span := each.time_span)
+    ]:
+        yield Finding(f"In {roles.time!r}, the rows cover: {'; '.join(spans)}.")
     if entities := dataset.provenance.entities:
         yield Finding(describe_entities(*entities), level="warning")
     for name, subset in held_out.items():

@@ -1,0 +1,126 @@
+"""The Misses tab of the Evaluate page."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import pandas as pd
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtWidgets import QHeaderView
+
+import glassboost as gb
+from glassboost.evaluation import TIME_STEPS
+from glassboost_app import miss_words
+from glassboost_app.panels.evaluate.view import EvaluatedRun, EvaluationView
+from glassboost_app.plots.over_time import OverTimeChart
+from glassboost_app.widgets import paint
+from glassboost_app.widgets.basics import Choice, Label, column, frame, row
+from glassboost_app.widgets.tables import Grid, GridView
+
+ROW_HEIGHT = 26
+WHILE_TRAINING = "The segments are searched once the run pauses or ends."
+
+
+@dataclass(frozen=True)
+class Misses:
+    """What the Misses tab shows."""
+
+    subject: EvaluatedRun
+    columns: list[str]  # of times
+    periods: pd.DataFrame | str  # or why there are none
+    segments: pd.DataFrame | None  # None while the run trains
+
+
+class _SegmentGrid(Grid):
+    """The cells of the table of the worst segments."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.cells: list[list[str]] = []
+
+    def words(self, row: int, column: int) -> str:
+        return self.cells[row][column]
+
+    def tip(self, row: int, column: int) -> list[str]:
+        return [f"{heading}: {words}" for heading, words in zip(self.headings, self.cells[row], strict=True)]
+
+    def alignment(self, column: int) -> Qt.AlignmentFlag:
+        return paint.RIGHT if column else paint.LEFT
+
+
+class MissesView(EvaluationView):
+    """Shows the actual and predicted values over time, and the segments with the largest errors."""
+
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._chosen: dict[str, Any] = {}
+        self.chart = OverTimeChart()
+        self.column = Choice("Time column", "Any column of dates, also one that the model does not read")
+        self.period = Choice("Period", "How dates are cut")
+        for place, (name, width) in enumerate((("column", 160), ("period", 100)), 1):
+            getattr(self, name).setFixedWidth(width)
+            getattr(self, name).chosen.connect(partial(self._choose, name))
+            self.chart.tools.insertWidget(place, getattr(self, name))
+        self.verdict, self.grid = Label(role="caption", wrap=True), _SegmentGrid(self)
+        self.table = GridView(self.grid, "The worst segments", ROW_HEIGHT)
+        self.table.verticalHeader().hide()
+        self.table.horizontalHeader().setDefaultSectionSize(92)
+        heading = column(Label("Worst segments", "title"), self.verdict, spacing=3, margins=(10, 3, 10, 2))
+        card = frame(column(heading, self.table, spacing=2, margins=(4, 8, 4, 8)), "card")
+        self.setLayout(column(self.chart, card, spacing=12, margins=12, grow=self.chart))
+
+    @property
+    def choices(self) -> tuple[Any, ...]:  # type: ignore[override]
+        return self._chosen.get("column"), self._chosen.get("period")
+
+    @staticmethod
+    def work(subject: EvaluatedRun, *choices: Any) -> Misses:
+        """Compute both parts. A column that this table lacks is replaced by the default."""
+        evaluation, columns = subject.evaluation, subject.evaluation.time_columns
+        name, period = choices if choices[0] in columns else (None, None)
+        try:
+            periods = evaluation.over_time(name, period, subject.output)
+        except gb.GlassboostError as error:
+            periods = str(error)
+        return Misses(subject, columns, periods, None if subject.is_live else evaluation.worst_segments())
+
+    def draw(self, found: Misses) -> None:
+        subject, periods = found.subject, found.periods
+        model, has_classes = subject.evaluation.model, subject.evaluation.model.classes is not None
+        if isinstance(periods, str):
+            advice = " Add a column of dates to see the actual and predicted values over time."
+            self.chart.show_message(periods + advice * (not found.columns))
+            name, period = self.choices
+        else:
+            unit = miss_words.compared(model, subject.output)
+            self.chart.show_periods(periods, unit, has_classes, subject.figures.rows)
+            name, period = periods.attrs["column"], periods.attrs["period"]
+        self._name = name
+        self.column.offer(zip(found.columns, found.columns, strict=True), name)
+        self.column.setVisible(len(found.columns) > 1)
+        self.period.offer([(each, each.capitalize()) for each in TIME_STEPS], period)
+        self.period.setVisible(bool(period))
+        self._list_segments(found.segments, has_classes)
+
+    def show_message(self, message: str) -> None:
+        super().show_message(message)
+        self._list_segments(None, False)
+        self.verdict.clear()
+
+    def _list_segments(self, table: pd.DataFrame | None, has_classes: bool) -> None:
+        grid = self.grid
+        with grid.resetting():
+            grid.headings, grid.cells = ([], []) if table is None else miss_words.segment_lines(table, has_classes)
+            grid.rows = len(grid.cells)
+        self.verdict.setText(WHILE_TRAINING if table is None else miss_words.segment_verdict(table, has_classes))
+        self.table.setVisible(bool(grid.rows))
+        if grid.rows:
+            header = self.table.horizontalHeader()
+            header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+            self.table.setFixedHeight(header.sizeHint().height() + ROW_HEIGHT * grid.rows + 2)
+
+    def _choose(self, what: str, value: str) -> None:
+        self._chosen = {"column": self._name, what: value}
+        self.changed.emit()

@@ -1,0 +1,156 @@
+"""Scoring the predictions of a file that also holds the actual values."""
+
+from __future__ import annotations
+
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from glassboost.data.names import counted, match
+from glassboost.data.read_options import ReadOptions
+from glassboost.data.reading.chunks import Chunk, ChunkedFile
+from glassboost.data.reading.sources import Source
+from glassboost.data.schema import Encoded
+from glassboost.errors import GlassboostError
+from glassboost.evaluation.evaluation import Evaluation
+from glassboost.evaluation.origin import imported_doubt, known_as, read_for, split_rows, whole
+from glassboost.extras import pa
+from glassboost.model.model import Model
+
+MOST_RAW_SCORES = 2_000_000  # rows times outputs; scores such as the AUC need them all at once
+
+
+@dataclass(frozen=True, eq=False)
+class Actuals:
+    """How the predictions of a scored file compare with the actual values in it.
+
+    Attributes
+    ----------
+    evaluation : Evaluation
+        The evaluation of the rows that have an actual value.
+    scores : DataFrame
+        Its scores, with intervals and baselines.
+    rows : int
+        How many rows the scores are of.
+    missing : int
+        How many rows were left out for having no actual value.
+    trained_on : int or None
+        How many of the rows the model learned from, or None if that is not known.
+    note : str
+        Those facts in words.
+    """
+
+    evaluation: Evaluation
+    scores: pd.DataFrame
+    rows: int
+    missing: int
+    trained_on: int | None
+    note: str
+
+    def __repr__(self) -> str:
+        return f"Actuals(rows={self.rows}, missing={self.missing}, trained_on={self.trained_on})"
+
+
+class ActualsCollector:
+    """Keeps each chunk's raw scores and its cells for the target, and scores them after the last chunk.
+
+    Those cells are parsed only then, so that nothing in them can stop the predictions from being written.
+    """
+
+    def __init__(self, model: Model, file: ChunkedFile) -> None:
+        self._model, self._file = model, file
+        roles, shaping = model.task.roles, model.schema.shaping
+
+        def behind(*names: str | None) -> list[str]:
+            own = [name for name in names if name and name not in shaping.by_name]
+            return list(dict.fromkeys([*own, *(each.name for each in shaping.sources_of(*names))]))
+
+        wanted = behind(roles.target, roles.weight, roles.group, roles.exposure, roles.event)
+        places = zip(wanted, match(wanted, file.names), strict=True)
+        self._names = {name: file.names[place] for name, place in places if place >= 0}
+        knows_target = model.source.knows_target if model.source else model.schema.named
+        if not (knows_target and self._names.keys() >= set(behind(roles.target))):
+            self._names = {}
+        self._cells: dict[str, list[pa.Array]] = {name: [] for name in self._names}
+        self._raw, self._lines = list[np.ndarray](), list[np.ndarray]()
+        self._room = MOST_RAW_SCORES // model.outputs if self._names else 0
+        times = (at for at, each in model.schema.inputs.items() if each.name == roles.time and each.span)
+        self._time, self._is_later = next(times, None), list[np.ndarray]()
+        self.frame = pd.DataFrame()  # the parsed cells, after `result`
+
+    def add(self, chunk: Chunk, rows: Encoded, exposure: np.ndarray | None) -> None:
+        """Take in the next chunk, whose rows are `rows` once encoded."""
+        if not (count := min(len(chunk.frame), self._room)):
+            return
+        self._room -= count
+        self._raw.append(self._model.raw_scores(rows, exposure=exposure)[:, :count])
+        self._lines.append(chunk.body.rows[:count])
+        for name, own in self._names.items():
+            # A slice would keep the whole piece of the file alive.
+            self._cells[name] += chunk.body.columns[self._file.names.index(own)].take(np.arange(count)).chunks
+        if self._time is not None:
+            self._is_later.append(
+                rows.values[self._time][:count] > self._model.schema.columns[self._time].span[1]
+            )
+
+    def result(self, source: Source, options: ReadOptions) -> Actuals | None:
+        """Return the scores, or None if no row has an actual value. Unusable values raise a `DataError`."""
+        if not self._raw:
+            return None
+        model, lines = self._model, np.concatenate(self._lines)
+        like = model.schema.raw_inputs | model.schema.optional_inputs
+        cells = {own: pa.chunked_array(self._cells[name]) for name, own in self._names.items()}
+        hints = {own: like[name] for name, own in self._names.items() if name in like}
+        self.frame = frame = self._file.parse(cells, lines, hints)
+        shaped = model.with_formulas(frame)
+        if not (present := int(shaped.iloc[:, match([model.target], list(shaped))[0]].notna().sum())):
+            return None
+        with warnings.catch_warnings(action="ignore"):  # the note counts the rows of unseen classes
+            evaluation = Evaluation(model, whole(model, frame), frame, np.hstack(self._raw))
+        rows, missing = len(evaluation.part), len(frame) - present
+        trained_on, origin = self._origin(source, options, evaluation.part.rows)
+        unscored = counted(present - rows, "row")
+        sentences = (
+            origin,
+            f"Only the first {len(frame):,} rows count." * (len(frame) < self._file.rows),
+            f"Left out for having no value in {model.target!r}: {counted(missing, 'row')}." * bool(missing),
+            f"Left out for a weight of 0 or a class that training lacks: {unscored}." * (present > rows),
+            evaluation.caveat,
+        )
+        return Actuals(
+            evaluation, evaluation.scores(), rows, missing, trained_on, " ".join(filter(None, sentences))
+        )
+
+    def _origin(self, source: Source, options: ReadOptions, rows: np.ndarray) -> tuple[int | None, str]:
+        """Return how many of the rows at these positions the model learned from, if known, and a sentence."""
+        model = self._model
+        if doubt := imported_doubt(model):
+            return None, doubt
+        # A model knows its tables by a hash of the whole, so a file of the same length is read whole.
+        is_alike = any(each.rows == self._file.rows for each in model.provenance.tables.values())
+        if is_alike and isinstance(source, str | Path) and (path := Path(source).expanduser()).is_file():
+            with suppress(GlassboostError):
+                if known_as(model, table := read_for(model, path, options).frame):
+                    found = split_rows(model, table)
+                    if "train" not in found:
+                        own = next(iter(found.values()))
+                        return (0 if own.is_held_out else None), own.note
+                    seen = int(np.isin(rows, found["train"].part.rows).sum())
+                    return seen, (
+                        f"This is the training table. The model learned from {seen:,} of these "
+                        f"{counted(len(rows), 'row')}, so the scores flatter it."
+                    )
+        if self._time is not None:
+            column = model.schema.columns[self._time]
+            last, earlier = column.format(column.span[1]), int((~np.concatenate(self._is_later)[rows]).sum())
+            if not earlier:
+                return 0, f"These rows are all later than the training rows, which end at {last}."
+            return None, (
+                f"The training rows end at {last}. The model may have learned from the "
+                f"{counted(earlier, 'row')} up to then, and if so the scores flatter it."
+            )
+        return None, "If the model learned from any of these rows, the scores flatter it."
