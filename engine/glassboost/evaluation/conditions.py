@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from glassboost.data.display import FEW_NUMBERS
 from glassboost.data.learning import learn_column
 from glassboost.evaluation.curves import equal_bins
 from glassboost.evaluation.segments import segment
 
-_FEW_VALUES, _BINS, _DAY = 12, 10, 86_400
+_BINS, _DAY = 10, 86_400
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,7 @@ def conditions_of(values: pd.Series) -> Conditions | None:
     if column.kind == "date" and np.ptp(encoded[known]) > _BINS * _DAY:
         encoded = encoded // _DAY * _DAY
     distinct, level, counts = np.unique(encoded[known], return_inverse=True, return_counts=True)
-    bins = np.arange(len(distinct)) if len(distinct) <= _FEW_VALUES else equal_bins(counts, _BINS)
+    bins = np.arange(len(distinct)) if len(distinct) <= FEW_NUMBERS else equal_bins(counts, _BINS)
     count = int(bins[-1]) + 1
     lows, highs = (distinct[bins.searchsorted(np.arange(count) + step) - step] for step in (0, 1))
     codes = np.full(len(encoded), count, np.uint8)

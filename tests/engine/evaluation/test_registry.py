@@ -14,9 +14,9 @@ KEYS = {
         "auc average_precision ks log_loss brier gini accuracy balanced_accuracy precision recall f1",
     ),
     "softmax": ("loss auc accuracy", "accuracy balanced_accuracy f1 auc log_loss"),
-    "squared_error": ("loss rmse mae r2", "rmse mae r2 bias"),
-    "quantile": ("loss rmse mae r2", "pinball coverage rmse mae r2 bias"),
-    "poisson": ("loss rmse mae r2 deviance", "deviance balance gini rmse mae"),
+    "squared_error": ("loss rmse mae r2", "rmse mae r2 bias mape wape"),
+    "quantile": ("loss rmse mae r2", "pinball coverage rmse mae r2 bias mape wape"),
+    "poisson": ("loss rmse mae r2 deviance", "deviance balance gini rmse mae mape wape"),
     "lambdamart": ("loss ndcg", "ndcg ndcg_5 ndcg_1"),
     "cox": ("loss concordance", "concordance"),
 }

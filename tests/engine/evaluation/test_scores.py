@@ -110,6 +110,8 @@ def test_numbers_score_as_in_scikit_learn(judged):
                 "mae": metrics.mean_absolute_error(y, said, **weighted),
                 "r2": metrics.r2_score(y, said, **weighted),
                 "bias": np.average(y - said, weights=data.validation.weight),
+                "mape": metrics.mean_absolute_percentage_error(y, said, **weighted),
+                "wape": np.abs(y - said) @ data.validation.weight / (np.abs(y) @ data.validation.weight),
             }
         )
 
