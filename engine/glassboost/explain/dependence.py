@@ -145,6 +145,7 @@ def strongest_interaction(model: Model, shap: ShapValues, column: str, output: i
     """Return the column that most changes the effect of another column.
 
     It is the one that best explains why rows with similar values of `column` get different SHAP values.
+    That is a quick estimate from values at hand. `interactions` ranks the pairs exactly.
 
     Parameters
     ----------
@@ -167,7 +168,7 @@ def strongest_interaction(model: Model, shap: ShapValues, column: str, output: i
     >>> import glassboost as gb
     >>> from glassboost_resources.samples import SAMPLES
     >>> frame = gb.read_table(SAMPLES[1].path)
-    >>> model = gb.train(frame, "rent", n_estimators=20)
+    >>> model = gb.train(frame, "rent", n_estimators=100)
     >>> gb.strongest_interaction(model, model.shap(frame[:1000]), "area_m2")
     'district'
     """

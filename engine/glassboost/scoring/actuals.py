@@ -15,11 +15,13 @@ from glassboost.data.read_options import ReadOptions
 from glassboost.data.reading.chunks import Chunk, ChunkedFile
 from glassboost.data.reading.sources import Source
 from glassboost.data.schema import Encoded
-from glassboost.errors import GlassboostError
+from glassboost.data.text import as_text
+from glassboost.errors import DataError, GlassboostError
 from glassboost.evaluation.evaluation import Evaluation
 from glassboost.evaluation.origin import imported_doubt, known_as, read_for, split_rows, whole
-from glassboost.extras import pa
+from glassboost.extras import pa, pc
 from glassboost.model.model import Model
+from glassboost.model.task import MOST_CLASSES
 
 MOST_RAW_SCORES = 2_000_000  # rows times outputs; scores such as the AUC need them all at once
 
@@ -80,11 +82,22 @@ class ActualsCollector:
         self._room = MOST_RAW_SCORES // model.outputs if self._names else 0
         times = (at for at, each in model.schema.inputs.items() if each.name == roles.time and each.span)
         self._time, self._is_later = next(times, None), list[np.ndarray]()
+        has_labels = model.classes is not None and roles.target in self._names
+        self._labels, self._problem = [file.names.index(self._names[roles.target])] if has_labels else [], ""
         self.frame = pd.DataFrame()  # the parsed cells, after `result`
 
     def add(self, chunk: Chunk, rows: Encoded, exposure: np.ndarray | None) -> None:
         """Take in the next chunk, whose rows are `rows` once encoded."""
         if not (count := min(len(chunk.frame), self._room)):
+            return
+        if (
+            self._labels
+            and pc.count_distinct(as_text(chunk.body.columns[self._labels[0]])).as_py() > MOST_CLASSES
+        ):
+            self._problem, self._room = (
+                f"That column has over {MOST_CLASSES:,} values, so they are not classes.",
+                0,
+            )
             return
         self._room -= count
         self._raw.append(self._model.raw_scores(rows, exposure=exposure)[:, :count])
@@ -99,6 +112,8 @@ class ActualsCollector:
 
     def result(self, source: Source, options: ReadOptions) -> Actuals | None:
         """Return the scores, or None if no row has an actual value. Unusable values raise a `DataError`."""
+        if self._problem:
+            raise DataError(self._problem)
         if not self._raw:
             return None
         model, lines = self._model, np.concatenate(self._lines)
