@@ -39,7 +39,9 @@ def run(arguments: argparse.Namespace) -> None:
         found = gb.pair_dependence(model, reading.frame, first, second, output=output)
         grid, has_classes = found.to_frame(), model.classes is not None
         print(plain(f"Mean predicted {found.unit} if {text.count(found.rows, 'row')} all had these values"))
-        lines = [[name, *(miss_words.mean(at, has_classes) for at in rest)] for name, *rest in grid.itertuples()]
+        lines = [
+            [name, *(miss_words.mean(at, has_classes) for at in rest)] for name, *rest in grid.itertuples()
+        ]
         print_table([[f"{grid.index.name} \\ {grid.columns.name}", *grid.columns], *lines])
         table = grid.rename_axis(columns=None).reset_index(allow_duplicates=True)
     else:
@@ -47,7 +49,9 @@ def run(arguments: argparse.Namespace) -> None:
         top, rows = table[: arguments.top], text.count(table.attrs["rows"], "row")
         lines = [
             [name, text.number(strength), text.percent(share)]
-            for name, strength, share in zip(miss_words.pair_names(top), top["strength"], top["share"], strict=True)
+            for name, strength, share in zip(
+                miss_words.pair_names(top), top["strength"], top["share"], strict=True
+            )
         ]
         if lines:
             print(plain(f"Mean size of the SHAP interaction in {table.attrs['unit']}, on {rows}"))

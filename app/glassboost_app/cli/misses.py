@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("where the model misses")
-    words = "give the actual and predicted means by period of this column (default: the time column, or a date)"
+    words = (
+        "give the actual and predicted means by period of this column (default: the time column, or a date)"
+    )
     group.add_argument("--over-time", nargs="?", const="", metavar="COLUMN", help=words)
     words = "find up to N segments whose errors are larger than chance would make them (default: 5)"
     group.add_argument("--worst", nargs="?", type=int, const=5, metavar="N", help=words)

@@ -25,11 +25,13 @@ class TwoWayChart(PaintedChart):
         super().__init__("Two columns together")
 
     def show_pair(self, found: PairDependence, is_share: bool, noun: str, is_alone: bool = False) -> None:
-        """Show the mean predictions or, if `is_alone`, what is left of them without the columns' own effects."""
+        """Show the mean predictions or, if `is_alone`, what is left without the columns' own effects."""
         self.found = found = found.interaction() if is_alone else found
         self._frame, self._is_share, self._is_alone = found.to_frame(), is_share, is_alone
         values = found.average
-        low, high = (-np.abs(values).max(), np.abs(values).max()) if is_alone else (values.min(), values.max())
+        low, high = (
+            (-np.abs(values).max(), np.abs(values).max()) if is_alone else (values.min(), values.max())
+        )
         # Rounding errors must not fill the scale of colours.
         is_flat = high - low <= 1e-9 * max(abs(high), 1)
         self._shades = values * 0 if is_flat else 2 * (values - low) / (high - low) - 1

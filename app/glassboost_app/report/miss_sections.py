@@ -13,7 +13,11 @@ RANKED_PAIRS, PLOTTED_PAIRS = 10, 2
 
 def misses(subject: ReportSubject) -> Iterator[Html]:
     """Yield the actual and predicted values over time, and the segments with the largest errors."""
-    evaluation, output, has_classes = subject.evaluation, subject.outputs[0], subject.model.classes is not None
+    evaluation, output, has_classes = (
+        subject.evaluation,
+        subject.outputs[0],
+        subject.model.classes is not None,
+    )
     with suppress(gb.DataError):  # there are no dates, or the task's scores are not in the target's unit
         periods, unit = evaluation.over_time(output=output), miss_words.compared(subject.model, output)
         yield charts(subject.draw("over_time", periods, unit, has_classes, subject.figures.rows, size=FULL))

@@ -1,4 +1,5 @@
 from .actuals import Actuals as Actuals
+from .answers import explained_outputs as explained_outputs
 from .drift import SHIFTED as SHIFTED
 from .drift import ColumnDrift as ColumnDrift
 from .files import Scored as Scored

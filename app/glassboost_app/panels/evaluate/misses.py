@@ -14,7 +14,7 @@ from glassboost_app import miss_words
 from glassboost_app.panels.evaluate.view import EvaluatedRun, EvaluationView
 from glassboost_app.plots.over_time import OverTimeChart
 from glassboost_app.widgets import paint
-from glassboost_app.widgets.basics import Choice, Label, column, frame, row
+from glassboost_app.widgets.basics import Choice, Label, column, frame
 from glassboost_app.widgets.tables import Grid, GridView
 
 ROW_HEIGHT = 26
@@ -112,9 +112,13 @@ class MissesView(EvaluationView):
     def _list_segments(self, table: pd.DataFrame | None, has_classes: bool) -> None:
         grid = self.grid
         with grid.resetting():
-            grid.headings, grid.cells = ([], []) if table is None else miss_words.segment_lines(table, has_classes)
+            grid.headings, grid.cells = (
+                ([], []) if table is None else miss_words.segment_lines(table, has_classes)
+            )
             grid.rows = len(grid.cells)
-        self.verdict.setText(WHILE_TRAINING if table is None else miss_words.segment_verdict(table, has_classes))
+        self.verdict.setText(
+            WHILE_TRAINING if table is None else miss_words.segment_verdict(table, has_classes)
+        )
         self.table.setVisible(bool(grid.rows))
         if grid.rows:
             header = self.table.horizontalHeader()

@@ -27,11 +27,25 @@ class PairsView(ExplanationView):
             self.ranking: "Press Train to see which columns change each other's effect.",
             self.two_way: "What the model predicts as two columns change together appears here.",
         }
-        self.choices = [Choice(name, f"The column {where}") for name, where in (("Across", "along the bottom"), ("Up", "up the side"))]
+        self.choices = [
+            Choice(name, f"The column {where}")
+            for name, where in (("Across", "along the bottom"), ("Up", "up the side"))
+        ]
         self.alone = QCheckBox("Interaction alone")
         describe(self.alone, "Interaction alone", "Take out each column's own effect, and show what is left")
         across, up = self.choices
-        self._controls = frame(row(Label("Across", "caption"), across, 6, Label("Up", "caption"), up, None, self.alone, margins=(0, 6, 4, 2)))
+        self._controls = frame(
+            row(
+                Label("Across", "caption"),
+                across,
+                6,
+                Label("Up", "caption"),
+                up,
+                None,
+                self.alone,
+                margins=(0, 6, 4, 2),
+            )
+        )
         self.two_way.add_footer(self._controls)
         self.setLayout(row(ChartGrid([self.ranking, self.two_way], shares=(2, 3))))
         self._pair: tuple[str, ...] = ()
@@ -60,7 +74,9 @@ class PairsView(ExplanationView):
         self.ranking.pair = names
         self.ranking.show_pairs(found.ranking, text.count(found.ranking.attrs["rows"], found.noun))
         self.ranking.retitle(f"{request.name} · pairs {request.extent}")
-        self.two_way.show_pair(found.dependence, request.scale.is_probability, found.noun, self.alone.isChecked())
+        self.two_way.show_pair(
+            found.dependence, request.scale.is_probability, found.noun, self.alone.isChecked()
+        )
         for choice, name in zip(self.choices, names, strict=True):
             choice.offer(zip(request.read, request.read, strict=True), name)
         self._controls.show()
