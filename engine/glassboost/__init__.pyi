@@ -20,6 +20,7 @@ from .estimators import GlassboostRegressor as GlassboostRegressor
 from .evaluation.evaluation import choose_cutoff as choose_cutoff
 from .evaluation.evaluation import evaluate as evaluate
 from .evaluation.intervals import calibrate_intervals as calibrate_intervals
+from .evaluation.intervals import interval_coverage as interval_coverage
 from .evaluation.origin import split_rows as split_rows
 from .evaluation.recalibrating import recalibrate as recalibrate
 from .evaluation.stalling import find_stall as find_stall

@@ -91,7 +91,7 @@ def predict(arguments: argparse.Namespace) -> None:
     with connect(arguments.scheduler) as client, scratch_path(output.parent.resolve()) as unfinished:
         from glassboost.training import computed
 
-        scored = gb.predict_dask(model, read_folder(arguments.file))
+        scored = gb.predict_dask(model, read_folder(arguments.file), interval=arguments.interval)
         try:
             computed(client, scored.to_parquet(unfinished, write_index=False, compute=False))
             unfinished.rename(output)

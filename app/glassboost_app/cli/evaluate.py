@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import glassboost as gb
 from glassboost_app import text
-from glassboost_app.cli import destinations, models, tables
+from glassboost_app.cli import coverage, destinations, models, tables
 from glassboost_app.cli.output import plain, report, say
 
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--period", metavar="NAME", help="for --by a date: day, week, month, quarter or year")
     words = "for the 95%% intervals; 0 for none (default: 1000)"
     parser.add_argument("--resamples", type=int, metavar="N", help=words)
+    coverage.add_interval(parser, "check prediction intervals of this coverage, by period too (default: 0.9)")
     parser.add_argument("--json", action="store_true", help="print JSON, with the numbers behind every chart")
     group = parser.add_argument_group("the cut-off, for two classes")
     words = "what a false alarm and a miss cost; the cut-off is then the cheapest on the validation rows"
@@ -122,7 +123,7 @@ def _judge(model: "gb.Model", rows: "KnownRows", arguments: argparse.Namespace) 
         found["segments"] = evaluation.by(arguments.by, arguments.score, period=arguments.period, **given)
     if arguments.json and model.outputs == 1:
         found["views"] = {name: evaluation.view(name) for name in evaluation.view_names}
-    return found
+    return found | coverage.measure(evaluation, rows, arguments)
 
 
 def _as_json(rows: "KnownRows", found: dict[str, Any]) -> dict[str, Any]:
@@ -166,6 +167,8 @@ def _print(model: "gb.Model", chosen: list["KnownRows"], results: list[dict[str,
             names = [f"{name} ({text.count(size, 'row')})" for name, size in table["rows"].items()]
             label = found["scores"]["label"][table.attrs["score"]]
             _print_measures(f"{label} by {table.attrs['column']}", names, table)
+        if "intervals" in found:
+            coverage.show(model, rows, found["intervals"])
 
 
 def _print_measures(heading: str, names: Any, table: "pd.DataFrame") -> None:

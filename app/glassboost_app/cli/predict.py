@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import glassboost as gb
-from glassboost_app.cli import cluster, destinations, models, tables
+from glassboost_app.cli import cluster, coverage, destinations, models, tables
 from glassboost_app.cli.output import plain, progress, report
 
 
@@ -13,6 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_files(parser)
     text = "add the N columns that push each row most towards its prediction"
     parser.add_argument("--reasons", type=int, default=0, metavar="N", help=text)
+    coverage.add_interval(parser, "add the ends of a prediction interval of this coverage, such as 0.9")
     cluster.add_scheduler(parser)
 
 
@@ -29,7 +30,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.scheduler:
         cluster.predict(arguments)
     else:
-        score(arguments, reasons=arguments.reasons)
+        score(arguments, reasons=arguments.reasons, interval=arguments.interval)
 
 
 def score(arguments: argparse.Namespace, **wanted: Any) -> None:

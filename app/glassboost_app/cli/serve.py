@@ -3,7 +3,7 @@
 import argparse
 
 import glassboost as gb
-from glassboost_app.cli import models
+from glassboost_app.cli import coverage, models
 from glassboost_app.cli.output import plain, say
 
 
@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     text = "a further name by which requests may address the server, such as a proxy's; repeat it for more"
     parser.add_argument("--allow-host", action="append", default=[], metavar="NAME", help=text)
+    coverage.add_interval(parser, "add prediction intervals of this coverage, such as 0.9, to every answer")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -32,4 +33,4 @@ def run(arguments: argparse.Namespace) -> None:
     if model.probability_note:
         say(model.probability_note, "warning")
     options = {"max_body": arguments.max_body, "allow_hosts": arguments.allow_host}
-    gb.serve(model, arguments.host, arguments.port, **options, ready=announce)
+    gb.serve(model, arguments.host, arguments.port, **options, interval=arguments.interval, ready=announce)

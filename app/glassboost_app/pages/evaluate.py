@@ -10,10 +10,12 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QStackedLayout
 
 import glassboost as gb
-from glassboost.evaluation import RESAMPLES
+from glassboost.evaluation import RESAMPLES, rows_for_coverage
+from glassboost.model import has_quantity
 from glassboost_app import text
 from glassboost_app.pages.page import Page
 from glassboost_app.panels.evaluate.cutoff import CutoffView
+from glassboost_app.panels.evaluate.intervals import IntervalsView
 from glassboost_app.panels.evaluate.scores import ScoresTable
 from glassboost_app.panels.evaluate.segments import SegmentsView
 from glassboost_app.panels.evaluate.view import ClassesView, CurvesView, EvaluatedRun, EvaluationView
@@ -67,6 +69,8 @@ class EvaluationResult:
 def _evaluate(evaluation_rows: EvaluationRows, request: EvaluationRequest) -> EvaluationResult:
     """Compute the scores and the view's contents. This runs in a job."""
     rows, subset = evaluation_rows.rows(request.model), request.subset
+    if not subset and isinstance(request.view, IntervalsView) and request.model.intervals:
+        subset = rows_for_coverage(request.model, rows).name
     if not subset or (list(rows) == ["other"] and not isinstance(request.view, CutoffView)):
         subset = next(name for name in ("validation", "train", "other", "test") if name in rows)
     if subset not in rows:
@@ -126,6 +130,10 @@ class EvaluatePage(Page):
         yield
         self._stack.addWidget(segments := SegmentsView(project.notes))
         self.classes, self.curves, self.cutoff, self.segments = classes, curves, cutoff, segments
+        yield
+        self.intervals = IntervalsView(project)
+        self._stack.addWidget(self.intervals)
+        self.intervals.changed.connect(self._ask)
         self._views: dict[str, EvaluationView] = {}
         self.answer = LatestResult(project.jobs, self)
         self.answer.changed.connect(self._draw)
@@ -163,7 +171,7 @@ class EvaluatePage(Page):
         if isinstance(run := selection.run, ImportedRunState) and (run.question or not run.fit):
             self.answer.clear()
             return self._show_message(NOT_MATCHED if run.question else "Scoring…")
-        view = self._offer_views(model.loss.task)
+        view = self._offer_views(model.loss.task, has_quantity(model))
         if view is self.cutoff:
             self.cutoff.show_model(model)
             self._subset = ""
@@ -173,13 +181,14 @@ class EvaluatePage(Page):
         )
         self.answer.request(partial(_evaluate, self._rows, request), paced=selection.is_live, key=request)
 
-    def _offer_views(self, task: str) -> EvaluationView:
+    def _offer_views(self, task: str, has_intervals: bool) -> EvaluationView:
         """Show the tabs that suit the task, and return the open tab's view."""
         views: dict[str, EvaluationView] = {"Overview": self.curves}
         if task in ("binary", "multiclass"):
             views = {"Overview": self.classes, "Lift and KS": self.curves}
         views |= {"Cut-off": self.cutoff} if task == "binary" else {}
         views["Segments"] = self.segments
+        views |= {"Intervals": self.intervals} if has_intervals else {}
         if views != self._views:
             self._views = views
             with QSignalBlocker(self.tabs):

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QStackedLayout, QWidget
 from glassboost.data import SUFFIXES, label
 from glassboost.explain import Scale
 from glassboost.file_kinds import foreign_library
+from glassboost.model import has_quantity
 from glassboost.project import Source
 from glassboost.scoring import Scored
 from glassboost_app import text
@@ -85,6 +86,11 @@ class PredictPage(Page):
             "Reasons", "How many of the columns that push each row towards its prediction to add"
         )
         self.reasons.chosen.connect(self.scoring.set_reasons)
+        self.interval = Choice(
+            "Interval", "Add a low and a high end, between which this share of targets lie"
+        )
+        self.interval.chosen.connect(self.scoring.set_interval)
+        self._interval_field = frame(column(Field("Interval", self.interval, name_width=NAME_WIDTH)))
         self.format = Choice("Format", "The kind of file to write")
         self.format.offer(FORMATS.items(), self._suffix)
         self.format.chosen.connect(partial(setattr, self, "_suffix"))
@@ -107,6 +113,7 @@ class PredictPage(Page):
             Label("RESULT", "section"),
             self.model,
             Field("Top reasons", self.reasons, name_width=NAME_WIDTH),
+            self._interval_field,
             Field("Format", self.format, name_width=NAME_WIDTH),
             self.save,
             self.export,
@@ -130,6 +137,7 @@ class PredictPage(Page):
         self.reasons.offer(
             ((each, f"{each} for each row" if each else "none") for each in counts), scoring.reasons
         )
+        self._offer_intervals()
         self.save.setEnabled(scoring.request is not None and not (scoring.is_current and scoring.problem))
         self.export.setEnabled(has_model)
         self.model.setText(self._about_the_model())
@@ -139,6 +147,14 @@ class PredictPage(Page):
             self._show_placeholder(has_model)
         self._stack.setCurrentIndex(int(result is not None))
         self._list_findings(result)
+
+    def _offer_intervals(self) -> None:
+        run, offered, chosen = self.project.selection.run, self.scoring.coverages, self.scoring.interval
+        self._interval_field.setVisible(bool(run and run.model and has_quantity(run.model)))
+        options = [(each, f"holds {text.percent(each)} of rows") for each in offered]
+        none = "none" if offered else "calibrate on Evaluate"
+        self.interval.offer([(None, none), *options], chosen if chosen in offered else None)
+        self.interval.setEnabled(bool(offered))
 
     def _about_the_model(self) -> str:
         run, round = self.project.selection.run, self.project.selection.model_round

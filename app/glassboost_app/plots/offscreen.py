@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication
 
 from glassboost_app.plots.beeswarm import BeeswarmChart
 from glassboost_app.plots.confusion import ConfusionChart
+from glassboost_app.plots.coverage import CoverageChart
 from glassboost_app.plots.curves import CurveChart
 from glassboost_app.plots.dependence import DependenceChart
 from glassboost_app.plots.export import to_image, to_vector
@@ -42,6 +43,7 @@ _CHARTS = {
     "figure": lambda figure: _factory(lambda: CurveChart(figure.title), "show_spec")(figure),
     "importance": _importance,
     "loss": _factory(LossChart, "show_losses"),
+    "coverage": _factory(CoverageChart, "show_coverage"),
     "segments": _factory(SegmentChart, "show_segments"),
     "shap": _factory(BeeswarmChart, "show_shap"),
     "words": _factory(WordsChart, "show_words"),

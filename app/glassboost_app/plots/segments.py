@@ -1,6 +1,7 @@
 """The chart of one metric by segment."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,14 +27,16 @@ class SegmentChart(RowPlot):
     def __init__(self) -> None:
         super().__init__("Segments")
 
-    def show_segments(self, table: pd.DataFrame, label: str, overall: float, rows: str) -> None:
+    def show_segments(
+        self, table: pd.DataFrame, label: str, overall: float, rows: str, legend: list[Any] | None = None
+    ) -> None:
         """Show a table from `Evaluation.by`. `label` names its metric, and `overall` is that on all rows."""
         self.segments, self._label, self._overall = table, label, overall
         period, column = table.attrs["period"], table.attrs["column"]
         self._is_across = bool(period) and len(table) > 2
-        legend = [("accent",), "model", ("train",), "baseline", ("validation",), f"all {text.score(overall)}"]
+        usual = [("accent",), "model", ("train",), "baseline", ("validation",), f"all {text.score(overall)}"]
         intervals = "Bars are 95% intervals · " * bool(table["low"].notna().any())
-        self.present(intervals + rows, legend, f"{label} by {period and period + ' of '}{column}")
+        self.present(intervals + rows, legend or usual, f"{label} by {period and period + ' of '}{column}")
 
     def redraw(self) -> None:
         values = self.segments[["value", "low", "high", "baseline"]].to_numpy(float)
@@ -71,7 +74,7 @@ class SegmentChart(RowPlot):
             else:
                 band = self.band(at, self.area.right(), self.area.right() + LABELS_WIDTH - 6)
                 score = band.adjusted(0, 0, -90, 0)
-                paint.write(painter, score, text.score(value), "text", 12, paint.RIGHT, bold=True)
+                paint.write(painter, score, self.format(value), "text", 12, paint.RIGHT, bold=True)
                 paint.write(painter, band, text.count(rows, "row"), align=paint.RIGHT)
 
     def _name_period(self, painter: QPainter, at: int, name: str) -> None:
@@ -80,9 +83,18 @@ class SegmentChart(RowPlot):
             area = QRectF(self._point(at, 0).x() - width / 2, self.area.bottom() + 2, width, AXIS_HEIGHT - 2)
             paint.write(painter, area, name, align=paint.CENTRE)
 
-    def tip(self, position: QPointF) -> Sequence[str]:
+    def format(self, value: float) -> str:
+        """Return a segment's value as it is written beside its row."""
+        return text.score(value)
+
+    def segment_at(self, position: QPointF) -> int | None:
+        """Return the index of the segment under a point, if there is one."""
         point = self.to_data(position)
-        if not 0 <= (at := round(point.x() if self._is_across else point.y())) < len(self.segments):
+        at = round(point.x() if self._is_across else point.y())
+        return at if 0 <= at < len(self.segments) else None
+
+    def tip(self, position: QPointF) -> Sequence[str]:
+        if (at := self.segment_at(position)) is None:
             return ()
         row = self.segments.iloc[at]
         interval = text.interval(row["low"], row["high"])

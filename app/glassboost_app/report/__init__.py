@@ -11,6 +11,7 @@ from glassboost_app.plots.chart_process import ChartProcess
 from glassboost_app.report import (
     bag_sections,
     explanation_sections,
+    interval_sections,
     score_sections,
     step_sections,
     training_sections,
@@ -32,6 +33,7 @@ SECTIONS = {
     "Performance": score_sections.performance,
     "Cut-off": score_sections.cutoff,
     "Segments": score_sections.segments,
+    "Prediction intervals": interval_sections.intervals,
     "Explanations": explanation_sections.explanations,
 }
 

@@ -21,6 +21,7 @@ class EvaluationRows:
     is_own: bool
     _rows: dict[str, KnownRows] = field(default_factory=dict, init=False)
     _last: dict[str, Evaluation] = field(default_factory=dict, init=False)
+    _intervals: object = field(default=None, init=False)  # those of the model in `_last`
 
     def rows(self, model: "gb.Model") -> dict[str, KnownRows]:
         """Return the subsets by name: "train", "validation", "test", or "other" for an unrelated table."""
@@ -35,6 +36,8 @@ class EvaluationRows:
 
         A run's earlier rounds never change, so only another round needs new predictions.
         """
+        if model.intervals is not self._intervals:
+            self._last, self._intervals = {}, model.intervals
         if name not in self._last or self._last[name].model.rounds != round:
             self._last[name] = gb.evaluate(model.up_to(round), self.rows(model)[name])
         last = self._last[name]

@@ -162,6 +162,11 @@ class RunState(QObject):
         self.cutoff_set_at = next(_CUTOFFS_SET)
         self.changed.emit()
 
+    def set_intervals(self, calibrated: "gb.Model") -> None:
+        """Take the same model with newly calibrated intervals. They last until it trains on."""
+        self.model = calibrated
+        self.changed.emit()
+
     def resume(self) -> None:
         self._set_goal(Status.RUNNING, math.inf)
 

@@ -14,6 +14,7 @@ from glassboost.files import check_output
 from glassboost.project import Source
 from glassboost.scoring import Scored
 from glassboost_app import text
+from glassboost_app.interval_words import COVERAGES
 from glassboost_app.jobs import Job, JobSlot
 from glassboost_app.state.project import OpenProject
 
@@ -30,12 +31,19 @@ class ScoringRequest:
     round: int
     source: Source
     reasons: int
+    interval: float | None = None  # the coverage of prediction intervals to add
 
     def score(self, output: Path | None, progress: Any) -> Scored:
         """Score the file, and write the predictions to `output` unless that is None."""
         model, wanted = self.model.up_to(self.round), vars(self.source.options)
         return gb.predict_file(
-            model, self.source.origin, output, reasons=self.reasons, progress=progress, **wanted
+            model,
+            self.source.origin,
+            output,
+            reasons=self.reasons,
+            interval=self.interval,
+            progress=progress,
+            **wanted,
         )
 
 
@@ -46,6 +54,7 @@ class FileScoring(QObject):
     source: Source | None
     shown: ScoringRequest | None  # what `result` or `problem` is about
     result: Scored | None
+    interval: float | None
     _asked: ScoringRequest | None
 
     def __init__(self, project: OpenProject, parent: QObject) -> None:
@@ -64,9 +73,22 @@ class FileScoring(QObject):
         selection = self._project.selection
         if not (self.source and selection.run and selection.run.model and selection.round):
             return None
+        interval = self.interval if self.interval in self.coverages else None
         return ScoringRequest(
-            selection.run.name, selection.run.model, selection.model_round, self.source, self.reasons
+            selection.run.name,
+            selection.run.model,
+            selection.model_round,
+            self.source,
+            self.reasons,
+            interval,
         )
+
+    @property
+    def coverages(self) -> list[float]:
+        """The coverages at which the selected model, at the selected round, has prediction intervals."""
+        selection = self._project.selection
+        model = selection.run and selection.run.model
+        return model.up_to(selection.model_round).coverages(COVERAGES) if model else []
 
     @property
     def is_current(self) -> bool:
@@ -81,6 +103,10 @@ class FileScoring(QObject):
 
     def set_reasons(self, count: int) -> None:
         self.reasons = count
+        self._save_note()
+
+    def set_interval(self, coverage: float | None) -> None:
+        self.interval = coverage
         self._save_note()
 
     def update_preview(self) -> None:
@@ -144,7 +170,7 @@ class FileScoring(QObject):
 
     def _save_note(self) -> None:
         source = self.source and {"file": str(self.source.origin), "options": asdict(self.source.options)}
-        self._project.notes.put(_KEY, {"source": source, "reasons": self.reasons})
+        self._project.notes.put(_KEY, {"source": source, "reasons": self.reasons, "interval": self.interval})
         self.changed.emit()
 
     def _restore(self) -> None:
@@ -154,9 +180,10 @@ class FileScoring(QObject):
         """
         self._forget()
         self.source = None
-        self.reasons = 0
+        self.reasons, self.interval = 0, None
         with suppress(AttributeError, LookupError, OSError, TypeError, ValueError):
             note = self._project.notes.get(_KEY)
+            self.interval = note.get("interval")
             self.reasons, path = max(int(note["reasons"]), 0), Path(note["source"]["file"])
             if not path.drive.startswith("\\\\") and path.is_file():
                 self.source = Source(path, ReadOptions.of(note["source"]["options"]))

@@ -10,6 +10,10 @@ from .evaluation import Evaluation as Evaluation
 from .fairness import FAIRNESS_MEASURES as FAIRNESS_MEASURES
 from .held_out import HeldOutScores as HeldOutScores
 from .held_out import held_out_scores as held_out_scores
+from .intervals import coverage_columns as coverage_columns
+from .intervals import coverage_doubt as coverage_doubt
+from .intervals import rows_for_coverage as rows_for_coverage
+from .intervals import rows_to_calibrate as rows_to_calibrate
 from .matching import Matching as Matching
 from .matching import match_table as match_table
 from .matching import with_columns as with_columns

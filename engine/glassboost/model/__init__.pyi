@@ -1,6 +1,8 @@
 from .bag_record import BagRecord as BagRecord
 from .bag_record import Candidate as Candidate
 from .export import SUFFIXES as SUFFIXES
+from .intervals import USUAL_COVERAGE as USUAL_COVERAGE
+from .intervals import has_quantity as has_quantity
 from .shap_values import ShapValues as ShapValues
 from .source import ModelSource as ModelSource
 from .source import foreign_library as foreign_library

@@ -97,11 +97,15 @@ class Intervals:
             return None
         return replace(self, round=None) if rounds == self.round else self
 
+    def supports(self, coverage: float) -> bool:
+        """Return whether there were enough rows for this coverage."""
+        return coverage <= self.most_coverage + 1e-12
+
     def check_coverage(self, coverage: Any) -> float:
         """Return the coverage as a float, or raise a SettingError if these rows cannot support it."""
         if not (isinstance(coverage, Real) and 0 < float(coverage) < 1):
             raise SettingError(f"The coverage must be above 0 and below 1, such as 0.9, not {coverage!r}.")
-        if float(coverage) > self.most_coverage + 1e-12:
+        if not self.supports(float(coverage)):
             needed = math.ceil(2 / (1 - float(coverage)) - 1 - 1e-9)
             raise SettingError(
                 f"A coverage of {float(coverage):g} needs at least {needed:,} calibration rows of equal "
@@ -140,6 +144,15 @@ def required_intervals(model: Model) -> Intervals:
             f"{model.rounds:,}. Use up_to({found.round}). Or, for all the rounds: {_CALIBRATE}"
         )
     return found
+
+
+def interval_around(
+    model: Model, predicted: np.ndarray, rows: Any, coverage: float, exposure: Any = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return what `predict_interval` does for rows that were predicted already, without another pass."""
+    intervals, (table, offset) = required_intervals(model), model.table_and_offset(rows, exposure, True)
+    coverage = intervals.check_coverage(coverage)
+    return intervals.around(predicted, model.schema, model.schema.encode(table), offset, coverage)
 
 
 def has_quantity(model: Model) -> bool:

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from numbers import Integral
@@ -589,6 +589,11 @@ class Model:
         raw = self.raw_of_encoded(encoded, table.shape[0], offset, None)
         predicted = self.predictions_of(raw if own is None else raw + own.T)
         return intervals.around(predicted, self.schema, encoded, offset, coverage)
+
+    def coverages(self, wanted: Iterable[float]) -> list[float]:
+        """Return those of some coverages that `predict_interval` can give; none if it is not calibrated."""
+        found = self.intervals
+        return [each for each in wanted if found and found.round is None and found.supports(each)]
 
     def answers(
         self, X: Any, *, exposure: Any = None, init_score: Any = None

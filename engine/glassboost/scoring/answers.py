@@ -9,15 +9,24 @@ import pandas as pd
 
 from glassboost.data.names import distinct_names, label, listed, match
 from glassboost.errors import SettingError
+from glassboost.model.intervals import interval_around
 from glassboost.model.model import Model
 from glassboost.model.shap_values import ShapValues
 from glassboost.model.task import probability_names
 from glassboost.scoring.inputs import OUTSIDE_FILTER, FilterCheck
 
 
-def predictions(model: Model, rows: Any, *, exposure: Any = None) -> dict[str, np.ndarray]:
-    """Return `prediction` and each class's `probability_CLASS`, from one pass through the trees."""
+def predictions(
+    model: Model, rows: Any, *, exposure: Any = None, interval: float | None = None
+) -> dict[str, np.ndarray]:
+    """Return `prediction` and each class's `probability_CLASS`, from one pass through the trees.
+
+    With an `interval` of 0.9, `low_90` and `high_90` follow.
+    """
     chosen, chances = model.answers(rows, exposure=exposure)
+    if interval is not None:
+        low, high = interval_around(model, chosen, rows, interval, exposure)
+        return {"prediction": chosen, f"low_{100 * interval:g}": low, f"high_{100 * interval:g}": high}
     by_class = () if chances is None else chances.T
     return {"prediction": chosen, **dict(zip(probability_names(model.classes), by_class, strict=True))}
 
@@ -44,9 +53,9 @@ def shap_columns(model: Model, shap: ShapValues, outputs: dict[int, str]) -> dic
     return dict(zip(headings, columns, strict=True))
 
 
-def with_predictions(model: Model, frame: pd.DataFrame) -> pd.DataFrame:
+def with_predictions(model: Model, frame: pd.DataFrame, interval: float | None = None) -> pd.DataFrame:
     """Return the frame's columns, followed by those of `predictions` and any `outside_filter`."""
-    found: dict[str, Any] = predictions(model, frame)
+    found: dict[str, Any] = predictions(model, frame, interval=interval)
     if (check := FilterCheck(model)).filters:
         values = model.schema.shaping.values(frame, check.filters)
         found[OUTSIDE_FILTER] = pd.arrays.BooleanArray(*check.outside(values, len(frame)))

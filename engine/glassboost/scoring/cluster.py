@@ -12,7 +12,7 @@ from glassboost.scoring.answers import with_predictions
 from glassboost.training.cluster.connection import require_dask
 
 
-def predict_dask(model: Model, frame: Any) -> Any:
+def predict_dask(model: Model, frame: Any, *, interval: float | None = None) -> Any:
     """Add a model's predictions to a Dask DataFrame, lazily and one partition at a time.
 
     Parameters
@@ -21,6 +21,8 @@ def predict_dask(model: Model, frame: Any) -> Any:
         A trained model.
     frame : dask.dataframe.DataFrame
         Rows with the columns that the model and its formulas read.
+    interval : float, optional
+        Add the ends of each row's prediction interval of this coverage, as in `predict_file`.
 
     Returns
     -------
@@ -44,12 +46,12 @@ def predict_dask(model: Model, frame: Any) -> Any:
             f"predict_dask takes a Dask DataFrame, not {type(frame).__name__}: use model.predict."
         )
     model = replace(model, n_jobs=1)  # Dask runs a task on each core
-    meta = _scored(make_meta(frame), model)  # so a missing column is refused at once
-    return frame.map_partitions(_scored, delayed(model, traverse=False), meta=meta)
+    meta = _scored(make_meta(frame), model, interval)  # so a missing column is refused at once
+    return frame.map_partitions(_scored, delayed(model, traverse=False), interval, meta=meta)
 
 
-def _scored(rows: pd.DataFrame, model: Model) -> pd.DataFrame:
-    scored = with_predictions(model, rows)
+def _scored(rows: pd.DataFrame, model: Model, interval: float | None) -> pd.DataFrame:
+    scored = with_predictions(model, rows, interval)
     if model.classes is None:
         return scored
     # An empty partition could not tell what its labels are.

@@ -26,6 +26,7 @@ from glassboost.data.text import as_text
 from glassboost.data.writing import check_writable, keeps_types, table_writer
 from glassboost.errors import DataError, GlassboostError, SettingError
 from glassboost.extras import pa
+from glassboost.model.intervals import required_intervals
 from glassboost.model.model import Model
 from glassboost.scoring import answers
 from glassboost.scoring.actuals import Actuals, ActualsCollector
@@ -102,6 +103,7 @@ def predict_file(
     output: str | os.PathLike[str] | None = None,
     *,
     reasons: int = 0,
+    interval: float | None = None,
     shap: bool = False,
     only_class: Any = None,
     chunk_rows: int | None = None,
@@ -124,6 +126,8 @@ def predict_file(
     reasons : int, default 0
         Add this many of the columns that push each row most towards its prediction, with their SHAP values.
         They are given in the model's `wording`, where it has any.
+    interval : float, optional
+        Add the ends of each row's prediction interval of this coverage: for 0.9, `low_90` and `high_90`.
     shap : bool, default False
         Add the SHAP value of every column.
     only_class : label, optional
@@ -154,6 +158,8 @@ def predict_file(
     for name, count, least in (("reasons", reasons, 0), ("chunk_rows", chunk_rows or 1, 1)):
         if not isinstance(count, Integral) or count < least:
             raise SettingError(f"{name} must be a whole number of at least {least}, not {count!r}.")
+    if interval is not None:
+        interval = required_intervals(model).check_coverage(interval)
     outputs = answers.explained_outputs(model, only_class) if shap or only_class is not None else {}
     given, report = ReadOptions.of(options), progress or (lambda _: None)
     if output is not None:
@@ -163,7 +169,7 @@ def predict_file(
         raise DataError("This model learned from arrays, so a file has no column for its exposure.")
     schema = schema_for_scoring(model)
     file = ChunkedFile(source, given, schema, lambda done: report(done * _FIRST_PASS), typed)
-    scorer = _Scorer(model, schema, int(reasons), outputs, actuals := ActualsCollector(model, file))
+    scorer = _Scorer(model, schema, int(reasons), outputs, interval, actuals := ActualsCollector(model, file))
     step = chunk_rows or _chunk_rows(model, len(file.headings), bool(reasons or outputs), output)
     with (
         nullcontext() if output is None else table_writer(output, file.rows) as write,
@@ -198,10 +204,17 @@ class _Scorer:
     """Scores a file's chunks in turn, and gathers what `Scored` reports."""
 
     def __init__(
-        self, model: Model, schema: Schema, reasons: int, outputs: dict[int, str], actuals: ActualsCollector
+        self,
+        model: Model,
+        schema: Schema,
+        reasons: int,
+        outputs: dict[int, str],
+        interval: float | None,
+        actuals: ActualsCollector,
     ) -> None:
         self._actuals, self._inputs = actuals, list[pd.DataFrame]()
         self._model, self._shaping, self._reasons, self._outputs = model, schema.shaping, reasons, outputs
+        self._interval = interval
         self._check, self._outside = FilterCheck(model), 0
         self._worded = Reasons(model)
         self._formulas = list(schema.formula_inputs.values())
@@ -220,7 +233,7 @@ class _Scorer:
         rows = Encoded(model.schema, values, len(frame))
         if name := model.task.roles.exposure:
             exposure = role_values("exposure", columns[name], self.rows + np.arange(len(frame)))
-        found: dict[str, Any] = answers.predictions(model, rows, exposure=exposure)
+        found: dict[str, Any] = answers.predictions(model, rows, exposure=exposure, interval=self._interval)
         self._drift.add(values, given)
         self._actuals.add(chunk, rows, exposure)
         self._sum_up(found)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 MOST_MEGABYTES = 10
 
 
-def server_app(model: Model, max_body: float = MOST_MEGABYTES) -> "FastAPI":
+def server_app(model: Model, max_body: float = MOST_MEGABYTES, *, interval: float | None = None) -> "FastAPI":
     """Return an ASGI application that serves a model, to mount in a larger one or run yourself.
 
     It has the routes ``POST /predict``, ``POST /explain`` and ``GET /health``, and needs the `server` extra.
@@ -26,6 +26,8 @@ def server_app(model: Model, max_body: float = MOST_MEGABYTES) -> "FastAPI":
         A trained model.
     max_body : float, default 10
         The largest request body, in megabytes.
+    interval : float, optional
+        The coverage of prediction intervals to add to every answer. A request can name its own.
 
     Returns
     -------
@@ -48,7 +50,7 @@ def server_app(model: Model, max_body: float = MOST_MEGABYTES) -> "FastAPI":
         raise SettingError(f"The server needs a Model, as from `load`, not {type(model).__name__}.")
     if not (isinstance(max_body, Real) and 0 < float(max_body) < 1e6):
         raise SettingError(f"The largest body must be a number of megabytes above 0, not {max_body!r}.")
-    return app_around(RequestScorer(model), round(max_body * 1_000_000))
+    return app_around(RequestScorer(model, interval), round(max_body * 1_000_000))
 
 
 def serve(
@@ -57,6 +59,7 @@ def serve(
     port: int = 8000,
     *,
     max_body: float = MOST_MEGABYTES,
+    interval: float | None = None,
     allow_hosts: Sequence[str] = (),
     ready: Callable[[str], Any] | None = None,
 ) -> None:
@@ -75,6 +78,9 @@ def serve(
         The port to listen on. 0 picks a free one.
     max_body : float, default 10
         The largest request body, in megabytes.
+    interval : float, optional
+        The coverage of prediction intervals to add to every answer, as `low` and `high`. A request can ask
+        for its own, with ``"interval": 0.9`` beside its rows.
     allow_hosts : sequence of str, optional
         More names that a request's Host header may have, such as "*.example.org". The header is checked if
         any are given, or if `host` is a loopback address.
@@ -87,7 +93,7 @@ def serve(
     >>> gb.serve(gb.load("churn.gbm"), port=8000, ready=print)  # doctest: +SKIP
     http://127.0.0.1:8000
     """
-    app = server_app(model, max_body)
+    app = server_app(model, max_body, interval=interval)
     from glassboost.server.web import run_app
 
     run_app(app, host, port, allow_hosts, ready)

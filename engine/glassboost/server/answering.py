@@ -6,6 +6,7 @@ import numpy as np
 
 from glassboost.data.records import RowError
 from glassboost.errors import DataError
+from glassboost.model.intervals import interval_around, required_intervals
 from glassboost.model.model import Model
 from glassboost.scoring.inputs import OUTSIDE_FILTER
 from glassboost.scoring.reasons import Reasons
@@ -20,21 +21,25 @@ class TooLargeError(DataError):
 
 
 class RequestScorer:
-    """Turns the rows of a request into the content of the response, for one model."""
+    """Turns the rows of a request into the content of the response, for one model.
 
-    def __init__(self, model: Model) -> None:
+    `interval` is the coverage of the prediction intervals for a request that names none.
+    """
+
+    def __init__(self, model: Model, interval: float | None = None) -> None:
+        self.interval = None if interval is None else required_intervals(model).check_coverage(interval)
         self.model, self.encoder = model, RequestEncoder(model)
         self._used, self.features = list(model.schema.inputs), list(model.schema.inputs.values())
         self.classes = None if model.classes is None else model.classes.tolist()
         self._reasons = Reasons(model)
 
-    def predict(self, rows: list[Any], reasons: int = 0) -> dict[str, Any]:
+    def predict(self, rows: list[Any], reasons: int = 0, interval: Any = None) -> dict[str, Any]:
         """Return the predictions, and any probabilities, marks for the filters and unseen categories."""
-        return self._answer(rows, explains=False, reasons=reasons)
+        return self._answer(rows, explains=False, reasons=reasons, interval=interval)
 
-    def explain(self, rows: list[Any], reasons: int = 0) -> dict[str, Any]:
+    def explain(self, rows: list[Any], reasons: int = 0, interval: Any = None) -> dict[str, Any]:
         """Return what `predict` does, and each row's SHAP values."""
-        return self._answer(rows, explains=True, reasons=reasons)
+        return self._answer(rows, explains=True, reasons=reasons, interval=interval)
 
     def warm_up(self) -> None:
         """Load or compile the kernels, so that no request waits for them."""
@@ -42,7 +47,8 @@ class RequestScorer:
         for method in (self.model.answers, self.model.shap):
             method(encoded, exposure=None if exposure is None else 1.0)
 
-    def _answer(self, rows: list[Any], explains: bool, reasons: int) -> dict[str, Any]:
+    def _answer(self, rows: list[Any], explains: bool, reasons: int, interval: Any) -> dict[str, Any]:
+        interval = self.interval if interval is None else interval
         model, needs_shap = self.model, explains or reasons > 0
         if len(rows) > (most := MOST_NUMBERS // (model.outputs * (1 + needs_shap * len(self.features)))):
             raise TooLargeError(f"Send at most {most:,} rows at a time, not {len(rows):,}.")
@@ -54,6 +60,9 @@ class RequestScorer:
         answer: dict[str, Any] = {"predictions": predictions.tolist()}
         if probabilities is not None:
             answer |= {"classes": self.classes, "probabilities": probabilities.tolist()}
+        if interval is not None:
+            low, high = interval_around(model, predictions, encoded, interval, exposure)
+            answer |= {"interval": interval, "low": low.tolist(), "high": high.tolist()}
         if outside is not None:
             answer[OUTSIDE_FILTER] = outside
         if needs_shap:

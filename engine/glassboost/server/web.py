@@ -33,7 +33,7 @@ class _Endpoint:
     FastAPI's own validation of a row would cost several times its prediction.
     """
 
-    answer: Callable[[list[Any], int], dict[str, Any]]
+    answer: Callable[[list[Any], int, Any], dict[str, Any]]
     most_bytes: int
     quick_bytes: int
 
@@ -67,10 +67,11 @@ class _Endpoint:
         if type(reasons := content.get("reasons", 0)) is not int or reasons < 0:
             return _problem(422, "reasons must be a whole number of at least 0.")
         try:
-            return 200, to_json(self.answer(content["rows"], reasons), inf_nan_mode="null", fallback=str)
+            answer = self.answer(content["rows"], reasons, content.get("interval"))
+            return 200, to_json(answer, inf_nan_mode="null", fallback=str)
         except RowError as error:
             return _problem(422, str(error), row=error.row, column=error.column)
-        except DataError as error:
+        except (DataError, SettingError) as error:
             return _problem(413 if isinstance(error, TooLargeError) else 422, str(error))
 
 
