@@ -57,6 +57,8 @@ def run(arguments: argparse.Namespace) -> None:
     how = {"time": "by time", "group": "by group", "random": "at random"}.get(result.method, result.method)
     print(f"{len(result.sizes)} folds, {how}" + f", after {result.rounds:,} rounds" * (not has_bags))
     rows = pd.DataFrame(result.sizes, result.scores.index, ["trained on", "held"]).map("{:,}".format)
+    if result.time_spans:
+        rows[["trained over", "held over"]] = result.time_spans
     reported = reported_scores(pd.concat([result.scores, result.summary().T]), result.settings)
     scores = pd.DataFrame({name: values for name, (_, values) in reported.items()}).map(settings.shown)
     print(rows.reindex(scores.index, fill_value="").join(scores).to_string())

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import glassboost as gb
 from glassboost_app import text
-from glassboost_app.cli import coverage, destinations, models, tables
+from glassboost_app.cli import coverage, destinations, misses, models, tables
 from glassboost_app.cli.output import plain, report, say
 
 if TYPE_CHECKING:
@@ -33,11 +33,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rows", choices=("validation", "test", "train"), help=words)
     parser.add_argument("--by", metavar="COLUMN", help="also give one score for each segment of this column")
     parser.add_argument("--score", metavar="NAME", help="the score for --by (default: the first)")
-    parser.add_argument("--period", metavar="NAME", help="for --by a date: day, week, month, quarter or year")
+    parser.add_argument(
+        "--period", metavar="NAME", help="how dates are cut: day, week, month, quarter or year"
+    )
     words = "for the 95%% intervals; 0 for none (default: 1000)"
     parser.add_argument("--resamples", type=int, metavar="N", help=words)
     coverage.add_interval(parser, "check prediction intervals of this coverage, by period too (default: 0.9)")
     parser.add_argument("--json", action="store_true", help="print JSON, with the numbers behind every chart")
+    misses.add_arguments(parser)
     group = parser.add_argument_group("the cut-off, for two classes")
     words = "what a false alarm and a miss cost; the cut-off is then the cheapest on the validation rows"
     group.add_argument("--costs", type=float, nargs=2, metavar=("ALARM", "MISS"), help=words)
@@ -65,8 +68,8 @@ def read_inputs(arguments: argparse.Namespace) -> tuple["gb.Model", dict[str, "R
 
 def run(arguments: argparse.Namespace) -> None:
     has_new_cutoff = arguments.costs or arguments.cutoff is not None
-    if (arguments.score or arguments.period) and not arguments.by:
-        raise gb.SettingError("--score and --period go with --by.")
+    if (arguments.score or (arguments.period and arguments.over_time is None)) and not arguments.by:
+        raise gb.SettingError("--score and --period go with --by. --period also goes with --over-time.")
     if arguments.output:
         if not has_new_cutoff:
             raise gb.SettingError("-o saves a new cut-off, so it needs --costs or --cutoff.")
@@ -121,6 +124,7 @@ def _judge(model: "gb.Model", rows: "KnownRows", arguments: argparse.Namespace) 
         found |= {"confusion": evaluation.confusion(), "classes": evaluation.by_class()}
     if arguments.by:
         found["segments"] = evaluation.by(arguments.by, arguments.score, period=arguments.period, **given)
+    found |= misses.find(evaluation, arguments)
     if arguments.json and model.outputs == 1:
         found["views"] = {name: evaluation.view(name) for name in evaluation.view_names}
     return found | coverage.measure(evaluation, rows, arguments)
@@ -148,9 +152,12 @@ def _print(model: "gb.Model", chosen: list["KnownRows"], results: list[dict[str,
     print(plain(results[0]["baseline"]))
     for rows, found in zip(chosen, results, strict=True):
         about = ", weighted" * (rows.part.weight is not None)
+        about += f", {found.get('time_span')}" * ("time_span" in found)
         about += ", not known to be held out" * bool(rows.doubt)
         print(f"\n{text.count(found['rows'], rows.noun)}{about}")
-        _print_measures("", found["scores"]["label"], found["scores"])
+        print_scores(found["scores"])
+        if caveat := found.get("caveat"):
+            print(f"   {caveat}")
         if model.outputs > 1:
             lines = [
                 (name, f"{size:,}", *map(text.score, rest))
@@ -169,6 +176,12 @@ def _print(model: "gb.Model", chosen: list["KnownRows"], results: list[dict[str,
             _print_measures(f"{label} by {table.attrs['column']}", names, table)
         if "intervals" in found:
             coverage.show(model, rows, found["intervals"])
+        misses.show(model, found)
+
+
+def print_scores(scores: "pd.DataFrame") -> None:
+    """Print a table from `Evaluation.scores`."""
+    _print_measures("", scores["label"], scores)
 
 
 def _print_measures(heading: str, names: Any, table: "pd.DataFrame") -> None:

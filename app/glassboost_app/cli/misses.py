@@ -22,8 +22,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def find(evaluation: "Evaluation", arguments: argparse.Namespace) -> dict[str, Any]:
-    """Return the tables that the options ask for, and the rows' span of time if they have one."""
-    found: dict[str, Any] = {"time_span": span} if (span := evaluation.time_span) else {}
+    """Return the tables that the options ask for, with any span of time and any caveat about a score."""
+    found: dict[str, Any] = {
+        name: words for name in ("time_span", "caveat") if (words := getattr(evaluation, name))
+    }
     if arguments.over_time is not None:
         periods = evaluation.over_time(arguments.over_time, arguments.period)
         found["over_time"] = periods.drop(columns="start")

@@ -5,14 +5,15 @@ from pathlib import Path
 from typing import Any
 
 import glassboost as gb
-from glassboost_app.cli import cluster, coverage, destinations, models, tables
+from glassboost_app import text
+from glassboost_app.cli import cluster, coverage, destinations, evaluate, models, tables
 from glassboost_app.cli.output import plain, progress, report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_files(parser)
-    text = "add the N columns that push each row most towards its prediction"
-    parser.add_argument("--reasons", type=int, default=0, metavar="N", help=text)
+    words = "add the N columns that push each row most towards its prediction"
+    parser.add_argument("--reasons", type=int, default=0, metavar="N", help=words)
     coverage.add_interval(parser, "add the ends of a prediction interval of this coverage, such as 0.9")
     cluster.add_scheduler(parser)
 
@@ -21,8 +22,8 @@ def add_files(parser: argparse.ArgumentParser) -> None:
     """Add the arguments that `predict` and `explain` have in common."""
     models.add_model(parser)
     parser.add_argument("file", type=Path, metavar="FILE")
-    text = "the .csv, .tsv, .xlsx or .parquet file to write"
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help=text)
+    words = "the .csv, .tsv, .xlsx or .parquet file to write"
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help=words)
     tables.add_reading(parser)
 
 
@@ -42,3 +43,6 @@ def score(arguments: argparse.Namespace, **wanted: Any) -> None:
         scored = gb.predict_file(model, arguments.file, arguments.output, progress=show, **wanted)
     report(scored.findings())
     print(plain(f"Saved {arguments.output}: {scored.rows:,} rows"))
+    if actuals := scored.actuals:
+        print(plain(f"\nScores against {model.target}, on {text.count(actuals.rows, 'row')}. {actuals.note}"))
+        evaluate.print_scores(actuals.scores)

@@ -16,6 +16,7 @@ from glassboost_app import text
 from glassboost_app.pages.page import Page
 from glassboost_app.panels.evaluate.cutoff import CutoffView
 from glassboost_app.panels.evaluate.intervals import IntervalsView
+from glassboost_app.panels.evaluate.misses import MissesView
 from glassboost_app.panels.evaluate.scores import ScoresTable
 from glassboost_app.panels.evaluate.segments import SegmentsView
 from glassboost_app.panels.evaluate.view import ClassesView, CurvesView, EvaluatedRun, EvaluationView
@@ -23,6 +24,7 @@ from glassboost_app.panels.export_report import ask_for_report
 from glassboost_app.state.evaluation_rows import EvaluationRows
 from glassboost_app.state.imported_run import ImportedRunState
 from glassboost_app.state.latest_result import LatestResult
+from glassboost_app.state.project_state import tables_of
 from glassboost_app.widgets.basics import Button, Label, Tabs, column, frame, restyle, row, sidebar
 
 SUBSETS = {"validation": "Validation", "test": "Test", "train": "Training"}
@@ -64,6 +66,7 @@ class EvaluationResult:
     scores: pd.DataFrame | None = None
     found: Any = None  # what the view draws, or why it cannot
     about: str = ""
+    time_span: str = ""
 
 
 def _evaluate(evaluation_rows: EvaluationRows, request: EvaluationRequest) -> EvaluationResult:
@@ -86,7 +89,8 @@ def _evaluate(evaluation_rows: EvaluationRows, request: EvaluationRequest) -> Ev
         units = text.count(groups, "group") if (groups := evaluation.groups) else "rows"
         about = f"Ranges are 95% intervals, from resampling the {units}. {about}"
     about += " The charts are of the class that is chosen in the bar below." * (request.model.outputs > 1)
-    return EvaluationResult(request, subset, subject, scores, found, about)
+    about = f"{about} {evaluation.caveat}".strip()
+    return EvaluationResult(request, subset, subject, scores, found, about, evaluation.time_span)
 
 
 class EvaluatePage(Page):
@@ -134,6 +138,12 @@ class EvaluatePage(Page):
         self.intervals = IntervalsView(project)
         self._stack.addWidget(self.intervals)
         self.intervals.changed.connect(self._ask)
+        yield
+        self.misses = MissesView()
+        self._stack.addWidget(self.misses)
+        self.misses.changed.connect(self._ask)
+        for chart in curves.curves:
+            chart.row_picked.connect(self._explain_row)
         self._views: dict[str, EvaluationView] = {}
         self.answer = LatestResult(project.jobs, self)
         self.answer.changed.connect(self._draw)
@@ -150,6 +160,13 @@ class EvaluatePage(Page):
         if self._stack.currentWidget() is self.cutoff:  # which is for validation rows alone
             self.tabs.setCurrentIndex(0)
         self._ask()
+
+    def _explain_row(self, position: int) -> None:
+        """Open the explanation of the row at this position in the table that is being scored."""
+        plan, subject = self.project.plan, self.answer.result and self.answer.result.subject
+        for table in tables_of(plan) if plan and subject else ():
+            if table.frame is subject.rows.table:
+                return self.project.explain_row(position, table)
 
     def _reset(self) -> None:
         run, plan = self.project.selection.run, self.project.plan
@@ -187,6 +204,7 @@ class EvaluatePage(Page):
         if task in ("binary", "multiclass"):
             views = {"Overview": self.classes, "Lift and KS": self.curves}
         views |= {"Cut-off": self.cutoff} if task == "binary" else {}
+        views["Misses"] = self.misses
         views["Segments"] = self.segments
         views |= {"Intervals": self.intervals} if has_intervals else {}
         if views != self._views:
@@ -229,7 +247,7 @@ class EvaluatePage(Page):
                 self._stack.setCurrentWidget(view)
             return
         extent = text.extent(answer.request.model, answer.request.round)
-        self.heading.setText(f"{run.name} {extent}\n{subject.figures.rows}")
+        self.heading.setText(f"{run.name} {extent}\n{subject.figures.rows}\n{answer.time_span}".strip())
         self.note.setText(f"{subject.rows.note} {subject.evaluation.model.probability_note}")
         restyle(self.note, state="" if subject.rows.is_held_out else "warning")
         self.scores.show_scores(answer.scores)

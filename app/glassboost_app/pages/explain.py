@@ -11,6 +11,7 @@ from glassboost_app.jobs import Job, JobSlot
 from glassboost_app.pages.page import Page
 from glassboost_app.panels.explain.effects import EffectsView
 from glassboost_app.panels.explain.importance import ImportanceView
+from glassboost_app.panels.explain.pairs import PairsView
 from glassboost_app.panels.explain.row import RowView
 from glassboost_app.panels.explain.view import ExplanationView
 from glassboost_app.plots.waterfall import format_prediction
@@ -19,7 +20,7 @@ from glassboost_app.widgets.basics import Button, Choice, Label, Tabs, column, d
 
 
 class ExplainPage(Page):
-    """Shows why the model predicts what it does: over many rows, by importance, and for one row."""
+    """Shows why the model predicts what it does: over many rows, by importance, by pair, and for one row."""
 
     title = "Explain"
     about = "See what drives the predictions, overall and for one row"
@@ -46,10 +47,13 @@ class ExplainPage(Page):
         self.importance = ImportanceView(project)
         self._stack.addWidget(self.importance)
         yield
+        self.pairs = PairsView(project)
+        self._stack.addWidget(self.pairs)
+        yield
         self.row = RowView(project)
         self._stack.addWidget(self.row)
         yield
-        self._views = (self.effects, self.importance, self.row)
+        self._views = (self.effects, self.importance, self.pairs, self.row)
         self._column = ""
         self._search = JobSlot(project.jobs)
         for view in self._views:
@@ -60,6 +64,7 @@ class ExplainPage(Page):
         self.column.chosen.connect(self._select_column)
         self.finder.returnPressed.connect(self._find)
         self.tabs.currentChanged.connect(self._ask)
+        project.row_wanted.connect(partial(self.show_view, self.row))
         self.remember_tab(self.tabs)
         self.reset_with_run(self._reset, lambda: project.rows)
         self.watch(self._ask, project.selection.changed, project.setup.changed)
@@ -76,7 +81,7 @@ class ExplainPage(Page):
         selection, plan, picked = self.project.selection, self.project.plan, self.project.picked
         run, view = selection.run, self._views[self.tabs.currentIndex()]
         self._stack.setCurrentWidget(view)
-        self._controls.setVisible(bool(run and run.model and plan) and view is not self.importance)
+        self._controls.setVisible(bool(run and run.model and plan) and view in (self.effects, self.row))
         for button in (self.picked, self.unpick):
             button.setVisible(picked is not None and view is self.effects)
         if run and run.model and not run.model.schema.inputs:

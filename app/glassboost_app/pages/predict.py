@@ -67,6 +67,7 @@ class PredictPage(Page):
         layout.addLayout(self._stack, 1)
         yield
         self.results = Results()
+        self.results.row_picked.connect(self.project.explain_row)
         self._stack.addWidget(self.results)
         yield from self.results.build()
         self.setAcceptDrops(True)

@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
 
 from glassboost.data import Finding
+from glassboost.losses import LOSSES
 from glassboost.project import FEATURE, IGNORED
 from glassboost_app import text
 from glassboost_app.state.project import OpenProject
@@ -89,6 +90,11 @@ class FindingsPanel(QFrame):
         is_feature = setup.plan and setup.plan.role_of(finding.column or "") == FEATURE
         if finding.missing_code is not None:
             words, remedy = f"Treat {finding.missing_code} as missing", partial(self._mean_missing, finding)
+        elif finding.loss is not None:
+            words, remedy = (
+                f"Use the {LOSSES[finding.loss].label} loss",
+                partial(setup.give, "loss", finding.loss),
+            )
         elif is_warning and is_feature and finding.column is not None:
             words, remedy = "Leave the column out", partial(setup.set_role, IGNORED, finding.column)
         else:

@@ -23,6 +23,7 @@ SUBSETS = {
     "test": "Rows that nothing looks at until you ask for their score.",
 }
 COLORS = {"train": "train", "validation": "validation", "test": "accent"}
+NAMES = {"train": "Training", "validation": "Validation", "test": "Test"}
 METHODS = {
     "stratified": "At random, with each class in proportion.",
     "random": "At random.",
@@ -133,7 +134,9 @@ class SplitPanel(QWidget):
         method = METHODS[split.method] if split and is_drawn else waiting
         if entities := table_summary and table_summary.entities:
             method = f"At random, with the rows of each of {entities.number:,} entities together."
-        self.method.setText(method)
+        for name, rows in dataset.subsets.items() if dataset else ():
+            method += f"\n{NAMES[name]}: {span}" if (span := rows.time_span) else ""
+        self.method.setText(method.strip())
         self.same_entities.setChecked(plan.same_entities)
         self.same_entities.setVisible(bool(entities) or plan.same_entities)
 

@@ -10,7 +10,7 @@ from PySide6.QtGui import QPainter, QPen
 
 from glassboost_app import text
 from glassboost_app.plots.chart import LegendItem
-from glassboost_app.plots.marks import paint_dots, paint_line, paint_ring, paint_tag
+from glassboost_app.plots.marks import nearest, paint_dots, paint_line, paint_ring, paint_tag
 from glassboost_app.plots.plot import AXIS_HEIGHT, Plot, padded_span
 from glassboost_app.plots.specs import ChartSpec, Series
 from glassboost_app.theme import theme
@@ -25,6 +25,7 @@ class CurveChart(Plot):
     """Series of lines, dots or bars on two titled axes, as described by a `ChartSpec`."""
 
     picked = Signal(float)  # the x value that was clicked
+    row_picked = Signal(int)  # the position in the table of the row whose dot was clicked
 
     def show_spec(self, spec: ChartSpec) -> None:
         self.spec = spec
@@ -97,6 +98,15 @@ class CurveChart(Plot):
 
     def pick(self, position: QPointF) -> None:
         self.picked.emit(self.to_data(position).x())
+        if (row := self._row_at(position)) is not None:
+            self.row_picked.emit(row)
+
+    def _row_at(self, position: QPointF) -> int | None:
+        """Return the position in the table of the row whose dot is under the pointer, if any is."""
+        for series, points in zip(self.spec.series, self._points, strict=True):
+            if series.rows is not None and (at := nearest(*self.pixels(*points), position)) is not None:
+                return int(series.rows[at])
+        return None
 
     def tip(self, position: QPointF) -> Sequence[str]:
         """Describe the point or the bar that is nearest to the pointer."""
@@ -107,6 +117,8 @@ class CurveChart(Plot):
             distances = np.nan_to_num(np.hypot(across - position.x(), down - position.y()), nan=np.inf)
             found.append((distances.min(), series.name, x[distances.argmin()], y[distances.argmin()]))
         _, name, *place = min(found)
+        if (row := self._row_at(position)) is not None:
+            name = f"Row {row + 1:,} · click to see why"
         labels = self.spec.x_label, self.spec.y_label
         return [name, *(f"{label}: {text.number(at, 7)}" for label, at in zip(labels, place, strict=True))]
 

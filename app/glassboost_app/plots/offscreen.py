@@ -15,7 +15,10 @@ from glassboost_app.plots.dependence import DependenceChart
 from glassboost_app.plots.export import to_image, to_vector
 from glassboost_app.plots.importance import ImportanceChart, Measure
 from glassboost_app.plots.loss import LossChart
+from glassboost_app.plots.over_time import OverTimeChart
+from glassboost_app.plots.pairs import PairsChart
 from glassboost_app.plots.segments import SegmentChart
+from glassboost_app.plots.two_way import TwoWayChart
 from glassboost_app.plots.words import WordsChart
 from glassboost_app.theme import theme
 
@@ -44,8 +47,11 @@ _CHARTS = {
     "importance": _importance,
     "loss": _factory(LossChart, "show_losses"),
     "coverage": _factory(CoverageChart, "show_coverage"),
+    "over_time": _factory(OverTimeChart, "show_periods"),
+    "pairs": _factory(PairsChart, "show_pairs"),
     "segments": _factory(SegmentChart, "show_segments"),
     "shap": _factory(BeeswarmChart, "show_shap"),
+    "two_way": _factory(TwoWayChart, "show_pair"),
     "words": _factory(WordsChart, "show_words"),
 }
 

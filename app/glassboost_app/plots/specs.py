@@ -32,6 +32,7 @@ class Series:
     y: Any
     style: Literal["line", "dashed", "marked", "dots", "bars"] = "line"
     color: str = "accent"
+    rows: Any = None  # where each dot is a row, its position in the table
 
 
 @dataclass(frozen=True)
@@ -217,7 +218,10 @@ class EvaluationCharts:
 
     def _predictions(self, table: pd.DataFrame) -> ChartSpec:
         ends, target = _ends(table.predicted), self._model.target
-        lines = [Series("row", table.predicted, table.actual, "dots"), self._equality(ends, ends)]
+        lines = [
+            Series("row", table.predicted, table.actual, "dots", rows=self._evaluation.dotted_rows),
+            self._equality(ends, ends),
+        ]
         if self._model.task.roles.exposure is None:
             lines.insert(1, _baseline(ends, [table.baseline[0]] * 2))
         x, y = self._predicted_label, f"Actual {target}"
@@ -225,7 +229,10 @@ class EvaluationCharts:
 
     def _residuals(self, table: pd.DataFrame) -> ChartSpec:
         ends = _ends(table.predicted)
-        lines = Series("row", table.predicted, table.residual, "dots"), self._equality(ends, (0, 0))
+        lines = (
+            Series("row", table.predicted, table.residual, "dots", rows=self._evaluation.dotted_rows),
+            self._equality(ends, (0, 0)),
+        )
         x, y = self._predicted_label, self._residual_label
         return ChartSpec("Residuals", self._sample_note(table), x, y, lines)
 

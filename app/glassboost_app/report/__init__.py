@@ -12,6 +12,7 @@ from glassboost_app.report import (
     bag_sections,
     explanation_sections,
     interval_sections,
+    miss_sections,
     score_sections,
     step_sections,
     training_sections,
@@ -33,8 +34,10 @@ SECTIONS = {
     "Performance": score_sections.performance,
     "Cut-off": score_sections.cutoff,
     "Segments": score_sections.segments,
+    "Misses": miss_sections.misses,
     "Prediction intervals": interval_sections.intervals,
     "Explanations": explanation_sections.explanations,
+    "Interactions": miss_sections.interactions,
 }
 
 

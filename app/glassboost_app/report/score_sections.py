@@ -56,6 +56,7 @@ def scores(subject: ReportSubject) -> Iterator[Html]:
     yield table(headings, lines, range(1, len(headings)))
     units = f"whole groups of {model.task.roles.group}" if subject.evaluation.groups else "the rows"
     words = [f"Ranges are 95% intervals, from resampling {units}.", subject.evaluation.baseline]
+    words += [f"{SUBSETS[name]} rows: {each.caveat}" for name, each in judged.items() if each.caveat]
     if model.loss.task == "binary":
         words.append(
             f"A row is flagged where its probability of {model.positive_class} is above {model.cutoff:g}."

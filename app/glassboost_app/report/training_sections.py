@@ -122,7 +122,13 @@ def split(subject: ReportSubject) -> Iterator[Html]:
     if entities := provenance.entities:
         shown = f"{entities.number:,} entities, known by {listed(entities.columns, 3)}"
         yield tag("p", f"The rows of each of {shown}, stayed on one side, so the scores hold for new ones.")
-    yield table(["Subset", "Rows", "From", "Scored here"], lines, (1,))
+    headings = ["Subset", "Rows", "From", "Scored here"]
+    spans = [each.time_span if (each := subject.judged.get(name)) else "" for name in provenance.subsets]
+    if any(spans):
+        headings.append(str(roles.time))
+    yield table(
+        headings, ([*line, *[span] * any(spans)] for line, span in zip(lines, spans, strict=True)), (1,)
+    )
     if "test" not in provenance.subsets:
         yield note("No test rows were set aside, so no score here is from an untouched test.", True)
 

@@ -253,7 +253,9 @@ def explain_row(rows: ExplainedRows, request: ExplanationRequest) -> RowExplanat
     )
     curve, words = None, request.telling_words(row, column)
     if words is None:
-        index, sample = model.schema.names.index(column), rows.sample.encoded(model)
+        index = model.schema.names.index(column)
+        # A scored row can be explained with no table open. Its own file then gives the range of values.
+        sample = rows.sample.encoded(model) if rows.source else PreparedRows.of(model, picked.table.frame)
         # The grid takes in the row's own value, which may lie beyond the sample's.
         values = sample.with_column(index, np.append(sample.columns[index][1:], unedited[0].columns[index]))
         curve = gb.partial_dependence(model, row, column, values=values, points=WHAT_IF_POINTS, **request.at)

@@ -11,6 +11,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+class ScoredRows(Table):
+    """The first rows of a scored file, as the model read them. They belong to no plan."""
+
+
 @dataclass(frozen=True)
 class PickedRow:
     """One row of a table, by position, with the values that the user has edited by column."""
@@ -21,7 +25,7 @@ class PickedRow:
 
     @property
     def name(self) -> str:
-        return f"Row {self.position + 1:,}"
+        return f"Row {self.position + 1:,}" + f" of {self.table.name}" * isinstance(self.table, ScoredRows)
 
     @property
     def original(self) -> "pd.DataFrame":

@@ -9,7 +9,7 @@ from glassboost_app.jobs import Jobs
 from glassboost_app.state.engine import Engine
 from glassboost_app.state.notes import PageNotes
 from glassboost_app.state.opener import Opener
-from glassboost_app.state.picked_row import PickedRow
+from glassboost_app.state.picked_row import PickedRow, ScoredRows
 from glassboost_app.state.preferences import Preferences
 from glassboost_app.state.runs import Runs
 from glassboost_app.state.selection import Selection
@@ -29,6 +29,7 @@ class ProjectState(QObject):
     message_expired = Signal()  # something new has started, so the last message can go
     run_started = Signal()
     page_wanted = Signal(str)  # by its title
+    row_wanted = Signal()  # the explanation of the selected row
     lesson_wanted = Signal(object)  # its file
 
     def __init__(self, preferences: Preferences, parent: QObject) -> None:
@@ -65,12 +66,20 @@ class ProjectState(QObject):
         tables = tables_of(self.setup.plan) if self.setup.plan else []
         return [table.source.origin for table in tables if isinstance(table.source.origin, Path)]
 
+    def explain_row(self, position: int, table: Table) -> None:
+        """Select a row of a table, and open its explanation."""
+        self.selection.select_row(position, table)
+        self.row_wanted.emit()
+        self.page_wanted.emit("Explain")
+
     @property
     def picked(self) -> PickedRow | None:
         """The selected row with its what-if edits, or None if the current plan does not have that row."""
         selection, plan = self.selection, self.plan
+        if isinstance(selection.row_table, ScoredRows) and selection.row is not None:
+            return PickedRow(selection.row_table, selection.row, selection.edits)
         if plan is None or selection.row is None:
             return None
         table = selection.row_table or plan.table
-        is_there = table in (plan.table, plan.validation) and selection.row < len(table.frame)
+        is_there = table in tables_of(plan) and selection.row < len(table.frame)
         return PickedRow(table, selection.row, selection.edits) if is_there else None

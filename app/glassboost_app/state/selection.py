@@ -7,7 +7,7 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 
 from glassboost.project import Place, Table
-from glassboost_app.state.picked_row import PickedRow
+from glassboost_app.state.picked_row import PickedRow, ScoredRows
 from glassboost_app.state.run import RunState, Status
 from glassboost_app.state.tree_sequence import TreeSequence
 
@@ -119,6 +119,8 @@ class Selection(QObject):
         if picked is None:
             return place
         is_second = bool(self.run.plan and picked.table is self.run.plan.validation)
+        if isinstance(picked.table, ScoredRows) or (self.run.plan and picked.table is self.run.plan.test):
+            return place  # a project can name only a row of the main or the validation table
         return replace(place, row=picked.position, row_is_in_second_table=is_second, edits=self.edits)
 
     def restore(self, place: Place, runs: Sequence[RunState]) -> None:

@@ -49,7 +49,7 @@ class AnswerGrid(FrameGrid):
     def tip(self, row: int, column: int) -> list[str]:
         if self._is_mark(column):
             return [_MARKS[self.words(row, column)]]
-        return [super().words(row, column)]
+        return [super().words(row, column), "Click to see why this row gets its prediction."]
 
     def paint_cell(self, painter: QPainter, area: QRectF, row: int, column: int) -> None:
         if column < self._added:

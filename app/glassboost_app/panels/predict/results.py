@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 
+from PySide6.QtCore import QModelIndex, Signal
 from PySide6.QtWidgets import QHeaderView, QSizePolicy, QWidget
 
-from glassboost.data import label
+from glassboost.data import Reading, label
 from glassboost.scoring import Scored
 from glassboost_app import text
+from glassboost_app.panels.predict.actuals import ActualsCard
 from glassboost_app.panels.predict.grids import MISSING, NAME, SHIFT, UNSEEN, AnswerGrid, DriftGrid
 from glassboost_app.plots.shares import SharesChart
+from glassboost_app.state.picked_row import ScoredRows
 from glassboost_app.state.scoring import ScoringRequest
 from glassboost_app.widgets.basics import Label, column, row, table_card
 from glassboost_app.widgets.tables import GridView
@@ -17,11 +20,14 @@ from glassboost_app.widgets.tables import GridView
 class Results(QWidget):
     """Shows a scored file's first rows, and how each column has drifted from the training rows."""
 
+    row_picked = Signal(int, object)  # its position, and the table of the first rows
+
     def build(self) -> Iterator[None]:
         self.column = ""  # the one in the chart, which stays when the file is scored again
         self._drawn: Scored | None = None
         self._answers = AnswerGrid(self)
         self.rows = GridView(self._answers, "The first rows, scored")
+        self.rows.clicked.connect(self._pick_row)
         self.summary, self.first = Label(role="caption"), Label(role="caption")
         answers = table_card("Predictions", self.summary, self.rows, self.first)
         yield
@@ -32,7 +38,9 @@ class Results(QWidget):
         for card in (answers, drift):
             card.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         lower = row(drift, self.shares, spacing=12)
-        self.setLayout(whole := column(answers, lower, spacing=12, margins=12))
+        self.actuals = ActualsCard()
+        upper = row(answers, self.actuals, spacing=12, grow=answers)
+        self.setLayout(whole := column(upper, lower, spacing=12, margins=12))
         for box in (whole, lower):
             box.setStretch(0, 1)
             box.setStretch(1, 1)
@@ -40,11 +48,13 @@ class Results(QWidget):
     def show_result(self, request: ScoringRequest, result: Scored) -> None:
         rows = text.top(len(result.first_rows), result.rows, "row", "first")
         self.first.setText(f"{request.run} {text.extent(request.model, request.round)} · {rows}")
+        self._source = request.source
         if result is self._drawn:
             return
         self._drawn, columns = result, result.drift.columns
         outside = f"{text.count(result.outside_filter, 'row')} outside the filter · "
         self.summary.setText(outside * bool(result.outside_filter) + _summary(request, result))
+        self.actuals.show_actuals(result.actuals)
         self._answers.show_scored(result)
         self.rows.fit_columns()
         flagged = sum(bool(each.findings()) for each in columns)
@@ -59,6 +69,11 @@ class Results(QWidget):
         self.drift.selectRow(
             next((at for at, each in enumerate(columns) if each.column.name == self.column), 0)
         )
+
+    def _pick_row(self, index: QModelIndex) -> None:
+        assert self._drawn
+        reading = Reading(self._drawn.first_inputs, self._drawn.options, (), ())
+        self.row_picked.emit(self._answers.position(index.row()), ScoredRows(self._source, reading))
 
     def _show_column(self) -> None:
         if (at := self.drift.currentIndex().row()) >= 0:

@@ -79,4 +79,8 @@ class FoldsView(ExperimentView):
             scores = (text.number(each[fold]) for each in by_fold.values())
             lines.append([f"Fold {fold}", *map("{:,}".format, sizes), *scores])
         headings = ["", "Trained on", "Held out", *by_fold]
+        if result.time_spans:
+            headings += ["Held-out period", "Training period"]
+            for line, spans in zip(lines, [("", ""), ("", ""), *result.time_spans], strict=True):
+                line += spans[::-1]
         self.grid.show_rows(headings, len(lines), lines.__getitem__, lambda at: "" if at else "strong")
