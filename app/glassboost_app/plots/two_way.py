@@ -35,6 +35,10 @@ class TwoWayChart(PaintedChart):
         # Rounding errors must not fill the scale of colours.
         is_flat = high - low <= 1e-9 * max(abs(high), 1)
         self._shades = values * 0 if is_flat else 2 * (values - low) / (high - low) - 1
+        # All cells get the decimals that show two or three digits of the largest.
+        self._decimals = (
+            0 if is_flat else 1 - math.floor(math.log10(abs(high) * (100 if is_share else 1) / 3 or 1))
+        )
         rows, (first, second) = text.count(found.rows, noun), found.columns
         caption = f"Mean predicted {found.unit} if {rows} all had these two values"
         if is_alone:
@@ -45,8 +49,8 @@ class TwoWayChart(PaintedChart):
     def _format(self, value: float) -> str:
         if not self._is_alone:
             return miss_words.mean(value, self._is_share)
-        value = round(value, 9)
-        return f"{value:+.1%}".replace("-", "−") if self._is_share else text.number(value, 3, signed=True)
+        value = round(value * (100 if self._is_share else 1), self._decimals)
+        return text.number(value, signed=True) + "%" * self._is_share
 
     def _area(self) -> QRectF:
         """Return the rectangle of the cells, without the labels."""

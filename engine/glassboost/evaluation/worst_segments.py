@@ -63,15 +63,17 @@ def worst_segments(
     weights, lines = targets.weights, {}
     overall = np.average(errors, weights=weights)
     left = np.sort(np.random.default_rng(0).permutation(len(errors))[:_SEARCHED_ROWS])
+    floor = 0.0  # a later segment must also be worse than all rows, and not only than those that are left
     while cut and len(lines) < count and len(left) >= 2 * _FEWEST_ROWS:
-        search = _Search(errors, targets, left)
+        search = _Search(errors, targets, left, floor)
+        floor = floor or search.mean
         log_p, found = search.strongest(cut, tried)
         if log_p > math.log(LEVEL):
             break
         inside = found.rows
         own, others = (np.average(errors[rows], weights=weights[rows]) for rows in (inside, ~inside))
-        if np.average(errors[left], weights=(weights * inside)[left]) <= overall or own <= others:
-            break  # it stands out only among the rows that the earlier segments left
+        if own <= others:  # the errors beyond the cap lie elsewhere
+            break
         pair = (
             [np.average(each[inside], weights=weights[inside]) for each in means] if means else [np.nan] * 2
         )
@@ -87,12 +89,13 @@ def worst_segments(
 class _Search:
     """One search for the strongest segment among the rows at some positions."""
 
-    def __init__(self, errors: np.ndarray, targets: Targets, positions: np.ndarray) -> None:
+    def __init__(self, errors: np.ndarray, targets: Targets, positions: np.ndarray, floor: float) -> None:
         self._positions, errors, weights = positions, errors[positions], targets.weights[positions]
         cap = np.quantile(errors, _CAPPED)
         self._errors = errors = np.minimum(errors, cap if cap > np.median(errors) else np.inf)
         self._group = None if targets.group is None else pd.factorize(targets.group[positions])[0]
         weights = weights / weights.mean()
+        self.mean, self._floor = float(np.average(errors, weights=weights)), floor
         self._sums = [weights * errors] + [weights, weights**2] * (targets.weight is not None)
         self._means, self._rates = _rate_function(errors, weights)
 
@@ -126,7 +129,9 @@ class _Search:
             inside.append(sums @ columns[1].members.T if columns[1:] else sums)
             outside.append(by_bin.sum() - inside[-1])
         (own, own_part), (other, other_part) = self._side(*inside), self._side(*outside)
-        is_fit = (np.minimum(inside[0], outside[0]) >= _FEWEST_ROWS) & (own > _LEAST_RATIO * other)
+        is_fit = (np.minimum(inside[0], outside[0]) >= _FEWEST_ROWS) & (
+            own > _LEAST_RATIO * np.maximum(other, self._floor)
+        )
         deviances = np.where(is_fit, own_part + other_part, 0.0)
         best = np.unravel_index(deviances.argmax(), deviances.shape)
         return _Candidate(float(deviances[best]), tuple(zip(columns, map(int, best), strict=True)))

@@ -41,9 +41,9 @@ class Results(QWidget):
         self.actuals = ActualsCard()
         upper = row(answers, self.actuals, spacing=12, grow=answers)
         self.setLayout(whole := column(upper, lower, spacing=12, margins=12))
-        for box in (whole, lower):
-            box.setStretch(0, 1)
-            box.setStretch(1, 1)
+        for box, first in ((whole, 6), (lower, 5)):
+            box.setStretch(0, first)
+            box.setStretch(1, 5)
 
     def show_result(self, request: ScoringRequest, result: Scored) -> None:
         rows = text.top(len(result.first_rows), result.rows, "row", "first")
