@@ -7,6 +7,13 @@ from typing import Literal, NamedTuple
 
 FileKind = Literal["table", "model", "project", "export", "report", "chart", "lesson"]
 
+PDF_REPORT_CREATOR = "Glassboost report"  # which tells a report from a chart that was saved as a PDF
+
+
+def _in_pdf(words: str) -> bytes:
+    return re.escape(words.encode("utf-16-be"))
+
+
 # Nothing else is ever written under these names.
 _RESERVED_SUFFIXES: dict[FileKind, tuple[str, ...]] = {
     "table": (
@@ -30,11 +37,11 @@ _SIGNATURES: dict[FileKind, bytes] = {
     "model": rb"Glassboost model\n",
     "project": rb"Glassboost project\n",
     "export": rb'\{\s*"learner"\s*:|WITH glassboost_',
-    "report": rb"<!DOCTYPE html>",
+    "report": rb"<!DOCTYPE html>|%PDF(?s:.*)/Creator \((\xfe\xff)?" + _in_pdf(PDF_REPORT_CREATOR),
     "chart": rb"\x89PNG|%PDF|<\?xml[^>]*>\s*<svg",
     "table": rb"(\xef\xbb\xbf)?\s*(\{|\[\s*[\[{])",  # any other JSON
 }
-_SIGNATURE_BYTES = 256
+_SIGNATURE_BYTES = 2048  # in a PDF, the title comes before the creator
 
 
 class ForeignFormat(NamedTuple):

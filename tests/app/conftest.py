@@ -157,6 +157,7 @@ class User:
 
     def export_report(self, path):
         self.click(self.go_to("Evaluate").report)
+        self.click(self.dialog().save)
         self.give_file(path)
         return Report(path)
 

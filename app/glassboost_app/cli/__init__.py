@@ -29,6 +29,7 @@ from glassboost_app.cli import (
     shaping,
     train,
     tune,
+    wording,
 )
 from glassboost_app.cli.output import plain, say
 
@@ -43,6 +44,7 @@ COMMANDS = {
     "predict": predict,
     "explain": explain,
     "interactions": interactions,
+    "wording": wording,
     "import": import_model,
     "export": export,
     "serve": serve,

@@ -1,4 +1,4 @@
-"""Score a saved model on its held-out rows or on another table, and choose its cut-off."""
+"""Score a saved model on its held-out rows or on another table, choose its cut-off, or recalibrate it."""
 
 import argparse
 import json
@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import glassboost as gb
-from glassboost_app import text
-from glassboost_app.cli import coverage, destinations, misses, models, tables
+from glassboost_app import committee_words, text
+from glassboost_app.cli import coverage, destinations, fairness, misses, models, tables
 from glassboost_app.cli.output import plain, report, say
 
 if TYPE_CHECKING:
@@ -41,13 +41,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     coverage.add_interval(parser, "check prediction intervals of this coverage, by period too (default: 0.9)")
     parser.add_argument("--json", action="store_true", help="print JSON, with the numbers behind every chart")
     misses.add_arguments(parser)
-    group = parser.add_argument_group("the cut-off, for two classes")
+    words = "also print a classifier's decile table, and its calibration with counts and intervals"
+    parser.add_argument("--deciles", action="store_true", help=words)
+    fairness.add_arguments(parser)
+    group = parser.add_argument_group("the probabilities and the cut-off, for two classes")
+    words = "first fit the probabilities to the validation rows; the same rows stay flagged"
+    group.add_argument("--recalibrate", action="store_true", help=words)
     words = "what a false alarm and a miss cost; the cut-off is then the cheapest on the validation rows"
     group.add_argument("--costs", type=float, nargs=2, metavar=("ALARM", "MISS"), help=words)
     group.add_argument("--cutoff", type=float, metavar="P", help="use this cut-off")
-    group.add_argument(
-        "-o", "--output", type=Path, metavar="MODEL", help="save the model with its new cut-off"
-    )
+    group.add_argument("-o", "--output", type=Path, metavar="MODEL", help="save the model with these changes")
 
 
 def read_inputs(arguments: argparse.Namespace) -> tuple["gb.Model", dict[str, "Reading"]]:
@@ -67,12 +70,13 @@ def read_inputs(arguments: argparse.Namespace) -> tuple["gb.Model", dict[str, "R
 
 
 def run(arguments: argparse.Namespace) -> None:
-    has_new_cutoff = arguments.costs or arguments.cutoff is not None
     if (arguments.score or (arguments.period and arguments.over_time is None)) and not arguments.by:
         raise gb.SettingError("--score and --period go with --by. --period also goes with --over-time.")
+    has_new_cutoff = arguments.costs or arguments.cutoff is not None or arguments.recalibrate
+    fairness.comparisons(arguments)  # so that a mistake is told before the files are read
     if arguments.output:
         if not has_new_cutoff:
-            raise gb.SettingError("-o saves a new cut-off, so it needs --costs or --cutoff.")
+            raise gb.SettingError("-o saves a new cut-off, so it needs --costs, --cutoff or --recalibrate.")
         destinations.check("model", arguments.output, *arguments.files)
     model, readings = read_inputs(arguments)
     found = gb.split_rows(model, *(reading.frame for reading in readings.values()))
@@ -80,6 +84,8 @@ def run(arguments: argparse.Namespace) -> None:
         raise gb.SettingError(
             "An imported model has no split, so leave out --rows and give the rows to score."
         )
+    if arguments.recalibrate:
+        model = gb.recalibrate(model, _pick(found, "other" if list(found) == ["other"] else "validation"))
     if arguments.cutoff is not None:
         model = model.with_cutoff(arguments.cutoff, arguments.costs or model.costs)
     elif arguments.costs:
@@ -93,14 +99,16 @@ def run(arguments: argparse.Namespace) -> None:
         say(warning, "warning")
     if arguments.json:
         plainly = {rows.name: _as_json(rows, each) for rows, each in zip(chosen, results, strict=True)}
+        plainly |= {"recalibration": vars(model.recalibration)} if model.recalibration else {}
         print(json.dumps(plainly | ({"cutoff": model.cutoff} if model.loss.task == "binary" else {})))
     else:
         _print(model, chosen, results)
     if arguments.output:
         model.save(arguments.output)
-        say(f"Saved {arguments.output} with the cut-off {model.cutoff:g}")
+        recalibration = "its recalibration and " * arguments.recalibrate
+        say(f"Saved {arguments.output} with {recalibration}the cut-off {model.cutoff:g}")
     elif has_new_cutoff:
-        say("The model's file is unchanged. Add -o to save it with this cut-off.", "note")
+        say("The model's file is unchanged. Add -o to save it with this change.", "note")
 
 
 def _pick(found: dict[str, "KnownRows"], name: str) -> "KnownRows":
@@ -113,6 +121,8 @@ def _pick(found: dict[str, "KnownRows"], name: str) -> "KnownRows":
 
 def _judge(model: "gb.Model", rows: "KnownRows", arguments: argparse.Namespace) -> dict[str, Any]:
     """Return the scores and tables that the options ask for, on one set of rows."""
+    from glassboost.explain import Scale
+
     evaluation = gb.evaluate(model, rows)
     given = {} if arguments.resamples is None else {"resamples": arguments.resamples}
     found = {
@@ -125,6 +135,12 @@ def _judge(model: "gb.Model", rows: "KnownRows", arguments: argparse.Namespace) 
     if arguments.by:
         found["segments"] = evaluation.by(arguments.by, arguments.score, period=arguments.period, **given)
     found |= misses.find(evaluation, arguments)
+    if arguments.deciles:
+        names = [Scale(model, output).towards for output in range(model.outputs)]
+        found["deciles"] = {name: evaluation.deciles(output=at) for at, name in enumerate(names)}
+        found["calibration"] = {name: evaluation.view("calibration", at) for at, name in enumerate(names)}
+    if comparisons := fairness.comparisons(arguments):
+        found["fairness"] = {each.column: evaluation.fairness(*each) for each in comparisons}
     if arguments.json and model.outputs == 1:
         found["views"] = {name: evaluation.view(name) for name in evaluation.view_names}
     return found | coverage.measure(evaluation, rows, arguments)
@@ -149,6 +165,8 @@ def _print(model: "gb.Model", chosen: list["KnownRows"], results: list[dict[str,
         print(plain(f"Model of {model.target}, imported from {model.source}"))
     if model.loss.task == "binary":
         print(plain(f"Cut-off: {model.positive_class} where its probability is above {model.cutoff:g}"))
+    if model.recalibration:
+        print(committee_words.recalibration_note(model))
     print(plain(results[0]["baseline"]))
     for rows, found in zip(chosen, results, strict=True):
         about = ", weighted" * (rows.part.weight is not None)
@@ -177,6 +195,14 @@ def _print(model: "gb.Model", chosen: list["KnownRows"], results: list[dict[str,
         if "intervals" in found:
             coverage.show(model, rows, found["intervals"])
         misses.show(model, found)
+        for name, table in found.get("deciles", {}).items():
+            print(f"\n{plain(committee_words.deciles_note(table, name))}")
+            fairness.print_text_table(committee_words.decile_table(table))
+            fairness.print_text_table(committee_words.calibration_table(found["calibration"][name]))
+        for table in found.get("fairness", {}).values():
+            fairness.print_text_table(committee_words.fairness_table(table))
+    if "fairness" in results[0]:
+        print(f"\n{committee_words.RATIOS}")
 
 
 def print_scores(scores: "pd.DataFrame") -> None:

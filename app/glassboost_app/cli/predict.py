@@ -6,7 +6,7 @@ from typing import Any
 
 import glassboost as gb
 from glassboost_app import text
-from glassboost_app.cli import cluster, coverage, destinations, evaluate, models, tables
+from glassboost_app.cli import cluster, coverage, destinations, evaluate, models, tables, wording
 from glassboost_app.cli.output import plain, progress, report
 
 
@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     words = "add the N columns that push each row most towards its prediction"
     parser.add_argument("--reasons", type=int, default=0, metavar="N", help=words)
     coverage.add_interval(parser, "add the ends of a prediction interval of this coverage, such as 0.9")
+    wording.add_option(parser)
     cluster.add_scheduler(parser)
 
 
@@ -28,6 +29,8 @@ def add_files(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if arguments.wording and not arguments.reasons:
+        raise gb.SettingError("--wording goes with --reasons.")
     if arguments.scheduler:
         cluster.predict(arguments)
     else:
@@ -38,7 +41,7 @@ def score(arguments: argparse.Namespace, **wanted: Any) -> None:
     """Score the file and write the result. `wanted` goes to `gb.predict_file`."""
     destinations.check("table", arguments.output, arguments.model)
     wanted |= vars(tables.read_options(arguments))
-    model = models.load_for(arguments, arguments.file)
+    model = wording.worded(models.load_for(arguments, arguments.file), arguments)
     with progress("Scoring") as show:
         scored = gb.predict_file(model, arguments.file, arguments.output, progress=show, **wanted)
     report(scored.findings())

@@ -3,7 +3,7 @@
 import argparse
 
 import glassboost as gb
-from glassboost_app.cli import coverage, models
+from glassboost_app.cli import coverage, models, wording
 from glassboost_app.cli.output import plain, say
 
 
@@ -20,10 +20,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     text = "a further name by which requests may address the server, such as a proxy's; repeat it for more"
     parser.add_argument("--allow-host", action="append", default=[], metavar="NAME", help=text)
     coverage.add_interval(parser, "add prediction intervals of this coverage, such as 0.9, to every answer")
+    wording.add_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    model = models.load(arguments)
+    model = wording.worded(models.load(arguments), arguments)
 
     def announce(address: str) -> None:
         print(

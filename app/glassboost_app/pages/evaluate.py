@@ -15,6 +15,8 @@ from glassboost.model import has_quantity
 from glassboost_app import text
 from glassboost_app.pages.page import Page
 from glassboost_app.panels.evaluate.cutoff import CutoffView
+from glassboost_app.panels.evaluate.deciles import DecilesView
+from glassboost_app.panels.evaluate.fairness import FairnessView
 from glassboost_app.panels.evaluate.intervals import IntervalsView
 from glassboost_app.panels.evaluate.misses import MissesView
 from glassboost_app.panels.evaluate.scores import ScoresTable
@@ -110,7 +112,7 @@ class EvaluatePage(Page):
         foot = row(self.rows_note, margins=(10, 0, 10, 0))
         side = column(row(6, self.subsets, None), words, self.scores, foot, spacing=4, margins=(4, 6, 5, 10))
         self.tabs = Tabs("Views", "What to show of these rows")
-        tip = "Write one HTML file with the data, settings, scores and explanations, for a reviewer"
+        tip = "Write one HTML or PDF file with the data, settings, scores and explanations, for a reviewer"
         self.report = Button(
             "Export the report…", tip, partial(ask_for_report, project, self), "save", "link"
         )
@@ -131,6 +133,13 @@ class EvaluatePage(Page):
         self._stack.addWidget(curves := CurvesView())
         yield
         self._stack.addWidget(cutoff := CutoffView(project))
+        yield
+        self.deciles = DecilesView(project)
+        self._stack.addWidget(self.deciles)
+        yield
+        self.fairness = FairnessView(project)
+        self._stack.addWidget(self.fairness)
+        self.fairness.changed.connect(self._ask)
         yield
         self._stack.addWidget(segments := SegmentsView(project.notes))
         self.classes, self.curves, self.cutoff, self.segments = classes, curves, cutoff, segments
@@ -202,11 +211,12 @@ class EvaluatePage(Page):
         """Show the tabs that suit the task, and return the open tab's view."""
         views: dict[str, EvaluationView] = {"Overview": self.curves}
         if task in ("binary", "multiclass"):
-            views = {"Overview": self.classes, "Lift and KS": self.curves}
+            views = {"Overview": self.classes, "Lift and KS": self.curves, "Deciles": self.deciles}
         views |= {"Cut-off": self.cutoff} if task == "binary" else {}
         views["Misses"] = self.misses
         views["Segments"] = self.segments
         views |= {"Intervals": self.intervals} if has_intervals else {}
+        views |= {"Fairness": self.fairness} if task == "binary" else {}
         if views != self._views:
             self._views = views
             with QSignalBlocker(self.tabs):

@@ -21,6 +21,7 @@ from glassboost_app.panels.export_model import ExportDialog
 from glassboost_app.panels.findings import AT_A_TIME, finding_line
 from glassboost_app.panels.import_dialog import ImportDialog, summarise
 from glassboost_app.panels.predict.results import Results
+from glassboost_app.panels.predict.wording import WordingDialog
 from glassboost_app.state.opener import Request
 from glassboost_app.state.scoring import FileScoring
 from glassboost_app.widgets.basics import (
@@ -39,7 +40,6 @@ from glassboost_app.widgets.files import TABLE_FILES, ask_for_file, dropped_file
 from glassboost_app.widgets.messages import LONGEST
 
 FORMATS = {".csv": "CSV", ".xlsx": "Excel workbook", ".parquet": "Parquet"}
-REASONS = (0, 1, 2, 3, 5, 10)
 NAME_WIDTH = 96
 LONGEST_FORMULA = 120  # characters
 
@@ -92,6 +92,12 @@ class PredictPage(Page):
         )
         self.interval.chosen.connect(self.scoring.set_interval)
         self._interval_field = frame(column(Field("Interval", self.interval, name_width=NAME_WIDTH)))
+        self.wording = Button(
+            "Word the reasons…",
+            "Give the reasons in your own words, which the model keeps",
+            lambda: WordingDialog(self.project, self).open(),
+            role="link",
+        )
         self.format = Choice("Format", "The kind of file to write")
         self.format.offer(FORMATS.items(), self._suffix)
         self.format.chosen.connect(partial(setattr, self, "_suffix"))
@@ -114,6 +120,7 @@ class PredictPage(Page):
             Label("RESULT", "section"),
             self.model,
             Field("Top reasons", self.reasons, name_width=NAME_WIDTH),
+            row(None, self.wording),
             self._interval_field,
             Field("Format", self.format, name_width=NAME_WIDTH),
             self.save,
@@ -134,7 +141,10 @@ class PredictPage(Page):
         self.how.setText(summarise(result.options) if result else "")
         self.how.setVisible(result is not None)
         self.options.setVisible(source is not None)
-        counts = sorted({*REASONS, scoring.reasons})
+        model = selection.run and selection.run.model
+        most = len(model.schema.inputs) if model else 0
+        counts = sorted({*range(most + 1), scoring.reasons})
+        self.wording.setEnabled(most > 0)
         self.reasons.offer(
             ((each, f"{each} for each row" if each else "none") for each in counts), scoring.reasons
         )

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import threading
+from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from typing import Any
 
@@ -22,8 +23,12 @@ class ChartProcess(ProcessPoolExecutor):
 
     def picture(self, *request: Any) -> tuple[str, bytes, str]:
         """Call `offscreen.draw` in the worker and return its result."""
+        return self.call(_draw, *request)
+
+    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Call a module's function in the worker and return its result."""
         try:
-            return self.submit(_draw, *request).result()
+            return self.submit(function, *arguments).result()
         except (BrokenExecutor, ImportError) as error:
             raise GlassboostError(f"Qt could not start, so the charts cannot be drawn: {error}") from error
 

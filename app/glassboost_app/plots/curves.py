@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from PySide6.QtCore import QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QPainter, QPen
 
 from glassboost_app import text
@@ -49,6 +49,7 @@ class CurveChart(Plot):
         spec, (x, y) = self.spec, map(np.concatenate, zip(*self._points, strict=True))
         if any(each.style == "bars" for each in spec.series):
             y = np.append(y, 0)
+        y = np.concatenate([y, *(end for each in spec.series for end in each.intervals or ())])
         self.x_axis.smallest_step = float((x % 1 == 0).all() and np.ptp(x) > 1)
         spans = padded_span(spec.x_span or x, 0.02), padded_span(spec.y_span or y, 0.03)
         self.set_axes(*spans, NAME_HEIGHT + 6, 14, NAME_HEIGHT)
@@ -74,6 +75,10 @@ class CurveChart(Plot):
                 bar = QRectF(left + 0.5, top, right - left - 1, floor - top)
                 painter.fillRect(bar, theme.color(series.color, 0.55))
             return
+        if series.intervals:
+            painter.setPen(QPen(theme.color(series.color, 0.3), 3, c=Qt.PenCapStyle.RoundCap))
+            lows, highs = (self.pixels(series.x, end)[1] for end in series.intervals)
+            painter.drawLines(list(map(QLineF, x, lows, x, highs)))
         shown = np.isfinite(x) & (y >= self.area.top())
         x, y = x[shown], y[shown]
         if series.style == "dots":
@@ -115,7 +120,9 @@ class CurveChart(Plot):
             x = (x[:-1] + x[1:]) / 2 if series.style == "bars" else x
             across, down = self.pixels(x, y)
             distances = np.nan_to_num(np.hypot(across - position.x(), down - position.y()), nan=np.inf)
-            found.append((distances.min(), series.name, x[distances.argmin()], y[distances.argmin()]))
+            at = int(distances.argmin())
+            name = f"{series.name}: {series.details[at]}" if series.details else series.name
+            found.append((distances[at], name, x[at], y[at]))
         _, name, *place = min(found)
         if (row := self._row_at(position)) is not None:
             name = f"Row {row + 1:,} · click to see why"

@@ -24,15 +24,19 @@ DPI = 96  # of SVG and PDF files
 KINDS = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF document", ".csv": "CSV table"}
 
 
+def paint_chart(chart: QWidget, painter: QPainter) -> None:
+    """Paint a chart as it is on screen, but without its border and its controls."""
+    painter.fillRect(chart.rect(), theme.color("surface"))
+    for child in chart.children():
+        if isinstance(child, QWidget) and not (
+            child.isHidden() or isinstance(child, QAbstractButton | QComboBox | QMenu)
+        ):
+            QWidget.render(child, painter, child.pos(), QRegion(), QWidget.RenderFlag.DrawChildren)
+
+
 def _paint(chart: QWidget, device: QPaintDevice) -> None:
-    """Paint a chart on a device as it is on screen, but without its border and its controls."""
     with QPainter(device) as painter:
-        painter.fillRect(chart.rect(), theme.color("surface"))
-        for child in chart.children():
-            if isinstance(child, QWidget) and not (
-                child.isHidden() or isinstance(child, QAbstractButton | QComboBox | QMenu)
-            ):
-                QWidget.render(child, painter, child.pos(), QRegion(), QWidget.RenderFlag.DrawChildren)
+        paint_chart(chart, painter)
 
 
 def to_image(chart: QWidget) -> QImage:

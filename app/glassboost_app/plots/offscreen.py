@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from PySide6.QtCore import QBuffer, Qt
-from PySide6.QtWidgets import QAbstractButton, QApplication
+from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
 
 from glassboost_app.plots.beeswarm import BeeswarmChart
 from glassboost_app.plots.confusion import ConfusionChart
@@ -17,6 +17,7 @@ from glassboost_app.plots.importance import ImportanceChart, Measure
 from glassboost_app.plots.loss import LossChart
 from glassboost_app.plots.over_time import OverTimeChart
 from glassboost_app.plots.pairs import PairsChart
+from glassboost_app.plots.ratios import RatioChart
 from glassboost_app.plots.segments import SegmentChart
 from glassboost_app.plots.two_way import TwoWayChart
 from glassboost_app.plots.words import WordsChart
@@ -49,11 +50,15 @@ _CHARTS = {
     "coverage": _factory(CoverageChart, "show_coverage"),
     "over_time": _factory(OverTimeChart, "show_periods"),
     "pairs": _factory(PairsChart, "show_pairs"),
+    "ratios": _factory(RatioChart, "show_ratios"),
     "segments": _factory(SegmentChart, "show_segments"),
     "shap": _factory(BeeswarmChart, "show_shap"),
     "two_way": _factory(TwoWayChart, "show_pair"),
     "words": _factory(WordsChart, "show_words"),
 }
+
+# The chart behind each SVG, which a PDF paints again: Qt's reader of SVG knows no clipping.
+DRAWINGS: dict[bytes, QWidget] = {}
 
 
 @cache
@@ -80,7 +85,8 @@ def draw(kind: str, size: tuple[int, int], arguments: tuple[Any, ...]) -> tuple[
     words = f"{chart.title.text()}. {chart.caption.text() or chart.message.text()}"
     is_dotted = kind == "figure" and any(each.style == "dots" for each in arguments[0].series)
     if not (is_dotted or kind in ("dependence", "shap")):
-        return "image/svg+xml", to_vector(chart, ".svg"), words
+        DRAWINGS[content := to_vector(chart, ".svg")] = chart
+        return "image/svg+xml", content, words
     buffer = QBuffer()  # as SVG, thousands of dots would take megabytes
     to_image(chart).save(buffer, "PNG")  # type: ignore[call-overload]
     return "image/png", bytes(buffer.data().data()), words

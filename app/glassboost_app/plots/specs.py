@@ -33,6 +33,8 @@ class Series:
     style: Literal["line", "dashed", "marked", "dots", "bars"] = "line"
     color: str = "accent"
     rows: Any = None  # where each dot is a row, its position in the table
+    intervals: tuple[Any, Any] | None = None  # the low and the high y of a bar through each point
+    details: tuple[str, ...] = ()  # a further line for each point's tooltip
 
 
 @dataclass(frozen=True)
@@ -171,12 +173,18 @@ class EvaluationCharts:
             unit = model.target + f" per unit of {exposure}" * bool(exposure)
             x, y = f"Mean predicted {unit}", f"Mean actual {unit}"
         ends = _ends(table[["predicted", "actual"]].stack())
+        points = Series("model", table.predicted, table.actual, "marked")
+        caption = f"{text.count(len(table), 'bin')} of the prediction"
+        if "positives" in table:
+            counts = (f"{each.positives:,} of {text.count(each.rows, 'row')}" for each in table.itertuples())
+            points = replace(points, intervals=(table.low, table.high), details=tuple(counts))
+            caption += ", with 95% intervals"
         lines = (
-            Series("model", table.predicted, table.actual, "marked"),
+            points,
             _baseline(ends, [table.baseline.mean()] * 2),
             _ideal(ends, ends),
         )
-        return ChartSpec("Calibration", f"{text.count(len(table), 'bin')} of the prediction", x, y, lines)
+        return ChartSpec("Calibration", caption, x, y, lines)
 
     def _gains(self, table: pd.DataFrame) -> ChartSpec:
         lines = (

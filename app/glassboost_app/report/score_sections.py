@@ -1,7 +1,7 @@
 """The report's sections on how well the model does. Each yields HTML, or nothing if it does not apply."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from datetime import date
 from typing import Any
 
@@ -24,6 +24,10 @@ def opening(subject: ReportSubject) -> Iterator[Html]:
     about = [loss_title(model), size, f"Glassboost {__version__}"]
     if model.source:
         about.insert(0, f"Imported from {model.source}")
+    if subject.options.title.strip():
+        about.insert(0, f"Model of {model.target}")
+    if author := subject.options.author.strip():
+        about.insert(0, f"By {author}")
     yield tag("p", " · ".join([*about, date.today().isoformat()]), kind="lead")
     if model.target in model.formulas:
         yield tag(
@@ -58,9 +62,8 @@ def scores(subject: ReportSubject) -> Iterator[Html]:
     words = [f"Ranges are 95% intervals, from resampling {units}.", subject.evaluation.baseline]
     words += [f"{SUBSETS[name]} rows: {each.caveat}" for name, each in judged.items() if each.caveat]
     if model.loss.task == "binary":
-        words.append(
-            f"A row is flagged where its probability of {model.positive_class} is above {model.cutoff:g}."
-        )
+        cutoff = text.number(model.cutoff)
+        words.append(f"A row is flagged where its probability of {model.positive_class} is above {cutoff}.")
     if subject.evaluation.part.weight is not None:
         words.append(f"Rows are weighted by {model.task.roles.weight}.")
     yield note(" ".join(words))
@@ -101,14 +104,16 @@ def cutoff(subject: ReportSubject) -> Iterator[Html]:
                 judged.cheapest_cutoff()
             )
             yield charts(*(subject.draw("figure", each) for each in figures))
-            yield note(f"The upright line is the model's cut-off, {subject.model.cutoff:g}.")
+            yield note(f"The upright line is the model's cut-off, {text.number(subject.model.cutoff)}.")
 
 
 def segments(subject: ReportSubject) -> Iterator[Html]:
-    """Yield charts of the first metric within the segments of a few columns."""
+    """Yield charts of the first metric within the segments of the chosen or most telling columns."""
     evaluation, score = subject.evaluation, subject.evaluation.score_names[0]
-    for column in telling_columns(subject.model)[:SEGMENTS]:
-        with suppress(gb.DataError):  # these rows lack the column, or have another value in each
+    chosen = subject.options.segments
+    for column in chosen or telling_columns(subject.model)[:SEGMENTS]:
+        # These rows may lack a telling column, or have another value in each.
+        with nullcontext() if chosen else suppress(gb.DataError):
             found = evaluation.by(column)
             size = FULL if found.attrs["period"] else (FULL[0], 100 + (ROW_HEIGHT + 8) * max(len(found), 3))
             shown = found, METRICS[score].label, evaluation.scores()["value"][score], subject.figures.rows

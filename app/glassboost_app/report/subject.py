@@ -13,6 +13,7 @@ from glassboost.evaluation import Evaluation, KnownRows
 from glassboost_app.plots.chart_process import ChartProcess
 from glassboost_app.plots.specs import EvaluationCharts
 from glassboost_app.report.webpage import HALF, Html, figure
+from glassboost_app.report_options import ReportOptions
 from glassboost_app.state.model_steps import rows_inside_filter
 
 SUBSETS = {"test": "Test", "validation": "Validation", "train": "Training", "other": "Other"}
@@ -29,8 +30,9 @@ class ReportSubject:
         readings: Mapping[str, Reading],
         dataset: "gb.Dataset | None",
         charts: ChartProcess,
+        options: ReportOptions,
     ) -> None:
-        self.model, self.readings, self._charts = model, readings, charts
+        self.model, self.readings, self._charts, self.options = model, readings, charts, options
         self.rows = gb.split_rows(model, *(each.frame for each in readings.values()), dataset=dataset)
         self.judged = {name: gb.evaluate(model, rows) for name, rows in self.rows.items()}
         # The charts are of the rows that say most about new data.

@@ -53,7 +53,7 @@ class Document(QObject):
         """A value that changes whenever the user does work worth saving. Selecting things is not work."""
         project = self._project
         runs = [
-            (run.number, run.revision, model.rounds, model.bag, model.cutoff, model.costs, run.notes.revision)
+            (run.number, run.revision, run.notes.revision, model.rounds, model.bag, _choices(model))
             for run in project.runs.all
             if (model := run.model)
         ]
@@ -179,3 +179,8 @@ class Document(QObject):
         work = partial(gb.as_python, run, selection.model_round, path)
         done = partial(self.script_written.emit, run)
         self._project.jobs.start(Job(work, done, activity="Writing the script", optional=True))
+
+
+def _choices(model: "gb.Model") -> object:
+    """Return what the user can set on a model without changing its probabilities."""
+    return model.cutoff, model.costs, model.wording

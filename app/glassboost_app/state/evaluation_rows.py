@@ -34,11 +34,12 @@ class EvaluationRows:
     def evaluation(self, model: "gb.Model", round: int, name: str) -> Evaluation:
         """Return the evaluation of the named subset at this round, with the model's current cut-off.
 
-        A run's earlier rounds never change, so only another round needs new predictions.
+        A run's earlier rounds never change, so only another round or recalibration needs new predictions.
         """
         if model.intervals is not self._intervals:
             self._last, self._intervals = {}, model.intervals
-        if name not in self._last or self._last[name].model.rounds != round:
+        known = self._last[name].model if name in self._last else None
+        if not known or (known.rounds, known.recalibration) != (round, model.recalibration):
             self._last[name] = gb.evaluate(model.up_to(round), self.rows(model)[name])
         last = self._last[name]
         return last.with_cutoff(model.cutoff, model.costs) if model.loss.task == "binary" else last

@@ -136,6 +136,7 @@ class ImportedRunState(RunState):
 
     def _rename(self, model: "gb.Model") -> None:
         assert self.model
+        model = model.with_wording_of(self.model).with_recalibration(self.model.recalibration)
         has_cutoff = (self.model.cutoff, self.model.costs) != (model.cutoff, model.costs)
         self.model = model.with_cutoff(self.model.cutoff, self.model.costs) if has_cutoff else model
         self.revision += 1

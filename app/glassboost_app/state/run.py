@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from enum import Enum
 from functools import partial
 from itertools import count
@@ -59,7 +59,9 @@ class RunState(QObject):
         self.make: MakeRun | None = None  # the worker first replaces `run` with its result
         self.inherit: Callable[[gb.Model], gb.Model] | None = None  # gives the first model its cut-off
         self.cutoff_set_at = 0  # among all runs, the higher the later; 0 if it was not set in this window
-        self.revision = 0  # counts the times that its model has been replaced by one with other names
+        self.revision = (
+            0  # counts the times that its model has been replaced by one with other names or probabilities
+        )
         self.is_discarded = False  # it leaves the list once it has settled
         self.is_removed = False  # it has left the list
         self.status = Status.OPENED
@@ -164,7 +166,20 @@ class RunState(QObject):
 
     def set_intervals(self, calibrated: "gb.Model") -> None:
         """Take the same model with newly calibrated intervals. They last until it trains on."""
-        self.model = calibrated
+        self.model = calibrated.with_wording_of(self.model) if self.model else calibrated
+        self.changed.emit()
+
+    def set_recalibration(self, recalibration: "gb.Recalibration | None") -> None:
+        """Set or remove the model's recalibration. It is for these trees, so further training removes it."""
+        assert self.model
+        self.model = self.model.with_recalibration(recalibration)
+        self.revision += 1
+        self.changed.emit()
+
+    def set_wording(self, wording: "Iterable[gb.Phrase]") -> None:
+        """Set the phrases of the model's reasons. Later rounds keep them, and later runs start with them."""
+        assert self.model
+        self.model = self.model.with_wording(wording)
         self.changed.emit()
 
     def resume(self) -> None:
@@ -260,12 +275,16 @@ class RunState(QObject):
             self.changed.emit()
 
     def _advance(self, model: "gb.Model") -> None:
-        """Take a new snapshot of the model, keeping the cut-off that the user has set."""
+        """Take a new snapshot of the model, keeping the cut-off and the wording that the user has set."""
         before = self.model
         if self.inherit:
             model, self.inherit = self.inherit(model), None
         if before and not model.bag and (before.rounds, before.settings) == (model.rounds, model.settings):
             return self.changed.emit()  # what pages worked out from the one before still holds
+        if before and before.recalibration:
+            before, self.revision = before.with_recalibration(None), self.revision + 1
+        if before and before.wording:
+            model = model.with_wording_of(before)
         has_cutoff = before and (before.cutoff, before.costs) != (model.cutoff, model.costs)
         self.model = model.with_cutoff(before.cutoff, before.costs) if before and has_cutoff else model
         self.changed.emit()

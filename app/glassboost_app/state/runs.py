@@ -49,7 +49,7 @@ class Runs(QObject):
         """
         run = self._new(next(self._names), plan, BaggedRunState if asks_for_bags(given) else RunState)
         run.notes.put(TYPED, typed.as_json())
-        run.inherit = partial(self._with_last_cutoff, plan)
+        run.inherit = lambda model: self._with_last_wording(self._with_last_cutoff(plan, model))
         if isinstance(run, BaggedRunState):
             self.stop()
             run.make_bags = lambda: gb.BaggedRun(plan.dataset(), **given)
@@ -64,7 +64,8 @@ class Runs(QObject):
         run = self._new(next(self._names), parent.plan)
         run.origin = (parent.name, round)
         run.notes.put(TYPED, parent.typed.as_json())
-        run.inherit, run.cutoff_set_at = partial(with_cutoff_of, earlier=parent.model), parent.cutoff_set_at
+        earlier, run.cutoff_set_at = parent.model, parent.cutoff_set_at
+        run.inherit = lambda model: with_cutoff_of(model, earlier).with_wording_of(earlier)
         self._launch(run, partial(parent.run.fork, round, **changes))
         self._add(run)
 
@@ -134,6 +135,13 @@ class Runs(QObject):
                 has_cutoff = (earlier.cutoff, earlier.costs) != (model.cutoff, model.costs)
                 found.append((run.cutoff_set_at, has_cutoff, place, earlier))
         return with_cutoff_of(model, max(found)[-1]) if found else model
+
+    def _with_last_wording(self, model: "gb.Model") -> "gb.Model":
+        """Return a new run's model with the phrases of the last run that predicts the same."""
+        for earlier in (run.model for run in reversed(self.all)):
+            if earlier and (earlier.target, earlier.positive_class) == (model.target, model.positive_class):
+                return model.with_wording_of(earlier)
+        return model
 
     def _restart_numbering(self) -> None:
         """Make new runs take names and numbers after those in the list."""

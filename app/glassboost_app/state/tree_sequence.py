@@ -30,5 +30,5 @@ class TreeSequence:
 
     @cached_property
     def model(self) -> "gb.Model":
-        """The sequence as a model by itself. A member's trees are copied, so first read it in a job."""
-        return self.whole.member(self.member) if self.is_member else self.whole
+        """The sequence as it was trained. A member's trees are copied, so first read it in a job."""
+        return self.whole.member(self.member) if self.is_member else self.whole.with_recalibration(None)
