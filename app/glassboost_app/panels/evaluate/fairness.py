@@ -41,7 +41,7 @@ class FairnessView(EvaluationView):
             (self.measure, 180),
         ):
             control.setFixedWidth(width)
-        self.column.chosen.connect(lambda name: self._choose(name))
+        self.column.chosen.connect(self._choose)
         self.reference.chosen.connect(lambda group: self._choose(self._name, reference=group))
         self.bands.editingFinished.connect(self._read_bands)
         self.measure.chosen.connect(self._draw_chart)
@@ -117,4 +117,5 @@ class FairnessView(EvaluationView):
 
     def _choose(self, name: str, **changes: Any) -> None:
         self._chosen.choose(name, **changes)
+        self._name = name
         self.changed.emit()
