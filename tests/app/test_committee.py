@@ -134,9 +134,8 @@ def test_the_commands(table, customers, tmp_path, monkeypatch, capsys):
     found, model = json.loads(run(f"evaluate m.gbm TABLE --deciles {groups} --json").out), gb.load("m.gbm")
     test = customers.iloc[gb.split_rows(model, customers)["test"].part.rows]
     flagged = pd.Series(model.predict(test) == "yes").groupby(test.age.to_numpy() >= 40).mean()
-    assert_allclose(
-        found["test"]["fairness"]["age"]["under 40"]["flagged_ratio"], flagged[False] / flagged[True]
-    )
+    young = found["test"]["fairness"]["age"]["under 40"]
+    assert_allclose(young["flagged_ratio"], flagged[False] / flagged[True])
     assert found["recalibration"]["rows"] == 200 and found["test"]["deciles"]["yes"]["1"]["lift"] > 1
     assert "a column of --fairness" in run("evaluate m.gbm TABLE --reference plan=x", status=1).err
 

@@ -20,7 +20,7 @@ WIDEST = 4.0  # an interval runs off the chart rather than take the axis past th
 class RatioChart(RowPlot):
     """Each group's ratio to the reference group in one measure, with its interval."""
 
-    TALLEST_ROW = 56
+    TALLEST_ROW = 90
 
     def __init__(self) -> None:
         super().__init__("Ratio to the reference group")
@@ -28,16 +28,21 @@ class RatioChart(RowPlot):
     def show_ratios(self, table: pd.DataFrame, measure: str, rows: str) -> None:
         """Show one measure of a table from `Evaluation.fairness`. `rows` says which rows it is of."""
         self.groups = table
-        self._ratios = table[[f"{measure}_ratio{end}" for end in ("", "_low", "_high")]].to_numpy(float)
-        caption = f"Ratio to {table.attrs['reference']}, with 95% intervals · {rows}"
-        self.present(caption, title=f"{MEASURES[measure]} by {table.attrs['column']}")
+        self._columns = [f"{measure}_ratio{end}" for end in ("", "_low", "_high")]
+        self._caption = f"Ratio to {table.attrs['reference']}, with 95% intervals · {rows}"
+        self.present(self._caption, title=f"{MEASURES[measure]} by {table.attrs['column']}")
 
     def redraw(self) -> None:
+        largest = np.argsort(-self.groups["rows"].to_numpy(), kind="stable")[: self.capacity]
+        self._shown = self.groups.iloc[np.sort(largest)]
+        some = text.top(len(largest), len(self.groups), "group", "largest")
+        self.caption.setText(self._caption + f" · {some}" * (len(largest) < len(self.groups)))
+        self._ratios = self._shown[self._columns].to_numpy(float)
         values = self._ratios[:, 0]
         ends = np.concatenate([values, np.minimum(self._ratios[:, 1:].ravel(), WIDEST), [0.8, 1.25]])
         self._span = padded_span(ends[np.isfinite(ends)], share=0.04)
         self.box.invertY(True)
-        self.set_row_axes(list(self.groups.index), self._span, LABELS_WIDTH)
+        self.set_row_axes(list(self._shown.index), self._span, LABELS_WIDTH)
 
     def annotate(self, painter: QPainter) -> None:
         super().annotate(painter)
@@ -59,7 +64,7 @@ class RatioChart(RowPlot):
             return ()
         value, low, high = self._ratios[at]
         return [
-            f"{self.names[at]}: {text.count(int(self.groups['rows'].iloc[at]), 'row')}",
+            f"{self.names[at]}: {text.count(int(self._shown['rows'].iloc[at]), 'row')}",
             f"Ratio: {ratio(value)}",
             "" if np.isnan(low) else f"95% interval: {ratio(low)} to {ratio(high)}",
         ]

@@ -73,7 +73,7 @@ def fairness(subject: ReportSubject) -> Iterator[Html]:
         yield tag("h3", f"By {column}, which the model {'reads' if is_read else 'does not read directly'}")
         yield _table(committee_words.fairness_table(found))
         yield note(f"On {rows}, at the cut-off {text.number(subject.model.cutoff)}. {committee_words.RATIOS}")
-        size = HALF[0], 100 + ROW_HEIGHT * max(len(found), 2)
+        size = HALF[0], 105 + (ROW_HEIGHT + len(found) // 3) * max(len(found), 2)
         yield charts(
             *(subject.draw("ratios", found, each, rows, size=size) for each in committee_words.MEASURES)
         )

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSizePolicy
 
 import glassboost as gb
@@ -35,7 +36,8 @@ class DecilesView(EvaluationView):
         self.table, self.caption = TextTableView(self, "Deciles", ROW_HEIGHT), Label(role="caption")
         self.table.setFixedHeight(10 * ROW_HEIGHT + 34)
         self.headline = Label(role="title")
-        self.headline.setMinimumWidth(160)
+        self.headline.setMinimumWidth(180)
+        self.headline.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.chart = CurveChart("Calibration")
         self.about, self.change = Label(role="caption", wrap=True), TextTableView(self, "Change", ROW_HEIGHT)
         self.change.setFixedHeight(3 * ROW_HEIGHT + 34)

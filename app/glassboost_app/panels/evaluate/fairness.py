@@ -38,7 +38,7 @@ class FairnessView(EvaluationView):
             (self.column, 190),
             (self.reference, 180),
             (self.bands, 150),
-            (self.measure, 180),
+            (self.measure, 170),
         ):
             control.setFixedWidth(width)
         self.column.chosen.connect(self._choose)
@@ -56,7 +56,7 @@ class FairnessView(EvaluationView):
             Label("against", "muted"),
             self.reference,
         )
-        controls = row(*groups, None, self.measure)
+        controls = row(*groups, None, Label("Chart", "muted"), self.measure)
         self.setLayout(column(controls, self._card, self.chart, spacing=12, margins=12, grow=self.chart))
 
     @property
