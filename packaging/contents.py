@@ -6,10 +6,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 LEFT_OUT = [
-    # Estimators and sparse matrices are for scripts, which a bundle cannot run.
+    # Estimators are for scripts, which a bundle cannot run.
     "glassboost.estimators",
-    "scipy",
-    "sklearn",
     # optuna's database storage, and what only builds, tests or prompts.
     "alembic",
     "sqlalchemy",

@@ -17,6 +17,9 @@ from .errors import SettingError as SettingError
 from .estimators import GlassboostClassifier as GlassboostClassifier
 from .estimators import GlassboostRanker as GlassboostRanker
 from .estimators import GlassboostRegressor as GlassboostRegressor
+from .evaluation.challenger import train_challenger as train_challenger
+from .evaluation.comparison import compare as compare
+from .evaluation.comparison import judge as judge
 from .evaluation.evaluation import choose_cutoff as choose_cutoff
 from .evaluation.evaluation import evaluate as evaluate
 from .evaluation.intervals import calibrate_intervals as calibrate_intervals
@@ -63,6 +66,7 @@ from .training.monitor import RoundReport as RoundReport
 from .training.run import Run as Run
 from .training.warm_up import warm_up as warm_up
 from .tuning.cross_validation import cross_validate as cross_validate
+from .tuning.elimination import eliminate_columns as eliminate_columns
 from .tuning.search import tune as tune
 
 __version__: str

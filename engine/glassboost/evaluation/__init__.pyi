@@ -1,4 +1,8 @@
+from .challenger import Challenger as Challenger
 from .classes import CUTOFF_STEPS as CUTOFF_STEPS
+from .comparison import Comparison as Comparison
+from .comparison import Verdict as Verdict
+from .comparison import simple_comparisons as simple_comparisons
 from .cost import ModelSize as ModelSize
 from .cost import PredictionCost as PredictionCost
 from .cost import model_size as model_size

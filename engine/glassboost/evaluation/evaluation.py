@@ -197,6 +197,11 @@ class Evaluation:
         return other
 
     @property
+    def raw_rows(self) -> RawScores:
+        """The rows' targets beside the model's raw scores, from which every result is computed."""
+        return self._rows
+
+    @property
     def score_names(self) -> list[str]:
         """The names of the metrics that suit the model, in the order of `scores`."""
         return reported_metrics(self.model)
@@ -308,7 +313,7 @@ class Evaluation:
             A row for each of `score_names`, with the columns `label`, `value`, `low`, `high` and
             `baseline`. What the rows leave undefined, such as the AUC of one class, is NaN.
         """
-        _check(resamples, seed)
+        check_resamples(resamples, seed)
         names = self.score_names
 
         def cache(name: str) -> dict[tuple[str, int, int], Estimate]:
@@ -355,7 +360,7 @@ class Evaluation:
             A row for each segment, with the columns `rows`, `value`, `low`, `high` and `baseline`.
             Its `attrs` name the column, the score and the period.
         """
-        _check(resamples, seed)
+        check_resamples(resamples, seed)
         score = score or self.score_names[0]
         if score not in self.score_names:
             raise SettingError(f"The score must be one of {', '.join(self.score_names)}, not {score!r}.")
@@ -578,7 +583,7 @@ class Evaluation:
         return self.model.with_cutoff(self.model.cutoff, costs).costs or EVEN_COSTS
 
 
-def _check(resamples: int, seed: int) -> None:
+def check_resamples(resamples: int, seed: int) -> None:
     if not (isinstance(resamples, Integral) and (resamples == 0 or 100 <= resamples <= MOST_RESAMPLES)):
         raise SettingError(f"resamples must be 0, or from 100 to {MOST_RESAMPLES:,}, not {resamples!r}.")
     if not (isinstance(seed, Integral) and seed >= 0):

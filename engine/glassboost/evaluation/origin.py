@@ -144,7 +144,7 @@ def _split_as(model: Model, dataset: Dataset, tables: list[pd.DataFrame]) -> dic
     for name in filter(dataset.subsets.__contains__, NOUNS):
         table = own.get(name, tables[0])
         found[name] = KnownRows(
-            name, _at(model, table, dataset.subsets[name].rows), table, imported_doubt(model)
+            name, rows_at(model, table, dataset.subsets[name].rows), table, imported_doubt(model)
         )
     return found
 
@@ -163,10 +163,10 @@ def _kept(model: Model, table: pd.DataFrame) -> Subset:
     """Return the rows of the model's own validation or test table that met its filters."""
     if (is_inside := model.schema.shaping.inside(table)).all():
         return whole(model, table)
-    return _at(model, table, np.flatnonzero(is_inside))
+    return rows_at(model, table, np.flatnonzero(is_inside))
 
 
-def _at(model: Model, table: pd.DataFrame, positions: np.ndarray) -> Subset:
+def rows_at(model: Model, table: pd.DataFrame, positions: np.ndarray) -> Subset:
     """Return what `whole` does, for the rows at these positions."""
     subset = whole(model, table.iloc[positions])
     return replace(subset, rows=positions[subset.rows])

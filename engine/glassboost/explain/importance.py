@@ -153,7 +153,7 @@ def permutation_importance(
     """
     if repeats < 1:
         raise SettingError(f"repeats must be at least 1, not {repeats!r}.")
-    subset = _sample(labelled(model, X), most_rows, model.loss.needs == "group", seed)
+    subset = sample_rows(labelled(model, X), most_rows, model.loss.needs == "group", seed)
     rows, targets = PreparedRows.of(model, subset), model.task.targets(subset)
     names = model.schema.names
     wanted = list(range(len(names))) if columns is None else [column_index(model, name) for name in columns]
@@ -171,7 +171,7 @@ def permutation_importance(
     return table
 
 
-def _sample(subset: Subset, most_rows: int | None, whole_groups: bool, seed: int) -> Subset:
+def sample_rows(subset: Subset, most_rows: int | None, whole_groups: bool, seed: int) -> Subset:
     """Return about `most_rows` random rows, in their order. With `whole_groups`, no group is split."""
     if most_rows is None or len(subset) <= most_rows:
         return subset

@@ -1,9 +1,11 @@
 """Monotone and interaction constraints, resolved against a table's columns."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
+from glassboost.data.column import Column
 from glassboost.data.names import listed, match
 from glassboost.data.schema import Schema
 from glassboost.errors import SettingError
@@ -72,3 +74,22 @@ class Constraints:
                 )
             by_column[place] *= column.direction
         return by_column
+
+
+def constraints_without(given: dict[str, Any], names: list[str], dropped: set[str]) -> dict[str, Any]:
+    """Return those of the `given` settings that are constraints, by name and without the `dropped` columns.
+
+    `names` are the columns to which the constraints refer.
+    """
+    schema, found = Schema(tuple(map(Column, names))), dict[str, Any]()
+    settings = Settings(**{name: value for name, value in given.items() if name.endswith("_constraints")})
+    resolved = Constraints(schema, settings)
+    if settings.monotone_constraints:
+        ways = zip(names, resolved.directions.tolist(), strict=True)
+        found["monotone_constraints"] = {
+            name: way for name, way in ways if way and name not in dropped
+        } or None
+    if resolved.groups:
+        groups = ([names[at] for at in sorted(each) if names[at] not in dropped] for each in resolved.groups)
+        found["interaction_constraints"] = [each for each in groups if each] or [[]]
+    return found

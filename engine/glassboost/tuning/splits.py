@@ -63,11 +63,11 @@ class Splits:
         if count is None:
             return cls(replace(data, test=None), None, settings)
         if are_given(count):
-            subset, given = given_folds(count, _pooled(data), table_rows(data), MOST_FOLDS)
+            subset, given = given_folds(count, pooled(data), table_rows(data), MOST_FOLDS)
             return cls(Dataset(data.roles, subset, shaping=data.shaping), given, settings, are_given=True)
         if not isinstance(count, Integral) or not 2 <= int(count) <= MOST_FOLDS:
             raise SettingError(f"folds must be a whole number from 2 to {MOST_FOLDS}, not {count!r}.")
-        subset = without_zero_weights(_pooled(data))
+        subset = without_zero_weights(pooled(data))
         stratify = LOSSES[settings.loss_name]().has_classes
         assignments = folds(kept_together(subset, data), int(count), stratify, settings.random_state)
         return cls(Dataset(data.roles, subset, shaping=data.shaping), assignments, settings)
@@ -166,7 +166,7 @@ def stopping(curves: list[list[float]], settings: Settings) -> tuple[np.ndarray,
     return mean[: end + 1], best, end
 
 
-def _pooled(data: Dataset) -> Subset:
+def pooled(data: Dataset) -> Subset:
     """Return the training rows, with any validation rows from the same table, in the table's order."""
     if data.validation is None or not data.provenance.split or "validation" in data.provenance.tables:
         return data.train

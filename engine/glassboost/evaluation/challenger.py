@@ -1,0 +1,177 @@
+"""The challenger: a regularised linear model of the same rows and columns, which a model should beat."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from glassboost import memory
+from glassboost.data.dataset import Subset
+from glassboost.data.entities import by_entity
+from glassboost.errors import DataError
+from glassboost.evaluation.linear_fit import Coefficients, LinearFit, method_of
+from glassboost.evaluation.linear_terms import LinearTerms
+from glassboost.evaluation.origin import KnownRows, split_rows
+from glassboost.explain.encoded import PreparedRows
+from glassboost.explain.importance import sample_rows
+from glassboost.extras import require
+from glassboost.losses import Targets
+from glassboost.losses.objective import mean_loss
+from glassboost.model.model import Model
+from glassboost.settings import Settings
+from glassboost.training.defaults import without_zero_weights
+from glassboost.training.inner_splits import inner_folds, inner_hold_out
+
+MOST_ROWS, _MOST_VALUES = 200_000, 10_000_000  # a linear model gains little from more, so it gets a sample
+PENALTIES = tuple(10 ** np.arange(5, -2.5, -0.5))
+_FOLDS, _FEWEST_FOR_ONE_SPLIT = 5, 5000  # rows
+_PATIENCE, _LEAST_GAIN = 2, 1e-4  # penalties; and a share of what the loss has fallen
+_STRONG = 100  # the search goes at least this far down, since above it the loss may hardly move
+_AT_ONCE = 50_000  # rows that are predicted
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Challenger:
+    """A linear or logistic model with an L2 penalty, as `train_challenger` returns it.
+
+    Attributes
+    ----------
+    model : Model
+        The model that it challenges, whose columns, classes and loss it has.
+    method : str
+        What it is, such as "logistic regression".
+    penalty : float
+        The weight of half the squared coefficients, beside the loss summed over the rows.
+    rows : int
+        The number of rows that it learned from.
+    is_sampled : bool
+        Whether those are only a sample of the training rows.
+    """
+
+    model: Model
+    method: str
+    penalty: float
+    rows: int
+    is_sampled: bool
+    _terms: LinearTerms = field(kw_only=True)
+    _coefficients: Coefficients = field(kw_only=True)
+
+    def __repr__(self) -> str:
+        return f"<Challenger for {self.model.target!r}: {self.method}, penalty {self.penalty:.3g}>"
+
+    @property
+    def about(self) -> str:
+        """A sentence that says what the challenger is."""
+        rows = f"{'a sample of' if self.is_sampled else 'the same'} {self.rows:,} training rows"
+        return f"The challenger is a regularised {self.method} of the same columns, on {rows}."
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Predict each row's target value or, where there are classes, their probabilities.
+
+        Parameters
+        ----------
+        X : DataFrame or Subset
+            The rows, with the model's columns.
+
+        Returns
+        -------
+        ndarray of shape (rows,) or (rows, classes)
+        """
+        return self.model.task.estimates(self.raw_scores(X))
+
+    def raw_scores(self, X: Any) -> np.ndarray:
+        """Return the raw scores, as (outputs, rows)."""
+        self.model.table_and_offset(X, None, needs_exposure=True)  # refuses rows that lack theirs
+        rows, found = PreparedRows.of(self.model, X), []
+        for start in range(0, rows.rows, _AT_ONCE):
+            some = rows.take(np.arange(start, min(start + _AT_ONCE, rows.rows)))
+            offsets = Targets(np.zeros(some.rows), offset=some.offset)
+            found.append(self._coefficients.raw(self._terms.matrix(some.columns, some.rows), offsets))
+        return np.hstack(found)
+
+
+@memory.guarded("Training the challenger", "Ignore some columns.")
+def train_challenger(model: Model, rows: Any, progress: Callable[[float], Any] | None = None) -> Challenger:
+    """Train a regularised linear or logistic model on a model's own training rows and columns.
+
+    It has the model's loss, weights and exposure. Its penalty is chosen on folds of the training rows, so the
+    validation and test rows can judge it. It needs scikit-learn.
+
+    Parameters
+    ----------
+    model : Model
+        The model to challenge.
+    rows : DataFrame, Subset or the result of `split_rows`
+        The model's training table, of which only the training rows are used; or those rows themselves.
+    progress : callable, optional
+        Called with the share that is done. It may raise to cancel.
+
+    Returns
+    -------
+    Challenger
+        Give it to `compare` or `judge`.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> frame = gb.read_table(SAMPLES[3].path)
+    >>> model = gb.train(gb.prepare(frame, gb.Roles("diagnosis"), gb.Split(0.2)), n_estimators=20)
+    >>> challenger = gb.train_challenger(model, frame)
+    >>> challenger.method, challenger.predict(frame).shape
+    ('logistic regression', (569, 2))
+    """
+    given = model.task.without_unseen_classes(without_zero_weights(_training_rows(model, rows)))
+    require("sklearn", subject="The linear challenger")
+    most_rows = min(MOST_ROWS, max(_MOST_VALUES // (len(model.schema.inputs) + model.outputs), 1000))
+    train = sample_rows(given, most_rows, model.loss.needs == "group", 0)
+    columns, targets = PreparedRows.of(model, train).columns, model.task.targets(train)
+    terms = LinearTerms(model.schema, columns)
+    matrix = terms.matrix(columns, len(train))
+    grouped = by_entity(train, model.task.roles)[0]
+    penalty = _choose_penalty(model, grouped, matrix, targets, progress or (lambda share: None))
+    found = LinearFit(model.loss, matrix, targets).at(penalty, is_final=True)
+    facts = method_of(model.loss), penalty, len(train), len(train) < len(given)
+    return Challenger(model, *facts, _terms=terms, _coefficients=found)
+
+
+def _training_rows(model: Model, rows: Any) -> Subset:
+    if model.task.has_init_score:
+        raise DataError("The model adds to an init_score, which a linear challenger cannot do.")
+    if model.outputs > 1 and model.classes is None:
+        raise DataError(
+            "The model predicts several numbers for each row, which a linear challenger cannot do."
+        )
+    if isinstance(rows, Subset | KnownRows):
+        return rows if isinstance(rows, Subset) else rows.part
+    if "train" in (found := rows if isinstance(rows, Mapping) else split_rows(model, rows)):
+        return found["train"].part
+    if model.source:
+        raise DataError("An imported model does not say which rows it learned from, so it has no challenger.")
+    raise DataError("A linear challenger needs the table that the model was trained on.")
+
+
+def _choose_penalty(
+    model: Model, train: Subset, matrix: Any, targets: Targets, progress: Callable[[float], Any]
+) -> float:
+    """Return the penalty with the least loss on inner splits, trying them from the strongest down."""
+    loss, settings = model.loss, Settings(loss=model.loss.name)
+    is_large = len(train) >= _FEWEST_FOR_ONE_SPLIT
+    splits = inner_hold_out(train, settings, 0.25) if is_large else inner_folds(train, settings, _FOLDS)
+    fits = [
+        (LinearFit(loss, matrix[inner], targets.take(inner)), matrix[held], targets.take(held))
+        for inner, held in splits
+    ]
+    losses: list[float] = []
+    for penalty in PENALTIES if fits else ():
+        progress(len(losses) / len(PENALTIES))
+        by_split = [mean_loss(loss, held, fit.at(penalty).raw(rows, held)) for fit, rows, held in fits]
+        losses.append(
+            np.nan_to_num(np.average(by_split, weights=[each.weights.sum() for *_, each in fits]), nan=np.inf)
+        )
+        if penalty <= _STRONG:
+            earlier, lately = min(losses[:-_PATIENCE]), min(losses[-_PATIENCE:])
+            if earlier - lately <= _LEAST_GAIN * (losses[0] - lately):
+                break
+    return float(PENALTIES[int(np.argmin(losses))]) if losses else 1.0

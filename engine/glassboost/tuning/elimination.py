@@ -1,0 +1,393 @@
+"""Backward elimination: the score against the number of columns, and the smallest model that is as good."""
+
+import math
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glassboost.data.dataset import Dataset, Roles, Subset
+from glassboost.data.entities import by_entity
+from glassboost.data.names import find_columns
+from glassboost.data.schema import Encoded, Schema
+from glassboost.errors import DataError, FileError, SettingError
+from glassboost.evaluation.paired import deciding_score, distance_from_perfect, small_gain
+from glassboost.explain.importance import sample_rows, shap_importance
+from glassboost.kernels.thread_pool import thread_count
+from glassboost.metrics import METRICS
+from glassboost.metrics.formulas import MetricInputs
+from glassboost.metrics.raw_scores import RawScores
+from glassboost.metrics.resamples import Resamples
+from glassboost.model.model import Model
+from glassboost.model.task import Task
+from glassboost.settings import BAGGED_PRESETS, Settings, check_settings
+from glassboost.training.constraints import constraints_without
+from glassboost.training.defaults import choose_settings, choose_settings_and_task, without_zero_weights
+from glassboost.training.inner_splits import inner_folds, inner_hold_out
+from glassboost.training.rounds import STEP_SECONDS
+from glassboost.training.run import Run
+from glassboost.tuning.splits import MOST_FOLDS, USUAL_FOLDS, dataset_and_settings, pooled, stopping
+
+FEWEST_FOR_ONE_SPLIT = 10_000  # rows; a smaller table is judged on folds
+MOST_ROWS = 50_000  # a larger table is sampled
+_ONE_AT_A_TIME, _DROPPED, _DROPPED_IF_WIDE, _WIDE = 12, 0.2, 0.4, 50  # columns, shares of them, and columns
+_QUICK_RATE, _QUICK_PATIENCE = 0.12, 20
+_SHAP_ROWS, _RESAMPLES = 200, 200
+_NEGLIGIBLE = 0.01  # of the best model's gain over the baseline, or of what it lacks to be perfect
+
+
+@dataclass(frozen=True)
+class EliminationStep:
+    """One model of a backward elimination.
+
+    Attributes
+    ----------
+    columns : tuple of str
+        The columns that it has, the most important first.
+    score : float
+        Its score on the held-out rows.
+    allowance : float
+        How far its score may fall short of the best step's, and still be as good.
+    """
+
+    columns: tuple[str, ...]
+    score: float
+    allowance: float
+
+
+@dataclass(frozen=True, repr=False)
+class Elimination:
+    """The result of `eliminate_columns`.
+
+    Attributes
+    ----------
+    score : str
+        The name of the metric.
+    steps : tuple of EliminationStep
+        The models so far, from the one with every column down.
+    planned : int
+        The number of steps that a whole elimination takes.
+    folds : int
+        The number of folds, or 1 for a single split.
+    rows : int
+        The number of held-out rows behind each score.
+    """
+
+    score: str
+    steps: tuple[EliminationStep, ...]
+    planned: int
+    folds: int
+    rows: int
+
+    def __repr__(self) -> str:
+        kept = f": {len(self.chosen.columns)} of {len(self.steps[0].columns)} columns" if self.steps else ""
+        return f"<Elimination of {len(self.steps)} steps{kept}>"
+
+    @property
+    def best(self) -> EliminationStep:
+        """The step with the best score."""
+        return self.steps[_best(self.score, [each.score for each in self.steps])]
+
+    @property
+    def chosen(self) -> EliminationStep:
+        """The smallest step that is as good as the best."""
+        return [each for each in self.steps if self.is_as_good(each)][-1]
+
+    def is_as_good(self, step: EliminationStep) -> bool:
+        """Return whether a step's score is within its allowance of the best."""
+        return step is self.best or abs(step.score - self.best.score) <= step.allowance
+
+    def dropped(self, step: EliminationStep | None = None) -> list[str]:
+        """Return the columns that a step, by default the chosen one, does without."""
+        kept = set((step or self.chosen).columns)
+        return [name for name in self.steps[0].columns if name not in kept]
+
+    def roles_of(self, roles: Roles, step: EliminationStep | None = None) -> Roles:
+        """Return these roles, which also ignore the columns that `dropped` gives for a step."""
+        dropped = self.dropped(step)
+        keep = tuple(name for name in roles.keep if name not in dropped)
+        return replace(roles, ignored=tuple(dict.fromkeys([*roles.ignored, *dropped])), keep=keep)
+
+    def table(self) -> pd.DataFrame:
+        """Return the steps as a table.
+
+        Returns
+        -------
+        DataFrame
+            A row for each step, with the number of `columns`, the `score`, its `change` from the first step,
+            whether it is `as_good` as the best, and the columns `dropped` since the step before.
+        """
+        lines, before = [], self.steps[0].columns if self.steps else ()
+        for step in self.steps:
+            change, kept = step.score - self.steps[0].score, set(step.columns)
+            dropped = [name for name in before if name not in kept]
+            lines.append((len(kept), step.score, change, self.is_as_good(step), dropped))
+            before = step.columns
+        return pd.DataFrame(lines, columns=["columns", "score", "change", "as_good", "dropped"])
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the result as values that JSON can hold."""
+        return vars(self) | {"steps": [asdict(each) | {"columns": list(each.columns)} for each in self.steps]}
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> "Elimination":
+        """Rebuild a result from what `to_dict` returned, or raise a FileError if that is damaged."""
+        try:
+            steps = tuple(
+                EliminationStep(
+                    tuple(map(str, each["columns"])), float(each["score"]), float(each["allowance"])
+                )
+                for each in saved["steps"]
+            )
+            if not (steps and METRICS[saved["score"]].better):
+                raise ValueError("it has no scores")
+            return cls(saved["score"], steps, *(int(saved[name]) for name in ("planned", "folds", "rows")))
+        except (LookupError, TypeError, ValueError) as error:
+            raise FileError(f"The saved elimination is damaged: {error}") from error
+
+
+def eliminate_columns(
+    data: Any,
+    target: str | None = None,
+    *,
+    folds: int | None = None,
+    required: Iterable[str] = (),
+    progress: Callable[[Elimination], Any] | None = None,
+    stop: threading.Event | None = None,
+    **given: Any,
+) -> Elimination:
+    """Drop the least important columns step by step, and find the smallest model that is as good.
+
+    Each fold ranks the columns by SHAP values of its own training rows, and drops its own, so the held-out
+    rows only score. The columns that a step names come from the same procedure on all the rows.
+
+    Parameters
+    ----------
+    data : DataFrame or Dataset
+        A table that has the target, or a dataset from `prepare`, whose test rows are never used.
+    target : str, optional
+        The column to predict. A dataset already has its own.
+    folds : int, optional
+        The number of folds, or 1 for a single split. By default 5, or 1 from 10,000 rows up.
+    required : list of str, optional
+        Columns that are never dropped.
+    progress : callable, optional
+        Called from time to time with the `Elimination` so far.
+    stop : threading.Event, optional
+        Once it is set, the steps so far are returned.
+    **given
+        Roles, formulas, filters and settings, as `train` takes them. To be quick, each model is one sequence
+        of trees and, unless they are given, has a higher learning rate and no generated features.
+
+    Returns
+    -------
+    Elimination
+        Its `chosen` step has the columns to keep, and `dropped()` lists those to ignore.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> frame = gb.read_table(SAMPLES[2].path)
+    >>> found = gb.eliminate_columns(frame, "species", folds=2, n_estimators=20)
+    >>> len(found.chosen.columns) < len(found.steps[0].columns)
+    True
+    >>> small = gb.train(frame, "species", ignored=found.dropped(), n_estimators=20)
+    """
+    dataset, given = dataset_and_settings(data, given | {"target": target})
+    dataset, given = replace(dataset, test=None), _as_single_model(check_settings(given))
+    settings, task = choose_settings_and_task(dataset, None, given)
+    paths, held = _paths(dataset, settings, task, folds)
+    names = paths[0].schema.names
+    safe = set(find_columns([required] if isinstance(required, str) else list(required), names))
+    sizes = _sizes(len(paths[0].kept), max(len(safe.intersection(paths[0].kept)), 1))
+    scorer = _Scorer(task, held)
+    result = Elimination("", (), len(sizes), sum(path.held is not None for path in paths), len(held))
+
+    def check_in() -> None:
+        if progress:
+            progress(result)
+        if stop and stop.is_set():
+            raise _Stopped
+
+    threads = thread_count(settings.n_jobs)
+    at_once, columns = min(threads, len(paths)), []
+    with ThreadPoolExecutor(at_once, thread_name_prefix="glassboost-split") as pool:
+        for size in sizes:
+            for path in paths:
+                path.shrink(size, safe)
+            features = dataset.train.features.iloc[:, sorted(paths[-1].kept)]
+            smaller = dataset.with_same_rows(replace(dataset.train, features=features))
+            quick = replace(_quick(smaller, given), n_jobs=threads // at_once)
+            try:
+                models = _train(paths, quick, task, pool, check_in)
+            except _Stopped:
+                break
+            list(pool.map(_Path.rank, paths, models))
+            columns.append(tuple(names[each] for each in paths[-1].kept))
+            raw = [
+                model.raw_scores(path.rows(path.held))
+                for path, model in zip(paths, models, strict=True)
+                if path.held
+            ]
+            score = deciding_score(models[0])
+            steps = tuple(map(EliminationStep, columns, *scorer.add(score, np.hstack(raw))))
+            result = replace(result, score=score, steps=steps)
+    if progress:
+        progress(result)
+    return result
+
+
+def settings_without(given: dict[str, Any], dataset: Dataset, dropped: Iterable[str]) -> dict[str, Any]:
+    """Return the given settings for training without some of a dataset's columns."""
+    return given | constraints_without(given, list(dataset.train.features.columns), set(dropped))
+
+
+class _Stopped(Exception):
+    """The caller has asked the elimination to stop."""
+
+
+class _Path:
+    """One split's own way down: its rows, which are encoded once, and the columns that it has left."""
+
+    def __init__(self, roles: Roles, schema: Schema, train: Subset, held: Subset | None) -> None:
+        self.roles, self.schema, self.train, self.held = roles, schema, train, held
+        self.kept = list(schema.inputs)  # the most important first, once they have been ranked
+
+    def shrink(self, size: int, safe: set[int]) -> None:
+        """Keep so many columns: the `safe` ones, and the most important of the others."""
+        kept = set(sorted(self.kept, key=lambda index: index not in safe)[:size])
+        self.kept = [index for index in self.kept if index in kept]
+        # A dropped column keeps its place, so that constraints which name it or count on it still hold.
+        columns = (
+            each if at in kept else replace(each, kind="unused")
+            for at, each in enumerate(self.schema.columns)
+        )
+        self.schema = replace(self.schema, columns=tuple(columns))
+
+    def rows(self, subset: Subset) -> Subset:
+        """Return some of the path's rows with the columns that it has left."""
+        source = [
+            each if at in self.schema.inputs else None for at, each in enumerate(subset.features.source)
+        ]
+        return replace(subset, features=replace(subset.features, schema=self.schema, source=source))
+
+    def start(self, settings: Settings, task: Task) -> Run:
+        data = Dataset(self.roles, self.rows(self.train), self.held and self.rows(self.held))
+        return Run(data, replace(settings, early_stopping_rounds=None), task=task, interactive=False)
+
+    def rank(self, model: Model) -> None:
+        """Put the columns in order of their SHAP values on the training rows."""
+        importance = shap_importance(model.shap(self.rows(sample_rows(self.train, _SHAP_ROWS, False, 0))))
+        by_name = importance.to_dict()
+        self.kept.sort(key=lambda index: -by_name.get(self.schema.columns[index].name, 0))
+
+
+def _paths(dataset: Dataset, settings: Settings, task: Task, folds: int | None) -> tuple[list[_Path], Subset]:
+    """Return a path for each split, and all their held-out rows. The last path names the columns."""
+    if folds is not None and not (isinstance(folds, int) and 1 <= folds <= MOST_FOLDS):
+        raise SettingError(f"folds must be a whole number from 1 to {MOST_FOLDS}, not {folds!r}.")
+    if not isinstance(dataset.train.features, pd.DataFrame):
+        raise DataError("An elimination names columns, so the table must be a DataFrame.")
+    rows = task.without_unseen_classes(without_zero_weights(pooled(dataset)))
+    folds = folds or (USUAL_FOLDS if len(rows) < FEWEST_FOR_ONE_SPLIT else 1)
+    rows = sample_rows(by_entity(rows, dataset.roles)[0], MOST_ROWS, True, settings.random_state)
+    schema, values = Schema.learn_and_encode(rows.features, dataset.shaping)
+    if not schema.inputs:
+        raise DataError("No column is of use to a model, so there is none to drop.")
+    splits = inner_hold_out(rows, settings, 0.25) if folds == 1 else inner_folds(rows, settings, folds)
+    if not splits:
+        raise DataError("The rows are too few or too alike to hold any out, so columns cannot be judged.")
+    rows = replace(rows, features=Encoded(schema, values, len(rows)), sources=None, identifiers=None)
+    paths = [_Path(dataset.roles, schema, rows.take(train), rows.take(held)) for train, held in splits]
+    paths += [_Path(dataset.roles, schema, rows, None)] * (len(splits) > 1)
+    return paths, rows.take(np.concatenate([held for _, held in splits]))
+
+
+def _sizes(columns: int, fewest: int) -> list[int]:
+    """Return the number of columns at each step. The more there are, the more go at once."""
+    sizes = [columns]
+    while (left := sizes[-1]) > fewest:
+        share = _DROPPED_IF_WIDE if left > _WIDE else _DROPPED
+        sizes.append(max(left - (1 if left <= _ONE_AT_A_TIME else math.ceil(share * left)), fewest))
+    return sizes
+
+
+def _as_single_model(given: dict[str, Any]) -> dict[str, Any]:
+    """Return checked settings without those that ask for several bags, or that go with a preset of bags."""
+    left_out = ["n_bags", "bagging", "time_limit"]
+    left_out += ["preset", "n_estimators"] if given.get("preset") in BAGGED_PRESETS else []
+    return {name: value for name, value in given.items() if name not in left_out}
+
+
+def _quick(dataset: Dataset, given: dict[str, Any]) -> Settings:
+    """Return the settings of one step, with quicker values for those that the user left open."""
+    usual = choose_settings(dataset, **given)
+    quicker: dict[str, Any] = {"generated_features": 0}
+    if usual.early_stopping_rounds and "learning_rate" not in given:
+        quicker |= {
+            "learning_rate": max(usual.learning_rate, _QUICK_RATE),
+            "early_stopping_rounds": _QUICK_PATIENCE,
+        }
+    return replace(usual, **{name: value for name, value in quicker.items() if name not in given})
+
+
+def _train(
+    paths: list[_Path], settings: Settings, task: Task, pool: ThreadPoolExecutor, check_in: Callable[[], None]
+) -> list[Model]:
+    """Train every path to the round that is best on the mean of the held-out curves."""
+    check_in()
+    runs = list(pool.map(lambda path: path.start(settings, task), paths))
+    judged = [run for run, path in zip(runs, paths, strict=True) if path.held]
+    best, end = 0, min(settings.early_stopping_rounds or settings.n_estimators, settings.n_estimators)
+
+    def advance(some: list[Run], goal: int) -> None:
+        while behind := [run for run in some if run.rounds < goal]:
+            check_in()
+            list(pool.map(lambda run: run.advance(STEP_SECONDS, goal), behind))
+
+    while judged[0].rounds < end:
+        advance(judged, end)
+        _, best, end = stopping([run.watched for run in judged], settings)
+    advance(runs, best := max(best, 1))
+    return [run.model(best) for run in runs]
+
+
+def _best(score: str, values: list[float]) -> int:
+    return int(np.argmax(np.nan_to_num(METRICS[score].better * np.array(values), nan=-np.inf)))
+
+
+class _Scorer:
+    """Scores each step on the same resamples of the held-out rows, so that their differences are paired."""
+
+    def __init__(self, task: Task, held: Subset) -> None:
+        self._loss, self._targets = task.loss, task.targets(held)
+        self._base, self._resamples = (
+            task.loss.base_score(self._targets),
+            Resamples(self._targets, _RESAMPLES),
+        )
+        self._values: list[np.ndarray] = []  # for each step, its score and then those of the resamples
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def add(self, score: str, raw: np.ndarray) -> tuple[list[float], list[float]]:
+        """Take a step's raw scores, and return every step's score and allowance.
+
+        The allowance is two standard errors of the difference from the best step. It is kept from growing
+        with the noise of a small table, and from shrinking to nothing on a large one.
+        """
+        rows, metric = RawScores(self._loss, self._targets, raw, self._base), METRICS[score]
+        self._values.append(metric.formula(MetricInputs(rows, self._resamples)))
+        scores = [float(each[0]) for each in self._values]
+        if not np.isfinite(scores[0]):
+            raise DataError(f"The held-out rows {metric.undefined_for}, so they have no {metric.label}.")
+        best = self._values[_best(score, scores)]
+        baseline = metric.formula(MetricInputs(rows.baseline, Resamples(self._targets)))[0]
+        lack, gain = distance_from_perfect(score, best[0]), abs(best[0] - baseline)
+        errors = [2 * np.std(gaps[np.isfinite(gaps)]) for gaps in (each - best for each in self._values)]
+        return scores, np.clip(
+            np.nan_to_num(errors), _NEGLIGIBLE * min(lack, gain), small_gain(score, best[0])
+        ).tolist()
