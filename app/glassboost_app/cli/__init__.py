@@ -15,8 +15,10 @@ from typing import Any, NoReturn
 from glassboost import FormulaError, GlassboostError, __version__
 from glassboost.signals import graceful_termination
 from glassboost_app.cli import (
+    compare,
     cross_validate,
     describe,
+    eliminate,
     evaluate,
     explain,
     export,
@@ -38,8 +40,10 @@ COMMANDS = {
     "train": train,
     "cross-validate": cross_validate,
     "tune": tune,
+    "eliminate": eliminate,
     "evaluate": evaluate,
     "intervals": intervals,
+    "compare": compare,
     "report": report,
     "predict": predict,
     "explain": explain,

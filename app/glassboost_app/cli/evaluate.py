@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import glassboost as gb
 from glassboost_app import committee_words, text
-from glassboost_app.cli import coverage, destinations, fairness, misses, models, tables
+from glassboost_app.cli import coverage, destinations, fairness, misses, models, tables, verdicts
 from glassboost_app.cli.output import plain, report, say
 
 if TYPE_CHECKING:
@@ -40,6 +40,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--resamples", type=int, metavar="N", help=words)
     coverage.add_interval(parser, "check prediction intervals of this coverage, by period too (default: 0.9)")
     parser.add_argument("--json", action="store_true", help="print JSON, with the numbers behind every chart")
+    words = "do not train a linear model to judge this one against, which saves a few seconds"
+    parser.add_argument("--no-challenger", action="store_true", help=words)
     misses.add_arguments(parser)
     words = "also print a classifier's decile table, and its calibration with counts and intervals"
     parser.add_argument("--deciles", action="store_true", help=words)
@@ -95,6 +97,15 @@ def run(arguments: argparse.Namespace) -> None:
     names: list[str] = [name for name in ("validation", "test", "other") if name in found] or ["train"]
     chosen = [_pick(found, name) for name in ([arguments.rows] if arguments.rows else names)]
     results = [_judge(model, rows, arguments) for rows in chosen]
+    judged = (
+        verdicts.verdicts(model, found, chosen, not arguments.no_challenger)
+        if arguments.resamples != 0
+        else []
+    )
+    for result, verdict in zip(results, judged, strict=False):  # a verdict rests on an interval
+        result["verdicts"] = {
+            name: verdicts.as_json(each) if arguments.json else each for name, each in verdict.items()
+        }
     for warning in filter(None, [model.probability_note, *(r.note for r in chosen if not r.is_held_out)]):
         say(warning, "warning")
     if arguments.json:
@@ -176,6 +187,7 @@ def _print(model: "gb.Model", chosen: list["KnownRows"], results: list[dict[str,
         print_scores(found["scores"])
         if caveat := found.get("caveat"):
             print(f"   {caveat}")
+        verdicts.print_verdicts(found.get("verdicts", {}).values(), "  ")
         if model.outputs > 1:
             lines = [
                 (name, f"{size:,}", *map(text.score, rest))

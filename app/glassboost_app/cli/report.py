@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from glassboost_app import text
-from glassboost_app.cli import destinations, evaluate, fairness
+from glassboost_app.cli import compare, destinations, evaluate, fairness
 from glassboost_app.cli.output import plain, progress, say
 from glassboost_app.report_options import ReportOptions
 
@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--notes", action="append", default=[], metavar="TEXT", help=words)
     words = "a column to break the first score down by; repeat it for more (default: two telling ones)"
     parser.add_argument("--by", action="append", default=[], metavar="COLUMN", help=words)
+    compare.add_alternatives(parser)
     fairness.add_arguments(parser)
 
 
@@ -32,8 +33,11 @@ def run(arguments: argparse.Namespace) -> None:
     )
     destinations.check("report", arguments.output, arguments.model, *arguments.files)
     model, readings = evaluate.read_inputs(arguments)
+    alternatives = compare.alternatives(arguments, model, [each.frame for each in readings.values()])
     with progress("Writing") as show:
-        found = write_report(model, readings, arguments.output, progress=show, options=options)
+        found = write_report(
+            model, readings, arguments.output, progress=show, options=options, alternatives=alternatives
+        )
     for doubt in dict.fromkeys(rows.doubt for rows in found.values() if rows.doubt):
         say(doubt, "warning")
     scored = ", ".join(text.count(len(rows.part), rows.noun) for rows in found.values())

@@ -21,6 +21,7 @@ from glassboost_app.panels.evaluate.intervals import IntervalsView
 from glassboost_app.panels.evaluate.misses import MissesView
 from glassboost_app.panels.evaluate.scores import ScoresTable
 from glassboost_app.panels.evaluate.segments import SegmentsView
+from glassboost_app.panels.evaluate.verdict import VerdictStrip
 from glassboost_app.panels.evaluate.view import ClassesView, CurvesView, EvaluatedRun, EvaluationView
 from glassboost_app.panels.export_report import ask_for_report
 from glassboost_app.state.evaluation_rows import EvaluationRows
@@ -125,7 +126,8 @@ class EvaluatePage(Page):
         self._stack = QStackedLayout()
         self._stack.addWidget(self._empty)
         bar = frame(row(self.tabs, None, self.report, margins=(12, 6, 16, 7)), "header")
-        main = column(bar, self._stack, spacing=0, grow=self._stack)
+        self.verdicts = VerdictStrip(project)
+        main = column(bar, self.verdicts, self._stack, spacing=0, grow=self._stack)
         self.setLayout(row(sidebar(side, scrolls=False), main, spacing=0, grow=main))
         yield
         self._stack.addWidget(classes := ClassesView())
@@ -232,6 +234,7 @@ class EvaluatePage(Page):
         self.to_data.setVisible(offers_data)
         self._stack.setCurrentWidget(self._empty)
         self.scores.show_scores(None)
+        self.verdicts.withdraw()
         for label in (self.heading, self.note, self.rows_note):
             label.clear()
 
@@ -262,5 +265,6 @@ class EvaluatePage(Page):
         restyle(self.note, state="" if subject.rows.is_held_out else "warning")
         self.scores.show_scores(answer.scores)
         self.rows_note.setText(answer.about)
+        self.verdicts.judge(subject.evaluation.model, subject.rows, subject.is_live)
         view.show_message(answer.found) if isinstance(answer.found, str) else view.draw(answer.found)
         self._stack.setCurrentWidget(view)

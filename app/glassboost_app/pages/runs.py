@@ -11,6 +11,7 @@ from glassboost.evaluation import loss_title
 from glassboost.settings import SETTINGS
 from glassboost_app import text
 from glassboost_app.pages.page import Page
+from glassboost_app.panels.compare import CompareView, with_compare_tab
 from glassboost_app.panels.fork import ForkPanel
 from glassboost_app.panels.match_note import ask_to_match
 from glassboost_app.panels.run_differences import are_scored_alike
@@ -45,9 +46,15 @@ class RunsPage(Page):
         tip = "Say again which columns and classes of the table are the selected model's"
         self.match = Button("Match…", tip, partial(ask_to_match, project, self), role="link")
         card = table_card("Runs", self.differences, self.table, self.match, self.go_back, self.delete)
-        layout.addLayout(main := column(self.curves, card, spacing=12, margins=12), 1)
+        main = column(self.curves, card, spacing=12, margins=12)
         main.setStretch(0, 5)
         main.setStretch(1, 3)
+        self.compare = CompareView(project)
+        yield from self.compare.build()
+        self.tabs, tabbed = with_compare_tab(main, self.compare)
+        layout.addLayout(tabbed, 1)
+        self.remember_tab(self.tabs)
+        self.watch(self.compare.refresh, selection.changed, project.runs.changed, project.setup.changed)
 
         self._measure = "validation_loss"
         self._pace = LatestResult(project.jobs, self)

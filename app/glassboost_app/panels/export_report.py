@@ -1,6 +1,6 @@
 """Asks what the selected run's report should say and where to write it, and writes it in a job."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import glassboost as gb
 from glassboost.project import Plan
 from glassboost_app import text
 from glassboost_app.jobs import Job
+from glassboost_app.panels.compare import alternatives_to
 from glassboost_app.report_options import LONGEST_LINE, GroupChoice, ReportOptions
 from glassboost_app.state.fairness_choices import FairnessChoices
 from glassboost_app.state.imported_run import ImportedRunState, shares_split
@@ -71,7 +72,9 @@ class ReportDialog(Dialog):
         assert run and run.model and plan
         model, has_split = run.model, run.plan is not None or shares_split(run.model, plan)
         self._project, self._groups = project, FairnessChoices(project.notes)
-        self._write = partial(write, project, model, round, plan, has_split)
+        self._write = partial(
+            write, project, model, round, plan, has_split, alternatives_to(project, run, plan)
+        )
         self._stem, self._has_groups = Path(plan.table.name).stem, model.loss.task == "binary"
         self.title = QLineEdit(self._kept("title", ""), placeholderText=f"Model of {model.target}")
         self.author = QLineEdit(self._kept("author", ""))
@@ -152,6 +155,7 @@ def write(
     round: int,
     plan: Plan,
     has_split: bool,
+    alternatives: Callable[[], Any],
     path: Path,
     options: ReportOptions | None = None,
 ) -> None:
@@ -162,7 +166,8 @@ def write(
 
         readings = {table.name: table.reading for table in tables_of(plan)}
         dataset = plan.dataset() if has_split else None
-        write_report(model.up_to(round), readings, path, dataset, partial(project.jobs.advance, job), options)
+        progress = partial(project.jobs.advance, job)
+        write_report(model.up_to(round), readings, path, dataset, progress, options, alternatives())
 
     job = Job(
         work,

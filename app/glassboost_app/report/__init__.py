@@ -11,6 +11,7 @@ from glassboost_app.plots.chart_process import ChartProcess
 from glassboost_app.report import (
     bag_sections,
     committee_sections,
+    comparison_sections,
     explanation_sections,
     interval_sections,
     miss_sections,
@@ -18,13 +19,16 @@ from glassboost_app.report import (
     step_sections,
     training_sections,
 )
-from glassboost_app.report.subject import ReportSubject
+from glassboost_app.report.subject import Alternatives, ReportSubject
 from glassboost_app.report.webpage import joined, page, tag
 from glassboost_app.report_options import ReportOptions
 
 SECTIONS = {
     "Notes": committee_sections.notes,
     "Scores": score_sections.scores,
+    "Simple models": comparison_sections.simple_models,
+    "Another model": comparison_sections.other_model,
+    "Fewer columns": comparison_sections.fewer_columns,
     "Data": training_sections.data,
     "Formulas": step_sections.formulas,
     "Filters": step_sections.filters,
@@ -55,6 +59,7 @@ def write_report(
     dataset: "gb.Dataset | None" = None,
     progress: Callable[[float], object] = lambda share: None,
     options: ReportOptions | None = None,
+    alternatives: Alternatives | None = None,
 ) -> dict[str, KnownRows]:
     """Write a report on a model, evaluated on the tables in `readings`, which are keyed by file name.
 
@@ -63,7 +68,7 @@ def write_report(
     """
     check_output(path, kind="report")
     with ChartProcess() as charts:
-        subject = ReportSubject(model, readings, dataset, charts, options or ReportOptions())
+        subject = ReportSubject(model, readings, dataset, charts, options or ReportOptions(), alternatives)
         written = {}
         for done, (name, section) in enumerate(SECTIONS.items()):
             progress(done / len(SECTIONS))
@@ -71,7 +76,8 @@ def write_report(
                 written[name] = tag("section", tag("h2", name), content, id=_anchor(name))
         title = subject.options.title.strip() or f"Model of {model.target}"
         contents = tag("nav", *(tag("a", name, href=f"#{_anchor(name)}") for name in written))
-        header = tag("header", tag("h1", title), *score_sections.opening(subject), contents)
+        opening = *score_sections.opening(subject), *comparison_sections.warnings(subject)
+        header = tag("header", tag("h1", title), *opening, contents)
         whole = page(title, header, *written.values()).encode(errors="backslashreplace")
         if path.suffix.lower() == ".pdf":
             whole = charts.call(_as_pdf, whole.decode(), title)

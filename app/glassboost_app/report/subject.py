@@ -1,24 +1,35 @@
 """What a report is about: a model, the rows that judge it, and a way to draw them."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 import glassboost as gb
 from glassboost.data import ROLES, Description, Reading, in_use, match
-from glassboost.evaluation import Evaluation, KnownRows
+from glassboost.evaluation import Comparison, Evaluation, KnownRows, simple_comparisons
 from glassboost_app.plots.chart_process import ChartProcess
 from glassboost_app.plots.specs import EvaluationCharts
 from glassboost_app.report.webpage import HALF, Html, figure
 from glassboost_app.report_options import ReportOptions
 from glassboost_app.state.model_steps import rows_inside_filter
 
+if TYPE_CHECKING:
+    from glassboost.tuning import Elimination
+
 SUBSETS = {"test": "Test", "validation": "Validation", "train": "Training", "other": "Other"}
 MOST_CLASSES = 3
 ROW_HEIGHT = 26  # pixels, in a chart with a row for each column or segment
+
+
+@dataclass(frozen=True)
+class Alternatives:
+    """What the user has tried besides the model, and wants in its report."""
+
+    rival: "tuple[str, gb.Model] | None" = None  # another model, after its name
+    elimination: "Elimination | None" = None
 
 
 class ReportSubject:
@@ -31,8 +42,10 @@ class ReportSubject:
         dataset: "gb.Dataset | None",
         charts: ChartProcess,
         options: ReportOptions,
+        alternatives: Alternatives | None = None,
     ) -> None:
         self.model, self.readings, self._charts, self.options = model, readings, charts, options
+        self.dataset, self.alternatives = dataset, alternatives or Alternatives()
         self.rows = gb.split_rows(model, *(each.frame for each in readings.values()), dataset=dataset)
         self.judged = {name: gb.evaluate(model, rows) for name, rows in self.rows.items()}
         # The charts are of the rows that say most about new data.
@@ -51,6 +64,17 @@ class ReportSubject:
         if self.model.outputs == 1:
             return [0]
         return np.argsort(-self.evaluation.confusion().sum(axis=1).to_numpy())[:MOST_CLASSES].tolist()
+
+    @cached_property
+    def simple_rivals(self) -> tuple[dict[str, Comparison], str]:
+        """The comparisons with the baseline and the challenger; and what that is, or why there is none."""
+        if self.focus.name == "train":
+            return {}, "No rows were held out, so it is not known whether something simpler would do as well."
+        try:
+            challenger = gb.train_challenger(self.model, self.rows)
+        except gb.DataError as error:
+            return simple_comparisons(self.model, self.focus, None), str(error)
+        return simple_comparisons(self.model, self.focus, challenger), challenger.about
 
     def file(self, rows: KnownRows) -> str:
         """Return the name of the file that these rows are from."""

@@ -1,6 +1,7 @@
 from .cross_validation import CrossValidation as CrossValidation
 from .elimination import Elimination as Elimination
 from .elimination import EliminationStep as EliminationStep
+from .elimination import elimination_of as elimination_of
 from .elimination import settings_without as settings_without
 from .search import USUAL_SECONDS as USUAL_SECONDS
 from .search import Tuning as Tuning

@@ -15,6 +15,7 @@ from glassboost.data.entities import by_entity
 from glassboost.data.names import find_columns
 from glassboost.data.schema import Encoded, Schema
 from glassboost.errors import DataError, FileError, SettingError
+from glassboost.evaluation.origin import split_rows
 from glassboost.evaluation.paired import deciding_score, distance_from_perfect, small_gain
 from glassboost.explain.importance import sample_rows, shap_importance
 from glassboost.kernels.thread_pool import thread_count
@@ -240,6 +241,25 @@ def eliminate_columns(
     if progress:
         progress(result)
     return result
+
+
+def elimination_of(
+    model: Model, tables: list[pd.DataFrame], progress: Callable[[Elimination], Any] | None = None
+) -> Elimination:
+    """Eliminate a saved model's columns, with its own settings, on its training and validation rows."""
+    found = split_rows(model, *tables)
+    if "train" not in found:
+        raise DataError("An elimination needs the table that the model was trained on, in Glassboost.")
+    settings = model.bag.members[0].settings if model.bag else model.settings
+    if model.has_custom_loss:
+        raise SettingError("The model does not keep its loss function. Give that to eliminate_columns.")
+    # What was chosen for the whole model is chosen anew for each step.
+    anew = ("n_estimators", "early_stopping_rounds", "learning_rate", "generated_features")
+    given = {name: value for name, value in vars(settings).items() if name not in anew}
+    train, validation = (found[name].part if name in found else None for name in ("train", "validation"))
+    assert train
+    dataset = Dataset(model.task.roles, train, validation, None, model.provenance, model.schema.shaping)
+    return eliminate_columns(dataset, progress=progress, **given)
 
 
 def settings_without(given: dict[str, Any], dataset: Dataset, dropped: Iterable[str]) -> dict[str, Any]:

@@ -103,7 +103,7 @@ def test_it_reads_gaps_dates_skewed_numbers_text_and_weights(random):
             "weight": np.where(np.arange(ROWS) % 5, 1, 1e-6),
         }
     )
-    truth = 2.0 * (day.weekday == 5) + frame.gappy.fillna(3) + 3 * frame.income.rank(pct=True)
+    truth = 2.0 * (day.day_of_week == 5) + frame.gappy.fillna(3) + 3 * frame.income.rank(pct=True)
     truth += 2 * frame.note.str.contains("wordc") + (day - day.min()).days / 400
     frame["y"] = truth + 50 * (frame.weight < 1)
     assert rmse(challenger_of(frame, {"weight": "weight"}).predict(frame), truth) < 0.2

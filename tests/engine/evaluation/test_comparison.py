@@ -111,7 +111,6 @@ def test_the_entities_that_a_split_kept_together_are_resampled_whole():
         (table(), "better", "better"),
         (table(8000, signal=lambda a, b: a + b), "better", "no better worse"),
         (table(20_000, signal=lambda a, b: 0 * a), "no better", "no better"),
-        (table(80, signal=lambda a, b: a / 4), "too few rows", "too few rows"),
     ],
 )
 def test_the_verdicts(frame, baseline, challenger):
@@ -122,3 +121,9 @@ def test_the_verdicts(frame, baseline, challenger):
     assert found["challenger"].outcome in challenger
     with pytest.raises(gb.DataError, match="Training rows flatter"):
         gb.judge(model, gb.split_rows(model, frame)["train"])
+
+
+def test_a_weak_signal_in_few_rows_is_not_called_no_better():
+    frames = [table(80, seed, lambda a, b: a / 2) for seed in range(20)]
+    outcomes = [gb.judge(trained(frame), frame)["baseline"].outcome for frame in frames]
+    assert outcomes.count("too few rows") >= 15

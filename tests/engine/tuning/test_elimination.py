@@ -48,7 +48,7 @@ def test_the_test_rows_take_no_part():
 
 
 def test_constraints_hold_at_every_step_and_required_columns_stay():
-    frame = table(400, 1)[["noise0", "debt", "income", "y"]]
+    frame = table(800, 1).query("kind == 'a'")[["noise0", "debt", "income", "y"]]
     free, held = (
         gb.eliminate_columns(frame, "y", folds=2, required=["noise0"], monotone_constraints=ways)
         for ways in (None, [0, -1, 1])

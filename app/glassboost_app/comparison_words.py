@@ -1,0 +1,109 @@
+"""Comparisons and eliminations in words, alike in the window, the commands and the report."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+from glassboost_app import text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from glassboost.evaluation import Comparison, Verdict
+    from glassboost.tuning import Elimination, EliminationStep
+
+OUTCOMES = {
+    "better": "Better",
+    "worse": "Worse",
+    "no better": "No better",
+    "too few rows": "Too few rows to tell",
+}
+STEP_HEADINGS = ("Columns", "Score", "Change", "As good as the best", "Dropped in this step")
+_MOST_NAMED = 6  # columns in one cell
+
+
+def label_of(score: str) -> str:
+    """Return the label of the metric with this name."""
+    from glassboost.metrics import METRICS
+
+    return METRICS[score].label
+
+
+def change(value: float) -> str:
+    """Format the difference of two scores, with its sign."""
+    return text.number(value, 2 + (abs(value) >= 0.1), signed=True)
+
+
+def span(found: Any) -> str:
+    """Format the interval of a difference, or return "" if it has none."""
+    return "" if math.isnan(found.low) else f"{change(found.low)} to {change(found.high)}"
+
+
+def evidence(verdict: "Verdict") -> str:
+    """Return the numbers behind a verdict, as a sentence."""
+    scores = f"{label_of(verdict.score)} {text.score(verdict.value)} against {text.score(verdict.other)}"
+    return (
+        f"{scores}: {change(verdict.difference)}"
+        + f" (95% interval {span(verdict)})" * bool(span(verdict))
+        + "."
+    )
+
+
+def rows_of(comparison: "Comparison") -> str:
+    """Say which rows a comparison is on, such as "200 test rows, weighted"."""
+    return text.count(len(comparison.part), comparison.noun) + ", weighted" * (
+        comparison.part.weight is not None
+    )
+
+
+def method(comparison: "Comparison") -> str:
+    """Return a sentence that says where the intervals come from."""
+    units = "rows" if comparison.groups is None else text.count(comparison.groups, "whole group")
+    return f"Intervals come from scoring both on the same resamples of the {units}."
+
+
+def score_lines(scores: "pd.DataFrame", names: tuple[str, str]) -> list[list[str]]:
+    """Return the headings and then the rows of the table of `Comparison.scores`, as text."""
+    first, second = (
+        name.removeprefix("the ").capitalize() if name.startswith("the ") else name for name in names
+    )
+    lines = [["Score", first, second, "Difference", "95% interval", "Verdict"]]
+    for each in scores.itertuples():
+        values = text.score(each.value), text.score(each.other), change(each.difference)
+        lines.append([each.label, *values, span(each), OUTCOMES[each.outcome]])
+    return lines
+
+
+def judged_on(elimination: "Elimination") -> str:
+    """Say which rows an elimination's scores are of."""
+    folds = f" in {elimination.folds} folds" * (elimination.folds > 1)
+    return text.count(elimination.rows, "held-out row") + folds
+
+
+def offer(elimination: "Elimination") -> str:
+    """Return the sentences that sum an elimination up."""
+    whole, chosen, label = elimination.steps[0], elimination.chosen, label_of(elimination.score)
+    found = f"{len(chosen.columns):,} of the {len(whole.columns):,} columns do as well: {label} "
+    found += f"{text.score(chosen.score)}, against {text.score(whole.score)} with all."
+    if chosen is whole:
+        found = f"No smaller model is as good as the one with {text.count(len(whole.columns), 'column')}."
+    done, planned = len(elimination.steps), elimination.planned
+    return found + f" That is after {done} of {planned} steps." * (done < planned)
+
+
+def kept(step: "EliminationStep", most: int = 40) -> str:
+    """List the columns of a step, the most important first."""
+    return _some(step.columns, most)
+
+
+def step_lines(elimination: "Elimination") -> list[list[str]]:
+    """Return the headings and then the rows of an elimination's table, as text."""
+    lines = [[label_of(elimination.score) if each == "Score" else each for each in STEP_HEADINGS]]
+    for at, size, score, gain, is_as_good, dropped in elimination.table().itertuples(name=None):
+        verdict = "yes, the smallest" if elimination.steps[at] is elimination.chosen else "yes" * is_as_good
+        values = text.number(score, 4), change(gain) if at else ""
+        lines.append([f"{size:,}", *values, verdict or "no", _some(dropped, _MOST_NAMED)])
+    return lines
+
+
+def _some(names: Any, most: int) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
