@@ -28,24 +28,31 @@ def label_of(score: str) -> str:
     return METRICS[score].label
 
 
-def change(value: float) -> str:
-    """Format the difference of two scores, with its sign."""
-    return text.number(value, 2 + (abs(value) >= 0.1), signed=True)
+def _step(size: float, digits: int) -> float:
+    """Return the value of the last of so many significant digits of a number."""
+    return 10.0 ** (math.floor(math.log10(size)) - digits + 1) if 0 < size < math.inf else 0.001
+
+
+def _signed(value: float, step: float) -> str:
+    """Format a difference with its sign, to a fixed number of digits so that its neighbours line up."""
+    return "+" * bool(value > 0) + text.tick(value, step) if math.isfinite(value) else text.number(value)
+
+
+def change(found: Any, value: float | None = None) -> str:
+    """Format a difference, or an end of its interval, with the digits that the interval's width allows."""
+    step = _step(found.high - found.low, 2) if found.high > found.low else _step(abs(found.difference), 2)
+    return _signed(found.difference if value is None else value, step)
 
 
 def span(found: Any) -> str:
     """Format the interval of a difference, or return "" if it has none."""
-    return "" if math.isnan(found.low) else f"{change(found.low)} to {change(found.high)}"
+    return "" if math.isnan(found.low) else f"{change(found, found.low)} to {change(found, found.high)}"
 
 
 def evidence(verdict: "Verdict") -> str:
     """Return the numbers behind a verdict, as a sentence."""
     scores = f"{label_of(verdict.score)} {text.score(verdict.value)} against {text.score(verdict.other)}"
-    return (
-        f"{scores}: {change(verdict.difference)}"
-        + f" (95% interval {span(verdict)})" * bool(span(verdict))
-        + "."
-    )
+    return f"{scores}: {change(verdict)}" + f" (95% interval {span(verdict)})" * bool(span(verdict)) + "."
 
 
 def rows_of(comparison: "Comparison") -> str:
@@ -68,7 +75,7 @@ def score_lines(scores: "pd.DataFrame", names: tuple[str, str]) -> list[list[str
     )
     lines = [["Score", first, second, "Difference", "95% interval", "Verdict"]]
     for each in scores.itertuples():
-        values = text.score(each.value), text.score(each.other), change(each.difference)
+        values = text.score(each.value), text.score(each.other), change(each)
         lines.append([each.label, *values, span(each), OUTCOMES[each.outcome]])
     return lines
 
@@ -98,9 +105,10 @@ def kept(step: "EliminationStep", most: int = 40) -> str:
 def step_lines(elimination: "Elimination") -> list[list[str]]:
     """Return the headings and then the rows of an elimination's table, as text."""
     lines = [[label_of(elimination.score) if each == "Score" else each for each in STEP_HEADINGS]]
+    step = _step(abs(elimination.best.score), 4)
     for at, size, score, gain, is_as_good, dropped in elimination.table().itertuples(name=None):
         verdict = "yes, the smallest" if elimination.steps[at] is elimination.chosen else "yes" * is_as_good
-        values = text.number(score, 4), change(gain) if at else ""
+        values = text.tick(score, step), _signed(gain, step) if at else ""
         lines.append([f"{size:,}", *values, verdict or "no", _some(dropped, _MOST_NAMED)])
     return lines
 

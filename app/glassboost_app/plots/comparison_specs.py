@@ -40,7 +40,7 @@ def _overlay(comparison: "Comparison", view: str, output: int, colors: tuple[str
     amount = (
         f"{what}{f' per unit of {exposure}' * bool(exposure)}"
         if model.classes is None
-        else f"share of {what}"
+        else f"chance of {what}"
     )
     x_label, y_label = (
         str(each).format(what=what, amount=amount, size=exposure or "rows") for each in labels
