@@ -73,7 +73,7 @@ class ReportDialog(Dialog):
         model, has_split = run.model, run.plan is not None or shares_split(run.model, plan)
         self._project, self._groups = project, FairnessChoices(project.notes)
         self._write = partial(
-            write, project, model, round, plan, has_split, alternatives_to(project, run, plan)
+            write, project, model, round, plan, has_split, alternatives=alternatives_to(project, run, plan)
         )
         self._stem, self._has_groups = Path(plan.table.name).stem, model.loss.task == "binary"
         self.title = QLineEdit(self._kept("title", ""), placeholderText=f"Model of {model.target}")
@@ -155,9 +155,9 @@ def write(
     round: int,
     plan: Plan,
     has_split: bool,
-    alternatives: Callable[[], Any],
     path: Path,
     options: ReportOptions | None = None,
+    alternatives: Callable[[], Any] = lambda: None,
 ) -> None:
     """Write a report in a job. `has_split` says whether the model is scored on this plan's split."""
 
