@@ -63,6 +63,7 @@ from .training.bagging.bagged_run import BaggedRun as BaggedRun
 from .training.bagging.member_runs import member_run as member_run
 from .training.defaults import choose_settings as choose_settings
 from .training.monitor import RoundReport as RoundReport
+from .training.refitting import refit as refit
 from .training.run import Run as Run
 from .training.warm_up import warm_up as warm_up
 from .tuning.cross_validation import cross_validate as cross_validate

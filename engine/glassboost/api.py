@@ -35,6 +35,7 @@ def train(
     validation: Any = None,
     validation_init_score: Any = None,
     start: Model | None = None,
+    refit: bool | None = None,
     verbose: int = 0,
     callbacks: Sequence[Callable[[RoundReport], object]] | None = None,
     progress: Callable[[Any], object] | None = None,
@@ -95,6 +96,10 @@ def train(
         Rows for early stopping, with the same columns. On a cluster it may also be a `Split`.
     start : Model, optional
         A model to add rounds to. Its loss, roles, formulas, filters and settings carry over.
+    refit : bool, optional
+        Whether to go on to `refit` the model on all the rows, the held-out ones too. By default that is done
+        for a `Plan` with a time role, as in the window. Rows that you hold out yourself, in a `Dataset` or as
+        `validation`, stay held out.
     verbose : int, default 0
         Print the scores every so many rounds: those of the validation rows, or else of the training rows.
     callbacks : list of callable, optional
@@ -138,6 +143,10 @@ def train(
         "keep": keep,
     }
     given: dict[str, Any] = dict(settings)
+    if refit is None and not isinstance(data, Plan):
+        refit = False
+    if refit and start is not None:
+        raise SettingError("A model that goes on from start cannot be refitted: its first rows are not here.")
     if isinstance(data, Plan):
         data, given = data.dataset(), {"loss": data.loss or AUTO} | given
     how = {
@@ -149,6 +158,8 @@ def train(
         for name, value in (how | {"verbose": verbose or None, "callbacks": callbacks or None}).items():
             if value is not None:
                 raise SettingError(f"A cluster takes no {name}.")
+        if refit:
+            raise SettingError("A cluster takes no refit. Without validation rows, it trains on all of them.")
         if formulas or where or (isinstance(start, Model) and start.schema.shaping):
             raise SettingError(
                 "A cluster takes no formulas or filters. Add the columns and filter with Dask."
@@ -165,4 +176,4 @@ def train(
         raise SettingError("drop_missing_target is for training on a cluster. Elsewhere, give it to prepare.")
     monitor = Monitor(given.get("eval_metric", AUTO), verbose, callbacks) if verbose or callbacks else None
     how |= {"formulas": formulas, "where": where}
-    return train_locally(data, roles, given, validation, start, progress, monitor, **how)
+    return train_locally(data, roles, given, validation, start, progress, monitor, refit, **how)

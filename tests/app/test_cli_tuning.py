@@ -23,7 +23,7 @@ def run(capsys, table, monkeypatch):
 def test_the_printed_options_train_the_best_trial(run):
     search = ["--search", "max-depth=2,4", "gamma", "first-order=true,false"]
     more = ["--class-weight", "yes=2", "--log", "trials.csv", "-o", "tuned.gbm"]
-    lines = run("tune", "--trials", "6", *search, *more).out.splitlines()
+    lines = run("tune", "--trials", "6", "--no-folds", *search, *more).out.splitlines()
     run("train", "-o", "again.gbm", *shlex.split(next(line for line in lines if line.startswith("--"))))
     log = pd.read_csv("trials.csv")
     assert len(log) == 6 and log.max_depth[1:].between(2, 4).all()
@@ -43,7 +43,7 @@ def test_ctrl_c_reports_the_best_so_far_and_writes_nothing(run, monkeypatch, tmp
 
     monkeypatch.setattr(gb, "tune", interrupted)
     printed = run("tune", "-o", "m.gbm", status=130)
-    assert "Trials: 2 " in printed.out and "--max-depth" in printed.out
+    assert "Trials: 2 " in printed.out and "on 5 folds" in printed.out and "--max-depth" in printed.out
     assert not (tmp_path / "m.gbm").exists()
 
 

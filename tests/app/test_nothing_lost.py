@@ -114,7 +114,7 @@ def test_the_window_ends_with_no_partial_file_and_keeps_unsaved_work(themed_app,
 def test_nothing_that_the_window_saves_replaces_the_open_table(user, table, write, customers, monkeypatch):
     before, page = table.read_bytes(), user.open(table, "left")
     user.set(n_estimators=2)
-    model, project = user.train().model, user.project
+    used, project = user.train().in_use(2), user.project
     scoring = user.go_to("Predict").scoring
     scoring.choose(Source(write(customers, "new.csv")))
     user.wait(lambda: scoring.is_current)
@@ -122,9 +122,9 @@ def test_nothing_that_the_window_saves_replaces_the_open_table(user, table, writ
     monkeypatch.setattr("glassboost_app.plots.export.ask_for_file", lambda *given, **_: given[-1](table))
     charts = user.window.findChild(Exporter)
     for save in (
-        lambda: project.save_model(model, 2, table),
+        lambda: project.save_model(used, table),
         lambda: project.document.save(table),
-        lambda: export_report.write(project, model, 2, project.plan, True, table),
+        lambda: export_report.write(project, used, project.plan, True, table),
         lambda: scoring.save(scoring.request, table),
         lambda: charts._ask(page.loss, ".png"),
         lambda: charts._ask(page.loss, ".csv"),

@@ -40,7 +40,9 @@ def test_adopting_trains_a_run_with_the_trials_score(user, page):
     user.go_to("Tune")
     assert not view.boxes["max_depth"].isChecked() and view.boxes["max_leaves"].isHidden()
     tick(user, view.boxes["gamma"])
+    user.choose(view.judge, "the validation rows")
     tuning = tune(user, view, 12)
+    assert view.optimism.isVisible() and view.optimism.text() == tuning.optimism_note
     assert view.grid.rows == len(view.chart.table()) == 12
     assert not {"max_depth", "gamma"} & tuning.space.keys()
     assert view.grid.words(0, 1) == text.number(tuning.best.score, 5)
@@ -112,7 +114,9 @@ def test_results_come_back_with_the_project(user, page, launch, tmp_path):
     other.open_tab(again.tabs, "Tuning")
     other.click(again.search.adopt)
     other.settle()
-    assert other.run.model.history.validation_loss.min() == tuning.best.score
+    assert tuning.folds == 5 and other.run.model.settings == gb.choose_settings(
+        tuning.dataset, **tuning.best_settings
+    )
 
 
 def test_it_says_what_stands_in_the_way(user, page):

@@ -35,7 +35,16 @@ def train(arguments: argparse.Namespace, holds_out: bool, **options: Any) -> "gb
         raise gb.SettingError(
             "--test cannot go with --scheduler. Keep the test rows in a folder of their own."
         )
-    share = gb.Split().validation if holds_out else 0.0
+    learns_all = bool(arguments.time) if arguments.refit is None else arguments.refit
+    if learns_all and arguments.validation:
+        if arguments.refit:
+            raise gb.SettingError(
+                "A cluster cannot refit. Leave out --validation, and it trains on all rows."
+            )
+        say("A cluster cannot refit, so the model learns nothing from the validation rows.", "warning")
+    elif learns_all and arguments.validation is None:
+        say("All rows train, so there is no validation score. For one, add --no-refit.", "note")
+    share = gb.Split().validation if holds_out and not learns_all else 0.0
     validation = share if arguments.validation is None else arguments.validation
     resume = arguments.resume and gb.load(arguments.resume)
     with connect(arguments.scheduler) as client:

@@ -108,6 +108,8 @@ def run(arguments: argparse.Namespace) -> None:
         }
     for warning in filter(None, [model.probability_note, *(r.note for r in chosen if not r.is_held_out)]):
         say(warning, "warning")
+    if model.is_refitted and any(rows.name != "other" for rows in chosen):
+        say("Its own rows are scored by the model as it was judged, before the refit.", "note")
     if arguments.json:
         plainly = {rows.name: _as_json(rows, each) for rows, each in zip(chosen, results, strict=True)}
         plainly |= {"recalibration": vars(model.recalibration)} if model.recalibration else {}

@@ -53,6 +53,8 @@ def load(arguments: argparse.Namespace) -> "gb.Model":
             raise gb.SettingError(
                 f"{flag(given[0])} is for another library's file, which {arguments.model} is not."
             )
+    if model.is_refitted:
+        say(model.refit_note, "note")
     if model.source is None:
         return model
     if (arguments.group or arguments.event) and arguments.target is None:

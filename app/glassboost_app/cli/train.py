@@ -22,11 +22,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL", help="the file to write")
     tables.add_roles(parser, target_required=True)
+    add_refit(parser)
     settings.add_arguments(parser)
     tables.add_reading(parser)
     cluster.add_scheduler(parser)
     about = "with --scheduler, finish the training that left this unfinished model"
     parser.add_argument("--resume", type=Path, metavar="MODEL", help=about)
+
+
+def add_refit(parser: argparse.ArgumentParser) -> None:
+    about = "once it is scored, train the model again on all rows, and save that (default: with --time)"
+    parser.add_argument("--refit", action=argparse.BooleanOptionalAction, help=about)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -44,30 +50,43 @@ def run(arguments: argparse.Namespace) -> None:
         raise gb.SettingError("--resume needs --scheduler.")
     elif asks_for_bags(given):  # their folds choose the rounds and give a score, so all rows train
         dataset = tables.read_dataset(arguments, given.get("loss"), holds_out=False, is_scored=True)
-        _train_bags_and_save(dataset, given, arguments.output)
+        _train_bags_and_save(dataset, given, arguments.output, arguments.refit)
     else:
-        train_and_save(tables.read_dataset(arguments, given.get("loss"), holds_out), given, arguments.output)
+        dataset = tables.read_dataset(arguments, given.get("loss"), holds_out)
+        train_and_save(dataset, given, arguments.output, arguments.refit)
 
 
-def train_and_save(dataset: "gb.Dataset", given: dict[str, Any], output: Path) -> None:
+def train_and_save(dataset: "gb.Dataset", given: dict[str, Any], output: Path, refit: bool | None) -> None:
     """Train with a progress bar, save the model, and print its scores on the held-out rows."""
     with help_to_compile(), closing(_Bars()) as bars:
         model = gb.train(dataset, progress=bars.show, **given)
-    _save(model, output, _held_out_scores(model, dataset))
+    _save(_final(model, dataset, refit), output, _held_out_scores(model, dataset))
     if bars.latest:
         _tell_of_stall(bars.latest)
 
 
-def _train_bags_and_save(dataset: "gb.Dataset", given: dict[str, Any], output: Path) -> None:
+def _train_bags_and_save(
+    dataset: "gb.Dataset", given: dict[str, Any], output: Path, refit: bool | None
+) -> None:
     """Train several bags and save the model. One that Ctrl-C cut short does not replace `output`."""
     with help_to_compile():
         model, is_cut_short = bags.train(dataset, given)
     if not is_cut_short:
-        return _save(model, output, _held_out_scores(model, dataset))
+        return _save(_final(model, dataset, refit), output, _held_out_scores(model, dataset))
     kept = destinations.unfinished(output)
     _save(model, kept, _held_out_scores(model, dataset))
     say(f"Training was stopped, so the best model so far is saved as {kept}.")
     raise KeyboardInterrupt
+
+
+def _final(model: "gb.Model", dataset: "gb.Dataset", refit: bool | None) -> "gb.Model":
+    """Return the model to save: refitted on all rows if --refit asks for that, or a time split does."""
+    from glassboost.training import refits_by_default
+
+    if not (refits_by_default(model) if refit is None else refit):
+        return model
+    with progress("Refitting") as show:
+        return gb.refit(model, dataset, progress=show)
 
 
 def _held_out_scores(model: "gb.Model", dataset: "gb.Dataset") -> Iterator[Scores]:
@@ -103,7 +122,7 @@ def _save(model: "gb.Model", output: Path, scores: Iterable[Scores]) -> None:
     from glassboost.evaluation import reported_scores
 
     model.save(output)
-    chosen = {name: getattr(model.settings, name) for name, each in SETTINGS.items() if each.basic}
+    chosen = {name: getattr(model.judged.settings, name) for name, each in SETTINGS.items() if each.basic}
     print("Settings:", *(f"{flag(name)} {settings.shown(value)}" for name, value in chosen.items()))
     if model.positive_class is not None:
         print(plain(f"Positive class: {model.positive_class}"))
@@ -115,6 +134,8 @@ def _save(model: "gb.Model", output: Path, scores: Iterable[Scores]) -> None:
         reported = reported_scores(found, model.settings)
         shown = ", ".join(f"{metric} {settings.shown(value)}" for metric, (_, value) in reported.items())
         print(f"{name.capitalize()} ({rows:,} rows): {shown}")
+    if model.is_refitted:
+        print(f"{model.refit_note} The scores are from before that, and --no-refit saves that model.")
     print(plain(f"Saved {output}: {_size(model, output)}"))
 
 
@@ -141,7 +162,7 @@ def _size(model: "gb.Model", file: Path) -> str:
 
 
 class _Bars:
-    """Shows a progress bar for each run, since a refit on all rows is a run of its own."""
+    """Shows a progress bar for each run, since the rounds may be chosen by a run of its own."""
 
     def __init__(self) -> None:
         self.latest: gb.Run | None = None

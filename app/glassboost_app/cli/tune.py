@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     text = "train a model with the best settings, and write it here"
     parser.add_argument("-o", "--output", type=Path, metavar="MODEL", help=text)
+    train.add_refit(parser)
     group = parser.add_argument_group(
         "the search", "A setting that is given is fixed, unless --search names it."
     )
@@ -24,8 +25,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--trials", type=int, metavar="N", help="the number of trials to make")
     text = "the settings to search, as in: gamma max-depth=3,8 grow-policy=depthwise,leafwise"
     group.add_argument("--search", action="extend", nargs="+", metavar="NAME[=SPAN]", help=text)
-    text = "judge each trial on so many folds, in place of the validation rows"
-    group.add_argument("--folds", type=int, metavar="N", help=text)
+    text = "judge each trial on so many folds (default: 3 to 5, for a table of under 10,000 rows)"
+    judges = group.add_mutually_exclusive_group()
+    judges.add_argument("--folds", type=int, metavar="N", help=text)
+    judges.add_argument("--no-folds", action="store_true", help="judge each trial on the validation rows")
     group.add_argument("--no-prune", action="store_true", help="let hopeless trials train to their end")
     group.add_argument("--log", type=Path, metavar="OUT", help="a table to write every trial to")
     add_shared(parser)
@@ -48,14 +51,19 @@ def run(arguments: argparse.Namespace) -> None:
         write_table(tuning.table().reset_index(), arguments.log)
         print(plain(f"Saved {arguments.log}"))
     if arguments.output:
-        train.train_and_save(dataset, tuning.best_settings, arguments.output)
+        train.train_and_save(dataset, tuning.best_settings, arguments.output, arguments.refit)
 
 
 def _tune(
     arguments: argparse.Namespace, dataset: "gb.Dataset", client: Any, given: dict[str, Any]
 ) -> "Tuning":
     budget, latest = {"seconds": arguments.seconds, "trials": arguments.trials}, None
-    options = {"search": _search(arguments.search), "folds": arguments.folds, "prune": not arguments.no_prune}
+    folds = None if arguments.no_folds else "auto" if arguments.folds is None else arguments.folds
+    options: dict[str, Any] = {
+        "search": _search(arguments.search),
+        "folds": folds,
+        "prune": not arguments.no_prune,
+    }
 
     def show(tuning: "Tuning") -> None:
         nonlocal latest
@@ -81,6 +89,8 @@ def _report(tuning: "Tuning") -> None:
     print(f"Trials: {len(tuning.trials):,} in {tuning.seconds:,.1f} s, {pruned:,} of them pruned")
     first, last = map(tuning.reported_score, (tuning.trials[0], best))
     print(f"{tuning.measure.replace('−', '-')} on {rows}: {first:.6g} at first, {last:.6g} at best")
+    if tuning.optimism_note:
+        print(tuning.optimism_note)
     print(f"Best: trial {best.number:,}, after {best.rounds:,} rounds, with")
     print(plain(settings.as_options(tuning.best_settings)))
 

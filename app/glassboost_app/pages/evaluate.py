@@ -38,6 +38,7 @@ NO_TABLE = (
 NO_ROWS = (
     "This run has no {0} rows. On the Data page, give “{1} rows” a share or a second file, and train again."
 )
+JUDGED = "These are the scores of the model as it was judged, before its refit on all rows."
 NOT_MATCHED = "To score this model, first match it to the table: press Match, above."
 NO_TABLE_FOR_IMPORTED = "Open a table with this model's columns and its target, and this page scores it."
 NO_SAVED_ROWS = "The open table holds none of this model's {0} rows."
@@ -261,7 +262,10 @@ class EvaluatePage(Page):
             return
         extent = text.extent(answer.request.model, answer.request.round)
         self.heading.setText(f"{run.name} {extent}\n{subject.figures.rows}\n{answer.time_span}".strip())
-        self.note.setText(f"{subject.rows.note} {subject.evaluation.model.probability_note}")
+        judged = f"{JUDGED} " * (
+            answer.request.model.is_refitted and not subject.evaluation.model.is_refitted
+        )
+        self.note.setText(f"{judged}{subject.rows.note} {subject.evaluation.model.probability_note}")
         restyle(self.note, state="" if subject.rows.is_held_out else "warning")
         self.scores.show_scores(answer.scores)
         self.rows_note.setText(answer.about)

@@ -22,6 +22,7 @@ from glassboost_app.panels.findings import AT_A_TIME, finding_line
 from glassboost_app.panels.import_dialog import ImportDialog, summarise
 from glassboost_app.panels.predict.results import Results
 from glassboost_app.panels.predict.wording import WordingDialog
+from glassboost_app.panels.refit_choice import RefitChoice
 from glassboost_app.state.opener import Request
 from glassboost_app.state.scoring import FileScoring
 from glassboost_app.widgets.basics import (
@@ -110,6 +111,7 @@ class PredictPage(Page):
             lambda: ExportDialog(self.project, self).open(),
         )
         self.model, self._findings = Label(role="caption", wrap=True), column(spacing=9)
+        self.refit = RefitChoice()
         self._findings_title = Label("FINDINGS", "section")
         parts = column(
             Label("FILE TO SCORE", "section"),
@@ -119,6 +121,7 @@ class PredictPage(Page):
             6,
             Label("RESULT", "section"),
             self.model,
+            self.refit,
             Field("Top reasons", self.reasons, name_width=NAME_WIDTH),
             row(None, self.wording),
             self._interval_field,
@@ -152,6 +155,7 @@ class PredictPage(Page):
         self.save.setEnabled(scoring.request is not None and not (scoring.is_current and scoring.problem))
         self.export.setEnabled(has_model)
         self.model.setText(self._about_the_model())
+        self.refit.show_run(selection.run)
         if result and scoring.shown:
             self.results.show_result(scoring.shown, result)
         else:
@@ -178,7 +182,7 @@ class PredictPage(Page):
             if run.model.source and not run.model.source.knows_target
             else what
         )
-        words = f"{run.name} {text.extent(run.model, round)} predicts {what}"
+        words = f"{run.name} {run.in_use(round).extent} predicts {what}"
         if formula := run.model.formulas.get(run.model.target):
             words += f" ({shorten(formula, LONGEST_FORMULA, placeholder='…')})"
         if (positive := run.model.positive_class) is not None:

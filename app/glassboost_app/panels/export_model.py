@@ -11,6 +11,7 @@ import glassboost as gb
 from glassboost.model import SUFFIXES
 from glassboost_app import text
 from glassboost_app.jobs import Job
+from glassboost_app.panels.refit_choice import RefitChoice
 from glassboost_app.state.project import OpenProject
 from glassboost_app.widgets.basics import Button, Choice, Field, Label, column, describe, frame, restyle, row
 from glassboost_app.widgets.dialog import Dialog
@@ -31,7 +32,7 @@ class ExportDialog(Dialog):
         run = project.selection.run
         assert run and run.model
         self._project, self._model, self._round = project, run.model, project.selection.model_round
-        self._stem = run.stem
+        self._run, self._stem = run, run.stem
         self._job: Job | None = None
         self.sql = QRadioButton("One SQL query, for SQLite or DuckDB")
         self.sql.setChecked(True)
@@ -63,7 +64,8 @@ class ExportDialog(Dialog):
         heading = Label(f"Export {run.name} {text.extent(run.model, self._round)}", "heading")
         about = Label("The export predicts as the model does, or is refused with the reason.", "muted")
         buttons = row(None, Button("Close", "Close this", self.reject), self.save)
-        parts = (self.sql, for_sql, self.xgboost, for_xgboost, self.outcome)
+        self.refit = RefitChoice(run)
+        parts = (self.sql, for_sql, self.xgboost, for_xgboost, self.refit, self.outcome)
         self.setLayout(column(heading, about, 6, *parts, None, 6, buttons, spacing=6, margins=20))
         self.setFixedWidth(520)
         self.finished.connect(self._hand_over)
@@ -81,10 +83,11 @@ class ExportDialog(Dialog):
         ask_for_file(self, "Export the model", start, kinds, write, saving=True)
 
     def _write(self, format: str, options: dict[str, Any], path: Path) -> None:
-        model, round = self._model, self._round
+        used = self._run.in_use(self._round, self._model)
 
         def work() -> str:
-            exported = gb.export(model.up_to(round), path, format, **options)
+            model = used.get(partial(self._project.jobs.advance, job))
+            exported = gb.export(model, path, format, **options)
             return "\n\n".join([f"Saved {' and '.join(map(str, exported.files))}", *exported.notes])
 
         self.save.setEnabled(False)
@@ -92,7 +95,8 @@ class ExportDialog(Dialog):
             work,
             partial(self._say, ""),
             failed=partial(self._say, "problem"),
-            activity=f"Writing {path.name}",
+            activity=used.activity(f"Writing {path.name}"),
+            is_worth_keeping=used.needs_refit,
         )
         self._job = self._project.jobs.start(job)
 

@@ -15,6 +15,7 @@ from glassboost_app.jobs import Job
 from glassboost_app.panels.compare import alternatives_to
 from glassboost_app.report_options import LONGEST_LINE, GroupChoice, ReportOptions
 from glassboost_app.state.fairness_choices import FairnessChoices
+from glassboost_app.state.final_model import ModelInUse
 from glassboost_app.state.imported_run import ImportedRunState, shares_split
 from glassboost_app.state.project import OpenProject
 from glassboost_app.state.project_state import tables_of
@@ -73,7 +74,7 @@ class ReportDialog(Dialog):
         model, has_split = run.model, run.plan is not None or shares_split(run.model, plan)
         self._project, self._groups = project, FairnessChoices(project.notes)
         self._write = partial(
-            write, project, model, round, plan, has_split, alternatives=alternatives_to(project, run, plan)
+            write, project, run.in_use(round), plan, has_split, alternatives=alternatives_to(project, run, plan)
         )
         self._stem, self._has_groups = Path(plan.table.name).stem, model.loss.task == "binary"
         self.title = QLineEdit(self._kept("title", ""), placeholderText=f"Model of {model.target}")
@@ -151,8 +152,7 @@ class ReportDialog(Dialog):
 
 def write(
     project: OpenProject,
-    model: "gb.Model",
-    round: int,
+    used: ModelInUse,
     plan: Plan,
     has_split: bool,
     path: Path,
@@ -167,11 +167,11 @@ def write(
         readings = {table.name: table.reading for table in tables_of(plan)}
         dataset = plan.dataset() if has_split else None
         progress = partial(project.jobs.advance, job)
-        write_report(model.up_to(round), readings, path, dataset, progress, options, alternatives())
+        write_report(used.get(progress), readings, path, dataset, progress, options, alternatives())
 
     job = Job(
         work,
-        lambda _: project.notice.emit(f"Saved the report of the model {text.extent(model, round)} as {path}"),
+        lambda _: project.notice.emit(f"Saved the report of the model {used.extent} as {path}"),
         activity=f"Writing {path.name}",
         optional=True,
         is_worth_keeping=True,

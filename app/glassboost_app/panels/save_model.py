@@ -3,6 +3,7 @@
 from PySide6.QtWidgets import QButtonGroup, QRadioButton, QWidget
 
 from glassboost_app import text
+from glassboost_app.panels.refit_choice import RefitChoice
 from glassboost_app.state.project import MODEL_SUFFIX, OpenProject
 from glassboost_app.widgets.basics import Button, Label, column, describe, row
 from glassboost_app.widgets.dialog import Dialog
@@ -24,7 +25,7 @@ class SaveModelDialog(Dialog):
         super().__init__(parent, "Save the model")
         run = project.selection.run
         assert run and run.model
-        self._project, self._window, self._model, self._stem = project, parent, run.model, run.stem
+        self._project, self._window, self._model, self._run = project, parent, run.model, run
         reasons: dict[int, list[str]] = {}
         for round, reason in (
             (1, "first") if run.best_round == 0 else (run.best_round, "best"),
@@ -52,16 +53,18 @@ class SaveModelDialog(Dialog):
         trees = "of every member" if run.is_bagged else "up to the round that you choose"
         about = Label(f"The file holds the trees {trees}, and none of your rows.", "muted")
         heading = Label(f"Save {run.name}", "heading")
-        self.setLayout(column(heading, about, 6, *self.rounds.buttons(), 10, buttons, spacing=6, margins=20))
+        self.refit = RefitChoice(run)
+        choices = (*self.rounds.buttons(), 4, self.refit)
+        self.setLayout(column(heading, about, 6, *choices, 6, buttons, spacing=6, margins=20))
         self.accepted.connect(self._ask_where)
 
     def _ask_where(self) -> None:
-        project, model, round = self._project, self._model, self.rounds.checkedId()
+        project, used = self._project, self._run.in_use(self.rounds.checkedId(), self._model)
         ask_for_file(
             self._window,
-            f"Save the model {text.extent(model, round)}",
-            project.preferences.folder / f"{self._stem}{MODEL_SUFFIX}",
+            f"Save the model {used.extent}",
+            project.preferences.folder / f"{self._run.stem}{MODEL_SUFFIX}",
             [MODEL_FILES],
-            lambda path: project.save_model(model, round, path),
+            lambda path: project.save_model(used, path),
             saving=True,
         )

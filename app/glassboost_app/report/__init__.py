@@ -13,6 +13,7 @@ from glassboost_app.report import (
     committee_sections,
     comparison_sections,
     explanation_sections,
+    final_section,
     interval_sections,
     miss_sections,
     score_sections,
@@ -26,6 +27,7 @@ from glassboost_app.report_options import ReportOptions
 SECTIONS = {
     "Notes": committee_sections.notes,
     "Scores": score_sections.scores,
+    "Final model": final_section.final_model,
     "Simple models": comparison_sections.simple_models,
     "Another model": comparison_sections.other_model,
     "Fewer columns": comparison_sections.fewer_columns,

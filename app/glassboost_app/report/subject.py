@@ -44,7 +44,7 @@ class ReportSubject:
         options: ReportOptions,
         alternatives: Alternatives | None = None,
     ) -> None:
-        self.model, self.readings, self._charts, self.options = model, readings, charts, options
+        self.readings, self._charts, self.options = readings, charts, options
         self.dataset, self.alternatives = dataset, alternatives or Alternatives()
         self.rows = gb.split_rows(model, *(each.frame for each in readings.values()), dataset=dataset)
         self.judged = {name: gb.evaluate(model, rows) for name, rows in self.rows.items()}
@@ -52,6 +52,8 @@ class ReportSubject:
         name = next(name for name in ("test", "validation", "other", "train") if name in self.rows)
         self.focus = self.rows[name]
         self.evaluation: Evaluation = self.judged[name]
+        # The rows that a final model held out are scored and explained by its judged model.
+        self.model, self.final = self.evaluation.model, model if model.is_refitted else None
         self.figures = EvaluationCharts(self.evaluation, self.focus.noun)
 
     def draw(self, kind: str, *arguments: Any, size: tuple[int, int] = HALF) -> Html:

@@ -176,7 +176,7 @@ class Document(QObject):
         selection = self._project.selection
         assert selection.run
         run, path = selection.run.to_saved(), None if self.is_unsaved else self.path
-        work = partial(gb.as_python, run, selection.model_round, path)
+        work = partial(gb.as_python, run, selection.model_round, path, selection.run.uses_final)
         done = partial(self.script_written.emit, run)
         self._project.jobs.start(Job(work, done, activity="Writing the script", optional=True))
 

@@ -20,7 +20,7 @@ class EvaluationRows:
     plan: Plan
     is_own: bool
     _rows: dict[str, KnownRows] = field(default_factory=dict, init=False)
-    _last: dict[str, Evaluation] = field(default_factory=dict, init=False)
+    _last: dict[str, tuple[object, Evaluation]] = field(default_factory=dict, init=False)
     _intervals: object = field(default=None, init=False)  # those of the model in `_last`
 
     def rows(self, model: "gb.Model") -> dict[str, KnownRows]:
@@ -38,8 +38,8 @@ class EvaluationRows:
         """
         if model.intervals is not self._intervals:
             self._last, self._intervals = {}, model.intervals
-        known = self._last[name].model if name in self._last else None
-        if not known or (known.rounds, known.recalibration) != (round, model.recalibration):
-            self._last[name] = gb.evaluate(model.up_to(round), self.rows(model)[name])
-        last = self._last[name]
+        key = round, model.recalibration
+        if name not in self._last or self._last[name][0] != key:
+            self._last[name] = key, gb.evaluate(model.up_to(round), self.rows(model)[name])
+        last = self._last[name][1]
         return last.with_cutoff(model.cutoff, model.costs) if model.loss.task == "binary" else last

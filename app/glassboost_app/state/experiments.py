@@ -126,7 +126,7 @@ class TuningExperiment(Experiment):
 
     key, activity = "tune", "Tuning"
 
-    def start(self, search: list[str], folds: int | None, prune: bool, **budget: Any) -> None:
+    def start(self, search: list[str], folds: Any, prune: bool, **budget: Any) -> None:
         self._stop, budget = threading.Event(), {"seconds": None, "trials": None} | budget
         call = partial(gb.tune, search=search, folds=folds, prune=prune, stop=self._stop, **budget)
         self._launch(call, lambda tuning: tuning.share_done(**budget))

@@ -1,6 +1,7 @@
 """The open project, and the commands that act on it."""
 
 from collections.abc import Generator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,9 @@ from glassboost.data import Pasted
 from glassboost.file_kinds import foreign_library
 from glassboost.project import Place, Plan, Project, Source
 from glassboost.settings import check_settings
-from glassboost_app import text
 from glassboost_app.jobs import Job
 from glassboost_app.state.document import PROJECT_SUFFIX, Document
+from glassboost_app.state.final_model import ModelInUse
 from glassboost_app.state.opener import Request
 from glassboost_app.state.preferences import Preferences
 from glassboost_app.state.project_state import ProjectState
@@ -77,12 +78,17 @@ class OpenProject(ProjectState):
         self.message_expired.emit()
         self.jobs.start(Job(work, done, activity=f"Opening {path.name}"))
 
-    def save_model(self, model: "gb.Model", round: int, path: Path) -> None:
+    def save_model(self, used: ModelInUse, path: Path) -> None:
+        def work() -> None:
+            used.get(partial(self.jobs.advance, job)).save(path)
+
         def done(_: None) -> None:
             self.preferences.remember(path)
-            self.notice.emit(f"Saved the model {text.extent(model, round)} as {path}")
+            self.notice.emit(f"Saved the model {used.extent} as {path}")
 
-        self.jobs.start(Job(lambda: model.up_to(round).save(path), done, activity=f"Saving {path.name}"))
+        activity, is_long = used.activity(f"Saving {path.name}"), used.needs_refit
+        job = Job(work, done, activity=activity, optional=is_long, is_worth_keeping=is_long)
+        self.jobs.start(job)
 
     def training_inputs(self) -> tuple[Plan, dict[str, Any]] | None:
         """Return the plan and the settings to train with, or report what is wrong and return None."""

@@ -15,6 +15,7 @@ import glassboost as gb
 from glassboost.project import Plan, SavedRun
 from glassboost_app.jobs import Cancelled, Job, Jobs
 from glassboost_app.state.engine import Engine
+from glassboost_app.state.final_model import ModelInUse, Refits
 from glassboost_app.state.notes import PageNotes
 from glassboost_app.state.typed import TypedSettings
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 SLICE = 0.05  # seconds of training between two chances to pause
 REPORT_EVERY = 0.2  # seconds at full speed: while the window draws, all the workers wait for that core
 TYPED = "typed"  # the note with the settings as the user gave them
+REFIT = "refit"  # the note with the user's choice of the final model
 _CUTOFFS_SET = count(1)
 CHOOSING = "Choosing the number of rounds"
 
@@ -72,6 +74,7 @@ class RunState(QObject):
         self.rounds_a_second = math.inf
         self.rounds_tried = 0  # on inner splits; above 0 only while the number of rounds is being chosen
         self._jobs, self._engine = jobs, engine
+        self._refits = Refits()
         self._job: Job | None = None
         self._saved: SavedRun | None = None
         self._wanted_rounds: float = 0  # the worker trains until it has this many rounds
@@ -112,6 +115,38 @@ class RunState(QObject):
     def typed(self) -> TypedSettings:
         """The settings that the user gave for this run, or for the one that it was forked from."""
         return TypedSettings.from_json(self.notes.get(TYPED))
+
+    @property
+    def has_final(self) -> bool:
+        """Whether there is a choice between a final model, refitted on all rows, and the judged one."""
+        if self.model is None:
+            return False
+        from glassboost.training import can_gain_rows
+
+        return can_gain_rows(self.model) if self.plan else self.model.is_refitted
+
+    @property
+    def is_by_time(self) -> bool:
+        """Whether the run held out the latest rows."""
+        if self.model is None:
+            return False
+        from glassboost.training import refits_by_default
+
+        return refits_by_default(self.model)
+
+    @property
+    def uses_final(self) -> bool:
+        """Whether saving, exporting and scoring use the final model: by default, under a time split."""
+        return self.has_final and bool(self.notes.get(REFIT, self.is_by_time or self.plan is None))
+
+    def use_final(self, is_wanted: bool) -> None:
+        self.notes.put(REFIT, is_wanted)
+        self.changed.emit()
+
+    def in_use(self, round: int, model: "gb.Model | None" = None) -> ModelInUse:
+        """Return what to save, export or score with at this round. `model` is an earlier snapshot."""
+        assert self.model
+        return ModelInUse(model or self.model, round, self.uses_final, self.plan, self._refits)
 
     @property
     def stem(self) -> str:

@@ -16,6 +16,7 @@ from glassboost.scoring import Scored
 from glassboost_app import text
 from glassboost_app.interval_words import COVERAGES
 from glassboost_app.jobs import Job, JobSlot
+from glassboost_app.state.final_model import ModelInUse
 from glassboost_app.state.project import OpenProject
 
 _KEY = "predict"
@@ -27,15 +28,23 @@ class ScoringRequest:
     """A file to score, with the model and round to use and the number of reasons for each row."""
 
     run: str
-    model: gb.Model  # at its last round
-    round: int
+    used: ModelInUse
     source: Source
     reasons: int
     interval: float | None = None  # the coverage of prediction intervals to add
 
+    @property
+    def model(self) -> gb.Model:
+        """The run's model at its last round."""
+        return self.used.model
+
+    @property
+    def round(self) -> int:
+        return self.used.round
+
     def score(self, output: Path | None, progress: Any) -> Scored:
         """Score the file, and write the predictions to `output` unless that is None."""
-        model, wanted = self.model.up_to(self.round), vars(self.source.options)
+        model, wanted = self.used.get(progress), vars(self.source.options)
         return gb.predict_file(
             model,
             self.source.origin,
@@ -76,8 +85,7 @@ class FileScoring(QObject):
         interval = self.interval if self.interval in self.coverages else None
         return ScoringRequest(
             selection.run.name,
-            selection.run.model,
-            selection.model_round,
+            selection.run.in_use(selection.model_round),
             self.source,
             self.reasons,
             interval,
@@ -124,8 +132,9 @@ class FileScoring(QObject):
 
         def done(scored: Scored) -> None:
             rows = text.count(scored.rows, "row")
-            extent = text.extent(request.model, request.round)
-            self._project.notice.emit(f"Saved {rows}, scored by {request.run} {extent}, as {path}")
+            self._project.notice.emit(
+                f"Saved {rows}, scored by {request.run} {request.used.extent}, as {path}"
+            )
 
         self._project.message_expired.emit()
         self._project.jobs.start(self._job(request, path, f"Writing {path.name}", done, None))

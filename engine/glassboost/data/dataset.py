@@ -2,6 +2,7 @@
 
 import copy
 import zlib
+from collections.abc import Collection
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
@@ -146,6 +147,19 @@ class Subset:
         return Subset(**{each.name: pick(getattr(self, each.name)) for each in fields(self)})
 
 
+def _joined(parts: list[Any]) -> Any:
+    """Return one field of several subsets end to end, or None if one of them lacks it."""
+    if isinstance(parts[0], bool):
+        return parts[0]
+    if any(each is None for each in parts):
+        return None
+    if not isinstance(parts[0], pd.DataFrame):
+        return np.concatenate(parts)
+    frame = pd.concat(parts)
+    frame.attrs = parts[0].attrs  # how the training table spelled its values
+    return frame
+
+
 def _row_bytes(features: pd.DataFrame | np.ndarray) -> int:
     """Return a lower bound on the bytes in a row. Text and categories count as one byte."""
     if isinstance(features, np.ndarray):
@@ -206,6 +220,22 @@ class Dataset:
         other = copy.copy(self)
         vars(other)["train"] = train
         return other
+
+    def pooled(self, names: Collection[str]) -> Subset:
+        """Return some subsets as one, in their table's order. Any second table's rows come after those."""
+        subsets, tables = [], self.provenance.tables
+        for name, subset in sorted(
+            self.subsets.items(), key=lambda each: each[0] not in self.provenance.drawn
+        ):
+            if name in names and name != "train" and name in tables:  # it numbers its own rows and groups
+                subset = replace(subset, rows=subset.rows + 1 + max(each.rows.max() for each in subsets))
+                if subset.group is not None:
+                    last = max(each.group.max() for each in subsets if each.group is not None)
+                    subset = replace(subset, group=subset.group + 1 + last)
+            subsets += [subset] * (name in names)
+        self.train.require_copy(2 * sum(map(len, subsets)))
+        joined = Subset(**{each: _joined([vars(one)[each] for one in subsets]) for each in vars(self.train)})
+        return joined.take(np.argsort(joined.rows))
 
     @property
     def subsets(self) -> dict[str, Subset]:

@@ -22,7 +22,7 @@ from glassboost.evaluation.deciles import decile_table
 from glassboost.evaluation.fairness import fairness_table
 from glassboost.evaluation.origin import (
     KnownRows,
-    known_as,
+    fair_model_for,
     rows_to_choose_on,
     whole,
 )
@@ -37,6 +37,7 @@ from glassboost.metrics import METRICS
 from glassboost.metrics.raw_scores import RawScores
 from glassboost.metrics.resamples import Resamples
 from glassboost.model.model import Model
+from glassboost.model.recognition import known_as
 from glassboost.training.defaults import without_zero_weights
 
 RESAMPLES, SEGMENT_RESAMPLES, MOST_RESAMPLES = 1000, 300, 10_000
@@ -65,7 +66,8 @@ def evaluate(model: Model, rows: Any) -> "Evaluation":
     Parameters
     ----------
     model : Model
-        The model to evaluate.
+        The model to evaluate. A final model from `refit` has seen its held-out rows, so its own tables and
+        subsets are scored by its `judged` model.
     rows : DataFrame, Subset or an item of `split_rows`
         The rows, with their target. Rows that the model learned from flatter it, so passing its whole
         training table gives a warning.
@@ -88,14 +90,15 @@ def evaluate(model: Model, rows: Any) -> "Evaluation":
     True
     """
     if isinstance(rows, KnownRows):
-        return Evaluation(model, rows.part, rows.table)
+        return Evaluation(fair_model_for(model, rows), rows.part, rows.table)
     if isinstance(rows, Subset):
-        return Evaluation(model, rows, None)
+        return Evaluation(fair_model_for(model, rows), rows, None)
     table = named(rows)
     if "train" in known_as(model, table):
         warnings.warn(
             "The model learned from this table. For its held-out rows, use split_rows.", stacklevel=2
         )
+    model = model.for_scores_on(table)
     return Evaluation(model, whole(model, table), table)
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from glassboost.data.dataset import Subset
 from glassboost.errors import DataError, SettingError
 from glassboost.evaluation.evaluation import Evaluation
-from glassboost.evaluation.origin import KnownRows, drawn_as, split_rows
+from glassboost.evaluation.origin import KnownRows, drawn_as, fair_model_for, split_rows
 from glassboost.evaluation.segments import segment, telling_columns
 from glassboost.model.intervals import USUAL_COVERAGE, check_has_quantity, targets_checksum
 from glassboost.model.model import Model
@@ -65,9 +65,10 @@ def calibrate_intervals(model: Model, rows: Any, rounds: int | None = None) -> M
             "Calibrate on rows that it has not seen."
         )
     intervals, rounds = None, model.checked_rounds(rounds)
+    fair = fair_model_for(model.up_to(rounds), rows)
     if len(subset):
         subset, source = without_zero_weights(subset), "validation" if name == "validation" else "given"
-        intervals = calibrate(model, HeldOut(subset, model.raw_scores(subset, rounds)[0], source))
+        intervals = calibrate(fair, HeldOut(subset, fair.raw_scores(subset)[0], source))
     if intervals is None:
         raise DataError(
             f"Intervals need at least {FEWEST_ROWS} rows of similar weight, but there are {len(subset):,}."

@@ -10,10 +10,9 @@ import numpy as np
 import pandas as pd
 
 from glassboost.data.dataset import Dataset, Subset
-from glassboost.data.learning import ID
 from glassboost.data.names import counted, match
 from glassboost.data.prepare import in_use, named, prepare
-from glassboost.data.provenance import HELD_OUT, table_hash
+from glassboost.data.provenance import HELD_OUT
 from glassboost.data.read_options import ReadOptions
 from glassboost.data.schema import Schema
 from glassboost.data.splits import Split
@@ -21,6 +20,7 @@ from glassboost.data.values import category_codes
 from glassboost.errors import DataError, GlassboostError
 from glassboost.explain.encoded import labelled, values_of
 from glassboost.model.model import Model
+from glassboost.model.recognition import known_as
 
 if TYPE_CHECKING:
     from glassboost.data.reading import Reading
@@ -76,6 +76,7 @@ def split_rows(model: Model, *tables: pd.DataFrame, dataset: Dataset | None = No
     """Sort the rows of some tables into a model's test, validation and training rows.
 
     A model knows the tables that it was trained with by their hashes, and repeats its split to find the rows.
+    For a final model from `refit`, they are those of its `judged` model, by which `evaluate` scores them.
 
     Parameters
     ----------
@@ -130,6 +131,7 @@ def split_rows(model: Model, *tables: pd.DataFrame, dataset: Dataset | None = No
             weight and subset.weight is None
         )
         doubt = imported_doubt(model) or f"{doubt}, {_UNKNOWN}"
+        doubt += f" {model.refit_note}" * model.is_refitted
         doubt += unweighted + _outside_note(model, table, subset)
         found["other"] = KnownRows("other", subset, table, doubt)
     return found
@@ -209,18 +211,11 @@ def read_for(
     return reader(path, options, schema=model.schema)
 
 
-def known_as(model: Model, table: pd.DataFrame) -> list[str]:
-    """Return which of the model's tables this is, by its hash: any of "train", "validation" and "test"."""
-    alike = {name: record for name, record in model.provenance.tables.items() if record.rows == len(table)}
-    if not alike:
-        return []
-    used = in_use(table, model.schema.names, model.task.roles, model.schema.shaping)
-    may_have_left_prose_out = any(column.reason == ID for column in model.schema.columns)  # as in format 1
-    for reads_prose in (True, False)[: 1 + may_have_left_prose_out]:
-        digest = table_hash(used, reads_prose)
-        if found := [name for name, record in alike.items() if record.sha256 == digest]:
-            return found
-    return []
+def fair_model_for(model: Model, rows: KnownRows | Subset) -> Model:
+    """Return the model that may be scored on these rows: for a final model's own rows, the judged one."""
+    if isinstance(rows, Subset):
+        return model.for_scores_on(rows)
+    return model if rows.name == "other" else model.judged
 
 
 def drawn_as(model: Model, subset: Subset) -> str | None:

@@ -51,14 +51,15 @@ def recalibrate(model: Model, rows: Any) -> Model:
     model.check_can_recalibrate()
     model = model.with_recalibration(None)
     rows, name = rows_to_choose_on(model, rows, "Recalibrate")
-    subset = evaluate(model, rows).part
+    evaluation = evaluate(model, rows)  # of the judged model, if a final one has seen these rows
+    subset = evaluation.part
     targets = model.task.targets(subset)
     is_positive = targets.values == 1
     if (fewest := min(is_positive.sum(), (~is_positive).sum())) < FEWEST_OF_A_CLASS:
         raise DataError(
             f"A recalibration needs {FEWEST_OF_A_CLASS} rows of each class, but these have {fewest} of one."
         )
-    scale, shift = platt_scaling(model.raw_scores(subset)[0], is_positive, targets.weights)
+    scale, shift = platt_scaling(evaluation.model.raw_scores(subset)[0], is_positive, targets.weights)
     if scale <= 0:
         raise DataError("The model orders these rows no better than chance, which recalibrating cannot mend.")
     kind = "validation" if name == "validation" else "other"

@@ -7,9 +7,10 @@ import pandas as pd
 
 from glassboost.data.dataset import Dataset, Subset
 from glassboost.errors import DataError, SettingError
-from glassboost.evaluation.origin import KnownRows, known_as, rows_at, split_rows
+from glassboost.evaluation.origin import KnownRows, rows_at, split_rows
 from glassboost.explain.encoded import values_of
 from glassboost.model.model import Model
+from glassboost.model.recognition import known_as
 from glassboost.training.defaults import without_zero_weights
 
 NOUNS = {None: "held-out row", "validation": "validation row", "test": "test row"}

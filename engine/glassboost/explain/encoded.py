@@ -165,6 +165,13 @@ def weights_of(model: Model, X: Any) -> np.ndarray | None:
     return None
 
 
+def fair_model(model: Model, X: Any, rounds: int | None) -> tuple[Model, int | None]:
+    """Return the model and the rounds with which to measure errors: see `Model.for_scores_on`."""
+    if model.for_scores_on(X) is model:
+        return model, rounds
+    return model.up_to(model.checked_rounds(rounds)).judged, None
+
+
 def labelled(model: Model, X: Any) -> Subset:
     """Return the rows whose target the model can be scored on, as a subset."""
     if not isinstance(X, Subset):

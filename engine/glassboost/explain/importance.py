@@ -8,7 +8,7 @@ import pandas as pd
 
 from glassboost.data.dataset import Subset
 from glassboost.errors import SettingError
-from glassboost.explain.encoded import PreparedRows, column_index, labelled
+from glassboost.explain.encoded import PreparedRows, column_index, fair_model, labelled
 from glassboost.explain.scale import Scale
 from glassboost.features.base import columns_of_splits
 from glassboost.losses.objective import mean_loss
@@ -153,6 +153,7 @@ def permutation_importance(
     """
     if repeats < 1:
         raise SettingError(f"repeats must be at least 1, not {repeats!r}.")
+    model, rounds = fair_model(model, X, rounds)
     subset = sample_rows(labelled(model, X), most_rows, model.loss.needs == "group", seed)
     rows, targets = PreparedRows.of(model, subset), model.task.targets(subset)
     names = model.schema.names

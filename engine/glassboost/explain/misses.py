@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glassboost.explain.encoded import PreparedRows, labelled
+from glassboost.explain.encoded import PreparedRows, fair_model, labelled
 from glassboost.kernels.thread_pool import ThreadPool
 from glassboost.losses import Targets
 from glassboost.losses.objective import Objective
@@ -42,6 +42,7 @@ def largest_errors(model: Model, X: Any, count: int = 20, *, rounds: int | None 
     >>> worst.shape, worst.attrs["error"]
     ((3, 4), 'the distance from the actual value')
     """
+    model, rounds = fair_model(model, X, rounds)
     subset = labelled(model, X)
     targets, raw = model.task.targets(subset), PreparedRows.of(model, subset).raw(model, rounds)
     errors, meaning = row_errors(model, targets, raw)

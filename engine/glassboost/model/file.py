@@ -36,7 +36,7 @@ from glassboost.model.forest import ROUND_PARAMETERS, Forest
 from glassboost.model.history import CURVES, History
 from glassboost.model.intervals import Intervals
 from glassboost.model.recalibration import Recalibration
-from glassboost.model.record import TrainingRecord
+from glassboost.model.record import Trained, TrainingRecord
 from glassboost.model.source import ModelSource
 from glassboost.model.task import Task, checked_cutoff, loss_settings, make_loss
 from glassboost.model.wording import Phrase, checked_wording
@@ -94,6 +94,8 @@ def model_bytes(fields: dict[str, Any]) -> bytes:
     if intervals:
         arrays["interval_factors"] = intervals.factors
         arrays["interval_spread"] = np.frombuffer(model_bytes(vars(intervals.spread)), np.uint8)
+    if record and record.judged:
+        arrays["judged"] = np.frombuffer(model_bytes(fields | vars(record.judged)), np.uint8)
     body = io.BytesIO()
     np.savez(body, **arrays)
     body.seek(0)
@@ -104,7 +106,9 @@ def _training_header(record: TrainingRecord | None, task: Task) -> dict[str, Any
     """Return the header's entries on training. Without a record, the only setting is the loss's parameter."""
     if record is None:
         return {"settings": loss_settings(task.loss), "history": None, "recipe": {}, "profile": None}
+    earlier = [(last, settings.to_dict()) for last, settings in record.earlier_settings]
     return {
+        **({"earlier_settings": earlier} if earlier else {}),
         "settings": record.settings.to_dict(),
         "history": {name: value for name, value in vars(record.history).items() if name not in CURVES},
         "recipe": record.provenance.to_dict(),
@@ -260,4 +264,23 @@ def _training_record(
     if "bag" in header:
         bag = BagRecord.from_dict(header["bag"], arrays["member_curves"].astype(np.float64), header["loss"])
         check_bag(bag, forest, len(header["views"]))
-    return TrainingRecord(settings, history, provenance, profile, bag)
+    earlier = tuple(
+        (last, Settings.from_dict(saved, header["loss"]))
+        for last, saved in header.get("earlier_settings", ())
+    )
+    require([type(last) is int and last > 0 for last, _ in earlier], "its earlier settings are wrong")
+    record = TrainingRecord(settings, history, provenance, profile, bag, earlier)
+    return replace(record, judged=_judged(arrays["judged"], header, record)) if "judged" in arrays else record
+
+
+def _judged(content: np.ndarray, header: dict[str, Any], final: TrainingRecord) -> Trained:
+    """Return the judged model that a final model's file holds, as a model file of its own."""
+    with np.load(io.BytesIO(content[ENVELOPE.size :].tobytes()), allow_pickle=False) as arrays:
+        require("judged" not in arrays.files, "its judged model is a final model")
+    judged = Trained.of(parse_model(content.tobytes(), "its judged model"))
+    record, names = judged.record, Schema.from_dict(header["schema"]).names
+    require(record is not None and record.provenance == final.provenance, "its judged model has other rows")
+    members = [len(each.bag.members) if each.bag else 0 for each in (record, final)]
+    is_alike = (judged.task.loss.name, judged.schema.names, members[0]) == (header["loss"], names, members[1])
+    require(is_alike, "its judged model is of another kind")
+    return judged

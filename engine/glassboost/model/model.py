@@ -35,7 +35,8 @@ from glassboost.model.listing import list_tree, to_dataframe
 from glassboost.model.pictures.card import model_picture
 from glassboost.model.predictor import Predictor
 from glassboost.model.recalibration import Recalibration
-from glassboost.model.record import TrainingRecord
+from glassboost.model.recognition import is_own
+from glassboost.model.record import Trained, TrainingRecord
 from glassboost.model.shap_values import ShapValues
 from glassboost.model.source import ModelSource
 from glassboost.model.stages import leaf_indices, round_values
@@ -203,6 +204,62 @@ class Model:
         return self.record.bag if self.record else None
 
     @property
+    def is_refitted(self) -> bool:
+        """Whether this is a final model from `refit`, which has learned from its held-out rows too."""
+        return self.record is not None and self.record.judged is not None
+
+    @property
+    def judged(self) -> "Model":
+        """The model as it was judged, without its held-out rows. Unless it `is_refitted`, that is itself."""
+        return self._judged if self.is_refitted else self
+
+    @cached_property
+    def _judged(self) -> "Model":
+        trained = self.record and self.record.judged
+        assert trained
+        share = self.rounds / max(len(self.history.train_loss) - 1, 1)  # below 1 after `up_to`
+        forest = trained.forest.between(0, round(trained.forest.rounds * share))
+        return self._with_trained(replace(trained, forest=forest))
+
+    @property
+    def refit_note(self) -> str:
+        """A sentence that says that this is a final model, and what it learned from; otherwise ""."""
+        if not self.is_refitted:
+            return ""
+        which = "latest" if self.task.roles.time else "held-out"
+        return f"The model was refitted on all {self.history.train_rows:,} rows, the {which} ones too."
+
+    def for_scores_on(self, rows: Any) -> "Model":
+        """Return the model whose scores on these rows are fair: `judged` if they are its own, or else itself.
+
+        Parameters
+        ----------
+        rows : DataFrame or Subset
+            A model knows its whole tables and the subsets of its split, but not other selections from them.
+
+        Returns
+        -------
+        Model
+        """
+        return self.judged if self.is_refitted and is_own(self, rows) else self
+
+    def with_final(self, other: "Model") -> "Model":
+        """Return a final model with the trees of `other`, which learned from all of this model's rows."""
+        trained, judged = (Trained.of(each.with_recalibration(None)) for each in (other, self.judged))
+        judged = replace(judged, forest=judged.forest.compact())
+        own = ("settings", "history", "profile", "bag", "earlier_settings")
+        record = replace(judged.record, **{name: vars(trained.record)[name] for name in own}, judged=judged)
+        intervals = (
+            self.intervals if self.intervals and self.intervals.round is None else None
+        )  # of these trees
+        return replace(self, intervals=intervals)._with_trained(replace(trained, record=record))
+
+    def _with_trained(self, trained: Trained) -> "Model":
+        """Return a model of other trees, which keeps everything that was set after training."""
+        other = replace(self, **vars(trained), recalibration=None).with_recalibration(self.recalibration)
+        return replace(other, cutoff=self.cutoff)
+
+    @property
     def class_weight(self) -> Any:
         """The class weights in training; None if there were none, or the model has no record."""
         return self.record.settings.class_weight if self.record else None
@@ -265,8 +322,9 @@ class Model:
         train, held_out = member.curves
         sizes = member.train_rows, member.validation_rows
         history = History(train, held_out if sizes[1] else None, None, self.bag.metric, member.rounds, *sizes)
+        judged = Trained.of(self.judged.member(index)) if self.is_refitted else None
         return replace(
-            self.with_record(settings=member.settings, history=history, bag=None),
+            self.with_record(settings=member.settings, history=history, bag=None, judged=judged),
             features=tuple(self.features[each] for each in member.features),
             base=np.array(member.base),
             forest=forest,
@@ -696,7 +754,7 @@ class Model:
         Parameters
         ----------
         rows : DataFrame or Subset
-            Rows that have the target, such as `dataset.test`.
+            Rows that have the target, such as `dataset.test`. A final model leaves its own to `judged`.
         init_score : float or array, optional
             The rows' init scores. A model that was trained with them needs them, unless a Subset has them.
 
@@ -714,6 +772,8 @@ class Model:
         >>> bool(model.score(frame)["loss"] < model.up_to(0).score(frame)["loss"])
         True
         """
+        if (fair := self.for_scores_on(rows)) is not self:
+            return fair.score(rows, init_score=init_score)
         if not isinstance(rows, Subset):
             self.check_target(rows := named(rows))
             roles = replace(self.task.roles, ignored=())

@@ -26,7 +26,7 @@ from glassboost.project.plan import Plan
 from glassboost.project.table import Source, Table
 from glassboost.settings import SETTINGS, Settings, check_settings
 from glassboost.training.defaults import changed_settings
-from glassboost.training.timeline import ScheduleEntry
+from glassboost.training.timeline import ScheduleEntry, earlier_settings
 
 
 def load_project(path: str | os.PathLike[str]) -> Project:
@@ -175,6 +175,8 @@ def _run(archive: ZipFile, index: int, saved: dict[str, Any], plans: list[Plan])
         require(0 <= _of_type(int, round) <= model.rounds, f"{name} was forked at a round that it lacks")
         origin = _of_type(str, parent), round
     stages = _stages(saved["stages"], model) if plan and not model.bag else ()
+    if stages[1:]:  # a model in format 1 does not record that it is a fork
+        model = model.with_record(earlier_settings=earlier_settings(stages))
     return SavedRun(name, model, plan, stages, status, origin, saved["number"], _notes(saved["notes"], plans))
 
 

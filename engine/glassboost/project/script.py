@@ -11,6 +11,7 @@ from glassboost.project.entries import SavedRun
 from glassboost.project.plan import Plan
 from glassboost.project.table import Table
 from glassboost.project.writing import plain
+from glassboost.training.refitting import final_rounds
 
 _WIDTH = 88
 _IMPORTS = {
@@ -19,7 +20,12 @@ _IMPORTS = {
 }
 
 
-def as_python(run: SavedRun, round: int | None = None, project: str | os.PathLike[str] | None = None) -> str:
+def as_python(
+    run: SavedRun,
+    round: int | None = None,
+    project: str | os.PathLike[str] | None = None,
+    refit: bool = False,
+) -> str:
     """Write a Python script that trains a run again, to the same model.
 
     Parameters
@@ -31,6 +37,8 @@ def as_python(run: SavedRun, round: int | None = None, project: str | os.PathLik
     project : str or path, optional
         A project file that holds the run under its name. The script takes the rows from there if the run's
         own files have changed or moved.
+    refit : bool, default False
+        Whether the script goes on to refit the model on all the rows.
 
     Returns
     -------
@@ -81,6 +89,9 @@ def as_python(run: SavedRun, round: int | None = None, project: str | os.PathLik
         ending.append(f"wording = [\n{phrases}]\nmodel = model.with_wording(wording)")
     if model.recalibration or (model.cutoff, model.costs) != (0.5, None):
         ending.append(_call("model = model.with_cutoff", cutoff=model.cutoff, costs=model.costs))
+    if refit:
+        ending.append("# The final model learns from the held-out rows too. model.judged is the one above.")
+        ending.append(_call("model = gb.refit", "model", "data", rounds=final_rounds(model.up_to(round))))
     imports = [line for use, line in _IMPORTS.items() if any(use in each for each in preparing)]
     blocks = [["import glassboost as gb", *imports], preparing, *training, ending]
     return "\n\n".join("\n".join(lines) for lines in blocks) + "\n"

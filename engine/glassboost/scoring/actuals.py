@@ -18,9 +18,10 @@ from glassboost.data.schema import Encoded
 from glassboost.data.text import as_text
 from glassboost.errors import DataError, GlassboostError
 from glassboost.evaluation.evaluation import Evaluation
-from glassboost.evaluation.origin import imported_doubt, known_as, read_for, split_rows, whole
+from glassboost.evaluation.origin import imported_doubt, read_for, split_rows, whole
 from glassboost.extras import pa, pc
 from glassboost.model.model import Model
+from glassboost.model.recognition import known_as
 from glassboost.model.task import MOST_CLASSES
 
 MOST_RAW_SCORES = 2_000_000  # rows times outputs; scores such as the AUC need them all at once
@@ -150,6 +151,11 @@ class ActualsCollector:
         if is_alike and isinstance(source, str | Path) and (path := Path(source).expanduser()).is_file():
             with suppress(GlassboostError):
                 if known_as(model, table := read_for(model, path, options).frame):
+                    if model.is_refitted:
+                        return len(rows), (
+                            "The final model learned from this whole table, so the scores flatter it. "
+                            "Evaluate it for the held-out scores."
+                        )
                     found = split_rows(model, table)
                     if "train" not in found:
                         own = next(iter(found.values()))

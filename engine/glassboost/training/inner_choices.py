@@ -84,25 +84,28 @@ class InnerChoices:
         if kept < rounds and self._start:  # it may have seen any row that could be held out
             rounds = min(rounds, FIXED_ROUNDS)
         elif kept < rounds:
-            make_run = partial(_inner_run, new_run, schedule, self.features, progress)
+            make_run = partial(run_through_schedule, new_run, schedule, self.features, progress)
             rounds, folds = choose_rounds(self._data, self._encoded, settings, progress, make_run)
             self.held_out = HeldOut.of_folds(self._data.train, folds) if folds else None
         return with_fixed_rounds(settings, max(rounds, min(kept + 1, settings.n_estimators)))
 
 
-def _inner_run(
+def run_through_schedule(
     new_run: Callable[..., Any],
     schedule: list[ScheduleEntry],
     generated: Sequence[Feature],
     progress: Any,
     split: Dataset,
     settings: Settings,
+    task: Task | None = None,
 ) -> Any:
-    """Return a run on an inner split that has followed the schedule, and goes on with `settings`."""
+    """Return a run on other rows that has followed the schedule, and goes on with `settings`."""
     shared = {name: vars(settings)[name] for name in ("early_stopping_rounds", "eval_metric", "n_jobs")}
     earlier = [replace(each, n_estimators=end, **shared) for (_, each), (end, _) in pairwise(schedule)]
     first, *later = *earlier, settings
-    run = new_run(split, first, interactive=False, rows=TrainingRows(split, first, generated=generated))
+    run = new_run(
+        split, first, interactive=False, rows=TrainingRows(split, first, task=task, generated=generated)
+    )
     for following in later:
         run_to_end(run, progress)
         run = run.fork(run.rounds, **vars(following))

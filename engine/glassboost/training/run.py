@@ -38,7 +38,7 @@ from glassboost.training.memory_needs import ADVICE
 from glassboost.training.node_histograms import NodeHistograms
 from glassboost.training.rows import TrainingRows
 from glassboost.training.store import TreeStore
-from glassboost.training.timeline import ScheduleEntry, Timeline
+from glassboost.training.timeline import ScheduleEntry, Timeline, earlier_settings
 from glassboost.training.validation_gains import validation_gains
 
 Progress = Callable[["Run"], Any]
@@ -306,7 +306,8 @@ class Run(Iterator["Run"]):
         start, forest, n_jobs = setup.start, self._store.forest(done), self.settings.n_jobs
         features = start.features + setup.features if start else setup.features
         cutoff = start.cutoff if start else 0.5
-        record = TrainingRecord(self.settings, history, setup.provenance, setup.profile)
+        earlier = earlier_settings(self.schedule)
+        record = TrainingRecord(self.settings, history, setup.provenance, setup.profile, None, earlier)
         whole = Model(setup.task, setup.schema, features, setup.base, forest, record, cutoff, n_jobs=n_jobs)
         by_default = history.best_round if self._patience else done
         rounds = by_default if rounds is None else whole.checked_rounds(rounds)

@@ -2,8 +2,9 @@
 
 import copy
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import NamedTuple
 
 from glassboost import memory
@@ -23,6 +24,11 @@ class ScheduleEntry(NamedTuple):
 
     after: int  # the settings hold from the round after this one
     settings: Settings
+
+
+def earlier_settings(schedule: Sequence[ScheduleEntry]) -> tuple[tuple[int, Settings], ...]:
+    """Return the settings of all entries but the last, each with the last round that it trained."""
+    return tuple((following.after, entry.settings) for entry, following in pairwise(schedule))
 
 
 class Timeline:

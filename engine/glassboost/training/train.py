@@ -21,6 +21,7 @@ from glassboost.errors import DataError, SettingError
 from glassboost.model.model import Model
 from glassboost.model.task import Task
 from glassboost.settings import Settings
+from glassboost.training import refitting
 from glassboost.training.bagging.bagged_run import BaggedRun
 from glassboost.training.defaults import choose_settings_and_task
 from glassboost.training.memory_needs import ADVICE
@@ -40,12 +41,13 @@ def train_locally(
     start: Model | None = None,
     progress: Progress | None = None,
     monitor: Monitor | None = None,
+    refit: bool | None = False,
     **how: Any,
 ) -> Model:
     """Train a model on a table or a Dataset in this process.
 
     `given` are the caller's settings. `glassboost.train` describes the roles and the other arguments.
-    `how` goes to `prepare`.
+    `how` goes to `prepare`. With `refit` None, a model is refitted if it held out the latest rows.
     """
     if start is not None and not isinstance(start, Model):
         raise SettingError(f"start must be a Model, as from `load`, not {type(start).__name__}.")
@@ -56,17 +58,22 @@ def train_locally(
     settings, task = choose_settings_and_task(dataset, start, given)
     if monitor:
         monitor.prepare(dataset, settings, task)
+    run: Any
     if settings.n_bags > 1:
-        model = finished_bags(dataset, settings, task, start, progress).model()
+        run = finished_bags(dataset, settings, task, start, progress)
+        model = run.model()
         if monitor:
             monitor.follow_bag(model)
-        return model
-    run = Run(
-        dataset, settings, task=task, start=start, interactive=False, calibrates=True, progress=progress
-    )
-    if monitor:
-        monitor.follow_run(run, progress)
-    return finish(run, progress)
+    else:
+        run = Run(
+            dataset, settings, task=task, start=start, interactive=False, calibrates=True, progress=progress
+        )
+        if monitor:
+            monitor.follow_run(run, progress)
+        model = finish(run, progress)
+    if refit or (refit is None and refitting.refits_by_default(model)):
+        return refitting.refit(model, dataset, progress=lambda _: progress and progress(run))
+    return model
 
 
 def finished_bags(

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -18,9 +18,10 @@ from glassboost.data.splits import Split
 from glassboost.errors import FileError, OutOfMemoryError, SettingError
 from glassboost.evaluation.reporting import reported_in_training
 from glassboost.kernels.thread_pool import thread_count
-from glassboost.settings import SETTINGS, Settings, check_settings
+from glassboost.settings import AUTO, SETTINGS, Settings, check_settings
 from glassboost.training.defaults import PATIENCE, changed_settings, choose_settings
 from glassboost.training.rounds import STEP_SECONDS
+from glassboost.tuning.optimism import optimism
 from glassboost.tuning.search_space import Space, asked_spans, search_space
 from glassboost.tuning.splits import USUAL_FOLDS, Splits, dataset_and_settings, sign_of
 from glassboost.tuning.trials import STATES, TuningTrial, run_trial
@@ -108,6 +109,35 @@ class Tuning:
         """The keywords that repeat the best trial, as `settings_of` gives them."""
         return self.settings_of(self.best)
 
+    @cached_property
+    def optimism(self) -> float | None:
+        """About how far the search flatters the best trial's `reported_score`, or None if that is unknown.
+
+        It comes from choosing the best trial on some of the folds or validation rows and scoring it on the
+        others. Every trial was proposed with all the rows in view, so it can fall short.
+        """
+        sign, complete = sign_of(self.settings), [each for each in self.trials if each.state == "complete"]
+        if len({len(each.block_scores) for each in complete}) != 1:
+            return None
+        found = optimism([[sign * score for score in each.block_scores] for each in complete])
+        return None if found is None else self.reported_score(replace(self.best, score=found))
+
+    @property
+    def optimism_note(self) -> str:
+        """Two sentences on what the best trial gained, and how much of that may be luck; "" if unknown."""
+        if len(self.trials) < 2 or self.optimism is None:
+            return ""
+        first, best = self.reported_score(self.trials[0]), self.reported_score(self.best)
+        if (gain := abs(best - first)) == 0:
+            return "No trial beat the first."
+        left = (
+            f"expect a gain of about {gain - self.optimism:.2g}" if gain > self.optimism else "expect no gain"
+        )
+        return (
+            f"The best trial beats the first by {gain:.2g}. Being the best of {len(self.trials):,} flatters "
+            f"it by about {self.optimism:.2g}, so on new rows {left}."
+        )
+
     def share_done(self, seconds: float | None, trials: int | None) -> float:
         """Return how much of a budget of seconds and trials has been used, from 0 to 1."""
         most_seconds, most_trials = _budget(seconds, trials)
@@ -170,7 +200,7 @@ def tune(
     seconds: float | None = None,
     trials: int | None = None,
     search: Any = None,
-    folds: int | None = None,
+    folds: int | Literal["auto"] | None = "auto",
     prune: bool = True,
     validation: Any = None,
     client: Any = None,
@@ -178,7 +208,7 @@ def tune(
     stop: threading.Event | None = None,
     **given: Any,
 ) -> Tuning:
-    """Search for the settings that score best on validation rows, within a budget.
+    """Search for the settings that score best on held-out rows, within a budget.
 
     The first trial has the settings as they stand and is not cut short by `seconds`, so the best trial is
     never worse than those. The learning rate is held fixed, and early stopping chooses each trial's rounds.
@@ -197,9 +227,10 @@ def tune(
     search : list of str or dict, optional
         The settings to search, by name or with spans, as in {"max_depth": (3, 8), "gamma": None}, where
         None keeps the usual span. By default the usual settings are searched, except those that you set.
-    folds : int, optional
-        Score each trial by cross-validation with this many folds. Otherwise a fifth of a DataFrame's rows
-        is held out, and a dataset with no validation rows gets five folds.
+    folds : int, "auto" or None, default "auto"
+        Score each trial by cross-validation with this many folds. With None, use the validation rows: a
+        DataFrame holds out a fifth, and a dataset that has none gets five folds. "auto" does the same, but
+        for a table of under 10,000 rows, with no second table, it takes three to five folds.
     prune : bool, default True
         Whether to stop a trial early once it is unlikely to beat the best.
     validation : DataFrame, optional
@@ -217,7 +248,7 @@ def tune(
     -------
     Tuning
         The trials, and the best settings. The best score is the best of many tries on the same rows, so it
-        is a little too good.
+        is too good, by about `optimism`.
 
     Examples
     --------
@@ -230,7 +261,8 @@ def tune(
     >>> model = gb.train(tuning.dataset, **tuning.best_settings)
     """
     seconds, most = _budget(seconds, trials)
-    split = Split() if folds is None else None
+    is_auto = isinstance(folds, str) and folds == AUTO
+    split = Split() if folds is None or is_auto else None
     dataset, given = dataset_and_settings(
         data, given | {"target": target}, split=split, validation=validation
     )
@@ -256,9 +288,14 @@ def tune(
         under_way = 1 if math.prod(dataset.train.features.shape) > _MANY_VALUES else _UNDER_WAY
         at_once = min(thread_count(settings.n_jobs), under_way)
         n_jobs = thread_count(settings.n_jobs) // at_once
-    splits = Splits.of(dataset, folds, replace(settings, n_jobs=n_jobs))
+    count: Any = folds
+    if is_auto:
+        splits = Splits.usual(dataset, replace(settings, n_jobs=n_jobs))
+        count = len(splits) if splits.assignments else None
+    else:
+        splits = Splits.of(dataset, folds, replace(settings, n_jobs=n_jobs))
     rows, sign = splits.binned(0)[1], sign_of(settings)
-    result = Tuning(dataset, folds, given, settings, search_space(asked, settings, rows))
+    result = Tuning(dataset, count, given, settings, search_space(asked, settings, rows))
     if seconds < math.inf and not client:
         _compile(splits, result)
     began = time.perf_counter()

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
 from numbers import Integral
 from typing import Any
@@ -18,6 +18,7 @@ from glassboost.errors import DataError, SettingError
 from glassboost.losses import LOSSES
 from glassboost.metrics import METRICS
 from glassboost.settings import Settings
+from glassboost.training.bagging.blending import Judge
 from glassboost.training.defaults import without_zero_weights
 from glassboost.training.inner_choices import InnerChoices
 from glassboost.training.rows import TrainingRows
@@ -26,6 +27,7 @@ from glassboost.training.train import BESIDE_THE_TABLE, as_dataset
 from glassboost.tuning.given_folds import are_given, given_folds
 
 USUAL_FOLDS, MOST_FOLDS = 5, 100
+_FOLDS_BY_ROWS = ((2500, 5), (5000, 4), (10_000, 3))  # tuning's default below so many rows
 _FOR_PREPARE = ("formulas", "where", *BESIDE_THE_TABLE)
 
 
@@ -71,6 +73,24 @@ class Splits:
         stratify = LOSSES[settings.loss_name]().has_classes
         assignments = folds(kept_together(subset, data), int(count), stratify, settings.random_state)
         return cls(Dataset(data.roles, subset, shaping=data.shaping), assignments, settings)
+
+    @classmethod
+    def usual(cls, data: Dataset, settings: Settings) -> "Splits":
+        """Return what tuning judges on by default: folds of a small table, or else the validation rows.
+
+        A search soon fits the luck of a few validation rows. The folds grow fewer as the table grows.
+        """
+        if data.validation is None:
+            return cls.of(data, USUAL_FOLDS, settings)
+        rows = len(data.train) + len(data.validation)
+        count = next((count for most, count in _FOLDS_BY_ROWS if rows < most), None)
+        if count and "validation" in data.provenance.drawn and not _may_be_tied_to_rows(settings):
+            with suppress(DataError, SettingError):  # there are too few groups, or a fold lacks a class
+                splits = cls.of(data, count, settings)
+                for index in range(count):
+                    splits.start(index, settings)
+                return splits
+        return cls.of(data, None, settings)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Binned rows hold addresses, so they are not pickled.
@@ -118,6 +138,25 @@ class Splits:
         data, rows = self.binned(index)
         return Run(data, replace(settings, early_stopping_rounds=None), rows=rows, interactive=False)
 
+    def block_errors(self, runs: list[Run], round: int) -> list[float]:
+        """Return what early stopping watches at one round, by fold or by fifth of the validation rows."""
+        if self.assignments:
+            return [run.watched[round] for run in runs]
+        rows, metric = runs[0].rows, self._settings.eval_metric
+        if _may_be_tied_to_rows(self._settings):
+            return []
+        assert rows.validation is not None and rows.validation_targets is not None
+        raw, group = (
+            replace(runs[0].model(round), n_jobs=1).raw_scores(rows.validation),
+            rows.validation.group,
+        )
+        block = (np.arange(len(rows.validation)) if group is None else pd.factorize(group)[0]) % USUAL_FOLDS
+        places = (np.flatnonzero(block == each) for each in np.unique(block))
+        with np.errstate(divide="ignore", invalid="ignore"):  # a block may have only one class
+            return [
+                Judge(rows.loss, rows.validation_targets.take(at), metric).error(raw[:, at]) for at in places
+            ]
+
     def _bin(self, index: int) -> tuple[Dataset, TrainingRows]:
         if self.assignments is None:
             return self._data, InnerChoices(self._data, self._settings).training_rows()
@@ -133,6 +172,11 @@ class Splits:
             yield Dataset(self._data.roles, train, validation, shaping=self._data.shaping)
         except DataError as error:
             raise DataError(f"In fold {index + 1} of {len(self)}: {error}") from error
+
+
+def _may_be_tied_to_rows(settings: Settings) -> bool:
+    """Return whether the loss or the metric is a user's function, which may expect just these rows."""
+    return callable(settings.loss) or not isinstance(settings.eval_metric, str)
 
 
 def table_rows(data: Dataset) -> int:
@@ -170,9 +214,4 @@ def pooled(data: Dataset) -> Subset:
     """Return the training rows, with any validation rows from the same table, in the table's order."""
     if data.validation is None or not data.provenance.split or "validation" in data.provenance.tables:
         return data.train
-    joined: dict[str, Any] = {}
-    for name, first in vars(data.train).items():
-        join = pd.concat if isinstance(first, pd.DataFrame) else np.concatenate
-        is_by_row = not (first is None or isinstance(first, bool))
-        joined[name] = join([first, getattr(data.validation, name)]) if is_by_row else first
-    return (subset := Subset(**joined)).take(np.argsort(subset.rows))
+    return data.pooled(("train", "validation"))

@@ -37,6 +37,8 @@ class TuningTrial:
         The number of rounds that it trained.
     seconds : float
         How long it took.
+    block_scores : tuple of float
+        Its score on each fold, or on each fifth of the validation rows. Only a complete trial has them.
     """
 
     number: int
@@ -46,6 +48,7 @@ class TuningTrial:
     rounds: int
     trained: int
     seconds: float
+    block_scores: tuple[float, ...] = ()
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any], names: Iterable[str]) -> "TuningTrial":
@@ -53,7 +56,9 @@ class TuningTrial:
         values = {name: SETTINGS[name].check(saved["values"][name]) for name in names}
         number, rounds, trained = (int(saved[name]) for name in ("number", "rounds", "trained"))
         state = STATES[STATES.index(saved["state"])]
-        return cls(number, values, state, float(saved["score"]), rounds, trained, float(saved["seconds"]))
+        score, seconds = float(saved["score"]), float(saved["seconds"])
+        blocks = tuple(map(float, saved.get("block_scores", ())))
+        return cls(number, values, state, score, rounds, trained, seconds, blocks)
 
 
 def rounds_between_checks(learning_rate: float) -> int:
@@ -96,9 +101,9 @@ def run_trial(
         curve, best, end = stopping([run.watched for run in runs], settings)
         if done >= end or (done == check and is_hopeless(curve, to_beat)):
             state = "complete" if done >= end else "pruned"
-            score = sign_of(settings) * float(curve[best])
-            return TuningTrial(
-                number, values, state, score, best, len(curve) - 1, time.perf_counter() - began
-            )
+            errors = splits.block_errors(runs, best) if done >= end else ()
+            score, *blocks = (sign_of(settings) * float(each) for each in (curve[best], *errors))
+            seconds = time.perf_counter() - began
+            return TuningTrial(number, values, state, score, best, len(curve) - 1, seconds, tuple(blocks))
         if done == check:
             check += max(stride, done // 3)

@@ -15,9 +15,9 @@ import glassboost as gb
 from glassboost.data import prose, provenance
 from glassboost.data.column import Column
 from glassboost.data.encoded_text import EncodedText
-from glassboost.evaluation.origin import known_as
 from glassboost.features.kinds import load_features
 from glassboost.features.text import ContainsWord, WordScore
+from glassboost.model.recognition import known_as
 from glassboost.training import text as text_module
 from glassboost.training.reopening import reopen
 from glassboost.training.rows import encode_rows

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
 from distributed import Client, LocalCluster
@@ -12,6 +13,7 @@ from distributed import Client, LocalCluster
 import glassboost as gb
 from glassboost.features.binning import BinnedRows
 from glassboost.settings import SETTINGS
+from glassboost.tuning.optimism import optimism
 from glassboost.tuning.search import Tuning
 from glassboost.tuning.trials import is_hopeless, run_trial
 
@@ -35,7 +37,7 @@ def outcomes(tuning):
 )
 def test_adopting_a_trial_reproduces_its_score(table_for, loss, given):
     frame, roles = table_for(loss, rows=400)
-    tuning = gb.tune(frame, "y", **roles, loss=loss, trials=4, prune=False, **given)
+    tuning = gb.tune(frame, "y", **roles, loss=loss, trials=4, prune=False, folds=None, **given)
     assert [each.state for each in tuning.trials] == ["complete"] * 4
     for trial in (tuning.best, tuning.trials[-1]):
         model = gb.train(tuning.dataset, **tuning.settings_of(trial))
@@ -49,7 +51,7 @@ def test_adopting_a_trial_reproduces_its_score(table_for, loss, given):
 def test_it_begins_with_the_given_settings_and_improves_on_poor_ones(mixed_table):
     data = gb.prepare(mixed_table(), gb.Roles("y"), gb.Split())
     poor = {"max_depth": 1, "min_child_weight": 150, "learning_rate": 0.2}
-    tuning = gb.tune(data, trials=25, search=["max_depth", "min_child_weight"], **poor)
+    tuning = gb.tune(data, trials=25, search=["max_depth", "min_child_weight"], folds=None, **poor)
     assert tuning.trials[0].score == pytest.approx(gb.train(data, **poor).score(data.validation)["loss"])
     assert tuning.best.score < tuning.trials[0].score / 2
     assert "max_depth" not in gb.tune(data, trials=1, max_depth=2).space
@@ -61,6 +63,50 @@ def test_folds_judge_where_asked_or_where_there_are_no_validation_rows(mixed_tab
         tuning = gb.tune(data, trials=3, folds=folds, learning_rate=0.3)
         again = gb.cross_validate(data, folds=count, **tuning.best_settings)
         assert (again.rounds, again.band()["mean"][again.rounds]) == (tuning.best.rounds, tuning.best.score)
+
+
+QUICK = {"n_estimators": 5, "generated_features": 0, "n_jobs": 1}
+
+
+def line(rows):
+    x, noise = np.random.default_rng(0).normal(size=(2, rows))
+    return pd.DataFrame({"x": x, "y": x + noise})
+
+
+@pytest.mark.parametrize(("rows", "folds"), [(2499, 5), (2500, 4), (5000, 3), (9999, 3), (10_000, None)])
+def test_a_small_table_is_judged_on_folds_by_default(rows, folds):
+    tuning = gb.tune(line(rows), "y", trials=2, prune=False, **QUICK)
+    assert tuning.folds == folds
+    for trial in tuning.trials:
+        assert len(trial.block_scores) == (folds or 5)
+        assert np.mean(trial.block_scores) == pytest.approx(trial.score)
+    if folds:
+        again = gb.cross_validate(tuning.dataset, folds=folds, **tuning.best_settings)
+        assert again.band()["mean"][again.rounds] == tuning.best.score
+
+
+def test_the_validation_rows_judge_if_they_were_given_or_there_can_be_no_folds():
+    frame = line(300)
+    assert gb.tune(frame[:200], "y", validation=frame[200:], trials=1, **QUICK).folds is None
+    assert gb.tune(frame.assign(shop=frame.index % 3), "y", group="shop", trials=1, **QUICK).folds is None
+
+
+def test_optimism_is_the_luck_of_the_best_of_equal_trials_and_none_of_a_clear_winner():
+    luck = np.random.default_rng(0).normal(size=(40, 100, 5))
+    expected = -luck.mean(axis=2).min(axis=1).mean()  # every trial's true score is 0
+    assert np.mean([optimism(each) for each in luck]) == pytest.approx(expected, rel=0.15)
+    assert optimism([*luck[0], np.full(5, -9)]) == 0
+    assert optimism([[1, np.nan], [2, 3]]) is None
+
+
+def test_a_tuning_says_how_far_its_best_score_is_flattered():
+    tuning = gb.tune(line(200), "y", trials=12, learning_rate=0.3, prune=False, **QUICK)
+    halves = optimism([each.block_scores for each in tuning.trials])
+    assert tuning.optimism == 2 * halves > 0  # the squared error is twice the loss
+    assert f"best of 12 flatters it by about {tuning.optimism:.2g}" in tuning.optimism_note
+    assert (
+        Tuning.from_dict(json.loads(json.dumps(tuning.to_dict())), tuning.dataset).optimism == tuning.optimism
+    )
 
 
 def test_it_bins_once_ignores_the_test_rows_and_is_the_same_on_any_threads(mixed_table, monkeypatch):
@@ -77,10 +123,12 @@ def test_it_bins_once_ignores_the_test_rows_and_is_the_same_on_any_threads(mixed
     monkeypatch.setattr(BinnedRows, "__init__", counted)
     gb.Run(data, n_jobs=1)
     of_one_run, binnings[:] = binnings[:], []  # the search for features bins folds of the rows too
-    first = gb.tune(data, trials=22, n_jobs=1, learning_rate=0.2)
+    first = gb.tune(data, trials=22, folds=None, n_jobs=1, learning_rate=0.2)
     assert binnings == of_one_run and binnings.count(len(data.train)) == 1
     unreadable = replace(data, test=replace(data.test, features=None, target=None))
-    assert outcomes(first).equals(outcomes(gb.tune(unreadable, trials=22, n_jobs=3, learning_rate=0.2)))
+    assert outcomes(first).equals(
+        outcomes(gb.tune(unreadable, trials=22, folds=None, n_jobs=3, learning_rate=0.2))
+    )
     pruned = [each for each in first.trials if each.state == "pruned"]
     assert pruned and all(each.score > first.best.score for each in pruned)
 
@@ -176,7 +224,9 @@ def test_faults_are_named(mixed_table, options, message):
 def test_the_guide_runs_and_gives_the_declared_spans():
     guide, names = (Path(__file__).parents[3] / "docs" / "tuning.md").read_text("utf-8"), {}
     exec(guide.split("```python")[1].split("```")[0], names)
-    assert names["model"].score(names["data"].validation)["loss"] == pytest.approx(names["tuning"].best.score)
+    tuning = names["tuning"]
+    again = gb.cross_validate(names["data"], folds=tuning.folds, **tuning.best_settings)
+    assert again.band()["mean"][again.rounds] == pytest.approx(tuning.best.score)
     for name, setting in SETTINGS.items():
         if setting.search and not setting.choices:
             assert "| `{}` | {} to {}".format(name, *setting.search) in guide

@@ -47,7 +47,7 @@ class Results(QWidget):
 
     def show_result(self, request: ScoringRequest, result: Scored) -> None:
         rows = text.top(len(result.first_rows), result.rows, "row", "first")
-        self.first.setText(f"{request.run} {text.extent(request.model, request.round)} · {rows}")
+        self.first.setText(f"{request.run} {request.used.extent} · {rows}")
         self._source = request.source
         if result is self._drawn:
             return

@@ -7,7 +7,7 @@ from typing import Any
 from PySide6.QtCore import QModelIndex
 from PySide6.QtWidgets import QCheckBox
 
-from glassboost.settings import SETTINGS, Settings
+from glassboost.settings import AUTO, SETTINGS, Settings
 from glassboost.tuning import USUAL_FOLDS, USUAL_SECONDS, Tuning, TuningTrial, usual_search
 from glassboost_app import text
 from glassboost_app.panels.settings_form import SPELLINGS, title_of
@@ -19,6 +19,7 @@ from glassboost_app.widgets.basics import Button, Choice, CountBox, Field, Label
 
 NAME_WIDTH = 84
 UNITS = {"seconds": ("seconds", 1), "minutes": ("seconds", 60), "trials": ("trials", 1)}
+JUDGING = "Folds take longer, but one lucky split misleads them less. Automatic uses them under 10,000 rows."
 ADOPTING = "Put the trial's settings on the Train page, and train with them"
 
 
@@ -32,7 +33,7 @@ class SearchView(ExperimentView):
         self.state = TuningExperiment(project, project)
         super().__init__(project, self.state)
         self._ticked: dict[str, bool] = {}  # by the user; otherwise a setting is searched unless given
-        self._folds: int | None = None
+        self._folds: int | str | None = AUTO
         self._picked: TuningTrial | None = None  # None follows the best
 
     def build(self) -> Iterator[None]:
@@ -40,7 +41,7 @@ class SearchView(ExperimentView):
         self.unit = Choice("Budget's unit", "Whether the budget is of time or of trials")
         self.unit.offer(((name, name) for name in UNITS), "seconds")
         self.unit.setFixedWidth(104)
-        self.judge = Choice("Judge on", "Folds take longer, but one lucky split misleads them less")
+        self.judge = Choice("Judge on", JUDGING)
         self.judge.chosen.connect(self._judge_on)
         self.prune = QCheckBox("End hopeless trials early")
         self.prune.setChecked(True)
@@ -65,10 +66,11 @@ class SearchView(ExperimentView):
         )
         yield
         self.about, self.chart = Label(role="caption", wrap=True), TrialsChart()
+        self.optimism = Label(role="title", wrap=True)
         self.chart.trial_picked.connect(self._pick_in_chart)
         yield
         self.adopt = Button("Adopt the best", ADOPTING, self._adopt, role="primary")
-        self._lay_out(self.about, self.chart, "Ranking", self.adopt)
+        self._lay_out(self.about, self.chart, "Ranking", self.adopt, verdict=self.optimism)
         self.table.selectionModel().currentRowChanged.connect(self._pick_in_table)
         yield
 
@@ -89,17 +91,19 @@ class SearchView(ExperimentView):
         for name, box in self.boxes.items():
             box.setVisible(name in usual)
             box.setChecked(self._ticked.get(name, name not in setup.given))
-        judges: list[tuple[int | None, str]] = [(count, f"{count} folds") for count in (3, USUAL_FOLDS, 10)]
+        judges: list[tuple[Any, str]] = [(count, f"{count} folds") for count in (3, USUAL_FOLDS, 10)]
         if setup.plan is None or setup.plan.validation:
-            self.judge.offer([(None, "the validation rows"), *judges], self._folds)
+            self.judge.offer([(AUTO, "automatic"), (None, "the validation rows"), *judges], self._folds)
         else:
-            self.judge.offer(judges, self._folds or USUAL_FOLDS)
+            self.judge.offer(judges, self._folds if isinstance(self._folds, int) else USUAL_FOLDS)
         rate = f" at {text.number(setup.chosen.learning_rate)}" if setup.chosen else ""
         self.about.setText(
             f"The first trial has the Train page's settings. η stays{rate}, and early stopping chooses the "
-            "rounds. The test rows take no part: the best trial's score is a little flattered by the search, "
-            "and theirs is not."
+            "rounds. The test rows take no part: the search flatters the best trial's score, and not theirs."
         )
+        tuning = None if self.state.is_working else self.state.result
+        self.optimism.setText(tuning.optimism_note if tuning else "")
+        self.optimism.setVisible(bool(self.optimism.text()))
         self._show_trials()
 
     @property
@@ -145,7 +149,7 @@ class SearchView(ExperimentView):
     def _tick(self, name: str, *_: bool) -> None:
         self._ticked[name] = self.boxes[name].isChecked()
 
-    def _judge_on(self, folds: int | None) -> None:
+    def _judge_on(self, folds: int | str | None) -> None:
         self._folds = folds
 
     def _pick_in_table(self, index: QModelIndex) -> None:

@@ -146,7 +146,9 @@ class ExperimentView(QWidget):
             return "Tuning is for single models. Choose one bag on the Train page."
         return f"{'Press' if plan and plan.target else 'Choose a target, then press'} {self.verb} to {aim}."
 
-    def _lay_out(self, about: Label, chart: Chart, heading: str, *tools: QWidget) -> None:
+    def _lay_out(
+        self, about: Label, chart: Chart, heading: str, *tools: QWidget, verdict: Label | None = None
+    ) -> None:
         side = sidebar(
             column(self.controls, 4, self.go, self.only_single, self.outdated, 4, about, None, margins=14)
         )
@@ -155,6 +157,8 @@ class ExperimentView(QWidget):
         main = column(chart, card, spacing=12, margins=12)
         main.setStretch(0, 6)
         main.setStretch(1, 5)
+        if verdict:
+            main.insertWidget(1, verdict)
         self.setLayout(row(side, main, spacing=0, grow=main))
 
     def _start_or_stop(self) -> None:
