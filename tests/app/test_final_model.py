@@ -105,7 +105,12 @@ def test_under_a_time_split_the_window_saves_exports_and_scores_with_the_final_m
     user.give_file(tmp_path / "scored.csv")
     assert_allclose(pd.read_csv("scored.csv").filter(regex="^predict").iloc[:, 0], final.predict(NEXT))
 
-    user.click(page.export)
+    user.click_cell(page.results.rows, 0, 0)
+    user.settle()
+    explained = user.window.pages["Explain"].row.answer.result
+    assert explained.waterfall.prediction == pytest.approx(final.predict(NEXT)[0])
+
+    user.click(user.go_to("Predict").export)
     dialog = user.dialog(ExportDialog)
     user.click(dialog.save)
     user.give_file(tmp_path / "stays.sql")

@@ -16,6 +16,7 @@ from glassboost_app.panels.explain.row import RowView
 from glassboost_app.panels.explain.view import ExplanationView
 from glassboost_app.plots.waterfall import format_prediction
 from glassboost_app.state.explanations import ExplainedRows, ExplanationRequest, find_row, id_columns
+from glassboost_app.state.picked_row import ScoredRows
 from glassboost_app.widgets.basics import Button, Choice, Label, Tabs, column, describe, frame, row
 
 
@@ -87,8 +88,16 @@ class ExplainPage(Page):
         if run and run.model and not run.model.schema.inputs:
             view.show_message(text.NO_COLUMNS)
         elif run and run.model:
+            is_scored = view is self.row and picked and isinstance(picked.table, ScoredRows)
+            is_other = is_scored and run.uses_final != run.model.is_refitted
             request = ExplanationRequest(
-                run.name, run.model, selection.model_round, selection.output, self._column, picked
+                run.name,
+                run.model,
+                selection.model_round,
+                selection.output,
+                self._column,
+                picked,
+                run.in_use(selection.model_round) if is_other else None,
             )
             view.ask(request, selection.is_live)
 

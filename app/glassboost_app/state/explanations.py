@@ -17,6 +17,7 @@ from glassboost.explain import PartialDependence, PreparedRows, Scale, Waterfall
 from glassboost.model import ShapValues
 from glassboost.project import ID, Plan, Table
 from glassboost_app import text
+from glassboost_app.state.final_model import ModelInUse
 from glassboost_app.state.model_steps import formulas_fed_by, unmet_filters
 from glassboost_app.state.picked_row import PickedRow
 from glassboost_app.state.row_values import RowValue, row_values
@@ -95,6 +96,7 @@ class ExplanationRequest:
     output: int
     column: str = ""  # empty for the one that matters most
     picked: PickedRow | None = None
+    scorer: ModelInUse | None = None  # what scored the picked row, if that is not `model`
 
     @property
     def scale(self) -> Scale:
@@ -102,7 +104,7 @@ class ExplanationRequest:
 
     @property
     def extent(self) -> str:
-        return text.extent(self.model, self.round)
+        return self.scorer.extent if self.scorer else text.extent(self.model, self.round)
 
     @property
     def at(self) -> dict[str, Any]:
@@ -235,6 +237,9 @@ class RowExplanation:
 
 def explain_row(rows: ExplainedRows, request: ExplanationRequest) -> RowExplanation:
     """Explain the picked row. The what-if curve is for the requested column or the most influential."""
+    if scorer := request.scorer:
+        used = rows.cached("scorer", scorer, lambda: scorer.get(lambda share: None))
+        request = replace(request, model=used, round=used.rounds)
     model, picked, output = request.model, request.picked, request.output
     assert picked
 

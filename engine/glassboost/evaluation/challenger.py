@@ -122,6 +122,7 @@ def train_challenger(model: Model, rows: Any, progress: Callable[[float], Any] |
     >>> challenger.method, challenger.predict(frame).shape
     ('logistic regression', (569, 2))
     """
+    model = model.judged  # a final model's challenger has the same split as its held-out scores
     given = model.task.without_unseen_classes(without_zero_weights(_training_rows(model, rows)))
     require("sklearn", subject="The linear challenger")
     most_rows = min(MOST_ROWS, max(_MOST_VALUES // (len(model.schema.inputs) + model.outputs), 1000))

@@ -14,7 +14,7 @@ from glassboost.errors import DataError, SettingError
 from glassboost.evaluation import classes, quantities, ranking, survival
 from glassboost.evaluation.challenger import Challenger
 from glassboost.evaluation.evaluation import RESAMPLES, Evaluation, check_resamples
-from glassboost.evaluation.origin import KnownRows
+from glassboost.evaluation.origin import KnownRows, fair_model_for
 from glassboost.evaluation.paired import (
     BETTER,
     NO_BETTER,
@@ -286,6 +286,11 @@ def compare(
     frames = list(map(named, tables))
     own = held_out(model, frames, dataset)
     shared = shared_rows(own, own if second is model else held_out(second, frames, dataset), rows)
+    model = model.for_scores_on(shared.table)  # a final model has seen the rows that it once held out
+    if isinstance(other, Model):
+        other = second = other.for_scores_on(shared.table)
+    elif other is None:
+        second = model
     mine, theirs = subsets_for(model, second, shared)
     if not np.array_equal(model.task.targets(mine).values, _target_values(model, theirs)):
         raise DataError(f"The two models compute {model.target!r} differently, so they cannot be compared.")
@@ -338,6 +343,7 @@ def simple_comparisons(model: Model, rows: Any, challenger: Challenger | None) -
         return {name: compare(model, rival, rows) for name, rival in rivals.items()}
     if rows.name == "train":
         raise DataError("Training rows flatter a model, so a verdict needs validation or test rows.")
+    model = fair_model_for(model, rows)
     evaluation = Evaluation(model, with_entities(model, rows.part, rows.table), rows.table)
     notes = (rows.doubt,) if rows.doubt else ()
     return {

@@ -247,6 +247,7 @@ def elimination_of(
     model: Model, tables: list[pd.DataFrame], progress: Callable[[Elimination], Any] | None = None
 ) -> Elimination:
     """Eliminate a saved model's columns, with its own settings, on its training and validation rows."""
+    model = model.judged
     found = split_rows(model, *tables)
     if "train" not in found:
         raise DataError("An elimination needs the table that the model was trained on, in Glassboost.")

@@ -108,6 +108,12 @@ def test_its_own_rows_are_scored_by_the_judged_model_and_new_rows_by_itself(judg
     assert gb.permutation_importance(final, data.test).equals(gb.permutation_importance(judged, data.test))
 
 
+def test_comparisons_on_its_own_rows_are_of_the_judged_model(judged, final):
+    for pair in ((final, judged), (judged, final)):
+        assert not gb.compare(*pair, PAST).scores(0)["difference"].any()
+        assert gb.compare(*pair, NEXT).scores(0)["difference"].any()
+
+
 def test_second_tables_are_learned_once_and_stay_recognised():
     data = gb.prepare(PAST, gb.Roles("rate", time="day"), validation=NEXT, test=NEXT)
     final = gb.train(data, n_estimators=10, refit=True, **QUICK)

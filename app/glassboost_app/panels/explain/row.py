@@ -86,7 +86,9 @@ class RowView(ExplanationView):
         self._list_errors()
 
     def ask(self, request: ExplanationRequest, is_live: bool) -> None:
-        self.largest_errors.ask(self.rows, replace(request, output=0, column="", picked=None), is_live)
+        self.largest_errors.ask(
+            self.rows, replace(request, output=0, column="", picked=None, scorer=None), is_live
+        )
         self._mark_error()
         if self.answer.key and self.answer.key.picked != request.picked:
             self.values.close_editor()
