@@ -244,7 +244,7 @@ def explain_row(rows: ExplainedRows, request: ExplanationRequest) -> RowExplanat
     assert picked
 
     def explain(name: str, picked: PickedRow) -> tuple[PreparedRows, Waterfall, np.ndarray]:
-        row = rows.encoded(name, model, picked)
+        row = rows.encoded(f"scored {name}" if scorer else name, model, picked)
         waterfall = rows.cached(
             f"{name} waterfall", (row, request.at), lambda: gb.waterfall(model, row, **request.at)
         )
@@ -260,7 +260,8 @@ def explain_row(rows: ExplainedRows, request: ExplanationRequest) -> RowExplanat
     if words is None:
         index = model.schema.names.index(column)
         # A scored row can be explained with no table open. Its own file then gives the range of values.
-        sample = rows.sample.encoded(model) if rows.source else PreparedRows.of(model, picked.table.frame)
+        has_sample = rows.source and not scorer  # a final model encodes rows its own way
+        sample = rows.sample.encoded(model) if has_sample else PreparedRows.of(model, picked.table.frame)
         # The grid takes in the row's own value, which may lie beyond the sample's.
         values = sample.with_column(index, np.append(sample.columns[index][1:], unedited[0].columns[index]))
         curve = gb.partial_dependence(model, row, column, values=values, points=WHAT_IF_POINTS, **request.at)
