@@ -124,7 +124,7 @@ def test_nothing_that_the_window_saves_replaces_the_open_table(user, table, writ
     for save in (
         lambda: project.save_model(used, table),
         lambda: project.document.save(table),
-        lambda: export_report.write(project, used, project.plan, True, lambda: None, table),
+        lambda: export_report.write(project, used, project.plan, True, table),
         lambda: scoring.save(scoring.request, table),
         lambda: charts._ask(page.loss, ".png"),
         lambda: charts._ask(page.loss, ".csv"),

@@ -241,7 +241,7 @@ def test_quitting_asks_while_a_report_is_being_written(worked, tmp_path, monkeyp
     monkeypatch.setattr("glassboost_app.report.write_report", endless)
     save_as(worked, tmp_path / "work.gbp")
     export_report.write(
-        worked.project, worked.run.in_use(20), worked.run.plan, True, lambda: None, tmp_path / "report.html"
+        worked.project, worked.run.in_use(20), worked.run.plan, True, tmp_path / "report.html"
     )
     worked.press("Ctrl+Q")
     assert worked.window.isVisible() and "report.html" in worked.dialog(QuestionDialog).heading.text()

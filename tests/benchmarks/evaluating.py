@@ -75,9 +75,7 @@ def window():
         settle(window)
         with phase("write the report", window):
             run = selection.run
-            export_report.write(
-                project, run.in_use(run.rounds), run.plan, True, lambda: None, Path(folder, "report.html")
-            )
+            export_report.write(project, run.in_use(run.rounds), run.plan, True, Path(folder, "report.html"))
 
 
 if __name__ == "__main__":

@@ -74,7 +74,12 @@ class ReportDialog(Dialog):
         model, has_split = run.model, run.plan is not None or shares_split(run.model, plan)
         self._project, self._groups = project, FairnessChoices(project.notes)
         self._write = partial(
-            write, project, run.in_use(round), plan, has_split, alternatives=alternatives_to(project, run, plan)
+            write,
+            project,
+            run.in_use(round),
+            plan,
+            has_split,
+            alternatives=alternatives_to(project, run, plan),
         )
         self._stem, self._has_groups = Path(plan.table.name).stem, model.loss.task == "binary"
         self.title = QLineEdit(self._kept("title", ""), placeholderText=f"Model of {model.target}")
