@@ -47,7 +47,7 @@ def calibration(subject: ReportSubject) -> Iterator[Html]:
         return
     yield _table(committee_words.calibration_table(subject.evaluation.view("calibration")))
     yield note(
-        f"On {subject.figures.rows}. The bins are narrower where the probability is high. A prediction is "
+        f"On {subject.figures.rows}. The bins hold fewer rows where the probability is high. A prediction is "
         "bold where it lies outside the interval of the actual share, as one in twenty does by chance."
     )
     if model.recalibration:

@@ -31,6 +31,7 @@ CHART_SCALE = WIDTH / FULL[0]
 GAP = 10
 _GAPS_ABOVE = {"h2": 30, "h3": 18}
 _LEAST_PART = 0.2  # of a page: a block that must be cut does not start in less room than this
+_SHORT_OPENING = 100  # a heading with less than this under it stays with the next block too
 _STYLE = STYLE.with_name("report-pdf.css")
 
 
@@ -39,6 +40,9 @@ class _Piece(NamedTuple):
 
     height: float
     paint: Callable[[QPainter], None]
+
+
+_NOTHING = _Piece(0, lambda painter: None)  # the part of a block on a page that has no room for it
 
 
 def as_pdf(page: str, title: str) -> bytes:
@@ -84,51 +88,40 @@ def _paint_footer(painter: QPainter, area: QRectF, title: str, number: str) -> N
 
 
 def _paginate(blocks: Sequence[Block], height: float) -> list[list[tuple[float, _Piece]]]:
-    """Return each page's pieces with their tops.
-
-    A heading stays with what follows it, and a note with what it follows. Only a block that is taller than a
-    page is cut.
-    """
+    """Return each page's pieces with their tops. A block that fits on a page with its heading is not cut."""
     pages: list[list[tuple[float, _Piece]]] = [[]]
     bottom = 0.0
-    for group in _kept_together(blocks):
-        gaps = [_GAPS_ABOVE.get(each.element, GAP) if isinstance(each, RichText) else GAP for each in group]
-        laid = [_Text(each) if isinstance(each, RichText) else _Charts(each, height) for each in group]
-        needed = sum(gaps) + sum(each.height for each in laid)
-        if needed - gaps[0] > height:  # it cannot stay whole, so it only needs a fair start
-            headings = sum(map(_is_heading, group))
-            first = laid[headings].height if headings < len(laid) else 0
-            needed = sum(gaps[: headings + 1]) + sum(each.height for each in laid[:headings])
-            needed += first if needed + first <= height or first <= height / 2 else _LEAST_PART * height
-        if bottom and bottom + needed > height:
-            pages.append([])
-            bottom = 0
-        for at, (gap, each) in enumerate(zip(gaps, laid, strict=True)):
-            top = bottom and bottom + gap
-            follows_heading = at > 0 and _is_heading(group[at - 1])
-            if top + each.height > height >= each.height and not (
-                follows_heading and isinstance(each, _Text)
-            ):
+    laid = [_Text(each) if isinstance(each, RichText) else _Charts(each, height) for each in blocks]
+    for group in _kept_together(laid):
+        sizes = [each.gap + each.height for each in group]
+        lead = sum(not each.is_note for each in group) - 1  # how many blocks lead up to the main one
+        # A group that cannot stay whole lets its notes go, or else only needs a fair start.
+        wishes = sum(sizes), sum(sizes[: lead + 1]), sum(sizes[:lead]) + _LEAST_PART * height
+        needed = next((each for each in wishes if each <= height), height)
+        for at, each in enumerate(group):
+            is_whole_note = each.is_note and each.height <= height
+            if bottom and bottom + (needed if at == 0 else sizes[at] * is_whole_note) > height:
                 pages.append([])
-                top = 0
+                bottom = 0
+            top = bottom and bottom + each.gap
             for part, piece in enumerate(each.pieces(height - top, height)):
                 if part:
                     pages.append([])
                     top = 0
-                pages[-1].append((top, piece))
+                if piece.height:
+                    pages[-1].append((top, piece))
                 bottom = top + piece.height
     return pages
 
 
-def _is_heading(block: Block) -> bool:
-    return isinstance(block, RichText) and block.element in ("h1", "h2", "h3")
-
-
-def _kept_together(blocks: Sequence[Block]) -> list[list[Block]]:
-    groups: list[list[Block]] = []
+def _kept_together(blocks: "Sequence[_Text | _Charts]") -> "list[list[_Text | _Charts]]":
+    """Return the blocks in groups: any headings and a short opening, one main block, and the notes on it."""
+    groups: list[list[_Text | _Charts]] = []
     for block in blocks:
-        is_note = isinstance(block, RichText) and block.kind in ("note", "warning")
-        if not (groups and (is_note or _is_heading(groups[-1][-1]))):
+        last = groups[-1] if groups else []
+        is_opening = bool(last) and last[0].is_heading and sum(each.height for each in last) < _SHORT_OPENING
+        goes_on = is_opening and not (block.is_heading or last[-1].is_note)
+        if not (last and (block.is_note or last[-1].is_heading or goes_on)):
             groups.append([])
         groups[-1].append(block)
     return groups
@@ -137,12 +130,16 @@ def _kept_together(blocks: Sequence[Block]) -> list[list[Block]]:
 class _Charts:
     """A line of charts, which is never cut."""
 
+    gap, is_heading, is_note = GAP, False, False
+
     def __init__(self, pictures: list[Picture], page_height: float) -> None:
         tallest = max(each.height for each in pictures)
         self._pictures, self._scale = pictures, min(CHART_SCALE, 0.9 * page_height / tallest)
         self.height = tallest * self._scale
 
     def pieces(self, room: float, page_height: float) -> Iterator[_Piece]:
+        if self.height > room:
+            yield _NOTHING
         yield _Piece(self.height, self._paint)
 
     def _paint(self, painter: QPainter) -> None:
@@ -163,6 +160,8 @@ class _Text:
     """A block of rich text. It is only cut between rows or lines, and then a table's heading repeats."""
 
     def __init__(self, block: RichText) -> None:
+        self.gap, self.is_heading = _GAPS_ABOVE.get(block.element, GAP), block.element in ("h1", "h2", "h3")
+        self.is_note = block.kind in ("note", "warning")
         self._document = document = QTextDocument(useDesignMetrics=True, documentMargin=0)
         option = document.defaultTextOption()
         option.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
@@ -196,6 +195,9 @@ class _Text:
     def pieces(self, room: float, page_height: float) -> Iterator[_Piece]:
         """Yield the block in parts, of which the first fits in `room` and each other on a page."""
         top, repeated = 0.0, 0.0
+        if room < min(self.height, _SHORT_OPENING):
+            yield _NOTHING
+            room = page_height
         rows, heading = self._row_tops() if self.height > room else ([], 0)
         while repeated + self.height - top > room:
             first, limit = max(top, heading), top + room - repeated

@@ -32,7 +32,7 @@ def fairness_table(
         named = [name for name in members if name not in (MISSING, OTHERS)] or list(members)
         reference = max(named, key=lambda name: len(members[name]))
     else:
-        reference = _named_group(label(reference), members, column, encoded)
+        reference = _named_group(label(reference), members, column, encoded, bands)
     is_positive, is_flagged = rows.is_of_class(0), decide(rows.loss, rows.raw, cutoff) == 1
     is_passed = ~is_flagged
     found = {
@@ -75,13 +75,24 @@ def _banded(column: Column, numbers: np.ndarray, bands: Sequence[float]) -> tupl
     return np.where(np.isnan(numbers), len(names) - 1, starts.searchsorted(numbers, "right")), names
 
 
-def _named_group(wanted: str, members: dict[str, np.ndarray], column: Column, encoded: np.ndarray) -> str:
-    """Return the group of this name or, for a number, the band that holds it."""
+def _named_group(
+    wanted: str, members: dict[str, np.ndarray], column: Column, encoded: np.ndarray, bands: Sequence[float]
+) -> str:
+    """Return the group of this name or, for a number, the band that holds it.
+
+    Without `bands`, other rows are cut at other places, so the name of a range stands for its middle.
+    """
     names = list(members)
     if (place := match([wanted], names)[0]) >= 0:
         return names[place]
-    number = pd.to_numeric(wanted, errors="coerce")
-    for name in names if _takes_bands(column) else ():
-        if encoded[members[name]].min() <= number <= encoded[members[name]].max():
-            return name
+    ends = wanted.replace(",", "").replace("−", "-").split(" to ")
+    number = pd.to_numeric(ends, errors="coerce").mean() if _takes_bands(column) else np.nan
+    if len(bands) and np.isfinite(number):
+        (code,), all_names = _banded(column, np.array([number], encoded.dtype), bands)
+        if all_names[code] in members:
+            return all_names[code]
+    elif np.isfinite(number):
+        for name, at in members.items():
+            if encoded[at].min() <= number <= encoded[at].max() or (ends[1:] and number < encoded[at].min()):
+                return name
     raise SettingError(f"These rows have no group {wanted!r} in {column.name!r}, only {listed(names)}.")

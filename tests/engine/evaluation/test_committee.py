@@ -106,6 +106,9 @@ def test_numbers_are_cut_into_bands_and_any_group_can_be_the_reference(loans):
     names = "under 25", "25 to under 62", "62 and over", "(missing)"
     assert table["rows"].to_dict() == dict(zip(names, sizes, strict=True))
     assert table.attrs["reference"] == "62 and over" and len(found.fairness("age")) == 6
+    assert found.fairness("age", 24.5, [25]).attrs["reference"] == "under 25"
+    for at, name in enumerate(gb.evaluate(model, rows["validation"]).fairness("age").index):
+        assert (table := found.fairness("age", name)).attrs["reference"] == table.index[at]
     with pytest.raises(gb.SettingError, match="no group 'x' in 'sex'"):
         found.fairness("sex", "x")
     with pytest.raises(gb.SettingError, match="Only numbers"):
