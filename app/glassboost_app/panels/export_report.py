@@ -42,7 +42,8 @@ class _ColumnList(QListWidget):
     """A list of columns, in which a click anywhere on a line ticks it or clears it."""
 
     def __init__(self, name: str, columns: Sequence[str], ticked: Collection[Any]) -> None:
-        super().__init__(uniformItemSizes=True)
+        super().__init__()
+        self.setUniformItemSizes(True)
         self.setProperty("role", "ticks")
         self.setAccessibleName(name)
         self.setSelectionMode(QListWidget.SelectionMode.MultiSelection)
@@ -73,6 +74,7 @@ class ReportDialog(Dialog):
         assert run and run.model and plan
         model, has_split = run.model, run.plan is not None or shares_split(run.model, plan)
         self._project, self._groups = project, FairnessChoices(project.notes)
+        self._window = parent.window()
         self._write = partial(
             write,
             project,
@@ -111,7 +113,7 @@ class ReportDialog(Dialog):
         )
         if self._has_groups:
             lists.addWidget(self._card("Fairness", "Groups are as on the Fairness tab.", self.fairness))
-        parts = (
+        parts: tuple[Any, ...] = (
             Label(f"Report on {run.name} {text.extent(model, round)}", "heading"),
             *(Field(name, box, name_width=NAME_WIDTH) for name, box in fields.items()),
             *(4, lists, self.problem, 4),
@@ -152,7 +154,7 @@ class ReportDialog(Dialog):
         )
         self.accept()
         then = partial(self._write, options=options)
-        ask_for_file(self.parentWidget().window(), "Export the report", start, kinds, then, saving=True)
+        ask_for_file(self._window, "Export the report", start, kinds, then, saving=True)
 
 
 def write(

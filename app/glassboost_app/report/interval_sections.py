@@ -28,7 +28,7 @@ def intervals(subject: ReportSubject) -> Iterator[Html]:
     lines = [(text.percent(each), *interval_words.cells(found)[0][1:]) for each, found in overall.items()]
     yield table(["Asked for", *interval_words.HEADINGS], lines, range(1, 7))
     time, others = coverage_columns(model, rows.table)
-    for column in filter(None, [time, *others[:SEGMENTS]]):
+    for column in filter(None, dict.fromkeys([time, *(subject.options.segments or others[:SEGMENTS])])):
         with suppress(gb.DataError):  # these rows have another value in each
             found = gb.interval_coverage(evaluation, usual, by=column)
             size = FULL if found.attrs["period"] else (FULL[0], 100 + (ROW_HEIGHT + 8) * max(len(found), 3))

@@ -19,7 +19,7 @@ class _Cells(Grid):
         self.lines: list[list[Cell]] = []
 
     def words(self, row: int, column: int) -> str:
-        return " ".join(filter(None, self.lines[row][column][:2]))  # type: ignore[arg-type]
+        return " ".join(filter(None, self.lines[row][column][:2]))
 
     def alignment(self, column: int) -> Qt.AlignmentFlag:
         return paint.RIGHT if column else paint.LEFT

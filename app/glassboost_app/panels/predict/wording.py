@@ -57,7 +57,10 @@ class WordingDialog(Dialog):
         assert run and run.model
         self._project, self._run, self._model = project, run, run.model
         self._columns = {each.name: each for each in run.model.schema.inputs.values()}
-        self.table = table = QTableWidget(0, 4, showGrid=False, wordWrap=False, alternatingRowColors=True)
+        self.table = table = QTableWidget(0, 4)
+        table.setShowGrid(False)
+        table.setWordWrap(False)
+        table.setAlternatingRowColors(True)
         table.setAccessibleName("Phrases")
         positive = run.model.positive_class
         effect = "Effect" if positive is None else f"Chance of {label(positive)}"
