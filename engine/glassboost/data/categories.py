@@ -65,6 +65,11 @@ class CategoryIndex:
     def encode(self, values: pd.Series) -> np.ndarray:
         """Return each row's code, as float32."""
         as_read = spelling_of(values)
+        if (
+            isinstance(values.dtype, pd.CategoricalDtype)
+            and len(values.dtype.categories) > 2 * len(values) + 50
+        ):
+            values = values.cat.remove_unused_categories()  # each one would be looked up
         values = self.as_written(values, as_read)
         codes, labels = category_codes(values, self.spell)
         indices = self.codes_of(labels)

@@ -29,3 +29,8 @@ def as_text(values: pa.ChunkedArray) -> pa.ChunkedArray:
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # lists, records and bytes
             pass
     return pa.chunked_array([[None if each is None else str(each) for each in values.to_pylist()]], text)
+
+
+def concatenated(text: pa.Array) -> pa.Buffer:
+    """Return the bytes of all the texts, one after another."""
+    return pc.binary_join(pa.ListArray.from_arrays([0, len(text)], text), "")[0].as_buffer()

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from glassboost.data.names import distinct_names
-from glassboost.data.text import as_text
+from glassboost.data.text import as_text, concatenated
 from glassboost.errors import FileError
 from glassboost.extras import pa, pc
 from glassboost.files import atomic_write, check_output
@@ -138,7 +138,7 @@ def _fields(values: pa.ChunkedArray, separator: str) -> pa.Array:
 
 def _is_harmless(text: pa.Array) -> bool:
     """Return whether the bytes alone show that no field needs quotes or a guard."""
-    data = bytes(_concatenated(text))
+    data = bytes(concatenated(text))
     if not data.translate(None, b"0123456789.-"):
         return data.count(b"-") == pc.sum(pc.starts_with(text, "-"), min_count=0).as_py()
     return len(data.translate(None, b'"\r\n\t;,=@+-')) == len(data)
@@ -146,10 +146,6 @@ def _is_harmless(text: pa.Array) -> bool:
 
 def _lines(fields: list[pa.Array], separator: str) -> pa.Buffer:
     """Return the bytes of the lines that these columns of fields make."""
-    return _concatenated(
+    return concatenated(
         pc.binary_join_element_wise(pc.binary_join_element_wise(*fields, separator), "", "\n")
     )
-
-
-def _concatenated(text: pa.Array) -> pa.Buffer:
-    return pc.binary_join(pa.ListArray.from_arrays([0, len(text)], text), "")[0].as_buffer()

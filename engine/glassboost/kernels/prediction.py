@@ -8,10 +8,10 @@ from glassboost.kernels.binning import Inputs, bin_block
 from glassboost.kernels.compiler import Kernel, inlined
 from glassboost.kernels.memory import Bytes, Floats, Ints, Struct, copy, stack_array
 from glassboost.kernels.records import RULE
-from glassboost.kernels.routing import BLOCK, add_values, find_leaves, goes_right, list_top_splits
+from glassboost.kernels.routing import BLOCK, TOP_SPLIT, add_values, find_leaves, goes_right, list_top_splits
 from glassboost.kernels.thread_pool import is_stopped
 
-_FEW = 12  # with fewer rows than this, taking them one by one is quicker
+_FEW = 6  # with fewer rows than this, taking them one by one is quicker
 _TREES_AT_ONCE = 32  # that a single row descends side by side
 
 
@@ -25,6 +25,19 @@ class Trees(Struct):
     starts: Ints  # (trees + 1,): where each tree starts
     sets: Bytes  # (sets, SET_BYTES): the sets of categories
     outputs: int  # tree t adds to output t % outputs
+    top_splits: Annotated[Any, TOP_SPLIT]  # every tree's, from `list_all_top_splits`
+    top_starts: Ints  # (trees + 1,): where each tree's start
+
+
+@Kernel
+def list_all_top_splits(trees: Trees, count: int, _: int) -> None:
+    """Write the `top_splits` and the `top_starts` of so many trees."""
+    for tree in range(count):
+        start, first = trees.starts[tree], trees.top_starts[tree]
+        listed = list_top_splits(
+            trees.rules + start, trees.starts[tree + 1] - start, trees.top_splits + first
+        )
+        trees.top_starts[tree + 1] = first + listed
 
 
 class PredictionJob(Struct):
@@ -80,7 +93,7 @@ def predict(job: PredictionJob, task: int, worker: int) -> None:
     """Add the trees' values for one task's rows to `job.out`."""
     if is_stopped(job.stop):
         return
-    trees, leaves, top_splits = job.trees, stack_array(np.int32, BLOCK), stack_array(np.uint8, 256)
+    trees, leaves = job.trees, stack_array(np.int32, BLOCK)
     bin_indices, first, rows = bin_task_rows(job, task, worker)
     if rows < _FEW:
         for row in range(rows):
@@ -92,7 +105,8 @@ def predict(job: PredictionJob, task: int, worker: int) -> None:
             return
         start = trees.starts[tree]
         rules, values, size = trees.rules + start, trees.values + start, trees.starts[tree + 1] - start
-        length = list_top_splits(rules, size, top_splits)
+        top_splits = trees.top_splits + trees.top_starts[tree]
+        length = trees.top_starts[tree + 1] - trees.top_starts[tree]
         for at in range(0, rows, BLOCK):
             count, out = min(BLOCK, rows - at), job.out + (output * job.out_stride + first + at)
             find_leaves(

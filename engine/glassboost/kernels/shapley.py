@@ -18,6 +18,7 @@ from glassboost.kernels.memory import Bytes, Floats, Indices, Ints, Struct
 from glassboost.kernels.prediction import PredictionJob, bin_task_rows
 from glassboost.kernels.records import record
 from glassboost.kernels.routing import go_right
+from glassboost.kernels.shap_paths import Paths
 from glassboost.kernels.thread_pool import is_stopped
 from glassboost.kernels.vectors import from_bits, load, splat, store, to_bits, where
 
@@ -38,11 +39,7 @@ MOVE = record(
 )
 # What the traversal knows about the node at one depth of its current path.
 LEVEL = record(
-    node="i8",
     column="i8",  # the column that the edge into the node tests
-    earlier="i8",  # as in MOVE
-    share="f8",  # r for that column, down to this node
-    columns="i8",  # the number of distinct columns on the path
     passed="i8",  # a bit for each row: s for that column, down to this node
     right="i8",  # a bit for each row that the parent sends right
 )
@@ -53,7 +50,6 @@ class ShapScratch(Struct):
 
     moves: Annotated[Any, MOVE]  # the traversal of the current tree
     levels: Annotated[Any, LEVEL]  # (depth + 2,): the current path
-    shares: Floats  # (nodes, 2): r for the column of the edge into each node, before and after that edge
     terms: Floats  # (nodes, points, TERMS): see `_find_terms`
     products: Floats  # (depth + 1, points, ROWS): the product of the factors down to each depth
     sums: Floats  # (depth + 1, points, ROWS): the sum of product times value, over the leaves below
@@ -65,6 +61,7 @@ class ShapJob(Struct):
     """The arguments of `explain` and `explain_pairs`."""
 
     rows: PredictionJob  # the trees and the rows; its `out` is (outputs, column_count, out_stride)
+    paths: Paths
     column_count: int  # with interactions, the pairs count too, and follow the columns
     pair_places: Indices  # (pair_stride, pair_stride): the place in `out` of each pair of columns
     pair_stride: int
@@ -75,47 +72,35 @@ class ShapJob(Struct):
 
 
 @inlined
-def _plan_traversal(job: ShapJob, scratch: ShapScratch, start: int) -> tuple[int, int]:
-    """List the moves that traverse one tree, and return their number and the most columns on any path."""
-    trees, levels = job.rows.trees, scratch.levels
-    rules, covers = trees.rules + start, trees.covers + start
-    levels[0].node, levels[0].share, levels[0].columns, levels[0].passed = 0, 1.0, 0, -1
-    count, most, depth, node, down = 0, 0, 1, np.int64(rules[0].left), True
-    while depth and rules[0].left:
-        level, parent = levels[depth], levels[depth - 1].node
-        if down:
-            level.node, level.column, level.earlier = node, trees.columns[rules[parent].feature], depth - 1
-            while level.earlier and levels[level.earlier].column != level.column:
-                level.earlier -= 1
-            before = levels[level.earlier].share
-            level.share = before * (covers[node] / covers[parent]) if covers[parent] else 0.0
-            level.columns = levels[depth - 1].columns + (level.earlier == 0)
-            scratch.shares[2 * node] = before
-            scratch.shares[2 * node + 1] = level.share
-            most = max(most, level.columns)
-        node, move = level.node, scratch.moves[count]
+def _plan_traversal(job: ShapJob, scratch: ShapScratch, start: int) -> int:
+    """List the moves that traverse one tree, and return their number."""
+    trees = job.rows.trees
+    rules, paths = trees.rules + start, job.paths.nodes + start
+    count, node, down = 0, np.int64(rules[0].left), True
+    while node:
+        move, parent = scratch.moves[count], np.int64(paths[node].parent)
         move.node = node
         move.parent = parent
-        move.depth = depth
-        move.earlier = level.earlier
-        move.column = level.column
+        move.depth = paths[node].depth
+        move.earlier = paths[paths[node].earlier].depth
+        move.column = trees.columns[rules[parent].feature]
         move.is_right, move.down, move.up = node - rules[parent].left, down, not down or not rules[node].left
         count += 1
         if not move.up:
-            depth, node = depth + 1, np.int64(rules[node].left)
+            node = np.int64(rules[node].left)
         elif move.is_right:
-            depth, down = depth - 1, False
+            node, down = parent, False
         else:
             node, down = node + 1, True
-    return count, most
+    return count
 
 
 @inlined
-def _find_terms(job: ShapJob, scratch: ShapScratch, size: int, points: int) -> None:
+def _find_terms(job: ShapJob, scratch: ShapScratch, start: int, size: int, points: int) -> None:
     """Compute the TERMS constants of each edge at each quadrature point. They are the same for all rows."""
-    first = points * (points - 1) // 2
+    first, paths = points * (points - 1) // 2, job.paths.nodes + start
     for node in range(1, size):
-        before, after = scratch.shares[2 * node], scratch.shares[2 * node + 1]
+        before, after = paths[paths[node].earlier].share, paths[node].share
         for point in range(points):
             u = job.points[first + point]
             weight = job.point_weights[first + point]
@@ -227,13 +212,13 @@ def _explain(job: ShapJob, task: int, worker: int, with_pairs: bool) -> None:
         return
     trees, scratch = job.rows.trees, job.scratches[worker]
     bin_indices, first, rows = bin_task_rows(job.rows, task, worker)
+    scratch.levels[0].passed = -1
     for tree in range(job.rows.first_tree, job.rows.end_tree):
         if is_stopped(job.stop):
             return
         start = trees.starts[tree]
-        count, columns = _plan_traversal(job, scratch, start)
-        points = (columns + 1) // 2
-        _find_terms(job, scratch, trees.starts[tree + 1] - start, points)
+        count, points = _plan_traversal(job, scratch, start), (job.paths.most_columns[tree] + 1) // 2
+        _find_terms(job, scratch, start, trees.starts[tree + 1] - start, points)
         for at in range(points * ROWS):
             scratch.products[at] = 1.0
         out = job.rows.out + (tree % trees.outputs * job.column_count * job.rows.out_stride + first)

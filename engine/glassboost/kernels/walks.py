@@ -19,7 +19,15 @@ from glassboost.kernels.memory import (
     stack_array,
 )
 from glassboost.kernels.records import NODE
-from glassboost.kernels.routing import BLOCK, add_values, descend, find_leaves, list_top_splits
+from glassboost.kernels.routing import (
+    BLOCK,
+    MOST_TOP_SPLITS,
+    TOP_SPLIT,
+    add_values,
+    descend,
+    find_leaves,
+    list_top_splits,
+)
 from glassboost.kernels.row_partition import span_of
 from glassboost.kernels.table import DENSE, BinnedTable, row_goes_right
 from glassboost.kernels.vectors import load, total
@@ -64,11 +72,11 @@ def _find_places(grower: Grower, shard: int, places: Indices) -> None:
 
 
 @inlined
-def _list_feature_offsets(walk: Walk, top_splits: Bytes, length: int, offsets: Ints) -> int:
+def _list_feature_offsets(walk: Walk, top_splits: Any, length: int, offsets: Ints) -> int:
     """List where the bin indices of up to 64 features of the top splits start, and return how many."""
     count = listed = 0
-    for entry in range(0, length, 2):
-        feature_index = walk.nodes[top_splits[entry]].feature
+    for entry in range(length):
+        feature_index = top_splits[entry].feature
         if not listed >> (feature_index & 63) & 1:
             offsets[count] = feature_index * walk.table.stride
             count = count + 1
@@ -108,7 +116,7 @@ def walk_shard(walk: Walk, shard: int, worker: int) -> None:
     if walk.counts:
         clear(counts, walk.size * TALLIES)
         clear(covers, walk.size)
-    top_splits, offsets = stack_array(np.uint8, 256), stack_array(np.int64, 64)
+    top_splits, offsets = stack_array(TOP_SPLIT, MOST_TOP_SPLITS), stack_array(np.int64, 64)
     length = list_top_splits(nodes, walk.size, top_splits)
     feature_count = _list_feature_offsets(walk, top_splits, length, offsets) if table.layout == DENSE else 0
     resumes = walk.is_fresh and (table.layout != DENSE or walk.size > 255)  # top splits alone are quicker

@@ -83,6 +83,8 @@ class Forest:
 
     def between(self, first: int, stop: int) -> "Forest":
         """Return the rounds from `first` up to `stop`, counted from 0, without copying their nodes."""
+        if (first, stop) == (0, self.rounds):
+            return self
         steps = slice(self.steps_before(first), self.steps_before(stop))
         starts = self.starts[steps.start * self.outputs : steps.stop * self.outputs + 1]
         return replace(
@@ -153,6 +155,7 @@ class Forest:
             level, roots = np.concatenate([lefts, lefts + 1]), np.tile(roots, 2)
         return depths
 
+    @cached_property
     def expected_values(self) -> np.ndarray:
         """Return, for each output, what its trees add on average over the training rows."""
         tree_of, cover = self.tree_of, self.nodes["cover"]

@@ -908,7 +908,7 @@ class Model:
         init_score: np.ndarray | None,
     ) -> ShapValues:
         """Return values whose last axis is the outputs, together with their base values."""
-        base = np.tile(self.forest.between(start, stop).expected_values(), (len(values), 1))
+        base = np.tile(self.forest.between(start, stop).expected_values, (len(values), 1))
         if start == 0:
             base += self.base if offset is None else self.base + offset[:, None]
             base += 0 if init_score is None else init_score

@@ -4,7 +4,7 @@ import math
 import threading
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,12 +13,13 @@ from glassboost.data.ragged import ranges
 from glassboost.features.base import Feature
 from glassboost.features.inputs import Edges, FeatureValues, are_plain
 from glassboost.features.text import TextFeature
-from glassboost.kernels import shapley
+from glassboost.kernels import shap_row, shapley
 from glassboost.kernels.compiler import Kernel
 from glassboost.kernels.memory import aligned
-from glassboost.kernels.prediction import PredictionJob, Trees, predict
+from glassboost.kernels.prediction import PredictionJob, Trees, list_all_top_splits, predict
 from glassboost.kernels.records import MOST_IN_SET, RULE
-from glassboost.kernels.routing import BLOCK
+from glassboost.kernels.routing import BLOCK, TOP_SPLIT
+from glassboost.kernels.shap_paths import PATH, Paths, find_paths
 from glassboost.kernels.thread_pool import ThreadPool, thread_count
 from glassboost.model.forest import Forest
 from glassboost.model.shap_pairs import by_pair_of_columns, pairs_on_branches
@@ -26,6 +27,7 @@ from glassboost.model.shap_pairs import by_pair_of_columns, pairs_on_branches
 _EDGES_A_FEATURE = MOST_IN_SET - 1
 _BYTES_A_TASK = 2**16  # of bin indices, which should stay in the cache while every tree reads them
 _SHAP_BYTES_A_TASK = 2**19  # of results, likewise
+_READY_VALUES = 2**14  # that each thread keeps room for, to predict a few rows at once
 _VISITS_A_THREAD = 100_000  # of a row to a tree; fewer are done before a thread would wake
 # Work below these sizes ends too soon for Ctrl-C to matter, and is not worth handing to another thread.
 _LONG_PREDICTION = 10**8  # rows times trees and features
@@ -33,6 +35,14 @@ _LONG_SHAP = 10**8  # rows times nodes and features
 _COMPUTED_VALUES = 2**24  # of features that are not columns as they stand, held at one time
 _PAIR_VALUES = 2**22  # of SHAP interactions, held at one time while they are summed up
 _IN_PIECES = "Take fewer rows at a time, or score a file, which is read in pieces."
+
+
+class _Extent(NamedTuple):
+    """The most nodes, depth and quadrature points that any tree of a forest has."""
+
+    size: int
+    depth: int
+    points: int
 
 
 class Predictor:
@@ -92,7 +102,10 @@ class Predictor:
             starts=forest.starts,
             sets=forest.sets,
             outputs=forest.outputs,
+            top_splits=np.empty(len(splits), TOP_SPLIT),  # what is not written takes no memory
+            top_starts=np.zeros(len(forest.starts), np.int64),
         )
+        list_all_top_splits(self._trees, len(forest.starts) - 1)
 
     def _make_job(
         self, numbers: FeatureValues, first: int, stop: int, out: np.ndarray, task_rows: int, workers: int
@@ -121,11 +134,11 @@ class Predictor:
 
         `own` gives some features' values outright; see `FeatureValues`.
         """
-        if rows == 1 and type(encoded) is np.ndarray and self._plain_columns is not None:
-            return self._predict_row(encoded.take(self._plain_columns), base, rounds)
+        if 0 < rows <= self._few_rows and type(encoded) is np.ndarray and self._plain_columns is not None:
+            return self._predict_few(encoded.take(self._plain_columns, axis=1), rows, base, rounds)
         if rows == 1 and type(encoded) in (list, np.ndarray) and not own:
             columns = encoded if type(encoded) is list else encoded.T
-            return self._predict_row([read(columns) for read in self._row_readers], base, rounds)
+            return self._predict_few([read(columns) for read in self._row_readers], 1, base, rounds)
         job = f"Predicting {rows:,} rows"
         memory.require(2 * 8 * len(base) * rows, job, _IN_PIECES)  # the scores, and what is made of them
         with memory.guarded(job, _IN_PIECES):
@@ -152,21 +165,30 @@ class Predictor:
         """For each binned feature, the function that computes it from the encoded columns of one row."""
         return [_one_row_reader(feature) for feature in self._features]
 
-    def _predict_row(self, values: Any, base: np.ndarray, rounds: int) -> np.ndarray:
-        """Return one row's raw scores from its features' values.
+    @cached_property
+    def _few_rows(self) -> int:
+        """The most rows that `_predict_few` takes. More would be worth a second thread, or much memory."""
+        by_work = 2 * _VISITS_A_THREAD // len(self.forest.starts)
+        return max(min(BLOCK, by_work, _READY_VALUES // (len(self._features) + self.forest.outputs)), 1)
 
-        Setting up a job takes far longer than one row does, so each thread keeps one ready.
+    def _predict_few(self, values: Any, rows: int, base: np.ndarray, rounds: int) -> np.ndarray:
+        """Return a few rows' raw scores from their features' values.
+
+        Setting up a job takes longer than the rows do, so each thread keeps one ready.
         """
         ready = getattr(self._local, "ready", None)
         if ready is None or ready[0] != rounds:
-            inputs, raw = np.empty((1, len(self._features))), np.empty(len(base))
-            numbers = FeatureValues(self._features, inputs, 1, np.arange(len(self._features)))
-            job = self._make_job(numbers, 0, rounds, raw[:, None], 1, 1)
-            ready = self._local.ready = rounds, inputs, raw, job, raw[:, None]
-        _, inputs, raw, job, result = ready
-        inputs[...], raw[...] = values, base
+            inputs, raw = (
+                np.empty((self._few_rows, len(self._features))),
+                np.empty((len(base), self._few_rows)),
+            )
+            numbers = FeatureValues(self._features, inputs, len(inputs), np.arange(len(self._features)))
+            job = self._make_job(numbers, 0, rounds, raw, len(inputs), 1)
+            ready = self._local.ready = rounds, inputs, raw, job
+        _, inputs, raw, job = ready
+        inputs[:rows], raw[:, :rows], job.task_rows = values, base[:, None], rows
         predict(job)
-        return result.copy()
+        return raw[:, :rows].copy()
 
     def steps(self, encoded: Any, rows: int, base: np.ndarray) -> np.ndarray:
         """Return the initial score and what each round adds to it, as (rounds + 1, outputs, rows)."""
@@ -250,51 +272,73 @@ class Predictor:
         self, encoded: Any, rows: int, width: int, first: int, stop: int, pairs: np.ndarray | None = None
     ) -> np.ndarray:
         """Return the values of the combinations, the columns and any `pairs`, as (outputs, those, rows)."""
-        forest, step, columns = self.forest, shapley.ROWS, len(self._combinations) + width
-        depth, size = int(forest.depths.max(initial=0)), int(np.diff(forest.starts).max(initial=1))
-        points, workers = (
-            (min(depth, columns) + 1) // 2,
-            self._workers(20 * rows * (forest.steps_before(stop) - forest.steps_before(first))),
-        )
+        forest, columns = self.forest, len(self._combinations) + width
+        is_few = pairs is None and rows < shap_row.FEW_ROWS
+        step = 1 if is_few else shapley.ROWS
+        first_tree, end_tree = (forest.steps_before(each) * forest.outputs for each in (first, stop))
+        nodes = int(forest.starts[end_tree] - forest.starts[first_tree])
+        workers = self._workers(rows * nodes * (2 if is_few else 1) // (4 * forest.outputs))
         count, stride = columns + (0 if pairs is None else len(pairs)), -(-rows // step) * step + 8
         memory.require(8 * forest.outputs * (count + 1) * stride, f"SHAP for {rows:,} rows", _IN_PIECES)
         out = aligned((forest.outputs, count, stride), np.float64)
-        most_rows = step * min(max(_SHAP_BYTES_A_TASK // (8 * step * max(count, 1)), 2), 8)
+        most_rows = shapley.ROWS * min(max(_SHAP_BYTES_A_TASK // (8 * shapley.ROWS * max(count, 1)), 2), 8)
         tasks = -(-rows // (most_rows * workers)) * workers
         task_rows = max(-(-rows // (max(tasks, 1) * step)), 1) * step
-        scratches = [
-            shapley.ShapScratch(
-                moves=np.zeros(2 * size, shapley.MOVE),
-                levels=np.zeros(depth + 2, shapley.LEVEL),
-                shares=np.zeros(2 * size),
-                terms=np.zeros(size * points * shapley.TERMS),
-                products=aligned((depth + 1, points, step), np.float64),
-                sums=aligned((depth + 1, points, step), np.float64),
-            )
-            for _ in range(workers)
-        ]
         numbers = FeatureValues(self._features, encoded, rows, self._plain_columns)
-        places, weights = _quadrature(points)
+        places, weights = _quadrature(self._extent.points + shap_row.POINTS)
         job = shapley.ShapJob(
             rows=self._make_job(numbers, first, stop, out, task_rows, workers),
+            paths=self._paths,
             column_count=count,
             points=places,
             point_weights=weights,
-            scratches=scratches,
+            scratches=[_shap_scratch(self._extent, is_few) for _ in range(workers)],
         )
+        kernel = shap_row.explain_rows if is_few else shapley.explain
         if pairs is not None:
             pair_places = np.zeros((columns, columns), np.int32)
             pair_places[*pairs.T] = pair_places[*pairs.T[::-1]] = np.arange(columns, count)
             job.set(pair_places=pair_places, pair_stride=columns)
-            for each in scratches:
-                each.set(
-                    slopes=aligned(each.sums.shape, np.float64), parts=aligned((points, step), np.float64)
-                )
-        nodes = len(forest.between(first, stop).nodes)
-        is_long = max(rows, step) * (nodes + len(self._features)) > _LONG_SHAP
-        kernel = shapley.explain if pairs is None else shapley.explain_pairs
+            kernel = shapley.explain_pairs
+        is_long = max(rows, shapley.ROWS) * (nodes + len(self._features)) > _LONG_SHAP
         _run(kernel, job, numbers, task_rows, workers, is_long)
         return out[..., :rows]
+
+    @cached_property
+    def _paths(self) -> Paths:
+        count = len(self.forest.starts) - 1
+        paths = Paths(
+            trees=self._trees,
+            nodes=np.zeros(len(self.forest.nodes), PATH),
+            most_columns=np.zeros(count, np.int32),
+        )
+        find_paths(paths, count)
+        return paths
+
+    @cached_property
+    def _extent(self) -> _Extent:
+        return _Extent(
+            int(np.diff(self.forest.starts).max(initial=1)),
+            int(self._paths.nodes["depth"].max(initial=0)),
+            (int(self._paths.most_columns.max(initial=0)) + 1) // 2,
+        )
+
+
+def _shap_scratch(extent: _Extent, is_few: bool) -> shapley.ShapScratch:
+    """Return one thread's working memory, for the kernel of a few rows or for the others."""
+    size, depth, points = extent
+    if is_few:
+        return shapley.ShapScratch(terms=aligned((size, shap_row.NODE_TERMS), np.float64, np.empty))
+    products, sums, slopes, parts = aligned((4, depth + 1, points, shapley.ROWS), np.float64)
+    return shapley.ShapScratch(
+        moves=np.zeros(2 * size, shapley.MOVE),
+        levels=np.zeros(depth + 2, shapley.LEVEL),
+        terms=np.zeros(size * points * shapley.TERMS),
+        products=products,
+        sums=sums,
+        slopes=slopes,
+        parts=parts,
+    )
 
 
 def _run(

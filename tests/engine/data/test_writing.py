@@ -3,8 +3,9 @@ import csv
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
+from openpyxl.utils.escape import unescape
 from python_calamine import CalamineWorkbook
 
 from glassboost import FileError
@@ -75,3 +76,12 @@ def test_a_csv_with_accents_is_marked_as_utf8_for_excel(tmp_path, monkeypatch):
     assert path.read_bytes() == "town\nBonn\nMetz\nKöln\nNîmes\n".encode("utf-8-sig")
     write_table(pd.DataFrame({"town": ["Bonn"]}), path)
     assert path.read_bytes() == b"town\nBonn\n"
+
+
+@given(st.lists(st.text("a <&>\"'\n\r\t\x01\ufffe_xX0Aé😀", min_size=1), min_size=1, max_size=8))
+@example(["_x0041_", "_x005F_", "a\r\nb"])
+def test_any_text_comes_back_from_a_workbook(tmp_path_factory, texts):
+    path = tmp_path_factory.mktemp("texts") / "table.xlsx"
+    write_table(pd.DataFrame({"text": texts}), path)
+    cells = [row[0].value for row in openpyxl.load_workbook(path).active.iter_rows(min_row=2)]
+    assert [unescape(each) for each in cells] == texts

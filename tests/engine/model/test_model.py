@@ -132,6 +132,18 @@ def test_shap_and_its_interactions_equal_brute_force(mixed_table, by_hand, shape
         assert_allclose(matrix, shares.T @ pairs @ shares, atol=1e-12)
 
 
+@pytest.mark.parametrize("shape", [*SHAPES, {"max_depth": 14, "grow_policy": "depthwise"}], ids=str)
+def test_a_row_gets_the_same_scores_and_shap_values_in_a_batch_of_any_size(mixed_table, shape):
+    frame = mixed_table(1500)
+    X = np.random.default_rng(0).normal(size=(1500, 14))
+    for table in (frame.drop(columns="y"), X):
+        model = gb.GlassboostRegressor(n_estimators=6, **shape).fit(table, frame.y).model_
+        raw, shap = model.predict_raw(table), model.shap(table).values
+        for count in (1, 5, 6, 19, 20, 65, 256, 257):
+            assert_array_equal(model.predict_raw(table[:count]), raw[:count])
+            assert_allclose(model.shap(table[:count]).values, shap[:count], atol=1e-13)
+
+
 def test_shap_adds_up_on_paths_with_many_columns():
     X = np.eye(70)
     model = (
