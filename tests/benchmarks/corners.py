@@ -162,6 +162,5 @@ def main(_, only=""):
             cells.append(f"{leads[-1]:.1f}× ({duration(ours)})")
         if cells:
             row(name, *cells)
-    print(
-        f"\nGeometric mean {geometric_mean(leads):.1f}×; {sum(each < 3 for each in leads)} of {len(leads)} under 3×."
-    )
+    slow = sum(each < 3 for each in leads)
+    print(f"\nGeometric mean {geometric_mean(leads):.1f}×; {slow} of {len(leads)} under 3×.")

@@ -28,6 +28,8 @@ from glassboost.kernels.table import (
 )
 from glassboost.kernels.thread_pool import ThreadPool
 
+MOST_DENSE_BINS = 4096  # with more, searching sorted rows is quicker than so many histograms
+_EDGES_A_PART = MOST_BINS - 2
 _BYTES_AN_ENTRY = 8  # a sparse matrix with one entry in this many takes no more room when DENSE
 _CACHED_ROWS = 60_000  # up to here the rows stay in the cache, and threads do best with a feature group each
 _BYTES_A_THREAD = 12  # if each gets more bytes of a row than this; otherwise they share out the nodes
@@ -39,6 +41,9 @@ class BinnedRows:
     `bins` is the most bins for a feature, or None for exact search. `bundle` allows several features to share
     a byte. `threads` is how many threads will work on one tree, which decides how features are grouped.
     `edges` are given on a cluster, where they were learned from more rows than these.
+
+    A feature with more edges than a byte can tell apart becomes several of the table's features, its parts,
+    which take its edges in turn. `feature_of` has the index in `features` of each of the table's.
     """
 
     def __init__(
@@ -52,25 +57,29 @@ class BinnedRows:
         edges: Edges | None = None,
     ) -> None:
         self._pool, count, matrix = pool, len(features), numbers.matrix
-        if bins is None or bins > MOST_BINS:
-            if matrix is not None:
-                raise SettingError("A sparse matrix needs tree_method='hist' and max_bin of at most 256.")
+        if matrix is not None and (bins is None or bins > MOST_BINS):
+            raise SettingError("A sparse matrix needs tree_method='hist' and max_bin of at most 256.")
+        if bins is None or bins > MOST_DENSE_BINS:
             self.layout = SORTED
         else:
             is_thin = matrix is not None and matrix.nnz * _BYTES_AN_ENTRY < numbers.rows * count
-            self.layout, bins = SPARSE if is_thin else DENSE, min(bins, MOST_BINS - 1)
+            self.layout, bins = SPARSE if is_thin else DENSE, bins - (bins == MOST_BINS)
         self.edges = edges or (
             learn_edges(features, numbers, bins, pool)
             if bins
             else Edges(np.empty(0), np.zeros(count, np.int64))
         )
-
-        self.features = info = np.zeros(count, FEATURE)
         is_generated = np.array([feature.is_generated for feature in features], bool)
         drawn_with = np.where(
             is_generated, numbers.columns.max(initial=0) + np.cumsum(is_generated), numbers.columns
         )
-        self.columns, info["column"] = np.unique(drawn_with, return_inverse=True)
+        self.feature_of, self._whole_edges = np.arange(count), None
+        if self.layout == DENSE and self.edges.counts.max(initial=0) > _EDGES_A_PART:
+            self._divide_into_parts()
+            features, count = [features[index] for index in self.feature_of], len(self.feature_of)
+
+        self.features = info = np.zeros(count, FEATURE)
+        self.columns, info["column"] = np.unique(drawn_with[self.feature_of], return_inverse=True)
         info["is_set"], info["implied_bin"] = [feature.levels > 0 for feature in features], -1
         info["levels"] = [feature.levels for feature in features]
         info["edges"], info["edge_count"] = self.edges.starts, self.edges.counts
@@ -103,6 +112,29 @@ class BinnedRows:
             bin_count=self.groups["bins_with_bundles"].sum(),
         )
 
+    def _divide_into_parts(self) -> None:
+        whole = self._whole_edges = self.edges
+        counts = np.maximum(-(-whole.counts // _EDGES_A_PART), 1).tolist()
+        by_feature = zip(np.split(whole.values, whole.starts[1:]), counts, strict=True)
+        parts = [edges[first::count] for edges, count in by_feature for first in range(count)]
+        self.feature_of = np.repeat(self.feature_of, counts)
+        self.edges = Edges(np.concatenate(parts), np.array([len(each) for each in parts], np.int64))
+
+    def point_at_parts(self, nodes: np.ndarray) -> None:
+        """Change a tree's splits from features and thresholds to the table's features and cuts."""
+        if (whole := self._whole_edges) is None:
+            return
+        firsts = np.searchsorted(self.feature_of, np.arange(len(whole.counts) + 1))
+        for node in (nodes[index] for index in np.flatnonzero(nodes["left"])):
+            feature = node["feature"]
+            node["feature"] = firsts[feature]
+            if not node["set_bytes"]:
+                edges = whole.values[whole.starts[feature] :][: whole.counts[feature]]
+                cut, part = divmod(
+                    edges.searchsorted(node["threshold"]), firsts[feature + 1] - firsts[feature]
+                )
+                node["feature"], node["cut"] = firsts[feature] + part, cut + 1
+
     def routing_table(self, numbers: FeatureValues) -> BinnedTable:
         """Bin any rows by the training rows' edges, into a table that can be sent through trees.
 
@@ -117,9 +149,10 @@ class BinnedRows:
         elif self.layout == DENSE:
             table.stride = blocks * BLOCK + 64  # not a power of two, so features use different cache sets
             table.bin_indices = aligned((count, table.stride), np.uint8, np.empty)
-            job = Binning(
-                inputs=numbers.inputs(self.edges), bin_indices=table.bin_indices, stride=table.stride
-            )
+            inputs = numbers.inputs(self.edges)
+            if self._whole_edges:
+                inputs.sources = inputs.sources[self.feature_of]
+            job = Binning(inputs=inputs, bin_indices=table.bin_indices, stride=table.stride)
             self._pool.run(bin_rows, job, blocks)
         else:
             self._list_bins(table, numbers)

@@ -64,6 +64,7 @@ class _Field:
     def __init__(self, name: str, index: int, annotation: Any) -> None:
         self.name, self.index, self.annotation = name, index, annotation
         self.dtype = np.dtype(get_args(annotation)[1]) if get_origin(annotation) is Annotated else None
+        self._is_float, self._is_whole = annotation is float, annotation is int or annotation is bool
 
     @property
     def numba_type(self) -> Any:
@@ -76,14 +77,14 @@ class _Field:
         )
 
     def __get__(self, struct: Any, owner: type) -> Any:
-        if self.annotation in (int, bool, float):
-            return (struct._floats if self.annotation is float else struct._words)[self.index]
+        if self._is_float or self._is_whole:
+            return (struct._floats if self._is_float else struct._words)[self.index]
         return struct._objects.get(self.name)
 
     def __set__(self, struct: "Struct", value: Any) -> None:
-        if self.annotation is float:
+        if self._is_float:
             struct._floats[self.index] = float(value)
-        elif self.annotation in (int, bool):
+        elif self._is_whole:
             struct._words[self.index] = int(value)
         else:
             struct._objects[self.name] = value

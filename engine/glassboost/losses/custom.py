@@ -37,9 +37,8 @@ class CustomLoss(Loss):
                 f"The loss function must return g and h, each of shape {theirs.shape}."
             ) from error
         pair = pair[None] if len(raw) == 1 else pair.transpose(1, 0, 2)
-        usable = (np.isfinite(pair).all(axis=2) & (pair[..., 1] >= 0)).all(axis=0)
-        if not usable.all() or not pair[..., 1].any():
-            row = usable.argmin()
+        if not (np.isfinite(pair).all() and np.min(h) >= 0 and np.max(h) > 0):
+            row = (np.isfinite(pair).all(axis=2) & (pair[..., 1] >= 0)).all(axis=0).argmin()
             raise SettingError(
                 "The loss function must return finite g and h, with h at least 0 and not all 0, "
                 f"but for row {row + 1:,} (counting from 1) it gave {pair[0, row].tolist()}."
@@ -54,7 +53,8 @@ class CustomLoss(Loss):
         start, pace, last = np.zeros(targets.outputs), np.ones(targets.outputs), np.zeros(targets.outputs)
         for _ in range(100):
             raw = np.repeat(start[:, None], len(targets), axis=1)
-            G, H = (self(targets.values, raw) * targets.weights[:, None]).sum(axis=1).T
+            pair = self(targets.values, raw)
+            G, H = ((pair[..., half] * targets.weights).sum(axis=1) for half in (0, 1))
             pace *= np.where(G * last < 0, 0.5, np.where(np.abs(G) > 0.9 * np.abs(last), 1 + (last != 0), 1))
             step = pace * G / np.maximum(H, 1e-6 * targets.weights.sum())
             start, last = start - step, G
@@ -76,7 +76,7 @@ class CustomLoss(Loss):
                 loss += targets.mean(((pair[..., 0] + last[1]) / 2 * (raw - last[0])).sum(axis=0))
             last = raw.copy(), pair[..., 0]
             if derivatives is not None:
-                derivatives[:] = pair * targets.weights[:, None]
+                derivatives[:] = pair if targets.weight is None else pair * targets.weight[:, None]
             return loss
 
         return evaluate

@@ -1,10 +1,13 @@
 """The loss for ordering the rows within each group, or query. A row's gain is 2^relevance − 1."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from glassboost.losses.base import Evaluator, Loss, Targets
+
+if TYPE_CHECKING:  # the window reads the losses' labels before the compiler has loaded
+    from glassboost.kernels.ranking import Ranking
 
 NDCG_AT = 10
 PAIRED_RANKS = 30  # a pair counts if one of its rows is ranked this high
@@ -20,7 +23,7 @@ class Queries:
         self.weights = np.bincount(self.of_row, targets.weights) / sizes
         self.gains = np.exp2(targets.values) - 1
         self.discounts = 1 / np.log2(np.arange(sizes.max()) + 2)
-        self._ranks = np.arange(len(targets)) - np.repeat(self.starts[:-1], sizes)
+        self._order = np.argsort(self.of_row, kind="stable")
         self._ideal = self.dcg(self.gains, NDCG_AT)
 
     def dcg(self, scores: np.ndarray, top: int) -> np.ndarray:
@@ -28,19 +31,39 @@ class Queries:
 
         Rows with equal scores share their places, so the order of the table does not count.
         """
-        order = np.argsort(-scores)
-        order = order[
-            np.argsort(self.of_row[order].astype(np.min_scalar_type(len(self.starts))), kind="stable")
-        ]
-        scores = scores[order]
-        tie = np.cumsum((self._ranks == 0) | (scores != np.roll(scores, 1))) - 1
-        shared = (np.bincount(tie, self.gains[order]) / np.bincount(tie))[tie]
-        return np.add.reduceat(shared * self.discounts[self._ranks] * (self._ranks < top), self.starts[:-1])
+        return self.rank(self.job(top), scores).copy()
+
+    def job(self, top: int) -> "Ranking":
+        """Return the arguments for `rank`, which is quicker when it has ranked similar scores with them."""
+        from glassboost.kernels.ranking import LANES, Ranking
+
+        return Ranking(
+            query_count=len(self.weights),
+            starts=self.starts,
+            order=self._order.copy(),
+            gains=self.gains,
+            discounts=np.append(self.discounts, np.zeros(LANES)),
+            top=min(top, len(self.discounts)),
+            dcg=np.empty(len(self.weights)),
+        )
+
+    def rank(self, job: "Ranking", scores: np.ndarray, pool: Any = None) -> np.ndarray:
+        """Sort each query's rows in the job by these scores, and return the queries' DCG."""
+        from glassboost.kernels.ranking import QUERIES_A_TASK, rank_queries
+        from glassboost.kernels.thread_pool import ThreadPool
+
+        job.raw = np.ascontiguousarray(scores, np.float64)
+        (pool or ThreadPool(1)).run(rank_queries, job, -(-job.query_count // QUERIES_A_TASK))
+        return job.dcg
 
     def ndcg_by_query(self, scores: np.ndarray, top: int = NDCG_AT) -> tuple[np.ndarray, np.ndarray]:
         """Return each query's NDCG and its weight in a mean. Both are 0 for a query with no relevant row."""
+        return self.normalised(self.dcg(scores, top), top)
+
+    def normalised(self, dcg: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return what `ndcg_by_query` does, from each query's DCG."""
         ideal = self._ideal if top == NDCG_AT else self.dcg(self.gains, top)
-        return self.dcg(scores, top) / np.where(ideal > 0, ideal, 1), self.weights * (ideal > 0)
+        return dcg / np.where(ideal > 0, ideal, 1), self.weights * (ideal > 0)
 
 
 class LambdaMART(Loss):
@@ -57,26 +80,24 @@ class LambdaMART(Loss):
         return 0.1
 
     def evaluator(self, targets: Targets, pool: Any) -> Evaluator:
-        from glassboost.kernels.ranking import QUERIES_A_TASK, Ranking, lambdarank_gradients
+        from glassboost.kernels.ranking import LANES, QUERIES_A_TASK, SCRATCH_ARRAYS, lambdarank_gradients
 
         queries = Queries(targets)
-        ideal = queries.dcg(queries.gains, PAIRED_RANKS)
-        job = Ranking(
-            query_count=len(ideal),
-            starts=queries.starts,
-            order=np.argsort(queries.of_row, kind="stable"),
-            gains=queries.gains / np.where(ideal > 0, ideal, 1)[queries.of_row],
-            discounts=queries.discounts,
-            top=PAIRED_RANKS,
+        job, ideal = queries.job(NDCG_AT), queries.dcg(queries.gains, PAIRED_RANKS)
+        stride = len(queries.discounts) + LANES
+        job.set(
+            paired=PAIRED_RANKS,
+            ideal=np.where(ideal > 0, ideal, 1),
             weights=queries.weights,
-            odds=np.empty(len(targets)),
+            scratch=np.zeros((pool.size, SCRATCH_ARRAYS, stride)),
+            stride=stride,
         )
 
         def evaluate(raw: np.ndarray, derivatives: np.ndarray | None) -> float:
+            ndcg, weights = queries.normalised(queries.rank(job, raw[0], pool), NDCG_AT)
             if derivatives is not None:
-                job.set(raw=raw[0], derivatives=derivatives[0])
+                job.derivatives = derivatives[0]
                 pool.run(lambdarank_gradients, job, -(-len(ideal) // QUERIES_A_TASK))
-            ndcg, weights = queries.ndcg_by_query(raw[0])
             counted = weights > 0
             return 1 - float(np.average(ndcg[counted], weights=weights[counted])) if counted.any() else 0.0
 

@@ -39,10 +39,13 @@ class RankCounts(NamedTuple):
         is_edge[1:-1] = positives[1:] != positives[:-1]
         (edges,) = is_edge.nonzero()
         levels, at_edges = positives[edges[:-1]], weight_before_positive[edges]
+        below = negatives.searchsorted(levels, "left")
+        up_to, tied = below.copy(), np.flatnonzero(np.append(negatives, np.nan)[below] == levels)
+        up_to[tied] = negatives.searchsorted(levels[tied], "right")
         return cls(
             at_edges[1:] - at_edges[:-1],
-            weight_before_negative[negatives.searchsorted(levels, "left")],
-            weight_before_negative[negatives.searchsorted(levels, "right")],
+            weight_before_negative[below],
+            weight_before_negative[up_to],
             weight_before_negative[-1:],
         )
 

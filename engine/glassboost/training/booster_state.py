@@ -81,6 +81,9 @@ class BoosterState:
         if not checkpoint:
             self._set_first_scores()
         self.booster = make_booster(rows, settings, *(each.loss_state for each in self.objectives))
+        indices = np.append(rows.binned.feature_of, 0) + self.setup.first_feature  # a leaf reads the first
+        is_changed = self.setup.first_feature or len(rows.table_features) > len(rows.features)
+        self._model_indices = indices if is_changed else None
         self.booster.round = rows.start.rounds if rows.start else 0
         in_python = needs_python(rows, settings)
         self.python_steps = PythonSteps(rows, settings, self.training, self.booster) if in_python else None
@@ -124,7 +127,7 @@ class BoosterState:
             self.rows.pool.call_parallel(boost, booster, rounds)
             for index, objective in enumerate(self.objectives):  # the kernel wrote sums over the rows
                 losses[:, index] = objective.mean(losses[:, index])
-        store.accept_rounds(booster, self.setup.first_feature)
+        store.accept_rounds(booster, self._model_indices)
         return losses[: booster.rounds_done]
 
     def checkpoint(self) -> Checkpoint:
@@ -165,13 +168,14 @@ class BoosterState:
             self.walk(nodes, forest.sets, objective, table, values=values, raw=objective.raw[output])
 
     def own_nodes(self, forest: Forest, round: int, output: int) -> np.ndarray:
-        """Return a copy of one tree's nodes, whose feature indices count this run's features alone.
+        """Return a copy of one tree's nodes, whose feature indices count the binned table's features.
 
         `round` counts from 0. In the forest, the features of a model that the run continues come first.
         """
         start, stop = forest.starts[round * forest.outputs + output :][:2]
         nodes = forest.nodes[start:stop].copy()
         nodes["feature"] -= self.setup.first_feature
+        self.rows.binned.point_at_parts(nodes)
         return nodes
 
     def walk(

@@ -216,7 +216,9 @@ class Inspector:
         )
         if node.is_leaf:
             return self._with_leaf(self._with_verdict(found))
-        chosen = options[int(histograms.nodes["feature"][self._index])]
+        chosen = options[
+            int(histograms.state.rows.binned.feature_of[histograms.nodes["feature"][self._index]])
+        ]
         on_validation = validation_gains(histograms.state, self._model.forest, self._output)
         if on_validation is None:
             return replace(found, chosen=chosen)
@@ -238,7 +240,7 @@ class Inspector:
         if barred_by:
             within, offered = None, True
         scan, settings, histograms = within or lifted, self._settings, self._histograms
-        record, features = scan.stump[0], histograms.state.rows.features
+        record, features = scan.stump[0], histograms.state.rows.table_features
         rule = make_rule(
             record, scan.sets[0] if record["set_bytes"] else None, self._model.schema.columns, features
         )

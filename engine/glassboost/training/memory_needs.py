@@ -1,7 +1,7 @@
 """Estimating the least memory that training will take, before any of it is allocated."""
 
 from glassboost import memory
-from glassboost.kernels.records import MOST_BINS
+from glassboost.features.binning import MOST_DENSE_BINS
 from glassboost.settings import Settings
 
 ADVICE = "Train on fewer rows, columns or classes, or lower max_depth."
@@ -25,7 +25,7 @@ def require_for_rows(
 
     `with_statistics` counts the columns that become one target statistic for each output.
     """
-    is_exact = settings.tree_method == "exact" or settings.max_bin > MOST_BINS
+    is_exact = settings.tree_method == "exact" or settings.max_bin > MOST_DENSE_BINS
     features = dense_columns + with_statistics * (outputs - 1)
     # A number and three lists of rows, or one byte: the packed copy of the bytes may be bundled away.
     binned = features * (20 * rows + 8 * validation_rows if is_exact else rows + validation_rows)

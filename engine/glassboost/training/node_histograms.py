@@ -1,6 +1,7 @@
 """Rebuilding one node's histograms and the gain of every cut, with the grower's own kernels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -56,6 +57,8 @@ class NodeHistograms:
                 break
 
         self.open_nodes = grower.open_nodes[: len(self.nodes)].copy()
+        self._first_parts = np.unique(rows.binned.feature_of, return_index=True)[1]
+        self._columns = grower.table.features["column"][self._first_parts]  # by feature
         self.weight_unit = grower.hessian_scale / grower.gradient_scale
         drawn = grower.chosen_rows
         if drawn is None:
@@ -85,12 +88,12 @@ class NodeHistograms:
             node = int((depths == depths[node]).argmax())
         grower.open_nodes[0] = self.open_nodes[node]
         mark_offered(grower)
-        return grower.column_draws[grower.table.features["column"]] > 0
+        return grower.column_draws[self._columns] > 0
 
     def barred(self, node: int) -> np.ndarray:
         """Return, for each feature, the setting whose constraint keeps the node from using it, or ""."""
         rows, table, start = self.state.rows, self.grower.table, self.open_nodes["branch"][node]
-        columns = table.features["column"]
+        columns = self._columns
         is_barred = columns == table.columns  # a generated feature that could break a constraint
         if start >= 0:
             is_barred |= self.grower.branch_columns.ravel().take(start + columns, mode="clip") == BARRED
@@ -153,10 +156,26 @@ class NodeHistograms:
         grower.jobs[0] = (-1, 0, -1, -1, 0, 1)
         within = [self._scan_feature(grower, feature) for feature in range(table.feature_count)]
         if grower.policy == SYMMETRIC:
-            return list(zip(within, within, strict=True))
+            return self._by_feature(within, within)
         narrow.features["monotone"] = 0
         grower.limits.set(least_H=1, least_rows=0)
-        return [(scan, self._scan_feature(grower, feature)) for feature, scan in enumerate(within)]
+        return self._by_feature(within, [self._scan_feature(grower, index) for index in range(len(within))])
+
+    def _by_feature(
+        self, within: list[Scan | None], lifted: list[Scan | None]
+    ) -> list[tuple[Scan | None, Scan | None]]:
+        """Return each feature's two scans, from those of its parts."""
+        scans = []
+        for first, stop in pairwise([*self._first_parts.tolist(), len(within)]):
+            parts = [
+                (own, free) for own, free in zip(within[first:stop], lifted[first:stop], strict=True) if free
+            ]
+            barred = [
+                own or replace(free, gain=-np.inf, gains=np.full_like(free.gains, -np.inf))
+                for own, free in parts
+            ]
+            scans.append((_joined(barred), _joined([free for _, free in parts])))
+        return scans
 
     @staticmethod
     def _all_bytes(table: BinnedTable) -> np.ndarray:
@@ -189,6 +208,19 @@ class NodeHistograms:
         bin_edges = table.edges[feature["edges"] :][: feature["edge_count"]]
         edges = scratch.keys[2:count] if table.layout == SORTED else bin_edges
         return Scan(gain, stump, self.sets, gains[: len(edges) + 1], np.append(edges, np.inf))
+
+
+def _joined(parts: list[Scan]) -> Scan | None:
+    """Return the scan that has all the cuts of these, or None if none of them has an allowed gain."""
+    best = max(parts, key=lambda each: each.gain, default=None)
+    if best is None or best.gain == -np.inf:
+        return None
+    if len(parts) == 1:
+        return best
+    cuts, places = np.unique(
+        np.concatenate([each.cuts[: len(each.gains)] for each in parts]), return_index=True
+    )
+    return replace(best, cuts=cuts, gains=np.concatenate([each.gains for each in parts])[places])
 
 
 def _is_alike(regrown: np.ndarray, saved: np.ndarray) -> bool:

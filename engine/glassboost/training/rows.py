@@ -105,6 +105,7 @@ class TrainingRows:
             threads // self.parallel_trees,
             rows.edges,
         )
+        self.table_features = [self.features[index] for index in self.binned.feature_of.tolist()]
         self.validation_table = None
         if self.validation is not None:
             columns = self.schema.encode(self.validation.features)

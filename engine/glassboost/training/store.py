@@ -42,21 +42,22 @@ class TreeStore:
             rounds_done=0,
         )
 
-    def accept_rounds(self, booster: Booster, first_feature: int) -> None:
+    def accept_rounds(self, booster: Booster, indices: np.ndarray | None) -> None:
         """Accept the rounds that the booster wrote since `make_room`.
 
-        `first_feature` is the index, among the model's features, of the booster's first feature.
+        `indices` has the index among the model's features of each of the booster's, unless they are equal.
         """
         trees, rounds = self.rounds * self._outputs, booster.rounds_done
         ends = self._starts[trees + 1 :][: rounds * self._outputs]
         ends += self._starts[trees]
-        if first_feature:
-            self._nodes["feature"][self._starts[trees] : ends[-1]] += first_feature
+        if indices is not None:
+            features = self._nodes["feature"][self._starts[trees] : ends[-1]]
+            features[:] = indices[features]
         self._round_parameters[self.rounds : self.rounds + rounds] = self._parameters
         self._set_count, self.rounds = booster.set_count, self.rounds + rounds
 
     def append(self, grown: Forest, first_feature: int) -> None:
-        """Add rounds that were grown elsewhere, as on a cluster. `first_feature` is as in `accept_rounds`."""
+        """Add rounds that were grown elsewhere, as on a cluster. Their features begin at `first_feature`."""
         trees = self.rounds * self._outputs
         used, nodes = self._starts[trees], grown.nodes.copy()
         nodes["feature"] += first_feature

@@ -227,7 +227,7 @@ def _interaction_fields(rows: TrainingRows, constraints: Constraints, leaves: in
     table = rows.binned.table
     # A generated feature counts as a column of its own, in each group that has all of its columns.
     reads = dict(
-        zip(table.features["column"].tolist(), (each.columns for each in rows.features), strict=False)
+        zip(table.features["column"].tolist(), (each.columns for each in rows.table_features), strict=False)
     )
     groups = [[column for column in reads if group.issuperset(reads[column])] for group in constraints.groups]
     return {
@@ -248,21 +248,23 @@ def _table_with_constraints(rows: TrainingRows, settings: Settings, constraints:
     table = rows.binned.table
     features = table.features.copy()
     if settings.monotone_constraints or constraints.limits_interactions:
-        features["monotone"] = constraints.directions[[feature.column for feature in rows.features]]
+        features["monotone"] = constraints.directions[[feature.column for feature in rows.table_features]]
         # If a fork adds a constraint, the generated features that could break it are never drawn.
-        features["column"][~np.array([constraints.allow(each) for each in rows.features], bool)] = (
+        features["column"][~np.array([constraints.allow(each) for each in rows.table_features], bool)] = (
             table.columns
         )
     # Among many levels, some grouping fits any noise, so a declared order is the better guide.
     many = [
         feature.levels > FEW_LEVELS and rows.schema.columns[feature.column].ordered
-        for feature in rows.features
+        for feature in rows.table_features
     ]
     features["is_cut_in_order"] = np.array(many, bool) | (features["monotone"] != 0)
     if settings.categories == "mixed":  # a statistic carries the main effect, so sets must prove their worth
-        has_statistics = {feature.column for feature in rows.features if isinstance(feature, TargetStatistic)}
+        has_statistics = {
+            feature.column for feature in rows.table_features if isinstance(feature, TargetStatistic)
+        }
         features["needs_chi_squared"] = [
-            feature.levels > 0 and feature.column in has_statistics for feature in rows.features
+            feature.levels > 0 and feature.column in has_statistics for feature in rows.table_features
         ]
     return table.copy(features=features, needs_dispersion=features["needs_chi_squared"].any())
 

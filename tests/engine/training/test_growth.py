@@ -235,7 +235,7 @@ def test_leafwise_growth_splits_the_best_leaf_first(mixed_table):
     assert_allclose(gains, np.cumsum(expected))
 
 
-@pytest.mark.parametrize("max_bin", [2, 16, 255, 700])
+@pytest.mark.parametrize("max_bin", [2, 16, 255, 300, 700])
 def test_max_bin_limits_the_places_to_cut(max_bin):
     x = np.random.default_rng(0).exponential(size=3000)
     frame = pd.DataFrame({"x": x, "y": x})
@@ -298,3 +298,25 @@ def test_a_whole_weight_is_that_many_copies(mixed_table):
     copied = gb.train(copies, "y", ignored=("w",), **settings)
     assert_allclose(weighted.predict(copies), copied.predict(copies), atol=1e-9)
     assert_allclose(weighted.shap(copies).values, copied.shap(copies).values, atol=1e-9)
+
+
+@pytest.mark.parametrize("policy", ["depthwise", "symmetric"])
+def test_many_bins_in_bytes_divide_the_rows_as_the_sorted_search_does(mixed_table, monkeypatch, policy):
+    dataset = gb.prepare(mixed_table(4000), gb.Roles("y"), gb.Split())
+    settings = {
+        "n_estimators": 6,
+        "max_bin": 1024,
+        "grow_policy": policy,
+        "subsample": 1,
+        "generated_features": 0,
+    }
+    settings["categories"] = "sets"
+    run = list(gb.Run(dataset, **settings))[-1]
+    monkeypatch.setattr("glassboost.features.binning.MOST_DENSE_BINS", 256)
+    sorted_run = list(gb.Run(dataset, **settings))[-1]
+    assert len(run.rows.table_features) > len(sorted_run.rows.table_features)
+    model, fork = run.model(), list(run.fork(3))[-1].model()
+    assert np.allclose(model.history.train_loss, sorted_run.model().history.train_loss, rtol=1e-12)
+    assert model.history.validation_loss[-1] == pytest.approx(model.score(dataset.validation)["loss"])
+    assert np.array_equal(fork.predict(dataset.validation), model.predict(dataset.validation))
+    assert len(run.inspect(1, 0).chosen.curve.gains) == len(sorted_run.inspect(1, 0).chosen.curve.gains)

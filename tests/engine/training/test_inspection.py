@@ -16,6 +16,8 @@ CASES = [
     {"sampling": "goss", "subsample": 1},
     {"tree_method": "exact", "gamma": 0.3},
     {"max_bin": 400, "min_child_samples": 30},
+    {"max_bin": 1024, "grow_policy": "depthwise", "monotone_constraints": {"size": -1}},
+    {"max_bin": 5000},
     {"grow_policy": "depthwise"},
     {"ordered_boosting": True},
     {"interaction_constraints": "pairwise"},

@@ -30,7 +30,7 @@ def _reason_against(name: str, value: Any) -> str:
         case "tree_method", "exact":
             return "it needs each column's rows in order"
         case "max_bin", _ if value > 256:
-            return "above 256 it needs each column's rows in order"
+            return "its workers share histograms of at most 256 bins"
         case "sampling", "goss":
             return "it ranks all rows by their gradients"
         case "ordered_boosting", True:
