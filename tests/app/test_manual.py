@@ -43,6 +43,8 @@ def files(tmp_path_factory):
         folder / "model.txt"
     )
     gb.train(gb.read_table(samples / "penguins.csv"), "species", n_estimators=3).save(folder / "penguins.gbm")
+    gb.read_table(samples / "rents.csv")[:600].to_csv(folder / "rents.csv", index=False)
+    gb.train(gb.read_table(folder / "rents.csv"), "rent", n_estimators=10).save(folder / "rents.gbm")
     row = pd.RangeIndex(300)
     loans = pd.DataFrame({"Debt": row * 7 % 90, "Income": 20 + row % 71, "Age": 18 + row % 47})
     loans.to_csv(folder / "applicants.csv", index=False)

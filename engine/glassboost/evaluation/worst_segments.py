@@ -60,27 +60,29 @@ def worst_segments(
     cut = [each for each in map(conditions_of, columns) if each]
     sizes = np.array([len(each.members) for each in cut], np.float64)
     tried = sizes.sum(), (sizes.sum() ** 2 - (sizes**2).sum()) / 2  # of one column, and of two
-    weights, lines = targets.weights, {}
+    weights, lines = targets.weights, dict[str, tuple[float, ...]]()
     overall = np.average(errors, weights=weights)
     left = np.sort(np.random.default_rng(0).permutation(len(errors))[:_SEARCHED_ROWS])
     floor = 0.0  # a later segment must also be worse than all rows, and not only than those that are left
-    while cut and len(lines) < count and len(left) >= 2 * _FEWEST_ROWS:
+    for _ in range(2 * count if cut else 0):
+        if len(lines) == count or len(left) < 2 * _FEWEST_ROWS:
+            break
         search = _Search(errors, targets, left, floor)
         floor = floor or search.mean
         log_p, found = search.strongest(cut, tried)
         if log_p > math.log(LEVEL):
             break
         inside = found.rows
+        left = left[~inside[left]]
         own, others = (np.average(errors[rows], weights=weights[rows]) for rows in (inside, ~inside))
-        if own <= others:  # the errors beyond the cap lie elsewhere
-            break
+        if own <= _LEAST_RATIO * others:  # it stood out only among the rows that were searched
+            continue
         pair = (
             [np.average(each[inside], weights=weights[inside]) for each in means] if means else [np.nan] * 2
         )
         share = own * weights[inside].sum() / (overall * weights.sum())
         name = " and ".join(column.words(condition) for column, condition in found.parts)
         lines[name] = (int(inside.sum()), own, own / others, share, *pair, math.exp(log_p))
-        left = left[~inside[left]]
     table = pd.DataFrame(lines.values(), pd.Index(lines, name="segment", dtype=str), _COLUMNS)
     table.attrs = {"overall": float(overall), "tried": int(sum(tried)), "columns": len(cut)}
     return table

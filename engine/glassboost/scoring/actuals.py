@@ -165,7 +165,8 @@ class ActualsCollector:
                         f"This is the training table. The model learned from {seen:,} of these "
                         f"{counted(len(rows), 'row')}, so the scores flatter it."
                     )
-        if self._time is not None:
+        # A model that continued another has the dates of that one's rows alone, and no curve for its rounds.
+        if self._time is not None and not (model.record and np.isnan(model.history.train_loss[0])):
             column = model.schema.columns[self._time]
             last, earlier = column.format(column.span[1]), int((~np.concatenate(self._is_later)[rows]).sum())
             if not earlier:

@@ -14,7 +14,8 @@ _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _COUNTING = re.compile(r"\b(counts?|cnt|qty|quantity|units|(number|num|no) of)\b|^(n|nb|num) ")
 _NOT_COUNTING = re.compile(
     r"\b(price|cost|rent|fee|fare|charge|salary|wage|income|revenue|profit|spend|amount|value|balance|rate|adr"
-    r"|usd|eur|gbp|id|key|code|zip|index|year|age|score|rating|grade|rank|percent|pct)s?\b"
+    r"|usd|eur|gbp|id|key|code|zip|index|year|age|score|rating|grade|rank|percent|pct|relevance|gain|loss"
+    r"|area|sf|size|width|height|length|weight|distance|time|duration|month|hour|minute)s?\b"
 )
 
 
