@@ -47,5 +47,6 @@ def score(arguments: argparse.Namespace, **wanted: Any) -> None:
     report(scored.findings())
     print(plain(f"Saved {arguments.output}: {scored.rows:,} rows"))
     if actuals := scored.actuals:
-        print(plain(f"\nScores against {model.target}, on {text.count(actuals.rows, 'row')}. {actuals.note}"))
+        print()
+        print(plain(f"Scores against {model.target}, on {text.count(actuals.rows, 'row')}. {actuals.note}"))
         evaluate.print_scores(actuals.scores)

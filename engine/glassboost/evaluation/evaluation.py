@@ -15,6 +15,7 @@ from glassboost.data.dataset import Subset
 from glassboost.data.names import counted, label, match
 from glassboost.data.prepare import named, role_values
 from glassboost.data.time_span import time_span
+from glassboost.data.values import is_sparse
 from glassboost.errors import DataError, SettingError
 from glassboost.evaluation import classes, quantities, ranking, survival
 from glassboost.evaluation.classes import EVEN_COSTS
@@ -274,6 +275,8 @@ class Evaluation:
         """The whole table with its formulas or, for a subset without a table, the subset's own columns."""
         if self._table is not None:
             return self.model.with_formulas(self._table)
+        if is_sparse(self.part.features):
+            raise DataError("These rows are a sparse matrix. To divide them by a column, give a DataFrame.")
         frame, time = pd.DataFrame(self.part.with_sources), self.part.time_column
         frame = frame if self.model.schema.named else frame.set_axis(self.model.schema.names, axis=1)
         return frame if time is None else frame.assign(**dict(time.items()))
