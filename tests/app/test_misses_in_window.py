@@ -44,7 +44,7 @@ def test_from_a_count_to_its_misses_its_pairs_and_one_rows_reasons(user, rides, 
         and "MAPE leaves out" in page.rows_note.text()
     )
     user.open_tab(page.tabs, "Misses")
-    assert page.misses.grid.words(0, 0).startswith("dock = c") and len(page.misses.chart.periods) == 60
+    assert page.misses.grid.words(0, 0).startswith("dock = c") and page.misses.period.currentText() == "Day"
     user.choose(page.misses.period, "Month")
     user.settle()
     assert list(page.misses.chart.periods.actual) == pytest.approx(

@@ -29,7 +29,7 @@ class OverTimeChart(ColumnPlot):
         is_date = starts.dtype.kind == "M"
         self.column = Column(table.attrs["column"], "date" if is_date else "number")
         self._x = (starts.astype("datetime64[s]") if is_date else starts).astype(float)
-        band = "The band is the 95% range of chance" * bool(table["margin"].notna().any())
+        band = "The band is the 95% range of chance" * bool(table["margin"].rolling(2).count().max() > 1)
         caption = " · ".join(filter(None, [rows, miss_words.undated(table), band]))
         title = f"{unit}{' in %' * is_share}, {miss_words.by_period(table)}"
         self.present(caption, [("text",), "actual", ("accent",), "predicted"], title)

@@ -13,6 +13,7 @@ from glassboost.metrics.raw_scores import RawScores
 
 TIME_STEPS = {"hour": "h", **PERIODS}
 _USUAL_POINTS, _MOST_POINTS = 100, 5000
+_FEWEST_POINTS, _FEWEST_ROWS = 10, 10
 _Z = NormalDist().inv_cdf(0.975)
 
 
@@ -47,7 +48,9 @@ def over_time(rows: RawScores, output: int, times: pd.Series, period: str | None
             "rows": counts,
             "actual": means[0],
             "predicted": means[1],
-            "margin": np.where(counts >= 10, margin, np.nan),  # fewer rows say too little of their spread
+            "margin": np.where(
+                counts >= _FEWEST_ROWS, margin, np.nan
+            ),  # fewer rows say too little of their spread
             "mae": np.bincount(codes, np.abs(actual - predicted) * weights) / sizes,
         },
         pd.Index(names, name="period"),
@@ -64,7 +67,7 @@ def _steps(times: pd.Series, period: str | None) -> tuple[np.ndarray, np.ndarray
         raise DataError(f"These rows have no value in {column.name!r}.")
     distinct, level, counts = np.unique(values[known], return_inverse=True, return_counts=True)
     if column.kind == "date" or times.dtype.kind == "M":  # a single date is learned as a constant
-        steps, periods, period = _periods(distinct, period)
+        steps, periods, period = _periods(distinct, int(known.sum()), period)
         starts, names = periods.start_time.to_numpy(), [str(each).partition("/")[0] for each in periods]
     elif period:
         raise SettingError(f"Only dates have a period, but {column.name!r} holds other values.")
@@ -80,16 +83,19 @@ def _steps(times: pd.Series, period: str | None) -> tuple[np.ndarray, np.ndarray
     return codes, starts, names, period or ""
 
 
-def _periods(seconds: np.ndarray, period: str | None) -> tuple[np.ndarray, pd.PeriodIndex, str]:
+def _periods(seconds: np.ndarray, rows: int, period: str | None) -> tuple[np.ndarray, pd.PeriodIndex, str]:
     """Divide rising moments into periods: by default the shortest that gives a readable number of points.
 
+    A longer one is taken where that gives enough rows to each point, and still enough points.
     Of periods that divide them alike, the longest is taken, so that monthly rows are called months.
     """
     moments = pd.DatetimeIndex(np.floor(seconds).astype("datetime64[s]"))
     cut = {name: moments.to_period(code) for name, code in TIME_STEPS.items() if period in (None, name)}
     if period is None:
         counts = {name: each.nunique() for name, each in cut.items()}
-        wanted = max((count for count in counts.values() if count <= _USUAL_POINTS), default=counts["year"])
+        readable = [count for count in counts.values() if count <= _USUAL_POINTS] or [counts["year"]]
+        steady = [count for count in readable if _FEWEST_POINTS <= count <= rows / _FEWEST_ROWS]
+        wanted = max(steady or readable)
         period = "day" if wanted == 1 else [name for name in counts if counts[name] == wanted][-1]
     steps, periods = pd.factorize(cut[period])
     if len(periods) > _MOST_POINTS:

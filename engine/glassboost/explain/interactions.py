@@ -166,8 +166,8 @@ def pair_dependence(
     rows, weights = _sample(model, X, most_rows, every)
     one, other = (schema.columns[place] for place in places)
     grids = (
-        column_grid(one, every.columns[places[0]], points),
-        column_grid(other, every.columns[places[1]], points),
+        _grid(one, every.columns[places[0]], points),
+        _grid(other, every.columns[places[1]], points),
     )
     # A formula is set last, or it would be computed again when a column that it reads is set.
     is_read = places[0] in schema.formula_inputs and other.name in schema.shaping.reads(one.name)
@@ -182,6 +182,16 @@ def pair_dependence(
     ]  # fmt: skip
     average = np.array([np.average(each.individual, axis=0, weights=weights) for each in curves])
     return PairDependence((one, other), grids, average.T if is_read else average, curves[0].unit, rows.rows)
+
+
+def _grid(column: Column, values: np.ndarray, points: int) -> np.ndarray:
+    """Return `column_grid`, but by quantile alone where that fills it, so that no two cells nearly repeat."""
+    grid = column_grid(column, values, points)
+    if column.kind == "category" or not len(known := np.sort(np.asarray(values)[np.isfinite(values)])):
+        return grid
+    quantiles = np.unique(known[np.linspace(0, len(known) - 1, points).astype(np.intp)])
+    is_full = len(quantiles) >= np.isfinite(grid).sum()
+    return np.append(quantiles, grid[np.isnan(grid)]) if is_full else grid
 
 
 def _sample(

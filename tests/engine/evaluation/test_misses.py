@@ -75,7 +75,7 @@ def test_over_time_equals_a_weighted_group_by(stays, model):
 
 @pytest.mark.parametrize(
     ("step", "count", "period"),
-    [("h", 48, "hour"), ("D", 60, "day"), ("D", 400, "week"), ("MS", 30, "month")],
+    [("h", 48, "hour"), ("D", 60, "day"), ("D", 95, "week"), ("D", 400, "week"), ("MS", 30, "month")],
 )
 def test_the_period_suits_the_span_of_any_date_column(stays, model, step, count, period):
     rows = stays[:800].assign(booked=np.resize(pd.date_range("2020-01-01", periods=count, freq=step), 800))
