@@ -112,7 +112,7 @@ def test_the_commands_and_the_report(rides, write, tmp_path, monkeypatch, capsys
     assert found["over_time"]["2024-08"]["actual"] == pytest.approx(
         rides.rides[rides.day.dt.month == 8].mean()
     )
-    assert "This is the training table" in run("predict m.gbm rides.csv -o out.csv").out
+    assert "learned from this whole table" in run("predict m.gbm rides.csv -o out.csv").out
     assert "heat × sky" in run("interactions m.gbm rides.csv").out
     run("interactions m.gbm rides.csv --pair day sky -o grid.csv")
     wanted = gb.pair_dependence(gb.load("m.gbm"), rides, "day", "sky").average
