@@ -74,6 +74,16 @@ def test_from_a_count_to_its_misses_its_pairs_and_one_rows_reasons(user, rides, 
     assert abs(view.two_way.found.average.mean()) < 1e-9
     view.grab()
 
+    page = user.go_to("Predict")  # which scores with the model refitted on all rows
+    user.click(page.choose)
+    user.give_file(write(rides[-20:], "new.csv"))
+    user.wait(lambda: page.scoring.is_current)
+    user.click_cell(page.results.rows, 3, 0)
+    user.settle()
+    shown = page.scoring.result.first_rows.prediction[3]
+    assert explain.row.answer.result.waterfall.prediction == pytest.approx(shown)
+    assert shown != pytest.approx(model.predict(rides[-20:])[3])
+
 
 def test_a_scored_file_gets_its_scores_and_a_click_explains_a_row(user, rides, write, tmp_path):
     model, new = gb.train(rides[:1000], "rides", n_estimators=10), rides[1000:].reset_index(drop=True)
