@@ -118,7 +118,7 @@ def recalibration_note(model: "gb.Model") -> str:
     done = model.recalibration
     assert done
     rows = text.count(done.rows, "validation row" if done.subset == "validation" else "row")
-    moved = f" at round {done.rounds:,}, not at this one" * (0 < done.rounds != model.rounds)
+    moved = f" at round {done.rounds:,}, not at this one" * (0 < done.rounds != model.judged.rounds)
     shift = f"{'−' if done.shift < 0 else '+'} {text.number(abs(done.shift), 3)}"
     return (
         f"Recalibrated on {rows}{moved}: the log-odds became {text.number(done.scale, 3)} × log-odds "

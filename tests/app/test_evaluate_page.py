@@ -163,6 +163,7 @@ def test_the_report_is_exported_from_the_button_and_offered_in_the_menu(user, pa
     assert user.window.menus.report.isEnabled()
     user.run.set_cutoff(0.3)
     user.click(page.report)
+    user.click(user.dialog().save)
     user.give_file(tmp_path / "out.html")
     written = (tmp_path / "out.html").read_text(encoding="utf-8")
     assert "Saved the report" in user.message and "100 test rows of customers.csv" in written

@@ -63,7 +63,7 @@ def recalibrate(model: Model, rows: Any) -> Model:
     if scale <= 0:
         raise DataError("The model orders these rows no better than chance, which recalibrating cannot mend.")
     kind = "validation" if name == "validation" else "other"
-    return model.with_recalibration(Recalibration(scale, shift, len(subset), kind, model.rounds))
+    return model.with_recalibration(Recalibration(scale, shift, len(subset), kind, model.judged.rounds))
 
 
 def platt_scaling(scores: np.ndarray, is_positive: np.ndarray, weights: np.ndarray) -> tuple[float, float]:

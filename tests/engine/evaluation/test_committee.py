@@ -234,3 +234,16 @@ def test_the_members_of_a_recalibrated_bag_stay_as_they_were_trained(loans):
     done = mended.recalibration
     assert_allclose(mended.predict_raw(frame), done.scale * bag.predict_raw(frame) + done.shift, atol=1e-12)
     assert_allclose(mended.member(1).predict_raw(frame), bag.member(1).predict_raw(frame), atol=1e-12)
+
+
+def test_a_final_model_is_recalibrated_as_it_was_judged_whichever_comes_first(loans):
+    frame, model, _ = loans
+    data = gb.prepare(frame, model.task.roles, gb.Split(0.3, 0.3))
+    worded = model.with_wording({"x": "words"})
+    first, second = (
+        gb.refit(gb.recalibrate(worded, frame), data),
+        gb.recalibrate(gb.refit(worded, data), frame),
+    )
+    assert first.recalibration == second.recalibration and first.wording == second.wording == worded.wording
+    assert_allclose(first.predict_proba(frame), second.predict_proba(frame))
+    assert first.cutoff == approx(second.cutoff)
