@@ -39,7 +39,7 @@ class ErrorReporter(QObject):
             file = RotatingFileHandler(folder / "errors.log", "a", _LOG_BYTES, 1, "utf-8")
             file.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
             self._handlers.append(file)
-            self.log_file = folder / "errors.log"
+            self.log_file = window.menus.log_file = folder / "errors.log"
         for handler in self._handlers:
             LOG.addHandler(handler)
         sys.excepthook, threading.excepthook = _log, lambda uncaught: _log(*uncaught[:3])

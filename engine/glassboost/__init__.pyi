@@ -69,5 +69,7 @@ from .training.warm_up import warm_up as warm_up
 from .tuning.cross_validation import cross_validate as cross_validate
 from .tuning.elimination import eliminate_columns as eliminate_columns
 from .tuning.search import tune as tune
+from .tuning.sweeping import Sweep as Sweep
+from .tuning.sweeping import sweep as sweep
 
 __version__: str

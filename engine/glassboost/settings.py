@@ -361,6 +361,27 @@ SETTINGS: dict[str, Setting] = {
     for each in fields(Settings)
 }
 _CONDITIONAL = [setting for setting in SETTINGS.values() if setting.needs]
+# The headings under which the form, `--help` and the manual list the settings.
+_GROUPS = {
+    "Method": ("preset", "n_bags", "time_limit", "bagging"),
+    "Loss and metric": ("loss", "quantile", "huber_delta", "tweedie_power", "eval_metric", "class_weight"),
+    "Pace of learning": ("learning_rate", "n_estimators", "early_stopping_rounds"),
+    "Size of the trees": ("max_depth", "max_leaves", "grow_policy", "min_child_weight", "min_child_samples"),
+    "Penalties against overfitting": ("reg_lambda", "reg_alpha", "gamma", "max_delta_step"),
+    "Sampling of rows and columns": (
+        "sampling", "subsample", "subsample_freq", "top_rate", "other_rate",
+        "colsample_bytree", "colsample_bylevel", "colsample_bynode",
+    ),
+    "Features": ("categories", "cat_smooth", "generated_features"),
+    "Constraints": ("monotone_constraints", "interaction_constraints"),
+    "Choice of splits": ("tree_method", "max_bin", "first_order", "ordered_boosting"),
+}  # fmt: skip
+
+
+def setting_groups() -> dict[str, tuple[str, ...]]:
+    """Return the names of all the settings, under their headings. Those that have none come last."""
+    grouped = {name for names in _GROUPS.values() for name in names}
+    return _GROUPS | {"Other": tuple(name for name in SETTINGS if name not in grouped)}
 
 
 def check_settings(given: Mapping[str, Any]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 import glassboost as gb
 from glassboost_app import cli, text
 from glassboost_app.panels.match_dialog import MatchDialog
-from glassboost_app.panels.settings_form import title_of
+from glassboost_app.setting_words import title_of
 
 FEATURES = ["age", "spend", "plan"]
 SMALL = {"n_estimators": 8, "max_depth": 3, "n_jobs": 1}

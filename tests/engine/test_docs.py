@@ -1,4 +1,4 @@
-"""The docs agree with the product. Run as a script, this rewrites the tables of settings and functions."""
+"""The docs agree with the product. Run as a script, this rewrites their tables and the Help menu's text."""
 
 import inspect
 import re
@@ -13,11 +13,30 @@ from glassboost.data.formulas.usage import USAGE
 from glassboost.features.base import Feature
 from glassboost.losses import Targets
 from glassboost.metrics import ALIASES, EVAL_METRICS, LOWER, METRICS, Metric
-from glassboost.settings import PRESETS, SETTINGS
+from glassboost.settings import PRESETS, SETTINGS, setting_groups
 from glassboost.translation import KEYWORDS, LIBRARIES, PARAMETERS, VALUES
 
 ROOT = Path(__file__).parents[2]
 WITH_TABLES = [ROOT / "docs" / name for name in ("settings.md", "formulas.md", "switching.md")]
+HELP = ROOT / "resources" / "glassboost_resources" / "help"
+HELP_SOURCES = {
+    "guide.md": ("window.md", "## The order of the work"),
+    "glossary.md": ("glossary.md", "# Glossary"),
+    "keys.md": ("window.md", "## Keys"),
+}
+
+
+def help_text(name):
+    """The section of the manual that the Help menu shows, without the links, which would lead nowhere."""
+    page, heading = HELP_SOURCES[name]
+    section = (ROOT / "docs" / page).read_text("utf-8").split(f"{heading}\n", 1)[1]
+    section = section.split(f"\n{heading.split()[0]} ")[0]
+    return re.sub(r"\[([^]]*)\]\([^)]*\)", r"\1", section).strip() + "\n"
+
+
+@pytest.mark.parametrize("name", HELP_SOURCES)
+def test_the_help_menu_has_the_manuals_text(name):
+    assert (HELP / name).read_text("utf-8") == help_text(name)
 
 
 def translations(heading, terms):
@@ -31,10 +50,12 @@ def translations(heading, terms):
 
 def with_current_tables(text):
     settings = ["| Setting | Default | Allowed | Meaning |", "|---|---|---|---|"]
-    for name, each in SETTINGS.items():
-        meaning = each.help.replace("|", "&#124;")
-        default = "by the table" if each.follows_data else f"`{each.default}`"
-        settings.append(f"| {f'`{name}` {each.symbol}'.strip()} | {default} | {each.allowed} | {meaning} |")
+    for heading, names in setting_groups().items():
+        settings.append(f"| **{heading}** | | | |")
+        for name, each in ((name, SETTINGS[name]) for name in names):
+            title, meaning = f"`{name}` {each.symbol}".strip(), each.help.replace("|", "&#124;")
+            default = "by the table" if each.follows_data else f"`{each.default}`"
+            settings.append(f"| {title} | {default} | {each.allowed} | {meaning} |")
     presets = ["| `preset` | Sets |", "|---|---|"]
     for name, values in PRESETS.items():
         unusual = [
@@ -168,5 +189,7 @@ def test_links_lead_somewhere(page):
 
 
 if __name__ == "__main__":
+    for name in HELP_SOURCES:
+        (HELP / name).write_text(help_text(name), "utf-8")
     for each in WITH_TABLES:
         each.write_text(with_current_tables(each.read_text("utf-8")), "utf-8")

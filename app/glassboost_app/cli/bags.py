@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import glassboost as gb
-from glassboost_app.cli import settings
+from glassboost_app import text
 from glassboost_app.cli.output import print_table, progress_bar
 
 _STEP_SECONDS = 0.1
@@ -56,7 +56,7 @@ def print_candidates(model: "gb.Model") -> None:
     rows = []
     for each in bag.candidates:
         scores = reported_scores({"loss": each.loss, bag.metric: each.score}, model.settings)
-        shown = [settings.shown(value) for _, value in scores.values()]
+        shown = [text.number(value) for _, value in scores.values()]
         rows.append([each.name, f"{each.rounds:,}", *shown, f"{each.weight:.0%}"])
     print("Candidates, scored out of fold:")
     print_table([["", "rounds", *scores, "weight"], *rows])

@@ -6,15 +6,16 @@ from typing import Any
 
 import glassboost as gb
 from glassboost.settings import asks_for_bags
+from glassboost_app import text
 from glassboost_app.cli import cluster, destinations, settings, tables
 from glassboost_app.cli.first_run import help_to_compile
-from glassboost_app.cli.output import plain, progress_bar
+from glassboost_app.cli.output import plain, progress_bar, with_hyphens
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--folds", type=int, default=5, metavar="N", help="how many (default: 5)")
-    text = "a table to write the folds' mean curves to, with their bands"
-    parser.add_argument("--curves", type=Path, metavar="OUT", help=text)
+    about = "a table to write the folds' mean curves to, with their bands"
+    parser.add_argument("--curves", type=Path, metavar="OUT", help=about)
     add_shared(parser)
 
 
@@ -60,8 +61,8 @@ def run(arguments: argparse.Namespace) -> None:
     if result.time_spans:
         rows[["trained over", "held over"]] = result.time_spans
     reported = reported_scores(pd.concat([result.scores, result.summary().T]), result.settings)
-    scores = pd.DataFrame({name: values for name, (_, values) in reported.items()}).map(settings.shown)
-    print(rows.reindex(scores.index, fill_value="").join(scores).to_string())
+    scores = pd.DataFrame({name: values for name, (_, values) in reported.items()}).map(text.number)
+    print(with_hyphens(rows.reindex(scores.index, fill_value="").join(scores).to_string()))
     if arguments.curves:
         bands = [result.band(name).add_prefix(f"{name}_") for name in result.curves]
         write_table(pd.concat(bands, axis=1).reset_index(), arguments.curves)

@@ -33,6 +33,11 @@ def plain(text: str) -> str:
     return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
 
 
+def with_hyphens(text: str) -> str:
+    """Return text with hyphens for its minus signs, which every console shows and every program reads."""
+    return text.replace("−", "-")
+
+
 def in_flags(text: str) -> str:
     """Return a message of the engine's, with its options spelled as on the command line."""
     text = _OPTION.sub(lambda found: flag(found[0]) if found.lastindex else found[0], text)
@@ -46,7 +51,7 @@ def say(text: str, level: str = "") -> None:
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
     """Print indented rows of cells, with the first column to the left and the others to the right."""
-    rows = [[plain(cell) for cell in row] for row in rows]
+    rows = [[with_hyphens(plain(cell)) for cell in row] for row in rows]
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     for name, *cells in rows:
         print("", name.ljust(first), *map(str.rjust, cells, widths), sep="  ")

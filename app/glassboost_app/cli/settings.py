@@ -5,14 +5,16 @@ import shlex
 from typing import Any
 
 import glassboost as gb
-from glassboost.settings import SETTINGS, Setting, check_settings
+from glassboost.settings import SETTINGS, Setting, check_settings, setting_groups
 from glassboost_app.cli.output import flag
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("settings")
-    for name, setting in SETTINGS.items():
-        group.add_argument(flag(name), default=argparse.SUPPRESS, help=_help(setting), **_form(setting))
+    for heading, names in setting_groups().items():
+        group = parser.add_argument_group(f"settings: {heading.lower()}")
+        for name in names:
+            setting = SETTINGS[name]
+            group.add_argument(flag(name), default=argparse.SUPPRESS, help=_help(setting), **_form(setting))
 
 
 def given(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -56,7 +58,7 @@ def _help(setting: Setting) -> str:
     lead = leads.get(setting.kind, "One of")
     allowed = f" {lead} {', '.join(setting.choices)}." if setting.choices else ""
     none = f" 'none' means {setting.none}." if setting.none else ""
-    default = "chosen for the table" if setting.follows_data else shown(setting.default)
+    default = "chosen for the table" if setting.follows_data else as_typed(setting.default)
     return f"{setting.help}{allowed}{none} Default: {default}.".replace("%", "%%")
 
 
@@ -68,6 +70,14 @@ def read_value(text: str) -> Any:
         except ValueError:
             pass
     return None if text.lower() == "none" else text
+
+
+def read_values(entry: str) -> tuple[str, list[Any] | None]:
+    """Parse NAME=VALUE,VALUE into a setting's name and its values, which are None for a bare NAME."""
+    name, _, typed = entry.partition("=")
+    flags = {"true": True, "false": False}
+    values = [flags.get(each.lower(), read_value(each)) for each in typed.split(",")]
+    return name.replace("-", "_"), values if typed else None
 
 
 def _mapping(name: str, entries: list[str]) -> Any:
@@ -88,8 +98,8 @@ def _groups(name: str, groups: list[list[str]]) -> Any:
     return groups
 
 
-def shown(value: Any) -> str:
-    """Return a setting's value or a score as the commands print it."""
+def as_typed(value: Any) -> str:
+    """Return a setting's value as an option takes it."""
     if not isinstance(value, float):
         return str(value).lower()
     return f"{value:.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.4g}"

@@ -12,7 +12,16 @@ from glassboost.settings import PRESETS, SETTINGS, asks_for_bags
 from glassboost_app import text
 from glassboost_app.cli import bags, cluster, destinations, settings, tables
 from glassboost_app.cli.first_run import help_to_compile
-from glassboost_app.cli.output import flag, in_flags, plain, print_table, progress, progress_bar, say
+from glassboost_app.cli.output import (
+    flag,
+    in_flags,
+    plain,
+    print_table,
+    progress,
+    progress_bar,
+    say,
+    with_hyphens,
+)
 
 Scores = tuple[str, int, dict[str, float]]  # a subset's name, its rows and its metrics
 _LISTED_FEATURES = 5
@@ -123,7 +132,7 @@ def _save(model: "gb.Model", output: Path, scores: Iterable[Scores]) -> None:
 
     model.save(output)
     chosen = {name: getattr(model.judged.settings, name) for name, each in SETTINGS.items() if each.basic}
-    print("Settings:", *(f"{flag(name)} {settings.shown(value)}" for name, value in chosen.items()))
+    print("Settings:", *(f"{flag(name)} {settings.as_typed(value)}" for name, value in chosen.items()))
     if model.positive_class is not None:
         print(plain(f"Positive class: {model.positive_class}"))
     if model.probability_note:
@@ -132,8 +141,8 @@ def _save(model: "gb.Model", output: Path, scores: Iterable[Scores]) -> None:
     _print_generated_features(model)
     for name, rows, found in scores:
         reported = reported_scores(found, model.settings)
-        shown = ", ".join(f"{metric} {settings.shown(value)}" for metric, (_, value) in reported.items())
-        print(f"{name.capitalize()} ({rows:,} rows): {shown}")
+        shown = ", ".join(f"{metric} {text.number(value)}" for metric, (_, value) in reported.items())
+        print(with_hyphens(f"{name.capitalize()} ({rows:,} rows): {shown}"))
     if model.is_refitted:
         print(f"{model.refit_note} The scores are from before that, and --no-refit saves that model.")
     print(plain(f"Saved {output}: {_size(model, output)}"))

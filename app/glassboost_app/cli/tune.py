@@ -5,29 +5,30 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import glassboost as gb
+from glassboost_app import text
 from glassboost_app.cli import cluster, destinations, settings, tables, train
 from glassboost_app.cli.cross_validate import add_shared
 from glassboost_app.cli.first_run import help_to_compile
-from glassboost_app.cli.output import plain, progress_bar
+from glassboost_app.cli.output import plain, progress_bar, with_hyphens
 
 if TYPE_CHECKING:
     from glassboost.tuning import Tuning
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    text = "train a model with the best settings, and write it here"
-    parser.add_argument("-o", "--output", type=Path, metavar="MODEL", help=text)
+    about = "train a model with the best settings, and write it here"
+    parser.add_argument("-o", "--output", type=Path, metavar="MODEL", help=about)
     train.add_refit(parser)
     group = parser.add_argument_group(
         "the search", "A setting that is given is fixed, unless --search names it."
     )
     group.add_argument("--seconds", type=float, metavar="N", help="the time to take (default: 60)")
     group.add_argument("--trials", type=int, metavar="N", help="the number of trials to make")
-    text = "the settings to search, as in: gamma max-depth=3,8 grow-policy=depthwise,leafwise"
-    group.add_argument("--search", action="extend", nargs="+", metavar="NAME[=SPAN]", help=text)
-    text = "judge each trial on so many folds (default: 3 to 5, for a table of under 10,000 rows)"
+    about = "the settings to search, as in: gamma max-depth=3,8 grow-policy=depthwise,leafwise"
+    group.add_argument("--search", action="extend", nargs="+", metavar="NAME[=SPAN]", help=about)
+    about = "judge each trial on so many folds (default: 3 to 5, for a table of under 10,000 rows)"
     judges = group.add_mutually_exclusive_group()
-    judges.add_argument("--folds", type=int, metavar="N", help=text)
+    judges.add_argument("--folds", type=int, metavar="N", help=about)
     judges.add_argument("--no-folds", action="store_true", help="judge each trial on the validation rows")
     group.add_argument("--no-prune", action="store_true", help="let hopeless trials train to their end")
     group.add_argument("--log", type=Path, metavar="OUT", help="a table to write every trial to")
@@ -60,7 +61,7 @@ def _tune(
     budget, latest = {"seconds": arguments.seconds, "trials": arguments.trials}, None
     folds = None if arguments.no_folds else "auto" if arguments.folds is None else arguments.folds
     options: dict[str, Any] = {
-        "search": _search(arguments.search),
+        "search": arguments.search and dict(map(settings.read_values, arguments.search)),
         "folds": folds,
         "prune": not arguments.no_prune,
     }
@@ -70,7 +71,7 @@ def _tune(
         if tuning.trials:
             latest = tuning
             best = tuning.reported_score(tuning.best)
-            bar.set_postfix_str(f"trial {len(tuning.trials):,}, best {best:.5g}", refresh=False)
+            bar.set_postfix_str(f"trial {len(tuning.trials):,}, best {text.number(best, 5)}", refresh=False)
         bar.update(tuning.share_done(**budget) - bar.n)
 
     try:
@@ -88,23 +89,9 @@ def _report(tuning: "Tuning") -> None:
     rows = f"{tuning.folds} folds" if tuning.folds else f"{len(validation or ()):,} validation rows"
     print(f"Trials: {len(tuning.trials):,} in {tuning.seconds:,.1f} s, {pruned:,} of them pruned")
     first, last = map(tuning.reported_score, (tuning.trials[0], best))
-    print(f"{tuning.measure.replace('−', '-')} on {rows}: {first:.6g} at first, {last:.6g} at best")
+    scores = f"{text.number(first, 6)} at first, {text.number(last, 6)} at best"
+    print(with_hyphens(f"{tuning.measure} on {rows}: {scores}"))
     if tuning.optimism_note:
         print(tuning.optimism_note)
     print(f"Best: trial {best.number:,}, after {best.rounds:,} rounds, with")
     print(plain(settings.as_options(tuning.best_settings)))
-
-
-def _search(entries: list[str] | None) -> dict[str, Any] | None:
-    """Parse the entries of --search into the `search` argument of `gb.tune`."""
-    if entries is None:
-        return None
-    flags = {"true": True, "false": False}
-    return {
-        name.replace("-", "_"): [
-            flags.get(each.lower(), settings.read_value(each)) for each in span.split(",")
-        ]
-        if span
-        else None
-        for name, _, span in (entry.partition("=") for entry in entries)
-    }

@@ -14,8 +14,10 @@ from glassboost_app.pages.page import Page
 from glassboost_app.panels.compare import CompareView, with_compare_tab
 from glassboost_app.panels.fork import ForkPanel
 from glassboost_app.panels.match_note import ask_to_match
+from glassboost_app.panels.rename_run import RenameDialog
 from glassboost_app.panels.run_differences import are_scored_alike
 from glassboost_app.panels.run_table import RunTable, color_of
+from glassboost_app.panels.sweep import SweepPanel
 from glassboost_app.plots.run_curves import RunCurve, RunCurvesChart
 from glassboost_app.state.imported_run import NO_CURVES, ImportedRunState
 from glassboost_app.state.latest_result import LatestResult
@@ -30,12 +32,16 @@ class RunsPage(Page):
     """Compares the curves, scores and settings of all runs, and continues, forks or deletes one."""
 
     title = "Runs"
-    about = "Compare, fork and continue runs"
+    about = "Compare runs, sweep a setting, and fork or continue a run"
 
     def build(self) -> Iterator[None]:
         project, selection = self.project, self.project.selection
         self.fork_panel = ForkPanel(project)
-        self.setLayout(layout := row(sidebar(column(self.fork_panel, None, margins=14)), spacing=0))
+        self.sweep = SweepPanel(project)
+        self.setLayout(
+            layout := row(sidebar(column(self.sweep, 10, self.fork_panel, None, margins=14)), spacing=0)
+        )
+        yield
         yield from self.fork_panel.build()
         self.curves = RunCurvesChart()
         yield
@@ -45,7 +51,9 @@ class RunsPage(Page):
         self.go_back = Button("Use its data setup", tip, self._ask_to_use_plan, role="link")
         tip = "Say again which columns and classes of the table are the selected model's"
         self.match = Button("Match…", tip, partial(ask_to_match, project, self), role="link")
-        card = table_card("Runs", self.differences, self.table, self.match, self.go_back, self.delete)
+        self.rename = Button("Rename…", "Rename the selected run (F2)", self._ask_for_name, role="link")
+        tools = (self.match, self.go_back, self.rename, self.delete)
+        card = table_card("Runs", self.differences, self.table, *tools)
         main = column(self.curves, card, spacing=12, margins=12)
         main.setStretch(0, 5)
         main.setStretch(1, 3)
@@ -62,6 +70,7 @@ class RunsPage(Page):
         self.curves.round_picked.connect(selection.select_round)
         self.curves.measure.chosen.connect(self._choose_measure)
         self.table.run_picked.connect(selection.select_run)
+        self.table.rename_wanted.connect(self.rename.click)
         self.table.toggled.connect(self._draw)
         QShortcut(
             QKeySequence.StandardKey.Delete,
@@ -119,6 +128,7 @@ class RunsPage(Page):
         selection, runs, grid = self.project.selection, self.project.runs.all, self.table.grid
         self.fork_panel.fork_setup.start_from(selection.run, selection.round)
         self.table.show_runs(runs, selection.run)
+        self.rename.setEnabled(selection.run is not None)
         self.delete.setEnabled(selection.run is not None)
         self.match.setVisible(isinstance(selection.run, ImportedRunState) and selection.run.fit is not None)
         imported = [run for run in runs if isinstance(run, ImportedRunState)]
@@ -194,6 +204,10 @@ class RunsPage(Page):
                 f" · not shown: {text.count(others, 'run')} with another target, measure or set of rows"
             )
         self.curves.show_curves(curves, self.project.selection.model_round, caption)
+
+    def _ask_for_name(self) -> None:
+        assert self.project.selection.run
+        RenameDialog(self.project.runs, self.project.selection.run, self).open()
 
     def _ask_to_delete(self) -> None:
         run = self.project.selection.run

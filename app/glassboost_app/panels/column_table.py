@@ -1,5 +1,6 @@
 """The Data page's table of columns."""
 
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -8,18 +9,20 @@ from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QHeaderView, QMenu
 
 from glassboost.data import KINDS
-from glassboost.project import FEATURE, ID, IGNORED, TASK_ROLES, TIME_ONLY
+from glassboost.project import FEATURE, ID, IGNORED, LEARNED, TASK_ROLES, TIME_ONLY
 from glassboost_app import text
 from glassboost_app.panels.columns import ColumnGrid
 from glassboost_app.plots.distribution import paint_bars
+from glassboost_app.setting_words import constraint_sentence
 from glassboost_app.state.project import OpenProject
 from glassboost_app.state.table_summary import ColumnState
 from glassboost_app.theme import theme
 from glassboost_app.widgets import paint
 from glassboost_app.widgets.tables import GridView
 
-NAME, KIND, ROLE, MISSING, SHAPE, RELATION = range(6)
-WIDTHS = {KIND: 88, ROLE: 92, MISSING: 70, SHAPE: 100, RELATION: 104}
+NAME, KIND, ROLE, MISSING, SHAPE, RELATION, DIRECTION = range(7)
+WIDTHS = {KIND: 86, ROLE: 88, MISSING: 64, SHAPE: 88, RELATION: 88, DIRECTION: 76}
+DIRECTIONS = {0: "any", 1: "up", -1: "down"}
 ROLES = (FEATURE, "target", "weight", "group", "time", TIME_ONLY, ID, IGNORED)
 
 
@@ -28,12 +31,26 @@ class _Columns(ColumnGrid):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.headings = ["Column", "Kind", "Role", "Missing", "Distribution", "Association"]
+        self.headings = ["Column", "Kind", "Role", "Missing", "Distribution", "Association", "Direction"]
+        self.constraints: dict[str, int] = {}
+        self.quantity = ""  # that they hold to one direction
         self._arrow = theme.icon("down")
 
     def show_lines(self, lines: tuple[ColumnState, ...]) -> None:
         super().show_lines(lines)
         self._strongest = max([0.1, *(line.summary.strength or 0 for line in lines if line.summary)])
+
+    def direction(self, row: int) -> int | None:
+        """Return the column's monotone constraint: 0 if it has none, and None if it cannot have one."""
+        line = self.lines[row]
+        has_order = line.summary and line.summary.has_order
+        return self.constraints.get(line.name, 0) if has_order and line.role in LEARNED else None
+
+    def sentence(self, row: int, direction: int) -> str:
+        """Return what this constraint would mean for the column."""
+        line = self.lines[row]
+        is_number = not line.summary or line.summary.kind == "number"
+        return constraint_sentence(line.name, direction, self.quantity, is_number)
 
     def alignment(self, column: int) -> Qt.AlignmentFlag:
         return paint.RIGHT if column == MISSING else paint.LEFT
@@ -42,6 +59,8 @@ class _Columns(ColumnGrid):
         name, role, _, summary, _ = self.lines[row]
         if column in (NAME, ROLE):
             return name if column == NAME else role
+        if column == DIRECTION:
+            return "" if (direction := self.direction(row)) is None else DIRECTIONS[direction]
         if not summary:
             return ""
         strength = "" if summary.strength is None else f"{summary.strength:.2f}"
@@ -55,6 +74,10 @@ class _Columns(ColumnGrid):
                 "A numeric target is ranked first, so that outliers do not decide it.",
             ]
         line = self.lines[row]
+        if column == DIRECTION:
+            if (direction := self.direction(row)) is None:
+                return ["Only a feature whose values have an order can be held to one direction."]
+            return [self.sentence(row, direction), "Click to set a monotone constraint"]
         if column == KIND and line.formula:
             return ["Its kind follows from its formula"]
         if column in (KIND, ROLE):
@@ -76,15 +99,15 @@ class _Columns(ColumnGrid):
             paint.write(painter, first, name, "faint" if is_out else "text", 13, cut=paint.MIDDLE)
             note = f"= {' '.join(formula.split()).lstrip('= ')}" if formula else self.words(row, SHAPE)
             paint.write(painter, second, reason or note, "faint")
-        elif column in (KIND, ROLE) and words:
-            is_marked = has_job and column == ROLE
+        elif column in (KIND, ROLE, DIRECTION) and words:
+            is_marked = has_job if column == ROLE else column == DIRECTION and bool(self.direction(row))
             pill = paint.around(area.center(), paint.width_of(words, 12, is_marked) + 30, 22)
             pill.moveLeft(area.left() - 7)
             if is_marked:
                 paint.box(painter, pill, theme.color("accent", 0.16), 11)
             color = "accent_text" if is_marked else "faint" if is_out else "muted"
             paint.write(painter, pill.adjusted(7, 0, 0, 0), words, color, 12, bold=is_marked)
-            if column == ROLE or not formula:
+            if column != KIND or not formula:
                 self._arrow.paint(painter, QRectF(pill.right() - 19, pill.top() + 5, 12, 12).toRect())
         elif column == MISSING and summary:
             color = "warning" if summary.missing_share > 0.3 else "text" if summary.missing_share else "faint"
@@ -101,7 +124,7 @@ class _Columns(ColumnGrid):
 
 
 class ColumnTable(GridView):
-    """Lists each column's kind, role, missing values, distribution and association with the target."""
+    """Lists each column's kind, role, missing values, distribution, association and monotone constraint."""
 
     column_picked = Signal(str)
 
@@ -116,7 +139,9 @@ class ColumnTable(GridView):
         self.clicked.connect(self._offer_change)
 
     def refresh(self) -> None:
-        self.cells.show_lines(self._project.setup.columns())
+        setup = self._project.setup
+        self.cells.constraints, self.cells.quantity = setup.typed.constraints, setup.constrained_quantity
+        self.cells.show_lines(setup.columns())
         self.viewport().update()
 
     def pick(self, name: str) -> None:
@@ -127,7 +152,7 @@ class ColumnTable(GridView):
 
     def resizeEvent(self, event: Any) -> None:
         for column, width in WIDTHS.items():
-            self.setColumnWidth(column, round(width * min(max(self.width() / 760, 1), 1.7)))
+            self.setColumnWidth(column, round(width * min(max(self.width() / 800, 1), 1.7)))
         super().resizeEvent(event)
 
     def currentChanged(self, current: Any, previous: Any) -> None:
@@ -136,20 +161,30 @@ class ColumnTable(GridView):
             self.column_picked.emit(self.cells.lines[current.row()].name)
 
     def _offer_change(self, index: QModelIndex) -> None:
-        """Open a menu of kinds or roles under the cell that was clicked."""
-        if index.column() != ROLE and (index.column() != KIND or self.cells.lines[index.row()].formula):
+        """Open a menu of kinds, roles or directions under the cell that was clicked."""
+        setup, row, name = self._project.setup, index.row(), self.cells.lines[index.row()].name
+        if index.column() == DIRECTION and (direction := self.cells.direction(row)) is not None:
+            ways = {self.cells.sentence(row, way): partial(self._constrain, row, way) for way in DIRECTIONS}
+            return self._open_menu(index, ways, self.cells.sentence(row, direction))
+        if index.column() != ROLE and (index.column() != KIND or self.cells.lines[row].formula):
             return
-        setup, name = self._project.setup, self.cells.lines[index.row()].name
         with_loss = TASK_ROLES.get(setup.task or "", ())[:1]
         options = KINDS if index.column() == KIND else tuple(dict.fromkeys((*ROLES, *with_loss)))
         change = self._set_kind if index.column() == KIND else setup.set_role
+        self._open_menu(index, {option: partial(change, option, name) for option in options}, index.data())
+
+    def _open_menu(self, index: QModelIndex, options: Mapping[str, Callable[[], None]], current: str) -> None:
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        for option in options:
-            action = menu.addAction(option, partial(change, option, name))
-            if option == index.data():
+        for option, choose in options.items():
+            action = menu.addAction(text.without_mnemonic(option), choose)
+            if option == current:
                 menu.setActiveAction(action)
         menu.popup(self.viewport().mapToGlobal(self.visualRect(index).bottomLeft()))
+
+    def _constrain(self, row: int, direction: int) -> None:
+        self._project.setup.constrain(self.cells.lines[row].name, direction)
+        self._project.notice.emit(f"From the next run: {self.cells.sentence(row, direction)}.")
 
     def _set_kind(self, kind: str, name: str) -> None:
         opener = self._project.opener

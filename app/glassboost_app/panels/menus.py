@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
@@ -11,6 +12,7 @@ from glassboost.data import SUFFIXES
 from glassboost_app import text
 from glassboost_app.panels.export_model import ExportDialog
 from glassboost_app.panels.export_report import ask_for_report
+from glassboost_app.panels.help import TOPICS, HelpDialog
 from glassboost_app.panels.save_dialogs import PROJECT_FILES, SaveDialogs
 from glassboost_app.panels.save_model import MODEL_FILES, SaveModelDialog
 from glassboost_app.state.document import PROJECT_SUFFIX
@@ -28,7 +30,7 @@ ANY_MODELS = f"Models of Glassboost, XGBoost, LightGBM and CatBoost (*{' *'.join
 
 
 class Menus(QMenuBar):
-    """The File, Run and View menus."""
+    """The File, Run, View and Help menus."""
 
     def __init__(self, project: OpenProject, window: QWidget) -> None:
         super().__init__(window)
@@ -75,6 +77,10 @@ class Menus(QMenuBar):
             action = group.addAction(self.add(themes, label, partial(self._choose_theme, name)))
             action.setCheckable(True)
             action.setChecked(name == theme.choice)
+        self.help = self.addMenu("&Help")
+        self.log_file: Path | None = None  # for About
+        for title in TOPICS:
+            self.add(self.help, title, partial(self._show_help, title), "F1" * (title == "Guide"))
         project.document.changed.connect(self._enable)
         selection.changed.connect(self._enable)
         self._enable()
@@ -114,6 +120,12 @@ class Menus(QMenuBar):
         for path in self._project.preferences.recent_files:
             self.add(self.recent, text.without_mnemonic(path.name), partial(self._project.open, path))
         self.recent.setEnabled(not self.recent.isEmpty())
+
+    def _show_help(self, topic: str) -> None:
+        dialog = self._window.findChild(HelpDialog) or HelpDialog(self.log_file, self._window)
+        dialog.tabs.show_tab(topic)
+        dialog.show()
+        dialog.raise_()
 
     def _toggle_full_screen(self) -> None:
         self._window.setWindowState(self._window.windowState() ^ Qt.WindowState.WindowFullScreen)

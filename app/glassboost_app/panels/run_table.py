@@ -1,7 +1,6 @@
 """The Runs page's table of runs."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from PySide6.QtCore import QModelIndex, QObject, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
@@ -17,7 +16,8 @@ from glassboost.settings import SETTINGS
 from glassboost_app import text
 from glassboost_app.bag_words import held_out_score
 from glassboost_app.panels.run_differences import UNKNOWN, Difference, are_scored_alike, differences
-from glassboost_app.panels.settings_form import SPELLINGS, VARIED, title_of
+from glassboost_app.panels.settings_form import VARIED
+from glassboost_app.setting_words import spell_setting, title_of
 from glassboost_app.state.bagged_run import BaggedRunState
 from glassboost_app.state.imported_run import MAY_HAVE_SEEN, ImportedRunState
 from glassboost_app.state.run import RunState
@@ -99,7 +99,7 @@ class RunGrid(Grid):
 
     def tip(self, row: int, column: int) -> list[str]:
         if column == 0:
-            return [self.words(row, 0), "Its box shows or hides its curve."]
+            return [self.words(row, 0), "Its box shows or hides its curve. Double-click to rename it."]
         help = SETTINGS[self._settings[column]].help if column in self._settings else ""
         if isinstance(self.runs[row], ImportedRunState):
             help = (
@@ -140,6 +140,7 @@ class RunTable(GridView):
     grid: RunGrid
     run_picked = Signal(object)
     toggled = Signal()
+    rename_wanted = Signal()
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(RunGrid(parent), "Runs", 30)
@@ -179,6 +180,9 @@ class RunTable(GridView):
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         self.mousePressEvent(event)
+        index = self.indexAt(event.position().toPoint())
+        if index.column() == 0 and event.position().x() >= self.visualRect(index).left() + TICK:
+            self.rename_wanted.emit()
 
     def _pick(self, index: QModelIndex) -> None:
         if index.isValid() and not self._is_filling:
@@ -187,6 +191,8 @@ class RunTable(GridView):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Space and self.currentIndex().isValid():
             return self._toggle(self.currentIndex())
+        if event.key() == Qt.Key.Key_F2:
+            return self.rename_wanted.emit()
         super().keyPressEvent(event)
 
     def _toggle(self, index: QModelIndex) -> None:
@@ -261,17 +267,5 @@ def _spell(run: RunState, name: str) -> str:
         return loss_title(run.model) if name == "loss" else UNKNOWN
     if (bag := run.model.bag) and name in VARIED:
         first, *others = (getattr(each.settings, name) for each in bag.members)
-        return "varies" if any(each != first for each in others) else _spell_value(first)
-    return _spell_value(loss_title(run.model) if name == "loss" else getattr(run.model.settings, name))
-
-
-def _spell_value(value: Any) -> str:
-    if isinstance(value, bool):
-        return "on" if value else "off"
-    if isinstance(value, dict):
-        return ", ".join(f"{key}: {each:g}" for key, each in value.items()) or "none"
-    if isinstance(value, list) and all(isinstance(each, list) for each in value):
-        return "; ".join(", ".join(map(str, group)) for group in value if group) or "no interactions"
-    if isinstance(value, float):
-        return f"{value:.6g}"
-    return "none" if value is None else SPELLINGS.get(str(value), str(value))
+        return "varies" if any(each != first for each in others) else spell_setting(name, first)
+    return loss_title(run.model) if name == "loss" else spell_setting(name, getattr(run.model.settings, name))

@@ -9,28 +9,16 @@ from PySide6.QtWidgets import QWidget
 from glassboost.losses import LOSSES
 from glassboost.metrics import EVAL_METRICS, METRICS
 from glassboost.project import LEARNED
-from glassboost.settings import AUTO, SETTINGS, Setting
+from glassboost.settings import AUTO, SETTINGS, Setting, setting_groups
 from glassboost.training import RECIPES
+from glassboost_app.setting_words import SPELLINGS
 from glassboost_app.state.setup import BAG_SETTINGS, Setup
 from glassboost_app.state.typed import LOSS_OF_SETTING
 from glassboost_app.widgets.basics import NAME_WIDTH, Button, Label, column, extend, frame, row
 from glassboost_app.widgets.groups_field import GroupsField
 from glassboost_app.widgets.setting_fields import ChoiceField, MappingField, NumberField, SettingField
 
-SPELLINGS = {
-    "glassboost": "Glassboost",
-    "xgboost": "XGBoost",
-    "lightgbm": "LightGBM",
-    "catboost": "CatBoost",
-    "best": "Best",
-    "random_forest": "Random forest",
-    "goss": "GOSS",
-    "depthwise": "Depth-wise",
-    "leafwise": "Leaf-wise",
-    "symmetric": "Symmetric",
-    "hist": "Histograms",
-}
-FIRST = ("preset", "n_bags", "time_limit")  # in the form
+ALWAYS_SHOWN = ("n_bags", "time_limit", *LOSS_OF_SETTING)  # besides the basic ones, wherever they apply
 METHOD_NOTES = {
     "best": "Blends several kinds of model. Settings left alone vary by candidate.",
     "random_forest": "Averages one deep tree from each bag, and scores them out of bag.",
@@ -38,13 +26,8 @@ METHOD_NOTES = {
 VARIED = {name for recipe in RECIPES for name in (*recipe.changes, *recipe.factors)}  # by the method Best
 
 
-def title_of(name: str) -> str:
-    """Return a setting's label, with its symbol if it has one."""
-    return f"{SETTINGS[name].label} {SETTINGS[name].symbol}".strip()
-
-
 class SettingsForm(QWidget):
-    """A field for each setting except those in `without`. The less common ones are folded away."""
+    """A field for each setting except those in `without`. At first it shows only the main ones."""
 
     def __init__(self, setup: Setup, complain: Callable[[str], None], without: Container[str] = ()) -> None:
         super().__init__()
@@ -59,20 +42,25 @@ class SettingsForm(QWidget):
             button.setProperty("state", "small")
         self._methods = frame(row(NAME_WIDTH + 14, *self.methods.values(), None, spacing=14))
         self.note = Label(role="caption", wrap=True)
-        self._main, self._others = column(spacing=5), column(spacing=5)
-        self._rest = frame(self._others)
-        self.setLayout(column(self._main, self.more, self._rest, spacing=5))
-        self._rest.hide()
+        self.headings: dict[str, Label] = {}
+        self.shows_all = False
+        self._fields = column(spacing=5)
+        self.setLayout(layout := column(self._fields, self.more, spacing=5))
+        self._layout = layout
 
     def build(self) -> Iterator[None]:
         """Make the fields, a few at a time. A loss's own setting is a main one, shown only with that loss."""
-        names = (name for name in dict.fromkeys([*FIRST, *SETTINGS]) if name not in self._without)
-        for place, setting in enumerate(SETTINGS[name] for name in names):
-            extend(self._main if _is_main(setting) else self._others, self._field(setting))
-            if setting.name == "preset":
-                extend(self._main, self._methods, self.note)
-            if place % 4 == 3:
-                yield
+        for heading, names in setting_groups().items():
+            self.headings[heading] = Label(heading, "group")
+            extend(self._fields, self.headings[heading])
+            self.headings[heading].hide()
+            for setting in (SETTINGS[name] for name in names if name not in self._without):
+                extend(self._fields, field := self._field(setting))
+                field.setVisible(_is_main(setting))
+                if setting.name == "preset":
+                    extend(self._fields, self._methods, self.note)
+                if len(self.fields) % 4 == 0:
+                    yield
 
     def refresh(self) -> None:
         setup, given = self._setup, self._setup.given
@@ -81,13 +69,14 @@ class SettingsForm(QWidget):
             self.note.setVisible(bool(self.note.text()))
             self._methods.setVisible(not self.note.text())
         for name, field in self.fields.items():
-            if self._rest.isHidden() and not _is_main(field.setting):
+            is_wanted = self.shows_all or _is_main(field.setting)
+            field.setVisible(is_wanted and (name in given or self._applies(field.setting)))
+            if not is_wanted:
                 continue
-            field.setVisible(name in given or self._applies(field.setting))
             if isinstance(field, ChoiceField):
                 field.options = self._options(field.setting)
             if isinstance(field, MappingField):
-                field.keys, field.subject = self._keys(field.setting), self._what_rises()
+                field.keys, field.subject = self._keys(field.setting), setup.constrained_quantity
             if isinstance(field, GroupsField):
                 field.keys = [each.name for each in setup.columns() if each.role in LEARNED]
             if name in given:
@@ -95,7 +84,11 @@ class SettingsForm(QWidget):
             else:
                 default = AUTO if field.setting.follows_data else field.setting.default
                 field.show_value(self._default(name) if setup.chosen else default, "automatic")
-        if self._rest.isHidden():
+        for heading, names in setting_groups().items():
+            has_field = any(name in self.fields and not self.fields[name].isHidden() for name in names)
+            if heading in self.headings:
+                self.headings[heading].setVisible(self.shows_all and has_field)
+        if not self.shows_all:
             hidden = sum(not _is_main(SETTINGS[name]) for name in given)
             self.more.relabel(
                 "More settings" + f" ({hidden} set)" * bool(hidden), "Show every setting", "right"
@@ -104,7 +97,7 @@ class SettingsForm(QWidget):
             self.more.relabel("Fewer settings", "Show only the main settings", "up")
 
     def _default(self, name: str) -> Any:
-        """Return the value to show in grey. Typing it must change nothing."""
+        """Return the default to show. Typing it must change nothing."""
         chosen = self._setup.chosen
         assert chosen
         if name == "n_estimators" and chosen.early_stopping_rounds:  # any number here means exactly that many
@@ -127,12 +120,23 @@ class SettingsForm(QWidget):
         return field
 
     def _applies(self, setting: Setting) -> bool:
-        """Return whether the setting has any effect with the current method, loss and task."""
+        """Return whether the setting has any effect with the other settings, the task and the columns."""
         if setting.name in BAG_SETTINGS:
             return self._setup.is_bagged
         if setting.name in LOSS_OF_SETTING:
             return self._setup.loss is not None and LOSSES[self._setup.loss].setting == setting.name
+        if setting.needs:
+            return self._current(setting.needs[0]) == setting.needs[1]
+        if setting.name in ("categories", "cat_smooth"):
+            learned = [each.summary for each in self._setup.columns() if each.role in LEARNED]
+            has_categories = any(each is None or each.kind == "category" for each in learned)
+            is_unused = setting.name == "cat_smooth" and self._current("categories") == "statistics"
+            return has_categories and not is_unused
         return setting.keys != "classes" or self._setup.task in ("binary", "multiclass")
+
+    def _current(self, name: str) -> Any:
+        """Return the value that a setting would have in the next run, as far as it is known yet."""
+        return self._setup.given.get(name, getattr(self._setup.chosen, name, SETTINGS[name].default))
 
     def _options(self, setting: Setting) -> dict[Any, str]:
         task = self._setup.task
@@ -155,18 +159,10 @@ class SettingsForm(QWidget):
         ordered = (each for each in self._setup.columns() if each.summary and each.summary.has_order)
         return [each.name for each in ordered if each.role in LEARNED]
 
-    def _what_rises(self) -> str:
-        """Name what a monotone constraint holds to one direction."""
-        setup = self._setup
-        if setup.plan is None or setup.plan.target is None:
-            return "The prediction"
-        if setup.task == "binary" and setup.positive_class is not None:
-            return f"The chance that {setup.plan.target} is “{setup.positive_class}”"
-        subjects = {"multiclass": "Each class's raw score", "survival": "The risk", "ranking": "The score"}
-        return subjects.get(setup.task or "", f"The predicted {setup.plan.target}")
-
     def _toggle(self) -> None:
-        self._rest.setVisible(self._rest.isHidden())
+        self.shows_all = not self.shows_all
+        self._layout.removeWidget(self.more)
+        self._layout.insertWidget(0 if self.shows_all else -1, self.more)  # so that it stays in sight
         self.refresh()
 
     def _edit(self, name: str, value: Any) -> None:
@@ -178,4 +174,4 @@ class SettingsForm(QWidget):
 
 
 def _is_main(setting: Setting) -> bool:
-    return setting.basic or setting.name in (*FIRST, *LOSS_OF_SETTING)
+    return setting.basic or setting.name in ALWAYS_SHOWN

@@ -1,7 +1,6 @@
 """The report's sections on how the model was trained. Each yields HTML, or nothing if it does not apply."""
 
 from collections.abc import Iterator
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -9,12 +8,13 @@ import numpy as np
 import glassboost as gb
 from glassboost.data import METHODS, ROLES, given_options, listed
 from glassboost.evaluation import headline_score, reported_in_training
-from glassboost.settings import SETTINGS
+from glassboost.settings import SETTINGS, setting_groups
 from glassboost_app import text
 from glassboost_app.plots.specs import ChartSpec, Series, loss_chart
 from glassboost_app.report.step_sections import outcome_sources
 from glassboost_app.report.subject import SUBSETS, ReportSubject
 from glassboost_app.report.webpage import FULL, HALF, Html, charts, facts, joined, note, table, tag
+from glassboost_app.setting_words import constrained_quantity, constraint_sentence, spell_setting
 from glassboost_app.state.model_steps import formulas_fed_by
 
 MOST_COLUMNS = 200
@@ -147,9 +147,15 @@ def settings(subject: ReportSubject) -> Iterator[Html]:
         yield from (note(each, True) for each in source.notes)
     if model.record is None:
         return
-    names = [each.name for each in fields(model.settings) if each.name in SETTINGS]
+    names = [name for group in setting_groups().values() for name in group]
     names = [name for name in names if getattr(model.settings, name) is not None or SETTINGS[name].none]
-    yield facts({name: _format_value(getattr(model.settings, name)) for name in names}, "columns")
+    yield facts({name: _format_setting(name, getattr(model.settings, name)) for name in names}, "columns")
+    ways = model.settings.monotone_constraints or {}
+    ways = ways if isinstance(ways, dict) else dict(zip(model.schema.names, ways, strict=True))
+    quantity = constrained_quantity(model.loss.task, model.target, model.positive_class)
+    for column in model.schema.inputs.values():
+        if way := ways.get(column.name):
+            yield note(f"{constraint_sentence(column.name, way, quantity, column.kind == 'number')}.")
     if model.bag and model.settings.preset == "best":
         yield note(
             "The candidates start from these settings, and each varies some of those that were not given."
@@ -186,6 +192,12 @@ def training(subject: ReportSubject) -> Iterator[Html]:
         )
 
 
+def _format_setting(name: str, value: Any) -> str:
+    return (
+        spell_setting(name, value) if value is None or type(value) in (int, float) else _format_value(value)
+    )
+
+
 def _format_value(value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{name}: {_format_value(each)}" for name, each in value.items()) or "none"
@@ -194,4 +206,4 @@ def _format_value(value: Any) -> str:
         return between.join(map(_format_value, value)) or "none"
     if value is None or isinstance(value, bool):
         return {None: "none", True: "yes", False: "no"}[value]
-    return f"{value:.6g}" if isinstance(value, float) else str(getattr(value, "name", value))
+    return text.number(value, 6) if isinstance(value, float) else str(getattr(value, "name", value))

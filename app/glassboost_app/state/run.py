@@ -62,7 +62,7 @@ class RunState(QObject):
         self.inherit: Callable[[gb.Model], gb.Model] | None = None  # gives the first model its cut-off
         self.cutoff_set_at = 0  # among all runs, the higher the later; 0 if it was not set in this window
         self.revision = (
-            0  # counts the times that its model has been replaced by one with other names or probabilities
+            0  # counts the times that it was renamed, or its model got other names or probabilities
         )
         self.is_discarded = False  # it leaves the list once it has settled
         self.is_removed = False  # it has left the list

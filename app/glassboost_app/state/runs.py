@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import count
+from itertools import chain, count
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
@@ -20,6 +20,8 @@ from glassboost_app.state.model_steps import definition
 from glassboost_app.state.run import TYPED, MakeRun, RunState
 from glassboost_app.state.selection import Selection
 from glassboost_app.state.typed import TypedSettings
+
+LONGEST_NAME = 60  # characters
 
 
 class Runs(QObject):
@@ -42,12 +44,15 @@ class Runs(QObject):
         """The run that Pause, Step and Stop act on. There is at most one."""
         return next((run for run in self.all if run.is_open), None)
 
-    def start(self, plan: Plan, given: dict[str, Any], typed: TypedSettings, one_round: bool = False) -> None:
-        """Start a new run and select it.
+    def start(
+        self, plan: Plan, given: dict[str, Any], typed: TypedSettings, one_round: bool = False, name: str = ""
+    ) -> None:
+        """Start a new run and select it. Without a `name`, it takes the next number.
 
         `given` is what the engine gets. `typed` is kept for when the user comes back to this table.
         """
-        run = self._new(next(self._names), plan, BaggedRunState if asks_for_bags(given) else RunState)
+        names = chain([name], (f"{name} ({number})" for number in count(2))) if name else self._names
+        run = self._new(self._first_free(names), plan, BaggedRunState if asks_for_bags(given) else RunState)
         run.notes.put(TYPED, typed.as_json())
         run.inherit = lambda model: self._with_last_wording(self._with_last_cutoff(plan, model))
         if isinstance(run, BaggedRunState):
@@ -61,7 +66,7 @@ class Runs(QObject):
     def fork(self, parent: RunState, round: int, changes: dict[str, Any]) -> None:
         """Start a new run that begins with the parent's first rounds."""
         assert parent.run and parent.model
-        run = self._new(next(self._names), parent.plan)
+        run = self._new(self._first_free(self._names), parent.plan)
         run.origin = (parent.name, round)
         run.notes.put(TYPED, parent.typed.as_json())
         earlier, run.cutoff_set_at = parent.model, parent.cutoff_set_at
@@ -75,6 +80,21 @@ class Runs(QObject):
         total = run.rounds + more
         self._launch(run, partial(run.run.fork, run.rounds, n_estimators=total, early_stopping_rounds=None))
         self._selection.select_run(run)
+
+    def rename(self, run: RunState, name: str) -> None:
+        """Give a run another name. Raise a ValueError, for the user to read, if it cannot have that one."""
+        name, before = " ".join(name.split()), run.name
+        if not name:
+            raise ValueError("A run needs a name.")
+        if name == before or run.is_removed:
+            return
+        if any(each.name == name for each in self.all):
+            raise ValueError("Another run has that name.")
+        run.name, run.revision = name, run.revision + 1
+        for each in self.all:
+            if each.origin and each.origin[0] == before:
+                each.origin = (name, each.origin[1])
+        run.changed.emit()
 
     def discard(self, run: RunState) -> None:
         """Stop a run, and remove it once its job has ended."""
@@ -142,6 +162,9 @@ class Runs(QObject):
             if earlier and (earlier.target, earlier.positive_class) == (model.target, model.positive_class):
                 return model.with_wording_of(earlier)
         return model
+
+    def _first_free(self, names: Iterator[str]) -> str:
+        return next(name for name in names if all(run.name != name for run in self.all))
 
     def _restart_numbering(self) -> None:
         """Make new runs take names and numbers after those in the list."""

@@ -14,6 +14,7 @@ from glassboost.losses import LOSSES
 from glassboost.project import ID, IGNORED, LEARNED, TIME_ONLY, Plan
 from glassboost.settings import SETTINGS, Settings, asks_for_bags
 from glassboost_app.jobs import Jobs
+from glassboost_app.setting_words import constrained_quantity
 from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.state.roles import RoleHistory
 from glassboost_app.state.table_summary import ColumnState, KeptRows, TableSummary, column_states
@@ -123,6 +124,17 @@ class Setup(QObject):
         """The class that is positive in the next run; None unless the target is known to have two."""
         place = self._positive_place
         return self._classes[self.plan.target][place] if self.plan and place is not None else None
+
+    @property
+    def constrained_quantity(self) -> str:
+        """What a monotone constraint holds to one direction, in words."""
+        return constrained_quantity(self.task, self.plan.target if self.plan else None, self.positive_class)
+
+    def constrain(self, column: str, direction: int) -> None:
+        """Give a column a monotone constraint, 1 or -1, or take it away with 0."""
+        ways = {name: way for name, way in (self.typed.constraints | {column: direction}).items() if way}
+        self.typed.give({MONOTONE: ways}) if ways else self.typed.forget(MONOTONE)
+        self._choose()
 
     def columns(self) -> tuple[ColumnState, ...]:
         return column_states(self.plan, self.summary) if self.plan else ()

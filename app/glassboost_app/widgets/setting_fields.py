@@ -1,4 +1,4 @@
-"""An editor for each kind of setting. Until the user gives a value, it shows the default in grey."""
+"""An editor for each kind of setting. It shows the default until the user gives a value, which it marks."""
 
 import math
 from collections.abc import Mapping
@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QDoubleSpinBox, QLineEdit, QWidget
 
 from glassboost.settings import AUTO, Setting
 from glassboost_app import text
+from glassboost_app.setting_words import constraint_sentence
 from glassboost_app.widgets.basics import (
     NAME_WIDTH,
     Button,
@@ -24,6 +25,7 @@ from glassboost_app.widgets.basics import (
 from glassboost_app.widgets.slider import Slider
 
 DIRECTIONS: dict[float, str] = {0: "free", 1: "only rises", -1: "only falls"}
+LONGEST_IN_BOX = 10  # characters
 STEPS = 100  # of a slider over fractions
 
 
@@ -50,6 +52,7 @@ class SettingField(QWidget):
     def show_value(self, value: Any, state: str) -> None:
         """Show a value whose state is "given", "automatic" or "wrong". It is AUTO while not yet known."""
         self.reset.setVisible(state != "automatic")
+        restyle(self.label, state=state)
 
 
 class ChoiceField(SettingField):
@@ -83,7 +86,7 @@ class MappingField(ChoiceField):
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)
         self.keys: list[str] = []
-        self.subject = "The prediction"  # what rises or falls under a monotone constraint
+        self.subject = "the prediction"  # what rises or falls under a monotone constraint
         self._entries: dict[str, float] = {}
         self.key = Choice(f"{setting.label}: which", f"Choose one of the {setting.keys}, then its value")
         self.key.setFixedWidth(NAME_WIDTH - 12)
@@ -123,8 +126,8 @@ class MappingField(ChoiceField):
         if self.setting.keys != "columns":
             return ", ".join(f"{key}: {_format_value(number)}" for key, number in self._entries.items())
         columns = {way: [name for name, its in self._entries.items() if its == way] for way in (1, -1)}
-        rules = [f"{DIRECTIONS[way]} with {', '.join(names)}" for way, names in columns.items() if names]
-        return f"{self.subject} {' and '.join(rules) or 'is free to rise or fall with each column'}."
+        named = {way: " or ".join(names) for way, names in columns.items() if names} or {0: "of any column"}
+        return " ".join(f"{constraint_sentence(names, way, self.subject)}." for way, names in named.items())
 
     def _show_entry(self) -> None:
         """Show the value of the column or class that is picked."""
@@ -149,7 +152,7 @@ class NumberField(SettingField):
         self.box, self.slider = QLineEdit(alignment=Qt.AlignmentFlag.AlignRight), Slider()
         super().__init__(setting, *([self.slider] if setting.usual else []), self.box)
         if setting.usual:
-            self.box.setFixedWidth(58)
+            self.box.setFixedWidth(66)
             self.slider.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         else:
             self.slider.setParent(self)
@@ -171,10 +174,9 @@ class NumberField(SettingField):
         super().show_value(value, state)
         given = AUTO if state == "automatic" else value
         if self._parse(self.box.text()) != given:  # or typing "0." would turn into "0"
-            self.box.setText("" if state == "automatic" else _format_value(value))
-        self.box.setPlaceholderText(_format_value(value) if state == "automatic" else "")
+            self.box.setText("" if state == "automatic" else self._spell(value))
+        self.box.setPlaceholderText(self._spell(value) if state == "automatic" else "")
         restyle(self.box, state=state)
-        restyle(self.slider, state="given" if state == "given" else "automatic")
         if state != "wrong":
             at = 0 if value == AUTO else math.inf if value is None else value
             nearest = min(
@@ -183,12 +185,19 @@ class NumberField(SettingField):
             )
             self.slider.place(nearest, 0, len(self._values) - 1)
 
+    def _spell(self, value: Any) -> str:
+        """Return a value as text that fits the box, and that `_parse` reads back."""
+        if value is None:
+            return self.setting.none if len(self.setting.none) <= LONGEST_IN_BOX else "off"
+        is_amount = self.setting.kind is int and isinstance(value, int) and self.setting.usual
+        return f"{value:,}" if is_amount else _format_value(value)
+
     def _parse(self, typed: str) -> Any:
         """Convert typed text to a value. Text that is not a number stays as it is, for the error to quote."""
         typed = typed.strip()
         if typed.lower() in ("", AUTO):
             return AUTO
-        if self.setting.none and typed.lower() in ("none", self.setting.none):
+        if self.setting.none and typed.lower() in ("none", self.setting.none, self._spell(None)):
             return None
         try:
             number = text.read_number(typed, self.setting.label, self.setting.kind is int)
@@ -198,6 +207,4 @@ class NumberField(SettingField):
 
 
 def _format_value(value: Any) -> str:
-    if isinstance(value, float):
-        return f"{value:.6g}"
-    return "none" if value is None else str(value)
+    return f"{value:.6g}" if isinstance(value, float) else str(value)

@@ -194,6 +194,6 @@ def format_cell(value: Any) -> str:
         return str(value).removesuffix(" 00:00:00")
     if isinstance(value, pd.Timedelta):
         return str(value).removeprefix("0 days ")
-    return (
-        str(value).removesuffix(".0") if isinstance(value, float | np.floating) else str(value)[:LONGEST_CELL]
-    )
+    if isinstance(value, float | np.floating):  # as a spreadsheet shows it, since it may be a code or a year
+        return np.format_float_positional(value, trim="-") if 1e-9 < abs(value) < 1e16 else f"{value:g}"
+    return str(value)[:LONGEST_CELL]

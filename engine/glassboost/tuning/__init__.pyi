@@ -8,4 +8,7 @@ from .search import Tuning as Tuning
 from .search_space import usual_search as usual_search
 from .splits import MOST_FOLDS as MOST_FOLDS
 from .splits import USUAL_FOLDS as USUAL_FOLDS
+from .sweep_values import SWEEPABLE as SWEEPABLE
+from .sweep_values import sweep_settings as sweep_settings
+from .sweep_values import usual_values as usual_values
 from .trials import TuningTrial as TuningTrial

@@ -11,7 +11,7 @@ from glassboost import SettingError
 from glassboost.losses import LOSSES
 from glassboost.settings import AUTO
 from glassboost.teaching import KNOBS, SHAPES, losses_for
-from glassboost_app.panels.settings_form import SPELLINGS
+from glassboost_app.setting_words import SPELLINGS
 from glassboost_app.state.lesson_player import LessonPlayer
 from glassboost_app.widgets.basics import column, restyle
 from glassboost_app.widgets.setting_fields import ChoiceField, NumberField

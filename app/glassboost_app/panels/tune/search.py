@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QCheckBox
 from glassboost.settings import AUTO, SETTINGS, Settings
 from glassboost.tuning import USUAL_FOLDS, USUAL_SECONDS, Tuning, TuningTrial, usual_search
 from glassboost_app import text
-from glassboost_app.panels.settings_form import SPELLINGS, title_of
 from glassboost_app.panels.tune.view import ExperimentView
 from glassboost_app.plots.trials import TrialsChart
+from glassboost_app.setting_words import SPELLINGS, title_of
 from glassboost_app.state.experiments import TuningExperiment
 from glassboost_app.state.project import OpenProject
 from glassboost_app.widgets.basics import Button, Choice, CountBox, Field, Label, column, describe
