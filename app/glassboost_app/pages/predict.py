@@ -69,6 +69,7 @@ class PredictPage(Page):
         yield
         self.results = Results()
         self.results.row_picked.connect(self.project.explain_row)
+        self.results.sort_wanted.connect(self.scoring.sort)
         self._stack.addWidget(self.results)
         yield from self.results.build()
         self.setAcceptDrops(True)

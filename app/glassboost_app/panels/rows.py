@@ -30,13 +30,7 @@ class RowsView(GridView):
         self._project = project
         self._shaped: ShapedTable | None = None
         self._sorting = JobSlot(project.jobs)
-        header = self.horizontalHeader()
-        header.setSectionsClickable(True)
-        header.sectionPressed.disconnect()
-        header.sectionEntered.disconnect()
-        header.setSortIndicatorShown(True)
-        header.setSortIndicatorClearable(True)
-        header.sortIndicatorChanged.connect(self._sort)
+        self.make_sortable(self._sort)
 
     def show_table(self, shaped: ShapedTable | None) -> None:
         """Show a table's kept rows, under the numbers that they have among all rows, or nothing for None."""

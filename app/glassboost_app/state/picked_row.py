@@ -25,7 +25,9 @@ class PickedRow:
 
     @property
     def name(self) -> str:
-        return f"Row {self.position + 1:,}" + f" of {self.table.name}" * isinstance(self.table, ScoredRows)
+        if isinstance(self.table, ScoredRows):  # which may have been sorted out of a long file
+            return f"Row {self.table.frame.index[self.position] + 1:,} of {self.table.name}"
+        return f"Row {self.position + 1:,}"
 
     @property
     def original(self) -> "pd.DataFrame":

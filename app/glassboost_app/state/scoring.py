@@ -1,7 +1,7 @@
 """Scores a new file with the selected model, for the Predict page."""
 
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -32,6 +32,8 @@ class ScoringRequest:
     source: Source
     reasons: int
     interval: float | None = None  # the coverage of prediction intervals to add
+    sort_by: str | None = None  # the column whose least or greatest rows the preview shows
+    descending: bool = False
 
     @property
     def model(self) -> gb.Model:
@@ -51,9 +53,16 @@ class ScoringRequest:
             output,
             reasons=self.reasons,
             interval=self.interval,
+            sort_by=None if output else self.sort_by,
+            descending=self.descending,
             progress=progress,
             **wanted,
         )
+
+
+def _columns_of(request: ScoringRequest) -> object:
+    """Return the parts of a request that decide which columns its result has."""
+    return request.model, request.source, request.reasons, request.interval
 
 
 class FileScoring(QObject):
@@ -65,6 +74,7 @@ class FileScoring(QObject):
     result: Scored | None
     interval: float | None
     _asked: ScoringRequest | None
+    _sorted: ScoringRequest | None
 
     def __init__(self, project: OpenProject, parent: QObject) -> None:
         super().__init__(parent)
@@ -83,13 +93,17 @@ class FileScoring(QObject):
         if not (self.source and selection.run and selection.run.model and selection.round):
             return None
         interval = self.interval if self.interval in self.coverages else None
-        return ScoringRequest(
+        request = ScoringRequest(
             selection.run.name,
             selection.run.in_use(selection.model_round),
             self.source,
             self.reasons,
             interval,
         )
+        # Another run, file or number of reasons may lack the column.
+        if (last := self._sorted) and _columns_of(last) == _columns_of(request):
+            return replace(request, sort_by=last.sort_by, descending=last.descending)
+        return request
 
     @property
     def coverages(self) -> list[float]:
@@ -112,6 +126,13 @@ class FileScoring(QObject):
     def set_reasons(self, count: int) -> None:
         self.reasons = count
         self._save_note()
+
+    def sort(self, column: str | None, descending: bool) -> None:
+        """Have the preview show the whole file's first rows by a column, or by none. It is read again."""
+        self._sorted = self.shown and replace(
+            self.shown, sort_by=column, descending=descending and bool(column)
+        )
+        self.changed.emit()
 
     def set_interval(self, coverage: float | None) -> None:
         self.interval = coverage
@@ -172,7 +193,7 @@ class FileScoring(QObject):
     def _forget(self) -> None:
         self._preview.cancel()
         self._delay.stop()
-        self._asked = None
+        self._asked = self._sorted = None
         self.shown = None
         self.result = None
         self.problem = ""

@@ -1,6 +1,6 @@
 """Table models and a table view that stay fast at any number of rows."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
@@ -117,6 +117,17 @@ class GridView(QTableView):
             header.setSectionsClickable(False)  # selecting a column would visit millions of rows
         self.grid = grid
 
+    def make_sortable(self, sort: Callable[[int, Qt.SortOrder], None]) -> None:
+        """Call `sort` after a click on a heading: ascending, then descending, then with the column -1."""
+        header = self.horizontalHeader()
+        header.setSectionsClickable(True)
+        header.sectionPressed.disconnect()  # or a click would select the column
+        header.sectionEntered.disconnect()
+        header.setSortIndicatorShown(True)
+        header.setSortIndicatorClearable(True)
+        header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        header.sortIndicatorChanged.connect(sort)
+
     def fit_columns(self) -> None:
         """Size the columns to their text. For speed, only the first rows and columns are measured."""
         grid = self.grid
@@ -124,7 +135,8 @@ class GridView(QTableView):
             longest = max((grid.words(row, column) for row in range(min(grid.rows, 12))), key=len, default="")
             wanted = max(paint.width_of(heading, 12, bold=True) + 16, paint.width_of(longest, 12) + 6, 44)
             self.setColumnWidth(column, round(min(wanted, 260)) + 22)
-        last = max(grid.row_heading(grid.rows - 1) if grid.rows else "", f"{max(grid.rows, 99):,}", key=len)
+        rows = [*range(min(grid.rows, 200)), grid.rows - 1] if grid.rows else []
+        last = max([f"{max(grid.rows, 99):,}", *map(grid.row_heading, rows)], key=len)
         self.verticalHeader().setFixedWidth(round(paint.width_of(last)) + 24)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

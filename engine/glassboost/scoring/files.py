@@ -31,10 +31,10 @@ from glassboost.model.model import Model
 from glassboost.scoring import answers
 from glassboost.scoring.actuals import Actuals, ActualsCollector
 from glassboost.scoring.drift import Drift, DriftCounter
+from glassboost.scoring.first_rows import FirstRows
 from glassboost.scoring.inputs import OUTSIDE_FILTER, FilterCheck, schema_for_scoring
 from glassboost.scoring.reasons import Reasons, formula_cells
 
-FIRST_ROWS = 200
 _CELLS_AT_ONCE = 2**20
 _WIDE = 1000  # columns
 _SLOW_CELLS_AT_ONCE = 2**17  # for a workbook, so that progress is told and a cancel heard
@@ -51,7 +51,8 @@ class Scored:
     rows : int
         How many rows were scored.
     first_rows : DataFrame
-        The first 200 rows, as they were written.
+        The first 200 rows, or the first by `sort_by`, as they were written. The index is their position in
+        the file.
     added : tuple of str
         The names of the columns that the model added, which come last.
     predicted : dict of str to int
@@ -69,7 +70,7 @@ class Scored:
     actuals : Actuals or None
         The scores against the file's own values of the target, if it has any.
     first_inputs : DataFrame
-        The first 200 rows as the model read them, with any actual values. `waterfall` explains one.
+        The same rows as the model read them, with any actual values. `waterfall` explains one.
     """
 
     rows: int
@@ -106,6 +107,8 @@ def predict_file(
     interval: float | None = None,
     shap: bool = False,
     only_class: Any = None,
+    sort_by: str | None = None,
+    descending: bool = False,
     chunk_rows: int | None = None,
     progress: Progress | None = None,
     **options: Any,
@@ -132,6 +135,11 @@ def predict_file(
         Add the SHAP value of every column.
     only_class : label, optional
         With three or more classes, add the SHAP values of this class alone.
+    sort_by : str, optional
+        A column of the file or an added one. `first_rows` then has the rows with its least values, in order.
+        The written file keeps its own order.
+    descending : bool, default False
+        Take the rows with the greatest values of `sort_by` instead.
     chunk_rows : int, optional
         The most rows to score at a time. By default, it follows the width of the file.
     progress : callable, optional
@@ -169,7 +177,8 @@ def predict_file(
         raise DataError("This model learned from arrays, so a file has no column for its exposure.")
     schema = schema_for_scoring(model)
     file = ChunkedFile(source, given, schema, lambda done: report(done * _FIRST_PASS), typed)
-    scorer = _Scorer(model, schema, int(reasons), outputs, interval, actuals := ActualsCollector(model, file))
+    actuals = ActualsCollector(model, file)
+    scorer = _Scorer(model, schema, int(reasons), outputs, interval, actuals, sort_by, descending)
     step = chunk_rows or _chunk_rows(model, len(file.headings), bool(reasons or outputs), output)
     with (
         nullcontext() if output is None else table_writer(output, file.rows) as write,
@@ -188,7 +197,8 @@ def predict_file(
         return replace(scored, notes=(*scored.notes, note))
     first = scored.first_inputs
     extra = actuals.frame.loc[:, [at < 0 for at in match(list(actuals.frame), list(first))]]
-    return replace(scored, actuals=found, first_inputs=first.assign(**dict(extra[: len(first)].items())))
+    first = first.assign(**dict(extra.reindex(first.index).items()))
+    return replace(scored, actuals=found, first_inputs=first)
 
 
 def _chunk_rows(model: Model, width: int, explains: bool, output: Any) -> int:
@@ -211,14 +221,16 @@ class _Scorer:
         outputs: dict[int, str],
         interval: float | None,
         actuals: ActualsCollector,
+        sort_by: str | None,
+        descending: bool,
     ) -> None:
-        self._actuals, self._inputs = actuals, list[pd.DataFrame]()
+        self._actuals, self._sort_by = actuals, sort_by
         self._model, self._shaping, self._reasons, self._outputs = model, schema.shaping, reasons, outputs
         self._interval = interval
         self._check, self._outside = FilterCheck(model), 0
         self._worded = Reasons(model)
         self._formulas = list(schema.formula_inputs.values())
-        self._drift, self._first = DriftCounter(model), list[pa.Table]()
+        self._drift, self._first = DriftCounter(model), FirstRows(descending)
         self._predicted = dict.fromkeys(() if model.classes is None else map(label, model.classes), 0)
         self._sum, self.rows = np.longdouble(0), 0
 
@@ -241,34 +253,55 @@ class _Scorer:
             is_outside, is_unknown = self._check.outside(computed, len(frame))
             found[OUTSIDE_FILTER] = pa.array(is_outside, mask=is_unknown)
             self._outside += int(is_outside.sum())
-        wanted, self.rows = FIRST_ROWS - self.rows, self.rows + len(frame)
-        if not is_saved and wanted <= 0:
-            return None
-        count = len(frame) if is_saved else min(wanted, len(frame))
-        predicted = found["prediction"][:count]
+        start, self.rows, predicted = self.rows, self.rows + len(frame), found["prediction"]
         if predicted.dtype == object:  # of any mix of types
             found["prediction"] = pa.array(predicted.astype(str), pa.large_string())
+        # Reasons are slow, so a row gets them only if it is saved or shown, or is to be sorted by them.
+        key = self._sort_values(chunk, found)
+        is_whole = is_saved or (key is None and self._sort_by is not None)
+        picked = np.arange(len(frame)) if is_whole else self._first.entering(key, len(frame))
+        if not len(picked):
+            return None
+
+        def pick(values: Any) -> Any:
+            return values if is_whole else values.take(picked)
+
+        found = {name: pick(values) for name, values in found.items()}
         if self._reasons or self._outputs:
-            shap = model.shap(rows[np.arange(count)], exposure=None if exposure is None else exposure[:count])
+            shap = model.shap(rows[picked], exposure=None if exposure is None else exposure[picked])
         if self._reasons:
 
             def cells(name: str) -> pa.ChunkedArray:
                 if name in shaping.by_name:
-                    return formula_cells(columns[name][:count], shaping.types[name])
-                return chunk.cells[name][:count]
+                    return formula_cells(pick(columns[name]), shaping.types[name])
+                return pick(chunk.cells[name])
 
-            found |= self._worded.as_columns(shap, predicted, self._reasons, cells)
+            found |= self._worded.as_columns(shap, predicted[picked], self._reasons, cells)
         if self._outputs:
             found |= answers.shap_columns(model, shap, self._outputs)
         own = chunk.shown.column_names
         self._usual, self._added = list(found), distinct_names([*dict.fromkeys(own), *found])[-len(found) :]
-        table = pa.table(
-            [each[:count] for each in (*chunk.shown.columns, *found.values())], own + self._added
-        )
-        if wanted > 0:  # a slice would keep the chunk alive
-            self._first.append(table.take(np.arange(min(wanted, count))))
-            self._inputs.append(frame.take(np.arange(min(wanted, count))))
+        table = pa.table([*map(pick, chunk.shown.columns), *found.values()], own + self._added)
+        key = self._sort_values(chunk, found) if key is None else pick(key)
+        if key is None and self._sort_by is not None:
+            raise SettingError(f"There is no column {self._sort_by!r} to sort by.")
+        if len(kept := self._first.entering(key, len(table))):
+            inputs = frame.take(picked[kept]).set_axis(start + picked[kept])
+            self._first.add(table.take(kept), inputs, None if key is None else key.take(kept))
         return table
+
+    def _sort_values(self, chunk: Chunk, added: dict[str, Any]) -> Any:
+        """Return the column to sort by, or None if it is not among the chunk's and the added ones."""
+        if self._sort_by is None:
+            return None
+        names = distinct_names([*chunk.shown.column_names, *added])
+        if self._sort_by not in names:
+            return None
+        if (place := names.index(self._sort_by)) >= chunk.shown.num_columns:
+            return list(added.values())[place - chunk.shown.num_columns]
+        (read,) = match([self._sort_by], list(chunk.frame))  # the model has parsed its own amounts and dates
+        is_parsed = read >= 0 and chunk.frame.dtypes.iloc[read].kind in "fiuMm"
+        return chunk.frame.iloc[:, read] if is_parsed else chunk.shown.column(place)
 
     def _sum_up(self, found: dict[str, np.ndarray]) -> None:
         model, summed = self._model, found["prediction"]
@@ -300,13 +333,14 @@ class _Scorer:
             yield Finding(text, level="warning")
 
     def result(self, file: ChunkedFile) -> Scored:
-        notes, table = [*file.notes, *self._filter_notes(file.inputs)], pa.concat_tables(self._first)
+        notes, table = [*file.notes, *self._filter_notes(file.inputs)], self._first.tables[0]
         if renamed := [new for new, old in zip(self._added, self._usual, strict=True) if new != old]:
             notes.append(Finding(f"The file has columns of the usual names, so look for {listed(renamed)}."))
         if self._model.probability_note:
             notes.append(Finding(self._model.probability_note, level="warning"))
         columns = [as_text(each) if pa.types.is_nested(each.type) else each for each in table.columns]
         first = pa.table(columns, distinct_names(table.column_names)).to_pandas()
+        first.index = self._first.inputs[0].index
         mean, drift = float(self._sum / self.rows), self._drift.result()
         added = tuple(self._added)
         return Scored(
@@ -319,5 +353,5 @@ class _Scorer:
             tuple(notes),
             file.options,
             self._outside,
-            first_inputs=pd.concat(self._inputs, ignore_index=True),
+            first_inputs=self._first.inputs[0],
         )

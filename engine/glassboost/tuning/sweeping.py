@@ -103,7 +103,7 @@ def sweep(
     --------
     >>> import glassboost as gb
     >>> from glassboost_resources.samples import SAMPLES
-    >>> dataset = gb.prepare(gb.read_table(SAMPLES[1].path), gb.Roles("rent"), validation=0.2)
+    >>> dataset = gb.prepare(gb.read_table(SAMPLES[1].path), gb.Roles("rent"), gb.Split(validation=0.2))
     >>> found = gb.sweep(dataset, "max_depth", [1, 4], n_estimators=20)
     >>> found.values[found.best], found.to_frame()["rounds"].tolist()
     (4, [20, 20])

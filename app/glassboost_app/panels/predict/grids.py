@@ -30,6 +30,9 @@ class AnswerGrid(FrameGrid):
         rows, self._added, self._has_classes = scored.first_rows, len(scored.added), bool(scored.predicted)
         self.show_frame(rows[[*rows.columns[-self._added :], *rows.columns[: -self._added]]])
 
+    def row_heading(self, row: int) -> str:
+        return f"{self.frame.index[row] + 1:,}"
+
     def _is_mark(self, column: int) -> bool:
         """Whether this is the column that marks the rows outside the model's filter."""
         return column < self._added and self.headings[column].startswith(OUTSIDE_FILTER)

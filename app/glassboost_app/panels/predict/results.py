@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from PySide6.QtCore import QModelIndex, Signal
+from PySide6.QtCore import QModelIndex, QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QHeaderView, QSizePolicy, QWidget
 
 from glassboost.data import Reading, label
@@ -21,12 +21,14 @@ class Results(QWidget):
     """Shows a scored file's first rows, and how each column has drifted from the training rows."""
 
     row_picked = Signal(int, object)  # its position, and the table of the first rows
+    sort_wanted = Signal(object, bool)  # a column's heading or None, and whether the greatest come first
 
     def build(self) -> Iterator[None]:
         self.column = ""  # the one in the chart, which stays when the file is scored again
         self._drawn: Scored | None = None
         self._answers = AnswerGrid(self)
         self.rows = GridView(self._answers, "The first rows, scored")
+        self.rows.make_sortable(self._sort)
         self.rows.clicked.connect(self._pick_row)
         self.summary, self.first = Label(role="caption"), Label(role="caption")
         answers = table_card("Predictions", self.summary, self.rows, self.first)
@@ -47,6 +49,7 @@ class Results(QWidget):
 
     def show_result(self, request: ScoringRequest, result: Scored) -> None:
         rows = text.top(len(result.first_rows), result.rows, "row", "first")
+        rows += f" by {request.sort_by}" * bool(request.sort_by)
         self.first.setText(f"{request.run} {request.used.extent} · {rows}")
         self._source = request.source
         if result is self._drawn:
@@ -57,6 +60,7 @@ class Results(QWidget):
         self.actuals.show_actuals(result.actuals)
         self._answers.show_scored(result)
         self.rows.fit_columns()
+        self._mark_sorting(request)
         flagged = sum(bool(each.findings()) for each in columns)
         verdict = (
             f"{flagged:,} of {text.count(len(columns), 'column')} differ{'s' * (flagged == 1)}"
@@ -69,6 +73,16 @@ class Results(QWidget):
         self.drift.selectRow(
             next((at for at, each in enumerate(columns) if each.column.name == self.column), 0)
         )
+
+    def _sort(self, column: int, order: Qt.SortOrder) -> None:
+        heading = self._answers.headings[column] if column >= 0 else None
+        self.sort_wanted.emit(heading, order == Qt.SortOrder.DescendingOrder)
+
+    def _mark_sorting(self, request: ScoringRequest) -> None:
+        header, headings = self.rows.horizontalHeader(), self._answers.headings
+        order = Qt.SortOrder.DescendingOrder if request.descending else Qt.SortOrder.AscendingOrder
+        with QSignalBlocker(header):
+            header.setSortIndicator(headings.index(request.sort_by) if request.sort_by else -1, order)
 
     def _pick_row(self, index: QModelIndex) -> None:
         assert self._drawn
