@@ -66,7 +66,7 @@ class DataPage(Page):
         table = column(row(self.tabs, None, self.hint, 10), self._views, spacing=0, margins=(5, 1, 4, 5))
         yield
         self.steps, card = StepsPanel(project), frame(table, "card")
-        main.addLayout(column(self.steps, card, spacing=12, grow=card), 13)
+        main.addLayout(column(self.steps, card, spacing=12, grow=card), 15)
         yield
         self.findings, self.chart = FindingsPanel(project), ClickableDistribution()
         self.codes = QLineEdit(placeholderText="such as -999; unknown")
@@ -105,7 +105,7 @@ class DataPage(Page):
             self.rows.show_table(self.project.setup.shaped)
             self.hint.setText("Click a column's name to sort by it")
         else:
-            self.hint.setText("Click a kind or a role to change it")
+            self.hint.setText("Click a kind, role or direction to change it")
 
     def _pick(self, name: str) -> None:
         self._column = name

@@ -56,7 +56,7 @@ class RunsPage(Page):
         card = table_card("Runs", self.differences, self.table, *tools)
         main = column(self.curves, card, spacing=12, margins=12)
         main.setStretch(0, 5)
-        main.setStretch(1, 3)
+        main.setStretch(1, 4)
         self.compare = CompareView(project)
         yield from self.compare.build()
         self.tabs, tabbed = with_compare_tab(main, self.compare)

@@ -70,6 +70,7 @@ class HelpDialog(Dialog):
                 look.setBorderCollapse(True)
                 look.setBorderStyle(QTextFrameFormat.BorderStyle.BorderStyle_Solid)
                 look.setBorderBrush(theme.color("border"))
-                look.setBottomMargin(10)
+                look.setTopMargin(10)
+                look.setBottomMargin(4)
                 look.setWidth(QTextLength(QTextLength.Type.PercentageLength, 100))
                 table.setFormat(look)
