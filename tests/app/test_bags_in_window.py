@@ -232,6 +232,8 @@ def test_settings_that_cannot_train_a_bag_are_explained_and_leave_no_run(user, p
     user.click(page.settings.methods["best"])
     user.set(n_bags=1)
     assert user.train() is None and "n_bags of at least 2" in user.message
+    user.click(page.settings.more)
+    user.choose(page.settings.fields["sampling"].choice, "GOSS")
     user.set(n_bags=2, top_rate=0.9, other_rate=0.9)
     assert user.train() is None and "at most 1" in user.message
 

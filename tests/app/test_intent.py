@@ -112,11 +112,11 @@ def test_the_cutoff_goes_to_no_other_target_or_table(user, page, write, customer
 
 def test_a_constraint_keeps_its_meaning_for_either_positive_class(user, page, customers):
     field = constrain(user, page, "spend", "only rises")
-    assert field.entries.text() == "The chance that left is “yes” only rises with spend."
+    assert field.entries.text() == "More spend never lowers the chance that left is “yes”."
     rows = customers.iloc[[0] * 40].assign(spend=np.linspace(0, 200, 40))
-    for positive, words in [("yes", "only rises"), ("no", "only falls"), ("no", "only falls")]:
+    for positive, words in [("yes", "never lowers"), ("no", "never raises"), ("no", "never raises")]:
         pick(user, page.target.positive, positive)
-        assert field.entries.text() == f"The chance that left is “{positive}” {words} with spend."
+        assert field.entries.text() == f"More spend {words} the chance that left is “{positive}”."
         steps = np.diff(user.train().model.predict_proba(rows)[:, 1])  # of "yes"
         assert steps.min() >= 0 < steps.max()
 
@@ -310,7 +310,7 @@ def test_scrolling_over_a_class_weight_does_not_change_it(user, page, setup):
     assert setup.given["class_weight"] == {}
 
 
-def test_typing_what_is_shown_in_grey_changes_nothing_and_gamma_changes_itself(user, table):
+def test_typing_the_default_that_is_shown_changes_nothing_and_gamma_changes_itself(user, table):
     page = user.open(table, "left")
     user.click(page.settings.more)
     user.settle()

@@ -6,9 +6,9 @@ from pathlib import Path
 import glassboost as gb
 from glassboost.settings import SETTINGS
 from glassboost_app import text
-from glassboost_app.cli import destinations, settings, tables
+from glassboost_app.cli import destinations, settings, tables, train
 from glassboost_app.cli.first_run import help_to_compile
-from glassboost_app.cli.output import flag, plain, print_table, progress
+from glassboost_app.cli.output import flag, print_table, progress
 
 _SCORES = 5  # that fit a line
 
@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     about = "the setting and its values, as in max-depth=2,4,6 (default: a few across its usual range)"
     parser.add_argument("--vary", required=True, metavar="NAME[=VALUES]", help=about)
     parser.add_argument("-o", "--output", type=Path, metavar="MODEL", help="write the best model here")
+    train.add_refit(parser)
     tables.add_roles(parser, target_required=True)
     settings.add_arguments(parser)
     tables.add_reading(parser)
@@ -42,5 +43,4 @@ def run(arguments: argparse.Namespace) -> None:
     print_table([[flag(name), *table.columns], *lines])
     print(f"Best by {found.measure}: {settings.as_options({name: found.values[found.best]})}")
     if arguments.output:
-        found.models[found.best].save(arguments.output)
-        print(plain(f"Saved {arguments.output}"))
+        train.save_trained(found.models[found.best], dataset, arguments.output, arguments.refit)

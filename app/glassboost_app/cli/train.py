@@ -69,9 +69,14 @@ def train_and_save(dataset: "gb.Dataset", given: dict[str, Any], output: Path, r
     """Train with a progress bar, save the model, and print its scores on the held-out rows."""
     with help_to_compile(), closing(_Bars()) as bars:
         model = gb.train(dataset, progress=bars.show, **given)
-    _save(_final(model, dataset, refit), output, _held_out_scores(model, dataset))
+    save_trained(model, dataset, output, refit)
     if bars.latest:
         _tell_of_stall(bars.latest)
+
+
+def save_trained(model: "gb.Model", dataset: "gb.Dataset", output: Path, refit: bool | None) -> None:
+    """Save a model or its refit on all rows, and print its scores on the held-out rows."""
+    _save(_final(model, dataset, refit), output, _held_out_scores(model, dataset))
 
 
 def _train_bags_and_save(

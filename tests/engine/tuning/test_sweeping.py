@@ -16,7 +16,10 @@ def frame():
 
 @pytest.mark.parametrize("metric", ["loss", "auc", "brier"])
 def test_each_model_is_what_train_gives_and_the_best_sees_the_interaction(frame, metric):
-    data, shared = gb.prepare(frame, gb.Roles("y"), gb.Split(validation=0.3)), {"n_estimators": 30, "n_jobs": 1}
+    data, shared = (
+        gb.prepare(frame, gb.Roles("y"), gb.Split(validation=0.3)),
+        {"n_estimators": 30, "n_jobs": 1},
+    )
     found = gb.sweep(data, "max_depth", [1, 4, 4.0], eval_metric=metric, max_depth=9, **shared)
     assert found.values == (1, 4) and found.best == 1
     alone = gb.train(data, max_depth=4, eval_metric=metric, **shared)
