@@ -73,10 +73,11 @@ class BinnedRows:
         drawn_with = np.where(
             is_generated, numbers.columns.max(initial=0) + np.cumsum(is_generated), numbers.columns
         )
-        self.feature_of, self._whole_edges = np.arange(count), None
+        self.feature_of = np.arange(count)
+        self._whole_edges: Edges | None = None
         if self.layout == DENSE and self.edges.counts.max(initial=0) > _EDGES_A_PART:
             self._divide_into_parts()
-            features, count = [features[index] for index in self.feature_of], len(self.feature_of)
+            features, count = [features[index] for index in self.feature_of.tolist()], len(self.feature_of)
 
         self.features = info = np.zeros(count, FEATURE)
         self.columns, info["column"] = np.unique(drawn_with[self.feature_of], return_inverse=True)

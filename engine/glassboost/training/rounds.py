@@ -115,7 +115,7 @@ def best_rounds(
                 progress(runs[0])
         curve = np.average([run.watched for run in runs], axis=0, weights=sizes)
         best, done = first_near_lowest(curve), goal
-    return min(max(round(best * MORE_ROWS_NEED), 1), settings.n_estimators)
+    return min(max(round(best + max(best - forked_at, 0) * (MORE_ROWS_NEED - 1)), 1), settings.n_estimators)
 
 
 def first_near_lowest(curve: np.ndarray) -> int:

@@ -217,8 +217,9 @@ def test_a_waterfall_holds_shapley_values_by_their_definition():
     assert sorted(step.label for step in fall.steps) == ["a = 1", "b = 2", "c = 3"]
 
 
+# A random forest has a single round.
 CASES = [(loss, {}) for loss in LOSSES] + [
-    ("log_loss", {"preset": name}) for name in SETTINGS["preset"].choices
+    ("log_loss", {"preset": name}) for name in SETTINGS["preset"].choices if name != "random_forest"
 ]
 
 

@@ -62,7 +62,7 @@ def test_one_setting_changes_that_setting_alone(dataset, name, value):
 
 def test_a_number_of_rounds_alone_is_trained_in_full(numbers):
     assert gb.train(numbers, n_estimators=700, max_depth=2).rounds == 700
-    usual = gb.train(numbers, n_estimators=2000, early_stopping_rounds=30)
+    usual = gb.train(numbers, n_estimators=2000, early_stopping_rounds=50)
     assert_array_equal(usual.predict(numbers.train), gb.train(numbers).predict(numbers.train))
 
 

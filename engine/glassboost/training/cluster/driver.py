@@ -69,7 +69,7 @@ class Driver:
                     nodes[name], node_totals = node_totals[: len(nodes)], node_totals[len(nodes) :]
             store.make_room(booster, 1)
             boosting.finish_round(booster)
-            store.accept_rounds(booster, 0)
+            store.accept_rounds(booster, None)
             curves.append(means(evaluation, self._settings.eval_metric))
         self._evaluation = evaluation
         return store.forest(rounds), np.array(curves)
