@@ -17,7 +17,7 @@ from glassboost.errors import MissingExtraError
 # The extra of glassboost-headless that has each package, by the name that is imported.
 EXTRAS = {
     **dict.fromkeys(("pyarrow", "chardet", "pyreadstat", "python_calamine", "xlsxwriter"), "files"),
-    **dict.fromkeys(("sklearn", "scipy"), "estimators"),
+    **dict.fromkeys(("sklearn", "scipy", "threadpoolctl"), "estimators"),
     "optuna": "tuning",
     **dict.fromkeys(("fastapi", "starlette", "uvicorn"), "server"),
     **dict.fromkeys(("dask", "distributed"), "dask"),

@@ -83,6 +83,7 @@ def check_messages(folder):
         ("files", "'town'", lambda: gb.train(frame, "y", formulas={"short": "left(town, 1)"})),
         ("files", "'size'", lambda: model.predict(frame.astype({"size": "str"}))),
         ("estimators", "sklearn", lambda: gb.GlassboostRegressor),
+        ("estimators", "linear challenger", lambda: gb.train_challenger(model, frame)),
         ("tuning", "optuna", lambda: gb.tune(gb.prepare(frame, gb.Roles("y")), trials=2)),
         ("server", "fastapi", lambda: gb.server_app(model)),
         ("dask", "dask", lambda: gb.predict_dask(model, frame)),

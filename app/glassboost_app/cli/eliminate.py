@@ -9,7 +9,7 @@ import glassboost as gb
 from glassboost_app import comparison_words
 from glassboost_app.cli import settings, tables
 from glassboost_app.cli.first_run import help_to_compile
-from glassboost_app.cli.output import plain, print_table, progress_bar
+from glassboost_app.cli.output import plain, print_table, progress_bar, say
 
 if TYPE_CHECKING:
     from glassboost.tuning import Elimination
@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _report(found: "Elimination", dataset: "gb.Dataset", given: dict[str, Any]) -> None:
-    from glassboost.tuning import settings_without
+    from glassboost.tuning import settings_without, split_warning
 
     print(f"On {comparison_words.judged_on(found)}\n")
     lines = [
@@ -57,6 +57,8 @@ def _report(found: "Elimination", dataset: "gb.Dataset", given: dict[str, Any]) 
     print(f"\n{comparison_words.offer(found)}".replace("−", "-"))
     if dropped := found.dropped():
         print(plain(f"It keeps {comparison_words.kept(found.chosen)}."))
+        if warning := split_warning(dataset, dropped):
+            say(warning, "warning")
         print("To train it, give `glassboost train` the same file, roles and split, and these settings:")
         # With an equals sign, a name that starts with a dash is not taken for an option.
         dashed = [f"--ignore={name}" for name in dropped if name.startswith("-")]

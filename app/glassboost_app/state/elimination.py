@@ -7,6 +7,7 @@ from typing import Any
 import glassboost as gb
 from glassboost.project import FEATURE, IGNORED, TIME_ONLY, Plan
 from glassboost.tuning import Elimination, EliminationStep
+from glassboost_app.jobs import Job
 from glassboost_app.state.experiments import Experiment
 from glassboost_app.state.project import OpenProject
 
@@ -21,6 +22,12 @@ def saved_elimination(project: OpenProject, plan: Plan) -> dict[str, Any] | None
     """Return the project's elimination in its saved form, if it is of this plan's table and target."""
     key = EliminationExperiment.key
     return project.notes.get(key) if is_same_job(project.notes.plan(key), plan) else None
+
+
+def _split_warning(plan: Plan, dropped: list[str]) -> str:
+    from glassboost.tuning import split_warning
+
+    return split_warning(plan.dataset(), dropped)
 
 
 class EliminationExperiment(Experiment):
@@ -51,7 +58,7 @@ class EliminationExperiment(Experiment):
     def adopt(self, step: EliminationStep) -> None:
         """Use a step's columns, and train with them."""
         plan = self._project.setup.plan
-        assert plan
+        assert plan and self.plan
         self.stop()
         for name in step.columns:  # a smaller step may have been adopted before
             if role := {IGNORED: FEATURE, TIME_ONLY: "time"}.get(plan.role_of(name)):
@@ -59,6 +66,8 @@ class EliminationExperiment(Experiment):
         self._adopted = plan.without(*self.result.dropped(step))
         self._project.setup.use(self._adopted)
         self._project.train()
+        warn, tell = partial(_split_warning, self.plan, self.result.dropped(step)), self._project.notice.emit
+        self._project.jobs.start(Job(warn, lambda warning: warning and tell(warning)))
 
     def _finish(self, result: Elimination) -> None:
         super()._finish(result) if result.steps else self._reopen()

@@ -15,7 +15,7 @@ from glassboost.evaluation.linear_terms import LinearTerms
 from glassboost.evaluation.origin import KnownRows, split_rows
 from glassboost.explain.encoded import PreparedRows
 from glassboost.explain.importance import sample_rows
-from glassboost.extras import require
+from glassboost.extras import optional_imports
 from glassboost.losses import Targets
 from glassboost.losses.objective import mean_loss
 from glassboost.model.model import Model
@@ -122,17 +122,20 @@ def train_challenger(model: Model, rows: Any, progress: Callable[[float], Any] |
     >>> challenger.method, challenger.predict(frame).shape
     ('logistic regression', (569, 2))
     """
+    with optional_imports("The linear challenger"):
+        import sklearn.linear_model  # noqa: F401 (it loads the OpenMP library that is limited below)
+        from threadpoolctl import threadpool_limits
     model = model.judged  # a final model's challenger has the same split as its held-out scores
     given = model.task.without_unseen_classes(without_zero_weights(_training_rows(model, rows)))
-    require("sklearn", subject="The linear challenger")
     most_rows = min(MOST_ROWS, max(_MOST_VALUES // (len(model.schema.inputs) + model.outputs), 1000))
     train = sample_rows(given, most_rows, model.loss.needs == "group", 0)
     columns, targets = PreparedRows.of(model, train).columns, model.task.targets(train)
     terms = LinearTerms(model.schema, columns)
     matrix = terms.matrix(columns, len(train))
     grouped = by_entity(train, model.task.roles)[0]
-    penalty = _choose_penalty(model, grouped, matrix, targets, progress or (lambda share: None))
-    found = LinearFit(model.loss, matrix, targets).at(penalty, is_final=True)
+    with threadpool_limits(1, "openmp"):  # on a busy machine, its threads spin for longer than they work
+        penalty = _choose_penalty(model, grouped, matrix, targets, progress or (lambda share: None))
+        found = LinearFit(model.loss, matrix, targets).at(penalty, is_final=True)
     facts = method_of(model.loss), penalty, len(train), len(train) < len(given)
     return Challenger(model, *facts, _terms=terms, _coefficients=found)
 

@@ -1,8 +1,9 @@
 from .cross_validation import CrossValidation as CrossValidation
-from .elimination import Elimination as Elimination
-from .elimination import EliminationStep as EliminationStep
 from .elimination import elimination_of as elimination_of
-from .elimination import settings_without as settings_without
+from .elimination_steps import Elimination as Elimination
+from .elimination_steps import EliminationStep as EliminationStep
+from .fewer_columns import settings_without as settings_without
+from .fewer_columns import split_warning as split_warning
 from .search import USUAL_SECONDS as USUAL_SECONDS
 from .search import Tuning as Tuning
 from .search_space import usual_search as usual_search

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import glassboost as gb
-from glassboost.tuning import Elimination, settings_without
+from glassboost.tuning import Elimination, settings_without, split_warning
 
 
 def table(rows=800, noise=5):
@@ -75,3 +75,12 @@ def test_it_can_be_stopped():
 def test_bags_time_and_a_class_that_folds_lack(given):
     frame = table(300, 1).assign(y=lambda rows: np.where(rows.index == 7, "rare", rows.kind))
     assert "kind" in gb.eliminate_columns(frame, "y", folds=2, n_jobs=1, **given).steps[-1].columns
+
+
+def test_a_warning_comes_just_where_fewer_columns_change_the_split():
+    frame, split = table(400, 2), gb.Split(0.2, 0.2)
+    frame.loc[:9, ["noise1", "debt", "income", "kind", "y"]] = frame.loc[10:19].iloc[:, 1:].to_numpy()
+    data = gb.prepare(frame, gb.Roles("y"), split)
+    for dropped, moves in ((["noise0"], True), (["noise1"], False)):
+        smaller = gb.prepare(frame, gb.Roles("y", ignored=tuple(dropped)), split)
+        assert bool(split_warning(data, dropped)) == (smaller.test.checksum != data.test.checksum) == moves
