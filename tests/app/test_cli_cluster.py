@@ -122,3 +122,13 @@ def test_faults_name_their_cause(run, tmp_path):
     ]:
         assert message in run(*arguments, status=1).err
     assert "Cannot reach a Dask scheduler" in run(*TRAIN, status=1, address="nonsense://").err
+
+
+def test_under_a_time_split_a_cluster_learns_from_the_latest_rows(run, frame):
+    by_time = (*TRAIN, "--time", "row_id", "--learning-rate", "0.5", "--early-stopping-rounds", "3")
+    assert "All rows train" in run(*by_time).err
+    assert gb.load("m.gbm").history.train_rows == frame.sold.count()
+    assert "Validation" in run(*by_time, "--no-refit").out
+    assert "cannot refit" in run(*TRAIN, "--refit", "--validation", "0.2", status=1).err
+    with pytest.raises(gb.SettingError, match="from a cluster"):
+        gb.refit(gb.load("m.gbm"), gb.prepare(frame.dropna(), gb.Roles("sold")))

@@ -32,7 +32,7 @@ class RefitChoice(QWidget):
         rows = f"the latest {held_out:,} rows" if is_by_time else f"the {held_out:,} held-out rows"
         self.box.setChecked(run.uses_final)
         self.caption.setText(
-            f"The final model learns from {rows} too. The held-out scores stay its record."
+            f"It learns from {rows} too. The held-out scores stay its record."
             if run.uses_final
             else f"The model is as it was judged, and has learned nothing from {rows}."
         )

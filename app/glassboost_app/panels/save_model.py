@@ -54,7 +54,7 @@ class SaveModelDialog(Dialog):
         about = Label(f"The file holds the trees {trees}, and none of your rows.", "muted")
         heading = Label(f"Save {run.name}", "heading")
         self.refit = RefitChoice(run)
-        choices = (*self.rounds.buttons(), 4, self.refit)
+        choices: list[QWidget | int] = [*self.rounds.buttons(), 4, self.refit]
         self.setLayout(column(heading, about, 6, *choices, 6, buttons, spacing=6, margins=20))
         self.accepted.connect(self._ask_where)
 
