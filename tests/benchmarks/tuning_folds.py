@@ -16,13 +16,13 @@ from measuring import heading, row
 import glassboost as gb
 
 TABLES = ("adult", "california_housing", "higgs_sample", "diamonds")
-SIZES = ((500, 1.5, 4), (2000, 2, 4), (6000, 3, 2), (16_000, 4, 1))  # rows, CPU seconds, and draws of them
+SIZES = ((500, 1.5, 3), (2000, 2, 2), (6000, 3, 2), (16_000, 4, 1))  # rows, CPU seconds, and draws of them
 SETTINGS = {"n_jobs": 1, "generated_features": 0, "learning_rate": 0.1, "early_stopping_rounds": 20}
 FEWEST_NEW, MOST_NEW = 3000, 8000  # rows
 
 
 def gains(data, new, folds, seconds):
-    """The trials, and as shares of the loss: the gain that tuning saw, its optimism, and the gain on `new`."""
+    """The trials, and as shares of the loss: the gain that was seen, its optimism, and the gain on `new`."""
     stop, began = threading.Event(), []
 
     def watch(tuning):
