@@ -1,6 +1,6 @@
 """What a second process can compile while the first training on a machine compiles the other kernels."""
 
-from glassboost.kernels import prediction, search, search_plan, split_plan, walks
+from glassboost.kernels import prediction, search, split_plan, walks
 
 
 def is_compiled() -> bool:
@@ -11,8 +11,7 @@ def is_compiled() -> bool:
 def compile_later_kernels() -> None:
     """Compile the largest kernels that a run asks for last, so that it finds them in the cache."""
     for kernel in (
-        search.search,
-        search_plan.plan_search,
+        search.search_level,
         split_plan.plan_splits,
         walks.walk_shard,
         prediction.predict,
