@@ -1,4 +1,4 @@
-"""What the window, the command line and the report say about prediction intervals."""
+"""What the window, the command line and the report say about prediction intervals and several quantiles."""
 
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 COVERAGES = (0.5, 0.8, 0.9, 0.95, 0.99)  # those that the window offers
 HEADINGS = ("Rows", "Inside", "95% interval", "Below", "Above", "Mean width")
+QUANTILE_HEADINGS = ("Quantile", "Share below", "Pinball loss", "Baseline")
 
 
 def summary(model: "gb.Model", overall: "pd.DataFrame", rows: str) -> str:
@@ -22,6 +23,11 @@ def summary(model: "gb.Model", overall: "pd.DataFrame", rows: str) -> str:
         f"{below} below and {above} above. They are {width} wide on average, and were calibrated on "
         f"{model.intervals.description}."
     )
+
+
+def quantile_cells(table: "pd.DataFrame") -> list[tuple[str, ...]]:
+    """Return each line of `Evaluation.by_quantile`, under the `QUANTILE_HEADINGS`."""
+    return [(name, text.percent(below), *map(text.score, rest)) for name, below, *rest in table.itertuples()]
 
 
 def cells(table: "pd.DataFrame") -> list[tuple[str, ...]]:

@@ -49,7 +49,7 @@ class SettingKeywords(TypedDict, total=False):
     interaction_constraints: Any
     max_delta_step: float | Literal["auto"] | None
     class_weight: Any
-    quantile: float | Literal["auto"]
+    quantile: Any
     huber_delta: float | Literal["auto"]
     tweedie_power: float | Literal["auto"]
     random_state: int | Literal["auto"] | np.random.RandomState | np.random.Generator

@@ -21,6 +21,7 @@ from glassboost.translation import name_advice, value_advice
 
 AUTO = "auto"  # the same as not giving the setting
 MOST_LEAVES = 2**17
+MOST_SEVERAL = 100  # numbers in a setting that takes a list
 
 # A fork shares its run's binned rows, loss and threads, so it cannot change the settings that shaped them.
 FIXED_IN_FORK = (
@@ -85,6 +86,7 @@ class Setting:
     choices: tuple[str, ...] = ()
     none: str = ""  # what None means, where it is allowed
     basic: bool = False  # shown before "More"
+    several: bool = False  # a rising list of numbers is allowed too
     follows_data: bool = False  # the default is chosen for each table
     keys: str = ""  # for a dict: what its keys name
     needs: tuple[str, str] | None = None  # another setting, and the value without which this has no effect
@@ -107,6 +109,8 @@ class Setting:
             )
         if self.name == "n_jobs" and isinstance(value, Integral) and int(value) < -1:
             return max(available_threads() + 1 + int(value), 1)  # as in joblib, -2 is every core but one
+        if self.several and isinstance(value, str | list | tuple | np.ndarray):
+            return self._check_several(value)
         if self.kind is dict:
             return self._check_mapping(value)
         if self.kind is list:
@@ -123,6 +127,17 @@ class Setting:
         if not fits or (self.kind is int and value != int(value)):
             raise SettingError(f"{self.name} must be {self.allowed}, not {value!r}.")
         return self.kind(value)
+
+    def _check_several(self, value: Any) -> Any:
+        """Return a tuple of rising numbers, or the only one. Text has commas or spaces between them."""
+        with suppress(ValueError):  # a SettingError too
+            given = np.ravel(value).tolist()
+            if isinstance(value, str):
+                given = list(map(float, value.strip("[]()").replace(",", " ").split()))
+            numbers = tuple(map(replace(self, several=False).check, given))
+            if 0 < len(numbers) <= MOST_SEVERAL and (np.diff(numbers) > 0).all():
+                return numbers if numbers[1:] else numbers[0]
+        raise SettingError(f"{self.name} must be {self.allowed}, not {value!r}.")
 
     def _check_metrics(self, value: Any) -> list[Any]:
         """Return the checked metrics of a function, a list or another spelling; otherwise none."""
@@ -183,6 +198,7 @@ class Setting:
         noun = "a whole number" if self.kind is int else "a number"
         lower = f"above {self.low:,}" if self.above_low else f"of at least {self.low:,}"
         upper = f" and at most {self.high:,}" if self.high < math.inf else ""
+        upper += f", or a rising list of up to {MOST_SEVERAL}" * self.several
         return f"{noun} {lower}{upper}" + (f", or None for {self.none}" if self.none else "")
 
 
@@ -314,9 +330,10 @@ class Settings:
     class_weight: Any = _declare(
         None, dict, "Class weights", "Multiplies each class's row weights, which distorts probabilities.",
         keys="classes", choices=("balanced",), none="no class weights")
-    quantile: float | None = _declare(
-        0.5, float, "Quantile", "For quantile loss: the share of targets to lie below the prediction.",
-        low=0.0001, high=0.9999, usual=(0.05, 0.95), needs=("loss", "quantile"))
+    quantile: float | tuple[float, ...] | None = _declare(
+        0.5, float, "Quantile",
+        "For quantile loss: the share of targets to lie below the prediction, or several, as in 0.1,0.5,0.9.",
+        low=0.0001, high=0.9999, usual=(0.05, 0.95), several=True, needs=("loss", "quantile"))
     huber_delta: float | None = _declare(
         1.0, float, "Huber width", "For Huber loss: the error beyond which the loss grows linearly.",
         symbol="δ", above_low=True, usual=(0.1, 10), log=True, follows_data=True, needs=("loss", "huber"))

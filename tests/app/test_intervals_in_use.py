@@ -131,3 +131,36 @@ def test_the_window_checks_calibrates_and_scores_with_intervals(user, sales, wri
     user.wait(lambda: page.scoring.is_current)
     shown = page.scoring.result.first_rows[["low_90", "high_90"]].T
     assert np.allclose(shown, user.run.model.up_to(3).predict_interval(sales[:200]))
+
+
+def test_several_quantiles_pass_through_the_commands_and_the_server(command, sales, tmp_path):
+    command("train sales.csv --target sold --quantile 0.1,0.5,0.9 --n-estimators 15 -o m.gbm")
+    command("predict m.gbm sales.csv -o scored.csv")
+    model = gb.load("m.gbm")
+    assert np.allclose(pd.read_csv("scored.csv").filter(like="quantile_"), model.predict(sales))
+    printed = command("evaluate m.gbm sales.csv --by shop --over-time day --worst 2").out
+    assert "These scores are of the 0.5 quantile" in printed and "Share below  Pinball loss" in printed
+    command("report m.gbm sales.csv -o report.html")
+    assert "0.5 quantile of sold" in (tmp_path / "report.html").read_text("utf-8")
+    assert "several quantiles" in command("export m.gbm -o m.sql", 1).err
+    app = gb.server_app(model)
+    answer = Client(app).post("/explain", json={"rows": sales[:2].to_dict("records"), "reasons": 1}).json()
+    assert answer["quantiles"] == [0.1, 0.5, 0.9] and np.allclose(
+        answer["predictions"], model.predict(sales[:2])
+    )
+    jsonschema.validate(answer, app.openapi()["components"]["schemas"]["Explanations"])
+
+
+def test_the_window_shows_each_of_several_quantiles_on_every_page(user, sales, write):
+    user.open(write(sales), "sold")
+    user.choose(user.window.pages["Train"].settings.fields["loss"].choice, "Quantile")
+    user.set(quantile="0.1,0.5, 0.9", n_estimators=8)
+    user.train()
+    assert user.run.model.quantiles == (0.1, 0.5, 0.9)
+    user.choose(user.bar.output, "Quantile 0.9")
+    for title in ("Trees", "Explain", "Runs", "Predict", "Evaluate"):
+        page = user.go_to(title)
+        for tab in range(page.tabs.count() if hasattr(page, "tabs") else 0):
+            user.open_tab(page.tabs, page.tabs.tabText(tab))
+            user.settle()
+    assert "These scores are of the 0.9 quantile" in page.rows_note.text() and not user.message

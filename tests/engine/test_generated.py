@@ -36,7 +36,7 @@ SECTIONS = {
 
 def keyword_type(setting):
     """Return the annotation of a setting as a keyword. Choices are not literals, so that a variable fits."""
-    if setting.kind in (dict, list):
+    if setting.kind in (dict, list) or setting.several:
         return "Any"
     kinds = ["str"] if setting.choices else [setting.kind.__name__, f'Literal["{AUTO}"]']
     return " | ".join([*kinds, *SPECIAL_TYPES.get(setting.name, []), *["None"] * bool(setting.none)])

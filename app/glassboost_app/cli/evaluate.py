@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import glassboost as gb
-from glassboost_app import committee_words, text
+from glassboost_app import committee_words, interval_words, text
 from glassboost_app.cli import coverage, destinations, fairness, misses, models, tables, verdicts
 from glassboost_app.cli.output import plain, report, say
 
@@ -145,6 +145,8 @@ def _judge(model: "gb.Model", rows: "KnownRows", arguments: argparse.Namespace) 
     }
     if model.classes is not None:
         found |= {"confusion": evaluation.confusion(), "classes": evaluation.by_class()}
+    if model.quantiles:
+        found["quantiles"] = evaluation.by_quantile()
     if arguments.by:
         found["segments"] = evaluation.by(arguments.by, arguments.score, period=arguments.period, **given)
     found |= misses.find(evaluation, arguments)
@@ -190,7 +192,10 @@ def _print(model: "gb.Model", chosen: list["KnownRows"], results: list[dict[str,
         if caveat := found.get("caveat"):
             print(f"   {caveat}")
         verdicts.print_verdicts(found.get("verdicts", {}).values(), "  ")
-        if model.outputs > 1:
+        if model.quantiles:
+            lines = interval_words.quantile_cells(found["quantiles"])
+            _print_table([interval_words.QUANTILE_HEADINGS, *lines])
+        elif model.outputs > 1:
             lines = [
                 (name, f"{size:,}", *map(text.score, rest))
                 for name, size, *rest in found["classes"].itertuples()

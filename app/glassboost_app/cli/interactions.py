@@ -31,7 +31,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.output:
         destinations.check("table", arguments.output, arguments.model, arguments.file)
     model = models.load_for(arguments, arguments.file)
-    output = next(iter(explained_outputs(model, arguments.only_class)))
+    output = next(iter(explained_outputs(model, arguments.only_class))) or model.loss.main_output
     reading = read_for(model, arguments.file, tables.read_options(arguments), tables.read_file)
     report(reading.notes)
     if arguments.pair:

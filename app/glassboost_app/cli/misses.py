@@ -42,7 +42,7 @@ def show(model: "gb.Model", found: dict[str, Any]) -> None:
             [name, f"{rows:,}", *(miss_words.mean(each, has_classes) for each in (actual, predicted, mae))]
             for name, rows, actual, predicted, _, mae in periods.itertuples()
         ]
-        title = f"{miss_words.compared(model)}, {miss_words.by_period(periods)}"
+        title = f"{miss_words.compared(model, model.loss.main_output)}, {miss_words.by_period(periods)}"
         print("", plain(", ".join(filter(None, [title, miss_words.undated(periods)]))), sep="\n")
         print_table([["", "Rows", "Actual", "Predicted", "MAE"], *lines])
     if (segments := found.get("worst_segments")) is not None:

@@ -31,6 +31,8 @@ def as_options(settings: dict[str, Any]) -> str:
     for name, value in settings.items():
         if isinstance(value, bool):
             words += [flag(name if value else f"no_{name}")]
+        elif isinstance(value, tuple):
+            words += [flag(name), ",".join(map(str, value))]
         elif isinstance(value, dict):
             words += [flag(name), *(f"{key}={each}" for key, each in value.items())]
         elif SETTINGS[name].kind is list and isinstance(value, list):

@@ -82,7 +82,7 @@ def _evaluate(evaluation_rows: EvaluationRows, request: EvaluationRequest) -> Ev
         subset = next(name for name in ("validation", "train", "other", "test") if name in rows)
     if subset not in rows:
         return EvaluationResult(request, subset)
-    evaluation = evaluation_rows.evaluation(request.model, request.round, subset)
+    evaluation = evaluation_rows.evaluation(request.model, request.round, subset).of_output(request.output)
     subject = EvaluatedRun(evaluation, rows[subset], request.output, request.is_live)
     try:
         found = request.view.work(subject, *request.choices)
@@ -92,7 +92,10 @@ def _evaluate(evaluation_rows: EvaluationRows, request: EvaluationRequest) -> Ev
     if scores["low"].notna().any():
         units = text.count(groups, "group") if (groups := evaluation.groups) else "rows"
         about = f"Ranges are 95% intervals, from resampling the {units}. {about}"
-    about += " The charts are of the class that is chosen in the bar below." * (request.model.outputs > 1)
+    if request.model.quantiles:
+        about += " Choose another quantile in the bar below."
+    elif request.model.outputs > 1:
+        about += " The charts are of the class that is chosen in the bar below."
     about = f"{about} {evaluation.caveat}".strip()
     return EvaluationResult(request, subset, subject, scores, found, about, evaluation.time_span)
 

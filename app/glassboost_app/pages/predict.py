@@ -178,6 +178,8 @@ class PredictPage(Page):
             return "There is no model yet."
         is_quantile = run.model.loss.name == "quantile"
         what = f"the {Scale(run.model).unit}" if is_quantile else run.model.target
+        if run.model.quantiles:
+            what = f"the quantiles {', '.join(run.model.task.output_names)} of {run.model.target}"
         what = (
             "a target that it does not name"
             if run.model.source and not run.model.source.knows_target

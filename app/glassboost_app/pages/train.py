@@ -261,7 +261,9 @@ class TrainPage(Page):
             return self.gains.show_message(
                 f"{source.library} stores no gains. The Explain page ranks the columns."
             )
-        self.gains.show_gains(view.gains, view.total_gains, view.columns, view.round, view.model.outputs > 1)
+        self.gains.show_gains(
+            view.gains, view.total_gains, view.columns, view.round, view.model.loss.task == "multiclass"
+        )
 
     def _draw_shap(self, view: RoundView) -> None:
         if not view.columns:

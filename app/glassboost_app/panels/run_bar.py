@@ -49,7 +49,7 @@ class RunBar(QFrame):
         self.member.chosen.connect(self._selection.select_member)
         self._offers_members = False
         self.output = Choice(
-            "Class", "Each round has a tree for each class. This is the class that is shown."
+            "Class", "Each round has a tree for each class or quantile. This is the one that is shown."
         )
         self.output.setFixedWidth(124)
         self.output.chosen.connect(self._selection.select_output)
@@ -188,7 +188,10 @@ class RunBar(QFrame):
         else:
             self.best.relabel(f"Best: {best:,}" if best else "", "Go to the best round (Ctrl+B)")
         self.output.setVisible(bool(model and model.outputs > 1))
-        if model and model.outputs > 1 and model.classes is not None:
+        if model and model.quantiles:
+            names = (f"Quantile {name}" for name in model.task.output_names)
+            self.output.offer(enumerate(names), self._selection.output)
+        elif model and model.outputs > 1 and model.classes is not None:
             self.output.offer(enumerate(map(str, model.classes)), self._selection.output)
 
     def _show_score(self, run: RunState | None, round: int) -> None:

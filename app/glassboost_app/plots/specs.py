@@ -246,7 +246,7 @@ class EvaluationCharts:
 
     @property
     def _predicted_label(self) -> str:
-        return f"Predicted {Scale(self._model).unit}"
+        return f"Predicted {Scale(self._model, self._model.loss.main_output).unit}"
 
     def _equality(self, x: Any, y: Any) -> Series:
         """Return the line where target and prediction are equal, which a quantile does not aim at."""

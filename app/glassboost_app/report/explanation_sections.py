@@ -40,7 +40,8 @@ def explanations(subject: ReportSubject) -> Iterator[Html]:
     if model.source and "gain" not in model.source.statistics:
         del measures["gain"]
     size = FULL[0], 125 + 23 * len(top)
-    unit = f"SHAP in {model.raw_unit}" + " · SHAP and gain are summed over the classes" * (model.outputs > 1)
+    summed = f" · SHAP and gain are summed over the {'quantiles' if model.quantiles else 'classes'}"
+    unit = f"SHAP in {model.raw_unit}" + summed * (model.outputs > 1)
     shown = importances.assign(permutation=loss.value(rises["mean"])), measures, unit
     yield charts(subject.draw("importance", *shown, size=size))
     yield note(GAIN_BIAS)

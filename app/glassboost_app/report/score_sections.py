@@ -9,7 +9,7 @@ import glassboost as gb
 from glassboost import __version__
 from glassboost.evaluation import RESAMPLES, loss_title, telling_columns
 from glassboost.metrics import METRICS
-from glassboost_app import text
+from glassboost_app import interval_words, text
 from glassboost_app.plots.specs import EvaluationCharts
 from glassboost_app.report.subject import ROW_HEIGHT, SUBSETS, ReportSubject
 from glassboost_app.report.webpage import FULL, Html, charts, joined, note, table, tag
@@ -77,7 +77,10 @@ def scores(subject: ReportSubject) -> Iterator[Html]:
 def performance(subject: ReportSubject) -> Iterator[Html]:
     """Yield the evaluation charts that suit the task, such as ROC, calibration or residuals."""
     evaluation = subject.evaluation
-    if subject.model.outputs == 1:
+    if subject.model.quantiles:
+        lines = interval_words.quantile_cells(evaluation.by_quantile())
+        yield table(interval_words.QUANTILE_HEADINGS, lines, range(1, 4))
+    if subject.model.outputs == 1 or subject.model.quantiles:
         pictures = [subject.draw("figure", subject.figures.of(view)) for view in evaluation.view_names]
         pictures += (
             [] if subject.model.classes is None else [subject.draw("confusion", *subject.figures.confusion())]
@@ -86,11 +89,11 @@ def performance(subject: ReportSubject) -> Iterator[Html]:
         return
     size = FULL[0], min(140 + 44 * subject.model.outputs, 720)
     yield charts(subject.draw("confusion", *subject.figures.confusion(), size=size))
-    lines = (
+    by_class = (
         (name, f"{rows:,}", *map(text.score, scores))
         for name, rows, *scores in evaluation.by_class().itertuples()
     )
-    yield table(["Class", "Rows", "Precision", "Recall", "F1", "AUC"], lines, range(1, 6))
+    yield table(["Class", "Rows", "Precision", "Recall", "F1", "AUC"], by_class, range(1, 6))
     each_class = [EvaluationCharts(evaluation, subject.focus.noun, output) for output in subject.outputs]
     views = ("roc", "calibration")
     yield charts(*(subject.draw("figure", figures.of(view)) for figures in each_class for view in views))

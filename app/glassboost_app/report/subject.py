@@ -62,9 +62,9 @@ class ReportSubject:
 
     @cached_property
     def outputs(self) -> list[int]:
-        """The outputs to explain: the only one or, of many classes, the commonest."""
-        if self.model.outputs == 1:
-            return [0]
+        """The outputs to explain: the only one, the middle quantile or, of many classes, the commonest."""
+        if self.model.outputs == 1 or self.model.quantiles:
+            return [self.model.loss.main_output]
         return np.argsort(-self.evaluation.confusion().sum(axis=1).to_numpy())[:MOST_CLASSES].tolist()
 
     @cached_property

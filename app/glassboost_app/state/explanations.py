@@ -280,7 +280,7 @@ def explain_row(rows: ExplainedRows, request: ExplanationRequest) -> RowExplanat
         curve,
         words,
         None if pd.isna(actual) else actual,
-        model.predict(row.table, request.round)[0] if model.outputs > 1 else None,
+        model.predict(row.table, request.round)[0] if model.loss.task == "multiclass" else None,
     )
 
 

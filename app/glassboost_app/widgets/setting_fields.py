@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QDoubleSpinBox, QLineEdit, QWidget
 
+from glassboost import SettingError
 from glassboost.settings import AUTO, Setting
 from glassboost_app import text
 from glassboost_app.setting_words import constraint_sentence
@@ -152,7 +154,7 @@ class NumberField(SettingField):
         self.box, self.slider = QLineEdit(alignment=Qt.AlignmentFlag.AlignRight), Slider()
         super().__init__(setting, *([self.slider] if setting.usual else []), self.box)
         if setting.usual:
-            self.box.setFixedWidth(66)
+            self.box.setFixedWidth(96 if setting.several else 66)
             self.slider.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         else:
             self.slider.setParent(self)
@@ -173,17 +175,24 @@ class NumberField(SettingField):
     def show_value(self, value: Any, state: str) -> None:
         super().show_value(value, state)
         given = AUTO if state == "automatic" else value
-        if self._parse(self.box.text()) != given:  # or typing "0." would turn into "0"
+        typed = self._parse(self.box.text())
+        if self._meaning(typed) != self._meaning(given):  # or typing "0." would turn into "0"
             self.box.setText("" if state == "automatic" else self._spell(value))
         self.box.setPlaceholderText(self._spell(value) if state == "automatic" else "")
         restyle(self.box, state=state)
         if state != "wrong":
-            at = 0 if value == AUTO else math.inf if value is None else value
+            at = value if isinstance(value, int | float) else math.inf if value is None else 0
             nearest = min(
                 range(len(self._values)),
                 key=lambda step: abs(self._values[step] - min(at, 1e12)),
             )
             self.slider.place(nearest, 0, len(self._values) - 1)
+
+    def _meaning(self, value: Any) -> Any:
+        """Return a list of numbers as its setting holds it, however it was typed."""
+        with suppress(SettingError):
+            return self.setting.check(value) if self.setting.several else value
+        return value
 
     def _spell(self, value: Any) -> str:
         """Return a value as text that fits the box, and that `_parse` reads back."""
@@ -207,4 +216,6 @@ class NumberField(SettingField):
 
 
 def _format_value(value: Any) -> str:
+    if isinstance(value, tuple | list):
+        return ", ".join(map(_format_value, value))
     return f"{value:.6g}" if isinstance(value, float) else str(value)

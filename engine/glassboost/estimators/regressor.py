@@ -185,6 +185,7 @@ class GlassboostRegressor(RegressorMixin, Estimator):
         """Return R² of the predictions or, for a survival model, the concordance index."""
         if self._fitted().loss.task != "survival":
             predicted = self.predict(X, exposure=exposure, init_score=init_score)
+            predicted = predicted[:, self.model_.loss.main_output] if predicted.ndim > 1 else predicted
             return float(r2_score(y, predicted, sample_weight=sample_weight))
         subset = self._subset(X, y, {"weight": sample_weight, "event": event}, reset=False)
         return self.model_.score(subset, init_score=init_score)["concordance"]

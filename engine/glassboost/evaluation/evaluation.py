@@ -3,6 +3,7 @@
 import copy
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from numbers import Integral
 from typing import Any
@@ -34,6 +35,7 @@ from glassboost.evaluation.worst_segments import unrelated_to_outcome, worst_seg
 from glassboost.explain.encoded import values_of
 from glassboost.explain.misses import row_errors
 from glassboost.explain.scale import Scale
+from glassboost.losses.quantiles import Quantiles
 from glassboost.metrics import METRICS
 from glassboost.metrics.raw_scores import RawScores
 from glassboost.metrics.resamples import Resamples
@@ -173,6 +175,7 @@ class Evaluation:
         )
         # Raw scores that are given are those of the whole table.
         raw = model.raw_scores(self.part) if raw is None else np.ascontiguousarray(raw[:, self.part.rows])
+        self._every_raw = raw
         self._rows = RawScores(model.loss, targets, raw, self._base)
         self._resamples = lru_cache(2)(partial(Resamples, targets))
         # Estimates by metric, resamples and seed. Those that hold at any cut-off are shared with copies.
@@ -199,6 +202,41 @@ class Evaluation:
         other = copy.copy(self)
         other.model, other._at_this_cutoff = self.model.with_cutoff(cutoff, costs), {}
         return other
+
+    def of_output(self, output: int) -> "Evaluation":
+        """Return the evaluation of another of several quantiles. Any other evaluation returns itself.
+
+        Scores and charts are of one quantile at a time, which at first is the nearest to the median.
+
+        Parameters
+        ----------
+        output : int
+            The quantile's place in `model.quantiles`.
+
+        Returns
+        -------
+        Evaluation
+        """
+        model = self.model
+        if not model.quantiles or Scale(model, output).output == model.loss.main_output:
+            return self
+        task = replace(model.task, loss=Quantiles(model.quantiles, output))
+        return Evaluation(replace(model, task=task), self.part, self._table, self._every_raw)
+
+    def by_quantile(self) -> pd.DataFrame:
+        """Return the scores of each of several quantiles.
+
+        Returns
+        -------
+        DataFrame
+            For each quantile, the share of targets at or `below` it, its `pinball` loss and the `baseline`'s.
+        """
+        if not self.model.quantiles:
+            raise SettingError("Only a model of several quantiles has scores by quantile.")
+        scores = (self.of_output(output).scores(0) for output in range(self.model.outputs))
+        lines = [(each["value"]["coverage"], *each.loc["pinball", ["value", "baseline"]]) for each in scores]
+        index = pd.Index(self.model.task.output_names, name="quantile")
+        return pd.DataFrame(lines, index, ["below", "pinball", "baseline"])
 
     @property
     def raw_rows(self) -> RawScores:
@@ -231,7 +269,8 @@ class Evaluation:
         loss, exposure = self.model.loss, self.model.task.roles.exposure
         if loss.task in ("regression", "count"):
             each = f"per unit of {exposure}" if exposure else "for every row"
-            return f"The baseline predicts {self._baseline_prediction:,.6g} {each}."
+            which = f"These scores are of the {loss.statistic}. " * bool(loss.quantiles)
+            return f"{which}The baseline predicts {self._baseline_prediction:,.6g} {each}."
         if loss.task == "binary":
             return self._binary_baseline()
         return {
@@ -288,7 +327,7 @@ class Evaluation:
 
     @property
     def _baseline_prediction(self) -> float:
-        return float(self.model.loss.inverse_link(self._base)[0])
+        return float(self.model.loss.inverse_link(self._base)[self.model.loss.main_output])
 
     def _binary_baseline(self) -> str:
         positive = label(self.model.positive_class)
@@ -495,7 +534,7 @@ class Evaluation:
             names = list(map(str, self._columns))
             columns = unrelated_to_outcome(names, model.task.roles, model.schema.shaping)
         errors, meaning = row_errors(model, rows.targets, rows.raw)
-        means = actual_and_predicted(rows, 0) if model.outputs == 1 else None
+        means = actual_and_predicted(rows, 0) if len(rows.raw) == 1 else None
         searched = map(self.column_values, [columns] if isinstance(columns, str) else columns)
         table = worst_segments(searched, errors, rows.targets, means, int(count))
         table.attrs["error"] = meaning

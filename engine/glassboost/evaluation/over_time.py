@@ -24,8 +24,9 @@ def actual_and_predicted(rows: RawScores, output: int) -> tuple[np.ndarray, np.n
     """
     if rows.loss.task in ("ranking", "survival"):
         return None
-    actual = rows.is_of_class(output).astype(np.float64) if rows.loss.has_classes else rows.targets.values
-    return actual, rows.predicted[output]
+    if not rows.loss.has_classes:
+        return rows.targets.values, rows.predicted[0]
+    return rows.is_of_class(output).astype(np.float64), rows.predicted[output]
 
 
 def over_time(rows: RawScores, output: int, times: pd.Series, period: str | None) -> pd.DataFrame:

@@ -48,11 +48,12 @@ def largest_errors(model: Model, X: Any, count: int = 20, *, rounds: int | None 
     errors, meaning = row_errors(model, targets, raw)
     worst = np.argsort(-errors, kind="stable")[:count]
     some = subset.take(worst)
+    predicted = model.predict(some, rounds)
     table = pd.DataFrame(
         {
             "row": some.rows,
             "actual": some.target,
-            "predicted": model.predict(some, rounds),
+            "predicted": predicted[:, model.loss.main_output] if model.quantiles else predicted,
             "error": errors[worst],
         }
     )
@@ -72,7 +73,8 @@ def row_errors(model: Model, targets: Targets, raw: np.ndarray) -> tuple[np.ndar
     elif model.loss.task == "survival":
         errors, meaning = _deviance(model, targets, raw), "the size of the deviance residual"
     else:
-        errors, meaning = np.abs(targets.values - predicted[0]), "the distance from the actual value"
+        output = model.loss.main_output if len(raw) > 1 else 0  # an evaluation has only its own quantile
+        errors, meaning = np.abs(targets.values - predicted[output]), "the distance from the actual value"
     return errors, meaning
 
 

@@ -115,6 +115,7 @@ def waterfall(model: Model, row: Any, *, rounds: int | None = None, output: int 
     """
     scale, encoded = Scale(model, output), _one(model, row)
     shap = encoded.shap(model, rounds)
+    shap = shap.sorted() if model.quantiles else shap
     effects, base = shap.values.reshape(-1, model.outputs), shap.base_values.reshape(-1)
     raw, steps = base + effects.sum(axis=0), []
     for index, column in model.schema.inputs.items():
@@ -134,6 +135,7 @@ def waterfall(model: Model, row: Any, *, rounds: int | None = None, output: int 
         base = base - offset
     steps.sort(key=lambda step: -abs(step.effect))
     start, end = scale.inverse_link(np.column_stack([base, raw])).tolist()
+    start = start if scale.is_linked else float(base[output])  # sorting may have moved another base here
     return Waterfall(tuple(steps), float(base[output]), float(raw[output]), start, end, scale)
 
 

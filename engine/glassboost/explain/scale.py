@@ -6,7 +6,7 @@ import numpy as np
 
 from glassboost.data.names import label
 from glassboost.errors import SettingError
-from glassboost.losses.links import IDENTITY
+from glassboost.losses.links import IDENTITY, SORTED
 from glassboost.model.model import Model
 
 
@@ -44,14 +44,14 @@ class Scale:
         if self.is_probability:
             return f"probability of {self.towards}"
         if self.model.loss.quantile:  # which is not meant to be near the row's own target
-            return f"{self.model.loss.statistic} of {self.model.target}"
+            return f"{self.model.loss.of_output(self.output).statistic} of {self.model.target}"
         units = {"survival": "hazard ratio", "ranking": self.model.raw_unit}
         return units.get(self.model.loss.task, self.model.target)
 
     @property
     def is_linked(self) -> bool:
         """Whether a prediction differs from its raw score."""
-        return self.model.loss.link is not IDENTITY
+        return self.model.loss.link not in (IDENTITY, SORTED)
 
     def inverse_link(self, raw: np.ndarray) -> np.ndarray:
         """Return this output's predictions, given raw scores with every output on the first axis."""

@@ -80,6 +80,8 @@ class Loss:
     solves_leaves: ClassVar[bool] = False  # `best_steps` sets leaves, instead of −G/(H + λ)
     needs: ClassVar[str] = ""  # a role that the rows must have, such as "group"
     allowed: ClassVar[str] = "a finite number"  # the targets that `accepts` allows, in words
+    quantiles: tuple[float, ...] = ()  # if there are several, that of each output
+    main_output: int = 0  # of several quantiles, the one that stands for the model where one number is needed
 
     def __init__(self, parameter: float = 0.0) -> None:
         self.parameter = parameter
@@ -106,6 +108,10 @@ class Loss:
     def statistic(self) -> str:
         """The statistic of the target that a numeric prediction estimates, such as the mean."""
         return "mean"
+
+    def of_output(self, output: int) -> "Loss":
+        """Return the loss that one output minimises. Only among several quantiles is it another."""
+        return self
 
     def accepts(self, values: np.ndarray) -> np.ndarray:
         """Return which of these target values the loss allows."""

@@ -34,4 +34,5 @@ def _softmax(raw: np.ndarray) -> np.ndarray:
 IDENTITY = LinkFunction("identity", "", lambda raw: raw)
 LOG = LinkFunction("log", "log of the mean", _exp)
 LOGIT = LinkFunction("logit", "log-odds", _sigmoid)
+SORTED = LinkFunction("sorted", "", lambda raw: np.sort(raw, axis=0))  # quantiles, so that none cross
 SOFTMAX = LinkFunction("softmax", "class score", _softmax)

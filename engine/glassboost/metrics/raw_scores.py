@@ -30,6 +30,15 @@ class RawScores:
     _queries: Queries | None = field(default=None, init=False)
     _orderings: dict[int, Ordering] = field(default_factory=dict, init=False)
 
+    def __post_init__(self) -> None:
+        if self.loss.quantiles:  # metrics and views judge one quantile at a time
+            loss, place = self.loss, [self.loss.main_output]
+            self.raw, self.targets = loss.inverse_link(self.raw)[place], replace(self.targets, outputs=1)
+            self.base = None if self.base is None else self.base[place]
+            if self.targets.init_score is not None:
+                self.targets = replace(self.targets, init_score=self.targets.init_score[:, place])
+            self.loss = loss.of_output(loss.main_output)
+
     def take(self, positions: np.ndarray) -> "RawScores":
         return replace(self, targets=self.targets.take(positions), raw=self.raw[:, positions])
 

@@ -108,7 +108,7 @@ class Forest:
         trees = np.arange(len(self.starts) - 1).reshape(-1, self.outputs)[:, order].ravel()
         sizes = np.diff(self.starts)[trees]
         nodes = self.nodes.view(_NODE_BYTES).take(ranges(self.starts[trees], sizes)).view(NODE)
-        return replace(self, nodes=nodes, starts=np.append(0, np.cumsum(sizes)))
+        return replace(self, nodes=nodes, starts=np.append(0, np.cumsum(sizes)), outputs=len(order))
 
     def scaled(self, factor: float) -> "Forest":
         """Return the forest with every learning rate multiplied by a factor."""

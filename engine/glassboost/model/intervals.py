@@ -167,6 +167,11 @@ def check_has_quantity(model: Model) -> None:
             "A model of classes has no prediction intervals. Its probabilities say how sure it is: "
             "see predict_proba."
         )
+    if model.quantiles:
+        raise SettingError(
+            "A model of several quantiles has no conformal intervals: the columns of predict are its range. "
+            "For a calibrated coverage, train a model of one number."
+        )
     if not has_quantity(model):
         raise SettingError(
             f"Prediction intervals need a model of a number or a count, not the loss {model.loss.name}."

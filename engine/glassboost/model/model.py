@@ -128,7 +128,7 @@ class Model:
 
     @property
     def outputs(self) -> int:
-        """The raw scores that a row gets: one for each class if there are three or more, and otherwise 1."""
+        """The raw scores that a row gets: 1, or one for each of several quantiles or over two classes."""
         return self.forest.outputs
 
     @property
@@ -155,6 +155,11 @@ class Model:
     def classes(self) -> np.ndarray | None:
         """The target's classes in sorted order, or None if the target is a number."""
         return self.task.classes
+
+    @property
+    def quantiles(self) -> tuple[float, ...]:
+        """The quantile of each column of `predict`, if there are several; otherwise empty."""
+        return self.loss.quantiles
 
     @property
     def positive_class(self) -> Any:
@@ -331,6 +336,25 @@ class Model:
             intervals=None,
         )
 
+    def of_quantile(self, quantile: float) -> "Model":
+        """Return the trees of one of several quantiles as a model by themselves, which can be exported.
+
+        Parameters
+        ----------
+        quantile : float
+            One of `quantiles`.
+
+        Returns
+        -------
+        Model
+            It has no training record. It differs from that column of `predict` where quantiles would cross.
+        """
+        if quantile not in self.quantiles:
+            raise SettingError(f"The model does not have {quantile!r} as one of several quantiles.")
+        place = np.array([output := self.quantiles.index(quantile)])
+        task, forest = replace(self.task, loss=self.loss.of_output(output)), self.forest.with_outputs(place)
+        return replace(self, task=task, base=self.base[place], forest=forest, record=None)
+
     def with_target(self, target: str | Roles) -> "Model":
         """Return an imported model that knows which column it predicts, as `evaluate` needs.
 
@@ -469,8 +493,10 @@ class Model:
         Returns
         -------
         ndarray of shape (rows,), or (rows, classes) with three or more classes
+            Several quantiles have a column each, and are sorted as in `predict`.
         """
         raw = self.raw_scores(X, rounds, exposure, init_score)
+        raw = self.loss.inverse_link(raw) if self.quantiles else raw
         return raw[0] if len(raw) == 1 else raw.T
 
     def staged_raw(self, X: Any, *, exposure: Any = None, init_score: Any = None) -> np.ndarray:
@@ -488,6 +514,7 @@ class Model:
         Returns
         -------
         ndarray of shape (rounds + 1, rows), or (rounds + 1, rows, classes) with three or more classes
+            Several quantiles have a column each. These are the sums of their own trees, which may cross.
         """
         table, offset = self.table_and_offset(X, exposure, needs_exposure=True)
         steps = self._predictor.steps(self.schema.encode(table), table.shape[0], self.base)
@@ -553,7 +580,7 @@ class Model:
 
         Returns
         -------
-        ndarray of shape (rows,)
+        ndarray of shape (rows,), or (rows, quantiles) with several quantiles, which never cross
 
         Examples
         --------
@@ -688,7 +715,7 @@ class Model:
     def predictions_of(self, raw: np.ndarray) -> np.ndarray:
         """Return the classes or numbers that raw scores of shape (outputs, rows) predict."""
         if self.classes is None:
-            return self.loss.inverse_link(raw)[0]
+            return self.task.estimates(raw)
         return self.task.numbered[decide(self.loss, raw, self.cutoff)]
 
     def with_formulas(self, X: Any) -> pd.DataFrame:
@@ -746,7 +773,9 @@ class Model:
             )
         base_is_typical = self.task.roles.exposure is None and not self.task.has_init_score
         if self.loss.task in ("regression", "count") and base_is_typical:
-            check_target_scale(table, self.target, float(self.loss.inverse_link(self.base)[0]))
+            check_target_scale(
+                table, self.target, float(self.loss.inverse_link(self.base)[self.loss.main_output])
+            )
 
     def score(self, rows: Any, *, init_score: Any = None) -> dict[str, float]:
         """Measure the loss, and every metric that suits the task.
@@ -817,7 +846,8 @@ class Model:
         -------
         ShapValues
             `values` has the shape (rows, columns), or (rows, columns, classes) with three or more classes.
-            A row's values and its `base_values` add up to its raw score.
+            A row's values and its `base_values` add up to its raw score. Several quantiles have a last axis
+            too, and add up to the columns of `predict`.
 
         Examples
         --------
@@ -832,7 +862,8 @@ class Model:
         start = min(self.checked_rounds(start), stop)
         table, offset = self.table_and_offset(X, exposure, needs_exposure=False)
         own = self.init_scores(X, init_score, table.shape[0])
-        return self.shap_of_encoded(self.schema.encode(table), table.shape[0], offset, start, stop, own)
+        found = self.shap_of_encoded(self.schema.encode(table), table.shape[0], offset, start, stop, own)
+        return found.sorted() if self.quantiles and not start else found
 
     def shap_interactions(
         self, X: Any, rounds: int | None = None, *, exposure: Any = None, init_score: Any = None
@@ -872,7 +903,8 @@ class Model:
         encoded, width = self.schema.encode(table), len(self.schema.columns)
         values = self._predictor_for(0, stop)[0].shap_interactions(encoded, table.shape[0], width, stop)
         own = self.init_scores(X, init_score, table.shape[0])
-        return self._shap_result(values.T, encoded, offset, 0, stop, own)
+        found = self._shap_result(values.T, encoded, offset, 0, stop, own)
+        return found.sorted() if self.quantiles else found
 
     def interaction_sizes(
         self, encoded: list[Any], weights: np.ndarray, rounds: int | None, output: int

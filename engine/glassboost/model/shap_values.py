@@ -1,7 +1,7 @@
 """The result of `Model.shap` and `Model.shap_interactions`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -49,6 +49,13 @@ class ShapValues:
             return self.encoded.toarray() if is_sparse(self.encoded) else self.encoded
         blank = np.full(len(self.values), np.nan)
         return np.column_stack([blank if values is None else values for values in self.encoded])
+
+    def sorted(self) -> "ShapValues":
+        """Return the values with each row's outputs in the order of their raw scores, as quantiles are."""
+        within = tuple(range(1, self.values.ndim - 1))
+        order = np.argsort(self.base_values + self.values.sum(axis=within), axis=1, kind="stable")
+        values = np.take_along_axis(self.values, np.expand_dims(order, within), -1)
+        return replace(self, values=values, base_values=np.take_along_axis(self.base_values, order, 1))
 
     def to_explanation(self) -> Any:
         """Return a `shap.Explanation`, for the plots of the `shap` package, which must be installed.

@@ -14,6 +14,7 @@ from glassboost.data.names import counted, distinct_names, label, listed
 from glassboost.data.target import class_codes, class_places, distinct_codes, positive_index
 from glassboost.errors import DataError, SettingError
 from glassboost.losses import LOSSES, Loss, Targets
+from glassboost.losses.quantiles import Quantiles
 from glassboost.settings import Settings
 
 MOST_CLASSES = 1000
@@ -50,8 +51,16 @@ class Task:
 
     @property
     def outputs(self) -> int:
-        """The number of raw scores for a row: one for each class under softmax, and otherwise 1."""
-        return len(self.classes) if self.classes is not None and self.loss.task == "multiclass" else 1
+        """The number of raw scores for a row: one for each of many classes or quantiles, or else 1."""
+        is_by_class = self.classes is not None and self.loss.task == "multiclass"
+        return len(self.numbered) if is_by_class else len(self.loss.quantiles) or 1
+
+    @property
+    def output_names(self) -> list[str]:
+        """The class or the quantile of each output, as text; empty if there is only one."""
+        if self.classes is None:
+            return [f"{each:.15g}" for each in self.loss.quantiles]
+        return list(map(label, self.classes)) if self.outputs > 1 else []
 
     @property
     def numbered(self) -> np.ndarray:
@@ -138,7 +147,8 @@ class Task:
         if scores.shape[1] == self.outputs:
             return scores
         if scores.any():
-            wanted = f"a column for each of the {self.outputs} classes" if self.outputs > 1 else "one column"
+            noun = "quantiles" if self.loss.quantiles else "classes"
+            wanted = f"a column for each of the {self.outputs} {noun}" if self.outputs > 1 else "one column"
             raise DataError(f"init_score needs {wanted}, but it has {scores.shape[1]}.")
         return np.zeros((len(scores), self.outputs))
 
@@ -148,7 +158,9 @@ class Task:
 
     def estimates(self, raw: np.ndarray) -> np.ndarray:
         """Return `probabilities` if there are classes, and otherwise the predictions."""
-        return self.loss.inverse_link(raw)[0] if self.classes is None else self.probabilities(raw)
+        if self.classes is not None:
+            return self.probabilities(raw)
+        return self.loss.inverse_link(raw).T if self.loss.quantiles else self.loss.inverse_link(raw)[0]
 
     def check_class_weight(self, class_weight: Any) -> None:
         """Refuse class weights that look mistyped: some class has none, while some key names no class.
@@ -194,12 +206,14 @@ def checked_cutoff(cutoff: Any, costs: Any) -> dict[str, Any]:
 def make_loss(name: str, settings: Settings) -> Loss:
     """Return the loss of this name, with its parameter, if it has one, from the settings."""
     kind = LOSSES[name]
+    if name == "quantile" and isinstance(settings.quantile, tuple):
+        return Quantiles(settings.quantile)
     return kind(getattr(settings, kind.setting)) if kind.setting else kind()
 
 
 def loss_settings(loss: Loss) -> dict[str, Any]:
     """Return the settings from which `make_loss` would make this loss: its name, and any parameter."""
-    return {"loss": loss.name} | ({loss.setting: loss.parameter} if loss.setting else {})
+    return {"loss": loss.name} | ({loss.setting: loss.quantiles or loss.parameter} if loss.setting else {})
 
 
 def find_classes(target: np.ndarray, name: str) -> np.ndarray:

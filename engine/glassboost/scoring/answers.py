@@ -21,22 +21,26 @@ def predictions(
 ) -> dict[str, np.ndarray]:
     """Return `prediction` and each class's `probability_CLASS`, from one pass through the trees.
 
-    With an `interval` of 0.9, `low_90` and `high_90` follow.
+    With an `interval` of 0.9, `low_90` and `high_90` follow. Several quantiles each get a column such as
+    `quantile_0.1`, and `prediction` is the one nearest to the median.
     """
     chosen, chances = model.answers(rows, exposure=exposure)
     if interval is not None:
         low, high = interval_around(model, chosen, rows, interval, exposure)
         return {"prediction": chosen, f"low_{100 * interval:g}": low, f"high_{100 * interval:g}": high}
+    if model.quantiles:
+        names = (f"quantile_{name}" for name in model.task.output_names)
+        return {"prediction": chosen[:, model.loss.main_output], **dict(zip(names, chosen.T, strict=True))}
     by_class = () if chances is None else chances.T
     return {"prediction": chosen, **dict(zip(probability_names(model.classes), by_class, strict=True))}
 
 
 def explained_outputs(model: Model, only_class: Any = None) -> dict[int, str]:
     """Return the outputs that get SHAP columns, each with the suffix of its columns' names."""
-    names = [label(each) for each in model.classes] if model.classes is not None and model.outputs > 1 else []
+    names = model.task.output_names
     if only_class is None:
         return {output: f"_{name}" for output, name in enumerate(names)} or {0: ""}
-    if not names:
+    if not names or model.quantiles:
         raise SettingError("Only a model of three or more classes has SHAP values for each class.")
     if (output := match([label(only_class)], names)[0]) < 0:
         raise SettingError(f"The model has no class {only_class!r}. Its classes are {listed(names)}.")

@@ -110,14 +110,15 @@ def formula_cells(values: pd.Series, type: str) -> pa.ChunkedArray:
 
 def _supporting_effects(model: Model, shap: ShapValues, predicted: np.ndarray) -> np.ndarray:
     """Return the SHAP values, (rows, columns), with 0 in place of those that go against the prediction."""
-    if model.outputs > 1:
+    if model.outputs > 1 and model.classes is not None:
         return _supporting_class_effects(shap, model.task.class_numbers(predicted))
+    values = shap.values[..., model.loss.main_output] if model.quantiles else shap.values
     if model.classes is None:
         # Every inverse link rises, so this is the side of the base value that the prediction lies on.
-        is_raised = shap.values.sum(axis=1) >= 0
+        is_raised = values.sum(axis=1) >= 0
     else:
         is_raised = model.task.class_numbers(predicted) == model.task.positive
-    return np.where((shap.values > 0) == is_raised[:, None], shap.values, 0.0)
+    return np.where((values > 0) == is_raised[:, None], values, 0.0)
 
 
 def _supporting_class_effects(shap: ShapValues, classes: np.ndarray) -> np.ndarray:

@@ -60,6 +60,8 @@ class RequestScorer:
         answer: dict[str, Any] = {"predictions": predictions.tolist()}
         if probabilities is not None:
             answer |= {"classes": self.classes, "probabilities": probabilities.tolist()}
+        if model.quantiles:
+            answer["quantiles"] = model.quantiles
         if interval is not None:
             low, high = interval_around(model, predictions, encoded, interval, exposure)
             answer |= {"interval": interval, "low": low.tolist(), "high": high.tolist()}

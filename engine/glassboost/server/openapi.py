@@ -44,6 +44,10 @@ def describe_api(scorer: RequestScorer, most_bytes: int) -> Json:
         note = f"For each row, in the order of classes. {model.probability_note}".strip()
         always["classes"] = {"const": scorer.classes}
         always["probabilities"] = _list_of(_list_of(_NUMBER)) | {"description": note}
+    if model.quantiles:
+        always["quantiles"] = {"const": list(model.quantiles)}
+        note = "For each row, in the order of quantiles."
+        always["predictions"] = _list_of(_list_of(_NUMBER)) | {"description": note}
     if filters := scorer.encoder.check.filters:
         note = (
             f"Whether each row fails one of the model's filters: {'; '.join(each.text for each in filters)}. "

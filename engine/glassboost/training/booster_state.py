@@ -100,7 +100,7 @@ class BoosterState:
             elif objective is self.training:
                 objective.raw[:] = rows.start_raw
             else:
-                objective.raw[:] = rows.start.predict_raw(rows.validation).T
+                objective.raw[:] = rows.start.raw_scores(rows.validation)
 
     def evaluate(self) -> tuple[float, float]:
         """Update the gradients and Hessians, and return the mean training and validation loss (or NaN)."""

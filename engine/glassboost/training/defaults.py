@@ -15,7 +15,7 @@ from glassboost.data.target import choose_loss, distinct_codes, loss_for_log_los
 from glassboost.errors import DataError, SettingError
 from glassboost.losses import LOSSES, Loss
 from glassboost.losses.custom import CustomLoss
-from glassboost.losses.links import IDENTITY, LOG
+from glassboost.losses.links import LOG
 from glassboost.metrics import METRICS
 from glassboost.metrics.custom import CUSTOM, CustomMetric
 from glassboost.model.model import Model
@@ -196,9 +196,7 @@ def table_defaults(subset: Subset, task: Task, preset: str | None) -> dict[str, 
         "max_depth": int(np.interp(size, [1.5, 2.5, 4], [4, 6, 8]) + 0.5),
         "reg_lambda": _rounded(typical_hessian * np.interp(size, [1.5, 2.5], [1, 3])),
         "cat_smooth": _rounded(typical_hessian),
-        "min_child_weight": _rounded(
-            typical_hessian * (1 if loss.link is IDENTITY and not loss.needs else 0.01)
-        ),
+        "min_child_weight": _rounded(typical_hessian * (1 if not loss.raw_unit and not loss.needs else 0.01)),
         "colsample_bynode": 0.5 if columns > 3 else 1.0,
         "subsample": 0.8 if _TINY <= rows < _SMALL else 1.0,  # a tiny table has no row to spare
     }
@@ -244,6 +242,8 @@ def _check_together(settings: Settings) -> None:
         raise SettingError(
             f"ordered_boosting cannot go with {loss.name}, which compares rows with each other."
         )
+    if isinstance(settings.quantile, tuple) and not isinstance(settings.eval_metric, str):
+        raise SettingError("A function as eval_metric cannot go with several quantiles.")
     check_metric_suits(settings.eval_metric, loss)
 
 

@@ -129,5 +129,7 @@ class PythonSteps:
         if factors is not None:
             targets = replace(targets, weight=targets.weights * factors)
             groups = np.where(factors > 0, groups, np.int32(-1))
-        steps = self._rows.loss.best_steps(targets, objective.raw[output], groups, count, self._rows.pool)
+        steps = self._rows.loss.of_output(output).best_steps(
+            targets, objective.raw[output], groups, count, self._rows.pool
+        )
         return np.clip(steps, -bound, bound)

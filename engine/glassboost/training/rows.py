@@ -15,7 +15,6 @@ import numpy as np
 
 from glassboost import memory
 from glassboost.data.dataset import Dataset, Subset
-from glassboost.data.names import label
 from glassboost.data.profile import Profile
 from glassboost.data.schema import Schema
 from glassboost.data.values import is_sparse
@@ -178,7 +177,7 @@ def encode_rows(
 
     texts = None
     if not is_sparse(columns) and any(column.kind == "text" for column in schema.columns):
-        classes = [""] if task.classes is None or task.outputs == 1 else list(map(label, task.classes))
+        classes = task.output_names or [""]
         by_entity, seed = not dataset.roles.same_entities, settings.random_state
         texts = TextLearner(train, derivatives_and_order()[0], classes, by_entity, seed, pool)
     chosen = dict(choose_features(schema, columns, settings.categories, statistics, saved, texts))

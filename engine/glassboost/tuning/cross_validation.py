@@ -243,12 +243,12 @@ def _scored(
 ) -> CrossValidation:
     """Return the result with its models' scores and predictions on their folds. The table has `rows` rows."""
     classes, scores = task.classes, []
-    sums, counts = np.zeros((rows, 1 if classes is None else len(classes))), np.zeros((rows, 1))
+    sums, counts = np.zeros((rows, task.outputs if classes is None else len(classes))), np.zeros((rows, 1))
     for fold, model in enumerate(result.models):
         held = splits.validation(fold)
         raw, estimates = model.raw_scores(held), np.zeros((len(held), sums.shape[1]))
         # A fold's training rows may lack a class, which then has the probability 0.
-        places = [0] if model.classes is None else task.class_numbers(model.classes)
+        places = np.arange(model.outputs) if model.classes is None else task.class_numbers(model.classes)
         estimates[:, places] = model.task.estimates(raw).reshape(len(held), -1)
         np.add.at(sums, held.rows, estimates)
         np.add.at(counts, held.rows, 1)
@@ -257,7 +257,7 @@ def _scored(
         scores.append(model.score(known) | metric_values(metrics, model.loss, model.task.targets(known), raw))
     means = sums / np.where(counts > 0, counts, np.nan)
     return replace(
-        result, scores=_by_fold(scores, len(scores)), out_of_fold=means[:, 0] if classes is None else means
+        result, scores=_by_fold(scores, len(scores)), out_of_fold=means if means.shape[1] > 1 else means[:, 0]
     )
 
 

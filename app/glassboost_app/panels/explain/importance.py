@@ -51,7 +51,7 @@ class ImportanceView(ExplanationView):
             unit = f"rise in {loss.loss_noun}, {text.count(rises.attrs['rows'], noun)}"
             unit = f"still that of round {earlier.round:,}…" if is_stale else unit
             permutation = Measure(
-                "Permutation" + " (all classes)" * (model.outputs > 1), unit, color, is_stale
+                "Permutation" + " (all classes)" * (model.loss.task == "multiclass"), unit, color, is_stale
             )
         shap = no_shap or f"mean size, {text.count(len(self.rows.sample.data), noun)}"
         is_weighted = bool(model.task.roles.weight or model.class_weight)

@@ -196,7 +196,7 @@ class RowView(ExplanationView):
     def _select_error(self, index: QModelIndex) -> None:
         selection, (request, table) = self.project.selection, self.largest_errors.result
         selection.select_row(self.errors.positions[index.row()], self.rows.sample.table)
-        if request.model.outputs > 1:  # what needs explaining is the class that the model chose
+        if request.model.loss.task == "multiclass":  # what needs explaining is the class that the model chose
             selection.select_output(request.model.classes.tolist().index(table["predicted"][index.row()]))
 
     def _drag(self, value: Any) -> None:

@@ -13,7 +13,7 @@ from glassboost.data.target_leaks import filters_for_scoring
 from glassboost.errors import FileError, SettingError
 from glassboost.files import atomic_write, check_output
 from glassboost.model.export import SUFFIXES
-from glassboost.model.export.sql import to_sql
+from glassboost.model.export.sql import refuse_quantiles, to_sql
 from glassboost.model.export.xgboost_features import inputs_of
 from glassboost.model.export.xgboost_json import xgboost_json
 from glassboost.model.model import Model
@@ -91,6 +91,7 @@ def export(
         raise SettingError("Set format to 'xgboost' or 'sql', or end the file's name in .json or .sql.")
     if prepared if format == "sql" else table is not None or keep:
         raise SettingError("A table and columns to keep are for SQL, and prepared input is for XGBoost.")
+    refuse_quantiles(model)
     check_output(path, kind="export")
     if format == "sql":
         texts, notes = {path: to_sql(model, "data" if table is None else table, keep)}, list[str]()

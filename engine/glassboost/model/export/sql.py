@@ -70,6 +70,7 @@ def to_sql(model: Model, table: str | Sequence[str] = "data", keep: str | Sequen
     True
     >>> database.close()
     """
+    refuse_quantiles(model)
     parts, kept = ([each] if isinstance(each, str) else list(each) for each in (table, keep))
     if len(model.forest.nodes) > MOST_NODES:
         raise ExportError(
@@ -227,6 +228,15 @@ def _answers(model: Model, query: Query, raw: list[str]) -> dict[str, str]:
         firsts = {each: classes[raw.index(each)] for each in raw}  # equal scores share one name
         chosen = query.add(case(top, firsts, "NULL"), top, *raw)
     return {"prediction": chosen, **dict(zip(probability_names(model.classes), predicted, strict=True))}
+
+
+def refuse_quantiles(model: Model) -> None:
+    """Raise an ExportError for a model of several quantiles, which no export would keep from crossing."""
+    if model.quantiles:
+        raise ExportError(
+            "A model of several quantiles cannot be exported, since they could then cross. Train each by "
+            f"itself, or in Python export one at a time, as model.of_quantile({model.loss.parameter:g})."
+        )
 
 
 def _inverse_link(model: Model, query: Query, raw: list[str]) -> list[str]:

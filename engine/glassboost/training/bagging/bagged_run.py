@@ -16,7 +16,6 @@ from glassboost.data.dataset import Dataset
 from glassboost.data.entities import EntityWarning, describe_entities
 from glassboost.errors import DataError, SettingError
 from glassboost.features.base import Feature
-from glassboost.losses.links import IDENTITY
 from glassboost.model.bag_record import BagRecord, Candidate
 from glassboost.model.history import History
 from glassboost.model.intervals import Intervals, has_quantity
@@ -357,7 +356,7 @@ class BaggedRun:
     def _blended(self) -> tuple[np.ndarray, float, np.ndarray]:
         """Return the blended out-of-fold raw scores, and the factor and the shifts that they were given."""
         raw = np.average([each.raw for each in self._tried], axis=0, weights=self._shares)
-        if self.settings.bagging == "folds" or self._task.loss.link is IDENTITY:
+        if self.settings.bagging == "folds" or not self._task.loss.raw_unit:
             return raw, 1.0, np.zeros(self._task.outputs)
         start = self._folds.targets.take(self._folds.held_out).first_scores(self._tried[0].bag.setup.base)
         factor, shifts = self._judge.calibrate(start, raw - start)
