@@ -220,8 +220,11 @@ class Evaluation:
         model = self.model
         if not model.quantiles or Scale(model, output).output == model.loss.main_output:
             return self
-        task = replace(model.task, loss=Quantiles(model.quantiles, output))
-        return Evaluation(replace(model, task=task), self.part, self._table, self._every_raw)
+        other, loss = copy.copy(self), Quantiles(model.quantiles, output)
+        other.model = replace(model, task=replace(model.task, loss=loss))
+        other._rows = RawScores(loss, model.task.targets(self.part), self._every_raw, self._base)
+        other._at_any_cutoff, other._at_this_cutoff = {}, {}
+        return other
 
     def by_quantile(self) -> pd.DataFrame:
         """Return the scores of each of several quantiles.

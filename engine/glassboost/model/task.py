@@ -52,8 +52,9 @@ class Task:
     @property
     def outputs(self) -> int:
         """The number of raw scores for a row: one for each of many classes or quantiles, or else 1."""
-        is_by_class = self.classes is not None and self.loss.task == "multiclass"
-        return len(self.numbered) if is_by_class else len(self.loss.quantiles) or 1
+        if self.classes is not None and self.loss.task == "multiclass":
+            return len(self.classes)
+        return len(self.loss.quantiles) or 1
 
     @property
     def output_names(self) -> list[str]:
