@@ -1,6 +1,6 @@
 """Coverage and width of 90% prediction intervals, against conformalised LightGBM quantiles (CQR).
 
-    python tests/benchmarks/intervals.py [--seeds 5] [FILE:TARGET ...]
+    python tests/benchmarks/intervals.py [--seeds 5] [--same-entities] [FILE:TARGET ...]
 
 Without files it uses generated tables. CQR (Romano and others, 2019) trains LightGBM's defaults for the 5%
 and 95% quantiles on 80% of the training rows, and calibrates on the rest. Its ends are cut at 0 as ours are.
@@ -65,7 +65,7 @@ def cqr(train: pd.DataFrame, test: pd.DataFrame, target: str) -> tuple[np.ndarra
     return np.maximum(low - margin, 0 if y.min() >= 0 else -np.inf), high + margin
 
 
-def measure(train: pd.DataFrame, test: pd.DataFrame, target: str) -> list[float]:
+def measure(train: pd.DataFrame, test: pd.DataFrame, target: str, same_entities: bool) -> list[float]:
     """Return each method's coverage and mean width, and the CPU seconds of training and of calibrating."""
     calibrate, spent = runs.calibrate, []
 
@@ -76,7 +76,7 @@ def measure(train: pd.DataFrame, test: pd.DataFrame, target: str) -> list[float]
         return found
 
     runs.calibrate, began = timed, time.process_time()
-    model = gb.train(train, target, loss="squared_error", n_jobs=1)
+    model = gb.train(train, target, loss="squared_error", same_entities=same_entities, n_jobs=1)
     runs.calibrate, seconds = calibrate, time.process_time() - began
     found = []
     for low, high in (model.predict_interval(test, COVERAGE), cqr(train, test, target)):
@@ -88,6 +88,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", metavar="FILE:TARGET")
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--same-entities", action="store_true")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     gb.train(generated("skewed", 300, 0), "y")  # loads the kernels
@@ -95,7 +96,9 @@ def main() -> None:
     print("| Table | Training rows | Coverage | CQR's coverage | Width ÷ CQR's | Added time |")
     for case in args.files or [(kind, rows) for kind in kinds for rows in (500, 5000)]:
         parts = list(splits(case, args.seeds))
-        ours, width, theirs, their_width, seconds, added = np.mean([measure(*each) for each in parts], axis=0)
+        ours, width, theirs, their_width, seconds, added = np.mean(
+            [measure(*each, args.same_entities) for each in parts], axis=0
+        )
         name = Path(case).stem if isinstance(case, str) else case[0]
         print(
             f"| {name} | {len(parts[0][0]):,} | {ours:.1%} | {theirs:.1%} | {width / their_width:.2f} "

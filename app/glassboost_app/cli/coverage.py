@@ -26,7 +26,7 @@ def measure(evaluation: "Evaluation", rows: "KnownRows", arguments: argparse.Nam
     coverage = USUAL_COVERAGE if arguments.interval is None else arguments.interval
     found: dict[str, Any] = {"coverage": coverage, "overall": gb.interval_coverage(evaluation, coverage)}
     found["note"] = coverage_doubt(model, rows)
-    time = coverage_columns(model, rows.table)[0]
+    time = coverage_columns(evaluation)[0]
     if arguments.interval is not None and time not in (None, arguments.by):
         found["periods"] = gb.interval_coverage(evaluation, coverage, by=time)
     if arguments.by:

@@ -13,6 +13,7 @@ import glassboost as gb
 from glassboost.evaluation import RESAMPLES, rows_for_coverage
 from glassboost.model import has_quantity
 from glassboost_app import text
+from glassboost_app.interval_words import COVERAGES
 from glassboost_app.pages.page import Page
 from glassboost_app.panels.evaluate.cutoff import CutoffView
 from glassboost_app.panels.evaluate.deciles import DecilesView
@@ -76,8 +77,9 @@ class EvaluationResult:
 def _evaluate(evaluation_rows: EvaluationRows, request: EvaluationRequest) -> EvaluationResult:
     """Compute the scores and the view's contents. This runs in a job."""
     rows, subset = evaluation_rows.rows(request.model), request.subset
-    if not subset and isinstance(request.view, IntervalsView) and request.model.intervals:
-        subset = rows_for_coverage(request.model, rows).name
+    if not subset and isinstance(request.view, IntervalsView):
+        model = request.model.up_to(request.round)
+        subset = rows_for_coverage(model, rows).name if model.coverages(COVERAGES) else ""
     if not subset or (list(rows) == ["other"] and not isinstance(request.view, CutoffView)):
         subset = next(name for name in ("validation", "train", "other", "test") if name in rows)
     if subset not in rows:

@@ -13,6 +13,9 @@ from glassboost_app.plots.segments import SegmentChart
 class CoverageChart(SegmentChart):
     """The percentage of targets inside their intervals in each segment, beside the coverage asked for."""
 
+    def __init__(self) -> None:
+        super().__init__("Coverage")
+
     def show_coverage(self, table: pd.DataFrame, rows: str) -> None:
         """Show a table from `interval_coverage`. `rows` says how many rows it is of, and which."""
         self._coverage, asked = table, table.attrs["coverage"]

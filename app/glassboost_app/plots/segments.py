@@ -24,8 +24,8 @@ class SegmentChart(RowPlot):
 
     TALLEST_ROW = 72
 
-    def __init__(self) -> None:
-        super().__init__("Segments")
+    def __init__(self, title: str = "Segments") -> None:
+        super().__init__(title)
 
     def show_segments(
         self, table: pd.DataFrame, label: str, overall: float, rows: str, legend: list[Any] | None = None

@@ -27,9 +27,9 @@ def intervals(subject: ReportSubject) -> Iterator[Html]:
         yield note(doubt, True)
     lines = [(text.percent(each), *interval_words.cells(found)[0][1:]) for each, found in overall.items()]
     yield table(["Asked for", *interval_words.HEADINGS], lines, range(1, 7))
-    time, others = coverage_columns(model, rows.table)
+    time, others = coverage_columns(evaluation)
     for column in filter(None, dict.fromkeys([time, *(subject.options.segments or others[:SEGMENTS])])):
-        with suppress(gb.DataError):  # these rows have another value in each
+        with suppress(gb.DataError):  # these rows lack the column, or have another value in each
             found = gb.interval_coverage(evaluation, usual, by=column)
             size = FULL if found.attrs["period"] else (FULL[0], 100 + (ROW_HEIGHT + 8) * max(len(found), 3))
             yield charts(subject.draw("coverage", found, named, size=size))

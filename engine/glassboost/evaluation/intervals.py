@@ -167,11 +167,7 @@ def rows_for_coverage(model: Model, found: Mapping[str, KnownRows]) -> KnownRows
     return next((rows for rows in ranked if not coverage_doubt(model, rows)), ranked[0])
 
 
-def coverage_columns(model: Model, table: pd.DataFrame) -> tuple[str | None, list[str]]:
-    """Return the table's column for coverage by period, if any, and the others that are worth a look."""
-    present = set(model.with_formulas(table.iloc[:1]).columns)
-    names = [name for name in telling_columns(model) if name in present]
-    dates = {model.task.roles.time, *(each.name for each in model.schema.columns if each.kind == "date")}
-    return next((name for name in names if name in dates), None), [
-        name for name in names if name not in dates
-    ]
+def coverage_columns(evaluation: Evaluation) -> tuple[str | None, list[str]]:
+    """Return the column for coverage by period, if there is one, and the others that are worth a look."""
+    times = evaluation.time_columns
+    return next(iter(times), None), [name for name in telling_columns(evaluation.model) if name not in times]

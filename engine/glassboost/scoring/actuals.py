@@ -136,6 +136,7 @@ class ActualsCollector:
             f"Left out for having no value in {model.target!r}: {counted(missing, 'row')}." * bool(missing),
             f"Left out for a weight of 0 or a class that training lacks: {unscored}." * (present > rows),
             evaluation.caveat,
+            f"The scores are of the {model.loss.statistic}." * bool(model.quantiles),
         )
         return Actuals(
             evaluation, evaluation.scores(), rows, missing, trained_on, " ".join(filter(None, sentences))

@@ -17,6 +17,7 @@ import numpy as np
 
 from glassboost.data.column import Column
 from glassboost.data.dataset import Dataset, Roles, Subset
+from glassboost.data.entities import by_entity
 from glassboost.data.schema import Encoded, Schema
 from glassboost.kernels.thread_pool import ThreadPool
 from glassboost.losses.links import LOG, LOGIT
@@ -72,6 +73,7 @@ def calibrate(model: Model, held: HeldOut, learned_from: np.ndarray | None = Non
 
     chosen = _chosen_rows(held.rows)
     rows, predicted = held.rows.take(chosen), model.loss.inverse_link(held.raw[chosen])
+    rows = by_entity(rows, model.task.roles)[0] if model.provenance.entities else rows
     targets = model.task.targets(rows)
     weights = targets.weights / targets.weights.max()
     weights /= weights.mean()

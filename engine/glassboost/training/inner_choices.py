@@ -85,8 +85,8 @@ class InnerChoices:
             rounds = min(rounds, FIXED_ROUNDS)
         elif kept < rounds:
             make_run = partial(run_through_schedule, new_run, schedule, self.features, progress)
-            rounds, folds = choose_rounds(self._data, self._encoded, settings, progress, make_run)
-            self.held_out = HeldOut.of_folds(self._data.train, folds) if folds else None
+            rounds, folds, group = choose_rounds(self._data, self._encoded, settings, progress, make_run)
+            self.held_out = HeldOut.of_folds(replace(self._data.train, group=group), folds) if folds else None
         return with_fixed_rounds(settings, max(rounds, min(kept + 1, settings.n_estimators)))
 
 

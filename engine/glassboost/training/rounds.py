@@ -39,6 +39,7 @@ class ChosenRounds(NamedTuple):
 
     rounds: int
     held_out: list[tuple[np.ndarray, np.ndarray]]  # by split: positions and raw scores, of a numeric target
+    group: np.ndarray | None = None  # each row's group or entity, which the splits kept together
 
 
 def run_to_end(run: Run, progress: Callable[[Run], Any] | None) -> None:
@@ -65,8 +66,10 @@ def choose_rounds(
 
     `make_run` starts the run on each inner split. For a fork, that run already has the earlier rounds.
     """
-    splits = _inner_splits(kept_together(data.train, data), settings)
-    return _best_rounds(replace(data, train=encoded), splits, settings, progress, make_run)
+    grouped = kept_together(data.train, data)
+    splits = _inner_splits(grouped, settings)
+    chosen = _best_rounds(replace(data, train=encoded), splits, settings, progress, make_run)
+    return chosen._replace(group=grouped.group)
 
 
 def _best_rounds(

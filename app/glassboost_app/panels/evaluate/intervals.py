@@ -20,7 +20,7 @@ from glassboost_app.widgets.basics import Button, Choice, Label, column, frame, 
 
 NOTE = "intervals"
 WHILE_TRAINING = "The intervals are calibrated when the run ends."
-NONE_HERE = "The model has no prediction intervals at this round."
+NONE_HERE = "There are no prediction intervals at this round. Training calibrates only the best one."
 NO_HELD_OUT = "They need rows that it did not learn from: choose validation or test rows on the left."
 
 
@@ -57,7 +57,7 @@ class IntervalsView(EvaluationView):
         tip = "Measure the model's errors on these rows, and keep the intervals in the model"
         self.calibrate = Button("Calibrate on these rows", tip, self._calibrate, role="primary")
         self.by_period, self.by_segment = CoverageChart(), CoverageChart()
-        self._grid = ChartGrid([self.by_period], [self.by_segment])
+        self._grid = ChartGrid([self.by_period, self.by_segment])
         self._controls = frame(row(self.coverage, Label("by", "muted"), self.column, self.period, None))
         top = column(
             self._controls, self.summary, self.doubt, row(self.calibrate, None), margins=(12, 12, 12, 0)
@@ -89,8 +89,8 @@ class IntervalsView(EvaluationView):
             except gb.GlassboostError as error:
                 return str(error)
 
-        columns, (time, others) = tuple(model.with_formulas(table.iloc[:1])), coverage_columns(model, table)
-        name = name if name in columns else (*others, *columns)[0]
+        columns, (time, others) = tuple(model.with_formulas(table.iloc[:1])), coverage_columns(evaluation)
+        name = next(each for each in (name, *others, *columns) if each in columns)
         summary = interval_words.summary(
             model, gb.interval_coverage(evaluation, coverage), subject.figures.rows
         )

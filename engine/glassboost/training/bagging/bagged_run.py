@@ -371,7 +371,7 @@ class BaggedRun:
         else:  # of folds by time, the last is most like what comes next
             is_used = np.isin(folds.held_out, folds.splits[-1][1] if folds.is_by_time else folds.held_out)
             is_used |= not is_used.any()
-            held = HeldOut.of_folds(folds.dataset.train, [(folds.held_out[is_used], out_of_fold[is_used])])
+            held = HeldOut.of_folds(folds.grouped, [(folds.held_out[is_used], out_of_fold[is_used])])
         return calibrate(model, held, folds.targets.values)
 
     def _with_validation(self, history: History, model: Model) -> History:

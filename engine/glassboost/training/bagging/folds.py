@@ -36,6 +36,7 @@ class Folds:
         self.encoded = encode_training_rows(self.dataset, schema)
         self.task, self._settings = task, settings
         grouped, self.entities = by_entity(self.dataset.train, dataset.roles)
+        self.grouped = grouped  # the training rows, with any entities as their groups
         self.splits: list[SplitAssignment] = []
         if settings.bagging == "folds":
             self.splits = inner_folds(grouped, settings, settings.n_bags)
