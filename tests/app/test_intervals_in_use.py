@@ -87,8 +87,8 @@ def test_the_commands_train_check_and_write_intervals(command, sales, tmp_path):
     assert np.allclose(scored[["low_90", "high_90"]].T, gb.load("m.gbm").predict_interval(sales))
     found = json.loads(command("evaluate m.gbm sales.csv --interval 0.9 --by shop --json").out)
     assert "calibrated the intervals" in found["validation"]["intervals"]["note"]
-    tested, last = found["test"]["intervals"], scored[-found["test"]["rows"] :]
-    inside = last["sold"].between(last["low_90"], last["high_90"]).mean()
+    tested, last = found["test"]["intervals"], sales[-found["test"]["rows"] :]
+    inside = last["sold"].between(*gb.load("m.gbm").judged.predict_interval(last)).mean()
     assert not tested["note"] and tested["overall"]["all"]["value"] == pytest.approx(inside)
     assert len(tested["periods"]) > 2 and set(tested["segments"]) == {"north", "south"}
     sentence = f"The 90% intervals hold {text.percent(inside)} of {len(last)} test rows"

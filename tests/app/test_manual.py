@@ -45,6 +45,12 @@ def files(tmp_path_factory):
     gb.train(gb.read_table(samples / "penguins.csv"), "species", n_estimators=3).save(folder / "penguins.gbm")
     gb.read_table(samples / "rents.csv")[:600].to_csv(folder / "rents.csv", index=False)
     gb.train(gb.read_table(folder / "rents.csv"), "rent", n_estimators=10).save(folder / "rents.gbm")
+    rents = gb.read_table(samples / "rents.csv")
+    rents[:600].to_csv(folder / "rents.csv", index=False)
+    rents[600:800].to_csv(folder / "later_rents.csv", index=False)
+    gb.train(gb.prepare(rents[:600], gb.Roles("rent"), gb.Split(0.2, 0.1)), n_estimators=10).save(
+        folder / "rent.gbm"
+    )
     row = pd.RangeIndex(300)
     loans = pd.DataFrame({"Debt": row * 7 % 90, "Income": 20 + row % 71, "Age": 18 + row % 47})
     loans.to_csv(folder / "applicants.csv", index=False)
@@ -76,6 +82,7 @@ def run_examples(page, **names):
         ("README", "model.score(frame)['auc'] > 0.7"),
         ("explaining", "'tenure_months = 3' in [step.label for step in waterfall.steps]"),
         ("exporting", "list(predict(booster, frame)) == list(model.predict(frame))"),
+        ("intervals", "(low < high).all() and quantiles.predict(later).shape == (200, 3)"),
         ("predicting", "scored.rows == 200 and 'reason_3' in scored.added"),
         ("serving", "'/predict' in app.openapi()['paths']"),
         ("teaching", "len(trial.worksheet(0)) == 5"),

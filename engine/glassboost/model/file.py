@@ -95,7 +95,9 @@ def model_bytes(fields: dict[str, Any]) -> bytes:
         arrays["interval_factors"] = intervals.factors
         arrays["interval_spread"] = np.frombuffer(model_bytes(vars(intervals.spread)), np.uint8)
     if record and record.judged:
-        arrays["judged"] = np.frombuffer(model_bytes(fields | vars(record.judged)), np.uint8)
+        arrays["judged"] = np.frombuffer(
+            model_bytes(fields | vars(record.judged) | {"intervals": None}), np.uint8
+        )
     body = io.BytesIO()
     np.savez(body, **arrays)
     body.seek(0)

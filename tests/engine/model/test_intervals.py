@@ -118,6 +118,18 @@ def test_a_run_calibrates_its_best_round_on_the_validation_rows():
     assert fork.model().intervals is None
 
 
+def test_a_final_model_keeps_its_intervals_and_is_never_calibrated_on_its_own_errors():
+    data = gb.prepare(frame := table(2500), gb.Roles("y"), gb.Split(0.4))
+    judged = gb.train(data, n_estimators=40, **QUICK | {"max_depth": 8})  # it overfits
+    final = gb.refit(judged, data)
+    assert final.intervals is judged.intervals
+    for rows in (frame, data.validation):
+        assert gb.calibrate_intervals(final, rows).intervals.factors == pytest.approx(
+            judged.intervals.factors
+        )
+    assert covered(final, NEW).mean() == pytest.approx(0.9, abs=0.025)
+
+
 def test_a_bag_calibrates_out_of_fold():
     bag = gb.train(table(2000), "y", n_bags=3, **QUICK)
     assert (bag.intervals.source, bag.intervals.rows) == ("folds", 2000)

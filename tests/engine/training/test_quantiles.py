@@ -81,6 +81,12 @@ def test_the_regressor_takes_them(more):
     assert below.mean(axis=0) == pytest.approx([0.2, 0.8], abs=0.06)
 
 
+def test_they_are_refitted_on_all_rows():
+    data = gb.prepare(table(900), gb.Roles("y"), gb.Split(0.2))
+    final = gb.refit(gb.train(data, quantile=[0.2, 0.8], **EXACT), data)
+    assert (NEW[["y"]].to_numpy() <= final.predict(NEW)).mean(axis=0) == pytest.approx([0.2, 0.8], abs=0.06)
+
+
 def test_cross_validation_has_a_column_for_each():
     rows = table(600)
     found = gb.cross_validate(rows, "y", quantile=[0.2, 0.8], **EXACT).out_of_fold
