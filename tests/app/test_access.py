@@ -136,6 +136,8 @@ def test_so_has_every_control_of_every_dialog(user, table):
         user.window.close,
         user.window.menus.save.trigger,
         user.window.menus.export.trigger,
+        user.window.menus.report.trigger,
+        lambda: user.go_to("Predict").wording.click(),
         lambda: ErrorDialog(None, user.window).open(),
     )
     found, seen = [], set()
