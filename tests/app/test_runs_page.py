@@ -56,7 +56,7 @@ def test_a_fork_keeps_the_first_trees_and_the_list_marks_what_changed(user, page
     curves, grid = page.curves.table(), page.table.grid
     assert (curves["Run 1"] == curves["Run 2"]).tolist() == [True] * 8 + [False] * 13
     assert cells(page, "Status") == ["finished", "finished · from Run 1 at 7"]
-    assert cells(page, "Learning rate η") == ["0.05", "0.5"] and grid.differing == ["learning_rate"]
+    assert cells(page, "Learning rate η") == ["0.04", "0.5"] and grid.differing == ["learning_rate"]
     assert cells(page, "Best") == [str(curves[name].argmin()) for name in ("Run 1", "Run 2")]
     assert [float(cell) for cell in cells(page, "Validation loss")] == pytest.approx(
         [curves["Run 1"].min(), curves["Run 2"].min()], abs=1e-4

@@ -207,5 +207,7 @@ def format_cell(value: Any) -> str:
     if isinstance(value, pd.Timedelta):
         return str(value).removeprefix("0 days ")
     if isinstance(value, float | np.floating):  # as a spreadsheet shows it, since it may be a code or a year
-        return np.format_float_positional(value, trim="-") if 1e-9 < abs(float(value)) < 1e16 else f"{value:g}"
+        return (
+            np.format_float_positional(value, trim="-") if 1e-9 < abs(float(value)) < 1e16 else f"{value:g}"
+        )
     return str(value)[:LONGEST_CELL]

@@ -30,6 +30,14 @@ class Sweep:
         The model for each value.
     dataset : Dataset
         What they were trained on. Its validation rows score them.
+
+    Examples
+    --------
+    >>> import glassboost as gb
+    >>> from glassboost_resources.samples import SAMPLES
+    >>> dataset = gb.prepare(gb.read_table(SAMPLES[1].path), gb.Roles("rent"), gb.Split(validation=0.2))
+    >>> gb.sweep(dataset, "n_estimators", [2, 10]).to_frame().index.tolist()
+    [2, 10]
     """
 
     setting: str

@@ -48,8 +48,9 @@ class Results(QWidget):
             box.setStretch(1, 5)
 
     def show_result(self, request: ScoringRequest, result: Scored) -> None:
-        rows = text.top(len(result.first_rows), result.rows, "row", "first")
-        rows += f" by {request.sort_by}" * bool(request.sort_by)
+        rows = text.top(len(result.first_rows), result.rows, "row", "top" if request.sort_by else "first")
+        if request.sort_by:
+            rows += f", {'highest' if request.descending else 'lowest'} {request.sort_by} first"
         self.first.setText(f"{request.run} {request.used.extent} · {rows}")
         self._source = request.source
         if result is self._drawn:
