@@ -16,6 +16,7 @@ from glassboost.model.intervals import USUAL_COVERAGE, check_has_quantity, targe
 from glassboost.model.model import Model
 from glassboost.training.conformal import FEWEST_ROWS, HeldOut, calibrate
 from glassboost.training.defaults import without_zero_weights
+from glassboost.training.run import Run
 
 _Z = 1.959964  # of a 95% interval
 
@@ -68,7 +69,7 @@ def calibrate_intervals(model: Model, rows: Any, rounds: int | None = None) -> M
     fair = fair_model_for(model.up_to(rounds), rows)
     if len(subset):
         subset, source = without_zero_weights(subset), "validation" if name == "validation" else "given"
-        intervals = calibrate(fair, HeldOut(subset, fair.raw_scores(subset)[0], source))
+        intervals = calibrate(fair, HeldOut(subset, fair.raw_scores(subset)[0], source), Run)
     if intervals is None:
         raise DataError(
             f"Intervals need at least {FEWEST_ROWS} rows of similar weight, but there are {len(subset):,}."

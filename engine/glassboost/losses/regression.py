@@ -1,6 +1,6 @@
 """Losses on the difference between a prediction and a number."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -26,7 +26,8 @@ class Quantile(Loss):
     leaf.
     """
 
-    name, label, formula = "quantile", "Quantile", Formula.QUANTILE
+    name, label = "quantile", "Quantile"
+    formula: ClassVar[Formula | None] = Formula.QUANTILE
     metric, setting, solves_leaves = "mae", "quantile", True
     reported_label = "Pinball loss"
 

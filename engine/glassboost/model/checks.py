@@ -114,7 +114,7 @@ def check_intervals(intervals: Intervals, columns: int, rounds: int) -> None:
     spread, places, factors = intervals.spread, intervals.columns, intervals.factors
     round = 0 if intervals.round is None else intervals.round
     require(_are_counts(*places, intervals.rows, intervals.checksum, round), "a count is wrong")
-    fits = len(spread.schema.columns) == len(places) + 2 and spread.outputs == 1 and round <= rounds
+    fits = len(spread.schema.columns) == len(places) + 2 and spread.task.outputs == 1 and round <= rounds
     kinds = {column.kind for column in spread.schema.columns} - {"number", "date", "category"}
     require(fits and not kinds and all(each < columns for each in places), "its intervals do not fit it")
     require(factors.ndim == 2 and len(factors) == 3 and factors.size, "its intervals have the wrong shape")

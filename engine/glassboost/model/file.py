@@ -38,6 +38,7 @@ from glassboost.model.intervals import Intervals
 from glassboost.model.recalibration import Recalibration
 from glassboost.model.record import Trained, TrainingRecord
 from glassboost.model.source import ModelSource
+from glassboost.model.spread import SpreadTrees
 from glassboost.model.task import Task, checked_cutoff, loss_settings, make_loss
 from glassboost.model.wording import Phrase, checked_wording
 from glassboost.settings import Settings
@@ -93,7 +94,8 @@ def model_bytes(fields: dict[str, Any]) -> bytes:
         arrays["member_curves"] = np.concatenate([each.curves for each in record.bag.members], axis=1)
     if intervals:
         arrays["interval_factors"] = intervals.factors
-        arrays["interval_spread"] = np.frombuffer(model_bytes(vars(intervals.spread)), np.uint8)
+        spread = dict.fromkeys(fields) | checked_cutoff(0.5, None) | intervals.spread.__getstate__()
+        arrays["interval_spread"] = np.frombuffer(model_bytes(spread), np.uint8)
     if record and record.judged:
         arrays["judged"] = np.frombuffer(
             model_bytes(fields | vars(record.judged) | {"intervals": None}), np.uint8
@@ -126,15 +128,11 @@ def _intervals_header(intervals: Intervals) -> dict[str, Any]:
 
 def _intervals(saved: dict[str, Any], arrays: dict[str, np.ndarray]) -> Intervals:
     """Return the file's intervals. Their spread is a small model file of its own."""
-    from glassboost.model.model import Model  # which imports this module
-
-    spread = Model(**parse_model(arrays["interval_spread"].tobytes(), "the spread of its intervals"))
+    spread = SpreadTrees.of(parse_model(arrays["interval_spread"].tobytes(), "the spread of its intervals"))
     low, high = saved["limits"]
     limits = -np.inf if low is None else float(low), np.inf if high is None else float(high)
     saved = saved | {"columns": tuple(saved["columns"]), "limits": limits}
-    return Intervals(
-        replace(spread, n_jobs=1), factors=arrays["interval_factors"].astype(np.float64), **saved
-    )
+    return Intervals(spread, factors=arrays["interval_factors"].astype(np.float64), **saved)
 
 
 def _plain(value: Any) -> Any:

@@ -15,8 +15,9 @@ from glassboost.data.column import Column
 from glassboost.data.schema import Schema
 from glassboost.data.values import is_sparse
 from glassboost.errors import SettingError
+from glassboost.model.spread import SpreadTrees
 
-if TYPE_CHECKING:  # a model holds its intervals, and they hold a small model
+if TYPE_CHECKING:  # a model calls this module
     from glassboost.model.model import Model
 
 USUAL_COVERAGE = 0.9
@@ -41,7 +42,7 @@ class Intervals:
 
     Attributes
     ----------
-    spread : Model
+    spread : SpreadTrees
         Shallow trees that predict the size of the error from the prediction, the exposure and `columns`.
     columns : tuple of int
         The positions, in the model's schema, of the columns that `spread` reads.
@@ -65,7 +66,7 @@ class Intervals:
         The round that was calibrated, if the model goes on past it. None means the model as it is.
     """
 
-    spread: Model
+    spread: SpreadTrees
     columns: tuple[int, ...]
     power: float
     factors: np.ndarray
@@ -118,10 +119,9 @@ class Intervals:
         self, predicted: np.ndarray, schema: Schema, encoded: Any, offset: np.ndarray | None, coverage: float
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the low and the high end for rows that `schema` encoded. `offset` is the log exposure."""
-        own = self.spread.schema.columns[-len(self.columns) :] if self.columns else ()
+        own = self.spread.schema.columns[2:]  # after the prediction and the exposure
         inputs = spread_inputs(predicted, offset, self.columns, own, schema, encoded)
-        raw = self.spread.raw_of_encoded(inputs, len(predicted), None, None)[0]
-        spread = spread_of(raw, predicted, self.power)
+        spread = spread_of(self.spread.raw_scores(inputs), predicted, self.power)
         misses, *sides = self.factors
         low, high = (predicted + np.interp(1 - coverage, misses, side) * spread for side in sides)
         if self.is_whole:

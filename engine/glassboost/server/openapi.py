@@ -59,11 +59,12 @@ def describe_api(scorer: RequestScorer, most_bytes: int) -> Json:
     reason = _object({"column": _TEXT, "reason": _TEXT, "effect": _NUMBER})
     sometimes["reasons"] = _list_of(_list_of(reason)) | {"description": "For each row, the strongest first."}
     how_many = {"type": "integer", "minimum": 0, "description": "The most reasons to give for each row."}
-    options = {"reasons": how_many}
+    options: Json = {"reasons": how_many}
     if model.intervals and model.intervals.round is None:
         about = "The share of targets that the prediction intervals should hold, such as 0.9."
         bounds = {"exclusiveMinimum": 0, "maximum": model.intervals.most_coverage}
-        options["interval"] = coverage = _NUMBER | bounds | {"description": about}
+        coverage: Json = _NUMBER | bounds | {"description": about}
+        options["interval"] = coverage
         ends = _list_of(_NUMBER) | {"description": "That end of each row's prediction interval."}
         (sometimes if scorer.interval is None else always).update(interval=coverage, low=ends, high=ends)
     effect = _NUMBER if model.outputs == 1 else _list_of(_NUMBER)

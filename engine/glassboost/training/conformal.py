@@ -9,9 +9,9 @@ The method is normalised split conformal prediction (Papadopoulos and others, 20
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
@@ -23,11 +23,9 @@ from glassboost.kernels.thread_pool import ThreadPool
 from glassboost.losses.links import LOG, LOGIT
 from glassboost.model.intervals import Intervals, natural_size, spread_inputs, spread_of, targets_checksum
 from glassboost.model.model import Model
+from glassboost.model.spread import SpreadTrees
 from glassboost.settings import Settings
 from glassboost.training.rounds import best_rounds, with_fixed_rounds
-
-if TYPE_CHECKING:
-    from glassboost.training.run import Run
 
 FEWEST_ROWS = 3  # which support a coverage of a half
 _MOST_ROWS = 20_000  # these place the coverage to within a fifth of a point
@@ -59,10 +57,13 @@ class HeldOut:
         return cls(rows.take(positions), raw, "folds")
 
 
-def calibrate(model: Model, held: HeldOut, learned_from: np.ndarray | None = None) -> Intervals | None:
+def calibrate(
+    model: Model, held: HeldOut, new_run: Callable[..., Any], learned_from: np.ndarray | None = None
+) -> Intervals | None:
     """Return intervals for a model whose errors are like those of `held`, or None if the rows are too few.
 
-    `learned_from` are the training targets, which help to tell what values the target can have.
+    `new_run` is the class `Run`, which calls this function when it ends. `learned_from` are the training
+    targets, which help to tell what values the target can have.
     """
     seen = model.task.targets(held.rows).values
     checksum = targets_checksum(seen)
@@ -87,9 +88,8 @@ def calibrate(model: Model, held: HeldOut, learned_from: np.ndarray | None = Non
     schema = Schema((Column("prediction"), Column("exposure"), *columns))
     power = model.loss.parameter / 2 if model.loss.task == "count" else 0.0
     errors = targets.values - predicted
-    spread, raw = _learn_spread(
-        Encoded(schema, inputs, len(rows)), errors / natural_size(predicted, power), weights, _folds_of(rows)
-    )
+    sized = errors / natural_size(predicted, power)
+    spread, raw = _learn_spread(Encoded(schema, inputs, len(rows)), sized, weights, _folds_of(rows), new_run)
     scale = spread_of(raw, predicted, power)
     slack = 0.5 * is_whole  # the ends are rounded, so a whole number is covered from half a unit away
     below, above = (-errors - slack) / scale, (errors - slack) / scale
@@ -172,14 +172,13 @@ def _columns_to_read(model: Model) -> tuple[tuple[int, ...], list[Column]]:
 
 
 def _learn_spread(
-    inputs: Encoded, errors: np.ndarray, weights: np.ndarray, folds: np.ndarray
-) -> tuple[Model, np.ndarray]:
+    inputs: Encoded, errors: np.ndarray, weights: np.ndarray, folds: np.ndarray, new_run: Callable[..., Any]
+) -> tuple[SpreadTrees, np.ndarray]:
     """Return the trees that predict the square root of an error's size, and their out-of-fold raw scores."""
-    from glassboost.training.run import Run  # a run calls this module when it ends
 
-    def start(train: Subset, validation: Subset | None, settings: Settings) -> Run:
+    def start(train: Subset, validation: Subset | None, settings: Settings) -> Any:
         data = Dataset(Roles("error"), train, validation)
-        return Run(data, replace(settings, early_stopping_rounds=None), interactive=False)
+        return new_run(data, replace(settings, early_stopping_rounds=None), interactive=False)
 
     # The square root keeps a few large errors from deciding the trees. The gamma loss needs it above 0.
     sizes = np.sqrt(np.abs(errors))
@@ -196,4 +195,4 @@ def _learn_spread(
     raw = np.full(len(rows), spread.base[0])
     for run, (_, rest) in zip(runs, splits, strict=False):
         raw[rest] = run.model(rounds).raw_scores(inputs[rest])[0]
-    return replace(spread, forest=spread.forest.compact(), record=None), raw
+    return SpreadTrees.of(vars(spread) | {"forest": spread.forest.compact()}), raw

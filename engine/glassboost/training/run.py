@@ -325,7 +325,7 @@ class Run(Iterator["Run"]):
             rows, held = self.rows, self._held_out if model.rounds == self.planned_rounds else None
             if rows.validation is not None:
                 held = HeldOut(rows.validation, model.raw_scores(rows.validation)[0], "validation")
-            self._intervals[model.rounds] = held and calibrate(model, held, rows.targets.values)
+            self._intervals[model.rounds] = calibrate(model, held, Run, rows.targets.values) if held else None
         return self._intervals.get(model.rounds)
 
     def settings_at(self, round: int) -> Settings:

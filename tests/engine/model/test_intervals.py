@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import sparse
 
 import glassboost as gb
@@ -57,6 +59,16 @@ def test_few_rows_give_the_order_statistics_and_refuse_more_coverage():
         found.predict_interval(rows, 0.95)
     with pytest.raises(gb.DataError, match="at least 3 rows"):
         gb.calibrate_intervals(flat, rows[:2])
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.lists(st.integers(-40, 400), min_size=9, max_size=39), st.sampled_from([1, 0.37]))
+def test_the_calibration_rows_are_covered_at_least_as_often_as_asked(model, errors, unit):
+    rows = NEW[: len(errors)].assign(y=np.array(errors) * unit)
+    found = gb.calibrate_intervals(model.up_to(0), rows)
+    for coverage in (0.5, 0.8):
+        low, high = found.predict_interval(rows, coverage)
+        assert rows["y"].between(low - 1e-9, high + 1e-9).sum() >= coverage * len(rows) - 1
 
 
 @pytest.mark.parametrize("coverage", [0, 1, 90, np.nan, "0.9", None])

@@ -34,6 +34,7 @@ from glassboost.training.defaults import choose_settings_and_task, without_zero_
 from glassboost.training.feature_search import FeatureSearch, find_features
 from glassboost.training.memory_needs import ADVICE
 from glassboost.training.rows import loss_of, targets_of
+from glassboost.training.run import Run
 
 _WIDE = Breadth(numbers=48, categories=10, repeating_numbers=12)
 _SHARES = 20  # among which a blend divides the model
@@ -372,7 +373,7 @@ class BaggedRun:
             is_used = np.isin(folds.held_out, folds.splits[-1][1] if folds.is_by_time else folds.held_out)
             is_used |= not is_used.any()
             held = HeldOut.of_folds(folds.grouped, [(folds.held_out[is_used], out_of_fold[is_used])])
-        return calibrate(model, held, folds.targets.values)
+        return calibrate(model, held, Run, folds.targets.values)
 
     def _with_validation(self, history: History, model: Model) -> History:
         """Return the history with the model's learning curve on any validation rows."""
