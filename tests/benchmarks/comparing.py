@@ -61,15 +61,13 @@ def table(folder, about):
     model = gb.train(data, n_jobs=1)
     challenger, first = timed(lambda: gb.train_challenger(model, frame))
     found, second = timed(lambda: gb.eliminate_columns(data, n_jobs=1))
-    small = gb.train(gb.prepare(frame, found.roles_of(data.roles), gb.Split(0.2, 0.2)), n_jobs=1)
-    linear, fewer = (gb.compare(model, each, frame, rows="test").verdict() for each in (challenger, small))
+    linear = gb.compare(model, challenger, frame, rows="test").verdict()
     columns = f"{len(found.chosen.columns)} of {len(found.steps[0].columns)}"
     cells = (
         f"{linear.value:.4g}",
         f"{linear.other:.4g}",
         f"{first:.1f}",
         columns,
-        f"{fewer.other:.4g}",
         f"{second:.1f}",
     )
     print(
@@ -93,7 +91,6 @@ if __name__ == "__main__":
         for make, *sizes in [
             (classes, 60, 0.5),
             (classes, 200, 0.05),
-            (classes, 600, 0.3),
             (numbers, 100, 1),
             (numbers, 8, 20),
             (numbers, 50, 20),

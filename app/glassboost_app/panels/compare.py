@@ -1,6 +1,6 @@
 """The Compare tab of the Runs page: the selected run against another, its challenger or the baseline."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QLayout, QStackedLayout, QWidget
 
 import glassboost as gb
 from glassboost.project import Plan
-from glassboost.tuning import Elimination
 from glassboost_app import comparison_words, text
 from glassboost_app.panels.run_table import color_of
 from glassboost_app.panels.tune.view import CellTable, ResultGrid
@@ -17,8 +16,8 @@ from glassboost_app.plots.comparison_specs import overlays
 from glassboost_app.plots.curves import CurveChart
 from glassboost_app.plots.grid import ChartGrid
 from glassboost_app.plots.specs import ChartSpec
+from glassboost_app.state.alternatives import RIVAL, rival_of
 from glassboost_app.state.challengers import challenger_of
-from glassboost_app.state.elimination import saved_elimination
 from glassboost_app.state.imported_run import ImportedRunState, shares_split
 from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.state.project import OpenProject
@@ -30,9 +29,7 @@ from glassboost_app.widgets.verdict import VerdictLabel
 
 if TYPE_CHECKING:
     from glassboost.evaluation import Verdict
-    from glassboost_app.report.subject import Alternatives
 
-RIVAL = "rival"  # the note of a run that has the number of the run that it is compared with
 SIMPLE = {"challenger": "Its linear challenger", "baseline": "The baseline"}
 ROWS = {"validation": "Validation rows", "test": "Test rows", None: "All held-out rows"}
 _CHOICE_WIDTH = 190
@@ -63,25 +60,6 @@ class ComparisonResult:
     lines: list[list[str]]
     about: str
     doubts: str
-
-
-def rival_of(project: OpenProject, run: RunState) -> RunState | None:
-    """Return the run that the user last compared this one with, if it is still there."""
-    number = run.notes.get(RIVAL)
-    return next((each for each in project.runs.all if each.number == number and each.model), None)
-
-
-def alternatives_to(project: OpenProject, run: RunState, plan: Plan) -> Callable[[], "Alternatives"]:
-    """Return the function by which a job gets a run's rival and the elimination, for its report."""
-    other, saved = rival_of(project, run), saved_elimination(project, plan)
-    name, model, rounds = (other.name, other.model, other.usual_round) if other else ("", None, 0)
-
-    def gather() -> "Alternatives":
-        from glassboost_app.report.subject import Alternatives
-
-        return Alternatives(model and (name, model.up_to(rounds)), saved and Elimination.from_dict(saved))
-
-    return gather
 
 
 def _compare(request: ComparisonRequest) -> ComparisonResult:
@@ -188,11 +166,9 @@ class CompareView(QWidget):
             run.name,
             other.name if other else f"the {'linear ' * (self._simple != 'baseline')}{self._simple}",
         )
-        request = ComparisonRequest(
-            *(run, run.model, selection.model_round),
-            *(other or self._simple, other and other.model, other.usual_round if other else 0),
-            *(names, plan, self._rows, selection.output),
-        )
+        mine = run, run.model, selection.model_round
+        theirs = (other, other.model, other.usual_round) if other else (self._simple, None, 0)
+        request = ComparisonRequest(*mine, *theirs, names, plan, self._rows, selection.output)
         before = self.answer.key
         if not before or (before.names, before.rows) != (names, self._rows):
             self._show_message("Comparing…")

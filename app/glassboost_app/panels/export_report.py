@@ -12,13 +12,14 @@ import glassboost as gb
 from glassboost.project import Plan
 from glassboost_app import text
 from glassboost_app.jobs import Job
-from glassboost_app.panels.compare import alternatives_to
 from glassboost_app.report_options import LONGEST_LINE, GroupChoice, ReportOptions
+from glassboost_app.state.alternatives import rival_of, saved_elimination
 from glassboost_app.state.fairness_choices import FairnessChoices
 from glassboost_app.state.final_model import ModelInUse
 from glassboost_app.state.imported_run import ImportedRunState, shares_split
 from glassboost_app.state.project import OpenProject
 from glassboost_app.state.project_state import tables_of
+from glassboost_app.state.run import RunState
 from glassboost_app.widgets.basics import Button, Choice, Field, Label, column, describe, frame, restyle, row
 from glassboost_app.widgets.dialog import Dialog
 from glassboost_app.widgets.files import ask_for_file
@@ -81,7 +82,7 @@ class ReportDialog(Dialog):
             run.in_use(round),
             plan,
             has_split,
-            alternatives=alternatives_to(project, run, plan),
+            alternatives=_alternatives_to(project, run, plan),
         )
         self._stem, self._has_groups = Path(plan.table.name).stem, model.loss.task == "binary"
         self.title = QLineEdit(self._kept("title", ""), placeholderText=f"Model of {model.target}")
@@ -155,6 +156,21 @@ class ReportDialog(Dialog):
         self.accept()
         then = partial(self._write, options=options)
         ask_for_file(self._window, "Export the report", start, kinds, then, saving=True)
+
+
+def _alternatives_to(project: OpenProject, run: RunState, plan: Plan) -> Callable[[], Any]:
+    """Return the function by which a job gets a run's rival and the elimination, for its report."""
+    other, saved = rival_of(project, run), saved_elimination(project, plan)
+    name, model, rounds = (other.name, other.model, other.usual_round) if other else ("", None, 0)
+
+    def gather() -> Any:
+        from glassboost.tuning import Elimination
+        from glassboost_app.report.subject import Alternatives
+
+        rival = (name, model.up_to(rounds)) if model else None
+        return Alternatives(rival, Elimination.from_dict(saved) if saved else None)
+
+    return gather
 
 
 def write(

@@ -58,7 +58,9 @@ def _overlay(comparison: "Comparison", view: str, output: int, colors: tuple[str
     if view in ("roc", "lorenz", "calibration"):
         ends: Any = span or pd.concat(tables)[[across, up]].stack().agg(["min", "max"]).to_numpy()
         series.append(Series("", ends, ends, "dashed", "train"))
-    caption = f"{what} against the rest · " * (model.outputs > 1) + comparison_words.rows_of(comparison)
+    caption = f"{what} against the rest · " * (model.loss.task == "multiclass") + comparison_words.rows_of(
+        comparison
+    )
     both = pd.concat([table[[across, up]].assign(of=name) for name, table in zip(names, tables, strict=True)])
     return ChartSpec(title, caption, x_label, y_label, tuple(series), span, span, table=both)
 

@@ -8,20 +8,8 @@ import glassboost as gb
 from glassboost.project import FEATURE, IGNORED, TIME_ONLY, Plan
 from glassboost.tuning import Elimination, EliminationStep
 from glassboost_app.jobs import Job
+from glassboost_app.state.alternatives import ELIMINATION, is_same_job
 from glassboost_app.state.experiments import Experiment
-from glassboost_app.state.project import OpenProject
-
-
-def is_same_job(first: Plan | None, second: Plan | None) -> bool:
-    """Return whether two plans have the same table, formulas, filters, target and loss."""
-    jobs = [plan and (plan.table, plan.steps, plan.target, plan.loss) for plan in (first, second)]
-    return bool(first) and jobs[0] == jobs[1]
-
-
-def saved_elimination(project: OpenProject, plan: Plan) -> dict[str, Any] | None:
-    """Return the project's elimination in its saved form, if it is of this plan's table and target."""
-    key = EliminationExperiment.key
-    return project.notes.get(key) if is_same_job(project.notes.plan(key), plan) else None
 
 
 def _split_warning(plan: Plan, dropped: list[str]) -> str:
@@ -33,7 +21,7 @@ def _split_warning(plan: Plan, dropped: list[str]) -> str:
 class EliminationExperiment(Experiment):
     """A backward elimination with the current columns and settings."""
 
-    key, activity = "elimination", "Dropping columns"
+    key, activity = ELIMINATION, "Dropping columns"
     _adopted: Plan | None = None
 
     def start(self, folds: int | None, required: list[str]) -> None:

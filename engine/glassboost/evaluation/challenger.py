@@ -1,7 +1,7 @@
 """The challenger: a regularised linear model of the same rows and columns, which a model should beat."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,10 @@ from glassboost.evaluation.origin import KnownRows, split_rows
 from glassboost.explain.encoded import PreparedRows
 from glassboost.explain.importance import sample_rows
 from glassboost.extras import optional_imports
-from glassboost.losses import Targets
+from glassboost.losses import Loss, Targets
 from glassboost.losses.objective import mean_loss
 from glassboost.model.model import Model
+from glassboost.model.task import Task
 from glassboost.settings import Settings
 from glassboost.training.defaults import without_zero_weights
 from glassboost.training.inner_splits import inner_folds, inner_hold_out
@@ -78,7 +79,7 @@ class Challenger:
         -------
         ndarray of shape (rows,) or (rows, classes)
         """
-        return self.model.task.estimates(self.raw_scores(X))
+        return _single(self.model.task).estimates(self.raw_scores(X))
 
     def raw_scores(self, X: Any) -> np.ndarray:
         """Return the raw scores, as (outputs, rows)."""
@@ -129,24 +130,26 @@ def train_challenger(model: Model, rows: Any, progress: Callable[[float], Any] |
     given = model.task.without_unseen_classes(without_zero_weights(_training_rows(model, rows)))
     most_rows = min(MOST_ROWS, max(_MOST_VALUES // (len(model.schema.inputs) + model.outputs), 1000))
     train = sample_rows(given, most_rows, model.loss.needs == "group", 0)
-    columns, targets = PreparedRows.of(model, train).columns, model.task.targets(train)
+    task = _single(model.task)
+    columns, targets = PreparedRows.of(model, train).columns, task.targets(train)
     terms = LinearTerms(model.schema, columns)
     matrix = terms.matrix(columns, len(train))
     grouped = by_entity(train, model.task.roles)[0]
     with threadpool_limits(1, "openmp"):  # on a busy machine, its threads spin for longer than they work
-        penalty = _choose_penalty(model, grouped, matrix, targets, progress or (lambda share: None))
-        found = LinearFit(model.loss, matrix, targets).at(penalty, is_final=True)
+        penalty = _choose_penalty(task.loss, grouped, matrix, targets, progress or (lambda share: None))
+        found = LinearFit(task.loss, matrix, targets).at(penalty, is_final=True)
     facts = method_of(model.loss), penalty, len(train), len(train) < len(given)
     return Challenger(model, *facts, _terms=terms, _coefficients=found)
+
+
+def _single(task: Task) -> Task:
+    """Return the task with, of several quantiles, only the one that scores are of."""
+    return replace(task, loss=task.loss.of_output(task.loss.main_output))
 
 
 def _training_rows(model: Model, rows: Any) -> Subset:
     if model.task.has_init_score:
         raise DataError("The model adds to an init_score, which a linear challenger cannot do.")
-    if model.outputs > 1 and model.classes is None:
-        raise DataError(
-            "The model predicts several numbers for each row, which a linear challenger cannot do."
-        )
     if isinstance(rows, Subset | KnownRows):
         return rows if isinstance(rows, Subset) else rows.part
     if "train" in (found := rows if isinstance(rows, Mapping) else split_rows(model, rows)):
@@ -157,10 +160,10 @@ def _training_rows(model: Model, rows: Any) -> Subset:
 
 
 def _choose_penalty(
-    model: Model, train: Subset, matrix: Any, targets: Targets, progress: Callable[[float], Any]
+    loss: Loss, train: Subset, matrix: Any, targets: Targets, progress: Callable[[float], Any]
 ) -> float:
     """Return the penalty with the least loss on inner splits, trying them from the strongest down."""
-    loss, settings = model.loss, Settings(loss=model.loss.name)
+    settings = Settings(loss=loss.name)
     is_large = len(train) >= _FEWEST_FOR_ONE_SPLIT
     splits = inner_hold_out(train, settings, 0.25) if is_large else inner_folds(train, settings, _FOLDS)
     fits = [

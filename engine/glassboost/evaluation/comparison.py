@@ -214,6 +214,7 @@ class Comparison:
         if name not in self.view_names:
             raise SettingError(f"The view must be one of {', '.join(self.view_names)}, not {name!r}.")
         view, output = _VIEWS[self.loss.task][self.view_names.index(name)], Scale(self.model, output).output
+        output = 0 if self.model.quantiles else output
         return view(self._sides[0].rows, output), view(self._sides[1].rows, output)
 
     @_quietly
@@ -370,11 +371,15 @@ def _against(
         raw, cutoff = other.raw_scores(theirs), owner.cutoff if owner is other else cutoff
         if owner.task.positive != model.task.positive:
             raw, cutoff = -raw, 1 - cutoff if owner is other else cutoff
+        loss = owner.loss.of_output(owner.loss.main_output)
+        if owner.quantiles and owner is other:  # the quantile that the first is scored at, or the nearest
+            place = np.abs(np.array(owner.quantiles) - (first.loss.quantile or 0.5)).argmin()
+            raw = owner.loss.inverse_link(raw)[[place]]
         second = replace(first, raw=raw)
-        if owner.loss.link is not model.loss.link:  # only their predictions have the same scale
+        if loss.link is not first.loss.link:  # only their predictions have the same scale
             plain = replace(first.targets, offset=None, init_score=None)
             base = SquaredError().initial_score(plain)
-            both = first.predicted, owner.loss.inverse_link(raw)
+            both = first.predicted, loss.inverse_link(raw)
             first, second = (RawScores(SquaredError(), plain, each, base) for each in both)
     names = names or ("the model", name)
     return Comparison(
@@ -398,7 +403,7 @@ def _check_same_target(first: Model, second: Model) -> None:
         else {"ranking": "an order", "survival": "a risk"}.get(each.loss.task, "a number")
         for each in (first, second)
     ]
-    if kinds[0] != kinds[1] or first.outputs != second.outputs:
+    if kinds[0] != kinds[1]:
         raise DataError(
             f"One model predicts {kinds[0]} and the other {kinds[1]}, so they cannot be compared."
         )

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import mean_pinball_loss, roc_auc_score
 
 import glassboost as gb
 from glassboost.evaluation import paired
@@ -127,3 +127,27 @@ def test_a_weak_signal_in_few_rows_is_not_called_no_better():
     frames = [table(80, seed, lambda a, b: a / 2) for seed in range(20)]
     outcomes = [gb.judge(trained(frame), frame)["baseline"].outcome for frame in frames]
     assert outcomes.count("too few rows") >= 15
+
+
+def test_several_quantiles_are_compared_by_one_of_them():
+    frame = table(600).assign(y=lambda rows: rows.a + rows.y)
+    several, high = (trained(frame, loss="quantile", quantile=each) for each in ([0.1, 0.5, 0.9], 0.9))
+    found = gb.compare(high, several, frame)
+    held = frame.iloc[found.part.rows]
+    assert found.verdict().other == pytest.approx(
+        mean_pinball_loss(held.y, several.predict(held)[:, 2], alpha=0.9)
+    )
+    challenger = gb.train_challenger(several, frame)
+    found = gb.compare(several, challenger, frame)
+    assert found.verdict().other == pytest.approx(mean_pinball_loss(held.y, challenger.predict(held)))
+    assert len(found.view("errors", 2)[0]) == 100 and gb.judge(several, frame)["baseline"].outcome == "better"
+    assert gb.eliminate_columns(frame, "y", folds=2, quantile=[0.1, 0.9], **QUICK).steps[-1].columns == ("a",)
+
+
+def test_a_final_model_is_compared_as_it_was_judged():
+    frame = table(600)
+    model = trained(frame)
+    found = gb.compare(
+        gb.refit(model, gb.prepare(frame, gb.Roles("y"), gb.Split(0.3, 0.1))), model, frame
+    ).verdict()
+    assert found.difference == 0 and found.outcome == "no better"

@@ -49,7 +49,7 @@ class VerdictStrip(QFrame):
         run, plan = self._project.selection.run, self._project.plan
         assert run and plan
         self.show()
-        key = (run, model.rounds, rows)
+        key = (run, model.rounds, rows, model.loss.parameter, model.recalibration)
         if is_live or rows.name == "train":
             self.answer.clear()
             reason = "It comes once training ends or pauses." if is_live else "Training rows flatter a model."
