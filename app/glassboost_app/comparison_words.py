@@ -33,9 +33,15 @@ def _step(size: float, digits: int) -> float:
     return 10.0 ** (math.floor(math.log10(size)) - digits + 1) if 0 < size < math.inf else 0.001
 
 
+def _rounded(value: float, step: float) -> str:
+    """Format a number to the digit of `step`, so that its neighbours line up. Whole digits all stay."""
+    if not math.isfinite(value):
+        return text.number(value)
+    return text.tick(value, step) if step < 1 else text.number(float(round(value)))
+
+
 def _signed(value: float, step: float) -> str:
-    """Format a difference with its sign, to a fixed number of digits so that its neighbours line up."""
-    return "+" * bool(value > 0) + text.tick(value, step) if math.isfinite(value) else text.number(value)
+    return "+" * bool(value > 0) + _rounded(value, step)
 
 
 def change(found: Any, value: float | None = None) -> str:
@@ -108,7 +114,7 @@ def step_lines(elimination: "Elimination") -> list[list[str]]:
     step = _step(abs(elimination.best.score), 4)
     for at, size, score, gain, is_as_good, dropped in elimination.table().itertuples(name=None):
         verdict = "yes, the smallest" if elimination.steps[at] is elimination.chosen else "yes" * is_as_good
-        values = text.tick(score, step), _signed(gain, step) if at else ""
+        values = _rounded(score, step), _signed(gain, step) if at else ""
         lines.append([f"{size:,}", *values, verdict or "no", _some(dropped, _MOST_NAMED)])
     return lines
 

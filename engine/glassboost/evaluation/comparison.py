@@ -40,7 +40,7 @@ _SENTENCES = {
     BETTER: "{Model} does better than {other}.",
     WORSE: "{Model} does worse than {other}.",
     NO_BETTER: "{Model} does no better than {other}.",
-    TOO_FEW_ROWS: "There are too few {units} to tell whether {model} does better than {other}.",
+    TOO_FEW_ROWS: "Too few {units} to tell if {model} beats {other}.",
 }
 _quietly = np.errstate(divide="ignore", invalid="ignore", over="ignore")
 
@@ -191,7 +191,7 @@ class Comparison:
             Model="The model" if model == "the model" else model,
             model=model,
             other=other,
-            units="rows" if self.groups is None else "groups of rows",
+            units="rows" if self.groups is None else "groups",
         )
         return Verdict(result, sentence, score, *found)
 
