@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from glassboost.errors import DataError
 from glassboost.kernels import boosting
 from glassboost.kernels.grower_state import BARRED, DEPTHWISE, SYMMETRIC, Grower
 from glassboost.kernels.memory import aligned
@@ -56,6 +57,8 @@ class NodeHistograms:
             ):
                 break
 
+        if grower.size < len(self.nodes):  # the other nodes' memory is unset, and kernels check no bounds
+            raise DataError("This run's settings do not grow its trees again, so they cannot be inspected.")
         self.open_nodes = grower.open_nodes[: len(self.nodes)].copy()
         self._first_parts = np.unique(rows.binned.feature_of, return_index=True)[1]
         self._columns = grower.table.features["column"][self._first_parts]  # by feature
