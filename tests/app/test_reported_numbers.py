@@ -83,7 +83,9 @@ def test_the_column_chart_has_a_bar_for_missing_values(user, write, customers):
     assert bars["rows"].sum() == 1000
 
 
-@pytest.mark.parametrize("command", [["train", "-o", "m.gbm"], ["tune", "--trials", "1", "-o", "m.gbm"]])
+@pytest.mark.parametrize(
+    "command", [["train", "-o", "m.gbm"], ["tune", "--trials=1", "--no-folds", "-o", "m.gbm"]]
+)
 def test_the_commands_print_the_mean_squared_error(command, table, capsys, monkeypatch):
     monkeypatch.chdir(table.parent)
     assert (
@@ -92,5 +94,7 @@ def test_the_commands_print_the_mean_squared_error(command, table, capsys, monke
     model, printed = gb.load("m.gbm"), capsys.readouterr().out
     held = gb.split_rows(model, gb.read_table(table))["validation"].part
     expected = metrics.mean_squared_error(held.target, model.predict(held))
-    found = re.findall(r"(?:Squared error on .*: |Validation .*: squared_error )([\d.]+)", printed)
-    assert list(map(float, found)) == approx([expected] * (1 + (command[0] == "tune")), rel=1e-3)
+    found = re.findall(r"(?:Squared error on .*: |Validation .*: squared_error )([\d,]+(?:\.\d+)?)", printed)
+    assert [float(each.replace(",", "")) for each in found] == approx(
+        [expected] * (1 + (command[0] == "tune")), rel=1e-3
+    )

@@ -223,7 +223,7 @@ class Dataset:
 
     def pooled(self, names: Collection[str]) -> Subset:
         """Return some subsets as one, in their table's order. Any second table's rows come after those."""
-        subsets, tables = [], self.provenance.tables
+        subsets, tables = list[Subset](), self.provenance.tables
         for name, subset in sorted(
             self.subsets.items(), key=lambda each: each[0] not in self.provenance.drawn
         ):

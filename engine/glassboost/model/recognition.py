@@ -1,21 +1,29 @@
 """How a model recognises the tables and the subsets of its own training, by their hashes."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import pandas as pd
 
 from glassboost.data.dataset import Subset
 from glassboost.data.learning import ID
 from glassboost.data.prepare import in_use, named
-from glassboost.data.provenance import table_hash
+from glassboost.data.provenance import Provenance, table_hash
+from glassboost.data.schema import Schema
+from glassboost.model.task import Task
 
-if TYPE_CHECKING:  # a model calls this module
-    from glassboost.model.model import Model
+
+class HasOrigin(Protocol):
+    """The parts of a `Model` that this module reads. A model calls it, so it cannot import that class."""
+
+    @property
+    def provenance(self) -> Provenance: ...
+    @property
+    def schema(self) -> Schema: ...
+    @property
+    def task(self) -> Task: ...
 
 
-def known_as(model: Model, table: pd.DataFrame) -> list[str]:
+def known_as(model: HasOrigin, table: pd.DataFrame) -> list[str]:
     """Return which of the model's tables this is, by its hash: any of "train", "validation" and "test"."""
     alike = {name: record for name, record in model.provenance.tables.items() if record.rows == len(table)}
     if not alike:
@@ -29,7 +37,7 @@ def known_as(model: Model, table: pd.DataFrame) -> list[str]:
     return []
 
 
-def is_own(model: Model, rows: Any) -> bool:
+def is_own(model: HasOrigin, rows: Any) -> bool:
     """Return whether these rows are one of the model's tables, or one of the subsets of its split."""
     if isinstance(rows, Subset):
         return rows.checksum in model.provenance.subsets.values()
