@@ -44,11 +44,12 @@ class DecilesView(EvaluationView):
         tip = "Fit the probabilities to the validation rows"
         self.recalibrate = Button("Recalibrate", tip, self._recalibrate, role="primary")
         self.remove = Button("Remove it", "Go back to the probabilities as trained", self._remove)
-        parts = Label("Recalibration", "title"), self.about, self.change, None
-        buttons = row(self.recalibrate, self.remove, None)
-        card = frame(column(*parts, buttons, spacing=4, margins=(14, 11, 14, 12)), "card")
+        heading = row(Label("Recalibration", "title"), None, self.remove, self.recalibrate)
+        card = frame(
+            column(heading, self.about, self.change, None, spacing=6, margins=(14, 9, 10, 8)), "card"
+        )
         card.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Ignored)
-        card.setFixedWidth(400)
+        card.setFixedWidth(440)
         lower = row(self.chart, card, spacing=12, grow=self.chart)
         deciles = table_card("Deciles", self.caption, self.table, self.headline)
         self.setLayout(column(deciles, lower, spacing=12, margins=12, grow=lower))
