@@ -37,6 +37,7 @@ def files(tmp_path_factory):
         gb.read_table(samples / "churn.csv")[-200:].to_csv(folder / name, index=False)
     dataset = gb.prepare(gb.read_table(folder / "churn.csv"), gb.Roles("churned"), gb.Split(0.2, 0.1))
     gb.train(dataset, n_estimators=10).save(folder / "churn.gbm")
+    gb.train(dataset, n_estimators=2).save(folder / "old.gbm")
     X, y = churn.select_dtypes("number"), churn["churned"] == "yes"
     xgboost.XGBClassifier(n_estimators=5, n_jobs=1).fit(X, y).save_model(folder / "model.json")
     lightgbm.LGBMClassifier(n_estimators=5, n_jobs=1, verbose=-1).fit(X, y).booster_.save_model(

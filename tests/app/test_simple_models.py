@@ -126,3 +126,24 @@ def test_the_commands(noisy, tmp_path, capsys, read_report):
     assert (
         "than small.gbm." in read_report(report).words and "columns do as well" in read_report(report).words
     )
+
+
+def test_a_stopped_elimination_keeps_its_steps_in_the_project(user, noisy, tmp_path):
+    user.open(noisy, "left")
+    user.set(n_estimators=20, max_depth=2)
+    page = user.go_to("Tune")
+    user.open_tab(page.tabs, "Fewer columns")
+    view = page.elimination
+    user.choose(view.required, "hum")
+    user.click(view.go)
+    user.click(view.go)  # before any step
+    user.settle()
+    assert view.state.result is None and "Press Eliminate" in view.chart.message.text()
+    user.click(view.go)
+    user.settle()
+    found = view.state.result
+    assert found.steps[-1].columns == ("hum",)
+    user.press("Ctrl+Shift+S")
+    user.give_file(tmp_path / "work.gbp")
+    user.drop(tmp_path / "work.gbp")
+    assert view.state.result == found and view.state.result is not found and view.state.can_adopt

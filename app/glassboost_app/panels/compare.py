@@ -166,9 +166,18 @@ class CompareView(QWidget):
             run.name,
             other.name if other else f"the {'linear ' * (self._simple != 'baseline')}{self._simple}",
         )
-        mine = run, run.model, selection.model_round
-        theirs = (other, other.model, other.usual_round) if other else (self._simple, None, 0)
-        request = ComparisonRequest(*mine, *theirs, names, plan, self._rows, selection.output)
+        request = ComparisonRequest(
+            run=run,
+            model=run.model,
+            round=selection.model_round,
+            rival=other or self._simple,
+            other=other.model if other else None,
+            other_round=other.usual_round if other else 0,
+            names=names,
+            plan=plan,
+            rows=self._rows,
+            output=selection.output,
+        )
         before = self.answer.key
         if not before or (before.names, before.rows) != (names, self._rows):
             self._show_message("Comparing…")
