@@ -133,6 +133,8 @@ def test_so_has_every_control_of_every_dialog(user, table):
         data.steps.add_column.click,
         data.steps.add_filter.click,
         runs.delete.click,
+        runs.rename.click,
+        user.window.menus.help.actions()[0].trigger,
         user.window.close,
         user.window.menus.save.trigger,
         user.window.menus.export.trigger,
