@@ -859,10 +859,16 @@ class Model:
         True
         """
         stop = self.checked_rounds(rounds)
-        start = min(self.checked_rounds(start), stop)
+        return self.shap_of_rows(X, min(self.checked_rounds(start), stop), stop, exposure, init_score)
+
+    def shap_of_rows(
+        self, X: Any, start: int, stop: int, exposure: Any, init_score: Any = None, is_piece: bool = False
+    ) -> ShapValues:
+        """Return `shap` of the rounds after `start` up to `stop`. `is_piece` is as for `Predictor.shap`."""
         table, offset = self.table_and_offset(X, exposure, needs_exposure=False)
-        own = self.init_scores(X, init_score, table.shape[0])
-        found = self.shap_of_encoded(self.schema.encode(table), table.shape[0], offset, start, stop, own)
+        rows, encoded = table.shape[0], self.schema.encode(table)
+        own = self.init_scores(X, init_score, rows)
+        found = self.shap_of_encoded(encoded, rows, offset, start, stop, own, is_piece)
         return found.sorted() if self.quantiles and not start else found
 
     def shap_interactions(
@@ -924,10 +930,13 @@ class Model:
         start: int,
         stop: int,
         init_score: np.ndarray | None = None,
+        is_piece: bool = False,
     ) -> ShapValues:
         """Return `shap` of the rounds after `start` up to `stop`, for rows from `schema.encode`."""
         predictor, first = self._predictor_for(start, stop)
-        values = predictor.shap(encoded, rows, len(self.schema.columns), first, first + stop - start).T
+        values = predictor.shap(
+            encoded, rows, len(self.schema.columns), first, first + stop - start, is_piece
+        ).T
         return self._shap_result(values, encoded, offset, start, stop, init_score)
 
     def _shap_result(

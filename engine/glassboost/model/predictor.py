@@ -216,9 +216,14 @@ class Predictor:
         _run(predict, job, numbers, task_rows, workers, is_long)
 
     @memory.guarded("SHAP", _IN_PIECES)
-    def shap(self, encoded: Any, rows: int, width: int, first: int, stop: int) -> np.ndarray:
-        """Return the SHAP values of the rounds from `first` up to `stop`, as (outputs, width, rows)."""
-        return self._by_column(self._shapley(encoded, rows, width, first, stop))
+    def shap(self, encoded: Any, rows: int, width: int, first: int, stop: int, is_piece: bool) -> np.ndarray:
+        """Return the SHAP values of the rounds from `first` up to `stop`, as (outputs, width, rows).
+
+        A few rows have a quicker kernel, which rounds differently. With `is_piece` it is not used, so that
+        the last digits do not depend on how a table was cut into pieces.
+        """
+        is_few = rows < shap_row.FEW_ROWS and not is_piece
+        return self._by_column(self._shapley(encoded, rows, width, range(first, stop), is_few))
 
     @memory.guarded("SHAP interactions", _IN_PIECES)
     def shap_interactions(self, encoded: Any, rows: int, width: int, stop: int) -> np.ndarray:
@@ -250,7 +255,7 @@ class Predictor:
     def _by_pair(self, encoded: Any, rows: int, width: int, stop: int) -> tuple[np.ndarray, ...]:
         """Return the SHAP values, the pairs of columns as (2, pairs), and half of each pair's effect."""
         players = len(self._combinations) + width
-        found = self._shapley(encoded, rows, width, 0, stop, self._pairs)
+        found = self._shapley(encoded, rows, width, range(stop), False, self._pairs)
         pairs, halves = by_pair_of_columns(
             found[:, :players], self._pairs, found[:, players:], self._combinations
         )
@@ -269,11 +274,17 @@ class Predictor:
         return values
 
     def _shapley(
-        self, encoded: Any, rows: int, width: int, first: int, stop: int, pairs: np.ndarray | None = None
+        self,
+        encoded: Any,
+        rows: int,
+        width: int,
+        rounds: range,
+        is_few: bool,
+        pairs: np.ndarray | None = None,
     ) -> np.ndarray:
         """Return the values of the combinations, the columns and any `pairs`, as (outputs, those, rows)."""
         forest, columns = self.forest, len(self._combinations) + width
-        is_few = pairs is None and rows < shap_row.FEW_ROWS
+        first, stop = rounds.start, rounds.stop
         step = 1 if is_few else shapley.ROWS
         first_tree, end_tree = (forest.steps_before(each) * forest.outputs for each in (first, stop))
         nodes = int(forest.starts[end_tree] - forest.starts[first_tree])

@@ -268,7 +268,8 @@ class _Scorer:
 
         found = {name: pick(values) for name, values in found.items()}
         if self._reasons or self._outputs:
-            shap = model.shap(rows[picked], exposure=None if exposure is None else exposure[picked])
+            exposure = None if exposure is None else exposure[picked]
+            shap = model.shap_of_rows(rows[picked], 0, model.rounds, exposure, is_piece=True)
         if self._reasons:
 
             def cells(name: str) -> pa.ChunkedArray:
