@@ -235,7 +235,7 @@ def test_a_run_that_cannot_be_reopened_says_so_once(worked, tmp_path, monkeypatc
 def test_quitting_asks_while_a_report_is_being_written(worked, tmp_path, monkeypatch):
     def endless(*given):
         while True:
-            given[-1](0.5)
+            given[4](0.5)
             time.sleep(0.01)
 
     monkeypatch.setattr("glassboost_app.report.write_report", endless)

@@ -26,7 +26,8 @@ def usual_values(name: str) -> list[Any]:
     if setting.choices or setting.kind is bool:
         return list(setting.choices or (False, True))
     spread = np.geomspace if setting.log else np.linspace
-    numbers = spread(*(setting.usual or (0, _USUAL_VALUES - 1)), _USUAL_VALUES).tolist()
+    low, high = setting.usual or (0, _USUAL_VALUES - 1)
+    numbers = spread(low, high, _USUAL_VALUES).tolist()
     rounded = (float(f"{each:.{1 if setting.log else 2}g}") for each in numbers)
     return list(dict.fromkeys(round(each) if setting.kind is int else each for each in rounded))
 
