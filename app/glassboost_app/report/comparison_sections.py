@@ -54,7 +54,7 @@ def fewer_columns(subject: ReportSubject) -> Iterator[Html]:
     yield charts(subject.draw("figure", elimination_chart(found), size=FULL))
     headings, *lines = comparison_words.step_lines(found)
     yield table(headings, lines, range(3))
-    yield note("Each step drops the columns that matter least on the training rows. No test row took part.")
+    yield note("Each step drops the columns that matter least to the model. No test row took part.")
 
 
 def _verdict(comparison: "Comparison") -> Html:

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -48,8 +49,8 @@ def eliminate_columns(
 ) -> Elimination:
     """Drop the least important columns step by step, and find the smallest model that is as good.
 
-    Each fold ranks the columns by SHAP values of its own training rows, and drops its own, so the held-out
-    rows only score. The columns that a step names come from the same procedure on all the rows.
+    Each fold ranks the columns by its own model's SHAP values, and drops its own, so the held-out targets
+    never rank a column. The columns that a step names are those that matter most over all the folds.
 
     Parameters
     ----------
@@ -91,8 +92,8 @@ def eliminate_columns(
     names = paths[0].schema.names
     safe = set(find_columns([required] if isinstance(required, str) else list(required), names))
     sizes = _sizes(len(paths[0].kept), max(len(safe.intersection(paths[0].kept)), 1))
-    scorer = StepScorer(task, held)
-    result = Elimination("", (), len(sizes), sum(path.held is not None for path in paths), len(held))
+    scorer, named = StepScorer(task, held), paths[0].kept
+    result = Elimination("", (), len(sizes), len(paths), len(held))
 
     def check_in() -> None:
         if progress:
@@ -104,22 +105,19 @@ def eliminate_columns(
     at_once, columns = min(threads, len(paths)), []
     with ThreadPoolExecutor(at_once, thread_name_prefix="glassboost-split") as pool:
         for size in sizes:
+            named = _first(named, size, safe)
             for path in paths:
                 path.shrink(size, safe)
-            features = dataset.train.features.iloc[:, sorted(paths[-1].kept)]
+            features = dataset.train.features.iloc[:, sorted(named)]
             smaller = dataset.with_same_rows(replace(dataset.train, features=features))
             quick = replace(_quick(smaller, given), n_jobs=threads // at_once)
             try:
                 models = _train(paths, quick, task, pool, check_in)
             except _Stopped:
                 break
-            list(pool.map(_Path.rank, paths, models))
-            columns.append(tuple(names[each] for each in paths[-1].kept))
-            raw = [
-                model.raw_scores(path.rows(path.held))
-                for path, model in zip(paths, models, strict=True)
-                if path.held
-            ]
+            named = _in_order(named, sum(pool.map(_Path.rank, paths, models), np.zeros(len(names))))
+            columns.append(tuple(names[each] for each in named))
+            raw = [model.raw_scores(path.rows(path.held)) for path, model in zip(paths, models, strict=True)]
             score = deciding_score(models[0])
             steps = tuple(map(EliminationStep, columns, *scorer.add(score, np.hstack(raw))))
             result = replace(result, score=score, steps=steps)
@@ -155,14 +153,14 @@ class _Stopped(Exception):
 class _Path:
     """One split's own way down: its rows, which are encoded once, and the columns that it has left."""
 
-    def __init__(self, roles: Roles, schema: Schema, train: Subset, held: Subset | None) -> None:
+    def __init__(self, roles: Roles, schema: Schema, train: Subset, held: Subset) -> None:
         self.roles, self.schema, self.train, self.held = roles, schema, train, held
         self.kept = list(schema.inputs)  # the most important first, once they have been ranked
 
     def shrink(self, size: int, safe: set[int]) -> None:
-        """Keep so many columns: the `safe` ones, and the most important of the others."""
-        kept = set(sorted(self.kept, key=lambda index: index not in safe)[:size])
-        self.kept = [index for index in self.kept if index in kept]
+        """Keep so many columns."""
+        self.kept = _first(self.kept, size, safe)
+        kept = set(self.kept)
         # A dropped column keeps its place, so that constraints which name it or count on it still hold.
         columns = (
             each if at in kept else replace(each, kind="unused")
@@ -178,18 +176,33 @@ class _Path:
         return replace(subset, features=replace(subset.features, schema=self.schema, source=source))
 
     def start(self, settings: Settings, task: Task) -> Run:
-        data = Dataset(self.roles, self.rows(self.train), self.held and self.rows(self.held))
+        data = Dataset(self.roles, self.rows(self.train), self.rows(self.held))
         return Run(data, replace(settings, early_stopping_rounds=None), task=task, interactive=False)
 
-    def rank(self, model: Model) -> None:
-        """Put the columns in order of their SHAP values on the training rows."""
-        importance = shap_importance(model.shap(self.rows(sample_rows(self.train, _SHAP_ROWS, False, 0))))
-        by_name = importance.to_dict()
-        self.kept.sort(key=lambda index: -by_name.get(self.schema.columns[index].name, 0))
+    def rank(self, model: Model) -> np.ndarray:
+        """Put the columns in order of their mean absolute SHAP value, and return that for every column.
+
+        SHAP values need no targets, so held-out rows can give them. On the training rows, a target statistic
+        would hold each row's own target, and a category of many levels would seem to matter too much.
+        """
+        found = shap_importance(model.shap(self.rows(sample_rows(self.held, _SHAP_ROWS, False, 0))))
+        importance = found.reindex(self.schema.names, fill_value=0).to_numpy()
+        self.kept = _in_order(self.kept, importance)
+        return importance
+
+
+def _in_order(columns: list[int], importance: np.ndarray) -> list[int]:
+    return sorted(columns, key=lambda index: -importance[index])
+
+
+def _first(columns: list[int], size: int, safe: set[int]) -> list[int]:
+    """Return so many of the ranked columns, in their order: the `safe` ones, and the first of the others."""
+    kept = set(sorted(columns, key=lambda index: index not in safe)[:size])
+    return [index for index in columns if index in kept]
 
 
 def _paths(dataset: Dataset, settings: Settings, task: Task, folds: int | None) -> tuple[list[_Path], Subset]:
-    """Return a path for each split, and all their held-out rows. The last path names the columns."""
+    """Return a path for each split, and all their held-out rows."""
     if folds is not None and not (isinstance(folds, int) and 1 <= folds <= MOST_FOLDS):
         raise SettingError(f"folds must be a whole number from 1 to {MOST_FOLDS}, not {folds!r}.")
     if not isinstance(dataset.train.features, pd.DataFrame):
@@ -205,7 +218,6 @@ def _paths(dataset: Dataset, settings: Settings, task: Task, folds: int | None) 
         raise DataError("The rows are too few or too alike to hold any out, so columns cannot be judged.")
     rows = replace(rows, features=Encoded(schema, values, len(rows)), sources=None, identifiers=None)
     paths = [_Path(dataset.roles, schema, rows.take(train), rows.take(held)) for train, held in splits]
-    paths += [_Path(dataset.roles, schema, rows, None)] * (len(splits) > 1)
     return paths, rows.take(np.concatenate([held for _, held in splits]))
 
 
@@ -243,16 +255,10 @@ def _train(
     """Train every path to the round that is best on the mean of the held-out curves."""
     check_in()
     runs = list(pool.map(lambda path: path.start(settings, task), paths))
-    judged = [run for run, path in zip(runs, paths, strict=True) if path.held]
     best, end = 0, min(settings.early_stopping_rounds or settings.n_estimators, settings.n_estimators)
-
-    def advance(some: list[Run], goal: int) -> None:
-        while behind := [run for run in some if run.rounds < goal]:
+    while runs[0].rounds < end:
+        while behind := [run for run in runs if run.rounds < end]:
             check_in()
-            list(pool.map(lambda run: run.advance(STEP_SECONDS, goal), behind))
-
-    while judged[0].rounds < end:
-        advance(judged, end)
-        _, best, end = stopping([run.watched for run in judged], settings)
-    advance(runs, best := max(best, 1))
-    return [run.model(best) for run in runs]
+            list(pool.map(partial(Run.advance, seconds=STEP_SECONDS, until=end), behind))
+        _, best, end = stopping([run.watched for run in runs], settings)
+    return [run.model(max(best, 1)) for run in runs]

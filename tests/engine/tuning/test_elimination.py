@@ -85,3 +85,12 @@ def test_a_warning_comes_just_where_fewer_columns_change_the_split():
     for dropped, moves in ((["noise0"], True), (["noise1"], False)):
         smaller = gb.prepare(frame, gb.Roles("y", ignored=tuple(dropped)), split)
         assert bool(split_warning(data, dropped)) == (smaller.test.checksum != data.test.checksum) == moves
+
+
+def test_a_category_of_many_levels_gets_no_credit_for_its_own_targets():
+    random = np.random.default_rng(0)
+    family = np.append(np.repeat(np.arange(60), 4), np.arange(60, 620))  # most rows are alone in theirs
+    frame = pd.DataFrame({"family": pd.Categorical(family), "flag": random.integers(0, 2, 800)})
+    frame["y"] = 1.6 * frame.flag + 1.5 * random.normal(size=620)[family] + random.normal(size=800) / 4
+    found = gb.eliminate_columns(frame, "y", folds=3, same_entities=True, n_jobs=1)
+    assert found.steps[-1].columns == ("flag",)

@@ -15,7 +15,7 @@ from glassboost_app.widgets.basics import Button, Choice, Field, Label, column
 
 FOLDS = {None: "As suits the table", 1: "One split", 3: "3 folds", 5: "5 folds", 10: "10 folds"}
 ABOUT = (
-    "Each step drops the columns that matter least on the training rows, and trains again. The settings are "
+    "Each step drops the columns that matter least to the model, and trains again. The settings are "
     "those of the Train page, in a quicker form. The test rows take no part."
 )
 
