@@ -58,10 +58,11 @@ def test_train_saves_the_final_model_and_evaluate_gives_the_held_out_scores(caps
     ours, theirs = (run("evaluate", name, "stays.csv", "--json") for name in ("final.gbm", "judged.gbm"))
     assert json.loads(ours.out) == json.loads(theirs.out) and "as it was judged" in ours.err
     new = json.loads(run("evaluate", "final.gbm", "next.csv", "--json").out)["other"]
-    assert new["scores"]["rmse"]["value"] < 15
+    assert new["scores"]["rmse"]["value"] < 15 and new["held_out"]
     run("report", "final.gbm", "stays.csv", "-o", "report.html")
     words = read_report(tmp_path / "report.html").words
     assert "Final model|" in words and "are of the judged model" in words
+    assert words.index("from before the model was refitted") < words.index("Final model|")
     for options, is_refitted in (([], False), (["--refit"], True)):
         run(*TRAIN, *options, "-o", "random.gbm")
         assert gb.load("random.gbm").is_refitted == is_refitted
@@ -107,8 +108,12 @@ def test_under_a_time_split_the_window_saves_exports_and_scores_with_the_final_m
 
     user.click_cell(page.results.rows, 0, 0)
     user.settle()
-    explained = user.window.pages["Explain"].row.answer.result
-    assert explained.waterfall.prediction == pytest.approx(final.predict(NEXT)[0])
+    explain = user.window.pages["Explain"]
+    assert explain.row.answer.result.waterfall.prediction == pytest.approx(final.predict(NEXT)[0])
+    user.choose(explain.column, "day")
+    user.settle()
+    assert len(explain.row.answer.result.what_if.grid) > len(NEXT)  # the table's days, not only the file's
+    assert "use a refit on all rows" in user.go_to("Evaluate").note.text()
 
     user.click(user.go_to("Predict").export)
     dialog = user.dialog(ExportDialog)
@@ -129,6 +134,7 @@ def test_under_a_time_split_the_window_saves_exports_and_scores_with_the_final_m
     user.wait(lambda: page.scoring.is_current)
     assert "nothing from the latest 240 rows" in page.refit.caption.text()
     assert "refitted" not in page.results.first.text()
+    assert "refit" not in user.go_to("Evaluate").note.text()
     assert_array_equal(save(user, tmp_path / "judged.gbm").predict(NEXT), final.judged.predict(NEXT))
     user.press("Ctrl+S")
     user.give_file(tmp_path / "stays.gbp")
@@ -152,5 +158,11 @@ def test_one_click_refits_a_random_split_and_an_opened_final_model_keeps_its_rec
         page.answer.result.subject.evaluation.scores(0).equals(record)
         and "as it was judged" in page.note.text()
     )
+    explain = user.go_to("Explain")
+    user.open_tab(explain.tabs, "One row")
+    worst = explain.row.errors.positions[0]
+    assert explain.row.answer.result.waterfall.prediction == pytest.approx(final.judged.predict(PAST)[worst])
+    for label in (explain.row.waterfall.title, explain.row.about_errors):
+        assert "as it was judged" in label.text()
     (tmp_path / "final.gbm").unlink()  # the file dialog would start on it
     assert not save(user, tmp_path / "judged.gbm", ticks=True).is_refitted

@@ -64,6 +64,17 @@ class Client:
         return asyncio.run(self._client.post(path, json=json))
 
 
+def test_a_scored_file_with_actual_values_says_how_many_its_intervals_hold(model, sales, write):
+    new = sales[1000:].assign(sold=lambda rows: rows["sold"].where(rows.index % 7 > 0))
+    note = gb.predict_file(model, write(new), interval=0.8, chunk_rows=130).actuals.note
+    low, high = model.predict_interval(known := new.dropna(), 0.8)
+    inside = known["sold"].between(low, high).mean()
+    assert (
+        f"80% intervals hold {inside:.1%} of the actual values, and are {np.mean(high - low):.4g} wide"
+        in note
+    )
+
+
 def test_the_server_gives_intervals_on_request_or_always(model, sales):
     rows = sales[:3].to_dict("records")
     client = Client(gb.server_app(model))
@@ -103,7 +114,7 @@ def test_a_model_without_intervals_names_the_command_that_calibrates_it(command,
     assert "glassboost intervals" in command("predict m.gbm later.csv --interval 0.9 -o out.csv", 1).err
     assert not (tmp_path / "out.csv").exists()
     assert "500 rows" in command("intervals m.gbm later.csv -o m.gbm").out
-    assert "by construction" in command("evaluate m.gbm later.csv").out
+    assert "These rows calibrated the intervals" in command("evaluate m.gbm later.csv").out
 
 
 def test_the_window_checks_calibrates_and_scores_with_intervals(user, sales, write):

@@ -40,6 +40,7 @@ NO_ROWS = (
     "This run has no {0} rows. On the Data page, give “{1} rows” a share or a second file, and train again."
 )
 JUDGED = "These are the scores of the model as it was judged, before its refit on all rows."
+TO_BE_REFITTED = "Saving and scoring use a refit on all rows. These scores are from before it."
 NOT_MATCHED = "To score this model, first match it to the table: press Match, above."
 NO_TABLE_FOR_IMPORTED = "Open a table with this model's columns and its target, and this page scores it."
 NO_SAVED_ROWS = "The open table holds none of this model's {0} rows."
@@ -59,6 +60,7 @@ class EvaluationRequest:
     view: EvaluationView
     choices: tuple[Any, ...]
     is_live: bool
+    is_to_be_refitted: bool
 
 
 @dataclass(frozen=True)
@@ -210,8 +212,10 @@ class EvaluatePage(Page):
             self.cutoff.show_model(model)
             self._subset = ""
         subset = "validation" if view is self.cutoff else self._subset
+        assert run
+        round, output, refits = selection.model_round, selection.output, run.uses_final and bool(run.plan)
         request = EvaluationRequest(
-            model, selection.model_round, selection.output, subset, view, view.choices, selection.is_live
+            model, round, output, subset, view, view.choices, selection.is_live, refits
         )
         self.answer.request(partial(_evaluate, self._rows, request), paced=selection.is_live, key=request)
 
@@ -270,6 +274,7 @@ class EvaluatePage(Page):
         judged = f"{JUDGED} " * (
             answer.request.model.is_refitted and not subject.evaluation.model.is_refitted
         )
+        judged += f"{TO_BE_REFITTED} " * answer.request.is_to_be_refitted
         self.note.setText(f"{judged}{subject.rows.note} {subject.evaluation.model.probability_note}")
         restyle(self.note, state="" if subject.rows.is_held_out else "warning")
         self.scores.show_scores(answer.scores)

@@ -40,6 +40,8 @@ def opening(subject: ReportSubject) -> Iterator[Html]:
         tiles.append(tag("div", tag("span", score.label), tag("strong", text.score(score.value)), *small))
     yield tag("div", *tiles, kind="tiles")
     yield note(f"On {subject.figures.rows} of {subject.file(focus)}. {focus.note}", not focus.is_held_out)
+    if subject.final and subject.final is not model:
+        yield note("These scores are from before the model was refitted on all rows: see Final model.")
     if model.probability_note:
         yield note(model.probability_note, True)
 

@@ -34,7 +34,7 @@ def data(subject: ReportSubject) -> Iterator[Html]:
     if names := list(dict.fromkeys(map(subject.file, known))):
         yield note(f"Checked against that hash, and found to match: {', '.join(names)}.")
     if other := subject.rows.get("other"):
-        yield note(f"{subject.file(other)}: {other.note}", True)
+        yield note(f"{subject.file(other)}: {other.note}", not other.is_held_out)
     shown = subject.description.columns[:MOST_COLUMNS]
     yield tag("h3", f"Columns of {subject.file(subject.described)}")
     if (kept := subject.description.rows) < len(subject.described.table):

@@ -4,6 +4,7 @@ Each view's result is computed in one job, so that its charts agree with each ot
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
@@ -17,9 +18,9 @@ from glassboost.explain import PartialDependence, PreparedRows, Scale, Waterfall
 from glassboost.model import ShapValues
 from glassboost.project import ID, Plan, Table
 from glassboost_app import text
-from glassboost_app.state.final_model import ModelInUse
+from glassboost_app.state.final_model import ModelInUse, Refits
 from glassboost_app.state.model_steps import formulas_fed_by, unmet_filters
-from glassboost_app.state.picked_row import PickedRow
+from glassboost_app.state.picked_row import PickedRow, ScoredRows
 from glassboost_app.state.row_values import RowValue, row_values
 from glassboost_app.state.shap_sample import ShapSample, explained_positions, explained_subset
 
@@ -56,6 +57,7 @@ class ExplainedRows:
 
     source: Plan | Table | None
     _cache: dict[str, tuple[Any, Any]] = field(default_factory=dict)
+    _refits: Refits = field(default_factory=Refits)
 
     @cached_property
     def sample(self) -> ShapSample:
@@ -74,6 +76,15 @@ class ExplainedRows:
             return explained_subset(self.source), None
         frame, positions = self.source.frame, explained_positions(model, self.source)
         return (frame, None) if len(positions) == len(frame) else (frame.iloc[positions], positions)
+
+    def for_errors(self, request: "ExplanationRequest") -> "ExplanationRequest":
+        """Return the request, with the judged model as its scorer if these are a final model's own rows."""
+        model, source = request.model, self.source
+        if not (model.is_refitted and isinstance(source, Table)):
+            return request
+        if self.cached("is own", None, lambda: model.for_scores_on(source.frame) is not model):
+            return replace(request, scorer=ModelInUse(model, request.round, False, None, self._refits))
+        return request
 
     def cached(self, name: str, key: Any, make: Callable[[], T]) -> T:
         """Return the result cached under `name`, calling `make` again only if `key` has changed."""
@@ -96,7 +107,7 @@ class ExplanationRequest:
     output: int
     column: str = ""  # empty for the one that matters most
     picked: PickedRow | None = None
-    scorer: ModelInUse | None = None  # what scored the picked row, if that is not `model`
+    scorer: ModelInUse | None = None  # what predicted the picked row or the errors, if that is not `model`
 
     @property
     def scale(self) -> Scale:
@@ -104,7 +115,9 @@ class ExplanationRequest:
 
     @property
     def extent(self) -> str:
-        return self.scorer.extent if self.scorer else text.extent(self.model, self.round)
+        if self.scorer:
+            return self.scorer.extent
+        return text.extent(self.model, self.round) + " (refitted on all rows)" * self.model.is_refitted
 
     @property
     def at(self) -> dict[str, Any]:
@@ -198,7 +211,11 @@ def largest_errors(
 ) -> tuple[ExplanationRequest, pd.DataFrame]:
     """Return the request, and the rows that the model predicts worst."""
     labelled, positions = rows.labelled(request.model)
-    table = gb.largest_errors(request.model, labelled, LARGEST_ERRORS, rounds=request.round)
+    request = rows.for_errors(request)
+    model = request.scorer.get(lambda share: None) if request.scorer else request.model
+    table = gb.largest_errors(
+        model, labelled, LARGEST_ERRORS, rounds=None if request.scorer else request.round
+    )
     return request, table if positions is None else table.assign(row=positions[table["row"]])
 
 
@@ -237,6 +254,10 @@ class RowExplanation:
 
 def explain_row(rows: ExplainedRows, request: ExplanationRequest) -> RowExplanation:
     """Explain the picked row. The what-if curve is for the requested column or the most influential."""
+    assert request.picked
+    given = request.model
+    if not isinstance(request.picked.table, ScoredRows):
+        request = rows.for_errors(request)
     if scorer := request.scorer:
         used = rows.cached("scorer", scorer, lambda: scorer.get(lambda share: None))
         request = replace(request, model=used, round=used.rounds)
@@ -259,9 +280,7 @@ def explain_row(rows: ExplainedRows, request: ExplanationRequest) -> RowExplanat
     curve, words = None, request.telling_words(row, column)
     if words is None:
         index = model.schema.names.index(column)
-        # A scored row can be explained with no table open. Its own file then gives the range of values.
-        has_sample = rows.source and not scorer  # a final model encodes rows its own way
-        sample = rows.sample.encoded(model) if has_sample else PreparedRows.of(model, picked.table.frame)
+        sample = _usual_rows(rows, given, model) or PreparedRows.of(model, picked.table.frame)
         # The grid takes in the row's own value, which may lie beyond the sample's.
         values = sample.with_column(index, np.append(sample.columns[index][1:], unedited[0].columns[index]))
         curve = gb.partial_dependence(model, row, column, values=values, points=WHAT_IF_POINTS, **request.at)
@@ -282,6 +301,16 @@ def explain_row(rows: ExplainedRows, request: ExplanationRequest) -> RowExplanat
         None if pd.isna(actual) else actual,
         model.predict(row.table, request.round)[0] if model.loss.task == "multiclass" else None,
     )
+
+
+def _usual_rows(rows: ExplainedRows, own: "gb.Model", used: "gb.Model") -> PreparedRows | None:
+    """Return the sample as the model in use encodes it, or None where no table with its columns is open."""
+    with suppress(gb.DataError):
+        sample = rows.sample.encoded(own)
+        if used is own:
+            return sample
+        return PreparedRows.of(used, rows.sample.table.frame.iloc[rows.sample.rows])
+    return None
 
 
 def _shap(rows: ExplainedRows, request: ExplanationRequest) -> ShapValues:

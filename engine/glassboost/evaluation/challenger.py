@@ -30,6 +30,7 @@ _FOLDS, _FEWEST_FOR_ONE_SPLIT = 5, 5000  # rows
 _PATIENCE, _LEAST_GAIN = 2, 1e-4  # penalties; and a share of what the loss has fallen
 _STRONG = 100  # the search goes at least this far down, since above it the loss may hardly move
 _AT_ONCE = 50_000  # rows that are predicted
+_Split = tuple[LinearFit, Any, Targets]  # a fit, and the terms and the targets of rows that it has not seen
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -96,15 +97,15 @@ class Challenger:
 def train_challenger(model: Model, rows: Any, progress: Callable[[float], Any] | None = None) -> Challenger:
     """Train a regularised linear or logistic model on a model's own training rows and columns.
 
-    It has the model's loss, weights and exposure. Its penalty is chosen on folds of the training rows, so the
-    validation and test rows can judge it. It needs scikit-learn.
+    It has the model's loss, weights and exposure. Its penalty is chosen on folds of the training rows or,
+    under a time split, on the validation rows, as the model's rounds are. It needs scikit-learn.
 
     Parameters
     ----------
     model : Model
         The model to challenge.
     rows : DataFrame, Subset or the result of `split_rows`
-        The model's training table, of which only the training rows are used; or those rows themselves.
+        The model's training table, or its training rows themselves.
     progress : callable, optional
         Called with the share that is done. It may raise to cancel.
 
@@ -127,16 +128,25 @@ def train_challenger(model: Model, rows: Any, progress: Callable[[float], Any] |
         import sklearn.linear_model  # noqa: F401 (it loads the OpenMP library that is limited below)
         from threadpoolctl import threadpool_limits
     model = model.judged  # a final model's challenger has the same split as its held-out scores
-    given = model.task.without_unseen_classes(without_zero_weights(_training_rows(model, rows)))
+    given, later = (
+        each and model.task.without_unseen_classes(without_zero_weights(each))
+        for each in _training_and_later_rows(model, rows)
+    )
+    assert given is not None
     most_rows = min(MOST_ROWS, max(_MOST_VALUES // (len(model.schema.inputs) + model.outputs), 1000))
     train = sample_rows(given, most_rows, model.loss.needs == "group", 0)
     task = _single(model.task)
     columns, targets = PreparedRows.of(model, train).columns, task.targets(train)
     terms = LinearTerms(model.schema, columns)
     matrix = terms.matrix(columns, len(train))
-    grouped = by_entity(train, model.task.roles)[0]
+    if later:  # the earliest periods are a poor guide to a trend or a season that the latest ones show
+        later = sample_rows(later, most_rows, model.loss.needs == "group", 0)
+        held = terms.matrix(PreparedRows.of(model, later).columns, len(later))
+        splits = [(LinearFit(task.loss, matrix, targets), held, task.targets(later))]
+    else:
+        splits = _inner_splits(task.loss, by_entity(train, model.task.roles)[0], matrix, targets)
     with threadpool_limits(1, "openmp"):  # on a busy machine, its threads spin for longer than they work
-        penalty = _choose_penalty(task.loss, grouped, matrix, targets, progress or (lambda share: None))
+        penalty = _choose_penalty(task.loss, splits, train.time is not None, progress or (lambda share: None))
         found = LinearFit(task.loss, matrix, targets).at(penalty, is_final=True)
     facts = method_of(model.loss), penalty, len(train), len(train) < len(given)
     return Challenger(model, *facts, _terms=terms, _coefficients=found)
@@ -147,29 +157,37 @@ def _single(task: Task) -> Task:
     return replace(task, loss=task.loss.of_output(task.loss.main_output))
 
 
-def _training_rows(model: Model, rows: Any) -> Subset:
+def _training_and_later_rows(model: Model, rows: Any) -> tuple[Subset, Subset | None]:
+    """Return the training rows and, under a time role, any validation rows."""
     if model.task.has_init_score:
         raise DataError("The model adds to an init_score, which a linear challenger cannot do.")
     if isinstance(rows, Subset | KnownRows):
-        return rows if isinstance(rows, Subset) else rows.part
+        return rows if isinstance(rows, Subset) else rows.part, None
     if "train" in (found := rows if isinstance(rows, Mapping) else split_rows(model, rows)):
-        return found["train"].part
+        later = found.get("validation") if model.task.roles.time else None
+        return found["train"].part, later.part if later and later.is_held_out else None
     if model.source:
         raise DataError("An imported model does not say which rows it learned from, so it has no challenger.")
     raise DataError("A linear challenger needs the table that the model was trained on.")
 
 
-def _choose_penalty(
-    loss: Loss, train: Subset, matrix: Any, targets: Targets, progress: Callable[[float], Any]
-) -> float:
-    """Return the penalty with the least loss on inner splits, trying them from the strongest down."""
+def _inner_splits(loss: Loss, train: Subset, matrix: Any, targets: Targets) -> list[_Split]:
     settings = Settings(loss=loss.name)
     is_large = len(train) >= _FEWEST_FOR_ONE_SPLIT
     splits = inner_hold_out(train, settings, 0.25) if is_large else inner_folds(train, settings, _FOLDS)
-    fits = [
+    return [
         (LinearFit(loss, matrix[inner], targets.take(inner)), matrix[held], targets.take(held))
         for inner, held in splits
     ]
+
+
+def _choose_penalty(
+    loss: Loss, fits: list[_Split], is_by_time: bool, progress: Callable[[float], Any]
+) -> float:
+    """Return the penalty with the least held-out loss, trying them from the strongest down.
+
+    On later rows the loss may rise and then fall again, so under a time role every penalty is tried.
+    """
     losses: list[float] = []
     for penalty in PENALTIES if fits else ():
         progress(len(losses) / len(PENALTIES))
@@ -177,7 +195,7 @@ def _choose_penalty(
         losses.append(
             np.nan_to_num(np.average(by_split, weights=[each.weights.sum() for *_, each in fits]), nan=np.inf)
         )
-        if penalty <= _STRONG:
+        if penalty <= _STRONG and not is_by_time:
             earlier, lately = min(losses[:-_PATIENCE]), min(losses[-_PATIENCE:])
             if earlier - lately <= _LEAST_GAIN * (losses[0] - lately):
                 break

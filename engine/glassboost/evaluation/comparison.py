@@ -287,6 +287,7 @@ def compare(
     frames = list(map(named, tables))
     own = held_out(model, frames, dataset)
     shared = shared_rows(own, own if second is model else held_out(second, frames, dataset), rows)
+    given = model, second
     model = model.for_scores_on(shared.table)  # a final model has seen the rows that it once held out
     if isinstance(other, Model):
         other = second = other.for_scores_on(shared.table)
@@ -297,6 +298,8 @@ def compare(
         raise DataError(f"The two models compute {model.target!r} differently, so they cannot be compared.")
     evaluation = Evaluation(model, with_entities(model, mine, shared.table), shared.table)
     notes = shared.notes
+    if model is not given[0] or (isinstance(other, Model) and other is not given[1]):
+        notes += ("A model that was refitted on all rows is scored as it was judged, before the refit.",)
     if second.task.roles.weight != (weight := model.task.roles.weight):
         how = f"weighted by {weight}" if weight else "counted alike"
         notes += (f"The two have different weights. Here the rows are {how} for both.",)

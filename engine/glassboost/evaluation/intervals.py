@@ -156,7 +156,7 @@ def coverage_doubt(model: Model, rows: KnownRows) -> str:
     targets = model.task.targets(without_zero_weights(rows.part)).values
     if model.intervals and model.intervals.checksum == targets_checksum(targets):
         return (
-            "These rows calibrated the intervals, so their coverage in all is right by construction. "
+            "These rows calibrated the intervals, so their coverage flatters them. "
             "Only other rows, such as test rows, can check it."
         )
     return ""

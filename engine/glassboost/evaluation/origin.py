@@ -49,12 +49,15 @@ class KnownRows:
         The table that they are from. `part.rows` are positions in it.
     doubt : str
         Why their scores cannot be taken at face value, or "" if they can.
+    proof : str
+        How "other" rows are known to be held out, if they are.
     """
 
     name: str
     part: Subset
     table: pd.DataFrame
     doubt: str = ""
+    proof: str = ""
 
     @property
     def noun(self) -> str:
@@ -64,12 +67,12 @@ class KnownRows:
     @property
     def is_held_out(self) -> bool:
         """Whether it is certain that no tree learned from these rows."""
-        return self.name in HELD_OUT and not self.doubt
+        return self.name != "train" and not self.doubt
 
     @property
     def note(self) -> str:
         """A sentence or two on how far to trust the scores of these rows."""
-        return self.doubt or _NOTES[self.name]
+        return self.doubt or self.proof or _NOTES[self.name]
 
 
 def split_rows(model: Model, *tables: pd.DataFrame, dataset: Dataset | None = None) -> dict[str, KnownRows]:
@@ -92,7 +95,7 @@ def split_rows(model: Model, *tables: pd.DataFrame, dataset: Dataset | None = No
     -------
     dict of str to KnownRows
         Those of "test", "validation", "train" and "other" that have rows, in that order. Tables that the
-        model does not recognise are "other".
+        model does not recognise are "other". Those count as held out if they are later than all its rows.
 
     Examples
     --------
@@ -132,9 +135,38 @@ def split_rows(model: Model, *tables: pd.DataFrame, dataset: Dataset | None = No
         )
         doubt = imported_doubt(model) or f"{doubt}, {_UNKNOWN}"
         doubt += f" {model.refit_note}" * model.is_refitted
-        doubt += unweighted + _outside_note(model, table, subset)
-        found["other"] = KnownRows("other", subset, table, doubt)
+        caveats, proof = unweighted + _outside_note(model, table, subset), ""
+        if (place := time_place(model)) is not None:
+            column = model.schema.columns[place]
+            times = column.encode(model.schema.used(subset.features)[place])
+            is_later, words = against_training_time(model, times)
+            proof = f"{words} {model.refit_note}".strip() * is_later
+            doubt = proof * bool(caveats) if is_later else f"{doubt} {words}"
+        found["other"] = KnownRows("other", subset, table, doubt + caveats, proof)
     return found
+
+
+def time_place(model: Model) -> int | None:
+    """Return the place of the time column in a model's schema, if it tells when the training rows end."""
+    # A model that continued another has the dates of that one's rows alone, and no curve for its rounds.
+    if model.record and np.isnan(model.history.train_loss[0]):
+        return None
+    inputs = model.schema.inputs.items()
+    return next((at for at, each in inputs if each.name == model.task.roles.time and each.span), None)
+
+
+def against_training_time(model: Model, times: np.ndarray) -> tuple[bool, str]:
+    """Return whether these encoded times are all later than the training rows, and a sentence on that."""
+    place = time_place(model)
+    assert place is not None
+    column = model.schema.columns[place]
+    last, earlier = column.format(column.span[1]), int(np.count_nonzero(~(times > column.span[1])))
+    if not earlier:
+        return True, f"These rows are all later than the training rows, which end at {last}."
+    return False, (
+        f"The training rows end at {last}. The model may have learned from the "
+        f"{counted(earlier, 'row')} up to then, and if so the scores flatter it."
+    )
 
 
 def _split_as(model: Model, dataset: Dataset, tables: list[pd.DataFrame]) -> dict[str, KnownRows]:

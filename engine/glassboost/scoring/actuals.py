@@ -6,10 +6,12 @@ import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from glassboost.data.display import format_number
 from glassboost.data.names import counted, match
 from glassboost.data.read_options import ReadOptions
 from glassboost.data.reading.chunks import Chunk, ChunkedFile
@@ -18,11 +20,19 @@ from glassboost.data.schema import Encoded
 from glassboost.data.text import as_text
 from glassboost.errors import DataError, GlassboostError
 from glassboost.evaluation.evaluation import Evaluation
-from glassboost.evaluation.origin import imported_doubt, read_for, split_rows, whole
+from glassboost.evaluation.origin import (
+    against_training_time,
+    imported_doubt,
+    read_for,
+    split_rows,
+    time_place,
+    whole,
+)
 from glassboost.extras import pa, pc
 from glassboost.model.model import Model
 from glassboost.model.recognition import known_as
 from glassboost.model.task import MOST_CLASSES
+from glassboost.scoring.answers import interval_names
 
 MOST_RAW_SCORES = 2_000_000  # rows times outputs; scores such as the AUC need them all at once
 
@@ -44,7 +54,7 @@ class Actuals:
     trained_on : int or None
         How many of the rows the model learned from, or None if that is not known.
     note : str
-        Those facts in words.
+        Those facts in words and, if intervals were asked for, how many actual values they hold.
     """
 
     evaluation: Evaluation
@@ -64,8 +74,8 @@ class ActualsCollector:
     Those cells are parsed only then, so that nothing in them can stop the predictions from being written.
     """
 
-    def __init__(self, model: Model, file: ChunkedFile) -> None:
-        self._model, self._file = model, file
+    def __init__(self, model: Model, file: ChunkedFile, interval: float | None) -> None:
+        self._model, self._file, self._interval = model, file, interval
         roles, shaping = model.task.roles, model.schema.shaping
 
         def behind(*names: str | None) -> list[str]:
@@ -81,14 +91,13 @@ class ActualsCollector:
         self._cells: dict[str, list[pa.Array]] = {name: [] for name in self._names}
         self._raw, self._lines = list[np.ndarray](), list[np.ndarray]()
         self._room = MOST_RAW_SCORES // model.outputs if self._names else 0
-        times = (at for at, each in model.schema.inputs.items() if each.name == roles.time and each.span)
-        self._time, self._is_later = next(times, None), list[np.ndarray]()
+        self._time, self._times, self._ends = time_place(model), list[np.ndarray](), list[np.ndarray]()
         has_labels = model.classes is not None and roles.target in self._names
         self._labels, self._problem = [file.names.index(self._names[roles.target])] if has_labels else [], ""
         self.frame = pd.DataFrame()  # the parsed cells, after `result`
 
-    def add(self, chunk: Chunk, rows: Encoded, exposure: np.ndarray | None) -> None:
-        """Take in the next chunk, whose rows are `rows` once encoded."""
+    def add(self, chunk: Chunk, rows: Encoded, exposure: np.ndarray | None, answers: dict[str, Any]) -> None:
+        """Take in the next chunk, whose rows are `rows` once encoded, and the columns that answer them."""
         if not (count := min(len(chunk.frame), self._room)):
             return
         if (
@@ -107,9 +116,9 @@ class ActualsCollector:
             # A slice would keep the whole piece of the file alive.
             self._cells[name] += chunk.body.columns[self._file.names.index(own)].take(np.arange(count)).chunks
         if self._time is not None:
-            self._is_later.append(
-                rows.values[self._time][:count] > self._model.schema.columns[self._time].span[1]
-            )
+            self._times.append(rows.values[self._time][:count].copy())
+        if self._interval is not None:
+            self._ends.append(np.array([answers[name][:count] for name in interval_names(self._interval)]))
 
     def result(self, source: Source, options: ReadOptions) -> Actuals | None:
         """Return the scores, or None if no row has an actual value. Unusable values raise a `DataError`."""
@@ -136,6 +145,7 @@ class ActualsCollector:
             f"Left out for having no value in {model.target!r}: {counted(missing, 'row')}." * bool(missing),
             f"Left out for a weight of 0 or a class that training lacks: {unscored}." * (present > rows),
             evaluation.caveat,
+            self._coverage(evaluation),
             f"The scores are of the {model.loss.statistic}." * bool(model.quantiles),
         )
         return Actuals(
@@ -166,14 +176,20 @@ class ActualsCollector:
                         f"This is the training table. The model learned from {seen:,} of these "
                         f"{counted(len(rows), 'row')}, so the scores flatter it."
                     )
-        # A model that continued another has the dates of that one's rows alone, and no curve for its rounds.
-        if self._time is not None and not (model.record and np.isnan(model.history.train_loss[0])):
-            column = model.schema.columns[self._time]
-            last, earlier = column.format(column.span[1]), int((~np.concatenate(self._is_later)[rows]).sum())
-            if not earlier:
-                return 0, f"These rows are all later than the training rows, which end at {last}."
-            return None, (
-                f"The training rows end at {last}. The model may have learned from the "
-                f"{counted(earlier, 'row')} up to then, and if so the scores flatter it."
-            )
+        if self._time is not None:
+            is_later, words = against_training_time(model, np.concatenate(self._times)[rows])
+            return (0 if is_later else None), words
         return None, "If the model learned from any of these rows, the scores flatter it."
+
+    def _coverage(self, evaluation: Evaluation) -> str:
+        """Return a sentence on how many targets lie in their intervals, or "" if none were asked for."""
+        if self._interval is None:
+            return ""
+        low, high = np.hstack(self._ends)[:, evaluation.part.rows]
+        targets = self._model.task.targets(evaluation.part)
+        inside = np.average((low <= targets.values) & (targets.values <= high), weights=targets.weights)
+        width = format_number(np.average(high - low, weights=targets.weights), 4)
+        return (
+            f"The {100 * self._interval:g}% intervals hold {inside:.1%} of the actual values, "
+            f"and are {width} wide on average."
+        )

@@ -16,6 +16,11 @@ from glassboost.model.task import probability_names
 from glassboost.scoring.inputs import OUTSIDE_FILTER, FilterCheck
 
 
+def interval_names(coverage: float) -> tuple[str, str]:
+    """Return the names of the columns for the ends of an interval, such as `low_90` and `high_90`."""
+    return f"low_{100 * coverage:g}", f"high_{100 * coverage:g}"
+
+
 def predictions(
     model: Model, rows: Any, *, exposure: Any = None, interval: float | None = None
 ) -> dict[str, np.ndarray]:
@@ -26,8 +31,8 @@ def predictions(
     """
     chosen, chances = model.answers(rows, exposure=exposure)
     if interval is not None:
-        low, high = interval_around(model, chosen, rows, interval, exposure)
-        return {"prediction": chosen, f"low_{100 * interval:g}": low, f"high_{100 * interval:g}": high}
+        ends = interval_around(model, chosen, rows, interval, exposure)
+        return {"prediction": chosen, **dict(zip(interval_names(interval), ends, strict=True))}
     if model.quantiles:
         names = (f"quantile_{name}" for name in model.task.output_names)
         return {"prediction": chosen[:, model.loss.main_output], **dict(zip(names, chosen.T, strict=True))}

@@ -177,7 +177,7 @@ def predict_file(
         raise DataError("This model learned from arrays, so a file has no column for its exposure.")
     schema = schema_for_scoring(model)
     file = ChunkedFile(source, given, schema, lambda done: report(done * _FIRST_PASS), typed)
-    actuals = ActualsCollector(model, file)
+    actuals = ActualsCollector(model, file, interval)
     scorer = _Scorer(model, schema, int(reasons), outputs, interval, actuals, sort_by, descending)
     step = chunk_rows or _chunk_rows(model, len(file.headings), bool(reasons or outputs), output)
     with (
@@ -247,7 +247,7 @@ class _Scorer:
             exposure = role_values("exposure", columns[name], self.rows + np.arange(len(frame)))
         found: dict[str, Any] = answers.predictions(model, rows, exposure=exposure, interval=self._interval)
         self._drift.add(values, given)
-        self._actuals.add(chunk, rows, exposure)
+        self._actuals.add(chunk, rows, exposure, found)
         self._sum_up(found)
         if self._check.filters:
             is_outside, is_unknown = self._check.outside(computed, len(frame))

@@ -128,3 +128,19 @@ def test_it_needs_the_training_table(frame, random):
     model = challenger_of(frame := frame.assign(y=random.normal(size=ROWS))).model
     with pytest.raises(gb.DataError, match="needs the table that the model was trained on"):
         gb.train_challenger(model, frame[:100])
+
+
+def test_under_a_time_split_it_is_not_held_back_by_a_penalty_that_suits_the_earliest_rows(random):
+    day, demand = np.arange(6000) // 10, random.normal(size=6000)
+    # Demand matters, except in the last of the training periods, where an inner split would judge it.
+    rate = 10 * demand * ((day < 315) | (day >= 420)) + random.normal(size=6000)
+    frame = pd.DataFrame({"day": day, "demand": demand, "rate": rate})
+    data = gb.prepare(frame, gb.Roles("rate", time="day"), gb.Split(0.2, 0.1))
+    model = gb.train(data, n_estimators=2)
+    train, test = frame.iloc[data.train.rows], frame.iloc[data.test.rows]
+    plain = np.polyval(np.polyfit(train["demand"], train["rate"], 1), test["demand"])
+    ours = gb.train_challenger(model, frame).predict(test)
+    assert np.std(test["rate"] - ours) < 1.05 * np.std(test["rate"] - plain)
+    changed = frame.assign(rate=frame["rate"].where(day < 540, 0))  # the test rows take no part
+    again = gb.train(gb.prepare(changed, gb.Roles("rate", time="day"), gb.Split(0.2, 0.1)), n_estimators=2)
+    assert gb.train_challenger(again, changed).predict(test) == pytest.approx(ours)

@@ -244,3 +244,17 @@ def test_a_file_whose_judged_model_is_another_is_refused(final, tmp_path):
         final.with_record(judged=Trained.of(judged)).save(tmp_path / "odd.gbm")
         with pytest.raises(gb.FileError, match=why):
             gb.load(tmp_path / "odd.gbm")
+
+
+def test_only_rows_later_than_all_of_its_own_count_as_held_out(final):
+    later = gb.split_rows(final, NEXT)["other"]
+    assert later.is_held_out and "all later" in later.note
+    mixed = pd.concat([PAST[-100:], NEXT])
+    rows = gb.split_rows(final, mixed)["other"]
+    assert not rows.is_held_out and "2024-02-05" in rows.note and "the 100 rows up to then" in rows.note
+    assert gb.split_rows(final.judged, mixed)["other"].is_held_out
+
+
+def test_a_comparison_says_when_the_judged_model_stands_in(judged, final):
+    assert "as it was judged" in " ".join(gb.compare(judged, final, PAST).notes)
+    assert "as it was judged" not in " ".join(gb.compare(judged, final, NEXT).notes)
