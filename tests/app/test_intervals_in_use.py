@@ -168,6 +168,7 @@ def test_the_window_shows_each_of_several_quantiles_on_every_page(user, sales, w
     user.set(quantile="0.1,0.5, 0.9", n_estimators=8)
     user.train()
     assert user.run.model.quantiles == (0.1, 0.5, 0.9)
+    assert user.bar.output.currentText() == "Quantile 0.5"  # as in the commands and the report
     user.choose(user.bar.output, "Quantile 0.9")
     for title in ("Trees", "Explain", "Runs", "Predict", "Evaluate"):
         page = user.go_to(title)

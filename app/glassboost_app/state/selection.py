@@ -144,6 +144,8 @@ class Selection(QObject):
         run, before = self.run, self.sequence
         if not (run and run.model):
             return
+        if before is None:
+            self.output = run.model.loss.main_output
         if before and before.whole.bag is not run.model.bag:
             self.member, self.round, self.node = 0, 0, None
         if (sequence := TreeSequence(run.name, run.model, self.member)) != before:

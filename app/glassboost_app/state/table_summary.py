@@ -54,7 +54,7 @@ class TableSummary:
     dataset: "gb.Dataset | None"
     description: "Description"
     columns: dict[str, "ColumnSummary"]
-    findings: list["Finding"]  # from reading too; warnings first
+    findings: list["Finding"]  # from reading too; warnings first, and then any offer of a loss
     usual_loss: str | None  # the one that the engine chooses, where the plan names none
     entities: "EntityRecord | None"  # whose rows a split keeps together
 
@@ -78,7 +78,7 @@ class TableSummary:
         if dataset and not entities and dataset.validation is None:  # an inner split will choose the rounds
             entities = _tell_of_entities(dataset, findings)
         findings = [replace(each, text=each.text.replace(*_IN_THE_WINDOW)) for each in findings]
-        findings.sort(key=lambda finding: finding.level != "warning")
+        findings.sort(key=lambda finding: (finding.level != "warning", finding.loss is None))
         columns = {each.name: each for each in description.columns}
         return cls(
             plan, dataset, description, columns, findings, _usual_loss(plan, dataset, description), entities

@@ -284,9 +284,28 @@ class Evaluation:
 
     @property
     def caveat(self) -> str:
-        """A sentence on the rows that a score leaves out, or "" if every score is of all rows."""
+        """Words on the rows that a score leaves out and on a quantile that is off its mark, or else ""."""
         zeros = int((self._rows.targets.values == 0).sum()) if "mape" in self.score_names else 0
-        return f"MAPE leaves out {counted(zeros, 'row')} with an actual value of 0." * bool(zeros)
+        left_out = f"MAPE leaves out {counted(zeros, 'row')} with an actual value of 0." * bool(zeros)
+        return f"{self._quantile_caveat()} {left_out}".strip()
+
+    def _quantile_caveat(self) -> str:
+        """Return a sentence if the share of targets below a quantile is off by three standard errors."""
+        if not (level := self._rows.loss.quantile):
+            return ""
+        targets, predicted = self._rows.targets, self._rows.predicted[0]
+        weights = targets.weights / targets.weights.max()
+        # A target that equals its prediction may count on either side.
+        least, most = (
+            np.average(each, weights=weights)
+            for each in (targets.values < predicted, targets.values <= predicted)
+        )
+        share = float(np.clip(level, least, most))
+        error = np.sqrt(level * (1 - level) * (weights**2).sum()) / weights.sum()
+        words = (
+            f"{share:.0%} of the targets lie below the predicted {level:g} quantile, not {100 * level:g}%."
+        )
+        return words * bool(abs(share - level) > max(3 * error, 0.01))
 
     @property
     def time_columns(self) -> list[str]:

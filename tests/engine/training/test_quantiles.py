@@ -7,6 +7,7 @@ from sklearn.base import clone
 from sklearn.metrics import mean_pinball_loss
 
 import glassboost as gb
+from glassboost_resources.samples import SAMPLES
 
 LEVELS = [0.1, 0.45, 0.5, 0.9]  # two are so close that their trees cross
 EXACT = {"n_estimators": 25, "learning_rate": 0.3, "subsample": 1.0, "colsample_bynode": 1.0, "max_depth": 3}
@@ -106,3 +107,25 @@ def test_what_cannot_keep_them_in_order_refuses_them(model, tmp_path):
     assert "prediction" in gb.to_sql(model.of_quantile(0.9))
     with pytest.raises(gb.SettingError, match="several quantiles"):
         model.predict_interval(NEW)
+
+
+def test_the_defaults_fit_the_tails_better_than_those_for_a_mean():
+    frame = gb.read_table(SAMPLES[1].path)
+    data = gb.prepare(frame[:1200], gb.Roles("rent"), gb.Split(0.2))
+    for_a_mean = {name: getattr(gb.choose_settings(data), name) for name in ("max_depth", "min_child_weight")}
+    ours, theirs = (
+        gb.evaluate(gb.train(data, quantile=[0.1, 0.9], **given), frame[1200:]).by_quantile()["pinball"]
+        for given in ({}, for_a_mean)
+    )
+    assert (ours < 0.97 * theirs).all()
+
+
+def test_the_scores_say_when_a_quantile_is_off_by_more_than_chance():
+    model = gb.train(pd.DataFrame({"x": 0.0, "y": np.arange(1.0, 1001)}), "y", quantile=0.9, n_estimators=1)
+
+    def caveat(targets):
+        return gb.evaluate(model, pd.DataFrame({"x": 0.0, "y": targets})).caveat
+
+    assert caveat(np.arange(1.0, 1000)) == caveat([1.0, 2, 3, 4, 2000]) == ""
+    assert caveat(np.arange(1.0, 1501)) == "60% of the targets lie below the predicted 0.9 quantile, not 90%."
+    assert caveat(np.full(500, model.predict(pd.DataFrame({"x": [0.0]}))[0])) == ""

@@ -74,9 +74,9 @@ def test_a_losss_parameter_selects_that_loss(numbers):
     assert (
         gb.GlassboostRegressor(tweedie_power=1.5, n_estimators=1).fit(X, y**2).model_.loss.name == "tweedie"
     )
-    assert np.mean(y < gb.GlassboostRegressor(quantile=0.9).fit(X, y).predict(X)) == pytest.approx(
-        0.9, abs=0.05
-    )
+    # After many more rounds, the predictions hug so many training targets that the share blurs.
+    predicted = gb.GlassboostRegressor(quantile=0.9, n_estimators=200).fit(X, y).predict(X)
+    assert np.mean(y < predicted) == pytest.approx(0.9, abs=0.05)
 
 
 def test_other_settings_select_what_they_need_too(numbers):

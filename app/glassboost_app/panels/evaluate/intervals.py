@@ -58,7 +58,10 @@ class IntervalsView(EvaluationView):
         self.calibrate = Button("Calibrate on these rows", tip, self._calibrate, role="primary")
         self.by_period, self.by_segment = CoverageChart(), CoverageChart()
         self._grid = ChartGrid([self.by_period, self.by_segment])
-        self._controls = frame(row(self.coverage, Label("by", "muted"), self.column, self.period, None))
+        self._and = Label("and by", "muted")
+        self._controls = frame(
+            row(self.coverage, Label("by", "muted"), self.period, self._and, self.column, None)
+        )
         top = column(
             self._controls, self.summary, self.doubt, row(self.calibrate, None), margins=(12, 12, 12, 0)
         )
@@ -119,7 +122,8 @@ class IntervalsView(EvaluationView):
         self.column.offer(zip(found.columns, found.columns, strict=True), found.column)
         period = found.by_period.attrs["period"] if isinstance(found.by_period, pd.DataFrame) else None
         self.period.offer([(name, name.capitalize()) for name in PERIODS], period)
-        self.period.setVisible(found.by_period is not None and period != "")
+        for widget in (self.period, self._and):
+            widget.setVisible(found.by_period is not None and period != "")
         for chart, table in ((self.by_period, found.by_period), (self.by_segment, found.by_segment)):
             if isinstance(table, pd.DataFrame):
                 chart.show_coverage(table, subject.figures.rows)
