@@ -114,7 +114,7 @@ def interval_coverage(
     >>> import glassboost as gb
     >>> from glassboost_resources.samples import SAMPLES
     >>> frame = gb.read_table(SAMPLES[1].path)
-    >>> evaluation = gb.evaluate(gb.train(frame[:1000], "rent"), frame[1000:])
+    >>> evaluation = gb.evaluate(gb.train(frame[::2], "rent"), frame[1::2])
     >>> gb.interval_coverage(evaluation, 0.8)["value"].round(1).tolist()
     [0.8]
     """

@@ -360,7 +360,7 @@ class Model(PredictingModel, ExplainingModel):
         >>> import glassboost as gb
         >>> from glassboost_resources.samples import SAMPLES
         >>> frame = gb.read_table(SAMPLES[1].path)
-        >>> model, new = gb.train(frame[:1000], "rent"), frame[1000:]
+        >>> model, new = gb.train(frame[::2], "rent"), frame[1::2]
         >>> low, high = model.predict_interval(new, coverage=0.9)
         >>> round(float(new["rent"].between(low, high).mean()), 1)
         0.9
