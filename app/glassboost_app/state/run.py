@@ -26,7 +26,7 @@ SLICE = 0.05  # seconds of training between two chances to pause
 REPORT_EVERY = 0.2  # seconds at full speed: while the window draws, all the workers wait for that core
 TYPED = "typed"  # the note with the settings as the user gave them
 REFIT = "refit"  # the note with the user's choice of the final model
-_CUTOFFS_SET = count(1)
+_CHOICES_MADE = count(1)
 CHOOSING = "Choosing the number of rounds"
 
 MakeRun = Callable[..., "gb.Run"]  # it takes the keyword `progress`, as `gb.Run` and `Run.fork` do
@@ -61,6 +61,7 @@ class RunState(QObject):
         self.make: MakeRun | None = None  # the worker first replaces `run` with its result
         self.inherit: Callable[[gb.Model], gb.Model] | None = None  # gives the first model its cut-off
         self.cutoff_set_at = 0  # among all runs, the higher the later; 0 if it was not set in this window
+        self.wording_set_at = 0  # likewise
         self.revision = (
             0  # counts the times that it was renamed, or its model got other names or probabilities
         )
@@ -196,7 +197,7 @@ class RunState(QObject):
         """Set the model's cut-off and costs. Later rounds keep them, and later runs start with them."""
         assert self.model
         self.model = self.model.with_cutoff(cutoff, costs)
-        self.cutoff_set_at = next(_CUTOFFS_SET)
+        self.cutoff_set_at = next(_CHOICES_MADE)
         self.changed.emit()
 
     def set_intervals(self, calibrated: "gb.Model") -> None:
@@ -215,6 +216,7 @@ class RunState(QObject):
         """Set the phrases of the model's reasons. Later rounds keep them, and later runs start with them."""
         assert self.model
         self.model = self.model.with_wording(wording)
+        self.wording_set_at = next(_CHOICES_MADE)
         self.changed.emit()
 
     def resume(self) -> None:

@@ -157,11 +157,14 @@ class Runs(QObject):
         return with_cutoff_of(model, max(found)[-1]) if found else model
 
     def _with_last_wording(self, model: "gb.Model") -> "gb.Model":
-        """Return a new run's model with the phrases of the last run that predicts the same."""
-        for earlier in (run.model for run in reversed(self.all)):
-            if earlier and (earlier.target, earlier.positive_class) == (model.target, model.positive_class):
-                return model.with_wording_of(earlier)
-        return model
+        """Return a new run's model with the phrases that were last set for the same target and class."""
+        found = [
+            (run.wording_set_at, bool(earlier.wording), place, earlier)
+            for place, run in enumerate(self.all)
+            if (earlier := run.model)
+            and (earlier.target, earlier.positive_class) == (model.target, model.positive_class)
+        ]
+        return model.with_wording_of(max(found)[-1]) if found else model
 
     def _first_free(self, names: Iterator[str]) -> str:
         return next(name for name in names if all(run.name != name for run in self.all))
