@@ -103,6 +103,30 @@ def test_the_programmers_tutorial_prints_what_it_says(folder, capsys):
     assert promised and [line for line in printed if line in promised] == promised
 
 
+def test_the_analysts_tutorial_gives_the_numbers_of_the_window(user):
+    user.open(SAMPLES[0].path, "churned")
+    run, page = user.train(), user.go_to("Evaluate")
+    user.open_tab(page.tabs, "Cut-off")
+    user.type(page.cutoff.miss, "5")
+    user.click(page.cutoff.cheapest)
+    user.settle()
+    model, frame = run.model.up_to(run.usual_round), run.plan.table.frame
+    scores = {
+        name: gb.evaluate(model, rows).scores(0).value for name, rows in gb.split_rows(model, frame).items()
+    }
+    row = frame[frame.customer == "C11187"]
+    risk, edited = model.predict_proba(pd.concat([row, row.assign(satisfaction=8)]))[:, 1]
+    promised = [
+        f"the best round, {run.best_round}.",
+        f"**AUC**, is {scores['validation'].auc:.2f}.",
+        f"drops to {model.cutoff:.2f}, and the model now catches {scores['validation'].recall:.0%} of",
+        f"a {risk:.0%} chance of cancelling",
+        f"The risk falls to {edited:.0%}.",
+        f"the AUC is {scores['test'].auc:.2f}.",
+    ]
+    assert [each for each in promised if each not in PAGES["tutorial-analyst"]] == []
+
+
 def test_the_teachers_lesson_trains(tmp_path):
     path = tmp_path / "rate.toml"
     path.write_text(re.search(r"(?s)```toml\n(.*?)```", PAGES["tutorial-teacher"])[1], "utf-8")
