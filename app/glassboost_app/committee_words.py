@@ -113,6 +113,11 @@ def fairness_table(table: "pd.DataFrame") -> TextTable:
     return TextTable([str(table.attrs["column"]), "Rows", *MEASURES.values()], lines)
 
 
+def fairness_note(model: "gb.Model") -> str:
+    """Say which rows count as flagged, and how to read a fairness table."""
+    return f"Rows above the cut-off {text.number(model.cutoff)} are flagged. {RATIOS}"
+
+
 def recalibration_note(model: "gb.Model") -> str:
     """Say how a recalibrated model's probabilities were changed, and on which rows."""
     done = model.recalibration
@@ -130,7 +135,7 @@ def recalibration_table(before: "Evaluation", after: "Evaluation") -> TextTable:
     """Format the scores that a recalibration changes, on the same rows without it and with it."""
     scores = [each.scores(0) for each in (before, after)]
     lines = [
-        [scores[0]["label"][name], *(text.number(each["value"][name]) for each in scores)]
+        [scores[0]["label"][name], *(text.fine_score(each["value"][name]) for each in scores)]
         for name in ("log_loss", "brier")
     ]
     lines.append(["Cut-off", *(text.number(each.model.cutoff) for each in (before, after))])

@@ -41,7 +41,8 @@ def _rounded(value: float, step: float) -> str:
 
 
 def _signed(value: float, step: float) -> str:
-    return "+" * bool(value > 0) + _rounded(value, step)
+    words = _rounded(value, step)
+    return "+" * bool(value > 0 and words.strip("0.")) + words
 
 
 def change(found: Any, value: float | None = None) -> str:
@@ -76,11 +77,17 @@ def method(comparison: "Comparison") -> str:
 
 def score_lines(scores: "pd.DataFrame", names: tuple[str, str]) -> list[list[str]]:
     """Return the headings and then the rows of the table of `Comparison.scores`, as text."""
+    from glassboost.metrics import METRICS
+
     first, second = (
         name.removeprefix("the ").capitalize() if name.startswith("the ") else name for name in names
     )
+    cutoffs = scores.attrs.get("cutoffs")
     lines = [["Score", first, second, "Difference", "95% interval", "Verdict"]]
     for each in scores.itertuples():
+        if cutoffs and METRICS[each.Index].uses_cutoff:  # the scores from here on depend on it
+            lines.append(["At the cut-off", *map(text.number, cutoffs), "", "", ""])
+            cutoffs = None
         values = text.score(each.value), text.score(each.other), change(each)
         lines.append([each.label, *values, span(each), OUTCOMES[each.outcome]])
     return lines

@@ -45,6 +45,11 @@ def score(value: float) -> str:
     )
 
 
+def fine_score(value: float) -> str:
+    """Format a metric's value to four significant digits. Below 1, a last 0 stays, so that runs line up."""
+    return f"{value:.4f}".replace("-", "−") if 0.1 <= abs(value) < 1 else number(value)
+
+
 def interval(low: float, high: float) -> str:
     """Format a confidence interval as "low to high", or as an empty string if there is none."""
     return "" if math.isnan(low) else f"{score(low)} to {score(high)}"

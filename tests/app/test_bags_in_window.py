@@ -75,7 +75,7 @@ def test_a_bag_is_the_model_that_a_script_trains_and_the_board_describes_it(user
     assert np.array_equal(bag.model.predict_proba(customers), expected.predict_proba(customers))
     board = page.board
     assert bag.status is Status.FINISHED and board.isVisible() and not board.candidates.isVisible()
-    assert board.score.value.text() == user.bar.score.text() == text.number(expected.bag.score)
+    assert board.score.value.text() == user.bar.score.text() == text.fine_score(expected.bag.score)
     assert [line[-1] for line in cells(board.members)] == ["33.3%"] * 3
     assert board.bulk.value.text() == "30" and board.cost.detail.text().endswith("ms for a single row")
 
@@ -106,7 +106,7 @@ def test_other_pages_and_files_use_the_whole_model(user, page, bag, customers, t
     auc = roc_auc_score(customers["left"].iloc[rows.rows], bag.model.predict_proba(rows)[:, 1])
     assert evaluate.answer.result.scores.loc["auc", "value"] == pytest.approx(auc)
     runs = user.go_to("Runs")
-    assert runs.table.grid.words(0, runs.table.grid.headings.index("Score")) == f"AUC {text.number(auc)}"
+    assert runs.table.grid.words(0, runs.table.grid.headings.index("Score")) == f"AUC {text.fine_score(auc)}"
     user.click(user.bar.save)
     user.click(user.dialog(SaveModelDialog).save)
     user.give_file(tmp_path / "bag.gbm")

@@ -45,6 +45,15 @@ def test_a_recalibration_is_kept_by_the_model_and_not_passed_to_the_next_run(tra
     assert_array_equal(after.predict(customers), before.predict(customers))
     assert "judge it on the test rows" in page.deciles.about.text()
     assert [line[4] for line in words_of(page.deciles.table)] != predicted
+    user.open_tab(page.tabs, "Cut-off")
+    assert page.cutoff.box.text() == f"{after.cutoff:.4g}"
+    user.type(page.cutoff.miss, "3")
+    assert (user.run.model.cutoff, user.run.model.costs) == (after.cutoff, (1, 3))
+    user.open_tab(page.tabs, "Fairness")
+    assert f"above the cut-off {after.cutoff:.4g} are flagged" in page.fairness.note.text()
+    user.open_tab(page.tabs, "Misses")  # with no dates, the segments take the chart's place
+    assert page.misses.no_dates.isVisible() and not page.misses.chart.isVisible()
+    user.open_tab(page.tabs, "Deciles")
     first = user.run
     user.go_to("Train")
     user.train()
@@ -119,6 +128,22 @@ def test_reasons_are_worded_in_the_window_and_the_next_run_keeps_the_words(train
     assert user.run.model.wording == (gb.Phrase("plan", "<b>On {value}", "basic"),)
 
 
+def test_a_new_run_takes_the_words_that_were_set_last_on_any_run(trained):
+    user, first, words = trained, trained.run, (gb.Phrase("age", "Age"),)
+    user.train()
+    first.set_wording(words)
+    assert user.train().model.wording == words
+    first.set_wording(())
+    assert user.train().model.wording == ()
+
+
+def test_a_reason_gives_a_whole_number_without_a_decimal(customers, write, tmp_path):
+    gb.train(customers[["age", "left"]], "left", n_estimators=5).save(model := tmp_path / "m.gbm")
+    table, scored = write(pd.DataFrame({"age": [75.0, 75.05, 70.0]})), tmp_path / "scored.csv"
+    assert main(["predict", str(model), str(table), "--reasons", "1", "-o", str(scored)]) == 0
+    assert list(pd.read_csv(scored).reason_1) == ["age = 75", "age = 75.05", "age = 70"]
+
+
 def test_the_commands(table, customers, tmp_path, monkeypatch, capsys):
     def run(line, *more, status=0):
         assert main([*line.replace("TABLE", table.name).split(), *more]) == status
@@ -169,6 +194,8 @@ def test_only_what_is_taller_than_a_page_is_cut(themed_app):
 
     (whole,) = pages(section(25))
     assert pages(section(25), section(25)) == [whole, whole]
+    opened = tag("section", tag("h3", "Columns"), note("Of some rows."), table(["Name"], [("a",)] * 25))
+    assert [len(each) for each in pages(section(25), opened)] == [3, 3]
     short, long = (pdf._Text(blocks_of(section(rows))[1]).height for rows in (1, 100))
     row = (long - short) / 99
     parts = [height for each in pages(section(100)) for height in each][1:-1]

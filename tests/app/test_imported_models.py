@@ -87,7 +87,10 @@ def test_a_model_opened_after_the_table_works_on_every_page(user, table, custome
     runs = user.go_to("Runs")
     grid = runs.table.grid
     cells = {heading: grid.words(1, place) for place, heading in enumerate(grid.headings)}
-    assert (cells["Score"], cells["Validation loss"]) == (f"AUC {text.number(auc)}", text.number(loss))
+    assert (cells["Score"], cells["Validation loss"]) == (
+        f"AUC {text.fine_score(auc)}",
+        text.fine_score(loss),
+    )
     assert (
         "may have seen" in cells["Status"]
         and cells[title_of("learning_rate")] == cells["Training loss"] == "–"

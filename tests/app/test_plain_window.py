@@ -118,6 +118,11 @@ def test_typed_values(name, typed, values):
     assert [_read(name, each) for each in _split(typed)] == values
 
 
+def test_a_wrong_choice_is_refused_in_the_words_of_the_window():
+    with pytest.raises(ValueError, match=r"Growth must be one of .*Leaf-wise.*, not “2”"):
+        _read("grow_policy", "2")
+
+
 def test_the_sweep_command_saves_the_best(table, tmp_path, capsys):
     more = ["--vary", "learning-rate=0.001,0.3", "--n-estimators", "8", "-o", str(tmp_path / "m.gbm")]
     assert main(["sweep", str(table), "--target", "left", *more]) == 0

@@ -31,7 +31,7 @@ def test_squared_error_is_the_mean_squared_error_on_every_page(user, write, cust
 
     page = user.go_to("Runs")
     grid = page.table.grid
-    assert grid.words(0, grid.headings.index("Validation squared error")) == text.number(expected)
+    assert grid.words(0, grid.headings.index("Validation squared error")) == text.fine_score(expected)
     assert page.curves.table()["Run 1"][model.rounds] == approx(expected)
 
     page = user.go_to("Explain")
@@ -65,7 +65,7 @@ def test_squared_error_is_the_mean_squared_error_on_every_page(user, write, cust
 
 def test_a_quantile_run_is_headlined_and_drawn_as_a_quantile(user, table):
     model, held = train(user, table, loss="quantile", quantile=0.9)
-    expected = text.number(metrics.mean_pinball_loss(held.target, model.predict(held), alpha=0.9))
+    expected = text.fine_score(metrics.mean_pinball_loss(held.target, model.predict(held), alpha=0.9))
     assert (user.bar.score_name.text(), user.bar.score.text()) == ("Pinball loss, validation", expected)
     grid = user.go_to("Runs").table.grid
     assert grid.words(0, grid.headings.index("Score")) == f"Pinball loss {expected}"

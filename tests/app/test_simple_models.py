@@ -37,6 +37,10 @@ def test_the_evaluate_page_gives_the_engines_verdicts(user, table):
     assert strip.challenger.sentence.text() == str(found["challenger"])
     assert strip.challenger.sentence.property("state") == "warning"
     assert strip.challenger.evidence.text() == comparison_words.evidence(found["challenger"])
+    user.open_tab(page.tabs, "Deciles")
+    assert not strip.isVisible()
+    user.open_tab(page.tabs, "Overview")
+    assert strip.isVisible() and strip.challenger.sentence.text() == str(found["challenger"])
     user.open_tab(page.subsets, "Training")
     assert strip.baseline.sentence.text() == "No verdict" and not strip.challenger.evidence.text()
 
@@ -48,6 +52,7 @@ def test_two_runs_are_compared_and_a_smaller_model_is_taken(user, noisy, tmp_pat
     user.set(n_estimators=80, max_depth=2)
     user.project.setup.give("monotone_constraints", {"noise": 1, "age": -1})
     run = user.train()
+    run.set_cutoff(0.3, None)
     page = user.go_to("Runs")
     user.open_tab(page.tabs, "Compare")
     view = page.compare
@@ -58,6 +63,8 @@ def test_two_runs_are_compared_and_a_smaller_model_is_taken(user, noisy, tmp_pat
     assert view.verdict.sentence.text() == f"{run.name} does better than {stump.name}."
     found = gb.compare(run.model.up_to(run.usual_round), stump.model, run.plan.table.frame).verdict()
     assert cells(view.grid)["AUC"][3:] == [comparison_words.span(found), "Better"]
+    assert cells(view.grid)["At the cut-off"][:2] == ["0.3", "0.5"]
+    assert list(cells(view.grid))[5:8] == ["Gini", "At the cut-off", "Accuracy"]
     assert [each.name for each in view.charts[0].spec.series[:2]] == [run.name, stump.name]
 
     page = user.go_to("Tune")
@@ -71,6 +78,7 @@ def test_two_runs_are_compared_and_a_smaller_model_is_taken(user, noisy, tmp_pat
     assert (
         f"does better than {stump.name}." in report.words and "3 of the 5 columns do as well" in report.words
     )
+    assert report.words.count("On 100 test rows. Intervals come from") == 2  # the challenger and the stump
     assert "the linear challenger" in report.words.partition("Simple models")[0]  # in the header
     for row, size in ((4, 1), (2, 3)):
         user.go_to("Tune")
@@ -79,6 +87,7 @@ def test_two_runs_are_compared_and_a_smaller_model_is_taken(user, noisy, tmp_pat
         user.settle()
         assert set(user.run.model.schema.names) == set(view.state.result.steps[row].columns)
         assert len(user.run.model.schema.names) == size and not view.state.is_outdated
+        assert user.run.name == {1: "1 column", 3: "3 columns"}[size]
 
 
 def test_an_imported_model_gets_a_challenger_and_meets_a_run(user, table, customers, tmp_path, capsys):
@@ -123,9 +132,12 @@ def test_the_commands(noisy, tmp_path, capsys, read_report):
     assert found["rows"] == 300 and found["verdict"]["low"] == found["scores"]["brier"]["low"]
     assert "logistic regression" in run("compare", whole, noisy)
     run("report", whole, noisy, "--against", small, "--eliminate", "-o", report)
-    assert (
-        "than small.gbm." in read_report(report).words and "columns do as well" in read_report(report).words
-    )
+    verdict = json.loads(run("compare", whole, noisy, "--against", small, "--rows", "test", "--json"))[
+        "verdict"
+    ]
+    words = read_report(report).words
+    assert verdict["sentence"].replace("whole.gbm", "the model").lower() in words.lower()
+    assert "columns do as well" in words
 
 
 def test_a_stopped_elimination_keeps_its_steps_in_the_project(user, noisy, tmp_path):

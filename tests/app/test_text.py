@@ -41,3 +41,12 @@ def test_a_typed_comma_is_read_only_where_it_has_one_meaning():
     assert text.read_number("1,500", "Rounds", is_whole=True) == 1500
     with pytest.raises(ValueError, match=r"as 1500 or as 1\.500"):
         text.read_number("1,500", "y")
+
+
+def test_the_scores_of_runs_line_up():
+    assert [text.fine_score(each) for each in (0.78, 0.78123, -0.5, 1234.5678)] == [
+        "0.7800",
+        "0.7812",
+        "−0.5000",
+        "1,235",
+    ]

@@ -279,6 +279,9 @@ class EvaluatePage(Page):
         restyle(self.note, state="" if subject.rows.is_held_out else "warning")
         self.scores.show_scores(answer.scores)
         self.rows_note.setText(answer.about)
-        self.verdicts.judge(subject.evaluation.model, subject.rows, subject.is_live)
+        if view is self._views["Overview"]:
+            self.verdicts.judge(subject.evaluation.model, subject.rows, subject.is_live)
+        else:
+            self.verdicts.hide()  # the other tabs need the room
         view.show_message(answer.found) if isinstance(answer.found, str) else view.draw(answer.found)
         self._stack.setCurrentWidget(view)

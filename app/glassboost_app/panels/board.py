@@ -127,7 +127,7 @@ class Board(QWidget):
         self.score.show_figure(f"{name} {how}", value, f"on {text.count(model.bag.rows, 'training row')}")
         if score := run.validation_score:
             rows = f"on {text.count(model.history.validation_rows, 'row')}, which decided nothing"
-            self.validation.show_figure(f"{score[0]} in validation", text.number(score[1]), rows)
+            self.validation.show_figure(f"{score[0]} in validation", text.fine_score(score[1]), rows)
         else:
             self.validation.show_figure("Score in validation", detail="no validation rows")
 

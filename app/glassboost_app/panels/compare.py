@@ -70,11 +70,9 @@ def _compare(request: ComparisonRequest) -> ComparisonResult:
     has_split = plan in (run.plan, getattr(rival, "plan", None)) or shares_split(model, plan)
     frames, dataset = [table.frame for table in tables_of(plan)], plan.dataset() if has_split else None
     found = gb.compare(model, other, *frames, rows=request.rows, dataset=dataset, names=request.names)
-    colors = color_of(run), color_of(rival) if isinstance(rival, RunState) else "up"
-    colors = colors[0], "up" if colors[1] == colors[0] else colors[1]
-    about = (
-        f"On {comparison_words.rows_of(found)}, with the first {text.extent(request.model, request.round)}."
-    )
+    colors = color_of(run), color_of(rival) if isinstance(rival, RunState) else "muted"
+    colors = colors[0], "muted" if colors[1] == colors[0] else colors[1]
+    about = f"{run.name} {text.extent(request.model, request.round)}."
     about = " ".join([about, challenger.about if challenger else comparison_words.method(found)])
     lines = comparison_words.score_lines(found.scores(), found.names)
     charts = overlays(found, request.output, colors)
@@ -112,6 +110,8 @@ class CompareView(QWidget):
         for _ in range(3):
             yield
             self.charts.append(CurveChart(""))
+        for chart in self.charts[1:]:
+            chart.has_legend = False  # the first one's serves all three, which are narrow
         self._chart_grid, self.grid, self.note = (
             ChartGrid(list(self.charts)),
             ResultGrid(self),

@@ -205,12 +205,12 @@ class RunBar(QFrame):
             self.score.setToolTip(text.tooltip("Of the whole model, from members that had not seen the row"))
         elif isinstance(run, ImportedRunState):
             loss = run.scores and run.scores.loss
-            self.score.setText(text.number(loss.values[round]) if loss else "–")
+            self.score.setText(text.fine_score(loss.values[round]) if loss else "–")
             self.score_name.setText(f"{loss.metric.label}, maybe seen rows" if loss else "not scored")
             self.score.setToolTip(text.tooltip(f"On the validation rows, {MAY_HAVE_SEEN}" * bool(loss)))
         elif curve := _headline(run):
             name, score = curve.metric.label, curve.values[round]
-            self.score.setText(text.number(score))
+            self.score.setText(text.fine_score(score))
             self.score_name.setText(f"{name}, validation")
             self.score.setToolTip(text.tooltip(f"{name} at round {round:,}: {text.number(score, 7)}"))
         else:

@@ -228,9 +228,9 @@ def _score(run: RunState, metrics: list[str]) -> str:
     if isinstance(run, ImportedRunState) and run.model and run.scores:
         found = run.scores.metrics
         name = next((each for each in (*metrics, run.model.loss.metric, *found) if each in found), None)
-        return f"{METRICS[name].label} {text.number(found[name])}" if name else UNKNOWN
+        return f"{METRICS[name].label} {text.fine_score(found[name])}" if name else UNKNOWN
     if isinstance(run, BaggedRunState) and (score := run.validation_score):
-        return f"{score[0]} {text.number(score[1])}"
+        return f"{score[0]} {text.fine_score(score[1])}"
     return _point(run, headline_score(run.model), True) if run.model else UNKNOWN
 
 
@@ -256,7 +256,7 @@ def _point(run: RunState, curve: LearningCurve | None, is_labelled: bool) -> str
     if curve is None:
         return UNKNOWN
     round = run.rounds if run.best_round is None else run.best_round
-    return f"{curve.metric.label} " * is_labelled + text.number(curve.values[round])
+    return f"{curve.metric.label} " * is_labelled + text.fine_score(curve.values[round])
 
 
 def _spell(run: RunState, name: str) -> str:

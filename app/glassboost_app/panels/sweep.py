@@ -69,13 +69,14 @@ def _split(typed: str) -> list[str]:
 
 
 def _read(name: str, typed: str) -> Any:
-    """Return the value that is shown as this text. Other text is left for the setting's own check."""
+    """Return the value that is shown as this text. A number's range is left for the setting's own check."""
     setting = SETTINGS[name]
     named = [*setting.choices, *(False, True) * (setting.kind is bool), *[None] * bool(setting.none)]
     for value in named:
         if typed.lower() in (spell_setting(name, value).lower(), str(value).lower()):
             return value
     if setting.kind not in (int, float):
-        return typed
+        choices = ", ".join(spell_setting(name, each) for each in named)
+        raise ValueError(f"{setting.label} must be one of {choices}, not “{typed}”.")
     number = text.read_number(typed, setting.label, setting.kind is int)
     return int(number) if number.is_integer() else number

@@ -18,7 +18,7 @@ COLORS = ("accent", "up")
 _VIEWS: dict[str, tuple[str, str, str, str, str, Span | None]] = {
     "roc": ("ROC", "false_positive_rate", "recall", "False positive rate", "Recall of {what}", UNIT),
     "precision_recall": ("Precision-recall", "recall", "precision", "Recall of {what}", "Precision", UNIT),
-    "calibration": ("Calibration", "predicted", "actual", "Predicted {amount}", "Actual {amount}", None),
+    "calibration": ("Calibration", "predicted", "actual", "Predicted {expected}", "Actual {amount}", None),
     "errors": ("Errors", "error", "share", "Size of the error in {what}", "% of rows within it", None),
     "lorenz": ("Gains", "exposure", "outcome", "% of {size}, highest risk first", "% found", PERCENT),
     "ndcg": ("NDCG by depth", "place", "model", "Places counted", "NDCG", None),
@@ -40,10 +40,12 @@ def _overlay(comparison: "Comparison", view: str, output: int, colors: tuple[str
     amount = (
         f"{what}{f' per unit of {exposure}' * bool(exposure)}"
         if model.classes is None
-        else f"chance of {what}"
+        else f"share of {what}"
     )
+    expected = amount if model.classes is None else f"probability of {what}"
     x_label, y_label = (
-        str(each).format(what=what, amount=amount, size=exposure or "rows") for each in labels
+        str(each).format(what=what, amount=amount, expected=expected, size=exposure or "rows")
+        for each in labels
     )
     names = [name.removeprefix("the ").removeprefix("linear ") for name in comparison.names]
     series = []

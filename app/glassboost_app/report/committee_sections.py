@@ -34,10 +34,11 @@ def deciles(subject: ReportSubject) -> Iterator[Html]:
     found, scores = subject.evaluation.deciles(), subject.evaluation.scores()
     yield _table(committee_words.decile_table(found))
     about = [f"On {subject.figures.rows}.", committee_words.deciles_note(found, Scale(subject.model).towards)]
-    for score in scores.loc[["gini", "ks"]].dropna().itertuples():
-        interval = text.interval(score.low, score.high)
-        about.append(f"Row by row, {score.label} is {text.score(score.value)} ({interval}).")
-    yield note(" ".join(about))
+    exact = " and ".join(
+        f"{score.label} is {text.score(score.value)} ({text.interval(score.low, score.high)})"
+        for score in scores.loc[["gini", "ks"]].dropna().itertuples()
+    )
+    yield note(" ".join(about) + f" Counted by row and not by band, {exact}." * bool(exact))
 
 
 def calibration(subject: ReportSubject) -> Iterator[Html]:
@@ -72,7 +73,7 @@ def fairness(subject: ReportSubject) -> Iterator[Html]:
         is_read = any(each.name == column for each in subject.model.schema.inputs.values())
         yield tag("h3", f"By {column}, which the model {'reads' if is_read else 'does not read directly'}")
         yield _table(committee_words.fairness_table(found))
-        yield note(f"On {rows}, at the cut-off {text.number(subject.model.cutoff)}. {committee_words.RATIOS}")
+        yield note(f"On {rows}. {committee_words.fairness_note(subject.model)}")
         size = HALF[0], 105 + (ROW_HEIGHT + len(found) // 3) * max(len(found), 2)
         yield charts(
             *(subject.draw("ratios", found, each, rows, size=size) for each in committee_words.MEASURES)

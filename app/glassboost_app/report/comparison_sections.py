@@ -1,6 +1,8 @@
 """The report's sections on whether something simpler would do. Each yields HTML, or nothing."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 import glassboost as gb
@@ -30,12 +32,20 @@ def simple_models(subject: ReportSubject) -> Iterator[Html]:
 
 
 def other_model(subject: ReportSubject) -> Iterator[Html]:
-    """Yield the comparison with the model that the user chose, on the rows that both held out."""
+    """Yield the comparison with the model that the user chose, on rows that both held out.
+
+    Those are the rows of the headline scores, unless the two share none of them.
+    """
     if (rival := subject.alternatives.rival) is None:
         return
     frames, names = [each.frame for each in subject.readings.values()], ("the model", rival[0])
+    compare = partial(gb.compare, subject.model, rival[1], *frames, dataset=subject.dataset, names=names)
+    found = None
+    if subject.focus.name in ("validation", "test"):
+        with suppress(gb.DataError):
+            found = compare(rows=subject.focus.name)
     try:
-        found = gb.compare(subject.model, rival[1], *frames, dataset=subject.dataset, names=names)
+        found = found or compare()
     except gb.DataError as error:
         yield note(f"It cannot be compared with {rival[0]}. {error}", True)
         return
@@ -49,7 +59,9 @@ def fewer_columns(subject: ReportSubject) -> Iterator[Html]:
     if (found := subject.alternatives.elimination) is None:
         return
     yield tag(
-        "p", tag("b", comparison_words.offer(found)), f" It keeps {comparison_words.kept(found.chosen)}."
+        "p",
+        tag("b", comparison_words.offer(found)),
+        f" That model keeps {comparison_words.kept(found.chosen)}.",
     )
     yield charts(subject.draw("figure", elimination_chart(found), size=FULL))
     headings, *lines = comparison_words.step_lines(found)

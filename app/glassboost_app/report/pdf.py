@@ -94,7 +94,8 @@ def _paginate(blocks: Sequence[Block], height: float) -> list[list[tuple[float, 
     laid = [_Text(each) if isinstance(each, RichText) else _Charts(each, height) for each in blocks]
     for group in _kept_together(laid):
         sizes = [each.gap + each.height for each in group]
-        lead = sum(not each.is_note for each in group) - 1  # how many blocks lead up to the main one
+        # How many blocks lead up to the main one.
+        lead = max((at for at, each in enumerate(group) if not each.is_note), default=0)
         # A group that cannot stay whole lets its notes go, or else only needs a fair start.
         wishes = sum(sizes), sum(sizes[: lead + 1]), sum(sizes[:lead]) + _LEAST_PART * height
         needed = next((each for each in wishes if each <= height), height)
@@ -120,7 +121,8 @@ def _kept_together(blocks: "Sequence[_Text | _Charts]") -> "list[list[_Text | _C
     for block in blocks:
         last = groups[-1] if groups else []
         is_opening = bool(last) and last[0].is_heading and sum(each.height for each in last) < _SHORT_OPENING
-        goes_on = is_opening and not (block.is_heading or last[-1].is_note)
+        has_main = any(not (each.is_heading or each.is_note) for each in last)
+        goes_on = is_opening and not (block.is_heading or (has_main and last[-1].is_note))
         if not (last and (block.is_note or last[-1].is_heading or goes_on)):
             groups.append([])
         groups[-1].append(block)

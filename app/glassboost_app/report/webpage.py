@@ -32,8 +32,11 @@ def tag(name: str, *content: Any, kind: str = "", **attributes: Any) -> Html:
 def table(headings: Sequence[str], rows: Iterable[Sequence[Any]], numbers: Sequence[int] = ()) -> Html:
     """Return an HTML table. The columns whose indices are in `numbers` are aligned to the right."""
 
+    def kind(at: int) -> str:
+        return "number" if at in numbers else "after-number" * (at - 1 in numbers)
+
     def line(name: str, cells: Sequence[Any]) -> Html:
-        return tag("tr", *(tag(name, cell, kind="number" * (at in numbers)) for at, cell in enumerate(cells)))
+        return tag("tr", *(tag(name, cell, kind=kind(at)) for at, cell in enumerate(cells)))
 
     return tag("table", tag("thead", line("th", headings)), tag("tbody", *(line("td", row) for row in rows)))
 

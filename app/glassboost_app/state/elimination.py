@@ -7,6 +7,7 @@ from typing import Any
 import glassboost as gb
 from glassboost.project import FEATURE, IGNORED, TIME_ONLY, Plan
 from glassboost.tuning import Elimination, EliminationStep
+from glassboost_app import text
 from glassboost_app.jobs import Job
 from glassboost_app.state.alternatives import ELIMINATION, is_same_job
 from glassboost_app.state.experiments import Experiment
@@ -53,7 +54,7 @@ class EliminationExperiment(Experiment):
                 plan = plan.with_role(role, name)
         self._adopted = plan.without(*self.result.dropped(step))
         self._project.setup.use(self._adopted)
-        self._project.train()
+        self._project.train(name=text.count(len(step.columns), "column"))
         warn, tell = partial(_split_warning, self.plan, self.result.dropped(step)), self._project.notice.emit
         self._project.jobs.start(Job(warn, lambda warning: warning and tell(warning)))
 

@@ -99,12 +99,12 @@ class OpenProject(ProjectState):
         self.message_expired.emit()
         return self.setup.plan, check_settings(self.setup.given)
 
-    def train(self, one_round: bool = False) -> None:
+    def train(self, one_round: bool = False, name: str = "") -> None:
         """Start a new run, once any change to how the table is read has taken effect."""
 
         def start() -> None:
             if ready := self.training_inputs():
-                self.runs.start(*ready, self.setup.typed, one_round)
+                self.runs.start(*ready, self.setup.typed, one_round, name)
                 self.run_started.emit()
 
         self.opener.once_read(start)

@@ -139,6 +139,7 @@ class Comparison:
             and metric.better
             and (self.model.costs or not metric.needs_costs)
         ]
+        suited.sort(key=lambda name: METRICS[name].uses_cutoff)
         first = [name for name in [deciding_score(self.model)] if name in suited]
         return first + [name for name in suited if name not in first and METRICS[name].is_reported(self.loss)]
 
@@ -161,12 +162,15 @@ class Comparison:
         -------
         DataFrame
             A row for each of `score_names`, with the columns `label`, `value` (the first model's), `other`,
-            `difference`, `low`, `high` and `outcome`, which is as in a `Verdict`.
+            `difference`, `low`, `high` and `outcome`, which is as in a `Verdict`. Of two classes,
+            ``attrs["cutoffs"]`` has the cut-off at which each model flags a row.
         """
         names = self.score_names
         found = self._differences(names, resamples, seed)
         table = pd.DataFrame(found, pd.Index(names, name="score"))
         table.insert(0, "label", [METRICS[name].label for name in names])
+        if self.loss.task == "binary":
+            table.attrs["cutoffs"] = tuple(side.cutoff for side in self._sides)
         return table.assign(outcome=list(map(outcome, names, found)))
 
     def verdict(self, score: str | None = None, resamples: int = RESAMPLES, seed: int = 0) -> Verdict:

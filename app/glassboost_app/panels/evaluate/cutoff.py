@@ -87,7 +87,9 @@ class CutoffView(EvaluationView):
         self.slider.place(round(model.cutoff / self._top * CUTOFF_STEPS), 0, CUTOFF_STEPS)
         for chart in (self.cost, self.rates):
             chart.move_rule(model.cutoff)  # at once, though the numbers may lag
-        values = (model.cutoff, *(model.costs or EVEN_COSTS))
+        # A recalibration leaves a cut-off of many digits, which the model keeps until another is typed.
+        cutoff = float(f"{model.cutoff:.4g}") if model.recalibration else model.cutoff
+        values = (cutoff, *(model.costs or EVEN_COSTS))
         for box, value in zip((self.box, self.alarm, self.miss), values, strict=True):
             if not box.isModified():
                 box.setText(str(value).removesuffix(".0"))
@@ -121,6 +123,7 @@ class CutoffView(EvaluationView):
         if not (typed and run and run.model):
             return
         cutoff, *costs = map(_number, boxes)
+        cutoff = cutoff if self.box in typed else run.model.cutoff
         for box in typed:
             box.setModified(False)
         self._project.message_expired.emit()

@@ -36,7 +36,7 @@ class DecilesView(EvaluationView):
         self.table, self.caption = TextTableView(self, "Deciles", ROW_HEIGHT), Label(role="caption")
         self.table.setFixedHeight(10 * ROW_HEIGHT + 34)
         self.headline = Label(role="title")
-        self.headline.setMinimumWidth(180)
+        self.headline.setMinimumWidth(220)
         self.headline.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.chart = CurveChart("Calibration")
         self.about, self.change = Label(role="caption", wrap=True), TextTableView(self, "Change", ROW_HEIGHT)
@@ -61,7 +61,10 @@ class DecilesView(EvaluationView):
         caption = committee_words.deciles_note(table, Scale(model, subject.output).towards)
         headline, about, change = "", TWO_CLASSES, None
         if model.loss.task == "binary":
-            headline, about = f"Gini {text.score(scores['gini'])} · KS {text.score(scores['ks'])}", OFFER
+            headline, about = (
+                f"Gini {text.score(scores['gini'])} · KS by row {text.score(scores['ks'])}",
+                OFFER,
+            )
         if model.recalibration:
             about = committee_words.recalibration_note(model)
             about += FITTED_HERE * (subject.rows.name == "validation")

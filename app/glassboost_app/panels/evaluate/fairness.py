@@ -46,7 +46,8 @@ class FairnessView(EvaluationView):
         self.bands.editingFinished.connect(self._read_bands)
         self.measure.chosen.connect(self._draw_chart)
         self.table, self.chart = TextTableView(self, "Rates by group", ROW_HEIGHT), RatioChart()
-        note = row(Label(committee_words.RATIOS, "faint", wrap=True), margins=(10, 0, 10, 0))
+        self.note = Label(role="faint", wrap=True)
+        note = row(self.note, margins=(10, 0, 10, 0))
         self._card = frame(column(self.table, note, spacing=4, margins=(4, 6, 4, 8)), "card")
         self._card.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         groups = (
@@ -74,15 +75,17 @@ class FairnessView(EvaluationView):
             dates = [each.name for each in model.schema.columns if each.kind == "date"]
             name = min(telling or columns, key=dates.__contains__)
             reference, bands = None, ()
+        about = subject.figures.rows, committee_words.fairness_note(model)
         with suppress(gb.GlassboostError):
-            return columns, name, evaluation.fairness(name, reference, bands), subject.figures.rows
+            return columns, name, evaluation.fairness(name, reference, bands), *about
         try:
-            return columns, name, evaluation.fairness(name, None, bands), subject.figures.rows
+            return columns, name, evaluation.fairness(name, None, bands), *about
         except gb.GlassboostError as error:
-            return columns, name, str(error), ""
+            return columns, name, str(error), *about
 
     def draw(self, found: Any) -> None:
-        columns, self._name, table, rows = found
+        columns, self._name, table, rows, note = found
+        self.note.setText(note)
         is_refused, bands = isinstance(table, str), self._chosen.of(self._name)[1]
         self.column.offer(zip(columns, columns, strict=True), self._name)
         self.bands.setVisible(bool(bands) or (not is_refused and table.attrs["takes_bands"]))

@@ -18,6 +18,7 @@ from glassboost_app.widgets.basics import Choice, Label, column, frame
 from glassboost_app.widgets.tables import Grid, GridView
 
 ROW_HEIGHT = 26
+NO_DATES = "These rows have no column of dates. With one, this tab also shows actual and predicted over time."
 WHILE_TRAINING = "The segments are searched once the run pauses or ends."
 
 
@@ -67,9 +68,14 @@ class MissesView(EvaluationView):
         self.table = GridView(self.grid, "The worst segments", ROW_HEIGHT)
         self.table.verticalHeader().hide()
         self.table.horizontalHeader().setDefaultSectionSize(92)
+        self.no_dates = Label(NO_DATES, "muted", wrap=True)
+        self.no_dates.setAlignment(Qt.AlignmentFlag.AlignCenter)
         heading = column(Label("Worst segments", "title"), self.verdict, spacing=3, margins=(10, 3, 10, 2))
         card = frame(column(heading, self.table, spacing=2, margins=(4, 8, 4, 8)), "card")
-        self.setLayout(column(self.chart, card, spacing=12, margins=12, grow=self.chart))
+        self.setLayout(
+            whole := column(self.chart, card, self.no_dates, spacing=12, margins=12, grow=self.chart)
+        )
+        whole.setStretchFactor(self.no_dates, 1)
 
     @property
     def choices(self) -> tuple[Any, ...]:  # type: ignore[override]
@@ -89,9 +95,9 @@ class MissesView(EvaluationView):
     def draw(self, found: Misses) -> None:
         subject, periods = found.subject, found.periods
         model, has_classes = subject.evaluation.model, subject.evaluation.model.classes is not None
+        self._make_room(bool(found.columns))
         if isinstance(periods, str):
-            advice = " Add a column of dates to see the actual and predicted values over time."
-            self.chart.show_message(periods + advice * (not found.columns))
+            self.chart.show_message(periods)
             name, period = self.choices
         else:
             unit = miss_words.compared(model, subject.output)
@@ -106,8 +112,14 @@ class MissesView(EvaluationView):
 
     def show_message(self, message: str) -> None:
         super().show_message(message)
+        self._make_room(True)
         self._list_segments(None, False)
         self.verdict.clear()
+
+    def _make_room(self, for_chart: bool) -> None:
+        """Show the chart, or else move the segments up to its place."""
+        self.chart.setVisible(for_chart)
+        self.no_dates.setVisible(not for_chart)
 
     def _list_segments(self, table: pd.DataFrame | None, has_classes: bool) -> None:
         grid = self.grid

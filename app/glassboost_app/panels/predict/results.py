@@ -13,7 +13,7 @@ from glassboost_app.panels.predict.grids import MISSING, NAME, SHIFT, UNSEEN, An
 from glassboost_app.plots.shares import SharesChart
 from glassboost_app.state.picked_row import ScoredRows
 from glassboost_app.state.scoring import ScoringRequest
-from glassboost_app.widgets.basics import Label, column, row, table_card
+from glassboost_app.widgets.basics import Label, column, frame, row, table_card
 from glassboost_app.widgets.tables import GridView
 
 
@@ -31,7 +31,8 @@ class Results(QWidget):
         self.rows.make_sortable(self._sort)
         self.rows.clicked.connect(self._pick_row)
         self.summary, self.first = Label(role="caption"), Label(role="caption")
-        answers = table_card("Predictions", self.summary, self.rows, self.first)
+        below = frame(column(self.rows, row(self.first, margins=(10, 0, 10, 0)), spacing=4))
+        answers = table_card("Predictions", self.summary, below)
         yield
         self.drift, self.verdict = self._drift_table(), Label(role="caption")
         drift = table_card("Beside the training rows", self.verdict, self.drift)

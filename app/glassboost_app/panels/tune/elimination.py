@@ -13,7 +13,7 @@ from glassboost_app.state.elimination import EliminationExperiment
 from glassboost_app.state.project import OpenProject
 from glassboost_app.widgets.basics import Button, Choice, Field, Label, column
 
-FOLDS = {None: "As suits the table", 1: "One split", 3: "3 folds", 5: "5 folds", 10: "10 folds"}
+FOLDS = {None: "automatic", 1: "one split", 3: "3 folds", 5: "5 folds", 10: "10 folds"}
 ABOUT = (
     "Each step drops the columns that matter least to the model, and trains again. The settings are "
     "those of the Train page, in a quicker form. The test rows take no part."
@@ -74,7 +74,7 @@ class EliminationView(ExperimentView):
         plan, result = self.project.setup.plan, self.state.result
         names = [name for name in plan.columns if plan.role_of(name) in LEARNED] if plan else []
         self._required = self._required if self._required in names else None
-        self.required.offer([(None, "Any may go"), *zip(names, names, strict=True)], self._required)
+        self.required.offer([(None, "no column"), *zip(names, names, strict=True)], self._required)
         self.adopt.setVisible(bool(result and result.steps))
         if result and result.steps:
             return self._show(result)
