@@ -163,6 +163,28 @@ def test_one_click_refits_a_random_split_and_an_opened_final_model_keeps_its_rec
     worst = explain.row.errors.positions[0]
     assert explain.row.answer.result.waterfall.prediction == pytest.approx(final.judged.predict(PAST)[worst])
     for label in (explain.row.waterfall.title, explain.row.about_errors):
-        assert "as it was judged" in label.text()
+        assert "before the refit" in label.text()
     (tmp_path / "final.gbm").unlink()  # the file dialog would start on it
     assert not save(user, tmp_path / "judged.gbm", ticks=True).is_refitted
+
+
+def test_a_saved_final_models_intervals_are_calibrated_again_on_the_next_month(user, tmp_path):
+    data = gb.prepare(gb.read_table("stays.csv"), gb.Roles("rate", time="day"), gb.Split(0.2, 0.1))
+    final = gb.train(data, learning_rate=0.3, generated_features=0, refit=True)
+    final.save("final.gbm")
+    user.drop(tmp_path / "next.csv")
+    user.drop(tmp_path / "final.gbm")
+    page = user.go_to("Evaluate")
+    user.open_tab(page.tabs, "Intervals")
+    user.click(page.intervals.calibrate)
+    user.settle()
+    assert "calibrated on 30 rows" in page.intervals.summary.text()
+    assert page.intervals.doubt.isVisible() and not page.intervals.calibrate.isVisible()
+    (tmp_path / "final.gbm").unlink()  # the file dialog would start on it
+    saved = save(user, tmp_path / "newer.gbm")
+    assert_array_equal(saved.predict(NEXT), final.predict(NEXT))
+    old, new = (np.ptp(each.predict_interval(NEXT), axis=0).mean() for each in (final, saved))
+    assert new < old / 2
+    assert_allclose(
+        np.mean(saved.predict_interval(NEXT), axis=0), saved.predict(NEXT)
+    )  # drift goes either way

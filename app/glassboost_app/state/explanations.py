@@ -116,7 +116,7 @@ class ExplanationRequest:
     @property
     def extent(self) -> str:
         if self.scorer:
-            return self.scorer.extent
+            return self.scorer.extent if self.scorer.is_final else "before the refit"
         return text.extent(self.model, self.round) + " (refitted on all rows)" * self.model.is_refitted
 
     @property

@@ -59,7 +59,7 @@ class Intervals:
     source : {"validation", "folds", "given"}
         Which rows those were.
     is_by_time : bool
-        Whether they were the latest rows, under a time role.
+        Whether there was a time role, under which training uses the latest rows.
     checksum : int
         A checksum of the targets of the rows that were offered, by which `evaluate` recognises them.
     round : int or None
@@ -84,7 +84,8 @@ class Intervals:
     @property
     def description(self) -> str:
         """The rows that calibrated the intervals, in words."""
-        return f"{'the latest ' * self.is_by_time}{self.rows:,} {SOURCES[self.source]}"
+        is_latest = self.is_by_time and self.source != "given"
+        return f"{'the latest ' * is_latest}{self.rows:,} {SOURCES[self.source]}"
 
     @property
     def most_coverage(self) -> float:

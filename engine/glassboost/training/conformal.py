@@ -93,7 +93,7 @@ def calibrate(
     scale = spread_of(raw, predicted, power)
     slack = 0.5 * is_whole  # the ends are rounded, so a whole number is covered from half a unit away
     below, above = (-errors - slack) / scale, (errors - slack) / scale
-    is_by_time = rows.time is not None
+    is_by_time = rows.time is not None or model.task.roles.time is not None  # given rows carry no times
     if is_by_time:  # the latest errors lean one way by drift, which says nothing of the next period's way
         below = above = np.maximum(below, above)
     tails = _Tail(below, weights, count, is_by_time), _Tail(above, weights, count, is_by_time)

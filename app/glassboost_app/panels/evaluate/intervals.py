@@ -105,11 +105,13 @@ class IntervalsView(EvaluationView):
         self._subject = subject = found.subject
         self.summary.setText(found.summary)
         self.doubt.setText(found.doubt)
+        is_new = subject.rows.name == "other" and subject.rows.is_held_out and not found.doubt
+        is_lacking = not (found.summary or subject.is_live or subject.rows.name == "train")
         for widget, is_shown in (
             (self._controls, found.summary),
             (self.summary, found.summary),
             (self.doubt, found.doubt),
-            (self.calibrate, not (found.summary or subject.is_live or subject.rows.name == "train")),
+            (self.calibrate, is_lacking or is_new),
         ):
             widget.setVisible(bool(is_shown))
         self._grid.leave_out(*[self.by_period] * (found.by_period is None))
@@ -122,8 +124,8 @@ class IntervalsView(EvaluationView):
         self.column.offer(zip(found.columns, found.columns, strict=True), found.column)
         period = found.by_period.attrs["period"] if isinstance(found.by_period, pd.DataFrame) else None
         self.period.offer([(name, name.capitalize()) for name in PERIODS], period)
-        for widget in (self.period, self._and):
-            widget.setVisible(found.by_period is not None and period != "")
+        for part in (self.period, self._and):
+            part.setVisible(found.by_period is not None and period != "")
         for chart, table in ((self.by_period, found.by_period), (self.by_segment, found.by_segment)):
             if isinstance(table, pd.DataFrame):
                 chart.show_coverage(table, subject.figures.rows)
