@@ -115,7 +115,9 @@ class Subset:
     @property
     def with_sources(self) -> Any:
         """`features` and `sources` as one table, from which formulas can be computed again."""
-        return self.features if self.sources is None else pd.concat([self.features, self.sources], axis=1)
+        if self.sources is None or not isinstance(self.features, pd.DataFrame):
+            return self.features  # rows that are encoded already hold the formulas' values
+        return pd.concat([self.features, self.sources], axis=1)
 
     @property
     def time_span(self) -> str:
