@@ -22,7 +22,7 @@ from glassboost_app.widgets.basics import Button, Choice, Field, Label, column, 
 from glassboost_app.widgets.dialog import Dialog
 from glassboost_app.widgets.tables import LONGEST_CELL, Grid, GridView
 
-KEY = "The header is in bold. Grey rows are left out. Grey options are guesses."
+KEY = "The header is in bold. Grey rows are left out. Each option is a guess until you change it."
 
 
 def parse_codes(typed: str) -> tuple[str, ...]:
