@@ -137,13 +137,6 @@ def test_a_new_run_takes_the_words_that_were_set_last_on_any_run(trained):
     assert user.train().model.wording == ()
 
 
-def test_a_reason_gives_a_whole_number_without_a_decimal(customers, write, tmp_path):
-    gb.train(customers[["age", "left"]], "left", n_estimators=5).save(model := tmp_path / "m.gbm")
-    table, scored = write(pd.DataFrame({"age": [75.0, 75.05, 70.0]})), tmp_path / "scored.csv"
-    assert main(["predict", str(model), str(table), "--reasons", "1", "-o", str(scored)]) == 0
-    assert list(pd.read_csv(scored).reason_1) == ["age = 75", "age = 75.05", "age = 70"]
-
-
 def test_the_commands(table, customers, tmp_path, monkeypatch, capsys):
     def run(line, *more, status=0):
         assert main([*line.replace("TABLE", table.name).split(), *more]) == status

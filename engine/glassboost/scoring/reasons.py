@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -19,7 +18,6 @@ from glassboost.model.shap_values import ShapValues
 from glassboost.model.wording import PLACEHOLDER, PhraseChooser
 
 _LONGEST_EXCERPT = 60  # characters of free text in a reason
-_NEEDLESS_ZERO = r"^(-?[0-9]+)\.0$"  # as many programs write a whole number
 
 
 class Reasons:
@@ -79,9 +77,7 @@ class Reasons:
             else:
                 given = rows[row].get(column.name)
                 value = "" if given is None or given != given else str(given).strip()
-            if column.kind == "number":
-                value = re.sub(_NEEDLESS_ZERO, r"\1", value)
-            elif column.kind == "text":
+            if column.kind == "text":
                 value = _quoted(column, pa.chunked_array([[value]]))[0].as_py()
             words = (value or "missing").join(self._pieces[form])
             return {"column": column.name, "reason": words, "effect": effect}
@@ -94,8 +90,6 @@ class Reasons:
 
 def _quoted(column: Column, cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Return a column's cells as a reason shows them. Of free text, that is the start, on one line."""
-    if column.kind == "number":
-        return pc.replace_substring_regex(as_text(cells), _NEEDLESS_ZERO, r"\1")
     if column.kind != "text":
         return as_text(cells)
     text = pc.utf8_trim_whitespace(as_text(cells))

@@ -46,8 +46,8 @@ def by_hand(row, column, effect):
     if column == "income" and effect < 0:
         return "Income is ample"
     if column == "income" and row.income < 40:
-        return f"Income of {row.income:g} is low"
-    return f"{column} = {getattr(row, column)}".removesuffix(".0")
+        return f"Income of {row.income} is low"
+    return f"{column} = {getattr(row, column)}"
 
 
 def test_a_saved_model_words_its_reasons_alike_in_a_file_and_over_http(loans, tmp_path):
