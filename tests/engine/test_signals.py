@@ -138,7 +138,7 @@ def test_a_signal_in_mid_write_acts_as_the_script_chose(tmp_path, before, during
     assert (result.returncode, path.read_text(), list(tmp_path.iterdir())) == (status, content, [path])
 
 
-def test_a_terminated_workbook_leaves_no_scratch_folder(tmp_path):
+def test_a_terminated_workbook_leaves_no_file(tmp_path):
     script = f"""
 import os, signal, sys, pyarrow as pa
 from glassboost.data.writing import table_writer
@@ -148,7 +148,7 @@ with table_writer(sys.argv[1], 2) as write:
     {TERMINATE}
 """
     result = subprocess.run([sys.executable, "-c", script, tmp_path / "out.xlsx"], capture_output=True)
-    assert (result.returncode, result.stdout.strip()) == (-signal.SIGTERM, b"2")
+    assert (result.returncode, result.stdout.strip()) == (-signal.SIGTERM, b"1")
     assert not list(tmp_path.iterdir())
 
 

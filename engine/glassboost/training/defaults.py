@@ -28,6 +28,7 @@ _LENGTH = ("n_estimators", "early_stopping_rounds")
 _TINY, _SMALL, _LARGE = 30, 5000, 100_000  # rows
 _GENERATED = 20  # features at most
 _QUANTILE_LEAF = 20  # rows
+_OUTVOTING = 2.5  # rows' weight in a leaf, so that one wild target cannot be its median
 _WIDE = 200  # columns
 _MAX_LOG_STEP = 3.0  # with a log link, Newton's step can overshoot without limit
 # CatBoost's learning rate for 1,000 rounds, by task: its value at 1,000 rows, and the power of the rows.
@@ -207,6 +208,8 @@ def table_defaults(subset: Subset, task: Task, preset: str | None) -> dict[str, 
     features = columns + texts * (task.outputs - 1)  # a text column may get a statistic for each class
     if rows < _LARGE and features <= _WIDE:
         found |= {"grow_policy": "symmetric", "min_child_weight": 0.0}
+    if loss.solves_leaves and preset in (None, "glassboost", "best") and rows >= _TINY:
+        found["min_child_weight"] = _rounded(typical_hessian * _OUTVOTING)
     if loss.name == "quantile" and preset in (None, "glassboost") and rows < _LARGE:
         # A few rows say little about a tail, so small leaves pull each quantile towards the median.
         found["max_depth"] = int(np.interp(size, [2.5, 3.7, 5], [4, 5, 8]) + 0.5)

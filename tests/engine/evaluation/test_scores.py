@@ -23,6 +23,7 @@ def binary_scores(y, chances, said, w):
     return {
         "auc": metrics.roc_auc_score(y, chances, sample_weight=w),
         "average_precision": metrics.average_precision_score(y, chances, sample_weight=w),
+        "gini": 2 * metrics.roc_auc_score(y, chances, sample_weight=w) - 1,
         "ks": np.abs(true_rate - false_rate).max(),
         "log_loss": metrics.log_loss(y, chances, sample_weight=w),
         "brier": metrics.brier_score_loss(y, chances, sample_weight=w),

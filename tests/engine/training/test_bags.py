@@ -230,7 +230,8 @@ def clock(monkeypatch):
     def one_round(self, seconds, goal=math.inf):
         before = self.rounds
         result = advance(self, math.inf, min(goal, before + 1))
-        now.seconds += self.rounds - before
+        if self.dataset.roles.target == "y":  # the intervals' few small trees are no member's
+            now.seconds += self.rounds - before
         return result
 
     monkeypatch.setattr(gb.Run, "advance", one_round)

@@ -32,7 +32,15 @@ def test_bundling_changes_no_prediction(policy):
     X = np.column_stack([dummies, small, rng.normal(size=(rows, 2))])
     y = np.nan_to_num(X, nan=-1) @ rng.normal(size=X.shape[1])
     runs = [
-        run_on(X, y, n_estimators=10, colsample_bytree=0.7, grow_policy=policy, bundle_columns=on)
+        run_on(
+            X,
+            y,
+            n_estimators=10,
+            colsample_bytree=0.7,
+            grow_policy=policy,
+            bundle_columns=on,
+            generated_features=0,
+        )
         for on in (True, False)
     ]
     bundled, plain = (list(run)[-1].model() for run in runs)

@@ -48,7 +48,9 @@ def test_one_huge_weight_or_target_leaves_the_signal(rows):
     X, y = rows
     first = np.arange(1200) == 0
     assert r2_score(y, fit(X, y, np.where(first, 1e9, 1)).predict(X)) > 0.9
-    assert r2_score(y[1:], fit(X, np.where(first, 1e12, y), loss="huber").predict(X)[1:]) > 0.9
+    for seed, loss in enumerate(["huber", "huber", "absolute_error", "absolute_error"]):
+        model = fit(X, np.where(first, 1e12, y), loss=loss, random_state=seed)
+        assert r2_score(y[1:], model.predict(X)[1:]) > 0.9
 
 
 def test_one_wild_held_out_target_does_not_end_training(rows):

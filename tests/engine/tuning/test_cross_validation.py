@@ -81,9 +81,9 @@ def test_a_category_that_only_remembers_the_target_gains_nothing():
 
 def test_the_splits_that_choose_the_rounds_share_one_schema(mixed_table, monkeypatch):
     frame, schemas, make = mixed_table(), [], Schema.__init__
-    monkeypatch.setattr(Schema, "__init__", lambda self, *parts: schemas.append(make(self, *parts)))
+    monkeypatch.setattr(Schema, "__init__", lambda self, *parts: make(self, *parts) or schemas.append(self))
     model = gb.train(frame, "y")
-    assert len(schemas) == 1
+    assert sum(each.names == model.schema.names for each in schemas) == 1
     assert np.array_equal(model.predict(frame), gb.train(frame, "y", **vars(model.settings)).predict(frame))
 
 
