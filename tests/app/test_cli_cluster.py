@@ -31,7 +31,8 @@ def frame(tmp_path, monkeypatch):
     frame = pd.DataFrame({"row_id": np.arange(900), "price": rng.normal(size=900), "shop": [*"abc"] * 300})
     frame["sold"] = np.where(2 * frame.price + (frame.shop == "a") > rng.logistic(size=900), "yes", "no")
     frame.loc[[5, 700], "sold"] = None
-    dd.from_pandas(frame, npartitions=3).to_parquet("sales", write_index=False)
+    here = {"scheduler": "sync"}  # a client that failed to connect stays Dask's default
+    dd.from_pandas(frame, npartitions=3).to_parquet("sales", write_index=False, compute_kwargs=here)
     return frame
 
 
