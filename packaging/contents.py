@@ -47,7 +47,7 @@ def own_modules() -> Iterator[str]:
         folder = Path(find_spec(package).origin).parent
         for source in sorted(folder.rglob("*.py")):
             name = ".".join(source.relative_to(folder.parent).with_suffix("").parts).removesuffix(".__init__")
-            if name not in LEFT_OUT:
+            if not any(f"{name}.".startswith(f"{each}.") for each in LEFT_OUT):
                 yield name
 
 

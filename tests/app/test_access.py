@@ -2,6 +2,8 @@
 
 from itertools import pairwise
 
+import lightgbm
+import numpy as np
 from PySide6.QtCore import QPoint, QRect, Qt
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -124,7 +126,9 @@ def test_every_control_has_a_name_a_tooltip_and_its_place_in_the_tab_order(user,
     assert not found, "\n".join(f"{place}: {fault}" for fault, place in found.items())
 
 
-def test_so_has_every_control_of_every_dialog(user, table):
+def test_so_has_every_control_of_every_dialog(user, table, tmp_path):
+    rows = lightgbm.Dataset(np.arange(200.0).reshape(100, 2), np.arange(100) > 50)
+    lightgbm.train({"objective": "binary", "verbose": -1}, rows, 2).save_model(tmp_path / "unnamed.txt")
     data = user.open(table, "left", "Data")
     user.train()
     runs = user.go_to("Runs")
@@ -141,6 +145,7 @@ def test_so_has_every_control_of_every_dialog(user, table):
         user.window.menus.report.trigger,
         lambda: user.go_to("Predict").wording.click(),
         lambda: ErrorDialog(None, user.window).open(),
+        lambda: user.drop(tmp_path / "unnamed.txt"),
     )
     found, seen = [], set()
     for open_it in openers:

@@ -32,7 +32,7 @@ def test_what_is_imported_by_name_is_bundled():
     contents = load("contents")
     bundled = set(contents["own_modules"]())
     homes = {getattr(gb, name).__module__ for name in gb.__all__}
-    assert homes - bundled == {"glassboost.estimators"}
+    assert homes - bundled == {each for each in homes if each.startswith("glassboost.estimators.")} != set()
     assert {compiler.__name__, "glassboost_app.plots.offscreen", "glassboost_resources.lessons"} <= bundled
     assert contents["is_wanted"]("glassboost/data/__init__.pyi") and not contents["is_wanted"]("numpy/a.pyi")
     assert contents["is_wanted"]("PySide6/Qt/plugins/platforms/libqoffscreen.so")

@@ -313,7 +313,7 @@ def test_sources_of_every_type_can_be_edited_when_only_formulas_read_them(user, 
     page = user.go_to("Explain")
     user.find_row("#1")
     assert (values_of(page)["opened"], values_of(page)["insured"]) == ("2020-01-01", "no")
-    edits = {"opened": "2021-05-06", "insured": "yes", "Home": "own", "Debt": "1000", "Income": "8000"}
+    edits = {"opened": "2021-05-06", "insured": "yes", "Home": "own", "Debt": "1,000", "Income": "8,000"}
     for name, words in edits.items():
         user.edit_value(name, words)
     followed = {"share": "0.125", "percent": "13", "since": "2021", "safe": "True"}

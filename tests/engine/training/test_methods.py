@@ -227,6 +227,7 @@ def test_every_pair_of_options_trains_or_is_refused_with_a_reason(table_for, tmp
         if first.keys() == second.keys():
             continue
         length = {"n_bags": 5} if first == {"preset": "random_forest"} else {"n_estimators": 4}
+        length |= {"n_bags": 2} if first == {"preset": "best"} else {}
         settings = {"loss": "log_loss"} | length | first | second
         dataset = datasets[settings["loss"]]
         try:
