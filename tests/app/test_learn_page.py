@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QApplication, QLineEdit, QPushButton
 
 import glassboost as gb
 from glassboost.teaching import FACTS, KNOBS, read_lesson, studies
-from glassboost.teaching.lesson import VIEWS, StepState
+from glassboost.teaching.lesson import StepState
+from glassboost.teaching.view_kinds import VIEWS
 from glassboost_app.panels.learn import typeset, views
 from glassboost_app.plots.export import to_vector
 from glassboost_app.state.step_result import compute_step

@@ -13,11 +13,12 @@ from typing import Any
 from glassboost.errors import FileError, GlassboostError
 from glassboost.teaching.facts import FACTS
 from glassboost.teaching.knobs import DATA_KNOBS, KNOBS, DataKey, check_knobs, data_key, suggest
-from glassboost.teaching.lesson import QUOTE, TRAITS, VIEWS, Lesson, LessonView, Step, split_subject
+from glassboost.teaching.lesson import QUOTE, Lesson, LessonView, Step, split_subject
 from glassboost.teaching.shapes import SHAPES
 from glassboost.teaching.studies import check_refits
 from glassboost.teaching.toys import LARGEST, Toy, make_toy
 from glassboost.teaching.trial import settle
+from glassboost.teaching.view_kinds import TRAITS, VIEWS
 
 FORMAT = 1
 MOST_BYTES = 200_000

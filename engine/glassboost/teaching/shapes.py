@@ -18,7 +18,7 @@ class Shape:
     """One kind of generated table."""
 
     label: str
-    traits: frozenset[str]  # see `lesson.TRAITS`
+    traits: frozenset[str]  # see `view_kinds.TRAITS`
     draw: Callable[[Random, int, Knobs], Columns]
     truth: Callable[[np.ndarray], np.ndarray] | None = None  # of a curve, without noise
 

@@ -1,4 +1,4 @@
-"""The playground and the course of the Learn page. docs/teaching.md describes their format."""
+"""The playground and the course of the Learn page. docs/writing-lessons.md gives their format."""
 
 from pathlib import Path
 

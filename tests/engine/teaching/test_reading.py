@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import glassboost as gb
 from glassboost.teaching import FACTS, KNOBS, read_lesson
-from glassboost.teaching.lesson import VIEWS
+from glassboost.teaching.view_kinds import VIEWS
 from glassboost_resources.lessons import COURSE, PLAYGROUND
 
 GOOD = """format = 1
@@ -33,7 +33,7 @@ rounds = [0, 10]
 Shallow = { max_depth = 1 }
 Deep = { max_depth = 6 }
 """
-DOCS = Path(__file__).parents[3] / "docs" / "teaching.md"
+DOCS = Path(__file__).parents[3] / "docs" / "writing-lessons.md"
 FUZZING = settings(max_examples=80, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 
 
@@ -169,8 +169,9 @@ def test_a_damaged_lesson_is_read_or_refused_but_nothing_else(read, data):
 
 def test_the_manual_lists_everything_and_its_example_reads(read):
     manual = DOCS.read_text(encoding="utf-8")
-    assert [name for name in (*VIEWS, *FACTS, *KNOBS) if f"`{name}`" not in manual] == []
+    reference = DOCS.with_name("lesson-reference.md").read_text(encoding="utf-8")
+    assert [name for name in (*VIEWS, *FACTS, *KNOBS) if f"`{name}`" not in reference] == []
     example = re.search(r"```toml\n(.*?)```", manual, re.DOTALL)[1]
     assert len(read(example).steps) == len(tomllib.loads(example)["step"])
-    for script in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
+    for script in re.findall(r"```python\n(.*?)```", manual + reference, re.DOTALL):
         exec(script, {})
