@@ -1,6 +1,7 @@
 """Typesets a lesson's text and formulas, filling in the numbers that they quote."""
 
 import html
+import itertools
 import re
 from collections.abc import Mapping
 from numbers import Integral, Real
@@ -15,6 +16,17 @@ _INSIDE = r"(?:[^()]|\([^()]*\))*"
 _TERMS = re.compile(rf"\(({_INSIDE})\)/\(({_INSIDE})\)|([\[\]])")  # a fraction, or a tall bracket
 _BOLD = re.compile(r"\*\*([^*]+)\*\*")
 _LOWERED = re.compile(rf"\b([^\W\d_])({SUBSCRIPT})(?![^\W²])")  # F_0, but not min_child_weight
+_ITEM = re.compile(r"^[ \t]*- +", re.MULTILINE)
+_SPACING = "margin-top: {}px; margin-bottom: 0; line-height: 112%"
+_LIST = "margin-top: 0; margin-bottom: 0; margin-left: 18px; -qt-list-indent: 0"
+
+NO_BREAK, WORD_JOINER = "\u00a0", "\u2060"
+LONGEST_WHOLE = 36  # characters of a formula that the narrowest column of text can hold
+MOST_WORDS = 60  # of a formula that is worth breaking with care
+_RELATIONS = tuple("=≈≠<>≤≥→")
+_OPERATOR = re.compile(f"[{''.join(_RELATIONS)}+−×÷·±/]")
+# A word with no two letters in a row, apart from subscripts and functions. "a" and "I" are English.
+_SYMBOLS = re.compile(r"(?![aAI]$)(?:_\([^()]*\)|_\w|ln|log|exp|[^A-Za-z]|[A-Za-z](?![A-Za-z]))++")
 
 
 def spell(value: Any) -> str:
@@ -27,20 +39,69 @@ def spell(value: Any) -> str:
 
 
 def prose(words: str, quoted: Mapping[str, Any], lead: str = "") -> str:
-    """Return a lesson's text as HTML, escaping any markup in it. An empty line begins a paragraph."""
-    pieces = QUOTE.split(words)
-    for place, piece in enumerate(pieces):
-        if place % 2:
-            value = html.escape(spell(quoted.get(piece, "…"))).replace(" ", "&nbsp;")
-            pieces[place] = f'<b style="color: {theme.color("accent_text").name()}">{value}</b>'
-        else:
-            pieces[place] = _LOWERED.sub(_lower, html.escape(piece))
-    first, *others = re.split(r"\n\s*\n", _BOLD.sub(r"<b>\1</b>", "".join(pieces)))
-    paragraphs = [f"<b>{lead}</b> {first}" if lead else first, *others]
-    style = "margin-top: {}px; margin-bottom: 0; line-height: 112%"
-    return "".join(
-        f'<p style="{style.format(8 * bool(at))}">{each}</p>' for at, each in enumerate(paragraphs)
+    """Return a lesson's text as HTML, escaping any markup in it.
+
+    An empty line begins a paragraph, and a line that begins with "- " an item of a list.
+    """
+    values = [spell(quoted.get(quote, "…")).replace(" ", NO_BREAK) for quote in QUOTE.findall(words)]
+    numbers, color = itertools.count(), theme.color("accent_text").name()
+    words = QUOTE.sub(lambda _: f"{{{next(numbers)}}}", words)  # a quote's model may have any name
+    words = _BOLD.sub(r"<b>\1</b>", html.escape(words))
+    blocks: list[str] = []
+    for paragraph in re.split(r"\n\s*\n", words):
+        opening, *items = (
+            _LOWERED.sub(_lower, _keep_formulas_whole(each)) for each in _ITEM.split(paragraph)
+        )
+        if lead and not blocks:
+            opening = f"<b>{lead}</b> {opening}"
+        if opening or not items:
+            blocks.append(f'<p style="{_SPACING.format(8 * bool(blocks))}">{opening}</p>')
+        if items:
+            lines = (
+                f'<li style="{_SPACING.format(3 * bool(blocks or at))}">{it}</li>'
+                for at, it in enumerate(items)
+            )
+            blocks.append(f'<ul style="{_LIST}">{"".join(lines)}</ul>')
+    return QUOTE.sub(
+        lambda found: f'<b style="color: {color}">{html.escape(values[int(found[1])])}</b>', "".join(blocks)
     )
+
+
+def _keep_formulas_whole(markup: str) -> str:
+    """Join the words of each formula in a sentence, such as h = p (1 − p), so that no line ends inside it."""
+    runs: list[list[str]] = []
+    for word in markup.split():
+        if runs and _is_one_formula(_bare(runs[-1][-1]), _bare(word)):
+            runs[-1].append(word)
+        else:
+            runs.append([word])
+    return " ".join(map(_joined, runs))
+
+
+def _bare(markup: str) -> str:
+    return html.unescape(re.sub("</?b>", "", markup))
+
+
+def _is_one_formula(before: str, after: str) -> bool:
+    if before.endswith(tuple(".,;:?!")):
+        return False
+    return any(map(_OPERATOR.fullmatch, (before, after))) or all(map(_SYMBOLS.fullmatch, (before, after)))
+
+
+def _joined(words: list[str]) -> str:
+    """Join a formula's words. One that no line could hold may break, before its loosest operator."""
+    bare = [QUOTE.sub("0.000", _bare(word)) for word in words]
+    if len(words) > 1 and len(" ".join(bare)) > LONGEST_WHOLE:
+        depths = list(itertools.accumulate(each.count("(") - each.count(")") for each in bare))
+
+        def tightness(at: int) -> tuple[int, bool, bool, float]:
+            is_operator = _OPERATOR.fullmatch(bare[at])
+            return depths[at - 1], bare[at] not in _RELATIONS, not is_operator, abs(at - len(words) / 2)
+
+        at = min(range(1, len(words)), key=tightness) if len(words) < MOST_WORDS else len(words) // 2
+        return f"{_joined(words[:at])} {_joined(words[at:])}"
+    whole = NO_BREAK.join(words)
+    return re.sub(r"(?<!<)/(?=\S)", f"/{WORD_JOINER}", whole) if len(words) > 1 else whole
 
 
 def _lower(found: re.Match[str]) -> str:
