@@ -1,7 +1,9 @@
 """Writing a file so that neither a crash, a full disk nor a mistyped name costs the user an existing one."""
 
+import ctypes
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -10,6 +12,9 @@ from secrets import token_hex
 from glassboost.errors import FileError
 from glassboost.file_kinds import FileKind, objection
 from glassboost.signals import temporary_path
+
+# From the Windows API.
+_DELETE, _SHARE_ALL, _OPEN_EXISTING, _SHARING_VIOLATION = 0x10000, 0x7, 3, 32
 
 
 @contextmanager
@@ -27,7 +32,11 @@ def atomic_write(path: str | os.PathLike[str], kind: FileKind | None = None) -> 
         yield temporary
         with temporary.open("rb+") as written:
             os.fsync(written.fileno())
-        temporary.replace(target)
+        try:
+            temporary.replace(target)
+        except PermissionError:
+            check_output(Path(path))  # it may have been opened meanwhile, and Windows would not say so
+            raise
 
 
 def scratch_path(folder: Path, suffix: str = "") -> AbstractContextManager[Path]:
@@ -48,8 +57,28 @@ def check_output(output: Path, *inputs: Path | None, kind: FileKind | None = Non
             raise FileError(f"Cannot write {output}: it is a folder or a device, not a file.")
         if target.exists() and any(each and each.exists() and target.samefile(each) for each in inputs):
             raise FileError(f"Cannot write {output}: it is also an input. Choose another name.")
+        if target.exists() and _is_held_open(target):
+            raise FileError(
+                f"Cannot write {output}: it is open in another program, such as Excel. "
+                "Close it there, or choose another name."
+            )
+        if target.exists() and not os.access(target, os.W_OK):
+            raise FileError(f"Cannot write {output}: it is read-only. Choose another name.")
         if kind and (reason := objection(output, kind)):
             raise FileError(f"Cannot write the {kind} to {output}: {reason}. Choose another name.")
+
+
+def _is_held_open(path: Path) -> bool:
+    """Return whether a program has the file open, and so keeps it from being replaced. Only Windows does."""
+    if sys.platform == "win32":
+        kernel = ctypes.WinDLL("kernel32", use_last_error=True)
+        kernel.CreateFileW.restype = ctypes.c_ssize_t
+        # This asks for the right to delete the file, which replacing it needs, and changes nothing.
+        handle = kernel.CreateFileW(str(path), _DELETE, _SHARE_ALL, None, _OPEN_EXISTING, 0, None)
+        if handle == -1:
+            return ctypes.get_last_error() == _SHARING_VIOLATION
+        kernel.CloseHandle(ctypes.c_void_p(handle))
+    return False
 
 
 @contextmanager

@@ -267,6 +267,13 @@ def test_help_lists_every_option_and_loads_nothing_heavy():
     assert "argparse" in modules and not modules & {"pandas", "numba"}
 
 
+@pytest.mark.skipif(sys.platform != "win32", reason="Elsewhere, output has the encoding of the locale.")
+def test_redirected_output_keeps_any_alphabet(tmp_path):
+    (tmp_path / "towns.csv").write_text("東京,Łódź\n1,2\n3,5\n", "utf-8")
+    printed, _ = imported_by("describe", tmp_path / "towns.csv")
+    assert "東京" in printed and "Łódź" in printed
+
+
 def test_training_loads_no_qt_and_no_scikit_learn(frame, tmp_path):
     _, modules = imported_by(
         "train", tmp_path / "sales.csv", "--target", "sold", "-o", tmp_path / "m.gbm", *QUICK

@@ -1,4 +1,7 @@
 import errno
+import os
+import sys
+from contextlib import ExitStack
 
 import pytest
 
@@ -6,7 +9,7 @@ import glassboost as gb
 from glassboost import FileError
 from glassboost.data.read_options import SUFFIXES
 from glassboost.data.writing import write_table
-from glassboost.files import atomic_write
+from glassboost.files import atomic_write, check_output
 
 
 def test_replaces_the_file_and_leaves_nothing_else(tmp_path):
@@ -39,6 +42,29 @@ def test_a_failure_keeps_the_old_file(tmp_path, fault, raised):
 def test_a_bad_place_is_named(tmp_path, name, cause):
     with pytest.raises(FileError, match=cause), atomic_write(tmp_path / name):
         pass
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="Elsewhere, an open file can be replaced.")
+def test_a_file_that_is_open_elsewhere_is_named_before_the_work_or_after(tmp_path):
+    path, advice = tmp_path / "東京.csv", "open in another program, such as Excel. Close it"
+    path.write_text("old")
+    with path.open(), pytest.raises(FileError, match=advice):
+        check_output(path)
+    with ExitStack() as excel, pytest.raises(FileError, match=advice), atomic_write(path) as temporary:
+        temporary.write_text("new")
+        excel.enter_context(path.open())
+    assert path.read_text() == "old" and list(tmp_path.iterdir()) == [path]
+    check_output(path)
+
+
+def test_a_read_only_file_is_named_before_the_work(tmp_path, monkeypatch):
+    path = tmp_path / "out.csv"
+    path.write_text("old")
+    path.chmod(0o444)
+    if os.access(path, os.W_OK):  # root may write to any file
+        monkeypatch.setattr(os, "access", lambda file, mode: bool(file.stat().st_mode & 0o200))
+    with pytest.raises(FileError, match="read-only"):
+        check_output(path)
 
 
 @pytest.fixture(scope="module")

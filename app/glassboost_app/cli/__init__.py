@@ -71,9 +71,11 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return the exit status."""
+    # On Windows, Python would write to a file or a pipe in a code page, which lacks most alphabets.
+    encoding = "utf-8" if sys.platform == "win32" and not os.environ.get("PYTHONIOENCODING") else None
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # a console that cannot show a column's name must not end the job
-            stream.reconfigure(errors="backslashreplace")
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     arguments = build_parser().parse_args(argv)
     try:
         with graceful_termination(_unwind), warnings.catch_warnings():
