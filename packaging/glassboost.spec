@@ -19,6 +19,7 @@ sys.path.insert(0, str(HERE))
 from contents import LEFT_OUT, is_wanted, own_modules  # noqa: E402
 from icons import write_icon  # noqa: E402
 from notices import notices  # noqa: E402
+from shipped_kernels import compile_all  # noqa: E402
 
 LOGO = Path(find_spec("glassboost_resources").origin).parent / "icons" / "logo.svg"
 KINDS = {"gbm": "model", "gbp": "project"}
@@ -32,6 +33,7 @@ found = Analysis(
         *collect_data_files("glassboost", includes=["**/*.pyi"]),
         *collect_data_files("chardet"),
         *copy_metadata("glassboost"),
+        *compile_all(WORK / "kernels"),
     ],
     # The kernels' cache folder is named for their sources, and an export copies the text of a module.
     module_collection_mode={"glassboost.kernels": "py", "glassboost.model.export": "pyz+py"},

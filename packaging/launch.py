@@ -4,7 +4,10 @@ import multiprocessing
 import sys
 from pathlib import Path
 
+import shipped_kernels
+
 if __name__ == "__main__":
+    shipped_kernels.use(Path(__file__).parent)
     multiprocessing.freeze_support()  # a child process is this same program, started again
     if Path(sys.executable).stem.lower() == "glassboost-app":
         from glassboost_app.main import main

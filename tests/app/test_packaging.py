@@ -14,7 +14,7 @@ from PySide6.QtGui import QImage
 
 import glassboost as gb
 from glassboost import extras
-from glassboost.kernels import compiler
+from glassboost.kernels import cache, compiler
 from glassboost_app.state.document import PROJECT_SUFFIX
 from glassboost_app.state.project import MODEL_SUFFIX
 from glassboost_app.theme import ICONS
@@ -54,11 +54,54 @@ def test_the_commands_need_nothing_that_is_left_out(tmp_path):
 
 def test_the_launcher_goes_by_the_programs_name(monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["launch", "--help"])
+    monkeypatch.syspath_prepend(PACKAGING)
     for program, usage in {"glassboost": "glassboost [", "Glassboost-App.exe": "glassboost-app ["}.items():
         monkeypatch.setattr(sys, "executable", program)
         with pytest.raises(SystemExit):
             runpy.run_path(str(PACKAGING / "launch.py"), run_name="__main__")
         assert f"usage: {usage}" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("lacking", "given", "level"),
+    [
+        ("", {}, "x86-64-v4"),
+        ("avx512bw", {}, "x86-64-v3"),
+        ("fma", {}, None),
+        ("", {"NUMBA_CPU_NAME": "haswell"}, None),
+        ("avx512f", {"NUMBA_CPU_NAME": "x86-64-v4"}, None),
+    ],
+)
+def test_shipped_kernels_serve_only_a_processor_that_can_run_them(
+    tmp_path, monkeypatch, lacking, given, level
+):
+    shipped = load("shipped_kernels")
+    features = {name: name != lacking for name in shipped["LEVELS"]["x86-64-v4"]}
+    shipped["use"].__globals__["get_host_cpu_features"] = lambda: features
+    monkeypatch.setattr(cache, "shipped_folder", None)
+    monkeypatch.setattr(os, "environ", dict(given))
+    (tmp_path / shipped["FOLDER"]).mkdir()
+    for _ in ("the program", "its child"):
+        cache.shipped_folder = None
+        shipped["use"](tmp_path)
+        assert cache.shipped_folder == (level and tmp_path / shipped["FOLDER"] / level)
+        assert os.environ == (shipped["variables"](level) if level else given)
+
+
+def test_shipped_kernels_are_read_and_a_damaged_one_is_mended_in_the_users_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "unwritten", {})
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "build"))
+    cache.write("kernel", b"shipped")
+    cache.mark_warm()
+    built = cache.cache_folder()
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "user"))
+    assert not cache.is_warm()
+    monkeypatch.setattr(cache, "shipped_folder", built)
+    assert cache.is_warm() and cache.read("kernel") == b"shipped"
+    (built / "kernel").write_bytes(b"damaged")
+    assert cache.read("kernel") is None
+    cache.write("kernel", b"compiled")
+    assert cache.read("kernel") == b"compiled" and (built / "kernel").read_bytes() == b"damaged"
 
 
 def test_the_notices_cover_what_is_bundled_and_no_more():

@@ -21,6 +21,8 @@ from glassboost.files import atomic_write
 
 # What could not be written, by name. A child process that compiles hands this to its parent.
 unwritten: dict[str, bytes] = {}
+# A second folder, which is only read. The desktop bundle sets it to the kernels that were built with it.
+shipped_folder: Path | None = None
 
 
 def cache_folder() -> Path:
@@ -55,12 +57,16 @@ def read(name: str) -> bytes | None:
     if name in unwritten:
         return unwritten[name]
     envelope = _envelope(name)
-    try:
-        content = (cache_folder() / name).read_bytes()
-        envelope.check(io.BytesIO(content), name)
-    except (OSError, FileError):
-        return None
-    return content[envelope.size :]
+    for folder in _readable_folders():
+        with suppress(OSError, FileError):
+            content = (folder / name).read_bytes()
+            envelope.check(io.BytesIO(content), name)
+            return content[envelope.size :]
+    return None
+
+
+def _readable_folders() -> list[Path]:
+    return [shipped_folder, cache_folder()] if shipped_folder else [cache_folder()]
 
 
 def write(name: str, content: bytes) -> None:
@@ -80,7 +86,7 @@ def _envelope(name: str) -> Envelope:
 
 def is_warm() -> bool:
     """Return whether every kernel was once compiled here. It is a quick hint: see `Kernel.is_cached`."""
-    return os.access(cache_folder() / "warm", os.F_OK)
+    return any(os.access(folder / "warm", os.F_OK) for folder in _readable_folders())
 
 
 def mark_warm() -> None:
