@@ -40,8 +40,9 @@ WINE_VARIABLES = {
     "WINEDEBUG": "-all",
     # Microsoft's C runtime comes with Python. The others would ask for downloads, or wait after a crash.
     "WINEDLLOVERRIDES": "ucrtbase=n,b;mscoree=;mshtml=;winedbg.exe=;winemenubuilder.exe=",
-    "QT_QPA_PLATFORM": "offscreen",  # Qt's plugin for Windows aborts in Wine 8
-    "QT_QPA_FONTDIR": "Z:" + WINE_PACKAGES["fonts-inter"],
+    # Wine passes Qt's variables on only under this prefix. Qt's plugin for Windows aborts in Wine 8.
+    "WINEQT_QPA_PLATFORM": "offscreen",
+    "WINEQT_QPA_FONTDIR": "Z:" + WINE_PACKAGES["fonts-inter"],
 }
 
 

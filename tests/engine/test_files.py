@@ -84,7 +84,7 @@ def writers(mixed_table, tmp_path_factory):
 
 @pytest.mark.parametrize("writer", ["model", "project", "sql", "xgboost"])
 def test_nothing_takes_the_place_of_a_table_whatever_its_name(writers, tmp_path, writer):
-    tables = {f"rows{suffix}": "x,y\n1,2\n" for suffix in (*SUFFIXES, ".CSV", ".2024", "")}
+    tables = {f"rows{suffix}": "x,y\n1,2\n" for suffix in (*SUFFIXES, "2.CSV", ".2024", "")}
     tables |= {"records.json": '[{"x": 1}]', "columns.json": '{"x": {"0": 1}}'}
     for name, text in tables.items():
         (tmp_path / name).write_text(text)
@@ -95,6 +95,7 @@ def test_nothing_takes_the_place_of_a_table_whatever_its_name(writers, tmp_path,
     assert {each.name: each.read_text() for each in tmp_path.iterdir()} == tables
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Making a link takes a privilege there.")
 def test_a_link_to_a_table_is_a_table(writers, tmp_path):
     (tmp_path / "rows.txt").write_text("x,y\n")
     for target in ("rows.txt", "new.csv"):

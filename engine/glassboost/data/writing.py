@@ -115,6 +115,7 @@ def _mark_as_utf8(file: IO[bytes]) -> None:
     with mmap.mmap(file.fileno(), 0) as content:
         content.move(len(mark), 0, size)
         content[: len(mark)] = mark
+    file.seek(0, os.SEEK_END)  # on Windows, mmap goes back to the file's start
 
 
 def _fields(values: pa.ChunkedArray, separator: str) -> pa.Array:
