@@ -37,8 +37,8 @@ def _import_pages() -> tuple[type[Page], ...]:
 class Window(QMainWindow):
     """The application's only main window.
 
-    It appears at once with the start page. The other pages are imported in a job and built a few widgets at a
-    time, so that the window stays responsive.
+    It appears at once with the start page. The other pages are imported in a job. Each is built when it is
+    first wanted, a few widgets at a time, so that the window stays responsive.
     """
 
     def __init__(self, preferences: Preferences, recovery_folder: Path | None = None) -> None:
@@ -61,7 +61,8 @@ class Window(QMainWindow):
         self.run_bar.hide()
         self.start_page.setFocus()  # not on Cancel, where a stray Space would drop the file
         self.pages: dict[str, Page] = {}
-        self._unbuilt: dict[str, Iterator[None]] = {}
+        self._unbuilt: dict[str, Iterator[None]] = {}  # by title, the steps of a page that nobody has wanted
+        self._building: dict[str, Iterator[None]] = {}
         self._may_close = False
         self._builder = QTimer(self, interval=1)
         self._builder.timeout.connect(self._build_a_little)
@@ -92,19 +93,30 @@ class Window(QMainWindow):
         if self.pages and title not in self.pages:  # a project file can name any page
             title = "Train"
         self.project.page = title
-        if title in self.pages and title not in self._unbuilt:
-            self.header.tabs.setCurrentIndex(list(self.pages).index(title))
+        if not self.pages:
+            return
+        page = self.pages[title]
+        self.header.tabs.setCurrentIndex(list(self.pages).index(title))
+        self.prepare_page(title)
+        if page.is_built:
             self.header.tabs.show()
             for part in (self.run_bar, self._notes):
-                part.setVisible(not self.pages[title].stands_alone)
-            self.run_bar.offer_members(self.pages[title].shows_members)
-            if self._stack.currentWidget() is not self.pages[title]:
+                part.setVisible(not page.stands_alone)
+            self.run_bar.offer_members(page.shows_members)
+            if self._stack.currentWidget() is not page:
                 self.header.tabs.setFocus()  # or Qt hands the keyboard to whichever control was made first
-                self._stack.setCurrentWidget(self.pages[title])
+                self._stack.setCurrentWidget(page)
+
+    def prepare_page(self, title: str) -> None:
+        """Begin to build the page with this title, unless that has been done."""
+        if title in self._unbuilt:
+            self._building[title] = self._unbuilt.pop(title)
+            self._builder.start()
 
     @property
     def is_built(self) -> bool:
-        return bool(self.pages) and not self._unbuilt
+        """Whether the opening pages, and every other that has been wanted, have their widgets."""
+        return bool(self.pages) and not self._building
 
     def _add_tabs(self, kinds: tuple[type[Page], ...]) -> None:
         from glassboost_app.plots.export import Exporter
@@ -121,10 +133,13 @@ class Window(QMainWindow):
         self.menus.add(self.menus.view, "Next page", partial(self._switch_by, 1), "Ctrl+Tab")
         self.menus.add(self.menus.view, "Previous page", partial(self._switch_by, -1), "Ctrl+Shift+Tab")
         self.header.tabs.currentChanged.connect(self._switch)
-        self._builder.start()
+        for title in OPENING_PAGES:
+            self.prepare_page(title)
+        if self.project.page:
+            self.show_page(self.project.page)
 
     def _build(self, page: Page) -> Iterator[None]:
-        yield from page.build()
+        yield from page.construct()
         if page.title in OPENING_PAGES and page.title != self.project.page:
             page.resize(self._stack.size())
             page.grab()  # a first painting takes twice as long, and would compete with a new table's jobs
@@ -133,15 +148,15 @@ class Window(QMainWindow):
     def _build_a_little(self) -> None:
         """Take one step of building the pages, starting with the page that the user is waiting for."""
         wanted = self.project.page
-        title = wanted if wanted in self._unbuilt else next(iter(self._unbuilt))
-        steps = self._unbuilt.pop(title)
-        if next(steps, "done") != "done":
-            self._unbuilt[title] = steps
-        elif title == wanted:
-            self.show_page(title)
-        if not self._unbuilt:
+        title = wanted if wanted in self._building else next(iter(self._building))
+        if next(self._building[title], "done") != "done":
+            return
+        del self._building[title]
+        if not self._building:
             self._builder.stop()
             self.project.engine.load()
+        if title == wanted:
+            self.show_page(title)
 
     def _switch(self, index: int) -> None:
         if not self.header.tabs.isHidden():

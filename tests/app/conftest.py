@@ -106,6 +106,7 @@ class User:
         self.window.activateWindow()
         self.wait(self.window.isActiveWindow)
         QTest.keySequence(self.window, QKeySequence(keys))
+        self.wait(lambda: self.window.is_built)  # the keys may have led to a new page
 
     def dialog(self, kind=QDialog):
         def shown():
@@ -136,6 +137,13 @@ class User:
 
     def go_to(self, title):
         self.open_tab(self.window.header.tabs, title)
+        return self.window.pages[title]
+
+    def page(self, title):
+        """Return a page with its widgets, without going to it."""
+        self.wait(lambda: self.window.pages)
+        self.window.prepare_page(title)
+        self.wait(lambda: self.window.is_built)
         return self.window.pages[title]
 
     def open(self, path, target, page="Train"):

@@ -139,6 +139,8 @@ def test_a_random_walk_leaves_no_error_or_stale_chart(user, write, customers, tm
     other = customers[["spend", "plan", "age", "left"]][:120].rename(columns={"age": "years"})
     walker = Walker(user, [write(customers[:300]), write(other, "other.csv")], tmp_path)
     user.settle()
+    for title in user.window.pages:  # so that the hidden ones hear of every upheaval too
+        user.page(title)
     for _ in range(STEPS // BETWEEN_CHECKS):
         walker.start_afresh()
         for _ in range(BETWEEN_CHECKS):

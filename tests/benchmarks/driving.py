@@ -81,6 +81,7 @@ def wait_until(condition):
 
 
 def settle(window):
+    wait_until(lambda: window.is_built or not window.pages)
     results = window.findChildren(LatestResult)
     wait_until(lambda: window.project.jobs.idle and all(each.settled for each in results))
     QApplication.processEvents()

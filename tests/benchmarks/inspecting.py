@@ -6,6 +6,9 @@ from driving import MOVES, jumps, read_options, ready_window, report, settle, st
 
 
 def measure(window, rounds):
+    for title in window.pages:
+        window.prepare_page(title)
+    settle(window)
     selection, pages, slide = window.project.selection, window.pages, window.run_bar.slider.setValue
     from_idle, trees = partial(report, between=partial(settle, window)), pages["Trees"]
     results = {

@@ -59,6 +59,7 @@ if __name__ == "__main__":
     argparse.ArgumentParser(description=__doc__).parse_args()
     with ready_window(argparse.Namespace(table=None, target="y", rows=100, rounds=10, depth=2)) as window:
         window.show_page("Learn")
+        settle(window)
         page = window.pages["Learn"]
         with phase("open the playground", window):
             page.open_lesson(page.playground)

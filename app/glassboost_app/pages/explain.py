@@ -17,6 +17,7 @@ from glassboost_app.panels.explain.view import ExplanationView
 from glassboost_app.plots.waterfall import format_prediction
 from glassboost_app.state.explanations import ExplainedRows, ExplanationRequest, find_row, id_columns
 from glassboost_app.state.picked_row import ScoredRows
+from glassboost_app.state.project import OpenProject
 from glassboost_app.widgets.basics import Button, Choice, Label, Tabs, column, describe, frame, row
 
 
@@ -25,6 +26,10 @@ class ExplainPage(Page):
 
     title = "Explain"
     about = "See what drives the predictions, overall and for one row"
+
+    def __init__(self, project: OpenProject) -> None:
+        super().__init__(project)
+        project.row_wanted.connect(lambda: self.once_built(lambda: self.show_view(self.row)))
 
     def build(self) -> Iterator[None]:
         project = self.project
@@ -65,7 +70,6 @@ class ExplainPage(Page):
         self.column.chosen.connect(self._select_column)
         self.finder.returnPressed.connect(self._find)
         self.tabs.currentChanged.connect(self._ask)
-        project.row_wanted.connect(partial(self.show_view, self.row))
         self.remember_tab(self.tabs)
         self.reset_with_run(self._reset, lambda: project.rows)
         self.watch(self._ask, project.selection.changed, project.setup.changed)

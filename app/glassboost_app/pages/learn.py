@@ -16,6 +16,7 @@ from glassboost_app.panels.learn.contents import CourseContents
 from glassboost_app.panels.learn.presentation import HELP, Presentation
 from glassboost_app.panels.learn.step_view import StepView, bind
 from glassboost_app.state.lesson_player import LessonPlayer
+from glassboost_app.state.project import OpenProject
 from glassboost_app.widgets.basics import Button, describe, row
 from glassboost_app.widgets.files import ask_for_file
 from glassboost_resources.lessons import COURSE, PLAYGROUND
@@ -33,6 +34,10 @@ class LearnPage(Page):
     about = "Lessons and a playground, which need no table"
     shows_runs = False
     stands_alone = True
+
+    def __init__(self, project: OpenProject) -> None:
+        super().__init__(project)
+        project.lesson_wanted.connect(self.open_file)
 
     def build(self) -> Iterator[None]:
         project = self.project
@@ -70,7 +75,6 @@ class LearnPage(Page):
         self._saving = QTimer(self, singleShot=True, interval=SAVING_MS)
         self._files.fileChanged.connect(lambda: self._saving.start())
         self._saving.timeout.connect(self._reload)
-        project.lesson_wanted.connect(self.open_file)
 
     def open_lesson(self, lesson: Lesson, place: int = 0) -> None:
         self._reloading.cancel()
@@ -82,11 +86,14 @@ class LearnPage(Page):
         """Read a lesson file in a job, open it, and reload it whenever it is saved."""
 
         def done(lesson: Lesson) -> None:
+            self.project.page_wanted.emit(self.title)
+            self.once_built(partial(show, lesson))
+
+        def show(lesson: Lesson) -> None:
             paths = list(dict.fromkeys([lesson.path, *self._remembered]))[:MOST_REMEMBERED]
             self.project.preferences.set("lessons", "\n".join(map(str, paths)))
             self.contents.show_own(paths)
             self._watch(lesson.path)
-            self.project.page_wanted.emit(self.title)
             self.open_lesson(lesson, place)
 
         self.project.message_expired.emit()

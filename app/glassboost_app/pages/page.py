@@ -12,7 +12,7 @@ from glassboost_app.widgets.basics import Tabs
 
 
 class Page(QWidget):
-    """A tab of the window. It computes nothing while hidden.
+    """A tab of the window. It is built when it is first wanted, and computes nothing while hidden.
 
     A subclass sets `title` and `about`, makes its widgets in `build`, and refreshes them through `watch`.
     """
@@ -25,11 +25,24 @@ class Page(QWidget):
     def __init__(self, project: OpenProject) -> None:
         super().__init__()
         self.project = project
+        self.is_built = False
         self._watchers: list[Watcher] = []
+        self._waiting: list[Callable[[], object]] = []
 
     def build(self) -> Iterator[None]:
         """Make the widgets. Styling them is slow, so yield after every few: the window paints in between."""
         raise NotImplementedError
+
+    def construct(self) -> Iterator[None]:
+        """Take the steps of `build`, and then do what was waiting for the widgets."""
+        yield from self.build()
+        self.is_built = True
+        while self._waiting:
+            self._waiting.pop(0)()
+
+    def once_built(self, action: Callable[[], object]) -> None:
+        """Call `action` now if the widgets are there, and otherwise as soon as they are."""
+        action() if self.is_built else self._waiting.append(action)
 
     def watch(self, refresh: Callable[[], None], *signals: SignalInstance) -> None:
         """Call `refresh` after any of the signals, at once if the page is in view, else when it next is."""

@@ -32,7 +32,7 @@ class Engine(QObject):
 
     def __init__(self, jobs: Jobs, parent: QObject) -> None:
         super().__init__(parent)
-        self._jobs = jobs
+        self._jobs, self._is_loading = jobs, False
         self._has_classes, self._imported, self._compiled, self._ready = (threading.Event() for _ in range(4))
 
     def start(self, imports: Callable[[], Any]) -> None:
@@ -49,11 +49,13 @@ class Engine(QObject):
         self._make_classes([(module, name) for module in (QtCore, QtGui, QtWidgets) for name in dir(module)])
 
     def load(self) -> None:
-        """Load the kernels, compiling any that are not cached.
+        """Load the kernels, compiling any that are not cached. Later calls do nothing.
 
-        Call it once the pages are built: both need the GIL, and together they stall the window.
+        Call it once the first pages are built: both need the GIL, and together they stall the window.
         """
-        self._jobs.start(Job(self._check_cache, self._load, failed=lambda _: self._load(True)))
+        if not self._is_loading:
+            self._is_loading = True
+            self._jobs.start(Job(self._check_cache, self._load, failed=lambda _: self._load(True)))
 
     def until_imported(self) -> Iterator[None]:
         """Yield until the engine and the pages have been imported."""

@@ -136,7 +136,7 @@ class OpenProject(ProjectState):
             self.message_expired.emit()
 
     def _open_lesson(self, path: Path) -> None:
-        """Pass a lesson file to the Learn page, which has been built by the time the engine is ready."""
+        """Pass a lesson file to the Learn page, which exists by the time the engine is ready."""
         self.message_expired.emit()
         self.jobs.start(Job(self.engine.until_ready, lambda _: self.lesson_wanted.emit(path)))
 
