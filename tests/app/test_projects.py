@@ -99,6 +99,7 @@ def test_a_version_1_project_opens_with_its_place_and_results(user):
     user.settle()
     found = user.window.pages["Trees"].inspector.found
     assert found.chosen.node_gain == pytest.approx(user.run.model.tree(6).nodes[1].gain)
+    user.go_to("Tune")
     assert len(user.project.findChild(CrossValidationExperiment).result.sizes) == 2
     assert len(user.project.findChild(TuningExperiment).result.trials) == 2
     assert not user.message and not user.window.isWindowModified()

@@ -110,11 +110,17 @@ class Walker:
         user.go_to("Train")
         self.answer()
         user.settle()
-        loss = user.go_to("Train").loss
-        assert loss.has_picture == bool(user.run)
-        if user.run:
-            assert loss.round == selection.round and loss.caption.text().startswith(f"{user.run.name} ·")
-            reported = learning_curves(user.run.model)["train_loss"].values
+        train, model = user.go_to("Train"), user.run and user.run.model  # a bag may be stopped without one
+        is_bag = bool(model and user.run.is_bagged)
+        if is_bag:  # its board hides the charts, which are of one member
+            user.open_tab(train.tabs, "Member")
+        loss = train.loss
+        assert loss.has_picture == bool(user.run and (model or not user.run.is_bagged))
+        if loss.has_picture:
+            name = "This member" if selection.sequence.is_member else selection.sequence.name
+            assert loss.round == selection.round and loss.caption.text().startswith(f"{name} ·")
+            assert is_bag or name == user.run.name
+            reported = learning_curves(selection.sequence.model if is_bag else model)["train_loss"].values
             np.testing.assert_array_equal(loss.losses["train"], reported)
             page = user.go_to("Evaluate")
             if page.scores.scores.rows:
