@@ -15,7 +15,7 @@ from glassboost_app.widgets import paint
 
 SIZE, LINE, GAP = 13, 17, 4
 # Subscripts, and the symbols that are set in italics.
-SUBSCRIPT, SYMBOL = r"_\([^()]*\)|_[^\W²]", r"(?:\b|(?<=²))[FGHLSTabfghmnprwxyληγαδ](?=[_²]|\b)"
+SUBSCRIPT, SYMBOL = r"_\([^()]*\)|_[^\W²]", r"(?:\b|(?<=²))[FGHLSTabfghlmnprvwxyληγαδ](?=[_²]|\b)"
 _PIECES = re.compile(f"({SUBSCRIPT}|{SYMBOL})")
 _WRAPPED = Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignLeft
 

@@ -29,6 +29,7 @@ class NodeMathChart(PaintedChart):
     """The equations of one node: a split's gain, or a leaf's weight and the reason that it was not split."""
 
     LARGEST = 1.25
+    names_penalties = True  # if not, λ and γ are left out of the equations, and so must be zero
 
     def __init__(self) -> None:
         super().__init__("Node")
@@ -57,9 +58,11 @@ class NodeMathChart(PaintedChart):
         if is_imported(node):
             self.blocks = imported_blocks(self._sides, unit)
         elif node.is_leaf:
-            self.blocks = _leaf_blocks(tree, node, inspection, unit)
+            self.blocks = _leaf_blocks(tree, node, inspection, unit, self.names_penalties)
+        elif inspection:
+            self.blocks = _split_blocks(inspection, self.names_penalties)
         else:
-            self.blocks = _split_blocks(inspection) if inspection else _stored_split_blocks(tree, node, sides)
+            self.blocks = _stored_split_blocks(tree, node, sides)
         if node.is_leaf:
             self.present(where, title=f"Leaf: {text.number(node.value, signed=True)}")
         else:
@@ -115,6 +118,11 @@ def _factor(value: float) -> str:
     return f"({words})" if value < 0 or "e" in words or words[-1].isalpha() else words
 
 
+def _plus(penalty: float | None) -> tuple[str, str]:
+    """Return what follows H in a denominator, in symbols and in numbers. None leaves λ out."""
+    return ("", "") if penalty is None else (" + λ", f" + {_number(penalty)}")
+
+
 def _gain_line(start: str, terms: Sequence[Term], cost: str, color: str = "text") -> list[Term]:
     """Return the terms of `start` ½ [a + b − c] − `cost`, where a, b and c are `terms`."""
     half, opening, plus, minus, closing, end = (
@@ -130,15 +138,15 @@ def _result(value: float) -> Term:
 def _gain_equations(
     sides: Sequence[Any],
     scores: Sequence[float],
-    penalty: float,
+    penalty: float | None,
     cost: float | None,
     gain: float,
     is_plain: bool,
 ) -> Equations:
     """Return the equations of a split's gain, from the sums of its yes side, its no side and both.
 
-    `penalty` is λ. `cost` is γ, or None if γ is charged to a whole level. `is_plain` says that the usual
-    formula in G²/(H + λ) holds.
+    `penalty` is λ and `cost` is γ. None leaves one out, as where γ is charged to a whole level. `is_plain`
+    says that the usual formula in G²/(H + λ) holds.
     """
     # A stored node counts all training rows, which need not be those that its G and H were summed over.
     names = [
@@ -146,15 +154,13 @@ def _gain_equations(
         for name, side in zip(("yes", "no", "both"), sides, strict=True)
     ]
     symbol, gamma = ("", "") if cost is None else ("γ", _number(cost))
-    reg_lambda = _number(penalty)
+    plus_symbol, plus_number = _plus(penalty)
     lines: list[Sequence[Term | str]] = [["", "", "", names[0], "", names[1], "", names[2]]]
     if is_plain:
-        symbols = [Term(f"G{side}²", f"H{side} + λ", "muted") for side in SIDES]
+        symbols = [Term(f"G{side}²", f"H{side}{plus_symbol}", "muted") for side in SIDES]
         lines.append(_gain_line("Gain =", symbols, symbol, "muted"))
         lines.append(
-            _gain_line(
-                "=", [Term(f"{_factor(s.G)}²", f"{_number(s.H)} + {reg_lambda}") for s in sides], gamma
-            )
+            _gain_line("=", [Term(f"{_factor(s.G)}²", _number(s.H) + plus_number) for s in sides], gamma)
         )
     else:
         for letter, name in (("G", "G"), ("H", "H"), ("w", "weight")):
@@ -190,26 +196,27 @@ def _sides(inspection: "Inspection") -> Sequence[Any]:
     return chosen.left, chosen.right, whole
 
 
-def narrow_gain(inspection: "Inspection") -> list[Equations]:
+def narrow_gain(inspection: "Inspection", names_penalties: bool = True) -> list[Equations]:
     """Return a plain split's equations with one line for each side, which takes half the width."""
     assert inspection.chosen
-    penalty = _number(inspection.settings.reg_lambda)
-    has_cost = inspection.split_cost == inspection.settings.gamma
+    _, plus = _plus(inspection.settings.reg_lambda if names_penalties else None)
+    has_cost = names_penalties and inspection.split_cost == inspection.settings.gamma
     scores = (
-        (f"S{side} =", Term(f"{_factor(s.G)}²", f"{_number(s.H)} + {penalty}"), f"= {_number(s.score)}")
+        (f"S{side} =", Term(f"{_factor(s.G)}²", _number(s.H) + plus), f"= {_number(s.score)}")
         for side, s in zip(SIDES, _sides(inspection), strict=True)
     )
     gain = _gain_line("Gain =", [Term(f"S{side}") for side in SIDES], "γ" * has_cost)
     return [Equations(*scores), Equations(gain), Equations([_result(inspection.chosen.node_gain)])]
 
 
-def _split_blocks(inspection: "Inspection") -> list[Block]:
+def _split_blocks(inspection: "Inspection", names_penalties: bool) -> list[Block]:
     """Return the blocks for an inspected split: its gain, its criterion, and its gain on validation rows."""
     chosen, settings, sides = inspection.chosen, inspection.settings, _sides(inspection)
     assert chosen
-    cost = settings.gamma if inspection.split_cost == settings.gamma else None
+    cost = settings.gamma if names_penalties and inspection.split_cost == settings.gamma else None
+    penalty = settings.reg_lambda if names_penalties else None
     scores = [side.score for side in sides]
-    gain = _gain_equations(sides, scores, settings.reg_lambda, cost, chosen.node_gain, inspection.is_plain)
+    gain = _gain_equations(sides, scores, penalty, cost, chosen.node_gain, inspection.is_plain)
     blocks: list[Block] = [gain]
     criterion = f"Chosen by {inspection.criterion[0].lower()}{inspection.criterion[1:]}"
     if not inspection.is_plain:
@@ -239,7 +246,9 @@ def _stored_split_blocks(tree: Tree, node: Node, sides: Sequence[Node]) -> list[
     return [_gain_equations(sides, [], tree.reg_lambda, tree.gamma, node.gain, False), TextBlock(note)]
 
 
-def _leaf_blocks(tree: Tree, node: Node, inspection: "Inspection | None", unit: str) -> list[Block]:
+def _leaf_blocks(
+    tree: Tree, node: Node, inspection: "Inspection | None", unit: str, names_penalties: bool
+) -> list[Block]:
     """Return the blocks for a leaf: its weight, its value, and why it was not split."""
     sums = (inspection and inspection.leaf) or node
     is_newton = (
@@ -249,8 +258,16 @@ def _leaf_blocks(tree: Tree, node: Node, inspection: "Inspection | None", unit: 
     )
     weight: list[Term | str] = ["weight", "=", Term(_number(node.weight), bold=True)]
     if is_newton:
-        numbers = Term(f"−{_operand(sums.G)}", f"{_number(sums.H)} + {_number(tree.reg_lambda)}")
-        weight = ["weight", "=", Term("−G", "H + λ", "muted"), "=", numbers, f"= {_number(node.weight)}"]
+        plus_symbol, plus_number = _plus(tree.reg_lambda if names_penalties else None)
+        numbers = Term(f"−{_operand(sums.G)}", _number(sums.H) + plus_number)
+        weight = [
+            "weight",
+            "=",
+            Term("−G", f"H{plus_symbol}", "muted"),
+            "=",
+            numbers,
+            f"= {_number(node.weight)}",
+        ]
     product = f"{_number(tree.learning_rate)} × {_operand(node.weight)}"
     symbols = Term("η × weight", color="muted")
     value: list[Term | str] = ["value", "=", symbols, "=", product, _result(node.value)]
@@ -275,14 +292,17 @@ def _leaf_blocks(tree: Tree, node: Node, inspection: "Inspection | None", unit: 
         verdict += f" Here {SETTINGS[rejected_by].symbol or rejected_by} = {_number(limit)}."
     blocks.append(TextBlock(verdict, "text"))
     if inspection and inspection.rejected_split:
-        blocks += _rejected_split_blocks(inspection, inspection.rejected_split)
+        blocks += _rejected_split_blocks(inspection, inspection.rejected_split, names_penalties)
     return blocks
 
 
-def _rejected_split_blocks(inspection: "Inspection", rejected: "SplitOption") -> list[Block]:
+def _rejected_split_blocks(
+    inspection: "Inspection", rejected: "SplitOption", names_penalties: bool
+) -> list[Block]:
     """Return the blocks for the best split that a leaf did not get."""
     scores = [Term(_operand(side.score)) for side in (rejected.left, rejected.right, inspection.whole)]
-    line = [*_gain_line("Gain =", scores, _number(inspection.settings.gamma)), _result(rejected.node_gain)]
+    cost = _number(inspection.settings.gamma) * names_penalties
+    line = [*_gain_line("Gain =", scores, cost), _result(rejected.node_gain)]
     yes, no = (
         f"{text.count(side.rows, 'row')} (H\u00a0=\u00a0{_number(side.H)})"
         for side in (rejected.left, rejected.right)

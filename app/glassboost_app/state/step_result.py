@@ -15,11 +15,12 @@ from glassboost.teaching import (
     Toy,
     Trial,
     data_key,
-    facts,
     make_toy,
-    split_subject,
+    quoted_value,
 )
 from glassboost.training import Inspection
+
+PENALTIES = ("reg_lambda", "reg_alpha", "gamma")
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class ViewInputs:
     wanted_node: int
     column: str
     inspections: dict[Trial, Inspection]  # shared by the views of a step
+    controls: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -57,6 +59,11 @@ class ViewInputs:
     def node(self) -> int:
         """The selected node, or the root if the tree is too small to have it."""
         return self.wanted_node * (self.wanted_node < len(self.trial.next_tree(self.round).nodes))
+
+    @property
+    def has_penalties(self) -> bool:
+        """Whether λ, α or γ plays a part in this step, so that the arithmetic must name them."""
+        return any(self.trial.knobs[name] or name in self.controls for name in PENALTIES)
 
     def titled(self, title: str) -> str:
         """Return a chart's title, with the model's name in front if it has one."""
@@ -93,17 +100,23 @@ def compute_step(
         for trial in trials.values():
             _ = trial.curves  # which the GUI thread reads
         for quote in step_state.step.quotes():
-            name, model = split_subject(quote)
-            result.quoted[quote] = facts.find(name, trials[model or next(iter(trials))], result.round)
+            result.quoted[quote] = quoted_value(quote, trials, result.round)
     except GlassboostError as error:
         return StepResult(step_state.step, step_state.round, problem=str(error))
     colors = {name: f"run{place}" for place, name in enumerate(trials, 1)}
     inspections: dict[Trial, Inspection] = {}
     for view in step_state.step.views:
-        is_one = view.kind != "bars" and view.subject
+        is_one = view.kind not in ("bars", "algorithm") and view.subject  # those name a fact and a line
         shown = {view.subject: trials[view.subject]} if is_one else trials
         inputs = ViewInputs(
-            shown, colors, view.subject, result.round, step_state.node, step_state.column, inspections
+            shown,
+            colors,
+            view.subject,
+            result.round,
+            step_state.node,
+            step_state.column,
+            inspections,
+            step_state.step.controls,
         )
         try:
             result.pictures[view] = prepare(view, inputs)

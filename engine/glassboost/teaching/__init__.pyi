@@ -11,6 +11,8 @@ from .lesson import LessonView as LessonView
 from .lesson import Step as Step
 from .lesson import StepState as StepState
 from .lesson import split_subject as split_subject
+from .quotes import Words as Words
+from .quotes import quoted_value as quoted_value
 from .reading import read_lesson as read_lesson
 from .shapes import SHAPES as SHAPES
 from .statistics import CATEGORY as CATEGORY
@@ -18,4 +20,5 @@ from .toys import Toy as Toy
 from .toys import make_toy as make_toy
 from .trial import Trial as Trial
 from .trial import losses_for as losses_for
+from .view_kinds import ALGORITHM_LINES as ALGORITHM_LINES
 from .writing import save_lesson as save_lesson

@@ -8,6 +8,7 @@ import numpy as np
 
 from glassboost.teaching import studies
 from glassboost.teaching.knobs import KNOBS
+from glassboost.teaching.statistics import CATEGORY
 from glassboost.teaching.trial import Trial
 
 Finder = Callable[[Trial, int], Any]
@@ -55,9 +56,57 @@ def _found(trial: Trial, round: int) -> int:
     return int((trial.predict(trial.subsets[0], round)[trial.toy.y > 0] > 0.5).sum())
 
 
+def _within_correlation(trial: Trial, _: int) -> float:
+    """Return the correlation of y with the model's target statistic, each less its category's mean."""
+    table = trial.keep(studies.category_statistics)
+    pairs = table[["y", trial.statistic]]
+    y, statistic = (pairs - pairs.groupby(table[CATEGORY]).transform("mean")).round(12).to_numpy().T
+    return y @ statistic / (np.linalg.norm(y) * np.linalg.norm(statistic) or 1)
+
+
+def _reduction(trial: Trial, round: int) -> float:
+    """Return the fall in the approximate objective from the root's best split, before γ is taken off."""
+    if not (option := studies.best_option(trial, round)):
+        return 0.0
+    return (option.left.score + option.right.score - trial.inspect(round).whole.score) / 2
+
+
+def _row(column: str) -> Finder:
+    """Return a finder for one column of the worksheet, in the chosen row."""
+    return lambda trial, round: trial.worksheet(round)[column].iloc[trial.chosen_row]
+
+
+def _objective(measure: Callable[[Any], float]) -> Finder:
+    return lambda trial, round: measure(studies.objective(trial, round))
+
+
+def _first_column(measure: Callable[[Any], float]) -> Finder:
+    """Return a finder that applies `measure` to what the first column adds in each order of the columns."""
+    return lambda trial, round: measure(studies.orders(trial, round).iloc[:, 0].to_numpy())
+
+
+def _shap_sum(trial: Trial, round: int) -> float:
+    return np.round(sum(step.effect for step in studies.waterfall(trial, round).steps), 12)
+
+
+def _curve(study: Callable[[Trial], dict[str, np.ndarray]], name: str) -> Finder:
+    """Return a finder for the value, at the round, of one of a study's curves."""
+    return lambda trial, round: trial.keep(study)[name][round]
+
+
+def _best_round(name: str) -> Finder:
+    def find(trial: Trial, _: int) -> float:
+        curve = trial.keep(studies.losses_by_range)[name]
+        return math.nan if np.isnan(curve[0]) else int(curve.argmin())
+
+    return find
+
+
+TEXT_FACTS = ("split", "missing_side")
 # fmt: off
 FACTS: dict[str, Fact] = {
     "round": Fact("The round that is shown: how many trees are in the model", lambda trial, round: round),
+    "next_round": Fact("The number of the next tree", lambda trial, round: round + 1),
     "last_round": Fact("The round at which training ended", lambda trial, _: trial.rounds),
     "start": Fact("F₀", lambda trial, _: trial.scores[0, 0]),
     "train_loss": Fact("Mean loss on the training rows", lambda trial, round: trial.curves[0][round]),
@@ -102,6 +151,61 @@ FACTS: dict[str, Fact] = {
     "leaky_correlation": Fact("Correlation of the leaky statistic with y", _correlation("leaky"), "category"),
     "ordered_correlation": Fact("Correlation of the ordered statistic with y",
         _correlation("ordered"), "category"),
+    "within_correlation": Fact("Correlation of the statistic with y, within a shop",
+        _within_correlation, "category"),
+    "reduction": Fact("The best first split's gain, before γ is taken off", _reduction),
+    "best_gain": Fact("The best first split's gain, even if it is not made",
+        lambda trial, round: _reduction(trial, round) - trial.settings.gamma),
+    "xgboost_gain": Fact("The gain that the XGBoost library reports for it",
+        lambda trial, round: 2 * _reduction(trial, round)),
+    "xgboost_gamma": Fact("The XGBoost library's gamma for the same tree",
+        lambda trial, _: 2 * trial.settings.gamma),
+    "total_loss": Fact("Summed loss on the training rows", _objective(lambda it: it.before), "boosted"),
+    "next_loss": Fact("Summed loss with the next tree added in full",
+        _objective(lambda it: it.loss), "boosted"),
+    "penalty": Fact("Ω of the next tree", _objective(lambda it: it.penalty), "boosted"),
+    "objective": Fact("The next tree's objective", _objective(lambda it: it.loss + it.penalty), "boosted"),
+    "objective_change": Fact("That objective, less the loss without the tree",
+        _objective(lambda it: it.loss + it.penalty - it.before), "boosted"),
+    **{f"row_{name}": Fact(f"The chosen row's {name}", _row(name)) for name in ("y", "F", "g", "h")},
+    "row_prediction": Fact("The chosen row's prediction",
+        lambda trial, round: trial.predict(trial.subsets[0], round)[trial.chosen_row]),
+    "base_value": Fact("Mean F of the training rows", lambda trial, round: trial.scores[round].mean()),
+    "shap_sum": Fact("The sum of the chosen row's SHAP values",
+        _shap_sum),
+    "added_first": Fact("What the first column adds when it is known first",
+        _first_column(lambda added: added[0]), "three boosted"),
+    "added_last": Fact("What the first column adds when it is known last",
+        _first_column(lambda added: added[-1]), "three boosted"),
+    "shapley_value": Fact("The first column's Shapley value", _first_column(np.mean), "three boosted"),
+    "left_out": Fact("Rows that the next tree does not see",
+        lambda trial, round: int((trial.factors(round) == 0).sum())),
+    "oob_loss": Fact("Mean out-of-bag loss",
+        lambda trial, round: trial.keep(studies.out_of_bag)[round], "bagged"),
+    "tree_loss": Fact("One tree's loss on fresh rows",
+        lambda trial, _: trial.keep(studies.single_trees).loss, "bagged generated"),
+    "tree_correlation": Fact("Correlation of two trees' errors",
+        lambda trial, _: trial.keep(studies.single_trees).correlation, "bagged generated"),
+    **{
+        f"{name}_gradient": Fact(f"Mean |g| {words}",
+            _curve(studies.gradient_sizes, name), "boosted generated")
+        for name, words in (
+            ("train", "on the training rows"), ("fresh", "on fresh rows"), ("used", "that chooses splits"),
+        )
+    },
+    **{
+        f"{name}_loss": Fact(f"Mean loss on fresh rows {name} the range",
+            _curve(studies.losses_by_range, name), "line generated")
+        for name in ("inside", "beyond")
+    },
+    **{
+        f"{name}_best_round": Fact(f"The best round {name} the range", _best_round(name), "line generated")
+        for name in ("inside", "beyond")
+    },
+    "linear_loss": Fact("A linear model's loss on fresh rows",
+        lambda trial, _: trial.keep(studies.linear_model).fresh_loss, "points generated"),
+    "network_loss": Fact("A small neural network's loss on fresh rows",
+        lambda trial, _: trial.keep(studies.network).fresh_loss, "points generated"),
 }
 # fmt: on
 

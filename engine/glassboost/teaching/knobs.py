@@ -38,6 +38,10 @@ DATA_KNOBS = _named(
         high=WIDTH, usual=(0, WIDTH), default=WIDTH),
     levels=Setting(int, "Distinct values", "How many values the shop or the lottery column can take.",
         low=2, high=1000, usual=(2, 200), log=True, default=100),
+    train_until=Setting(float, "Train up to x", "Training rows lie below this x, and fresh rows anywhere.",
+        low=1, high=WIDTH, usual=(3, 9), default=WIDTH),
+    angle=Setting(float, "Rotation", "Turns the points of a plane about the origin, in degrees.",
+        low=-360, high=360, usual=(0, 90), default=0.0),
 )
 _METHODS = _named(
     method=Setting(str, "Method",
@@ -47,6 +51,13 @@ _METHODS = _named(
     leaky=Setting(bool, "Leaky statistics",
         "Replace each category by the mean y of all its training rows, before the engine sees it.",
         default=False),
+    leave_one_out=Setting(bool, "Leave-one-out",
+        "Replace each training row's category by the mean y of its other rows, before the engine sees it.",
+        default=False),
+    bootstrap=Setting(bool, "Bootstrap",
+        "Under bagging, give each tree as many rows as there are, drawn with replacement.", default=False),
+    row=Setting(int, "Row", "The training row that is explained, counted from 1.",
+        low=1, high=MOST_ROWS, usual=(1, 8), default=1),
 )
 # fmt: on
 
@@ -58,10 +69,12 @@ _NARROWED: dict[str, dict[str, Any]] = {
     "max_bin": {"high": 255, "usual": (2, 255)},
     "learning_rate": {"usual": (0.01, 1)},
     "subsample": {"usual": (0.1, 1)},
+    "colsample_bytree": {"usual": (0.1, 1)},
+    "colsample_bynode": {"usual": (0.1, 1)},
 }
 _AS_THEY_ARE = (
     "reg_lambda", "gamma", "min_child_weight", "min_child_samples", "reg_alpha", "early_stopping_rounds",
-    "colsample_bytree", "sampling", "top_rate", "other_rate", "grow_policy", "tree_method", "first_order",
+    "sampling", "top_rate", "other_rate", "grow_policy", "tree_method", "first_order",
     "ordered_boosting", "categories", "bundle_columns", "quantile", "huber_delta", "random_state",
 )  # fmt: skip
 # Every setting has a value here, so that none follows the data.

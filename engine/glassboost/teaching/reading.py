@@ -11,14 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from glassboost.errors import FileError, GlassboostError
-from glassboost.teaching.facts import FACTS
+from glassboost.teaching.facts import FACTS, TEXT_FACTS
 from glassboost.teaching.knobs import DATA_KNOBS, KNOBS, DataKey, check_knobs, data_key, suggest
 from glassboost.teaching.lesson import QUOTE, Lesson, LessonView, Step, split_subject
+from glassboost.teaching.quotes import quoted_names
 from glassboost.teaching.shapes import SHAPES
 from glassboost.teaching.studies import check_refits
 from glassboost.teaching.toys import LARGEST, Toy, make_toy
 from glassboost.teaching.trial import settle
-from glassboost.teaching.view_kinds import TRAITS, VIEWS
+from glassboost.teaching.view_kinds import TRAITS, VIEWS, setting_traits
 
 FORMAT = 1
 MOST_BYTES = 200_000
@@ -304,7 +305,7 @@ class _RequirementChecker:
         if len(traits) > 1:
             raise _LessonError(f"{name} cannot show data of different kinds together. Name one model.")
         for knobs in (self._models[model] for model in chosen):
-            has = {"boosted": knobs["method"] != "bagging", "binned": knobs["tree_method"] == "hist"}
+            has = setting_traits(knobs)
             for need in needs.split():
                 if need == "refits":
                     check_refits(knobs["rows"], knobs["n_estimators"])
@@ -313,7 +314,7 @@ class _RequirementChecker:
 
     def words(self, words: str) -> str:
         """Return the text, after checking each fact or setting that it quotes."""
-        for name, subject in map(split_subject, QUOTE.findall(words)):
+        for name, subject in (each for quote in QUOTE.findall(words) for each in quoted_names(quote)):
             _known(name, [*FACTS, *KNOBS], "fact or setting")
             self.check(f"{{{name}}}", FACTS[name].needs if name in FACTS else "", subject)
         if re.search("[{}]", QUOTE.sub("", words)):
@@ -326,12 +327,15 @@ class _RequirementChecker:
         kind = VIEWS[_known(name, VIEWS, "view")]
         if name == "bars":
             self.check(subject, FACTS[_known(subject, _NUMBERS, "fact")].needs, "", compares=True)
+        elif kind.lines:
+            self.check(name, kind.needs, "")
+            _known(subject or kind.lines[0], kind.lines, "line")
         else:
             self.check(name, kind.needs, subject, kind.compares)
         return name, subject
 
 
-_NUMBERS = [name for name in FACTS if name not in ("split", "missing_side")]
+_NUMBERS = [name for name in FACTS if name not in TEXT_FACTS]
 
 
 def _views(value: Any, needs: _RequirementChecker) -> tuple[LessonView, ...]:

@@ -27,14 +27,14 @@ def _curve(label: str, truth: Callable[[np.ndarray], np.ndarray]) -> Shape:
     """Return the generator of noisy points along a curve."""
 
     def draw(random: Random, rows: int, knobs: Knobs) -> Columns:
-        x = np.sort(random.uniform(0, WIDTH, rows))
+        x = np.sort(random.uniform(0, knobs["train_until"], rows))
         return {"x": x, "y": truth(x) + knobs["noise"] * random.standard_normal(rows)}
 
     return Shape(label, frozenset({"points", "line", "numbers", "generated"}), draw, truth)
 
 
 def _threshold(random: Random, rows: int, knobs: Knobs) -> Columns:
-    x = np.sort(random.uniform(0, WIDTH, rows))
+    x = np.sort(random.uniform(0, knobs["train_until"], rows))
     return {"x": x, "y": 1.0 * (x + 3 * knobs["noise"] * random.logistic(size=rows) > WIDTH / 2)}
 
 
@@ -49,7 +49,8 @@ def _plane(label: str, place: Callable[[Random, np.ndarray], np.ndarray], share:
         y = 1.0 * (np.arange(rows) < max(share * rows, 1))
         points = place(random, y)
         across, up = knobs["noise"] * random.standard_normal((2, rows))
-        return {"x1": points.real + across, "x2": points.imag + up, "y": y}
+        points = (points + across + 1j * up) * np.exp(1j * np.radians(knobs["angle"]))
+        return {"x1": points.real, "x2": points.imag, "y": y}
 
     return Shape(label, frozenset({"points", "plane", "classes", "generated"}), draw)
 
@@ -69,6 +70,11 @@ def _rings(random: Random, y: np.ndarray) -> np.ndarray:
 def _quarters(random: Random, y: np.ndarray) -> np.ndarray:
     across, up = random.uniform(0.1, 2, (2, len(y)))
     return random.choice([-1, 1], len(y)) * (across + 1j * up * (2 * y - 1))
+
+
+def _halves(random: Random, y: np.ndarray) -> np.ndarray:
+    """Return points in a disc, with class 1 in its upper half."""
+    return (2 * y - 1) * 2.2 * np.sqrt(random.random(len(y))) * _turn(random, y, 0.5)
 
 
 def _spirals(random: Random, y: np.ndarray) -> np.ndarray:
@@ -105,19 +111,52 @@ def _one_hot(random: Random, rows: int, knobs: Knobs) -> Columns:
     return {**{name: 1.0 * (colour == at) for at, name in enumerate(colours)}, "size": size, "y": y}
 
 
+def _friedman(random: Random, rows: int, knobs: Knobs) -> Columns:
+    """Return the test function of Friedman (1991), divided by 5. Five of its ten columns bear on y."""
+    x = random.random((10, rows)).round(3)
+    y = 2 * np.sin(np.pi * x[0] * x[1]) + 4 * (x[2] - 0.5) ** 2 + 2 * x[3] + x[4]
+    y += knobs["noise"] * random.standard_normal(rows)
+    return {**{f"v{at}": values for at, values in enumerate(x, 1)}, "y": y}
+
+
+def _sensors(random: Random, rows: int, knobs: Knobs) -> Columns:
+    """Return ten noisy readings of one hidden level, which is also what y follows."""
+    level = random.standard_normal(rows)
+    readings = level + np.linspace(0.5, 0.8, 10)[:, None] * random.standard_normal((10, rows))
+    y = level + knobs["noise"] * random.standard_normal(rows)
+    return {**{f"sensor {at}": values.round(2) for at, values in enumerate(readings, 1)}, "y": y}
+
+
+def _flats(random: Random, rows: int, knobs: Knobs) -> Columns:
+    """Return every combination of three yes-or-no columns in turn, and a rent in which they interact."""
+    big, new, lift = 1.0 * (np.arange(rows) >> np.array([[2], [1], [0]]) & 1)
+    y = 4 + 2 * big + new + 4 * big * new + 2 * big * lift + knobs["noise"] * random.standard_normal(rows)
+    return {"big": big, "new": new, "lift": lift, "y": y}
+
+
+def _drift(x: np.ndarray) -> np.ndarray:
+    """Return a level that wanders without a trend, and whose waves share no period."""
+    return 0.6 * np.sin(1.7 * x + 2) + 0.5 * np.sin(2.9 * x + 0.5) + 0.3 * np.sin(5.3 * x)
+
+
 _TABLE = frozenset({"numbers", "generated"})
 SHAPES = {
     "wave": _curve("Wave", lambda x: np.sin(0.9 * x) + 0.15 * x),
     "stairs": _curve("Stairs", lambda x: np.array([0, 1.5, 0.7, 2.4])[np.searchsorted([2.5, 5, 7], x)]),
     "peak": _curve("Peak", lambda x: 2.5 * np.exp(-2 * (x - 6.5) ** 2) + 0.05 * x),
     "slope": _curve("Slope", lambda x: 0.25 * x),
+    "drift": _curve("Drift", _drift),
     "threshold": Shape("Threshold", frozenset({"points", "line", "classes", "generated"}), _threshold),
     "moons": _plane("Moons", _moons),
     "rings": _plane("Rings", _rings),
     "quarters": _plane("Quarters", _quarters),
+    "halves": _plane("Halves", _halves),
     "spirals": _plane("Spirals", _spirals),
     "island": _plane("Rare class", partial(_island, radius=0.45), share=0.04),
     "shops": Shape("Shops", _TABLE | {"category"}, _shops),
     "planted": Shape("Planted noise", _TABLE, _planted),
     "one_hot": Shape("One-hot colours", _TABLE | {"sparse"}, _one_hot),
+    "friedman": Shape("Friedman's function", _TABLE, _friedman),
+    "sensors": Shape("Sensors", _TABLE, _sensors),
+    "flats": Shape("Flats", _TABLE | {"three"}, _flats),
 }

@@ -132,7 +132,8 @@ def make_toy(**given: Any) -> Toy:
     ----------
     **given
         Any of the data settings in `KNOBS`: `data`, `rows`, `noise`, `draw`, `outlier`, `wrong_labels`,
-        `missing`, `missing_near` and `levels`. Its other settings are checked and then ignored.
+        `missing`, `missing_near`, `levels`, `train_until` and `angle`. Its other settings are checked and
+        then ignored.
 
     Returns
     -------
@@ -163,6 +164,7 @@ def make_toy(**given: Any) -> Toy:
 
 def _draw(knobs: Knobs, rows: int, stream: int) -> Columns:
     """Return generated columns. Each `stream` has random numbers of its own."""
+    knobs = {**knobs, "train_until": WIDTH} if stream else knobs  # fresh rows lie anywhere
     columns = SHAPES[knobs["data"]].draw(np.random.default_rng([knobs["draw"], stream]), rows, knobs)
     for name in {"x", "x1", "x2"} & columns.keys():
         columns[name] = columns[name].round(2)  # so that thresholds are short

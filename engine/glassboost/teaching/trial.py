@@ -18,6 +18,7 @@ from glassboost.model.task import make_loss
 from glassboost.model.tree import Tree
 from glassboost.settings import Settings
 from glassboost.teaching import statistics
+from glassboost.teaching.bootstrap import BootstrapTrees
 from glassboost.teaching.knobs import (
     CLASS_LOSSES,
     ENGINE_KNOBS,
@@ -51,8 +52,12 @@ def settle(traits: frozenset[str], given: dict[str, Any]) -> tuple[dict[str, Any
         raise SettingError("Early stopping needs generated data, and the method boosting.")
     if knobs["sampling"] == "goss" and knobs["subsample"] < 1:
         raise SettingError("GOSS draws its own rows, so subsample must be 1.")
-    if knobs["leaky"] and "category" not in traits:
+    if (knobs["leaky"] or knobs["leave_one_out"]) and "category" not in traits:
         raise SettingError("Leaky statistics need the data shops.")
+    if knobs["leaky"] and knobs["leave_one_out"]:
+        raise SettingError("Choose one statistic: leaky or leave_one_out.")
+    if knobs["bootstrap"] and (method != "bagging" or knobs["subsample"] < 1 or knobs["sampling"] == "goss"):
+        raise SettingError("The bootstrap needs the method bagging, and no other sampling of rows.")
     chosen = PINNED | {name: knobs[name] for name in ENGINE_KNOBS}
     return knobs, changed_settings(Settings(**chosen), {})  # which checks that they go together
 
@@ -79,7 +84,7 @@ class Trial:
     model : Model
         The model, with the one extra round.
     run : Run
-        The run that trained it.
+        The run that trained it. With the bootstrap, each tree has a run of its own, which is not kept.
     knobs : dict
         The value of every setting.
 
@@ -108,12 +113,17 @@ class Trial:
         validation = self.subsets[1] if len(self.subsets) > 1 and "loss" not in changes else None
         dataset = Dataset(Roles("y"), _with_exact_thresholds(self.subsets[0]), validation)
         self.run = run = Run(dataset, interactive=False, **vars(replace(settings, **changes)))
-        run.advance(np.inf)
-        self.rounds = min(run.rounds, settings.n_estimators)
-        if run.rounds == self.rounds:  # it stopped early
-            self.run = run = run.fork(run.rounds, n_estimators=run.rounds + 1, early_stopping_rounds=None)
-            next(run)
-        self.model = run.model(self.rounds + 1)
+        self._bootstrap = BootstrapTrees(dataset.train, run.settings) if knobs["bootstrap"] else None
+        if self._bootstrap:
+            self.rounds = settings.n_estimators
+            self.model = self._bootstrap.model(next(run).model(), self.rounds + 1)
+        else:
+            run.advance(np.inf)
+            self.rounds = min(run.rounds, settings.n_estimators)
+            if run.rounds == self.rounds:  # it stopped early
+                self.run = run = run.fork(run.rounds, n_estimators=run.rounds + 1, early_stopping_rounds=None)
+                next(run)
+            self.model = run.model(self.rounds + 1)
         if self._is_bagging:  # its loss has no least value, so the engine's F₀ means nothing
             self.model = replace(self.model, base=np.array([toy.y.mean()]))
         self._kept: dict[Any, Any] = {}
@@ -121,8 +131,23 @@ class Trial:
     def __repr__(self) -> str:
         return f"Trial(method={self.knobs['method']!r}, loss={self.loss.name!r}, rounds={self.rounds})"
 
+    @property
+    def statistic(self) -> str:
+        """What stands for a category: "leaky", "leave_one_out" or the engine's "ordered"."""
+        return next((name for name in ("leaky", "leave_one_out") if self.knobs[name]), "ordered")
+
+    @property
+    def chosen_row(self) -> int:
+        """The index of the training row that the setting `row` names."""
+        if (row := self.knobs["row"]) > len(self.toy.y):
+            raise SettingError(f"There is no row {row:,}: the table has {len(self.toy.y):,}.")
+        return row - 1
+
     def _subset(self, rows: pd.DataFrame) -> Subset:
-        rows = statistics.leaky(self.toy.train, rows) if self.knobs["leaky"] else rows
+        if self.knobs["leave_one_out"] and rows is self.toy.train:
+            rows = statistics.leave_one_out(rows)
+        elif self.statistic != "ordered":
+            rows = statistics.leaky(self.toy.train, rows)
         return Subset(rows.drop(columns="y"), rows["y"].to_numpy(), np.arange(len(rows)))
 
     def _gradients_at_the_mean(self, y: np.ndarray, raw: np.ndarray) -> tuple[np.ndarray, float]:
@@ -177,6 +202,10 @@ class Trial:
         """The round with the least loss on the fresh rows or, without any, on the training rows."""
         return int(self.curves[-1].argmin())
 
+    def mean_losses_around(self, round: int) -> np.ndarray:
+        """Return the mean training loss after a round, and after the next tree too."""
+        return mean_losses(self.loss, self.toy.y, self.scores[round : round + 2])
+
     def derivatives(self, round: int) -> np.ndarray:
         """Return the gradient and the Hessian of each training row after a round, as (2, rows)."""
         pairs = derivatives(self.loss, self.toy.y, self.scores[round])
@@ -195,10 +224,14 @@ class Trial:
 
     def inspect(self, round: int, node: int = 0) -> Inspection:
         """Return the candidate splits and their gains at one node of the next tree."""
+        if self._bootstrap:
+            return self._bootstrap.run(round).inspect(1, node)
         return self.run.inspect(round + 1, node)
 
     def factors(self, round: int) -> np.ndarray:
-        """Return how many times each training row counts in the next tree, under subsampling or GOSS."""
+        """Return how many times each training row counts in the next tree, under any sampling of rows."""
+        if self._bootstrap:
+            return self._bootstrap.counts(round)
         if self.settings.subsample == 1 and self.settings.sampling != "goss":
             return np.ones(len(self.toy.y))
         return self.run.row_factors(round + 1)

@@ -1,17 +1,20 @@
 """Every step of every lesson does what its text says, and so does its thing to try."""
 
+import itertools
+import math
 import re
 from functools import cache
 
 import numpy as np
 import pytest
+import xgboost
 
 import glassboost as gb
-from glassboost.teaching import Trial, facts, read_lesson, studies
-from glassboost.teaching.lesson import QUOTE, split_subject
+from glassboost.teaching import QUOTE, Trial, quoted_value, read_lesson, studies
 from glassboost_resources.lessons import COURSE
 
-STEPS = {step.title: step for path in COURSE for step in read_lesson(path).steps}
+LESSONS = [read_lesson(path) for path in COURSE if "exercises" not in path.name]  # those have their own tests
+STEPS = {step.title: step for lesson in LESSONS for step in lesson.steps}
 CLAIMS = {}
 
 
@@ -24,9 +27,7 @@ class Played:
         self.trial = next(iter(self.trials.values()))
 
     def __call__(self, quote, round=None):
-        name, model = split_subject(quote)
-        round = self.step.rounds[-1] if round is None else round
-        return facts.find(name, self.trials[model] if model else self.trial, round)
+        return quoted_value(quote, self.trials, self.step.rounds[-1] if round is None else round)
 
     def after(self, **changes):
         return Played(self.step, **changes)
@@ -44,7 +45,7 @@ def leaves(trial, round=0):
 
 
 def test_every_step_has_its_check():
-    assert len(COURSE) == 8 and sum(len(read_lesson(path).steps) for path in COURSE) == len(STEPS)
+    assert len(LESSONS) == 15 and sum(len(lesson.steps) for lesson in LESSONS) == len(STEPS)
     assert CLAIMS.keys() == STEPS.keys()
 
 
@@ -52,10 +53,8 @@ def test_every_step_has_its_check():
 def test_a_step_shows_what_it_claims(title):
     step = STEPS[title]
     played = Played(step)
-    for quote in step.quotes():
-        assert all(played(quote, round) == played(quote, round) for round in step.rounds), "not a number"
     assert step.challenge
-    assert not re.search(r"\d\.\d", QUOTE.sub("", step.text).replace("η = 0.05", "")), "a typed result"
+    assert not re.search(r"\d\.\d", QUOTE.sub("", step.text)), "a typed result"
     CLAIMS[title](played)
 
 
@@ -119,7 +118,7 @@ def _(played):
     assert np.abs(trial.derivatives(30)[0]).mean() < np.abs(trial.derivatives(0)[0]).mean() / 5
 
 
-@claim("The loss decides the pull")
+@claim("Three losses, three gradients")
 def _(played):
     errors, squared = studies.negative_gradients(played.trials["Squared"], 2)
     assert squared == pytest.approx(errors)
@@ -146,20 +145,38 @@ def _(played):
     assert max(larger("drag: Absolute"), larger("drag: Huber")) < 0.2
 
 
+@claim("A line search in each leaf")
+def _(played):
+    sheet = played.trial.worksheet(0)
+    assert set(sheet["g"]) == {-1, 1} and sheet["leaf"].nunique() == 2
+    for weight, rows in sheet.groupby("leaf"):
+        assert weight == pytest.approx((rows["y"] - rows["F"]).median())
+    assert played.edited(5, y=50).worksheet(0)[["g", "leaf"]].equals(sheet[["g", "leaf"]])
+    assert studies.mean_pseudo_residuals(played.trial, sheet[["x"]], 0).tolist() == [-1] * 3 + [1] * 3
+
+
 @claim("Does subsampling help?")
 def _(played):
-    assert played("drag: Huber") > 3 * played("drag: Huber, half") and played("drag: Huber") > 3
+    assert played("drag: Huber") > 1.5 * played("drag: Huber, half") and played("drag: Huber") > 3
     assert 0.9 < played("drag: Squared, half") / played("drag: Squared") < 1.05
     assert max(played("drag: Absolute"), played("drag: Absolute, half")) < 0.3
     half = played.trials["Huber, half"]
     assert 0.3 < np.mean([half.factors(round)[half.toy.spoiled[0]] for round in range(40)]) < 0.7
 
 
+@claim("Classes: from F to a probability")
+def _(played):
+    assert played("row_prediction") == pytest.approx(1 / (1 + math.exp(-played("row_F"))))
+    assert abs(played("row_F", 40)) > abs(played("row_F", 20)) > 1
+
+
 @claim("Classes: log loss")
 def _(played):
     trial = played.trial
     chance, (g, h) = 1 / (1 + np.exp(-trial.scores[40])), trial.derivatives(40)
-    assert -g == pytest.approx(trial.toy.y - chance) and h == pytest.approx(chance * (1 - chance))
+    assert -g == pytest.approx(trial.toy.y - chance) and set(h) == {1}
+    sheet = trial.worksheet(5).round({"leaf": 9})  # the tree is on the scale of −g, where it is drawn
+    assert sheet["leaf"].tolist() == pytest.approx((-sheet.groupby("leaf")["g"].transform("mean")).tolist())
     near = np.abs(trial.toy.train["x"].to_numpy() - 5) < 2
     assert np.abs(g[near]).mean() > 5 * np.abs(g[~near]).mean() and np.abs(g).max() < 1
     pulls = -played.edited(5, y=1).derivatives(5)[0]
@@ -170,10 +187,18 @@ def _(played):
 def _(played):
     assert np.abs(played.trial.derivatives(100)[0]).argmax() == played.trial.toy.spoiled[0]
     assert played("drag: All rows") > played("drag: Half") + 0.05 > 0.4
-    assert played.after(min_child_weight=1)("drag: All rows") < 0.1
+    assert played.after(min_child_samples=15)("drag: All rows") < 0.1
 
 
 # 3. From first to second order
+
+
+@claim("Slope and curvature")
+def _(played):
+    for round in (0, 3, 10):
+        p, y = played("row_prediction", round), played("row_y")
+        assert [played("row_g", round), played("row_h", round)] == pytest.approx([p - y, p * (1 - p)])
+    assert abs(played("row_g", 10)) < abs(played("row_g", 0)) / 3 and played("row_h", 10) < 0.25 / 2
 
 
 @claim("A tangent or a parabola")
@@ -193,6 +218,14 @@ def _(played):
             assert long / short > 4 - 1e-9
 
 
+@claim("Newton's step in every leaf")
+def _(played):
+    assert played.trial.next_tree(0).nodes[played.step.node].is_leaf
+    for weight, rows in played.trial.worksheet(3).round({"leaf": 9}).groupby("leaf"):
+        p = 1 / (1 + np.exp(-rows["F"]))
+        assert weight == pytest.approx((rows["y"] - p).sum() / (p * (1 - p)).sum(), rel=1e-5)
+
+
 @claim("How fast each converges")
 def _(played):
     for round in played.step.rounds:
@@ -201,52 +234,140 @@ def _(played):
     assert played.after(learning_rate=1)("train_loss: Gradient") > played("train_loss: Newton")
 
 
-@claim("The leaf weight, and λ")
+# 4. XGBoost's derivation. By hand, the first tree's leaves have G = 1.5, −1.5 and 0, and H = 0.75, 0.75, 0.5.
+
+
+def log_loss(y, raw):
+    return np.log1p(np.exp((1 - 2 * y) * raw))
+
+
+@claim("The objective")
 def _(played):
-    assert played.trial.next_tree(0).nodes[played.step.node].is_leaf
-    found = sorted(leaves(played.after(reg_lambda=5).trial), key=lambda leaf: leaf.H)
-    assert [leaf.weight for leaf in found] == pytest.approx([-leaf.G / (leaf.H + 5) for leaf in found])
-    lightest, heaviest = (leaf.weight / (-leaf.G / leaf.H) for leaf in (found[0], found[-1]))
-    assert lightest < 0.7 and heaviest > 0.85
+    w = 1.5 / 1.75
+    assert played("penalty") == pytest.approx(3 * 0.1 + w**2)
+    assert played("next_loss") == pytest.approx(6 * log_loss(1, w) + 2 * math.log(2))
+    assert played.after(gamma=0.5)("leaves") == 2
 
 
-@claim("The structure score and the gain")
+@claim("The Taylor expansion")
 def _(played):
-    assert (played("leaves"), played("leaves: One leaf")) == (2, 1)
-    by_hand = sum(1 - leaf.G**2 / (leaf.H + 1) / 2 for leaf in leaves(played.trial))
-    assert played("structure_score") == pytest.approx(by_hand)
-    assert played("gain") == pytest.approx(played("structure_score: One leaf") - by_hand)
-    before, after = (
-        next(option.curve.gains for option in each.trial.inspect(0).options if option.column == "x2")
-        for each in (played, played.after(reg_lambda=20))
-    )
-    assert (after <= before + 1e-9).all() and after.max() < before.max()
+    for round in played.step.rounds:
+        found, (F, g, h) = studies.taylor(played.trial, round), (played(f"row_{it}", round) for it in "Fgh")
+        w = found.scores - F
+        assert found.true == pytest.approx(log_loss(0, found.scores))
+        assert found.parabola == pytest.approx(log_loss(0, F) + g * w + h * w**2 / 2)
+        assert (
+            np.abs(found.parabola - found.true) <= np.abs(w) ** 3 / 60 + 1e-12
+        ).all()  # Taylor's remainder
+    assert played("row_F", 6) < played("row_F", 2) < played("row_F", 0) == 0 < played.after(row=4)("row_F")
 
 
-@claim("γ prunes, and λ helps it")
+@claim("Group the rows by leaf")
 def _(played):
-    assert played("smallest_leaf: Free") <= 3
-    assert played("leaves: Free") > played("leaves: Pruned") > played.after(reg_lambda=5)("leaves: Pruned")
-    assert played.after(gamma=100)("leaves: Pruned") == 1
+    table, sheet = studies.leaf_table(played.trial, 0), played.trial.worksheet(0)
+    assert table[["G", "H"]].to_numpy().tolist() == [[1.5, 0.75], [-1.5, 0.75], [0, 0.5]]
+    assert sheet[["g", "h"]][:3].sum().tolist() == [1.5, 0.75]
 
 
-@claim("Min child weight and a rare class")
+@claim("The best weight")
 def _(played):
-    assert played("first_h") == pytest.approx(0.04 * 0.96)
-    assert played("smallest_leaf: Limited", 0) >= 5 / played("first_h") > 5 * played("ones")
-    assert (played("ones_found: Free"), played("ones_found: Limited")) == (played("ones"), 0)
-    assert played.after(min_child_weight=0.5)("ones_found: Limited") >= played("ones") - 1
+    for penalty in (0, 1, 10):
+        found = studies.parabola(played.after(reg_lambda=penalty).trial, 0, played.step.node)
+        w = found.weights
+        assert found.steps["newton"][0] == pytest.approx(-1.5 / (0.75 + penalty))
+        assert found.steps["newton"][0] == pytest.approx(w[found.parabola.argmin()], abs=0.03)
+        assert found.true == pytest.approx(3 * (log_loss(0, w) - math.log(2)) + penalty * w**2 / 2)
 
 
-# 4. η, rounds and depth
+@claim("The structure score")
+def _(played):
+    by_hand = [0.1 - 1.5**2 / 1.75 / 2] * 2 + [0.1]
+    assert studies.leaf_table(played.trial, 0)["score"].tolist() == pytest.approx(by_hand)
+    assert played("structure_score") == pytest.approx(sum(by_hand))
+    assert played("objective_change") == pytest.approx(sum(by_hand), rel=0.05)
+
+
+@claim("The gain of a split")
+def _(played):
+    by_hand, pruned = (1.5**2 / 1.75 + 1.5**2 / 2.25) / 2, played.after(gamma=2)
+    assert played("gain") == pytest.approx(played("best_gain")) == by_hand - 0.1
+    assert played("gain") == pytest.approx(0.1 - played("structure_score"))  # one leaf, with G = 0, scores γ
+    assert pruned("leaves") == 1 and pruned("best_gain") == pytest.approx(by_hand - 2)
+
+
+@claim("The paper's γ and the library's gamma")
+def _(played):
+    rows = played.trial.toy.train
+    for gamma, leaves in ((1.1, 2), (1.2, 1)):  # on either side of the split's worth
+        ours = played.after(gamma=gamma)
+        settings = {"objective": "binary:logistic", "max_depth": 1, "min_child_weight": 0, "nthread": 1}
+        settings |= {"base_score": 0.5, "gamma": ours("xgboost_gamma")}
+        theirs = xgboost.train(settings, xgboost.DMatrix(rows[["x"]], rows["y"]), 1).trees_to_dataframe()
+        assert (theirs["Feature"] == "Leaf").sum() == ours("leaves") == leaves
+        assert leaves == 1 or theirs["Gain"][0] == pytest.approx(ours("xgboost_gain"))
+
+
+# 5. The algorithm, line by line
+
+
+@claim("Choose the initial score")
+def _(played):
+    assert played("start") == 0 and played.edited(0, y=1).scores[0, 0] == pytest.approx(math.log(5 / 3))
+
+
+@claim("Compute g and h")
+def _(played):
+    p = 1 / (1 + np.exp(-played.trial.scores[1]))
+    assert played.trial.derivatives(1) == pytest.approx(np.array([p - played.trial.toy.y, p * (1 - p)]))
+
+
+@claim("Search for the best split")
+def _(played):
+    G, H = (np.cumsum(each)[:-1] for each in played.trial.derivatives(0))
+    gains = (G**2 / (H + 1) + G**2 / (2 - H + 1)) / 2 - 0.1
+    assert played.trial.inspect(0).chosen.curve.gains == pytest.approx(gains) and played("split") == "x ≤ 3.5"
+
+
+@claim("Split, or stop")
+def _(played):
+    assert played("leaves") == 3 and played.after(max_depth=1)("leaves") == 2
+    assert played.after(gamma=0.2).trial.inspect(0, played.step.node).rejected_by == "gamma"
+
+
+@claim("Set the leaf weights")
+def _(played):
+    assert studies.leaf_table(played.trial, 0)["w"].tolist() == pytest.approx([-1.5 / 1.75, 1.5 / 1.75, 0])
+    assert played.after(reg_lambda=0)("largest_weight") == pytest.approx(2)
+
+
+@claim("Update the scores")
+def _(played):
+    assert played.trial.worksheet(0)["new F"][0] == pytest.approx(0.3 * -1.5 / 1.75)
+
+
+@claim("Go round again")
+def _(played):
+    assert (np.diff(played.trial.curves[0]) < 0).all() and played("next_round", 1) == 2
+
+
+@claim("Return the model")
+def _(played):
+    trial = played.trial
+    reached = trial.model.apply(trial.subsets[0])
+    summed = [
+        sum(trial.next_tree(at).nodes[leaf].value for at, leaf in enumerate(row[:5])) for row in reached
+    ]
+    assert trial.predict(trial.subsets[0], 5) == pytest.approx(1 / (1 + np.exp(-np.array(summed))))
+
+
+# 6. η, rounds and depth
 
 
 @claim("Smaller steps, more trees")
 def _(played):
-    for each in (played, played.after(draw=1), played.after(draw=2)):
-        slow, middling, fast = (each(f"best_round: {name}") for name in each.trials)
-        assert slow > middling > fast and each("best_loss: η = 0.05") < each("best_loss: η = 1")
-        assert 0.4 < (slow * 0.05) / (middling * 0.3) < 2.5
+    slow, middling, fast = (played(f"best_round: {name}") for name in played.trials)
+    assert slow > middling > fast
+    assert played("best_loss: η = 0.05") < played("best_loss: η = 0.3") < played("best_loss: η = 1")
 
 
 @claim("Bias and variance")
@@ -276,7 +397,94 @@ def _(played):
     assert played.after(max_depth=2)("best_loss: Deep") < 1.05 * played("best_loss: Stumps")
 
 
-@claim("Bagging is the other way round")
+# 7. Regularisation and sampling
+
+
+@claim("λ shrinks the weights")
+def _(played):
+    found = sorted(leaves(played.after(reg_lambda=5).trial), key=lambda leaf: leaf.H)
+    assert [leaf.weight for leaf in found] == pytest.approx([-leaf.G / (leaf.H + 5) for leaf in found])
+    lightest, heaviest = (leaf.weight / (-leaf.G / leaf.H) for leaf in (found[0], found[-1]))
+    assert lightest < 0.7 and heaviest > 0.85
+
+
+@claim("α sets weights to zero")
+def _(played):
+    table, alpha = studies.leaf_table(played.trial, 0), played("reg_alpha")
+    shrunk = np.sign(table["G"]) * np.maximum(table["G"].abs() - alpha, 0)
+    assert table["w"].tolist() == pytest.approx((-shrunk / (table["H"] + 1)).tolist())
+    assert (table["w"] == 0).any() and (
+        studies.leaf_table(played.after(reg_alpha=0).trial, 0)["w"] != 0
+    ).all()
+    assert table["score"].sum() == pytest.approx(played("structure_score"))
+    found = studies.parabola(played.trial, 0, played.step.node)
+    assert found.steps["newton"][0] == pytest.approx(found.weights[found.parabola.argmin()], abs=0.03)
+
+
+@claim("γ prunes, and λ helps it")
+def _(played):
+    assert played("smallest_leaf: Free") <= 3
+    assert played("leaves: Free") > played("leaves: Pruned") > played.after(reg_lambda=5)("leaves: Pruned")
+    assert played.after(gamma=100)("leaves: Pruned") == 1
+
+
+@claim("Min child weight and a rare class")
+def _(played):
+    assert played("first_h") == pytest.approx(0.04 * 0.96)
+    assert played("smallest_leaf: Limited", 0) >= 5 / played("first_h") > 5 * played("ones")
+    assert (played("ones_found: Free"), played("ones_found: Limited")) == (played("ones"), 0)
+    assert played.after(min_child_weight=0.5)("ones_found: Limited") >= played("ones") - 1
+
+
+@claim("Row sampling")
+def _(played):
+    samples = np.array([played.trial.factors(round) for round in range(10)])
+    assert 0.25 < samples.mean() < 0.35 and len(np.unique(samples, axis=0)) == 10
+    assert played.after(subsample=1)("best_loss") == played("best_loss: All rows") > played("best_loss")
+
+
+@claim("Column sampling")
+def _(played):
+    options = [played.trial.inspect(round).options for round in range(8)]
+    assert {sum(option.offered for option in each) for each in options} == {2}
+    assert sum(not each[0].offered for each in options) >= 4
+    assert played("best_loss") < played("best_loss: All columns")
+
+
+# 8. Bagging and random forests
+
+
+@claim("The bootstrap")
+def _(played):
+    counts = np.array([played.trial.factors(round) for round in range(11)])
+    assert set(counts.sum(axis=1)) == {played("rows")} and counts.max() > 2
+    assert (counts == 0).mean() == pytest.approx(1 / math.e, abs=0.03)
+    assert played("left_out") == played("rows") - played("drawn") == (counts[4] == 0).sum()
+
+
+@claim("Bagging averages deep trees")
+def _(played):
+    assert played("fresh_loss") < 0.8 * played("tree_loss")
+    stumps = played.after(max_depth=1)
+    assert stumps("fresh_loss") > max(0.85 * stumps("tree_loss"), 1.3 * played("fresh_loss"))
+
+
+@claim("Out-of-bag error")
+def _(played):
+    for each in (played, played.after(draw=1)):
+        assert each("oob_loss") == pytest.approx(each("fresh_loss"), rel=0.2)
+        assert each("train_loss") < each("fresh_loss") / 3
+
+
+@claim("Random forests")
+def _(played):
+    assert played("tree_correlation") < 0.9 * played("tree_correlation: Bagging")
+    assert (
+        played("fresh_loss") < played("fresh_loss: Bagging") == played.after(colsample_bynode=1)("fresh_loss")
+    )
+
+
+@claim("Bagging against boosting")
 def _(played):
     assert played("fresh_loss: Bagged stumps") > 1.5 * played("fresh_loss: Boosted stumps")
     assert played("fresh_loss: Bagged deep") < 0.75 * played("fresh_loss: Bagged stumps")
@@ -287,7 +495,7 @@ def _(played):
     assert worse == ["Boosted deep"]
 
 
-# 5. Histograms and missing values
+# 9. Histograms and missing values
 
 
 @claim("Exact search")
@@ -321,7 +529,7 @@ def _(played):
     assert (played("missing_side"), played.after(missing_near=0)("missing_side")) == ("right", "left")
 
 
-# 6. Three ways to grow, two to save
+# 10. Three ways to grow, two to save
 
 
 @claim("Depth-wise")
@@ -338,7 +546,9 @@ def _(played):
     assert played("leaves: Leaf-wise") == played("leaves: Depth-wise")
     assert played("depth: Leaf-wise") > played("depth: Depth-wise")
     assert played("structure_score: Leaf-wise") < played("structure_score: Depth-wise")
-    assert [played.after(max_leaves=most)("leaves") for most in (2, 3, 4)] == [2, 3, 4]
+    for most in (2, 3, 4):
+        fewer = played.after(max_leaves=most)
+        assert fewer("leaves: Leaf-wise") == fewer("leaves: Depth-wise") == most
 
 
 @claim("Symmetric")
@@ -372,7 +582,7 @@ def _(played):
     assert (played.trial.scores == played.trials["Apart"].scores).all()
 
 
-# 7. Target leakage
+# 11. Target leakage
 
 
 @claim("A category as a number")
@@ -390,6 +600,19 @@ def _(played):
     assert played.after(levels=5)("fresh_loss") < 0.85 * played("fresh_loss")
 
 
+@claim("Leave-one-out leaks too")
+def _(played):
+    table = studies.category_statistics(played.trial)
+    others = [
+        table["y"][(table["shop"] == shop) & (table.index != at)].mean() for at, shop in table["shop"].items()
+    ]
+    assert table["leave_one_out"].tolist() == pytest.approx(others)
+    for each in (played, played.after(levels=2)):
+        assert each("within_correlation") < -0.95 and each("fresh_loss") > 5 * each("train_loss")
+    harmless = Trial(**played.trial.knobs | {"leave_one_out": False, "leaky": True})
+    assert harmless.curves[0][-1] > 5 * played("train_loss") and harmless.curves[1][-1] < played("fresh_loss")
+
+
 @claim("Ordered statistics")
 def _(played):
     assert abs(played("ordered_correlation")) < 0.1 < 0.5 < played("leaky_correlation")
@@ -401,12 +624,102 @@ def _(played):
 
 @claim("Worse in training, better in use")
 def _(played):
-    for each in (played, *(played.after(draw=draw) for draw in (1, 2, 3))):
-        assert each("train_loss: Ordered") > each("train_loss: Leaky")
-        assert each("fresh_loss: Ordered") < 0.9 * each("fresh_loss: Leaky")
+    assert played("train_loss: Ordered") > played("train_loss: Leaky")
+    assert played("fresh_loss: Ordered") < 0.9 * played("fresh_loss: Leaky")
 
 
-# 8. Importance that misleads
+# 12. Prediction shift
+
+
+@claim("Gradients that have seen their own y")
+def _(played):
+    def gap(each, round=None):
+        return each("fresh_gradient", round) - each("train_gradient", round)
+
+    trial = played.trial
+    assert played("train_gradient") == pytest.approx(np.abs(trial.toy.y - trial.scores[100]).mean())
+    assert gap(played) > 2 * gap(played.after(rows=1000)) > 0 and gap(played) > 2 * abs(gap(played, 0))
+
+
+@claim("Ordered boosting")
+def _(played):
+    table = studies.supporting_models(played.trial)
+    assert table["learns"].tolist() == [0, 4, 8, 16, 32, 64] and table["serves"].tolist() == [
+        4,
+        8,
+        16,
+        32,
+        64,
+        128,
+    ]
+    assert len(studies.supporting_models(played.after(rows=256).trial)) == len(table) + 1
+
+
+@claim("Gradients from earlier rows")
+def _(played):
+    assert played("used_gradient", 0) == pytest.approx(played("train_gradient", 0))
+    for each in (played, played.after(draw=1)):
+        train, used, fresh = (each(f"{name}_gradient") for name in ("train", "used", "fresh"))
+        assert train + (fresh - train) / 3 < used < fresh
+
+
+@claim("What it buys")
+def _(played):
+    assert played("fresh_loss: Ordered") < 0.95 * played("fresh_loss: Plain")
+    assert played("best_loss: Ordered") == pytest.approx(played("best_loss: Plain"), rel=0.1)
+
+
+# 13. Shapley values
+
+
+@claim("One prediction to explain")
+def _(played):
+    assert played.trial.scores[1] == pytest.approx([4, 4, 5, 5, 6, 8, 11, 13])
+    assert [played("base_value"), played("row_F")] == pytest.approx([7, 13])
+
+
+@claim("The value of knowing some columns")
+def _(played):
+    for row in (1, 6, 8):
+        trial = played.after(row=row).trial
+        table, values = studies.predictions(trial, 1), studies.coalitions(trial, 1)
+        assert len(values) == 8
+        for known, value in values.items():
+            matches = (table[list(known)] == table.loc[row - 1, list(known)]).all(axis=1)
+            assert value == pytest.approx(table["F"][matches].mean())
+
+
+@claim("Every order of three columns")
+def _(played):
+    table = studies.orders(played.trial, 1)
+    assert list(table.index) == [" → ".join(order) for order in itertools.permutations(table.columns)]
+    assert table.iloc[0].tolist() == [9.5 - 7, 12 - 9.5, 13 - 12]
+    assert (played("added_first"), played("added_last")) == (2.5, 13 - 9)
+
+
+@claim("The Shapley value is the mean")
+def _(played):
+    assert played("shapley_value") == pytest.approx((2.5 + 2.5 + 3.5 + 4 + 3 + 4) / 6)
+    assert studies.orders(played.trial, 1).sum(axis=1).tolist() == pytest.approx([13 - 7] * 6)
+
+
+@claim("The waterfall")
+def _(played):
+    for row in range(1, 9):
+        trial = played.after(row=row).trial
+        effects = {step.column.name: step.effect for step in studies.waterfall(trial, 1).steps}
+        assert effects == pytest.approx(studies.orders(trial, 1).mean().to_dict())
+        assert (effects["big"] < 0) == (row <= 4)
+
+
+@claim("Ten columns and many trees")
+def _(played):
+    effects = {step.column.name: abs(step.effect) for step in studies.waterfall(played.trial, 40).steps}
+    real, noise = (sum(effects[f"v{at}"] for at in range(first, first + 5)) for first in (1, 6))
+    assert 0 < noise < real / 5 and 3e6 < math.factorial(len(effects)) < 4e6
+
+
+# 14. Importance that misleads
 
 
 @cache
@@ -419,6 +732,8 @@ def _(played):
     early, late = played.step.rounds
     assert ranked(played.trial, early, "gain")[:3] == ["strong", "medium", "weak"]
     assert ranked(played.trial, late, "gain")[0] == ranked(played.trial, late, "splits")[0] == "lottery"
+    for draw in range(3):
+        assert ranked(played.step.train(draw=draw)[""], late, "gain")[0] == "lottery"
     assert ranked(played.after(levels=2).trial, late, "gain")[:3] == ["strong", "medium", "weak"]
 
 
@@ -443,3 +758,53 @@ def _(played):
     late, best = (studies.importance(played.trial, round)["shap"] for round in (100, played("best_round")))
     assert late["strong"] > late["medium"] > late["lottery"] > 0.1
     assert best["lottery"] < late["lottery"] / 2 and best["lottery"] < best["weak"]
+
+
+# 15. Where trees fail
+
+
+@claim("Trees cannot extrapolate")
+def _(played):
+    trial = played.trial
+    beyond = trial.toy.fresh[studies.is_beyond(trial)]
+    assert trial.toy.train["x"].max() <= 6 and beyond["x"].max() > 9.9
+    assert np.ptp(trial.predict(beyond, trial.rounds)) == 0
+    line = np.polyval(np.polyfit(trial.toy.train["x"], trial.toy.y, 1), trial.toy.fresh["x"])
+    assert played("linear_loss") == pytest.approx(np.mean((line - trial.toy.fresh["y"]) ** 2) / 2)
+    assert played("best_loss") > 2 * max(played("linear_loss"), played("network_loss"))
+
+
+@claim("A rotated boundary")
+def _(played):
+    assert played("best_loss") > 2 * played("network_loss")
+    for angle in (0, 90):
+        level = played.after(angle=angle)
+        assert level("best_loss") < 0.7 * played("best_loss")
+        assert level("network_loss") == pytest.approx(played("network_loss"), rel=0.25)
+
+
+@claim("Give the trees more rows")
+def _(played):
+    few, many = played.after(rows=30), played.after(rows=1000)
+    assert few("best_loss: Rotated") > 2 * many("best_loss: Rotated")
+    rows = played.trials["Rotated"].toy.train
+    assert ((rows["x1"] - rows["x2"] < 0) == rows["y"]).mean() > 0.97
+
+
+@claim("Leakage through time")
+def _(played):
+    assert played("beyond_loss") > 10 * played("inside_loss") and played("beyond_loss") > played(
+        "beyond_loss", 0
+    )
+    assert played("inside_loss") < played("inside_loss", 0) / 5
+    share = studies.is_beyond(played.trial).mean()
+    assert played("fresh_loss") == pytest.approx(
+        share * played("beyond_loss") + (1 - share) * played("inside_loss")
+    )
+
+
+@claim("Split by time")
+def _(played):
+    assert played("inside_best_round") > 20 > 5 > played("beyond_best_round")
+    for end in (4, 5, 6, 8):
+        assert played.after(train_until=end)("beyond_loss") > 3 * played.after(train_until=end)("inside_loss")

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import shap
 from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.tree import DecisionTreeRegressor
 
@@ -34,6 +35,69 @@ def test_bagging_is_the_mean_of_trees_that_each_fit_y():
         assert ours[drawn] == pytest.approx(theirs)
     assert trial.raw(X, 6) == pytest.approx(trial.scores[6])
     assert trial.curves[0] == pytest.approx(((trial.scores[:7] - y) ** 2).mean(axis=1) / 2)
+
+
+def test_the_bootstrap_and_its_out_of_bag_loss_agree_with_scikit_learn():
+    trial = Trial(method="bagging", bootstrap=True, max_depth=3, n_estimators=6, noise=0.5)
+    X, y = trial.toy.train[["x"]], trial.toy.y
+    X = X + 1e-4  # off the thresholds, which scikit-learn holds in single precision
+    counts = np.array([trial.factors(round) for round in range(6)])
+    trees = [DecisionTreeRegressor(max_depth=3).fit(X - 1e-4, y, each).predict(X) for each in counts]
+    assert trial.raw(X, 6) == pytest.approx(np.mean(trees, axis=0))
+    assert trial.inspect(4).chosen.gain == pytest.approx(trial.next_tree(4).nodes[0].gain)
+    own = studies.tree_predictions(trial, trial.subsets[0])[:6]
+    errors = [
+        own[counts[:, row] == 0, row].mean() - y[row] for row in np.flatnonzero((counts == 0).any(axis=0))
+    ]
+    assert studies.out_of_bag(trial)[6] == pytest.approx(np.mean(np.square(errors)) / 2)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"bootstrap": True}, "needs the method bagging"),
+        ({"bootstrap": True, "method": "bagging", "subsample": 0.5}, "no other sampling"),
+        ({"leave_one_out": True}, "need the data shops"),
+        ({"data": "shops", "leave_one_out": True, "leaky": True}, "Choose one statistic"),
+    ],
+)
+def test_settings_that_cannot_go_together_are_refused(settings, message):
+    with pytest.raises(gb.SettingError, match=message):
+        Trial(**settings)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"data": "moons", "reg_lambda": 1},
+        {"data": "shops", "leave_one_out": True},
+        {"data": "shops", "categories": "statistics"},
+        {"data": "sensors", "method": "bagging", "bootstrap": True},
+        {"method": "bagging", "subsample": 0.5, "missing": 0.2},
+    ],
+)
+def test_any_model_has_a_waterfall_that_ends_at_the_rows_raw_score(settings):
+    trial = Trial(n_estimators=5, row=80, **settings)
+    for round in (0, 3, 5):
+        assert studies.waterfall(trial, round).raw == pytest.approx(trial.scores[round, 79])
+    with pytest.raises(gb.SettingError, match="There is no row 81: the table has 80"):
+        studies.waterfall(Trial(n_estimators=1, row=81), 1)
+
+
+def test_the_mean_over_orders_is_what_the_shap_package_finds():
+    trial = Trial(
+        data="flats", rows=29, noise=1, n_estimators=4, max_depth=2, row=7
+    )  # the columns are uneven
+    X = trial.toy.train.drop(columns="y")
+    theirs = GradientBoostingRegressor(n_estimators=4, learning_rate=0.3, max_depth=2).fit(X, trial.toy.y)
+    assert studies.orders(trial, 4).mean().tolist() == pytest.approx(
+        shap.TreeExplainer(theirs).shap_values(X)[6]
+    )
+
+
+def test_a_model_without_trees_says_that_it_cannot_take_missing_values():
+    with pytest.raises(gb.SettingError, match="a neural network cannot take rows whose x is missing"):
+        studies.network(Trial(missing=0.1, n_estimators=1))
 
 
 def test_a_gradient_step_is_the_mean_pseudo_residual():

@@ -1,11 +1,14 @@
 """Computes the lesson views that consist of lines and dots. This runs in a job, and touches no widget."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
-from glassboost.teaching import Toy, studies
+from glassboost.teaching import Toy, Trial, studies
 from glassboost_app import text
-from glassboost_app.plots.learn.points import CLASS_COLORS
+from glassboost_app.plots.learn.points import CLASS_COLORS, dots_of
 from glassboost_app.plots.learn.scatter import Dots, Drawing, Line, Tag
 from glassboost_app.plots.plot import Span
 from glassboost_app.state.step_result import ViewInputs
@@ -13,6 +16,9 @@ from glassboost_app.state.step_result import ViewInputs
 LINE_GRID, PLANE_GRID = 800, 150
 MOST_RULES = 64
 MOST_STEMS = 150
+MOST_TREES = 20
+FRESH_STRIDE = 3  # every third fresh row is drawn, or they would hide the training rows
+STATISTIC_NAMES = {"leaky": "leaky", "leave_one_out": "leave-one-out", "ordered": "ordered"}
 MISSING = pd.DataFrame({"x": [np.nan]})
 
 
@@ -32,7 +38,11 @@ def _over_rows(toy: Toy, title: str, caption: str) -> Drawing:
     """Return an empty drawing whose axes span the data."""
     across, up = toy.axes
     has_gutter = "line" in toy.traits and bool(toy.train["x"].isna().any())
-    return Drawing(title, caption, toy.span(across), toy.span(up), has_gutter=has_gutter)
+    return Drawing(title, caption, toy.span(across), toy.span(up), across, up, has_gutter=has_gutter)
+
+
+def _rows_after(toy: Toy, round: int) -> str:
+    return f"{text.count(len(toy.y), 'row')}, {after(round)}"
 
 
 def _outline(drawing: Drawing, parts: np.ndarray, color: str, width: float) -> Line:
@@ -61,13 +71,17 @@ def fit(inputs: ViewInputs) -> Drawing:
     return _tag_spoiled(drawing, toy, *(toy.train[name].to_numpy() for name in toy.axes))
 
 
-def _surface(inputs: ViewInputs) -> Drawing:
-    toy = inputs.trial.toy
-    caption = f"x2 against x1, {after(inputs.round)}"
-    drawing = _over_rows(toy, inputs.titled("Decision surface"), caption)
-    chances = inputs.trial.predict(studies.grid(toy, PLANE_GRID), inputs.round).reshape(PLANE_GRID, -1)
+def _shade(drawing: Drawing, chances: np.ndarray) -> None:
+    """Tint a plane by the probability of class 1 at each point of its grid, and outline the boundary."""
+    chances = chances.reshape(PLANE_GRID, -1)
     drawing.tint = 2 * chances - 1
     drawing.lines.append(_outline(drawing, chances > 0.5, "text", 1.3))
+
+
+def _surface(inputs: ViewInputs) -> Drawing:
+    toy = inputs.trial.toy
+    drawing = _over_rows(toy, inputs.titled("Decision surface"), _rows_after(toy, inputs.round))
+    _shade(drawing, inputs.trial.predict(studies.grid(toy, PLANE_GRID), inputs.round))
     if not inputs.name:
         drawing.legend = ["class 0", ("down", "surface", "up"), "class 1"]
     return drawing
@@ -75,9 +89,9 @@ def _surface(inputs: ViewInputs) -> Drawing:
 
 def _curves(inputs: ViewInputs) -> Drawing:
     trial, toy, is_alone = inputs.trial, inputs.trial.toy, len(inputs.trials) == 1
-    what = "P(class 1)" if trial.loss.has_classes else "y"
-    caption = f"{what} against x, {after(inputs.wanted_round)}"
-    drawing = _over_rows(toy, inputs.titled("The fit") if is_alone else "The fits", caption)
+    title = inputs.titled("The fit") if is_alone else "The fits"
+    drawing = _over_rows(toy, title, _rows_after(toy, inputs.wanted_round))
+    drawing.y_title = "P(class 1)" if trial.loss.has_classes else drawing.y_title
     grid = studies.grid(toy, LINE_GRID)
     x = grid["x"].to_numpy()
     for name, each in inputs.trials.items():
@@ -99,7 +113,11 @@ def _curves(inputs: ViewInputs) -> Drawing:
 
 
 def residuals(inputs: ViewInputs) -> Drawing:
-    """Draw each row's negative gradient, and the next tree that is fitted to them."""
+    """Draw each row's negative gradient, and the next tree that is fitted to them.
+
+    Only some losses and methods give leaf weights in the unit of −g. For the others, the line shows the mean
+    −g of each leaf.
+    """
     trial, toy, round = inputs.trial, inputs.trial.toy, inputs.round
     pulls, factors = -trial.derivatives(round)[0], trial.factors(round)
     is_plain = trial.loss.name == "squared_error"
@@ -113,10 +131,13 @@ def residuals(inputs: ViewInputs) -> Drawing:
         drawing.lines.append(_outline(drawing, weights.round(7), "text", 1))
         sizes = np.rint(4 * np.abs(pulls) / (np.abs(pulls).max() or 1))
     else:
-        drawing = _over_rows(toy, title, f"−g{' = y − F' * is_plain} against x, {after(round)}")
+        drawing = _over_rows(toy, title, _rows_after(toy, round))
+        drawing.y_title = "−g = y − F" if is_plain else "Pseudo-residual, −g"
         grid, y, sizes = studies.grid(toy, LINE_GRID), pulls, np.full(len(x), 3)
-        weights = trial.next_weights(grid, round).round(9)
-        missing = trial.next_weights(MISSING, round)[0] if drawing.has_gutter else None
+        are_weights = is_plain or trial.knobs["method"] == "gradient"
+        heights = trial.next_weights if are_weights else partial(studies.mean_pseudo_residuals, trial)
+        weights = heights(grid, round).round(9)
+        missing = heights(MISSING, round)[0] if drawing.has_gutter else None
         # The first round's scale stays, so that the residuals can be seen to shrink.
         drawing.y = _span(pulls, weights, -trial.derivatives(0)[0])
         known = ~np.isnan(x) & (factors > 0) & (len(x) <= MOST_STEMS)
@@ -140,7 +161,7 @@ def residuals(inputs: ViewInputs) -> Drawing:
                 missing=missing,
             ),
         ]
-        drawing.name(inputs.colors[inputs.name], "leaf weights")
+        drawing.name(inputs.colors[inputs.name], "leaf weights" if are_weights else "leaf means")
         if len(edges := studies.bin_edges(trial)) <= MOST_RULES:
             drawing.rules = edges.tolist()
     if (left_out := factors == 0).any():
@@ -161,41 +182,70 @@ def pull(inputs: ViewInputs) -> Drawing:
     has_classes = inputs.trial.loss.has_classes
     reach = 6 if has_classes else max(2.5 * float(np.std(inputs.trial.toy.y)), 1e-6)
     curves = {name: studies.negative_gradients(trial, reach) for name, trial in inputs.trials.items()}
-    caption = "−g against " + ("−F, for a row of class 1" if has_classes else "the error y − F")
+    caption, across = ("For a row of class 1", "−F") if has_classes else ("For one row", "Residual, y − F")
     span = _span(*(pulls for _, pulls in curves.values()))
-    drawing = Drawing("How hard a row pulls", caption, (-reach, reach), span, rules=[0])
+    drawing = Drawing("The negative gradient", caption, (-reach, reach), span, across, "−g", rules=[0])
     for name, (margins, pulls) in curves.items():
-        drawing.lines.append(Line(name or "pull", margins, pulls, inputs.colors[name]))
+        drawing.lines.append(Line(name or "−g", margins, pulls, inputs.colors[name]))
         drawing.name(inputs.colors[name], name or inputs.trial.loss.label)
     return drawing
 
 
-def parabola(inputs: ViewInputs) -> Drawing:
-    """Draw one leaf's loss against its weight, with its first- and second-order approximations."""
-    found = studies.parabola(inputs.trial, inputs.round, inputs.node)
-    w, caption = found.weights, f"The change in its {found.rows:,} rows' loss, against w"
-    drawing = Drawing(
-        inputs.titled("One leaf"), caption, (w[0], w[-1]), _span(found.true, found.parabola), rules=[0]
-    )
-    drawing.lines += [
-        Line("true loss", w, found.true, "text"),
-        Line("tangent", w, found.tangent, "run3", 1.6, dashed=True),
-        Line("parabola", w, found.parabola, "run1", 1.6, dashed=True),
-    ]
-    for line in drawing.lines:
+def _with_named_lines(drawing: Drawing, *lines: Line) -> Drawing:
+    drawing.lines += lines
+    for line in lines:
         drawing.name(line.color, line.name)
-    for name, words, color in (("gradient", "gradient step", "run3"), ("newton", "Newton's step", "run1")):
-        drawing.tags.append(
-            Tag(*found.steps[name], f"{words}: {text.number(found.steps[name][0], 3)}", color)
-        )
     return drawing
+
+
+def taylor(inputs: ViewInputs) -> Drawing:
+    """Draw one row's loss against its raw score, with the tangent and the parabola at its present score."""
+    trial, found = inputs.trial, studies.taylor(inputs.trial, inputs.round)
+    F, top = found.scores, found.true.max() or 1
+    title = inputs.titled(f"Loss of row {trial.chosen_row + 1:,}")
+    caption = f"Its y is {text.number(trial.toy.y[trial.chosen_row])} · {after(inputs.round)}"
+    drawing = Drawing(title, caption, (F[0], F[-1]), (-0.12 * top, 0.8 * top), "Raw score, F", "Loss")
+    drawing.tags.append(Tag(found.score, found.loss, f"F = {text.number(found.score, 3)}"))
+    return _with_named_lines(
+        drawing,
+        Line("true loss", F, found.true, "text"),
+        Line("tangent", F, found.tangent, "run3", 1.6, dashed=True),
+        Line("parabola", F, found.parabola, "run1", 1.6, dashed=True),
+    )
+
+
+def parabola(inputs: ViewInputs) -> Drawing:
+    """Draw one leaf's objective against its weight, with its first- and second-order approximations.
+
+    Where a penalty plays a part, the parabola without it takes the place of the tangent.
+    """
+    found, has_penalties = studies.parabola(inputs.trial, inputs.round, inputs.node), inputs.has_penalties
+    w, caption = (
+        found.weights,
+        f"The selected node of tree {inputs.round + 1}: {text.count(found.rows, 'row')}",
+    )
+    span = _span(found.unpenalised) if has_penalties else _span(found.true, found.parabola)
+    up = "Change in objective" if has_penalties else "Change in loss"
+    drawing = Drawing(
+        inputs.titled("One leaf"), caption, (w[0], w[-1]), span, "Leaf weight, w", up, rules=[0]
+    )
+    other = Line("tangent", w, found.tangent, "run3", 1.6, dashed=True)
+    marks = {"gradient": ("gradient step", "run3"), "newton": ("Newton's step", "run1")}
+    if has_penalties:
+        other = Line("no penalty", w, found.unpenalised, "faint", 1.3, dashed=True)
+        marks = {"newton": ("w*", "run1")}
+    for name, (words, color) in marks.items():
+        weight, change = found.steps[name]
+        drawing.tags.append(Tag(weight, change, f"{words}: {text.number(weight, 3)}", color))
+    approximation = Line("parabola", w, found.parabola, "run1", 1.6, dashed=True)
+    return _with_named_lines(drawing, Line("exact", w, found.true, "text"), other, approximation)
 
 
 def refits(inputs: ViewInputs) -> Drawing:
     """Draw the fits of the same settings to several samples, beside the true function."""
     found, toy, color = inputs.trial.keep(studies.refits), inputs.trial.toy, inputs.colors[inputs.name]
     fits, caption = found.fits[:, inputs.round], f"The same settings on other rows, {after(inputs.round)}"
-    drawing = Drawing(inputs.titled(f"{len(fits)} fits"), caption, toy.span("x"), toy.span("y"))
+    drawing = _over_rows(toy, inputs.titled(f"{len(fits)} fits"), caption)
     drawing.lines += [
         Line(f"draw {at}", found.x, each, color, 1, 0.45, steps=True) for at, each in enumerate(fits)
     ]
@@ -207,15 +257,89 @@ def refits(inputs: ViewInputs) -> Drawing:
 
 
 def leak(inputs: ViewInputs) -> Drawing:
-    """Draw the target against the category's target statistic, leaky or ordered."""
-    trial = inputs.trial
-    name, table = "leaky" if trial.knobs["leaky"] else "ordered", trial.keep(studies.category_statistics)
-    caption = f"y against the shop's {name} statistic"
-    title, spans = (
+    """Draw the target against the target statistic that the model is trained on."""
+    name, table = inputs.trial.statistic, inputs.trial.keep(studies.category_statistics)
+    others = ["leave_one_out"] if name == "leave_one_out" else ["leaky", "ordered"]  # which share an axis
+    across = (float(table[others].min(axis=None)), float(table[others].max(axis=None)))
+    x, y = table[name].to_numpy(), table["y"].to_numpy()
+    drawing = Drawing(
         inputs.titled("What training sees"),
-        (_span(table["leaky"], table["ordered"]), _span(table["y"])),
+        text.count(len(y), "training row"),
+        _span(np.array(across)),
+        _span(y),
     )
-    dots = Dots(
-        "rows", table[name].to_numpy(), table["y"].to_numpy(), inputs.colors[inputs.name], opacity=0.6
-    )
-    return Drawing(title, caption, *spans, dots=[dots])
+    drawing.x_title, drawing.y_title = f"The shop's {STATISTIC_NAMES[name]} statistic", "y"
+    drawing.dots.append(Dots("rows", x, y, inputs.colors[inputs.name], opacity=0.6))
+    return drawing
+
+
+def bag(inputs: ViewInputs) -> Drawing:
+    """Draw a bag's latest trees one by one, and the mean of all its trees."""
+    trial, toy, round, color = inputs.trial, inputs.trial.toy, inputs.round, inputs.colors[inputs.name]
+    grid, shown = studies.grid(toy, LINE_GRID), range(max(round - MOST_TREES, 0), round)
+    caption = f"The mean of {text.count(round, 'tree')}" if round else "The mean y, before the first tree"
+    drawing = _over_rows(toy, inputs.titled("Trees and their mean"), caption)
+    x, each_tree = grid["x"].to_numpy(), studies.tree_predictions(trial, grid).round(9)
+    drawing.lines += [
+        Line(f"tree {at + 1}", x, each_tree[at], "run3", 1, 0.3, steps=True, is_behind=True) for at in shown
+    ]
+    drawing.name("run3", "one tree")
+    drawing.dots = dots_of(toy)
+    return _with_named_lines(drawing, Line("mean", x, trial.predict(grid, round), color, steps=True))
+
+
+def supports(inputs: ViewInputs) -> Drawing:
+    """Draw the stretch of the shuffled rows that each supporting model learns from, and that it serves."""
+    table = studies.supporting_models(inputs.trial)
+    rows, models = table["serves"].max(), np.arange(len(table)).repeat(2)
+    spans = (-0.02 * rows, 1.02 * rows), (-0.7, len(table) - 0.3)
+    caption = "No model gives a gradient to a row that it learned from"
+    drawing = Drawing(inputs.titled("Supporting models"), caption, *spans, "Rows, in shuffled order", "Model")
+    drawing.has_whole_y = True
+    for name, color, ends in (
+        ("learns from", "train", [0 * table["learns"], table["learns"]]),
+        ("gives gradients to", "run3", [table["learns"], table["serves"]]),
+    ):
+        drawing.lines.append(Line(name, np.column_stack(ends).ravel(), models, color, 9, pairs=True))
+        drawing.name(color, name)
+    return drawing
+
+
+def _with_fresh_rows(drawing: Drawing, toy: Toy) -> Drawing:
+    """Widen a drawing on a line to the fresh rows, so that a fit can be followed past the training rows."""
+    if toy.fresh is not None and "numbers" in toy.traits:
+        drawing.y = _span(toy.y, toy.fresh["y"].to_numpy())
+    return drawing
+
+
+def holdout(inputs: ViewInputs) -> Drawing:
+    """Draw the fit over the training rows and some fresh ones, which are coloured by where they lie."""
+    trial, toy = inputs.trial, inputs.trial.toy
+    assert toy.fresh is not None
+    caption = f"Training rows are grey, and fresh rows coloured · {after(inputs.round)}"
+    drawing = _with_fresh_rows(_over_rows(toy, inputs.titled("The fit"), caption), toy)
+    fresh, beyond = toy.fresh[::FRESH_STRIDE], studies.is_beyond(trial)[::FRESH_STRIDE]
+    for name, color, rows in (("inside", "validation", fresh[~beyond]), ("beyond", "run3", fresh[beyond])):
+        drawing.dots.append(Dots(name, rows["x"].to_numpy(), rows["y"].to_numpy(), color, 0.7, 0.6))
+        drawing.name(color, name)
+    drawing.dots += dots_of(toy)
+    grid, drawing.rules = studies.grid(toy, LINE_GRID), [toy.train["x"].max()]
+    line = Line("fit", grid["x"].to_numpy(), trial.predict(grid, inputs.round), "run1", steps=True)
+    return _with_named_lines(drawing, line)
+
+
+def baseline(study: Callable[[Trial], studies.Baseline], inputs: ViewInputs) -> Drawing:
+    """Draw the fit of a model that is not made of trees, over the same points."""
+    found, toy = inputs.trial.keep(study), inputs.trial.toy
+    drawing = _over_rows(toy, found.label, f"The same {text.count(len(toy.y), 'row')}, by scikit-learn")
+    drawing.dots = dots_of(toy)
+    if "plane" in toy.traits:
+        _shade(drawing, found.predict(studies.grid(toy, PLANE_GRID)))
+        return drawing
+    grid = studies.grid(toy, LINE_GRID // 4)
+    x = grid["x"].to_numpy()
+    drawing.lines.append(Line("fit", x, found.predict(grid), "run1"))
+    if toy.truth:
+        drawing.lines.append(Line("truth", x, toy.truth(x), "faint", 1.2, dashed=True, is_behind=True))
+        drawing.legend.append("╌ truth")
+    return _with_fresh_rows(drawing, toy)

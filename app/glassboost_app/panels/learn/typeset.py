@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any
 
-from glassboost.teaching import QUOTE
+from glassboost.teaching import QUOTE, Words
 from glassboost_app import text
 from glassboost_app.plots.equations import SUBSCRIPT, Equations, Term
 from glassboost_app.theme import theme
@@ -43,7 +43,8 @@ def prose(words: str, quoted: Mapping[str, Any], lead: str = "") -> str:
 
     An empty line begins a paragraph, and a line that begins with "- " an item of a list.
     """
-    values = [spell(quoted.get(quote, "…")).replace(" ", NO_BREAK) for quote in QUOTE.findall(words)]
+    live = (quoted.get(quote, "…") for quote in QUOTE.findall(words))
+    values = [each if isinstance(each, Words) else spell(each).replace(" ", NO_BREAK) for each in live]
     numbers, color = itertools.count(), theme.color("accent_text").name()
     words = QUOTE.sub(lambda _: f"{{{next(numbers)}}}", words)  # a quote's model may have any name
     words = _BOLD.sub(r"<b>\1</b>", html.escape(words))

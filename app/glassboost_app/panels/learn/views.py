@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from glassboost import SettingError
-from glassboost.teaching import CATEGORY, FACTS, LessonView, Trial, facts, studies
+from glassboost.teaching import FACTS, LessonView, Trial, facts, studies
 from glassboost.training import SplitOption
-from glassboost_app import text
-from glassboost_app.panels.learn import drawings
+from glassboost_app.panels.learn import drawings, view_curves, view_tables
+from glassboost_app.panels.learn.algorithm import algorithm
 from glassboost_app.plots.chart import Chart
-from glassboost_app.plots.gain_curve import GainCurveChart
 from glassboost_app.plots.importance import Measure
 from glassboost_app.plots.learn.points import PointsChart
+from glassboost_app.plots.learn.pseudocode import PseudocodeChart
 from glassboost_app.plots.learn.scatter import Drawing, ScatterChart
 from glassboost_app.plots.learn.table import TableChart, TableSpec
 from glassboost_app.plots.learn.thumbnails import Thumbnails
@@ -26,11 +26,13 @@ from glassboost_app.plots.learn.variants import (
     BarsChart,
     BriefNodeMathChart,
     CloseCurvesChart,
+    Curves,
     CurvesChart,
     MeasuresChart,
+    TitledGainChart,
+    TitledLossChart,
+    TitledWaterfallChart,
 )
-from glassboost_app.plots.loss import LossChart
-from glassboost_app.plots.run_curves import RunCurve
 from glassboost_app.plots.split_candidates import SplitCandidatesChart
 from glassboost_app.plots.tree import TreeChart, format_tree
 from glassboost_app.plots.tree_layout import TreeLayout
@@ -38,7 +40,6 @@ from glassboost_app.state.step_result import ViewInputs
 
 Fill = Callable[[Any], object]
 THUMBNAIL_GRID = 32
-BUNDLED_ROWS = 8
 
 
 def _named(inputs: ViewInputs, fill: Fill) -> Fill:
@@ -56,16 +57,29 @@ def _drawn(draw: Callable[[ViewInputs], Drawing]) -> Callable[[ViewInputs], Fill
     return lambda inputs: methodcaller("show_drawing", draw(inputs))
 
 
+def _tabled(tabulate: Callable[[ViewInputs], TableSpec]) -> Callable[[ViewInputs], Fill]:
+    """Turn a function from `view_tables` into a preparing function."""
+    return lambda inputs: methodcaller("show_table", tabulate(inputs))
+
+
+def _curved(trace: Callable[[ViewInputs], Curves]) -> Callable[[ViewInputs], Fill]:
+    """Turn a function from `view_curves` into a preparing function."""
+    return lambda inputs: methodcaller("show_named", trace(inputs))
+
+
+def _with(fill: Fill, **attributes: Any) -> Fill:
+    """Wrap a fill, so that it first sets some attributes of the chart."""
+
+    def set_and_fill(chart: Chart) -> None:
+        for name, value in attributes.items():
+            setattr(chart, name, value)
+        fill(chart)
+
+    return set_and_fill
+
+
 def _fit(inputs: ViewInputs) -> Fill:
     return methodcaller("show_points", inputs.trial.toy, drawings.fit(inputs))
-
-
-def _table(inputs: ViewInputs) -> Fill:
-    rate = text.number(inputs.trial.settings.learning_rate)
-    caption = f"new F = F + {rate} × leaf · click an x or a y to change it"
-    colors = {"leaf": "sign", "new F": "accent_text"}
-    title, worked = inputs.titled(f"Round {inputs.round + 1}, by hand"), inputs.trial.worksheet(inputs.round)
-    return methodcaller("show_table", TableSpec(title, caption, worked, colors, inputs.trial.toy))
 
 
 def _additions(trial: Trial) -> np.ndarray:
@@ -93,7 +107,8 @@ def _tree(inputs: ViewInputs) -> Fill:
 def _working(inputs: ViewInputs) -> Fill:
     found, tree = inputs.inspection, inputs.trial.next_tree(inputs.round)
     unit = inputs.trial.loss.raw_unit or "prediction"
-    return _named(inputs, methodcaller("show_node", tree, found.node, found, unit))
+    fill = methodcaller("show_node", tree, found.node, found, unit)
+    return _named(inputs, _with(fill, names_penalties=inputs.has_penalties))
 
 
 def _option(inputs: ViewInputs) -> SplitOption:
@@ -108,56 +123,31 @@ def _option(inputs: ViewInputs) -> SplitOption:
 
 
 def _gains(inputs: ViewInputs) -> Fill:
-    found = inputs.inspection
-    return _named(
-        inputs, methodcaller("show_option", _option(inputs), found.is_symmetric, found.settings.gamma)
-    )
+    found, option = inputs.inspection, _option(inputs)
+    fill = methodcaller("show_option", option, found.is_symmetric, found.settings.gamma)
+    what = "Threshold on" if option.curve.labels is None else "Categories of"
+    return _named(inputs, _with(fill, x_title=f"{what} {option.rule.subject}"))
 
 
 def _rivals(inputs: ViewInputs) -> Fill:
     return _named(inputs, methodcaller("show_options", inputs.inspection, _option(inputs)))
 
 
-def _loss_name(trial: Trial) -> str:
-    return "Half squared error" if trial.loss.name == "squared_error" else trial.loss.label
-
-
 def _loss(inputs: ViewInputs) -> Fill:
     trial = inputs.trial
     train, fresh = (*trial.curves, None)[:2]
-    caption = f"{_loss_name(trial)} by round" + " · validation is on fresh rows" * (fresh is not None)
-    return _named(inputs, methodcaller("show_losses", train, fresh, inputs.round, trial.best_round, caption))
+    caption = "Mean over the training rows" if fresh is None else "Validation is on fresh rows"
+    fill = methodcaller("show_losses", train, fresh, inputs.round, trial.best_round, caption)
+    return _named(inputs, _with(fill, y_title=view_curves.loss_name(trial)))
 
 
-def _losses(on_fresh_rows: bool, inputs: ViewInputs) -> Fill:
-    """Prepare every model's loss curve on the training rows or on fresh rows."""
-    curves = [
-        RunCurve(
-            name or "model",
-            inputs.colors[name],
-            each.curves[on_fresh_rows],
-            each.best_round if on_fresh_rows else None,
-            None,
-            True,
-        )
-        for name, each in inputs.trials.items()
-    ]
-    labels = " or ".join(dict.fromkeys(map(_loss_name, inputs.trials.values())))
-    caption = f"{labels} by round" + " · ○ best" * on_fresh_rows
-    title = "Loss on fresh rows" if on_fresh_rows else "Training loss"
-    return methodcaller("show_named", title, caption, curves, inputs.wanted_round)
-
-
-def _bias_variance(inputs: ViewInputs) -> Fill:
-    found = inputs.trial.keep(studies.refits)
-    total = found.bias + found.variance
-    curves = [
-        RunCurve("sum", "train", total, int(total.argmin()), None, False),
-        RunCurve("bias²", "run3", found.bias, None, None, True),
-        RunCurve("variance", "run1", found.variance, None, None, True),
-    ]
-    caption = f"Squared error against the truth by round, over {len(found.fits)} draws"
-    return methodcaller("show_named", inputs.titled("Bias and variance"), caption, curves, inputs.round)
+def _waterfall(inputs: ViewInputs) -> Fill:
+    trial, fall = inputs.trial, studies.waterfall(inputs.trial, inputs.round)
+    title = inputs.titled(f"Waterfall of row {trial.chosen_row + 1:,}")
+    fill = methodcaller(
+        "show_waterfall", fall, None, (), "", title, f"SHAP values {drawings.after(inputs.round)}"
+    )
+    return _with(fill, x_title=f"Raw score F, in {fall.scale.raw_unit}")
 
 
 def _bars(inputs: ViewInputs) -> Fill:
@@ -170,31 +160,6 @@ def _bars(inputs: ViewInputs) -> Fill:
     return methodcaller(
         "show_bars", FACTS[inputs.subject].help, drawings.after(inputs.wanted_round).capitalize(), known
     )
-
-
-def _bundles(inputs: ViewInputs) -> Fill:
-    found, rows = studies.bundles(inputs.trial), inputs.trial.toy.train.drop(columns="y")
-    packed = {f"byte {at + 1}": found.values[:, at] for at, each in enumerate(found.columns) if len(each) > 1}
-    colors = dict.fromkeys(rows, "zeros") | dict.fromkeys(packed, "accent_text")
-    caption = f"{text.count(rows.shape[1], 'column')} take {text.count(len(found.columns), 'byte')} a row"
-    caption += "".join(
-        f" · byte {at + 1} holds {len(each)}" for at, each in enumerate(found.columns) if len(each) > 1
-    )
-    sheet = TableSpec(
-        inputs.titled("The first rows"), caption, rows.assign(**packed).head(BUNDLED_ROWS), colors
-    )
-    return methodcaller("show_table", sheet)
-
-
-def _statistics(inputs: ViewInputs) -> Fill:
-    """Prepare the target statistics of one category: the one whose number of rows is nearest to four."""
-    table = inputs.trial.keep(studies.category_statistics)
-    shop = (table[CATEGORY].value_counts(sort=False) - 4).abs().idxmin()
-    rows, is_leaky = table[table[CATEGORY] == shop], inputs.trial.knobs["leaky"]
-    rows = rows.drop(columns="ordered") if is_leaky else rows
-    caption = "Its training rows" + ", in the order in which they are met" * (not is_leaky)
-    colors = {"leaky" if is_leaky else "ordered": "accent_text"}
-    return methodcaller("show_table", TableSpec("One shop", caption, rows, colors))
 
 
 def _importance(is_whole: bool, inputs: ViewInputs) -> Fill:
@@ -213,25 +178,41 @@ def _importance(is_whole: bool, inputs: ViewInputs) -> Fill:
 CHARTS: dict[str, tuple[Callable[[], Chart], Callable[[ViewInputs], Fill]]] = {
     "fit": (PointsChart, _fit),
     "residuals": (ScatterChart, _drawn(drawings.residuals)),
-    "table": (TableChart, _table),
+    "table": (TableChart, _tabled(view_tables.worksheet)),
     "sum": (Thumbnails, _sum),
     "tree": (TreeChart, _tree),
     "working": (BriefNodeMathChart, _working),
-    "gains": (GainCurveChart, _gains),
+    "gains": (TitledGainChart, _gains),
     "rivals": (SplitCandidatesChart, _rivals),
     "parabola": (ScatterChart, _drawn(drawings.parabola)),
     "pull": (ScatterChart, _drawn(drawings.pull)),
-    "loss": (LossChart, _loss),
-    "train_loss": (CurvesChart, partial(_losses, False)),
-    "fresh_loss": (CurvesChart, partial(_losses, True)),
+    "loss": (TitledLossChart, _loss),
+    "train_loss": (CurvesChart, _curved(partial(view_curves.losses, False))),
+    "fresh_loss": (CurvesChart, _curved(partial(view_curves.losses, True))),
     "refits": (ScatterChart, _drawn(drawings.refits)),
-    "bias_variance": (CloseCurvesChart, _bias_variance),
+    "bias_variance": (CloseCurvesChart, _curved(view_curves.bias_variance)),
     "bars": (BarsChart, _bars),
-    "bundles": (TableChart, _bundles),
-    "statistics": (TableChart, _statistics),
+    "bundles": (TableChart, _tabled(view_tables.bundles)),
+    "statistics": (TableChart, _tabled(view_tables.statistics)),
     "leak": (ScatterChart, _drawn(drawings.leak)),
     "gain_importance": (MeasuresChart, partial(_importance, False)),
     "importance": (MeasuresChart, partial(_importance, True)),
+    "taylor": (ScatterChart, _drawn(drawings.taylor)),
+    "leaves": (TableChart, _tabled(view_tables.leaves)),
+    "algorithm": (PseudocodeChart, algorithm),
+    "samples": (TableChart, _tabled(view_tables.samples)),
+    "bag": (ScatterChart, _drawn(drawings.bag)),
+    "out_of_bag": (CurvesChart, _curved(view_curves.out_of_bag)),
+    "shift": (CurvesChart, _curved(view_curves.shift)),
+    "supports": (ScatterChart, _drawn(drawings.supports)),
+    "predictions": (TableChart, _tabled(view_tables.predictions)),
+    "coalitions": (TableChart, _tabled(view_tables.coalitions)),
+    "orders": (TableChart, _tabled(view_tables.orders)),
+    "waterfall": (TitledWaterfallChart, _waterfall),
+    "holdout": (ScatterChart, _drawn(drawings.holdout)),
+    "holdout_loss": (CurvesChart, _curved(view_curves.holdout_losses)),
+    "linear": (ScatterChart, _drawn(partial(drawings.baseline, studies.linear_model))),
+    "network": (ScatterChart, _drawn(partial(drawings.baseline, studies.network))),
 }
 
 

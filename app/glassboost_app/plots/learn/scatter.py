@@ -11,8 +11,9 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QImage, QPainter
 
 from glassboost_app.plots.chart import LegendItem
+from glassboost_app.plots.learn.titled_plot import TitledPlot
 from glassboost_app.plots.marks import paint_dots, paint_line, paint_strokes, paint_tag, place_label
-from glassboost_app.plots.plot import AXIS_HEIGHT, Plot, Span
+from glassboost_app.plots.plot import AXIS_HEIGHT, Span
 from glassboost_app.theme import theme
 from glassboost_app.widgets import paint
 
@@ -63,6 +64,8 @@ class Drawing:
     caption: str
     x: Span
     y: Span
+    x_title: str = ""
+    y_title: str = ""
     lines: list[Line] = field(default_factory=list)
     dots: list[Dots] = field(default_factory=list)
     tags: list[Tag] = field(default_factory=list)
@@ -70,6 +73,7 @@ class Drawing:
     tint: np.ndarray | None = None  # the background heat map, from −1 to 1, with its first row at the bottom
     rules: Sequence[float] = ()  # vertical lines, at these x
     has_gutter: bool = False
+    has_whole_y: bool = False  # whether y counts something, so that its ticks are whole numbers
 
     def name(self, color: str, words: str) -> None:
         """Add an entry to the legend."""
@@ -99,7 +103,7 @@ def corners(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.repeat(edges, 2)[1:-1], np.repeat(np.append(y[jumps], y[-1]), 2)
 
 
-class ScatterChart(Plot):
+class ScatterChart(TitledPlot):
     """A plot that shows a `Drawing`. Rows whose x is missing go in a gutter at the right."""
 
     TITLE_ROOM = 300
@@ -112,11 +116,13 @@ class ScatterChart(Plot):
 
     def show_drawing(self, drawing: Drawing) -> None:
         self.drawing, self.dots = drawing, drawing.dots
+        self.x_title, self.y_title = drawing.x_title, drawing.y_title
         self.present(drawing.caption, drawing.legend, drawing.title)
 
     def redraw(self) -> None:
         drawing = self.drawing
         self._tint = None if drawing.tint is None else heat_map_image(drawing.tint)
+        self.y_axis.smallest_step = float(drawing.has_whole_y)
         self.set_axes(drawing.x, drawing.y, 4, GUTTER if drawing.has_gutter else 8)
 
     def pixels(self, x: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -146,6 +152,7 @@ class ScatterChart(Plot):
             self._paint_line(painter, line, gutter)
         painter.restore()
         self._paint_tags(painter)
+        self.paint_titles(painter)
 
     def _paint_line(self, painter: QPainter, line: Line, gutter: QRectF) -> None:
         x, y = self.pixels(*(corners(line.x, line.y) if line.steps else (line.x, line.y)))
@@ -187,6 +194,6 @@ class ScatterChart(Plot):
                 paint_tag(painter, taken[-1], tag.words, tag.color, theme.color("surface", 0.85))
 
     def table(self) -> pd.DataFrame:
-        parts: list[Any] = [*self.dots, *(line for line in self.drawing.lines if not line.pairs)]
+        parts: list[Any] = [*self.dots, *(line for line in self.drawing.lines if line.name)]
         frames = [pd.DataFrame({"series": each.name, "x": each.x, "y": each.y}) for each in parts]
         return pd.concat(frames, ignore_index=True)

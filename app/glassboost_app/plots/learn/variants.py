@@ -1,6 +1,7 @@
 """Variants of the other pages' charts, simplified for lessons."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import pandas as pd
 from PySide6.QtCore import QRectF
@@ -9,24 +10,60 @@ from PySide6.QtGui import QPainter
 from glassboost.model import Node, Tree
 from glassboost.training import Inspection
 from glassboost_app.plots.equations import Bars, Block, Equations
+from glassboost_app.plots.gain_curve import GainCurveChart
 from glassboost_app.plots.importance import ImportanceChart
+from glassboost_app.plots.learn.titled_plot import TitledPlot
+from glassboost_app.plots.loss import LossChart
 from glassboost_app.plots.node_math import NodeMathChart, narrow_gain
 from glassboost_app.plots.painted import PaintedChart
 from glassboost_app.plots.run_curves import RunCurve, RunCurvesChart
+from glassboost_app.plots.waterfall import WaterfallChart
 
 NARROWEST_BARS, LARGEST_BARS = 260, 1.3
+ROUNDS = "Round (trees in the model)"
 
 
-class CurvesChart(RunCurvesChart):
+class TitledLossChart(TitledPlot, LossChart):
+    """A model's learning curves, with axis titles."""
+
+    x_title = ROUNDS
+
+
+class TitledGainChart(TitledPlot, GainCurveChart):
+    """The gain of every cut of one feature, with axis titles."""
+
+    y_title = "Gain"
+
+
+class TitledWaterfallChart(TitledPlot, WaterfallChart):
+    """One row's SHAP values, with a title on the axis."""
+
+    TALLEST_ROW = 64
+
+
+class Curves(NamedTuple):
+    """What a `CurvesChart` shows. `unit` is the title of its y axis."""
+
+    title: str
+    caption: str
+    unit: str
+    curves: Sequence[RunCurve]
+    round: int
+
+
+class CurvesChart(TitledPlot, RunCurvesChart):
     """Curves by round under a title of the lesson's choosing, with no choice of metric."""
+
+    x_title = ROUNDS
 
     def __init__(self) -> None:
         super().__init__()
         self.measure.hide()
 
-    def show_named(self, title: str, caption: str, curves: Sequence[RunCurve], round: int) -> None:
-        self.show_curves(curves, round, caption)
-        self.retitle(title)
+    def show_named(self, shown: Curves) -> None:
+        self.y_title = shown.unit
+        self.show_curves(shown.curves, shown.round, shown.caption)
+        self.retitle(shown.title)
 
 
 class CloseCurvesChart(CurvesChart):
@@ -49,7 +86,7 @@ class BriefNodeMathChart(NodeMathChart):
         if inspection and inspection.rejected_by == "max_depth":
             del self.blocks[2:]
         elif inspection and inspection.chosen and inspection.is_plain:
-            self._narrow_blocks = narrow_gain(inspection)
+            self._narrow_blocks = narrow_gain(inspection, self.names_penalties)
             if inspection.criterion == "The second-order gain.":
                 del self.blocks[1]
 

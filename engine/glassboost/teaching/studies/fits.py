@@ -1,4 +1,4 @@
-"""Further computations on a trial, each of which gives the numbers behind one chart of a lesson."""
+"""Studies of a fitted trial: on other rows, without its bad rows, and in its bins and columns."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from glassboost.explain.importance import importances
 from glassboost.teaching import statistics
 from glassboost.teaching.shapes import WIDTH
 from glassboost.teaching.toys import Toy, make_toy
-from glassboost.teaching.trial import Trial, derivatives, mean_losses
+from glassboost.teaching.trial import Trial, mean_losses
 
 REFITS = 12
 MOST_REFIT_WORK = 100_000  # rows times rounds
@@ -27,45 +27,6 @@ def grid(toy: Toy, size: int) -> pd.DataFrame:
     return pd.DataFrame(
         {name: each.ravel() for name, each in zip(toy.axes, np.meshgrid(*middles), strict=True)}
     )
-
-
-def negative_gradients(trial: Trial, reach: float) -> tuple[np.ndarray, np.ndarray]:
-    """Return errors from −`reach` to `reach`, and the negative gradient of the trial's loss at each.
-
-    An error is the target minus the raw score. Under log loss, it is minus the raw score of a row of class 1.
-    """
-    margins = np.linspace(-reach, reach, 400)
-    y = np.full(len(margins), float(trial.loss.has_classes))
-    return margins, -derivatives(trial.loss, y, -margins)[0]
-
-
-class Parabola(NamedTuple):
-    """The change in a node's summed loss as a weight w is added to all its rows, and two approximations."""
-
-    weights: np.ndarray  # the values of w
-    true: np.ndarray  # the true change at each
-    tangent: np.ndarray  # G·w
-    parabola: np.ndarray  # G·w + ½·(H + λ)·w²
-    steps: dict[str, tuple[float, float]]  # w and the true change, for a gradient step and for Newton's
-    rows: int  # the number of rows in the node
-
-
-def parabola(trial: Trial, round: int, node: int) -> Parabola:
-    """Return the loss around one node of the tree that follows `round` rounds, and its approximations."""
-    inside = np.array([node in path for path in trial.model.paths(trial.subsets[0], round + 1)])
-    inside &= trial.factors(round) > 0
-    if not inside.any():
-        raise SettingError("No row reaches this node.")
-    y, raw = trial.toy.y[inside], trial.scores[round][inside]
-    G, H = derivatives(trial.loss, y, raw).sum(axis=1) + np.array([0, trial.settings.reg_lambda])
-    G = G if abs(G) > 1e-9 else 0.0  # at the first tree's root, it is only rounding
-    steps = {"gradient": -G / len(y), "newton": -G / max(H, 1e-12)}
-    reach = steps["newton"] or 1.0
-    weights = np.sort(reach * np.linspace(-0.4, 2, 121))
-    losses = len(y) * mean_losses(trial.loss, y, raw + np.array([0, *steps.values(), *weights])[:, None])
-    change = losses[1:] - losses[0]
-    marks = {name: (w, change[at]) for at, (name, w) in enumerate(steps.items())}
-    return Parabola(weights, change[2:], G * weights, G * weights + H * weights**2 / 2, marks, len(y))
 
 
 class Refits(NamedTuple):
@@ -102,12 +63,30 @@ def refits(trial: Trial) -> Refits:
 
 def outlier_shift(trial: Trial) -> np.ndarray:
     """Return, by round, how far the outlier or the wrong labels have moved their own rows' predictions."""
-    if not trial.toy.spoiled:
-        return np.full(trial.rounds + 1, np.nan)
+    if not trial.toy.spoiled:  # there are none, or an edit has lost track of them
+        return np.full(
+            trial.rounds + 1, np.nan if trial.knobs["outlier"] or trial.knobs["wrong_labels"] else 0.0
+        )
     honest = {"outlier": 0, "wrong_labels": 0, "n_estimators": trial.rounds, "early_stopping_rounds": None}
     clean, rows = Trial(None, **trial.knobs | honest), trial.toy.train.iloc[list(trial.toy.spoiled)]
     with_them, without = (each.loss.inverse_link(each.staged(rows)[:-1]) for each in (trial, clean))
     return np.abs(with_them - without).mean(axis=1)
+
+
+def is_beyond(trial: Trial) -> np.ndarray:
+    """Return whether each fresh row's x lies past that of every training row."""
+    assert trial.toy.fresh is not None
+    return (trial.toy.fresh["x"] > trial.toy.train["x"].max()).to_numpy()
+
+
+def losses_by_range(trial: Trial) -> dict[str, np.ndarray]:
+    """Return the loss by round on the fresh rows `inside` the training rows' range of x, and `beyond` it."""
+    fresh, beyond = trial.subsets[1], is_beyond(trial)
+    raws, unknown = trial.staged(fresh)[:-1], np.full(trial.rounds + 1, np.nan)
+    return {
+        name: mean_losses(trial.loss, fresh.target[rows], raws[:, rows]) if rows.any() else unknown
+        for name, rows in (("inside", ~beyond), ("beyond", beyond))
+    }
 
 
 def bin_edges(trial: Trial) -> np.ndarray:
@@ -135,7 +114,7 @@ def bundles(trial: Trial) -> Bundles:
 
 
 def category_statistics(trial: Trial) -> pd.DataFrame:
-    """Return each training row's category and target, with its leaky and its ordered target statistic."""
+    """Return each training row's category and target, with the three kinds of target statistic."""
     return statistics.compared(trial.toy.train, trial.run.rows.order)
 
 
