@@ -17,14 +17,14 @@ STOP_REASONS = {
     Stop.NONE: "",
     Stop.DEPTH: "It is at the greatest depth allowed.",
     Stop.LEAF_BUDGET: "The tree has as many leaves as allowed.",
-    Stop.GAMMA: "Its best split gains no more than γ.",
+    Stop.GAMMA: "Its best split has no gain left once γ is taken off.",
     Stop.NO_GAIN: "No split of it lowers the loss.",
     Stop.MIN_CHILD_WEIGHT: "Its H is too small to give both sides min_child_weight.",
     Stop.MIN_CHILD_SAMPLES: "It has too few rows to give both sides min_child_samples.",
     Stop.ONE_ROW: "It has only one row.",
     Stop.NO_ALLOWED_SPLIT: "Its rows cannot be divided within the limits and constraints.",
     Stop.NO_ROWS: "No drawn row reached it.",
-    Stop.LEVEL_SPLIT: "The split that its level shares would break a limit here, or gain no more than γ.",
+    Stop.LEVEL_SPLIT: "The split that its level shares would break a limit here, or gain nothing after γ.",
 }
 _NAMED = 3  # categories in a condition before "and more"
 

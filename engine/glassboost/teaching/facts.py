@@ -103,6 +103,12 @@ def _best_round(name: str) -> Finder:
 
 
 TEXT_FACTS = ("split", "missing_side")
+# The facts that are the same at every round.
+WHOLE_RUN_FACTS = (
+    "last_round", "start", "best_round", "best_loss", "ones", "first_h", "columns", "bytes",
+    "leaky_correlation", "ordered_correlation", "within_correlation", "xgboost_gamma", "row_y", "tree_loss",
+    "tree_correlation", "inside_best_round", "beyond_best_round", "linear_loss", "network_loss",
+)  # fmt: skip
 # fmt: off
 FACTS: dict[str, Fact] = {
     "round": Fact("The round that is shown: how many trees are in the model", lambda trial, round: round),

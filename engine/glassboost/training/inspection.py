@@ -166,14 +166,14 @@ class Inspection:
 VERDICTS = {
     "": "Its rows cannot be divided in any way that lowers the loss.",
     "no gain": "No split of its rows lowers the loss.",
-    "gamma": "Its best split gains no more than γ.",
+    "gamma": "Its best split has no gain left once γ is taken off.",
     "max_depth": "Its best split would go past the greatest depth.",
     "max_leaves": "Other leaves had better splits, and used up the leaf budget.",
     "min_child_weight": "Its best split would leave one side with less H than min_child_weight.",
     "min_child_samples": "Its best split would leave one side with fewer rows than min_child_samples.",
     "monotone_constraints": "Its best split would go against a monotone constraint.",
     "interaction_constraints": "Its best split is on a column that may not interact with those above it.",
-    "grow_policy": "Its level shares another split, which here would break a limit or gain no more than γ.",
+    "grow_policy": "Its level shares another split, which here would break a limit or gain nothing after γ.",
     "column sampling": "Its best split is on a column that was not drawn for it.",
 }
 

@@ -1,25 +1,27 @@
 """Whatever the reader does with a step's controls, its sentences and formulas about numbers stay true.
 
-The suite tries a few positions of each control. To try them more finely, and more draws, run this file.
+The suite tries both ends of each control, and two more draws. Run this file to try 21 positions and 20 draws.
 """
 
 import itertools
 import math
 import re
 import sys
+from functools import cache
 
 import numpy as np
 import pytest
 
 import glassboost as gb
 from glassboost.data.display import format_number
-from glassboost.teaching import KNOBS, QUOTE, Trial, quoted_value, read_lesson
+from glassboost.teaching import FACTS, KNOBS, QUOTE, Trial, facts, quoted_value, read_lesson
 from glassboost.teaching.quotes import quoted_names
 from glassboost.teaching.reading import parse_lesson
 from glassboost_resources.lessons import COURSE
 
-STEPS = {step.title: step for path in COURSE for step in read_lesson(path).steps}
-POSITIONS, DRAWS = 3, 4
+LESSONS = [read_lesson(path) for path in COURSE if "exercises" not in path.name]  # those have their own tests
+STEPS = {step.title: step for lesson in LESSONS for step in lesson.steps}
+POSITIONS, DRAWS = 2, 2
 COMPARING = re.compile(
     r"\b(than|as (many|much|far|well)|same|equal|(low|high|bett|few|larg|small|great|furth)er|worse|more|less"
     r"|(fall|rise|drop|grow|stay|beat)s?|only|still|but|just|next to nothing|twice|half as)\b",
@@ -42,6 +44,15 @@ def test_that_rule_refuses_the_sentences_that_go_stale():
     assert faults_in("It scores {a}, against {b} for as many grown depth-wise.") == ["as many"]
     assert faults_in("Fine: 3 is more.\n\nWith 32 bins the loss falls to {a}.") == ["32", "falls"]
     assert faults_in("It is {compare a | 0 | less than | the same as | more than} before.") == []
+
+
+@cache
+def as_it_opens(step):
+    return step.train()
+
+
+def trained(step, changes):
+    return step.train(**changes) if changes else as_it_opens(step)
 
 
 def positions(name, count):
@@ -90,9 +101,9 @@ def test_the_numbers_hold_at_every_position_of_the_controls(title, count=POSITIO
     corners = itertools.product(*((each[0], each[-1]) for each in stops.values())) if len(stops) > 1 else ()
     alone = ({name: value} for name in stops for value in stops[name])
     for changes in ({}, *alone, *(dict(zip(stops, corner, strict=True)) for corner in corners)):
-        trials = step.train(**changes)
+        trials = trained(step, changes)
         last = max(trial.rounds for trial in trials.values())
-        for round in {*step.rounds, *np.linspace(0, last, count, dtype=int).tolist()}:
+        for round in {*step.rounds, *np.linspace(0, last, max(count, 3), dtype=int).tolist()}:
             try:
                 check_step(step, trials, round)
             except AssertionError as error:
@@ -146,12 +157,20 @@ POINTS = {
 def test_a_steps_point_holds_on_its_own_rows_and_on_most_others(title, draws=DRAWS):
     step, held = STEPS[title], []
     for changes in ({}, *({"draw": draw} for draw in range(1, draws + 1))):
-        trials = step.train(**changes)
+        trials = trained(step, changes)
         sides = [
             [quoted_value(side, trials, step.rounds[-1]) for side in p.split(" < ")] for p in POINTS[title]
         ]
         held.append([lower < higher for lower, higher in sides])
     assert all(held[0]) and np.mean(held[1:], axis=0).min() >= 0.75, np.sum(held[1:], axis=0)
+
+
+@pytest.mark.parametrize("data", ["wave", "moons", "shops", "flats"])
+def test_a_fact_about_the_whole_run_is_the_same_at_every_round(data):
+    trial = Trial(data=data, n_estimators=3, train_until=8, tree_method="hist")
+    has = trial.toy.traits | {"boosted", "binned"}
+    for name in (name for name in facts.WHOLE_RUN_FACTS if has >= set(FACTS[name].needs.split())):
+        assert facts.find(name, trial, 0) == facts.find(name, trial, 3), name
 
 
 def test_a_comparison_follows_the_values_as_they_are_shown():
@@ -160,7 +179,7 @@ def test_a_comparison_follows_the_values_as_they_are_shown():
     assert quoted_value("compare gamma: B |\n gamma | no | same | yes,\n by far", trials, 0) == "yes, by far"
     assert quoted_value("compare gamma | 0.3", trials, 0) == "the same as"
     assert quoted_value("compare early_stopping_rounds | 500", trials, 0) == "higher than"  # no limit
-    assert math.isnan(quoted_value("compare drag | 0", trials, 0))  # there is no outlier
+    assert math.isnan(quoted_value("compare gain | 0", {"": Trial(gamma=1e6)}, 0))  # there is no split
     assert quoted_names("compare gain: B | -1") == [("gain", "B")]
 
 

@@ -71,11 +71,25 @@ def fit(inputs: ViewInputs) -> Drawing:
     return _tag_spoiled(drawing, toy, *(toy.train[name].to_numpy() for name in toy.axes))
 
 
-def _shade(drawing: Drawing, chances: np.ndarray) -> None:
+def _contour(drawing: Drawing, values: np.ndarray, color: str, width: float) -> Line:
+    """Return the line along which a smooth function is zero, from its values at the grid's points."""
+    x, y = (np.linspace(*span, 2 * len(values) + 1)[1::2] for span in (drawing.x, drawing.y))
+    points, corners = x + 1j * y[:, None], (np.s_[:-1, :-1], np.s_[:-1, 1:], np.s_[1:, 1:], np.s_[1:, :-1])
+    # For each square of four points: its corners in turn, and the corner that follows each.
+    starts, here = (np.stack([each[corner] for corner in corners], axis=-1) for each in (points, values))
+    ends, there = np.roll(starts, -1, axis=-1), np.roll(here, -1, axis=-1)
+    crossed = (here > 0) != (there > 0)  # an even number of a square's edges
+    share = here[crossed] / (here[crossed] - there[crossed])
+    crossings = starts[crossed] + share * (ends[crossed] - starts[crossed])
+    return Line("", crossings.real, crossings.imag, color, width, pairs=True)
+
+
+def _shade(drawing: Drawing, chances: np.ndarray, is_smooth: bool = False) -> None:
     """Tint a plane by the probability of class 1 at each point of its grid, and outline the boundary."""
     chances = chances.reshape(PLANE_GRID, -1)
     drawing.tint = 2 * chances - 1
-    drawing.lines.append(_outline(drawing, chances > 0.5, "text", 1.3))
+    trace, parts = (_contour, chances - 0.5) if is_smooth else (_outline, chances > 0.5)
+    drawing.lines.append(trace(drawing, parts, "text", 1.3))
 
 
 def _surface(inputs: ViewInputs) -> Drawing:
@@ -300,7 +314,9 @@ def supports(inputs: ViewInputs) -> Drawing:
         ("learns from", "train", [0 * table["learns"], table["learns"]]),
         ("gives gradients to", "run3", [table["learns"], table["serves"]]),
     ):
-        drawing.lines.append(Line(name, np.column_stack(ends).ravel(), models, color, 9, pairs=True))
+        drawing.lines.append(
+            Line(name, np.column_stack(ends).ravel(), models, color, 12, pairs=True, is_bar=True)
+        )
         drawing.name(color, name)
     return drawing
 
@@ -334,7 +350,7 @@ def baseline(study: Callable[[Trial], studies.Baseline], inputs: ViewInputs) -> 
     drawing = _over_rows(toy, found.label, f"The same {text.count(len(toy.y), 'row')}, by scikit-learn")
     drawing.dots = dots_of(toy)
     if "plane" in toy.traits:
-        _shade(drawing, found.predict(studies.grid(toy, PLANE_GRID)))
+        _shade(drawing, found.predict(studies.grid(toy, PLANE_GRID)), is_smooth=True)
         return drawing
     grid = studies.grid(toy, LINE_GRID // 4)
     x = grid["x"].to_numpy()

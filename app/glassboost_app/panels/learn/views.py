@@ -157,9 +157,12 @@ def _bars(inputs: ViewInputs) -> Fill:
     ]
     if not (known := [bar for bar in bars if np.isfinite(bar[1])]):
         raise SettingError(f"{FACTS[inputs.subject].help}: there is none to show for these rows.")
-    return methodcaller(
-        "show_bars", FACTS[inputs.subject].help, drawings.after(inputs.wanted_round).capitalize(), known
+    when = (
+        "over the whole run"
+        if inputs.subject in facts.WHOLE_RUN_FACTS
+        else drawings.after(inputs.wanted_round)
     )
+    return methodcaller("show_bars", FACTS[inputs.subject].help, when.capitalize(), known)
 
 
 def _importance(is_whole: bool, inputs: ViewInputs) -> Fill:

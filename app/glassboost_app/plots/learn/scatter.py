@@ -34,6 +34,7 @@ class Line(NamedTuple):
     pairs: bool = False
     is_behind: bool = False  # whether it is painted under the dots
     missing: float | None = None  # its y for rows with no x
+    is_bar: bool = False  # whether it must end exactly at its points, however wide it is
 
 
 class Dots(NamedTuple):
@@ -159,6 +160,8 @@ class ScatterChart(TitledPlot):
         pen = self.pen(line.color, line.width, line.opacity)
         if line.dashed:
             pen.setDashPattern([3, 3])
+        if line.is_bar:
+            pen.setCapStyle(Qt.PenCapStyle.FlatCap)
         if line.pairs:
             paint_strokes(painter, np.column_stack([x, y]).reshape(-1, 4), pen)
         else:

@@ -61,7 +61,10 @@ def _fitted(label: str, estimator: Any, trial: Trial) -> Baseline:
             return estimator.predict_proba(inputs(rows))[:, 1]
         return shift + unit * estimator.predict(inputs(rows))
 
-    with warnings.catch_warnings(action="ignore"):  # stopping at the limit of iterations is intended
+    with optional_imports(f"The {label.lower()}"):
+        from threadpoolctl import threadpool_limits
+    # Stopping at the limit of iterations is intended, and threads only slow matrices as small as these.
+    with warnings.catch_warnings(action="ignore"), threadpool_limits(1, "blas"):
         estimator.fit(inputs(X), (toy.y - shift) / unit)
     if toy.fresh is None:
         return Baseline(label, predict, np.nan)
