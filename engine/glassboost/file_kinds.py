@@ -5,9 +5,10 @@ import re
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-FileKind = Literal["table", "model", "project", "export", "report", "chart", "lesson"]
+FileKind = Literal["table", "model", "project", "export", "report", "chart", "lesson", "handout"]
 
 PDF_REPORT_CREATOR = "Glassboost report"  # which tells a report from a chart that was saved as a PDF
+PDF_HANDOUT_CREATOR = "Glassboost handout"
 
 
 def _in_pdf(words: str) -> bytes:
@@ -38,6 +39,7 @@ _SIGNATURES: dict[FileKind, bytes] = {
     "project": rb"Glassboost project\n",
     "export": rb'\{\s*"learner"\s*:|WITH glassboost_',
     "report": rb"<!DOCTYPE html>|%PDF(?s:.*)/Creator \((\xfe\xff)?" + _in_pdf(PDF_REPORT_CREATOR),
+    "handout": rb"%PDF(?s:.*)/Creator \((\xfe\xff)?" + _in_pdf(PDF_HANDOUT_CREATOR),
     "chart": rb"\x89PNG|%PDF|<\?xml[^>]*>\s*<svg",
     "table": rb"(\xef\xbb\xbf)?\s*(\{|\[\s*[\[{])",  # any other JSON
 }

@@ -87,7 +87,8 @@ def test_a_clicker_presents_the_whole_course(user, page):
                 view[:2] for view in result.step.views
             ]
             for chart in step_view.chart_grid.charts.values():
-                assert chart.isVisible() and chart.has_picture and len(chart.table()) and chart.stroke > 1
+                assert chart.isVisible() and chart.stroke > 1
+                assert len(chart.table()) if chart.has_picture else result.step.asks
         if not step_view.steps.next.isEnabled():
             break
         press(user, "PgDown", show)

@@ -22,6 +22,7 @@ from glassboost_app.cli import (
     evaluate,
     explain,
     export,
+    handout,
     import_model,
     interactions,
     intervals,
@@ -54,6 +55,7 @@ COMMANDS = {
     "import": import_model,
     "export": export,
     "serve": serve,
+    "handout": handout,
 }
 
 

@@ -13,6 +13,7 @@ from glassboost_app.jobs import Job, JobSlot
 from glassboost_app.pages.page import Page
 from glassboost_app.panels.learn import views
 from glassboost_app.panels.learn.contents import CourseContents
+from glassboost_app.panels.learn.handouts.dialog import HandoutDialog
 from glassboost_app.panels.learn.presentation import HELP, Presentation
 from glassboost_app.panels.learn.step_view import StepView, bind
 from glassboost_app.state.lesson_player import LessonPlayer
@@ -60,8 +61,10 @@ class LearnPage(Page):
             self._ask_for_copy,
             role="link",
         )
+        words = "Export this lesson as a PDF handout, or as worksheets with a key"
+        self.export = Button("PDF…", words, lambda: HandoutDialog(project, player, self).open(), role="link")
         self.present = Button("Present", "", self._present, "expand")
-        step_view.sidebar.top.insertLayout(0, row(self.home, None, self.copy))
+        step_view.sidebar.top.insertLayout(0, row(self.home, None, self.export, self.copy))
         describe(self.present, "Present", "F5: fill the screen, in large type", *HELP)
         step_view.tools.addWidget(self.present)
         bind(step_view, {**step_view.keys, "F5 Shift+F5": self._present})

@@ -73,15 +73,20 @@ def start() -> QApplication:
     return app
 
 
-def draw(kind: str, size: tuple[int, int], arguments: tuple[Any, ...]) -> tuple[str, bytes, str]:
-    """Draw one of the `_CHARTS`, and return the image's media type, its content and its alt text."""
-    app, chart = start(), _CHARTS[kind](*arguments)
+def lay_out(chart: QWidget, size: tuple[int, int]) -> None:
+    """Give a chart its size and take its buttons away, so that it is ready to be painted."""
     for button in chart.findChildren(QAbstractButton):
         button.hide()
     chart.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
     chart.resize(*size)
     chart.show()
-    app.processEvents()
+    start().processEvents()
+
+
+def draw(kind: str, size: tuple[int, int], arguments: tuple[Any, ...]) -> tuple[str, bytes, str]:
+    """Draw one of the `_CHARTS`, and return the image's media type, its content and its alt text."""
+    start()
+    lay_out(chart := _CHARTS[kind](*arguments), size)
     words = f"{chart.title.text()}. {chart.caption.text() or chart.message.text()}"
     is_dotted = kind == "figure" and any(each.style == "dots" for each in arguments[0].series)
     if not (is_dotted or kind in ("dependence", "shap")):

@@ -5,10 +5,10 @@ module restates lists of facts, tiles and second lines as those, and takes the c
 """
 
 from base64 import b64decode
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from glassboost_app.report.webpage import Html, joined, tag
 
@@ -34,7 +34,16 @@ class RichText(NamedTuple):
     kind: str = ""  # its CSS class
 
 
-Block = RichText | list[Picture]
+class Figure(NamedTuple):
+    """A block of the page's width that `paint` draws with a QPainter."""
+
+    height: float
+    paint: Callable[[Any], None]
+    gap: float = 10  # above it
+    is_kept: bool = True  # whether it stays on one page with the block before it
+
+
+Block = RichText | list[Picture] | Figure
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""Lays a report's blocks out on A4 pages, and paints them as a PDF. This runs in the chart process."""
+"""Lays the blocks of a report or a handout out on A4 pages, as a PDF. This runs in the chart process."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -21,7 +21,7 @@ from PySide6.QtGui import (
 from glassboost.file_kinds import PDF_REPORT_CREATOR
 from glassboost_app.plots.export import paint_chart
 from glassboost_app.plots.offscreen import DRAWINGS, start
-from glassboost_app.report.blocks import Block, Picture, RichText, blocks_of
+from glassboost_app.report.blocks import Block, Figure, Picture, RichText, blocks_of
 from glassboost_app.report.webpage import FULL, HALF, STYLE
 from glassboost_app.theme import theme
 
@@ -45,8 +45,20 @@ class _Piece(NamedTuple):
 _NOTHING = _Piece(0, lambda painter: None)  # the part of a block on a page that has no room for it
 
 
+class Document(NamedTuple):
+    """Blocks that begin on a new page, and whose pages are numbered from 1."""
+
+    footer: str
+    blocks: list[Block]
+
+
 def as_pdf(page: str, title: str) -> bytes:
     """Return a report's web page as the content of a PDF file, with the title and a number on each page."""
+    return documents_as_pdf([Document(title, blocks_of(page))], title, PDF_REPORT_CREATOR)
+
+
+def documents_as_pdf(documents: Sequence[Document], title: str, creator: str) -> bytes:
+    """Return the content of a PDF file that holds the documents one after another."""
     start()
     buffer = QBuffer()
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
@@ -55,21 +67,23 @@ def as_pdf(page: str, title: str) -> bytes:
     writer.setPageMargins(QMarginsF(*[MARGIN_MM] * 4), QPageLayout.Unit.Millimeter)
     writer.setResolution(96)  # the screen's, for which the text is laid out
     writer.setTitle(title)
-    writer.setCreator(PDF_REPORT_CREATOR)
+    writer.setCreator(creator)
     scale = writer.width() / WIDTH
     height = writer.height() / scale - FOOTER
-    pages = _paginate(blocks_of(page), height)
     with QPainter(writer) as painter:
         painter.scale(scale, scale)
-        for number, pieces in enumerate(pages, 1):
-            if number > 1:
-                writer.newPage()
-            for top, piece in pieces:
-                painter.save()
-                painter.translate(0, top)
-                piece.paint(painter)
-                painter.restore()
-            _paint_footer(painter, QRectF(0, height, WIDTH, FOOTER), title, f"Page {number} of {len(pages)}")
+        for at, (footer, blocks) in enumerate(documents):
+            pages = _paginate(blocks, height)
+            for number, pieces in enumerate(pages, 1):
+                if at or number > 1:
+                    writer.newPage()
+                for top, piece in pieces:
+                    painter.save()
+                    painter.translate(0, top)
+                    piece.paint(painter)
+                    painter.restore()
+                area = QRectF(0, height, WIDTH, FOOTER)
+                _paint_footer(painter, area, footer, f"Page {number} of {len(pages)}")
     return bytes(buffer.data().data())
 
 
@@ -91,7 +105,7 @@ def _paginate(blocks: Sequence[Block], height: float) -> list[list[tuple[float, 
     """Return each page's pieces with their tops. A block that fits on a page with its heading is not cut."""
     pages: list[list[tuple[float, _Piece]]] = [[]]
     bottom = 0.0
-    laid = [_Text(each) if isinstance(each, RichText) else _Charts(each, height) for each in blocks]
+    laid = [_Text(each) if isinstance(each, RichText) else _Whole(each, height) for each in blocks]
     for group in _kept_together(laid):
         sizes = [each.gap + each.height for each in group]
         # How many blocks lead up to the main one.
@@ -115,9 +129,9 @@ def _paginate(blocks: Sequence[Block], height: float) -> list[list[tuple[float, 
     return pages
 
 
-def _kept_together(blocks: "Sequence[_Text | _Charts]") -> "list[list[_Text | _Charts]]":
+def _kept_together(blocks: "Sequence[_Text | _Whole]") -> "list[list[_Text | _Whole]]":
     """Return the blocks in groups: any headings and a short opening, one main block, and the notes on it."""
-    groups: list[list[_Text | _Charts]] = []
+    groups: list[list[_Text | _Whole]] = []
     for block in blocks:
         last = groups[-1] if groups else []
         is_opening = bool(last) and last[0].is_heading and sum(each.height for each in last) < _SHORT_OPENING
@@ -129,33 +143,36 @@ def _kept_together(blocks: "Sequence[_Text | _Charts]") -> "list[list[_Text | _C
     return groups
 
 
-class _Charts:
-    """A line of charts, which is never cut."""
+class _Whole:
+    """A figure, or a line of charts, which is never cut."""
 
-    gap, is_heading, is_note = GAP, False, False
+    is_heading = False
 
-    def __init__(self, pictures: list[Picture], page_height: float) -> None:
-        tallest = max(each.height for each in pictures)
-        self._pictures, self._scale = pictures, min(CHART_SCALE, 0.9 * page_height / tallest)
-        self.height = tallest * self._scale
+    def __init__(self, block: Figure | list[Picture], page_height: float) -> None:
+        if not isinstance(block, Figure):
+            tallest = max(each.height for each in block)
+            scale = min(CHART_SCALE, 0.9 * page_height / tallest)
+            block = Figure(tallest * scale, partial(_paint_charts, block, scale), GAP, is_kept=False)
+        self.height, self._paint, self.gap, self.is_note = block
 
     def pieces(self, room: float, page_height: float) -> Iterator[_Piece]:
         if self.height > room:
             yield _NOTHING
         yield _Piece(self.height, self._paint)
 
-    def _paint(self, painter: QPainter) -> None:
-        painter.scale(self._scale, self._scale)
-        for at, picture in enumerate(self._pictures):
-            painter.translate(at * (FULL[0] - HALF[0]), 0)
-            area = QRectF(0, 0, picture.width, picture.height)
-            if picture.is_vector:
-                paint_chart(DRAWINGS[picture.content], painter)
-            else:
-                painter.drawImage(area, QImage.fromData(picture.content))
-            painter.setPen(theme.color("border"))
-            painter.setBrush(Qt.BrushStyle.NoBrush)
-            painter.drawRoundedRect(area.adjusted(0.5, 0.5, -0.5, -0.5), 10, 10)
+
+def _paint_charts(pictures: list[Picture], scale: float, painter: QPainter) -> None:
+    painter.scale(scale, scale)
+    for at, picture in enumerate(pictures):
+        painter.translate(at * (FULL[0] - HALF[0]), 0)
+        area = QRectF(0, 0, picture.width, picture.height)
+        if picture.is_vector:
+            paint_chart(DRAWINGS[picture.content], painter)
+        else:
+            painter.drawImage(area, QImage.fromData(picture.content))
+        painter.setPen(theme.color("border"))
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        painter.drawRoundedRect(area.adjusted(0.5, 0.5, -0.5, -0.5), 10, 10)
 
 
 class _Text:
@@ -163,7 +180,7 @@ class _Text:
 
     def __init__(self, block: RichText) -> None:
         self.gap, self.is_heading = _GAPS_ABOVE.get(block.element, GAP), block.element in ("h1", "h2", "h3")
-        self.is_note = block.kind in ("note", "warning")
+        self.is_note = block.kind in ("note", "warning", "kept")
         self._document = document = QTextDocument(useDesignMetrics=True, documentMargin=0)
         option = document.defaultTextOption()
         option.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)

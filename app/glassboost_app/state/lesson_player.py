@@ -8,8 +8,9 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from glassboost.teaching import Lesson, LessonView, Step, StepState, Toy, data_key
+from glassboost.teaching import Lesson, LessonView, Step, StepState, Toy, data_key, seeded
 from glassboost_app.jobs import Job, Jobs
+from glassboost_app.state.attempts import Attempts
 from glassboost_app.state.engine import Engine
 from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.state.step_result import StepResult, ViewInputs, compute_step
@@ -36,6 +37,7 @@ class LessonPlayer(QObject):
         self.course: Sequence[Lesson] = ()  # the lessons that Next leads through
         self.lesson: Lesson | None = None
         self.place = 0
+        self.seed, self.attempts = 0, Attempts()  # of the exercises
         self.result: StepResult | None = None
         self._jobs, self._engine, self._prepare = jobs, engine, prepare
         self._wishes: dict[Step, StepState] = {}
@@ -155,6 +157,12 @@ class LessonPlayer(QObject):
         settings = self.step_state.step.settings(self.step_state.changes)
         self._update(edits={**self.step_state.edits, data_key(settings[model or next(iter(settings))]): toy})
 
+    def set_seed(self, seed: int) -> None:
+        """Give the lessons that have exercises other numbers, or with 0 their own."""
+        if seed != self.seed:
+            self.seed = seed
+            self._update()
+
     def reset(self) -> None:
         """Undo the user's changes to this step."""
         self._wishes.pop(self.step_state.step, None)
@@ -163,7 +171,7 @@ class LessonPlayer(QObject):
     def play(self, plays: bool) -> None:
         """Start or stop stepping through the rounds on a timer."""
         self._timer.stop()
-        if plays:
+        if plays and not self.step_state.step.asks:
             interval = 1000 * PLAYING_SECONDS // max(self.last_round, 1)
             self._timer.start(min(max(interval, SHORTEST_INTERVAL), LONGEST_INTERVAL))
             self._update(round=self.round * (self.round < self.last_round))
@@ -179,13 +187,16 @@ class LessonPlayer(QObject):
         """Change fields of `step_state`, and request a new result once the engine is ready."""
         self.step_state = self._wishes[self.step_state.step] = replace(self.step_state, **parts)
         if self._is_ready:
-            self.latest.request(partial(self._compute, self.step_state))
+            self.latest.request(partial(self._compute, self.step_state, self.lesson, self.seed))
         elif self._waiting is None:
             self._waiting = self._jobs.start(Job(self._engine.until_ready, self._note_engine_ready))
         self.moved.emit()
 
-    def _compute(self, step_state: StepState) -> StepResult:
+    def _compute(self, step_state: StepState, lesson: Lesson | None, seed: int) -> StepResult:
         """Compute a step in a job, reusing the models of the result before it."""
+        if seed and lesson and lesson.has_exercises:
+            rows = seeded(lesson, seed).steps[lesson.steps.index(step_state.step)].edits
+            step_state = replace(step_state, edits={**rows, **step_state.edits})
         return compute_step(step_state, self._prepare, self.result)
 
     def _note_engine_ready(self, _: None) -> None:

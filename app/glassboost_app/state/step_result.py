@@ -9,6 +9,7 @@ from glassboost import GlassboostError
 from glassboost.teaching import (
     DATA_KNOBS,
     DataKey,
+    Exercise,
     LessonView,
     Step,
     StepState,
@@ -80,6 +81,7 @@ class StepResult:
     pictures: dict[LessonView, Any] = field(default_factory=dict)  # a message, where one cannot be made
     quoted: dict[str, Any] = field(default_factory=dict)
     problem: str = ""
+    exercise: Exercise | None = None  # if the step asks for answers
 
     @property
     def rounds(self) -> int:
@@ -101,6 +103,8 @@ def compute_step(
             _ = trial.curves  # which the GUI thread reads
         for quote in step_state.step.quotes():
             result.quoted[quote] = quoted_value(quote, trials, result.round)
+        if step_state.step.asks:
+            result = replace(result, exercise=Exercise(step_state.step, trials))
     except GlassboostError as error:
         return StepResult(step_state.step, step_state.round, problem=str(error))
     colors = {name: f"run{place}" for place, name in enumerate(trials, 1)}

@@ -1,5 +1,9 @@
 from . import facts as facts
 from . import studies as studies
+from .answers import LONGEST_ANSWER as LONGEST_ANSWER
+from .exercise import Exercise as Exercise
+from .exercise import ExerciseLine as ExerciseLine
+from .exercise import Mark as Mark
 from .facts import FACTS as FACTS
 from .knobs import DATA_KNOBS as DATA_KNOBS
 from .knobs import KNOBS as KNOBS
@@ -11,9 +15,14 @@ from .lesson import LessonView as LessonView
 from .lesson import Step as Step
 from .lesson import StepState as StepState
 from .lesson import split_subject as split_subject
+from .questions import HAND_ROWS as HAND_ROWS
 from .quotes import Words as Words
 from .quotes import quoted_value as quoted_value
+from .reading import parse_lesson as parse_lesson
 from .reading import read_lesson as read_lesson
+from .seeds import LARGEST_SEED as LARGEST_SEED
+from .seeds import follows_seed as follows_seed
+from .seeds import seeded as seeded
 from .shapes import SHAPES as SHAPES
 from .statistics import CATEGORY as CATEGORY
 from .toys import Toy as Toy
@@ -21,4 +30,5 @@ from .toys import make_toy as make_toy
 from .trial import Trial as Trial
 from .trial import losses_for as losses_for
 from .view_kinds import ALGORITHM_LINES as ALGORITHM_LINES
+from .writing import edited_source as edited_source
 from .writing import save_lesson as save_lesson

@@ -118,10 +118,10 @@ FACTS: dict[str, Fact] = {
     "train_loss": Fact("Mean loss on the training rows", lambda trial, round: trial.curves[0][round]),
     "mse": Fact("Mean squared error on the training rows",
         lambda trial, round: np.mean((trial.toy.y - trial.loss.inverse_link(trial.scores[round])) ** 2)),
-    "fresh_loss": Fact("Mean loss on fresh rows", lambda trial, round: trial.curves[1][round], "generated"),
+    "fresh_loss": Fact("Mean loss on fresh rows", lambda trial, round: trial.curves[1][round], "fresh"),
     "best_round": Fact("The round with the least loss on fresh rows",
-        lambda trial, _: trial.best_round, "generated"),
-    "best_loss": Fact("The least loss on fresh rows", lambda trial, _: trial.curves[1].min(), "generated"),
+        lambda trial, _: trial.best_round, "fresh"),
+    "best_loss": Fact("The least loss on fresh rows", lambda trial, _: trial.curves[1].min(), "fresh"),
     "ones": Fact("Training rows of class 1", lambda trial, _: int(trial.toy.y.sum()), "classes"),
     "ones_found": Fact("Training rows of class 1 that are predicted as such", _found, "classes"),
     "first_h": Fact("A row's h before the first tree", lambda trial, _: trial.derivatives(0)[1].mean()),
@@ -194,7 +194,7 @@ FACTS: dict[str, Fact] = {
         lambda trial, _: trial.keep(studies.single_trees).correlation, "bagged generated"),
     **{
         f"{name}_gradient": Fact(f"Mean |g| {words}",
-            _curve(studies.gradient_sizes, name), "boosted generated")
+            _curve(studies.gradient_sizes, name), "boosted fresh")
         for name, words in (
             ("train", "on the training rows"), ("fresh", "on fresh rows"), ("used", "that chooses splits"),
         )

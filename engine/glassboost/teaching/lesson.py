@@ -49,6 +49,8 @@ class Step:
         Rows that take the place of generated data.
     edits : mapping
         By `data_key`, the data with training rows moved or added.
+    asks : tuple of str
+        What the reader is to work out, which makes the step an `Exercise`.
     """
 
     title: str
@@ -63,6 +65,7 @@ class Step:
     fixed: Mapping[str, frozenset[str]]
     points: Toy | None
     edits: Mapping[DataKey, Toy] = field(default_factory=dict)
+    asks: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return f"Step({self.title!r})"
@@ -108,6 +111,10 @@ class StepState:
     changes: Mapping[str, Any] = field(default_factory=dict)
     edits: Mapping[DataKey, Toy] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        if self.step.asks:  # a later round would show the answers to this one
+            object.__setattr__(self, "round", self.step.rounds[0])
+
     @property
     def is_changed(self) -> bool:
         return bool(self.changes or self.edits)
@@ -127,6 +134,8 @@ class Lesson:
         The file that it came from.
     source : str
         The file's text, as it was read.
+    tables : tuple of str
+        The CSV files that it reads, as it names them.
     """
 
     title: str
@@ -134,9 +143,15 @@ class Lesson:
     steps: tuple[Step, ...]
     path: Path
     source: str = ""
+    tables: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return f"Lesson({self.title!r}, steps={len(self.steps)})"
+
+    @property
+    def has_exercises(self) -> bool:
+        """Whether any step asks the reader for answers."""
+        return any(step.asks for step in self.steps)
 
 
 def split_subject(words: str) -> tuple[str, str]:

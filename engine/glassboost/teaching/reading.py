@@ -11,9 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from glassboost.errors import FileError, GlassboostError
+from glassboost.teaching import own_table
 from glassboost.teaching.facts import FACTS, TEXT_FACTS
 from glassboost.teaching.knobs import DATA_KNOBS, KNOBS, DataKey, check_knobs, data_key, suggest
 from glassboost.teaching.lesson import QUOTE, Lesson, LessonView, Step, split_subject
+from glassboost.teaching.questions import QUESTIONS, check_by_hand
 from glassboost.teaching.quotes import quoted_names
 from glassboost.teaching.shapes import SHAPES
 from glassboost.teaching.studies import check_refits
@@ -24,13 +26,14 @@ from glassboost.teaching.view_kinds import TRAITS, VIEWS, setting_traits
 FORMAT = 1
 MOST_BYTES = 200_000
 MOST_STEPS, MOST_MODELS, MOST_CONTROLS, MOST_FORMULAS, MOST_STOPS = 50, 6, 12, 6, 20
-MOST_VIEWS_EACH_WAY = 3
+MOST_VIEWS_EACH_WAY, MOST_QUESTIONS, MOST_TABLES = 3, 12, 6
 LONGEST_TITLE, LONGEST_NAME, LONGEST_LINE, LONGEST_TEXT = 80, 24, 400, 3000  # characters
 _NOT_CONTROLS = ("method", "leaky")  # they decide which views make sense
-_LESSON_KEYS = ("format", "title", "summary", "settings", "points", "step")
+_LESSON_KEYS = ("format", "title", "summary", "settings", "points", "table", "step")
+_TABLE_KEYS = ("file", "target", "columns", "positive", "validation", *own_table.READING_KEYS)
 _STEP_KEYS = (
     "title", "text", "formulas", "try", "views", "controls", "rounds", "node", "settings", "compare",
-    "points", "edits",
+    "points", "table", "edits", "ask",
 )  # fmt: skip
 _LONG_NAME = re.compile(r"(?:\. *[^\s.,]{1,40} *){30}")  # tomllib takes quadratic time over these
 _KINDS = {str: "text in quotes", int: "a whole number", list: "a list in [ ]", dict: "a table"}
@@ -177,13 +180,14 @@ def _lesson(table: dict[str, Any], source: str, path: Path) -> Lesson:
         _take(table, "title", str, LONGEST_TITLE, True),
         _take(table, "summary", str, LONGEST_LINE),
     )
-    settings, points, steps = _settings(table), _points(table), []
+    files = _Files(path.parent)
+    settings, points, steps = _settings(table), _points(table, files), []
     tables = _take(table, "step", list, MOST_STEPS, True)
     lines = [at for at, line in enumerate(source.split("\n"), 1) if line.strip().startswith("[[step]]")]
     for index, step in enumerate(tables):
         with _at(f"step {index + 1}" + (f" (line {lines[index]})" if len(lines) == len(tables) else "")):
-            steps.append(_step(_checked(step, dict), settings, points))
-    return Lesson(title, summary, tuple(steps), path, source)
+            steps.append(_step(_checked(step, dict), settings, points, files))
+    return Lesson(title, summary, tuple(steps), path, source, tuple(files.names))
 
 
 def _settings(table: dict[str, Any]) -> dict[str, Any]:
@@ -192,7 +196,49 @@ def _settings(table: dict[str, Any]) -> dict[str, Any]:
         return check_knobs(given)
 
 
-def _points(table: dict[str, Any]) -> Toy | None:
+class _Files:
+    """Reads the CSV files that a lesson names, each choice of columns only once."""
+
+    def __init__(self, folder: Path) -> None:
+        self.names: dict[str, None] = {}
+        self._folder, self._read = folder, dict[str, Toy]()
+
+    def rows(self, table: dict[str, Any]) -> Toy:
+        if repr(table) not in self._read:
+            if len(self._read) == MOST_TABLES:
+                raise _LessonError(f"A lesson may have at most {MOST_TABLES} different tables.")
+            self._read[repr(table)] = self._rows(table)
+        return self._read[repr(table)]
+
+    def _rows(self, table: dict[str, Any]) -> Toy:
+        for key in table:
+            _known(key, _TABLE_KEYS, "key")
+        name, target = (_take(table, key, str, LONGEST_LINE, True) for key in ("file", "target"))
+        with _at("file"):
+            path = own_table.locate(name, self._folder)
+        with _at("columns"):
+            if not (columns := _listed(table.get("columns", []), str, own_table.MOST_COLUMNS)):
+                raise _LessonError("Name at least one column to learn from.")
+        validation = table.get("validation", 0)
+        if not isinstance(validation, int | float) or not 0 <= validation <= own_table.MOST_VALIDATION:
+            raise _LessonError(f"It must be a share from 0 to {own_table.MOST_VALIDATION}.", ("validation",))
+        reading = {
+            key: _take(table, key, kind, LONGEST_NAME)
+            for key, kind in own_table.READING_KEYS.items()
+            if key in table
+        }
+        positive = _take(table, "positive", str, LONGEST_LINE) or None
+        self.names[name] = None
+        return own_table.read_rows(path, target, columns, positive, validation, reading)
+
+
+def _points(table: dict[str, Any], files: _Files) -> Toy | None:
+    """Return the rows that a lesson or a step lists as `points`, or names as a `table`."""
+    if own := _take(table, "table", dict):
+        with _at("table"):
+            if "points" in table:
+                raise _LessonError("Give either points or a table.")
+            return files.rows(own)
     columns = _take(table, "points", dict)
     with _at("points"):
         return Toy.of(_columns(columns)) if columns else None
@@ -233,12 +279,12 @@ def _edits(value: Any, models: dict[str, dict[str, Any]], points: Toy | None) ->
     return edits
 
 
-def _step(table: dict[str, Any], shared: dict[str, Any], points: Toy | None) -> Step:
+def _step(table: dict[str, Any], shared: dict[str, Any], points: Toy | None, files: _Files) -> Step:
     """Return one checked step. `shared` and `points` are the lesson's own, which the step may override."""
     for key in table:
         _known(key, _STEP_KEYS, "key")
     own = _settings(table)
-    points = _points(table) or (None if "data" in own else points)
+    points = _points(table, files) or (None if "data" in own else points)
     differences = _take(table, "compare", dict, MOST_MODELS)
     models: dict[str, dict[str, Any]] = {}
     for name, different in differences.items() or [("", {})]:
@@ -263,13 +309,19 @@ def _step(table: dict[str, Any], shared: dict[str, Any], points: Toy | None) -> 
         controls = _controls(table.get("controls", []), fixed, points)
     with _at("rounds"):
         last = max(knobs["n_estimators"] for knobs in models.values())
-        rounds = _listed(table.get("rounds", last), int, MOST_STOPS)
+        is_exercise = bool(table.get("ask"))
+        rounds = _listed(table.get("rounds", 0 if is_exercise else last), int, MOST_STOPS)
+        if is_exercise and len(rounds) > 1:
+            raise _LessonError("An exercise stays at one round.")
         if not rounds or rounds != sorted(set(rounds)) or rounds[0] < 0 or rounds[-1] > last:
             raise _LessonError(f"They must rise, from 0 at least to n_estimators ({last}) at most.")
     if (node := _take(table, "node", int)) < 0:
         raise _LessonError("It must be 0, the root, or more.", ("node",))
     with _at("edits"):
         edits = _edits(table.get("edits", []), models, points)
+    with _at("ask"):
+        knobs = next(iter(models.values()))
+        asks = _asks(table.get("ask", []), needs, views, knobs, edits.get(data_key(knobs)) or points)
     return Step(
         _take(table, "title", str, LONGEST_TITLE, True),
         words["text"],
@@ -283,7 +335,28 @@ def _step(table: dict[str, Any], shared: dict[str, Any], points: Toy | None) -> 
         fixed,
         points,
         edits,
+        asks,
     )
+
+
+def _asks(
+    value: Any,
+    needs: "_RequirementChecker",
+    views: tuple[LessonView, ...],
+    knobs: dict[str, Any],
+    toy: Toy | None,
+) -> tuple[str, ...]:
+    """Return what a step asks for: lines of the first model's next round, and facts."""
+    asks = tuple(dict.fromkeys(each.strip() for each in _listed(value, str, MOST_QUESTIONS)))
+    for name, subject in (split_subject(each) for each in asks if each not in QUESTIONS):
+        if _known(name, dict.fromkeys([*QUESTIONS, *_NUMBERS]), "question") not in _NUMBERS:
+            raise _LessonError(f"{name} is always about the first model, so it cannot name one.")
+        needs.check(name, FACTS[name].needs, subject)
+    if by_hand := [each for each in asks if each in QUESTIONS]:
+        check_by_hand(by_hand, knobs, toy or make_toy(**knobs))
+        if not any(view.kind == "table" for view in views):
+            raise _LessonError("Add the view table, which gives the reader the rows to work from.")
+    return asks
 
 
 def _data_traits(knobs: dict[str, Any], points: Toy | None) -> frozenset[str]:
@@ -306,6 +379,7 @@ class _RequirementChecker:
             raise _LessonError(f"{name} cannot show data of different kinds together. Name one model.")
         for knobs in (self._models[model] for model in chosen):
             has = setting_traits(knobs)
+            has["fresh"] = not _data_traits(knobs, self._points).isdisjoint(("generated", "fresh"))
             for need in needs.split():
                 if need == "refits":
                     check_refits(knobs["rows"], knobs["n_estimators"])

@@ -1,7 +1,7 @@
 """Small tables to train on, with fresh rows from the same distribution to validate on."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -32,6 +32,8 @@ class Toy:
         For a generated curve, y as a function of x, without noise.
     spoiled : tuple of int
         The rows that were made an outlier, or given a wrong label.
+    names : mapping of str to str
+        For a table from a file, what the file calls each column.
 
     Examples
     --------
@@ -45,6 +47,7 @@ class Toy:
     fresh: pd.DataFrame | None = None
     truth: Callable[[np.ndarray], np.ndarray] | None = None
     spoiled: tuple[int, ...] = ()
+    names: Mapping[str, str] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"Toy(rows={len(self.train)}, columns={list(self.train)})"
@@ -70,8 +73,6 @@ class Toy:
             raise DataError(f"The columns must be equally long, but {sizes}.")
         train = pd.DataFrame({name: columns[name] for name in sorted(columns)}, dtype=float)
         kind = "classes" if set(train["y"]) == {0, 1} else "numbers"
-        if "x2" in columns and kind == "numbers":
-            raise DataError("With x1 and x2, y must hold both 0 and 1, and nothing else.")
         return cls(train, frozenset({"points", "line" if "x" in columns else "plane", kind})).with_rows(train)
 
     @cached_property
@@ -83,6 +84,11 @@ class Toy:
     def axes(self) -> tuple[str, str]:
         """The columns that place a point on a chart."""
         return ("x1", "x2") if "plane" in self.traits else ("x", "y")
+
+    def label(self, column: str) -> str:
+        """Return a column's title, with its name in the teacher's file if it has one, as in "x: area"."""
+        name = self.names.get(column, column)
+        return column if name == column else f"{column}: {name}"
 
     def with_rows(self, train: pd.DataFrame) -> "Toy":
         """Return a copy with other training rows. Raise a DataError if a lesson cannot train on them."""
@@ -119,7 +125,7 @@ class Toy:
             return -0.12, 1.12
         values = self.train[column].dropna().to_numpy()
         low, high = (values.min(), values.max()) if len(values) else (0, 0)
-        if column == "x" and self.fresh is not None:
+        if column == "x" and "generated" in self.traits:
             low, high = min(low, 0), max(high, WIDTH)
         margin = (high - low or 1) * (0.02 if column == "x" and len(values) > 20 else 0.08)
         return float(low - margin), float(high + margin)

@@ -175,3 +175,23 @@ def test_the_manual_lists_everything_and_its_example_reads(read):
     assert len(read(example).steps) == len(tomllib.loads(example)["step"])
     for script in re.findall(r"```python\n(.*?)```", manual + reference, re.DOTALL):
         exec(script, {})
+
+
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).with_name("released").glob("*.toml")), ids=lambda path: path.stem
+)
+def test_a_released_lesson_still_opens_and_means_the_same(path):
+    """These files are as the first release shipped them. Never rewrite them."""
+    lesson, written = read_lesson(path), tomllib.loads(path.read_text(encoding="utf-8"))
+    assert not lesson.has_exercises
+    for step, table in zip(lesson.steps, written["step"], strict=True):
+        assert (step.title, step.text) == (table["title"], table["text"].strip())
+        for name, knobs in step.models.items():
+            given = (
+                written.get("settings", {})
+                | table.get("settings", {})
+                | table.get("compare", {}).get(name, {})
+            )
+            assert {key: knobs[key] or 0 for key in given} == given
+    if path.stem == "1-five-rows":
+        assert lesson.steps[3].train()[""].worksheet(0)["new F"][0] == pytest.approx(4.435)

@@ -34,11 +34,12 @@ def _span(*values: np.ndarray) -> Span:
     return float(low - margin), float(high + margin)
 
 
-def _over_rows(toy: Toy, title: str, caption: str) -> Drawing:
+def over_rows(toy: Toy, title: str, caption: str) -> Drawing:
     """Return an empty drawing whose axes span the data."""
     across, up = toy.axes
     has_gutter = "line" in toy.traits and bool(toy.train["x"].isna().any())
-    return Drawing(title, caption, toy.span(across), toy.span(up), across, up, has_gutter=has_gutter)
+    spans, titles = (toy.span(across), toy.span(up)), (toy.label(across), toy.label(up))
+    return Drawing(title, caption, *spans, *titles, has_gutter=has_gutter)
 
 
 def _rows_after(toy: Toy, round: int) -> str:
@@ -84,27 +85,33 @@ def _contour(drawing: Drawing, values: np.ndarray, color: str, width: float) -> 
     return Line("", crossings.real, crossings.imag, color, width, pairs=True)
 
 
-def _shade(drawing: Drawing, chances: np.ndarray, is_smooth: bool = False) -> None:
-    """Tint a plane by the probability of class 1 at each point of its grid, and outline the boundary."""
-    chances = chances.reshape(PLANE_GRID, -1)
-    drawing.tint = 2 * chances - 1
-    trace, parts = (_contour, chances - 0.5) if is_smooth else (_outline, chances > 0.5)
+def _shade(drawing: Drawing, toy: Toy, predictions: np.ndarray, is_smooth: bool = False) -> None:
+    """Tint a plane by the prediction at each point of its grid, and outline the boundary between classes."""
+    predictions = predictions.reshape(PLANE_GRID, -1)
+    if "classes" not in toy.traits:
+        drawing.tint = (predictions - toy.y.mean()) / (2 * toy.y.std() or 1)
+        return
+    drawing.tint = 2 * predictions - 1
+    trace, parts = (_contour, predictions - 0.5) if is_smooth else (_outline, predictions > 0.5)
     drawing.lines.append(trace(drawing, parts, "text", 1.3))
 
 
 def _surface(inputs: ViewInputs) -> Drawing:
     toy = inputs.trial.toy
-    drawing = _over_rows(toy, inputs.titled("Decision surface"), _rows_after(toy, inputs.round))
-    _shade(drawing, inputs.trial.predict(studies.grid(toy, PLANE_GRID), inputs.round))
+    has_classes = "classes" in toy.traits
+    title = inputs.titled("Decision surface" if has_classes else f"The fit of {toy.names.get('y', 'y')}")
+    drawing = over_rows(toy, title, _rows_after(toy, inputs.round))
+    _shade(drawing, toy, inputs.trial.predict(studies.grid(toy, PLANE_GRID), inputs.round))
     if not inputs.name:
-        drawing.legend = ["class 0", ("down", "surface", "up"), "class 1"]
+        low, high = ("class 0", "class 1") if has_classes else ("below the mean", "above")
+        drawing.legend = [low, ("down", "surface", "up"), high]
     return drawing
 
 
 def _curves(inputs: ViewInputs) -> Drawing:
     trial, toy, is_alone = inputs.trial, inputs.trial.toy, len(inputs.trials) == 1
     title = inputs.titled("The fit") if is_alone else "The fits"
-    drawing = _over_rows(toy, title, _rows_after(toy, inputs.wanted_round))
+    drawing = over_rows(toy, title, _rows_after(toy, inputs.wanted_round))
     drawing.y_title = "P(class 1)" if trial.loss.has_classes else drawing.y_title
     grid = studies.grid(toy, LINE_GRID)
     x = grid["x"].to_numpy()
@@ -139,13 +146,13 @@ def residuals(inputs: ViewInputs) -> Drawing:
     title = inputs.titled(f"Tree {round + 1}") if inputs.name else f"{pulled} and tree {round + 1}"
     x, y = (toy.train[name].to_numpy() for name in toy.axes)
     if "plane" in toy.traits:
-        drawing = _over_rows(toy, title, "Dots: |g| · tint: leaf weight")
+        drawing = over_rows(toy, title, "Dots: |g| · tint: leaf weight")
         weights = trial.next_weights(studies.grid(toy, PLANE_GRID), round).reshape(PLANE_GRID, -1)
         drawing.tint = 0.8 * weights / (np.abs(weights).max() or 1)
         drawing.lines.append(_outline(drawing, weights.round(7), "text", 1))
         sizes = np.rint(4 * np.abs(pulls) / (np.abs(pulls).max() or 1))
     else:
-        drawing = _over_rows(toy, title, _rows_after(toy, round))
+        drawing = over_rows(toy, title, _rows_after(toy, round))
         drawing.y_title = "−g = y − F" if is_plain else "Pseudo-residual, −g"
         grid, y, sizes = studies.grid(toy, LINE_GRID), pulls, np.full(len(x), 3)
         are_weights = is_plain or trial.knobs["method"] == "gradient"
@@ -259,7 +266,7 @@ def refits(inputs: ViewInputs) -> Drawing:
     """Draw the fits of the same settings to several samples, beside the true function."""
     found, toy, color = inputs.trial.keep(studies.refits), inputs.trial.toy, inputs.colors[inputs.name]
     fits, caption = found.fits[:, inputs.round], f"The same settings on other rows, {after(inputs.round)}"
-    drawing = _over_rows(toy, inputs.titled(f"{len(fits)} fits"), caption)
+    drawing = over_rows(toy, inputs.titled(f"{len(fits)} fits"), caption)
     drawing.lines += [
         Line(f"draw {at}", found.x, each, color, 1, 0.45, steps=True) for at, each in enumerate(fits)
     ]
@@ -292,7 +299,7 @@ def bag(inputs: ViewInputs) -> Drawing:
     trial, toy, round, color = inputs.trial, inputs.trial.toy, inputs.round, inputs.colors[inputs.name]
     grid, shown = studies.grid(toy, LINE_GRID), range(max(round - MOST_TREES, 0), round)
     caption = f"The mean of {text.count(round, 'tree')}" if round else "The mean y, before the first tree"
-    drawing = _over_rows(toy, inputs.titled("Trees and their mean"), caption)
+    drawing = over_rows(toy, inputs.titled("Trees and their mean"), caption)
     x, each_tree = grid["x"].to_numpy(), studies.tree_predictions(trial, grid).round(9)
     drawing.lines += [
         Line(f"tree {at + 1}", x, each_tree[at], "run3", 1, 0.3, steps=True, is_behind=True) for at in shown
@@ -333,7 +340,7 @@ def holdout(inputs: ViewInputs) -> Drawing:
     trial, toy = inputs.trial, inputs.trial.toy
     assert toy.fresh is not None
     caption = f"Training rows are grey, and fresh rows coloured · {after(inputs.round)}"
-    drawing = _with_fresh_rows(_over_rows(toy, inputs.titled("The fit"), caption), toy)
+    drawing = _with_fresh_rows(over_rows(toy, inputs.titled("The fit"), caption), toy)
     fresh, beyond = toy.fresh[::FRESH_STRIDE], studies.is_beyond(trial)[::FRESH_STRIDE]
     for name, color, rows in (("inside", "validation", fresh[~beyond]), ("beyond", "run3", fresh[beyond])):
         drawing.dots.append(Dots(name, rows["x"].to_numpy(), rows["y"].to_numpy(), color, 0.7, 0.6))
@@ -347,10 +354,10 @@ def holdout(inputs: ViewInputs) -> Drawing:
 def baseline(study: Callable[[Trial], studies.Baseline], inputs: ViewInputs) -> Drawing:
     """Draw the fit of a model that is not made of trees, over the same points."""
     found, toy = inputs.trial.keep(study), inputs.trial.toy
-    drawing = _over_rows(toy, found.label, f"The same {text.count(len(toy.y), 'row')}, by scikit-learn")
+    drawing = over_rows(toy, found.label, f"The same {text.count(len(toy.y), 'row')}, by scikit-learn")
     drawing.dots = dots_of(toy)
     if "plane" in toy.traits:
-        _shade(drawing, found.predict(studies.grid(toy, PLANE_GRID)), is_smooth=True)
+        _shade(drawing, toy, found.predict(studies.grid(toy, PLANE_GRID)), is_smooth=True)
         return drawing
     grid = studies.grid(toy, LINE_GRID // 4)
     x = grid["x"].to_numpy()

@@ -68,10 +68,15 @@ def prose(words: str, quoted: Mapping[str, Any], lead: str = "") -> str:
     )
 
 
+def phrase(words: str) -> str:
+    """Return a short text that quotes nothing as HTML, with its bold words, subscripts and whole formulas."""
+    return _LOWERED.sub(_lower, _keep_formulas_whole(_BOLD.sub(r"<b>\1</b>", html.escape(words))))
+
+
 def _keep_formulas_whole(markup: str) -> str:
     """Join the words of each formula in a sentence, such as h = p (1 − p), so that no line ends inside it."""
     runs: list[list[str]] = []
-    for word in markup.split():
+    for word in re.findall(r"\S+", markup, re.ASCII):  # the writer's own no-break spaces stay
         if runs and _is_one_formula(_bare(runs[-1][-1]), _bare(word)):
             runs[-1].append(word)
         else:

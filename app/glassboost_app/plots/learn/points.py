@@ -22,6 +22,10 @@ CLASS_COLORS = ("down", "up")
 def dots_of(toy: Toy) -> list[Dots]:
     """Return a lesson's training rows as dots, with one colour for each class."""
     x, y = (toy.train[name].to_numpy() for name in toy.axes)
+    if toy.traits >= {"plane", "numbers"}:
+        sides = {"below the mean": toy.y < toy.y.mean(), "above the mean": toy.y >= toy.y.mean()}
+        pairs = zip(sides.items(), CLASS_COLORS, strict=True)
+        return [Dots(name, x[rows], y[rows], color) for (name, rows), color in pairs]
     if "classes" not in toy.traits:
         return [Dots("rows", x, y, "train")]
     return [
@@ -39,6 +43,7 @@ class PointsChart(ScatterChart):
     edited = Signal(object)  # the new Toy
     refused = Signal(str)
     toy: Toy
+    _allows_edits = True
 
     def __init__(self) -> None:
         super().__init__()
@@ -57,6 +62,9 @@ class PointsChart(ScatterChart):
         drawing.dots = dots_of(self.toy)
         self.show_drawing(drawing)
 
+    def allow_edits(self, allows: bool) -> None:
+        self._allows_edits = allows
+
     def cancel_edit(self) -> None:
         """End any drag that is in progress."""
         self._dragged_row = None
@@ -66,15 +74,20 @@ class PointsChart(ScatterChart):
         return nearest(x, y, position, REACH)
 
     def tip(self, position: QPointF) -> Sequence[str]:
+        if not self._allows_edits:
+            return ()
         flip = "Click to flip its class. " * ("classes" in self.toy.traits)
         if (row := self.row_at(position)) is None:
-            return ["Click to add a point." + " With Shift, it is of class 0." * ("plane" in self.toy.traits)]
+            on_plane = " With Shift, it is of class 0." if flip else " Its y is the mean."
+            return ["Click to add a point." + on_plane * ("plane" in self.toy.traits)]
         values = ", ".join(
             f"{name} = {text.number(value)}" for name, value in self.toy.train.iloc[row].items()
         )
         return [values, f"Drag to move it. {flip}Right-click to delete it."]
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if not self._allows_edits:
+            return super().eventFilter(watched, event)
         if isinstance(event, QContextMenuEvent) and (row := self.row_at(QPointF(event.pos()))) is not None:
             self._edit(partial(self.toy.without, row))
             return True
@@ -102,7 +115,8 @@ class PointsChart(ScatterChart):
         self._dragged_row = self.row_at(position)
         self._pressed_at = None if self._dragged_row is None else position
         if self._dragged_row is None and self.area.contains(position):
-            values = {"y": float(not is_class_0)} | self._values_at(position)
+            y = float(not is_class_0 if "classes" in self.toy.traits else self.toy.y.mean())
+            values = {"y": y} | self._values_at(position)
             if self._edit(partial(self.toy.added, **values)):
                 self._dragged_row = len(self.toy.y) - 1
 

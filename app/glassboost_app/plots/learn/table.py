@@ -21,6 +21,11 @@ from glassboost_app.widgets.tables import Grid, GridView, Role
 LOWEST_ROW, TALLEST_ROW = 22, 64
 
 
+def without_hints(caption: str) -> str:
+    """Return a chart's caption without the parts that tell the user what to click or drag."""
+    return " · ".join(part for part in caption.split(" · ") if not part.lower().startswith(("click", "drag")))
+
+
 @dataclass(frozen=True)
 class TableSpec:
     """The content of a `TableChart`.
@@ -43,6 +48,7 @@ class _TableChartModel(Grid):
     def __init__(self) -> None:
         super().__init__(None)  # type: ignore[arg-type]  # its chart becomes its parent
         self.spec, self.size = TableSpec("", "", pd.DataFrame()), 13
+        self.allows_edits = True
 
     def show_table(self, spec: TableSpec) -> None:
         """Show new content. If the rows and headings are as before, an open editor stays open."""
@@ -52,7 +58,8 @@ class _TableChartModel(Grid):
             self.rows, self.headings = len(spec.frame), list(spec.frame.columns)
 
     def _is_editable(self, column: int) -> bool:
-        return self.spec.toy is not None and self.headings[column] in self.spec.toy.train
+        toy = self.spec.toy
+        return self.allows_edits and toy is not None and self.headings[column] in toy.train
 
     def words(self, row: int, column: int, digits: int = 4) -> str:
         value = self._values[row, column]
@@ -122,6 +129,12 @@ class TableChart(Chart):
         self.cells.show_table(spec)
         self._toy = spec.toy
         self.present(spec.caption, title=spec.title)
+
+    def allow_edits(self, allows: bool) -> None:
+        """Allow or stop edits. Call it after `show_table`, whose caption may invite them."""
+        self.cells.allows_edits = allows
+        if not allows:
+            self.caption.setText(without_hints(self.caption.text()))
 
     def cancel_edit(self) -> None:
         """Discard any edit that is being typed."""
