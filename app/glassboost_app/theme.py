@@ -13,6 +13,7 @@ import glassboost_resources
 
 ICONS = Path(glassboost_resources.__file__).parent / "icons"
 THEMES = ICONS.with_name("themes")
+TEXT_PIXELS = 13
 _PALETTE = {
     "surface": ("Window", "Base", "Button", "ToolTipBase"),
     "raised": ("AlternateBase",),
@@ -53,7 +54,7 @@ class Theme(QObject):
         self._app = app
         app.setStyle("Fusion")
         typeface = QFont("Inter") if QFontDatabase.hasFamily("Inter") else app.font()
-        typeface.setPixelSize(13)
+        typeface.setPixelSize(TEXT_PIXELS)
         typeface.setFeature(QFont.Tag("calt"), 0)  # Inter would draw "->" in a name as an arrow
         app.setFont(typeface)
         app.setWindowIcon(QIcon(str(ICONS / "logo.svg")))
@@ -114,6 +115,9 @@ class Theme(QObject):
                 palette.setColor(QPalette.ColorRole[role], self.color(color))
         self._app.setPalette(palette)
         style = Template((THEMES / "style.qss").read_text(encoding="utf-8"))
+        self._app.setStyleSheet(
+            ""
+        )  # replacing a sheet would style each widget once for each of its ancestors
         self._app.setStyleSheet(style.substitute(colors, icons=ICONS.as_posix()))
         self.changed.emit()
 

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QSize, QTimer
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow, QStackedWidget
+from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent, QKeyEvent
+from PySide6.QtWidgets import QFrame, QLayout, QMainWindow
 
 from glassboost_app.pages.page import Page
 from glassboost_app.pages.start import StartPage
 from glassboost_app.panels.header import HeaderBar
+from glassboost_app.panels.magnification import Magnification
 from glassboost_app.panels.match_note import MatchNote
 from glassboost_app.panels.menus import Menus
 from glassboost_app.panels.run_bar import RunBar
@@ -20,10 +21,15 @@ from glassboost_app.state.project import OpenProject
 from glassboost_app.state.recovery import Recovery
 from glassboost_app.widgets.basics import column, finish_typing, frame
 from glassboost_app.widgets.files import dropped_file, take_drop
-from glassboost_app.widgets.focus import order_tab_stops
+from glassboost_app.widgets.focus import order_tab_stops, step_focus
+from glassboost_app.widgets.keys import native
+from glassboost_app.widgets.magnifier import Magnifier
 from glassboost_app.widgets.messages import FloatingMessage
+from glassboost_app.widgets.page_stack import PageStack
 
 SMALLEST_PAGE = QSize(780, 400)  # so that the run bar stays on a 1920 × 1080 screen at 200%
+FIRST_SIZE = QSize(1440, 900)
+WINDOW_FRAME = QSize(16, 48)  # room for the title bar and borders, whose size is not known before they show
 OPENING_PAGES = ("Data", "Train")  # where a table opens
 
 
@@ -32,6 +38,31 @@ def _import_pages() -> tuple[type[Page], ...]:
     from glassboost_app.pages.tabs import PAGES
 
     return PAGES
+
+
+class _Content(QFrame):
+    """All that lies under the header. While it is magnified, its events do not rise to the window."""
+
+    def __init__(self, window: "Window", layout: QLayout) -> None:
+        super().__init__()
+        self._window = window
+        self.setProperty("role", "backdrop")
+        self.setAcceptDrops(True)
+        self.setLayout(layout)
+
+    def focusNextPrevChild(self, next: bool) -> bool:
+        if self.isWindow():
+            return step_focus(self, self.focusWidget(), next)
+        return super().focusNextPrevChild(next)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        self._window.dragEnterEvent(event)
+
+    def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
+        self._window.dragLeaveEvent(event)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self._window.dropEvent(event)
 
 
 class Window(QMainWindow):
@@ -49,14 +80,14 @@ class Window(QMainWindow):
         self.header, self.run_bar = HeaderBar(project, menus), RunBar(project, menus.save)
         menus.run.addActions(list(self.run_bar.commands))
         self.start_page = StartPage(project, menus.open_table, menus.paste, menus.open_model)
-        self._stack = QStackedWidget()
+        self._stack = PageStack(self.start_page)
         self._stack.setMinimumSize(SMALLEST_PAGE)
-        self._stack.addWidget(self.start_page)
         self.match_note = MatchNote(project, menus.open_table)
         self._notes = frame(column(self.match_note))
-        parts = (self.header, self._notes, self._stack, self.run_bar)
-        self.setCentralWidget(whole := frame(column(*parts, spacing=0, grow=self._stack)))
-        self.messages = FloatingMessage(whole)
+        content = _Content(self, column(self._notes, self._stack, self.run_bar, spacing=0, grow=self._stack))
+        self.magnifier = Magnifier(content)
+        self.setCentralWidget(frame(column(self.header, self.magnifier, spacing=0, grow=self.magnifier)))
+        self.messages = FloatingMessage(content)
         self.header.tabs.hide()
         self.run_bar.hide()
         self.start_page.setFocus()  # not on Cancel, where a stray Space would drop the file
@@ -80,7 +111,14 @@ class Window(QMainWindow):
         if self.recovery:
             self.recovery.found.connect(partial(menus.save_dialogs.offer, self.recovery))
         if not self.restoreGeometry(preferences.get("geometry", QByteArray())):
-            self.resize(QSize(1440, 900).boundedTo(self.screen().availableSize()))
+            self._take_first_size()
+        Magnification(project, self.magnifier, self.header, menus)
+
+    def _take_first_size(self) -> None:
+        """Choose a size that leaves the foot of the window on the screen. A small screen is filled."""
+        self.resize(FIRST_SIZE.boundedTo(self.screen().availableSize() - WINDOW_FRAME))
+        if self.height() < FIRST_SIZE.height():
+            self.setWindowState(Qt.WindowState.WindowMaximized)
 
     def start(self) -> None:
         """Begin the slow work. Call it once the window is on screen."""
@@ -103,9 +141,10 @@ class Window(QMainWindow):
             for part in (self.run_bar, self._notes):
                 part.setVisible(not page.stands_alone)
             self.run_bar.offer_members(page.shows_members)
-            if self._stack.currentWidget() is not page:
+            self.project.display.offer_slides(page.has_slides)
+            if self._stack.current is not page:
                 self.header.tabs.setFocus()  # or Qt hands the keyboard to whichever control was made first
-                self._stack.setCurrentWidget(page)
+                self._stack.show_page(page)
 
     def prepare_page(self, title: str) -> None:
         """Begin to build the page with this title, unless that has been done."""
@@ -126,9 +165,9 @@ class Window(QMainWindow):
         for index, kind in enumerate(kinds):
             self.pages[kind.title] = page = kind(self.project)
             self._unbuilt[kind.title] = self._build(page)
-            self._stack.addWidget(page)
+            self._stack.add(page)
             self.header.tabs.addTab(kind.title)
-            self.header.tabs.setTabToolTip(index, f"{kind.about} (Ctrl+{index + 1})")
+            self.header.tabs.setTabToolTip(index, f"{kind.about} ({native(f'Ctrl+{index + 1}')})")
             self.menus.add(self.menus.view, kind.title, partial(self._switch, index), f"Ctrl+{index + 1}")
         self.menus.add(self.menus.view, "Next page", partial(self._switch_by, 1), "Ctrl+Tab")
         self.menus.add(self.menus.view, "Previous page", partial(self._switch_by, -1), "Ctrl+Shift+Tab")
@@ -185,6 +224,12 @@ class Window(QMainWindow):
         order_tab_stops(self)
         return super().focusNextPrevChild(next)
 
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """End a presentation on an Escape that no editor, list or expanded chart has used."""
+        if event.key() == Qt.Key.Key_Escape:
+            self.project.display.present(False)
+        super().keyPressEvent(event)
+
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if dropped_file(event.mimeData()):
             event.acceptProposedAction()
@@ -208,6 +253,7 @@ class Window(QMainWindow):
         if (self.project.jobs.job_worth_keeping or document.is_unsaved) and not self._may_close:
             event.ignore()
             return document.unless_work_is_lost(self.close_without_asking)
+        self.project.display.present(False)
         self.project.preferences.set("geometry", self.saveGeometry())
         self.hide()  # at once, though a job may take a moment to end
         self.project.close()

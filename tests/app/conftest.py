@@ -199,6 +199,7 @@ def launch(themed_app, qtbot, tmp_path):
         window = Window(Preferences(store), recovery_folder)
         windows.append(window)
         if not window.isFullScreen():
+            window.setWindowState(Qt.WindowState.WindowNoState)
             window.resize(1366, 740)
         window.show()
         window.start()

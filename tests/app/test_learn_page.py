@@ -44,8 +44,8 @@ def enter(user, page, title):
     return page.step_view
 
 
-def press(user, keys, window=None):
-    window = window or user.window
+def press(user, keys):
+    window = user.window
     window.activateWindow()
     user.wait(window.isActiveWindow)
     QTest.keySequence(QApplication.focusWidget() or window, QKeySequence(keys))
@@ -70,8 +70,9 @@ def test_a_clicker_presents_the_whole_course(user, page):
     enter(user, page, "Five rows by hand")
     press(user, "F5")
     show, player, seen = page.presentation, page.player, []
-    show.showNormal()
-    show.resize(1280, 720)
+    user.window.showNormal()
+    user.window.resize(1280, 720)
+    user.settle()
     ranges = []  # not even for a moment
     show.step_view.sidebar.notes.verticalScrollBar().rangeChanged.connect(lambda _, end: ranges.append(end))
     while True:
@@ -81,7 +82,7 @@ def test_a_clicker_presents_the_whole_course(user, page):
         assert "…" not in words(step_view) and "{" not in words(step_view)
         assert not any(ranges), result.step.title
         if result.round == min(result.step.rounds[0], result.rounds):
-            show.grab()
+            user.window.grab()
             assert not step_view.sidebar.notes.verticalScrollBar().maximum(), result.step.title
             assert [view[:2] for view in step_view.chart_grid.charts] == [
                 view[:2] for view in result.step.views
@@ -91,14 +92,14 @@ def test_a_clicker_presents_the_whole_course(user, page):
                 assert len(chart.table()) if chart.has_picture else result.step.asks
         if not step_view.steps.next.isEnabled():
             break
-        press(user, "PgDown", show)
+        press(user, "PgDown")
     stops = [step for lesson in player.course for step in lesson.steps for _ in step.rounds]
     assert [step for step, _ in seen] == stops and not user.message
 
     for expected in seen[-2:-8:-1]:
-        press(user, "Left", show)
+        press(user, "Left")
         assert (player.result.step, player.result.round) == expected
-    press(user, "Esc", show)
+    press(user, "Esc")
     assert show.isHidden() and page.step_view.sidebar.notes.title.text() == player.result.step.title
 
 
@@ -107,7 +108,7 @@ def test_a_slide_of_six_charts_stays_legible(user, page, tmp_path):
     (path := tmp_path / "six.toml").write_text(MINE.replace('"fit"', six))
     page.open_lesson(read_lesson(path))
     press(user, "F5")
-    page.presentation.grab()
+    user.window.grab()
     card = page.presentation.step_view.chart_grid.chart("working")
     blocks, width = card.block_layout()
     assert card.body.width() / width > 0.7 and str(blocks[-1]) in card.words
@@ -119,50 +120,49 @@ def test_a_presentation_works_from_the_keyboard(user, page):
     enter(user, page, "Gradient descent in function space")
     user.click(page.present)
     show = page.presentation
-    assert show.isFullScreen()
-    press(user, "Shift+Right", show)
-    press(user, "Up", show)
+    assert user.window.isFullScreen() and show.isVisible()
+    press(user, "Shift+Right")
+    press(user, "Up")
     assert page.player.result.round == 1 and trial(page).settings.learning_rate > 0.3
-    press(user, "R", show)
+    press(user, "R")
     assert page.player.result.round == 0 and trial(page).settings.learning_rate == 0.3
-    press(user, "T", show)
+    press(user, "T")
     assert show.step_view.sidebar.isHidden()
-    press(user, "B", show)
-    assert show.grab().toImage().pixelColor(200, 200).name() == "#000000"
-    press(user, ".", show)
-    press(user, "P", show)
+    press(user, "B")
+    assert user.window.grab().toImage().pixelColor(200, 200).name() == "#000000"
+    press(user, ".")
+    press(user, "P")
     user.wait(lambda: page.player.round >= 2)
-    press(user, "Space", show)
+    press(user, "Space")
     assert page.player.result.round == 5 and not page.player.is_playing
     user.window.close()
-    assert show.isHidden()
+    assert not show.isVisible() and not user.window.isFullScreen()
 
 
 def test_points_and_cells_can_be_edited_in_a_presentation(user, page):
     enter(user, page, "Five rows by hand")
     user.click(page.present)
-    show = page.presentation
+    user.settle()
+    show, screen = page.presentation, user.window.magnifier.view.viewport()
 
     def on_screen(widget, point):
-        return show.mapFromScene(widget.mapTo(show.slide.widget(), point))
+        return screen.mapFromGlobal(widget.mapToGlobal(point))
 
     chart = show.step_view.chart_grid.chart("fit")
     start, end = (on_screen(chart.canvas, spot(chart, 1, y)) for y in (2.5, 7.5))
-    QTest.mousePress(show.viewport(), LEFT, pos=start)
-    QTest.mouseMove(show.viewport(), end)
-    QTest.mouseRelease(show.viewport(), LEFT, pos=end)
+    QTest.mousePress(screen, LEFT, pos=start)
+    QTest.mouseMove(screen, end)
+    QTest.mouseRelease(screen, LEFT, pos=end)
     user.settle()
     assert trial(page).toy.y.tolist() == pytest.approx([7.5, 3.8, 6.2, 7.1, 9], abs=0.05)
 
-    press(user, "PgDown", show)
+    press(user, "PgDown")
     view = show.step_view.chart_grid.chart("table").view
-    user.click(
-        show.viewport(), on_screen(view.viewport(), view.visualRect(view.model().index(0, 1)).center())
-    )
+    user.click(screen, on_screen(view.viewport(), view.visualRect(view.model().index(0, 1)).center()))
     for keys in ("4", ".", "5", "Return"):  # the full stop would otherwise blank the screen
-        press(user, keys, show)
+        press(user, keys)
     user.wait(lambda: trial(page).toy.y[0] == 4.5)
-    assert show.slide.opacity() == 1
+    assert show.blank.isHidden()
 
 
 def test_the_five_rows_can_be_typed_over(user, page):
@@ -236,6 +236,53 @@ def test_the_curve_playground_follows_points_controls_and_rounds(user, page):
     user.settle()
     assert step_view.chart_grid.chart("residuals").title.text() == "Pseudo-residuals and tree 3"
     assert b"<svg" in to_vector(chart, ".svg")
+
+
+def test_each_drag_typed_number_and_reset_is_undone_and_redone_as_a_whole(user, page):
+    step_view = enter(user, page, "Fit a curve")
+    chart, fields = step_view.chart_grid.chart("fit"), step_view.sidebar.controls.fields
+    canvas, slider, states = chart.canvas.viewport(), fields["learning_rate"].slider, []
+
+    def state():
+        user.settle()
+        shown = (fields["rows"].box.text(), slider.value(), fields["loss"].choice.currentText())
+        return trial(page).knobs, trial(page).toy.train.to_numpy().tolist(), len(chart.toy.y), shown
+
+    def drag(widget, *points):
+        QTest.mousePress(widget, LEFT, pos=points[0])
+        for point in points[1:]:
+            QTest.mouseMove(widget, point)
+        QTest.mouseRelease(widget, LEFT, pos=points[-1])
+
+    assert not step_view.rounds.undo.isEnabled()
+    for change in (
+        lambda: drag(canvas, spot(chart, 5, 2), spot(chart, 4, 2), spot(chart, 3, 2)),
+        lambda: drag(canvas, spot(chart, 3, 2), spot(chart, 6, 2)),
+        lambda: drag(slider, QPoint(30, 9), QPoint(50, 9), QPoint(70, 9)),
+        lambda: drag(slider, QPoint(20, 9), QPoint(10, 9)),
+        lambda: user.choose(fields["loss"].choice, "Huber"),
+        lambda: user.click(step_view.rounds.reset),
+        lambda: user.type(fields["rows"].box, "125"),  # which passes through 12, and leaves the box the focus
+    ):
+        states.append(state())
+        change()
+        assert state() != states[-1]
+    states.append(state())
+    for expected in states[-2::-1]:
+        press(user, "Ctrl+Z")
+        assert state() == expected
+    assert not step_view.rounds.undo.isEnabled()
+    for expected in states[1:]:
+        press(user, "Ctrl+Shift+Z")
+        assert state() == expected
+
+    user.click(step_view.rounds.undo)
+    press(user, "PgDown")
+    assert not step_view.rounds.undo.isEnabled()  # each step has a history of its own
+    press(user, "PgUp")
+    assert step_view.rounds.redo.isEnabled()
+    user.choose(fields["loss"].choice, "Huber")
+    assert not step_view.rounds.redo.isEnabled()
 
 
 def test_the_class_playground_flips_labels_and_its_thumbnails_add_up(user, page):

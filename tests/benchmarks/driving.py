@@ -20,6 +20,7 @@ from glassboost_app.theme import theme
 from glassboost_app.window import Window
 
 MOVES = 30
+STALLS = {}  # by phase, the longest in milliseconds
 GENERATE = """
 import sys, numpy as np, pandas as pd
 random = np.random.default_rng(0)
@@ -44,17 +45,18 @@ def read_options(description, rows, rounds):
 
 
 @contextmanager
-def ready_window(options):
+def ready_window(options, generate=GENERATE):
     """With the table open and the settings given."""
     with tempfile.TemporaryDirectory() as folder:
         table = options.table or Path(folder, "generated.parquet")
         if not options.table:
             # In a process of its own, so that the window is measured while it imports pandas.
-            subprocess.run([sys.executable, "-c", GENERATE, str(options.rows), table], check=True)
+            subprocess.run([sys.executable, "-c", generate, str(options.rows), table], check=True)
         set_up_process()
         theme.install(QApplication([]))
         window = Window(Preferences(QSettings(f"{folder}/window.ini", QSettings.Format.IniFormat)))
         window.project.problem.connect(print)
+        window.setWindowState(Qt.WindowState.WindowNoState)
         window.resize(1366, 740)
         window.show()
         settle(window)
@@ -84,20 +86,35 @@ def settle(window):
     wait_until(lambda: window.is_built or not window.pages)
     results = window.findChildren(LatestResult)
     wait_until(lambda: window.project.jobs.idle and all(each.settled for each in results))
-    QApplication.processEvents()
+    rest(0)
+
+
+def rest(seconds):
+    end = time.perf_counter() + seconds
+    wait_until(lambda: time.perf_counter() >= end)
 
 
 @contextmanager
 def phase(name, window):
-    """Report how long a step takes, and the longest that the event loop stood still in it."""
-    beats, timer = [time.perf_counter()], QTimer(interval=4, timerType=Qt.TimerType.PreciseTimer)
-    timer.timeout.connect(lambda: beats.append(time.perf_counter()))
+    """Report how long a step takes, and the longest that the event loop stood still in it.
+
+    The window's own work is its thread's CPU time. The rest of a stall is a wait for the GIL or for a core.
+    """
+    beats, timer = [clocks()], QTimer(interval=4, timerType=Qt.TimerType.PreciseTimer)
+    timer.timeout.connect(lambda: beats.append(clocks()))
     timer.start()
     yield
     settle(window)
-    beats.append(time.perf_counter())
-    stall = max(later - earlier for earlier, later in pairwise(beats))
-    print(f"{name:<32} {beats[-1] - beats[0]:7.2f} s   longest stall {1000 * stall:4.0f} ms")
+    beats.append(clocks())
+    stall, work = (1000 * max(b - a for a, b in pairwise(clock)) for clock in zip(*beats, strict=True))
+    STALLS[name], seconds = max(stall, STALLS.get(name, 0)), beats[-1][0] - beats[0][0]
+    print(
+        f"{name:<44} {seconds:7.2f} s   longest stall {stall:4.0f} ms   own work {work:4.0f} ms", flush=True
+    )
+
+
+def clocks():
+    return time.perf_counter(), time.thread_time()
 
 
 def train(name, window):

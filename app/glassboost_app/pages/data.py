@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from PySide6.QtCore import QEvent, QPoint, Qt
-from PySide6.QtWidgets import QApplication, QLineEdit, QMenu, QStackedWidget
+from PySide6.QtWidgets import QApplication, QLineEdit, QStackedWidget
 
 from glassboost_app import text
 from glassboost_app.pages.page import Page
@@ -29,6 +29,7 @@ from glassboost_app.widgets.basics import (
     row,
     sidebar,
 )
+from glassboost_app.widgets.magnifier import popup_menu
 
 
 class DataPage(Page):
@@ -129,8 +130,7 @@ class DataPage(Page):
         if 0 < bar < len(summary.starts) - 1:
             options["Keep this and above"] = range(bar, len(summary.starts)), True
             options["Keep this and below"] = range(bar + 1), True
-        menu = QMenu(self)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu = popup_menu(self)
         for words, (bars, keep) in options.items():
             menu.addAction(words, partial(self.project.steps.filter_by_bars, table_summary, name, bars, keep))
         menu.popup(position)

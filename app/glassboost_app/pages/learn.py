@@ -15,21 +15,23 @@ from glassboost_app.panels.learn import views
 from glassboost_app.panels.learn.contents import CourseContents
 from glassboost_app.panels.learn.handouts.dialog import HandoutDialog
 from glassboost_app.panels.learn.presentation import HELP, Presentation
-from glassboost_app.panels.learn.step_view import StepView, bind
+from glassboost_app.panels.learn.step_view import StepView
 from glassboost_app.state.lesson_player import LessonPlayer
 from glassboost_app.state.project import OpenProject
 from glassboost_app.widgets.basics import Button, describe, row
 from glassboost_app.widgets.files import ask_for_file
+from glassboost_app.widgets.keys import bind
+from glassboost_app.widgets.magnifier import give_focus
 from glassboost_resources.lessons import COURSE, PLAYGROUND
 
 LESSON_FILES = ["Glassboost lessons (*.toml)"]
-MOST_REMEMBERED = 7
+MOST_REMEMBERED = 8
 SAVING_MS = 150  # an editor may empty or replace a file before it has written it
 ARROWS: dict[int, int] = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}
 
 
 class LearnPage(Page):
-    """Offers a playground and lessons, which need no table, and presents them on the full screen."""
+    """Offers a playground and lessons, which need no table, and presents them as slides."""
 
     title = "Learn"
     about = "Lessons and a playground, which need no table"
@@ -41,9 +43,8 @@ class LearnPage(Page):
         project.lesson_wanted.connect(self.open_file)
 
     def build(self) -> Iterator[None]:
-        project = self.project
+        project, display = self.project, self.project.display
         self.player = player = LessonPlayer(project.jobs, project.engine, views.prepare, self)
-        self.presentation: Presentation | None = None
         self.playground, course = read_lesson(PLAYGROUND), []
         for path in COURSE:
             course.append(read_lesson(path))
@@ -63,15 +64,20 @@ class LearnPage(Page):
         )
         words = "Export this lesson as a PDF handout, or as worksheets with a key"
         self.export = Button("PDF…", words, lambda: HandoutDialog(project, player, self).open(), role="link")
-        self.present = Button("Present", "", self._present, "expand")
+        self.present = Button("Present", "", partial(display.present, True), "expand")
         step_view.sidebar.top.insertLayout(0, row(self.home, None, self.export, self.copy))
         describe(self.present, "Present", "F5: fill the screen, in large type", *HELP)
         step_view.tools.addWidget(self.present)
-        bind(step_view, {**step_view.keys, "F5 Shift+F5": self._present})
+        bind(step_view, step_view.keys)
         self._stack = QStackedLayout(self)
         self._stack.addWidget(self.contents)
         yield
         self._stack.addWidget(step_view)
+        yield
+        self.presentation = Presentation(player, partial(display.present, False))
+        yield from self.presentation.build()
+        self._stack.addWidget(self.presentation)
+        display.changed.connect(self._show_view)
 
         self._reloading = JobSlot(project.jobs)
         self._files = QFileSystemWatcher(self)
@@ -82,8 +88,7 @@ class LearnPage(Page):
     def open_lesson(self, lesson: Lesson, place: int = 0) -> None:
         self._reloading.cancel()
         self.player.open(lesson, place)
-        self._stack.setCurrentWidget(self.step_view)
-        self.step_view.setFocus()
+        self._set_lesson_open(True)
 
     def open_file(self, path: Path, place: int = 0) -> None:
         """Read a lesson file in a job, open it, and reload it whenever it is saved."""
@@ -104,7 +109,26 @@ class LearnPage(Page):
 
     def show_contents(self) -> None:
         self.player.play(False)
-        self._stack.setCurrentWidget(self.contents)
+        self._set_lesson_open(False)
+
+    def _set_lesson_open(self, is_open: bool) -> None:
+        self.has_slides = is_open
+        if self.project.page == self.title:
+            self.project.display.offer_slides(is_open)
+        self._show_view()
+
+    def _show_view(self) -> None:
+        """Show the contents or the open lesson, which is a slide while the window is presenting."""
+        lesson = self.presentation if self.project.display.is_presenting else self.step_view
+        view = lesson if self.has_slides else self.contents
+        if view is not self._stack.currentWidget():
+            self._stack.setCurrentWidget(view)
+            self._take_keyboard()
+
+    def _take_keyboard(self) -> None:
+        for view in (self.step_view, self.presentation.step_view):
+            if view.isVisible():
+                give_focus(view)
 
     @property
     def _remembered(self) -> list[Path]:
@@ -154,35 +178,24 @@ class LearnPage(Page):
         if self.player.lesson and self.player.lesson.path == self._watched:
             self._reloading.start(Job(partial(read_lesson, self._watched), done))
 
-    def _present(self) -> None:
-        if self.presentation is None:
-            self.presentation = Presentation(self.player, self)
-            self.presentation.ended.connect(partial(self._pause_step_view, False))
-        self._pause_step_view(True)
-        self.presentation.start(self.screen())
-
-    def _pause_step_view(self, is_paused: bool) -> None:
-        self.step_view.is_paused = is_paused
-        self.step_view.refresh()
-        if not is_paused and self.isVisible():
-            self.activateWindow()
-
     def showEvent(self, event: QShowEvent) -> None:
         lessons = (self.playground, *self.player.course)
         self.step_view.chart_grid.make_ahead(step for lesson in lessons for step in lesson.steps)
-        if self._stack.currentWidget() is self.step_view:
-            self.step_view.setFocus()
+        self._take_keyboard()
 
     def hideEvent(self, event: QHideEvent) -> None:
-        """Stop playing and presenting when the page is left, but not when the window is only minimised."""
+        """Stop playing when the page is left, but not when the window is only minimised."""
         if not event.spontaneous():
             self.player.play(False)
-            if self.presentation:
-                self.presentation.close()
 
     def event(self, event: QEvent) -> bool:
         """Make the arrow keys step through the lesson's rounds, rather than those of the selected run."""
-        if isinstance(event, QKeyEvent) and event.key() in ARROWS and self.step_view.isVisible():
+        if (
+            isinstance(event, QKeyEvent)
+            and event.key() in ARROWS
+            and self.is_built
+            and self.step_view.isVisible()
+        ):
             if event.type() == QEvent.Type.KeyPress:
                 self.step_view.step_round(ARROWS[event.key()])
             event.accept()

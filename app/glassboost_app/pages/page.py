@@ -21,6 +21,7 @@ class Page(QWidget):
     shows_runs = True  # if not, starting a run leaves the page
     shows_members = False  # of a bag, one at a time; if not, it shows the whole model
     stands_alone = False  # it has controls of its own, so the run bar is hidden
+    has_slides = False  # while this is set, a presentation gives the page the whole screen
 
     def __init__(self, project: OpenProject) -> None:
         super().__init__()

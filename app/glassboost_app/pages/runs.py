@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeySequence, QShortcut
 
 from glassboost.evaluation import loss_title
 from glassboost.settings import SETTINGS
@@ -72,12 +70,7 @@ class RunsPage(Page):
         self.table.run_picked.connect(selection.select_run)
         self.table.rename_wanted.connect(self.rename.click)
         self.table.toggled.connect(self._draw)
-        QShortcut(
-            QKeySequence.StandardKey.Delete,
-            self.table,
-            self.delete.click,
-            context=Qt.ShortcutContext.WidgetShortcut,
-        )
+        self.table.deletion_wanted.connect(self.delete.click)
         self.watch(self._notice, selection.changed, project.runs.changed)
         self.watch(self._offer_plan, selection.changed, project.setup.changed)
         yield

@@ -12,6 +12,7 @@ from glassboost_app import text
 from glassboost_app.state.project import OpenProject
 from glassboost_app.theme import ICONS
 from glassboost_app.widgets.basics import Button, Label, column, frame, restyle, row, scrolling
+from glassboost_app.widgets.keys import native
 from glassboost_resources.samples import SAMPLES
 
 WIDTH = 920
@@ -64,8 +65,14 @@ class StartPage(QWidget):
         )
         learn = partial(project.page_wanted.emit, "Learn")
         buttons = (
-            Button("Open…", "Choose a table or a project (Ctrl+O)", open_table.trigger, "table", "primary"),
-            Button("Paste", "Take cells copied from a spreadsheet (Ctrl+V)", paste.trigger),
+            Button(
+                "Open…",
+                native("Choose a table or a project (Ctrl+O)"),
+                open_table.trigger,
+                "table",
+                "primary",
+            ),
+            Button("Paste", native("Take cells copied from a spreadsheet (Ctrl+V)"), paste.trigger),
             Button(
                 "Open a model…",
                 "Look into a model of Glassboost, XGBoost, LightGBM or CatBoost",

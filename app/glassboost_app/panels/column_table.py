@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6.QtCore import QModelIndex, QObject, QRectF, Qt, Signal
 from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QHeaderView, QMenu
+from PySide6.QtWidgets import QHeaderView
 
 from glassboost.data import KINDS
 from glassboost.project import FEATURE, ID, IGNORED, LEARNED, TASK_ROLES, TIME_ONLY
@@ -18,6 +18,7 @@ from glassboost_app.state.project import OpenProject
 from glassboost_app.state.table_summary import ColumnState
 from glassboost_app.theme import theme
 from glassboost_app.widgets import paint
+from glassboost_app.widgets.magnifier import popup_menu
 from glassboost_app.widgets.tables import GridView
 
 NAME, KIND, ROLE, MISSING, SHAPE, RELATION, DIRECTION = range(7)
@@ -174,8 +175,7 @@ class ColumnTable(GridView):
         self._open_menu(index, {option: partial(change, option, name) for option in options}, index.data())
 
     def _open_menu(self, index: QModelIndex, options: Mapping[str, Callable[[], None]], current: str) -> None:
-        menu = QMenu(self)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu = popup_menu(self)
         for option, choose in options.items():
             action = menu.addAction(text.without_mnemonic(option), choose)
             if option == current:

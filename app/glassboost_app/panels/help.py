@@ -13,6 +13,7 @@ from glassboost import __version__
 from glassboost_app.theme import theme
 from glassboost_app.widgets.basics import Button, Tabs, column, describe, row
 from glassboost_app.widgets.dialog import Dialog
+from glassboost_app.widgets.keys import native
 
 # The files of the topics. They are copied from the manual by `python tests/engine/test_docs.py`.
 TOPICS = {"Guide": "guide.md", "Glossary": "glossary.md", "Keyboard shortcuts": "keys.md", "About": ""}
@@ -40,7 +41,7 @@ class HelpDialog(Dialog):
 
     def _show_topic(self) -> None:
         if name := TOPICS[self.tabs.tabText(self.tabs.currentIndex())]:
-            self.page.setMarkdown((files("glassboost_resources") / "help" / name).read_text("utf-8"))
+            self.page.setMarkdown(native((files("glassboost_resources") / "help" / name).read_text("utf-8")))
         else:
             self.page.setHtml(self._about())
         self._add_spacing()

@@ -20,6 +20,7 @@ from glassboost_app.theme import theme
 from glassboost_app.widgets import paint
 from glassboost_app.widgets.basics import Button, Choice, Field, Label, column, describe, frame, restyle, row
 from glassboost_app.widgets.dialog import Dialog
+from glassboost_app.widgets.magnifier import outer_window
 from glassboost_app.widgets.tables import LONGEST_CELL, Grid, GridView
 
 KEY = "The header is in bold. Grey rows are left out. Each option is a guess until you change it."
@@ -100,7 +101,7 @@ class ImportDialog(Dialog):
         then: Callable[[Request], object] | None = None,
     ) -> None:
         super().__init__(parent, f"How to read {request.source.name}")
-        self.resize(min(parent.window().width() - 80, 1060), 560)
+        self.resize(min(outer_window(parent).width() - 80, 1060), 560)
         self._then, self._request, self._problem = then or project.opener.open, request, problem
         self._given = request.source.options
         plan = project.setup.plan

@@ -9,6 +9,7 @@ from glassboost.project import Table
 from glassboost_app.state.imported_run import ImportedRunState
 from glassboost_app.state.project import OpenProject
 from glassboost_app.widgets.basics import Button, Label, frame, row
+from glassboost_app.widgets.keys import native
 
 
 def ask_to_match(project: OpenProject, parent: QWidget) -> None:
@@ -31,7 +32,9 @@ class MatchNote(QFrame):
         self._project = project
         self._asked: WeakKeyDictionary[ImportedRunState, Table] = WeakKeyDictionary()
         self.label = Label(wrap=True)
-        self.open = Button("Open a table…", "Choose a table (Ctrl+O)", open_table.trigger, role="primary")
+        self.open = Button(
+            "Open a table…", native("Choose a table (Ctrl+O)"), open_table.trigger, role="primary"
+        )
         tip = "Say which columns and classes of the table are the model's"
         self.match = Button("Match…", tip, lambda: ask_to_match(project, self), role="primary")
         card = frame(

@@ -20,6 +20,7 @@ from glassboost_app.state.project import MODEL_SUFFIX, OpenProject
 from glassboost_app.theme import theme
 from glassboost_app.widgets.basics import as_command
 from glassboost_app.widgets.files import TABLE_FILES, ask_for_file
+from glassboost_app.widgets.keys import sequences
 from glassboost_resources.samples import SAMPLES
 
 Keys = QKeySequence.StandardKey
@@ -63,13 +64,17 @@ class Menus(QMenuBar):
         self.report = self.add(self.file, "Export the repor&t…", report, "Ctrl+Shift+R")
         self.script = self.add(self.file, "&Copy as Python", project.document.write_script, "Ctrl+Shift+C")
         self.file.addSeparator()
-        leave = self.add(self.file, "&Quit", window.close)
-        leave.setShortcuts([QKeySequence("Ctrl+Q"), *QKeySequence.keyBindings(Keys.Close)])
+        leave = self.add(self.file, "&Quit", window.close, "Ctrl+Q")
+        leave.setShortcuts([*leave.shortcuts(), *QKeySequence.keyBindings(Keys.Close)])
         self.file.aboutToShow.connect(self._list_recent)
 
         selection = project.selection
-        self.add(self.view, "&Previous round", lambda: selection.select_round(selection.round - 1), "Left")
-        self.add(self.view, "&Next round", lambda: selection.select_round(selection.round + 1), "Right")
+        self._rounds = (
+            self.add(
+                self.view, "&Previous round", lambda: selection.select_round(selection.round - 1), "Left"
+            ),
+            self.add(self.view, "&Next round", lambda: selection.select_round(selection.round + 1), "Right"),
+        )
         self.view.addSeparator()
         self.add(self.view, "&Full screen", self._toggle_full_screen, "F11")
         themes, group = self.view.addMenu("&Theme"), QActionGroup(self)
@@ -82,12 +87,16 @@ class Menus(QMenuBar):
         for title in TOPICS:
             self.add(self.help, title, partial(self._show_help, title), "F1" * (title == "Guide"))
         project.document.changed.connect(self._enable)
+        project.display.changed.connect(self._enable)
         selection.changed.connect(self._enable)
         self._enable()
 
     def add(self, menu: QMenu, label: str, work: Callable[[], object], keys: str | Keys = "") -> QAction:
-        """Add an action that calls `work` to a menu, and return it."""
-        action = QAction(label, menu, shortcut=QKeySequence(keys))
+        """Add an action that calls `work` to a menu, and return it. Several keys have spaces between them."""
+        action = QAction(label, menu)
+        action.setShortcuts(sequences(keys) if isinstance(keys, str) else [QKeySequence(keys)])
+        if keys:
+            self._window.addAction(action)  # or the keys would do nothing while a slide hides the menus
         action.triggered.connect(as_command(work))
         menu.addAction(action)
         return action
@@ -99,6 +108,8 @@ class Menus(QMenuBar):
         self.script.setEnabled(bool(run and run.plan and run.rounds))
         for action in (self.save_project, self.save_project_as):
             action.setEnabled(self._project.document.can_be_saved)
+        for action in self._rounds:
+            action.setEnabled(not self._project.display.is_slide)  # there the arrows lead through the lesson
 
     def _new(self) -> None:
         folder, start = self._project.preferences.folder, self._project.start_afresh

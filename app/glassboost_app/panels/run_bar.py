@@ -4,7 +4,7 @@ import math
 import re
 from typing import TYPE_CHECKING
 
-from PySide6.QtGui import QAction, QKeySequence, QResizeEvent
+from PySide6.QtGui import QAction, QResizeEvent
 from PySide6.QtWidgets import QFrame
 
 from glassboost_app import text
@@ -13,6 +13,7 @@ from glassboost_app.state.project import OpenProject
 from glassboost_app.state.run import RunState, Status
 from glassboost_app.widgets import paint
 from glassboost_app.widgets.basics import Button, Choice, Label, column, describe, row
+from glassboost_app.widgets.keys import native, sequences
 from glassboost_app.widgets.slider import Slider
 
 if TYPE_CHECKING:
@@ -31,11 +32,13 @@ class RunBar(QFrame):
         self.setProperty("role", "footer")
         self._project, self._runs, self._selection = project, project.runs, project.selection
         self.train = Button(
-            "Train", "Start a new run with these settings (Ctrl+R)", project.train, "play", "primary"
+            "Train", native("Start a new run with these settings (Ctrl+R)"), project.train, "play", "primary"
         )
         self.pause = Button("Pause", "", self._pause_or_resume, "pause")
         self.step = Button("Step", "", self._step, "step")
-        self.stop = Button("Stop", "End the run and keep what it has (Ctrl+.)", self._runs.stop, "stop")
+        self.stop = Button(
+            "Stop", native("End the run and keep what it has (Ctrl+.)"), self._runs.stop, "stop"
+        )
         self.setMinimumWidth(920)
         self.speed = Choice("Speed", "How many rounds to train in a second. Slow it down to watch.")
         self.speed.offer(SPEEDS, math.inf)
@@ -62,7 +65,7 @@ class RunBar(QFrame):
         self.score, self.score_name = Label(role="heading"), Label(role="faint")
         self.score.setFixedWidth(128)
         self.save = Button(
-            "Save", "Save this run's model as a file of its own (Ctrl+M)", save.trigger, "save"
+            "Save", native("Save this run's model as a file of its own (Ctrl+M)"), save.trigger, "save"
         )
         self._save_action = save
 
@@ -92,7 +95,7 @@ class RunBar(QFrame):
 
     def _command(self, name: str, keys: str, button: Button) -> QAction:
         """Return a menu action that clicks the button."""
-        action = QAction(name, self, shortcut=QKeySequence(keys))
+        action = QAction(name, self, shortcut=sequences(keys)[0])
         action.triggered.connect(button.click)
         return action
 
@@ -123,14 +126,14 @@ class RunBar(QFrame):
         self.train.setEnabled(has_table and not (active and active.status is Status.RUNNING))
         is_bagged = active.is_bagged if active else self._project.setup.is_bagged
         self.step.setEnabled(has_table and not is_bagged)
-        self.step.relabel("Step", NO_STEPS if is_bagged else "Train one round (Ctrl+T)", "step")
+        self.step.relabel("Step", NO_STEPS if is_bagged else native("Train one round (Ctrl+T)"), "step")
         self.speed.setEnabled(not is_bagged)
         self.pause.setEnabled(active is not None)
         self.stop.setEnabled(active is not None)
         if active and active.status is Status.PAUSED:
-            self.pause.relabel("Resume", "Go on training (Ctrl+P)", "play")
+            self.pause.relabel("Resume", native("Go on training (Ctrl+P)"), "play")
         else:
-            self.pause.relabel("Pause", "Pause after this round (Ctrl+P)", "pause")
+            self.pause.relabel("Pause", native("Pause after this round (Ctrl+P)"), "pause")
         self.run.offer([(run, self._title(run)) for run in self._runs.all], self._selection.run)
         self.run.setEnabled(bool(self._runs.all))
         self._show_members()
@@ -186,7 +189,7 @@ class RunBar(QFrame):
         if best == 0 and rounds:
             self.best.relabel("Best: no trees", "No round beat the starting score on the validation rows")
         else:
-            self.best.relabel(f"Best: {best:,}" if best else "", "Go to the best round (Ctrl+B)")
+            self.best.relabel(f"Best: {best:,}" if best else "", native("Go to the best round (Ctrl+B)"))
         self.output.setVisible(bool(model and model.outputs > 1))
         if model and model.quantiles:
             names = (f"Quantile {name}" for name in model.task.output_names)

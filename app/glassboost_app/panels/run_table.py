@@ -141,6 +141,7 @@ class RunTable(GridView):
     run_picked = Signal(object)
     toggled = Signal()
     rename_wanted = Signal()
+    deletion_wanted = Signal()
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(RunGrid(parent), "Runs", 30)
@@ -193,6 +194,8 @@ class RunTable(GridView):
             return self._toggle(self.currentIndex())
         if event.key() == Qt.Key.Key_F2:
             return self.rename_wanted.emit()
+        if event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):  # a Mac's "delete" key is Backspace
+            return self.deletion_wanted.emit()
         super().keyPressEvent(event)
 
     def _toggle(self, index: QModelIndex) -> None:

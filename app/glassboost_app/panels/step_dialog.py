@@ -31,6 +31,7 @@ from glassboost_app.widgets.basics import (
 )
 from glassboost_app.widgets.dialog import Dialog
 from glassboost_app.widgets.formula_edit import FUNCTIONS, Completion, FormulaEdit, column_completion
+from glassboost_app.widgets.magnifier import outer_window
 from glassboost_app.widgets.tables import FrameGrid, GridView
 
 PAUSE_MS = 180  # after a key, before the preview is computed
@@ -75,7 +76,7 @@ class StepDialog(Dialog):
         self._saves_when_checked = False
         self._preview = LatestResult(project.jobs, self)
         self._build()
-        self.resize(parent.window().size().boundedTo(QSize(880, 560 if is_filter else 640)))
+        self.resize(outer_window(parent).size().boundedTo(QSize(880, 560 if is_filter else 640)))
         if place is not None:
             step = self._steps[place]
             self.name.setText(step.name if isinstance(step, Formula) else "")

@@ -1,7 +1,7 @@
 """The Data page's list of formulas and filters."""
 
 from PySide6.QtCore import QModelIndex, QObject, QRectF, QSize, Qt
-from PySide6.QtGui import QKeySequence, QPainter, QResizeEvent, QShortcut
+from PySide6.QtGui import QPainter, QResizeEvent
 from PySide6.QtWidgets import QFrame, QHeaderView
 
 from glassboost.data import Formula, RowFilter
@@ -12,13 +12,13 @@ from glassboost_app.state.steps import Step, all_steps
 from glassboost_app.theme import theme
 from glassboost_app.widgets import paint
 from glassboost_app.widgets.basics import Button, Label, column, row
+from glassboost_app.widgets.keys import REDO, UNDO, bind, native
 from glassboost_app.widgets.tables import Grid, GridView
 
 SWITCH, TEXT, EFFECT, EDIT, REMOVE = range(5)
 WIDTHS = {SWITCH: 34, EDIT: 30, REMOVE: 30}
 ROW_HEIGHT = 30
 NARROW = 480  # pixels; under this, the buttons need the heading's room
-REDO_KEYS = ("Ctrl+Shift+Z", "Ctrl+Y")
 
 
 class _StepCells(Grid):
@@ -135,8 +135,7 @@ class StepsPanel(QFrame):
             Button("", "Undo", history.undo, "undo"),
             Button("", "Redo", history.redo, "redo"),
         )
-        QShortcut(QKeySequence.StandardKey.Undo, self, history.undo)
-        QShortcut(QKeySequence(), self, history.redo).setKeys(list(map(QKeySequence, REDO_KEYS)))
+        bind(self, {UNDO: history.undo, REDO: history.redo})
         self._title, self.tally = Label("Formulas and filters", "title"), Label(role="caption")
         tools = (self.add_column, 6, self.add_filter, 6, row(self.undo, self.redo, spacing=2))
         heading = row(self._title, self.tally, *tools, margins=(10, 0, 4, 0), grow=self.tally)
@@ -186,11 +185,13 @@ class StepsPanel(QFrame):
     def _show_history(self) -> None:
         history = self._project.steps
         for button, verb, words, keys in (
-            (self.undo, "Undo", history.to_undo, "Ctrl+Z"),
-            (self.redo, "Redo", history.to_redo, REDO_KEYS[0]),
+            (self.undo, "Undo", history.to_undo, UNDO),
+            (self.redo, "Redo", history.to_redo, REDO.split()[0]),
         ):
             button.relabel(
-                "", f"{verb} {words} ({keys})" if words else f"Nothing to {verb.lower()}", verb.lower()
+                "",
+                f"{verb} {words} ({native(keys)})" if words else f"Nothing to {verb.lower()}",
+                verb.lower(),
             )
             button.setEnabled(bool(words))
 

@@ -11,6 +11,7 @@ from glassboost_app import text
 from glassboost_app.theme import theme
 from glassboost_app.widgets import paint
 from glassboost_app.widgets.basics import Button, Label, column, row
+from glassboost_app.widgets.magnifier import outer_window, popup_menu
 
 # Words, or the theme's colours: one for a dot, several for a ramp.
 LegendItem = Sequence[str]
@@ -159,9 +160,8 @@ class Chart(QFrame):
         self._open_menu(self.export_button.mapToGlobal(self.export_button.rect().bottomLeft()))
 
     def _open_menu(self, position: QPoint) -> None:
-        if self.has_picture and (provider := self.window().findChild(ChartMenuProvider)):
-            menu = QMenu(self)
-            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        if self.has_picture and (provider := outer_window(self).findChild(ChartMenuProvider)):
+            menu = popup_menu(self)
             provider.fill(menu, self)
             menu.popup(position)
 

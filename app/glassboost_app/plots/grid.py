@@ -26,7 +26,8 @@ class ChartGrid(QWidget):
                 if grid.indexOf(chart) < 0:
                     self._place(chart, down, across, every.count(chart))
         self._share_width()
-        QShortcut(QKeySequence("Esc"), self, partial(self._toggle, None))
+        self._escape = QShortcut(QKeySequence("Esc"), self, partial(self._toggle, None))
+        self._escape.setEnabled(False)  # until a chart is expanded, Esc is for ending a presentation
 
     def add_alternative(self, chart: Chart, down: int, across: int, rows: int = 1) -> None:
         """Add a chart in cells that others have too. It is hidden until `leave_out` makes room for it."""
@@ -55,6 +56,7 @@ class ChartGrid(QWidget):
 
     def _expand(self, chart: Chart | None) -> None:
         self._expanded = chart
+        self._escape.setEnabled(chart is not None)
         self._share_width()
         for each in self.charts:
             each.setVisible(self._expanded in (None, each) and each not in self._absent)

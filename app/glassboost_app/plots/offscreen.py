@@ -65,9 +65,10 @@ DRAWINGS: dict[bytes, QWidget] = {}
 def start() -> QApplication:
     """Create this process's Qt application, with the light theme.
 
-    Only Linux uses Qt's offscreen platform: the others always have a display, and it finds no fonts there.
+    Qt's offscreen platform needs no display, and on macOS it puts no second icon in the Dock. Windows does
+    without it, since it finds no fonts there.
     """
-    app = QApplication(["glassboost", *["-platform", "offscreen"] * (sys.platform == "linux")])
+    app = QApplication(["glassboost", *["-platform", "offscreen"] * (sys.platform != "win32")])
     theme.choice = "light"
     theme.install(app)
     return app

@@ -1,5 +1,6 @@
 """The lesson that is open on the Learn page, and the user's position in it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,6 +15,7 @@ from glassboost_app.state.attempts import Attempts
 from glassboost_app.state.engine import Engine
 from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.state.step_result import StepResult, ViewInputs, compute_step
+from glassboost_app.state.undo import UndoHistory
 
 PLAYING_SECONDS = 12  # from the first round to the last, roughly
 LONGEST_INTERVAL, SHORTEST_INTERVAL = 700, 60  # milliseconds
@@ -23,7 +25,7 @@ class LessonPlayer(QObject):
     """Moves through a lesson's steps and rounds, and computes what each shows in a job.
 
     `step_state` is what the user has asked for, and `result` the last `StepResult` to arrive, which may lag
-    behind it. Each step keeps the user's changes for as long as the window is open.
+    behind it. Each step keeps the user's changes, and their history for undo, while the window is open.
     """
 
     moved = Signal()  # the wish has changed
@@ -41,6 +43,7 @@ class LessonPlayer(QObject):
         self.result: StepResult | None = None
         self._jobs, self._engine, self._prepare = jobs, engine, prepare
         self._wishes: dict[Step, StepState] = {}
+        self._histories: defaultdict[Step, UndoHistory[StepState]] = defaultdict(UndoHistory)
         self._opened: dict[Path, Lesson] = {}  # the last reading of each file
         self._waiting: Job | None = None
         self._is_ready = False
@@ -71,6 +74,11 @@ class LessonPlayer(QObject):
         return self.step_state.is_changed
 
     @property
+    def history(self) -> UndoHistory[StepState]:
+        """The states of this step that undo and redo lead to."""
+        return self._histories[self.step_state.step]
+
+    @property
     def wishes(self) -> dict[Step, StepState]:
         """The user's changes to each step visited so far. It is a copy, so a job may read it."""
         return dict(self._wishes)
@@ -90,6 +98,7 @@ class LessonPlayer(QObject):
             for step_state, step in zip(wishes, lesson.steps, strict=False):
                 if step_state and step.trains_like(step_state.step):
                     self._wishes[step] = replace(step_state, step=step, node=step.node)
+                    self._histories[step] = self._histories.pop(step_state.step, UndoHistory())
         self.go_to(min(place, len(lesson.steps) - 1), stop)
 
     def go_to(self, place: int, stop: int = 0) -> None:
@@ -135,12 +144,17 @@ class LessonPlayer(QObject):
     def select_column(self, column: str) -> None:
         self._update(column=column)
 
-    def change(self, name: str, value: Any) -> None:
-        """Set a control's value. A view of the last round stays on the last if the rounds change."""
+    def change(self, name: str, value: Any, gesture: object = None) -> None:
+        """Set a control's value. A view of the last round stays on the last if the rounds change.
+
+        Successive changes with the same `gesture` are undone together.
+        """
         is_at_end = name == "n_estimators" and self.round == self.last_round
         changes = {**self.step_state.changes, name: value}
         if value == self.lesson_value(name):
             del changes[name]
+        if changes != self.step_state.changes:
+            self.history.record(self.step_state, gesture)
         self._update(changes=changes, round=value if is_at_end else self.step_state.round)
 
     def value(self, name: str) -> Any:
@@ -152,9 +166,10 @@ class LessonPlayer(QObject):
         step = self.step_state.step
         return next(knobs[name] for model, knobs in step.models.items() if name not in step.fixed[model])
 
-    def edit(self, model: str, toy: Toy) -> None:
+    def edit(self, model: str, toy: Toy, gesture: object = None) -> None:
         """Replace a model's data with the user's edited points. An empty name means the first model."""
         settings = self.step_state.step.settings(self.step_state.changes)
+        self.history.record(self.step_state, gesture)
         self._update(edits={**self.step_state.edits, data_key(settings[model or next(iter(settings))]): toy})
 
     def set_seed(self, seed: int) -> None:
@@ -164,9 +179,25 @@ class LessonPlayer(QObject):
             self._update()
 
     def reset(self) -> None:
-        """Undo the user's changes to this step."""
+        """Drop all of the user's changes to this step."""
+        if self.is_changed:
+            self.history.record(self.step_state)
         self._wishes.pop(self.step_state.step, None)
         self.go_to(self.place)
+
+    def undo(self) -> None:
+        """Take back the last change of this step's points or controls, or the last reset."""
+        self._restore(self.history.move(-1, self.step_state))
+
+    def redo(self) -> None:
+        self._restore(self.history.move(1, self.step_state))
+
+    def _restore(self, state: StepState | None) -> None:
+        """Take another state's points and controls. The round stays, so that the two can be compared."""
+        if state:
+            is_as_long = state.changes.get("n_estimators") == self.step_state.changes.get("n_estimators")
+            round = (self.step_state if is_as_long else state).round
+            self._update(changes=state.changes, edits=state.edits, round=round)
 
     def play(self, plays: bool) -> None:
         """Start or stop stepping through the rounds on a timer."""

@@ -6,6 +6,7 @@ from PySide6.QtCore import QObject, Signal
 
 from glassboost.project import Plan, Table
 from glassboost_app.jobs import Jobs
+from glassboost_app.state.display import Display
 from glassboost_app.state.engine import Engine
 from glassboost_app.state.notes import PageNotes
 from glassboost_app.state.opener import Opener
@@ -35,6 +36,7 @@ class ProjectState(QObject):
     def __init__(self, preferences: Preferences, parent: QObject) -> None:
         super().__init__(parent)
         self.preferences = preferences
+        self.display = Display(preferences, self)
         self.jobs = Jobs(self)
         self.engine = Engine(self.jobs, self)
         self.setup = Setup(self.jobs, self)

@@ -6,7 +6,6 @@ from typing import Any
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
-    QApplication,
     QBoxLayout,
     QComboBox,
     QDoubleSpinBox,
@@ -26,6 +25,7 @@ from PySide6.QtWidgets import (
 
 from glassboost_app import text
 from glassboost_app.theme import theme
+from glassboost_app.widgets.magnifier import MagnifiedItems, focused_widget, keep_on_screen, zoom_of
 
 NAME_WIDTH = 128  # of the names in a form
 SIDEBAR_WIDTH = 326
@@ -124,7 +124,7 @@ def finish_typing() -> None:
 
     Buttons and shortcuts leave the focus where it is, so the line edit would not commit by itself.
     """
-    box = QApplication.focusWidget()
+    box = focused_widget()
     if isinstance(box, QLineEdit) and box.isModified():
         box.editingFinished.emit()
 
@@ -221,8 +221,12 @@ class Choice(QComboBox):
 
     def showPopup(self) -> None:
         longest = max((label for _, label in self._options), key=len, default="")
-        self.view().setMinimumWidth(min(self.fontMetrics().horizontalAdvance(longest) + 40, 520))
+        width, zoom = min(self.fontMetrics().horizontalAdvance(longest) + 40, 520), zoom_of(self)
+        self.view().setMinimumWidth(round(max(width, self.width()) * zoom))
+        if zoom != 1 and not isinstance(self.itemDelegate(), MagnifiedItems):
+            self.setItemDelegate(MagnifiedItems(self))
         super().showPopup()
+        keep_on_screen(self.view().window(), self)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()  # scrolling a form must not change it

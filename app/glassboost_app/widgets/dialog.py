@@ -4,13 +4,14 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QWidget
 
 from glassboost_app.widgets.focus import order_tab_stops
+from glassboost_app.widgets.magnifier import outer_window
 
 
 class Dialog(QDialog):
     """A dialog whose Tab key follows reading order. Show it with `open`; it deletes itself when it closes."""
 
     def __init__(self, parent: QWidget, title: str = "Glassboost") -> None:
-        super().__init__(parent)
+        super().__init__(outer_window(parent))
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle(title)
 

@@ -8,6 +8,7 @@ from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from glassboost.data import SUFFIXES
+from glassboost_app.widgets.magnifier import outer_window
 
 TABLE_FILES = [
     f"Tables ({' '.join('*' + suffix for suffix in SUFFIXES)})",
@@ -27,7 +28,7 @@ def ask_for_file(
 
     `start` is a folder or, when saving, the suggested file. `kinds` are Qt name filters.
     """
-    dialog = QFileDialog(parent, title, str(start))
+    dialog = QFileDialog(outer_window(parent), title, str(start))
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.setNameFilters(kinds)
     if saving:

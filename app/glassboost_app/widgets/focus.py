@@ -13,6 +13,21 @@ def order_tab_stops(window: QWidget) -> None:
         QWidget.setTabOrder(earlier, later)
 
 
+def step_focus(widget: QWidget, current: QWidget | None, forwards: bool) -> bool:
+    """Focus the control in a widget after or before `current`, or the first or last for None.
+
+    Return whether there is one. It is for a magnified widget, in which Qt's own order ends at random.
+    """
+    stops = [each for each in _stops(widget) if each.isEnabled()][:: 1 if forwards else -1]
+    places = [
+        at for at, each in enumerate(stops, 1) if each is current or each.isAncestorOf(current or widget)
+    ]
+    for following in stops[max(places, default=0) :][:1]:
+        following.setFocus(Qt.FocusReason.TabFocusReason)
+        return True
+    return False
+
+
 def _stops(widget: QWidget) -> Iterator[QWidget]:
     """Yield the controls in a widget that take the focus, in reading order."""
     if widget.focusPolicy() & Qt.FocusPolicy.TabFocus:

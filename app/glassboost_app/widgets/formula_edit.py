@@ -13,6 +13,7 @@ from glassboost.data import FUNCTION_HELP, KEYWORDS, spell_name
 from glassboost_app.theme import theme
 from glassboost_app.widgets import paint
 from glassboost_app.widgets.basics import describe
+from glassboost_app.widgets.keys import native
 
 MOST_OFFERED, POPUP_WIDTH = 200, 460
 MOST_WORDS = 8  # of a name that is typed without its brackets
@@ -79,7 +80,7 @@ class FormulaEdit(QPlainTextEdit):
         font.setPixelSize(14)
         self.setFont(font)
         self.setFixedHeight(72)
-        describe(self, name, "Type a name to complete it, or press Ctrl+Space for all of them")
+        describe(self, name, native("Type a name to complete it, or press Ctrl+Space for all of them"))
         self._columns = list(columns)
         self._labels, self._delegate = QStringListModel(self), _CompletionDelegate(self)
         self._completer = QCompleter(self._labels, self)

@@ -1,7 +1,7 @@
 """The two bars at the foot of a lesson: one moves through its steps, and one through the rounds."""
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
-from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 
 from glassboost_app import text
@@ -9,9 +9,10 @@ from glassboost_app.state.lesson_player import LessonPlayer
 from glassboost_app.theme import theme
 from glassboost_app.widgets import paint
 from glassboost_app.widgets.basics import Button, Label, describe, row
+from glassboost_app.widgets.keys import REDO, UNDO, bind, native
 from glassboost_app.widgets.slider import Slider
 
-LOSS_WIDTH = 160
+LOSS_WIDTH, NARROW = 160, 680  # pixels
 WIDEST_PITCH = 18  # pixels between the dots
 
 
@@ -93,22 +94,30 @@ class RoundBar(QWidget):
             button.setFixedSize(28, 28)
         self.position, self.slider = Label(role="title"), Slider()
         self.position.setFixedWidth(118)
-        describe(self.slider, "Round", "How many trees are in the model")
+        describe(self.slider, "Round", "How many trees are in the model. The arithmetic is the next tree's.")
         self.slider.valueChanged.connect(player.select_round)
         self.reset = Button(
             "Reset", "Put the step back as the lesson has it (R)", player.reset, "reset", "link"
         )
+        self.undo = Button("", native(f"Undo the last change ({UNDO})"), player.undo, "undo")
+        self.redo = Button("", native(f"Redo it ({REDO.split()[0]})"), player.redo, "redo")
+        bind(self, {UNDO: player.undo, REDO: player.redo})
         self.loss = Label(role="caption")
         self.loss.setMaximumWidth(LOSS_WIDTH)
         describe(self.loss, "Loss", "The mean loss on the training rows, and on fresh rows")
         policy = QSizePolicy.Policy
         self.loss.setSizePolicy(policy.Ignored, policy.Preferred)  # or the slider jumps
-        parts = self.play, self.earlier, self.later, 6, self.position, self.slider, 10, self.loss, self.reset
-        self.setLayout(line := row(*parts, spacing=2, grow=self.slider))
+        parts = self.play, self.earlier, self.later, 6, self.position, self.slider, 10, self.loss
+        self.setLayout(line := row(*parts, self.undo, self.redo, 6, self.reset, spacing=2, grow=self.slider))
         line.setStretchFactor(self.loss, 2)
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        if self._player.lesson:
+            self.refresh()
+
     def refresh(self) -> None:
-        player = self._player
+        player, is_narrow = self._player, self.width() < NARROW
+        self.loss.setMaximumWidth(LOSS_WIDTH // (1 + is_narrow))
         self.play.relabel(
             "", *(("Pause (P)", "pause") if player.is_playing else ("Play the rounds (P)", "play"))
         )
@@ -118,7 +127,9 @@ class RoundBar(QWidget):
         self.loss.setVisible(len(trials) == 1)
         if player.result and len(trials) == 1:
             losses = (text.number(curve[player.result.round], 3) for curve in trials[0].curves)
-            self.loss.setText("loss " + " · fresh ".join(losses))
+            self.loss.setText("loss " + (next(losses) if is_narrow else " · fresh ".join(losses)))
         self.earlier.setEnabled(player.round > 0)
         self.later.setEnabled(player.round < player.last_round)
+        self.undo.setEnabled(bool(player.history.earlier))
+        self.redo.setEnabled(bool(player.history.later))
         self.reset.setEnabled(player.is_changed)

@@ -133,4 +133,5 @@ class LessonChartGrid(QWidget):
     def _edit(self, chart: Chart, toy: Toy) -> None:
         """Pass edited points to the player, unless it has already moved to another step."""
         if self._step is self._player.step_state.step:
-            self._player.edit(next(view.subject for view, each in self.charts.items() if each is chart), toy)
+            model = next(view.subject for view, each in self.charts.items() if each is chart)
+            self._player.edit(model, toy, chart.gesture if isinstance(chart, PointsChart) else None)

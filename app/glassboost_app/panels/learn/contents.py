@@ -12,8 +12,8 @@ from glassboost_app import text
 from glassboost_app.theme import theme
 from glassboost_app.widgets.basics import Button, Label, column, describe, empty, frame, row, scrolling
 
-WIDTH, ACROSS = 1120, 4
-PICTURE = 52  # pixels
+WIDTH, ACROSS = 1320, 4
+PICTURE = 40  # pixels
 
 
 class Picture(QLabel):
@@ -30,31 +30,29 @@ class Picture(QLabel):
         self.setPixmap(theme.drawing(f"lessons/{self._name}", PICTURE, max(self.devicePixelRatio(), 2)))
 
 
-def _card(
-    title: str, detail: str, action: Callable[[], object], height: int, picture: str = "", note: str = ""
-) -> Button:
+def _card(title: str, detail: str, action: Callable[[], object], picture: str = "", note: str = "") -> Button:
     """Return a large button with a title, a description, and optionally a picture and a note."""
     card = Button("", "", action, role="card")
     describe(card, title, title, detail)
-    card.setFixedHeight(height)
-    card.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+    card.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
     card.setCursor(Qt.CursorShape.PointingHandCursor)
     words, name = Label(detail, "caption", wrap=bool(picture)), Label(title, "title", wrap=bool(picture))
     words.setAlignment(Qt.AlignmentFlag.AlignTop)
     if note:
         names = column(None, Label(note, "faint"), name, None, spacing=1)
-        layout = column(row(Picture(picture), names, spacing=12, grow=names), words, grow=words)
+        layout = column(row(Picture(picture), names, spacing=10, grow=names), words, spacing=5, grow=words)
     else:
         names = column(None, name, words, None, spacing=3)
-        layout = row(*([Picture(picture)] if picture else []), names, spacing=14, grow=names)
-    layout.setContentsMargins(14, 11, 14, 10)
+        layout = row(*([Picture(picture)] if picture else []), names, spacing=10, grow=names)
+    layout.setContentsMargins(12, 9, 10, 9)
+    card.setMinimumHeight(PICTURE + 18)
     card.setLayout(layout)
     return card
 
 
 def _grid(columns: int) -> QGridLayout:
     grid = QGridLayout()
-    grid.setSpacing(12)
+    grid.setSpacing(10)
     for across in range(columns):
         grid.setColumnStretch(across, 1)
     return grid
@@ -71,43 +69,41 @@ class CourseContents(QWidget):
         self._open_lesson, self._open_file, self._ask = open_lesson, open_file, ask
 
     def build(self, playground: Lesson, course: Sequence[Lesson]) -> Iterator[None]:
-        playgrounds, lessons, self._own = _grid(2), _grid(ACROSS), _grid(ACROSS)
+        playgrounds, lessons, self._own = _grid(len(playground.steps) + 1), _grid(ACROSS), _grid(ACROSS)
         for place, step in enumerate(playground.steps):
             detail = step.text.split("\n\n")[0].replace("\n", " ")
             action, picture = (
                 partial(self._open_lesson, playground, place),
                 f"{playground.path.stem}-{place + 1}",
             )
-            self.cards[step.title] = _card(step.title, detail, action, 80, picture)
+            self.cards[step.title] = _card(step.title, detail, action, picture)
             playgrounds.addWidget(self.cards[step.title], 0, place)
+        self.opener = _card("Open a lesson file…", "Write your own, starting from “Save a copy”", self._ask)
+        playgrounds.addWidget(self.opener, 0, len(playground.steps))
         for place, lesson in enumerate(course):
             note = f"Lesson {place + 1} · {text.count(len(lesson.steps), 'step')}"
             action = partial(self._open_lesson, lesson)
-            self.cards[lesson.title] = _card(
-                lesson.title, lesson.summary, action, 132, lesson.path.stem, note
-            )
+            self.cards[lesson.title] = _card(lesson.title, lesson.summary, action, lesson.path.stem, note)
             lessons.addWidget(self.cards[lesson.title], *divmod(place, ACROSS))
-            if place % ACROSS == 0:
+            if place % 2:
                 yield
+        self._own_section = frame(column(6, Label("YOUR OWN LESSONS", "section"), self._own, spacing=6))
         lead = "Every picture and number here comes from the real engine, trained as you watch."
         parts = (
             column(Label("Learn gradient boosting", "hero"), Label(lead, "lead"), spacing=0),
-            *(8, Label("PLAYGROUND", "section"), playgrounds),
-            *(8, Label("LESSONS", "section"), lessons),
-            *(8, Label("YOUR OWN LESSONS", "section"), self._own),
+            *(6, playgrounds, self._own_section),
+            *(6, Label("LESSONS", "section"), lessons),
         )
-        content = frame(column(*parts))
+        content = frame(column(*parts, spacing=6))
         content.setMaximumWidth(WIDTH)
-        across = row(None, content, None, margins=20)
+        across = row(None, content, None, margins=(20, 12, 20, 12))
         across.setStretch(1, 100)
         self.setLayout(column(scrolling(column(None, across, None), "backdrop", "backdrop")))
 
     def show_own(self, paths: Sequence[Path]) -> None:
         """List the lesson files that the user has opened."""
         empty(self._own)
-        self.opener = _card("Open a lesson file…", "Start one with “Save a copy”", self._ask, 58)
-        self.own = [_card(path.name, str(path.parent), partial(self._open_file, path), 58) for path in paths]
-        for place, card in enumerate(
-            [self.opener, *self.own, *(QWidget() for _ in range(ACROSS - 1 - len(paths)))]
-        ):
+        self._own_section.setVisible(bool(paths))
+        self.own = [_card(path.name, str(path.parent), partial(self._open_file, path)) for path in paths]
+        for place, card in enumerate([*self.own, *(QWidget() for _ in range(ACROSS - len(paths)))]):
             self._own.addWidget(card, *divmod(place, ACROSS))

@@ -4,7 +4,8 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QWidget
 
 from glassboost import SettingError
@@ -14,6 +15,7 @@ from glassboost.teaching import KNOBS, SHAPES, losses_for
 from glassboost_app.setting_words import SPELLINGS
 from glassboost_app.state.lesson_player import LessonPlayer
 from glassboost_app.widgets.basics import column, restyle
+from glassboost_app.widgets.keys import REDO, UNDO, sequences
 from glassboost_app.widgets.setting_fields import ChoiceField, NumberField
 
 NUDGES = 25  # presses of a key from one end of a slider to the other
@@ -31,6 +33,7 @@ class Controls(QWidget):
         self._player, self._shown, self._problem = player, tuple[str, ...](), ""
         self._seen: tuple[Any, ...] = ()
         self._typing: tuple[Any, ...] = ()  # a box is left alone while its value is what typing made it
+        self._gestures = 0  # how many drags and typed numbers have ended; each is undone as a whole
         self._lines = column(spacing=3)
         self.setLayout(self._lines)
 
@@ -54,6 +57,7 @@ class Controls(QWidget):
             value = self._player.value(name)
             if self._typing != (step_state.step, name, value):
                 field.show_value(value, "given")
+                self._typing = () if self._typing[1:2] == (name,) else self._typing  # it has been undone
             field.reset.setVisible(name in step_state.changes)
 
     def nudge(self, direction: int) -> None:
@@ -74,6 +78,14 @@ class Controls(QWidget):
                 options = list(field.options)
                 field.edited.emit(options[(field.choice.currentIndex() - direction) % len(options)])
 
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """Keep a box from taking the keys of undo and redo, which are for the whole step."""
+        return (
+            isinstance(event, QKeyEvent)
+            and event.type() == QEvent.Type.ShortcutOverride
+            and QKeySequence(event.keyCombination()) in sequences(f"{UNDO} {REDO}")
+        )
+
     def _input(self, name: str) -> QWidget:
         field = self.fields[name]
         if isinstance(field, ChoiceField):
@@ -91,6 +103,9 @@ class Controls(QWidget):
         if isinstance(field, NumberField):
             for signal in (field.finished, field.slider.valueChanged, field.reset.clicked):
                 signal.connect(self._finish)
+            for signal in (field.finished, field.slider.sliderReleased):
+                signal.connect(self._end_gesture)
+            field.box.installEventFilter(self)
             if self._is_projected:  # a box would keep the presentation's keys for itself
                 field.box.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
                 field.slider.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -119,7 +134,10 @@ class Controls(QWidget):
         if isinstance(field, NumberField):
             self._typing = (player.step_state.step, name, value)
             restyle(field.box, state="wrong" if self._problem else "given")
-        player.change(name, value)
+        player.change(name, value, (name, self._gestures) if isinstance(field, NumberField) else None)
+
+    def _end_gesture(self) -> None:
+        self._gestures += 1
 
     def _reset_control(self, name: str) -> None:
         if name in self._player.step_state.changes:

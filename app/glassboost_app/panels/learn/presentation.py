@@ -1,16 +1,16 @@
-"""Presents a lesson on the full screen."""
+"""A lesson's step as a slide, which the Learn page shows while the window is presenting."""
 
+from collections.abc import Callable, Iterator
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QCloseEvent, QPainter, QResizeEvent, QScreen, QTransform
-from PySide6.QtWidgets import QFrame, QGraphicsScene, QGraphicsView, QWidget
+from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
+from PySide6.QtWidgets import QWidget
 
-from glassboost_app.panels.learn.step_view import Keys, StepView, bind
+from glassboost_app.panels.learn.step_view import StepView
 from glassboost_app.state.lesson_player import LessonPlayer
 from glassboost_app.widgets.basics import Button, column, describe, frame
+from glassboost_app.widgets.keys import Keys, bind
 
-WIDTH, HEIGHT = 920, 520  # the least that the lesson is laid out in, before it is magnified to the screen
 HELP = (
     "Esc: end the presentation",
     "→ and ←, or a clicker: next and back",
@@ -20,31 +20,23 @@ HELP = (
 )
 
 
-class Presentation(QGraphicsView):
-    """A full-screen window that magnifies a `StepView` for a projector.
+class Presentation(QWidget):
+    """A `StepView` with nothing on it but the lesson, and with keys for a presenter."""
 
-    Everything is drawn at the screen's own resolution, so the same slide is sharp on any projector.
-    """
-
-    ended = Signal()
-
-    def __init__(self, player: LessonPlayer, parent: QWidget) -> None:
-        super().__init__(parent)
-        self.setWindowFlag(Qt.WindowType.Window)
-        self.setWindowTitle("Glassboost: presentation")
-        self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setRenderHint(QPainter.RenderHint.TextAntialiasing)
-        self.setBackgroundBrush(Qt.GlobalColor.black)
-        self.setScene(QGraphicsScene(self))
-        self.step_view = step_view = StepView(player, is_projected=True)
-        for _ in step_view.build():
-            pass
-        self.leave = Button("", "", self.close, "shrink")
+    def __init__(self, player: LessonPlayer, leave: Callable[[], object]) -> None:
+        super().__init__()
+        self.step_view = StepView(player, is_projected=True)
+        self.leave = Button("", "", leave, "shrink")
         describe(self.leave, "End the presentation", *HELP)
+
+    def build(self) -> Iterator[None]:
+        step_view, player = self.step_view, self.step_view.player
+        yield from step_view.build()
         step_view.tools.addWidget(self.leave)
-        self.slide = self.scene().addWidget(frame(column(step_view), "backdrop"))
+        self.setLayout(column(step_view))
+        self.blank = frame(column(), "blank")
+        self.blank.setParent(self)
+        self.blank.hide()
         keys: Keys = {
             "Right Space": partial(player.advance, 1),
             "Left Backspace": partial(player.advance, -1),
@@ -53,26 +45,15 @@ class Presentation(QGraphicsView):
             "Up": partial(step_view.sidebar.controls.nudge, 1),
             "Down": partial(step_view.sidebar.controls.nudge, -1),
             "T": lambda: step_view.sidebar.setVisible(step_view.sidebar.isHidden()),
-            "B .": lambda: self.slide.setOpacity(not self.slide.opacity()),
-            "Esc F5": self.close,
+            "B .": lambda: self.blank.setVisible(self.blank.isHidden()),
         }
         bind(self, {**step_view.keys, **keys})
 
-    def start(self, screen: QScreen) -> None:
-        self.slide.setOpacity(1)
-        self.step_view.is_paused = False
-        self.setGeometry(screen.geometry())
-        self.showFullScreen()
-        self.activateWindow()
-        self.step_view.refresh()
+    def showEvent(self, event: QShowEvent) -> None:
         self.step_view.chart_grid.make_ahead(self.step_view.player.steps_ahead)
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        zoom = min(self.width() / WIDTH, self.height() / HEIGHT)
-        self.slide.resize(self.width() / zoom + 1, self.height() / zoom + 1)
-        self.setSceneRect(0, 0, self.width() / zoom, self.height() / zoom)
-        self.setTransform(QTransform.fromScale(zoom, zoom))
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.blank.hide()
 
-    def closeEvent(self, event: QCloseEvent) -> None:
-        self.step_view.is_paused = True
-        self.ended.emit()
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.blank.setGeometry(self.rect())

@@ -49,6 +49,7 @@ class PointsChart(ScatterChart):
         super().__init__()
         self._dragged_row: int | None = None
         self._pressed_at: QPointF | None = None  # until the press has turned into a drag
+        self.gesture = object()  # a new one for each press, so that a drag is undone as a whole
         self._latest = self.drawing
         self.canvas.viewport().setMouseTracking(True)
 
@@ -89,6 +90,7 @@ class PointsChart(ScatterChart):
         if not self._allows_edits:
             return super().eventFilter(watched, event)
         if isinstance(event, QContextMenuEvent) and (row := self.row_at(QPointF(event.pos()))) is not None:
+            self.gesture = object()
             self._edit(partial(self.toy.without, row))
             return True
         if not isinstance(event, QMouseEvent) or event.button() == Qt.MouseButton.RightButton:
@@ -112,7 +114,7 @@ class PointsChart(ScatterChart):
 
     def _press(self, position: QPointF, is_class_0: bool) -> None:
         """Start dragging the point under the pointer, or add a point there and start dragging that."""
-        self._dragged_row = self.row_at(position)
+        self._dragged_row, self.gesture = self.row_at(position), object()
         self._pressed_at = None if self._dragged_row is None else position
         if self._dragged_row is None and self.area.contains(position):
             y = float(not is_class_0 if "classes" in self.toy.traits else self.toy.y.mean())
