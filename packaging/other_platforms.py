@@ -103,8 +103,11 @@ def windows_python(name: str, extras: str, *more: str) -> Path:
     """Set up a Python for Windows with Glassboost in it, and return its program."""
     folder = WORK / name
     create_python(folder, "win-64")
-    install(folder / "Lib" / "site-packages", "x86_64-pc-windows-msvc", extras, WINE_QT, *more)
-    (folder / "DLLs" / "_wmi.pyd").unlink(missing_ok=True)  # Wine 8 aborts in it, and Python can do without
+    packages = folder / "Lib" / "site-packages"
+    install(packages, "x86_64-pc-windows-msvc", extras, WINE_QT, *more)
+    # Wine 8 aborts in both of these, and Python can do without them.
+    (folder / "DLLs" / "_wmi.pyd").unlink(missing_ok=True)
+    (packages / "wine.pth").write_text("import _winapi; vars(_winapi).pop('CopyFile2', None)\n")
     return folder / "python.exe"
 
 
@@ -141,6 +144,7 @@ def run_tests(python: Path, names: list[str]) -> list[str]:
     while waiting:
         command = (python, "-m", "pytest", *options, f"--timeout={TEST_SECONDS}", *waiting)
         status, output = run("wine", *command, **WINE_VARIABLES)
+        output = re.sub(r"wine: .*\n", "", output)  # its remarks land between a test's name and its result
         failed += re.findall(r"^(tests/.+?) (?:FAILED|ERROR)\b", output, re.MULTILINE)
         failed += re.findall(r"^_+ ERROR collecting (\S+)", output, re.MULTILINE)
         begun = re.findall(r"^(tests/\S+\.py)::", output, re.MULTILINE)
