@@ -21,7 +21,7 @@ def _expected(tree: Tree, known: Mapping[str, float], index: int = 0) -> float:
     node = tree.nodes[index]
     if node.rule is None or node.left is None or node.right is None:
         return node.value
-    if node.column in known:
+    if node.column is not None and node.column in known:
         return _expected(tree, known, node.left if known[node.column] <= node.rule.threshold else node.right)
     sides = (tree.nodes[side] for side in (node.left, node.right))
     return sum(side.cover * _expected(tree, known, side.index) for side in sides) / node.cover
