@@ -6,7 +6,17 @@ import platform
 import warnings
 from importlib import import_module
 
-SECTIONS = ("fitting", "corners", "predicting", "memory", "starting", "defaults", "methods")
+SECTIONS = (
+    "fitting",
+    "corners",
+    "predicting",
+    "batches",
+    "serial",
+    "memory",
+    "starting",
+    "defaults",
+    "methods",
+)
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
