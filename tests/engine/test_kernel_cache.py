@@ -10,10 +10,9 @@ from pathlib import Path
 from unittest.mock import patch
 
 import pytest
-from numba.core.ccallback import CFunc
 
 import glassboost as gb
-from glassboost.kernels import cache, thread_pool
+from glassboost.kernels import cache, compiler, thread_pool
 from glassboost.kernels.compiler import Kernel
 from glassboost.training.warm_up import all_kernels
 
@@ -121,13 +120,13 @@ def test_what_cannot_be_written_serves_this_process(folder):
 
 def test_ctrl_c_while_compiling_is_kept_until_the_kernel_is_whole(folder, monkeypatch):
     shutil.rmtree(folder)
-    compile_uncached = CFunc._compile_uncached
+    compile_kernel = compiler.compile_kernel
 
-    def interrupted(self):
+    def interrupted(*arguments):
         signal.raise_signal(signal.SIGINT)
-        return compile_uncached(self)
+        return compile_kernel(*arguments)
 
-    monkeypatch.setattr(CFunc, "_compile_uncached", interrupted)
+    monkeypatch.setattr(compiler, "compile_kernel", interrupted)
     kernel, handler = (
         Kernel(thread_pool._serve.function),
         signal.signal(signal.SIGINT, signal.default_int_handler),

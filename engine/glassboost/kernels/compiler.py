@@ -21,12 +21,13 @@ from numba import types
 from numba.core import cgutils
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
-from numba.extending import intrinsic
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import intrinsic, lower_builtin
 
 from glassboost.kernels import cache
+from glassboost.kernels.pipeline import compile_kernel, emit_call, translate
 from glassboost.signals import interrupts_deferred
 
-_FLAGS = {"error_model": "numpy", "_nrt": False, "no_rewrites": True}
 _PROTOTYPE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
 
 if hasattr(os, "register_at_fork"):  # a child must not inherit a compiler that another thread holds
@@ -75,15 +76,13 @@ class Kernel:
     def _compile(self) -> tuple[str, Any]:
         """Return the name of the entry point, and numba's library that holds it."""
         state = next(iter(inspect.get_annotations(self.function).values()))
-        signature = types.void(state.numba_type, types.int64, types.int64)
         collects = gc.isenabled()
         gc.disable()  # compiling makes so many objects that collecting them would slow it down
         try:
-            compiled = numba.cfunc(signature, **_FLAGS)(self.function)
+            return compile_kernel(self.function, (state.numba_type, types.int64, types.int64))
         finally:
             if collects:
                 gc.enable()
-        return compiled.native_name, compiled._library
 
     @cached_property
     def _entry(self) -> Any:
@@ -108,14 +107,21 @@ def _unpacked(content: bytes) -> tuple[str, Any]:
 
 
 def inlined(function: Callable[..., Any]) -> Any:
-    """Decorate a function that is compiled into each kernel that calls it."""
-    compiled = numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_FLAGS)(
-        function
-    )
-    resolve = compiled.get_call_template
-    # Left alone, numba compiles a copy for each constant that a caller passes.
-    compiled.get_call_template = lambda args, named: resolve(tuple(map(types.unliteral, args)), named)
-    return compiled
+    """Decorate a function that is compiled into each kernel that calls it. Python can still call it."""
+
+    class Template(AbstractTemplate):
+        key = staticmethod(function)
+
+        def generic(self, arguments: tuple[Any, ...], _: Any) -> Any:
+            # Without `unliteral`, there would be a copy for each constant that a caller passes.
+            return translate(function, tuple(map(types.unliteral, arguments))).signature
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return emit_call(context, builder, translate(function, signature.args), values)
+
+    infer_global(function, types.Function(Template))
+    lower_builtin(function, types.VarArg(types.Any))(build)
+    return function
 
 
 @intrinsic(prefer_literal=True)

@@ -232,7 +232,7 @@ class Inspector:
     def _side(self, G: float, H: float, rows: int) -> Side:
         """Return the Side with these sums, with its leaf weight and its score."""
         weight = float(newton_steps(G, H, self._settings, self._bounds))
-        score = side_score.py_func(self._settings, G, H, weight)
+        score = side_score(self._settings, G, H, weight)
         return Side(float(G), float(H), int(rows), weight, float(score))
 
     def _option(self, within: Scan | None, lifted: Scan, offered: bool, barred_by: str) -> SplitOption:

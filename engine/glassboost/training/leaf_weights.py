@@ -17,7 +17,7 @@ def newton_steps(G: Any, H: Any, settings: Settings, bounds: tuple[float, float]
     most = settings.max_delta_step or np.inf
     low, high = bounds or (-most, most)
     H = np.where(H + settings.reg_lambda > 1e-150, H, np.inf)  # with a Hessian of zero, no step
-    return leaf_weight.py_func(settings, SimpleNamespace(low=low, high=high), G, H)
+    return leaf_weight(settings, SimpleNamespace(low=low, high=high), G, H)
 
 
 def set_leaves(nodes: np.ndarray, steps: np.ndarray, directions: np.ndarray) -> None:
