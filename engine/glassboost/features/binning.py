@@ -1,5 +1,6 @@
 """Binning the training rows, and laying them out for the kernels (see `kernels.table`)."""
 
+import math
 from collections.abc import Sequence
 from operator import itemgetter
 
@@ -63,7 +64,9 @@ class BinnedRows:
             self.layout = SORTED
         else:
             is_thin = matrix is not None and matrix.nnz * _BYTES_AN_ENTRY < numbers.rows * count
-            self.layout, bins = SPARSE if is_thin else DENSE, bins - (bins == MOST_BINS)
+            # A byte holds one edge fewer than 256 bins have. A few more edges are not worth another part.
+            self.layout = SPARSE if is_thin else DENSE
+            bins = min(bins, math.ceil(bins / MOST_BINS) * _EDGES_A_PART + 1)
         self.edges = edges or (
             learn_edges(features, numbers, bins, pool)
             if bins

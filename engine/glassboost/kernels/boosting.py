@@ -7,7 +7,7 @@ import numpy as np
 from glassboost.kernels.compiler import Kernel, inlined
 from glassboost.kernels.derivatives import LossState
 from glassboost.kernels.grower_state import Grower
-from glassboost.kernels.memory import Bytes, Floats, Ints, Struct, call, clear, copy
+from glassboost.kernels.memory import Bytes, Floats, Ints, Struct, call, copy
 from glassboost.kernels.records import NODE, SET_BYTES
 from glassboost.kernels.rng import subkey
 from glassboost.kernels.thread_pool import ThreadPool, parallel_for
@@ -42,6 +42,7 @@ class Booster(Struct):
     # `train.derivatives`, unless `training.python_steps` writes others.
     split_gradients: Floats
     abs_sums: Floats  # (outputs, shards, 2): the sums of their absolute values
+    row_factors: Floats  # (rows,): under GOSS, what each row's split gradients are multiplied by
     # whether a tree is added as soon as it is grown; if not, Python sets its leaves first
     applies_at_once: bool
 
@@ -76,15 +77,18 @@ def _sets_of(booster: Booster, output: int) -> Bytes:
 
 
 @Kernel
-def sum_split_gradients(booster: Booster, _: int, __: int) -> None:
-    """Compute `booster.abs_sums` for split gradients that Python has written."""
-    loss_state = booster.train
-    clear(booster.abs_sums, 2 * loss_state.outputs * loss_state.shard_count)
+def sum_split_gradients(booster: Booster, shard: int, _: int) -> None:
+    """Multiply one shard of the split gradients from Python by any `row_factors`, and set its `abs_sums`."""
+    loss_state, factors = booster.train, booster.row_factors
     for output in range(loss_state.outputs):
         pairs, sizes = booster.split_gradients + 2 * output * loss_state.stride, splat(0.0, np.float64, 2)
-        for row in range(loss_state.shard_starts[loss_state.shard_count]):
-            sizes += abs(load(pairs + 2 * row, 2))
-        store(booster.abs_sums + 2 * output * loss_state.shard_count, sizes)
+        for row in range(loss_state.shard_starts[shard], loss_state.shard_starts[shard + 1]):
+            pair = load(pairs + 2 * row, 2)
+            if factors:
+                pair *= factors[row]
+                store(pairs + 2 * row, pair)
+            sizes += abs(pair)
+        store(booster.abs_sums + 2 * (output * loss_state.shard_count + shard), sizes)
 
 
 @Kernel

@@ -1,10 +1,14 @@
-"""The leaf values that minimise a quantile or Huber loss, which a Newton step cannot find."""
+"""Leaf weights that the grower cannot find, such as those that minimise a quantile or Huber loss."""
 
 import math
+from typing import Annotated, Any
 
 from glassboost.kernels.compiler import Kernel, inlined
 from glassboost.kernels.memory import Floats, Indices, Ints, Struct, clear
+from glassboost.kernels.records import NODE
 from glassboost.kernels.rng import uniform
+
+APART = 16  # counters between two pieces' own, so that they share no cache line
 
 
 class Groups(Struct):
@@ -17,26 +21,48 @@ class Groups(Struct):
     target: Floats  # (rows,)
     weight: Floats  # (rows,): sample weights; unset if all are 1
     parameter: float  # the quantile, or Huber's δ
-    starts: Ints  # (count + 2,): where each group starts in `pairs`
+    pieces: int  # the ranges of rows that are sorted side by side
+    places: Ints  # (pieces, count + APART): each piece's number of rows in each group, and then their place
+    starts: Ints  # (count + 1,): where each group starts in `pairs`
     pairs: Floats  # (3, rows, 2): residuals and weights, group by group, then working memory
     steps: Floats  # (count,): the result
 
 
+@inlined
+def _piece(job: Groups, piece: int) -> tuple[int, int, Ints]:
+    """Return a piece's first row, the row after its last, and its `places`, which have room for group -1."""
+    places = job.places + (piece * (job.count + APART) + 1)
+    return job.rows * piece // job.pieces, job.rows * (piece + 1) // job.pieces, places
+
+
 @Kernel
-def sort_into_groups(job: Groups, _: int, __: int) -> None:
-    """Write each row's residual and weight to `job.pairs`, group by group, with a counting sort."""
+def count_groups(job: Groups, piece: int, _: int) -> None:
+    """Count one piece's rows in each group. It is the first step of a counting sort."""
+    first, stop, counts = _piece(job, piece)
     groups = job.groups
-    places = job.starts + 1
-    pairs = job.pairs
-    weight = job.weight
-    raw = job.raw
-    target = job.target
-    clear(job.starts, job.count + 2)
-    for row in range(job.rows):
-        places[groups[row] + 1] += groups[row] >= 0
+    clear(counts, job.count)
+    for row in range(first, stop):
+        counts[groups[row]] += 1
+
+
+@Kernel
+def place_groups(job: Groups, _: int, __: int) -> None:
+    """Turn the counts into the places where each group, and each piece's part of it, starts."""
+    place = 0
     for group in range(job.count):
-        places[group + 1] += places[group]
-    for row in range(job.rows):
+        job.starts[group] = place
+        for piece in range(job.pieces):
+            places = _piece(job, piece)[2]
+            places[group], place = place, place + places[group]
+    job.starts[job.count] = place
+
+
+@Kernel
+def sort_into_groups(job: Groups, piece: int, _: int) -> None:
+    """Write the residuals and weights of one piece's rows to their places in `job.pairs`."""
+    first, stop, places = _piece(job, piece)
+    groups, pairs, weight, raw, target = job.groups, job.pairs, job.weight, job.raw, job.target
+    for row in range(first, stop):
         group = groups[row]
         if group >= 0:
             at = places[group]
@@ -117,3 +143,22 @@ def find_huber_step(job: Groups, group: int, _: int) -> None:
             break
         step = guess
     job.steps[group] = step
+
+
+class NewLeaves(Struct):
+    """The arguments of `replace_weights`."""
+
+    nodes: Annotated[Any, NODE]  # the tree
+    steps: Floats  # by node: the new weight of each leaf
+
+
+@Kernel
+def replace_weights(job: NewLeaves, size: int, _: int) -> None:
+    """Set each leaf's weight to its step, and each split's to the Hessian-weighted mean of its children's."""
+    for index in range(size - 1, -1, -1):
+        node = job.nodes[index]
+        node.weight = job.steps[index]
+        if node.left:
+            left, right = job.nodes[node.left], job.nodes[node.left + 1]
+            fraction = (left.H + 1e-300) / (left.H + right.H + 2e-300)
+            node.weight = fraction * left.weight + (1 - fraction) * right.weight

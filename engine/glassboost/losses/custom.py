@@ -73,7 +73,7 @@ class CustomLoss(Loss):
             nonlocal loss, last
             pair = self(targets.values, raw)
             if last is not None:
-                loss += targets.mean(((pair[..., 0] + last[1]) / 2 * (raw - last[0])).sum(axis=0))
+                loss += targets.mean(np.einsum("or,or->r", pair[..., 0] + last[1], raw - last[0])) / 2
             last = raw.copy(), pair[..., 0]
             if derivatives is not None:
                 derivatives[:] = pair if targets.weight is None else pair * targets.weight[:, None]

@@ -7,6 +7,8 @@ import numpy as np
 from glassboost.kernels.records import Formula
 from glassboost.losses.base import Loss, Targets
 
+_ROWS_A_PIECE = 10_000  # fewer rows are sorted before another thread would be at work
+
 
 class SquaredError(Loss):
     """Half the squared error, which the mean minimises."""
@@ -47,6 +49,7 @@ class Quantile(Loss):
     ) -> np.ndarray:
         from glassboost.kernels import leaves
 
+        pieces = min(pool.size, len(raw) // _ROWS_A_PIECE + 1)
         job = leaves.Groups(
             rows=len(raw),
             count=count,
@@ -55,11 +58,15 @@ class Quantile(Loss):
             target=targets.values,
             weight=targets.weight,
             parameter=self.parameter if self.setting else 0.5,
-            starts=np.empty(count + 2, np.int64),
+            pieces=pieces,
+            places=np.empty((pieces, count + leaves.APART), np.int64),
+            starts=np.empty(count + 1, np.int64),
             pairs=np.empty(6 * len(raw)),
             steps=np.zeros(count),
         )
-        leaves.sort_into_groups(job)
+        pool.run(leaves.count_groups, job, pieces)
+        leaves.place_groups(job)
+        pool.run(leaves.sort_into_groups, job, pieces)
         pool.run(
             leaves.find_huber_step if self.formula == Formula.HUBER else leaves.find_quantile, job, count
         )

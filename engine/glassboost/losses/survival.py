@@ -25,27 +25,30 @@ class Cox(Loss):
         return super().initial_score(targets)
 
     def evaluator(self, targets: Targets, pool: Any) -> Evaluator:
+        from glassboost.kernels.cox import LANES, RiskSets, evaluate_cox
+
         assert targets.event is not None
-        events, weights, total = targets.event * targets.weights, targets.weights, targets.weights.sum()
+        rows, events, total = len(targets), targets.event * targets.weights, targets.weights.sum()
         times = np.unique(targets.values[events > 0])
-        # For each row, the number of event times at which it is at risk.
-        reached = np.searchsorted(times, targets.values, side="right")
-        deaths = np.bincount(reached, events, len(times) + 1)[1:]
+        reached = np.searchsorted(times, targets.values, side="right").astype(np.int32)
+        job = RiskSets(
+            rows=rows,
+            times=len(times),
+            raw=np.full(rows + LANES, -np.inf),
+            weight=np.append(targets.weights, np.zeros(LANES)),
+            events=np.append(events, np.zeros(LANES)),
+            reached=reached,
+            deaths=np.bincount(reached, events, len(times) + 1 + LANES),
+            mean_weight=total / rows,
+            risks=np.zeros(rows + LANES),
+            at_risk=np.zeros(len(times) + 1 + LANES),
+            hazards=np.zeros((len(times) + 1, 2)),
+        )
 
         def evaluate(raw: np.ndarray, derivatives: np.ndarray | None) -> float:
-            score = np.maximum(raw[0] - raw[0].max(), -300)
-            risk = weights * np.exp(score)
-            at_risk = np.cumsum(np.bincount(reached, risk, len(times) + 1)[:0:-1])[::-1]
-            if derivatives is not None:
-                hazard = deaths / at_risk
-                expected = risk * np.append(0, np.cumsum(hazard))[reached]
-                derivatives[0, :, 0] = expected - events
-                derivatives[0, :, 1] = (
-                    expected - risk * risk * np.append(0, np.cumsum(hazard / at_risk))[reached]
-                )
-            return float(
-                ((deaths * np.log(at_risk * (len(risk) / total))).sum() - (events * score).sum()) / total
-            )
+            job.raw[:rows], job.derivatives = raw[0], None if derivatives is None else derivatives[0]
+            evaluate_cox(job)
+            return float(job.loss / total)
 
         return evaluate
 

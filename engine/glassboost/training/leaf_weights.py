@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from glassboost.kernels.gains import leaf_weight
+from glassboost.kernels.leaves import NewLeaves, replace_weights
 from glassboost.settings import Settings
 
 
@@ -25,16 +26,10 @@ def set_leaves(nodes: np.ndarray, steps: np.ndarray, directions: np.ndarray) -> 
 
     `directions` has each feature's monotone constraint. Weights are clipped so that those still hold.
     """
-    left, weights, H = nodes["left"].tolist(), steps.tolist(), (nodes["H"] + 1e-300).tolist()
-    for index in reversed(range(len(left))):
-        if first := left[index]:
-            fraction = H[first] / (H[first] + H[first + 1])
-            weights[index] = fraction * weights[first] + (1 - fraction) * weights[first + 1]
+    replace_weights(NewLeaves(nodes=nodes, steps=steps), len(nodes))
     if directions.any():  # a split that sets only missing values apart is free
-        weights = _in_order(
-            left, weights, (directions[nodes["feature"]] * (nodes["threshold"] < np.inf)).tolist()
-        )
-    nodes["weight"] = weights
+        by_node = directions[nodes["feature"]] * (nodes["threshold"] < np.inf)
+        nodes["weight"] = _in_order(nodes["left"].tolist(), nodes["weight"].tolist(), by_node.tolist())
 
 
 def _in_order(left: list[int], weights: list[float], directions: list[int]) -> list[float]:

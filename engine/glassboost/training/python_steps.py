@@ -34,17 +34,24 @@ def one_side_sample(sizes: np.ndarray, settings: Settings, round: int) -> np.nda
     The factor is 1 for the largest gradients, (1 − top_rate) / other_rate for a random sample of the other
     rows, and 0 for the rest.
     """
-    count, factors = len(sizes), np.zeros(len(sizes))
+    count = len(sizes)
     top = int(settings.top_rate * count + 0.5)
     others = min(max(int(settings.other_rate * count + 0.5), 1), count - top)
     chances = np.random.default_rng([settings.random_state, 2, round]).random(count)
     # Ties in size are broken at random, not by the order of the table.
-    kept = np.argpartition(sizes * (-1 - 1e-9 * chances[::-1]), max(top - 1, 0))[:top]
-    chances[kept] = 2
-    drawn = np.argpartition(chances, max(others - 1, 0))[:others]
-    factors[drawn] = (1 - settings.top_rate) / settings.other_rate
-    factors[kept] = 1
-    return factors
+    is_kept = _is_among_lowest(sizes * (-1 - 1e-9 * chances[::-1]), top)
+    is_drawn = _is_among_lowest(chances + is_kept, others)
+    return is_kept + is_drawn * ((1 - settings.top_rate) / settings.other_rate)
+
+
+def _is_among_lowest(values: np.ndarray, count: int) -> np.ndarray:
+    """Return a mask of the `count` lowest values. Of equal ones, the first are taken."""
+    if count == 0:
+        return np.zeros(len(values), bool)
+    last = np.partition(values, count - 1)[count - 1]  # several times as quick as argpartition
+    is_low = values < last
+    is_low[np.flatnonzero(values == last)[: count - np.count_nonzero(is_low)]] = True
+    return is_low
 
 
 class PythonSteps:
@@ -53,16 +60,17 @@ class PythonSteps:
     def __init__(self, rows: TrainingRows, settings: Settings, train: Objective, booster: Booster) -> None:
         self._rows, self._settings, self._train, self._booster = rows, settings, train, booster
         loss_state, count = train.loss_state, len(rows.targets)
-        self._sets_leaves = settings.first_order or settings.ordered_boosting or rows.loss.solves_leaves
+        # The grower overwrites the split gradients, so they are a copy where the true ones set the leaves.
+        self._keeps_gradients = settings.first_order or settings.ordered_boosting
+        self._sets_leaves = self._keeps_gradients or rows.loss.solves_leaves
         self.supports = SupportingModels(rows, train.raw) if settings.ordered_boosting else None
         self.factors: np.ndarray | None = None  # by row, where not all count once
         self._drawn = aligned(count, np.uint8, np.ones)
         self._directions = booster.builders[0].grower.table.features["monotone"]
         self._walk = make_walk(rows.binned.table, loss_state, leaves=np.empty(count, np.int32))
-        booster.set(
-            split_gradients=aligned(loss_state.derivatives.shape, np.float64),
-            abs_sums=loss_state.abs_sums.copy(),
-        )
+        if self._keeps_gradients:
+            booster.split_gradients = aligned(loss_state.derivatives.shape, np.float64)
+        booster.abs_sums = loss_state.abs_sums.copy()
         booster.applies_at_once = not self._sets_leaves
         for builder in booster.builders if settings.sampling == "goss" else ():
             builder.grower.chosen_rows = self._drawn
@@ -71,7 +79,8 @@ class PythonSteps:
         """Write the gradients and Hessians that will choose this round's splits, and set `factors`."""
         booster, settings, train = self._booster, self._settings, self._train
         split_gradients = booster.split_gradients[:, : len(self._drawn)]
-        split_gradients[:] = self.supports.derivatives() if self.supports else train.derivatives
+        if self._keeps_gradients:
+            split_gradients[:] = self.supports.derivatives() if self.supports else train.derivatives
         if settings.first_order:
             split_gradients[..., 1] = train.targets.weights
         if settings.sampling == "goss":
@@ -79,13 +88,13 @@ class PythonSteps:
                 np.abs(split_gradients[..., 0]).sum(axis=0), settings, booster.round
             )
             self._drawn[:] = self.factors > 0
-            split_gradients *= self.factors[:, None]
+            booster.row_factors = self.factors
         elif settings.subsample < 1 and self._sets_leaves:
             boosting.prepare_grower(booster)
             key, drawn = booster.builders[0].grower.row_key, self._drawn
             draw_rows(RowSample(key=key, fraction=settings.subsample, rows=len(drawn), drawn=drawn))
             self.factors = drawn.astype(np.float64)
-        boosting.sum_split_gradients(booster)
+        self._rows.pool.run(boosting.sum_split_gradients, booster, train.loss_state.shard_count)
 
     def run_round(self) -> None:
         """Grow one tree for each output, set its leaves if need be, and add it to the raw scores."""
