@@ -4,8 +4,11 @@ import gc
 import os
 import random
 import weakref
+from itertools import cycle
 
+import lightgbm
 import numpy as np
+import pandas as pd
 from PySide6.QtCore import QEvent, QObject, QPoint, Qt
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtTest import QTest
@@ -17,32 +20,71 @@ from PySide6.QtWidgets import (
     QDialog,
     QFileDialog,
     QLineEdit,
+    QPlainTextEdit,
     QSlider,
     QTabBar,
     QWidget,
 )
+from shiboken6 import isValid
 
+from glassboost.data import Formula, RowFilter
 from glassboost.evaluation.reporting import learning_curves
 from glassboost.project.plan import FEATURE, IGNORED, TIME_ONLY
 from glassboost_app.plots.chart import Chart
+from glassboost_app.state.steps import all_steps
+from glassboost_app.widgets.dialog import Dialog
 from glassboost_app.widgets.question import QuestionDialog
 
 STEPS, SEED = int(os.environ.get("WALK_STEPS", 300)), int(os.environ.get("WALK_SEED", 0))
-BETWEEN_CHECKS = 100
-CONTROLS = QAbstractButton | QComboBox | QLineEdit | QSlider | QTabBar | QAbstractItemView | Chart
+BETWEEN_CHECKS = 50
+TEXT_BOXES = QLineEdit | QPlainTextEdit
+CONTROLS = QAbstractButton | QComboBox | TEXT_BOXES | QSlider | QTabBar | QAbstractItemView | Chart
+WORDS = ["", "0", "1", "3", "0.3", "-1", "none", "<b>", "rate", "age > 30", "spend / age", "{value}"]
+SHAPING = [
+    Formula("rate", "spend / age"),
+    Formula("big", "rate > 1"),
+    RowFilter("age > 25"),
+    RowFilter("plan = 'basic'"),
+    RowFilter("age > 200"),
+]
+SMALL_BAG = {"n_bags": 2, "n_estimators": 4}
+SMALL_FOREST = {"preset": "random_forest", "n_bags": 3, "n_estimators": 1}
+# What each stretch of the walk begins with: the roles, the formulas and filters, and the settings.
+STARTS = [
+    ({"left": "target", "note": FEATURE}, [], {}),
+    ({"bill": "target", "joined": "time"}, SHAPING[:3], {}),
+    ({"big": "target"}, SHAPING[:3], SMALL_FOREST),
+    ({"bill": "target"}, [], {"preset": "best", **SMALL_BAG}),
+    ({"left": "target"}, [], None),  # the imported model
+    ({"plan": "target", "joined": "time"}, SHAPING[:1], SMALL_BAG),
+]
 
 
 def _body(control):
     return control.body if isinstance(control, Chart) else control
 
 
+def _is_open(dialog):
+    return isValid(dialog) and dialog.isVisible()
+
+
 class Walker:
     """Works whatever control is in view, and changes the ground under it."""
 
-    def __init__(self, user, tables, folder):
+    def __init__(self, user, tables, imported, folder):
         self.user, self.tables, self.dice = user, tables, random.Random(SEED)
+        self.imported, self.starts = imported, cycle(STARTS)
         project, bar, dice, saved = user.project, user.bar, self.dice, folder / "walk.gbp"
-        setup = project.setup
+        setup, steps = project.setup, project.steps
+
+        def to_a_step(change):
+            if listed := all_steps(setup.plan):
+                change(dice.randrange(len(listed)))
+
+        def save_the_model():
+            if user.run and user.run.model:
+                project.save_model(user.run.in_use(project.selection.model_round), folder / "walk.gbm")
+
         self.upheavals = [
             lambda: project.document.save(saved),
             lambda: project.open(saved),
@@ -55,15 +97,22 @@ class Walker:
             ),
             lambda: setup.set_task(dice.choice(["regression", "count", "multiclass"])),
             lambda: setup.revise(validation=dice.choice([0.0, 0.2])),
+            lambda: steps.put(None, dice.choice(SHAPING)),
+            lambda: dice.choice([steps.undo, steps.redo])(),
+            lambda: to_a_step(dice.choice([steps.switch, steps.remove])),
+            lambda: setup.give_all(dice.choice([SMALL_BAG, SMALL_FOREST])),
+            lambda: project.open(dice.choice([imported, folder / "walk.gbm"])),
+            save_the_model,
         ]
         self.actions = [
-            *[self.work_a_control] * 16,
+            *[lambda: self.work_a_control(user.window.pages[project.page])] * 16,
+            *[lambda: self.work_a_control(user.window.pages[project.page], QTabBar)] * 3,
             *[lambda: user.window.show_page(dice.choice(list(user.window.pages)))] * 3,
             *[button.click for button in (bar.train, bar.train, bar.pause, bar.step, bar.stop)],
             lambda: [button.click() for button in (bar.stop, bar.train) * 2],
             lambda: bar.slider.setValue(dice.randint(1, 60)),
             lambda: project.runs.all and project.selection.select_run(dice.choice(project.runs.all)),
-            *[lambda: dice.choice(self.upheavals)()] * 2,
+            *[lambda: dice.choice(self.upheavals)()] * 3,
         ]
 
     def step(self):
@@ -71,16 +120,18 @@ class Walker:
         self.user.qtbot.wait(self.dice.choice([0, 0, 1, 15]))
         self.answer()
 
-    def work_a_control(self):
+    def work_a_control(self, holder, kinds=CONTROLS):
         user, dice = self.user, self.dice
-        widgets = user.window.pages[user.project.page].findChildren(QWidget)
-        controls = [each for each in widgets if isinstance(each, CONTROLS) and _body(each).isVisible()]
+        widgets = holder.findChildren(QWidget)
+        controls = [each for each in widgets if isinstance(each, kinds) and _body(each).isVisible()]
         control = dice.choice([each for each in controls if each.isEnabled()] or [user.bar.run])
         if isinstance(control, QComboBox):
             if control.count() and control.isVisible():
                 user.choose(control, control.itemText(dice.randrange(control.count())))
-        elif isinstance(control, QLineEdit):
-            user.type(control, dice.choice(["", "0", "1", "3", "0.3", "-1", "none", "<b>"]))
+        elif isinstance(control, TEXT_BOXES):
+            user.type(control, dice.choice(WORDS))
+        elif isinstance(control, QTabBar) and control.count():
+            user.click(control, control.tabRect(dice.randrange(control.count())).center())
         else:
             body = _body(control)
             area = body.viewport() if hasattr(body, "viewport") else body
@@ -91,7 +142,7 @@ class Walker:
         if popup := QApplication.activePopupWidget():
             popup.close()
         for dialog in self.user.window.findChildren(QDialog):
-            if not dialog.isVisible():
+            if not _is_open(dialog):
                 continue
             if isinstance(dialog, QuestionDialog):
                 next(iter(dialog.buttons.values())).click()
@@ -99,8 +150,19 @@ class Walker:
                 box = dialog.findChild(QLineEdit, "fileNameEdit")
                 box.setText(str(self.dice.choice(self.tables)))
                 QTest.keyClick(box, Qt.Key.Key_Return)
+            elif isinstance(dialog, Dialog):
+                self.fill_in(dialog)
             else:
                 dialog.reject()
+
+    def fill_in(self, dialog):
+        """Work a dialog until one of its buttons closes it, or give up."""
+        for _ in range(8):
+            if _is_open(dialog):
+                self.work_a_control(dialog)
+                self.user.qtbot.wait(self.dice.choice([0, 5]))
+        if _is_open(dialog):
+            dialog.reject()
 
     def check(self):
         """Once at rest, the pages show the selected run, and nothing that came before it."""
@@ -130,29 +192,52 @@ class Walker:
 
     def start_afresh(self):
         """Random settings and roles soon allow no run at all."""
-        project = self.user.project
+        user, project = self.user, self.user.project
+        roles, shaping, settings = next(self.starts)
         project.start_afresh(self.tables[0])
-        self.user.settle()
-        project.setup.set_role("target", "left")
-        project.setup.give("n_estimators", 60)
-        self.user.window.pages["Tune"].search.amount.setValue(1)
-        self.user.go_to("Train")
-        self.user.train()
+        user.settle()
+        for step in shaping:
+            project.steps.put(None, step)
+        for name, role in ({"note": IGNORED} | roles).items():
+            project.setup.set_role(role, name)
+        project.setup.give_all({"n_estimators": 60} | (settings or {}))
+        user.window.pages["Tune"].search.amount.setValue(1)
+        user.go_to("Train")
+        user.drop(self.imported) if settings is None else user.train()
+        assert user.run and user.run.model, (roles, user.message)
+        self.answer()
+        user.go_to(self.dice.choice(["Data", "Explain", "Evaluate", "Evaluate", "Predict", "Runs"]))
+        return user.run.model
 
 
 def test_a_random_walk_leaves_no_error_or_stale_chart(user, write, customers, tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(QDesktopServices, "openUrl", lambda _: True)
+    rows, dice = customers[:400], np.random.default_rng(0)
+    words = ["we", "spoke", "about", "the", "price", "and", "her", "plans", "for", "next", "year"]
+    rows = rows.assign(
+        joined=pd.Timestamp("2024-01-01") + pd.to_timedelta(dice.permutation(len(rows)), "D"),
+        note=[" ".join(dice.choice(words, 7)) + " cancel" * (each == "yes") for each in rows["left"]],
+        bill=(rows["spend"] / rows["age"] + dice.normal(0, 0.05, len(rows))).round(2),
+    )
     other = customers[["spend", "plan", "age", "left"]][:120].rename(columns={"age": "years"})
-    walker = Walker(user, [write(customers[:300]), write(other, "other.csv")], tmp_path)
+    theirs = lightgbm.Dataset(rows[["age", "spend"]], rows["left"] == "yes")
+    booster = lightgbm.train({"objective": "binary", "verbose": -1, "num_threads": 1}, theirs, 8)
+    booster.save_model(tmp_path / "model.txt")
+    walker = Walker(user, [write(rows), write(other, "other.csv")], tmp_path / "model.txt", tmp_path)
+    models = []
     user.settle()
     for title in user.window.pages:  # so that the hidden ones hear of every upheaval too
         user.page(title)
     for _ in range(STEPS // BETWEEN_CHECKS):
-        walker.start_afresh()
+        models.append(walker.start_afresh())
         for _ in range(BETWEEN_CHECKS):
             walker.step()
         walker.check()
     assert not caplog.text  # a job's unexpected error is logged
+    assert {"word", "arithmetic"} <= {feature.kind for model in models for feature in model.features}
+    assert all(
+        any(getattr(model, name) for model in models) for name in ("where", "bag", "source", "intervals")
+    )
 
 
 def test_deleted_runs_leave_nothing_behind(user, table, request):
