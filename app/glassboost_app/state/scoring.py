@@ -211,7 +211,7 @@ class FileScoring(QObject):
         self._forget()
         self.source = None
         self.reasons, self.interval = 0, None
-        with suppress(AttributeError, LookupError, OSError, TypeError, ValueError):
+        with suppress(AttributeError, LookupError, OSError, OverflowError, TypeError, ValueError):
             note = self._project.notes.get(_KEY)
             self.interval = note.get("interval")
             self.reasons, path = max(int(note["reasons"]), 0), Path(note["source"]["file"])

@@ -6,7 +6,9 @@ import numpy as np
 
 from glassboost.data.dataset import SUBSETS
 from glassboost.data.prepare import ROLES
+from glassboost.data.profile import Profile
 from glassboost.data.provenance import Provenance
+from glassboost.data.schema import Schema
 from glassboost.data.splits import METHODS, Split
 from glassboost.features.base import Feature
 from glassboost.kernels.records import SET_BYTES, Stop
@@ -75,6 +77,14 @@ def check_provenance(provenance: Provenance) -> None:
     if split := provenance.split:
         Split(split.validation, split.test, split.seed)
     require(split.method in METHODS if split else len(provenance.drawn) <= 1, "its split is wrong")
+
+
+def check_profile(profile: Profile, schema: Schema) -> None:
+    """Check that each histogram counts some rows, and has no more bins than its column has categories."""
+    for column in schema.columns:
+        if histogram := profile.columns.get(column.name):
+            fits = column.kind != "category" or len(histogram.edges) < max(len(column.categories), 1)
+            require(fits and 0 < sum(histogram.counts) < 2**63, f"the profile of {column.name!r} is wrong")
 
 
 def check_bag(bag: BagRecord, forest: Forest, feature_count: int) -> None:

@@ -28,6 +28,7 @@ from glassboost.model.checks import (
     check_forest,
     check_history,
     check_intervals,
+    check_profile,
     check_provenance,
     check_task,
     require,
@@ -226,6 +227,9 @@ def _rebuild(arrays: dict[str, np.ndarray]) -> dict[str, Any]:
     intervals = _intervals(header["intervals"], arrays) if "intervals" in header else None
     if intervals:
         check_intervals(intervals, len(schema.columns), forest.rounds)
+    record = None if header["history"] is None else _training_record(header, arrays, settings, forest)
+    if record and record.profile:
+        check_profile(record.profile, schema)
     require("recalibration" not in header or loss.task == "binary", "it cannot have a recalibration")
     return {
         "task": task,
@@ -234,7 +238,7 @@ def _rebuild(arrays: dict[str, np.ndarray]) -> dict[str, Any]:
         "base": base,
         "forest": forest,
         "n_jobs": settings.n_jobs,
-        "record": None if header["history"] is None else _training_record(header, arrays, settings, forest),
+        "record": record,
         "source": ModelSource.from_dict(header["source"]) if "source" in header else None,
         "intervals": intervals,
         "recalibration": Recalibration(**header["recalibration"]) if "recalibration" in header else None,

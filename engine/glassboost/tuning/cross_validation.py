@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glassboost.errors import FileError, SettingError
+from glassboost.errors import SettingError
 from glassboost.kernels.thread_pool import thread_count
 from glassboost.model.history import CURVES
 from glassboost.model.model import Model
@@ -19,6 +19,7 @@ from glassboost.training.bagging.bagged_run import BaggedRun
 from glassboost.training.defaults import choose_settings_and_task
 from glassboost.training.evaluated_rows import NamedMetrics, metric_values, named_metrics
 from glassboost.training.rounds import STEP_SECONDS
+from glassboost.tuning.damage import reading_saved
 from glassboost.tuning.splits import USUAL_FOLDS, Splits, dataset_and_settings, stopping, table_rows
 from glassboost.tuning.workers import wait, worker_count, working
 
@@ -113,7 +114,7 @@ class CrossValidation:
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "CrossValidation":
         """Rebuild a result from what `to_dict` returned, or raise a FileError if that is damaged."""
-        try:
+        with reading_saved("cross-validation"):
             sizes = [(int(train), int(validation)) for train, validation in saved["sizes"]]
             curves = {
                 name: np.array(each, float).reshape(len(sizes), -1) for name, each in saved["curves"].items()
@@ -124,8 +125,6 @@ class CrossValidation:
             spans = [(str(train), str(held)) for train, held in saved.get("time_spans", ())]
             spans = spans if len(spans) == len(sizes) else []
             return cls(settings, str(saved["method"]), [], sizes, curves, rounds, [], scores, None, spans)
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
-            raise FileError(f"The saved cross-validation is damaged: {error}") from error
 
 
 def _by_fold(scores: Any, folds: int) -> pd.DataFrame:

@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from glassboost.data.dataset import Roles, Subset
-from glassboost.errors import DataError, FileError
+from glassboost.errors import DataError
 from glassboost.evaluation.paired import distance_from_perfect, small_gain
 from glassboost.metrics import METRICS
 from glassboost.metrics.formulas import MetricInputs
 from glassboost.metrics.raw_scores import RawScores
 from glassboost.metrics.resamples import Resamples
 from glassboost.model.task import Task
+from glassboost.tuning.damage import reading_saved
 
 _RESAMPLES = 200
 _NEGLIGIBLE = 0.01  # of the best model's gain over the baseline, or of what it lacks to be perfect
@@ -115,7 +116,7 @@ class Elimination:
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Elimination":
         """Rebuild a result from what `to_dict` returned, or raise a FileError if that is damaged."""
-        try:
+        with reading_saved("elimination"):
             steps = tuple(
                 EliminationStep(
                     tuple(map(str, each["columns"])), float(each["score"]), float(each["allowance"])
@@ -125,8 +126,6 @@ class Elimination:
             if not (steps and METRICS[saved["score"]].better):
                 raise ValueError("it has no scores")
             return cls(saved["score"], steps, *(int(saved[name]) for name in ("planned", "folds", "rows")))
-        except (LookupError, TypeError, ValueError) as error:
-            raise FileError(f"The saved elimination is damaged: {error}") from error
 
 
 def _best(score: str, values: list[float]) -> int:

@@ -15,12 +15,13 @@ import pandas as pd
 
 from glassboost.data.dataset import Dataset
 from glassboost.data.splits import Split
-from glassboost.errors import FileError, OutOfMemoryError, SettingError
+from glassboost.errors import OutOfMemoryError, SettingError
 from glassboost.evaluation.reporting import reported_in_training
 from glassboost.kernels.thread_pool import thread_count
 from glassboost.settings import AUTO, SETTINGS, Settings, check_settings
 from glassboost.training.defaults import PATIENCE, changed_settings, choose_settings
 from glassboost.training.rounds import STEP_SECONDS
+from glassboost.tuning.damage import reading_saved
 from glassboost.tuning.optimism import optimism
 from glassboost.tuning.search_space import Space, asked_spans, search_space
 from glassboost.tuning.splits import USUAL_FOLDS, Splits, dataset_and_settings, sign_of
@@ -184,13 +185,11 @@ class Tuning:
     @classmethod
     def from_dict(cls, saved: dict[str, Any], dataset: Dataset) -> "Tuning":
         """Rebuild a result from what `to_dict` returned, or raise a FileError if that is damaged."""
-        try:
+        with reading_saved("tuning"):
             given, settings = check_settings(saved["given"]), Settings(**check_settings(saved["settings"]))
             space = {SETTINGS[name].name: tuple(span) for name, span in saved["space"].items()}
             trials = tuple(TuningTrial.from_dict(each, space) for each in saved["trials"])
             return cls(dataset, saved["folds"], given, settings, space, trials, float(saved["seconds"]))
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
-            raise FileError(f"The saved tuning is damaged: {error}") from error
 
 
 def tune(

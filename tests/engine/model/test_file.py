@@ -189,6 +189,14 @@ def test_any_odd_field_of_the_header_is_refused_or_harmless(saved, place, value)
     refused_or_usable(saved[2], with_odd_field(saved[2], place, value), saved[0])
 
 
+@pytest.mark.parametrize("counts", [[0, 0], [2**70, 1], [1] * 99])
+def test_a_profile_must_suit_its_column(saved, counts):
+    name = next(each.name for each in saved[1].schema.inputs.values() if len(each.categories) in range(1, 20))
+    histogram = {"edges": list(range(len(counts) - 2)), "counts": counts, "twins": []}
+    with pytest.raises(gb.FileError, match=f"the profile of '{name}' is wrong"):
+        opened(saved[2], with_odd_field(saved[2], ("profile", name), histogram))
+
+
 @pytest.fixture(scope="module")
 def shaped(tmp_path_factory):
     """A model with formulas, a filter and free text, its table, and the fields that describe them."""

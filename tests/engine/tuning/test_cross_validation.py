@@ -113,8 +113,9 @@ def test_it_survives_json(mixed_table):
     saved = json.loads(json.dumps(result.to_dict()))
     again = CrossValidation.from_dict(saved)
     assert again.scores.equals(result.scores) and again.band().equals(result.band())
-    with pytest.raises(gb.FileError, match="damaged"):
-        CrossValidation.from_dict(saved | {"rounds": 5})
+    for damage in ({"rounds": 5}, {"sizes": [[float("inf"), 1]]}):
+        with pytest.raises(gb.FileError, match="damaged"):
+            CrossValidation.from_dict(saved | damage)
 
 
 @pytest.mark.parametrize(

@@ -30,8 +30,9 @@ def test_a_formula_stays_when_its_sources_go():
     assert Elimination.from_dict(json.loads(json.dumps(found.to_dict()))) == found
     small = gb.train(frame, "y", formulas=formulas, ignored=found.dropped(), n_estimators=2)
     assert small.schema.names == ["kind", "ratio"]
-    with pytest.raises(gb.FileError, match="damaged"):
-        Elimination.from_dict(found.to_dict() | {"steps": [{}]})
+    for damage in ({"steps": [{}]}, {"rows": float("inf")}):
+        with pytest.raises(gb.FileError, match="damaged"):
+            Elimination.from_dict(found.to_dict() | damage)
 
 
 def test_choosing_among_noise_does_not_flatter_the_score():

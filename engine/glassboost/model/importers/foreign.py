@@ -10,6 +10,7 @@ from glassboost.data.column import Column
 from glassboost.features.base import Feature
 from glassboost.model.checks import require
 from glassboost.model.source import ModelSource
+from glassboost.model.task import MOST_CLASSES
 
 MOST_COLUMNS = 2**21  # a file states its width in a few bytes, and each column takes memory
 _LARGEST = np.finfo(np.float32).max
@@ -83,6 +84,12 @@ class UserNames:
 
     columns: Sequence[str] | None = None
     categories: Mapping[str | int, Sequence[Any]] = field(default_factory=dict)
+
+
+def check_outputs(outputs: int) -> None:
+    """Refuse more classes than a model may have. A reader asks before it allocates anything for them."""
+    if outputs > MOST_CLASSES:
+        raise UnsupportedError(f"{outputs:,} classes, and the limit is {MOST_CLASSES:,}")
 
 
 def whole_numbers(values: Any) -> np.ndarray:

@@ -17,10 +17,10 @@ from glassboost.model.importers.foreign import (
     ForeignTree,
     UnsupportedError,
     UserNames,
+    check_outputs,
     set_bits,
 )
 from glassboost.model.source import ModelSource
-from glassboost.model.task import MOST_CLASSES
 
 _ZERO = float(np.float32(1e-35))  # LightGBM takes any number up to this size for 0
 _IS_CATEGORICAL, _DEFAULT_LEFT = 1, 2  # bits of a split's decision type; the next two are its missing type
@@ -68,8 +68,7 @@ def read_text(text: str, given: UserNames) -> ForeignModel:
     require(is_whole or header["version"] < "v3", "it is cut short")
     parameters = dict(re.findall(r"^\[(\w+): (.*)\]$", rest, re.MULTILINE))
     outputs, width = int(header["num_tree_per_iteration"]), int(header["max_feature_idx"]) + 1
-    if outputs > MOST_CLASSES:
-        raise UnsupportedError(f"{outputs:,} classes, and the limit is {MOST_CLASSES:,}")
+    check_outputs(outputs)
     require(outputs > 0, "it has no outputs")
     name, *options = header.get("objective", "custom").split()
     loss, scale, notes = _loss(name, options, outputs)
@@ -140,9 +139,8 @@ def _tree(saved: dict[str, str], scale: float) -> ForeignTree:
 
     def of_leaves(key: str, dtype: type = np.float64) -> np.ndarray:
         is_left_out = leaves == 1 and key != "leaf_value" and not saved.get(key)
-        return np.append(
-            np.zeros(leaves - 1, dtype), np.zeros(1, dtype) if is_left_out else read(key, leaves, dtype)
-        )
+        values = np.zeros(1, dtype) if is_left_out else read(key, leaves, dtype)
+        return np.append(np.zeros(len(values) - 1, dtype), values)
 
     def children(key: str) -> np.ndarray:
         child = of_splits(key, np.int64)

@@ -43,7 +43,7 @@ def files(table, tmp_path_factory):
         (folder / "changed").write_bytes(content)
         try:
             model = gb.import_model(folder / "changed")
-        except (gb.FileError, gb.SettingError, gb.OutOfMemoryError):
+        except (gb.FileError, gb.SettingError):
             return
         model.trees_to_dataframe()
         model.save(folder / "changed.gbm")
@@ -120,6 +120,13 @@ def test_nodes_that_form_no_tree(children, files, tmp_path):
     (tmp_path / "model.json").write_text(json.dumps(document))
     with pytest.raises(gb.FileError, match="is not a valid XGBoost model: a node"):
         gb.import_model(tmp_path / "model.json")
+
+
+def test_a_stated_size_takes_no_memory_until_it_is_proved(files, tmp_path):
+    text = re.sub(r"num_leaves=\d+", f"num_leaves={10**15}", (files[0] / "lightgbm.txt").read_text())
+    (tmp_path / "model.txt").write_text(text)
+    with pytest.raises(gb.FileError, match="leaf_value has the wrong length"):
+        gb.import_model(tmp_path / "model.txt")
 
 
 class Trap:
