@@ -1,8 +1,6 @@
 """Compare a saved model with another, or with a linear challenger, on the rows that both held out."""
 
 import argparse
-import json
-import math
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +9,7 @@ import glassboost as gb
 from glassboost.file_kinds import foreign_library
 from glassboost_app import comparison_words
 from glassboost_app.cli import evaluate, models
-from glassboost_app.cli.output import plain, print_table, progress, say
+from glassboost_app.cli.output import print_json, print_table, progress, say
 from glassboost_app.cli.verdicts import challenger_for, print_verdicts
 
 if TYPE_CHECKING:
@@ -50,12 +48,11 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.json:
         views = {name: [each.to_dict("list") for each in found.view(name)] for name in found.view_names}
         result = {"rows": len(found.part), "verdict": asdict(verdict), "scores": scores.to_dict("index")}
-        return print(json.dumps(_finite(result | {"notes": found.notes, "views": views})))
+        return print_json(result | {"notes": found.notes, "views": views})
     if not arguments.against:
         print(other.about)
     print(f"On {comparison_words.rows_of(found)}. {comparison_words.method(found)}\n")
-    lines = comparison_words.score_lines(scores, found.names)
-    print_table([[plain(cell).replace("−", "-") for cell in line] for line in lines])
+    print_table(comparison_words.score_lines(scores, found.names))
     print_verdicts([verdict])
 
 
@@ -90,12 +87,3 @@ def load_rival(path: Path, model: "gb.Model", frame: "pd.DataFrame") -> "gb.Mode
         return models.matched(other, frame, argparse.Namespace(model=path, classes=None))
     except gb.GlassboostError as error:
         raise gb.DataError(f"{path}: {error} For --against, do so first with `glassboost import`.") from error
-
-
-def _finite(value: Any) -> Any:
-    """Return plain values with None for the numbers that JSON lacks."""
-    if isinstance(value, dict):
-        return {name: _finite(each) for name, each in value.items()}
-    if isinstance(value, list):
-        return list(map(_finite, value))
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -9,7 +9,7 @@ import glassboost as gb
 from glassboost_app import comparison_words
 from glassboost_app.cli import settings, tables
 from glassboost_app.cli.first_run import help_to_compile
-from glassboost_app.cli.output import plain, print_table, progress_bar, say
+from glassboost_app.cli.output import plain, print_table, progress_bar, say, with_hyphens
 
 if TYPE_CHECKING:
     from glassboost.tuning import Elimination
@@ -48,13 +48,10 @@ def _report(found: "Elimination", dataset: "gb.Dataset", given: dict[str, Any]) 
     from glassboost.tuning import settings_without, split_warning
 
     print(f"On {comparison_words.judged_on(found)}\n")
-    lines = [
-        [cell.replace("−", "-") for cell in line[:-1]] + line[-1:]
-        for line in comparison_words.step_lines(found)
-    ]
+    lines = comparison_words.step_lines(found)
     width = max(len(plain(line[-1])) for line in lines)
     print_table([[*line[:-1], plain(line[-1]).ljust(width)] for line in lines])
-    print(f"\n{comparison_words.offer(found)}".replace("−", "-"))
+    print(with_hyphens(f"\n{comparison_words.offer(found)}"))
     if dropped := found.dropped():
         print(plain(f"It keeps {comparison_words.kept(found.chosen)}."))
         if warning := split_warning(dataset, dropped):

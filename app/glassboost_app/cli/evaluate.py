@@ -1,14 +1,14 @@
 """Score a saved model on its held-out rows or on another table, choose its cut-off, or recalibrate it."""
 
 import argparse
-import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import glassboost as gb
 from glassboost_app import committee_words, interval_words, text
 from glassboost_app.cli import coverage, destinations, fairness, misses, models, tables, verdicts
-from glassboost_app.cli.output import plain, report, say
+from glassboost_app.cli.output import plain, print_json, print_table, report, say
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -104,7 +104,7 @@ def run(arguments: argparse.Namespace) -> None:
     )
     for result, verdict in zip(results, judged, strict=False):  # a verdict rests on an interval
         result["verdicts"] = {
-            name: verdicts.as_json(each) if arguments.json else each for name, each in verdict.items()
+            name: asdict(each) if arguments.json else each for name, each in verdict.items()
         }
     for warning in filter(None, [model.probability_note, *(r.note for r in chosen if not r.is_held_out)]):
         say(warning, "warning")
@@ -113,7 +113,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.json:
         plainly = {rows.name: _as_json(rows, each) for rows, each in zip(chosen, results, strict=True)}
         plainly |= {"recalibration": vars(model.recalibration)} if model.recalibration else {}
-        print(json.dumps(plainly | ({"cutoff": model.cutoff} if model.loss.task == "binary" else {})))
+        print_json(plainly | ({"cutoff": model.cutoff} if model.loss.task == "binary" else {}))
     else:
         _print(model, chosen, results)
     if arguments.output:
@@ -162,14 +162,14 @@ def _judge(model: "gb.Model", rows: "KnownRows", arguments: argparse.Namespace) 
 
 
 def _as_json(rows: "KnownRows", found: dict[str, Any]) -> dict[str, Any]:
-    """Return the results of `_judge` as plain values for JSON, with null for undefined numbers."""
+    """Return the results of `_judge` as plain values for `print_json`."""
 
     def plainly(value: Any) -> Any:
         if isinstance(value, dict):
             return {name: plainly(each) for name, each in value.items()}
         if not hasattr(value, "to_dict"):
             return value
-        table = value.astype(object).mask(value.isna() | value.isin([float("inf"), float("-inf")]), None)
+        table = value.astype(object).mask(value.isna(), None)
         return table.to_dict("index" if table.index.name else "list")
 
     return {"held_out": rows.is_held_out, "note": rows.note} | plainly(found)
@@ -238,8 +238,5 @@ def _print_measures(heading: str, names: Any, table: "pd.DataFrame") -> None:
 
 
 def _print_table(lines: list[tuple[str, ...]]) -> None:
-    cells = [[plain(cell).replace("−", "-") for cell in line] for line in lines]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     print()
-    for name, *rest in cells:
-        print(" ", name.ljust(widths[0]), *map(str.rjust, rest, widths[1:]), sep="  ")
+    print_table(lines)

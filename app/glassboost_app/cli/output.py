@@ -1,10 +1,12 @@
 """What the commands print. Results go to standard output; notes, progress and errors to standard error."""
 
+import json
+import math
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from glassboost.data import OPTIONS, Finding
 from glassboost.settings import SETTINGS
@@ -55,6 +57,19 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     for name, *cells in rows:
         print("", name.ljust(first), *map(str.rjust, cells, widths), sep="  ")
+
+
+def print_json(result: Any) -> None:
+    """Print dicts and lists of plain values as JSON, with null for the numbers that it lacks."""
+    print(json.dumps(_finite(result)))
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _finite(each) for name, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_finite, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def report(findings: Iterable[Finding]) -> None:

@@ -1,13 +1,11 @@
 """The verdicts that `evaluate` and `compare` print."""
 
-import math
 from collections.abc import Iterable
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import glassboost as gb
 from glassboost_app import comparison_words
-from glassboost_app.cli.output import plain, progress, say
+from glassboost_app.cli.output import plain, progress, say, with_hyphens
 
 if TYPE_CHECKING:
     from glassboost.evaluation import Challenger, KnownRows, Verdict
@@ -35,12 +33,4 @@ def verdicts(
 def print_verdicts(found: Iterable["Verdict"], indent: str = "") -> None:
     """Print each verdict with its numbers, after an empty line."""
     if lines := [plain(f"{indent}{each} {comparison_words.evidence(each)}") for each in found]:
-        print("", *(line.replace("−", "-") for line in lines), sep="\n")
-
-
-def as_json(verdict: "Verdict") -> dict[str, Any]:
-    """Return a verdict as plain values, with None for undefined numbers."""
-    fields = asdict(verdict).items()
-    return {
-        name: None if isinstance(each, float) and not math.isfinite(each) else each for name, each in fields
-    }
+        print("", *map(with_hyphens, lines), sep="\n")

@@ -18,7 +18,7 @@ from glassboost.explain import PartialDependence, PreparedRows, Scale, Waterfall
 from glassboost.model import ShapValues
 from glassboost.project import ID, Plan, Table
 from glassboost_app import text
-from glassboost_app.state.final_model import ModelInUse, Refits
+from glassboost_app.state.final_model import ModelInUse, RefitCache
 from glassboost_app.state.model_steps import formulas_fed_by, unmet_filters
 from glassboost_app.state.picked_row import PickedRow, ScoredRows
 from glassboost_app.state.row_values import RowValue, row_values
@@ -57,7 +57,7 @@ class ExplainedRows:
 
     source: Plan | Table | None
     _cache: dict[str, tuple[Any, Any]] = field(default_factory=dict)
-    _refits: Refits = field(default_factory=Refits)
+    _refits: RefitCache = field(default_factory=RefitCache)
 
     @cached_property
     def sample(self) -> ShapSample:

@@ -9,7 +9,7 @@ from glassboost.project import Plan
 from glassboost_app import text
 
 
-class Refits:
+class RefitCache:
     """Refits one run's model on the threads of jobs, and keeps the latest result for the next job."""
 
     def __init__(self) -> None:
@@ -33,7 +33,7 @@ class ModelInUse:
     round: int
     is_final: bool
     plan: Plan | None
-    refits: Refits
+    refits: RefitCache
 
     def get(self, progress: Callable[[float], object]) -> "gb.Model":
         """Return the model. It may have to be trained, so call this in a job."""

@@ -15,7 +15,7 @@ import glassboost as gb
 from glassboost.project import Plan, SavedRun
 from glassboost_app.jobs import Cancelled, Job, Jobs
 from glassboost_app.state.engine import Engine
-from glassboost_app.state.final_model import ModelInUse, Refits
+from glassboost_app.state.final_model import ModelInUse, RefitCache
 from glassboost_app.state.notes import PageNotes
 from glassboost_app.state.typed import TypedSettings
 
@@ -75,7 +75,7 @@ class RunState(QObject):
         self.rounds_a_second = math.inf
         self.rounds_tried = 0  # on inner splits; above 0 only while the number of rounds is being chosen
         self._jobs, self._engine = jobs, engine
-        self._refits = Refits()
+        self._refits = RefitCache()
         self._job: Job | None = None
         self._saved: SavedRun | None = None
         self._wanted_rounds: float = 0  # the worker trains until it has this many rounds

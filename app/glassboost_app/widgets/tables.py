@@ -147,6 +147,23 @@ class GridView(QTableView):
         super().keyPressEvent(event)
 
 
+class TextGrid(Grid):
+    """Cells that are already text, with the first column to the left. A tooltip gives the whole row."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.cells: list[list[str]] = []
+
+    def words(self, row: int, column: int) -> str:
+        return self.cells[row][column]
+
+    def tip(self, row: int, column: int) -> list[str]:
+        return [f"{heading}: {words}" for heading, words in zip(self.headings, self.cells[row], strict=True)]
+
+    def alignment(self, column: int) -> Qt.AlignmentFlag:
+        return paint.RIGHT if column else paint.LEFT
+
+
 class FrameGrid(Grid):
     """A table model of a DataFrame, which reads and formats only the visible cells."""
 

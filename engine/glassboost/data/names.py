@@ -3,13 +3,13 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
 
-from glassboost.errors import DataError
+from glassboost.errors import DataError, SettingError
 
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 _JOINTS = re.compile(r"(?<!\d) | (?!\d)|(?<=[^\W\d])\.$")  # a space between digits does count
@@ -118,6 +118,12 @@ def listed(values: Sequence[Any] | np.ndarray, most: int = 5) -> str:
     if len(values) > most:
         shown.append(f"{len(values) - most:,} more")
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def check_choice(subject: str, value: Any, allowed: Collection[str]) -> None:
+    """Raise a SettingError, which begins with `subject`, unless the value is one of those allowed."""
+    if value not in allowed:
+        raise SettingError(f"{subject} must be one of {', '.join(allowed)}, not {value!r}.")
 
 
 def counted(count: int, noun: str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from glassboost.data.dataset import Dataset, Subset
-from glassboost.data.names import label, listed
+from glassboost.data.names import check_choice, label, listed
 from glassboost.data.prepare import named
 from glassboost.errors import DataError, SettingError
 from glassboost.evaluation import classes, quantities, ranking, survival
@@ -20,7 +20,7 @@ from glassboost.evaluation.paired import (
     NO_BETTER,
     TOO_FEW_ROWS,
     WORSE,
-    Difference,
+    PairedDifference,
     deciding_score,
     independent_units,
     outcome,
@@ -124,7 +124,7 @@ class Comparison:
         self.model, self.part, self.groups = evaluation.model, evaluation.part, evaluation.groups
         self.names, self.noun, self.notes = (first.name, second.name), noun, notes
         self._sides, self.loss = (first, second), first.rows.loss
-        self._found: dict[tuple[str, int, int], Difference] = {}
+        self._found: dict[tuple[str, int, int], PairedDifference] = {}
 
     def __repr__(self) -> str:
         return f"<Comparison of {' and '.join(self.names)} on {len(self.part):,} {self.noun}s>"
@@ -187,8 +187,8 @@ class Comparison:
         -------
         Verdict
         """
-        if (score := score or self.score_names[0]) not in self.score_names:
-            raise SettingError(f"The score must be one of {', '.join(self.score_names)}, not {score!r}.")
+        score = score or self.score_names[0]
+        check_choice("The score", score, self.score_names)
         (found,) = self._differences([score], resamples, seed)
         result, (model, other) = outcome(score, found), self.names
         sentence = _SENTENCES[result].format(
@@ -215,14 +215,13 @@ class Comparison:
         (DataFrame, DataFrame)
             For each model, a row for each point of its curve.
         """
-        if name not in self.view_names:
-            raise SettingError(f"The view must be one of {', '.join(self.view_names)}, not {name!r}.")
+        check_choice("The view", name, self.view_names)
         view, output = _VIEWS[self.loss.task][self.view_names.index(name)], Scale(self.model, output).output
         output = 0 if self.model.quantiles else output
         return view(self._sides[0].rows, output), view(self._sides[1].rows, output)
 
     @_quietly
-    def _differences(self, names: list[str], count: int, seed: int) -> list[Difference]:
+    def _differences(self, names: list[str], count: int, seed: int) -> list[PairedDifference]:
         check_resamples(count, seed)
         if missing := [name for name in names if (name, count, seed) not in self._found]:
             resamples = Resamples(self._sides[0].rows.targets, count, seed)

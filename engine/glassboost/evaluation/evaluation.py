@@ -13,7 +13,7 @@ import pandas as pd
 
 from glassboost import memory
 from glassboost.data.dataset import Subset
-from glassboost.data.names import counted, label, match
+from glassboost.data.names import check_choice, counted, label, match
 from glassboost.data.prepare import named, role_values
 from glassboost.data.time_span import time_span
 from glassboost.data.values import is_sparse
@@ -429,8 +429,7 @@ class Evaluation:
         """
         check_resamples(resamples, seed)
         score = score or self.score_names[0]
-        if score not in self.score_names:
-            raise SettingError(f"The score must be one of {', '.join(self.score_names)}, not {score!r}.")
+        check_choice("The score", score, self.score_names)
         values = self.column_values(column)
         codes, names, period = segment(values, period)
         if self.model.loss.needs == "group":  # a query is scored whole, in its first row's segment
@@ -578,8 +577,7 @@ class Evaluation:
         DataFrame
             A row for each point or bar of the chart.
         """
-        if name not in self.view_names:
-            raise SettingError(f"The view must be one of {', '.join(self.view_names)}, not {name!r}.")
+        check_choice("The view", name, self.view_names)
         view = _VIEWS[self.model.loss.task][self.view_names.index(name)]
         return view(self._rows, Scale(self.model, output).output)
 

@@ -17,7 +17,7 @@ FEWEST_UNITS = 5  # rows, groups or rare cases; with fewer there is no interval
 _Z = 1.959964
 
 
-class Difference(NamedTuple):
+class PairedDifference(NamedTuple):
     """One score of two models, the first less the second, and the 95% interval of that difference."""
 
     value: float
@@ -48,7 +48,7 @@ def independent_units(rows: RawScores, resamples: Resamples) -> int:
     return min([resamples.units, *(len(np.unique(resamples.block[each])) for each in sides)])
 
 
-def paired_difference(first: np.ndarray, second: np.ndarray, units: int) -> Difference:
+def paired_difference(first: np.ndarray, second: np.ndarray, units: int) -> PairedDifference:
     """Return the difference of a metric, given each model's value and then its values on the same resamples.
 
     A percentile interval is too narrow for few `units`, so it is widened as Student's t widens a normal one.
@@ -57,7 +57,7 @@ def paired_difference(first: np.ndarray, second: np.ndarray, units: int) -> Diff
     ends = np.full(2, np.nan)
     if units >= FEWEST_UNITS:
         ends = difference + _widening(units) * (np.array(interval(first - second)) - difference)
-    return Difference(float(first[0]), float(second[0]), difference, *ends.tolist())
+    return PairedDifference(float(first[0]), float(second[0]), difference, *ends.tolist())
 
 
 def _widening(units: int) -> float:
@@ -78,7 +78,7 @@ def small_gain(score: str, value: float) -> float:
     return share * distance_from_perfect(score, value)
 
 
-def outcome(score: str, found: Difference) -> str:
+def outcome(score: str, found: PairedDifference) -> str:
     """Return what a difference shows of the first model: BETTER, WORSE, NO_BETTER or TOO_FEW_ROWS."""
     least, most = sorted(METRICS[score].better * each for each in (found.low, found.high))
     rounding = 1e-9 * abs(found.other)

@@ -20,7 +20,7 @@ _ROWS_A_VALUE = 48  # the fewest rows for each value that a byte can take, for t
 _TRIES = 8  # how many of the latest digits a feature tries to join
 
 
-class Member(NamedTuple):
+class BundleMember(NamedTuple):
     """One feature within a digit."""
 
     feature: int  # the feature index
@@ -32,7 +32,7 @@ class Member(NamedTuple):
 class Digit:
     """One digit of a bundle's byte. In any row, at most one of its members is outside its usual bin."""
 
-    members: list[Member]
+    members: list[BundleMember]
     # a bit for each row in which the digit is not 0; None if too many are to share it
     taken: np.ndarray | None
     radix: int  # the number of values that the digit can take
@@ -48,7 +48,7 @@ def find_bundles(bin_indices: np.ndarray, edge_counts: np.ndarray) -> list[list[
         counts = np.bincount(bin_indices[feature, :: rows // _LEAST_ROWS])
         usual = int(counts.argmax())
         present = np.arange(min(bin_indices[feature].min(), 1), edge_counts[feature] + 2)
-        member = Member(feature, usual, present[present != usual])
+        member = BundleMember(feature, usual, present[present != usual])
         taken = np.packbits(bin_indices[feature] != usual) if counts[usual] * 2 >= counts.sum() else None
         for digit in digits[: -_TRIES - 1 : -1] if taken is not None else ():
             fits = digit.radix + len(member.bin_indices) <= MOST_BINS
@@ -78,7 +78,7 @@ def _pack(digits: list[Digit], most: int) -> list[list[Digit]]:
     return packed
 
 
-def member_values(byte: list[Digit]) -> Iterator[tuple[Member, int, np.ndarray]]:
+def member_values(byte: list[Digit]) -> Iterator[tuple[BundleMember, int, np.ndarray]]:
     """Yield each member, highest digit first, with the digit's place value and what each of its bins adds."""
     place = values_of(byte)
     for digit in reversed(byte):

@@ -17,7 +17,7 @@ MOST_COLUMNS = 32
 _MOST_LISTED = 2**16  # combinations of values; with no more, each one's place is worked out in advance
 
 
-class Term(NamedTuple):
+class CombinationTerm(NamedTuple):
     """One part of a combination: a category's hash, or whether a test holds."""
 
     source: int  # the position of its column among the feature's
@@ -40,7 +40,7 @@ def times(values: np.ndarray, factor: int) -> np.ndarray:
 class CombinationStatistic(Feature):
     """A number for each combination of values in training, which sums up its rows' targets or counts them."""
 
-    terms: tuple[Term, ...]
+    terms: tuple[CombinationTerm, ...]
     hashes: tuple[np.ndarray, ...]  # for each column, its `Column.hash_table`
     keys: np.ndarray  # uint64, distinct and rising: the combinations in training
     table: np.ndarray  # float32: the statistic of each key, and then that of any other
@@ -112,7 +112,7 @@ class CombinationStatistic(Feature):
             place += state
         return self._listed.take(place).astype(np.intp)
 
-    def _states(self, term: Term, values: np.ndarray) -> np.ndarray:
+    def _states(self, term: CombinationTerm, values: np.ndarray) -> np.ndarray:
         """Return each row's position in the column's hashes, or whether the row passes the term's test."""
         if term.test == "above":
             limit = np.float64(term.value)
@@ -127,7 +127,7 @@ class CombinationStatistic(Feature):
             f"statistic of {' × '.join(self._term_name(term, sources[term.source]) for term in self.terms)}"
         )
 
-    def _term_name(self, term: Term, source: Column) -> str:
+    def _term_name(self, term: CombinationTerm, source: Column) -> str:
         if term.test == "above":
             return f"({source.name} > {source.format(source.floor(term.value))})"
         if term.test == "equals":
@@ -150,7 +150,9 @@ class CombinationStatistic(Feature):
         cls, columns: tuple[int, ...], parameter: Any, learned: np.ndarray, sources: Sequence[Column]
     ) -> Self:
         count, saved = parameter
-        terms = tuple(Term(source, test, float(value), bool(flag)) for source, test, value, flag in saved)
+        terms = tuple(
+            CombinationTerm(source, test, float(value), bool(flag)) for source, test, value, flag in saved
+        )
         fits = [
             type(term.source) is int
             and 0 <= term.source < len(sources)

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 import pandas as pd
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QHeaderView
 
 import glassboost as gb
@@ -13,9 +13,8 @@ from glassboost.evaluation import TIME_STEPS
 from glassboost_app import miss_words
 from glassboost_app.panels.evaluate.view import EvaluatedRun, EvaluationView
 from glassboost_app.plots.over_time import OverTimeChart
-from glassboost_app.widgets import paint
 from glassboost_app.widgets.basics import Choice, Label, column, frame
-from glassboost_app.widgets.tables import Grid, GridView
+from glassboost_app.widgets.tables import GridView, TextGrid
 
 ROW_HEIGHT = 26
 NO_DATES = "These rows have no column of dates. With one, this tab also shows actual and predicted over time."
@@ -30,23 +29,6 @@ class Misses:
     columns: list[str]  # of times
     periods: pd.DataFrame | str  # or why there are none
     segments: pd.DataFrame | None  # None while the run trains
-
-
-class _SegmentGrid(Grid):
-    """The cells of the table of the worst segments."""
-
-    def __init__(self, parent: QObject) -> None:
-        super().__init__(parent)
-        self.cells: list[list[str]] = []
-
-    def words(self, row: int, column: int) -> str:
-        return self.cells[row][column]
-
-    def tip(self, row: int, column: int) -> list[str]:
-        return [f"{heading}: {words}" for heading, words in zip(self.headings, self.cells[row], strict=True)]
-
-    def alignment(self, column: int) -> Qt.AlignmentFlag:
-        return paint.RIGHT if column else paint.LEFT
 
 
 class MissesView(EvaluationView):
@@ -64,7 +46,7 @@ class MissesView(EvaluationView):
             getattr(self, name).setFixedWidth(width)
             getattr(self, name).chosen.connect(partial(self._choose, name))
             self.chart.tools.insertWidget(place, getattr(self, name))
-        self.verdict, self.grid = Label(role="caption", wrap=True), _SegmentGrid(self)
+        self.verdict, self.grid = Label(role="caption", wrap=True), TextGrid(self)
         self.table = GridView(self.grid, "The worst segments", ROW_HEIGHT)
         self.table.verticalHeader().hide()
         self.table.horizontalHeader().setDefaultSectionSize(92)

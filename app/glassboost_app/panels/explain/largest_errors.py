@@ -3,13 +3,12 @@
 from typing import Any
 
 import pandas as pd
-from PySide6.QtCore import QObject, Qt
+from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QHeaderView
 
 from glassboost.data import label
 from glassboost_app import text
-from glassboost_app.widgets import paint
-from glassboost_app.widgets.tables import Grid, GridView
+from glassboost_app.widgets.tables import GridView, TextGrid
 
 
 def spell_target(value: Any, is_class: bool) -> str:
@@ -17,29 +16,12 @@ def spell_target(value: Any, is_class: bool) -> str:
     return label(value) if is_class or isinstance(value, str) else text.number(float(value))
 
 
-class _ErrorGrid(Grid):
-    """The cells of a `LargestErrorsTable`."""
-
-    def __init__(self, parent: QObject) -> None:
-        super().__init__(parent)
-        self.headings = ["Row", "Actual", "Model", "Error"]
-        self.cells: list[list[str]] = []
-
-    def words(self, row: int, column: int) -> str:
-        return self.cells[row][column]
-
-    def tip(self, row: int, column: int) -> list[str]:
-        return [f"{heading}: {words}" for heading, words in zip(self.headings, self.cells[row], strict=True)]
-
-    def alignment(self, column: int) -> Qt.AlignmentFlag:
-        return paint.RIGHT if column else paint.LEFT
-
-
 class LargestErrorsTable(GridView):
     """Lists the worst-predicted rows. `positions` holds their positions in the data."""
 
     def __init__(self, parent: QObject) -> None:
-        self.errors = _ErrorGrid(parent)
+        self.errors = TextGrid(parent)
+        self.errors.headings = ["Row", "Actual", "Model", "Error"]
         super().__init__(self.errors, "Largest errors", 24)
         self.positions: list[int] = []
         self.setSelectionBehavior(GridView.SelectionBehavior.SelectRows)

@@ -6,7 +6,7 @@ import numpy as np
 
 from glassboost.data.names import listed
 from glassboost.errors import ExportError
-from glassboost.features.combinations import CombinationStatistic, Term
+from glassboost.features.combinations import CombinationStatistic, CombinationTerm
 from glassboost.model.export.splits import FeatureSplits
 from glassboost.model.export.sql_generated import MOST_GROUPS
 from glassboost.model.export.sql_lookups import choose
@@ -48,7 +48,7 @@ def read_combination(query: Query, splits: FeatureSplits, encoded: list[str]) ->
     return query.add(*choose(query, key, entries, str(ranks[-1])))
 
 
-def _state(term: Term, value: str, hashes: np.ndarray) -> str:
+def _state(term: CombinationTerm, value: str, hashes: np.ndarray) -> str:
     """Return a term's state, from the name of its column's encoded value."""
     if term.test == "above":
         results = {

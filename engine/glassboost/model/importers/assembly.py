@@ -24,18 +24,18 @@ from glassboost.model.importers.foreign import (
     ForeignTree,
     UnsupportedError,
     UserNames,
+    check_outputs,
 )
 from glassboost.model.model import Model
 from glassboost.model.source import UNNAMED_TARGET
-from glassboost.model.task import MOST_CLASSES, Task, checked_cutoff, make_loss
+from glassboost.model.task import Task, checked_cutoff, make_loss
 from glassboost.settings import Settings
 
 
 def assemble(foreign: ForeignModel, given: UserNames) -> Model:
     """Return the model. Raise a ValueError if its parts do not fit together."""
     outputs, base = len(foreign.base), np.array(foreign.base, np.float64)
-    if outputs > MOST_CLASSES:
-        raise UnsupportedError(f"{outputs:,} classes, and the limit is {MOST_CLASSES:,}")
+    check_outputs(outputs)
     require(outputs and base.ndim == 1 and np.isfinite(base).all(), "its initial scores are wrong")
     require(len(foreign.trees) % outputs == 0, "its classes have different numbers of trees")
     names = column_names(foreign.width, foreign.names, given)

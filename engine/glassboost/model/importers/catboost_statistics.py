@@ -19,7 +19,13 @@ from glassboost.data.names import category_name, listed
 from glassboost.data.parsing.missing import ANYWHERE
 from glassboost.data.ragged import ranges
 from glassboost.features.base import Feature
-from glassboost.features.combinations import MOST_COLUMNS, CombinationStatistic, Term, factors, times
+from glassboost.features.combinations import (
+    MOST_COLUMNS,
+    CombinationStatistic,
+    CombinationTerm,
+    factors,
+    times,
+)
 from glassboost.features.kinds import TargetStatistic
 from glassboost.model.checks import require
 from glassboost.model.importers.foreign import UnsupportedError
@@ -33,13 +39,13 @@ _BLANKS = ("", "nan", "NaN", "NA", "None", "<NA>")  # what users write for missi
 class CountTable:
     """What CatBoost counted for each combination of some columns' values."""
 
-    terms: tuple[Term, ...]  # each `source` is a column of the model
+    terms: tuple[CombinationTerm, ...]  # each `source` is a column of the model
     keys: np.ndarray  # uint64, rising
     counts: np.ndarray  # (keys + 1, width), with zeros for a combination that training never saw
     denominator: float  # of a Counter
 
     @classmethod
-    def read(cls, saved: dict[str, Any], terms: Iterable[Term]) -> "CountTable":
+    def read(cls, saved: dict[str, Any], terms: Iterable[CombinationTerm]) -> "CountTable":
         """Return the table in an entry of the file's `ctr_data`."""
         entries, stride = list(saved["hash_map"]), saved["hash_stride"]
         require(1 < stride <= len(entries) and len(entries) % stride == 0, "a table of statistics is wrong")

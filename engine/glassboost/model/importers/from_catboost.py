@@ -13,7 +13,7 @@ from glassboost.data.city_hash import category_hash
 from glassboost.data.column import Column
 from glassboost.data.names import label
 from glassboost.features.base import Feature
-from glassboost.features.combinations import Term
+from glassboost.features.combinations import CombinationTerm
 from glassboost.model.checks import require
 from glassboost.model.importers.assembly import column_names, given_categories
 from glassboost.model.importers.catboost_statistics import CountTable, find_hashes, hashed_column, refusal_for
@@ -233,17 +233,17 @@ class _Splits:
         )
         self._is_one_hot = np.isin(np.arange(len(self._column)), list(self._sets))
 
-    def _term(self, element: dict[str, Any]) -> Term:
+    def _term(self, element: dict[str, Any]) -> CombinationTerm:
         if element["combination_element"] == "float_feature":
             column = self._numeric[element["float_feature_index"]]
             limit = highest_rounding_to(np.array([element["border"]], np.float32)).item()
-            return Term(
+            return CombinationTerm(
                 column["flat_feature_index"], "above", limit, column["nan_value_treatment"] == "AsTrue"
             )
         index = self._categorical[element["cat_feature_index"]]
         if element["combination_element"] == "cat_feature_exact_value":
-            return Term(index, "equals", float(element["value"]))
-        return Term(index, "hash")
+            return CombinationTerm(index, "equals", float(element["value"]))
+        return CombinationTerm(index, "hash")
 
     def _columns(self, info: dict[str, Any], tables: list[CountTable], given: UserNames) -> dict[int, Column]:
         """Return the categorical columns by their position, with as many names of categories as are known."""

@@ -14,12 +14,12 @@ from glassboost.model.importers.foreign import (
     ForeignTree,
     UnsupportedError,
     UserNames,
+    check_outputs,
     float32_below,
     highest_rounding_to,
     whole_numbers,
 )
 from glassboost.model.source import ModelSource
-from glassboost.model.task import MOST_CLASSES
 
 _SAME_LOSSES = {
     "reg:squarederror": "squared_error",
@@ -87,8 +87,7 @@ def read_document(document: dict[str, Any], is_estimator: bool = False) -> Forei
     if (loss := (_SAME_LOSSES | _STAND_INS).get(name)) is None:
         raise UnsupportedError(f"the objective {name}, whose predictions follow from no link of Glassboost's")
     outputs = max(int(shape["num_class"]), 1)
-    if outputs > MOST_CLASSES:
-        raise UnsupportedError(f"{outputs:,} classes, and the limit is {MOST_CLASSES:,}")
+    check_outputs(outputs)
     forest = booster.get("gbtree", booster)["model"]
     weights = booster.get("weight_drop", forest.get("weight_drop", [1.0] * len(forest["trees"])))
     counts = len(weights), len(forest["tree_info"]), int(forest["gbtree_model_param"]["num_trees"])
