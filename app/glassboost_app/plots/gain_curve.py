@@ -31,7 +31,7 @@ class GainCurveChart(Plot):
     """
 
     def __init__(self) -> None:
-        super().__init__("Gain against threshold")
+        super().__init__("Gain of each cut")
         self.x_axis.hide()
         self.bars = {
             allowed: self.add(pg.BarGraphItem(x=[], height=[], width=1, pen=pg.mkPen(None)))
@@ -53,7 +53,7 @@ class GainCurveChart(Plot):
         legend: list[LegendItem] = (
             [("outline",), "not allowed"] if (self._gains[~allowed] > -gamma).any() else []
         )
-        title = "The level's gain against threshold" if is_level else ""
+        title = "The level's gain at each cut" if is_level else ""
         paid = " · after γ" * bool(gamma)
         self.present(f"{option.rule.subject} · {len(allowed):,} {order}{paid}", legend, title)
 

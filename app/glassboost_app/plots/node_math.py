@@ -30,6 +30,7 @@ class NodeMathChart(PaintedChart):
 
     LARGEST = 1.25
     names_penalties = True  # if not, λ and γ are left out of the equations, and so must be zero
+    names_missing_side = True
 
     def __init__(self) -> None:
         super().__init__("Node")
@@ -66,8 +67,8 @@ class NodeMathChart(PaintedChart):
         if node.is_leaf:
             self.present(where, title=f"Leaf: {text.number(node.value, signed=True)}")
         else:
-            missing = f"missing goes to {'yes' if node.missing_left else 'no'}"
-            self.present(f"{where} · {missing}", title=f"Split: {node.condition}")
+            missing = f" · missing goes to {'yes' if node.missing_left else 'no'}"
+            self.present(where + missing * self.names_missing_side, title=f"Split: {node.condition}")
 
     def block_layout(self) -> tuple[Sequence[Block], float]:
         """Return the blocks to draw, and the width to lay them out at before scaling."""

@@ -63,10 +63,14 @@ class Axis(pg.AxisItem):
         return super().boundingRect().adjusted(-20, -8, 20, 8)  # or the first and last labels are dropped
 
     def tickSpacing(self, low: float, high: float, pixels: float) -> list[tuple[float, float]]:
-        apart = 52 if self.orientation == "bottom" else 34
-        least = max(abs(high - low) * apart / max(pixels, apart), self.smallest_step, 1e-300)
-        power = 10.0 ** math.floor(math.log10(least))
-        return [(next(step * power for step in (1, 2, 5, 10) if step * power >= least), 0)]
+        """Return a round step between ticks. Ticks are put closer where one alone would give no scale."""
+        for apart in (52, 36) if self.orientation == "bottom" else (34, 22, 15):
+            least = max(abs(high - low) * apart / max(pixels, apart), self.smallest_step, 1e-300)
+            power = 10.0 ** math.floor(math.log10(least))
+            step = next(digit * power for digit in (1, 2, 5, 10) if digit * power >= least)
+            if max(low, high) // step > -(-min(low, high) // step):
+                break
+        return [(step, 0)]
 
     def tickStrings(self, values: Sequence[float], scale: float, spacing: float) -> list[str]:
         return [text.tick(value, spacing) for value in values]

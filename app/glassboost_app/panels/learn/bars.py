@@ -12,7 +12,7 @@ from glassboost_app.widgets.basics import Button, Label, describe, row
 from glassboost_app.widgets.keys import REDO, UNDO, bind, native
 from glassboost_app.widgets.slider import Slider
 
-LOSS_WIDTH, NARROW = 160, 680  # pixels
+LOSS_WIDTH, NARROW_LOSS_WIDTH, NARROW = 190, 100, 680  # pixels
 WIDEST_PITCH = 18  # pixels between the dots
 
 
@@ -93,7 +93,6 @@ class RoundBar(QWidget):
         for button in (self.play, self.earlier, self.later):
             button.setFixedSize(28, 28)
         self.position, self.slider = Label(role="title"), Slider()
-        self.position.setFixedWidth(118)
         describe(self.slider, "Round", "How many trees are in the model. The arithmetic is the next tree's.")
         self.slider.valueChanged.connect(player.select_round)
         self.reset = Button(
@@ -109,7 +108,7 @@ class RoundBar(QWidget):
         self.loss.setSizePolicy(policy.Ignored, policy.Preferred)  # or the slider jumps
         parts = self.play, self.earlier, self.later, 6, self.position, self.slider, 10, self.loss
         self.setLayout(line := row(*parts, self.undo, self.redo, 6, self.reset, spacing=2, grow=self.slider))
-        line.setStretchFactor(self.loss, 2)
+        line.setStretchFactor(self.loss, 3)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         if self._player.lesson:
@@ -117,11 +116,13 @@ class RoundBar(QWidget):
 
     def refresh(self) -> None:
         player, is_narrow = self._player, self.width() < NARROW
-        self.loss.setMaximumWidth(LOSS_WIDTH // (1 + is_narrow))
+        self.loss.setMaximumWidth(NARROW_LOSS_WIDTH if is_narrow else LOSS_WIDTH)
         self.play.relabel(
             "", *(("Pause (P)", "pause") if player.is_playing else ("Play the rounds (P)", "play"))
         )
         self.position.setText(f"Round {player.round} of {player.last_round}")
+        longest = f"Round {player.last_round} of {player.last_round}"  # or the slider would jump
+        self.position.setFixedWidth(round(paint.width_of(longest, bold=True, size=13)) + 8)
         self.slider.place(player.round, 0, player.last_round)
         trials = list(player.result.trials.values()) if player.result else []
         self.loss.setVisible(len(trials) == 1)

@@ -108,7 +108,8 @@ def _working(inputs: ViewInputs) -> Fill:
     found, tree = inputs.inspection, inputs.trial.next_tree(inputs.round)
     unit = inputs.trial.loss.raw_unit or "prediction"
     fill = methodcaller("show_node", tree, found.node, found, unit)
-    return _named(inputs, _with(fill, names_penalties=inputs.has_penalties))
+    has_missing = bool(inputs.trial.toy.train.isna().any(axis=None))
+    return _named(inputs, _with(fill, names_penalties=inputs.has_penalties, names_missing_side=has_missing))
 
 
 def _option(inputs: ViewInputs) -> SplitOption:

@@ -15,7 +15,7 @@ from glassboost_app.widgets import paint
 LINE, INDENT, NUMBERS, GAP = 19, 18, 26, 16  # pixels, before scaling
 LARGEST, TALLEST_LINE = 1.5, 28
 VALUE_SIZE = 12
-VALUE_ROOM = 130  # kept even while the values are short, so that the type holds its size from line to line
+VALUE_ROOM = 150  # kept even while the values are short, so that the type holds its size from line to line
 
 
 class CodeLine(NamedTuple):

@@ -189,12 +189,22 @@ class ScatterChart(TitledPlot):
             painter.setPen(self.pen(tag.color, 1.4))
             painter.setBrush(Qt.BrushStyle.NoBrush)
             painter.drawEllipse(centre, 7, 7)
-            label = QRectF(centre.x() + 8, centre.y() - 26, paint.width_of(tag.words, bold=True) + 8, 17)
-            if label.right() > self.area.right():
-                label.moveRight(centre.x() - 8)
             if tag.words:
+                width = paint.width_of(tag.words, bold=True) + 8
+                offsets = ((8, -26), (-8 - width, -26), (8, 9), (-8 - width, 9))
+                places = (QRectF(centre.x() + x, centre.y() + y, width, 17) for x, y in offsets)
+                label = min(places, key=self._obstruction)
                 taken.append(place_label(label, self.area, taken))
                 paint_tag(painter, taken[-1], tag.words, tag.color, theme.color("surface", 0.85))
+
+    def _obstruction(self, label: QRectF) -> tuple[bool, int]:
+        """Return whether a label would leave the plot at a side, and how many smooth curves it would hide."""
+        curves = (
+            self.pixels(line.x, line.y) for line in self.drawing.lines if not (line.steps or line.pairs)
+        )
+        left, top, right, bottom = place_label(label, self.area).getCoords()
+        hidden = sum(((left < x) & (x < right) & (top < y) & (y < bottom)).any() for x, y in curves)
+        return label.left() < self.area.left() or label.right() > self.area.right(), int(hidden)
 
     def table(self) -> pd.DataFrame:
         parts: list[Any] = [*self.dots, *(line for line in self.drawing.lines if line.name)]

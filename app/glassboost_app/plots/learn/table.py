@@ -1,7 +1,7 @@
 """The chart that shows a lesson's rows as a table."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,12 +18,25 @@ from glassboost_app.theme import theme
 from glassboost_app.widgets import paint
 from glassboost_app.widgets.tables import Grid, GridView, Role
 
-LOWEST_ROW, TALLEST_ROW = 22, 64
+LOWEST_ROW, TALLEST_ROW = 16, 64
+SMALLEST_TYPE, LARGEST_TYPE, HEADING_TYPE = 11, 20, 14  # pixels; the last is as in style.qss
+WIDEST_NUMBER = 4.6  # times the type's size; a longer number is rounded to fit
+MEASURED_ROWS = 12
 
 
 def without_hints(caption: str) -> str:
     """Return a chart's caption without the parts that tell the user what to click or drag."""
     return " · ".join(part for part in caption.split(" · ") if not part.lower().startswith(("click", "drag")))
+
+
+def share_width(needs: Sequence[float], room: int) -> list[int]:
+    """Return the widths of columns that fill `room`: equal ones, except where a column needs more."""
+    shrunk = [need * min(room / sum(needs), 1) for need in needs]
+    widths, left = [0] * len(needs), room
+    for done, column in enumerate(sorted(range(len(needs)), key=shrunk.__getitem__, reverse=True)):
+        widths[column] = min(max(math.ceil(shrunk[column]), left // (len(needs) - done)), left)
+        left -= widths[column]
+    return widths
 
 
 @dataclass(frozen=True)
@@ -67,6 +80,20 @@ class _TableChartModel(Grid):
 
     def tip(self, row: int, column: int) -> list[str]:
         return [self.words(row, column, 8), "Click, and type another number." * self._is_editable(column)]
+
+    def needed_widths(self, size: int) -> list[float]:
+        """Return how wide each column must be, for its heading and for its cells in type of this size."""
+
+        def cell(row: int, column: int) -> float:
+            is_text = isinstance(self._values[row, column], str)
+            width = paint.width_of(self.words(row, column), size, not is_text)
+            return (width if is_text else min(width, WIDEST_NUMBER * size)) + size
+
+        rows = range(min(self.rows, MEASURED_ROWS))
+        return [
+            max([paint.width_of(str(heading), HEADING_TYPE, True) + 6, *(cell(row, column) for row in rows)])
+            for column, heading in enumerate(self.headings)
+        ]
 
     def alignment(self, column: int) -> Qt.AlignmentFlag:
         return paint.CENTRE
@@ -120,8 +147,9 @@ class TableChart(Chart):
         view.verticalHeader().hide()
         view.verticalHeader().setMinimumSectionSize(LOWEST_ROW)
         view.horizontalHeader().setMinimumSectionSize(20)
-        view.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        view.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         view.horizontalHeader().setProperty("role", "large")
+        view.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         view.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
         view.clicked.connect(self._open_editor)
 
@@ -144,8 +172,14 @@ class TableChart(Chart):
     def redraw(self) -> None:
         room = self.view.height() - self.view.horizontalHeader().sizeHint().height() - 2
         height = min(max(room // max(self.cells.rows, 1), LOWEST_ROW), TALLEST_ROW)
-        width = self.view.width() // max(len(self.cells.headings), 1)
-        self.cells.size = max(min(round(height * 0.42 + 3), width // 5, 20), 11)
+        scrolls = height * self.cells.rows > room
+        width = self.view.width() - scrolls * self.view.verticalScrollBar().sizeHint().width()
+        size = max(min(round(height * 0.42 + 3), LARGEST_TYPE), SMALLEST_TYPE)
+        while sum(needs := self.cells.needed_widths(size)) > width and size > SMALLEST_TYPE:
+            size -= 1
+        self.cells.size = size
+        for column, share in enumerate(share_width(needs, width)):
+            self.view.setColumnWidth(column, share)
         self.view.verticalHeader().setDefaultSectionSize(height)
         self.view.viewport().update()
 
