@@ -19,7 +19,7 @@ from glassboost_app.plots.marks import paint_line, paint_tag, place_label
 from glassboost_app.theme import theme
 from glassboost_app.widgets import paint
 
-AXIS_HEIGHT = 20
+AXIS_HEIGHT, AXIS_TITLE_HEIGHT = 20, 14
 MOST_POINTS = 400  # of a curve by round
 PIXEL_LIMIT = 1e4  # pixels; Qt takes long over what lies far outside the picture
 Span = tuple[float, float]
@@ -90,6 +90,7 @@ class _PlotCanvas(pg.GraphicsView):
     def drawForeground(self, painter: QPainter, exposed: QRectF) -> None:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         self.plot.annotate(painter)
+        self.plot.paint_titles(painter)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.buttons() & Qt.MouseButton.LeftButton:
@@ -105,8 +106,10 @@ class Plot(Chart):
     """A chart with two axes. `area` is the rectangle between them, in pixels.
 
     A subclass sets the axes in `redraw`. It paints its data in `annotate`, or adds pyqtgraph items with
-    `add`.
+    `add`. An axis with an empty title keeps no room for one.
     """
+
+    x_title = y_title = ""
 
     def __init__(self, title: str) -> None:
         self.canvas = _PlotCanvas(background=None)
@@ -137,7 +140,8 @@ class Plot(Chart):
         return item
 
     def set_view(self, x: Span, y: Span, margins: QMarginsF) -> None:
-        """Set the ranges of the axes. `area` becomes the body, less the margins and the x axis."""
+        """Set the ranges of the axes. `area` becomes the body, less the margins, titles and x axis."""
+        margins = margins + QMarginsF(bool(self.y_title), 0, 0, bool(self.x_title)) * AXIS_TITLE_HEIGHT
         self.area = area = QRectF(self.canvas.rect()).marginsRemoved(margins).adjusted(0, 0, 0, -AXIS_HEIGHT)
         self.box.setGeometry(area)
         self.x_axis.setHeight(AXIS_HEIGHT)
@@ -189,8 +193,25 @@ class Plot(Chart):
     def annotate(self, painter: QPainter) -> None:
         """Paint over the axes and any pyqtgraph items, in pixel coordinates."""
 
+    def paint_titles(self, painter: QPainter) -> None:
+        """Centre each title on its axis. A long one may also use the room beside the axis."""
+        width, height, centre = self.canvas.width(), self.canvas.height(), self.area.center()
+        below = min(self.area.bottom() + 19, height - AXIS_TITLE_HEIGHT)
+        _write_title(painter, self.x_title, centre.x(), width, below)
+        painter.save()
+        painter.translate(0, height)
+        painter.rotate(-90)
+        _write_title(painter, self.y_title, height - centre.y(), height, 0)
+        painter.restore()
+
     def pick(self, position: QPointF) -> None:
         """Handle a left click or a drag at this position."""
+
+
+def _write_title(painter: QPainter, words: str, centre: float, room: float, top: float) -> None:
+    width = min(paint.width_of(words), room)
+    left = min(max(centre - width / 2, 0), room - width)
+    paint.write(painter, QRectF(left, top, width, AXIS_TITLE_HEIGHT), words, align=paint.CENTRE)
 
 
 class RoundPlot(Plot):

@@ -11,9 +11,8 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QImage, QPainter
 
 from glassboost_app.plots.chart import LegendItem
-from glassboost_app.plots.learn.titled_plot import TitledPlot
 from glassboost_app.plots.marks import paint_dots, paint_line, paint_strokes, paint_tag, place_label
-from glassboost_app.plots.plot import AXIS_HEIGHT, Span
+from glassboost_app.plots.plot import AXIS_HEIGHT, Plot, Span
 from glassboost_app.theme import theme
 from glassboost_app.widgets import paint
 
@@ -104,7 +103,7 @@ def corners(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.repeat(edges, 2)[1:-1], np.repeat(np.append(y[jumps], y[-1]), 2)
 
 
-class ScatterChart(TitledPlot):
+class ScatterChart(Plot):
     """A plot that shows a `Drawing`. Rows whose x is missing go in a gutter at the right."""
 
     TITLE_ROOM = 300
@@ -153,7 +152,6 @@ class ScatterChart(TitledPlot):
             self._paint_line(painter, line, gutter)
         painter.restore()
         self._paint_tags(painter)
-        self.paint_titles(painter)
 
     def _paint_line(self, painter: QPainter, line: Line, gutter: QRectF) -> None:
         x, y = self.pixels(*(corners(line.x, line.y) if line.steps else (line.x, line.y)))

@@ -12,7 +12,6 @@ from glassboost.training import Inspection
 from glassboost_app.plots.equations import Bars, Block, Equations
 from glassboost_app.plots.gain_curve import GainCurveChart
 from glassboost_app.plots.importance import ImportanceChart
-from glassboost_app.plots.learn.titled_plot import TitledPlot
 from glassboost_app.plots.loss import LossChart
 from glassboost_app.plots.node_math import NodeMathChart, narrow_gain
 from glassboost_app.plots.painted import PaintedChart
@@ -23,19 +22,19 @@ NARROWEST_BARS, LARGEST_BARS = 260, 1.3
 ROUNDS = "Round (trees in the model)"
 
 
-class TitledLossChart(TitledPlot, LossChart):
+class TitledLossChart(LossChart):
     """A model's learning curves, with axis titles."""
 
     x_title = ROUNDS
 
 
-class TitledGainChart(TitledPlot, GainCurveChart):
+class TitledGainChart(GainCurveChart):
     """The gain of every cut of one feature, with axis titles."""
 
     y_title = "Gain"
 
 
-class TitledWaterfallChart(TitledPlot, WaterfallChart):
+class TitledWaterfallChart(WaterfallChart):
     """One row's SHAP values, with a title on the axis."""
 
     TALLEST_ROW = 64
@@ -51,7 +50,7 @@ class Curves(NamedTuple):
     round: int
 
 
-class CurvesChart(TitledPlot, RunCurvesChart):
+class CurvesChart(RunCurvesChart):
     """Curves by round under a title of the lesson's choosing, with no choice of metric."""
 
     x_title = ROUNDS
