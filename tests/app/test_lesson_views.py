@@ -7,8 +7,10 @@ from PySide6.QtGui import QTextDocumentFragment
 from glassboost.teaching import ALGORITHM_LINES, StepState, read_lesson, studies
 from glassboost_app.panels.learn import views
 from glassboost_app.plots.importance import ImportanceChart
+from glassboost_app.plots.learn.table import TableChart
 from glassboost_app.plots.plot import Plot, RowPlot
 from glassboost_app.state.step_result import compute_step
+from glassboost_app.theme import theme
 from glassboost_resources.lessons import COURSE, PLAYGROUND
 
 STEPS = {step.title: step for path in (PLAYGROUND, *COURSE) for step in read_lesson(path).steps}
@@ -100,6 +102,37 @@ def test_every_plot_has_axis_titles(themed_app):
         if issubclass(made, Plot) and not issubclass(made, ImportanceChart):  # whose columns have headings
             chart, _ = filled(step, kind, subject)
             assert chart.x_title and (chart.y_title or isinstance(chart, RowPlot)), kind
+
+
+def test_a_change_of_theme_only_recolours_a_lesson(user, page):
+    for title in ("Early stopping", "Bias and variance"):
+        go_to(user, page, title)
+        before = page.player.step_state
+        for choice in ("dark", "light"):
+            theme.choose(choice)
+        assert page.player.step_state is before
+
+
+def test_a_slide_cuts_no_cell_heading_or_round_short(user, page):
+    user.window.resize(1366, 768)
+    user.project.display.present(True)
+    view = page.presentation.step_view
+    for title in (
+        "Every order of three columns",
+        "The waterfall",
+        "Leave-one-out leaks too",
+        "Compute g and h",
+    ):
+        go_to(user, page, title)
+        for chart in (each for each in view.chart_grid.charts.values() if isinstance(each, TableChart)):
+            widths = [chart.view.columnWidth(at) for at in range(len(chart.cells.headings))]
+            assert all(np.array(widths) >= np.array(chart.cells.needed_widths(chart.cells.size)) - 6), title
+            assert (
+                sum(widths) <= chart.view.viewport().width() and not chart.view.verticalScrollBar().maximum()
+            )
+    go_to(user, page, "Smaller steps, more trees")
+    label = view.rounds.position
+    assert label.text() == "Round 200 of 200" and label.sizeHint().width() <= label.width()
 
 
 def test_a_tree_is_drawn_among_the_pseudo_residuals_in_their_own_unit(themed_app):

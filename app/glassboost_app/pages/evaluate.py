@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QStackedLayout
 
 import glassboost as gb
@@ -31,6 +32,7 @@ from glassboost_app.state.latest_result import LatestResult
 from glassboost_app.state.project_state import tables_of
 from glassboost_app.widgets.basics import Button, Label, Tabs, column, frame, restyle, row, sidebar
 
+NARROW = 1110  # pixels; the tabs are then closer, and the report's button has only its icon
 SUBSETS = {"validation": "Validation", "test": "Test", "train": "Training"}
 NO_RUN = "Press Train, and this page scores the model on rows that it did not learn from."
 NO_TABLE = (
@@ -110,6 +112,12 @@ class EvaluatePage(Page):
     title = "Evaluate"
     about = "Score the model, choose a cut-off, and export the report"
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        if self.is_built:
+            self.report.compact(self.width() < NARROW)
+            restyle(self.tabs, state="narrow" * (self.width() < NARROW))
+            self.tabs.setIconSize(self.tabs.iconSize())  # which makes it measure its tabs again
+
     def build(self) -> Iterator[None]:
         project = self.project
         self.subsets = Tabs("Rows", "The rows to score. Look at the test rows once, when the model is final.")
@@ -134,6 +142,7 @@ class EvaluatePage(Page):
         self._stack = QStackedLayout()
         self._stack.addWidget(self._empty)
         bar = frame(row(self.tabs, None, self.report, margins=(12, 6, 16, 7)), "header")
+        self.tabs.setElideMode(Qt.TextElideMode.ElideRight)
         self.verdicts = VerdictStrip(project)
         main = column(bar, self.verdicts, self._stack, spacing=0, grow=self._stack)
         self.setLayout(row(sidebar(side, scrolls=False), main, spacing=0, grow=main))

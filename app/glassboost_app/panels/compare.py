@@ -24,7 +24,17 @@ from glassboost_app.state.project import OpenProject
 from glassboost_app.state.project_state import tables_of
 from glassboost_app.state.run import RunState
 from glassboost_app.widgets import paint
-from glassboost_app.widgets.basics import Choice, Label, Tabs, column, frame, restyle, row, table_card
+from glassboost_app.widgets.basics import (
+    Choice,
+    Label,
+    Tabs,
+    column,
+    frame,
+    restyle,
+    row,
+    table_card,
+    whole_label,
+)
 from glassboost_app.widgets.verdict import VerdictLabel
 
 if TYPE_CHECKING:
@@ -32,7 +42,7 @@ if TYPE_CHECKING:
 
 SIMPLE = {"challenger": "Its linear challenger", "baseline": "The baseline"}
 ROWS = {"validation": "Validation rows", "test": "Test rows", None: "All held-out rows"}
-_CHOICE_WIDTH = 190
+_CHOICE_WIDTH, _NARROWEST_CHART = 190, 150
 
 
 @dataclass(frozen=True)
@@ -97,8 +107,8 @@ class CompareView(QWidget):
             "Rows", "Only rows that both held out count. Look at the test rows once, at the end."
         )
         for choice in (self.first, self.second, self.rows):
-            choice.setFixedWidth(_CHOICE_WIDTH)
-        words = Label("against", "caption"), Label("on", "caption")
+            choice.prefer_width(_CHOICE_WIDTH)
+        words = whole_label("against", "caption"), whole_label("on", "caption")
         self.controls = frame(row(self.first, words[0], self.second, words[1], self.rows))
         self.controls.hide()
         self.verdict, self.doubts = VerdictLabel(), Label(role="caption", wrap=True)
@@ -110,6 +120,7 @@ class CompareView(QWidget):
         for _ in range(3):
             yield
             self.charts.append(CurveChart(""))
+            self.charts[-1].setMinimumWidth(_NARROWEST_CHART)
         for chart in self.charts[1:]:
             chart.has_legend = False  # the first one's serves all three, which are narrow
         self._chart_grid, self.grid, self.note = (

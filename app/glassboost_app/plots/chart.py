@@ -82,14 +82,14 @@ class Chart(QFrame):
     expand_requested = Signal()
     stroke = 1.0  # multiplies the width of its curves, for a projector
     has_legend = True
-    TITLE_ROOM = 90  # pixels; the legend goes rather than leave a long title less
+    TITLE_ROOM = 130  # pixels; the legend goes rather than leave a long title less
 
     def __init__(self, title: str, body: QWidget) -> None:
         super().__init__()
         self.setProperty("role", "card")
         self.setAccessibleName(title)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        self.setMinimumSize(260, 140)
+        self.setMinimumSize(260, 125)
         self.body = body
         self.title, self.caption, self.legend = Label(title, "title"), Label(role="caption"), Legend()
         self.message = Label(role="muted", wrap=True)
@@ -180,7 +180,11 @@ class Chart(QFrame):
         """Redraw the body unless a message replaces it, and hide the legend if it does not fit."""
         if self.has_picture:
             title = min(paint.width_of(self.title.text(), 13, bold=True), self.TITLE_ROOM)
-            buttons = sum(30 for each in (self.export_button, self.expand_button) if not each.isHidden())
-            fits = title + 8 + self.legend.width() + buttons < self.body.width()
+            items = (self.tools.itemAt(at) for at in range(self.tools.count()))
+            others = (each for each in items if each and each.widget() not in (self.legend, self.caption))
+            tools = sum(
+                each.sizeHint().width() + self.tools.spacing() for each in others if not each.isEmpty()
+            )
+            fits = title + 8 + self.legend.width() + tools < self.body.width()
             self.legend.setVisible(self.has_legend and fits)
             self.redraw()

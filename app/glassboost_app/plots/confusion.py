@@ -15,6 +15,7 @@ from glassboost_app.widgets import paint
 HEADING = 36  # pixels
 MOST_CELLS = 30  # across; more are painted as one image
 LARGEST_CELL = 130  # pixels high
+TWO_LINES = 38  # pixels that a cell needs to name its outcome too
 OUTCOMES = (("rightly passed", "false alarms"), ("misses", "hits"))
 
 
@@ -74,7 +75,7 @@ class ConfusionChart(PaintedChart):
             painter.fillRect(cell, fill if weight else theme.color("raised", 0.5))
         else:
             paint.box(painter, cell, fill if weight else theme.color("raised", 0.5), 6)
-        if len(self._names) == 2:
+        if len(self._names) == 2 and cell.height() >= TWO_LINES:
             paint.write(
                 painter, cell.translated(0, -10), _amount(weight), "text", 19, paint.CENTRE, bold=True
             )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -162,6 +162,13 @@ class Label(QLabel):
             painter.drawText(area, self.alignment() | Qt.TextFlag.TextSingleLine, short)
 
 
+def whole_label(words: str, role: str) -> Label:
+    """Return a label that a layout never shortens, such as the name of a control."""
+    label = Label(words, role)
+    label.setMinimumWidth(0)  # which makes its text the limit
+    return label
+
+
 class Button(QPushButton):
     """A push button with a tooltip, and with text, an icon in the theme's colours, or both."""
 
@@ -209,7 +216,16 @@ class Choice(QComboBox):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         describe(self, name, tip)
         self._options: list[tuple[Any, str]] = []
+        self._preferred_width = 0
         self.activated.connect(lambda index: self.chosen.emit(self._options[index][0]))
+
+    def prefer_width(self, width: int) -> None:
+        """Take this width, or less where there is no room for it."""
+        self._preferred_width = width
+        self.setMaximumWidth(width)
+
+    def sizeHint(self) -> QSize:
+        return super().sizeHint().expandedTo(QSize(self._preferred_width, 0))
 
     def offer(self, options: Iterable[tuple[Any, str]], current: Any) -> None:
         """Set the (value, label) pairs and select `current`. If it is absent, show the placeholder."""

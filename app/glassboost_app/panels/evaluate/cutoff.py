@@ -3,7 +3,8 @@
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLineEdit
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QBoxLayout, QLineEdit
 
 import glassboost as gb
 from glassboost.evaluation import CUTOFF_STEPS, EVEN_COSTS
@@ -13,8 +14,10 @@ from glassboost_app.plots.confusion import ConfusionChart
 from glassboost_app.plots.curves import CurveChart
 from glassboost_app.plots.grid import ChartGrid
 from glassboost_app.state.project import OpenProject
-from glassboost_app.widgets.basics import Button, Label, column, describe, frame, row
+from glassboost_app.widgets.basics import Button, column, describe, frame, row, whole_label
 from glassboost_app.widgets.slider import Slider
+
+NARROW = 780  # pixels; the controls then take two lines
 
 
 def _box(name: str, tip: str) -> QLineEdit:
@@ -47,9 +50,17 @@ class CutoffView(EvaluationView):
         describe(self.slider, "Cut-off slider", "The model keeps this cut-off, for every prediction it makes")
         self.cheapest = Button("Use the cheapest", "", self._use_cheapest, role="primary")
         self.cheapest.setMinimumWidth(196)
-        costs = (Label("A false alarm costs", "caption"), self.alarm, 8, Label("A miss costs", "caption"))
-        choice = (Label("Cut-off", "title"), self.slider, self.box, self.cheapest)
-        line = row(*costs, self.miss, 18, *choice, margins=(14, 9, 10, 9), grow=self.slider)
+        costs = (
+            whole_label("A false alarm costs", "caption"),
+            self.alarm,
+            8,
+            whole_label("A miss costs", "caption"),
+        )
+        choice = (whole_label("Cut-off", "title"), self.slider, self.box, self.cheapest)
+        choosing = row(*choice, grow=self.slider)
+        self._line = line = row(
+            row(*costs, self.miss, 10, None), choosing, margins=(14, 9, 10, 9), grow=choosing
+        )
         self.cost, self.rates = CurveChart("Cost"), CurveChart("Precision and recall")
         self.confusion = ConfusionChart()
         grid = ChartGrid([self.cost, self.rates], [self.cost, self.confusion])
@@ -59,6 +70,10 @@ class CutoffView(EvaluationView):
             chart.picked.connect(lambda at: self.slider.setValue(round(at / self._top * CUTOFF_STEPS)))
         for box in (self.alarm, self.miss, self.box):
             box.editingFinished.connect(self._read_boxes)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        ways = QBoxLayout.Direction
+        self._line.setDirection(ways.TopToBottom if self.width() < NARROW else ways.LeftToRight)
 
     @staticmethod
     def work(subject: EvaluatedRun, *_: Any) -> Any:

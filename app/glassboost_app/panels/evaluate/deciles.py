@@ -34,13 +34,13 @@ class DecilesView(EvaluationView):
         super().__init__()
         self._project = project
         self.table, self.caption = TextTableView(self, "Deciles", ROW_HEIGHT), Label(role="caption")
-        self.table.setFixedHeight(10 * ROW_HEIGHT + 34)
+        self.table.prefer_rows(10)
         self.headline = Label(role="title")
         self.headline.setMinimumWidth(220)
         self.headline.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.chart = CurveChart("Calibration")
         self.about, self.change = Label(role="caption", wrap=True), TextTableView(self, "Change", ROW_HEIGHT)
-        self.change.setFixedHeight(3 * ROW_HEIGHT + 34)
+        self.change.prefer_rows(3)
         tip = "Fit the probabilities to the validation rows"
         self.recalibrate = Button("Recalibrate", tip, self._recalibrate, role="primary")
         self.remove = Button("Remove it", "Go back to the probabilities as trained", self._remove)
@@ -48,9 +48,10 @@ class DecilesView(EvaluationView):
         card = frame(
             column(heading, self.about, self.change, None, spacing=6, margins=(14, 9, 10, 8)), "card"
         )
-        card.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Ignored)
-        card.setFixedWidth(440)
+        card.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        card.setMaximumWidth(440)
         lower = row(self.chart, card, spacing=12, grow=self.chart)
+        lower.setStretchFactor(card, 2)
         deciles = table_card("Deciles", self.caption, self.table, self.headline)
         self.setLayout(column(deciles, lower, spacing=12, margins=12, grow=lower))
 

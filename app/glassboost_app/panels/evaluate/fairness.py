@@ -14,7 +14,7 @@ from glassboost_app.panels.evaluate.view import EvaluatedRun, EvaluationView
 from glassboost_app.plots.ratios import RatioChart
 from glassboost_app.state.fairness_choices import FairnessChoices
 from glassboost_app.state.project import OpenProject
-from glassboost_app.widgets.basics import Choice, Label, column, describe, frame, row
+from glassboost_app.widgets.basics import Choice, Label, column, describe, frame, row, whole_label
 
 ROW_HEIGHT, MOST_SHOWN = 38, 6  # pixels; groups before the table scrolls
 
@@ -34,13 +34,9 @@ class FairnessView(EvaluationView):
         describe(self.bands, "Bands", "The numbers at which a new group starts, with spaces between them")
         self.measure = Choice("Chart", "The rate that the chart shows")
         self.measure.offer(committee_words.MEASURES.items(), "flagged")
-        for control, width in (
-            (self.column, 190),
-            (self.reference, 180),
-            (self.bands, 150),
-            (self.measure, 170),
-        ):
-            control.setFixedWidth(width)
+        for choice in (self.column, self.reference, self.measure):
+            choice.prefer_width(180)
+        self.bands.setMaximumWidth(150)
         self.column.chosen.connect(self._choose)
         self.reference.chosen.connect(lambda group: self._choose(self._name, reference=group))
         self.bands.editingFinished.connect(self._read_bands)
@@ -51,13 +47,13 @@ class FairnessView(EvaluationView):
         self._card = frame(column(self.table, note, spacing=4, margins=(4, 6, 4, 8)), "card")
         self._card.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         groups = (
-            Label("Groups of", "muted"),
+            whole_label("Groups of", "muted"),
             self.column,
             self.bands,
-            Label("against", "muted"),
+            whole_label("against", "muted"),
             self.reference,
         )
-        controls = row(*groups, None, Label("Chart", "muted"), self.measure)
+        controls = row(*groups, None, whole_label("Chart", "muted"), self.measure)
         self.setLayout(column(controls, self._card, self.chart, spacing=12, margins=12, grow=self.chart))
 
     @property
@@ -98,7 +94,7 @@ class FairnessView(EvaluationView):
             return self.chart.show_message(table)
         self.reference.offer(zip(table.index, table.index, strict=True), table.attrs["reference"])
         self.table.show_table(committee_words.fairness_table(table))
-        self.table.setFixedHeight(min(len(table), MOST_SHOWN) * ROW_HEIGHT + 34)
+        self.table.prefer_rows(min(len(table), MOST_SHOWN))
         self._draw_chart()
 
     def _draw_chart(self) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QHeaderView
+from PySide6.QtGui import QResizeEvent
 
 import glassboost as gb
 from glassboost.evaluation import TIME_STEPS
@@ -16,7 +16,7 @@ from glassboost_app.plots.over_time import OverTimeChart
 from glassboost_app.widgets.basics import Choice, Label, column, frame
 from glassboost_app.widgets.tables import GridView, TextGrid
 
-ROW_HEIGHT = 26
+ROW_HEIGHT, NUMBER_WIDTH, NARROWEST_NAME = 26, 88, 220
 NO_DATES = "These rows have no column of dates. With one, this tab also shows actual and predicted over time."
 WHILE_TRAINING = "The segments are searched once the run pauses or ends."
 
@@ -49,7 +49,7 @@ class MissesView(EvaluationView):
         self.verdict, self.grid = Label(role="caption", wrap=True), TextGrid(self)
         self.table = GridView(self.grid, "The worst segments", ROW_HEIGHT)
         self.table.verticalHeader().hide()
-        self.table.horizontalHeader().setDefaultSectionSize(92)
+        self.table.horizontalHeader().setDefaultSectionSize(NUMBER_WIDTH)
         self.no_dates = Label(NO_DATES, "muted", wrap=True)
         self.no_dates.setAlignment(Qt.AlignmentFlag.AlignCenter)
         heading = column(Label("Worst segments", "title"), self.verdict, spacing=3, margins=(10, 3, 10, 2))
@@ -58,6 +58,17 @@ class MissesView(EvaluationView):
             whole := column(self.chart, card, self.no_dates, spacing=12, margins=12, grow=self.chart)
         )
         whole.setStretchFactor(self.no_dates, 1)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._share_width()
+
+    def _share_width(self) -> None:
+        """Give the segments' names the spare width. In a narrow window, the last numbers scroll instead."""
+        spare = self.table.width() - NUMBER_WIDTH * (len(self.grid.headings) - 1) - 2
+        self.table.setColumnWidth(0, max(spare, NARROWEST_NAME))
+        bar = self.table.horizontalScrollBar().sizeHint().height() * (spare < NARROWEST_NAME)
+        header = self.table.horizontalHeader().sizeHint().height()
+        self.table.setFixedHeight(header + ROW_HEIGHT * self.grid.rows + bar + 2)
 
     @property
     def choices(self) -> tuple[Any, ...]:  # type: ignore[override]
@@ -115,9 +126,7 @@ class MissesView(EvaluationView):
         )
         self.table.setVisible(bool(grid.rows))
         if grid.rows:
-            header = self.table.horizontalHeader()
-            header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-            self.table.setFixedHeight(header.sizeHint().height() + ROW_HEIGHT * grid.rows + 2)
+            self._share_width()
 
     def _choose(self, what: str, value: str) -> None:
         self._chosen = {"column": self._name, what: value}

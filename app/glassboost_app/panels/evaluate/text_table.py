@@ -1,6 +1,6 @@
 """A table of cells that are already formatted, each with an optional second line."""
 
-from PySide6.QtCore import QObject, QRectF, Qt
+from PySide6.QtCore import QObject, QRectF, QSize, Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence, QPainter, QResizeEvent
 from PySide6.QtWidgets import QApplication
 
@@ -8,7 +8,7 @@ from glassboost_app.committee_words import Cell, TextTable
 from glassboost_app.widgets import paint
 from glassboost_app.widgets.tables import Grid, GridView
 
-WIDEST_COLUMN, PADDING = 240, 24  # pixels
+WIDEST_COLUMN, PADDING, HEADER_HEIGHT = 240, 24, 34  # pixels
 
 
 class _Cells(Grid):
@@ -39,10 +39,21 @@ class TextTableView(GridView):
     def __init__(self, parent: QObject, name: str, row_height: int) -> None:
         self.cells = _Cells(parent)
         self._widths: list[float] = []
+        self._is_height_set = False
         super().__init__(self.cells, name, row_height)
         self.setSelectionMode(GridView.SelectionMode.NoSelection)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.verticalHeader().hide()
+
+    def prefer_rows(self, rows: int) -> None:
+        """Take the height of this many rows, or less where there is no room for them."""
+        self.setMaximumHeight(rows * self.verticalHeader().defaultSectionSize() + HEADER_HEIGHT)
+        self._is_height_set = True
+        self.updateGeometry()
+
+    def sizeHint(self) -> QSize:
+        hint = super().sizeHint()
+        return QSize(hint.width(), self.maximumHeight()) if self._is_height_set else hint
 
     def show_table(self, table: TextTable | None) -> None:
         headings, lines = table or ([], [])

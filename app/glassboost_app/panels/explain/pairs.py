@@ -12,7 +12,7 @@ from glassboost_app.plots.two_way import TwoWayChart
 from glassboost_app.state.explanations import ExplanationRequest
 from glassboost_app.state.pairs import PairRequest, Pairs, pairs
 from glassboost_app.state.project import OpenProject
-from glassboost_app.widgets.basics import Choice, Label, describe, frame, row
+from glassboost_app.widgets.basics import Choice, describe, frame, row, whole_label
 
 
 class PairsView(ExplanationView):
@@ -36,10 +36,10 @@ class PairsView(ExplanationView):
         across, up = self.choices
         self._controls = frame(
             row(
-                Label("Across", "caption"),
+                whole_label("Across", "caption"),
                 across,
                 6,
-                Label("Up", "caption"),
+                whole_label("Up", "caption"),
                 up,
                 None,
                 self.alone,
@@ -54,7 +54,7 @@ class PairsView(ExplanationView):
         self.ranking.pair_picked.connect(self._select_pair)
         self.alone.toggled.connect(self._draw)
         for side, choice in enumerate(self.choices):
-            choice.setFixedWidth(180)
+            choice.prefer_width(180)
             choice.chosen.connect(partial(self._select_column, side))
 
     def ask(self, request: ExplanationRequest, is_live: bool) -> None:

@@ -9,7 +9,18 @@ import pandas as pd
 
 from glassboost import GlassboostError
 from glassboost.file_kinds import PDF_HANDOUT_CREATOR
-from glassboost.teaching import HAND_ROWS, Exercise, Lesson, LessonView, Step, StepState, parse_lesson, seeded
+from glassboost.settings import Setting
+from glassboost.teaching import (
+    HAND_ROWS,
+    KNOBS,
+    Exercise,
+    Lesson,
+    LessonView,
+    Step,
+    StepState,
+    parse_lesson,
+    seeded,
+)
 from glassboost_app import text
 from glassboost_app.panels.learn import typeset, views
 from glassboost_app.panels.learn.concealing import concealed, cover
@@ -21,6 +32,7 @@ from glassboost_app.report.webpage import Html, tag
 from glassboost_app.state.step_result import StepResult, compute_step
 
 BLANK, APART = "…………………", typeset.NO_BREAK * 4
+WORKED_WITH = ("max_depth", "learning_rate", "reg_lambda", "gamma")
 KEPT = "kept"  # the kind of a block that stays on one page with the block before it
 
 
@@ -81,6 +93,8 @@ def _step(step: Step, number: int, paper: Paper) -> Iterator[Block]:
         tag("span", f"{APART}after {text.count(result.round, 'tree')}", kind="round") if result.round else ""
     )
     yield RichText(tag("h2", f"{number}. {step.title}", after), "h2")
+    if paper != "key" and (settings := _settings(step, result, has_table)):
+        yield RichText(tag("p", settings, kind="note"), "p", KEPT)
     if paper == "worksheet":
         yield from _worksheet(concealed(result, exercise, BLANK), exercise, rows)
     elif paper == "key":
@@ -90,6 +104,27 @@ def _step(step: Step, number: int, paper: Paper) -> Iterator[Block]:
         yield figures.charts(result.pictures)
         yield from figures.answers(exercise, is_filled=True)
         yield from _challenge(step, result.quoted)
+
+
+def _settings(step: Step, result: StepResult, has_table: bool) -> str:
+    """Return the values of the step's controls, which paper lacks, and those needed to work its table."""
+    values = {}
+    for model, trial in reversed(result.trials.items()):  # the first model has the last word
+        needed = [name for name in WORKED_WITH if has_table and trial.knobs[name]]
+        values |= {
+            name: trial.knobs[name] for name in (*step.controls, *needed) if name not in step.fixed[model]
+        }
+    return " · ".join(f"{_name(KNOBS[name])}: {_value(value)}" for name, value in values.items())
+
+
+def _name(knob: Setting) -> str:
+    return f"{knob.label} {knob.symbol}".strip()
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return text.number(value) if isinstance(value, int | float) else str(value).lower().replace("_", " ")
 
 
 def _worksheet(result: StepResult, exercise: Exercise, rows: pd.DataFrame | None) -> Iterator[Block]:
