@@ -2,13 +2,14 @@
 
 import logging
 import threading
+from collections import deque
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from glassboost import GlassboostError
 
@@ -60,11 +61,14 @@ class Jobs(QObject):
         self._threads: dict[Job, threading.Thread] = {}
         self._closed = False
         self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
-        self._ended.connect(self._finish, Qt.ConnectionType.QueuedConnection)
+        self._ended.connect(self._queue_end, Qt.ConnectionType.QueuedConnection)
+        self._queue: deque[Callable[[], object]] = deque()
+        self._turn = QTimer(self, singleShot=True, interval=0)
+        self._turn.timeout.connect(self._take_turn)
 
     @property
     def idle(self) -> bool:
-        return not self._threads
+        return not self._threads and not self._queue
 
     @property
     def displayed_job(self) -> Job | None:
@@ -108,6 +112,11 @@ class Jobs(QObject):
         """Call `callback` on the GUI thread, unless the job has been cancelled by then."""
         self._posted.emit(job, callback)
 
+    def later(self, callback: Callable[[], object]) -> None:
+        """Call `callback` in its own turn of the event loop. It divides slow work on the GUI thread."""
+        self._queue.append(callback)
+        self._turn.start()
+
     def close(self) -> None:
         """Cancel everything and wait. A function cannot be cut short, so a save still completes."""
         self._closed = True
@@ -148,6 +157,16 @@ class Jobs(QObject):
     def _call(self, job: Job, callback: Callable[[], object]) -> None:
         if not job.cancelled:
             callback()
+
+    def _queue_end(self, job: Job, result: Any, problem: str | None) -> None:
+        """Deliver results one in each turn, since several that arrive together would stall the window."""
+        self.later(partial(self._finish, job, result, problem))
+
+    def _take_turn(self) -> None:
+        callback = self._queue.popleft()
+        if self._queue:
+            self._turn.start()
+        callback()
 
     def _finish(self, job: Job, result: Any, problem: str | None) -> None:
         self._threads.pop(job).join()

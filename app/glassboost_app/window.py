@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
+from PySide6.QtCore import QByteArray, QEvent, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QFrame, QLayout, QMainWindow
 
@@ -223,6 +223,16 @@ class Window(QMainWindow):
     def focusNextPrevChild(self, next: bool) -> bool:
         order_tab_stops(self)
         return super().focusNextPrevChild(next)
+
+    def event(self, event: QEvent) -> bool:
+        """Paint in a turn of its own, so that input need not wait for both some work and its painting."""
+        if event.type() == QEvent.Type.UpdateRequest:
+            self.project.jobs.later(self._paint)
+            return True
+        return super().event(event)
+
+    def _paint(self) -> None:
+        super().event(QEvent(QEvent.Type.UpdateRequest))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """End a presentation on an Escape that no editor, list or expanded chart has used."""

@@ -146,6 +146,7 @@ def test_so_has_every_control_of_every_dialog(user, table, tmp_path):
         lambda: user.go_to("Predict").wording.click(),
         lambda: ErrorDialog(None, user.window).open(),
         lambda: user.drop(tmp_path / "unnamed.txt"),
+        lambda: ((learn := user.go_to("Learn")).open_lesson(learn.playground), learn.export.click()),
     )
     found, seen = [], set()
     for open_it in openers:

@@ -86,7 +86,8 @@ def run_examples(page, **names):
         ("intervals", "(low < high).all() and quantiles.predict(later).shape == (200, 3)"),
         ("predicting", "scored.rows == 200 and 'reason_3' in scored.added"),
         ("serving", "'/predict' in app.openapi()['paths']"),
-        ("teaching", "len(trial.worksheet(0)) == 5"),
+        ("exercises", "marking.blanks['g1'].verdict == 'carried'"),
+        ("lesson-reference", "len(trial.worksheet(0)) == 5"),
         ("trees", "found.chosen.gain > 0 and slower.rounds == 12"),
     ],
 )

@@ -51,10 +51,14 @@ class LearnPage(Page):
             yield
         player.course = course
         self.contents = CourseContents(self.open_lesson, self.open_file, self._ask_for_lesson)
+        self._stack = QStackedLayout(self)
+        self._stack.addWidget(self.contents)
         yield from self.contents.build(self.playground, course)
         self.contents.show_own(self._remembered)
         self.step_view = step_view = StepView(player)
+        self._stack.addWidget(step_view)
         yield from step_view.build()
+        yield from step_view.sidebar.controls.make_ahead(self.playground.steps[0].controls)
         self.home = Button("All lessons", "Back to the contents", self.show_contents, "left", "link")
         self.copy = Button(
             "Save a copy…",
@@ -69,15 +73,13 @@ class LearnPage(Page):
         describe(self.present, "Present", "F5: fill the screen, in large type", *HELP)
         step_view.tools.addWidget(self.present)
         bind(step_view, step_view.keys)
-        self._stack = QStackedLayout(self)
-        self._stack.addWidget(self.contents)
-        yield
-        self._stack.addWidget(step_view)
         yield
         self.presentation = Presentation(player, partial(display.present, False))
-        yield from self.presentation.build()
         self._stack.addWidget(self.presentation)
-        display.changed.connect(self._show_view)
+        yield from self.presentation.build()
+        # A turn later than the window's magnification, since the two together would stall it.
+        display.changed.connect(lambda: project.jobs.later(self._show_view))
+        player.computed.connect(self._prepare_slide)
 
         self._reloading = JobSlot(project.jobs)
         self._files = QFileSystemWatcher(self)
@@ -124,6 +126,10 @@ class LearnPage(Page):
         if view is not self._stack.currentWidget():
             self._stack.setCurrentWidget(view)
             self._take_keyboard()
+
+    def _prepare_slide(self) -> None:
+        """Make the charts that the open step would need as a slide."""
+        self.presentation.step_view.chart_grid.make_ahead([self.player.step_state.step])
 
     def _take_keyboard(self) -> None:
         for view in (self.step_view, self.presentation.step_view):

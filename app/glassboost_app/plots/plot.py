@@ -197,12 +197,14 @@ class Plot(Chart):
         """Centre each title on its axis. A long one may also use the room beside the axis."""
         width, height, centre = self.canvas.width(), self.canvas.height(), self.area.center()
         below = min(self.area.bottom() + 19, height - AXIS_TITLE_HEIGHT)
-        _write_title(painter, self.x_title, centre.x(), width, below)
-        painter.save()
-        painter.translate(0, height)
-        painter.rotate(-90)
-        _write_title(painter, self.y_title, height - centre.y(), height, 0)
-        painter.restore()
+        if self.x_title:
+            _write_title(painter, self.x_title, centre.x(), width, below)
+        if self.y_title:
+            painter.save()
+            painter.translate(0, height)
+            painter.rotate(-90)
+            _write_title(painter, self.y_title, height - centre.y(), height, 0)
+            painter.restore()
 
     def pick(self, position: QPointF) -> None:
         """Handle a left click or a drag at this position."""

@@ -3,6 +3,7 @@
 import gc
 import multiprocessing
 import signal
+import sys
 import threading
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
@@ -20,6 +21,8 @@ COMPILING = "First launch: compiling the engine for this computer. This happens 
 COMPILING_AGAIN = "Compiling the engine, since its cache is damaged or incomplete."
 CANNOT_CACHE = "Compiling the engine. Its cache folder cannot be written, so every launch does this."
 CLASSES_AT_A_TIME = 16
+MANY_MODULES = 50
+_frozen_modules = 0  # how many had been imported at the last freeze
 
 
 class Engine(QObject):
@@ -110,7 +113,9 @@ class Engine(QObject):
             yield from _until(self._compiled)
             gb.warm_up()
         finally:
-            gc.freeze()
+            _freeze()
+            if _freeze_new_modules not in gc.callbacks:
+                gc.callbacks.append(_freeze_new_modules)
             gc.enable()
             self._ready.set()  # a waiting run then reports its own failure rather than waits for ever
 
@@ -131,6 +136,23 @@ class Engine(QObject):
             if child.is_alive():
                 child.kill()
                 child.join()
+
+
+def _freeze() -> None:
+    """Exempt all present objects from garbage collection. Those in no cycle are still freed as usual."""
+    global _frozen_modules
+    _frozen_modules = len(sys.modules)
+    gc.freeze()
+
+
+def _freeze_new_modules(phase: str, collection: dict[str, int]) -> None:
+    """Keep full collections, which stall the window, away from a large package that is imported late."""
+    if (
+        phase == "start"
+        and collection["generation"] == 2
+        and len(sys.modules) > _frozen_modules + MANY_MODULES
+    ):
+        _freeze()
 
 
 def _fill_cache(parent: Any) -> None:

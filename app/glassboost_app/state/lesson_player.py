@@ -41,7 +41,7 @@ class LessonPlayer(QObject):
         self.place = 0
         self.seed, self.attempts = 0, Attempts()  # of the exercises
         self.result: StepResult | None = None
-        self._jobs, self._engine, self._prepare = jobs, engine, prepare
+        self.jobs, self._engine, self._prepare = jobs, engine, prepare
         self._wishes: dict[Step, StepState] = {}
         self._histories: defaultdict[Step, UndoHistory[StepState]] = defaultdict(UndoHistory)
         self._opened: dict[Path, Lesson] = {}  # the last reading of each file
@@ -220,7 +220,7 @@ class LessonPlayer(QObject):
         if self._is_ready:
             self.latest.request(partial(self._compute, self.step_state, self.lesson, self.seed))
         elif self._waiting is None:
-            self._waiting = self._jobs.start(Job(self._engine.until_ready, self._note_engine_ready))
+            self._waiting = self.jobs.start(Job(self._engine.until_ready, self._note_engine_ready))
         self.moved.emit()
 
     def _compute(self, step_state: StepState, lesson: Lesson | None, seed: int) -> StepResult:

@@ -45,6 +45,9 @@ class LessonChartGrid(QWidget):
         self._player, self._is_projected = player, is_projected
         self._step: Step | None = None
         self._made: dict[Key, Chart] = {}
+        self._wanted: list[Key] = []
+        self._maker = QTimer(self, singleShot=True, interval=BETWEEN_CHARTS_MS)
+        self._maker.timeout.connect(lambda: player.jobs.later(self._make_next))
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(*[8 if is_projected else 12] * 4)
         self._grid.setSpacing(8 if is_projected else 12)
@@ -55,13 +58,14 @@ class LessonChartGrid(QWidget):
 
     def make_ahead(self, steps: Iterable[Step]) -> None:
         """Make these steps' charts, one in each turn of the event loop: all at once would stall it."""
-        wanted = dict.fromkeys(key for step in steps for key in _keys(step).values())
-        self._make_next([key for key in wanted if key not in self._made])
+        self._wanted += (key for step in steps for key in _keys(step).values())
+        self._maker.start()
 
-    def _make_next(self, keys: list[Key]) -> None:
-        if keys:
-            self._chart_for(keys[0]).ensurePolished()
-            QTimer.singleShot(BETWEEN_CHARTS_MS, self, partial(self._make_next, keys[1:]))
+    def _make_next(self) -> None:
+        self._wanted = [key for key in dict.fromkeys(self._wanted) if key not in self._made]
+        if self._wanted:
+            self._chart_for(self._wanted[0]).ensurePolished()
+            self._maker.start()
 
     def _chart_for(self, key: Key) -> Chart:
         if key not in self._made:

@@ -70,6 +70,20 @@ class CourseContents(QWidget):
 
     def build(self, playground: Lesson, course: Sequence[Lesson]) -> Iterator[None]:
         playgrounds, lessons, self._own = _grid(len(playground.steps) + 1), _grid(ACROSS), _grid(ACROSS)
+        # The frames come first: a card that moved to another parent later would be styled again.
+        self._own_section = frame(column(6, Label("YOUR OWN LESSONS", "section"), self._own, spacing=6))
+        lead = "Every picture and number here comes from the real engine, trained as you watch."
+        parts = (
+            column(Label("Learn gradient boosting", "hero"), Label(lead, "lead"), spacing=0),
+            *(6, playgrounds, self._own_section),
+            *(6, Label("LESSONS", "section"), lessons),
+        )
+        content = frame(column(*parts, spacing=6))
+        content.setMaximumWidth(WIDTH)
+        across = row(None, content, None, margins=(20, 12, 20, 12))
+        across.setStretch(1, 100)
+        self.setLayout(column(scrolling(column(None, across, None), "backdrop", "backdrop")))
+        yield
         for place, step in enumerate(playground.steps):
             detail = step.text.split("\n\n")[0].replace("\n", " ")
             action, picture = (
@@ -85,20 +99,9 @@ class CourseContents(QWidget):
             action = partial(self._open_lesson, lesson)
             self.cards[lesson.title] = _card(lesson.title, lesson.summary, action, lesson.path.stem, note)
             lessons.addWidget(self.cards[lesson.title], *divmod(place, ACROSS))
+            self.cards[lesson.title].ensurePolished()
             if place % 2:
                 yield
-        self._own_section = frame(column(6, Label("YOUR OWN LESSONS", "section"), self._own, spacing=6))
-        lead = "Every picture and number here comes from the real engine, trained as you watch."
-        parts = (
-            column(Label("Learn gradient boosting", "hero"), Label(lead, "lead"), spacing=0),
-            *(6, playgrounds, self._own_section),
-            *(6, Label("LESSONS", "section"), lessons),
-        )
-        content = frame(column(*parts, spacing=6))
-        content.setMaximumWidth(WIDTH)
-        across = row(None, content, None, margins=(20, 12, 20, 12))
-        across.setStretch(1, 100)
-        self.setLayout(column(scrolling(column(None, across, None), "backdrop", "backdrop")))
 
     def show_own(self, paths: Sequence[Path]) -> None:
         """List the lesson files that the user has opened."""

@@ -1,5 +1,6 @@
 """The sliders and lists with which the user changes a step's settings."""
 
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -36,6 +37,14 @@ class Controls(QWidget):
         self._gestures = 0  # how many drags and typed numbers have ended; each is undone as a whole
         self._lines = column(spacing=3)
         self.setLayout(self._lines)
+
+    def make_ahead(self, names: Iterable[str]) -> Iterator[None]:
+        """Make these controls' fields one at a time, for a step that has too many to make at once."""
+        for name in (name for name in names if name not in self.fields):
+            self._lines.addWidget(field := self._field(name))
+            field.hide()
+            field.ensurePolished()
+            yield
 
     def refresh(self) -> None:
         step_state = self._player.step_state

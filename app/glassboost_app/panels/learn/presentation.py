@@ -28,15 +28,16 @@ class Presentation(QWidget):
         self.step_view = StepView(player, is_projected=True)
         self.leave = Button("", "", leave, "shrink")
         describe(self.leave, "End the presentation", *HELP)
+        self.blank = frame(column(), "blank")
+        self.blank.setParent(self)
+        self.blank.hide()
 
     def build(self) -> Iterator[None]:
         step_view, player = self.step_view, self.step_view.player
         yield from step_view.build()
         step_view.tools.addWidget(self.leave)
         self.setLayout(column(step_view))
-        self.blank = frame(column(), "blank")
-        self.blank.setParent(self)
-        self.blank.hide()
+        self.blank.raise_()
         keys: Keys = {
             "Right Space": partial(player.advance, 1),
             "Left Backspace": partial(player.advance, -1),
