@@ -134,7 +134,7 @@ def test_a_student_works_an_exercise_and_the_teacher_prints_it(user, mine, tmp_p
     assert user.message == f"Saved {tmp_path / 'lab.pdf'} and lab-key.pdf"
     blank, key = (words_of(tmp_path / name) for name in ("lab.pdf", "lab-key.pdf"))
     assert blank.count("Page 1 of") == key.count("Page 1 of") == 2 and "<b>Lab</b> & more" in blank
-    assert "Depth: 1 · Learning rate η: 0.3" in blank, "without them, the table cannot be worked on paper"
+    assert "Depth: 1 · Learning rate η: 0.5" in blank, "without them, the table cannot be worked on paper"
     assert "y 10 20 60 134" in blank and " ".join(f"{y:g}" for y in twelve.rows["y"]) in blank
     for answer in (
         "4,056",

@@ -119,6 +119,7 @@ def test_a_slide_of_six_charts_stays_legible(user, page, tmp_path):
 def test_a_presentation_works_from_the_keyboard(user, page):
     enter(user, page, "Gradient descent in function space")
     user.click(page.present)
+    user.settle()
     show = page.presentation
     assert user.window.isFullScreen() and show.isVisible()
     press(user, "Shift+Right")
