@@ -3,7 +3,7 @@
 import threading
 
 import pytest
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QMetaObject, QObject, Qt, QTimer
 
 from glassboost_app.jobs import Job, Jobs, JobSlot
 from glassboost_app.state.latest_result import LatestResult
@@ -51,3 +51,19 @@ def test_a_hidden_page_forgets_a_run_that_is_no_longer_selected(user, table):
     user.go_to("Data")
     user.project.selection.select_run(None)
     assert page.answer.result is None
+
+
+def test_results_that_arrive_together_leave_room_for_other_events(jobs, qtbot):
+    seen = []
+
+    def done(name):
+        seen.append(name)
+        QMetaObject.invokeMethod(between, "start", Qt.ConnectionType.QueuedConnection)
+
+    between = QTimer(singleShot=True, interval=60_000)
+    first = jobs.start(Job(lambda: "first", done))
+    jobs._threads[first].join()
+    second = jobs.start(Job(lambda: None, lambda _: seen.append(between.isActive())))
+    jobs._threads[second].join()
+    qtbot.waitUntil(lambda: jobs.idle)
+    assert seen == ["first", True]

@@ -1,6 +1,7 @@
 """The text size and presentations, on the pages with real data, and the keys on each system."""
 
 import warnings
+from itertools import combinations
 
 import pytest
 from PySide6.QtCore import QMimeData, QPoint, QPointF, QRect, QSettings, QSize, Qt, QTranslator, QUrl
@@ -9,8 +10,10 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QWidget
 
 from glassboost_app.panels.help import HelpDialog
+from glassboost_app.plots.chart import Chart
 from glassboost_app.state.preferences import Preferences
 from glassboost_app.widgets import keys
+from glassboost_app.widgets.basics import Choice
 from glassboost_app.widgets.magnifier import focused_widget
 from glassboost_app.window import Window
 
@@ -34,6 +37,23 @@ def type_keys(user, *typed):
     for key in typed:
         QTest.keyClick(user.window.windowHandle(), key)
     user.settle()
+
+
+def test_no_charts_or_lists_overlap_at_the_largest_text_size(user, table):
+    user.open(table, "left")
+    user.set(n_estimators=3)
+    user.train()
+    user.project.display.set_text_size(400)
+    for title in ("Runs", "Evaluate", "Explain"):
+        page = user.go_to(title)
+        for place in range(page.tabs.count()):
+            page.tabs.setCurrentIndex(place)
+            user.settle()
+            for kind in (Chart, Choice):
+                parts = [each for each in page.findChildren(kind) if each.isVisible()]
+                areas = [QRect(each.mapTo(page, QPoint()), each.size()) for each in parts]
+                assert not any(a.intersects(b) for a, b in combinations(areas, 2)), page.tabs.tabText(place)
+                assert all(area.right() < page.width() for area in areas), page.tabs.tabText(place)
 
 
 def test_larger_text_magnifies_every_page_which_still_works(user, table, write, customers, launch):

@@ -18,6 +18,7 @@ class ChartGrid(QWidget):
         self.charts, self._shares = list(dict.fromkeys(every)), shares
         self._expanded: Chart | None = None
         self._absent: set[Chart] = set()
+        self._cells: dict[Chart, tuple[int, int, int, int]] = {}
         self._grid = grid = QGridLayout(self)
         grid.setContentsMargins(12, 12, 12, 12)
         grid.setSpacing(12)
@@ -38,11 +39,16 @@ class ChartGrid(QWidget):
     def leave_out(self, *charts: Chart) -> None:
         """Hide these charts, and show all the others."""
         if set(charts) != self._absent:
+            for chart in set(charts) - self._absent:  # while merely hidden, it would close the others' gap
+                self._grid.removeWidget(chart)
+            for chart in self._absent - set(charts):
+                self._grid.addWidget(chart, *self._cells[chart])
             self._absent = set(charts)
             self._expand(None if self._expanded in charts else self._expanded)
 
     def _place(self, chart: Chart, down: int, across: int, rows: int) -> None:
-        self._grid.addWidget(chart, down, across, rows, 1)
+        self._cells[chart] = (down, across, rows, 1)
+        self._grid.addWidget(chart, *self._cells[chart])
         chart.expand_button.show()
         chart.expand_requested.connect(partial(self._toggle, chart))
 

@@ -200,7 +200,8 @@ class ScatterChart(Plot):
         curves = (
             self.pixels(line.x, line.y) for line in self.drawing.lines if not (line.steps or line.pairs)
         )
-        left, top, right, bottom = place_label(label, self.area).getCoords()
+        box = place_label(label, self.area)
+        left, top, right, bottom = box.left(), box.top(), box.right(), box.bottom()
         hidden = sum(((left < x) & (x < right) & (top < y) & (y < bottom)).any() for x, y in curves)
         return label.left() < self.area.left() or label.right() > self.area.right(), int(hidden)
 

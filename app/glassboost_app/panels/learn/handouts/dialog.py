@@ -40,6 +40,7 @@ class HandoutDialog(Dialog):
         self.seeds = QLineEdit(str(player.seed * has_exercises or ""), placeholderText="such as 1-30")
         describe(self.seeds, "Seeds", "One copy for each seed, with numbers of its own")
         self.separate = QCheckBox("One file for each seed")
+        describe(self.separate, "One file for each seed", "Each student's copy can then be sent by itself")
         for each in (self.seeds, self.separate):
             each.setEnabled(varies)
         advice = "Each seed gives a student other numbers. Without any, the lesson keeps its own."

@@ -108,7 +108,7 @@ def _step(step: Step, number: int, paper: Paper) -> Iterator[Block]:
 
 def _settings(step: Step, result: StepResult, has_table: bool) -> str:
     """Return the values of the step's controls, which paper lacks, and those needed to work its table."""
-    values = {}
+    values: dict[str, Any] = {}
     for model, trial in reversed(result.trials.items()):  # the first model has the last word
         needed = [name for name in WORKED_WITH if has_table and trial.knobs[name]]
         values |= {
