@@ -1,8 +1,10 @@
-"""How many threads the process may use, where the user has not said."""
+"""How many threads the process may use where the user has not said, and a map over them."""
 
 import math
 import os
 import sys
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, lru_cache
 from typing import Any
@@ -12,12 +14,23 @@ from glassboost.memory import control_groups
 # joblib's workers, Dask's workers and batch schedulers set these.
 _LIMIT_VARIABLES = ("OMP_NUM_THREADS", "OMP_THREAD_LIMIT", "NUMBA_NUM_THREADS")
 _BLAS_VARIABLES = ("OPENBLAS_NUM_THREADS", "GOTO_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS")
+_LONG_COLUMN = 100_000  # rows; on fewer, numpy and pyarrow hardly release the GIL
 
 
 def available_threads() -> int:
     """Return the lowest of the limits set by the machine, a container, the environment and threadpoolctl."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min([cores, *_container_limits(), *_limits_in(_LIMIT_VARIABLES), *_threadpoolctl_limits()])
+
+
+def map_columns(
+    function: Callable[[Any], Any], columns: Sequence[Any], rows: int, threads: int | None = None
+) -> list[Any]:
+    """Return `function(column)` for each of a table's columns, in parallel if they have many rows."""
+    if rows < _LONG_COLUMN or threads == 1:
+        return list(map(function, columns))
+    with ThreadPoolExecutor(threads or available_threads()) as pool:
+        return list(pool.map(function, columns))
 
 
 def _limits_in(variables: tuple[str, ...]) -> list[int]:

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 from measuring import heading, row
 from peers import PEERS, Recipe, glassboost
 from problems import generate
@@ -15,9 +16,12 @@ def megabytes(field):
     return int(Path("/proc/self/status").read_text().split(field + ":")[1].split()[0]) / 1024
 
 
-def measure(name):
+def measure(name, kind):
     LIBRARIES[name](generate(3000, 28), Recipe(rounds=2))()
-    fit = LIBRARIES[name](generate(5_000_000, 28), Recipe(rounds=10))
+    problem = generate(5_000_000, 28)
+    if kind == "with weights":
+        problem.roles["weight"] = np.random.default_rng(0).uniform(0.5, 2, len(problem.y)), None
+    fit = LIBRARIES[name](problem, Recipe(rounds=10))
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = megabytes("VmRSS")
     fit()
@@ -26,9 +30,10 @@ def measure(name):
 
 def main(_folder, _only=""):
     heading("Peak memory beyond the input", *LIBRARIES)
-    peaks = (float(subprocess.check_output([sys.executable, __file__, name])) for name in LIBRARIES)
-    row("5,000,000 × 28", *(f"{peak:.0f} MB" for peak in peaks))
+    for kind in ("without weights", "with weights"):
+        peaks = (float(subprocess.check_output([sys.executable, __file__, name, kind])) for name in LIBRARIES)
+        row(f"5,000,000 × 28, {kind}", *(f"{peak:.0f} MB" for peak in peaks))
 
 
 if __name__ == "__main__":
-    print(measure(sys.argv[1]))
+    print(measure(*sys.argv[1:]))

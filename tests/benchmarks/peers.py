@@ -32,6 +32,10 @@ def categorical(X):
     return [name for name in X if X[name].dtype == "category"] if isinstance(X, pd.DataFrame) else []
 
 
+def weights(problem):
+    return problem.roles["weight"][0] if "weight" in problem.roles else None
+
+
 def classes(problem):
     return int(problem.y.max()) + 1
 
@@ -54,7 +58,8 @@ def glassboost(problem, recipe):
     )
 
     def fit():
-        model.fit(problem.X, problem.y, eval_set=[(problem.X_test, problem.y_test)] * recipe.validation)
+        held = [(problem.X_test, problem.y_test)] * recipe.validation
+        model.fit(problem.X, problem.y, sample_weight=weights(problem), eval_set=held)
         return model.predict if problem.task == "regression" else model.predict_proba
 
     return fit
@@ -81,7 +86,7 @@ def xgboost(problem, recipe):
     options = {"enable_categorical": True, "nthread": THREADS}
 
     def fit():
-        rows = xgb.QuantileDMatrix(problem.X, problem.y, **options)
+        rows = xgb.QuantileDMatrix(problem.X, problem.y, weight=weights(problem), **options)
         held = [
             (xgb.DMatrix(problem.X_test, problem.y_test, **options), "v") for _ in range(recipe.validation)
         ]
@@ -112,7 +117,7 @@ def lightgbm(problem, recipe, **more):
     }
 
     def fit():
-        rows = lgb.Dataset(problem.X, problem.y)
+        rows = lgb.Dataset(problem.X, problem.y, weight=weights(problem))
         held = [rows.create_valid(problem.X_test, problem.y_test) for _ in range(recipe.validation)]
         return lgb.train(
             settings, rows, recipe.rounds, valid_sets=held, callbacks=[lgb.record_evaluation({})]

@@ -1,4 +1,4 @@
-"""The whole `glassboost train` process, against merely importing pandas and XGBoost."""
+"""Whole processes that train and predict, against merely importing pandas and XGBoost."""
 
 import os
 import subprocess
@@ -11,6 +11,8 @@ from measuring import duration, heading, in_turn, row
 
 from glassboost_resources.samples import SAMPLES
 
+PREDICT = "import sys, glassboost as gb; gb.load(sys.argv[1]).predict(gb.read_table(sys.argv[2])[:1])"
+
 
 def main(folder, _only=""):
     with tempfile.TemporaryDirectory() as room:
@@ -19,6 +21,7 @@ def main(folder, _only=""):
             table, target = Path(room, "telco_churn.csv"), "Churn"
             pd.read_parquet(real).to_csv(table, index=False)
         train = ["-m", "glassboost_app.cli", "train", table, "--target", target, "-o", Path(room, "m.gbm")]
+        predict = ["-c", PREDICT, Path(room, "m.gbm"), table]
         usual = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(Path(room, "python"))}
 
         def run(arguments, **more):
@@ -28,8 +31,12 @@ def main(folder, _only=""):
             "import pandas, xgboost": lambda: run(["-c", "import pandas, xgboost"]),
             "train": lambda: run(train),
             "train, first run ever": lambda: run(train, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=room)),
+            "load and predict": lambda: run(predict),
+            "load and predict, first run ever": lambda: run(
+                predict, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=room)
+            ),
         }
-        for name in list(commands)[:2]:
+        for name in ("import pandas, xgboost", "train", "load and predict"):
             commands[name]()
         times, _ = in_turn(commands, seconds=8)
     heading(f"Whole process, {Path(table).name}", "Time", "Ratio")

@@ -12,9 +12,8 @@ from glassboost_app.cli.output import say
 @contextmanager
 def help_to_compile() -> Iterator[None]:
     """While the block runs, compile kernels in a second process, unless they are cached already."""
-    from glassboost.training import is_compiled
-
-    if is_compiled() or not cache.can_cache():
+    # This loads no compiler, so the second process starts while the first still imports and reads.
+    if cache.has_file_for("tree.grow_tree") or not cache.can_cache():
         yield
         return
     say("The first run compiles the engine; later runs start at once.")

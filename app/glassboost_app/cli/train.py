@@ -58,16 +58,18 @@ def run(arguments: argparse.Namespace) -> None:
     elif arguments.resume:
         raise gb.SettingError("--resume needs --scheduler.")
     elif asks_for_bags(given):  # their folds choose the rounds and give a score, so all rows train
-        dataset = tables.read_dataset(arguments, given.get("loss"), holds_out=False, is_scored=True)
-        _train_bags_and_save(dataset, given, arguments.output, arguments.refit)
+        with help_to_compile():
+            dataset = tables.read_dataset(arguments, given.get("loss"), holds_out=False, is_scored=True)
+            _train_bags_and_save(dataset, given, arguments.output, arguments.refit)
     else:
-        dataset = tables.read_dataset(arguments, given.get("loss"), holds_out)
-        train_and_save(dataset, given, arguments.output, arguments.refit)
+        with help_to_compile():
+            dataset = tables.read_dataset(arguments, given.get("loss"), holds_out)
+            train_and_save(dataset, given, arguments.output, arguments.refit)
 
 
 def train_and_save(dataset: "gb.Dataset", given: dict[str, Any], output: Path, refit: bool | None) -> None:
     """Train with a progress bar, save the model, and print its scores on the held-out rows."""
-    with help_to_compile(), closing(_Bars()) as bars:
+    with closing(_Bars()) as bars:
         model = gb.train(dataset, progress=bars.show, **given)
     save_trained(model, dataset, output, refit)
     if bars.latest:
@@ -83,8 +85,7 @@ def _train_bags_and_save(
     dataset: "gb.Dataset", given: dict[str, Any], output: Path, refit: bool | None
 ) -> None:
     """Train several bags and save the model. One that Ctrl-C cut short does not replace `output`."""
-    with help_to_compile():
-        model, is_cut_short = bags.train(dataset, given)
+    model, is_cut_short = bags.train(dataset, given)
     if not is_cut_short:
         return _save(_final(model, dataset, refit), output, _held_out_scores(model, dataset))
     kept = destinations.unfinished(output)

@@ -15,6 +15,7 @@ from glassboost.data.learning import is_plainly_an_id
 from glassboost.data.prose import reads_as_prose
 from glassboost.data.read_options import ReadOptions
 from glassboost.data.values import category_codes, floats, native
+from glassboost.threads import map_columns
 
 HELD_OUT = ("test", "validation")
 _SOURCE = "glassboost.source"
@@ -184,16 +185,14 @@ def table_hash(frame: pd.DataFrame, reads_prose: bool = True) -> str:
     Without `reads_prose`, it is the hash of format 1, which took prose that never repeats for an ID.
     """
     whole = hashlib.sha256(str(len(frame)).encode())
-    for name, values in sorted(frame.items(), key=lambda column: column[0]):
-        values = native(values)
-        if is_plainly_an_id(values) and not (reads_prose and reads_as_prose(values)):  # no model reads it
+    columns = sorted(frame.items(), key=lambda column: column[0])
+    forms = map_columns(lambda column: _hashed_form(column[1], reads_prose), columns, len(frame))
+    for (name, _), form in zip(columns, forms, strict=True):
+        if form is None:
             continue
-        labels: list[str] = []
-        if values.dtype.kind in "Ob":
-            codes, labels = category_codes(values)
-            codes, met = pd.factorize(codes)
-            labels = [labels[code] if code >= 0 else "" for code in met.tolist()]
-            whole.update(codes.astype(np.min_scalar_type(len(met)).newbyteorder("<")))
+        values, labels = form
+        if isinstance(values, np.ndarray):
+            whole.update(values)
         else:
             numbers = floats(values)
             for start in range(0, len(numbers), _SLICE):
@@ -202,3 +201,16 @@ def table_hash(frame: pd.DataFrame, reads_prose: bool = True) -> str:
                 whole.update(some)
         whole.update(json.dumps([name, labels]).encode())
     return whole.hexdigest()
+
+
+def _hashed_form(values: pd.Series, reads_prose: bool) -> tuple[np.ndarray | pd.Series, list[str]] | None:
+    """Return text as codes and labels, other values as they are, and None for an ID, which no model reads."""
+    values = native(values)
+    if is_plainly_an_id(values) and not (reads_prose and reads_as_prose(values)):
+        return None
+    if values.dtype.kind not in "Ob":
+        return values, []
+    codes, labels = category_codes(values)
+    codes, met = pd.factorize(codes)
+    labels = [labels[code] if code >= 0 else "" for code in met.tolist()]
+    return codes.astype(np.min_scalar_type(len(met)).newbyteorder("<")), labels

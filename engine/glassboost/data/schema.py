@@ -23,6 +23,7 @@ from glassboost.data.values import (
 )
 from glassboost.errors import DataError, MissingExtraError
 from glassboost.extras import require
+from glassboost.threads import map_columns
 
 _NUMERIC = "fiub"
 
@@ -57,7 +58,9 @@ class Schema:
         return cls.learn_and_encode(features)[0]
 
     @classmethod
-    def learn_and_encode(cls, features: Any, shaping: Shaping = NO_SHAPING) -> tuple["Schema", Any]:
+    def learn_and_encode(
+        cls, features: Any, shaping: Shaping = NO_SHAPING, threads: int = 1
+    ) -> tuple["Schema", Any]:
         """Return the schema and what its `encode` would give, in one pass over each column."""
         if isinstance(features, Encoded):
             return features.schema, features.values
@@ -70,7 +73,8 @@ class Schema:
             features = as_floats(features)
             return cls(tuple(map(unless_constant, map(Column, names), features.T)), named), features
         frame = features if named else pd.DataFrame(features, copy=False)
-        learned = [learn_column(name, values) for name, (_, values) in zip(names, frame.items(), strict=True)]
+        given = [(name, values) for name, (_, values) in zip(names, frame.items(), strict=True)]
+        learned = map_columns(lambda each: learn_column(*each), given, len(frame), threads)
         encoded = [None if column.kind == "unused" else values for column, values in learned]
         return cls(tuple(column for column, _ in learned), named, shaping), encoded
 

@@ -89,6 +89,11 @@ def is_warm() -> bool:
     return any(os.access(folder / "warm", os.F_OK) for folder in _readable_folders())
 
 
+def has_file_for(kernel: str) -> bool:
+    """Return whether a kernel, named as `module.function`, was once compiled here. This too is a hint."""
+    return any(any(folder.glob(f"{kernel}-*")) for folder in _readable_folders())
+
+
 def mark_warm() -> None:
     """Record that every kernel has been compiled into the cache, unless some could not be written."""
     if not (unwritten or is_warm()):

@@ -7,7 +7,6 @@ from .defaults import implied_loss as implied_loss
 from .inspection import Inspection as Inspection
 from .inspection import SplitOption as SplitOption
 from .precompile import compile_later_kernels as compile_later_kernels
-from .precompile import is_compiled as is_compiled
 from .refitting import can_gain_rows as can_gain_rows
 from .refitting import refits_by_default as refits_by_default
 from .warm_up import all_kernels as all_kernels

@@ -8,6 +8,7 @@ from typing import Any
 
 from glassboost.data.dataset import Dataset, Subset
 from glassboost.features.base import Feature
+from glassboost.kernels.thread_pool import thread_count
 from glassboost.model.model import Model
 from glassboost.model.task import Task
 from glassboost.settings import Settings
@@ -46,7 +47,7 @@ class InnerChoices:
 
     @cached_property
     def _encoded(self) -> Subset:
-        return encode_training_rows(self._data)
+        return encode_training_rows(self._data, threads=thread_count(self._settings.n_jobs))
 
     @cached_property
     def features(self) -> Sequence[Feature]:

@@ -14,14 +14,16 @@ from glassboost.losses import LOSSES
 from glassboost.settings import Settings
 
 
-def encode_training_rows(data: Dataset, schema: Schema | None = None) -> Subset:
+def encode_training_rows(data: Dataset, schema: Schema | None = None, threads: int = 1) -> Subset:
     """Return the training rows, encoded once for all the inner splits and the final run.
 
     The schema, which is learned unless it is given, knows nothing of the target. Target statistics do,
     so each split works out its own.
     """
     table = data.train.features
-    learned = (schema, schema.encode(table)) if schema else Schema.learn_and_encode(table, data.shaping)
+    learned = (
+        (schema, schema.encode(table)) if schema else Schema.learn_and_encode(table, data.shaping, threads)
+    )
     return replace(data.train, features=Encoded(*learned, len(data.train)))
 
 

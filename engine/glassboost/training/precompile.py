@@ -3,11 +3,6 @@
 from glassboost.kernels import prediction, search, split_plan, walks
 
 
-def is_compiled() -> bool:
-    """Return whether a training has filled the kernel cache before."""
-    return split_plan.plan_splits.is_cached
-
-
 def compile_later_kernels() -> None:
     """Compile the largest kernels that a run asks for last, so that it finds them in the cache."""
     for kernel in (

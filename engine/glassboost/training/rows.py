@@ -162,7 +162,7 @@ def encode_rows(
     if model := start or saved:
         schema, columns = model.schema, model.schema.encode(train.features)
     else:
-        schema, columns = Schema.learn_and_encode(train.features, dataset.shaping)
+        schema, columns = Schema.learn_and_encode(train.features, dataset.shaping, pool.size)
     require_memory(schema, columns, sizes, task, settings, len(generated))
     profile = Profile.learn(schema, columns)
 

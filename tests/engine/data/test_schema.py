@@ -10,9 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from glassboost import DataError, read_table
+from glassboost import DataError, read_table, threads
 from glassboost.data.column import Column
 from glassboost.data.learning import CONSTANT, EMPTY, ID
+from glassboost.data.provenance import table_hash
 from glassboost.data.reading import Pasted, read
 from glassboost.data.schema import Schema
 
@@ -218,3 +219,13 @@ def test_an_accountants_dash_is_zero(cells):
     text = "shop;paid\n" + "".join(f"north;{cell}\n" for cell in cells)
     assert read(Pasted(text)).frame.paid.tolist() == [0, 5.5, 0]
     assert Column("paid", unit="$").encode(pd.Series(["$ -"])).tolist() == [0]
+
+
+def test_columns_that_are_read_side_by_side_give_the_same_schema_and_hash(mixed_table, monkeypatch):
+    frame = mixed_table()
+    schema, values = Schema.learn_and_encode(frame)
+    digest = table_hash(frame)
+    monkeypatch.setattr(threads, "_LONG_COLUMN", 1)
+    other, other_values = Schema.learn_and_encode(frame, threads=3)
+    assert other == schema and table_hash(frame) == digest
+    np.testing.assert_array_equal(other_values, values)
