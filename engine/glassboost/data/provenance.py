@@ -192,7 +192,7 @@ def table_hash(frame: pd.DataFrame, reads_prose: bool = True) -> str:
             continue
         values, labels = form
         if isinstance(values, np.ndarray):
-            whole.update(values)
+            whole.update(values.data)
         else:
             numbers = floats(values)
             for start in range(0, len(numbers), _SLICE):
