@@ -1,10 +1,10 @@
 """The view of one step of a lesson."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from glassboost_app.panels.learn.answer_sheet import AnswerSheet
@@ -18,17 +18,10 @@ from glassboost_app.plots.learn.table import TableChart
 from glassboost_app.state.lesson_player import LessonPlayer
 from glassboost_app.state.step_result import StepResult
 from glassboost_app.widgets.basics import column, frame, row
+from glassboost_app.widgets.keys import Keys
 from glassboost_app.widgets.messages import MessageBar
 
 WIDEST_SHEET = 640
-Keys = Mapping[str, Callable[[], object]]  # several keys for one action have spaces between them
-
-
-def bind(widget: QWidget, keys: Keys) -> None:
-    """Create a shortcut on the widget for each key."""
-    for names, action in keys.items():
-        for name in names.split():
-            QShortcut(QKeySequence(name), widget, action)
 
 
 class StepView(QWidget):
