@@ -38,8 +38,9 @@ WINE_QT = "PySide6-Essentials==6.8.3"  # 6.12 needs the ICU that comes with Wind
 WINE_VARIABLES = {
     "WINEPREFIX": str(WORK / "wine"),
     "WINEDEBUG": "-all",
-    # Microsoft's C runtime comes with Python. The others would ask for downloads, or wait after a crash.
-    "WINEDLLOVERRIDES": "ucrtbase=n,b;mscoree=;mshtml=;winedbg.exe=;winemenubuilder.exe=",
+    # Microsoft's C runtime comes with Python, and its OpenMP with scikit-learn; Wine's ignores thread limits.
+    # The others would ask for downloads, or wait after a crash.
+    "WINEDLLOVERRIDES": "ucrtbase,vcomp140=n,b;mscoree=;mshtml=;winedbg.exe=;winemenubuilder.exe=",
     # Wine passes Qt's variables on only under this prefix. Qt's plugin for Windows aborts in Wine 8.
     "WINEQT_QPA_PLATFORM": "offscreen",
     "WINEQT_QPA_FONTDIR": "Z:" + WINE_PACKAGES["fonts-inter"],
