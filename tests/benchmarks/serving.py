@@ -34,7 +34,7 @@ class XGBoostScorer(RequestScorer):
         super().__init__(model)
         self.booster, self.codes = booster, codes
 
-    def predict(self, rows):
+    def predict(self, rows, reasons=0, interval=None):
         values = [
             [each[name] if known is None else known.get(each[name]) for name, known in self.codes]
             for each in rows
@@ -52,7 +52,7 @@ class XGBoostScorer(RequestScorer):
 class IdleScorer(RequestScorer):
     """What HTTP and JSON alone allow."""
 
-    def predict(self, rows):
+    def predict(self, rows, reasons=0, interval=None):
         return {"predictions": [0.0]}
 
 
