@@ -159,6 +159,11 @@ class Column(Spelling):
             return clock.rstrip("0").removesuffix(".")
         return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.6g}"
 
+    @property
+    def is_plain_number(self) -> bool:
+        """Whether the column holds numbers that are neither durations nor codes for a missing value."""
+        return self.kind == "number" and self.unit != DURATION and not self.missing
+
     def encode(self, values: pd.Series) -> np.ndarray:
         """Return the values as numbers: a category's code, or the seconds of a date or a duration.
 

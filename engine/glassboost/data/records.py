@@ -30,6 +30,7 @@ _EPOCH, _SECOND = datetime(1970, 1, 1), timedelta(seconds=1)
 
 # Gives a value's number, or None for a value that takes the column's own, slower parser.
 Reader = Callable[[Any], float | None]
+_NUMBERS = frozenset([int, float])
 
 
 class RowError(DataError):
@@ -81,6 +82,7 @@ class RecordEncoder:
     def __init__(self, columns: Sequence[Column]) -> None:
         self.columns, self._names = columns, [column.name for column in columns]
         self._readers = [_reader(column) for column in columns]
+        self._all_plain = all(column.is_plain_number for column in columns)
 
     def encode(self, rows: list[dict[str, Any]]) -> tuple[np.ndarray, dict[str, list[str]]]:
         """Return the numbers, as (columns, rows), and each column's unseen categories."""
@@ -90,6 +92,9 @@ class RecordEncoder:
         for position, row in enumerate(rows):
             values: list[Any] = list(map(row.get, self._names))
             try:
+                if self._all_plain and _NUMBERS.issuperset(map(type, values)):
+                    numbers[:, position] = values
+                    continue
                 found = list(map(call, self._readers, values))
             except (TypeError, OverflowError):
                 raise self._refusal(values, position) from None

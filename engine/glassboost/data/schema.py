@@ -13,7 +13,6 @@ from glassboost.data.column import Column
 from glassboost.data.formulas.sources import as_series
 from glassboost.data.learning import grain_of, learn_column, unless_constant
 from glassboost.data.names import distinct_names, find_columns, listed, match
-from glassboost.data.parsing.spelling import DURATION
 from glassboost.data.shaping import NO_SHAPING, Shaping
 from glassboost.data.values import (
     as_dense,
@@ -26,6 +25,7 @@ from glassboost.extras import require
 from glassboost.threads import map_columns
 
 _NUMERIC = "fiub"
+_SHORT = 10_000  # rows, which are quickly copied into one array
 
 
 @dataclass(frozen=True)
@@ -146,6 +146,8 @@ class Schema:
         if self._all_numbers and not isinstance(features, pd.DataFrame) and features.dtype.kind in _NUMERIC:
             self._check_width(features)
             return as_floats(features) if type(features) is np.ndarray else self._with_gaps(features)
+        if self._is_plain_frame(features) and (numbers := features.to_numpy()).dtype.kind == "f":
+            return list(as_floats(numbers).T)  # making a Series of each column takes longer than predicting
         encoded: list[np.ndarray | None] = [None] * len(self.columns)
         for index, values in self.used(features).items():
             encoded[index] = self.columns[index].encode(values)
@@ -177,7 +179,22 @@ class Schema:
     @cached_property
     def _all_numbers(self) -> bool:
         """Whether every column that is read is a plain number, so that an array needs no encoding."""
-        return all(c.kind == "number" and c.unit != DURATION and not c.missing for c in self.inputs.values())
+        return all(column.is_plain_number for column in self.inputs.values())
+
+    def _is_plain_frame(self, features: Any) -> bool:
+        """Return whether a table is a short DataFrame of just our columns, all of which are plain numbers.
+
+        A frame that was read from a file has its columns' spellings in `attrs`, which may change their unit.
+        """
+        return (
+            self._all_numbers
+            and not self.formula_inputs
+            and isinstance(features, pd.DataFrame)
+            and len(features) <= _SHORT
+            and not features.attrs
+            and features.columns.tolist() == self.names
+            and len(self.inputs) == len(self.columns)
+        )
 
     def _with_gaps(self, features: Any) -> Any:
         """Return a sparse matrix as one whose absent entries are missing, if they are so to this schema."""

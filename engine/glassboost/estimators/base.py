@@ -260,6 +260,9 @@ class Estimator(BaseEstimator):
                 del self.feature_names_in_
         if is_plain and X.shape[1] and X.shape[1] == self.n_features_in_:
             return X  # the checks below take longer than predicting a row
+        is_known = not reset and isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_")
+        if is_known and X.columns.tolist() == self.feature_names_in_.tolist():
+            return X
         if hasattr(X, "to_pandas") or hasattr(X, "collect_schema"):  # polars and pyarrow
             X = as_table(X)
         if not isinstance(X, pd.DataFrame):

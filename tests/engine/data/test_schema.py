@@ -229,3 +229,18 @@ def test_columns_that_are_read_side_by_side_give_the_same_schema_and_hash(mixed_
     other, other_values = Schema.learn_and_encode(frame, threads=3)
     assert other == schema and table_hash(frame) == digest
     np.testing.assert_array_equal(other_values, values)
+
+
+@pytest.mark.parametrize(
+    "dtype", ["float32", "int16", "int64", "Int64", "Float64", "category", "bool", "str"]
+)
+def test_a_short_frame_of_numbers_is_encoded_as_column_by_column(dtype):
+    frame = pd.DataFrame({"a": [0.1, np.nan, 2.5], "b": [1, 0, 1]})
+    schema, other = Schema.learn(frame), frame.astype({"b": dtype})
+    try:
+        expected = [column.encode(other[column.name]) for column in schema.columns]
+    except DataError:
+        with pytest.raises(DataError):
+            schema.encode(other)
+    else:
+        np.testing.assert_array_equal(schema.encode(other), expected)
