@@ -48,7 +48,7 @@ def shared_rows(first: list[KnownRows], second: list[KnownRows], wanted: str | N
         raise SettingError(f'rows must be "validation", "test" or None for both, not {wanted!r}.')
     by_table: dict[int, list[tuple[KnownRows, KnownRows, np.ndarray]]] = {}
     for own, theirs in ((own, theirs) for own in first for theirs in second if own.table is theirs.table):
-        if len(positions := np.intersect1d(own.part.rows, theirs.part.rows)):
+        if len(positions := np.intersect1d(own.part.rows, theirs.part.rows, assume_unique=True)):
             by_table.setdefault(id(own.table), []).append((own, theirs, positions))
     if not by_table:
         raise DataError(_why_none(first, second))
@@ -60,7 +60,8 @@ def shared_rows(first: list[KnownRows], second: list[KnownRows], wanted: str | N
         raise DataError(f"The two models share no {NOUNS[wanted]}s. Compare them on all held-out rows.")
     sides = [rows for own, theirs, _ in pieces for rows in (own, theirs)]
     names = {rows.name for rows in sides} - {"other"}
-    positions = np.unique(np.concatenate([each[2] for each in pieces]))
+    # np.unique would hold the GIL for long enough to stall the window.
+    positions = np.flatnonzero(np.bincount(np.concatenate([each[2] for each in pieces])))
     notes = [rows.doubt for rows in sides if rows.doubt]
     if any(
         own.name != theirs.name != "other" != own.name
