@@ -167,6 +167,7 @@ class Walker:
     def check(self):
         """Once at rest, the pages show the selected run, and nothing that came before it."""
         user, pages, selection = self.user, self.user.window.pages, self.user.project.selection
+        user.project.display.present(False)  # which hides the pages' tabs
         user.project.runs.stop()
         pages["Tune"].search.state.stop()
         user.go_to("Train")

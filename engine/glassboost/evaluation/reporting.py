@@ -57,7 +57,10 @@ def reported_loss(loss: Loss | type[Loss]) -> ReportedMetric:
 def reported_score(name: Any, settings: Settings) -> ReportedMetric:
     """Return how an item of `Model.score` is reported. `name` is a metric's, or "loss"."""
     if name != "loss":
-        return ReportedMetric(METRICS[name].label)
+        try:
+            return ReportedMetric(METRICS[name].label)
+        except KeyError:  # a project from a later version may have a metric that this one lacks
+            return ReportedMetric(str(name))
     if settings.loss in LOSSES:
         return reported_loss(LOSSES[settings.loss_name])
     return ReportedMetric("Change in custom loss")  # it is found by integrating the gradient from F_0

@@ -119,9 +119,11 @@ class CrossValidation:
             curves = {
                 name: np.array(each, float).reshape(len(sizes), -1) for name, each in saved["curves"].items()
             }
-            rounds = range(curves["validation_loss"].shape[1])[saved["rounds"]]
+            length = min(curves[name].shape[1] for name in ("train_loss", "validation_loss"))
+            rounds = range(length)[saved["rounds"]]
             settings = Settings(**check_settings(saved["settings"]))
-            scores = _by_fold(saved["scores"], len(sizes))
+            numbers = {name: list(map(float, each)) for name, each in saved["scores"].items()}
+            scores = _by_fold(numbers, len(sizes))
             spans = [(str(train), str(held)) for train, held in saved.get("time_spans", ())]
             spans = spans if len(spans) == len(sizes) else []
             return cls(settings, str(saved["method"]), [], sizes, curves, rounds, [], scores, None, spans)

@@ -11,6 +11,7 @@ from sklearn import metrics
 
 import glassboost as gb
 from glassboost.data.schema import Schema
+from glassboost.evaluation.reporting import reported_scores
 from glassboost.settings import Settings
 from glassboost.training.defaults import PATIENCE
 from glassboost.tuning.cross_validation import CrossValidation
@@ -113,7 +114,15 @@ def test_it_survives_json(mixed_table):
     saved = json.loads(json.dumps(result.to_dict()))
     again = CrossValidation.from_dict(saved)
     assert again.scores.equals(result.scores) and again.band().equals(result.band())
-    for damage in ({"rounds": 5}, {"sizes": [[float("inf"), 1]]}):
+    later = CrossValidation.from_dict(saved | {"scores": {"new": [0.5] * 5}})
+    assert reported_scores(later.scores.mean(), later.settings) == {"new": ("new", 0.5)}
+    one_curve = {"curves": {"validation_loss": saved["curves"]["validation_loss"]}}
+    for damage in (
+        one_curve,
+        {"rounds": 5},
+        {"sizes": [[float("inf"), 1]]},
+        {"scores": {"mae": [[1, 2]] * 5}},
+    ):
         with pytest.raises(gb.FileError, match="damaged"):
             CrossValidation.from_dict(saved | damage)
 
