@@ -178,6 +178,13 @@ class Walker:
         if is_bag:  # its board hides the charts, which are of one member
             user.open_tab(train.tabs, "Member")
         loss = train.loss
+        if model and model.source:  # it has no curves of its own, and is measured on the open table
+            scores = user.run.scores
+            assert loss.has_picture == bool(scores)
+            if scores:
+                assert loss.round == selection.round
+                np.testing.assert_array_equal(loss.losses["validation"], scores.loss.values)
+            return
         assert loss.has_picture == bool(user.run and (model or not user.run.is_bagged))
         if loss.has_picture:
             name = "This member" if selection.sequence.is_member else selection.sequence.name
