@@ -199,9 +199,11 @@ class Walker:
                 assert "rows" in page.message.text()
 
     def start_afresh(self):
-        """Random settings and roles soon allow no run at all."""
+        """Begin a stretch with a new model, and return it. Random settings and roles soon allow no run."""
         user, project = self.user, self.user.project
         roles, shaping, settings = next(self.starts)
+        self.answer()  # a job may have left a question, whose answer opens another project
+        user.settle()
         project.start_afresh(self.tables[0])
         user.settle()
         for step in shaping:
@@ -213,7 +215,6 @@ class Walker:
         user.go_to("Train")
         user.drop(self.imported) if settings is None else user.train()
         assert user.run and user.run.model, (roles, user.message)
-        self.answer()
         user.go_to(self.dice.choice(["Data", "Explain", "Evaluate", "Evaluate", "Predict", "Runs"]))
         return user.run.model
 
