@@ -26,6 +26,11 @@ def _rich(role: str, words: str = "", wraps: bool = True) -> QLabel:
     return label
 
 
+def _questions(exercise: Exercise) -> object:
+    """Return all that decides an exercise's widgets, which its answers do not."""
+    return [(line.prompt, line.note, [blank[:2] for blank in line.blanks]) for line in exercise.lines]
+
+
 class LineOfAnswers(QWidget):
     """One numbered line of an exercise: its prompt, a box for each answer, and its mark."""
 
@@ -97,6 +102,8 @@ class AnswerSheet(QFrame):
         self._exercise: Exercise | None = None
         self._questions: object = None
         self.lines: list[LineOfAnswers] = []
+        self._next_questions: object = None
+        self._next_lines: list[LineOfAnswers] = []
         self.is_solved = False
         self.seed = QLineEdit(placeholderText="none", alignment=Qt.AlignmentFlag.AlignRight)
         self.seed.setValidator(QRegularExpressionValidator(QRegularExpression("[0-9]{0,12}"), self))
@@ -122,6 +129,27 @@ class AnswerSheet(QFrame):
     def boxes(self) -> dict[str, QLineEdit]:
         return {key: box for line in self.lines for key, box in line.boxes.items()}
 
+    def prepare(self, exercise: Exercise) -> bool:
+        """Make one more of an exercise's lines, and return whether all were made already.
+
+        Making them all at once would stall the window.
+        """
+        if (questions := _questions(exercise)) == self._questions:
+            return True
+        if questions != self._next_questions:
+            for line in self._next_lines:
+                line.deleteLater()
+            self._next_questions, self._next_lines = questions, []
+        if len(self._next_lines) == len(exercise.lines):
+            return True
+        self._next_lines.append(line := LineOfAnswers(exercise.lines[len(self._next_lines)]))
+        line.setParent(self._scroll.widget())
+        line.hide()
+        line.arrange(self._line_width)
+        line.ensurePolished()
+        line.adjustSize()
+        return False
+
     def show_exercise(self, exercise: Exercise) -> None:
         """Show the current step's exercise, with whatever the user has typed into it before."""
         player = self._player
@@ -130,12 +158,9 @@ class AnswerSheet(QFrame):
             exercise,
             player.attempts[player.lesson.path, player.place, player.seed],
         )
-        questions = [
-            (line.prompt, line.note, [blank[:2] for blank in line.blanks]) for line in exercise.lines
-        ]
-        if questions != self._questions:
+        if (questions := _questions(exercise)) != self._questions:
+            self._place_lines(exercise)
             self._questions = questions
-            self._make_lines(exercise)
         for key, box in self.boxes.items():
             if box.text() != (words := self._attempt.typed.get(key, "")):
                 box.setText(words)
@@ -144,11 +169,14 @@ class AnswerSheet(QFrame):
         self.hint.setText(f"Give {exercise.decimals} decimals, or a fraction")
         self._show_marks()
 
-    def _make_lines(self, exercise: Exercise) -> None:
+    def _place_lines(self, exercise: Exercise) -> None:
+        while not self.prepare(exercise):
+            pass
         empty(self._list)
-        self.lines = [LineOfAnswers(line) for line in exercise.lines]
+        self.lines, self._next_lines, self._next_questions = self._next_lines, [], None
         for line in self.lines:
             self._list.addWidget(line)
+            line.show()
         self._arrange()
         order = [self.seed, *self.boxes.values(), self.check, self.reveal]
         for earlier, later in pairwise(order):
@@ -161,9 +189,13 @@ class AnswerSheet(QFrame):
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._arrange()
 
+    @property
+    def _line_width(self) -> int:
+        return self.width() - 2 * MARGIN - 14  # the scroll bar may come
+
     def _arrange(self) -> None:
         for line in self.lines:
-            line.arrange(self.width() - 2 * MARGIN - 14)  # the scroll bar may come
+            line.arrange(self._line_width)
 
     def _note(self, key: str, words: str) -> None:
         """Keep what was typed, and take the old mark off it."""

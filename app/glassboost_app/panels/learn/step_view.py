@@ -103,6 +103,8 @@ class StepView(QWidget):
     def _show_result(self) -> None:
         player, result = self.player, self.player.result
         if self._is_watched and player.lesson and result and result.step is player.step_state.step:
+            if result.exercise and not self.answers.prepare(result.exercise):
+                return player.jobs.later(self._show_result)
             result = self._show_exercise(result)
             self.sidebar.show_step(player.lesson, result.step, result.quoted)
             self.chart_grid.show_result(result)
