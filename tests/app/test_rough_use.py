@@ -122,7 +122,8 @@ class Walker:
 
     def work_a_control(self, holder, kinds=CONTROLS):
         user, dice = self.user, self.dice
-        widgets = holder.findChildren(QWidget)
+        # A file dialog within a dialog is left alone: it would save under any name, in any folder.
+        widgets = [each for each in holder.findChildren(QWidget) if each.window() is holder.window()]
         controls = [each for each in widgets if isinstance(each, kinds) and _body(each).isVisible()]
         control = dice.choice([each for each in controls if each.isEnabled()] or [user.bar.run])
         if isinstance(control, QComboBox):
@@ -161,8 +162,8 @@ class Walker:
             if _is_open(dialog):
                 self.work_a_control(dialog)
                 self.user.qtbot.wait(self.dice.choice([0, 5]))
-        if _is_open(dialog):
-            dialog.reject()
+        for each in [*dialog.findChildren(QDialog), dialog] if _is_open(dialog) else ():
+            each.reject()
 
     def check(self):
         """Once at rest, the pages show the selected run, and nothing that came before it."""
@@ -177,6 +178,8 @@ class Walker:
         is_bag = bool(model and user.run.is_bagged)
         if is_bag:  # its board hides the charts, which are of one member
             user.open_tab(train.tabs, "Member")
+        elif train.tabs.isVisible():  # so may the list of generated features, and hidden charts are not drawn
+            user.open_tab(train.tabs, "Charts")
         loss = train.loss
         if model and model.source:  # it has no curves of its own, and is measured on the open table
             scores = user.run.scores
