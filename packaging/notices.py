@@ -57,10 +57,9 @@ def _read(path: Path) -> str:
 
 
 def _python_licence() -> str:
-    """Windows keeps it beside the program, and the others with the standard library."""
-    return _read(
-        Path(sys.base_prefix if sys.platform == "win32" else sysconfig.get_path("stdlib"), "LICENSE.txt")
-    )
+    """Windows keeps it beside the program, and the others with the standard library. conda may rename it."""
+    folder = Path(sys.base_prefix if sys.platform == "win32" else sysconfig.get_path("stdlib"))
+    return _read(min(folder.glob("LICENSE*.txt"), default=folder / "LICENSE.txt"))
 
 
 def _package(package: Distribution) -> tuple[str, str]:
