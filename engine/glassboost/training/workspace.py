@@ -130,10 +130,14 @@ def make_grower(
         is_plain=not (settings.reg_alpha or settings.max_delta_step or table.features["monotone"].any()),
     )
 
-    slots = 0 if is_sorted else _histogram_slots(rows, leaves, is_symmetric, is_leafwise)
     is_sorted_level = is_sorted and is_symmetric
     chunks = 0 if is_sorted or pool.size == 1 else search_plan.most_chunks(pool.size, table.group_count)
     additions = len(table.entries) / count if table.layout == SPARSE else table.feature_count  # for a row
+    keep_rows = int(table.bin_count / 2 / max(additions, 1))
+    slots = 0 if is_sorted else _histogram_slots(rows, leaves, is_symmetric, is_leafwise)
+    # No more can be in use: a symmetric tree's last level is not searched, and a small node gets no slot.
+    searched = 2 ** (min(settings.max_depth or 64, 64) - 1)
+    slots = min(slots, searched + 1 if is_symmetric else 2 * rows.count // max(keep_rows, 1) + 2)
     candidates = (capacity + 8) * table.group_count
 
     return Grower(
@@ -181,7 +185,7 @@ def make_grower(
         histograms=aligned((slots + chunks, table.bin_count, 2), np.int64, np.empty),
         slot_count=slots,
         free_slots=np.empty(slots, np.int32),
-        keep_rows=table.bin_count / 2 / max(additions, 1),
+        keep_rows=keep_rows,
         candidates=np.empty(candidates, grower_state.CANDIDATE),
         candidate_sets=np.empty((candidates * table.features["is_set"].any(), SET_BYTES), np.uint8),
         start_tree=tree.start_tree,

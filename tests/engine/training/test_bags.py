@@ -2,6 +2,7 @@
 
 import math
 import time
+import tracemalloc
 import warnings
 from types import SimpleNamespace
 
@@ -520,3 +521,12 @@ def test_validation_rows_get_a_curve_and_decide_nothing():
     assert_array_equal(model.predict(new), gb.train(frame, "y", **given).predict(new))
     halved_errors = ((model.staged_raw(new) - new.y.to_numpy()) ** 2).mean(axis=1) / 2
     assert_allclose(model.history.validation_loss, halved_errors)
+
+
+def test_a_forest_reserves_memory_in_proportion_to_its_rows():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(3000, 30))).add_prefix("x")
+    tracemalloc.start()
+    gb.train(frame, "x0", preset="random_forest", n_bags=16, n_jobs=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 200e6  # Windows sets aside all that is reserved, whether or not it is used

@@ -77,25 +77,29 @@ class Bag:
 
     def train(self) -> Iterator[None]:
         """Train the members, yielding after each moment of work."""
-        patience, most = self.settings.early_stopping_rounds, self.settings.n_estimators
-        size = len(self._wanted) if patience else max(_AT_ONCE, self._pool.size)
+        size = len(self._wanted) if self.settings.early_stopping_rounds else max(_AT_ONCE, self._pool.size)
         for first in range(0, len(self._wanted), size):
             self._runs = []
             for start in range(first, min(first + size, len(self._wanted)), self._pool.size):
                 some = self._wanted[start : min(start + self._pool.size, first + size)]
                 self._runs += filter(None, self._pool.map(self._start, some))
                 yield
-            runs, done = [run for run, _ in self._runs], 0
-            while runs and done < (goal := min(self.rounds + patience if patience else most, most)):
-                # The goal depends only on whole goals that were reached, so timing cannot change the result.
-                while behind := [run for run in runs if run.rounds < goal]:
-                    least = min(run.rounds for run in behind)
-                    lagging = [run for run in behind if run.rounds <= least + max(least // 10, 2)]
-                    self._pool.map(methodcaller("advance", _STEP_SECONDS, goal), lagging)
-                    yield
-                self.rounds, done = self._best_round(goal), goal
+            yield from self._advance_runs()
             self._keep_runs()
             yield
+
+    def _advance_runs(self) -> Iterator[None]:
+        """Train the runs in hand side by side, until early stopping or the round limit ends them."""
+        patience, most = self.settings.early_stopping_rounds, self.settings.n_estimators
+        runs, done = [run for run, _ in self._runs], 0
+        while runs and done < (goal := min(self.rounds + patience if patience else most, most)):
+            # The goal depends only on whole goals that were reached, so timing cannot change the result.
+            while behind := [run for run in runs if run.rounds < goal]:
+                least = min(run.rounds for run in behind)
+                lagging = [run for run in behind if run.rounds <= least + max(least // 10, 2)]
+                self._pool.map(methodcaller("advance", _STEP_SECONDS, goal), lagging)
+                yield
+            self.rounds, done = self._best_round(goal), goal
 
     def cut_short(self, keeps_unfinished: bool) -> None:
         """End training now. If no member has finished, the others may be kept at their best round."""
