@@ -180,8 +180,12 @@ def check_windows_bundle() -> None:
     places = ("--workpath", WORK / "pyinstaller", "--distpath", dist)
     with wine_running():
         build = (python, "-m", "PyInstaller", "--noconfirm", *places, "packaging/glassboost.spec")
-        must_run("wine", *build, **WINE_VARIABLES)
+        # A conda Python keeps the libraries of its own modules there, which PyInstaller seeks on the PATH.
+        must_run("wine", *build, WINEPATH=f"Z:{python.parent / 'Library' / 'bin'}", **WINE_VARIABLES)
         program = dist / "Glassboost" / "glassboost.exe"
+        shutil.copy(
+            python.parent / "ucrtbase.dll", program.parent
+        )  # Wine's own lacks functions that numpy uses
         must_run(sys.executable, "packaging/try_bundle.py", "wine", program, **WINE_VARIABLES)
 
 

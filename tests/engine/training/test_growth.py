@@ -305,7 +305,7 @@ def test_many_bins_in_bytes_divide_the_rows_as_the_sorted_search_does(mixed_tabl
     dataset = gb.prepare(mixed_table(4000), gb.Roles("y"), gb.Split())
     settings = {
         "n_estimators": 6,
-        "max_bin": 1024,
+        "max_bin": 1017,  # all that four bytes hold
         "grow_policy": policy,
         "subsample": 1,
         "generated_features": 0,
