@@ -1,4 +1,4 @@
-"""How many threads the process may use where the user has not said, and a map over them."""
+"""How many threads the process may use by default, and work on a table's columns in parallel."""
 
 import math
 import os
